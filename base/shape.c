@@ -1,0 +1,143 @@
+#include "base/shape.h"
+
+#include "base/util.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_ELEMENTS (INT64_C(1) << 58)
+
+void dims_set(struct dims *dims, rill_shape shape)
+{
+    dims->rank = shape.rank;
+    for (size_t i = 0; i < shape.rank; i++)
+        dims->at[i] = shape.dims[i];
+}
+
+const char *shape_format(char text[SHAPE_TEXT_SIZE], rill_shape shape)
+{
+    enum { LONGEST_END = sizeof ", -9223372036854775808, ...]" };
+    size_t used = 1, i = 0;
+    text[0] = '[';
+    for (; i < shape.rank && used + LONGEST_END < SHAPE_TEXT_SIZE; i++)
+        used +=
+            (size_t)snprintf(text + used, LONGEST_END, "%s%" PRId64, i ? ", " : "", shape.dims[i]);
+    snprintf(text + used, SHAPE_TEXT_SIZE - used, "%s]", i < shape.rank ? ", ..." : "");
+    return text;
+}
+
+rill_status shape_check_rank(const char *op, rill_shape shape)
+{
+    if (shape.rank > MAX_RANK)
+        return rill_fail(RILL_ERR_LIMIT, "%s: %zu axes are more than the limit of %d", op,
+                         shape.rank, MAX_RANK);
+    if (shape.rank && !shape.dims)
+        return rill_fail(RILL_ERR_INVALID, "%s: the list of %zu axes is NULL", op, shape.rank);
+    return RILL_OK;
+}
+
+rill_status shape_check(const char *op, rill_shape shape)
+{
+    rill_status status = shape_check_rank(op, shape);
+    int64_t count = 1; /* zeros count as ones, so that every stride fits too */
+    for (size_t i = 0; !status && i < shape.rank; i++) {
+        if (shape.dims[i] < 0)
+            status = rill_fail(RILL_ERR_INVALID, "%s: shape %s has a negative size", op,
+                               SHAPE_TEXT(shape));
+        else if (__builtin_mul_overflow(count, MAX(shape.dims[i], 1), &count) ||
+                 count > MAX_ELEMENTS)
+            status = rill_fail(RILL_ERR_LIMIT, "%s: shape %s is past the limit of 2^58 elements",
+                               op, SHAPE_TEXT(shape));
+    }
+    return status;
+}
+
+int64_t shape_count(rill_shape shape)
+{
+    int64_t count = 1;
+    for (size_t i = 0; i < shape.rank; i++)
+        count *= shape.dims[i];
+    return count;
+}
+
+bool shape_equal(rill_shape a, rill_shape b)
+{
+    return a.rank == b.rank && (!a.rank || !memcmp(a.dims, b.dims, a.rank * sizeof *a.dims));
+}
+
+bool shape_broadcast(struct dims *dims, rill_shape shape)
+{
+    if (shape.rank > dims->rank) {
+        size_t added = shape.rank - dims->rank;
+        memmove(dims->at + added, dims->at, dims->rank * sizeof *dims->at);
+        memcpy(dims->at, shape.dims, added * sizeof *dims->at);
+        dims->rank = shape.rank;
+    }
+    int64_t *tail = dims->at + dims->rank - shape.rank;
+    for (size_t i = 0; i < shape.rank; i++) {
+        if (tail[i] == 1)
+            tail[i] = shape.dims[i];
+        else if (shape.dims[i] != 1 && shape.dims[i] != tail[i])
+            return false;
+    }
+    return true;
+}
+
+rill_status shape_axis(const char *op, rill_shape shape, int64_t axis, size_t *index)
+{
+    int64_t rank = (int64_t)shape.rank;
+    if (axis < -rank || axis >= rank)
+        return rill_fail(RILL_ERR_INVALID, "%s: axis %" PRId64 " is out of range for shape %s", op,
+                         axis, SHAPE_TEXT(shape));
+    *index = (size_t)(axis < 0 ? axis + rank : axis);
+    return RILL_OK;
+}
+
+void strides_row_major(rill_shape shape, int64_t strides[])
+{
+    int64_t step = 1;
+    for (size_t i = shape.rank; i-- > 0; step *= shape.dims[i])
+        strides[i] = step;
+}
+
+bool strides_are_row_major(rill_shape shape, const int64_t strides[])
+{
+    int64_t step = 1;
+    for (size_t i = shape.rank; i-- > 0; step *= shape.dims[i])
+        if (shape.dims[i] != 1 && strides[i] != step)
+            return false;
+    return true;
+}
+
+void strides_broadcast(rill_shape from, const int64_t strides[], size_t rank, int64_t out[])
+{
+    size_t added = rank - from.rank;
+    for (size_t i = 0; i < rank; i++)
+        out[i] = i < added || from.dims[i - added] == 1 ? 0 : strides[i - added];
+}
+
+size_t strides_merge(size_t rank, int64_t dims[], size_t n, int64_t *const strides[])
+{
+    size_t kept = 0;
+    for (size_t axis = 0; axis < rank; axis++) {
+        int64_t size = dims[axis];
+        if (size == 1)
+            continue;
+        bool merges = kept > 0;
+        for (size_t i = 0; merges && i < n; i++)
+            merges = strides[i][kept - 1] == strides[i][axis] * size;
+        if (merges)
+            dims[kept - 1] *= size;
+        else
+            dims[kept++] = size;
+        for (size_t i = 0; i < n; i++)
+            strides[i][kept - 1] = strides[i][axis];
+    }
+    if (kept > 0)
+        return kept;
+    dims[0] = 1;
+    for (size_t i = 0; i < n; i++)
+        strides[i][0] = 0;
+    return 1;
+}

@@ -1,0 +1,51 @@
+/* Shapes and strides. A check that fails has set a message that starts with `op`. */
+#ifndef BASE_SHAPE_H
+#define BASE_SHAPE_H
+
+#include <rill/tensor.h>
+
+enum { MAX_RANK = 254 };
+
+/* Room to build a shape in. */
+struct dims {
+    size_t rank;
+    int64_t at[MAX_RANK];
+};
+
+static inline rill_shape dims_shape(const struct dims *dims)
+{
+    return (rill_shape){dims->rank, dims->at};
+}
+
+void dims_set(struct dims *dims, rill_shape shape);
+
+/* "[2, 3]", cut short if it is long. The text lasts as long as the enclosing block. */
+enum { SHAPE_TEXT_SIZE = 160 };
+const char *shape_format(char text[SHAPE_TEXT_SIZE], rill_shape shape);
+#define SHAPE_TEXT(shape) shape_format((char[SHAPE_TEXT_SIZE]){0}, shape)
+
+/* Refuse a list that is too long or missing. */
+rill_status shape_check_rank(const char *op, rill_shape shape);
+
+/* The same, and negative sizes, and sizes whose bytes could overflow in any dtype. */
+rill_status shape_check(const char *op, rill_shape shape);
+
+int64_t shape_count(rill_shape shape);
+bool shape_equal(rill_shape a, rill_shape b);
+
+/* Widen `dims` to what it and `shape` broadcast to. False if they do not. */
+bool shape_broadcast(struct dims *dims, rill_shape shape);
+
+rill_status shape_axis(const char *op, rill_shape shape, int64_t axis, size_t *index);
+
+void strides_row_major(rill_shape shape, int64_t strides[]);
+bool strides_are_row_major(rill_shape shape, const int64_t strides[]);
+
+/* The strides that read `from` as if it had `rank` axes, with 0 along those that it repeats. */
+void strides_broadcast(rill_shape from, const int64_t strides[], size_t rank, int64_t out[]);
+
+/* Drop axes of size 1 and merge neighbours that all `n` operands step through evenly, in place.
+ * Row-major order is kept. Returns the new rank, at least 1: the arrays need room for that. */
+size_t strides_merge(size_t rank, int64_t dims[], size_t n, int64_t *const strides[]);
+
+#endif

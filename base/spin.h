@@ -1,0 +1,45 @@
+/* A lock for a few instructions' work. Locking acquires what the last unlock released. */
+#ifndef BASE_SPIN_H
+#define BASE_SPIN_H
+
+#include "base/util.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+struct spin {
+    atomic_bool held;
+};
+
+static inline void cpu_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
+
+static inline void spin_lock(struct spin *spin)
+{
+    while (UNLIKELY(atomic_exchange_explicit(&spin->held, true, memory_order_acquire))) {
+        for (int tries = 0; atomic_load_explicit(&spin->held, memory_order_relaxed); tries++) {
+            if (tries < 200)
+                cpu_relax();
+            else
+                sched_yield(); /* the holder has lost its CPU */
+        }
+    }
+}
+
+static inline void spin_unlock(struct spin *spin)
+{
+    atomic_store_explicit(&spin->held, false, memory_order_release);
+}
+
+/* For hints, and for values that a lock or another atomic already orders. */
+#define LOAD_RELAXED(object) atomic_load_explicit(object, memory_order_relaxed)
+#define STORE_RELAXED(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
+
+#endif

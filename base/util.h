@@ -1,0 +1,53 @@
+/* Small helpers that every layer uses. */
+#ifndef BASE_UTIL_H
+#define BASE_UTIL_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#define CACHE_LINE 64
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CEIL_DIV(a, b) ((a) / (b) + ((a) % (b) != 0))
+#define ROUND_UP(a, b) (((a) + (b)-1) / (b) * (b))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define COLD __attribute__((cold, noinline))
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND INT64_C(1000000)
+#define SECOND INT64_C(1000000000)
+
+/* Doubly linked lists of structs that have `previous` and `next`. */
+#define LIST_PUSH(head, item)          \
+    do {                               \
+        (item)->previous = NULL;       \
+        (item)->next = (head);         \
+        if (head)                      \
+            (head)->previous = (item); \
+        (head) = (item);               \
+    } while (0)
+#define LIST_UNLINK(head, item)                                                 \
+    do {                                                                        \
+        *((item)->previous ? &(item)->previous->next : &(head)) = (item)->next; \
+        if ((item)->next)                                                       \
+            (item)->next->previous = (item)->previous;                          \
+    } while (0)
+
+static inline int64_t clock_read(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+static inline int64_t clock_now(void)
+{
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+#endif

@@ -1,0 +1,80 @@
+/* Data: blocks of bytes whose accesses are tracked. A datum serves any thread.
+ *
+ * Inside a task, these calls follow the rule for children: they may use only data that the task
+ * named or created, and tensors' data.
+ */
+#ifndef RILL_DATA_H
+#define RILL_DATA_H
+
+#include <rill/runtime.h>
+
+RILL_BEGIN_DECLS
+
+typedef struct rill_data rill_data;
+
+/** How a task uses a datum. */
+enum {
+    RILL_READ = 1,
+    RILL_WRITE = 2, /**< replaces all of it; the old bytes are undefined */
+    RILL_READ_WRITE = 3,
+    RILL_COMMUTE = 7, /**< updates it alone, in any order with neighbouring RILL_COMMUTE tasks */
+    RILL_REDUCE = 11  /**< accumulates into a partial result; see rill_data_set_reduction() */
+};
+
+/**
+ * Track the caller's memory. It is Rill's from a submit that names it until every group that named
+ * it has been waited for. A range that overlaps another wrapped one is refused.
+ */
+RILL_API rill_data *rill_data_wrap(rill_runtime *rt, void *host, size_t bytes);
+
+/**
+ * Take memory over for good. `drop(context)` is called, on any thread, once the datum is released
+ * and no task needs it. If this returns NULL the memory is still the caller's.
+ */
+RILL_API rill_data *rill_data_adopt(rill_runtime *rt, void *host, size_t bytes,
+                                    void (*drop)(void *), void *context);
+
+/** A datum that is allocated, aligned to 64 bytes, where it is first written. */
+RILL_API rill_data *rill_data_new(rill_runtime *rt, size_t bytes);
+
+/** Give up the handle. Does not wait: tasks that name the datum keep it alive. */
+RILL_API void rill_data_release(rill_data *data);
+
+/** Wait for the datum's writer and copy it out, or report why it has no value. */
+RILL_API rill_status rill_data_read(rill_data *data, void *out, size_t bytes);
+
+/** Replace the datum, ordered like a task. `bytes` is its size; `in` is not kept. */
+RILL_API rill_status rill_data_write(rill_data *data, const void *in, size_t bytes);
+
+/**
+ * Wait for a turn like a task's in `mode` (read, write or both) and set `*host` to the bytes, in
+ * place. Conflicting tasks wait until this thread calls rill_data_relinquish().
+ */
+RILL_API rill_status rill_data_acquire(rill_data *data, uint32_t mode, void **host);
+RILL_API rill_status rill_data_relinquish(rill_data *data);
+
+/** Name the datum in messages. Call it before any task names the datum. */
+RILL_API rill_status rill_data_set_name(rill_data *data, const char *name);
+
+typedef void rill_identity_fn(void *value, size_t bytes, void *context);
+typedef void rill_combine_fn(void *into, const void *from, size_t bytes, void *context);
+
+/**
+ * Allow RILL_REDUCE. Tasks that overlap in time accumulate into separate partial results, which
+ * start as `identity` and are folded into the datum with `combine`, in any order. A datum that
+ * nothing has written starts as `identity` too. Call it before any task names the datum.
+ */
+RILL_API rill_status rill_data_set_reduction(rill_data *data, rill_identity_fn *identity,
+                                             rill_combine_fn *combine, void *context);
+
+/**
+ * Split the datum, without a copy, into `count` consecutive blocks that tasks use independently.
+ * `sizes` add up to its size; NULL means equal blocks. Until rill_data_join() the whole may not be
+ * named, and after it the blocks may not. Release each block like any datum. Neither call waits.
+ */
+RILL_API rill_status rill_data_split(rill_data *data, size_t count, const size_t sizes[],
+                                     rill_data *blocks[]);
+RILL_API rill_status rill_data_join(rill_data *data);
+
+RILL_END_DECLS
+#endif

@@ -1,0 +1,29 @@
+/* Graphs: tasks recorded once and submitted many times. */
+#ifndef RILL_GRAPH_H
+#define RILL_GRAPH_H
+
+#include <rill/task.h>
+
+RILL_BEGIN_DECLS
+
+typedef struct rill_graph rill_graph;
+
+RILL_API rill_graph *rill_graph_new(rill_runtime *rt);
+
+/**
+ * Record a task without running it. The graph keeps copies of its name and argument, and keeps its
+ * data alive. Recorded tasks cannot use events. A refusal is reported by every replay too.
+ */
+RILL_API rill_status rill_graph_add(rill_graph *graph, const rill_task *task);
+
+/**
+ * Submit the recorded tasks to `group`, as rill_submit() would one by one. Several threads may
+ * replay a graph at once, as long as none is adding to it.
+ */
+RILL_API rill_status rill_graph_replay(const rill_graph *graph, rill_group *group);
+
+/** Does not wait: replays in flight do not need the graph. */
+RILL_API void rill_graph_free(rill_graph *graph);
+
+RILL_END_DECLS
+#endif

@@ -1,0 +1,63 @@
+/* The runtime: a pool of workers and the devices that it has opened.
+ *
+ * A runtime serves any thread. Its handles may be freed after it; any other use of them then fails,
+ * as does any use in the child of a fork, where a new runtime works.
+ */
+#ifndef RILL_RUNTIME_H
+#define RILL_RUNTIME_H
+
+#include <rill/status.h>
+
+RILL_BEGIN_DECLS
+
+typedef struct rill_runtime rill_runtime;
+typedef struct rill_device rill_device;
+
+/** A field left at zero takes the environment variable beside it, then its default. */
+typedef struct rill_options {
+    size_t size;
+    size_t workers RILL_ZERO;           /**< RILL_WORKERS: workers - 1 threads, and the callers */
+    const char *device RILL_ZERO;       /**< RILL_DEVICE: where ops run by default; "cpu" */
+    const char *trace RILL_ZERO;        /**< RILL_TRACE: the file to record into */
+    size_t memory RILL_ZERO;            /**< RILL_MEMORY: budget for data on the host, in bytes */
+    size_t device_memory RILL_ZERO;     /**< RILL_DEVICE_MEMORY: the same for each device */
+    const char *isa RILL_ZERO;          /**< RILL_ISA: "baseline", "avx2", "avx512" or "neon" */
+    const char *plugin_path RILL_ZERO;  /**< RILL_PLUGIN_PATH: folders, separated by colons */
+    size_t window RILL_ZERO;            /**< unfinished tasks in a group before a submit helps */
+    size_t strict RILL_ZERO;            /**< RILL_STRICT: 1 refuses silent moves and fall-backs */
+    size_t check RILL_ZERO;             /**< RILL_CHECK: 1 looks for undeclared writes */
+    size_t keep_blas_threads RILL_ZERO; /**< 1 leaves OpenBLAS's thread count alone */
+} rill_options;
+
+#define RILL_OPTIONS(...) RILL_SIZED(rill_options, __VA_ARGS__)
+
+/** Start a runtime; NULL options mean the defaults. Returns NULL if a setting cannot be used. */
+RILL_API rill_runtime *rill_runtime_new(const rill_options *options);
+
+/**
+ * Finish all submitted work, complete the trace and stop the threads. Returns a failure that no
+ * wait or read has reported, if there is one. No other call on `rt` may be in progress.
+ */
+RILL_API rill_status rill_runtime_free(rill_runtime *rt);
+
+/** The number of workers, counting the caller; 0 on failure. */
+RILL_API size_t rill_runtime_workers(const rill_runtime *rt);
+
+/** The machine as the scheduler sees it, for people to read. The text belongs to `rt`. */
+RILL_API const char *rill_runtime_description(const rill_runtime *rt);
+
+/**
+ * The device called "cpu", "opencl:N", "gpu:N" (the OpenCL devices that are GPUs) or "PLUGIN:N";
+ * a missing ":N" means ":0". Opens it on first use. It belongs to `rt`. NULL on failure.
+ */
+RILL_API rill_device *rill_device_find(rill_runtime *rt, const char *name);
+
+/** How many devices of a kind, such as "opencl" or "gpu", there are. With none, says why. */
+RILL_API rill_status rill_device_count(rill_runtime *rt, const char *kind, size_t *count);
+
+/** A device's name, such as "opencl:0", and what it is, for people to read. NULL on failure. */
+RILL_API const char *rill_device_name(const rill_device *device);
+RILL_API const char *rill_device_description(const rill_device *device);
+
+RILL_END_DECLS
+#endif

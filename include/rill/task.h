@@ -1,0 +1,109 @@
+/* Tasks: the user's functions, ordered by the data that they name.
+ *
+ * Any call that submits or waits may run tasks on the calling thread, so hold no lock that a task
+ * takes. A group serves one thread at a time.
+ */
+#ifndef RILL_TASK_H
+#define RILL_TASK_H
+
+#include <rill/data.h>
+
+RILL_BEGIN_DECLS
+
+typedef struct rill_group rill_group;
+typedef struct rill_call rill_call;   /**< a running task; valid until its function returns */
+typedef struct rill_event rill_event; /**< the end of one task */
+
+typedef struct rill_access {
+    rill_data *data;
+    uint32_t mode;
+} rill_access;
+
+/** `buffers` match the task's accesses. To fail, return rill_fail(...). */
+typedef rill_status rill_task_fn(rill_call *call, void *const buffers[], void *arg);
+
+enum {
+    RILL_BLOCKING = 1 /**< mostly waits for I/O, so it runs on an extra thread, not on a worker */
+};
+
+typedef struct rill_task {
+    size_t size;
+    const char *name RILL_ZERO;
+    rill_task_fn *cpu RILL_ZERO;
+    void *arg RILL_ZERO; /**< arg_size bytes are copied; with arg_size 0 the pointer is passed */
+    size_t arg_size RILL_ZERO;
+    const rill_access *access RILL_ZERO;
+    size_t n_access RILL_ZERO;
+    /** Optional. Called once, on any thread, even if the task is skipped or refused. */
+    void (*done)(void *arg, rill_status status) RILL_ZERO;
+    int32_t priority RILL_ZERO; /**< among ready tasks, higher goes first */
+    uint32_t flags RILL_ZERO;
+    rill_event *const *after RILL_ZERO; /**< runs after these; skipped if one of them failed */
+    size_t n_after RILL_ZERO;
+    rill_event **event RILL_ZERO; /**< receives this task's event, or NULL if it is refused */
+} rill_task;
+
+#define RILL_TASK(...) RILL_SIZED(rill_task, __VA_ARGS__)
+
+RILL_API rill_group *rill_group_new(rill_runtime *rt);
+
+/** rill_wait(), then free the group. */
+RILL_API rill_status rill_group_free(rill_group *group);
+
+/**
+ * Add a task. With too much work in flight, this runs tasks or waits first. A refusal is returned,
+ * marks the data that the task would have written, and is reported by the next wait too.
+ */
+RILL_API rill_status rill_submit(rill_group *group, const rill_task *task);
+
+/** Skip what has not started, until the next wait. Safe from any thread or a signal handler. */
+RILL_API void rill_group_cancel(rill_group *group);
+
+/** Wait for the group's tasks. Returns the earliest-submitted failure since the last wait. */
+RILL_API rill_status rill_wait(rill_group *group);
+
+/**
+ * rill_wait(), or RILL_ERR_TIMEOUT and no other effect after `seconds`. With one worker, or inside
+ * a task, it runs tasks meanwhile and so may be late by the length of one.
+ */
+RILL_API rill_status rill_wait_for(rill_group *group, double seconds);
+
+typedef struct rill_failure {
+    uint64_t index;      /**< the task's place among those submitted since the wait before */
+    const char *task;    /**< its name */
+    const char *message; /**< the first cause */
+    rill_status status;
+    bool skipped; /**< it was cancelled, or needed the result of a task that failed */
+} rill_failure;
+
+/** How many tasks had failed, or been skipped or refused, at the group's last wait. */
+RILL_API size_t rill_group_failure_count(const rill_group *group);
+
+/**
+ * One of them, in submission order; valid until the next wait. The details of the first 65,536 to
+ * fail are kept. NULL past those.
+ */
+RILL_API const rill_failure *rill_group_failure(const rill_group *group, size_t index);
+
+/** The group for this task's children. The task ends after them. It is not to be freed. */
+RILL_API rill_group *rill_call_group(rill_call *call);
+
+/** Whether the task's group, or an ancestor's, has been cancelled. Cheap enough to poll. */
+RILL_API bool rill_call_cancelled(const rill_call *call);
+
+/** Wait for the event's task and return its status. */
+RILL_API rill_status rill_event_wait(rill_event *event);
+RILL_API void rill_event_release(rill_event *event);
+
+typedef rill_status rill_range_fn(size_t begin, size_t end, void *arg);
+
+/**
+ * Call `body` on pieces of [0, count) in parallel, and wait. A piece has `grain` items, or a number
+ * that Rill chooses when `grain` is 0. After a failure no more pieces start, and the failure of the
+ * lowest piece is returned. Works inside tasks, and nests.
+ */
+RILL_API rill_status rill_parallel_for(rill_runtime *rt, size_t count, size_t grain,
+                                       rill_range_fn *body, void *arg);
+
+RILL_END_DECLS
+#endif

@@ -1,0 +1,63 @@
+/* What each task function has been seen to cost, so that tiny tasks can run where they are
+ * submitted. One word for each function, shared by all workers. It is only a hint, so accesses are
+ * relaxed, and it is written only when the verdict changes. */
+#ifndef SCHEDULER_COST_H
+#define SCHEDULER_COST_H
+
+#include "base/spin.h"
+#include "scheduler/tuning.h"
+
+#include <rill/task.h>
+
+/* A cost is a score, which tiny runs raise and others lower, and some flags. 0 is unknown. */
+enum {
+    COST_SCORE = 31,
+    COST_TINY = 16, /* the score from which a function counts as tiny */
+    COST_KNOWN = 32,
+    COST_BRIEF = 64,
+    COST_SPAWNS = 128,
+    COST_BITS = 8,
+    COST_TABLE_BITS = 10
+};
+
+struct costs {
+    _Alignas(CACHE_LINE) _Atomic uint64_t words[1 << COST_TABLE_BITS];
+};
+
+static inline _Atomic uint64_t *cost_word(struct costs *costs, rill_task_fn *function)
+{
+    return &costs->words[(uintptr_t)function * 0x9e3779b97f4a7c15 >> (64 - COST_TABLE_BITS)];
+}
+
+static inline unsigned cost_of(struct costs *costs, rill_task_fn *function)
+{
+    uint64_t rest = LOAD_RELAXED(cost_word(costs, function)) ^ (uintptr_t)function << COST_BITS;
+    return rest >> COST_BITS ? 0 : (unsigned)rest;
+}
+
+static inline void cost_set(struct costs *costs, rill_task_fn *function, unsigned cost)
+{
+    if (cost_of(costs, function) != cost)
+        STORE_RELAXED(cost_word(costs, function), (uintptr_t)function << COST_BITS | cost);
+}
+
+/* Timing a run costs as much as a tiny task, so once the verdict is clear, most go untimed. The
+ * intervals are prime so as not to fall in step with a program's pattern. */
+static inline bool cost_wants_sample(unsigned cost, uint64_t runs)
+{
+    if (cost & COST_TINY)
+        return runs % 61 == 0;
+    return (cost & COST_SCORE) || !(cost & COST_BRIEF) || runs % 13 == 0;
+}
+
+static inline unsigned cost_after(unsigned cost, int64_t nanoseconds, bool spawned)
+{
+    unsigned score = cost & COST_SCORE, spawns = spawned ? COST_SPAWNS : cost & COST_SPAWNS;
+    if (nanoseconds < (spawns ? TINY_PARENT : TINY_TASK))
+        score = MIN(score + 1, COST_SCORE);
+    else
+        score = nanoseconds < BRIEF_TASK || spawned ? MAX(score, 4) - 4 : 0;
+    return COST_KNOWN | spawns | (nanoseconds < BRIEF_TASK ? COST_BRIEF : 0) | score;
+}
+
+#endif

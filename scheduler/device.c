@@ -1,0 +1,180 @@
+#include "scheduler/device.h"
+
+#include "base/alloc.h"
+#include "scheduler/plugin.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static rill_device *open_device(rill_runtime *rt, const rill_backend *backend, size_t index,
+                                const char *name, size_t slot)
+{
+    rill_device *device = alloc_zeroed(1, sizeof *device, "a device");
+    if (!device)
+        return NULL;
+    *device = (rill_device){
+        .rt = rt, .slot = slot, .backend = *backend, .lock = PTHREAD_MUTEX_INITIALIZER};
+    snprintf(device->name, sizeof device->name, "%s", name);
+    lane_init(&device->lane, rt, device, 1);
+    if (backend->open(device, index, &rt->settings, &device->info, &device->state)) {
+        free(device);
+        return NULL;
+    }
+    device_init_pool(device);
+    if (slot > 0 && lane_start(&device->lane)) {
+        backend->close(device->state);
+        free(device);
+        return NULL;
+    }
+    atomic_store(&rt->devices[slot], device);
+    return device;
+}
+
+rill_status devices_open_cpu(rill_runtime *rt, rill_backend_entry_fn *entry)
+{
+    rill_backend backend;
+    if (!plugin_connect(entry, "cpu", &backend))
+        rt->cpu = open_device(rt, &backend, 0, "cpu", 0);
+    return rt->cpu ? RILL_OK : last_error()->status;
+}
+
+void devices_close(rill_runtime *rt)
+{
+    rill_device *device;
+    for (size_t slot = 0; slot <= MAX_DEVICES && (device = atomic_load(&rt->devices[slot]));
+         slot++) {
+        lane_stop(&device->lane);
+        device->backend.close(device->state);
+        failure_release(device->lost);
+    }
+}
+
+void devices_free(rill_runtime *rt)
+{
+    for (size_t slot = 0; slot <= MAX_DEVICES; slot++)
+        free(atomic_load(&rt->devices[slot]));
+    plugins_free(rt);
+}
+
+/* ---- Names ---- */
+
+/* "gpu" is not a plugin, but those of OpenCL's devices that are GPUs. */
+struct kind {
+    const struct plugin *plugin;
+    bool gpus_only;
+    size_t total; /* of the plugin's devices */
+};
+
+static size_t kind_length(const char *name)
+{
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_");
+    return length < PLUGIN_NAME_SIZE ? length : 0;
+}
+
+static rill_status find_kind(rill_runtime *rt, const char *name, struct kind *kind)
+{
+    char plain[PLUGIN_NAME_SIZE];
+    snprintf(plain, sizeof plain, "%.*s", (int)kind_length(name), name);
+    kind->gpus_only = !strcmp(plain, "gpu");
+    kind->plugin = plugin_find(rt, kind->gpus_only ? "opencl" : plain);
+    return kind->plugin ? kind->plugin->backend.count(&kind->total) : last_error()->status;
+}
+
+/* Count the kind's devices, stopping at number `wanted`. `index` is then the plugin's number. */
+static size_t count_until(const struct kind *kind, size_t wanted, size_t *index)
+{
+    const rill_backend *backend = &kind->plugin->backend;
+    size_t count = 0;
+    for (*index = 0; *index < kind->total; ++*index)
+        if ((!kind->gpus_only || (backend->is_gpu && backend->is_gpu(*index))) && count++ == wanted)
+            break;
+    return count;
+}
+
+static rill_status fail_missing(const struct kind *kind, size_t count)
+{
+    if (count == 0 && kind->gpus_only)
+        return rill_fail(RILL_ERR_DEVICE, "none of the OpenCL devices is a GPU; install your "
+                                          "GPU's OpenCL driver, or use opencl:0");
+    return rill_fail(RILL_ERR_INVALID, "no such device; there %s %zu of that kind, numbered from 0",
+                     count == 1 ? "is" : "are", count);
+}
+
+static rill_device *find_device(rill_runtime *rt, const char *name, size_t wanted)
+{
+    struct kind kind;
+    size_t index;
+    if (find_kind(rt, name, &kind))
+        return NULL;
+    size_t count = count_until(&kind, wanted, &index);
+    if (count <= wanted) {
+        fail_missing(&kind, count);
+        return NULL;
+    }
+    char own_name[DEVICE_NAME_SIZE];
+    snprintf(own_name, sizeof own_name, "%s:%zu", kind.plugin->name, index);
+    for (size_t slot = 1; slot <= MAX_DEVICES; slot++) {
+        rill_device *device = atomic_load(&rt->devices[slot]);
+        if (!device)
+            return open_device(rt, &kind.plugin->backend, index, own_name, slot);
+        if (!strcmp(device->name, own_name))
+            return device;
+    }
+    rill_fail(RILL_ERR_LIMIT, "%d devices are open, which is the limit", MAX_DEVICES);
+    return NULL;
+}
+
+rill_device *rill_device_find(rill_runtime *rt, const char *name)
+{
+    if (runtime_check(name ? rt : NULL, __func__))
+        return NULL;
+    if (!strcmp(name, "cpu") || !strcmp(name, "cpu:0"))
+        return rt->cpu;
+    const char *rest = name + kind_length(name);
+    size_t digits = *rest == ':' ? strspn(rest + 1, "0123456789") : 0;
+    rill_device *device = NULL;
+    if (!strcmp(name, "auto")) {
+        rill_fail(RILL_ERR_UNSUPPORTED,
+                  "Rill does not choose devices; name cpu, opencl:N or gpu:N");
+    } else if (rest == name || (*rest && (digits == 0 || rest[1 + digits])) ||
+               !strncmp(name, "cpu:", 4)) {
+        rill_fail(RILL_ERR_INVALID, "unknown device; use cpu, opencl:N or gpu:N");
+    } else {
+        pthread_mutex_lock(&rt->device_lock);
+        device = find_device(rt, name, digits ? strtoull(rest + 1, NULL, 10) : 0);
+        pthread_mutex_unlock(&rt->device_lock);
+    }
+    if (!device)
+        rill_fail(last_error()->status, "device \"%.64s\": %s", name, rill_last_error());
+    return device;
+}
+
+rill_status rill_device_count(rill_runtime *rt, const char *kind, size_t *count)
+{
+    rill_status status = runtime_check(kind && count ? rt : NULL, __func__);
+    if (status)
+        return status;
+    *count = !strcmp(kind, "cpu");
+    if (*count)
+        return RILL_OK;
+    if (!*kind || kind[kind_length(kind)])
+        return rill_fail(RILL_ERR_INVALID, "\"%.64s\" is not a kind of device", kind);
+    struct kind found;
+    size_t index;
+    pthread_mutex_lock(&rt->device_lock);
+    status = find_kind(rt, kind, &found);
+    if (!status && (*count = count_until(&found, SIZE_MAX, &index)) == 0)
+        status = fail_missing(&found, 0);
+    pthread_mutex_unlock(&rt->device_lock);
+    return status;
+}
+
+const char *rill_device_name(const rill_device *device)
+{
+    return runtime_check(device ? device->rt : NULL, __func__) ? NULL : device->name;
+}
+
+const char *rill_device_description(const rill_device *device)
+{
+    return runtime_check(device ? device->rt : NULL, __func__) ? NULL : device->info.description;
+}

@@ -1,0 +1,106 @@
+#include "scheduler/lane.h"
+
+#include "scheduler/device.h"
+#include "scheduler/ready.h"
+#include "scheduler/run.h"
+
+void lane_init(struct lane *lane, rill_runtime *rt, rill_device *device, size_t most_threads)
+{
+    *lane = (struct lane){
+        .rt = rt,
+        .device = device,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .bell = PTHREAD_COND_INITIALIZER,
+        .most_threads = most_threads,
+    };
+}
+
+static void serve_one(struct lane *lane, struct worker *self, rill_call *call)
+{
+    if (lane->device) {
+        device_serve(lane->device, self, call);
+        return;
+    }
+    rill_call *next = run_call(self, call);
+    if (next)
+        ready_add(self, next);
+    run_flush_tally(self);
+}
+
+/* The seat counts as taken only while it has a call, and before the call counts as received, so
+ * that the check for deadlock always sees one or the other. */
+static void *serve(void *seat)
+{
+    struct worker *self = seat;
+    struct lane *lane = self->context;
+    rill_runtime *rt = lane->rt;
+    worker_settle_in(self);
+    pthread_mutex_lock(&lane->lock);
+    while (!lane->stopping) {
+        rill_call *call = call_list_take(&lane->queue);
+        if (!call) {
+            pthread_cond_wait(&lane->bell, &lane->lock);
+            continue;
+        }
+        lane->n_queued--;
+        lane->n_idle--;
+        pthread_mutex_unlock(&lane->lock);
+        atomic_store(&self->taken, true);
+        atomic_fetch_add(&rt->lane_received, 1);
+        serve_one(lane, self, call);
+        atomic_store(&self->taken, false);
+        if (atomic_load(&rt->draining))
+            wake_waiters(rt, &rt->draining);
+        pthread_mutex_lock(&lane->lock);
+        lane->n_idle++;
+    }
+    pthread_mutex_unlock(&lane->lock);
+    if (lane->device)
+        device_wind_down(lane->device);
+    return NULL;
+}
+
+static rill_status add_thread(struct lane *lane)
+{
+    rill_status status = worker_spawn(lane->rt, lane->device ? lane->device->name : "blocking",
+                                      serve, lane, &lane->seats[lane->n_threads]);
+    if (!status) {
+        lane->n_threads++;
+        lane->n_idle++;
+    }
+    return status;
+}
+
+rill_status lane_start(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->lock);
+    rill_status status = add_thread(lane);
+    pthread_mutex_unlock(&lane->lock);
+    return status;
+}
+
+bool lane_send(struct lane *lane, rill_call *call)
+{
+    pthread_mutex_lock(&lane->lock);
+    if (lane->n_queued >= lane->n_idle && lane->n_threads < lane->most_threads)
+        add_thread(lane);
+    bool served = lane->n_threads > 0;
+    if (served) {
+        atomic_fetch_add(&lane->rt->lane_sent, 1);
+        call_list_add(&lane->queue, call);
+        lane->n_queued++;
+        pthread_cond_signal(&lane->bell);
+    }
+    pthread_mutex_unlock(&lane->lock);
+    return served;
+}
+
+void lane_stop(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->lock);
+    lane->stopping = true;
+    pthread_cond_broadcast(&lane->bell);
+    pthread_mutex_unlock(&lane->lock);
+    for (size_t i = 0; i < lane->n_threads; i++)
+        pthread_join(lane->seats[i]->thread, NULL);
+}

@@ -1,0 +1,34 @@
+/* A NUMA domain's shared queue, for calls with a priority and calls sent to their data: a binary
+ * heap under a lock, highest priority first and then oldest first. */
+#ifndef SCHEDULER_MAILBOX_H
+#define SCHEDULER_MAILBOX_H
+
+#include "base/spin.h"
+
+#include <rill/task.h>
+
+#define MAILBOX_EMPTY INT64_MIN
+
+struct letter {
+    rill_call *call;
+    int64_t priority;
+    uint64_t arrival;
+};
+
+struct mailbox {
+    /* The first letter's priority. Sequentially consistent, like a deque's `bottom`. */
+    _Alignas(CACHE_LINE) _Atomic int64_t best;
+    struct spin lock;
+    struct letter *heap;
+    size_t count, capacity;
+    uint64_t arrivals;
+};
+
+/* False if there is no memory. */
+bool mailbox_post(struct mailbox *mailbox, rill_call *call, int32_t priority);
+
+/* Take the first call, if `wanted` is NULL or accepts it. */
+rill_call *mailbox_take(struct mailbox *mailbox, bool (*wanted)(rill_call *, const void *),
+                        const void *context);
+
+#endif

@@ -1,0 +1,70 @@
+#include "scheduler/memory.h"
+
+#include "base/alloc.h"
+#include "base/status.h"
+#include "scheduler/runtime.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define POOLED_LEAST (64 * KIB) /* malloc reuses smaller blocks well by itself */
+#define HUGE_PAGE (2 * MIB)
+
+static rill_status map_pages(void *context, size_t bytes, int domain, void **buffer)
+{
+    rill_runtime *rt = context;
+    size_t length = ROUND_UP(bytes, (size_t)getpagesize());
+    size_t extra = length >= HUGE_PAGE ? HUGE_PAGE : 0; /* huge pages need an aligned range */
+    char *mapped =
+        mmap(NULL, length + extra, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED)
+        return fail_memory(bytes, "a buffer");
+    size_t before = extra ? -(uintptr_t)mapped % HUGE_PAGE : 0;
+    *buffer = mapped + before;
+    if (before)
+        munmap(mapped, before);
+    if (extra) {
+        munmap(mapped + before + length, extra - before);
+        madvise(*buffer, length, MADV_HUGEPAGE);
+    }
+    topology_bind_memory(&rt->topology, *buffer, length, domain);
+    return RILL_OK;
+}
+
+static void unmap_pages(void *context, void *buffer, size_t bytes)
+{
+    (void)context;
+    munmap(buffer, bytes);
+}
+
+void memory_init(rill_runtime *rt)
+{
+    pool_init(&rt->memory.pool, (struct pool_source){map_pages, unmap_pages, rt},
+              rt->settings.memory ? rt->settings.memory : SIZE_MAX);
+}
+
+rill_status memory_take(rill_runtime *rt, size_t bytes, int domain, void **buffer)
+{
+    if (bytes >= POOLED_LEAST)
+        return pool_take(&rt->memory.pool, bytes, domain, buffer);
+    *buffer = alloc_aligned(bytes, "a buffer");
+    return *buffer ? RILL_OK : RILL_ERR_MEMORY;
+}
+
+void memory_give(rill_runtime *rt, void *buffer, size_t bytes, int domain)
+{
+    if (bytes >= POOLED_LEAST)
+        pool_give(&rt->memory.pool, buffer, bytes, domain);
+    else
+        free(buffer);
+}
+
+void memory_credit(rill_runtime *rt, size_t backlog, size_t charged)
+{
+    if (!backlog && !charged)
+        return;
+    atomic_fetch_sub(&rt->memory.backlog, backlog);
+    atomic_fetch_sub(&rt->memory.charged, charged);
+    if (atomic_load(&rt->memory.waiters))
+        wake_waiters(rt, NULL);
+}

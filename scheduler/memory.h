@@ -1,0 +1,25 @@
+/* Host memory for data, and the two counts that slow a submitter down. */
+#ifndef SCHEDULER_MEMORY_H
+#define SCHEDULER_MEMORY_H
+
+#include "base/util.h"
+#include "scheduler/pool.h"
+
+#include <rill/runtime.h>
+#include <stdatomic.h>
+
+struct memory {
+    _Alignas(CACHE_LINE) atomic_size_t backlog; /* released data that tasks still name */
+    atomic_size_t charged; /* under a budget: data that is allocated, or is about to be written */
+    atomic_uint waiters;   /* raised before a look at the counts, and read after lowering them */
+    struct pool pool;
+};
+
+void memory_init(rill_runtime *rt);
+rill_status memory_take(rill_runtime *rt, size_t bytes, int domain, void **buffer);
+void memory_give(rill_runtime *rt, void *buffer, size_t bytes, int domain);
+
+/* Take bytes off the counts, and wake whoever waits for that. */
+void memory_credit(rill_runtime *rt, size_t backlog, size_t charged);
+
+#endif

@@ -1,0 +1,36 @@
+/* A cache of large buffers, for the host or one device. Fresh pages cost ten times what reusing
+ * them does. Serves any thread. */
+#ifndef SCHEDULER_POOL_H
+#define SCHEDULER_POOL_H
+
+#include <pthread.h>
+#include <rill/status.h>
+
+struct pool_source {
+    rill_status (*allocate)(void *context, size_t bytes, int domain, void **buffer);
+    void (*release)(void *context, void *buffer, size_t bytes);
+    void *context;
+};
+
+enum { POOL_SLOTS = 64 };
+
+struct pool {
+    struct pool_source source;
+    size_t limit; /* spare buffers are dropped to keep `lent` + `spare_bytes` within this */
+    pthread_mutex_t lock;
+    size_t lent, spare_bytes, n_spare;
+    struct spare {
+        void *buffer;
+        size_t bytes;
+        int domain;
+    } spare[POOL_SLOTS]; /* oldest first */
+};
+
+void pool_init(struct pool *pool, struct pool_source source, size_t limit);
+rill_status pool_take(struct pool *pool, size_t bytes, int domain, void **buffer);
+void pool_give(struct pool *pool, void *buffer, size_t bytes, int domain);
+
+/* Drop the spare buffers, and keep none from now on. */
+void pool_close(struct pool *pool);
+
+#endif

@@ -1,0 +1,30 @@
+/* Running a call, and finishing it. */
+#ifndef SCHEDULER_RUN_H
+#define SCHEDULER_RUN_H
+
+#include "scheduler/line.h"
+#include "scheduler/worker.h"
+
+/* Run a call that the caller owns. May return another, now the caller's, that is best run next. */
+rill_call *run_call(struct worker *self, rill_call *call);
+
+/* The same for a call that this thread has just submitted, and so can count off by itself. */
+void run_at_once(struct worker *self, rill_call *call, unsigned cost);
+
+/* Fail or skip the call if it cannot run, and return a device that must first download data that
+ * it reads, if there is one. `here` has the bits of the copies that would do. */
+rill_device *run_check_inputs(rill_call *call, uint64_t here);
+
+/* Give the call its buffers on the host, or fail it. */
+void run_prepare_host(struct worker *self, rill_call *call);
+
+/* Call the function of a call that has its buffers. */
+void run_function(struct worker *self, rill_call *call);
+
+/* For a call with no children in flight: mark and release its data, and count it off. */
+void run_finish(struct worker *self, rill_call *call);
+
+/* Tell a group about the calls that this worker has finished for it. */
+void run_flush_tally(struct worker *self);
+
+#endif

@@ -1,0 +1,184 @@
+#include "scheduler/runtime.h"
+
+#include "base/alloc.h"
+#include "scheduler/device.h"
+#include "scheduler/hold.h"
+#include "scheduler/settings.h"
+#include "scheduler/trace.h"
+#include "scheduler/wait.h"
+
+#include <string.h>
+
+_Atomic uint64_t process_generation = 1;
+
+static void after_fork(void)
+{
+    atomic_fetch_add(&process_generation, 1);
+    this_worker = NULL;
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, after_fork);
+}
+
+bool runtime_is_inherited(const rill_runtime *rt)
+{
+    return LOAD_RELAXED(&rt->generation) != 0 && !runtime_is_open(rt);
+}
+
+rill_status runtime_refuse(const rill_runtime *rt, const char *function)
+{
+    return rill_fail(RILL_ERR_INVALID, "%s: %s", function,
+                     !rt ? "a handle is NULL"
+                     : runtime_is_inherited(rt)
+                         ? "the runtime belongs to the process before fork(); make a new one"
+                         : "the runtime has been freed");
+}
+
+rill_runtime *runtime_retain(rill_runtime *rt)
+{
+    atomic_fetch_add(&rt->refs, 1);
+    return rt;
+}
+
+void runtime_release(rill_runtime *rt)
+{
+    if (atomic_fetch_sub(&rt->refs, 1) > 1)
+        return;
+    devices_free(rt);
+    topology_free(&rt->topology);
+    settings_free(&rt->settings);
+    failure_release(rt->unseen);
+    free(rt);
+}
+
+void runtime_note_failure(rill_runtime *rt, struct failure *failure)
+{
+    pthread_mutex_lock(&rt->lock);
+    if (failure && (!rt->unseen || atomic_load(&rt->unseen->seen))) {
+        failure_release(rt->unseen);
+        rt->unseen = failure_retain(failure);
+    }
+    pthread_mutex_unlock(&rt->lock);
+}
+
+static rill_status open_mailboxes(rill_runtime *rt)
+{
+    size_t count = rt->topology.n_domains;
+    rt->mailboxes = alloc_aligned(count * sizeof *rt->mailboxes, "the runtime");
+    for (size_t i = 0; rt->mailboxes && i < count; i++)
+        rt->mailboxes[i] = (struct mailbox){.best = MAILBOX_EMPTY};
+    return rt->mailboxes ? RILL_OK : RILL_ERR_MEMORY;
+}
+
+static rill_status open_runtime(rill_runtime *rt, const rill_options *options,
+                                rill_backend_entry_fn *cpu_backend)
+{
+    rill_options *settings = &rt->settings;
+    rill_status status = settings_read(settings, options);
+    memory_init(rt);
+    lane_init(&rt->blocking, rt, NULL, MAX_BLOCKING_THREADS);
+    if (status || (status = topology_load(&rt->topology, settings->workers)))
+        return status;
+    settings->workers = rt->topology.n_workers;
+    if (!settings->window)
+        settings->window = MAX(WINDOW_LEAST, WINDOW_PER_WORKER * settings->workers);
+    rt->watched = settings->trace || settings->check;
+
+    if ((status = open_mailboxes(rt)) || (status = workers_create(rt)) ||
+        (status = devices_open_cpu(rt, cpu_backend)))
+        return status;
+    rt->default_device = rill_device_find(rt, settings->device ? settings->device : "cpu");
+    if (!rt->default_device)
+        return last_error()->status;
+    /* The trace comes last, so that a refused setting leaves no file behind. */
+    if (settings->trace && (status = trace_open(rt)))
+        return status;
+    return workers_start(rt);
+}
+
+/* Undo as much of open_runtime() as was done. No call is in flight. */
+static rill_status close_runtime(rill_runtime *rt)
+{
+    workers_stop(rt);
+    lane_stop(&rt->blocking);
+    devices_close(rt);
+    rill_status status = trace_close(rt);
+    atomic_store(&rt->generation, 0);
+    workers_free(rt);
+    call_store_free(&rt->calls);
+    for (size_t i = 0; rt->mailboxes && i < rt->topology.n_domains; i++)
+        free(rt->mailboxes[i].heap);
+    free(rt->mailboxes);
+    pool_close(&rt->memory.pool);
+    return status;
+}
+
+rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cpu_backend)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+
+    rill_runtime *rt = alloc_aligned(sizeof *rt, "the runtime");
+    if (!rt)
+        return NULL;
+    *rt = (rill_runtime){
+        .generation = atomic_load(&process_generation),
+        .refs = 1,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .device_lock = PTHREAD_MUTEX_INITIALIZER,
+        .search_lock = PTHREAD_MUTEX_INITIALIZER,
+        .sleepers.lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    if (!open_runtime(rt, options, cpu_backend))
+        return rt;
+    struct last_error cause = *last_error();
+    close_runtime(rt);
+    runtime_release(rt);
+    rill_fail(cause.status, "%s", cause.message);
+    return NULL;
+}
+
+static rill_status drain(rill_runtime *rt)
+{
+    struct visit visit;
+    struct worker *self = worker_enter(rt, &visit, "rill_runtime_free");
+    if (!self)
+        return last_error()->status;
+    rill_status status;
+    if (self->depth > 0) {
+        status = rill_fail(RILL_ERR_INVALID, "rill_runtime_free: called from one of its own tasks");
+    } else {
+        holds_relinquish_all(self);
+        atomic_store(&rt->draining, true);
+        status = wait_until(self, &(struct wait){.goal = WAIT_ALL});
+    }
+    worker_leave(self, &visit);
+    return status;
+}
+
+rill_status rill_runtime_free(rill_runtime *rt)
+{
+    if (!rt || runtime_is_inherited(rt))
+        return RILL_OK;
+    rill_status status = drain(rt);
+    if (status)
+        return status;
+    status = close_runtime(rt);
+    rill_status unseen = groups_report_unseen(rt);
+    if (!unseen && rt->unseen && !atomic_load(&rt->unseen->seen))
+        unseen = failure_report(rt->unseen);
+    runtime_release(rt);
+    return unseen ? unseen : status;
+}
+
+size_t rill_runtime_workers(const rill_runtime *rt)
+{
+    return runtime_check(rt, __func__) ? 0 : rt->settings.workers;
+}
+
+const char *rill_runtime_description(const rill_runtime *rt)
+{
+    return runtime_check(rt, __func__) ? NULL : rt->topology.description;
+}

@@ -1,0 +1,82 @@
+/* The runtime's shared state. Parts that change often have cache lines of their own.
+ *
+ * rill_runtime_free() closes it; the struct itself lasts until its last handle has been freed.
+ */
+#ifndef SCHEDULER_RUNTIME_H
+#define SCHEDULER_RUNTIME_H
+
+#include "scheduler/call.h"
+#include "scheduler/cost.h"
+#include "scheduler/lane.h"
+#include "scheduler/mailbox.h"
+#include "scheduler/memory.h"
+#include "scheduler/sleep.h"
+#include "scheduler/topology.h"
+
+#include <rill/backend.h>
+
+struct rill_runtime {
+    /* Read by every task, and seldom written. */
+    _Atomic uint64_t generation; /* process_generation while it can be used here; 0 once closed */
+    rill_options settings;
+    struct worker *workers; /* one for each place; the first is for callers */
+    struct mailbox *mailboxes;
+    struct trace *trace;  /* NULL unless recording */
+    bool watched;         /* tracing or checking */
+    atomic_int cancels;   /* groups that are cancelled now */
+    atomic_bool unlisted; /* a ready call found no room in any queue */
+    atomic_bool draining, stopping;
+    rill_device *cpu, *default_device;
+    struct topology topology;
+
+    struct costs costs;
+    struct sleepers sleepers;
+    struct call_store calls;
+    struct memory memory;
+    struct lane blocking;
+    _Atomic uint64_t lane_sent, lane_received; /* equal when no call waits in a lane */
+
+    _Alignas(CACHE_LINE) atomic_size_t refs;
+    pthread_mutex_t lock; /* for the rest */
+    rill_group *groups;
+    rill_call *acquired;    /* holds that belong to the user */
+    void *wrapped;          /* a search tree of wrapped ranges */
+    struct failure *unseen; /* of work that no group reports */
+    size_t n_threads;       /* pool threads that are running */
+
+    pthread_mutex_t device_lock;
+    struct plugin *plugins;
+    _Atomic(rill_device *) devices[MAX_DEVICES + 1];
+
+    pthread_mutex_t search_lock; /* see needs.c */
+    uint64_t searches;
+};
+
+/* Starts at 1, and rises in the child of each fork. */
+extern _Atomic uint64_t process_generation;
+
+rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cpu_backend);
+
+static inline bool runtime_is_open(const rill_runtime *rt)
+{
+    return rt && LOAD_RELAXED(&rt->generation) == LOAD_RELAXED(&process_generation);
+}
+
+/* Its locks may be held by threads that did not survive the fork, so nothing may touch it. */
+bool runtime_is_inherited(const rill_runtime *rt);
+
+/* Say why `rt`, or a NULL handle, cannot be used in `function`. */
+rill_status runtime_refuse(const rill_runtime *rt, const char *function);
+
+static inline rill_status runtime_check(const rill_runtime *rt, const char *function)
+{
+    return runtime_is_open(rt) ? RILL_OK : runtime_refuse(rt, function);
+}
+
+rill_runtime *runtime_retain(rill_runtime *rt);
+void runtime_release(rill_runtime *rt);
+
+/* Keep a failure for rill_runtime_free() to report, unless someone sees it before then. */
+void runtime_note_failure(rill_runtime *rt, struct failure *failure);
+
+#endif

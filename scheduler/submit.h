@@ -1,0 +1,39 @@
+/* Submitting: check a task, make room, turn it into a call and put that in its lines. */
+#ifndef SCHEDULER_SUBMIT_H
+#define SCHEDULER_SUBMIT_H
+
+#include "scheduler/worker.h"
+
+/* What Rill's own tasks add to a rill_task, whose `flags` may then be any of the CALL_ ones. */
+struct submit_extras {
+    rill_device *device; /* NULL: the CPU. Otherwise `cpu` runs on its thread, on its buffers. */
+    rill_call **call;    /* receives the call, which only a hold may rely on */
+};
+
+/* `task` has our size. A refusal only sets the message: no `done`, no marks. */
+rill_status submit_to(struct worker *self, rill_group *group, const rill_task *task,
+                      const struct submit_extras *extras);
+
+/* One of Rill's own tasks, from a public call. It is a child of the running task, if there is one.
+ * `done` is called even if it is refused. */
+rill_status submit_internal(rill_runtime *rt, const rill_task *task, rill_device *device);
+
+/* The group for such a task. */
+static inline rill_group *submit_own_group(struct worker *self)
+{
+    return self->current ? call_children(self->current) : &self->group;
+}
+
+/* The line in which `parent`'s child, or a top-level task, queues for a datum. NULL on failure. */
+struct line *submit_line_for(rill_call *parent, rill_data *data, unsigned mode);
+
+/* What rill_submit() checks of a user's task before looking at any state. */
+rill_status submit_check_task(const rill_runtime *rt, const rill_task *task);
+
+/* rill_submit() from a seat, for a task that has our size. */
+rill_status submit_users(struct worker *self, rill_group *group, const rill_task *task);
+
+/* Report a refusal, whose message is set, everywhere that a failure would show. */
+rill_status submit_refuse(rill_group *group, const rill_task *task, rill_status status);
+
+#endif

@@ -1,0 +1,21 @@
+/* Recording spans as Chrome trace JSON. Each worker fills a buffer of its own and appends it to
+ * the file when it is full, so memory stays bounded however long the run is. */
+#ifndef SCHEDULER_TRACE_H
+#define SCHEDULER_TRACE_H
+
+#include <rill/backend.h>
+
+struct worker;
+
+rill_status trace_open(rill_runtime *rt);
+
+/* `device` owns the span's queue, if it has one. Only while `rt->trace` is set. */
+void trace_span(struct worker *self, const rill_device *device, const rill_span *span);
+
+/* A span of no length on this thread's track, if `rt` is recording. */
+void trace_moment(rill_runtime *rt, const char *category, const char *name);
+
+/* Once the workers have stopped. Reports a write that failed at any time. */
+rill_status trace_close(rill_runtime *rt);
+
+#endif

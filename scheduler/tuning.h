@@ -1,0 +1,46 @@
+/* The scheduler's limits and tuning constants, with their reasons. */
+#ifndef SCHEDULER_TUNING_H
+#define SCHEDULER_TUNING_H
+
+#include "base/util.h"
+
+/* Limits, each far above real use. */
+#define MAX_WORKERS 4096
+#define MAX_ACCESSES ((size_t)1 << 24)
+#define MAX_ARG_SIZE (1024 * MIB)
+#define MAX_NAME 255 /* longer task names are cut */
+#define MAX_DEVICES 63
+#define MAX_BLOCKING_THREADS 64
+#define MAX_FAILURES_KEPT 65536
+
+/* Unfinished tasks in a group. A larger window leaves the cache; a smaller one hides parallelism.
+ */
+#define WINDOW_LEAST 1024
+#define WINDOW_PER_WORKER 128
+
+/* Bytes that only unfinished tasks keep alive, past which a submit helps. Smaller data than
+ * BACKLOG_LEAST are bounded well enough by the window, and spared the shared counter. */
+#define BACKLOG_LIMIT (128 * MIB)
+#define BACKLOG_LEAST (8 * KIB)
+
+/* Waking a thread costs about this much, so an idle one looks for work this long first. */
+#define SPIN_TIME (50 * MICROSECOND)
+/* A sleeping wait checks for deadlock at intervals that double between these. */
+#define NAP_SHORTEST MILLISECOND
+#define NAP_LONGEST (100 * MILLISECOND)
+
+/* A task below this is cheaper to run where it is submitted than to move to another core. */
+#define TINY_TASK 250
+/* A task that has children may be longer: thieves still have its queued siblings to take. */
+#define TINY_PARENT (5 * MICROSECOND)
+#define SURPLUS_FOR_THIEVES 2
+#define MAX_INLINE_DEPTH 48 /* bounds the stack that running at once can use */
+
+/* Tasks below BRIEF_TASK are reported to their group in batches, to spare its counter. */
+#define BRIEF_TASK (20 * MICROSECOND)
+#define TALLY_BATCH 32
+
+/* Less data than this is not worth sending a task to another NUMA node for. */
+#define AFFINITY_LEAST (64 * KIB)
+
+#endif

@@ -1,0 +1,180 @@
+#include "scheduler/wait.h"
+
+#include "scheduler/hold.h"
+#include "scheduler/needs.h"
+#include "scheduler/ready.h"
+#include "scheduler/run.h"
+
+/* Reading all of `finished` first means that equal sums were equal at one moment. */
+static bool nothing_in_flight(const rill_runtime *rt)
+{
+    uint64_t balance = 0;
+    FOR_EACH_WORKER (worker, rt->workers)
+        balance -= atomic_load(&worker->finished);
+    FOR_EACH_WORKER (worker, rt->workers)
+        balance += atomic_load(&worker->begun);
+    return balance == 0;
+}
+
+static inline bool goal_is_met(struct worker *self, const struct wait *wait)
+{
+    rill_runtime *rt = self->rt;
+    if (wait->group && self->tally_group == wait->group) { /* no need to tell ourselves */
+        wait->group->unposted -= self->tally;
+        self->tally_group = NULL;
+        self->tally = 0;
+    }
+    switch (wait->goal) {
+    case WAIT_GROUP: return group_in_flight(wait->group) <= wait->level;
+    case WAIT_BACKLOG:
+        return group_in_flight(wait->group) <= wait->level ||
+               atomic_load(&rt->memory.backlog) <= BACKLOG_LIMIT;
+    case WAIT_BUDGET: return atomic_load(&rt->memory.charged) + wait->bytes <= rt->settings.memory;
+    case WAIT_HOLD: return hold_is_granted(wait->hold);
+    case WAIT_ALL: return nothing_in_flight(rt);
+    case WAIT_STOP: return atomic_load(&rt->stopping);
+    }
+    return true;
+}
+
+static const void *key_of(rill_runtime *rt, const struct wait *wait)
+{
+    if (wait->goal == WAIT_STOP)
+        return &rt->stopping;
+    if (wait->goal == WAIT_ALL)
+        return &rt->draining;
+    return wait->hold ? (const void *)wait->hold : wait->group;
+}
+
+/* A caller with a deadline leaves the work to the pool, because a task could make it late. */
+static enum appetite appetite_of(const struct worker *self, const struct wait *wait)
+{
+    if (wait->id)
+        return TAKES_NEEDED;
+    return wait->deadline && self->rt->settings.workers > 1 ? TAKES_NONE : TAKES_ANY;
+}
+
+static rill_call *find(struct worker *self, struct wait *wait, bool thoroughly)
+{
+    switch (appetite_of(self, wait)) {
+    case TAKES_ANY: return ready_take(self);
+    case TAKES_NEEDED: return needs_take(self, wait, thoroughly);
+    default: return NULL;
+    }
+}
+
+/* Look for a while. A search of all calls disturbs their owners, so it comes ever more rarely. */
+static rill_call *spin(struct worker *self, struct wait *wait)
+{
+    int64_t start = clock_now(), search_after = MICROSECOND / 2;
+    for (int64_t spent = 0; spent < SPIN_TIME; spent = clock_now() - start) {
+        for (int i = 0; i < 4; i++)
+            cpu_relax();
+        if (goal_is_met(self, wait))
+            break;
+        bool search = spent >= search_after;
+        if (search) {
+            search_after = 4 * spent;
+            if (spent > SPIN_TIME / 8)
+                sched_yield(); /* whoever has the work may be waiting for this CPU */
+        }
+        rill_call *call = find(self, wait, search);
+        if (call)
+            return call;
+    }
+    return NULL;
+}
+
+static rill_status deadlock(const struct worker *self)
+{
+    if (self->current)
+        return rill_fail(RILL_ERR_INVALID,
+                         "task \"%s\" is deadlocked: it waits for work that is waiting for it",
+                         self->current->name);
+    return rill_fail(RILL_ERR_INVALID, "deadlock: the work waited for can never run; it needs a "
+                                       "datum that is still acquired, or a task that needs it");
+}
+
+/* Giving up on its own children would leave them using the task's stack. */
+static bool may_give_up(const struct worker *self, const struct wait *wait)
+{
+    return !wait->deadline && (!wait->group || !wait->group->parent || self->current == NULL);
+}
+
+/* Sleep until woken, or a call turns up, or the wait must end with the returned status. */
+static rill_status doze(struct worker *self, struct wait *wait, rill_call **found)
+{
+    rill_runtime *rt = self->rt;
+    struct standstill standstill = {0};
+    if (wait->goal == WAIT_STOP && atomic_load(&rt->draining))
+        wake_waiters(rt, &rt->draining);
+    for (int64_t nap = NAP_SHORTEST;; nap = MIN(2 * nap, NAP_LONGEST)) {
+        sleep_enlist(self, key_of(rt, wait), appetite_of(self, wait));
+        if (wait->group)
+            group_arm(wait->group, wait->level);
+        if (goal_is_met(self, wait) || (*found = find(self, wait, true))) {
+            sleep_withdraw(self);
+            return RILL_OK;
+        }
+        int64_t until = wait->goal == WAIT_STOP ? 0 : clock_now() + nap;
+        bool last = wait->deadline && wait->deadline <= until;
+        if (sleep_until(self, last ? wait->deadline : until) || last)
+            return RILL_OK;
+        if (may_give_up(self, wait) && sleep_is_deadlocked(self, &standstill, !wait->id) &&
+            !goal_is_met(self, wait))
+            return deadlock(self);
+    }
+}
+
+static rill_status idle(struct worker *self, struct wait *wait, rill_call **found)
+{
+    if (wait->never_idles)
+        return (*found = find(self, wait, true)) ? RILL_OK : RILL_ERR_TIMEOUT;
+    if ((*found = spin(self, wait)) || goal_is_met(self, wait))
+        return RILL_OK;
+    if (wait->never_sleeps)
+        return RILL_ERR_TIMEOUT;
+    bool for_memory = wait->goal == WAIT_BACKLOG || wait->goal == WAIT_BUDGET;
+    if (for_memory)
+        atomic_fetch_add(&self->rt->memory.waiters, 1);
+    rill_status status = doze(self, wait, found);
+    if (wait->group)
+        group_recount(wait->group);
+    if (for_memory)
+        atomic_fetch_sub(&self->rt->memory.waiters, 1);
+    /* If it was woken for work and leaves instead, another must take its place. */
+    if (self->sleeper.woken_for_work && wait->goal != WAIT_STOP && goal_is_met(self, wait))
+        wake_for_work(self->rt, self->domain);
+    return status;
+}
+
+rill_status wait_until(struct worker *self, struct wait *wait)
+{
+    rill_status status = RILL_OK;
+    rill_call *next = NULL;
+    bool late = false;
+    if (self->depth > 0)
+        wait->id = worker_new_id(self);
+    while (!status && !goal_is_met(self, wait)) {
+        if (UNLIKELY(late)) {
+            status = rill_fail(RILL_ERR_TIMEOUT, "the wait timed out with %lld tasks unfinished",
+                               (long long)group_in_flight(wait->group));
+        } else if (next || (next = find(self, wait, false))) {
+            next = run_call(self, next);
+            if (next && wait->id && !needs_call(wait, next)) {
+                ready_add(self, next);
+                next = NULL;
+            }
+        } else if (self->tally) {
+            run_flush_tally(self);
+        } else {
+            status = idle(self, wait, &next);
+        }
+        late = wait->deadline && clock_now() >= wait->deadline;
+    }
+    if (next)
+        ready_add(self, next);
+    if (self->tally)
+        run_flush_tally(self);
+    return status;
+}

@@ -1,0 +1,136 @@
+/* A worker is a seat at the runtime: what one thread needs to submit, run and wait.
+ *
+ * Pool threads and lane threads each keep one. A caller takes a free one for the length of a call,
+ * so nothing is left behind in its thread. Other threads touch only the deque, the atomics, and
+ * the sleeper, which the sleepers' lock guards.
+ */
+#ifndef SCHEDULER_WORKER_H
+#define SCHEDULER_WORKER_H
+
+#include "scheduler/deque.h"
+#include "scheduler/runtime.h"
+
+#include <stdlib.h>
+
+enum { WORKER_NAME_SIZE = 64 };
+
+struct worker {
+    rill_runtime *rt;
+    rill_call *current; /* whose function is running */
+    unsigned depth;     /* of task functions and callbacks on the stack */
+    int domain;
+    struct last_error *error; /* the thread's */
+    struct worker *outer;     /* the thread's seat in another runtime, further up the stack */
+
+    rill_call *free_calls, *spare_calls; /* the spare list is a whole batch, or empty */
+    size_t n_free;
+    rill_group *tally_group; /* finished calls that their group has not been told of */
+    int64_t tally;
+    uint64_t runs, ids;
+    int64_t sampled_at, tick; /* see run.c */
+    /* Calls begun and finished at this seat. Storing `finished` releases the call's effects. */
+    _Atomic uint64_t begun, finished;
+
+    _Alignas(CACHE_LINE) atomic_bool taken; /* taking it acquires what leaving it released */
+    bool for_callers;
+    size_t index;
+    const struct place *place;
+    _Atomic(struct worker *) next; /* all seats; the list only grows */
+    pthread_t thread;
+    void *context; /* for a lane thread, its lane */
+    char name[WORKER_NAME_SIZE];
+    struct trace_buffer *trace;
+
+    struct sleeper sleeper;
+    rill_group group; /* for Rill's own tasks, when they are submitted outside any task */
+    struct deque deque;
+};
+
+extern _Thread_local struct worker *this_worker;
+
+#define FOR_EACH_WORKER(seat, first) \
+    for (struct worker *seat = (first); seat; (seat) = atomic_load(&(seat)->next))
+
+/* The seats that callers and lanes have added to the pool's. */
+static inline struct worker *workers_added(const rill_runtime *rt)
+{
+    return atomic_load(&rt->workers[rt->settings.workers - 1].next);
+}
+
+rill_status workers_create(rill_runtime *rt);
+rill_status workers_start(rill_runtime *rt);
+void workers_stop(rill_runtime *rt);
+void workers_free(rill_runtime *rt);
+
+/* Start a thread that runs `body(*seat)`, adding the seat if it is NULL. `name` labels its track.
+ */
+rill_status worker_spawn(rill_runtime *rt, const char *name, void *(*body)(void *), void *context,
+                         struct worker **seat);
+
+/* For such a thread to call first. */
+void worker_settle_in(struct worker *self);
+
+/* This thread's seat at `rt`; NULL if it is not inside a call on it. */
+struct worker *worker_here(const rill_runtime *rt);
+
+struct visit {
+    bool seated; /* the seat was taken for this visit */
+};
+
+struct worker *worker_enter_slowly(rill_runtime *rt, struct visit *visit, const char *function);
+
+/* Bracket a public call. NULL, with the message set, if `rt` cannot be used. */
+static inline struct worker *worker_enter(rill_runtime *rt, struct visit *visit,
+                                          const char *function)
+{
+    struct worker *self = this_worker;
+    visit->seated = false;
+    return self && self->rt == rt ? self : worker_enter_slowly(rt, visit, function);
+}
+
+static inline void worker_leave(struct worker *self, const struct visit *visit)
+{
+    if (visit->seated) {
+        this_worker = self->outer;
+        atomic_store_explicit(&self->taken, false, memory_order_release);
+    }
+}
+
+/* Unique in the runtime, and never 0. */
+static inline uint64_t worker_new_id(struct worker *self)
+{
+    return ++self->ids << 20 | self->index;
+}
+
+static inline rill_call *worker_new_call(struct worker *self)
+{
+    if (UNLIKELY(self->n_free == 0)) {
+        self->free_calls =
+            self->spare_calls ? self->spare_calls : call_store_take(&self->rt->calls);
+        self->spare_calls = NULL;
+        if (!self->free_calls)
+            return NULL;
+        self->n_free = SLAB_CALLS;
+    }
+    rill_call *call = self->free_calls;
+    self->free_calls = call->next;
+    self->n_free--;
+    return call;
+}
+
+static inline void worker_recycle(struct worker *self, rill_call *call)
+{
+    if (UNLIKELY(call->flags & CALL_HAS_EXTRA))
+        free(call->extra);
+    if (UNLIKELY(self->n_free == SLAB_CALLS)) {
+        if (self->spare_calls)
+            call_store_give(&self->rt->calls, self->spare_calls);
+        self->spare_calls = self->free_calls;
+        self->n_free = 0;
+    }
+    call->next = self->free_calls;
+    self->free_calls = call;
+    self->n_free++;
+}
+
+#endif

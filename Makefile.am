@@ -1,0 +1,40 @@
+ACLOCAL_AMFLAGS = -I m4
+
+# Each folder's Makefile.mk adds to these.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)
+WARNINGS = -pedantic -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wno-missing-field-initializers $(WERROR)
+# A multiply and an add must round twice, fused or not.
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -ffp-contract=off $(WARNINGS)
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+check_LTLIBRARIES =
+BUILT_SOURCES =
+CLEANFILES = $(EXTRA_PROGRAMS)
+EXTRA_DIST = README.md docs quickstart .clang-format .clang-tidy
+pkgconfig_DATA = rill.pc
+
+# All of librill, which the tests link directly to reach its insides.
+noinst_LTLIBRARIES = libcore.la
+libcore_la_SOURCES =
+libcore_la_CFLAGS = $(AM_CFLAGS) $(TLS_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS) $(ZLIB_CFLAGS)
+libcore_la_LIBADD = $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(ZLIB_LIBS) -lm
+
+lib_LTLIBRARIES = librill.la
+librill_la_SOURCES =
+librill_la_LIBADD = libcore.la
+librill_la_LDFLAGS = -version-info 0:0:0 -Wl,-Bsymbolic-functions
+
+include include/Makefile.mk
+include base/Makefile.mk
+include scheduler/Makefile.mk
+include kernels/cpu/Makefile.mk
+include kernels/opencl/Makefile.mk
+include ops/Makefile.mk
+include tools/Makefile.mk
+include examples/Makefile.mk
+include tests/Makefile.mk
+include bench/Makefile.mk

@@ -1,0 +1,51 @@
+AC_INIT([Rill], [0.1.0], [], [rill])
+AC_CONFIG_SRCDIR([include/rill/rill.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+AC_CANONICAL_HOST
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT([disable-static dlopen])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+dnl Every submit reads a thread-local; descriptors make that cheap, and still allow dlopen.
+saved_CFLAGS=$CFLAGS
+CFLAGS="$CFLAGS -Werror -mtls-dialect=gnu2"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [AC_SUBST([TLS_CFLAGS], [-mtls-dialect=gnu2])])
+CFLAGS=$saved_CFLAGS
+
+AC_SEARCH_LIBS([dlopen], [dl])
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.5])
+PKG_CHECK_MODULES([OPENBLAS], [openblas])
+PKG_CHECK_MODULES([ZLIB], [zlib])
+
+AC_ARG_WITH([opencl], [AS_HELP_STRING([--without-opencl], [do not build the OpenCL plugin])],
+            [], [with_opencl=check])
+have_opencl="no: only the cpu device"
+AS_IF([test "$with_opencl" != no],
+      [PKG_CHECK_MODULES([OPENCL], [OpenCL clblast], [have_opencl=yes],
+           [AS_IF([test "$with_opencl" = yes],
+                  [AC_MSG_ERROR([--with-opencl needs the OpenCL ICD loader and CLBlast])])])])
+AM_CONDITIONAL([OPENCL], [test "$have_opencl" = yes])
+
+PKG_CHECK_MODULES([CHECK], [check >= 0.15 jansson], [have_tests=yes],
+                  [have_tests="no: make check needs Check and Jansson"])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_tests" = yes])
+
+AC_CONFIG_FILES([Makefile rill.pc])
+AC_OUTPUT
+
+AC_MSG_NOTICE([Rill $PACKAGE_VERSION
+
+  OpenCL  $have_opencl
+  tests   $have_tests
+])

@@ -1,0 +1,6 @@
+# -no-install makes each the real program, and not a script that libtool wraps around it.
+noinst_PROGRAMS += %D%/nearest
+%C%_nearest_SOURCES = %D%/nearest.c %D%/cli.c %D%/cli.h %D%/idx.c %D%/idx.h
+%C%_nearest_CFLAGS = $(AM_CFLAGS) $(ZLIB_CFLAGS)
+%C%_nearest_LDADD = librill.la $(ZLIB_LIBS)
+%C%_nearest_LDFLAGS = -no-install

@@ -1,0 +1,119 @@
+#include "cli.h"
+
+#include <err.h>
+#include <errno.h>
+#include <getopt.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_OPTIONS = 16, HELP = MOST_OPTIONS };
+
+static size_t parse_count(const char *name, const char *text)
+{
+    errno = 0;
+    unsigned long long value = strtoull(text, NULL, 10);
+    if (text[strspn(text, "0123456789")] || value == 0 || errno)
+        errx(2, "--%s needs a whole number from 1, not \"%s\"", name, text);
+    return (size_t)value;
+}
+
+int cli_parse(int argc, char **argv, const char *usage, const struct cli_option options[])
+{
+    struct option known[MOST_OPTIONS + 2] = {{"help", no_argument, NULL, HELP}};
+    for (int i = 0; i < MOST_OPTIONS && options[i].name; i++)
+        known[i + 1] = (struct option){options[i].name, required_argument, NULL, i};
+    for (int found; (found = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+        if (found == HELP || found == 'h') {
+            fputs(usage, stdout);
+            exit(0);
+        }
+        if (found == ':')
+            errx(2, "%s needs a value; try --help", argv[optind - 1]);
+        if (found == '?' && optopt > HELP)
+            errx(2, "unknown option -%c; try --help", optopt);
+        if (found == '?')
+            errx(2, "unknown option %s; try --help", argv[optind - 1]);
+        if (options[found].text)
+            *options[found].text = optarg;
+        else
+            *options[found].count = parse_count(options[found].name, optarg);
+    }
+    return optind;
+}
+
+void cli_progress(size_t done, size_t total)
+{
+    static const char bar[] = "########################################";
+    const int width = (int)strlen(bar);
+    if (!isatty(STDERR_FILENO))
+        return;
+    fputs("\033[K", stderr); /* the cursor rests at the start, so any message replaces the bar */
+    if (done < total)
+        fprintf(stderr, "[%-*.*s] %zu of %zu\r", width, (int)(done * (size_t)width / total), bar,
+                done, total);
+}
+
+/* ---- Output ---- */
+
+static const char *output_name;
+static char target[PATH_MAX]; /* with links followed; empty for a pipe or a device */
+
+static _Noreturn void cannot_write(void)
+{
+    err(1, "cannot write %s", output_name);
+}
+
+/* Until the commit, the text is kept in a nameless file, which not even a kill can leave behind. */
+FILE *cli_output_open(const char *path)
+{
+    output_name = path;
+    struct stat info;
+    int missing = stat(path, &info);
+    if (missing ? errno != ENOENT || !*path : access(path, W_OK))
+        cannot_write();
+    if (missing ? path[strlen(path) - 1] == '/' : S_ISDIR(info.st_mode)) {
+        errno = EISDIR;
+        cannot_write();
+    }
+    struct stat own;
+    int is_stdout = !missing && !fstat(STDOUT_FILENO, &own) && own.st_dev == info.st_dev &&
+                    own.st_ino == info.st_ino;
+    if (missing || (S_ISREG(info.st_mode) && !is_stdout)) {
+        char folder[PATH_MAX];
+        if (missing || !realpath(path, target))
+            snprintf(target, sizeof target, "%s", path);
+        memcpy(folder, target, sizeof folder);
+        if (access(dirname(folder), W_OK | X_OK))
+            cannot_write();
+    }
+    FILE *file = tmpfile();
+    if (!file)
+        cannot_write();
+    return file;
+}
+
+void cli_output_commit(FILE *file)
+{
+    char staged[PATH_MAX + 32], piece[BUFSIZ];
+    snprintf(staged, sizeof staged, "%s.%ld.tmp", target, (long)getpid());
+    if (fflush(file) || ferror(file) || fseek(file, 0, SEEK_SET))
+        cannot_write();
+    FILE *out = *target ? fopen(staged, "wx") : fopen(output_name, "a");
+    if (!out)
+        cannot_write();
+    for (size_t n; (n = fread(piece, 1, sizeof piece, file)) > 0;)
+        fwrite(piece, 1, n, out);
+    int failed = ferror(file) || ferror(out);
+    fclose(file);
+    if (fclose(out) || failed || (*target && rename(staged, target))) {
+        int cause = errno;
+        if (*target)
+            unlink(staged);
+        errno = cause;
+        cannot_write();
+    }
+}

@@ -1,0 +1,168 @@
+/* For each test image, find the nearest training image, and count the labels that agree.
+ *
+ * |q - t|^2 = |q|^2 - 2 (q.t - |t|^2 / 2), so the nearest t to q is the one with the largest
+ * q.t - |t|^2 / 2, and a whole block of those is one matmul. The training images are kept in
+ * chunks, and the test images are read a batch at a time.
+ */
+#include "cli.h"
+#include "idx.h"
+
+#include <rill/rill.h>
+
+#include <err.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DATASET "/usr/share/datasets/fashion-mnist/"
+
+static const char usage[] =
+    "usage: nearest [OPTION]... [TRAIN-IMAGES TRAIN-LABELS TEST-IMAGES TEST-LABELS]\n"
+    "Find the nearest training image to each test image, and count the labels that agree.\n"
+    "The files are IDX, plain or gzipped. The default is Fashion-MNIST, from Debian's\n"
+    "dataset-fashion-mnist in " DATASET ".\n\n"
+    "  --device NAME  cpu, opencl:N or gpu:N; `rill devices` lists them\n"
+    "  --limit N      use only the first N test images\n"
+    "  --output FILE  write each nearest training index, from 0, one to a line\n"
+    "  --help         print this\n";
+
+enum { BATCH = 2048, CHUNK = 4096 };
+
+struct chunk {
+    rill_tensor *columns;    /* [pixels, images] */
+    rill_tensor *half_norms; /* [images] */
+};
+
+static void check(rill_status status)
+{
+    if (status)
+        errx(1, "%s", rill_last_error());
+}
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* The next images, as rows. Centring moves no distance, and keeps sums small enough to be exact. */
+static rill_tensor *read_images(rill_scope *s, struct idx *file, size_t count)
+{
+    uint8_t *pixels = idx_read(file, count);
+    rill_tensor *bytes = rill_from(s, RILL_UINT8, RILL_SHAPE(count, file->item_size), pixels,
+                                   count * file->item_size);
+    free(pixels);
+    return rill_subtract(s, rill_astype(s, bytes, RILL_FLOAT32), rill_scalar(s, 128));
+}
+
+static struct chunk read_chunk(rill_scope *s, struct idx *file, size_t count)
+{
+    rill_tensor *images = read_images(s, file, count);
+    rill_tensor *columns = rill_matrix_transpose(s, images);
+    rill_tensor *norms = rill_sum(s, rill_square(s, images), RILL_AXES(1), false);
+    struct chunk chunk = {columns, rill_multiply(s, norms, rill_scalar(s, 0.5))};
+    check(rill_start(chunk.half_norms)); /* the workers do this while we read on */
+    return chunk;
+}
+
+/* The index of the nearest training image to each query; of equally near ones, the first. */
+static rill_tensor *search(rill_scope *s, rill_tensor *queries, const struct chunk chunks[],
+                           size_t n)
+{
+    rill_tensor *best = rill_scalar(s, -INFINITY);
+    rill_tensor *nearest = rill_full(s, RILL_INT64, RILL_SHAPE_SCALAR, 0);
+    for (size_t i = 0; i < n; i++) {
+        rill_scope *step = rill_scope_inner(s); /* the scores last for just this step */
+        rill_tensor *products = rill_matmul(step, queries, chunks[i].columns);
+        rill_tensor *scores = rill_subtract(step, products, chunks[i].half_norms);
+        rill_tensor *top = rill_max(s, scores, RILL_AXES(1), false);
+        rill_tensor *index = rill_argmax(s, scores, 1, false);
+        check(rill_start(top));
+        check(rill_start(index));
+        rill_scope_free(step);
+        index = rill_add(s, index, rill_scalar(s, (double)(i * CHUNK)));
+        nearest = rill_where(s, rill_greater(s, top, best), index, nearest);
+        best = rill_maximum(s, best, top);
+    }
+    return nearest;
+}
+
+/* Open a file of images, and read all of its labels. */
+static struct idx open_set(char *const paths[], uint8_t **labels)
+{
+    struct idx images = idx_open(paths[0]), file = idx_open(paths[1]);
+    if (images.rank == 1 || file.rank > 1)
+        errx(1, images.rank == 1 ? "%s holds labels, not images" : "%s holds images, not labels",
+             paths[images.rank > 1]);
+    if (images.count != file.count)
+        errx(1, "%s has %zu images, but %s has %zu labels", paths[0], images.count, paths[1],
+             file.count);
+    *labels = idx_read(&file, file.count);
+    idx_close(&file);
+    return images;
+}
+
+int main(int argc, char **argv)
+{
+    const char *device = NULL, *output_path = NULL;
+    size_t limit = SIZE_MAX;
+    const struct cli_option options[] = {{"device", .text = &device},
+                                         {"limit", .count = &limit},
+                                         {"output", .text = &output_path},
+                                         {0}};
+    int first = cli_parse(argc, argv, usage, options);
+    if (argc != first && argc != first + 4)
+        errx(2, "give four IDX files or none, not %d; try --help", argc - first);
+    char *fashion[] = {DATASET "train-images-idx3-ubyte.gz", DATASET "train-labels-idx1-ubyte.gz",
+                       DATASET "t10k-images-idx3-ubyte.gz", DATASET "t10k-labels-idx1-ubyte.gz"};
+    char **paths = argc == first ? fashion : argv + first;
+
+    uint8_t *train_labels, *test_labels;
+    struct idx train = open_set(paths, &train_labels), test = open_set(paths + 2, &test_labels);
+    if (strcmp(train.item_shape, test.item_shape) != 0)
+        errx(1, "the images of %s are %s, but those of %s are %s", train.path, train.item_shape,
+             test.path, test.item_shape);
+    if (train.count == 0)
+        errx(1, "%s has no images", train.path);
+    FILE *output = output_path ? cli_output_open(output_path) : NULL;
+
+    rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = device));
+    rill_scope *kept = rt ? rill_scope_new(rt) : NULL, *s = kept ? rill_scope_new(rt) : NULL;
+    if (!s)
+        errx(1, "%s", rill_last_error());
+    size_t n_chunks = (train.count + CHUNK - 1) / CHUNK, total = smaller(limit, test.count),
+           correct = 0;
+    struct chunk *chunks = calloc(n_chunks, sizeof *chunks);
+    if (!chunks)
+        err(1, "%s", train.path);
+    cli_progress(0, total);
+    for (size_t i = 0; i < n_chunks; i++)
+        chunks[i] = read_chunk(kept, &train, smaller(CHUNK, train.count - i * CHUNK));
+    idx_close(&train);
+
+    for (size_t done = 0, count; done < total; done += count) {
+        int64_t nearest[BATCH];
+        count = smaller(BATCH, total - done);
+        rill_tensor *found = search(s, read_images(s, &test, count), chunks, n_chunks);
+        check(rill_read(found, nearest, count * sizeof *nearest));
+        rill_scope_clear(s);
+        for (size_t i = 0; i < count; i++) {
+            correct += train_labels[nearest[i]] == test_labels[done + i];
+            if (output)
+                fprintf(output, "%lld\n", (long long)nearest[i]);
+        }
+        cli_progress(done + count, total);
+    }
+    idx_close(&test);
+
+    rill_scope_free(s);
+    rill_scope_free(kept);
+    check(rill_runtime_free(rt));
+    free(chunks);
+    free(train_labels);
+    free(test_labels);
+    if (output)
+        cli_output_commit(output);
+    if (printf("correct: %zu of %zu\n", correct, total) < 0 || fflush(stdout))
+        err(1, "cannot write the result");
+    return 0;
+}

@@ -1,0 +1,22 @@
+libcore_la_SOURCES += \
+	%D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/entry.h %D%/evaluate.c %D%/evaluate.h \
+	%D%/map.c %D%/matmul.c %D%/reduce.c %D%/rows.c %D%/simd.h %D%/tail.h
+
+# The vector loops, once for each instruction set that backend.c chooses from.
+SIMD_FILES = %D%/simd/elementwise.c %D%/simd/folds.c %D%/simd/maths.h %D%/simd/types.h
+SIMD_FLAGS = $(AM_CFLAGS) -fopenmp-simd -fwrapv -fno-math-errno -fno-trapping-math
+
+noinst_LTLIBRARIES += %D%/libbaseline.la
+libcore_la_LIBADD += %D%/libbaseline.la
+%C%_libbaseline_la_SOURCES = $(SIMD_FILES)
+%C%_libbaseline_la_CFLAGS = $(SIMD_FLAGS) -DSIMD_ISA=baseline
+
+if X86_64
+noinst_LTLIBRARIES += %D%/libavx2.la %D%/libavx512.la
+libcore_la_LIBADD += %D%/libavx2.la %D%/libavx512.la
+%C%_libavx2_la_SOURCES = $(SIMD_FILES)
+%C%_libavx2_la_CFLAGS = $(SIMD_FLAGS) -DSIMD_ISA=avx2 -mavx2 -mfma
+%C%_libavx512_la_SOURCES = $(SIMD_FILES)
+%C%_libavx512_la_CFLAGS = $(SIMD_FLAGS) -DSIMD_ISA=avx512 -mavx2 -mfma -mavx512f -mavx512bw \
+	-mavx512dq -mavx512vl -mprefer-vector-width=512
+endif

@@ -1,0 +1,108 @@
+#include "kernels/cpu/entry.h"
+
+#include "base/alloc.h"
+#include "base/util.h"
+#include "kernels/cpu/blas.h"
+#include "kernels/cpu/cpu.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Atomic(const rill_host *) the_host; /* every runtime gives the same one */
+
+static bool always(void)
+{
+    return true;
+}
+
+#ifdef __x86_64__
+static bool has_avx2(void)
+{
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
+
+static bool has_avx512(void)
+{
+    return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+}
+#endif
+
+/* Best first. The compiler flags for each are in this folder's Makefile fragment. */
+static const struct isa {
+    const char *name;
+    bool (*is_supported)(void);
+    const struct elementwise_loops *elementwise;
+    const struct fold_loops *folds;
+} isas[] = {
+#if defined(__x86_64__)
+    {"avx512", has_avx512, &elementwise_avx512, &folds_avx512},
+    {"avx2", has_avx2, &elementwise_avx2, &folds_avx2},
+#elif defined(__aarch64__)
+    {"neon", always, &elementwise_baseline, &folds_baseline}, /* it is part of the baseline */
+#endif
+    {"baseline", always, &elementwise_baseline, &folds_baseline},
+};
+
+static const struct isa *choose_isa(const char *wanted)
+{
+    char offered[64] = "";
+    for (const struct isa *isa = isas; isa < isas + COUNT_OF(isas); isa++) {
+        if (!isa->is_supported())
+            continue;
+        if (!wanted || !strcmp(wanted, isa->name))
+            return isa;
+        size_t used = strlen(offered);
+        snprintf(offered + used, sizeof offered - used, "%s%s", used ? ", " : "", isa->name);
+    }
+    rill_fail(RILL_ERR_UNSUPPORTED, "the instruction set (RILL_ISA) is \"%s\"; this CPU offers %s",
+              wanted, offered);
+    return NULL;
+}
+
+static rill_status open_cpu(rill_device *device, size_t index, const rill_options *options,
+                            rill_device_info *info, void **state)
+{
+    (void)index;
+    const struct isa *isa = choose_isa(options->isa);
+    if (!isa)
+        return RILL_ERR_UNSUPPORTED;
+    struct cpu *cpu = *state = alloc_zeroed(1, sizeof *cpu, "the CPU backend");
+    if (!cpu)
+        return RILL_ERR_MEMORY;
+    *cpu = (struct cpu){atomic_load(&the_host), device, isa->elementwise, isa->folds,
+                        options->keep_blas_threads};
+    char blas[128];
+    blas_describe(blas, sizeof blas);
+    snprintf(info->description, sizeof info->description, "instruction set %s, %s", isa->name,
+             blas);
+    blas_attach();
+    return RILL_OK;
+}
+
+static void close_cpu(void *state)
+{
+    blas_detach();
+    free(state);
+}
+
+static rill_status run(void *state, const rill_kernel *kernel, void *const buffers[])
+{
+    switch (kernel->kind) {
+    case RILL_KERNEL_MAP: return cpu_map(state, kernel, buffers);
+    case RILL_KERNEL_SOFTMAX:
+    case RILL_KERNEL_STANDARDIZE: return cpu_rows(state, kernel, buffers);
+    case RILL_KERNEL_MATMUL: return cpu_matmul(state, kernel, buffers);
+    default: return cpu_reduce(state, kernel, buffers);
+    }
+}
+
+const rill_backend *cpu_backend_entry(uint32_t version, const rill_host *host)
+{
+    static const rill_backend backend = {
+        .size = sizeof backend, .open = open_cpu, .close = close_cpu, .run = run};
+    (void)version;
+    atomic_store(&the_host, host);
+    return &backend;
+}

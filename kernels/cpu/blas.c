@@ -1,0 +1,86 @@
+#include "kernels/cpu/blas.h"
+
+#include <cblas.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+/* OpenBLAS has 128 work buffers, and crashes when far more threads than that are inside it. */
+enum { MOST_CALLERS = 64 };
+
+static sem_t callers;
+static pthread_mutex_t lock; /* for these two */
+static size_t runtimes;
+static atomic_int threads_before; /* 0 while the count is untouched */
+
+/* In the child of a fork too, where the threads that held these are gone. */
+static void reset(void)
+{
+    /* A build without threads gives wrong results when two threads call it at once. */
+    sem_init(&callers, 0, openblas_get_parallel() ? MOST_CALLERS : 1);
+    pthread_mutex_init(&lock, NULL);
+    runtimes = 0;
+}
+
+static void set_up(void)
+{
+    reset();
+    pthread_atfork(NULL, NULL, reset);
+}
+
+void blas_attach(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up);
+    pthread_mutex_lock(&lock);
+    runtimes++;
+    pthread_mutex_unlock(&lock);
+}
+
+void blas_detach(void)
+{
+    pthread_mutex_lock(&lock);
+    if (--runtimes == 0 && atomic_load(&threads_before))
+        openblas_set_num_threads(atomic_exchange(&threads_before, 0));
+    pthread_mutex_unlock(&lock);
+}
+
+void blas_use_one_thread(void)
+{
+    if (atomic_load(&threads_before))
+        return;
+    pthread_mutex_lock(&lock);
+    if (!atomic_load(&threads_before)) {
+        int before = openblas_get_num_threads();
+        openblas_set_num_threads(1);
+        atomic_store(&threads_before, before);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void blas_describe(char *text, size_t size)
+{
+    static pthread_mutex_t config_lock = PTHREAD_MUTEX_INITIALIZER; /* it fills a static buffer */
+    char name[16] = "", version[16] = "";
+    pthread_mutex_lock(&config_lock);
+    sscanf(openblas_get_config(), "%15s %15s", name, version);
+    pthread_mutex_unlock(&config_lock);
+    snprintf(text, size, "%s %s with its %s kernel", name, version, openblas_get_corename());
+}
+
+void blas_gemm(const struct gemm *g)
+{
+    enum CBLAS_TRANSPOSE a_order = g->a_layout->transposed ? CblasTrans : CblasNoTrans;
+    enum CBLAS_TRANSPOSE b_order = g->b_layout->transposed ? CblasTrans : CblasNoTrans;
+    int a_lead = (int)g->a_layout->lead, b_lead = (int)g->b_layout->lead;
+    while (sem_wait(&callers)) {
+    } /* interrupted by a signal */
+    if (g->dtype == RILL_FLOAT32)
+        cblas_sgemm(CblasRowMajor, a_order, b_order, g->m, g->n, g->k, 1, g->a, a_lead, g->b,
+                    b_lead, 0, g->c, g->c_lead);
+    else
+        cblas_dgemm(CblasRowMajor, a_order, b_order, g->m, g->n, g->k, 1, g->a, a_lead, g->b,
+                    b_lead, 0, g->c, g->c_lead);
+    sem_post(&callers);
+}

@@ -1,0 +1,49 @@
+/* The end of a kernel that may have an `after` map: where its result goes first, and the map that
+ * is applied to each piece while that is still in cache. */
+#ifndef KERNELS_CPU_TAIL_H
+#define KERNELS_CPU_TAIL_H
+
+#include "kernels/cpu/evaluate.h"
+
+struct tail {
+    struct evaluator evaluator;
+    const struct plan *plan; /* NULL if there is no map */
+    void *scratch; /* where the result must go, if the map changes its dtype; otherwise NULL */
+    size_t scratch_bytes;
+};
+
+/* A piece has at most `elements`. Close it only if this succeeds. */
+static inline rill_status tail_open(struct tail *tail, const rill_kernel *kernel,
+                                    const struct plan *after, size_t elements)
+{
+    tail->plan = kernel->after ? after : NULL;
+    tail->scratch = NULL;
+    tail->scratch_bytes = elements * dtypes[kernel->dtype].size;
+    rill_status status = tail->plan ? evaluator_open(&tail->evaluator, after) : RILL_OK;
+    if (status || !tail->plan || map_dtype(kernel->after) == kernel->dtype)
+        return status;
+    status = after->cpu->host->borrow(after->cpu->device, tail->scratch_bytes, &tail->scratch);
+    if (status)
+        evaluator_close(&tail->evaluator);
+    return status;
+}
+
+/* Finish `n` elements of the output from index `start`, given their `result`. */
+static inline void tail_apply(struct tail *tail, int64_t start, size_t n, const void *result)
+{
+    if (tail->plan)
+        evaluate_into(&tail->evaluator, start, n, result,
+                      (char *)tail->plan->buffers[0] + (size_t)start * tail->plan->element_size);
+}
+
+static inline void tail_close(struct tail *tail)
+{
+    if (!tail->plan)
+        return;
+    const struct cpu *cpu = tail->plan->cpu;
+    if (tail->scratch)
+        cpu->host->give_back(cpu->device, tail->scratch, tail->scratch_bytes);
+    evaluator_close(&tail->evaluator);
+}
+
+#endif

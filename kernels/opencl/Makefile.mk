@@ -1,0 +1,17 @@
+EXTRA_DIST += %D%/templates.cl
+
+if OPENCL
+# librill looks for plugins beside itself, in the build tree and once installed.
+lib_LTLIBRARIES += rill-backend-opencl.la
+rill_backend_opencl_la_SOURCES = \
+	%D%/buffers.c %D%/errors.c %D%/launch.c %D%/matmul.c %D%/opencl.h %D%/plugin.c \
+	%D%/source.c %D%/source.h %D%/timing.c
+rill_backend_opencl_la_CFLAGS = $(AM_CFLAGS) $(OPENCL_CFLAGS)
+rill_backend_opencl_la_LIBADD = $(OPENCL_LIBS)
+rill_backend_opencl_la_LDFLAGS = -module -avoid-version -shared
+
+BUILT_SOURCES += %D%/templates.inc
+CLEANFILES += %D%/templates.inc
+%D%/templates.inc: %D%/templates.cl
+	$(AM_V_GEN)$(MKDIR_P) %D% && od -An -v -tu1 $(srcdir)/%D%/templates.cl | sed 's/[0-9][0-9]*/&,/g' >$@
+endif

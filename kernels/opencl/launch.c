@@ -1,0 +1,254 @@
+/* Building generated programs, keeping them, and launching their kernels. */
+#include "kernels/opencl/source.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_PROGRAMS = 512, /* kept for each device */
+    OWN_ARGUMENTS = 8,   /* the most that a template has */
+    LONGEST_RUN = 1024,  /* elements that one work-item folds, which bounds a sum's error */
+    MOST_CHUNKS = 4096,
+    TOTAL_SIZE = 16 /* holds the templates' Total */
+};
+
+struct program {
+    struct program *next; /* less recently used */
+    char *text;
+    cl_program built;
+    cl_kernel first, second;
+};
+
+bool launch_accepts(const struct device *device, const rill_kernel *kernel)
+{
+    size_t arguments =
+        source_count_arguments(kernel->before) + source_count_arguments(kernel->after);
+    return kernel->kind <= RILL_KERNEL_MATMUL && source_dtype_size(kernel->dtype) &&
+           (kernel->dtype != RILL_FLOAT64 || device->has_double) &&
+           source_knows(device, kernel->before) && source_knows(device, kernel->after) &&
+           arguments <= MOST_ARGUMENTS &&
+           (arguments + OWN_ARGUMENTS) * 8 <= device->most_argument_bytes;
+}
+
+static bool is_reduction(const rill_kernel *kernel)
+{
+    return kernel->kind >= RILL_KERNEL_SUM && kernel->kind <= RILL_KERNEL_ARGMIN;
+}
+
+/* ---- Programs ---- */
+
+static void program_free(struct program *program)
+{
+    if (program->first)
+        clReleaseKernel(program->first);
+    if (program->second)
+        clReleaseKernel(program->second);
+    if (program->built)
+        clReleaseProgram(program->built);
+    free(program->text);
+    free(program);
+}
+
+void programs_free(struct device *device)
+{
+    for (struct program *program; (program = device->programs); program_free(program))
+        device->programs = program->next;
+}
+
+static rill_status fail_with_log(const struct device *device, cl_program built)
+{
+    size_t size = 0;
+    clGetProgramBuildInfo(built, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(1, size + 1);
+    if (log)
+        clGetProgramBuildInfo(built, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    rill_status status =
+        device->host->fail(RILL_ERR_DEVICE, "the OpenCL compiler failed: %s", log ? log : "");
+    free(log);
+    return status;
+}
+
+/* Without -w, some drivers print their compiler's warnings. */
+static rill_status build(struct device *device, struct program *program, const rill_kernel *kernel)
+{
+    int64_t start = device->host->now();
+    cl_int code;
+    program->built =
+        clCreateProgramWithSource(device->context, 1, (const char **)&program->text, NULL, &code);
+    if (code == CL_SUCCESS)
+        code = clBuildProgram(program->built, 1, &device->id,
+                              device->rounds_division ? "-w -cl-fp32-correctly-rounded-divide-sqrt"
+                                                      : "-w",
+                              NULL, NULL);
+    if (code == CL_SUCCESS)
+        program->first = clCreateKernel(program->built, "first", &code);
+    if (code == CL_SUCCESS && is_reduction(kernel))
+        program->second = clCreateKernel(program->built, "second", &code);
+    timing_compile(device, kernel->name, start);
+    return code == CL_BUILD_PROGRAM_FAILURE ? fail_with_log(device, program->built)
+                                            : checked(device->host, code, "building a program");
+}
+
+/* Takes `text` over. On success, the program is the first in the device's list. */
+static rill_status find_program(struct device *device, char *text, const rill_kernel *kernel)
+{
+    struct program **link = &device->programs;
+    for (size_t n = 1; *link && strcmp((*link)->text, text) != 0 && n < MOST_PROGRAMS; n++)
+        link = &(*link)->next;
+    struct program *program = *link;
+    if (program)
+        *link = program->next;
+    if (program && !strcmp(program->text, text)) {
+        free(text);
+    } else {
+        if (program)
+            program_free(program);
+        if (!(program = calloc(1, sizeof *program))) {
+            free(text);
+            return checked(device->host, CL_OUT_OF_HOST_MEMORY, "building a program");
+        }
+        program->text = text;
+        rill_status status = build(device, program, kernel);
+        if (status) {
+            program_free(program);
+            return status;
+        }
+    }
+    program->next = device->programs;
+    device->programs = program;
+    return RILL_OK;
+}
+
+/* ---- Launching ---- */
+
+/* Sets a kernel's arguments in order, and remembers the first error. */
+struct call {
+    struct device *device;
+    cl_kernel kernel;
+    cl_uint count;
+    cl_int code;
+};
+
+static void pass(struct call *call, const void *bytes, size_t size)
+{
+    if (call->code == CL_SUCCESS)
+        call->code = clSetKernelArg(call->kernel, call->count++, size, bytes);
+}
+
+static void pass_buffer(struct call *call, void *buffer)
+{
+    pass(call, &(cl_mem){buffer_use(call->device, buffer)}, sizeof(cl_mem));
+}
+
+static void pass_long(struct call *call, cl_long value)
+{
+    pass(call, &value, sizeof value);
+}
+
+static int64_t pieces(int64_t length, int64_t piece)
+{
+    return (length + piece - 1) / piece;
+}
+
+static rill_status enqueue(struct call *call, const struct source *source, int64_t groups)
+{
+    for (size_t i = 0; source && i < source->n_arguments; i++) {
+        const struct argument *argument = &source->arguments[i];
+        if (argument->buffer)
+            pass_buffer(call, argument->buffer);
+        else
+            pass(call, argument->bytes, argument->size);
+    }
+    const struct device *device = call->device;
+    size_t items = (size_t)groups * device->group_size;
+    if (call->code == CL_SUCCESS)
+        call->code = clEnqueueNDRangeKernel(device->compute, call->kernel, 1, NULL, &items,
+                                            &device->group_size, 0, NULL, NULL);
+    return checked(device->host, call->code, "launching a kernel");
+}
+
+/* The power of two that gives each work-item a few of `length` elements, up to `most`. */
+static int64_t lanes_for(int64_t length, int64_t most)
+{
+    int64_t lanes = 1;
+    while (2 * lanes <= most && 8 * lanes <= length)
+        lanes *= 2;
+    return lanes;
+}
+
+static rill_status reduce(struct call call, const struct source *source, const rill_kernel *k,
+                          void *out)
+{
+    struct device *device = call.device;
+    int64_t group = (int64_t)device->group_size, outputs = k->outer * k->inner;
+    int64_t side_by_side = k->inner < 32 ? k->inner : 32; /* columns, for coalesced reads */
+    int64_t lanes = lanes_for(k->extent, group / side_by_side);
+    int64_t chunk_rows = lanes * LONGEST_RUN * pieces(k->extent, lanes * LONGEST_RUN * MOST_CHUNKS);
+    int64_t chunks = pieces(k->extent, chunk_rows);
+    size_t bytes = chunks > 1 ? (size_t)(chunks * outputs) * TOTAL_SIZE : 0;
+    void *partial = out;
+    rill_status status = bytes ? device->host->borrow(device->handle, bytes, &partial) : RILL_OK;
+    if (status)
+        return status;
+    pass_buffer(&call, partial);
+    const int64_t sizes[] = {
+        outputs, k->extent, k->inner, lanes, chunks > 1 ? chunk_rows : k->extent, chunks};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        pass_long(&call, sizes[i]);
+    status = enqueue(&call, source, pieces(outputs, group / lanes) * chunks);
+    if (!bytes)
+        return status;
+    call = (struct call){.device = device, .kernel = device->programs->second};
+    pass_buffer(&call, out);
+    pass_buffer(&call, partial);
+    pass_long(&call, outputs);
+    pass_long(&call, chunks);
+    status = status ? status : enqueue(&call, NULL, pieces(outputs, group));
+    device->host->give_back(device->handle, partial, bytes);
+    return status;
+}
+
+static rill_status normalise(struct call call, const struct source *source, const rill_kernel *k)
+{
+    int64_t group = (int64_t)call.device->group_size, lanes = lanes_for(k->extent, group);
+    pass_long(&call, k->outer);
+    pass_long(&call, k->extent);
+    pass_long(&call, lanes);
+    if (k->dtype == RILL_FLOAT64)
+        pass(&call, &k->epsilon, sizeof k->epsilon);
+    else
+        pass(&call, &(float){(float)k->epsilon}, sizeof(float));
+    return enqueue(&call, source, pieces(k->outer, group / lanes));
+}
+
+static rill_status apply(struct call call, const struct source *source, const rill_map *map)
+{
+    int64_t count = 1;
+    for (size_t axis = 0; axis < map->rank; axis++)
+        count *= map->dims[axis];
+    pass_long(&call, count);
+    return enqueue(&call, source, pieces(count, (int64_t)call.device->group_size));
+}
+
+rill_status launch(struct device *device, const rill_kernel *kernel, void *const buffers[],
+                   void *result)
+{
+    struct source source;
+    if (!source_write(&source, device, kernel, buffers)) {
+        free(source.text);
+        return checked(device->host, CL_OUT_OF_HOST_MEMORY, "writing a program");
+    }
+    rill_status status = find_program(device, source.text, kernel);
+    if (status)
+        return status;
+    struct call call = {.device = device, .kernel = device->programs->first};
+    pass_buffer(&call, buffers[0]);
+    if (result) {
+        pass_buffer(&call, result);
+        return apply(call, &source, kernel->after);
+    }
+    if (kernel->kind == RILL_KERNEL_MAP)
+        return apply(call, &source, kernel->before);
+    return is_reduction(kernel) ? reduce(call, &source, kernel, buffers[0])
+                                : normalise(call, &source, kernel);
+}

@@ -1,0 +1,71 @@
+/* The OpenCL 1.2 backend, a plugin. A device has one context, an in-order queue for kernels and one
+ * for copies. Rill calls it from one thread, so nothing here is locked but what devices share. */
+#ifndef KERNELS_OPENCL_OPENCL_H
+#define KERNELS_OPENCL_OPENCL_H
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <rill/backend.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+struct device {
+    const rill_host *host;
+    rill_device *handle;
+    cl_device_id id;
+    cl_context context;
+    cl_command_queue compute, copies;
+    size_t group_size; /* a power of two; fixed, because PoCL compiles again for each */
+    size_t most_argument_bytes, largest_buffer;
+    bool has_double, rounds_division, is_pocl, tracing;
+
+    uint64_t finishes; /* times the compute queue has been waited for */
+    struct program *programs;
+    bool blas_ready[2]; /* by whether it is for doubles */
+    struct timing *first_timing, *last_timing;
+    int64_t timed_until;
+};
+
+struct buffer {
+    cl_mem memory;
+    uint64_t busy_until; /* queued kernels may use it while `finishes` is below this */
+};
+
+static inline cl_mem buffer_use(const struct device *device, void *handle)
+{
+    struct buffer *buffer = handle;
+    buffer->busy_until = device->finishes + 1;
+    return buffer->memory;
+}
+
+/* errors.c: RILL_OK for CL_SUCCESS; otherwise a failure that says what was being done. */
+rill_status checked(const rill_host *host, cl_int code, const char *doing);
+
+/* buffers.c */
+rill_status buffer_allocate(void *state, size_t bytes, void **handle);
+void buffer_release(void *state, void *handle);
+rill_status buffer_upload(void *state, void *handle, const void *host, size_t bytes);
+rill_status buffer_download(void *state, void *handle, void *host, size_t bytes);
+
+/* timing.c: spans of the compute queue, between two markers. They do nothing unless tracing. */
+void timing_begin(struct device *device, const char *name);
+void timing_end(struct device *device);
+void timing_report(struct device *device);
+
+/* A compile on this thread, from `start` until now. It is left out of the span being timed. */
+void timing_compile(struct device *device, const char *name, int64_t start);
+
+/* launch.c: every kernel but a product, from generated source. For a product this applies its
+ * `after` map to the `result` buffer. */
+bool launch_accepts(const struct device *device, const rill_kernel *kernel);
+rill_status launch(struct device *device, const rill_kernel *kernel, void *const buffers[],
+                   void *result);
+void programs_free(struct device *device);
+
+/* matmul.c */
+void blas_attach(struct device *device);
+void blas_detach(void);
+bool matmul_accepts(const rill_kernel *kernel);
+rill_status matmul(struct device *device, const rill_kernel *kernel, void *const buffers[]);
+
+#endif

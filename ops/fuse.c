@@ -1,0 +1,272 @@
+#include "ops/fuse.h"
+
+#include "ops/build.h"
+#include "ops/lower.h"
+
+enum { MOST_SEEN = 2 * MAX_HELD + RILL_MAP_MAX_INPUTS, NO_STEP = -1 };
+
+struct fusion {
+    struct job *job;
+    rill_shape shape;
+    struct core *core; /* NULL if none may be absorbed */
+    struct failure *failure;
+    bool overflowed; /* past a map's limits */
+    bool shallow;    /* after that: fold nothing */
+
+    size_t n_steps, n_inputs, n_seen;
+    rill_step steps[RILL_MAP_MAX_STEPS];
+    rill_tensor *inputs[RILL_MAP_MAX_INPUTS];
+    const char *names[MOST_SEEN];
+    struct {
+        rill_tensor *tensor; /* with a reference */
+        int step;
+    } seen[MOST_SEEN];
+    size_t n_names;
+};
+
+/* ---- Steps. Each returns the index of its value, or NO_STEP, which they all pass on. ---- */
+
+static int emit(struct fusion *f, rill_step step)
+{
+    if (f->n_steps == RILL_MAP_MAX_STEPS) {
+        f->overflowed = true;
+        return NO_STEP;
+    }
+    f->steps[f->n_steps] = step;
+    return (int)f->n_steps++;
+}
+
+/* A 16-bit float goes by way of float32, which holds it exactly. */
+static int emit_cast(struct fusion *f, int from, rill_dtype dtype)
+{
+    if (from == NO_STEP || f->steps[from].dtype == dtype)
+        return from;
+    rill_dtype computed = dtype_computed(f->steps[from].dtype);
+    if (computed != f->steps[from].dtype && computed != dtype &&
+        (from = emit_cast(f, from, computed)) == NO_STEP)
+        return NO_STEP;
+    return emit(f, (rill_step){RILL_OP_CAST, (uint8_t)dtype, 1, {(uint8_t)from}, {0}});
+}
+
+static int emit_constant(struct fusion *f, double value, rill_dtype dtype)
+{
+    rill_step step = {.opcode = RILL_OP_CONSTANT, .dtype = (uint8_t)dtype_computed(dtype)};
+    dtype_encode(dtype, value, step.constant);
+    return emit_cast(f, emit(f, step), dtype);
+}
+
+static int emit_load(struct fusion *f, rill_tensor *t)
+{
+    tensor_start(t);
+    if (!tensor_data(t)) {
+        f->failure = failure_retain(tensor_failure(t));
+        return NO_STEP;
+    }
+    if (f->n_inputs == RILL_MAP_MAX_INPUTS) {
+        f->overflowed = true;
+        return NO_STEP;
+    }
+    f->inputs[f->n_inputs] = t;
+    return emit(f, (rill_step){RILL_OP_LOAD, (uint8_t)t->dtype, 0, {(uint8_t)f->n_inputs++}, {0}});
+}
+
+static int emit_tensor(struct fusion *f, rill_tensor *t, bool sole_use);
+
+static int emit_operand(struct fusion *f, rill_tensor *t, rill_dtype dtype, bool sole_use)
+{
+    double value;
+    if (t->is_scalar && tensor_is_constant(t, &value) && dtype_holds(dtype, value))
+        return emit_constant(f, value, dtype);
+    return emit_cast(f, emit_tensor(f, t, sole_use), dtype);
+}
+
+/* `sole_use`: nothing but this map has used the op or those above it. */
+static int emit_op(struct fusion *f, const rill_tensor *t, const struct held *held, bool sole_use)
+{
+    const struct op *op = held->op;
+    if (op == &constant_op)
+        return emit_constant(f, held->number, t->dtype);
+    rill_step step = {.opcode = (uint16_t)op->opcode,
+                      .dtype = (uint8_t)dtype_computed(t->dtype),
+                      .n_args = (uint8_t)op->n_operands};
+    int value = NO_STEP;
+    for (size_t i = 0; i < op->n_operands; i++) {
+        rill_dtype dtype = op->opcode == RILL_OP_WHERE && i == 0 ? RILL_BOOL : held->operand_dtype;
+        value = emit_operand(f, held->operands[i], dtype, sole_use);
+        if (op->opcode != RILL_OP_CAST)
+            value = emit_cast(f, value, dtype_computed(dtype));
+        if (value == NO_STEP)
+            return NO_STEP;
+        step.args[i] = (uint8_t)value;
+    }
+    if (f->n_names < MOST_SEEN)
+        f->names[f->n_names++] = op->name;
+    return op->opcode == RILL_OP_CAST ? value : emit_cast(f, emit(f, step), t->dtype);
+}
+
+/* ---- What to fold ---- */
+
+/* An op is computed within another kernel at most once, and never once for each repeat of a
+ * broadcast, so fusion at most doubles the work. */
+static bool may_fold(const struct fusion *f, rill_tensor *t)
+{
+    return !f->shallow && t->device == f->job->device && !atomic_load(&t->folded) &&
+           tensor_count(t) == shape_count(f->shape);
+}
+
+static bool takes_after_map(const struct op *op)
+{
+    return op->kind == RILL_KERNEL_MATMUL || op->kind == RILL_KERNEL_SOFTMAX ||
+           op->kind == RILL_KERNEL_STANDARDIZE;
+}
+
+/* Whether `t` would be best stored by the kernel beneath it, with its own map as the `after`. */
+static bool ends_a_kernel(const struct fusion *f, rill_tensor *t)
+{
+    struct held held;
+    bool found = false;
+    if (tensor_held(t, &held) && may_fold(f, t) && atomic_load(&t->uses) <= 1) {
+        found = takes_after_map(held.op);
+        for (size_t i = 0; !found && held.op->kind == RILL_KERNEL_MAP && i < held.op->n_operands;
+             i++)
+            found = ends_a_kernel(f, held.operands[i]);
+    }
+    held_release(&held);
+    return found;
+}
+
+static int emit_unseen(struct fusion *f, rill_tensor *t, bool sole_use)
+{
+    struct held held;
+    bool is_held = tensor_held(t, &held);
+    bool has_room = f->core && !f->core->tensor;
+    sole_use &= atomic_load(&t->uses) <= 1;
+    int step;
+    if (is_held && takes_after_map(held.op) && may_fold(f, t) && has_room && sole_use) {
+        *f->core = (struct core){tensor_ref(t), held};
+        return emit(f, (rill_step){.opcode = RILL_OP_RESULT, .dtype = (uint8_t)t->dtype});
+    }
+    if (held.op == &constant_op || (is_held && held.op->kind == RILL_KERNEL_MAP && may_fold(f, t) &&
+                                    (has_room || !ends_a_kernel(f, t))))
+        step = emit_op(f, t, &held, sole_use);
+    else
+        step = emit_load(f, t);
+    held_release(&held);
+    return step;
+}
+
+static int emit_tensor(struct fusion *f, rill_tensor *t, bool sole_use)
+{
+    for (size_t i = 0; i < f->n_seen; i++)
+        if (f->seen[i].tensor == t)
+            return f->seen[i].step;
+    if (f->n_seen == MOST_SEEN) {
+        f->overflowed = true;
+        return NO_STEP;
+    }
+    size_t index = f->n_seen++;
+    f->seen[index].tensor = tensor_ref(t);
+    return f->seen[index].step = emit_unseen(f, t, sole_use);
+}
+
+/* ---- The finished map ---- */
+
+static const rill_map *keep_map(struct fusion *f)
+{
+    struct job *job = f->job;
+    int64_t dims[RILL_MAP_MAX_RANK], strides[RILL_MAP_MAX_INPUTS][RILL_MAP_MAX_RANK];
+    int64_t *rows[RILL_MAP_MAX_INPUTS];
+    size_t rank = 0; /* without its axes of size 1, a shape that is not empty is short enough */
+    for (size_t axis = 0; axis < f->shape.rank; axis++) {
+        if (f->shape.dims[axis] == 1)
+            continue;
+        for (size_t i = 0; i < f->n_inputs; i++) {
+            const rill_tensor *t = f->inputs[i];
+            size_t own = axis + t->rank - f->shape.rank; /* wraps if `t` lacks the axis */
+            strides[i][rank] = own < t->rank && t->dims[own] > 1 ? t->strides[own] : 0;
+        }
+        dims[rank++] = f->shape.dims[axis];
+    }
+    for (size_t i = 0; i < f->n_inputs; i++)
+        rows[i] = strides[i];
+    rank = strides_merge(rank, dims, f->n_inputs, rows);
+
+    rill_operand inputs[RILL_MAP_MAX_INPUTS];
+    bool kept = true;
+    for (size_t i = 0; i < f->n_inputs; i++) {
+        inputs[i] = (rill_operand){job_input(job, tensor_data(f->inputs[i])), f->inputs[i]->offset,
+                                   job_keep(job, strides[i], rank * sizeof(int64_t))};
+        kept &= inputs[i].strides != NULL;
+    }
+    rill_map map = {
+        rank,        job_keep(job, dims, rank * sizeof *dims),
+        f->n_inputs, job_keep(job, inputs, f->n_inputs * sizeof *inputs),
+        f->n_steps,  job_keep(job, f->steps, f->n_steps * sizeof *f->steps),
+    };
+    return kept && map.dims && map.inputs && map.steps ? job_keep(job, &map, sizeof map) : NULL;
+}
+
+static void start_over(struct fusion *f)
+{
+    while (f->n_seen > 0)
+        tensor_unref(f->seen[--f->n_seen].tensor);
+    f->n_steps = f->n_inputs = f->n_names = 0;
+    f->overflowed = false;
+}
+
+static void drop_core(struct core *core)
+{
+    if (!core || !core->tensor)
+        return;
+    held_release(&core->held);
+    tensor_unref(core->tensor);
+    core->tensor = NULL;
+}
+
+/* With `held`, the map ends in that op; without, in `t` as an operand of `dtype`. */
+static const rill_map *fuse(struct job *job, rill_tensor *t, const struct held *held,
+                            rill_dtype dtype, struct core *core, struct failure **failure)
+{
+    struct fusion f;
+    f.job = job;
+    f.shape = tensor_shape(t);
+    f.core = core;
+    f.failure = NULL;
+    f.n_seen = 0;
+    f.shallow = false;
+    for (;; f.shallow = true) {
+        start_over(&f);
+        if (held)
+            emit_op(&f, t, held, true);
+        else
+            emit_operand(&f, t, dtype, true);
+        if (!f.overflowed)
+            break;
+        drop_core(core);
+    }
+    const rill_map *map = f.failure ? NULL : keep_map(&f);
+    *failure = map || f.failure ? f.failure : failure_from_last_error();
+    if (!map)
+        drop_core(core);
+    else if (core && core->tensor)
+        job_mention(job, core->held.op->name);
+    for (size_t i = 0; i < f.n_names; i++)
+        job_mention(job, f.names[i]);
+    for (size_t i = 0; i < f.n_seen; i++)
+        atomic_store(&f.seen[i].tensor->folded, true);
+    job->work += MIN(shape_count(f.shape), INT32_MAX) * (int64_t)f.n_steps;
+    start_over(&f);
+    return map;
+}
+
+const rill_map *fuse_result(struct job *job, rill_tensor *t, const struct held *held,
+                            struct core *core, struct failure **failure)
+{
+    return fuse(job, t, held, 0, core, failure);
+}
+
+const rill_map *fuse_operand(struct job *job, rill_tensor *t, rill_dtype dtype,
+                             struct failure **failure)
+{
+    return fuse(job, t, NULL, dtype, NULL, failure);
+}

@@ -1,0 +1,22 @@
+/* Fusion: turning a tensor, and the held-back element-wise ops beneath it, into one map. */
+#ifndef OPS_FUSE_H
+#define OPS_FUSE_H
+
+#include "ops/job.h"
+
+/* A held op that is no map, such as a matmul, to whose result a map is applied. */
+struct core {
+    rill_tensor *tensor; /* NULL: there is none. This and `held` have references. */
+    struct held held;
+};
+
+/* The map that computes `t`, whose held op is `held`. It may absorb one `core`, and is then that
+ * kernel's `after` map. On failure, `*failure` is the cause, with a reference. */
+const rill_map *fuse_result(struct job *job, rill_tensor *t, const struct held *held,
+                            struct core *core, struct failure **failure);
+
+/* The map that gives `t`, cast to `dtype`, to a kernel as its `before`. */
+const rill_map *fuse_operand(struct job *job, rill_tensor *t, rill_dtype dtype,
+                             struct failure **failure);
+
+#endif

@@ -1,0 +1,134 @@
+#include "ops/job.h"
+
+#include "base/alloc.h"
+#include "scheduler/data.h"
+#include "scheduler/device.h"
+#include "scheduler/submit.h"
+#include "scheduler/trace.h"
+
+#include <string.h>
+
+/* Below this a kernel is over before another core could have started on it. */
+enum { EAGER_WORK = 4096 };
+
+struct job_block {
+    _Alignas(16) struct job_block *next;
+};
+
+struct job *job_new(rill_device *device)
+{
+    struct job *job = malloc(sizeof *job);
+    if (!job) {
+        fail_memory(sizeof *job, "an op");
+        return NULL;
+    }
+    job->kernel = (rill_kernel){.name = job->name};
+    job->device = device;
+    job->name[0] = '\0';
+    job->n_access = 1;
+    job->work = 0;
+    job->blocks = NULL;
+    job->used = 0;
+    return job;
+}
+
+void *job_keep(struct job *job, const void *bytes, size_t size)
+{
+    void *place = job->own + job->used;
+    if (size <= sizeof job->own - job->used) {
+        job->used += ROUND_UP(size, 16);
+    } else {
+        struct job_block *block = alloc_zeroed(1, sizeof *block + size, "an op");
+        if (!block)
+            return NULL;
+        block->next = job->blocks;
+        job->blocks = block;
+        place = block + 1;
+    }
+    return memcpy(place, bytes, size);
+}
+
+size_t job_input(struct job *job, rill_data *data)
+{
+    size_t i = 1;
+    while (i < job->n_access && job->access[i].data != data)
+        i++;
+    if (i == job->n_access)
+        job->access[job->n_access++] = (rill_access){data_retain(data), RILL_READ};
+    return i;
+}
+
+void job_mention(struct job *job, const char *op)
+{
+    size_t used = strlen(job->name), length = strlen(op);
+    if (used + length + 2 > sizeof job->name)
+        return;
+    if (used)
+        job->name[used++] = '+';
+    memcpy(job->name + used, op, length + 1);
+}
+
+static void free_memory(void *arg, rill_status status)
+{
+    (void)status;
+    struct job *job = arg;
+    for (struct job_block *block; (block = job->blocks); free(block))
+        job->blocks = block->next;
+    free(job);
+}
+
+void job_free(struct job *job)
+{
+    for (size_t i = 1; i < job->n_access; i++)
+        rill_data_release(job->access[i].data);
+    free_memory(job, RILL_OK);
+}
+
+static rill_status run(rill_call *call, void *const buffers[], void *arg)
+{
+    (void)call;
+    const struct job *job = arg;
+    return job->device->backend.run(job->device->state, &job->kernel, buffers);
+}
+
+static rill_status fall_back(struct job *job)
+{
+    rill_runtime *rt = job->device->rt;
+    if (rt->settings.strict)
+        return rill_fail(
+            RILL_ERR_UNSUPPORTED,
+            "%s: %s cannot run this on %s, and RILL_STRICT forbids falling back to the CPU",
+            job->name, job->device->name, dtypes[job->kernel.dtype].name);
+    trace_moment(rt, "fall-back", job->name);
+    job->device = rt->cpu;
+    return RILL_OK;
+}
+
+rill_status job_submit(struct job *job, rill_data *result)
+{
+    const rill_backend *backend = &job->device->backend;
+    bool declined =
+        !device_is_cpu(job->device) &&
+        !(backend->accepts && backend->run && backend->accepts(job->device->state, &job->kernel));
+    rill_status status = declined ? fall_back(job) : RILL_OK;
+    if (status) {
+        job_free(job);
+        return status;
+    }
+    /* The job may be gone as soon as it is submitted. */
+    rill_access access[JOB_BUFFERS];
+    char name[JOB_NAME_SIZE];
+    size_t n = job->n_access;
+    job->access[0] = (rill_access){result, RILL_WRITE};
+    memcpy(access, job->access, n * sizeof *access);
+    memcpy(name, job->name, sizeof name);
+    uint32_t when = job->work <= EAGER_WORK ? CALL_EAGER : CALL_QUEUED;
+    status = submit_internal(result->rt,
+                             RILL_TASK(.name = name, .cpu = run, .arg = job, .access = access,
+                                       .n_access = n, .done = free_memory,
+                                       .flags = CALL_OP | CALL_QUIET | when),
+                             device_is_cpu(job->device) ? NULL : job->device);
+    for (size_t i = 1; i < n; i++)
+        rill_data_release(access[i].data);
+    return status;
+}

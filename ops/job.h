@@ -1,0 +1,42 @@
+/* A job is one kernel with everything that it points to, as a task's argument. It is built in
+ * place, submitted, and freed when the task is done. */
+#ifndef OPS_JOB_H
+#define OPS_JOB_H
+
+#include "ops/tensor.h"
+
+#include <rill/task.h>
+
+enum { JOB_BUFFERS = 1 + 2 * RILL_MAP_MAX_INPUTS, JOB_NAME_SIZE = 96 };
+
+struct job {
+    rill_kernel kernel;
+    rill_device *device;
+    char name[JOB_NAME_SIZE];
+    rill_access access[JOB_BUFFERS]; /* the result, and then the inputs, each with a reference */
+    size_t n_access;
+    int64_t work; /* roughly, elements touched */
+
+    struct job_block *blocks; /* memory beyond `own` */
+    size_t used;
+    _Alignas(16) unsigned char own[768];
+};
+
+/* NULL if there is no memory, here and below. */
+struct job *job_new(rill_device *device);
+
+/* A copy of `bytes` that lasts as long as the job. */
+void *job_keep(struct job *job, const void *bytes, size_t size);
+
+/* The index of the buffer for an input. */
+size_t job_input(struct job *job, rill_data *data);
+
+/* Add an op to the name that the trace shows. */
+void job_mention(struct job *job, const char *op);
+
+/* Run it on its device, or else on the CPU, to fill `result`. Takes the job over. */
+rill_status job_submit(struct job *job, rill_data *result);
+
+void job_free(struct job *job);
+
+#endif

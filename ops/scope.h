@@ -1,0 +1,25 @@
+/* A scope is a list of references, dropped together. */
+#ifndef OPS_SCOPE_H
+#define OPS_SCOPE_H
+
+#include "ops/tensor.h"
+
+struct rill_scope {
+    rill_runtime *rt;
+    rill_device *device;
+    rill_scope *outer;
+    bool of_call; /* its task frees it */
+    rill_tensor **tensors;
+    size_t count, capacity;
+};
+
+/* Give a reference to the scope. Without `t`, or without memory, gives an error tensor. */
+rill_tensor *scope_keep(rill_scope *s, rill_tensor *t);
+
+/* Drop what the scope has gained since it had `count` tensors, except `result`. */
+rill_tensor *scope_keep_only(rill_scope *s, size_t count, rill_tensor *result);
+
+/* An error tensor with this thread's last error. */
+rill_tensor *scope_fail(rill_scope *s);
+
+#endif

@@ -1,0 +1,154 @@
+#include "ops/tensor.h"
+
+#include "ops/build.h"
+#include "scheduler/data.h"
+
+#include <stdlib.h>
+
+static struct failure no_scope = {
+    .refs = 1, .status = RILL_ERR_INVALID, .message = "an op was given a NULL scope"};
+
+/* With no runtime, these are not counted. */
+rill_tensor tensor_no_memory = {.failure = &failure_no_memory};
+rill_tensor tensor_no_scope = {.failure = &no_scope};
+
+rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype, rill_shape shape)
+{
+    rill_tensor *t = malloc(sizeof *t + 2 * shape.rank * sizeof(int64_t));
+    if (!t)
+        return NULL;
+    *t = (rill_tensor){
+        .refs = 1, .rt = runtime_retain(rt), .device = device, .dtype = dtype, .rank = shape.rank};
+    t->strides = t->dims + shape.rank;
+    for (size_t i = 0; i < shape.rank; i++)
+        t->dims[i] = shape.dims[i];
+    strides_row_major(shape, t->strides);
+    return t;
+}
+
+rill_tensor *tensor_ref(rill_tensor *t)
+{
+    if (t && t->rt)
+        atomic_fetch_add(&t->refs, 1);
+    return t;
+}
+
+void held_release(struct held *held)
+{
+    for (size_t i = 0; i < MAX_OPERANDS; i++)
+        tensor_unref(held->operands[i]);
+}
+
+void tensor_unref(rill_tensor *t)
+{
+    if (!t || !t->rt || atomic_fetch_sub(&t->refs, 1) > 1)
+        return;
+    held_release(&t->held);
+    rill_data_release(t->data);
+    failure_release(atomic_load(&t->failure));
+    runtime_release(t->rt);
+    free(t);
+}
+
+bool tensor_held(rill_tensor *t, struct held *held)
+{
+    spin_lock(&t->lock);
+    *held = t->held;
+    for (size_t i = 0; i < MAX_OPERANDS; i++)
+        tensor_ref(held->operands[i]);
+    spin_unlock(&t->lock);
+    return held->op != NULL;
+}
+
+bool tensor_is_constant(rill_tensor *t, double *value)
+{
+    spin_lock(&t->lock);
+    bool constant = t->held.op == &constant_op;
+    *value = t->held.number;
+    spin_unlock(&t->lock);
+    return constant;
+}
+
+void tensor_settle(rill_tensor *t, rill_data *data, struct failure *failure)
+{
+    struct held before = {0};
+    spin_lock(&t->lock);
+    bool first = !t->data && !atomic_load(&t->failure);
+    if (first) {
+        t->data = data;
+        atomic_store(&t->failure, failure);
+        if (t->held.op != &constant_op) { /* a constant is still best folded into its users */
+            before = t->held;
+            t->held = (struct held){0};
+        }
+    }
+    spin_unlock(&t->lock);
+    held_release(&before);
+    if (!first) {
+        rill_data_release(data);
+        failure_release(failure);
+    }
+}
+
+rill_data *tensor_data(const rill_tensor *t)
+{
+    struct spin *lock = (struct spin *)&t->lock;
+    spin_lock(lock);
+    rill_data *data = t->data;
+    spin_unlock(lock);
+    return data;
+}
+
+struct failure *tensor_failure(const rill_tensor *t)
+{
+    struct failure *failure = atomic_load(&t->failure);
+    const rill_data *data = failure ? NULL : tensor_data(t);
+    return data ? data_mark(data) : failure;
+}
+
+rill_tensor *rill_retain(rill_tensor *t)
+{
+    if (t)
+        atomic_fetch_add(&t->retains, 1);
+    return tensor_ref(t);
+}
+
+void rill_release(rill_tensor *t)
+{
+    if (!t || (t->rt && runtime_is_inherited(t->rt)))
+        return;
+    size_t retains = atomic_load(&t->retains); /* one too many must not take the scope's share */
+    while (retains > 0 && !atomic_compare_exchange_weak(&t->retains, &retains, retains - 1)) {
+    }
+    if (retains > 0)
+        tensor_unref(t);
+}
+
+rill_dtype rill_dtype_of(const rill_tensor *t)
+{
+    return t ? t->dtype : 0;
+}
+
+rill_shape rill_shape_of(const rill_tensor *t)
+{
+    return t ? tensor_shape(t) : RILL_SHAPE_SCALAR;
+}
+
+int64_t rill_dim(const rill_tensor *t, int64_t axis)
+{
+    size_t index;
+    if (!t || !t->dtype) {
+        rill_status_of(t);
+        return -1;
+    }
+    return shape_axis(__func__, tensor_shape(t), axis, &index) ? -1 : t->dims[index];
+}
+
+rill_status rill_status_of(const rill_tensor *t)
+{
+    if (!t)
+        return runtime_refuse(NULL, __func__);
+    if (t->dtype && !runtime_is_open(t->rt))
+        return runtime_refuse(t->rt, __func__);
+    return failure_report(tensor_failure(t));
+}

@@ -1,0 +1,3 @@
+bin_PROGRAMS += %D%/rill
+%C%_rill_SOURCES = %D%/rill.c
+%C%_rill_LDADD = librill.la

@@ -1,0 +1,78 @@
+/* The rill command. */
+#include <rill/rill.h>
+
+#include <stdio.h>
+#include <string.h>
+
+static int fail(void)
+{
+    fprintf(stderr, "rill: %s\n", rill_last_error());
+    return 1;
+}
+
+/* Having no OpenCL is not an error: the line says what to install. */
+static int list_devices(void)
+{
+    rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = "cpu"));
+    if (!rt)
+        return fail();
+    printf("%-9s %s\n", "machine", rill_runtime_description(rt));
+    printf("%-9s %s\n", "cpu", rill_device_description(rill_device_find(rt, "cpu")));
+    size_t count = 0;
+    if (rill_device_count(rt, "opencl", &count))
+        printf("%-9s %s\n", "opencl", rill_last_error());
+    for (size_t i = 0; i < count; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "opencl:%zu", i);
+        const rill_device *device = rill_device_find(rt, name);
+        printf("%-9s %s\n", name, device ? rill_device_description(device) : rill_last_error());
+    }
+    return rill_runtime_free(rt) ? fail() : 0;
+}
+
+static int print_version(void)
+{
+    puts("rill " PACKAGE_VERSION);
+    return 0;
+}
+
+static int print_help(void);
+
+static const struct command {
+    const char *name, *summary;
+    int (*run)(void);
+} commands[] = {
+    {"devices", "list the topology, the CPU kernels and each OpenCL device", list_devices},
+    {"--version", "print the version", print_version},
+    {"--help", "print this", print_help},
+    {NULL, NULL, NULL},
+};
+
+static int print_help(void)
+{
+    puts("usage: rill COMMAND\n");
+    for (const struct command *command = commands; command->name; command++)
+        printf("  %-10s %s\n", command->name, command->summary);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    const struct command *command = commands;
+    while (argc > 1 && command->name && strcmp(command->name, argv[1]) != 0)
+        command++;
+    if (argc != 2 || !command->name) {
+        if (argc < 2)
+            fputs("rill: no command given; try rill --help\n", stderr);
+        else
+            fprintf(stderr, "rill: unknown %s \"%s\"; try rill --help\n",
+                    command->name ? "argument" : "command", argv[command->name ? 2 : 1]);
+        return 2;
+    }
+    int status = command->run();
+    if (fflush(stdout) || ferror(stdout)) {
+        perror("rill: cannot write the output");
+        return 1;
+    }
+    return status;
+}

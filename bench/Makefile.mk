@@ -1,0 +1,48 @@
+# Benchmarks are built only on demand, because they need their peers. See docs/performance.md.
+PYTHON = python3
+CLANG = clang
+BENCH_FLAGS =
+TASKFLOW_CPPFLAGS =
+
+EXTRA_DIST += %D%/harness.py %D%/nearest.py %D%/nearest_numpy.py %D%/tasks.py %D%/tasks
+
+.PHONY: bench bench-tasks
+
+%D%/venv/ready:
+	$(PYTHON) -m venv %D%/venv
+	%D%/venv/bin/pip install --quiet --upgrade numpy threadpoolctl
+	touch $@
+
+bench: all %D%/venv/ready
+	%D%/venv/bin/python -B $(srcdir)/%D%/nearest.py $(BENCH_FLAGS)
+
+TASK_PEERS = $(addprefix %D%/tasks-,rill chain starpu libgomp libomp tbb taskflow)
+TASK_HARNESS = %D%/tasks-main.o %D%/tasks-workloads.o
+TASK_CFLAGS = -O2 -g $(AM_CPPFLAGS) $(OPENBLAS_CFLAGS)
+TASK_LIBS = $(OPENBLAS_LIBS) -lm -pthread
+WITH_RILL = -L.libs -lrill -Wl,-rpath,$(abs_builddir)/.libs
+CLEANFILES += $(TASK_PEERS) $(TASK_HARNESS)
+
+bench-tasks: all $(TASK_PEERS)
+	$(PYTHON) -B $(srcdir)/%D%/tasks.py $(BENCH_FLAGS)
+
+$(TASK_HARNESS): %D%/tasks-%.o: %D%/tasks/%.c %D%/tasks/peer.h %D%/tasks/workloads.h
+	$(AM_V_CC)$(MKDIR_P) %D% && $(CC) $(TASK_CFLAGS) -c $< -o $@
+%D%/tasks-rill: %D%/tasks/rill.c $(TASK_HARNESS) | librill.la
+	$(AM_V_CCLD)$(CC) $(TASK_CFLAGS) $^ $(WITH_RILL) $(TASK_LIBS) -o $@
+%D%/tasks-chain: %D%/tasks/chain.c | librill.la $(TASK_HARNESS)
+	$(AM_V_CCLD)$(CC) $(TASK_CFLAGS) $^ $(WITH_RILL) -o $@
+%D%/tasks-starpu: %D%/tasks/starpu.c $(TASK_HARNESS)
+	$(AM_V_CCLD)$(CC) $(TASK_CFLAGS) $^ $(TASK_LIBS) -o $@ \
+		$$($(PKG_CONFIG) --silence-errors --cflags --libs starpu-1.4 || $(PKG_CONFIG) --cflags --libs starpu-1.3)
+%D%/tasks-libgomp: %D%/tasks/openmp.c $(TASK_HARNESS)
+	$(AM_V_CCLD)gcc -fopenmp $(TASK_CFLAGS) $^ $(TASK_LIBS) -o $@
+%D%/tasks-libomp: %D%/tasks/openmp.c $(TASK_HARNESS)
+	$(AM_V_CCLD)$(CLANG) -fopenmp $(TASK_CFLAGS) $^ $(TASK_LIBS) -o $@
+%D%/tasks-tbb: %D%/tasks/tbb.cpp $(TASK_HARNESS)
+	$(AM_V_CCLD)$(CXX) -std=c++20 -DNDEBUG $(TASK_CFLAGS) $^ -ltbb $(TASK_LIBS) -o $@
+%D%/tasks-taskflow: %D%/tasks/taskflow.cpp $(TASK_HARNESS)
+	$(AM_V_CCLD)$(CXX) -std=c++20 -DNDEBUG $(TASK_CFLAGS) $(TASKFLOW_CPPFLAGS) $^ $(TASK_LIBS) -o $@
+
+distclean-local:
+	rm -rf %D%/venv

@@ -4,3 +4,9 @@ noinst_PROGRAMS += %D%/nearest
 %C%_nearest_CFLAGS = $(AM_CFLAGS) $(ZLIB_CFLAGS)
 %C%_nearest_LDADD = librill.la $(ZLIB_LIBS)
 %C%_nearest_LDFLAGS = -no-install
+
+noinst_PROGRAMS += %D%/cholesky
+%C%_cholesky_SOURCES = %D%/cholesky.c %D%/cli.c %D%/cli.h
+%C%_cholesky_CFLAGS = $(AM_CFLAGS) $(OPENBLAS_CFLAGS)
+%C%_cholesky_LDADD = librill.la $(OPENBLAS_LIBS) -lm
+%C%_cholesky_LDFLAGS = -no-install

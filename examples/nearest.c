@@ -1,8 +1,7 @@
 /* For each test image, find the nearest training image, and count the labels that agree.
  *
  * |q - t|^2 = |q|^2 - 2 (q.t - |t|^2 / 2), so the nearest t to q is the one with the largest
- * q.t - |t|^2 / 2, and a whole block of those is one matmul. The training images are kept in
- * chunks, and the test images are read a batch at a time.
+ * q.t - |t|^2 / 2, and for a batch of test images all of those are one matmul.
  */
 #include "cli.h"
 #include "idx.h"
@@ -10,7 +9,6 @@
 #include <rill/rill.h>
 
 #include <err.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,12 +24,8 @@ static const char usage[] =
     "  --output FILE  write each nearest training index, from 0, one to a line\n"
     "  --help         print this\n";
 
-enum { BATCH = 2048, CHUNK = 4096 };
-
-struct chunk {
-    rill_tensor *columns;    /* [pixels, images] */
-    rill_tensor *half_norms; /* [images] */
-};
+/* A batch has this many test images, or fewer if their scores would pass MOST_SCORES. */
+enum { BATCH = 1024, MOST_SCORES = 1 << 26 };
 
 static void check(rill_status status)
 {
@@ -54,36 +48,17 @@ static rill_tensor *read_images(rill_scope *s, struct idx *file, size_t count)
     return rill_subtract(s, rill_astype(s, bytes, RILL_FLOAT32), rill_scalar(s, 128));
 }
 
-static struct chunk read_chunk(rill_scope *s, struct idx *file, size_t count)
+static rill_tensor *half_norms(rill_scope *s, rill_tensor *images)
 {
-    rill_tensor *images = read_images(s, file, count);
-    rill_tensor *columns = rill_matrix_transpose(s, images);
     rill_tensor *norms = rill_sum(s, rill_square(s, images), RILL_AXES(1), false);
-    struct chunk chunk = {columns, rill_multiply(s, norms, rill_scalar(s, 0.5))};
-    check(rill_start(chunk.half_norms)); /* the workers do this while we read on */
-    return chunk;
+    return rill_multiply(s, norms, rill_scalar(s, 0.5));
 }
 
-/* The index of the nearest training image to each query; of equally near ones, the first. */
-static rill_tensor *search(rill_scope *s, rill_tensor *queries, const struct chunk chunks[],
-                           size_t n)
+/* The index of the nearest of `images` to each query; of equally near ones, the first. */
+static rill_tensor *search(rill_scope *s, rill_tensor *queries, rill_tensor *images, rill_tensor *halves)
 {
-    rill_tensor *best = rill_scalar(s, -INFINITY);
-    rill_tensor *nearest = rill_full(s, RILL_INT64, RILL_SHAPE_SCALAR, 0);
-    for (size_t i = 0; i < n; i++) {
-        rill_scope *step = rill_scope_inner(s); /* the scores last for just this step */
-        rill_tensor *products = rill_matmul(step, queries, chunks[i].columns);
-        rill_tensor *scores = rill_subtract(step, products, chunks[i].half_norms);
-        rill_tensor *top = rill_max(s, scores, RILL_AXES(1), false);
-        rill_tensor *index = rill_argmax(s, scores, 1, false);
-        check(rill_start(top));
-        check(rill_start(index));
-        rill_scope_free(step);
-        index = rill_add(s, index, rill_scalar(s, (double)(i * CHUNK)));
-        nearest = rill_where(s, rill_greater(s, top, best), index, nearest);
-        best = rill_maximum(s, best, top);
-    }
-    return nearest;
+    rill_tensor *products = rill_matmul(s, queries, rill_matrix_transpose(s, images));
+    return rill_argmax(s, rill_subtract(s, products, halves), 1, false);
 }
 
 /* Open a file of images, and read all of its labels. */
@@ -126,23 +101,20 @@ int main(int argc, char **argv)
     FILE *output = output_path ? cli_output_open(output_path) : NULL;
 
     rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = device));
-    rill_scope *kept = rt ? rill_scope_new(rt) : NULL, *s = kept ? rill_scope_new(rt) : NULL;
+    rill_scope *s = rt ? rill_scope_new(rt) : NULL;
     if (!s)
         errx(1, "%s", rill_last_error());
-    size_t n_chunks = (train.count + CHUNK - 1) / CHUNK, total = smaller(limit, test.count),
-           correct = 0;
-    struct chunk *chunks = calloc(n_chunks, sizeof *chunks);
-    if (!chunks)
-        err(1, "%s", train.path);
+    size_t total = smaller(limit, test.count), correct = 0;
     cli_progress(0, total);
-    for (size_t i = 0; i < n_chunks; i++)
-        chunks[i] = read_chunk(kept, &train, smaller(CHUNK, train.count - i * CHUNK));
+    rill_tensor *images = rill_retain(read_images(s, &train, train.count));
+    rill_tensor *halves = rill_retain(half_norms(s, images));
     idx_close(&train);
+    rill_scope_clear(s); /* drops all but the two that are retained */
 
     for (size_t done = 0, count; done < total; done += count) {
         int64_t nearest[BATCH];
-        count = smaller(BATCH, total - done);
-        rill_tensor *found = search(s, read_images(s, &test, count), chunks, n_chunks);
+        count = smaller(smaller(BATCH, MOST_SCORES / train.count + 1), total - done);
+        rill_tensor *found = search(s, read_images(s, &test, count), images, halves);
         check(rill_read(found, nearest, count * sizeof *nearest));
         rill_scope_clear(s);
         for (size_t i = 0; i < count; i++) {
@@ -154,10 +126,10 @@ int main(int argc, char **argv)
     }
     idx_close(&test);
 
+    rill_release(images);
+    rill_release(halves);
     rill_scope_free(s);
-    rill_scope_free(kept);
     check(rill_runtime_free(rt));
-    free(chunks);
     free(train_labels);
     free(test_labels);
     if (output)

@@ -120,16 +120,20 @@ static bool takes_after_map(const struct op *op)
            op->kind == RILL_KERNEL_STANDARDIZE;
 }
 
-/* Whether `t` would be best stored by the kernel beneath it, with its own map as the `after`. */
+static bool is_used_once(rill_tensor *t)
+{
+    return atomic_load(&t->uses) <= 1;
+}
+
+/* Whether `t` could be stored by a kernel beneath it, with its own map as the `after`. */
 static bool ends_a_kernel(const struct fusion *f, rill_tensor *t)
 {
     struct held held;
     bool found = false;
-    if (tensor_held(t, &held) && may_fold(f, t) && atomic_load(&t->uses) <= 1) {
+    if (tensor_held(t, &held) && may_fold(f, t)) {
         found = takes_after_map(held.op);
-        for (size_t i = 0; !found && held.op->kind == RILL_KERNEL_MAP && i < held.op->n_operands;
-             i++)
-            found = ends_a_kernel(f, held.operands[i]);
+        for (size_t i = 0; held.op->kind == RILL_KERNEL_MAP && i < held.op->n_operands; i++)
+            found = found || (is_used_once(held.operands[i]) && ends_a_kernel(f, held.operands[i]));
     }
     held_release(&held);
     return found;
@@ -138,19 +142,15 @@ static bool ends_a_kernel(const struct fusion *f, rill_tensor *t)
 static int emit_unseen(struct fusion *f, rill_tensor *t, bool sole_use)
 {
     struct held held;
-    bool is_held = tensor_held(t, &held);
-    bool has_room = f->core && !f->core->tensor;
-    sole_use &= atomic_load(&t->uses) <= 1;
-    int step;
-    if (is_held && takes_after_map(held.op) && may_fold(f, t) && has_room && sole_use) {
+    bool foldable = tensor_held(t, &held) && may_fold(f, t);
+    sole_use &= is_used_once(t);
+    bool may_absorb = sole_use && f->core && !f->core->tensor;
+    if (foldable && takes_after_map(held.op) && may_absorb) {
         *f->core = (struct core){tensor_ref(t), held};
         return emit(f, (rill_step){.opcode = RILL_OP_RESULT, .dtype = (uint8_t)t->dtype});
     }
-    if (held.op == &constant_op || (is_held && held.op->kind == RILL_KERNEL_MAP && may_fold(f, t) &&
-                                    (has_room || !ends_a_kernel(f, t))))
-        step = emit_op(f, t, &held, sole_use);
-    else
-        step = emit_load(f, t);
+    foldable = foldable && held.op->kind == RILL_KERNEL_MAP && (may_absorb || !ends_a_kernel(f, t));
+    int step = foldable || held.op == &constant_op ? emit_op(f, t, &held, sole_use) : emit_load(f, t);
     held_release(&held);
     return step;
 }

@@ -8,7 +8,7 @@
  * costs a fifth of the time, and at 1024 a twentieth. Tiles shrink only to make enough parts. */
 static const struct {
     int64_t side, until_parts;
-} shrink_to[] = {{1024, INT64_MAX}, {512, 32}, {256, 8}, {64, 2}};
+} shrink_to[] = {{1024, INT64_MAX}, {512, 16}, {256, 8}, {64, 2}};
 
 /* Multiply-adds that are worth a part of their own: about ten microseconds. */
 #define PART_WORK (INT64_C(1) << 19)

@@ -50,7 +50,8 @@ static rill_status potrf(rill_call *call, void *const tiles[], void *arg)
     const struct tile *t = arg;
     int info;
     dpotrf_("L", &t->side, tiles[0], &t->side, &info, 1);
-    return info ? rill_fail(RILL_ERR_TASK, "not positive definite at row %d", t->row * t->side + info)
+    return info ? rill_fail(RILL_ERR_TASK, "not positive definite at row %d",
+                            t->row * t->side + info)
                 : RILL_OK;
 }
 
@@ -58,8 +59,8 @@ static rill_status trsm(rill_call *call, void *const tiles[], void *arg)
 {
     (void)call;
     int n = ((const struct tile *)arg)->side;
-    cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, n, n, 1, tiles[1], n,
-                tiles[0], n);
+    cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, n, n, 1, tiles[1],
+                n, tiles[0], n);
     return RILL_OK;
 }
 
@@ -72,8 +73,8 @@ static rill_status update(rill_call *call, void *const tiles[], void *arg)
     if (t->row == t->column)
         cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, n, n, -1, tiles[1], n, 1, tiles[0], n);
     else
-        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, n, n, n, -1, tiles[1], n, tiles[2], n, 1,
-                    tiles[0], n);
+        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, n, n, n, -1, tiles[1], n, tiles[2], n,
+                    1, tiles[0], n);
     return RILL_OK;
 }
 
@@ -81,7 +82,8 @@ static rill_status add_squares(rill_call *call, void *const buffers[], void *arg
 {
     (void)call;
     int n = ((const struct tile *)arg)->side;
-    for (const double *column = buffers[1], *end = column + (size_t)n * n; column < end; column += n)
+    for (const double *column = buffers[1], *end = column + (size_t)n * n; column < end;
+         column += n)
         *(double *)buffers[0] += cblas_ddot(n, column, 1, column, 1);
     return RILL_OK;
 }
@@ -104,8 +106,9 @@ static void submit(rill_group *group, const char *name, rill_task_fn *function, 
                    rill_access target, rill_data *a, rill_data *b)
 {
     rill_access access[] = {target, {a, RILL_READ}, {b, RILL_READ}};
-    rill_submit(group, RILL_TASK(.name = name, .cpu = function, .arg = &tile, .arg_size = sizeof tile,
-                                 .access = access, .n_access = 1 + !!a + !!b));
+    rill_submit(group,
+                RILL_TASK(.name = name, .cpu = function, .arg = &tile, .arg_size = sizeof tile,
+                          .access = access, .n_access = 1 + !!a + !!b));
 }
 
 #define AT(i, j) tiles[(i) * ((i) + 1) / 2 + (j)]
@@ -175,8 +178,8 @@ int main(int argc, char **argv)
     check(rill_data_split(matrix, n_tiles, NULL, tiles));
     for (int i = 0; i < count; i++)
         for (int j = 0; j <= i; j++)
-            submit(group, "fill", fill, (struct tile){side, i, j}, (rill_access){AT(i, j), RILL_WRITE},
-                   NULL, NULL);
+            submit(group, "fill", fill, (struct tile){side, i, j},
+                   (rill_access){AT(i, j), RILL_WRITE}, NULL, NULL);
     check(rill_wait(group));
 
     double start = seconds();

@@ -55,7 +55,8 @@ static rill_tensor *half_norms(rill_scope *s, rill_tensor *images)
 }
 
 /* The index of the nearest of `images` to each query; of equally near ones, the first. */
-static rill_tensor *search(rill_scope *s, rill_tensor *queries, rill_tensor *images, rill_tensor *halves)
+static rill_tensor *search(rill_scope *s, rill_tensor *queries, rill_tensor *images,
+                           rill_tensor *halves)
 {
     rill_tensor *products = rill_matmul(s, queries, rill_matrix_transpose(s, images));
     return rill_argmax(s, rill_subtract(s, products, halves), 1, false);

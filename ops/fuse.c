@@ -150,7 +150,8 @@ static int emit_unseen(struct fusion *f, rill_tensor *t, bool sole_use)
         return emit(f, (rill_step){.opcode = RILL_OP_RESULT, .dtype = (uint8_t)t->dtype});
     }
     foldable = foldable && held.op->kind == RILL_KERNEL_MAP && (may_absorb || !ends_a_kernel(f, t));
-    int step = foldable || held.op == &constant_op ? emit_op(f, t, &held, sole_use) : emit_load(f, t);
+    int step =
+        foldable || held.op == &constant_op ? emit_op(f, t, &held, sole_use) : emit_load(f, t);
     held_release(&held);
     return step;
 }

@@ -21,7 +21,7 @@ enum {
     CALL_QUEUED = 1 << 9,    /* never does, whatever its function has cost */
     CALL_QUIET = 1 << 10,    /* cannot be cancelled, and fails its data but not its group */
     CALL_OP = 1 << 11,       /* a tensor op, in traces and messages */
-    CALL_UNTRACED = 1 << 12, /* bookkeeping that takes no time */
+    CALL_UNTRACED = 1 << 12, /* bookkeeping; a failure is left to whatever needs its data */
     CALL_HOLD = 1 << 13,     /* has no function: a waiting thread takes its turn; see hold.c */
     CALL_SPLIT = 1 << 14,    /* these two always run, and see to marks; see partition.c */
     CALL_JOIN = 1 << 15,

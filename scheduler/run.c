@@ -221,7 +221,7 @@ static __attribute__((noinline)) void conclude(struct worker *self, rill_call *c
     if (call->failure && !(call->flags & CALL_QUIET))
         group_add_failure(LOAD_RELAXED(&call->group), call->index, call->name, call->failure,
                           call->flags & CALL_SKIPPED);
-    else if (call->failure && !(call->flags & (CALL_SKIPPED | CALL_HOLD)))
+    else if (call->failure && !(call->flags & (CALL_SKIPPED | CALL_HOLD | CALL_UNTRACED)))
         runtime_note_failure(self->rt, call->failure);
     failure_release(call->failure);
 }

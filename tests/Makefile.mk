@@ -1,0 +1,40 @@
+EXTRA_DIST += %D%/client.c %D%/models %D%/leaks.supp
+
+.PHONY: check-full soak check-programs
+
+if HAVE_CHECK
+check_PROGRAMS += %D%/run
+%C%_run_SOURCES = \
+	%D%/allocation_test.c %D%/array.c %D%/array.h %D%/children_test.c %D%/control_test.c \
+	%D%/data_test.c %D%/device_test.c %D%/elementwise_test.c %D%/kernels_test.c %D%/main.c \
+	%D%/programs_test.c %D%/random_graph_test.c %D%/runtime_test.c %D%/tasks_test.c \
+	%D%/tensor_test.c %D%/test.c %D%/test.h %D%/topology_test.c %D%/trace_test.c
+%C%_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS)
+%C%_run_LDADD = libcore.la $(CHECK_LIBS)
+# allocation_test.c stands between librill and these.
+WRAPPED = malloc calloc aligned_alloc reallocarray strdup free mmap tsearch pthread_create
+%C%_run_LDFLAGS = -no-install $(WRAPPED:%=-Wl,--wrap=%)
+
+check_LTLIBRARIES += %D%/rill-backend-test.la
+%C%_rill_backend_test_la_SOURCES = %D%/plugin.c
+%C%_rill_backend_test_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
+
+RUN_TESTS = %D%/run $(TEST_FLAGS)
+else
+RUN_TESTS = @echo "The tests need Check and Jansson; install them and configure again." >&2; false
+endif
+
+check-programs: all
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS) $(check_LTLIBRARIES)
+
+check-local: $(check_PROGRAMS) $(check_LTLIBRARIES)
+	$(RUN_TESTS)
+
+check-full: check-programs
+	$(RUN_TESTS) --full
+
+soak: check-programs
+	$(RUN_TESTS) --soak
+
+clean-local:
+	rm -rf %D%/scratch-*

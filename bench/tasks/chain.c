@@ -18,7 +18,8 @@ static double peak_mib(void)
 {
     FILE *status = fopen("/proc/self/status", "r");
     char line[256] = "";
-    while (status && strncmp(line, "VmHWM:", 6) != 0 && fgets(line, sizeof line, status)) {}
+    while (status && strncmp(line, "VmHWM:", 6) != 0 && fgets(line, sizeof line, status)) {
+    }
     if (status)
         fclose(status);
     return strtod(line + 6, NULL) / 1024;
@@ -32,7 +33,8 @@ int main(int argc, char **argv)
     rill_access access = {rill_data_wrap(rt, &total, sizeof total), RILL_READ_WRITE};
     /* A priority keeps the tasks from running as they are submitted, so that a queue builds up. */
     for (unsigned long i = 0; i < count; i++)
-        rill_submit(group, RILL_TASK(.cpu = increment, .access = &access, .n_access = 1, .priority = 1));
+        rill_submit(group,
+                    RILL_TASK(.cpu = increment, .access = &access, .n_access = 1, .priority = 1));
     rill_data_release(access.data);
     if (rill_group_free(group) || rill_runtime_free(rt) || total != count)
         errx(1, "counted %lu of %lu: %s", total, count, rill_last_error());

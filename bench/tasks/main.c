@@ -90,7 +90,8 @@ static double smallest_efficient_task(int workers)
         double serial = median(times), task = 1e6 * serial / (double)workload->n_steps;
         double efficiency = serial / workers / time_peer(workload);
         if (efficiency >= wanted)
-            return task - (task - task_before) * (efficiency - wanted) / (efficiency - efficiency_before);
+            return task -
+                   (task - task_before) * (efficiency - wanted) / (efficiency - efficiency_before);
         task_before = task;
         efficiency_before = efficiency;
     }
@@ -103,7 +104,8 @@ static double idle_cost(void)
     const struct workload *workload = workload_make("stencil", 10000);
     time_serial(workload);
     time_peer(workload);
-    nanosleep(&(struct timespec){.tv_nsec = 300000000}, NULL); /* OpenBLAS's helpers spin at first */
+    nanosleep(&(struct timespec){.tv_nsec = 300000000},
+              NULL); /* OpenBLAS's helpers spin at first */
     clock_t before = clock();
     nanosleep(&(struct timespec){.tv_sec = 1}, NULL);
     return 1e3 * (double)(clock() - before) / CLOCKS_PER_SEC;

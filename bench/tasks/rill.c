@@ -48,9 +48,10 @@ static void add_steps(const struct workload *workload, bool record)
         for (; n < step->n_reads; n++)
             access[n] = (rill_access){data[step->reads[n]], RILL_READ};
         if (step->target != NO_TARGET)
-            access[n++] = (rill_access){data[step->target], step->overwrites ? RILL_WRITE : RILL_READ_WRITE};
-        const rill_task *task =
-            RILL_TASK(.name = "step", .cpu = run_step, .arg = step, .access = access, .n_access = n);
+            access[n++] =
+                (rill_access){data[step->target], step->overwrites ? RILL_WRITE : RILL_READ_WRITE};
+        const rill_task *task = RILL_TASK(.name = "step", .cpu = run_step, .arg = step,
+                                          .access = access, .n_access = n);
         check(record ? rill_graph_add(graph, task) : rill_submit(group, task));
     }
 }
@@ -60,7 +61,8 @@ void peer_prepare(const struct workload *workload)
     body = workload->run;
     data = calloc(workload->n_data + 1, sizeof(rill_data *));
     for (size_t i = 0; i < workload->n_data; i++)
-        data[i] = rill_data_wrap(rt, workload->data + i * workload->datum_bytes, workload->datum_bytes);
+        data[i] =
+            rill_data_wrap(rt, workload->data + i * workload->datum_bytes, workload->datum_bytes);
     graph = rill_graph_new(rt);
     if (replays)
         add_steps(workload, true);

@@ -66,7 +66,8 @@ static struct step stencil(size_t i)
 {
     enum { W = STENCIL_WIDTH };
     int32_t x = (int32_t)(i % W), from = (int32_t)(i / W % 2) * W;
-    return (struct step){W - from + x, {from + (x + W - 1) % W, from + x, from + (x + 1) % W}, 3, true};
+    return (struct step){
+        W - from + x, {from + (x + W - 1) % W, from + x, from + (x + 1) % W}, 3, true};
 }
 
 static struct step fan_out(size_t i)
@@ -88,9 +89,12 @@ static const struct pattern {
     size_t n_data;
     struct step (*step)(size_t i);
 } patterns[] = {
-    {"independent", 0, independent}, {"chain", 1, chain},
-    {"stencil", (size_t)2 * STENCIL_WIDTH, stencil}, {"fan-out", 1, fan_out},
-    {"random", RANDOM_DATA, scattered}, {NULL, 0, NULL},
+    {"independent", 0, independent},
+    {"chain", 1, chain},
+    {"stencil", (size_t)2 * STENCIL_WIDTH, stencil},
+    {"fan-out", 1, fan_out},
+    {"random", RANDOM_DATA, scattered},
+    {NULL, 0, NULL},
 };
 
 /* ---- Cholesky: the lower triangle's tiles, row by row. ---- */
@@ -119,7 +123,8 @@ static void run_cholesky(const struct step *step)
     else if (on_diagonal(step->target))
         cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, n, n, -1, a, n, 1, c, n);
     else
-        cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, n, n, 1, a, n, c, n);
+        cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, n, n, 1, a, n,
+                    c, n);
 }
 
 static void make_cholesky(void)
@@ -135,7 +140,8 @@ static void make_cholesky(void)
             *step++ = (struct step){tile_at(i, k), {tile_at(k, k)}, 1, false};
         for (int j = k + 1; j < count; j++)
             for (int i = j; i < count; i++)
-                *step++ = (struct step){tile_at(i, j), {tile_at(i, k), tile_at(j, k)}, i == j ? 1 : 2, false};
+                *step++ = (struct step){
+                    tile_at(i, j), {tile_at(i, k), tile_at(j, k)}, i == j ? 1 : 2, false};
     }
     the.n_steps = (size_t)(step - the.steps);
 }
@@ -165,8 +171,8 @@ const struct workload *workload_make(const char *name, size_t size)
     if (side) {
         make_cholesky();
     } else if (pattern->name) {
-        the = (struct workload){size, pattern->n_data, CELL, allocate(size, sizeof *the.steps), NULL,
-                                run_pattern};
+        the = (struct workload){size, pattern->n_data, CELL, allocate(size, sizeof *the.steps),
+                                NULL, run_pattern};
         for (size_t i = 0; i < size; i++)
             the.steps[i] = pattern->step(i);
     } else {

@@ -58,7 +58,16 @@
 #define HALVES(X, ...) X(FLOAT16, __VA_ARGS__)
 #define BFLOATS(X, ...) X(BFLOAT16, __VA_ARGS__)
 #define NARROW(to, a) \
-    _Generic((a), float: to##_from_float((float)(a)), default: to##_from_double((double)(a)))
+    _Generic((a), float: to##_from_float((float)(a)), default: to##_from_double(AS_DOUBLE(a)))
+#define AS_DOUBLE(a) \
+    _Generic((a), int64_t: (double)(int64_t)shortened((uint64_t)(a), (double)(a)), \
+                  uint64_t: (double)shortened((uint64_t)(a), (double)(a)), default: (double)(a))
+
+/* Round a 64-bit integer to odd where a double would have to round it. */
+static ALWAYS_INLINE uint64_t shortened(uint64_t bits, double value)
+{
+    return fabs(value) < 0x1p53 ? bits : (bits | ((bits & 0x7ff) + 0x7ff)) & ~UINT64_C(0x7ff);
+}
 
 /* Each form gives the result's type, and reads the operands. */
 #define UNARY_RESULT(T) T

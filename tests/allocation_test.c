@@ -1,0 +1,174 @@
+/* Each allocation of a varied program fails in turn. The linker sends librill's calls here. */
+#include "tests/test.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <search.h>
+#include <sys/mman.h>
+
+static atomic_long countdown, live; /* counted only while armed */
+static atomic_bool armed, for_good;
+
+static bool should_fail(void)
+{
+    long left = armed ? countdown-- : 1;
+    bool fails = left == 0 || (left < 0 && for_good);
+    if (fails)
+        errno = ENOMEM;
+    return fails;
+}
+
+static void *counted(void *memory)
+{
+    live += armed && memory;
+    return memory;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the linker's names */
+#define WRAPPER(Result, name, parameters, body) \
+    Result __real_##name parameters;            \
+    Result __wrap_##name parameters;            \
+    Result __wrap_##name parameters             \
+    {                                           \
+        body;                                   \
+    }
+#define ALLOCATOR(name, parameters, arguments) \
+    WRAPPER(void *, name, parameters,          \
+            return should_fail() ? NULL : counted(__real_##name arguments))
+
+ALLOCATOR(malloc, (size_t n), (n))
+ALLOCATOR(calloc, (size_t n, size_t size), (n, size))
+ALLOCATOR(aligned_alloc, (size_t alignment, size_t n), (alignment, n))
+ALLOCATOR(strdup, (const char *text), (text))
+WRAPPER(void *, reallocarray, (void *old, size_t n, size_t size), if (should_fail()) return NULL;
+        live += armed && !old; return __real_reallocarray(old, n, size))
+WRAPPER(void, free, (void *memory), live -= armed && memory; __real_free(memory))
+WRAPPER(void *, mmap, (void *at, size_t n, int access, int flags, int file, off_t offset),
+        return should_fail() ? MAP_FAILED : __real_mmap(at, n, access, flags, file, offset))
+WRAPPER(void *, tsearch, (const void *key, void **root, comparison_fn_t order),
+        return should_fail() ? NULL : __real_tsearch(key, root, order))
+WRAPPER(int, pthread_create,
+        (pthread_t * thread, const pthread_attr_t *how, void *(*body)(void *), void *arg),
+        return should_fail() ? EAGAIN : __real_pthread_create(thread, how, body, arg))
+/* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
+
+/* The program goes on whatever fails. Any value that it is given without an error must be right. */
+static atomic_bool troubled;
+
+static bool fine(rill_status status)
+{
+    EXPECT_THAT(!status || status == RILL_ERR_MEMORY || (troubled && status == RILL_ERR_INVALID),
+                "status %d: %s", (int)status, rill_last_error());
+    EXPECT(!status || *rill_last_error());
+    troubled |= status != RILL_OK;
+    return !status;
+}
+
+static void *made(void *handle)
+{
+    troubled |= !handle;
+    return handle;
+}
+
+static void zero(void *value, size_t bytes, void *context UNUSED)
+{
+    memset(value, 0, bytes);
+}
+
+static void add(void *into, const void *from, size_t bytes UNUSED, void *context UNUSED)
+{
+    *(int64_t *)into += *(const int64_t *)from;
+}
+
+TASK(increment_twice_by_children)
+{
+    fine(SUBMIT(rill_call_group(call), increment, NULL, {arg, RILL_READ_WRITE}));
+    fine(SUBMIT(rill_call_group(call), increment, NULL, {arg, RILL_COMMUTE}));
+    rill_scope *scope = made(rill_call_scope(call));
+    float value = 0;
+    EXPECT(!fine(rill_read(rill_exp(scope, rill_scalar(scope, 0)), &value, sizeof value)) ||
+           value == 1);
+    return RILL_OK;
+}
+
+static rill_status count_items(size_t begin, size_t end, void *count)
+{
+    atomic_fetch_add((atomic_int *)count, (int)(end - begin));
+    return RILL_OK;
+}
+
+static void use_tasks(rill_runtime *runtime, rill_group *tasks)
+{
+    int64_t cells[2] = {0}, value = 0;
+    char large_arg[1000] = "";
+    rill_data *whole = made(rill_data_wrap(runtime, cells, sizeof cells)), *blocks[2] = {0};
+    rill_data *cell = made(rill_data_new(runtime, 8));
+    rill_event *event = NULL;
+    rill_graph *graph = made(rill_graph_new(runtime));
+    fine(rill_data_set_name(cell, "cell"));
+    fine(rill_data_set_reduction(cell, zero, add, NULL));
+    fine(rill_submit(tasks,
+                     RILL_TASK(.cpu = set_to_seven, .arg = large_arg, .arg_size = sizeof large_arg,
+                               .priority = 2, .event = &event, ACCESSES({cell, RILL_WRITE}))));
+    fine(rill_submit(tasks, RILL_TASK(.cpu = increment, .flags = RILL_BLOCKING, .after = &event,
+                                      .n_after = 1, ACCESSES({cell, RILL_REDUCE}))));
+    fine(SUBMIT(tasks, increment, NULL, {cell, RILL_REDUCE}));
+    fine(SUBMIT(tasks, increment_twice_by_children, cell, {cell, RILL_READ_WRITE}));
+    fine(rill_graph_add(graph, RILL_TASK(.cpu = increment, ACCESSES({cell, RILL_READ_WRITE}))));
+    bool replayed = fine(rill_graph_replay(graph, tasks));
+    EXPECT(!fine(rill_data_read(cell, &value, 8)) || value == 11 + replayed);
+    bool split = fine(rill_data_split(whole, 2, NULL, blocks));
+    fine(SUBMIT(tasks, copy_cell, NULL, {blocks[1], RILL_WRITE}, {cell, RILL_READ}));
+    bool written = fine(rill_data_write(cell, &(int64_t){1}, 8));
+    fine(rill_data_join(whole));
+    EXPECT(!fine(rill_wait(tasks)) || (split && cells[1] == 12));
+    EXPECT(!written || !fine(rill_data_read(cell, &value, 8)) || value == 1);
+
+    atomic_int items = 0;
+    EXPECT(!fine(rill_parallel_for(runtime, 100, 0, count_items, &items)) || items == 100);
+    SPAWN(tasks, go_wrong, NULL);
+    EXPECT(rill_wait(tasks) != RILL_OK);
+    rill_graph_free(graph);
+    rill_event_release(event);
+    rill_data *all[] = {whole, blocks[0], blocks[1], cell};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        rill_data_release(all[i]);
+}
+
+static void use_tensors(rill_runtime *runtime, rill_scope *scope)
+{
+    double total = 0;
+    rill_scope *inner = made(rill_scope_inner(scope));
+    rill_tensor *row = rill_from(inner, RILL_FLOAT32, RILL_SHAPE(2), (float[]){1, 1}, 8);
+    row = rill_to(inner, row, made(rill_device_find(runtime, "test:0")));
+    rill_tensor *x = rill_broadcast_to(inner, row, RILL_SHAPE(300, 2));
+    rill_tensor *square = rill_matmul(inner, x, rill_matrix_transpose(inner, x));
+    rill_tensor *y = rill_softmax(inner, rill_astype(inner, square, RILL_FLOAT64), -1);
+    y = rill_scope_exit(inner, rill_sum(inner, y, RILL_ALL_AXES, false));
+    EXPECT(!fine(rill_read(y, &total, sizeof total)) || (total > 299.99 && total < 300.01));
+}
+
+TEST_EACH(every_allocation_may_fail, 4, ANYWHERE)
+{
+    const rill_options *options =
+        RILL_OPTIONS(.workers = variant % 2 ? 3 : 1, .check = (size_t)variant % 2,
+                     .trace = scratch("trace.json"));
+    for_good = variant >= 2;
+    long n = 0;
+    do {
+        countdown = n++;
+        troubled = false;
+        armed = true;
+        rill_runtime *runtime = made(rill_runtime_new(options));
+        rill_group *tasks = made(rill_group_new(runtime));
+        rill_scope *scope = made(rill_scope_new(runtime));
+        use_tasks(runtime, tasks);
+        use_tensors(runtime, scope);
+        rill_scope_free(scope);
+        fine(rill_group_free(tasks));
+        fine(rill_runtime_free(runtime));
+        armed = false;
+        EXPECT_THAT(live == 0, "failing allocation %ld leaks %ld blocks", n - 1, (long)live);
+    } while (countdown < 0);
+    EXPECT(n > 80 && !troubled);
+}

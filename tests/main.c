@@ -1,0 +1,145 @@
+/* usage: tests/run [--full | --soak] [--need-all], from the top of the build tree.
+ *
+ * --need-all fails instead of skipping when OpenCL or the data set is missing. TEST_OPENCL=no skips
+ * the OpenCL tests; TEST_TOPOLOGIES names a folder of hwloc XML files to try.
+ */
+#include "tests/test.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#if defined(__has_feature) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
+#elif defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED 1
+#else
+#define SANITIZED 0
+#endif
+
+const char *test_device;
+bool test_full;
+
+static struct entry {
+    const TTest *test;
+    int variants;
+    unsigned needs;
+} entries[512];
+static size_t n_entries;
+
+void test_enrol(const TTest *test, int variants, unsigned needs)
+{
+    if (n_entries + 2 > COUNT_OF(entries))
+        abort();
+    if (needs & ON_EACH_DEVICE)
+        entries[n_entries++] = (struct entry){test, variants, needs & ~(unsigned)ON_EACH_DEVICE};
+    entries[n_entries++] =
+        (struct entry){test, variants, needs | (needs & ON_EACH_DEVICE ? NEEDS_OPENCL : 0)};
+}
+
+/* In a child, because OpenCL does not survive the forks that follow. */
+static bool opencl_works(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(rill_runtime_new(RILL_OPTIONS(.device = "opencl:0", .workers = 1)) ? 0 : 1);
+    int status;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+static struct lack {
+    unsigned need;
+    bool lacking;
+    const char *why;
+    int skipped;
+} lacks[] = {
+    {NEEDS_OPENCL, false, "OpenCL is turned off, not built, or has no device"},
+    {NEEDS_DATASET, false, "dataset-fashion-mnist is not installed"},
+    {FULL_ONLY, false, "they are large; make check-full runs them"},
+    {NOT_SANITIZED, SANITIZED, "they measure or fork the process, which a sanitizer upsets"},
+    {NEEDS_TOPOLOGIES, false, "TEST_TOPOLOGIES names no folder of hwloc XML files"},
+};
+
+static void on_opencl(void)
+{
+    test_device = "opencl:0";
+}
+
+static char *suite_name(const TTest *test)
+{
+    const char *file = strrchr(test->file, '/') + 1;
+    return strndup(file, strlen(file) - strlen("_test.c"));
+}
+
+static bool is_skipped(const struct entry *entry)
+{
+    for (struct lack *lack = lacks; lack < lacks + COUNT_OF(lacks); lack++) {
+        if (entry->needs & lack->need && lack->lacking) {
+            lack->skipped += entry->variants;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_tests(SRunner *runner, char *names[], bool soak)
+{
+    Suite *suite = NULL;
+    for (size_t i = 0; i < n_entries; i++) {
+        const struct entry *entry = &entries[i];
+        names[i] = suite_name(entry->test);
+        if (i == 0 || strcmp(names[i], names[i - 1]) != 0)
+            srunner_add_suite(runner, suite = suite_create(names[i]));
+        if (soak != !!(entry->needs & SOAK_ONLY) || is_skipped(entry))
+            continue;
+        TCase *tcase = tcase_create(entry->test->name);
+        tcase_add_checked_fixture(tcase, test_set_up, test_tear_down);
+        if (entry->needs & NEEDS_OPENCL)
+            tcase_add_checked_fixture(tcase, on_opencl, NULL);
+        tcase_set_timeout(tcase, soak || test_full             ? 3600
+                                 : entry->needs & NEEDS_OPENCL ? 400
+                                                               : 120);
+        tcase_add_loop_test(tcase, entry->test, 0, entry->variants);
+        suite_add_tcase(suite, tcase);
+    }
+}
+
+static bool has_flag(char **argv, const char *flag)
+{
+    while (*argv && strcmp(*argv, flag) != 0)
+        argv++;
+    return *argv != NULL;
+}
+
+int main(int argc UNUSED, char **argv)
+{
+    static const char *const settings[] = {"RILL_WORKERS", "RILL_DEVICE",       "RILL_TRACE",
+                                           "RILL_MEMORY",  "RILL_STRICT",       "RILL_CHECK",
+                                           "RILL_ISA",     "RILL_DEVICE_MEMORY"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        unsetenv(settings[i]);
+    setenv("RILL_PLUGIN_PATH", ".libs:tests/.libs", 1);
+    const char *opencl = getenv("TEST_OPENCL"), *topologies = getenv("TEST_TOPOLOGIES");
+    test_full = has_flag(argv, "--full");
+    lacks[0].lacking = (opencl && !strcmp(opencl, "no")) || !opencl_works();
+    lacks[1].lacking = access("/usr/share/datasets/fashion-mnist", R_OK);
+    lacks[2].lacking = !test_full;
+    lacks[4].lacking = !topologies || access(topologies, R_OK);
+
+    char *names[COUNT_OF(entries)];
+    SRunner *runner = srunner_create(NULL);
+    add_tests(runner, names, has_flag(argv, "--soak"));
+    srunner_run_all(runner, CK_ENV);
+    int failed = srunner_ntests_failed(runner), passed = srunner_ntests_run(runner) - failed;
+    srunner_free(runner);
+    for (size_t i = 0; i < n_entries; i++)
+        free(names[i]);
+
+    for (const struct lack *lack = lacks; lack < lacks + COUNT_OF(lacks); lack++) {
+        bool needed = has_flag(argv, "--need-all") && lack->need & (NEEDS_OPENCL | NEEDS_DATASET);
+        if (lack->skipped)
+            printf("%d %s: %s\n", lack->skipped, needed ? "could not run" : "skipped", lack->why);
+        failed += needed ? lack->skipped : 0;
+    }
+    printf("%d passed, %d failed\n", passed, failed);
+    return failed || !passed;
+}

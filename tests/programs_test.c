@@ -1,0 +1,170 @@
+/* The examples and the rill command, as a user runs them. */
+#include "tests/test.h"
+
+#include <stdarg.h>
+#include <sys/wait.h>
+#include <zlib.h>
+
+static char *out, *errors;
+
+/* Runs in the scratch folder, with the programs on the path. Returns the exit status. */
+static RILL_PRINTF(1, 2) int run(const char *format, ...)
+{
+    char command[1024], line[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(command, sizeof command, format, args);
+    va_end(args);
+    snprintf(line, sizeof line,
+             "PATH=$PWD/examples:$PWD/tools:$PATH; unset RILL_PLUGIN_PATH; cd %s && { %s; } >.out "
+             "2>.errors",
+             scratch("."), command);
+    int status = system(line); /* NOLINT(cert-env33-c) */
+    free(out), free(errors);
+    out = read_file(scratch(".out")), errors = read_file(scratch(".errors"));
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+static void write_idx(const char *name, const uint32_t dims[], size_t rank, const void *values,
+                      size_t size)
+{
+    gzFile file = gzopen(scratch(name), strstr(name, ".gz") ? "wb" : "wbT");
+    gzwrite(file, (uint8_t[]){0, 0, 8, (uint8_t)rank}, 4);
+    for (size_t i = 0; i < rank; i++)
+        gzwrite(file, &(uint32_t){__builtin_bswap32(dims[i])}, 4);
+    gzwrite(file, values, (unsigned)size);
+    EXPECT(gzclose(file) == Z_OK);
+}
+
+enum { TRAIN = 300, QUERIES = 1100, PIXELS = 6 };
+#define FILES "train.gz train-labels test test-labels.gz"
+
+/* Few distinct values, so that ties are common. Gives the output for the first `limit`. */
+static size_t write_sets(size_t limit, char *indices)
+{
+    static uint8_t images[TRAIN + QUERIES][PIXELS], labels[TRAIN + QUERIES];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < TRAIN + QUERIES; i++) {
+        labels[i] = (uint8_t)random_below(&seed, 3);
+        for (size_t p = 0; p < PIXELS; p++)
+            images[i][p] = (uint8_t)(85 * random_below(&seed, 4));
+    }
+    write_idx("train.gz", (uint32_t[]){TRAIN, 2, 3}, 3, images, sizeof *images * TRAIN);
+    write_idx("train-labels", (uint32_t[]){TRAIN}, 1, labels, TRAIN);
+    write_idx("test", (uint32_t[]){QUERIES, 2, 3}, 3, images + TRAIN, sizeof *images * QUERIES);
+    write_idx("test-labels.gz", (uint32_t[]){QUERIES}, 1, labels + TRAIN, QUERIES);
+    size_t correct = 0;
+    for (size_t q = TRAIN; q < TRAIN + limit; q++) {
+        size_t best = 0;
+        for (int t = 0, least = INT32_MAX; t < TRAIN; t++) {
+            int distance = 0;
+            for (size_t p = 0; p < PIXELS; p++)
+                distance += (images[q][p] - images[t][p]) * (images[q][p] - images[t][p]);
+            if (distance < least)
+                least = distance, best = (size_t)t;
+        }
+        correct += labels[best] == labels[q];
+        indices += snprintf(indices, 8, "%zu\n", best);
+    }
+    return correct;
+}
+
+TEST_EACH(nearest_agrees_with_a_plain_search, 2, ON_EACH_DEVICE)
+{
+    static char indices[8 * QUERIES];
+    char last_line[64];
+    size_t limit = variant ? 7 : QUERIES;
+    snprintf(last_line, sizeof last_line, "correct: %zu of %zu\n", write_sets(limit, indices),
+             limit);
+    EXPECT_THAT(run("RILL_STRICT=1 nearest --device %s --limit %d --output found " FILES,
+                    test_device, variant ? 7 : 99999) == 0,
+                "%s", errors);
+    char *found = read_file(scratch("found"));
+    EXPECT(!strcmp(out, last_line) && !*errors && !strcmp(found, indices));
+    free(found);
+}
+
+TEST_IF(nearest_scores_8497_on_fashion_mnist, NEEDS_DATASET | NOT_SANITIZED | ON_EACH_DEVICE)
+{
+    EXPECT_THAT(run("RILL_STRICT=1 nearest --device %s", test_device) == 0, "%s", errors);
+    EXPECT_TEXT(out, "correct: 8497 of 10000\n");
+}
+
+static const struct {
+    const char *command, *message;
+} mistakes[] = {
+    {"rm test; nearest -o found " FILES, "unknown option -o"},
+    {"rm test; NEAREST", "cannot open test: No such file"},
+    {": >test; NEAREST", "test is truncated: it ends within its header"},
+    {"truncate -s -7 test; NEAREST", "test is truncated: it has 1098 of the 1100 items"},
+    {"truncate -s -7 test; NEAREST --limit 1", "test is truncated"},
+    {"truncate -s -4 train.gz; NEAREST", "train.gz is truncated"},
+    {"printf garbage | dd of=train.gz bs=1 seek=200 conv=notrunc status=none; NEAREST",
+     "train.gz "},
+    {"echo >>test; NEAREST", "test has more data than the 1100 items"},
+    {"echo 'label,pixel1' >test; NEAREST", "test is not an IDX file"},
+    {"printf '\\0\\0\\15\\3' >test; NEAREST", "only unsigned bytes"},
+    {"printf '\\0\\0\\10\\3\\0\\0\\0\\1\\377\\377\\377\\377' >test; NEAREST", "an image must have"},
+    {"printf '\\0\\0\\10\\1\\377\\377\\377\\377' >train-labels; NEAREST", "has 4294967295 labels"},
+    {"printf '\\0\\0\\10\\2\\0\\0\\4\\114\\0\\0\\0\\6' >test; NEAREST",
+     "are 2x3, but those of test are 6"},
+    {"cp train-labels test; NEAREST", "test holds labels, not images"},
+    {"cp test train-labels; NEAREST", "train-labels holds images, not labels"},
+    {"rm test; mkdir test; NEAREST", "test: Is a directory"},
+    {"nearest train.gz", "four IDX files or none"},
+    {"NEAREST --frobnicate", "unknown option --frobnicate"},
+    {"NEAREST --limit", "--limit needs a value"},
+    {"NEAREST --limit -3", "whole number from 1, not \"-3\""},
+    {"NEAREST --limit 1e3", "whole number"},
+    {"NEAREST --device tpu", "device \"tpu\": unknown kind of device"},
+    {"NEAREST --output no/folder", "cannot write no/folder: No such file"},
+    {"NEAREST --output .", "Is a directory"},
+    {"NEAREST --output /dev/full", "cannot write /dev/full: No space left"},
+    {"export RILL_MEMORY=100K; NEAREST", "memory budget"},
+    {"cholesky --size 100 --tile 33", "do not suit"},
+    {"rill", "no command"},
+    {"rill device", "unknown command \"device\""},
+    {"RILL_ISA=z80 rill devices", "\"z80\""},
+};
+
+TEST_EACH(bad_input_gives_one_message_and_no_output, COUNT_OF(mistakes), ANYWHERE)
+{
+    write_sets(0, NULL);
+    int status = run("NEAREST() { nearest --output found " FILES " \"$@\"; }; %s",
+                     mistakes[variant].command);
+    EXPECT(status == 1 || status == 2);
+    EXPECT_TEXT(errors, mistakes[variant].message);
+    EXPECT(!*out && strchr(errors, '\n') == errors + strlen(errors) - 1);
+    EXPECT_EQ(run("! ls | grep found"), 0);
+}
+
+TEST(a_failed_run_leaves_an_older_output_whole)
+{
+    write_sets(0, NULL);
+    EXPECT_EQ(
+        run("echo old >found; truncate -s -1 test; nearest --output found " FILES "; cat found"),
+        0);
+    EXPECT(!strcmp(out, "old\n"));
+}
+
+TEST(programs_have_help)
+{
+    EXPECT_EQ(run("nearest --help && cholesky --help && rill --help"), 0);
+    EXPECT(strstr(out, "--limit N") && strstr(out, "--tile N") && strstr(out, "devices") &&
+           !*errors);
+}
+
+TEST_IF(rill_devices_lists_what_there_is, ON_EACH_DEVICE)
+{
+    EXPECT_EQ(run("RILL_ISA=baseline rill devices"), 0);
+    EXPECT(strstr(out, "NUMA nodes") && strstr(out, "instruction set baseline, OpenBLAS"));
+    EXPECT_TEXT(out, test_device);
+}
+
+TEST(cholesky_has_a_small_residual)
+{
+    EXPECT_THAT(run("RILL_CHECK=1 RILL_WORKERS=3 cholesky --size 300 --tile 30") == 0, "%s",
+                errors);
+    double residual = strtod(strstr(out, "residual:") + strlen("residual:"), NULL);
+    EXPECT(residual > 0 && residual < 1e-15);
+}

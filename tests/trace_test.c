@@ -1,0 +1,189 @@
+/* Traces, and through them where ops run and what moves. */
+#include "tests/array.h"
+
+#include <jansson.h>
+
+static json_t *trace, *events;
+
+static const char *text_of(const json_t *event, const char *key)
+{
+    const char *text = json_string_value(json_object_get(event, key));
+    return text ? text : "";
+}
+
+static int64_t nanoseconds(const json_t *event, const char *key)
+{
+    return llround(1000 * json_number_value(json_object_get(event, key)));
+}
+
+static const char *track_of(const json_t *span)
+{
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const json_t *event = json_array_get(events, i);
+        if (!strcmp(text_of(event, "name"), "thread_name") && !strcmp(text_of(event, "ph"), "M") &&
+            json_equal(json_object_get(event, "tid"), json_object_get(span, "tid")))
+            return text_of(json_object_get(event, "args"), "name");
+    }
+    test_fail(__FILE__, __LINE__, "the track of %s has no name", text_of(span, "name"));
+}
+
+/* Spans of a category, with a name and on a track that start as given. */
+static size_t count_spans(const char *category, const char *name, const char *track)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const json_t *event = json_array_get(events, i);
+        count += !strcmp(text_of(event, "cat"), category) &&
+                 (!name || !strcmp(text_of(event, "name"), name)) &&
+                 (!track || !strncmp(track_of(event), track, strlen(track)));
+    }
+    return count;
+}
+
+/* Viewers drop one of two spans that overlap in part on a track. */
+static void expect_spans_to_nest(void)
+{
+    size_t n = MIN(json_array_size(events), 1000);
+    for (size_t i = 0; i < n * n; i++) {
+        const json_t *a = json_array_get(events, i / n), *b = json_array_get(events, i % n);
+        if (!json_equal(json_object_get(a, "tid"), json_object_get(b, "tid")))
+            continue;
+        int64_t a_end = nanoseconds(a, "ts") + nanoseconds(a, "dur"),
+                b_start = nanoseconds(b, "ts");
+        EXPECT(b_start <= nanoseconds(a, "ts") || b_start >= a_end ||
+               b_start + nanoseconds(b, "dur") <= a_end);
+    }
+}
+
+static void stop_and_load(const char *name)
+{
+    json_error_t error;
+    stop();
+    json_decref(trace);
+    trace = json_load_file(scratch(name), 0, &error);
+    EXPECT_THAT(trace, "line %d: %s", error.line, error.text);
+    events = json_object_get(trace, "traceEvents");
+    EXPECT_EQ(json_integer_value(json_object_get(trace, "rill_trace_version")), 1);
+    expect_spans_to_nest();
+}
+
+TASK(parent)
+{
+    OK(SPAWN(rill_call_group(call), count_call, arg));
+    return rill_wait(rill_call_group(call));
+}
+
+TEST(every_task_is_on_a_workers_track)
+{
+    setenv("RILL_TRACE", scratch("trace.json"), 1);
+    start(RILL_OPTIONS(.workers = 3));
+    atomic_int calls = 0;
+    for (int i = 0; i < 5000; i++)
+        OK(SPAWN(group, parent, &calls));
+    OK(rill_submit(
+        group, RILL_TASK(.name = "io", .cpu = count_call, .arg = &calls, .flags = RILL_BLOCKING)));
+    stop_and_load("trace.json");
+    EXPECT(count_spans("task", "parent", "worker") == 5000 &&
+           count_spans("task", "count_call", NULL) == 5000);
+    EXPECT_EQ(count_spans("task", "io", "blocking"), 1);
+}
+
+TEST(any_name_stays_text)
+{
+    char longest[400] = "";
+    for (size_t i = 0; i < 398; i += 2) /* cut in the middle of a character */
+        memcpy(longest + i, "é", 3);
+    const char *const names[][2] = {{"\"},{\"ph\":\\ </script>\n\033[2J", NULL},
+                                    {"naïve 图像 🙂", NULL},
+                                    {"\xff\xc0\x80 \xed\xa0\x80 \xe2\x82", "��� ��� ��"},
+                                    {longest, ""}};
+    start(RILL_OPTIONS(.trace = scratch("trace.json")));
+    atomic_int calls = 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        OK(rill_submit(group, RILL_TASK(.name = names[i][0], .cpu = count_call, .arg = &calls)));
+    stop_and_load("trace.json");
+    EXPECT_EQ(count_spans("task", NULL, NULL), 4);
+    for (size_t i = 0; i < 3; i++)
+        EXPECT_EQ(count_spans("task", names[i][names[i][1] != NULL], NULL), 1);
+}
+
+TEST(two_runtimes_do_not_share_a_file)
+{
+    atomic_int calls = 0;
+    rill_runtime *first = rill_runtime_new(RILL_OPTIONS(.trace = scratch("trace.json")));
+    start(RILL_OPTIONS(.trace = scratch("trace.json")));
+    OK(SPAWN(group, count_call, &calls));
+    OK(rill_runtime_free(first));
+    stop_and_load("trace.json.2");
+    EXPECT_EQ(count_spans("task", NULL, NULL), 1);
+    stop_and_load("trace.json");
+    EXPECT_EQ(count_spans("task", NULL, NULL), 0);
+}
+
+TEST(a_full_disk_is_reported)
+{
+    REFUSED(rill_runtime_new(RILL_OPTIONS(.trace = "/dev/full")), "No space left");
+}
+
+static rill_tensor *ones(int64_t rows, int64_t columns)
+{
+    float values[64];
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        values[i] = 1;
+    return rill_from(s, RILL_FLOAT32, RILL_SHAPE(rows, columns), values,
+                     (size_t)(rows * columns) * sizeof *values);
+}
+
+static number total_of(rill_tensor *t)
+{
+    return array_download(rill_sum(s, t, RILL_ALL_AXES, false)).values[0];
+}
+
+TEST_IF(neighbouring_ops_become_one_kernel, ON_EACH_DEVICE)
+{
+    start(RILL_OPTIONS(.trace = scratch("trace.json"), .device = test_device, .strict = 1));
+    rill_tensor *x = ones(8, 8);
+    rill_tensor *layer = rill_maximum(s, rill_add(s, rill_matmul(s, x, x), x), rill_scalar(s, 0));
+    EXPECT_EQ(total_of(rill_matmul(s, layer, x)), 64 * 72);
+    EXPECT_EQ(total_of(rill_square(s, rill_add(s, x, x))), 64 * 4);
+    stop_and_load("trace.json");
+    const char *track = on_cpu() ? "worker" : "opencl:0 compute";
+    EXPECT_EQ(count_spans("op", "matmul+add+maximum", track), 1);
+    EXPECT_EQ(count_spans("op", "add+square+sum", track), 1);
+    EXPECT_EQ(count_spans("op", NULL, NULL), 4);
+    EXPECT_EQ(count_spans("copy", "upload", "opencl:0 copies"), on_cpu() ? 0 : 1);
+    EXPECT_EQ(count_spans("copy", "download", "opencl:0 copies"), on_cpu() ? 0 : 2);
+    EXPECT_EQ(count_spans("compile", "CLBlast sgemm", NULL), on_cpu() ? 0 : 1);
+}
+
+TEST_IF(one_program_serves_all_sizes_and_constants, NEEDS_OPENCL)
+{
+    start(RILL_OPTIONS(.trace = scratch("trace.json"), .device = test_device));
+    for (int i = 2; i <= 8; i++)
+        OK(rill_eval(rill_add(s, ones(i, 3), rill_scalar(s, i))));
+    stop_and_load("trace.json");
+    EXPECT(count_spans("compile", NULL, NULL) == 1 && count_spans("op", "add", NULL) == 7);
+    EXPECT_EQ(count_spans("copy", "download", NULL), 0);
+}
+
+TEST(a_copy_is_made_once_and_goes_by_way_of_the_host)
+{
+    start(RILL_OPTIONS(.trace = scratch("trace.json")));
+    rill_tensor *x = ones(2, 2);
+    for (int i = 0; i < 6; i++)
+        OK(rill_eval(x = rill_to(s, x, rill_device_find(rt, i % 2 ? "test:1" : "test"))));
+    EXPECT_EQ(total_of(x), 4);
+    stop_and_load("trace.json");
+    EXPECT(count_spans("copy", "upload", "test:0") == 1 &&
+           count_spans("copy", "upload", "test:1") == 1);
+    EXPECT_EQ(count_spans("copy", "download", NULL), 0);
+}
+
+TEST(a_declined_op_falls_back_to_the_cpu_in_plain_sight)
+{
+    start(RILL_OPTIONS(.trace = scratch("trace.json"), .device = "test:0"));
+    EXPECT_EQ(total_of(rill_negative(s, ones(2, 2))), -4);
+    stop_and_load("trace.json");
+    EXPECT(count_spans("fall-back", "negative+sum", NULL) == 1 &&
+           count_spans("op", NULL, "worker") == 1);
+}

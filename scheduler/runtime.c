@@ -27,13 +27,13 @@ bool runtime_is_inherited(const rill_runtime *rt)
     return LOAD_RELAXED(&rt->generation) != 0 && !runtime_is_open(rt);
 }
 
-rill_status runtime_refuse(const rill_runtime *rt, const char *function)
+const char *runtime_fault(const rill_runtime *rt)
 {
-    return rill_fail(RILL_ERR_INVALID, "%s: %s", function,
-                     !rt ? "a handle is NULL"
-                     : runtime_is_inherited(rt)
-                         ? "the runtime belongs to the process before fork(); make a new one"
-                         : "the runtime has been freed");
+    if (!rt)
+        return "a handle is NULL";
+    return runtime_is_inherited(rt)
+               ? "the runtime belongs to the process before fork(); make a new one"
+               : "the runtime has been freed";
 }
 
 rill_runtime *runtime_retain(rill_runtime *rt)

@@ -65,8 +65,14 @@ static inline bool runtime_is_open(const rill_runtime *rt)
 /* Its locks may be held by threads that did not survive the fork, so nothing may touch it. */
 bool runtime_is_inherited(const rill_runtime *rt);
 
-/* Say why `rt`, or a NULL handle, cannot be used in `function`. */
-rill_status runtime_refuse(const rill_runtime *rt, const char *function);
+/* Why `rt`, or a NULL handle, cannot be used. */
+const char *runtime_fault(const rill_runtime *rt);
+
+static inline rill_status runtime_refuse(const rill_runtime *rt, const char *function)
+{
+    rill_fail(RILL_ERR_INVALID, "%s: %s", function, runtime_fault(rt));
+    return RILL_ERR_INVALID;
+}
 
 static inline rill_status runtime_check(const rill_runtime *rt, const char *function)
 {

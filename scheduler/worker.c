@@ -124,11 +124,12 @@ void workers_stop(rill_runtime *rt)
 
 void workers_free(rill_runtime *rt)
 {
-    for (struct worker *worker = rt->workers, *next; worker; worker = next) {
-        next = atomic_load(&worker->next);
+    FOR_EACH_WORKER (worker, rt->workers)
         failure_release(group_dissolve(&worker->group));
-        if (worker->index >= rt->settings.workers)
-            free(worker);
+    for (struct worker *added = rt->workers ? workers_added(rt) : NULL, *next; added;
+         added = next) {
+        next = atomic_load(&added->next);
+        free(added);
     }
     free(rt->workers);
 }
@@ -162,10 +163,8 @@ static struct worker *take_seat(rill_runtime *rt)
     return add_seat(rt, NULL);
 }
 
-struct worker *worker_enter_slowly(rill_runtime *rt, struct visit *visit, const char *function)
+struct worker *worker_take_seat(rill_runtime *rt, struct visit *visit)
 {
-    if (runtime_check(rt, function))
-        return NULL;
     struct worker *self = worker_here(rt);
     if (self)
         return self;

@@ -77,7 +77,7 @@ struct visit {
     bool seated; /* the seat was taken for this visit */
 };
 
-struct worker *worker_enter_slowly(rill_runtime *rt, struct visit *visit, const char *function);
+struct worker *worker_take_seat(rill_runtime *rt, struct visit *visit);
 
 /* Bracket a public call. NULL, with the message set, if `rt` cannot be used. */
 static inline struct worker *worker_enter(rill_runtime *rt, struct visit *visit,
@@ -85,7 +85,9 @@ static inline struct worker *worker_enter(rill_runtime *rt, struct visit *visit,
 {
     struct worker *self = this_worker;
     visit->seated = false;
-    return self && self->rt == rt ? self : worker_enter_slowly(rt, visit, function);
+    if (rt && self && self->rt == rt)
+        return self;
+    return runtime_check(rt, function) ? NULL : worker_take_seat(rt, visit);
 }
 
 static inline void worker_leave(struct worker *self, const struct visit *visit)

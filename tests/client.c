@@ -1,0 +1,36 @@
+/* Built against an installed Rill, as C11 and as C++20. It uses every public macro and header. */
+#include <rill/backend.h>
+#include <rill/rill.h>
+
+#include <stdio.h>
+
+static rill_status add_one(rill_call *call, void *const buffers[], void *arg)
+{
+    (void)call, (void)arg;
+    *(float *)buffers[0] += 1;
+    return RILL_OK;
+}
+
+int main(int argc, char **argv)
+{
+    rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = argc > 1 ? argv[1] : "cpu"));
+    rill_group *group = rill_group_new(rt);
+    rill_scope *s = rill_scope_new(rt);
+    float value = 1, total = 0;
+    size_t rows = 3;
+
+    rill_access access = {rill_data_wrap(rt, &value, sizeof value), RILL_READ_WRITE};
+    rill_submit(group,
+                RILL_TASK(.name = "add one", .cpu = add_one, .access = &access, .n_access = 1));
+    rill_tensor *x = rill_from_data(s, access.data, RILL_FLOAT32, RILL_SHAPE_SCALAR);
+    x = rill_sum(s, rill_broadcast_to(s, x, RILL_SHAPE(rows, 4)), RILL_AXES(-1), false);
+    rill_status status = rill_read(rill_sum(s, x, RILL_ALL_AXES, false), &total, sizeof total);
+
+    rill_data_release(access.data);
+    rill_scope_free(s);
+    if (status || rill_group_free(group) || rill_runtime_free(rt) || total != 24) {
+        fprintf(stderr, "client: got %g: %s\n", (double)total, rill_last_error());
+        return 1;
+    }
+    return rill_runtime_free(rill_runtime_new(RILL_OPTIONS())) != RILL_OK;
+}

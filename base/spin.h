@@ -21,9 +21,14 @@ static inline void cpu_relax(void)
 #endif
 }
 
+static inline bool spin_try_lock(struct spin *spin)
+{
+    return !atomic_exchange_explicit(&spin->held, true, memory_order_acquire);
+}
+
 static inline void spin_lock(struct spin *spin)
 {
-    while (UNLIKELY(atomic_exchange_explicit(&spin->held, true, memory_order_acquire))) {
+    while (UNLIKELY(!spin_try_lock(spin))) {
         for (int tries = 0; atomic_load_explicit(&spin->held, memory_order_relaxed); tries++) {
             if (tries < 200)
                 cpu_relax();

@@ -4,18 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-static _Thread_local struct last_error this_thread;
+static _Thread_local struct last_error latest;
 
 struct failure failure_no_memory = {.status = RILL_ERR_MEMORY, .message = "out of memory"};
 
 struct last_error *last_error(void)
 {
-    return &this_thread;
+    return &latest;
 }
 
 const char *rill_last_error(void)
 {
-    return this_thread.message;
+    return latest.message;
 }
 
 rill_status fail_v(rill_status status, const char *format, va_list args)
@@ -23,9 +23,9 @@ rill_status fail_v(rill_status status, const char *format, va_list args)
     char text[MESSAGE_SIZE] = ""; /* an argument may be the message that this replaces */
     if (format)
         vsnprintf(text, sizeof text, format, args);
-    snprintf(this_thread.message, MESSAGE_SIZE, "%s", format ? text : status_text(status));
-    this_thread.status = status;
-    this_thread.serial++;
+    snprintf(latest.message, MESSAGE_SIZE, "%s", format ? text : status_text(status));
+    latest.status = status;
+    latest.serial++;
     return status;
 }
 
@@ -76,7 +76,7 @@ struct failure *failure_new(rill_status status, const char *format, ...)
 
 struct failure *failure_from_last_error(void)
 {
-    return failure_new(this_thread.status, "%s", this_thread.message);
+    return failure_new(latest.status, "%s", latest.message);
 }
 
 struct failure *failure_retain(struct failure *failure)

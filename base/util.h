@@ -16,6 +16,16 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define COLD __attribute__((cold, noinline))
 
+/* Start to fetch a cache line for writing. Any address will do. */
+static ALWAYS_INLINE void prefetch(const void *address)
+{
+#ifdef __x86_64__
+    __asm__("prefetchw (%0)" : : "r"(address)); /* the builtin would need a newer baseline */
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define MICROSECOND INT64_C(1000)

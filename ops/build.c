@@ -184,7 +184,7 @@ rill_tensor *build_permuted(rill_scope *s, rill_tensor *x, const size_t order[])
 /* After merging, each of x's axes must be a whole run of the new ones. */
 static bool restride(const rill_tensor *x, rill_shape shape, int64_t strides[])
 {
-    int64_t dims[MAX_RANK], steps[MAX_RANK];
+    int64_t dims[MAX_RANK] = {0}, steps[MAX_RANK] = {0};
     for (size_t i = 0; i < x->rank; i++) {
         dims[i] = x->dims[i];
         steps[i] = x->strides[i];

@@ -46,14 +46,13 @@ void call_store_free(struct call_store *store)
 struct access *call_access(const rill_call *call, const rill_data *data)
 {
     size_t low = 0, high = call->n_access;
-    while (low < high) {
+    while (high - low > FEW_ACCESSES) {
         size_t middle = (low + high) / 2;
-        if ((uintptr_t)call->access[middle].data < (uintptr_t)data)
-            low = middle + 1;
-        else
-            high = middle;
+        *((uintptr_t)call->access[middle].data <= (uintptr_t)data ? &low : &high) = middle;
     }
-    return low < call->n_access && call->access[low].data == data ? &call->access[low] : NULL;
+    while (low < high && call->access[low].data != data)
+        low++;
+    return low < high ? &call->access[low] : NULL;
 }
 
 void call_fail(rill_call *call, rill_status status)

@@ -8,6 +8,7 @@
 #define SCHEDULER_CALL_H
 
 #include "scheduler/group.h"
+#include "scheduler/tuning.h"
 
 #include <pthread.h>
 
@@ -25,6 +26,7 @@ enum {
     CALL_HOLD = 1 << 13,     /* has no function: a waiting thread takes its turn; see hold.c */
     CALL_SPLIT = 1 << 14,    /* these two always run, and see to marks; see partition.c */
     CALL_JOIN = 1 << 15,
+    CALL_SEES_TO_MARKS = CALL_SPLIT | CALL_JOIN,
     CALL_FOLLOWS = 1 << 16, /* on wrapped memory, joins the group of the call before it */
     /* Worked out on the way. */
     CALL_COMMUTES = 1 << 17, /* has RILL_COMMUTE accesses that it does not own yet */
@@ -52,7 +54,7 @@ struct access {
     uint32_t checksum; /* see check.c */
 };
 
-enum { CALL_STORAGE = 6 * CACHE_LINE };
+enum { CALL_STORAGE = 6 * CACHE_LINE, FEW_ACCESSES = 4 };
 
 struct rill_call {
     _Atomic uint32_t pending;
@@ -63,7 +65,7 @@ struct rill_call {
     uint32_t flags;
     int32_t priority;
     uint32_t n_access, n_buffers;
-    struct access *access; /* sorted by datum, with no datum twice */
+    struct access *access; /* no datum twice; sorted by datum, unless there are few */
     void **buffers;        /* as the user listed them: the data, and from the start their bytes */
 
     rill_task_fn *function;
@@ -87,6 +89,7 @@ struct rill_call {
     pthread_t holder;
     uint64_t visited;
     rill_call *next_visit, *next_batch;
+    char kept_name[MAX_NAME + 1];
 };
 
 enum { SLAB_CALLS = 64 };
@@ -107,6 +110,42 @@ struct call_store {
 rill_call *call_store_take(struct call_store *store);
 void call_store_give(struct call_store *store, rill_call *batch);
 void call_store_free(struct call_store *store);
+
+static inline const char *task_name(const rill_task *task)
+{
+    return task->name ? task->name : "unnamed";
+}
+
+static ALWAYS_INLINE void call_join_group(rill_call *call, rill_group *group)
+{
+    rill_call *parent = group->parent;
+    STORE_RELAXED(&call->group, group);
+    STORE_RELAXED(&call->parent, parent);
+    STORE_RELAXED(&call->depth, parent ? LOAD_RELAXED(&parent->depth) + 1 : 0);
+}
+
+/* Everything but its storage. The name is still the submitter's. */
+static ALWAYS_INLINE void call_init(rill_call *call, rill_group *group, const rill_task *task)
+{
+    call->flags = task->flags;
+    call->priority = task->priority;
+    call->function = task->cpu;
+    call->done = task->done;
+    call->name = task_name(task);
+    call->failure = NULL;
+    call->device = NULL;
+    call->index = group->submitted;
+    STORE_RELAXED(&call->wanted_by, 0);
+    call_join_group(call, group);
+}
+
+/* A call that another core touched last would otherwise cost one cache miss after another. */
+static ALWAYS_INLINE void call_prefetch(const rill_call *call, size_t n_access)
+{
+    size_t lines = offsetof(rill_call, storage) / CACHE_LINE + MIN(n_access, FEW_ACCESSES) + 1;
+    for (size_t i = 0; i < lines; i++)
+        prefetch((const char *)call + i * CACHE_LINE);
+}
 
 /* Acquires what was released by the store that made the call ready. */
 static inline bool call_claim(rill_call *call)

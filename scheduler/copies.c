@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "scheduler/data.h"
+#include "scheduler/finish.h"
 #include "scheduler/ready.h"
 #include "scheduler/run.h"
 
@@ -205,7 +206,7 @@ void device_serve(rill_device *device, struct worker *self, rill_call *call)
     }
     if (!call->failure)
         run_here(device, self, call);
-    run_finish(self, call);
+    finish_call(self, call);
 }
 
 /* Data that outlive the runtime keep their `struct copy`, but not the buffer. */

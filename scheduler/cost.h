@@ -41,13 +41,16 @@ static inline void cost_set(struct costs *costs, rill_task_fn *function, unsigne
         STORE_RELAXED(cost_word(costs, function), (uintptr_t)function << COST_BITS | cost);
 }
 
-/* Timing a run costs as much as a tiny task, so once the verdict is clear, most go untimed. The
- * intervals are prime so as not to fall in step with a program's pattern. */
-static inline bool cost_wants_sample(unsigned cost, uint64_t runs)
+/* Timing a run costs more than a tiny task, so most go untimed once the verdict is clear. */
+static inline bool cost_is_settled(unsigned cost)
 {
-    if (cost & COST_TINY)
-        return runs % 61 == 0;
-    return (cost & COST_SCORE) || !(cost & COST_BRIEF) || runs % 13 == 0;
+    return cost & COST_TINY || (cost & (COST_SCORE | COST_BRIEF)) == COST_BRIEF;
+}
+
+/* Primes, so as not to fall in step with a program's pattern. */
+static inline int cost_sample_interval(unsigned cost)
+{
+    return cost & COST_TINY ? 61 : 23;
 }
 
 static inline unsigned cost_after(unsigned cost, int64_t nanoseconds, bool spawned)

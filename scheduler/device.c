@@ -71,13 +71,13 @@ static size_t kind_length(const char *name)
     return length < PLUGIN_NAME_SIZE ? length : 0;
 }
 
-static rill_status find_kind(rill_runtime *rt, const char *name, struct kind *kind)
+static bool find_kind(rill_runtime *rt, const char *name, struct kind *kind)
 {
     char plain[PLUGIN_NAME_SIZE];
     snprintf(plain, sizeof plain, "%.*s", (int)kind_length(name), name);
     kind->gpus_only = !strcmp(plain, "gpu");
     kind->plugin = plugin_find(rt, kind->gpus_only ? "opencl" : plain);
-    return kind->plugin ? kind->plugin->backend.count(&kind->total) : last_error()->status;
+    return kind->plugin && !kind->plugin->backend.count(&kind->total);
 }
 
 /* Count the kind's devices, stopping at number `wanted`. `index` is then the plugin's number. */
@@ -102,9 +102,9 @@ static rill_status fail_missing(const struct kind *kind, size_t count)
 
 static rill_device *find_device(rill_runtime *rt, const char *name, size_t wanted)
 {
-    struct kind kind;
+    struct kind kind = {0};
     size_t index;
-    if (find_kind(rt, name, &kind))
+    if (!find_kind(rt, name, &kind))
         return NULL;
     size_t count = count_until(&kind, wanted, &index);
     if (count <= wanted) {
@@ -159,11 +159,12 @@ rill_status rill_device_count(rill_runtime *rt, const char *kind, size_t *count)
         return RILL_OK;
     if (!*kind || kind[kind_length(kind)])
         return rill_fail(RILL_ERR_INVALID, "\"%.64s\" is not a kind of device", kind);
-    struct kind found;
+    struct kind found = {0};
     size_t index;
     pthread_mutex_lock(&rt->device_lock);
-    status = find_kind(rt, kind, &found);
-    if (!status && (*count = count_until(&found, SIZE_MAX, &index)) == 0)
+    if (!find_kind(rt, kind, &found))
+        status = last_error()->status;
+    else if ((*count = count_until(&found, SIZE_MAX, &index)) == 0)
         status = fail_missing(&found, 0);
     pthread_mutex_unlock(&rt->device_lock);
     return status;

@@ -64,9 +64,8 @@ rill_status rill_graph_add(rill_graph *graph, const rill_task *task)
                   : rill_fail(RILL_ERR_INVALID, "it is NULL");
     if (!status && !(status = record(graph, copy)))
         return RILL_OK;
-    struct failure *refusal =
-        failure_new(status, "task \"%.*s\" could not be recorded: %s", MAX_NAME,
-                    copy.name ? copy.name : "unnamed", rill_last_error());
+    struct failure *refusal = failure_new(status, "task \"%.*s\" could not be recorded: %s",
+                                          MAX_NAME, task_name(&copy), rill_last_error());
     if (!graph->refusal)
         graph->refusal = failure_retain(refusal);
     status = failure_report(refusal);

@@ -270,8 +270,8 @@ rill_status rill_group_free(rill_group *group)
         group_destroy(group);
         return RILL_OK;
     }
-    if (this_worker && group_holds(group, this_worker->current))
-        return refuse_own_group(this_worker->current, __func__);
+    if (this_thread.seat && group_holds(group, this_thread.seat->current))
+        return refuse_own_group(this_thread.seat->current, __func__);
     rill_status status = rill_wait(group);
     if (group_close(group)) /* it is not empty only after a deadlock */
         group_destroy(group);

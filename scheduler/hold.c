@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "scheduler/data.h"
-#include "scheduler/run.h"
+#include "scheduler/finish.h"
 #include "scheduler/submit.h"
 #include "scheduler/wait.h"
 
@@ -18,7 +18,7 @@ bool hold_grant(struct worker *self, rill_call *hold)
     return true;
 }
 
-/* On success, the caller must pass `*hold` to run_finish(). */
+/* On success, the caller must pass `*hold` to finish_call(). */
 static rill_status take(struct worker *self, rill_data *data, uint32_t mode, const char *function,
                         rill_call **hold)
 {
@@ -36,7 +36,7 @@ static rill_status take(struct worker *self, rill_data *data, uint32_t mode, con
     struct failure *failure = failure_retain((*hold)->failure);
     if (!failure)
         return RILL_OK;
-    run_finish(self, *hold);
+    finish_call(self, *hold);
     status = failure_report(failure);
     failure_release(failure);
     return status;
@@ -54,7 +54,7 @@ rill_status hold_read(rill_data *data, void (*use)(const void *bytes, void *cont
     if (!status) {
         if (use)
             use(hold->buffers[0], context);
-        run_finish(self, hold);
+        finish_call(self, hold);
     }
     worker_leave(self, &visit);
     return status;
@@ -83,15 +83,14 @@ struct copy_out {
 static void copy_out(const void *bytes, void *context)
 {
     const struct copy_out *copy = context;
-    memmove(copy->out, bytes, copy->bytes); /* `out` may be the wrapped memory itself */
+    if (copy->out && copy->bytes)
+        memmove(copy->out, bytes, copy->bytes); /* `out` may be the wrapped memory itself */
 }
 
 rill_status rill_data_read(rill_data *data, void *out, size_t bytes)
 {
     rill_status status = check_copy(data, out, bytes, __func__);
-    return status
-               ? status
-               : hold_read(data, bytes ? copy_out : NULL, &(struct copy_out){out, bytes}, __func__);
+    return status ? status : hold_read(data, copy_out, &(struct copy_out){out, bytes}, __func__);
 }
 
 static bool is_idle(struct line *line)
@@ -111,7 +110,7 @@ static rill_status write_now(struct worker *self, rill_data *data, const void *i
         return status;
     if (data->bytes)
         memmove(hold->buffers[0], in, data->bytes);
-    run_finish(self, hold);
+    finish_call(self, hold);
     return RILL_OK;
 }
 
@@ -209,7 +208,7 @@ rill_status rill_data_relinquish(rill_data *data)
         return last_error()->status;
     rill_call *hold = unlist(self->rt, data);
     if (hold)
-        run_finish(self, hold);
+        finish_call(self, hold);
     worker_leave(self, &visit);
     return hold ? RILL_OK
                 : rill_fail(RILL_ERR_INVALID,
@@ -220,5 +219,5 @@ rill_status rill_data_relinquish(rill_data *data)
 void holds_relinquish_all(struct worker *self)
 {
     for (rill_call *hold; (hold = unlist(self->rt, NULL));)
-        run_finish(self, hold);
+        finish_call(self, hold);
 }

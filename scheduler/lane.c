@@ -1,6 +1,7 @@
 #include "scheduler/lane.h"
 
 #include "scheduler/device.h"
+#include "scheduler/finish.h"
 #include "scheduler/ready.h"
 #include "scheduler/run.h"
 
@@ -24,7 +25,7 @@ static void serve_one(struct lane *lane, struct worker *self, rill_call *call)
     rill_call *next = run_call(self, call);
     if (next)
         ready_add(self, next);
-    run_flush_tally(self);
+    finish_flush_tally(self);
 }
 
 /* The seat counts as taken only while it has a call, and before the call counts as received, so

@@ -94,8 +94,7 @@ static inline void line_leave(struct line *line, struct access *access, struct c
         next->granted = true;
         if (call_unblock(next->call))
             call_list_add(unblocked, next->call);
-        next = next->next;
-    } while (next && modes_share(mode, next->mode));
+    } while (modes_share(mode, mode) && (next = next->next) && next->mode == mode);
 }
 
 /* With the lock held: whether nothing keeps the datum alive. */

@@ -28,11 +28,11 @@ void partition_free(struct partition *partition)
 
 rill_status partition_admit(rill_call *call)
 {
-    struct partition *partition = call->flags & (CALL_SPLIT | CALL_JOIN) ? call->arg : NULL;
+    struct partition *partition = call->flags & CALL_SEES_TO_MARKS ? call->arg : NULL;
     struct line *whole = partition ? call_access(call, partition->access->data)->line : NULL;
     bool joins = call->flags & CALL_JOIN;
     for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
-        bool ours = joins && a->line == whole && whole->partition == partition;
+        bool ours = joins && a->line == whole && a->line->partition == partition;
         if (a->line->state != LINE_OPEN && !ours)
             return rill_fail(RILL_ERR_INVALID, "%s %s", DATA_TEXT(a->data),
                              a->line->state == LINE_SPLIT ? "is split; join it first"

@@ -1,15 +1,14 @@
 #include "scheduler/run.h"
 
 #include "scheduler/check.h"
-#include "scheduler/data.h"
 #include "scheduler/device.h"
+#include "scheduler/finish.h"
 #include "scheduler/hold.h"
-#include "scheduler/modes.h"
-#include "scheduler/partition.h"
 #include "scheduler/ready.h"
 #include "scheduler/trace.h"
 
-enum { SEES_TO_MARKS = CALL_SPLIT | CALL_JOIN };
+#include <stdio.h>
+#include <string.h>
 
 /* ---- Starting ---- */
 
@@ -29,7 +28,7 @@ rill_device *run_check_inputs(rill_call *call, uint64_t here)
         uint64_t valid = atomic_load_explicit(&data->valid, memory_order_acquire);
         if (valid && !(valid & here))
             source = atomic_load(&data->rt->devices[__builtin_ctzll(valid)]);
-        if (call->flags & SEES_TO_MARKS)
+        if (call->flags & CALL_SEES_TO_MARKS)
             continue;
         if (data_mark(data)) {
             call_skip(call, data_mark(data));
@@ -58,7 +57,7 @@ static rill_status prepare_access(struct worker *self, struct access *access)
 
 void run_prepare_host(struct worker *self, rill_call *call)
 {
-    if (call->flags & SEES_TO_MARKS)
+    if (call->flags & CALL_SEES_TO_MARKS)
         return;
     if (self->rt->settings.check && !call->failure)
         check_before(call);
@@ -74,17 +73,20 @@ void run_prepare_host(struct worker *self, rill_call *call)
     }
 }
 
+static inline bool is_plainly_on_host(const rill_data *data)
+{
+    return LOAD_RELAXED(&data->valid) == ON_HOST && !LOAD_RELAXED(&data->mark);
+}
+
 /* The usual case: nothing is cancelled, and every datum is sound, and on the host alone. */
 static ALWAYS_INLINE bool prepare_quickly(const rill_runtime *rt, rill_call *call)
 {
-    enum { UNUSUAL = CALL_COMMUTES | CALL_REDUCES | CALL_HOLD | SEES_TO_MARKS };
+    enum { UNUSUAL = CALL_COMMUTES | CALL_REDUCES | CALL_HOLD | CALL_SEES_TO_MARKS };
     if (call->flags & UNUSUAL || call->failure || rt->watched || LOAD_RELAXED(&rt->cancels))
         return false;
-    for (size_t i = 0; i < call->n_buffers; i++) {
-        const rill_data *data = call->buffers[i];
-        if (LOAD_RELAXED(&data->valid) != ON_HOST || LOAD_RELAXED(&data->mark))
+    for (size_t i = 0; i < call->n_buffers; i++)
+        if (!is_plainly_on_host(call->buffers[i]))
             return false;
-    }
     for (size_t i = 0; i < call->n_buffers; i++)
         call->buffers[i] = ((const rill_data *)call->buffers[i])->host;
     return true;
@@ -135,24 +137,25 @@ void run_function(struct worker *self, rill_call *call)
     call_function(self, call);
 }
 
-static __attribute__((noinline)) void call_observed(struct worker *self, rill_call *call,
-                                                    unsigned cost)
+static __attribute__((noinline)) void call_observed(struct worker *self, rill_call *call)
 {
     rill_runtime *rt = self->rt;
     int64_t start = clock_now();
     call_function(self, call);
     int64_t end = clock_now();
     self->sampled_at = end;
-    cost = cost_after(cost, end - start, call->flags & CALL_HAS_CHILDREN);
+    unsigned cost = cost_after(cost_of(&rt->costs, call->function), end - start,
+                               call->flags & CALL_HAS_CHILDREN);
     if (!(call->flags & (CALL_EAGER | CALL_QUEUED)))
         cost_set(&rt->costs, call->function, cost);
+    self->until_sample = cost_sample_interval(cost);
     if (cost & COST_BRIEF)
         call->flags |= CALL_BRIEF;
     if (rt->trace && !(call->flags & CALL_UNTRACED))
         trace_span(
             self, NULL,
             &(rill_span){NULL, call->flags & CALL_OP ? "op" : "task", call->name, start, end, 0});
-    if (rt->settings.check && !call->failure && !(call->flags & SEES_TO_MARKS))
+    if (rt->settings.check && !call->failure && !(call->flags & CALL_SEES_TO_MARKS))
         check_reads(call);
 }
 
@@ -165,11 +168,11 @@ static ALWAYS_INLINE bool perform(struct worker *self, rill_call *call, unsigned
             return false;
         if (call->flags & CALL_HOLD)
             return !hold_grant(self, call);
-        if (call->failure && !(call->flags & SEES_TO_MARKS))
+        if (call->failure && !(call->flags & CALL_SEES_TO_MARKS))
             return true;
     }
-    if (UNLIKELY(rt->watched || cost_wants_sample(cost, ++self->runs))) {
-        call_observed(self, call, cost);
+    if (UNLIKELY(rt->watched || --self->until_sample <= 0 || !cost_is_settled(cost))) {
+        call_observed(self, call);
     } else {
         call->flags |= cost & COST_BRIEF ? CALL_BRIEF : 0;
         call_function(self, call);
@@ -177,163 +180,49 @@ static ALWAYS_INLINE bool perform(struct worker *self, rill_call *call, unsigned
     return !(call->flags & CALL_HAS_CHILDREN) || group_close(&call->children);
 }
 
-/* ---- Finishing ---- */
-
-/* The user's code may call Rill from here, and must not be made to wait for other tasks. */
-static void call_back(struct worker *self, rill_call *call)
+/* What finishing will touch. The neighbours are read without their lock, as mere addresses. */
+static inline __attribute__((no_sanitize("thread"))) void prefetch_lines(const rill_call *call)
 {
-    rill_call *outer = self->current;
-    self->current = NULL;
-    self->depth++;
-    if (call->flags & CALL_HAS_SCOPE)
-        call->free_scope(call->scope);
-    if (call->done)
-        call->done(call->arg, call->failure ? call->failure->status : RILL_OK);
-    self->depth--;
-    self->current = outer;
-}
-
-static void set_marks(const rill_call *call)
-{
-    for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
-        if (a->mode == RILL_REDUCE && call->failure)
-            data_add_mark(a->data, call->failure);
-        else if (a->mode != RILL_REDUCE && a->mode & RILL_WRITE)
-            data_set_mark(a->data, call->failure); /* success overrules a child's failure */
+    for (size_t i = 0; i < MIN(call->n_access, FEW_ACCESSES); i++) {
+        const volatile struct access *access = &call->access[i];
+        prefetch(access->line);
+        prefetch(access->previous ? (void *)access->previous : call);
+        prefetch(access->next ? (void *)access->next : call);
     }
-}
-
-static __attribute__((noinline)) void conclude(struct worker *self, rill_call *call)
-{
-    if (call->flags & CALL_HAS_CHILDREN && group_needs_dissolving(&call->children)) {
-        struct failure *childs = group_dissolve(&call->children);
-        if (call->failure)
-            failure_release(childs);
-        else
-            call->failure = childs;
-    }
-    if (!(call->flags & SEES_TO_MARKS))
-        set_marks(call);
-    if (self->rt->settings.check)
-        check_after(call);
-    if (call->done || call->flags & CALL_HAS_SCOPE)
-        call_back(self, call);
-    if (call->failure && !(call->flags & CALL_QUIET))
-        group_add_failure(LOAD_RELAXED(&call->group), call->index, call->name, call->failure,
-                          call->flags & CALL_SKIPPED);
-    else if (call->failure && !(call->flags & (CALL_SKIPPED | CALL_HOLD | CALL_UNTRACED)))
-        runtime_note_failure(self->rt, call->failure);
-    failure_release(call->failure);
-}
-
-static void free_nested_line(struct line *line)
-{
-    failure_release(line->refusal);
-    partition_free(line->partition);
-    free(line);
-}
-
-static ALWAYS_INLINE void leave_lines(rill_call *call, struct call_list *unblocked)
-{
-    for (struct access *access = call->access, *end = access + call->n_access; access < end;
-         access++) {
-        struct line *line = access->line;
-        if (UNLIKELY(access->nested))
-            free_nested_line(access->nested);
-        spin_lock(&line->lock);
-        if (UNLIKELY(access->mode == RILL_COMMUTE))
-            commute_give_back(line, unblocked);
-        else if (UNLIKELY(access->mode == RILL_REDUCE))
-            reduce_end(access);
-        line_leave(line, access, unblocked);
-        bool dead = line_is_dead(line);
-        spin_unlock(&line->lock);
-        if (UNLIKELY(dead))
-            data_destroy(access->data);
-    }
-}
-
-static ALWAYS_INLINE void retire(struct worker *self, rill_call *call, struct call_list *unblocked)
-{
-    if (UNLIKELY(call->failure || call->done || call->flags & CALL_HAS_SCOPE || self->rt->watched ||
-                 (call->flags & CALL_HAS_CHILDREN &&
-                  (call->n_access || group_needs_dissolving(&call->children)))))
-        conclude(self, call);
-    leave_lines(call, unblocked);
-    worker_recycle(self, call);
-    atomic_store_explicit(&self->finished, LOAD_RELAXED(&self->finished) + 1, memory_order_release);
-}
-
-/* Count calls off. If that ends a parent, it is counted off in turn, without recursion. */
-static void count_off(struct worker *self, rill_group *group, int64_t count)
-{
-    for (;; count = 1) {
-        int64_t before = atomic_fetch_sub(&group->posted, count * GROUP_UNIT);
-        int64_t after = before - count * GROUP_UNIT;
-        if (!(before &
-              GROUP_CLOSED)) { /* the group may be gone already: only its address is used */
-            if (before > 0 && after <= 0)
-                wake_waiters(self->rt, group);
-            return;
-        }
-        if (after != GROUP_CLOSED)
-            return;
-        rill_call *parent = group->parent;
-        if (!parent) {
-            group_destroy(group);
-            return;
-        }
-        struct call_list unblocked = {0};
-        group = LOAD_RELAXED(&parent->group);
-        retire(self, parent, &unblocked);
-        ready_add_all(self, &unblocked);
-    }
-}
-
-void run_flush_tally(struct worker *self)
-{
-    rill_group *group = self->tally_group;
-    int64_t count = self->tally;
-    self->tally_group = NULL;
-    self->tally = 0;
-    if (count)
-        count_off(self, group, count);
-}
-
-void run_finish(struct worker *self, rill_call *call)
-{
-    struct call_list unblocked = {0};
-    rill_group *group = LOAD_RELAXED(&call->group);
-    retire(self, call, &unblocked);
-    ready_add_all(self, &unblocked);
-    count_off(self, group, 1);
 }
 
 rill_call *run_call(struct worker *self, rill_call *call)
 {
+    call_prefetch(call, FEW_ACCESSES);
     rill_group *group = LOAD_RELAXED(&call->group);
     unsigned cost = cost_of(&self->rt->costs, call->function);
     if (self->tally && (self->tally_group != group || !(cost & COST_BRIEF)))
-        run_flush_tally(self); /* nobody should wait for it while this call runs */
+        finish_flush_tally(self); /* nobody should wait for it while this call runs */
     if (!perform(self, call, cost))
         return NULL;
 
     struct call_list unblocked = {0};
     bool brief = call->flags & CALL_BRIEF;
-    retire(self, call, &unblocked);
+    prefetch_lines(call);
+    finish_retire(self, call, &unblocked);
     rill_call *next = unblocked.first ? ready_keep_one(self, &unblocked) : NULL;
     if (UNLIKELY(self->tally && self->tally_group != group))
-        run_flush_tally(self);
+        finish_flush_tally(self);
     self->tally_group = group;
     if (++self->tally >= TALLY_BATCH || !brief)
-        run_flush_tally(self);
+        finish_flush_tally(self);
     return next;
 }
 
+/* ---- Within the submit ---- */
+
 /* Between samples, a function's tasks could turn long and run one by one unnoticed. The coarse
  * clock, which ticks every few milliseconds and is cheap to read, catches the first of them. */
-static void notice_long_run(struct worker *self, rill_task_fn *function, unsigned cost)
+static ALWAYS_INLINE void notice_long_run(struct worker *self, rill_task_fn *function,
+                                          unsigned cost)
 {
+    if ((cost & (COST_TINY | COST_SPAWNS)) != COST_TINY)
+        return;
     int64_t tick = clock_read(CLOCK_MONOTONIC_COARSE);
     if (tick == self->tick)
         return;
@@ -342,17 +231,101 @@ static void notice_long_run(struct worker *self, rill_task_fn *function, unsigne
         cost_set(&self->rt->costs, function, (cost & ~(unsigned)COST_SCORE) | (COST_TINY - 1));
 }
 
+static ALWAYS_INLINE void finish_own(struct worker *self, rill_call *call, rill_group *group)
+{
+    struct call_list unblocked = {0};
+    finish_retire(self, call, &unblocked);
+    group->unposted--;
+    if (UNLIKELY(unblocked.first))
+        ready_add_all(self, &unblocked);
+}
+
 void run_at_once(struct worker *self, rill_call *call, unsigned cost)
 {
     rill_group *group = LOAD_RELAXED(&call->group);
     rill_task_fn *function = call->function;
-    if (perform(self, call, cost)) {
-        struct call_list unblocked = {0};
-        retire(self, call, &unblocked);
-        group->unposted--;
-        if (UNLIKELY(unblocked.first))
-            ready_add_all(self, &unblocked);
+    if (perform(self, call, cost))
+        finish_own(self, call, group);
+    notice_long_run(self, function, cost);
+}
+
+static ALWAYS_INLINE bool is_plain(const rill_runtime *rt, const rill_group *group,
+                                   const rill_task *task)
+{
+    enum { ARG_ROOM = CALL_STORAGE - FEW_ACCESSES * (sizeof(struct access) + sizeof(void *)) };
+    return !(task->n_after || task->event || rt->watched || LOAD_RELAXED(&rt->cancels)) &&
+           (!task->arg_size || (task->arg && task->arg_size <= ARG_ROOM)) &&
+           (!task->n_access || (task->access && task->n_access <= FEW_ACCESSES && !group->parent));
+}
+
+/* Lock the datum's line, if that is free and empty and the datum is sound and on the host. Never
+ * waiting for a lock makes any order safe, and a datum that is named twice just fails here. */
+static ALWAYS_INLINE bool lock_if_idle(const rill_runtime *rt, rill_data *data, uint32_t mode)
+{
+    if (!data || data->rt != rt || mode - RILL_READ > RILL_READ_WRITE - RILL_READ ||
+        (data->frozen && mode != RILL_READ) || !spin_try_lock(&data->line.lock))
+        return false;
+    const struct line *line = &data->line;
+    if (!line->last && line->state == LINE_OPEN && !line->refusal && is_plainly_on_host(data))
+        return true;
+    spin_unlock(&data->line.lock);
+    return false;
+}
+
+static ALWAYS_INLINE bool take_idle_data(const rill_runtime *rt, rill_call *call,
+                                         const rill_task *task)
+{
+    size_t n = task->n_access, locked = 0;
+    const rill_access *list = task->access;
+    while (locked < n && lock_if_idle(rt, list[locked].data, list[locked].mode))
+        locked++;
+    struct access *access = call->access;
+    for (size_t i = 0; i < locked; i++) {
+        rill_data *data = list[i].data;
+        if (locked == n) {
+            access[i] = (struct access){data, &data->line, call, .mode = (uint8_t)list[i].mode,
+                                        .granted = true};
+            data->line.last = &access[i];
+            call->buffers[i] = data->host;
+        }
+        spin_unlock(&data->line.lock);
     }
-    if ((cost & (COST_TINY | COST_SPAWNS)) == COST_TINY)
-        notice_long_run(self, function, cost);
+    return locked == n;
+}
+
+bool run_directly(struct worker *self, rill_group *group, const rill_task *task, unsigned cost)
+{
+    rill_runtime *rt = self->rt;
+    /* A task that may leave children behind must keep to the window. */
+    if (!is_plain(rt, group, task) || group->unposted >= (int64_t)rt->settings.window)
+        return false;
+    rill_call *call = worker_new_call(self);
+    if (UNLIKELY(!call))
+        return false;
+    call_init(call, group, task);
+    call->n_access = call->n_buffers = (uint32_t)task->n_access;
+    call->access = (struct access *)(call->storage + CALL_STORAGE) - FEW_ACCESSES;
+    call->buffers = (void **)call->access - FEW_ACCESSES;
+    if (!take_idle_data(rt, call, task)) {
+        worker_recycle(self, call);
+        return false;
+    }
+    call->arg = task->arg_size ? memcpy(call->storage, task->arg, task->arg_size) : task->arg;
+    group->submitted++;
+    group->unposted++;
+    STORE_RELAXED(&self->begun, LOAD_RELAXED(&self->begun) + 1);
+
+    if (UNLIKELY(--self->until_sample <= 0))
+        call_observed(self, call);
+    else
+        call_function(self, call);
+    bool outlives = call->flags & CALL_HAS_CHILDREN && group_in_flight(&call->children) > 0;
+    if (UNLIKELY(outlives)) {
+        snprintf(call->kept_name, sizeof call->kept_name, "%s", call->name);
+        call->name = call->kept_name;
+    }
+    if (!outlives || group_close(&call->children))
+        finish_own(self, call, group);
+    notice_long_run(self, task->cpu, cost);
+    return true;
 }

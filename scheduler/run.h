@@ -1,4 +1,4 @@
-/* Running a call, and finishing it. */
+/* Running a call. */
 #ifndef SCHEDULER_RUN_H
 #define SCHEDULER_RUN_H
 
@@ -11,6 +11,10 @@ rill_call *run_call(struct worker *self, rill_call *call);
 /* The same for a call that this thread has just submitted, and so can count off by itself. */
 void run_at_once(struct worker *self, rill_call *call, unsigned cost);
 
+/* Submit, run and finish an unchecked task, if it is plain and nothing else is using its data. That
+ * is how nearly all tiny tasks go, at half the cost. False if it has done nothing. */
+bool run_directly(struct worker *self, rill_group *group, const rill_task *task, unsigned cost);
+
 /* Fail or skip the call if it cannot run, and return a device that must first download data that
  * it reads, if there is one. `here` has the bits of the copies that would do. */
 rill_device *run_check_inputs(rill_call *call, uint64_t here);
@@ -20,11 +24,5 @@ void run_prepare_host(struct worker *self, rill_call *call);
 
 /* Call the function of a call that has its buffers. */
 void run_function(struct worker *self, rill_call *call);
-
-/* For a call with no children in flight: mark and release its data, and count it off. */
-void run_finish(struct worker *self, rill_call *call);
-
-/* Tell a group about the calls that this worker has finished for it. */
-void run_flush_tally(struct worker *self);
 
 #endif

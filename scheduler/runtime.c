@@ -14,7 +14,7 @@ _Atomic uint64_t process_generation = 1;
 static void after_fork(void)
 {
     atomic_fetch_add(&process_generation, 1);
-    this_worker = NULL;
+    this_thread.seat = NULL;
 }
 
 static void watch_forks(void)

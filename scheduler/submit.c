@@ -14,8 +14,6 @@
 
 ASSERT_NO_TAIL_PADDING(rill_task, event);
 
-static const char unnamed[] = "unnamed";
-
 /* ---- Checking ---- */
 
 static bool mode_is_valid(uint32_t mode)
@@ -59,7 +57,7 @@ static ALWAYS_INLINE rill_status check_accesses(const rill_runtime *rt, const ri
     return RILL_OK;
 }
 
-static ALWAYS_INLINE rill_status check_task(const rill_runtime *rt, const rill_task *task)
+rill_status submit_check_task(const rill_runtime *rt, const rill_task *task)
 {
     if (UNLIKELY(!task->cpu))
         return rill_fail(RILL_ERR_INVALID, "it has no function");
@@ -75,11 +73,6 @@ static ALWAYS_INLINE rill_status check_task(const rill_runtime *rt, const rill_t
     if (UNLIKELY(task->n_access && !task->access))
         return rill_fail(RILL_ERR_INVALID, "its list of %zu accesses is NULL", task->n_access);
     return check_accesses(rt, task);
-}
-
-rill_status submit_check_task(const rill_runtime *rt, const rill_task *task)
-{
-    return check_task(rt, task);
 }
 
 struct line *submit_line_for(rill_call *parent, rill_data *data, unsigned mode)
@@ -169,21 +162,12 @@ static ALWAYS_INLINE rill_status set_storage(rill_call *call, const rill_task *t
     call->arg = task->arg_size ? memcpy(storage, task->arg, task->arg_size) : task->arg;
     call->access = (struct access *)(storage + arg_bytes);
     call->buffers = (void **)(call->access + task->n_access);
-    call->name = unnamed;
     if (task->name) {
         char *name = memcpy(storage + arg_bytes + list_bytes, task->name, name_length);
         name[name_length] = '\0';
         call->name = name;
     }
     return RILL_OK;
-}
-
-static ALWAYS_INLINE void join_group(rill_call *call, rill_group *group)
-{
-    rill_call *parent = group->parent;
-    STORE_RELAXED(&call->group, group);
-    STORE_RELAXED(&call->parent, parent);
-    STORE_RELAXED(&call->depth, parent ? LOAD_RELAXED(&parent->depth) + 1 : 0);
 }
 
 /* ---- Entering the lines ---- */
@@ -196,7 +180,7 @@ static COLD rill_status meet_unusual_lines(rill_call *call)
         struct line *line = call->access[i].line;
         if (line->refusal && call->access[i].mode & RILL_READ)
             call_skip(call, line->refusal);
-        if (call->access[i].mode == RILL_WRITE || call->flags & (CALL_SPLIT | CALL_JOIN)) {
+        if (call->access[i].mode == RILL_WRITE || call->flags & CALL_SEES_TO_MARKS) {
             failure_release(line->refusal);
             line->refusal = NULL;
         }
@@ -213,7 +197,7 @@ static COLD bool follow_into_group(rill_call *call)
         if (call->access[i].data->lent && last) {
             rill_group *group = LOAD_RELAXED(&last->call->group);
             atomic_fetch_add(&group->posted, GROUP_UNIT);
-            join_group(call, group);
+            call_join_group(call, group);
             return true;
         }
     }
@@ -225,7 +209,7 @@ static ALWAYS_INLINE rill_status enter_lines(struct worker *self, rill_call *cal
                                              rill_group *group, bool *blocked)
 {
     struct access *begin = call->access, *end = begin + call->n_access;
-    bool unusual = call->flags & (CALL_SPLIT | CALL_JOIN);
+    bool unusual = call->flags & CALL_SEES_TO_MARKS;
     for (struct access *access = begin; access < end; access++) {
         spin_lock(&access->line->lock);
         unusual |= access->line->state != LINE_OPEN || access->line->refusal;
@@ -255,22 +239,21 @@ static ALWAYS_INLINE rill_status enter_lines(struct worker *self, rill_call *cal
 
 /* ---- Submitting ---- */
 
-static ALWAYS_INLINE bool should_run_at_once(struct worker *self, const rill_call *call,
+/* Of a ready task. */
+static ALWAYS_INLINE bool should_run_at_once(struct worker *self, const rill_task *task,
                                              const rill_group *group, unsigned cost)
 {
-    if (call->flags & (CALL_QUEUED | CALL_ON_DEVICE | RILL_BLOCKING))
-        return false;
-    if (call->flags & CALL_EAGER)
-        return true;
-    if (!(cost & COST_TINY) || call->priority || self->depth >= MAX_INLINE_DEPTH)
+    if (UNLIKELY(task->flags))
+        return task->flags & CALL_EAGER;
+    if (!(cost & COST_TINY) || task->priority || self->depth >= MAX_INLINE_DEPTH)
         return false;
     if (self->depth > 0 && (!self->current || group->parent != self->current))
         return false; /* a task runs only its own children */
     return !(cost & COST_SPAWNS) || deque_length(&self->deque) >= SURPLUS_FOR_THIEVES;
 }
 
-static ALWAYS_INLINE rill_status submit(struct worker *self, rill_group *group,
-                                        const rill_task *task, const struct submit_extras *extras)
+static rill_status submit(struct worker *self, rill_group *group, const rill_task *task,
+                          const struct submit_extras *extras)
 {
     rill_runtime *rt = self->rt;
     rill_device *device = extras ? extras->device : NULL;
@@ -281,15 +264,15 @@ static ALWAYS_INLINE rill_status submit(struct worker *self, rill_group *group,
     rill_call *call = worker_new_call(self);
     if (UNLIKELY(!call))
         return RILL_ERR_MEMORY;
-    call->flags = task->flags | (device ? CALL_ON_DEVICE : 0);
-    call->priority = task->priority;
-    call->function = task->cpu;
-    call->done = task->done;
-    call->failure = NULL;
-    call->device = device;
-    call->index = group->submitted;
-    STORE_RELAXED(&call->wanted_by, 0);
-    join_group(call, group);
+    if (self->n_free)
+        call_prefetch(self->free_calls, task->n_access);
+    for (size_t i = 0; i < MIN(task->n_access, FEW_ACCESSES); i++)
+        prefetch(&task->access[i].data->line);
+    call_init(call, group, task);
+    if (device) {
+        call->flags |= CALL_ON_DEVICE;
+        call->device = device;
+    }
     if (extras && extras->call) {
         atomic_store(&call->hold, 0);
         *extras->call = call;
@@ -310,7 +293,7 @@ static ALWAYS_INLINE rill_status submit(struct worker *self, rill_group *group,
     group->submitted += !extras;
     if (blocked)
         return RILL_OK;
-    if (should_run_at_once(self, call, group, cost))
+    if (!device && should_run_at_once(self, task, group, cost))
         run_at_once(self, call, cost);
     else
         ready_add(self, call);
@@ -360,7 +343,7 @@ static void mark_unwritten(rill_group *group, const rill_task *task, struct fail
 
 COLD rill_status submit_refuse(rill_group *group, const rill_task *task, rill_status status)
 {
-    const char *name = task->name ? task->name : unnamed;
+    const char *name = task_name(task);
     rill_fail(status, "task \"%.*s\" was refused: %s", MAX_NAME, name, rill_last_error());
     struct last_error cause = *last_error();
     if (group) {
@@ -376,18 +359,27 @@ COLD rill_status submit_refuse(rill_group *group, const rill_task *task, rill_st
     return rill_fail(status, "%s", cause.message);
 }
 
-rill_status submit_users(struct worker *self, rill_group *group, const rill_task *task)
+static rill_status submit_in_full(struct worker *self, rill_group *group, const rill_task *task)
 {
     rill_call *current = self->current;
     /* The group is busy serving another thread; and these are this task's children in any case. */
     if (current && UNLIKELY(group->parent != current) && group_holds(group, current))
         group = call_children(current);
-    rill_status status = check_task(self->rt, task);
+    rill_status status = submit_check_task(self->rt, task);
     if (UNLIKELY(!status && (task->n_after || task->event)))
         return event_submit(self, group, task);
     if (UNLIKELY(status || (status = submit(self, group, task, NULL))))
         return submit_refuse(group, task, status);
     return RILL_OK;
+}
+
+rill_status submit_users(struct worker *self, rill_group *group, const rill_task *task)
+{
+    unsigned cost = cost_of(&self->rt->costs, task->cpu);
+    if (!task->flags && should_run_at_once(self, task, group, cost) &&
+        run_directly(self, group, task, cost))
+        return RILL_OK;
+    return submit_in_full(self, group, task);
 }
 
 rill_status rill_submit(rill_group *group, const rill_task *task)

@@ -15,7 +15,7 @@
 
 /* Unfinished tasks in a group. A larger window leaves the cache; a smaller one hides parallelism.
  */
-#define WINDOW_LEAST 1024
+#define WINDOW_LEAST 512
 #define WINDOW_PER_WORKER 128
 
 /* Bytes that only unfinished tasks keep alive, past which a submit helps. Smaller data than

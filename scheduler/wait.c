@@ -1,5 +1,6 @@
 #include "scheduler/wait.h"
 
+#include "scheduler/finish.h"
 #include "scheduler/hold.h"
 #include "scheduler/needs.h"
 #include "scheduler/ready.h"
@@ -166,7 +167,7 @@ rill_status wait_until(struct worker *self, struct wait *wait)
                 next = NULL;
             }
         } else if (self->tally) {
-            run_flush_tally(self);
+            finish_flush_tally(self);
         } else {
             status = idle(self, wait, &next);
         }
@@ -175,6 +176,6 @@ rill_status wait_until(struct worker *self, struct wait *wait)
     if (next)
         ready_add(self, next);
     if (self->tally)
-        run_flush_tally(self);
+        finish_flush_tally(self);
     return status;
 }

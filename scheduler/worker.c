@@ -7,11 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-_Thread_local struct worker *this_worker;
-
-/* The seat that this thread took last, so that callers keep to their own. Compared, not followed.
- */
-static _Thread_local size_t favourite;
+_Thread_local struct thread this_thread;
 
 static void worker_init(struct worker *worker, rill_runtime *rt, size_t index)
 {
@@ -92,7 +88,7 @@ void worker_settle_in(struct worker *self)
     snprintf(name, sizeof name, "rill %.10s", self->name);
     pthread_setname_np(pthread_self(), name);
     self->error = last_error();
-    this_worker = self;
+    this_thread.seat = self;
 }
 
 static void *work(void *seat)
@@ -137,7 +133,7 @@ void workers_free(rill_runtime *rt)
 /* A task of one runtime may call into another, whose tasks may call back. */
 struct worker *worker_here(const rill_runtime *rt)
 {
-    struct worker *seat = this_worker;
+    struct worker *seat = this_thread.seat;
     while (seat && seat->rt != rt)
         seat = seat->outer;
     return seat;
@@ -148,7 +144,7 @@ static bool try_to_take(struct worker *seat)
     return seat->for_callers && !LOAD_RELAXED(&seat->taken) && !atomic_exchange(&seat->taken, true);
 }
 
-static struct worker *take_seat(rill_runtime *rt)
+static struct worker *take_seat(rill_runtime *rt, size_t favourite)
 {
     if (favourite) {
         FOR_EACH_WORKER (seat, workers_added(rt))
@@ -163,16 +159,10 @@ static struct worker *take_seat(rill_runtime *rt)
     return add_seat(rt, NULL);
 }
 
-struct worker *worker_take_seat(rill_runtime *rt, struct visit *visit)
+struct worker *worker_find_seat(rill_runtime *rt, struct thread *thread)
 {
-    struct worker *self = worker_here(rt);
-    if (self)
-        return self;
-    if (!(self = take_seat(rt)))
-        return NULL;
-    favourite = self->index;
-    visit->seated = true;
-    self->outer = this_worker;
-    self->error = last_error();
-    return this_worker = self;
+    struct worker *seat = take_seat(rt, thread->favourite);
+    thread->error = last_error();
+    thread->favourite = seat ? seat->index : 0;
+    return seat;
 }

@@ -26,7 +26,8 @@ struct worker {
     size_t n_free;
     rill_group *tally_group; /* finished calls that their group has not been told of */
     int64_t tally;
-    uint64_t runs, ids;
+    uint64_t ids;
+    int until_sample;
     int64_t sampled_at, tick; /* see run.c */
     /* Calls begun and finished at this seat. Storing `finished` releases the call's effects. */
     _Atomic uint64_t begun, finished;
@@ -46,7 +47,13 @@ struct worker {
     struct deque deque;
 };
 
-extern _Thread_local struct worker *this_worker;
+/* One struct, because each thread-local costs a call to find. */
+extern _Thread_local struct thread {
+    struct worker *seat; /* while it is inside a call */
+    struct last_error *error;
+    size_t
+        favourite; /* the index of the seat that it took last, so that callers keep to their own */
+} this_thread;
 
 #define FOR_EACH_WORKER(seat, first) \
     for (struct worker *seat = (first); seat; (seat) = atomic_load(&(seat)->next))
@@ -74,26 +81,40 @@ void worker_settle_in(struct worker *self);
 struct worker *worker_here(const rill_runtime *rt);
 
 struct visit {
-    bool seated; /* the seat was taken for this visit */
+    struct thread *seated; /* if the seat was taken for this visit */
 };
 
-struct worker *worker_take_seat(rill_runtime *rt, struct visit *visit);
+/* Take a free seat for a caller, adding one if need be. */
+struct worker *worker_find_seat(rill_runtime *rt, struct thread *thread);
 
 /* Bracket a public call. NULL, with the message set, if `rt` cannot be used. */
-static inline struct worker *worker_enter(rill_runtime *rt, struct visit *visit,
-                                          const char *function)
+static ALWAYS_INLINE struct worker *worker_enter(rill_runtime *rt, struct visit *visit,
+                                                 const char *function)
 {
-    struct worker *self = this_worker;
-    visit->seated = false;
+    struct thread *thread = &this_thread;
+    __asm__("" : "+r"(thread)); /* or the compiler would find it again for each use */
+    struct worker *self = thread->seat;
+    visit->seated = NULL;
     if (rt && self && self->rt == rt)
         return self;
-    return runtime_check(rt, function) ? NULL : worker_take_seat(rt, visit);
+    if (runtime_check(rt, function))
+        return NULL;
+    if (self && (self = worker_here(rt)))
+        return self;
+    self = rt->workers;
+    if (UNLIKELY(!thread->error || thread->favourite || atomic_exchange(&self->taken, true)) &&
+        !(self = worker_find_seat(rt, thread)))
+        return NULL;
+    visit->seated = thread;
+    self->outer = thread->seat;
+    self->error = thread->error;
+    return thread->seat = self;
 }
 
 static inline void worker_leave(struct worker *self, const struct visit *visit)
 {
     if (visit->seated) {
-        this_worker = self->outer;
+        visit->seated->seat = self->outer;
         atomic_store_explicit(&self->taken, false, memory_order_release);
     }
 }

@@ -145,7 +145,7 @@ number array_at(const struct array *array, const struct array *result, size_t in
 
 rill_tensor *array_upload(const struct array *array, uint64_t *seed)
 {
-    int64_t order[MOST_AXES] = {0}, stored[MOST_AXES]; /* axis i is stored as axis order[i] */
+    int64_t order[MOST_AXES] = {0}, stored[MOST_AXES] = {0}; /* axis i is stored as axis order[i] */
     size_t steps[MOST_AXES], size = (size_t)array->type->bytes, rank = array->rank;
     bool shuffles = seed && random_below(seed, 2);
     for (size_t i = 0; i < rank; i++) {

@@ -213,7 +213,7 @@ TEST(dtypes_promote_as_in_the_array_api)
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
         rill_tensor *a = rill_full(s, cases[i / 2][i % 2], RILL_SHAPE(2), 1);
         rill_tensor *sum = rill_add(s, a, rill_full(s, cases[i / 2][1 - i % 2], RILL_SHAPE(1), 1));
-        EXPECT_EQ(rill_dtype_of(sum), cases[i / 2][2]);
+        EXPECT(rill_dtype_of(sum) == cases[i / 2][2]);
         if (cases[i / 2][2])
             EXPECT_EQ(array_download(sum).values[1], 2);
         else

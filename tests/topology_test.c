@@ -1,5 +1,6 @@
 /* Placement and steal order. hwloc simulates the machines, so these test decisions, not speed. */
 #include "scheduler/data.h"
+#include "scheduler/finish.h"
 #include "scheduler/quota.h"
 #include "scheduler/ready.h"
 #include "scheduler/run.h"
@@ -168,18 +169,18 @@ TEST_IF(recorded_machines_load_and_run, NEEDS_TOPOLOGIES)
 
 static rill_call *take_as(size_t worker)
 {
-    this_worker = &rt->workers[worker];
-    this_worker->error = last_error();
-    return ready_take(this_worker);
+    this_thread.seat = &rt->workers[worker];
+    this_thread.seat->error = last_error();
+    return ready_take(this_thread.seat);
 }
 
 static void run_as_taken(rill_call *call, const char *name)
 {
     EXPECT_THAT(call && !strcmp(call->name, name), "expected %s, and got %s", name,
                 call ? call->name : "none");
-    EXPECT(!run_call(this_worker, call));
-    run_flush_tally(this_worker);
-    this_worker = NULL;
+    EXPECT(!run_call(this_thread.seat, call));
+    finish_flush_tally(this_thread.seat);
+    this_thread.seat = NULL;
 }
 
 TEST(tasks_go_to_their_data_and_remote_steals_come_last)

@@ -1,0 +1,104 @@
+#include "scheduler/finish.h"
+
+#include "scheduler/check.h"
+#include "scheduler/partition.h"
+#include "scheduler/ready.h"
+
+/* The user's code may call Rill from here, and must not be made to wait for other tasks. */
+static void call_back(struct worker *self, rill_call *call)
+{
+    rill_call *outer = self->current;
+    self->current = NULL;
+    self->depth++;
+    if (call->flags & CALL_HAS_SCOPE)
+        call->free_scope(call->scope);
+    if (call->done)
+        call->done(call->arg, call->failure ? call->failure->status : RILL_OK);
+    self->depth--;
+    self->current = outer;
+}
+
+static void set_marks(const rill_call *call)
+{
+    for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
+        if (a->mode == RILL_REDUCE && call->failure)
+            data_add_mark(a->data, call->failure);
+        else if (a->mode != RILL_REDUCE && a->mode & RILL_WRITE)
+            data_set_mark(a->data, call->failure); /* success overrules a child's failure */
+    }
+}
+
+void finish_unusually(struct worker *self, rill_call *call)
+{
+    if (call->flags & CALL_HAS_CHILDREN && group_needs_dissolving(&call->children)) {
+        struct failure *childs = group_dissolve(&call->children);
+        if (call->failure)
+            failure_release(childs);
+        else
+            call->failure = childs;
+    }
+    if (!(call->flags & CALL_SEES_TO_MARKS))
+        set_marks(call);
+    if (self->rt->settings.check)
+        check_after(call);
+    if (call->done || call->flags & CALL_HAS_SCOPE)
+        call_back(self, call);
+    if (call->failure && !(call->flags & CALL_QUIET))
+        group_add_failure(LOAD_RELAXED(&call->group), call->index, call->name, call->failure,
+                          call->flags & CALL_SKIPPED);
+    else if (call->failure && !(call->flags & (CALL_SKIPPED | CALL_HOLD | CALL_UNTRACED)))
+        runtime_note_failure(self->rt, call->failure);
+    failure_release(call->failure);
+}
+
+void finish_nested_line(struct line *line)
+{
+    failure_release(line->refusal);
+    partition_free(line->partition);
+    free(line);
+}
+
+/* Count calls off. If that ends a parent, it is counted off in turn, without recursion. */
+static void count_off(struct worker *self, rill_group *group, int64_t count)
+{
+    for (;; count = 1) {
+        int64_t before = atomic_fetch_sub(&group->posted, count * GROUP_UNIT);
+        int64_t after = before - count * GROUP_UNIT;
+        if (!(before &
+              GROUP_CLOSED)) { /* the group may be gone already: only its address is used */
+            if (before > 0 && after <= 0)
+                wake_waiters(self->rt, group);
+            return;
+        }
+        if (after != GROUP_CLOSED)
+            return;
+        rill_call *parent = group->parent;
+        if (!parent) {
+            group_destroy(group);
+            return;
+        }
+        struct call_list unblocked = {0};
+        group = LOAD_RELAXED(&parent->group);
+        finish_retire(self, parent, &unblocked);
+        ready_add_all(self, &unblocked);
+    }
+}
+
+void finish_flush_tally(struct worker *self)
+{
+    rill_group *group = self->tally_group;
+    int64_t count = self->tally;
+    self->tally_group = NULL;
+    self->tally = 0;
+    if (count)
+        count_off(self, group, count);
+}
+
+void finish_call(struct worker *self, rill_call *call)
+{
+    struct call_list unblocked = {0};
+    rill_group *group = LOAD_RELAXED(&call->group);
+    finish_retire(self, call, &unblocked);
+    ready_add_all(self, &unblocked);
+    count_off(self, group, 1);
+}

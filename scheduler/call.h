@@ -50,6 +50,7 @@ struct access {
     void *partial;                  /* for RILL_REDUCE, the buffer that it accumulates into */
     uint8_t mode;
     bool granted;
+    uint8_t followers; /* in a row up to here; see follow_into_group() */
     bool owns_bytes;   /* its `partial` is the datum itself */
     uint32_t checksum; /* see check.c */
 };
@@ -120,7 +121,8 @@ static ALWAYS_INLINE void call_join_group(rill_call *call, rill_group *group)
 {
     rill_call *parent = group->parent;
     STORE_RELAXED(&call->group, group);
-    STORE_RELAXED(&call->parent, parent);
+    /* Pairs with the walk in needs.c, which may not have seen the parent's slab yet. */
+    atomic_store_explicit(&call->parent, parent, memory_order_release);
     STORE_RELAXED(&call->depth, parent ? LOAD_RELAXED(&parent->depth) + 1 : 0);
 }
 

@@ -203,7 +203,7 @@ void rill_data_release(rill_data *data)
     struct partition *unjoined = line->partition;
     line->released = true;
     bool dead = line_is_dead(line);
-    if (!dead && !line->blocks && !data->lent && !data->whole && data->bytes >= BACKLOG_LEAST) {
+    if (!dead && !data->lent && !data->whole && data->bytes >= BACKLOG_LEAST) {
         data->in_backlog = true;
         atomic_fetch_add(&data->rt->memory.backlog, data->bytes);
     }
@@ -235,7 +235,9 @@ rill_status rill_data_set_reduction(rill_data *data, rill_identity_fn *identity,
     if (!identity || !combine)
         return rill_fail(RILL_ERR_INVALID, "rill_data_set_reduction: a function is NULL");
     spin_lock(&data->line.lock);
-    bool idle = !data->line.last;
+    const struct access *last = data->line.last; /* a new block is in line only for its split */
+    bool idle =
+        !last || (!last->previous && data->whole && last->call->function == partition_hand_out);
     if (idle) {
         data->identity = identity;
         data->combine = combine;

@@ -31,11 +31,9 @@ rill_graph *rill_graph_new(rill_runtime *rt)
 
 static rill_status record(rill_graph *graph, rill_task task)
 {
-    rill_status status = submit_check_task(graph->rt, &task);
-    if (!status && (task.n_after || task.event))
-        status = rill_fail(RILL_ERR_UNSUPPORTED, "a recorded task cannot use events");
-    if (status || (status = array_reserve(&graph->tasks, &graph->capacity, graph->count + 1,
-                                          sizeof *graph->tasks, "a graph")))
+    rill_status status = array_reserve(&graph->tasks, &graph->capacity, graph->count + 1,
+                                       sizeof *graph->tasks, "a graph");
+    if (status)
         return status;
     size_t list_bytes = task.n_access * sizeof *task.access;
     size_t name_length = task.name ? strnlen(task.name, MAX_NAME) : 0;
@@ -54,6 +52,16 @@ static rill_status record(rill_graph *graph, rill_task task)
     return RILL_OK;
 }
 
+/* Of a refused task, keep what it was to write, for a replay to mark. */
+static void record_targets(rill_graph *graph, const rill_task *task)
+{
+    for (size_t i = 0; task->access && task->n_access <= MAX_ACCESSES && i < task->n_access; i++) {
+        const rill_access *access = &task->access[i];
+        if (access->data && access->data->rt == graph->rt && access->mode & RILL_WRITE)
+            record(graph, *RILL_TASK(.name = task->name, .access = access, .n_access = 1));
+    }
+}
+
 rill_status rill_graph_add(rill_graph *graph, const rill_task *task)
 {
     rill_status status = runtime_check(graph ? graph->rt : NULL, __func__);
@@ -62,12 +70,16 @@ rill_status rill_graph_add(rill_graph *graph, const rill_task *task)
     rill_task copy = {0};
     status = task ? sized_copy(&copy, sizeof copy, task, "rill_task")
                   : rill_fail(RILL_ERR_INVALID, "it is NULL");
-    if (!status && !(status = record(graph, copy)))
+    if (!status && (copy.n_after || copy.event))
+        status = rill_fail(RILL_ERR_UNSUPPORTED, "a recorded task cannot use events");
+    if (!status && !(status = submit_check_task(graph->rt, &copy)) &&
+        !(status = record(graph, copy)))
         return RILL_OK;
     struct failure *refusal = failure_new(status, "task \"%.*s\" could not be recorded: %s",
                                           MAX_NAME, task_name(&copy), rill_last_error());
     if (!graph->refusal)
         graph->refusal = failure_retain(refusal);
+    record_targets(graph, &copy);
     status = failure_report(refusal);
     failure_release(refusal);
     return status;
@@ -79,17 +91,19 @@ rill_status rill_graph_replay(const rill_graph *graph, rill_group *group)
     struct worker *self = worker_enter(group ? group->rt : NULL, &visit, __func__);
     if (!self)
         return last_error()->status;
-    rill_status status =
-        !graph || graph->rt != group->rt
-            ? rill_fail(RILL_ERR_INVALID, "the graph is NULL, or from another runtime")
-            : failure_report(graph->refusal);
-    if (status) {
-        submit_refuse(group, RILL_TASK(.name = "replay"), status);
-    } else {
-        for (size_t i = 0; i < graph->count; i++) {
-            rill_status refused = submit_users(self, group, &graph->tasks[i].task);
-            status = refused ? refused : status; /* the last, whose message stands */
-        }
+    rill_status status = RILL_OK;
+    bool is_ours = graph && graph->rt == group->rt;
+    if (!is_ours || graph->refusal)
+        status = submit_refuse(
+            group, RILL_TASK(.name = "replay"),
+            is_ours ? failure_report(graph->refusal)
+                    : rill_fail(RILL_ERR_INVALID, "the graph is NULL, or from another runtime"));
+    for (size_t i = 0; is_ours && i < graph->count; i++) {
+        const rill_task *task = &graph->tasks[i].task;
+        rill_status refused = graph->refusal
+                                  ? submit_refuse(group, task, failure_report(graph->refusal))
+                                  : submit_users(self, group, task);
+        status = refused ? refused : status; /* the last, whose message stands */
     }
     worker_leave(self, &visit);
     return status;

@@ -123,8 +123,29 @@ static rill_status copy_bytes(rill_call *call, void *const buffers[], void *arg)
     return RILL_OK;
 }
 
+/* Copies that join the user's groups escape those groups' limits, so a row of them is waited for.
+ */
+static void let_followers_finish(rill_data *data, const char *function)
+{
+    enum { MOST_FOLLOWERS = 64 };
+    spin_lock(&data->line.lock);
+    size_t followers = data->line.last ? data->line.last->followers : 0;
+    spin_unlock(&data->line.lock);
+    struct visit visit;
+    bool crowded =
+        followers >= MOST_FOLLOWERS || (followers > 1 && data->bytes > BACKLOG_LIMIT / followers);
+    struct worker *self = crowded ? worker_enter(data->rt, &visit, function) : NULL;
+    if (!self)
+        return;
+    rill_call *hold;
+    if (self->depth == 0 && !take(self, data, RILL_READ_WRITE, function, &hold))
+        finish_call(self, hold);
+    worker_leave(self, &visit);
+}
+
 rill_status data_copy(rill_data *to, rill_data *from, const char *function)
 {
+    let_followers_finish(to->lent ? to : from, function);
     rill_access access[] = {{to, RILL_WRITE}, {from, RILL_READ}};
     return submit_internal(to->rt,
                            RILL_TASK(.name = function, .cpu = copy_bytes, .access = access,
@@ -185,13 +206,23 @@ rill_status rill_data_acquire(rill_data *data, uint32_t mode, void **host)
     return status;
 }
 
-/* This thread's latest hold on `data`; with NULL, anyone's on anything. */
-static rill_call *unlist(rill_runtime *rt, const rill_data *data)
+static bool is_ours(const rill_call *hold, const void *data)
+{
+    return hold->access->data == data && pthread_equal(hold->holder, pthread_self());
+}
+
+static bool is_up_for_taking(const rill_call *hold, const void *even_a_tasks)
+{
+    return *(const bool *)even_a_tasks || !LOAD_RELAXED(&hold->parent);
+}
+
+/* The latest hold that matches. */
+static rill_call *unlist(rill_runtime *rt, bool (*matches)(const rill_call *, const void *),
+                         const void *context)
 {
     pthread_mutex_lock(&rt->lock);
     rill_call **link = &rt->acquired;
-    while (*link && data &&
-           ((*link)->access->data != data || !pthread_equal((*link)->holder, pthread_self())))
+    while (*link && !matches(*link, context))
         link = &(*link)->next;
     rill_call *hold = *link;
     if (hold)
@@ -206,7 +237,7 @@ rill_status rill_data_relinquish(rill_data *data)
     struct worker *self = worker_enter(data ? data->rt : NULL, &visit, __func__);
     if (!self)
         return last_error()->status;
-    rill_call *hold = unlist(self->rt, data);
+    rill_call *hold = unlist(self->rt, is_ours, data);
     if (hold)
         finish_call(self, hold);
     worker_leave(self, &visit);
@@ -216,8 +247,8 @@ rill_status rill_data_relinquish(rill_data *data)
                             DATA_TEXT(data));
 }
 
-void holds_relinquish_all(struct worker *self)
+void holds_relinquish_all(struct worker *self, bool even_tasks)
 {
-    for (rill_call *hold; (hold = unlist(self->rt, NULL));)
+    for (rill_call *hold; (hold = unlist(self->rt, is_up_for_taking, &even_tasks));)
         finish_call(self, hold);
 }

@@ -23,6 +23,6 @@ rill_status hold_read(rill_data *data, void (*use)(const void *bytes, void *cont
 /* Submit a copy between data of one size. */
 rill_status data_copy(rill_data *to, rill_data *from, const char *function);
 
-void holds_relinquish_all(struct worker *self);
+void holds_relinquish_all(struct worker *self, bool even_tasks);
 
 #endif

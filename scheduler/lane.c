@@ -33,7 +33,7 @@ static void serve_one(struct lane *lane, struct worker *self, rill_call *call)
 static void *serve(void *seat)
 {
     struct worker *self = seat;
-    struct lane *lane = self->context;
+    struct lane *lane = self->lane;
     rill_runtime *rt = lane->rt;
     worker_settle_in(self);
     pthread_mutex_lock(&lane->lock);
@@ -63,13 +63,30 @@ static void *serve(void *seat)
 
 static rill_status add_thread(struct lane *lane)
 {
-    rill_status status = worker_spawn(lane->rt, lane->device ? lane->device->name : "blocking",
-                                      serve, lane, &lane->seats[lane->n_threads]);
+    const char *name = lane->device ? lane->device->name : "blocking";
+    rill_status status = worker_spawn(lane->rt, name, serve, lane, &lane->unused_seat);
     if (!status) {
+        lane->unused_seat = NULL;
         lane->n_threads++;
         lane->n_idle++;
     }
     return status;
+}
+
+static void grow_for(struct lane *lane, size_t calls)
+{
+    if (calls > lane->n_idle && lane->n_threads < lane->most_threads)
+        add_thread(lane);
+}
+
+void lane_make_way(struct lane *lane, bool waiting)
+{
+    if (lane->device)
+        return;
+    pthread_mutex_lock(&lane->lock);
+    lane->most_threads += waiting ? 1 : (size_t)-1;
+    grow_for(lane, lane->n_queued);
+    pthread_mutex_unlock(&lane->lock);
 }
 
 rill_status lane_start(struct lane *lane)
@@ -83,8 +100,7 @@ rill_status lane_start(struct lane *lane)
 bool lane_send(struct lane *lane, rill_call *call)
 {
     pthread_mutex_lock(&lane->lock);
-    if (lane->n_queued >= lane->n_idle && lane->n_threads < lane->most_threads)
-        add_thread(lane);
+    grow_for(lane, lane->n_queued + 1);
     bool served = lane->n_threads > 0;
     if (served) {
         atomic_fetch_add(&lane->rt->lane_sent, 1);
@@ -102,6 +118,7 @@ void lane_stop(struct lane *lane)
     lane->stopping = true;
     pthread_cond_broadcast(&lane->bell);
     pthread_mutex_unlock(&lane->lock);
-    for (size_t i = 0; i < lane->n_threads; i++)
-        pthread_join(lane->seats[i]->thread, NULL);
+    FOR_EACH_WORKER (seat, lane->rt->workers)
+        if (seat->lane == lane && seat != lane->unused_seat)
+            pthread_join(seat->thread, NULL);
 }

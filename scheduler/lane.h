@@ -12,9 +12,10 @@ struct lane {
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t bell;
     struct call_list queue;
-    size_t n_queued, n_idle, n_threads, most_threads;
+    size_t n_queued, n_idle, n_threads;
+    size_t most_threads; /* raised by each that waits for another task */
     bool stopping;
-    struct worker *seats[MAX_BLOCKING_THREADS];
+    struct worker *unused_seat; /* whose thread could not be started */
 };
 
 void lane_init(struct lane *lane, rill_runtime *rt, rill_device *device, size_t most_threads);
@@ -24,6 +25,9 @@ rill_status lane_start(struct lane *lane);
 
 /* False if the lane has no thread and cannot start one. */
 bool lane_send(struct lane *lane, rill_call *call);
+
+/* Around a wait on one of its threads: what that waits for may be in the lane's own queue. */
+void lane_make_way(struct lane *lane, bool waiting);
 
 void lane_stop(struct lane *lane);
 

@@ -27,8 +27,9 @@ struct mailbox {
 /* False if there is no memory. */
 bool mailbox_post(struct mailbox *mailbox, rill_call *call, int32_t priority);
 
-/* Take the first call, if `wanted` is NULL or accepts it. */
-rill_call *mailbox_take(struct mailbox *mailbox, bool (*wanted)(rill_call *, const void *),
-                        const void *context);
+/* Take the best call that `wanted` accepts, or any if it is NULL, from the top `reach` of the heap.
+ */
+rill_call *mailbox_take(struct mailbox *mailbox, size_t reach,
+                        bool (*wanted)(rill_call *, const void *), const void *context);
 
 #endif

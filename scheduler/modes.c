@@ -70,11 +70,16 @@ static void *own_bytes(const struct access *access)
     return access->line->bytes ? access->line->bytes : access->data->host;
 }
 
+static bool has_own_bytes(const struct access *access)
+{
+    return access->line->bytes || LOAD_RELAXED(&access->data->valid);
+}
+
 /* With `exclusive` held. */
 static rill_status start_own_bytes(struct access *access, int domain)
 {
     rill_data *data = access->data;
-    if (LOAD_RELAXED(&data->valid))
+    if (has_own_bytes(access))
         return RILL_OK;
     rill_status status = data_allocate(data, domain);
     if (!status) {
@@ -120,7 +125,7 @@ static void fold(const struct access *access, struct partial *partials)
     rill_data *data = access->data;
     for (struct partial *next; partials; partials = next) {
         next = partials->next;
-        if (LOAD_RELAXED(&data->valid)) /* if not, its allocation failed, and marked it */
+        if (has_own_bytes(access)) /* if not, its allocation failed, and marked it */
             data->combine(own_bytes(access), bytes_of(partials), data->bytes,
                           data->reduction_context);
         memory_give(data->rt, partials, CACHE_LINE + data->bytes, partials->domain);

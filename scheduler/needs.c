@@ -15,7 +15,7 @@ static bool is_wanted(const struct wait *wait, const rill_call *call)
 /* Calls that we do not own may be recycled underfoot; falling depths keep the walk finite. */
 static bool descends_from_wanted(const struct wait *wait, const rill_call *call)
 {
-    for (uint32_t limit = UINT32_MAX; call; call = LOAD_RELAXED(&call->parent)) {
+    for (uint32_t limit = UINT32_MAX; call; call = atomic_load(&call->parent)) {
         uint32_t depth = LOAD_RELAXED(&call->depth);
         if (depth >= limit)
             break;
@@ -50,12 +50,13 @@ static bool claim_needed(struct worker *self, const struct wait *wait, rill_call
     return false;
 }
 
-static rill_call *take_mail(struct worker *self, const struct wait *wait, int64_t least)
+static rill_call *take_mail(struct worker *self, const struct wait *wait, size_t domain,
+                            int64_t least, size_t reach)
 {
-    struct mailbox *mailbox = &self->rt->mailboxes[self->domain];
+    struct mailbox *mailbox = &self->rt->mailboxes[domain];
     rill_call *call = NULL;
     while (atomic_load(&mailbox->best) >= least &&
-           (call = mailbox_take(mailbox, worth_taking, wait)))
+           (call = mailbox_take(mailbox, reach, worth_taking, wait)))
         if (claim_needed(self, wait, call))
             return call;
     return NULL;
@@ -63,13 +64,14 @@ static rill_call *take_mail(struct worker *self, const struct wait *wait, int64_
 
 static rill_call *take_nearby(struct worker *self, const struct wait *wait)
 {
-    rill_call *call = take_mail(self, wait, 1);
+    enum { NEAR_THE_TOP = 32 }; /* looking further would keep the lock from others too long */
+    rill_call *call = take_mail(self, wait, (size_t)self->domain, 1, NEAR_THE_TOP);
     if (call)
         return call;
     while ((call = deque_peek(&self->deque)) && worth_taking(call, wait))
         if ((call = deque_pop(&self->deque)) && claim_needed(self, wait, call))
             return call;
-    return take_mail(self, wait, INT32_MIN);
+    return take_mail(self, wait, (size_t)self->domain, INT32_MIN, NEAR_THE_TOP);
 }
 
 /* ---- Following blocked calls back. One search runs at a time, under the search lock. ---- */
@@ -192,6 +194,9 @@ rill_call *needs_take(struct worker *self, const struct wait *wait, bool thoroug
     rill_call *call = take_nearby(self, wait);
     if (call || !thoroughly || !ready_any(self->rt))
         return call;
+    for (size_t domain = 0; domain < self->rt->topology.n_domains; domain++)
+        if ((call = take_mail(self, wait, domain, INT32_MIN, SIZE_MAX)))
+            return call;
     bool saw_blocked = false;
     call = search_ready(self, wait, &saw_blocked);
     /* Two waits that need the same call take its stamp from each other, so the rounds are counted.

@@ -68,7 +68,8 @@ static rill_status run_pieces(rill_call *call, void *const buffers[], void *arg)
     return RILL_OK;
 }
 
-/* `flags` are the helpers'. The caller's share runs in `self->current`, if there is one. */
+/* The user's loop runs wholly in calls of its own, so that a piece may do the same on any thread. A
+ * kernel's, which has CALL_OP in `flags`, is spared one. */
 static rill_status run_loop(struct worker *self, struct loop *loop, const char *name,
                             uint32_t flags)
 {
@@ -83,7 +84,7 @@ static rill_status run_loop(struct worker *self, struct loop *loop, const char *
         if (submit_to(self, &helpers, &task, &extras))
             break;
     task.flags = flags | CALL_QUIET | CALL_EAGER;
-    if (self->current || submit_to(self, &helpers, &task, &extras))
+    if (flags & CALL_OP || submit_to(self, &helpers, &task, &extras))
         run_pieces(NULL, NULL, loop);
     /* The helpers use this stack frame, so not even a deadlock may end the wait. */
     while (wait_until(self, &(struct wait){.goal = WAIT_GROUP, .group = &helpers})) {

@@ -49,7 +49,7 @@ rill_status partition_admit(rill_call *call)
     return RILL_OK;
 }
 
-static rill_status hand_out(rill_call *call, void *const buffers[], void *arg)
+rill_status partition_hand_out(rill_call *call, void *const buffers[], void *arg)
 {
     (void)buffers;
     const struct partition *partition = arg;
@@ -97,7 +97,7 @@ static rill_status submit_switch(struct partition *partition, uint32_t which, co
 {
     return submit_internal(
         partition->access->data->rt,
-        RILL_TASK(.name = function, .cpu = which == CALL_SPLIT ? hand_out : gather,
+        RILL_TASK(.name = function, .cpu = which == CALL_SPLIT ? partition_hand_out : gather,
                   .arg = partition, .access = partition->access, .n_access = partition->count + 1,
                   .done = let_go,
                   .flags = which | CALL_EAGER | CALL_QUIET | CALL_UNTRACED | CALL_FOLLOWS),

@@ -9,6 +9,9 @@
  * joined, and switch the lines over if it is a split or a join. */
 rill_status partition_admit(rill_call *call);
 
+/* The function of a split. */
+rill_task_fn partition_hand_out;
+
 /* Drop a reference. Accepts NULL. */
 void partition_free(struct partition *partition);
 

@@ -88,7 +88,7 @@ rill_call *ready_keep_one(struct worker *self, struct call_list *calls)
 static rill_call *take_mail(rill_runtime *rt, size_t domain, int64_t least)
 {
     while (best_in(rt, domain) >= least) {
-        rill_call *call = mailbox_take(&rt->mailboxes[domain], NULL, NULL);
+        rill_call *call = mailbox_take(&rt->mailboxes[domain], 1, NULL, NULL);
         if (call && call_claim(call))
             return call;
     }

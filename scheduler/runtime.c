@@ -150,9 +150,12 @@ static rill_status drain(rill_runtime *rt)
     if (self->depth > 0) {
         status = rill_fail(RILL_ERR_INVALID, "rill_runtime_free: called from one of its own tasks");
     } else {
-        holds_relinquish_all(self);
         atomic_store(&rt->draining, true);
-        status = wait_until(self, &(struct wait){.goal = WAIT_ALL});
+        holds_relinquish_all(self, false);
+        if ((status = wait_until(self, &(struct wait){.goal = WAIT_ALL}))) {
+            holds_relinquish_all(self, true); /* a task has ended without giving one back */
+            status = wait_until(self, &(struct wait){.goal = WAIT_ALL});
+        }
     }
     worker_leave(self, &visit);
     return status;

@@ -27,13 +27,14 @@ static void wake(struct sleepers *sleepers, struct sleeper *sleeper)
     pthread_cond_signal(&sleeper->bell);
 }
 
-void sleep_enlist(struct worker *self, const void *key, enum appetite appetite)
+void sleep_enlist(struct worker *self, const void *key, enum appetite appetite, bool has_deadline)
 {
     struct sleepers *sleepers = &self->rt->sleepers;
     struct sleeper *sleeper = &self->sleeper;
     pthread_mutex_lock(&sleepers->lock);
     sleeper->key = key;
     sleeper->appetite = appetite;
+    sleeper->has_deadline = has_deadline;
     sleeper->domain = self->domain;
     sleeper->thread = pthread_self();
     sleeper->enlisted = true;
@@ -117,6 +118,13 @@ static bool holders_are_waiting(rill_runtime *rt)
     return waiting;
 }
 
+static bool descends_from(const rill_call *call, const rill_call *ancestor)
+{
+    while (call && call != ancestor)
+        call = LOAD_RELAXED(&call->parent);
+    return call != NULL;
+}
+
 /* With the sleepers' lock held, so that none can wake, and new work cannot be announced. */
 static bool all_stand_still(struct worker *self, uint64_t *progress, bool *tasks_wait)
 {
@@ -125,7 +133,11 @@ static bool all_stand_still(struct worker *self, uint64_t *progress, bool *tasks
     FOR_EACH_WORKER (worker, rt->workers) {
         const struct sleeper *sleeper = &worker->sleeper;
         if (worker != self && atomic_load(&worker->taken) &&
-            (!sleeper->asleep || sleeper->appetite == TAKES_NONE))
+            (!sleeper->asleep || sleeper->has_deadline))
+            return false;
+        /* A descendant that has started may be using this task's stack, so it must go first. */
+        if (worker != self && sleeper->asleep && self->current &&
+            descends_from(worker->current, self->current))
             return false;
         *tasks_wait |= worker != self && sleeper->asleep && sleeper->appetite == TAKES_NEEDED;
         *progress += atomic_load(&worker->begun) + atomic_load(&worker->finished);
@@ -133,9 +145,8 @@ static bool all_stand_still(struct worker *self, uint64_t *progress, bool *tasks
     return atomic_load(&rt->lane_sent) == received && holders_are_waiting(rt);
 }
 
-/* A standstill is a deadlock once every waiter has woken during it and found nothing to run. A
- * caller outside any task gives waiting tasks the time to fail first: theirs is the mistake. */
-bool sleep_is_deadlocked(struct worker *self, struct standstill *standstill, bool yield_to_tasks)
+/* A standstill is a deadlock once every waiter has woken during it and found nothing to run. */
+bool sleep_is_deadlocked(struct worker *self, struct standstill *standstill, int64_t patience)
 {
     uint64_t progress = 0;
     bool tasks_wait = false;
@@ -149,6 +160,5 @@ bool sleep_is_deadlocked(struct worker *self, struct standstill *standstill, boo
         *standstill = (struct standstill){now, progress};
         return false;
     }
-    int64_t patience = !tasks_wait ? 0 : yield_to_tasks ? 20 * NAP_LONGEST : 3 * NAP_LONGEST;
-    return now - standstill->since >= patience;
+    return !tasks_wait || now - standstill->since >= patience;
 }

@@ -23,7 +23,7 @@ struct sleeper {
     enum appetite appetite;
     int domain;
     pthread_t thread;
-    bool enlisted, asleep;
+    bool enlisted, asleep, has_deadline;
     bool woken_for_work;
 };
 
@@ -36,7 +36,7 @@ struct sleepers {
 struct worker;
 
 void sleeper_init(struct sleeper *sleeper);
-void sleep_enlist(struct worker *self, const void *key, enum appetite appetite);
+void sleep_enlist(struct worker *self, const void *key, enum appetite appetite, bool has_deadline);
 
 /* Both return with the thread off the list. `deadline` is 0 for none. False if it timed out. */
 void sleep_withdraw(struct worker *self);
@@ -54,7 +54,8 @@ struct standstill {
     uint64_t progress;
 };
 
-/* Whether only `self`, by giving up its wait, can let anything happen again. */
-bool sleep_is_deadlocked(struct worker *self, struct standstill *standstill, bool yield_to_tasks);
+/* Whether only `self`, by giving up its wait, can let anything happen again. If tasks are waiting
+ * too, it says so only after `patience`, in which time one of them may give up instead. */
+bool sleep_is_deadlocked(struct worker *self, struct standstill *standstill, int64_t patience);
 
 #endif

@@ -198,6 +198,7 @@ static COLD bool follow_into_group(rill_call *call)
             rill_group *group = LOAD_RELAXED(&last->call->group);
             atomic_fetch_add(&group->posted, GROUP_UNIT);
             call_join_group(call, group);
+            call->access[i].followers = last->followers + 1;
             return true;
         }
     }
@@ -219,9 +220,7 @@ static ALWAYS_INLINE rill_status enter_lines(struct worker *self, rill_call *cal
         lines_unlock(call);
         return status;
     }
-    if (UNLIKELY(call->flags & CALL_FOLLOWS) && !group->parent && follow_into_group(call))
-        call->flags &= ~(uint32_t)CALL_EAGER;
-    else
+    if (!UNLIKELY(call->flags & CALL_FOLLOWS) || group->parent || !follow_into_group(call))
         group->unposted++;
     STORE_RELAXED(&self->begun, LOAD_RELAXED(&self->begun) + 1);
 
@@ -293,7 +292,8 @@ static rill_status submit(struct worker *self, rill_group *group, const rill_tas
     group->submitted += !extras;
     if (blocked)
         return RILL_OK;
-    if (!device && should_run_at_once(self, task, group, cost))
+    if (!device && LOAD_RELAXED(&call->group) == group &&
+        should_run_at_once(self, task, group, cost))
         run_at_once(self, call, cost);
     else
         ready_add(self, call);

@@ -96,10 +96,11 @@ static rill_status deadlock(const struct worker *self)
                                        "datum that is still acquired, or a task that needs it");
 }
 
-/* Giving up on its own children would leave them using the task's stack. */
-static bool may_give_up(const struct worker *self, const struct wait *wait)
+/* Every waiter in a deadlock notices it. The one likeliest to be at fault gives up first. */
+static int64_t patience_of(const struct worker *self, const struct wait *wait)
 {
-    return !wait->deadline && (!wait->group || !wait->group->parent || self->current == NULL);
+    bool for_children = wait->group && wait->group->parent;
+    return NAP_LONGEST * (self->depth == 0 ? 20 : for_children ? 10 : 3);
 }
 
 /* Sleep until woken, or a call turns up, or the wait must end with the returned status. */
@@ -110,7 +111,7 @@ static rill_status doze(struct worker *self, struct wait *wait, rill_call **foun
     if (wait->goal == WAIT_STOP && atomic_load(&rt->draining))
         wake_waiters(rt, &rt->draining);
     for (int64_t nap = NAP_SHORTEST;; nap = MIN(2 * nap, NAP_LONGEST)) {
-        sleep_enlist(self, key_of(rt, wait), appetite_of(self, wait));
+        sleep_enlist(self, key_of(rt, wait), appetite_of(self, wait), wait->deadline != 0);
         if (wait->group)
             group_arm(wait->group, wait->level);
         if (goal_is_met(self, wait) || (*found = find(self, wait, true))) {
@@ -121,7 +122,7 @@ static rill_status doze(struct worker *self, struct wait *wait, rill_call **foun
         bool last = wait->deadline && wait->deadline <= until;
         if (sleep_until(self, last ? wait->deadline : until) || last)
             return RILL_OK;
-        if (may_give_up(self, wait) && sleep_is_deadlocked(self, &standstill, !wait->id) &&
+        if (!wait->deadline && sleep_is_deadlocked(self, &standstill, patience_of(self, wait)) &&
             !goal_is_met(self, wait))
             return deadlock(self);
     }
@@ -138,7 +139,11 @@ static rill_status idle(struct worker *self, struct wait *wait, rill_call **foun
     bool for_memory = wait->goal == WAIT_BACKLOG || wait->goal == WAIT_BUDGET;
     if (for_memory)
         atomic_fetch_add(&self->rt->memory.waiters, 1);
+    if (self->lane)
+        lane_make_way(self->lane, true);
     rill_status status = doze(self, wait, found);
+    if (self->lane)
+        lane_make_way(self->lane, false);
     if (wait->group)
         group_recount(wait->group);
     if (for_memory)
@@ -154,7 +159,8 @@ rill_status wait_until(struct worker *self, struct wait *wait)
     rill_status status = RILL_OK;
     rill_call *next = NULL;
     bool late = false;
-    if (self->depth > 0)
+    /* A granted hold blocks others, so it must not lie beneath an unrelated task either. */
+    if (self->depth > 0 || wait->goal == WAIT_HOLD)
         wait->id = worker_new_id(self);
     while (!status && !goal_is_met(self, wait)) {
         if (UNLIKELY(late)) {

@@ -22,7 +22,7 @@ struct wait {
     int64_t deadline;  /* 0: none */
     bool never_sleeps; /* gives up with RILL_ERR_TIMEOUT where it would sleep */
     bool never_idles;  /* gives up as soon as it has nothing to run */
-    uint64_t id;       /* set inside a task, where it runs only what it needs */
+    uint64_t id;       /* set if it may run only what it needs */
 };
 
 /* RILL_ERR_TIMEOUT if it gave up as asked; RILL_ERR_INVALID if the goal can never be met. */

@@ -73,12 +73,12 @@ static rill_status start_thread(struct worker *worker, void *(*body)(void *))
     return RILL_OK;
 }
 
-rill_status worker_spawn(rill_runtime *rt, const char *name, void *(*body)(void *), void *context,
-                         struct worker **seat)
+rill_status worker_spawn(rill_runtime *rt, const char *name, void *(*body)(void *),
+                         struct lane *lane, struct worker **seat)
 {
     if (!*seat && !(*seat = add_seat(rt, name)))
         return RILL_ERR_MEMORY;
-    (*seat)->context = context;
+    (*seat)->lane = lane;
     return start_thread(*seat, body);
 }
 

@@ -38,7 +38,7 @@ struct worker {
     const struct place *place;
     _Atomic(struct worker *) next; /* all seats; the list only grows */
     pthread_t thread;
-    void *context; /* for a lane thread, its lane */
+    struct lane *lane; /* if it is a lane thread's */
     char name[WORKER_NAME_SIZE];
     struct trace_buffer *trace;
 
@@ -71,8 +71,8 @@ void workers_free(rill_runtime *rt);
 
 /* Start a thread that runs `body(*seat)`, adding the seat if it is NULL. `name` labels its track.
  */
-rill_status worker_spawn(rill_runtime *rt, const char *name, void *(*body)(void *), void *context,
-                         struct worker **seat);
+rill_status worker_spawn(rill_runtime *rt, const char *name, void *(*body)(void *),
+                         struct lane *lane, struct worker **seat);
 
 /* For such a thread to call first. */
 void worker_settle_in(struct worker *self);

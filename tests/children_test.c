@@ -1,4 +1,5 @@
 /* Children, nested waits and deadlocks. */
+#include "scheduler/runtime.h"
 #include "tests/test.h"
 
 struct fib {
@@ -270,4 +271,59 @@ TEST(a_parent_makes_room_by_running_its_children)
     OK(SPAWN(group, submit_far_past_the_window, &calls));
     OK(rill_wait(group));
     EXPECT_EQ(calls, 5000);
+}
+
+TASK(wait_for_a_child_behind_my_acquire)
+{
+    void *host;
+    atomic_int calls = 0;
+    OK(rill_data_acquire(arg, RILL_WRITE, &host));
+    OK(SUBMIT(rill_call_group(call), count_call, &calls, {arg, RILL_READ}));
+    FAILS(rill_wait(rill_call_group(call)), RILL_ERR_INVALID, "is deadlocked");
+    OK(rill_data_relinquish(arg));
+    FAILS(rill_wait(rill_call_group(call)), RILL_ERR_CANCELLED, "count_call");
+    EXPECT_EQ(calls, 0);
+    return RILL_OK;
+}
+
+TEST_WITH_WORKERS(a_deadlocked_wait_for_children_cancels_them)
+{
+    rill_data *data = fresh(8);
+    OK(SUBMIT(group, wait_for_a_child_behind_my_acquire, data, {data, RILL_WRITE}));
+    OK(rill_wait(group));
+}
+
+TASK(give_up_on_a_task_behind_me)
+{
+    void *const *things = arg;
+    OK(SUBMIT(things[0], set_to_seven, NULL, {things[1], RILL_WRITE}));
+    FAILS(rill_wait_for(things[0], 2.5), RILL_ERR_TIMEOUT, "");
+    return RILL_OK;
+}
+
+TEST(a_task_in_a_timed_wait_is_no_deadlock)
+{
+    start(RILL_OPTIONS(.workers = 2));
+    void *things[] = {rill_group_new(rt), fresh(8)};
+    OK(rill_submit(group, RILL_TASK(.cpu = give_up_on_a_task_behind_me, .arg = things,
+                                    .flags = RILL_BLOCKING, ACCESSES({things[1], RILL_WRITE}))));
+    OK(rill_wait(group));
+    OK(rill_group_free(things[0]));
+}
+
+TASK(branch_with_priorities)
+{
+    int below = *(int *)arg - 1;
+    for (int i = 0; below >= 0 && i < 2; i++)
+        OK(rill_submit(rill_call_group(call), RILL_TASK(.cpu = branch_with_priorities,
+                                                        .arg = &below, .priority = below + 1)));
+    return rill_wait(rill_call_group(call));
+}
+
+TEST(children_with_priorities_leave_nothing_in_the_queue)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    OK(SPAWN(group, branch_with_priorities, &(int){15}));
+    OK(rill_wait(group));
+    EXPECT(rt->mailboxes->capacity <= 64);
 }

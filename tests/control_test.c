@@ -70,6 +70,28 @@ TEST_WITH_WORKERS(blocking_tasks_leave_the_workers_free)
     OK(rill_wait(group));
 }
 
+TASK(wait_for_a_blocking_child)
+{
+    struct gate *gate = arg;
+    OK(pass_gate(call, buffers, gate));
+    OK(rill_submit(rill_call_group(call),
+                   RILL_TASK(.cpu = count_call, .arg = &gate->arrived, .flags = RILL_BLOCKING)));
+    return rill_wait(rill_call_group(call));
+}
+
+TEST(blocking_tasks_may_all_wait_for_blocking_children)
+{
+    start(NULL);
+    struct gate gate = {0};
+    for (int i = 0; i < 100; i++)
+        OK(rill_submit(group, RILL_TASK(.cpu = wait_for_a_blocking_child, .arg = &gate,
+                                        .flags = RILL_BLOCKING)));
+    await_count(&gate.arrived, 64);
+    atomic_store(&gate.open, true);
+    OK(rill_wait(group));
+    EXPECT_EQ(gate.arrived, 200);
+}
+
 /* ---- Loops ---- */
 
 static rill_status mark_items(size_t begin, size_t end, void *marks)
@@ -182,14 +204,20 @@ TEST(a_graph_with_a_refused_task_does_not_replay)
 {
     start(NULL);
     atomic_int calls = 0;
+    int64_t cells[2] = {0};
+    rill_data *data[] = {WRAP(cells[0]), WRAP(cells[1])};
     rill_event *event;
     rill_graph *graph = rill_graph_new(rt);
-    OK(rill_graph_add(graph, RILL_TASK(.cpu = count_call, .arg = &calls)));
-    FAILS(rill_graph_add(graph, RILL_TASK(.name = "eventful", .cpu = count_call, .event = &event)),
+    OK(rill_graph_add(
+        graph, RILL_TASK(.cpu = count_call, .arg = &calls, ACCESSES({data[0], RILL_WRITE}))));
+    FAILS(rill_graph_add(graph, RILL_TASK(.name = "eventful", .cpu = count_call, .event = &event,
+                                          ACCESSES({data[1], RILL_WRITE}))),
           RILL_ERR_UNSUPPORTED, "cannot use events");
     FAILS(rill_graph_replay(graph, group), RILL_ERR_UNSUPPORTED,
           "\"eventful\" could not be recorded");
     FAILS(rill_wait(group), RILL_ERR_UNSUPPORTED, "eventful");
     EXPECT_EQ(calls, 0);
+    for (int i = 0; i < 2; i++)
+        FAILS(rill_data_read(data[i], &cells[i], 8), RILL_ERR_UNSUPPORTED, "eventful");
     rill_graph_free(graph);
 }

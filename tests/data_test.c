@@ -136,6 +136,52 @@ TEST(waiting_behind_another_threads_acquire_is_no_deadlock)
     pthread_join(thread, NULL);
 }
 
+TASK(hold_across_the_free)
+{
+    void *host;
+    rill_data *own = rill_data_new(rt, 8);
+    OK(rill_data_acquire(own, RILL_WRITE, &host));
+    acquired = 1;
+    sleep_ms(50);
+    OK(arg ? RILL_OK : rill_data_relinquish(own));
+    rill_data_release(own);
+    return RILL_OK;
+}
+
+TEST_EACH(freeing_the_runtime_leaves_a_running_task_its_acquire, 2, ANYWHERE)
+{
+    start(RILL_OPTIONS(.workers = 2));
+    OK(SPAWN(group, hold_across_the_free,
+             variant ? rt : NULL)); /* the second never gives it back */
+    await_count(&acquired, 1);
+    OK(rill_runtime_free(rt));
+    rt = NULL;
+}
+
+TEST(a_read_runs_only_what_it_needs)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    atomic_int calls = 0;
+    rill_data *data = fresh(8);
+    OK(SUBMIT(group, set_to_seven, NULL, {data, RILL_WRITE}));
+    OK(SPAWN(group, count_call, &calls));
+    EXPECT(read_cell(data) == 7 && calls == 0);
+    OK(rill_wait(group));
+}
+
+TEST(writes_do_not_pile_up_behind_a_task)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    int64_t cell = 0;
+    rill_data *data = WRAP(cell);
+    OK(SUBMIT(group, set_to_seven, NULL, {data, RILL_WRITE}));
+    for (int64_t i = 1; i <= 1000; i++)
+        OK(rill_data_write(data, &i, sizeof i));
+    EXPECT(cell > 900);
+    OK(rill_wait(group));
+    EXPECT_EQ(cell, 1000);
+}
+
 /* ---- Commutative updates and reductions ---- */
 
 TEST(commutative_updates_overtake_one_that_is_held_up)
@@ -308,6 +354,19 @@ TEST_WITH_WORKERS(a_task_may_split_what_it_updates)
         OK(SUBMIT(group, divide_and_increment, whole, {whole, RILL_READ_WRITE}));
     OK(rill_wait(group));
     EXPECT(!memcmp(cells, (int64_t[]){50, 50, 50, 50}, sizeof cells));
+}
+
+TEST(a_block_may_get_a_reduction_while_its_split_waits)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    rill_data *whole = fresh(8), *block;
+    OK(SUBMIT(group, set_to_seven, NULL, {whole, RILL_WRITE}));
+    OK(rill_data_split(whole, 1, NULL, &block));
+    OK(rill_data_set_reduction(block, one, multiply, &rt));
+    OK(SUBMIT(group, increment, NULL, {block, RILL_REDUCE}));
+    FAILS(rill_data_set_reduction(block, one, multiply, &rt), RILL_ERR_INVALID, "tasks are using");
+    EXPECT_EQ(read_cell(block), 8);
+    rill_data_release(block);
 }
 
 /* ---- Memory ---- */

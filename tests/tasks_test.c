@@ -138,7 +138,7 @@ TEST_WITH_WORKERS(one_truncated_file_of_forty_fails_alone)
 {
     int64_t results[40] = {0}, total = 0;
     for (int i = 0; i < 40; i++) {
-        char name[16];
+        char name[24];
         snprintf(name, sizeof name, "input-%d", i);
         const char *path = scratch(name);
         write_file(path, "1000", i == 17 ? 2 : 4);

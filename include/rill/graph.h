@@ -12,7 +12,8 @@ RILL_API rill_graph *rill_graph_new(rill_runtime *rt);
 
 /**
  * Record a task without running it. The graph keeps copies of its name and argument, and keeps its
- * data alive. Recorded tasks cannot use events. A refusal is reported by every replay too.
+ * data alive. Recorded tasks cannot use events. After a refusal, every replay refuses all the
+ * tasks.
  */
 RILL_API rill_status rill_graph_add(rill_graph *graph, const rill_task *task);
 

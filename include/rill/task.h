@@ -100,7 +100,8 @@ typedef rill_status rill_range_fn(size_t begin, size_t end, void *arg);
 /**
  * Call `body` on pieces of [0, count) in parallel, and wait. A piece has `grain` items, or a number
  * that Rill chooses when `grain` is 0. After a failure no more pieces start, and the failure of the
- * lowest piece is returned. Works inside tasks, and nests.
+ * lowest piece is returned. Works inside tasks, and nests. `body` runs as a task that has named
+ * no data.
  */
 RILL_API rill_status rill_parallel_for(rill_runtime *rt, size_t count, size_t grain,
                                        rill_range_fn *body, void *arg);

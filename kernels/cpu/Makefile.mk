@@ -4,7 +4,8 @@ libcore_la_SOURCES += \
 
 # The vector loops, once for each instruction set that backend.c chooses from.
 SIMD_FILES = %D%/simd/elementwise.c %D%/simd/folds.c %D%/simd/maths.h %D%/simd/types.h
-SIMD_FLAGS = $(AM_CFLAGS) -fopenmp-simd -fwrapv -fno-math-errno -fno-trapping-math
+# Instrumented builds cannot vectorise, which Clang would warn of.
+SIMD_FLAGS = $(AM_CFLAGS) -fopenmp-simd -fwrapv -fno-math-errno -fno-trapping-math -Wno-pass-failed
 
 noinst_LTLIBRARIES += %D%/libbaseline.la
 libcore_la_LIBADD += %D%/libbaseline.la

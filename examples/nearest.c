@@ -24,8 +24,8 @@ static const char usage[] =
     "  --output FILE  write each nearest training index, from 0, one to a line\n"
     "  --help         print this\n";
 
-/* A batch has this many test images, or fewer if their scores would pass MOST_SCORES. */
-enum { BATCH = 1024, MOST_SCORES = 1 << 26 };
+/* A batch has this many test images, or fewer if it or its scores would pass MOST_VALUES. */
+enum { BATCH = 1024, MOST_VALUES = 1 << 26 };
 
 static void check(rill_status status)
 {
@@ -38,14 +38,16 @@ static size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-/* The next images, as rows. Centring moves no distance, and keeps sums small enough to be exact. */
+/* The next images, as rows. Centring moves no distance, and keeps float32 sums exact for images of
+ * up to 1024 bytes. */
 static rill_tensor *read_images(rill_scope *s, struct idx *file, size_t count)
 {
     uint8_t *pixels = idx_read(file, count);
     rill_tensor *bytes = rill_from(s, RILL_UINT8, RILL_SHAPE(count, file->item_size), pixels,
                                    count * file->item_size);
     free(pixels);
-    return rill_subtract(s, rill_astype(s, bytes, RILL_FLOAT32), rill_scalar(s, 128));
+    rill_dtype dtype = file->item_size <= 1024 ? RILL_FLOAT32 : RILL_FLOAT64;
+    return rill_subtract(s, rill_astype(s, bytes, dtype), rill_scalar(s, 128));
 }
 
 static rill_tensor *half_norms(rill_scope *s, rill_tensor *images)
@@ -114,7 +116,8 @@ int main(int argc, char **argv)
 
     for (size_t done = 0, count; done < total; done += count) {
         int64_t nearest[BATCH];
-        count = smaller(smaller(BATCH, MOST_SCORES / train.count + 1), total - done);
+        count = smaller(smaller(BATCH, MOST_VALUES / (train.count + train.item_size) + 1),
+                        total - done);
         rill_tensor *found = search(s, read_images(s, &test, count), images, halves);
         check(rill_read(found, nearest, count * sizeof *nearest));
         rill_scope_clear(s);

@@ -105,6 +105,16 @@ static unsigned lighten(const struct held *held)
     }
 }
 
+/* Holding back a small result would keep its large operands alive, unseen by any limit. */
+static bool pins_far_more(const rill_tensor *t, const struct held *held)
+{
+    enum { FAR = 16, LARGE = 1 << 14 };
+    for (size_t i = 0; i < held->op->n_operands; i++)
+        if (tensor_count(held->operands[i]) > MAX(FAR * tensor_count(t), LARGE))
+            return true;
+    return false;
+}
+
 static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
                             struct held held)
 {
@@ -117,6 +127,8 @@ static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype
         t->held = held;
         for (size_t i = 0; i < held.op->n_operands; i++)
             atomic_fetch_add(&tensor_ref(held.operands[i])->uses, 1);
+        if (pins_far_more(t, &held))
+            tensor_start(t);
     }
     return scope_keep(s, t);
 }

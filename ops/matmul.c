@@ -25,6 +25,8 @@ bool matrix_layout(const rill_tensor *t, rill_matrix *matrix)
 /* A view with a new axis of size 1, which has `after` axes after it. */
 static rill_tensor *with_axis(rill_scope *s, rill_tensor *x, size_t after)
 {
+    if (is_error(x))
+        return x;
     struct dims dims;
     dims.rank = x->rank + 1;
     for (size_t i = 0, at = x->rank - after; i <= x->rank; i++)

@@ -71,17 +71,21 @@ rill_status rill_scope_set_device(rill_scope *s, rill_device *device)
     return RILL_OK;
 }
 
+/* What outlives its scope is started, so that it lets go of its operands. */
+static void start_survivor(rill_tensor *t)
+{
+    double value;
+    if (t->dtype && runtime_is_open(t->rt) && !tensor_is_constant(t, &value))
+        tensor_start(t);
+}
+
 void rill_scope_clear(rill_scope *s)
 {
     if (!s || runtime_is_inherited(s->rt))
         return;
-    /* What outlives the scope is started, oldest first, so that it lets go of its operands. */
-    for (size_t i = 0; i < s->count && runtime_is_open(s->rt); i++) {
-        double value;
-        rill_tensor *t = s->tensors[i];
-        if (atomic_load(&t->retains) > 0 && t->dtype && !tensor_is_constant(t, &value))
-            tensor_start(t);
-    }
+    for (size_t i = 0; i < s->count; i++)
+        if (atomic_load(&s->tensors[i]->retains) > 0)
+            start_survivor(s->tensors[i]);
     while (s->count > 0)
         tensor_unref(s->tensors[--s->count]);
 }
@@ -113,6 +117,7 @@ rill_tensor *rill_scope_exit(rill_scope *inner, rill_tensor *result)
     result =
         result ? scope_keep(inner->outer, tensor_ref(result))
                : rill_error(inner->outer, RILL_ERR_INVALID, "rill_scope_exit: the result is NULL");
+    start_survivor(result);
     rill_scope_free(inner);
     return result;
 }

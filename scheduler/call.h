@@ -37,7 +37,8 @@ enum {
     CALL_HAS_ID = 1 << 22,
     CALL_HAS_SCOPE = 1 << 23,
     CALL_HAS_EXTRA = 1 << 24, /* its storage is in `extra` */
-    CALL_BRIEF = 1 << 25
+    CALL_BRIEF = 1 << 25,
+    CALL_RETURNED = 1 << 26 /* is queued only to be finished */
 };
 
 /* One datum that a call names, and the call's place in its line. */

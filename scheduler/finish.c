@@ -77,6 +77,11 @@ static void count_off(struct worker *self, rill_group *group, int64_t count)
             group_destroy(group);
             return;
         }
+        if (self->lane && self->lane->device) { /* the user's callbacks may wait for this device */
+            parent->flags |= CALL_RETURNED;
+            ready_add(self, parent);
+            return;
+        }
         struct call_list unblocked = {0};
         group = LOAD_RELAXED(&parent->group);
         finish_retire(self, parent, &unblocked);

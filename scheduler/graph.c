@@ -8,15 +8,12 @@
 #include <rill/graph.h>
 #include <string.h>
 
-struct recorded {
-    rill_task task;
-    void *storage;
-};
-
 struct rill_graph {
     rill_runtime *rt;
-    struct recorded *tasks;
+    rill_task *tasks; /* each has one block of memory, which starts with its accesses */
     size_t count, capacity;
+    size_t *run_ends; /* of each run of tasks that differ only in name and argument */
+    size_t n_runs, run_capacity;
     struct failure *refusal; /* the first */
 };
 
@@ -29,26 +26,37 @@ rill_graph *rill_graph_new(rill_runtime *rt)
     return graph;
 }
 
+static bool are_alike(const rill_task *a, const rill_task *b)
+{
+    bool alike = a->cpu == b->cpu && a->n_access == b->n_access && a->arg_size == b->arg_size &&
+                 a->done == b->done && a->priority == b->priority && a->flags == b->flags;
+    for (size_t i = 0; alike && i < a->n_access; i++)
+        alike = a->access[i].data == b->access[i].data && a->access[i].mode == b->access[i].mode;
+    return alike;
+}
+
 static rill_status record(rill_graph *graph, rill_task task)
 {
     rill_status status = array_reserve(&graph->tasks, &graph->capacity, graph->count + 1,
                                        sizeof *graph->tasks, "a graph");
-    if (status)
+    if (status || (status = array_reserve(&graph->run_ends, &graph->run_capacity, graph->n_runs + 1,
+                                          sizeof(size_t), "a graph")))
         return status;
     size_t list_bytes = task.n_access * sizeof *task.access;
     size_t name_length = task.name ? strnlen(task.name, MAX_NAME) : 0;
     char *storage = alloc_zeroed(1, list_bytes + task.arg_size + name_length + 1, "a graph");
     if (!storage)
         return RILL_ERR_MEMORY;
-    if (task.n_access)
-        task.access = memcpy(storage, task.access, list_bytes);
+    task.access = task.n_access ? memcpy(storage, task.access, list_bytes) : (void *)storage;
     if (task.arg_size)
         task.arg = memcpy(storage + list_bytes, task.arg, task.arg_size);
     if (task.name)
         task.name = memcpy(storage + list_bytes + task.arg_size, task.name, name_length);
     for (size_t i = 0; i < task.n_access; i++)
         data_retain(task.access[i].data);
-    graph->tasks[graph->count++] = (struct recorded){task, storage};
+    graph->n_runs += !graph->count || !are_alike(&graph->tasks[graph->count - 1], &task);
+    graph->tasks[graph->count++] = task;
+    graph->run_ends[graph->n_runs - 1] = graph->count;
     return RILL_OK;
 }
 
@@ -98,9 +106,12 @@ rill_status rill_graph_replay(const rill_graph *graph, rill_group *group)
             group, RILL_TASK(.name = "replay"),
             is_ours ? failure_report(graph->refusal)
                     : rill_fail(RILL_ERR_INVALID, "the graph is NULL, or from another runtime"));
-    for (size_t i = 0; is_ours && i < graph->count; i++) {
-        const rill_task *task = &graph->tasks[i].task;
-        rill_status refused = graph->refusal
+    for (size_t i = 0, run = 0, done; is_ours && i < graph->count; i += MAX(done, 1)) {
+        const rill_task *task = &graph->tasks[i];
+        run += i == graph->run_ends[run];
+        done = graph->refusal ? 0 : submit_directly(self, group, task, graph->run_ends[run] - i);
+        rill_status refused = done ? RILL_OK
+                              : graph->refusal
                                   ? submit_refuse(group, task, failure_report(graph->refusal))
                                   : submit_users(self, group, task);
         status = refused ? refused : status; /* the last, whose message stands */
@@ -113,11 +124,13 @@ void rill_graph_free(rill_graph *graph)
 {
     if (!graph || runtime_is_inherited(graph->rt))
         return;
-    for (const struct recorded *r = graph->tasks; r < graph->tasks + graph->count; r++) {
-        for (size_t i = 0; i < r->task.n_access; i++)
-            rill_data_release(r->task.access[i].data);
-        free(r->storage);
+    for (size_t n = 0; n < graph->count; n++) {
+        const rill_task *task = &graph->tasks[n];
+        for (size_t i = 0; i < task->n_access; i++)
+            rill_data_release(task->access[i].data);
+        free((void *)task->access);
     }
+    free(graph->run_ends);
     free(graph->tasks);
     failure_release(graph->refusal);
     runtime_release(graph->rt);

@@ -104,7 +104,14 @@ bool lane_send(struct lane *lane, rill_call *call)
     bool served = lane->n_threads > 0;
     if (served) {
         atomic_fetch_add(&lane->rt->lane_sent, 1);
-        call_list_add(&lane->queue, call);
+        /* What follows from the lane's own work goes first, and so frees memory before more is
+         * taken. */
+        if (this_thread.seat && this_thread.seat->lane == lane && lane->queue.first) {
+            call->next = lane->queue.first;
+            lane->queue.first = call;
+        } else {
+            call_list_add(&lane->queue, call);
+        }
         lane->n_queued++;
         pthread_cond_signal(&lane->bell);
     }

@@ -81,7 +81,9 @@ static inline bool is_plainly_on_host(const rill_data *data)
 /* The usual case: nothing is cancelled, and every datum is sound, and on the host alone. */
 static ALWAYS_INLINE bool prepare_quickly(const rill_runtime *rt, rill_call *call)
 {
-    enum { UNUSUAL = CALL_COMMUTES | CALL_REDUCES | CALL_HOLD | CALL_SEES_TO_MARKS };
+    enum {
+        UNUSUAL = CALL_RETURNED | CALL_COMMUTES | CALL_REDUCES | CALL_HOLD | CALL_SEES_TO_MARKS
+    };
     if (call->flags & UNUSUAL || call->failure || rt->watched || LOAD_RELAXED(&rt->cancels))
         return false;
     for (size_t i = 0; i < call->n_buffers; i++)
@@ -164,6 +166,8 @@ static ALWAYS_INLINE bool perform(struct worker *self, rill_call *call, unsigned
 {
     rill_runtime *rt = self->rt;
     if (UNLIKELY(!prepare_quickly(rt, call))) {
+        if (call->flags & CALL_RETURNED)
+            return true;
         if (!prepare(self, call))
             return false;
         if (call->flags & CALL_HOLD)
@@ -218,17 +222,18 @@ rill_call *run_call(struct worker *self, rill_call *call)
 
 /* Between samples, a function's tasks could turn long and run one by one unnoticed. The coarse
  * clock, which ticks every few milliseconds and is cheap to read, catches the first of them. */
-static ALWAYS_INLINE void notice_long_run(struct worker *self, rill_task_fn *function,
+static ALWAYS_INLINE bool notice_long_run(struct worker *self, rill_task_fn *function,
                                           unsigned cost)
 {
     if ((cost & (COST_TINY | COST_SPAWNS)) != COST_TINY)
-        return;
+        return false;
     int64_t tick = clock_read(CLOCK_MONOTONIC_COARSE);
     if (tick == self->tick)
-        return;
+        return false;
     self->tick = tick;
     if (clock_now() - self->sampled_at > MILLISECOND)
         cost_set(&self->rt->costs, function, (cost & ~(unsigned)COST_SCORE) | (COST_TINY - 1));
+    return true;
 }
 
 static ALWAYS_INLINE void finish_own(struct worker *self, rill_call *call, rill_group *group)
@@ -293,32 +298,46 @@ static ALWAYS_INLINE bool take_idle_data(const rill_runtime *rt, rill_call *call
     return locked == n;
 }
 
-bool run_directly(struct worker *self, rill_group *group, const rill_task *task, unsigned cost)
+/* Returns whether the call is fit to be used again. */
+static ALWAYS_INLINE bool call_directly(struct worker *self, rill_call *call, rill_group *group,
+                                        const rill_task *task, unsigned cost)
 {
+    call->name = task_name(task);
+    call->index = group->submitted++;
+    call->arg = task->arg_size ? memcpy(call->storage, task->arg, task->arg_size) : task->arg;
+    bool samples = --self->until_sample <= 0;
+    if (UNLIKELY(samples))
+        call_observed(self, call);
+    else
+        call_function(self, call);
+    return !notice_long_run(self, task->cpu, cost) && !samples && !call->flags && !call->failure &&
+           !call->done && !LOAD_RELAXED(&self->rt->cancels);
+}
+
+size_t run_directly(struct worker *self, rill_group *group, const rill_task tasks[], size_t count,
+                    unsigned cost)
+{
+    const rill_task *task = tasks;
     rill_runtime *rt = self->rt;
     /* A task that may leave children behind must keep to the window. */
     if (!is_plain(rt, group, task) || group->unposted >= (int64_t)rt->settings.window)
-        return false;
+        return 0;
     rill_call *call = worker_new_call(self);
     if (UNLIKELY(!call))
-        return false;
+        return 0;
     call_init(call, group, task);
     call->n_access = call->n_buffers = (uint32_t)task->n_access;
     call->access = (struct access *)(call->storage + CALL_STORAGE) - FEW_ACCESSES;
     call->buffers = (void **)call->access - FEW_ACCESSES;
     if (!take_idle_data(rt, call, task)) {
         worker_recycle(self, call);
-        return false;
+        return 0;
     }
-    call->arg = task->arg_size ? memcpy(call->storage, task->arg, task->arg_size) : task->arg;
-    group->submitted++;
     group->unposted++;
     STORE_RELAXED(&self->begun, LOAD_RELAXED(&self->begun) + 1);
+    while (call_directly(self, call, group, task++, cost) && task < tasks + count) {
+    }
 
-    if (UNLIKELY(--self->until_sample <= 0))
-        call_observed(self, call);
-    else
-        call_function(self, call);
     bool outlives = call->flags & CALL_HAS_CHILDREN && group_in_flight(&call->children) > 0;
     if (UNLIKELY(outlives)) {
         snprintf(call->kept_name, sizeof call->kept_name, "%s", call->name);
@@ -326,6 +345,5 @@ bool run_directly(struct worker *self, rill_group *group, const rill_task *task,
     }
     if (!outlives || group_close(&call->children))
         finish_own(self, call, group);
-    notice_long_run(self, task->cpu, cost);
-    return true;
+    return (size_t)(task - tasks);
 }

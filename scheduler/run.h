@@ -12,8 +12,11 @@ rill_call *run_call(struct worker *self, rill_call *call);
 void run_at_once(struct worker *self, rill_call *call, unsigned cost);
 
 /* Submit, run and finish an unchecked task, if it is plain and nothing else is using its data. That
- * is how nearly all tiny tasks go, at half the cost. False if it has done nothing. */
-bool run_directly(struct worker *self, rill_group *group, const rill_task *task, unsigned cost);
+ * is how nearly all tiny tasks go, at half the cost. The tasks after it may follow in the same
+ * call, up to `count` in all, if they have its function and accesses. Returns how many it has run.
+ */
+size_t run_directly(struct worker *self, rill_group *group, const rill_task tasks[], size_t count,
+                    unsigned cost);
 
 /* Fail or skip the call if it cannot run, and return a device that must first download data that
  * it reads, if there is one. `here` has the bits of the copies that would do. */

@@ -359,7 +359,7 @@ COLD rill_status submit_refuse(rill_group *group, const rill_task *task, rill_st
     return rill_fail(status, "%s", cause.message);
 }
 
-static rill_status submit_in_full(struct worker *self, rill_group *group, const rill_task *task)
+rill_status submit_users(struct worker *self, rill_group *group, const rill_task *task)
 {
     rill_call *current = self->current;
     /* The group is busy serving another thread; and these are this task's children in any case. */
@@ -373,13 +373,13 @@ static rill_status submit_in_full(struct worker *self, rill_group *group, const 
     return RILL_OK;
 }
 
-rill_status submit_users(struct worker *self, rill_group *group, const rill_task *task)
+size_t submit_directly(struct worker *self, rill_group *group, const rill_task tasks[],
+                       size_t count)
 {
-    unsigned cost = cost_of(&self->rt->costs, task->cpu);
-    if (!task->flags && should_run_at_once(self, task, group, cost) &&
-        run_directly(self, group, task, cost))
-        return RILL_OK;
-    return submit_in_full(self, group, task);
+    unsigned cost = cost_of(&self->rt->costs, tasks->cpu);
+    return !tasks->flags && should_run_at_once(self, tasks, group, cost)
+               ? run_directly(self, group, tasks, count, cost)
+               : 0;
 }
 
 rill_status rill_submit(rill_group *group, const rill_task *task)
@@ -397,8 +397,10 @@ rill_status rill_submit(rill_group *group, const rill_task *task)
     struct worker *self = worker_enter(rt, &visit, __func__);
     if (UNLIKELY(!self))
         return submit_refuse(runtime_is_open(rt) ? group : NULL, task, last_error()->status);
-    status =
-        UNLIKELY(status) ? submit_refuse(group, task, status) : submit_users(self, group, task);
+    if (UNLIKELY(status))
+        submit_refuse(group, task, status);
+    else if (!submit_directly(self, group, task, 1))
+        status = submit_users(self, group, task);
     worker_leave(self, &visit);
     return status;
 }

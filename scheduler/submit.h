@@ -30,7 +30,11 @@ struct line *submit_line_for(rill_call *parent, rill_data *data, unsigned mode);
 /* What rill_submit() checks of a user's task before looking at any state. */
 rill_status submit_check_task(const rill_runtime *rt, const rill_task *task);
 
-/* rill_submit() from a seat, for a task that has our size. */
+/* run_directly(), if the first task is tiny and may run here. */
+size_t submit_directly(struct worker *self, rill_group *group, const rill_task tasks[],
+                       size_t count);
+
+/* rill_submit() from a seat, the long way, for a task that has our size. */
 rill_status submit_users(struct worker *self, rill_group *group, const rill_task *task);
 
 /* Report a refusal, whose message is set, everywhere that a failure would show. */

@@ -200,6 +200,30 @@ TEST_WITH_WORKERS(a_replay_is_like_submitting_again)
     EXPECT(a == expected_a && b == expected_b);
 }
 
+TASK(count_to_900)
+{
+    return ++CELL(0) == *(int *)arg && CELL(0) < 900 ? RILL_OK : RILL_ERR_TASK;
+}
+
+TEST_WITH_WORKERS(a_failure_within_a_replayed_run_is_that_tasks_alone)
+{
+    int64_t cell = 0;
+    rill_data *data = WRAP(cell);
+    rill_graph *graph = rill_graph_new(rt);
+    for (int i = 1; i <= 1000; i++)
+        OK(rill_graph_add(graph, RILL_TASK(.name = i == 900 ? "last" : "step", .cpu = count_to_900,
+                                           .arg = &i, .arg_size = sizeof i,
+                                           ACCESSES({data, RILL_READ_WRITE}))));
+    for (int round = 0; round < 5; round++) {
+        OK(rill_data_write(data, &(int64_t){0}, 8));
+        OK(rill_graph_replay(graph, group));
+        FAILS(rill_wait(group), RILL_ERR_TASK, "task \"last\" failed");
+        EXPECT(cell == 900 && rill_group_failure(group, 0)->index == 899);
+        EXPECT_EQ(rill_group_failure_count(group), 101);
+    }
+    rill_graph_free(graph);
+}
+
 TEST(a_graph_with_a_refused_task_does_not_replay)
 {
     start(NULL);

@@ -38,6 +38,53 @@ TEST(a_device_keeps_to_its_budget)
     OK(rill_eval(four()));
 }
 
+static atomic_int corners;
+
+static void read_the_result(void *result, rill_status status)
+{
+    float values[4];
+    OK(status);
+    OK(rill_read(*(rill_tensor **)result, values, sizeof values));
+    rill_release(*(rill_tensor **)result);
+    corners += (int)values[3];
+}
+
+TASK(start_on_the_device)
+{
+    rill_scope *scope = rill_call_scope(call);
+    rill_tensor *x = rill_from(scope, RILL_FLOAT32, RILL_SHAPE(4), (float[]){1, 2, 3, 4}, 16);
+    return rill_start(*(rill_tensor **)arg = rill_retain(rill_negative(scope, x)));
+}
+
+TEST_IF(a_done_callback_may_read_from_the_device, NEEDS_OPENCL)
+{
+    start_variant(0);
+    for (int i = 0; i < 20; i++)
+        OK(rill_submit(group,
+                       RILL_TASK(.cpu = start_on_the_device, .arg = &(rill_tensor *){0},
+                                 .arg_size = sizeof(rill_tensor *), .done = read_the_result)));
+    OK(rill_wait(group));
+    EXPECT_EQ(corners, -80);
+}
+
+TEST_IF(uploads_do_not_run_ahead_of_their_kernels, NEEDS_OPENCL)
+{
+    static float values[1 << 18];
+    start(RILL_OPTIONS(.device = test_device, .device_memory = 8 * MIB));
+    rill_tensor *sums[60];
+    for (int i = 0; i < 60; i++) {
+        values[0] = (float)i;
+        rill_tensor *x =
+            rill_from(s, RILL_FLOAT32, RILL_SHAPE(COUNT_OF(values)), values, sizeof values);
+        sums[i] = rill_retain(rill_sum(s, x, RILL_ALL_AXES, false));
+        rill_scope_clear(s);
+    }
+    for (int i = 0; i < 60; i++) {
+        EXPECT_EQ(array_download(sums[i]).values[0], i);
+        rill_release(sums[i]);
+    }
+}
+
 TEST(devices_can_be_counted_and_described)
 {
     size_t count;

@@ -84,6 +84,17 @@ TEST_EACH(nearest_agrees_with_a_plain_search, 2, ON_EACH_DEVICE)
     free(found);
 }
 
+TEST(nearest_stays_exact_for_large_images)
+{
+    static uint8_t images[2][64 * 64] = {{1}};
+    write_idx("train.gz", (uint32_t[]){2, 64, 64}, 3, images, sizeof images);
+    write_idx("train-labels", (uint32_t[]){2}, 1, "\0\1", 2);
+    write_idx("test", (uint32_t[]){1, 64, 64}, 3, images[1], sizeof images[1]);
+    write_idx("test-labels.gz", (uint32_t[]){1}, 1, "\1", 1);
+    EXPECT_EQ(run("nearest " FILES), 0);
+    EXPECT_TEXT(out, "correct: 1 of 1");
+}
+
 TEST_IF(nearest_scores_8497_on_fashion_mnist, NEEDS_DATASET | NOT_SANITIZED | ON_EACH_DEVICE)
 {
     EXPECT_THAT(run("RILL_STRICT=1 nearest --device %s", test_device) == 0, "%s", errors);

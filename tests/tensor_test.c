@@ -185,6 +185,23 @@ TEST_EACH(a_loop_that_never_reads_has_bounded_memory, 2, NOT_SANITIZED)
     rill_release(x);
 }
 
+TEST_EACH(small_results_do_not_keep_large_operands_alive, 2, ANYWHERE)
+{
+    static float values[1 << 18];
+    start(RILL_OPTIONS(.memory = 8 * MIB));
+    rill_tensor *sums[40];
+    for (int i = 0; i < 40; i++) {
+        rill_scope *inner = rill_scope_inner(s);
+        values[0] = (float)i;
+        rill_tensor *x =
+            rill_from(inner, RILL_FLOAT32, RILL_SHAPE(COUNT_OF(values)), values, sizeof values);
+        sums[i] = rill_scope_exit(inner, variant ? rill_sum(s, x, RILL_ALL_AXES, false)
+                                                 : rill_matmul(inner, x, x));
+    }
+    for (int i = 0; i < 40; i++)
+        EXPECT_FLOATS(sums[i], (float)(variant ? i : i * i));
+}
+
 /* ---- Same bits ---- */
 
 static bool stepwise; /* store every result, so that nothing is fused */

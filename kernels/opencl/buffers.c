@@ -13,6 +13,13 @@ rill_status buffer_allocate(void *state, size_t bytes, void **handle)
     struct buffer *buffer = calloc(1, sizeof *buffer);
     if (buffer)
         buffer->memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &code);
+    /* Most drivers allocate at first use. Using it now makes them fail here, where Rill can retry.
+     */
+    if (code == CL_SUCCESS && (code = clEnqueueWriteBuffer(device->copies, buffer->memory, CL_TRUE,
+                                                           0, 1, "", 0, NULL, NULL)) == CL_SUCCESS)
+        code = clFinish(device->copies);
+    if (code != CL_SUCCESS && buffer && buffer->memory)
+        clReleaseMemObject(buffer->memory);
     if (code != CL_SUCCESS)
         free(buffer);
     else
@@ -31,8 +38,7 @@ void buffer_release(void *state, void *handle)
 static rill_status transfer(struct device *device, const struct buffer *buffer, const void *from,
                             void *to, size_t bytes)
 {
-    cl_int code = buffer->busy_until > device->finishes ? clFinish(device->compute) : CL_SUCCESS;
-    device->finishes += buffer->busy_until > device->finishes;
+    cl_int code = buffer->busy_until > device->finishes ? wait_for_kernels(device) : CL_SUCCESS;
     rill_span span = {"copies", "copy", from ? "upload" : "download", device->host->now(),
                       0,        bytes};
     cl_command_queue queue = device->copies;

@@ -20,6 +20,7 @@ struct device {
     bool has_double, rounds_division, is_pocl, tracing;
 
     uint64_t finishes; /* times the compute queue has been waited for */
+    cl_int trouble;    /* from such a wait; some drivers say it only once */
     struct program *programs;
     bool blas_ready[2]; /* by whether it is for doubles */
     struct timing *first_timing, *last_timing;
@@ -36,6 +37,13 @@ static inline cl_mem buffer_use(const struct device *device, void *handle)
     struct buffer *buffer = handle;
     buffer->busy_until = device->finishes + 1;
     return buffer->memory;
+}
+
+static inline cl_int wait_for_kernels(struct device *device)
+{
+    cl_int code = clFinish(device->compute);
+    device->finishes++;
+    return device->trouble = device->trouble ? device->trouble : code;
 }
 
 /* errors.c: RILL_OK for CL_SUCCESS; otherwise a failure that says what was being done. */

@@ -142,8 +142,7 @@ static void close_device(void *state)
 static rill_status finish(void *state)
 {
     struct device *device = state;
-    cl_int code = clFinish(device->compute);
-    device->finishes++;
+    cl_int code = wait_for_kernels(device);
     timing_report(device);
     return checked(device->host, code, "waiting for its kernels");
 }

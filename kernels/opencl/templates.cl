@@ -7,6 +7,9 @@
 Value before(Index i PARAMETERS);
 Stored after(Index i, Value result PARAMETERS);
 
+/* Knowing the size, the compiler keeps to the registers that such a group may have. */
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+
 #define PLUS(a, b) ((Wrapping)(a) + (Wrapping)(b))
 #define TIMES(a, b) ((Wrapping)(a) * (Wrapping)(b))
 #define LARGER(a, b) ((b) > (a) || (b) != (b) ? (b) : (a))
@@ -41,7 +44,7 @@ ushort to_bfloat(float value)
 
 #if defined(MAP)
 
-kernel void first(global Stored *out, long count PARAMETERS)
+KERNEL first(global Stored *out, long count PARAMETERS)
 {
     Index i = get_global_id(0);
     if (i < count)
@@ -50,7 +53,7 @@ kernel void first(global Stored *out, long count PARAMETERS)
 
 #elif defined(FINISH)
 
-kernel void first(global Stored *out, global const Value *results, long count PARAMETERS)
+KERNEL first(global Stored *out, global const Value *results, long count PARAMETERS)
 {
     Index i = get_global_id(0);
     if (i < count)
@@ -87,8 +90,8 @@ Total combine(Total a, Total b)
 
 /* `lanes` work-items share one chunk of one output, and a group has GROUP / lanes of those.
  * Neighbouring items read neighbouring elements: along the extent if inner is 1, else across. */
-kernel void first(global Stored *out, global Total *partial, long outputs, long extent, long inner,
-                  long lanes, long chunk_rows, long chunks PARAMETERS)
+KERNEL first(global Stored *out, global Total *partial, long outputs, long extent, long inner,
+             long lanes, long chunk_rows, long chunks PARAMETERS)
 {
     local Total totals[GROUP];
     int item = get_local_id(0), width = GROUP / (int)lanes, apart = inner == 1 ? 1 : width;
@@ -122,7 +125,7 @@ kernel void first(global Stored *out, global Total *partial, long outputs, long 
     }
 }
 
-kernel void second(global Stored *out, global const Total *partial, long outputs, long chunks)
+KERNEL second(global Stored *out, global const Total *partial, long outputs, long chunks)
 {
     long output = get_global_id(0);
     if (output >= outputs)
@@ -159,7 +162,7 @@ Value across_lanes(local Value *shared, int lanes, Value value, bool largest)
         statement; \
     }
 
-kernel void first(global Stored *out, long rows, long extent, long lanes, Value epsilon PARAMETERS)
+KERNEL first(global Stored *out, long rows, long extent, long lanes, Value epsilon PARAMETERS)
 {
     local Value shared[GROUP];
     int lane = get_local_id(0) % (int)lanes;

@@ -149,8 +149,13 @@ rill_call *ready_take(struct worker *self)
     rill_call *call = take_mail(rt, (size_t)self->domain, 1);
     if (call)
         return call;
-    while ((call = deque_pop(&self->deque)) && !call_claim(call)) {
-    }
+    /* The newest is likeliest to be in cache. Among long tasks it matters more that old ones are
+     * not left to the end, where their successors would run one by one. */
+    if (self->takes_oldest)
+        call = steal_from(self);
+    else
+        while ((call = deque_pop(&self->deque)) && !call_claim(call)) {
+        }
     if (call || (call = take_mail(rt, (size_t)self->domain, 0)) || (call = steal(self)) ||
         (call = take_any_mail(self, INT32_MIN)))
         return call;

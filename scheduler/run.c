@@ -207,6 +207,7 @@ rill_call *run_call(struct worker *self, rill_call *call)
 
     struct call_list unblocked = {0};
     bool brief = call->flags & CALL_BRIEF;
+    self->takes_oldest = !brief && !LOAD_RELAXED(&call->parent);
     prefetch_lines(call);
     finish_retire(self, call, &unblocked);
     rill_call *next = unblocked.first ? ready_keep_one(self, &unblocked) : NULL;

@@ -28,6 +28,7 @@ struct worker {
     int64_t tally;
     uint64_t ids;
     int until_sample;
+    bool takes_oldest;        /* see ready_take() */
     int64_t sampled_at, tick; /* see run.c */
     /* Calls begun and finished at this seat. Storing `finished` releases the call's effects. */
     _Atomic uint64_t begun, finished;

@@ -81,8 +81,9 @@ static double smallest_efficient_task(int workers)
 {
     const double wanted = 0.8;
     double task_before = 0, efficiency_before = 0;
-    for (uint64_t turns = 64; turns < 1000000; turns = turns * 4 / 3) {
-        const struct workload *workload = workload_make("stencil", 256 + 6000000 / (turns + 200));
+    for (uint64_t turns = 128; turns < 1000000;
+         turns += efficiency_before < 0.5 ? turns : turns / 4) {
+        const struct workload *workload = workload_make("stencil", 256 + 4000000 / (turns + 1000));
         workload_set_delay(turns);
         double times[1 + REPEATS];
         for (int i = 0; i <= REPEATS; i++)

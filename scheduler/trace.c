@@ -205,9 +205,10 @@ rill_status trace_open(rill_runtime *rt)
     pthread_mutex_init(&trace->lock, NULL);
     trace->origin = clock_now();
     rt->trace = trace;
+    /* Some versions of Perfetto stop reading at a top-level key that they do not know. */
     print_out(trace,
-              "{\"rill_trace_version\":%d,\"traceEvents\":[\n"
-              "{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"args\":{\"name\":\"rill\"}}",
+              "{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,"
+              "\"args\":{\"name\":\"rill\",\"rill_trace_version\":%d}}",
               FORMAT_VERSION);
     FOR_EACH_WORKER (worker, rt->workers)
         if (worker->index < rt->settings.workers)

@@ -63,7 +63,9 @@ static void stop_and_load(const char *name)
     trace = json_load_file(scratch(name), 0, &error);
     EXPECT_THAT(trace, "line %d: %s", error.line, error.text);
     events = json_object_get(trace, "traceEvents");
-    EXPECT_EQ(json_integer_value(json_object_get(trace, "rill_trace_version")), 1);
+    const json_t *header = json_object_get(json_array_get(events, 0), "args");
+    EXPECT_EQ(json_integer_value(json_object_get(header, "rill_trace_version")), 1);
+    EXPECT_TEXT(json_object_iter_key(json_object_iter(trace)), "traceEvents");
     expect_spans_to_nest();
 }
 

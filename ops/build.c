@@ -216,7 +216,7 @@ static bool restride(const rill_tensor *x, rill_shape shape, int64_t strides[])
 
 rill_tensor *build_reshaped(rill_scope *s, rill_tensor *x, rill_shape shape)
 {
-    int64_t strides[MAX_RANK];
+    int64_t strides[MAX_RANK] = {0};
     if (is_error(x) || shape_equal(tensor_shape(x), shape))
         return x;
     if (tensor_count(x) == 0 || !restride(x, shape, strides)) {

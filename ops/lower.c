@@ -113,7 +113,7 @@ void tensor_start(rill_tensor *t)
     rill_data *result = data_new_shared(t->rt, tensor_bytes(t), held.op->name);
     struct failure *failure = result ? compute(t, &held, result) : failure_from_last_error();
     held_release(&held);
-    if (failure) {
+    if (!result || failure) {
         rill_data_release(result);
         result = NULL;
     } else {

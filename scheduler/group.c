@@ -240,6 +240,9 @@ static rill_status wait_in_flight(rill_group *group, int64_t deadline, const cha
     else if (group_in_flight(group) > 0)
         status = wait_until(
             self, &(struct wait){.goal = WAIT_GROUP, .group = group, .deadline = deadline});
+    if (status == RILL_ERR_TIMEOUT)
+        rill_fail(status, "%s: timed out with %lld tasks unfinished", function,
+                  (long long)group_in_flight(group));
     /* The task may now return, so its deadlocked children must not start on its stack. */
     if (status == RILL_ERR_INVALID && waiter && waiter == group->parent)
         rill_group_cancel(group);

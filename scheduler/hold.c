@@ -159,7 +159,9 @@ static rill_status write_later(struct worker *self, rill_data *data, const void 
                                const char *function)
 {
     rill_data *staged = data_create(self->rt, data->bytes, DATA_OWNED, function);
-    rill_status status = staged ? write_now(self, staged, in, function) : last_error()->status;
+    if (!staged)
+        return last_error()->status;
+    rill_status status = write_now(self, staged, in, function);
     if (!status)
         status = data_copy(data, staged, function);
     rill_data_release(staged);

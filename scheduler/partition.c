@@ -32,7 +32,7 @@ rill_status partition_admit(rill_call *call)
     struct line *whole = partition ? call_access(call, partition->access->data)->line : NULL;
     bool joins = call->flags & CALL_JOIN;
     for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
-        bool ours = joins && a->line == whole && a->line->partition == partition;
+        bool ours = joins && whole && a->line == whole && a->line->partition == partition;
         if (a->line->state != LINE_OPEN && !ours)
             return rill_fail(RILL_ERR_INVALID, "%s %s", DATA_TEXT(a->data),
                              a->line->state == LINE_SPLIT ? "is split; join it first"

@@ -25,11 +25,10 @@ static inline bool goal_is_met(struct worker *self, const struct wait *wait)
         self->tally_group = NULL;
         self->tally = 0;
     }
+    bool few_enough = wait->group && group_in_flight(wait->group) <= wait->level;
     switch (wait->goal) {
-    case WAIT_GROUP: return group_in_flight(wait->group) <= wait->level;
-    case WAIT_BACKLOG:
-        return group_in_flight(wait->group) <= wait->level ||
-               atomic_load(&rt->memory.backlog) <= BACKLOG_LIMIT;
+    case WAIT_GROUP: return few_enough;
+    case WAIT_BACKLOG: return few_enough || atomic_load(&rt->memory.backlog) <= BACKLOG_LIMIT;
     case WAIT_BUDGET: return atomic_load(&rt->memory.charged) + wait->bytes <= rt->settings.memory;
     case WAIT_HOLD: return hold_is_granted(wait->hold);
     case WAIT_ALL: return nothing_in_flight(rt);
@@ -164,8 +163,7 @@ rill_status wait_until(struct worker *self, struct wait *wait)
         wait->id = worker_new_id(self);
     while (!status && !goal_is_met(self, wait)) {
         if (UNLIKELY(late)) {
-            status = rill_fail(RILL_ERR_TIMEOUT, "the wait timed out with %lld tasks unfinished",
-                               (long long)group_in_flight(wait->group));
+            status = RILL_ERR_TIMEOUT;
         } else if (next || (next = find(self, wait, false))) {
             next = run_call(self, next);
             if (next && wait->id && !needs_call(wait, next)) {

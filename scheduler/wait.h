@@ -25,7 +25,8 @@ struct wait {
     uint64_t id;       /* set if it may run only what it needs */
 };
 
-/* RILL_ERR_TIMEOUT if it gave up as asked; RILL_ERR_INVALID if the goal can never be met. */
+/* RILL_ERR_TIMEOUT, with no message, if it gave up as asked; RILL_ERR_INVALID if the goal can never
+ * be met. */
 rill_status wait_until(struct worker *self, struct wait *wait);
 
 #endif

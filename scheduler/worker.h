@@ -98,7 +98,7 @@ static ALWAYS_INLINE struct worker *worker_enter(rill_runtime *rt, struct visit 
     visit->seated = NULL;
     if (rt && self && self->rt == rt)
         return self;
-    if (runtime_check(rt, function))
+    if (runtime_check(rt, function) || !rt)
         return NULL;
     if (self && (self = worker_here(rt)))
         return self;

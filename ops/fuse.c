@@ -106,11 +106,17 @@ static int emit_op(struct fusion *f, const rill_tensor *t, const struct held *he
 
 /* ---- What to fold ---- */
 
-/* An op is computed within another kernel at most once, and never once for each repeat of a
+static bool is_used_once(rill_tensor *t)
+{
+    return atomic_load(&t->uses) <= 1;
+}
+
+/* A shared op is computed within another kernel at most once, and no op once for each repeat of a
  * broadcast, so fusion at most doubles the work. */
 static bool may_fold(const struct fusion *f, rill_tensor *t)
 {
-    return !f->shallow && t->device == f->job->device && !atomic_load(&t->folded) &&
+    return !f->shallow && t->device == f->job->device &&
+           (is_used_once(t) || !atomic_load(&t->folded)) &&
            tensor_count(t) == shape_count(f->shape);
 }
 
@@ -118,11 +124,6 @@ static bool takes_after_map(const struct op *op)
 {
     return op->kind == RILL_KERNEL_MATMUL || op->kind == RILL_KERNEL_SOFTMAX ||
            op->kind == RILL_KERNEL_STANDARDIZE;
-}
-
-static bool is_used_once(rill_tensor *t)
-{
-    return atomic_load(&t->uses) <= 1;
 }
 
 /* Whether `t` could be stored by a kernel beneath it, with its own map as the `after`. */
@@ -149,7 +150,9 @@ static int emit_unseen(struct fusion *f, rill_tensor *t, bool sole_use)
         *f->core = (struct core){tensor_ref(t), held};
         return emit(f, (rill_step){.opcode = RILL_OP_RESULT, .dtype = (uint8_t)t->dtype});
     }
-    foldable = foldable && held.op->kind == RILL_KERNEL_MAP && (may_absorb || !ends_a_kernel(f, t));
+    /* A map that only a `before` needs is best not stored at all, even by a kernel beneath it. */
+    bool stays_here = may_absorb || (sole_use && !f->core);
+    foldable = foldable && held.op->kind == RILL_KERNEL_MAP && (stays_here || !ends_a_kernel(f, t));
     int step =
         foldable || held.op == &constant_op ? emit_op(f, t, &held, sole_use) : emit_load(f, t);
     held_release(&held);

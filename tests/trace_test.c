@@ -158,6 +158,18 @@ TEST_IF(neighbouring_ops_become_one_kernel, ON_EACH_DEVICE)
     EXPECT_EQ(count_spans("compile", "CLBlast sgemm", NULL), on_cpu() ? 0 : 1);
 }
 
+TEST(a_shared_chain_is_stored_once_and_a_reduced_one_never)
+{
+    start(RILL_OPTIONS(.trace = scratch("trace.json")));
+    rill_tensor *x = ones(8, 8), *shared = rill_abs(s, rill_negative(s, x));
+    EXPECT_EQ(total_of(shared), 64);
+    EXPECT_EQ(total_of(rill_square(s, rill_matmul(s, shared, x))), 64 * 64);
+    stop_and_load("trace.json");
+    EXPECT(count_spans("op", "negative+abs", NULL) == 1 &&
+           count_spans("op", "square+sum", NULL) == 1);
+    EXPECT_EQ(count_spans("op", NULL, NULL), 4);
+}
+
 TEST_IF(one_program_serves_all_sizes_and_constants, NEEDS_OPENCL)
 {
     start(RILL_OPTIONS(.trace = scratch("trace.json"), .device = test_device));

@@ -4,11 +4,11 @@
 #include "kernels/cpu/blas.h"
 #include "kernels/cpu/tail.h"
 
-/* OpenBLAS repacks both operands for each tile, so large tiles waste least: at 256 a side that
- * costs a fifth of the time, and at 1024 a twentieth. Tiles shrink only to make enough parts. */
+/* OpenBLAS repacks both operands for each tile, so large tiles waste least: about a tenth of the
+ * time at 512 a side, and a twentieth at 1024. Tiles shrink only to make enough parts. */
 static const struct {
     int64_t side, until_parts;
-} shrink_to[] = {{1024, INT64_MAX}, {512, 16}, {256, 8}, {64, 2}};
+} shrink_to[] = {{2048, INT64_MAX}, {1024, 32}, {512, 16}, {256, 8}, {64, 2}};
 
 /* Multiply-adds that are worth a part of their own: about ten microseconds. */
 #define PART_WORK (INT64_C(1) << 19)

@@ -47,10 +47,10 @@ static inline bool cost_is_settled(unsigned cost)
     return cost & COST_TINY || (cost & (COST_SCORE | COST_BRIEF)) == COST_BRIEF;
 }
 
-/* Primes, so as not to fall in step with a program's pattern. */
+/* Primes, so as not to fall in step with a program's pattern. Timing a long task costs nothing. */
 static inline int cost_sample_interval(unsigned cost)
 {
-    return cost & COST_TINY ? 61 : 23;
+    return cost & COST_TINY ? 61 : cost & COST_BRIEF ? 23 : 1;
 }
 
 static inline unsigned cost_after(unsigned cost, int64_t nanoseconds, bool spawned)

@@ -146,6 +146,7 @@ static __attribute__((noinline)) void call_observed(struct worker *self, rill_ca
     call_function(self, call);
     int64_t end = clock_now();
     self->sampled_at = end;
+    self->sampled_length = end - start;
     unsigned cost = cost_after(cost_of(&rt->costs, call->function), end - start,
                                call->flags & CALL_HAS_CHILDREN);
     if (!(call->flags & (CALL_EAGER | CALL_QUEUED)))

@@ -25,6 +25,9 @@
 
 /* Waking a thread costs about this much, so an idle one looks for work this long first. */
 #define SPIN_TIME (50 * MICROSECOND)
+/* After a longer task it looks for as long as that took, up to this: the task that it waits for is
+ * likely to be as long, and a core that has slept is slow to wake. */
+#define SPIN_LONGEST MILLISECOND
 /* A sleeping wait checks for deadlock at intervals that double between these. */
 #define NAP_SHORTEST MILLISECOND
 #define NAP_LONGEST (100 * MILLISECOND)

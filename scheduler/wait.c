@@ -67,14 +67,16 @@ static rill_call *find(struct worker *self, struct wait *wait, bool thoroughly)
 static rill_call *spin(struct worker *self, struct wait *wait)
 {
     int64_t start = clock_now(), search_after = MICROSECOND / 2;
-    for (int64_t spent = 0; spent < SPIN_TIME; spent = clock_now() - start) {
+    int64_t patience = MIN(MAX(self->sampled_length, SPIN_TIME), SPIN_LONGEST);
+    self->sampled_length = 0;
+    for (int64_t spent = 0; spent < patience; spent = clock_now() - start) {
         for (int i = 0; i < 4; i++)
             cpu_relax();
         if (goal_is_met(self, wait))
             break;
         bool search = spent >= search_after;
         if (search) {
-            search_after = 4 * spent;
+            search_after = spent + MIN(3 * spent, SPIN_TIME);
             if (spent > SPIN_TIME / 8)
                 sched_yield(); /* whoever has the work may be waiting for this CPU */
         }

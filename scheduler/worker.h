@@ -30,6 +30,7 @@ struct worker {
     int until_sample;
     bool takes_oldest;        /* see ready_take() */
     int64_t sampled_at, tick; /* see run.c */
+    int64_t sampled_length;   /* until it next runs out of work */
     /* Calls begun and finished at this seat. Storing `finished` releases the call's effects. */
     _Atomic uint64_t begun, finished;
 

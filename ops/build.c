@@ -47,7 +47,7 @@ rill_status op_check_dtype(const char *op, rill_dtype dtype, unsigned kinds)
     if (dtypes[dtype].kind & kinds)
         return RILL_OK;
     return rill_fail(RILL_ERR_INVALID, "%s: needs %s, not %s; convert with rill_astype()", op,
-                     kinds == KIND_BOOL    ? "bool"
+                     kinds == KIND_BOOL ? "bool"
                      : kinds == KIND_FLOAT ? "a floating-point dtype"
                                            : "a numeric dtype",
                      dtypes[dtype].name);

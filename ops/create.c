@@ -7,7 +7,7 @@
 
 static rill_status check_layout(const char *op, rill_dtype dtype, rill_shape shape, size_t bytes)
 {
-    rill_status status = op_check_dtype(op, dtype, KIND_ANY);
+    rill_status status = op_check_dtype(op, dtype, KIND_ORDERED);
     if (status || (status = shape_check(op, shape)))
         return status;
     size_t needed = (size_t)shape_count(shape) * dtypes[dtype].size;
@@ -89,7 +89,7 @@ rill_tensor *rill_full(rill_scope *s, rill_dtype dtype, rill_shape shape, double
     rill_tensor *refusal = op_refusal(s, "full", 0, NULL);
     if (refusal)
         return refusal;
-    if (op_check_dtype("full", dtype, KIND_ANY) || shape_check("full", shape))
+    if (op_check_dtype("full", dtype, KIND_ORDERED) || shape_check("full", shape))
         return scope_fail(s);
     if (!dtype_holds(dtype, value))
         return rill_error(s, RILL_ERR_INVALID, "full: %s cannot hold %.17g", dtypes[dtype].name,

@@ -59,7 +59,7 @@ rill_tensor *rill_astype(rill_scope *s, rill_tensor *x, rill_dtype dtype)
     rill_tensor *refusal = op_refusal_to_compute(s, "astype", 1, &x);
     if (refusal)
         return refusal;
-    if (op_check_dtype("astype", dtype, KIND_ANY))
+    if (op_check_dtype("astype", dtype, KIND_ORDERED))
         return scope_fail(s);
     double value;
     if (x->is_scalar && tensor_is_constant(x, &value) && dtype_holds(dtype, value))

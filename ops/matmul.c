@@ -88,7 +88,7 @@ rill_tensor *rill_matmul(rill_scope *s, rill_tensor *a, rill_tensor *b)
     rill_dtype dtype;
     struct dims dims;
     if (result_shape(a, b, &dims) || op_promote("matmul", 2, operands, &dtype) ||
-        op_check_dtype("matmul", dtype, KIND_NUMBER))
+        op_check_dtype("matmul", dtype, KIND_REAL))
         return scope_fail(s);
     rill_shape shape = dims_shape(&dims);
     if (a->dims[a->rank - 1] == 0 || shape_count(shape) == 0)

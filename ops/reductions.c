@@ -43,7 +43,7 @@ static rill_tensor *gather_axes(rill_scope *s, rill_tensor *x, const bool reduce
 static rill_dtype total_dtype(rill_dtype dtype)
 {
     unsigned kind = dtypes[dtype].kind;
-    return kind == KIND_FLOAT ? dtype : kind == KIND_UNSIGNED ? RILL_UINT64 : RILL_INT64;
+    return kind == KIND_FLOAT ? dtype : kind == RILL_KIND_UNSIGNED ? RILL_UINT64 : RILL_INT64;
 }
 
 static rill_tensor *reduce(rill_scope *s, const struct op *op, rill_tensor *x, rill_axes axes,

@@ -27,7 +27,7 @@ typedef enum rill_opcode {
     RILL_OP_LOAD = 0,     /**< an element of inputs[args[0]]; bool is normalised to 0 or 1 */
     RILL_OP_CONSTANT = 1, /**< the step's `constant` */
     RILL_OP_RESULT = 2,   /**< in an `after` map, the kernel's own result */
-    RILL_OP_CAST = 3,     /**< as rill_astype(). Only loads and casts use 16-bit floats. */
+    RILL_OP_CAST = 3, /**< as rill_astype(). Only loads and casts use floats of 16 bits or fewer. */
     /* The rest are the ops of the same name, on operands of one dtype. */
     RILL_OP_WHERE = 4,
     RILL_OP_NEGATIVE = 5,
@@ -51,7 +51,50 @@ typedef enum rill_opcode {
     RILL_OP_GREATER_EQUAL = 23,
     RILL_OP_LOGICAL_AND = 24,
     RILL_OP_LOGICAL_OR = 25,
-    RILL_OP_LOGICAL_NOT = 26
+    RILL_OP_LOGICAL_NOT = 26,
+    RILL_OP_FLOOR_DIVIDE = 27,
+    RILL_OP_REMAINDER = 28,
+    RILL_OP_POW = 29,
+    RILL_OP_SIGN = 30,
+    RILL_OP_FLOOR = 31,
+    RILL_OP_CEIL = 32,
+    RILL_OP_TRUNC = 33,
+    RILL_OP_ROUND = 34,
+    RILL_OP_BITWISE_AND = 35,
+    RILL_OP_BITWISE_OR = 36,
+    RILL_OP_BITWISE_XOR = 37,
+    RILL_OP_BITWISE_LEFT_SHIFT = 38,
+    RILL_OP_BITWISE_RIGHT_SHIFT = 39,
+    RILL_OP_BITWISE_INVERT = 40,
+    RILL_OP_SIGNBIT = 41,
+    RILL_OP_COPYSIGN = 42,
+    RILL_OP_HYPOT = 43,
+    RILL_OP_ATAN2 = 44,
+    RILL_OP_EXPM1 = 45,
+    RILL_OP_LOG1P = 46,
+    RILL_OP_LOG2 = 47,
+    RILL_OP_LOG10 = 48,
+    RILL_OP_SIN = 49,
+    RILL_OP_COS = 50,
+    RILL_OP_TAN = 51,
+    RILL_OP_ASIN = 52,
+    RILL_OP_ACOS = 53,
+    RILL_OP_ATAN = 54,
+    RILL_OP_SINH = 55,
+    RILL_OP_COSH = 56,
+    RILL_OP_ASINH = 57,
+    RILL_OP_ACOSH = 58,
+    RILL_OP_ATANH = 59,
+    RILL_OP_ERF = 60,
+    RILL_OP_GELU = 61,
+    RILL_OP_REAL = 62,
+    RILL_OP_IMAG = 63,
+    RILL_OP_COMPLEX = 64,
+    /** The int64 position that a load of inputs[args[0]] would read. That input has no buffer. */
+    RILL_OP_INDEX = 65,
+    /** Threefry-2x32 with 20 rounds, of a counter and a key. In each uint64, word 0 is the low
+       half. */
+    RILL_OP_RANDOM = 66
 } rill_opcode;
 
 /** One value of a map. It is rounded to its dtype, and never contracted with another step. */
@@ -94,7 +137,22 @@ typedef enum rill_kernel_kind {
     /* Row normalisations: see `before` as [outer, extent], and store `after` of the result. */
     RILL_KERNEL_SOFTMAX = 7,
     RILL_KERNEL_STANDARDIZE = 8, /**< (x - mean) / sqrt(variance + epsilon) */
-    RILL_KERNEL_MATMUL = 9       /**< stores `after` of the product */
+    RILL_KERNEL_MATMUL = 9,      /**< stores `after` of the product */
+    /* Scans: see `before` as [outer, extent, inner], and store its running totals along the extent.
+     */
+    RILL_KERNEL_CUMULATIVE_SUM = 10,
+    RILL_KERNEL_CUMULATIVE_PROD = 11,
+    /* Sorts: see `before` as [outer, extent], and store the int64 indices that put each row in
+     * order. Equal values keep their order, and NaN is the largest. */
+    RILL_KERNEL_SORT_UP = 12,
+    RILL_KERNEL_SORT_DOWN = 13,
+    /** Stores [outer, count, inner] of `values`, which is [outer, extent, inner], by `indices`. */
+    RILL_KERNEL_GATHER = 14,
+    /** Stores `before` as [outer, extent, inner], and adds `values` to it in order, by `indices`.
+     */
+    RILL_KERNEL_SCATTER = 15,
+    /** Stores `before` only at the positions that `target` gives, no two of which are the same. */
+    RILL_KERNEL_PLACE = 16
 } rill_kernel_kind;
 
 /** One side of a product. Each stride fits an int. */
@@ -112,6 +170,14 @@ typedef struct rill_product {
     rill_matrix a, b;
 } rill_product;
 
+/** Where a gather reads or a scatter adds. An index out of range must fail the kernel. */
+typedef struct rill_indexing {
+    int64_t count;
+    rill_operand indices; /**< int64, [outer, count, inner]; each is a position along the extent */
+    rill_operand values;  /**< of the kernel's dtype, with three axes */
+    bool wraps;           /**< a negative index counts from the end */
+} rill_indexing;
+
 typedef struct rill_kernel {
     const char *name;
     rill_kernel_kind kind;
@@ -121,6 +187,8 @@ typedef struct rill_kernel {
     int64_t outer, extent, inner;
     double epsilon;
     const rill_product *product;
+    const rill_indexing *indexing;
+    const rill_map *target; /**< one RILL_OP_INDEX step, with as many elements as `before` */
 } rill_kernel;
 
 /* ---- What Rill offers a backend. ---- */

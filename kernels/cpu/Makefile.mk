@@ -1,9 +1,11 @@
 libcore_la_SOURCES += \
-	%D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/entry.h %D%/evaluate.c %D%/evaluate.h \
-	%D%/map.c %D%/matmul.c %D%/reduce.c %D%/rows.c %D%/simd.h %D%/tail.h
+	%D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/cursor.h %D%/entry.h %D%/evaluate.c \
+	%D%/evaluate.h %D%/indexing.c %D%/map.c %D%/matmul.c %D%/reader.h %D%/reduce.c %D%/rows.c \
+	%D%/scalar.c %D%/scan.c %D%/simd.h %D%/sort.c %D%/tail.h
 
 # The vector loops, once for each instruction set that backend.c chooses from.
-SIMD_FILES = %D%/simd/elementwise.c %D%/simd/folds.c %D%/simd/maths.h %D%/simd/types.h
+SIMD_FILES = %D%/simd/elementwise.c %D%/simd/folds.c %D%/simd/functions.c %D%/simd/loops.h \
+	%D%/simd/maths.h %D%/simd/types.h
 # Instrumented builds cannot vectorise, which Clang would warn of.
 SIMD_FLAGS = $(AM_CFLAGS) -fopenmp-simd -fwrapv -fno-math-errno -fno-trapping-math -Wno-pass-failed
 

@@ -29,20 +29,23 @@ static bool has_avx512(void)
 }
 #endif
 
+#define LOOPS(isa) &elementwise_##isa, &functions_##isa, &folds_##isa
+
 /* Best first. The compiler flags for each are in this folder's Makefile fragment. */
 static const struct isa {
     const char *name;
     bool (*is_supported)(void);
     const struct elementwise_loops *elementwise;
+    op_loops *functions;
     const struct fold_loops *folds;
 } isas[] = {
 #if defined(__x86_64__)
-    {"avx512", has_avx512, &elementwise_avx512, &folds_avx512},
-    {"avx2", has_avx2, &elementwise_avx2, &folds_avx2},
+    {"avx512", has_avx512, LOOPS(avx512)},
+    {"avx2", has_avx2, LOOPS(avx2)},
 #elif defined(__aarch64__)
-    {"neon", always, &elementwise_baseline, &folds_baseline}, /* it is part of the baseline */
+    {"neon", always, LOOPS(baseline)}, /* it is part of the baseline */
 #endif
-    {"baseline", always, &elementwise_baseline, &folds_baseline},
+    {"baseline", always, LOOPS(baseline)},
 };
 
 static const struct isa *choose_isa(const char *wanted)
@@ -71,8 +74,8 @@ static rill_status open_cpu(rill_device *device, size_t index, const rill_option
     struct cpu *cpu = *state = alloc_zeroed(1, sizeof *cpu, "the CPU backend");
     if (!cpu)
         return RILL_ERR_MEMORY;
-    *cpu = (struct cpu){atomic_load(&the_host), device, isa->elementwise, isa->folds,
-                        options->keep_blas_threads};
+    *cpu = (struct cpu){atomic_load(&the_host), device,     isa->elementwise,
+                        isa->functions,         isa->folds, options->keep_blas_threads};
     char blas[128];
     blas_describe(blas, sizeof blas);
     snprintf(info->description, sizeof info->description, "instruction set %s, %s", isa->name,
@@ -94,6 +97,13 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_SOFTMAX:
     case RILL_KERNEL_STANDARDIZE: return cpu_rows(state, kernel, buffers);
     case RILL_KERNEL_MATMUL: return cpu_matmul(state, kernel, buffers);
+    case RILL_KERNEL_CUMULATIVE_SUM:
+    case RILL_KERNEL_CUMULATIVE_PROD: return cpu_scan(state, kernel, buffers);
+    case RILL_KERNEL_SORT_UP:
+    case RILL_KERNEL_SORT_DOWN: return cpu_sort(state, kernel, buffers);
+    case RILL_KERNEL_GATHER: return cpu_gather(state, kernel, buffers);
+    case RILL_KERNEL_SCATTER: return cpu_scatter(state, kernel, buffers);
+    case RILL_KERNEL_PLACE: return cpu_place(state, kernel, buffers);
     default: return cpu_reduce(state, kernel, buffers);
     }
 }

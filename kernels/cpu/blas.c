@@ -76,11 +76,14 @@ void blas_gemm(const struct gemm *g)
     int a_lead = (int)g->a_layout->lead, b_lead = (int)g->b_layout->lead;
     while (sem_wait(&callers)) {
     } /* interrupted by a signal */
-    if (g->dtype == RILL_FLOAT32)
-        cblas_sgemm(CblasRowMajor, a_order, b_order, g->m, g->n, g->k, 1, g->a, a_lead, g->b,
-                    b_lead, 0, g->c, g->c_lead);
-    else
-        cblas_dgemm(CblasRowMajor, a_order, b_order, g->m, g->n, g->k, 1, g->a, a_lead, g->b,
-                    b_lead, 0, g->c, g->c_lead);
+#define GEMM(function, one, zero)                                                                \
+    function(CblasRowMajor, a_order, b_order, g->m, g->n, g->k, one, g->a, a_lead, g->b, b_lead, \
+             zero, g->c, g->c_lead)
+    switch (g->dtype) {
+    case RILL_FLOAT32: GEMM(cblas_sgemm, 1, 0); break;
+    case RILL_FLOAT64: GEMM(cblas_dgemm, 1, 0); break;
+    case RILL_COMPLEX64: GEMM(cblas_cgemm, (float[2]){1}, (float[2]){0}); break;
+    default: GEMM(cblas_zgemm, (double[2]){1}, (double[2]){0});
+    }
     sem_post(&callers);
 }

@@ -12,7 +12,7 @@ void blas_detach(void);
 void blas_use_one_thread(void);
 void blas_describe(char *text, size_t size);
 
-/* c = a b, row-major, in float32 or float64. No size is 0. */
+/* c = a b, row-major, in a real or complex dtype of float32 or float64. No size is 0. */
 struct gemm {
     rill_dtype dtype;
     int m, n, k;

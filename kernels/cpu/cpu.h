@@ -12,6 +12,7 @@ struct cpu {
     const rill_host *host;
     rill_device *device;
     const struct elementwise_loops *elementwise;
+    op_loops *functions;
     const struct fold_loops *folds;
     bool keep_blas_threads;
 };
@@ -19,6 +20,20 @@ struct cpu {
 typedef rill_status cpu_kernel_fn(const struct cpu *cpu, const rill_kernel *kernel,
                                   void *const buffers[]);
 
-cpu_kernel_fn cpu_map, cpu_reduce, cpu_rows, cpu_matmul;
+cpu_kernel_fn cpu_map, cpu_place, cpu_reduce, cpu_scan, cpu_rows, cpu_matmul, cpu_sort, cpu_gather,
+    cpu_scatter;
+
+static inline block_fn *cpu_cast_loop(const struct cpu *cpu, rill_dtype from, rill_dtype to)
+{
+    block_fn *loop = cpu->elementwise->casts[from][to];
+    return loop ? loop : scalar_casts[from][to];
+}
+
+static inline block_fn *cpu_op_loop(const struct cpu *cpu, rill_opcode opcode, rill_dtype dtype)
+{
+    block_fn *loop = cpu->elementwise->ops[opcode][dtype];
+    loop = loop ? loop : (*cpu->functions)[opcode][dtype];
+    return loop ? loop : scalar_ops[opcode][dtype];
+}
 
 #endif

@@ -1,6 +1,7 @@
 #include "kernels/cpu/evaluate.h"
 
 #include "base/shape.h"
+#include "kernels/cpu/cursor.h"
 
 #include <string.h>
 
@@ -11,16 +12,15 @@ static size_t size_of(const rill_step *step)
     return dtypes[step->dtype].size;
 }
 
-static block_fn *loop_for(const struct elementwise_loops *loops, const rill_map *map,
-                          const rill_step *step)
+static block_fn *loop_for(const struct cpu *cpu, const rill_map *map, const rill_step *step)
 {
     if (step->opcode == RILL_OP_LOAD && step->dtype == RILL_BOOL)
-        return loops->casts[RILL_UINT8][RILL_BOOL];
+        return cpu_cast_loop(cpu, RILL_UINT8, RILL_BOOL);
     if (step->n_args == 0)
         return NULL;
     rill_dtype operand = map->steps[step->args[step->n_args - 1]].dtype;
-    return step->opcode == RILL_OP_CAST ? loops->casts[operand][step->dtype]
-                                        : loops->ops[step->opcode][operand];
+    return step->opcode == RILL_OP_CAST ? cpu_cast_loop(cpu, operand, step->dtype)
+                                        : cpu_op_loop(cpu, step->opcode, operand);
 }
 
 /* A step takes over the place of a dead one of its size. Constants are filled once, and stay. */
@@ -59,7 +59,7 @@ void plan_init(struct plan *plan, const struct cpu *cpu, const rill_map *map, vo
     for (size_t i = 0; i < map->n_inputs; i++)
         plan->is_dense[i] = strides_are_row_major(shape, map->inputs[i].strides);
     for (size_t i = 0; i < map->n_steps; i++)
-        plan->loops[i] = loop_for(cpu->elementwise, map, &map->steps[i]);
+        plan->loops[i] = loop_for(cpu, map, &map->steps[i]);
     assign_places(plan);
 }
 
@@ -76,12 +76,10 @@ rill_status evaluator_open(struct evaluator *evaluator, const struct plan *plan)
     evaluator->scratch = scratch;
     for (size_t i = 0; i < plan->map->n_steps; i++) {
         const rill_step *step = &plan->map->steps[i];
-        if (step->opcode != RILL_OP_CONSTANT)
-            continue;
-        uint64_t aligned;
-        memcpy(&aligned, step->constant, sizeof aligned);
-        cpu->elementwise->gathers[size_of(step)](evaluator->scratch + plan->places[i], &aligned, 0,
-                                                 (size_t)MIN(plan->count, BLOCK));
+        if (step->opcode == RILL_OP_CONSTANT)
+            cpu->elementwise->copies[size_of(step)](evaluator->scratch + plan->places[i], 1,
+                                                    step->constant, 0,
+                                                    (size_t)MIN(plan->count, BLOCK));
     }
     return RILL_OK;
 }
@@ -111,35 +109,31 @@ static const void *load(const struct plan *plan, const rill_step *step, int64_t 
     if (plan->is_dense[step->args[0]])
         return from + start * size;
 
-    const int64_t *strides = map->inputs[step->args[0]].strides, *dims = map->dims;
-    size_t last = map->rank - 1;
-    int64_t index[RILL_MAP_MAX_RANK], offset = 0;
-    for (size_t axis = last; axis > 0; axis--) {
-        index[axis] = start % dims[axis];
-        offset += index[axis] * strides[axis];
-        start /= dims[axis];
-    }
-    index[0] = start;
-    offset += start * strides[0];
-    if (strides[last] == 1 && index[last] + (int64_t)n <= dims[last])
-        return from + offset * size;
-
-    for (char *to = out;;) {
-        size_t run = MIN(n, (size_t)(dims[last] - index[last]));
-        if (strides[last] == 1)
-            memcpy(to, from + offset * size, run * (size_t)size);
-        else
-            plan->cpu->elementwise->gathers[size](to, from + offset * size, strides[last], run);
+    struct cursor cursor;
+    cursor_start(&cursor, map, &map->inputs[step->args[0]], start);
+    if (cursor.stride == 1 && cursor_run(&cursor, n) == n)
+        return from + cursor.offset * size;
+    for (char *to = out;; cursor_next_row(&cursor)) {
+        size_t run = cursor_run(&cursor, n);
+        plan->cpu->elementwise->copies[size](to, 1, from + cursor.offset * size, cursor.stride,
+                                             run);
         if ((n -= run) == 0)
             return out;
         to += run * (size_t)size;
-        size_t axis = last;
-        do { /* on to the start of the next row */
-            offset -= index[axis] * strides[axis];
-            index[axis--] = 0;
-        } while (index[axis] + 1 == dims[axis]);
-        index[axis]++;
-        offset += strides[axis];
+    }
+}
+
+static void count(const struct plan *plan, const rill_step *step, int64_t start, size_t n,
+                  int64_t *out)
+{
+    const rill_operand *input = &plan->map->inputs[step->args[0]];
+    struct cursor cursor;
+    for (cursor_start(&cursor, plan->map, input, start);; cursor_next_row(&cursor)) {
+        size_t run = cursor_run(&cursor, n);
+        plan->cpu->elementwise->count(out, input->offset + cursor.offset, cursor.stride, run);
+        if ((n -= run) == 0)
+            return;
+        out += run;
     }
 }
 
@@ -168,6 +162,9 @@ static const void *run_steps(struct evaluator *evaluator, int64_t start, size_t 
             values[i] = place;
         } else if (step->opcode == RILL_OP_RESULT) {
             values[i] = result;
+        } else if (step->opcode == RILL_OP_INDEX) {
+            count(plan, step, start, n, to);
+            values[i] = to;
         } else if (step->opcode == RILL_OP_LOAD) {
             values[i] = load(plan, step, start, n, to);
             if (plan->loops[i]) {

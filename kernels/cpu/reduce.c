@@ -3,14 +3,12 @@
  * A unit of work is one `outer` index, a band of columns and a chunk of the extent. If the extent
  * has several chunks, their totals are kept and then folded in order.
  */
-#include "kernels/cpu/evaluate.h"
+#include "kernels/cpu/reader.h"
 
 #include <string.h>
 
-enum {
-    BAND = 2048,     /* columns whose totals stay in cache while rows stream past */
-    LEAST_ROWS = 256 /* in a chunk, so that the kept totals are a small share of the input */
-};
+/* In a chunk, so that the kept totals are a small share of the input. */
+enum { LEAST_ROWS = 256 };
 
 struct reduction {
     struct plan plan;
@@ -23,25 +21,6 @@ struct reduction {
     int64_t *places;
 };
 
-/* Reads ahead where the next request follows on, so that short rows share an evaluation. */
-struct reader {
-    struct evaluator evaluator;
-    int64_t start, end;
-    const char *values;
-};
-
-static const void *read_values(struct reader *reader, int64_t start, size_t n)
-{
-    const struct plan *plan = reader->evaluator.plan;
-    if (start < reader->start || start + (int64_t)n > reader->end) {
-        size_t length = 2 * n > BLOCK ? n : (size_t)MIN(BLOCK, plan->count - start);
-        reader->values = evaluate_block(&reader->evaluator, start, length);
-        reader->start = start;
-        reader->end = start + (int64_t)length;
-    }
-    return reader->values + (size_t)(start - reader->start) * plan->element_size;
-}
-
 static void store(const struct reduction *r, int64_t at, const void *totals, const int64_t *places,
                   size_t n)
 {
@@ -50,7 +29,7 @@ static void store(const struct reduction *r, int64_t at, const void *totals, con
     if (r->searches)
         memcpy(out, places, n * sizeof *places);
     else
-        r->plan.cpu->elementwise->casts[r->fold->total][dtype](out, totals, NULL, NULL, n);
+        cpu_cast_loop(r->plan.cpu, r->fold->total, dtype)(out, totals, NULL, NULL, n);
 }
 
 struct unit {
@@ -63,7 +42,7 @@ static void reduce_unit(const struct reduction *r, struct reader *reader, struct
     int64_t column = unit.band * BAND, at = unit.outer * k->inner + column;
     int64_t first = unit.chunk * r->chunk_rows, end = MIN(first + r->chunk_rows, k->extent);
     size_t width = (size_t)MIN(BAND, k->inner - column);
-    _Alignas(CACHE_LINE) char totals[BAND * sizeof(int64_t)];
+    _Alignas(CACHE_LINE) char totals[BAND * LARGEST_ELEMENT];
     int64_t places[BAND];
 
     for (int64_t row = first; k->inner == 1 && row < end; row += BLOCK) {
@@ -93,9 +72,7 @@ static rill_status reduce_part(size_t index, void *context)
 {
     const struct reduction *r = context;
     struct reader reader;
-    reader.start = reader.end = 0;
-    reader.values = NULL;
-    rill_status status = evaluator_open(&reader.evaluator, &r->plan);
+    rill_status status = reader_open(&reader, &r->plan);
     if (status)
         return status;
     int64_t first = (int64_t)index * r->units_per_part;
@@ -149,13 +126,13 @@ rill_status cpu_reduce(const struct cpu *cpu, const rill_kernel *kernel, void *c
         return cpu->host->split(cpu->device, parts, reduce_part, &r);
 
     size_t kept = (size_t)(r.chunks * kernel->outer * kernel->inner);
-    size_t bytes = kept * sizeof(int64_t) * (r.searches ? 2 : 1);
+    size_t bytes = kept * (r.searches ? 2 * sizeof(int64_t) : r.total_size);
     void *memory;
     rill_status status = cpu->host->borrow(cpu->device, bytes, &memory);
     if (status)
         return status;
     r.totals = memory;
-    r.places = (int64_t *)memory + kept;
+    r.places = r.searches ? (int64_t *)memory + kept : NULL;
     status = cpu->host->split(cpu->device, parts, reduce_part, &r);
     if (!status)
         status = cpu->host->split(cpu->device, 1, merge_chunks, &r);

@@ -7,18 +7,23 @@
 
 #include <rill/backend.h>
 
-enum { OPCODE_LIMIT = RILL_OP_LOGICAL_NOT + 1, KIND_LIMIT = RILL_KERNEL_MATMUL + 1 };
+enum { OPCODE_LIMIT = RILL_OP_RANDOM + 1, KIND_LIMIT = RILL_KERNEL_PLACE + 1 };
 
 /* `out` may be exactly one of the operands. */
 typedef void block_fn(void *out, const void *a, const void *b, const void *c, size_t n);
 
-/* Copy `n` elements that lie `stride` apart. */
-typedef void gather_fn(void *out, const void *in, ptrdiff_t stride, size_t n);
+/* Copy `n` elements. The strides count elements. */
+typedef void copy_fn(void *out, ptrdiff_t out_stride, const void *in, ptrdiff_t stride, size_t n);
+
+/* By opcode, and the dtype of the last operand. */
+typedef block_fn *const op_loops[OPCODE_LIMIT][DTYPE_LIMIT];
+typedef block_fn *const cast_loops[DTYPE_LIMIT][DTYPE_LIMIT]; /* from, to */
 
 struct elementwise_loops {
-    block_fn *ops[OPCODE_LIMIT][DTYPE_LIMIT];  /* by the dtype of the last operand */
-    block_fn *casts[DTYPE_LIMIT][DTYPE_LIMIT]; /* from, to */
-    gather_fn *gathers[9];                     /* by element size */
+    op_loops ops;
+    cast_loops casts;
+    copy_fn *copies[LARGEST_ELEMENT + 1]; /* by element size */
+    void (*count)(int64_t *out, int64_t first, int64_t step, size_t n);
 };
 
 /* Fold `n` elements into `total`, or start it from them if `fresh`. The searches keep the index of
@@ -27,9 +32,13 @@ struct elementwise_loops {
 typedef void fold_fn(void *total, int64_t *where, const void *in, size_t n, int64_t index,
                      bool fresh);
 
+/* As `along`, and store the total after each element. */
+typedef void scan_fn(void *total, void *out, const void *in, size_t n, bool fresh);
+
 struct fold {
     fold_fn *along, *across;
     rill_dtype total; /* float32 sums are kept in float64 */
+    scan_fn *scan;
 };
 
 /* `out` may be exactly `in`. */
@@ -42,10 +51,15 @@ struct fold_loops {
 
 #define SIMD_TABLES(isa)                                     \
     extern const struct elementwise_loops elementwise_##isa; \
+    extern op_loops functions_##isa;                         \
     extern const struct fold_loops folds_##isa
 
 SIMD_TABLES(baseline);
 SIMD_TABLES(avx2);
 SIMD_TABLES(avx512);
+
+/* Compiled once, in scalar.c: what gains nothing from wider vectors. */
+extern op_loops scalar_ops;
+extern cast_loops scalar_casts;
 
 #endif

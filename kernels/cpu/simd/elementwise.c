@@ -1,36 +1,75 @@
-/* Element-wise loops: one expression for each op, in the operands a, b and c. Integers wrap,
- * because this file is compiled with -fwrapv. */
-#include "kernels/cpu/simd/maths.h"
-#include "kernels/cpu/simd/types.h"
+/* Exact element-wise loops: arithmetic, logic, casts and copies. Integers wrap, because this file
+ * is compiled with -fwrapv. */
+#include "base/half.h"
+#include "kernels/cpu/simd/loops.h"
+
+#include <string.h>
+#include <tgmath.h>
 
 /* clang-format off */
 #define OPS(X) \
-    /* opcode        dtypes    form     expression */ \
-    X(WHERE,         COMPUTED, SELECT,  a ? b : c) \
-    X(NEGATIVE,      NUMBERS,  UNARY,   -a) \
-    X(ABS,           SIGNED,   UNARY,   a < 0 ? -a : a) \
-    X(ABS,           UNSIGNED, UNARY,   a) \
-    X(ABS,           FLOATS,   UNARY,   FABS(a)) \
-    X(SQUARE,        NUMBERS,  UNARY,   a * a) \
-    X(ADD,           NUMBERS,  BINARY,  a + b) \
-    X(SUBTRACT,      NUMBERS,  BINARY,  a - b) \
-    X(MULTIPLY,      NUMBERS,  BINARY,  a * b) \
-    X(MAXIMUM,       NUMBERS,  BINARY,  LARGER(a, b)) \
-    X(MINIMUM,       NUMBERS,  BINARY,  SMALLER(a, b)) \
-    X(DIVIDE,        FLOATS,   BINARY,  a / b) \
-    X(SQRT,          FLOATS,   UNARY,   SQRT(a)) \
-    X(EXP,           FLOATS,   UNARY,   EXP(a)) \
-    X(LOG,           FLOATS,   UNARY,   LOG(a)) \
-    X(TANH,          FLOATS,   UNARY,   TANH(a)) \
-    X(EQUAL,         COMPUTED, COMPARE, a == b) \
-    X(NOT_EQUAL,     COMPUTED, COMPARE, a != b) \
-    X(LESS,          NUMBERS,  COMPARE, a < b) \
-    X(LESS_EQUAL,    NUMBERS,  COMPARE, a <= b) \
-    X(GREATER,       NUMBERS,  COMPARE, a > b) \
-    X(GREATER_EQUAL, NUMBERS,  COMPARE, a >= b) \
-    X(LOGICAL_AND,   BOOLS,    BINARY,  a & b) \
-    X(LOGICAL_OR,    BOOLS,    BINARY,  a | b) \
-    X(LOGICAL_NOT,   BOOLS,    UNARY,   a ^ 1)
+    /* opcode              dtypes    form     expression */ \
+    X(WHERE,               COMPUTED, SELECT,  a ? b : c) \
+    X(NEGATIVE,            NUMBERS,  UNARY,   -a) \
+    X(ABS,                 SIGNED,   UNARY,   a < 0 ? -a : a) \
+    X(ABS,                 UNSIGNED, UNARY,   a) \
+    X(ABS,                 FLOATS,   UNARY,   fabs(a)) \
+    X(SIGN,                SIGNED,   UNARY,   (a > 0) - (a < 0)) \
+    X(SIGN,                UNSIGNED, UNARY,   a > 0) \
+    X(SIGN,                FLOATS,   UNARY,   a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a) \
+    X(SQUARE,              NUMBERS,  UNARY,   a * a) \
+    X(ADD,                 NUMBERS,  BINARY,  a + b) \
+    X(SUBTRACT,            NUMBERS,  BINARY,  a - b) \
+    X(MULTIPLY,            NUMBERS,  BINARY,  a * b) \
+    X(MAXIMUM,             NUMBERS,  BINARY,  LARGER(a, b)) \
+    X(MINIMUM,             NUMBERS,  BINARY,  SMALLER(a, b)) \
+    X(DIVIDE,              FLOATS,   BINARY,  a / b) \
+    X(SQRT,                FLOATS,   UNARY,   sqrt(a)) \
+    X(FLOOR,               FLOATS,   UNARY,   floor(a)) \
+    X(CEIL,                FLOATS,   UNARY,   ceil(a)) \
+    X(TRUNC,               FLOATS,   UNARY,   trunc(a)) \
+    X(ROUND,               FLOATS,   UNARY,   rint(a)) \
+    X(COPYSIGN,            FLOATS,   BINARY,  copysign(a, b)) \
+    X(SIGNBIT,             FLOATS,   TEST,    copysign(1.0F, a) < 0) \
+    X(EQUAL,               COMPUTED, COMPARE, a == b) \
+    X(NOT_EQUAL,           COMPUTED, COMPARE, a != b) \
+    X(LESS,                NUMBERS,  COMPARE, a < b) \
+    X(LESS_EQUAL,          NUMBERS,  COMPARE, a <= b) \
+    X(GREATER,             NUMBERS,  COMPARE, a > b) \
+    X(GREATER_EQUAL,       NUMBERS,  COMPARE, a >= b) \
+    X(LOGICAL_AND,         BOOLS,    BINARY,  a & b) \
+    X(LOGICAL_OR,          BOOLS,    BINARY,  a | b) \
+    X(LOGICAL_NOT,         BOOLS,    UNARY,   a ^ 1) \
+    X(BITWISE_AND,         BITS,     BINARY,  a & b) \
+    X(BITWISE_OR,          BITS,     BINARY,  a | b) \
+    X(BITWISE_XOR,         BITS,     BINARY,  a ^ b) \
+    X(BITWISE_INVERT,      BOOLS,    UNARY,   a ^ 1) \
+    X(BITWISE_INVERT,      INTEGERS, UNARY,   ~a) \
+    X(BITWISE_LEFT_SHIFT,  INTEGERS, BINARY,  WITHIN(b) ? (uint64_t)a << b : 0) \
+    X(BITWISE_RIGHT_SHIFT, UNSIGNED, BINARY,  WITHIN(b) ? a >> b : 0) \
+    X(BITWISE_RIGHT_SHIFT, SIGNED,   BINARY,  a >> (WITHIN(b) ? b : 8 * (int)sizeof a - 1)) \
+    X(RANDOM,              UINT64S,  BINARY,  threefry(a, b))
+
+#define UINT64S(X, ...) X(UINT64, __VA_ARGS__)
+#define WITHIN(shift) ((uint64_t)(shift) < 8 * sizeof(shift))
+
+static ALWAYS_INLINE uint64_t threefry(uint64_t counter, uint64_t key)
+{
+    static const int turns[8] = {13, 15, 26, 6, 17, 29, 16, 24};
+    uint32_t k0 = (uint32_t)key, k1 = (uint32_t)(key >> 32), k2 = k0 ^ k1 ^ 0x1bd11bda;
+    uint32_t x = (uint32_t)counter + k0, y = (uint32_t)(counter >> 32) + k1;
+    _Pragma("GCC unroll 20") for (uint32_t round = 0; round < 20; round++) {
+        x += y;
+        y = (y << turns[round % 8] | y >> (32 - turns[round % 8])) ^ x;
+        if (round % 4 == 3) {
+            uint32_t oldest = k0;
+            k0 = k1, k1 = k2, k2 = oldest;
+            x += k0;
+            y += k1 + round / 4 + 1;
+        }
+    }
+    return (uint64_t)y << 32 | x;
+}
 
 /* `to` is each dtype, and `from` is one of the lists that have a rule for it. */
 #define CASTS(X) \
@@ -69,59 +108,39 @@ static ALWAYS_INLINE uint64_t shortened(uint64_t bits, double value)
     return fabs(value) < 0x1p53 ? bits : (bits | ((bits & 0x7ff) + 0x7ff)) & ~UINT64_C(0x7ff);
 }
 
-/* Each form gives the result's type, and reads the operands. */
-#define UNARY_RESULT(T) T
-#define BINARY_RESULT(T) T
-#define SELECT_RESULT(T) T
-#define COMPARE_RESULT(T) BOOL_T
-#define UNARY(T) const T a = ((const T *)first)[i]
-#define BINARY(T) UNARY(T), b = ((const T *)second)[i]
-#define COMPARE(T) BINARY(T)
-#define SELECT(T) UNARY(BOOL_T); const T b = ((const T *)second)[i], c = ((const T *)third)[i]
-
-#define LOOP(name, Result, operands, expression) \
-    static void name(void *out, const void *first, const void *second, const void *third, size_t n) \
+/* Bytes, not elements, so that a constant's need no alignment. */
+#define COPY_LOOP(size) \
+    static void COPY_##size(void *out, ptrdiff_t out_stride, const void *in, ptrdiff_t stride, size_t n) \
     { \
-        (void)second, (void)third; \
-        SIMD for (size_t i = 0; i < n; i++) { \
-            operands; \
-            ((Result *)out)[i] = (Result)(expression); \
-        } \
-    }
-
-#define OP_LOOP(dtype, op, form, expression) \
-    LOOP(op##_##dtype, form##_RESULT(dtype##_T), form(dtype##_T), expression)
-#define OP_LOOPS(op, list, form, expression) list(OP_LOOP, op, form, expression)
-#define OP_ENTRY(dtype, op) [RILL_OP_##op][RILL_##dtype] = op##_##dtype,
-#define OP_ENTRIES(op, list, form, expression) list(OP_ENTRY, op)
-
-#define CAST_LOOP(from, to, expression) LOOP(from##_TO_##to, to##_T, UNARY(from##_T), expression)
-#define CAST_LOOPS(to, list, expression) list(CAST_LOOP, to, expression)
-#define CAST_ENTRY(from, to) [RILL_##from][RILL_##to] = from##_TO_##to,
-#define CAST_ENTRIES(to, list, expression) list(CAST_ENTRY, to)
-
-#define GATHER_LOOP(dtype, unused) \
-    static void GATHER_##dtype(void *out, const void *in, ptrdiff_t stride, size_t n) \
-    { \
-        typedef dtype##_T __attribute__((may_alias)) bits; \
-        const bits *from = in, first = *from; \
-        if (stride == 0) { \
+        char *to = out, first[size]; \
+        if (out_stride == 1 && stride == 1) { \
+            memcpy(to, in, n * (size)); \
+        } else if (out_stride == 1 && stride == 0) { \
+            memcpy(first, in, size); \
             SIMD for (size_t i = 0; i < n; i++) \
-                ((bits *)out)[i] = first; \
+                memcpy(to + i * (size), first, size); \
         } else { \
-            for (size_t i = 0; i < n; i++) \
-                ((bits *)out)[i] = from[(ptrdiff_t)i * stride]; \
+            for (ptrdiff_t i = 0; i < (ptrdiff_t)n; i++) \
+                memcpy(to + i * out_stride * (size), (const char *)in + i * stride * (size), size); \
         } \
     }
-#define GATHER_ENTRY(dtype, unused) [sizeof(dtype##_T)] = GATHER_##dtype,
+#define COPY_ENTRY(size) [size] = COPY_##size,
+#define SIZES(X) X(1) X(2) X(4) X(8) X(16)
+
+static void count(int64_t *out, int64_t first, int64_t step, size_t n)
+{
+    SIMD for (size_t i = 0; i < n; i++)
+        out[i] = first + (int64_t)i * step;
+}
 
 OPS(OP_LOOPS)
 CASTS(CAST_LOOPS)
-UNSIGNED(GATHER_LOOP, 0)
+SIZES(COPY_LOOP)
 
 const struct elementwise_loops FOR_THIS_ISA(elementwise) = {
     .ops = {OPS(OP_ENTRIES)},
     .casts = {CASTS(CAST_ENTRIES)},
-    .gathers = {UNSIGNED(GATHER_ENTRY, 0)},
+    .copies = {SIZES(COPY_ENTRY)},
+    .count = count,
 };
 /* clang-format on */

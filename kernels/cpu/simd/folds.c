@@ -1,4 +1,4 @@
-/* Loops that combine elements: reductions, and the row normalisations that are built on them.
+/* Loops that combine elements: reductions, scans, and the row normalisations built on them.
  *
  * A run is folded into LANES interleaved totals, which are then folded pairwise. That order depends
  * on nothing but the length, and gives the processor independent chains to work on.
@@ -76,6 +76,20 @@ enum { LANES = 32, STRETCH = 1024 };
 #define FOLD_ENTRY(dtype, kind, COMBINE, Run, Total) \
     [RILL_KERNEL_##kind][RILL_##dtype] = {kind##_ALONG_##dtype, kind##_ACROSS_##dtype, RILL_##Total},
 
+#define SCAN(dtype, kind, COMBINE, Run, Total) \
+    static void kind##_SCAN_##dtype(void *total, void *out, const void *in, size_t n, bool fresh) \
+    { \
+        const dtype##_T *values = in; \
+        Total##_T sum = fresh ? values[0] : (Total##_T)COMBINE(*(Total##_T *)total, values[0]); \
+        *(dtype##_T *)out = (dtype##_T)sum; \
+        for (size_t i = 1; i < n; i++) \
+            ((dtype##_T *)out)[i] = (dtype##_T)(sum = (Total##_T)COMBINE(sum, values[i])); \
+        *(Total##_T *)total = sum; \
+    }
+#define SCAN_ENTRY(dtype, kind, COMBINE, Run, Total) \
+    [RILL_KERNEL_CUMULATIVE_##kind][RILL_##dtype] = \
+        {NULL, kind##_ACROSS_##dtype, RILL_##Total, kind##_SCAN_##dtype},
+
 /* The first NaN is the best, and then the first extreme. Along a run, the extreme is found first,
  * at full speed, and its place is looked for only if it is a new best. */
 #define BEATS(x, ORDER, best) ((IS_NAN(best) == 0) & (((x) ORDER (best)) | IS_NAN(x)))
@@ -110,14 +124,17 @@ enum { LANES = 32, STRETCH = 1024 };
 #define SEARCH_ENTRY(dtype, kind, extreme, ORDER) FOLD_ENTRY(dtype, kind, , , dtype)
 
 #define IN_OWN_TYPE(dtype, X, kind, COMBINE) X(dtype, kind, COMBINE, dtype, dtype)
-#define FOLDS(X) \
-    X(FLOAT32, SUM,  PLUS,  FLOAT32, FLOAT64) \
-    X(FLOAT32, PROD, TIMES, FLOAT64, FLOAT64) \
+#define TOTALS(X) \
+    X(FLOAT32,   SUM,  PLUS,  FLOAT32,    FLOAT64) \
+    X(FLOAT32,   PROD, TIMES, FLOAT64,    FLOAT64) \
+    X(COMPLEX64, SUM,  PLUS,  COMPLEX64,  COMPLEX128) \
+    X(COMPLEX64, PROD, TIMES, COMPLEX128, COMPLEX128) \
     WIDEST(IN_OWN_TYPE, X, SUM, PLUS) \
-    WIDEST(IN_OWN_TYPE, X, PROD, TIMES) \
-    COMPUTED(IN_OWN_TYPE, X, MAX, LARGER) \
-    COMPUTED(IN_OWN_TYPE, X, MIN, SMALLER)
-#define WIDEST(X, ...) X(INT64, __VA_ARGS__) X(UINT64, __VA_ARGS__) X(FLOAT64, __VA_ARGS__)
+    WIDEST(IN_OWN_TYPE, X, PROD, TIMES)
+#define FOLDS(X) \
+    TOTALS(X) COMPUTED(IN_OWN_TYPE, X, MAX, LARGER) COMPUTED(IN_OWN_TYPE, X, MIN, SMALLER)
+#define WIDEST(X, ...) \
+    X(INT64, __VA_ARGS__) X(UINT64, __VA_ARGS__) X(FLOAT64, __VA_ARGS__) X(COMPLEX128, __VA_ARGS__)
 #define SEARCHES(X) COMPUTED(X, ARGMAX, MAX, >) COMPUTED(X, ARGMIN, MIN, <)
 
 /* Rows are summed a stretch at a time into a double, so that long ones lose no accuracy. The mean
@@ -159,11 +176,12 @@ enum { LANES = 32, STRETCH = 1024 };
     [RILL_KERNEL_STANDARDIZE][RILL_##dtype] = STANDARDIZE_##dtype,
 
 FOLDS(FOLD)
+TOTALS(SCAN)
 SEARCHES(SEARCH)
 FLOATS(ROWS, 0)
 
 const struct fold_loops FOR_THIS_ISA(folds) = {
-    .folds = {FOLDS(FOLD_ENTRY) SEARCHES(SEARCH_ENTRY)},
+    .folds = {FOLDS(FOLD_ENTRY) TOTALS(SCAN_ENTRY) SEARCHES(SEARCH_ENTRY)},
     .rows = {FLOATS(ROW_ENTRIES, 0)},
 };
 /* clang-format on */

@@ -79,7 +79,5 @@ static ALWAYS_INLINE float log_float(float x)
 #define EXP(x) BY_FLOAT_TYPE(x, exp_float, exp)
 #define LOG(x) BY_FLOAT_TYPE(x, log_float, log)
 #define TANH(x) BY_FLOAT_TYPE(x, tanh_float, tanh)
-#define SQRT(x) BY_FLOAT_TYPE(x, sqrtf, sqrt)
-#define FABS(x) BY_FLOAT_TYPE(x, fabsf, fabs)
 
 #endif

@@ -5,7 +5,11 @@
 #include "kernels/cpu/simd.h"
 
 /* A loop that must be vectorised: its iterations are independent. */
+#ifdef SIMD_ISA
 #define SIMD _Pragma("omp simd")
+#else
+#define SIMD
+#endif
 
 #define JOINED(a, b) a##_##b
 #define JOIN(a, b) JOINED(a, b)
@@ -22,6 +26,8 @@ typedef int32_t INT32_T;
 typedef int64_t INT64_T;
 typedef float FLOAT32_T;
 typedef double FLOAT64_T;
+typedef float _Complex COMPLEX64_T;
+typedef double _Complex COMPLEX128_T;
 
 /* Each list calls X(dtype, ...) for its members. */
 /* clang-format off */
@@ -31,8 +37,10 @@ typedef double FLOAT64_T;
 #define UNSIGNED(X, ...) \
     X(UINT8, __VA_ARGS__) X(UINT16, __VA_ARGS__) X(UINT32, __VA_ARGS__) X(UINT64, __VA_ARGS__)
 #define FLOATS(X, ...) X(FLOAT32, __VA_ARGS__) X(FLOAT64, __VA_ARGS__)
+#define COMPLEXES(X, ...) X(COMPLEX64, __VA_ARGS__) X(COMPLEX128, __VA_ARGS__)
 #define INTEGERS(X, ...) SIGNED(X, __VA_ARGS__) UNSIGNED(X, __VA_ARGS__)
 #define NUMBERS(X, ...) INTEGERS(X, __VA_ARGS__) FLOATS(X, __VA_ARGS__)
+#define BITS(X, ...) BOOLS(X, __VA_ARGS__) INTEGERS(X, __VA_ARGS__)
 #define COMPUTED(X, ...) BOOLS(X, __VA_ARGS__) NUMBERS(X, __VA_ARGS__)
 /* clang-format on */
 

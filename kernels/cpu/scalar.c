@@ -1,0 +1,184 @@
+/* Element-wise loops that gain nothing from wider vectors: whole-number division and powers,
+ * complex numbers, and the dtypes that are only stored. */
+#include "base/float8.h"
+#include "kernels/cpu/simd/loops.h"
+
+#include <tgmath.h>
+
+/* ---- Division that rounds down. No integer divisor raises a signal. ---- */
+
+static int64_t remainder_signed(int64_t a, int64_t b)
+{
+    int64_t rest = b == 0 || b == -1 ? 0 : a % b;
+    return rest && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static int64_t quotient_signed(int64_t a, int64_t b)
+{
+    if (b == 0 || b == -1)
+        return b ? (int64_t)(0 - (uint64_t)a) : 0;
+    return a / b - (a % b && (a < 0) != (b < 0));
+}
+
+static double remainder_real(double a, double b)
+{
+    double rest = fmod(a, b);
+    return rest == 0 ? copysign(0.0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/* Taking off the exact remainder first keeps a quotient just below a whole number from rounding up
+ * to it. With an infinity or a zero, the standard asks for the plain quotient. */
+static double quotient_real(double a, double b)
+{
+    if (!isfinite(a) || !isfinite(b) || b == 0)
+        return a / b;
+    double rest = fmod(a, b),
+           quotient = rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));
+    return quotient == 0 ? copysign(0.0, a / b) : quotient;
+}
+
+static uint64_t power_unsigned(uint64_t base, uint64_t exponent)
+{
+    uint64_t power = 1;
+    for (; exponent; exponent >>= 1, base *= base)
+        power *= exponent & 1 ? base : 1;
+    return power;
+}
+
+/* A negative exponent truncates: only 1 and -1 have powers other than 0. */
+static uint64_t power_signed(int64_t base, int64_t exponent)
+{
+    bool vanishes = exponent < 0 && base != 1 && base != -1;
+    return vanishes ? 0 : power_unsigned((uint64_t)base, (uint64_t)exponent);
+}
+
+/* ---- Complex functions that C lacks, or gives other special cases. complex64 goes through them
+ * too. ---- */
+
+typedef double complex pair;
+#define PAIR(real, imaginary) __builtin_complex((double)(real), (double)(imaginary))
+
+static pair sign_complex(pair z)
+{
+    if (isnan(creal(z)) || isnan(cimag(z)))
+        return PAIR(NAN, NAN);
+    double scale = fmax(fabs(creal(z)), fabs(cimag(z))); /* so that the size cannot overflow */
+    return scale == 0 ? 0 : z / scale / fabs(z / scale);
+}
+
+static pair expm1_complex(pair z)
+{
+    double x = creal(z), y = cimag(z), half = sin(y / 2);
+    if (!(fabs(x) < 1) || !isfinite(y))
+        return exp(z) - 1.0;
+    return PAIR(expm1(x) * cos(y) - 2 * half * half + 0.0, exp(x) * sin(y));
+}
+
+static pair log1p_complex(pair z)
+{
+    double x = creal(z), y = cimag(z);
+    if (!(fabs(z) < 0.5))
+        return log(z + 1.0);
+    return PAIR(log1p(fma(y, y, fma(x, x, 2 * x))) / 2, atan2(y, x + 1));
+}
+
+/* Small whole powers multiply, so that they are exact where they can be. */
+static pair power_complex(pair base, pair exponent)
+{
+    double n = creal(exponent);
+    if (cimag(exponent) != 0 || n != rint(n) || fabs(n) >= 100)
+        return base == 0 && n > 0 ? 0 : pow(base, exponent);
+    pair power = 1;
+    for (int left = (int)fabs(n); left; left >>= 1, base *= base)
+        power = left & 1 ? power * base : power;
+    return n < 0 ? 1 / power : power;
+}
+
+/* clang-format off */
+#define OPS(X) \
+    /* opcode        dtypes     form     expression */ \
+    X(FLOOR_DIVIDE,  SIGNED,    BINARY,  quotient_signed(a, b)) \
+    X(FLOOR_DIVIDE,  UNSIGNED,  BINARY,  b ? a / b : 0) \
+    X(FLOOR_DIVIDE,  FLOATS,    BINARY,  quotient_real(a, b)) \
+    X(REMAINDER,     SIGNED,    BINARY,  remainder_signed(a, b)) \
+    X(REMAINDER,     UNSIGNED,  BINARY,  b ? a % b : 0) \
+    X(REMAINDER,     FLOATS,    BINARY,  remainder_real(a, b)) \
+    X(POW,           SIGNED,    BINARY,  power_signed(a, b)) \
+    X(POW,           UNSIGNED,  BINARY,  power_unsigned(a, b)) \
+    X(COMPLEX,       FLOATS,    UNITE,   __builtin_complex(a, b)) \
+    X(REAL,          COMPLEXES, PART,    creal(a)) \
+    X(IMAG,          COMPLEXES, PART,    cimag(a)) \
+    X(ABS,           COMPLEXES, PART,    fabs(a)) \
+    X(WHERE,         COMPLEXES, SELECT,  a ? b : c) \
+    X(EQUAL,         COMPLEXES, COMPARE, a == b) \
+    X(NOT_EQUAL,     COMPLEXES, COMPARE, a != b) \
+    X(NEGATIVE,      COMPLEXES, UNARY,   -a) \
+    X(SIGN,          COMPLEXES, UNARY,   sign_complex(a)) \
+    X(ROUND,         COMPLEXES, UNARY,   PAIR(rint(creal(a)), rint(cimag(a)))) \
+    X(ADD,           COMPLEXES, BINARY,  a + b) \
+    X(SUBTRACT,      COMPLEXES, BINARY,  a - b) \
+    X(MULTIPLY,      COMPLEXES, BINARY,  a * b) \
+    X(SQUARE,        COMPLEXES, UNARY,   a * a) \
+    X(DIVIDE,        COMPLEXES, BINARY,  a / b) \
+    X(POW,           COMPLEXES, BINARY,  power_complex(a, b)) \
+    X(SQRT,          COMPLEXES, UNARY,   sqrt(a)) \
+    X(EXP,           COMPLEXES, UNARY,   exp(a)) \
+    X(EXPM1,         COMPLEXES, UNARY,   expm1_complex(a)) \
+    X(LOG,           COMPLEXES, UNARY,   log(a)) \
+    X(LOG1P,         COMPLEXES, UNARY,   log1p_complex(a)) \
+    X(LOG2,          COMPLEXES, UNARY,   log(a) * M_LOG2E) \
+    X(LOG10,         COMPLEXES, UNARY,   log(a) * M_LOG10E) \
+    X(SIN,           COMPLEXES, UNARY,   sin(a)) \
+    X(COS,           COMPLEXES, UNARY,   cos(a)) \
+    X(TAN,           COMPLEXES, UNARY,   tan(a)) \
+    X(ASIN,          COMPLEXES, UNARY,   asin(a)) \
+    X(ACOS,          COMPLEXES, UNARY,   acos(a)) \
+    X(ATAN,          COMPLEXES, UNARY,   atan(a)) \
+    X(SINH,          COMPLEXES, UNARY,   sinh(a)) \
+    X(COSH,          COMPLEXES, UNARY,   cosh(a)) \
+    X(TANH,          COMPLEXES, UNARY,   tanh(a)) \
+    X(ASINH,         COMPLEXES, UNARY,   asinh(a)) \
+    X(ACOSH,         COMPLEXES, UNARY,   acosh(a)) \
+    X(ATANH,         COMPLEXES, UNARY,   atanh(a))
+
+#define PART(T) UNARY(T)
+#define PART_RESULT(T) __typeof__(creal((T)0))
+#define UNITE_RESULT(T) __typeof__((T)0 * _Complex_I)
+#define UNITE(T) BINARY(T)
+
+/* Any other cast to or from these dtypes goes by way of one that is here. */
+#define CASTS(X) \
+    /* to         from          expression */ \
+    X(BOOL,       COMPLEXES,    a != 0) \
+    X(COMPLEX64,  COMPLEXES,    a) \
+    X(COMPLEX128, COMPLEXES,    a) \
+    X(COMPLEX64,  ONLY_FLOAT32, a) \
+    X(COMPLEX128, ONLY_FLOAT64, a) \
+    X(INT8,       ONLY_INT4,    ((a & 15) ^ 8) - 8) \
+    X(UINT8,      ONLY_UINT4,   a & 15) \
+    X(INT4,       ONLY_INT8,    a & 15) \
+    X(UINT4,      ONLY_UINT8,   a & 15) \
+    X(INT4,       ONLY_FLOAT64, isnan(a) ? 0 : (int)fmin(fmax(a, -8), 7) & 15) \
+    X(UINT4,      ONLY_FLOAT64, isnan(a) ? 0 : (int)fmin(fmax(a, 0), 15))
+#define ONLY_FLOAT32(X, ...) X(FLOAT32, __VA_ARGS__)
+#define ONLY_FLOAT64(X, ...) X(FLOAT64, __VA_ARGS__)
+#define ONLY_INT8(X, ...) X(INT8, __VA_ARGS__)
+#define ONLY_UINT8(X, ...) X(UINT8, __VA_ARGS__)
+#define ONLY_INT4(X, ...) X(INT4, __VA_ARGS__)
+#define ONLY_UINT4(X, ...) X(UINT4, __VA_ARGS__)
+typedef uint8_t INT4_T, UINT4_T;
+
+#define FLOAT8S(X) \
+    X(FLOAT8_E5M2) X(FLOAT8_E4M3FN) X(FLOAT8_E4M3FNUZ) X(FLOAT8_E4M3B11FNUZ) X(FLOAT8_E5M2FNUZ)
+#define FLOAT8_LOOPS(dtype) \
+    LOOP(dtype##_TO_FLOAT32, float, UNARY(uint8_t), float8_to_float(RILL_##dtype, a)) \
+    LOOP(FLOAT64_TO_##dtype, uint8_t, UNARY(double), float8_from_double(RILL_##dtype, a))
+#define FLOAT8_ENTRIES(dtype) CAST_ENTRY(dtype, FLOAT32) CAST_ENTRY(FLOAT64, dtype)
+
+OPS(OP_LOOPS)
+CASTS(CAST_LOOPS)
+FLOAT8S(FLOAT8_LOOPS)
+
+op_loops scalar_ops = {OPS(OP_ENTRIES)};
+cast_loops scalar_casts = {CASTS(CAST_ENTRIES) FLOAT8S(FLOAT8_ENTRIES)};
+/* clang-format on */

@@ -1,0 +1,61 @@
+/* Running totals over [outer, extent, inner]. A unit of work is one `outer` index and a band of
+ * columns, which is walked in order along the extent. */
+#include "kernels/cpu/reader.h"
+
+struct scan {
+    struct plan plan;
+    const rill_kernel *kernel;
+    const struct fold *fold;
+    int64_t bands, units, units_per_part;
+};
+
+static void scan_unit(const struct scan *scan, struct reader *reader, int64_t outer, int64_t column)
+{
+    const rill_kernel *k = scan->kernel;
+    size_t size = scan->plan.element_size, width = (size_t)MIN(BAND, k->inner - column);
+    char *out = scan->plan.buffers[0];
+    _Alignas(CACHE_LINE) char totals[BAND * LARGEST_ELEMENT];
+    for (int64_t row = 0; k->inner == 1 && row < k->extent; row += BLOCK) {
+        int64_t start = outer * k->extent + row;
+        size_t n = (size_t)MIN(BLOCK, k->extent - row);
+        scan->fold->scan(totals, out + (size_t)start * size, read_values(reader, start, n), n,
+                         row == 0);
+    }
+    block_fn *store = cpu_cast_loop(scan->plan.cpu, scan->fold->total, k->dtype);
+    for (int64_t row = 0; k->inner > 1 && row < k->extent; row++) {
+        int64_t start = (outer * k->extent + row) * k->inner + column;
+        for (size_t done = 0; done < width; done += BLOCK) {
+            size_t n = MIN(BLOCK, width - done);
+            scan->fold->across(totals + done * dtypes[scan->fold->total].size, NULL,
+                               read_values(reader, start + (int64_t)done, n), n, row, row == 0);
+        }
+        store(out + (size_t)start * size, totals, NULL, NULL, width);
+    }
+}
+
+static rill_status scan_part(size_t index, void *context)
+{
+    const struct scan *scan = context;
+    struct reader reader;
+    rill_status status = reader_open(&reader, &scan->plan);
+    if (status)
+        return status;
+    int64_t first = (int64_t)index * scan->units_per_part;
+    for (int64_t unit = first; unit < MIN(first + scan->units_per_part, scan->units); unit++)
+        scan_unit(scan, &reader, unit / scan->bands, unit % scan->bands * BAND);
+    evaluator_close(&reader.evaluator);
+    return RILL_OK;
+}
+
+rill_status cpu_scan(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
+{
+    struct scan scan;
+    plan_init(&scan.plan, cpu, kernel->before, buffers);
+    scan.kernel = kernel;
+    scan.fold = &cpu->folds->folds[kernel->kind][kernel->dtype];
+    scan.bands = CEIL_DIV(kernel->inner, BAND);
+    scan.units = kernel->outer * scan.bands;
+    scan.units_per_part = MAX(PART_ELEMENTS / (kernel->extent * MIN(kernel->inner, BAND)), 1);
+    return cpu->host->split(cpu->device, (size_t)CEIL_DIV(scan.units, scan.units_per_part),
+                            scan_part, &scan);
+}

@@ -8,7 +8,7 @@
 
 #define MAX_ELEMENTS (INT64_C(1) << 58)
 
-void dims_set(struct dims *dims, rill_shape shape)
+void dims_set(rill_dims *dims, rill_shape shape)
 {
     dims->rank = shape.rank;
     for (size_t i = 0; i < shape.rank; i++)
@@ -66,7 +66,7 @@ bool shape_equal(rill_shape a, rill_shape b)
     return a.rank == b.rank && (!a.rank || !memcmp(a.dims, b.dims, a.rank * sizeof *a.dims));
 }
 
-bool shape_broadcast(struct dims *dims, rill_shape shape)
+bool shape_broadcast(rill_dims *dims, rill_shape shape)
 {
     if (shape.rank > dims->rank) {
         size_t added = shape.rank - dims->rank;

@@ -2,22 +2,16 @@
 #ifndef BASE_SHAPE_H
 #define BASE_SHAPE_H
 
-#include <rill/tensor.h>
+#include <rill/shape.h>
 
-enum { MAX_RANK = 254 };
+enum { MAX_RANK = RILL_MAX_RANK };
 
-/* Room to build a shape in. */
-struct dims {
-    size_t rank;
-    int64_t at[MAX_RANK];
-};
-
-static inline rill_shape dims_shape(const struct dims *dims)
+static inline rill_shape dims_shape(const rill_dims *dims)
 {
     return (rill_shape){dims->rank, dims->at};
 }
 
-void dims_set(struct dims *dims, rill_shape shape);
+void dims_set(rill_dims *dims, rill_shape shape);
 
 /* "[2, 3]", cut short if it is long. The text lasts as long as the enclosing block. */
 enum { SHAPE_TEXT_SIZE = 160 };
@@ -34,7 +28,7 @@ int64_t shape_count(rill_shape shape);
 bool shape_equal(rill_shape a, rill_shape b);
 
 /* Widen `dims` to what it and `shape` broadcast to. False if they do not. */
-bool shape_broadcast(struct dims *dims, rill_shape shape);
+bool shape_broadcast(rill_dims *dims, rill_shape shape);
 
 rill_status shape_axis(const char *op, rill_shape shape, int64_t axis, size_t *index);
 

@@ -1,87 +1,32 @@
 #include "ops/build.h"
 
+#include "ops/boxes.h"
 #include "ops/lower.h"
 #include "scheduler/data.h"
-#include "scheduler/device.h"
 
-const struct op constant_op = {.name = "full", .opcode = RILL_OP_CONSTANT};
-const struct op cast_op = {.name = "astype", .opcode = RILL_OP_CAST, .n_operands = 1};
-static const struct op copy_op = {.name = "copy", .opcode = RILL_OP_CAST, .n_operands = 1};
+#include <string.h>
 
-/* ---- Checks ---- */
-
-rill_tensor *op_refusal(rill_scope *s, const char *op, size_t n, rill_tensor *const operands[])
+static rill_tensor *new_tensor(rill_scope *s, rill_device *device, rill_dtype dtype,
+                               rill_shape shape)
 {
-    if (!s)
-        return &tensor_no_scope;
-    for (size_t i = 0; i < n; i++)
-        if (operands[i] && is_error(operands[i]))
-            return scope_keep(s, tensor_ref(operands[i]));
-    if (runtime_check(s->rt, op))
-        return scope_fail(s);
-    for (size_t i = 0; i < n; i++)
-        if (!operands[i] || operands[i]->rt != s->rt)
-            return rill_error(s, RILL_ERR_INVALID, "%s: operand %zu %s", op, i + 1,
-                              operands[i] ? "belongs to another runtime" : "is NULL");
-    return NULL;
+    rill_tensor *t = tensor_new(s->rt, device, dtype, shape);
+    if (t)
+        t->step = s->clears;
+    return t;
 }
 
-rill_tensor *op_refusal_to_compute(rill_scope *s, const char *op, size_t n,
-                                   rill_tensor *const operands[])
+rill_tensor *build_blank(rill_scope *s, rill_dtype dtype, rill_shape shape)
 {
-    rill_tensor *refusal = op_refusal(s, op, n, operands);
-    double value;
-    for (size_t i = 0; !refusal && s->rt->settings.strict && i < n; i++)
-        if (operands[i]->device != s->device && !tensor_is_constant(operands[i], &value))
-            refusal = rill_error(s, RILL_ERR_INVALID,
-                                 "%s: operand %zu is on %s and the scope is on %s; RILL_STRICT "
-                                 "forbids a silent move, so use rill_to()",
-                                 op, i + 1, operands[i]->device->name, s->device->name);
-    return refusal;
-}
-
-rill_status op_check_dtype(const char *op, rill_dtype dtype, unsigned kinds)
-{
-    if (!dtype_is_valid(dtype))
-        return rill_fail(RILL_ERR_INVALID, "%s: %d is not a dtype", op, (int)dtype);
-    if (dtypes[dtype].kind & kinds)
-        return RILL_OK;
-    return rill_fail(RILL_ERR_INVALID, "%s: needs %s, not %s; convert with rill_astype()", op,
-                     kinds == KIND_BOOL ? "bool"
-                     : kinds == KIND_FLOAT ? "a floating-point dtype"
-                                           : "a numeric dtype",
-                     dtypes[dtype].name);
-}
-
-rill_status op_promote(const char *op, size_t n, rill_tensor *const operands[], rill_dtype *dtype)
-{
-    *dtype = 0;
-    for (size_t i = 0; i < n; i++) {
-        if (operands[i]->is_scalar)
-            continue;
-        rill_dtype before = *dtype, next = operands[i]->dtype;
-        if (!(*dtype = before ? dtype_promote(before, next) : next))
-            return rill_fail(RILL_ERR_INVALID,
-                             "%s: %s and %s have no common dtype; convert one with rill_astype()",
-                             op, dtypes[before].name, dtypes[next].name);
-    }
-    if (!*dtype)
-        *dtype = RILL_FLOAT32;
-    double value;
-    for (size_t i = 0; i < n; i++)
-        if (operands[i]->is_scalar && tensor_is_constant(operands[i], &value) &&
-            !dtype_holds(*dtype, value))
-            return rill_fail(RILL_ERR_INVALID, "%s: %s cannot hold the scalar %.17g", op,
-                             dtypes[*dtype].name, value);
-    return RILL_OK;
+    return scope_keep(s, new_tensor(s, s->device, dtype, shape));
 }
 
 /* ---- Held ops ---- */
 
 static unsigned weight_of(rill_tensor *t)
 {
-    double value;
-    return tensor_is_constant(t, &value) ? 1 : tensor_data(t) ? 0 : t->weight;
+    if (t->reduced)
+        return 1 + weight_of(t->reduced);
+    return tensor_is_constant(t) ? 1 : tensor_data(t) || atomic_load(&t->failure) ? 0 : t->weight;
 }
 
 /* Submit the heaviest operands until the rest is light enough to hold back. */
@@ -90,9 +35,8 @@ static unsigned lighten(const struct held *held)
     for (;;) {
         unsigned total = 1, most = 0;
         rill_tensor *heaviest = NULL;
-        for (size_t i = 0; i < held->op->n_operands; i++) {
-            unsigned weight =
-                atomic_load(&held->operands[i]->failure) ? 0 : weight_of(held->operands[i]);
+        for (size_t i = 0; i < held_count(held); i++) {
+            unsigned weight = weight_of(held->operands[i]);
             total += weight;
             if (weight > most) {
                 most = weight;
@@ -109,94 +53,170 @@ static unsigned lighten(const struct held *held)
 static bool pins_far_more(const rill_tensor *t, const struct held *held)
 {
     enum { FAR = 16, LARGE = 1 << 14 };
-    for (size_t i = 0; i < held->op->n_operands; i++)
+    for (size_t i = 0; i < held_count(held); i++)
         if (tensor_count(held->operands[i]) > MAX(FAR * tensor_count(t), LARGE))
             return true;
     return false;
 }
 
 static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
-                            struct held held)
+                            const struct held *held)
 {
-    for (size_t i = 0; i < held.op->n_operands; i++)
-        if (is_error(held.operands[i]))
-            return held.operands[i];
-    rill_tensor *t = tensor_new(s->rt, device, dtype, shape);
+    size_t n = held_count(held);
+    for (size_t i = 0; i < n; i++)
+        if (is_error(held->operands[i]))
+            return held->operands[i];
+    rill_tensor *t = new_tensor(s, device, dtype, shape);
     if (t) {
-        t->weight = lighten(&held);
-        t->held = held;
-        for (size_t i = 0; i < held.op->n_operands; i++)
-            atomic_fetch_add(&tensor_ref(held.operands[i])->uses, 1);
-        if (pins_far_more(t, &held))
-            tensor_start(t);
+        t->weight = lighten(held);
+        t->held = *held;
+        for (size_t i = 0; i < n; i++)
+            atomic_fetch_add(&tensor_ref(held->operands[i])->uses, 1);
     }
-    return scope_keep(s, t);
+    t = scope_keep(s, t);
+    if (dtype_is(t->dtype, KIND_OBJECT) && boxes_join(&t->boxes, held->operands, n))
+        return scope_fail(s);
+    if (!is_error(t) && pins_far_more(t, held))
+        tensor_start(t);
+    return t;
 }
 
 rill_tensor *build_held(rill_scope *s, rill_dtype dtype, rill_shape shape, struct held held)
 {
-    return hold_on(s, s->device, dtype, shape, held);
+    return hold_on(s, s->device, dtype, shape, &held);
 }
 
 rill_tensor *build_constant(rill_scope *s, rill_dtype dtype, rill_shape shape, double value)
 {
-    return build_held(s, dtype, shape, (struct held){&constant_op, .number = value});
+    struct held held = {"full", .opcode = RILL_OP_CONSTANT, .number = value};
+    dtype_encode(dtype, value, held.constant);
+    return hold_on(s, s->device, dtype, shape, &held);
+}
+
+rill_tensor *build_whole(rill_scope *s, rill_dtype dtype, uint64_t bits)
+{
+    struct held held = {"full", .opcode = RILL_OP_CONSTANT, .number = (double)(int64_t)bits};
+    memcpy(held.constant, &bits, dtypes[dtype].size);
+    return hold_on(s, s->device, dtype, RILL_SHAPE_SCALAR, &held);
+}
+
+rill_tensor *build_positions(rill_scope *s, rill_shape shape)
+{
+    return build_held(s, RILL_INT64, shape, (struct held){"arange", .opcode = RILL_OP_INDEX});
 }
 
 rill_tensor *build_cast(rill_scope *s, rill_tensor *x, rill_dtype dtype)
 {
+    if (x->is_scalar && dtype_holds(dtype, x->held.number))
+        return build_constant(s, dtype, RILL_SHAPE_SCALAR, x->held.number);
     if (x->dtype == dtype)
         return x;
     return build_held(s, dtype, tensor_shape(x),
-                      (struct held){&cast_op, {x}, .operand_dtype = dtype});
+                      (struct held){"astype", {x}, .opcode = RILL_OP_CAST, .operand_dtype = dtype});
+}
+
+static rill_tensor *hold_unchanged(rill_scope *s, const char *name, rill_tensor *x)
+{
+    return hold_on(s, x->device, x->dtype, tensor_shape(x),
+                   &(struct held){name, {x}, .opcode = RILL_OP_CAST, .operand_dtype = x->dtype});
+}
+
+rill_tensor *build_alias(rill_scope *s, rill_tensor *x)
+{
+    bool has_value = tensor_data(x) || x->reduced || tensor_is_constant(x);
+    return has_value ? build_view(s, x, tensor_shape(x), 0, x->strides)
+                     : hold_unchanged(s, alias_name, x);
+}
+
+rill_tensor *build_copy(rill_scope *s, rill_tensor *x)
+{
+    return hold_unchanged(s, "copy", x);
+}
+
+rill_tensor *build_stored(rill_scope *s, rill_tensor *x)
+{
+    if (x->device != s->device && tensor_is_constant(x))
+        return hold_on(s, s->device, x->dtype, tensor_shape(x), &x->held);
+    return x->reduced ? build_copy(s, x) : x;
 }
 
 rill_tensor *build_dense(rill_scope *s, rill_tensor *x)
 {
-    if (tensor_is_dense(x))
-        return x;
-    return hold_on(s, x->device, x->dtype, tensor_shape(x),
-                   (struct held){&copy_op, {x}, .operand_dtype = x->dtype});
+    return tensor_is_dense(x) ? x : build_copy(s, x);
+}
+
+rill_tensor *build_pieced(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                          const struct piece pieces[], size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        if (is_error(pieces[i].tensor))
+            return pieces[i].tensor;
+    rill_tensor *t = build_blank(s, dtype, shape);
+    if (!is_error(t))
+        tensor_start_pieces(t, s->op, pieces, n);
+    return t;
 }
 
 /* ---- Views ---- */
 
-rill_tensor *build_view(rill_scope *s, rill_tensor *x, rill_shape shape, const int64_t strides[])
+static void lay_out(rill_tensor *t, int64_t offset, const int64_t strides[])
 {
-    double value;
+    t->offset = tensor_count(t) ? offset : 0;
+    for (size_t i = 0; i < t->rank; i++)
+        t->strides[i] = strides[i];
+}
+
+rill_tensor *build_reduced(rill_scope *s, rill_tensor *stored)
+{
+    if (is_error(stored))
+        return stored;
+    rill_tensor *t = new_tensor(s, stored->device, RILL_FLOAT32, tensor_shape(stored));
+    if (t) {
+        t->reduced = tensor_ref(stored);
+        lay_out(t, stored->offset, stored->strides);
+    }
+    return scope_keep(s, t);
+}
+
+static rill_tensor *share_datum(rill_scope *s, rill_tensor *x, rill_dtype dtype, rill_shape shape,
+                                int64_t offset, const int64_t strides[])
+{
     if (is_error(x))
         return x;
-    if (tensor_is_constant(x, &value))
-        return hold_on(s, x->device, x->dtype, shape, (struct held){&constant_op, .number = value});
     tensor_start(x);
-    rill_tensor *view = tensor_new(s->rt, x->device, x->dtype, shape);
+    rill_tensor *view = new_tensor(s, x->device, dtype, shape);
     if (view) {
         rill_data *data = tensor_data(x);
         view->data = data ? data_retain(data) : NULL;
+        view->boxes = boxes_retain(x->boxes);
         atomic_store(&view->failure, failure_retain(atomic_load(&x->failure)));
-        view->offset = x->offset;
-        for (size_t i = 0; i < shape.rank; i++)
-            view->strides[i] = strides[i];
+        lay_out(view, offset, strides);
     }
     return scope_keep(s, view);
 }
 
-rill_tensor *build_permuted(rill_scope *s, rill_tensor *x, const size_t order[])
+rill_tensor *build_view(rill_scope *s, rill_tensor *x, rill_shape shape, int64_t shift,
+                        const int64_t strides[])
 {
-    int64_t dims[MAX_RANK], strides[MAX_RANK];
-    bool same = true;
-    for (size_t i = 0; i < x->rank; i++) {
-        dims[i] = x->dims[order[i]];
-        strides[i] = x->strides[order[i]];
-        same &= order[i] == i;
-    }
-    return same ? x : build_view(s, x, (rill_shape){x->rank, dims}, strides);
+    if (x->reduced)
+        return build_reduced(s, build_view(s, x->reduced, shape, shift, strides));
+    if (tensor_is_constant(x))
+        return hold_on(s, x->device, x->dtype, shape, &x->held);
+    return share_datum(s, x, x->dtype, shape, x->offset + shift, strides);
+}
+
+rill_tensor *build_reinterpreted(rill_scope *s, rill_tensor *x, rill_dtype dtype, rill_shape shape)
+{
+    int64_t strides[MAX_RANK],
+        offset = x->offset * (int64_t)dtypes[x->dtype].size / (int64_t)dtypes[dtype].size;
+    strides_row_major(shape, strides);
+    return share_datum(s, x, dtype, shape, offset, tensor_is_dense(x) ? strides : x->strides);
 }
 
 /* After merging, each of x's axes must be a whole run of the new ones. */
 static bool restride(const rill_tensor *x, rill_shape shape, int64_t strides[])
 {
-    int64_t dims[MAX_RANK] = {0}, steps[MAX_RANK] = {0};
+    int64_t dims[MAX_RANK], steps[MAX_RANK];
     for (size_t i = 0; i < x->rank; i++) {
         dims[i] = x->dims[i];
         steps[i] = x->strides[i];
@@ -216,12 +236,12 @@ static bool restride(const rill_tensor *x, rill_shape shape, int64_t strides[])
 
 rill_tensor *build_reshaped(rill_scope *s, rill_tensor *x, rill_shape shape)
 {
-    int64_t strides[MAX_RANK] = {0};
+    int64_t strides[MAX_RANK];
     if (is_error(x) || shape_equal(tensor_shape(x), shape))
         return x;
     if (tensor_count(x) == 0 || !restride(x, shape, strides)) {
-        x = build_dense(s, x);
+        x = tensor_count(x) ? build_copy(s, x) : x;
         strides_row_major(shape, strides);
     }
-    return build_view(s, x, shape, strides);
+    return build_view(s, x, shape, 0, strides);
 }

@@ -1,46 +1,62 @@
-/* The steps that ops are built from. They take checked operands, or errors, which they pass on, so
- * that they nest like public ops do. */
+/* The raw steps that ops are built from. They check nothing and record nothing. They pass an error
+ * on, so that they nest like public ops do. */
 #ifndef OPS_BUILD_H
 #define OPS_BUILD_H
 
 #include "ops/scope.h"
+#include "ops/table.h"
 
-extern const struct op constant_op, cast_op;
-
-/* NULL if the op may go on, or else the error tensor that is its result. */
-rill_tensor *op_refusal(rill_scope *s, const char *op, size_t n, rill_tensor *const operands[]);
-
-/* The same for an op that computes, which under RILL_STRICT needs its operands on the device. */
-rill_tensor *op_refusal_to_compute(rill_scope *s, const char *op, size_t n,
-                                   rill_tensor *const operands[]);
-
-/* These fail with a message that starts with `op`. */
-rill_status op_check_dtype(const char *op, rill_dtype dtype, unsigned kinds);
-rill_status op_promote(const char *op, size_t n, rill_tensor *const operands[], rill_dtype *dtype);
-
-static inline bool is_error(const rill_tensor *t)
-{
-    return t->dtype == 0;
-}
+/* A tensor on the scope's device, which the caller gives a datum. */
+rill_tensor *build_blank(rill_scope *s, rill_dtype dtype, rill_shape shape);
 
 /* A tensor on the scope's device whose op is held back. */
 rill_tensor *build_held(rill_scope *s, rill_dtype dtype, rill_shape shape, struct held held);
 
 rill_tensor *build_constant(rill_scope *s, rill_dtype dtype, rill_shape shape, double value);
 
-/* `x` itself if it has that dtype already. */
+/* An integer of rank 0 with the low bits of `bits`, which a double might not hold. */
+rill_tensor *build_whole(rill_scope *s, rill_dtype dtype, uint64_t bits);
+
+/* Each element's int64 position in row-major order. It needs no storage. */
+rill_tensor *build_positions(rill_scope *s, rill_shape shape);
+
+/* `x` itself if it has that dtype already, and is no rill_scalar(). */
 rill_tensor *build_cast(rill_scope *s, rill_tensor *x, rill_dtype dtype);
 
-/* A row-major tensor of the same value, computed on x's own device if it is not one already. */
+/* Another tensor of the same value and device, which costs no copy. */
+rill_tensor *build_alias(rill_scope *s, rill_tensor *x);
+
+/* The same value in new row-major storage, on x's own device. */
+rill_tensor *build_copy(rill_scope *s, rill_tensor *x);
+
+/* `x`, or else a copy: such that a kernel can read it from a datum; and such that it is dense too.
+ */
+rill_tensor *build_stored(rill_scope *s, rill_tensor *x);
 rill_tensor *build_dense(rill_scope *s, rill_tensor *x);
 
-/* Another view of x's storage. `strides` are relative to x's present layout. */
-rill_tensor *build_view(rill_scope *s, rill_tensor *x, rill_shape shape, const int64_t strides[]);
+/* A float32 with the value of this bfloat16. */
+rill_tensor *build_reduced(rill_scope *s, rill_tensor *stored);
 
-/* Axis i of the result is axis order[i] of `x`. */
-rill_tensor *build_permuted(rill_scope *s, rill_tensor *x, const size_t order[]);
+/* Another view of x's storage. `shift` is added to x's offset. */
+rill_tensor *build_view(rill_scope *s, rill_tensor *x, rill_shape shape, int64_t shift,
+                        const int64_t strides[]);
+
+/* x's bytes as other elements, which must start aligned. It is dense, unless only its dtype
+ * changes. */
+rill_tensor *build_reinterpreted(rill_scope *s, rill_tensor *x, rill_dtype dtype, rill_shape shape);
 
 /* The same elements in row-major order. The counts agree. */
 rill_tensor *build_reshaped(rill_scope *s, rill_tensor *x, rill_shape shape);
+
+/* Where a tensor goes within a row-major result. */
+struct piece {
+    rill_tensor *tensor;
+    int64_t offset;
+    const int64_t *strides;
+};
+
+/* Store the pieces in turn, cast to `dtype`. Between them they cover the result. */
+rill_tensor *build_pieced(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                          const struct piece pieces[], size_t n);
 
 #endif

@@ -1,20 +1,29 @@
 /* Getting values in: from memory, from a datum, from a number, or from another device. */
-#include "ops/build.h"
+#include "base/alloc.h"
+#include "ops/boxes.h"
+#include "ops/lower.h"
+#include "ops/op.h"
+#include "ops/record.h"
 #include "scheduler/data.h"
 #include "scheduler/device.h"
 #include "scheduler/hold.h"
 #include "scheduler/submit.h"
 
-static rill_status check_layout(const char *op, rill_dtype dtype, rill_shape shape, size_t bytes)
+static rill_status check_layout(rill_scope *s, rill_dtype dtype, unsigned kinds, rill_shape shape,
+                                size_t bytes)
 {
-    rill_status status = op_check_dtype(op, dtype, KIND_ORDERED);
-    if (status || (status = shape_check(op, shape)))
-        return status;
+    if (check_dtype(s, NULL, dtype, kinds) || check_shape(s, shape))
+        return last_error()->status;
     size_t needed = (size_t)shape_count(shape) * dtypes[dtype].size;
     if (bytes != needed)
-        return rill_fail(RILL_ERR_INVALID, "%s: %s of shape %s takes %zu bytes, not %zu", op,
-                         dtypes[dtype].name, SHAPE_TEXT(shape), needed, bytes);
+        return refuse(s, "%s of shape %s takes %zu bytes, not %zu", dtypes[dtype].name,
+                      SHAPE_TEXT(shape), needed, bytes);
     return RILL_OK;
+}
+
+static rill_status check_values(rill_scope *s, const void *values, size_t bytes)
+{
+    return bytes && !values ? refuse(s, "the values are NULL") : RILL_OK;
 }
 
 static rill_status do_nothing(rill_call *call, void *const buffers[], void *arg)
@@ -36,87 +45,120 @@ static rill_status send_to(rill_data *data, rill_device *device)
                            to_cpu ? NULL : device);
 }
 
-/* Takes over `data`, which may be NULL, and whose writer was submitted with `status`. */
-static rill_tensor *over_data(rill_scope *s, rill_data *data, rill_status status, rill_dtype dtype,
-                              rill_shape shape)
+/* A tensor with no value yet; NULL on failure. */
+static rill_tensor *blank(rill_scope *s, rill_dtype dtype, rill_shape shape)
 {
-    if (!data || status || (!device_is_cpu(s->device) && send_to(data, s->device))) {
-        rill_tensor *error = scope_fail(s);
-        rill_data_release(data);
-        return error;
-    }
-    rill_tensor *t = tensor_new(s->rt, s->device, dtype, shape);
-    data_freeze(data);
-    if (t)
-        t->data = data;
-    else
-        rill_data_release(data);
-    return scope_keep(s, t);
+    rill_tensor *t = build_blank(s, dtype, shape);
+    return failure_report(tensor_failure(t)) ? NULL : t;
+}
+
+/* For a tensor whose datum's writer has been submitted. */
+static rill_tensor *completed(rill_tensor *t)
+{
+    data_freeze(t->data);
+    return !device_is_cpu(t->device) && send_to(t->data, t->device) ? NULL : t;
+}
+
+static rill_status write_values(rill_tensor *t, const char *name, const void *values)
+{
+    t->data = tensor_new_datum(t, name);
+    return t->data ? rill_data_write(t->data, values, tensor_bytes(t)) : last_error()->status;
+}
+
+static rill_status write_objects(rill_scope *s, rill_tensor *t, const void *elements)
+{
+    void *copies = alloc_aligned(tensor_bytes(t), "objects");
+    rill_status status =
+        copies ? boxes_fill(&t->boxes, t->dtype, copies, elements, (size_t)tensor_count(t))
+               : RILL_ERR_MEMORY;
+    status = status ? rill_fail(status, "%s: %s", s->op, rill_last_error())
+                    : write_values(t, s->op, copies);
+    free(copies);
+    return status;
 }
 
 rill_tensor *rill_from(rill_scope *s, rill_dtype dtype, rill_shape shape, const void *values,
                        size_t bytes)
 {
-    rill_tensor *refusal = op_refusal(s, __func__, 0, NULL);
-    if (refusal)
-        return refusal;
-    if (check_layout(__func__, dtype, shape, bytes))
-        return scope_fail(s);
-    if (bytes && !values)
-        return rill_error(s, RILL_ERR_INVALID, "rill_from: the values are NULL");
-    rill_data *data = data_new_shared(s->rt, bytes, __func__);
-    return over_data(s, data, data ? rill_data_write(data, values, bytes) : RILL_OK, dtype, shape);
+    rill_tensor *t;
+    if (CALL_BEGIN(s, NULL, 0) || check_layout(s, dtype, KIND_ANY, shape, bytes) ||
+        check_values(s, values, bytes) || !(t = blank(s, dtype, shape)) ||
+        (dtype_is(dtype, KIND_OBJECT) ? write_objects(s, t, values)
+                                      : write_values(t, s->op, values)))
+        return op_fail(s);
+    return op_end(s, completed(t));
+}
+
+static rill_status check_alignment(rill_scope *s, rill_dtype dtype, const void *values)
+{
+    size_t alignment = dtypes[dtype_real(dtype)].size;
+    return (uintptr_t)values % alignment
+               ? refuse(s, "%s must be aligned to %zu bytes, and %p is not", dtypes[dtype].name,
+                        alignment, values)
+               : RILL_OK;
+}
+
+rill_tensor *rill_adopt(rill_scope *s, rill_dtype dtype, rill_shape shape, const void *values,
+                        size_t bytes, void (*drop)(void *), void *context)
+{
+    rill_tensor *t;
+    if (CALL_BEGIN(s, NULL, 0) || check_layout(s, dtype, KIND_PLAIN, shape, bytes) ||
+        check_values(s, values, bytes) || check_alignment(s, dtype, values) ||
+        !(t = blank(s, dtype, shape)) ||
+        !(t->data = rill_data_adopt(s->rt, (void *)values, bytes, drop, context))) {
+        rill_tensor *error = op_fail(s);
+        if (drop)
+            drop(context);
+        return error;
+    }
+    t->data->shared = true;
+    return op_end(s, completed(t));
 }
 
 rill_tensor *rill_from_data(rill_scope *s, rill_data *data, rill_dtype dtype, rill_shape shape)
 {
-    rill_tensor *refusal = op_refusal(s, __func__, 0, NULL);
-    if (refusal)
-        return refusal;
+    if (CALL_BEGIN(s, NULL, 0))
+        return op_fail(s);
     if (!data || data->rt != s->rt)
-        return rill_error(s, RILL_ERR_INVALID,
-                          "rill_from_data: the datum is NULL, or belongs to another runtime");
-    if (check_layout(__func__, dtype, shape, data->bytes))
-        return scope_fail(s);
-    if (data->frozen) /* it cannot change, so it needs no copy */
-        return over_data(s, data_retain(data), RILL_OK, dtype, shape);
-    rill_data *copy = data_new_shared(s->rt, data->bytes, __func__);
-    return over_data(s, copy, copy ? data_copy(copy, data, __func__) : RILL_OK, dtype, shape);
-}
-
-rill_tensor *rill_full(rill_scope *s, rill_dtype dtype, rill_shape shape, double value)
-{
-    rill_tensor *refusal = op_refusal(s, "full", 0, NULL);
-    if (refusal)
-        return refusal;
-    if (op_check_dtype("full", dtype, KIND_ORDERED) || shape_check("full", shape))
-        return scope_fail(s);
-    if (!dtype_holds(dtype, value))
-        return rill_error(s, RILL_ERR_INVALID, "full: %s cannot hold %.17g", dtypes[dtype].name,
-                          value);
-    return build_constant(s, dtype, shape, value);
+        return op_refuse(s, "the datum is NULL, or belongs to another runtime");
+    rill_tensor *t;
+    if (check_layout(s, dtype, KIND_PLAIN, shape, data->bytes) || !(t = blank(s, dtype, shape)))
+        return op_fail(s);
+    /* What is frozen cannot change, so it needs no copy. */
+    if (data->frozen && (data->kind == DATA_OWNED || !check_alignment(s, dtype, data->host)))
+        t->data = data_retain(data);
+    else if (!(t->data = tensor_new_datum(t, s->op)) || data_copy(t->data, data, s->op))
+        return op_fail(s);
+    return op_end(s, completed(t));
 }
 
 rill_tensor *rill_scalar(rill_scope *s, double value)
 {
-    rill_tensor *t = rill_full(s, RILL_FLOAT32, RILL_SHAPE_SCALAR, value);
+    if (CALL_BEGIN(s, NULL, 0))
+        return op_fail(s);
+    rill_tensor *t = build_constant(s, RILL_FLOAT32, RILL_SHAPE_SCALAR, value);
     if (!is_error(t))
         t->is_scalar = true;
-    return t;
+    return op_end(s, t);
+}
+
+static rill_tensor *moved(rill_scope *s, rill_tensor *t, rill_device *device)
+{
+    if (t->reduced)
+        return build_reduced(s, moved(s, t->reduced, device));
+    rill_tensor *view = build_view(s, t, tensor_shape(t), 0, t->strides);
+    if (is_error(view))
+        return view;
+    view->device = device;
+    view->is_scalar = t->is_scalar;
+    return view->data && send_to(view->data, device) ? scope_fail(s) : view;
 }
 
 rill_tensor *rill_to(rill_scope *s, rill_tensor *t, rill_device *device)
 {
-    rill_tensor *refusal = op_refusal(s, __func__, 1, &t);
-    if (refusal)
-        return refusal;
+    if (CALL_BEGIN(s, &t, 1))
+        return op_fail(s);
     if (!device || device->rt != s->rt)
-        return rill_error(s, RILL_ERR_INVALID,
-                          "rill_to: the device is NULL, or belongs to another runtime");
-    rill_tensor *moved = build_view(s, t, tensor_shape(t), t->strides);
-    if (is_error(moved))
-        return moved;
-    moved->device = device;
-    moved->is_scalar = t->is_scalar;
-    return moved->data && send_to(moved->data, device) ? scope_fail(s) : moved;
+        return op_refuse(s, "the device is NULL, or belongs to another runtime");
+    return op_end(s, record(s, moved(s, t, device), identity_gradient, &t, 1, NULL, 0));
 }

@@ -3,6 +3,8 @@
 #include "ops/build.h"
 #include "ops/lower.h"
 
+#include <string.h>
+
 enum { MOST_SEEN = 2 * MAX_HELD + RILL_MAP_MAX_INPUTS, NO_STEP = -1 };
 
 struct fusion {
@@ -16,6 +18,7 @@ struct fusion {
     size_t n_steps, n_inputs, n_seen;
     rill_step steps[RILL_MAP_MAX_STEPS];
     rill_tensor *inputs[RILL_MAP_MAX_INPUTS];
+    bool is_loaded[RILL_MAP_MAX_INPUTS]; /* or else, only its positions are used */
     const char *names[MOST_SEEN];
     struct {
         rill_tensor *tensor; /* with a reference */
@@ -36,72 +39,94 @@ static int emit(struct fusion *f, rill_step step)
     return (int)f->n_steps++;
 }
 
-/* A 16-bit float goes by way of float32, which holds it exactly. */
-static int emit_cast(struct fusion *f, int from, rill_dtype dtype)
+/* The next dtype on the way to `to`. Each holds its value exactly, or does all of the rounding. */
+static rill_dtype stepping_stone(rill_dtype from, rill_dtype to)
 {
-    if (from == NO_STEP || f->steps[from].dtype == dtype)
-        return from;
-    rill_dtype computed = dtype_computed(f->steps[from].dtype);
-    if (computed != f->steps[from].dtype && computed != dtype &&
-        (from = emit_cast(f, from, computed)) == NO_STEP)
-        return NO_STEP;
-    return emit(f, (rill_step){RILL_OP_CAST, (uint8_t)dtype, 1, {(uint8_t)from}, {0}});
+    if (dtype_computed(from) != from)
+        return dtype_computed(from);
+    if (dtype_is(to, KIND_COMPLEX) && !dtype_is(from, KIND_COMPLEX))
+        return from == dtype_real(to) ? to : dtype_real(to);
+    if (dtype_is(to, RILL_KIND_QUANTIZED) && dtype_is(from, KIND_BITS))
+        return from == dtype_computed(to) ? to : dtype_computed(to);
+    if (dtype_is(to, RILL_KIND_QUANTIZED | RILL_KIND_FLOAT8))
+        return from == RILL_FLOAT64 ? to : RILL_FLOAT64;
+    return to;
 }
 
-static int emit_constant(struct fusion *f, double value, rill_dtype dtype)
+static int emit_cast(struct fusion *f, int value, rill_dtype dtype)
+{
+    dtype = dtypes[dtype].carrier;
+    while (value != NO_STEP && f->steps[value].dtype != dtype) {
+        rill_dtype next = stepping_stone(f->steps[value].dtype, dtype);
+        value = emit(f, (rill_step){RILL_OP_CAST, (uint8_t)next, 1, {(uint8_t)value}, {0}});
+    }
+    return value;
+}
+
+static int emit_constant(struct fusion *f, const unsigned char *element, rill_dtype dtype)
 {
     rill_step step = {.opcode = RILL_OP_CONSTANT, .dtype = (uint8_t)dtype_computed(dtype)};
-    dtype_encode(dtype, value, step.constant);
+    memcpy(step.constant, element, LARGEST_ELEMENT);
     return emit_cast(f, emit(f, step), dtype);
 }
 
-static int emit_load(struct fusion *f, rill_tensor *t)
+static int emit_input(struct fusion *f, rill_tensor *t, rill_opcode opcode)
 {
-    tensor_start(t);
-    if (!tensor_data(t)) {
-        f->failure = failure_retain(tensor_failure(t));
-        return NO_STEP;
-    }
     if (f->n_inputs == RILL_MAP_MAX_INPUTS) {
         f->overflowed = true;
         return NO_STEP;
     }
     f->inputs[f->n_inputs] = t;
-    return emit(f, (rill_step){RILL_OP_LOAD, (uint8_t)t->dtype, 0, {(uint8_t)f->n_inputs++}, {0}});
+    f->is_loaded[f->n_inputs] = opcode == RILL_OP_LOAD;
+    return emit(
+        f,
+        (rill_step){opcode, (uint8_t)dtypes[t->dtype].carrier, 0, {(uint8_t)f->n_inputs++}, {0}});
+}
+
+static int emit_load(struct fusion *f, rill_tensor *t)
+{
+    tensor_start(t);
+    if (tensor_data(t))
+        return emit_input(f, t, RILL_OP_LOAD);
+    f->failure = failure_retain(tensor_failure(t));
+    return NO_STEP;
 }
 
 static int emit_tensor(struct fusion *f, rill_tensor *t, bool sole_use);
 
 static int emit_operand(struct fusion *f, rill_tensor *t, rill_dtype dtype, bool sole_use)
 {
-    double value;
-    if (t->is_scalar && tensor_is_constant(t, &value) && dtype_holds(dtype, value))
-        return emit_constant(f, value, dtype);
-    return emit_cast(f, emit_tensor(f, t, sole_use), dtype);
+    if (!t->is_scalar || !dtype_holds(dtype, t->held.number))
+        return emit_cast(f, emit_tensor(f, t, sole_use), dtype);
+    unsigned char element[LARGEST_ELEMENT];
+    dtype_encode(dtype, t->held.number, element);
+    return emit_constant(f, element, dtype);
 }
 
 /* `sole_use`: nothing but this map has used the op or those above it. */
-static int emit_op(struct fusion *f, const rill_tensor *t, const struct held *held, bool sole_use)
+static int emit_op(struct fusion *f, rill_tensor *t, const struct held *held, bool sole_use)
 {
-    const struct op *op = held->op;
-    if (op == &constant_op)
-        return emit_constant(f, held->number, t->dtype);
-    rill_step step = {.opcode = (uint16_t)op->opcode,
+    if (held->opcode == RILL_OP_CONSTANT)
+        return emit_constant(f, held->constant, t->dtype);
+    if (held->opcode == RILL_OP_INDEX)
+        return emit_input(f, t, RILL_OP_INDEX);
+    rill_step step = {.opcode = (uint16_t)held->opcode,
                       .dtype = (uint8_t)dtype_computed(t->dtype),
-                      .n_args = (uint8_t)op->n_operands};
+                      .n_args = (uint8_t)held_count(held)};
     int value = NO_STEP;
-    for (size_t i = 0; i < op->n_operands; i++) {
-        rill_dtype dtype = op->opcode == RILL_OP_WHERE && i == 0 ? RILL_BOOL : held->operand_dtype;
+    for (size_t i = 0; i < step.n_args; i++) {
+        rill_dtype dtype =
+            held->opcode == RILL_OP_WHERE && i == 0 ? RILL_BOOL : held->operand_dtype;
         value = emit_operand(f, held->operands[i], dtype, sole_use);
-        if (op->opcode != RILL_OP_CAST)
+        if (held->opcode != RILL_OP_CAST)
             value = emit_cast(f, value, dtype_computed(dtype));
         if (value == NO_STEP)
             return NO_STEP;
         step.args[i] = (uint8_t)value;
     }
-    if (f->n_names < MOST_SEEN)
-        f->names[f->n_names++] = op->name;
-    return op->opcode == RILL_OP_CAST ? value : emit_cast(f, emit(f, step), t->dtype);
+    if (f->n_names < MOST_SEEN && (t->label || held->name != alias_name))
+        f->names[f->n_names++] = t->label ? t->label : held->name;
+    return held->opcode == RILL_OP_CAST ? value : emit_cast(f, emit(f, step), t->dtype);
 }
 
 /* ---- What to fold ---- */
@@ -120,10 +145,10 @@ static bool may_fold(const struct fusion *f, rill_tensor *t)
            tensor_count(t) == shape_count(f->shape);
 }
 
-static bool takes_after_map(const struct op *op)
+static bool takes_after_map(const struct held *held)
 {
-    return op->kind == RILL_KERNEL_MATMUL || op->kind == RILL_KERNEL_SOFTMAX ||
-           op->kind == RILL_KERNEL_STANDARDIZE;
+    return held->kind == RILL_KERNEL_MATMUL || held->kind == RILL_KERNEL_SOFTMAX ||
+           held->kind == RILL_KERNEL_STANDARDIZE;
 }
 
 /* Whether `t` could be stored by a kernel beneath it, with its own map as the `after`. */
@@ -132,8 +157,8 @@ static bool ends_a_kernel(const struct fusion *f, rill_tensor *t)
     struct held held;
     bool found = false;
     if (tensor_held(t, &held) && may_fold(f, t)) {
-        found = takes_after_map(held.op);
-        for (size_t i = 0; held.op->kind == RILL_KERNEL_MAP && i < held.op->n_operands; i++)
+        found = takes_after_map(&held);
+        for (size_t i = 0; held.kind == RILL_KERNEL_MAP && i < held_count(&held); i++)
             found = found || (is_used_once(held.operands[i]) && ends_a_kernel(f, held.operands[i]));
     }
     held_release(&held);
@@ -142,19 +167,21 @@ static bool ends_a_kernel(const struct fusion *f, rill_tensor *t)
 
 static int emit_unseen(struct fusion *f, rill_tensor *t, bool sole_use)
 {
+    if (t->reduced)
+        return emit_cast(f, emit_tensor(f, t->reduced, false), t->dtype);
     struct held held;
     bool foldable = tensor_held(t, &held) && may_fold(f, t);
     sole_use &= is_used_once(t);
     bool may_absorb = sole_use && f->core && !f->core->tensor;
-    if (foldable && takes_after_map(held.op) && may_absorb) {
+    if (foldable && takes_after_map(&held) && may_absorb) {
         *f->core = (struct core){tensor_ref(t), held};
         return emit(f, (rill_step){.opcode = RILL_OP_RESULT, .dtype = (uint8_t)t->dtype});
     }
     /* A map that only a `before` needs is best not stored at all, even by a kernel beneath it. */
     bool stays_here = may_absorb || (sole_use && !f->core);
-    foldable = foldable && held.op->kind == RILL_KERNEL_MAP && (stays_here || !ends_a_kernel(f, t));
-    int step =
-        foldable || held.op == &constant_op ? emit_op(f, t, &held, sole_use) : emit_load(f, t);
+    foldable = foldable && held.kind == RILL_KERNEL_MAP && (stays_here || !ends_a_kernel(f, t));
+    bool is_free = held_is(&held, RILL_OP_CONSTANT) || held_is(&held, RILL_OP_INDEX);
+    int step = foldable || is_free ? emit_op(f, t, &held, sole_use) : emit_load(f, t);
     held_release(&held);
     return step;
 }
@@ -198,8 +225,9 @@ static const rill_map *keep_map(struct fusion *f)
     rill_operand inputs[RILL_MAP_MAX_INPUTS];
     bool kept = true;
     for (size_t i = 0; i < f->n_inputs; i++) {
-        inputs[i] = (rill_operand){job_input(job, tensor_data(f->inputs[i])), f->inputs[i]->offset,
-                                   job_keep(job, strides[i], rank * sizeof(int64_t))};
+        inputs[i] =
+            (rill_operand){f->is_loaded[i] ? job_input(job, f->inputs[i]) : 0, f->inputs[i]->offset,
+                           job_keep(job, strides[i], rank * sizeof(int64_t))};
         kept &= inputs[i].strides != NULL;
     }
     rill_map map = {
@@ -253,7 +281,7 @@ static const rill_map *fuse(struct job *job, rill_tensor *t, const struct held *
     if (!map)
         drop_core(core);
     else if (core && core->tensor)
-        job_mention(job, core->held.op->name);
+        job_mention(job, core->held.name);
     for (size_t i = 0; i < f.n_names; i++)
         job_mention(job, f.names[i]);
     for (size_t i = 0; i < f.n_seen; i++)

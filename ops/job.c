@@ -48,8 +48,11 @@ void *job_keep(struct job *job, const void *bytes, size_t size)
     return memcpy(place, bytes, size);
 }
 
-size_t job_input(struct job *job, rill_data *data)
+size_t job_input(struct job *job, const rill_tensor *t)
 {
+    rill_data *data = tensor_data(t);
+    if (t->label)
+        job_mention(job, t->label);
     size_t i = 1;
     while (i < job->n_access && job->access[i].data != data)
         i++;
@@ -60,12 +63,17 @@ size_t job_input(struct job *job, rill_data *data)
 
 void job_mention(struct job *job, const char *op)
 {
-    size_t used = strlen(job->name), length = strlen(op);
-    if (used + length + 2 > sizeof job->name)
-        return;
+    size_t used = strlen(job->name), room = sizeof job->name - used - 1, length = strlen(op);
+    if (length >= room) { /* a long label keeps its start, in whole characters */
+        if (length < sizeof job->name / 2 || room < sizeof job->name / 2)
+            return;
+        for (length = room / 2; length > 0 && (op[length] & 0xc0) == 0x80;)
+            length--;
+    }
     if (used)
         job->name[used++] = '+';
-    memcpy(job->name + used, op, length + 1);
+    memcpy(job->name + used, op, length);
+    job->name[used + length] = '\0';
 }
 
 static void free_memory(void *arg, rill_status status)
@@ -91,26 +99,27 @@ static rill_status run(rill_call *call, void *const buffers[], void *arg)
     return job->device->backend.run(job->device->state, &job->kernel, buffers);
 }
 
-static rill_status fall_back(struct job *job)
+rill_status job_fall_back(rill_device *device, const char *name, rill_dtype dtype)
 {
-    rill_runtime *rt = job->device->rt;
-    if (rt->settings.strict)
+    if (device->rt->settings.strict)
         return rill_fail(
             RILL_ERR_UNSUPPORTED,
-            "%s: %s cannot run this on %s, and RILL_STRICT forbids falling back to the CPU",
-            job->name, job->device->name, dtypes[job->kernel.dtype].name);
-    trace_moment(rt, "fall-back", job->name);
-    job->device = rt->cpu;
+            "%s: %s cannot run this on %s, and RILL_STRICT forbids falling back to the CPU", name,
+            device->name, dtypes[dtype].name);
+    trace_moment(device->rt, "fall-back", name);
     return RILL_OK;
 }
 
-rill_status job_submit(struct job *job, rill_data *result)
+rill_status job_submit(struct job *job, rill_data *result, uint32_t mode)
 {
     const rill_backend *backend = &job->device->backend;
     bool declined =
         !device_is_cpu(job->device) &&
         !(backend->accepts && backend->run && backend->accepts(job->device->state, &job->kernel));
-    rill_status status = declined ? fall_back(job) : RILL_OK;
+    rill_status status =
+        declined ? job_fall_back(job->device, job->name, job->kernel.dtype) : RILL_OK;
+    if (declined)
+        job->device = job->device->rt->cpu;
     if (status) {
         job_free(job);
         return status;
@@ -119,7 +128,7 @@ rill_status job_submit(struct job *job, rill_data *result)
     rill_access access[JOB_BUFFERS];
     char name[JOB_NAME_SIZE];
     size_t n = job->n_access;
-    job->access[0] = (rill_access){result, RILL_WRITE};
+    job->access[0] = (rill_access){result, mode};
     memcpy(access, job->access, n * sizeof *access);
     memcpy(name, job->name, sizeof name);
     uint32_t when = job->work <= EAGER_WORK ? CALL_EAGER : CALL_QUEUED;

@@ -28,14 +28,18 @@ struct job *job_new(rill_device *device);
 /* A copy of `bytes` that lasts as long as the job. */
 void *job_keep(struct job *job, const void *bytes, size_t size);
 
-/* The index of the buffer for an input. */
-size_t job_input(struct job *job, rill_data *data);
+/* The index of the buffer for an input, which has a datum. */
+size_t job_input(struct job *job, const rill_tensor *t);
 
-/* Add an op to the name that the trace shows. */
+/* Add an op or a label to the name that the trace shows. */
 void job_mention(struct job *job, const char *op);
 
-/* Run it on its device, or else on the CPU, to fill `result`. Takes the job over. */
-rill_status job_submit(struct job *job, rill_data *result);
+/* Run it on its device, or else on the CPU, to write or update `result`. Takes the job over. */
+rill_status job_submit(struct job *job, rill_data *result, uint32_t mode);
+
+/* Show in the trace that work meant for `device` runs on the CPU, or refuse that if it is strict.
+ */
+rill_status job_fall_back(rill_device *device, const char *name, rill_dtype dtype);
 
 void job_free(struct job *job);
 

@@ -1,84 +1,125 @@
 #include "ops/lower.h"
 
+#include "base/alloc.h"
+#include "ops/boxes.h"
 #include "ops/fuse.h"
-#include "ops/matmul.h"
 #include "scheduler/data.h"
 
-static struct failure *place_matrix(struct job *job, rill_tensor *t, size_t rank, int64_t strides[],
-                                    rill_matrix *matrix)
+#include <limits.h>
+
+const char alias_name[] = "identity";
+
+/* Describe a stored operand, with `rank` of these strides. */
+static struct failure *add_operand(struct job *job, rill_tensor *t, const int64_t strides[],
+                                   size_t rank, rill_operand *operand)
 {
     tensor_start(t);
     if (!tensor_data(t))
         return failure_retain(tensor_failure(t));
-    matrix_layout(t, matrix);
-    matrix->batch = (rill_operand){job_input(job, tensor_data(t)), t->offset, NULL};
-    strides_broadcast((rill_shape){t->rank - 2, t->dims}, t->strides, rank, strides);
-    return NULL;
+    *operand = (rill_operand){job_input(job, t), t->offset,
+                              job_keep(job, strides, rank * sizeof *strides)};
+    return operand->strides ? NULL : failure_from_last_error();
+}
+
+/* ---- Products ---- */
+
+bool matrix_layout(const rill_tensor *t, rill_matrix *matrix)
+{
+    const int64_t *dims = t->dims + t->rank - 2, *strides = t->strides + t->rank - 2;
+    for (int transposed = 0; transposed < 2; transposed++) {
+        int along = !transposed, between = transposed;
+        int64_t lead = dims[between] == 1 ? dims[along] : strides[between];
+        if ((dims[along] == 1 || strides[along] == 1) && lead >= dims[along] && lead <= INT_MAX) {
+            matrix->lead = lead;
+            matrix->transposed = transposed;
+            return true;
+        }
+    }
+    return false;
 }
 
 static struct failure *lower_product(struct job *job, const struct held *held)
 {
     rill_tensor *a = held->operands[0], *b = held->operands[1];
-    struct dims batch;
-    dims_set(&batch, (rill_shape){a->rank - 2, a->dims});
-    shape_broadcast(&batch, (rill_shape){b->rank - 2, b->dims});
+    rill_shape a_batch = {a->rank - 2, a->dims}, b_batch = {b->rank - 2, b->dims};
+    rill_dims batch;
+    dims_set(&batch, a_batch);
+    shape_broadcast(&batch, b_batch);
     rill_product p = {
         .m = a->dims[a->rank - 2], .n = b->dims[b->rank - 1], .k = a->dims[a->rank - 1]};
     int64_t a_strides[MAX_RANK], b_strides[MAX_RANK];
-    struct failure *failure = place_matrix(job, a, batch.rank, a_strides, &p.a);
-    if (failure || (failure = place_matrix(job, b, batch.rank, b_strides, &p.b)))
-        return failure;
-
+    matrix_layout(a, &p.a);
+    matrix_layout(b, &p.b);
+    strides_broadcast(a_batch, a->strides, batch.rank, a_strides);
+    strides_broadcast(b_batch, b->strides, batch.rank, b_strides);
     p.rank = strides_merge(batch.rank, batch.at, 2, (int64_t *[]){a_strides, b_strides});
     size_t last = p.rank - 1;
     if (b_strides[last] == 0 && !p.a.transposed && a_strides[last] == p.m * p.a.lead) {
         p.m *= batch.at[last]; /* a stack of matrices times one matrix is one taller product */
         batch.at[last] = 1;
     }
+    struct failure *failure = add_operand(job, a, a_strides, p.rank, &p.a.batch);
+    if (failure || (failure = add_operand(job, b, b_strides, p.rank, &p.b.batch)))
+        return failure;
     double work = (double)shape_count((rill_shape){p.rank, batch.at}) * (double)p.m * (double)p.n *
                   (double)p.k / 8;
     job->work += (int64_t)MIN(work, INT32_MAX);
     p.dims = job_keep(job, batch.at, p.rank * sizeof(int64_t));
-    p.a.batch.strides = job_keep(job, a_strides, p.rank * sizeof(int64_t));
-    p.b.batch.strides = job_keep(job, b_strides, p.rank * sizeof(int64_t));
     job->kernel.product = job_keep(job, &p, sizeof p);
-    bool kept = p.dims && p.a.batch.strides && p.b.batch.strides && job->kernel.product;
-    return kept ? NULL : failure_from_last_error();
+    return p.dims && job->kernel.product ? NULL : failure_from_last_error();
+}
+
+/* ---- The other kernels ---- */
+
+/* The last two operands are the values and the indices. */
+static struct failure *lower_indexing(struct job *job, const struct held *held)
+{
+    size_t first = held->kind == RILL_KERNEL_SCATTER;
+    rill_tensor *values = held->operands[first], *indices = held->operands[first + 1];
+    rill_indexing indexing = {.count = indices->dims[1], .wraps = held->wraps};
+    struct failure *failure = add_operand(job, values, values->strides, 3, &indexing.values);
+    if (failure || (failure = add_operand(job, indices, indices->strides, 3, &indexing.indices)))
+        return failure;
+    job->work += MIN(tensor_count(indices), INT32_MAX);
+    job->kernel.indexing = job_keep(job, &indexing, sizeof indexing);
+    return job->kernel.indexing ? NULL : failure_from_last_error();
 }
 
 /* An op that is no map. */
 static struct failure *lower_core(struct job *job, const rill_tensor *t, const struct held *held)
 {
     rill_kernel *kernel = &job->kernel;
-    kernel->kind = held->op->kind;
-    kernel->dtype = t->dtype;
+    kernel->kind = held->kind;
+    kernel->dtype = dtypes[t->dtype].carrier;
     if (kernel->kind == RILL_KERNEL_MATMUL)
         return lower_product(job, held);
     kernel->outer = held->outer;
     kernel->extent = held->extent;
     kernel->inner = held->inner;
     kernel->epsilon = held->number;
-    struct failure *failure;
-    kernel->before = fuse_operand(job, held->operands[0], held->operand_dtype, &failure);
-    return failure;
+    struct failure *failure = NULL;
+    if (kernel->kind != RILL_KERNEL_GATHER)
+        kernel->before = fuse_operand(job, held->operands[0], held->operand_dtype, &failure);
+    bool indexes = kernel->kind == RILL_KERNEL_GATHER || kernel->kind == RILL_KERNEL_SCATTER;
+    return indexes && !failure ? lower_indexing(job, held) : failure;
 }
 
 static struct failure *lower(struct job *job, rill_tensor *t, const struct held *held)
 {
     struct failure *failure;
-    if (held->op->kind != RILL_KERNEL_MAP) {
+    if (held->kind != RILL_KERNEL_MAP) {
         failure = lower_core(job, t, held);
-        job_mention(job, held->op->name);
+        job_mention(job, held->name);
         return failure;
     }
     struct core core = {0};
     const rill_map *map = fuse_result(job, t, held, &core, &failure);
     if (!core.tensor) {
         job->kernel.kind = RILL_KERNEL_MAP;
-        job->kernel.dtype = t->dtype;
+        job->kernel.dtype = dtypes[t->dtype].carrier;
         job->kernel.before = map;
         if (!*job->name)
-            job_mention(job, held->op->name);
+            job_mention(job, held->name);
         return failure;
     }
     job->kernel.after = map;
@@ -88,31 +129,68 @@ static struct failure *lower(struct job *job, rill_tensor *t, const struct held 
     return failure;
 }
 
-static struct failure *compute(rill_tensor *t, const struct held *held, rill_data *result)
+static struct failure *lower_piece(struct job *job, rill_dtype dtype, const struct piece *piece)
 {
-    if (tensor_count(t) == 0) /* there is nothing to compute, but it must count as written */
-        return rill_data_write(result, NULL, 0) ? failure_from_last_error() : NULL;
-    struct job *job = job_new(t->device);
-    if (!job)
-        return failure_from_last_error();
-    struct failure *failure = lower(job, t, held);
-    if (failure) {
-        job_free(job);
+    struct failure *failure;
+    job->kernel.kind = RILL_KERNEL_PLACE;
+    job->kernel.dtype = dtypes[dtype].carrier;
+    job->kernel.before = fuse_operand(job, piece->tensor, dtype, &failure);
+    if (failure)
         return failure;
+    static const rill_step position = {.opcode = RILL_OP_INDEX, .dtype = RILL_INT64};
+    int64_t dims[MAX_RANK], strides[MAX_RANK];
+    for (size_t i = 0; i < piece->tensor->rank; i++) {
+        dims[i] = piece->tensor->dims[i];
+        strides[i] = piece->strides[i];
     }
-    return job_submit(job, result) ? failure_from_last_error() : NULL;
+    size_t rank = strides_merge(piece->tensor->rank, dims, 1, (int64_t *[]){strides});
+    rill_operand view = {0, piece->offset, job_keep(job, strides, rank * sizeof *strides)};
+    rill_map target = {rank, job_keep(job, dims, rank * sizeof *dims),
+                       1,    job_keep(job, &view, sizeof view),
+                       1,    &position};
+    job->kernel.target = job_keep(job, &target, sizeof target);
+    return view.strides && target.dims && target.inputs && job->kernel.target
+               ? NULL
+               : failure_from_last_error();
 }
 
-void tensor_start(rill_tensor *t)
+/* ---- Starting ---- */
+
+rill_data *tensor_new_datum(const rill_tensor *t, const char *name)
 {
-    if (tensor_data(t) || atomic_load(&t->failure))
-        return;
-    struct held held;
-    if (!tensor_held(t, &held))
-        return;
-    rill_data *result = data_new_shared(t->rt, tensor_bytes(t), held.op->name);
-    struct failure *failure = result ? compute(t, &held, result) : failure_from_last_error();
-    held_release(&held);
+    rill_data *data = data_new_shared(t->rt, tensor_bytes(t), name);
+    if (data && t->boxes) {
+        data->drop = boxes_release;
+        data->drop_context = boxes_retain(t->boxes);
+    }
+    return data;
+}
+
+static struct failure *submit(struct job *job, struct failure *failure, rill_data *result,
+                              uint32_t mode)
+{
+    if (!failure)
+        return job_submit(job, result, mode) ? failure_from_last_error() : NULL;
+    job_free(job);
+    return failure;
+}
+
+/* With nothing to compute, it must still count as written. */
+static struct failure *write_nothing(rill_data *result)
+{
+    return rill_data_write(result, NULL, 0) ? failure_from_last_error() : NULL;
+}
+
+static struct failure *compute(rill_tensor *t, const struct held *held, rill_data *result)
+{
+    if (tensor_count(t) == 0)
+        return write_nothing(result);
+    struct job *job = job_new(t->device);
+    return job ? submit(job, lower(job, t, held), result, RILL_WRITE) : failure_from_last_error();
+}
+
+static void settle(rill_tensor *t, rill_data *result, struct failure *failure)
+{
     if (!result || failure) {
         rill_data_release(result);
         result = NULL;
@@ -120,4 +198,59 @@ void tensor_start(rill_tensor *t)
         data_freeze(result);
     }
     tensor_settle(t, result, failure);
+}
+
+void tensor_start(rill_tensor *t)
+{
+    struct held held;
+    t = t->reduced ? t->reduced : t;
+    if (tensor_data(t) || atomic_load(&t->failure) || !tensor_held(t, &held))
+        return;
+    if (held.name == alias_name && !t->label) {
+        tensor_start(held.operands[0]);
+        rill_data *data = tensor_data(held.operands[0]);
+        tensor_settle(t, data ? data_retain(data) : NULL,
+                      failure_retain(atomic_load(&held.operands[0]->failure)));
+    } else {
+        rill_data *result = tensor_new_datum(t, held.name);
+        settle(t, result, result ? compute(t, &held, result) : failure_from_last_error());
+    }
+    held_release(&held);
+}
+
+static struct failure *place(rill_tensor *t, const char *name, const struct piece pieces[],
+                             size_t n, rill_data *result)
+{
+    struct failure *failure = NULL;
+    uint32_t mode = RILL_WRITE;
+    for (const struct piece *piece = pieces; !failure && piece < pieces + n; piece++) {
+        if (tensor_count(piece->tensor) == 0)
+            continue;
+        struct job *job = job_new(t->device);
+        if (!job)
+            return failure_from_last_error();
+        atomic_fetch_add(&piece->tensor->uses, 1);
+        failure = lower_piece(job, t->dtype, piece);
+        job_mention(job, name);
+        failure = submit(job, failure, result, mode);
+        mode = RILL_READ_WRITE;
+    }
+    return mode == RILL_WRITE ? write_nothing(result) : failure;
+}
+
+static rill_status join_boxes(rill_tensor *t, const struct piece pieces[], size_t n)
+{
+    rill_tensor **tensors = alloc_zeroed(n, sizeof(rill_tensor *), "a list of tensors");
+    for (size_t i = 0; tensors && i < n; i++)
+        tensors[i] = pieces[i].tensor;
+    rill_status status = tensors ? boxes_join(&t->boxes, tensors, n) : RILL_ERR_MEMORY;
+    free(tensors);
+    return status;
+}
+
+void tensor_start_pieces(rill_tensor *t, const char *name, const struct piece pieces[], size_t n)
+{
+    bool ready = !dtype_is(t->dtype, KIND_OBJECT) || !join_boxes(t, pieces, n);
+    rill_data *result = ready ? tensor_new_datum(t, name) : NULL;
+    settle(t, result, result ? place(t, name, pieces, n, result) : failure_from_last_error());
 }

@@ -2,9 +2,22 @@
 #ifndef OPS_LOWER_H
 #define OPS_LOWER_H
 
-#include "ops/tensor.h"
+#include "ops/build.h"
 
-/* Afterwards `t` has a datum or a failure. Does not wait, but may run tasks to make room. */
+/* The name of a held op that is its operand over again, and can share its datum. */
+extern const char alias_name[];
+
+/* Afterwards `t`, or its reduced twin, has a datum or a failure. Does not wait, but may run tasks
+ * to make room. */
 void tensor_start(rill_tensor *t);
+
+/* The same for a new tensor; see build_pieced(). */
+void tensor_start_pieces(rill_tensor *t, const char *name, const struct piece pieces[], size_t n);
+
+/* The datum that will hold `t`; NULL on failure. */
+rill_data *tensor_new_datum(const rill_tensor *t, const char *name);
+
+/* Set how BLAS can read the last two axes of `t`. False if it cannot. */
+bool matrix_layout(const rill_tensor *t, rill_matrix *matrix);
 
 #endif

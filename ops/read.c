@@ -1,10 +1,11 @@
 /* Getting values out. */
-#include "ops/build.h"
 #include "ops/lower.h"
 #include "scheduler/data.h"
 #include "scheduler/device.h"
 #include "scheduler/hold.h"
 #include "scheduler/submit.h"
+
+#include <string.h>
 
 static rill_status start(rill_tensor *t, const char *function)
 {
@@ -48,6 +49,7 @@ rill_status rill_eval(rill_tensor *t)
     rill_status status = start(t, __func__);
     if (status)
         return status;
+    t = t->reduced ? t->reduced : t;
     return device_is_cpu(t->device) ? hold_read(tensor_data(t), NULL, NULL, __func__)
                                     : wait_on_device(tensor_data(t), t->device);
 }
@@ -56,10 +58,11 @@ static rill_data *row_major_data(rill_tensor *t, const char *function)
 {
     if (start(t, function))
         return NULL;
-    rill_scope *s = tensor_is_dense(t) ? NULL : rill_scope_new(t->rt);
-    rill_tensor *dense = s ? build_dense(s, t) : t;
-    rill_data *data =
-        !tensor_is_dense(dense) || start(dense, function) ? NULL : data_retain(tensor_data(dense));
+    if (tensor_is_dense(t) && tensor_data(t)->bytes == tensor_bytes(t))
+        return data_retain(tensor_data(t));
+    rill_scope *s = rill_scope_new(t->rt);
+    rill_tensor *copy = s ? build_copy(s, t) : NULL;
+    rill_data *data = !copy || start(copy, function) ? NULL : data_retain(tensor_data(copy));
     rill_scope_free(s);
     return data;
 }
@@ -69,16 +72,66 @@ rill_data *rill_data_of(rill_tensor *t)
     return row_major_data(t, __func__);
 }
 
-rill_status rill_read(rill_tensor *t, void *out, size_t bytes)
+struct range {
+    void *out;
+    size_t start, bytes;
+};
+
+static void copy_range(const void *bytes, void *context)
+{
+    const struct range *range = context;
+    if (range->bytes)
+        memcpy(range->out, (const char *)bytes + range->start, range->bytes);
+}
+
+static rill_status read_into(rill_tensor *t, void *out, size_t bytes, const char *function)
 {
     if (t && !is_error(t) && (bytes != tensor_bytes(t) || (bytes && !out)))
-        return rill_fail(RILL_ERR_INVALID, "rill_read: %s of shape %s takes %zu bytes, not %zu%s",
-                         dtypes[t->dtype].name, SHAPE_TEXT(tensor_shape(t)), tensor_bytes(t), bytes,
-                         out ? "" : " at NULL");
-    rill_data *data = row_major_data(t, __func__);
+        return rill_fail(RILL_ERR_INVALID, "%s: %s of shape %s takes %zu bytes, not %zu%s",
+                         function, dtypes[t->dtype].name, SHAPE_TEXT(tensor_shape(t)),
+                         tensor_bytes(t), bytes, out ? "" : " at NULL");
+    rill_status status = start(t, function);
+    if (status)
+        return status;
+    /* From a device, only the elements that are asked for should travel. */
+    bool in_place = tensor_is_dense(t) && device_is_cpu(t->device);
+    rill_data *data = in_place ? data_retain(tensor_data(t)) : row_major_data(t, function);
     if (!data)
         return last_error()->status;
-    rill_status status = rill_data_read(data, out, bytes);
+    struct range range = {out, in_place ? (size_t)t->offset * dtypes[t->dtype].size : 0, bytes};
+    status = hold_read(data, copy_range, &range, function);
     rill_data_release(data);
+    return status;
+}
+
+rill_status rill_read(rill_tensor *t, void *out, size_t bytes)
+{
+    return read_into(t, out, bytes, __func__);
+}
+
+rill_status rill_read_as(rill_tensor *t, rill_dtype dtype, void *out, size_t bytes)
+{
+    if (t && !is_error(t) && t->dtype != dtype)
+        return rill_fail(RILL_ERR_INVALID, "rill_read_as: the tensor is %s, not %s",
+                         dtypes[t->dtype].name,
+                         dtype_is_valid(dtype) ? dtypes[dtype].name : "an unknown dtype");
+    return read_into(t, out, bytes, __func__);
+}
+
+/* It is converted on the CPU, since a device may lack float64. */
+rill_status rill_item(rill_tensor *t, double *value)
+{
+    rill_status status = start(t, __func__);
+    if (status)
+        return status;
+    if (tensor_count(t) != 1 || dtype_is(t->dtype, KIND_COMPLEX | KIND_OBJECT))
+        return rill_fail(RILL_ERR_INVALID, "rill_item: %s of shape %s is not one real number",
+                         dtypes[t->dtype].name, SHAPE_TEXT(tensor_shape(t)));
+    rill_scope *s = rill_scope_new(t->rt);
+    if (!s)
+        return last_error()->status;
+    s->device = t->rt->cpu;
+    status = read_into(build_cast(s, t, RILL_FLOAT64), value, sizeof *value, __func__);
+    rill_scope_free(s);
     return status;
 }

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "ops/lower.h"
+#include "ops/record.h"
 #include "scheduler/device.h"
 
 rill_tensor *scope_keep(rill_scope *s, rill_tensor *t)
@@ -13,12 +14,31 @@ rill_tensor *scope_keep(rill_scope *s, rill_tensor *t)
     return &tensor_no_memory;
 }
 
-rill_tensor *scope_keep_only(rill_scope *s, size_t count, rill_tensor *result)
+static void drop_since(rill_scope *s, size_t count)
 {
-    tensor_ref(result);
     while (s->count > count)
         tensor_unref(s->tensors[--s->count]);
+}
+
+rill_tensor *scope_keep_only(rill_scope *s, size_t count, rill_tensor *result)
+{
+    if (s->count == count + 1 && s->tensors[count] == result)
+        return result;
+    tensor_ref(result);
+    drop_since(s, count);
     return scope_keep(s, result);
+}
+
+rill_status scope_keep_several(rill_scope *s, size_t count, rill_tensor *const results[], size_t n)
+{
+    if (array_reserve(&s->tensors, &s->capacity, count + n, sizeof(rill_tensor *), "a scope"))
+        return RILL_ERR_MEMORY;
+    for (size_t i = 0; i < n; i++)
+        tensor_ref(results[i]);
+    drop_since(s, count);
+    for (size_t i = 0; i < n; i++)
+        s->tensors[s->count++] = results[i];
+    return RILL_OK;
 }
 
 rill_tensor *scope_fail(rill_scope *s)
@@ -74,8 +94,7 @@ rill_status rill_scope_set_device(rill_scope *s, rill_device *device)
 /* What outlives its scope is started, so that it lets go of its operands. */
 static void start_survivor(rill_tensor *t)
 {
-    double value;
-    if (t->dtype && runtime_is_open(t->rt) && !tensor_is_constant(t, &value))
+    if (t->dtype && runtime_is_open(t->rt) && !tensor_is_constant(t))
         tensor_start(t);
 }
 
@@ -86,8 +105,9 @@ void rill_scope_clear(rill_scope *s)
     for (size_t i = 0; i < s->count; i++)
         if (atomic_load(&s->tensors[i]->retains) > 0)
             start_survivor(s->tensors[i]);
-    while (s->count > 0)
-        tensor_unref(s->tensors[--s->count]);
+    record_end_watches(s);
+    drop_since(s, 0);
+    s->clears++;
 }
 
 static void scope_destroy(void *scope)
@@ -96,6 +116,7 @@ static void scope_destroy(void *scope)
     rill_scope_clear(s);
     runtime_release(s->rt);
     free(s->tensors);
+    free(s->watched);
     free(s);
 }
 

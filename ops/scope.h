@@ -9,8 +9,18 @@ struct rill_scope {
     rill_device *device;
     rill_scope *outer;
     bool of_call; /* its task frees it */
+    int64_t clears;
     rill_tensor **tensors;
     size_t count, capacity;
+    rill_tensor **watched; /* with references of their own */
+    size_t n_watched, watched_capacity;
+
+    /* The ops in progress; see op.h. */
+    unsigned depth;
+    unsigned unrecorded; /* how many of them have a gradient of their own */
+    const char *op;
+    size_t op_start; /* the count when the outermost began */
+    rill_tensor *failed_operand;
 };
 
 /* Give a reference to the scope. Without `t`, or without memory, gives an error tensor. */
@@ -18,6 +28,9 @@ rill_tensor *scope_keep(rill_scope *s, rill_tensor *t);
 
 /* Drop what the scope has gained since it had `count` tensors, except `result`. */
 rill_tensor *scope_keep_only(rill_scope *s, size_t count, rill_tensor *result);
+
+/* The same for several. If this fails, it has dropped nothing. */
+rill_status scope_keep_several(rill_scope *s, size_t count, rill_tensor *const results[], size_t n);
 
 /* An error tensor with this thread's last error. */
 rill_tensor *scope_fail(rill_scope *s);

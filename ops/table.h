@@ -1,5 +1,9 @@
-/* The op table. An element-wise op or a reduction is one row here, from which its exported function
- * is generated, and one expression in each backend. */
+/* The op table: a row for every op. The docs' list and the tests' are made from it.
+ *
+ * An element-wise op is wholly its row, with an expression in each backend if it has a KERNEL. So
+ * is a plain reduction. The other ops have a function in library/, composed from those and from
+ * views.
+ */
 #ifndef OPS_TABLE_H
 #define OPS_TABLE_H
 
@@ -7,55 +11,222 @@
 
 #include <rill/backend.h>
 
+/* A and B are the operands, promoted; Y is the result, and G its gradient. library/elementwise.c
+ * defines the notation. At ties, kinks and singular points the gradients are PyTorch's. */
 /* clang-format off */
 #define ELEMENTWISE_OPS(X) \
-    /* name          operands opcode         accepts      gives */ \
-    X(negative,      1,       NEGATIVE,      KIND_REAL, GIVES_SAME) \
-    X(abs,           1,       ABS,           KIND_REAL, GIVES_SAME) \
-    X(square,        1,       SQUARE,        KIND_REAL, GIVES_SAME) \
-    X(add,           2,       ADD,           KIND_REAL, GIVES_SAME) \
-    X(subtract,      2,       SUBTRACT,      KIND_REAL, GIVES_SAME) \
-    X(multiply,      2,       MULTIPLY,      KIND_REAL, GIVES_SAME) \
-    X(maximum,       2,       MAXIMUM,       KIND_REAL, GIVES_SAME) \
-    X(minimum,       2,       MINIMUM,       KIND_REAL, GIVES_SAME) \
-    X(divide,        2,       DIVIDE,        KIND_FLOAT,  GIVES_SAME) \
-    X(sqrt,          1,       SQRT,          KIND_FLOAT,  GIVES_SAME) \
-    X(exp,           1,       EXP,           KIND_FLOAT,  GIVES_SAME) \
-    X(log,           1,       LOG,           KIND_FLOAT,  GIVES_SAME) \
-    X(tanh,          1,       TANH,          KIND_FLOAT,  GIVES_SAME) \
-    X(equal,         2,       EQUAL,         KIND_ORDERED,    GIVES_BOOL) \
-    X(not_equal,     2,       NOT_EQUAL,     KIND_ORDERED,    GIVES_BOOL) \
-    X(less,          2,       LESS,          KIND_REAL, GIVES_BOOL) \
-    X(less_equal,    2,       LESS_EQUAL,    KIND_REAL, GIVES_BOOL) \
-    X(greater,       2,       GREATER,       KIND_REAL, GIVES_BOOL) \
-    X(greater_equal, 2,       GREATER_EQUAL, KIND_REAL, GIVES_BOOL) \
-    X(logical_and,   2,       LOGICAL_AND,   KIND_BOOL,   GIVES_SAME) \
-    X(logical_or,    2,       LOGICAL_OR,    KIND_BOOL,   GIVES_SAME) \
-    X(logical_not,   1,       LOGICAL_NOT,   KIND_BOOL,   GIVES_SAME) \
-    X(where,         3,       WHERE,         KIND_ORDERED,    GIVES_SAME)
+    /* name     operands accepts gives value, and the gradients of A and B */ \
+    X(positive,     1, NUMBER,  SAME, A, G, NONE) \
+    X(negative,     1, NUMBER,  SAME, KERNEL(NEGATIVE), NEG(G), NONE) \
+    X(abs,          1, NUMBER,  REAL, KERNEL(ABS), MUL(G, IF(F(isnan, A), N(0), F(sign, A))), NONE) \
+    X(sign,         1, NUMBER,  SAME, KERNEL(SIGN), ZERO, NONE) \
+    X(square,       1, NUMBER,  SAME, KERNEL(SQUARE), MUL(G, ADD(A, A)), NONE) \
+    X(reciprocal,   1, NUMBER,  SAME, IS(INTEGER) ? whole_reciprocal(s, A) : DIV(N(1), A), \
+                                      NEG(MUL(G, F(square, Y))), NONE) \
+    X(floor,        1, REAL,    SAME, IS(INTEGER) ? A : KERNEL(FLOOR), ZERO, NONE) \
+    X(ceil,         1, REAL,    SAME, IS(INTEGER) ? A : KERNEL(CEIL), ZERO, NONE) \
+    X(trunc,        1, REAL,    SAME, IS(INTEGER) ? A : KERNEL(TRUNC), ZERO, NONE) \
+    X(round,        1, NUMBER,  SAME, IS(INTEGER) ? A : KERNEL(ROUND), ZERO, NONE) \
+    X(add,          2, NUMBER,  SAME, KERNEL(ADD), G, G) \
+    X(subtract,     2, NUMBER,  SAME, KERNEL(SUBTRACT), G, NEG(G)) \
+    X(multiply,     2, NUMBER,  SAME, KERNEL(MULTIPLY), MUL(G, B), MUL(G, A)) \
+    X(divide,       2, INEXACT, SAME, KERNEL(DIVIDE), DIV(G, B), NEG(MUL(G, DIV(Y, B)))) \
+    X(floor_divide, 2, REAL,    SAME, KERNEL(FLOOR_DIVIDE), ZERO, ZERO) \
+    X(remainder,    2, REAL,    SAME, KERNEL(REMAINDER), G, NEG(MUL(G, F(floor_divide, A, B)))) \
+    X(pow,          2, NUMBER,  SAME, KERNEL(POW), \
+        IF(EQ(B, N(0)), N(0), MUL(G, MUL(B, F(pow, A, SUB(B, N(1)))))), \
+        MUL(G, IF(AND(EQ(A, N(0)), F(greater_equal, B, N(0))), N(0), MUL(Y, F(log, A))))) \
+    X(maximum,      2, REAL,    SAME, KERNEL(MAXIMUM), UNLESS_LESS(A, B), UNLESS_LESS(B, A)) \
+    X(minimum,      2, REAL,    SAME, KERNEL(MINIMUM), UNLESS_LESS(B, A), UNLESS_LESS(A, B)) \
+    X(copysign,     2, FLOAT,   SAME, KERNEL(COPYSIGN), \
+                                      MUL(G, IF(EQ(A, N(0)), N(0), DIV(Y, A))), ZERO) \
+    X(nextafter,    2, FLOAT,   SAME, next_after(s, STORED(A), STORED(B)), \
+                                      IF(EQ(A, B), N(0), G), ZERO) \
+    X(sqrt,         1, INEXACT, SAME, KERNEL(SQRT), DIV(G, ADD(Y, Y)), NONE) \
+    X(exp,          1, INEXACT, SAME, KERNEL(EXP), MUL(G, Y), NONE) \
+    X(expm1,        1, INEXACT, SAME, KERNEL(EXPM1), MUL(G, ADD(Y, N(1))), NONE) \
+    X(log,          1, INEXACT, SAME, KERNEL(LOG), DIV(G, A), NONE) \
+    X(log1p,        1, INEXACT, SAME, KERNEL(LOG1P), DIV(G, ADD(A, N(1))), NONE) \
+    X(log2,         1, INEXACT, SAME, KERNEL(LOG2), DIV(G, MUL(A, N(M_LN2))), NONE) \
+    X(log10,        1, INEXACT, SAME, KERNEL(LOG10), DIV(G, MUL(A, N(M_LN10))), NONE) \
+    X(sin,          1, INEXACT, SAME, KERNEL(SIN), MUL(G, F(cos, A)), NONE) \
+    X(cos,          1, INEXACT, SAME, KERNEL(COS), NEG(MUL(G, F(sin, A))), NONE) \
+    X(tan,          1, INEXACT, SAME, KERNEL(TAN), MUL(G, ADD(N(1), F(square, Y))), NONE) \
+    X(asin,         1, INEXACT, SAME, KERNEL(ASIN), DIV(G, F(sqrt, SUB(N(1), F(square, A)))), NONE) \
+    X(acos,         1, INEXACT, SAME, KERNEL(ACOS), \
+                                      DIV(NEG(G), F(sqrt, SUB(N(1), F(square, A)))), NONE) \
+    X(atan,         1, INEXACT, SAME, KERNEL(ATAN), DIV(G, ADD(N(1), F(square, A))), NONE) \
+    X(sinh,         1, INEXACT, SAME, KERNEL(SINH), MUL(G, F(cosh, A)), NONE) \
+    X(cosh,         1, INEXACT, SAME, KERNEL(COSH), MUL(G, F(sinh, A)), NONE) \
+    X(tanh,         1, INEXACT, SAME, KERNEL(TANH), MUL(G, SUB(N(1), F(square, Y))), NONE) \
+    X(asinh,        1, INEXACT, SAME, KERNEL(ASINH), DIV(G, F(sqrt, ADD(F(square, A), N(1)))), NONE) \
+    X(acosh,        1, INEXACT, SAME, KERNEL(ACOSH), DIV(G, F(sqrt, SUB(F(square, A), N(1)))), NONE) \
+    X(atanh,        1, INEXACT, SAME, KERNEL(ATANH), DIV(G, SUB(N(1), F(square, A))), NONE) \
+    X(erf,          1, FLOAT,   SAME, KERNEL(ERF), \
+                                      MUL(G, MUL(N(M_2_SQRTPI), F(exp, NEG(F(square, A))))), NONE) \
+    X(atan2,        2, FLOAT,   SAME, KERNEL(ATAN2), MUL(G, over_square_norm(s, B, A)), \
+                                      NEG(MUL(G, over_square_norm(s, A, B)))) \
+    X(hypot,        2, FLOAT,   SAME, KERNEL(HYPOT), MUL(G, DIV(A, Y)), MUL(G, DIV(B, Y))) \
+    X(logaddexp,    2, FLOAT,   SAME, \
+        ADD(F(maximum, A, B), IF(EQ(A, B), N(M_LN2), F(log1p, F(exp, NEG(F(abs, SUB(A, B))))))), \
+        MUL(G, F(sigmoid, SUB(A, B))), MUL(G, F(sigmoid, SUB(B, A)))) \
+    X(sigmoid,      1, FLOAT,   SAME, logistic(s, A), MUL(G, MUL(Y, SUB(N(1), Y))), NONE) \
+    X(relu,         1, REAL,    SAME, F(maximum, A, N(0)), IF(F(less_equal, Y, N(0)), N(0), G), NONE) \
+    X(gelu,         1, FLOAT,   SAME, KERNEL(GELU), MUL(G, gelu_slope(s, A)), NONE) \
+    X(silu,         1, FLOAT,   SAME, MUL(A, F(sigmoid, A)), MUL(G, silu_slope(s, A)), NONE) \
+    X(real,         1, NUMBER,  REAL, IS(COMPLEX) ? KERNEL(REAL) : A, G, NONE) \
+    X(imag,         1, COMPLEX, REAL, KERNEL(IMAG), NONE, NONE) \
+    X(conj,         1, NUMBER,  SAME, IS(COMPLEX) ? F(complex, F(real, A), NEG(F(imag, A))) : A, \
+                                      G, NONE) \
+    X(complex,      2, FLOAT,   COMPLEX, KERNEL(COMPLEX), NONE, NONE) \
+    X(isnan,        1, NUMBER,  BOOL, F(not_equal, A, A), NONE, NONE) \
+    X(isinf,        1, NUMBER,  BOOL, IS(COMPLEX) ? OR(F(isinf, F(real, A)), F(isinf, F(imag, A))) \
+        : IS(FLOAT) ? EQ(F(abs, A), N(INFINITY)) : F(isnan, A), NONE, NONE) \
+    X(isfinite,     1, NUMBER,  BOOL, EQ(SUB(A, A), N(0)), NONE, NONE) \
+    X(signbit,      1, FLOAT,   BOOL, KERNEL(SIGNBIT), NONE, NONE) \
+    X(equal,        2, ANY,     BOOL, IS(OBJECT) ? objects_equal(s, A, B) : KERNEL(EQUAL), NONE, NONE) \
+    X(not_equal,    2, ANY,     BOOL, IS(OBJECT) ? F(logical_not, EQ(A, B)) : KERNEL(NOT_EQUAL), \
+                                      NONE, NONE) \
+    X(less,                2, REAL,    BOOL, KERNEL(LESS), NONE, NONE) \
+    X(less_equal,          2, REAL,    BOOL, KERNEL(LESS_EQUAL), NONE, NONE) \
+    X(greater,             2, REAL,    BOOL, KERNEL(GREATER), NONE, NONE) \
+    X(greater_equal,       2, REAL,    BOOL, KERNEL(GREATER_EQUAL), NONE, NONE) \
+    X(logical_not,         1, BOOL,    BOOL, KERNEL(LOGICAL_NOT), NONE, NONE) \
+    X(logical_and,         2, BOOL,    BOOL, KERNEL(LOGICAL_AND), NONE, NONE) \
+    X(logical_or,          2, BOOL,    BOOL, KERNEL(LOGICAL_OR), NONE, NONE) \
+    X(logical_xor,         2, BOOL,    BOOL, KERNEL(NOT_EQUAL), NONE, NONE) \
+    X(bitwise_invert,      1, BITS,    SAME, KERNEL(BITWISE_INVERT), NONE, NONE) \
+    X(bitwise_and,         2, BITS,    SAME, KERNEL(BITWISE_AND), NONE, NONE) \
+    X(bitwise_or,          2, BITS,    SAME, KERNEL(BITWISE_OR), NONE, NONE) \
+    X(bitwise_xor,         2, BITS,    SAME, KERNEL(BITWISE_XOR), NONE, NONE) \
+    X(bitwise_left_shift,  2, INTEGER, SAME, KERNEL(BITWISE_LEFT_SHIFT), NONE, NONE) \
+    X(bitwise_right_shift, 2, INTEGER, SAME, KERNEL(BITWISE_RIGHT_SHIFT), NONE, NONE) \
+    X(where,        3, ANY,     SAME, KERNEL(WHERE), IF(CONDITION, G, N(0)), IF(CONDITION, N(0), G))
 
 #define REDUCTION_OPS(X) \
-    /* name   over  kernel  accepts     gives        of nothing */ \
-    X(sum,    AXES, SUM,    KIND_ORDERED,   GIVES_TOTAL, EMPTY_IS_ZERO) \
-    X(prod,   AXES, PROD,   KIND_ORDERED,   GIVES_TOTAL, EMPTY_IS_ONE) \
-    X(mean,   AXES, SUM,    KIND_FLOAT, GIVES_MEAN,  EMPTY_IS_ZERO) \
-    X(max,    AXES, MAX,    KIND_ORDERED,   GIVES_SAME,  EMPTY_IS_ERROR) \
-    X(min,    AXES, MIN,    KIND_ORDERED,   GIVES_SAME,  EMPTY_IS_ERROR) \
-    X(argmax, AXIS, ARGMAX, KIND_ORDERED,   GIVES_INDEX, EMPTY_IS_ERROR) \
-    X(argmin, AXIS, ARGMIN, KIND_ORDERED,   GIVES_INDEX, EMPTY_IS_ERROR)
+    /* name   over  kernel  accepts    gives  of nothing gradient */ \
+    X(sum,    AXES, SUM,    COMPUTING, TOTAL, ZERO,      sum_gradient) \
+    X(prod,   AXES, PROD,   COMPUTING, TOTAL, ONE,       prod_gradient) \
+    X(mean,   AXES, SUM,    INEXACT,   MEAN,  ZERO,      sum_gradient) \
+    X(max,    AXES, MAX,    ORDERED,   SAME,  ERROR,     extreme_gradient) \
+    X(min,    AXES, MIN,    ORDERED,   SAME,  ERROR,     extreme_gradient) \
+    X(any,    AXES, MAX,    COMPUTING, BOOL,  ZERO,      NULL) \
+    X(all,    AXES, MIN,    COMPUTING, BOOL,  ONE,       NULL) \
+    X(argmax, AXIS, ARGMAX, ORDERED,   INDEX, ERROR,     NULL) \
+    X(argmin, AXIS, ARGMIN, ORDERED,   INDEX, ERROR,     NULL)
+
+/* `accepts` is for the first operand, or for the dtype that is asked for if there is none. */
+#define COMPOSED_OPS(X) \
+    /* name               family        accepts    has a gradient */ \
+    X(clip,               ELEMENTWISE,  REAL,      true) \
+    X(astype,             ELEMENTWISE,  ANY,       true) \
+    X(full,               CREATION,     PLAIN,     false) \
+    X(zeros,              CREATION,     ANY,       false) \
+    X(ones,               CREATION,     PLAIN,     false) \
+    X(empty,              CREATION,     ANY,       false) \
+    X(full_like,          CREATION,     PLAIN,     false) \
+    X(zeros_like,         CREATION,     ANY,       false) \
+    X(ones_like,          CREATION,     PLAIN,     false) \
+    X(empty_like,         CREATION,     ANY,       false) \
+    X(arange,             CREATION,     REAL,      false) \
+    X(linspace,           CREATION,     INEXACT,   false) \
+    X(eye,                CREATION,     COMPUTING, false) \
+    X(random_bits,        RANDOM,       INTEGER,   false) \
+    X(random_uniform,     RANDOM,       FLOAT,     false) \
+    X(random_normal,      RANDOM,       FLOAT,     false) \
+    X(random_integers,    RANDOM,       INTEGER,   false) \
+    X(random_permutation, RANDOM,       INTEGER,   false) \
+    X(reshape,            VIEW,         ANY,       true) \
+    X(broadcast_to,       VIEW,         ANY,       true) \
+    X(broadcast_arrays,   VIEW,         ANY,       true) \
+    X(meshgrid,           VIEW,         ANY,       true) \
+    X(permute_dims,       VIEW,         ANY,       true) \
+    X(matrix_transpose,   VIEW,         ANY,       true) \
+    X(moveaxis,           VIEW,         ANY,       true) \
+    X(expand_dims,        VIEW,         ANY,       true) \
+    X(squeeze,            VIEW,         ANY,       true) \
+    X(flip,               VIEW,         ANY,       true) \
+    X(slice,              VIEW,         ANY,       true) \
+    X(narrow,             VIEW,         ANY,       true) \
+    X(select,             VIEW,         ANY,       true) \
+    X(unstack,            VIEW,         ANY,       true) \
+    X(bitcast,            VIEW,         PLAIN,     false) \
+    X(concat,             MANIPULATION, ANY,       true) \
+    X(stack,              MANIPULATION, ANY,       true) \
+    X(roll,               MANIPULATION, ANY,       true) \
+    X(tile,               MANIPULATION, ANY,       true) \
+    X(repeat,             MANIPULATION, ANY,       true) \
+    X(pad,                MANIPULATION, ANY,       true) \
+    X(tril,               MANIPULATION, ANY,       true) \
+    X(triu,               MANIPULATION, ANY,       true) \
+    X(take,               INDEXING,     ANY,       true) \
+    X(take_along_axis,    INDEXING,     ANY,       true) \
+    X(scatter_add,        INDEXING,     NUMBER,    true) \
+    X(one_hot,            INDEXING,     INTEGER,   false) \
+    X(sort,               SORTING,      ORDERED,   true) \
+    X(argsort,            SORTING,      ORDERED,   false) \
+    X(top_k,              SORTING,      ORDERED,   true) \
+    X(searchsorted,       SORTING,      REAL,      false) \
+    X(nonzero,            SETS,         COMPUTING, false) \
+    X(unique_values,      SETS,         COMPUTING, true) \
+    X(unique_counts,      SETS,         COMPUTING, true) \
+    X(unique_inverse,     SETS,         COMPUTING, true) \
+    X(unique_all,         SETS,         COMPUTING, true) \
+    X(count_nonzero,      STATISTICS,   COMPUTING, false) \
+    X(array_equal,        STATISTICS,   ANY,       false) \
+    X(var,                STATISTICS,   FLOAT,     true) \
+    X(std,                STATISTICS,   FLOAT,     true) \
+    X(logsumexp,          STATISTICS,   FLOAT,     true) \
+    X(cumulative_sum,     STATISTICS,   COMPUTING, true) \
+    X(cumulative_prod,    STATISTICS,   COMPUTING, true) \
+    X(diff,               STATISTICS,   NUMBER,    true) \
+    X(matmul,             PRODUCT,      NUMBER,    true) \
+    X(tensordot,          PRODUCT,      NUMBER,    true) \
+    X(vecdot,             PRODUCT,      NUMBER,    true) \
+    X(einsum,             PRODUCT,      NUMBER,    true) \
+    X(softmax,            NETWORK,      FLOAT,     true) \
+    X(log_softmax,        NETWORK,      FLOAT,     true) \
+    X(layer_norm,         NETWORK,      FLOAT,     true) \
+    X(rms_norm,           NETWORK,      FLOAT,     true) \
+    X(cross_entropy,      NETWORK,      FLOAT,     true) \
+    X(attention,          NETWORK,      FLOAT,     true) \
+    X(conv2d,             NETWORK,      FLOAT,     true) \
+    X(max_pool2d,         NETWORK,      FLOAT,     true) \
+    X(avg_pool2d,         NETWORK,      FLOAT,     true)
 /* clang-format on */
 
-enum gives { GIVES_SAME, GIVES_BOOL, GIVES_TOTAL, GIVES_MEAN, GIVES_INDEX };
-enum of_nothing { EMPTY_IS_ZERO, EMPTY_IS_ONE, EMPTY_IS_ERROR };
+/* Creation and views only look at their operands, so those may be on any device. */
+enum family {
+    FAMILY_CREATION,
+    FAMILY_RANDOM,
+    FAMILY_VIEW,
+    FAMILY_ELEMENTWISE,
+    FAMILY_MANIPULATION,
+    FAMILY_INDEXING,
+    FAMILY_SORTING,
+    FAMILY_SETS,
+    FAMILY_STATISTICS,
+    FAMILY_PRODUCT,
+    FAMILY_NETWORK
+};
+
+enum gives {
+    GIVES_SAME,
+    GIVES_BOOL,
+    GIVES_REAL,
+    GIVES_COMPLEX,
+    GIVES_TOTAL,
+    GIVES_MEAN,
+    GIVES_INDEX
+};
 
 struct op {
     const char *name;
-    rill_kernel_kind kind;
-    rill_opcode opcode; /* in a map */
-    size_t n_operands;
+    enum family family;
     unsigned accepts; /* kinds of dtype */
-    enum gives gives;
-    enum of_nothing of_nothing;
 };
+
+#define DECLARE_OP(name, ...) extern const struct op op_##name;
+COMPOSED_OPS(DECLARE_OP)
 
 #endif

@@ -1,6 +1,7 @@
 #include "ops/tensor.h"
 
-#include "ops/build.h"
+#include "ops/boxes.h"
+#include "ops/record.h"
 #include "scheduler/data.h"
 
 #include <stdlib.h>
@@ -39,15 +40,35 @@ void held_release(struct held *held)
         tensor_unref(held->operands[i]);
 }
 
-void tensor_unref(rill_tensor *t)
+void tensor_drop(rill_tensor *t, rill_tensor **dead)
 {
     if (!t || !t->rt || atomic_fetch_sub(&t->refs, 1) > 1)
         return;
-    held_release(&t->held);
-    rill_data_release(t->data);
-    failure_release(atomic_load(&t->failure));
-    runtime_release(t->rt);
-    free(t);
+    t->next_dead = *dead;
+    *dead = t;
+}
+
+void tensors_bury(rill_tensor *dead)
+{
+    for (rill_tensor *t; (t = dead); free(t)) {
+        dead = t->next_dead;
+        record_forget(t, &dead);
+        for (size_t i = 0; i < MAX_OPERANDS; i++)
+            tensor_drop(t->held.operands[i], &dead);
+        tensor_drop(t->reduced, &dead);
+        rill_data_release(t->data);
+        boxes_release(t->boxes);
+        failure_release(atomic_load(&t->failure));
+        free(t->label);
+        runtime_release(t->rt);
+    }
+}
+
+void tensor_unref(rill_tensor *t)
+{
+    rill_tensor *dead = NULL;
+    tensor_drop(t, &dead);
+    tensors_bury(dead);
 }
 
 bool tensor_held(rill_tensor *t, struct held *held)
@@ -57,14 +78,13 @@ bool tensor_held(rill_tensor *t, struct held *held)
     for (size_t i = 0; i < MAX_OPERANDS; i++)
         tensor_ref(held->operands[i]);
     spin_unlock(&t->lock);
-    return held->op != NULL;
+    return held->name != NULL;
 }
 
-bool tensor_is_constant(rill_tensor *t, double *value)
+bool tensor_is_constant(rill_tensor *t)
 {
     spin_lock(&t->lock);
-    bool constant = t->held.op == &constant_op;
-    *value = t->held.number;
+    bool constant = held_is(&t->held, RILL_OP_CONSTANT);
     spin_unlock(&t->lock);
     return constant;
 }
@@ -77,7 +97,7 @@ void tensor_settle(rill_tensor *t, rill_data *data, struct failure *failure)
     if (first) {
         t->data = data;
         atomic_store(&t->failure, failure);
-        if (t->held.op != &constant_op) { /* a constant is still best folded into its users */
+        if (!held_is(&t->held, RILL_OP_CONSTANT)) { /* that is still best folded into its users */
             before = t->held;
             t->held = (struct held){0};
         }
@@ -101,6 +121,7 @@ rill_data *tensor_data(const rill_tensor *t)
 
 struct failure *tensor_failure(const rill_tensor *t)
 {
+    t = t->reduced ? t->reduced : t;
     struct failure *failure = atomic_load(&t->failure);
     const rill_data *data = failure ? NULL : tensor_data(t);
     return data ? data_mark(data) : failure;
@@ -127,6 +148,16 @@ void rill_release(rill_tensor *t)
 rill_dtype rill_dtype_of(const rill_tensor *t)
 {
     return t ? t->dtype : 0;
+}
+
+rill_device *rill_device_of(const rill_tensor *t)
+{
+    return t && !is_error(t) ? t->device : NULL;
+}
+
+bool rill_is_reduced_precision(const rill_tensor *t)
+{
+    return t && t->reduced;
 }
 
 rill_shape rill_shape_of(const rill_tensor *t)

@@ -1,16 +1,20 @@
-/* A tensor is a dtype, a shape, and one of: an error, a view of a datum, or a held-back op.
+/* A tensor is a dtype, a shape, and one of: an error, a view of a datum, a held-back op, or a
+ * reduced-precision twin.
  *
- * Only `held` and `data` ever change, once, from the first to the second, under the tensor's lock.
- * Any thread may do that. If two do at once, both compute the same value and one result is dropped,
- * so nobody waits for anybody.
+ * Its value changes form only from `held` to `data`, once, under the tensor's lock. Any thread may
+ * do that. If two do at once, both compute the same value and one result is dropped, so nobody
+ * waits for anybody.
  */
 #ifndef OPS_TENSOR_H
 #define OPS_TENSOR_H
 
+#include "base/dtype.h"
 #include "base/shape.h"
 #include "base/spin.h"
 #include "base/status.h"
-#include "ops/table.h"
+
+#include <rill/backend.h>
+#include <rill/tensor.h>
 
 enum {
     MAX_OPERANDS = 3,
@@ -18,13 +22,21 @@ enum {
     MAX_HELD = 28
 };
 
-/* An op that has not been submitted. Its result will be row-major. */
+/* A kernel, or a step of a map, that has not been submitted. Its result will be row-major. */
 struct held {
-    const struct op *op; /* NULL once there is none */
-    rill_tensor *operands[MAX_OPERANDS];
+    const char *name;                    /* lasts for ever; NULL once nothing is held */
+    rill_tensor *operands[MAX_OPERANDS]; /* NULL after the last */
+    rill_kernel_kind kind;
+    rill_opcode opcode;       /* in a map */
     rill_dtype operand_dtype; /* what a map casts its operands to */
+    bool wraps;               /* see rill_indexing */
     double number;            /* a constant's value, or an epsilon */
-    int64_t outer, extent, inner;
+    union {
+        struct {
+            int64_t outer, extent, inner;
+        };
+        unsigned char constant[LARGEST_ELEMENT]; /* in the computed dtype */
+    };
 };
 
 struct rill_tensor {
@@ -39,6 +51,12 @@ struct rill_tensor {
     struct held held;
     rill_data *data;
     _Atomic(struct failure *) failure; /* set at most once */
+    rill_tensor *reduced;              /* the bfloat16 twin that has a float32's value and layout */
+    struct boxes *boxes;               /* what object elements point to */
+    _Atomic(struct record *) record;   /* see record.h */
+    char *label;
+    int64_t step; /* how often its scope had been cleared, for the memory log */
+    rill_tensor *next_dead;
 
     /* Hints for fusion. */
     atomic_uint uses;   /* as an operand */
@@ -53,6 +71,11 @@ struct rill_tensor {
 
 /* What ops give when there is no memory, or no scope, to make an error tensor with. */
 extern rill_tensor tensor_no_memory, tensor_no_scope;
+
+static inline bool is_error(const rill_tensor *t)
+{
+    return t->dtype == 0;
+}
 
 static inline rill_shape tensor_shape(const rill_tensor *t)
 {
@@ -69,9 +92,10 @@ static inline size_t tensor_bytes(const rill_tensor *t)
     return (size_t)tensor_count(t) * dtypes[t->dtype].size;
 }
 
+/* Its elements follow each other, from its offset. */
 static inline bool tensor_is_dense(const rill_tensor *t)
 {
-    return strides_are_row_major(tensor_shape(t), t->strides);
+    return !t->reduced && strides_are_row_major(tensor_shape(t), t->strides);
 }
 
 /* With row-major strides, no value yet, and one reference. NULL if there is no memory. */
@@ -79,17 +103,35 @@ rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype,
 rill_tensor *tensor_ref(rill_tensor *t);
 void tensor_unref(rill_tensor *t);
 
+/* The same without recursion: a tensor that dies joins a list, which tensors_bury() frees. */
+void tensor_drop(rill_tensor *t, rill_tensor **dead);
+void tensors_bury(rill_tensor *dead);
+
+static inline size_t held_count(const struct held *held)
+{
+    size_t n = 0;
+    while (n < MAX_OPERANDS && held->operands[n])
+        n++;
+    return n;
+}
+
+static inline bool held_is(const struct held *held, rill_opcode opcode)
+{
+    return held->name && held->kind == RILL_KERNEL_MAP && held->opcode == opcode;
+}
+
 /* Copy the held op, with references to its operands. False if there is none. */
 bool tensor_held(rill_tensor *t, struct held *held);
 void held_release(struct held *held);
 
-/* Whether it is the same value everywhere, which needs no storage and belongs to no device. */
-bool tensor_is_constant(rill_tensor *t, double *value);
+/* Whether it is the same value everywhere, which needs no storage and belongs to no device. If so,
+ * its `held` never changes, and may be read without the lock. */
+bool tensor_is_constant(rill_tensor *t);
 
 /* Replace the held op, unless another thread has. Takes over `data` or `failure`. */
 void tensor_settle(rill_tensor *t, rill_data *data, struct failure *failure);
 
-/* Its datum, borrowed; NULL while its op is held back, and for an error. */
+/* Its datum, borrowed; NULL while its op is held back, for an error, and if it is reduced. */
 rill_data *tensor_data(const rill_tensor *t);
 
 /* Its error as known so far, borrowed. */

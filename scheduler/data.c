@@ -160,14 +160,14 @@ static rill_data *free_bytes(rill_data *data)
 {
     rill_runtime *rt = data->rt;
     bool last = false;
+    if (data->drop)
+        data->drop(data->drop_context);
     if (data->kind == DATA_OWNED && data->host) {
         memory_give(rt, data->host, data->bytes, LOAD_RELAXED(&data->home));
     } else if (data->kind == DATA_WRAPPED) {
         pthread_mutex_lock(&rt->lock);
         tdelete(data, &rt->wrapped, by_range);
         pthread_mutex_unlock(&rt->lock);
-    } else if (data->drop) {
-        data->drop(data->drop_context);
     } else if (data->whole) {
         spin_lock(&data->whole->line.lock);
         data->whole->line.blocks--;

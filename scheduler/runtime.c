@@ -115,12 +115,13 @@ static rill_status close_runtime(rill_runtime *rt)
     return status;
 }
 
-rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cpu_backend)
+rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cpu_backend,
+                          size_t above)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
 
-    rill_runtime *rt = alloc_aligned(sizeof *rt, "the runtime");
+    rill_runtime *rt = alloc_aligned(sizeof *rt + above, "the runtime");
     if (!rt)
         return NULL;
     *rt = (rill_runtime){
@@ -131,6 +132,7 @@ rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cp
         .search_lock = PTHREAD_MUTEX_INITIALIZER,
         .sleepers.lock = PTHREAD_MUTEX_INITIALIZER,
     };
+    memset(rt->above, 0, above);
     if (!open_runtime(rt, options, cpu_backend))
         return rt;
     struct last_error cause = *last_error();

@@ -50,12 +50,15 @@ struct rill_runtime {
 
     pthread_mutex_t search_lock; /* see needs.c */
     uint64_t searches;
+
+    max_align_t above[]; /* zeroed room for the layer above */
 };
 
 /* Starts at 1, and rises in the child of each fork. */
 extern _Atomic uint64_t process_generation;
 
-rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cpu_backend);
+rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cpu_backend,
+                          size_t above);
 
 static inline bool runtime_is_open(const rill_runtime *rt)
 {

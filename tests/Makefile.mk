@@ -1,6 +1,6 @@
 EXTRA_DIST += %D%/client.c %D%/models %D%/leaks.supp
 
-.PHONY: check-full soak check-programs
+.PHONY: list-ops check-full soak check-programs
 
 if HAVE_CHECK
 check_PROGRAMS += %D%/run
@@ -15,6 +15,9 @@ check_PROGRAMS += %D%/run
 WRAPPED = malloc calloc aligned_alloc reallocarray strdup free mmap tsearch pthread_create
 %C%_run_LDFLAGS = -no-install $(WRAPPED:%=-Wl,--wrap=%)
 
+check_PROGRAMS += %D%/list_ops
+%C%_list_ops_SOURCES = %D%/list_ops.c
+
 check_LTLIBRARIES += %D%/rill-backend-test.la
 %C%_rill_backend_test_la_SOURCES = %D%/plugin.c
 %C%_rill_backend_test_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
@@ -28,7 +31,11 @@ check-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS) $(check_LTLIBRARIES)
 
 check-local: $(check_PROGRAMS) $(check_LTLIBRARIES)
+	%D%/list_ops | cmp - $(srcdir)/docs/ops.md
 	$(RUN_TESTS)
+
+list-ops: %D%/list_ops
+	%D%/list_ops >$(srcdir)/docs/ops.md
 
 check-full: check-programs
 	$(RUN_TESTS) --full

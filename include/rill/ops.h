@@ -1,77 +1,199 @@
-/* Ops, with the names and meaning of the Python array API standard.
+/* Ops, with the names and meaning of the Python array API standard (2024.12).
  *
  * An op borrows its operands and does not wait for its result, whose dtype and shape are known at
- * once. Operands broadcast, and their dtypes promote within a kind: mixing integers with floats, or
- * bool with either, is an error. Integers wrap. See tensor.h for ownership and failure.
+ * once; the few that block say so. Dtypes promote within a kind: mixing integers with floats, or
+ * bool with either, is an error. See tensor.h for ownership and failure. Where an op has several
+ * results and fails, each of them carries the error.
  */
 #ifndef RILL_OPS_H
 #define RILL_OPS_H
 
-#include <rill/tensor.h>
+#include <rill/elementwise.h>
 
 RILL_BEGIN_DECLS
 
-/* Numbers. */
-RILL_API rill_tensor *rill_negative(rill_scope *s, rill_tensor *x);
-RILL_API rill_tensor *rill_abs(rill_scope *s, rill_tensor *x);
-RILL_API rill_tensor *rill_square(rill_scope *s, rill_tensor *x);
-RILL_API rill_tensor *rill_add(rill_scope *s, rill_tensor *a, rill_tensor *b);
-RILL_API rill_tensor *rill_subtract(rill_scope *s, rill_tensor *a, rill_tensor *b);
-RILL_API rill_tensor *rill_multiply(rill_scope *s, rill_tensor *a, rill_tensor *b);
-RILL_API rill_tensor *rill_maximum(rill_scope *s, rill_tensor *a, rill_tensor *b);
-RILL_API rill_tensor *rill_minimum(rill_scope *s, rill_tensor *a, rill_tensor *b);
+/* ---- Creation. rill_from() is the standard's asarray, and empty tensors hold zeros. ---- */
 
-/* Floats. */
-RILL_API rill_tensor *rill_divide(rill_scope *s, rill_tensor *a, rill_tensor *b);
-RILL_API rill_tensor *rill_sqrt(rill_scope *s, rill_tensor *x);
-RILL_API rill_tensor *rill_exp(rill_scope *s, rill_tensor *x);
-RILL_API rill_tensor *rill_log(rill_scope *s, rill_tensor *x);
-RILL_API rill_tensor *rill_tanh(rill_scope *s, rill_tensor *x);
+RILL_API rill_tensor *rill_zeros(rill_scope *s, rill_dtype dtype, rill_shape shape);
+RILL_API rill_tensor *rill_ones(rill_scope *s, rill_dtype dtype, rill_shape shape);
+RILL_API rill_tensor *rill_empty(rill_scope *s, rill_dtype dtype, rill_shape shape);
+RILL_API rill_tensor *rill_zeros_like(rill_scope *s, rill_tensor *x);
+RILL_API rill_tensor *rill_ones_like(rill_scope *s, rill_tensor *x);
+RILL_API rill_tensor *rill_empty_like(rill_scope *s, rill_tensor *x);
+RILL_API rill_tensor *rill_full_like(rill_scope *s, rill_tensor *x, double value);
 
-/* Comparisons and logic, which give bool. */
-RILL_API rill_tensor *rill_equal(rill_scope *s, rill_tensor *a, rill_tensor *b);
-RILL_API rill_tensor *rill_not_equal(rill_scope *s, rill_tensor *a, rill_tensor *b);
-RILL_API rill_tensor *rill_less(rill_scope *s, rill_tensor *a, rill_tensor *b);
-RILL_API rill_tensor *rill_less_equal(rill_scope *s, rill_tensor *a, rill_tensor *b);
-RILL_API rill_tensor *rill_greater(rill_scope *s, rill_tensor *a, rill_tensor *b);
-RILL_API rill_tensor *rill_greater_equal(rill_scope *s, rill_tensor *a, rill_tensor *b);
-RILL_API rill_tensor *rill_logical_and(rill_scope *s, rill_tensor *a, rill_tensor *b);
-RILL_API rill_tensor *rill_logical_or(rill_scope *s, rill_tensor *a, rill_tensor *b);
-RILL_API rill_tensor *rill_logical_not(rill_scope *s, rill_tensor *x);
+/** start, start + step and so on, short of `stop`. */
+RILL_API rill_tensor *rill_arange(rill_scope *s, rill_dtype dtype, double start, double stop,
+                                  double step);
+RILL_API rill_tensor *rill_linspace(rill_scope *s, rill_dtype dtype, double start, double stop,
+                                    int64_t count, bool endpoint);
 
-/** `a` where the bool `condition` holds, and `b` elsewhere. */
-RILL_API rill_tensor *rill_where(rill_scope *s, rill_tensor *condition, rill_tensor *a,
-                                 rill_tensor *b);
+/* Diagonal `k` is above the main one if it is positive. */
+RILL_API rill_tensor *rill_eye(rill_scope *s, rill_dtype dtype, int64_t rows, int64_t columns,
+                               int64_t k);
+RILL_API rill_tensor *rill_tril(rill_scope *s, rill_tensor *x, int64_t k);
+RILL_API rill_tensor *rill_triu(rill_scope *s, rill_tensor *x, int64_t k);
 
-/** Floats become integers by truncating and saturating, with NaN as 0. Integers keep low bits. */
-RILL_API rill_tensor *rill_astype(rill_scope *s, rill_tensor *x, rill_dtype dtype);
+/** A grid for each of `n` vectors. With `xy`, the first two axes are swapped. */
+RILL_API rill_status rill_meshgrid(rill_scope *s, rill_tensor *const xs[], size_t n, bool xy,
+                                   rill_tensor *grids[]);
 
-/* Views, which share storage where strides allow. One size given to reshape may be -1. */
+/** A new last axis of `classes`, with 1 at each index, which must lie within it. */
+RILL_API rill_tensor *rill_one_hot(rill_scope *s, rill_tensor *indices, int64_t classes,
+                                   rill_dtype dtype);
+
+/* ---- Views, which share storage where strides allow. ---- */
+
+/** One size may be -1. */
 RILL_API rill_tensor *rill_reshape(rill_scope *s, rill_tensor *x, rill_shape shape);
 RILL_API rill_tensor *rill_broadcast_to(rill_scope *s, rill_tensor *x, rill_shape shape);
+RILL_API rill_status rill_broadcast_arrays(rill_scope *s, rill_tensor *const xs[], size_t n,
+                                           rill_tensor *out[]);
 RILL_API rill_tensor *rill_permute_dims(rill_scope *s, rill_tensor *x, rill_axes order);
 RILL_API rill_tensor *rill_matrix_transpose(rill_scope *s, rill_tensor *x);
+RILL_API rill_tensor *rill_moveaxis(rill_scope *s, rill_tensor *x, rill_axes source,
+                                    rill_axes destination);
+RILL_API rill_tensor *rill_expand_dims(rill_scope *s, rill_tensor *x, int64_t axis);
 
-/* Reductions. Sums and products of bool and signed integers are int64; of unsigned ones, uint64.
- * max and min pass NaN on, and have no value over nothing. */
+/** RILL_ALL_AXES means those of size 1. */
+RILL_API rill_tensor *rill_squeeze(rill_scope *s, rill_tensor *x, rill_axes axes);
+RILL_API rill_tensor *rill_flip(rill_scope *s, rill_tensor *x, rill_axes axes);
+
+/** For an end of a slice that is left out, as in x[::-1]. */
+#define RILL_OPEN INT64_MIN
+
+/** x[start:stop:step] along one axis, as in Python: ends past the axis are cut to it. */
+RILL_API rill_tensor *rill_slice(rill_scope *s, rill_tensor *x, int64_t axis, int64_t start,
+                                 int64_t stop, int64_t step);
+
+/** x[start:stop] along one axis, which needs 0 <= start <= stop <= its size. */
+RILL_API rill_tensor *rill_narrow(rill_scope *s, rill_tensor *x, int64_t axis, int64_t start,
+                                  int64_t stop);
+
+/** x[index] along one axis, which is dropped. A negative index counts from the end. */
+RILL_API rill_tensor *rill_select(rill_scope *s, rill_tensor *x, int64_t axis, int64_t index);
+
+/** rill_select() at each index. `n` is the size of the axis. */
+RILL_API rill_status rill_unstack(rill_scope *s, rill_tensor *x, int64_t axis, rill_tensor *out[],
+                                  size_t n);
+
+/** The same row-major bytes, as a dtype and shape of the same total size. */
+RILL_API rill_tensor *rill_bitcast(rill_scope *s, rill_tensor *x, rill_dtype dtype,
+                                   rill_shape shape);
+
+/* ---- Joining and repeating ---- */
+
+RILL_API rill_tensor *rill_concat(rill_scope *s, rill_tensor *const xs[], size_t n, int64_t axis);
+RILL_API rill_tensor *rill_stack(rill_scope *s, rill_tensor *const xs[], size_t n, int64_t axis);
+RILL_API rill_tensor *rill_roll(rill_scope *s, rill_tensor *x, int64_t shift, int64_t axis);
+RILL_API rill_tensor *rill_tile(rill_scope *s, rill_tensor *x, rill_shape repetitions);
+
+/** `repeats` has one integer, or one for each index of the axis. Blocks unless it is a constant. */
+RILL_API rill_tensor *rill_repeat(rill_scope *s, rill_tensor *x, rill_tensor *repeats,
+                                  int64_t axis);
+
+typedef enum rill_padding {
+    RILL_PAD_CONSTANT = 0,
+    RILL_PAD_EDGE = 1,
+    RILL_PAD_REFLECT = 2, /**< mirrored, without repeating the edge */
+    RILL_PAD_WRAP = 3
+} rill_padding;
+
+/** Add elements at both ends of the last axes: as many axes as `before` and `after` have sizes. */
+RILL_API rill_tensor *rill_pad(rill_scope *s, rill_tensor *x, rill_shape before, rill_shape after,
+                               rill_padding how, double value);
+
+/* ---- Indexing. A negative index counts from the end, and one out of range is an error. ---- */
+
+/** The axis is replaced by the axes of `indices`. */
+RILL_API rill_tensor *rill_take(rill_scope *s, rill_tensor *x, rill_tensor *indices, int64_t axis);
+
+/** `indices` has the rank of `x`, and their other axes broadcast. */
+RILL_API rill_tensor *rill_take_along_axis(rill_scope *s, rill_tensor *x, rill_tensor *indices,
+                                           int64_t axis);
+
+/**
+ * `x`, with `updates` added in order where rill_take_along_axis() would read them; or, for a vector
+ * of indices, where rill_take() would. `updates` broadcasts to what that would give.
+ */
+RILL_API rill_tensor *rill_scatter_add(rill_scope *s, rill_tensor *x, rill_tensor *indices,
+                                       rill_tensor *updates, int64_t axis);
+
+/* ---- Searching and sorting. Indices are int64, sorts are stable, and NaN is the largest. ---- */
+
+/* The index of the first NaN, or else of the first extreme. */
+RILL_API rill_tensor *rill_argmax(rill_scope *s, rill_tensor *x, int64_t axis, bool keepdims);
+RILL_API rill_tensor *rill_argmin(rill_scope *s, rill_tensor *x, int64_t axis, bool keepdims);
+
+RILL_API rill_tensor *rill_sort(rill_scope *s, rill_tensor *x, int64_t axis, bool descending);
+RILL_API rill_tensor *rill_argsort(rill_scope *s, rill_tensor *x, int64_t axis, bool descending);
+
+/** The `k` largest along an axis, in descending order. `indices` may be NULL. */
+RILL_API rill_tensor *rill_top_k(rill_scope *s, rill_tensor *x, int64_t k, int64_t axis,
+                                 rill_tensor **indices);
+
+/** Where each value goes in a vector that is ascending, or that `sorter`, if not NULL, makes so. */
+RILL_API rill_tensor *rill_searchsorted(rill_scope *s, rill_tensor *sorted, rill_tensor *values,
+                                        bool right, rill_tensor *sorter);
+
+/** Shape [rank, count]: row i has the positions along axis i. Blocks. */
+RILL_API rill_tensor *rill_nonzero(rill_scope *s, rill_tensor *x);
+
+/* The distinct values, in ascending order; each NaN is distinct. These block. */
+RILL_API rill_tensor *rill_unique_values(rill_scope *s, rill_tensor *x);
+RILL_API rill_tensor *rill_unique_counts(rill_scope *s, rill_tensor *x, rill_tensor **counts);
+RILL_API rill_tensor *rill_unique_inverse(rill_scope *s, rill_tensor *x, rill_tensor **inverse);
+RILL_API rill_tensor *rill_unique_all(rill_scope *s, rill_tensor *x, rill_tensor **indices,
+                                      rill_tensor **inverse, rill_tensor **counts);
+
+/* ---- Statistics. Sums and products of bool and signed integers are int64; of unsigned ones,
+ * uint64. max and min pass NaN on, and have no value over nothing. ---- */
+
 RILL_API rill_tensor *rill_sum(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
 RILL_API rill_tensor *rill_prod(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
 RILL_API rill_tensor *rill_mean(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
 RILL_API rill_tensor *rill_max(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
 RILL_API rill_tensor *rill_min(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
+RILL_API rill_tensor *rill_all(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
+RILL_API rill_tensor *rill_any(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
+RILL_API rill_tensor *rill_count_nonzero(rill_scope *s, rill_tensor *x, rill_axes axes,
+                                         bool keepdims);
+RILL_API rill_tensor *rill_logsumexp(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
 
-/* The int64 index of the first NaN, or else of the first extreme. */
-RILL_API rill_tensor *rill_argmax(rill_scope *s, rill_tensor *x, int64_t axis, bool keepdims);
-RILL_API rill_tensor *rill_argmin(rill_scope *s, rill_tensor *x, int64_t axis, bool keepdims);
+/* The divisor is the count less `correction`; if that is not positive, the result is NaN. */
+RILL_API rill_tensor *rill_var(rill_scope *s, rill_tensor *x, rill_axes axes, double correction,
+                               bool keepdims);
+RILL_API rill_tensor *rill_std(rill_scope *s, rill_tensor *x, rill_axes axes, double correction,
+                               bool keepdims);
+
+RILL_API rill_tensor *rill_cumulative_sum(rill_scope *s, rill_tensor *x, int64_t axis,
+                                          bool include_initial);
+RILL_API rill_tensor *rill_cumulative_prod(rill_scope *s, rill_tensor *x, int64_t axis,
+                                           bool include_initial);
+
+/** The `n`th difference along an axis. `prepend` and `append` may be NULL. */
+RILL_API rill_tensor *rill_diff(rill_scope *s, rill_tensor *x, int64_t axis, int64_t n,
+                                rill_tensor *prepend, rill_tensor *append);
+
+/** One bool: whether the shapes are the same and all the elements equal. */
+RILL_API rill_tensor *rill_array_equal(rill_scope *s, rill_tensor *a, rill_tensor *b);
+
+/* ---- Products ---- */
 
 /** The product over the last two axes; the others broadcast. A vector acts as a row or column. */
 RILL_API rill_tensor *rill_matmul(rill_scope *s, rill_tensor *a, rill_tensor *b);
 
-RILL_API rill_tensor *rill_softmax(rill_scope *s, rill_tensor *x, int64_t axis);
+/** The sum of products over pairs of axes; the other axes of `a`, and then of `b`, remain. */
+RILL_API rill_tensor *rill_tensordot(rill_scope *s, rill_tensor *a, rill_tensor *b,
+                                     rill_axes a_axes, rill_axes b_axes);
 
-/** (x - mean) / sqrt(variance + eps) * gain + bias along the last axis. Either may be NULL. */
-RILL_API rill_tensor *rill_layer_norm(rill_scope *s, rill_tensor *x, rill_tensor *gain,
-                                      rill_tensor *bias, double eps);
+/** The sum of conj(a) * b along an axis, which is negative or an axis of the broadcast shape. */
+RILL_API rill_tensor *rill_vecdot(rill_scope *s, rill_tensor *a, rill_tensor *b, int64_t axis);
+
+/** As NumPy's, such as "bij,bjk->bik", with "..." too. Operands are paired smallest result first.
+ */
+RILL_API rill_tensor *rill_einsum(rill_scope *s, const char *subscripts, rill_tensor *const xs[],
+                                  size_t n);
 
 RILL_END_DECLS
 #endif

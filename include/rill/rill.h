@@ -2,9 +2,14 @@
 #ifndef RILL_H
 #define RILL_H
 
+#include <rill/grad.h>
 #include <rill/graph.h>
+#include <rill/nn.h>
+#include <rill/objects.h>
 #include <rill/ops.h>
+#include <rill/random.h>
 #include <rill/task.h>
 #include <rill/tensor.h>
+#include <rill/text.h>
 
 #endif

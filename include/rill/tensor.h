@@ -9,50 +9,13 @@
 #define RILL_TENSOR_H
 
 #include <rill/dtype.h>
+#include <rill/shape.h>
 #include <rill/task.h>
 
 RILL_BEGIN_DECLS
 
 typedef struct rill_scope rill_scope;
 typedef struct rill_tensor rill_tensor;
-
-/** Sizes, outermost first; borrowed. The rank is at most 254. */
-typedef struct rill_shape {
-    size_t rank;
-    const int64_t *dims;
-} rill_shape;
-
-/** Negative axes count from the end. A count of 0 means no axes. */
-typedef struct rill_axes {
-    size_t count;
-    const int64_t *axes;
-} rill_axes;
-
-RILL_END_DECLS
-
-/* In C++, use these as arguments only: the list lasts to the end of the full expression. */
-#ifdef __cplusplus
-template <class List, size_t N> struct rill_list {
-    int64_t items[N];
-    operator List() const { return List{N, items}; }
-};
-template <class List, class... T> rill_list<List, sizeof...(T)> rill_list_of(T... items)
-{
-    return {{static_cast<int64_t>(items)...}};
-}
-#define RILL_LIST(type, ...) static_cast<type>(rill_list_of<type>(__VA_ARGS__))
-#define RILL_SHAPE_SCALAR (rill_shape{0, nullptr})
-#define RILL_ALL_AXES (rill_axes{SIZE_MAX, nullptr})
-#else
-#define RILL_LIST(type, ...) \
-    ((type){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), (const int64_t[]){__VA_ARGS__}})
-#define RILL_SHAPE_SCALAR ((rill_shape){0, NULL})
-#define RILL_ALL_AXES ((rill_axes){SIZE_MAX, NULL})
-#endif
-#define RILL_SHAPE(...) RILL_LIST(rill_shape, __VA_ARGS__)
-#define RILL_AXES(...) RILL_LIST(rill_axes, __VA_ARGS__)
-
-RILL_BEGIN_DECLS
 
 /** A scope on the runtime's default device. NULL on failure. */
 RILL_API rill_scope *rill_scope_new(rill_runtime *rt);
@@ -81,6 +44,14 @@ RILL_API void rill_release(rill_tensor *t);
 RILL_API rill_tensor *rill_from(rill_scope *s, rill_dtype dtype, rill_shape shape,
                                 const void *values, size_t bytes);
 
+/**
+ * Use row-major memory, aligned for its dtype, without a copy. Leave it unchanged until
+ * `drop(context)`, which may be NULL, is called: once, on any thread, even if this fails.
+ */
+RILL_API rill_tensor *rill_adopt(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                                 const void *values, size_t bytes, void (*drop)(void *),
+                                 void *context);
+
 /** One value everywhere. An integer or bool dtype must hold it exactly. */
 RILL_API rill_tensor *rill_full(rill_scope *s, rill_dtype dtype, rill_shape shape, double value);
 
@@ -89,6 +60,11 @@ RILL_API rill_tensor *rill_scalar(rill_scope *s, double value);
 
 /** The same value on `device`. Starts the copy now, and does not wait for it. */
 RILL_API rill_tensor *rill_to(rill_scope *s, rill_tensor *t, rill_device *device);
+
+/** A float32 that is stored as bfloat16, and one stored in full again. Views of it stay reduced. */
+RILL_API rill_tensor *rill_to_reduced_precision(rill_scope *s, rill_tensor *t);
+RILL_API rill_tensor *rill_to_full_precision(rill_scope *s, rill_tensor *t);
+RILL_API bool rill_is_reduced_precision(const rill_tensor *t);
 
 /** A tensor of dtype 0 and rank 0 that carries this error. */
 RILL_API rill_tensor *rill_error(rill_scope *s, rill_status status, const char *format, ...)
@@ -103,11 +79,19 @@ RILL_API rill_data *rill_data_of(rill_tensor *t);
 
 RILL_API rill_dtype rill_dtype_of(const rill_tensor *t);
 
+/** Where it is computed and kept; NULL for an error. */
+RILL_API rill_device *rill_device_of(const rill_tensor *t);
+
 /** The sizes are valid as long as `t` is. */
 RILL_API rill_shape rill_shape_of(const rill_tensor *t);
 
 /** The size of one axis; -1 on error. */
 RILL_API int64_t rill_dim(const rill_tensor *t, int64_t axis);
+
+/** The rank, the sizes and the number of elements, as int32 tensors of rank 0, 1 and 0. */
+RILL_API rill_tensor *rill_rank_tensor(rill_scope *s, rill_tensor *t);
+RILL_API rill_tensor *rill_shape_tensor(rill_scope *s, rill_tensor *t);
+RILL_API rill_tensor *rill_count_tensor(rill_scope *s, rill_tensor *t);
 
 /** The tensor's error as known so far. Does not wait. */
 RILL_API rill_status rill_status_of(const rill_tensor *t);
@@ -120,6 +104,12 @@ RILL_API rill_status rill_eval(rill_tensor *t);
 
 /** rill_eval(), then copy out in row-major order. `bytes` is exactly the tensor's size. */
 RILL_API rill_status rill_read(rill_tensor *t, void *out, size_t bytes);
+
+/** rill_read(), if the tensor has this dtype. */
+RILL_API rill_status rill_read_as(rill_tensor *t, rill_dtype dtype, void *out, size_t bytes);
+
+/** rill_eval(), then the one element of a tensor of any real dtype and any rank. */
+RILL_API rill_status rill_item(rill_tensor *t, double *value);
 
 RILL_END_DECLS
 #endif

@@ -21,9 +21,10 @@ struct program {
 
 bool launch_accepts(const struct device *device, const rill_kernel *kernel)
 {
-    size_t arguments =
-        source_count_arguments(kernel->before) + source_count_arguments(kernel->after);
-    return kernel->kind <= RILL_KERNEL_MATMUL && source_dtype_size(kernel->dtype) &&
+    size_t arguments = source_count_arguments(kernel->before) +
+                       source_count_arguments(kernel->after) +
+                       source_count_arguments(kernel->target);
+    return source_knows_kind(kernel->kind) && source_dtype_size(kernel->dtype) &&
            (kernel->dtype != RILL_FLOAT64 || device->has_double) &&
            source_knows(device, kernel->before) && source_knows(device, kernel->after) &&
            arguments <= MOST_ARGUMENTS &&
@@ -247,7 +248,7 @@ rill_status launch(struct device *device, const rill_kernel *kernel, void *const
         pass_buffer(&call, result);
         return apply(call, &source, kernel->after);
     }
-    if (kernel->kind == RILL_KERNEL_MAP)
+    if (kernel->kind == RILL_KERNEL_MAP || kernel->kind == RILL_KERNEL_PLACE)
         return apply(call, &source, kernel->before);
     return is_reduction(kernel) ? reduce(call, &source, kernel, buffers[0])
                                 : normalise(call, &source, kernel);

@@ -64,18 +64,24 @@ static size_t start_of(const rill_product *p, const rill_matrix *matrix, int64_t
     return (size_t)offset;
 }
 
+static int64_t furthest_start(const rill_product *p, const rill_matrix *matrix)
+{
+    int64_t offset = matrix->batch.offset;
+    for (size_t axis = 0; axis < p->rank; axis++)
+        offset +=
+            matrix->batch.strides[axis] > 0 ? (p->dims[axis] - 1) * matrix->batch.strides[axis] : 0;
+    return offset;
+}
+
 /* CLBlast's kernels index with ints, also into scratch copies that are padded and side by side. */
 bool matmul_accepts(const rill_kernel *kernel)
 {
     enum { PADDING = 256 };
     const rill_product *p = kernel->product;
-    int64_t last = batch_count(p) - 1;
     double m = (double)p->m + PADDING, n = (double)p->n + PADDING, k = (double)p->k + PADDING;
-    return (int64_t)start_of(p, &p->a, last) + p->a.lead * (p->a.transposed ? p->k : p->m) <
-               INT32_MAX &&
-           (int64_t)start_of(p, &p->b, last) + p->b.lead * (p->b.transposed ? p->n : p->k) <
-               INT32_MAX &&
-           (last + 1) * p->m * p->n < INT32_MAX && m * k + k * n + m * n < INT32_MAX;
+    return furthest_start(p, &p->a) + p->a.lead * (p->a.transposed ? p->k : p->m) < INT32_MAX &&
+           furthest_start(p, &p->b) + p->b.lead * (p->b.transposed ? p->n : p->k) < INT32_MAX &&
+           batch_count(p) * p->m * p->n < INT32_MAX && m * k + k * n + m * n < INT32_MAX;
 }
 
 static rill_status checked_blas(const struct device *device, CLBlastStatusCode code)

@@ -52,6 +52,45 @@ static const struct expression {
     [RILL_OP_LOGICAL_AND] = {"a & b"},
     [RILL_OP_LOGICAL_OR] = {"a | b"},
     [RILL_OP_LOGICAL_NOT] = {"!a"},
+    [RILL_OP_FLOOR_DIVIDE] =
+        {"QUOTIENT(a, b)", "b == 0 ? 0 : b < 0 && b == -1 ? -(ulong)a : a / b - OPPOSED(a % b, b)"},
+    [RILL_OP_REMAINDER] =
+        {"REMAINDER(a, b)",
+         "b == 0 || (b < 0 && b == -1) ? 0 : a % b + (OPPOSED(a % b, b) ? b : 0)"},
+    [RILL_OP_POW] = {"pow(a, b)", "b < 0 && abs(a) != 1 ? 0 : whole_power(a, b)"},
+    [RILL_OP_SIGN] = {"a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a"},
+    [RILL_OP_ROUND] = {"rint(a)"},
+    [RILL_OP_BITWISE_AND] = {"a & b"},
+    [RILL_OP_BITWISE_OR] = {"a | b"},
+    [RILL_OP_BITWISE_XOR] = {"a ^ b"},
+    [RILL_OP_BITWISE_INVERT] = {"~a"},
+    [RILL_OP_BITWISE_LEFT_SHIFT] = {"WITHIN(b) ? (ulong)a << b : 0"},
+    [RILL_OP_BITWISE_RIGHT_SHIFT] = {"WITHIN(b) ? a >> b : a < 0 ? -1 : 0"},
+    [RILL_OP_SIGNBIT] = {"signbit(a)"},
+    [RILL_OP_COPYSIGN] = {"copysign(a, b)"},
+    [RILL_OP_HYPOT] = {"hypot(a, b)"},
+    [RILL_OP_ATAN2] = {"atan2(a, b)"},
+    [RILL_OP_EXPM1] = {"expm1(a)"},
+    [RILL_OP_LOG1P] = {"log1p(a)"},
+    [RILL_OP_LOG2] = {"log2(a)"},
+    [RILL_OP_LOG10] = {"log10(a)"},
+    [RILL_OP_SIN] = {"sin(a)"},
+    [RILL_OP_COS] = {"cos(a)"},
+    [RILL_OP_TAN] = {"tan(a)"},
+    [RILL_OP_ASIN] = {"asin(a)"},
+    [RILL_OP_ACOS] = {"acos(a)"},
+    [RILL_OP_ATAN] = {"atan(a)"},
+    [RILL_OP_SINH] = {"sinh(a)"},
+    [RILL_OP_COSH] = {"cosh(a)"},
+    [RILL_OP_ASINH] = {"asinh(a)"},
+    [RILL_OP_ACOSH] = {"acosh(a)"},
+    [RILL_OP_ATANH] = {"atanh(a)"},
+    [RILL_OP_ERF] = {"erf(a)"},
+    [RILL_OP_FLOOR] = {"floor(a)"},
+    [RILL_OP_CEIL] = {"ceil(a)"},
+    [RILL_OP_TRUNC] = {"trunc(a)"},
+    [RILL_OP_GELU] = {"a < -40 ? -0.0f : a * (erfc(OVER_ROOT_TWO(-a)) / 2)"},
+    [RILL_OP_RANDOM] = {"threefry(a, b)"},
 };
 
 /* What picks and fills in a template. */
@@ -66,11 +105,17 @@ static const char *const kind_defines[] = {
     [RILL_KERNEL_SOFTMAX] = "#define SOFTMAX",
     [RILL_KERNEL_STANDARDIZE] = "#define STANDARDIZE",
     [RILL_KERNEL_MATMUL] = "#define FINISH",
+    [RILL_KERNEL_PLACE] = "#define PLACE",
 };
 
 size_t source_dtype_size(rill_dtype dtype)
 {
     return (size_t)dtype < COUNT_OF(types) ? types[dtype].size : 0;
+}
+
+bool source_knows_kind(rill_kernel_kind kind)
+{
+    return (size_t)kind < COUNT_OF(kind_defines) && kind_defines[kind];
 }
 
 bool source_knows(const struct device *device, const rill_map *map)
@@ -79,7 +124,8 @@ bool source_knows(const struct device *device, const rill_map *map)
         const rill_step *step = &map->steps[i];
         if (!source_dtype_size(step->dtype) ||
             (step->dtype == RILL_FLOAT64 && !device->has_double) ||
-            step->opcode >= COUNT_OF(expressions))
+            step->opcode >= COUNT_OF(expressions) ||
+            (step->n_args && step->opcode != RILL_OP_CAST && !expressions[step->opcode].text))
             return false;
     }
     return true;
@@ -146,18 +192,25 @@ static size_t add_index(struct writer *w, int64_t value)
     return add_value(w, "long", &value, sizeof value);
 }
 
+static void write_position(struct writer *w, const rill_map *map, const rill_operand *input)
+{
+    fprintf(w->text, "(Index)p%zu", add_index(w, input->offset));
+    bool dense = is_dense(map, input);
+    for (size_t axis = 0; !dense && axis < map->rank; axis++)
+        if (input->strides[axis] != 0)
+            fprintf(w->text, " + i%zu * (Index)p%zu", axis, add_index(w, input->strides[axis]));
+    fputs(dense ? " + i" : "", w->text);
+}
+
 static void write_load(struct writer *w, const rill_map *map, const rill_step *step)
 {
     const rill_operand *input = &map->inputs[step->args[0]];
     size_t pointer = w->source->n_arguments++;
     w->source->arguments[pointer] = (struct argument){.buffer = w->buffers[input->buffer]};
     fprintf(w->parameters, ", global const %s *p%zu", types[step->dtype].name, pointer);
-    fprintf(w->text, "p%zu[(Index)p%zu", pointer, add_index(w, input->offset));
-    bool dense = is_dense(map, input);
-    for (size_t axis = 0; !dense && axis < map->rank; axis++)
-        if (input->strides[axis] != 0)
-            fprintf(w->text, " + i%zu * (Index)p%zu", axis, add_index(w, input->strides[axis]));
-    fprintf(w->text, "%s]%s", dense ? " + i" : "", step->dtype == RILL_BOOL ? " != 0" : "");
+    fprintf(w->text, "p%zu[", pointer);
+    write_position(w, map, input);
+    fputs(step->dtype == RILL_BOOL ? "] != 0" : "]", w->text);
 }
 
 static void write_cast(FILE *text, rill_dtype from, rill_dtype to)
@@ -190,6 +243,8 @@ static void write_step(struct writer *w, const rill_map *map, size_t index)
     fprintf(w->text, " v%zu = (%s)(", index, type->name);
     if (step->opcode == RILL_OP_LOAD)
         write_load(w, map, step);
+    else if (step->opcode == RILL_OP_INDEX)
+        write_position(w, map, &map->inputs[step->args[0]]);
     else if (step->opcode == RILL_OP_CONSTANT)
         fprintf(w->text, "p%zu", add_value(w, type->name, step->constant, type->size));
     else if (step->opcode == RILL_OP_RESULT)
@@ -200,7 +255,7 @@ static void write_step(struct writer *w, const rill_map *map, size_t index)
         fputs(operand->wrapping && expression->for_integers ? expression->for_integers
                                                             : expression->text,
               w->text);
-    fputs("); }\n", w->text);
+    fputs(step->dtype == RILL_BOOL ? ") & 1; }\n" : "); }\n", w->text);
 }
 
 /* A function from the index `i` to the map's value. Without a map, it passes `result` on. */
@@ -247,11 +302,12 @@ static bool write_program(struct source *source, const struct device *device,
             kind_defines[kernel->kind], device->group_size, parameters);
     for (size_t i = 0; i < source->n_arguments; i++)
         fprintf(text, ", p%zu", i);
-    fprintf(text,
-            "\ntypedef %s Index;\ntypedef %s Value;\ntypedef %s Wrapping;\ntypedef %s Stored;\n",
-            fits_int(kernel->before) && fits_int(kernel->after) ? "int" : "long", value->name,
-            value->wrapping ? value->wrapping : value->name,
-            type_of(kernel->after, kernel->dtype)->name);
+    fprintf(
+        text, "\ntypedef %s Index;\ntypedef %s Value;\ntypedef %s Wrapping;\ntypedef %s Stored;\n",
+        fits_int(kernel->before) && fits_int(kernel->after) && fits_int(kernel->target) ? "int"
+                                                                                        : "long",
+        value->name, value->wrapping ? value->wrapping : value->name,
+        type_of(kernel->after, kernel->dtype)->name);
     fprintf(text, "%s\n%s", templates, maps);
     return close_stream(text) && source->text;
 }
@@ -268,6 +324,8 @@ bool source_write(struct source *source, const struct device *device, const rill
     if (w.text && w.parameters) {
         if (kernel->before)
             write_map(&w, "Value before(Index i PARAMETERS)", kernel->before);
+        if (kernel->target)
+            write_map(&w, "Index target(Index i PARAMETERS)", kernel->target);
         write_map(&w, "Stored after(Index i, Value result PARAMETERS)", kernel->after);
     }
     bool closed = close_stream(w.text);

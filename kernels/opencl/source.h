@@ -23,6 +23,8 @@ struct source {
 /* Bytes in an element; 0 for a dtype that this backend does not know. */
 size_t source_dtype_size(rill_dtype dtype);
 
+bool source_knows_kind(rill_kernel_kind kind);
+
 /* Whether every step of the map, which may be NULL, can be written for the device. */
 bool source_knows(const struct device *device, const rill_map *map);
 

@@ -1,11 +1,12 @@
 /* The kernels around a generated pair of maps. source.c puts these definitions first:
- *   one of MAP, FOLD, SEARCH, SOFTMAX, STANDARDIZE and FINISH, which picks the kernel;
+ *   one of MAP, PLACE, FOLD, SEARCH, SOFTMAX, STANDARDIZE and FINISH, which picks the kernel;
  *   GROUP, the work-group size; PARAMETERS and ARGUMENTS, the maps' operands;
  *   the types Index, Value (of `before`), Wrapping (Value, or unsigned) and Stored (the output). */
 #pragma OPENCL FP_CONTRACT OFF
 
 Value before(Index i PARAMETERS);
 Stored after(Index i, Value result PARAMETERS);
+Index target(Index i PARAMETERS);
 
 /* Knowing the size, the compiler keeps to the registers that such a group may have. */
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
@@ -42,6 +43,45 @@ ushort to_bfloat(float value)
     return (isnan(value) ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
+#define WITHIN(shift) ((ulong)(shift) < 8 * sizeof(shift))
+#ifdef cl_khr_fp64
+#define OVER_ROOT_TWO(x) (sizeof(x) == 8 ? (x) * M_SQRT1_2 : (x) * M_SQRT1_2_F)
+#else
+#define OVER_ROOT_TWO(x) ((x) * M_SQRT1_2_F)
+#endif
+
+/* Division that rounds down. `rest` is what division towards zero leaves. */
+#define OPPOSED(rest, b) ((rest) != 0 && ((rest) < 0) != ((b) < 0))
+#define REMAINDER(a, b) \
+    (fmod(a, b) == 0 ? copysign(fmod(a, b), b) : fmod(a, b) + (OPPOSED(fmod(a, b), b) ? b : 0))
+#define QUOTIENT(a, b) \
+    (!isfinite(a) || !isfinite(b) || b == 0 \
+         ? a / b \
+         : copysign(rint((a - fmod(a, b)) / b) - OPPOSED(fmod(a, b), b), a / b))
+
+ulong whole_power(ulong base, ulong exponent)
+{
+    ulong power = 1;
+    for (; exponent; exponent >>= 1, base *= base)
+        power *= exponent & 1 ? base : 1;
+    return power;
+}
+
+ulong threefry(ulong counter, ulong key)
+{
+    uint3 k = (uint3)((uint)key, (uint)(key >> 32), (uint)key ^ (uint)(key >> 32) ^ 0x1bd11bda);
+    uint x = (uint)counter + k.x, y = (uint)(counter >> 32) + k.y;
+    for (uint set = 1; set <= 5; set++) {
+        uint4 turns = set & 1 ? (uint4)(13, 15, 26, 6) : (uint4)(17, 29, 16, 24);
+        for (int i = 0; i < 4; i++, turns = turns.yzwx)
+            y = rotate(y, turns.x) ^ (x += y);
+        k = k.yzx;
+        x += k.x;
+        y += k.y + set;
+    }
+    return upsample(y, x);
+}
+
 #if defined(MAP)
 
 KERNEL first(global Stored *out, long count PARAMETERS)
@@ -49,6 +89,15 @@ KERNEL first(global Stored *out, long count PARAMETERS)
     Index i = get_global_id(0);
     if (i < count)
         out[i] = before(i ARGUMENTS);
+}
+
+#elif defined(PLACE)
+
+KERNEL first(global Stored *out, long count PARAMETERS)
+{
+    Index i = get_global_id(0);
+    if (i < count)
+        out[target(i ARGUMENTS)] = before(i ARGUMENTS);
 }
 
 #elif defined(FINISH)

@@ -23,7 +23,7 @@
     X(ACOSH, FLOATS, UNARY,  acosh(a)) \
     X(ATANH, FLOATS, UNARY,  atanh(a)) \
     X(ERF,   FLOATS, UNARY,  erf(a)) \
-    X(GELU,  FLOATS, UNARY,  a * erfc(a * -M_SQRT1_2) / 2) \
+    X(GELU,  FLOATS, UNARY,  a < -40 ? -0.0 : a * (erfc(a * -M_SQRT1_2) / 2)) \
     X(POW,   FLOATS, BINARY, pow(a, b)) \
     X(HYPOT, FLOATS, BINARY, hypot(a, b)) \
     X(ATAN2, FLOATS, BINARY, atan2(a, b))

@@ -1,0 +1,36 @@
+/* Random numbers. Number N of a stream is a function of its seed and N alone, so it is the same for
+ * any worker count and device. These are not fit for cryptography. */
+#ifndef RILL_RANDOM_H
+#define RILL_RANDOM_H
+
+#include <rill/tensor.h>
+
+RILL_BEGIN_DECLS
+
+/** Start with {seed}. Each op below adds what it uses to `counter`. It serves one thread at a time.
+ */
+typedef struct rill_random {
+    uint64_t seed;
+    uint64_t counter RILL_ZERO;
+} rill_random;
+
+/** uint64, with every bit random. */
+RILL_API rill_tensor *rill_random_bits(rill_scope *s, rill_random *stream, rill_shape shape);
+
+/** Floats in [0, 1), with as many random bits as the dtype has digits. */
+RILL_API rill_tensor *rill_random_uniform(rill_scope *s, rill_random *stream, rill_dtype dtype,
+                                          rill_shape shape);
+
+/** Mean 0 and variance 1. Devices may differ in the last places, as their logarithms do. */
+RILL_API rill_tensor *rill_random_normal(rill_scope *s, rill_random *stream, rill_dtype dtype,
+                                         rill_shape shape);
+
+/** Integers from `low`, short of `high`. */
+RILL_API rill_tensor *rill_random_integers(rill_scope *s, rill_random *stream, rill_dtype dtype,
+                                           rill_shape shape, int64_t low, int64_t high);
+
+/** The int64 numbers from 0, short of `count`, shuffled. */
+RILL_API rill_tensor *rill_random_permutation(rill_scope *s, rill_random *stream, int64_t count);
+
+RILL_END_DECLS
+#endif

@@ -1,0 +1,27 @@
+/* The memory that object elements point to. Kernels only move those elements, so a result keeps
+ * alive the boxes of all its operands, much as a view keeps its storage. */
+#ifndef OPS_BOXES_H
+#define OPS_BOXES_H
+
+#include "ops/tensor.h"
+
+#include <rill/objects.h>
+
+/* Copy what `count` elements point to into new boxes, and write the elements that point there. */
+rill_status boxes_fill(struct boxes **boxes, rill_dtype dtype, void *out, const void *elements,
+                       size_t count);
+
+/* Boxes that keep those of all these tensors; NULL if they have none. */
+rill_status boxes_join(struct boxes **boxes, rill_tensor *const tensors[], size_t n);
+
+/* These accept NULL. */
+struct boxes *boxes_retain(struct boxes *boxes);
+void boxes_release(void *boxes);
+
+/* The built-in variant, whose value is a tensor. */
+extern const struct rill_variant_type tensor_variant;
+
+/* Fails if a variant's type lacks what every type needs. */
+rill_status variant_type_check(const struct rill_variant_type *type);
+
+#endif

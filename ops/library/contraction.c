@@ -1,0 +1,401 @@
+/* Sums of products over named axes. Each pair of operands becomes one batched matmul. */
+#include "base/alloc.h"
+#include "ops/library/slices.h"
+#include "ops/library/views.h"
+
+#include <string.h>
+
+/* A label is a letter, or else an axis of "...", counted from its end, or a number of tensordot's.
+ */
+enum { FIRST_NUMBERED = 128, N_LABELS = FIRST_NUMBERED + 2 * MAX_RANK, MOST_TERMS = 64 };
+
+struct term {
+    rill_tensor *tensor;
+    size_t rank;
+    uint16_t labels[MAX_RANK];
+};
+
+struct contraction {
+    rill_scope *s;
+    int64_t sizes[N_LABELS];
+    unsigned uses[N_LABELS]; /* terms that have the label, the output included */
+    struct term output;
+    size_t n;
+    struct term terms[];
+};
+
+static size_t axis_of(const struct term *term, size_t label)
+{
+    size_t axis = 0;
+    while (axis < term->rank && term->labels[axis] != label)
+        axis++;
+    return axis;
+}
+
+static bool has(const struct term *term, size_t label)
+{
+    return axis_of(term, label) < term->rank;
+}
+
+static void count_uses(struct contraction *c, const struct term *term, int change)
+{
+    for (size_t i = 0; i < term->rank; i++)
+        c->uses[term->labels[i]] += (unsigned)change;
+}
+
+/* ---- One term ---- */
+
+static void drop_label(struct term *term, size_t axis)
+{
+    memmove(&term->labels[axis], &term->labels[axis + 1],
+            (--term->rank - axis) * sizeof *term->labels);
+}
+
+/* Keep the diagonal of two axes, which then comes last. */
+static void take_diagonal(rill_scope *s, struct term *term, size_t first, size_t second,
+                          int64_t size)
+{
+    rill_tensor *t =
+        F(moveaxis, term->tensor, RILL_AXES((int64_t)first, (int64_t)second), RILL_AXES(-2, -1));
+    uint16_t label = term->labels[first];
+    drop_label(term, second);
+    drop_label(term, first);
+    term->labels[term->rank++] = label;
+    rill_dims dims;
+    if (!is_error(t))
+        t = F(reshape, t,
+              resized(&dims, (rill_shape){term->rank, t->dims}, term->rank - 1, size * size));
+    term->tensor = sliced(s, t, (struct cut){term->rank - 1, 0, size, size + 1});
+}
+
+/* Leave each label once, and none on an axis of size 1 that is only broadcast. */
+static void simplify(struct contraction *c, struct term *term)
+{
+    rill_scope *s = c->s;
+    for (size_t axis = term->rank; axis-- > 0 && !is_error(term->tensor);) {
+        if (term->tensor->dims[axis] != c->sizes[term->labels[axis]]) {
+            term->tensor = F(squeeze, term->tensor, RILL_AXES((int64_t)axis));
+            drop_label(term, axis);
+        }
+    }
+    for (size_t axis = 0; axis < term->rank; axis++) {
+        size_t first = axis_of(term, term->labels[axis]);
+        if (first < axis) {
+            take_diagonal(s, term, first, axis, c->sizes[term->labels[axis]]);
+            axis = 0;
+        }
+    }
+}
+
+static void sum_unshared(struct contraction *c, struct term *term)
+{
+    rill_scope *s = c->s;
+    int64_t axes[MAX_RANK];
+    size_t n = 0;
+    for (size_t axis = term->rank; axis-- > 0;) {
+        if (c->uses[term->labels[axis]] == 1) {
+            axes[n++] = (int64_t)axis;
+            drop_label(term, axis);
+        }
+    }
+    if (n)
+        term->tensor =
+            F(astype, F(sum, term->tensor, (rill_axes){n, axes}, false), term->tensor->dtype);
+}
+
+/* ---- Two terms ---- */
+
+enum role { BATCH, OWN, SUMMED, N_ROLES };
+
+static enum role role_of(const struct contraction *c, size_t label, const struct term *other)
+{
+    return !has(other, label) ? OWN : c->uses[label] > 2 ? BATCH : SUMMED;
+}
+
+/* `term` as [batch, own, summed]. Shared labels go in the order that `leader` has them. */
+static rill_tensor *as_matrices(struct contraction *c, const struct term *term,
+                                const struct term *other, const struct term *leader)
+{
+    size_t order[MAX_RANK], n = 0;
+    int64_t sizes[N_ROLES];
+    for (enum role role = BATCH; role < N_ROLES; role++) {
+        const struct term *from = role == OWN ? term : leader;
+        sizes[role] = 1;
+        for (size_t i = 0; i < from->rank; i++) {
+            size_t label = from->labels[i];
+            if (has(term, label) && role_of(c, label, other) == role) {
+                order[n++] = axis_of(term, label);
+                sizes[role] *= c->sizes[label];
+            }
+        }
+    }
+    return rill_reshape(c->s, permuted(c->s, term->tensor, order), (rill_shape){N_ROLES, sizes});
+}
+
+/* The labels of a product: the batch, and then each side's own. There may be too many for a tensor.
+ */
+static size_t product_labels(const struct contraction *c, const struct term *a,
+                             const struct term *b, uint16_t labels[2 * MAX_RANK])
+{
+    size_t n = 0;
+    for (int pass = 0; pass < 3; pass++) {
+        const struct term *from = pass < 2 ? a : b;
+        for (size_t i = 0; i < from->rank; i++)
+            if (role_of(c, from->labels[i], pass < 2 ? b : a) == (pass ? OWN : BATCH))
+                labels[n++] = from->labels[i];
+    }
+    return n;
+}
+
+/* Leaves the product in `a`. */
+static void multiply_terms(struct contraction *c, struct term *a, const struct term *b)
+{
+    rill_scope *s = c->s;
+    uint16_t labels[2 * MAX_RANK];
+    int64_t dims[2 * MAX_RANK];
+    size_t rank = product_labels(c, a, b, labels);
+    for (size_t i = 0; i < rank; i++)
+        dims[i] = c->sizes[labels[i]];
+    rill_tensor *left = as_matrices(c, a, b, a),
+                *right = F(matrix_transpose, as_matrices(c, b, a, a));
+    bool sums = !is_error(left) && left->dims[SUMMED] != 1;
+    a->tensor =
+        F(reshape, sums ? F(matmul, left, right) : MUL(left, right), (rill_shape){rank, dims});
+    count_uses(c, a, -1);
+    count_uses(c, b, -1);
+    a->rank = MIN(rank, MAX_RANK);
+    memcpy(a->labels, labels, a->rank * sizeof *labels);
+    count_uses(c, a, 1);
+}
+
+/* The pair with the smallest product, among those that share a label if any do. */
+static void choose_pair(const struct contraction *c, size_t *first, size_t *second)
+{
+    double best = INFINITY;
+    bool best_shares = false;
+    *first = 0, *second = 1;
+    for (size_t i = 0; i < c->n; i++) {
+        for (size_t j = i + 1; j < c->n; j++) {
+            uint16_t labels[2 * MAX_RANK];
+            size_t rank = product_labels(c, &c->terms[i], &c->terms[j], labels);
+            bool shares = rank < c->terms[i].rank + c->terms[j].rank;
+            double count = 1;
+            while (rank > 0)
+                count *= (double)c->sizes[labels[--rank]];
+            if (shares > best_shares || (shares == best_shares && count < best))
+                best = count, best_shares = shares, *first = i, *second = j;
+        }
+    }
+}
+
+static rill_tensor *contract(struct contraction *c, rill_dtype dtype)
+{
+    rill_scope *s = c->s;
+    count_uses(c, &c->output, 1);
+    for (struct term *term = c->terms; term < c->terms + c->n; term++) {
+        term->tensor = WIDENED(F(astype, term->tensor, dtype), dtype);
+        simplify(c, term);
+        count_uses(c, term, 1);
+    }
+    for (size_t i = 0; i < c->n; i++)
+        sum_unshared(c, &c->terms[i]);
+    for (size_t first, second; c->n > 1; c->terms[second] = c->terms[--c->n]) {
+        choose_pair(c, &first, &second);
+        multiply_terms(c, &c->terms[first], &c->terms[second]);
+        if (is_error(c->terms[first].tensor))
+            return c->terms[first].tensor;
+    }
+    size_t order[MAX_RANK];
+    for (size_t i = 0; i < c->output.rank; i++)
+        order[i] = axis_of(c->terms, c->output.labels[i]);
+    return F(astype, permuted(s, c->terms->tensor, order), dtype);
+}
+
+static struct contraction *contraction_new(rill_scope *s, rill_tensor *const xs[], size_t n)
+{
+    struct contraction *c = alloc_zeroed(1, sizeof *c + n * sizeof *c->terms, "a contraction");
+    if (!c)
+        return NULL;
+    c->s = s;
+    c->n = n;
+    for (size_t i = 0; i < n; i++)
+        c->terms[i].tensor = xs[i];
+    for (size_t label = 0; label < N_LABELS; label++)
+        c->sizes[label] = 1;
+    return c;
+}
+
+/* ---- einsum ---- */
+
+static bool is_letter(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+/* Read letters and one "...", which stands for `*dots` axes, or for what is left of the term's
+ * tensor. */
+static const char *parse_term(const char *text, struct term *term, size_t *dots)
+{
+    size_t length = strcspn(text, ",-"), letters = 0;
+    for (size_t i = 0; i < length; i++)
+        letters += is_letter(text[i]);
+    size_t wanted = term->tensor ? term->tensor->rank - MIN(letters, term->tensor->rank) : *dots;
+    bool dotted = false;
+    for (const char *end = text + length; text < end && letters + wanted <= MAX_RANK; text++) {
+        if (is_letter(*text)) {
+            term->labels[term->rank++] = (uint16_t)*text;
+        } else if (!dotted && !strncmp(text, "...", 3)) {
+            for (size_t left = wanted; left-- > 0;)
+                term->labels[term->rank++] = (uint16_t)(FIRST_NUMBERED + left);
+            *dots = MAX(*dots, wanted);
+            dotted = true;
+            text += 2;
+        } else if (*text != ' ') {
+            break;
+        }
+    }
+    return text;
+}
+
+static rill_status size_labels(struct contraction *c, const struct term *term, unsigned counts[])
+{
+    const int64_t *dims = term->tensor->dims;
+    for (size_t i = 0; i < term->rank; i++) {
+        size_t label = term->labels[i];
+        bool repeats = axis_of(term, label) < i; /* a diagonal does not broadcast */
+        int64_t known = repeats ? dims[axis_of(term, label)] : c->sizes[label];
+        if (dims[i] != known && (repeats || (dims[i] != 1 && known != 1)))
+            return refuse(c->s, "%s has sizes %" PRId64 " and %" PRId64,
+                          label < FIRST_NUMBERED ? (char[]){'"', (char)label, '"', 0}
+                                                 : "an axis of \"...\"",
+                          known, dims[i]);
+        c->sizes[label] = dims[i] == 1 ? c->sizes[label] : dims[i];
+        counts[label]++;
+    }
+    return RILL_OK;
+}
+
+/* Without "->", the output is "...", and then the letters that come once, in order. */
+static void imply_output(struct term *output, size_t dots, const unsigned counts[])
+{
+    while (dots-- > 0)
+        output->labels[output->rank++] = (uint16_t)(FIRST_NUMBERED + dots);
+    for (uint16_t label = 0; label < FIRST_NUMBERED && output->rank < MAX_RANK; label++)
+        if (counts[label] == 1)
+            output->labels[output->rank++] = label;
+}
+
+static rill_status parse(struct contraction *c, const char *subscripts)
+{
+    unsigned counts[N_LABELS] = {0};
+    const char *text = subscripts;
+    size_t dots = 0;
+    for (size_t i = 0; i < c->n; i++) {
+        struct term *term = &c->terms[i];
+        text = parse_term(text, term, &dots);
+        if (*text && *text != ',' && *text != '-')
+            break;
+        if ((*text == ',') != (i + 1 < c->n))
+            return refuse(c->s, "\"%.200s\" does not have %zu operands", subscripts, c->n);
+        if (term->rank != term->tensor->rank)
+            return refuse(c->s, "\"%.200s\" does not name the axes of operand %zu, of shape %s",
+                          subscripts, i + 1, SHAPE_OF(term->tensor));
+        if (size_labels(c, term, counts))
+            return RILL_ERR_INVALID;
+        text += *text == ',';
+    }
+    if (!strncmp(text, "->", 2))
+        text = parse_term(text + 2, &c->output, &dots);
+    else
+        imply_output(&c->output, dots, counts);
+    if (*text)
+        return refuse(c->s, "cannot read \"%.200s\" from character %zu on", subscripts,
+                      (size_t)(text - subscripts) + 1);
+    for (size_t i = 0; i < c->output.rank; i++)
+        if (!counts[c->output.labels[i]] || axis_of(&c->output, c->output.labels[i]) < i)
+            return refuse(c->s, "the output of \"%.200s\" has \"%c\" twice, or from no operand",
+                          subscripts, c->output.labels[i]);
+    return RILL_OK;
+}
+
+rill_tensor *rill_einsum(rill_scope *s, const char *subscripts, rill_tensor *const xs[], size_t n)
+{
+    rill_dtype dtype;
+    if (op_begin(s, &op_einsum, xs, n) || check_list(s, xs, n, 1) ||
+        check_promotion(s, xs, n, &dtype))
+        return op_fail(s);
+    if (!subscripts)
+        return op_refuse(s, "the subscripts are NULL");
+    if (n > MOST_TERMS)
+        return op_end(s, rill_error(s, RILL_ERR_LIMIT,
+                                    "einsum: %zu operands are more than the limit of %d", n,
+                                    MOST_TERMS));
+    struct contraction *c = contraction_new(s, xs, n);
+    rill_tensor *y = !c || parse(c, subscripts) ? scope_fail(s) : contract(c, dtype);
+    free(c);
+    return op_end(s, y);
+}
+
+/* ---- tensordot and vecdot ---- */
+
+/* Each axis gets a label of its own, and then b's paired ones take a's. */
+static rill_status pair_axes(struct contraction *c, const rill_axes axes[2])
+{
+    bool paired[2][MAX_RANK];
+    size_t counts[2];
+    for (size_t side = 0; side < 2; side++) {
+        struct term *term = &c->terms[side];
+        if (check_axes(c->s, tensor_shape(term->tensor), axes[side], paired[side]))
+            return last_error()->status;
+        counts[side] = axes_count(axes[side], term->tensor->rank);
+        for (; term->rank < term->tensor->rank; term->rank++) {
+            uint16_t label = term->labels[term->rank] =
+                (uint16_t)(FIRST_NUMBERED + side * MAX_RANK + term->rank);
+            c->sizes[label] = term->tensor->dims[term->rank];
+            if (!paired[side][term->rank] && c->output.rank < MAX_RANK) /* more are refused below */
+                c->output.labels[c->output.rank++] = label;
+        }
+    }
+    struct term *a = &c->terms[0], *b = &c->terms[1];
+    if (counts[0] != counts[1])
+        return refuse(c->s, "%zu axes cannot be paired with %zu", counts[0], counts[1]);
+    if (shape_check_rank(c->s->op, (rill_shape){a->rank + b->rank - 2 * counts[0], c->sizes}))
+        return RILL_ERR_LIMIT;
+    for (size_t i = 0; i < counts[0]; i++) {
+        size_t of_a = axis_at(axes[0], i, a->rank), of_b = axis_at(axes[1], i, b->rank);
+        if (a->tensor->dims[of_a] != b->tensor->dims[of_b])
+            return refuse(c->s, "axis %zu of shape %s and axis %zu of shape %s differ", of_a,
+                          SHAPE_OF(a->tensor), of_b, SHAPE_OF(b->tensor));
+        b->labels[of_b] = a->labels[of_a];
+    }
+    return RILL_OK;
+}
+
+rill_tensor *rill_tensordot(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_axes a_axes,
+                            rill_axes b_axes)
+{
+    rill_dtype dtype;
+    if (OP_BEGIN(s, tensordot, a, b) || check_promotion(s, TENSORS(a, b), &dtype))
+        return op_fail(s);
+    struct contraction *c = contraction_new(s, TENSORS(a, b));
+    rill_tensor *y =
+        !c || pair_axes(c, (rill_axes[]){a_axes, b_axes}) ? scope_fail(s) : contract(c, dtype);
+    free(c);
+    return op_end(s, y);
+}
+
+rill_tensor *rill_vecdot(rill_scope *s, rill_tensor *a, rill_tensor *b, int64_t axis)
+{
+    rill_dtype dtype;
+    rill_dims dims;
+    size_t at;
+    if (OP_BEGIN(s, vecdot, a, b) || check_promotion(s, TENSORS(a, b), &dtype) ||
+        check_broadcast(s, TENSORS(a, b), &dims) || check_axis(s, dims_shape(&dims), axis, &at))
+        return op_fail(s);
+    size_t back = dims.rank - at;
+    if (back > MIN(a->rank, b->rank) || a->dims[a->rank - back] != b->dims[b->rank - back])
+        return op_refuse(s, "shapes %s and %s differ along axis %" PRId64, SHAPE_OF(a), SHAPE_OF(b),
+                         axis);
+    rill_tensor *products = MUL(F(conj, WIDENED(a, dtype)), WIDENED(b, dtype));
+    return op_end(s, F(astype, F(sum, products, RILL_AXES(axis), false), dtype));
+}

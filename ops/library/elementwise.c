@@ -1,0 +1,218 @@
+/* The element-wise ops, generated from their rows in the table. */
+#include "ops/library/custom.h"
+#include "ops/library/objects.h"
+#include "ops/op.h"
+#include "ops/record.h"
+
+/* ---- What is too long for a row ---- */
+
+static rill_tensor *whole_reciprocal(rill_scope *s, rill_tensor *x)
+{
+    rill_tensor *one =
+        insisted(s, F(all, x, RILL_ALL_AXES, false), "an integer 0 has no reciprocal");
+    return IF(AND(one, EQ(F(abs, x), N(1))), x, N(0));
+}
+
+/* Neighbouring floats of one sign have neighbouring bit patterns. */
+static rill_tensor *next_after(rill_scope *s, rill_tensor *a, rill_tensor *b)
+{
+    if (is_error(a))
+        return a;
+    const struct dtype_info *info = &dtypes[a->dtype];
+    rill_tensor *bits = F(bitcast, a, dtype_with(RILL_KIND_SIGNED, info->size), tensor_shape(a));
+    rill_tensor *outwards = EQ(F(less, a, b), F(greater, a, N(0)));
+    bits = IF(outwards, ADD(bits, N(1)), SUB(bits, N(1)));
+    rill_tensor *least = F(copysign, N(ldexp(1, 2 - info->bias - info->digits)), b);
+    rill_tensor *next = IF(EQ(a, N(0)), least, F(bitcast, bits, a->dtype, tensor_shape(bits)));
+    return IF(OR(EQ(a, b), F(isnan, b)), b, IF(F(isnan, a), a, next));
+}
+
+/* Through e^-|x|, which cannot overflow. */
+static rill_tensor *logistic(rill_scope *s, rill_tensor *x)
+{
+    rill_tensor *small = F(exp, NEG(F(abs, x)));
+    return DIV(IF(F(less, x, N(0)), small, N(1)), ADD(small, N(1)));
+}
+
+static rill_tensor *over_square_norm(rill_scope *s, rill_tensor *x, rill_tensor *other)
+{
+    rill_tensor *norm = ADD(F(square, x), F(square, other));
+    return IF(EQ(norm, N(0)), N(0), DIV(x, norm));
+}
+
+static rill_tensor *gelu_slope(rill_scope *s, rill_tensor *x)
+{
+    rill_tensor *density = MUL(F(exp, MUL(F(square, x), N(-0.5))), N(M_2_SQRTPI * M_SQRT1_2 / 2));
+    return ADD(MUL(ADD(F(erf, MUL(x, N(M_SQRT1_2))), N(1)), N(0.5)), MUL(x, density));
+}
+
+static rill_tensor *silu_slope(rill_scope *s, rill_tensor *x)
+{
+    rill_tensor *gate = F(sigmoid, x);
+    return MUL(gate, ADD(N(1), MUL(x, SUB(N(1), gate))));
+}
+
+/* ---- The notation of the rows ---- */
+
+struct row;
+
+/* One use of an op. */
+struct site {
+    rill_scope *s;
+    const struct row *row;
+    rill_tensor *const *operands;
+    rill_tensor *widened[2];
+    rill_dtype dtype; /* the operands', promoted */
+    rill_shape shape;
+};
+
+struct row {
+    struct op op;
+    size_t n_operands;
+    enum gives gives;
+    rill_tensor *(*value)(rill_scope *s, struct site *site);
+    gradient_fn *gradient;
+};
+
+struct memo {
+    const struct row *row;
+    rill_dtype dtype;
+};
+
+/* Only `where` has three operands, and its first is the condition. */
+static size_t first_value(const struct row *row)
+{
+    return row->n_operands == 3;
+}
+
+static rill_dtype result_dtype(const struct site *site)
+{
+    switch (site->row->gives) {
+    case GIVES_BOOL: return RILL_BOOL;
+    case GIVES_REAL: return dtype_real(site->dtype);
+    case GIVES_COMPLEX: return dtype_promote(site->dtype, RILL_COMPLEX64);
+    default: return site->dtype;
+    }
+}
+
+/* What is composed is computed wide, and rounded once at its end. */
+static rill_tensor *widened(struct site *site, size_t which)
+{
+    rill_scope *s = site->s;
+    if (!site->widened[which]) {
+        rill_tensor *x = F(astype, site->operands[first_value(site->row) + which], site->dtype);
+        site->widened[which] = dtype_is(site->dtype, KIND_FLOAT) ? WIDENED(x, site->dtype) : x;
+    }
+    return site->widened[which];
+}
+
+static rill_tensor *kernel(const struct site *site, rill_opcode opcode)
+{
+    struct held held = {site->row->op.name, .opcode = opcode, .operand_dtype = site->dtype};
+    for (size_t i = 0; i < site->row->n_operands; i++)
+        held.operands[i] = site->operands[i];
+    return build_held(site->s, result_dtype(site), site->shape, held);
+}
+
+#define A widened(site, 0)
+#define B widened(site, 1)
+#define CONDITION site->operands[0]
+#define STORED(x) F(astype, x, site->dtype)
+#define G WIDENED(back->g, site->dtype)
+#define Y WIDENED(back->y, site->dtype)
+#define IS(kind) dtype_is(site->dtype, KIND_##kind)
+#define KERNEL(opcode) kernel(site, RILL_OP_##opcode)
+#define ZERO F(zeros_like, G)
+#define NONE NULL
+/* A tie shares the gradient equally. */
+#define UNLESS_LESS(a, b) IF(F(less, a, b), N(0), IF(EQ(a, b), MUL(G, N(0.5)), G))
+
+/* ---- From rows to functions ---- */
+
+static rill_tensor *apply(rill_scope *s, const struct row *row, rill_tensor *const operands[])
+{
+    size_t n = row->n_operands, first = first_value(row);
+    struct site site = {s, row, operands};
+    rill_dims dims;
+    /* The dtype is checked once it is promoted. */
+    if (op_begin(s, &(const struct op){row->op.name, FAMILY_ELEMENTWISE, KIND_ANY}, operands, n) ||
+        (first && check_dtype(s, "the condition", operands[0]->dtype, KIND_BOOL)) ||
+        check_promotion(s, operands + first, n - first, &site.dtype) ||
+        check_dtype(s, NULL, site.dtype, row->op.accepts) || check_broadcast(s, operands, n, &dims))
+        return op_fail(s);
+    site.shape = dims_shape(&dims);
+    s->unrecorded++;
+    rill_tensor *y = build_cast(s, row->value(s, &site), result_dtype(&site));
+    s->unrecorded--;
+    struct memo memo = {row, site.dtype};
+    return op_end(s, record(s, y, row->gradient, operands, n, &memo, sizeof memo));
+}
+
+static struct site site_of(const struct backward *back)
+{
+    const struct memo *memo = back->memo;
+    return (struct site){back->s, memo->row, back->inputs, .dtype = memo->dtype};
+}
+
+/* clang-format off */
+#define PARAMETERS_1 rill_tensor *x
+#define PARAMETERS_2 rill_tensor *a, rill_tensor *b
+#define PARAMETERS_3 rill_tensor *condition, rill_tensor *a, rill_tensor *b
+#define ARGUMENTS_1 x
+#define ARGUMENTS_2 a, b
+#define ARGUMENTS_3 condition, a, b
+#define DEFINE(name, n, accepts, gives, value, gradient_of_a, gradient_of_b) \
+    static rill_tensor *name##_value(rill_scope *s, struct site *site) \
+    { \
+        (void)s; \
+        return value; \
+    } \
+    static rill_tensor *name##_gradient(const struct backward *back) \
+    { \
+        struct site here = site_of(back), *site = &here; \
+        rill_scope *s = site->s; \
+        (void)s; \
+        if (back->which == first_value(site->row)) \
+            return gradient_of_a; \
+        return gradient_of_b; \
+    } \
+    rill_tensor *rill_##name(rill_scope *s, PARAMETERS_##n) \
+    { \
+        static const struct row row = {{#name, FAMILY_ELEMENTWISE, KIND_##accepts}, n, GIVES_##gives, \
+                                       name##_value, name##_gradient}; \
+        return apply(s, &row, (rill_tensor *const[]){ARGUMENTS_##n}); \
+    }
+ELEMENTWISE_OPS(DEFINE)
+/* clang-format on */
+
+/* ---- Clipping ---- */
+
+/* A bound that is left out is `x` itself. On a bound, `x` has the gradient. */
+static rill_tensor *clip_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    rill_tensor *x = back->inputs[0], *min = back->inputs[1], *max = back->inputs[2];
+    const bool *given = back->memo;
+    rill_tensor *crossed =
+        given[0] && given[1] ? F(greater, min, max) : F(zeros, RILL_BOOL, RILL_SHAPE_SCALAR);
+    rill_tensor *has_it = back->which == 0   ? AND(F(greater_equal, x, min), F(less_equal, x, max))
+                          : back->which == 2 ? OR(F(greater, x, max), crossed)
+                          : given[1]         ? AND(F(less, x, min), F(less, min, max))
+                                             : F(less, x, min);
+    return IF(has_it, back->g, N(0));
+}
+
+rill_tensor *rill_clip(rill_scope *s, rill_tensor *x, rill_tensor *min, rill_tensor *max)
+{
+    rill_tensor *all[] = {x, min ? min : x, max ? max : x};
+    const bool given[] = {min, max};
+    rill_dtype dtype;
+    if (op_begin(s, &op_clip, all, 3) || check_promotion(s, all, 3, &dtype))
+        return op_fail(s);
+    s->unrecorded++;
+    rill_tensor *y = min ? F(maximum, x, min) : x;
+    y = max ? F(minimum, y, max) : y;
+    s->unrecorded--;
+    y = record(s, y, clip_gradient, all, 3, given, sizeof given);
+    return op_end(s, F(astype, y, x->is_scalar ? dtype : x->dtype));
+}

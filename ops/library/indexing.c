@@ -1,0 +1,199 @@
+/* Gathers and scatters. Each op is reshaped to one of two kernels over three axes, which are each
+ * other's gradient. */
+#include "ops/library/indexing.h"
+
+#include "ops/library/views.h"
+#include "ops/record.h"
+
+static rill_tensor *gathered(rill_scope *s, rill_tensor *x, rill_tensor *indices, bool wraps);
+static rill_tensor *scattered(rill_scope *s, rill_tensor *x, rill_tensor *updates,
+                              rill_tensor *indices, bool wraps);
+
+static rill_tensor *gather_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    return scattered(s, F(zeros_like, back->inputs[0]), back->g, back->inputs[1],
+                     *(const bool *)back->memo);
+}
+
+static rill_tensor *scatter_gradient(const struct backward *back)
+{
+    return back->which == 0
+               ? back->g
+               : gathered(back->s, back->g, back->inputs[2], *(const bool *)back->memo);
+}
+
+static struct held indexing_step(rill_scope *s, rill_kernel_kind kind, const rill_tensor *x,
+                                 bool wraps)
+{
+    return (struct held){s->op,
+                         .kind = kind,
+                         .operand_dtype = dtype_computed(x->dtype),
+                         .wraps = wraps,
+                         .outer = x->dims[0],
+                         .extent = x->dims[1],
+                         .inner = x->dims[2]};
+}
+
+static rill_status check_not_empty(rill_scope *s, const rill_tensor *x, const rill_tensor *indices)
+{
+    return x->dims[1] == 0 && tensor_count(indices)
+               ? refuse(s, "no index is in range for an axis of size 0")
+               : RILL_OK;
+}
+
+/* `x` is [outer, extent, inner], and `indices` is int64 [outer, count, inner]. */
+static rill_tensor *gathered(rill_scope *s, rill_tensor *x, rill_tensor *indices, bool wraps)
+{
+    if (is_error(x) || is_error(indices))
+        return is_error(x) ? x : indices;
+    if (check_not_empty(s, x, indices))
+        return scope_fail(s);
+    struct held held = indexing_step(s, RILL_KERNEL_GATHER, x, wraps);
+    held.operands[0] = build_stored(s, x);
+    held.operands[1] = build_stored(s, indices);
+    rill_tensor *y = build_held(s, x->dtype, tensor_shape(indices), held);
+    return record(s, y, gather_gradient, TENSORS(x, indices), &wraps, sizeof wraps);
+}
+
+/* The same, and `updates` has the shape of `indices`. The result is in x's computed dtype. */
+static rill_tensor *scattered(rill_scope *s, rill_tensor *x, rill_tensor *updates,
+                              rill_tensor *indices, bool wraps)
+{
+    if (is_error(x) || is_error(updates) || is_error(indices))
+        return is_error(x) ? x : is_error(updates) ? updates : indices;
+    if (check_not_empty(s, x, indices))
+        return scope_fail(s);
+    if (tensor_count(indices) == 0)
+        return x;
+    struct held held = indexing_step(s, RILL_KERNEL_SCATTER, x, wraps);
+    held.operands[0] = x;
+    held.operands[1] = build_stored(s, build_cast(s, updates, held.operand_dtype));
+    held.operands[2] = build_stored(s, indices);
+    rill_tensor *y = build_held(s, held.operand_dtype, tensor_shape(x), held);
+    return record(s, y, scatter_gradient, TENSORS(x, updates, indices), &wraps, sizeof wraps);
+}
+
+/* ---- The ops ---- */
+
+/* A huge unsigned index must not pass for a negative one. */
+static bool may_wrap(const rill_tensor *indices)
+{
+    return dtype_is(indices->dtype, RILL_KIND_SIGNED);
+}
+
+/* `x`, broadcast to `shape`, as three axes around `axis`. */
+static rill_tensor *spread(rill_scope *s, rill_tensor *x, rill_shape shape, size_t axis)
+{
+    return around_axis(s, F(broadcast_to, x, shape), axis);
+}
+
+static rill_status check_indices(rill_scope *s, const rill_tensor *x, const rill_tensor *indices,
+                                 int64_t axis, size_t *at)
+{
+    return check_dtype(s, "the indices", indices->dtype, KIND_INTEGER)
+               ? RILL_ERR_INVALID
+               : check_axis(s, tensor_shape(x), axis, at);
+}
+
+/* The shape that indices have once they and the other axes of `x` are broadcast together. */
+static rill_status paired_shape(rill_scope *s, const rill_tensor *x, const rill_tensor *indices,
+                                size_t axis, rill_dims *dims)
+{
+    resized(dims, tensor_shape(x), axis, 1);
+    if (indices->rank != x->rank || !shape_broadcast(dims, tensor_shape(indices)))
+        return refuse(s, "indices of shape %s do not match shape %s outside axis %zu",
+                      SHAPE_OF(indices), SHAPE_OF(x), axis);
+    return check_shape(s, dims_shape(dims));
+}
+
+static rill_tensor *taken_along(rill_scope *s, rill_tensor *x, rill_tensor *indices, size_t axis,
+                                bool wraps)
+{
+    rill_dims dims, source;
+    if (is_error(indices))
+        return indices;
+    if (paired_shape(s, x, indices, axis, &dims))
+        return scope_fail(s);
+    rill_shape shape = dims_shape(&dims);
+    return F(reshape,
+             gathered(s, spread(s, x, resized(&source, shape, axis, x->dims[axis]), axis),
+                      spread(s, F(astype, indices, RILL_INT64), shape, axis), wraps),
+             shape);
+}
+
+rill_tensor *rill_take_along_axis(rill_scope *s, rill_tensor *x, rill_tensor *indices, int64_t axis)
+{
+    size_t at;
+    if (OP_BEGIN(s, take_along_axis, x, indices) || check_indices(s, x, indices, axis, &at))
+        return op_fail(s);
+    return op_end(s, taken_along(s, x, indices, at, may_wrap(indices)));
+}
+
+rill_tensor *picked(rill_scope *s, rill_tensor *x, rill_tensor *indices)
+{
+    return is_error(x)
+               ? x
+               : F(squeeze, taken_along(s, x, F(expand_dims, indices, -1), x->rank - 1, false),
+                   RILL_AXES(-1));
+}
+
+rill_tensor *rill_take(rill_scope *s, rill_tensor *x, rill_tensor *indices, int64_t axis)
+{
+    size_t at;
+    if (OP_BEGIN(s, take, x, indices) || check_indices(s, x, indices, axis, &at))
+        return op_fail(s);
+    int64_t dims[2 * MAX_RANK];
+    rill_shape shape = {x->rank - 1 + indices->rank, dims};
+    for (size_t i = 0; i < shape.rank; i++)
+        dims[i] = i < at                   ? x->dims[i]
+                  : i < at + indices->rank ? indices->dims[i - at]
+                                           : x->dims[i + 1 - indices->rank];
+    if (check_shape(s, shape))
+        return op_fail(s);
+    rill_tensor *y = taken_along(s, x, along_axis(s, indices, at, x->rank), at, may_wrap(indices));
+    return op_end(s, F(reshape, y, shape));
+}
+
+rill_tensor *rill_scatter_add(rill_scope *s, rill_tensor *x, rill_tensor *indices,
+                              rill_tensor *updates, int64_t axis)
+{
+    size_t at;
+    rill_dtype dtype;
+    if (OP_BEGIN(s, scatter_add, x, indices, updates) || check_indices(s, x, indices, axis, &at) ||
+        check_promotion(s, TENSORS(x, updates), &dtype))
+        return op_fail(s);
+    bool wraps = may_wrap(indices);
+    indices =
+        F(astype, indices->rank == 1 ? along_axis(s, indices, at, x->rank) : indices, RILL_INT64);
+    rill_dims dims, target;
+    if (is_error(indices))
+        return op_end(s, indices);
+    if (paired_shape(s, x, indices, at, &dims) ||
+        check_broadcasts_to(s, "updates", updates, dims_shape(&dims)))
+        return op_fail(s);
+    rill_shape shape = dims_shape(&dims);
+    if (!shape_equal(resized(&target, shape, at, x->dims[at]), tensor_shape(x)))
+        return op_refuse(s, "indices of shape %s reach outside shape %s", SHAPE_OF(indices),
+                         SHAPE_OF(x));
+    rill_tensor *y = scattered(s, around_axis(s, F(astype, x, dtype), at),
+                               spread(s, WIDENED(F(astype, updates, dtype), dtype), shape, at),
+                               spread(s, indices, shape, at), wraps);
+    return op_end(s, F(astype, F(reshape, y, tensor_shape(x)), dtype));
+}
+
+rill_tensor *rill_one_hot(rill_scope *s, rill_tensor *indices, int64_t classes, rill_dtype dtype)
+{
+    if (OP_BEGIN(s, one_hot, indices) || check_dtype(s, NULL, dtype, KIND_PLAIN))
+        return op_fail(s);
+    int64_t dims[MAX_RANK + 1], rows = tensor_count(indices);
+    rill_shape shape = {indices->rank + 1, dims}, each = RILL_SHAPE(rows, 1, 1);
+    for (size_t i = 0; i < shape.rank; i++)
+        dims[i] = i < indices->rank ? indices->dims[i] : classes;
+    if (check_shape(s, shape))
+        return op_fail(s);
+    rill_tensor *marks =
+        scattered(s, F(zeros, RILL_UINT8, RILL_SHAPE(rows, classes, 1)), F(ones, RILL_UINT8, each),
+                  F(reshape, F(astype, indices, RILL_INT64), each), false);
+    return op_end(s, F(astype, F(reshape, marks, shape), dtype));
+}

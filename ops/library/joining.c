@@ -1,0 +1,220 @@
+/* Results that are larger than their operands: joined, repeated or padded. */
+#include "base/alloc.h"
+#include "ops/library/slices.h"
+#include "ops/library/views.h"
+
+/* Past any valid size, and safe to add to one. */
+#define TOO_LARGE (INT64_C(1) << 60)
+
+static int64_t capped_product(int64_t a, int64_t b)
+{
+    int64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? TOO_LARGE : MIN(product, TOO_LARGE);
+}
+
+/* ---- Joining ---- */
+
+/* Its memo is each input's cut. */
+static rill_tensor *concat_gradient(const struct backward *back)
+{
+    return sliced(back->s, back->g, ((const struct cut *)back->memo)[back->which]);
+}
+
+static rill_status joined_shape(rill_scope *s, rill_tensor *const xs[], size_t n, size_t axis,
+                                rill_dims *dims)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < n; i++) {
+        if (xs[i]->rank != xs[0]->rank ||
+            !shape_equal(resized(dims, tensor_shape(xs[0]), axis, xs[i]->dims[axis]),
+                         tensor_shape(xs[i])))
+            return refuse(s, "shapes %s and %s differ in more than axis %zu", SHAPE_OF(xs[0]),
+                          SHAPE_OF(xs[i]), axis);
+        total = MIN(total + xs[i]->dims[axis], TOO_LARGE);
+    }
+    return check_shape(s, resized(dims, tensor_shape(xs[0]), axis, total));
+}
+
+static rill_tensor *joined(rill_scope *s, rill_tensor *const xs[], size_t n, size_t axis,
+                           rill_dtype dtype, rill_shape shape)
+{
+    struct piece *pieces = alloc_zeroed(n, sizeof *pieces, "a list of tensors");
+    struct cut *cuts = alloc_zeroed(n, sizeof *cuts, "a list of tensors");
+    rill_tensor *y = NULL;
+    if (pieces && cuts) {
+        int64_t strides[MAX_RANK], start = 0;
+        strides_row_major(shape, strides);
+        for (size_t i = 0; i < n; start += xs[i++]->dims[axis]) {
+            pieces[i] = (struct piece){xs[i], start * strides[axis], strides};
+            cuts[i] = (struct cut){axis, start, xs[i]->dims[axis], 1};
+        }
+        y = record(s, build_pieced(s, dtype, shape, pieces, n), concat_gradient, xs, n, cuts,
+                   n * sizeof *cuts);
+    }
+    free(pieces);
+    free(cuts);
+    return y;
+}
+
+rill_tensor *rill_concat(rill_scope *s, rill_tensor *const xs[], size_t n, int64_t axis)
+{
+    size_t at;
+    rill_dtype dtype;
+    rill_dims dims;
+    if (op_begin(s, &op_concat, xs, n) || check_list(s, xs, n, 1) ||
+        check_axis(s, tensor_shape(xs[0]), axis, &at) || check_promotion(s, xs, n, &dtype) ||
+        joined_shape(s, xs, n, at, &dims))
+        return op_fail(s);
+    return op_end(s, n == 1 ? xs[0] : joined(s, xs, n, at, dtype, dims_shape(&dims)));
+}
+
+rill_tensor *rill_stack(rill_scope *s, rill_tensor *const xs[], size_t n, int64_t axis)
+{
+    rill_dtype dtype;
+    if (op_begin(s, &op_stack, xs, n) || check_list(s, xs, n, 1) ||
+        check_promotion(s, xs, n, &dtype))
+        return op_fail(s);
+    for (size_t i = 1; i < n; i++)
+        if (!shape_equal(tensor_shape(xs[i]), tensor_shape(xs[0])))
+            return op_refuse(s, "shapes %s and %s differ", SHAPE_OF(xs[0]), SHAPE_OF(xs[i]));
+    rill_tensor **layers = alloc_zeroed(n, sizeof(rill_tensor *), "a list of tensors");
+    for (size_t i = 0; layers && i < n; i++)
+        layers[i] = F(expand_dims, xs[i]->is_scalar ? F(astype, xs[i], dtype) : xs[i], axis);
+    rill_tensor *y = layers ? F(concat, layers, n, axis) : NULL;
+    free(layers);
+    return op_end(s, y);
+}
+
+rill_tensor *rill_roll(rill_scope *s, rill_tensor *x, int64_t shift, int64_t axis)
+{
+    size_t at;
+    if (OP_BEGIN(s, roll, x) || check_axis(s, tensor_shape(x), axis, &at))
+        return op_fail(s);
+    int64_t size = x->dims[at], split = size ? (size - shift % size) % size : 0;
+    return op_end(s, split ? F(concat,
+                               TENSORS(between(s, x, at, split, size), between(s, x, at, 0, split)),
+                               axis)
+                           : x);
+}
+
+/* ---- Repeating ---- */
+
+/* Repeat each element of an axis, or else the whole axis. */
+static rill_tensor *repeated(rill_scope *s, rill_tensor *x, size_t axis, int64_t times, bool each)
+{
+    rill_dims dims;
+    if (is_error(x) || times == 1)
+        return x;
+    if (times < 0 ? refuse(s, "cannot repeat %" PRId64 " times", times)
+                  : check_shape(s, resized(&dims, tensor_shape(x), axis,
+                                           capped_product(x->dims[axis], times))))
+        return scope_fail(s);
+    rill_tensor *y = F(expand_dims, around_axis(s, x, axis), 1 + each);
+    if (is_error(y))
+        return y;
+    rill_dims wider;
+    return F(reshape, F(broadcast_to, y, resized(&wider, tensor_shape(y), 1 + each, times)),
+             dims_shape(&dims));
+}
+
+rill_tensor *rill_tile(rill_scope *s, rill_tensor *x, rill_shape repetitions)
+{
+    if (OP_BEGIN(s, tile, x) || shape_check_rank(s->op, repetitions))
+        return op_fail(s);
+    while (!is_error(x) && x->rank < repetitions.rank)
+        x = F(expand_dims, x, 0);
+    for (size_t i = 1; !is_error(x) && i <= repetitions.rank; i++)
+        x = repeated(s, x, x->rank - i, repetitions.dims[repetitions.rank - i], false);
+    return op_end(s, x);
+}
+
+/* For each position of the result, count the elements that end at or before it. */
+static rill_tensor *repeated_unevenly(rill_scope *s, rill_tensor *x, rill_tensor *repeats,
+                                      int64_t axis)
+{
+    rill_tensor *ends = F(cumulative_sum, repeats, 0, false);
+    int64_t seen[3]; /* a sum that overflows shows as a negative one */
+    if (rill_read(F(stack,
+                    TENSORS(F(min, repeats, RILL_ALL_AXES, false),
+                            F(min, ends, RILL_ALL_AXES, false), F(select, ends, 0, -1)),
+                    0),
+                  seen, sizeof seen))
+        return NULL;
+    if (seen[0] < 0 ? refuse(s, "cannot repeat %" PRId64 " times", seen[0])
+                    : check_shape(s, RILL_SHAPE(seen[1] < 0 ? TOO_LARGE : seen[2])))
+        return NULL;
+    rill_tensor *marks =
+        F(scatter_add, F(zeros, RILL_INT64, RILL_SHAPE(seen[2] + 1)), ends, N(1), 0);
+    return F(take, x, F(cumulative_sum, between(s, marks, 0, 0, seen[2]), 0, false), axis);
+}
+
+rill_tensor *rill_repeat(rill_scope *s, rill_tensor *x, rill_tensor *repeats, int64_t axis)
+{
+    size_t at;
+    if (OP_BEGIN(s, repeat, x, repeats) || check_axis(s, tensor_shape(x), axis, &at) ||
+        (repeats->is_scalar ? check_holds(s, RILL_INT64, repeats->held.number)
+                            : check_dtype(s, "the repeats", repeats->dtype, KIND_INTEGER)) ||
+        check_broadcasts_to(s, "the repeats", repeats, RILL_SHAPE(x->dims[at])))
+        return op_fail(s);
+    if (x->dims[at] == 0)
+        return op_end(s, x);
+    if (tensor_is_constant(repeats))
+        return op_end(s, repeated(s, x, at, (int64_t)fmin(repeats->held.number, TOO_LARGE), true));
+    return op_end(
+        s,
+        repeated_unevenly(
+            s, x, F(broadcast_to, F(astype, repeats, RILL_INT64), RILL_SHAPE(x->dims[at])), axis));
+}
+
+/* ---- Padding ---- */
+
+/* Where each of `total` elements comes from, when the axis's own start at cut.start. */
+static rill_tensor *padding_sources(rill_scope *s, struct cut cut, int64_t total, rill_padding how)
+{
+    rill_tensor *place = SUB(build_positions(s, RILL_SHAPE(total)), WHOLE(cut.start)),
+                *last = WHOLE(cut.length - 1);
+    if (how == RILL_PAD_EDGE || cut.length == 1)
+        return F(clip, place, N(0), last);
+    if (how == RILL_PAD_WRAP)
+        return F(remainder, place, WHOLE(cut.length));
+    return SUB(last, F(abs, SUB(F(remainder, place, ADD(last, last)), last)));
+}
+
+static rill_status padded_shape(rill_scope *s, const rill_tensor *x, rill_shape before,
+                                rill_shape after, rill_padding how, struct cut cuts[],
+                                rill_dims *dims)
+{
+    if (shape_check_rank(s->op, before) || shape_check_rank(s->op, after))
+        return last_error()->status;
+    if ((unsigned)how > RILL_PAD_WRAP)
+        return refuse(s, "%d is not a kind of padding", (int)how);
+    bool fits = before.rank == after.rank && before.rank <= x->rank;
+    dims_set(dims, tensor_shape(x));
+    for (size_t i = 0; fits && i < before.rank; i++) {
+        size_t axis = x->rank - before.rank + i;
+        cuts[i] = (struct cut){axis, before.dims[i], x->dims[axis], 1};
+        if ((fits = before.dims[i] >= 0 && after.dims[i] >= 0))
+            dims->at[axis] += MIN(before.dims[i], TOO_LARGE) + MIN(after.dims[i], TOO_LARGE);
+        fits &= how == RILL_PAD_CONSTANT || x->dims[axis] > 0 || dims->at[axis] == 0;
+    }
+    if (!fits)
+        return refuse(s, "shape %s cannot be padded by %s and %s", SHAPE_OF(x), SHAPE_TEXT(before),
+                      SHAPE_TEXT(after));
+    return check_shape(s, dims_shape(dims));
+}
+
+rill_tensor *rill_pad(rill_scope *s, rill_tensor *x, rill_shape before, rill_shape after,
+                      rill_padding how, double value)
+{
+    struct cut cuts[MAX_RANK];
+    rill_dims dims;
+    if (OP_BEGIN(s, pad, x) || padded_shape(s, x, before, after, how, cuts, &dims) ||
+        (how == RILL_PAD_CONSTANT && value != 0 && check_holds(s, x->dtype, value)))
+        return op_fail(s);
+    if (how == RILL_PAD_CONSTANT && !shape_equal(dims_shape(&dims), tensor_shape(x)))
+        return op_end(s, embedded(s, x, dims_shape(&dims), cuts, before.rank, value));
+    for (const struct cut *cut = cuts; cut < cuts + before.rank; cut++)
+        if (dims.at[cut->axis] > cut->length)
+            x = F(take, x, padding_sources(s, *cut, dims.at[cut->axis], how), (int64_t)cut->axis);
+    return op_end(s, x);
+}

@@ -1,0 +1,95 @@
+#include "ops/library/views.h"
+#include "ops/lower.h"
+#include "ops/record.h"
+
+#include <limits.h>
+
+/* The inputs have two axes or more, and the result may lack those that a vector was given. */
+static rill_tensor *product_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    rill_tensor *a = back->inputs[0], *b = back->inputs[1];
+    int64_t m = a->dims[a->rank - 2], k = a->dims[a->rank - 1], n = b->dims[b->rank - 1];
+    if (back->which == 1 && b->rank == 2) /* one tall product, not one for each of a's matrices */
+        return F(matmul, F(matrix_transpose, F(reshape, a, RILL_SHAPE(-1, k))),
+                 F(reshape, back->g, RILL_SHAPE(-1, n)));
+    rill_dims dims;
+    dims_set(&dims, (rill_shape){a->rank - 2, a->dims});
+    shape_broadcast(&dims, (rill_shape){b->rank - 2, b->dims});
+    dims.at[dims.rank++] = m;
+    dims.at[dims.rank++] = n;
+    rill_tensor *g = F(reshape, back->g, dims_shape(&dims));
+    return back->which == 0 ? F(matmul, g, F(matrix_transpose, b))
+                            : F(matmul, F(matrix_transpose, a), g);
+}
+
+static rill_tensor *zero_gradient(const struct backward *back)
+{
+    return rill_zeros_like(back->s, back->inputs[back->which]);
+}
+
+static rill_tensor *for_blas(rill_scope *s, rill_tensor *x, rill_dtype dtype)
+{
+    rill_matrix layout;
+    x = build_stored(s, build_cast(s, x, dtype));
+    return is_error(x) || matrix_layout(x, &layout) ? x : build_copy(s, x);
+}
+
+static rill_tensor *blas_product(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_dtype dtype,
+                                 rill_shape shape)
+{
+    struct held held = {
+        "matmul", {for_blas(s, a, dtype), for_blas(s, b, dtype)}, RILL_KERNEL_MATMUL};
+    return record(s, build_held(s, dtype, shape, held), product_gradient, TENSORS(a, b), NULL, 0);
+}
+
+/* BLAS has no integers. The products are fused into their sum, and never stored. */
+static rill_tensor *integer_product(rill_scope *s, rill_tensor *a, rill_tensor *b)
+{
+    rill_tensor *rows = F(expand_dims, build_dense(s, a), -2);
+    rill_tensor *columns = F(expand_dims, build_dense(s, F(matrix_transpose, b)), -3);
+    return F(sum, MUL(rows, columns), RILL_AXES(-1), false);
+}
+
+static rill_status result_shape(rill_scope *s, const rill_tensor *a, const rill_tensor *b,
+                                rill_dims *dims)
+{
+    const char *fault = NULL;
+    dims_set(dims, (rill_shape){a->rank > 2 ? a->rank - 2 : 0, a->dims});
+    if (a->rank == 0 || b->rank == 0)
+        fault = "a scalar has no axis to multiply along";
+    else if (a->dims[a->rank - 1] != b->dims[b->rank - 1 - (b->rank > 1)])
+        fault = "the inner sizes differ";
+    else if (!shape_broadcast(dims, (rill_shape){b->rank > 2 ? b->rank - 2 : 0, b->dims}))
+        fault = "the leading axes do not broadcast";
+    if (fault)
+        return refuse(s, "shapes %s and %s: %s", SHAPE_OF(a), SHAPE_OF(b), fault);
+    if (a->rank > 1)
+        dims->at[dims->rank++] = a->dims[a->rank - 2];
+    if (b->rank > 1)
+        dims->at[dims->rank++] = b->dims[b->rank - 1];
+    if (a->dims[a->rank - 1] > INT_MAX || (b->rank > 1 && b->dims[b->rank - 1] > INT_MAX))
+        return rill_fail(RILL_ERR_LIMIT, "%s: shapes %s and %s: a row may have 2^31 - 1 elements",
+                         s->op, SHAPE_OF(a), SHAPE_OF(b));
+    return check_shape(s, dims_shape(dims));
+}
+
+rill_tensor *rill_matmul(rill_scope *s, rill_tensor *a, rill_tensor *b)
+{
+    rill_dtype dtype;
+    rill_dims dims;
+    if (OP_BEGIN(s, matmul, a, b) || result_shape(s, a, b, &dims) ||
+        check_promotion(s, TENSORS(a, b), &dtype))
+        return op_fail(s);
+    rill_shape shape = dims_shape(&dims);
+    if (a->dims[a->rank - 1] == 0 || shape_count(shape) == 0) {
+        rill_tensor *zeros = build_constant(s, dtype, shape, 0);
+        return op_end(s, record(s, zeros, zero_gradient, TENSORS(a, b), NULL, 0));
+    }
+    a = a->rank == 1 ? F(expand_dims, a, 0) : a;
+    b = b->rank == 1 ? F(expand_dims, b, 1) : b;
+    rill_tensor *y = dtype_is(dtype, KIND_INEXACT)
+                         ? blas_product(s, a, b, dtype_computed(dtype), shape)
+                         : F(reshape, integer_product(s, a, b), shape);
+    return op_end(s, F(astype, y, dtype));
+}

@@ -1,0 +1,151 @@
+/* The plain reductions, generated from their rows in the table. */
+#include "ops/library/reductions.h"
+
+#include "ops/library/slices.h"
+#include "ops/library/views.h"
+
+/* ---- Gradients. The input's axes are in order by then, so the reduced ones are a run. ---- */
+
+struct run {
+    size_t first, end;
+};
+
+static rill_axes axes_in(const struct run *run, int64_t room[])
+{
+    for (size_t i = run->first; i < run->end; i++)
+        room[i - run->first] = (int64_t)i;
+    return (rill_axes){run->end - run->first, room};
+}
+
+/* The result, or its gradient, with the reduced axes back in place. */
+static rill_tensor *kept(const struct backward *back, rill_tensor *reduced)
+{
+    const struct run *run = back->memo;
+    rill_dims dims;
+    dims_set(&dims, tensor_shape(back->inputs[0]));
+    for (size_t i = run->first; i < run->end; i++)
+        dims.at[i] = 1;
+    return rill_reshape(back->s, reduced, dims_shape(&dims));
+}
+
+static rill_tensor *sum_gradient(const struct backward *back)
+{
+    return rill_broadcast_to(back->s, kept(back, back->g), tensor_shape(back->inputs[0]));
+}
+
+/* Ties share it equally. */
+static rill_tensor *extreme_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    int64_t room[MAX_RANK];
+    rill_tensor *ties = F(astype, EQ(back->inputs[0], kept(back, back->y)), back->y->dtype);
+    return MUL(DIV(kept(back, back->g), F(sum, ties, axes_in(back->memo, room), true)), ties);
+}
+
+/* The product of the others is that of those before and those after, with no division by zero. */
+static rill_tensor *prod_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    const struct run *run = back->memo;
+    rill_shape shape = tensor_shape(back->inputs[0]);
+    int64_t extent = span(shape, run->first, run->end);
+    rill_tensor *x =
+        F(reshape, F(astype, back->inputs[0], back->y->dtype),
+          RILL_SHAPE(span(shape, 0, run->first), extent, span(shape, run->end, shape.rank)));
+    rill_tensor *before = between(s, F(cumulative_prod, x, 1, true), 1, 0, extent);
+    rill_tensor *after =
+        between(s, F(cumulative_prod, F(flip, x, RILL_AXES(1)), 1, true), 1, 0, extent);
+    return MUL(kept(back, back->g), F(reshape, MUL(before, F(flip, after, RILL_AXES(1))), shape));
+}
+
+/* ---- Values ---- */
+
+enum of_nothing { EMPTY_IS_ZERO, EMPTY_IS_ONE, EMPTY_IS_ERROR };
+
+struct row {
+    struct op op;
+    rill_kernel_kind kind;
+    enum gives gives;
+    enum of_nothing of_nothing;
+    gradient_fn *gradient;
+};
+
+/* The view of `x` in which the reduced axes are a run: the kept axes after the last of them follow
+ * it, and the others come before. */
+static rill_tensor *gather_axes(rill_scope *s, rill_tensor *x, const bool reduced[],
+                                struct run *run)
+{
+    size_t order[MAX_RANK], n = 0;
+    for (run->end = x->rank; run->end > 0 && !reduced[run->end - 1];)
+        run->end--;
+    for (size_t i = 0; i < run->end; i++)
+        if (!reduced[i])
+            order[n++] = i;
+    run->first = n;
+    for (size_t i = 0; i < x->rank; i++)
+        if (reduced[i] || i >= run->end)
+            order[n++] = i;
+    return permuted(s, x, order);
+}
+
+static rill_status result_shape(rill_scope *s, const struct row *row, const rill_tensor *x,
+                                const bool reduced[], bool keepdims, rill_dims *dims)
+{
+    dims->rank = 0;
+    for (size_t i = 0; i < x->rank; i++) {
+        if (reduced[i] && x->dims[i] == 0 && row->of_nothing == EMPTY_IS_ERROR)
+            return refuse(s, "axis %zu of shape %s is empty", i, SHAPE_OF(x));
+        if (!reduced[i] || keepdims)
+            dims->at[dims->rank++] = reduced[i] ? 1 : x->dims[i];
+    }
+    return RILL_OK;
+}
+
+static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x, rill_axes axes,
+                           bool keepdims)
+{
+    bool reduced[MAX_RANK];
+    rill_dims dims;
+    if (op_begin(s, &row->op, &x, 1) || check_axes(s, tensor_shape(x), axes, reduced) ||
+        result_shape(s, row, x, reduced, keepdims, &dims))
+        return op_fail(s);
+    rill_dtype dtype = row->gives == GIVES_TOTAL  ? total_dtype(x->dtype)
+                       : row->gives == GIVES_BOOL ? RILL_BOOL
+                                                  : x->dtype;
+    struct run run;
+    if (is_error(x = gather_axes(s, x, reduced, &run)))
+        return op_end(s, x);
+    rill_shape shape = tensor_shape(x);
+    struct held held = {
+        row->op.name,
+        {x},
+        row->kind,
+        .operand_dtype = dtype_computed(dtype),
+        .outer = span(shape, 0, run.first),
+        .extent = span(shape, run.first, run.end),
+        .inner = span(shape, run.end, shape.rank),
+    };
+    if (row->gives == GIVES_INDEX)
+        return op_end(s, build_held(s, RILL_INT64, dims_shape(&dims), held));
+    rill_tensor *y = held.extent ? build_held(s, held.operand_dtype, dims_shape(&dims), held)
+                                 : build_constant(s, held.operand_dtype, dims_shape(&dims),
+                                                  row->of_nothing == EMPTY_IS_ONE);
+    y = record(s, y, row->gradient, &x, 1, &run, sizeof run);
+    return op_end(s,
+                  F(astype, row->gives == GIVES_MEAN ? DIV(y, N((double)held.extent)) : y, dtype));
+}
+
+/* clang-format off */
+#define PARAMETER_AXES rill_axes axes
+#define PARAMETER_AXIS int64_t axis
+#define ARGUMENT_AXES axes
+#define ARGUMENT_AXIS RILL_AXES(axis)
+#define DEFINE(name, over, kernel, accepts, gives, of_nothing, gradient) \
+    rill_tensor *rill_##name(rill_scope *s, rill_tensor *x, PARAMETER_##over, bool keepdims) \
+    { \
+        static const struct row row = {{#name, FAMILY_STATISTICS, KIND_##accepts}, RILL_KERNEL_##kernel, \
+                                       GIVES_##gives, EMPTY_IS_##of_nothing, gradient}; \
+        return reduce(s, &row, x, ARGUMENT_##over, keepdims); \
+    }
+REDUCTION_OPS(DEFINE)
+/* clang-format on */

@@ -1,0 +1,18 @@
+#ifndef OPS_LIBRARY_REDUCTIONS_H
+#define OPS_LIBRARY_REDUCTIONS_H
+
+#include "ops/op.h"
+
+/* The dtype of a sum or a product. */
+static inline rill_dtype total_dtype(rill_dtype dtype)
+{
+    return dtype_is(dtype, KIND_INEXACT)         ? dtype
+           : dtype_is(dtype, RILL_KIND_UNSIGNED) ? RILL_UINT64
+                                                 : RILL_INT64;
+}
+
+/* `x` less its largest finite value along the axes, so that e^x cannot overflow. `shift` receives
+ * that value, with the axes kept, and is not recorded. */
+rill_tensor *shifted_down(rill_scope *s, rill_tensor *x, rill_axes axes, rill_tensor **shift);
+
+#endif

@@ -1,0 +1,98 @@
+/* Running totals, and the differences that undo them. */
+#include "ops/library/reductions.h"
+#include "ops/library/slices.h"
+#include "ops/library/views.h"
+
+static rill_tensor *cumulative_sum_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    int64_t axis = (int64_t) * (const size_t *)back->memo;
+    return F(flip, F(cumulative_sum, F(flip, back->g, RILL_AXES(axis)), axis, false),
+             RILL_AXES(axis));
+}
+
+/* Element k has the product of those before it, times r[k] = g[k] + x[k + 1] r[k + 1]. That is
+ * solved by doubling its reach, with no division, so zeros need no care at any order of derivative.
+ */
+static rill_tensor *cumulative_prod_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    size_t at = *(const size_t *)back->memo;
+    int64_t n = back->y->dims[at];
+    if (n == 0)
+        return back->g;
+    rill_tensor *x = F(astype, back->inputs[0], back->y->dtype), *r = back->g;
+    rill_tensor *links = between(s, x, at, 1, n); /* from each k to k + reach */
+    for (int64_t reach = 1; reach < n; reach *= 2) {
+        rill_tensor *head =
+            ADD(between(s, r, at, 0, n - reach), MUL(links, between(s, r, at, reach, n)));
+        r = F(concat, TENSORS(head, between(s, r, at, n - reach, n)), (int64_t)at);
+        if (2 * reach < n)
+            links = MUL(between(s, links, at, 0, n - 2 * reach),
+                        between(s, links, at, reach, n - reach));
+    }
+    struct cut later = {at, 1, n - 1, 1};
+    return MUL(r,
+               embedded(s, between(s, back->y, at, 0, n - 1), tensor_shape(back->y), &later, 1, 1));
+}
+
+static rill_tensor *scan(rill_scope *s, const struct op *op, rill_tensor *x, int64_t axis,
+                         bool include_initial)
+{
+    size_t at;
+    rill_dims longer;
+    if (op_begin(s, op, &x, 1) || check_axis(s, tensor_shape(x), axis, &at) ||
+        check_shape(s, resized(&longer, tensor_shape(x), at, x->dims[at] + include_initial)))
+        return op_fail(s);
+    bool multiplies = op == &op_cumulative_prod;
+    rill_shape shape = tensor_shape(x);
+    rill_dtype dtype = total_dtype(x->dtype);
+    struct held held = {
+        op->name,
+        {x},
+        multiplies ? RILL_KERNEL_CUMULATIVE_PROD : RILL_KERNEL_CUMULATIVE_SUM,
+        .operand_dtype = dtype_computed(dtype),
+        .outer = span(shape, 0, at),
+        .extent = shape.dims[at],
+        .inner = span(shape, at + 1, shape.rank),
+    };
+    rill_tensor *y = record(s, build_held(s, held.operand_dtype, shape, held),
+                            multiplies ? cumulative_prod_gradient : cumulative_sum_gradient, &x, 1,
+                            &at, sizeof at);
+    y = F(astype, y, dtype);
+    if (include_initial)
+        y = embedded(s, y, dims_shape(&longer), &(struct cut){at, 1, shape.dims[at], 1}, 1,
+                     multiplies);
+    return op_end(s, y);
+}
+
+rill_tensor *rill_cumulative_sum(rill_scope *s, rill_tensor *x, int64_t axis, bool include_initial)
+{
+    return scan(s, &op_cumulative_sum, x, axis, include_initial);
+}
+
+rill_tensor *rill_cumulative_prod(rill_scope *s, rill_tensor *x, int64_t axis, bool include_initial)
+{
+    return scan(s, &op_cumulative_prod, x, axis, include_initial);
+}
+
+rill_tensor *rill_diff(rill_scope *s, rill_tensor *x, int64_t axis, int64_t n, rill_tensor *prepend,
+                       rill_tensor *append)
+{
+    size_t at;
+    if (OP_BEGIN(s, diff, x, prepend ? prepend : x, append ? append : x) ||
+        check_axis(s, tensor_shape(x), axis, &at))
+        return op_fail(s);
+    if (n < 0)
+        return op_refuse(s, "the order is %" PRId64 ", and must be 0 or more", n);
+    size_t start = s->count;
+    rill_tensor *parts[] = {prepend, x, append};
+    x = F(concat, parts + !prepend, 3 - (size_t)!prepend - !append, axis);
+    if (!is_error(x) && n >= x->dims[at])
+        return op_end(s, between(s, x, at, 0, 0));
+    for (; !is_error(x) && n > 0; n--)
+        x = scope_keep_only(
+            s, start,
+            SUB(between(s, x, at, 1, x->dims[at]), between(s, x, at, 0, x->dims[at] - 1)));
+    return op_end(s, x);
+}

@@ -1,0 +1,102 @@
+/* Ops whose result's shape depends on values. Each waits for one count, and for nothing else. */
+#include "ops/library/slices.h"
+#include "ops/library/views.h"
+
+/* The positions at which a bool vector holds, given how often it has held up to each. */
+static rill_tensor *positions_of(rill_scope *s, rill_tensor *mask, rill_tensor *running)
+{
+    int64_t count = 0;
+    if (is_error(running))
+        return running;
+    if (mask->dims[0] && rill_read(F(select, running, 0, -1), &count, sizeof count))
+        return scope_fail(s);
+    /* The others go to a spare first place. */
+    rill_tensor *places = F(scatter_add, F(zeros, RILL_INT64, RILL_SHAPE(count + 1)),
+                            IF(mask, running, N(0)), build_positions(s, tensor_shape(mask)), 0);
+    return between(s, places, 0, 1, count + 1);
+}
+
+rill_tensor *rill_nonzero(rill_scope *s, rill_tensor *x)
+{
+    if (OP_BEGIN(s, nonzero, x) || check_rank(s, x, 1, MAX_RANK))
+        return op_fail(s);
+    rill_tensor *mask = F(reshape, F(astype, x, RILL_BOOL), RILL_SHAPE(tensor_count(x))),
+                *rows[MAX_RANK];
+    rows[0] = positions_of(s, mask, F(cumulative_sum, mask, 0, false));
+    for (size_t axis = x->rank - 1; axis > 0; axis--) {
+        rows[axis] = F(remainder, rows[0], WHOLE(x->dims[axis]));
+        rows[0] = F(floor_divide, rows[0], WHOLE(x->dims[axis]));
+    }
+    return op_end(s, F(stack, rows, x->rank, 0));
+}
+
+/* Complex numbers go by their real parts, and then by their imaginary ones. */
+static rill_tensor *sorting_order(rill_scope *s, rill_tensor *vector)
+{
+    if (!dtype_is(vector->dtype, KIND_COMPLEX))
+        return F(argsort, vector, 0, false);
+    rill_tensor *order = F(argsort, F(imag, vector), 0, false);
+    return F(take, order, F(argsort, F(take, F(real, vector), order, 0), 0, false), 0);
+}
+
+enum { VALUES, INDICES, INVERSE, COUNTS, N_RESULTS };
+
+/* Results that are not `wanted` are the values again. */
+static void find_unique(rill_scope *s, rill_tensor *x, rill_tensor **const wanted[],
+                        rill_tensor *results[])
+{
+    int64_t n = tensor_count(x);
+    rill_tensor *flat = F(reshape, x, RILL_SHAPE(n)), *order = sorting_order(s, flat);
+    rill_tensor *sorted = F(take, flat, order, 0);
+    rill_tensor *is_first = OR(F(not_equal, sorted, F(roll, sorted, 1, 0)),
+                               EQ(build_positions(s, RILL_SHAPE(n)), N(0)));
+    rill_tensor *running = F(cumulative_sum, is_first, 0, false),
+                *starts = positions_of(s, is_first, running);
+    for (size_t i = 0; i < N_RESULTS; i++)
+        results[i] = i == VALUES ? F(take, sorted, starts, 0) : results[VALUES];
+    if (wanted[INDICES])
+        results[INDICES] = F(take, order, starts, 0);
+    if (wanted[INVERSE])
+        results[INVERSE] =
+            F(reshape, F(scatter_add, F(full_like, order, -1), order, running, 0), tensor_shape(x));
+    if (wanted[COUNTS])
+        results[COUNTS] = F(diff, starts, 0, 1, NULL, F(reshape, WHOLE(n), RILL_SHAPE(1)));
+}
+
+static rill_tensor *unique(rill_scope *s, const struct op *op, rill_tensor *x,
+                           rill_tensor **indices, rill_tensor **inverse, rill_tensor **counts)
+{
+    rill_tensor **const wanted[N_RESULTS] = {NULL, indices, inverse, counts},
+                        *results[N_RESULTS] = {0};
+    if (op_begin(s, op, &x, 1)) {
+        op_fail_several(s, results, N_RESULTS);
+    } else {
+        find_unique(s, x, wanted, results);
+        op_end_several(s, results, N_RESULTS);
+    }
+    for (size_t i = 0; i < N_RESULTS; i++)
+        if (wanted[i])
+            *wanted[i] = results[i];
+    return results[VALUES];
+}
+
+rill_tensor *rill_unique_values(rill_scope *s, rill_tensor *x)
+{
+    return unique(s, &op_unique_values, x, NULL, NULL, NULL);
+}
+
+rill_tensor *rill_unique_counts(rill_scope *s, rill_tensor *x, rill_tensor **counts)
+{
+    return unique(s, &op_unique_counts, x, NULL, NULL, counts);
+}
+
+rill_tensor *rill_unique_inverse(rill_scope *s, rill_tensor *x, rill_tensor **inverse)
+{
+    return unique(s, &op_unique_inverse, x, NULL, inverse, NULL);
+}
+
+rill_tensor *rill_unique_all(rill_scope *s, rill_tensor *x, rill_tensor **indices,
+                             rill_tensor **inverse, rill_tensor **counts)
+{
+    return unique(s, &op_unique_all, x, indices, inverse, counts);
+}

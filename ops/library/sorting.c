@@ -1,0 +1,86 @@
+/* Sorting, and searching what is sorted. The kernel gives only the order; values are gathered by
+ * it. */
+#include "ops/library/slices.h"
+#include "ops/library/views.h"
+
+rill_tensor *rill_argsort(rill_scope *s, rill_tensor *x, int64_t axis, bool descending)
+{
+    size_t at;
+    if (OP_BEGIN(s, argsort, x) || check_axis(s, tensor_shape(x), axis, &at))
+        return op_fail(s);
+    rill_tensor *rows = swapped_with_last(s, x, at);
+    struct held held = {
+        "sort",
+        {rows},
+        .kind = descending ? RILL_KERNEL_SORT_DOWN : RILL_KERNEL_SORT_UP,
+        .operand_dtype = dtype_computed(x->dtype),
+        .outer = tensor_count(x) / MAX(x->dims[at], 1),
+        .extent = x->dims[at],
+        .inner = 1,
+    };
+    return op_end(s, swapped_with_last(s, build_held(s, RILL_INT64, tensor_shape(rows), held), at));
+}
+
+rill_tensor *rill_sort(rill_scope *s, rill_tensor *x, int64_t axis, bool descending)
+{
+    if (OP_BEGIN(s, sort, x))
+        return op_fail(s);
+    return op_end(s, F(take_along_axis, x, F(argsort, x, axis, descending), axis));
+}
+
+static rill_status top_k(rill_scope *s, rill_tensor *x, int64_t k, int64_t axis,
+                         rill_tensor *results[2])
+{
+    size_t at;
+    if (OP_BEGIN(s, top_k, x) || check_axis(s, tensor_shape(x), axis, &at) ||
+        ((k < 0 || k > x->dims[at]) &&
+         refuse(s, "cannot take %" PRId64 " from axis %zu of shape %s", k, at, SHAPE_OF(x))))
+        return op_fail_several(s, results, 2);
+    results[1] =
+        build_copy(s, between(s, F(argsort, x, axis, true), at, 0, k)); /* lets the rest go */
+    results[0] = F(take_along_axis, x, results[1], axis);
+    return op_end_several(s, results, 2);
+}
+
+rill_tensor *rill_top_k(rill_scope *s, rill_tensor *x, int64_t k, int64_t axis,
+                        rill_tensor **indices)
+{
+    rill_tensor *results[2];
+    top_k(s, x, k, axis, results);
+    if (indices)
+        *indices = results[1];
+    return results[0];
+}
+
+/* In the order of a sort, where NaN is the largest. */
+static rill_tensor *comes_before(rill_scope *s, rill_tensor *a, rill_tensor *b)
+{
+    return AND(F(logical_not, F(greater_equal, a, b)), EQ(a, a));
+}
+
+/* A binary search of all the values at once, which settles one bit of the answers at each step. */
+rill_tensor *rill_searchsorted(rill_scope *s, rill_tensor *sorted, rill_tensor *values, bool right,
+                               rill_tensor *sorter)
+{
+    rill_dtype dtype;
+    if (OP_BEGIN(s, searchsorted, sorted, values, sorter ? sorter : sorted) ||
+        check_rank(s, sorted, 1, 1) || check_promotion(s, TENSORS(sorted, values), &dtype) ||
+        check_dtype(s, NULL, dtype, KIND_REAL))
+        return op_fail(s);
+    if (sorter && !shape_equal(tensor_shape(sorter), tensor_shape(sorted)))
+        return op_refuse(s, "the sorter's shape is %s, not %s", SHAPE_OF(sorter), SHAPE_OF(sorted));
+    int64_t size = sorted->dims[0];
+    sorted = sorter ? F(take, sorted, sorter, 0) : sorted;
+    size_t start = s->count;
+    rill_tensor *passed = F(zeros, RILL_INT64, tensor_shape(values));
+    for (int64_t step = size ? INT64_C(1) << (63 - __builtin_clzll((uint64_t)size)) : 0; step;
+         step /= 2) {
+        rill_tensor *further = F(minimum, ADD(passed, WHOLE(step)), WHOLE(size));
+        rill_tensor *probe = F(take, sorted, SUB(further, N(1)), 0);
+        passed = right ? IF(comes_before(s, values, probe), passed, further)
+                       : IF(comes_before(s, probe, values), further, passed);
+        rill_start(passed);
+        passed = scope_keep_only(s, start, passed);
+    }
+    return op_end(s, is_error(sorted) ? sorted : passed);
+}

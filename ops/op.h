@@ -1,0 +1,92 @@
+/* The frame around every op, and the checks that ops share.
+ *
+ *     if (OP_BEGIN(s, name, x) || check_axis(s, x, axis, &at))
+ *         return op_fail(s);
+ *     return op_end(s, result);
+ *
+ * Ops are composed of other ops. The outermost one gives its name to every message, and at its end
+ * drops the temporaries of them all. An inner op may give an error tensor, which the next passes
+ * on; only code that reads a result's sizes need look for that.
+ */
+#ifndef OPS_OP_H
+#define OPS_OP_H
+
+#include "base/util.h"
+#include "ops/build.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <rill/rill.h>
+
+/* Whatever this returns, one of the functions that end an op must follow. */
+rill_status op_begin(rill_scope *s, const struct op *op, rill_tensor *const operands[], size_t n);
+
+#define TENSORS(...) \
+    (rill_tensor *const[]){__VA_ARGS__}, COUNT_OF(((rill_tensor *const[]){__VA_ARGS__}))
+#define OP_BEGIN(s, name, ...) op_begin(s, &op_##name, TENSORS(__VA_ARGS__))
+
+/* An op with no operands, that makes this dtype and shape. */
+rill_status op_begin_creating(rill_scope *s, const struct op *op, rill_dtype dtype,
+                              rill_shape shape);
+
+/* For the public functions that give tensors but are not in the table. */
+#define CALL_BEGIN(s, operands, n) \
+    op_begin(s, &(const struct op){__func__, FAMILY_VIEW, KIND_ANY}, operands, n)
+
+/* A NULL result stands for this thread's last error. */
+rill_tensor *op_end(rill_scope *s, rill_tensor *result);
+
+/* If any of the results is NULL or an error, they all become that error, whose status is returned.
+ */
+rill_status op_end_several(rill_scope *s, rill_tensor *results[], size_t n);
+
+static inline rill_tensor *op_fail(rill_scope *s)
+{
+    return op_end(s, NULL);
+}
+
+rill_status op_fail_several(rill_scope *s, rill_tensor *results[], size_t n);
+
+/* Set a message that starts with the op's name, and return RILL_ERR_INVALID. */
+rill_status refuse(rill_scope *s, const char *format, ...) RILL_PRINTF(2, 3);
+#define op_refuse(s, ...) (refuse(s, __VA_ARGS__), op_fail(s))
+#define SHAPE_OF(t) SHAPE_TEXT(tensor_shape(t))
+
+/* ---- Checks. Each sets the message if it fails. ---- */
+
+/* `role`, such as "the indices", may be NULL. */
+rill_status check_dtype(rill_scope *s, const char *role, rill_dtype dtype, unsigned kinds);
+rill_status check_shape(rill_scope *s, rill_shape shape);
+rill_status check_rank(rill_scope *s, const rill_tensor *x, size_t least, size_t most);
+rill_status check_axis(rill_scope *s, rill_shape shape, int64_t axis, size_t *index);
+rill_status check_axes(rill_scope *s, rill_shape shape, rill_axes axes, bool named[]);
+rill_status check_holds(rill_scope *s, rill_dtype dtype, double value);
+rill_status check_promotion(rill_scope *s, rill_tensor *const operands[], size_t n,
+                            rill_dtype *dtype);
+rill_status check_broadcast(rill_scope *s, rill_tensor *const operands[], size_t n,
+                            rill_dims *dims);
+rill_status check_broadcasts_to(rill_scope *s, const char *role, const rill_tensor *x,
+                                rill_shape shape);
+
+/* A list, of operands or for results, that the caller has given. */
+rill_status check_list(rill_scope *s, const void *list, size_t n, size_t least);
+
+/* ---- Notation for composing ops, in the scope `s`. ---- */
+
+#define F(op, ...) rill_##op(s, __VA_ARGS__)
+#define N(number) F(scalar, number)
+#define WHOLE(number) build_whole(s, RILL_INT64, (uint64_t)(number))
+#define NEG(a) F(negative, a)
+#define ADD(a, b) F(add, a, b)
+#define SUB(a, b) F(subtract, a, b)
+#define MUL(a, b) F(multiply, a, b)
+#define DIV(a, b) F(divide, a, b)
+#define EQ(a, b) F(equal, a, b)
+#define AND(a, b) F(logical_and, a, b)
+#define OR(a, b) F(logical_or, a, b)
+#define IF(condition, a, b) F(where, condition, a, b)
+
+/* `x` in the dtype that `dtype` is computed in. */
+#define WIDENED(x, dtype) F(astype, x, dtype_computed(dtype))
+
+#endif

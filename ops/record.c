@@ -1,0 +1,155 @@
+#include "ops/record.h"
+
+#include "base/alloc.h"
+#include "ops/runtime.h"
+
+#include <string.h>
+
+rill_tensor *identity_gradient(const struct backward *back)
+{
+    return back->g;
+}
+
+static struct record *record_new(const char *name, gradient_fn *rule, rill_tensor *const inputs[],
+                                 size_t n, const void *memo, size_t memo_size)
+{
+    size_t inputs_at = sizeof(struct record) + n * sizeof(struct edge);
+    size_t memo_at = ROUND_UP(inputs_at + n * sizeof(rill_tensor *), _Alignof(max_align_t));
+    size_t name_size = strlen(name) + 1;
+    char *memory = alloc_zeroed(1, memo_at + memo_size + name_size, "a record for gradients");
+    if (!memory)
+        return NULL;
+    struct record *r = (struct record *)memory;
+    r->refs = 1;
+    r->name = memcpy(memory + memo_at + memo_size, name, name_size);
+    r->rule = rule;
+    r->memo = memo_size ? memcpy(memory + memo_at, memo, memo_size) : NULL;
+    r->inputs = (rill_tensor **)(memory + inputs_at);
+    r->n_inputs = n;
+    for (size_t i = 0; i < n; i++)
+        r->inputs[i] = tensor_ref(inputs[i]);
+    return r;
+}
+
+void record_release(struct record *r, rill_tensor **dead)
+{
+    if (atomic_fetch_sub(&r->refs, 1) > 1)
+        return;
+    for (size_t i = 0; i < r->n_inputs; i++)
+        tensor_drop(r->inputs[i], dead);
+    free(r);
+}
+
+/* Give `y` the record, unless another thread has just ended the last watch that it depends on. */
+static void attach(rill_tensor *y, struct record *r)
+{
+    struct ops_state *state = ops_state(y->rt);
+    pthread_mutex_lock(&state->lock);
+    for (size_t i = 0; i < r->n_inputs; i++) {
+        struct edge *edge = &r->edges[i];
+        edge->consumer = r;
+        if ((edge->source = atomic_load(&r->inputs[i]->record))) {
+            LIST_PUSH(edge->source->consumers, edge);
+            r->live++;
+        }
+    }
+    r->owner = y;
+    r->serial = ++state->records;
+    bool lives = r->live > 0;
+    if (lives)
+        atomic_store(&y->record, r);
+    pthread_mutex_unlock(&state->lock);
+    rill_tensor *dead = NULL;
+    if (!lives)
+        record_release(r, &dead);
+    tensors_bury(dead);
+}
+
+rill_tensor *record(rill_scope *s, rill_tensor *y, gradient_fn *rule, rill_tensor *const inputs[],
+                    size_t n, const void *memo, size_t memo_size)
+{
+    bool wanted = false;
+    for (size_t i = 0; i < n; i++) {
+        if (inputs[i] == y)
+            return y;
+        wanted |= is_recorded(inputs[i]);
+    }
+    if (!wanted || s->unrecorded || is_error(y) ||
+        dtype_is(y->dtype, KIND_BITS | RILL_KIND_QUANTIZED))
+        return y;
+    struct record *r = record_new(s->op, rule, inputs, n, memo, memo_size);
+    if (!r)
+        return scope_fail(s);
+    attach(y, r);
+    return y;
+}
+
+rill_tensor *record_watch(rill_scope *s, rill_tensor *y, rill_tensor *x)
+{
+    if (is_error(y))
+        return y;
+    if (array_reserve(&s->watched, &s->watched_capacity, s->n_watched + 1, sizeof(rill_tensor *),
+                      "a scope"))
+        return scope_fail(s);
+    struct record *r = record_new(s->op, identity_gradient, &x, is_recorded(x), NULL, 0);
+    if (!r)
+        return scope_fail(s);
+    r->live = 1;
+    attach(y, r);
+    return s->watched[s->n_watched++] = tensor_ref(y);
+}
+
+static void lose_input(struct record *r, struct record **ending)
+{
+    if (--r->live > 0)
+        return;
+    r->next_ended = *ending;
+    *ending = r;
+}
+
+void record_end_watches(rill_scope *s)
+{
+    if (s->n_watched == 0)
+        return;
+    struct ops_state *state = ops_state(s->rt);
+    struct record *ending = NULL, *ended = NULL, *r;
+    pthread_mutex_lock(&state->lock);
+    for (size_t i = 0; i < s->n_watched; i++)
+        lose_input(atomic_load(&s->watched[i]->record), &ending);
+    while ((r = ending)) {
+        ending = r->next_ended;
+        r->next_ended = ended;
+        ended = r;
+        for (struct edge *edge = r->consumers; edge; edge = edge->next) {
+            edge->source = NULL;
+            lose_input(edge->consumer, &ending);
+        }
+        atomic_store(&r->owner->record, NULL); /* from here on, another thread may free the owner */
+    }
+    pthread_mutex_unlock(&state->lock);
+
+    rill_tensor *dead = NULL;
+    while ((r = ended)) {
+        ended = r->next_ended;
+        record_release(r, &dead);
+    }
+    while (s->n_watched > 0)
+        tensor_drop(s->watched[--s->n_watched], &dead);
+    tensors_bury(dead);
+}
+
+/* It has no consumers, since they would have kept it alive. */
+void record_forget(rill_tensor *t, rill_tensor **dead)
+{
+    if (!is_recorded(t))
+        return;
+    struct ops_state *state = ops_state(t->rt);
+    pthread_mutex_lock(&state->lock);
+    struct record *r = atomic_load(&t->record);
+    for (size_t i = 0; r && i < r->n_inputs; i++)
+        if (r->edges[i].source)
+            LIST_UNLINK(r->edges[i].source->consumers, &r->edges[i]);
+    pthread_mutex_unlock(&state->lock);
+    if (r)
+        record_release(r, dead);
+}

@@ -1,0 +1,71 @@
+/* Records: how a tensor was computed from watched ones, for as long as any of those is watched.
+ *
+ * A tensor owns its record, and a record has references to its inputs, so what nobody can reach is
+ * freed at once. Each record also lists, without references, the records that consume it. When a
+ * watch ends, its end spreads along those lists to every record that has no other live input, so a
+ * survivor keeps nothing alive. The links, and `record` in a tensor, change under ops_state's lock.
+ */
+#ifndef OPS_RECORD_H
+#define OPS_RECORD_H
+
+#include "ops/scope.h"
+
+/* What a gradient rule sees. It builds in `s` the gradient of inputs[which], in any float dtype and
+ * in the shape that the input was broadcast to. */
+struct backward {
+    rill_scope *s;
+    rill_tensor *g, *y; /* the result's gradient, and the result */
+    rill_tensor *const *inputs;
+    size_t n_inputs, which;
+    const void *memo;
+    const char *name; /* of the op */
+};
+
+typedef rill_tensor *gradient_fn(const struct backward *back);
+
+struct edge {
+    struct record *consumer, *source; /* `source` is the input's record, while it has one */
+    struct edge *previous, *next;     /* among the source's consumers */
+};
+
+struct record {
+    atomic_size_t refs;
+    const char *name;
+    gradient_fn *rule; /* NULL if the op has none */
+    const void *memo;
+    rill_tensor **inputs;
+    size_t n_inputs;
+    uint64_t serial; /* greater than its inputs' */
+
+    rill_tensor *owner;
+    size_t live; /* edges that have a source, and 1 while a scope watches the owner */
+    struct edge *consumers;
+    struct record *next_ended;
+    uint64_t traversal; /* the last that reached it, and its place there */
+    size_t place;
+    struct edge edges[];
+};
+
+static inline bool is_recorded(rill_tensor *t)
+{
+    return atomic_load(&t->record) != NULL;
+}
+
+/* Note that the scope's op made `y`, if it has recorded inputs. `y` is new, or else is the only
+ * input that it depends on. The memo is copied. Returns `y`, or an error. */
+rill_tensor *record(rill_scope *s, rill_tensor *y, gradient_fn *rule, rill_tensor *const inputs[],
+                    size_t n, const void *memo, size_t memo_size);
+
+/* The rule of an op that only moves, casts or broadcasts its input. */
+gradient_fn identity_gradient;
+
+/* Record `y`, a new alias of `x`, until record_end_watches(). */
+rill_tensor *record_watch(rill_scope *s, rill_tensor *y, rill_tensor *x);
+void record_end_watches(rill_scope *s);
+
+/* For a tensor that is being freed. */
+void record_forget(rill_tensor *t, rill_tensor **dead);
+
+void record_release(struct record *record, rill_tensor **dead);
+
+#endif

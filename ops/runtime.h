@@ -1,0 +1,23 @@
+/* What tensors keep in their runtime. */
+#ifndef OPS_RUNTIME_H
+#define OPS_RUNTIME_H
+
+#include "scheduler/runtime.h"
+
+#include <rill/objects.h>
+
+enum { MAX_VARIANT_TYPES = 1024 };
+
+struct ops_state {
+    pthread_mutex_t lock; /* for the rest, and for the links between records */
+    uint64_t records, traversals;
+    size_t n_variant_types;
+    const rill_variant_type *variant_types[MAX_VARIANT_TYPES];
+};
+
+static inline struct ops_state *ops_state(rill_runtime *rt)
+{
+    return (struct ops_state *)rt->above;
+}
+
+#endif

@@ -5,6 +5,12 @@ noinst_PROGRAMS += %D%/nearest
 %C%_nearest_LDADD = librill.la $(ZLIB_LIBS)
 %C%_nearest_LDFLAGS = -no-install
 
+noinst_PROGRAMS += %D%/train
+%C%_train_SOURCES = %D%/train.c %D%/cli.c %D%/cli.h %D%/idx.c %D%/idx.h
+%C%_train_CFLAGS = $(AM_CFLAGS) $(ZLIB_CFLAGS)
+%C%_train_LDADD = librill.la $(ZLIB_LIBS) -lm
+%C%_train_LDFLAGS = -no-install
+
 noinst_PROGRAMS += %D%/cholesky
 %C%_cholesky_SOURCES = %D%/cholesky.c %D%/cli.c %D%/cli.h
 %C%_cholesky_CFLAGS = $(AM_CFLAGS) $(OPENBLAS_CFLAGS)

@@ -29,7 +29,7 @@ static size_t read_size(const struct idx *idx)
     return (size_t)bytes[0] << 24 | (size_t)bytes[1] << 16 | (size_t)bytes[2] << 8 | bytes[3];
 }
 
-struct idx idx_open(const char *path)
+static struct idx idx_open(const char *path)
 {
     struct idx idx = {.path = path, .file = gzopen(path, "rb"), .item_size = 1};
     if (!idx.file)
@@ -81,4 +81,35 @@ void idx_close(struct idx *idx)
         errx(1, "%s has more data than the %zu items that its header promises", idx->path,
              idx->count);
     gzclose(idx->file);
+}
+
+static struct idx open_set(char *const paths[2])
+{
+    struct idx images = idx_open(paths[0]), file = idx_open(paths[1]);
+    if (images.rank == 1 || file.rank > 1)
+        errx(1, images.rank == 1 ? "%s holds labels, not images" : "%s holds images, not labels",
+             paths[images.rank > 1]);
+    if (images.count != file.count)
+        errx(1, "%s has %zu images, but %s has %zu labels", paths[0], images.count, paths[1],
+             file.count);
+    images.labels = idx_read(&file, file.count);
+    idx_close(&file);
+    return images;
+}
+
+void idx_open_sets(int n_paths, char *const paths[], struct idx *train, struct idx *test)
+{
+    static char *const fashion[] = {
+        IDX_DATASET "train-images-idx3-ubyte.gz", IDX_DATASET "train-labels-idx1-ubyte.gz",
+        IDX_DATASET "t10k-images-idx3-ubyte.gz", IDX_DATASET "t10k-labels-idx1-ubyte.gz"};
+    if (n_paths != 0 && n_paths != 4)
+        errx(2, "give four IDX files or none, not %d; try --help", n_paths);
+    paths = n_paths ? paths : fashion;
+    *train = open_set(paths);
+    *test = open_set(paths + 2);
+    if (strcmp(train->item_shape, test->item_shape) != 0)
+        errx(1, "the images of %s are %s, but those of %s are %s", train->path, train->item_shape,
+             test->path, test->item_shape);
+    if (train->count == 0)
+        errx(1, "%s has no images", train->path);
 }

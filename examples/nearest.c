@@ -10,16 +10,11 @@
 
 #include <err.h>
 #include <stdlib.h>
-#include <string.h>
-
-#define DATASET "/usr/share/datasets/fashion-mnist/"
 
 static const char usage[] =
     "usage: nearest [OPTION]... [TRAIN-IMAGES TRAIN-LABELS TEST-IMAGES TEST-LABELS]\n"
-    "Find the nearest training image to each test image, and count the labels that agree.\n"
-    "The files are IDX, plain or gzipped. The default is Fashion-MNIST, from Debian's\n"
-    "dataset-fashion-mnist in " DATASET ".\n\n"
-    "  --device NAME  cpu, opencl:N or gpu:N; `rill devices` lists them\n"
+    "Find the nearest training image to each test image, and count the labels that "
+    "agree.\n" IDX_HELP "  --device NAME  cpu, opencl:N or gpu:N; `rill devices` lists them\n"
     "  --limit N      use only the first N test images\n"
     "  --output FILE  write each nearest training index, from 0, one to a line\n"
     "  --help         print this\n";
@@ -64,21 +59,6 @@ static rill_tensor *search(rill_scope *s, rill_tensor *queries, rill_tensor *ima
     return rill_argmax(s, rill_subtract(s, products, halves), 1, false);
 }
 
-/* Open a file of images, and read all of its labels. */
-static struct idx open_set(char *const paths[], uint8_t **labels)
-{
-    struct idx images = idx_open(paths[0]), file = idx_open(paths[1]);
-    if (images.rank == 1 || file.rank > 1)
-        errx(1, images.rank == 1 ? "%s holds labels, not images" : "%s holds images, not labels",
-             paths[images.rank > 1]);
-    if (images.count != file.count)
-        errx(1, "%s has %zu images, but %s has %zu labels", paths[0], images.count, paths[1],
-             file.count);
-    *labels = idx_read(&file, file.count);
-    idx_close(&file);
-    return images;
-}
-
 int main(int argc, char **argv)
 {
     const char *device = NULL, *output_path = NULL;
@@ -88,19 +68,8 @@ int main(int argc, char **argv)
                                          {"output", .text = &output_path},
                                          {0}};
     int first = cli_parse(argc, argv, usage, options);
-    if (argc != first && argc != first + 4)
-        errx(2, "give four IDX files or none, not %d; try --help", argc - first);
-    char *fashion[] = {DATASET "train-images-idx3-ubyte.gz", DATASET "train-labels-idx1-ubyte.gz",
-                       DATASET "t10k-images-idx3-ubyte.gz", DATASET "t10k-labels-idx1-ubyte.gz"};
-    char **paths = argc == first ? fashion : argv + first;
-
-    uint8_t *train_labels, *test_labels;
-    struct idx train = open_set(paths, &train_labels), test = open_set(paths + 2, &test_labels);
-    if (strcmp(train.item_shape, test.item_shape) != 0)
-        errx(1, "the images of %s are %s, but those of %s are %s", train.path, train.item_shape,
-             test.path, test.item_shape);
-    if (train.count == 0)
-        errx(1, "%s has no images", train.path);
+    struct idx train, test;
+    idx_open_sets(argc - first, argv + first, &train, &test);
     FILE *output = output_path ? cli_output_open(output_path) : NULL;
 
     rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = device));
@@ -122,7 +91,7 @@ int main(int argc, char **argv)
         check(rill_read(found, nearest, count * sizeof *nearest));
         rill_scope_clear(s);
         for (size_t i = 0; i < count; i++) {
-            correct += train_labels[nearest[i]] == test_labels[done + i];
+            correct += train.labels[nearest[i]] == test.labels[done + i];
             if (output)
                 fprintf(output, "%lld\n", (long long)nearest[i]);
         }
@@ -134,8 +103,8 @@ int main(int argc, char **argv)
     rill_release(halves);
     rill_scope_free(s);
     check(rill_runtime_free(rt));
-    free(train_labels);
-    free(test_labels);
+    free(train.labels);
+    free(test.labels);
     if (output)
         cli_output_commit(output);
     if (printf("correct: %zu of %zu\n", correct, total) < 0 || fflush(stdout))

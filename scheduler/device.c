@@ -15,6 +15,7 @@ static rill_device *open_device(rill_runtime *rt, const rill_backend *backend, s
     *device = (rill_device){
         .rt = rt, .slot = slot, .backend = *backend, .lock = PTHREAD_MUTEX_INITIALIZER};
     snprintf(device->name, sizeof device->name, "%s", name);
+    device->is_gpu = backend->is_gpu && backend->is_gpu(index);
     lane_init(&device->lane, rt, device, 1);
     if (backend->open(device, index, &rt->settings, &device->info, &device->state)) {
         free(device);
@@ -124,24 +125,36 @@ static rill_device *find_device(rill_runtime *rt, const char *name, size_t wante
     return NULL;
 }
 
+/* "GPU:1", "/GPU:1" and TensorFlow's "/job:localhost/replica:0/task:0/device:GPU:1" are "gpu:1". */
+static void normalise(const char *given, char name[2 * DEVICE_NAME_SIZE])
+{
+    const char *marker = strstr(given, "/device:");
+    snprintf(name, 2 * DEVICE_NAME_SIZE, "%s",
+             marker ? marker + strlen("/device:") : given + (*given == '/'));
+    for (; *name; name++)
+        *name = (char)(*name >= 'A' && *name <= 'Z' ? *name - 'A' + 'a' : *name);
+}
+
 rill_device *rill_device_find(rill_runtime *rt, const char *name)
 {
     if (runtime_check(name ? rt : NULL, __func__))
         return NULL;
-    if (!strcmp(name, "cpu") || !strcmp(name, "cpu:0"))
+    char plain[2 * DEVICE_NAME_SIZE];
+    normalise(name, plain);
+    if (!strcmp(plain, "cpu") || !strcmp(plain, "cpu:0"))
         return rt->cpu;
-    const char *rest = name + kind_length(name);
+    const char *rest = plain + kind_length(plain);
     size_t digits = *rest == ':' ? strspn(rest + 1, "0123456789") : 0;
     rill_device *device = NULL;
-    if (!strcmp(name, "auto")) {
+    if (!strcmp(plain, "auto")) {
         rill_fail(RILL_ERR_UNSUPPORTED,
                   "Rill does not choose devices; name cpu, opencl:N or gpu:N");
-    } else if (rest == name || (*rest && (digits == 0 || rest[1 + digits])) ||
-               !strncmp(name, "cpu:", 4)) {
+    } else if (rest == plain || (*rest && (digits == 0 || rest[1 + digits])) ||
+               !strncmp(plain, "cpu:", 4)) {
         rill_fail(RILL_ERR_INVALID, "unknown device; use cpu, opencl:N or gpu:N");
     } else {
         pthread_mutex_lock(&rt->device_lock);
-        device = find_device(rt, name, digits ? strtoull(rest + 1, NULL, 10) : 0);
+        device = find_device(rt, plain, digits ? strtoull(rest + 1, NULL, 10) : 0);
         pthread_mutex_unlock(&rt->device_lock);
     }
     if (!device)
@@ -173,6 +186,11 @@ rill_status rill_device_count(rill_runtime *rt, const char *kind, size_t *count)
 const char *rill_device_name(const rill_device *device)
 {
     return runtime_check(device ? device->rt : NULL, __func__) ? NULL : device->name;
+}
+
+bool rill_device_is_gpu(const rill_device *device)
+{
+    return device && device->is_gpu;
 }
 
 const char *rill_device_description(const rill_device *device)

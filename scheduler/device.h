@@ -14,6 +14,7 @@ struct rill_device {
     rill_runtime *rt;
     size_t slot; /* in the runtime's devices; the CPU has 0 */
     char name[DEVICE_NAME_SIZE];
+    bool is_gpu;
     rill_device_info info;
     rill_backend backend;
     void *state;

@@ -48,7 +48,8 @@ RILL_API const char *rill_runtime_description(const rill_runtime *rt);
 
 /**
  * The device called "cpu", "opencl:N", "gpu:N" (the OpenCL devices that are GPUs) or "PLUGIN:N";
- * a missing ":N" means ":0". Opens it on first use. It belongs to `rt`. NULL on failure.
+ * a missing ":N" means ":0". Case is ignored, and TensorFlow's ".../device:GPU:N" works too. Opens
+ * it on first use. It belongs to `rt`. NULL on failure.
  */
 RILL_API rill_device *rill_device_find(rill_runtime *rt, const char *name);
 
@@ -58,6 +59,7 @@ RILL_API rill_status rill_device_count(rill_runtime *rt, const char *kind, size_
 /** A device's name, such as "opencl:0", and what it is, for people to read. NULL on failure. */
 RILL_API const char *rill_device_name(const rill_device *device);
 RILL_API const char *rill_device_description(const rill_device *device);
+RILL_API bool rill_device_is_gpu(const rill_device *device);
 
 RILL_END_DECLS
 #endif

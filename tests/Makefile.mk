@@ -5,6 +5,7 @@ EXTRA_DIST += %D%/client.c %D%/models %D%/leaks.supp
 if HAVE_CHECK
 check_PROGRAMS += %D%/run
 %C%_run_SOURCES = \
+	%D%/accuracy_test.c \
 	%D%/allocation_test.c %D%/array.c %D%/array.h %D%/children_test.c %D%/control_test.c \
 	%D%/data_test.c %D%/device_test.c %D%/elementwise_test.c %D%/kernels_test.c %D%/main.c \
 	%D%/programs_test.c %D%/random_graph_test.c %D%/runtime_test.c %D%/tasks_test.c \

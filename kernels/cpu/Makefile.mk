@@ -4,8 +4,10 @@ libcore_la_SOURCES += \
 	%D%/scalar.c %D%/scan.c %D%/simd.h %D%/sort.c %D%/tail.h
 
 # The vector loops, once for each instruction set that backend.c chooses from.
-SIMD_FILES = %D%/simd/elementwise.c %D%/simd/folds.c %D%/simd/functions.c %D%/simd/loops.h \
-	%D%/simd/maths.h %D%/simd/types.h
+SIMD_FILES = %D%/simd/elementwise.c %D%/simd/exponentials.h %D%/simd/folds.c \
+	%D%/simd/functions.c %D%/simd/logarithms.h %D%/simd/loops.h %D%/simd/maths.h %D%/simd/normal.h \
+	%D%/simd/powers.h %D%/simd/real.h %D%/simd/trigonometry.h %D%/simd/types.h \
+	%D%/simd/vectors.h
 # Instrumented builds cannot vectorise, which Clang would warn of.
 SIMD_FLAGS = $(AM_CFLAGS) -fopenmp-simd -fwrapv -fno-math-errno -fno-trapping-math -Wno-pass-failed
 

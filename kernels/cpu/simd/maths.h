@@ -1,83 +1,75 @@
-/* float32 functions without branches or tables, so that loops over them vectorise. float64 uses
- * the C library's. */
+/* The maths functions of float and double, without branches or look-ups, so that loops over them
+ * vectorise. docs/accuracy.md has their errors.
+ *
+ * The headers included below are written in terms of `real`, and are read once for each type.
+ * Their coefficients are minimax fits by the Remez exchange, with the lowest power first. Each fit
+ * is weighted by its effect on the relative error of the function that uses it.
+ */
 #ifndef KERNELS_CPU_SIMD_MATHS_H
 #define KERNELS_CPU_SIMD_MATHS_H
 
-#include "base/half.h"
+#include "base/util.h"
+#include "kernels/cpu/simd/types.h"
 
-/* Contraction is off, so this is the only place where a multiply and an add may share a rounding.
- */
-static ALWAYS_INLINE float mad(float a, float b, float c)
-{
+#include <float.h>
+#include <math.h>
+
 #if defined(__FMA__) || defined(__aarch64__)
-    return __builtin_fmaf(a, b, c);
+#define HAS_FMA 1
 #else
-    return a * b + c;
+#define HAS_FMA 0
 #endif
-}
 
-/* ln 2 in two parts; the first has few enough bits for its product with an exponent to be exact. */
-#define LN2_HIGH 0x1.62e4p-1F
-#define LN2_LOW 0x1.7f7d1cp-20F
+/* OWN(exp) is exp_float or exp_double. PICK(for float, for double) is one of its arguments, and
+ * TERMS((for float), (for double)) is one of two lists of coefficients. */
+#define OWN(name) JOIN(name, real)
+#define LISTED(...) \
+    {               \
+        __VA_ARGS__ \
+    }
+#define LIST_OF(list) LISTED list
+#define TERMS(single, twice) LIST_OF(PICK(single, twice))
 
-static ALWAYS_INLINE float power_of_two(int32_t n)
-{
-    return float_of((uint32_t)(n + 127) << 23);
-}
+/* Each header uses some of those before it. */
+#define real double
+#define PICK(single, twice) twice
+#include "kernels/cpu/simd/real.h"
 
-/* Write x as n ln 2 + r with |r| <= ln 2 / 2, and return e^r - 1 by its Taylor series. */
-static ALWAYS_INLINE float reduced_expm1(float x, int32_t *n)
-{
-    const float rounder = 0x1.8p23F; /* adding it leaves a whole number in the low bits */
-    float shifted = mad(x, (float)M_LOG2E, rounder), whole = shifted - rounder;
-    *n = (int32_t)(bits_of(shifted) - bits_of(rounder));
-    float r = mad(whole, -LN2_LOW, mad(whole, -LN2_HIGH, x));
-    float p = mad(r, 1.0F / 5040, 1.0F / 720);
-    p = mad(p, r, 1.0F / 120);
-    p = mad(p, r, 1.0F / 24);
-    p = mad(p, r, 1.0F / 6);
-    p = mad(p, r, 1.0F / 2);
-    return mad(p, r * r, r);
-}
+#include "kernels/cpu/simd/exponentials.h"
+#include "kernels/cpu/simd/logarithms.h"
+#include "kernels/cpu/simd/normal.h"
+#include "kernels/cpu/simd/powers.h"
+#include "kernels/cpu/simd/trigonometry.h"
+#undef real
+#undef PICK
 
-static ALWAYS_INLINE float exp_float(float x)
-{
-    x = x > 89.0F ? 89.0F : x; /* past these it is infinity or 0; a NaN fails both tests */
-    x = x < -104.0F ? -104.0F : x;
-    int32_t n;
-    float scaled = reduced_expm1(x, &n) + 1.0F;
-    return scaled * power_of_two(n >> 1) * power_of_two(n - (n >> 1)); /* in two, for denormals */
-}
+#define real float
+#define PICK(single, twice) single
+#include "kernels/cpu/simd/real.h"
 
-static ALWAYS_INLINE float tanh_float(float x)
-{
-    float twice = 2.0F * fabsf(x);
-    int32_t n;
-    float part = reduced_expm1(twice > 20.0F ? 20.0F : twice, &n);
-    float expm1 = mad(part, power_of_two(n), power_of_two(n) - 1.0F);
-    return copysignf(expm1 / (expm1 + 2.0F), x);
-}
+#include "kernels/cpu/simd/exponentials.h"
+#include "kernels/cpu/simd/logarithms.h"
+#include "kernels/cpu/simd/normal.h"
+#include "kernels/cpu/simd/powers.h"
+#include "kernels/cpu/simd/trigonometry.h"
+#undef real
+#undef PICK
 
-/* Write x as 2^n (1 + f) with 1 + f near 1. Then ln(1 + f) = 2 atanh(s) for s = f / (2 + f). */
-static ALWAYS_INLINE float log_float(float x)
-{
-    uint32_t bits = bits_of(x < 0x1p-126F ? x * 0x1p23F : x);
-    int32_t n = (int32_t)(bits - bits_of((float)M_SQRT1_2)) >> 23;
-    float f = float_of(bits - ((uint32_t)n << 23)) - 1.0F;
-    float whole = (float)n - (x < 0x1p-126F ? 23.0F : 0.0F);
-    float s = f / (2.0F + f), z = s * s;
-    float series = z * mad(mad(mad(z, 2.0F / 9, 2.0F / 7), z, 2.0F / 5), z, 2.0F / 3);
-    float result = mad(whole, LN2_HIGH, f - mad(s, f - series, -whole * LN2_LOW));
-    result = x < INFINITY ? result : x;
-    result = x == 0 ? -INFINITY : result;
-    return x < 0 ? NAN : result;
-}
+#undef word
+#undef magnitude
+#undef with_sign
+#undef root
+#undef to_bits
+#undef from_bits
+#undef at_most
+#undef at_least
+#undef mad
+#undef product_error
 
+/* The version of a function for the type of x. */
 /* clang-format off */
-#define BY_FLOAT_TYPE(x, single, twice) _Generic((x), float: (single), double: (twice))(x)
+#define MATHS(name, x) _Generic((x), float: name##_float, double: name##_double)
 /* clang-format on */
-#define EXP(x) BY_FLOAT_TYPE(x, exp_float, exp)
-#define LOG(x) BY_FLOAT_TYPE(x, log_float, log)
-#define TANH(x) BY_FLOAT_TYPE(x, tanh_float, tanh)
+#define EXP(x) MATHS(exp, x)(x)
 
 #endif

@@ -1,0 +1,91 @@
+/* As loops.h, for long expressions. OP_FUNCTIONS defines loops that run over whole vectors only.
+ * With no scalar tail there is half the code, short runs are vectorised too, and every element goes
+ * through the same instructions. */
+#ifndef KERNELS_CPU_SIMD_VECTORS_H
+#define KERNELS_CPU_SIMD_VECTORS_H
+
+#include "kernels/cpu/simd/loops.h"
+#include "kernels/cpu/simd/maths.h"
+
+#include <string.h>
+
+/* The bytes in a vector. */
+#if defined(__AVX512F__)
+enum { VECTOR = 64 };
+#elif defined(__AVX2__)
+enum { VECTOR = 32 };
+#else
+enum { VECTOR = 16 };
+#endif
+
+typedef void vectors_fn(void *out, const void *a, const void *b, size_t vectors);
+
+/* What is left after the whole vectors is padded to make one more. */
+static void in_vectors(vectors_fn *loop, void *out, const void *a, const void *b, size_t bytes)
+{
+    size_t rest = bytes % VECTOR, whole = bytes - rest;
+    loop(out, a, b, whole / VECTOR);
+    if (rest) {
+        _Alignas(VECTOR) char first[VECTOR] = {0}, second[VECTOR] = {0};
+        memcpy(first, (const char *)a + whole, rest);
+        memcpy(second, (const char *)b + whole, rest);
+        loop(first, first, second, 1);
+        memcpy((char *)out + whole, first, rest);
+    }
+}
+
+/* clang-format off */
+#define LANES_OF(T) (VECTOR / sizeof(T))
+#define PADDED(name, T, second) \
+    static void name(void *out, const void *a, const void *b, const void *c, size_t n) \
+    { \
+        (void)b, (void)c; \
+        in_vectors(name##_VECTORS, out, a, second, n * sizeof(T)); \
+    }
+
+#define VECTOR_LOOP(name, T, operands, expression) \
+    static void name##_VECTORS(void *out, const void *first, const void *second, size_t vectors) \
+    { \
+        (void)second; \
+        SIMD for (size_t i = 0; i < vectors * LANES_OF(T); i++) { \
+            operands; \
+            ((T *)out)[i] = (expression); \
+        } \
+    }
+
+/* Each form is given the name of a function in maths.h. */
+#define UNARY_FUNCTION(name, T, f) VECTOR_LOOP(name, T, UNARY(T), MATHS(f, a)(a)) PADDED(name, T, a)
+#define BINARY_FUNCTION(name, T, f) \
+    VECTOR_LOOP(name, T, BINARY(T), MATHS(f, a)(a, b)) PADDED(name, T, b)
+
+/* Unary, with the C library's function of the same name for huge angles. */
+#define PERIODIC_FUNCTION(name, T, f) \
+    UNARY_FUNCTION(name##_MODEST, T, f) \
+    static void name(void *out, const void *a, const void *b, const void *c, size_t n) \
+    { \
+        (void)b, (void)c; \
+        MATHS(periodic, (T)0)(name##_MODEST, f, out, a, n); \
+    }
+
+/* Binary, in two loops: one would be too long for the processor to overlap its iterations. */
+#define STAGED_FUNCTION(name, T, f) \
+    static void name##_VECTORS(void *out, const void *first, const void *second, size_t vectors) \
+    { \
+        enum { STAGE = 16 }; \
+        T high[STAGE * LANES_OF(T)], low[STAGE * LANES_OF(T)]; \
+        for (size_t done = 0; done < vectors; done += STAGE) { \
+            const size_t at = done * LANES_OF(T), n = MIN(vectors - done, STAGE) * LANES_OF(T); \
+            const T *a = (const T *)first + at, *b = (const T *)second + at; \
+            SIMD for (size_t i = 0; i < n; i++) \
+                MATHS(start_##f, *a)(a[i], &high[i], &low[i]); \
+            SIMD for (size_t i = 0; i < n; i++) \
+                ((T *)out)[at + i] = MATHS(finish_##f, *a)(a[i], b[i], high[i], low[i]); \
+        } \
+    } \
+    PADDED(name, T, b)
+
+#define OP_FUNCTION(dtype, op, form, f) form##_FUNCTION(op##_##dtype, dtype##_T, f)
+#define OP_FUNCTIONS(op, list, form, f) list(OP_FUNCTION, op, form, f)
+/* clang-format on */
+
+#endif

@@ -1,5 +1,5 @@
 /* Each allocation of a varied program fails in turn. The linker sends librill's calls here. */
-#include "tests/test.h"
+#include "tests/every_op.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -171,4 +171,45 @@ TEST_EACH(every_allocation_may_fail, 4, ANYWHERE)
         EXPECT_THAT(live == 0, "failing allocation %ld leaks %ld blocks", n - 1, (long)live);
     } while (countdown < 0);
     EXPECT(n > 80 && !troubled);
+}
+
+/* The op, its value, and its first and second gradients. */
+static void use_op(const struct use *use)
+{
+    rill_tensor *x = rill_watch(s, every_op_operand()), *y = use->call(x), *g, *h;
+    fine(rill_eval(y));
+    if (!use->has_gradient)
+        return;
+    fine(rill_grad(s, rill_square(s, y), &x, 1, &g));
+    fine(rill_grad(s, g, &x, 1, &h));
+    fine(rill_eval(h));
+}
+
+TEST_EACH(every_allocation_of_every_op_may_fail, 8, ANYWHERE)
+{
+    for_good = variant % 2;
+    rill_runtime *runtime = rill_runtime_new(RILL_OPTIONS(.workers = 1));
+    for (size_t i = (size_t)variant / 2; i < n_uses; i += 4) {
+        s = rill_scope_new(runtime);
+        use_op(&uses[i]); /* fills the runtime's own pools */
+        rill_scope_free(s);
+        long n = 0;
+        do {
+            countdown = n++;
+            troubled = false;
+            armed = true;
+            s = made(rill_scope_new(runtime));
+            use_op(&uses[i]);
+            rill_scope_free(s);
+            armed = false;
+            s = NULL;
+            /* The runtime keeps one failurethat nobody has seen. */
+            EXPECT_THAT(live <= 1, "failing allocation %ld of %s leaks %ld blocks", n - 1,
+                        uses[i].name, (long)live);
+            n += test_full ? 0 : n / 64;
+        } while (countdown < 0);
+        EXPECT_THAT(!troubled, "%s: %s", uses[i].name, rill_last_error());
+    }
+    troubled = true;
+    fine(rill_runtime_free(runtime));
 }

@@ -208,6 +208,19 @@ void expect_array(rill_tensor *t, const struct array *expected, double ulps, dou
     }
 }
 
+void expect_values(rill_tensor *t, const number expected[], size_t count, const char *file,
+                   int line)
+{
+    expect_status(rill_eval(t), RILL_OK, "", file, line);
+    struct array actual = array_download(t);
+    expect_equal(actual.count, count, "the count", file, line);
+    for (size_t i = 0; i < count; i++)
+        if (actual.values[i] != expected[i] && !(isnan(actual.values[i]) && isnan(expected[i])))
+            test_fail(file, line, "element %zu is %.21Lg, not %.21Lg", i, actual.values[i],
+                      expected[i]);
+    free(blocks[--n_blocks]);
+}
+
 /* ---- Where a test runs ---- */
 
 bool on_cpu(void)

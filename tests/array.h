@@ -50,6 +50,20 @@ struct array array_download(rill_tensor *t);
 void expect_array(rill_tensor *t, const struct array *expected, double ulps, double absolute,
                   const char *what);
 
+/* Small tensors in `s`, and their exact values in any real dtype. */
+#define TENSOR(dtype, Type, shape, ...) \
+    rill_from(s, dtype, shape, (Type[]){__VA_ARGS__}, sizeof((Type[]){__VA_ARGS__}))
+#define FLOATS(shape, ...) TENSOR(RILL_FLOAT32, float, shape, __VA_ARGS__)
+#define VECTOR(...) FLOATS(RILL_SHAPE(COUNT_OF(((float[]){__VA_ARGS__}))), __VA_ARGS__)
+#define INDICES(...) \
+    TENSOR(RILL_INT64, int64_t, RILL_SHAPE(COUNT_OF(((int64_t[]){__VA_ARGS__}))), __VA_ARGS__)
+#define LIST(...) (rill_tensor *[]){__VA_ARGS__}, COUNT_OF(((rill_tensor *[]){__VA_ARGS__}))
+#define EXPECT_VALUES(t, ...)                                                                \
+    expect_values(t, (number[]){__VA_ARGS__}, COUNT_OF(((number[]){__VA_ARGS__})), __FILE__, \
+                  __LINE__)
+void expect_values(rill_tensor *t, const number expected[], size_t count, const char *file,
+                   int line);
+
 /* Start a strict runtime for a variant: an instruction set, or the test's OpenCL device. The CPU's
  * best set stands in for one that it lacks. */
 enum { N_ISAS = 3 };

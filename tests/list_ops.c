@@ -1,5 +1,5 @@
 /* Prints docs/ops.md from the op table. */
-#include "ops/table.h"
+#include "tests/table.h"
 
 #include <stdio.h>
 
@@ -11,10 +11,9 @@ static const struct row {
 } rows[] = {
 #define ELEMENTWISE(name, n, accepts, gives, ...) \
     {#name, FAMILY_ELEMENTWISE, KIND_##accepts,   \
-     KIND_##accepts & KIND_FLOAT && (GIVES_##gives == GIVES_SAME || GIVES_##gives == GIVES_REAL)},
+     ELEMENTWISE_HAS_GRADIENT(KIND_##accepts, GIVES_##gives)},
 #define REDUCTION(name, over, kernel, accepts, gives, ...) \
-    {#name, FAMILY_STATISTICS, KIND_##accepts,             \
-     GIVES_##gives != GIVES_BOOL && GIVES_##gives != GIVES_INDEX},
+    {#name, FAMILY_STATISTICS, KIND_##accepts, REDUCTION_HAS_GRADIENT(GIVES_##gives)},
 #define COMPOSED(name, family, accepts, has_gradient) \
     {#name, FAMILY_##family, KIND_##accepts, has_gradient},
     ELEMENTWISE_OPS(ELEMENTWISE) REDUCTION_OPS(REDUCTION) COMPOSED_OPS(COMPOSED)};

@@ -101,6 +101,22 @@ TEST_IF(nearest_scores_8497_on_fashion_mnist, NEEDS_DATASET | NOT_SANITIZED | ON
     EXPECT_TEXT(out, "correct: 8497 of 10000\n");
 }
 
+TEST_IF(train_passes_87_percent_on_fashion_mnist, NEEDS_DATASET | NOT_SANITIZED)
+{
+    EXPECT_THAT(run("train") == 0, "%s", errors);
+    const char *last = strstr(out, "test accuracy: ");
+    EXPECT(last && strlen(last) == strlen("test accuracy: 0.NNNN\n"));
+    EXPECT(strtod(last + strlen("test accuracy: "), NULL) >= 0.87);
+}
+
+TEST_IF(train_lowers_its_loss, ON_EACH_DEVICE)
+{
+    write_sets(0, NULL);
+    EXPECT_THAT(run("train --epochs 30 --device %s " FILES, test_device) == 0, "%s", errors);
+    double first = strtod(strstr(out, "epoch 1 of 30: loss") + strlen("epoch 1 of 30: loss"), NULL);
+    EXPECT(strtod(strstr(out, "30 of 30: loss") + strlen("30 of 30: loss"), NULL) < first - 0.02);
+}
+
 static const struct {
     const char *command, *message;
 } mistakes[] = {
@@ -132,6 +148,8 @@ static const struct {
     {"NEAREST --output .", "Is a directory"},
     {"NEAREST --output /dev/full", "cannot write /dev/full: No space left"},
     {"export RILL_MEMORY=100K; NEAREST", "memory budget"},
+    {"truncate -s -7 test; train " FILES, "test is truncated"},
+    {"train --epochs 0", "whole number from 1"},
     {"cholesky --size 100 --tile 33", "do not suit"},
     {"rill", "no command"},
     {"rill device", "unknown command \"device\""},
@@ -160,7 +178,7 @@ TEST(a_failed_run_leaves_an_older_output_whole)
 
 TEST(programs_have_help)
 {
-    EXPECT_EQ(run("nearest --help && cholesky --help && rill --help"), 0);
+    EXPECT_EQ(run("nearest --help && train --help && cholesky --help && rill --help"), 0);
     EXPECT(strstr(out, "--limit N") && strstr(out, "--tile N") && strstr(out, "devices") &&
            !*errors);
 }

@@ -4,22 +4,6 @@
 #include <fenv.h>
 #include <pthread.h>
 
-static rill_tensor *floats(rill_shape shape, const float *values, size_t bytes)
-{
-    return rill_from(s, RILL_FLOAT32, shape, values, bytes);
-}
-#define FLOATS(shape, ...) floats(shape, (float[]){__VA_ARGS__}, sizeof((float[]){__VA_ARGS__}))
-
-static void expect_floats(rill_tensor *t, const float *expected, size_t bytes)
-{
-    float actual[64];
-    OK(rill_read(t, actual, bytes));
-    for (size_t i = 0; i < bytes / sizeof *actual; i++)
-        EXPECT_EQ(actual[i], expected[i]);
-}
-#define EXPECT_FLOATS(t, ...) \
-    expect_floats(t, (float[]){__VA_ARGS__}, sizeof((float[]){__VA_ARGS__}))
-
 TEST(a_mistake_names_the_op_and_the_values)
 {
     start(NULL);
@@ -78,7 +62,7 @@ TEST(a_mistake_names_the_op_and_the_values)
     }
     FAILS(rill_read(x, ones, 8), RILL_ERR_INVALID, "takes 24 bytes, not 8");
     EXPECT(rill_dim(x, -1) == 3 && rill_dim(x, 2) == -1);
-    EXPECT_FLOATS(rill_sum(s, rill_exp(s, rill_full(s, RILL_FLOAT32, (rill_shape){254, ones}, 0)),
+    EXPECT_VALUES(rill_sum(s, rill_exp(s, rill_full(s, RILL_FLOAT32, (rill_shape){254, ones}, 0)),
                            RILL_ALL_AXES, true),
                   1);
 }
@@ -100,15 +84,15 @@ TEST_IF(views_read_in_logical_order, ON_EACH_DEVICE)
     start_variant(0);
     rill_tensor *x = FLOATS(RILL_SHAPE(2, 3), 0, 1, 2, 3, 4, 5),
                 *turned = rill_matrix_transpose(s, x);
-    EXPECT_FLOATS(turned, 0, 3, 1, 4, 2, 5);
-    EXPECT_FLOATS(rill_reshape(s, turned, RILL_SHAPE(-1)), 0, 3, 1, 4, 2, 5);
-    EXPECT_FLOATS(rill_reshape(s, turned, RILL_SHAPE(1, 3, 1, 2)), 0, 3, 1, 4, 2, 5);
-    EXPECT_FLOATS(rill_matrix_transpose(s, rill_reshape(s, turned, RILL_SHAPE(2, 3))), 0, 4, 3, 2,
+    EXPECT_VALUES(turned, 0, 3, 1, 4, 2, 5);
+    EXPECT_VALUES(rill_reshape(s, turned, RILL_SHAPE(-1)), 0, 3, 1, 4, 2, 5);
+    EXPECT_VALUES(rill_reshape(s, turned, RILL_SHAPE(1, 3, 1, 2)), 0, 3, 1, 4, 2, 5);
+    EXPECT_VALUES(rill_matrix_transpose(s, rill_reshape(s, turned, RILL_SHAPE(2, 3))), 0, 4, 3, 2,
                   1, 5);
     rill_tensor *wide = rill_broadcast_to(s, FLOATS(RILL_SHAPE(2, 1), 7, 8), RILL_SHAPE(2, 2, 2));
-    EXPECT_FLOATS(rill_reshape(s, wide, RILL_SHAPE(4, 2)), 7, 7, 8, 8, 7, 7, 8, 8);
+    EXPECT_VALUES(rill_reshape(s, wide, RILL_SHAPE(4, 2)), 7, 7, 8, 8, 7, 7, 8, 8);
     rill_tensor *square = rill_negative(s, FLOATS(RILL_SHAPE(2, 2), 0, -1, -2, -3));
-    EXPECT_FLOATS(rill_add(s, square, rill_matrix_transpose(s, square)), 0, 3, 3, 6);
+    EXPECT_VALUES(rill_add(s, square, rill_matrix_transpose(s, square)), 0, 3, 3, 6);
 
     rill_data *whole = rill_data_of(x), *reshaped = rill_data_of(rill_reshape(s, x, RILL_SHAPE(6)));
     EXPECT(whole == reshaped);
@@ -147,11 +131,11 @@ TEST(results_may_leave_their_scope)
     rill_tensor *kept =
         rill_retain(twice_plus_one(s, twice_plus_one(s, FLOATS(RILL_SHAPE(2), 1, 2))));
     rill_scope_clear(s);
-    EXPECT_FLOATS(kept, 7, 11);
+    EXPECT_VALUES(kept, 7, 11);
     rill_tensor *later = rill_negative(s, kept);
     rill_release(kept);
     rill_release(later); /* it was never retained, so this does nothing */
-    EXPECT_FLOATS(later, -7, -11);
+    EXPECT_VALUES(later, -7, -11);
     FAILS(rill_eval(rill_scope_exit(s, later)), RILL_ERR_INVALID,
           "did not come from rill_scope_inner");
 }
@@ -164,7 +148,7 @@ TEST_EACH(a_chain_of_300000_ops_needs_no_stack, 2, ANYWHERE)
         for (int i = 0; i < 300000; i++)
             x = rill_add(s, x, one);
         if (reads)
-            EXPECT_FLOATS(x, 300000, 300001);
+            EXPECT_VALUES(x, 300000, 300001);
         rill_scope_clear(s);
     }
 }
@@ -180,7 +164,7 @@ TEST_EACH(a_loop_that_never_reads_has_bounded_memory, 2, NOT_SANITIZED)
         rill_scope_clear(s);
         x = next;
     }
-    EXPECT_FLOATS(rill_min(s, x, RILL_ALL_AXES, false), 200000);
+    EXPECT_VALUES(rill_min(s, x, RILL_ALL_AXES, false), 200000);
     EXPECT(peak_memory_mib() < before + 32);
     rill_release(x);
 }
@@ -199,7 +183,7 @@ TEST_EACH(small_results_do_not_keep_large_operands_alive, 2, ANYWHERE)
                                                  : rill_matmul(inner, x, x));
     }
     for (int i = 0; i < 40; i++)
-        EXPECT_FLOATS(sums[i], (float)(variant ? i : i * i));
+        EXPECT_VALUES(sums[i], (float)(variant ? i : i * i));
 }
 
 /* ---- Same bits ---- */
@@ -270,7 +254,7 @@ TEST(a_map_with_more_inputs_than_a_kernel_takes_is_split)
     rill_tensor *sum = FLOATS(RILL_SHAPE(1), 0);
     for (int i = 1; i <= 100; i++)
         sum = rill_add(s, sum, FLOATS(RILL_SHAPE(1), (float)i));
-    EXPECT_FLOATS(sum, 5050);
+    EXPECT_VALUES(sum, 5050);
 }
 
 TEST_EACH(the_callers_floating_point_mode_changes_nothing, 2, ANYWHERE)
@@ -278,7 +262,7 @@ TEST_EACH(the_callers_floating_point_mode_changes_nothing, 2, ANYWHERE)
     fesetround(FE_UPWARD);
     start(RILL_OPTIONS(.workers = (size_t)variant * 3 + 1));
     rill_tensor *tiny = rill_broadcast_to(s, FLOATS(RILL_SHAPE(1), 0x1p-30F), RILL_SHAPE(500000));
-    EXPECT_FLOATS(rill_max(s, rill_add(s, tiny, rill_scalar(s, 1 + 0x1p-30)), RILL_ALL_AXES, false),
+    EXPECT_VALUES(rill_max(s, rill_add(s, tiny, rill_scalar(s, 1 + 0x1p-30)), RILL_ALL_AXES, false),
                   1);
     EXPECT_EQ(fegetround(), FE_UPWARD);
     fesetround(FE_TONEAREST);
@@ -293,7 +277,7 @@ static void *read_all_shared(void *backwards)
     rill_scope *own = rill_scope_new(rt);
     for (size_t i = 0; i < COUNT_OF(shared); i++) {
         size_t at = backwards ? COUNT_OF(shared) - 1 - i : i;
-        EXPECT_FLOATS(rill_max(own, shared[at], RILL_ALL_AXES, false), (float)at);
+        EXPECT_VALUES(rill_max(own, shared[at], RILL_ALL_AXES, false), (float)at);
     }
     rill_scope_free(own);
     return NULL;

@@ -1,7 +1,10 @@
 #include "scheduler/device.h"
 
 #include "base/alloc.h"
+#include "scheduler/data.h"
+#include "scheduler/hold.h"
 #include "scheduler/plugin.h"
+#include "scheduler/submit.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -196,4 +199,50 @@ bool rill_device_is_gpu(const rill_device *device)
 const char *rill_device_description(const rill_device *device)
 {
     return runtime_check(device ? device->rt : NULL, __func__) ? NULL : device->info.description;
+}
+
+/* ---- Waiting for something to be done on a device's thread ---- */
+
+rill_status device_ask(rill_device *device, const char *name, rill_task_fn *function, void *arg)
+{
+    rill_data *signal = data_new_shared(device->rt, 0, name);
+    if (!signal)
+        return last_error()->status;
+    rill_status status =
+        submit_internal(device->rt,
+                        RILL_TASK(.name = name, .cpu = function, .arg = arg,
+                                  .access = &(rill_access){signal, RILL_WRITE}, .n_access = 1,
+                                  .flags = CALL_QUIET | CALL_UNTRACED),
+                        device);
+    if (!status)
+        status = hold_read(signal, NULL, NULL, name);
+    rill_data_release(signal);
+    return status;
+}
+
+struct tuning {
+    double seconds;
+    char *report;
+    size_t size;
+};
+
+static rill_status tune(rill_call *call, void *const buffers[], void *arg)
+{
+    (void)buffers;
+    const struct tuning *t = arg;
+    return call->device->backend.tune(call->device->state, t->seconds, t->report, t->size);
+}
+
+rill_status rill_device_tune(rill_device *device, double seconds, char *report, size_t size)
+{
+    rill_status status = runtime_check(device && report && size ? device->rt : NULL, __func__);
+    if (status)
+        return status;
+    *report = '\0';
+    if (!device->backend.tune)
+        return rill_fail(RILL_ERR_UNSUPPORTED, "%s has nothing to tune", device->name);
+    if (!(seconds > 0))
+        return rill_fail(RILL_ERR_INVALID, "rill_device_tune: the time limit is %g seconds",
+                         seconds);
+    return device_ask(device, __func__, tune, &(struct tuning){seconds, report, size});
 }

@@ -41,6 +41,9 @@ rill_status devices_open_cpu(rill_runtime *rt, rill_backend_entry_fn *entry);
 void devices_close(rill_runtime *rt);
 void devices_free(rill_runtime *rt);
 
+/* Call `function` on the device's thread, after the calls that it already has, and wait. */
+rill_status device_ask(rill_device *device, const char *name, rill_task_fn *function, void *arg);
+
 /* On the device's thread. */
 void device_serve(rill_device *device, struct worker *self, rill_call *call);
 void device_wind_down(rill_device *device);

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-ASSERT_NO_TAIL_PADDING(rill_backend, run);
+ASSERT_NO_TAIL_PADDING(rill_backend, tune);
 
 static void trace_for_backend(rill_device *device, const rill_span *span)
 {

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-ASSERT_NO_TAIL_PADDING(rill_options, keep_blas_threads);
+ASSERT_NO_TAIL_PADDING(rill_options, cache);
 
 enum form { TEXT, COUNT, BYTES, SWITCH };
 
@@ -31,6 +31,8 @@ static const struct setting {
     {FIELD(strict), "RILL_STRICT", SWITCH, 1},
     {FIELD(check), "RILL_CHECK", SWITCH, 1},
     {FIELD(keep_blas_threads), NULL, SWITCH, 1},
+    {FIELD(separate_buffers), "RILL_SEPARATE_BUFFERS", SWITCH, 1},
+    {FIELD(cache), "RILL_CACHE", TEXT, 0},
 };
 
 static const char *const expected[] = {

@@ -12,7 +12,7 @@
 
 #include <string.h>
 
-ASSERT_NO_TAIL_PADDING(rill_task, event);
+ASSERT_NO_TAIL_PADDING(rill_task, variant);
 
 /* ---- Checking ---- */
 

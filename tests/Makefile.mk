@@ -46,4 +46,4 @@ soak: check-programs
 	$(RUN_TESTS) --soak
 
 clean-local:
-	rm -rf %D%/scratch-*
+	rm -rf %D%/scratch-* %D%/cache

@@ -5,6 +5,7 @@
  */
 #include "tests/test.h"
 
+#include <limits.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -117,6 +118,9 @@ int main(int argc UNUSED, char **argv)
                                            "RILL_ISA",     "RILL_DEVICE_MEMORY"};
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         unsetenv(settings[i]);
+    char cache[PATH_MAX];
+    snprintf(cache, sizeof cache, "%s/tests/cache", getcwd((char[PATH_MAX / 2]){0}, PATH_MAX / 2));
+    setenv("RILL_CACHE", cache, 0);
     setenv("RILL_PLUGIN_PATH", ".libs:tests/.libs", 1);
     const char *opencl = getenv("TEST_OPENCL"), *topologies = getenv("TEST_TOPOLOGIES");
     test_full = has_flag(argv, "--full");

@@ -11,7 +11,7 @@
 #define RILL_BACKEND_H
 
 #include <rill/dtype.h>
-#include <rill/runtime.h>
+#include <rill/task.h>
 
 RILL_BEGIN_DECLS
 
@@ -191,6 +191,15 @@ typedef struct rill_kernel {
     const rill_map *target; /**< one RILL_OP_INDEX step, with as many elements as `before` */
 } rill_kernel;
 
+/** One of the user's own tasks. */
+typedef struct rill_device_task {
+    const char *name;
+    const rill_task_variant *variant;
+    size_t n_buffers;
+    void *arg;
+    size_t arg_size;
+} rill_device_task;
+
 /* ---- What Rill offers a backend. ---- */
 
 /** Something that took time, on the clock of rill_host.now(). */
@@ -204,23 +213,37 @@ typedef struct rill_span {
 
 typedef rill_status rill_part_fn(size_t index, void *context);
 
+#define RILL_CHECK_TICKETS 64
+
 typedef struct rill_host {
     size_t size;
     rill_status (*fail)(rill_status status, const char *format, ...) RILL_PRINTF(2, 3);
     /** Run parts 0 to count - 1 on the workers, in the default floating-point mode, and wait. */
     rill_status (*split)(rill_device *device, size_t count, rill_part_fn *part, void *context);
-    /** A scratch buffer in the device's memory, from its pool. Hand it back before run() ends. */
+    /**
+     * A scratch buffer in the device's memory, from its pool. Hand it back before run() ends. To
+     * make room, this may call the backend's finish(), download() and release().
+     */
     rill_status (*borrow)(rill_device *device, size_t bytes, void **buffer);
     void (*give_back)(rill_device *device, void *buffer, size_t bytes);
     int64_t (*now)(void); /**< nanoseconds */
     void (*trace)(rill_device *device, const rill_span *span);
+    /**
+     * For a kernel that may find a fault, such as a bad index, only once it runs. In run(), before
+     * anything is queued, take a ticket below RILL_CHECK_TICKETS; this may call finish(). In the
+     * next finish(), give fail_check() each ticket that found one, with the status from fail().
+     * Rill then fails whatever was computed from that kernel's result.
+     */
+    unsigned (*defer_check)(rill_device *device);
+    void (*fail_check)(rill_device *device, unsigned ticket, rill_status status);
 } rill_host;
 
 /* ---- What a backend offers Rill. ---- */
 
 typedef struct rill_device_info {
     char description[512];
-    size_t memory; /**< bytes that Rill may use */
+    size_t memory;         /**< bytes that Rill may use */
+    size_t largest_buffer; /**< 0: there is no other limit */
 } rill_device_info;
 
 typedef struct rill_backend {
@@ -234,7 +257,9 @@ typedef struct rill_backend {
     void (*close)(void *state);
 
     /* Memory. Nothing is empty. A buffer may be released or reused while work on it is queued.
-     * A copy follows the queued work on its buffer, and is complete on return. */
+     * A copy follows the queued work on its buffer, and is done with `host` on return. After
+     * RILL_ERR_MEMORY from allocate() or from queueing work, Rill makes room and tries again. Any
+     * failure of finish() or of a download means that the device is lost. */
     rill_status (*allocate)(void *state, size_t bytes, void **buffer);
     void (*release)(void *state, void *buffer);
     rill_status (*upload)(void *state, void *buffer, const void *host, size_t bytes);
@@ -247,6 +272,20 @@ typedef struct rill_backend {
      * that you do not know. run() may return once the work is queued, if it runs in order. */
     bool (*accepts)(void *state, const rill_kernel *kernel);
     rill_status (*run)(void *state, const rill_kernel *kernel, void *const buffers[]);
+
+    /** Optional. Without it, Rill calls the variant's function with `state` as its queue. */
+    rill_status (*run_task)(void *state, const rill_device_task *task, void *const buffers[]);
+
+    /* Optional, for a device that shares the host's memory. Each may decline, by giving NULL. */
+    /** A buffer that is `host` itself. Copies between the two only order the work, and move
+     * nothing. */
+    void *(*share)(void *state, void *host, size_t bytes);
+    /** The buffer's own bytes once they are written, to be read until unmap(). */
+    void *(*map)(void *state, void *buffer, size_t bytes);
+    void (*unmap)(void *state, void *buffer, void *mapped);
+
+    /** Optional. See rill_device_tune(). */
+    rill_status (*tune)(void *state, double seconds, char *report, size_t size);
 } rill_backend;
 
 /** A plugin's entry point. `version` is the host's; return NULL to refuse it. `host` lasts. */

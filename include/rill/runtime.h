@@ -27,6 +27,9 @@ typedef struct rill_options {
     size_t strict RILL_ZERO;            /**< RILL_STRICT: 1 refuses silent moves and fall-backs */
     size_t check RILL_ZERO;             /**< RILL_CHECK: 1 looks for undeclared writes */
     size_t keep_blas_threads RILL_ZERO; /**< 1 leaves OpenBLAS's thread count alone */
+    size_t separate_buffers RILL_ZERO;  /**< RILL_SEPARATE_BUFFERS: 1 never shares host memory */
+    const char *cache
+        RILL_ZERO; /**< RILL_CACHE: a folder for compiled programs and tuning, or "off" */
 } rill_options;
 
 #define RILL_OPTIONS(...) RILL_SIZED(rill_options, __VA_ARGS__)
@@ -60,6 +63,13 @@ RILL_API rill_status rill_device_count(rill_runtime *rt, const char *kind, size_
 RILL_API const char *rill_device_name(const rill_device *device);
 RILL_API const char *rill_device_description(const rill_device *device);
 RILL_API bool rill_device_is_gpu(const rill_device *device);
+
+/**
+ * Search for about `seconds` for the device's fastest settings, and store them in the cache for
+ * later runs. Waits. `report` receives what was found, for people to read.
+ */
+RILL_API rill_status rill_device_tune(rill_device *device, double seconds, char *report,
+                                      size_t size);
 
 RILL_END_DECLS
 #endif

@@ -26,6 +26,28 @@ enum {
     RILL_BLOCKING = 1 /**< mostly waits for I/O, so it runs on an extra thread, not on a worker */
 };
 
+/**
+ * How a task runs on one backend's devices: a kernel from source, or a function that queues the
+ * work itself. Neither may call Rill, except for rill_fail().
+ */
+typedef struct rill_task_variant {
+    size_t size;
+    const char *backend RILL_ZERO; /**< such as "opencl" */
+    /** The kernel takes a pointer for each access, and then `arg` by value if it has an arg_size.
+     */
+    const char *source RILL_ZERO;
+    const char *kernel RILL_ZERO;  /**< its name in the source */
+    const char *options RILL_ZERO; /**< for the compiler */
+    size_t items[3] RILL_ZERO; /**< work-items along each axis that is used; none runs nothing */
+    size_t group[3] RILL_ZERO; /**< the work-group's size; by default, the driver's choice */
+    /** For OpenCL, `queue` is an in-order cl_command_queue and each buffer a cl_mem. Do not wait.
+     */
+    rill_status (*function)(void *queue, void *const buffers[], void *arg) RILL_ZERO;
+    const struct rill_task_variant *next RILL_ZERO; /**< for another backend */
+} rill_task_variant;
+
+#define RILL_TASK_VARIANT(...) RILL_SIZED(rill_task_variant, __VA_ARGS__)
+
 typedef struct rill_task {
     size_t size;
     const char *name RILL_ZERO;
@@ -41,6 +63,10 @@ typedef struct rill_task {
     rill_event *const *after RILL_ZERO; /**< runs after these; skipped if one of them failed */
     size_t n_after RILL_ZERO;
     rill_event **event RILL_ZERO; /**< receives this task's event, or NULL if it is refused */
+    /** Where it must run. NULL: on the runtime's default if it has a variant for that, or on the
+     * CPU. */
+    rill_device *device RILL_ZERO;
+    const rill_task_variant *variant RILL_ZERO; /**< with one, `cpu` may be NULL */
 } rill_task;
 
 #define RILL_TASK(...) RILL_SIZED(rill_task, __VA_ARGS__)

@@ -4,10 +4,11 @@ if OPENCL
 # librill looks for plugins beside itself, in the build tree and once installed.
 lib_LTLIBRARIES += rill-backend-opencl.la
 rill_backend_opencl_la_SOURCES = \
-	%D%/buffers.c %D%/errors.c %D%/launch.c %D%/matmul.c %D%/opencl.h %D%/plugin.c \
+	%D%/buffers.c %D%/cache.c \
+	%D%/errors.c %D%/launch.c %D%/matmul.c %D%/opencl.h %D%/plugin.c \
 	%D%/source.c %D%/source.h %D%/timing.c
-rill_backend_opencl_la_CFLAGS = $(AM_CFLAGS) $(OPENCL_CFLAGS)
-rill_backend_opencl_la_LIBADD = $(OPENCL_LIBS)
+rill_backend_opencl_la_CFLAGS = $(AM_CFLAGS) $(OPENCL_CFLAGS) $(ZLIB_CFLAGS)
+rill_backend_opencl_la_LIBADD = $(OPENCL_LIBS) $(ZLIB_LIBS) -lm
 rill_backend_opencl_la_LDFLAGS = -module -avoid-version -shared
 
 BUILT_SOURCES += %D%/templates.inc

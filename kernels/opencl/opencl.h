@@ -17,6 +17,8 @@ struct device {
     cl_command_queue compute, copies;
     size_t group_size; /* a power of two; fixed, because PoCL compiles again for each */
     size_t most_argument_bytes, largest_buffer;
+    char identity[512]; /* the device, its platform and its driver, with their versions */
+    char *cache;        /* the folder; NULL if there is none */
     bool has_double, rounds_division, is_pocl, tracing;
 
     uint64_t finishes; /* times the compute queue has been waited for */
@@ -48,6 +50,14 @@ static inline cl_int wait_for_kernels(struct device *device)
 
 /* errors.c: RILL_OK for CL_SUCCESS; otherwise a failure that says what was being done. */
 rill_status checked(const rill_host *host, cl_int code, const char *doing);
+
+/* cache.c: entries on disk, each for one device and driver. Any number of processes may share them.
+ * `kind` is a file extension, and `key` any text. A missing or damaged entry loads as NULL; undo a
+ * load with free(). A store that fails leaves errno set, and the old entry whole. */
+char *cache_folder(const char *setting);
+void *cache_load(const struct device *device, const char *kind, const char *key, size_t *size);
+bool cache_store(const struct device *device, const char *kind, const char *key, const void *bytes,
+                 size_t size);
 
 /* buffers.c */
 rill_status buffer_allocate(void *state, size_t bytes, void **handle);

@@ -87,6 +87,11 @@ static void inspect(struct device *device, rill_device_info *info)
     device->is_pocl =
         type & CL_DEVICE_TYPE_CPU && !strcmp(platform_name, "Portable Computing Language");
     info->memory = property(id, CL_DEVICE_GLOBAL_MEM_SIZE);
+    info->largest_buffer = device->largest_buffer;
+    char version[120] = "";
+    clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version, version, NULL);
+    snprintf(device->identity, sizeof device->identity, "%s|%s|%s|%s", name, platform_name, driver,
+             version);
     snprintf(info->description, sizeof info->description,
              "%s (%s), %s %s, %u compute units, %zu MiB, %s", name,
              type & CL_DEVICE_TYPE_GPU   ? "GPU"
@@ -105,6 +110,7 @@ static void free_device(struct device *device)
         clReleaseCommandQueue(device->copies);
     if (device->context)
         clReleaseContext(device->context);
+    free(device->cache);
     free(device);
 }
 
@@ -117,6 +123,7 @@ static rill_status open_device(rill_device *handle, size_t index, const rill_opt
         return checked(host, CL_OUT_OF_HOST_MEMORY, "opening the device");
     *device = (struct device){host, handle, found.ids[index], .tracing = options->trace != NULL};
     inspect(device, info);
+    device->cache = cache_folder(options->cache);
     cl_int code;
     device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
     if (code == CL_SUCCESS)

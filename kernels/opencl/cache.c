@@ -1,0 +1,115 @@
+/* An entry is a line "rill-cache VERSION CHECKSUM", the device's identity and the key, each ended
+ * by a NUL, and then its bytes. The CRC-32 covers all that follows the line. The file's name is
+ * only a hash, so a load compares the whole key. A store renames a finished file into place. */
+#include "kernels/opencl/opencl.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#define HEADING "rill-cache 1 %08lx\n"
+enum { HEADING_LENGTH = sizeof "rill-cache 1 12345678\n" - 1, LARGEST_ENTRY = 1 << 28 };
+
+char *cache_folder(const char *setting)
+{
+    const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    char *folder;
+    if (setting)
+        return strcmp(setting, "off") ? strdup(setting) : NULL;
+    if (base && *base == '/')
+        return asprintf(&folder, "%s/rill", base) < 0 ? NULL : folder;
+    return !home || !*home || asprintf(&folder, "%s/.cache/rill", home) < 0 ? NULL : folder;
+}
+
+static uLong checksum_after(uLong checksum, const void *bytes, size_t size)
+{
+    return crc32_z(checksum, bytes, size);
+}
+
+static uLong text_checksum(uLong checksum, const char *text)
+{
+    return checksum_after(checksum, text, strlen(text) + 1);
+}
+
+static bool path_of(char path[PATH_MAX], const struct device *device, const char *kind,
+                    const char *key)
+{
+    errno = device->cache ? ENAMETOOLONG : ENOENT;
+    return device->cache && snprintf(path, PATH_MAX, "%s/%08lx-%08lx-%zx.%s", device->cache,
+                                     text_checksum(0, device->identity), text_checksum(0, key),
+                                     strlen(key), kind) < PATH_MAX;
+}
+
+static char *read_whole(const char *path, size_t *size)
+{
+    struct stat info;
+    FILE *file = stat(path, &info) || !S_ISREG(info.st_mode) ? NULL : fopen(path, "rbe");
+    char *bytes = file && !fstat(fileno(file), &info) && info.st_size < LARGEST_ENTRY
+                      ? malloc((size_t)info.st_size + 1)
+                      : NULL;
+    if (bytes)
+        bytes[ *size = fread(bytes, 1, (size_t)info.st_size, file)] = '\0';
+    if (file)
+        fclose(file);
+    return bytes;
+}
+
+void *cache_load(const struct device *device, const char *kind, const char *key, size_t *size)
+{
+    char path[PATH_MAX], heading[HEADING_LENGTH + 1];
+    size_t key_at = HEADING_LENGTH + strlen(device->identity) + 1, start = key_at + strlen(key) + 1,
+           length = 0;
+    char *entry = path_of(path, device, kind, key) ? read_whole(path, &length) : NULL;
+    if (entry && length >= start) {
+        snprintf(heading, sizeof heading, HEADING,
+                 checksum_after(0, entry + HEADING_LENGTH, length - HEADING_LENGTH));
+        *size = length - start;
+        if (!memcmp(entry, heading, HEADING_LENGTH) &&
+            !strcmp(entry + HEADING_LENGTH, device->identity) && !strcmp(entry + key_at, key))
+            return memmove(entry, entry + start, *size + 1); /* with the NUL that follows it */
+    }
+    free(entry);
+    return NULL;
+}
+
+/* Entries are code, so the folders are the user's alone. */
+static void make_folders(char *path)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+}
+
+bool cache_store(const struct device *device, const char *kind, const char *key, const void *bytes,
+                 size_t size)
+{
+    char path[PATH_MAX], unfinished[PATH_MAX + sizeof ".XXXXXX"];
+    if (!path_of(path, device, kind, key))
+        return false;
+    make_folders(path);
+    snprintf(unfinished, sizeof unfinished, "%s.XXXXXX", path);
+    int descriptor = mkostemp(unfinished, O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    FILE *file = fdopen(descriptor, "wb");
+    uLong checksum =
+        checksum_after(text_checksum(text_checksum(0, device->identity), key), bytes, size);
+    bool stored = file &&
+                  fprintf(file, HEADING "%s%c%s%c", checksum, device->identity, 0, key, 0) > 0 &&
+                  fwrite(bytes, 1, size, file) == size;
+    stored &= !(file ? fclose(file) : close(descriptor));
+    if (stored && !rename(unfinished, path))
+        return true;
+    int cause = errno;
+    unlink(unfinished);
+    errno = cause;
+    return false;
+}

@@ -7,7 +7,7 @@
 #include "scheduler/data.h"
 #include "scheduler/device.h"
 #include "scheduler/hold.h"
-#include "scheduler/submit.h"
+#include "scheduler/residence.h"
 
 static rill_status check_layout(rill_scope *s, rill_dtype dtype, unsigned kinds, rill_shape shape,
                                 size_t bytes)
@@ -26,25 +26,6 @@ static rill_status check_values(rill_scope *s, const void *values, size_t bytes)
     return bytes && !values ? refuse(s, "the values are NULL") : RILL_OK;
 }
 
-static rill_status do_nothing(rill_call *call, void *const buffers[], void *arg)
-{
-    (void)call, (void)buffers, (void)arg;
-    return RILL_OK;
-}
-
-/* The scheduler brings a task's data to it, so an empty task is a copy. */
-static rill_status send_to(rill_data *data, rill_device *device)
-{
-    bool to_cpu = device_is_cpu(device);
-    if (atomic_load(&data->valid) & ON_HOST << device->slot)
-        return RILL_OK;
-    return submit_internal(data->rt,
-                           RILL_TASK(.name = "to", .cpu = do_nothing, .n_access = 1,
-                                     .access = &(rill_access){data, RILL_READ},
-                                     .flags = CALL_QUIET | CALL_UNTRACED | CALL_EAGER),
-                           to_cpu ? NULL : device);
-}
-
 /* A tensor with no value yet; NULL on failure. */
 static rill_tensor *blank(rill_scope *s, rill_dtype dtype, rill_shape shape)
 {
@@ -56,7 +37,7 @@ static rill_tensor *blank(rill_scope *s, rill_dtype dtype, rill_shape shape)
 static rill_tensor *completed(rill_tensor *t)
 {
     data_freeze(t->data);
-    return !device_is_cpu(t->device) && send_to(t->data, t->device) ? NULL : t;
+    return !device_is_cpu(t->device) && residence_send(t->data, t->device) ? NULL : t;
 }
 
 static rill_status write_values(rill_tensor *t, const char *name, const void *values)
@@ -151,7 +132,7 @@ static rill_tensor *moved(rill_scope *s, rill_tensor *t, rill_device *device)
         return view;
     view->device = device;
     view->is_scalar = t->is_scalar;
-    return view->data && send_to(view->data, device) ? scope_fail(s) : view;
+    return view->data && residence_send(view->data, device) ? scope_fail(s) : view;
 }
 
 rill_tensor *rill_to(rill_scope *s, rill_tensor *t, rill_device *device)

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "scheduler/data.h"
 #include "scheduler/device.h"
+#include "scheduler/placing.h"
 #include "scheduler/submit.h"
 #include "scheduler/trace.h"
 
@@ -10,6 +11,8 @@
 
 /* Below this a kernel is over before another core could have started on it. */
 enum { EAGER_WORK = 4096 };
+/* And below this, before a device could have. */
+enum { SMALL_WORK = 1 << 16 };
 
 struct job_block {
     _Alignas(16) struct job_block *next;
@@ -94,9 +97,9 @@ void job_free(struct job *job)
 
 static rill_status run(rill_call *call, void *const buffers[], void *arg)
 {
-    (void)call;
     const struct job *job = arg;
-    return job->device->backend.run(job->device->state, &job->kernel, buffers);
+    const rill_device *device = call->device ? call->device : job->device->rt->cpu;
+    return device->backend.run(device->state, &job->kernel, buffers);
 }
 
 rill_status job_fall_back(rill_device *device, const char *name, rill_dtype dtype)
@@ -110,16 +113,74 @@ rill_status job_fall_back(rill_device *device, const char *name, rill_dtype dtyp
     return RILL_OK;
 }
 
+/* ---- Where it runs ---- */
+
+struct demand {
+    size_t largest, total; /* bytes */
+    bool on_host;
+};
+
+static struct demand demand_of(const struct job *job)
+{
+    struct demand demand = {.on_host = true};
+    for (const rill_access *access = job->access; access < job->access + job->n_access; access++) {
+        demand.largest = MAX(demand.largest, access->data->bytes);
+        demand.total = MIN(demand.total + access->data->bytes, PTRDIFF_MAX);
+        uint64_t valid = LOAD_RELAXED(&access->data->valid);
+        demand.on_host &= !valid || valid & ON_HOST;
+    }
+    return demand;
+}
+
+static bool is_accepted(const struct job *job, const rill_device *device)
+{
+    return device->backend.accepts && device->backend.run &&
+           device->backend.accepts(device->state, &job->kernel);
+}
+
+static rill_status place_automatically(struct job *job, struct placing **placing)
+{
+    rill_runtime *rt = job->device->rt;
+    struct demand demand = demand_of(job);
+    uint64_t candidates = ON_HOST;
+    FOR_EACH_DEVICE (device, rt)
+        if ((job->work > SMALL_WORK || !demand.on_host) &&
+            device_has_room(device, demand.largest, demand.total) && is_accepted(job, device))
+            candidates |= device_bit(device);
+    if (candidates == ON_HOST)
+        job->device = rt->cpu;
+    else if (!(*placing = placing_new(candidates, job->name,
+                                      (uint64_t)job->work * dtypes[job->kernel.dtype].size)))
+        return RILL_ERR_MEMORY;
+    return RILL_OK;
+}
+
+/* A buffer beyond all of the device's memory is an error. Anything else that it cannot do falls
+ * back. */
+static rill_status place(struct job *job, struct placing **placing)
+{
+    rill_device *device = job->device;
+    if (device_is_cpu(device))
+        return RILL_OK;
+    if (device_is_auto(device))
+        return place_automatically(job, placing);
+    struct demand demand = demand_of(job);
+    bool has_room = device_has_room(device, demand.largest, demand.total);
+    if (has_room && is_accepted(job, device))
+        return RILL_OK;
+    if (!has_room && (demand.largest > device->info.memory || device->rt->settings.strict)) {
+        rill_status status = device_refuse(device, demand.largest, demand.total);
+        return rill_fail(status, "%s: %s", job->name, rill_last_error());
+    }
+    job->device = device->rt->cpu;
+    return job_fall_back(device, job->name, job->kernel.dtype);
+}
+
 rill_status job_submit(struct job *job, rill_data *result, uint32_t mode)
 {
-    const rill_backend *backend = &job->device->backend;
-    bool declined =
-        !device_is_cpu(job->device) &&
-        !(backend->accepts && backend->run && backend->accepts(job->device->state, &job->kernel));
-    rill_status status =
-        declined ? job_fall_back(job->device, job->name, job->kernel.dtype) : RILL_OK;
-    if (declined)
-        job->device = job->device->rt->cpu;
+    struct placing *placing = NULL;
+    job->access[0] = (rill_access){result, mode};
+    rill_status status = place(job, &placing);
     if (status) {
         job_free(job);
         return status;
@@ -128,15 +189,14 @@ rill_status job_submit(struct job *job, rill_data *result, uint32_t mode)
     rill_access access[JOB_BUFFERS];
     char name[JOB_NAME_SIZE];
     size_t n = job->n_access;
-    job->access[0] = (rill_access){result, mode};
     memcpy(access, job->access, n * sizeof *access);
     memcpy(name, job->name, sizeof name);
     uint32_t when = job->work <= EAGER_WORK ? CALL_EAGER : CALL_QUEUED;
-    status = submit_internal(result->rt,
-                             RILL_TASK(.name = name, .cpu = run, .arg = job, .access = access,
-                                       .n_access = n, .done = free_memory,
-                                       .flags = CALL_OP | CALL_QUIET | when),
-                             device_is_cpu(job->device) ? NULL : job->device);
+    status = submit_placed(result->rt,
+                           RILL_TASK(.name = name, .cpu = run, .arg = job, .access = access,
+                                     .n_access = n, .done = free_memory,
+                                     .flags = CALL_OP | CALL_QUIET | when),
+                           device_is_cpu(job->device) ? NULL : job->device, placing);
     for (size_t i = 1; i < n; i++)
         rill_data_release(access[i].data);
     return status;

@@ -63,7 +63,7 @@ static struct failure *lower_product(struct job *job, const struct held *held)
         return failure;
     double work = (double)shape_count((rill_shape){p.rank, batch.at}) * (double)p.m * (double)p.n *
                   (double)p.k / 8;
-    job->work += (int64_t)MIN(work, INT32_MAX);
+    job->work += (int64_t)MIN(work, 0x1p50);
     p.dims = job_keep(job, batch.at, p.rank * sizeof(int64_t));
     job->kernel.product = job_keep(job, &p, sizeof p);
     return p.dims && job->kernel.product ? NULL : failure_from_last_error();

@@ -27,7 +27,9 @@ static rill_status check_operands(rill_scope *s, const struct op *op, rill_tenso
         if (!operands[i] || operands[i]->rt != s->rt)
             return refuse(s, "operand %zu %s", i + 1,
                           operands[i] ? "belongs to another runtime" : "is NULL");
-    for (size_t i = 0; s->rt->settings.strict && op->family > FAMILY_VIEW && i < n; i++)
+    for (size_t i = 0;
+         s->rt->settings.strict && op->family > FAMILY_VIEW && !device_is_auto(s->device) && i < n;
+         i++)
         if (operands[i]->device != s->device && !tensor_is_constant(operands[i]))
             return refuse(
                 s,

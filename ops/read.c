@@ -3,7 +3,7 @@
 #include "scheduler/data.h"
 #include "scheduler/device.h"
 #include "scheduler/hold.h"
-#include "scheduler/submit.h"
+#include "scheduler/residence.h"
 
 #include <string.h>
 
@@ -20,38 +20,13 @@ rill_status rill_start(rill_tensor *t)
     return start(t, __func__);
 }
 
-static rill_status finish_queue(rill_call *call, void *const buffers[], void *device)
-{
-    (void)call, (void)buffers;
-    return device_finish(device);
-}
-
-/* A device's calls end when they are queued, so one more waits for the queue, and nothing moves. */
-static rill_status wait_on_device(rill_data *data, rill_device *device)
-{
-    rill_data *signal = data_new_shared(data->rt, 0, "rill_eval");
-    if (!signal)
-        return last_error()->status;
-    rill_access access[] = {{data, RILL_READ}, {signal, RILL_WRITE}};
-    rill_status status = submit_internal(data->rt,
-                                         RILL_TASK(.name = "rill_eval", .cpu = finish_queue,
-                                                   .arg = device, .access = access, .n_access = 2,
-                                                   .flags = CALL_QUIET | CALL_UNTRACED),
-                                         device);
-    if (!status)
-        status = hold_read(signal, NULL, NULL, "rill_eval");
-    rill_data_release(signal);
-    return status;
-}
-
 rill_status rill_eval(rill_tensor *t)
 {
     rill_status status = start(t, __func__);
     if (status)
         return status;
     t = t->reduced ? t->reduced : t;
-    return device_is_cpu(t->device) ? hold_read(tensor_data(t), NULL, NULL, __func__)
-                                    : wait_on_device(tensor_data(t), t->device);
+    return residence_await(tensor_data(t), t->device, __func__);
 }
 
 static rill_data *row_major_data(rill_tensor *t, const char *function)

@@ -18,6 +18,7 @@
 enum {
     CALL_PUBLIC_FLAGS = RILL_BLOCKING,
     /* Asked for by Rill's own tasks. */
+    CALL_LOOKS = 1 << 7,     /* takes its turn, but checks, brings and marks nothing */
     CALL_EAGER = 1 << 8,     /* runs within the submit if it can */
     CALL_QUEUED = 1 << 9,    /* never does, whatever its function has cost */
     CALL_QUIET = 1 << 10,    /* cannot be cancelled, and fails its data but not its group */
@@ -38,7 +39,10 @@ enum {
     CALL_HAS_SCOPE = 1 << 23,
     CALL_HAS_EXTRA = 1 << 24, /* its storage is in `extra` */
     CALL_BRIEF = 1 << 25,
-    CALL_RETURNED = 1 << 26 /* is queued only to be finished */
+    CALL_RETURNED = 1 << 26, /* is queued only to be finished */
+    CALL_PLACED = 1 << 27,   /* has a `placing` */
+    CALL_AUTO = 1 << 28,     /* has yet to be given a device; see chooser.h */
+    CALL_CHOSEN = 1 << 29    /* has been given one */
 };
 
 /* One datum that a call names, and the call's place in its line. */
@@ -85,6 +89,7 @@ struct rill_call {
     rill_group children;
     uint64_t id; /* never reused; marks the data that the call creates */
     void *extra;
+    struct placing *placing;
     void *scope;
     void (*free_scope)(void *scope);
     atomic_int hold;

@@ -97,8 +97,10 @@ void check_before(rill_call *call)
     }
 }
 
-static void forget_checksum(rill_data *data)
+void check_forget(rill_data *data)
 {
+    if (!data->rt->settings.check)
+        return;
     pthread_mutex_lock(&data->rt->lock);
     data->checksum_known = false;
     pthread_mutex_unlock(&data->rt->lock);
@@ -109,7 +111,7 @@ void check_reads(rill_call *call)
     for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
         if (a->mode != RILL_READ || a->checksum == checksum_of(a->data))
             continue;
-        forget_checksum(a->data); /* so that this is reported once */
+        check_forget(a->data); /* so that this is reported once */
         call_fail(call, rill_fail(RILL_ERR_INVALID,
                                   "it declared %s as read, but that changed while it ran",
                                   DATA_TEXT(a->data)));

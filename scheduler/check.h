@@ -19,4 +19,7 @@ void check_after(const rill_call *call);
 /* At the wait: fail the group if the program has changed the memory since the last task. */
 void check_end_loans(rill_group *group);
 
+/* The host's bytes may change with no task's doing: a device has them. */
+void check_forget(rill_data *data);
+
 #endif

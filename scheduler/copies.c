@@ -1,22 +1,9 @@
-#include "scheduler/device.h"
+#include "scheduler/copies.h"
 
 #include "base/alloc.h"
+#include "scheduler/check.h"
 #include "scheduler/data.h"
-#include "scheduler/finish.h"
-#include "scheduler/ready.h"
-#include "scheduler/run.h"
-
-/* Bounds the driver's queue; waiting this seldom costs nothing measurable. */
-enum { MOST_QUEUED = 256 };
-
-/* A datum's buffer on one device. */
-struct copy {
-    rill_device *device;
-    void *buffer;
-    size_t bytes;
-    struct copy *next_of_data; /* then, next to be discarded */
-    struct copy *previous, *next;
-};
+#include "scheduler/trace.h"
 
 /* ---- Buffers ---- */
 
@@ -34,26 +21,17 @@ static void release(void *context, void *buffer, size_t bytes)
     device->backend.release(device->state, buffer);
 }
 
-void device_init_pool(rill_device *device)
+void copies_init(rill_device *device)
 {
-    size_t budget = device->rt->settings.device_memory;
-    if (budget && budget < device->info.memory)
-        device->info.memory = budget;
-    pool_init(&device->pool, (struct pool_source){allocate, release, device}, device->info.memory);
-}
-
-rill_status device_borrow(rill_device *device, size_t bytes, void **buffer)
-{
-    if (device_is_cpu(device))
-        return memory_take(device->rt, bytes, NO_DOMAIN, buffer);
-    size_t available = device->info.memory - device->in_use;
-    if (bytes > available)
-        return rill_fail(RILL_ERR_MEMORY, "%s needs %zu bytes, and has %zu of %zu available",
-                         device->name, bytes, available, device->info.memory);
-    rill_status status = pool_take(&device->pool, MAX(bytes, 1), NO_DOMAIN, buffer);
-    if (!status)
-        device->in_use += bytes;
-    return status;
+    const rill_options *settings = &device->rt->settings;
+    rill_device_info *info = &device->info;
+    if (settings->device_memory && settings->device_memory < info->memory)
+        info->memory = settings->device_memory;
+    if (!info->largest_buffer || info->largest_buffer > info->memory)
+        info->largest_buffer = info->memory;
+    info->shares_memory &= !settings->device_memory && !settings->separate_buffers;
+    pool_init(&device->pool, (struct pool_source){allocate, release, device}, info->memory);
+    device->pool.exact_from = settings->device_memory ? 0 : info->largest_buffer / 2;
 }
 
 void device_give_back(rill_device *device, void *buffer, size_t bytes)
@@ -66,9 +44,178 @@ void device_give_back(rill_device *device, void *buffer, size_t bytes)
     }
 }
 
-/* ---- Copies ---- */
+static void unlist(rill_device *device, struct copy *copy)
+{
+    *(copy->newer ? &copy->newer->older : &device->newest) = copy->older;
+    *(copy->older ? &copy->older->newer : &device->oldest) = copy->newer;
+}
 
-static struct copy *copy_on(const rill_device *device, const rill_data *data)
+static void list_as_newest(rill_device *device, struct copy *copy)
+{
+    copy->newer = NULL;
+    copy->older = device->newest;
+    *(device->newest ? &device->newest->newer : &device->oldest) = copy;
+    device->newest = copy;
+    copy->turn = device->turn;
+}
+
+void copies_touch(rill_device *device, struct copy *copy)
+{
+    unlist(device, copy);
+    list_as_newest(device, copy);
+}
+
+/* If it is the host's bytes, no queued work may be using them. */
+static void drop_buffer(rill_device *device, struct copy *copy)
+{
+    if (!copy->buffer)
+        return;
+    unlist(device, copy);
+    if (copy->mapped)
+        device->backend.unmap(device->state, copy->buffer, copy->mapped);
+    if (copy->is_host) {
+        device->backend.release(device->state, copy->buffer);
+        atomic_store(&copy->data->sharer, NULL);
+    } else {
+        device_give_back(device, copy->buffer, copy->bytes);
+    }
+    copy->buffer = NULL;
+    copy->is_host = false;
+    copy->doubts = 0;
+}
+
+/* ---- Transfers ---- */
+
+static void note_speed(rill_device *device, size_t bytes, int64_t start)
+{
+    if (bytes >= MIB)
+        STORE_RELAXED(&device->copy_speed, (LOAD_RELAXED(&device->copy_speed) +
+                                            (double)bytes / (double)(clock_now() - start + 1)) /
+                                               2);
+}
+
+static bool is_sole(const rill_device *device, const rill_data *data)
+{
+    return atomic_load(&data->valid) == device_bit(device);
+}
+
+/* A tensor's datum is never written again once it is read, so the host may read it where it lies.
+ */
+static bool map(rill_device *device, struct copy *copy)
+{
+    rill_data *data = copy->data;
+    if (!device->info.shares_memory || !device->backend.map || !data->shared || data->host ||
+        data->bytes < SHARED_LEAST)
+        return false;
+    data->host = copy->mapped = device->backend.map(device->state, copy->buffer, data->bytes);
+    return data->is_mapped = copy->mapped != NULL;
+}
+
+/* For a sole copy with no doubts. Only this thread can be downloading it. */
+static rill_status write_back(rill_device *device, struct copy *copy, bool may_map)
+{
+    rill_data *data = copy->data;
+    rill_status status = device->lost ? failure_report(device->lost) : RILL_OK;
+    if (status || !(may_map && map(device, copy))) {
+        if (status || (status = data_allocate(data, NO_DOMAIN)))
+            return status;
+        int64_t start = clock_now();
+        if (data->bytes && (status = device->backend.download(device->state, copy->buffer,
+                                                              data->host, data->bytes)))
+            return device_lose(device, status);
+        if (!copy->is_host && !device->queued)
+            note_speed(device, data->bytes, start);
+    }
+    check_forget(data);
+    atomic_fetch_or(&data->valid, ON_HOST);
+    return RILL_OK;
+}
+
+/* ---- Evicting ---- */
+
+static rill_status evict(rill_device *device, struct copy *copy)
+{
+    rill_status status = is_sole(device, copy->data) ? write_back(device, copy, false) : RILL_OK;
+    if (status)
+        return status;
+    atomic_fetch_and(&copy->data->valid, ~device_bit(device));
+    drop_buffer(device, copy);
+    return RILL_OK;
+}
+
+rill_status copies_evict(rill_device *device, rill_data *data)
+{
+    struct copy *copy = copy_on(device, data);
+    if (!copy || !copy->buffer || copy->mapped)
+        return RILL_OK;
+    if (copy->doubts || copy->is_host)
+        device_sync(device); /* a loss shows in the write-back, if it matters */
+    return evict(device, copy);
+}
+
+/* With the lock held. */
+static void reclaim_discarded(rill_device *device)
+{
+    for (struct copy *copy; (copy = device->discarded); free(copy)) {
+        device->discarded = copy->next_of_data;
+        drop_buffer(device, copy);
+    }
+}
+
+/* Free the least recently used buffers until `in_use` is at most `wanted`. */
+static rill_status evict_down_to(rill_device *device, size_t wanted)
+{
+    rill_status status = device->tickets ? device_sync(device) : RILL_OK;
+    pthread_mutex_lock(&device->lock);
+    reclaim_discarded(device);
+    for (struct copy *copy = device->oldest, *next; !status && copy && device->in_use > wanted;
+         copy = next) {
+        next = copy->newer;
+        if (copy->turn == device->turn || copy->is_host || copy->mapped)
+            continue;
+        int64_t start = clock_now();
+        status = evict(device, copy);
+        trace_here(device, &(rill_span){NULL, "evict", "evict", start, clock_now(), copy->bytes});
+    }
+    pthread_mutex_unlock(&device->lock);
+    return status;
+}
+
+void copies_make_room(rill_device *device)
+{
+    evict_down_to(device, 0);
+    pool_drop_spares(&device->pool);
+    device_sync(device); /* a driver frees a buffer only once its work is done */
+}
+
+rill_status device_borrow(rill_device *device, size_t bytes, void **buffer)
+{
+    if (device_is_cpu(device))
+        return memory_take(device->rt, bytes, NO_DOMAIN, buffer);
+    if (bytes > device->info.largest_buffer)
+        return device_refuse(device, bytes, bytes);
+    size_t wanted = device->info.memory - bytes;
+    rill_status status = device->in_use > wanted ? evict_down_to(device, wanted) : RILL_OK;
+    if (status || device->in_use > wanted)
+        return status ? status : device_refuse(device, bytes, device->in_use + bytes);
+    /* The driver may have less than it said, so free half at a time until it relents. */
+    for (bool freed = true;
+         (status = pool_take(&device->pool, MAX(bytes, 1), NO_DOMAIN, buffer));) {
+        size_t before = device->in_use;
+        if (status != RILL_ERR_MEMORY || !freed)
+            return rill_fail(status, "%s has %zu bytes in use, and gave no %zu more: %s",
+                             device->name, before, bytes, rill_last_error());
+        if ((status = evict_down_to(device, before / 2)) || (status = device_sync(device)))
+            return status;
+        freed = device->in_use < before;
+    }
+    device->in_use += bytes;
+    return RILL_OK;
+}
+
+/* ---- A call's data ---- */
+
+struct copy *copy_on(const rill_device *device, const rill_data *data)
 {
     struct copy *copy = atomic_load(&data->copies);
     while (copy && copy->device != device)
@@ -76,150 +223,162 @@ static struct copy *copy_on(const rill_device *device, const rill_data *data)
     return copy;
 }
 
-static rill_status add_copy(rill_device *device, rill_data *data, struct copy **added)
+static struct copy *add_copy(rill_device *device, rill_data *data)
 {
     struct copy *copy = alloc_zeroed(1, sizeof *copy, "a copy of a datum");
-    rill_status status = copy ? device_borrow(device, data->bytes, &copy->buffer) : RILL_ERR_MEMORY;
-    if (status) {
-        free(copy);
-        return status;
-    }
-    copy->device = device;
-    copy->bytes = data->bytes;
-    LIST_PUSH(device->copies, copy);
-    copy->next_of_data = atomic_load(&data->copies); /* other devices may be reading it too */
+    if (!copy)
+        return NULL;
+    *copy = (struct copy){device, data, .bytes = data->bytes,
+                          .next_of_data = atomic_load(&data->copies)};
     while (!atomic_compare_exchange_weak(&data->copies, &copy->next_of_data, copy)) {
+    } /* other devices may be reading it too */
+    return copy;
+}
+
+/* Results of ops are left to the pool, whose buffers can be reused with no wait. */
+static bool share(rill_device *device, struct copy *copy, unsigned mode)
+{
+    rill_data *data = copy->data;
+    rill_device *none = NULL;
+    if (!device->info.shares_memory || !device->backend.share || data->bytes < SHARED_LEAST ||
+        data->kind == DATA_BLOCK || data->is_mapped || (data->shared && mode != RILL_READ) ||
+        data_allocate(data, NO_DOMAIN) ||
+        !atomic_compare_exchange_strong(&data->sharer, &none, device))
+        return false;
+    copy->is_host =
+        (copy->buffer = device->backend.share(device->state, data->host, data->bytes)) != NULL;
+    if (!copy->is_host)
+        atomic_store(&data->sharer, NULL);
+    return copy->is_host;
+}
+
+rill_status copies_acquire(rill_device *device, const struct access *access)
+{
+    rill_data *data = access->data;
+    struct copy *copy = copy_on(device, data);
+    if (!copy && !(copy = add_copy(device, data)))
+        return RILL_ERR_MEMORY;
+    bool is_stale = access->mode & RILL_READ && !(atomic_load(&data->valid) & device_bit(device));
+    if (is_stale && copy->is_host)
+        drop_buffer(device, copy);
+    rill_status status = RILL_OK;
+    if (!copy->buffer) {
+        void *buffer = NULL;
+        if (!share(device, copy, access->mode) &&
+            (status = device_borrow(device, data->bytes, &buffer)))
+            return status;
+        copy->buffer = copy->is_host ? copy->buffer : buffer;
+        list_as_newest(device, copy);
     }
-    *added = copy;
+    int64_t start = is_stale ? clock_now() : 0;
+    if (is_stale && data->bytes && !copy->is_host) {
+        if ((status = device->backend.upload(device->state, copy->buffer, data->host, data->bytes)))
+            return status;
+        note_speed(device, data->bytes, start);
+    }
+    if (is_stale)
+        atomic_fetch_or(&data->valid, device_bit(device));
     return RILL_OK;
 }
 
-void copies_discard(rill_data *data)
+rill_status copies_yield(rill_device *device, const struct access *access)
 {
+    rill_data *data = access->data;
+    struct copy *copy = copy_on(device, data);
+    bool reads = access->mode & RILL_READ && copy && is_sole(device, data);
+    bool unshares = access->mode & RILL_WRITE && copy && copy->is_host;
+    /* An empty datum stands for the end of a task. */
+    rill_status status =
+        unshares || (reads && (copy->doubts || !data->bytes)) ? device_sync(device) : RILL_OK;
+    if (reads && (status || (status = write_back(device, copy, access->mode == RILL_READ))))
+        return status;
+    if (copy && access->mode & RILL_WRITE) {
+        atomic_fetch_and(&data->valid, ~device_bit(device));
+        copy->doubts = 0;
+    }
+    if (unshares)
+        drop_buffer(device, copy);
+    return RILL_OK;
+}
+
+/* ---- The end of a datum ---- */
+
+/* Queued work may be using its bytes, so the device destroys it after its next sync. */
+static bool leave_to(rill_device *device, rill_data *data)
+{
+    pthread_mutex_lock(&device->lock);
+    bool left = atomic_load(&data->sharer) == device;
+    if (left) {
+        struct copy *copy = copy_on(device, data);
+        copy->next_dying = device->dying;
+        device->dying = copy;
+        device->dying_bytes += data->bytes;
+        lane_poke(&device->lane);
+    }
+    pthread_mutex_unlock(&device->lock);
+    return left;
+}
+
+bool copies_discard(rill_data *data)
+{
+    rill_device *sharer = atomic_load(&data->sharer);
+    if (sharer && leave_to(sharer, data))
+        return false;
     for (struct copy *copy = atomic_load(&data->copies), *next; copy; copy = next) {
         rill_device *device = copy->device;
-        next = copy->next_of_data;
         pthread_mutex_lock(&device->lock);
+        next = copy->next_of_data;
         if (device->closed) {
             free(copy);
         } else {
+            copy->data = NULL;
             copy->next_of_data = device->discarded;
             device->discarded = copy;
         }
         pthread_mutex_unlock(&device->lock);
     }
+    if (data->is_mapped)
+        data->host = NULL;
+    return true;
 }
 
-/* With the device's lock held. */
-static void reclaim_discarded(rill_device *device)
+static void destroy_dying(rill_device *device, struct copy *dying)
 {
-    for (struct copy *copy; (copy = device->discarded); free(copy)) {
-        device->discarded = copy->next_of_data;
-        LIST_UNLINK(device->copies, copy);
-        device_give_back(device, copy->buffer, copy->bytes);
+    for (struct copy *copy; (copy = dying);) {
+        dying = copy->next_dying;
+        rill_data *data = copy->data;
+        drop_buffer(device, copy);
+        data_destroy(data);
     }
 }
 
-/* ---- Calls ---- */
-
-/* Any queued kernel may be the one that failed, so nothing on the device can be trusted again. */
-rill_status device_finish(rill_device *device)
-{
-    device->queued = 0;
-    rill_status status = device->lost ? RILL_OK : device->backend.finish(device->state);
-    if (status)
-        device->lost = failure_new(status, "%s is lost: %s", device->name, rill_last_error());
-    return device->lost ? rill_fail(device->lost->status, "%s", device->lost->message) : RILL_OK;
-}
-
-/* If the host has no valid copy, just one device has, so no two threads download one datum. */
-static rill_status download_inputs(rill_device *device, const struct worker *self,
-                                   const rill_call *call)
-{
-    rill_status status = RILL_OK;
-    for (size_t i = 0; !status && i < call->n_access; i++) {
-        rill_data *data = call->access[i].data;
-        if (!(call->access[i].mode & RILL_READ) || atomic_load(&data->valid) != ON_HOST
-                                                                                    << device->slot)
-            continue;
-        status = device_finish(device);
-        if (!status && !(status = data_allocate(data, self->domain)) && data->bytes)
-            status = device->backend.download(device->state, copy_on(device, data)->buffer,
-                                              data->host, data->bytes);
-        if (!status)
-            atomic_fetch_or(&data->valid, ON_HOST);
-    }
-    return status;
-}
-
-static rill_status bring_here(rill_device *device, const struct access *access)
-{
-    rill_data *data = access->data;
-    uint64_t here = ON_HOST << device->slot;
-    struct copy *copy = copy_on(device, data);
-    rill_status status = copy ? RILL_OK : add_copy(device, data, &copy);
-    if (!status && access->mode & RILL_READ && !(atomic_load(&data->valid) & here)) {
-        if (data->bytes)
-            status = device->backend.upload(device->state, copy->buffer, data->host, data->bytes);
-        if (!status)
-            atomic_fetch_or(&data->valid, here);
-    }
-    if (!status && access->mode & RILL_WRITE) {
-        atomic_store(&data->valid, here);
-        data_set_mark(data, NULL);
-    }
-    return status;
-}
-
-static void run_here(rill_device *device, struct worker *self, rill_call *call)
-{
-    rill_status status =
-        device->lost || ++device->queued > MOST_QUEUED ? device_finish(device) : RILL_OK;
-    for (size_t i = 0; !status && i < call->n_access; i++)
-        status = bring_here(device, &call->access[i]);
-    if (status) {
-        call_fail(call, status);
-        return;
-    }
-    for (size_t i = 0; i < call->n_buffers; i++)
-        call->buffers[i] = copy_on(device, call->buffers[i])->buffer;
-    run_function(self, call);
-}
-
-void device_serve(rill_device *device, struct worker *self, rill_call *call)
+void copies_reclaim(rill_device *device, bool synced)
 {
     pthread_mutex_lock(&device->lock);
     reclaim_discarded(device);
+    struct copy *dying = synced ? device->dying : NULL;
+    if (synced) {
+        device->dying = NULL;
+        device->dying_bytes = 0;
+    }
     pthread_mutex_unlock(&device->lock);
-
-    if (call->device != device) { /* it has only come to fetch its data */
-        rill_status status = download_inputs(device, self, call);
-        if (status)
-            call_fail(call, status);
-        ready_add(self, call);
-        return;
-    }
-    rill_device *source = run_check_inputs(call, ON_HOST | ON_HOST << device->slot);
-    if (source) {
-        lane_send(&source->lane, call);
-        return;
-    }
-    if (!call->failure)
-        run_here(device, self, call);
-    finish_call(self, call);
+    destroy_dying(device, dying);
 }
 
-/* Data that outlive the runtime keep their `struct copy`, but not the buffer. */
-void device_wind_down(rill_device *device)
+void copies_close(rill_device *device)
 {
-    bool was_lost = device->lost;
-    if (device_finish(device) && !was_lost)
-        runtime_note_failure(device->rt, device->lost);
     pthread_mutex_lock(&device->lock);
     reclaim_discarded(device);
-    for (const struct copy *copy = device->copies; copy; copy = copy->next)
-        device_give_back(device, copy->buffer, copy->bytes);
+    for (struct copy *copy; (copy = device->newest); drop_buffer(device, copy)) {
+        if (copy->data->lent && is_sole(device, copy->data) && write_back(device, copy, false)) {
+            struct failure *failure = failure_from_last_error();
+            runtime_note_failure(device->rt, failure);
+            failure_release(failure);
+        }
+    }
+    struct copy *dying = device->dying;
     device->closed = true;
     pthread_mutex_unlock(&device->lock);
+    destroy_dying(device, dying);
     pool_close(&device->pool);
 }

@@ -179,9 +179,8 @@ static rill_data *free_bytes(rill_data *data)
 
 void data_destroy(rill_data *data)
 {
-    while (data) {
+    while (data && copies_discard(data)) {
         rill_runtime *rt = data->rt;
-        copies_discard(data);
         rill_data *whole = free_bytes(data);
         memory_credit(rt, data->in_backlog ? data->bytes : 0,
                       LOAD_RELAXED(&data->charged) ? data->bytes : 0);

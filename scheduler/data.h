@@ -34,6 +34,9 @@ struct rill_data {
 
     atomic_size_t handles;
     _Atomic(struct copy *) copies;
+    _Atomic(rill_device *) sharer; /* whose buffer is the host's bytes; see copies.h */
+    bool is_mapped;                /* the host's bytes are a device's buffer */
+    atomic_uint auto_reads;        /* since it was written; see chooser.c */
     char *name;
     void (*drop)(void *context);
     void *drop_context;

@@ -1,6 +1,8 @@
 #include "scheduler/device.h"
 
 #include "base/alloc.h"
+#include "scheduler/chooser.h"
+#include "scheduler/copies.h"
 #include "scheduler/data.h"
 #include "scheduler/hold.h"
 #include "scheduler/plugin.h"
@@ -15,8 +17,11 @@ static rill_device *open_device(rill_runtime *rt, const rill_backend *backend, s
     rill_device *device = alloc_zeroed(1, sizeof *device, "a device");
     if (!device)
         return NULL;
-    *device = (rill_device){
-        .rt = rt, .slot = slot, .backend = *backend, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *device = (rill_device){.rt = rt,
+                            .slot = slot,
+                            .backend = *backend,
+                            .copy_speed = COPY_SPEED,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
     snprintf(device->name, sizeof device->name, "%s", name);
     device->is_gpu = backend->is_gpu && backend->is_gpu(index);
     lane_init(&device->lane, rt, device, 1);
@@ -24,7 +29,7 @@ static rill_device *open_device(rill_runtime *rt, const rill_backend *backend, s
         free(device);
         return NULL;
     }
-    device_init_pool(device);
+    copies_init(device);
     if (slot > 0 && lane_start(&device->lane)) {
         backend->close(device->state);
         free(device);
@@ -57,7 +62,17 @@ void devices_free(rill_runtime *rt)
 {
     for (size_t slot = 0; slot <= MAX_DEVICES; slot++)
         free(atomic_load(&rt->devices[slot]));
+    free(rt->automatic);
+    free(rt->chooser);
     plugins_free(rt);
+}
+
+rill_status device_refuse(const rill_device *device, size_t largest, size_t total)
+{
+    bool too_large = largest > device->info.largest_buffer;
+    return rill_fail(RILL_ERR_MEMORY, "%s needs %zu bytes %s, and has %zu available", device->name,
+                     too_large ? largest : total, too_large ? "in one buffer" : "at once",
+                     too_large ? device->info.largest_buffer : device->info.memory);
 }
 
 /* ---- Names ---- */
@@ -128,6 +143,23 @@ static rill_device *find_device(rill_runtime *rt, const char *name, size_t wante
     return NULL;
 }
 
+/* A GPU that cannot be opened is only one choice fewer. */
+static rill_device *find_automatic(rill_runtime *rt)
+{
+    if (rt->automatic)
+        return rt->automatic;
+    if ((!rt->chooser && !(rt->chooser = chooser_new())) ||
+        !(rt->automatic = alloc_zeroed(1, sizeof *rt->automatic, "auto")))
+        return NULL;
+    *rt->automatic = (rill_device){rt, AUTO_SLOT, "auto",
+                                   .info = {"whichever open device is predicted to finish first"}};
+    struct kind gpus = {0};
+    size_t index, count = find_kind(rt, "gpu", &gpus) ? count_until(&gpus, SIZE_MAX, &index) : 0;
+    for (size_t i = 0; i < count; i++)
+        find_device(rt, "gpu", i);
+    return rt->automatic;
+}
+
 /* "GPU:1", "/GPU:1" and TensorFlow's "/job:localhost/replica:0/task:0/device:GPU:1" are "gpu:1". */
 static void normalise(const char *given, char name[2 * DEVICE_NAME_SIZE])
 {
@@ -149,15 +181,14 @@ rill_device *rill_device_find(rill_runtime *rt, const char *name)
     const char *rest = plain + kind_length(plain);
     size_t digits = *rest == ':' ? strspn(rest + 1, "0123456789") : 0;
     rill_device *device = NULL;
-    if (!strcmp(plain, "auto")) {
-        rill_fail(RILL_ERR_UNSUPPORTED,
-                  "Rill does not choose devices; name cpu, opencl:N or gpu:N");
-    } else if (rest == plain || (*rest && (digits == 0 || rest[1 + digits])) ||
-               !strncmp(plain, "cpu:", 4)) {
-        rill_fail(RILL_ERR_INVALID, "unknown device; use cpu, opencl:N or gpu:N");
+    if (rest == plain || (*rest && (digits == 0 || rest[1 + digits])) ||
+        !strncmp(plain, "cpu:", 4)) {
+        rill_fail(RILL_ERR_INVALID, "unknown device; use cpu, opencl:N, gpu:N or auto");
     } else {
         pthread_mutex_lock(&rt->device_lock);
-        device = find_device(rt, plain, digits ? strtoull(rest + 1, NULL, 10) : 0);
+        device = !strcmp(plain, "auto")
+                     ? find_automatic(rt)
+                     : find_device(rt, plain, digits ? strtoull(rest + 1, NULL, 10) : 0);
         pthread_mutex_unlock(&rt->device_lock);
     }
     if (!device)

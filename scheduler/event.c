@@ -39,7 +39,7 @@ rill_status event_submit(struct worker *self, rill_group *group, const rill_task
         access[plain.n_access++] = (rill_access){(rill_data *)task->after[i], RILL_READ};
     if (event)
         access[plain.n_access++] = (rill_access){event, RILL_WRITE};
-    status = submit_users(self, group, &plain);
+    status = submit_checked(self, group, &plain, task->n_access);
     free(access);
     if (status)
         rill_data_release(event);

@@ -23,7 +23,7 @@ static void set_marks(const rill_call *call)
     for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
         if (a->mode == RILL_REDUCE && call->failure)
             data_add_mark(a->data, call->failure);
-        else if (a->mode != RILL_REDUCE && a->mode & RILL_WRITE)
+        else if (a->mode != RILL_REDUCE && a->mode & RILL_WRITE && (call->failure || !call->device))
             data_set_mark(a->data, call->failure); /* success overrules a child's failure */
     }
 }
@@ -37,9 +37,9 @@ void finish_unusually(struct worker *self, rill_call *call)
         else
             call->failure = childs;
     }
-    if (!(call->flags & CALL_SEES_TO_MARKS))
+    if (!(call->flags & (CALL_SEES_TO_MARKS | CALL_LOOKS)))
         set_marks(call);
-    if (self->rt->settings.check)
+    if (self->rt->settings.check && !call->device && !(call->flags & CALL_LOOKS))
         check_after(call);
     if (call->done || call->flags & CALL_HAS_SCOPE)
         call_back(self, call);

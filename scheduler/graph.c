@@ -1,8 +1,9 @@
-/* A graph is a list of tasks that own their names, arguments and accesses. Replaying submits them,
- * so they keep every promise that tasks do, beside whatever else is in flight. */
+/* A graph is a list of tasks that own their names, arguments, accesses and variants. Replaying
+ * submits them, so they keep every promise that tasks do, beside whatever else is in flight. */
 #include "base/alloc.h"
 #include "base/sized.h"
 #include "scheduler/data.h"
+#include "scheduler/placing.h"
 #include "scheduler/submit.h"
 
 #include <rill/graph.h>
@@ -29,7 +30,8 @@ rill_graph *rill_graph_new(rill_runtime *rt)
 static bool are_alike(const rill_task *a, const rill_task *b)
 {
     bool alike = a->cpu == b->cpu && a->n_access == b->n_access && a->arg_size == b->arg_size &&
-                 a->done == b->done && a->priority == b->priority && a->flags == b->flags;
+                 a->done == b->done && a->priority == b->priority && a->flags == b->flags &&
+                 a->device == b->device && a->variant == b->variant;
     for (size_t i = 0; alike && i < a->n_access; i++)
         alike = a->access[i].data == b->access[i].data && a->access[i].mode == b->access[i].mode;
     return alike;
@@ -44,9 +46,11 @@ static rill_status record(rill_graph *graph, rill_task task)
         return status;
     size_t list_bytes = task.n_access * sizeof *task.access;
     size_t name_length = task.name ? strnlen(task.name, MAX_NAME) : 0;
-    char *storage = alloc_zeroed(1, list_bytes + task.arg_size + name_length + 1, "a graph");
-    if (!storage)
-        return RILL_ERR_MEMORY;
+    void *memory;
+    if ((status = variants_copy(task.variant, list_bytes + task.arg_size + name_length + 1, &memory,
+                                &task.variant)))
+        return status;
+    char *storage = memory;
     task.access = task.n_access ? memcpy(storage, task.access, list_bytes) : (void *)storage;
     if (task.arg_size)
         task.arg = memcpy(storage + list_bytes, task.arg, task.arg_size);

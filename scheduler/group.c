@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "scheduler/check.h"
+#include "scheduler/residence.h"
 #include "scheduler/wait.h"
 
 #include <math.h>
@@ -148,6 +149,8 @@ rill_status group_settle(rill_group *group)
 
 struct failure *group_dissolve(rill_group *group)
 {
+    if (group->on_devices)
+        residence_forget(group);
     if (group->loans)
         check_end_loans(group);
     uncancel(group);
@@ -237,7 +240,9 @@ static rill_status wait_in_flight(rill_group *group, int64_t deadline, const cha
     rill_call *waiter = self->current;
     if (waiter && waiter != group->parent && group_holds(group, waiter))
         status = refuse_own_group(waiter, function);
-    else if (group_in_flight(group) > 0)
+    else if (UNLIKELY(group->on_devices))
+        residence_recall(self, group);
+    if (!status && group_in_flight(group) > 0)
         status = wait_until(
             self, &(struct wait){.goal = WAIT_GROUP, .group = group, .deadline = deadline});
     if (status == RILL_ERR_TIMEOUT)

@@ -39,6 +39,7 @@ struct rill_group {
     atomic_bool failed; /* something is in `failing`; the count orders it for the waiter */
     bool reported;      /* something is in `last_failures` */
     struct loan *loans; /* see check.c */
+    struct device_loans *on_devices; /* see residence.c */
     _Alignas(CACHE_LINE) _Atomic int64_t posted;
 
     /* These are set up by the first failure, under the runtime's lock. */
@@ -59,6 +60,7 @@ static inline void group_init(rill_group *group, rill_runtime *rt, rill_call *pa
     STORE_RELAXED(&group->failed, false);
     group->reported = false;
     group->loans = NULL;
+    group->on_devices = NULL;
     STORE_RELAXED(&group->posted, 0);
 }
 

@@ -18,12 +18,14 @@ bool hold_grant(struct worker *self, rill_call *hold)
     return true;
 }
 
-/* On success, the caller must pass `*hold` to finish_call(). */
+/* `mode` may have CALL_LOOKS added. On success, the caller must pass `*hold` to finish_call(). */
 static rill_status take(struct worker *self, rill_data *data, uint32_t mode, const char *function,
                         rill_call **hold)
 {
-    const rill_task *task = RILL_TASK(.name = function, .access = &(rill_access){data, mode},
-                                      .n_access = 1, .flags = CALL_HOLD | CALL_EAGER | CALL_QUIET);
+    uint32_t looks = mode & CALL_LOOKS;
+    const rill_task *task =
+        RILL_TASK(.name = function, .access = &(rill_access){data, mode - looks}, .n_access = 1,
+                  .flags = CALL_HOLD | CALL_EAGER | CALL_QUIET | looks);
     rill_status status =
         submit_to(self, submit_own_group(self), task, &(struct submit_extras){NULL, hold});
     if (status)
@@ -54,6 +56,22 @@ rill_status hold_read(rill_data *data, void (*use)(const void *bytes, void *cont
     if (!status) {
         if (use)
             use(hold->buffers[0], context);
+        finish_call(self, hold);
+    }
+    worker_leave(self, &visit);
+    return status;
+}
+
+rill_status hold_look(rill_data *data, uint32_t mode, uint64_t *valid, const char *function)
+{
+    struct visit visit;
+    struct worker *self = worker_enter(data->rt, &visit, function);
+    if (!self)
+        return last_error()->status;
+    rill_call *hold;
+    rill_status status = take(self, data, mode | CALL_LOOKS, function, &hold);
+    if (!status) {
+        *valid = atomic_load(&data->valid);
         finish_call(self, hold);
     }
     worker_leave(self, &visit);

@@ -20,6 +20,9 @@ bool hold_grant(struct worker *self, rill_call *hold);
 rill_status hold_read(rill_data *data, void (*use)(const void *bytes, void *context), void *context,
                       const char *function);
 
+/* Wait for a turn in `mode`, and only see which copies are valid. */
+rill_status hold_look(rill_data *data, uint32_t mode, uint64_t *valid, const char *function);
+
 /* Submit a copy between data of one size. */
 rill_status data_copy(rill_data *to, rill_data *from, const char *function);
 

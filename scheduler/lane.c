@@ -28,7 +28,16 @@ static void serve_one(struct lane *lane, struct worker *self, rill_call *call)
     finish_flush_tally(self);
 }
 
-/* The seat counts as taken only while it has a call, and before the call counts as received, so
+static void settle_unless_more_comes(struct lane *lane, struct worker *self)
+{
+    for (int64_t start = clock_now();
+         !atomic_load(&lane->n_queued) && clock_now() - start < LINGER_TIME;)
+        sched_yield();
+    if (!atomic_load(&lane->n_queued))
+        device_settle(lane->device, self);
+}
+
+/* The seat counts as taken from before a call counts as received until nothing is left to do, so
  * that the check for deadlock always sees one or the other. */
 static void *serve(void *seat)
 {
@@ -39,17 +48,21 @@ static void *serve(void *seat)
     pthread_mutex_lock(&lane->lock);
     while (!lane->stopping) {
         rill_call *call = call_list_take(&lane->queue);
-        if (!call) {
+        if (!call && !lane->poked) {
+            atomic_store(&self->taken, false);
             pthread_cond_wait(&lane->bell, &lane->lock);
             continue;
         }
-        lane->n_queued--;
-        lane->n_idle--;
-        pthread_mutex_unlock(&lane->lock);
         atomic_store(&self->taken, true);
         atomic_fetch_add(&rt->lane_received, 1);
-        serve_one(lane, self, call);
-        atomic_store(&self->taken, false);
+        lane->poked &= call != NULL;
+        lane->n_queued -= call != NULL;
+        lane->n_idle--;
+        pthread_mutex_unlock(&lane->lock);
+        if (call)
+            serve_one(lane, self, call);
+        if (lane->device)
+            settle_unless_more_comes(lane, self);
         if (atomic_load(&rt->draining))
             wake_waiters(rt, &rt->draining);
         pthread_mutex_lock(&lane->lock);
@@ -117,6 +130,15 @@ bool lane_send(struct lane *lane, rill_call *call)
     }
     pthread_mutex_unlock(&lane->lock);
     return served;
+}
+
+void lane_poke(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->lock);
+    atomic_fetch_add(&lane->rt->lane_sent, !lane->poked);
+    lane->poked = true;
+    pthread_cond_signal(&lane->bell);
+    pthread_mutex_unlock(&lane->lock);
 }
 
 void lane_stop(struct lane *lane)

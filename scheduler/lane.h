@@ -12,9 +12,10 @@ struct lane {
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t bell;
     struct call_list queue;
-    size_t n_queued, n_idle, n_threads;
+    atomic_size_t n_queued; /* also read without the lock, as a hint */
+    size_t n_idle, n_threads;
     size_t most_threads; /* raised by each that waits for another task */
-    bool stopping;
+    bool poked, stopping;
     struct worker *unused_seat; /* whose thread could not be started */
 };
 
@@ -25,6 +26,9 @@ rill_status lane_start(struct lane *lane);
 
 /* False if the lane has no thread and cannot start one. */
 bool lane_send(struct lane *lane, rill_call *call);
+
+/* Have a device's thread settle, as it does after its last call. */
+void lane_poke(struct lane *lane);
 
 /* Around a wait on one of its threads: what that waits for may be in the lane's own queue. */
 void lane_make_way(struct lane *lane, bool waiting);

@@ -57,6 +57,7 @@ rill_status partition_hand_out(rill_call *call, void *const buffers[], void *arg
     rill_status status = data_allocate(whole, worker_here(whole->rt)->domain);
     if (status)
         call_fail(call, status);
+    atomic_fetch_and(&whole->valid, ON_HOST);
     size_t offset = 0;
     for (size_t i = 1; i <= partition->count; i++) {
         rill_data *block = partition->access[i].data;

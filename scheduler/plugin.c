@@ -15,13 +15,6 @@
 
 ASSERT_NO_TAIL_PADDING(rill_backend, tune);
 
-static void trace_for_backend(rill_device *device, const rill_span *span)
-{
-    struct worker *self = worker_here(device->rt);
-    if (self && device->rt->trace)
-        trace_span(self, device, span);
-}
-
 static const rill_host host = {
     .size = sizeof host,
     .fail = rill_fail,
@@ -29,7 +22,9 @@ static const rill_host host = {
     .borrow = device_borrow,
     .give_back = device_give_back,
     .now = clock_now,
-    .trace = trace_for_backend,
+    .trace = trace_here,
+    .defer_check = device_defer_check,
+    .fail_check = device_fail_check,
 };
 
 rill_status plugin_connect(rill_backend_entry_fn *entry, const char *name, rill_backend *backend)

@@ -8,8 +8,10 @@
 #define SLACK (128 * MIB)
 
 /* Eight sizes to each doubling, so that similar requests share buffers. */
-static size_t size_class(size_t bytes)
+static size_t size_class(const struct pool *pool, size_t bytes)
 {
+    if (bytes >= pool->exact_from)
+        return bytes;
     size_t step = MAX(((size_t)1 << (63 - __builtin_clzl(bytes))) / 8, CACHE_LINE);
     step = MIN(step, 2 * MIB);
     return ROUND_UP(bytes, step);
@@ -38,12 +40,15 @@ static void trim_to(struct pool *pool, size_t spare_bytes)
 
 void pool_init(struct pool *pool, struct pool_source source, size_t limit)
 {
-    *pool = (struct pool){.source = source, .limit = limit, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *pool = (struct pool){.source = source,
+                          .limit = limit,
+                          .exact_from = SIZE_MAX,
+                          .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 rill_status pool_take(struct pool *pool, size_t bytes, int domain, void **buffer)
 {
-    bytes = size_class(bytes);
+    bytes = size_class(pool, bytes);
     pthread_mutex_lock(&pool->lock);
     pool->lent += bytes;
     size_t i = pool->n_spare; /* the newest is the likeliest to be in cache */
@@ -68,7 +73,7 @@ rill_status pool_take(struct pool *pool, size_t bytes, int domain, void **buffer
 
 void pool_give(struct pool *pool, void *buffer, size_t bytes, int domain)
 {
-    bytes = size_class(bytes);
+    bytes = size_class(pool, bytes);
     pthread_mutex_lock(&pool->lock);
     if (pool->n_spare == POOL_SLOTS)
         drop_oldest(pool);
@@ -76,6 +81,13 @@ void pool_give(struct pool *pool, void *buffer, size_t bytes, int domain)
     pool->spare_bytes += bytes;
     pool->lent -= bytes;
     trim_to(pool, SIZE_MAX);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_drop_spares(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    trim_to(pool, 0);
     pthread_mutex_unlock(&pool->lock);
 }
 

@@ -16,7 +16,8 @@ enum { POOL_SLOTS = 64 };
 
 struct pool {
     struct pool_source source;
-    size_t limit; /* spare buffers are dropped to keep `lent` + `spare_bytes` within this */
+    size_t limit;      /* spare buffers are dropped to keep `lent` + `spare_bytes` within this */
+    size_t exact_from; /* smaller sizes are rounded up, so that similar ones share buffers */
     pthread_mutex_t lock;
     size_t lent, spare_bytes, n_spare;
     struct spare {
@@ -30,7 +31,9 @@ void pool_init(struct pool *pool, struct pool_source source, size_t limit);
 rill_status pool_take(struct pool *pool, size_t bytes, int domain, void **buffer);
 void pool_give(struct pool *pool, void *buffer, size_t bytes, int domain);
 
-/* Drop the spare buffers, and keep none from now on. */
+void pool_drop_spares(struct pool *pool);
+
+/* The same, and keep none from now on. */
 void pool_close(struct pool *pool);
 
 #endif

@@ -1,9 +1,10 @@
 #include "scheduler/ready.h"
 
+#include "scheduler/chooser.h"
 #include "scheduler/data.h"
 #include "scheduler/device.h"
 
-enum { GOES_ELSEWHERE = RILL_BLOCKING | CALL_ON_DEVICE };
+enum { GOES_ELSEWHERE = RILL_BLOCKING | CALL_ON_DEVICE | CALL_AUTO };
 
 int ready_domain_for(const rill_call *call, int fallback)
 {
@@ -51,9 +52,11 @@ static bool send_elsewhere(struct worker *self, rill_call *call)
 {
     if (call->flags & CALL_ON_DEVICE)
         return lane_send(&call->device->lane, call);
-    if (lane_send(&self->rt->blocking, call))
+    if (call->flags & CALL_AUTO)
+        chooser_note_queued(self->rt, call);
+    if (call->flags & RILL_BLOCKING && lane_send(&self->rt->blocking, call))
         return true;
-    call->flags &= ~(uint32_t)RILL_BLOCKING; /* no thread could be started */
+    call->flags &= ~(uint32_t)RILL_BLOCKING; /* if no thread could be started */
     return false;
 }
 

@@ -1,10 +1,12 @@
 #include "scheduler/run.h"
 
 #include "scheduler/check.h"
+#include "scheduler/chooser.h"
 #include "scheduler/device.h"
 #include "scheduler/finish.h"
 #include "scheduler/hold.h"
 #include "scheduler/ready.h"
+#include "scheduler/residence.h"
 #include "scheduler/trace.h"
 
 #include <stdio.h>
@@ -23,12 +25,13 @@ rill_device *run_check_inputs(rill_call *call, uint64_t here)
     for (size_t i = 0; i < call->n_access && !call->failure; i++) {
         const struct access *access = &call->access[i];
         const rill_data *data = access->data;
-        if (!(access->mode & RILL_READ))
-            continue;
         uint64_t valid = atomic_load_explicit(&data->valid, memory_order_acquire);
+        rill_device *sharer = access->mode & RILL_WRITE ? atomic_load(&data->sharer) : NULL;
         if (valid && !(valid & here))
             source = atomic_load(&data->rt->devices[__builtin_ctzll(valid)]);
-        if (call->flags & CALL_SEES_TO_MARKS)
+        else if (sharer && sharer != call->device)
+            source = sharer;
+        if (call->flags & CALL_SEES_TO_MARKS || !(access->mode & RILL_READ))
             continue;
         if (data_mark(data)) {
             call_skip(call, data_mark(data));
@@ -43,8 +46,10 @@ rill_device *run_check_inputs(rill_call *call, uint64_t here)
 static rill_status prepare_access(struct worker *self, struct access *access)
 {
     rill_data *data = access->data;
-    if (access->mode == RILL_REDUCE)
+    if (access->mode == RILL_REDUCE) {
+        atomic_fetch_and(&data->valid, ON_HOST);
         return reduce_begin(access, self->domain);
+    }
     if (!(access->mode & RILL_WRITE))
         return RILL_OK;
     rill_status status = data_allocate(data, self->domain);
@@ -82,7 +87,8 @@ static inline bool is_plainly_on_host(const rill_data *data)
 static ALWAYS_INLINE bool prepare_quickly(const rill_runtime *rt, rill_call *call)
 {
     enum {
-        UNUSUAL = CALL_RETURNED | CALL_COMMUTES | CALL_REDUCES | CALL_HOLD | CALL_SEES_TO_MARKS
+        UNUSUAL = CALL_RETURNED | CALL_COMMUTES | CALL_REDUCES | CALL_HOLD | CALL_SEES_TO_MARKS |
+                  CALL_PLACED
     };
     if (call->flags & UNUSUAL || call->failure || rt->watched || LOAD_RELAXED(&rt->cancels))
         return false;
@@ -97,6 +103,10 @@ static ALWAYS_INLINE bool prepare_quickly(const rill_runtime *rt, rill_call *cal
 /* False if the call has gone to wait for something, and is no longer the caller's. */
 static __attribute__((noinline)) bool prepare(struct worker *self, rill_call *call)
 {
+    if (call->flags & CALL_LOOKS)
+        return true;
+    if (call->flags & CALL_AUTO && !chooser_place(self, call))
+        return false;
     if (call->flags & CALL_COMMUTES) {
         struct call_list unblocked = {0};
         bool taken = commute_take(call, &unblocked);
@@ -113,8 +123,7 @@ static __attribute__((noinline)) bool prepare(struct worker *self, rill_call *ca
 
 /* ---- The function ---- */
 
-static COLD void function_failed(struct worker *self, rill_call *call, rill_status status,
-                                 uint64_t serial)
+COLD void run_fail(struct worker *self, rill_call *call, rill_status status, uint64_t serial)
 {
     if (self->error->serial == serial)
         rill_fail(status, "it returned %s (%d)", status_text(status), (int)status);
@@ -131,12 +140,9 @@ static ALWAYS_INLINE void call_function(struct worker *self, rill_call *call)
     self->depth--;
     self->current = outer;
     if (UNLIKELY(status))
-        function_failed(self, call, status, serial);
-}
-
-void run_function(struct worker *self, rill_call *call)
-{
-    call_function(self, call);
+        run_fail(self, call, status, serial);
+    if (call->flags & CALL_HAS_CHILDREN && UNLIKELY(call->children.on_devices))
+        residence_recall(self, &call->children);
 }
 
 static __attribute__((noinline)) void call_observed(struct worker *self, rill_call *call)
@@ -154,6 +160,8 @@ static __attribute__((noinline)) void call_observed(struct worker *self, rill_ca
     self->until_sample = cost_sample_interval(cost);
     if (cost & COST_BRIEF)
         call->flags |= CALL_BRIEF;
+    if (call->flags & CALL_CHOSEN)
+        chooser_note_run(rt->cpu, call, call->failure ? 0 : end - start + 1);
     if (rt->trace && !(call->flags & CALL_UNTRACED))
         trace_span(
             self, NULL,
@@ -175,6 +183,8 @@ static ALWAYS_INLINE bool perform(struct worker *self, rill_call *call, unsigned
             return !hold_grant(self, call);
         if (call->failure && !(call->flags & CALL_SEES_TO_MARKS))
             return true;
+        if (call->flags & CALL_CHOSEN)
+            self->until_sample = 0;
     }
     if (UNLIKELY(rt->watched || --self->until_sample <= 0 || !cost_is_settled(cost))) {
         call_observed(self, call);
@@ -260,7 +270,8 @@ static ALWAYS_INLINE bool is_plain(const rill_runtime *rt, const rill_group *gro
                                    const rill_task *task)
 {
     enum { ARG_ROOM = CALL_STORAGE - FEW_ACCESSES * (sizeof(struct access) + sizeof(void *)) };
-    return !(task->n_after || task->event || rt->watched || LOAD_RELAXED(&rt->cancels)) &&
+    return !(task->n_after || task->event || task->device || task->variant || rt->watched ||
+             LOAD_RELAXED(&rt->cancels)) &&
            (!task->arg_size || (task->arg && task->arg_size <= ARG_ROOM)) &&
            (!task->n_access || (task->access && task->n_access <= FEW_ACCESSES && !group->parent));
 }

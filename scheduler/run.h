@@ -18,14 +18,15 @@ void run_at_once(struct worker *self, rill_call *call, unsigned cost);
 size_t run_directly(struct worker *self, rill_group *group, const rill_task tasks[], size_t count,
                     unsigned cost);
 
-/* Fail or skip the call if it cannot run, and return a device that must first download data that
- * it reads, if there is one. `here` has the bits of the copies that would do. */
+/* Fail or skip the call if it cannot run, and return a device that must first yield data that
+ * it names, if there is one. `here` has the bits of the copies that would do. */
 rill_device *run_check_inputs(rill_call *call, uint64_t here);
 
 /* Give the call its buffers on the host, or fail it. */
 void run_prepare_host(struct worker *self, rill_call *call);
 
-/* Call the function of a call that has its buffers. */
-void run_function(struct worker *self, rill_call *call);
+/* Fail a call whose function returned `status`. This thread's error had `serial` before that ran.
+ */
+void run_fail(struct worker *self, rill_call *call, rill_status status, uint64_t serial);
 
 #endif

@@ -46,7 +46,9 @@ struct rill_runtime {
 
     pthread_mutex_t device_lock;
     struct plugin *plugins;
-    _Atomic(rill_device *) devices[MAX_DEVICES + 1];
+    _Atomic(rill_device *) devices[MAX_DEVICES + 2]; /* the last stays NULL */
+    rill_device *automatic; /* these two are set when auto is first asked for */
+    struct chooser *chooser;
 
     pthread_mutex_t search_lock; /* see needs.c */
     uint64_t searches;

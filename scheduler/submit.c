@@ -4,8 +4,10 @@
 #include "base/sized.h"
 #include "scheduler/check.h"
 #include "scheduler/data.h"
+#include "scheduler/device.h"
 #include "scheduler/event.h"
 #include "scheduler/partition.h"
+#include "scheduler/placing.h"
 #include "scheduler/ready.h"
 #include "scheduler/room.h"
 #include "scheduler/run.h"
@@ -59,7 +61,7 @@ static ALWAYS_INLINE rill_status check_accesses(const rill_runtime *rt, const ri
 
 rill_status submit_check_task(const rill_runtime *rt, const rill_task *task)
 {
-    if (UNLIKELY(!task->cpu))
+    if (UNLIKELY(!task->cpu && !task->variant))
         return rill_fail(RILL_ERR_INVALID, "it has no function");
     if (UNLIKELY(task->flags & ~(uint32_t)CALL_PUBLIC_FLAGS))
         return rill_fail(RILL_ERR_UNSUPPORTED, "its flags 0x%x are unknown", (unsigned)task->flags);
@@ -178,7 +180,7 @@ static COLD rill_status meet_unusual_lines(rill_call *call)
     rill_status status = partition_admit(call);
     for (size_t i = 0; !status && i < call->n_access; i++) {
         struct line *line = call->access[i].line;
-        if (line->refusal && call->access[i].mode & RILL_READ)
+        if (line->refusal && !(call->flags & CALL_LOOKS) && call->access[i].mode & RILL_READ)
             call_skip(call, line->refusal);
         if (call->access[i].mode == RILL_WRITE || call->flags & CALL_SEES_TO_MARKS) {
             failure_release(line->refusal);
@@ -255,7 +257,9 @@ static rill_status submit(struct worker *self, rill_group *group, const rill_tas
                           const struct submit_extras *extras)
 {
     rill_runtime *rt = self->rt;
-    rill_device *device = extras ? extras->device : NULL;
+    bool is_auto = extras && extras->device && device_is_auto(extras->device);
+    bool is_users = !extras || extras->is_users;
+    rill_device *device = extras && !is_auto ? extras->device : NULL;
     unsigned cost = task->flags & (CALL_EAGER | CALL_QUEUED) ? 0 : cost_of(&rt->costs, task->cpu);
     rill_status status = room_make(self, group, task, device, cost);
     if (UNLIKELY(status))
@@ -283,13 +287,16 @@ static rill_status submit(struct worker *self, rill_group *group, const rill_tas
         status = set_accesses(call, task, group->parent);
     else
         call->n_access = call->n_buffers = 0;
-    if (UNLIKELY(!status && rt->settings.check) && !extras)
+    if (UNLIKELY(!status && rt->settings.check) && is_users)
         status = check_lend(group, call);
+    if (extras && (call->placing = extras->placing))
+        call->flags |= is_auto ? CALL_PLACED | CALL_AUTO : CALL_PLACED;
     if (UNLIKELY(status || (status = enter_lines(self, call, group, &blocked)))) {
+        call->flags &= ~(uint32_t)CALL_PLACED; /* that is still the caller's */
         worker_recycle(self, call);
         return status;
     }
-    group->submitted += !extras;
+    group->submitted += is_users;
     if (blocked)
         return RILL_OK;
     if (!device && LOAD_RELAXED(&call->group) == group &&
@@ -303,22 +310,25 @@ static rill_status submit(struct worker *self, rill_group *group, const rill_tas
 rill_status submit_to(struct worker *self, rill_group *group, const rill_task *task,
                       const struct submit_extras *extras)
 {
-    rill_status status = check_accesses(self->rt, task);
+    rill_status status = task->flags & CALL_LOOKS ? RILL_OK : check_accesses(self->rt, task);
     return status ? status : submit(self, group, task, extras);
 }
 
-rill_status submit_internal(rill_runtime *rt, const rill_task *task, rill_device *device)
+rill_status submit_placed(rill_runtime *rt, const rill_task *task, rill_device *device,
+                          struct placing *placing)
 {
     struct visit visit;
     struct worker *self = worker_enter(rt, &visit, task->name);
     rill_status status = last_error()->status;
     if (self) {
-        status =
-            submit_to(self, submit_own_group(self), task, &(struct submit_extras){device, NULL});
+        status = submit_to(self, submit_own_group(self), task,
+                           &(struct submit_extras){device, .placing = placing});
         worker_leave(self, &visit);
         if (status)
             rill_fail(status, "%s: %s", task->name, rill_last_error());
     }
+    if (status)
+        free(placing);
     if (status && task->done)
         task->done(task->arg, status);
     return status;
@@ -359,18 +369,32 @@ COLD rill_status submit_refuse(rill_group *group, const rill_task *task, rill_st
     return rill_fail(status, "%s", cause.message);
 }
 
-rill_status submit_users(struct worker *self, rill_group *group, const rill_task *task)
+rill_group *submit_group_for(struct worker *self, rill_group *group)
 {
     rill_call *current = self->current;
     /* The group is busy serving another thread; and these are this task's children in any case. */
-    if (current && UNLIKELY(group->parent != current) && group_holds(group, current))
-        group = call_children(current);
+    bool is_own = current && UNLIKELY(group->parent != current) && group_holds(group, current);
+    return is_own ? call_children(current) : group;
+}
+
+rill_status submit_checked(struct worker *self, rill_group *group, const rill_task *task,
+                           size_t n_own)
+{
+    rill_status status = UNLIKELY(task->device || task->variant)
+                             ? placing_submit(self, group, task, n_own)
+                             : submit(self, group, task, NULL);
+    return UNLIKELY(status) ? submit_refuse(group, task, status) : RILL_OK;
+}
+
+rill_status submit_users(struct worker *self, rill_group *group, const rill_task *task)
+{
+    group = submit_group_for(self, group);
     rill_status status = submit_check_task(self->rt, task);
-    if (UNLIKELY(!status && (task->n_after || task->event)))
-        return event_submit(self, group, task);
-    if (UNLIKELY(status || (status = submit(self, group, task, NULL))))
+    if (UNLIKELY(status))
         return submit_refuse(group, task, status);
-    return RILL_OK;
+    return UNLIKELY(task->n_after || task->event)
+               ? event_submit(self, group, task)
+               : submit_checked(self, group, task, task->n_access);
 }
 
 size_t submit_directly(struct worker *self, rill_group *group, const rill_task tasks[],

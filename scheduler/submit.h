@@ -8,6 +8,8 @@
 struct submit_extras {
     rill_device *device; /* NULL: the CPU. Otherwise `cpu` runs on its thread, on its buffers. */
     rill_call **call;    /* receives the call, which only a hold may rely on */
+    struct placing *placing; /* the call's, if it is accepted; auto needs one */
+    bool is_users;           /* it is not one of Rill's own after all */
 };
 
 /* `task` has our size. A refusal only sets the message: no `done`, no marks. */
@@ -15,8 +17,15 @@ rill_status submit_to(struct worker *self, rill_group *group, const rill_task *t
                       const struct submit_extras *extras);
 
 /* One of Rill's own tasks, from a public call. It is a child of the running task, if there is one.
- * `done` is called even if it is refused. */
-rill_status submit_internal(rill_runtime *rt, const rill_task *task, rill_device *device);
+ * `done` is called, and `placing` freed, even if it is refused. */
+rill_status submit_placed(rill_runtime *rt, const rill_task *task, rill_device *device,
+                          struct placing *placing);
+
+static inline rill_status submit_internal(rill_runtime *rt, const rill_task *task,
+                                          rill_device *device)
+{
+    return submit_placed(rt, task, device, NULL);
+}
 
 /* The group for such a task. */
 static inline rill_group *submit_own_group(struct worker *self)
@@ -36,6 +45,13 @@ size_t submit_directly(struct worker *self, rill_group *group, const rill_task t
 
 /* rill_submit() from a seat, the long way, for a task that has our size. */
 rill_status submit_users(struct worker *self, rill_group *group, const rill_task *task);
+
+/* The rest of that, for a task with no events. Its first `n_own` accesses are the user's. */
+rill_status submit_checked(struct worker *self, rill_group *group, const rill_task *task,
+                           size_t n_own);
+
+/* The group that a task given to `group` really joins. */
+rill_group *submit_group_for(struct worker *self, rill_group *group);
 
 /* Report a refusal, whose message is set, everywhere that a failure would show. */
 rill_status submit_refuse(rill_group *group, const rill_task *task, rill_status status);

@@ -154,6 +154,13 @@ void trace_span(struct worker *self, const rill_device *device, const rill_span 
         (int)(start % 1000), length / 1000, (int)(length % 1000), args);
 }
 
+void trace_here(rill_device *device, const rill_span *span)
+{
+    struct worker *self = device->rt->trace ? worker_here(device->rt) : NULL;
+    if (self)
+        trace_span(self, device, span);
+}
+
 void trace_moment(rill_runtime *rt, const char *category, const char *name)
 {
     struct visit visit;

@@ -12,6 +12,9 @@ rill_status trace_open(rill_runtime *rt);
 /* `device` owns the span's queue, if it has one. Only while `rt->trace` is set. */
 void trace_span(struct worker *self, const rill_device *device, const rill_span *span);
 
+/* The same on a thread that is at work for the device, if its runtime is recording. */
+void trace_here(rill_device *device, const rill_span *span);
+
 /* A span of no length on this thread's track, if `rt` is recording. */
 void trace_moment(rill_runtime *rt, const char *category, const char *name);
 

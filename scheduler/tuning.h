@@ -43,6 +43,18 @@
 #define BRIEF_TASK (20 * MICROSECOND)
 #define TALLY_BATCH 32
 
+/* Calls that a device may have queued. Waiting for it this seldom costs nothing measurable. */
+#define MOST_QUEUED 256
+/* A device's thread looks for another call this long before it waits for its queue, or sleeps. */
+#define LINGER_TIME (20 * MICROSECOND)
+/* Copying less than this is cheaper than sharing the host's memory, and keeping it for the device.
+ */
+#define SHARED_LEAST (64 * KIB)
+/* What auto expects of a copy: its latency, and its bytes in a nanosecond until some are measured.
+ */
+#define COPY_LATENCY (10.0 * MICROSECOND)
+#define COPY_SPEED 8.0
+
 /* Less data than this is not worth sending a task to another NUMA node for. */
 #define AFFINITY_LEAST (64 * KIB)
 

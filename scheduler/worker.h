@@ -147,6 +147,8 @@ static inline void worker_recycle(struct worker *self, rill_call *call)
 {
     if (UNLIKELY(call->flags & CALL_HAS_EXTRA))
         free(call->extra);
+    if (UNLIKELY(call->flags & CALL_PLACED))
+        free(call->placing);
     if (UNLIKELY(self->n_free == SLAB_CALLS)) {
         if (self->spare_calls)
             call_store_give(&self->rt->calls, self->spare_calls);

@@ -212,13 +212,18 @@ void expect_values(rill_tensor *t, const number expected[], size_t count, const 
                    int line)
 {
     expect_status(rill_eval(t), RILL_OK, "", file, line);
-    struct array actual = array_download(t);
-    expect_equal(actual.count, count, "the count", file, line);
-    for (size_t i = 0; i < count; i++)
-        if (actual.values[i] != expected[i] && !(isnan(actual.values[i]) && isnan(expected[i])))
-            test_fail(file, line, "element %zu is %.21Lg, not %.21Lg", i, actual.values[i],
-                      expected[i]);
-    free(blocks[--n_blocks]);
+    const struct type *type = type_of(rill_dtype_of(t));
+    size_t size = (size_t)type->bytes;
+    char bytes[64 * sizeof(uint64_t)];
+    EXPECT(count <= 64);
+    expect_status(rill_read(t, bytes, count * size), RILL_OK, "", file, line);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, bytes + i * size, size);
+        number actual = decode(type, bits);
+        if (actual != expected[i] && !(isnan(actual) && isnan(expected[i])))
+            test_fail(file, line, "element %zu is %.21Lg, not %.21Lg", i, actual, expected[i]);
+    }
 }
 
 /* ---- Where a test runs ---- */

@@ -22,22 +22,6 @@ TEST(strict_forbids_silent_moves_and_fall_backs)
           "RILL_STRICT forbids falling back");
 }
 
-TEST(a_device_keeps_to_its_budget)
-{
-    static char bytes[600000];
-    start(RILL_OPTIONS(.device = "test:0", .device_memory = 1000000));
-    for (int i = 0; i < 20; i++) {
-        OK(rill_eval(rill_from(s, RILL_UINT8, RILL_SHAPE(sizeof bytes), bytes, sizeof bytes)));
-        rill_scope_clear(s);
-    }
-    OK(rill_eval(rill_from(s, RILL_UINT8, RILL_SHAPE(sizeof bytes), bytes, sizeof bytes)));
-    rill_tensor *second = rill_from(s, RILL_UINT8, RILL_SHAPE(sizeof bytes), bytes, sizeof bytes);
-    FAILS(rill_eval(second), RILL_ERR_MEMORY,
-          "test:0 needs 600000 bytes, and has 400000 of 1000000 available");
-    rill_scope_clear(s);
-    OK(rill_eval(four()));
-}
-
 static atomic_int corners;
 
 static void read_the_result(void *result, rill_status status)

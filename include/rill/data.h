@@ -53,6 +53,10 @@ RILL_API rill_status rill_data_write(rill_data *data, const void *in, size_t byt
 RILL_API rill_status rill_data_acquire(rill_data *data, uint32_t mode, void **host);
 RILL_API rill_status rill_data_relinquish(rill_data *data);
 
+/** Wait for the tasks that name the datum, and say whether the device, or the CPU, has its value.
+ */
+RILL_API rill_status rill_data_is_on(rill_data *data, const rill_device *device, bool *valid);
+
 /** Name the datum in messages. Call it before any task names the datum. */
 RILL_API rill_status rill_data_set_name(rill_data *data, const char *name);
 

@@ -17,7 +17,7 @@ typedef struct rill_device rill_device;
 typedef struct rill_options {
     size_t size;
     size_t workers RILL_ZERO;           /**< RILL_WORKERS: workers - 1 threads, and the callers */
-    const char *device RILL_ZERO;       /**< RILL_DEVICE: where ops run by default; "cpu" */
+    const char *device RILL_ZERO;       /**< RILL_DEVICE: where work runs by default; "cpu" */
     const char *trace RILL_ZERO;        /**< RILL_TRACE: the file to record into */
     size_t memory RILL_ZERO;            /**< RILL_MEMORY: budget for data on the host, in bytes */
     size_t device_memory RILL_ZERO;     /**< RILL_DEVICE_MEMORY: the same for each device */
@@ -50,9 +50,10 @@ RILL_API size_t rill_runtime_workers(const rill_runtime *rt);
 RILL_API const char *rill_runtime_description(const rill_runtime *rt);
 
 /**
- * The device called "cpu", "opencl:N", "gpu:N" (the OpenCL devices that are GPUs) or "PLUGIN:N";
- * a missing ":N" means ":0". Case is ignored, and TensorFlow's ".../device:GPU:N" works too. Opens
- * it on first use. It belongs to `rt`. NULL on failure.
+ * The device called "cpu", "opencl:N", "gpu:N" (the OpenCL devices that are GPUs), "PLUGIN:N" or
+ * "auto" (for each task, the best of the CPU, the GPUs and any other open device); a missing ":N"
+ * means ":0". Case is ignored, and TensorFlow's ".../device:GPU:N" works too. Opens it on first
+ * use. It belongs to `rt`. NULL on failure.
  */
 RILL_API rill_device *rill_device_find(rill_runtime *rt, const char *name);
 

@@ -117,6 +117,14 @@ RILL_API rill_group *rill_call_group(rill_call *call);
 /** Whether the task's group, or an ancestor's, has been cancelled. Cheap enough to poll. */
 RILL_API bool rill_call_cancelled(const rill_call *call);
 
+/**
+ * Copy a datum to a device, or write it back and free its buffer there. Each is a task of the
+ * group. Neither is ever needed: a task's data are brought to it, and a full device evicts by
+ * itself.
+ */
+RILL_API rill_status rill_prefetch(rill_group *group, rill_data *data, rill_device *device);
+RILL_API rill_status rill_evict(rill_group *group, rill_data *data, rill_device *device);
+
 /** Wait for the event's task and return its status. */
 RILL_API rill_status rill_event_wait(rill_event *event);
 RILL_API void rill_event_release(rill_event *event);

@@ -5,18 +5,10 @@
 #include <string.h>
 
 enum {
-    MOST_PROGRAMS = 512, /* kept for each device */
-    OWN_ARGUMENTS = 8,   /* the most that a template has */
-    LONGEST_RUN = 1024,  /* elements that one work-item folds, which bounds a sum's error */
+    OWN_ARGUMENTS = 8,  /* the most that a template has */
+    LONGEST_RUN = 1024, /* elements that one work-item folds, which bounds a sum's error */
     MOST_CHUNKS = 4096,
     TOTAL_SIZE = 16 /* holds the templates' Total */
-};
-
-struct program {
-    struct program *next; /* less recently used */
-    char *text;
-    cl_program built;
-    cl_kernel first, second;
 };
 
 bool launch_accepts(const struct device *device, const rill_kernel *kernel)
@@ -36,96 +28,12 @@ static bool is_reduction(const rill_kernel *kernel)
     return kernel->kind >= RILL_KERNEL_SUM && kernel->kind <= RILL_KERNEL_ARGMIN;
 }
 
-/* ---- Programs ---- */
-
-static void program_free(struct program *program)
-{
-    if (program->first)
-        clReleaseKernel(program->first);
-    if (program->second)
-        clReleaseKernel(program->second);
-    if (program->built)
-        clReleaseProgram(program->built);
-    free(program->text);
-    free(program);
-}
-
-void programs_free(struct device *device)
-{
-    for (struct program *program; (program = device->programs); program_free(program))
-        device->programs = program->next;
-}
-
-static rill_status fail_with_log(const struct device *device, cl_program built)
-{
-    size_t size = 0;
-    clGetProgramBuildInfo(built, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = calloc(1, size + 1);
-    if (log)
-        clGetProgramBuildInfo(built, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    rill_status status =
-        device->host->fail(RILL_ERR_DEVICE, "the OpenCL compiler failed: %s", log ? log : "");
-    free(log);
-    return status;
-}
-
-/* Without -w, some drivers print their compiler's warnings. */
-static rill_status build(struct device *device, struct program *program, const rill_kernel *kernel)
-{
-    int64_t start = device->host->now();
-    cl_int code;
-    program->built =
-        clCreateProgramWithSource(device->context, 1, (const char **)&program->text, NULL, &code);
-    if (code == CL_SUCCESS)
-        code = clBuildProgram(program->built, 1, &device->id,
-                              device->rounds_division ? "-w -cl-fp32-correctly-rounded-divide-sqrt"
-                                                      : "-w",
-                              NULL, NULL);
-    if (code == CL_SUCCESS)
-        program->first = clCreateKernel(program->built, "first", &code);
-    if (code == CL_SUCCESS && is_reduction(kernel))
-        program->second = clCreateKernel(program->built, "second", &code);
-    timing_compile(device, kernel->name, start);
-    return code == CL_BUILD_PROGRAM_FAILURE ? fail_with_log(device, program->built)
-                                            : checked(device->host, code, "building a program");
-}
-
-/* Takes `text` over. On success, the program is the first in the device's list. */
-static rill_status find_program(struct device *device, char *text, const rill_kernel *kernel)
-{
-    struct program **link = &device->programs;
-    for (size_t n = 1; *link && strcmp((*link)->text, text) != 0 && n < MOST_PROGRAMS; n++)
-        link = &(*link)->next;
-    struct program *program = *link;
-    if (program)
-        *link = program->next;
-    if (program && !strcmp(program->text, text)) {
-        free(text);
-    } else {
-        if (program)
-            program_free(program);
-        if (!(program = calloc(1, sizeof *program))) {
-            free(text);
-            return checked(device->host, CL_OUT_OF_HOST_MEMORY, "building a program");
-        }
-        program->text = text;
-        rill_status status = build(device, program, kernel);
-        if (status) {
-            program_free(program);
-            return status;
-        }
-    }
-    program->next = device->programs;
-    device->programs = program;
-    return RILL_OK;
-}
-
 /* ---- Launching ---- */
 
 /* Sets a kernel's arguments in order, and remembers the first error. */
 struct call {
     struct device *device;
-    cl_kernel kernel;
+    cl_kernel kernel, second;
     cl_uint count;
     cl_int code;
 };
@@ -199,7 +107,7 @@ static rill_status reduce(struct call call, const struct source *source, const r
     status = enqueue(&call, source, pieces(outputs, group / lanes) * chunks);
     if (!bytes)
         return status;
-    call = (struct call){.device = device, .kernel = device->programs->second};
+    call = (struct call){.device = device, .kernel = call.second};
     pass_buffer(&call, out);
     pass_buffer(&call, partial);
     pass_long(&call, outputs);
@@ -239,10 +147,15 @@ rill_status launch(struct device *device, const rill_kernel *kernel, void *const
         free(source.text);
         return checked(device->host, CL_OUT_OF_HOST_MEMORY, "writing a program");
     }
-    rill_status status = find_program(device, source.text, kernel);
+    const char *options = device->rounds_division ? "-cl-fp32-correctly-rounded-divide-sqrt" : "";
+    struct call call = {.device = device};
+    rill_status status =
+        program_kernel(device, kernel->name, source.text, options, "first", &call.kernel);
+    if (!status && is_reduction(kernel))
+        status = program_kernel(device, kernel->name, source.text, options, "second", &call.second);
+    free(source.text);
     if (status)
         return status;
-    struct call call = {.device = device, .kernel = device->programs->first};
     pass_buffer(&call, buffers[0]);
     if (result) {
         pass_buffer(&call, result);

@@ -78,7 +78,24 @@ void timing_compile(struct device *device, const char *name, int64_t start);
 bool launch_accepts(const struct device *device, const rill_kernel *kernel);
 rill_status launch(struct device *device, const rill_kernel *kernel, void *const buffers[],
                    void *result);
+
+/* programs.c: programs are built once, and kept in memory and on disk. A program or a kernel is
+ * borrowed until the next call that may find or build one. */
+struct program_text {
+    const char *label; /* for the trace */
+    const char *source, *options;
+    rill_status if_refused; /* by the compiler; the message then has the start of its log */
+};
+struct program *program_find(struct device *device, const void *key, size_t size);
+rill_status program_build(struct device *device, const void *key, size_t size,
+                          const struct program_text *text, struct program **result);
+rill_status program_entry(const struct device *device, struct program *program, const char *name,
+                          cl_kernel *kernel);
 void programs_free(struct device *device);
+
+/* All of that for a user's source, whose faults are RILL_ERR_INVALID. `options` may be NULL. */
+rill_status program_kernel(struct device *device, const char *label, const char *source,
+                           const char *options, const char *entry, cl_kernel *kernel);
 
 /* matmul.c */
 void blas_attach(struct device *device);

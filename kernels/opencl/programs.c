@@ -1,0 +1,210 @@
+/* Built programs: the recently used ones in memory, by any key, and all of them on disk, by their
+ * options and source. */
+#include "kernels/opencl/opencl.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_PROGRAMS = 512 }; /* kept in memory for each device */
+
+struct entry {
+    struct entry *next;
+    cl_kernel kernel;
+    char name[];
+};
+
+struct program {
+    struct program *next; /* less recently used */
+    cl_program built;
+    struct entry *entries;
+    size_t key_size;
+    char key[];
+};
+
+static void program_free(struct program *program)
+{
+    for (struct entry *entry; (entry = program->entries); free(entry)) {
+        program->entries = entry->next;
+        clReleaseKernel(entry->kernel);
+    }
+    if (program->built)
+        clReleaseProgram(program->built);
+    free(program);
+}
+
+static void free_from(struct program **link)
+{
+    for (struct program *program; (program = *link); program_free(program))
+        *link = program->next;
+}
+
+void programs_free(struct device *device)
+{
+    free_from(&device->programs);
+}
+
+static void keep(struct device *device, struct program *program)
+{
+    program->next = device->programs;
+    device->programs = program;
+}
+
+struct program *program_find(struct device *device, const void *key, size_t size)
+{
+    struct program **link = &device->programs;
+    for (size_t n = 0; *link && n < MOST_PROGRAMS; link = &(*link)->next, n++) {
+        struct program *program = *link;
+        if (program->key_size == size && !memcmp(program->key, key, size)) {
+            *link = program->next;
+            keep(device, program);
+            return program;
+        }
+    }
+    free_from(link);
+    return NULL;
+}
+
+/* ---- On disk ---- */
+
+/* NULL if there is no entry, or the driver refuses it. */
+static cl_program load(const struct device *device, const char *key, const char *options)
+{
+    size_t size;
+    unsigned char *binary = cache_load(device, "program", key, &size);
+    cl_program built = binary
+                           ? clCreateProgramWithBinary(device->context, 1, &device->id, &size,
+                                                       (const unsigned char **)&binary, NULL, NULL)
+                           : NULL;
+    free(binary);
+    if (!built || clBuildProgram(built, 1, &device->id, options, NULL, NULL) == CL_SUCCESS)
+        return built;
+    clReleaseProgram(built);
+    return NULL;
+}
+
+static void store(const struct device *device, const char *key, cl_program built)
+{
+    size_t size = 0;
+    if (device->cache)
+        clGetProgramInfo(built, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    unsigned char *binary = size ? malloc(size) : NULL;
+    if (binary && !clGetProgramInfo(built, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL))
+        cache_store(device, "program", key, binary, size);
+    free(binary);
+}
+
+/* ---- Building ---- */
+
+static rill_status fail_with_log(const struct device *device, cl_program built, rill_status status)
+{
+    size_t size = 0;
+    clGetProgramBuildInfo(built, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(1, size + 1);
+    if (log)
+        clGetProgramBuildInfo(built, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    status = device->host->fail(status, "the OpenCL compiler failed: %s", log ? log : "");
+    free(log);
+    return status;
+}
+
+static rill_status compile(const struct device *device, const struct program_text *text,
+                           const char *options, cl_program *built)
+{
+    cl_int code;
+    const char *source = text->source;
+    *built = clCreateProgramWithSource(device->context, 1, &source, NULL, &code);
+    if (code == CL_SUCCESS)
+        code = clBuildProgram(*built, 1, &device->id, options, NULL, NULL);
+    return code == CL_BUILD_PROGRAM_FAILURE || code == CL_INVALID_BUILD_OPTIONS
+               ? fail_with_log(device, *built, text->if_refused)
+               : checked(device->host, code, "building a program");
+}
+
+static rill_status out_of_memory(const struct device *device)
+{
+    return checked(device->host, CL_OUT_OF_HOST_MEMORY, "building a program");
+}
+
+/* Undo with free(). The length keeps any two pairs apart. */
+static char *key_of(const char *options, const char *source)
+{
+    char *key;
+    return asprintf(&key, "%zu %s\n%s", strlen(options), options, source) < 0 ? NULL : key;
+}
+
+static rill_status load_or_compile(struct device *device, const struct program_text *text,
+                                   cl_program *built)
+{
+    char *options; /* without -w, some drivers print their compiler's warnings */
+    if (asprintf(&options, "-w %s", text->options) < 0)
+        return out_of_memory(device);
+    int64_t start = device->host->now();
+    char *key = key_of(options, text->source);
+    bool lasts = key && !strstr(text->source, "#include"); /* the key misses an included file */
+    rill_status status = RILL_OK;
+    if (!(lasts && (*built = load(device, key, options)))) {
+        status = compile(device, text, options, built);
+        if (!status && lasts)
+            store(device, key, *built);
+    }
+    timing_compile(device, text->label, start);
+    free(key);
+    free(options);
+    return status;
+}
+
+rill_status program_build(struct device *device, const void *key, size_t size,
+                          const struct program_text *text, struct program **result)
+{
+    struct program *program = calloc(1, sizeof *program + size);
+    if (!program)
+        return out_of_memory(device);
+    memcpy(program->key, key, program->key_size = size);
+    rill_status status = load_or_compile(device, text, &program->built);
+    if (status)
+        program_free(program);
+    else
+        keep(device, *result = program);
+    return status;
+}
+
+rill_status program_entry(const struct device *device, struct program *program, const char *name,
+                          cl_kernel *kernel)
+{
+    struct entry *entry = program->entries;
+    while (entry && strcmp(entry->name, name) != 0)
+        entry = entry->next;
+    if (!entry) {
+        size_t size = strlen(name) + 1;
+        cl_int code = CL_OUT_OF_HOST_MEMORY;
+        if ((entry = malloc(sizeof *entry + size)))
+            entry->kernel = clCreateKernel(program->built, name, &code);
+        if (!entry || code != CL_SUCCESS) {
+            free(entry);
+            return code == CL_INVALID_KERNEL_NAME
+                       ? device->host->fail(RILL_ERR_INVALID,
+                                            "the OpenCL source has no kernel called \"%s\"", name)
+                       : checked(device->host, code, "making a kernel");
+        }
+        memcpy(entry->name, name, size);
+        entry->next = program->entries;
+        program->entries = entry;
+    }
+    *kernel = entry->kernel;
+    return RILL_OK;
+}
+
+rill_status program_kernel(struct device *device, const char *label, const char *source,
+                           const char *options, const char *entry, cl_kernel *kernel)
+{
+    struct program_text text = {label, source, options ? options : "", RILL_ERR_INVALID};
+    char *key = key_of(text.options, source);
+    if (!key)
+        return out_of_memory(device);
+    struct program *program = program_find(device, key, strlen(key));
+    rill_status status =
+        program ? RILL_OK : program_build(device, key, strlen(key), &text, &program);
+    free(key);
+    return program ? program_entry(device, program, entry, kernel) : status;
+}

@@ -11,6 +11,10 @@ noinst_PROGRAMS += %D%/train
 %C%_train_LDADD = librill.la $(ZLIB_LIBS) -lm
 %C%_train_LDFLAGS = -no-install
 
+check_LTLIBRARIES += %D%/rill-backend-example.la
+%C%_rill_backend_example_la_SOURCES = %D%/plugin.c
+%C%_rill_backend_example_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
+
 noinst_PROGRAMS += %D%/cholesky
 %C%_cholesky_SOURCES = %D%/cholesky.c %D%/cli.c %D%/cli.h
 %C%_cholesky_CFLAGS = $(AM_CFLAGS) $(OPENBLAS_CFLAGS)

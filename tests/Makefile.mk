@@ -8,7 +8,7 @@ check_PROGRAMS += %D%/run
 	%D%/accuracy_test.c \
 	%D%/allocation_test.c %D%/array.c %D%/array.h %D%/children_test.c %D%/control_test.c \
 	%D%/data_test.c %D%/device_test.c %D%/elementwise_test.c %D%/kernels_test.c %D%/main.c \
-	%D%/custom_test.c %D%/every_op.c %D%/every_op.h %D%/grad_test.c %D%/objects_test.c %D%/values_test.c \
+	%D%/custom_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/every_op.c %D%/every_op.h %D%/grad_test.c %D%/objects_test.c %D%/values_test.c \
 	%D%/programs_test.c %D%/random_graph_test.c %D%/runtime_test.c %D%/tasks_test.c \
 	%D%/tensor_test.c %D%/test.c %D%/test.h %D%/topology_test.c %D%/trace_test.c
 %C%_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS)

@@ -121,7 +121,7 @@ int main(int argc UNUSED, char **argv)
     char cache[PATH_MAX];
     snprintf(cache, sizeof cache, "%s/tests/cache", getcwd((char[PATH_MAX / 2]){0}, PATH_MAX / 2));
     setenv("RILL_CACHE", cache, 0);
-    setenv("RILL_PLUGIN_PATH", ".libs:tests/.libs", 1);
+    setenv("RILL_PLUGIN_PATH", ".libs:tests/.libs:examples/.libs", 1);
     const char *opencl = getenv("TEST_OPENCL"), *topologies = getenv("TEST_TOPOLOGIES");
     test_full = has_flag(argv, "--full");
     lacks[0].lacking = (opencl && !strcmp(opencl, "no")) || !opencl_works();

@@ -278,8 +278,7 @@ typedef struct rill_backend {
     rill_status (*run_task)(void *state, const rill_device_task *task, void *const buffers[]);
 
     /* Optional, for a device that shares the host's memory. Each may decline, by giving NULL. */
-    /** A buffer that is `host` itself. Copies between the two only order the work, and move
-     * nothing. */
+    /** A buffer that is `host` itself. It is never uploaded, and a download only waits for it. */
     void *(*share)(void *state, void *host, size_t bytes);
     /** The buffer's own bytes once they are written, to be read until unmap(). */
     void *(*map)(void *state, void *buffer, size_t bytes);

@@ -6,7 +6,7 @@ lib_LTLIBRARIES += rill-backend-opencl.la
 rill_backend_opencl_la_SOURCES = \
 	%D%/buffers.c %D%/cache.c \
 	%D%/errors.c %D%/launch.c %D%/matmul.c %D%/opencl.h %D%/plugin.c \
-	%D%/programs.c %D%/source.c %D%/source.h %D%/timing.c
+	%D%/programs.c %D%/source.c %D%/source.h %D%/tasks.c %D%/timing.c %D%/transfers.c
 rill_backend_opencl_la_CFLAGS = $(AM_CFLAGS) $(OPENCL_CFLAGS) $(ZLIB_CFLAGS)
 rill_backend_opencl_la_LIBADD = $(OPENCL_LIBS) $(ZLIB_LIBS) -lm
 rill_backend_opencl_la_LDFLAGS = -module -avoid-version -shared

@@ -21,8 +21,11 @@ struct device {
     char *cache;        /* the folder; NULL if there is none */
     bool has_double, rounds_division, is_pocl, tracing;
 
-    uint64_t finishes; /* times the compute queue has been waited for */
-    cl_int trouble;    /* from such a wait; some drivers say it only once */
+    bool shares_memory;
+    size_t alignment; /* of the host's memory, for it to be shared */
+    struct progress *progress;
+    struct staging *staging[2]; /* for small copies, and for large */
+    cl_int trouble; /* from a wait for the compute queue; some drivers say it only once */
     struct program *programs;
     bool blas_ready[2]; /* by whether it is for doubles */
     struct timing *first_timing, *last_timing;
@@ -31,21 +34,31 @@ struct device {
 
 struct buffer {
     cl_mem memory;
-    uint64_t busy_until; /* queued kernels may use it while `finishes` is below this */
+    size_t bytes;
+    void *host;        /* if it is the host's own memory */
+    uint64_t last_run; /* that used it */
+};
+
+/* A copy of less than this is over too soon to be worth overlapping with kernels. */
+enum { FENCED_LEAST = 1 << 16 };
+
+/* The compute queue's work is cut into runs, each ended by a fence or by waiting for the queue. */
+struct progress {
+    uint64_t run, finished; /* the present one, and the last that is known to be done */
+    bool wants_fence;
+    size_t n_fences;
+    struct fence {
+        cl_event event;
+        uint64_t run;
+    } fences[32];
 };
 
 static inline cl_mem buffer_use(const struct device *device, void *handle)
 {
     struct buffer *buffer = handle;
-    buffer->busy_until = device->finishes + 1;
+    buffer->last_run = device->progress->run;
+    device->progress->wants_fence |= buffer->bytes >= FENCED_LEAST;
     return buffer->memory;
-}
-
-static inline cl_int wait_for_kernels(struct device *device)
-{
-    cl_int code = clFinish(device->compute);
-    device->finishes++;
-    return device->trouble = device->trouble ? device->trouble : code;
 }
 
 /* errors.c: RILL_OK for CL_SUCCESS; otherwise a failure that says what was being done. */
@@ -62,11 +75,26 @@ bool cache_store(const struct device *device, const char *kind, const char *key,
 /* buffers.c */
 rill_status buffer_allocate(void *state, size_t bytes, void **handle);
 void buffer_release(void *state, void *handle);
+void *buffer_share(void *state, void *host, size_t bytes);
+void *buffer_map(void *state, void *handle, size_t bytes);
+void buffer_unmap(void *state, void *handle, void *mapped);
+cl_int buffers_end_run(const struct device *device); /* after an op's or a task's launches */
+cl_int wait_for_kernels(struct device *device);
+void fences_free(struct progress *progress);
+
+/* What another queue must wait for before it uses the buffer; borrowed, and NULL if nothing. */
+cl_int buffer_fence(const struct device *device, const struct buffer *buffer, cl_event *event);
+
+/* transfers.c */
 rill_status buffer_upload(void *state, void *handle, const void *host, size_t bytes);
 rill_status buffer_download(void *state, void *handle, void *host, size_t bytes);
+void staging_free(struct staging *staging);
+
+/* tasks.c */
+rill_status task_run(void *state, const rill_device_task *task, void *const buffers[]);
 
 /* timing.c: spans of the compute queue, between two markers. They do nothing unless tracing. */
-void timing_begin(struct device *device, const char *name);
+void timing_begin(struct device *device, const char *category, const char *name);
 void timing_end(struct device *device);
 void timing_report(struct device *device);
 

@@ -104,6 +104,11 @@ static void inspect(struct device *device, rill_device_info *info)
 static void free_device(struct device *device)
 {
     programs_free(device);
+    staging_free(device->staging[0]);
+    staging_free(device->staging[1]);
+    if (device->compute) /* for what was unmapped last */
+        clFinish(device->compute);
+    fences_free(device->progress);
     if (device->compute)
         clReleaseCommandQueue(device->compute);
     if (device->copies)
@@ -118,12 +123,19 @@ static rill_status open_device(rill_device *handle, size_t index, const rill_opt
                                rill_device_info *info, void **state)
 {
     const rill_host *host = atomic_load(&the_host);
-    struct device *device = malloc(sizeof *device);
+    struct device *device = malloc(sizeof *device + sizeof(struct progress));
     if (!device)
         return checked(host, CL_OUT_OF_HOST_MEMORY, "opening the device");
     *device = (struct device){host, handle, found.ids[index], .tracing = options->trace != NULL};
     inspect(device, info);
     device->cache = cache_folder(options->cache);
+    device->progress = (struct progress *)(device + 1);
+    *device->progress = (struct progress){.run = 1};
+    device->alignment = property(device->id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
+    device->alignment += !device->alignment;
+    info->shares_memory = device->shares_memory =
+        property(device->id, CL_DEVICE_HOST_UNIFIED_MEMORY) && !options->separate_buffers &&
+        !options->device_memory;
     cl_int code;
     device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
     if (code == CL_SUCCESS)
@@ -163,11 +175,11 @@ static bool accepts(void *state, const rill_kernel *kernel)
 static rill_status run(void *state, const rill_kernel *kernel, void *const buffers[])
 {
     struct device *device = state;
-    timing_begin(device, kernel->name);
+    timing_begin(device, "op", kernel->name);
     rill_status status = kernel->kind == RILL_KERNEL_MATMUL ? matmul(device, kernel, buffers)
                                                             : launch(device, kernel, buffers, NULL);
     timing_end(device);
-    cl_int code = clFlush(device->compute); /* some drivers start nothing until then */
+    cl_int code = buffers_end_run(device);
     return status ? status : checked(device->host, code, "starting a kernel");
 }
 
@@ -186,6 +198,10 @@ const rill_backend *rill_backend_entry(uint32_t version, const rill_host *host)
         .finish = finish,
         .accepts = accepts,
         .run = run,
+        .run_task = task_run,
+        .share = buffer_share,
+        .map = buffer_map,
+        .unmap = buffer_unmap,
     };
     if (version < RILL_BACKEND_VERSION)
         return NULL;

@@ -9,16 +9,18 @@ struct timing {
     struct timing *next;
     cl_event begin, end;
     int64_t queued, not_before;
+    const char *category;
     char name[];
 };
 
-void timing_begin(struct device *device, const char *name)
+void timing_begin(struct device *device, const char *category, const char *name)
 {
     size_t size = strlen(name) + 1;
     struct timing *timing = device->tracing ? calloc(1, sizeof *timing + size) : NULL;
     if (!timing)
         return;
     memcpy(timing->name, name, size);
+    timing->category = category;
     timing->queued = device->host->now();
     clEnqueueMarkerWithWaitList(device->compute, 0, NULL, &timing->begin);
     *(device->first_timing ? &device->last_timing->next : &device->first_timing) = timing;
@@ -69,8 +71,8 @@ void timing_report(struct device *device)
         int64_t start = later(time_of(timing->begin, CL_PROFILING_COMMAND_END) + shift,
                               later(device->timed_until, timing->not_before));
         device->timed_until = later(time_of(timing->end, CL_PROFILING_COMMAND_END) + shift, start);
-        device->host->trace(device->handle, &(rill_span){"compute", "op", timing->name, start,
-                                                         device->timed_until, 0});
+        device->host->trace(device->handle, &(rill_span){"compute", timing->category, timing->name,
+                                                         start, device->timed_until, 0});
         if (timing->begin)
             clReleaseEvent(timing->begin);
         if (timing->end)

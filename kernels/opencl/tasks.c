@@ -1,0 +1,83 @@
+/* The user's own tasks: a kernel from source, or a function that is given the queue. */
+#include "kernels/opencl/opencl.h"
+
+#include <stdlib.h>
+
+static rill_status call_function(struct device *device, const rill_device_task *task,
+                                 void *const buffers[])
+{
+    void **memories = calloc(task->n_buffers + 1, sizeof(void *));
+    if (!memories)
+        return checked(device->host, CL_OUT_OF_HOST_MEMORY, "running a task");
+    for (size_t i = 0; i < task->n_buffers; i++)
+        memories[i] = buffer_use(device, buffers[i]);
+    rill_status status = task->variant->function(device->compute, memories, task->arg);
+    free(memories);
+    return status;
+}
+
+static rill_status set_arguments(struct device *device, const rill_device_task *task,
+                                 void *const buffers[], cl_kernel kernel)
+{
+    const char *name = task->variant->kernel;
+    size_t given = task->n_buffers + (task->arg_size > 0);
+    cl_uint wanted = 0;
+    clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof wanted, &wanted, NULL);
+    if (wanted != given)
+        return device->host->fail(
+            RILL_ERR_INVALID,
+            "kernel \"%s\" takes %u arguments, and the task has %zu accesses and %s argument", name,
+            (unsigned)wanted, task->n_buffers, task->arg_size ? "a copied" : "no copied");
+    for (cl_uint i = 0; i < wanted; i++) {
+        cl_int code = i < task->n_buffers
+                          ? clSetKernelArg(kernel, i, sizeof(cl_mem),
+                                           &(cl_mem){buffer_use(device, buffers[i])})
+                          : clSetKernelArg(kernel, i, task->arg_size, task->arg);
+        if (code)
+            return device->host->fail(
+                RILL_ERR_INVALID, "argument %u of kernel \"%s\" is not %s (OpenCL error %d)",
+                (unsigned)i + 1, name,
+                i < task->n_buffers ? "a global pointer" : "of the task's arg_size", (int)code);
+    }
+    return RILL_OK;
+}
+
+static rill_status launch_source(struct device *device, const rill_device_task *task,
+                                 void *const buffers[])
+{
+    const rill_task_variant *variant = task->variant;
+    cl_kernel kernel;
+    rill_status status = program_kernel(device, task->name, variant->source, variant->options,
+                                        variant->kernel, &kernel);
+    if (status || (status = set_arguments(device, task, buffers, kernel)))
+        return status;
+    size_t items[3], group[3];
+    cl_uint axes = 0;
+    for (cl_uint i = 0; i < 3; i++) {
+        axes = variant->items[i] ? i + 1 : axes;
+        items[i] = variant->items[i];
+        group[i] = variant->group[i] ? variant->group[i] : 1;
+    }
+    for (cl_uint i = 0; i < axes; i++)
+        axes = items[i] ? axes : 0; /* an empty launch is an error before OpenCL 2.1 */
+    cl_int code = axes ? clEnqueueNDRangeKernel(device->compute, kernel, axes, NULL, items,
+                                                variant->group[0] ? group : NULL, 0, NULL, NULL)
+                       : CL_SUCCESS;
+    if (code == CL_INVALID_WORK_GROUP_SIZE || code == CL_INVALID_WORK_ITEM_SIZE)
+        return device->host->fail(RILL_ERR_INVALID,
+                                  "work-groups of %zu x %zu x %zu do not divide the items, or are "
+                                  "too large for kernel \"%s\"",
+                                  group[0], group[1], group[2], variant->kernel);
+    return checked(device->host, code, "launching a kernel");
+}
+
+rill_status task_run(void *state, const rill_device_task *task, void *const buffers[])
+{
+    struct device *device = state;
+    timing_begin(device, "task", task->name);
+    rill_status status =
+        (task->variant->function ? call_function : launch_source)(device, task, buffers);
+    timing_end(device);
+    cl_int code = buffers_end_run(device);
+    return status ? status : checked(device->host, code, "starting a kernel");
+}

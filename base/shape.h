@@ -24,6 +24,9 @@ rill_status shape_check_rank(const char *op, rill_shape shape);
 /* The same, and negative sizes, and sizes whose bytes could overflow in any dtype. */
 rill_status shape_check(const char *op, rill_shape shape);
 
+/* The looser rule for a shape that is no tensor's: its running product need only fit. */
+rill_status shape_check_pure(const char *op, rill_shape shape);
+
 int64_t shape_count(rill_shape shape);
 bool shape_equal(rill_shape a, rill_shape b);
 

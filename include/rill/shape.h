@@ -1,4 +1,4 @@
-/* Shapes. A valid one has no negative size, and a product of sizes that fits an int64_t. */
+/* Shapes. A valid one has no negative size, and a running product that fits an int64_t. */
 #ifndef RILL_SHAPE_H
 #define RILL_SHAPE_H
 
@@ -73,6 +73,7 @@ typedef struct rill_dims {
 /** A view of `dims` as it is now. */
 RILL_API rill_shape rill_dims_shape(const rill_dims *dims);
 
+/** `more` may be a view of `dims`. To add one size, insert it at the rank. */
 RILL_API rill_status rill_dims_append(rill_dims *dims, rill_shape more);
 RILL_API rill_status rill_dims_insert(rill_dims *dims, size_t index, int64_t size);
 RILL_API rill_status rill_dims_set(rill_dims *dims, size_t index, int64_t size);

@@ -131,14 +131,22 @@ rill_data *rill_data_wrap(rill_runtime *rt, void *host, size_t bytes)
 
 rill_status data_allocate(rill_data *data, int domain)
 {
-    if (data->host || (data->kind != DATA_OWNED && !data->bytes))
+    static _Alignas(CACHE_LINE) char nothing[1]; /* tasks may hand an empty buffer to memcpy() */
+    if (data->host)
         return RILL_OK;
+    if (!data->bytes) {
+        if (data->kind == DATA_OWNED)
+            data->host = nothing;
+        return RILL_OK;
+    }
     if (data->kind == DATA_BLOCK)
         return fail_memory(data->whole->bytes, "the datum that was split");
     rill_runtime *rt = data->rt;
     if (rt->settings.memory && !atomic_exchange(&data->charged, true))
         atomic_fetch_add(&rt->memory.charged, data->bytes);
     STORE_RELAXED(&data->home, has_a_home(data) ? domain : NO_DOMAIN);
+    if (UNLIKELY(rt->settings.allocator))
+        return allocator_take(data);
     return memory_take(rt, data->bytes, LOAD_RELAXED(&data->home), &data->host);
 }
 
@@ -162,8 +170,11 @@ static rill_data *free_bytes(rill_data *data)
     bool last = false;
     if (data->drop)
         data->drop(data->drop_context);
-    if (data->kind == DATA_OWNED && data->host) {
-        memory_give(rt, data->host, data->bytes, LOAD_RELAXED(&data->home));
+    if (data->kind == DATA_OWNED) {
+        if (UNLIKELY(rt->settings.allocator))
+            allocator_give(data);
+        else if (data->host && data->bytes)
+            memory_give(rt, data->host, data->bytes, LOAD_RELAXED(&data->home));
     } else if (data->kind == DATA_WRAPPED) {
         pthread_mutex_lock(&rt->lock);
         tdelete(data, &rt->wrapped, by_range);

@@ -47,6 +47,8 @@ struct rill_data {
     struct loan *loans; /* this and the checksum: see check.c */
     uint32_t checksum;
     bool checksum_known;
+    uint64_t allocation_id; /* of `host`, if that is tracked */
+    char *origin;           /* what it holds, for the memory log; see memory.h */
 };
 
 rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, const char *function);

@@ -2,13 +2,14 @@
 
 #include "base/alloc.h"
 #include "base/sized.h"
+#include "scheduler/memory.h"
 #include "scheduler/tuning.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
-ASSERT_NO_TAIL_PADDING(rill_options, cache);
+ASSERT_NO_TAIL_PADDING(rill_options, allocator);
 
 enum form { TEXT, COUNT, BYTES, SWITCH };
 
@@ -106,11 +107,12 @@ rill_status settings_read(rill_options *settings, const rill_options *given)
             status = RILL_ERR_MEMORY;
         }
     }
-    return status;
+    return status ? status : allocator_copy(&settings->allocator, copy.allocator);
 }
 
 void settings_free(rill_options *settings)
 {
+    free((void *)settings->allocator);
     for (const struct setting *row = table; row < table + COUNT_OF(table); row++)
         if (row->form == TEXT)
             free(*(char **)((char *)settings + row->offset));

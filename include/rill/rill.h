@@ -8,6 +8,7 @@
 #include <rill/objects.h>
 #include <rill/ops.h>
 #include <rill/random.h>
+#include <rill/storage.h>
 #include <rill/task.h>
 #include <rill/tensor.h>
 #include <rill/text.h>

@@ -28,8 +28,8 @@ typedef struct rill_options {
     size_t check RILL_ZERO;             /**< RILL_CHECK: 1 looks for undeclared writes */
     size_t keep_blas_threads RILL_ZERO; /**< 1 leaves OpenBLAS's thread count alone */
     size_t separate_buffers RILL_ZERO;  /**< RILL_SEPARATE_BUFFERS: 1 never shares host memory */
-    const char *cache
-        RILL_ZERO; /**< RILL_CACHE: a folder for compiled programs and tuning, or "off" */
+    const char *cache RILL_ZERO; /**< RILL_CACHE: a folder for programs and tuning, or "off" */
+    const struct rill_allocator *allocator RILL_ZERO; /**< see storage.h */
 } rill_options;
 
 #define RILL_OPTIONS(...) RILL_SIZED(rill_options, __VA_ARGS__)

@@ -12,4 +12,7 @@ libcore_la_SOURCES += \
 	%D%/library/slices.h %D%/library/sorting.c %D%/library/statistics.c %D%/library/views.c \
 	%D%/library/views.h %D%/library/windows.c
 libcore_la_SOURCES += \
-	%D%/text/pending.c %D%/text/summary.c
+	%D%/text/buffer.c %D%/text/buffer.h %D%/text/cells.c %D%/text/cells.h %D%/text/describe.c \
+	%D%/text/digits.c %D%/text/digits.h %D%/text/element.c %D%/text/element.h %D%/text/grid.c \
+	%D%/text/grid.h %D%/text/nesting.c %D%/text/nesting.h %D%/text/pending.c %D%/text/shapes.c \
+	%D%/text/storage.c %D%/text/storage.h %D%/text/summary.c

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "ops/boxes.h"
 #include "ops/fuse.h"
+#include "ops/text/storage.h"
 #include "scheduler/data.h"
 
 #include <limits.h>
@@ -163,7 +164,7 @@ rill_data *tensor_new_datum(const rill_tensor *t, const char *name)
         data->drop = boxes_release;
         data->drop_context = boxes_retain(t->boxes);
     }
-    return data;
+    return UNLIKELY(t->rt->memory.logs) ? storage_label(data, t, name) : data;
 }
 
 static struct failure *submit(struct job *job, struct failure *failure, rill_data *result,

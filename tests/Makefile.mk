@@ -11,6 +11,7 @@ check_PROGRAMS += %D%/run
 	%D%/custom_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/every_op.c %D%/every_op.h %D%/grad_test.c %D%/objects_test.c %D%/values_test.c \
 	%D%/programs_test.c %D%/random_graph_test.c %D%/runtime_test.c %D%/tasks_test.c \
 	%D%/tensor_test.c %D%/test.c %D%/test.h %D%/topology_test.c %D%/trace_test.c
+%C%_run_SOURCES += %D%/shape_test.c %D%/storage_test.c %D%/text_test.c
 %C%_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS)
 %C%_run_LDADD = libcore.la $(CHECK_LIBS)
 # allocation_test.c stands between librill and these.

@@ -1,5 +1,6 @@
 /* Tensors and shapes as text. Undo each result with free(). On failure it is NULL, with a message.
- * Those that show values wait for them, as rill_read() does. */
+ * Those that show values wait for them, as rill_read() does. A text past 1 GiB is RILL_ERR_LIMIT.
+ * None depends on the locale or the rounding mode. */
 #ifndef RILL_TEXT_H
 #define RILL_TEXT_H
 
@@ -28,7 +29,7 @@ typedef enum rill_summary_style {
 /** TensorFlow's SummarizeValue. A negative `max` means all. */
 RILL_API char *rill_summarize(rill_tensor *t, int64_t max, rill_summary_style style);
 
-/** Tensor<type: float shape: [4,3] values: [0 1 2]...>. With a `max` of 0 it reads no values. */
+/** Tensor<type: float shape: [4,3] values: [0 1 2]...>. A `max` of 0 leaves out the values. */
 RILL_API char *rill_debug_string(rill_tensor *t, int64_t max);
 
 /** The ops that are still held back beneath `t`, one to a line, operands first. */

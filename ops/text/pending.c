@@ -2,8 +2,11 @@
 #include "base/alloc.h"
 #include "ops/op.h"
 #include "ops/record.h"
+#include "ops/text/digits.h"
+#include "ops/text/grid.h"
 
 #include <stdio.h>
+#include <string.h>
 
 rill_tensor *rill_annotate(rill_scope *s, rill_tensor *x, const char *label)
 {
@@ -51,76 +54,91 @@ static size_t list(struct listing *listing, rill_tensor *t)
     return listing->count++;
 }
 
-static void write_sizes(FILE *out, const rill_tensor *t, const char *separator)
+/* Whatever it holds, it stays on its line. */
+static void write_label(struct text *text, const char *label)
 {
-    fputc('[', out);
-    for (size_t i = 0; i < t->rank; i++)
-        fprintf(out, "%s%" PRId64, i ? separator : "", t->dims[i]);
-    fputc(']', out);
+    text_escaped(text, (rill_string){label, strlen(label)}, ESCAPE_UNSAFE);
 }
 
-static void write_ops(FILE *out, const struct listing *listing)
+static void write_constant(struct text *text, double value)
 {
-    fputs("IR {\n", out);
-    for (size_t i = 0; i < listing->count; i++) {
-        const struct entry *line = &listing->lines[i];
-        fprintf(out, "  %%%zu = %s", i, dtypes[line->tensor->dtype].name);
-        write_sizes(out, line->tensor, ",");
-        fprintf(out, " %s(", line->name);
-        for (size_t j = 0; j < line->n_operands; j++)
-            fprintf(out, "%s%%%zu", j ? ", " : "", line->operands[j]);
-        fputc(')', out);
-        if (line->is_constant)
-            fprintf(out, ", value=%.9g", line->value);
-        if (line->tensor->label)
-            fprintf(out, ", label=%s", line->tensor->label);
-        fputs(i + 1 == listing->count ? ", ROOT=0\n}" : "\n", out);
+    struct conventions callers;
+    if (text->status || (text->status = conventions_suspend(&callers)))
+        return;
+    char digits[32];
+    snprintf(digits, sizeof digits, ", value=%.9g", value);
+    conventions_resume(&callers);
+    text_put(text, digits);
+}
+
+static void write_op(struct text *text, const struct entry *line)
+{
+    text_put(text, dtypes[line->tensor->dtype].name);
+    text_shape(text, tensor_shape(line->tensor), RILL_SHAPE_COMPACT);
+    text_put(text, " ");
+    text_put(text, line->name);
+    text_put(text, "(");
+    for (size_t i = 0; i < line->n_operands; i++) {
+        text_put(text, i ? ", %" : "%");
+        text_unsigned(text, line->operands[i]);
+    }
+    text_put(text, ")");
+    if (line->is_constant)
+        write_constant(text, line->value);
+    if (line->tensor->label) {
+        text_put(text, ", label=");
+        write_label(text, line->tensor->label);
     }
 }
 
-static void write_labels(FILE *out, const struct listing *listing)
+static void write_ops(struct text *text, const struct listing *listing)
 {
-    fputc('{', out);
+    text_put(text, "IR {");
+    for (size_t i = 0; i < listing->count; i++) {
+        text_put(text, "\n  %");
+        text_unsigned(text, i);
+        text_put(text, " = ");
+        write_op(text, &listing->lines[i]);
+    }
+    text_put(text, ", ROOT=0\n}");
+}
+
+static void write_labels(struct text *text, const struct listing *listing)
+{
+    text_put(text, "{");
     for (const struct entry *line = listing->lines; line < listing->lines + listing->count;
          line++) {
         if (!line->tensor->label)
             continue;
-        fputs("\n  shape=", out);
-        write_sizes(out, line->tensor, ", ");
-        fprintf(out, " %s", line->tensor->label);
+        text_put(text, "\n  shape=");
+        text_shape(text, tensor_shape(line->tensor), RILL_SHAPE_SPACED);
+        text_put(text, " ");
+        write_label(text, line->tensor->label);
     }
-    fputs("\n}", out);
+    text_put(text, "\n}");
 }
 
-static char *text_of(rill_tensor *t, void (*write)(FILE *, const struct listing *))
+static char *text_of(rill_tensor *t, void (*write)(struct text *, const struct listing *),
+                     const char *function)
 {
-    if (rill_status_of(t))
+    if (tensor_check(t, function))
         return NULL;
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
+    struct text text = {function};
     struct listing listing;
     listing.count = 0;
     list(&listing, t);
-    if (out)
-        write(out, &listing);
+    write(&text, &listing);
     while (listing.count > 0)
         tensor_unref(listing.lines[--listing.count].tensor);
-    bool failed = !out || ferror(out);
-    if ((out && fclose(out)) || failed) {
-        free(text);
-        fail_memory(0, "text");
-        return NULL;
-    }
-    return text;
+    return text_finish(&text);
 }
 
 char *rill_pending_text(rill_tensor *t)
 {
-    return text_of(t, write_ops);
+    return text_of(t, write_ops, __func__);
 }
 
 char *rill_annotations(rill_tensor *t)
 {
-    return text_of(t, write_labels);
+    return text_of(t, write_labels, __func__);
 }

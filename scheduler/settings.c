@@ -9,7 +9,7 @@
 #include <string.h>
 #include <strings.h>
 
-ASSERT_NO_TAIL_PADDING(rill_options, allocator);
+ASSERT_NO_TAIL_PADDING(rill_options, allocator); /* NOLINT(bugprone-sizeof-expression) */
 
 enum form { TEXT, COUNT, BYTES, SWITCH };
 

@@ -49,7 +49,7 @@ rill_status cells_read(struct cells *cells, rill_tensor *t, int64_t edge, int64_
     if (text->status || count == 0)
         return text->status;
     struct grid grid;
-    struct run runs[GRID_RANK];
+    struct run runs[GRID_RANK] = {0};
     grid_of(&grid, t, edge);
     cells->order = grid;
     find_runs(&cells->order, count, runs);

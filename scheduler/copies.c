@@ -105,7 +105,7 @@ static bool map(rill_device *device, struct copy *copy)
 {
     rill_data *data = copy->data;
     if (!device->info.shares_memory || !device->backend.map || !data->shared || data->host ||
-        data->bytes < SHARED_LEAST)
+        data->bytes < SHARED_LEAST || device->rt->settings.allocator)
         return false;
     data->host = copy->mapped = device->backend.map(device->state, copy->buffer, data->bytes);
     return data->is_mapped = copy->mapped != NULL;

@@ -1,6 +1,7 @@
 #include "scheduler/data.h"
 
 #include "base/alloc.h"
+#include "scheduler/allocator.h"
 #include "scheduler/device.h"
 #include "scheduler/partition.h"
 #include "scheduler/worker.h"

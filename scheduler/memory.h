@@ -5,7 +5,7 @@
 #include "base/util.h"
 #include "scheduler/pool.h"
 
-#include <rill/storage.h>
+#include <rill/runtime.h>
 #include <stdatomic.h>
 
 struct memory {
@@ -24,35 +24,10 @@ void memory_init(rill_runtime *rt);
 rill_status memory_take(rill_runtime *rt, size_t bytes, int domain, void **buffer);
 void memory_give(rill_runtime *rt, void *buffer, size_t bytes, int domain);
 
+/* What memory_take() really takes. */
+size_t memory_size_of(const rill_runtime *rt, size_t bytes);
+
 /* Take bytes off the counts, and wake whoever waits for that. */
 void memory_credit(rill_runtime *rt, size_t backlog, size_t charged);
-
-/* ---- With rill_options.allocator. It serves data, but not scratch space. ---- */
-
-/* Check `given`, which may be NULL, and copy it with its defaults filled in. Undo with free(). */
-rill_status allocator_copy(const rill_allocator **copy, const rill_allocator *given);
-
-/* Set, and give back, the host bytes of an owned datum. The second frees its origin too. */
-rill_status allocator_take(rill_data *data);
-void allocator_give(rill_data *data);
-
-/* A datum's origin starts its line in the log, and leaves a brace open for the allocation. */
-enum { ORIGIN_SIZE = 6144 };
-#define ORIGIN_UNKNOWN "step_id: -6 kernel_name: \"Unknown\" tensor {"
-
-struct allocation {
-    const void *address;
-    const char *allocator;
-    size_t requested, allocated;
-    uint64_t id; /* 0 if it is not tracked, and then neither `allocated` nor `single` is shown */
-    bool single;
-};
-
-/* Of a datum whose host bytes the caller may read. */
-struct allocation allocation_of(const rill_data *data);
-
-enum { ALLOCATION_TEXT_SIZE = 320 };
-const char *allocation_format(char text[ALLOCATION_TEXT_SIZE], const struct allocation *allocation);
-#define ALLOCATION_TEXT(allocation) allocation_format((char[ALLOCATION_TEXT_SIZE]){0}, allocation)
 
 #endif

@@ -8,7 +8,7 @@
 #define SLACK (128 * MIB)
 
 /* Eight sizes to each doubling, so that similar requests share buffers. */
-static size_t size_class(const struct pool *pool, size_t bytes)
+size_t pool_size_class(const struct pool *pool, size_t bytes)
 {
     if (bytes >= pool->exact_from)
         return bytes;
@@ -48,7 +48,7 @@ void pool_init(struct pool *pool, struct pool_source source, size_t limit)
 
 rill_status pool_take(struct pool *pool, size_t bytes, int domain, void **buffer)
 {
-    bytes = size_class(pool, bytes);
+    bytes = pool_size_class(pool, bytes);
     pthread_mutex_lock(&pool->lock);
     pool->lent += bytes;
     size_t i = pool->n_spare; /* the newest is the likeliest to be in cache */
@@ -73,7 +73,7 @@ rill_status pool_take(struct pool *pool, size_t bytes, int domain, void **buffer
 
 void pool_give(struct pool *pool, void *buffer, size_t bytes, int domain)
 {
-    bytes = size_class(pool, bytes);
+    bytes = pool_size_class(pool, bytes);
     pthread_mutex_lock(&pool->lock);
     if (pool->n_spare == POOL_SLOTS)
         drop_oldest(pool);

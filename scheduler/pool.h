@@ -28,6 +28,7 @@ struct pool {
 };
 
 void pool_init(struct pool *pool, struct pool_source source, size_t limit);
+size_t pool_size_class(const struct pool *pool, size_t bytes);
 rill_status pool_take(struct pool *pool, size_t bytes, int domain, void **buffer);
 void pool_give(struct pool *pool, void *buffer, size_t bytes, int domain);
 

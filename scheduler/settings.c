@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/sized.h"
+#include "scheduler/allocator.h"
 #include "scheduler/memory.h"
 #include "scheduler/tuning.h"
 

@@ -135,6 +135,28 @@ static void use_tasks(rill_runtime *runtime, rill_group *tasks)
         rill_data_release(all[i]);
 }
 
+static rill_status increment_on_a_device(void *queue UNUSED, void *const buffers[], void *arg)
+{
+    return increment(NULL, buffers, arg);
+}
+
+static void use_devices(rill_runtime *runtime, rill_group *tasks)
+{
+    int64_t cell = 0;
+    rill_data *data = made(rill_data_wrap(runtime, &cell, sizeof cell));
+    rill_device *devices[] = {made(rill_device_find(runtime, "test:0")),
+                              made(rill_device_find(runtime, "auto"))};
+    fine(rill_prefetch(tasks, data, devices[0]));
+    for (size_t i = 0; i < 2; i++)
+        fine(rill_submit(
+            tasks, RILL_TASK(.cpu = increment, ACCESSES({data, RILL_COMMUTE}), .device = devices[i],
+                             .variant = RILL_TASK_VARIANT(.backend = "test",
+                                                          .function = increment_on_a_device))));
+    bool waited = fine(rill_wait(tasks));
+    EXPECT(!waited || cell == 2);
+    rill_data_release(data);
+}
+
 static void use_tensors(rill_runtime *runtime, rill_scope *scope)
 {
     double total = 0;
@@ -163,6 +185,7 @@ TEST_EACH(every_allocation_may_fail, 4, ANYWHERE)
         rill_group *tasks = made(rill_group_new(runtime));
         rill_scope *scope = made(rill_scope_new(runtime));
         use_tasks(runtime, tasks);
+        use_devices(runtime, tasks);
         use_tensors(runtime, scope);
         rill_scope_free(scope);
         fine(rill_group_free(tasks));
@@ -212,4 +235,43 @@ TEST_EACH(every_allocation_of_every_op_may_fail, 8, ANYWHERE)
     }
     troubled = true;
     fine(rill_runtime_free(runtime));
+}
+
+static void sink(const char *line UNUSED, void *context UNUSED) {}
+
+TEST_EACH(every_allocation_for_text_may_fail, 2, ANYWHERE)
+{
+    for_good = variant;
+    long n = 0;
+    do {
+        countdown = n++;
+        armed = true;
+        rill_runtime *runtime =
+            rill_runtime_new(RILL_OPTIONS(.workers = 1, .allocator = RILL_ALLOCATOR(.log = sink)));
+        rill_scope *scope = rill_scope_new(runtime);
+        rill_tensor *x = rill_arange(scope, RILL_FLOAT32, 0, 2000, 1);
+        rill_variant boxed = {rill_variant_find(runtime, "tensorflow::Tensor"), x};
+        rill_tensor *all[] = {
+            rill_annotate(scope, rill_exp(scope, x), "label"),
+            rill_full(scope, RILL_FLOAT16, RILL_SHAPE(50, 50), 0.5),
+            rill_from(scope, RILL_STRING, RILL_SHAPE(1), &(rill_string){"a\n", 2}, 16),
+            rill_from(scope, RILL_VARIANT, RILL_SHAPE(1), &boxed, sizeof boxed)};
+        for (size_t i = 0; i < COUNT_OF(all); i++) {
+            char *texts[] = {rill_pending_text(all[i]),
+                             rill_annotations(all[i]),
+                             rill_describe(all[i], NULL),
+                             rill_debug_string(all[i], 3),
+                             rill_summarize(all[i], 2, RILL_SUMMARY_EDGES),
+                             rill_storage_text(all[i]),
+                             rill_shape_text(rill_shape_of(all[i]), RILL_SHAPE_PROTO)};
+            for (size_t j = 0; j < COUNT_OF(texts); j++) {
+                EXPECT(texts[j] || (countdown < 0 && *rill_last_error()));
+                free(texts[j]);
+            }
+        }
+        rill_scope_free(scope);
+        rill_runtime_free(runtime);
+        armed = false;
+        EXPECT_THAT(live == 0, "failing allocation %ld leaks %ld blocks", n - 1, (long)live);
+    } while (countdown < 0);
 }

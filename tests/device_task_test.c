@@ -311,13 +311,15 @@ static atomic_int ran_on_cpu, ran_on_device;
 TASK(slowly_on_the_cpu)
 {
     sleep_ms(*(double *)arg);
-    return ran_on_cpu++, RILL_OK;
+    ran_on_cpu++;
+    return RILL_OK;
 }
 
 DEVICE_TASK(slowly_on_a_device)
 {
     sleep_ms(20 - *(double *)arg);
-    return ran_on_device++, RILL_OK;
+    ran_on_device++;
+    return RILL_OK;
 }
 
 /* One takes 20 ms, and the other nothing. */

@@ -4,6 +4,7 @@
 #include "base/sized.h"
 #include "ops/text/element.h"
 #include "ops/text/grid.h"
+#include "scheduler/allocator.h"
 #include "scheduler/data.h"
 #include "scheduler/device.h"
 

@@ -3,6 +3,7 @@
 #include <rill/rill.h>
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static rill_status add_one(rill_call *call, void *const buffers[], void *arg)
 {
@@ -20,11 +21,21 @@ int main(int argc, char **argv)
     size_t rows = 3;
 
     rill_access access = {rill_data_wrap(rt, &value, sizeof value), RILL_READ_WRITE};
-    rill_submit(group,
-                RILL_TASK(.name = "add one", .cpu = add_one, .access = &access, .n_access = 1));
+    rill_submit(
+        group,
+        RILL_TASK(.name = "add one", .cpu = add_one, .access = &access, .n_access = 1,
+                  .variant =
+                      RILL_TASK_VARIANT(.backend = "opencl",
+                                        .source = "kernel void f(global float *x) { *x += 1; }",
+                                        .kernel = "f", .items = {1})));
     rill_tensor *x = rill_from_data(s, access.data, RILL_FLOAT32, RILL_SHAPE_SCALAR);
     x = rill_sum(s, rill_broadcast_to(s, x, RILL_SHAPE(rows, 4)), RILL_AXES(-1), false);
+    x = rill_avg_pool2d(s, rill_expand_dims(s, x, 0), 1, 1, RILL_WINDOW(.stride = {1, 1}));
+    free(rill_describe(x, RILL_DESCRIPTION(.line_width = 40)));
     rill_status status = rill_read(rill_sum(s, x, RILL_ALL_AXES, false), &total, sizeof total);
+
+    if (!rill_status_of(rill_apply(s, RILL_OP(.name = "unfinished"), &x, 1)))
+        return 1;
 
     rill_data_release(access.data);
     rill_scope_free(s);
@@ -32,5 +43,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "client: got %g: %s\n", (double)total, rill_last_error());
         return 1;
     }
-    return rill_runtime_free(rill_runtime_new(RILL_OPTIONS())) != RILL_OK;
+    return rill_runtime_free(rill_runtime_new(RILL_OPTIONS())) ||
+           rill_runtime_free(
+               rill_runtime_new(RILL_OPTIONS(.allocator = RILL_ALLOCATOR(.track = 1))));
 }

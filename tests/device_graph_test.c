@@ -38,6 +38,7 @@ static struct world {
     rill_device *devices[4];
     bool may_lose; /* values, to a lost or full device */
     size_t seen;
+    atomic_int calls;
 } w;
 
 /* As a child, and then the parent copies one word within what it may write. */
@@ -135,7 +136,7 @@ static void wait_and_touch(uint64_t *seed)
     for (size_t i = 0; i < DATA / 3; i++) {
         if (lost || w.failed[i]) {
             OK(rill_data_write(w.data[i], w.expected[i], BYTES));
-            OK(SUBMIT(group, count_call, &(atomic_int){0}, {w.data[i], RILL_READ}));
+            OK(SUBMIT(group, count_call, &w.calls, {w.data[i], RILL_READ}));
             OK(rill_wait(group));
             w.failed[i] = false;
         }

@@ -78,9 +78,11 @@ void run_prepare_host(struct worker *self, rill_call *call)
     }
 }
 
+/* Pairs with write_back(), which an eviction does out of turn. */
 static inline bool is_plainly_on_host(const rill_data *data)
 {
-    return LOAD_RELAXED(&data->valid) == ON_HOST && !LOAD_RELAXED(&data->mark);
+    return atomic_load_explicit(&data->valid, memory_order_acquire) == ON_HOST &&
+           !LOAD_RELAXED(&data->mark);
 }
 
 /* The usual case: nothing is cancelled, and every datum is sound, and on the host alone. */

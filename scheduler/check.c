@@ -26,6 +26,8 @@ static uint32_t checksum_of(const rill_data *data)
 /* Take the checksum afresh, and return whether it differs from a known one. */
 static bool has_changed(rill_data *data)
 {
+    if (!(atomic_load(&data->valid) & ON_HOST)) /* a device may be writing those very bytes */
+        return data->checksum_known = false;
     uint32_t before = data->checksum;
     bool known = data->checksum_known;
     data->checksum = checksum_of(data);

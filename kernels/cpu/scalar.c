@@ -26,15 +26,15 @@ static double remainder_real(double a, double b)
     return rest == 0 ? copysign(0.0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-/* Taking off the exact remainder first keeps a quotient just below a whole number from rounding up
- * to it. With an infinity or a zero, the standard asks for the plain quotient. */
+/* The exact residue shows whether the division rounded up to a whole number. With an infinity, the
+ * standard asks for the plain quotient. */
 static double quotient_real(double a, double b)
 {
-    if (!isfinite(a) || !isfinite(b) || b == 0)
-        return a / b;
-    double rest = fmod(a, b),
-           quotient = rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));
-    return quotient == 0 ? copysign(0.0, a / b) : quotient;
+    double quotient = floor(a / b);
+    if (isinf(b) || !(fabs(quotient) < 0x1p53))
+        return quotient;
+    double residue = fma(-quotient, b, a);
+    return residue != 0 && (residue < 0) != (b < 0) ? quotient - 1 : quotient;
 }
 
 static uint64_t power_unsigned(uint64_t base, uint64_t exponent)

@@ -63,7 +63,7 @@ static pair sign_complex(pair z)
     if (isnan(creal(z)) || isnan(cimag(z)))
         return PAIR(NAN, NAN);
     double scale = fmax(fabs(creal(z)), fabs(cimag(z))); /* so that the size cannot overflow */
-    return scale == 0 ? 0 : z / scale / fabs(z / scale);
+    return scale == 0 ? 0 : isinf(scale) ? z / scale : z / scale / fabs(z / scale);
 }
 
 static pair expm1_complex(pair z)

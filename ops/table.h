@@ -73,7 +73,7 @@
     X(sigmoid,      1, FLOAT,   SAME, logistic(s, A), MUL(G, MUL(Y, SUB(N(1), Y))), NONE) \
     X(relu,         1, REAL,    SAME, F(maximum, A, N(0)), IF(F(less_equal, Y, N(0)), N(0), G), NONE) \
     X(gelu,         1, FLOAT,   SAME, KERNEL(GELU), MUL(G, gelu_slope(s, A)), NONE) \
-    X(silu,         1, FLOAT,   SAME, MUL(A, F(sigmoid, A)), MUL(G, silu_slope(s, A)), NONE) \
+    X(silu,         1, FLOAT,   SAME, silu(s, A), MUL(G, silu_slope(s, A)), NONE) \
     X(real,         1, NUMBER,  REAL, IS(COMPLEX) ? KERNEL(REAL) : A, G, NONE) \
     X(imag,         1, COMPLEX, REAL, KERNEL(IMAG), NONE, NONE) \
     X(conj,         1, NUMBER,  SAME, IS(COMPLEX) ? F(complex, F(real, A), NEG(F(imag, A))) : A, \

@@ -34,6 +34,12 @@ static rill_tensor *logistic(rill_scope *s, rill_tensor *x)
     return DIV(IF(F(less, x, N(0)), small, N(1)), ADD(small, N(1)));
 }
 
+/* The bound keeps -infinity from being multiplied by 0. */
+static rill_tensor *silu(rill_scope *s, rill_tensor *x)
+{
+    return MUL(F(maximum, x, N(-dtypes[x->dtype].max)), F(sigmoid, x));
+}
+
 static rill_tensor *over_square_norm(rill_scope *s, rill_tensor *x, rill_tensor *other)
 {
     rill_tensor *norm = ADD(F(square, x), F(square, other));

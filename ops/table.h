@@ -32,7 +32,7 @@
     X(multiply,     2, NUMBER,  SAME, KERNEL(MULTIPLY), MUL(G, B), MUL(G, A)) \
     X(divide,       2, INEXACT, SAME, KERNEL(DIVIDE), DIV(G, B), NEG(MUL(G, DIV(Y, B)))) \
     X(floor_divide, 2, REAL,    SAME, KERNEL(FLOOR_DIVIDE), ZERO, ZERO) \
-    X(remainder,    2, REAL,    SAME, KERNEL(REMAINDER), G, NEG(MUL(G, F(floor_divide, A, B)))) \
+    X(remainder,    2, REAL,    SAME, KERNEL(REMAINDER), G, NEG(MUL(G, times_taken(s, A, B, Y)))) \
     X(pow,          2, NUMBER,  SAME, KERNEL(POW), \
         IF(EQ(B, N(0)), N(0), MUL(G, MUL(B, F(pow, A, SUB(B, N(1)))))), \
         MUL(G, IF(AND(EQ(A, N(0)), F(greater_equal, B, N(0))), N(0), MUL(Y, F(log, A))))) \

@@ -46,6 +46,13 @@ static rill_tensor *over_square_norm(rill_scope *s, rill_tensor *x, rill_tensor 
     return IF(EQ(norm, N(0)), N(0), DIV(x, norm));
 }
 
+/* How often `b` was taken from `a` to leave `rest`. At infinities floor_divide says otherwise. */
+static rill_tensor *times_taken(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tensor *rest)
+{
+    return IF(AND(F(isinf, a), F(not_equal, b, N(0))), N(NAN),
+              IF(F(isinf, rest), N(-1), F(floor_divide, a, b)));
+}
+
 static rill_tensor *gelu_slope(rill_scope *s, rill_tensor *x)
 {
     rill_tensor *density = MUL(F(exp, MUL(F(square, x), N(-0.5))), N(M_2_SQRTPI * M_SQRT1_2 / 2));

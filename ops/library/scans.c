@@ -90,9 +90,10 @@ rill_tensor *rill_diff(rill_scope *s, rill_tensor *x, int64_t axis, int64_t n, r
     x = F(concat, parts + !prepend, 3 - (size_t)!prepend - !append, axis);
     if (!is_error(x) && n >= x->dims[at])
         return op_end(s, between(s, x, at, 0, 0));
-    for (; !is_error(x) && n > 0; n--)
+    rill_dtype dtype = x->dtype;
+    for (x = n > 1 ? WIDENED(x, dtype) : x; !is_error(x) && n > 0; n--)
         x = scope_keep_only(
             s, start,
             SUB(between(s, x, at, 1, x->dims[at]), between(s, x, at, 0, x->dims[at] - 1)));
-    return op_end(s, x);
+    return op_end(s, F(astype, x, dtype));
 }

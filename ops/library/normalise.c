@@ -56,7 +56,8 @@ rill_tensor *rill_log_softmax(rill_scope *s, rill_tensor *x, int64_t axis)
 {
     if (OP_BEGIN(s, log_softmax, x))
         return op_fail(s);
-    rill_tensor *shift, *low = shifted_down(s, WIDENED(x, x->dtype), RILL_AXES(axis), &shift);
+    rill_tensor *wide = WIDENED(x, x->dtype);
+    rill_tensor *low = SUB(wide, shift_for(s, wide, RILL_AXES(axis)));
     return op_end(
         s, F(astype, SUB(low, F(log, F(sum, F(exp, low), RILL_AXES(axis), true))), x->dtype));
 }

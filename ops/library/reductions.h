@@ -11,8 +11,7 @@ static inline rill_dtype total_dtype(rill_dtype dtype)
                                                  : RILL_INT64;
 }
 
-/* `x` less its largest finite value along the axes, so that e^x cannot overflow. `shift` receives
- * that value, with the axes kept, and is not recorded. */
-rill_tensor *shifted_down(rill_scope *s, rill_tensor *x, rill_axes axes, rill_tensor **shift);
+/* What to take from `x` so that no exponential overflows: its maximum, which is not recorded. */
+rill_tensor *shift_for(rill_scope *s, rill_tensor *x, rill_axes axes);
 
 #endif

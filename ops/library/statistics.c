@@ -56,20 +56,20 @@ rill_tensor *rill_std(rill_scope *s, rill_tensor *x, rill_axes axes, double corr
     return op_end(s, F(astype, record(s, y, root_gradient, &squared, 1, NULL, 0), x->dtype));
 }
 
-rill_tensor *shifted_down(rill_scope *s, rill_tensor *x, rill_axes axes, rill_tensor **shift)
+rill_tensor *shift_for(rill_scope *s, rill_tensor *x, rill_axes axes)
 {
     s->unrecorded++;
     rill_tensor *most = tensor_count(x) ? F(max, x, axes, true) : F(sum, x, axes, true);
-    *shift = IF(F(isinf, most), N(0), most);
     s->unrecorded--;
-    return SUB(x, *shift);
+    return most;
 }
 
 rill_tensor *rill_logsumexp(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims)
 {
     if (OP_BEGIN(s, logsumexp, x))
         return op_fail(s);
-    rill_tensor *shift, *low = shifted_down(s, WIDENED(x, x->dtype), axes, &shift);
-    rill_tensor *y = F(log, F(sum, F(exp, low), axes, keepdims));
+    rill_tensor *wide = WIDENED(x, x->dtype), *shift = shift_for(s, wide, axes);
+    shift = IF(F(isinf, shift), N(0), shift);
+    rill_tensor *y = F(log, F(sum, F(exp, SUB(wide, shift)), axes, keepdims));
     return op_end(s, F(astype, ADD(y, F(reshape, shift, tensor_shape(y))), x->dtype));
 }

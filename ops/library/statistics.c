@@ -19,12 +19,40 @@ rill_tensor *rill_array_equal(rill_scope *s, rill_tensor *a, rill_tensor *b)
     return op_end(s, F(all, EQ(a, b), RILL_ALL_AXES, false));
 }
 
+struct saved_axes {
+    size_t count;
+    int64_t axes[MAX_RANK];
+};
+
+static rill_tensor *deviations(rill_scope *s, rill_tensor *x, rill_axes axes)
+{
+    return SUB(x, F(mean, x, axes, true));
+}
+
+/* The squares are summed and the deviations sum to 0, so nothing goes back through the mean. */
+static rill_tensor *squares_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    const struct saved_axes *saved = back->memo;
+    return MUL(ADD(back->g, back->g),
+               deviations(s, back->inputs[0], (rill_axes){saved->count, saved->axes}));
+}
+
 /* In two passes, so that a large mean does not drown the spread. */
 static rill_tensor *variance(rill_scope *s, rill_tensor *x, rill_axes axes, double correction,
                              bool keepdims)
 {
     x = WIDENED(x, x->dtype);
-    rill_tensor *squares = F(sum, F(square, SUB(x, F(mean, x, axes, true))), axes, keepdims);
+    s->unrecorded++;
+    rill_tensor *squares = F(square, deviations(s, x, axes));
+    s->unrecorded--;
+    if (is_error(squares))
+        return squares;
+    struct saved_axes saved = {axes.count};
+    for (size_t i = 0; axes.count != SIZE_MAX && i < axes.count; i++)
+        saved.axes[i] = axes.axes[i];
+    squares = record(s, squares, squares_gradient, &x, 1, &saved, sizeof saved);
+    squares = F(sum, squares, axes, keepdims);
     int64_t count = tensor_count(x) / MAX(tensor_count(squares), 1);
     double freedom = (double)count - correction;
     return DIV(squares, N(freedom > 0 ? freedom : NAN));

@@ -165,15 +165,34 @@ rill_tensor *rill_conv2d(rill_scope *s, rill_tensor *x, rill_tensor *weights, ri
 
 /* ---- Pooling ---- */
 
-/* Unlike max, it gives all of the gradient to the first of equal values. */
-static rill_tensor *first_largest(rill_scope *s, rill_tensor *windows)
+/* [..., height, width, H', W'] becomes [..., height * width, H', W']. */
+static rill_tensor *flattened(rill_scope *s, rill_tensor *windows)
 {
+    if (is_error(windows))
+        return windows;
     rill_dims dims;
     dims_set(&dims, tensor_shape(windows));
     int64_t *last = dims.at + dims.rank-- - 4;
     last[0] *= last[1], last[1] = last[2], last[2] = last[3];
-    windows = F(reshape, windows, dims_shape(&dims));
-    return F(squeeze, F(take_along_axis, windows, F(argmax, windows, -3, true), -3), RILL_AXES(-3));
+    return F(reshape, windows, dims_shape(&dims));
+}
+
+/* Unlike max, it gives all of the gradient to the first of equal values that is not padding. */
+static rill_tensor *first_largest(rill_scope *s, rill_tensor *x, rill_tensor *windows,
+                                  const struct sweep sweeps[2])
+{
+    windows = flattened(s, windows);
+    rill_tensor *places = F(argmax, windows, -3, true);
+    if (sweeps[0].padding || sweeps[1].padding) {
+        rill_dims dims;
+        dims_set(&dims, tensor_shape(x));
+        for (size_t i = 0; i < sweeps[0].axis; i++)
+            dims.at[i] = 1;
+        rill_tensor *inside = windows_of(s, F(ones, RILL_BOOL, dims_shape(&dims)), sweeps, 0);
+        places = IF(EQ(F(take_along_axis, windows, places, -3), N(-INFINITY)),
+                    F(argmax, flattened(s, inside), -3, true), places);
+    }
+    return F(squeeze, F(take_along_axis, windows, places, -3), RILL_AXES(-3));
 }
 
 static rill_tensor *pool(rill_scope *s, const struct op *op, rill_tensor *x, const int64_t sizes[2],
@@ -187,7 +206,7 @@ static rill_tensor *pool(rill_scope *s, const struct op *op, rill_tensor *x, con
     if (op == &op_avg_pool2d)
         return op_end(s, F(mean, windows_of(s, x, sweeps, 0), RILL_AXES(-4, -3), false));
     rill_tensor *windows = windows_of(s, x, sweeps, -INFINITY);
-    return op_end(s, is_recorded(windows) ? first_largest(s, windows)
+    return op_end(s, is_recorded(windows) ? first_largest(s, x, windows, sweeps)
                                           : F(max, windows, RILL_AXES(-4, -3), false));
 }
 

@@ -37,4 +37,5 @@ include ops/Makefile.mk
 include tools/Makefile.mk
 include examples/Makefile.mk
 include tests/Makefile.mk
+include tests/numpy/Makefile.mk
 include bench/Makefile.mk

@@ -1,0 +1,125 @@
+"""NumPy models of the ops that NumPy lacks, or defines otherwise. Arguments are as in C."""
+
+import numpy as np
+from binding import STORAGE
+from numerics import limits, rounded, widened
+from table import COMPLEXES, is_inexact
+
+Array = np.ndarray
+OPEN = -(2**63)
+
+
+def cast(x: Array, dtype: str) -> Array:
+    """Floats saturate, with NaN as 0, where NumPy leaves the result undefined."""
+    x = widened(x, np.longdouble)
+    if dtype == "bool" or dtype in COMPLEXES or is_inexact(dtype):
+        return rounded(x, dtype)
+    if x.dtype.kind == "f":
+        low, high = int(limits(dtype).min), int(limits(dtype).max)
+        x = np.asarray(np.clip(np.nan_to_num(x), low, high)).astype("i8" if low else "u8")
+    return x.astype(STORAGE[dtype])
+
+
+def sliced(x: Array, axis: int, *ends: int) -> Array:
+    return x[(slice(None),) * (axis % x.ndim) + (slice(*(None if e == OPEN else e for e in ends)),)]
+
+
+def pad(x: Array, before: tuple, after: tuple, how: str, value: float) -> Array:
+    widths = [(0, 0)] * (x.ndim - len(before)) + list(zip(before, after, strict=True))
+    fill = {"constant_values": np.array(value).astype(x.dtype)} if how == "pad_constant" else {}
+    return np.pad(x, widths, how.removeprefix("pad_"), **fill) if before else x
+
+
+def scatter_add(x: Array, indices: Array, updates: Array, axis: int) -> Array:
+    places = np.arange(x.size).reshape(x.shape)
+    places = (np.take if indices.ndim == 1 else np.take_along_axis)(
+        places, indices.astype(int), axis
+    )
+    y = x.astype(np.result_type(x, updates)).ravel()
+    np.add.at(y, places.ravel(), np.broadcast_to(updates, places.shape).ravel())
+    return y.reshape(x.shape)
+
+
+def argsort(x: Array, axis: int, descending: bool) -> Array:
+    if not descending:
+        return np.argsort(x, axis, stable=True)
+    return x.shape[axis] - 1 - np.flip(np.argsort(np.flip(x, axis), axis, stable=True), axis)
+
+
+def top_k(x: Array, k: int, axis: int) -> tuple:
+    order = sliced(argsort(x, axis, True), axis, 0, k)
+    return np.take_along_axis(x, order, axis), order
+
+
+def unique(x: Array, *wanted: int) -> list:
+    """np.unique has its own order for complex NaNs, which the standard leaves open."""
+    flat = x.ravel()
+    order = np.lexsort([flat.imag, flat.real])
+    first = np.r_[True, flat[order][1:] != flat[order][:-1]][: x.size]
+    starts = np.flatnonzero(first)
+    inverse = (np.cumsum(first) - 1)[np.argsort(order)].reshape(x.shape)
+    results = flat[order[starts]], order[starts], inverse, np.diff(starts, append=x.size)
+    return [results[i] for i in (0, *wanted)]
+
+
+def var(x: Array, axes: tuple | None, correction: float, keepdims: bool) -> Array:
+    """With no degrees of freedom the standard has NaN, and NumPy infinity."""
+    y = np.var(x, axes, ddof=correction, keepdims=keepdims)
+    return y if x.size > correction * y.size and x.size else np.full_like(y, np.nan)
+
+
+def logsumexp(x: Array, axes: tuple | int | None, keepdims: bool) -> Array:
+    most = np.nan_to_num(np.max(x, axes, keepdims=True, initial=-np.inf), posinf=0, neginf=0)
+    y = np.log(np.sum(np.exp(x - most), axes, keepdims=True)) + most
+    return y if keepdims else np.squeeze(y, axes)
+
+
+def log_softmax(x: Array, axis: int) -> Array:
+    """As in PyTorch, a row that holds +infinity is all NaN."""
+    x = x - np.max(x, axis, keepdims=True, initial=-np.inf)
+    return x - np.log(np.sum(np.exp(x), axis, keepdims=True))
+
+
+def rms_norm(x: Array, gain: Array | None, eps: float) -> Array:
+    return x / np.sqrt(np.mean(x * x, -1, keepdims=True) + eps) * (1 if gain is None else gain)
+
+
+def layer_norm(x: Array, gain: Array | None, bias: Array | None, eps: float) -> Array:
+    return rms_norm(x - x.mean(-1, keepdims=True), gain, eps) + (0 if bias is None else bias)
+
+
+def cross_entropy(logits: Array, labels: Array) -> Array:
+    logs = log_softmax(logits, -1)
+    if labels.dtype.kind == "f":
+        return -np.sum(logs * labels, -1)
+    return -np.take_along_axis(logs, labels[..., None].astype(int), -1)[..., 0]
+
+
+def attention(
+    q: Array, k: Array, v: Array, mask: Array | None, causal: bool, scale: float
+) -> Array:
+    scores = q @ k.mT * (scale or max(q.shape[-1], 1) ** -0.5)
+    bias = np.zeros_like(scores)
+    if mask is not None:
+        bias += np.where(mask, 0, -np.inf) if mask.dtype == bool else mask
+    if causal:
+        bias = np.where(np.tri(*scores.shape[-2:], dtype=bool), bias, -np.inf)
+    blind = np.all(bias == -np.inf, -1, keepdims=True)
+    return np.where(blind, 0, np.exp(log_softmax(scores + bias, -1))) @ v
+
+
+def windows(x: Array, size: tuple, window: dict | None, fill: float, stride: tuple) -> Array:
+    """[..., H, W] as [..., H', W', height, width]."""
+    given = {"stride": stride, "padding": (0, 0), "dilation": (1, 1)} | (window or {})
+    (sh, sw), (ph, pw), (dh, dw) = given["stride"], given["padding"], given["dilation"]
+    x = np.pad(x, [(0, 0)] * (x.ndim - 2) + [(ph, ph), (pw, pw)], constant_values=fill)
+    reach = (size[0] - 1) * dh + 1, (size[1] - 1) * dw + 1
+    return np.lib.stride_tricks.sliding_window_view(x, reach, (-2, -1))[..., ::sh, ::sw, ::dh, ::dw]
+
+
+def conv2d(x: Array, weights: Array, bias: Array | None, window: dict | None) -> Array:
+    groups = (window or {}).get("groups", 1)
+    patches = np.split(windows(x, weights.shape[2:], window, 0, (1, 1)), groups, 1)
+    pairs = zip(patches, np.split(weights, groups), strict=True)
+    y = np.concat([np.einsum("nchwij,ocij->nohw", *pair) for pair in pairs], 1)
+    return y if bias is None else y + bias[:, None, None]

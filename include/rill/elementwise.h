@@ -58,7 +58,7 @@ RILL_API rill_tensor *rill_atan2(rill_scope *s, rill_tensor *a, rill_tensor *b);
 RILL_API rill_tensor *rill_hypot(rill_scope *s, rill_tensor *a, rill_tensor *b);
 RILL_API rill_tensor *rill_logaddexp(rill_scope *s, rill_tensor *a, rill_tensor *b);
 
-/* Activations. gelu is the exact form. */
+/* Activations. gelu is the exact form. At -infinity, gelu and silu give -0. */
 RILL_API rill_tensor *rill_sigmoid(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_relu(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_gelu(rill_scope *s, rill_tensor *x);

@@ -6,6 +6,7 @@
 
 RILL_BEGIN_DECLS
 
+/* A row whose maximum is not finite gives NaN throughout. */
 RILL_API rill_tensor *rill_softmax(rill_scope *s, rill_tensor *x, int64_t axis);
 RILL_API rill_tensor *rill_log_softmax(rill_scope *s, rill_tensor *x, int64_t axis);
 

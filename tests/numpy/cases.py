@@ -324,14 +324,7 @@ CASES |= {
     "zeros_like": Case(one, np.zeros_like),
     "ones_like": Case(one, np.ones_like),
     "empty_like": Case(one, np.zeros_like),
-    "arange": Case(
-        arange,
-        lambda d, *ends: np.arange(*ends, dtype=np.longdouble)[: len(np.arange(*ends))].astype(
-            "g" if is_inexact(d) else d
-        ),
-        2,
-        lambda *_: 2.0,
-    ),
+    "arange": Case(arange, models.arange, 2, lambda *_: 2.0),
     "linspace": Case(
         lambda g: (
             g.dtype,

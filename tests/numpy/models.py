@@ -20,6 +20,12 @@ def cast(x: Array, dtype: str) -> Array:
     return x.astype(STORAGE[dtype])
 
 
+def arange(dtype: str, start: float, stop: float, step: float) -> Array:
+    """NumPy steps by (start + step) - start, which is rounded."""
+    values = start + step * np.arange(len(np.arange(start, stop, step)), dtype=np.longdouble)
+    return values if is_inexact(dtype) else values.astype(dtype)
+
+
 def sliced(x: Array, axis: int, *ends: int) -> Array:
     return x[(slice(None),) * (axis % x.ndim) + (slice(*(None if e == OPEN else e for e in ends)),)]
 

@@ -90,7 +90,7 @@ static number neighbour(const struct type *type, number a, number b)
 #define EXACTLY_sigmoid             1 / (1 + expl(-a))
 #define EXACTLY_relu                a < 0 ? 0 : a
 #define EXACTLY_gelu                a == -INFINITY ? -0.0L : a * erfcl(-a / sqrtl(2)) / 2
-#define EXACTLY_silu                a * (1 / (1 + expl(-a)))
+#define EXACTLY_silu                a == -INFINITY ? -0.0L : a * (1 / (1 + expl(-a)))
 #define EXACTLY_real                a
 #define EXACTLY_imag                0
 #define EXACTLY_conj                a

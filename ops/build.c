@@ -3,6 +3,7 @@
 #include "ops/boxes.h"
 #include "ops/lower.h"
 #include "scheduler/data.h"
+#include "scheduler/device.h"
 
 #include <string.h>
 
@@ -62,16 +63,18 @@ static bool pins_far_more(const rill_tensor *t, const struct held *held)
 static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
                             const struct held *held)
 {
+    struct held own = *held;
     size_t n = held_count(held);
     for (size_t i = 0; i < n; i++)
-        if (is_error(held->operands[i]))
-            return held->operands[i];
+        if (is_error(own.operands[i] = build_portable(s, own.operands[i], device)))
+            return own.operands[i];
+    held = &own;
     rill_tensor *t = new_tensor(s, device, dtype, shape);
     if (t) {
         t->weight = lighten(held);
         t->held = *held;
         for (size_t i = 0; i < n; i++)
-            atomic_fetch_add(&tensor_ref(held->operands[i])->uses, 1);
+            tensor_note_use(tensor_ref(held->operands[i]));
     }
     t = scope_keep(s, t);
     if (dtype_is(t->dtype, KIND_OBJECT) && boxes_join(&t->boxes, held->operands, n))
@@ -138,6 +141,14 @@ rill_tensor *build_stored(rill_scope *s, rill_tensor *x)
     if (x->device != s->device && tensor_is_constant(x))
         return hold_on(s, s->device, x->dtype, tensor_shape(x), &x->held);
     return x->reduced ? build_copy(s, x) : x;
+}
+
+rill_tensor *build_portable(rill_scope *s, rill_tensor *x, const rill_device *device)
+{
+    const rill_data *data = x->device == device || device_is_auto(device) ? NULL : tensor_data(x);
+    bool is_small_part = data && tensor_bytes(x) < data->bytes / 2 &&
+                         !(atomic_load(&data->valid) & device_bit(device));
+    return is_small_part ? build_copy(s, x) : x;
 }
 
 rill_tensor *build_dense(rill_scope *s, rill_tensor *x)

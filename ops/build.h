@@ -34,6 +34,9 @@ rill_tensor *build_copy(rill_scope *s, rill_tensor *x);
 rill_tensor *build_stored(rill_scope *s, rill_tensor *x);
 rill_tensor *build_dense(rill_scope *s, rill_tensor *x);
 
+/* `x`, or else a copy, if taking it to `device` would move a far larger datum. */
+rill_tensor *build_portable(rill_scope *s, rill_tensor *x, const rill_device *device);
+
 /* A float32 with the value of this bfloat16. */
 rill_tensor *build_reduced(rill_scope *s, rill_tensor *stored);
 

@@ -127,6 +127,7 @@ static rill_tensor *moved(rill_scope *s, rill_tensor *t, rill_device *device)
 {
     if (t->reduced)
         return build_reduced(s, moved(s, t->reduced, device));
+    t = build_portable(s, t, device);
     rill_tensor *view = build_view(s, t, tensor_shape(t), 0, t->strides);
     if (is_error(view))
         return view;
@@ -141,5 +142,5 @@ rill_tensor *rill_to(rill_scope *s, rill_tensor *t, rill_device *device)
         return op_fail(s);
     if (!device || device->rt != s->rt)
         return op_refuse(s, "the device is NULL, or belongs to another runtime");
-    return op_end(s, record(s, moved(s, t, device), identity_gradient, &t, 1, NULL, 0));
+    return op_end(s, record(s, moved(s, t, device), IDENTITY_RULE, &t, 1, NULL, 0));
 }

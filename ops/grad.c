@@ -8,7 +8,7 @@
 
 #define NO_NODE SIZE_MAX
 
-/* These have references to their tensors and their record. */
+/* A node keeps its record, and its tensor as far as the rules need that. */
 struct node {
     struct record *record;
     rill_tensor *y;
@@ -41,7 +41,7 @@ static rill_status reach(struct pass *pass, struct record *r, uint64_t traversal
         return RILL_ERR_MEMORY;
     r->traversal = traversal;
     atomic_fetch_add(&r->refs, 1);
-    pass->nodes[pass->count++] = (struct node){r, tensor_ref(r->owner)};
+    pass->nodes[pass->count++] = (struct node){r, tensor_link(r->owner)};
     return RILL_OK;
 }
 
@@ -157,22 +157,33 @@ static void drop_slices(struct node *node)
     node->sliced = 0;
 }
 
+static int by_axis(const void *a, const void *b)
+{
+    size_t x = ((const struct slice_gradient *)a)->cut.axis,
+           y = ((const struct slice_gradient *)b)->cut.axis;
+    return (x > y) - (x < y);
+}
+
 static rill_tensor *flush_slices(rill_scope *s, struct node *node)
 {
-    if (node->n_slices == 0)
-        return NULL;
-    s->device = node->y->device;
-    rill_tensor *g = slices_gradient(s, node->y, node->slices, node->n_slices);
+    struct slice_gradient *slices = node->slices;
+    rill_tensor *error = NULL;
+    if (node->n_slices)
+        qsort(slices, node->n_slices, sizeof *slices, by_axis);
+    for (size_t first = 0, end = 0; !error && first < node->n_slices; first = end) {
+        while (end < node->n_slices && slices[end].cut.axis == slices[first].cut.axis)
+            end++;
+        s->device = node->y->device;
+        error = accumulate(s, node, slices_gradient(s, node->y, slices + first, end - first));
+    }
     drop_slices(node);
-    return accumulate(s, node, g);
+    return error;
 }
 
 static rill_tensor *add_slice(rill_scope *s, struct node *node, rill_tensor *g,
                               const struct cut *cut)
 {
-    bool joins = node->n_slices && node->slices->cut.axis == cut->axis &&
-                 node->sliced < tensor_count(node->y);
-    rill_tensor *error = joins ? NULL : flush_slices(s, node);
+    rill_tensor *error = node->sliced < tensor_count(node->y) ? NULL : flush_slices(s, node);
     if (error)
         return error;
     if (array_reserve(&node->slices, &node->slices_capacity, node->n_slices + 1,
@@ -190,14 +201,14 @@ static rill_tensor *apply_rule(rill_scope *s, const struct node *node, size_t wh
 {
     const struct record *r = node->record;
     rill_dtype dtype = dtype_is(node->y->dtype, KIND_FLOAT) ? source->y->dtype : node->y->dtype;
-    if (!r->rule || !dtype_is(dtype, KIND_FLOAT))
+    if (!r->rule.apply || !dtype_is(dtype, KIND_FLOAT))
         return rill_error(s, RILL_ERR_UNSUPPORTED, "rill_grad: %s has no gradient%s%s", r->name,
-                          r->rule ? " for " : "", r->rule ? dtypes[dtype].name : "");
-    if (r->rule == slice_gradient)
+                          r->rule.apply ? " for " : "", r->rule.apply ? dtypes[dtype].name : "");
+    if (r->rule.apply == slice_gradient)
         return add_slice(s, source, node->gradient, r->memo);
     s->device = node->y->device;
-    rill_tensor *g = r->rule(&(struct backward){s, node->gradient, node->y, r->inputs, r->n_inputs,
-                                                which, r->memo, r->name});
+    rill_tensor *g = r->rule.apply(&(struct backward){s, node->gradient, node->y, r->inputs,
+                                                      r->n_inputs, which, r->memo, r->name});
     return is_error(g) ? g : accumulate(s, source, fitted(s, g, source->y));
 }
 
@@ -232,7 +243,7 @@ static void pass_free(struct pass *pass)
         drop_slices(node);
         free(node->slices);
         record_release(node->record, &dead);
-        tensor_drop(node->y, &dead);
+        tensor_unlink(node->y, &dead);
         tensor_drop(node->gradient, &dead);
     }
     tensors_bury(dead);

@@ -230,7 +230,7 @@ static struct failure *place(rill_tensor *t, const char *name, const struct piec
         struct job *job = job_new(t->device);
         if (!job)
             return failure_from_last_error();
-        atomic_fetch_add(&piece->tensor->uses, 1);
+        tensor_note_use(piece->tensor);
         failure = lower_piece(job, t->dtype, piece);
         job_mention(job, name);
         failure = submit(job, failure, result, mode);

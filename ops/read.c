@@ -106,7 +106,8 @@ rill_status rill_item(rill_tensor *t, double *value)
     if (!s)
         return last_error()->status;
     s->device = t->rt->cpu;
-    status = read_into(build_cast(s, t, RILL_FLOAT64), value, sizeof *value, __func__);
+    status =
+        read_into(build_cast(s, build_alias(s, t), RILL_FLOAT64), value, sizeof *value, __func__);
     rill_scope_free(s);
     return status;
 }

@@ -10,7 +10,7 @@ rill_tensor *identity_gradient(const struct backward *back)
     return back->g;
 }
 
-static struct record *record_new(const char *name, gradient_fn *rule, rill_tensor *const inputs[],
+static struct record *record_new(const char *name, struct rule rule, rill_tensor *const inputs[],
                                  size_t n, const void *memo, size_t memo_size)
 {
     size_t inputs_at = sizeof(struct record) + n * sizeof(struct edge);
@@ -26,8 +26,13 @@ static struct record *record_new(const char *name, gradient_fn *rule, rill_tenso
     r->memo = memo_size ? memcpy(memory + memo_at, memo, memo_size) : NULL;
     r->inputs = (rill_tensor **)(memory + inputs_at);
     r->n_inputs = n;
-    for (size_t i = 0; i < n; i++)
-        r->inputs[i] = tensor_ref(inputs[i]);
+    for (size_t i = 0; i < n; i++) {
+        bool is_read = rule.reads & READS_INPUTS || !dtype_is(inputs[i]->dtype, KIND_FLOAT);
+        r->edges[i].has_value = is_read || inputs[i]->is_read_back;
+        r->inputs[i] = r->edges[i].has_value ? tensor_ref(inputs[i]) : tensor_link(inputs[i]);
+        if (is_read) /* so that it is stored, and not computed again on the way back */
+            tensor_note_use(inputs[i]);
+    }
     return r;
 }
 
@@ -36,7 +41,7 @@ void record_release(struct record *r, rill_tensor **dead)
     if (atomic_fetch_sub(&r->refs, 1) > 1)
         return;
     for (size_t i = 0; i < r->n_inputs; i++)
-        tensor_drop(r->inputs[i], dead);
+        (r->edges[i].has_value ? tensor_drop : tensor_unlink)(r->inputs[i], dead);
     free(r);
 }
 
@@ -65,21 +70,20 @@ static void attach(rill_tensor *y, struct record *r)
     tensors_bury(dead);
 }
 
-rill_tensor *record(rill_scope *s, rill_tensor *y, gradient_fn *rule, rill_tensor *const inputs[],
+rill_tensor *record(rill_scope *s, rill_tensor *y, struct rule rule, rill_tensor *const inputs[],
                     size_t n, const void *memo, size_t memo_size)
 {
-    bool wanted = false;
-    for (size_t i = 0; i < n; i++) {
+    for (size_t i = 0; i < n; i++)
         if (inputs[i] == y)
             return y;
-        wanted |= is_recorded(inputs[i]);
-    }
-    if (!wanted || s->unrecorded || is_error(y) ||
+    if (!any_is_recorded(inputs, n) || s->unrecorded || is_error(y) ||
         dtype_is(y->dtype, KIND_BITS | RILL_KIND_QUANTIZED))
         return y;
     struct record *r = record_new(s->op, rule, inputs, n, memo, memo_size);
     if (!r)
         return scope_fail(s);
+    if ((y->is_read_back = rule.reads & READS_RESULT))
+        tensor_note_use(y);
     attach(y, r);
     return y;
 }
@@ -91,7 +95,7 @@ rill_tensor *record_watch(rill_scope *s, rill_tensor *y, rill_tensor *x)
     if (array_reserve(&s->watched, &s->watched_capacity, s->n_watched + 1, sizeof(rill_tensor *),
                       "a scope"))
         return scope_fail(s);
-    struct record *r = record_new(s->op, identity_gradient, &x, is_recorded(x), NULL, 0);
+    struct record *r = record_new(s->op, IDENTITY_RULE, &x, is_recorded(x), NULL, 0);
     if (!r)
         return scope_fail(s);
     r->live = 1;

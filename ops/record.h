@@ -1,9 +1,10 @@
 /* Records: how a tensor was computed from watched ones, for as long as any of those is watched.
  *
- * A tensor owns its record, and a record has references to its inputs, so what nobody can reach is
- * freed at once. Each record also lists, without references, the records that consume it. When a
- * watch ends, its end spreads along those lists to every record that has no other live input, so a
- * survivor keeps nothing alive. The links, and `record` in a tensor, change under ops_state's lock.
+ * A tensor owns its record, and a record keeps its inputs, so what nobody can reach is freed at
+ * once, and so is a value that no rule will read. Each record also lists, without references, the
+ * records that consume it. When a watch ends, its end spreads along those lists to every record
+ * that has no other live input, so a survivor keeps nothing alive. The links, and `record` in a
+ * tensor, change under ops_state's lock.
  */
 #ifndef OPS_RECORD_H
 #define OPS_RECORD_H
@@ -23,7 +24,19 @@ struct backward {
 
 typedef rill_tensor *gradient_fn(const struct backward *back);
 
+/* The floats whose values a rule reads. It may always read sizes, dtypes, and integers and bools.
+ */
+enum { READS_NO_VALUES = 0, READS_INPUTS = 1, READS_RESULT = 2, READS_BOTH = 3 };
+
+struct rule {
+    gradient_fn *apply; /* NULL if the op has no gradient */
+    unsigned reads;
+};
+
+#define RULE(function, what) ((struct rule){function, READS_##what})
+
 struct edge {
+    bool has_value; /* the record has a reference to the input, and not just a link */
     struct record *consumer, *source; /* `source` is the input's record, while it has one */
     struct edge *previous, *next;     /* among the source's consumers */
 };
@@ -31,7 +44,7 @@ struct edge {
 struct record {
     atomic_size_t refs;
     const char *name;
-    gradient_fn *rule; /* NULL if the op has none */
+    struct rule rule;
     const void *memo;
     rill_tensor **inputs;
     size_t n_inputs;
@@ -51,13 +64,21 @@ static inline bool is_recorded(rill_tensor *t)
     return atomic_load(&t->record) != NULL;
 }
 
+static inline bool any_is_recorded(rill_tensor *const tensors[], size_t n)
+{
+    while (n > 0 && !is_recorded(tensors[n - 1]))
+        n--;
+    return n > 0;
+}
+
 /* Note that the scope's op made `y`, if it has recorded inputs. `y` is new, or else is the only
  * input that it depends on. The memo is copied. Returns `y`, or an error. */
-rill_tensor *record(rill_scope *s, rill_tensor *y, gradient_fn *rule, rill_tensor *const inputs[],
+rill_tensor *record(rill_scope *s, rill_tensor *y, struct rule rule, rill_tensor *const inputs[],
                     size_t n, const void *memo, size_t memo_size);
 
 /* The rule of an op that only moves, casts or broadcasts its input. */
 gradient_fn identity_gradient;
+#define IDENTITY_RULE RULE(identity_gradient, NO_VALUES)
 
 /* Record `y`, a new alias of `x`, until record_end_watches(). */
 rill_tensor *record_watch(rill_scope *s, rill_tensor *y, rill_tensor *x);

@@ -18,8 +18,12 @@ rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype,
     rill_tensor *t = malloc(sizeof *t + 2 * shape.rank * sizeof(int64_t));
     if (!t)
         return NULL;
-    *t = (rill_tensor){
-        .refs = 1, .rt = runtime_retain(rt), .device = device, .dtype = dtype, .rank = shape.rank};
+    *t = (rill_tensor){.refs = 1,
+                       .links = 1,
+                       .rt = runtime_retain(rt),
+                       .device = device,
+                       .dtype = dtype,
+                       .rank = shape.rank};
     t->strides = t->dims + shape.rank;
     for (size_t i = 0; i < shape.rank; i++)
         t->dims[i] = shape.dims[i];
@@ -48,19 +52,44 @@ void tensor_drop(rill_tensor *t, rill_tensor **dead)
     *dead = t;
 }
 
+rill_tensor *tensor_link(rill_tensor *t)
+{
+    atomic_fetch_add(&t->links, 1);
+    return t;
+}
+
+void tensor_unlink(rill_tensor *t, rill_tensor **dead)
+{
+    if (atomic_fetch_sub(&t->links, 1) > 1)
+        return;
+    t->next_dead = *dead;
+    *dead = t;
+}
+
+static void drop_value(rill_tensor *t, rill_tensor **dead)
+{
+    for (size_t i = 0; i < MAX_OPERANDS; i++)
+        tensor_drop(t->held.operands[i], dead);
+    tensor_drop(t->reduced, dead);
+    rill_data_release(t->data);
+    boxes_release(t->boxes);
+    t->has_no_value = true;
+}
+
 void tensors_bury(rill_tensor *dead)
 {
-    for (rill_tensor *t; (t = dead); free(t)) {
+    for (rill_tensor *t; (t = dead);) {
         dead = t->next_dead;
+        if (!t->has_no_value) {
+            drop_value(t, &dead);
+            if (atomic_load(&t->links) > 1 && atomic_fetch_sub(&t->links, 1) > 1)
+                continue;
+        }
         record_forget(t, &dead);
-        for (size_t i = 0; i < MAX_OPERANDS; i++)
-            tensor_drop(t->held.operands[i], &dead);
-        tensor_drop(t->reduced, &dead);
-        rill_data_release(t->data);
-        boxes_release(t->boxes);
         failure_release(atomic_load(&t->failure));
         free(t->label);
         runtime_release(t->rt);
+        free(t);
     }
 }
 

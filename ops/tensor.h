@@ -41,6 +41,8 @@ struct held {
 
 struct rill_tensor {
     atomic_size_t refs;
+    atomic_size_t links; /* that need only its dtype, shape and record; and 1 while it has `refs` */
+    bool has_no_value;   /* it has only links left */
     atomic_size_t retains; /* the user's share of `refs` */
     rill_runtime *rt;
     rill_device *device;
@@ -54,6 +56,7 @@ struct rill_tensor {
     rill_tensor *reduced;              /* the bfloat16 twin that has a float32's value and layout */
     struct boxes *boxes;               /* what object elements point to */
     _Atomic(struct record *) record;   /* see record.h */
+    bool is_read_back;                 /* by its own record's rule */
     char *label;
     int64_t step; /* how often its scope had been cleared, for the memory log */
     rill_tensor *next_dead;
@@ -106,6 +109,14 @@ void tensor_unref(rill_tensor *t);
 /* The same without recursion: a tensor that dies joins a list, which tensors_bury() frees. */
 void tensor_drop(rill_tensor *t, rill_tensor **dead);
 void tensors_bury(rill_tensor *dead);
+
+rill_tensor *tensor_link(rill_tensor *t);
+void tensor_unlink(rill_tensor *t, rill_tensor **dead);
+
+static inline void tensor_note_use(rill_tensor *t)
+{
+    atomic_fetch_add(&(t->reduced ? t->reduced : t)->uses, 1);
+}
 
 static inline size_t held_count(const struct held *held)
 {

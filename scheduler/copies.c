@@ -105,7 +105,8 @@ static bool map(rill_device *device, struct copy *copy)
 {
     rill_data *data = copy->data;
     if (!device->info.shares_memory || !device->backend.map || !data->shared || data->host ||
-        data->bytes < SHARED_LEAST || device->rt->settings.allocator)
+        data->bytes < SHARED_LEAST || device->rt->settings.allocator ||
+        device->in_use > device->info.memory / 2) /* what is mapped cannot be evicted */
         return false;
     data->host = copy->mapped = device->backend.map(device->state, copy->buffer, data->bytes);
     return data->is_mapped = copy->mapped != NULL;
@@ -171,7 +172,7 @@ static rill_status evict_down_to(rill_device *device, size_t wanted)
     for (struct copy *copy = device->oldest, *next; !status && copy && device->in_use > wanted;
          copy = next) {
         next = copy->newer;
-        if (copy->turn == device->turn || copy->is_host || copy->mapped)
+        if (copy->turn == device->turn || copy->is_host || copy->mapped || !copy->bytes)
             continue;
         int64_t start = clock_now();
         status = evict(device, copy);
@@ -272,7 +273,12 @@ rill_status copies_acquire(rill_device *device, const struct access *access)
     }
     int64_t start = is_stale ? clock_now() : 0;
     if (is_stale && data->bytes && !copy->is_host) {
-        if ((status = device->backend.upload(device->state, copy->buffer, data->host, data->bytes)))
+        status = device->backend.upload(device->state, copy->buffer, data->host, data->bytes);
+        if (status == RILL_ERR_MEMORY) {
+            copies_make_room(device);
+            status = device->backend.upload(device->state, copy->buffer, data->host, data->bytes);
+        }
+        if (status)
             return status;
         note_speed(device, data->bytes, start);
     }

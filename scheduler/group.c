@@ -240,11 +240,12 @@ static rill_status wait_in_flight(rill_group *group, int64_t deadline, const cha
     rill_call *waiter = self->current;
     if (waiter && waiter != group->parent && group_holds(group, waiter))
         status = refuse_own_group(waiter, function);
-    else if (UNLIKELY(group->on_devices))
-        residence_recall(self, group);
-    if (!status && group_in_flight(group) > 0)
+    while (!status && (group_in_flight(group) > 0 || UNLIKELY(group->on_devices))) {
+        if (group_in_flight(group) == 0)
+            residence_recall(self, group);
         status = wait_until(
             self, &(struct wait){.goal = WAIT_GROUP, .group = group, .deadline = deadline});
+    }
     if (status == RILL_ERR_TIMEOUT)
         rill_fail(status, "%s: timed out with %lld tasks unfinished", function,
                   (long long)group_in_flight(group));

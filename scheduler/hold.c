@@ -165,11 +165,16 @@ rill_status data_copy(rill_data *to, rill_data *from, const char *function)
 {
     let_followers_finish(to->lent ? to : from, function);
     rill_access access[] = {{to, RILL_WRITE}, {from, RILL_READ}};
-    return submit_internal(to->rt,
-                           RILL_TASK(.name = function, .cpu = copy_bytes, .access = access,
-                                     .n_access = 2,
-                                     .flags = CALL_EAGER | CALL_QUIET | CALL_FOLLOWS),
-                           NULL);
+    rill_status status =
+        submit_internal(to->rt,
+                        RILL_TASK(.name = function, .cpu = copy_bytes, .access = access,
+                                  .n_access = 2, .flags = CALL_EAGER | CALL_QUIET | CALL_FOLLOWS),
+                        NULL);
+    /* A device's tasks leave their lines early, so there may have been none to follow. */
+    const rill_data *lent = to->lent ? to : from;
+    if (!status && lent->lent && atomic_load(&lent->copies))
+        hold_look(to, RILL_READ, &(uint64_t){0}, function);
+    return status;
 }
 
 /* Behind other tasks, the bytes wait in a datum of their own, which the limits on memory see. */

@@ -5,6 +5,7 @@
 #include "scheduler/data.h"
 #include "scheduler/hold.h"
 #include "scheduler/submit.h"
+#include "scheduler/wait.h"
 
 #include <search.h>
 
@@ -20,21 +21,13 @@ static rill_status evict(rill_call *call, void *const buffers[], void *arg)
     return copies_evict(call->device, call->access->data);
 }
 
-/* The mode that comes after everything before it, as far as a child's parent allows. */
+/* The mode that comes after everything before it, as far as a running task allows. */
 static uint32_t strongest_mode(const rill_call *parent, const rill_data *data)
 {
-    const struct access *held = parent && !data->shared ? call_access(parent, data) : NULL;
-    return held && (held->mode == RILL_READ || held->mode == RILL_REDUCE) ? RILL_READ
-                                                                          : RILL_READ_WRITE;
-}
-
-static rill_status submit_eviction(struct worker *self, rill_group *group, rill_data *data,
-                                   rill_device *device)
-{
-    const rill_task *task =
-        RILL_TASK(.name = "evict", .cpu = evict, .n_access = 1, .flags = CALL_LOOKS | CALL_UNTRACED,
-                  .access = &(rill_access){data, strongest_mode(group->parent, data)});
-    return submit_to(self, group, task, &(struct submit_extras){device});
+    const struct access *held = parent ? call_access(parent, data) : NULL;
+    bool only_reads = parent && (data->shared ||
+                                 (held && (held->mode == RILL_READ || held->mode == RILL_REDUCE)));
+    return only_reads ? RILL_READ : RILL_READ_WRITE;
 }
 
 /* ---- Loans ---- */
@@ -106,14 +99,27 @@ void residence_forget(rill_group *group)
     group->on_devices = NULL;
 }
 
-/* A datum that has since been split or joined is refused, but that brought it home already. */
+static rill_status bring_home(rill_call *call, void *const buffers[], void *data)
+{
+    (void)buffers;
+    rill_status status = copies_evict(call->device, data);
+    rill_data_release(data);
+    return status;
+}
+
+/* These take no turn in the data's lines, so they wait for nobody else's tasks; see copies.h. */
 void residence_recall(struct worker *self, rill_group *group)
 {
     for (const struct device_loan *loan = group->on_devices->list; loan; loan = loan->next) {
         FOR_EACH_DEVICE (device, self->rt) {
-            if (!(loan->devices & device_bit(device)) ||
-                submit_eviction(self, group, loan->data, device) != RILL_ERR_MEMORY)
+            const rill_task *task = RILL_TASK(.name = "evict", .cpu = bring_home, .arg = loan->data,
+                                              .flags = CALL_LOOKS | CALL_UNTRACED);
+            if (!(loan->devices & device_bit(device)))
                 continue;
+            data_retain(loan->data);
+            if (!submit_to(self, group, task, &(struct submit_extras){device}))
+                continue;
+            rill_data_release(loan->data);
             struct failure *failure =
                 failure_new(RILL_ERR_MEMORY, "%s could not be brought back from %s: %s",
                             DATA_TEXT(loan->data), device->name, rill_last_error());
@@ -122,6 +128,12 @@ void residence_recall(struct worker *self, rill_group *group)
         }
     }
     residence_forget(group);
+}
+
+void residence_recall_children(struct worker *self, rill_call *parent)
+{
+    wait_until(self, &(struct wait){.goal = WAIT_GROUP, .group = &parent->children});
+    residence_recall(self, &parent->children);
 }
 
 /* ---- The user's requests ---- */
@@ -150,10 +162,13 @@ static rill_status request(rill_group *group, rill_data *data, rill_device *devi
     const rill_task *task =
         RILL_TASK(.name = "prefetch", .cpu = do_nothing, .n_access = 1,
                   .access = &(rill_access){data, RILL_READ}, .flags = CALL_UNTRACED);
+    const rill_task *eviction =
+        RILL_TASK(.name = "evict", .cpu = evict, .n_access = 1, .flags = CALL_LOOKS | CALL_UNTRACED,
+                  .access = &(rill_access){data, strongest_mode(group->parent, data)});
     if (evicts)
         status = is_host
                      ? rill_fail(RILL_ERR_INVALID, "nothing can be evicted from %s", device->name)
-                     : submit_eviction(self, group, data, device);
+                     : submit_to(self, group, eviction, &(struct submit_extras){device});
     else if (is_host || !(status = residence_lend(group, task, device_bit(device))))
         status = submit_to(self, group, task, &(struct submit_extras){is_host ? NULL : device});
     worker_leave(self, &visit);

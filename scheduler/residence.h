@@ -9,8 +9,11 @@
  * and a parent's buffers. `devices` has a bit for each that the task may run on. */
 rill_status residence_lend(rill_group *group, const rill_task *task, uint64_t devices);
 
-/* Submit the evictions that bring them home. A failure is the group's. */
+/* Once the group is empty, submit to it the evictions that bring them home. */
 void residence_recall(struct worker *self, rill_group *group);
+
+/* The same for a running task that has not waited for its children. */
+void residence_recall_children(struct worker *self, rill_call *parent);
 
 /* Forget them, when the runtime has brought them home by closing its devices. */
 void residence_forget(rill_group *group);

@@ -139,12 +139,12 @@ static ALWAYS_INLINE void call_function(struct worker *self, rill_call *call)
     self->current = call;
     self->depth++;
     rill_status status = call->function(call, call->buffers, call->arg);
-    self->depth--;
-    self->current = outer;
     if (UNLIKELY(status))
         run_fail(self, call, status, serial);
     if (call->flags & CALL_HAS_CHILDREN && UNLIKELY(call->children.on_devices))
-        residence_recall(self, &call->children);
+        residence_recall_children(self, call);
+    self->depth--;
+    self->current = outer;
 }
 
 static __attribute__((noinline)) void call_observed(struct worker *self, rill_call *call)

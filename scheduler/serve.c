@@ -21,8 +21,10 @@
 
 rill_status device_lose(rill_device *device, rill_status status)
 {
-    if (!device->lost)
+    if (!device->lost) {
         device->lost = failure_new(status, "%s is lost: %s", device->name, rill_last_error());
+        device->backend.finish(device->state); /* its last work may be on the host's memory */
+    }
     atomic_store(&device->is_lost, true);
     return failure_report(device->lost);
 }
@@ -284,10 +286,10 @@ static void let_go(rill_device *device, struct worker *self, rill_call *call)
 void device_serve(rill_device *device, struct worker *self, rill_call *call)
 {
     copies_reclaim(device, false);
-    if (device->queued >= MOST_QUEUED || dying_bytes(device) > BACKLOG_LIMIT / 2) {
+    if (device->turn % MOST_QUEUED == 0 || dying_bytes(device) > BACKLOG_LIMIT / 2)
         device_settle(device, self);
+    if (device->queued >= MOST_QUEUED)
         device_sync(device);
-    }
     device->turn++;
     if (call->device != device) {
         yield_to(device, self, call);

@@ -60,6 +60,23 @@ TEST_WITH_WORKERS(an_op_of_ones_own_works_like_any_other)
         0, 0);
 }
 
+OP_TASK(second_operand)
+{
+    memcpy(result.elements, operands[1].elements, rill_dtype_size(result.dtype));
+    return RILL_OK;
+}
+
+TEST(a_scalar_takes_the_dtype_of_the_first_operand)
+{
+    start(NULL);
+    const rill_op *op = RILL_OP(.name = "second", .cpu = second_operand);
+    EXPECT_VALUES(
+        rill_apply(s, op, LIST(rill_ones(s, RILL_FLOAT64, RILL_SHAPE(1)), rill_scalar(s, 0.1))),
+        0.1);
+    FAILS(rill_eval(rill_apply(s, op, LIST(INDICES(1), rill_scalar(s, 0.5)))), RILL_ERR_INVALID,
+          "second: int64 cannot hold");
+}
+
 OP_TASK(go_wrong_in_an_op)
 {
     return rill_fail(RILL_ERR_IO, "the disk is on fire");

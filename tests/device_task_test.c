@@ -306,6 +306,65 @@ TEST(freeing_the_runtime_brings_wrapped_memory_home)
     OK(rill_group_free(tasks));
 }
 
+TEST_EACH(a_wait_covers_a_split_a_join_or_a_copy_of_wrapped_memory, 2, ANYWHERE)
+{
+    start(RILL_OPTIONS(.device = "test:0", .workers = (size_t)variant + 1));
+    int64_t pair[2] = {1, 2};
+    rill_data *whole = WRAP(pair), *blocks[2];
+    OK(rill_data_split(whole, 2, NULL, blocks));
+    OK(rill_submit(group, RILL_TASK(ACCESSES({blocks[1], RILL_READ_WRITE}), ON_TEST(add_ten))));
+    EXPECT(is_on(blocks[1], "test:0"));
+    OK(rill_data_join(whole));
+    OK(rill_wait(group));
+    EXPECT_EQ(pair[1], 12);
+    rill_data_release(blocks[0]), rill_data_release(blocks[1]);
+
+    OK(rill_submit(group, RILL_TASK(ACCESSES({whole, RILL_READ_WRITE}), ON_TEST(add_ten))));
+    EXPECT(is_on(whole, "test:0"));
+    rill_tensor *copy = rill_from_data(s, whole, RILL_INT64, RILL_SHAPE(2));
+    OK(rill_wait(group));
+    pair[0] = 0;
+    EXPECT_VALUES(copy, 11, 12);
+}
+
+TEST(a_wait_needs_no_turn_at_wrapped_memory)
+{
+    start(RILL_OPTIONS(.device = "test:0"));
+    int64_t from = 5, to = 0;
+    rill_data *source_cell = WRAP(from);
+    void *host;
+    OK(rill_submit(group, RILL_TASK(ACCESSES({WRAP(to), RILL_WRITE}, {source_cell, RILL_READ}),
+                                    ON_TEST(copy_on_device))));
+    OK(rill_data_acquire(source_cell, RILL_READ, &host));
+    OK(rill_wait(group));
+    OK(rill_data_relinquish(source_cell));
+    EXPECT_EQ(to, 5);
+}
+
+TASK(ask_where_it_is)
+{
+    EXPECT(is_on(arg, "cpu"));
+    return rill_evict(rill_call_group(call), arg, rill_device_find(rt, "test:0"));
+}
+
+TEST(a_task_may_ask_about_a_tensor_that_it_reads)
+{
+    start(NULL);
+    rill_data *data = rill_data_of(VECTOR(1));
+    OK(SUBMIT(group, ask_where_it_is, data, {data, RILL_READ}));
+    OK(rill_wait(group));
+    rill_data_release(data);
+}
+
+TEST(a_small_view_travels_without_the_rest)
+{
+    start(RILL_OPTIONS(.device_memory = 1000));
+    rill_device *device = rill_device_find(rt, "example:0");
+    rill_tensor *part = rill_narrow(s, rill_arange(s, RILL_FLOAT32, 0, 10000, 1), 0, 500, 502);
+    OK(rill_scope_set_device(s, device));
+    EXPECT_VALUES(rill_add(s, rill_to(s, part, device), part), 1000, 1002);
+}
+
 static atomic_int ran_on_cpu, ran_on_device;
 
 TASK(slowly_on_the_cpu)

@@ -192,3 +192,38 @@ TEST_WITH_WORKERS(tasks_record_while_another_thread_ends_a_watch)
         rill_release(shared);
     }
 }
+
+/* Each take's gradient is as large as the table: 400 MiB in all, if the sums kept their terms. */
+TEST(values_that_no_rule_reads_are_not_kept)
+{
+    start(RILL_OPTIONS(.memory = 48 * MIB));
+    rill_tensor *table =
+        rill_watch(s, rill_add(s, rill_zeros(s, RILL_FLOAT32, RILL_SHAPE(4096, 64)), VECTOR(3)));
+    rill_tensor *loss = rill_scalar(s, 0);
+    for (int64_t i = 0; i < 400; i++)
+        loss = rill_add(s, loss,
+                        rill_sum(s, rill_square(s, rill_take(s, table, INDICES(i % 100), 0)),
+                                 RILL_ALL_AXES, false));
+    EXPECT_VALUES(rill_max(s, gradient(loss, table), RILL_ALL_AXES, false), 24);
+}
+
+TEST(a_gather_never_stores_its_source_broadcast)
+{
+    enum { N = 50000 };
+    start(RILL_OPTIONS(.memory = 16 * MIB));
+    rill_tensor *x = rill_watch(
+        s, rill_reshape(s, rill_arange(s, RILL_FLOAT32, 0, 2 * N, 1), RILL_SHAPE(2, 1, N)));
+    rill_tensor *y = rill_take_along_axis(
+        s, x, rill_reshape(s, rill_arange(s, RILL_INT32, 0, N, 1), RILL_SHAPE(1, N, 1)), 2);
+    EXPECT_VALUES(rill_select(s, y, 1, 7), 7, N + 7);
+    EXPECT_VALUES(rill_sum(s, gradient(y, x), RILL_ALL_AXES, false), 2 * N);
+}
+
+TEST(a_change_of_precision_goes_back_the_opposite_way)
+{
+    start(NULL);
+    rill_tensor *x = rill_watch(s, rill_to_reduced_precision(s, VECTOR(1)));
+    rill_tensor *g = gradient(rill_multiply(s, rill_to_full_precision(s, x), VECTOR(257)), x);
+    EXPECT(rill_is_reduced_precision(g));
+    EXPECT_VALUES(g, 256);
+}

@@ -49,7 +49,8 @@ typedef struct rill_op {
 
 #define RILL_OP(...) RILL_SIZED(rill_op, __VA_ARGS__)
 
-/** Like any other op. Its result is of any dtype but an object's. */
+/** Like any other op. A rill_scalar() takes the first other operand's dtype. The result is no
+ * object. */
 RILL_API rill_tensor *rill_apply(rill_scope *s, const rill_op *op, rill_tensor *const operands[],
                                  size_t n);
 

@@ -51,12 +51,16 @@ void buffer_release(void *state, void *handle)
 static cl_int add_fence(const struct device *device)
 {
     struct progress *p = device->progress;
+    cl_event event;
+    cl_int code = clEnqueueMarkerWithWaitList(device->compute, 0, NULL, &event);
+    if (code)
+        return code;
     struct fence *fence = &p->fences[p->n_fences++ % COUNT_OF(p->fences)];
     if (fence->event)
         clReleaseEvent(fence->event);
-    *fence = (struct fence){.run = p->run++};
+    *fence = (struct fence){event, p->run++};
     p->wants_fence = false;
-    return clEnqueueMarkerWithWaitList(device->compute, 0, NULL, &fence->event);
+    return CL_SUCCESS;
 }
 
 cl_int buffers_end_run(const struct device *device)

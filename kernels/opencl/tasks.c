@@ -79,5 +79,8 @@ rill_status task_run(void *state, const rill_device_task *task, void *const buff
         (task->variant->function ? call_function : launch_source)(device, task, buffers);
     timing_end(device);
     cl_int code = buffers_end_run(device);
-    return status ? status : checked(device->host, code, "starting a kernel");
+    /* The work is queued, so this must not pass for a lack of memory, after which Rill tries again.
+     */
+    return status ? status
+                  : checked(device->host, code ? CL_OUT_OF_RESOURCES : code, "starting a kernel");
 }

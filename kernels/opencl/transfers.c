@@ -169,7 +169,12 @@ rill_status buffer_upload(void *state, void *handle, const void *host, size_t by
 {
     struct device *device = state;
     int64_t start = device->host->now();
-    return traced(device, "upload", start, bytes, upload(device, handle, host, bytes));
+    cl_int code = upload(device, handle, host, bytes);
+    if (code) /* some pieces may be on their way */
+        clFinish(device->copies);
+    if (code == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) /* an earlier upload has failed */
+        device->trouble = code;
+    return traced(device, "upload", start, bytes, code);
 }
 
 /* For the host's own bytes, mapping them is what makes the device's writes show. */
@@ -180,7 +185,9 @@ rill_status buffer_download(void *state, void *handle, void *host, size_t bytes)
     if (((struct buffer *)handle)->host != host)
         return traced(device, "download", start, bytes, download(device, handle, host, bytes));
     void *mapped = buffer_map(state, handle, bytes);
-    if (mapped)
-        buffer_unmap(state, handle, mapped);
-    return checked(device->host, mapped ? CL_SUCCESS : CL_MAP_FAILURE, "reading shared memory");
+    cl_int code = mapped
+                      ? clEnqueueUnmapMemObject(device->copies, ((struct buffer *)handle)->memory,
+                                                mapped, 0, NULL, NULL)
+                      : CL_MAP_FAILURE;
+    return checked(device->host, code ? code : clFinish(device->copies), "reading shared memory");
 }

@@ -13,7 +13,17 @@ rill_tensor *rill_astype(rill_scope *s, rill_tensor *x, rill_dtype dtype)
     if (dtype_is(x->dtype, KIND_COMPLEX) && !dtype_is(dtype, KIND_COMPLEX | KIND_BOOL))
         return op_refuse(s, "%s cannot become %s; choose a part with rill_real() or rill_imag()",
                          from, to);
-    return op_end(s, record(s, build_cast(s, x, dtype), identity_gradient, &x, 1, NULL, 0));
+    return op_end(s, record(s, build_cast(s, x, dtype), IDENTITY_RULE, &x, 1, NULL, 0));
+}
+
+static rill_tensor *in_full(const struct backward *back)
+{
+    return back->g->reduced ? rill_to_full_precision(back->s, back->g) : back->g;
+}
+
+static rill_tensor *in_reduced(const struct backward *back)
+{
+    return back->g->reduced ? back->g : rill_to_reduced_precision(back->s, back->g);
 }
 
 static rill_status check_precision(rill_scope *s, const rill_tensor *t, bool reduced)
@@ -31,14 +41,14 @@ rill_tensor *rill_to_reduced_precision(rill_scope *s, rill_tensor *t)
         check_precision(s, t, false))
         return op_fail(s);
     rill_tensor *y = build_reduced(s, build_cast(s, t, RILL_BFLOAT16));
-    return op_end(s, record(s, y, identity_gradient, &t, 1, NULL, 0));
+    return op_end(s, record(s, y, RULE(in_full, NO_VALUES), &t, 1, NULL, 0));
 }
 
 rill_tensor *rill_to_full_precision(rill_scope *s, rill_tensor *t)
 {
     if (CALL_BEGIN(s, &t, 1) || check_precision(s, t, true))
         return op_fail(s);
-    return op_end(s, record(s, build_copy(s, t), identity_gradient, &t, 1, NULL, 0));
+    return op_end(s, record(s, build_copy(s, t), RULE(in_reduced, NO_VALUES), &t, 1, NULL, 0));
 }
 
 /* Whether a view can have elements of `dtype`, which must be aligned. */
@@ -65,5 +75,6 @@ rill_tensor *rill_bitcast(rill_scope *s, rill_tensor *x, rill_dtype dtype, rill_
     if (dtype == x->dtype)
         return op_end(s, F(reshape, x, shape));
     rill_tensor *stored = can_reinterpret(x, dtype, shape) ? x : build_copy(s, x);
-    return op_end(s, record(s, build_reinterpreted(s, stored, dtype, shape), NULL, &x, 1, NULL, 0));
+    return op_end(s, record(s, build_reinterpreted(s, stored, dtype, shape), RULE(NULL, NO_VALUES),
+                            &x, 1, NULL, 0));
 }

@@ -122,7 +122,7 @@ static rill_tensor *computed(rill_scope *s, const struct kept_op *kept, rill_dty
         return scope_fail(s);
     rill_tensor *y = tensors[0] = build_blank(s, dtype, shape);
     for (size_t i = 0; i < n; i++)
-        tensors[i + 1] = build_dense(s, operands[i]);
+        tensors[i + 1] = build_dense(s, build_stored(s, operands[i]));
     y = !is_error(y) && submit(s->op, kept, tensors, n) ? scope_fail(s) : y;
     free(tensors);
     return y;
@@ -185,6 +185,28 @@ static struct kept_op *keep_op(rill_scope *s, const rill_op *op)
     return kept;
 }
 
+/* A rill_scalar() takes the dtype of the first operand that is none. Undo with free(). */
+static rill_tensor **with_scalars_cast(rill_scope *s, rill_tensor *const operands[], size_t n)
+{
+    size_t first = 0;
+    while (first < n && operands[first]->is_scalar)
+        first++;
+    rill_dtype dtype = first < n ? operands[first]->dtype : RILL_FLOAT32;
+    for (size_t i = 0; i < n; i++)
+        if (operands[i]->is_scalar && check_holds(s, dtype, operands[i]->held.number))
+            return NULL;
+    rill_tensor **cast = alloc_zeroed(n, sizeof(rill_tensor *), "an op");
+    for (size_t i = 0; cast && i < n; i++) {
+        if (is_error(cast[i] = operands[i]->is_scalar ? build_cast(s, operands[i], dtype)
+                                                      : operands[i])) {
+            s->failed_operand = cast[i];
+            free(cast);
+            return NULL;
+        }
+    }
+    return cast;
+}
+
 rill_tensor *rill_apply(rill_scope *s, const rill_op *op, rill_tensor *const operands[], size_t n)
 {
     rill_op ours;
@@ -194,14 +216,14 @@ rill_tensor *rill_apply(rill_scope *s, const rill_op *op, rill_tensor *const ope
     struct kept_op *kept = NULL;
     rill_dtype dtype;
     rill_dims dims;
-    rill_tensor *y = NULL;
-    if (!op_begin(
-            s,
-            &(const struct op){ours.name ? ours.name : "unnamed op", FAMILY_ELEMENTWISE, KIND_ANY},
-            operands, n) &&
-        (kept = keep_op(s, &ours)) && !infer(s, kept, operands, n, &dtype, &dims))
-        y = record(s, computed(s, kept, dtype, dims_shape(&dims), operands, n),
-                   ours.gradient ? users_gradient : NULL, operands, n, kept, kept_size(&ours));
+    rill_tensor *y = NULL, **cast = NULL;
+    const struct op row = {ours.name ? ours.name : "unnamed op", FAMILY_ELEMENTWISE, KIND_ANY};
+    if (!op_begin(s, &row, operands, n) && (kept = keep_op(s, &ours)) &&
+        (cast = with_scalars_cast(s, operands, n)) && !infer(s, kept, cast, n, &dtype, &dims))
+        y = record(s, computed(s, kept, dtype, dims_shape(&dims), cast, n),
+                   RULE(ours.gradient ? users_gradient : NULL, BOTH), cast, n, kept,
+                   kept_size(&ours));
+    free(cast);
     free(kept);
     return op_end(s, y);
 }

@@ -4,6 +4,8 @@
 #include "ops/op.h"
 #include "ops/record.h"
 
+#include <string.h>
+
 /* ---- What is too long for a row ---- */
 
 static rill_tensor *whole_reciprocal(rill_scope *s, rill_tensor *x)
@@ -16,7 +18,7 @@ static rill_tensor *whole_reciprocal(rill_scope *s, rill_tensor *x)
 /* Neighbouring floats of one sign have neighbouring bit patterns. */
 static rill_tensor *next_after(rill_scope *s, rill_tensor *a, rill_tensor *b)
 {
-    if (is_error(a))
+    if (is_error(a = build_stored(s, a)))
         return a;
     const struct dtype_info *info = &dtypes[a->dtype];
     rill_tensor *bits = F(bitcast, a, dtype_with(RILL_KIND_SIGNED, info->size), tensor_shape(a));
@@ -85,6 +87,7 @@ struct row {
     enum gives gives;
     rill_tensor *(*value)(rill_scope *s, struct site *site);
     gradient_fn *gradient;
+    const char *gradient_text;
 };
 
 struct memo {
@@ -142,6 +145,16 @@ static rill_tensor *kernel(const struct site *site, rill_opcode opcode)
 
 /* ---- From rows to functions ---- */
 
+/* The row itself says what its gradient reads: which of the one-letter names it has. */
+static struct rule rule_of(const struct row *row)
+{
+    struct rule rule = {row->gradient, READS_NO_VALUES};
+    for (const char *c = row->gradient_text + 1; *c; c++)
+        if (strchr(" (", c[-1]) && strchr(" ,)", c[1]))
+            rule.reads |= *c == 'A' || *c == 'B' ? READS_INPUTS : *c == 'Y' ? READS_RESULT : 0;
+    return rule;
+}
+
 static rill_tensor *apply(rill_scope *s, const struct row *row, rill_tensor *const operands[])
 {
     size_t n = row->n_operands, first = first_value(row);
@@ -158,7 +171,9 @@ static rill_tensor *apply(rill_scope *s, const struct row *row, rill_tensor *con
     rill_tensor *y = build_cast(s, row->value(s, &site), result_dtype(&site));
     s->unrecorded--;
     struct memo memo = {row, site.dtype};
-    return op_end(s, record(s, y, row->gradient, operands, n, &memo, sizeof memo));
+    return op_end(s, any_is_recorded(operands, n)
+                         ? record(s, y, rule_of(row), operands, n, &memo, sizeof memo)
+                         : y);
 }
 
 static struct site site_of(const struct backward *back)
@@ -192,7 +207,8 @@ static struct site site_of(const struct backward *back)
     rill_tensor *rill_##name(rill_scope *s, PARAMETERS_##n) \
     { \
         static const struct row row = {{#name, FAMILY_ELEMENTWISE, KIND_##accepts}, n, GIVES_##gives, \
-                                       name##_value, name##_gradient}; \
+                                       name##_value, name##_gradient, \
+                                       " " #gradient_of_a " " #gradient_of_b}; \
         return apply(s, &row, (rill_tensor *const[]){ARGUMENTS_##n}); \
     }
 ELEMENTWISE_OPS(DEFINE)
@@ -226,6 +242,6 @@ rill_tensor *rill_clip(rill_scope *s, rill_tensor *x, rill_tensor *min, rill_ten
     rill_tensor *y = min ? F(maximum, x, min) : x;
     y = max ? F(minimum, y, max) : y;
     s->unrecorded--;
-    y = record(s, y, clip_gradient, all, 3, given, sizeof given);
+    y = record(s, y, RULE(clip_gradient, INPUTS), all, 3, given, sizeof given);
     return op_end(s, F(astype, y, x->is_scalar ? dtype : x->dtype));
 }

@@ -50,10 +50,12 @@ static rill_tensor *gathered(rill_scope *s, rill_tensor *x, rill_tensor *indices
     if (check_not_empty(s, x, indices))
         return scope_fail(s);
     struct held held = indexing_step(s, RILL_KERNEL_GATHER, x, wraps);
-    held.operands[0] = build_stored(s, x);
+    rill_tensor *source = held.operands[0] = x->reduced ? x->reduced : build_stored(s, x);
     held.operands[1] = build_stored(s, indices);
-    rill_tensor *y = build_held(s, x->dtype, tensor_shape(indices), held);
-    return record(s, y, gather_gradient, TENSORS(x, indices), &wraps, sizeof wraps);
+    rill_tensor *y =
+        build_cast(s, build_held(s, source->dtype, tensor_shape(indices), held), x->dtype);
+    return record(s, y, RULE(gather_gradient, NO_VALUES), TENSORS(x, indices), &wraps,
+                  sizeof wraps);
 }
 
 /* The same, and `updates` has the shape of `indices`. The result is in x's computed dtype. */
@@ -71,7 +73,8 @@ static rill_tensor *scattered(rill_scope *s, rill_tensor *x, rill_tensor *update
     held.operands[1] = build_stored(s, build_cast(s, updates, held.operand_dtype));
     held.operands[2] = build_stored(s, indices);
     rill_tensor *y = build_held(s, held.operand_dtype, tensor_shape(x), held);
-    return record(s, y, scatter_gradient, TENSORS(x, updates, indices), &wraps, sizeof wraps);
+    return record(s, y, RULE(scatter_gradient, NO_VALUES), TENSORS(x, updates, indices), &wraps,
+                  sizeof wraps);
 }
 
 /* ---- The ops ---- */
@@ -107,19 +110,31 @@ static rill_status paired_shape(rill_scope *s, const rill_tensor *x, const rill_
     return check_shape(s, dims_shape(dims));
 }
 
+/* `x` is never broadcast. The axes along which it would be are moved next to `axis`, and join it.
+ */
 static rill_tensor *taken_along(rill_scope *s, rill_tensor *x, rill_tensor *indices, size_t axis,
                                 bool wraps)
 {
-    rill_dims dims, source;
+    rill_dims dims;
     if (is_error(indices))
         return indices;
     if (paired_shape(s, x, indices, axis, &dims))
         return scope_fail(s);
-    rill_shape shape = dims_shape(&dims);
-    return F(reshape,
-             gathered(s, spread(s, x, resized(&source, shape, axis, x->dims[axis]), axis),
-                      spread(s, F(astype, indices, RILL_INT64), shape, axis), wraps),
-             shape);
+    size_t order[MAX_RANK], inverse[MAX_RANK], n = 0;
+    int64_t sizes[3] = {1, 1, 1};
+    for (size_t part = 0; part < 3; part++) {
+        for (size_t i = 0; i < x->rank; i++) {
+            if (part == (i == axis || x->dims[i] != dims.at[i] ? 1 : i < axis ? 0 : 2)) {
+                sizes[part] *= dims.at[i];
+                order[inverse[i] = n++] = i;
+            }
+        }
+    }
+    indices =
+        permuted(s, F(broadcast_to, F(astype, indices, RILL_INT64), dims_shape(&dims)), order);
+    rill_tensor *y =
+        gathered(s, around_axis(s, x, axis), F(reshape, indices, (rill_shape){3, sizes}), wraps);
+    return permuted(s, F(reshape, y, tensor_shape(indices)), inverse);
 }
 
 rill_tensor *rill_take_along_axis(rill_scope *s, rill_tensor *x, rill_tensor *indices, int64_t axis)

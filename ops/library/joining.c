@@ -48,8 +48,8 @@ static rill_tensor *joined(rill_scope *s, rill_tensor *const xs[], size_t n, siz
             pieces[i] = (struct piece){xs[i], start * strides[axis], strides};
             cuts[i] = (struct cut){axis, start, xs[i]->dims[axis], 1};
         }
-        y = record(s, build_pieced(s, dtype, shape, pieces, n), concat_gradient, xs, n, cuts,
-                   n * sizeof *cuts);
+        y = record(s, build_pieced(s, dtype, shape, pieces, n), RULE(concat_gradient, NO_VALUES),
+                   xs, n, cuts, n * sizeof *cuts);
     }
     free(pieces);
     free(cuts);

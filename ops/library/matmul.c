@@ -40,7 +40,8 @@ static rill_tensor *blas_product(rill_scope *s, rill_tensor *a, rill_tensor *b, 
 {
     struct held held = {
         "matmul", {for_blas(s, a, dtype), for_blas(s, b, dtype)}, RILL_KERNEL_MATMUL};
-    return record(s, build_held(s, dtype, shape, held), product_gradient, TENSORS(a, b), NULL, 0);
+    return record(s, build_held(s, dtype, shape, held), RULE(product_gradient, INPUTS),
+                  TENSORS(a, b), NULL, 0);
 }
 
 /* BLAS has no integers. The products are fused into their sum, and never stored. */
@@ -84,7 +85,7 @@ rill_tensor *rill_matmul(rill_scope *s, rill_tensor *a, rill_tensor *b)
     rill_shape shape = dims_shape(&dims);
     if (a->dims[a->rank - 1] == 0 || shape_count(shape) == 0) {
         rill_tensor *zeros = build_constant(s, dtype, shape, 0);
-        return op_end(s, record(s, zeros, zero_gradient, TENSORS(a, b), NULL, 0));
+        return op_end(s, record(s, zeros, RULE(zero_gradient, NO_VALUES), TENSORS(a, b), NULL, 0));
     }
     a = a->rank == 1 ? F(expand_dims, a, 0) : a;
     b = b->rank == 1 ? F(expand_dims, b, 1) : b;

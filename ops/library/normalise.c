@@ -38,8 +38,8 @@ static rill_tensor *along_last_axis(rill_scope *s, rill_kernel_kind kind, rill_t
         .inner = 1,
     };
     return record(s, build_held(s, held.operand_dtype, tensor_shape(x), held),
-                  is_softmax ? softmax_gradient : standardize_gradient, &x, 1, &epsilon,
-                  sizeof epsilon);
+                  is_softmax ? RULE(softmax_gradient, RESULT) : RULE(standardize_gradient, BOTH),
+                  &x, 1, &epsilon, sizeof epsilon);
 }
 
 rill_tensor *rill_softmax(rill_scope *s, rill_tensor *x, int64_t axis)

@@ -130,7 +130,9 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
     rill_tensor *y = held.extent ? build_held(s, held.operand_dtype, dims_shape(&dims), held)
                                  : build_constant(s, held.operand_dtype, dims_shape(&dims),
                                                   row->of_nothing == EMPTY_IS_ONE);
-    y = record(s, y, row->gradient, &x, 1, &run, sizeof run);
+    struct rule rule = {row->gradient,
+                        row->gradient == sum_gradient ? READS_NO_VALUES : READS_BOTH};
+    y = record(s, y, rule, &x, 1, &run, sizeof run);
     return op_end(s,
                   F(astype, row->gives == GIVES_MEAN ? DIV(y, N((double)held.extent)) : y, dtype));
 }

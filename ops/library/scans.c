@@ -57,8 +57,9 @@ static rill_tensor *scan(rill_scope *s, const struct op *op, rill_tensor *x, int
         .inner = span(shape, at + 1, shape.rank),
     };
     rill_tensor *y = record(s, build_held(s, held.operand_dtype, shape, held),
-                            multiplies ? cumulative_prod_gradient : cumulative_sum_gradient, &x, 1,
-                            &at, sizeof at);
+                            multiplies ? RULE(cumulative_prod_gradient, BOTH)
+                                       : RULE(cumulative_sum_gradient, NO_VALUES),
+                            &x, 1, &at, sizeof at);
     y = F(astype, y, dtype);
     if (include_initial)
         y = embedded(s, y, dims_shape(&longer), &(struct cut){at, 1, shape.dims[at], 1}, 1,

@@ -19,7 +19,7 @@ rill_tensor *sliced(rill_scope *s, rill_tensor *x, struct cut cut)
         s, x, resized(&dims, tensor_shape(x), cut.axis, cut.length), cut.start * stride,
         resized(&strides, (rill_shape){x->rank, x->strides}, cut.axis, stride * step_of(&cut))
             .dims);
-    return record(s, y, slice_gradient, &x, 1, &cut, sizeof cut);
+    return record(s, y, RULE(slice_gradient, NO_VALUES), &x, 1, &cut, sizeof cut);
 }
 
 /* Its memo is a cut for each axis. */
@@ -54,7 +54,7 @@ rill_tensor *embedded(rill_scope *s, rill_tensor *x, rill_shape shape, const str
     rill_tensor *y = tensor_count(x) == shape_count(shape)
                          ? build_pieced(s, x->dtype, shape, pieces, 1)
                          : build_pieced(s, x->dtype, shape, pieces + 1, 2);
-    return record(s, y, embed_gradient, &x, 1, all, shape.rank * sizeof *all);
+    return record(s, y, RULE(embed_gradient, NO_VALUES), &x, 1, all, shape.rank * sizeof *all);
 }
 
 rill_tensor *slice_gradient(const struct backward *back)

@@ -51,7 +51,7 @@ static rill_tensor *variance(rill_scope *s, rill_tensor *x, rill_axes axes, doub
     struct saved_axes saved = {axes.count};
     for (size_t i = 0; axes.count != SIZE_MAX && i < axes.count; i++)
         saved.axes[i] = axes.axes[i];
-    squares = record(s, squares, squares_gradient, &x, 1, &saved, sizeof saved);
+    squares = record(s, squares, RULE(squares_gradient, INPUTS), &x, 1, &saved, sizeof saved);
     squares = F(sum, squares, axes, keepdims);
     int64_t count = tensor_count(x) / MAX(tensor_count(squares), 1);
     double freedom = (double)count - correction;
@@ -81,7 +81,8 @@ rill_tensor *rill_std(rill_scope *s, rill_tensor *x, rill_axes axes, double corr
         return op_fail(s);
     rill_tensor *squared = variance(s, x, axes, correction, keepdims);
     rill_tensor *y = F(sqrt, F(stop_gradient, squared));
-    return op_end(s, F(astype, record(s, y, root_gradient, &squared, 1, NULL, 0), x->dtype));
+    return op_end(
+        s, F(astype, record(s, y, RULE(root_gradient, RESULT), &squared, 1, NULL, 0), x->dtype));
 }
 
 rill_tensor *shift_for(rill_scope *s, rill_tensor *x, rill_axes axes)

@@ -46,8 +46,8 @@ rill_tensor *rill_reshape(rill_scope *s, rill_tensor *x, rill_shape shape)
     rill_dims dims;
     if (OP_BEGIN(s, reshape, x) || complete_shape(s, x, shape, &dims))
         return op_fail(s);
-    return op_end(
-        s, record(s, build_reshaped(s, x, dims_shape(&dims)), reshape_gradient, &x, 1, NULL, 0));
+    return op_end(s, record(s, build_reshaped(s, x, dims_shape(&dims)),
+                            RULE(reshape_gradient, NO_VALUES), &x, 1, NULL, 0));
 }
 
 rill_tensor *around_axis(rill_scope *s, rill_tensor *x, size_t axis)
@@ -107,8 +107,7 @@ rill_tensor *rill_broadcast_to(rill_scope *s, rill_tensor *x, rill_shape shape)
         return op_end(s, x);
     int64_t strides[MAX_RANK];
     strides_broadcast(tensor_shape(x), x->strides, shape.rank, strides);
-    return op_end(
-        s, record(s, build_view(s, x, shape, 0, strides), identity_gradient, &x, 1, NULL, 0));
+    return op_end(s, record(s, build_view(s, x, shape, 0, strides), IDENTITY_RULE, &x, 1, NULL, 0));
 }
 
 rill_status rill_broadcast_arrays(rill_scope *s, rill_tensor *const xs[], size_t n,
@@ -165,7 +164,7 @@ rill_tensor *permuted(rill_scope *s, rill_tensor *x, const size_t order[])
     if (same)
         return x;
     rill_tensor *y = build_view(s, x, (rill_shape){x->rank, dims}, 0, strides);
-    return record(s, y, permute_gradient, &x, 1, order, x->rank * sizeof *order);
+    return record(s, y, RULE(permute_gradient, NO_VALUES), &x, 1, order, x->rank * sizeof *order);
 }
 
 rill_tensor *swapped_with_last(rill_scope *s, rill_tensor *x, size_t axis)

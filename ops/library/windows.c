@@ -45,7 +45,8 @@ static rill_tensor *unfolded(rill_scope *s, rill_tensor *x, struct sweep w)
     }
     if (check_shape(s, shape))
         return scope_fail(s);
-    return record(s, build_view(s, x, shape, 0, strides), unfold_gradient, &x, 1, &w, sizeof w);
+    return record(s, build_view(s, x, shape, 0, strides), RULE(unfold_gradient, NO_VALUES), &x, 1,
+                  &w, sizeof w);
 }
 
 /* [..., H, W] becomes [..., height, width, H', W']. */

@@ -17,7 +17,7 @@ rill_tensor *rill_annotate(rill_scope *s, rill_tensor *x, const char *label)
     rill_tensor *y = build_alias(s, x);
     if (!is_error(y) && !(y->label = alloc_string(label, "a label")))
         return op_fail(s);
-    return op_end(s, record(s, y, identity_gradient, &x, 1, NULL, 0));
+    return op_end(s, record(s, y, IDENTITY_RULE, &x, 1, NULL, 0));
 }
 
 /* Each held op counts towards its users' weights, and has a few stored operands at most. */

@@ -25,6 +25,15 @@ check_LTLIBRARIES += %D%/rill-backend-test.la
 %C%_rill_backend_test_la_SOURCES = %D%/plugin.c
 %C%_rill_backend_test_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
 
+%C%_run_SOURCES += %D%/blas_shim.h %D%/opencl_blas_test.c
+if OPENCL
+check_LTLIBRARIES += %D%/blas-shim.la
+%C%_blas_shim_la_SOURCES = %D%/blas_shim.c
+%C%_blas_shim_la_CFLAGS = $(AM_CFLAGS) $(OPENCL_CFLAGS)
+%C%_blas_shim_la_LIBADD = $(OPENCL_LIBS)
+%C%_blas_shim_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
+endif
+
 RUN_TESTS = %D%/run $(TEST_FLAGS)
 else
 RUN_TESTS = @echo "The tests need Check and Jansson; install them and configure again." >&2; false

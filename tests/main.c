@@ -1,7 +1,8 @@
 /* usage: tests/run [--full | --soak] [--need-all], from the top of the build tree.
  *
  * --need-all fails instead of skipping when OpenCL or the data set is missing. TEST_OPENCL=no skips
- * the OpenCL tests; TEST_TOPOLOGIES names a folder of hwloc XML files to try.
+ * the OpenCL tests, and TEST_DEVICE runs them on another device than opencl:0. TEST_TOPOLOGIES
+ * names a folder of hwloc XML files to try.
  */
 #include "tests/test.h"
 
@@ -37,12 +38,18 @@ void test_enrol(const TTest *test, int variants, unsigned needs)
         (struct entry){test, variants, needs | (needs & ON_EACH_DEVICE ? NEEDS_OPENCL : 0)};
 }
 
+static const char *opencl_device(void)
+{
+    const char *name = getenv("TEST_DEVICE");
+    return name && *name ? name : "opencl:0";
+}
+
 /* In a child, because OpenCL does not survive the forks that follow. */
 static bool opencl_works(void)
 {
     pid_t child = fork();
     if (child == 0)
-        _exit(rill_runtime_new(RILL_OPTIONS(.device = "opencl:0", .workers = 1)) ? 0 : 1);
+        _exit(rill_runtime_new(RILL_OPTIONS(.device = opencl_device(), .workers = 1)) ? 0 : 1);
     int status;
     return waitpid(child, &status, 0) == child && status == 0;
 }
@@ -62,7 +69,7 @@ static struct lack {
 
 static void on_opencl(void)
 {
-    test_device = "opencl:0";
+    test_device = opencl_device();
 }
 
 static char *suite_name(const TTest *test)

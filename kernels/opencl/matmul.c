@@ -1,146 +1,176 @@
-/* Products, by CLBlast. Rill owns its scratch buffer, because CLBlast aborts the process if it
- * cannot allocate one. */
-#include "kernels/opencl/source.h"
+/* Products: large ones by CLBlast, and the rest by tiles.cl. The choice depends on the shapes, the
+ * dtype and the device, and never on what is compiled or free, so a product's bits do not vary. */
+#include "kernels/opencl/product.h"
 
-#include <clblast_c.h>
-#include <pthread.h>
+const struct precision precisions[N_PRECISIONS] = {
+    {RILL_FLOAT32, "sgemm", sizeof(float), 1},
+    {RILL_FLOAT64, "dgemm", sizeof(double), 1},
+    {RILL_COMPLEX64, "cgemm", sizeof(float), 2},
+    {RILL_COMPLEX128, "zgemm", sizeof(double), 2},
+};
 
-/* CLBlast's caches belong to the process, and before 1.6.1 they race. */
-static pthread_mutex_t blas_lock = PTHREAD_MUTEX_INITIALIZER;
-static size_t blas_users;
-
-/* CLBlast has no tuning for PoCL; these make it about four times as fast there. */
-static void tune_for_pocl(cl_device_id id, CLBlastPrecision precision)
+static const struct precision *precision_of(rill_dtype dtype)
 {
-    static const struct {
-        const char *name;
-        size_t value;
-    } tuned[] = {
-        {"GEMMK", 0}, {"KREG", 1},  {"KWG", 32},  {"KWI", 2},  {"MDIMA", 4}, {"MDIMC", 4},
-        {"MWG", 64},  {"NDIMB", 4}, {"NDIMC", 4}, {"NWG", 32}, {"SA", 0},    {"SB", 0},
-        {"STRM", 0},  {"STRN", 0},  {"VWM", 8},   {"VWN", 8},
-    };
-    const char *names[COUNT_OF(tuned)];
-    size_t values[COUNT_OF(tuned)];
-    for (size_t i = 0; i < COUNT_OF(tuned); i++) {
-        names[i] = tuned[i].name;
-        values[i] = tuned[i].value;
-    }
-    CLBlastOverrideParameters(id, "Xgemm", precision, COUNT_OF(tuned), names, values);
-    CLBlastOverrideParameters(id, "GemmRoutine", precision, 1,
-                              (const char *[]){"XGEMM_MIN_INDIRECT_SIZE"}, (size_t[]){1});
+    for (size_t i = 0; i < N_PRECISIONS; i++)
+        if (precisions[i].dtype == dtype)
+            return &precisions[i];
+    return NULL;
 }
 
-void blas_attach(struct device *device)
+bool matmul_accepts(const struct device *device, const rill_kernel *kernel)
 {
-    pthread_mutex_lock(&blas_lock);
-    blas_users++;
-    if (device->is_pocl)
-        tune_for_pocl(device->id, CLBlastPrecisionSingle);
-    pthread_mutex_unlock(&blas_lock);
+    const struct precision *precision = precision_of(kernel->dtype);
+    return precision && (precision->real_size == sizeof(float) || device->has_double) &&
+           (!kernel->after || launch_accepts(device, kernel));
 }
 
-void blas_detach(void)
-{
-    pthread_mutex_lock(&blas_lock);
-    if (--blas_users == 0)
-        CLBlastClearCache(); /* it keeps contexts alive */
-    pthread_mutex_unlock(&blas_lock);
-}
-
-static int64_t batch_count(const rill_product *p)
+int64_t batch_count(const rill_product *p, size_t rank)
 {
     int64_t count = 1;
-    for (size_t axis = 0; axis < p->rank; axis++)
+    for (size_t axis = 0; axis < rank; axis++)
         count *= p->dims[axis];
     return count;
 }
 
-static size_t start_of(const rill_product *p, const rill_matrix *matrix, int64_t batch)
+int64_t batch_start(const rill_product *p, size_t rank, const rill_matrix *matrix, int64_t index)
 {
     int64_t offset = matrix->batch.offset;
-    for (size_t axis = p->rank; axis-- > 0; batch /= p->dims[axis])
-        offset += batch % p->dims[axis] * matrix->batch.strides[axis];
-    return (size_t)offset;
+    for (size_t axis = rank; axis-- > 0; index /= p->dims[axis])
+        offset += index % p->dims[axis] * matrix->batch.strides[axis];
+    return offset;
 }
 
-static int64_t furthest_start(const rill_product *p, const rill_matrix *matrix)
+/* How far into its buffer an operand reaches, in elements. */
+static int64_t reach(const rill_product *p, const rill_matrix *matrix, int64_t rows,
+                     int64_t columns)
 {
     int64_t offset = matrix->batch.offset;
     for (size_t axis = 0; axis < p->rank; axis++)
         offset +=
             matrix->batch.strides[axis] > 0 ? (p->dims[axis] - 1) * matrix->batch.strides[axis] : 0;
-    return offset;
+    return offset + matrix->lead * (matrix->transposed ? columns : rows);
 }
 
 /* CLBlast's kernels index with ints, also into scratch copies that are padded and side by side. */
-bool matmul_accepts(const rill_kernel *kernel)
+static bool fits_blas(const struct device *device, const struct precision *precision,
+                      const rill_product *p)
 {
     enum { PADDING = 256 };
-    const rill_product *p = kernel->product;
     double m = (double)p->m + PADDING, n = (double)p->n + PADDING, k = (double)p->k + PADDING;
-    return furthest_start(p, &p->a) + p->a.lead * (p->a.transposed ? p->k : p->m) < INT32_MAX &&
-           furthest_start(p, &p->b) + p->b.lead * (p->b.transposed ? p->n : p->k) < INT32_MAX &&
-           batch_count(p) * p->m * p->n < INT32_MAX && m * k + k * n + m * n < INT32_MAX;
+    double a = (double)reach(p, &p->a, p->m, p->k), b = (double)reach(p, &p->b, p->k, p->n);
+    double c = (double)(batch_count(p, p->rank) * p->m * p->n), scratch = m * k + k * n + m * n;
+    double size = (double)element_size(precision);
+    return a < INT32_MAX && b < INT32_MAX && c < INT32_MAX && scratch < INT32_MAX &&
+           scratch * size <= (double)device->largest_buffer &&
+           (a + b + c + scratch) * size <= (double)device->blas->memory;
 }
 
-static rill_status checked_blas(const struct device *device, CLBlastStatusCode code)
+/* CLBlast takes seconds to compile, pads its operands and needs several launches for each matrix.
+ */
+static bool suits_blas(const rill_product *p)
 {
-    return checked(device->host, (cl_int)code, "multiplying matrices with CLBlast");
+    enum { LEAST_SIDE = 64, LEAST_WORK = 1 << 24, LEAST_WORK_IN_BATCH = 1 << 27 };
+    return p->m >= LEAST_SIDE && p->n >= LEAST_SIDE && p->k >= LEAST_SIDE &&
+           (double)p->m * (double)p->n * (double)p->k >=
+               (batch_count(p, p->rank) > 1 ? LEAST_WORK_IN_BATCH : LEAST_WORK);
 }
 
-/* Product number `batch`, into its place in `result`. */
-static rill_status gemm(struct device *device, const rill_kernel *kernel, void *const buffers[],
-                        void *result, int64_t batch)
+/* Product number `index` of the batch, without its buffers. */
+static struct gemm gemm_of(const struct precision *precision, const rill_product *p, int64_t index)
+{
+    size_t m = (size_t)p->m, n = (size_t)p->n;
+    return (struct gemm){
+        precision,
+        m,
+        n,
+        (size_t)p->k,
+        {NULL, (size_t)batch_start(p, p->rank, &p->a, index), (size_t)p->a.lead, p->a.transposed},
+        {NULL, (size_t)batch_start(p, p->rank, &p->b, index), (size_t)p->b.lead, p->b.transposed},
+        {NULL, (size_t)index * m * n, n, false},
+    };
+}
+
+/* The most that any product of the batch needs. */
+static cl_int scratch_for(struct device *device, const struct precision *precision,
+                          const rill_product *p, size_t *most)
+{
+    cl_int code = CL_SUCCESS;
+    for (int64_t i = 0; !code && i < batch_count(p, p->rank); i++) {
+        struct gemm gemm = gemm_of(precision, p, i);
+        size_t bytes = 0;
+        code = blas_scratch(device, &gemm, &bytes);
+        *most = bytes > *most ? bytes : *most;
+    }
+    return code;
+}
+
+struct attempt {
+    void *scratch;
+    size_t held, needed; /* bytes of it */
+    bool trusted;
+};
+
+/* Multiplies if CLBlast is trusted and the scratch buffer is large enough. */
+static rill_status try_blas(struct device *device, const struct precision *precision,
+                            const rill_product *p, void *const buffers[], void *result,
+                            struct attempt *attempt)
+{
+    rill_status status = RILL_OK;
+    attempt->needed = 0;
+    attempt->trusted = blas_lock(device, precision);
+    if (attempt->trusted) {
+        enum path path = blas_path(device, precision, (size_t)p->m, (size_t)p->n, (size_t)p->k);
+        status = trial_admit(device, precision, path, &attempt->trusted);
+    }
+    cl_int code = attempt->trusted ? scratch_for(device, precision, p, &attempt->needed) : 0;
+    bool ready = attempt->trusted && attempt->needed <= attempt->held;
+    for (int64_t i = 0; ready && !code && i < batch_count(p, p->rank); i++) {
+        struct gemm gemm = gemm_of(precision, p, i);
+        gemm.a.memory = buffer_use(device, buffers[p->a.batch.buffer]);
+        gemm.b.memory = buffer_use(device, buffers[p->b.batch.buffer]);
+        gemm.c.memory = buffer_use(device, result);
+        code =
+            blas_gemm(device, &gemm, attempt->held ? buffer_use(device, attempt->scratch) : NULL);
+    }
+    blas_unlock(device);
+    return status ? status : checked(device->host, code, "multiplying matrices with CLBlast");
+}
+
+/* Rill owns the scratch buffer, because CLBlast aborts the process if it cannot allocate one. It is
+ * borrowed without the lock, so its size is checked again. */
+static rill_status multiply(struct device *device, const rill_kernel *kernel,
+                            const struct precision *precision, void *const buffers[], void *result)
 {
     const rill_product *p = kernel->product;
-    bool doubles = kernel->dtype == RILL_FLOAT64;
-    CLBlastTranspose a_order = p->a.transposed ? CLBlastTransposeYes : CLBlastTransposeNo;
-    CLBlastTranspose b_order = p->b.transposed ? CLBlastTransposeYes : CLBlastTransposeNo;
-    size_t m = (size_t)p->m, n = (size_t)p->n, k = (size_t)p->k, bytes = 0;
-    size_t a_at = start_of(p, &p->a, batch), a_lead = (size_t)p->a.lead;
-    size_t b_at = start_of(p, &p->b, batch), b_lead = (size_t)p->b.lead,
-           c_at = (size_t)batch * m * n;
-    rill_status status =
-        checked_blas(device, (doubles ? CLBlastDGemmTempBufferSize : CLBlastSGemmTempBufferSize)(
-                                 CLBlastLayoutRowMajor, a_order, b_order, m, n, k, a_at, a_lead,
-                                 b_at, b_lead, c_at, n, &device->compute, &bytes));
-    void *scratch = NULL;
-    if (status || (bytes && (status = device->host->borrow(device->handle, bytes, &scratch))))
-        return status;
-
-    cl_mem a = buffer_use(device, buffers[p->a.batch.buffer]);
-    cl_mem b = buffer_use(device, buffers[p->b.batch.buffer]);
-    cl_mem c = buffer_use(device, result), temporary = scratch ? buffer_use(device, scratch) : NULL;
-    int64_t start = device->host->now();
-#define GEMM(function)                                                                      \
-    function(CLBlastLayoutRowMajor, a_order, b_order, m, n, k, 1, a, a_at, a_lead, b, b_at, \
-             b_lead, 0, c, c_at, n, &device->compute, NULL, temporary)
-    status = checked_blas(device, doubles ? GEMM(CLBlastDgemmWithTempBuffer)
-                                          : GEMM(CLBlastSgemmWithTempBuffer));
-    if (!device->blas_ready[doubles]) /* the first call builds CLBlast's kernels */
-        timing_compile(device, doubles ? "CLBlast dgemm" : "CLBlast sgemm", start);
-    device->blas_ready[doubles] |= !status;
-    if (scratch)
-        device->host->give_back(device->handle, scratch, bytes);
-    return status;
+    struct attempt attempt = {.trusted = suits_blas(p) && fits_blas(device, precision, p)};
+    while (attempt.trusted) {
+        attempt.held = attempt.needed;
+        rill_status status =
+            attempt.held ? device->host->borrow(device->handle, attempt.held, &attempt.scratch)
+                         : RILL_OK;
+        if (status)
+            return status;
+        status = try_blas(device, precision, p, buffers, result, &attempt);
+        if (attempt.held)
+            device->host->give_back(device->handle, attempt.scratch, attempt.held);
+        if (status || (attempt.trusted && attempt.needed <= attempt.held))
+            return status;
+    }
+    return tiles_multiply(device, kernel, precision, buffers, result);
 }
 
 rill_status matmul(struct device *device, const rill_kernel *kernel, void *const buffers[])
 {
+    const struct precision *precision = precision_of(kernel->dtype);
     const rill_product *p = kernel->product;
     const rill_map *after = kernel->after;
-    int64_t batches = batch_count(p);
     bool apart = after && after->steps[after->n_steps - 1].dtype != kernel->dtype;
-    size_t bytes = (size_t)(batches * p->m * p->n) * source_dtype_size(kernel->dtype);
+    size_t bytes = (size_t)(batch_count(p, p->rank) * p->m * p->n) * element_size(precision);
     void *result = buffers[0];
     rill_status status = apart ? device->host->borrow(device->handle, bytes, &result) : RILL_OK;
     if (status)
         return status;
-    pthread_mutex_lock(&blas_lock);
-    for (int64_t batch = 0; !status && batch < batches; batch++)
-        status = gemm(device, kernel, buffers, result, batch);
-    pthread_mutex_unlock(&blas_lock);
+    status = multiply(device, kernel, precision, buffers, result);
     if (!status && after)
         status = launch(device, kernel, buffers, result);
     if (apart)

@@ -16,10 +16,10 @@ struct device {
     cl_context context;
     cl_command_queue compute, copies;
     size_t group_size; /* a power of two; fixed, because PoCL compiles again for each */
-    size_t most_argument_bytes, largest_buffer;
+    size_t most_argument_bytes, largest_buffer, local_memory;
     char identity[512]; /* the device, its platform and its driver, with their versions */
     char *cache;        /* the folder; NULL if there is none */
-    bool has_double, rounds_division, is_pocl, tracing;
+    bool has_double, rounds_division, is_cpu, is_pocl, tracing;
 
     bool shares_memory;
     size_t alignment; /* of the host's memory, for it to be shared */
@@ -27,7 +27,7 @@ struct device {
     struct staging *staging[2]; /* for small copies, and for large */
     cl_int trouble; /* from a wait for the compute queue; some drivers say it only once */
     struct program *programs;
-    bool blas_ready[2]; /* by whether it is for doubles */
+    struct blas *blas;
     struct timing *first_timing, *last_timing;
     int64_t timed_until;
 };
@@ -125,10 +125,15 @@ void programs_free(struct device *device);
 rill_status program_kernel(struct device *device, const char *label, const char *source,
                            const char *options, const char *entry, cl_kernel *kernel);
 
+/* blas.c: attaching needs the queues and the cache, and adds to the description. */
+cl_int blas_attach(struct device *device, const rill_options *options, rill_device_info *info);
+void blas_detach(struct device *device);
+
+/* tune.c */
+rill_status tune(void *state, double seconds, char *report, size_t size);
+
 /* matmul.c */
-void blas_attach(struct device *device);
-void blas_detach(void);
-bool matmul_accepts(const rill_kernel *kernel);
+bool matmul_accepts(const struct device *device, const rill_kernel *kernel);
 rill_status matmul(struct device *device, const rill_kernel *kernel, void *const buffers[]);
 
 #endif

@@ -84,6 +84,8 @@ static void inspect(struct device *device, rill_device_info *info)
     device->has_double = property(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
     device->rounds_division =
         property(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    device->local_memory = property(id, CL_DEVICE_LOCAL_MEM_SIZE);
+    device->is_cpu = type & CL_DEVICE_TYPE_CPU && !(type & CL_DEVICE_TYPE_GPU);
     device->is_pocl =
         type & CL_DEVICE_TYPE_CPU && !strcmp(platform_name, "Portable Computing Language");
     info->memory = property(id, CL_DEVICE_GLOBAL_MEM_SIZE);
@@ -143,8 +145,7 @@ static rill_status open_device(rill_device *handle, size_t index, const rill_opt
             device->context, device->id, device->tracing ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
     if (code == CL_SUCCESS)
         device->copies = clCreateCommandQueue(device->context, device->id, 0, &code);
-    if (code == CL_SUCCESS) {
-        blas_attach(device);
+    if (code == CL_SUCCESS && (code = blas_attach(device, options, info)) == CL_SUCCESS) {
         *state = device;
     } else {
         free_device(device);
@@ -154,7 +155,7 @@ static rill_status open_device(rill_device *handle, size_t index, const rill_opt
 
 static void close_device(void *state)
 {
-    blas_detach();
+    blas_detach(state);
     free_device(state);
 }
 
@@ -168,8 +169,8 @@ static rill_status finish(void *state)
 
 static bool accepts(void *state, const rill_kernel *kernel)
 {
-    return launch_accepts(state, kernel) &&
-           (kernel->kind != RILL_KERNEL_MATMUL || matmul_accepts(kernel));
+    return kernel->kind == RILL_KERNEL_MATMUL ? matmul_accepts(state, kernel)
+                                              : launch_accepts(state, kernel);
 }
 
 static rill_status run(void *state, const rill_kernel *kernel, void *const buffers[])
@@ -202,6 +203,7 @@ const rill_backend *rill_backend_entry(uint32_t version, const rill_host *host)
         .share = buffer_share,
         .map = buffer_map,
         .unmap = buffer_unmap,
+        .tune = tune,
     };
     if (version < RILL_BACKEND_VERSION)
         return NULL;

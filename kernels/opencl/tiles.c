@@ -1,0 +1,144 @@
+/* Launching the products in tiles.cl. A whole batch is one launch, and needs no scratch memory. */
+#include "kernels/opencl/product.h"
+
+#include <stdio.h>
+
+enum {
+    MOST_AXES = 4,         /* of a batch, in one launch */
+    MOST_GROUPS = 1 << 22, /* in one launch: some drivers count work-items in 32 bits */
+};
+
+static const unsigned char source[] = {
+#include "kernels/opencl/tiles.inc"
+    0};
+
+/* As in tiles.cl. */
+struct matrix {
+    cl_long start, row_step, column_step, batch_steps[MOST_AXES];
+};
+
+struct product {
+    cl_long m, n, k, count, rank, dims[MOST_AXES], out_start, first_group, lanes, lanes_adjacent;
+    struct matrix a, b;
+};
+
+struct plan {
+    const char *entry;
+    char options[200];
+    size_t group_size;
+    int64_t groups;
+};
+
+static int64_t pieces(int64_t length, int64_t piece)
+{
+    return (length + piece - 1) / piece;
+}
+
+/* A tile would be mostly empty. A CPU skips the empty part, so it gains from tiles sooner. */
+static bool wants_dots(const struct device *device, const struct product *p)
+{
+    return device->is_cpu ? p->m * p->n <= 128 || (p->n == 1 && p->a.column_step == 1)
+                          : p->m * p->n <= 256 || p->m < 4 || p->n < 4;
+}
+
+static struct plan plan_dots(const struct device *device, struct product *p)
+{
+    enum { LEAST_SHARE = 16, ENOUGH_ITEMS = 1 << 16, SIDE_BY_SIDE = 32 };
+    struct plan plan = {"dots", "-DDOTS", device->group_size};
+    int64_t outputs = p->count * p->m * p->n, group = (int64_t)plan.group_size;
+    /* For coalesced reads, neighbours go along the larger operand's contiguous axis. */
+    p->lanes_adjacent = p->m >= p->n ? p->a.column_step == 1 : p->b.row_step == 1;
+    int64_t most = p->lanes_adjacent || outputs < SIDE_BY_SIDE ? group : group / SIDE_BY_SIDE;
+    for (p->lanes = 1; 2 * p->lanes <= most && 2 * p->lanes * LEAST_SHARE <= p->k; p->lanes *= 2) {
+        bool coalescing = !device->is_cpu && p->lanes_adjacent && p->lanes < SIDE_BY_SIDE;
+        if (!coalescing && outputs * p->lanes >= (device->is_cpu ? group : ENOUGH_ITEMS))
+            break;
+    }
+    plan.groups = pieces(outputs, group / p->lanes);
+    return plan;
+}
+
+/* A GPU gets many items with few registers each; a CPU, few items with whole SIMD registers. */
+static struct plan plan_tiles(const struct device *device, const struct precision *precision,
+                              const struct product *p)
+{
+    bool cpu = device->is_cpu;
+    size_t width = cpu ? 64 / precision->real_size : 4, rows = (cpu ? 8 : 4) / precision->parts;
+    size_t across = cpu ? 4 : 16, down = cpu ? 8 : 16, depth = cpu ? 128 : 16;
+    while (across * down > device->group_size)
+        *(across > down ? &across : &down) /= 2;
+    size_t columns = width / precision->parts, size = element_size(precision);
+    while (depth > 1 && (down * rows * (depth + 1) + depth * (across + 1) * columns) * size >
+                            device->local_memory / 2)
+        depth /= 2;
+    struct plan plan = {"tiled", "", across * down,
+                        p->count * pieces(p->m, (int64_t)(down * rows)) *
+                            pieces(p->n, (int64_t)(across * columns))};
+    snprintf(plan.options, sizeof plan.options,
+             "-DWIDTH=%zu -DROWS=%zu -DACROSS=%zu -DDOWN=%zu -DDEPTH=%zu -DLOADERS=%zu", width,
+             rows, across, down, depth, cpu ? 1 : across);
+    return plan;
+}
+
+static struct matrix matrix_of(const rill_product *p, const rill_matrix *from, size_t rank)
+{
+    struct matrix matrix = {.row_step = from->transposed ? 1 : from->lead,
+                            .column_step = from->transposed ? from->lead : 1};
+    for (size_t i = 0; i < rank; i++)
+        matrix.batch_steps[i] = from->batch.strides[p->rank - 1 - i];
+    return matrix;
+}
+
+static cl_int enqueue(const struct device *device, cl_kernel kernel, const struct plan *plan,
+                      struct product *p)
+{
+    cl_int code = CL_SUCCESS;
+    for (p->first_group = 0; !code && p->first_group < plan->groups;
+         p->first_group += MOST_GROUPS) {
+        int64_t left = plan->groups - p->first_group;
+        size_t items = (size_t)(left < MOST_GROUPS ? left : MOST_GROUPS) * plan->group_size;
+        if (!(code = clSetKernelArg(kernel, 3, sizeof *p, p)))
+            code = clEnqueueNDRangeKernel(device->compute, kernel, 1, NULL, &items,
+                                          &plan->group_size, 0, NULL, NULL);
+    }
+    return code;
+}
+
+rill_status tiles_multiply(struct device *device, const rill_kernel *kernel,
+                           const struct precision *precision, void *const buffers[], void *result)
+{
+    const rill_product *p = kernel->product;
+    size_t rank = p->rank < MOST_AXES ? p->rank : MOST_AXES, outer_rank = p->rank - rank;
+    struct product product = {p->m,
+                              p->n,
+                              p->k,
+                              1,
+                              (cl_long)rank,
+                              .a = matrix_of(p, &p->a, rank),
+                              .b = matrix_of(p, &p->b, rank)};
+    for (size_t i = 0; i < rank; i++)
+        product.count *= product.dims[i] = p->dims[p->rank - 1 - i];
+    struct plan plan = wants_dots(device, &product) ? plan_dots(device, &product)
+                                                    : plan_tiles(device, precision, &product);
+    char options[2 * sizeof plan.options];
+    snprintf(options, sizeof options, "-w -DReal=%s -DPARTS=%zu -DGROUP=%zu %s",
+             precision->real_size == sizeof(float) ? "float" : "double", precision->parts,
+             plan.group_size, plan.options);
+    cl_kernel built;
+    rill_status status =
+        program_kernel(device, kernel->name, (const char *)source, options, plan.entry, &built);
+    if (status)
+        return status;
+
+    void *const operands[] = {result, buffers[p->a.batch.buffer], buffers[p->b.batch.buffer]};
+    cl_int code = CL_SUCCESS;
+    for (cl_uint i = 0; !code && i < COUNT_OF(operands); i++)
+        code = clSetKernelArg(built, i, sizeof(cl_mem), &(cl_mem){buffer_use(device, operands[i])});
+    for (int64_t i = 0; !code && i < batch_count(p, outer_rank); i++) {
+        product.a.start = batch_start(p, outer_rank, &p->a, i);
+        product.b.start = batch_start(p, outer_rank, &p->b, i);
+        product.out_start = i * product.count * p->m * p->n;
+        code = enqueue(device, built, &plan, &product);
+    }
+    return checked(device->host, code, "multiplying matrices");
+}

@@ -1,0 +1,166 @@
+/* Batched matrix products with 64-bit indices. tiles.c puts these definitions first:
+ *   Real; PARTS, the reals in an Element; and GROUP, the work-group size;
+ *   for `tiled`, the sizes that are explained there. */
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define JOINED(a, b) a##b
+#define JOIN(a, b) JOINED(a, b)
+
+#if PARTS == 2
+typedef JOIN(Real, 2) Element;
+#define TIMES(a, b) (Element)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x)
+#else
+typedef Real Element;
+#define TIMES(a, b) (a * b)
+#endif
+
+typedef struct {
+    long start, row_step, column_step, batch_steps[4];
+} Matrix;
+
+/* The batch's axes are listed innermost first. */
+typedef struct {
+    long m, n, k, count, rank, dims[4], out_start, first_group, lanes, lanes_adjacent;
+    Matrix a, b;
+} Product;
+
+#define KERNEL(name) \
+    kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void name( \
+        global Element *restrict out, global const Element *a, global const Element *b, Product p)
+
+/* Moves `a` and `b` to a matrix of the batch. Unrolled, it keeps `p` out of private memory. */
+#define SEEK(index) \
+    long rest = index; \
+    a += p.a.start, b += p.b.start; \
+    _Pragma("unroll") for (int axis = 0; axis < 4; axis++) \
+    { \
+        if (axis < p.rank) { \
+            long outer = axis + 1 < p.rank ? rest / p.dims[axis] : 0; \
+            long at = rest - outer * p.dims[axis]; \
+            a += at * p.a.batch_steps[axis], b += at * p.b.batch_steps[axis]; \
+            rest = outer; \
+        } \
+    }
+
+#ifdef DOTS
+
+/* For tiny and skinny matrices: `lanes` work-items share the sum for each element. */
+KERNEL(dots)
+{
+    local Element partial[GROUP];
+    int id = get_local_id(0), lanes = p.lanes, side_by_side = GROUP / lanes;
+    int lane = p.lanes_adjacent ? id % lanes : id / side_by_side;
+    int slot = p.lanes_adjacent ? id / lanes : id % side_by_side;
+    long i = (p.first_group + get_group_id(0)) * side_by_side + slot;
+    bool wanted = i < p.count * p.m * p.n;
+    Element sum = 0;
+    if (wanted) {
+        long line = i / p.n, matrix = line / p.m;
+        SEEK(matrix)
+        a += (line - matrix * p.m) * p.a.row_step, b += (i - line * p.n) * p.b.column_step;
+        for (long j = lane; j < p.k; j += lanes) {
+            Element x = a[j * p.a.column_step], y = b[j * p.b.row_step];
+            sum += TIMES(x, y);
+        }
+    }
+    partial[lane * side_by_side + slot] = sum;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (wanted && lane == 0) {
+        for (int other = 1; other < lanes; other++)
+            sum += partial[other * side_by_side + slot];
+        out[p.out_start + i] = sum;
+    }
+}
+
+#else
+
+/* A group is DOWN by ACROSS work-items, and each keeps ROWS vectors of WIDTH reals in registers.
+ * The group copies DEPTH of the inner axis at a time into local memory, LOADERS items to a line. */
+#define COLUMNS (WIDTH / PARTS)
+#define TILE_ROWS (DOWN * ROWS)
+#define TILE_COLUMNS (ACROSS * COLUMNS)
+#define A_LEAD (DEPTH + 1) /* padded against bank conflicts */
+#define B_LEAD (TILE_COLUMNS + COLUMNS)
+typedef JOIN(Real, WIDTH) Vector;
+
+/* Reads along whichever axis is contiguous. */
+void stage(local Element *to, int lead, global const Element *from, long row_step,
+           long column_step, int rows, int columns, int id)
+{
+    if (column_step == 1) {
+        for (int row = id / LOADERS; row < rows; row += GROUP / LOADERS)
+            for (int column = id % LOADERS; column < columns; column += LOADERS)
+                to[row * lead + column] = from[row * row_step + column];
+    } else {
+        for (int column = id / LOADERS; column < columns; column += GROUP / LOADERS)
+            for (int row = id % LOADERS; row < rows; row += LOADERS)
+                to[row * lead + column] = from[column * column_step + row];
+    }
+}
+
+KERNEL(tiled)
+{
+    local Element a_tile[TILE_ROWS * A_LEAD];
+    local Vector b_tile[DEPTH * B_LEAD / COLUMNS];
+    long across = (p.n + TILE_COLUMNS - 1) / TILE_COLUMNS, down = (p.m + TILE_ROWS - 1) / TILE_ROWS;
+    long tile = p.first_group + get_group_id(0), matrix = tile / (across * down);
+    long top = tile / across % down * TILE_ROWS, left = tile % across * TILE_COLUMNS;
+    int rows = min(p.m - top, (long)TILE_ROWS), columns = min(p.n - left, (long)TILE_COLUMNS);
+    int id = get_local_id(0), row = id / ACROSS * ROWS, column = id % ACROSS * COLUMNS;
+    bool wanted = row < rows && column < columns;
+    SEEK(matrix)
+    a += top * p.a.row_step, b += left * p.b.column_step;
+
+    /* What an item reads past the matrix's edge is never stored, but must be defined. */
+    for (int j = id; j < DEPTH; j += GROUP) {
+        for (int i = rows; i % ROWS; i++)
+            a_tile[i * A_LEAD + j] = 0;
+        for (int i = columns; i % COLUMNS; i++)
+            ((local Element *)b_tile)[j * B_LEAD + i] = 0;
+    }
+
+    /* A complex row has two sums: of b times the real parts of a, and times the imaginary. */
+    Vector sums[ROWS * PARTS];
+#pragma unroll
+    for (int i = 0; i < ROWS * PARTS; i++)
+        sums[i] = 0;
+    for (long done = 0; done < p.k; done += DEPTH) {
+        int depth = min(p.k - done, (long)DEPTH);
+        stage(a_tile, A_LEAD, a + done * p.a.column_step, p.a.row_step, p.a.column_step, rows,
+              depth, id);
+        stage((local Element *)b_tile, B_LEAD, b + done * p.b.row_step, p.b.row_step,
+              p.b.column_step, depth, columns, id);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        local const Real *x = (local const Real *)(a_tile + row * A_LEAD);
+        for (int j = 0; j < (wanted ? depth : 0); j++) {
+            Vector y = b_tile[j * (B_LEAD / COLUMNS) + id % ACROSS];
+#pragma unroll
+            for (int i = 0; i < ROWS * PARTS; i++)
+                sums[i] += x[(i / PARTS * A_LEAD + j) * PARTS + i % PARTS] * y;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+
+    out += p.out_start + (matrix * p.m + top + row) * p.n + left + column;
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) {
+        Vector sum = sums[i * PARTS];
+#if PARTS == 2
+        sum.even -= sums[2 * i + 1].odd;
+        sum.odd += sums[2 * i + 1].even;
+#endif
+        global Real *to = (global Real *)(out + i * p.n);
+        if (row + i < rows && column + COLUMNS <= columns) {
+            JOIN(vstore, WIDTH)(sum, 0, to);
+        } else if (row + i < rows) {
+            Real parts[WIDTH];
+            JOIN(vstore, WIDTH)(sum, 0, parts);
+            for (int j = 0; j < (columns - column) * PARTS; j++)
+                to[j] = parts[j];
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,19 @@
+/* A library that stands between the OpenCL plugin and CLBlast, to watch it and to break it. */
+#ifndef TESTS_BLAS_SHIM_H
+#define TESTS_BLAS_SHIM_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+enum conduct { HONEST, IDLE /* reports success, and does nothing */, FAILING };
+
+struct blas_shim {
+    bool corrupts; /* this CLBlast does, given GEMMK=1 and oblong tiles */
+    enum conduct conduct;
+    size_t planted_nwg; /* if set, CLBlast's own cgemm has GEMMK=1, MWG=16 and this NWG */
+    atomic_size_t products, overrides;
+    atomic_size_t mwg; /* of the last override */
+};
+
+#endif

@@ -1,4 +1,6 @@
 /* The rill command. */
+#include "tools/tune.h"
+
 #include <rill/rill.h>
 
 #include <stdio.h>
@@ -41,8 +43,11 @@ static int print_help(void);
 static const struct command {
     const char *name, *summary;
     int (*run)(void);
+    int (*run_with)(int argc, char **argv); /* instead, for one that takes arguments */
 } commands[] = {
     {"devices", "list the topology, the CPU kernels and each OpenCL device", list_devices},
+    {"tune", "[DEVICE] [--seconds N]: find and store the fastest matmul settings", NULL,
+     tune_command},
     {"--version", "print the version", print_version},
     {"--help", "print this", print_help},
     {NULL, NULL, NULL},
@@ -61,7 +66,7 @@ int main(int argc, char **argv)
     const struct command *command = commands;
     while (argc > 1 && command->name && strcmp(command->name, argv[1]) != 0)
         command++;
-    if (argc != 2 || !command->name) {
+    if (argc < 2 || !command->name || (argc > 2 && !command->run_with)) {
         if (argc < 2)
             fputs("rill: no command given; try rill --help\n", stderr);
         else
@@ -69,7 +74,7 @@ int main(int argc, char **argv)
                     command->name ? "argument" : "command", argv[command->name ? 2 : 1]);
         return 2;
     }
-    int status = command->run();
+    int status = command->run ? command->run() : command->run_with(argc - 2, argv + 2);
     if (fflush(stdout) || ferror(stdout)) {
         perror("rill: cannot write the output");
         return 1;

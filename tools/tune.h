@@ -1,0 +1,7 @@
+#ifndef TOOLS_TUNE_H
+#define TOOLS_TUNE_H
+
+/* Takes the words after the command's name, and returns the exit status. */
+int tune_command(int argc, char **argv);
+
+#endif

@@ -39,3 +39,4 @@ include examples/Makefile.mk
 include tests/Makefile.mk
 include tests/numpy/Makefile.mk
 include bench/Makefile.mk
+include bench/devices/Makefile.mk

@@ -40,3 +40,4 @@ include tests/Makefile.mk
 include tests/numpy/Makefile.mk
 include bench/Makefile.mk
 include bench/devices/Makefile.mk
+include bundle/Makefile.mk

@@ -51,17 +51,18 @@ static int64_t reach(const rill_product *p, const rill_matrix *matrix, int64_t r
     return offset + matrix->lead * (matrix->transposed ? columns : rows);
 }
 
-/* CLBlast's kernels index with ints, also into scratch copies that are padded and side by side. */
+/* CLBlast's kernels index with ints, also into scratch copies that are padded and side by side.
+ * Its copying kernels ignore a small work-group limit, and it prints when they are refused. */
 static bool fits_blas(const struct device *device, const struct precision *precision,
                       const rill_product *p)
 {
-    enum { PADDING = 256 };
+    enum { PADDING = 256, LEAST_GROUP = 256 };
     double m = (double)p->m + PADDING, n = (double)p->n + PADDING, k = (double)p->k + PADDING;
     double a = (double)reach(p, &p->a, p->m, p->k), b = (double)reach(p, &p->b, p->k, p->n);
     double c = (double)(batch_count(p, p->rank) * p->m * p->n), scratch = m * k + k * n + m * n;
     double size = (double)element_size(precision);
-    return a < INT32_MAX && b < INT32_MAX && c < INT32_MAX && scratch < INT32_MAX &&
-           scratch * size <= (double)device->largest_buffer &&
+    return device->group_size >= LEAST_GROUP && a < INT32_MAX && b < INT32_MAX && c < INT32_MAX &&
+           scratch < INT32_MAX && scratch * size <= (double)device->largest_buffer &&
            (a + b + c + scratch) * size <= (double)device->blas->memory;
 }
 

@@ -36,10 +36,11 @@ rill_status tiles_multiply(struct device *device, const rill_kernel *kernel,
 /* ---- parameters.c ---- */
 
 /* CLBlast's names. All but the last belong to its Xgemm kernel. */
-#define EACH_PARAMETER(X)                                                                      \
-    X(GEMMK)                                                                                   \
-    X(MWG) X(NWG) X(KWG) X(MDIMC) X(NDIMC) X(MDIMA) X(NDIMB) X(VWM) X(VWN) X(SA) X(SB) X(STRM) \
-        X(STRN) X(KWI) X(KREG) X(XGEMM_MIN_INDIRECT_SIZE)
+/* clang-format off */
+#define EACH_PARAMETER(X)                                                                 \
+    X(GEMMK) X(MWG) X(NWG) X(KWG) X(MDIMC) X(NDIMC) X(MDIMA) X(NDIMB) X(VWM) X(VWN) X(SA) \
+    X(SB) X(STRM) X(STRN) X(KWI) X(KREG) X(XGEMM_MIN_INDIRECT_SIZE)
+/* clang-format on */
 #define AS_ENUMERATOR(name) name,
 enum parameter { EACH_PARAMETER(AS_ENUMERATOR) N_PARAMETERS };
 enum { PARAMETERS_TEXT = 512 };

@@ -202,6 +202,13 @@ TEST_IF(clblast_is_right_and_is_tested_once, NEEDS_OPENCL)
     start_on_device(0);
     expect_product(single, large, 0);
     EXPECT_EQ(shim->products, 1);
+
+    /* It may still fail to build. */
+    start_on_device(0);
+    shim->conduct = FAILING;
+    expect_product(single, large, 0);
+    expect_product(single, large, 0);
+    EXPECT_EQ(shim->products, 1);
 }
 
 TEST_EACH(clblast_is_right_in_every_dtype, COUNT_OF(kinds), NEEDS_OPENCL | FULL_ONLY)

@@ -133,6 +133,12 @@ static rill_status try_blas(struct device *device, const struct precision *preci
         code =
             blas_gemm(device, &gemm, attempt->held ? buffer_use(device, attempt->scratch) : NULL);
     }
+    if (code == CL_BUILD_PROGRAM_FAILURE) { /* a verdict from the cache did not try the compiler */
+        struct blas_routine *routine = routine_of(device, precision);
+        routine->verdicts[DIRECT] = routine->verdicts[INDIRECT] = WRONG;
+        attempt->trusted = false;
+        code = CL_SUCCESS;
+    }
     blas_unlock(device);
     return status ? status : checked(device->host, code, "multiplying matrices with CLBlast");
 }

@@ -1,4 +1,10 @@
-EXTRA_DIST += %D%/templates.cl %D%/tiles.cl
+OPENCL_TEMPLATES = \
+	%D%/templates/common.cl %D%/templates/complex.cl %D%/templates/complex_functions.cl \
+	%D%/templates/division.cl %D%/templates/entries.cl %D%/templates/indexing.cl \
+	%D%/templates/map.cl %D%/templates/narrow.cl %D%/templates/random.cl \
+	%D%/templates/reduce.cl %D%/templates/rows.cl %D%/templates/scan.cl %D%/templates/sort.cl \
+	%D%/templates/totals.cl %D%/templates/transpose.cl
+EXTRA_DIST += $(OPENCL_TEMPLATES) %D%/tiles.cl
 
 if OPENCL
 # librill looks for plugins beside itself, in the build tree and once installed.
@@ -8,15 +14,22 @@ rill_backend_opencl_la_SOURCES = \
 	%D%/errors.c %D%/launch.c %D%/matmul.c %D%/opencl.h %D%/plugin.c \
 	%D%/programs.c %D%/source.c %D%/source.h %D%/tasks.c %D%/timing.c %D%/transfers.c
 rill_backend_opencl_la_SOURCES += \
-	%D%/blas.c %D%/parameters.c %D%/product.h %D%/tiles.c %D%/trial.c %D%/tune.c
+	%D%/blas.c %D%/parameters.c %D%/product.h %D%/tiles.c %D%/trial.c %D%/tune.c \
+	%D%/call.c %D%/call.h %D%/expressions.c %D%/expressions.h %D%/faults.c %D%/folds.c \
+	%D%/indexing.c %D%/maps.c %D%/sort.c
 rill_backend_opencl_la_CFLAGS = $(AM_CFLAGS) $(OPENCL_CFLAGS) $(ZLIB_CFLAGS)
 rill_backend_opencl_la_LIBADD = $(OPENCL_LIBS) $(ZLIB_LIBS) -lm
 rill_backend_opencl_la_LDFLAGS = -module -avoid-version -shared
 
 BUILT_SOURCES += %D%/templates.inc
 CLEANFILES += %D%/templates.inc
-%D%/templates.inc: %D%/templates.cl
-	$(AM_V_GEN)$(MKDIR_P) %D% && od -An -v -tu1 $(srcdir)/%D%/templates.cl | sed 's/[0-9][0-9]*/&,/g' >$@
+# Each NAME.cl becomes the string NAME_cl.
+%D%/templates.inc: $(OPENCL_TEMPLATES)
+	$(AM_V_GEN)$(MKDIR_P) %D% && for file in $(OPENCL_TEMPLATES); do \
+		echo "static const unsigned char $$(basename $$file .cl)_cl[] = {"; \
+		od -An -v -tu1 $(srcdir)/$$file | sed 's/[0-9][0-9]*/&,/g'; \
+		echo "0};"; \
+	done >$@
 
 BUILT_SOURCES += %D%/tiles.inc
 CLEANFILES += %D%/tiles.inc

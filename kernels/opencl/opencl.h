@@ -20,6 +20,7 @@ struct device {
     char identity[512]; /* the device, its platform and its driver, with their versions */
     char *cache;        /* the folder; NULL if there is none */
     bool has_double, rounds_division, is_cpu, is_pocl, tracing;
+    bool is_serial; /* generated kernels get work-groups of one item, as suits PoCL on a CPU */
 
     bool shares_memory;
     size_t alignment; /* of the host's memory, for it to be shared */
@@ -28,6 +29,7 @@ struct device {
     cl_int trouble; /* from a wait for the compute queue; some drivers say it only once */
     struct program *programs;
     struct blas *blas;
+    struct faults *faults;
     struct timing *first_timing, *last_timing;
     int64_t timed_until;
 };
@@ -106,6 +108,10 @@ void timing_compile(struct device *device, const char *name, int64_t start);
 bool launch_accepts(const struct device *device, const rill_kernel *kernel);
 rill_status launch(struct device *device, const rill_kernel *kernel, void *const buffers[],
                    void *result);
+
+/* faults.c: bad indices that kernels found. Report them once the compute queue is finished. */
+cl_int faults_report(struct device *device);
+void faults_free(struct device *device);
 
 /* programs.c: programs are built once, and kept in memory and on disk. A program or a kernel is
  * borrowed until the next call that may find or build one. */

@@ -88,6 +88,8 @@ static void inspect(struct device *device, rill_device_info *info)
     device->is_cpu = type & CL_DEVICE_TYPE_CPU && !(type & CL_DEVICE_TYPE_GPU);
     device->is_pocl =
         type & CL_DEVICE_TYPE_CPU && !strcmp(platform_name, "Portable Computing Language");
+    const char *layout = getenv("RILL_OPENCL_LAYOUT"); /* to try the GPU's kernels without one */
+    device->is_serial = device->is_pocl && !(layout && !strcmp(layout, "gpu"));
     info->memory = property(id, CL_DEVICE_GLOBAL_MEM_SIZE);
     info->largest_buffer = device->largest_buffer;
     char version[120] = "";
@@ -106,6 +108,7 @@ static void inspect(struct device *device, rill_device_info *info)
 static void free_device(struct device *device)
 {
     programs_free(device);
+    faults_free(device);
     staging_free(device->staging[0]);
     staging_free(device->staging[1]);
     if (device->compute) /* for what was unmapped last */
@@ -163,6 +166,7 @@ static rill_status finish(void *state)
 {
     struct device *device = state;
     cl_int code = wait_for_kernels(device);
+    code = code ? code : faults_report(device);
     timing_report(device);
     return checked(device->host, code, "waiting for its kernels");
 }

@@ -1,134 +1,84 @@
-#include "kernels/opencl/source.h"
+/* One walk over the maps gives both an outline and, when there is a stream for it, the text, so the
+ * two cannot disagree. Whatever the text depends on must go into the key. */
+#include "kernels/opencl/expressions.h"
 
-#include <stdio.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char templates[] = {
 #include "kernels/opencl/templates.inc"
-    0};
 
-static const struct type {
-    const char *name;
-    size_t size;
-    const char *wrapping; /* for an integer, the type in which overflow is defined */
-    const char *narrow;   /* for a 16-bit float, which is held as bits, its name in the templates */
-} types[] = {
-    [RILL_BOOL] = {"uchar", 1, "uint", NULL},    [RILL_INT8] = {"char", 1, "uint", NULL},
-    [RILL_INT16] = {"short", 2, "uint", NULL},   [RILL_INT32] = {"int", 4, "uint", NULL},
-    [RILL_INT64] = {"long", 8, "ulong", NULL},   [RILL_UINT8] = {"uchar", 1, "uint", NULL},
-    [RILL_UINT16] = {"ushort", 2, "uint", NULL}, [RILL_UINT32] = {"uint", 4, "uint", NULL},
-    [RILL_UINT64] = {"ulong", 8, "ulong", NULL}, [RILL_FLOAT16] = {"ushort", 2, NULL, "half"},
-    [RILL_FLOAT32] = {"float", 4, NULL, NULL},   [RILL_BFLOAT16] = {"ushort", 2, NULL, "bfloat"},
-    [RILL_FLOAT64] = {"double", 8, NULL, NULL},
+enum { OWN_ARGUMENTS = 24 }; /* the most that a template has */
+
+static const struct form_text {
+    const char *define;
+    const unsigned char *parts[3];
+} forms[] = {
+    [FORM_MAP] = {"MAP", {map_cl}},
+    [FORM_PLACE] = {"PLACE", {map_cl}},
+    [FORM_FINISH] = {"FINISH", {map_cl}},
+    [FORM_FINISH_IN_PLACE] = {"FINISH_IN_PLACE", {map_cl}},
+    [FORM_TRANSPOSE] = {"TRANSPOSE", {transpose_cl}},
+    [FORM_SUM] = {"SUM", {totals_cl, reduce_cl}},
+    [FORM_PROD] = {"PROD", {totals_cl, reduce_cl}},
+    [FORM_MAX] = {"MAXIMUM", {totals_cl, reduce_cl}},
+    [FORM_MIN] = {"MINIMUM", {totals_cl, reduce_cl}},
+    [FORM_ARGMAX] = {"ARGMAX", {entries_cl, totals_cl, reduce_cl}},
+    [FORM_ARGMIN] = {"ARGMIN", {entries_cl, totals_cl, reduce_cl}},
+    [FORM_SCAN_SUM] = {"SUM", {totals_cl, scan_cl}},
+    [FORM_SCAN_PROD] = {"PROD", {totals_cl, scan_cl}},
+    [FORM_SOFTMAX] = {"SOFTMAX", {rows_cl}},
+    [FORM_STANDARDIZE] = {"STANDARDIZE", {rows_cl}},
+    [FORM_SORT] = {"SORT", {entries_cl, sort_cl}},
+    [FORM_GATHER] = {"GATHER", {indexing_cl}},
+    [FORM_SCATTER] = {"SCATTER", {indexing_cl}},
 };
 
-/* In the operands a, b and c. */
-static const struct expression {
-    const char *text;
-    const char *for_integers; /* if that differs */
-    bool wraps;
-} expressions[] = {
-    [RILL_OP_WHERE] = {"a ? b : c"},
-    [RILL_OP_NEGATIVE] = {"-a", .wraps = true},
-    [RILL_OP_ABS] = {"fabs(a)", "abs(a)"},
-    [RILL_OP_SQUARE] = {"a * a", .wraps = true},
-    [RILL_OP_ADD] = {"a + b", .wraps = true},
-    [RILL_OP_SUBTRACT] = {"a - b", .wraps = true},
-    [RILL_OP_MULTIPLY] = {"a * b", .wraps = true},
-    [RILL_OP_MAXIMUM] = {"LARGER(a, b)"},
-    [RILL_OP_MINIMUM] = {"SMALLER(a, b)"},
-    [RILL_OP_DIVIDE] = {"a / b"},
-    [RILL_OP_SQRT] = {"sqrt(a)"},
-    [RILL_OP_EXP] = {"exp(a)"},
-    [RILL_OP_LOG] = {"log(a)"},
-    [RILL_OP_TANH] = {"tanh(a)"},
-    [RILL_OP_EQUAL] = {"a == b"},
-    [RILL_OP_NOT_EQUAL] = {"a != b"},
-    [RILL_OP_LESS] = {"a < b"},
-    [RILL_OP_LESS_EQUAL] = {"a <= b"},
-    [RILL_OP_GREATER] = {"a > b"},
-    [RILL_OP_GREATER_EQUAL] = {"a >= b"},
-    [RILL_OP_LOGICAL_AND] = {"a & b"},
-    [RILL_OP_LOGICAL_OR] = {"a | b"},
-    [RILL_OP_LOGICAL_NOT] = {"!a"},
-    [RILL_OP_FLOOR_DIVIDE] =
-        {"QUOTIENT(a, b)", "b == 0 ? 0 : b < 0 && b == -1 ? -(ulong)a : a / b - OPPOSED(a % b, b)"},
-    [RILL_OP_REMAINDER] =
-        {"REMAINDER(a, b)",
-         "b == 0 || (b < 0 && b == -1) ? 0 : a % b + (OPPOSED(a % b, b) ? b : 0)"},
-    [RILL_OP_POW] = {"pow(a, b)", "b < 0 && abs(a) != 1 ? 0 : whole_power(a, b)"},
-    [RILL_OP_SIGN] = {"a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a"},
-    [RILL_OP_ROUND] = {"rint(a)"},
-    [RILL_OP_BITWISE_AND] = {"a & b"},
-    [RILL_OP_BITWISE_OR] = {"a | b"},
-    [RILL_OP_BITWISE_XOR] = {"a ^ b"},
-    [RILL_OP_BITWISE_INVERT] = {"~a"},
-    [RILL_OP_BITWISE_LEFT_SHIFT] = {"WITHIN(b) ? (ulong)a << b : 0"},
-    [RILL_OP_BITWISE_RIGHT_SHIFT] = {"WITHIN(b) ? a >> b : a < 0 ? -1 : 0"},
-    [RILL_OP_SIGNBIT] = {"signbit(a)"},
-    [RILL_OP_COPYSIGN] = {"copysign(a, b)"},
-    [RILL_OP_HYPOT] = {"hypot(a, b)"},
-    [RILL_OP_ATAN2] = {"atan2(a, b)"},
-    [RILL_OP_EXPM1] = {"expm1(a)"},
-    [RILL_OP_LOG1P] = {"log1p(a)"},
-    [RILL_OP_LOG2] = {"log2(a)"},
-    [RILL_OP_LOG10] = {"log10(a)"},
-    [RILL_OP_SIN] = {"sin(a)"},
-    [RILL_OP_COS] = {"cos(a)"},
-    [RILL_OP_TAN] = {"tan(a)"},
-    [RILL_OP_ASIN] = {"asin(a)"},
-    [RILL_OP_ACOS] = {"acos(a)"},
-    [RILL_OP_ATAN] = {"atan(a)"},
-    [RILL_OP_SINH] = {"sinh(a)"},
-    [RILL_OP_COSH] = {"cosh(a)"},
-    [RILL_OP_ASINH] = {"asinh(a)"},
-    [RILL_OP_ACOSH] = {"acosh(a)"},
-    [RILL_OP_ATANH] = {"atanh(a)"},
-    [RILL_OP_ERF] = {"erf(a)"},
-    [RILL_OP_FLOOR] = {"floor(a)"},
-    [RILL_OP_CEIL] = {"ceil(a)"},
-    [RILL_OP_TRUNC] = {"trunc(a)"},
-    [RILL_OP_GELU] = {"a < -40 ? -0.0f : a * (erfc(OVER_ROOT_TWO(-a)) / 2)"},
-    [RILL_OP_RANDOM] = {"threefry(a, b)"},
-};
-
-/* What picks and fills in a template. */
-static const char *const kind_defines[] = {
-    [RILL_KERNEL_MAP] = "#define MAP",
-    [RILL_KERNEL_SUM] = "#define FOLD PLUS\n#define IDENTITY 0",
-    [RILL_KERNEL_PROD] = "#define FOLD TIMES\n#define IDENTITY 1",
-    [RILL_KERNEL_MAX] = "#define FOLD LARGER",
-    [RILL_KERNEL_MIN] = "#define FOLD SMALLER",
-    [RILL_KERNEL_ARGMAX] = "#define SEARCH >",
-    [RILL_KERNEL_ARGMIN] = "#define SEARCH <",
-    [RILL_KERNEL_SOFTMAX] = "#define SOFTMAX",
-    [RILL_KERNEL_STANDARDIZE] = "#define STANDARDIZE",
-    [RILL_KERNEL_MATMUL] = "#define FINISH",
-    [RILL_KERNEL_PLACE] = "#define PLACE",
-};
-
-size_t source_dtype_size(rill_dtype dtype)
+bool source_has_second(enum form form)
 {
-    return (size_t)dtype < COUNT_OF(types) ? types[dtype].size : 0;
+    return form == FORM_SORT || form == FORM_GATHER || form == FORM_SCATTER;
 }
 
-bool source_knows_kind(rill_kernel_kind kind)
+/* ---- The maps. Buffer N is called bN. ---- */
+
+struct walk {
+    struct outline *outline;
+    const struct device *device;
+    const struct recipe *recipe;
+    FILE *text; /* NULL for the outline alone */
+    const char *buffer_types[MOST_MAPS * RILL_MAP_MAX_INPUTS];
+    unsigned uses;
+};
+
+#define WRITE(w, ...) ((w)->text ? (void)fprintf((w)->text, __VA_ARGS__) : (void)0)
+
+/* Returns `choice`, which is below 256, once it is in the key. */
+static size_t keyed(struct walk *w, size_t choice)
 {
-    return (size_t)kind < COUNT_OF(kind_defines) && kind_defines[kind];
+    w->outline->key[w->outline->key_size++] = (unsigned char)choice;
+    return choice;
 }
 
-bool source_knows(const struct device *device, const rill_map *map)
+static size_t add_word(struct walk *w, int64_t word)
 {
-    for (size_t i = 0; map && i < map->n_steps; i++) {
-        const rill_step *step = &map->steps[i];
-        if (!source_dtype_size(step->dtype) ||
-            (step->dtype == RILL_FLOAT64 && !device->has_double) ||
-            step->opcode >= COUNT_OF(expressions) ||
-            (step->n_args && step->opcode != RILL_OP_CAST && !expressions[step->opcode].text))
-            return false;
+    w->outline->words[w->outline->n_words] = word;
+    return w->outline->n_words++;
+}
+
+static void walk_coordinates(struct walk *w, const rill_map *map)
+{
+    size_t axis = keyed(w, map->rank) - 1;
+    if (keyed(w, axis > 0 && map->dims[axis] == w->recipe->width)) {
+        WRITE(w, "    Index i%zu = column, i0 = row;\n", axis);
+        axis--;
+    } else {
+        WRITE(w, "    Index i0 = i;\n");
     }
-    return true;
+    for (; axis > 0; axis--) {
+        size_t size = add_word(w, map->dims[axis]);
+        WRITE(w, "    Index i%zu = i0 %% (Index)WORD(%zu); i0 /= (Index)WORD(%zu);\n", axis, size,
+              size);
+    }
 }
 
 static bool is_dense(const rill_map *map, const rill_operand *input)
@@ -140,199 +90,286 @@ static bool is_dense(const rill_map *map, const rill_operand *input)
     return true;
 }
 
-size_t source_count_arguments(const rill_map *map)
+/* A stride of 1 is written out for the last axis, where it lets a loop be vectorised. */
+static void walk_position(struct walk *w, const rill_map *map, size_t index)
 {
-    size_t count = map ? map->rank : 0;
-    for (size_t i = 0; map && i < map->n_steps; i++)
-        count += map->steps[i].opcode == RILL_OP_CONSTANT;
-    for (size_t i = 0; map && i < map->n_inputs; i++) {
-        count += 2;
-        for (size_t axis = 0; !is_dense(map, &map->inputs[i]) && axis < map->rank; axis++)
-            count += map->inputs[i].strides[axis] != 0;
+    const rill_operand *input = &map->inputs[index];
+    size_t offset = add_word(w, input->offset);
+    bool dense = keyed(w, is_dense(map, input));
+    WRITE(w, "    Index at%zu = (Index)WORD(%zu)%s", index, offset, dense ? " + i" : "");
+    for (size_t axis = 0; !dense && axis < map->rank; axis++) {
+        int64_t stride = input->strides[axis];
+        size_t sort = keyed(w, stride == 0 ? 0 : stride == 1 && axis == map->rank - 1 ? 1 : 2);
+        if (sort == 1)
+            WRITE(w, " + i%zu", axis);
+        if (sort == 2) {
+            size_t word = add_word(w, stride);
+            WRITE(w, " + i%zu * (Index)WORD(%zu)", axis, word);
+        }
     }
-    return count;
+    WRITE(w, ";\n");
+}
+
+static const char *bits_of(size_t size)
+{
+    return size == 1 ? "uchar" : size == 2 ? "ushort" : size == 4 ? "uint" : "ulong";
+}
+
+static void walk_constant(struct walk *w, const rill_step *step, const struct type *type)
+{
+    int64_t words[2] = {0};
+    memcpy(words, step->constant, type->size);
+    size_t first = add_word(w, words[0]);
+    if (type->size == 16) {
+        add_word(w, words[1]);
+        WRITE(w, " = as_%s((long2)(WORD(%zu), WORD(%zu)));\n", type->name, first, first + 1);
+    } else {
+        WRITE(w, " = as_%s((%s)WORD(%zu));\n", type->name, bits_of(type->size), first);
+    }
+}
+
+/* `buffers` has each input's number plus one, once it has been loaded. */
+static void walk_step(struct walk *w, const rill_map *map, size_t index, size_t buffers[])
+{
+    const rill_step *step = &map->steps[index];
+    const struct type *type = type_of(w->device, step->dtype);
+    keyed(w, step->opcode);
+    keyed(w, step->dtype);
+    for (size_t i = 0; i < step->n_args; i++)
+        keyed(w, step->args[i]);
+    WRITE(w, "    %s v%zu", type->name, index);
+    if (step->opcode == RILL_OP_LOAD) {
+        size_t input = keyed(w, step->args[0]);
+        if (!buffers[input]) {
+            w->buffer_types[w->outline->n_buffers] = type->name;
+            w->outline->buffers[w->outline->n_buffers] = map->inputs[input].buffer;
+            buffers[input] = ++w->outline->n_buffers;
+        }
+        WRITE(w, " = b%zu[at%zu]%s;\n", buffers[input] - 1, input,
+              step->dtype == RILL_BOOL ? " != 0" : "");
+    } else if (step->opcode == RILL_OP_INDEX) {
+        size_t input = keyed(w, step->args[0]);
+        WRITE(w, " = at%zu;\n", input);
+    } else if (step->opcode == RILL_OP_CONSTANT) {
+        walk_constant(w, step, type);
+    } else if (step->opcode == RILL_OP_RESULT) {
+        WRITE(w, " = result;\n");
+    } else if (w->text) {
+        fputs("; ", w->text);
+        step_write(w->text, w->device, map, index);
+        w->uses |= step_uses(w->device, map, step);
+    }
+}
+
+static void walk_map(struct walk *w, const char *heading, const char *more, const rill_map *map)
+{
+    if (!keyed(w, map ? map->n_steps : 0) || !map)
+        return;
+    WRITE(w, "INLINE %s(Index row, Index column, Index i%s PARAMETERS)\n{\n", heading, more);
+    walk_coordinates(w, map);
+    keyed(w, map->n_inputs);
+    for (size_t i = 0; i < map->n_inputs; i++)
+        walk_position(w, map, i);
+    size_t buffers[RILL_MAP_MAX_INPUTS] = {0};
+    for (size_t i = 0; i < map->n_steps; i++)
+        walk_step(w, map, i, buffers);
+    WRITE(w, "    return v%zu;\n}\n", map->n_steps - 1);
 }
 
 /* 64-bit division is slow on GPUs, so indices are ints where they fit with room to spare. */
-static bool fits_int(const rill_map *map)
+static const double INT_REACH = INT32_MAX / 2;
+
+static bool is_wide(const rill_map *map)
 {
-    const int64_t most = INT32_MAX / 2;
-    int64_t count = 1;
+    double count = 1;
     for (size_t axis = 0; map && axis < map->rank; axis++)
-        count *= map->dims[axis];
-    for (size_t i = 0; map && i < map->n_inputs; i++) {
-        int64_t reach = map->inputs[i].offset;
-        for (size_t axis = 0; axis < map->rank; axis++)
-            reach += (map->dims[axis] - 1) * llabs(map->inputs[i].strides[axis]);
-        if (reach > most)
-            return false;
-    }
-    return count <= most;
+        count *= (double)map->dims[axis];
+    for (size_t i = 0; map && i < map->n_inputs; i++)
+        if (source_reach(&map->inputs[i], map->rank, map->dims) > INT_REACH)
+            return true;
+    return count > INT_REACH;
 }
 
-/* ---- Writing. Argument number N is called pN. ---- */
-
-struct writer {
-    struct source *source;
-    void *const *buffers;
-    FILE *text, *parameters;
-};
-
-static size_t add_value(struct writer *w, const char *type, const void *bytes, size_t size)
+double source_reach(const rill_operand *operand, size_t rank, const int64_t dims[])
 {
-    struct argument *argument = &w->source->arguments[w->source->n_arguments];
-    *argument = (struct argument){.size = size};
-    memcpy(argument->bytes, bytes, size);
-    fprintf(w->parameters, ", %s p%zu", type, w->source->n_arguments);
-    return w->source->n_arguments++;
+    double reach = fabs((double)operand->offset);
+    for (size_t axis = 0; axis < rank; axis++)
+        reach += (double)(dims[axis] - 1) * fabs((double)operand->strides[axis]);
+    return reach;
 }
 
-static size_t add_index(struct writer *w, int64_t value)
+static int64_t epsilon_bits(const struct recipe *recipe)
 {
-    return add_value(w, "long", &value, sizeof value);
-}
-
-static void write_position(struct writer *w, const rill_map *map, const rill_operand *input)
-{
-    fprintf(w->text, "(Index)p%zu", add_index(w, input->offset));
-    bool dense = is_dense(map, input);
-    for (size_t axis = 0; !dense && axis < map->rank; axis++)
-        if (input->strides[axis] != 0)
-            fprintf(w->text, " + i%zu * (Index)p%zu", axis, add_index(w, input->strides[axis]));
-    fputs(dense ? " + i" : "", w->text);
-}
-
-static void write_load(struct writer *w, const rill_map *map, const rill_step *step)
-{
-    const rill_operand *input = &map->inputs[step->args[0]];
-    size_t pointer = w->source->n_arguments++;
-    w->source->arguments[pointer] = (struct argument){.buffer = w->buffers[input->buffer]};
-    fprintf(w->parameters, ", global const %s *p%zu", types[step->dtype].name, pointer);
-    fprintf(w->text, "p%zu[", pointer);
-    write_position(w, map, input);
-    fputs(step->dtype == RILL_BOOL ? "] != 0" : "]", w->text);
-}
-
-static void write_cast(FILE *text, rill_dtype from, rill_dtype to)
-{
-    if (to == RILL_BOOL)
-        fputs("a != 0", text);
-    else if (types[from].narrow)
-        fprintf(text, "from_%s(a)", types[from].narrow);
-    else if (types[to].narrow)
-        fprintf(text, "to_%s(%s(a))", types[to].narrow,
-                from == RILL_FLOAT32 ? "" : "ROUNDED_TO_ODD");
-    else if (types[to].wrapping && !types[from].wrapping)
-        fprintf(text, "isnan(a) ? 0 : convert_%s_sat_rtz(a)", types[to].name);
+    int64_t bits = 0;
+    if (recipe->dtype == RILL_FLOAT64)
+        memcpy(&bits, &recipe->epsilon, sizeof(double));
     else
-        fputs("a", text);
+        memcpy(&bits, &(float){(float)recipe->epsilon}, sizeof(float));
+    return bits;
 }
 
-static void write_step(struct writer *w, const rill_map *map, size_t index)
+static void walk_recipe(struct walk *w)
 {
-    const rill_step *step = &map->steps[index];
-    const struct expression *expression = &expressions[step->opcode];
-    const struct type *type = &types[step->dtype], *operand = type;
-    fprintf(w->text, "    %s v%zu; {", type->name, index);
-    for (size_t i = 0; i < step->n_args; i++) {
-        operand = &types[map->steps[step->args[i]].dtype];
-        fprintf(w->text, " %s %c = v%d;",
-                expression->wraps && operand->wrapping ? operand->wrapping : operand->name,
-                (int)('a' + i), step->args[i]);
+    struct outline *outline = w->outline;
+    const struct recipe *r = w->recipe;
+    outline->n_buffers = outline->n_words = outline->key_size = 0;
+    keyed(w, 0); /* no key of a user's program starts so */
+    keyed(w, outline->group - 1);
+    keyed(w, r->form);
+    keyed(w, r->dtype);
+    keyed(w, r->across);
+    outline->wide = keyed(w, r->reach > INT_REACH || is_wide(r->before) || is_wide(r->after) ||
+                                 is_wide(r->target));
+    if (r->form == FORM_STANDARDIZE)
+        add_word(w, epsilon_bits(r));
+    walk_map(w, "Value before", "", r->before);
+    walk_map(w, "Index target", "", r->target);
+    walk_map(w, "Stored after", ", Value result", r->after);
+    outline->spilled = (OWN_ARGUMENTS + outline->n_buffers + outline->n_words) * sizeof(cl_long) >
+                       w->device->most_argument_bytes;
+}
+
+void source_outline(struct outline *outline, const struct device *device,
+                    const struct recipe *recipe, size_t group)
+{
+    struct walk w = {outline, device, recipe};
+    outline->group = group;
+    walk_recipe(&w);
+}
+
+/* ---- The program around them ---- */
+
+static rill_dtype dtype_of(const rill_map *map, rill_dtype otherwise)
+{
+    return map ? map->steps[map->n_steps - 1].dtype : otherwise;
+}
+
+static bool multiplies(const struct recipe *recipe)
+{
+    return recipe->form == FORM_PROD || recipe->form == FORM_SCAN_PROD;
+}
+
+/* Products are kept in doubles, as on the CPU, because their errors add up in any order. */
+static const struct type *total_of(const struct outline *outline, const struct device *device,
+                                   const struct recipe *recipe)
+{
+    static const struct type entries[] = {{"uint2", 8}, {"ulong2", 16}};
+    rill_dtype dtype = dtype_of(recipe->before, recipe->dtype);
+    const struct type *value = type_of(device, dtype);
+    if (forms[recipe->form].parts[0] == entries_cl)
+        return &entries[outline->wide || value->size == 8];
+    if (multiplies(recipe) && device->has_double && value->family >= FLOATING)
+        return type_of(device, value->family == COMPLEX ? RILL_COMPLEX128 : RILL_FLOAT64);
+    return recipe->form == FORM_MAX || recipe->form == FORM_MIN ? value : type_wrapping(value);
+}
+
+size_t source_total_size(const struct outline *outline, const struct device *device,
+                         const struct recipe *recipe)
+{
+    return total_of(outline, device, recipe)->size;
+}
+
+static void write_parameters(FILE *text, const struct walk *w)
+{
+    const struct outline *outline = w->outline;
+    size_t n_words = outline->spilled ? 0 : outline->n_words;
+    fputs("#define PARAMETERS", text);
+    for (size_t i = 0; i < outline->n_buffers; i++)
+        fprintf(text, " , global const %s *b%zu", w->buffer_types[i], i);
+    for (size_t i = 0; i < n_words; i++)
+        fprintf(text, " , long w%zu", i);
+    fprintf(text, "%s\n#define ARGUMENTS", outline->spilled ? " , global const long *words" : "");
+    for (size_t i = 0; i < outline->n_buffers; i++)
+        fprintf(text, " , b%zu", i);
+    for (size_t i = 0; i < n_words; i++)
+        fprintf(text, " , w%zu", i);
+    fputs(outline->spilled ? " , words\n#define WORD(n) words[n]\n" : "\n#define WORD(n) w##n\n",
+          text);
+}
+
+static void write_types(FILE *text, const struct walk *w, const struct type *total)
+{
+    static const char *const families[] = {"OPAQUE", "UNSIGNED", "SIGNED",
+                                           "NARROW", "FLOATING", "COMPLEX"};
+    const struct recipe *r = w->recipe;
+    const struct type *value = type_of(w->device, dtype_of(r->before, r->dtype));
+    const struct type *stored = type_of(w->device, dtype_of(r->after, r->dtype));
+    fprintf(text,
+            "#define Index %s\n#define Value %s\n#define Total %s\n#define Stored %s\n"
+            "#define Bits %s\n#define Key %s\n#define %s\n",
+            w->outline->wide ? "long" : "int", value->name, total->name, stored->name,
+            bits_of(value->size), bits_of(total->size / 2), families[value->family]);
+    if (value->lowest)
+        fprintf(text, "#define LOWEST %s\n#define HIGHEST %s\n", value->lowest, value->highest);
+    if (value == stored)
+        fputs("#define STORES_VALUES\n", text);
+}
+
+static void write_part(FILE *text, bool wanted, const unsigned char *part)
+{
+    if (wanted)
+        fputs((const char *)part, text);
+}
+
+static void write_helpers(FILE *text, unsigned uses)
+{
+    write_part(text, uses & USES_NARROW, narrow_cl);
+    write_part(text, uses & USES_DIVISION, division_cl);
+    write_part(text, uses & USES_RANDOM, random_cl);
+    for (int doubles = 0; doubles < 2; doubles++, uses /= 2) {
+        if (!(uses & USES_COMPLEX))
+            continue;
+        fputs(doubles ? "#define Real double\n#define LITERAL(name) name\n"
+                      : "#define Real float\n#define LITERAL(name) name##_F\n",
+              text);
+        write_part(text, true, complex_cl);
+        write_part(text, uses & USES_COMPLEX_FUNCTIONS, complex_functions_cl);
+        fputs("#undef Real\n#undef LITERAL\n", text);
     }
-    fprintf(w->text, " v%zu = (%s)(", index, type->name);
-    if (step->opcode == RILL_OP_LOAD)
-        write_load(w, map, step);
-    else if (step->opcode == RILL_OP_INDEX)
-        write_position(w, map, &map->inputs[step->args[0]]);
-    else if (step->opcode == RILL_OP_CONSTANT)
-        fprintf(w->text, "p%zu", add_value(w, type->name, step->constant, type->size));
-    else if (step->opcode == RILL_OP_RESULT)
-        fputs("result", w->text);
-    else if (step->opcode == RILL_OP_CAST)
-        write_cast(w->text, map->steps[step->args[0]].dtype, step->dtype);
-    else
-        fputs(operand->wrapping && expression->for_integers ? expression->for_integers
-                                                            : expression->text,
-              w->text);
-    fputs(step->dtype == RILL_BOOL ? ") & 1; }\n" : "); }\n", w->text);
 }
 
-/* A function from the index `i` to the map's value. Without a map, it passes `result` on. */
-static void write_map(struct writer *w, const char *heading, const rill_map *map)
+static void write_program(FILE *text, const struct walk *w, const char *maps)
 {
-    fprintf(w->text, "%s\n{\n", heading);
-    if (map) {
-        fputs("    Index i0 = i;\n", w->text);
-        for (size_t axis = map->rank - 1; axis > 0; axis--) {
-            size_t size = add_index(w, map->dims[axis]);
-            fprintf(w->text, "    Index i%zu = i0 %% (Index)p%zu; i0 /= (Index)p%zu;\n", axis, size,
-                    size);
-        }
-        for (size_t i = 0; i < map->n_steps; i++)
-            write_step(w, map, i);
-        fprintf(w->text, "    return v%zu;\n}\n", map->n_steps - 1);
-    } else {
-        fputs("    return result;\n}\n", w->text);
-    }
-}
-
-static const struct type *type_of(const rill_map *map, rill_dtype otherwise)
-{
-    return &types[map ? map->steps[map->n_steps - 1].dtype : otherwise];
+    const struct recipe *r = w->recipe;
+    const struct form_text *form = &forms[r->form];
+    const struct type *total = total_of(w->outline, w->device, r);
+    if (w->device->has_double)
+        fputs("#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n", text);
+    fprintf(text, "#define %s\n#define GROUP %zu\n%s", form->define, w->outline->group,
+            r->across ? "#define ACROSS\n" : "");
+    write_parameters(text, w);
+    write_types(text, w, total);
+    write_part(text, true, common_cl);
+    unsigned product = total->size == 16 ? 2 * USES_COMPLEX : USES_COMPLEX;
+    write_helpers(text, w->uses | (multiplies(r) && total->family == COMPLEX ? product : 0));
+    fputs(maps, text);
+    if (!r->after)
+        fputs("#define AS_IT_IS\n", text);
+    for (size_t i = 0; i < COUNT_OF(form->parts); i++)
+        write_part(text, form->parts[i], form->parts[i]);
 }
 
 static bool close_stream(FILE *stream)
 {
-    bool failed = !stream || ferror(stream);
-    return stream && !fclose(stream) && !failed;
+    bool failed = ferror(stream);
+    return !fclose(stream) && !failed;
 }
 
-static bool write_program(struct source *source, const struct device *device,
-                          const rill_kernel *kernel, const char *parameters, const char *maps)
+char *source_write(struct outline *outline, const struct device *device,
+                   const struct recipe *recipe)
 {
-    size_t size;
-    FILE *text = open_memstream(&source->text, &size);
-    if (!text)
-        return false;
-    const struct type *value = type_of(kernel->before, kernel->dtype);
-    if (device->has_double)
-        fputs("#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n", text);
-    fprintf(text, "%s\n#define GROUP %zu\n#define PARAMETERS %s\n#define ARGUMENTS",
-            kind_defines[kernel->kind], device->group_size, parameters);
-    for (size_t i = 0; i < source->n_arguments; i++)
-        fprintf(text, ", p%zu", i);
-    fprintf(
-        text, "\ntypedef %s Index;\ntypedef %s Value;\ntypedef %s Wrapping;\ntypedef %s Stored;\n",
-        fits_int(kernel->before) && fits_int(kernel->after) && fits_int(kernel->target) ? "int"
-                                                                                        : "long",
-        value->name, value->wrapping ? value->wrapping : value->name,
-        type_of(kernel->after, kernel->dtype)->name);
-    fprintf(text, "%s\n%s", templates, maps);
-    return close_stream(text) && source->text;
-}
-
-bool source_write(struct source *source, const struct device *device, const rill_kernel *kernel,
-                  void *const buffers[])
-{
-    char *maps = NULL, *parameters = NULL;
+    char *maps = NULL, *program = NULL;
     size_t sizes[2];
-    source->text = NULL;
-    source->n_arguments = 0;
-    struct writer w = {source, buffers, open_memstream(&maps, &sizes[0]),
-                       open_memstream(&parameters, &sizes[1])};
-    if (w.text && w.parameters) {
-        if (kernel->before)
-            write_map(&w, "Value before(Index i PARAMETERS)", kernel->before);
-        if (kernel->target)
-            write_map(&w, "Index target(Index i PARAMETERS)", kernel->target);
-        write_map(&w, "Stored after(Index i, Value result PARAMETERS)", kernel->after);
-    }
-    bool closed = close_stream(w.text);
-    closed &= close_stream(w.parameters);
-    bool written =
-        closed && maps && parameters && write_program(source, device, kernel, parameters, maps);
+    struct walk w = {outline, device, recipe, open_memstream(&maps, &sizes[0])};
+    if (!w.text)
+        return NULL;
+    walk_recipe(&w);
+    FILE *text = close_stream(w.text) && maps ? open_memstream(&program, &sizes[1]) : NULL;
+    if (text)
+        write_program(text, &w, maps);
     free(maps);
-    free(parameters);
-    return written;
+    if (text && close_stream(text))
+        return program;
+    free(program);
+    return NULL;
 }

@@ -1,38 +1,85 @@
-/* OpenCL C for a kernel. The text depends on the steps and the ranks, never on sizes or constants,
- * which are arguments, so one program serves them all. No text of the user's goes into it. */
+/* OpenCL C for a kernel: a template from templates/, around its maps as functions. The text depends
+ * on the steps and the ranks, never on sizes or constants, which are arguments, so one program
+ * serves them all. No text of the user's goes into it. */
 #ifndef KERNELS_OPENCL_SOURCE_H
 #define KERNELS_OPENCL_SOURCE_H
 
 #include "kernels/opencl/opencl.h"
 
-/* An argument that a kernel's maps add to those of its template. */
-struct argument {
-    void *buffer; /* or else: */
-    size_t size;
-    unsigned char bytes[8];
+enum form {
+    FORM_MAP,
+    FORM_PLACE,
+    FORM_FINISH,
+    FORM_FINISH_IN_PLACE,
+    FORM_TRANSPOSE,
+    FORM_SUM,
+    FORM_PROD,
+    FORM_MAX,
+    FORM_MIN,
+    FORM_ARGMAX,
+    FORM_ARGMIN,
+    FORM_SCAN_SUM,
+    FORM_SCAN_PROD,
+    FORM_SOFTMAX,
+    FORM_STANDARDIZE,
+    FORM_SORT,
+    FORM_GATHER,
+    FORM_SCATTER
 };
 
-enum { MOST_ARGUMENTS = 100 }; /* with the templates' own, what 1024 bytes hold */
-
-struct source {
-    char *text; /* to be freed */
-    size_t n_arguments;
-    struct argument arguments[MOST_ARGUMENTS];
+struct recipe {
+    enum form form;
+    rill_dtype dtype; /* of the result, before `after` */
+    const rill_map *before, *after, *target;
+    int64_t width;  /* of the rows that the template sees the maps as */
+    bool across;    /* a reduction or scan has more than one column */
+    double reach;   /* the furthest that the template itself indexes */
+    double epsilon; /* for FORM_STANDARDIZE */
 };
+
+enum {
+    MOST_MAPS = 3,
+    MOST_WORDS = 1 + MOST_MAPS * ((RILL_MAP_MAX_INPUTS + 1) * (RILL_MAP_MAX_RANK + 1) +
+                                  2 * RILL_MAP_MAX_STEPS),
+    LONGEST_KEY = 16 + MOST_MAPS * (8 + RILL_MAP_MAX_INPUTS * (RILL_MAP_MAX_RANK + 1) +
+                                    8 * RILL_MAP_MAX_STEPS)
+};
+
+/* What a launch needs without any text: the program's key, and the maps' arguments. */
+struct outline {
+    size_t group;
+    bool wide;    /* Index is long, not int */
+    bool spilled; /* the words are too many to be arguments, and go in a buffer */
+    size_t n_buffers, n_words, key_size;
+    size_t buffers[MOST_MAPS * RILL_MAP_MAX_INPUTS]; /* which of the kernel's */
+    int64_t words[MOST_WORDS];
+    unsigned char key[LONGEST_KEY];
+};
+
+void source_outline(struct outline *outline, const struct device *device,
+                    const struct recipe *recipe, size_t group);
+
+/* The text for that outline. Undo with free(); NULL if there is no memory. */
+char *source_write(struct outline *outline, const struct device *device,
+                   const struct recipe *recipe);
+
+/* How far from its buffer's start an operand may index. */
+double source_reach(const rill_operand *operand, size_t rank, const int64_t dims[]);
+
+/* Whether the program has a kernel `second` beside its `first`. */
+bool source_has_second(enum form form);
+
+/* Bytes in the template's Total, or for a sort its Entry. */
+size_t source_total_size(const struct outline *outline, const struct device *device,
+                         const struct recipe *recipe);
 
 /* Bytes in an element; 0 for a dtype that this backend does not know. */
 size_t source_dtype_size(rill_dtype dtype);
 
-bool source_knows_kind(rill_kernel_kind kind);
+/* Whether the device can do arithmetic in the dtype. Any that has a size can be moved. */
+bool source_computes(const struct device *device, rill_dtype dtype);
 
 /* Whether every step of the map, which may be NULL, can be written for the device. */
 bool source_knows(const struct device *device, const rill_map *map);
-
-/* At most how many arguments the map adds. */
-size_t source_count_arguments(const rill_map *map);
-
-/* False if there is no memory. */
-bool source_write(struct source *source, const struct device *device, const rill_kernel *kernel,
-                  void *const buffers[]);
 
 #endif

@@ -1,0 +1,38 @@
+/* Each dtype as an OpenCL type, and each step of a map as an expression. */
+#ifndef KERNELS_OPENCL_EXPRESSIONS_H
+#define KERNELS_OPENCL_EXPRESSIONS_H
+
+#include "kernels/opencl/source.h"
+
+#include <stdio.h>
+
+enum family { OPAQUE, UNSIGNED, SIGNED, NARROW, FLOATING, COMPLEX };
+
+struct type {
+    const char *name;
+    size_t size;
+    enum family family;
+    const char *lowest, *highest;
+};
+
+/* Without fp64, its dtypes are OPAQUE bits. */
+const struct type *type_of(const struct device *device, rill_dtype dtype);
+
+/* For an integer, the type in which overflow is defined. */
+const struct type *type_wrapping(const struct type *type);
+
+/* The helpers in templates/ that a step calls. Each of the complex ones is followed by its bit for
+ * complex128. */
+enum {
+    USES_NARROW = 1,
+    USES_DIVISION = 2,
+    USES_RANDOM = 4,
+    USES_COMPLEX = 8,
+    USES_COMPLEX_FUNCTIONS = 32
+};
+unsigned step_uses(const struct device *device, const rill_map *map, const rill_step *step);
+
+/* For a step with operands: statements that set its variable from theirs. Step N's is vN. */
+void step_write(FILE *text, const struct device *device, const rill_map *map, size_t index);
+
+#endif

@@ -1,0 +1,112 @@
+/* Gathers and scatters: templates/indexing.cl. */
+#include "kernels/opencl/call.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    SERIAL_RUN = 4096, /* results of a gather, for a lone work-item */
+    SERIAL_BAND = 256, /* columns of a scatter, for the same */
+    /* A scatter sorts its indices first, unless they are this few or its columns this many. */
+    FEW_ROWS = 64,
+    MANY_COLUMNS = 32768
+};
+
+static double reach_of(const rill_kernel *k)
+{
+    const rill_indexing *x = k->indexing;
+    const int64_t listed[] = {k->outer, x->count, k->inner};
+    const int64_t indexed[] = {k->outer, k->extent, k->inner};
+    double largest = (double)k->outer * (double)k->inner * (double)(x->count + k->extent);
+    double values = source_reach(&x->values, 3, k->kind == RILL_KERNEL_GATHER ? indexed : listed);
+    return fmax(largest, fmax(values, source_reach(&x->indices, 3, listed)));
+}
+
+/* A gather only moves bits, so one program serves every dtype of a size. */
+static rill_dtype bits_like(rill_dtype dtype)
+{
+    switch (source_dtype_size(dtype)) {
+    case 1: return RILL_UINT8;
+    case 2: return RILL_UINT16;
+    case 4: return RILL_UINT32;
+    case 8: return RILL_UINT64;
+    default: return RILL_COMPLEX128;
+    }
+}
+
+#define OPERAND(o) (o).offset, (o).strides[0], (o).strides[1], (o).strides[2]
+
+/* `order` is for a scatter whose indices were sorted. */
+static rill_status pair_up(struct job job, void *order)
+{
+    const rill_kernel *k = job.kernel;
+    const rill_indexing *x = k->indexing;
+    bool gathers = k->kind == RILL_KERNEL_GATHER;
+    struct recipe recipe = {gathers ? FORM_GATHER : FORM_SCATTER,
+                            gathers ? bits_like(k->dtype) : k->dtype, .reach = reach_of(k)};
+    unsigned ticket;
+    void *faults;
+    struct call call;
+    rill_status status = faults_expect(job.device, k->extent, &ticket, &faults);
+    if (status || (!gathers && (status = launch_map(job, NULL))) ||
+        (status = call_open(&call, job, &recipe)))
+        return status;
+    int64_t count = k->outer * x->count * k->inner;
+    int64_t length = call.group > 1 || order ? 1 : gathers ? SERIAL_RUN : SERIAL_BAND;
+    int64_t items = gathers || order ? pieces(count, length) : k->outer * pieces(k->inner, length);
+    struct own own = {BUFFERS(job.buffers[0], job.buffers[x->values.buffer],
+                              job.buffers[x->indices.buffer], order, faults),
+                      NUMBERS(OPERAND(x->values), OPERAND(x->indices), k->outer, k->extent,
+                              x->count, k->inner, x->wraps ? k->extent : 0, ticket,
+                              pieces(count, INT32_MAX), length, order != NULL)};
+    status = call_enqueue(&call, call.first, pieces(items, call.group), own);
+    return status ? status : call_enqueue(&call, call.second, 1, own);
+}
+
+rill_status launch_gather(struct job job)
+{
+    return pair_up(job, NULL);
+}
+
+/* Sort each column of the indices, as [outer, inner, count], by the place that they stand for. */
+static rill_status sort_indices(struct job job, const int64_t dims[3], void *order)
+{
+    const rill_kernel *k = job.kernel;
+    rill_operand indices = k->indexing->indices;
+    const int64_t strides[] = {indices.strides[0], indices.strides[2], indices.strides[1]};
+    indices.strides = strides;
+    rill_step steps[] = {
+        {RILL_OP_LOAD, RILL_INT64},           {RILL_OP_CONSTANT, RILL_INT64},
+        {RILL_OP_CONSTANT, RILL_INT64},       {RILL_OP_LESS, RILL_BOOL, 2, {0, 1}},
+        {RILL_OP_ADD, RILL_INT64, 2, {0, 2}}, {RILL_OP_WHERE, RILL_INT64, 3, {3, 4, 0}},
+    };
+    if (k->indexing->wraps)
+        memcpy(steps[2].constant, &k->extent, sizeof k->extent);
+    rill_map places = {3, dims, 1, &indices, COUNT_OF(steps), steps};
+    job.kernel = &(rill_kernel){k->name, RILL_KERNEL_SORT_UP,        RILL_INT64,
+                                &places, .outer = dims[0] * dims[1], .extent = dims[2]};
+    return launch_sort(job, order);
+}
+
+rill_status launch_scatter(struct job job)
+{
+    const rill_kernel *k = job.kernel;
+    const rill_indexing *x = k->indexing;
+    if (x->count == 0)
+        return launch_map(job, NULL);
+    if (group_size_of(job.device) == 1 || x->count <= FEW_ROWS ||
+        k->outer * k->inner >= MANY_COLUMNS)
+        return pair_up(job, NULL);
+    const int64_t dims[] = {x->indices.strides[0] ? k->outer : 1,
+                            x->indices.strides[2] ? k->inner : 1, x->count};
+    size_t bytes = (size_t)(dims[0] * dims[1] * dims[2]) * sizeof(int64_t);
+    void *order;
+    rill_status status = scratch_borrow(job, bytes, &order);
+    if (status)
+        return status;
+    /* The sort borrows too, so it comes before the ticket. It writes only to scratch buffers. */
+    if (!(status = sort_indices(job, dims, order)))
+        status = pair_up(job, order);
+    scratch_return(job, bytes, order);
+    return status;
+}

@@ -1,0 +1,104 @@
+/* Gathers and scatters. Both pair each of the indices, [outers, count, inner], with an element of
+ * an array that is [outers, extent, inner].
+ *
+ * An index out of range is skipped. The least position of one goes to faults[4 * ticket], in steps
+ * of `grain` so that it fits, and `second` then puts that index in the two words after it. */
+#define OPERAND(name) Index name##_at, Index name##_0, Index name##_1, Index name##_2
+#define AT(name, outer, row, column) \
+    name[name##_at + (outer) * name##_0 + (row) * name##_1 + (column) * name##_2]
+#define PAIRING \
+    global Value *out, global const Value *values, global const long *indices, \
+    global const long *order, global uint *faults, OPERAND(values), OPERAND(indices), \
+    Index outers, Index extent, Index count, Index inner, Index wrap, Index ticket, Index grain, \
+    Index length, Index sorted
+
+INLINE long wrapped(long index, Index wrap)
+{
+    return index < 0 ? index + wrap : index;
+}
+
+#define PLACE_OF(outer, row, column) wrapped(AT(indices, outer, row, column), wrap)
+#define IS_INSIDE(place) ((ulong)(place) < (ulong)extent)
+#define COMPLAIN(outer, row, column) \
+    atomic_min(faults + 4 * ticket, (uint)((((outer) * count + (row)) * inner + (column)) / grain))
+
+#ifdef GATHER
+
+/* A work-item takes `length` consecutive results. */
+KERNEL first(PAIRING PARAMETERS)
+{
+    Index i = (GROUP_ID * GROUP + ITEM) * length, end = min(i + length, outers * count * inner);
+    Index column = i % inner, row = i / inner % count, outer = i / inner / count;
+    for (; i < end; i++) {
+        long place = PLACE_OF(outer, row, column);
+        if (IS_INSIDE(place)) {
+            out[i] = AT(values, outer, (Index)place, column);
+        } else {
+            out[i] = (Value)(0);
+            COMPLAIN(outer, row, column);
+        }
+        if (++column == inner) {
+            column = 0;
+            if (++row == count) {
+                row = 0;
+                outer++;
+            }
+        }
+    }
+}
+
+#else
+
+#define TARGET(place) out[(outer * extent + (Index)(place)) * inner + column]
+#define PLUS(a, b) ((Value)((Total)(a) + (Total)(b)))
+
+/* One work-item does all the adding to an element, in order. Unless `sorted`, it has `length` whole
+ * columns. Otherwise `order` lists each column's rows by place, and it has one run of those. */
+KERNEL first(PAIRING PARAMETERS)
+{
+    Index item = GROUP_ID * GROUP + ITEM, bands = (inner + length - 1) / length;
+    Index outer = item / bands / (sorted ? count : 1), left = item % bands * length;
+    if (outer >= outers)
+        return;
+    if (!sorted) {
+        for (Index row = 0; row < count; row++) {
+            for (Index column = left; column < min(left + length, inner); column++) {
+                long place = PLACE_OF(outer, row, column);
+                if (IS_INSIDE(place))
+                    TARGET(place) = PLUS(TARGET(place), AT(values, outer, row, column));
+                else
+                    COMPLAIN(outer, row, column);
+            }
+        }
+        return;
+    }
+    Index column = left, k = item / bands % count; /* repeated columns were sorted only once */
+    order += (indices_2 ? (indices_0 ? outer * inner : 0) + column : indices_0 ? outer : 0) * count;
+    long place = PLACE_OF(outer, (Index)order[k], column);
+    if (k > 0 && PLACE_OF(outer, (Index)order[k - 1], column) == place)
+        return;
+    if (!IS_INSIDE(place)) {
+        COMPLAIN(outer, (Index)order[k], column);
+        return;
+    }
+    Value total = TARGET(place);
+    for (; k < count && PLACE_OF(outer, (Index)order[k], column) == place; k++)
+        total = PLUS(total, AT(values, outer, (Index)order[k], column));
+    TARGET(place) = total;
+}
+
+#endif
+
+KERNEL second(PAIRING PARAMETERS)
+{
+    if (ITEM > 0 || faults[4 * ticket] == UINT_MAX)
+        return;
+    for (Index i = (Index)faults[4 * ticket] * grain; i < outers * count * inner; i++) {
+        long index = AT(indices, i / inner / count, i / inner % count, i % inner);
+        if (!IS_INSIDE(wrapped(index, wrap))) {
+            faults[4 * ticket + 1] = (uint)index;
+            faults[4 * ticket + 2] = (uint)((ulong)index >> 32);
+            return;
+        }
+    }
+}

@@ -1,3 +1,5 @@
 bin_PROGRAMS += %D%/rill
-%C%_rill_SOURCES = %D%/rill.c %D%/tune.c %D%/tune.h
-%C%_rill_LDADD = librill.la
+%C%_rill_SOURCES = \
+	%D%/check.c %D%/check.h %D%/check_cases.c %D%/check_maps.c %D%/check_values.c %D%/rill.c \
+	%D%/tune.c %D%/tune.h
+%C%_rill_LDADD = librill.la -lm

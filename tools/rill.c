@@ -1,4 +1,5 @@
 /* The rill command. */
+#include "tools/check.h"
 #include "tools/tune.h"
 
 #include <rill/rill.h>
@@ -43,11 +44,11 @@ static int print_help(void);
 static const struct command {
     const char *name, *summary;
     int (*run)(void);
-    int (*run_with)(int argc, char **argv); /* instead, for one that takes arguments */
+    int (*run_with)(char **arguments); /* instead, for a command that takes some */
 } commands[] = {
     {"devices", "list the topology, the CPU kernels and each OpenCL device", list_devices},
-    {"tune", "[DEVICE] [--seconds N]: find and store the fastest matmul settings", NULL,
-     tune_command},
+    {"check", "[DEVICE]: compare its kernels with the CPU's", .run_with = check_command},
+    {"tune", "[DEVICE] [--seconds N]: find and store the fastest matmul settings", .run_with = tune_command},
     {"--version", "print the version", print_version},
     {"--help", "print this", print_help},
     {NULL, NULL, NULL},
@@ -74,7 +75,7 @@ int main(int argc, char **argv)
                     command->name ? "argument" : "command", argv[command->name ? 2 : 1]);
         return 2;
     }
-    int status = command->run ? command->run() : command->run_with(argc - 2, argv + 2);
+    int status = command->run_with ? command->run_with(argv + 2) : command->run();
     if (fflush(stdout) || ferror(stdout)) {
         perror("rill: cannot write the output");
         return 1;

@@ -34,20 +34,20 @@ static rill_status tune(rill_runtime *rt, const char *name, double seconds)
     return status;
 }
 
-int tune_command(int argc, char **argv)
+int tune_command(char **arguments)
 {
     const char *name = NULL;
     double seconds = DEFAULT_SECONDS;
-    for (int i = 0; i < argc; i++) {
-        if (!strcmp(argv[i], "--seconds")) {
-            char *text = ++i < argc ? argv[i] : "", *end;
+    for (int i = 0; arguments[i]; i++) {
+        if (!strcmp(arguments[i], "--seconds")) {
+            char *text = arguments[i + 1] ? arguments[++i] : "", *end;
             seconds = strtod(text, &end);
             if (*end || !(seconds > 0) || isinf(seconds))
                 return refuse("--seconds needs a number above 0, not", text);
-        } else if (name || *argv[i] == '-') {
-            return refuse("unknown argument", argv[i]);
+        } else if (name || *arguments[i] == '-') {
+            return refuse("unknown argument", arguments[i]);
         } else {
-            name = argv[i];
+            name = arguments[i];
         }
     }
     rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = "cpu"));

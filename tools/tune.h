@@ -2,6 +2,6 @@
 #define TOOLS_TUNE_H
 
 /* Takes the words after the command's name, and returns the exit status. */
-int tune_command(int argc, char **argv);
+int tune_command(char **arguments);
 
 #endif

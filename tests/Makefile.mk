@@ -1,6 +1,6 @@
-EXTRA_DIST += %D%/client.c %D%/models %D%/leaks.supp
+EXTRA_DIST += %D%/client.c %D%/conformance %D%/models %D%/leaks.supp
 
-.PHONY: list-ops check-full soak check-programs
+.PHONY: list-ops check-devices check-full soak check-programs
 
 if HAVE_CHECK
 check_PROGRAMS += %D%/run
@@ -12,6 +12,7 @@ check_PROGRAMS += %D%/run
 	%D%/programs_test.c %D%/random_graph_test.c %D%/runtime_test.c %D%/tasks_test.c \
 	%D%/tensor_test.c %D%/test.c %D%/test.h %D%/topology_test.c %D%/trace_test.c
 %C%_run_SOURCES += %D%/shape_test.c %D%/storage_test.c %D%/text_test.c
+%C%_run_SOURCES += %D%/opencl_kernels_test.c
 %C%_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS)
 %C%_run_LDADD = libcore.la $(CHECK_LIBS)
 # allocation_test.c stands between librill and these.
@@ -51,6 +52,9 @@ list-ops: %D%/list_ops
 
 check-full: check-programs
 	$(RUN_TESTS) --full
+
+check-devices: all
+	$(srcdir)/%D%/conformance
 
 soak: check-programs
 	$(RUN_TESTS) --soak

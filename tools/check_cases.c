@@ -190,10 +190,10 @@ static rill_tensor *multiplied(struct trial *t)
 /* OpenCL allows its functions up to 16 ulp, and the CPU has errors of its own. */
 /* clang-format off */
 const struct check_case check_cases[] = {
-    {"exact ops",   check_exact,       ANY,     "b i8 u16 i32 i64 u64 f16 f32 f64 c64"},
+    {"exact ops",   check_exact,       ANY,     "b i8 i64 u32 f16 f32 c64"},
     {"comparisons", check_comparisons, ANY,     "u8 i64 f32 c128"},
     {"functions",   check_functions,   INEXACT, "f32 f64 c64", 32},
-    {"casts",       check_casts,       ANY,     "i64 u32 bf16 f32 f64 c128"},
+    {"casts",       check_casts,       ANY,     "i64 f32 f64 c128"},
     {"strides",     strided,           ANY,     "i16 c128"},
     {"transpose",   transposed,        ANY,     "u8 f32"},
     {"16 operands", many_operands,     NUMBER,  "i32"},

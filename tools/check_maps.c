@@ -40,6 +40,9 @@ static rill_tensor *apply_ops(struct trial *t, const struct op ops[], size_t n_o
     int64_t step = rill_isdtype(t->dtype, COMPLEX) ? -5 : -1;
     rill_tensor *a = rill_expand_dims(s, x, 1);
     rill_tensor *b = rill_slice(s, x, 0, RILL_OPEN, RILL_OPEN, t->small ? 4 * step : step);
+    rill_shape shape = RILL_SHAPE(PER_MAP, rill_dim(a, 0), rill_dim(b, 0));
+    a = rill_broadcast_to(s, a, shape); /* only ops of one shape are fused */
+    b = rill_broadcast_to(s, b, shape);
     size_t n = 0;
     for (const struct op *op = ops; op < ops + n_ops; op++)
         if (rill_isdtype(t->dtype, op->kinds) && n++ / PER_MAP == t->part)
@@ -140,8 +143,10 @@ rill_tensor *check_casts(struct trial *t)
     rill_tensor *x = values_special(t), *result = NULL;
     if (rill_isdtype(t->dtype, COMPLEX))
         return t->part > 1 ? NULL : rill_astype(s, x, t->part ? RILL_BOOL : RILL_COMPLEX64);
-    for (size_t i = 0; t->part == 0 && i < COUNT_OF(others); i++)
-        result = pick(s, i, COUNT_OF(others),
+    enum { CASTS_PER_MAP = COUNT_OF(others) / 2 };
+    x = rill_broadcast_to(s, x, RILL_SHAPE(CASTS_PER_MAP, 1, rill_dim(x, 0)));
+    for (size_t i = t->part; t->part < 2 && i < COUNT_OF(others); i += 2)
+        result = pick(s, i / 2, CASTS_PER_MAP,
                       rill_astype(s, rill_astype(s, x, others[i]), t->dtype), result);
     return result;
 }

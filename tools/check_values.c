@@ -93,7 +93,8 @@ static double error_of(const double a[2], const double b[2], const struct check_
 {
     double size = fmax(c->floor, info->smallest_normal / info->eps), gap = 0;
     for (int i = 0; i < 2; i++) {
-        if (isnan(a[i]) && isnan(b[i]))
+        /* Beside a NaN, C often leaves the sign of an infinity open. */
+        if ((isnan(a[i]) && isnan(b[i])) || (isinf(a[i]) && isinf(b[i]) && isnan(b[!i])))
             continue;
         if (a[i] == b[i] ? !c->tolerance && !signbit(a[i]) != !signbit(b[i])
                          : !isfinite(a[i]) || !isfinite(b[i]))

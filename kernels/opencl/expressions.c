@@ -94,9 +94,7 @@ static const struct expression {
     [RILL_OP_ACOSH]         = {"acosh(a)", NULL, "acosh"},
     [RILL_OP_ATANH]         = {"atanh(a)", NULL, "atanh"},
     [RILL_OP_ERF]           = {"erf(a)"},
-    /* Three floats make a double's 1 / sqrt(2), so that no double is named. */
-    [RILL_OP_GELU]          = {"a < -40 ? -0.0f : a * (erfc(-a * ((Operand)0x1.6a09e6p-1f + "
-                               "0x1.9fcef4p-27f - 0x1.b7ba68p-52f)) / 2)"},
+    [RILL_OP_GELU]          = {"GELU(a)", NULL, NULL, USES_GELU},
     [RILL_OP_REAL]          = {NULL, NULL, "a.x"},
     [RILL_OP_IMAG]          = {NULL, NULL, "a.y"},
     [RILL_OP_COMPLEX]       = {"a, b"},

@@ -27,8 +27,9 @@ enum {
     USES_NARROW = 1,
     USES_DIVISION = 2,
     USES_RANDOM = 4,
-    USES_COMPLEX = 8,
-    USES_COMPLEX_FUNCTIONS = 32
+    USES_GELU = 8,
+    USES_COMPLEX = 16,
+    USES_COMPLEX_FUNCTIONS = 64
 };
 unsigned step_uses(const struct device *device, const rill_map *map, const rill_step *step);
 

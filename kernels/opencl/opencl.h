@@ -30,6 +30,7 @@ struct device {
     struct program *programs;
     struct blas *blas;
     struct faults *faults;
+    cl_context spare; /* for Oclgrind; see allocate() in plugin.c */
     struct timing *first_timing, *last_timing;
     int64_t timed_until;
 };

@@ -118,6 +118,8 @@ static void free_device(struct device *device)
         clReleaseCommandQueue(device->compute);
     if (device->copies)
         clReleaseCommandQueue(device->copies);
+    if (device->spare)
+        clReleaseContext(device->spare);
     if (device->context)
         clReleaseContext(device->context);
     free(device->cache);
@@ -162,6 +164,16 @@ static void close_device(void *state)
     free_device(state);
 }
 
+/* Oclgrind's check for uninitialised values crashes on any thread that has not made a context, and
+ * this is the first call on the device's own. */
+static rill_status allocate(void *state, size_t bytes, void **buffer)
+{
+    struct device *device = state;
+    if (!device->spare && !strncmp(device->identity, "Oclgrind", strlen("Oclgrind")))
+        device->spare = clCreateContext(NULL, 1, &device->id, NULL, NULL, NULL);
+    return buffer_allocate(state, bytes, buffer);
+}
+
 static rill_status finish(void *state)
 {
     struct device *device = state;
@@ -196,7 +208,7 @@ const rill_backend *rill_backend_entry(uint32_t version, const rill_host *host)
         .is_gpu = is_gpu,
         .open = open_device,
         .close = close_device,
-        .allocate = buffer_allocate,
+        .allocate = allocate,
         .release = buffer_release,
         .upload = buffer_upload,
         .download = buffer_download,

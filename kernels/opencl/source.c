@@ -316,6 +316,7 @@ static void write_helpers(FILE *text, unsigned uses)
     write_part(text, uses & USES_NARROW, narrow_cl);
     write_part(text, uses & USES_DIVISION, division_cl);
     write_part(text, uses & USES_RANDOM, random_cl);
+    write_part(text, uses & USES_GELU, gelu_cl);
     for (int doubles = 0; doubles < 2; doubles++, uses /= 2) {
         if (!(uses & USES_COMPLEX))
             continue;

@@ -104,7 +104,7 @@ static Complex C(sinh)(Complex z)
     if (z.y == 0)
         return PAIR(sinh(z.x), z.y);
     if (!isfinite(z.y) && (z.x == 0 || isinf(z.x)))
-        return PAIR(z.x, NAN);
+        return PAIR(z.x == 0 ? z.x : INFINITY, NAN);
     Complex turn = PAIR(cos(z.y), sin(z.y));
     return fabs(z.x) > 80 ? C(grown)(turn * PAIR(copysign(ONE, z.x), 1) / 2, fabs(z.x))
                           : turn * PAIR(sinh(z.x), cosh(z.x));

@@ -1,0 +1,191 @@
+/* What `rill check` cannot show of the generated OpenCL kernels, and that command itself. */
+#include "tests/array.h"
+
+#include <glob.h>
+#include <math.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <zlib.h>
+
+/* Variant 1 gives PoCL the kernels that a GPU gets. */
+static void start_layout(int variant)
+{
+    setenv("RILL_OPENCL_LAYOUT", variant ? "gpu" : "", 1);
+    start_variant(0);
+}
+
+TEST_EACH(a_bad_index_fails_only_what_depends_on_it, 2, NEEDS_OPENCL)
+{
+    start_layout(variant);
+    rill_tensor *x = VECTOR(1, 2, 3), *results[150]; /* more than there are tickets */
+    for (int64_t i = 0; i < 150; i++) {
+        rill_tensor *indices = i % 7 ? INDICES(2, -3, 1) : INDICES(0, -4 - i, INT64_MAX);
+        OK(rill_start(results[i] = rill_negative(s, rill_take(s, x, indices, 0))));
+    }
+    for (int i = 0; i < 150; i++) {
+        char message[80];
+        snprintf(message, sizeof message, "index %d is out of range for an axis of size 3", -4 - i);
+        if (i % 7)
+            EXPECT_VALUES(results[i], -3, -1, -2);
+        else
+            FAILS(rill_eval(results[i]), RILL_ERR_INVALID, message);
+    }
+}
+
+TEST_EACH(a_scatter_reports_its_first_bad_index, 2, NEEDS_OPENCL)
+{
+    start_layout(variant);
+    static int64_t places[1000];
+    places[400] = INT64_C(1) << 40;
+    places[700] = INT64_MIN;
+    rill_tensor *indices = rill_from(s, RILL_INT64, RILL_SHAPE(1000), places, sizeof places);
+    rill_tensor *ones = rill_broadcast_to(s, VECTOR(1), RILL_SHAPE(1000));
+    FAILS(rill_eval(rill_scatter_add(s, VECTOR(1, 2), indices, ones, 0)), RILL_ERR_INVALID,
+          "index 1099511627776 is out of range for an axis of size 2");
+    indices = rill_narrow(s, indices, 0, 0, 400);
+    EXPECT_VALUES(rill_scatter_add(s, VECTOR(1, 2), indices, rill_narrow(s, ones, 0, 0, 400), 0),
+                  401, 2);
+}
+
+static void expect_near(rill_tensor *t, double expected)
+{
+    double actual = (double)array_download(t).values[0];
+    EXPECT_THAT(fabs(actual / expected - 1) < 1e-5, "%.9g is not %.9g", actual, expected);
+}
+
+/* One float32 chain would stop growing at 2^21. */
+TEST_EACH(long_float32_totals_stay_accurate, 2, NEEDS_OPENCL | FULL_ONLY)
+{
+    enum { COUNT = 100000000 };
+    start_layout(variant);
+    rill_tensor *x = rill_broadcast_to(s, VECTOR(0.1F), RILL_SHAPE(COUNT));
+    expect_near(rill_sum(s, x, RILL_ALL_AXES, false), 0.1 * COUNT);
+    rill_tensor *totals = rill_cumulative_sum(s, x, 0, false);
+    for (int64_t n = COUNT; n > 0; n /= 7)
+        expect_near(rill_select(s, totals, 0, n - 1), 0.1 * (double)n);
+}
+
+TEST_EACH(indices_pass_32_bits, 2, NEEDS_OPENCL | FULL_ONLY)
+{
+    start_layout(variant);
+    rill_tensor *x = rill_broadcast_to(s, INDICES(3), RILL_SHAPE(INT64_C(5) << 30));
+    EXPECT_VALUES(rill_sum(s, x, RILL_ALL_AXES, false), INT64_C(15) << 30);
+}
+
+/* ---- The cache on disk ---- */
+
+static void negate_with_cache(const char *folder)
+{
+    start(RILL_OPTIONS(.device = test_device, .strict = 1, .cache = folder));
+    EXPECT_VALUES(rill_negative(s, VECTOR(1, 2)), -1, -2);
+    stop();
+}
+
+/* The only file in the cache. A store renames a new file into place, so its inode changes. */
+static const char *only_entry(struct stat *info)
+{
+    static char path[4096];
+    glob_t found;
+    EXPECT_EQ(glob(scratch("cache/*"), 0, NULL, &found), 0);
+    EXPECT_EQ(found.gl_pathc, 1);
+    snprintf(path, sizeof path, "%s", found.gl_pathv[0]);
+    globfree(&found);
+    EXPECT_EQ(stat(path, info), 0);
+    return path;
+}
+
+static bool is_rebuilt(void)
+{
+    struct stat before, after;
+    only_entry(&before);
+    negate_with_cache(scratch("cache"));
+    only_entry(&after);
+    return before.st_ino != after.st_ino;
+}
+
+/* Leave a whole entry, with the right checksum, whose binary is none. */
+static void replace_binary(const char *path)
+{
+    char *entry = read_file(path), *body = strchr(entry, '\n') + 1, *key = strchr(body, 0) + 1;
+    char *binary = strchr(key, 0) + 1, checksum[9];
+    memset(binary, 'x', 64);
+    snprintf(checksum, sizeof checksum, "%08x",
+             (unsigned)crc32(0, (const Bytef *)body, (uInt)(binary + 64 - body)));
+    memcpy(body - 9, checksum, 8);
+    write_file(path, entry, (size_t)(binary + 64 - entry));
+    free(entry);
+}
+
+TEST_IF(a_stored_program_is_reused_and_a_damaged_one_rebuilt, NEEDS_OPENCL)
+{
+    struct stat info;
+    negate_with_cache(scratch("cache"));
+    EXPECT(!is_rebuilt());
+    const char *path = only_entry(&info);
+    EXPECT_EQ(truncate(path, info.st_size - 1), 0);
+    EXPECT(is_rebuilt());
+    write_file(path, "", 0);
+    EXPECT(is_rebuilt());
+    replace_binary(path);
+    EXPECT(is_rebuilt());
+    EXPECT(!is_rebuilt());
+}
+
+TEST_IF(a_cache_that_cannot_be_written_is_no_error, NEEDS_OPENCL)
+{
+    write_file(scratch("file"), "", 0);
+    negate_with_cache(scratch("file/cache"));
+}
+
+TEST_IF(processes_fill_one_cache_at_once, NEEDS_OPENCL | NOT_SANITIZED)
+{
+    for (int i = 0; i < 3; i++) {
+        if (fork() == 0) {
+            negate_with_cache(scratch("cache"));
+            _exit(0);
+        }
+    }
+    for (int i = 0, status; i < 3; i++)
+        EXPECT(wait(&status) > 0 && status == 0);
+    EXPECT(!is_rebuilt());
+}
+
+/* ---- rill check ---- */
+
+static void expect_check(const char *settings, const char *arguments, int status, const char *text)
+{
+    char command[8192];
+    snprintf(command, sizeof command, "%s tools/rill check %s >%s 2>&1", settings, arguments,
+             scratch("out"));
+    int actual = system(command); /* NOLINT(cert-env33-c) */
+    char *out = read_file(scratch("out"));
+    EXPECT_THAT(WIFEXITED(actual) && WEXITSTATUS(actual) == status && strstr(out, text), "%s", out);
+    free(out);
+}
+
+TEST_EACH(rill_check_passes, 2, NEEDS_OPENCL | FULL_ONLY)
+{
+    expect_check(variant ? "RILL_OPENCL_LAYOUT=gpu" : "", "opencl:0", 0, "0 differ (DIFF), 0 fail");
+}
+
+TEST_EACH(rill_check_passes_on_a_gpus_kernels, 4, NEEDS_OPENCL)
+{
+    static const char *const rows[] = {"--only sum", "--only 'scan sum'", "--only scatter",
+                                       "--only softmax"};
+    expect_check("RILL_OPENCL_LAYOUT=gpu", rows[variant], 0, "0 differ (DIFF), 0 fail");
+}
+
+/* PoCL takes these flags from the environment, and they make it as wrong as a driver may be. */
+TEST_IF(rill_check_fails_for_a_wrong_device, NEEDS_OPENCL)
+{
+    expect_check("RILL_CACHE=off POCL_EXTRA_BUILD_FLAGS=-cl-finite-math-only",
+                 "--only max opencl:0", 1, "max, float32, part ");
+}
+
+TEST(rill_check_reports_fall_backs_and_mistakes)
+{
+    expect_check("", "--small --only sort test:0", 0, "0 ok, 2 fall back to the CPU");
+    expect_check("", "test:7", 1, "test:7");
+    expect_check("", "--only nothing", 2, "usage: rill check");
+}

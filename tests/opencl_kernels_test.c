@@ -140,9 +140,10 @@ TEST_IF(a_cache_that_cannot_be_written_is_no_error, NEEDS_OPENCL)
 
 TEST_IF(processes_fill_one_cache_at_once, NEEDS_OPENCL | NOT_SANITIZED)
 {
+    const char *folder = scratch("cache");
     for (int i = 0; i < 3; i++) {
         if (fork() == 0) {
-            negate_with_cache(scratch("cache"));
+            negate_with_cache(folder);
             _exit(0);
         }
     }

@@ -9,8 +9,10 @@ static Real C(larger_part)(Complex z)
 
 static Complex C(sign)(Complex z)
 {
-    if (isnan(z.x) || isnan(z.y) || C(is_infinite)(z))
+    if (isnan(z.x) || isnan(z.y))
         return PAIR(NAN, NAN);
+    if (C(is_infinite)(z))
+        return z / (Real)INFINITY;
     z = C(scaled)(z, -C(exponent)(z));
     return z.x == 0 && z.y == 0 ? PAIR(0, 0) : z / hypot(z.x, z.y);
 }

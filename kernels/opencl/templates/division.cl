@@ -2,10 +2,10 @@
 #define OPPOSED(rest, b) ((rest) != 0 && ((rest) < 0) != ((b) < 0))
 #define REMAINDER(a, b) \
     (fmod(a, b) == 0 ? copysign(fmod(a, b), b) : fmod(a, b) + (OPPOSED(fmod(a, b), b) ? b : 0))
+/* The exact residue shows whether the division rounded up to a whole number. */
 #define QUOTIENT(a, b) \
-    (!isfinite(a) || !isfinite(b) || b == 0 \
-         ? a / b \
-         : copysign(rint((a - fmod(a, b)) / b) - OPPOSED(fmod(a, b), b), a / b))
+    (floor(a / b) - (isfinite(b) && isfinite(a / b) && OPPOSED(fma(-floor(a / b), b, a), b) && \
+                     fabs(a / b) <= (sizeof(a) == 8 ? 0x1p53f : 0x1p24f)))
 
 /* Dividing by 0 traps, as may dividing by -1, even where the result is not used. */
 #define IS_MINUS_ONE(b) ((b) < 0 && (b) == -1)

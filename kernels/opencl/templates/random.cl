@@ -1,5 +1,5 @@
 /* Threefry-2x32 with 20 rounds. */
-#define MIX(turn) x += y, y = (y << turn | y >> (32 - turn)) ^ x
+#define MIX(turn) x += y, y = rotate(y, (uint)turn) ^ x
 #define FOUR_ROUNDS(a, b, c, d, first_key, second_key) \
     MIX(a), MIX(b), MIX(c), MIX(d), x += first_key, y += second_key
 

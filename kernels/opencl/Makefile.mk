@@ -16,7 +16,7 @@ rill_backend_opencl_la_SOURCES = \
 rill_backend_opencl_la_SOURCES += \
 	%D%/blas.c %D%/parameters.c %D%/product.h %D%/tiles.c %D%/trial.c %D%/tune.c \
 	%D%/call.c %D%/call.h %D%/expressions.c %D%/expressions.h %D%/faults.c %D%/folds.c \
-	%D%/indexing.c %D%/maps.c %D%/sort.c
+	%D%/indexing.c %D%/maps.c %D%/oclgrind.c %D%/sort.c
 rill_backend_opencl_la_CFLAGS = $(AM_CFLAGS) $(OPENCL_CFLAGS) $(ZLIB_CFLAGS)
 rill_backend_opencl_la_LIBADD = $(OPENCL_LIBS) $(ZLIB_LIBS) -lm
 rill_backend_opencl_la_LDFLAGS = -module -avoid-version -shared

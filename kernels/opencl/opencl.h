@@ -30,7 +30,7 @@ struct device {
     struct program *programs;
     struct blas *blas;
     struct faults *faults;
-    cl_context spare; /* for Oclgrind; see allocate() in plugin.c */
+    cl_context spare; /* see oclgrind.c */
     struct timing *first_timing, *last_timing;
     int64_t timed_until;
 };
@@ -109,6 +109,10 @@ void timing_compile(struct device *device, const char *name, int64_t start);
 bool launch_accepts(const struct device *device, const rill_kernel *kernel);
 rill_status launch(struct device *device, const rill_kernel *kernel, void *const buffers[],
                    void *result);
+
+/* oclgrind.c: buffer_allocate() and buffer_upload(), with what that simulator needs. */
+rill_status oclgrind_allocate(void *state, size_t bytes, void **handle);
+rill_status oclgrind_upload(void *state, void *handle, const void *host, size_t bytes);
 
 /* faults.c: bad indices that kernels found. Report them once the compute queue is finished. */
 cl_int faults_report(struct device *device);

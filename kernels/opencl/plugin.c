@@ -140,9 +140,10 @@ static rill_status open_device(rill_device *handle, size_t index, const rill_opt
     *device->progress = (struct progress){.run = 1};
     device->alignment = property(device->id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
     device->alignment += !device->alignment;
+    /* Under load, rusticl's kernels sometimes see stale bytes in the host's memory. */
     info->shares_memory = device->shares_memory =
         property(device->id, CL_DEVICE_HOST_UNIFIED_MEMORY) && !options->separate_buffers &&
-        !options->device_memory;
+        !options->device_memory && !strstr(device->identity, "|rusticl|");
     cl_int code;
     device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
     if (code == CL_SUCCESS)
@@ -162,16 +163,6 @@ static void close_device(void *state)
 {
     blas_detach(state);
     free_device(state);
-}
-
-/* Oclgrind's check for uninitialised values crashes on any thread that has not made a context, and
- * this is the first call on the device's own. */
-static rill_status allocate(void *state, size_t bytes, void **buffer)
-{
-    struct device *device = state;
-    if (!device->spare && !strncmp(device->identity, "Oclgrind", strlen("Oclgrind")))
-        device->spare = clCreateContext(NULL, 1, &device->id, NULL, NULL, NULL);
-    return buffer_allocate(state, bytes, buffer);
 }
 
 static rill_status finish(void *state)
@@ -208,9 +199,9 @@ const rill_backend *rill_backend_entry(uint32_t version, const rill_host *host)
         .is_gpu = is_gpu,
         .open = open_device,
         .close = close_device,
-        .allocate = allocate,
+        .allocate = oclgrind_allocate,
         .release = buffer_release,
-        .upload = buffer_upload,
+        .upload = oclgrind_upload,
         .download = buffer_download,
         .finish = finish,
         .accepts = accepts,

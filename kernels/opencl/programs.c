@@ -83,6 +83,8 @@ static cl_program load(const struct device *device, const char *key, const char 
     return NULL;
 }
 
+/* PoCL makes little more work of this: a cold start takes 3% more processor time, and a warm one
+ * half as much as with PoCL's own cache alone. */
 static void store(const struct device *device, const char *key, cl_program built)
 {
     size_t size = 0;

@@ -78,6 +78,7 @@ rill_status call_enqueue(const struct call *call, cl_kernel kernel, int64_t grou
     if (outline->spilled)
         words = clCreateBuffer(device->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
                                outline->n_words * sizeof(cl_long), (void *)outline->words, &p.code);
+    oclgrind_keep(device, words);
     for (size_t i = 0; i < own.n_buffers; i++)
         pass_buffer(&p, own.buffers[i]);
     for (size_t i = 0; i < own.n_numbers; i++) /* the host is little-endian */

@@ -11,6 +11,13 @@ static bool is_oclgrind(const struct device *device)
     return !strncmp(device->identity, "Oclgrind", strlen("Oclgrind"));
 }
 
+/* A new buffer would inherit the length of a freed one, so none is freed. */
+void oclgrind_keep(const struct device *device, cl_mem memory)
+{
+    if (memory && is_oclgrind(device))
+        clRetainMemObject(memory);
+}
+
 /* This is the first call on the device's own thread. The new buffer is left untouched. */
 rill_status oclgrind_allocate(void *state, size_t bytes, void **handle)
 {
@@ -24,10 +31,12 @@ rill_status oclgrind_allocate(void *state, size_t bytes, void **handle)
     if (buffer)
         *buffer = (struct buffer){
             clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &code), bytes};
-    if (code == CL_SUCCESS)
+    if (buffer && code == CL_SUCCESS) {
+        oclgrind_keep(device, buffer->memory);
         *handle = buffer;
-    else
+    } else {
         free(buffer);
+    }
     return checked(device->host, code, "allocating a buffer");
 }
 

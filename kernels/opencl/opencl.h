@@ -113,6 +113,7 @@ rill_status launch(struct device *device, const rill_kernel *kernel, void *const
 /* oclgrind.c: buffer_allocate() and buffer_upload(), with what that simulator needs. */
 rill_status oclgrind_allocate(void *state, size_t bytes, void **handle);
 rill_status oclgrind_upload(void *state, void *handle, const void *host, size_t bytes);
+void oclgrind_keep(const struct device *device, cl_mem memory);
 
 /* faults.c: bad indices that kernels found. Report them once the compute queue is finished. */
 cl_int faults_report(struct device *device);

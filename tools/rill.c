@@ -48,7 +48,8 @@ static const struct command {
 } commands[] = {
     {"devices", "list the topology, the CPU kernels and each OpenCL device", list_devices},
     {"check", "[DEVICE]: compare its kernels with the CPU's", .run_with = check_command},
-    {"tune", "[DEVICE] [--seconds N]: find and store the fastest matmul settings", .run_with = tune_command},
+    {"tune", "[DEVICE] [--seconds N]: find and store the fastest matmul settings",
+     .run_with = tune_command},
     {"--version", "print the version", print_version},
     {"--help", "print this", print_help},
     {NULL, NULL, NULL},

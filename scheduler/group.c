@@ -241,7 +241,7 @@ static rill_status wait_in_flight(rill_group *group, int64_t deadline, const cha
     if (waiter && waiter != group->parent && group_holds(group, waiter))
         status = refuse_own_group(waiter, function);
     while (!status && (group_in_flight(group) > 0 || UNLIKELY(group->on_devices))) {
-        if (group_in_flight(group) == 0)
+        if (group->on_devices && group_in_flight(group) == 0)
             residence_recall(self, group);
         status = wait_until(
             self, &(struct wait){.goal = WAIT_GROUP, .group = group, .deadline = deadline});

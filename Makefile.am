@@ -20,8 +20,9 @@ pkgconfig_DATA = rill.pc
 # All of librill, which the tests link directly to reach its insides.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES =
-libcore_la_CFLAGS = $(AM_CFLAGS) $(TLS_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS) $(ZLIB_CFLAGS)
-libcore_la_LIBADD = $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(ZLIB_LIBS) -lm
+libcore_la_CFLAGS = $(AM_CFLAGS) $(TLS_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS) $(ZLIB_CFLAGS) \
+	$(FORMATS_CFLAGS)
+libcore_la_LIBADD = $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(ZLIB_LIBS) $(FORMATS_LIBS) -lm
 
 lib_LTLIBRARIES = librill.la
 librill_la_SOURCES =
@@ -34,6 +35,7 @@ include scheduler/Makefile.mk
 include kernels/cpu/Makefile.mk
 include kernels/opencl/Makefile.mk
 include ops/Makefile.mk
+include formats/Makefile.mk
 include tools/Makefile.mk
 include examples/Makefile.mk
 include tests/Makefile.mk

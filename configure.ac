@@ -27,6 +27,9 @@ AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.5])
 PKG_CHECK_MODULES([OPENBLAS], [openblas])
 PKG_CHECK_MODULES([ZLIB], [zlib])
+PKG_CHECK_MODULES([FORMATS], [jansson >= 2.14 libzip >= 1.7 libprotobuf-c >= 1.3])
+AC_CHECK_PROGS([PROTOC_C], [protoc-c protoc])
+AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c, protobuf-c's compiler, is missing])])
 
 AC_ARG_WITH([opencl], [AS_HELP_STRING([--without-opencl], [do not build the OpenCL plugin])],
             [], [with_opencl=check])
@@ -38,7 +41,7 @@ AS_IF([test "$with_opencl" != no],
 AM_CONDITIONAL([OPENCL], [test "$have_opencl" = yes])
 
 PKG_CHECK_MODULES([CHECK], [check >= 0.15 jansson], [have_tests=yes],
-                  [have_tests="no: make check needs Check and Jansson"])
+                  [have_tests="no: make check needs Check"])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_tests" = yes])
 
 AC_CONFIG_FILES([Makefile rill.pc])

@@ -4,17 +4,25 @@ CLANG = clang
 BENCH_FLAGS =
 TASKFLOW_CPPFLAGS =
 
-EXTRA_DIST += %D%/harness.py %D%/nearest.py %D%/nearest_numpy.py %D%/tasks.py %D%/tasks
+EXTRA_DIST += %D%/files.py %D%/harness.py %D%/nearest.py %D%/nearest_numpy.py %D%/tasks.py %D%/tasks
 
-.PHONY: bench bench-tasks
+.PHONY: bench bench-files bench-tasks
 
 %D%/venv/ready:
 	$(PYTHON) -m venv %D%/venv
-	%D%/venv/bin/pip install --quiet --upgrade numpy threadpoolctl
+	%D%/venv/bin/pip install --quiet --upgrade numpy safetensors threadpoolctl
 	touch $@
 
 bench: all %D%/venv/ready
 	%D%/venv/bin/python -B $(srcdir)/%D%/nearest.py $(BENCH_FLAGS)
+
+EXTRA_PROGRAMS += %D%/load
+%C%_load_LDADD = librill.la
+%C%_load_LDFLAGS = -no-install
+
+bench-files: all %D%/venv/ready
+	$(MAKE) $(AM_MAKEFLAGS) %D%/load
+	%D%/venv/bin/python -B $(srcdir)/%D%/files.py $(BENCH_FLAGS)
 
 TASK_PEERS = $(addprefix %D%/tasks-,rill chain starpu libgomp libomp tbb taskflow)
 TASK_HARNESS = %D%/tasks-main.o %D%/tasks-workloads.o

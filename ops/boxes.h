@@ -16,7 +16,7 @@ rill_status boxes_join(struct boxes **boxes, rill_tensor *const tensors[], size_
 
 /* These accept NULL. */
 struct boxes *boxes_retain(struct boxes *boxes);
-void boxes_release(void *boxes);
+void boxes_release(void *handle);
 
 /* The built-in variant, whose value is a tensor. */
 extern const struct rill_variant_type tensor_variant;

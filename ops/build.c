@@ -174,7 +174,7 @@ static void lay_out(rill_tensor *t, int64_t offset, const int64_t strides[])
 {
     t->offset = tensor_count(t) ? offset : 0;
     for (size_t i = 0; i < t->rank; i++)
-        t->strides[i] = strides[i];
+        t->strides[i] = strides[i]; /* NOLINT(*uninitialized.Assign): the ranks agree */
 }
 
 rill_tensor *build_reduced(rill_scope *s, rill_tensor *stored)

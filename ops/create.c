@@ -79,14 +79,11 @@ static rill_status check_alignment(rill_scope *s, rill_dtype dtype, const void *
                : RILL_OK;
 }
 
-rill_tensor *rill_adopt(rill_scope *s, rill_dtype dtype, rill_shape shape, const void *values,
-                        size_t bytes, void (*drop)(void *), void *context)
+/* Finishes the op. `t` is NULL if it has failed already. */
+static rill_tensor *end_adopting(rill_scope *s, rill_tensor *t, const void *start, size_t bytes,
+                                 void (*drop)(void *), void *context)
 {
-    rill_tensor *t;
-    if (CALL_BEGIN(s, NULL, 0) || check_layout(s, dtype, KIND_PLAIN, shape, bytes) ||
-        check_values(s, values, bytes) || check_alignment(s, dtype, values) ||
-        !(t = blank(s, dtype, shape)) ||
-        !(t->data = rill_data_adopt(s->rt, (void *)values, bytes, drop, context))) {
+    if (!t || !(t->data = rill_data_adopt(s->rt, (void *)start, bytes, drop, context))) {
         rill_tensor *error = op_fail(s);
         if (drop)
             drop(context);
@@ -94,6 +91,75 @@ rill_tensor *rill_adopt(rill_scope *s, rill_dtype dtype, rill_shape shape, const
     }
     t->data->shared = true;
     return op_end(s, completed(t));
+}
+
+rill_tensor *rill_adopt(rill_scope *s, rill_dtype dtype, rill_shape shape, const void *values,
+                        size_t bytes, void (*drop)(void *), void *context)
+{
+    bool failed = CALL_BEGIN(s, NULL, 0) || check_layout(s, dtype, KIND_PLAIN, shape, bytes) ||
+                  check_values(s, values, bytes) || check_alignment(s, dtype, values);
+    return end_adopting(s, failed ? NULL : blank(s, dtype, shape), values, bytes, drop, context);
+}
+
+/* Set the strides and the offset, and give the bytes from the lowest element through the highest.
+ */
+static rill_status lay_out(rill_scope *s, rill_tensor *t, const int64_t strides[], size_t *bytes)
+{
+    const int64_t most = (INT64_C(1) << 58);
+    int64_t span = 1;
+    *bytes = tensor_bytes(t);
+    if (!strides || !*bytes)
+        return RILL_OK;
+    for (size_t i = 0; i < t->rank; i++) {
+        int64_t reach = 0;
+        if (t->dims[i] == 1) /* its stride may be anything */
+            continue;
+        if (__builtin_mul_overflow(strides[i], t->dims[i] - 1, &reach) || reach < -most ||
+            reach > most || (span += llabs(reach)) > most)
+            return refuse(s, "stride %" PRId64 " of axis %zu reaches past any memory", strides[i],
+                          i);
+        t->strides[i] = strides[i];
+        t->offset -= MIN(reach, 0);
+    }
+    *bytes = (size_t)span * dtypes[t->dtype].size;
+    return RILL_OK;
+}
+
+rill_tensor *rill_adopt_strided(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                                const int64_t strides[], const void *first, void (*drop)(void *),
+                                void *context)
+{
+    rill_tensor *t = NULL;
+    size_t bytes = 0;
+    if (CALL_BEGIN(s, NULL, 0) || check_dtype(s, NULL, dtype, KIND_PLAIN) ||
+        check_shape(s, shape) || !(t = blank(s, dtype, shape)) || lay_out(s, t, strides, &bytes) ||
+        check_values(s, first, bytes) || (bytes && check_alignment(s, dtype, first)))
+        t = NULL;
+    const char *start =
+        t && bytes ? (const char *)first - (size_t)t->offset * dtypes[dtype].size : NULL;
+    return end_adopting(s, t, start, bytes, drop, context);
+}
+
+/* The callback's own message is kept as it is. */
+rill_tensor *rill_from_callback(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                                rill_status (*fill)(void *values, size_t bytes, void *context),
+                                void *context)
+{
+    rill_tensor *t;
+    void *values;
+    if (CALL_BEGIN(s, NULL, 0) || check_dtype(s, NULL, dtype, KIND_PLAIN) ||
+        check_shape(s, shape) || (!fill && refuse(s, "the callback is NULL")) ||
+        !(t = blank(s, dtype, shape)) || !(t->data = tensor_new_datum(t, s->op)) ||
+        rill_data_acquire(t->data, RILL_WRITE, &values))
+        return op_fail(s);
+    uint64_t serial = last_error()->serial;
+    rill_status status = fill(values, tensor_bytes(t), context);
+    if (status)
+        rill_fail(status, "%s",
+                  serial == last_error()->serial ? "rill_from_callback: the callback failed"
+                                                 : rill_last_error());
+    rill_data_relinquish(t->data);
+    return op_end(s, status ? NULL : completed(t));
 }
 
 rill_tensor *rill_from_data(rill_scope *s, rill_data *data, rill_dtype dtype, rill_shape shape)

@@ -197,6 +197,7 @@ static int emit_tensor(struct fusion *f, rill_tensor *t, bool sole_use)
     }
     size_t index = f->n_seen++;
     f->seen[index].tensor = tensor_ref(t);
+    f->seen[index].step = NO_STEP;
     return f->seen[index].step = emit_unseen(f, t, sole_use);
 }
 

@@ -8,14 +8,13 @@
     const struct op op_##name = {#name, FAMILY_##family, KIND_##accepts};
 COMPOSED_OPS(DEFINE_OP)
 
-rill_status refuse(rill_scope *s, const char *format, ...)
+void note_refusal(rill_scope *s, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     fail_v(RILL_ERR_INVALID, format, args);
     va_end(args);
     rill_fail(RILL_ERR_INVALID, "%s: %s", s->op, rill_last_error());
-    return RILL_ERR_INVALID;
 }
 
 /* ---- The frame ---- */

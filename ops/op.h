@@ -48,7 +48,15 @@ static inline rill_tensor *op_fail(rill_scope *s)
 rill_status op_fail_several(rill_scope *s, rill_tensor *results[], size_t n);
 
 /* Set a message that starts with the op's name, and return RILL_ERR_INVALID. */
-rill_status refuse(rill_scope *s, const char *format, ...) RILL_PRINTF(2, 3);
+#define refuse(...) (note_refusal(__VA_ARGS__), refused())
+void note_refusal(rill_scope *s, const char *format, ...) RILL_PRINTF(2, 3);
+
+/* Apart from the message, so that the compiler and the analyser see that it is not RILL_OK. */
+static inline rill_status refused(void)
+{
+    return RILL_ERR_INVALID;
+}
+
 #define op_refuse(s, ...) (refuse(s, __VA_ARGS__), op_fail(s))
 #define SHAPE_OF(t) SHAPE_TEXT(tensor_shape(t))
 

@@ -79,6 +79,11 @@ rill_scope *rill_scope_inner(rill_scope *outer)
     return scope_new(outer ? outer->rt : NULL, outer, __func__);
 }
 
+rill_device *rill_scope_device(const rill_scope *s)
+{
+    return runtime_check(s ? s->rt : NULL, __func__) ? NULL : s->device;
+}
+
 rill_status rill_scope_set_device(rill_scope *s, rill_device *device)
 {
     rill_status status = runtime_check(s && device ? s->rt : NULL, __func__);

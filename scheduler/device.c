@@ -222,6 +222,11 @@ const char *rill_device_name(const rill_device *device)
     return runtime_check(device ? device->rt : NULL, __func__) ? NULL : device->name;
 }
 
+rill_runtime *rill_device_runtime(const rill_device *device)
+{
+    return runtime_check(device ? device->rt : NULL, __func__) ? NULL : device->rt;
+}
+
 bool rill_device_is_gpu(const rill_device *device)
 {
     return device && device->is_gpu;

@@ -1,6 +1,6 @@
-EXTRA_DIST += %D%/client.c %D%/conformance %D%/models %D%/leaks.supp
+EXTRA_DIST += %D%/client.c %D%/conformance %D%/fuzz %D%/fuzz.c %D%/models %D%/leaks.supp
 
-.PHONY: list-ops check-devices check-full soak check-programs
+.PHONY: list-ops check-devices check-full fuzz soak check-programs
 
 if HAVE_CHECK
 check_PROGRAMS += %D%/run
@@ -13,6 +13,7 @@ check_PROGRAMS += %D%/run
 	%D%/tensor_test.c %D%/test.c %D%/test.h %D%/topology_test.c %D%/trace_test.c
 %C%_run_SOURCES += %D%/shape_test.c %D%/storage_test.c %D%/text_test.c
 %C%_run_SOURCES += %D%/opencl_kernels_test.c
+%C%_run_SOURCES += %D%/bad_files_test.c %D%/files_test.c %D%/reference_test.c %D%/stored.c %D%/stored.h
 %C%_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS)
 %C%_run_LDADD = libcore.la $(CHECK_LIBS)
 # allocation_test.c stands between librill and these.
@@ -37,7 +38,7 @@ endif
 
 RUN_TESTS = %D%/run $(TEST_FLAGS)
 else
-RUN_TESTS = @echo "The tests need Check and Jansson; install them and configure again." >&2; false
+RUN_TESTS = @echo "The tests need Check; install it and configure again." >&2; false
 endif
 
 check-programs: all
@@ -56,8 +57,12 @@ check-full: check-programs
 check-devices: all
 	$(srcdir)/%D%/conformance
 
+FUZZ_SECONDS = 600
+fuzz: all
+	$(srcdir)/%D%/fuzz $(FUZZ_SECONDS) $(FUZZ_READERS)
+
 soak: check-programs
 	$(RUN_TESTS) --soak
 
 clean-local:
-	rm -rf %D%/scratch-* %D%/cache
+	rm -rf %D%/scratch-* %D%/cache fuzz

@@ -1,5 +1,6 @@
 /* Each allocation of a varied program fails in turn. The linker sends librill's calls here. */
 #include "tests/every_op.h"
+#include "tests/stored.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -226,7 +227,7 @@ TEST_EACH(every_allocation_of_every_op_may_fail, 8, ANYWHERE)
             rill_scope_free(s);
             armed = false;
             s = NULL;
-            /* The runtime keeps one failurethat nobody has seen. */
+            /* The runtime keeps one failure that nobody has seen. */
             EXPECT_THAT(live <= 1, "failing allocation %ld of %s leaks %ld blocks", n - 1,
                         uses[i].name, (long)live);
             n += test_full ? 0 : n / 64;
@@ -274,4 +275,53 @@ TEST_EACH(every_allocation_for_text_may_fail, 2, ANYWHERE)
         armed = false;
         EXPECT_THAT(live == 0, "failing allocation %ld leaks %ld blocks", n - 1, (long)live);
     } while (countdown < 0);
+}
+
+static void use_file(const struct way *way, rill_tensor *t)
+{
+    char name[32];
+    snprintf(name, sizeof name, "t%s", way->extension);
+    const char *path = scratch(name);
+    rill_status status = rill_save_all(path, &(rill_named){"t", t}, 1, &way->options);
+    if (status == RILL_ERR_UNSUPPORTED || !fine(status))
+        return;
+    rill_scope *scope = made(rill_scope_new(rt));
+    rill_tensor *back = rill_load(scope, path, NULL);
+    if (fine(rill_eval(back)) && rill_dtype_of(t) == RILL_FLOAT64) {
+        struct DLManagedTensorVersioned *managed = made(rill_to_dlpack(back));
+        if (managed)
+            back = rill_from_dlpack(scope, managed);
+    }
+    bool was_armed = atomic_exchange(&armed, false);
+    if (!rill_status_of(back))
+        expect_same(back, t);
+    armed = was_armed;
+    rill_scope_free(scope);
+}
+
+TEST_EACH(every_allocation_for_files_may_fail, 2 * N_WAYS, ANYWHERE)
+{
+    static const rill_dtype dtypes[] = {RILL_FLOAT64, RILL_BOOL, RILL_STRING, RILL_RESOURCE,
+                                        RILL_VARIANT};
+    for_good = variant % 2;
+    uint64_t seed = 4;
+    start(RILL_OPTIONS(.workers = 1));
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++) {
+        rill_tensor *t = random_tensor(dtypes[i], RILL_SHAPE(2, 2), &seed, true);
+        use_file(&ways[variant / 2], t); /* fills the runtime's own pools */
+        long n = 0;
+        do {
+            countdown = n++;
+            troubled = false;
+            armed = true;
+            use_file(&ways[variant / 2], t);
+            armed = false;
+            EXPECT_THAT(live <= 1, "failing allocation %ld leaks %ld blocks", n - 1, (long)live);
+        } while (countdown < 0);
+        EXPECT(!troubled);
+    }
+    troubled = true;
+    rill_scope_clear(s);
+    fine(rill_runtime_free(rt));
+    rt = NULL;
 }

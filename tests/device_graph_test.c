@@ -74,8 +74,8 @@ static void add_task(uint64_t *seed)
 {
     struct family f = {{random_next(seed), 1 + (uint8_t)random_below(seed, MOST_ACCESSES),
                         .fails = random_below(seed, 60) == 0}};
-    void *buffers[MOST_ACCESSES];
-    size_t which[MOST_ACCESSES], kind = random_below(seed, 8);
+    void *buffers[MOST_ACCESSES] = {w.expected[0], w.expected[0], w.expected[0]};
+    size_t which[MOST_ACCESSES] = {0}, kind = random_below(seed, 8);
     bool fails = f.step.fails;
     for (size_t i = 0, first = random_below(seed, DATA); i < f.step.n; i++) {
         which[i] = (first + i * 5) % DATA;

@@ -2,7 +2,7 @@
  *
  * --need-all fails instead of skipping when OpenCL or the data set is missing. TEST_OPENCL=no skips
  * the OpenCL tests, and TEST_DEVICE runs them on another device than opencl:0. TEST_TOPOLOGIES
- * names a folder of hwloc XML files to try.
+ * names a folder of hwloc XML files to try, and TEST_FILES one of tensor files.
  */
 #include "tests/test.h"
 
@@ -25,7 +25,7 @@ static struct entry {
     const TTest *test;
     int variants;
     unsigned needs;
-} entries[512];
+} entries[1024];
 static size_t n_entries;
 
 void test_enrol(const TTest *test, int variants, unsigned needs)
@@ -65,6 +65,7 @@ static struct lack {
     {FULL_ONLY, false, "they are large; make check-full runs them"},
     {NOT_SANITIZED, SANITIZED, "they measure or fork the process, which a sanitizer upsets"},
     {NEEDS_TOPOLOGIES, false, "TEST_TOPOLOGIES names no folder of hwloc XML files"},
+    {NEEDS_FILES, false, "TEST_FILES names no folder of reference tensor files"},
 };
 
 static void on_opencl(void)
@@ -135,6 +136,9 @@ int main(int argc UNUSED, char **argv)
     lacks[1].lacking = access("/usr/share/datasets/fashion-mnist", R_OK);
     lacks[2].lacking = !test_full;
     lacks[4].lacking = !topologies || access(topologies, R_OK);
+
+    const char *files = getenv("TEST_FILES");
+    lacks[5].lacking = !files || access(files, R_OK);
 
     char *names[COUNT_OF(entries)];
     SRunner *runner = srunner_create(NULL);

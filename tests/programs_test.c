@@ -197,3 +197,39 @@ TEST(cholesky_has_a_small_residual)
     double residual = strtod(strstr(out, "residual:") + strlen("residual:"), NULL);
     EXPECT(residual > 0 && residual < 1e-15);
 }
+
+TEST(rill_shows_and_converts_files)
+{
+    start(NULL);
+    rill_tensor *grid = rill_reshape(s, rill_arange(s, RILL_INT32, 0, 2000, 1), RILL_SHAPE(40, 50));
+    const rill_named named[] = {{"grid", grid},
+                                {"\x1b[2J\xc3\xa9", rill_ones(s, RILL_BFLOAT16, RILL_SHAPE(2))}};
+    OK(rill_save_all(scratch("m.safetensors"), named, 2,
+                     RILL_SAVE_OPTIONS(.metadata = &(rill_metadata){"k", "\a"}, .n_metadata = 1)));
+    EXPECT_EQ(run("rill show m.safetensors"), 0);
+    EXPECT_TEXT(out, "metadata k: \\x07\n"
+                     "grid      int32     [40, 50]  [0, 1, 2, 3, 4, 5, ...]\n"
+                     "\\x1b[2J\xc3\xa9  bfloat16  [2]       [1.0, 1.0]\n");
+    EXPECT_EQ(run("rill show m.safetensors grid"), 0);
+    EXPECT_TEXT(out, " [1950, 1951, 1952, ..., 1997, 1998, 1999]]\nmin 0, max 1999, mean 999.5\n");
+
+    EXPECT_EQ(run("rill convert m.safetensors m.npz"), 1);
+    EXPECT_TEXT(errors, "npz cannot hold bfloat16");
+    EXPECT_EQ(run("rill convert m.safetensors g.npy"), 1);
+    EXPECT_TEXT(errors, "holds one tensor, not 2");
+    EXPECT_EQ(
+        run("rill convert m.safetensors g.NPZ grid --compress && rill convert g.NPZ g.json && "
+            "rill convert --dtype int32 g.json g.pb && rill convert g.pb g.npy && "
+            "rill convert m.safetensors m.safetensors && rill show m.safetensors"),
+        0);
+    EXPECT_TEXT(errors, "metadata, so that was left out");
+    EXPECT_TEXT(out, "metadata k");
+    double equal;
+    OK(rill_item(rill_array_equal(s, rill_load(s, scratch("g.npy"), NULL), grid), &equal));
+    EXPECT(equal);
+
+    EXPECT_EQ(run("rill show g.npy --max-bytes 7K"), 1);
+    EXPECT_TEXT(errors, "g.npy: its size in bytes, 8000, is over the limit max_bytes, 7168");
+    EXPECT(run("rill show") == 2 && run("rill show g.npy --max-bytes x") == 2 &&
+           run("rill convert g.npy") == 2 && run("rill show a b c") == 2);
+}

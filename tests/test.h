@@ -22,6 +22,7 @@ enum needs {
     NOT_SANITIZED = 8, /* it measures the process, or forks, which a sanitizer upsets */
     SOAK_ONLY = 16,
     NEEDS_TOPOLOGIES = 32,
+    NEEDS_FILES = 128,
     ON_EACH_DEVICE = 64 /* runs once with `test_device` "cpu" and once with "opencl:0" */
 };
 

@@ -155,7 +155,17 @@ TEST_IF(neighbouring_ops_become_one_kernel, ON_EACH_DEVICE)
     EXPECT_EQ(count_spans("op", NULL, NULL), 4);
     EXPECT_EQ(count_spans("copy", "upload", "opencl:0 copies"), on_cpu() ? 0 : 1);
     EXPECT_EQ(count_spans("copy", "download", "opencl:0 copies"), on_cpu() ? 0 : 2);
-    EXPECT_EQ(count_spans("compile", "CLBlast sgemm", NULL), on_cpu() ? 0 : 1);
+    EXPECT(on_cpu() == !count_spans("compile", NULL, NULL));
+}
+
+TEST_IF(building_clblast_is_a_compile_and_its_kernels_are_one_span, NEEDS_OPENCL)
+{
+    start(RILL_OPTIONS(.trace = scratch("trace.json"), .device = test_device, .strict = 1));
+    rill_tensor *x = rill_triu(s, rill_ones(s, RILL_FLOAT32, RILL_SHAPE(256, 256)), -256);
+    OK(rill_eval(rill_matmul(s, x, x)));
+    stop_and_load("trace.json");
+    EXPECT_EQ(count_spans("compile", "CLBlast sgemm", NULL), 1);
+    EXPECT_EQ(count_spans("op", "matmul", "opencl:0 compute"), 1);
 }
 
 TEST(a_shared_chain_is_stored_once_and_a_reduced_one_never)

@@ -1,5 +1,6 @@
 /* The rill command. */
 #include "tools/check.h"
+#include "tools/files.h"
 #include "tools/tune.h"
 
 #include <rill/rill.h>
@@ -50,6 +51,9 @@ static const struct command {
     {"check", "[DEVICE]: compare its kernels with the CPU's", .run_with = check_command},
     {"tune", "[DEVICE] [--seconds N]: find and store the fastest matmul settings",
      .run_with = tune_command},
+    {"show", "FILE [NAME]: list a file's tensors, or show one", .run_with = show_command},
+    {"convert", "IN OUT [NAME]: save them in the format of OUT's extension",
+     .run_with = convert_command},
     {"--version", "print the version", print_version},
     {"--help", "print this", print_help},
     {NULL, NULL, NULL},

@@ -64,6 +64,7 @@ RILL_API rill_status rill_device_count(rill_runtime *rt, const char *kind, size_
 RILL_API const char *rill_device_name(const rill_device *device);
 RILL_API const char *rill_device_description(const rill_device *device);
 RILL_API bool rill_device_is_gpu(const rill_device *device);
+RILL_API rill_runtime *rill_device_runtime(const rill_device *device);
 
 /**
  * Search for about `seconds` for the device's fastest settings, and store them in the cache for

@@ -22,6 +22,7 @@ RILL_API rill_scope *rill_scope_new(rill_runtime *rt);
 
 /** Choose where the scope's next ops run. */
 RILL_API rill_status rill_scope_set_device(rill_scope *s, rill_device *device);
+RILL_API rill_device *rill_scope_device(const rill_scope *s);
 
 /** Drop the scope's tensors. Does not wait for their values. */
 RILL_API void rill_scope_clear(rill_scope *s);
@@ -51,6 +52,19 @@ RILL_API rill_tensor *rill_from(rill_scope *s, rill_dtype dtype, rill_shape shap
 RILL_API rill_tensor *rill_adopt(rill_scope *s, rill_dtype dtype, rill_shape shape,
                                  const void *values, size_t bytes, void (*drop)(void *),
                                  void *context);
+
+/** The same with `strides`, in elements and of any sign, from `first`. NULL means row-major. */
+RILL_API rill_tensor *rill_adopt_strided(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                                         const int64_t strides[], const void *first,
+                                         void (*drop)(void *), void *context);
+
+/**
+ * rill_from() without the copy: `fill` writes all the row-major values, on this thread and before
+ * this returns. If it fails, the tensor carries its status and message.
+ */
+RILL_API rill_tensor *
+rill_from_callback(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                   rill_status (*fill)(void *values, size_t bytes, void *context), void *context);
 
 /** One value everywhere. An integer or bool dtype must hold it exactly. */
 RILL_API rill_tensor *rill_full(rill_scope *s, rill_dtype dtype, rill_shape shape, double value);

@@ -146,7 +146,7 @@ rill_status rill_meshgrid(rill_scope *s, rill_tensor *const xs[], size_t n, bool
 static rill_tensor *permute_gradient(const struct backward *back)
 {
     const size_t *order = back->memo;
-    size_t inverse[MAX_RANK];
+    size_t inverse[MAX_RANK] = {0};
     for (size_t i = 0; i < back->y->rank; i++)
         inverse[order[i]] = i;
     return permuted(back->s, back->g, inverse);

@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-ASSERT_NO_TAIL_PADDING(rill_storage, reserved);
+ASSERT_NO_TAIL_PADDING(rill_storage, strides);
 
 enum { STRING_BYTES = 24 }; /* of TensorFlow's tstring */
 
@@ -100,6 +100,8 @@ static rill_status fill(rill_storage *storage, rill_tensor *t)
         .single_reference = allocation.single,
         .aligned = empty || t->dtype == RILL_STRING ||
                    ((uintptr_t)allocation.address + start) % CACHE_LINE == 0,
+        .device_owned = allocation.address && data && data->is_mapped,
+        .strides = t->strides,
     };
     if (data)
         storage->references = is_slice(t, data) ? -1 : (int64_t)atomic_load(&data->handles);

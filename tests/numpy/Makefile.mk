@@ -3,14 +3,15 @@
 NUMPY_FLAGS =
 NUMPY_FILES = binding.py cases.py conftest.py draws.py elementwise.py models.py numerics.py \
 	pytest.ini pytorch.txt record_pytorch.py special_points.py table.py test_bad_input.py \
-	test_dtypes.py test_gradients.py test_pytorch.py test_random.py test_same_bits.py test_values.py
+	test_dtypes.py test_files.py test_gradients.py test_pytorch.py test_random.py \
+	test_same_bits.py test_values.py
 EXTRA_DIST += $(NUMPY_FILES:%=%D%/%)
 
 .PHONY: check-numpy clean-numpy
 
 %D%/venv/ready:
 	$(PYTHON) -m venv %D%/venv
-	%D%/venv/bin/pip install --quiet --upgrade 'numpy>=2.1' ml_dtypes pytest
+	%D%/venv/bin/pip install --quiet --upgrade 'numpy>=2.1' ml_dtypes pytest safetensors
 	touch $@
 
 check-numpy: all %D%/venv/ready

@@ -1,0 +1,241 @@
+/* An open file: its list of tensors, and loading one of them. */
+#include "base/sized.h"
+#include "formats/format.h"
+
+ASSERT_NO_TAIL_PADDING(rill_file_options, max_bytes);
+
+#define DEFAULT_BYTES (4096 * MIB)
+enum { DEFAULT_EXPANSION = 32 };
+
+/* ---- For the formats ---- */
+
+rill_status check_limit(size_t most, const char *option, uint64_t amount, const char *what)
+{
+    return amount <= most ? RILL_OK
+                          : rill_fail(RILL_ERR_LIMIT, "%s, %" PRIu64 ", is over the limit %s, %zu",
+                                      what, amount, option, most);
+}
+
+struct member *file_add(rill_file *file, const char *name)
+{
+    char *copy = NULL;
+    if (array_reserve(&file->members, &file->capacity, file->count + 1, sizeof *file->members,
+                      "a list of tensors") ||
+        (name && !(copy = alloc_string(name, "a name"))))
+        return NULL;
+    file->members[file->count] = (struct member){{copy}};
+    return &file->members[file->count++];
+}
+
+rill_status member_set_shape(const rill_file *file, struct member *member, rill_shape shape)
+{
+    rill_status status = CHECK_LIMIT(&file->options, max_rank, shape.rank, "the rank");
+    if (status || (status = shape_check("the shape is not valid", shape)))
+        return status == RILL_ERR_INVALID ? rill_fail(RILL_ERR_FORMAT, "%s", rill_last_error())
+                                          : status;
+    int64_t *dims = alloc_zeroed(shape.rank + 1, sizeof *dims, "a shape");
+    if (!dims)
+        return RILL_ERR_MEMORY;
+    for (size_t i = 0; i < shape.rank; i++)
+        dims[i] = shape.dims[i];
+    member->entry.shape = (rill_shape){shape.rank, dims};
+    return RILL_OK;
+}
+
+rill_status member_refuse(struct member *member)
+{
+    member->entry.dtype = 0;
+    member->refusal = alloc_string(rill_last_error(), "a message");
+    return member->refusal ? RILL_OK : RILL_ERR_MEMORY;
+}
+
+/* ---- Opening ---- */
+
+static rill_status take_options(rill_file_options *ours, const rill_file_options *theirs)
+{
+    rill_status status = theirs ? sized_copy(ours, sizeof *ours, theirs, "rill_file_options") : 0;
+    if (!status && ours->dtype && (ours->dtype >= DTYPE_LIMIT || !dtype_is_valid(ours->dtype)))
+        return rill_fail(RILL_ERR_INVALID, "there is no dtype %zu", ours->dtype);
+    ours->max_header = ours->max_header ? ours->max_header : 128 * MIB;
+    ours->max_rank = ours->max_rank ? MIN(ours->max_rank, MAX_RANK) : MAX_RANK;
+    ours->max_nesting = ours->max_nesting ? MIN(ours->max_nesting, MOST_NESTING) : 32;
+    ours->max_members = ours->max_members ? ours->max_members : 1 << 20;
+    return status;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp((*(struct member *const *)a)->entry.name,
+                  (*(struct member *const *)b)->entry.name);
+}
+
+static rill_status index_names(rill_file *file)
+{
+    if (!(file->by_name = alloc_zeroed(file->count + 1, sizeof(void *), "a list of tensors")))
+        return RILL_ERR_MEMORY;
+    for (size_t i = 0; i < file->count; i++)
+        file->by_name[i] = &file->members[i];
+    qsort(file->by_name, file->count, sizeof(void *), by_name);
+    for (size_t i = 1; i < file->count; i++)
+        if (!by_name(&file->by_name[i - 1], &file->by_name[i]))
+            return rill_fail(RILL_ERR_FORMAT, "two tensors are called \"%.120s\"",
+                             file->by_name[i]->entry.name);
+    return RILL_OK;
+}
+
+static rill_status read_list(rill_file *file, const char *path)
+{
+    rill_file_options *options = &file->options;
+    if (!options->max_bytes)
+        options->max_bytes = MAX(DEFAULT_BYTES, times(file->source.size, DEFAULT_EXPANSION));
+    options->max_bytes = MIN(options->max_bytes, PTRDIFF_MAX);
+    file->source.may_map &= !options->copy;
+    if (!(file->format = format_to_read(options->format, &file->source, path)))
+        return last_error()->status;
+    rill_status status = file->format->open(file);
+    return status || !file->format->has_names ? status : index_names(file);
+}
+
+/* From `path`, or else from the bytes. */
+static rill_file *open_file(const char *path, const void *bytes, size_t size,
+                            const rill_file_options *options)
+{
+    const char *label = path ? path : "the file in memory";
+    rill_file *file = alloc_zeroed(1, sizeof *file, "a file");
+    if (file)
+        file->source.descriptor = -1;
+    if (file && (file->label = alloc_string(label, "a name")) &&
+        !take_options(&file->options, options) &&
+        !(path ? source_open(&file->source, path,
+                             file->options.max_bytes ? file->options.max_bytes : DEFAULT_BYTES)
+               : source_copy(&file->source, bytes, size)) &&
+        !read_list(file, path))
+        return file;
+    rill_file_close(file);
+    fail_in_file(label);
+    return NULL;
+}
+
+rill_file *rill_file_open(const char *path, const rill_file_options *options)
+{
+    if (path && *path)
+        return open_file(path, NULL, 0, options);
+    rill_fail(RILL_ERR_INVALID, "the path of the file to read is %s", path ? "empty" : "NULL");
+    return NULL;
+}
+
+rill_file *rill_file_open_memory(const void *bytes, size_t size, const rill_file_options *options)
+{
+    if (bytes || !size)
+        return open_file(NULL, bytes, size, options);
+    rill_fail(RILL_ERR_INVALID, "%s: the bytes are NULL", __func__);
+    return NULL;
+}
+
+void rill_file_close(rill_file *file)
+{
+    if (!file)
+        return;
+    if (file->state)
+        file->format->close(file->state);
+    for (size_t i = 0; i < file->count; i++) {
+        free((void *)file->members[i].entry.name);
+        free((void *)file->members[i].entry.shape.dims);
+        free(file->members[i].refusal);
+    }
+    source_close(&file->source);
+    free(file->members);
+    free(file->by_name);
+    free(file->metadata);
+    free(file->label);
+    free(file);
+}
+
+/* ---- Listing ---- */
+
+size_t rill_file_count(const rill_file *file)
+{
+    return file ? file->count : 0;
+}
+
+const rill_entry *rill_file_entry(const rill_file *file, size_t index)
+{
+    return index < rill_file_count(file) ? &file->members[index].entry : NULL;
+}
+
+const rill_metadata *rill_file_metadata(const rill_file *file, size_t *count)
+{
+    if (count)
+        *count = file ? file->n_metadata : 0;
+    return file ? file->metadata : NULL;
+}
+
+/* ---- Loading ---- */
+
+static void fail_with_names(const rill_file *file, const char *wanted)
+{
+    enum { SHOWN = 4 };
+    if (wanted)
+        rill_fail(RILL_ERR_INVALID, "it has no tensor \"%.120s\"%s", wanted,
+                  file->format->has_names ? "" : "; its one tensor has no name, so pass NULL");
+    else
+        rill_fail(RILL_ERR_INVALID, "it has %zu tensors%s", file->count,
+                  file->count ? ", so name one" : "");
+    for (size_t i = 0; file->format->has_names && i < MIN(file->count, SHOWN); i++)
+        rill_fail(RILL_ERR_INVALID, "%s%s \"%.60s\"%s%.60s%s", rill_last_error(),
+                  i ? "," : "; there is", file->members[i].entry.name,
+                  file->members[i].refusal ? " (" : "",
+                  file->members[i].refusal ? file->members[i].refusal : "",
+                  file->members[i].refusal ? ")" : "");
+    if (file->count > SHOWN)
+        rill_fail(RILL_ERR_INVALID, "%s and %zu more", rill_last_error(), file->count - SHOWN);
+}
+
+static const struct member *find(const rill_file *file, const char *name)
+{
+    const struct member *key = &(struct member){{name}};
+    struct member **found = name && file->by_name
+                                ? bsearch(&key, file->by_name, file->count, sizeof(void *), by_name)
+                                : NULL;
+    if (found || (!name && file->count == 1))
+        return found ? *found : file->members;
+    fail_with_names(file, name);
+    return NULL;
+}
+
+static rill_status check_loadable(const rill_file *file, const struct member *member)
+{
+    if (member->refusal)
+        return rill_fail(RILL_ERR_UNSUPPORTED, "%s", member->refusal);
+    uint64_t bytes =
+        times((uint64_t)shape_count(member->entry.shape), rill_dtype_size(member->entry.dtype));
+    return CHECK_LIMIT(&file->options, max_bytes, MAX(bytes, member->bytes), "its size in bytes");
+}
+
+static rill_tensor *last_failure(rill_scope *s)
+{
+    return rill_error(s, last_error()->status, "%s", rill_last_error());
+}
+
+rill_tensor *rill_file_load(rill_scope *s, rill_file *file, const char *name)
+{
+    if (!file)
+        return rill_error(s, RILL_ERR_INVALID, "%s: the file is NULL", __func__);
+    const struct member *member = find(file, name);
+    rill_scope *inner = member && !check_loadable(file, member) ? rill_scope_inner(s) : NULL;
+    rill_tensor *t = inner ? file->format->load(inner, file, member) : NULL;
+    if (t && !rill_status_of(t))
+        return rill_scope_exit(inner, t);
+    fail_in_tensor(member ? member->entry.name : NULL);
+    rill_status status = fail_in_file(file->label);
+    rill_tensor *failure = rill_error(inner ? inner : s, status, "%s", rill_last_error());
+    return inner ? rill_scope_exit(inner, failure) : failure;
+}
+
+rill_tensor *rill_load(rill_scope *s, const char *path, const char *name)
+{
+    rill_file *file = rill_file_open(path, NULL);
+    rill_tensor *t = file ? rill_file_load(s, file, name) : last_failure(s);
+    rill_file_close(file);
+    return t;
+}

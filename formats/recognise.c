@@ -1,0 +1,113 @@
+/* Which format a file has, or is to have. */
+#include "formats/format.h"
+
+static const struct format *const formats[] = {
+    [RILL_FORMAT_NPY] = &npy_format,
+    [RILL_FORMAT_NPZ] = &npz_format,
+    [RILL_FORMAT_SAFETENSORS] = &safetensors_format,
+    [RILL_FORMAT_TENSORPROTO] = &proto_format,
+    [RILL_FORMAT_JSON] = &json_format,
+};
+
+#define EXTENSIONS ".npy, .npz, .safetensors, .pb and .json"
+#define PICKLE "a Python pickle, which Rill never runs"
+#define STARTS(text) text, sizeof(text) - 1
+
+/* Files that are often mistaken for ours have a description instead of a format. */
+static const struct signature {
+    const char *bytes;
+    size_t length;
+    const struct format *format;
+    const char *description;
+} signatures[] = {
+    {STARTS("\x93NUMPY"), &npy_format},
+    {STARTS("PK\3\4"), &npz_format},
+    {STARTS("PK\5\6"), &npz_format},
+    {STARTS("\xef\xbb\xbf"), &json_format},
+    {STARTS("\xff\xfe"), &json_format},
+    {STARTS("\xfe\xff"), &json_format},
+    {STARTS("\x80\2"), NULL, PICKLE},
+    {STARTS("\x80\3"), NULL, PICKLE},
+    {STARTS("\x80\4"), NULL, PICKLE},
+    {STARTS("\x80\5"), NULL, PICKLE},
+    {STARTS("\x1f\x8b\x08"), NULL, "compressed with gzip; unpack it first"},
+    {STARTS("\x89HDF"), NULL, "an HDF5 file, which Rill does not read"},
+    {STARTS("GGUF"), NULL, "a GGUF file, which Rill does not read"},
+    {STARTS("version https://git-lfs"), NULL,
+     "a Git LFS pointer; fetch the file with git lfs pull"},
+    {STARTS("<!DOCTYPE"), NULL, "a web page, not the file that it offers"},
+    {STARTS("<!doctype"), NULL, "a web page, not the file that it offers"},
+};
+
+static const struct format *by_extension(const char *path)
+{
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    for (size_t i = 1; dot && i < COUNT_OF(formats); i++)
+        if (!strcasecmp(dot, formats[i]->extension))
+            return formats[i];
+    return NULL;
+}
+
+static const struct format *by_number(size_t number)
+{
+    if (number < COUNT_OF(formats))
+        return formats[number];
+    rill_fail(RILL_ERR_INVALID, "there is no format %zu", number);
+    return NULL;
+}
+
+static bool starts_an_object(const char *text)
+{
+    static const char spaces[] = " \t\r\n";
+    text += strspn(text, spaces);
+    return *text == '{' && strchr("\"}", text[1 + strspn(text + 1, spaces)]);
+}
+
+/* Its length can look like any signature, so safetensors is tried first. */
+static bool is_safetensors(const char *head)
+{
+    uint64_t length;
+    memcpy(&length, head, sizeof length);
+    return length <= UINT32_MAX && starts_an_object(head + sizeof length);
+}
+
+const struct format *format_to_read(size_t number, const struct source *source, const char *path)
+{
+    char head[128] = "";
+    struct stream stream = source_stream(source, 0);
+    if (number)
+        return by_number(number);
+    if (!source->size) {
+        rill_fail(RILL_ERR_FORMAT, "it is empty");
+        return NULL;
+    }
+    if (stream_read(&stream, head, MIN(source->size, sizeof head - 1), "the start"))
+        return NULL;
+    if (is_safetensors(head))
+        return &safetensors_format;
+    if (starts_an_object(head))
+        return &json_format;
+    for (const struct signature *it = signatures; it < signatures + COUNT_OF(signatures); it++) {
+        if (source->size < it->length || memcmp(head, it->bytes, it->length) != 0)
+            continue;
+        if (!it->format)
+            rill_fail(RILL_ERR_UNSUPPORTED, "it is %s", it->description);
+        return it->format;
+    }
+    const struct format *format = path ? by_extension(path) : &proto_format;
+    if (!format)
+        rill_fail(RILL_ERR_FORMAT, "it is not npy, npz, safetensors or JSON, and a TensorProto's "
+                                   "name must end in .pb");
+    return format;
+}
+
+const struct format *format_to_write(size_t number, const char *path)
+{
+    if (number)
+        return by_number(number);
+    const struct format *format = by_extension(path);
+    if (!format)
+        rill_fail(RILL_ERR_INVALID,
+                  path ? "its extension is none of " EXTENSIONS : "the options name no format");
+    return format;
+}

@@ -1,0 +1,146 @@
+#include "formats/text.h"
+
+#include <errno.h>
+
+/* ---- Encodings ---- */
+
+rill_status recode(struct recoder *recoder, const char *encoding, rill_string *text)
+{
+    if (!recoder->is_open)
+        recoder->is_open = (intptr_t)(recoder->converter = iconv_open("UTF-8", encoding)) != -1;
+    if (!recoder->is_open)
+        return rill_fail(errno == ENOMEM ? RILL_ERR_MEMORY : RILL_ERR_UNSUPPORTED,
+                         "cannot convert from %s: %s", encoding, strerror(errno));
+    size_t left = text->length, room = left + left / 2 + 1;
+    if (array_reserve(&recoder->room, &recoder->capacity, room, 1, "text"))
+        return RILL_ERR_MEMORY;
+    char *in = (char *)text->bytes, *out = recoder->room;
+    if (iconv(recoder->converter, &in, &left, &out, &room) == SIZE_MAX)
+        return rill_fail(RILL_ERR_FORMAT, "it has text that is not valid %s", encoding);
+    *text = (rill_string){recoder->room, (size_t)(out - recoder->room)};
+    return RILL_OK;
+}
+
+void recoder_close(struct recoder *recoder)
+{
+    if (recoder->is_open)
+        iconv_close(recoder->converter);
+    free(recoder->room);
+}
+
+/* ---- Reading JSON ---- */
+
+/* Jansson spends hundreds of bytes on each container, so they are counted before it starts. */
+static rill_status check_structure(const rill_file *file, rill_string text, size_t most_containers)
+{
+    size_t depth = 0, deepest = 0, containers = 0;
+    bool quoted = false;
+    for (size_t i = 0; i < text.length; i++) {
+        char c = text.bytes[i];
+        quoted ^= c == '"';
+        if (quoted) {
+            i += c == '\\';
+        } else if (c == '[' || c == '{') {
+            containers++, depth++;
+            deepest = MAX(deepest, depth);
+        } else if (c == ']' || c == '}') {
+            depth -= depth > 0;
+        }
+    }
+    rill_status status = CHECK_LIMIT(&file->options, max_nesting, deepest, "the JSON's nesting");
+    if (!status && containers > most_containers)
+        return rill_fail(RILL_ERR_LIMIT,
+                         "the JSON has %zu objects and lists, more than the limit max_members, "
+                         "%zu, allows",
+                         containers, file->options.max_members);
+    return status;
+}
+
+json_t *parse_object(const rill_file *file, rill_string text, size_t flags, size_t most_containers)
+{
+    if (check_structure(file, text, most_containers))
+        return NULL;
+    json_error_t error;
+    json_t *json = json_loadb(text.bytes, text.length, flags | JSON_REJECT_DUPLICATES, &error);
+    if (json_is_object(json))
+        return json;
+    if (json)
+        rill_fail(RILL_ERR_FORMAT, "the JSON is a list, not an object");
+    else if (!*error.text || json_error_code(&error) == json_error_out_of_memory)
+        fail_memory(text.length, "JSON");
+    else
+        rill_fail(RILL_ERR_FORMAT, "the JSON is not valid at line %d, column %d: %s", error.line,
+                  error.column, error.text);
+    json_decref(json);
+    return NULL;
+}
+
+rill_status parse_shape(const rill_file *file, struct member *member, const json_t *list)
+{
+    int64_t dims[MAX_RANK];
+    size_t rank = json_array_size(list);
+    bool sound = json_is_array(list);
+    for (size_t i = 0; sound && i < MIN(rank, MAX_RANK); i++) {
+        const json_t *size = json_array_get(list, i);
+        double real = json_real_value(size); /* which is how a reader of floats gets them all */
+        bool is_whole =
+            json_is_real(size) && real > -0x1p53 && real < 0x1p53 && real == (double)(int64_t)real;
+        dims[i] = is_whole ? (int64_t)real : json_integer_value(size);
+        sound = is_whole || json_is_integer(size);
+    }
+    return sound ? member_set_shape(file, member, (rill_shape){rank, dims})
+                 : rill_fail(RILL_ERR_FORMAT, "\"shape\" is %s",
+                             list ? "not a list of whole numbers" : "missing");
+}
+
+/* ---- Writing JSON ---- */
+
+static json_t *made(json_t *json)
+{
+    if (!json)
+        fail_memory(sizeof *json, "JSON");
+    return json;
+}
+
+json_t *make_shape(rill_shape shape)
+{
+    json_t *list = made(json_array());
+    for (size_t i = 0; i < shape.rank; i++) {
+        if (add_json(list, NULL, made(json_integer(shape.dims[i])))) {
+            json_decref(list);
+            return NULL;
+        }
+    }
+    return list;
+}
+
+json_t *make_string(rill_string text, const char *what)
+{
+    json_error_t error;
+    json_t *string = json_pack_ex(&error, 0, "s%", text.length ? text.bytes : "", text.length);
+    if (string || json_error_code(&error) != json_error_invalid_utf8)
+        return made(string);
+    rill_fail(RILL_ERR_UNSUPPORTED, "%s is not UTF-8: \"%.*s\"", what, (int)MIN(text.length, 60),
+              text.bytes);
+    return NULL;
+}
+
+rill_status add_json(json_t *container, const char *key, json_t *value)
+{
+    if (!value)
+        return last_error()->status;
+    int failed = key ? json_object_set_new_nocheck(container, key, value)
+                     : json_array_append_new(container, value);
+    return failed ? fail_memory(sizeof *value, "JSON") : RILL_OK;
+}
+
+char *dump_json(const json_t *json)
+{
+    size_t length = json_dumpb(json, NULL, 0, JSON_COMPACT);
+    char *text = length ? alloc_zeroed(length + 1, 1, "JSON") : NULL;
+    if (text && json_dumpb(json, text, length, JSON_COMPACT) == length)
+        return text;
+    free(text);
+    fail_memory(length, "JSON");
+    return NULL;
+}

@@ -1,0 +1,133 @@
+/* Tensors in files, and in the same formats in memory. See docs/files.md.
+ *
+ * Each failure's message names the file and the cause. A damaged file is RILL_ERR_FORMAT, a sound
+ * one that Rill cannot hold is RILL_ERR_UNSUPPORTED, and one past a limit is RILL_ERR_LIMIT.
+ */
+#ifndef RILL_FILES_H
+#define RILL_FILES_H
+
+#include <rill/tensor.h>
+
+RILL_BEGIN_DECLS
+
+/** For the `format` options. */
+enum {
+    RILL_FORMAT_NPY = 1,
+    RILL_FORMAT_NPZ = 2,
+    RILL_FORMAT_SAFETENSORS = 3,
+    RILL_FORMAT_TENSORPROTO = 4,
+    RILL_FORMAT_JSON = 5
+};
+
+/* ---- Reading ---- */
+
+/**
+ * Read one tensor to the scope's device; a NULL `name` means the only one. Waits for the file. A
+ * large file is mapped, and must then not be changed in place while the tensor or a view lives.
+ */
+RILL_API rill_tensor *rill_load(rill_scope *s, const char *path, const char *name);
+
+typedef struct rill_file_options {
+    size_t size;
+    size_t format RILL_ZERO;      /**< by default, from the content, or else the extension */
+    size_t dtype RILL_ZERO;       /**< the rill_dtype for JSON's numbers */
+    size_t copy RILL_ZERO;        /**< 1 never maps the file */
+    size_t max_header RILL_ZERO;  /**< bytes of headers, or of a JSON file; 128 MiB */
+    size_t max_rank RILL_ZERO;    /**< RILL_MAX_RANK, which is also the most */
+    size_t max_nesting RILL_ZERO; /**< of JSON, or of variants; 32, and 100 at most */
+    size_t max_members RILL_ZERO; /**< tensors in the file; 2^20 */
+    size_t max_bytes RILL_ZERO;   /**< of one tensor; the larger of 4 GiB and 32 times the file */
+} rill_file_options;
+
+#define RILL_FILE_OPTIONS(...) RILL_SIZED(rill_file_options, __VA_ARGS__)
+
+/** An open file serves any thread. What it lends is valid until it is closed. */
+typedef struct rill_file rill_file;
+
+/** Read a file's list of tensors. NULL options mean the defaults. NULL on failure. */
+RILL_API rill_file *rill_file_open(const char *path, const rill_file_options *options);
+
+/** The same for a file's bytes, which are copied. */
+RILL_API rill_file *rill_file_open_memory(const void *bytes, size_t size,
+                                          const rill_file_options *options);
+
+/** Tensors that were loaded stay valid. */
+RILL_API void rill_file_close(rill_file *file);
+
+typedef struct rill_entry {
+    const char *name; /**< any bytes, so escape it to print it; NULL in a format with no names */
+    rill_dtype dtype; /**< 0 if Rill cannot hold it; loading it says why */
+    rill_shape shape;
+} rill_entry;
+
+/** The file's tensors, in its own order. Past the last, NULL. */
+RILL_API size_t rill_file_count(const rill_file *file);
+RILL_API const rill_entry *rill_file_entry(const rill_file *file, size_t index);
+
+typedef struct rill_metadata {
+    const char *key, *value;
+} rill_metadata;
+
+/** A safetensors file's metadata; other formats have a `*count` of 0. */
+RILL_API const rill_metadata *rill_file_metadata(const rill_file *file, size_t *count);
+
+/** rill_load(), from an open file. */
+RILL_API rill_tensor *rill_file_load(rill_scope *s, rill_file *file, const char *name);
+
+/* ---- Writing ---- */
+
+/**
+ * Write `t` in the format that the extension names. Waits for its value, and for the disk. The
+ * file is replaced whole or not at all.
+ */
+RILL_API rill_status rill_save(const char *path, rill_tensor *t);
+
+typedef struct rill_named {
+    const char *name; /**< NULL gives the Nth tensor the name "arr_N", if the format has names */
+    rill_tensor *tensor;
+} rill_named;
+
+typedef struct rill_save_options {
+    size_t size;
+    size_t format RILL_ZERO;       /**< by default, from the extension */
+    size_t compress RILL_ZERO;     /**< 1 deflates an npz */
+    size_t typed_fields RILL_ZERO; /**< 1 gives a TensorProto those, and no tensor_content */
+    const rill_metadata *metadata RILL_ZERO; /**< for safetensors; other formats refuse it */
+    size_t n_metadata RILL_ZERO;
+} rill_save_options;
+
+#define RILL_SAVE_OPTIONS(...) RILL_SIZED(rill_save_options, __VA_ARGS__)
+
+/** rill_save(), for any number of tensors in npz and safetensors, and for one in the others. */
+RILL_API rill_status rill_save_all(const char *path, const rill_named tensors[], size_t n,
+                                   const rill_save_options *options);
+
+/** The same into `*bytes`; undo with free(). The options must name a format. */
+RILL_API rill_status rill_save_memory(void **bytes, size_t *size, const rill_named tensors[],
+                                      size_t n, const rill_save_options *options);
+
+/* ---- TensorShapeProto ---- */
+
+RILL_API rill_status rill_shape_from_proto(rill_dims *dims, const void *bytes, size_t size);
+
+/** Undo `*bytes` with free(). */
+RILL_API rill_status rill_shape_to_proto(void **bytes, size_t *size, rill_shape shape);
+
+/* ---- DLPack 1.x. These need no header of DLPack's, and work beside one. ---- */
+
+struct DLManagedTensorVersioned;
+
+/**
+ * Use another library's host memory, with any strides and no copy. Leave it unchanged until its
+ * deleter is called: once, on any thread, even if this fails.
+ */
+RILL_API rill_tensor *rill_from_dlpack(rill_scope *s, struct DLManagedTensorVersioned *managed);
+
+/**
+ * Lend `t`, read-only, until the result's deleter is called, which may be after the runtime's end.
+ * Waits for its value. It is copied only from a device. NULL on failure.
+ */
+RILL_API struct DLManagedTensorVersioned *rill_to_dlpack(rill_tensor *t);
+
+RILL_END_DECLS
+#endif

@@ -1,0 +1,474 @@
+/* Saving and loading what is sound. */
+#include "formats/dlpack.h"
+#include "tests/stored.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char *path_for(const struct way *way)
+{
+    char name[32];
+    snprintf(name, sizeof name, "t%s", way->extension);
+    return scratch(name);
+}
+
+static rill_status save(const struct way *way, rill_tensor *t)
+{
+    return rill_save_all(path_for(way), &(rill_named){"t", t}, 1, &way->options);
+}
+
+/* ---- Round trips ---- */
+
+static const char *const lacking[] = {
+    [RILL_FORMAT_NPY] = " bfloat16 float8 int4 uint4 qint quint resource variant",
+    [RILL_FORMAT_NPZ] = " bfloat16 float8 int4 uint4 qint quint resource variant",
+    [RILL_FORMAT_SAFETENSORS] =
+        " complex128 float8_e4m3b11fnuz int4 uint4 qint quint string resource variant",
+    [RILL_FORMAT_TENSORPROTO] = "",
+    [RILL_FORMAT_JSON] = " complex resource variant",
+};
+
+static bool lacks(size_t format, rill_dtype dtype)
+{
+    for (const char *word = lacking[format]; (word = strchr(word, ' '));)
+        if (word++, !strncmp(rill_dtype_name(dtype), word, strcspn(word, " ")))
+            return true;
+    return false;
+}
+
+static void expect_round_trip(const struct way *way, rill_tensor *t)
+{
+    void *bytes;
+    size_t size;
+    OK(save(way, t));
+    OK(rill_save_memory(&bytes, &size, &(rill_named){"t", t}, 1, &way->options));
+    rill_string file = read_bytes(path_for(way));
+    EXPECT(file.length == size && !memcmp(file.bytes, bytes, size));
+    expect_same(load_bytes(bytes, size, RILL_FILE_OPTIONS(.dtype = rill_dtype_of(t))), t);
+    if (way->options.format != RILL_FORMAT_JSON)
+        expect_same(rill_load(s, path_for(way), NULL), t);
+    free(bytes), free((void *)file.bytes);
+}
+
+TEST_EACH(every_dtype_and_odd_shape_comes_back, N_WAYS, ANYWHERE)
+{
+    const struct way *way = &ways[variant];
+    int64_t ones[RILL_MAX_RANK];
+    for (size_t i = 0; i < RILL_MAX_RANK; i++)
+        ones[i] = 1 + (i % 100 == 7);
+    const rill_shape shapes[] = {RILL_SHAPE_SCALAR,    RILL_SHAPE(0),   RILL_SHAPE(3, 0, 2),
+                                 RILL_SHAPE(1),        RILL_SHAPE(131), RILL_SHAPE(3, 1, 5),
+                                 {RILL_MAX_RANK, ones}};
+    uint64_t seed = (uint64_t)variant;
+    start(NULL);
+    for (rill_dtype dtype = 1; (int)dtype <= LAST_DTYPE; dtype++, rill_scope_clear(s)) {
+        for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+            rill_tensor *t =
+                random_tensor(dtype, shapes[i], &seed, way->options.format == RILL_FORMAT_JSON);
+            if (lacks(way->options.format, dtype)) {
+                FAILS(save(way, t), RILL_ERR_UNSUPPORTED, rill_dtype_name(dtype));
+                continue;
+            }
+            expect_round_trip(way, t);
+            if (shapes[i].rank == 3)
+                expect_round_trip(way, rill_flip(s, rill_moveaxis(s, t, RILL_AXES(0), RILL_AXES(2)),
+                                                 RILL_AXES(1)));
+        }
+    }
+}
+
+TEST_EACH(a_transposed_view_is_saved_in_logical_order, N_WAYS, ON_EACH_DEVICE)
+{
+    start(RILL_OPTIONS(.device = test_device, .strict = 1));
+    OK(save(&ways[variant], rill_matrix_transpose(s, FLOATS(RILL_SHAPE(2, 3), 1, 2, 3, 4, 5, 6))));
+    rill_file *file =
+        rill_file_open(path_for(&ways[variant]), RILL_FILE_OPTIONS(.dtype = RILL_FLOAT32));
+    rill_tensor *t = rill_file_load(s, file, NULL);
+    rill_file_close(file);
+    EXPECT(rill_device_of(t) == rill_scope_device(s) && rill_dim(t, 0) == 3);
+    EXPECT_VALUES(rill_negative(s, t), -1, -4, -2, -5, -3, -6);
+}
+
+TEST_EACH(constants_held_ops_and_reduced_tensors_are_saved, N_WAYS, ANYWHERE)
+{
+    start(NULL);
+    expect_round_trip(&ways[variant], rill_full(s, RILL_INT32, RILL_SHAPE(2, 3), 7));
+    expect_round_trip(&ways[variant], rill_square(s, VECTOR(1, 2, 3)));
+    expect_round_trip(&ways[variant], rill_to_reduced_precision(s, VECTOR(1, 2.5f)));
+}
+
+TEST(many_tensors_keep_their_names_order_and_metadata)
+{
+    start(NULL);
+    const rill_named named[] = {{"z", TENSOR(RILL_INT8, int8_t, RILL_SHAPE(3), 1, 2, 3)},
+                                {NULL, VECTOR(4)},
+                                {"../gr\xc3\xb6\xc3\x9f"
+                                 "e \"\\",
+                                 INDICES(5, 6)},
+                                {"", VECTOR(7)}};
+    const rill_metadata metadata[] = {{"format", "pt"}, {"", "a\nb"}};
+    const char *paths[] = {scratch("m.safetensors"), scratch("M.NPZ")};
+    for (size_t i = 0, count; i < 2; i++) {
+        OK(rill_save_all(paths[i], named, 4,
+                         RILL_SAVE_OPTIONS(.metadata = metadata, .n_metadata = i ? 0 : 2)));
+        rill_file *file = rill_file_open(paths[i], NULL);
+        EXPECT(rill_file_count(file) == 4 && !rill_file_entry(file, 4));
+        for (size_t j = 0; j < 4; j++) {
+            const rill_entry *entry = rill_file_entry(file, j);
+            EXPECT(!strcmp(entry->name, named[j].name ? named[j].name : "arr_1"));
+            EXPECT(entry->dtype == rill_dtype_of(named[j].tensor) &&
+                   rill_shape_equal(entry->shape, rill_shape_of(named[j].tensor)));
+            expect_same(rill_file_load(s, file, entry->name), named[j].tensor);
+        }
+        const rill_metadata *found = rill_file_metadata(file, &count);
+        EXPECT(i ? count == 0 : count == 2 && !*found[1].key && !strcmp(found[1].value, "a\nb"));
+        rill_file_close(file);
+        FAILS(rill_eval(rill_load(s, paths[i], NULL)), RILL_ERR_INVALID,
+              "it has 4 tensors, so name one; there is \"z\", \"arr_1\"");
+        FAILS(rill_eval(rill_load(s, paths[i], "y")), RILL_ERR_INVALID, "it has no tensor \"y\"");
+        OK(rill_save_all(paths[i], NULL, 0, NULL));
+        FAILS(rill_eval(rill_load(s, paths[i], NULL)), RILL_ERR_INVALID, "it has 0 tensors");
+    }
+}
+
+TEST_EACH(content_beats_the_extension, N_WAYS, ANYWHERE)
+{
+    start(NULL);
+    rill_tensor *t = INDICES(1, 2, 3);
+    bool has_signature = ways[variant].options.format != RILL_FORMAT_TENSORPROTO;
+    const char *names[] = {"none", "wrong.npy", "wrong.json", "UPPER.PB"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        OK(rill_save_all(scratch(names[i]), &(rill_named){NULL, t}, 1, &ways[variant].options));
+        if (has_signature || strstr(names[i], "PB"))
+            expect_same(rill_load(s, scratch(names[i]), NULL), t);
+        else
+            FAILS(rill_eval(rill_load(s, scratch(names[i]), NULL)), RILL_ERR_FORMAT, names[i]);
+    }
+}
+
+/* ---- Formats, byte by byte ---- */
+
+#define LOAD(text, ...) load_bytes(text, sizeof(text) - 1, RILL_FILE_OPTIONS(__VA_ARGS__))
+
+static void expect_bytes(rill_tensor *t, const rill_save_options *options, const char *expected,
+                         size_t length)
+{
+    void *bytes;
+    size_t size;
+    OK(rill_save_memory(&bytes, &size, &(rill_named){"t", t}, 1, options));
+    EXPECT_THAT(size == length && !memcmp(bytes, expected, size), "it wrote %.*s", (int)size,
+                (char *)bytes);
+    free(bytes);
+}
+#define EXPECT_BYTES(t, way, text) expect_bytes(t, &ways[way].options, text, sizeof(text) - 1)
+
+TEST(each_writer_gives_the_bytes_of_its_format)
+{
+    start(NULL);
+    rill_tensor *t = TENSOR(RILL_INT8, int8_t, RILL_SHAPE(2, 1), 1, -1);
+    EXPECT_BYTES(t, 0,
+                 "\x93NUMPY\1\0v\0{'descr': '|i1', 'fortran_order': False, 'shape': (2, 1), }"
+                 "                                                          \n\1\xff");
+    EXPECT_BYTES(t, 3,
+                 "8\0\0\0\0\0\0\0{\"t\":{\"dtype\":\"I8\",\"shape\":[2,1],\"data_offsets\":[0,2]}}"
+                 " \1\xff");
+    EXPECT_BYTES(t, 4, "\x08\6\x12\x08\x12\2\x08\2\x12\2\x08\1\x22\2\1\xff");
+    EXPECT_BYTES(t, 5,
+                 "\x08\6\x12\x08\x12\2\x08\2\x12\2\x08\1\x3a\x0b\1\xff\xff\xff\xff\xff\xff\xff\xff"
+                 "\xff\1");
+    EXPECT_BYTES(t, 6, "{\"shape\":[2,1],\"scalars\":[1,-1]}");
+    EXPECT_BYTES(VECTOR(1, -0.0f, 0.1f), 6,
+                 "{\"shape\":[3],\"scalars\":[1.0,-0.0,0.10000000149011612]}");
+    EXPECT_BYTES(TENSOR(RILL_BOOL, uint8_t, RILL_SHAPE_SCALAR, 7), 4, "\x08\x0a\x12\0\x22\1\1");
+}
+
+TEST(a_proto_repeats_its_last_value_and_drops_a_surplus)
+{
+    start(NULL);
+    rill_tensor *t = LOAD("\x08\1\x12\x08\x12\2\x08\x64\x12\2\x08\x1c\x2a\4\x9a\x99\x99\x3f", 0);
+    expect_same(t, rill_full(s, RILL_FLOAT32, RILL_SHAPE(100, 28), 1.2));
+    EXPECT_VALUES(LOAD("\x08\4\x12\4\x12\2\x08\5\x3a\2\1\2", 0), 1, 2, 2, 2, 2);
+    static char surplus[12 + 16000] = "\x08\4\x12\4\x12\2\x08\2\x3a\x81\x7d\7";
+    memset(surplus + 12, 9, 16000);
+    EXPECT_VALUES(load_bytes(surplus, sizeof surplus, NULL), 7, 9);
+}
+
+TEST(shapes_are_protos_too)
+{
+    void *bytes;
+    size_t size;
+    rill_dims dims = {0};
+    OK(rill_shape_to_proto(&bytes, &size, RILL_SHAPE(300, 0)));
+    EXPECT(size == 7 && !memcmp(bytes, "\x12\3\x08\xac\2\x12\0", 7));
+    OK(rill_shape_from_proto(&dims, bytes, size));
+    FAILS(rill_shape_from_proto(&dims, bytes, 4), RILL_ERR_FORMAT, "truncated");
+    FAILS(rill_shape_from_proto(&dims, "\x12\x0b\x08\xff\xff\xff\xff\xff\xff\xff\xff\xff\1", 13),
+          RILL_ERR_FORMAT, "negative");
+    EXPECT(rill_shape_equal(rill_dims_shape(&dims), RILL_SHAPE(300, 0)));
+    OK(rill_shape_from_proto(&dims, NULL, 0));
+    EXPECT_EQ(dims.rank, 0);
+    free(bytes);
+}
+
+TEST(npy_is_read_in_any_order_and_spelling)
+{
+    start(NULL);
+    EXPECT_VALUES(LOAD("\x93NUMPY\2\0\x39\0\0\0{\"shape\":(2L,3L),'fortran_order':True,"
+                       "'descr':\">i2\"}    \n\0\1\0\4\0\2\0\5\0\3\xff\xfa",
+                       0),
+                  1, 2, 3, 4, 5, -6);
+    rill_string text;
+    OK(rill_read(LOAD("\x93NUMPY\1\0\x31\0{'descr':'>U3','fortran_order':False,'shape':()}\n"
+                      "\0\1\xf6\0\0\0\1\0\0\0\0\0",
+                      0),
+                 &text, sizeof text));
+    EXPECT(text.length == 6 && !strcmp(text.bytes, "\xf0\x9f\x98\x80\xc4\x80"));
+}
+
+TEST(json_is_read_as_people_save_it)
+{
+    start(NULL);
+    rill_tensor *pair = INDICES(1, 2);
+    expect_same(LOAD("\xef\xbb\xbf{\r\n\t\"scalars\": [1, 2],\r\n\"shape\": [2.0]}\r\n", 0), pair);
+    const char plain[] = "{\"shape\":[2],\"scalars\":[1,2],\"note\":null}";
+    for (size_t big = 0; big < 2; big++) {
+        char wide[2 * sizeof plain] = {big ? '\xfe' : '\xff', big ? '\xff' : '\xfe'};
+        for (size_t i = 0; plain[i]; i++)
+            wide[2 + 2 * i + big] = plain[i];
+        expect_same(load_bytes(wide, sizeof wide, NULL), pair);
+    }
+    EXPECT_EQ(rill_dtype_of(LOAD("{\"shape\":[2],\"scalars\":[1,2.5]}", 0)), RILL_FLOAT64);
+    expect_same(LOAD("{\"shape\":[1],\"scalars\":[3],\"dtype\":\"float32\"}", 0), VECTOR(3));
+    expect_same(LOAD("{\"shape\":[1],\"scalars\":[100000000000000000000]}", .dtype = RILL_FLOAT32),
+                VECTOR(1e20f));
+}
+
+/* ---- On disk ---- */
+
+static size_t files_in_scratch(void)
+{
+    size_t count = 0;
+    DIR *folder = opendir(scratch("."));
+    while (folder && readdir(folder))
+        count++;
+    EXPECT(folder && !closedir(folder));
+    return count - 2;
+}
+
+TEST_EACH(a_full_disk_leaves_the_old_file_whole, N_WAYS, ANYWHERE)
+{
+    start(NULL);
+    uint64_t seed = 1;
+    rill_tensor *large = random_tensor(RILL_INT64, RILL_SHAPE(5000), &seed, true);
+    OK(save(&ways[variant], INDICES(1, 2)));
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    for (rlim_t room = 1000; room < 40000; room += 7777) {
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, usual.rlim_max});
+        rill_status status = save(&ways[variant], large);
+        setrlimit(RLIMIT_FSIZE, &usual);
+        FAILS(status, RILL_ERR_IO, "cannot write it: File too large");
+        EXPECT_VALUES(rill_load(s, path_for(&ways[variant]), NULL), 1, 2);
+        EXPECT_EQ(files_in_scratch(), 1);
+    }
+    FAILS(rill_save_all("/dev/full", &(rill_named){NULL, large}, 1, &ways[variant].options),
+          RILL_ERR_IO, "No space left");
+}
+
+TEST_IF(a_killed_save_leaves_a_whole_file, NOT_SANITIZED)
+{
+    const char *path = scratch("t.safetensors");
+    uint64_t seed = 1;
+    for (int round = 0; round < 12; round++) {
+        pid_t child = fork();
+        if (child == 0) {
+            start(RILL_OPTIONS(.workers = 1));
+            for (int i = 0;; i++, rill_scope_clear(s))
+                rill_save(path, rill_full(s, RILL_INT32, RILL_SHAPE(1 << 19), i));
+        }
+        while (access(path, F_OK))
+            sleep_ms(1);
+        sleep_ms(15 + (double)random_below(&seed, 2000) / 100);
+        EXPECT(!kill(child, SIGKILL) && waitpid(child, NULL, 0) == child);
+        start(NULL);
+        rill_tensor *t = rill_load(s, path, NULL);
+        EXPECT_VALUES(rill_all(s, rill_equal(s, t, rill_select(s, t, 0, 0)), RILL_ALL_AXES, false),
+                      1);
+        stop();
+    }
+}
+
+TEST(a_save_follows_links_and_keeps_permissions)
+{
+    start(NULL);
+    struct stat facts;
+    EXPECT(!symlink("real.npy", scratch("link.npy")));
+    OK(rill_save(scratch("link.npy"), VECTOR(1)));
+    EXPECT(!chmod(scratch("real.npy"), 0606));
+    OK(rill_save(scratch("link.npy"), VECTOR(2)));
+    EXPECT(!lstat(scratch("link.npy"), &facts) && S_ISLNK(facts.st_mode));
+    EXPECT(!stat(scratch("real.npy"), &facts) && (facts.st_mode & 0777) == 0606);
+    EXPECT_VALUES(rill_load(s, scratch("real.npy"), NULL), 2);
+}
+
+TEST(a_pipe_is_written_and_read)
+{
+    start(NULL);
+    int ends[2];
+    char path[32];
+    EXPECT(!pipe(ends));
+    snprintf(path, sizeof path, "/dev/fd/%d", ends[1]);
+    OK(rill_save_all(path, &(rill_named){NULL, VECTOR(1, 2)}, 1, &ways[0].options));
+    close(ends[1]);
+    snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
+    EXPECT_VALUES(rill_load(s, path, NULL), 1, 2);
+}
+
+static bool is_mapped(rill_tensor *t)
+{
+    rill_storage storage = {sizeof storage};
+    OK(rill_storage_of(t, &storage));
+    return !strcmp(storage.allocator, "caller");
+}
+
+TEST_EACH(a_large_file_is_mapped_and_survives_a_save_over_it, 2, ON_EACH_DEVICE)
+{
+    enum { COUNT = 5 << 20 };
+    const struct way *way = &ways[variant ? 3 : 0];
+    start(RILL_OPTIONS(.device = test_device));
+    OK(save(way, rill_full(s, RILL_INT32, RILL_SHAPE(COUNT), 1)));
+    rill_file *file = rill_file_open(path_for(way), RILL_FILE_OPTIONS(.copy = 1));
+    rill_tensor *copied = rill_file_load(s, file, NULL),
+                *mapped = rill_load(s, path_for(way), NULL);
+    rill_file_close(file);
+    EXPECT(is_mapped(mapped) && !is_mapped(copied));
+    OK(save(way, rill_negative(s, mapped)));
+    EXPECT_VALUES(rill_sum(s, rill_add(s, mapped, copied), RILL_ALL_AXES, false), 2 * COUNT);
+
+    file = rill_file_open(path_for(way), NULL);
+    EXPECT(!truncate(path_for(way), COUNT));
+    FAILS(rill_eval(rill_file_load(s, file, NULL)), RILL_ERR_IO, "shrank");
+    rill_file_close(file);
+}
+
+TASK(load_and_check)
+{
+    rill_scope *scope = rill_call_scope(call);
+    double total;
+    OK(rill_item(rill_sum(scope, rill_file_load(scope, arg, "t"), RILL_ALL_AXES, false), &total));
+    EXPECT_EQ(total, 49999.0 * 50000 / 2);
+    return RILL_OK;
+}
+
+TEST_EACH(tasks_share_an_open_file, 4, ANYWHERE)
+{
+    start(RILL_OPTIONS(.workers = 4, .check = 1));
+    const struct way *way = &ways[1 + variant % 3];
+    OK(save(way, rill_arange(s, RILL_INT64, 0, 50000, 1)));
+    rill_file *file = rill_file_open(path_for(way), NULL);
+    for (int i = 0; i < 40; i++)
+        OK(SPAWN(group, load_and_check, file));
+    OK(rill_wait(group));
+    rill_file_close(file);
+}
+
+/* ---- DLPack ---- */
+
+static atomic_int deleted;
+
+static void count_deletion(struct DLManagedTensorVersioned *managed UNUSED)
+{
+    deleted++;
+}
+
+TEST(dlpack_comes_in_with_any_strides_and_no_copy)
+{
+    start(NULL);
+    static float values[] = {0, 1, 2, 3, 4, 5};
+    struct DLManagedTensorVersioned managed = {
+        1,
+        7,
+        NULL,
+        count_deletion,
+        0,
+        {values, DL_CPU, 0, 3, 2, 32, 1, (int64_t[]){2, 1, 3}, (int64_t[]){-3, INT64_MIN, 1}, 12}};
+    rill_tensor *t = rill_from_dlpack(s, &managed);
+    rill_storage storage = {sizeof storage};
+    OK(rill_storage_of(t, &storage));
+    EXPECT(storage.address == values + 3);
+    EXPECT_VALUES(t, 3, 4, 5, 0, 1, 2);
+    managed.tensor.strides = (int64_t[]){-1, 0, 1}; /* they overlap */
+    EXPECT_VALUES(rill_square(s, rill_from_dlpack(s, &managed)), 9, 16, 25, 4, 9, 16);
+    managed.tensor.strides = NULL, managed.tensor.byte_offset = 0;
+    EXPECT_VALUES(rill_from_dlpack(s, &managed), 0, 1, 2, 3, 4, 5);
+    EXPECT_EQ(deleted, 0);
+    stop();
+    EXPECT_EQ(deleted, 3);
+}
+
+static void expect_refusal(struct DLManagedTensorVersioned *managed, rill_status status,
+                           const char *text)
+{
+    deleted = 0;
+    FAILS(rill_eval(rill_from_dlpack(s, managed)), status, text);
+    EXPECT_EQ(deleted, 1);
+}
+
+TEST(a_refused_dlpack_tensor_is_deleted_once)
+{
+    start(NULL);
+    static double values[4];
+    const struct DLManagedTensorVersioned sound = {
+        1, 0, NULL, count_deletion, 0, {values, DL_CPU, 0, 1, 2, 64, 1, (int64_t[]){3}}};
+    struct DLManagedTensorVersioned it;
+#define EXPECT_REFUSAL(change, status, text) it = sound, change, expect_refusal(&it, status, text)
+    EXPECT_REFUSAL(it.major = 2, RILL_ERR_UNSUPPORTED, "version is 2.0");
+    EXPECT_REFUSAL(it.tensor.device_type = 2, RILL_ERR_UNSUPPORTED, "not on the host");
+    EXPECT_REFUSAL(it.tensor.lanes = 4, RILL_ERR_UNSUPPORTED, "4 lanes");
+    EXPECT_REFUSAL(it.tensor.bits = 4, RILL_ERR_UNSUPPORTED, "4 bits");
+    EXPECT_REFUSAL(it.tensor.rank = -1, RILL_ERR_INVALID, "rank is -1");
+    EXPECT_REFUSAL(it.tensor.data = NULL, RILL_ERR_INVALID, "NULL");
+    EXPECT_REFUSAL(it.tensor.byte_offset = 1, RILL_ERR_INVALID, "aligned");
+    EXPECT_REFUSAL(it.tensor.strides = (int64_t[]){INT64_MAX}, RILL_ERR_INVALID, "stride");
+    REFUSED(rill_to_dlpack(rill_zeros(s, RILL_STRING, RILL_SHAPE(1))), "DLPack cannot hold string");
+}
+
+TEST(every_dtype_of_dlpack_goes_out_and_back_without_a_copy)
+{
+    start(NULL);
+    uint64_t seed = 1;
+    for (rill_dtype dtype = 1; (int)dtype <= LAST_DTYPE; dtype++) {
+        if (rill_isdtype(dtype, RILL_KIND_QUANTIZED | RILL_KIND_OBJECT))
+            continue;
+        rill_tensor *t = random_tensor(dtype, RILL_SHAPE(3, 4), &seed, false);
+        t = rill_slice(s, rill_matrix_transpose(s, t), 0, RILL_OPEN, RILL_OPEN, -2);
+        rill_storage ours = {sizeof ours};
+        struct DLManagedTensorVersioned *managed = rill_to_dlpack(t);
+        OK(rill_storage_of(t, &ours));
+        EXPECT(managed && managed->flags == DL_READ_ONLY && managed->tensor.data == ours.address);
+        expect_same(rill_from_dlpack(s, managed), t);
+        rill_tensor *empty = rill_narrow(s, t, 0, 1, 1);
+        expect_same(rill_from_dlpack(s, rill_to_dlpack(empty)), empty);
+    }
+}
+
+TEST_IF(an_export_outlives_the_runtime, ON_EACH_DEVICE)
+{
+    enum { COUNT = 1 << 18 };
+    start(RILL_OPTIONS(.device = test_device, .strict = 1));
+    rill_tensor *x = rill_arange(s, RILL_FLOAT32, 0, COUNT, 1);
+    struct DLManagedTensorVersioned *all[] = {
+        rill_to_dlpack(x), rill_to_dlpack(rill_full(s, RILL_FLOAT32, RILL_SHAPE(COUNT), 3)),
+        rill_to_dlpack(rill_to_reduced_precision(s, x))};
+    stop();
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        EXPECT(all[i] && all[i]->tensor.bits == 32);
+        EXPECT_EQ(((float *)all[i]->tensor.data)[3 * all[i]->tensor.strides[0]], 3);
+        all[i]->deleter(all[i]);
+    }
+}

@@ -1,0 +1,24 @@
+#include "tools/escape.h"
+
+#include <locale.h>
+#include <string.h>
+#include <wchar.h>
+
+size_t print_escaped(FILE *out, const char *text, const char *kept)
+{
+    static const char *locale;
+    locale = locale ? locale : setlocale(LC_CTYPE, "C.UTF-8");
+    size_t columns = 0;
+    while (*text) {
+        wchar_t character;
+        size_t length = mbrtowc(&character, text, strnlen(text, 4), &(mbstate_t){0});
+        int width = strchr(kept, *text) ? 0 : length <= 4 ? wcwidth(character) : -1;
+        if (out && width < 0)
+            fprintf(out, "\\x%02x", (unsigned char)*text);
+        else if (out)
+            fwrite(text, 1, length, out);
+        columns += width < 0 ? strlen("\\x00") : (size_t)width;
+        text += width < 0 ? 1 : length;
+    }
+    return columns;
+}

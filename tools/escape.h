@@ -1,0 +1,10 @@
+#ifndef TOOLS_ESCAPE_H
+#define TOOLS_ESCAPE_H
+
+#include <stdio.h>
+
+/* Print UTF-8 from a file, with each byte that is not printable, or among `kept`, as \xNN. Returns
+ * the columns that it takes; with a NULL `out`, only measures. */
+size_t print_escaped(FILE *out, const char *text, const char *kept);
+
+#endif

@@ -1,0 +1,9 @@
+/* The commands for tensor files. Each takes the arguments after its name, and gives an exit status.
+ */
+#ifndef TOOLS_FILES_H
+#define TOOLS_FILES_H
+
+int show_command(char **arguments);
+int convert_command(char **arguments);
+
+#endif

@@ -25,10 +25,12 @@ rill_status buffer_allocate(void *state, size_t bytes, void **handle)
     cl_int code;
     struct buffer *buffer =
         buffer_new(device, device->shares_memory ? CL_MEM_ALLOC_HOST_PTR : 0, bytes, NULL, &code);
-    /* Most drivers allocate at first use. Using it now makes them fail here, where Rill can retry.
-     */
-    if (buffer && (code = clEnqueueWriteBuffer(device->copies, buffer->memory, CL_TRUE, 0, 1, "", 0,
-                                               NULL, NULL)) == CL_SUCCESS)
+    /* Most drivers allocate at first use. Using it now makes them fail here, where Rill can evict
+     * just enough. A small buffer is not worth that wait: if it fails later, Rill evicts all. */
+    enum { TOUCHED_LEAST = 1 << 16 };
+    if (buffer && bytes >= TOUCHED_LEAST &&
+        (code = clEnqueueWriteBuffer(device->copies, buffer->memory, CL_TRUE, 0, 1, "", 0, NULL,
+                                     NULL)) == CL_SUCCESS)
         code = clFinish(device->copies);
     if (buffer && code != CL_SUCCESS)
         buffer_release(state, buffer);

@@ -201,12 +201,13 @@ rill_status program_kernel(struct device *device, const char *label, const char 
                            const char *options, const char *entry, cl_kernel *kernel)
 {
     struct program_text text = {label, source, options ? options : "", RILL_ERR_INVALID};
-    char *key = key_of(text.options, source);
+    size_t size = sizeof "source" + strlen(text.options) + 1 + strlen(source) + 1;
+    char *key = malloc(size); /* not key_of(), which costs a tenth of a launch */
     if (!key)
         return out_of_memory(device);
-    struct program *program = program_find(device, key, strlen(key));
-    rill_status status =
-        program ? RILL_OK : program_build(device, key, strlen(key), &text, &program);
+    stpcpy(stpcpy(stpcpy(key, "source") + 1, text.options) + 1, source);
+    struct program *program = program_find(device, key, size);
+    rill_status status = program ? RILL_OK : program_build(device, key, size, &text, &program);
     free(key);
     return program ? program_entry(device, program, entry, kernel) : status;
 }

@@ -36,6 +36,7 @@ include kernels/cpu/Makefile.mk
 include kernels/opencl/Makefile.mk
 include ops/Makefile.mk
 include formats/Makefile.mk
+include batch/Makefile.mk
 include tools/Makefile.mk
 include examples/Makefile.mk
 include tests/Makefile.mk

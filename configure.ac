@@ -40,8 +40,11 @@ AS_IF([test "$with_opencl" != no],
                   [AC_MSG_ERROR([--with-opencl needs the OpenCL ICD loader and CLBlast])])])])
 AM_CONDITIONAL([OPENCL], [test "$have_opencl" = yes])
 
-PKG_CHECK_MODULES([CHECK], [check >= 0.15 jansson], [have_tests=yes],
-                  [have_tests="no: make check needs Check"])
+PKG_CHECK_MODULES([UTF8PROC], [libutf8proc], [have_embed=yes], [have_embed="no: it needs utf8proc"])
+AM_CONDITIONAL([HAVE_UTF8PROC], [test "$have_embed" = yes])
+
+PKG_CHECK_MODULES([CHECK], [check >= 0.15 jansson libutf8proc], [have_tests=yes],
+                  [have_tests="no: make check needs Check and utf8proc"])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_tests" = yes])
 
 AC_CONFIG_FILES([Makefile rill.pc])
@@ -50,5 +53,6 @@ AC_OUTPUT
 AC_MSG_NOTICE([Rill $PACKAGE_VERSION
 
   OpenCL  $have_opencl
+  embed   $have_embed
   tests   $have_tests
 ])

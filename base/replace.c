@@ -67,16 +67,18 @@ static void sync_folder(const char *folder)
 
 rill_status replace_file(const char *path, writer *write, void *context)
 {
-    struct stat old;
-    bool exists = !stat(path, &old);
-    if (exists && !S_ISREG(old.st_mode))
-        return write_to(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), false, write, context);
-
+    struct stat old, found;
     char target[PATH_MAX], copy[PATH_MAX], draft[PATH_MAX + 32];
+    bool exists = !stat(path, &old);
     uint64_t suffix;
     if ((exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS)) || !follow_links(path, target) ||
         getentropy(&suffix, sizeof suffix))
         return fail_io("replace");
+    /* A link such as /dev/fd/3 may lead to a file that has no name. */
+    if (exists && (!S_ISREG(old.st_mode) || stat(target, &found) || found.st_ino != old.st_ino))
+        return write_to(open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY), false, write,
+                        context);
+
     const char *folder = folder_of(target, copy);
     snprintf(draft, sizeof draft, "%s/.rill-%016" PRIx64 ".tmp", folder, suffix);
     mode_t mode = exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE;

@@ -52,7 +52,7 @@ const char *status_text(rill_status status)
         NAMED(RILL_ERR_LIMIT),   NAMED(RILL_ERR_IO),
         NAMED(RILL_ERR_FORMAT),  NAMED(RILL_ERR_DEVICE),
         NAMED(RILL_ERR_TASK),    NAMED(RILL_ERR_CANCELLED),
-        NAMED(RILL_ERR_TIMEOUT),
+        NAMED(RILL_ERR_TIMEOUT), NAMED(RILL_END),
     };
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "an unknown status";
 }

@@ -4,9 +4,10 @@ CLANG = clang
 BENCH_FLAGS =
 TASKFLOW_CPPFLAGS =
 
+EXTRA_DIST += %D%/embed.py %D%/embed_peer.py
 EXTRA_DIST += %D%/files.py %D%/harness.py %D%/nearest.py %D%/nearest_numpy.py %D%/tasks.py %D%/tasks
 
-.PHONY: bench bench-files bench-tasks
+.PHONY: bench bench-batch bench-embed bench-files bench-tasks
 
 %D%/venv/ready:
 	$(PYTHON) -m venv %D%/venv
@@ -17,12 +18,25 @@ bench: all %D%/venv/ready
 	%D%/venv/bin/python -B $(srcdir)/%D%/nearest.py $(BENCH_FLAGS)
 
 EXTRA_PROGRAMS += %D%/load
+%C%_load_SOURCES = %D%/load.c %D%/clock.h
 %C%_load_LDADD = librill.la
 %C%_load_LDFLAGS = -no-install
 
 bench-files: all %D%/venv/ready
 	$(MAKE) $(AM_MAKEFLAGS) %D%/load
 	%D%/venv/bin/python -B $(srcdir)/%D%/files.py $(BENCH_FLAGS)
+
+EXTRA_PROGRAMS += %D%/pipeline
+%C%_pipeline_LDADD = librill.la
+%C%_pipeline_LDFLAGS = -no-install
+
+bench-batch: all
+	$(MAKE) $(AM_MAKEFLAGS) %D%/pipeline
+	%D%/pipeline
+
+bench-embed: all %D%/venv/ready
+	%D%/venv/bin/pip install --quiet --upgrade sentence-transformers
+	%D%/venv/bin/python -B $(srcdir)/%D%/embed.py $(BENCH_FLAGS)
 
 TASK_PEERS = $(addprefix %D%/tasks-,rill chain starpu libgomp libomp tbb taskflow)
 TASK_HARNESS = %D%/tasks-main.o %D%/tasks-workloads.o

@@ -1,16 +1,10 @@
 /* usage: load FILE [copy]. Prints the seconds that loading and summing it take, and the sum. */
+#include "bench/clock.h"
+
 #include <rill/rill.h>
 
 #include <err.h>
 #include <stdio.h>
-#include <time.h>
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 int main(int argc, char **argv)
 {

@@ -20,3 +20,16 @@ noinst_PROGRAMS += %D%/cholesky
 %C%_cholesky_CFLAGS = $(AM_CFLAGS) $(OPENBLAS_CFLAGS)
 %C%_cholesky_LDADD = librill.la $(OPENBLAS_LIBS) -lm
 %C%_cholesky_LDFLAGS = -no-install
+
+noinst_PROGRAMS += %D%/means
+%C%_means_LDADD = librill.la
+%C%_means_LDFLAGS = -no-install
+
+if HAVE_UTF8PROC
+noinst_PROGRAMS += %D%/embed
+%C%_embed_SOURCES = %D%/embed.c %D%/bert.c %D%/bert.h %D%/cli.c %D%/cli.h %D%/lines.c %D%/lines.h \
+	%D%/wordpiece.c %D%/wordpiece.h
+%C%_embed_CFLAGS = $(AM_CFLAGS) $(UTF8PROC_CFLAGS) $(FORMATS_CFLAGS)
+%C%_embed_LDADD = librill.la $(UTF8PROC_LIBS) $(FORMATS_LIBS)
+%C%_embed_LDFLAGS = -no-install
+endif

@@ -5,6 +5,8 @@
 #include <getopt.h>
 #include <libgen.h>
 #include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -25,7 +27,8 @@ int cli_parse(int argc, char **argv, const char *usage, const struct cli_option 
 {
     struct option known[MOST_OPTIONS + 2] = {{"help", no_argument, NULL, HELP}};
     for (int i = 0; i < MOST_OPTIONS && options[i].name; i++)
-        known[i + 1] = (struct option){options[i].name, required_argument, NULL, i};
+        known[i + 1] = (struct option){options[i].name,
+                                       options[i].flag ? no_argument : required_argument, NULL, i};
     for (int found; (found = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         if (found == HELP || found == 'h') {
             fputs(usage, stdout);
@@ -37,7 +40,9 @@ int cli_parse(int argc, char **argv, const char *usage, const struct cli_option 
             errx(2, "unknown option -%c; try --help", optopt);
         if (found == '?')
             errx(2, "unknown option %s; try --help", argv[optind - 1]);
-        if (options[found].text)
+        if (options[found].flag)
+            *options[found].flag = true;
+        else if (options[found].text)
             *options[found].text = optarg;
         else
             *options[found].count = parse_count(options[found].name, optarg);
@@ -45,7 +50,7 @@ int cli_parse(int argc, char **argv, const char *usage, const struct cli_option 
     return optind;
 }
 
-void cli_progress(size_t done, size_t total)
+static void draw_bar(size_t done, size_t total, const char *text)
 {
     static const char bar[] = "########################################";
     const int width = (int)strlen(bar);
@@ -53,8 +58,47 @@ void cli_progress(size_t done, size_t total)
         return;
     fputs("\033[K", stderr); /* the cursor rests at the start, so any message replaces the bar */
     if (done < total)
-        fprintf(stderr, "[%-*.*s] %zu of %zu\r", width, (int)(done * (size_t)width / total), bar,
-                done, total);
+        fprintf(stderr, "[%-*.*s] %s\r", width, (int)(done * (size_t)width / total), bar, text);
+}
+
+void cli_progress(size_t done, size_t total)
+{
+    char text[64];
+    snprintf(text, sizeof text, "%zu of %zu", done, total);
+    draw_bar(done, total, text);
+}
+
+void cli_batch_progress(const rill_batch_progress *progress, void *context)
+{
+    (void)context;
+    char text[64] = "";
+    size_t done = progress->done + progress->failed;
+    long left = (long)progress->seconds_left + 1;
+    if (progress->seconds_left > 0)
+        snprintf(text, sizeof text, "%zu%%, %ld:%02ld left", 100 * done / progress->total,
+                 left / 60, left % 60);
+    draw_bar(done, progress->is_last ? 0 : progress->total, text);
+}
+
+/* ---- Signals ---- */
+
+static _Atomic(rill_group *) cancellable;
+static atomic_int received;
+
+static void cancel(int signal)
+{
+    received = signal;
+    rill_group_cancel(cancellable); /* NOLINT(bugprone-signal-handler): it is made for this */
+}
+
+int cli_cancel_on_signal(rill_group *group)
+{
+    struct sigaction action = {.sa_handler = group ? cancel : SIG_DFL, .sa_flags = SA_RESETHAND};
+    if (group)
+        cancellable = group;
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    return received;
 }
 
 /* ---- Output ---- */

@@ -3,14 +3,14 @@
 #ifndef EXAMPLES_CLI_H
 #define EXAMPLES_CLI_H
 
-#include <stddef.h>
-#include <stdio.h>
+#include <rill/batch.h>
 
-/* An option that takes a value, which is stored in one of `text` and `count`. */
+/* An option sets one of `text`, `count` and `flag`. */
 struct cli_option {
     const char *name;
     const char **text;
     size_t *count; /* a whole number from 1 */
+    bool *flag;
 };
 
 /* `options` ends with a NULL name; --help prints `usage`. Returns the index of the first operand.
@@ -19,6 +19,13 @@ int cli_parse(int argc, char **argv, const char *usage, const struct cli_option 
 
 /* A bar on a terminal, which goes away at the end; nothing otherwise. */
 void cli_progress(size_t done, size_t total);
+
+/* The same for a batch, with the time that is left. */
+void cli_batch_progress(const rill_batch_progress *progress, void *context);
+
+/* Ctrl-C or SIGTERM cancels the group, and a second one ends the program at once. Call it with NULL
+ * before the group is freed. Returns the signal that has come, or 0. */
+int cli_cancel_on_signal(rill_group *group);
 
 /* The file takes its name only in cli_output_commit(), so a failed run leaves no part of it. */
 FILE *cli_output_open(const char *path);

@@ -122,7 +122,7 @@ static struct export *export(rill_tensor *t, const rill_storage *storage)
 
 struct DLManagedTensorVersioned *rill_to_dlpack(rill_tensor *t)
 {
-    if (rill_status_of(t))
+    if (t ? rill_status_of(t) : rill_fail(RILL_ERR_INVALID, "%s: the tensor is NULL", __func__))
         return NULL;
     if (code_of(rill_dtype_of(t)) < 0) {
         rill_fail(RILL_ERR_UNSUPPORTED, "%s: DLPack cannot hold %s", __func__,

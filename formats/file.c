@@ -158,7 +158,7 @@ size_t rill_file_count(const rill_file *file)
     return file ? file->count : 0;
 }
 
-const rill_entry *rill_file_entry(const rill_file *file, size_t index)
+const rill_tensor_info *rill_file_entry(const rill_file *file, size_t index)
 {
     return index < rill_file_count(file) ? &file->members[index].entry : NULL;
 }
@@ -177,7 +177,7 @@ static void fail_with_names(const rill_file *file, const char *wanted)
     enum { SHOWN = 4 };
     if (wanted)
         rill_fail(RILL_ERR_INVALID, "it has no tensor \"%.120s\"%s", wanted,
-                  file->format->has_names ? "" : "; its one tensor has no name, so pass NULL");
+                  file->format->has_names ? "" : "; its one tensor has no name, so give none");
     else
         rill_fail(RILL_ERR_INVALID, "it has %zu tensors%s", file->count,
                   file->count ? ", so name one" : "");

@@ -18,12 +18,12 @@
 enum { MOST_NESTING = 100 };
 
 struct member {
-    rill_entry entry;  /* owns its name and sizes */
-    char *refusal;     /* why it has no dtype */
-    uint64_t offset;   /* of its data */
-    uint64_t bytes;    /* that are stored */
-    uint64_t index;    /* in an archive */
-    size_t characters; /* the bytes of each in a string: 1 or 4 */
+    rill_tensor_info entry; /* owns its name and sizes */
+    char *refusal;          /* why it has no dtype */
+    uint64_t offset;        /* of its data */
+    uint64_t bytes;         /* that are stored */
+    uint64_t index;         /* in an archive */
+    size_t characters;      /* the bytes of each in a string: 1 or 4 */
     bool is_swapped, is_fortran;
 };
 
@@ -41,7 +41,7 @@ struct rill_file {
 
 /* Names are given and distinct, tensors are sound, and their number suits the format. */
 struct saving {
-    const rill_named *tensors;
+    const rill_named_tensor *tensors;
     size_t n;
     rill_save_options options;
 };

@@ -73,12 +73,16 @@ static json_t *parse(const rill_file *file, rill_string text)
     bool is_wide = !strncmp(text.bytes, "\xff\xfe", 2) || !strncmp(text.bytes, "\xfe\xff", 2);
     size_t mark = strncmp(text.bytes, "\xef\xbb\xbf", 3) ? 0 : 3;
     text = (rill_string){text.bytes + mark, text.length - mark};
-    bool wants_floats = widest((rill_dtype)file->options.dtype) == RILL_FLOAT64;
-    json_t *root = is_wide && recode(&recoder, "UTF-16", &text)
-                       ? NULL
-                       : parse_object(file, text,
-                                      JSON_ALLOW_NUL | (wants_floats ? JSON_DECODE_INT_AS_REAL : 0),
-                                      MAX(file->options.max_members, 3));
+    rill_dtype dtype = (rill_dtype)file->options.dtype;
+    json_t *root = NULL;
+    if (!is_wide || !recode(&recoder, "UTF-16", &text)) {
+        /* JavaScript writes large floats with no point, and they fit no integer. */
+        bool has_floats = dtype ? widest(dtype) == RILL_FLOAT64
+                                : memmem(text.bytes, text.length, "\"dtype\"", 7) &&
+                                      memmem(text.bytes, text.length, "float", 5);
+        root = parse_object(file, text, JSON_ALLOW_NUL | (has_floats ? JSON_DECODE_INT_AS_REAL : 0),
+                            (struct json_bounds){MAX(file->options.max_members, 3), SIZE_MAX});
+    }
     recoder_close(&recoder);
     return root;
 }
@@ -129,6 +133,17 @@ static rill_status take_integer(const json_t *scalar, rill_dtype dtype, size_t i
                            dtypes[dtype].name);
 }
 
+/* It may be rounded, but not to infinity. */
+static rill_status take_float(const json_t *scalar, rill_dtype dtype, size_t index, double *value)
+{
+    double most = dtypes[dtype].max;
+    *value = json_number_value(scalar);
+    return fabs(*value) - most < ldexp(1, ilogb(most) - dtypes[dtype].digits)
+               ? RILL_OK
+               : rill_fail(RILL_ERR_FORMAT, "scalar %zu, %g, is too large for %s", index, *value,
+                           dtypes[dtype].name);
+}
+
 static rill_status take_scalars(void *values, const json_t *scalars, rill_dtype dtype)
 {
     rill_status status = RILL_OK;
@@ -136,7 +151,7 @@ static rill_status take_scalars(void *values, const json_t *scalars, rill_dtype 
         const json_t *scalar = json_array_get(scalars, i);
         switch (widest(dtype)) {
         case RILL_BOOL: ((bool *)values)[i] = json_is_true(scalar); break;
-        case RILL_FLOAT64: ((double *)values)[i] = json_number_value(scalar); break;
+        case RILL_FLOAT64: status = take_float(scalar, dtype, i, (double *)values + i); break;
         case RILL_INT64: status = take_integer(scalar, dtype, i, (int64_t *)values + i); break;
         default:
             ((rill_string *)values)[i] =

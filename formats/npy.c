@@ -99,7 +99,17 @@ static rill_status open_npy(rill_file *file)
 {
     struct stream stream = source_stream(&file->source, 0);
     struct member *member = file_add(file, NULL);
-    return member ? npy_read_header(file, &stream, member, &(uint64_t){0}) : RILL_ERR_MEMORY;
+    rill_status status =
+        member ? npy_read_header(file, &stream, member, &(uint64_t){0}) : RILL_ERR_MEMORY;
+    if (status || !member->entry.dtype)
+        return status;
+    char next[sizeof NPY_MAGIC] = "";
+    stream.at += member->bytes;
+    status = stream_read(&stream, next, MIN(sizeof next - 1, stream.end - stream.at), "the end");
+    return status || strcmp(next, NPY_MAGIC) != 0
+               ? status
+               : rill_fail(RILL_ERR_UNSUPPORTED,
+                           "it has several arrays, one after another; save them as npz");
 }
 
 static rill_tensor *load_npy(rill_scope *s, rill_file *file, const struct member *member)

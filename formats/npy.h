@@ -4,6 +4,8 @@
 
 #include "formats/format.h"
 
+#define NPY_MAGIC "\x93NUMPY"
+
 bool npy_holds(rill_dtype dtype);
 
 /* Fill in the member, and leave the stream at its data. `*headers` sums the file's header bytes. */

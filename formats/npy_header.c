@@ -1,7 +1,7 @@
 /* The header of an npy file: a Python dict literal, which is parsed and never evaluated. */
 #include "formats/npy.h"
 
-static const char magic[] = "\x93NUMPY";
+static const char magic[] = NPY_MAGIC;
 enum { MAGIC_LENGTH = sizeof magic - 1 };
 
 static const struct kind {

@@ -79,14 +79,14 @@ static void end_reading(struct reading *reading)
 
 static bool ends_with(const char *text, const char *end)
 {
-    return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
+    return strlen(text) >= strlen(end) && !strcasecmp(text + strlen(text) - strlen(end), end);
 }
 
 /* What zipping a folder by hand adds. */
 static bool is_litter(const char *name)
 {
-    return ends_with(name, "/") || ends_with(name, ".DS_Store") ||
-           !strncmp(name, "__MACOSX/", strlen("__MACOSX/"));
+    return ends_with(name, "/") || ends_with(name, ".DS_Store") || !strncmp(name, "._", 2) ||
+           strstr(name, "/._");
 }
 
 static rill_status check_packing(const rill_file *file, const zip_stat_t *facts)
@@ -121,24 +121,28 @@ static rill_status list_member(rill_file *file, uint64_t index, uint64_t *header
 {
     zip_t *zip = ((struct archive *)file->state)->zip;
     zip_stat_t facts;
-    if (zip_stat_index(zip, index, 0, &facts))
+    if (zip_stat_index(zip, index, ZIP_FL_ENC_RAW, &facts))
         return fail_zip(zip_get_error(zip));
     if (ends_with(facts.name, "/data.pkl"))
         return rill_fail(RILL_ERR_UNSUPPORTED, "it is a PyTorch file, whose pickle Rill never "
                                                "runs; save it as safetensors");
-    if (is_litter(facts.name))
-        return RILL_OK;
     struct member *member = file_add(file, facts.name);
     if (!member)
         return RILL_ERR_MEMORY;
     member->index = index;
-    if (!ends_with(facts.name, MEMBER_SUFFIX)) {
-        rill_fail(RILL_ERR_UNSUPPORTED, "this member of the ZIP archive is no npy file");
-        return member_refuse(member);
+    bool has_suffix = ends_with(facts.name, MEMBER_SUFFIX);
+    if (has_suffix)
+        ((char *)member->entry.name)[strlen(facts.name) - strlen(MEMBER_SUFFIX)] = '\0';
+    rill_status status = read_header(file, member, &facts, headers);
+    if (status != RILL_ERR_FORMAT || member->entry.shape.dims ||
+        (has_suffix && !is_litter(facts.name)))
+        return status ? fail_in_tensor(member->entry.name) : RILL_OK;
+    if (is_litter(facts.name)) {
+        free((void *)file->members[--file->count].entry.name);
+        return RILL_OK;
     }
-    ((char *)member->entry.name)[strlen(facts.name) - strlen(MEMBER_SUFFIX)] = '\0';
-    return read_header(file, member, &facts, headers) ? fail_in_tensor(member->entry.name)
-                                                      : RILL_OK;
+    rill_fail(RILL_ERR_UNSUPPORTED, "this member of the ZIP archive is no npy file");
+    return member_refuse(member);
 }
 
 static zip_source_t *zip_source_of(const struct source *source, zip_error_t *error)

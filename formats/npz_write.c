@@ -14,7 +14,7 @@ struct writing {
 
 struct part {
     struct writing *writing;
-    const rill_named *named;
+    const rill_named_tensor *named;
     uint64_t size;
 };
 

@@ -33,10 +33,18 @@ struct field field_of(Wire__Tensor *message, rill_dtype dtype)
 
 /* ---- Messages ---- */
 
-static void *allocate(void *ran_out, size_t bytes)
+struct allowance {
+    size_t left;
+    rill_status status;
+};
+
+static void *allocate(void *context, size_t bytes)
 {
-    void *memory = malloc(MAX(bytes, 1));
-    *(bool *)ran_out |= !memory;
+    struct allowance *allowance = context;
+    void *memory = bytes <= allowance->left ? malloc(MAX(bytes, 1)) : NULL;
+    if (!memory)
+        allowance->status = bytes <= allowance->left ? RILL_ERR_MEMORY : RILL_ERR_LIMIT;
+    allowance->left -= MIN(bytes, allowance->left);
     return memory;
 }
 
@@ -53,14 +61,20 @@ rill_status proto_check_size(size_t bytes)
                : rill_fail(RILL_ERR_LIMIT, "%zu bytes are over protobuf's limit of 2 GiB", bytes);
 }
 
-void *proto_unpack(const ProtobufCMessageDescriptor *type, ProtobufCBinaryData bytes)
+void *proto_unpack(const ProtobufCMessageDescriptor *type, ProtobufCBinaryData bytes,
+                   size_t max_header)
 {
-    bool ran_out = false;
+    enum { WIDEST_VALUE = 8, ONE_MESSAGE = 4096 };
+    struct allowance allowance = {WIDEST_VALUE * bytes.len + ONE_MESSAGE +
+                                  MIN(max_header, PTRDIFF_MAX)};
     void *message =
-        protobuf_c_message_unpack(type, &(ProtobufCAllocator){allocate, release, &ran_out},
+        protobuf_c_message_unpack(type, &(ProtobufCAllocator){allocate, release, &allowance},
                                   bytes.len, bytes.len ? bytes.data : (const uint8_t *)"");
-    if (ran_out && !message)
+    if (!message && allowance.status == RILL_ERR_MEMORY)
         fail_memory(bytes.len, "a protobuf message");
+    else if (!message && allowance.status)
+        rill_fail(RILL_ERR_LIMIT, "the list of its fields is over the limit max_header, %zu",
+                  max_header);
     else if (!message)
         rill_fail(RILL_ERR_FORMAT,
                   "it is no %s in protobuf: a field is truncated, is a group, or has the wrong "
@@ -112,10 +126,10 @@ rill_status rill_shape_from_proto(rill_dims *dims, const void *bytes, size_t siz
 {
     if (!dims || (size && !bytes))
         return rill_fail(RILL_ERR_INVALID, "%s: `dims` or `bytes` is NULL", __func__);
-    Wire__Shape *wire =
-        proto_check_size(size)
-            ? NULL
-            : proto_unpack(&wire__shape__descriptor, (ProtobufCBinaryData){size, (uint8_t *)bytes});
+    Wire__Shape *wire = proto_check_size(size)
+                            ? NULL
+                            : proto_unpack(&wire__shape__descriptor,
+                                           (ProtobufCBinaryData){size, (uint8_t *)bytes}, MIB);
     if (!wire)
         return rill_fail(last_error()->status, "%s: %s", __func__, rill_last_error());
     rill_dims found;

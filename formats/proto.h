@@ -17,8 +17,10 @@ struct field {
 
 struct field field_of(Wire__Tensor *message, rill_dtype dtype);
 
-/* NULL on failure. Undo with proto_free(), which accepts NULL. */
-void *proto_unpack(const ProtobufCMessageDescriptor *type, ProtobufCBinaryData bytes);
+/* Each field costs protobuf-c tens of bytes, and all those count as the header. NULL on failure.
+ * Undo with proto_free(), which accepts NULL. */
+void *proto_unpack(const ProtobufCMessageDescriptor *type, ProtobufCBinaryData bytes,
+                   size_t max_header);
 void proto_free(void *message);
 
 /* Refuses what protobuf could not read back. */

@@ -160,7 +160,8 @@ static rill_tensor *resource_tensor(rill_scope *s, const Wire__Resource *wire, r
 static rill_tensor *decode_resource(struct decoder *decoder, rill_string bytes)
 {
     enum { SHORTEST_DIM = 2 };
-    Wire__Resource *wire = proto_unpack(&wire__resource__descriptor, bytes_of(bytes));
+    Wire__Resource *wire = proto_unpack(&wire__resource__descriptor, bytes_of(bytes),
+                                        decoder->file->options.max_header);
     size_t n = wire ? wire->n_dtypes_and_shapes : 0;
     rill_dtype *types = wire ? alloc_zeroed(n, sizeof *types, "a resource") : NULL;
     rill_shape *shapes = types ? alloc_zeroed(n, sizeof *shapes, "a resource") : NULL;
@@ -186,7 +187,8 @@ static rill_tensor *decode_nested(struct decoder *decoder, ProtobufCBinaryData b
     rill_tensor *t = NULL;
     if (!CHECK_LIMIT(&decoder->file->options, max_nesting, ++decoder->depth, "its nesting") &&
         !charge(decoder, TENSOR_OVERHEAD + bytes.len) &&
-        (message = proto_unpack(&wire__tensor__descriptor, bytes)) &&
+        (message =
+             proto_unpack(&wire__tensor__descriptor, bytes, decoder->file->options.max_header)) &&
         !describe(decoder->file, message, &member))
         t = decode(decoder, message, member.entry.shape);
     decoder->depth--;
@@ -214,7 +216,8 @@ static rill_tensor *variant_tensor(struct decoder *decoder, const Wire__Variant 
 
 static rill_tensor *decode_variant(struct decoder *decoder, rill_string bytes)
 {
-    Wire__Variant *wire = proto_unpack(&wire__variant__descriptor, bytes_of(bytes));
+    Wire__Variant *wire = proto_unpack(&wire__variant__descriptor, bytes_of(bytes),
+                                       decoder->file->options.max_header);
     char *name = wire ? alloc_zeroed(wire->type_name.len + 1, 1, "a variant") : NULL;
     rill_tensor **parts =
         name ? alloc_zeroed(wire->n_tensors + 1, sizeof(void *), "a variant") : NULL;
@@ -278,7 +281,8 @@ static rill_status open_proto(rill_file *file)
     size_t size = file->source.size;
     char *bytes = proto_check_size(size) ? NULL : stream_take(&stream, size, "the message");
     if (bytes)
-        file->state = proto_unpack(&wire__tensor__descriptor, bytes_of((rill_string){bytes, size}));
+        file->state = proto_unpack(&wire__tensor__descriptor, bytes_of((rill_string){bytes, size}),
+                                   file->options.max_header);
     free(bytes);
     struct member *member = file->state ? file_add(file, NULL) : NULL;
     return member ? describe(file, file->state, member) : last_error()->status;

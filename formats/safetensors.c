@@ -168,14 +168,16 @@ static rill_status open_safetensors(rill_file *file)
     uint64_t length;
     char *text = NULL;
     json_t *header = NULL;
-    bool failed = stream_read(&stream, &length, sizeof length, "the header's length") ||
-                  stream_check(&stream, length, "the header") ||
-                  CHECK_LIMIT(&file->options, max_header, length, "the header's size") ||
-                  !(text = stream_take(&stream, length, "the header")) ||
-                  !(header = parse_object(
-                        file, (rill_string){text, length}, 0,
-                        times(MIN(file->options.max_members, length) + 1, CONTAINERS_EACH))) ||
-                  read_entries(file, header) || place_entries(file, stream);
+    bool failed =
+        stream_read(&stream, &length, sizeof length, "the header's length") ||
+        stream_check(&stream, length, "the header") ||
+        CHECK_LIMIT(&file->options, max_header, length, "the header's size") ||
+        !(text = stream_take(&stream, length, "the header")) ||
+        !(header = parse_object(
+              file, (rill_string){text, length}, 0,
+              (struct json_bounds){
+                  times(MIN(file->options.max_members, length) + 1, CONTAINERS_EACH), MAX_RANK})) ||
+        read_entries(file, header) || place_entries(file, stream);
     json_decref(header);
     free(text);
     return failed ? last_error()->status : RILL_OK;
@@ -196,7 +198,7 @@ static void close_safetensors(void *metadata)
 
 enum { WIDEST = 8 };
 
-static size_t width_of(const rill_named *named)
+static size_t width_of(const rill_named_tensor *named)
 {
     return dtypes[rill_dtype_of(named->tensor)].size;
 }
@@ -229,7 +231,7 @@ static rill_status add_metadata(json_t *header, const rill_save_options *options
     return RILL_OK;
 }
 
-static rill_status add_entry(json_t *header, const rill_named *named, uint64_t *offset)
+static rill_status add_entry(json_t *header, const rill_named_tensor *named, uint64_t *offset)
 {
     if (!strcmp(named->name, METADATA))
         return rill_fail(RILL_ERR_INVALID, "safetensors keeps the name " METADATA " for itself");
@@ -248,7 +250,7 @@ static rill_status add_entry(json_t *header, const rill_named *named, uint64_t *
 static char *make_header(const struct saving *saving)
 {
     uint64_t offsets[WIDEST + 1] = {0}; /* where the next tensor of each width goes */
-    for (const rill_named *it = saving->tensors; it < saving->tensors + saving->n; it++)
+    for (const rill_named_tensor *it = saving->tensors; it < saving->tensors + saving->n; it++)
         for (size_t width = 1; width < width_of(it); width++)
             offsets[width] = MIN(offsets[width] + (uint64_t)shape_count(rill_shape_of(it->tensor)) *
                                                       width_of(it),
@@ -257,7 +259,8 @@ static char *make_header(const struct saving *saving)
     rill_status status = !header                      ? fail_memory(sizeof *header, "JSON")
                          : saving->options.n_metadata ? add_metadata(header, &saving->options)
                                                       : RILL_OK;
-    for (const rill_named *it = saving->tensors; !status && it < saving->tensors + saving->n; it++)
+    for (const rill_named_tensor *it = saving->tensors; !status && it < saving->tensors + saving->n;
+         it++)
         status = add_entry(header, it, &offsets[width_of(it)]);
     char *text = status ? NULL : dump_json(header);
     json_decref(header);
@@ -282,7 +285,7 @@ static rill_status write_safetensors(FILE *out, const struct saving *saving)
     rill_status status = write_header(out, saving);
     for (size_t width = WIDEST; width; width /= 2) {
         for (size_t i = 0; !status && i < saving->n; i++) {
-            const rill_named *named = &saving->tensors[i];
+            const rill_named_tensor *named = &saving->tensors[i];
             struct values values = {0};
             if (width_of(named) == width)
                 status = values_get(&values, named->tensor) ? fail_in_tensor(named->name)

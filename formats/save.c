@@ -13,7 +13,7 @@ rill_status put(FILE *out, const void *bytes, size_t size)
 struct job {
     const struct format *format;
     struct saving saving;
-    rill_named *named;
+    rill_named_tensor *named;
     char (*made_names)[sizeof "arr_18446744073709551615"];
 };
 
@@ -24,12 +24,17 @@ static rill_status check_request(const struct format *format, const struct savin
         return rill_fail(RILL_ERR_INVALID, "the list of tensors or of metadata is NULL");
     if (saving->n != 1 && !format->has_names)
         return rill_fail(RILL_ERR_INVALID, "%s holds one tensor, not %zu", format->name, saving->n);
+    if ((options->compress && format != &npz_format) ||
+        (options->typed_fields && format != &proto_format))
+        return rill_fail(RILL_ERR_UNSUPPORTED, "%s has no %s", format->name,
+                         options->compress && format != &npz_format ? "compression"
+                                                                    : "typed fields");
     if (options->n_metadata && !format->has_metadata)
         return rill_fail(RILL_ERR_UNSUPPORTED, "%s cannot hold metadata", format->name);
     return RILL_OK;
 }
 
-static rill_status check_tensor(const struct format *format, rill_named named)
+static rill_status check_tensor(const struct format *format, rill_named_tensor named)
 {
     rill_dtype dtype = named.tensor ? rill_dtype_of(named.tensor) : 0;
     rill_status status = !named.tensor ? rill_fail(RILL_ERR_INVALID, "the tensor is NULL")
@@ -42,7 +47,7 @@ static rill_status check_tensor(const struct format *format, rill_named named)
 
 static int by_name(const void *a, const void *b)
 {
-    return strcmp(((const rill_named *)a)->name, ((const rill_named *)b)->name);
+    return strcmp(((const rill_named_tensor *)a)->name, ((const rill_named_tensor *)b)->name);
 }
 
 static void give_names(struct job *job)
@@ -98,7 +103,7 @@ static rill_status finish(struct job *job, rill_status status, const char *label
     return status ? fail_in_file(label) : RILL_OK;
 }
 
-rill_status rill_save_all(const char *path, const rill_named tensors[], size_t n,
+rill_status rill_save_all(const char *path, const rill_named_tensor tensors[], size_t n,
                           const rill_save_options *options)
 {
     if (!path || !*path)
@@ -110,11 +115,11 @@ rill_status rill_save_all(const char *path, const rill_named tensors[], size_t n
 
 rill_status rill_save(const char *path, rill_tensor *t)
 {
-    return rill_save_all(path, &(rill_named){NULL, t}, 1, NULL);
+    return rill_save_all(path, &(rill_named_tensor){NULL, t}, 1, NULL);
 }
 
-rill_status rill_save_memory(void **bytes, size_t *size, const rill_named tensors[], size_t n,
-                             const rill_save_options *options)
+rill_status rill_save_memory(void **bytes, size_t *size, const rill_named_tensor tensors[],
+                             size_t n, const rill_save_options *options)
 {
     if (!bytes || !size)
         return rill_fail(RILL_ERR_INVALID, "%s: `bytes` or `size` is NULL", __func__);

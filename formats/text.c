@@ -31,9 +31,9 @@ void recoder_close(struct recoder *recoder)
 /* ---- Reading JSON ---- */
 
 /* Jansson spends hundreds of bytes on each container, so they are counted before it starts. */
-static rill_status check_structure(const rill_file *file, rill_string text, size_t most_containers)
+static rill_status check_structure(const rill_file *file, rill_string text, struct json_bounds most)
 {
-    size_t depth = 0, deepest = 0, containers = 0;
+    size_t depth = 0, deepest = 0, containers = 0, length = 0, longest = 0;
     bool quoted = false;
     for (size_t i = 0; i < text.length; i++) {
         char c = text.bytes[i];
@@ -42,13 +42,20 @@ static rill_status check_structure(const rill_file *file, rill_string text, size
             i += c == '\\';
         } else if (c == '[' || c == '{') {
             containers++, depth++;
+            length = c == '[';
             deepest = MAX(deepest, depth);
         } else if (c == ']' || c == '}') {
             depth -= depth > 0;
+            length = 0;
+        } else if (c == ',' && length) {
+            length++;
+            longest = MAX(longest, length);
         }
     }
     rill_status status = CHECK_LIMIT(&file->options, max_nesting, deepest, "the JSON's nesting");
-    if (!status && containers > most_containers)
+    if (!status && longest > most.list_length)
+        return CHECK_LIMIT(&file->options, max_rank, longest, "the rank");
+    if (!status && containers > most.containers)
         return rill_fail(RILL_ERR_LIMIT,
                          "the JSON has %zu objects and lists, more than the limit max_members, "
                          "%zu, allows",
@@ -56,9 +63,9 @@ static rill_status check_structure(const rill_file *file, rill_string text, size
     return status;
 }
 
-json_t *parse_object(const rill_file *file, rill_string text, size_t flags, size_t most_containers)
+json_t *parse_object(const rill_file *file, rill_string text, size_t flags, struct json_bounds most)
 {
-    if (check_structure(file, text, most_containers))
+    if (check_structure(file, text, most))
         return NULL;
     json_error_t error;
     json_t *json = json_loadb(text.bytes, text.length, flags | JSON_REJECT_DUPLICATES, &error);
@@ -70,7 +77,11 @@ json_t *parse_object(const rill_file *file, rill_string text, size_t flags, size
         fail_memory(text.length, "JSON");
     else
         rill_fail(RILL_ERR_FORMAT, "the JSON is not valid at line %d, column %d: %s", error.line,
-                  error.column, error.text);
+                  error.column,
+                  strstr(error.text, "'NaN'") || strstr(error.text, "'Infinity'")
+                      ? "JSON has no NaN or infinity; use npy for those"
+                  : json_error_code(&error) == json_error_null_character ? "a string has a NUL"
+                                                                         : error.text);
     json_decref(json);
     return NULL;
 }

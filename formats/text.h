@@ -19,9 +19,14 @@ struct recoder {
 rill_status recode(struct recoder *recoder, const char *encoding, rill_string *text);
 void recoder_close(struct recoder *recoder);
 
-/* Parse an object, if it is within the file's limit on nesting and has at most `most_containers`
- * objects and arrays. NULL on failure. */
-json_t *parse_object(const rill_file *file, rill_string text, size_t flags, size_t most_containers);
+struct json_bounds {
+    size_t containers; /* objects and lists */
+    size_t list_length;
+};
+
+/* Parse an object, if it is within these and the file's limit on nesting. NULL on failure. */
+json_t *parse_object(const rill_file *file, rill_string text, size_t flags,
+                     struct json_bounds most);
 
 /* A list of sizes. */
 rill_status parse_shape(const rill_file *file, struct member *member, const json_t *list);

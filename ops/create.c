@@ -140,26 +140,37 @@ rill_tensor *rill_adopt_strided(rill_scope *s, rill_dtype dtype, rill_shape shap
     return end_adopting(s, t, start, bytes, drop, context);
 }
 
-/* The callback's own message is kept as it is. */
-rill_tensor *rill_from_callback(rill_scope *s, rill_dtype dtype, rill_shape shape,
-                                rill_status (*fill)(void *values, size_t bytes, void *context),
-                                void *context)
+static rill_status fill_in(rill_tensor *t, rill_fill_fn *fill, void *context)
 {
-    rill_tensor *t;
     void *values;
-    if (CALL_BEGIN(s, NULL, 0) || check_dtype(s, NULL, dtype, KIND_PLAIN) ||
-        check_shape(s, shape) || (!fill && refuse(s, "the callback is NULL")) ||
-        !(t = blank(s, dtype, shape)) || !(t->data = tensor_new_datum(t, s->op)) ||
-        rill_data_acquire(t->data, RILL_WRITE, &values))
-        return op_fail(s);
-    uint64_t serial = last_error()->serial;
-    rill_status status = fill(values, tensor_bytes(t), context);
+    rill_status status = rill_data_acquire(t->data, RILL_WRITE, &values);
     if (status)
+        return status;
+    uint64_t serial = last_error()->serial;
+    if ((status = fill(values, tensor_bytes(t), context)))
         rill_fail(status, "%s",
                   serial == last_error()->serial ? "rill_from_callback: the callback failed"
                                                  : rill_last_error());
     rill_data_relinquish(t->data);
-    return op_end(s, status ? NULL : completed(t));
+    return status;
+}
+
+/* The callback runs outside the op's frame, so that it may use the scope too. */
+rill_tensor *rill_from_callback(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                                rill_fill_fn *fill, void *context)
+{
+    rill_tensor *t;
+    if (CALL_BEGIN(s, NULL, 0) || check_dtype(s, NULL, dtype, KIND_PLAIN) ||
+        check_shape(s, shape) || (!fill && refuse(s, "the callback is NULL")) ||
+        !(t = blank(s, dtype, shape)) || !(t->data = tensor_new_datum(t, s->op)))
+        return op_fail(s);
+    tensor_ref(t);
+    op_end(s, t);
+    if (!fill_in(t, fill, context) && completed(t))
+        return scope_keep(s, t);
+    rill_tensor *error = scope_fail(s);
+    tensor_unref(t);
+    return error;
 }
 
 rill_tensor *rill_from_data(rill_scope *s, rill_data *data, rill_dtype dtype, rill_shape shape)

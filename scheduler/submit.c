@@ -314,6 +314,21 @@ rill_status submit_to(struct worker *self, rill_group *group, const rill_task *t
     return status ? status : submit(self, group, task, extras);
 }
 
+rill_status submit_beside(struct worker *self, rill_group *group, const rill_task *task)
+{
+    rill_call *call = worker_new_call(self);
+    if (!call)
+        return RILL_ERR_MEMORY;
+    call_init(call, group, task);
+    call->arg = task->arg;
+    call->access = (struct access *)call->storage;
+    call->n_access = call->n_buffers = 0;
+    atomic_fetch_add(&group->posted, GROUP_UNIT);
+    STORE_RELAXED(&self->begun, LOAD_RELAXED(&self->begun) + 1);
+    ready_add(self, call);
+    return RILL_OK;
+}
+
 rill_status submit_placed(rill_runtime *rt, const rill_task *task, rill_device *device,
                           struct placing *placing)
 {

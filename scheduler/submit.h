@@ -27,7 +27,11 @@ static inline rill_status submit_internal(rill_runtime *rt, const rill_task *tas
     return submit_placed(rt, task, device, NULL);
 }
 
-/* The group for such a task. */
+/* One of Rill's own with no data and a lasting name, for a group that serves another thread. The
+ * caller keeps that group from ending, as one of its tasks does. It never runs or waits here. */
+rill_status submit_beside(struct worker *self, rill_group *group, const rill_task *task);
+
+/* The group for one of Rill's own tasks. */
 static inline rill_group *submit_own_group(struct worker *self)
 {
     return self->current ? call_children(self->current) : &self->group;

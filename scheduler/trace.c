@@ -127,8 +127,7 @@ static size_t worker_track(const struct worker *worker)
     return worker->index + 2;
 }
 
-/* Times are printed as integers, because %f follows the program's locale. */
-void trace_span(struct worker *self, const rill_device *device, const rill_span *span)
+static RILL_PRINTF(2, 3) void add_event(struct worker *self, const char *format, ...)
 {
     struct trace *trace = self->rt->trace;
     if (!self->trace && !(self->trace = alloc_zeroed(1, sizeof *self->trace, "the trace"))) {
@@ -140,18 +139,53 @@ void trace_span(struct worker *self, const rill_device *device, const rill_span 
         write_out(trace, buffer->text, buffer->used);
         buffer->used = 0;
     }
-    char name[ESCAPED_SIZE], category[ESCAPED_SIZE], args[48] = "";
+    va_list args;
+    va_start(args, format);
+    buffer->used += (size_t)vsnprintf(buffer->text + buffer->used, LONGEST_EVENT, format, args);
+    va_end(args);
+}
+
+/* Times are printed as integers, because %f follows the program's locale. */
+#define TIME "%" PRId64 ".%03d"
+#define MICROSECONDS(time) (time) / 1000, (int)((time) % 1000)
+
+static void add_span(struct worker *self, size_t track, const rill_span *span, const char *args)
+{
+    char name[ESCAPED_SIZE], category[ESCAPED_SIZE];
+    int64_t origin = self->rt->trace->origin, start = MAX(span->start - origin, 0);
+    int64_t length = MAX(span->end - origin - start, 0);
+    add_event(self,
+              ",\n{\"ph\":\"X\",\"name\":\"%s\",\"cat\":\"%s\",\"pid\":1,\"tid\":%zu,"
+              "\"ts\":" TIME ",\"dur\":" TIME "%s}",
+              escape(name, span->name), escape(category, span->category), track,
+              MICROSECONDS(start), MICROSECONDS(length), args);
+}
+
+void trace_span(struct worker *self, const rill_device *device, const rill_span *span)
+{
+    char args[48] = "";
     if (span->bytes)
         snprintf(args, sizeof args, ",\"args\":{\"bytes\":%zu}", span->bytes);
-    int64_t start = MAX(span->start - trace->origin, 0);
-    int64_t length = MAX(span->end - trace->origin - start, 0);
-    buffer->used += (size_t)snprintf(
-        buffer->text + buffer->used, LONGEST_EVENT,
-        ",\n{\"ph\":\"X\",\"name\":\"%s\",\"cat\":\"%s\",\"pid\":1,\"tid\":%zu,"
-        "\"ts\":%" PRId64 ".%03d,\"dur\":%" PRId64 ".%03d%s}",
-        escape(name, span->name), escape(category, span->category),
-        span->queue ? queue_track(trace, device, span->queue) : worker_track(self), start / 1000,
-        (int)(start % 1000), length / 1000, (int)(length % 1000), args);
+    add_span(self,
+             span->queue ? queue_track(self->rt->trace, device, span->queue) : worker_track(self),
+             span, args);
+}
+
+/* An arrow is tied to the span that encloses its time. */
+void trace_item(struct worker *self, const rill_span *span, const struct traced_item *item)
+{
+    char name[ESCAPED_SIZE], args[ESCAPED_SIZE + 64];
+    snprintf(args, sizeof args, ",\"args\":{\"item\":%" PRIu64 ",\"name\":\"%s\"}", item->index,
+             escape(name, item->name ? item->name : ""));
+    add_span(self, worker_track(self), span, args);
+    add_event(self,
+              ",\n{\"ph\":\"%c\",\"name\":\"item\",\"cat\":\"item\",\"bp\":\"e\",\"id\":\"%" PRIx64
+              "-%" PRIu64 "\",\"pid\":1,\"tid\":%zu,\"ts\":" TIME "}",
+              item->is_first  ? 's'
+              : item->is_last ? 'f'
+                              : 't',
+              item->batch, item->index, worker_track(self),
+              MICROSECONDS(span->start + 1 - self->rt->trace->origin));
 }
 
 void trace_here(rill_device *device, const rill_span *span)

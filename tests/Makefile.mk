@@ -5,15 +5,15 @@ EXTRA_DIST += %D%/client.c %D%/conformance %D%/fuzz %D%/fuzz.c %D%/models %D%/le
 if HAVE_CHECK
 check_PROGRAMS += %D%/run
 %C%_run_SOURCES = \
-	%D%/accuracy_test.c \
-	%D%/allocation_test.c %D%/array.c %D%/array.h %D%/children_test.c %D%/control_test.c \
-	%D%/data_test.c %D%/device_test.c %D%/elementwise_test.c %D%/kernels_test.c %D%/main.c \
-	%D%/custom_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/every_op.c %D%/every_op.h %D%/grad_test.c %D%/objects_test.c %D%/values_test.c \
-	%D%/programs_test.c %D%/random_graph_test.c %D%/runtime_test.c %D%/tasks_test.c \
-	%D%/tensor_test.c %D%/test.c %D%/test.h %D%/topology_test.c %D%/trace_test.c
-%C%_run_SOURCES += %D%/shape_test.c %D%/storage_test.c %D%/text_test.c
-%C%_run_SOURCES += %D%/opencl_kernels_test.c
-%C%_run_SOURCES += %D%/bad_files_test.c %D%/files_test.c %D%/reference_test.c %D%/stored.c %D%/stored.h
+	%D%/accuracy_test.c %D%/allocation_test.c %D%/array.c %D%/array.h %D%/bad_files_test.c \
+	%D%/batch_test.c %D%/blas_shim.h %D%/children_test.c %D%/control_test.c %D%/custom_test.c \
+	%D%/data_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c \
+	%D%/elementwise_test.c %D%/embed_test.c %D%/every_op.c %D%/every_op.h %D%/files_test.c \
+	%D%/grad_test.c %D%/kernels_test.c %D%/main.c %D%/objects_test.c %D%/opencl_blas_test.c \
+	%D%/opencl_kernels_test.c %D%/programs_test.c %D%/random_graph_test.c %D%/reference_test.c \
+	%D%/runtime_test.c %D%/shape_test.c %D%/shell.c %D%/shell.h %D%/storage_test.c %D%/stored.c \
+	%D%/stored.h %D%/tasks_test.c %D%/tensor_test.c %D%/test.c %D%/test.h %D%/text_test.c \
+	%D%/topology_test.c %D%/trace_test.c %D%/values_test.c
 %C%_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS)
 %C%_run_LDADD = libcore.la $(CHECK_LIBS)
 # allocation_test.c stands between librill and these.
@@ -27,7 +27,6 @@ check_LTLIBRARIES += %D%/rill-backend-test.la
 %C%_rill_backend_test_la_SOURCES = %D%/plugin.c
 %C%_rill_backend_test_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
 
-%C%_run_SOURCES += %D%/blas_shim.h %D%/opencl_blas_test.c
 if OPENCL
 check_LTLIBRARIES += %D%/blas-shim.la
 %C%_blas_shim_la_SOURCES = %D%/blas_shim.c
@@ -38,7 +37,7 @@ endif
 
 RUN_TESTS = %D%/run $(TEST_FLAGS)
 else
-RUN_TESTS = @echo "The tests need Check; install it and configure again." >&2; false
+RUN_TESTS = @echo "The tests need Check and utf8proc; install them and configure again." >&2; false
 endif
 
 check-programs: all

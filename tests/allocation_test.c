@@ -282,7 +282,7 @@ static void use_file(const struct way *way, rill_tensor *t)
     char name[32];
     snprintf(name, sizeof name, "t%s", way->extension);
     const char *path = scratch(name);
-    rill_status status = rill_save_all(path, &(rill_named){"t", t}, 1, &way->options);
+    rill_status status = rill_save_all(path, &(rill_named_tensor){"t", t}, 1, &way->options);
     if (status == RILL_ERR_UNSUPPORTED || !fine(status))
         return;
     rill_scope *scope = made(rill_scope_new(rt));
@@ -324,4 +324,54 @@ TEST_EACH(every_allocation_for_files_may_fail, 2 * N_WAYS, ANYWHERE)
     rill_scope_clear(s);
     fine(rill_runtime_free(rt));
     rt = NULL;
+}
+
+static rill_status read_number(rill_batch_item *item)
+{
+    item->tensor = rill_full(item->scope, RILL_FLOAT64, RILL_SHAPE(1), (double)item->index);
+    return RILL_OK;
+}
+
+static rill_status square_number(rill_batch_item *item)
+{
+    item->tensor = rill_square(item->scope, item->tensor);
+    return RILL_OK;
+}
+
+static rill_status write_number(rill_batch_item *item)
+{
+    double value = 0;
+    rill_status status = rill_item(item->tensor, &value);
+    fprintf(item->out, "%g ", value);
+    return status;
+}
+
+TEST_EACH(every_allocation_of_a_batch_may_fail_and_a_resume_finishes_it, 4, ANYWHERE)
+{
+    for_good = variant % 2;
+    char *output = strdup(scratch("output")), *state = strdup(scratch("state"));
+    rill_batch batch =
+        *RILL_BATCH(.read = read_number, .compute = square_number, .write = write_number,
+                    .count = 5, .max_failures = 1, .output = output, .state = state);
+    long n = 0;
+    do {
+        countdown = n++;
+        troubled = false;
+        armed = true;
+        rill_runtime *runtime =
+            made(rill_runtime_new(RILL_OPTIONS(.workers = variant / 2 ? 3 : 1)));
+        rill_group *tasks = made(rill_group_new(runtime));
+        fine(rill_batch_run(tasks, &batch));
+        fine(rill_group_free(tasks));
+        fine(rill_runtime_free(runtime));
+        armed = false;
+        EXPECT_THAT(live == 0, "failing allocation %ld leaks %ld blocks", n - 1, (long)live);
+        start(RILL_OPTIONS(.workers = 1));
+        OK(rill_batch_run(group, &batch));
+        stop();
+        char *text = read_file(output);
+        EXPECT(!strcmp(text, "0 1 4 9 16 ") && !remove(state));
+        free(text);
+    } while (countdown < 0);
+    free(output), free(state);
 }

@@ -7,7 +7,7 @@ static rill_string saved(const struct way *way, rill_tensor *t)
 {
     void *bytes;
     size_t size;
-    OK(rill_save_memory(&bytes, &size, &(rill_named){"t", t}, 1, &way->options));
+    OK(rill_save_memory(&bytes, &size, &(rill_named_tensor){"t", t}, 1, &way->options));
     return (rill_string){bytes, size};
 }
 
@@ -159,6 +159,16 @@ TEST(safetensors_names_the_cause)
         expect_refusal(safetensors_with(cases[i][0]), RILL_ERR_FORMAT, cases[i][1]);
 }
 
+TEST(an_npy_file_of_two_arrays_is_not_taken_for_one)
+{
+    start(NULL);
+    rill_string one = saved(&ways[0], VECTOR(1));
+    char two[512];
+    memcpy(mempcpy(two, one.bytes, one.length), one.bytes, one.length);
+    expect_refusal((rill_string){two, 2 * one.length}, RILL_ERR_UNSUPPORTED, "several arrays");
+    free((void *)one.bytes);
+}
+
 TEST(one_unsupported_tensor_leaves_the_others_readable)
 {
     start(NULL);
@@ -182,12 +192,15 @@ TEST(json_and_foreign_files_name_the_cause)
          "needs 4 scalars, and there are 3"},
         {TEXT("{\"shape\":[2],\"scalars\":[[1],[2]]}"), RILL_ERR_FORMAT, "must be flat"},
         {TEXT("{\"shape\":[2],\"scalars\":[1,\"2\"]}"), RILL_ERR_FORMAT, "scalar 1 is string"},
-        {TEXT("{\"shape\":[1],\n\"scalars\":[NaN]}"), RILL_ERR_FORMAT, "line 2"},
+        {TEXT("{\"shape\":[1],\n\"scalars\":[NaN]}"), RILL_ERR_FORMAT,
+         "line 2, column 14: JSON has no NaN"},
         {TEXT("{\"shape\":[1],\"scalars\":[1,]}"), RILL_ERR_FORMAT, "not valid"},
         {TEXT("{\"shape\":[],\"scalars\":[300],\"dtype\":\"uint8\"}"), RILL_ERR_FORMAT,
          "300, is not a value of uint8"},
         {TEXT("{\"shape\":[],\"scalars\":[0.5],\"dtype\":\"int64\"}"), RILL_ERR_FORMAT,
          "0.5, is not"},
+        {TEXT("{\"shape\":[],\"scalars\":[65520],\"dtype\":\"float16\"}"), RILL_ERR_FORMAT,
+         "too large for float16"},
         {TEXT("{\"scalars\":[]}"), RILL_ERR_FORMAT, "\"shape\" is missing"},
         {TEXT("{\"hidden_size\":384}"), RILL_ERR_FORMAT, "no list called \"scalars\""},
         {TEXT("\x80\4\x95"), RILL_ERR_UNSUPPORTED, "pickle"},
@@ -249,7 +262,7 @@ TEST(each_limit_is_exact_and_adjustable)
     for (size_t i = 1; i <= 3; i++) {
         void *bytes;
         size_t size;
-        OK(rill_save_memory(&bytes, &size, (rill_named[]){{"a", t}, {"b", t}, {"c", t}}, 3,
+        OK(rill_save_memory(&bytes, &size, (rill_named_tensor[]){{"a", t}, {"b", t}, {"c", t}}, 3,
                             &ways[i].options));
         EXPECT_LIMIT(((rill_string){bytes, size}), max_members, 3);
     }
@@ -271,6 +284,11 @@ TEST_IF(a_small_file_cannot_ask_for_much_memory, NOT_SANITIZED)
     expect_refusal((rill_string)TEXT("\x93NUMPY\2\0\xff\xff\xff\xff{"), RILL_ERR_LIMIT,
                    "max_header");
     expect_refusal((rill_string)TEXT("\xff\xff\xff\x7f\0\0\0\0{\""), RILL_ERR_FORMAT, "truncated");
+    static char fields[100000];
+    for (size_t i = 0; i < sizeof fields; i += 2)
+        fields[i] = '\x12';
+    FAILS(rill_eval(load_bytes(fields, sizeof fields, RILL_FILE_OPTIONS(.max_header = 1000))),
+          RILL_ERR_LIMIT, "max_header");
     static char deep[100000] = "{\"a\":";
     memset(deep + 5, '[', sizeof deep - 5);
     expect_refusal((rill_string){deep, sizeof deep}, RILL_ERR_LIMIT, "max_nesting");
@@ -292,17 +310,17 @@ TEST(a_refused_save_names_the_cause_and_writes_nothing)
     FAILS(rill_save(path, NULL), RILL_ERR_INVALID, "NULL");
     FAILS(rill_save(path, rill_error(s, RILL_ERR_TASK, "earlier")), RILL_ERR_TASK, "earlier");
     FAILS(rill_save(path, rill_take(s, t, INDICES(5), 0)), RILL_ERR_INVALID, "take");
-    FAILS(rill_save_all(path, (rill_named[]){{"arr_1", t}, {NULL, t}}, 2, NULL), RILL_ERR_INVALID,
-          "two tensors are called \"arr_1\"");
-    FAILS(rill_save_all(path, &(rill_named){"__metadata__", t}, 1, NULL), RILL_ERR_INVALID,
+    FAILS(rill_save_all(path, (rill_named_tensor[]){{"arr_1", t}, {NULL, t}}, 2, NULL),
+          RILL_ERR_INVALID, "two tensors are called \"arr_1\"");
+    FAILS(rill_save_all(path, &(rill_named_tensor){"__metadata__", t}, 1, NULL), RILL_ERR_INVALID,
           "keeps");
-    FAILS(rill_save_all(path, &(rill_named){"\xff", t}, 1, NULL), RILL_ERR_UNSUPPORTED,
+    FAILS(rill_save_all(path, &(rill_named_tensor){"\xff", t}, 1, NULL), RILL_ERR_UNSUPPORTED,
           "not UTF-8");
     FAILS(rill_save_all(path, NULL, 0, RILL_SAVE_OPTIONS(.metadata = twice, .n_metadata = 2)),
           RILL_ERR_INVALID, "\"k\" twice");
     EXPECT(access(path, F_OK));
     path = scratch("t.npz");
-    FAILS(rill_save_all(path, &(rill_named){"\xff", t}, 1, NULL), RILL_ERR_UNSUPPORTED,
+    FAILS(rill_save_all(path, &(rill_named_tensor){"\xff", t}, 1, NULL), RILL_ERR_UNSUPPORTED,
           "not UTF-8");
     FAILS(rill_save(path, rill_take(s, t, INDICES(5), 0)), RILL_ERR_INVALID, "take");
     FAILS(rill_save_all(path, NULL, 0, RILL_SAVE_OPTIONS(.metadata = twice, .n_metadata = 1)),
@@ -311,7 +329,7 @@ TEST(a_refused_save_names_the_cause_and_writes_nothing)
           RILL_ERR_UNSUPPORTED, "ends in a NUL");
     EXPECT(access(path, F_OK));
     path = scratch("t.json");
-    FAILS(rill_save_all(path, (rill_named[]){{"a", t}, {"b", t}}, 2, NULL), RILL_ERR_INVALID,
+    FAILS(rill_save_all(path, (rill_named_tensor[]){{"a", t}, {"b", t}}, 2, NULL), RILL_ERR_INVALID,
           "holds one tensor, not 2");
     FAILS(rill_save(path, VECTOR(1, NAN)), RILL_ERR_UNSUPPORTED, "nan, which element 1 is");
     FAILS(rill_save(path, TENSOR(RILL_UINT64, uint64_t, RILL_SHAPE(1), UINT64_MAX)),

@@ -18,7 +18,7 @@ static const char *path_for(const struct way *way)
 
 static rill_status save(const struct way *way, rill_tensor *t)
 {
-    return rill_save_all(path_for(way), &(rill_named){"t", t}, 1, &way->options);
+    return rill_save_all(path_for(way), &(rill_named_tensor){"t", t}, 1, &way->options);
 }
 
 /* ---- Round trips ---- */
@@ -45,7 +45,7 @@ static void expect_round_trip(const struct way *way, rill_tensor *t)
     void *bytes;
     size_t size;
     OK(save(way, t));
-    OK(rill_save_memory(&bytes, &size, &(rill_named){"t", t}, 1, &way->options));
+    OK(rill_save_memory(&bytes, &size, &(rill_named_tensor){"t", t}, 1, &way->options));
     rill_string file = read_bytes(path_for(way));
     EXPECT(file.length == size && !memcmp(file.bytes, bytes, size));
     expect_same(load_bytes(bytes, size, RILL_FILE_OPTIONS(.dtype = rill_dtype_of(t))), t);
@@ -104,12 +104,12 @@ TEST_EACH(constants_held_ops_and_reduced_tensors_are_saved, N_WAYS, ANYWHERE)
 TEST(many_tensors_keep_their_names_order_and_metadata)
 {
     start(NULL);
-    const rill_named named[] = {{"z", TENSOR(RILL_INT8, int8_t, RILL_SHAPE(3), 1, 2, 3)},
-                                {NULL, VECTOR(4)},
-                                {"../gr\xc3\xb6\xc3\x9f"
-                                 "e \"\\",
-                                 INDICES(5, 6)},
-                                {"", VECTOR(7)}};
+    const rill_named_tensor named[] = {{"z", TENSOR(RILL_INT8, int8_t, RILL_SHAPE(3), 1, 2, 3)},
+                                       {NULL, VECTOR(4)},
+                                       {"../gr\xc3\xb6\xc3\x9f"
+                                        "e \"\\",
+                                        INDICES(5, 6)},
+                                       {"", VECTOR(7)}};
     const rill_metadata metadata[] = {{"format", "pt"}, {"", "a\nb"}};
     const char *paths[] = {scratch("m.safetensors"), scratch("M.NPZ")};
     for (size_t i = 0, count; i < 2; i++) {
@@ -118,7 +118,7 @@ TEST(many_tensors_keep_their_names_order_and_metadata)
         rill_file *file = rill_file_open(paths[i], NULL);
         EXPECT(rill_file_count(file) == 4 && !rill_file_entry(file, 4));
         for (size_t j = 0; j < 4; j++) {
-            const rill_entry *entry = rill_file_entry(file, j);
+            const rill_tensor_info *entry = rill_file_entry(file, j);
             EXPECT(!strcmp(entry->name, named[j].name ? named[j].name : "arr_1"));
             EXPECT(entry->dtype == rill_dtype_of(named[j].tensor) &&
                    rill_shape_equal(entry->shape, rill_shape_of(named[j].tensor)));
@@ -142,7 +142,8 @@ TEST_EACH(content_beats_the_extension, N_WAYS, ANYWHERE)
     bool has_signature = ways[variant].options.format != RILL_FORMAT_TENSORPROTO;
     const char *names[] = {"none", "wrong.npy", "wrong.json", "UPPER.PB"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        OK(rill_save_all(scratch(names[i]), &(rill_named){NULL, t}, 1, &ways[variant].options));
+        OK(rill_save_all(scratch(names[i]), &(rill_named_tensor){NULL, t}, 1,
+                         &ways[variant].options));
         if (has_signature || strstr(names[i], "PB"))
             expect_same(rill_load(s, scratch(names[i]), NULL), t);
         else
@@ -159,7 +160,7 @@ static void expect_bytes(rill_tensor *t, const rill_save_options *options, const
 {
     void *bytes;
     size_t size;
-    OK(rill_save_memory(&bytes, &size, &(rill_named){"t", t}, 1, options));
+    OK(rill_save_memory(&bytes, &size, &(rill_named_tensor){"t", t}, 1, options));
     EXPECT_THAT(size == length && !memcmp(bytes, expected, size), "it wrote %.*s", (int)size,
                 (char *)bytes);
     free(bytes);
@@ -245,6 +246,28 @@ TEST(json_is_read_as_people_save_it)
     expect_same(LOAD("{\"shape\":[1],\"scalars\":[3],\"dtype\":\"float32\"}", 0), VECTOR(3));
     expect_same(LOAD("{\"shape\":[1],\"scalars\":[100000000000000000000]}", .dtype = RILL_FLOAT32),
                 VECTOR(1e20f));
+    expect_same(LOAD("{\"shape\":[2],\"dtype\":\"float32\",\"scalars\":[100000000000000000000,3."
+                     "4028235e38]}",
+                     0),
+                VECTOR(1e20f, 3.4028235e38f));
+}
+
+static rill_status fill_through_the_scope(void *values, size_t bytes, void *kept)
+{
+    rill_scope_clear(s);
+    return rill_read(*(rill_tensor **)kept = rill_square(s, VECTOR(2, 3)), values, bytes);
+}
+
+TEST(a_callback_that_fills_a_tensor_may_use_the_scope)
+{
+    start(NULL);
+    rill_tensor *kept;
+    EXPECT_VALUES(rill_from_callback(s, RILL_FLOAT32, RILL_SHAPE(2), fill_through_the_scope, &kept),
+                  4, 9);
+    EXPECT_VALUES(kept, 4, 9);
+    FAILS(rill_eval(
+              rill_from_callback(s, RILL_FLOAT32, RILL_SHAPE(3), fill_through_the_scope, &kept)),
+          RILL_ERR_INVALID, "not 12");
 }
 
 /* ---- On disk ---- */
@@ -276,7 +299,7 @@ TEST_EACH(a_full_disk_leaves_the_old_file_whole, N_WAYS, ANYWHERE)
         EXPECT_VALUES(rill_load(s, path_for(&ways[variant]), NULL), 1, 2);
         EXPECT_EQ(files_in_scratch(), 1);
     }
-    FAILS(rill_save_all("/dev/full", &(rill_named){NULL, large}, 1, &ways[variant].options),
+    FAILS(rill_save_all("/dev/full", &(rill_named_tensor){NULL, large}, 1, &ways[variant].options),
           RILL_ERR_IO, "No space left");
 }
 
@@ -316,17 +339,22 @@ TEST(a_save_follows_links_and_keeps_permissions)
     EXPECT_VALUES(rill_load(s, scratch("real.npy"), NULL), 2);
 }
 
-TEST(a_pipe_is_written_and_read)
+TEST(a_pipe_and_a_nameless_file_are_written_and_read)
 {
     start(NULL);
     int ends[2];
     char path[32];
     EXPECT(!pipe(ends));
     snprintf(path, sizeof path, "/dev/fd/%d", ends[1]);
-    OK(rill_save_all(path, &(rill_named){NULL, VECTOR(1, 2)}, 1, &ways[0].options));
+    OK(rill_save_all(path, &(rill_named_tensor){NULL, VECTOR(1, 2)}, 1, &ways[0].options));
     close(ends[1]);
     snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
     EXPECT_VALUES(rill_load(s, path, NULL), 1, 2);
+    FILE *nameless = tmpfile();
+    snprintf(path, sizeof path, "/dev/fd/%d", fileno(nameless));
+    OK(rill_save_all(path, &(rill_named_tensor){NULL, VECTOR(3)}, 1, &ways[0].options));
+    EXPECT_VALUES(rill_load(s, path, NULL), 3);
+    fclose(nameless);
 }
 
 static bool is_mapped(rill_tensor *t)

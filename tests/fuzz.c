@@ -26,7 +26,7 @@ static void use(rill_scope *s, rill_tensor *t)
     void *bytes;
     size_t size;
     free(rill_debug_string(t, 3));
-    if (rill_save_memory(&bytes, &size, &(rill_named){NULL, t}, 1,
+    if (rill_save_memory(&bytes, &size, &(rill_named_tensor){NULL, t}, 1,
                          RILL_SAVE_OPTIONS(.format = FORMAT)))
         return;
     rill_file *file = rill_file_open_memory(bytes, size, NULL);

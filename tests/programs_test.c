@@ -1,29 +1,7 @@
 /* The examples and the rill command, as a user runs them. */
-#include "tests/test.h"
+#include "tests/shell.h"
 
-#include <stdarg.h>
-#include <sys/wait.h>
 #include <zlib.h>
-
-static char *out, *errors;
-
-/* Runs in the scratch folder, with the programs on the path. Returns the exit status. */
-static RILL_PRINTF(1, 2) int run(const char *format, ...)
-{
-    char command[1024], line[2048];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(command, sizeof command, format, args);
-    va_end(args);
-    snprintf(line, sizeof line,
-             "PATH=$PWD/examples:$PWD/tools:$PATH; unset RILL_PLUGIN_PATH; cd %s && { %s; } >.out "
-             "2>.errors",
-             scratch("."), command);
-    int status = system(line); /* NOLINT(cert-env33-c) */
-    free(out), free(errors);
-    out = read_file(scratch(".out")), errors = read_file(scratch(".errors"));
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
 
 static void write_idx(const char *name, const uint32_t dims[], size_t rank, const void *values,
                       size_t size)
@@ -202,8 +180,8 @@ TEST(rill_shows_and_converts_files)
 {
     start(NULL);
     rill_tensor *grid = rill_reshape(s, rill_arange(s, RILL_INT32, 0, 2000, 1), RILL_SHAPE(40, 50));
-    const rill_named named[] = {{"grid", grid},
-                                {"\x1b[2J\xc3\xa9", rill_ones(s, RILL_BFLOAT16, RILL_SHAPE(2))}};
+    const rill_named_tensor named[] = {
+        {"grid", grid}, {"\x1b[2J\xc3\xa9", rill_ones(s, RILL_BFLOAT16, RILL_SHAPE(2))}};
     OK(rill_save_all(scratch("m.safetensors"), named, 2,
                      RILL_SAVE_OPTIONS(.metadata = &(rill_metadata){"k", "\a"}, .n_metadata = 1)));
     EXPECT_EQ(run("rill show m.safetensors"), 0);
@@ -232,4 +210,22 @@ TEST(rill_shows_and_converts_files)
     EXPECT_TEXT(errors, "g.npy: its size in bytes, 8000, is over the limit max_bytes, 7168");
     EXPECT(run("rill show") == 2 && run("rill show g.npy --max-bytes x") == 2 &&
            run("rill convert g.npy") == 2 && run("rill show a b c") == 2);
+}
+
+TEST(one_truncated_file_of_forty_is_one_failure)
+{
+    start(NULL);
+    for (int i = 10; i < 50; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "%d.npy", i);
+        OK(rill_save(scratch(name), rill_full(s, RILL_FLOAT32, RILL_SHAPE(100), i)));
+    }
+    EXPECT_EQ(run("truncate -s 300 17.npy; means *.npy"), 1);
+    EXPECT_TEXT(
+        errors,
+        "1 of 40 items failed; the first: item 7 (17.npy) failed in read: 17.npy: it is truncated");
+    EXPECT_TEXT(out, "16.npy 16\n18.npy 18\n");
+    EXPECT_EQ(strlen(out), 39 * strlen("16.npy 16\n"));
+    EXPECT_EQ(run("grep -c '\"name\":\"compute\"' profile.json"), 0);
+    EXPECT_TEXT(out, "39");
 }

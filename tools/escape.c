@@ -1,6 +1,7 @@
 #include "tools/escape.h"
 
 #include <locale.h>
+#include <stdbool.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -10,9 +11,10 @@ size_t print_escaped(FILE *out, const char *text, const char *kept)
     locale = locale ? locale : setlocale(LC_CTYPE, "C.UTF-8");
     size_t columns = 0;
     while (*text) {
-        wchar_t character;
-        size_t length = mbrtowc(&character, text, strnlen(text, 4), &(mbstate_t){0});
-        int width = strchr(kept, *text) ? 0 : length <= 4 ? wcwidth(character) : -1;
+        wchar_t c = 0;
+        size_t length = mbrtowc(&c, text, strnlen(text, 4), &(mbstate_t){0});
+        bool reorders = (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+        int width = strchr(kept, *text) ? 0 : length <= 4 && !reorders ? wcwidth(c) : -1;
         if (out && width < 0)
             fprintf(out, "\\x%02x", (unsigned char)*text);
         else if (out)

@@ -8,11 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define READ_OPTIONS                                                     \
-    "  --dtype NAME      the dtype of JSON's numbers, such as float32\n" \
-    "  --max-bytes N     the most for a tensor, such as 8G\n"            \
-    "  --max-header N    the most for the headers, or for a JSON file\n" \
-    "  --max-members N   the most tensors in a file\n"                   \
+#define READ_OPTIONS                                                                     \
+    "  --format NAME     npy, npz, safetensors, pb or json; by default, from the file\n" \
+    "  --dtype NAME      the dtype of JSON's numbers, such as float32\n"                 \
+    "  --max-bytes N     the most for a tensor, such as 8G\n"                            \
+    "  --max-header N    the most for the headers, or for a JSON file\n"                 \
+    "  --max-members N   the most tensors in a file\n"                                   \
     "  --max-nesting N   the deepest nesting of JSON or of variants\n"
 
 static const char show_usage[] = "usage: rill show FILE [NAME] [OPTION]...\n"
@@ -64,6 +65,19 @@ static size_t dtype_of(const char *text)
     return 0;
 }
 
+static size_t format_of(const char *text)
+{
+    static const char *const names[] = {[RILL_FORMAT_NPY] = "npy",
+                                        [RILL_FORMAT_NPZ] = "npz",
+                                        [RILL_FORMAT_SAFETENSORS] = "safetensors",
+                                        [RILL_FORMAT_TENSORPROTO] = "pb",
+                                        [RILL_FORMAT_JSON] = "json"};
+    size_t format = sizeof names / sizeof *names - 1;
+    while (format && strcasecmp(names[format], text) != 0)
+        format--;
+    return format;
+}
+
 static int misuse(const char *problem, const char *argument, const char *usage)
 {
     fprintf(stderr, "rill: %s%s\n%s", problem, argument, usage);
@@ -77,6 +91,7 @@ static int parse(struct job *job, char **arguments, size_t files, const char *us
         const char *name;
         size_t *value, (*parse)(const char *text);
     } options[] = {
+        {"--format", &job->reading.format, format_of},
         {"--dtype", &job->reading.dtype, dtype_of},
         {"--max-bytes", &job->reading.max_bytes, amount_of},
         {"--max-header", &job->reading.max_header, amount_of},
@@ -90,13 +105,13 @@ static int parse(struct job *job, char **arguments, size_t files, const char *us
         const struct option *option = options;
         while (option->name && strcmp(option->name, *arguments) != 0)
             option++;
-        if (only_words || strncmp(*arguments, "--", 2) != 0) {
+        if (only_words || **arguments != '-') {
             if (job->n_words > files)
                 return misuse("one argument too many: ", *arguments, usage);
             job->words[job->n_words++] = *arguments;
         } else if (!strcmp(*arguments, "--")) {
             only_words = true;
-        } else if (!strcmp(*arguments, "--help")) {
+        } else if (!strcmp(*arguments, "--help") || !strcmp(*arguments, "-h")) {
             return fputs(usage, stdout) < 0;
         } else if (!option->name) {
             return misuse("unknown option ", *arguments, usage);
@@ -118,7 +133,11 @@ static int run(char **arguments, size_t files, const char *usage, int (*work)(co
     rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = "cpu"));
     job.s = rt ? rill_scope_new(rt) : NULL;
     job.file = job.s ? rill_file_open(job.words[0], &job.reading) : NULL;
-    status = job.file ? work(&job) : fail();
+    const rill_tensor_info *first = rill_file_entry(job.file, 0);
+    if (first && job.reading.dtype && (first->name || first->dtype != job.reading.dtype))
+        status = misuse("--dtype is only for reading JSON, and casts nothing", "", usage);
+    else
+        status = job.file ? work(&job) : fail();
     rill_file_close(job.file);
     rill_scope_free(job.s);
     return rill_runtime_free(rt) && !status ? fail() : status;
@@ -191,7 +210,7 @@ static int print_range(rill_scope *s, rill_tensor *t)
 }
 
 /* The name, the dtype and the shape. Widens `widths` to fit them, and prints them if asked. */
-static void lay_out(const rill_entry *entry, size_t widths[3], bool prints)
+static void lay_out(const rill_tensor_info *entry, size_t widths[3], bool prints)
 {
     char *shape = rill_shape_text(entry->shape, RILL_SHAPE_SPACED);
     const char *columns[] = {entry->name, entry->dtype ? rill_dtype_name(entry->dtype) : "?",
@@ -210,7 +229,7 @@ static int show_one(const struct job *job, const char *name)
     rill_tensor *t = rill_file_load(job->s, job->file, name);
     if (rill_status_of(t))
         return fail();
-    lay_out(&(rill_entry){name, rill_dtype_of(t), rill_shape_of(t)}, (size_t[3]){0}, true);
+    lay_out(&(rill_tensor_info){name, rill_dtype_of(t), rill_shape_of(t)}, (size_t[3]){0}, true);
     putchar('\n');
     return print_edges(job->s, t) || print_range(job->s, t);
 }
@@ -219,7 +238,7 @@ static int show_one(const struct job *job, const char *name)
 static int show_all(const struct job *job)
 {
     size_t widths[3] = {0};
-    const rill_entry *entry;
+    const rill_tensor_info *entry;
     int status = 0;
     for (size_t i = 0; (entry = rill_file_entry(job->file, i)); i++)
         lay_out(entry, widths, false);
@@ -260,7 +279,7 @@ int show_command(char **arguments)
 
 /* ---- Converting ---- */
 
-static int save(const struct job *job, const rill_named tensors[], size_t n)
+static int save(const struct job *job, const rill_named_tensor tensors[], size_t n)
 {
     const char *path = job->words[1], *extension = strrchr(path, '.');
     rill_save_options options = job->writing;
@@ -278,13 +297,13 @@ static int convert(const struct job *job)
 {
     const char *only = job->words[2];
     size_t n = only ? 1 : rill_file_count(job->file);
-    rill_named *tensors = calloc(n + 1, sizeof *tensors);
+    rill_named_tensor *tensors = calloc(n + 1, sizeof *tensors);
     if (!tensors)
         return rill_fail(RILL_ERR_MEMORY, "out of memory"), fail();
     int status = 0;
     for (size_t i = 0; !status && i < n; i++) {
         const char *name = only ? only : rill_file_entry(job->file, i)->name;
-        tensors[i] = (rill_named){name, rill_file_load(job->s, job->file, name)};
+        tensors[i] = (rill_named_tensor){name, rill_file_load(job->s, job->file, name)};
         status = rill_status_of(tensors[i].tensor) ? fail() : 0;
     }
     status = status ? status : save(job, tensors, n);

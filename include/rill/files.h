@@ -54,15 +54,15 @@ RILL_API rill_file *rill_file_open_memory(const void *bytes, size_t size,
 /** Tensors that were loaded stay valid. */
 RILL_API void rill_file_close(rill_file *file);
 
-typedef struct rill_entry {
+typedef struct rill_tensor_info {
     const char *name; /**< any bytes, so escape it to print it; NULL in a format with no names */
     rill_dtype dtype; /**< 0 if Rill cannot hold it; loading it says why */
     rill_shape shape;
-} rill_entry;
+} rill_tensor_info;
 
 /** The file's tensors, in its own order. Past the last, NULL. */
 RILL_API size_t rill_file_count(const rill_file *file);
-RILL_API const rill_entry *rill_file_entry(const rill_file *file, size_t index);
+RILL_API const rill_tensor_info *rill_file_entry(const rill_file *file, size_t index);
 
 typedef struct rill_metadata {
     const char *key, *value;
@@ -82,10 +82,10 @@ RILL_API rill_tensor *rill_file_load(rill_scope *s, rill_file *file, const char 
  */
 RILL_API rill_status rill_save(const char *path, rill_tensor *t);
 
-typedef struct rill_named {
+typedef struct rill_named_tensor {
     const char *name; /**< NULL gives the Nth tensor the name "arr_N", if the format has names */
     rill_tensor *tensor;
-} rill_named;
+} rill_named_tensor;
 
 typedef struct rill_save_options {
     size_t size;
@@ -99,11 +99,11 @@ typedef struct rill_save_options {
 #define RILL_SAVE_OPTIONS(...) RILL_SIZED(rill_save_options, __VA_ARGS__)
 
 /** rill_save(), for any number of tensors in npz and safetensors, and for one in the others. */
-RILL_API rill_status rill_save_all(const char *path, const rill_named tensors[], size_t n,
+RILL_API rill_status rill_save_all(const char *path, const rill_named_tensor tensors[], size_t n,
                                    const rill_save_options *options);
 
 /** The same into `*bytes`; undo with free(). The options must name a format. */
-RILL_API rill_status rill_save_memory(void **bytes, size_t *size, const rill_named tensors[],
+RILL_API rill_status rill_save_memory(void **bytes, size_t *size, const rill_named_tensor tensors[],
                                       size_t n, const rill_save_options *options);
 
 /* ---- TensorShapeProto ---- */

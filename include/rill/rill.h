@@ -2,6 +2,7 @@
 #ifndef RILL_H
 #define RILL_H
 
+#include <rill/batch.h>
 #include <rill/files.h>
 #include <rill/grad.h>
 #include <rill/graph.h>

@@ -38,7 +38,8 @@ typedef enum rill_status {
     RILL_ERR_DEVICE = 7,
     RILL_ERR_TASK = 8, /**< for tasks to return when no other status fits */
     RILL_ERR_CANCELLED = 9,
-    RILL_ERR_TIMEOUT = 10
+    RILL_ERR_TIMEOUT = 10,
+    RILL_END = 11 /**< no error: what a batch's `read` returns past its last item */
 } rill_status;
 
 /** The message of this thread's last failed call; "" if none. Valid until its next Rill call. */

@@ -58,13 +58,14 @@ RILL_API rill_tensor *rill_adopt_strided(rill_scope *s, rill_dtype dtype, rill_s
                                          const int64_t strides[], const void *first,
                                          void (*drop)(void *), void *context);
 
+typedef rill_status rill_fill_fn(void *values, size_t bytes, void *context);
+
 /**
- * rill_from() without the copy: `fill` writes all the row-major values, on this thread and before
- * this returns. If it fails, the tensor carries its status and message.
+ * rill_from() without the copy, for any dtype but objects: `fill` writes all the row-major values,
+ * on this thread and before this returns. If it fails, the tensor carries its status and message.
  */
-RILL_API rill_tensor *
-rill_from_callback(rill_scope *s, rill_dtype dtype, rill_shape shape,
-                   rill_status (*fill)(void *values, size_t bytes, void *context), void *context);
+RILL_API rill_tensor *rill_from_callback(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                                         rill_fill_fn *fill, void *context);
 
 /** One value everywhere. An integer or bool dtype must hold it exactly. */
 RILL_API rill_tensor *rill_full(rill_scope *s, rill_dtype dtype, rill_shape shape, double value);

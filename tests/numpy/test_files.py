@@ -4,12 +4,13 @@ import ctypes
 import gc
 import json
 import weakref
+import zipfile
 
 import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
-from binding import LIBRARY, STORAGE, Tensor, checked, function, sized
+from binding import LIBRARY, STORAGE, RillError, Tensor, checked, function, sized
 
 NUMPY = [name for name, dtype in STORAGE.items() if dtype.isbuiltin == 1 and name[0] != "q"]
 TORCH = [*NUMPY, "bfloat16", "float8_e5m2", "float8_e4m3fn", "float8_e5m2fnuz", "float8_e4m3fnuz"]
@@ -67,6 +68,19 @@ def test_npz_goes_both_ways(s, compress, tmp_path):
         for name, array in arrays.items():
             assert_same(tensors[name].read(), array)
             assert_same(back[name], array)
+
+
+def test_an_npz_that_was_zipped_by_hand_is_read(s, tmp_path):
+    np.save(tmp_path / "a.npy", np.arange(3))
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name in ("X.NPY", "bare", "a\x1bb.npy"):
+            archive.write(tmp_path / "a.npy", name)
+        for name in ("folder/", "__MACOSX/._X.NPY", "._bare.npy", ".DS_Store", "README"):
+            archive.writestr(name, "no array, but as long as one's start")
+    for name in ("X", "bare", "a\x1bb"):
+        assert_same(s.load(str(tmp_path / "a.zip"), name).read(), np.arange(3))
+    with pytest.raises(RillError, match=r'it has 4 tensors.*"README" \(.* is no npy file'):
+        s.load(str(tmp_path / "a.zip"), None).eval()
 
 
 def test_strings_come_back_as_bytes(s, tmp_path):

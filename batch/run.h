@@ -1,0 +1,113 @@
+/* One run of a batch.
+ *
+ * Runners are tasks that take steps: one stage of one item. The lock covers the choice of steps,
+ * and no callback runs under it. A slot belongs to the runner that has taken its step. The reader's
+ * and the writer's parts belong to the runner that has set `is_reading` or `is_writing`.
+ */
+#ifndef BATCH_RUN_H
+#define BATCH_RUN_H
+
+#include "batch/journal.h"
+#include "scheduler/worker.h"
+
+enum stage { READ, COMPUTE, WRITE, STAGES };
+
+/* How a step has ended. */
+enum outcome {
+    PASSED,
+    FAILED,    /* the slot has the failure */
+    NO_ITEM,   /* the input has ended */
+    ABANDONED, /* it was cancelled, or the run has failed, and the item is left for the next run */
+    MISPLACED  /* its device is lost */
+};
+
+struct slot {
+    rill_batch_item item;
+    rill_tensor *kept; /* retained: the item's tensor as its last stage left it */
+    struct failure *failure;
+    enum stage failed_in;
+    size_t bytes; /* as counted against the limit */
+    bool is_used, is_finished;
+    struct slot *next_to_compute, *next; /* the latter among those to write, or those unused */
+    struct slot *next_made;
+    max_align_t data[];
+};
+
+/* Where items are computed. */
+struct site {
+    rill_device *device;
+    rill_tensor **shared;
+    size_t busy, capacity;
+    bool is_on_workers, is_lost;
+};
+
+struct reader {
+    uint64_t next_index, position;
+    size_t next_stretch;      /* of the history */
+    size_t failures_in_place; /* in a row, with the position unchanged */
+};
+
+struct writer {
+    struct output output;
+    struct journal journal;
+    uint64_t done, failed; /* in this run */
+    struct failure *first_failure;
+    int64_t stored_at, reported_at;
+};
+
+struct run {
+    rill_batch batch;
+    rill_runtime *rt;
+    rill_group *group;
+    rill_scope *scope; /* has the sites' shared tensors */
+    uint64_t id;
+    int64_t started_at;
+    bool knows_count;
+    struct reader reader;
+    struct writer writer;
+
+    pthread_mutex_t lock; /* for the rest */
+    struct site *sites;
+    size_t n_sites;
+    struct slot *made, *unused;
+    struct slot *to_compute, **to_compute_end, *to_write, **to_write_end;
+    size_t n_items, n_to_compute, n_computing;
+    size_t bytes, finished_bytes;
+    bool is_reading, is_writing, input_has_ended, was_cancelled;
+    struct failure *fault;          /* which has stopped the run */
+    int64_t costs[STAGES];          /* nanoseconds, smoothed */
+    size_t runners[2], starting[2]; /* on workers, and on blocking threads */
+    bool is_short_handed;           /* a runner could not be added */
+};
+
+static inline bool run_is_cancelled(const struct run *run)
+{
+    return LOAD_RELAXED(&run->rt->cancels) && group_is_cancelled(run->group);
+}
+
+/* ---- runners.c ---- */
+
+rill_status runners_start(struct run *run, struct worker *self);
+
+/* Stop the run with this thread's last error. Takes the lock. */
+void run_stop(struct run *run);
+
+/* ---- steps.c. These run outside the lock. ---- */
+
+/* Move past what earlier runs have finished. False if that leaves no item. */
+bool reader_advance(struct run *run);
+
+enum outcome step_read(struct run *run, struct slot *slot);
+enum outcome step_compute(struct run *run, struct slot *slot, const struct site *site);
+enum outcome step_write(struct run *run, struct slot *slot);
+
+/* Let go of the slot's item, if it has one. */
+void slot_empty(const struct run *run, struct slot *slot);
+
+/* Flush the output, and then record what it covers. */
+rill_status writer_store(struct run *run);
+void writer_report(struct run *run, bool is_last);
+
+extern const char *const stage_names[STAGES];
+
+#endif

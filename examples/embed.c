@@ -1,0 +1,286 @@
+/* Turn each line of a text file into a sentence embedding. An item of the batch is a chunk of
+ * lines.
+ */
+#include "bert.h"
+#include "cli.h"
+#include "lines.h"
+#include "wordpiece.h"
+
+#include <err.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "usage: embed --model DIR [OPTION]... IN.txt OUT.npy\n"
+    "Write a float32 row of unit length for each line of IN.txt.\n"
+    "  --model DIR    a BERT model's config.json, vocab.txt and model.safetensors\n"
+    "  --device NAME  cpu, opencl:N or gpu:N, or several with commas; `rill devices` lists them\n"
+    "  --resume       go on from where a run was stopped\n"
+    "  --help         print this\n";
+
+enum { MOST_TOKENS = 256, MOST_DEVICES = 16 };
+/* Lines are computed in groups with this many tokens, padding included: enough for fast products,
+ * and few enough to stay in the cache. */
+enum { GROUP_LEAST = 256, GROUP_MOST = 1024 };
+
+struct job {
+    const char *path;
+    struct lines lines;
+    struct vocabulary *vocabulary;
+    struct bert bert;
+};
+
+/* An item's memory. */
+struct work {
+    char *text;
+    float *rows;
+};
+
+struct line {
+    size_t number, length; /* in its chunk; in tokens, and 0 if it is not UTF-8 */
+    int32_t ids[MOST_TOKENS];
+};
+
+/* ---- The stages ---- */
+
+static rill_status read_chunk(rill_batch_item *item)
+{
+    const struct job *job = item->context;
+    if (!job->lines.n_chunks) /* a count of 0 is an unknown one */
+        return RILL_END;
+    const struct chunk *chunk = &job->lines.chunks[item->index];
+    struct work *work = item->data;
+    size_t row_bytes = chunk->lines * (size_t)job->bert.width * sizeof(float);
+    item->bytes = chunk->size + row_bytes;
+    if (!(work->text = malloc(chunk->size)) || !(work->rows = malloc(row_bytes)))
+        return rill_fail(RILL_ERR_MEMORY, "out of memory for %zu bytes of text", chunk->size);
+    if (fseeko(job->lines.file, (off_t)chunk->offset, SEEK_SET) ||
+        !fread(work->text, chunk->size, 1, job->lines.file))
+        return rill_fail(RILL_ERR_IO, "%s has changed, or cannot be read", job->path);
+    return RILL_OK;
+}
+
+static void release_chunk(rill_batch_item *item)
+{
+    struct work *work = item->data;
+    free(work->text);
+    free(work->rows);
+}
+
+static int longest_first(const void *a, const void *b)
+{
+    const struct line *x = a, *y = b;
+    return x->length != y->length ? (x->length < y->length) - (x->length > y->length)
+                                  : (x->number > y->number) - (x->number < y->number);
+}
+
+static void tokenise(const struct job *job, const struct chunk *chunk, const char *text,
+                     struct line lines[])
+{
+    size_t most = job->bert.positions < MOST_TOKENS ? (size_t)job->bert.positions : MOST_TOKENS;
+    const char *last = text + chunk->size;
+    for (size_t i = 0; i < chunk->lines; i++) {
+        const char *end = memchr(text, job->lines.delimiter, (size_t)(last - text));
+        size_t size = (size_t)((end ? end : last) - text);
+        lines[i].number = i;
+        if (is_utf8(text, size))
+            lines[i].length = wordpiece(job->vocabulary, text, size, lines[i].ids, most);
+        text = end ? end + 1 : last;
+    }
+    qsort(lines, chunk->lines, sizeof *lines, longest_first);
+}
+
+/* How many of these lines to pad to the first one's length. */
+static size_t group_size(const struct line lines[], size_t left)
+{
+    size_t n = 1, longest = lines->length;
+    while (n < left && lines[n].length && (n + 1) * longest <= GROUP_MOST &&
+           (n * longest < GROUP_LEAST || 16 * lines[n].length >= 15 * longest))
+        n++;
+    return n;
+}
+
+static rill_status embed_group(rill_batch_item *item, const struct line lines[], size_t n,
+                               float *rows)
+{
+    const struct job *job = item->context;
+    size_t tokens = lines->length, width = (size_t)job->bert.width;
+    int32_t ids[GROUP_MOST];
+    bool mask[GROUP_MOST];
+    for (size_t i = 0; i < n * tokens; i++) {
+        ids[i] = lines[i / tokens].ids[i % tokens];
+        mask[i] = i % tokens < lines[i / tokens].length;
+    }
+    rill_scope *s = item->scope;
+    rill_shape shape = RILL_SHAPE(n, tokens);
+    rill_tensor *t = bert_embed(&job->bert, s, item->shared,
+                                rill_from(s, RILL_INT32, shape, ids, n * tokens * sizeof *ids),
+                                rill_from(s, RILL_BOOL, shape, mask, n * tokens));
+    t = rill_to(s, t, rill_device_find(rill_device_runtime(rill_scope_device(s)), "cpu"));
+    rill_status status = RILL_OK;
+    for (size_t i = 0; !status && i < n; i++)
+        status = rill_read(rill_select(s, t, 0, (int64_t)i), rows + lines[i].number * width,
+                           width * sizeof *rows);
+    rill_scope_clear(s);
+    return status;
+}
+
+static rill_status embed_chunk(rill_batch_item *item)
+{
+    const struct job *job = item->context;
+    const struct chunk *chunk = &job->lines.chunks[item->index];
+    const struct work *work = item->data;
+    struct line *lines = calloc(chunk->lines, sizeof *lines);
+    if (!lines)
+        return rill_fail(RILL_ERR_MEMORY, "out of memory for %zu lines", chunk->lines);
+    tokenise(job, chunk, work->text, lines);
+    for (size_t i = 0; i < chunk->lines * (size_t)job->bert.width; i++)
+        work->rows[i] = NAN;
+    rill_status status = RILL_OK;
+    for (size_t at = 0, n; !status && at < chunk->lines && lines[at].length; at += n) {
+        n = group_size(lines + at, chunk->lines - at);
+        status = rill_call_cancelled(item->call) ? RILL_ERR_CANCELLED
+                                                 : embed_group(item, lines + at, n, work->rows);
+    }
+    free(lines);
+    return status;
+}
+
+static rill_status write_chunk(rill_batch_item *item)
+{
+    const struct job *job = item->context;
+    fwrite(((struct work *)item->data)->rows, (size_t)job->bert.width * sizeof(float),
+           job->lines.chunks[item->index].lines, item->out);
+    return RILL_OK;
+}
+
+/* ---- Setting up ---- */
+
+static char *joined(const char *first, const char *second)
+{
+    char *text;
+    if (asprintf(&text, "%s%s", first, second) < 0)
+        err(1, "%s", first);
+    return text;
+}
+
+/* The same devices give the same bits, so they are the settings that a resume must share. */
+static size_t find_devices(rill_runtime *rt, const char *names, rill_device *devices[],
+                           FILE *settings)
+{
+    size_t n = 0;
+    char *list = joined(names, ""), *rest = list;
+    for (const char *name; (name = strsep(&rest, ",")); n++) {
+        if (n == MOST_DEVICES || !(devices[n] = rill_device_find(rt, name)))
+            errx(1, "%s", n == MOST_DEVICES ? "that is too many devices" : rill_last_error());
+        fprintf(settings, "%s %s\n", rill_device_name(devices[n]),
+                rill_device_description(devices[n]));
+    }
+    free(list);
+    return n;
+}
+
+static void make_header(char header[128], size_t rows, int64_t width)
+{
+    int length = snprintf(header + 10, 118,
+                          "{'descr': '<f4', 'fortran_order': False, 'shape': (%zu, %lld), }", rows,
+                          (long long)width);
+    memcpy(header, "\x93NUMPY\1\0\x76", 10); /* version 1.0, and 118 more bytes */
+    memset(header + 10 + length, ' ', 117 - (size_t)length);
+    header[127] = '\n';
+}
+
+/* Until the rows are all there they are kept in OUT.part, and what is done in OUT.state. */
+struct target {
+    char *path, *part, *state; /* the last two are NULL for a pipe or a device */
+};
+
+static struct target target_of(const char *path, const char *input)
+{
+    struct stat ours, theirs;
+    bool exists = !stat(path, &ours);
+    if (exists && !stat(input, &theirs) && ours.st_dev == theirs.st_dev &&
+        ours.st_ino == theirs.st_ino && S_ISREG(ours.st_mode))
+        errx(2, "%s is both the input and the output", path);
+    char *real = exists && S_ISREG(ours.st_mode) ? realpath(path, NULL) : NULL;
+    if (exists && !real)
+        return (struct target){joined(path, "")};
+    real = real ? real : joined(path, "");
+    return (struct target){real, joined(real, ".part"), joined(real, ".state")};
+}
+
+static int run(rill_runtime *rt, rill_batch *batch, struct target target)
+{
+    batch->output = target.part ? target.part : target.path;
+    batch->state = target.state;
+    rill_group *group = rill_group_new(rt);
+    cli_cancel_on_signal(group);
+    rill_status status = rill_batch_run(group, batch);
+    int signal = cli_cancel_on_signal(NULL);
+    if (status == RILL_ERR_CANCELLED)
+        warnx("stopped%s", target.state ? "; add --resume to go on" : "");
+    else if (status)
+        warnx("%s", rill_last_error());
+    else if (target.part && (rename(target.part, target.path) || unlink(target.state)))
+        err(1, "cannot write %s", target.path);
+    rill_group_free(group);
+    free(target.path), free(target.part), free(target.state);
+    return status == RILL_ERR_CANCELLED ? 128 + signal : status != RILL_OK;
+}
+
+int main(int argc, char **argv)
+{
+    const char *model = NULL, *device = NULL;
+    bool resume = false;
+    const struct cli_option options[] = {
+        {"model", .text = &model}, {"device", .text = &device}, {"resume", .flag = &resume}, {0}};
+    int first = cli_parse(argc, argv, usage, options);
+    if (!model || argc - first != 2)
+        errx(2, "it needs --model DIR, IN.txt and OUT.npy; try --help");
+    struct job job = {argv[first]};
+    struct target target = target_of(argv[first + 1], job.path);
+
+    rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = device ? "cpu" : NULL));
+    rill_scope *s = rt ? rill_scope_new(rt) : NULL;
+    char settings[4096] = "", header[128], text_path[32];
+    FILE *text = fmemopen(settings, sizeof settings - 1, "w");
+    if (!s || !text)
+        errx(1, "%s", s ? strerror(errno) : rill_last_error());
+    rill_device *devices[MOST_DEVICES];
+    size_t n_devices =
+        find_devices(rt, device ? device : rill_device_name(rill_scope_device(s)), devices, text);
+    fclose(text);
+
+    char *inputs[] = {joined(model, "/config.json"), joined(model, "/model.safetensors"),
+                      joined(model, "/vocab.txt"), text_path};
+    rill_scope_set_device(s, rill_device_find(rt, "cpu"));
+    bert_read(&job.bert, s, inputs[0], inputs[1]);
+    job.vocabulary = vocabulary_read(inputs[2], (size_t)job.bert.vocabulary);
+    lines_open(&job.lines, job.path);
+    snprintf(text_path, sizeof text_path, "/dev/fd/%d", fileno(job.lines.file));
+    make_header(header, job.lines.count, job.bert.width);
+
+    rill_batch batch =
+        *RILL_BATCH(.read = read_chunk, .compute = embed_chunk, .write = write_chunk,
+                    .release = release_chunk, .progress = cli_batch_progress, .context = &job,
+                    .count = job.lines.n_chunks, .item_size = sizeof(struct work),
+                    .max_failures = 1, .devices = devices, .n_devices = n_devices,
+                    .shared = job.bert.weights, .n_shared = job.bert.n_weights, .header = header,
+                    .header_size = sizeof header, .restart = !resume, .settings = settings,
+                    .inputs = inputs, .n_inputs = 4);
+    int status = run(rt, &batch, target);
+    if (!status && job.lines.n_invalid)
+        warnx("%zu of %zu rows are NaN", job.lines.n_invalid, job.lines.count), status = 1;
+
+    lines_close(&job.lines);
+    vocabulary_free(job.vocabulary);
+    free(job.bert.weights), free(inputs[0]), free(inputs[1]), free(inputs[2]);
+    rill_scope_free(s);
+    if (rill_runtime_free(rt) && !status)
+        errx(1, "%s", rill_last_error());
+    return status;
+}

@@ -1,0 +1,104 @@
+/* Batches: read, compute and write any number of items, overlapped and in bounded memory. See
+ * docs/batches.md.
+ */
+#ifndef RILL_BATCH_H
+#define RILL_BATCH_H
+
+#include <rill/tensor.h>
+#include <stdio.h>
+
+RILL_BEGIN_DECLS
+
+/** Rill's record of one item, which each of its stages is given. */
+typedef struct rill_batch_item {
+    uint64_t index; /**< from 0 */
+    void *context;  /**< the batch's */
+
+    /* For the stages to set. */
+    const char *name;    /**< for messages and the trace; it must last as long as the item */
+    void *data;          /**< at first, `item_size` zeroed bytes, or NULL */
+    rill_tensor *tensor; /**< kept for the next stage; an error in it fails this one */
+    size_t bytes;        /**< the memory that the item holds, apart from `tensor` */
+    uint64_t position;   /**< where the read before left off, even in an earlier run; at first 0 */
+
+    /* For them to use. */
+    rill_scope *scope;          /**< cleared after each stage; on the CPU, except to compute */
+    rill_tensor *const *shared; /**< the batch's, on the scope's device; only to compute */
+    FILE *out;                  /**< the batch's `output`; only to `write` and `failed` */
+    rill_call *call;            /**< for rill_call_cancelled(), and children within the stage */
+    size_t attempt;             /**< of this stage, from 0 */
+} rill_batch_item;
+
+/** To fail, return rill_fail(...). `read` returns RILL_END when there is no such item. */
+typedef rill_status rill_stage_fn(rill_batch_item *item);
+
+typedef struct rill_batch_failure {
+    const char *stage; /**< "read", "compute" or "write" */
+    const char *cause;
+    const char *message; /**< with the item's index, name, stage and cause; safe to print */
+    rill_status status;
+} rill_batch_failure;
+
+/** The counts include earlier runs. */
+typedef struct rill_batch_progress {
+    uint64_t done, failed;
+    uint64_t total;      /**< 0 if it is unknown */
+    double rate;         /**< items a second, in this run */
+    double seconds_left; /**< -1 if it is unknown */
+    bool is_last;        /**< the run is over, whether or not the batch is */
+} rill_batch_progress;
+
+typedef struct rill_batch {
+    size_t size;
+
+    /* Any of these may be NULL. They run on any thread. */
+    rill_stage_fn *read RILL_ZERO;    /**< one item at a time, in order */
+    rill_stage_fn *compute RILL_ZERO; /**< many at once */
+    rill_stage_fn *write RILL_ZERO;   /**< one at a time, and never during the next two */
+    /** In place of `write`, or after it, for an item that has failed. */
+    void (*failed)(rill_batch_item *item, const rill_batch_failure *failure) RILL_ZERO;
+    /** At the start and the end, and between writes at most ten times a second. */
+    void (*progress)(const rill_batch_progress *progress, void *context) RILL_ZERO;
+    /** Once for each try at reading, when Rill has finished with that item. */
+    void (*release)(rill_batch_item *item) RILL_ZERO;
+    void *context RILL_ZERO;
+
+    uint64_t count RILL_ZERO;      /**< 0, with no `names`, reads until RILL_END */
+    char *const *names RILL_ZERO;  /**< one for each item */
+    size_t item_size RILL_ZERO;    /**< of each item's `data` */
+    size_t unordered RILL_ZERO;    /**< 1 writes items as they finish */
+    size_t max_items RILL_ZERO;    /**< in flight; 4 for each that can compute, or 16 */
+    size_t max_bytes RILL_ZERO;    /**< in flight, past which none is read; 256 MiB */
+    size_t retries RILL_ZERO;      /**< more tries for a stage that fails */
+    size_t max_failures RILL_ZERO; /**< stop after this many in this run; 0 never stops */
+
+    rill_device *const *devices RILL_ZERO; /**< to compute on; the runtime's default */
+    size_t n_devices RILL_ZERO;
+    rill_tensor *const *shared RILL_ZERO; /**< such as weights: copied once to each device */
+    size_t n_shared RILL_ZERO;
+
+    /** A file for `item->out`. It gets each item's bytes exactly once, whatever stops a run. */
+    const char *output RILL_ZERO;
+    const void *header RILL_ZERO; /**< its first bytes */
+    size_t header_size RILL_ZERO;
+
+    /** A file that records what is done, so that the next run does only the rest. */
+    const char *state RILL_ZERO;
+    size_t restart RILL_ZERO; /**< 1 forgets what it has recorded */
+    /** A run resumes only if this text and these files are as they were. */
+    const char *settings RILL_ZERO;
+    char *const *inputs RILL_ZERO;
+    size_t n_inputs RILL_ZERO;
+} rill_batch;
+
+#define RILL_BATCH(...) RILL_SIZED(rill_batch, __VA_ARGS__)
+
+/**
+ * Run the batch as tasks of the group, and rill_wait() for that. If items have failed, returns the
+ * first one's status. rill_group_cancel(), which a signal handler may call, ends the run with
+ * RILL_ERR_CANCELLED once the stages that are running have returned.
+ */
+RILL_API rill_status rill_batch_run(rill_group *group, const rill_batch *batch);
+
+RILL_END_DECLS
+#endif

@@ -76,6 +76,7 @@ struct run {
     bool is_reading, is_writing, input_has_ended, was_cancelled;
     struct failure *fault;          /* which has stopped the run */
     int64_t costs[STAGES];          /* nanoseconds, smoothed */
+    uint8_t waited[STAGES];         /* a bit for each recent step that slept, or may have */
     size_t runners[2], starting[2]; /* on workers, and on blocking threads */
     bool is_short_handed;           /* a runner could not be added */
 };

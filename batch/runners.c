@@ -1,13 +1,16 @@
 /* Choosing steps, and keeping as many runners as they need.
  *
- * A runner on a worker computes there. One on a blocking thread reads, writes or waits for a
- * device, so that no core is left idle. Either takes any step that has been brief, since handing
- * that over would cost more. A runner that finds no step ends, so none ever waits for another.
+ * A runner on a worker takes the steps that keep a core busy. One on a blocking thread takes those
+ * that wait, for I/O or for a device, so that no core is left idle. Either takes any step that has
+ * been brief, since handing that over would cost more. A runner that finds no step ends, so none
+ * ever waits for another.
  */
 #include "base/alloc.h"
 #include "batch/run.h"
 #include "scheduler/device.h"
 #include "scheduler/submit.h"
+
+#include <sys/resource.h>
 
 enum kind { ON_WORKER, BLOCKING };
 
@@ -62,10 +65,15 @@ static bool is_brief(const struct run *run, enum stage stage)
     return run->costs[stage] < BRIEF_TASK;
 }
 
+static bool waits(const struct run *run, enum stage stage)
+{
+    return !is_brief(run, stage) && run->waited[stage];
+}
+
 /* The kind of runner to add for a step. `site` is only for computing. */
 static enum kind kind_for(const struct run *run, enum stage stage, const struct site *site)
 {
-    return (stage == COMPUTE ? site->is_on_workers : is_brief(run, stage)) ? ON_WORKER : BLOCKING;
+    return (stage == COMPUTE ? site->is_on_workers : !waits(run, stage)) ? ON_WORKER : BLOCKING;
 }
 
 static bool suits(const struct run *run, enum kind kind, enum stage stage, const struct site *site)
@@ -101,10 +109,27 @@ static struct site *freest_site(const struct run *run, enum kind kind)
     return best;
 }
 
-static struct step take_step(struct run *run, enum kind kind)
+static struct step take_read(struct run *run)
+{
+    struct slot *slot = unused_slot(run);
+    if (!slot) {
+        note_fault(run);
+        return (struct step){STAGES};
+    }
+    run->is_reading = true;
+    run->n_items++;
+    return (struct step){READ, slot};
+}
+
+static struct step take_step(struct run *run, enum kind kind, enum stage last)
 {
     struct slot *slot;
     struct site *site;
+    bool reads = can_read(run) && suits(run, kind, READ, NULL);
+    /* Long reads go one at a time, so they should not wait for another runner to start. */
+    if (reads && last == READ && !is_brief(run, READ) &&
+        (kind == BLOCKING || run->runners[ON_WORKER] < run->rt->settings.workers))
+        return take_read(run);
     if (can_write(run) && suits(run, kind, WRITE, NULL)) {
         slot = run->to_write;
         if (!(run->to_write = slot->next))
@@ -119,15 +144,7 @@ static struct step take_step(struct run *run, enum kind kind)
         run->n_to_compute--, run->n_computing++, site->busy++;
         return (struct step){COMPUTE, slot, site};
     }
-    if (can_read(run) && suits(run, kind, READ, NULL)) {
-        if ((slot = unused_slot(run))) {
-            run->is_reading = true;
-            run->n_items++;
-            return (struct step){READ, slot};
-        }
-        note_fault(run);
-    }
-    return (struct step){STAGES};
+    return reads ? take_read(run) : (struct step){STAGES};
 }
 
 /* ---- Ending a step ---- */
@@ -215,16 +232,28 @@ static void end_write(struct run *run, struct slot *slot, enum outcome outcome)
     run->unused = slot;
 }
 
+/* How often this thread has slept. Unlike its CPU time, that does not depend on the load. */
+static long sleeps(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
 /* Returns the time. */
 static int64_t perform(struct run *run, struct step step, rill_call *call, int64_t start)
 {
     step.slot->item.call = call;
+    bool is_watched = step.stage != COMPUTE && !is_brief(run, step.stage);
     pthread_mutex_unlock(&run->lock);
+    long sleeps_before = is_watched ? sleeps() : 0;
     enum outcome outcome = step.stage == READ      ? step_read(run, step.slot)
                            : step.stage == COMPUTE ? step_compute(run, step.slot, step.site)
                                                    : step_write(run, step.slot);
+    bool has_waited = !is_watched || sleeps() != sleeps_before;
     int64_t end = clock_now();
     pthread_mutex_lock(&run->lock);
+    run->waited[step.stage] = (uint8_t)(run->waited[step.stage] << 1 | has_waited);
     run->costs[step.stage] += (end - start - run->costs[step.stage]) / 8;
     if (step.stage == READ)
         end_read(run, step.slot, outcome);
@@ -280,12 +309,12 @@ static rill_status take_steps(struct run *run, rill_call *call, enum kind kind)
     int64_t now = clock_now(), turn_ends = now + TURN;
     pthread_mutex_lock(&run->lock);
     run->starting[kind]--;
-    for (;;) {
+    for (struct step step = {STAGES};;) {
         run->was_cancelled |= run_is_cancelled(run);
         bool was_short_handed = run->is_short_handed;
         bool gives_way = now > turn_ends && !was_short_handed &&
-                         (kind == ON_WORKER || (is_brief(run, READ) && is_brief(run, WRITE)));
-        struct step step = gives_way ? (struct step){STAGES} : take_step(run, kind);
+                         (kind == ON_WORKER || (!waits(run, READ) && !waits(run, WRITE)));
+        step = gives_way ? (struct step){STAGES} : take_step(run, kind, step.stage);
         if (step.stage != STAGES) {
             recruit(run, self, run->costs[step.stage] < WORTH_SHARING);
             now = perform(run, step, call, now);
@@ -315,10 +344,12 @@ static rill_status run_blocking(rill_call *call, void *const buffers[], void *ru
 
 rill_status runners_start(struct run *run, struct worker *self)
 {
-    /* Until a stage has been timed it counts as long, unless there is nothing to it. */
+    /* Until a stage has been timed it counts as a long wait, unless there is nothing to it. */
     rill_stage_fn *functions[] = {run->batch.read, run->batch.compute, run->batch.write};
-    for (size_t i = 0; i < STAGES; i++)
+    for (size_t i = 0; i < STAGES; i++) {
         run->costs[i] = functions[i] ? 2 * BRIEF_TASK : 0;
+        run->waited[i] = 1;
+    }
     run->to_compute_end = &run->to_compute;
     run->to_write_end = &run->to_write;
     run->input_has_ended = !reader_advance(run);

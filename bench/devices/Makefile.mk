@@ -7,7 +7,8 @@ if OPENCL
 DEVICE_BENCH = %D%/run %D%/rill-backend-sleep.la
 
 EXTRA_PROGRAMS += %D%/run
-%C%_run_SOURCES = %D%/bench.h %D%/cublas.c %D%/main.c %D%/ours.c %D%/plain.c %D%/work.c
+%C%_run_SOURCES = bench/clock.h %D%/bench.h %D%/cublas.c %D%/main.c %D%/ours.c \
+	%D%/plain.c %D%/work.c
 %C%_run_CFLAGS = $(AM_CFLAGS) $(OPENCL_CFLAGS)
 %C%_run_LDADD = librill.la $(OPENCL_LIBS) -lm
 %C%_run_LDFLAGS = -no-install

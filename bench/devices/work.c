@@ -1,20 +1,13 @@
 /* Timing, inputs and the checks of results. */
+#include "bench/clock.h"
 #include "bench/devices/bench.h"
 
 #include <err.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <time.h>
 
 const char step_source[] = "kernel void step_up(global float *x) { x[get_global_id(0)] += 1; }";
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static int compare(const void *a, const void *b)
 {

@@ -23,6 +23,35 @@ void *alloc_aligned(size_t bytes, const char *purpose)
     return checked(bytes <= PTRDIFF_MAX ? aligned_alloc(CACHE_LINE, whole) : NULL, bytes, purpose);
 }
 
+/* AddressSanitizer would not see an overrun into the slack. */
+#if defined(__SANITIZE_ADDRESS__)
+void *alloc_lines(size_t bytes, const char *purpose)
+{
+    return alloc_aligned(bytes, purpose);
+}
+
+void free_lines(void *memory)
+{
+    free(memory);
+}
+#else
+void *alloc_lines(size_t bytes, const char *purpose)
+{
+    char *block = checked(malloc(ROUND_UP(bytes, CACHE_LINE) + CACHE_LINE), bytes, purpose);
+    if (!block)
+        return NULL;
+    char *lines = block + CACHE_LINE - (uintptr_t)block % CACHE_LINE;
+    lines[-1] = (char)(lines - block);
+    return lines;
+}
+
+void free_lines(void *memory)
+{
+    char *lines = memory;
+    free(lines - lines[-1]);
+}
+#endif
+
 char *alloc_string(const char *text, const char *purpose)
 {
     return checked(strdup(text), strlen(text) + 1, purpose);

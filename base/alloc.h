@@ -10,6 +10,10 @@ void *alloc_zeroed(size_t count, size_t size, const char *purpose);
 /* Aligned to a cache line, and not zeroed. */
 void *alloc_aligned(size_t bytes, const char *purpose);
 
+/* The same for a few lines, several times faster. Only free_lines() frees them. */
+void *alloc_lines(size_t bytes, const char *purpose);
+void free_lines(void *memory);
+
 char *alloc_string(const char *text, const char *purpose);
 
 /* Make room for `count` items in the array that `items` points to, by doubling. */

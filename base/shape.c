@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MAX_ELEMENTS (INT64_C(1) << 58)
@@ -108,6 +109,20 @@ bool strides_are_row_major(rill_shape shape, const int64_t strides[])
         if (shape.dims[i] != 1 && strides[i] != step)
             return false;
     return true;
+}
+
+size_t strides_order(rill_shape shape, const int64_t strides[], size_t order[])
+{
+    size_t n = 0;
+    for (size_t axis = 0; axis < shape.rank; axis++) {
+        if (shape.dims[axis] == 1)
+            continue;
+        size_t hole = n++;
+        for (; hole > 0 && llabs(strides[order[hole - 1]]) < llabs(strides[axis]); hole--)
+            order[hole] = order[hole - 1];
+        order[hole] = axis;
+    }
+    return n;
 }
 
 void strides_broadcast(rill_shape from, const int64_t strides[], size_t rank, int64_t out[])

@@ -38,6 +38,9 @@ rill_status shape_axis(const char *op, rill_shape shape, int64_t axis, size_t *i
 void strides_row_major(rill_shape shape, int64_t strides[]);
 bool strides_are_row_major(rill_shape shape, const int64_t strides[]);
 
+/* List the axes whose size is not 1, by falling size of stride, and return how many there are. */
+size_t strides_order(rill_shape shape, const int64_t strides[], size_t order[]);
+
 /* The strides that read `from` as if it had `rank` axes, with 0 along those that it repeats. */
 void strides_broadcast(rill_shape from, const int64_t strides[], size_t rank, int64_t out[]);
 

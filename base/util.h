@@ -26,6 +26,18 @@ static ALWAYS_INLINE void prefetch(const void *address)
 #endif
 }
 
+/* An address that may be outside any object, and is only for fetching. */
+static ALWAYS_INLINE const char *beyond(const void *address, ptrdiff_t bytes)
+{
+    return (const char *)((uintptr_t)address + (uintptr_t)bytes); /* NOLINT(*-no-int-to-ptr) */
+}
+
+/* Start to fetch a line into the second-level cache, for reading. */
+static ALWAYS_INLINE void fetch(const void *address, ptrdiff_t bytes)
+{
+    __builtin_prefetch(beyond(address, bytes), 0, 2);
+}
+
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define MICROSECOND INT64_C(1000)

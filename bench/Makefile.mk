@@ -4,18 +4,33 @@ CLANG = clang
 BENCH_FLAGS =
 TASKFLOW_CPPFLAGS =
 
-EXTRA_DIST += %D%/embed.py %D%/embed_peer.py
-EXTRA_DIST += %D%/files.py %D%/harness.py %D%/nearest.py %D%/nearest_numpy.py %D%/tasks.py %D%/tasks
+EXTRA_DIST += \
+	%D%/contender.py %D%/embed.py %D%/embed_peer.py %D%/files.py %D%/harness.py %D%/sweep.py \
+	%D%/tasks %D%/tasks.py %D%/tensor_cases.py %D%/tensor_peer.py %D%/tensors.py
 
-.PHONY: bench bench-batch bench-embed bench-files bench-tasks
+.PHONY: bench bench-batch bench-embed bench-files bench-sweep bench-tasks tensor-contenders
 
 %D%/venv/ready:
 	$(PYTHON) -m venv %D%/venv
-	%D%/venv/bin/pip install --quiet --upgrade numpy safetensors threadpoolctl
+	%D%/venv/bin/pip install --quiet --upgrade numpy safetensors
 	touch $@
 
-bench: all %D%/venv/ready
-	%D%/venv/bin/python -B $(srcdir)/%D%/nearest.py $(BENCH_FLAGS)
+EXTRA_PROGRAMS += %D%/tensors/serve
+%C%_tensors_serve_SOURCES = %D%/tensors/cases.c %D%/tensors/cases.h %D%/tensors/limits.c \
+	%D%/tensors/serve.c examples/bert.c
+%C%_tensors_serve_CFLAGS = $(AM_CFLAGS) $(FORMATS_CFLAGS) -march=native -ffp-contract=fast
+%C%_tensors_serve_LDADD = librill.la $(FORMATS_LIBS)
+%C%_tensors_serve_LDFLAGS = -no-install
+
+tensor-contenders: all %D%/venv/ready
+	$(MAKE) $(AM_MAKEFLAGS) %D%/tensors/serve
+	%D%/venv/bin/pip install --quiet --upgrade torch jax onnx onnxruntime matplotlib
+
+bench: tensor-contenders
+	%D%/venv/bin/python -B $(srcdir)/%D%/tensors.py $(BENCH_FLAGS)
+
+bench-sweep: tensor-contenders
+	%D%/venv/bin/python -B $(srcdir)/%D%/sweep.py $(BENCH_FLAGS)
 
 EXTRA_PROGRAMS += %D%/load
 %C%_load_SOURCES = %D%/load.c %D%/clock.h

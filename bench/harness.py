@@ -24,11 +24,14 @@ class Run:
     peak_mib: float
 
 
+def environment(settings: Mapping[str, str]) -> dict[str, str]:
+    return {**{k: v for k, v in os.environ.items() if not k.startswith(CLEARED)}, **settings}
+
+
 def run(command: Sequence[str], settings: Mapping[str, str]) -> Run:
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(CLEARED)}
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
-        process = subprocess.Popen(command, env={**environment, **settings}, stdout=output)
+        process = subprocess.Popen(command, env=environment(settings), stdout=output)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)

@@ -237,7 +237,7 @@ static rill_status write_json(FILE *out, const struct saving *saving)
     char *shape = list ? dump_json(list) : NULL, *scalars = shape ? scalars_text(s, t) : NULL;
     const char *parts[] = {"{\"shape\":", shape, ",\"scalars\":", scalars, "}"};
     rill_status status = scalars ? RILL_OK : last_error()->status;
-    for (size_t i = 0; !status && i < COUNT_OF(parts); i++)
+    for (size_t i = 0; scalars && !status && i < COUNT_OF(parts); i++)
         status = put(out, parts[i], strlen(parts[i]));
     free(scalars);
     free(shape);

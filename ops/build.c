@@ -60,6 +60,34 @@ static bool pins_far_more(const rill_tensor *t, const struct held *held)
     return false;
 }
 
+static const char copy_name[] = "copy";
+
+static bool repeats(const rill_tensor *x, const rill_tensor *result)
+{
+    bool repeated = tensor_is_constant(x) || tensor_count(x) < tensor_count(result);
+    for (size_t i = 0; i < x->rank; i++)
+        repeated |= x->dims[i] > 1 && !x->strides[i];
+    return repeated;
+}
+
+/* If a map's whole operands are all stored in one other order, so is its result, and nothing need
+ * be transposed. */
+static void follow_layout(rill_tensor *t, const struct held *held)
+{
+    size_t order[MAX_RANK], other[MAX_RANK], n = 0;
+    for (size_t i = 0; i < held_count(held); i++) {
+        const rill_tensor *x = held->operands[i];
+        bool is_first = n == 0;
+        if (repeats(x, t))
+            continue;
+        if (x->rank != t->rank || !tensor_is_permuted(x, is_first ? order : other, &n) ||
+            (!is_first && memcmp(order, other, n * sizeof *order) != 0))
+            return;
+    }
+    for (int64_t stride = 1; n-- > 0; stride *= t->dims[order[n]])
+        t->strides[order[n]] = stride;
+}
+
 static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
                             const struct held *held)
 {
@@ -71,8 +99,11 @@ static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype
     held = &own;
     rill_tensor *t = new_tensor(s, device, dtype, shape);
     if (t) {
+        if (shape.rank > 1 && held->kind == RILL_KERNEL_MAP && held->name != copy_name)
+            follow_layout(t, held);
         t->weight = lighten(held);
         t->held = *held;
+        t->is_constant = held_is(held, RILL_OP_CONSTANT);
         for (size_t i = 0; i < n; i++)
             tensor_note_use(tensor_ref(held->operands[i]));
     }
@@ -133,7 +164,7 @@ rill_tensor *build_alias(rill_scope *s, rill_tensor *x)
 
 rill_tensor *build_copy(rill_scope *s, rill_tensor *x)
 {
-    return hold_unchanged(s, "copy", x);
+    return hold_unchanged(s, copy_name, x);
 }
 
 rill_tensor *build_stored(rill_scope *s, rill_tensor *x)
@@ -198,9 +229,9 @@ static rill_tensor *share_datum(rill_scope *s, rill_tensor *x, rill_dtype dtype,
     rill_tensor *view = new_tensor(s, x->device, dtype, shape);
     if (view) {
         rill_data *data = tensor_data(x);
-        view->data = data ? data_retain(data) : NULL;
+        STORE_RELAXED(&view->data, data ? data_retain(data) : NULL);
         view->boxes = boxes_retain(x->boxes);
-        atomic_store(&view->failure, failure_retain(atomic_load(&x->failure)));
+        STORE_RELAXED(&view->failure, failure_retain(atomic_load(&x->failure)));
         lay_out(view, offset, strides);
     }
     return scope_keep(s, view);

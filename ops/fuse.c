@@ -1,5 +1,6 @@
 #include "ops/fuse.h"
 
+#include "kernels/cpu/entry.h"
 #include "ops/build.h"
 #include "ops/lower.h"
 
@@ -10,7 +11,8 @@ enum { MOST_SEEN = 2 * MAX_HELD + RILL_MAP_MAX_INPUTS, NO_STEP = -1 };
 struct fusion {
     struct job *job;
     rill_shape shape;
-    struct core *core; /* NULL if none may be absorbed */
+    const int64_t *layout; /* strides in whose order the axes are walked; NULL: their own */
+    struct core *core;     /* NULL if none may be absorbed */
     struct failure *failure;
     bool overflowed; /* past a map's limits */
     bool shallow;    /* after that: fold nothing */
@@ -133,7 +135,7 @@ static int emit_op(struct fusion *f, rill_tensor *t, const struct held *held, bo
 
 static bool is_used_once(rill_tensor *t)
 {
-    return atomic_load(&t->uses) <= 1;
+    return LOAD_RELAXED(&t->uses) + LOAD_RELAXED(&t->readers) <= 1;
 }
 
 /* A shared op is computed within another kernel at most once, and no op once for each repeat of a
@@ -188,7 +190,7 @@ static int emit_unseen(struct fusion *f, rill_tensor *t, bool sole_use)
 
 static int emit_tensor(struct fusion *f, rill_tensor *t, bool sole_use)
 {
-    for (size_t i = 0; i < f->n_seen; i++)
+    for (size_t i = t->reduced || !is_used_once(t) ? f->n_seen : 0; i-- > 0;)
         if (f->seen[i].tensor == t)
             return f->seen[i].step;
     if (f->n_seen == MOST_SEEN) {
@@ -209,7 +211,10 @@ static const rill_map *keep_map(struct fusion *f)
     int64_t dims[RILL_MAP_MAX_RANK], strides[RILL_MAP_MAX_INPUTS][RILL_MAP_MAX_RANK];
     int64_t *rows[RILL_MAP_MAX_INPUTS];
     size_t rank = 0; /* without its axes of size 1, a shape that is not empty is short enough */
-    for (size_t axis = 0; axis < f->shape.rank; axis++) {
+    size_t order[MAX_RANK],
+        n = f->layout ? strides_order(f->shape, f->layout, order) : f->shape.rank;
+    for (size_t turn = 0; turn < n; turn++) {
+        size_t axis = f->layout ? order[turn] : turn;
         if (f->shape.dims[axis] == 1)
             continue;
         for (size_t i = 0; i < f->n_inputs; i++) {
@@ -258,9 +263,11 @@ static void drop_core(struct core *core)
 
 /* With `held`, the map ends in that op; without, in `t` as an operand of `dtype`. */
 static const rill_map *fuse(struct job *job, rill_tensor *t, const struct held *held,
-                            rill_dtype dtype, struct core *core, struct failure **failure)
+                            rill_dtype dtype, bool in_stored_order, struct core *core,
+                            struct failure **failure)
 {
     struct fusion f;
+    f.layout = in_stored_order && t->rank > 1 ? t->strides : NULL;
     f.job = job;
     f.shape = tensor_shape(t);
     f.core = core;
@@ -286,8 +293,9 @@ static const rill_map *fuse(struct job *job, rill_tensor *t, const struct held *
     for (size_t i = 0; i < f.n_names; i++)
         job_mention(job, f.names[i]);
     for (size_t i = 0; i < f.n_seen; i++)
-        atomic_store(&f.seen[i].tensor->folded, true);
-    job->work += MIN(shape_count(f.shape), INT32_MAX) * (int64_t)f.n_steps;
+        STORE_RELAXED(&f.seen[i].tensor->folded, true);
+    if (map)
+        job->work += MIN(shape_count(f.shape), INT32_MAX) * cpu_cost_of(map);
     start_over(&f);
     return map;
 }
@@ -295,11 +303,11 @@ static const rill_map *fuse(struct job *job, rill_tensor *t, const struct held *
 const rill_map *fuse_result(struct job *job, rill_tensor *t, const struct held *held,
                             struct core *core, struct failure **failure)
 {
-    return fuse(job, t, held, 0, core, failure);
+    return fuse(job, t, held, 0, true, core, failure);
 }
 
 const rill_map *fuse_operand(struct job *job, rill_tensor *t, rill_dtype dtype,
-                             struct failure **failure)
+                             bool in_stored_order, struct failure **failure)
 {
-    return fuse(job, t, NULL, dtype, NULL, failure);
+    return fuse(job, t, NULL, dtype, in_stored_order, NULL, failure);
 }

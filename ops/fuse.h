@@ -17,6 +17,6 @@ const rill_map *fuse_result(struct job *job, rill_tensor *t, const struct held *
 
 /* The map that gives `t`, cast to `dtype`, to a kernel as its `before`. */
 const rill_map *fuse_operand(struct job *job, rill_tensor *t, rill_dtype dtype,
-                             struct failure **failure);
+                             bool in_stored_order, struct failure **failure);
 
 #endif

@@ -269,6 +269,7 @@ static void differentiate(rill_scope *s, rill_tensor *y, rill_tensor *const wrt[
     for (size_t i = 0; i < n; i++) {
         s->device = wrt[i]->device;
         grads[i] = error ? error
+                   /* NOLINTNEXTLINE(*.NullDereference): scope_fail() never gives NULL */
                    : pass.wanted[i] == NO_NODE
                        ? F(zeros_like, wrt[i])
                        : scope_keep(s, tensor_ref(pass.nodes[pass.wanted[i]].gradient));

@@ -10,9 +10,9 @@
 #include <string.h>
 
 /* Below this a kernel is over before another core could have started on it. */
-enum { EAGER_WORK = 4096 };
+enum { EAGER_WORK = 1 << 19 };
 /* And below this, before a device could have. */
-enum { SMALL_WORK = 1 << 16 };
+enum { SMALL_WORK = 1 << 18 };
 
 struct job_block {
     _Alignas(16) struct job_block *next;
@@ -31,24 +31,29 @@ struct job *job_new(rill_device *device)
     job->n_access = 1;
     job->work = 0;
     job->blocks = NULL;
-    job->used = 0;
+    job->free = job->own;
+    job->room = sizeof job->own;
     return job;
 }
 
 void *job_keep(struct job *job, const void *bytes, size_t size)
 {
-    void *place = job->own + job->used;
-    if (size <= sizeof job->own - job->used) {
-        job->used += ROUND_UP(size, 16);
-    } else {
-        struct job_block *block = alloc_zeroed(1, sizeof *block + size, "an op");
-        if (!block)
+    size_t taken = ROUND_UP(size, 16);
+    if (taken > job->room) {
+        size_t room = MAX(taken, sizeof *job - sizeof(struct job_block));
+        struct job_block *block = malloc(sizeof *block + room);
+        if (!block) {
+            fail_memory(room, "an op");
             return NULL;
+        }
         block->next = job->blocks;
         job->blocks = block;
-        place = block + 1;
+        job->free = (unsigned char *)(block + 1);
+        job->room = room;
     }
-    return memcpy(place, bytes, size);
+    job->free += taken;
+    job->room -= taken;
+    return memcpy(job->free - taken, bytes, size);
 }
 
 size_t job_input(struct job *job, const rill_tensor *t)
@@ -149,8 +154,7 @@ static rill_status place_automatically(struct job *job, struct placing **placing
             candidates |= device_bit(device);
     if (candidates == ON_HOST)
         job->device = rt->cpu;
-    else if (!(*placing = placing_new(candidates, job->name,
-                                      (uint64_t)job->work * dtypes[job->kernel.dtype].size)))
+    else if (!(*placing = placing_new(candidates, job->name, (uint64_t)job->work)))
         return RILL_ERR_MEMORY;
     return RILL_OK;
 }
@@ -176,12 +180,42 @@ static rill_status place(struct job *job, struct placing **placing)
     return job_fall_back(device, job->name, job->kernel.dtype);
 }
 
+bool needs_no_task(const rill_device *device, int64_t work)
+{
+    const rill_runtime *rt = device->rt;
+    return work <= EAGER_WORK && device_is_cpu(device) && !rt->watched && !rt->settings.memory &&
+           !rt->settings.allocator;
+}
+
+/* If it fails, a task does it again, and reports that as any other would. */
+static bool run_at_once(struct job *job)
+{
+    rill_data *result = job->access[0].data;
+    rill_runtime *rt = result->rt;
+    if (!needs_no_task(job->device, job->work) || job->access[0].mode != RILL_WRITE ||
+        job->kernel.target)
+        return false;
+    void *buffers[JOB_BUFFERS];
+    for (size_t i = 1; i < job->n_access; i++) {
+        if (!data_is_final(job->access[i].data))
+            return false;
+        buffers[i] = job->access[i].data->host;
+    }
+    if (data_allocate(result, NO_DOMAIN))
+        return false;
+    buffers[0] = result->host;
+    if (rt->cpu->backend.run(rt->cpu->state, &job->kernel, buffers))
+        return false;
+    data_make_final(result);
+    return true;
+}
+
 rill_status job_submit(struct job *job, rill_data *result, uint32_t mode)
 {
     struct placing *placing = NULL;
     job->access[0] = (rill_access){result, mode};
     rill_status status = place(job, &placing);
-    if (status) {
+    if (status || run_at_once(job)) {
         job_free(job);
         return status;
     }

@@ -15,11 +15,12 @@ struct job {
     char name[JOB_NAME_SIZE];
     rill_access access[JOB_BUFFERS]; /* the result, and then the inputs, each with a reference */
     size_t n_access;
-    int64_t work; /* roughly, elements touched */
+    int64_t work; /* roughly, as the bytes of a copy that takes as long */
 
     struct job_block *blocks; /* memory beyond `own` */
-    size_t used;
-    _Alignas(16) unsigned char own[768];
+    unsigned char *free;
+    size_t room;
+    _Alignas(16) unsigned char own[256]; /* a job of at most 1 KiB is quickest to allocate */
 };
 
 /* NULL if there is no memory, here and below. */
@@ -33,6 +34,9 @@ size_t job_input(struct job *job, const rill_tensor *t);
 
 /* Add an op or a label to the name that the trace shows. */
 void job_mention(struct job *job, const char *op);
+
+/* Whether a kernel may be run at once, outside any task, if its inputs are final. */
+bool needs_no_task(const rill_device *device, int64_t work);
 
 /* Run it on its device, or else on the CPU, to write or update `result`. Takes the job over. */
 rill_status job_submit(struct job *job, rill_data *result, uint32_t mode);

@@ -1,10 +1,12 @@
 #include "ops/lower.h"
 
 #include "base/alloc.h"
+#include "kernels/cpu/entry.h"
 #include "ops/boxes.h"
 #include "ops/fuse.h"
 #include "ops/text/storage.h"
 #include "scheduler/data.h"
+#include "scheduler/device.h"
 
 #include <limits.h>
 
@@ -63,7 +65,7 @@ static struct failure *lower_product(struct job *job, const struct held *held)
     if (failure || (failure = add_operand(job, b, b_strides, p.rank, &p.b.batch)))
         return failure;
     double work = (double)shape_count((rill_shape){p.rank, batch.at}) * (double)p.m * (double)p.n *
-                  (double)p.k / 8;
+                  (double)p.k * (double)dtypes[a->dtype].size / 8;
     job->work += (int64_t)MIN(work, 0x1p50);
     p.dims = job_keep(job, batch.at, p.rank * sizeof(int64_t));
     job->kernel.product = job_keep(job, &p, sizeof p);
@@ -81,7 +83,19 @@ static struct failure *lower_indexing(struct job *job, const struct held *held)
     struct failure *failure = add_operand(job, values, values->strides, 3, &indexing.values);
     if (failure || (failure = add_operand(job, indices, indices->strides, 3, &indexing.indices)))
         return failure;
-    job->work += MIN(tensor_count(indices), INT32_MAX);
+    bool by_rows = indices->dims[2] > 1 && !indices->strides[2];
+    job->work += MIN(tensor_count(indices), INT32_MAX) *
+                 (by_rows ? 2 * (int64_t)dtypes[values->dtype].size : 32);
+    job->kernel.indexing = job_keep(job, &indexing, sizeof indexing);
+    return job->kernel.indexing ? NULL : failure_from_last_error();
+}
+
+static struct failure *lower_search(struct job *job, rill_tensor *sorted)
+{
+    rill_indexing indexing = {0};
+    struct failure *failure = add_operand(job, sorted, sorted->strides, 1, &indexing.values);
+    if (failure)
+        return failure;
     job->kernel.indexing = job_keep(job, &indexing, sizeof indexing);
     return job->kernel.indexing ? NULL : failure_from_last_error();
 }
@@ -100,7 +114,16 @@ static struct failure *lower_core(struct job *job, const rill_tensor *t, const s
     kernel->epsilon = held->number;
     struct failure *failure = NULL;
     if (kernel->kind != RILL_KERNEL_GATHER)
-        kernel->before = fuse_operand(job, held->operands[0], held->operand_dtype, &failure);
+        kernel->before = fuse_operand(job, held->operands[0], held->operand_dtype,
+                                      held->in_stored_order, &failure);
+    int kind = (int)kernel->kind;
+    bool compares = kind == RILL_KERNEL_SORT_UP || kind == RILL_KERNEL_SORT_DOWN ||
+                    kind >= CPU_KERNEL_SORTED_UP;
+    job->work *= compares                                                         ? 16
+                 : kind == RILL_KERNEL_SOFTMAX || kind == RILL_KERNEL_STANDARDIZE ? 4
+                                                                                  : 1;
+    if (!failure && (kind == CPU_KERNEL_SEARCH_LEFT || kind == CPU_KERNEL_SEARCH_RIGHT))
+        return lower_search(job, held->operands[1]);
     bool indexes = kernel->kind == RILL_KERNEL_GATHER || kernel->kind == RILL_KERNEL_SCATTER;
     return indexes && !failure ? lower_indexing(job, held) : failure;
 }
@@ -135,7 +158,7 @@ static struct failure *lower_piece(struct job *job, rill_dtype dtype, const stru
     struct failure *failure;
     job->kernel.kind = RILL_KERNEL_PLACE;
     job->kernel.dtype = dtypes[dtype].carrier;
-    job->kernel.before = fuse_operand(job, piece->tensor, dtype, &failure);
+    job->kernel.before = fuse_operand(job, piece->tensor, dtype, false, &failure);
     if (failure)
         return failure;
     static const rill_step position = {.opcode = RILL_OP_INDEX, .dtype = RILL_INT64};
@@ -182,10 +205,42 @@ static struct failure *write_nothing(rill_data *result)
     return rill_data_write(result, NULL, 0) ? failure_from_last_error() : NULL;
 }
 
+/* A lone element-wise op on small operands of its own layout needs no map either. */
+static bool apply_at_once(const rill_tensor *t, const struct held *held, int64_t count,
+                          rill_data *result)
+{
+    rill_dtype dtype = held->operand_dtype;
+    if (held->kind != RILL_KERNEL_MAP || held->opcode <= RILL_OP_WHERE || !held->operands[0] ||
+        !dtype_is(dtype, KIND_NUMBER) || dtype_computed(dtype) != dtype || count > 4096 ||
+        !needs_no_task(t->device, 0))
+        return false;
+    const void *operands[MAX_OPERANDS] = {0};
+    for (size_t i = 0; i < held_count(held); i++) {
+        const rill_tensor *x = held->operands[i];
+        rill_data *data = tensor_data(x);
+        if (!data || x->dtype != dtype || x->is_scalar || x->rank != t->rank ||
+            !data_is_final(data))
+            return false;
+        for (size_t axis = 0; axis < t->rank; axis++)
+            if (x->dims[axis] != t->dims[axis] ||
+                (x->strides[axis] != t->strides[axis] && x->dims[axis] > 1))
+                return false;
+        operands[i] = (const char *)data->host + x->offset * (ptrdiff_t)dtypes[dtype].size;
+    }
+    if (data_allocate(result, NO_DOMAIN))
+        return false;
+    cpu_apply(t->device->state, held->opcode, dtype, result->host, operands, (size_t)count);
+    data_make_final(result);
+    return true;
+}
+
 static struct failure *compute(rill_tensor *t, const struct held *held, rill_data *result)
 {
-    if (tensor_count(t) == 0)
+    int64_t count = tensor_count(t);
+    if (count == 0)
         return write_nothing(result);
+    if (apply_at_once(t, held, count, result))
+        return NULL;
     struct job *job = job_new(t->device);
     return job ? submit(job, lower(job, t, held), result, RILL_WRITE) : failure_from_last_error();
 }

@@ -10,6 +10,11 @@ rill_tensor *identity_gradient(const struct backward *back)
     return back->g;
 }
 
+static atomic_uint *readers_of(rill_tensor *t)
+{
+    return &(t->reduced ? t->reduced : t)->readers;
+}
+
 static struct record *record_new(const char *name, struct rule rule, rill_tensor *const inputs[],
                                  size_t n, const void *memo, size_t memo_size)
 {
@@ -30,8 +35,8 @@ static struct record *record_new(const char *name, struct rule rule, rill_tensor
         bool is_read = rule.reads & READS_INPUTS || !dtype_is(inputs[i]->dtype, KIND_FLOAT);
         r->edges[i].has_value = is_read || inputs[i]->is_read_back;
         r->inputs[i] = r->edges[i].has_value ? tensor_ref(inputs[i]) : tensor_link(inputs[i]);
-        if (is_read) /* so that it is stored, and not computed again on the way back */
-            tensor_note_use(inputs[i]);
+        if ((r->edges[i].is_read = is_read))
+            atomic_fetch_add(readers_of(inputs[i]), 1);
     }
     return r;
 }
@@ -40,8 +45,11 @@ void record_release(struct record *r, rill_tensor **dead)
 {
     if (atomic_fetch_sub(&r->refs, 1) > 1)
         return;
-    for (size_t i = 0; i < r->n_inputs; i++)
+    for (size_t i = 0; i < r->n_inputs; i++) {
+        if (r->edges[i].is_read)
+            atomic_fetch_sub(readers_of(r->inputs[i]), 1);
         (r->edges[i].has_value ? tensor_drop : tensor_unlink)(r->inputs[i], dead);
+    }
     free(r);
 }
 

@@ -36,6 +36,7 @@ struct rule {
 #define RULE(function, what) ((struct rule){function, READS_##what})
 
 struct edge {
+    bool is_read;   /* by the rule */
     bool has_value; /* the record has a reference to the input, and not just a link */
     struct record *consumer, *source; /* `source` is the input's record, while it has one */
     struct edge *previous, *next;     /* among the source's consumers */

@@ -107,10 +107,10 @@ void rill_scope_clear(rill_scope *s)
 {
     if (!s || runtime_is_inherited(s->rt))
         return;
+    record_end_watches(s); /* first, so that nothing is stored for a gradient's sake */
     for (size_t i = 0; i < s->count; i++)
         if (atomic_load(&s->tensors[i]->retains) > 0)
             start_survivor(s->tensors[i]);
-    record_end_watches(s);
     drop_since(s, 0);
     s->clears++;
 }

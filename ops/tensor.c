@@ -31,6 +31,15 @@ rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype,
     return t;
 }
 
+bool tensor_is_permuted(const rill_tensor *t, size_t order[], size_t *n)
+{
+    *n = strides_order(tensor_shape(t), t->strides, order);
+    bool permuted = false;
+    for (size_t i = 1; i < *n; i++)
+        permuted |= order[i] < order[i - 1];
+    return permuted && t->strides[order[*n - 1]] && tensor_count(t);
+}
+
 rill_tensor *tensor_ref(rill_tensor *t)
 {
     if (t && t->rt)
@@ -40,7 +49,7 @@ rill_tensor *tensor_ref(rill_tensor *t)
 
 void held_release(struct held *held)
 {
-    for (size_t i = 0; i < MAX_OPERANDS; i++)
+    for (size_t i = 0; i < MAX_OPERANDS && held->operands[i]; i++)
         tensor_unref(held->operands[i]);
 }
 
@@ -102,6 +111,10 @@ void tensor_unref(rill_tensor *t)
 
 bool tensor_held(rill_tensor *t, struct held *held)
 {
+    if (t->is_constant || tensor_data(t)) {
+        *held = t->is_constant ? t->held : (struct held){0};
+        return t->is_constant;
+    }
     spin_lock(&t->lock);
     *held = t->held;
     for (size_t i = 0; i < MAX_OPERANDS; i++)
@@ -110,23 +123,16 @@ bool tensor_held(rill_tensor *t, struct held *held)
     return held->name != NULL;
 }
 
-bool tensor_is_constant(rill_tensor *t)
-{
-    spin_lock(&t->lock);
-    bool constant = held_is(&t->held, RILL_OP_CONSTANT);
-    spin_unlock(&t->lock);
-    return constant;
-}
-
 void tensor_settle(rill_tensor *t, rill_data *data, struct failure *failure)
 {
     struct held before = {0};
     spin_lock(&t->lock);
     bool first = !t->data && !atomic_load(&t->failure);
     if (first) {
-        t->data = data;
-        atomic_store(&t->failure, failure);
-        if (!held_is(&t->held, RILL_OP_CONSTANT)) { /* that is still best folded into its users */
+        atomic_store_explicit(&t->data, data, memory_order_release);
+        if (failure)
+            atomic_store(&t->failure, failure);
+        if (!t->is_constant) { /* that is still best folded into its users */
             before = t->held;
             t->held = (struct held){0};
         }
@@ -137,15 +143,6 @@ void tensor_settle(rill_tensor *t, rill_data *data, struct failure *failure)
         rill_data_release(data);
         failure_release(failure);
     }
-}
-
-rill_data *tensor_data(const rill_tensor *t)
-{
-    struct spin *lock = (struct spin *)&t->lock;
-    spin_lock(lock);
-    rill_data *data = t->data;
-    spin_unlock(lock);
-    return data;
 }
 
 struct failure *tensor_failure(const rill_tensor *t)

@@ -22,7 +22,7 @@ enum {
     MAX_HELD = 28
 };
 
-/* A kernel, or a step of a map, that has not been submitted. Its result will be row-major. */
+/* A kernel, or a step of a map, that has not been submitted. Its result will have no gaps. */
 struct held {
     const char *name;                    /* lasts for ever; NULL once nothing is held */
     rill_tensor *operands[MAX_OPERANDS]; /* NULL after the last */
@@ -30,7 +30,9 @@ struct held {
     rill_opcode opcode;       /* in a map */
     rill_dtype operand_dtype; /* what a map casts its operands to */
     bool wraps;               /* see rill_indexing */
-    double number;            /* a constant's value, or an epsilon */
+    bool in_stored_order; /* a reduction sees its operand's axes as tensor_is_permuted() lists them
+                           */
+    double number;        /* a constant's value, or an epsilon */
     union {
         struct {
             int64_t outer, extent, inner;
@@ -47,11 +49,12 @@ struct rill_tensor {
     rill_runtime *rt;
     rill_device *device;
     rill_dtype dtype;
-    bool is_scalar; /* made by rill_scalar(), so its dtype gives way */
+    bool is_scalar;   /* made by rill_scalar(), so its dtype gives way */
+    bool is_constant; /* see tensor_is_constant() */
 
     struct spin lock;
     struct held held;
-    rill_data *data;
+    _Atomic(rill_data *) data; /* set at most once, with a release that tensor_data() acquires */
     _Atomic(struct failure *) failure; /* set at most once */
     rill_tensor *reduced;              /* the bfloat16 twin that has a float32's value and layout */
     struct boxes *boxes;               /* what object elements point to */
@@ -62,9 +65,10 @@ struct rill_tensor {
     rill_tensor *next_dead;
 
     /* Hints for fusion. */
-    atomic_uint uses;   /* as an operand */
-    atomic_bool folded; /* it has been computed within another kernel once already */
-    unsigned weight;    /* held ops beneath it and itself, when it was made */
+    atomic_uint uses;    /* as an operand, up to 2 */
+    atomic_uint readers; /* records whose rules would need it, so it is best stored */
+    atomic_bool folded;  /* it has been computed within another kernel once already */
+    unsigned weight;     /* held ops beneath it and itself, when it was made */
 
     int64_t offset;
     size_t rank;
@@ -101,6 +105,10 @@ static inline bool tensor_is_dense(const rill_tensor *t)
     return !t->reduced && strides_are_row_major(tensor_shape(t), t->strides);
 }
 
+/* Whether its axes are stored in another order, with none repeated. If so, `order` lists the `*n`
+ * whose size is not 1, outermost first. */
+bool tensor_is_permuted(const rill_tensor *t, size_t order[], size_t *n);
+
 /* With row-major strides, no value yet, and one reference. NULL if there is no memory. */
 rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype, rill_shape shape);
 rill_tensor *tensor_ref(rill_tensor *t);
@@ -115,7 +123,10 @@ void tensor_unlink(rill_tensor *t, rill_tensor **dead);
 
 static inline void tensor_note_use(rill_tensor *t)
 {
-    atomic_fetch_add(&(t->reduced ? t->reduced : t)->uses, 1);
+    atomic_uint *uses = &(t->reduced ? t->reduced : t)->uses;
+    unsigned before = LOAD_RELAXED(uses);
+    if (before < 2)
+        STORE_RELAXED(uses, before + 1);
 }
 
 static inline size_t held_count(const struct held *held)
@@ -137,13 +148,19 @@ void held_release(struct held *held);
 
 /* Whether it is the same value everywhere, which needs no storage and belongs to no device. If so,
  * its `held` never changes, and may be read without the lock. */
-bool tensor_is_constant(rill_tensor *t);
+static inline bool tensor_is_constant(const rill_tensor *t)
+{
+    return t->is_constant;
+}
 
 /* Replace the held op, unless another thread has. Takes over `data` or `failure`. */
 void tensor_settle(rill_tensor *t, rill_data *data, struct failure *failure);
 
 /* Its datum, borrowed; NULL while its op is held back, for an error, and if it is reduced. */
-rill_data *tensor_data(const rill_tensor *t);
+static inline rill_data *tensor_data(const rill_tensor *t)
+{
+    return atomic_load_explicit(&t->data, memory_order_acquire);
+}
 
 /* Its error as known so far, borrowed. */
 struct failure *tensor_failure(const rill_tensor *t);

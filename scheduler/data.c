@@ -31,6 +31,12 @@ static uint64_t current_call_id(rill_runtime *rt)
     return call ? call->id : 0;
 }
 
+/* A few bytes follow the datum itself, which saves an allocation. */
+static bool holds_own_bytes(const rill_runtime *rt, enum data_kind kind, size_t bytes)
+{
+    return kind == DATA_OWNED && bytes <= 512 && !rt->settings.allocator;
+}
+
 rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, const char *function)
 {
     if (runtime_check(rt, function))
@@ -39,7 +45,8 @@ rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, cons
         rill_fail(RILL_ERR_LIMIT, "%s: %zu bytes are past the limit of 2^62", function, bytes);
         return NULL;
     }
-    rill_data *data = alloc_aligned(sizeof *data, "a datum");
+    rill_data *data =
+        alloc_lines(sizeof *data + (holds_own_bytes(rt, kind, bytes) ? bytes : 0), "a datum");
     if (data)
         *data = (rill_data){
             .rt = runtime_retain(rt),
@@ -148,7 +155,27 @@ rill_status data_allocate(rill_data *data, int domain)
     STORE_RELAXED(&data->home, has_a_home(data) ? domain : NO_DOMAIN);
     if (UNLIKELY(rt->settings.allocator))
         return allocator_take(data);
+    if (holds_own_bytes(rt, data->kind, data->bytes)) {
+        data->host = data + 1;
+        return RILL_OK;
+    }
     return memory_take(rt, data->bytes, LOAD_RELAXED(&data->home), &data->host);
+}
+
+bool data_has_become_final(rill_data *data)
+{
+    if (!data->frozen || data->lent || data->rt->watched || atomic_load(&data->valid) != ON_HOST)
+        return false;
+    struct line *line = &data->line;
+    spin_lock(&line->lock);
+    const struct access *last = line->last;
+    bool is_final = (!last || (last->granted && last->mode == RILL_READ)) && !line->refusal &&
+                    line->state == LINE_OPEN && atomic_load(&data->valid) == ON_HOST &&
+                    !data_mark(data) && !atomic_load(&data->sharer) && !data->is_mapped;
+    spin_unlock(&line->lock);
+    if (is_final)
+        atomic_store_explicit(&data->is_final, true, memory_order_release);
+    return is_final;
 }
 
 void data_set_mark(rill_data *data, struct failure *failure)
@@ -174,7 +201,7 @@ static rill_data *free_bytes(rill_data *data)
     if (data->kind == DATA_OWNED) {
         if (UNLIKELY(rt->settings.allocator))
             allocator_give(data);
-        else if (data->host && data->bytes)
+        else if (data->host && !holds_own_bytes(rt, data->kind, data->bytes))
             memory_give(rt, data->host, data->bytes, LOAD_RELAXED(&data->home));
     } else if (data->kind == DATA_WRAPPED) {
         pthread_mutex_lock(&rt->lock);
@@ -199,7 +226,7 @@ void data_destroy(rill_data *data)
         failure_release(LOAD_RELAXED(&data->mark));
         failure_release(data->line.refusal);
         free(data->name);
-        free(data);
+        free_lines(data);
         runtime_release(rt);
         data = whole;
     }

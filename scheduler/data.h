@@ -26,9 +26,10 @@ struct rill_data {
     uint64_t creator;               /* the id of the call that created it, or 0 */
     atomic_int home;                /* its NUMA domain, if that matters */
     uint8_t kind;
-    bool lent;   /* it lies in wrapped memory */
-    bool shared; /* a tensor's or an event's: any task may read it */
-    bool frozen; /* and its one writer has been submitted */
+    bool lent;            /* it lies in wrapped memory */
+    bool shared;          /* a tensor's or an event's: any task may read it */
+    bool frozen;          /* and its one writer has been submitted */
+    atomic_bool is_final; /* see data_is_final() */
     bool in_backlog;
     atomic_bool charged;
 
@@ -66,6 +67,25 @@ static inline rill_data *data_retain(rill_data *data)
 {
     atomic_fetch_add(&data->handles, 1);
     return data;
+}
+
+bool data_has_become_final(rill_data *data);
+
+/* Whether it is frozen, and its writer has left sound bytes on the host. Those never change or
+ * move, so they can be read with no turn in the line. The flag passes on what the line's lock
+ * acquired. */
+static inline bool data_is_final(rill_data *data)
+{
+    return atomic_load_explicit(&data->is_final, memory_order_acquire) ||
+           data_has_become_final(data);
+}
+
+/* For a new datum that no other thread knows of, once the caller has filled its host bytes. */
+static inline void data_make_final(rill_data *data)
+{
+    data->frozen = true;
+    STORE_RELAXED(&data->valid, ON_HOST);
+    STORE_RELAXED(&data->is_final, true);
 }
 
 /* For whoever saw line_is_dead(). */

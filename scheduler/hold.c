@@ -47,6 +47,11 @@ static rill_status take(struct worker *self, rill_data *data, uint32_t mode, con
 rill_status hold_read(rill_data *data, void (*use)(const void *bytes, void *context), void *context,
                       const char *function)
 {
+    if (data && runtime_is_open(data->rt) && data_is_final(data)) {
+        if (use)
+            use(data->host, context);
+        return RILL_OK;
+    }
     struct visit visit;
     struct worker *self = worker_enter(data ? data->rt : NULL, &visit, function);
     if (!self)

@@ -49,7 +49,7 @@ rill_status memory_take(rill_runtime *rt, size_t bytes, int domain, void **buffe
 {
     if (bytes >= POOLED_LEAST)
         return pool_take(&rt->memory.pool, bytes, domain, buffer);
-    *buffer = alloc_aligned(bytes, "a buffer");
+    *buffer = alloc_lines(bytes, "a buffer");
     return *buffer ? RILL_OK : RILL_ERR_MEMORY;
 }
 
@@ -64,7 +64,7 @@ void memory_give(rill_runtime *rt, void *buffer, size_t bytes, int domain)
     if (bytes >= POOLED_LEAST)
         pool_give(&rt->memory.pool, buffer, bytes, domain);
     else
-        free(buffer);
+        free_lines(buffer);
 }
 
 void memory_credit(rill_runtime *rt, size_t backlog, size_t charged)

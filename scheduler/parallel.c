@@ -134,9 +134,13 @@ static rill_status run_part(size_t index, size_t end, void *arg)
 rill_status parallel_split(rill_device *device, size_t count, rill_part_fn *part, void *context)
 {
     struct parts parts = {part, context};
-    if (count == 1)
-        return run_part(0, 1, &parts);
-    struct worker *self = worker_here(device->rt);
+    struct worker *self = count > 1 ? worker_here(device->rt) : NULL;
+    if (!self || !self->current) { /* a small kernel may be run with no task */
+        rill_status status = RILL_OK;
+        for (size_t i = 0; !status && i < count; i++)
+            status = run_part(i, i + 1, &parts);
+        return status;
+    }
     struct loop loop = {
         .count = count,
         .grain = 1,

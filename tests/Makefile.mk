@@ -9,7 +9,8 @@ check_PROGRAMS += %D%/run
 	%D%/batch_test.c %D%/blas_shim.h %D%/children_test.c %D%/control_test.c %D%/custom_test.c \
 	%D%/data_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c \
 	%D%/elementwise_test.c %D%/embed_test.c %D%/every_op.c %D%/every_op.h %D%/files_test.c \
-	%D%/grad_test.c %D%/kernels_test.c %D%/main.c %D%/objects_test.c %D%/opencl_blas_test.c \
+	%D%/grad_test.c %D%/kernels_test.c %D%/layouts_test.c \
+	%D%/sorting_test.c %D%/main.c %D%/objects_test.c %D%/opencl_blas_test.c \
 	%D%/opencl_kernels_test.c %D%/programs_test.c %D%/random_graph_test.c %D%/reference_test.c \
 	%D%/runtime_test.c %D%/shape_test.c %D%/shell.c %D%/shell.h %D%/storage_test.c %D%/stored.c \
 	%D%/stored.h %D%/tasks_test.c %D%/tensor_test.c %D%/test.c %D%/test.h %D%/text_test.c \

@@ -18,6 +18,7 @@ static rill_status work(void *queue UNUSED, void *const buffers[], void *arg)
         uint64_t value = step->salt;
         for (size_t i = 0; i < step->n; i++)
             if (step->modes[i] & RILL_READ)
+                /* NOLINTNEXTLINE(*.NullDereference): there is a buffer for each access */
                 value = (value ^ ((uint64_t *)buffers[i])[*spot]) * 0x9e3779b97f4a7c15 + i;
         for (size_t i = 0; i < step->n; i++)
             if (step->modes[i] & RILL_WRITE)

@@ -1,6 +1,7 @@
 #include "kernels/cpu/entry.h"
 
 #include "base/alloc.h"
+#include "base/fpmode.h"
 #include "base/util.h"
 #include "kernels/cpu/blas.h"
 #include "kernels/cpu/cpu.h"
@@ -8,6 +9,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static _Atomic(const rill_host *) the_host; /* every runtime gives the same one */
 
@@ -29,15 +31,17 @@ static bool has_avx512(void)
 }
 #endif
 
-#define LOOPS(isa) &elementwise_##isa, &functions_##isa, &folds_##isa
+#define LOOPS(isa)                                                                         \
+    {                                                                                      \
+        &elementwise_##isa, &functions_##isa, &folds_##isa, &moves_##isa, &products_##isa, \
+            &sorts_##isa                                                                   \
+    }
 
 /* Best first. The compiler flags for each are in this folder's Makefile fragment. */
 static const struct isa {
     const char *name;
     bool (*is_supported)(void);
-    const struct elementwise_loops *elementwise;
-    op_loops *functions;
-    const struct fold_loops *folds;
+    struct cpu loops;
 } isas[] = {
 #if defined(__x86_64__)
     {"avx512", has_avx512, LOOPS(avx512)},
@@ -74,8 +78,13 @@ static rill_status open_cpu(rill_device *device, size_t index, const rill_option
     struct cpu *cpu = *state = alloc_zeroed(1, sizeof *cpu, "the CPU backend");
     if (!cpu)
         return RILL_ERR_MEMORY;
-    *cpu = (struct cpu){atomic_load(&the_host), device,     isa->elementwise,
-                        isa->functions,         isa->folds, options->keep_blas_threads};
+    *cpu = isa->loops;
+    cpu->host = atomic_load(&the_host);
+    cpu->device = device;
+    cpu->workers = options->workers;
+    long cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
+    cpu->cache_bytes = MIN(MAX((size_t)MAX(cache, 0), 256 * KIB), 2 * MIB);
+    cpu->keep_blas_threads = options->keep_blas_threads;
     char blas[128];
     blas_describe(blas, sizeof blas);
     snprintf(info->description, sizeof info->description, "instruction set %s, %s", isa->name,
@@ -92,13 +101,19 @@ static void close_cpu(void *state)
 
 static rill_status run(void *state, const rill_kernel *kernel, void *const buffers[])
 {
-    switch (kernel->kind) {
+    switch ((int)kernel->kind) {
     case RILL_KERNEL_MAP: return cpu_map(state, kernel, buffers);
     case RILL_KERNEL_SOFTMAX:
     case RILL_KERNEL_STANDARDIZE: return cpu_rows(state, kernel, buffers);
     case RILL_KERNEL_MATMUL: return cpu_matmul(state, kernel, buffers);
     case RILL_KERNEL_CUMULATIVE_SUM:
     case RILL_KERNEL_CUMULATIVE_PROD: return cpu_scan(state, kernel, buffers);
+    case CPU_KERNEL_SEARCH_LEFT:
+    case CPU_KERNEL_SEARCH_RIGHT: return cpu_search(state, kernel, buffers);
+    case CPU_KERNEL_NONZERO: return cpu_nonzero(state, kernel, buffers);
+    case CPU_KERNEL_SORTED_UP:
+    case CPU_KERNEL_SORTED_DOWN:
+    case CPU_KERNEL_TOP:
     case RILL_KERNEL_SORT_UP:
     case RILL_KERNEL_SORT_DOWN: return cpu_sort(state, kernel, buffers);
     case RILL_KERNEL_GATHER: return cpu_gather(state, kernel, buffers);
@@ -106,6 +121,14 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_PLACE: return cpu_place(state, kernel, buffers);
     default: return cpu_reduce(state, kernel, buffers);
     }
+}
+
+void cpu_apply(const void *state, rill_opcode opcode, rill_dtype dtype, void *out,
+               const void *const operands[3], size_t n)
+{
+    fpmode callers = fpmode_default();
+    cpu_op_loop(state, opcode, dtype)(out, operands[0], operands[1], operands[2], n);
+    fpmode_restore(callers);
 }
 
 const rill_backend *cpu_backend_entry(uint32_t version, const rill_host *host)

@@ -5,6 +5,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 /* OpenBLAS has 128 work buffers, and crashes when far more threads than that are inside it. */
 enum { MOST_CALLERS = 64 };
@@ -69,13 +70,39 @@ void blas_describe(char *text, size_t size)
     snprintf(text, size, "%s %s with its %s kernel", name, version, openblas_get_corename());
 }
 
-void blas_gemm(const struct gemm *g)
+/* A real product with a side of 1, which gemm would pack for no gain. */
+static void multiply_vector(const struct gemm *g)
+{
+    const rill_matrix *a = g->a_layout, *b = g->b_layout;
+    int a_along = a->transposed ? (int)a->lead : 1, b_down = b->transposed ? 1 : (int)b->lead;
+    bool is_a = g->n == 1, is_stored_so = is_a ? !a->transposed : b->transposed;
+    int length = is_a ? g->m : g->n;
+#define GEMV(T, dot, gemv)                                                                \
+    if (length == 1)                                                                      \
+        *(T *)g->c = dot(g->k, g->a, a_along, g->b, b_down);                              \
+    else                                                                                  \
+        gemv(is_stored_so ? CblasRowMajor : CblasColMajor, CblasNoTrans, length, g->k, 1, \
+             is_a ? g->a : g->b, (int)(is_a ? a : b)->lead, is_a ? g->b : g->a,           \
+             is_a ? b_down : a_along, 1, g->c, step)
+    /* `c` is cleared here and added to: some versions keep a NaN that they multiply by a beta of 0.
+     */
+    int step = is_a ? g->c_lead : 1;
+    size_t size = g->dtype == RILL_FLOAT32 ? sizeof(float) : sizeof(double);
+    for (int i = 0; i < (step == 1 ? 1 : length); i++)
+        memset((char *)g->c + (size_t)i * (size_t)step * size, 0,
+               (step == 1 ? (size_t)length : 1) * size);
+    if (g->dtype == RILL_FLOAT32) {
+        GEMV(float, cblas_sdot, cblas_sgemv);
+    } else {
+        GEMV(double, cblas_ddot, cblas_dgemv);
+    }
+}
+
+static void multiply_matrices(const struct gemm *g)
 {
     enum CBLAS_TRANSPOSE a_order = g->a_layout->transposed ? CblasTrans : CblasNoTrans;
     enum CBLAS_TRANSPOSE b_order = g->b_layout->transposed ? CblasTrans : CblasNoTrans;
     int a_lead = (int)g->a_layout->lead, b_lead = (int)g->b_layout->lead;
-    while (sem_wait(&callers)) {
-    } /* interrupted by a signal */
 #define GEMM(function, one, zero)                                                                \
     function(CblasRowMajor, a_order, b_order, g->m, g->n, g->k, one, g->a, a_lead, g->b, b_lead, \
              zero, g->c, g->c_lead)
@@ -85,5 +112,13 @@ void blas_gemm(const struct gemm *g)
     case RILL_COMPLEX64: GEMM(cblas_cgemm, (float[2]){1}, (float[2]){0}); break;
     default: GEMM(cblas_zgemm, (double[2]){1}, (double[2]){0});
     }
+}
+
+void blas_gemm(const struct gemm *g)
+{
+    while (sem_wait(&callers)) {
+    } /* interrupted by a signal */
+    bool is_real = g->dtype == RILL_FLOAT32 || g->dtype == RILL_FLOAT64;
+    (is_real && (g->m == 1 || g->n == 1) && g->k > 1 ? multiply_vector : multiply_matrices)(g);
     sem_post(&callers);
 }

@@ -9,11 +9,16 @@
 enum { PART_ELEMENTS = 1 << 16 };
 
 struct cpu {
-    const rill_host *host;
-    rill_device *device;
     const struct elementwise_loops *elementwise;
     op_loops *functions;
     const struct fold_loops *folds;
+    const struct move_loops *moves;
+    const struct product_loops *products;
+    const struct sort_loops *sorts;
+    const rill_host *host;
+    rill_device *device;
+    size_t workers;
+    size_t cache_bytes; /* of a core's second level */
     bool keep_blas_threads;
 };
 
@@ -21,7 +26,7 @@ typedef rill_status cpu_kernel_fn(const struct cpu *cpu, const rill_kernel *kern
                                   void *const buffers[]);
 
 cpu_kernel_fn cpu_map, cpu_place, cpu_reduce, cpu_scan, cpu_rows, cpu_matmul, cpu_sort, cpu_gather,
-    cpu_scatter;
+    cpu_scatter, cpu_search, cpu_nonzero;
 
 static inline block_fn *cpu_cast_loop(const struct cpu *cpu, rill_dtype from, rill_dtype to)
 {

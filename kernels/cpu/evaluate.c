@@ -2,6 +2,7 @@
 
 #include "base/shape.h"
 #include "kernels/cpu/cursor.h"
+#include "kernels/cpu/entry.h"
 
 #include <string.h>
 
@@ -23,44 +24,93 @@ static block_fn *loop_for(const struct cpu *cpu, const rill_map *map, const rill
                                         : cpu_op_loop(cpu, step->opcode, operand);
 }
 
-/* A step takes over the place of a dead one of its size. Constants are filled once, and stay. */
-static void assign_places(struct plan *plan)
+/* Places whose steps are dead, in a list for each size of element. */
+struct places {
+    uint8_t first_dead[LARGEST_ELEMENT + 1],
+        next_dead[RILL_MAP_MAX_STEPS];    /* a step plus 1, or 0 */
+    uint8_t last_use[RILL_MAP_MAX_STEPS]; /* 0 for none, or for ever */
+    uint32_t of_step[RILL_MAP_MAX_STEPS];
+};
+
+/* Constants are filled once, so they share no place. */
+static uint32_t place_for(struct plan *plan, struct places *places, size_t index)
 {
-    const rill_step *steps = plan->map->steps;
-    size_t n = plan->map->n_steps, last_use[RILL_MAP_MAX_STEPS];
-    for (size_t i = 0; i < n; i++) {
-        last_use[i] = steps[i].opcode == RILL_OP_CONSTANT ? SIZE_MAX : i;
-        for (size_t a = 0; a < steps[i].n_args; a++)
-            last_use[steps[i].args[a]] = MAX(last_use[steps[i].args[a]], i);
+    const rill_step *step = &plan->map->steps[index];
+    size_t size = size_of(step),
+           dead = step->opcode == RILL_OP_CONSTANT ? 0 : places->first_dead[size];
+    if (dead) {
+        places->first_dead[size] = places->next_dead[dead - 1];
+        return places->of_step[dead - 1];
     }
-    plan->scratch_bytes = 0;
-    for (size_t i = 0; i < n; i++) {
-        size_t dead = steps[i].opcode == RILL_OP_CONSTANT ? i : 0;
-        while (dead < i && (last_use[dead] >= i || size_of(&steps[dead]) != size_of(&steps[i])))
-            dead++;
-        if (dead < i) {
-            plan->places[i] = plan->places[dead];
-            last_use[dead] = SIZE_MAX;
-        } else {
-            plan->places[i] = (uint32_t)plan->scratch_bytes;
-            plan->scratch_bytes += BLOCK * size_of(&steps[i]);
-        }
+    plan->scratch_bytes += BLOCK * size;
+    return (uint32_t)(plan->scratch_bytes - BLOCK * size);
+}
+
+static void add_action(struct plan *plan, struct places *places, size_t index, block_fn *loop)
+{
+    const rill_step *steps = plan->map->steps, *step = &steps[index];
+    bool is_constant = step->opcode == RILL_OP_CONSTANT;
+    struct action *action =
+        &plan->actions[is_constant ? RILL_MAP_MAX_STEPS - ++plan->n_constants : plan->n_actions++];
+    *action = (struct action){loop,
+                              places->of_step[index] = place_for(plan, places, index),
+                              (uint8_t)index,
+                              step->n_args,
+                              {step->args[0], step->args[1], step->args[2]}};
+    places->last_use[index] *= !is_constant;
+    for (const uint8_t *arg = step->args; arg < step->args + step->n_args; arg++) {
+        if (places->last_use[*arg] != index)
+            continue;
+        places->last_use[*arg] = 0;
+        places->next_dead[*arg] = places->first_dead[size_of(&steps[*arg])];
+        places->first_dead[size_of(&steps[*arg])] = *arg + 1;
     }
 }
 
 void plan_init(struct plan *plan, const struct cpu *cpu, const rill_map *map, void *const buffers[])
 {
     rill_shape shape = {map->rank, map->dims};
+    memset(plan, 0, offsetof(struct plan, sources));
     plan->cpu = cpu;
     plan->map = map;
     plan->buffers = buffers;
     plan->count = shape_count(shape);
     plan->element_size = dtypes[map_dtype(map)].size;
-    for (size_t i = 0; i < map->n_inputs; i++)
-        plan->is_dense[i] = strides_are_row_major(shape, map->inputs[i].strides);
-    for (size_t i = 0; i < map->n_steps; i++)
-        plan->loops[i] = loop_for(cpu, map, &map->steps[i]);
-    assign_places(plan);
+    plan->result_step = RILL_MAP_MAX_STEPS;
+    struct places places;
+    memset(places.first_dead, 0, sizeof places.first_dead);
+    for (size_t i = 0; i < map->n_steps; i++) {
+        places.last_use[i] = 0;
+        for (size_t a = 0; a < map->steps[i].n_args; a++)
+            places.last_use[map->steps[i].args[a]] = (uint8_t)i;
+    }
+    for (size_t i = 0; i < map->n_steps; i++) {
+        const rill_step *step = &map->steps[i];
+        block_fn *loop = loop_for(cpu, map, step);
+        if (step->opcode == RILL_OP_RESULT) {
+            plan->result_step = i;
+            plan->result_size = size_of(step);
+        } else if (step->opcode == RILL_OP_LOAD && !loop &&
+                   strides_are_row_major(shape, map->inputs[step->args[0]].strides)) {
+            plan->sources[plan->n_sources++] =
+                (struct source){first_element(plan, step), (uint8_t)i, (uint8_t)size_of(step)};
+        } else {
+            add_action(plan, &places, i, loop);
+            continue;
+        }
+        places.last_use[i] = 0;
+    }
+}
+
+int64_t plan_part_length(const struct plan *plan)
+{
+    enum { PART_COST = 1 << 18, FEW_PARTS = 16 };
+    if (plan->count <= BLOCK)
+        return BLOCK;
+    int64_t least = MAX(PART_COST / cpu_cost_of(plan->map), BLOCK);
+    int64_t length =
+        MAX(least, MIN(plan->count / FEW_PARTS / (int64_t)plan->cpu->workers, PART_ELEMENTS));
+    return ROUND_UP(CEIL_DIV(plan->count, MAX(plan->count / length, 1)), BLOCK);
 }
 
 rill_status evaluator_open(struct evaluator *evaluator, const struct plan *plan)
@@ -74,12 +124,13 @@ rill_status evaluator_open(struct evaluator *evaluator, const struct plan *plan)
     }
     evaluator->plan = plan;
     evaluator->scratch = scratch;
-    for (size_t i = 0; i < plan->map->n_steps; i++) {
-        const rill_step *step = &plan->map->steps[i];
-        if (step->opcode == RILL_OP_CONSTANT)
-            cpu->elementwise->copies[size_of(step)](evaluator->scratch + plan->places[i], 1,
-                                                    step->constant, 0,
-                                                    (size_t)MIN(plan->count, BLOCK));
+    evaluator->given = NULL;
+    for (size_t i = RILL_MAP_MAX_STEPS - plan->n_constants; i < RILL_MAP_MAX_STEPS; i++) {
+        const rill_step *step = &plan->map->steps[plan->actions[i].step];
+        char *place = evaluator->scratch + plan->actions[i].place;
+        cpu->moves->copies[size_of(step)](place, 1, step->constant, 0,
+                                          (size_t)MIN(plan->count, BLOCK));
+        evaluator->values[plan->actions[i].step] = place;
     }
     return RILL_OK;
 }
@@ -87,40 +138,31 @@ rill_status evaluator_open(struct evaluator *evaluator, const struct plan *plan)
 void evaluator_close(struct evaluator *evaluator)
 {
     const struct plan *plan = evaluator->plan;
+    if (plan->streams)
+        plan->cpu->moves->end_streaming();
     if (evaluator->scratch != evaluator->own_scratch)
         plan->cpu->host->give_back(plan->cpu->device, evaluator->scratch, plan->scratch_bytes);
 }
 
 /* ---- Loading ---- */
 
-static const char *first_element(const struct plan *plan, const rill_step *load)
-{
-    const rill_operand *input = &plan->map->inputs[load->args[0]];
-    return (const char *)plan->buffers[input->buffer] + input->offset * (ptrdiff_t)size_of(load);
-}
-
 /* Returns the elements where they lie, if they lie in a row, and otherwise copies them to `out`. */
-static const void *load(const struct plan *plan, const rill_step *step, int64_t start, size_t n,
-                        char *out)
+static const void *load(const struct evaluator *evaluator, const rill_step *step, int64_t start,
+                        size_t n, char *out)
 {
-    const rill_map *map = plan->map;
+    const struct plan *plan = evaluator->plan;
     const char *from = first_element(plan, step);
     ptrdiff_t size = (ptrdiff_t)size_of(step);
-    if (plan->is_dense[step->args[0]])
-        return from + start * size;
+    size_t input = step->args[0];
+    if (evaluator->given && evaluator->given[input])
+        return evaluator->given[input] + (start - evaluator->given_from) * size;
 
     struct cursor cursor;
-    cursor_start(&cursor, map, &map->inputs[step->args[0]], start);
+    cursor_start(&cursor, plan->map, &plan->map->inputs[input], start);
     if (cursor.stride == 1 && cursor_run(&cursor, n) == n)
         return from + cursor.offset * size;
-    for (char *to = out;; cursor_next_row(&cursor)) {
-        size_t run = cursor_run(&cursor, n);
-        plan->cpu->elementwise->copies[size](to, 1, from + cursor.offset * size, cursor.stride,
-                                             run);
-        if ((n -= run) == 0)
-            return out;
-        to += run * (size_t)size;
-    }
+    cursor_copy(&cursor, plan->cpu->moves, (char *)from, out, n, size, false);
+    return out;
 }
 
 static void count(const struct plan *plan, const rill_step *step, int64_t start, size_t n,
@@ -137,74 +179,105 @@ static void count(const struct plan *plan, const rill_step *step, int64_t start,
     }
 }
 
-const void *evaluate_in_place(const struct plan *plan, int64_t start)
+/* A step with no arguments. */
+static const void *produce(const struct evaluator *evaluator, const struct action *action,
+                           int64_t start, size_t n, void *out)
 {
-    const rill_step *step = plan->map->steps;
-    if (plan->map->n_steps > 1 || step->opcode != RILL_OP_LOAD || plan->loops[0] ||
-        !plan->is_dense[step->args[0]])
-        return NULL;
-    return first_element(plan, step) + start * (ptrdiff_t)size_of(step);
+    const rill_step *step = &evaluator->plan->map->steps[action->step];
+    if (step->opcode == RILL_OP_INDEX) {
+        count(evaluator->plan, step, start, n, out);
+        return out;
+    }
+    const void *values = load(evaluator, step, start, n, out);
+    if (action->loop)
+        action->loop(out, values, NULL, NULL, n);
+    return action->loop ? out : values;
 }
 
 /* ---- Evaluating ---- */
 
-/* The last step writes to `out` if there is one, unless its value already lies elsewhere. */
-static const void *run_steps(struct evaluator *evaluator, int64_t start, size_t n,
-                             const void *result, void *out)
+static ALWAYS_INLINE void fetch_source(const struct source *source, int64_t start, size_t n)
+{
+    enum { AHEAD = 4096 }; /* bytes */
+    for (size_t at = 0; at < n * source->size; at += CACHE_LINE)
+        fetch(source->first, start * source->size + AHEAD + (ptrdiff_t)at);
+}
+
+/* The last step writes to `out` if there is one, unless its value already lies elsewhere. The
+ * processor stops fetching ahead while steps compute, so they may take turns to ask for a later
+ * block. */
+static ALWAYS_INLINE const void *run_steps(struct evaluator *evaluator, int64_t start, size_t n,
+                                           void *out, block_fn *last_loop, bool fetches)
 {
     const struct plan *plan = evaluator->plan;
     const void **values = evaluator->values;
     size_t last = plan->map->n_steps - 1;
-    for (size_t i = 0; i <= last; i++) {
-        const rill_step *step = &plan->map->steps[i];
-        void *place = evaluator->scratch + plan->places[i], *to = i == last && out ? out : place;
-        if (step->opcode == RILL_OP_CONSTANT) {
-            values[i] = place;
-        } else if (step->opcode == RILL_OP_RESULT) {
-            values[i] = result;
-        } else if (step->opcode == RILL_OP_INDEX) {
-            count(plan, step, start, n, to);
-            values[i] = to;
-        } else if (step->opcode == RILL_OP_LOAD) {
-            values[i] = load(plan, step, start, n, to);
-            if (plan->loops[i]) {
-                plan->loops[i](to, values[i], NULL, NULL, n);
-                values[i] = to;
-            }
-        } else {
-            plan->loops[i](to, values[step->args[0]], values[step->args[1]], values[step->args[2]],
-                           n);
-            values[i] = to;
-        }
+    for (const struct source *source = plan->sources; source < plan->sources + plan->n_sources;
+         source++)
+        values[source->step] = source->first + start * source->size;
+    for (size_t i = 0; i < plan->n_actions; i++) {
+        const struct action *action = &plan->actions[i];
+        void *to = out && action->step == last ? out : evaluator->scratch + action->place;
+        if (action->n_args)
+            (last_loop && action->step == last ? last_loop : action->loop)(
+                to, values[action->args[0]], values[action->args[1]], values[action->args[2]], n);
+        values[action->step] = action->n_args ? to : produce(evaluator, action, start, n, to);
+        if (fetches && i < plan->n_sources)
+            fetch_source(&plan->sources[i], start, n);
     }
     return values[last];
 }
 
 const void *evaluate_block(struct evaluator *evaluator, int64_t start, size_t n)
 {
-    return run_steps(evaluator, start, n, NULL, NULL);
+    return run_steps(evaluator, start, n, NULL, NULL, false);
+}
+
+static size_t block_for(const struct plan *plan, bool streams_last)
+{
+    /* Short blocks keep reads and streaming writes under way together. */
+    if (plan->streams)
+        return plan->n_sources && plan->n_actions > streams_last ? 512 / plan->element_size : BLOCK;
+    /* With one step at most, which writes the result, there is nothing to keep in the cache. */
+    bool is_direct =
+        !plan->n_constants && (!plan->n_actions || plan->actions->step == plan->map->n_steps - 1);
+    return is_direct ? PART_ELEMENTS : BLOCK;
 }
 
 void evaluate_into(struct evaluator *evaluator, int64_t start, size_t n, const void *result,
                    void *out)
 {
     const struct plan *plan = evaluator->plan;
+    const struct move_loops *moves = plan->cpu->moves;
     const rill_map *map = plan->map;
-    size_t result_size = 0;
-    for (size_t i = 0; result && i < map->n_steps; i++)
-        if (map->steps[i].opcode == RILL_OP_RESULT)
-            result_size = size_of(&map->steps[i]);
+    const rill_step *last = &map->steps[map->n_steps - 1];
+    size_t size = plan->element_size;
+    if (last->opcode == RILL_OP_CONSTANT && !plan->streams) {
+        moves->copies[size](out, 1, last->constant, 0, n);
+        return;
+    }
+    block_fn *streamed = plan->streams && last->dtype <= RILL_FLOAT64
+                             ? moves->streamed[last->opcode][last->dtype]
+                             : NULL;
+    size_t block = block_for(plan, streamed != NULL);
+    bool fetches = plan->n_actions > 1 && plan->count > 8 * PART_ELEMENTS && !evaluator->given;
     /* Blocks that end with a long row leave every input in place, with no copying. */
     int64_t row = map->dims[map->rank - 1];
-    int64_t stretch = row >= BLOCK / 4 ? row : INT64_MAX, left = stretch - start % stretch;
+    bool by_rows = map->rank > 1 && row >= BLOCK / 4 && (map->n_steps > 1 || plan->streams);
+    int64_t stretch = by_rows ? row : INT64_MAX, left = by_rows ? row - start % row : stretch;
     for (size_t done = 0, length; done < n; done += length) {
-        length = MIN(MIN(n - done, BLOCK), (size_t)left);
+        char *to = (char *)out + done * size;
+        size_t astray = plan->streams ? (uintptr_t)to % CACHE_LINE : 0;
+        length = MIN(MIN(n - done, astray ? block - astray / size : block), (size_t)left);
         left = left > (int64_t)length ? left - (int64_t)length : stretch;
-        char *to = (char *)out + done * plan->element_size;
-        const void *values =
-            run_steps(evaluator, start + (int64_t)done, length,
-                      result ? (const char *)result + done * result_size : NULL, to);
-        if (values != to)
-            memcpy(to, values, length * plan->element_size);
+        if (result)
+            evaluator->values[plan->result_step] = (const char *)result + done * plan->result_size;
+        block_fn *last_loop = astray || length * size % CACHE_LINE ? NULL : streamed;
+        const void *values = run_steps(evaluator, start + (int64_t)done, length,
+                                       plan->streams && !last_loop ? NULL : to, last_loop, fetches);
+        if (values != to && plan->streams)
+            moves->stream(to, values, length * size);
+        else if (values != to)
+            memcpy(to, values, length * size);
     }
 }

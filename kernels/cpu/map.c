@@ -1,76 +1,165 @@
-/* Storing a map: in order, or at the positions of a view. */
+/* Storing a map in order. If an input's elements follow each other along another axis than the
+ * last, the map goes by tiles of those two axes, and that input's tile is transposed first. */
 #include "kernels/cpu/cursor.h"
 #include "kernels/cpu/evaluate.h"
 
+#include <stdlib.h>
+
+/* For 4-byte elements. Runs of 1 KiB on both sides suit memory, and the tile fits the cache. */
+enum { TILE_ROWS = 256, TILE_COLUMNS = 256 };
+
+/* The map is seen as [outer, height, middle, width]. */
+struct mapping {
+    struct plan plan;
+    int64_t per_part; /* elements, if there are no tiles */
+    size_t n_turned;
+    const rill_step *turned[RILL_MAP_MAX_INPUTS]; /* their loads */
+    int64_t height, middle, width;
+    int64_t rows, columns, down, across; /* a tile's sides, and the tiles along each */
+    int64_t lead;                        /* of a transposed tile */
+    int64_t tiles, tiles_per_part;
+};
+
 static rill_status map_part(size_t index, void *context)
 {
-    const struct plan *plan = context;
+    const struct mapping *m = context;
+    const struct plan *plan = &m->plan;
     struct evaluator evaluator;
     rill_status status = evaluator_open(&evaluator, plan);
     if (status)
         return status;
-    size_t start = index * PART_ELEMENTS;
-    evaluate_into(&evaluator, (int64_t)start, MIN((size_t)plan->count - start, PART_ELEMENTS), NULL,
-                  (char *)plan->buffers[0] + start * plan->element_size);
+    int64_t start = (int64_t)index * m->per_part;
+    evaluate_into(&evaluator, start, (size_t)MIN(plan->count - start, m->per_part), NULL,
+                  (char *)plan->buffers[0] + (size_t)start * plan->element_size);
     evaluator_close(&evaluator);
     return RILL_OK;
+}
+
+/* ---- In tiles ---- */
+
+static void find_turned(struct mapping *m)
+{
+    const rill_map *map = m->plan.map;
+    size_t last = map->rank - 1, axis = last;
+    m->width = map->dims[last];
+    m->n_turned = 0;
+    /* The evaluator transposes short rows itself. */
+    for (size_t i = 0; m->width > BLOCK / 16 && i < map->n_steps; i++) {
+        if (map->steps[i].opcode != RILL_OP_LOAD)
+            continue;
+        const int64_t *strides = map->inputs[map->steps[i].args[0]].strides;
+        if (llabs(strides[last]) <= 2)
+            continue;
+        for (size_t other = 0; axis == last && other < last; other++)
+            axis = strides[other] == 1 ? other : last;
+        if (axis < last && strides[axis] == 1)
+            m->turned[m->n_turned++] = &map->steps[i];
+    }
+    m->height = map->dims[axis];
+    m->middle = 1;
+    while (++axis < last)
+        m->middle *= map->dims[axis];
+}
+
+static void choose_tiles(struct mapping *m)
+{
+    int64_t widest = 1;
+    for (size_t i = 0; i < m->n_turned; i++)
+        widest = MAX(widest, (int64_t)dtypes[m->turned[i]->dtype].size);
+    int64_t area = TILE_ROWS * TILE_COLUMNS * 4 / widest / (int64_t)m->n_turned;
+    m->columns = MIN(m->width, MAX(TILE_COLUMNS, area / m->height / CACHE_LINE * CACHE_LINE));
+    m->rows = MIN(m->height, ROUND_UP(CEIL_DIV(area, m->columns), 16));
+    m->down = CEIL_DIV(m->height, m->rows);
+    m->across = CEIL_DIV(m->width, m->columns);
+    /* Rows a power of two apart would crowd a few sets of the cache. */
+    m->lead = m->columns + (m->columns % 128 ? 0 : CACHE_LINE / widest);
+    m->tiles = m->plan.count / m->height / m->width * m->down * m->across;
+    m->tiles_per_part = MAX(PART_ELEMENTS / (m->rows * m->columns), 1);
+}
+
+static size_t tile_bytes(const struct mapping *m, size_t which)
+{
+    return ROUND_UP((size_t)(m->rows * m->lead) * dtypes[m->turned[which]->dtype].size, CACHE_LINE);
+}
+
+static void turn(const struct mapping *m, const rill_step *load, int64_t start, int64_t rows,
+                 int64_t columns, void *out, int64_t lead)
+{
+    ptrdiff_t size = (ptrdiff_t)dtypes[load->dtype].size;
+    struct cursor cursor;
+    cursor_start(&cursor, m->plan.map, &m->plan.map->inputs[load->args[0]], start);
+    m->plan.cpu->moves->transposes[size](out, lead,
+                                         first_element(&m->plan, load) + cursor.offset * size,
+                                         cursor.stride, (size_t)rows, (size_t)columns);
+}
+
+/* With no `scratch`, the map only copies. */
+static void map_tile(const struct mapping *m, struct evaluator *evaluator, char *scratch,
+                     int64_t tile)
+{
+    int64_t row = tile % m->down * m->rows, column = tile / m->down % m->across * m->columns;
+    int64_t plane = tile / m->down / m->across, step = m->middle * m->width;
+    int64_t start =
+        (plane / m->middle * m->height + row) * step + plane % m->middle * m->width + column;
+    int64_t rows = MIN(m->rows, m->height - row), columns = MIN(m->columns, m->width - column);
+    char *out = m->plan.buffers[0];
+    if (!scratch) {
+        turn(m, m->turned[0], start, rows, columns, out + (size_t)start * m->plan.element_size,
+             step);
+        return;
+    }
+    const char *given[RILL_MAP_MAX_INPUTS] = {0};
+    for (size_t i = 0; i < m->n_turned; scratch += tile_bytes(m, i++)) {
+        turn(m, m->turned[i], start, rows, columns, scratch, m->lead);
+        given[m->turned[i]->args[0]] = scratch;
+    }
+    evaluator->given = given;
+    int64_t together = m->lead == step && columns == step ? rows : 1;
+    for (; rows > 0; rows -= together, start += step) {
+        evaluator->given_from = start;
+        evaluate_into(evaluator, start, (size_t)(together * columns), NULL,
+                      out + (size_t)start * m->plan.element_size);
+        for (size_t i = 0; i < m->n_turned; i++)
+            given[m->turned[i]->args[0]] += (size_t)m->lead * dtypes[m->turned[i]->dtype].size;
+    }
+    evaluator->given = NULL;
+}
+
+static rill_status tiles_part(size_t index, void *context)
+{
+    const struct mapping *m = context;
+    const struct cpu *cpu = m->plan.cpu;
+    bool only_copies = m->plan.map->n_steps == 1 && !m->plan.actions->loop &&
+                       (size_t)m->plan.count * m->plan.element_size <= cpu->cache_bytes / 2;
+    size_t bytes = 0;
+    for (size_t i = 0; !only_copies && i < m->n_turned; i++)
+        bytes += tile_bytes(m, i);
+    void *scratch = NULL;
+    rill_status status = bytes ? cpu->host->borrow(cpu->device, bytes, &scratch) : RILL_OK;
+    struct evaluator evaluator;
+    if (!status && !(status = evaluator_open(&evaluator, &m->plan))) {
+        int64_t first = (int64_t)index * m->tiles_per_part;
+        for (int64_t tile = first; tile < MIN(first + m->tiles_per_part, m->tiles); tile++)
+            map_tile(m, &evaluator, scratch, tile);
+        evaluator_close(&evaluator);
+    }
+    if (scratch)
+        cpu->host->give_back(cpu->device, scratch, bytes);
+    return status;
 }
 
 rill_status cpu_map(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
 {
-    struct plan plan;
-    plan_init(&plan, cpu, kernel->before, buffers);
-    return cpu->host->split(cpu->device, (size_t)CEIL_DIV(plan.count, PART_ELEMENTS), map_part,
-                            &plan);
-}
-
-struct placing {
-    struct plan plan;
-    const rill_map *target;
-};
-
-/* Long rows are computed where they belong, and short ones a block at a time and then copied. */
-static void place(const struct placing *p, struct evaluator *evaluator, int64_t start, size_t n)
-{
-    const struct plan *plan = &p->plan;
-    ptrdiff_t size = (ptrdiff_t)plan->element_size;
-    char *first = (char *)plan->buffers[0] + p->target->inputs->offset * size;
-    struct cursor cursor;
-    cursor_start(&cursor, p->target, p->target->inputs, start);
-    bool directly = cursor.stride == 1 && cursor.dims[cursor.last] >= BLOCK / 4;
-    const char *values = directly ? NULL : evaluate_block(evaluator, start, n);
-    for (size_t done = 0;; cursor_next_row(&cursor)) {
-        size_t run = cursor_run(&cursor, n - done);
-        char *to = first + cursor.offset * size;
-        if (directly)
-            evaluate_into(evaluator, start + (int64_t)done, run, NULL, to);
-        else
-            plan->cpu->elementwise->copies[size](to, cursor.stride, values + done * (size_t)size, 1,
-                                                 run);
-        if ((done += run) == n)
-            return;
+    struct mapping m;
+    plan_init(&m.plan, cpu, kernel->before, buffers);
+    m.plan.streams = is_worth_streaming(&m.plan);
+    find_turned(&m);
+    if (!m.n_turned) {
+        m.per_part = plan_part_length(&m.plan);
+        return cpu->host->split(cpu->device, (size_t)CEIL_DIV(m.plan.count, m.per_part), map_part,
+                                &m);
     }
-}
-
-static rill_status place_part(size_t index, void *context)
-{
-    const struct placing *p = context;
-    struct evaluator evaluator;
-    rill_status status = evaluator_open(&evaluator, &p->plan);
-    if (status)
-        return status;
-    int64_t start = (int64_t)index * PART_ELEMENTS, end = MIN(start + PART_ELEMENTS, p->plan.count);
-    for (; start < end; start += BLOCK)
-        place(p, &evaluator, start, (size_t)MIN(BLOCK, end - start));
-    evaluator_close(&evaluator);
-    return RILL_OK;
-}
-
-rill_status cpu_place(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
-{
-    struct placing p;
-    plan_init(&p.plan, cpu, kernel->before, buffers);
-    p.target = kernel->target;
-    return cpu->host->split(cpu->device, (size_t)CEIL_DIV(p.plan.count, PART_ELEMENTS), place_part,
-                            &p);
+    choose_tiles(&m);
+    return cpu->host->split(cpu->device, (size_t)CEIL_DIV(m.tiles, m.tiles_per_part), tiles_part,
+                            &m);
 }

@@ -1,7 +1,7 @@
-/* Matrix products, cut into tiles of the result. Each tile is one single-threaded OpenBLAS call,
- * followed by the `after` map while the tile is in cache. */
+/* Matrix products, cut into tiles of the result. Each tile is one single-threaded call of OpenBLAS
+ * or panels.c, followed by the `after` map while the tile is in cache. */
 #include "base/shape.h"
-#include "kernels/cpu/blas.h"
+#include "kernels/cpu/panels.h"
 #include "kernels/cpu/tail.h"
 
 /* OpenBLAS repacks both operands for each tile, so large tiles waste least: about a tenth of the
@@ -15,8 +15,10 @@ static const struct {
 
 struct tiling {
     struct plan after;
+    const struct cpu *cpu;
     const rill_kernel *kernel;
     void *const *buffers;
+    bool in_panels;
     int64_t rows, columns; /* of a tile */
     int64_t down, across;  /* tiles in a matrix */
     int64_t tiles, tiles_per_part;
@@ -27,9 +29,9 @@ static int64_t side_for(int64_t length, int64_t pieces)
     return MIN(ROUND_UP(CEIL_DIV(length, pieces), 16), length);
 }
 
-static void choose_tiles(struct tiling *t, const rill_product *p)
+static void cut_for_blas(struct tiling *t, const rill_product *p, int64_t batches)
 {
-    int64_t batches = shape_count((rill_shape){p->rank, p->dims}), down = 1, across = 1;
+    int64_t down = 1, across = 1;
     for (size_t i = 0; i < COUNT_OF(shrink_to); i++) {
         for (;;) {
             t->rows = side_for(p->m, down);
@@ -42,6 +44,31 @@ static void choose_tiles(struct tiling *t, const rill_product *p)
             *(t->rows >= t->columns ? &down : &across) *= 2;
         }
     }
+}
+
+/* Bits do not depend on these tiles, so they can suit the workers. Each tile packs its columns of
+ * `b`, so those are cut first. */
+static void cut_for_panels(struct tiling *t, const rill_product *p, int64_t batches)
+{
+    int64_t panel = (int64_t)(t->cpu->products->panel_bytes / dtypes[t->kernel->dtype].size);
+    int64_t panels = CEIL_DIV(p->n, panel), workers = (int64_t)t->cpu->workers;
+    double parts = (double)p->m * (double)p->n * (double)p->k / PART_WORK;
+    int64_t each = workers > 1 && parts * (double)batches > 256.0 * (double)workers ? 2 : 1;
+    int64_t wanted = (int64_t)MAX(MIN(parts, (double)CEIL_DIV(workers * each, batches)), 1);
+    int64_t narrowest = CEIL_DIV(128, panel), widest = CEIL_DIV(2048, panel);
+    int64_t across = MAX(MIN(wanted, panels / narrowest), CEIL_DIV(panels, widest));
+    int64_t down = MAX(CEIL_DIV(wanted, across), CEIL_DIV(p->m, 4096));
+    t->columns = MIN(CEIL_DIV(panels, across) * panel, p->n);
+    if (batches == 1 && CEIL_DIV(p->n, t->columns) * down < 2 * workers && wanted >= workers)
+        while (CEIL_DIV(p->n, t->columns) * down % workers)
+            down++; /* or the last round would leave some idle */
+    t->rows = MIN(ROUND_UP(CEIL_DIV(p->m, down), STRIP_ROWS), p->m);
+}
+
+static void choose_tiles(struct tiling *t, const rill_product *p)
+{
+    int64_t batches = shape_count((rill_shape){p->rank, p->dims});
+    (t->in_panels ? cut_for_panels : cut_for_blas)(t, p, batches);
     t->down = CEIL_DIV(p->m, t->rows);
     t->across = CEIL_DIV(p->n, t->columns);
     t->tiles = batches * t->down * t->across;
@@ -60,12 +87,29 @@ static const char *element_at(const struct tiling *t, const rill_matrix *matrix,
            offset * (ptrdiff_t)dtypes[t->kernel->dtype].size;
 }
 
-static void multiply_tile(const struct tiling *t, struct tail *tail, int64_t tile)
+struct tile {
+    const struct gemm *gemm;
+    struct tail *tail;
+    int64_t start, row_length; /* in the whole result */
+};
+
+static void finish_block(void *context, int row, int rows, int column, int columns)
+{
+    const struct tile *tile = context;
+    const struct gemm *g = tile->gemm;
+    bool follow_on = columns == tile->row_length;
+    for (int64_t i = row; tile->tail->plan && i < row + (follow_on ? 1 : rows); i++)
+        tail_apply(tile->tail, tile->start + i * tile->row_length + column,
+                   (size_t)columns * (size_t)(follow_on ? rows : 1),
+                   (char *)g->c + (size_t)(i * g->c_lead + column) * dtypes[g->dtype].size);
+}
+
+static rill_status multiply_tile(const struct tiling *t, struct tail *tail, int64_t index)
 {
     const rill_product *p = t->kernel->product;
     size_t size = dtypes[t->kernel->dtype].size;
-    int64_t batch = tile / t->down / t->across;
-    int64_t row = tile % t->down * t->rows, column = tile / t->down % t->across * t->columns;
+    int64_t batch = index / t->down / t->across;
+    int64_t row = index % t->down * t->rows, column = index / t->down % t->across * t->columns;
     int64_t start = (batch * p->m + row) * p->n + column;
     struct gemm gemm = {
         .dtype = t->kernel->dtype,
@@ -79,14 +123,12 @@ static void multiply_tile(const struct tiling *t, struct tail *tail, int64_t til
         .c = tail->scratch ? tail->scratch : (char *)t->buffers[0] + (size_t)start * size,
         .c_lead = (int)(tail->scratch ? t->columns : p->n),
     };
+    struct tile tile = {&gemm, tail, start, p->n};
+    if (t->in_panels)
+        return panels_multiply(t->cpu, &gemm, finish_block, &tile);
     blas_gemm(&gemm);
-    if (gemm.n == p->n) { /* the rows follow on from each other */
-        tail_apply(tail, start, (size_t)gemm.m * (size_t)gemm.n, gemm.c);
-        return;
-    }
-    for (int64_t i = 0; i < gemm.m; i++)
-        tail_apply(tail, start + i * p->n, (size_t)gemm.n,
-                   (char *)gemm.c + (size_t)(i * gemm.c_lead) * size);
+    finish_block(&tile, 0, gemm.m, 0, gemm.n);
+    return RILL_OK;
 }
 
 static rill_status matmul_part(size_t index, void *context)
@@ -97,10 +139,10 @@ static rill_status matmul_part(size_t index, void *context)
     if (status)
         return status;
     int64_t first = (int64_t)index * t->tiles_per_part;
-    for (int64_t tile = first; tile < MIN(first + t->tiles_per_part, t->tiles); tile++)
-        multiply_tile(t, &tail, tile);
+    for (int64_t tile = first; !status && tile < MIN(first + t->tiles_per_part, t->tiles); tile++)
+        status = multiply_tile(t, &tail, tile);
     tail_close(&tail);
-    return RILL_OK;
+    return status;
 }
 
 rill_status cpu_matmul(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
@@ -108,9 +150,14 @@ rill_status cpu_matmul(const struct cpu *cpu, const rill_kernel *kernel, void *c
     if (!cpu->keep_blas_threads)
         blas_use_one_thread();
     struct tiling t;
+    const rill_product *p = kernel->product;
+    t.cpu = cpu;
+    t.in_panels = cpu->products->patches[kernel->dtype] && p->m > 1 && p->n > 1 &&
+                  (p->m * p->n >= 64 || p->k <= 64);
     t.kernel = kernel;
     t.buffers = buffers;
     choose_tiles(&t, kernel->product);
+    t.after.map = NULL;
     if (kernel->after)
         plan_init(&t.after, cpu, kernel->after, buffers);
     return cpu->host->split(cpu->device, (size_t)CEIL_DIV(t.tiles, t.tiles_per_part), matmul_part,

@@ -35,4 +35,21 @@ static inline const void *read_values(struct reader *reader, int64_t start, size
     return reader->values + (size_t)(start - reader->start) * plan->element_size;
 }
 
+/* Rows shorter than this are not worth a call each. */
+enum { NARROW = 16 };
+
+/* The same for some narrow rows, but stored a column at a time. */
+static inline const char *read_columns(struct reader *reader, int64_t start, size_t rows,
+                                       size_t width, char room[BLOCK * LARGEST_ELEMENT])
+{
+    const struct plan *plan = reader->evaluator.plan;
+    const void *values = evaluate_block(&reader->evaluator, start, rows * width);
+    reader->end = reader->start;
+    if (width == 1)
+        return values;
+    plan->cpu->moves->transposes[plan->element_size](room, (ptrdiff_t)rows, values,
+                                                     (ptrdiff_t)width, width, rows);
+    return room;
+}
+
 #endif

@@ -14,6 +14,7 @@ struct reduction {
     struct plan plan;
     const rill_kernel *kernel;
     const struct fold *fold;
+    folds_fn *together; /* NULL unless it is a sum of floats that lie in a row */
     size_t total_size;
     bool searches;
     int64_t bands, chunks, chunk_rows, units, units_per_part;
@@ -36,28 +37,19 @@ struct unit {
     int64_t outer, chunk, band;
 };
 
-static void reduce_unit(const struct reduction *r, struct reader *reader, struct unit unit)
+static struct unit unit_after(const struct reduction *r, struct unit unit)
+{
+    if (++unit.band < r->bands)
+        return unit;
+    return ++unit.chunk < r->chunks ? (struct unit){unit.outer, unit.chunk}
+                                    : (struct unit){unit.outer + 1};
+}
+
+static void finish_unit(const struct reduction *r, struct unit unit, const void *totals,
+                        const int64_t *places, size_t width)
 {
     const rill_kernel *k = r->kernel;
-    int64_t column = unit.band * BAND, at = unit.outer * k->inner + column;
-    int64_t first = unit.chunk * r->chunk_rows, end = MIN(first + r->chunk_rows, k->extent);
-    size_t width = (size_t)MIN(BAND, k->inner - column);
-    _Alignas(CACHE_LINE) char totals[BAND * LARGEST_ELEMENT];
-    int64_t places[BAND];
-
-    for (int64_t row = first; k->inner == 1 && row < end; row += BLOCK) {
-        size_t n = (size_t)MIN(BLOCK, end - row);
-        r->fold->along(totals, places, read_values(reader, unit.outer * k->extent + row, n), n, row,
-                       row == first);
-    }
-    for (int64_t row = first; k->inner > 1 && row < end; row++) {
-        int64_t start = (unit.outer * k->extent + row) * k->inner + column;
-        for (size_t done = 0; done < width; done += BLOCK) {
-            size_t n = MIN(BLOCK, width - done);
-            r->fold->across(totals + done * r->total_size, places + done,
-                            read_values(reader, start + (int64_t)done, n), n, row, row == first);
-        }
-    }
+    int64_t at = unit.outer * k->inner + unit.band * BAND;
     if (r->chunks == 1) {
         store(r, at, totals, places, width);
         return;
@@ -68,6 +60,112 @@ static void reduce_unit(const struct reduction *r, struct reader *reader, struct
         memcpy(r->places + kept_at, places, width * sizeof *places);
 }
 
+/* What a unit has folded so far. */
+struct running {
+    _Alignas(CACHE_LINE) char totals[BAND * LARGEST_ELEMENT];
+    int64_t places[BAND];
+};
+
+static void fold_along(const struct reduction *r, struct reader *reader, int64_t origin,
+                       int64_t first, int64_t end, struct running *so_far)
+{
+    /* Where the order cannot matter, longer runs save calls. */
+    bool is_exact = r->searches || dtype_is(r->fold->total, KIND_BITS);
+    int64_t step = is_exact && evaluate_in_place(&r->plan, 0) ? 8 * BLOCK : BLOCK;
+    for (int64_t row = first; row < end; row += step) {
+        size_t n = (size_t)MIN(step, end - row);
+        const void *values = evaluate_in_place(&r->plan, origin + row);
+        r->fold->along(so_far->totals, so_far->places,
+                       values ? values : read_values(reader, origin + row, n), n, row,
+                       row == first);
+    }
+}
+
+static void fold_narrow(const struct reduction *r, struct reader *reader, int64_t origin,
+                        int64_t first, int64_t end, struct running *so_far)
+{
+    _Alignas(CACHE_LINE) char room[BLOCK * LARGEST_ELEMENT];
+    int64_t width = r->kernel->inner, step = BLOCK / width / 32 * 32;
+    for (int64_t row = first; row < end; row += step) {
+        size_t n = (size_t)MIN(step, end - row);
+        const char *columns = read_columns(reader, origin + row * width, n, (size_t)width, room);
+        for (size_t i = 0; i < (size_t)width; i++)
+            r->fold->along(so_far->totals + i * r->total_size, so_far->places + i,
+                           columns + i * n * r->plan.element_size, n, row, row == first);
+    }
+}
+
+static void fold_across(const struct reduction *r, struct reader *reader, int64_t origin,
+                        int64_t first, int64_t end, size_t width, struct running *so_far)
+{
+    for (int64_t row = first; row < end; row++) {
+        int64_t start = origin + row * r->kernel->inner;
+        if (r->together && row + FOLDED_TOGETHER <= end) {
+            r->together(so_far->totals, evaluate_in_place(&r->plan, start), r->kernel->inner, width,
+                        row == first);
+            row += FOLDED_TOGETHER - 1;
+            continue;
+        }
+        for (size_t done = 0; done < width; done += BLOCK) {
+            size_t n = MIN(BLOCK, width - done);
+            r->fold->across(so_far->totals + done * r->total_size, so_far->places + done,
+                            read_values(reader, start + (int64_t)done, n), n, row, row == first);
+        }
+    }
+}
+
+static void reduce_unit(const struct reduction *r, struct reader *reader, struct unit unit)
+{
+    const rill_kernel *k = r->kernel;
+    int64_t column = unit.band * BAND, origin = unit.outer * k->extent * k->inner + column;
+    int64_t first = unit.chunk * r->chunk_rows, end = MIN(first + r->chunk_rows, k->extent);
+    size_t width = (size_t)MIN(BAND, k->inner - column);
+    struct running so_far;
+    if (k->inner == 1)
+        fold_along(r, reader, origin, first, end, &so_far);
+    else if (k->inner < NARROW / 2 && k->extent >= 2 * NARROW)
+        fold_narrow(r, reader, origin, first, end, &so_far);
+    else
+        fold_across(r, reader, origin, first, end, width, &so_far);
+    finish_unit(r, unit, so_far.totals, so_far.places, width);
+}
+
+/* Many narrow rows are folded side by side. */
+static void reduce_rows(const struct reduction *r, struct reader *reader, int64_t first,
+                        int64_t end)
+{
+    _Alignas(CACHE_LINE) char room[BLOCK * LARGEST_ELEMENT];
+    struct running so_far;
+    for (int64_t row = first, width = r->kernel->extent, step = BLOCK / width / 16 * 16; row < end;
+         row += step) {
+        size_t n = (size_t)MIN(step, end - row);
+        const char *columns = read_columns(reader, row * width, n, (size_t)width, room);
+        for (int64_t i = 0; i < width; i++)
+            r->fold->across(so_far.totals, so_far.places,
+                            columns + (size_t)i * n * r->plan.element_size, n, i, i == 0);
+        store(r, row, so_far.totals, so_far.places, n);
+    }
+}
+
+/* Sum a few long runs side by side, if they are as long as each other. */
+static bool sum_together(const struct reduction *r, struct unit unit)
+{
+    int64_t extent = r->kernel->extent, n = r->chunk_rows;
+    if (r->chunks > 1 && (unit.chunk + FOLDED_TOGETHER) * n > extent)
+        return false;
+    double totals[FOLDED_TOGETHER];
+    int64_t start = unit.outer * extent + unit.chunk * n, whole = n - n % BLOCK;
+    for (int64_t at = 0; at < whole; at += BLOCK)
+        r->together(totals, evaluate_in_place(&r->plan, start + at), n, BLOCK, at == 0);
+    for (int64_t i = 0; i < FOLDED_TOGETHER; i++, unit = unit_after(r, unit)) {
+        if (whole < n)
+            r->fold->along(&totals[i], NULL, evaluate_in_place(&r->plan, start + i * n + whole),
+                           (size_t)(n - whole), 0, false);
+        finish_unit(r, unit, &totals[i], NULL, 1);
+    }
+    return true;
+}
+
 static rill_status reduce_part(size_t index, void *context)
 {
     const struct reduction *r = context;
@@ -76,15 +174,21 @@ static rill_status reduce_part(size_t index, void *context)
     if (status)
         return status;
     int64_t first = (int64_t)index * r->units_per_part;
+    int64_t left = MIN(r->units_per_part, r->units - first);
+    if (r->kernel->inner == 1 && r->kernel->extent < 2 * NARROW &&
+        r->kernel->outer > r->kernel->extent) {
+        reduce_rows(r, &reader, first, first + left);
+        left = 0;
+    }
     struct unit unit = {first / r->bands / r->chunks, first / r->bands % r->chunks,
                         first % r->bands};
-    for (int64_t left = MIN(r->units_per_part, r->units - first); left > 0; left--) {
-        reduce_unit(r, &reader, unit);
-        if (++unit.band < r->bands)
-            continue;
-        unit.band = 0;
-        if (++unit.chunk == r->chunks)
-            unit = (struct unit){.outer = unit.outer + 1};
+    while (left > 0) {
+        bool together = r->together && r->kernel->inner == 1 && left >= FOLDED_TOGETHER &&
+                        sum_together(r, unit);
+        if (!together)
+            reduce_unit(r, &reader, unit);
+        for (int i = 0; i < (together ? FOLDED_TOGETHER : 1); i++, left--)
+            unit = unit_after(r, unit);
     }
     evaluator_close(&reader.evaluator);
     return RILL_OK;
@@ -121,6 +225,12 @@ rill_status cpu_reduce(const struct cpu *cpu, const rill_kernel *kernel, void *c
     r.chunks = CEIL_DIV(kernel->extent, r.chunk_rows);
     r.units = kernel->outer * r.chunks * r.bands;
     r.units_per_part = MAX(PART_ELEMENTS / (r.chunk_rows * width), 1);
+    r.together = NULL;
+    if (kernel->kind == RILL_KERNEL_SUM && evaluate_in_place(&r.plan, 0) &&
+        (width > 1 || r.chunk_rows >= BLOCK))
+        r.together = (width > 1 ? cpu->folds->sums_across : cpu->folds->sums_along)[kernel->dtype];
+    if (r.together && width == 1 && r.units >= 8 * FOLDED_TOGETHER)
+        r.units_per_part = ROUND_UP(r.units_per_part, FOLDED_TOGETHER);
     size_t parts = (size_t)CEIL_DIV(r.units, r.units_per_part);
     if (r.chunks == 1)
         return cpu->host->split(cpu->device, parts, reduce_part, &r);

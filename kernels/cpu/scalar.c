@@ -20,9 +20,11 @@ static int64_t quotient_signed(int64_t a, int64_t b)
     return a / b - (a % b && (a < 0) != (b < 0));
 }
 
+/* fmod() is slow. A modest quotient is at most 1 too large, and leaves an exact residue. */
 static double remainder_real(double a, double b)
 {
-    double rest = fmod(a, b);
+    double quotient = trunc(a / b);
+    double rest = fabs(quotient) < 0x1p52 && !isinf(b) ? fma(-quotient, b, a) : fmod(a, b);
     return rest == 0 ? copysign(0.0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
 }
 

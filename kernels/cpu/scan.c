@@ -9,20 +9,38 @@ struct scan {
     int64_t bands, units, units_per_part;
 };
 
+/* A column at a time. */
+static void scan_narrow(const struct scan *scan, struct reader *reader, int64_t outer)
+{
+    const rill_kernel *k = scan->kernel;
+    size_t size = scan->plan.element_size, width = (size_t)k->inner;
+    _Alignas(CACHE_LINE) char totals[NARROW][LARGEST_ELEMENT], room[BLOCK * LARGEST_ELEMENT];
+    for (int64_t row = 0, step = BLOCK / k->inner; row < k->extent; row += step) {
+        int64_t start = (outer * k->extent + row) * k->inner;
+        size_t n = (size_t)MIN(step, k->extent - row);
+        char *out = (char *)scan->plan.buffers[0] + (size_t)start * size,
+             *to = width > 1 ? room : out;
+        const char *columns =
+            width > 1 ? read_columns(reader, start, n, width, room) : read_values(reader, start, n);
+        for (size_t i = 0; i < width; i++)
+            scan->fold->scan(totals[i], to + i * n * size, columns + i * n * size, n, row == 0);
+        if (width > 1)
+            scan->plan.cpu->moves->transposes[size](out, k->inner, room, (ptrdiff_t)n, n, width);
+    }
+}
+
 static void scan_unit(const struct scan *scan, struct reader *reader, int64_t outer, int64_t column)
 {
     const rill_kernel *k = scan->kernel;
     size_t size = scan->plan.element_size, width = (size_t)MIN(BAND, k->inner - column);
     char *out = scan->plan.buffers[0];
     _Alignas(CACHE_LINE) char totals[BAND * LARGEST_ELEMENT];
-    for (int64_t row = 0; k->inner == 1 && row < k->extent; row += BLOCK) {
-        int64_t start = outer * k->extent + row;
-        size_t n = (size_t)MIN(BLOCK, k->extent - row);
-        scan->fold->scan(totals, out + (size_t)start * size, read_values(reader, start, n), n,
-                         row == 0);
+    if (k->inner == 1 || (k->inner < NARROW / 2 && k->extent >= NARROW)) {
+        scan_narrow(scan, reader, outer);
+        return;
     }
     block_fn *store = cpu_cast_loop(scan->plan.cpu, scan->fold->total, k->dtype);
-    for (int64_t row = 0; k->inner > 1 && row < k->extent; row++) {
+    for (int64_t row = 0; row < k->extent; row++) {
         int64_t start = (outer * k->extent + row) * k->inner + column;
         for (size_t done = 0; done < width; done += BLOCK) {
             size_t n = MIN(BLOCK, width - done);

@@ -12,9 +12,6 @@ enum { OPCODE_LIMIT = RILL_OP_RANDOM + 1, KIND_LIMIT = RILL_KERNEL_PLACE + 1 };
 /* `out` may be exactly one of the operands. */
 typedef void block_fn(void *out, const void *a, const void *b, const void *c, size_t n);
 
-/* Copy `n` elements. The strides count elements. */
-typedef void copy_fn(void *out, ptrdiff_t out_stride, const void *in, ptrdiff_t stride, size_t n);
-
 /* By opcode, and the dtype of the last operand. */
 typedef block_fn *const op_loops[OPCODE_LIMIT][DTYPE_LIMIT];
 typedef block_fn *const cast_loops[DTYPE_LIMIT][DTYPE_LIMIT]; /* from, to */
@@ -22,8 +19,27 @@ typedef block_fn *const cast_loops[DTYPE_LIMIT][DTYPE_LIMIT]; /* from, to */
 struct elementwise_loops {
     op_loops ops;
     cast_loops casts;
-    copy_fn *copies[LARGEST_ELEMENT + 1]; /* by element size */
     void (*count)(int64_t *out, int64_t first, int64_t step, size_t n);
+};
+
+/* Copy `n` elements. The strides count elements. */
+typedef void copy_fn(void *out, ptrdiff_t out_stride, const void *in, ptrdiff_t stride, size_t n);
+
+/* out[row * out_lead + column] = in[column * lead + row]. */
+typedef void transpose_fn(void *out, ptrdiff_t out_lead, const void *in, ptrdiff_t lead,
+                          size_t rows, size_t columns);
+
+struct move_loops {
+    copy_fn *copies[LARGEST_ELEMENT + 1]; /* by element size */
+    transpose_fn *transposes[LARGEST_ELEMENT + 1];
+    /* The leads count bytes. */
+    void (*copy_rows)(void *out, ptrdiff_t out_lead, const void *in, ptrdiff_t lead, size_t rows,
+                      size_t bytes);
+    /* Copy without reading `out` into the cache. Other threads may see it after end_streaming(). */
+    void (*stream)(void *out, const void *in, size_t bytes);
+    void (*end_streaming)(void);
+    /* The commonest last steps, which stream their result: whole lines of it. */
+    block_fn *streamed[OPCODE_LIMIT][RILL_FLOAT64 + 1];
 };
 
 /* Fold `n` elements into `total`, or start it from them if `fresh`. The searches keep the index of
@@ -35,24 +51,83 @@ typedef void fold_fn(void *total, int64_t *where, const void *in, size_t n, int6
 /* As `along`, and store the total after each element. */
 typedef void scan_fn(void *total, void *out, const void *in, size_t n, bool fresh);
 
+/* As `along` on each of FOLDED_TOGETHER runs that start `lead` apart, whose length is a multiple of
+ * 32; or as `across` on each of them in turn. Memory delivers a few streams faster than one. */
+typedef void folds_fn(void *totals, const void *in, ptrdiff_t lead, size_t n, bool fresh);
+
+enum { FOLDED_TOGETHER = 4 };
+
 struct fold {
     fold_fn *along, *across;
     rill_dtype total; /* float32 sums are kept in float64 */
     scan_fn *scan;
 };
 
-/* `out` may be exactly `in`. */
-typedef void row_fn(void *out, const void *in, size_t n, double epsilon);
+/* How to normalise rows. Each result is times `gain` and then plus `bias`, if those are not NULL.
+ */
+struct row_form {
+    size_t n;
+    double epsilon;
+    const void *gain, *bias;
+    bool streams;
+};
+
+/* `room` is for a row. Any of the three may be exactly another. */
+typedef void row_fn(void *out, const void *in, void *room, const struct row_form *form);
 
 struct fold_loops {
     struct fold folds[KIND_LIMIT][DTYPE_LIMIT];
     row_fn *rows[KIND_LIMIT][DTYPE_LIMIT];
+    folds_fn *sums_along[DTYPE_LIMIT], *sums_across[DTYPE_LIMIT]; /* of real floats */
+};
+
+/* c = a b, or c += a b, for at most PATCH_ROWS of `a` and a panel of `b`. Strides count elements.
+ */
+struct patch {
+    const void *a, *b; /* the rows of `b` are whole vectors */
+    void *c;
+    ptrdiff_t a_down, a_along, b_lead, c_lead;
+    size_t rows, columns, depth;
+    bool adds;
+};
+
+enum { STRIP_ROWS = 6, PATCH_ROWS = 4 * STRIP_ROWS };
+
+struct product_loops {
+    size_t vector_bytes, panel_bytes;
+    void (*patches[DTYPE_LIMIT])(const struct patch *patch); /* none where OpenBLAS is as fast */
+};
+
+/* Keys are signed integers of 32 bits, or of 64 for elements of that size. */
+struct key_loops {
+    void (*sort)(void *keys, size_t n);
+    /* Returns a place that no key before is above any key after, or 0. It needs 1,024 keys. */
+    size_t (*halve)(void *keys, size_t n);
+};
+
+/* In the order of a sort, where both zeros are equal and NaN is the largest. `flip` is -1 for keys
+ * in the opposite order, or else 0. */
+struct order_loops {
+    /* Returns whether a key does not tell its value's bits. */
+    bool (*encode)(void *keys, const void *values, size_t n, int flip);
+    void (*decode)(void *values, const void *keys, size_t n, int flip); /* perhaps in place */
+    /* How many of `sorted` are below each value, or with `right`, not above it. */
+    void (*search)(int64_t *out, const void *values, size_t n, const void *sorted, int64_t count,
+                   bool right);
+};
+
+struct sort_loops {
+    struct key_loops narrow, wide;
+    struct order_loops orders[DTYPE_LIMIT];
 };
 
 #define SIMD_TABLES(isa)                                     \
     extern const struct elementwise_loops elementwise_##isa; \
     extern op_loops functions_##isa;                         \
-    extern const struct fold_loops folds_##isa
+    extern const struct fold_loops folds_##isa;              \
+    extern const struct move_loops moves_##isa;              \
+    extern const struct product_loops products_##isa;        \
+    extern const struct sort_loops sorts_##isa
 
 SIMD_TABLES(baseline);
 SIMD_TABLES(avx2);

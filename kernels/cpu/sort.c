@@ -1,135 +1,350 @@
-/* Stable sorting of rows. Each value becomes an unsigned key in the same order, and the keys are
- * sorted a byte at a time, so no input is slower than another. */
+/* Stable sorting of rows. Values become integer keys in the same order. To sort values, the keys
+ * are sorted and turned back; to sort indices, each is joined to its key, which makes the sort
+ * stable. */
+#include "kernels/cpu/entry.h"
 #include "kernels/cpu/reader.h"
 
+#include <math.h>
 #include <string.h>
 
-enum { FEW = 48 }; /* up to here, insertion is quicker than counting */
-
-struct entry {
-    uint64_t key;
-    int64_t index;
-};
+/* Keys that are worth sharing with another worker. */
+enum { SHARED_KEYS = PART_ELEMENTS / 2 };
+/* From this length, indices of keys of one or two bytes are sorted by counting. */
+enum { COUNTED_LEAST = 128 };
 
 struct sort {
     struct plan plan;
     const rill_kernel *kernel;
+    const struct order_loops *order;
+    size_t key_size;
+    int flip;
     int64_t per_part;
+    /* Each is given some rows, and this much scratch memory. */
+    rill_status (*method)(const struct sort *, struct reader *, int64_t first, int64_t rows,
+                          char *scratch);
+    size_t scratch_bytes;
 };
 
-/* Both zeros get one key, and every NaN the largest. */
-static ALWAYS_INLINE uint64_t key_of(const char *element, size_t size, unsigned kind)
+/* ---- Keys ---- */
+
+struct keys {
+    const struct cpu *cpu;
+    char *first;
+    size_t size, n;
+};
+
+static rill_status sort_keys(struct keys keys);
+
+static rill_status sort_half(size_t index, void *halves)
 {
-    uint64_t bits = 0, sign = UINT64_C(1) << (8 * size - 1);
-    memcpy(&bits, element, size);
-    if (kind != KIND_FLOAT)
-        return kind == RILL_KIND_SIGNED ? bits ^ sign : bits;
-    uint64_t rest = bits & ~sign, infinity = size == 4 ? 0x7f800000 : UINT64_C(0x7ff) << 52;
-    return rest > infinity ? sign + infinity + 1 : bits & sign ? sign - rest : sign + rest;
+    return sort_keys(((const struct keys *)halves)[index]);
 }
 
-static void read_keys(const struct sort *sort, struct reader *reader, int64_t row,
-                      struct entry *entries)
+static rill_status sort_keys(struct keys keys)
 {
-    const rill_kernel *k = sort->kernel;
-    unsigned kind = dtypes[map_dtype(k->before)].kind;
-    uint64_t flip = k->kind == RILL_KERNEL_SORT_DOWN ? UINT64_MAX : 0;
-    for (int64_t at = 0; at < k->extent; at += BLOCK) {
-        int64_t n = MIN(BLOCK, k->extent - at);
-        const char *values = read_values(reader, row * k->extent + at, (size_t)n);
-#define READ(size)                                                 \
-    for (int64_t i = 0; i < n; i++)                                \
-        entries[at + i] = (struct entry)                           \
-        {                                                          \
-            key_of(values + i * (size), size, kind) ^ flip, at + i \
-        }
-        switch (sort->plan.element_size) {
-        case 1: READ(1); break;
-        case 2: READ(2); break;
-        case 4: READ(4); break;
-        default: READ(8);
+    const struct sort_loops *sorts = keys.cpu->sorts;
+    const struct key_loops *loops = keys.size == 4 ? &sorts->narrow : &sorts->wide;
+    size_t below = keys.n > SHARED_KEYS ? loops->halve(keys.first, keys.n) : 0;
+    if (!below || MIN(below, keys.n - below) <= keys.n / 16) { /* this bounds the depth too */
+        loops->sort(keys.first, keys.n);
+        return RILL_OK;
+    }
+    struct keys halves[] = {{keys.cpu, keys.first, keys.size, below},
+                            {keys.cpu, keys.first + below * keys.size, keys.size, keys.n - below}};
+    return keys.cpu->host->split(keys.cpu->device, 2, sort_half, halves);
+}
+
+static int64_t key_at(const struct sort *sort, const void *keys, int64_t i)
+{
+    return sort->key_size == 4 ? ((const int32_t *)keys)[i] : ((const int64_t *)keys)[i];
+}
+
+/* Returns whether they have lost any bits. */
+static bool read_keys(const struct sort *sort, struct reader *reader, int64_t start, int64_t n,
+                      char *keys)
+{
+    bool lost = false;
+    for (int64_t at = 0; at < n; at += BLOCK) {
+        size_t length = (size_t)MIN(BLOCK, n - at);
+        lost |= sort->order->encode(keys + (size_t)at * sort->key_size,
+                                    read_values(reader, start + at, length), length, sort->flip);
+    }
+    return lost;
+}
+
+/* ---- Values ---- */
+
+/* Zeros share a key, and so do NaNs. Put the row's own back in their places, in their order. */
+static void restore_bits(const struct sort *sort, struct reader *reader, int64_t row)
+{
+    size_t size = sort->key_size, n = (size_t)sort->kernel->extent;
+    char *out = (char *)sort->plan.buffers[0] + (size_t)row * n * size;
+    size_t next[FP_NORMAL + FP_ZERO + FP_NAN + FP_SUBNORMAL + FP_INFINITE] = {0};
+#define CLASS(values, i)                                  \
+    (size == 4 ? fpclassify(((const float *)(values))[i]) \
+               : fpclassify(((const double *)(values))[i]))
+    for (size_t i = n; i-- > 0;)
+        next[CLASS(out, i)] = i;
+    for (size_t at = 0; at < n; at += BLOCK) {
+        size_t length = MIN(BLOCK, n - at);
+        const char *values = read_values(reader, (int64_t)((size_t)row * n + at), length);
+        for (size_t i = 0; i < length; i++) {
+            int class = CLASS(values, i);
+            if (class == FP_ZERO || class == FP_NAN)
+                memcpy(out + next[class]++ * size, values + i * size, size);
         }
     }
 }
 
-static void sort_by_insertion(struct entry *entries, size_t n)
+static rill_status sort_values(const struct sort *sort, struct reader *reader, int64_t first,
+                               int64_t rows, char *scratch)
 {
-    for (size_t i = 1; i < n; i++) {
-        struct entry next = entries[i];
-        size_t hole = i;
-        for (; hole > 0 && entries[hole - 1].key > next.key; hole--)
-            entries[hole] = entries[hole - 1];
-        entries[hole] = next;
-    }
+    int64_t n = sort->kernel->extent;
+    char *out = (char *)sort->plan.buffers[0] + (size_t)(first * n) * sort->plan.element_size;
+    char *keys = scratch ? scratch : out;
+    bool lost = read_keys(sort, reader, first * n, rows * n, keys);
+    rill_status status = RILL_OK;
+    for (int64_t i = 0; !status && i < rows; i++)
+        status = sort_keys((struct keys){sort->plan.cpu, keys + (size_t)(i * n) * sort->key_size,
+                                         sort->key_size, (size_t)n});
+    sort->order->decode(out, keys, (size_t)(rows * n), sort->flip);
+    for (int64_t i = 0; lost && i < rows; i++)
+        restore_bits(sort, reader, first + i);
+    return status;
 }
 
-/* Returns whichever of the two arrays ends up with the entries. */
-static struct entry *sort_by_bytes(struct entry *entries, struct entry *spare, size_t n,
-                                   size_t bytes)
+/* ---- Indices ---- */
+
+/* Put ascending indices, which fit in `mask`, in the order of their keys. As many of the bits in
+ * which those differ as there is room for go above each index; indices that tie on them go round
+ * again. */
+static rill_status order_by(const struct sort *sort, const void *keys, int64_t *indices, int64_t n,
+                            int64_t mask)
 {
-    size_t starts[sizeof(uint64_t)][256];
-    memset(starts, 0, bytes * sizeof *starts);
-    for (size_t i = 0; i < n; i++)
-        for (size_t byte = 0; byte < bytes; byte++)
-            starts[byte][entries[i].key >> 8 * byte & 255]++;
-    for (size_t byte = 0; byte < bytes; byte++) {
-        size_t *start = starts[byte];
-        if (start[entries->key >> 8 * byte & 255] == n)
+    int64_t least = INT64_MAX, most = INT64_MIN;
+    for (int64_t i = 0; i < n; i++) {
+        least = MIN(least, key_at(sort, keys, indices[i]));
+        most = MAX(most, key_at(sort, keys, indices[i]));
+    }
+    if (least == most)
+        return RILL_OK;
+    int spare = __builtin_clzl((uint64_t)most - (uint64_t)least);
+    for (int64_t i = 0; i < n; i++) {
+        uint64_t above = (uint64_t)key_at(sort, keys, indices[i]) - (uint64_t)least;
+        indices[i] |= ((int64_t)(above << spare) ^ INT64_MIN) & ~mask;
+    }
+    rill_status status =
+        sort_keys((struct keys){sort->plan.cpu, (char *)indices, sizeof *indices, (size_t)n});
+    bool was_cut = mask >> spare;
+    for (int64_t start = 0, end = 0; !status && start < n; start = end) {
+        for (int64_t high = indices[start] & ~mask;
+             end < n && (!was_cut || (indices[end] & ~mask) == high);)
+            indices[end++] &= mask;
+        if (was_cut && end - start > 1)
+            status = order_by(sort, keys, indices + start, end - start, mask);
+    }
+    return status;
+}
+
+static rill_status order_all(const struct sort *sort, const void *keys, int64_t *indices, int64_t n)
+{
+    if (n == 2) {
+        indices[0] = key_at(sort, keys, 1) < key_at(sort, keys, 0);
+        indices[1] = !indices[0];
+        return RILL_OK;
+    }
+    if (sort->key_size == 8 || n > UINT32_MAX) {
+        sort->plan.cpu->elementwise->count(indices, 0, 1, (size_t)n);
+        return order_by(sort, keys, indices, n, INT64_MAX >> (__builtin_clzl((uint64_t)n) - 1));
+    }
+    for (int64_t i = 0; i < n; i++)
+        indices[i] = ((const int32_t *)keys)[i] * (INT64_C(1) << 32) + i;
+    rill_status status =
+        sort_keys((struct keys){sort->plan.cpu, (char *)indices, sizeof *indices, (size_t)n});
+    for (int64_t i = 0; i < n; i++)
+        indices[i] &= UINT32_MAX;
+    return status;
+}
+
+/* One stable pass on a byte of the keys. NULL stands for indices in order. */
+static ALWAYS_INLINE void count_out(const int32_t *keys, int32_t bias, int shift,
+                                    const int64_t *from, int64_t *to, int64_t n)
+{
+    int64_t starts[256] = {0};
+    for (int64_t i = 0; i < n; i++)
+        starts[(keys[i] + bias) >> shift & 255]++;
+    for (int64_t digit = 0, before = 0, count; digit < 256; digit++, before += count) {
+        count = starts[digit];
+        starts[digit] = before;
+    }
+    for (int64_t i = 0; i < n; i++)
+        to[starts[(keys[from ? from[i] : i] + bias) >> shift & 255]++] = from ? from[i] : i;
+}
+
+static rill_status sort_indices(const struct sort *sort, struct reader *reader, int64_t first,
+                                int64_t rows, char *scratch)
+{
+    int64_t n = sort->kernel->extent, *out = (int64_t *)sort->plan.buffers[0] + first * n;
+    size_t size = sort->plan.element_size;
+    int64_t *spare = (int64_t *)scratch;
+    char *keys = size == 2 ? (char *)(spare + n) : scratch;
+    int32_t bias =
+        dtype_is(map_dtype(sort->plan.map), RILL_KIND_SIGNED) ? size == 1 ? 0x80 : 0x8000 : 0;
+    read_keys(sort, reader, first * n, rows * n, keys);
+    rill_status status = RILL_OK;
+    for (; !status && rows > 0; rows--, out += n, keys += (size_t)n * sort->key_size) {
+        if (size > 2 || n < COUNTED_LEAST * (int64_t)size) {
+            status = order_all(sort, keys, out, n);
             continue;
-        for (size_t digit = 0, before = 0; digit < 256; digit++) {
-            size_t count = start[digit];
-            start[digit] = before;
-            before += count;
         }
-        for (size_t i = 0; i < n; i++)
-            spare[start[entries[i].key >> 8 * byte & 255]++] = entries[i];
-        struct entry *sorted = spare;
-        spare = entries;
-        entries = sorted;
+        count_out((int32_t *)keys, bias, 0, NULL, size == 1 ? out : spare, n);
+        if (size == 2)
+            count_out((int32_t *)keys, bias, 8, spare, out, n);
     }
-    return entries;
+    return status;
 }
 
-static void sort_row(const struct sort *sort, struct reader *reader, int64_t row,
-                     struct entry *entries)
+/* ---- The first few. Only keys below the last one that is wanted so far are kept. ---- */
+
+struct candidates {
+    int64_t count, bound; /* no key from `bound` up can be wanted, once `is_bounded` */
+    bool is_bounded;
+    int64_t *places, *order;
+    char *keys;
+};
+
+static int64_t room_for(const rill_kernel *k)
 {
-    size_t n = (size_t)sort->kernel->extent;
-    read_keys(sort, reader, row, entries);
-    if (n <= FEW)
-        sort_by_insertion(entries, n);
-    else
-        entries = sort_by_bytes(entries, entries + n, n, sort->plan.element_size);
-    int64_t *out = (int64_t *)sort->plan.buffers[0] + (size_t)row * n;
-    for (size_t i = 0; i < n; i++)
-        out[i] = entries[i].index;
+    return MIN(2 * (k->inner + BLOCK), k->extent);
 }
+
+static void move_candidate(const struct sort *sort, struct candidates *c, const void *keys,
+                           int64_t i, int64_t place)
+{
+    if (sort->key_size == 4)
+        ((int32_t *)c->keys)[c->count] = ((const int32_t *)keys)[i];
+    else
+        ((int64_t *)c->keys)[c->count] = ((const int64_t *)keys)[i];
+    c->places[c->count] = place;
+}
+
+/* Keep `wanted`, in their own order, and of those that tie at the end, the first. */
+static rill_status thin_out(const struct sort *sort, struct candidates *c, int64_t wanted)
+{
+    int64_t n = c->count, ties = 0;
+    memcpy(c->order, c->keys, (size_t)n * sort->key_size);
+    rill_status status =
+        sort_keys((struct keys){sort->plan.cpu, (char *)c->order, sort->key_size, (size_t)n});
+    c->bound = key_at(sort, c->order, wanted - 1);
+    c->is_bounded = true;
+    while (ties < wanted && key_at(sort, c->order, wanted - 1 - ties) == c->bound)
+        ties++;
+    c->count = 0;
+    for (int64_t i = 0; i < n; i++) {
+        int64_t key = key_at(sort, c->keys, i);
+        move_candidate(sort, c, c->keys, i, c->places[i]);
+        c->count += key < c->bound || (key == c->bound && ties-- > 0);
+    }
+    return status;
+}
+
+static void consider(const struct sort *sort, struct candidates *c, const void *keys, int64_t start,
+                     int64_t n)
+{
+    int64_t least = 0, where;
+    sort->plan.cpu->folds->folds[RILL_KERNEL_MIN][sort->key_size == 4 ? RILL_INT32 : RILL_INT64]
+        .along(&least, &where, keys, (size_t)n, 0, true);
+    if (sort->key_size == 4)
+        least = (int32_t)least;
+    for (int64_t i = 0; (!c->is_bounded || least < c->bound) && i < n; i++) {
+        if (!c->is_bounded || key_at(sort, keys, i) < c->bound) {
+            move_candidate(sort, c, keys, i, start + i);
+            c->count++;
+        }
+    }
+}
+
+static rill_status find_first(const struct sort *sort, struct reader *reader, int64_t first,
+                              int64_t rows, char *scratch)
+{
+    enum { STEP = BLOCK / 4 };
+    int64_t n = sort->kernel->extent, wanted = sort->kernel->inner, room = room_for(sort->kernel);
+    rill_status status = RILL_OK;
+    for (int64_t row = first; !status && row < first + rows; row++) {
+        int64_t *memory = (int64_t *)scratch,
+                *out = (int64_t *)sort->plan.buffers[0] + row * wanted;
+        struct candidates c = {
+            .places = memory, .order = memory + room, .keys = (char *)(memory + 2 * room)};
+        if (n <= STEP) {
+            read_keys(sort, reader, row * n, n, c.keys);
+            status = order_all(sort, c.keys, c.order, n);
+            memcpy(out, c.order, (size_t)wanted * sizeof *out);
+            continue;
+        }
+        for (int64_t at = 0; !status && at < n; at += BLOCK) {
+            _Alignas(CACHE_LINE) char keys[BLOCK * sizeof(int64_t)];
+            int64_t length = MIN(BLOCK, n - at);
+            read_keys(sort, reader, row * n + at, length, keys);
+            for (int64_t i = 0; !status && i < length; i += STEP) {
+                consider(sort, &c, keys + (size_t)i * sort->key_size, at + i,
+                         MIN(STEP, length - i));
+                if (c.count >= 2 * wanted + STEP / 4)
+                    status = thin_out(sort, &c, wanted);
+            }
+        }
+        if (!status)
+            status = order_all(sort, c.keys, c.order, c.count);
+        for (int64_t i = 0; !status && i < wanted; i++)
+            out[i] = c.places[c.order[i]];
+    }
+    return status;
+}
+
+/* ---- The kernel ---- */
 
 static rill_status sort_part(size_t index, void *context)
 {
     const struct sort *sort = context;
     const struct cpu *cpu = sort->plan.cpu;
-    size_t bytes = 2 * (size_t)sort->kernel->extent * sizeof(struct entry);
-    void *entries;
-    rill_status status = cpu->host->borrow(cpu->device, bytes, &entries);
-    if (status)
-        return status;
+    void *scratch = NULL;
+    rill_status status = sort->scratch_bytes
+                             ? cpu->host->borrow(cpu->device, sort->scratch_bytes, &scratch)
+                             : RILL_OK;
     struct reader reader;
-    if (!(status = reader_open(&reader, &sort->plan))) {
+    if (!status && !(status = reader_open(&reader, &sort->plan))) {
         int64_t first = (int64_t)index * sort->per_part;
-        for (int64_t row = first; row < MIN(first + sort->per_part, sort->kernel->outer); row++)
-            sort_row(sort, &reader, row, entries);
+        status = sort->method(sort, &reader, first,
+                              MIN(sort->per_part, sort->kernel->outer - first), scratch);
         evaluator_close(&reader.evaluator);
     }
-    cpu->host->give_back(cpu->device, entries, bytes);
+    if (scratch)
+        cpu->host->give_back(cpu->device, scratch, sort->scratch_bytes);
     return status;
 }
 
 rill_status cpu_sort(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
 {
     struct sort sort;
+    int kind = (int)kernel->kind;
     plan_init(&sort.plan, cpu, kernel->before, buffers);
     sort.kernel = kernel;
-    sort.per_part = MAX(PART_ELEMENTS / 8 / kernel->extent, 1);
+    sort.order = &cpu->sorts->orders[map_dtype(kernel->before)];
+    sort.key_size = MAX(sort.plan.element_size, 4);
+    sort.flip = kind == RILL_KERNEL_SORT_UP || kind == CPU_KERNEL_SORTED_UP ? 0 : -1;
+    sort.per_part = MIN(MAX(PART_ELEMENTS / 8 / kernel->extent, 1), kernel->outer);
+    size_t key_bytes = (size_t)(sort.per_part * kernel->extent) * sort.key_size;
+    if (kind == CPU_KERNEL_TOP) {
+        sort.method = find_first;
+        sort.scratch_bytes = 3 * (size_t)room_for(kernel) * sizeof(int64_t);
+    } else if (kind == CPU_KERNEL_SORTED_UP || kind == CPU_KERNEL_SORTED_DOWN) {
+        sort.method = sort_values;
+        sort.scratch_bytes = sort.key_size == sort.plan.element_size ? 0 : key_bytes;
+    } else {
+        sort.method = sort_indices;
+        sort.scratch_bytes =
+            key_bytes +
+            (sort.plan.element_size == 2 ? (size_t)kernel->extent * sizeof(int64_t) : 0);
+    }
     return cpu->host->split(cpu->device, (size_t)CEIL_DIV(kernel->outer, sort.per_part), sort_part,
                             &sort);
 }

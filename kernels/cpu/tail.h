@@ -8,19 +8,21 @@
 struct tail {
     struct evaluator evaluator;
     const struct plan *plan; /* NULL if there is no map */
-    void *scratch; /* where the result must go, if the map changes its dtype; otherwise NULL */
+    void *scratch; /* where the result must go, if the map streams or changes its dtype; otherwise
+                      NULL */
     size_t scratch_bytes;
 };
 
-/* A piece has at most `elements`. Close it only if this succeeds. */
+/* `after` has no map if there is none. A piece has at most `elements`. Close it only if this
+ * succeeds. */
 static inline rill_status tail_open(struct tail *tail, const rill_kernel *kernel,
                                     const struct plan *after, size_t elements)
 {
-    tail->plan = kernel->after ? after : NULL;
+    tail->plan = after->map ? after : NULL;
     tail->scratch = NULL;
     tail->scratch_bytes = elements * dtypes[kernel->dtype].size;
     rill_status status = tail->plan ? evaluator_open(&tail->evaluator, after) : RILL_OK;
-    if (status || !tail->plan || map_dtype(kernel->after) == kernel->dtype)
+    if (status || !tail->plan || (map_dtype(after->map) == kernel->dtype && !after->streams))
         return status;
     status = after->cpu->host->borrow(after->cpu->device, tail->scratch_bytes, &tail->scratch);
     if (status)

@@ -50,7 +50,8 @@ static rill_tensor *counting(rill_scope *s, rill_dtype dtype, int64_t count)
 
 static rill_tensor *float_range(rill_scope *s, double start, double step, int64_t count)
 {
-    return ADD(MUL(counting(s, RILL_FLOAT64, count), N(step)), N(start));
+    rill_tensor *places = counting(s, RILL_FLOAT64, count);
+    return start == 0 && step == 1 ? places : ADD(MUL(places, N(step)), N(start));
 }
 
 /* A long double has any 64-bit integer exactly. The steps wrap, and so land where they should. */
@@ -66,6 +67,8 @@ static rill_tensor *whole_range(rill_scope *s, rill_dtype dtype, double start, d
                dtypes[dtype].name, start, last, step);
         return NULL;
     }
+    if (start == 0 && step == 1)
+        return counting(s, dtype, count);
     uint64_t size = count > 1 ? (uint64_t)fabs(step) : 0;
     rill_tensor *offsets =
         MUL(counting(s, dtype, count), build_whole(s, dtype, step < 0 ? 0 - size : size));

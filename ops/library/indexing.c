@@ -166,8 +166,13 @@ rill_tensor *rill_take(rill_scope *s, rill_tensor *x, rill_tensor *indices, int6
                                            : x->dims[i + 1 - indices->rank];
     if (check_shape(s, shape))
         return op_fail(s);
-    rill_tensor *y = taken_along(s, x, along_axis(s, indices, at, x->rank), at, may_wrap(indices));
-    return op_end(s, F(reshape, y, shape));
+    bool wraps = may_wrap(indices);
+    indices = F(reshape, F(astype, indices, RILL_INT64), RILL_SHAPE(tensor_count(indices)));
+    if (is_error(indices) || is_error(x = around_axis(s, x, at)))
+        return op_end(s, is_error(x) ? x : indices);
+    indices = build_view(s, indices, RILL_SHAPE(x->dims[0], indices->dims[0], x->dims[2]), 0,
+                         (int64_t[]){0, indices->strides[0], 0});
+    return op_end(s, F(reshape, gathered(s, x, indices, wraps), shape));
 }
 
 rill_tensor *rill_scatter_add(rill_scope *s, rill_tensor *x, rill_tensor *indices,

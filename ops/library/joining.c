@@ -56,6 +56,27 @@ static rill_tensor *joined(rill_scope *s, rill_tensor *const xs[], size_t n, siz
     return y;
 }
 
+/* Matrices that are all transposed are joined as they are stored. */
+static bool are_transposed(rill_tensor *const xs[], size_t n)
+{
+    size_t order[2], axes;
+    while (n > 0 && xs[n - 1]->rank == 2 &&
+           (tensor_is_permuted(xs[n - 1], order, &axes) || axes < 2))
+        n--;
+    return n == 0 &&
+           (tensor_is_permuted(xs[0], order, &axes) || tensor_is_permuted(xs[1], order, &axes));
+}
+
+static rill_tensor *joined_transposed(rill_scope *s, rill_tensor *const xs[], size_t n, size_t axis)
+{
+    rill_tensor **stored = alloc_zeroed(n, sizeof(rill_tensor *), "a list of tensors");
+    for (size_t i = 0; stored && i < n; i++)
+        stored[i] = F(matrix_transpose, xs[i]);
+    rill_tensor *y = stored ? F(matrix_transpose, F(concat, stored, n, !axis)) : NULL;
+    free(stored);
+    return y;
+}
+
 rill_tensor *rill_concat(rill_scope *s, rill_tensor *const xs[], size_t n, int64_t axis)
 {
     size_t at;
@@ -65,7 +86,9 @@ rill_tensor *rill_concat(rill_scope *s, rill_tensor *const xs[], size_t n, int64
         check_axis(s, tensor_shape(xs[0]), axis, &at) || check_promotion(s, xs, n, &dtype) ||
         joined_shape(s, xs, n, at, &dims))
         return op_fail(s);
-    return op_end(s, n == 1 ? xs[0] : joined(s, xs, n, at, dtype, dims_shape(&dims)));
+    return op_end(s, n == 1                  ? xs[0]
+                     : are_transposed(xs, n) ? joined_transposed(s, xs, n, at)
+                                             : joined(s, xs, n, at, dtype, dims_shape(&dims)));
 }
 
 rill_tensor *rill_stack(rill_scope *s, rill_tensor *const xs[], size_t n, int64_t axis)
@@ -184,8 +207,9 @@ static rill_status padded_shape(rill_scope *s, const rill_tensor *x, rill_shape 
                                 rill_shape after, rill_padding how, struct cut cuts[],
                                 rill_dims *dims)
 {
-    if (shape_check_rank(s->op, before) || shape_check_rank(s->op, after))
-        return last_error()->status;
+    rill_status status = shape_check_rank(s->op, before);
+    if (status || (status = shape_check_rank(s->op, after)))
+        return status;
     if ((unsigned)how > RILL_PAD_WRAP)
         return refuse(s, "%d is not a kind of padding", (int)how);
     bool fits = before.rank == after.rank && before.rank <= x->rank;

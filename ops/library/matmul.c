@@ -32,7 +32,10 @@ static rill_tensor *for_blas(rill_scope *s, rill_tensor *x, rill_dtype dtype)
 {
     rill_matrix layout;
     x = build_stored(s, build_cast(s, x, dtype));
-    return is_error(x) || matrix_layout(x, &layout) ? x : build_copy(s, x);
+    x = is_error(x) || matrix_layout(x, &layout) ? x : build_copy(s, x);
+    if (!is_error(x) && !tensor_is_constant(x))
+        tensor_start(x); /* it cannot be fused, and would use up the ops that may be held back */
+    return x;
 }
 
 static rill_tensor *blas_product(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_dtype dtype,

@@ -88,6 +88,26 @@ static rill_tensor *gather_axes(rill_scope *s, rill_tensor *x, const bool reduce
     return permuted(s, x, order);
 }
 
+/* Walk a permuted operand as it is stored, if the reduced axes are still a run, and the others keep
+ * their order. */
+static void suit_layout(const rill_tensor *x, struct run run, struct held *held)
+{
+    size_t order[MAX_RANK], n, next_kept = 0;
+    if (x->rank < 2 || !tensor_is_permuted(x, order, &n))
+        return;
+    int64_t outer = 1, extent = 1, inner = 1;
+    for (const size_t *axis = order; axis < order + n; axis++) {
+        bool is_reduced = *axis >= run.first && *axis < run.end;
+        if (is_reduced ? inner > 1 : *axis < next_kept)
+            return;
+        next_kept = is_reduced ? next_kept : *axis;
+        *(is_reduced ? &extent : extent > 1 ? &inner : &outer) *= x->dims[*axis];
+    }
+    held->in_stored_order = true;
+    held->outer = outer;
+    held->inner = inner;
+}
+
 static rill_status result_shape(rill_scope *s, const struct row *row, const rill_tensor *x,
                                 const bool reduced[], bool keepdims, rill_dims *dims)
 {
@@ -125,6 +145,7 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
         .extent = span(shape, run.first, run.end),
         .inner = span(shape, run.end, shape.rank),
     };
+    suit_layout(x, run, &held);
     if (row->gives == GIVES_INDEX)
         return op_end(s, build_held(s, RILL_INT64, dims_shape(&dims), held));
     rill_tensor *y = held.extent ? build_held(s, held.operand_dtype, dims_shape(&dims), held)

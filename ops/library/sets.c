@@ -1,6 +1,24 @@
 /* Ops whose result's shape depends on values. Each waits for one count, and for nothing else. */
+#include "kernels/cpu/entry.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
+#include "scheduler/device.h"
+
+/* On the CPU: the positions at which a bool tensor holds, as a vector; or, given a `width`, their
+ * quotients by it and their remainders, as two rows. */
+static rill_tensor *compacted(rill_scope *s, rill_tensor *mask, int64_t width)
+{
+    int64_t count;
+    if (rill_read(F(sum, mask, RILL_ALL_AXES, false), &count, sizeof count))
+        return scope_fail(s);
+    struct held held = {s->op,
+                        {mask},
+                        (rill_kernel_kind)CPU_KERNEL_NONZERO,
+                        .operand_dtype = RILL_BOOL,
+                        .extent = width,
+                        .inner = count};
+    return build_held(s, RILL_INT64, width ? RILL_SHAPE(2, count) : RILL_SHAPE(count), held);
+}
 
 /* The positions at which a bool vector holds, given how often it has held up to each. */
 static rill_tensor *positions_of(rill_scope *s, rill_tensor *mask, rill_tensor *running)
@@ -8,6 +26,8 @@ static rill_tensor *positions_of(rill_scope *s, rill_tensor *mask, rill_tensor *
     int64_t count = 0;
     if (is_error(running))
         return running;
+    if (device_is_cpu(s->device))
+        return compacted(s, mask, 0);
     if (mask->dims[0] && rill_read(F(select, running, 0, -1), &count, sizeof count))
         return scope_fail(s);
     /* The others go to a spare first place. */
@@ -20,6 +40,8 @@ rill_tensor *rill_nonzero(rill_scope *s, rill_tensor *x)
 {
     if (OP_BEGIN(s, nonzero, x) || check_rank(s, x, 1, MAX_RANK))
         return op_fail(s);
+    if (x->rank == 2 && x->dims[1] && device_is_cpu(s->device))
+        return op_end(s, compacted(s, F(astype, x, RILL_BOOL), x->dims[1]));
     rill_tensor *mask = F(reshape, F(astype, x, RILL_BOOL), RILL_SHAPE(tensor_count(x))),
                 *rows[MAX_RANK];
     rows[0] = positions_of(s, mask, F(cumulative_sum, mask, 0, false));
@@ -46,10 +68,16 @@ static void find_unique(rill_scope *s, rill_tensor *x, rill_tensor **const wante
                         rill_tensor *results[])
 {
     int64_t n = tensor_count(x);
-    rill_tensor *flat = F(reshape, x, RILL_SHAPE(n)), *order = sorting_order(s, flat);
-    rill_tensor *sorted = F(take, flat, order, 0);
-    rill_tensor *is_first = OR(F(not_equal, sorted, F(roll, sorted, 1, 0)),
-                               EQ(build_positions(s, RILL_SHAPE(n)), N(0)));
+    rill_tensor *flat = F(reshape, x, RILL_SHAPE(n));
+    bool needs_order = wanted[INDICES] || wanted[INVERSE] || dtype_is(x->dtype, KIND_COMPLEX);
+    rill_tensor *order = needs_order ? sorting_order(s, flat) : NULL;
+    rill_tensor *sorted = order ? F(take, flat, order, 0) : F(sort, flat, 0, false);
+    rill_tensor *is_first = F(ones, RILL_BOOL, RILL_SHAPE(MIN(n, 1)));
+    if (n > 1)
+        is_first = F(concat,
+                     TENSORS(is_first, F(not_equal, between(s, sorted, 0, 1, n),
+                                         between(s, sorted, 0, 0, n - 1))),
+                     0);
     rill_tensor *running = F(cumulative_sum, is_first, 0, false),
                 *starts = positions_of(s, is_first, running);
     for (size_t i = 0; i < N_RESULTS; i++)

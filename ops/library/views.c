@@ -157,7 +157,7 @@ rill_tensor *permuted(rill_scope *s, rill_tensor *x, const size_t order[])
     int64_t dims[MAX_RANK], strides[MAX_RANK];
     bool same = true;
     for (size_t i = 0; i < x->rank; i++) {
-        dims[i] = x->dims[order[i]];
+        dims[i] = x->dims[order[i]]; /* NOLINT(*.ArraySubscript): the ranks agree */
         strides[i] = x->strides[order[i]];
         same &= order[i] == i;
     }

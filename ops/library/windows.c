@@ -7,8 +7,9 @@
 
 ASSERT_NO_TAIL_PADDING(rill_window, groups);
 
-/* A convolution copies its windows out, for as many images at a time as have this many elements. */
-enum { MOST_COPIED = 1 << 22 };
+/* A convolution copies its windows out, for as many images at a time as have this many elements:
+ * enough to repay the ops, and in few enough parts for their buffers to be reused. */
+enum { LEAST_COPIED = 1 << 19, MOST_COPIED = 1 << 23, FEW_PARTS = 24 };
 
 /* A window along one axis. */
 struct sweep {
@@ -105,16 +106,40 @@ static rill_status check_channels(rill_scope *s, const rill_tensor *x, const ril
     return RILL_OK;
 }
 
-/* `weights` is [groups, outputs, taps], and the result [images, groups, outputs, positions]. */
+/* With strides of 1, windows can run on past the ends of the rows, as if an image were one long
+ * row. That computes a few positions too many, and makes long copies of short ones. */
+static bool runs_on(const struct sweep sweeps[2])
+{
+    return sweeps[0].stride == 1 && sweeps[1].stride == 1 && sweeps[1].count < 128 &&
+           4 * (sweeps[1].size - 1) * sweeps[1].dilation <= sweeps[1].count;
+}
+
+/* `weights` is [groups, outputs, taps], and the result [images, groups, outputs, H', W']. */
 static rill_tensor *convolved(rill_scope *s, rill_tensor *x, rill_tensor *weights,
                               rill_tensor *bias, const struct sweep sweeps[2])
 {
     if (is_error(x) || is_error(weights))
         return is_error(x) ? x : weights;
-    rill_shape columns = RILL_SHAPE(x->dims[0], weights->dims[0], weights->dims[2],
-                                    sweeps[0].count * sweeps[1].count);
-    rill_tensor *y = F(matmul, weights, F(reshape, windows_of(s, x, sweeps, 0), columns));
-    return bias ? ADD(y, F(reshape, bias, RILL_SHAPE(weights->dims[0], weights->dims[1], 1))) : y;
+    int64_t images = x->dims[0], groups = weights->dims[0], height = sweeps[0].count;
+    int64_t row = runs_on(sweeps) ? x->dims[3] + 2 * sweeps[1].padding : sweeps[1].count;
+    int64_t positions = (height - 1) * row + sweeps[1].count;
+    if (runs_on(sweeps)) {
+        rill_shape padding = RILL_SHAPE(sweeps[0].padding, sweeps[1].padding);
+        int64_t area = (x->dims[2] + 2 * sweeps[0].padding) * row;
+        x = F(reshape, F(pad, x, padding, padding, RILL_PAD_CONSTANT, 0),
+              RILL_SHAPE(images, x->dims[1], area));
+        x = unfolded(
+            s, x, (struct sweep){2, sweeps[0].size, 1, sweeps[0].dilation * row, 0, height * row});
+        x = unfolded(s, x, (struct sweep){3, sweeps[1].size, 1, sweeps[1].dilation, 0, positions});
+    } else {
+        x = windows_of(s, x, sweeps, 0);
+    }
+    rill_tensor *y =
+        F(matmul, weights, F(reshape, x, RILL_SHAPE(images, groups, weights->dims[2], positions)));
+    y = bias ? ADD(y, F(reshape, bias, RILL_SHAPE(groups, weights->dims[1], 1))) : y;
+    return runs_on(sweeps)
+               ? unfolded(s, y, (struct sweep){3, height, 1, row, 0, sweeps[1].count})
+               : F(reshape, y, RILL_SHAPE(images, groups, weights->dims[1], height, row));
 }
 
 static rill_tensor *convolved_in_parts(rill_scope *s, rill_tensor *x, rill_tensor *weights,
@@ -159,8 +184,9 @@ rill_tensor *rill_conv2d(rill_scope *s, rill_tensor *x, rill_tensor *weights, ri
     int64_t taps = span(tensor_shape(weights), 1, 4);
     double copied = (double)groups * (double)taps * (double)span(shape, 2, 4);
     weights = F(reshape, WIDENED(weights, dtype), RILL_SHAPE(groups, outputs / groups, taps));
+    double each = fmin(fmax(copied * (double)x->dims[0] / FEW_PARTS, LEAST_COPIED), MOST_COPIED);
     rill_tensor *y =
-        convolved_in_parts(s, x, weights, bias, sweeps, (int64_t)(MOST_COPIED / (copied + 1)) + 1);
+        convolved_in_parts(s, x, weights, bias, sweeps, (int64_t)(each / (copied + 1)) + 1);
     return op_end(s, F(astype, F(reshape, y, shape), dtype));
 }
 

@@ -1,9 +1,8 @@
-/* Exact element-wise loops: arithmetic, logic, casts and copies. Integers wrap, because this file
+/* Exact element-wise loops: arithmetic, logic and casts. Integers wrap, because this file
  * is compiled with -fwrapv. */
 #include "base/half.h"
 #include "kernels/cpu/simd/loops.h"
 
-#include <string.h>
 #include <tgmath.h>
 
 /* clang-format off */
@@ -108,25 +107,6 @@ static ALWAYS_INLINE uint64_t shortened(uint64_t bits, double value)
     return fabs(value) < 0x1p53 ? bits : (bits | ((bits & 0x7ff) + 0x7ff)) & ~UINT64_C(0x7ff);
 }
 
-/* Bytes, not elements, so that a constant's need no alignment. */
-#define COPY_LOOP(size) \
-    static void COPY_##size(void *out, ptrdiff_t out_stride, const void *in, ptrdiff_t stride, size_t n) \
-    { \
-        char *to = out, first[size]; \
-        if (out_stride == 1 && stride == 1) { \
-            memcpy(to, in, n * (size)); \
-        } else if (out_stride == 1 && stride == 0) { \
-            memcpy(first, in, size); \
-            SIMD for (size_t i = 0; i < n; i++) \
-                memcpy(to + i * (size), first, size); \
-        } else { \
-            for (ptrdiff_t i = 0; i < (ptrdiff_t)n; i++) \
-                memcpy(to + i * out_stride * (size), (const char *)in + i * stride * (size), size); \
-        } \
-    }
-#define COPY_ENTRY(size) [size] = COPY_##size,
-#define SIZES(X) X(1) X(2) X(4) X(8) X(16)
-
 static void count(int64_t *out, int64_t first, int64_t step, size_t n)
 {
     SIMD for (size_t i = 0; i < n; i++)
@@ -135,12 +115,10 @@ static void count(int64_t *out, int64_t first, int64_t step, size_t n)
 
 OPS(OP_LOOPS)
 CASTS(CAST_LOOPS)
-SIZES(COPY_LOOP)
 
 const struct elementwise_loops FOR_THIS_ISA(elementwise) = {
     .ops = {OPS(OP_ENTRIES)},
     .casts = {CASTS(CAST_ENTRIES)},
-    .copies = {SIZES(COPY_ENTRY)},
     .count = count,
 };
 /* clang-format on */

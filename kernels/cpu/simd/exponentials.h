@@ -58,6 +58,15 @@ static ALWAYS_INLINE real OWN(exp)(real x)
     return OWN(scaled)(OWN(small_expm1)(r.sum) + 1, r.n);
 }
 
+/* The same for x <= 0, in fewer steps: 2^(n + 64) is normal, and only the last product can round.
+ */
+static ALWAYS_INLINE real OWN(falling_exp)(real x)
+{
+    struct OWN(reduced) r = OWN(reduce)(at_least(PICK(-104, -746), x), -0.0F);
+    real scale = OWN(power_of_two)(r.n, 64);
+    return mad(OWN(small_expm1)(r.sum), scale, scale) * (real)0x1p-64;
+}
+
 /* Half of it is computed, because 2^n may overflow when the result does not. */
 static ALWAYS_INLINE real OWN(expm1)(real x)
 {

@@ -70,6 +70,5 @@
 /* clang-format off */
 #define MATHS(name, x) _Generic((x), float: name##_float, double: name##_double)
 /* clang-format on */
-#define EXP(x) MATHS(exp, x)(x)
 
 #endif

@@ -11,6 +11,18 @@
 #define SIMD
 #endif
 
+/* The bytes in a vector. */
+#if defined(__AVX512F__)
+#define VECTOR 64
+#elif defined(__AVX2__)
+#define VECTOR 32
+#else
+#define VECTOR 16
+#endif
+
+#define LANES_OF(T) (VECTOR / sizeof(T))
+#define UNROLLED _Pragma("GCC unroll 16")
+
 #define JOINED(a, b) a##_##b
 #define JOIN(a, b) JOINED(a, b)
 #define FOR_THIS_ISA(name) JOIN(name, SIMD_ISA)
@@ -42,6 +54,13 @@ typedef double _Complex COMPLEX128_T;
 #define NUMBERS(X, ...) INTEGERS(X, __VA_ARGS__) FLOATS(X, __VA_ARGS__)
 #define BITS(X, ...) BOOLS(X, __VA_ARGS__) INTEGERS(X, __VA_ARGS__)
 #define COMPUTED(X, ...) BOOLS(X, __VA_ARGS__) NUMBERS(X, __VA_ARGS__)
+/* clang-format on */
+
+/* The signed integer of a dtype's size. */
+/* clang-format off */
+#define WORD_OF(dtype) \
+    __typeof__(_Generic((char(*)[sizeof(dtype##_T)])0, char(*)[1]: (int8_t)0, char(*)[2]: (int16_t)0, \
+                        char(*)[4]: (int32_t)0, default: (int64_t)0))
 /* clang-format on */
 
 /* Both pass a NaN on. */

@@ -9,15 +9,6 @@
 
 #include <string.h>
 
-/* The bytes in a vector. */
-#if defined(__AVX512F__)
-enum { VECTOR = 64 };
-#elif defined(__AVX2__)
-enum { VECTOR = 32 };
-#else
-enum { VECTOR = 16 };
-#endif
-
 typedef void vectors_fn(void *out, const void *a, const void *b, size_t vectors);
 
 /* What is left after the whole vectors is padded to make one more. */
@@ -35,7 +26,6 @@ static void in_vectors(vectors_fn *loop, void *out, const void *a, const void *b
 }
 
 /* clang-format off */
-#define LANES_OF(T) (VECTOR / sizeof(T))
 #define PADDED(name, T, second) \
     static void name(void *out, const void *a, const void *b, const void *c, size_t n) \
     { \

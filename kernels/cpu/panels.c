@@ -1,0 +1,137 @@
+/* A block of `b` is packed into panels that stay in the second-level cache. For each patch of rows
+ * of `a`, a slice of a panel at a time stays in the first. */
+#include "kernels/cpu/panels.h"
+
+#include "base/util.h"
+
+#include <string.h>
+
+/* A slice's terms are summed before they join `c`. Rounding depends on that, so its size is fixed.
+ */
+enum { SLICE_BYTES = 24 * 1024, BLOCK_DEPTH = 512 };
+
+struct blocking {
+    const struct cpu *cpu;
+    const struct gemm *g;
+    ptrdiff_t size, lanes, panel; /* of an element in bytes; of a vector and a panel in elements */
+    ptrdiff_t slice;              /* its depth */
+    bool packs_a, packs_b;
+    char *a_copy, *b_copy;
+    ptrdiff_t column, columns, first, depth; /* of the present block of `b` */
+};
+
+static const char *element_of(const struct blocking *k, const void *matrix,
+                              const rill_matrix *layout, ptrdiff_t row, ptrdiff_t column)
+{
+    ptrdiff_t at = layout->transposed ? column * layout->lead + row : row * layout->lead + column;
+    return (const char *)matrix + at * k->size;
+}
+
+static ptrdiff_t panel_lead(const struct blocking *k, ptrdiff_t column)
+{
+    return MIN(k->panel, ROUND_UP(k->columns - column, k->lanes));
+}
+
+static void pack_b(const struct blocking *k)
+{
+    const rill_matrix *layout = k->g->b_layout;
+    for (ptrdiff_t column = 0; column < k->columns; column += k->panel) {
+        ptrdiff_t width = MIN(k->panel, k->columns - column), lead = panel_lead(k, column);
+        const char *from = element_of(k, k->g->b, layout, k->first, k->column + column);
+        char *to = k->b_copy + column * k->depth * k->size;
+        if (width < lead) /* stray bits might be denormal, and slow */
+            memset(to, 0, (size_t)(k->depth * lead * k->size));
+        if (layout->transposed)
+            k->cpu->moves->transposes[k->size](to, lead, from, layout->lead, (size_t)k->depth,
+                                               (size_t)width);
+        else
+            k->cpu->moves->copy_rows(to, lead * k->size, from, layout->lead * k->size,
+                                     (size_t)k->depth, (size_t)(width * k->size));
+    }
+}
+
+static void multiply_rows(const struct blocking *k, ptrdiff_t row)
+{
+    const struct gemm *g = k->g;
+    const rill_matrix *layout = g->a_layout;
+    const char *a = element_of(k, g->a, layout, row, k->first);
+    struct patch patch = {.a_down = layout->transposed ? 1 : layout->lead,
+                          .a_along = layout->transposed ? layout->lead : 1,
+                          .c_lead = g->c_lead,
+                          .rows = (size_t)MIN(PATCH_ROWS, g->m - row)};
+    if (k->packs_a) {
+        patch.a_down = k->depth + k->lanes;
+        patch.a_along = 1;
+        k->cpu->moves->transposes[k->size](k->a_copy, patch.a_down, a, layout->lead, patch.rows,
+                                           (size_t)k->depth);
+        a = k->a_copy;
+    }
+    for (ptrdiff_t column = 0; column < k->columns; column += k->panel) {
+        const char *b = k->packs_b ? k->b_copy + column * k->depth * k->size
+                                   : element_of(k, g->b, g->b_layout, k->first, k->column + column);
+        patch.columns = (size_t)MIN(k->panel, k->columns - column);
+        patch.b_lead = k->packs_b ? panel_lead(k, column) : g->b_layout->lead;
+        patch.c = (char *)g->c + (row * g->c_lead + k->column + column) * k->size;
+        for (ptrdiff_t done = 0; done < k->depth; done += k->slice) {
+            patch.a = a + done * patch.a_along * k->size;
+            patch.b = b + done * patch.b_lead * k->size;
+            patch.depth = (size_t)MIN(k->slice, k->depth - done);
+            patch.adds = k->first + done > 0;
+            k->cpu->products->patches[g->dtype](&patch);
+        }
+    }
+}
+
+static ptrdiff_t evenly(ptrdiff_t length, ptrdiff_t most, ptrdiff_t unit)
+{
+    return ROUND_UP(CEIL_DIV(length, CEIL_DIV(length, most)), unit);
+}
+
+rill_status panels_multiply(const struct cpu *cpu, const struct gemm *g, block_done_fn *done,
+                            void *context)
+{
+    ptrdiff_t size = (ptrdiff_t)dtypes[g->dtype].size,
+              panel_bytes = (ptrdiff_t)cpu->products->panel_bytes;
+    struct blocking k = {cpu,
+                         g,
+                         size,
+                         (ptrdiff_t)cpu->products->vector_bytes / size,
+                         panel_bytes / size,
+                         evenly(g->k, MIN(SLICE_BYTES / panel_bytes, 256), 1)};
+    ptrdiff_t depth = MIN(evenly(g->k, BLOCK_DEPTH, k.slice), g->k);
+    ptrdiff_t fitting = (ptrdiff_t)cpu->cache_bytes / 2 / (depth * size) / k.panel * k.panel;
+    ptrdiff_t columns = evenly(g->n, MAX(fitting, k.panel), k.panel);
+    /* Rows that are far apart crowd a few sets of the cache, and defeat its prefetcher. */
+    k.packs_a = g->a_layout->transposed && depth * g->a_layout->lead * size > 512 * (ptrdiff_t)KIB;
+    k.packs_b = g->b_layout->transposed || g->n % k.lanes ||
+                (g->m > STRIP_ROWS && depth * g->b_layout->lead * size > 32 * (ptrdiff_t)KIB) ||
+                (g->m > 16 * STRIP_ROWS && g->b_layout->lead > k.panel);
+    size_t a_bytes = k.packs_a ? (size_t)(PATCH_ROWS * (depth + k.lanes) * size) : 0;
+    size_t b_bytes = k.packs_b ? (size_t)(depth * MIN(columns, ROUND_UP(g->n, k.lanes)) * size) : 0;
+    _Alignas(CACHE_LINE) char small[16 * KIB];
+    void *scratch = small;
+    rill_status status = a_bytes + b_bytes > sizeof small
+                             ? cpu->host->borrow(cpu->device, a_bytes + b_bytes, &scratch)
+                             : RILL_OK;
+    if (status)
+        return status;
+    k.b_copy = scratch;
+    k.a_copy = k.b_copy + b_bytes;
+    for (k.column = 0; k.column < g->n; k.column += columns) {
+        k.columns = MIN(columns, g->n - k.column);
+        for (k.first = 0; k.first < g->k; k.first += depth) {
+            k.depth = MIN(depth, g->k - k.first);
+            if (k.packs_b)
+                pack_b(&k);
+            for (ptrdiff_t row = 0; row < g->m; row += PATCH_ROWS) {
+                multiply_rows(&k, row);
+                if (k.first + k.depth == g->k)
+                    done(context, (int)row, (int)MIN(PATCH_ROWS, g->m - row), (int)k.column,
+                         (int)k.columns);
+            }
+        }
+    }
+    if (scratch != small)
+        cpu->host->give_back(cpu->device, scratch, a_bytes + b_bytes);
+    return RILL_OK;
+}

@@ -1,0 +1,127 @@
+/* Sizes and strides at which the CPU's kernels change their method: tiles, panels and streaming.
+ * The values are whole numbers that tell their own places, so every result is exact. */
+#include "tests/array.h"
+
+static rill_tensor *counting(rill_dtype dtype, rill_shape shape)
+{
+    rill_tensor *places = rill_arange(s, RILL_INT64, 0, (double)rill_shape_count(shape), 1);
+    return rill_reshape(s, rill_astype(s, places, dtype), shape);
+}
+
+/* Narrow integers wrap, so a value is compared modulo this. */
+static int64_t *read_low_bits(rill_tensor *t, int64_t modulus)
+{
+    size_t bytes = (size_t)rill_shape_count(rill_shape_of(t)) * sizeof(int64_t);
+    int64_t *values = malloc(bytes);
+    OK(rill_eval(t));
+    t = rill_dtype_of(t) == RILL_COMPLEX128 ? rill_real(s, t) : t;
+    OK(rill_read(rill_astype(s, t, RILL_INT64), values, bytes));
+    for (size_t i = 0; i < bytes / sizeof *values; i++)
+        values[i] &= modulus - 1;
+    return values;
+}
+
+/* x[a, b, c] is stored with its axes in `order`. */
+static void check_turned(rill_dtype dtype, const int64_t dims[3], const int64_t order[3], bool adds)
+{
+    int64_t stored[3], strides[3], modulus = INT64_C(1) << MIN(8 * rill_dtype_size(dtype), 24);
+    for (size_t i = 0; i < 3; i++)
+        stored[order[i]] = dims[i];
+    for (size_t i = 0; i < 3; i++)
+        strides[i] = order[i] == 2 ? 1 : order[i] == 1 ? stored[2] : stored[1] * stored[2];
+    rill_tensor *x =
+        rill_permute_dims(s, counting(dtype, (rill_shape){3, stored}), (rill_axes){3, order});
+    x = adds ? rill_add(s, rill_add(s, x, counting(dtype, (rill_shape){3, dims})), x)
+             : rill_reshape(s, x, RILL_SHAPE(-1));
+    int64_t *values = read_low_bits(x, modulus);
+    for (int64_t i = 0; i < dims[0] * dims[1] * dims[2]; i++) {
+        int64_t from = i / dims[2] / dims[1] * strides[0] + i / dims[2] % dims[1] * strides[1] +
+                       i % dims[2] * strides[2];
+        EXPECT_THAT(values[i] == (adds ? 2 * from + i : from) % modulus,
+                    "%s %d x %d x %d differs at %d", rill_dtype_name(dtype), (int)dims[0],
+                    (int)dims[1], (int)dims[2], (int)i);
+    }
+    free(values);
+    rill_scope_clear(s);
+}
+
+TEST_EACH(permuted_operands_are_read_at_their_places, N_ISAS, ANYWHERE)
+{
+    static const rill_dtype dtypes[] = {RILL_UINT8, RILL_INT16, RILL_FLOAT32, RILL_INT64,
+                                        RILL_COMPLEX128};
+    static const int64_t sides[] = {1, 2, 3, 7, 16, 33, 65, 128, 517, 1024, 1100};
+    static const int64_t orders[][3] = {{0, 2, 1}, {1, 0, 2}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
+    start_variant(variant);
+    uint64_t seed = 5;
+    for (int done = 0; done < 120;) {
+        int64_t dims[3];
+        for (size_t i = 0; i < 3; i++)
+            dims[i] = sides[random_below(&seed, COUNT_OF(sides))];
+        if (dims[0] * dims[1] * dims[2] > (done % 10 ? 50000 : 600000))
+            continue;
+        check_turned(dtypes[done++ % COUNT_OF(dtypes)], dims,
+                     orders[random_below(&seed, COUNT_OF(orders))], random_below(&seed, 2));
+    }
+}
+
+TEST_EACH(results_too_large_for_the_cache_are_whole, N_ISAS, ANYWHERE)
+{
+    enum { ROWS = 1031, COLUMNS = 3067 };
+    start_variant(variant);
+    check_turned(RILL_INT64, (int64_t[]){1, ROWS, COLUMNS}, (int64_t[]){0, 2, 1}, variant % 2);
+
+    /* A row gives the same bits alone, where it is not streamed. */
+    rill_tensor *x = rill_sin(s, counting(RILL_FLOAT64, RILL_SHAPE(ROWS, COLUMNS)));
+    rill_tensor *wholes[] = {rill_softmax(s, x, 1), rill_layer_norm(s, x, x, NULL, 0),
+                             rill_concat(s, LIST(x, x), 1)};
+    for (int64_t i = 0; i < ROWS; i += 103) {
+        rill_tensor *row = rill_select(s, x, 0, i);
+        rill_tensor *alone[] = {rill_softmax(s, row, 0), rill_layer_norm(s, row, row, NULL, 0),
+                                rill_concat(s, LIST(row, row), 0)};
+        for (size_t j = 0; j < COUNT_OF(alone); j++)
+            EXPECT_VALUES(rill_array_equal(s, rill_select(s, wholes[j], 0, i), alone[j]), 1);
+    }
+}
+
+static rill_tensor *factor(rill_random *stream, int64_t rows, int64_t columns, rill_dtype dtype,
+                           uint64_t *seed, rill_tensor **whole)
+{
+    bool transposed = random_below(seed, 2);
+    int64_t length = transposed ? rows : columns, spare = random_below(seed, 2) ? 0 : 1000;
+    rill_tensor *stored = rill_random_integers(
+        s, stream, RILL_INT32, RILL_SHAPE(transposed ? columns : rows, length + spare), -8, 9);
+    rill_tensor *both[] = {stored, rill_astype(s, stored, dtype)};
+    for (size_t i = 0; i < 2; i++) {
+        both[i] = rill_narrow(s, both[i], 1, spare, spare + length);
+        both[i] = transposed ? rill_matrix_transpose(s, both[i]) : both[i];
+    }
+    *whole = both[0];
+    return both[1];
+}
+
+TEST_EACH(float_products_of_whole_numbers_equal_the_integer_ones, N_ISAS, ANYWHERE)
+{
+    static const int64_t sides[] = {1, 1, 2, 3, 5, 6, 7, 16, 17, 48, 64, 101, 130, 513, 1030};
+    start_variant(variant);
+    uint64_t seed = 6;
+    rill_random stream = {seed};
+    for (int done = 0; done < 200; rill_scope_clear(s)) {
+        int64_t m = sides[random_below(&seed, COUNT_OF(sides))],
+                n = sides[random_below(&seed, COUNT_OF(sides))],
+                k = sides[random_below(&seed, COUNT_OF(sides))];
+        if (m * n * k > (done % 40 ? 1 << 19 : 1 << 25) || (done % 40 == 0 && m * n * k < 1 << 22))
+            continue;
+        rill_dtype dtype = done++ % 3 ? RILL_FLOAT32 : RILL_FLOAT64;
+        rill_tensor *a, *b, *places = counting(RILL_INT32, RILL_SHAPE(m, n));
+        rill_tensor *left = factor(&stream, m, k, dtype, &seed, &a),
+                    *right = factor(&stream, k, n, dtype, &seed, &b);
+        rill_tensor *sum = rill_add(s, rill_matmul(s, left, right), rill_astype(s, places, dtype));
+        if (random_below(&seed, 2))
+            OK(rill_start(sum));
+        double same;
+        OK(rill_item(rill_array_equal(s, rill_astype(s, sum, RILL_INT32),
+                                      rill_add(s, rill_matmul(s, a, b), places)),
+                     &same));
+        EXPECT_THAT(same, "%s %d x %d x %d", rill_dtype_name(dtype), (int)m, (int)k, (int)n);
+    }
+}

@@ -3,6 +3,7 @@ OPENCL_TEMPLATES = \
 	%D%/templates/division.cl %D%/templates/entries.cl %D%/templates/indexing.cl \
 	%D%/templates/map.cl %D%/templates/narrow.cl %D%/templates/random.cl \
 	%D%/templates/reduce.cl %D%/templates/rows.cl %D%/templates/scan.cl %D%/templates/sort.cl \
+	%D%/templates/exponentials.cl \
 	%D%/templates/gelu.cl %D%/templates/totals.cl %D%/templates/transpose.cl
 EXTRA_DIST += $(OPENCL_TEMPLATES) %D%/tiles.cl
 

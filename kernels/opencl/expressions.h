@@ -29,7 +29,8 @@ enum {
     USES_RANDOM = 4,
     USES_GELU = 8,
     USES_COMPLEX = 16,
-    USES_COMPLEX_FUNCTIONS = 64
+    USES_COMPLEX_FUNCTIONS = 64,
+    USES_EXPONENTIALS = 256
 };
 unsigned step_uses(const struct device *device, const rill_map *map, const rill_step *step);
 

@@ -218,8 +218,11 @@ static void walk_recipe(struct walk *w)
     keyed(w, r->form);
     keyed(w, r->dtype);
     keyed(w, r->across);
-    outline->wide = keyed(w, r->reach > INT_REACH || is_wide(r->before) || is_wide(r->after) ||
-                                 is_wide(r->target));
+    /* A CPU's compiler joins the loads of a row's block only if their indices cannot wrap. */
+    bool in_blocks =
+        outline->group == 1 && (r->form == FORM_SOFTMAX || r->form == FORM_STANDARDIZE);
+    outline->wide = keyed(w, in_blocks || r->reach > INT_REACH || is_wide(r->before) ||
+                                 is_wide(r->after) || is_wide(r->target));
     if (r->form == FORM_STANDARDIZE)
         add_word(w, epsilon_bits(r));
     walk_map(w, "Value before", "", r->before);
@@ -317,6 +320,7 @@ static void write_helpers(FILE *text, unsigned uses)
     write_part(text, uses & USES_DIVISION, division_cl);
     write_part(text, uses & USES_RANDOM, random_cl);
     write_part(text, uses & USES_GELU, gelu_cl);
+    write_part(text, uses & USES_EXPONENTIALS, exponentials_cl);
     for (int doubles = 0; doubles < 2; doubles++, uses /= 2) {
         if (!(uses & USES_COMPLEX))
             continue;

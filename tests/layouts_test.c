@@ -125,3 +125,53 @@ TEST_EACH(float_products_of_whole_numbers_equal_the_integer_ones, N_ISAS, ANYWHE
         EXPECT_THAT(same, "%s %d x %d x %d", rill_dtype_name(dtype), (int)m, (int)k, (int)n);
     }
 }
+
+TEST_IF(a_map_of_transposed_operands_is_stored_as_they_are, ON_EACH_DEVICE)
+{
+    start_variant(0);
+    rill_tensor *x = rill_matrix_transpose(s, FLOATS(RILL_SHAPE(2, 3), 1, 2, 3, 4, 5, 6));
+    rill_tensor *y = rill_add(s, rill_negative(s, x), VECTOR(10, 20));
+    EXPECT_VALUES(rill_argmax(s, y, 0, false), 0, 0);
+    EXPECT_VALUES(rill_sum(s, y, RILL_AXES(1), false), 25, 23, 21);
+    EXPECT_VALUES(y, 9, 16, 8, 15, 7, 14);
+    EXPECT(rill_shares_buffer(y, rill_reshape(s, rill_matrix_transpose(s, y), RILL_SHAPE(6))));
+    EXPECT_VALUES(rill_add(s, y, FLOATS(RILL_SHAPE(3, 2), 1, 2, 3, 4, 5, 6)), 10, 18, 11, 19, 12,
+                  20);
+    EXPECT_VALUES(rill_concat(s, LIST(x, y), 1), 1, 4, 9, 16, 2, 5, 8, 15, 3, 6, 7, 14);
+}
+
+/* A stored operand is summed several runs at a time, and a fused one block by block. */
+TEST_EACH(a_sum_has_the_same_bits_fused_or_not, N_ISAS, ANYWHERE)
+{
+    static const int64_t shapes[][2] = {
+        {1, 2300000}, {37, 1500}, {1030, 2051}, {5000, 3}, {5000, 31}};
+    start_variant(variant);
+    rill_random stream = {7};
+    for (size_t i = 0; i < 2 * COUNT_OF(shapes); i++, rill_scope_clear(s)) {
+        rill_tensor *x = rill_random_normal(s, &stream, i % 4 ? RILL_FLOAT32 : RILL_FLOAT64,
+                                            (rill_shape){2, shapes[i / 2]});
+        OK(rill_start(x));
+        rill_tensor *stored = rill_negative(s, x);
+        OK(rill_start(stored));
+        for (int64_t axis = 0; axis < 2; axis++)
+            EXPECT_VALUES(
+                rill_array_equal(s, rill_sum(s, stored, RILL_AXES(axis), false),
+                                 rill_sum(s, rill_negative(s, x), RILL_AXES(axis), false)),
+                1);
+    }
+}
+
+TEST(a_product_has_the_same_bits_on_any_number_of_workers)
+{
+    enum { M = 301, K = 700, N = 530 };
+    static float results[2][M * N];
+    for (size_t i = 0; i < COUNT_OF(worker_counts); i++, stop()) {
+        start(RILL_OPTIONS(.workers = worker_counts[i]));
+        rill_random stream = {8};
+        rill_tensor *a = rill_random_normal(s, &stream, RILL_FLOAT32, RILL_SHAPE(M, K));
+        rill_tensor *b = rill_random_normal(s, &stream, RILL_FLOAT32, RILL_SHAPE(K, N));
+        OK(rill_read(rill_matmul(s, a, b), results[i > 0], sizeof *results));
+        for (size_t j = 0; j < M * N; j++)
+            EXPECT(results[i > 0][j] == results[0][j]);
+    }
+}

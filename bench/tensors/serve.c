@@ -31,12 +31,14 @@ static double seconds_per_call(rill_scope *s, case_fn *run, rill_tensor *in[], d
 {
     double start = now(), passed = 0;
     size_t calls = 0;
-    for (size_t n = 1; passed < least; passed = now() - start, n = calls / 4 + 1) {
+    while (passed < least) {
+        size_t n = calls / 4 + 1;
         for (size_t i = 0; i < n; i++) {
             check(rill_eval(run(s, in)));
             rill_scope_clear(s);
         }
         calls += n;
+        passed = now() - start;
     }
     return passed / (double)calls;
 }

@@ -19,7 +19,7 @@ static inline int64_t cpu_cost_of(const rill_map *map)
                        (op >= RILL_OP_HYPOT && op <= RILL_OP_GELU) || op == RILL_OP_RANDOM;
         cost += (int64_t)dtypes[step->dtype].size * (is_long ? 8 : 1);
     }
-    return cost;
+    return cost ? cost : 1;
 }
 
 /* One op of a map, on `n` elements that lie in a row, with none of a kernel's setting up. */

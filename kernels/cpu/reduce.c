@@ -161,7 +161,7 @@ static bool sum_together(const struct reduction *r, struct unit unit)
         if (whole < n)
             r->fold->along(&totals[i], NULL, evaluate_in_place(&r->plan, start + i * n + whole),
                            (size_t)(n - whole), 0, false);
-        finish_unit(r, unit, &totals[i], NULL, 1);
+        finish_unit(r, unit, &totals[i], &(int64_t){0}, 1);
     }
     return true;
 }

@@ -69,10 +69,10 @@ static rill_status nonzero_part(size_t index, void *context)
     rill_status status = evaluator_open(&evaluator, plan);
     if (status)
         return status;
+    uint32_t places[BLOCK] = {0};
     /* Exact for numerators up to 2 * BLOCK, if the width is at most BLOCK. */
     uint32_t reciprocal = (1U << 20) / (uint32_t)MIN(MAX(width, 1), BLOCK) + 1;
     for (int64_t start = 0, done = 0; start < plan->count && done < total; start += BLOCK) {
-        uint32_t places[BLOCK];
         size_t n = (size_t)MIN(BLOCK, plan->count - start);
         size_t found = list_true(places, evaluate_block(&evaluator, start, n), n);
         found = MIN(found, (size_t)(total - done));

@@ -1,8 +1,7 @@
-/* Stable sorting of rows. Values become integer keys in the same order. To sort values, the keys
- * are sorted and turned back; to sort indices, each is joined to its key, which makes the sort
- * stable. */
+/* Stable sorting of rows. To sort values, their keys are sorted and turned back. To sort indices,
+ * each is joined to its key, which makes the sort stable. */
+#include "kernels/cpu/sort.h"
 #include "kernels/cpu/entry.h"
-#include "kernels/cpu/reader.h"
 
 #include <math.h>
 #include <string.h>
@@ -12,35 +11,14 @@ enum { SHARED_KEYS = PART_ELEMENTS / 2 };
 /* From this length, indices of keys of one or two bytes are sorted by counting. */
 enum { COUNTED_LEAST = 128 };
 
-struct sort {
-    struct plan plan;
-    const rill_kernel *kernel;
-    const struct order_loops *order;
-    size_t key_size;
-    int flip;
-    int64_t per_part;
-    /* Each is given some rows, and this much scratch memory. */
-    rill_status (*method)(const struct sort *, struct reader *, int64_t first, int64_t rows,
-                          char *scratch);
-    size_t scratch_bytes;
-};
-
 /* ---- Keys ---- */
-
-struct keys {
-    const struct cpu *cpu;
-    char *first;
-    size_t size, n;
-};
-
-static rill_status sort_keys(struct keys keys);
 
 static rill_status sort_half(size_t index, void *halves)
 {
     return sort_keys(((const struct keys *)halves)[index]);
 }
 
-static rill_status sort_keys(struct keys keys)
+rill_status sort_keys(struct keys keys)
 {
     const struct sort_loops *sorts = keys.cpu->sorts;
     const struct key_loops *loops = keys.size == 4 ? &sorts->narrow : &sorts->wide;
@@ -54,14 +32,7 @@ static rill_status sort_keys(struct keys keys)
     return keys.cpu->host->split(keys.cpu->device, 2, sort_half, halves);
 }
 
-static int64_t key_at(const struct sort *sort, const void *keys, int64_t i)
-{
-    return sort->key_size == 4 ? ((const int32_t *)keys)[i] : ((const int64_t *)keys)[i];
-}
-
-/* Returns whether they have lost any bits. */
-static bool read_keys(const struct sort *sort, struct reader *reader, int64_t start, int64_t n,
-                      char *keys)
+bool read_keys(const struct sort *sort, struct reader *reader, int64_t start, int64_t n, char *keys)
 {
     bool lost = false;
     for (int64_t at = 0; at < n; at += BLOCK) {
@@ -146,7 +117,7 @@ static rill_status order_by(const struct sort *sort, const void *keys, int64_t *
     return status;
 }
 
-static rill_status order_all(const struct sort *sort, const void *keys, int64_t *indices, int64_t n)
+rill_status order_all(const struct sort *sort, const void *keys, int64_t *indices, int64_t n)
 {
     if (n == 2) {
         indices[0] = key_at(sort, keys, 1) < key_at(sort, keys, 0);
@@ -204,102 +175,6 @@ static rill_status sort_indices(const struct sort *sort, struct reader *reader, 
     return status;
 }
 
-/* ---- The first few. Only keys below the last one that is wanted so far are kept. ---- */
-
-struct candidates {
-    int64_t count, bound; /* no key from `bound` up can be wanted, once `is_bounded` */
-    bool is_bounded;
-    int64_t *places, *order;
-    char *keys;
-};
-
-static int64_t room_for(const rill_kernel *k)
-{
-    return MIN(2 * (k->inner + BLOCK), k->extent);
-}
-
-static void move_candidate(const struct sort *sort, struct candidates *c, const void *keys,
-                           int64_t i, int64_t place)
-{
-    if (sort->key_size == 4)
-        ((int32_t *)c->keys)[c->count] = ((const int32_t *)keys)[i];
-    else
-        ((int64_t *)c->keys)[c->count] = ((const int64_t *)keys)[i];
-    c->places[c->count] = place;
-}
-
-/* Keep `wanted`, in their own order, and of those that tie at the end, the first. */
-static rill_status thin_out(const struct sort *sort, struct candidates *c, int64_t wanted)
-{
-    int64_t n = c->count, ties = 0;
-    memcpy(c->order, c->keys, (size_t)n * sort->key_size);
-    rill_status status =
-        sort_keys((struct keys){sort->plan.cpu, (char *)c->order, sort->key_size, (size_t)n});
-    c->bound = key_at(sort, c->order, wanted - 1);
-    c->is_bounded = true;
-    while (ties < wanted && key_at(sort, c->order, wanted - 1 - ties) == c->bound)
-        ties++;
-    c->count = 0;
-    for (int64_t i = 0; i < n; i++) {
-        int64_t key = key_at(sort, c->keys, i);
-        move_candidate(sort, c, c->keys, i, c->places[i]);
-        c->count += key < c->bound || (key == c->bound && ties-- > 0);
-    }
-    return status;
-}
-
-static void consider(const struct sort *sort, struct candidates *c, const void *keys, int64_t start,
-                     int64_t n)
-{
-    int64_t least = 0, where;
-    sort->plan.cpu->folds->folds[RILL_KERNEL_MIN][sort->key_size == 4 ? RILL_INT32 : RILL_INT64]
-        .along(&least, &where, keys, (size_t)n, 0, true);
-    if (sort->key_size == 4)
-        least = (int32_t)least;
-    for (int64_t i = 0; (!c->is_bounded || least < c->bound) && i < n; i++) {
-        if (!c->is_bounded || key_at(sort, keys, i) < c->bound) {
-            move_candidate(sort, c, keys, i, start + i);
-            c->count++;
-        }
-    }
-}
-
-static rill_status find_first(const struct sort *sort, struct reader *reader, int64_t first,
-                              int64_t rows, char *scratch)
-{
-    enum { STEP = BLOCK / 4 };
-    int64_t n = sort->kernel->extent, wanted = sort->kernel->inner, room = room_for(sort->kernel);
-    rill_status status = RILL_OK;
-    for (int64_t row = first; !status && row < first + rows; row++) {
-        int64_t *memory = (int64_t *)scratch,
-                *out = (int64_t *)sort->plan.buffers[0] + row * wanted;
-        struct candidates c = {
-            .places = memory, .order = memory + room, .keys = (char *)(memory + 2 * room)};
-        if (n <= STEP) {
-            read_keys(sort, reader, row * n, n, c.keys);
-            status = order_all(sort, c.keys, c.order, n);
-            memcpy(out, c.order, (size_t)wanted * sizeof *out);
-            continue;
-        }
-        for (int64_t at = 0; !status && at < n; at += BLOCK) {
-            _Alignas(CACHE_LINE) char keys[BLOCK * sizeof(int64_t)];
-            int64_t length = MIN(BLOCK, n - at);
-            read_keys(sort, reader, row * n + at, length, keys);
-            for (int64_t i = 0; !status && i < length; i += STEP) {
-                consider(sort, &c, keys + (size_t)i * sort->key_size, at + i,
-                         MIN(STEP, length - i));
-                if (c.count >= 2 * wanted + STEP / 4)
-                    status = thin_out(sort, &c, wanted);
-            }
-        }
-        if (!status)
-            status = order_all(sort, c.keys, c.order, c.count);
-        for (int64_t i = 0; !status && i < wanted; i++)
-            out[i] = c.places[c.order[i]];
-    }
-    return status;
-}
-
 /* ---- The kernel ---- */
 
 static rill_status sort_part(size_t index, void *context)
@@ -334,8 +209,8 @@ rill_status cpu_sort(const struct cpu *cpu, const rill_kernel *kernel, void *con
     sort.per_part = MIN(MAX(PART_ELEMENTS / 8 / kernel->extent, 1), kernel->outer);
     size_t key_bytes = (size_t)(sort.per_part * kernel->extent) * sort.key_size;
     if (kind == CPU_KERNEL_TOP) {
-        sort.method = find_first;
-        sort.scratch_bytes = 3 * (size_t)room_for(kernel) * sizeof(int64_t);
+        sort.method = top_find;
+        sort.scratch_bytes = top_scratch_bytes(kernel);
     } else if (kind == CPU_KERNEL_SORTED_UP || kind == CPU_KERNEL_SORTED_DOWN) {
         sort.method = sort_values;
         sort.scratch_bytes = sort.key_size == sort.plan.element_size ? 0 : key_bytes;

@@ -65,14 +65,14 @@ typedef uint8_t side __attribute__((vector_size(16)));
 #define SQUARE(size) \
     static ALWAYS_INLINE void square_##size(char *out, ptrdiff_t out_lead, const char *in, ptrdiff_t lead) \
     { \
-        enum { N = 16 / (size) }; \
+        enum { N = 16 / (size), UNIT = N > 1 ? (size) : 1 }; \
         side rows[N], zipped[N + 1]; \
         UNROLLED for (int i = 0; i < N; i++) \
             memcpy(&rows[i], in + i * lead * (size), sizeof(side)); \
         UNROLLED for (int round = 0; round < __builtin_ctz(N); round++) { \
             UNROLLED for (int i = 0; i < N / 2; i++) { \
-                zipped[2 * i] = ZIP(rows[i], rows[i + N / 2], MIN(size, 8), 0); \
-                zipped[2 * i + 1] = ZIP(rows[i], rows[i + N / 2], MIN(size, 8), 1); \
+                zipped[2 * i] = ZIP(rows[i], rows[i + N / 2], UNIT, 0); \
+                zipped[2 * i + 1] = ZIP(rows[i], rows[i + N / 2], UNIT, 1); \
             } \
             UNROLLED for (int i = 0; i < N; i++) \
                 rows[i] = zipped[i]; \

@@ -193,11 +193,12 @@ char *read_file(const char *path)
     FILE *file = fopen(path, "rb");
     if (!file)
         return NULL;
-    char *text = NULL;
-    if (getdelim(&text, &(size_t){0}, '\0', file) < 0) {
-        free(text);
-        text = strdup("");
-    }
+    char *text, piece[4096];
+    size_t size;
+    FILE *copy = open_memstream(&text, &size);
+    for (size_t n; (n = fread(piece, 1, sizeof piece, file));)
+        fwrite(piece, 1, n, copy);
+    fclose(copy);
     fclose(file);
     return text;
 }

@@ -175,3 +175,28 @@ TEST(a_product_has_the_same_bits_on_any_number_of_workers)
             EXPECT(results[i > 0][j] == results[0][j]);
     }
 }
+
+TEST_IF(a_small_transposed_view_is_reduced_on_another_device, NEEDS_OPENCL)
+{
+    start(NULL);
+    rill_device *devices[] = {rill_device_find(rt, "cpu"), rill_device_find(rt, test_device)};
+    for (size_t i = 0; i < 2; i++) {
+        OK(rill_scope_set_device(s, devices[i]));
+        rill_tensor *x = rill_matrix_transpose(
+            s, rill_select(s, counting(RILL_FLOAT32, RILL_SHAPE(10, 2, 3)), 0, 0));
+        OK(rill_scope_set_device(s, devices[!i]));
+        EXPECT_VALUES(rill_sum(s, x, RILL_AXES(1), false), 3, 5, 7);
+    }
+}
+
+TEST(an_infinite_pixel_reaches_only_the_weights_that_touch_it)
+{
+    start(NULL);
+    rill_tensor *is_corner =
+        rill_equal(s, counting(RILL_INT32, RILL_SHAPE(1, 1, 3, 8)), rill_scalar(s, 7));
+    rill_tensor *x = rill_where(s, is_corner, rill_scalar(s, INFINITY), rill_scalar(s, 1));
+    rill_tensor *weights = rill_watch(s, rill_ones(s, RILL_FLOAT32, RILL_SHAPE(1, 1, 2, 2))),
+                *gradient;
+    OK(rill_grad(s, rill_conv2d(s, x, weights, NULL, NULL), &weights, 1, &gradient));
+    EXPECT_VALUES(gradient, 14, INFINITY, 14, 14);
+}

@@ -145,7 +145,8 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
         .extent = span(shape, run.first, run.end),
         .inner = span(shape, run.end, shape.rank),
     };
-    suit_layout(x, run, &held);
+    if (x->device == s->device) /* from another, a row-major copy may come in its place */
+        suit_layout(x, run, &held);
     if (row->gives == GIVES_INDEX)
         return op_end(s, build_held(s, RILL_INT64, dims_shape(&dims), held));
     rill_tensor *y = held.extent ? build_held(s, held.operand_dtype, dims_shape(&dims), held)

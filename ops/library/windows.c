@@ -107,10 +107,12 @@ static rill_status check_channels(rill_scope *s, const rill_tensor *x, const ril
 }
 
 /* With strides of 1, windows can run on past the ends of the rows, as if an image were one long
- * row. That computes a few positions too many, and makes long copies of short ones. */
-static bool runs_on(const struct sweep sweeps[2])
+ * row. That computes a few positions too many, and makes long copies of short ones. A gradient
+ * would multiply those positions by 0, and so turn an infinity into NaN. */
+static bool may_run_on(rill_tensor *x, rill_tensor *weights, const struct sweep sweeps[2])
 {
-    return sweeps[0].stride == 1 && sweeps[1].stride == 1 && sweeps[1].count < 128 &&
+    return !is_recorded(x) && !is_recorded(weights) && sweeps[0].stride == 1 &&
+           sweeps[1].stride == 1 && sweeps[1].count < 128 &&
            4 * (sweeps[1].size - 1) * sweeps[1].dilation <= sweeps[1].count;
 }
 
@@ -120,10 +122,11 @@ static rill_tensor *convolved(rill_scope *s, rill_tensor *x, rill_tensor *weight
 {
     if (is_error(x) || is_error(weights))
         return is_error(x) ? x : weights;
+    bool runs_on = may_run_on(x, weights, sweeps);
     int64_t images = x->dims[0], groups = weights->dims[0], height = sweeps[0].count;
-    int64_t row = runs_on(sweeps) ? x->dims[3] + 2 * sweeps[1].padding : sweeps[1].count;
+    int64_t row = runs_on ? x->dims[3] + 2 * sweeps[1].padding : sweeps[1].count;
     int64_t positions = (height - 1) * row + sweeps[1].count;
-    if (runs_on(sweeps)) {
+    if (runs_on) {
         rill_shape padding = RILL_SHAPE(sweeps[0].padding, sweeps[1].padding);
         int64_t area = (x->dims[2] + 2 * sweeps[0].padding) * row;
         x = F(reshape, F(pad, x, padding, padding, RILL_PAD_CONSTANT, 0),
@@ -137,9 +140,8 @@ static rill_tensor *convolved(rill_scope *s, rill_tensor *x, rill_tensor *weight
     rill_tensor *y =
         F(matmul, weights, F(reshape, x, RILL_SHAPE(images, groups, weights->dims[2], positions)));
     y = bias ? ADD(y, F(reshape, bias, RILL_SHAPE(groups, weights->dims[1], 1))) : y;
-    return runs_on(sweeps)
-               ? unfolded(s, y, (struct sweep){3, height, 1, row, 0, sweeps[1].count})
-               : F(reshape, y, RILL_SHAPE(images, groups, weights->dims[1], height, row));
+    return runs_on ? unfolded(s, y, (struct sweep){3, height, 1, row, 0, sweeps[1].count})
+                   : F(reshape, y, RILL_SHAPE(images, groups, weights->dims[1], height, row));
 }
 
 static rill_tensor *convolved_in_parts(rill_scope *s, rill_tensor *x, rill_tensor *weights,

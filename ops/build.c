@@ -229,7 +229,7 @@ static rill_tensor *share_datum(rill_scope *s, rill_tensor *x, rill_dtype dtype,
     rill_tensor *view = new_tensor(s, x->device, dtype, shape);
     if (view) {
         rill_data *data = tensor_data(x);
-        STORE_RELAXED(&view->data, data ? data_retain(data) : NULL);
+        tensor_give(view, data ? data_retain(data) : NULL);
         view->boxes = boxes_retain(x->boxes);
         STORE_RELAXED(&view->failure, failure_retain(atomic_load(&x->failure)));
         lay_out(view, offset, strides);

@@ -42,7 +42,7 @@ static rill_tensor *completed(rill_tensor *t)
 
 static rill_status write_values(rill_tensor *t, const char *name, const void *values)
 {
-    t->data = tensor_new_datum(t, name);
+    tensor_give(t, tensor_new_datum(t, name));
     return t->data ? rill_data_write(t->data, values, tensor_bytes(t)) : last_error()->status;
 }
 
@@ -83,7 +83,7 @@ static rill_status check_alignment(rill_scope *s, rill_dtype dtype, const void *
 static rill_tensor *end_adopting(rill_scope *s, rill_tensor *t, const void *start, size_t bytes,
                                  void (*drop)(void *), void *context)
 {
-    if (!t || !(t->data = rill_data_adopt(s->rt, (void *)start, bytes, drop, context))) {
+    if (!t || !tensor_give(t, rill_data_adopt(s->rt, (void *)start, bytes, drop, context))) {
         rill_tensor *error = op_fail(s);
         if (drop)
             drop(context);
@@ -162,7 +162,7 @@ rill_tensor *rill_from_callback(rill_scope *s, rill_dtype dtype, rill_shape shap
     rill_tensor *t;
     if (CALL_BEGIN(s, NULL, 0) || check_dtype(s, NULL, dtype, KIND_PLAIN) ||
         check_shape(s, shape) || (!fill && refuse(s, "the callback is NULL")) ||
-        !(t = blank(s, dtype, shape)) || !(t->data = tensor_new_datum(t, s->op)))
+        !(t = blank(s, dtype, shape)) || !tensor_give(t, tensor_new_datum(t, s->op)))
         return op_fail(s);
     tensor_ref(t);
     op_end(s, t);
@@ -184,8 +184,8 @@ rill_tensor *rill_from_data(rill_scope *s, rill_data *data, rill_dtype dtype, ri
         return op_fail(s);
     /* What is frozen cannot change, so it needs no copy. */
     if (data->frozen && (data->kind == DATA_OWNED || !check_alignment(s, dtype, data->host)))
-        t->data = data_retain(data);
-    else if (!(t->data = tensor_new_datum(t, s->op)) || data_copy(t->data, data, s->op))
+        tensor_give(t, data_retain(data));
+    else if (!tensor_give(t, tensor_new_datum(t, s->op)) || data_copy(t->data, data, s->op))
         return op_fail(s);
     return op_end(s, completed(t));
 }

@@ -156,6 +156,13 @@ static inline bool tensor_is_constant(const rill_tensor *t)
 /* Replace the held op, unless another thread has. Takes over `data` or `failure`. */
 void tensor_settle(rill_tensor *t, rill_data *data, struct failure *failure);
 
+/* For a tensor that no other thread knows of yet. Takes over `data`, and returns it. */
+static inline rill_data *tensor_give(rill_tensor *t, rill_data *data)
+{
+    STORE_RELAXED(&t->data, data);
+    return data;
+}
+
 /* Its datum, borrowed; NULL while its op is held back, for an error, and if it is reduced. */
 static inline rill_data *tensor_data(const rill_tensor *t)
 {

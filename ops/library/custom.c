@@ -103,7 +103,7 @@ static rill_status submit(const char *name, const struct kept_op *kept,
     struct use *use;
     if ((!device_is_cpu(y->device) && !device_is_auto(y->device) &&
          job_fall_back(y->device, name, y->dtype)) ||
-        !(y->data = tensor_new_datum(y, name)) || !(use = use_new(kept, tensors, n)))
+        !tensor_give(y, tensor_new_datum(y, name)) || !(use = use_new(kept, tensors, n)))
         return last_error()->status;
     rill_status status = submit_internal(
         y->rt,

@@ -65,9 +65,11 @@ uint8_t *idx_read(struct idx *idx, size_t count)
             err(1, "%s", idx->path);
         size_t got = read_some(idx, items + done, piece);
         done += got;
-        if (got < piece)
+        if (got < piece) {
+            free(items);
             errx(1, "%s is truncated: it has %zu of the %zu items that its header promises",
                  idx->path, idx->position + done / idx->item_size, idx->count);
+        }
     }
     idx->position += count;
     return items;

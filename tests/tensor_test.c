@@ -69,7 +69,7 @@ TEST(a_mistake_names_the_op_and_the_values)
 
 TEST(a_result_too_large_for_memory_is_an_error)
 {
-    start(NULL);
+    start(RILL_OPTIONS(.workers = 1)); /* or rill_start() might already see the last failure */
     rill_tensor *huge = rill_exp(s, rill_full(s, RILL_FLOAT32, RILL_SHAPE(INT64_C(1) << 50), 0));
     FAILS(rill_eval(huge), RILL_ERR_MEMORY, "exp: out of memory");
     FAILS(rill_status_of(huge), RILL_ERR_MEMORY, "exp");

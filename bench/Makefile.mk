@@ -82,4 +82,4 @@ $(TASK_HARNESS): %D%/tasks-%.o: %D%/tasks/%.c %D%/tasks/peer.h %D%/tasks/workloa
 	$(AM_V_CCLD)$(CXX) -std=c++20 -DNDEBUG $(TASK_CFLAGS) $(TASKFLOW_CPPFLAGS) $^ $(TASK_LIBS) -o $@
 
 distclean-local:
-	rm -rf %D%/venv
+	rm -rf %D%/venv %D%/inductor-avx2

@@ -31,6 +31,8 @@ AVX2 = {
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    # It would reuse code that it generated for wider vectors, and give wrong results.
+    "TORCHINDUCTOR_CACHE_DIR": str(Path("bench/inductor-avx2").absolute()),
 }
 
 

@@ -1,10 +1,12 @@
 #include "ops/build.h"
 
+#include "kernels/cpu/entry.h"
 #include "ops/boxes.h"
 #include "ops/lower.h"
 #include "scheduler/data.h"
 #include "scheduler/device.h"
 
+#include <limits.h>
 #include <string.h>
 
 static rill_tensor *new_tensor(rill_scope *s, rill_device *device, rill_dtype dtype,
@@ -34,7 +36,7 @@ static unsigned weight_of(rill_tensor *t)
 static unsigned lighten(const struct held *held)
 {
     for (;;) {
-        unsigned total = 1, most = 0;
+        unsigned total = held_is(held, RILL_OP_RANDOM) ? MAX_HELD / 3 : 1, most = 0;
         rill_tensor *heaviest = NULL;
         for (size_t i = 0; i < held_count(held); i++) {
             unsigned weight = weight_of(held->operands[i]);
@@ -70,6 +72,12 @@ static bool repeats(const rill_tensor *x, const rill_tensor *result)
     return repeated;
 }
 
+static void store_in_order(rill_tensor *t, const size_t order[], size_t n)
+{
+    for (int64_t stride = 1; n-- > 0; stride *= t->dims[order[n]])
+        t->strides[order[n]] = stride;
+}
+
 /* If a map's whole operands are all stored in one other order, so is its result, and nothing need
  * be transposed. */
 static void follow_layout(rill_tensor *t, const struct held *held)
@@ -84,8 +92,17 @@ static void follow_layout(rill_tensor *t, const struct held *held)
             (!is_first && memcmp(order, other, n * sizeof *order) != 0))
             return;
     }
-    for (int64_t stride = 1; n-- > 0; stride *= t->dims[order[n]])
-        t->strides[order[n]] = stride;
+    store_in_order(t, order, n);
+}
+
+/* Heads that were cut out of rows are stored so that they join again without a copy. */
+static void follow_queries(rill_tensor *t, const rill_tensor *q)
+{
+    size_t order[MAX_RANK], n, last = t->rank - 1;
+    if (q->rank == t->rank && tensor_count(t) <= INT_MAX &&
+        shape_equal((rill_shape){last, t->dims}, (rill_shape){last, q->dims}) &&
+        tensor_is_permuted(q, order, &n) && order[n - 1] == last)
+        store_in_order(t, order, n);
 }
 
 static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
@@ -101,6 +118,8 @@ static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype
     if (t) {
         if (shape.rank > 1 && held->kind == RILL_KERNEL_MAP && held->name != copy_name)
             follow_layout(t, held);
+        else if ((int)held->kind == CPU_KERNEL_ATTENTION)
+            follow_queries(t, held->operands[0]);
         t->weight = lighten(held);
         t->held = *held;
         t->is_constant = held_is(held, RILL_OP_CONSTANT);

@@ -55,7 +55,7 @@ static rill_dtype stepping_stone(rill_dtype from, rill_dtype to)
     return to;
 }
 
-static int emit_cast(struct fusion *f, int value, rill_dtype dtype)
+int step_cast(struct fusion *f, int value, rill_dtype dtype)
 {
     dtype = dtypes[dtype].carrier;
     while (value != NO_STEP && f->steps[value].dtype != dtype) {
@@ -69,7 +69,7 @@ static int emit_constant(struct fusion *f, const unsigned char *element, rill_dt
 {
     rill_step step = {.opcode = RILL_OP_CONSTANT, .dtype = (uint8_t)dtype_computed(dtype)};
     memcpy(step.constant, element, LARGEST_ELEMENT);
-    return emit_cast(f, emit(f, step), dtype);
+    return step_cast(f, emit(f, step), dtype);
 }
 
 static int emit_input(struct fusion *f, rill_tensor *t, rill_opcode opcode)
@@ -83,6 +83,39 @@ static int emit_input(struct fusion *f, rill_tensor *t, rill_opcode opcode)
     return emit(
         f,
         (rill_step){opcode, (uint8_t)dtypes[t->dtype].carrier, 0, {(uint8_t)f->n_inputs++}, {0}});
+}
+
+int step_positions(struct fusion *f, rill_tensor *t)
+{
+    int step = emit_input(f, t, RILL_OP_INDEX);
+    if (step != NO_STEP)
+        f->steps[step].dtype = RILL_INT64;
+    return step;
+}
+
+int step_number(struct fusion *f, rill_dtype dtype, double value)
+{
+    unsigned char element[LARGEST_ELEMENT];
+    dtype_encode(dtype, value, element);
+    return emit_constant(f, element, dtype);
+}
+
+int step_whole(struct fusion *f, uint64_t value)
+{
+    const uint64_t element[LARGEST_ELEMENT / sizeof value] = {value};
+    return emit_constant(f, (const unsigned char *)element, RILL_UINT64);
+}
+
+int step_unary(struct fusion *f, rill_opcode opcode, int x)
+{
+    return x == NO_STEP ? x : emit(f, (rill_step){opcode, f->steps[x].dtype, 1, {(uint8_t)x}, {0}});
+}
+
+int step_binary(struct fusion *f, rill_opcode opcode, int a, int b)
+{
+    if (a == NO_STEP || b == NO_STEP)
+        return NO_STEP;
+    return emit(f, (rill_step){opcode, f->steps[a].dtype, 2, {(uint8_t)a, (uint8_t)b}, {0}});
 }
 
 static int emit_load(struct fusion *f, rill_tensor *t)
@@ -99,10 +132,14 @@ static int emit_tensor(struct fusion *f, rill_tensor *t, bool sole_use);
 static int emit_operand(struct fusion *f, rill_tensor *t, rill_dtype dtype, bool sole_use)
 {
     if (!t->is_scalar || !dtype_holds(dtype, t->held.number))
-        return emit_cast(f, emit_tensor(f, t, sole_use), dtype);
-    unsigned char element[LARGEST_ELEMENT];
-    dtype_encode(dtype, t->held.number, element);
-    return emit_constant(f, element, dtype);
+        return step_cast(f, emit_tensor(f, t, sole_use), dtype);
+    return step_number(f, dtype, t->held.number);
+}
+
+static void note_name(struct fusion *f, const rill_tensor *t, const struct held *held)
+{
+    if (f->n_names < MOST_SEEN && (t->label || held->name != alias_name))
+        f->names[f->n_names++] = t->label ? t->label : held->name;
 }
 
 /* `sole_use`: nothing but this map has used the op or those above it. */
@@ -111,7 +148,11 @@ static int emit_op(struct fusion *f, rill_tensor *t, const struct held *held, bo
     if (held->opcode == RILL_OP_CONSTANT)
         return emit_constant(f, held->constant, t->dtype);
     if (held->opcode == RILL_OP_INDEX)
-        return emit_input(f, t, RILL_OP_INDEX);
+        return step_positions(f, t);
+    if (held->opcode == RILL_OP_RANDOM) {
+        note_name(f, t, held);
+        return held->steps(f, t, held);
+    }
     rill_step step = {.opcode = (uint16_t)held->opcode,
                       .dtype = (uint8_t)dtype_computed(t->dtype),
                       .n_args = (uint8_t)held_count(held)};
@@ -121,14 +162,13 @@ static int emit_op(struct fusion *f, rill_tensor *t, const struct held *held, bo
             held->opcode == RILL_OP_WHERE && i == 0 ? RILL_BOOL : held->operand_dtype;
         value = emit_operand(f, held->operands[i], dtype, sole_use);
         if (held->opcode != RILL_OP_CAST)
-            value = emit_cast(f, value, dtype_computed(dtype));
+            value = step_cast(f, value, dtype_computed(dtype));
         if (value == NO_STEP)
             return NO_STEP;
         step.args[i] = (uint8_t)value;
     }
-    if (f->n_names < MOST_SEEN && (t->label || held->name != alias_name))
-        f->names[f->n_names++] = t->label ? t->label : held->name;
-    return held->opcode == RILL_OP_CAST ? value : emit_cast(f, emit(f, step), t->dtype);
+    note_name(f, t, held);
+    return held->opcode == RILL_OP_CAST ? value : step_cast(f, emit(f, step), t->dtype);
 }
 
 /* ---- What to fold ---- */
@@ -170,7 +210,7 @@ static bool ends_a_kernel(const struct fusion *f, rill_tensor *t)
 static int emit_unseen(struct fusion *f, rill_tensor *t, bool sole_use)
 {
     if (t->reduced)
-        return emit_cast(f, emit_tensor(f, t->reduced, false), t->dtype);
+        return step_cast(f, emit_tensor(f, t->reduced, false), t->dtype);
     struct held held;
     bool foldable = tensor_held(t, &held) && may_fold(f, t);
     sole_use &= is_used_once(t);

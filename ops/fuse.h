@@ -19,4 +19,12 @@ const rill_map *fuse_result(struct job *job, rill_tensor *t, const struct held *
 const rill_map *fuse_operand(struct job *job, rill_tensor *t, rill_dtype dtype,
                              bool in_stored_order, struct failure **failure);
 
+/* For a steps_fn. Each adds a step to the map, and returns its index. */
+int step_positions(struct fusion *f, rill_tensor *t);
+int step_number(struct fusion *f, rill_dtype dtype, double value);
+int step_whole(struct fusion *f, uint64_t value);
+int step_cast(struct fusion *f, int value, rill_dtype dtype);
+int step_unary(struct fusion *f, rill_opcode opcode, int x);
+int step_binary(struct fusion *f, rill_opcode opcode, int a, int b); /* of one dtype */
+
 #endif

@@ -4,17 +4,15 @@
 #include "kernels/cpu/entry.h"
 #include "ops/boxes.h"
 #include "ops/fuse.h"
+#include "ops/products.h"
 #include "ops/text/storage.h"
 #include "scheduler/data.h"
 #include "scheduler/device.h"
 
-#include <limits.h>
-
 const char alias_name[] = "identity";
 
-/* Describe a stored operand, with `rank` of these strides. */
-static struct failure *add_operand(struct job *job, rill_tensor *t, const int64_t strides[],
-                                   size_t rank, rill_operand *operand)
+struct failure *lower_operand(struct job *job, rill_tensor *t, const int64_t strides[], size_t rank,
+                              rill_operand *operand)
 {
     tensor_start(t);
     if (!tensor_data(t))
@@ -24,55 +22,7 @@ static struct failure *add_operand(struct job *job, rill_tensor *t, const int64_
     return operand->strides ? NULL : failure_from_last_error();
 }
 
-/* ---- Products ---- */
-
-bool matrix_layout(const rill_tensor *t, rill_matrix *matrix)
-{
-    const int64_t *dims = t->dims + t->rank - 2, *strides = t->strides + t->rank - 2;
-    for (int transposed = 0; transposed < 2; transposed++) {
-        int along = !transposed, between = transposed;
-        int64_t lead = dims[between] == 1 ? dims[along] : strides[between];
-        if ((dims[along] == 1 || strides[along] == 1) && lead >= dims[along] && lead <= INT_MAX) {
-            matrix->lead = lead;
-            matrix->transposed = transposed;
-            return true;
-        }
-    }
-    return false;
-}
-
-static struct failure *lower_product(struct job *job, const struct held *held)
-{
-    rill_tensor *a = held->operands[0], *b = held->operands[1];
-    rill_shape a_batch = {a->rank - 2, a->dims}, b_batch = {b->rank - 2, b->dims};
-    rill_dims batch;
-    dims_set(&batch, a_batch);
-    shape_broadcast(&batch, b_batch);
-    rill_product p = {
-        .m = a->dims[a->rank - 2], .n = b->dims[b->rank - 1], .k = a->dims[a->rank - 1]};
-    int64_t a_strides[MAX_RANK], b_strides[MAX_RANK];
-    matrix_layout(a, &p.a);
-    matrix_layout(b, &p.b);
-    strides_broadcast(a_batch, a->strides, batch.rank, a_strides);
-    strides_broadcast(b_batch, b->strides, batch.rank, b_strides);
-    p.rank = strides_merge(batch.rank, batch.at, 2, (int64_t *[]){a_strides, b_strides});
-    size_t last = p.rank - 1;
-    if (b_strides[last] == 0 && !p.a.transposed && a_strides[last] == p.m * p.a.lead) {
-        p.m *= batch.at[last]; /* a stack of matrices times one matrix is one taller product */
-        batch.at[last] = 1;
-    }
-    struct failure *failure = add_operand(job, a, a_strides, p.rank, &p.a.batch);
-    if (failure || (failure = add_operand(job, b, b_strides, p.rank, &p.b.batch)))
-        return failure;
-    double work = (double)shape_count((rill_shape){p.rank, batch.at}) * (double)p.m * (double)p.n *
-                  (double)p.k * (double)dtypes[a->dtype].size / 8;
-    job->work += (int64_t)MIN(work, 0x1p50);
-    p.dims = job_keep(job, batch.at, p.rank * sizeof(int64_t));
-    job->kernel.product = job_keep(job, &p, sizeof p);
-    return p.dims && job->kernel.product ? NULL : failure_from_last_error();
-}
-
-/* ---- The other kernels ---- */
+/* ---- Kernels ---- */
 
 /* The last two operands are the values and the indices. */
 static struct failure *lower_indexing(struct job *job, const struct held *held)
@@ -80,8 +30,8 @@ static struct failure *lower_indexing(struct job *job, const struct held *held)
     size_t first = held->kind == RILL_KERNEL_SCATTER;
     rill_tensor *values = held->operands[first], *indices = held->operands[first + 1];
     rill_indexing indexing = {.count = indices->dims[1], .wraps = held->wraps};
-    struct failure *failure = add_operand(job, values, values->strides, 3, &indexing.values);
-    if (failure || (failure = add_operand(job, indices, indices->strides, 3, &indexing.indices)))
+    struct failure *failure = lower_operand(job, values, values->strides, 3, &indexing.values);
+    if (failure || (failure = lower_operand(job, indices, indices->strides, 3, &indexing.indices)))
         return failure;
     bool by_rows = indices->dims[2] > 1 && !indices->strides[2];
     job->work += MIN(tensor_count(indices), INT32_MAX) *
@@ -93,7 +43,7 @@ static struct failure *lower_indexing(struct job *job, const struct held *held)
 static struct failure *lower_search(struct job *job, rill_tensor *sorted)
 {
     rill_indexing indexing = {0};
-    struct failure *failure = add_operand(job, sorted, sorted->strides, 1, &indexing.values);
+    struct failure *failure = lower_operand(job, sorted, sorted->strides, 1, &indexing.values);
     if (failure)
         return failure;
     job->kernel.indexing = job_keep(job, &indexing, sizeof indexing);
@@ -108,6 +58,8 @@ static struct failure *lower_core(struct job *job, const rill_tensor *t, const s
     kernel->dtype = dtypes[t->dtype].carrier;
     if (kernel->kind == RILL_KERNEL_MATMUL)
         return lower_product(job, held);
+    if ((int)kernel->kind == CPU_KERNEL_ATTENTION)
+        return lower_attention(job, t, held);
     kernel->outer = held->outer;
     kernel->extent = held->extent;
     kernel->inner = held->inner;

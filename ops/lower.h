@@ -3,6 +3,7 @@
 #define OPS_LOWER_H
 
 #include "ops/build.h"
+#include "ops/job.h"
 
 /* The name of a held op that is its operand over again, and can share its datum. */
 extern const char alias_name[];
@@ -17,7 +18,8 @@ void tensor_start_pieces(rill_tensor *t, const char *name, const struct piece pi
 /* The datum that will hold `t`; NULL on failure. */
 rill_data *tensor_new_datum(const rill_tensor *t, const char *name);
 
-/* Set how BLAS can read the last two axes of `t`. False if it cannot. */
-bool matrix_layout(const rill_tensor *t, rill_matrix *matrix);
+/* Describe a stored operand, with `rank` of these strides. Returns a failure, or NULL. */
+struct failure *lower_operand(struct job *job, rill_tensor *t, const int64_t strides[], size_t rank,
+                              rill_operand *operand);
 
 #endif

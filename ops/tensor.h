@@ -17,10 +17,16 @@
 #include <rill/tensor.h>
 
 enum {
-    MAX_OPERANDS = 3,
+    MAX_OPERANDS = 4,
     /* Ops held back beneath one tensor. Keeps maps within their limits, and recursion shallow. */
     MAX_HELD = 28
 };
+
+struct fusion;
+struct held;
+
+/* Writes an op that has no operands straight into a map; see fuse.h. Returns its last step. */
+typedef int steps_fn(struct fusion *f, rill_tensor *t, const struct held *held);
 
 /* A kernel, or a step of a map, that has not been submitted. Its result will have no gaps. */
 struct held {
@@ -38,6 +44,10 @@ struct held {
             int64_t outer, extent, inner;
         };
         unsigned char constant[LARGEST_ELEMENT]; /* in the computed dtype */
+        struct {
+            steps_fn *steps; /* if the opcode is RILL_OP_RANDOM */
+            uint64_t seed, counter;
+        };
     };
 };
 

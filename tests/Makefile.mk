@@ -5,8 +5,8 @@ EXTRA_DIST += %D%/client.c %D%/conformance %D%/fuzz %D%/fuzz.c %D%/models %D%/le
 if HAVE_CHECK
 check_PROGRAMS += %D%/run
 %C%_run_SOURCES = \
-	%D%/accuracy_test.c %D%/allocation_test.c %D%/array.c %D%/array.h %D%/bad_files_test.c \
-	%D%/batch_test.c %D%/blas_shim.h %D%/children_test.c %D%/control_test.c %D%/custom_test.c \
+	%D%/accuracy_test.c %D%/allocation_test.c %D%/array.c %D%/array.h %D%/attention_test.c \
+	%D%/bad_files_test.c %D%/batch_test.c %D%/blas_shim.h %D%/children_test.c %D%/control_test.c %D%/custom_test.c \
 	%D%/data_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c \
 	%D%/elementwise_test.c %D%/embed_test.c %D%/every_op.c %D%/every_op.h %D%/files_test.c \
 	%D%/grad_test.c %D%/kernels_test.c %D%/layouts_test.c \

@@ -1,5 +1,5 @@
 libcore_la_SOURCES += \
-	%D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/cursor.h %D%/entry.h %D%/evaluate.c \
+	%D%/attention.c %D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/cursor.h %D%/entry.h %D%/evaluate.c \
 	%D%/evaluate.h %D%/indexing.c %D%/map.c %D%/matmul.c %D%/panels.c \
 	%D%/panels.h %D%/place.c %D%/reader.h %D%/reduce.c %D%/rows.c %D%/scalar.c %D%/scan.c \
 	%D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h %D%/tail.h %D%/top.c
@@ -8,7 +8,7 @@ libcore_la_SOURCES += \
 SIMD_FILES = %D%/simd/elementwise.c %D%/simd/exponentials.h %D%/simd/folds.c \
 	%D%/simd/functions.c %D%/simd/logarithms.h %D%/simd/loops.h %D%/simd/maths.h %D%/simd/moves.c \
 	%D%/simd/normal.h %D%/simd/powers.h %D%/simd/products.c %D%/simd/quicksort.h %D%/simd/real.h \
-	%D%/simd/sorts.c %D%/simd/streaming.h \
+	%D%/simd/normalise.c %D%/simd/runs.h %D%/simd/sorts.c %D%/simd/streaming.h \
 	%D%/simd/trigonometry.h %D%/simd/types.h %D%/simd/vectors.h
 # Instrumented builds cannot vectorise, which Clang would warn of.
 SIMD_FLAGS = $(AM_CFLAGS) -fopenmp-simd -fwrapv -fno-math-errno -fno-trapping-math -Wno-pass-failed

@@ -31,10 +31,10 @@ static bool has_avx512(void)
 }
 #endif
 
-#define LOOPS(isa)                                                                         \
-    {                                                                                      \
-        &elementwise_##isa, &functions_##isa, &folds_##isa, &moves_##isa, &products_##isa, \
-            &sorts_##isa                                                                   \
+#define LOOPS(isa)                                                                     \
+    {                                                                                  \
+        &elementwise_##isa, &functions_##isa, &folds_##isa, &rows_##isa, &moves_##isa, \
+            &products_##isa, &sorts_##isa                                              \
     }
 
 /* Best first. The compiler flags for each are in this folder's Makefile fragment. */
@@ -110,6 +110,7 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_CUMULATIVE_PROD: return cpu_scan(state, kernel, buffers);
     case CPU_KERNEL_SEARCH_LEFT:
     case CPU_KERNEL_SEARCH_RIGHT: return cpu_search(state, kernel, buffers);
+    case CPU_KERNEL_ATTENTION: return cpu_attend(state, kernel, buffers);
     case CPU_KERNEL_NONZERO: return cpu_nonzero(state, kernel, buffers);
     case CPU_KERNEL_SORTED_UP:
     case CPU_KERNEL_SORTED_DOWN:

@@ -38,7 +38,19 @@ enum {
     CPU_KERNEL_SEARCH_RIGHT,
     /* `before` is bool, and holds `inner` times. Stores the positions where it does; or, if
      * `extent` is not 0, their quotients by that and then their remainders. */
-    CPU_KERNEL_NONZERO
+    CPU_KERNEL_NONZERO,
+    /* `product` is the first member of a cpu_attention. The scores are times `epsilon`. */
+    CPU_KERNEL_ATTENTION
 };
+
+/* softmax(scores + bias) v, which is 0 in a row whose bias is all -infinity. */
+struct cpu_attention {
+    rill_product scores;
+    rill_matrix v, out, bias; /* the last two are not transposed; a bias in buffer 0 is none */
+    int64_t width;            /* of `v` */
+};
+
+/* Whether the bits of such a product are the same however it is cut up. */
+bool cpu_multiplies_in_panels(const void *state, rill_dtype dtype, int64_t m, int64_t n, int64_t k);
 
 #endif

@@ -42,8 +42,9 @@ static uint32_t place_for(struct plan *plan, struct places *places, size_t index
         places->first_dead[size] = places->next_dead[dead - 1];
         return places->of_step[dead - 1];
     }
-    plan->scratch_bytes += BLOCK * size;
-    return (uint32_t)(plan->scratch_bytes - BLOCK * size);
+    size_t bytes = ROUND_UP((size_t)MIN(plan->count, BLOCK) * size, CACHE_LINE);
+    plan->scratch_bytes += bytes;
+    return (uint32_t)(plan->scratch_bytes - bytes);
 }
 
 static void add_action(struct plan *plan, struct places *places, size_t index, block_fn *loop)

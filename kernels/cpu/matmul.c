@@ -1,6 +1,7 @@
 /* Matrix products, cut into tiles of the result. Each tile is one single-threaded call of OpenBLAS
  * or panels.c, followed by the `after` map while the tile is in cache. */
 #include "base/shape.h"
+#include "kernels/cpu/entry.h"
 #include "kernels/cpu/panels.h"
 #include "kernels/cpu/tail.h"
 
@@ -75,18 +76,6 @@ static void choose_tiles(struct tiling *t, const rill_product *p)
     t->tiles_per_part = MAX(PART_WORK / p->k / (t->rows * t->columns), 1);
 }
 
-static const char *element_at(const struct tiling *t, const rill_matrix *matrix, int64_t batch,
-                              int64_t row, int64_t column)
-{
-    const rill_product *p = t->kernel->product;
-    int64_t offset = matrix->batch.offset;
-    for (size_t axis = p->rank; axis-- > 0; batch /= p->dims[axis])
-        offset += batch % p->dims[axis] * matrix->batch.strides[axis];
-    offset += matrix->transposed ? column * matrix->lead + row : row * matrix->lead + column;
-    return (const char *)t->buffers[matrix->batch.buffer] +
-           offset * (ptrdiff_t)dtypes[t->kernel->dtype].size;
-}
-
 struct tile {
     const struct gemm *gemm;
     struct tail *tail;
@@ -118,8 +107,8 @@ static rill_status multiply_tile(const struct tiling *t, struct tail *tail, int6
         .k = (int)p->k,
         .a_layout = &p->a,
         .b_layout = &p->b,
-        .a = element_at(t, &p->a, batch, row, 0),
-        .b = element_at(t, &p->b, batch, 0, column),
+        .a = matrix_element(t->kernel, t->buffers, &p->a, batch, row, 0),
+        .b = matrix_element(t->kernel, t->buffers, &p->b, batch, 0, column),
         .c = tail->scratch ? tail->scratch : (char *)t->buffers[0] + (size_t)start * size,
         .c_lead = (int)(tail->scratch ? t->columns : p->n),
     };
@@ -145,6 +134,12 @@ static rill_status matmul_part(size_t index, void *context)
     return status;
 }
 
+bool cpu_multiplies_in_panels(const void *state, rill_dtype dtype, int64_t m, int64_t n, int64_t k)
+{
+    const struct cpu *cpu = state;
+    return cpu->products->patches[dtype] && m > 1 && n > 1 && (m * n >= 64 || k <= 64);
+}
+
 rill_status cpu_matmul(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
 {
     if (!cpu->keep_blas_threads)
@@ -152,8 +147,7 @@ rill_status cpu_matmul(const struct cpu *cpu, const rill_kernel *kernel, void *c
     struct tiling t;
     const rill_product *p = kernel->product;
     t.cpu = cpu;
-    t.in_panels = cpu->products->patches[kernel->dtype] && p->m > 1 && p->n > 1 &&
-                  (p->m * p->n >= 64 || p->k <= 64);
+    t.in_panels = cpu_multiplies_in_panels(cpu, kernel->dtype, p->m, p->n, p->k);
     t.kernel = kernel;
     t.buffers = buffers;
     choose_tiles(&t, kernel->product);

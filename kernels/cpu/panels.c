@@ -125,7 +125,7 @@ rill_status panels_multiply(const struct cpu *cpu, const struct gemm *g, block_d
                 pack_b(&k);
             for (ptrdiff_t row = 0; row < g->m; row += PATCH_ROWS) {
                 multiply_rows(&k, row);
-                if (k.first + k.depth == g->k)
+                if (done && k.first + k.depth == g->k)
                     done(context, (int)row, (int)MIN(PATCH_ROWS, g->m - row), (int)k.column,
                          (int)k.columns);
             }

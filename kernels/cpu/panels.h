@@ -6,10 +6,23 @@
 #include "kernels/cpu/blas.h"
 #include "kernels/cpu/cpu.h"
 
+/* In one of the matrices of a kernel that has a product. */
+static inline char *matrix_element(const rill_kernel *kernel, void *const buffers[],
+                                   const rill_matrix *matrix, int64_t batch, int64_t row,
+                                   int64_t column)
+{
+    const rill_product *p = kernel->product;
+    int64_t offset = matrix->batch.offset;
+    for (size_t axis = p->rank; axis-- > 0; batch /= p->dims[axis])
+        offset += batch % p->dims[axis] * matrix->batch.strides[axis];
+    offset += matrix->transposed ? column * matrix->lead + row : row * matrix->lead + column;
+    return (char *)buffers[matrix->batch.buffer] + offset * (ptrdiff_t)dtypes[kernel->dtype].size;
+}
+
 /* A finished block of `c`. */
 typedef void block_done_fn(void *context, int row, int rows, int column, int columns);
 
-/* The dtype must have a loop in cpu->products. */
+/* The dtype must have a loop in cpu->products. `done` may be NULL. */
 rill_status panels_multiply(const struct cpu *cpu, const struct gemm *gemm, block_done_fn *done,
                             void *context);
 

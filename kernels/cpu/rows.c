@@ -45,7 +45,7 @@ static void normalise(const struct rows *rows, struct evaluator *before, struct 
                       char *room, int64_t first, int64_t count)
 {
     const rill_kernel *k = rows->kernel;
-    row_fn *loop = rows->before.cpu->folds->rows[k->kind][k->dtype];
+    row_fn *loop = (*rows->before.cpu->rows)[k->kind][k->dtype];
     size_t row_bytes = (size_t)k->extent * dtypes[k->dtype].size, n = (size_t)(count * k->extent);
     int64_t start = first * k->extent;
     char *result =
@@ -56,8 +56,7 @@ static void normalise(const struct rows *rows, struct evaluator *before, struct 
         evaluate_into(before, start, n, NULL, room);
         in = room;
     }
-    for (size_t at = 0; at < (size_t)count * row_bytes; at += row_bytes)
-        loop(result + at, in + at, room + at, &rows->form);
+    loop(result, in, room, (size_t)count, &rows->form);
     tail_apply(tail, start, n, result);
 }
 

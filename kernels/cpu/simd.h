@@ -63,6 +63,11 @@ struct fold {
     scan_fn *scan;
 };
 
+struct fold_loops {
+    struct fold folds[KIND_LIMIT][DTYPE_LIMIT];
+    folds_fn *sums_along[DTYPE_LIMIT], *sums_across[DTYPE_LIMIT]; /* of real floats */
+};
+
 /* How to normalise rows. Each result is times `gain` and then plus `bias`, if those are not NULL.
  */
 struct row_form {
@@ -72,14 +77,12 @@ struct row_form {
     bool streams;
 };
 
-/* `room` is for a row. Any of the three may be exactly another. */
-typedef void row_fn(void *out, const void *in, void *room, const struct row_form *form);
+/* Rows that follow each other, with `room` for them all. Any of the three may be exactly another.
+ */
+typedef void row_fn(void *out, const void *in, void *room, size_t rows,
+                    const struct row_form *form);
 
-struct fold_loops {
-    struct fold folds[KIND_LIMIT][DTYPE_LIMIT];
-    row_fn *rows[KIND_LIMIT][DTYPE_LIMIT];
-    folds_fn *sums_along[DTYPE_LIMIT], *sums_across[DTYPE_LIMIT]; /* of real floats */
-};
+typedef row_fn *const row_loops[KIND_LIMIT][DTYPE_LIMIT];
 
 /* c = a b, or c += a b, for at most PATCH_ROWS of `a` and a panel of `b`. Strides count elements.
  */
@@ -125,6 +128,7 @@ struct sort_loops {
     extern const struct elementwise_loops elementwise_##isa; \
     extern op_loops functions_##isa;                         \
     extern const struct fold_loops folds_##isa;              \
+    extern row_loops rows_##isa;                             \
     extern const struct move_loops moves_##isa;              \
     extern const struct product_loops products_##isa;        \
     extern const struct sort_loops sorts_##isa

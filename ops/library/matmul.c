@@ -1,5 +1,8 @@
+#include "ops/library/matmul.h"
+
 #include "ops/library/views.h"
 #include "ops/lower.h"
+#include "ops/products.h"
 #include "ops/record.h"
 
 #include <limits.h>
@@ -28,7 +31,7 @@ static rill_tensor *zero_gradient(const struct backward *back)
     return rill_zeros_like(back->s, back->inputs[back->which]);
 }
 
-static rill_tensor *for_blas(rill_scope *s, rill_tensor *x, rill_dtype dtype)
+rill_tensor *as_factor(rill_scope *s, rill_tensor *x, rill_dtype dtype)
 {
     rill_matrix layout;
     x = build_stored(s, build_cast(s, x, dtype));
@@ -42,7 +45,7 @@ static rill_tensor *blas_product(rill_scope *s, rill_tensor *a, rill_tensor *b, 
                                  rill_shape shape)
 {
     struct held held = {
-        "matmul", {for_blas(s, a, dtype), for_blas(s, b, dtype)}, RILL_KERNEL_MATMUL};
+        "matmul", {as_factor(s, a, dtype), as_factor(s, b, dtype)}, RILL_KERNEL_MATMUL};
     return record(s, build_held(s, dtype, shape, held), RULE(product_gradient, INPUTS),
                   TENSORS(a, b), NULL, 0);
 }

@@ -1,5 +1,57 @@
-/* Random numbers: a keyed hash of each element's place in the stream, shaped by ordinary ops. */
+/* Random numbers: a keyed hash of each element's place in the stream, shaped by further steps of
+ * the same map. */
+#include "ops/fuse.h"
 #include "ops/op.h"
+
+#define STEP(opcode, a, b) step_binary(f, RILL_OP_##opcode, a, b)
+
+/* ---- Steps ---- */
+
+/* `skipped` draws of the stream come before the tensor's first. */
+static int bits_after(struct fusion *f, rill_tensor *t, const struct held *held, uint64_t skipped)
+{
+    int place = step_cast(f, step_positions(f, t), RILL_UINT64);
+    place = STEP(ADD, place, step_whole(f, held->counter + skipped));
+    return STEP(RANDOM, place, step_whole(f, held->seed));
+}
+
+static int bits(struct fusion *f, rill_tensor *t, const struct held *held)
+{
+    return bits_after(f, t, held, 0);
+}
+
+/* The top `digits` bits, as a fraction in [0, 1). Every step is exact. */
+static int fraction(struct fusion *f, int drawn, int digits, rill_dtype dtype)
+{
+    int whole = STEP(BITWISE_RIGHT_SHIFT, drawn, step_whole(f, (uint64_t)(64 - digits)));
+    whole = step_cast(f, step_cast(f, whole, digits < 32 ? RILL_INT32 : RILL_INT64), dtype);
+    return STEP(MULTIPLY, whole, step_number(f, dtype, ldexp(1, -digits)));
+}
+
+static int uniform(struct fusion *f, rill_tensor *t, const struct held *held)
+{
+    int value = fraction(f, bits(f, t, held), dtypes[t->dtype].digits, dtype_computed(t->dtype));
+    return step_cast(f, value, t->dtype);
+}
+
+/* Box and Muller's method. Below float64, one draw has the bits for both radius and angle. */
+static int normal(struct fusion *f, rill_tensor *t, const struct held *held)
+{
+    rill_dtype dtype = dtype_computed(t->dtype);
+    bool wide = dtype == RILL_FLOAT64;
+    int radius_digits = wide ? 53 : 40, angle_digits = wide ? 53 : 24;
+    int drawn = bits(f, t, held), radius = fraction(f, drawn, radius_digits, dtype);
+    radius = STEP(ADD, radius, step_number(f, dtype, ldexp(1, -radius_digits)));
+    radius = step_unary(f, RILL_OP_LOG, radius);
+    radius = step_unary(f, RILL_OP_SQRT, STEP(MULTIPLY, radius, step_number(f, dtype, -2)));
+    drawn = wide ? bits_after(f, t, held, (uint64_t)tensor_count(t))
+                 : STEP(BITWISE_LEFT_SHIFT, drawn, step_whole(f, (uint64_t)radius_digits));
+    int angle = fraction(f, drawn, angle_digits, dtype);
+    angle = STEP(MULTIPLY, angle, step_number(f, dtype, 2 * M_PI));
+    return step_cast(f, STEP(MULTIPLY, radius, step_unary(f, RILL_OP_COS, angle)), t->dtype);
+}
+
+/* ---- Ops ---- */
 
 static rill_status begin(rill_scope *s, const struct op *op, const rill_random *stream,
                          rill_dtype dtype, rill_shape shape)
@@ -9,31 +61,20 @@ static rill_status begin(rill_scope *s, const struct op *op, const rill_random *
     return stream ? RILL_OK : refuse(s, "the stream is NULL");
 }
 
-static rill_tensor *draw(rill_scope *s, rill_random *stream, rill_shape shape)
+static rill_tensor *draw(rill_scope *s, steps_fn *steps, rill_random *stream, rill_dtype dtype,
+                         rill_shape shape)
 {
-    rill_tensor *places = ADD(F(astype, build_positions(s, shape), RILL_UINT64),
-                              build_whole(s, RILL_UINT64, stream->counter));
-    stream->counter += (uint64_t)shape_count(shape);
-    return build_held(s, RILL_UINT64, shape,
-                      (struct held){"random",
-                                    {places, build_whole(s, RILL_UINT64, stream->seed)},
-                                    .opcode = RILL_OP_RANDOM,
-                                    .operand_dtype = RILL_UINT64});
-}
-
-/* The top `digits` bits, as a fraction in [0, 1). Every step is exact. */
-static rill_tensor *fraction(rill_scope *s, rill_tensor *bits, int digits, rill_dtype dtype)
-{
-    rill_tensor *whole = F(astype, F(bitwise_right_shift, bits, N(64 - digits)),
-                           digits < 32 ? RILL_INT32 : RILL_INT64);
-    return MUL(WIDENED(whole, dtype), N(ldexp(1, -digits)));
+    struct held held = {s->op, .opcode = RILL_OP_RANDOM, .steps = steps, .seed = stream->seed,
+                        .counter = stream->counter};
+    stream->counter += (uint64_t)shape_count(shape) << (steps == normal && dtype == RILL_FLOAT64);
+    return build_held(s, dtype, shape, held);
 }
 
 rill_tensor *rill_random_bits(rill_scope *s, rill_random *stream, rill_shape shape)
 {
     if (begin(s, &op_random_bits, stream, RILL_UINT64, shape))
         return op_fail(s);
-    return op_end(s, draw(s, stream, shape));
+    return op_end(s, draw(s, bits, stream, RILL_UINT64, shape));
 }
 
 rill_tensor *rill_random_uniform(rill_scope *s, rill_random *stream, rill_dtype dtype,
@@ -41,27 +82,15 @@ rill_tensor *rill_random_uniform(rill_scope *s, rill_random *stream, rill_dtype 
 {
     if (begin(s, &op_random_uniform, stream, dtype, shape))
         return op_fail(s);
-    return op_end(
-        s, F(astype, fraction(s, draw(s, stream, shape), dtypes[dtype].digits, dtype), dtype));
+    return op_end(s, draw(s, uniform, stream, dtype, shape));
 }
 
-/* Box and Muller's method. Below float64, one draw has the bits for both the radius and the angle.
- */
 rill_tensor *rill_random_normal(rill_scope *s, rill_random *stream, rill_dtype dtype,
                                 rill_shape shape)
 {
     if (begin(s, &op_random_normal, stream, dtype, shape))
         return op_fail(s);
-    bool wide = dtype == RILL_FLOAT64;
-    int radius_digits = wide ? 53 : 40, angle_digits = wide ? 53 : 24;
-    rill_tensor *bits = draw(s, stream, shape);
-    rill_tensor *more =
-        wide ? draw(s, stream, shape) : F(bitwise_left_shift, bits, N(radius_digits));
-    rill_tensor *positive =
-        ADD(fraction(s, bits, radius_digits, dtype), N(ldexp(1, -radius_digits)));
-    rill_tensor *radius = F(sqrt, MUL(F(log, positive), N(-2)));
-    rill_tensor *angle = MUL(fraction(s, more, angle_digits, dtype), N(2 * M_PI));
-    return op_end(s, F(astype, MUL(radius, F(cos, angle)), dtype));
+    return op_end(s, draw(s, normal, stream, dtype, shape));
 }
 
 rill_tensor *rill_random_integers(rill_scope *s, rill_random *stream, rill_dtype dtype,
@@ -74,7 +103,8 @@ rill_tensor *rill_random_integers(rill_scope *s, rill_random *stream, rill_dtype
         return op_refuse(s, "[%" PRId64 ", %" PRId64 ") is empty, or is not within %s", low, high,
                          dtypes[dtype].name);
     rill_tensor *range = build_whole(s, RILL_UINT64, (uint64_t)high - (uint64_t)low);
-    rill_tensor *offsets = F(astype, F(remainder, draw(s, stream, shape), range), dtype);
+    rill_tensor *offsets =
+        F(astype, F(remainder, draw(s, bits, stream, RILL_UINT64, shape), range), dtype);
     return op_end(s, ADD(offsets, build_whole(s, dtype, (uint64_t)low)));
 }
 
@@ -82,5 +112,5 @@ rill_tensor *rill_random_permutation(rill_scope *s, rill_random *stream, int64_t
 {
     if (begin(s, &op_random_permutation, stream, RILL_INT64, RILL_SHAPE(count)))
         return op_fail(s);
-    return op_end(s, F(argsort, draw(s, stream, RILL_SHAPE(count)), 0, false));
+    return op_end(s, F(argsort, draw(s, bits, stream, RILL_UINT64, RILL_SHAPE(count)), 0, false));
 }

@@ -1,51 +1,9 @@
-/* Loops that combine elements: reductions, scans, and the row normalisations built on them.
- *
- * A run is folded into LANES interleaved totals, which are then folded pairwise. That order depends
- * on nothing but the length, and gives the processor independent chains to work on.
- */
-#include "kernels/cpu/simd/maths.h"
-#include "kernels/cpu/simd/streaming.h"
+/* Loops that combine elements: reductions and scans. */
+#include "kernels/cpu/simd/runs.h"
 
-enum { LANES = 32, STRETCH = 1024, PIECE = 64 };
-
-#define PLUS(a, b) ((a) + (b))
-#define TIMES(a, b) ((a) * (b))
+#include <string.h>
 
 /* clang-format off */
-
-/* Define `name(in, n, shift)`: the fold, in type T, of `element` for x = in[i], with n > 0. */
-#define RUN(name, In, T, COMBINE, element) \
-    static ALWAYS_INLINE T name##_element(In x, In shift) \
-    { \
-        (void)shift; \
-        return (T)(element); \
-    } \
-    static T name(const In *in, size_t n, In shift) \
-    { \
-        size_t done = 1; \
-        T result = name##_element(in[0], shift); \
-        if (n >= LANES) { \
-            T lanes[LANES]; \
-            SIMD for (size_t l = 0; l < LANES; l++) \
-                lanes[l] = name##_element(in[l], shift); \
-            for (done = LANES; done + LANES <= n; done += LANES) { \
-                SIMD for (size_t l = 0; l < LANES; l++) { \
-                    T x = name##_element(in[done + l], shift); \
-                    lanes[l] = (T)COMBINE(lanes[l], x); \
-                } \
-            } \
-            _Pragma("GCC unroll 8") for (size_t half = LANES / 2; half > 0; half /= 2) { \
-                SIMD for (size_t l = 0; l < half; l++) \
-                    lanes[l] = (T)COMBINE(lanes[l], lanes[l + half]); \
-            } \
-            result = lanes[0]; \
-        } \
-        for (; done < n; done++) { \
-            T x = name##_element(in[done], shift); \
-            result = (T)COMBINE(result, x); \
-        } \
-        return result; \
-    }
 
 #define FOLD_FUNCTION(name) \
     static void name(void *total, int64_t *where, const void *in, size_t n, int64_t index, bool fresh)
@@ -184,75 +142,6 @@ enum { LANES = 32, STRETCH = 1024, PIECE = 64 };
     X(INT64, __VA_ARGS__) X(UINT64, __VA_ARGS__) X(FLOAT64, __VA_ARGS__) X(COMPLEX128, __VA_ARGS__)
 #define SEARCHES(X) COMPUTED(X, ARGMAX, MAX, >) COMPUTED(X, ARGMIN, MIN, <)
 
-/* Rows are summed a stretch at a time into a double, so that long ones lose no accuracy. The mean
- * is of differences from the first element, which a large offset cannot drown. A later pass,
- * which would leave memory idle, fetches the next row. */
-#define ROWS(dtype, unused) \
-    RUN(OFFSETS_RUN_##dtype, dtype##_T, dtype##_T, PLUS, x - shift) \
-    RUN(SQUARES_RUN_##dtype, dtype##_T, dtype##_T, PLUS, (x - shift) * (x - shift)) \
-    RUN(PEAK_RUN_##dtype, dtype##_T, dtype##_T, MAX, x) /* a NaN shows in the sum anyway */ \
-    static ALWAYS_INLINE void FINISH_##dtype(dtype##_T *out, const dtype##_T *in, dtype##_T shift, dtype##_T scale, \
-                                             const struct row_form *form, bool fetches) \
-    { \
-        const dtype##_T *gain = form->gain, *bias = form->bias; \
-        const size_t n = form->n, whole = n - n % LANES_OF(dtype##_T); \
-        const bool streams = form->streams && ((uintptr_t)out | n * sizeof *out) % CACHE_LINE == 0; \
-        for (size_t i = 0; i < whole; i += LANES_OF(dtype##_T)) { \
-            dtype##_T __attribute__((vector_size(VECTOR))) y, other; \
-            if (fetches) \
-                fetch(in + i, (ptrdiff_t)(n * sizeof *in)); \
-            memcpy(&y, in + i, VECTOR); \
-            y = (y - shift) * scale; \
-            if (gain) \
-                memcpy(&other, gain + i, VECTOR), y *= other; \
-            if (bias) \
-                memcpy(&other, bias + i, VECTOR), y += other; \
-            if (streams) \
-                stream_vector(out + i, &y); \
-            else \
-                memcpy(out + i, &y, VECTOR); \
-        } \
-        for (size_t i = whole; i < n; i++) { \
-            dtype##_T y = (in[i] - shift) * scale; \
-            y = gain ? y * gain[i] : y; \
-            out[i] = bias ? y + bias[i] : y; \
-        } \
-    } \
-    static void SOFTMAX_##dtype(void *out, const void *from, void *room, const struct row_form *form) \
-    { \
-        const size_t n = form->n; \
-        dtype##_T *powers = room; \
-        const dtype##_T *in = from, most = PEAK_RUN_##dtype(in, n, 0); \
-        double sum = 0; \
-        for (size_t start = 0; start < n; start += STRETCH) { \
-            size_t end = MIN(start + STRETCH, n); \
-            for (size_t first = start; first < end; first += PIECE) { \
-                for (size_t i = first; i < MIN(first + PIECE, end); i += CACHE_LINE / sizeof *in) \
-                    fetch(in + i, (ptrdiff_t)(n * sizeof *in)); \
-                SIMD for (size_t i = first; i < MIN(first + PIECE, end); i++) \
-                    powers[i] = MATHS(falling_exp, most)(in[i] - most); \
-            } \
-            sum += SUM_RUN_##dtype(powers + start, end - start, 0); \
-        } \
-        FINISH_##dtype(out, powers, 0, (dtype##_T)(1 / sum), form, false); \
-    } \
-    static void STANDARDIZE_##dtype(void *out, const void *from, void *room, const struct row_form *form) \
-    { \
-        (void)room; \
-        const size_t n = form->n; \
-        const dtype##_T *in = from; \
-        double sum = 0, squares = 0; \
-        for (size_t start = 0; start < n; start += STRETCH) \
-            sum += OFFSETS_RUN_##dtype(in + start, MIN(STRETCH, n - start), in[0]); \
-        const dtype##_T mean = (dtype##_T)(in[0] + sum / (double)n); \
-        for (size_t start = 0; start < n; start += STRETCH) \
-            squares += SQUARES_RUN_##dtype(in + start, MIN(STRETCH, n - start), mean); \
-        FINISH_##dtype(out, in, mean, (dtype##_T)(1 / sqrt(squares / (double)n + form->epsilon)), form, true); \
-    }
-#define ROW_ENTRIES(dtype, unused) \
-    [RILL_KERNEL_SOFTMAX][RILL_##dtype] = SOFTMAX_##dtype, \
-    [RILL_KERNEL_STANDARDIZE][RILL_##dtype] = STANDARDIZE_##dtype,
-
 TOTALS(LANED_RUN)
 FLOATS(IN_OWN_TYPE, LANED_RUN, MAX, LARGER)
 FLOATS(IN_OWN_TYPE, LANED_RUN, MIN, SMALLER)
@@ -262,11 +151,9 @@ FOLDS(FOLD)
 TOTALS(SCAN)
 SEARCHES(SEARCH)
 FLOATS(SUMS, 0)
-FLOATS(ROWS, 0)
 
 const struct fold_loops FOR_THIS_ISA(folds) = {
     .folds = {FOLDS(FOLD_ENTRY) TOTALS(SCAN_ENTRY) SEARCHES(SEARCH_ENTRY)},
-    .rows = {FLOATS(ROW_ENTRIES, 0)},
     .sums_along = {FLOATS(SUMS_ENTRY, ALONG)},
     .sums_across = {FLOATS(SUMS_ENTRY, ACROSS)},
 };

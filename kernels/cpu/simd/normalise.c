@@ -1,0 +1,137 @@
+/* Softmax and standardising. Each of a row's passes waits for the one before, so a few short rows
+ * go through each pass together. Rows are summed a stretch at a time into a double, so that long
+ * ones lose no accuracy. A later pass, which would leave memory idle, fetches the next rows. */
+#include "kernels/cpu/simd/maths.h"
+#include "kernels/cpu/simd/runs.h"
+#include "kernels/cpu/simd/streaming.h"
+
+enum { STRETCH = 1024, PIECE = 64, MOST_TOGETHER = 32 };
+
+static size_t together(size_t n)
+{
+    return MAX(MIN(STRETCH / n, MOST_TOGETHER), 1);
+}
+
+/* clang-format off */
+#define FINISH(dtype) \
+    static ALWAYS_INLINE void FINISH_##dtype(dtype##_T *out, const dtype##_T *in, dtype##_T shift, dtype##_T scale, \
+                                             const struct row_form *form, size_t ahead) \
+    { \
+        const dtype##_T *gain = form->gain, *bias = form->bias; \
+        const size_t n = form->n, whole = n - n % LANES_OF(dtype##_T); \
+        const bool streams = form->streams && ((uintptr_t)out | n * sizeof *out) % CACHE_LINE == 0; \
+        for (size_t i = 0; i < whole; i += LANES_OF(dtype##_T)) { \
+            dtype##_T __attribute__((vector_size(VECTOR))) y, other; \
+            if (ahead) \
+                fetch(in + i, (ptrdiff_t)(ahead * sizeof *in)); \
+            memcpy(&y, in + i, VECTOR); \
+            y = (y - shift) * scale; \
+            if (gain) \
+                memcpy(&other, gain + i, VECTOR), y *= other; \
+            if (bias) \
+                memcpy(&other, bias + i, VECTOR), y += other; \
+            if (streams) \
+                stream_vector(out + i, &y); \
+            else \
+                memcpy(out + i, &y, VECTOR); \
+        } \
+        for (size_t i = whole; i < n; i++) { \
+            dtype##_T y = (in[i] - shift) * scale; \
+            y = gain ? y * gain[i] : y; \
+            out[i] = bias ? y + bias[i] : y; \
+        } \
+    }
+
+#define SOFTMAX(dtype) \
+    RUN(PEAK_##dtype, dtype##_T, dtype##_T, MAX, x) /* a NaN shows in the sum anyway */ \
+    RUN(SUM_##dtype, dtype##_T, dtype##_T, PLUS, x) \
+    /* e^(in - most), while `coming` is fetched. */ \
+    static void POWERS_##dtype(dtype##_T *out, const dtype##_T *in, size_t n, dtype##_T most, const char *coming) \
+    { \
+        size_t first = 0; \
+        for (; first + PIECE <= n; first += PIECE) { \
+            UNROLLED for (size_t at = 0; at < PIECE * sizeof *in; at += CACHE_LINE) \
+                fetch(coming, (ptrdiff_t)(first * sizeof *in + at)); \
+            SIMD for (size_t i = 0; i < PIECE; i++) \
+                (out + first)[i] = MATHS(falling_exp, most)((in + first)[i] - most); \
+        } \
+        SIMD for (size_t i = first; i < n; i++) \
+            out[i] = MATHS(falling_exp, most)(in[i] - most); \
+    } \
+    static void LONG_SOFTMAX_##dtype(dtype##_T *out, const dtype##_T *in, dtype##_T *powers, const struct row_form *form) \
+    { \
+        const size_t n = form->n; \
+        const dtype##_T most = PEAK_##dtype(in, n, 0); \
+        double sum = 0; \
+        for (size_t at = 0; at < n; at += STRETCH) { \
+            POWERS_##dtype(powers + at, in + at, MIN(STRETCH, n - at), most, beyond(in + at, (ptrdiff_t)(n * sizeof *in))); \
+            sum += SUM_##dtype(powers + at, MIN(STRETCH, n - at), 0); \
+        } \
+        FINISH_##dtype(out, powers, 0, (dtype##_T)(1 / sum), form, 0); \
+    } \
+    static void SOFTMAX_##dtype(dtype##_T *out, const dtype##_T *in, dtype##_T *powers, size_t rows, const struct row_form *form) \
+    { \
+        const size_t n = form->n; \
+        if (n > STRETCH / 4) { \
+            for (size_t at = 0; at < rows * n; at += n) \
+                LONG_SOFTMAX_##dtype(out + at, in + at, powers + at, form); \
+            return; \
+        } \
+        dtype##_T each[MOST_TOGETHER]; \
+        for (size_t row = 0; row < rows; row++) \
+            each[row] = PEAK_##dtype(in + row * n, n, 0); \
+        for (size_t row = 0; row < rows; row++) { \
+            SIMD for (size_t i = 0; i < n; i++) \
+                (powers + row * n)[i] = (in + row * n)[i] - each[row]; \
+        } \
+        POWERS_##dtype(powers, powers, rows * n, 0, beyond(in, (ptrdiff_t)(rows * n * sizeof *in))); \
+        for (size_t row = 0; row < rows; row++) \
+            each[row] = (dtype##_T)(1 / (double)SUM_##dtype(powers + row * n, n, 0)); \
+        for (size_t row = 0; row < rows; row++) \
+            FINISH_##dtype(out + row * n, powers + row * n, 0, each[row], form, 0); \
+    }
+
+/* The mean is of differences from the first element, which a large offset cannot drown. */
+#define STANDARDIZE(dtype) \
+    RUN(OFFSETS_##dtype, dtype##_T, dtype##_T, PLUS, x - shift) \
+    RUN(SQUARES_##dtype, dtype##_T, dtype##_T, PLUS, (x - shift) * (x - shift)) \
+    static void STANDARDIZE_##dtype(dtype##_T *out, const dtype##_T *in, dtype##_T *room, size_t rows, const struct row_form *form) \
+    { \
+        (void)room; \
+        const size_t n = form->n; \
+        dtype##_T means[MOST_TOGETHER], scales[MOST_TOGETHER]; \
+        for (size_t row = 0; row < rows; row++) { \
+            double sum = 0; \
+            for (size_t at = 0; at < n; at += STRETCH) \
+                sum += OFFSETS_##dtype(in + row * n + at, MIN(STRETCH, n - at), in[row * n]); \
+            means[row] = (dtype##_T)(in[row * n] + sum / (double)n); \
+        } \
+        for (size_t row = 0; row < rows; row++) { \
+            double squares = 0; \
+            for (size_t at = 0; at < n; at += STRETCH) \
+                squares += SQUARES_##dtype(in + row * n + at, MIN(STRETCH, n - at), means[row]); \
+            scales[row] = (dtype##_T)(1 / sqrt(squares / (double)n + form->epsilon)); \
+        } \
+        for (size_t row = 0; row < rows; row++) \
+            FINISH_##dtype(out + row * n, in + row * n, means[row], scales[row], form, rows * n); \
+    }
+
+#define ROWS(dtype, kind) \
+    kind(dtype) \
+    static void kind##_ROWS_##dtype(void *out, const void *in, void *room, size_t rows, const struct row_form *form) \
+    { \
+        for (size_t row = 0, most = together(form->n); row < rows; row += most) { \
+            size_t at = row * form->n; \
+            kind##_##dtype((dtype##_T *)out + at, (const dtype##_T *)in + at, (dtype##_T *)room + at, \
+                           MIN(most, rows - row), form); \
+        } \
+    }
+#define ROWS_ENTRY(dtype, kind) [RILL_KERNEL_##kind][RILL_##dtype] = kind##_ROWS_##dtype,
+
+FINISH(FLOAT32)
+FINISH(FLOAT64)
+FLOATS(ROWS, SOFTMAX)
+FLOATS(ROWS, STANDARDIZE)
+
+row_loops FOR_THIS_ISA(rows) = {FLOATS(ROWS_ENTRY, SOFTMAX) FLOATS(ROWS_ENTRY, STANDARDIZE)};
+/* clang-format on */

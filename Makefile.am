@@ -20,7 +20,7 @@ pkgconfig_DATA = rill.pc
 # All of librill, which the tests link directly to reach its insides.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES =
-libcore_la_CFLAGS = $(AM_CFLAGS) $(TLS_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS) $(ZLIB_CFLAGS) \
+libcore_la_CFLAGS = $(AM_CFLAGS) $(CORE_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS) $(ZLIB_CFLAGS) \
 	$(FORMATS_CFLAGS)
 libcore_la_LIBADD = $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(ZLIB_LIBS) $(FORMATS_LIBS) -lm
 

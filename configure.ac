@@ -17,11 +17,15 @@ AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
-dnl Every submit reads a thread-local; descriptors make that cheap, and still allow dlopen.
+dnl For the fixed cost of a task or an op. Descriptors make a thread-local cheap, and still allow
+dnl dlopen. GCC would clear a struct with "rep stos", which takes longer to start than memset to end.
 saved_CFLAGS=$CFLAGS
-CFLAGS="$CFLAGS -Werror -mtls-dialect=gnu2"
-AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [AC_SUBST([TLS_CFLAGS], [-mtls-dialect=gnu2])])
+for flag in -mtls-dialect=gnu2 -mstringop-strategy=libcall -fno-plt; do
+    CFLAGS="$saved_CFLAGS -Werror $flag"
+    AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [CORE_CFLAGS="$CORE_CFLAGS $flag"])
+done
 CFLAGS=$saved_CFLAGS
+AC_SUBST([CORE_CFLAGS])
 
 AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.5])

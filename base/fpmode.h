@@ -8,16 +8,23 @@
 #if defined(__x86_64__)
 typedef uint32_t fpmode;
 
-static inline void fpmode_restore(fpmode mode)
+enum { FPMODE_DEFAULT = 0x1f80, FPMODE_FLAGS = 0x3f };
+
+static inline void fpmode_load_unless(fpmode mode, fpmode present)
 {
-    if ((__builtin_ia32_stmxcsr() ^ mode) & ~0x3fU) /* the low bits are sticky flags */
+    if ((present ^ mode) & ~(fpmode)FPMODE_FLAGS)
         __asm__ volatile("ldmxcsr %0" : : "m"(mode) : "memory");
+}
+
+static inline void fpmode_restore(fpmode callers)
+{
+    fpmode_load_unless(callers, FPMODE_DEFAULT);
 }
 
 static inline fpmode fpmode_default(void)
 {
     fpmode callers = __builtin_ia32_stmxcsr();
-    fpmode_restore(0x1f80);
+    fpmode_load_unless(FPMODE_DEFAULT, callers);
     return callers;
 }
 #else

@@ -54,14 +54,6 @@ rill_status shape_check(const char *op, rill_shape shape)
     return status;
 }
 
-int64_t shape_count(rill_shape shape)
-{
-    int64_t count = 1;
-    for (size_t i = 0; i < shape.rank; i++)
-        count *= shape.dims[i];
-    return count;
-}
-
 bool shape_equal(rill_shape a, rill_shape b)
 {
     return a.rank == b.rank && (!a.rank || !memcmp(a.dims, b.dims, a.rank * sizeof *a.dims));
@@ -71,8 +63,8 @@ bool shape_broadcast(rill_dims *dims, rill_shape shape)
 {
     if (shape.rank > dims->rank) {
         size_t added = shape.rank - dims->rank;
-        memmove(dims->at + added, dims->at, dims->rank * sizeof *dims->at);
-        memcpy(dims->at, shape.dims, added * sizeof *dims->at);
+        for (size_t i = shape.rank; i-- > 0;)
+            dims->at[i] = i < added ? shape.dims[i] : dims->at[i - added];
         dims->rank = shape.rank;
     }
     int64_t *tail = dims->at + dims->rank - shape.rank;
@@ -93,13 +85,6 @@ rill_status shape_axis(const char *op, rill_shape shape, int64_t axis, size_t *i
                          axis, SHAPE_TEXT(shape));
     *index = (size_t)(axis < 0 ? axis + rank : axis);
     return RILL_OK;
-}
-
-void strides_row_major(rill_shape shape, int64_t strides[])
-{
-    int64_t step = 1;
-    for (size_t i = shape.rank; i-- > 0; step *= shape.dims[i])
-        strides[i] = step;
 }
 
 bool strides_are_row_major(rill_shape shape, const int64_t strides[])

@@ -27,7 +27,14 @@ rill_status shape_check(const char *op, rill_shape shape);
 /* The looser rule for a shape that is no tensor's: its running product need only fit. */
 rill_status shape_check_pure(const char *op, rill_shape shape);
 
-int64_t shape_count(rill_shape shape);
+static inline int64_t shape_count(rill_shape shape)
+{
+    int64_t count = 1;
+    for (size_t i = 0; i < shape.rank; i++)
+        count *= shape.dims[i];
+    return count;
+}
+
 bool shape_equal(rill_shape a, rill_shape b);
 
 /* Widen `dims` to what it and `shape` broadcast to. False if they do not. */
@@ -35,7 +42,13 @@ bool shape_broadcast(rill_dims *dims, rill_shape shape);
 
 rill_status shape_axis(const char *op, rill_shape shape, int64_t axis, size_t *index);
 
-void strides_row_major(rill_shape shape, int64_t strides[]);
+static inline void strides_row_major(rill_shape shape, int64_t strides[])
+{
+    int64_t step = 1;
+    for (size_t i = shape.rank; i-- > 0; step *= shape.dims[i])
+        strides[i] = step;
+}
+
 bool strides_are_row_major(rill_shape shape, const int64_t strides[]);
 
 /* List the axes whose size is not 1, by falling size of stride, and return how many there are. */

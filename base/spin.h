@@ -43,6 +43,14 @@ static inline void spin_unlock(struct spin *spin)
     atomic_store_explicit(&spin->held, false, memory_order_release);
 }
 
+/* Drop a reference; true if it was the last. Nobody can add to a count that the caller alone holds,
+ * so that needs no locked instruction. The load acquires what the other drops released. */
+static inline bool drop_reference(atomic_size_t *count)
+{
+    return atomic_load_explicit(count, memory_order_acquire) == 1 ||
+           atomic_fetch_sub(count, 1) == 1;
+}
+
 /* For hints, and for values that a lock or another atomic already orders. */
 #define LOAD_RELAXED(object) atomic_load_explicit(object, memory_order_relaxed)
 #define STORE_RELAXED(object, value) atomic_store_explicit(object, value, memory_order_relaxed)

@@ -105,31 +105,48 @@ static void follow_queries(rill_tensor *t, const rill_tensor *q)
         store_in_order(t, order, n);
 }
 
+/* Holding back a tiny op costs more than computing it. A scope's first few are held all the same,
+ * so that a small example shows what a large run does. */
+static bool is_best_not_held(rill_scope *s, rill_dtype dtype, rill_shape shape)
+{
+    enum { FEW = 256 };
+    size_t bytes = (size_t)shape_count(shape) * dtypes[dtype].size;
+    return bytes > 0 && bytes <= DATA_OWN_BYTES && ++s->tiny_ops > FEW;
+}
+
+static void hold(rill_tensor *t, const struct held *held, rill_tensor *const operands[], size_t n)
+{
+    t->held = *held;
+    for (size_t i = 0; i < n; i++)
+        t->held.operands[i] = tensor_ref(operands[i]);
+    if (t->rank > 1 && held->kind == RILL_KERNEL_MAP && held->name != copy_name)
+        follow_layout(t, &t->held);
+    else if ((int)held->kind == CPU_KERNEL_ATTENTION)
+        follow_queries(t, operands[0]);
+    t->weight = lighten(&t->held);
+    t->is_constant = held_is(held, RILL_OP_CONSTANT);
+    for (size_t i = 0; i < n; i++)
+        tensor_note_use(operands[i]);
+}
+
 static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
                             const struct held *held)
 {
-    struct held own = *held;
+    rill_tensor *t =
+        is_best_not_held(s, dtype, shape) ? tensor_computed(device, dtype, shape, held) : NULL;
+    if (t)
+        return scope_keep(s, t);
+    rill_tensor *operands[MAX_OPERANDS] = {0};
     size_t n = held_count(held);
     for (size_t i = 0; i < n; i++)
-        if (is_error(own.operands[i] = build_portable(s, own.operands[i], device)))
-            return own.operands[i];
-    held = &own;
-    rill_tensor *t = new_tensor(s, device, dtype, shape);
-    if (t) {
-        if (shape.rank > 1 && held->kind == RILL_KERNEL_MAP && held->name != copy_name)
-            follow_layout(t, held);
-        else if ((int)held->kind == CPU_KERNEL_ATTENTION)
-            follow_queries(t, held->operands[0]);
-        t->weight = lighten(held);
-        t->held = *held;
-        t->is_constant = held_is(held, RILL_OP_CONSTANT);
-        for (size_t i = 0; i < n; i++)
-            tensor_note_use(tensor_ref(held->operands[i]));
-    }
+        if (is_error(operands[i] = build_portable(s, held->operands[i], device)))
+            return operands[i];
+    if ((t = new_tensor(s, device, dtype, shape)))
+        hold(t, held, operands, n);
     t = scope_keep(s, t);
-    if (dtype_is(t->dtype, KIND_OBJECT) && boxes_join(&t->boxes, held->operands, n))
+    if (dtype_is(t->dtype, KIND_OBJECT) && boxes_join(&t->boxes, operands, n))
         return scope_fail(s);
-    if (!is_error(t) && pins_far_more(t, held))
+    if (!is_error(t) && pins_far_more(t, &t->held))
         tensor_start(t);
     return t;
 }

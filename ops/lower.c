@@ -157,42 +157,63 @@ static struct failure *write_nothing(rill_data *result)
     return rill_data_write(result, NULL, 0) ? failure_from_last_error() : NULL;
 }
 
-/* A lone element-wise op on small operands of its own layout needs no map either. */
-static bool apply_at_once(const rill_tensor *t, const struct held *held, int64_t count,
-                          rill_data *result)
+/* A lone element-wise op on small operands of its own layout needs no map either. With no
+ * `strides`, that is row-major. */
+static bool find_plain_operands(const rill_device *device, rill_shape shape,
+                                const int64_t strides[], const struct held *held,
+                                const void *operands[MAX_OPERANDS])
 {
     rill_dtype dtype = held->operand_dtype;
     if (held->kind != RILL_KERNEL_MAP || held->opcode <= RILL_OP_WHERE || !held->operands[0] ||
-        !dtype_is(dtype, KIND_NUMBER) || dtype_computed(dtype) != dtype || count > 4096 ||
-        !needs_no_task(t->device, 0))
+        !dtype_is(dtype, KIND_NUMBER) || dtype_computed(dtype) != dtype ||
+        shape_count(shape) > 4096 || !needs_no_task(device, 0))
         return false;
-    const void *operands[MAX_OPERANDS] = {0};
-    for (size_t i = 0; i < held_count(held); i++) {
+    for (size_t i = 0; i < MAX_OPERANDS && held->operands[i]; i++) {
         const rill_tensor *x = held->operands[i];
         rill_data *data = tensor_data(x);
-        if (!data || x->dtype != dtype || x->is_scalar || x->rank != t->rank ||
+        if (!data || x->dtype != dtype || x->is_scalar || x->rank != shape.rank ||
             !data_is_final(data))
             return false;
-        for (size_t axis = 0; axis < t->rank; axis++)
-            if (x->dims[axis] != t->dims[axis] ||
-                (x->strides[axis] != t->strides[axis] && x->dims[axis] > 1))
+        int64_t step = 1;
+        for (size_t axis = shape.rank; axis-- > 0; step *= shape.dims[axis])
+            if (x->dims[axis] != shape.dims[axis] ||
+                (x->strides[axis] != (strides ? strides[axis] : step) && x->dims[axis] > 1))
                 return false;
         operands[i] = (const char *)data->host + x->offset * (ptrdiff_t)dtypes[dtype].size;
     }
-    if (data_allocate(result, NO_DOMAIN))
-        return false;
-    cpu_apply(t->device->state, held->opcode, dtype, result->host, operands, (size_t)count);
-    data_make_final(result);
     return true;
+}
+
+static void apply(const rill_tensor *t, const struct held *held, const void *const operands[],
+                  rill_data *result)
+{
+    cpu_apply(t->device->state, held->opcode, held->operand_dtype, result->host, operands,
+              (size_t)tensor_count(t));
+}
+
+rill_tensor *tensor_computed(rill_device *device, rill_dtype dtype, rill_shape shape,
+                             const struct held *held)
+{
+    const void *operands[MAX_OPERANDS] = {0};
+    rill_tensor *t = find_plain_operands(device, shape, NULL, held, operands)
+                         ? tensor_new_tiny(device->rt, dtype, shape)
+                         : NULL;
+    if (t)
+        apply(t, held, operands, tensor_data(t));
+    return t;
 }
 
 static struct failure *compute(rill_tensor *t, const struct held *held, rill_data *result)
 {
-    int64_t count = tensor_count(t);
-    if (count == 0)
+    const void *operands[MAX_OPERANDS] = {0};
+    if (tensor_count(t) == 0)
         return write_nothing(result);
-    if (apply_at_once(t, held, count, result))
+    if (find_plain_operands(t->device, tensor_shape(t), t->strides, held, operands) &&
+        !data_allocate(result, NO_DOMAIN)) {
+        apply(t, held, operands, result);
+        data_make_final(result);
         return NULL;
+    }
     struct job *job = job_new(t->device);
     return job ? submit(job, lower(job, t, held), result, RILL_WRITE) : failure_from_last_error();
 }

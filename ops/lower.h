@@ -15,6 +15,11 @@ void tensor_start(rill_tensor *t);
 /* The same for a new tensor; see build_pieced(). */
 void tensor_start_pieces(rill_tensor *t, const char *name, const struct piece pieces[], size_t n);
 
+/* A new tensor of at most DATA_OWN_BYTES with the value of `held`, if one vector loop gives that;
+ * otherwise NULL. */
+rill_tensor *tensor_computed(rill_device *device, rill_dtype dtype, rill_shape shape,
+                             const struct held *held);
+
 /* The datum that will hold `t`; NULL on failure. */
 rill_data *tensor_new_datum(const rill_tensor *t, const char *name);
 

@@ -7,8 +7,8 @@
 
 rill_tensor *scope_keep(rill_scope *s, rill_tensor *t)
 {
-    if (t &&
-        !array_reserve(&s->tensors, &s->capacity, s->count + 1, sizeof(rill_tensor *), "a scope"))
+    if (t && (s->count < s->capacity || !array_reserve(&s->tensors, &s->capacity, s->count + 1,
+                                                       sizeof(rill_tensor *), "a scope")))
         return s->tensors[s->count++] = t;
     tensor_unref(t);
     return &tensor_no_memory;

@@ -10,6 +10,7 @@ struct rill_scope {
     rill_scope *outer;
     bool of_call; /* its task frees it */
     int64_t clears;
+    size_t tiny_ops; /* so far; see build.c */
     rill_tensor **tensors;
     size_t count, capacity;
     rill_tensor **watched; /* with references of their own */

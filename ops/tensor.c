@@ -13,21 +13,39 @@ static struct failure no_scope = {
 rill_tensor tensor_no_memory = {.failure = &failure_no_memory};
 rill_tensor tensor_no_scope = {.failure = &no_scope};
 
-rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype, rill_shape shape)
+static size_t size_for(rill_shape shape)
 {
-    rill_tensor *t = malloc(sizeof *t + 2 * shape.rank * sizeof(int64_t));
-    if (!t)
-        return NULL;
-    *t = (rill_tensor){.refs = 1,
-                       .links = 1,
-                       .rt = runtime_retain(rt),
-                       .device = device,
-                       .dtype = dtype,
-                       .rank = shape.rank};
+    return sizeof(rill_tensor) + 2 * shape.rank * sizeof(int64_t);
+}
+
+static rill_tensor *init(rill_tensor *t, rill_runtime *rt, rill_device *device, rill_dtype dtype,
+                         rill_shape shape)
+{
+    *t = (rill_tensor){
+        .refs = 1, .links = 1, .rt = rt, .device = device, .dtype = dtype, .rank = shape.rank};
     t->strides = t->dims + shape.rank;
     for (size_t i = 0; i < shape.rank; i++)
         t->dims[i] = shape.dims[i];
     strides_row_major(shape, t->strides);
+    return t;
+}
+
+rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype, rill_shape shape)
+{
+    rill_tensor *t = malloc(size_for(shape));
+    return t ? init(t, runtime_retain(rt), device, dtype, shape) : NULL;
+}
+
+rill_tensor *tensor_new_tiny(rill_runtime *rt, rill_dtype dtype, rill_shape shape)
+{
+    void *room;
+    rill_data *data =
+        data_new_final(rt, (size_t)shape_count(shape) * dtypes[dtype].size, size_for(shape), &room);
+    if (!data)
+        return NULL;
+    rill_tensor *t = init(room, rt, rt->cpu, dtype, shape);
+    t->is_in_datum = true;
+    tensor_give(t, data);
     return t;
 }
 
@@ -40,13 +58,6 @@ bool tensor_is_permuted(const rill_tensor *t, size_t order[], size_t *n)
     return permuted && t->strides[order[*n - 1]] && tensor_count(t);
 }
 
-rill_tensor *tensor_ref(rill_tensor *t)
-{
-    if (t && t->rt)
-        atomic_fetch_add(&t->refs, 1);
-    return t;
-}
-
 void held_release(struct held *held)
 {
     for (size_t i = 0; i < MAX_OPERANDS && held->operands[i]; i++)
@@ -55,7 +66,7 @@ void held_release(struct held *held)
 
 void tensor_drop(rill_tensor *t, rill_tensor **dead)
 {
-    if (!t || !t->rt || atomic_fetch_sub(&t->refs, 1) > 1)
+    if (!t || !t->rt || !drop_reference(&t->refs))
         return;
     t->next_dead = *dead;
     *dead = t;
@@ -77,10 +88,11 @@ void tensor_unlink(rill_tensor *t, rill_tensor **dead)
 
 static void drop_value(rill_tensor *t, rill_tensor **dead)
 {
-    for (size_t i = 0; i < MAX_OPERANDS; i++)
+    for (size_t i = 0; i < MAX_OPERANDS && t->held.operands[i]; i++)
         tensor_drop(t->held.operands[i], dead);
     tensor_drop(t->reduced, dead);
-    rill_data_release(t->data);
+    if (!t->is_in_datum)
+        rill_data_release(t->data);
     boxes_release(t->boxes);
     t->has_no_value = true;
 }
@@ -97,8 +109,12 @@ void tensors_bury(rill_tensor *dead)
         record_forget(t, &dead);
         failure_release(atomic_load(&t->failure));
         free(t->label);
-        runtime_release(t->rt);
-        free(t);
+        if (t->is_in_datum) {
+            rill_data_release(t->data);
+        } else {
+            runtime_release(t->rt);
+            free(t);
+        }
     }
 }
 

@@ -54,6 +54,7 @@ struct held {
 struct rill_tensor {
     atomic_size_t refs;
     atomic_size_t links; /* that need only its dtype, shape and record; and 1 while it has `refs` */
+    bool is_in_datum;    /* its memory, and its hold on the runtime, are its datum's */
     bool has_no_value;   /* it has only links left */
     atomic_size_t retains; /* the user's share of `refs` */
     rill_runtime *rt;
@@ -121,7 +122,17 @@ bool tensor_is_permuted(const rill_tensor *t, size_t order[], size_t *n);
 
 /* With row-major strides, no value yet, and one reference. NULL if there is no memory. */
 rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype, rill_shape shape);
-rill_tensor *tensor_ref(rill_tensor *t);
+
+/* The same on the CPU, with a datum from data_new_final(), in one allocation. */
+rill_tensor *tensor_new_tiny(rill_runtime *rt, rill_dtype dtype, rill_shape shape);
+
+static inline rill_tensor *tensor_ref(rill_tensor *t)
+{
+    if (t && t->rt)
+        atomic_fetch_add(&t->refs, 1);
+    return t;
+}
+
 void tensor_unref(rill_tensor *t);
 
 /* The same without recursion: a tensor that dies joins a list, which tensors_bury() frees. */

@@ -34,10 +34,11 @@ static uint64_t current_call_id(rill_runtime *rt)
 /* A few bytes follow the datum itself, which saves an allocation. */
 static bool holds_own_bytes(const rill_runtime *rt, enum data_kind kind, size_t bytes)
 {
-    return kind == DATA_OWNED && bytes <= 512 && !rt->settings.allocator;
+    return kind == DATA_OWNED && bytes <= DATA_OWN_BYTES && !rt->settings.allocator;
 }
 
-rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, const char *function)
+static rill_data *create(rill_runtime *rt, size_t bytes, enum data_kind kind, size_t room,
+                         const char *function)
 {
     if (runtime_check(rt, function))
         return NULL;
@@ -45,8 +46,8 @@ rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, cons
         rill_fail(RILL_ERR_LIMIT, "%s: %zu bytes are past the limit of 2^62", function, bytes);
         return NULL;
     }
-    rill_data *data =
-        alloc_lines(sizeof *data + (holds_own_bytes(rt, kind, bytes) ? bytes : 0), "a datum");
+    rill_data *data = alloc_lines(
+        sizeof *data + (holds_own_bytes(rt, kind, bytes) ? bytes : 0) + room, "a datum");
     if (data)
         *data = (rill_data){
             .rt = runtime_retain(rt),
@@ -56,6 +57,24 @@ rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, cons
             .kind = (uint8_t)kind,
             .handles = 1,
         };
+    return data;
+}
+
+rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, const char *function)
+{
+    return create(rt, bytes, kind, 0, function);
+}
+
+rill_data *data_new_final(rill_runtime *rt, size_t bytes, size_t room, void **in_room)
+{
+    size_t before = ROUND_UP(bytes, sizeof(max_align_t));
+    rill_data *data = create(rt, bytes, DATA_OWNED, before - bytes + room, "an op");
+    if (data) {
+        data->host = data + 1;
+        data->shared = true;
+        data_make_final(data);
+        *in_room = (char *)data->host + before;
+    }
     return data;
 }
 
@@ -234,7 +253,7 @@ void data_destroy(rill_data *data)
 
 void rill_data_release(rill_data *data)
 {
-    if (!data || runtime_is_inherited(data->rt) || atomic_fetch_sub(&data->handles, 1) > 1)
+    if (!data || runtime_is_inherited(data->rt) || !drop_reference(&data->handles))
         return;
     struct line *line = &data->line;
     spin_lock(&line->lock);

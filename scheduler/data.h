@@ -57,6 +57,11 @@ rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, cons
 /* A new datum that any task may read once data_freeze() follows the submit of its writer. */
 rill_data *data_new_shared(rill_runtime *rt, size_t bytes, const char *function);
 
+/* The same, for the caller to fill before anyone knows of it, with `room` that lasts as long. It
+ * has at most DATA_OWN_BYTES, and the runtime has no allocator or budget. */
+enum { DATA_OWN_BYTES = 512 };
+rill_data *data_new_final(rill_runtime *rt, size_t bytes, size_t room, void **in_room);
+
 static inline void data_freeze(rill_data *data)
 {
     if (!data->frozen) /* once it is, other threads may be looking */

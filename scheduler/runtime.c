@@ -36,12 +36,6 @@ const char *runtime_fault(const rill_runtime *rt)
                : "the runtime has been freed";
 }
 
-rill_runtime *runtime_retain(rill_runtime *rt)
-{
-    atomic_fetch_add(&rt->refs, 1);
-    return rt;
-}
-
 void runtime_release(rill_runtime *rt)
 {
     if (atomic_fetch_sub(&rt->refs, 1) > 1)

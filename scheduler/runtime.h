@@ -84,7 +84,12 @@ static inline rill_status runtime_check(const rill_runtime *rt, const char *func
     return runtime_is_open(rt) ? RILL_OK : runtime_refuse(rt, function);
 }
 
-rill_runtime *runtime_retain(rill_runtime *rt);
+static inline rill_runtime *runtime_retain(rill_runtime *rt)
+{
+    atomic_fetch_add(&rt->refs, 1);
+    return rt;
+}
+
 void runtime_release(rill_runtime *rt);
 
 /* Keep a failure for rill_runtime_free() to report, unless someone sees it before then. */

@@ -69,6 +69,10 @@ TEST_EACH(results_too_large_for_the_cache_are_whole, N_ISAS, ANYWHERE)
     enum { ROWS = 1031, COLUMNS = 3067 };
     start_variant(variant);
     check_turned(RILL_INT64, (int64_t[]){1, ROWS, COLUMNS}, (int64_t[]){0, 2, 1}, variant % 2);
+    /* Rows of whole lines are streamed straight from the squares. */
+    check_turned(RILL_FLOAT32, (int64_t[]){1, 3067, 2064}, (int64_t[]){0, 2, 1}, false);
+    check_turned(variant % 2 ? RILL_INT64 : RILL_COMPLEX128, (int64_t[]){1, 273, 11528},
+                 (int64_t[]){0, 2, 1}, false);
 
     /* A row gives the same bits alone, where it is not streamed. */
     rill_tensor *x = rill_sin(s, counting(RILL_FLOAT64, RILL_SHAPE(ROWS, COLUMNS)));
@@ -199,4 +203,45 @@ TEST(an_infinite_pixel_reaches_only_the_weights_that_touch_it)
                 *gradient;
     OK(rill_grad(s, rill_conv2d(s, x, weights, NULL, NULL), &weights, 1, &gradient));
     EXPECT_VALUES(gradient, 14, INFINITY, 14, 14);
+}
+
+TEST_EACH(an_extreme_is_found_at_any_place_in_a_run_of_any_length, N_ISAS, ANYWHERE)
+{
+    static const double odd_ones[] = {9, INFINITY, NAN};
+    start_variant(variant);
+    for (int64_t n = 2; n < 300; n += 1 + n / 20, rill_scope_clear(s)) {
+        rill_dtype dtype = n % 3 ? RILL_FLOAT32 : RILL_FLOAT64;
+        rill_tensor *places = rill_arange(s, RILL_INT64, 0, (double)n, 1);
+        rill_tensor *diagonal = rill_equal(s, places, rill_reshape(s, places, RILL_SHAPE(n, 1)));
+        rill_tensor *rest = rill_log(
+            s,
+            rill_sin(s, rill_remainder(s, counting(dtype, RILL_SHAPE(n, n)), rill_scalar(s, 3))));
+        for (size_t i = 0; i < COUNT_OF(odd_ones); i++) {
+            rill_tensor *x = rill_where(s, diagonal, rill_scalar(s, odd_ones[i]), rest);
+            rill_tensor *found[] = {rill_argmax(s, x, 1, false),
+                                    rill_argmin(s, rill_negative(s, x), 1, false)};
+            for (size_t j = 0; j < COUNT_OF(found); j++)
+                EXPECT_VALUES(rill_array_equal(s, found[j], places), 1);
+            EXPECT_VALUES(rill_min(s, rill_max(s, x, RILL_AXES(1), false), RILL_ALL_AXES, false),
+                          odd_ones[i]);
+        }
+    }
+}
+
+TEST(a_long_row_of_tiny_ops_keeps_its_values_and_gradient)
+{
+    enum { STEPS = 1000 };
+    start(NULL);
+    rill_tensor *step = VECTOR(1, 2, 3), *w = rill_watch(s, VECTOR(4, 5, 6)), *x = w, *gradient;
+    for (int i = 0; i < STEPS; i++)
+        x = rill_add(s, rill_add(s, x, step), w);
+    OK(rill_grad(s, x, &w, 1, &gradient));
+    EXPECT_VALUES(gradient, STEPS + 1, STEPS + 1, STEPS + 1);
+    rill_data *data = rill_data_of(x);
+    rill_scope_clear(s);
+    float values[3];
+    OK(rill_data_read(data, values, sizeof values));
+    EXPECT(values[0] == 5 * STEPS + 4 && values[2] == 9 * STEPS + 6);
+    stop();
+    rill_data_release(data);
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* For 4-byte elements. Runs of 1 KiB on both sides suit memory, and the tile fits the cache. */
-enum { TILE_ROWS = 256, TILE_COLUMNS = 256 };
+enum { TILE_ROWS = 256, TILE_COLUMNS = 256, LONG_RUN = 4096 };
 
 /* The map is seen as [outer, height, middle, width]. */
 struct mapping {
@@ -18,6 +18,7 @@ struct mapping {
     int64_t rows, columns, down, across; /* a tile's sides, and the tiles along each */
     int64_t lead;                        /* of a transposed tile */
     int64_t tiles, tiles_per_part;
+    transpose_fn *straight; /* if a copy needs no tile of its own on the way */
 };
 
 static rill_status map_part(size_t index, void *context)
@@ -61,14 +62,33 @@ static void find_turned(struct mapping *m)
         m->middle *= map->dims[axis];
 }
 
+static transpose_fn *straight_transpose(const struct mapping *m)
+{
+    const struct plan *plan = &m->plan;
+    size_t size = plan->element_size;
+    if (plan->map->n_steps > 1 || plan->actions->loop)
+        return NULL;
+    if ((size_t)plan->count * size <= plan->cpu->cache_bytes / 2)
+        return plan->cpu->moves->transposes[size];
+    bool in_lines = ((uintptr_t)plan->buffers[0] | (size_t)m->width * size) % CACHE_LINE == 0;
+    return plan->streams && in_lines && m->height >= TILE_ROWS
+               ? plan->cpu->moves->streamed_transposes[size]
+               : NULL;
+}
+
 static void choose_tiles(struct mapping *m)
 {
+    m->straight = straight_transpose(m);
     int64_t widest = 1;
     for (size_t i = 0; i < m->n_turned; i++)
         widest = MAX(widest, (int64_t)dtypes[m->turned[i]->dtype].size);
     int64_t area = TILE_ROWS * TILE_COLUMNS * 4 / widest / (int64_t)m->n_turned;
     m->columns = MIN(m->width, MAX(TILE_COLUMNS, area / m->height / CACHE_LINE * CACHE_LINE));
     m->rows = MIN(m->height, ROUND_UP(CEIL_DIV(area, m->columns), 16));
+    if (m->straight && m->plan.streams) { /* a few long runs in, and pairs of lines out */
+        m->columns = MIN(m->width, 2 * CACHE_LINE / widest);
+        m->rows = ROUND_UP(CEIL_DIV(m->height, CEIL_DIV(m->height, LONG_RUN)), 16);
+    }
     m->down = CEIL_DIV(m->height, m->rows);
     m->across = CEIL_DIV(m->width, m->columns);
     /* Rows a power of two apart would crowd a few sets of the cache. */
@@ -88,12 +108,13 @@ static void turn(const struct mapping *m, const rill_step *load, int64_t start, 
     ptrdiff_t size = (ptrdiff_t)dtypes[load->dtype].size;
     struct cursor cursor;
     cursor_start(&cursor, m->plan.map, &m->plan.map->inputs[load->args[0]], start);
-    m->plan.cpu->moves->transposes[size](out, lead,
-                                         first_element(&m->plan, load) + cursor.offset * size,
-                                         cursor.stride, (size_t)rows, (size_t)columns);
+    transpose_fn *transpose = m->straight && rows * size >= CACHE_LINE
+                                  ? m->straight
+                                  : m->plan.cpu->moves->transposes[size];
+    transpose(out, lead, first_element(&m->plan, load) + cursor.offset * size, cursor.stride,
+              (size_t)rows, (size_t)columns);
 }
 
-/* With no `scratch`, the map only copies. */
 static void map_tile(const struct mapping *m, struct evaluator *evaluator, char *scratch,
                      int64_t tile)
 {
@@ -103,7 +124,7 @@ static void map_tile(const struct mapping *m, struct evaluator *evaluator, char 
         (plane / m->middle * m->height + row) * step + plane % m->middle * m->width + column;
     int64_t rows = MIN(m->rows, m->height - row), columns = MIN(m->columns, m->width - column);
     char *out = m->plan.buffers[0];
-    if (!scratch) {
+    if (m->straight) {
         turn(m, m->turned[0], start, rows, columns, out + (size_t)start * m->plan.element_size,
              step);
         return;
@@ -129,10 +150,8 @@ static rill_status tiles_part(size_t index, void *context)
 {
     const struct mapping *m = context;
     const struct cpu *cpu = m->plan.cpu;
-    bool only_copies = m->plan.map->n_steps == 1 && !m->plan.actions->loop &&
-                       (size_t)m->plan.count * m->plan.element_size <= cpu->cache_bytes / 2;
     size_t bytes = 0;
-    for (size_t i = 0; !only_copies && i < m->n_turned; i++)
+    for (size_t i = 0; !m->straight && i < m->n_turned; i++)
         bytes += tile_bytes(m, i);
     void *scratch = NULL;
     rill_status status = bytes ? cpu->host->borrow(cpu->device, bytes, &scratch) : RILL_OK;

@@ -1,20 +1,22 @@
-/* A block of `b` is packed into panels that stay in the second-level cache. For each patch of rows
- * of `a`, a slice of a panel at a time stays in the first. */
+/* A block of `b` is packed into panels that stay in the second-level cache, and pass by a strip of
+ * rows of `a` that stays in the first. */
 #include "kernels/cpu/panels.h"
 
 #include "base/util.h"
 
 #include <string.h>
 
-/* A slice's terms are summed before they join `c`. Rounding depends on that, so its size is fixed.
+/* A block's terms are summed before they join `c`. Rounding depends on that, so its depth is fixed.
  */
-enum { SLICE_BYTES = 24 * 1024, BLOCK_DEPTH = 512 };
+enum { BLOCK_DEPTH = 512 };
+/* A block this small stays in the first-level cache itself, so a whole patch of rows goes at once.
+ */
+enum { SMALL_BLOCK = 24 * KIB };
 
 struct blocking {
     const struct cpu *cpu;
     const struct gemm *g;
     ptrdiff_t size, lanes, panel; /* of an element in bytes; of a vector and a panel in elements */
-    ptrdiff_t slice;              /* its depth */
     bool packs_a, packs_b;
     char *a_copy, *b_copy;
     ptrdiff_t column, columns, first, depth; /* of the present block of `b` */
@@ -50,35 +52,44 @@ static void pack_b(const struct blocking *k)
     }
 }
 
-static void multiply_rows(const struct blocking *k, ptrdiff_t row)
+static void multiply_by_panels(const struct blocking *k, struct patch *patch, ptrdiff_t row)
 {
     const struct gemm *g = k->g;
-    const rill_matrix *layout = g->a_layout;
-    const char *a = element_of(k, g->a, layout, row, k->first);
+    ptrdiff_t next = STRIP_ROWS, down = patch->a_down * k->size;
+    for (ptrdiff_t column = 0; column < k->columns; column += k->panel) {
+        for (size_t i = 0; i < COUNT_OF(patch->next); i++, next++)
+            patch->next[i] = beyond(patch->a, next < 2 * STRIP_ROWS ? next * down : 0);
+        patch->b = k->packs_b ? k->b_copy + column * k->depth * k->size
+                              : element_of(k, g->b, g->b_layout, k->first, k->column + column);
+        patch->columns = (size_t)MIN(k->panel, k->columns - column);
+        patch->b_lead = k->packs_b ? panel_lead(k, column) : g->b_layout->lead;
+        patch->c = (char *)g->c + (row * g->c_lead + k->column + column) * k->size;
+        k->cpu->products->patches[g->dtype](patch);
+    }
+}
+
+static void multiply_rows(const struct blocking *k, ptrdiff_t row)
+{
+    const rill_matrix *layout = k->g->a_layout;
+    const char *a = element_of(k, k->g->a, layout, row, k->first);
+    ptrdiff_t rows = MIN(PATCH_ROWS, k->g->m - row);
     struct patch patch = {.a_down = layout->transposed ? 1 : layout->lead,
                           .a_along = layout->transposed ? layout->lead : 1,
-                          .c_lead = g->c_lead,
-                          .rows = (size_t)MIN(PATCH_ROWS, g->m - row)};
+                          .c_lead = k->g->c_lead,
+                          .depth = (size_t)k->depth,
+                          .adds = k->first > 0};
     if (k->packs_a) {
         patch.a_down = k->depth + k->lanes;
         patch.a_along = 1;
-        k->cpu->moves->transposes[k->size](k->a_copy, patch.a_down, a, layout->lead, patch.rows,
+        k->cpu->moves->transposes[k->size](k->a_copy, patch.a_down, a, layout->lead, (size_t)rows,
                                            (size_t)k->depth);
         a = k->a_copy;
     }
-    for (ptrdiff_t column = 0; column < k->columns; column += k->panel) {
-        const char *b = k->packs_b ? k->b_copy + column * k->depth * k->size
-                                   : element_of(k, g->b, g->b_layout, k->first, k->column + column);
-        patch.columns = (size_t)MIN(k->panel, k->columns - column);
-        patch.b_lead = k->packs_b ? panel_lead(k, column) : g->b_layout->lead;
-        patch.c = (char *)g->c + (row * g->c_lead + k->column + column) * k->size;
-        for (ptrdiff_t done = 0; done < k->depth; done += k->slice) {
-            patch.a = a + done * patch.a_along * k->size;
-            patch.b = b + done * patch.b_lead * k->size;
-            patch.depth = (size_t)MIN(k->slice, k->depth - done);
-            patch.adds = k->first + done > 0;
-            k->cpu->products->patches[g->dtype](&patch);
-        }
+    ptrdiff_t strip = k->depth * k->columns * k->size <= SMALL_BLOCK ? rows : STRIP_ROWS;
+    for (ptrdiff_t top = 0; top < rows; top += strip) {
+        patch.rows = (size_t)MIN(strip, rows - top);
+        patch.a = a + top * patch.a_down * k->size;
+        multiply_by_panels(k, &patch, row + top);
     }
 }
 
@@ -87,20 +98,23 @@ static ptrdiff_t evenly(ptrdiff_t length, ptrdiff_t most, ptrdiff_t unit)
     return ROUND_UP(CEIL_DIV(length, CEIL_DIV(length, most)), unit);
 }
 
+static ptrdiff_t block_depth(ptrdiff_t k)
+{
+    return MIN(evenly(k, BLOCK_DEPTH, 16), k);
+}
+
+int64_t panels_in_block(const struct cpu *cpu, int64_t k)
+{
+    return MAX((int64_t)(cpu->cache_bytes / 2 / cpu->products->panel_bytes) / block_depth(k), 1);
+}
+
 rill_status panels_multiply(const struct cpu *cpu, const struct gemm *g, block_done_fn *done,
                             void *context)
 {
-    ptrdiff_t size = (ptrdiff_t)dtypes[g->dtype].size,
-              panel_bytes = (ptrdiff_t)cpu->products->panel_bytes;
-    struct blocking k = {cpu,
-                         g,
-                         size,
-                         (ptrdiff_t)cpu->products->vector_bytes / size,
-                         panel_bytes / size,
-                         evenly(g->k, MIN(SLICE_BYTES / panel_bytes, 256), 1)};
-    ptrdiff_t depth = MIN(evenly(g->k, BLOCK_DEPTH, k.slice), g->k);
-    ptrdiff_t fitting = (ptrdiff_t)cpu->cache_bytes / 2 / (depth * size) / k.panel * k.panel;
-    ptrdiff_t columns = evenly(g->n, MAX(fitting, k.panel), k.panel);
+    ptrdiff_t size = (ptrdiff_t)dtypes[g->dtype].size, depth = block_depth(g->k);
+    struct blocking k = {cpu, g, size, (ptrdiff_t)cpu->products->vector_bytes / size,
+                         (ptrdiff_t)cpu->products->panel_bytes / size};
+    ptrdiff_t columns = evenly(g->n, panels_in_block(cpu, g->k) * k.panel, k.panel);
     /* Rows that are far apart crowd a few sets of the cache, and defeat its prefetcher. */
     k.packs_a = g->a_layout->transposed && depth * g->a_layout->lead * size > 512 * (ptrdiff_t)KIB;
     k.packs_b = g->b_layout->transposed || g->n % k.lanes ||

@@ -19,6 +19,9 @@ static inline char *matrix_element(const rill_kernel *kernel, void *const buffer
     return (char *)buffers[matrix->batch.buffer] + offset * (ptrdiff_t)dtypes[kernel->dtype].size;
 }
 
+/* How many panels of `b` are multiplied in one pass over `a`. Wider tiles save nothing. */
+int64_t panels_in_block(const struct cpu *cpu, int64_t k);
+
 /* A finished block of `c`. */
 typedef void block_done_fn(void *context, int row, int rows, int column, int columns);
 

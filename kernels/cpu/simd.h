@@ -40,6 +40,8 @@ struct move_loops {
     void (*end_streaming)(void);
     /* The commonest last steps, which stream their result: whole lines of it. */
     block_fn *streamed[OPCODE_LIMIT][RILL_FLOAT64 + 1];
+    /* The rows of `out` are whole lines, and at least a line's worth. Some sizes have none. */
+    transpose_fn *streamed_transposes[LARGEST_ELEMENT + 1];
 };
 
 /* Fold `n` elements into `total`, or start it from them if `fresh`. The searches keep the index of
@@ -92,6 +94,7 @@ struct patch {
     ptrdiff_t a_down, a_along, b_lead, c_lead;
     size_t rows, columns, depth;
     bool adds;
+    const char *next[2]; /* rows of `a` that are best fetched meanwhile */
 };
 
 enum { STRIP_ROWS = 6, PATCH_ROWS = 4 * STRIP_ROWS };

@@ -1,6 +1,9 @@
 /* Loops that combine elements: reductions and scans. */
 #include "kernels/cpu/simd/runs.h"
 
+#ifdef INTRINSIC
+#include <immintrin.h>
+#endif
 #include <string.h>
 
 /* clang-format off */
@@ -20,6 +23,45 @@
         return best; \
     }
 #define LANED_RUN(dtype, kind, COMBINE, Run, Total) RUN(kind##_RUN_##dtype, dtype##_T, Run##_T, COMBINE, x)
+
+/* The processor's own extreme drops a NaN. A sum keeps it, and then the run is folded with care. */
+#ifdef INTRINSIC
+#define FLOAT_EXTREME_RUN(dtype, suffix, kind, name, COMBINE) \
+    RUN(kind##_CAREFUL_##dtype, dtype##_T, dtype##_T, COMBINE, x) \
+    static dtype##_T kind##_RUN_##dtype(const dtype##_T *in, size_t n, dtype##_T unused) \
+    { \
+        enum { WIDTH = LANES_OF(dtype##_T), CHAINS = 4 }; \
+        if (n < 2 * WIDTH) \
+            return kind##_CAREFUL_##dtype(in, n, unused); \
+        dtype##_T __attribute__((vector_size(VECTOR))) best[CHAINS], sums[CHAINS], x; \
+        UNROLLED for (size_t i = 0; i < CHAINS; i++) \
+            best[i] = sums[i] = INTRINSIC(loadu, suffix)(in + MIN(n % (CHAINS * WIDTH) > i * WIDTH ? i * WIDTH : 0, n - WIDTH)); \
+        for (const dtype##_T *at = in + n % (CHAINS * WIDTH); at < in + n; at += CHAINS * WIDTH) { \
+            UNROLLED for (size_t i = 0; i < CHAINS; i++) { \
+                x = INTRINSIC(loadu, suffix)(at + i * WIDTH); \
+                best[i] = INTRINSIC(name, suffix)(best[i], x); \
+                sums[i] += x; \
+            } \
+        } \
+        x = sums[0] + sums[1] + (sums[2] + sums[3]); \
+        if (ANY_NAN(x, suffix)) \
+            return kind##_CAREFUL_##dtype(in, n, unused); \
+        x = INTRINSIC(name, suffix)(INTRINSIC(name, suffix)(best[0], best[1]), INTRINSIC(name, suffix)(best[2], best[3])); \
+        UNROLLED for (size_t half = WIDTH / 2; half > 0; half /= 2) { \
+            UNROLLED for (size_t l = 0; l < WIDTH; l++) \
+                best[0][l] = x[l ^ half]; \
+            x = INTRINSIC(name, suffix)(x, best[0]); \
+        } \
+        return x[0]; \
+    }
+#if VECTOR == 64
+#define ANY_NAN(x, suffix) _mm512_cmp_##suffix##_mask(x, x, _CMP_UNORD_Q)
+#else
+#define ANY_NAN(x, suffix) _mm256_movemask_##suffix(_mm256_cmp_##suffix(x, x, _CMP_UNORD_Q))
+#endif
+#else
+#define FLOAT_EXTREME_RUN(dtype, suffix, kind, name, COMBINE) LANED_RUN(dtype, kind, COMBINE, dtype, dtype)
+#endif
 
 /* Runs are folded in `Run`, and totals are kept in `Total`. */
 #define FOLD(dtype, kind, COMBINE, Run, Total) \
@@ -105,6 +147,13 @@
             if (found) \
                 break; \
         } \
+        for (WORD_OF(dtype) first = LANES; first == LANES && n >= LANES; i += (size_t)first) { \
+            i = MIN(i, n - LANES); \
+            _Pragma("omp simd reduction(min:first)") for (int l = 0; l < LANES; l++) { \
+                WORD_OF(dtype) place = (values[i + l] == x) | IS_NAN(values[i + l]) ? l : LANES; \
+                first = MIN(first, place); \
+            } \
+        } \
         while (values[i] != x && !IS_NAN(values[i])) \
             i++; \
         *(dtype##_T *)total = x; \
@@ -143,8 +192,10 @@
 #define SEARCHES(X) COMPUTED(X, ARGMAX, MAX, >) COMPUTED(X, ARGMIN, MIN, <)
 
 TOTALS(LANED_RUN)
-FLOATS(IN_OWN_TYPE, LANED_RUN, MAX, LARGER)
-FLOATS(IN_OWN_TYPE, LANED_RUN, MIN, SMALLER)
+FLOAT_EXTREME_RUN(FLOAT32, ps, MAX, max, LARGER)
+FLOAT_EXTREME_RUN(FLOAT64, pd, MAX, max, LARGER)
+FLOAT_EXTREME_RUN(FLOAT32, ps, MIN, min, SMALLER)
+FLOAT_EXTREME_RUN(FLOAT64, pd, MIN, min, SMALLER)
 BITS(EXTREME_RUN, MAX, max, >)
 BITS(EXTREME_RUN, MIN, min, <)
 FOLDS(FOLD)

@@ -43,75 +43,7 @@ static void copy_rows(void *out, ptrdiff_t out_lead, const void *in, ptrdiff_t l
     IF_AT_LEAST(VECTOR) IF_AT_LEAST(16) IF_AT_LEAST(8) IF_AT_LEAST(4) IF_AT_LEAST(1)
 }
 
-/* ---- Transposing, in squares of 16 bytes a side, which suit every instruction set ---- */
-
-typedef uint8_t side __attribute__((vector_size(16)));
-
-#ifdef __clang__
-#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
-#else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (side){__VA_ARGS__})
-#endif
-
 /* clang-format off */
-#define ZIPPED(byte, size, half) \
-    ((byte) / (size) % 2 * 16 + (half) * 8 + (byte) / (2 * (size)) * (size) + (byte) % (size))
-#define FOUR(i, ...) \
-    ZIPPED(i, __VA_ARGS__), ZIPPED(i + 1, __VA_ARGS__), ZIPPED(i + 2, __VA_ARGS__), ZIPPED(i + 3, __VA_ARGS__)
-#define ZIP(a, b, ...) \
-    SHUFFLE(a, b, FOUR(0, __VA_ARGS__), FOUR(4, __VA_ARGS__), FOUR(8, __VA_ARGS__), FOUR(12, __VA_ARGS__))
-
-/* Interleaving the two halves of the rows, once for each bit of a row's number, turns a square. */
-#define SQUARE(size) \
-    static ALWAYS_INLINE void square_##size(char *out, ptrdiff_t out_lead, const char *in, ptrdiff_t lead) \
-    { \
-        enum { N = 16 / (size), UNIT = N > 1 ? (size) : 1 }; \
-        side rows[N], zipped[N + 1]; \
-        UNROLLED for (int i = 0; i < N; i++) \
-            memcpy(&rows[i], in + i * lead * (size), sizeof(side)); \
-        UNROLLED for (int round = 0; round < __builtin_ctz(N); round++) { \
-            UNROLLED for (int i = 0; i < N / 2; i++) { \
-                zipped[2 * i] = ZIP(rows[i], rows[i + N / 2], UNIT, 0); \
-                zipped[2 * i + 1] = ZIP(rows[i], rows[i + N / 2], UNIT, 1); \
-            } \
-            UNROLLED for (int i = 0; i < N; i++) \
-                rows[i] = zipped[i]; \
-        } \
-        UNROLLED for (int i = 0; i < N; i++) \
-            memcpy(out + i * out_lead * (size), &rows[i], sizeof(side)); \
-    }
-
-/* It reads a few runs of `in` at a time, enough to fill lines of `out`, and fetches the next few.
- * The last squares overlap the ones before. */
-#define TRANSPOSE(size) \
-    static void transpose_##size(void *to, ptrdiff_t out_lead, const void *from, ptrdiff_t lead, \
-                                 size_t n_rows, size_t n_columns) \
-    { \
-        enum { N = 16 / (size), LINE = CACHE_LINE / (size) }; \
-        char *out = to; \
-        const char *in = from; \
-        ptrdiff_t rows = (ptrdiff_t)n_rows, columns = (ptrdiff_t)n_columns; \
-        if (MIN(rows, columns) < N) { \
-            for (ptrdiff_t row = 0; rows < columns && row < rows; row++) \
-                copy_##size(out + row * out_lead * (size), 1, in + row * (size), lead, n_columns); \
-            for (ptrdiff_t column = 0; rows >= columns && column < columns; column++) \
-                copy(out + column * (size), out_lead, in + column * lead * (size), 1, rows, size); \
-            return; \
-        } \
-        for (ptrdiff_t first = 0; first < columns; first += LINE) { \
-            for (ptrdiff_t top = 0; top < rows; top += N) { \
-                ptrdiff_t row = MIN(top, rows - N), ahead = (first + LINE + top % LINE) * lead + top / LINE * LINE; \
-                UNROLLED for (int i = 0; i < N; i++) \
-                    fetch(in, (ahead + i * lead) * (size)); \
-                for (ptrdiff_t left = first; left < MIN(first + LINE, columns); left += N) { \
-                    ptrdiff_t column = MIN(left, columns - N); \
-                    square_##size(out + (row * out_lead + column) * (size), out_lead, \
-                                  in + (column * lead + row) * (size), lead); \
-                } \
-            } \
-        } \
-    }
-
 #define COPY(size) \
     static void copy_##size(void *out, ptrdiff_t out_stride, const void *in, ptrdiff_t stride, size_t n) \
     { \
@@ -130,9 +62,9 @@ typedef uint8_t side __attribute__((vector_size(16)));
 #define TRANSPOSE_ENTRY(size) [size] = transpose_##size,
 
 SIZES(COPY)
-SIZES(SQUARE)
-SIZES(TRANSPOSE)
 /* clang-format on */
+
+#include "kernels/cpu/simd/transposes.h"
 
 /* ---- Streaming ---- */
 
@@ -177,6 +109,11 @@ static void end_streaming(void)
 #endif
 }
 
-const struct move_loops FOR_THIS_ISA(moves) = {{SIZES(COPY_ENTRY)}, {SIZES(TRANSPOSE_ENTRY)},
-                                               copy_rows,           stream,
-                                               end_streaming,       {ARITHMETIC(STREAMED_ENTRY)}};
+const struct move_loops FOR_THIS_ISA(moves) = {
+    {SIZES(COPY_ENTRY)},
+    {SIZES(TRANSPOSE_ENTRY)},
+    copy_rows,
+    stream,
+    end_streaming,
+    {ARITHMETIC(STREAMED_ENTRY)},
+    {[4] = stream_transpose_4, [8] = stream_transpose_8, [16] = stream_transpose_16}};

@@ -9,11 +9,9 @@
 #include <string.h>
 
 #if VECTOR == 64
-#define INTRINSIC(name, suffix) _mm512_##name##_##suffix
 #define WIDTHS(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(3, __VA_ARGS__) X(4, __VA_ARGS__)
 enum { PANEL = 4 }; /* vectors: as many as there are registers for */
 #else
-#define INTRINSIC(name, suffix) _mm256_##name##_##suffix
 #define WIDTHS(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__)
 enum { PANEL = 2 };
 #endif
@@ -21,33 +19,51 @@ enum { PANEL = 2 };
 /* clang-format off */
 #define HEIGHTS(X, ...) WIDTHS(X, 2, __VA_ARGS__) WIDTHS(X, 4, __VA_ARGS__) WIDTHS(X, 6, __VA_ARGS__)
 
-/* Strips of one height. If the last is a row short, it computes its last row twice. */
+/* One term of each sum. The panel comes from the second-level cache, and is asked for early. */
+#define TERM(width, height, suffix) \
+    UNROLLED for (int j = 0; j < (width); j++) { \
+        across[j] = INTRINSIC(loadu, suffix)(b + j * LANES); \
+        if (j * VECTOR % CACHE_LINE == 0) \
+            __builtin_prefetch(beyond(b, j * VECTOR + 12 * CACHE_LINE)); \
+    } \
+    UNROLLED for (int i = 0; i < (height); i++) { \
+        vector factor = INTRINSIC(set1, suffix)(a[i][k]); \
+        UNROLLED for (int j = 0; j < (width); j++) \
+            sums[i][j] = INTRINSIC(fmadd, suffix)(factor, across[j], sums[i][j]); \
+    }
+
+/* Strips of one height. If the last is a row short, it computes its last row twice. Fetches from
+ * memory are spread over the terms, because a burst of them would hold up the panel. */
 #define STRIPS(width, height, T, suffix) \
     static void T##_##height##_by_##width(const struct patch *p, const T *top, T *c, ptrdiff_t c_lead, ptrdiff_t rows) \
     { \
         typedef T vector __attribute__((vector_size(VECTOR))); \
-        enum { LANES = LANES_OF(T) }; \
+        enum { LANES = LANES_OF(T), LINE = CACHE_LINE / sizeof(T) }; \
         const ptrdiff_t down = p->a_down, along = p->a_along, b_lead = p->b_lead; \
-        const ptrdiff_t end = (ptrdiff_t)p->depth * along; \
+        const ptrdiff_t end = (ptrdiff_t)p->depth * along, lines = (ptrdiff_t)p->depth / LINE; \
         for (; rows > 0; rows -= (height), top += (height) * down, c += (height) * c_lead) { \
             const bool is_short = rows < (height); \
             const T *a[height], *b = p->b; \
             vector sums[height][width], across[width]; \
             UNROLLED for (int i = 0; i < (height); i++) { \
                 a[i] = top + (i == (height) - 1 ? i - is_short : i) * down; \
-                UNROLLED for (int j = 0; j < (width); j++) { \
+                UNROLLED for (int j = 0; j < (width); j++) \
                     sums[i][j] = (vector){0}; \
-                    fetch(c, (i * c_lead + j * LANES) * (ptrdiff_t)sizeof(T)); \
+            } \
+            ptrdiff_t k = 0; \
+            for (ptrdiff_t line = 0; line < lines; line++) { \
+                fetch(p->next[0], line * CACHE_LINE); \
+                fetch(p->next[1], line * CACHE_LINE); \
+                for (ptrdiff_t i = line; i < (height); i += lines) { \
+                    UNROLLED for (int j = 0; j < (width); j++) \
+                        fetch(c, (i * c_lead + j * LANES) * (ptrdiff_t)sizeof(T)); \
+                } \
+                for (int term = 0; term < LINE; term++, k += along, b += b_lead) { \
+                    TERM(width, height, suffix) \
                 } \
             } \
-            _Pragma("GCC unroll 2") for (ptrdiff_t k = 0; k != end; k += along, b += b_lead) { \
-                UNROLLED for (int j = 0; j < (width); j++) \
-                    across[j] = INTRINSIC(loadu, suffix)(b + j * LANES); \
-                UNROLLED for (int i = 0; i < (height); i++) { \
-                    vector factor = INTRINSIC(set1, suffix)(a[i][k]); \
-                    UNROLLED for (int j = 0; j < (width); j++) \
-                        sums[i][j] = INTRINSIC(fmadd, suffix)(factor, across[j], sums[i][j]); \
-                } \
+            for (; k != end; k += along, b += b_lead) { \
+                TERM(width, height, suffix) \
             } \
             if (p->adds) { \
                 UNROLLED for (int i = 0; i < (height); i++) { \

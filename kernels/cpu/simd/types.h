@@ -11,11 +11,13 @@
 #define SIMD
 #endif
 
-/* The bytes in a vector. */
+/* The bytes in a vector, and the names in <immintrin.h> for the wide ones. */
 #if defined(__AVX512F__)
 #define VECTOR 64
+#define INTRINSIC(name, suffix) _mm512_##name##_##suffix
 #elif defined(__AVX2__)
 #define VECTOR 32
+#define INTRINSIC(name, suffix) _mm256_##name##_##suffix
 #else
 #define VECTOR 16
 #endif

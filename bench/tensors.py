@@ -130,7 +130,9 @@ def main() -> None:
         print("| Milliseconds", *names, "Times the best peer", "Of the limit |", sep=" | ")
         print("|---" * (len(names) + 3) + "|")
         for case in (c for c in CASES if not options.only or c.name in options.only):
-            seconds = measure(case, contenders, options.rounds)
+            # JAX's products ignore its setting: they pass the most that AVX2 could do.
+            absent = "JAX" if options.avx2 and (case.flops or case.name == "matmul") else ""
+            seconds = measure(case, [c for c in contenders if c.name != absent], options.rounds)
             cells = [f"{1e3 * seconds[n]:.4g}" if n in seconds else "" for n in names]
             ours = seconds.pop("Rill")
             ratio = ratios[case.title] = min(seconds.values(), default=ours) / ours

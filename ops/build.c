@@ -114,19 +114,17 @@ static bool is_best_not_held(rill_scope *s, rill_dtype dtype, rill_shape shape)
     return bytes > 0 && bytes <= DATA_OWN_BYTES && ++s->tiny_ops > FEW;
 }
 
-static void hold(rill_tensor *t, const struct held *held, rill_tensor *const operands[], size_t n)
+static void hold(rill_tensor *t, const struct held *held)
 {
-    t->held = *held;
-    for (size_t i = 0; i < n; i++)
-        t->held.operands[i] = tensor_ref(operands[i]);
     if (t->rank > 1 && held->kind == RILL_KERNEL_MAP && held->name != copy_name)
-        follow_layout(t, &t->held);
+        follow_layout(t, held);
     else if ((int)held->kind == CPU_KERNEL_ATTENTION)
-        follow_queries(t, operands[0]);
-    t->weight = lighten(&t->held);
+        follow_queries(t, held->operands[0]);
+    t->weight = lighten(held);
+    t->held = *held;
     t->is_constant = held_is(held, RILL_OP_CONSTANT);
-    for (size_t i = 0; i < n; i++)
-        tensor_note_use(operands[i]);
+    for (size_t i = 0; i < held_count(held); i++)
+        tensor_note_use(tensor_ref(held->operands[i]));
 }
 
 static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
@@ -136,17 +134,17 @@ static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype
         is_best_not_held(s, dtype, shape) ? tensor_computed(device, dtype, shape, held) : NULL;
     if (t)
         return scope_keep(s, t);
-    rill_tensor *operands[MAX_OPERANDS] = {0};
+    struct held own = *held;
     size_t n = held_count(held);
     for (size_t i = 0; i < n; i++)
-        if (is_error(operands[i] = build_portable(s, held->operands[i], device)))
-            return operands[i];
+        if (is_error(own.operands[i] = build_portable(s, own.operands[i], device)))
+            return own.operands[i];
     if ((t = new_tensor(s, device, dtype, shape)))
-        hold(t, held, operands, n);
+        hold(t, &own);
     t = scope_keep(s, t);
-    if (dtype_is(t->dtype, KIND_OBJECT) && boxes_join(&t->boxes, operands, n))
+    if (dtype_is(t->dtype, KIND_OBJECT) && boxes_join(&t->boxes, own.operands, n))
         return scope_fail(s);
-    if (!is_error(t) && pins_far_more(t, &t->held))
+    if (!is_error(t) && pins_far_more(t, &own))
         tensor_start(t);
     return t;
 }

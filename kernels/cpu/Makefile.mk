@@ -5,7 +5,7 @@ libcore_la_SOURCES += \
 	%D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h %D%/tail.h %D%/top.c
 
 # The vector loops, once for each instruction set that backend.c chooses from.
-SIMD_FILES = %D%/simd/elementwise.c %D%/simd/exponentials.h %D%/simd/folds.c \
+SIMD_FILES = %D%/simd/elementwise.c %D%/simd/exponentials.h %D%/simd/extremes.h %D%/simd/folds.c \
 	%D%/simd/functions.c %D%/simd/logarithms.h %D%/simd/loops.h %D%/simd/maths.h %D%/simd/moves.c \
 	%D%/simd/normal.h %D%/simd/powers.h %D%/simd/products.c %D%/simd/quicksort.h %D%/simd/real.h \
 	%D%/simd/normalise.c %D%/simd/runs.h %D%/simd/sorts.c %D%/simd/streaming.h %D%/simd/transposes.h \

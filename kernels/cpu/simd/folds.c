@@ -1,67 +1,16 @@
 /* Loops that combine elements: reductions and scans. */
 #include "kernels/cpu/simd/runs.h"
 
-#ifdef INTRINSIC
-#include <immintrin.h>
-#endif
 #include <string.h>
+
+#include "kernels/cpu/simd/extremes.h"
 
 /* clang-format off */
 
 #define FOLD_FUNCTION(name) \
     static void name(void *total, int64_t *where, const void *in, size_t n, int64_t index, bool fresh)
 
-/* An extreme of integers is the same in any order, so the compiler may choose one. */
-#define PRAGMA(text) _Pragma(#text)
-#define EXTREME_RUN(dtype, kind, clause, ORDER) \
-    static dtype##_T kind##_RUN_##dtype(const dtype##_T *in, size_t n, dtype##_T unused) \
-    { \
-        (void)unused; \
-        dtype##_T best = in[0]; \
-        PRAGMA(omp simd reduction(clause:best)) for (size_t i = 0; i < n; i++) \
-            best = in[i] ORDER best ? in[i] : best; \
-        return best; \
-    }
 #define LANED_RUN(dtype, kind, COMBINE, Run, Total) RUN(kind##_RUN_##dtype, dtype##_T, Run##_T, COMBINE, x)
-
-/* The processor's own extreme drops a NaN. A sum keeps it, and then the run is folded with care. */
-#ifdef INTRINSIC
-#define FLOAT_EXTREME_RUN(dtype, suffix, kind, name, COMBINE) \
-    RUN(kind##_CAREFUL_##dtype, dtype##_T, dtype##_T, COMBINE, x) \
-    static dtype##_T kind##_RUN_##dtype(const dtype##_T *in, size_t n, dtype##_T unused) \
-    { \
-        enum { WIDTH = LANES_OF(dtype##_T), CHAINS = 4 }; \
-        if (n < 2 * WIDTH) \
-            return kind##_CAREFUL_##dtype(in, n, unused); \
-        dtype##_T __attribute__((vector_size(VECTOR))) best[CHAINS], sums[CHAINS], x; \
-        UNROLLED for (size_t i = 0; i < CHAINS; i++) \
-            best[i] = sums[i] = INTRINSIC(loadu, suffix)(in + MIN(n % (CHAINS * WIDTH) > i * WIDTH ? i * WIDTH : 0, n - WIDTH)); \
-        for (const dtype##_T *at = in + n % (CHAINS * WIDTH); at < in + n; at += CHAINS * WIDTH) { \
-            UNROLLED for (size_t i = 0; i < CHAINS; i++) { \
-                x = INTRINSIC(loadu, suffix)(at + i * WIDTH); \
-                best[i] = INTRINSIC(name, suffix)(best[i], x); \
-                sums[i] += x; \
-            } \
-        } \
-        x = sums[0] + sums[1] + (sums[2] + sums[3]); \
-        if (ANY_NAN(x, suffix)) \
-            return kind##_CAREFUL_##dtype(in, n, unused); \
-        x = INTRINSIC(name, suffix)(INTRINSIC(name, suffix)(best[0], best[1]), INTRINSIC(name, suffix)(best[2], best[3])); \
-        UNROLLED for (size_t half = WIDTH / 2; half > 0; half /= 2) { \
-            UNROLLED for (size_t l = 0; l < WIDTH; l++) \
-                best[0][l] = x[l ^ half]; \
-            x = INTRINSIC(name, suffix)(x, best[0]); \
-        } \
-        return x[0]; \
-    }
-#if VECTOR == 64
-#define ANY_NAN(x, suffix) _mm512_cmp_##suffix##_mask(x, x, _CMP_UNORD_Q)
-#else
-#define ANY_NAN(x, suffix) _mm256_movemask_##suffix(_mm256_cmp_##suffix(x, x, _CMP_UNORD_Q))
-#endif
-#else
-#define FLOAT_EXTREME_RUN(dtype, suffix, kind, name, COMBINE) LANED_RUN(dtype, kind, COMBINE, dtype, dtype)
-#endif
 
 /* Runs are folded in `Run`, and totals are kept in `Total`. */
 #define FOLD(dtype, kind, COMBINE, Run, Total) \
@@ -92,27 +41,50 @@
 #define SUMS(dtype, unused) \
     static void SUMS_ALONG_##dtype(void *totals, const void *from, ptrdiff_t lead, size_t n, bool fresh) \
     { \
+        typedef dtype##_T vector __attribute__((vector_size(VECTOR))); \
+        enum { WIDTH = LANES_OF(dtype##_T), VECTORS = LANES / WIDTH }; \
         const dtype##_T *in = from; \
-        dtype##_T lanes[FOLDED_TOGETHER][LANES]; \
-        UNROLLED for (ptrdiff_t run = 0; run < FOLDED_TOGETHER; run++) \
-            memcpy(lanes[run], in + run * lead, sizeof *lanes); \
-        for (size_t done = LANES; done < n; done += LANES) { \
+        vector lanes[FOLDED_TOGETHER][VECTORS], x; \
+        UNROLLED for (ptrdiff_t run = 0; run < FOLDED_TOGETHER; run++) { \
+            UNROLLED for (ptrdiff_t i = 0; i < VECTORS; i++) \
+                lanes[run][i] = -(vector){0}; \
+        } \
+        for (const dtype##_T *end = in + n; in < end; in += LANES) { \
             UNROLLED for (ptrdiff_t run = 0; run < FOLDED_TOGETHER; run++) { \
-                SIMD for (size_t l = 0; l < LANES; l++) \
-                    lanes[run][l] += (in + run * lead)[done + l]; \
+                UNROLLED for (ptrdiff_t i = 0; i < VECTORS; i++) { \
+                    memcpy(&x, in + run * lead + i * WIDTH, VECTOR); \
+                    lanes[run][i] += x; \
+                } \
             } \
         } \
-        for (ptrdiff_t run = 0; run < FOLDED_TOGETHER; run++) \
-            SUM_ALONG_##dtype((double *)totals + run, NULL, lanes[run], LANES, 0, fresh); \
+        UNROLLED for (ptrdiff_t run = 0; run < FOLDED_TOGETHER; run++) { \
+            UNROLLED for (int level = __builtin_ctz(VECTORS) - 1; level >= 0; level--) { \
+                UNROLLED for (int i = 0; i < VECTORS / 2; i++) \
+                    if (i < 1 << level) \
+                        lanes[run][i] += lanes[run][i + (1 << level)]; \
+            } \
+            x = lanes[run][0]; \
+            UNROLLED for (int level = __builtin_ctz(WIDTH) - 1; level >= 0; level--) \
+                x += (vector)brought_down((words)x, sizeof *in << level); \
+            ((double *)totals)[run] = fresh ? x[0] : ((double *)totals)[run] + x[0]; \
+        } \
     } \
     static void SUMS_ACROSS_##dtype(void *totals, const void *from, ptrdiff_t lead, size_t n, bool fresh) \
     { \
+        enum { LINE = CACHE_LINE / sizeof(dtype##_T) }; \
         const dtype##_T *a = from, *b = a + lead, *c = b + lead, *d = c + lead; \
         double *sums = totals; \
         for (size_t i = 0; fresh && i < n; i++) \
             sums[i] = -0.0; \
-        SIMD for (size_t i = 0; i < n; i++) \
-            sums[i] = sums[i] + a[i] + b[i] + c[i] + d[i]; \
+        size_t at = 0; \
+        for (; at + LINE <= n; at += LINE) { \
+            UNROLLED for (ptrdiff_t row = FOLDED_TOGETHER; row < 2 * FOLDED_TOGETHER; row++) \
+                fetch(a + at, row * lead * (ptrdiff_t)sizeof *a); \
+            SIMD for (size_t i = 0; i < LINE; i++) \
+                sums[at + i] = sums[at + i] + a[at + i] + b[at + i] + c[at + i] + d[at + i]; \
+        } \
+        for (; at < n; at++) \
+            sums[at] = sums[at] + a[at] + b[at] + c[at] + d[at]; \
     }
 #define SUMS_ENTRY(dtype, way) [RILL_##dtype] = SUMS_##way##_##dtype,
 
@@ -139,25 +111,8 @@
         const dtype##_T *values = in, x = extreme##_RUN_##dtype(values, n, 0); \
         if (!fresh && !BEATS(x, ORDER, *(dtype##_T *)total)) \
             return; \
-        size_t i = 0; \
-        for (; i + 2 * LANES <= n; i += 2 * LANES) { \
-            WORD_OF(dtype) found = 0; \
-            _Pragma("omp simd reduction(|:found)") for (size_t l = 0; l < 2 * LANES; l++) \
-                found |= (values[i + l] == x) | IS_NAN(values[i + l]) ? -1 : 0; \
-            if (found) \
-                break; \
-        } \
-        for (WORD_OF(dtype) first = LANES; first == LANES && n >= LANES; i += (size_t)first) { \
-            i = MIN(i, n - LANES); \
-            _Pragma("omp simd reduction(min:first)") for (int l = 0; l < LANES; l++) { \
-                WORD_OF(dtype) place = (values[i + l] == x) | IS_NAN(values[i + l]) ? l : LANES; \
-                first = MIN(first, place); \
-            } \
-        } \
-        while (values[i] != x && !IS_NAN(values[i])) \
-            i++; \
         *(dtype##_T *)total = x; \
-        *where = index + (int64_t)i; \
+        *where = index + (int64_t)PLACE_OF_##dtype(values, n, x); \
     } \
     FOLD_FUNCTION(kind##_ACROSS_##dtype) \
     { \
@@ -192,12 +147,6 @@
 #define SEARCHES(X) COMPUTED(X, ARGMAX, MAX, >) COMPUTED(X, ARGMIN, MIN, <)
 
 TOTALS(LANED_RUN)
-FLOAT_EXTREME_RUN(FLOAT32, ps, MAX, max, LARGER)
-FLOAT_EXTREME_RUN(FLOAT64, pd, MAX, max, LARGER)
-FLOAT_EXTREME_RUN(FLOAT32, ps, MIN, min, SMALLER)
-FLOAT_EXTREME_RUN(FLOAT64, pd, MIN, min, SMALLER)
-BITS(EXTREME_RUN, MAX, max, >)
-BITS(EXTREME_RUN, MIN, min, <)
 FOLDS(FOLD)
 TOTALS(SCAN)
 SEARCHES(SEARCH)

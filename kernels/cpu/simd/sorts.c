@@ -87,8 +87,13 @@ static const uint32_t orders[] = {ORDERS_64(0), ORDERS_64(64), ORDERS_64(128), O
         memset(out, 0, n * sizeof *out); \
         for (; count > 0 && count <= VECTOR / 2; count--) { /* counting in vectors is quicker */ \
             const dtype##_T x = sorted[count - 1]; \
-            SIMD for (size_t i = 0; i < n; i++) \
-                out[i] += right ? !IS_BEFORE(values[i], x) : IS_BEFORE(x, values[i]); \
+            const size_t n_right = right ? n : 0; \
+            if (IS_NAN(x)) \
+                break; \
+            SIMD for (size_t i = 0; i < n_right; i++) \
+                out[i] += values[i] < x ? 0 : 1; \
+            SIMD for (size_t i = 0; i < n - n_right; i++) \
+                out[i] += values[i] <= x ? 0 : 1; \
         } \
         for (int64_t half; count > 0; count -= half) { \
             half = MAX(count / 2, 1); \

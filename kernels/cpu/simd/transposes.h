@@ -81,7 +81,7 @@
         const char *in = from; \
         ptrdiff_t rows = (ptrdiff_t)n_rows, columns = (ptrdiff_t)n_columns; \
         if (widest##_squares_##size(out, out_lead, in, lead, rows, columns) || \
-            narrow_squares_##size(out, out_lead, in, lead, rows, columns)) \
+            ((size) < 8 && narrow_squares_##size(out, out_lead, in, lead, rows, columns))) \
             return; \
         for (ptrdiff_t row = 0; rows < columns && row < rows; row++) \
             copy_##size(out + row * out_lead * (size), 1, in + row * (size), lead, n_columns); \

@@ -159,10 +159,8 @@ rill_status rill_batch_run(rill_group *group, const rill_batch *batch)
     struct worker *self = worker_enter(group ? group->rt : NULL, &visit, __func__);
     if (!self || !group)
         return last_error()->status;
-    struct run run = {.rt = self->rt,
-                      .group = submit_group_for(self, group),
-                      .id = worker_new_id(self),
-                      .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct run run = {
+        .rt = self->rt, .group = submit_group_for(self, group), .lock = PTHREAD_MUTEX_INITIALIZER};
     struct failure *others = NULL;
     if (open_run(&run, batch))
         run_stop(&run);

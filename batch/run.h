@@ -26,7 +26,8 @@ struct slot {
     rill_tensor *kept; /* retained: the item's tensor as its last stage left it */
     struct failure *failure;
     enum stage failed_in;
-    size_t bytes; /* as counted against the limit */
+    size_t bytes;    /* as counted against the limit */
+    uint64_t traced; /* the id of its last stage in a trace, as of the reader and the writer */
     bool is_used, is_finished;
     struct slot *next_to_compute, *next; /* the latter among those to write, or those unused */
     struct slot *next_made;
@@ -42,7 +43,7 @@ struct site {
 };
 
 struct reader {
-    uint64_t next_index, position;
+    uint64_t next_index, position, traced;
     size_t next_stretch;      /* of the history */
     size_t failures_in_place; /* in a row, with the position unchanged */
 };
@@ -51,6 +52,7 @@ struct writer {
     struct output output;
     struct journal journal;
     uint64_t done, failed; /* in this run */
+    uint64_t traced;
     struct failure *first_failure;
     int64_t stored_at, reported_at;
 };
@@ -60,7 +62,6 @@ struct run {
     rill_runtime *rt;
     rill_group *group;
     rill_scope *scope; /* has the sites' shared tensors */
-    uint64_t id;
     int64_t started_at;
     bool knows_count;
     struct reader reader;

@@ -244,13 +244,13 @@ static long sleeps(void)
 static int64_t perform(struct run *run, struct step step, rill_call *call, int64_t start)
 {
     step.slot->item.call = call;
-    bool is_watched = step.stage != COMPUTE && !is_brief(run, step.stage);
+    bool is_observed = step.stage != COMPUTE && !is_brief(run, step.stage);
     pthread_mutex_unlock(&run->lock);
-    long sleeps_before = is_watched ? sleeps() : 0;
+    long sleeps_before = is_observed ? sleeps() : 0;
     enum outcome outcome = step.stage == READ      ? step_read(run, step.slot)
                            : step.stage == COMPUTE ? step_compute(run, step.slot, step.site)
                                                    : step_write(run, step.slot);
-    bool has_waited = !is_watched || sleeps() != sleeps_before;
+    bool has_waited = !is_observed || sleeps() != sleeps_before;
     int64_t end = clock_now();
     pthread_mutex_lock(&run->lock);
     run->waited[step.stage] = (uint8_t)(run->waited[step.stage] << 1 | has_waited);

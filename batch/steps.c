@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "batch/run.h"
 #include "scheduler/device.h"
-#include "scheduler/trace.h"
+#include "scheduler/trace/calls.h"
 
 #include <inttypes.h>
 #include <rill/ops.h>
@@ -73,20 +73,22 @@ static bool tries_again(const struct run *run, struct slot *slot)
     return outcome_of(run, slot) == FAILED && slot->item.attempt++ < run->batch.retries;
 }
 
-static void trace_step(const struct run *run, const struct slot *slot, enum stage stage,
-                       int64_t start)
+/* A stage comes after its item's last one; and a read or a write after the one `before` too. */
+static void begin_stage(struct worker *self, struct traced_step *step, const struct slot *slot,
+                        uint64_t index, uint64_t before)
 {
-    if (!run->rt->trace)
-        return;
-    const rill_batch_item *item = &slot->item;
-    trace_item(
-        worker_here(run->rt), &(rill_span){NULL, "batch", stage_names[stage], start, clock_now()},
-        &(struct traced_item){run->id, item->index, item->name, stage == READ, stage == WRITE});
+    trace_step_begin(self, step, NULL);
+    if (step->traced.id) {
+        self->trace.context.item = index + 1;
+        traced_depend(self, &step->traced, slot->traced);
+        traced_depend(self, &step->traced, before);
+    }
 }
 
-static int64_t trace_start(const struct run *run)
+static uint64_t end_stage(struct worker *self, struct traced_step *step, struct slot *slot,
+                          enum stage stage)
 {
-    return run->rt->trace ? clock_now() : 0;
+    return slot->traced = trace_step_end(self, step, "batch", stage_names[stage], slot->item.name);
 }
 
 /* ---- Reading ---- */
@@ -136,20 +138,25 @@ static bool is_stuck(struct run *run, const struct slot *slot)
 
 enum outcome step_read(struct run *run, struct slot *slot)
 {
-    int64_t start = trace_start(run);
+    struct worker *self = worker_here(run->rt);
+    struct traced_step step;
+    slot->traced = 0;
+    begin_stage(self, &step, slot, run->reader.next_index, run->reader.traced);
     begin_item(run, slot, 0);
     while (run->batch.read && try_stage(run, slot, READ, run->batch.read) != RILL_END &&
            tries_again(run, slot))
         begin_item(run, slot, slot->item.attempt);
     enum outcome outcome = outcome_of(run, slot);
     if (outcome == FAILED && slot->failure->status == RILL_END) {
-        if (!run->knows_count)
+        if (!run->knows_count) {
+            trace_step_end(self, &step, "bookkeeping", "end of input", NULL);
             return NO_ITEM;
+        }
         failure_release(slot->failure);
         slot->failure = failure_new(RILL_ERR_FORMAT, "the input ended before its %" PRIu64 " items",
                                     run->batch.count);
     }
-    trace_step(run, slot, READ, start);
+    run->reader.traced = end_stage(self, &step, slot, READ);
     if (outcome == FAILED && is_stuck(run, slot)) {
         run_stop(run);
         return ABANDONED;
@@ -164,8 +171,10 @@ enum outcome step_read(struct run *run, struct slot *slot)
 
 enum outcome step_compute(struct run *run, struct slot *slot, const struct site *site)
 {
-    int64_t start = trace_start(run);
+    struct worker *self = worker_here(run->rt);
+    struct traced_step step;
     rill_batch_item *item = &slot->item;
+    begin_stage(self, &step, slot, item->index, 0);
     bool moves = site->device != run->rt->cpu;
     if (moves)
         rill_scope_set_device(item->scope, site->device);
@@ -181,7 +190,7 @@ enum outcome step_compute(struct run *run, struct slot *slot, const struct site 
     item->shared = NULL;
     if (moves)
         rill_scope_set_device(item->scope, run->rt->cpu);
-    trace_step(run, slot, COMPUTE, start);
+    end_stage(self, &step, slot, COMPUTE);
     return is_lost ? MISPLACED : outcome_of(run, slot);
 }
 
@@ -259,7 +268,9 @@ static rill_status settle(struct run *run, const struct slot *slot)
 
 enum outcome step_write(struct run *run, struct slot *slot)
 {
-    int64_t start = trace_start(run);
+    struct worker *self = worker_here(run->rt);
+    struct traced_step step;
+    begin_stage(self, &step, slot, slot->item.index, run->writer.traced);
     struct output *output = &run->writer.output;
     slot->item.out = output->stream;
     slot->item.attempt = 0;
@@ -275,7 +286,7 @@ enum outcome step_write(struct run *run, struct slot *slot)
     run->writer.done += !slot->failure;
     if (outcome == PASSED && settle(run, slot))
         run_stop(run);
-    trace_step(run, slot, WRITE, start);
+    run->writer.traced = end_stage(self, &step, slot, WRITE);
     slot->item.out = NULL;
     slot_empty(run, slot);
     return outcome;

@@ -38,7 +38,7 @@ static unsigned lighten(const struct held *held)
     for (;;) {
         unsigned total = held_is(held, RILL_OP_RANDOM) ? MAX_HELD / 3 : 1, most = 0;
         rill_tensor *heaviest = NULL;
-        for (size_t i = 0; i < held_count(held); i++) {
+        for (size_t i = 0; HELD_HAS(held, i); i++) {
             unsigned weight = weight_of(held->operands[i]);
             total += weight;
             if (weight > most) {
@@ -56,7 +56,7 @@ static unsigned lighten(const struct held *held)
 static bool pins_far_more(const rill_tensor *t, const struct held *held)
 {
     enum { FAR = 16, LARGE = 1 << 14 };
-    for (size_t i = 0; i < held_count(held); i++)
+    for (size_t i = 0; HELD_HAS(held, i); i++)
         if (tensor_count(held->operands[i]) > MAX(FAR * tensor_count(t), LARGE))
             return true;
     return false;
@@ -83,7 +83,7 @@ static void store_in_order(rill_tensor *t, const size_t order[], size_t n)
 static void follow_layout(rill_tensor *t, const struct held *held)
 {
     size_t order[MAX_RANK], other[MAX_RANK], n = 0;
-    for (size_t i = 0; i < held_count(held); i++) {
+    for (size_t i = 0; HELD_HAS(held, i); i++) {
         const rill_tensor *x = held->operands[i];
         bool is_first = n == 0;
         if (repeats(x, t))
@@ -118,12 +118,12 @@ static void hold(rill_tensor *t, const struct held *held)
 {
     if (t->rank > 1 && held->kind == RILL_KERNEL_MAP && held->name != copy_name)
         follow_layout(t, held);
-    else if ((int)held->kind == CPU_KERNEL_ATTENTION)
+    else if ((int)held->kind == CPU_KERNEL_ATTENTION && HELD_HAS(held, 0))
         follow_queries(t, held->operands[0]);
     t->weight = lighten(held);
     t->held = *held;
     t->is_constant = held_is(held, RILL_OP_CONSTANT);
-    for (size_t i = 0; i < held_count(held); i++)
+    for (size_t i = 0; HELD_HAS(held, i); i++)
         tensor_note_use(tensor_ref(held->operands[i]));
 }
 
@@ -135,10 +135,10 @@ static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype
     if (t)
         return scope_keep(s, t);
     struct held own = *held;
-    size_t n = held_count(held);
-    for (size_t i = 0; i < n; i++)
-        if (is_error(own.operands[i] = build_portable(s, own.operands[i], device)))
-            return own.operands[i];
+    size_t n = 0;
+    for (; HELD_HAS(&own, n); n++)
+        if (is_error(own.operands[n] = build_portable(s, own.operands[n], device)))
+            return own.operands[n];
     if ((t = new_tensor(s, device, dtype, shape)))
         hold(t, &own);
     t = scope_keep(s, t);

@@ -5,8 +5,9 @@
 #include "scheduler/device.h"
 #include "scheduler/placing.h"
 #include "scheduler/submit.h"
-#include "scheduler/trace.h"
+#include "scheduler/trace/spans.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* Below this a kernel is over before another core could have started on it. */
@@ -33,6 +34,9 @@ struct job *job_new(rill_device *device)
     job->blocks = NULL;
     job->free = job->own;
     job->room = sizeof job->own;
+    job->notes = UNLIKELY(is_recording(device->rt))
+                     ? job_keep(job, &(struct job_notes){0}, sizeof *job->notes)
+                     : NULL;
     return job;
 }
 
@@ -56,9 +60,25 @@ void *job_keep(struct job *job, const void *bytes, size_t size)
     return memcpy(job->free - taken, bytes, size);
 }
 
+void notes_add(struct job_notes *notes, const rill_tensor *t, bool is_result)
+{
+    if (!notes)
+        return;
+    size_t used = strlen(notes->shapes), room = sizeof notes->shapes;
+    const char *before = is_result ? used ? " -> " : "-> " : used ? ", " : "";
+    if (is_result)
+        notes->annotation = t->label;
+    if (is_result || used < room / 2)
+        snprintf(notes->shapes + used, room - used, "%s%s%s", before, dtypes[t->dtype].name,
+                 SHAPE_TEXT(tensor_shape(t)));
+    else if (notes->shapes[used - 1] != '.')
+        snprintf(notes->shapes + used, room - used, ", ...");
+}
+
 size_t job_input(struct job *job, const rill_tensor *t)
 {
     rill_data *data = tensor_data(t);
+    notes_add(job->notes, t, false);
     if (t->label)
         job_mention(job, t->label);
     size_t i = 1;
@@ -183,7 +203,7 @@ static rill_status place(struct job *job, struct placing **placing)
 bool needs_no_task(const rill_device *device, int64_t work)
 {
     const rill_runtime *rt = device->rt;
-    return work <= EAGER_WORK && device_is_cpu(device) && !rt->watched && !rt->settings.memory &&
+    return work <= EAGER_WORK && device_is_cpu(device) && !is_watched(rt) && !rt->settings.memory &&
            !rt->settings.allocator;
 }
 
@@ -225,12 +245,15 @@ rill_status job_submit(struct job *job, rill_data *result, uint32_t mode)
     size_t n = job->n_access;
     memcpy(access, job->access, n * sizeof *access);
     memcpy(name, job->name, sizeof name);
+    const struct job_notes *notes = job->notes; /* these are copied before then */
     uint32_t when = job->work <= EAGER_WORK ? CALL_EAGER : CALL_QUEUED;
-    status = submit_placed(result->rt,
-                           RILL_TASK(.name = name, .cpu = run, .arg = job, .access = access,
-                                     .n_access = n, .done = free_memory,
-                                     .flags = CALL_OP | CALL_QUIET | when),
-                           device_is_cpu(job->device) ? NULL : job->device, placing);
+    status = submit_placed(
+        result->rt,
+        RILL_TASK(.name = name, .cpu = run, .arg = job, .access = access, .n_access = n,
+                  .done = free_memory, .flags = CALL_OP | CALL_QUIET | when,
+                  .annotation = notes ? notes->annotation : NULL),
+        &(struct submit_extras){device_is_cpu(job->device) ? NULL : job->device, .placing = placing,
+                                .shapes = notes ? notes->shapes : NULL});
     for (size_t i = 1; i < n; i++)
         rill_data_release(access[i].data);
     return status;

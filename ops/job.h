@@ -9,10 +9,16 @@
 
 enum { JOB_BUFFERS = 1 + 2 * RILL_MAP_MAX_INPUTS, JOB_NAME_SIZE = 96 };
 
+struct job_notes {
+    char shapes[256];       /* "float32[2, 3], float32[3] -> float32[2]" */
+    const char *annotation; /* the result's label, which lasts until the job is submitted */
+};
+
 struct job {
     rill_kernel kernel;
     rill_device *device;
     char name[JOB_NAME_SIZE];
+    struct job_notes *notes;         /* NULL unless it is being recorded */
     rill_access access[JOB_BUFFERS]; /* the result, and then the inputs, each with a reference */
     size_t n_access;
     int64_t work; /* roughly, as the bytes of a copy that takes as long */
@@ -31,6 +37,9 @@ void *job_keep(struct job *job, const void *bytes, size_t size);
 
 /* The index of the buffer for an input, which has a datum. */
 size_t job_input(struct job *job, const rill_tensor *t);
+
+/* Add an operand, and last of all the result, to what a trace shows. `notes` may be NULL. */
+void notes_add(struct job_notes *notes, const rill_tensor *t, bool is_result);
 
 /* Add an op or a label to the name that the trace shows. */
 void job_mention(struct job *job, const char *op);

@@ -142,9 +142,10 @@ rill_data *tensor_new_datum(const rill_tensor *t, const char *name)
     return UNLIKELY(t->rt->memory.logs) ? storage_label(data, t, name) : data;
 }
 
-static struct failure *submit(struct job *job, struct failure *failure, rill_data *result,
-                              uint32_t mode)
+static struct failure *submit(struct job *job, struct failure *failure, const rill_tensor *t,
+                              rill_data *result, uint32_t mode)
 {
+    notes_add(job->notes, t, true);
     if (!failure)
         return job_submit(job, result, mode) ? failure_from_last_error() : NULL;
     job_free(job);
@@ -215,7 +216,8 @@ static struct failure *compute(rill_tensor *t, const struct held *held, rill_dat
         return NULL;
     }
     struct job *job = job_new(t->device);
-    return job ? submit(job, lower(job, t, held), result, RILL_WRITE) : failure_from_last_error();
+    return job ? submit(job, lower(job, t, held), t, result, RILL_WRITE)
+               : failure_from_last_error();
 }
 
 static void settle(rill_tensor *t, rill_data *result, struct failure *failure)
@@ -261,7 +263,7 @@ static struct failure *place(rill_tensor *t, const char *name, const struct piec
         tensor_note_use(piece->tensor);
         failure = lower_piece(job, t->dtype, piece);
         job_mention(job, name);
-        failure = submit(job, failure, result, mode);
+        failure = submit(job, failure, t, result, mode);
         mode = RILL_READ_WRITE;
     }
     return mode == RILL_WRITE ? write_nothing(result) : failure;

@@ -82,7 +82,7 @@ struct failure *lower_attention(struct job *job, const rill_tensor *t, const str
             matrix_layout(x, matrices[i]);
     }
     p->rank = strides_merge(batch.rank, batch.at, OUT + 1, lists);
-    for (size_t i = 0; i < held_count(held); i++) {
+    for (size_t i = 0; HELD_HAS(held, i); i++) {
         struct failure *failure =
             lower_operand(job, in[i], strides[i], p->rank, &matrices[i]->batch);
         if (failure)

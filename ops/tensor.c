@@ -58,6 +58,13 @@ bool tensor_is_permuted(const rill_tensor *t, size_t order[], size_t *n)
     return permuted && t->strides[order[*n - 1]] && tensor_count(t);
 }
 
+rill_tensor *tensor_ref(rill_tensor *t)
+{
+    if (t && t->rt)
+        atomic_fetch_add(&t->refs, 1);
+    return t;
+}
+
 void held_release(struct held *held)
 {
     for (size_t i = 0; i < MAX_OPERANDS && held->operands[i]; i++)

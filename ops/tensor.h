@@ -126,13 +126,7 @@ rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype,
 /* The same on the CPU, with a datum from data_new_final(), in one allocation. */
 rill_tensor *tensor_new_tiny(rill_runtime *rt, rill_dtype dtype, rill_shape shape);
 
-static inline rill_tensor *tensor_ref(rill_tensor *t)
-{
-    if (t && t->rt)
-        atomic_fetch_add(&t->refs, 1);
-    return t;
-}
-
+rill_tensor *tensor_ref(rill_tensor *t);
 void tensor_unref(rill_tensor *t);
 
 /* The same without recursion: a tensor that dies joins a list, which tensors_bury() frees. */
@@ -150,10 +144,12 @@ static inline void tensor_note_use(rill_tensor *t)
         STORE_RELAXED(uses, before + 1);
 }
 
+#define HELD_HAS(held, operand) ((operand) < MAX_OPERANDS && (held)->operands[operand])
+
 static inline size_t held_count(const struct held *held)
 {
     size_t n = 0;
-    while (n < MAX_OPERANDS && held->operands[n])
+    while (HELD_HAS(held, n))
         n++;
     return n;
 }

@@ -8,5 +8,7 @@ libcore_la_SOURCES += \
 	%D%/plugin.c %D%/plugin.h %D%/pool.c %D%/pool.h %D%/quota.c %D%/quota.h %D%/ready.c \
 	%D%/ready.h %D%/residence.c %D%/residence.h %D%/room.c %D%/room.h %D%/run.c %D%/run.h \
 	%D%/runtime.c %D%/runtime.h %D%/serve.c %D%/settings.c %D%/settings.h %D%/sleep.c \
-	%D%/sleep.h %D%/submit.c %D%/submit.h %D%/topology.c %D%/topology.h %D%/trace.c %D%/trace.h \
+	%D%/sleep.h %D%/submit.c %D%/submit.h %D%/topology.c %D%/topology.h \
+	%D%/trace/calls.c %D%/trace/calls.h %D%/trace/file.c %D%/trace/file.h %D%/trace/history.c \
+	%D%/trace/json.c %D%/trace/json.h %D%/trace/spans.c %D%/trace/spans.h %D%/trace/state.h \
 	%D%/tuning.h %D%/wait.c %D%/wait.h %D%/worker.c %D%/worker.h

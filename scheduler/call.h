@@ -8,6 +8,7 @@
 #define SCHEDULER_CALL_H
 
 #include "scheduler/group.h"
+#include "scheduler/trace/state.h"
 #include "scheduler/tuning.h"
 
 #include <pthread.h>
@@ -42,7 +43,8 @@ enum {
     CALL_RETURNED = 1 << 26, /* is queued only to be finished */
     CALL_PLACED = 1 << 27,   /* has a `placing` */
     CALL_AUTO = 1 << 28,     /* has yet to be given a device; see chooser.h */
-    CALL_CHOSEN = 1 << 29    /* has been given one */
+    CALL_CHOSEN = 1 << 29,   /* has been given one */
+    CALL_TRACED = 1 << 30    /* has a `traced` */
 };
 
 /* One datum that a call names, and the call's place in its line. */
@@ -86,6 +88,7 @@ struct rill_call {
     _Alignas(CACHE_LINE) unsigned char storage[CALL_STORAGE];
 
     /* Each of these is set only along with its flag, or by its own module. */
+    struct traced traced;
     rill_group children;
     uint64_t id; /* never reused; marks the data that the call creates */
     void *extra;

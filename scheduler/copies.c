@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "scheduler/check.h"
 #include "scheduler/data.h"
-#include "scheduler/trace.h"
+#include "scheduler/trace/spans.h"
 
 /* ---- Buffers ---- */
 
@@ -40,6 +40,7 @@ void device_give_back(rill_device *device, void *buffer, size_t bytes)
         memory_give(device->rt, buffer, bytes, NO_DOMAIN);
     } else {
         device->in_use -= bytes;
+        trace_device_memory(device);
         pool_give(&device->pool, buffer, MAX(bytes, 1), NO_DOMAIN);
     }
 }
@@ -113,7 +114,8 @@ static bool map(rill_device *device, struct copy *copy)
 }
 
 /* For a sole copy with no doubts. Only this thread can be downloading it. */
-static rill_status write_back(rill_device *device, struct copy *copy, bool may_map)
+static rill_status write_back(rill_device *device, struct copy *copy, bool may_map,
+                              enum journey why)
 {
     rill_data *data = copy->data;
     rill_status status = device->lost ? failure_report(device->lost) : RILL_OK;
@@ -121,8 +123,11 @@ static rill_status write_back(rill_device *device, struct copy *copy, bool may_m
         if (status || (status = data_allocate(data, NO_DOMAIN)))
             return status;
         int64_t start = clock_now();
-        if (data->bytes && (status = device->backend.download(device->state, copy->buffer,
-                                                              data->host, data->bytes)))
+        trace_copying(device, data, why);
+        if (data->bytes)
+            status = device->backend.download(device->state, copy->buffer, data->host, data->bytes);
+        device->copied = NULL;
+        if (status)
             return device_lose(device, status);
         if (!copy->is_host && !device->queued)
             note_speed(device, data->bytes, start);
@@ -134,11 +139,13 @@ static rill_status write_back(rill_device *device, struct copy *copy, bool may_m
 
 /* ---- Evicting ---- */
 
-static rill_status evict(rill_device *device, struct copy *copy)
+static rill_status evict(rill_device *device, struct copy *copy, enum journey why)
 {
-    rill_status status = is_sole(device, copy->data) ? write_back(device, copy, false) : RILL_OK;
+    rill_status status =
+        is_sole(device, copy->data) ? write_back(device, copy, false, why) : RILL_OK;
     if (status)
         return status;
+    STORE_RELAXED(&copy->data->journey, why == EVICTED ? EVICTED : STAYED);
     atomic_fetch_and(&copy->data->valid, ~device_bit(device));
     drop_buffer(device, copy);
     return RILL_OK;
@@ -151,7 +158,7 @@ rill_status copies_evict(rill_device *device, rill_data *data)
         return RILL_OK;
     if (copy->doubts || copy->is_host)
         device_sync(device); /* a loss shows in the write-back, if it matters */
-    return evict(device, copy);
+    return evict(device, copy, DOWNLOADED);
 }
 
 /* With the lock held. */
@@ -175,7 +182,7 @@ static rill_status evict_down_to(rill_device *device, size_t wanted)
         if (copy->turn == device->turn || copy->is_host || copy->mapped || !copy->bytes)
             continue;
         int64_t start = clock_now();
-        status = evict(device, copy);
+        status = evict(device, copy, EVICTED);
         trace_here(device, &(rill_span){NULL, "evict", "evict", start, clock_now(), copy->bytes});
     }
     pthread_mutex_unlock(&device->lock);
@@ -211,6 +218,7 @@ rill_status device_borrow(rill_device *device, size_t bytes, void **buffer)
         freed = device->in_use < before;
     }
     device->in_use += bytes;
+    trace_device_memory(device);
     return RILL_OK;
 }
 
@@ -253,6 +261,15 @@ static bool share(rill_device *device, struct copy *copy, unsigned mode)
     return copy->is_host;
 }
 
+static rill_status upload(rill_device *device, const struct copy *copy)
+{
+    trace_copying(device, copy->data, STAYED);
+    rill_status status =
+        device->backend.upload(device->state, copy->buffer, copy->data->host, copy->bytes);
+    device->copied = NULL;
+    return status;
+}
+
 rill_status copies_acquire(rill_device *device, const struct access *access)
 {
     rill_data *data = access->data;
@@ -273,10 +290,10 @@ rill_status copies_acquire(rill_device *device, const struct access *access)
     }
     int64_t start = is_stale ? clock_now() : 0;
     if (is_stale && data->bytes && !copy->is_host) {
-        status = device->backend.upload(device->state, copy->buffer, data->host, data->bytes);
+        status = upload(device, copy);
         if (status == RILL_ERR_MEMORY) {
             copies_make_room(device);
-            status = device->backend.upload(device->state, copy->buffer, data->host, data->bytes);
+            status = upload(device, copy);
         }
         if (status)
             return status;
@@ -296,7 +313,8 @@ rill_status copies_yield(rill_device *device, const struct access *access)
     /* An empty datum stands for the end of a task. */
     rill_status status =
         unshares || (reads && (copy->doubts || !data->bytes)) ? device_sync(device) : RILL_OK;
-    if (reads && (status || (status = write_back(device, copy, access->mode == RILL_READ))))
+    if (reads &&
+        (status || (status = write_back(device, copy, access->mode == RILL_READ, DOWNLOADED))))
         return status;
     if (copy && access->mode & RILL_WRITE) {
         atomic_fetch_and(&data->valid, ~device_bit(device));
@@ -376,7 +394,8 @@ void copies_close(rill_device *device)
     pthread_mutex_lock(&device->lock);
     reclaim_discarded(device);
     for (struct copy *copy; (copy = device->newest); drop_buffer(device, copy)) {
-        if (copy->data->lent && is_sole(device, copy->data) && write_back(device, copy, false)) {
+        if (copy->data->lent && is_sole(device, copy->data) &&
+            write_back(device, copy, false, DOWNLOADED)) {
             struct failure *failure = failure_from_last_error();
             runtime_note_failure(device->rt, failure);
             failure_release(failure);

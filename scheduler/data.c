@@ -4,7 +4,7 @@
 #include "scheduler/allocator.h"
 #include "scheduler/device.h"
 #include "scheduler/partition.h"
-#include "scheduler/worker.h"
+#include "scheduler/trace/spans.h"
 
 #include <search.h>
 #include <stdio.h>
@@ -172,18 +172,21 @@ rill_status data_allocate(rill_data *data, int domain)
     if (rt->settings.memory && !atomic_exchange(&data->charged, true))
         atomic_fetch_add(&rt->memory.charged, data->bytes);
     STORE_RELAXED(&data->home, has_a_home(data) ? domain : NO_DOMAIN);
+    rill_status status = RILL_OK;
     if (UNLIKELY(rt->settings.allocator))
-        return allocator_take(data);
-    if (holds_own_bytes(rt, data->kind, data->bytes)) {
+        status = allocator_take(data);
+    else if (holds_own_bytes(rt, data->kind, data->bytes))
         data->host = data + 1;
-        return RILL_OK;
-    }
-    return memory_take(rt, data->bytes, LOAD_RELAXED(&data->home), &data->host);
+    else
+        status = memory_take(rt, data->bytes, LOAD_RELAXED(&data->home), &data->host);
+    if (UNLIKELY(is_recording(rt)) && !status)
+        trace_host_memory(data, true);
+    return status;
 }
 
 bool data_has_become_final(rill_data *data)
 {
-    if (!data->frozen || data->lent || data->rt->watched || atomic_load(&data->valid) != ON_HOST)
+    if (!data->frozen || data->lent || is_watched(data->rt) || atomic_load(&data->valid) != ON_HOST)
         return false;
     struct line *line = &data->line;
     spin_lock(&line->lock);
@@ -217,6 +220,8 @@ static rill_data *free_bytes(rill_data *data)
     bool last = false;
     if (data->drop)
         data->drop(data->drop_context);
+    if (UNLIKELY(data->is_counted))
+        trace_host_memory(data, false);
     if (data->kind == DATA_OWNED) {
         if (UNLIKELY(rt->settings.allocator))
             allocator_give(data);
@@ -244,7 +249,10 @@ void data_destroy(rill_data *data)
                       LOAD_RELAXED(&data->charged) ? data->bytes : 0);
         failure_release(LOAD_RELAXED(&data->mark));
         failure_release(data->line.refusal);
-        free(data->name);
+        if (UNLIKELY(data->name || data->line.history)) {
+            free(data->name);
+            free(data->line.history);
+        }
         free_lines(data);
         runtime_release(rt);
         data = whole;

@@ -48,6 +48,9 @@ struct rill_data {
     struct loan *loans; /* this and the checksum: see check.c */
     uint32_t checksum;
     bool checksum_known;
+    bool is_counted; /* this and the next two: see trace/ */
+    _Atomic uint8_t journey;
+    _Atomic uint64_t bringer;
     uint64_t allocation_id; /* of `host`, if that is tracked */
     char *origin;           /* what it holds, for the memory log; see memory.h */
 };

@@ -33,6 +33,9 @@ struct rill_device {
     uint64_t turn, synced_turn; /* it counts calls */
     size_t queued, chosen;      /* calls since the last sync; auto's, since it last settled */
     rill_call *serving;
+    const rill_data *copied; /* for a trace, during a copy */
+    const char *copy_cause;
+    atomic_size_t shown_bytes;
     struct call_list unsettled;
     struct failure *lost;
     uint64_t tickets, own_tickets, failed_tickets; /* that are out; of `serving`; with a failure */
@@ -91,6 +94,7 @@ void devices_free(rill_runtime *rt);
 /* Call `function` on the device's thread, after the calls that it already has, and wait for its
  * queue. */
 rill_status device_ask(rill_device *device, const char *name, rill_task_fn *function, void *arg);
+rill_status device_await_queue(rill_device *device, const char *function);
 
 /* ---- On the device's thread ---- */
 

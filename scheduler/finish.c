@@ -3,12 +3,15 @@
 #include "scheduler/check.h"
 #include "scheduler/partition.h"
 #include "scheduler/ready.h"
+#include "scheduler/trace/calls.h"
 
 /* The user's code may call Rill from here, and must not be made to wait for other tasks. */
 static void call_back(struct worker *self, rill_call *call)
 {
     rill_call *outer = self->current;
+    struct trace_context context = self->trace.context;
     self->current = NULL;
+    self->trace.context.task = call->flags & CALL_TRACED ? call->traced.id : 0;
     self->depth++;
     if (call->flags & CALL_HAS_SCOPE)
         call->free_scope(call->scope);
@@ -16,6 +19,7 @@ static void call_back(struct worker *self, rill_call *call)
         call->done(call->arg, call->failure ? call->failure->status : RILL_OK);
     self->depth--;
     self->current = outer;
+    self->trace.context = context;
 }
 
 static void set_marks(const rill_call *call)
@@ -37,6 +41,8 @@ void finish_unusually(struct worker *self, rill_call *call)
         else
             call->failure = childs;
     }
+    if (call->flags & CALL_TRACED)
+        trace_finish(self, call);
     if (!(call->flags & (CALL_SEES_TO_MARKS | CALL_LOOKS)))
         set_marks(call);
     if (self->rt->settings.check && !call->device && !(call->flags & CALL_LOOKS))
@@ -55,6 +61,7 @@ void finish_nested_line(struct line *line)
 {
     failure_release(line->refusal);
     partition_free(line->partition);
+    free(line->history);
     free(line);
 }
 

@@ -41,7 +41,8 @@ static ALWAYS_INLINE void finish_leave_lines(rill_call *call, struct call_list *
 static ALWAYS_INLINE void finish_retire(struct worker *self, rill_call *call,
                                         struct call_list *unblocked)
 {
-    if (UNLIKELY(call->failure || call->done || call->flags & CALL_HAS_SCOPE || self->rt->watched ||
+    if (UNLIKELY(call->failure || call->done || call->flags & CALL_HAS_SCOPE ||
+                 is_watched(self->rt) ||
                  (call->flags & CALL_HAS_CHILDREN &&
                   (call->n_access || group_needs_dissolving(&call->children)))))
         finish_unusually(self, call);

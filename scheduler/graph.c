@@ -46,9 +46,10 @@ static rill_status record(rill_graph *graph, rill_task task)
         return status;
     size_t list_bytes = task.n_access * sizeof *task.access;
     size_t name_length = task.name ? strnlen(task.name, MAX_NAME) : 0;
+    size_t note_length = task.annotation ? strnlen(task.annotation, MAX_NAME) : 0;
+    size_t note_at = list_bytes + task.arg_size + name_length + 1;
     void *memory;
-    if ((status = variants_copy(task.variant, list_bytes + task.arg_size + name_length + 1, &memory,
-                                &task.variant)))
+    if ((status = variants_copy(task.variant, note_at + note_length + 1, &memory, &task.variant)))
         return status;
     char *storage = memory;
     task.access = task.n_access ? memcpy(storage, task.access, list_bytes) : (void *)storage;
@@ -56,6 +57,8 @@ static rill_status record(rill_graph *graph, rill_task task)
         task.arg = memcpy(storage + list_bytes, task.arg, task.arg_size);
     if (task.name)
         task.name = memcpy(storage + list_bytes + task.arg_size, task.name, name_length);
+    if (task.annotation)
+        task.annotation = memcpy(storage + note_at, task.annotation, note_length);
     for (size_t i = 0; i < task.n_access; i++)
         data_retain(task.access[i].data);
     graph->n_runs += !graph->count || !are_alike(&graph->tasks[graph->count - 1], &task);

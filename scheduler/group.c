@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "scheduler/check.h"
 #include "scheduler/residence.h"
+#include "scheduler/trace/spans.h"
 #include "scheduler/wait.h"
 
 #include <math.h>
@@ -238,6 +239,7 @@ static rill_status wait_in_flight(rill_group *group, int64_t deadline, const cha
         return last_error()->status;
     rill_status status = RILL_OK;
     rill_call *waiter = self->current;
+    int64_t start = trace_start(self->rt);
     if (waiter && waiter != group->parent && group_holds(group, waiter))
         status = refuse_own_group(waiter, function);
     while (!status && (group_in_flight(group) > 0 || UNLIKELY(group->on_devices))) {
@@ -246,6 +248,8 @@ static rill_status wait_in_flight(rill_group *group, int64_t deadline, const cha
         status = wait_until(
             self, &(struct wait){.goal = WAIT_GROUP, .group = group, .deadline = deadline});
     }
+    if (UNLIKELY(start))
+        trace_wait(self, function, start, status ? NULL : group, 0);
     if (status == RILL_ERR_TIMEOUT)
         rill_fail(status, "%s: timed out with %lld tasks unfinished", function,
                   (long long)group_in_flight(group));

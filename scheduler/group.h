@@ -40,6 +40,7 @@ struct rill_group {
     bool reported;      /* something is in `last_failures` */
     struct loan *loans; /* see check.c */
     struct device_loans *on_devices; /* see residence.c */
+    _Atomic uint64_t traced; /* in a trace, the id of its next wait; 0 if no task has it yet */
     _Alignas(CACHE_LINE) _Atomic int64_t posted;
 
     /* These are set up by the first failure, under the runtime's lock. */
@@ -61,6 +62,7 @@ static inline void group_init(rill_group *group, rill_runtime *rt, rill_call *pa
     group->reported = false;
     group->loans = NULL;
     group->on_devices = NULL;
+    STORE_RELAXED(&group->traced, 0);
     STORE_RELAXED(&group->posted, 0);
 }
 

@@ -4,6 +4,8 @@
 #include "scheduler/data.h"
 #include "scheduler/finish.h"
 #include "scheduler/submit.h"
+#include "scheduler/trace/calls.h"
+#include "scheduler/trace/file.h"
 #include "scheduler/wait.h"
 
 #include <string.h>
@@ -35,6 +37,11 @@ static rill_status take(struct worker *self, rill_data *data, uint32_t mode, con
     int waiting = HOLD_WAITING;
     if (status && atomic_compare_exchange_strong(&(*hold)->hold, &waiting, HOLD_ABANDONED))
         return status;
+    if (UNLIKELY((*hold)->flags & CALL_TRACED)) {
+        int64_t now = clock_now();
+        trace_call(self, *hold, (*hold)->traced.submitted, now);
+        sheets_flush_at_times(self->rt, now);
+    }
     struct failure *failure = failure_retain((*hold)->failure);
     if (!failure)
         return RILL_OK;

@@ -20,6 +20,7 @@ static void serve_one(struct lane *lane, struct worker *self, rill_call *call)
 {
     if (lane->device) {
         device_serve(lane->device, self, call);
+        self->trace.context = (struct trace_context){0};
         return;
     }
     rill_call *next = run_call(self, call);

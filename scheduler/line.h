@@ -23,7 +23,8 @@ struct line {
     rill_call *parked;       /* RILL_COMMUTE calls that wait for `exclusive` */
     struct partial *partials;
     struct partition *partition;
-    void *bytes; /* in a nested line, the parent's partial result, if it has one */
+    void *bytes;             /* in a nested line, the parent's partial result, if it has one */
+    struct history *history; /* see trace/history.c */
 };
 
 /* Calls that the holder of the list owns, because it has unblocked them. */

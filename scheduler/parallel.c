@@ -5,6 +5,8 @@
 #include "base/fpmode.h"
 #include "scheduler/device.h"
 #include "scheduler/submit.h"
+#include "scheduler/trace/calls.h"
+#include "scheduler/trace/spans.h"
 #include "scheduler/wait.h"
 
 struct loop {
@@ -77,18 +79,24 @@ static rill_status run_loop(struct worker *self, struct loop *loop, const char *
     group_init(&helpers, self->rt, self->current);
     rill_task task = *RILL_TASK(.name = name, .cpu = run_pieces, .arg = loop,
                                 .flags = flags | CALL_QUIET | CALL_QUEUED);
-    const struct submit_extras extras = {0};
+    const struct submit_extras extras = {.is_part = true};
     size_t pieces = loop->grain ? CEIL_DIV(loop->count, loop->grain) : loop->count;
     /* With no memory for helpers, the caller does it all. */
     for (size_t i = 1; i < MIN(pieces, loop->workers); i++)
         if (submit_to(self, &helpers, &task, &extras))
             break;
     task.flags = flags | CALL_QUIET | CALL_EAGER;
-    if (flags & CALL_OP || submit_to(self, &helpers, &task, &extras))
+    if (flags & CALL_OP || submit_to(self, &helpers, &task, &extras)) {
+        struct traced_step step;
+        trace_step_begin(self, &step, &helpers);
         run_pieces(NULL, NULL, loop);
+        trace_step_end(self, &step, "part", name, NULL);
+    }
+    int64_t start = trace_start(self->rt);
     /* The helpers use this stack frame, so not even a deadlock may end the wait. */
     while (wait_until(self, &(struct wait){.goal = WAIT_GROUP, .group = &helpers})) {
     }
+    trace_wait(self, name, start, &helpers, pieces);
     rill_status status = failure_report(loop->failure);
     failure_release(loop->failure);
     return status;

@@ -4,7 +4,7 @@
 #include "base/sized.h"
 #include "scheduler/device.h"
 #include "scheduler/parallel.h"
-#include "scheduler/trace.h"
+#include "scheduler/trace/spans.h"
 #include "scheduler/worker.h"
 
 #include <dlfcn.h>
@@ -25,6 +25,7 @@ static const rill_host host = {
     .trace = trace_here,
     .defer_check = device_defer_check,
     .fail_check = device_fail_check,
+    .traced_task = trace_served_task,
 };
 
 rill_status plugin_connect(rill_backend_entry_fn *entry, const char *name, rill_backend *backend)

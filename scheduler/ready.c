@@ -3,6 +3,7 @@
 #include "scheduler/chooser.h"
 #include "scheduler/data.h"
 #include "scheduler/device.h"
+#include "scheduler/trace/calls.h"
 
 enum { GOES_ELSEWHERE = RILL_BLOCKING | CALL_ON_DEVICE | CALL_AUTO };
 
@@ -62,6 +63,8 @@ static bool send_elsewhere(struct worker *self, rill_call *call)
 
 void ready_add(struct worker *self, rill_call *call)
 {
+    if (UNLIKELY(call->flags & CALL_TRACED))
+        trace_ready(self, call);
     if (!(call->flags & GOES_ELSEWHERE) || !send_elsewhere(self, call))
         queue_for_workers(self, call);
 }
@@ -81,6 +84,8 @@ rill_call *ready_keep_one(struct worker *self, struct call_list *calls)
 {
     rill_call *call = call_list_take(calls); /* the oldest, so the most is likely to wait for it */
     ready_add_all(self, calls);
+    if (UNLIKELY(call->flags & CALL_TRACED))
+        trace_ready(self, call);
     if (!(call->flags & GOES_ELSEWHERE) && !call->priority &&
         domain_for(self, call) == self->domain && best_in(self->rt, (size_t)self->domain) <= 0)
         return call;

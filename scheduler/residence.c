@@ -5,6 +5,7 @@
 #include "scheduler/data.h"
 #include "scheduler/hold.h"
 #include "scheduler/submit.h"
+#include "scheduler/trace/spans.h"
 #include "scheduler/wait.h"
 
 #include <search.h>
@@ -132,7 +133,9 @@ void residence_recall(struct worker *self, rill_group *group)
 
 void residence_recall_children(struct worker *self, rill_call *parent)
 {
+    int64_t start = trace_start(self->rt);
     wait_until(self, &(struct wait){.goal = WAIT_GROUP, .group = &parent->children});
+    trace_wait(self, "children", start, &parent->children, 0);
     residence_recall(self, &parent->children);
 }
 
@@ -214,6 +217,11 @@ rill_status residence_send(rill_data *data, rill_device *device)
                            device_is_cpu(device) ? NULL : device);
 }
 
+rill_status device_await_queue(rill_device *device, const char *function)
+{
+    return device_ask(device, function, do_nothing, NULL);
+}
+
 /* A device's calls end when they are queued, so its queue is waited for too. */
 rill_status residence_await(rill_data *data, rill_device *device, const char *function)
 {
@@ -224,6 +232,6 @@ rill_status residence_await(rill_data *data, rill_device *device, const char *fu
     if (copies && !(copies & ON_HOST))
         device = atomic_load(&data->rt->devices[__builtin_ctzll(copies)]);
     if (!status && !data_mark(data) && !device_is_auto(device))
-        status = device_ask(device, function, do_nothing, NULL);
+        status = device_await_queue(device, function);
     return status ? status : failure_report(data_mark(data));
 }

@@ -1,6 +1,7 @@
 #include "scheduler/room.h"
 
 #include "scheduler/data.h"
+#include "scheduler/trace/spans.h"
 #include "scheduler/wait.h"
 
 /* A wait for room that cannot end is no error: the limit is exceeded instead. */
@@ -11,7 +12,14 @@ static rill_status help(struct worker *self, const rill_group *group, struct wai
             return RILL_ERR_TIMEOUT;
         wait.never_idles = true;
     }
-    return wait_until(self, &wait);
+    static const char *const limits[] = {
+        [WAIT_GROUP] = "window", [WAIT_BACKLOG] = "backlog", [WAIT_BUDGET] = "memory budget"};
+    bool fits = wait.goal == WAIT_BUDGET &&
+                atomic_load(&self->rt->memory.charged) + wait.bytes <= self->rt->settings.memory;
+    int64_t start = fits ? 0 : trace_start(self->rt);
+    rill_status status = wait_until(self, &wait);
+    trace_span(self, "throttle", limits[wait.goal], start);
+    return status;
 }
 
 static void keep_to_window(struct worker *self, rill_group *group, unsigned cost)

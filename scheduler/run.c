@@ -7,7 +7,7 @@
 #include "scheduler/hold.h"
 #include "scheduler/ready.h"
 #include "scheduler/residence.h"
-#include "scheduler/trace.h"
+#include "scheduler/trace/calls.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -92,7 +92,7 @@ static ALWAYS_INLINE bool prepare_quickly(const rill_runtime *rt, rill_call *cal
         UNUSUAL = CALL_RETURNED | CALL_COMMUTES | CALL_REDUCES | CALL_HOLD | CALL_SEES_TO_MARKS |
                   CALL_PLACED
     };
-    if (call->flags & UNUSUAL || call->failure || rt->watched || LOAD_RELAXED(&rt->cancels))
+    if (call->flags & UNUSUAL || call->failure || is_watched(rt) || LOAD_RELAXED(&rt->cancels))
         return false;
     for (size_t i = 0; i < call->n_buffers; i++)
         if (!is_plainly_on_host(call->buffers[i]))
@@ -150,9 +150,14 @@ static ALWAYS_INLINE void call_function(struct worker *self, rill_call *call)
 static __attribute__((noinline)) void call_observed(struct worker *self, rill_call *call)
 {
     rill_runtime *rt = self->rt;
+    struct trace_context outer = self->trace.context;
+    bool records = is_recording(rt);
+    if (records)
+        trace_enter(self, call);
     int64_t start = clock_now();
     call_function(self, call);
     int64_t end = clock_now();
+    self->trace.context = outer;
     self->sampled_at = end;
     self->sampled_length = end - start;
     unsigned cost = cost_after(cost_of(&rt->costs, call->function), end - start,
@@ -164,10 +169,8 @@ static __attribute__((noinline)) void call_observed(struct worker *self, rill_ca
         call->flags |= CALL_BRIEF;
     if (call->flags & CALL_CHOSEN)
         chooser_note_run(rt->cpu, call, call->failure ? 0 : end - start + 1);
-    if (rt->trace && !(call->flags & CALL_UNTRACED))
-        trace_span(
-            self, NULL,
-            &(rill_span){NULL, call->flags & CALL_OP ? "op" : "task", call->name, start, end, 0});
+    if (records)
+        trace_call(self, call, start, end);
     if (rt->settings.check && !call->failure && !(call->flags & CALL_SEES_TO_MARKS))
         check_reads(call);
 }
@@ -188,7 +191,7 @@ static ALWAYS_INLINE bool perform(struct worker *self, rill_call *call, unsigned
         if (call->flags & CALL_CHOSEN)
             self->until_sample = 0;
     }
-    if (UNLIKELY(rt->watched || --self->until_sample <= 0 || !cost_is_settled(cost))) {
+    if (UNLIKELY(is_watched(rt) || --self->until_sample <= 0 || !cost_is_settled(cost))) {
         call_observed(self, call);
     } else {
         call->flags |= cost & COST_BRIEF ? CALL_BRIEF : 0;
@@ -272,7 +275,7 @@ static ALWAYS_INLINE bool is_plain(const rill_runtime *rt, const rill_group *gro
                                    const rill_task *task)
 {
     enum { ARG_ROOM = CALL_STORAGE - FEW_ACCESSES * (sizeof(struct access) + sizeof(void *)) };
-    return !(task->n_after || task->event || task->device || task->variant || rt->watched ||
+    return !(task->n_after || task->event || task->device || task->variant || is_watched(rt) ||
              LOAD_RELAXED(&rt->cancels)) &&
            (!task->arg_size || (task->arg && task->arg_size <= ARG_ROOM)) &&
            (!task->n_access || (task->access && task->n_access <= FEW_ACCESSES && !group->parent));

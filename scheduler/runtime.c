@@ -4,9 +4,11 @@
 #include "scheduler/device.h"
 #include "scheduler/hold.h"
 #include "scheduler/settings.h"
-#include "scheduler/trace.h"
+#include "scheduler/trace/file.h"
+#include "scheduler/trace/spans.h"
 #include "scheduler/wait.h"
 
+#include <rill/trace.h>
 #include <string.h>
 
 _Atomic uint64_t process_generation = 1;
@@ -78,7 +80,7 @@ static rill_status open_runtime(rill_runtime *rt, const rill_options *options,
     settings->workers = rt->topology.n_workers;
     if (!settings->window)
         settings->window = MAX(WINDOW_LEAST, WINDOW_PER_WORKER * settings->workers);
-    rt->watched = settings->trace || settings->check;
+    STORE_RELAXED(&rt->watched, settings->check != 0);
 
     if ((status = open_mailboxes(rt)) || (status = workers_create(rt)) ||
         (status = devices_open_cpu(rt, cpu_backend)))
@@ -87,7 +89,7 @@ static rill_status open_runtime(rill_runtime *rt, const rill_options *options,
     if (!rt->default_device)
         return last_error()->status;
     /* The trace comes last, so that a refused setting leaves no file behind. */
-    if (settings->trace && (status = trace_open(rt)))
+    if (settings->trace && (status = rill_trace_start(rt, settings->trace)))
         return status;
     return workers_start(rt);
 }
@@ -98,7 +100,7 @@ static rill_status close_runtime(rill_runtime *rt)
     workers_stop(rt);
     lane_stop(&rt->blocking);
     devices_close(rt);
-    rill_status status = trace_close(rt);
+    rill_status status = recorder_close(rt);
     atomic_store(&rt->generation, 0);
     workers_free(rt);
     call_store_free(&rt->calls);
@@ -124,6 +126,7 @@ rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cp
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .device_lock = PTHREAD_MUTEX_INITIALIZER,
         .search_lock = PTHREAD_MUTEX_INITIALIZER,
+        .recorder = {.switching = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER},
         .sleepers.lock = PTHREAD_MUTEX_INITIALIZER,
     };
     memset(rt->above, 0, above);
@@ -146,12 +149,14 @@ static rill_status drain(rill_runtime *rt)
     if (self->depth > 0) {
         status = rill_fail(RILL_ERR_INVALID, "rill_runtime_free: called from one of its own tasks");
     } else {
+        int64_t start = trace_start(rt);
         atomic_store(&rt->draining, true);
         holds_relinquish_all(self, false);
         if ((status = wait_until(self, &(struct wait){.goal = WAIT_ALL}))) {
             holds_relinquish_all(self, true); /* a task has ended without giving one back */
             status = wait_until(self, &(struct wait){.goal = WAIT_ALL});
         }
+        trace_wait(self, "rill_runtime_free", start, NULL, 0);
     }
     worker_leave(self, &visit);
     return status;

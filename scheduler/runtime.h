@@ -21,8 +21,7 @@ struct rill_runtime {
     rill_options settings;
     struct worker *workers; /* one for each place; the first is for callers */
     struct mailbox *mailboxes;
-    struct trace *trace;  /* NULL unless recording */
-    bool watched;         /* tracing or checking */
+    atomic_bool watched;  /* recording or checking */
     atomic_int cancels;   /* groups that are cancelled now */
     atomic_bool unlisted; /* a ready call found no room in any queue */
     atomic_bool draining, stopping;
@@ -33,6 +32,7 @@ struct rill_runtime {
     struct sleepers sleepers;
     struct call_store calls;
     struct memory memory;
+    struct recorder recorder;
     struct lane blocking;
     _Atomic uint64_t lane_sent, lane_received; /* equal when no call waits in a lane */
 
@@ -65,6 +65,16 @@ rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cp
 static inline bool runtime_is_open(const rill_runtime *rt)
 {
     return rt && LOAD_RELAXED(&rt->generation) == LOAD_RELAXED(&process_generation);
+}
+
+static inline bool is_watched(const rill_runtime *rt)
+{
+    return LOAD_RELAXED(&rt->watched);
+}
+
+static inline bool is_recording(const rill_runtime *rt)
+{
+    return is_watched(rt) && LOAD_RELAXED(&rt->recorder.first_id);
 }
 
 /* Its locks may be held by threads that did not survive the fork, so nothing may touch it. */

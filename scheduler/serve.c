@@ -14,6 +14,8 @@
 #include "scheduler/placing.h"
 #include "scheduler/ready.h"
 #include "scheduler/run.h"
+#include "scheduler/trace/calls.h"
+#include "scheduler/trace/spans.h"
 
 #include <stdio.h>
 
@@ -291,6 +293,9 @@ void device_serve(rill_device *device, struct worker *self, rill_call *call)
     if (device->queued >= MOST_QUEUED)
         device_sync(device);
     device->turn++;
+    int64_t start = trace_start(self->rt);
+    if (start)
+        trace_enter(self, call);
     if (call->device != device) {
         yield_to(device, self, call);
         return;
@@ -308,5 +313,7 @@ void device_serve(rill_device *device, struct worker *self, rill_call *call)
         time = run_here(device, self, call);
     if (call->flags & CALL_CHOSEN)
         chooser_note_run(device, call, time);
+    if (start)
+        trace_call(self, call, start, clock_now());
     let_go(device, self, call);
 }

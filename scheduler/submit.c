@@ -11,10 +11,11 @@
 #include "scheduler/ready.h"
 #include "scheduler/room.h"
 #include "scheduler/run.h"
+#include "scheduler/trace/calls.h"
 
 #include <string.h>
 
-ASSERT_NO_TAIL_PADDING(rill_task, variant);
+ASSERT_NO_TAIL_PADDING(rill_task, annotation);
 
 /* ---- Checking ---- */
 
@@ -229,6 +230,10 @@ static ALWAYS_INLINE rill_status enter_lines(struct worker *self, rill_call *cal
     uint32_t pending = 0;
     for (struct access *access = begin; access < end; access++)
         pending += !line_enter(access->line, access);
+    if (UNLIKELY(call->flags & CALL_TRACED)) {
+        history_enter(self, call);
+        call->traced.ready *= !pending;
+    }
     /* Pairs with the pin in needs.c; everyone else comes through a line's lock. */
     atomic_store_explicit(&call->pending, pending, memory_order_release);
     /* The call cannot finish until the last of these locks is free. */
@@ -287,8 +292,11 @@ static rill_status submit(struct worker *self, rill_group *group, const rill_tas
         status = set_accesses(call, task, group->parent);
     else
         call->n_access = call->n_buffers = 0;
-    if (UNLIKELY(!status && rt->settings.check) && is_users)
-        status = check_lend(group, call);
+    if (UNLIKELY(is_watched(rt)) && !status) {
+        if (is_recording(rt))
+            trace_submit(self, call, task, extras);
+        status = rt->settings.check && is_users ? check_lend(group, call) : RILL_OK;
+    }
     if (extras && (call->placing = extras->placing))
         call->flags |= is_auto ? CALL_PLACED | CALL_AUTO : CALL_PLACED;
     if (UNLIKELY(status || (status = enter_lines(self, call, group, &blocked)))) {
@@ -323,27 +331,28 @@ rill_status submit_beside(struct worker *self, rill_group *group, const rill_tas
     call->arg = task->arg;
     call->access = (struct access *)call->storage;
     call->n_access = call->n_buffers = 0;
+    if (is_recording(self->rt))
+        trace_submit(self, call, task, NULL);
     atomic_fetch_add(&group->posted, GROUP_UNIT);
     STORE_RELAXED(&self->begun, LOAD_RELAXED(&self->begun) + 1);
     ready_add(self, call);
     return RILL_OK;
 }
 
-rill_status submit_placed(rill_runtime *rt, const rill_task *task, rill_device *device,
-                          struct placing *placing)
+rill_status submit_placed(rill_runtime *rt, const rill_task *task,
+                          const struct submit_extras *extras)
 {
     struct visit visit;
     struct worker *self = worker_enter(rt, &visit, task->name);
     rill_status status = last_error()->status;
     if (self) {
-        status = submit_to(self, submit_own_group(self), task,
-                           &(struct submit_extras){device, .placing = placing});
+        status = submit_to(self, submit_own_group(self), task, extras);
         worker_leave(self, &visit);
         if (status)
             rill_fail(status, "%s: %s", task->name, rill_last_error());
     }
     if (status)
-        free(placing);
+        free(extras->placing);
     if (status && task->done)
         task->done(task->arg, status);
     return status;

@@ -10,6 +10,8 @@ struct submit_extras {
     rill_call **call;    /* receives the call, which only a hold may rely on */
     struct placing *placing; /* the call's, if it is accepted; auto needs one */
     bool is_users;           /* it is not one of Rill's own after all */
+    bool is_part;            /* for a trace: it shares a loop's pieces */
+    const char *shapes;      /* for a trace: an op's operands and result */
 };
 
 /* `task` has our size. A refusal only sets the message: no `done`, no marks. */
@@ -18,13 +20,13 @@ rill_status submit_to(struct worker *self, rill_group *group, const rill_task *t
 
 /* One of Rill's own tasks, from a public call. It is a child of the running task, if there is one.
  * `done` is called, and `placing` freed, even if it is refused. */
-rill_status submit_placed(rill_runtime *rt, const rill_task *task, rill_device *device,
-                          struct placing *placing);
+rill_status submit_placed(rill_runtime *rt, const rill_task *task,
+                          const struct submit_extras *extras);
 
 static inline rill_status submit_internal(rill_runtime *rt, const rill_task *task,
                                           rill_device *device)
 {
-    return submit_placed(rt, task, device, NULL);
+    return submit_placed(rt, task, &(struct submit_extras){device});
 }
 
 /* One of Rill's own with no data and a lasting name, for a group that serves another thread. The

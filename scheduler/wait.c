@@ -5,6 +5,8 @@
 #include "scheduler/needs.h"
 #include "scheduler/ready.h"
 #include "scheduler/run.h"
+#include "scheduler/trace/file.h"
+#include "scheduler/trace/spans.h"
 
 /* Reading all of `finished` first means that equal sums were equal at one moment. */
 static bool nothing_in_flight(const rill_runtime *rt)
@@ -142,7 +144,11 @@ static rill_status idle(struct worker *self, struct wait *wait, rill_call **foun
         atomic_fetch_add(&self->rt->memory.waiters, 1);
     if (self->lane)
         lane_make_way(self->lane, true);
+    int64_t start = trace_start(self->rt);
+    if (start)
+        sheet_flush(self);
     rill_status status = doze(self, wait, found);
+    trace_span(self, "sleep", "sleep", start);
     if (self->lane)
         lane_make_way(self->lane, false);
     if (wait->group)

@@ -42,8 +42,8 @@ struct worker {
     pthread_t thread;
     struct lane *lane; /* if it is a lane thread's */
     char name[WORKER_NAME_SIZE];
-    struct trace_buffer *trace;
 
+    _Alignas(CACHE_LINE) struct seat_trace trace;
     struct sleeper sleeper;
     rill_group group; /* for Rill's own tasks, when they are submitted outside any task */
     struct deque deque;
@@ -145,10 +145,14 @@ static inline rill_call *worker_new_call(struct worker *self)
 
 static inline void worker_recycle(struct worker *self, rill_call *call)
 {
-    if (UNLIKELY(call->flags & CALL_HAS_EXTRA))
-        free(call->extra);
-    if (UNLIKELY(call->flags & CALL_PLACED))
-        free(call->placing);
+    if (UNLIKELY(call->flags & (CALL_HAS_EXTRA | CALL_PLACED | CALL_TRACED))) {
+        if (call->flags & CALL_HAS_EXTRA)
+            free(call->extra);
+        if (call->flags & CALL_PLACED)
+            free(call->placing);
+        if (call->flags & CALL_TRACED)
+            traced_free(&call->traced);
+    }
     if (UNLIKELY(self->n_free == SLAB_CALLS)) {
         if (self->spare_calls)
             call_store_give(&self->rt->calls, self->spare_calls);

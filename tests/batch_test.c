@@ -391,7 +391,7 @@ TEST_IF(items_go_to_each_device_and_weights_go_once, NEEDS_OPENCL)
     OK(rill_batch_run(group, &batch));
     EXPECT(job.writes[0] >= 2 && job.writes[1] >= 1 && job.writes[0] + job.writes[1] == 200);
     stop();
-    EXPECT_EQ(count_in(scratch("trace"), "\"bytes\":8}"), 1);
+    EXPECT_EQ(count_in(scratch("trace"), "\"bytes\":8,"), 1);
 }
 
 static rill_status do_nothing(void *queue UNUSED, void *const buffers[] UNUSED, void *arg UNUSED)
@@ -432,8 +432,8 @@ TEST(each_item_can_be_followed_in_the_trace)
     JOB(.length = 30);
     OK(RUN(.count = 30));
     stop();
-    EXPECT_EQ(count_in(scratch("trace"), "\"args\":{\"item\":17,\"name\":\"a\\u001b\"}"), 3);
-    EXPECT_EQ(count_in(scratch("trace"), "-17\","), 3); /* the arrow's id */
+    EXPECT_EQ(count_in(scratch("trace"), "\"item\":17,"), 3);
+    EXPECT_EQ(count_in(scratch("trace"), "\"annotation\":\"a\\u001b\"}"), 3 * 30);
     EXPECT_EQ(count_in(scratch("trace"), "\"name\":\"compute\",\"cat\":\"batch\""), 30);
 }
 

@@ -205,10 +205,11 @@ typedef struct rill_device_task {
 /** Something that took time, on the clock of rill_host.now(). */
 typedef struct rill_span {
     const char *queue;    /**< the device's track to draw it on; NULL: the calling thread's */
-    const char *category; /**< "op", "copy" or "compile" */
+    const char *category; /**< "op", "task", "copy" or "compile" */
     const char *name;
     int64_t start, end;
-    size_t bytes; /**< copied, or 0 */
+    size_t bytes;  /**< copied, or 0 */
+    uint64_t task; /**< from traced_task(); 0: the one that is being served now */
 } rill_span;
 
 typedef rill_status rill_part_fn(size_t index, void *context);
@@ -236,6 +237,8 @@ typedef struct rill_host {
      */
     unsigned (*defer_check)(rill_device *device);
     void (*fail_check)(rill_device *device, unsigned ticket, rill_status status);
+    /** In run() or run_task(): the number for its span; 0 if nothing is being recorded. */
+    uint64_t (*traced_task)(rill_device *device);
 } rill_host;
 
 /* ---- What a backend offers Rill. ---- */
@@ -252,7 +255,7 @@ typedef struct rill_backend {
     /** Count the devices. With none, fail and say what to install. */
     rill_status (*count)(size_t *count);
     bool (*is_gpu)(size_t index);
-    /** `options` have the environment applied; a non-NULL `trace` asks for spans. */
+    /** `options` have the environment applied. */
     rill_status (*open)(rill_device *device, size_t index, const rill_options *options,
                         rill_device_info *info, void **state);
     void (*close)(void *state);

@@ -14,5 +14,6 @@
 #include <rill/task.h>
 #include <rill/tensor.h>
 #include <rill/text.h>
+#include <rill/trace.h>
 
 #endif

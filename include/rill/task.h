@@ -67,6 +67,8 @@ typedef struct rill_task {
      * CPU. */
     rill_device *device RILL_ZERO;
     const rill_task_variant *variant RILL_ZERO; /**< with one, `cpu` may be NULL */
+    const char *annotation
+        RILL_ZERO; /**< for a trace: what sets it apart from others of its name */
 } rill_task;
 
 #define RILL_TASK(...) RILL_SIZED(rill_task, __VA_ARGS__)

@@ -59,8 +59,8 @@ static void cut_for_panels(struct tiling *t, const rill_product *p, int64_t batc
     int64_t narrowest = CEIL_DIV(128, panel),
             widest = MIN(panels_in_block(t->cpu, p->k), CEIL_DIV(2048, panel));
     int64_t across = MAX(MIN(wanted, panels / narrowest), CEIL_DIV(panels, widest));
-    if (batches == 1 && across > workers)
-        across = MAX(MIN(ROUND_UP(across, workers), panels), 1);
+    if (batches == 1 && workers > 1 && across > workers)
+        across = MIN(ROUND_UP(across, workers), panels);
     int64_t down = MAX(CEIL_DIV(wanted, across), CEIL_DIV(p->m, 4096));
     t->columns = MIN(CEIL_DIV(panels, across) * panel, p->n);
     if (batches == 1 && CEIL_DIV(p->n, t->columns) * down < 2 * workers && wanted >= workers)

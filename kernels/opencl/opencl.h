@@ -19,7 +19,7 @@ struct device {
     size_t most_argument_bytes, largest_buffer, local_memory;
     char identity[512]; /* the device, its platform and its driver, with their versions */
     char *cache;        /* the folder; NULL if there is none */
-    bool has_double, rounds_division, is_cpu, is_pocl, tracing;
+    bool has_double, rounds_division, is_cpu, is_pocl, is_timeable;
     bool is_serial; /* generated kernels get work-groups of one item, as suits PoCL on a CPU */
 
     bool shares_memory;
@@ -96,7 +96,7 @@ void staging_free(struct staging *staging);
 /* tasks.c */
 rill_status task_run(void *state, const rill_device_task *task, void *const buffers[]);
 
-/* timing.c: spans of the compute queue, between two markers. They do nothing unless tracing. */
+/* timing.c: spans of the compute queue, between two markers. They do nothing unless recording. */
 void timing_begin(struct device *device, const char *category, const char *name);
 void timing_end(struct device *device);
 void timing_report(struct device *device);

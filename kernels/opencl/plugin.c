@@ -133,7 +133,8 @@ static rill_status open_device(rill_device *handle, size_t index, const rill_opt
     struct device *device = malloc(sizeof *device + sizeof(struct progress));
     if (!device)
         return checked(host, CL_OUT_OF_HOST_MEMORY, "opening the device");
-    *device = (struct device){host, handle, found.ids[index], .tracing = options->trace != NULL};
+    *device =
+        (struct device){host, handle, found.ids[index], .is_timeable = options->trace != NULL};
     inspect(device, info);
     device->cache = cache_folder(options->cache);
     device->progress = (struct progress *)(device + 1);
@@ -147,8 +148,9 @@ static rill_status open_device(rill_device *handle, size_t index, const rill_opt
     cl_int code;
     device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
     if (code == CL_SUCCESS)
-        device->compute = clCreateCommandQueue(
-            device->context, device->id, device->tracing ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
+        device->compute =
+            clCreateCommandQueue(device->context, device->id,
+                                 device->is_timeable ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
     if (code == CL_SUCCESS)
         device->copies = clCreateCommandQueue(device->context, device->id, 0, &code);
     if (code == CL_SUCCESS && (code = blas_attach(device, options, info)) == CL_SUCCESS) {

@@ -9,17 +9,37 @@ struct timing {
     struct timing *next;
     cl_event begin, end;
     int64_t queued, not_before;
+    uint64_t task;
     const char *category;
     char name[];
 };
 
+/* A queue that can be timed may be slower, so the device has none until a recording needs it. */
+static bool make_timeable(struct device *device)
+{
+    cl_command_queue queue =
+        device->is_timeable || wait_for_kernels(device)
+            ? NULL
+            : clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, NULL);
+    if (queue) {
+        staging_free(device->staging[0]); /* it uses the old one */
+        device->staging[0] = NULL;
+        clReleaseCommandQueue(device->compute);
+        device->compute = queue;
+        device->is_timeable = true;
+    }
+    return device->is_timeable;
+}
+
 void timing_begin(struct device *device, const char *category, const char *name)
 {
     size_t size = strlen(name) + 1;
-    struct timing *timing = device->tracing ? calloc(1, sizeof *timing + size) : NULL;
+    uint64_t task = device->host->traced_task(device->handle);
+    struct timing *timing = task && make_timeable(device) ? calloc(1, sizeof *timing + size) : NULL;
     if (!timing)
         return;
     memcpy(timing->name, name, size);
+    timing->task = task;
     timing->category = category;
     timing->queued = device->host->now();
     clEnqueueMarkerWithWaitList(device->compute, 0, NULL, &timing->begin);
@@ -71,8 +91,9 @@ void timing_report(struct device *device)
         int64_t start = later(time_of(timing->begin, CL_PROFILING_COMMAND_END) + shift,
                               later(device->timed_until, timing->not_before));
         device->timed_until = later(time_of(timing->end, CL_PROFILING_COMMAND_END) + shift, start);
-        device->host->trace(device->handle, &(rill_span){"compute", timing->category, timing->name,
-                                                         start, device->timed_until, 0});
+        device->host->trace(device->handle,
+                            &(rill_span){"compute", timing->category, timing->name, start,
+                                         device->timed_until, 0, timing->task});
         if (timing->begin)
             clReleaseEvent(timing->begin);
         if (timing->end)

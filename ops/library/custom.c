@@ -105,11 +105,14 @@ static rill_status submit(const char *name, const struct kept_op *kept,
          job_fall_back(y->device, name, y->dtype)) ||
         !tensor_give(y, tensor_new_datum(y, name)) || !(use = use_new(kept, tensors, n)))
         return last_error()->status;
-    rill_status status = submit_internal(
+    struct job_notes notes = {0};
+    for (size_t i = 1; is_recording(y->rt) && i <= n + 1; i++)
+        notes_add(&notes, tensors[i % (n + 1)], i > n);
+    rill_status status = submit_placed(
         y->rt,
         RILL_TASK(.name = name, .cpu = run, .arg = use, .access = use->access, .n_access = n + 1,
                   .done = free_use, .flags = CALL_OP | CALL_QUIET | CALL_QUEUED),
-        NULL);
+        &(struct submit_extras){.shapes = notes.shapes});
     data_freeze(y->data);
     return status;
 }

@@ -1,0 +1,322 @@
+#include "scheduler/trace/file.h"
+
+#include "base/alloc.h"
+#include "scheduler/device.h"
+#include "scheduler/trace/spans.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <rill/trace.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    FORMAT_VERSION = 1,
+    SHEET_SIZE = 128 * KIB,
+    FLUSH_INTERVAL = 10 * MILLISECOND,
+    FIRST_ADDED_TRACK = 1 << 20, /* above any seat's */
+    MOST_ADDED_TRACKS = 1024
+};
+
+static void write_locked(struct recorder *r, const char *text, const char *end)
+{
+    while (text < end && !r->error) {
+        ssize_t written = write(r->file, text, (size_t)(end - text));
+        if (written >= 0)
+            text += written;
+        else if (errno != EINTR)
+            r->error = errno;
+    }
+}
+
+/* ---- Tracks ---- */
+
+struct track {
+    char name[2 * DEVICE_NAME_SIZE];
+    int64_t busy_until;
+};
+
+static char *put_track(char *out, uint32_t track, const char *name, const char *kind)
+{
+    out =
+        PUT_NUMBER(PUT(out, ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":1,"), "tid", track);
+    return put_end(PUT_STRING(PUT_STRING(PUT(out, "\"args\":{"), "name", name), "kind", kind));
+}
+
+static char *put_seat(char *out, struct worker *seat)
+{
+    const char *kind = seat->for_callers    ? "caller"
+                       : !seat->lane        ? "worker"
+                       : seat->lane->device ? "device"
+                                            : "blocking";
+    seat->trace.sheet.is_named = true;
+    return put_track(out, track_of(seat), seat->name, kind);
+}
+
+static bool add_track(struct recorder *r, const char *name, const char *kind)
+{
+    if (r->n_tracks == MOST_ADDED_TRACKS ||
+        array_reserve(&r->tracks, &r->track_capacity, r->n_tracks + 1, sizeof *r->tracks,
+                      "a track"))
+        return false;
+    char event[LONGEST_EVENT];
+    snprintf(r->tracks[r->n_tracks].name, sizeof r->tracks->name, "%s", name);
+    write_locked(r, event,
+                 put_track(event, (uint32_t)(FIRST_ADDED_TRACK + r->n_tracks++), name, kind));
+    return true;
+}
+
+/* Viewers drop one of two spans that overlap in part on a track. */
+uint32_t track_for(rill_runtime *rt, const char *name, const char *kind, int64_t start, int64_t end)
+{
+    struct recorder *r = &rt->recorder;
+    pthread_mutex_lock(&r->lock);
+    size_t i = 0;
+    while (i < r->n_tracks &&
+           (r->tracks[i].busy_until > start || strcmp(r->tracks[i].name, name) != 0))
+        i++;
+    bool found = r->path && (i < r->n_tracks || add_track(r, name, kind));
+    if (found)
+        r->tracks[i].busy_until = end;
+    else
+        note_dropped(rt);
+    pthread_mutex_unlock(&r->lock);
+    return found ? (uint32_t)(FIRST_ADDED_TRACK + i) : 0;
+}
+
+/* ---- Sheets ---- */
+
+static struct sheet *sheet_of(rill_runtime *rt, struct worker *seat)
+{
+    return seat ? &seat->trace.sheet : &rt->recorder.shared;
+}
+
+static void flush_locked(struct recorder *r, struct sheet *sheet)
+{
+    if (!sheet->used)
+        return;
+    pthread_mutex_lock(&r->lock);
+    write_locked(r, sheet->text, sheet->text + sheet->used);
+    pthread_mutex_unlock(&r->lock);
+    sheet->used = 0;
+}
+
+char *sheet_open(rill_runtime *rt, struct worker *self, uint64_t id)
+{
+    struct sheet *sheet = sheet_of(rt, self);
+    spin_lock(&sheet->lock);
+    uint64_t first = atomic_load(&rt->recorder.first_id);
+    if (first && (!id || id >= first)) {
+        if (sheet->text || (sheet->text = malloc(SHEET_SIZE))) {
+            char *out = sheet->text + sheet->used;
+            return self && UNLIKELY(!sheet->is_named) ? put_seat(out, self) : out;
+        }
+        note_dropped(rt);
+    }
+    spin_unlock(&sheet->lock);
+    return NULL;
+}
+
+void sheet_close(rill_runtime *rt, struct worker *self, const char *end, int64_t now)
+{
+    struct sheet *sheet = sheet_of(rt, self);
+    sheet->used = (size_t)(end - sheet->text);
+    if (UNLIKELY(sheet->used > SHEET_SIZE - LONGEST_EVENT ||
+                 now - sheet->flushed_at > FLUSH_INTERVAL)) {
+        flush_locked(&rt->recorder, sheet);
+        sheet->flushed_at = now;
+    }
+    spin_unlock(&sheet->lock);
+}
+
+static void flush(struct recorder *r, struct sheet *sheet, bool is_last)
+{
+    spin_lock(&sheet->lock);
+    flush_locked(r, sheet);
+    if (is_last) {
+        free(sheet->text);
+        sheet->text = NULL;
+        sheet->is_named = false;
+    }
+    spin_unlock(&sheet->lock);
+}
+
+static void flush_all(rill_runtime *rt, bool is_last)
+{
+    FOR_EACH_WORKER (seat, rt->workers)
+        flush(&rt->recorder, &seat->trace.sheet, is_last);
+    flush(&rt->recorder, &rt->recorder.shared, is_last);
+}
+
+void sheet_flush(struct worker *self)
+{
+    flush(&self->rt->recorder, &self->trace.sheet, false);
+}
+
+void sheets_flush_at_times(rill_runtime *rt, int64_t now)
+{
+    if (now - LOAD_RELAXED(&rt->recorder.all_flushed_at) > FLUSH_INTERVAL) {
+        STORE_RELAXED(&rt->recorder.all_flushed_at, now);
+        flush_all(rt, false);
+    }
+}
+
+char *put_span(char *out, const rill_runtime *rt, uint32_t track, const rill_span *span)
+{
+    int64_t start = MAX(span->start, rt->recorder.origin);
+    out = PUT_STRING(PUT_STRING(PUT(out, ",\n{\"ph\":\"X\","), "name", span->name), "cat",
+                     span->category);
+    out = PUT_TIME(PUT_NUMBER(PUT(out, "\"pid\":1,"), "tid", track), "ts",
+                   start - rt->recorder.origin);
+    return PUT(PUT_TIME(out, "dur", MAX(span->end, start) - start), "\"args\":{");
+}
+
+/* ---- Starting and stopping ---- */
+
+/* While another runtime is recording into FILE, this one takes FILE.2, and so on. */
+static int open_unshared(const char *path)
+{
+    char numbered[PATH_MAX];
+    for (unsigned number = 2;; number++) {
+        int file = open(number == 2 ? path : numbered, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+        struct stat info;
+        if (file < 0 || fstat(file, &info) || !S_ISREG(info.st_mode))
+            return file;
+        bool in_use = flock(file, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+        if (!in_use && !ftruncate(file, 0))
+            return file;
+        int cause = errno;
+        close(file);
+        errno = in_use ? ENAMETOOLONG : cause;
+        if (!in_use || snprintf(numbered, sizeof numbered, "%s.%u", path, number) >= PATH_MAX)
+            return -1;
+    }
+}
+
+static rill_status fail_writing(const char *path, int error)
+{
+    return rill_fail(RILL_ERR_IO, "cannot write the trace %s: %s", path, strerror(error));
+}
+
+/* Some versions of Perfetto stop reading at a top-level key that they do not know. */
+static void write_header(rill_runtime *rt)
+{
+    char event[LONGEST_EVENT];
+    char *out = PUT(event, "{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,"
+                           "\"args\":{\"name\":\"rill\",");
+    out = PUT_NUMBER(PUT_NUMBER(out, "rill_trace_version", FORMAT_VERSION), "workers",
+                     rt->settings.workers);
+    write_locked(&rt->recorder, event, put_end(out));
+}
+
+static rill_status close_file(struct recorder *r)
+{
+    flock(r->file, LOCK_UN); /* a forked child shares the lock, and would keep it */
+    int error = close(r->file) && !r->error ? errno : r->error;
+    rill_status status = error ? fail_writing(r->path, error) : RILL_OK;
+    free(r->path);
+    r->path = NULL;
+    r->n_tracks = 0;
+    return status;
+}
+
+static rill_status open_file(rill_runtime *rt, const char *path)
+{
+    struct recorder *r = &rt->recorder;
+    if (r->path)
+        return rill_fail(RILL_ERR_INVALID, "rill_trace_start: it is recording already, into %s",
+                         r->path);
+    if (!r->ended && !(r->ended = alloc_zeroed(RECENT_TASKS, sizeof *r->ended, "the trace")))
+        return RILL_ERR_MEMORY;
+    char *kept = alloc_string(path, "the trace");
+    if (!kept)
+        return RILL_ERR_MEMORY;
+    if ((r->file = open_unshared(path)) < 0) {
+        rill_status status = fail_writing(path, errno);
+        free(kept);
+        return status;
+    }
+    r->path = kept;
+    r->error = 0;
+    write_header(rt);
+    return r->error ? close_file(r) : RILL_OK;
+}
+
+static void begin(rill_runtime *rt)
+{
+    struct recorder *r = &rt->recorder;
+    r->origin = clock_now();
+    atomic_store(&r->dropped, 0);
+    atomic_store(&r->all_flushed_at, 0);
+    atomic_store(&r->first_id, atomic_load(&r->ids_taken) + 1);
+    atomic_store(&rt->watched, true);
+    for (struct worker *seat = rt->workers; seat < rt->workers + rt->settings.workers; seat++) {
+        char *out = sheet_open(rt, seat, 0); /* which names it, though it may never have work */
+        if (out)
+            sheet_close(rt, seat, out, 0);
+    }
+    flush_all(rt, false);
+}
+
+rill_status rill_trace_start(rill_runtime *rt, const char *path)
+{
+    rill_status status = runtime_check(rt, __func__);
+    if (status || !path)
+        return status ? status : rill_fail(RILL_ERR_INVALID, "rill_trace_start: the path is NULL");
+    struct recorder *r = &rt->recorder;
+    pthread_mutex_lock(&r->switching);
+    pthread_mutex_lock(&r->lock);
+    status = open_file(rt, path);
+    pthread_mutex_unlock(&r->lock);
+    if (!status)
+        begin(rt);
+    pthread_mutex_unlock(&r->switching);
+    return status;
+}
+
+static rill_status stop(rill_runtime *rt)
+{
+    struct recorder *r = &rt->recorder;
+    rill_status status = RILL_OK;
+    pthread_mutex_lock(&r->switching);
+    if (atomic_exchange(&r->first_id, 0)) {
+        atomic_store(&rt->watched, rt->settings.check != 0);
+        flush_all(rt, true);
+        char end[64];
+        pthread_mutex_lock(&r->lock);
+        write_locked(
+            r, end,
+            PUT(put_number(PUT(end, "\n],\"rill_dropped_events\":"), atomic_load(&r->dropped)),
+                "}\n"));
+        status = close_file(r);
+        pthread_mutex_unlock(&r->lock);
+    }
+    pthread_mutex_unlock(&r->switching);
+    return status;
+}
+
+rill_status rill_trace_stop(rill_runtime *rt)
+{
+    struct visit visit;
+    struct worker *self = worker_enter(rt, &visit, __func__);
+    if (!self)
+        return last_error()->status;
+    if (is_recording(rt)) {
+        FOR_EACH_DEVICE (device, rt)
+            device_await_queue(device, __func__); /* a lost one is for its own tasks to report */
+        trace_wait(self, __func__, clock_now(), NULL, 0);
+    }
+    worker_leave(self, &visit);
+    return stop(rt);
+}
+
+rill_status recorder_close(rill_runtime *rt)
+{
+    rill_status status = stop(rt);
+    free(rt->recorder.ended);
+    free(rt->recorder.tracks);
+    return status;
+}

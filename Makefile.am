@@ -17,6 +17,10 @@ CLEANFILES = $(EXTRA_PROGRAMS)
 EXTRA_DIST = README.md docs quickstart .clang-format .clang-tidy
 pkgconfig_DATA = rill.pc
 
+# In a loop over files, makes each NAME.EXTENSION the C string NAME_EXTENSION.
+C_STRING = echo "static const unsigned char $$(basename $$file | tr . _)[] = {"; \
+	od -An -v -tu1 $(srcdir)/$$file | sed 's/[0-9][0-9]*/&,/g'; echo "0};"
+
 # All of librill, which the tests link directly to reach its insides.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES =
@@ -37,10 +41,12 @@ include kernels/opencl/Makefile.mk
 include ops/Makefile.mk
 include formats/Makefile.mk
 include batch/Makefile.mk
+include profiler/Makefile.mk
 include tools/Makefile.mk
 include examples/Makefile.mk
 include tests/Makefile.mk
 include tests/numpy/Makefile.mk
+include tests/page/Makefile.mk
 include bench/Makefile.mk
 include bench/devices/Makefile.mk
 include bundle/Makefile.mk

@@ -6,9 +6,9 @@ TASKFLOW_CPPFLAGS =
 
 EXTRA_DIST += \
 	%D%/contender.py %D%/embed.py %D%/embed_peer.py %D%/files.py %D%/harness.py %D%/sweep.py \
-	%D%/tasks %D%/tasks.py %D%/tensor_cases.py %D%/tensor_peer.py %D%/tensors.py
+	%D%/profiler.py %D%/tasks %D%/tasks.py %D%/tensor_cases.py %D%/tensor_peer.py %D%/tensors.py
 
-.PHONY: bench bench-batch bench-embed bench-files bench-sweep bench-tasks tensor-contenders
+.PHONY: bench bench-batch bench-embed bench-files bench-profiler bench-sweep bench-tasks tensor-contenders
 
 %D%/venv/ready:
 	$(PYTHON) -m venv %D%/venv
@@ -48,6 +48,14 @@ EXTRA_PROGRAMS += %D%/pipeline
 bench-batch: all
 	$(MAKE) $(AM_MAKEFLAGS) %D%/pipeline
 	%D%/pipeline
+
+EXTRA_PROGRAMS += %D%/traced
+%C%_traced_LDADD = librill.la
+%C%_traced_LDFLAGS = -no-install
+
+bench-profiler: all
+	$(MAKE) $(AM_MAKEFLAGS) %D%/traced
+	$(PYTHON) -B $(srcdir)/%D%/profiler.py
 
 bench-embed: all %D%/venv/ready
 	%D%/venv/bin/pip install --quiet --upgrade sentence-transformers

@@ -21,6 +21,11 @@ noinst_PROGRAMS += %D%/cholesky
 %C%_cholesky_LDADD = librill.la $(OPENBLAS_LIBS) -lm
 %C%_cholesky_LDFLAGS = -no-install
 
+noinst_PROGRAMS += %D%/primes
+%C%_primes_SOURCES = %D%/primes.c %D%/cli.c %D%/cli.h
+%C%_primes_LDADD = librill.la
+%C%_primes_LDFLAGS = -no-install
+
 noinst_PROGRAMS += %D%/means
 %C%_means_LDADD = librill.la
 %C%_means_LDFLAGS = -no-install

@@ -14,7 +14,9 @@ check_PROGRAMS += %D%/run
 	%D%/opencl_kernels_test.c %D%/programs_test.c %D%/random_graph_test.c %D%/reference_test.c \
 	%D%/runtime_test.c %D%/shape_test.c %D%/shell.c %D%/shell.h %D%/storage_test.c %D%/stored.c \
 	%D%/stored.h %D%/tasks_test.c %D%/tensor_test.c %D%/test.c %D%/test.h %D%/text_test.c \
-	%D%/topology_test.c %D%/trace_test.c %D%/values_test.c
+	%D%/topology_test.c %D%/trace_test.c \
+	%D%/findings_test.c %D%/report.c %D%/report.h %D%/report_files_test.c %D%/report_test.c \
+	%D%/values_test.c
 %C%_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS)
 %C%_run_LDADD = libcore.la $(CHECK_LIBS)
 # allocation_test.c stands between librill and these.

@@ -211,3 +211,34 @@ TEST(a_declined_op_falls_back_to_the_cpu_in_plain_sight)
     EXPECT(count_spans("fall-back", "negative+sum", NULL) == 1 &&
            count_spans("op", NULL, "worker") == 1);
 }
+
+TEST(a_users_spans_that_overlap_in_part_get_separate_tracks)
+{
+    start(RILL_OPTIONS(.trace = scratch("trace.json")));
+    int64_t first = rill_trace_clock();
+    sleep_ms(1);
+    int64_t second = rill_trace_clock();
+    OK(rill_trace_span(rt, "load", first));
+    OK(rill_trace_span(rt, "parse", second));
+    OK(rill_trace_counter(rt, "loss", 0.25));
+    FAILS(rill_trace_counter(rt, "loss", NAN), RILL_ERR_INVALID, "nan");
+    FAILS(rill_trace_span(rt, "late", INT64_MAX), RILL_ERR_INVALID, "future");
+    stop_and_load("trace.json");
+    EXPECT(count_spans("user", "load", "spans") == 1 && count_spans("user", "parse", "spans") == 1);
+    EXPECT_EQ(count_spans("user", "loss", NULL), 1);
+}
+
+TEST(annotations_arrows_throttling_and_memory_are_recorded)
+{
+    start(RILL_OPTIONS(.trace = scratch("trace.json"), .workers = 1, .window = 4));
+    rill_data *data = fresh(MIB);
+    for (int i = 0; i < 10; i++)
+        OK(rill_submit(group, RILL_TASK(.cpu = set_to_seven, .annotation = "row 7",
+                                        ACCESSES({data, RILL_WRITE}))));
+    stop_and_load("trace.json");
+    EXPECT_EQ(count_spans("flow", NULL, NULL), 2 * 9);
+    EXPECT(count_spans("memory", "host memory", NULL) && count_spans("throttle", "window", NULL));
+    char *text = read_file(scratch("trace.json"));
+    EXPECT_TEXT(text, "\"annotation\":\"row 7\"");
+    free(text);
+}

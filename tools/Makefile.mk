@@ -1,5 +1,5 @@
 bin_PROGRAMS += %D%/rill
 %C%_rill_SOURCES = \
 	%D%/check.c %D%/check.h %D%/check_cases.c %D%/check_maps.c %D%/check_values.c %D%/rill.c \
-	%D%/escape.c %D%/escape.h %D%/files.c %D%/files.h %D%/tune.c %D%/tune.h
-%C%_rill_LDADD = librill.la -lm
+	%D%/files.c %D%/files.h %D%/tune.c %D%/tune.h
+%C%_rill_LDADD = libprofiler.la librill.la -lm

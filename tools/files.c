@@ -1,6 +1,6 @@
 #include "tools/files.h"
 
-#include "tools/escape.h"
+#include "profiler/escape.h"
 
 #include <rill/rill.h>
 

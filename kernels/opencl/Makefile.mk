@@ -24,13 +24,8 @@ rill_backend_opencl_la_LDFLAGS = -module -avoid-version -shared
 
 BUILT_SOURCES += %D%/templates.inc
 CLEANFILES += %D%/templates.inc
-# Each NAME.cl becomes the string NAME_cl.
 %D%/templates.inc: $(OPENCL_TEMPLATES)
-	$(AM_V_GEN)$(MKDIR_P) %D% && for file in $(OPENCL_TEMPLATES); do \
-		echo "static const unsigned char $$(basename $$file .cl)_cl[] = {"; \
-		od -An -v -tu1 $(srcdir)/$$file | sed 's/[0-9][0-9]*/&,/g'; \
-		echo "0};"; \
-	done >$@
+	$(AM_V_GEN)$(MKDIR_P) %D% && for file in $(OPENCL_TEMPLATES); do $(C_STRING); done >$@
 
 BUILT_SOURCES += %D%/tiles.inc
 CLEANFILES += %D%/tiles.inc

@@ -1,5 +1,5 @@
-#ifndef TOOLS_ESCAPE_H
-#define TOOLS_ESCAPE_H
+#ifndef PROFILER_ESCAPE_H
+#define PROFILER_ESCAPE_H
 
 #include <stdio.h>
 

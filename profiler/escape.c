@@ -1,4 +1,4 @@
-#include "tools/escape.h"
+#include "profiler/escape.h"
 
 #include <locale.h>
 #include <stdbool.h>

@@ -1,0 +1,70 @@
+/* What had to come after what. A task, or a caller's program, is cut into a chain of nodes at each
+ * submit and wait within it; its copies, compiles and kernels are nodes too. Node 0 means none. */
+#ifndef PROFILER_GRAPH_H
+#define PROFILER_GRAPH_H
+
+#include "profiler/trace.h"
+
+/* What a node needs to itself: one of these, or else a device's track, as FIRST_DEVICE plus its
+ * index. */
+enum { NOTHING, A_WORKER, FIRST_DEVICE };
+
+struct node {
+    double time;
+    float overhead;
+    uint32_t span;   /* whose time it is; in a program, the last wait */
+    uint32_t pieces; /* that may run at once */
+    uint32_t resource : 24;
+    bool is_work : 1, is_program : 1;
+    bool resumes : 1;      /* it already has its thread */
+    bool submits_more : 1; /* it is a program's, between its first submit and its last */
+};
+
+struct graph {
+    const struct trace *trace;
+    struct node *nodes;
+    size_t n_nodes;
+    uint32_t *first_next, *next; /* the nodes that follow each; there is no cycle */
+    uint32_t *n_before;
+    uint32_t *path; /* the critical path, in order, with the nodes that are no work */
+    size_t n_path;
+    double work, span;
+    double overhead; /* of taking one task from a queue */
+};
+
+#define FOR_EACH_NEXT(v, graph, u)                                   \
+    for (const uint32_t *v = (graph)->next + (graph)->first_next[u]; \
+         v < (graph)->next + (graph)->first_next[(u) + 1]; v++)
+
+struct edge {
+    uint32_t from, to;
+};
+
+void graph_build(struct graph *graph, const struct trace *trace);
+void graph_free(struct graph *graph);
+
+/* ---- path.c ---- */
+
+/* Takes in the edges, and finds the critical path. */
+void graph_connect(struct graph *graph, const struct edge edges[], size_t n_edges);
+
+/* With no end of workers. */
+static inline double least_time(const struct node *node)
+{
+    return node->is_work ? node->time / node->pieces : 0;
+}
+
+/* The next work on the path from `*position`, which starts at 0: its span, and how much of the
+ * path that takes. 0 at the end. */
+uint32_t path_next(const struct graph *graph, size_t *position, double *time);
+
+/* The edges as they are drawn: between spans, sorted, and each once. To be freed. */
+struct edge *graph_links(const struct graph *graph, size_t *count);
+int edge_order(const void *first, const void *second);
+
+/* ---- simulate.c ---- */
+
+/* The wall time, with `nodes` in place of the graph's own. */
+double simulate(const struct graph *graph, const struct node nodes[], size_t workers);
+
+#endif

@@ -1,0 +1,109 @@
+#include "profiler/report.h"
+
+#include "profiler/views.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { JSON, COMPARE, DOT, HTML, N_OPTIONS };
+
+static void write_json(FILE *out, const struct analysis *a, json_t *other)
+{
+    const size_t flags = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15);
+    fputs("{", out);
+    if (other) {
+        fputs("\"other\": ", out);
+        json_dumpf(other, out, flags);
+        fputs(",\n", out);
+    }
+    json_dumpf(a->summary, out, flags | JSON_EMBED);
+    fputs(",\n\"critical_path\": [", out);
+    const char *before = "\n";
+    json_t *entry;
+    for (size_t position = 0; (entry = analysis_next_on_path(a, &position)); before = ",\n") {
+        fputs(before, out);
+        json_dumpf(entry, out, flags);
+        json_decref(entry);
+    }
+    fputs("]}\n", out);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat x, y;
+    return a && b && !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
+static bool save(const char *path, void (*write)(FILE *, const struct analysis *),
+                 const struct analysis *a)
+{
+    if (!path)
+        return true;
+    FILE *out = fopen(path, "w");
+    if (out) {
+        write(out, a);
+        bool has_failed = ferror(out);
+        if (!fclose(out) && !has_failed)
+            return true;
+    }
+    fprintf(stderr, "rill: cannot write %s: %s\n", path, strerror(errno));
+    return false;
+}
+
+static bool report(const char *path, const char *const given[])
+{
+    struct analysis a;
+    json_t *other = NULL;
+    if (given[COMPARE]) {
+        other = analyse(&a, given[COMPARE]) ? json_incref(a.summary) : NULL;
+        analysis_free(&a);
+        if (!other)
+            return false;
+    }
+    bool is_made =
+        analyse(&a, path) && save(given[DOT], write_dot, &a) && save(given[HTML], write_html, &a);
+    if (is_made && given[JSON])
+        write_json(stdout, &a, other);
+    else if (is_made && other)
+        write_comparison(stdout, given[COMPARE], other, &a);
+    else if (is_made)
+        write_text(stdout, &a);
+    json_decref(other);
+    analysis_free(&a);
+    return is_made;
+}
+
+static int refuse(const char *complaint)
+{
+    fprintf(stderr, "rill: %s; try rill --help\n", complaint);
+    return 2;
+}
+
+int report_command(char **arguments)
+{
+    static const struct option options[] = {{"json", no_argument, NULL, JSON},
+                                            {"compare", required_argument, NULL, COMPARE},
+                                            {"dot", required_argument, NULL, DOT},
+                                            {"html", required_argument, NULL, HTML},
+                                            {0}};
+    char **argv = arguments - 1;
+    int argc = 1;
+    while (argv[argc])
+        argc++;
+    const char *given[N_OPTIONS] = {0};
+    argv[0] = "rill";
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        if (option >= N_OPTIONS)
+            return 2;
+        given[option] = optarg ? optarg : "";
+    }
+    if (optind != argc - 1)
+        return refuse("report needs one trace");
+    for (int output = DOT; output <= HTML; output++)
+        if (is_same_file(given[output], argv[optind]) ||
+            is_same_file(given[output], given[COMPARE]))
+            return refuse("that would overwrite a trace");
+    return !report(argv[optind], given);
+}

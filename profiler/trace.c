@@ -1,0 +1,226 @@
+#include "profiler/trace.h"
+
+#include "profiler/escape.h"
+#include "profiler/events.h"
+
+#include <math.h>
+#include <string.h>
+
+#define AS_NAME(name, text) text,
+const char *const kind_names[N_KINDS] = {SPAN_KINDS(AS_NAME)};
+const char *const place_names[ELSEWHERE + 1] = {"worker", "caller", "blocking",
+                                                "device", "queue",  "user"};
+
+enum { NEWEST_VERSION = 1, FIRST_CALLER = 2, MOST_WORKERS = 4096 };
+
+struct loader {
+    struct trace *trace;
+    json_t *strings, *tracks; /* their indices */
+    uint64_t version, skipped;
+};
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static double within(const json_t *number, double most)
+{
+    return fmin(fmax(json_number_value(number), 0), most);
+}
+
+static uint64_t whole(const json_t *number)
+{
+    return (uint64_t)within(number, 0x1p53);
+}
+
+static uint64_t whole_at(const json_t *object, const char *key)
+{
+    return whole(json_object_get(object, key));
+}
+
+/* At most three years; negative if it is missing. */
+static double time_at(const json_t *object, const char *key)
+{
+    const json_t *number = json_object_get(object, key);
+    return json_is_number(number) ? round(1000 * within(number, 1e14)) : -1;
+}
+
+static size_t index_in(const char *const names[], size_t count, const char *name)
+{
+    size_t i = 0;
+    while (i < count && strcmp(names[i], name) != 0)
+        i++;
+    return i;
+}
+
+static uint32_t intern(struct loader *l, const char *text)
+{
+    const json_t *known = json_object_get(l->strings, text);
+    if (known)
+        return (uint32_t)json_integer_value(known);
+    struct trace *t = l->trace;
+    json_object_set_new_nocheck(l->strings, text, json_integer((json_int_t)t->n_strings));
+    APPEND(t->strings, t->n_strings).text = must(strdup(text));
+    return (uint32_t)t->n_strings - 1;
+}
+
+static uint32_t interned_at(struct loader *l, const json_t *object, const char *key)
+{
+    const char *text = text_at(object, key);
+    return *text ? intern(l, text) : 0;
+}
+
+static uint16_t track_numbered(struct loader *l, uint64_t number)
+{
+    struct trace *t = l->trace;
+    const char *key = (const char *)&number;
+    const json_t *known = json_object_getn(l->tracks, key, sizeof number);
+    if (known || t->n_tracks > UINT16_MAX)
+        return (uint16_t)json_integer_value(known);
+    json_object_setn_new_nocheck(l->tracks, key, sizeof number,
+                                 json_integer((json_int_t)t->n_tracks));
+    APPEND(t->tracks, t->n_tracks) = (struct track){.number = number, .place = ELSEWHERE};
+    return (uint16_t)(t->n_tracks - 1);
+}
+
+static void take_metadata(struct loader *l, const json_t *event, const json_t *args)
+{
+    if (json_object_get(args, "rill_trace_version")) {
+        l->version = whole_at(args, "rill_trace_version");
+        l->trace->workers = MAX(MIN(whole_at(args, "workers"), MOST_WORKERS), 1);
+    } else if (!strcmp(text_at(event, "name"), "thread_name")) {
+        uint16_t index = track_numbered(l, whole_at(event, "tid"));
+        struct track *track = &l->trace->tracks[index];
+        track->name = interned_at(l, args, "name");
+        track->place = index_in(place_names, ELSEWHERE, text_at(args, "kind"));
+        if (track->number == FIRST_CALLER)
+            track->place = WORKER;
+    }
+}
+
+static void take_origin(struct loader *l, struct span *s, const json_t *args)
+{
+    struct trace *t = l->trace;
+    s->id = whole_at(args, "id");
+    s->group = whole_at(args, "group");
+    s->is_step = json_object_get(args, "for") && !s->id;
+    s->parent = whole_at(args, s->is_step ? "for" : "parent");
+    s->is_detached = json_object_get(args, "detached");
+    s->is_stolen = json_object_get(args, "stolen");
+    s->submitted = fmin(time_at(args, "submitted"), s->start);
+    s->ready = fmin(fmax(time_at(args, "ready"), s->submitted), s->start);
+    if (s->submitted >= 0 && !s->parent)
+        s->by = track_numbered(l, MAX(whole_at(args, "by"), FIRST_CALLER));
+    const json_t *after = json_object_get(args, "after");
+    s->first_after = (uint32_t)t->n_after;
+    for (; s->n_after < json_array_size(after); s->n_after++)
+        APPEND(t->after, t->n_after) = whole(json_array_get(after, s->n_after));
+}
+
+static void take_span(struct loader *l, const json_t *event, const json_t *args)
+{
+    struct span s = {
+        .kind = (uint8_t)index_in(kind_names, PROGRAM, text_at(event, "cat")),
+        .track = track_numbered(l, whole_at(event, "tid")),
+        .start = time_at(event, "ts"),
+        .annotation = interned_at(l, args, "annotation"),
+        .has_failed = json_object_get(args, "status"),
+    };
+    s.end = s.start + time_at(event, "dur");
+    if (s.start < 0 || s.end < s.start || !s.track) {
+        l->skipped++;
+        return;
+    }
+    s.kind = s.kind == PROGRAM ? USER : s.kind;
+    s.launched = !strcmp(text_at(args, "cat"), kind_names[OP]) ? OP : TASK;
+    s.name = interned_at(l, s.kind == LAUNCH ? args : event, "name");
+    if (s.kind == COMPILE) { /* which would otherwise be counted with the op of its name */
+        json_t *name = must(json_sprintf("compile %s", text_at(event, "name")));
+        s.name = intern(l, json_string_value(name));
+        json_decref(name);
+    }
+    s.detail = interned_at(l, args, s.kind == COPY ? "cause" : "shapes");
+    s.amount = json_object_get(args, "item") ? whole_at(args, "item") + 1
+                                             : whole_at(args, s.kind == WAIT ? "parts" : "bytes");
+    take_origin(l, &s, args);
+    APPEND(l->trace->spans, l->trace->n_spans) = s;
+}
+
+static void take(const char *key, const json_t *value, void *context)
+{
+    struct loader *l = context;
+    struct trace *t = l->trace;
+    const json_t *args = json_object_get(value, "args");
+    const char *phase = key || l->version > NEWEST_VERSION ? "" : text_at(value, "ph");
+    if (key && !strcmp(key, "rill_dropped_events"))
+        t->dropped += whole(value);
+    else if (*phase == 'X')
+        take_span(l, value, args);
+    else if (*phase == 'M')
+        take_metadata(l, value, args);
+    else if (*phase == 'C')
+        APPEND(t->points, t->n_points) = (struct point){
+            interned_at(l, value, "name"), !strcmp(text_at(value, "cat"), "memory"),
+            fmax(time_at(value, "ts"), 0), json_number_value(json_object_get(args, "value"))};
+}
+
+static void complain(const char *path, const char *complaint, const char *cause)
+{
+    fputs("rill: ", stderr);
+    print_escaped(stderr, path, "");
+    fprintf(stderr, ": %s", complaint);
+    print_escaped(stderr, cause, "");
+    fputc('\n', stderr);
+}
+
+static bool is_usable(const struct loader *l, const char *path, const struct ending *ending)
+{
+    const char *trouble = ending->trouble;
+    if (ending->is_unreadable)
+        complain(path, "", trouble);
+    else if (!l->version)
+        complain(path,
+                 "not a trace from Rill: ", *trouble ? trouble : "it has no rill_trace_version");
+    else if (l->version > NEWEST_VERSION)
+        complain(path, "its format is from a later version of Rill", "");
+    else if (*trouble)
+        complain(path, "warning: the report covers only a part, because ", trouble);
+    return !ending->is_unreadable && l->version && l->version <= NEWEST_VERSION;
+}
+
+bool trace_read(struct trace *t, const char *path)
+{
+    *t = (struct trace){path};
+    struct loader l = {t, must(json_object()), must(json_object())};
+    intern(&l, "");
+    APPEND(t->spans, t->n_spans) = (struct span){.kind = USER};
+    APPEND(t->tracks, t->n_tracks) = (struct track){.place = ELSEWHERE};
+    struct ending ending = events_read(path, take, &l);
+    bool usable = is_usable(&l, path, &ending);
+    t->is_complete = !ending.trouble[0];
+    t->dropped += l.skipped;
+    for (struct track *track = t->tracks; track < t->tracks + t->n_tracks; track++)
+        if (track->place == CALLER || track->number == FIRST_CALLER)
+            APPEND(t->spans, t->n_spans) = (struct span){.kind = PROGRAM,
+                                                         .name = intern(&l, "the program"),
+                                                         .track = (uint16_t)(track - t->tracks),
+                                                         .submitted = -1};
+    json_decref(l.strings);
+    json_decref(l.tracks);
+    if (usable)
+        trace_link(t);
+    return usable;
+}
+
+void trace_free(struct trace *t)
+{
+    for (size_t i = 0; i < t->n_strings; i++)
+        free(t->strings[i].text);
+    free(t->strings);
+    free(t->spans);
+    free(t->tracks);
+    free(t->points);
+    free(t->after);
+}

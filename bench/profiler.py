@@ -12,8 +12,8 @@ from harness import alternate, run
 ROUNDS = 7
 
 
-def overhead(trace: str) -> float:
-    lines = run(["bench/traced", "41", "20000", "10", trace], {}).output.splitlines()
+def overhead(tasks: int, trace: str) -> float:
+    lines = run(["bench/traced", "21", str(tasks), "10", trace], {}).output.splitlines()
     pairs = [[float(seconds) for seconds in line.split()] for line in lines]
     return statistics.median(traced / plain for plain, traced in pairs) - 1
 
@@ -41,7 +41,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         trace = str(Path(folder) / "trace.json")
         print("| Case | Result |\n|---|---|")
-        print(f"| Tracing tasks of 10 µs, with three accesses | {overhead(trace):+.1%} |")
+        for tasks in (20_000, 200_000):
+            print(f"| Tracing {tasks:,} tasks of 10 µs | {overhead(tasks, trace):+.1%} |")
         run(["bench/traced", "1", "1000000", "2", trace], {})
         cost = run(["tools/rill", "report", trace], {})
         print(

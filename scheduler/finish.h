@@ -5,7 +5,7 @@
 
 #include "scheduler/data.h"
 #include "scheduler/modes.h"
-#include "scheduler/worker.h"
+#include "scheduler/trace/calls.h"
 
 void finish_call(struct worker *self, rill_call *call);
 
@@ -42,7 +42,8 @@ static ALWAYS_INLINE void finish_retire(struct worker *self, rill_call *call,
                                         struct call_list *unblocked)
 {
     if (UNLIKELY(call->failure || call->done || call->flags & CALL_HAS_SCOPE ||
-                 is_watched(self->rt) ||
+                 (is_watched(self->rt) &&
+                  (self->rt->settings.check || !trace_is_complete(self, call))) ||
                  (call->flags & CALL_HAS_CHILDREN &&
                   (call->n_access || group_needs_dissolving(&call->children)))))
         finish_unusually(self, call);

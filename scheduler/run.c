@@ -92,7 +92,8 @@ static ALWAYS_INLINE bool prepare_quickly(const rill_runtime *rt, rill_call *cal
         UNUSUAL = CALL_RETURNED | CALL_COMMUTES | CALL_REDUCES | CALL_HOLD | CALL_SEES_TO_MARKS |
                   CALL_PLACED
     };
-    if (call->flags & UNUSUAL || call->failure || is_watched(rt) || LOAD_RELAXED(&rt->cancels))
+    if (call->flags & UNUSUAL || call->failure || LOAD_RELAXED(&rt->cancels) ||
+        (is_watched(rt) && rt->settings.check))
         return false;
     for (size_t i = 0; i < call->n_buffers; i++)
         if (!is_plainly_on_host(call->buffers[i]))

@@ -5,7 +5,7 @@
 #include "scheduler/trace/file.h"
 
 /* Arrows double the size of an event, so after a seat's first few only long tasks get them. */
-enum { FIRST_ARROWS = 10000, WORTH_AN_ARROW = 100 * MICROSECOND };
+enum { FIRST_ARROWS = 2000, WORTH_AN_ARROW = 100 * MICROSECOND };
 
 static uint64_t new_id(struct worker *self)
 {
@@ -262,7 +262,7 @@ void trace_call(struct worker *self, rill_call *call, int64_t start, int64_t end
 
 void trace_finish(struct worker *self, rill_call *call)
 {
-    if (self->trace.last_written == call->traced.id && !(call->flags & CALL_HOLD))
+    if (trace_is_complete(self, call))
         return;
     int64_t now = self->trace.now = clock_now();
     if (!call->traced.is_written)

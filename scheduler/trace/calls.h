@@ -17,6 +17,13 @@ void trace_submit(struct worker *self, rill_call *call, const rill_task *task,
 void trace_ready(struct worker *self, rill_call *call);
 void trace_finish(struct worker *self, rill_call *call);
 
+/* Whether trace_finish() has nothing to do, since the call has only just been written. */
+static inline bool trace_is_complete(const struct worker *self, const rill_call *call)
+{
+    return (call->flags & (CALL_TRACED | CALL_HOLD)) == CALL_TRACED &&
+           self->trace.last_written == call->traced.id;
+}
+
 /* Make the call this seat's context, which the caller puts back. */
 void trace_enter(struct worker *self, rill_call *call);
 

@@ -24,10 +24,10 @@ char *put_string(char *out, const char *text)
     const unsigned char *in = (const unsigned char *)text;
     for (size_t at = 0, length; at < MAX_NAME && in[at]; at += MAX(length, 1)) {
         unsigned char c = in[at];
-        length = c > 127 ? utf8_length(in + at) : c >= ' ' && c != '"' && c != '\\';
-        if (length == 1)
+        length = 1;
+        if (!UNLIKELY(c > 127 || c < ' ' || c == '"' || c == '\\'))
             *out++ = (char)c;
-        else if (length)
+        else if ((length = c > 127 ? utf8_length(in + at) : 0))
             out = mempcpy(out, in + at, length);
         else
             out += snprintf(out, 7, "\\u%04x", c > 127 ? 0xfffd : c);
@@ -35,29 +35,52 @@ char *put_string(char *out, const char *text)
     return PUT(out, "\"");
 }
 
-/* Four digits at once, the first in the lowest byte. */
-static uint32_t digits_of(uint32_t number)
+enum { EIGHT_DIGITS = 100000000 };
+
+/* Eight characters at once, the first in the lowest byte. Each step halves the fields. */
+static ALWAYS_INLINE uint64_t digits_of(uint32_t number)
 {
-    uint32_t pairs = number / 100 | number % 100 << 16, tens = pairs * 103 >> 10 & 0xf000f;
-    return tens | (pairs - 10 * tens) << 8;
+    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t high = fours * 10486 >> 20 & 0x7f0000007f, pairs = high | (fours - 100 * high) << 16;
+    uint64_t tens = pairs * 103 >> 10 & 0xf000f000f000f;
+    return tens | (pairs - 10 * tens) << 8 | 0x3030303030303030;
 }
 
-static char *put_digits(char *out, uint32_t digits, int skipped)
+static ALWAYS_INLINE char *put_digits(char *out, uint64_t digits, int count)
 {
-    digits = (digits | 0x30303030) >> 8 * skipped;
-    memcpy(out, &digits, 4);
-    return out + 4 - skipped;
+    digits >>= 8 * (8 - count);
+    memcpy(out, &digits, sizeof digits);
+    return out + count;
+}
+
+/* The count comes from branches, which are predicted, so what follows need not wait for digits. */
+static ALWAYS_INLINE char *put_short(char *out, uint32_t number)
+{
+    uint64_t digits = digits_of(number);
+    return number < 10000 ? number < 100    ? number < 10 ? put_digits(out, digits, 1)
+                                                          : put_digits(out, digits, 2)
+                               : number < 1000 ? put_digits(out, digits, 3)
+                                            : put_digits(out, digits, 4)
+           : number < 1000000
+               ? number < 100000 ? put_digits(out, digits, 5) : put_digits(out, digits, 6)
+           : number < 10000000 ? put_digits(out, digits, 7)
+                               : put_digits(out, digits, 8);
 }
 
 char *put_number(char *out, uint64_t number)
 {
-    uint32_t digits = digits_of((uint32_t)(number % 10000));
-    return number >= 10000 ? put_digits(put_number(out, number / 10000), digits, 0)
-                           : put_digits(out, digits, __builtin_ctz(digits | 1 << 24) / 8);
+    return number < EIGHT_DIGITS ? put_short(out, (uint32_t)number)
+                                 : put_digits(put_number(out, number / EIGHT_DIGITS),
+                                              digits_of(number % EIGHT_DIGITS), 8);
 }
 
 char *put_time(char *out, int64_t nanoseconds)
 {
     uint64_t time = (uint64_t)MAX(nanoseconds, 0);
-    return put_digits(PUT(put_number(out, time / 1000), "."), digits_of(time % 1000), 1);
+    uint32_t fraction = (uint32_t)(time % 1000);
+    out = PUT(put_number(out, time / 1000), ".");
+    out[0] = (char)('0' + fraction / 100);
+    out[1] = (char)('0' + fraction / 10 % 10);
+    out[2] = (char)('0' + fraction % 10);
+    return out + 3;
 }

@@ -9,7 +9,8 @@
 
 enum { LONGEST_STRING = 6 * MAX_NAME + 16 };
 
-#define PUT(out, literal) ((char *)mempcpy(out, "" literal, sizeof(literal) - 1))
+#define PUT(out, literal) \
+    ((char *)memcpy(out, "" literal, sizeof(literal) - 1) + sizeof(literal) - 1)
 
 /* Any bytes, cut at MAX_NAME, become a valid string. */
 char *put_string(char *out, const char *text);

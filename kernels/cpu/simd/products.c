@@ -58,7 +58,7 @@ enum { PANEL = 2 };
                     UNROLLED for (int j = 0; j < (width); j++) \
                         fetch(c, (i * c_lead + j * LANES) * (ptrdiff_t)sizeof(T)); \
                 } \
-                for (int term = 0; term < LINE; term++, k += along, b += b_lead) { \
+                _Pragma("GCC unroll 4") for (int term = 0; term < LINE; term++, k += along, b += b_lead) { \
                     TERM(width, height, suffix) \
                 } \
             } \

@@ -279,6 +279,6 @@ void evaluate_into(struct evaluator *evaluator, int64_t start, size_t n, const v
         if (values != to && plan->streams)
             moves->stream(to, values, length * size);
         else if (values != to)
-            memcpy(to, values, length * size);
+            moves->copies[size](to, 1, values, 1, length);
     }
 }

@@ -43,13 +43,22 @@ static void copy_rows(void *out, ptrdiff_t out_lead, const void *in, ptrdiff_t l
     IF_AT_LEAST(VECTOR) IF_AT_LEAST(16) IF_AT_LEAST(8) IF_AT_LEAST(4) IF_AT_LEAST(1)
 }
 
+/* On Zen 3, memcpy() is ten times slower if `out` lies a little further into its page than `in`. */
+static void copy_bytes(void *out, const void *in, size_t bytes)
+{
+    if (((uintptr_t)out - (uintptr_t)in - 1) % 4096 < CACHE_LINE - 1)
+        copy_rows(out, 0, in, 0, 1, bytes);
+    else
+        memcpy(out, in, bytes);
+}
+
 /* clang-format off */
 #define COPY(size) \
     static void copy_##size(void *out, ptrdiff_t out_stride, const void *in, ptrdiff_t stride, size_t n) \
     { \
         char first[size]; \
         switch (out_stride == 1 ? stride : PTRDIFF_MAX) { \
-        case 1: memcpy(out, in, n * (size)); break; \
+        case 1: copy_bytes(out, in, n * (size)); break; \
         case 0: gather(out, memcpy(first, in, size), 0, (ptrdiff_t)n, size); break; \
         case 2: gather(out, in, 2, (ptrdiff_t)n, size); break; \
         case -1: gather(out, in, -1, (ptrdiff_t)n, size); break; \

@@ -75,6 +75,8 @@ int main(int argc, char **argv)
     const struct command *command = commands;
     while (argc > 1 && command->name && strcmp(command->name, argv[1]) != 0)
         command++;
+    if (argc == 3 && command->name && !strcmp(argv[2], "--help"))
+        return printf("rill %s  %s\n", command->name, command->summary) < 0;
     if (argc < 2 || !command->name || (argc > 2 && !command->run_with)) {
         if (argc < 2)
             fputs("rill: no command given; try rill --help\n", stderr);

@@ -13,7 +13,6 @@ enum {
     A_HABIT = 4,
     SMALL_TASK = 5 * MICROSECOND,
     A_SUBMIT = 2 * MICROSECOND, /* at most; any more is the program's own */
-    FAR_LONGER = 4
 };
 
 struct inquiry {
@@ -124,11 +123,12 @@ static json_t *straggler(struct inquiry *q, double *cost)
     const struct span *s = &q->trace->spans[worst];
     const struct tally *alike = &a->tallies[s->name];
     bool stands_out = a->work[worst] > 2 * alike->median;
-    return json_sprintf("The task \"%s\"%s%s%s takes %s%s%s, and the other workers wait for it.",
-                        text_of(q->trace, s->name), s->annotation ? " (" : "",
-                        text_of(q->trace, s->annotation), s->annotation ? ")" : "",
-                        TIME(a->work[worst]), stands_out ? " where most take " : "",
-                        stands_out ? TIME(alike->median) : "");
+    return json_sprintf(
+        "%s \"%s\"%s%s%s takes %s%s%s, and the other workers wait for it.",
+        s->kind == WAIT ? "A piece of" : "The task", text_of(q->trace, s->name),
+        s->annotation ? " (" : "", text_of(q->trace, s->annotation), s->annotation ? ")" : "",
+        TIME(s->kind == WAIT ? a->on_path[worst] : a->work[worst]),
+        stands_out ? " where most take " : "", stands_out ? TIME(alike->median) : "");
 }
 
 /* Mended, every task uses all of the workers, which is one worker that is as fast. */
@@ -186,7 +186,7 @@ static json_t *repeated_copies(struct inquiry *q, double *cost, const char *caus
 static json_t *bouncing(struct inquiry *q, double *cost)
 {
     return repeated_copies(q, cost, "round trip", "needed elsewhere",
-                           "data came from a device, was worked on, and went back");
+                           "data came from a device and went back");
 }
 
 static json_t *thrash(struct inquiry *q, double *cost)
@@ -236,7 +236,7 @@ static const struct {
     {"serial chain", serial_chain,
      "Split them; or if they only add to one datum, use RILL_REDUCE; or drop a needless wait."},
     {"data bouncing", bouncing,
-     "Give the step on the host a device variant, or keep the whole chain on the CPU."},
+     "Give the step on the host a device variant, drop a needless wait, or stay on the CPU."},
     {"eviction thrash", thrash,
      "Finish with one block of data before the next, or raise RILL_DEVICE_MEMORY."},
     {"fall-back", fall_back,

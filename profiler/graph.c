@@ -99,7 +99,7 @@ static void find_marks(struct builder *b, const struct trace *t)
         mark(b, s->outer, s, NESTED, s->start);
         if (s->kind == WAIT)
             mark(b, s->outer, s, WAITED, s->end);
-        else if (s->is_step && is_work(s))
+        else if (s->is_step && is_work(s) && s->kind != CALLBACK)
             mark(b, s->parent, s, STEP, s->start - t->wall - 1); /* before all else */
         else if (s->submitted >= 0)
             mark(b, s->parent, s, SUBMITTED, s->submitted);
@@ -109,11 +109,15 @@ static void find_marks(struct builder *b, const struct trace *t)
 
 /* ---- Nodes ---- */
 
-/* How the workers happened to share a loop says nothing, so its parts become one node. */
+static bool is_loop(const struct span *s)
+{
+    return s->kind == WAIT && s->amount;
+}
+
+/* How the workers happened to share a loop says nothing, so its parts are merged. */
 static bool is_merged(const struct builder *b, const struct span *s)
 {
-    const struct span *wait = &b->spans[s->group];
-    return s->kind == PART && !b->has_marks[s - b->spans] && wait->kind == WAIT && wait->amount;
+    return s->kind == PART && !b->has_marks[s - b->spans] && is_loop(&b->spans[s->group]);
 }
 
 static struct node code_of(const struct builder *b, const struct span *s, double time)
@@ -137,21 +141,61 @@ static void add_ends(struct builder *b, const struct trace *t)
                                                             : i,
                                .resumes = s->kind == WAIT};
             b->first[i] = add_node(b, end);
-            b->last[i] = b->has_marks[i] ? add_node(b, end) : b->first[i];
+            b->last[i] = b->has_marks[i] || is_loop(s) ? add_node(b, end) : b->first[i];
         } else if ((is_work(s) || runs_code(s)) && !is_merged(b, s)) {
             struct node node = code_of(b, s, s->own);
             node.overhead = was_queued(t, s) ? (float)b->graph->overhead : 0;
             b->first[i] = b->last[i] = add_node(b, node);
         }
     }
+}
+
+static void add_pieces(struct builder *b, uint32_t loop, double time, uint64_t pieces)
+{
+    struct node node = {time,
+                        .span = b->graph->nodes[b->first[loop]].span,
+                        .pieces = (uint32_t)MIN(pieces, INT32_MAX),
+                        .resource = A_WORKER,
+                        .is_work = time > 0,
+                        .resumes = true};
+    add_edge(b, add_edge(b, b->first[loop], add_node(b, node)), b->last[loop]);
+}
+
+/* A loop's pieces count as equal, but for one that stands out. */
+static void add_loops(struct builder *b, const struct trace *t)
+{
+    double *total = NEW(double, t->n_spans), *longest = NEW(double, t->n_spans);
     FOR_EACH_SPAN (s, t) {
         if (is_merged(b, s)) {
-            struct node *loop = &b->graph->nodes[b->first[s->group]];
-            loop->time += s->own;
-            loop->pieces = (uint32_t)MIN(t->spans[s->group].amount, INT32_MAX);
-            loop->resource = A_WORKER;
-            loop->is_work = true;
+            total[s->group] += s->own;
+            longest[s->group] = fmax(longest[s->group], fmin((double)s->amount, s->own));
         }
+    }
+    for (uint32_t i = 1; i < t->n_spans; i++) {
+        uint64_t pieces = t->spans[i].amount;
+        if (!is_loop(&t->spans[i]))
+            continue;
+        bool stands_out = longest[i] * (double)pieces > FAR_LONGER * total[i];
+        add_pieces(b, i, total[i] - stands_out * longest[i], pieces - stands_out);
+        if (stands_out)
+            add_pieces(b, i, longest[i], 1);
+    }
+    free(total);
+    free(longest);
+}
+
+/* A part whose pieces use Rill stays a chain of nodes. But those, and all that they submit, could
+ * be shared among as many workers as it has pieces. */
+static void spread_parts(const struct builder *b)
+{
+    enum { MOST_ANCESTORS = 16 };
+    for (struct node *node = b->graph->nodes; node < b->graph->nodes + b->graph->n_nodes; node++) {
+        const struct span *s = &b->spans[node->span];
+        for (int i = 0; i < MOST_ANCESTORS && s != b->spans; i++, s = &b->spans[s->parent])
+            if (s->kind == PART && s->amount)
+                node->pieces = (uint32_t)fmin(
+                    node->pieces * fmax(round((s->end - s->start) / (double)s->amount), 1),
+                    INT32_MAX);
     }
 }
 
@@ -225,6 +269,19 @@ static void add_chain(struct builder *b, const struct mark *begin, const struct 
     add_edge(b, c.tail, b->last[begin->owner]);
 }
 
+/* Whatever waits for a task waits for its callback too. */
+static void append_callbacks(struct builder *b, const struct trace *t)
+{
+    FOR_EACH_SPAN (s, t) {
+        const struct span *task = &t->spans[s->parent];
+        if (s->kind != CALLBACK || !b->last[s->parent])
+            continue;
+        b->last[s->parent] = add_edge(b, b->last[s->parent], b->first[s - t->spans]);
+        if (!task->is_detached)
+            add_edge(b, b->last[s->parent], b->last[task->parent]);
+    }
+}
+
 void graph_build(struct graph *graph, const struct trace *t)
 {
     *graph = (struct graph){t, .overhead = usual_overhead(t)};
@@ -233,17 +290,20 @@ void graph_build(struct graph *graph, const struct trace *t)
     add_node(&b, (struct node){0});
     find_marks(&b, t);
     add_ends(&b, t);
+    add_loops(&b, t);
     for (size_t begin = 0, end = 0; begin < b.n_marks; begin = end) {
         while (end < b.n_marks && b.marks[end].owner == b.marks[begin].owner)
             end++;
         add_chain(&b, b.marks + begin, b.marks + end);
     }
     free(b.marks);
+    append_callbacks(&b, t);
+    spread_parts(&b);
     FOR_EACH_SPAN (s, t) {
         size_t i = (size_t)(s - t->spans);
         for (size_t j = 0; j < s->n_after; j++)
             add_edge(&b, b.last[t->after[s->first_after + j]], b.first[i]);
-        add_edge(&b, b.last[i], b.first[s->group]);
+        add_edge(&b, b.last[i], (is_loop(&t->spans[s->group]) ? b.last : b.first)[s->group]);
     }
     free(b.first);
     free(b.last);

@@ -9,6 +9,9 @@
  * index. */
 enum { NOTHING, A_WORKER, FIRST_DEVICE };
 
+/* A straggler takes this many times as long as its like. */
+enum { FAR_LONGER = 4 };
+
 struct node {
     double time;
     float overhead;

@@ -50,6 +50,7 @@ static void write_spans(FILE *out, const struct analysis *a)
     fputs("\"spans\":[", out);
     for (size_t i = 0; i < a->trace.n_spans; i++) {
         const struct span *s = &a->trace.spans[i];
+        bool is_part = s->kind == PART && !(a->work[i] > 0); /* its loop has the figures */
         const double row[] = {s->track,
                               s->depth,
                               s->kind,
@@ -58,8 +59,8 @@ static void write_spans(FILE *out, const struct analysis *a)
                               s->detail,
                               s->start,
                               s->end - s->start,
-                              a->work[i],
-                              a->on_path[i] > 0,
+                              is_part ? s->own : a->work[i],
+                              a->on_path[is_part ? s->group : i] > 0,
                               s->submitted < 0 ? -1 : s->start - s->submitted,
                               s->start - s->ready,
                               (double)s->amount,

@@ -66,14 +66,48 @@ static uint64_t find(const struct entry entries[], size_t n, uint64_t id)
     return found ? found->index : 0;
 }
 
-static void resolve(struct trace *t)
+static struct entry *index_ids(const struct trace *t, size_t *n)
 {
     struct entry *entries = NEW(struct entry, t->n_spans);
-    size_t n = 0;
+    *n = 0;
     FOR_EACH_SPAN (s, t)
         if (s->id)
-            entries[n++] = (struct entry){s->id, (uint64_t)(s - t->spans)};
-    SORT(entries, n, by_id);
+            entries[(*n)++] = (struct entry){s->id, (uint64_t)(s - t->spans)};
+    SORT(entries, *n, by_id);
+    return entries;
+}
+
+/* A task that was still running at the end has no event, but its waits show where it was. */
+static void restore_parents(struct trace *t)
+{
+    size_t n, n_orphans = 0;
+    struct entry *entries = index_ids(t, &n), *orphans = NULL;
+    FOR_EACH_SPAN (s, t)
+        if (s->parent && s->submitted >= 0 && !find(entries, n, s->parent))
+            APPEND(orphans, n_orphans) = (struct entry){s->parent, (uint64_t)(s - t->spans)};
+    SORT(orphans, n_orphans, by_id);
+    for (size_t i = 0; i < n_orphans;) {
+        struct span parent = {
+            .start = INFINITY, .submitted = -1, .id = orphans[i].id, .kind = BOOKKEEPING};
+        for (; i < n_orphans && orphans[i].id == parent.id; i++) {
+            const struct span *child = &t->spans[orphans[i].index];
+            const struct span *wait = &t->spans[find(entries, n, child->group)];
+            parent.start = fmin(parent.start, child->submitted);
+            parent.end = fmax(fmax(parent.end, child->submitted), wait->end);
+            parent.track = child->is_detached || !wait->track ? parent.track : wait->track;
+        }
+        parent.end += 1;
+        if (parent.track)
+            APPEND(t->spans, t->n_spans) = parent;
+    }
+    free(orphans);
+    free(entries);
+}
+
+static void resolve(struct trace *t)
+{
+    size_t n;
+    struct entry *entries = index_ids(t, &n);
     for (size_t i = 0; i < t->n_after; i++)
         t->after[i] = find(entries, n, t->after[i]);
     FOR_EACH_SPAN (s, t) {
@@ -119,13 +153,27 @@ static void trim_copies(struct trace *t, const double done[])
     }
 }
 
+/* A task is queued once the kernels before it are, but cannot start until their results arrive. */
+static void await_devices(struct trace *t, const double done[])
+{
+    FOR_EACH_SPAN (s, t) {
+        for (size_t i = 0; i < s->n_after; i++)
+            s->ready = fmax(s->ready, fmin(done[t->after[s->first_after + i]], s->start));
+        struct span *task = &t->spans[s->parent];
+        if (s->kind == COPY && s->parent)
+            task->ready = fmax(task->ready, fmin(s->end, task->start));
+    }
+}
+
 void trace_link(struct trace *t)
 {
+    restore_parents(t);
     measure_programs(t);
     nest(t);
     resolve(t);
     double *done = NEW(double, t->n_spans);
     settle_launches(t, done);
     trim_copies(t, done);
+    await_devices(t, done);
     free(done);
 }

@@ -106,10 +106,10 @@ struct edge *graph_links(const struct graph *g, size_t *count)
     for (size_t u = 1; u < g->n_nodes; u++) {
         FOR_EACH_NEXT (v, g, u) {
             uint32_t from = g->nodes[u].span, to = g->nodes[*v].span;
-            bool returns = spans[from].parent == to && !spans[from].is_step;
-            bool fetches = spans[to].parent == from && spans[to].is_step;
+            bool fetches =
+                spans[to].parent == from && spans[to].is_step && spans[to].kind != CALLBACK;
             struct edge link = {spans[from].drawn, spans[to].drawn};
-            if (link.from && link.to && link.from != link.to && !returns && !fetches)
+            if (link.from && link.to && link.from != link.to && !fetches)
                 links[n++] = link;
         }
     }

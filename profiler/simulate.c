@@ -72,7 +72,7 @@ static void start_some(struct simulation *s, struct resource *r)
     for (; r->idle && r->head; r->idle--) {
         const struct node *node = &s->nodes[r->head];
         push(s,
-             (struct ending){s->now + node->time / shares_of(s, node) + node->overhead, r->head});
+             (struct ending){s->now + (node->time + node->overhead) / shares_of(s, node), r->head});
         if (!--s->progress[r->head].unstarted)
             r->head = s->progress[r->head].link;
     }

@@ -16,7 +16,7 @@ enum { NEWEST_VERSION = 1, FIRST_CALLER = 2, MOST_WORKERS = 4096 };
 struct loader {
     struct trace *trace;
     json_t *strings, *tracks; /* their indices */
-    uint64_t version, skipped;
+    uint64_t version, skipped, earlier;
 };
 
 static const char *text_at(const json_t *object, const char *key)
@@ -142,9 +142,11 @@ static void take_span(struct loader *l, const json_t *event, const json_t *args)
         json_decref(name);
     }
     s.detail = interned_at(l, args, s.kind == COPY ? "cause" : "shapes");
-    s.amount = json_object_get(args, "item") ? whole_at(args, "item") + 1
-                                             : whole_at(args, s.kind == WAIT ? "parts" : "bytes");
+    s.amount = s.kind == PART                  ? (uint64_t)fmax(time_at(args, "longest"), 0)
+               : json_object_get(args, "item") ? whole_at(args, "item") + 1
+                                               : whole_at(args, s.kind == WAIT ? "parts" : "bytes");
     take_origin(l, &s, args);
+    l->earlier += s.kind <= OP && json_object_get(args, "earlier");
     APPEND(l->trace->spans, l->trace->n_spans) = s;
 }
 
@@ -187,6 +189,11 @@ static bool is_usable(const struct loader *l, const char *path, const struct end
         complain(path, "its format is from a later version of Rill", "");
     else if (*trouble)
         complain(path, "warning: the report covers only a part, because ", trouble);
+    if (l->earlier)
+        complain(path,
+                 "warning: the critical path may be too short, because the dependencies of tasks "
+                 "submitted before the recording began are unknown",
+                 "");
     return !ending->is_unreadable && l->version && l->version <= NEWEST_VERSION;
 }
 

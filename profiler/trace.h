@@ -13,6 +13,7 @@
     X(OP, "op")                   \
     X(STAGE, "batch")             \
     X(PART, "part")               \
+    X(CALLBACK, "callback")       \
     X(COPY, "copy")               \
     X(COMPILE, "compile")         \
     X(LAUNCH, "launch")           \
@@ -43,7 +44,7 @@ struct span {
     double start, end;
     double own;              /* without the spans within it */
     double submitted, ready; /* negative if it was not submitted */
-    uint64_t amount;         /* a copy's bytes, a loop's pieces, or a batch item plus 1 */
+    uint64_t amount; /* a copy's bytes, a loop's pieces, a part's longest, or a batch item plus 1 */
 
     /* Ids as read, and then indices of spans. */
     uint64_t id;

@@ -141,11 +141,11 @@ static rill_status write_back(rill_device *device, struct copy *copy, bool may_m
 
 static rill_status evict(rill_device *device, struct copy *copy, enum journey why)
 {
-    rill_status status =
-        is_sole(device, copy->data) ? write_back(device, copy, false, why) : RILL_OK;
+    bool goes_back = is_sole(device, copy->data);
+    rill_status status = goes_back ? write_back(device, copy, false, why) : RILL_OK;
     if (status)
         return status;
-    STORE_RELAXED(&copy->data->journey, why == EVICTED ? EVICTED : STAYED);
+    STORE_RELAXED(&copy->data->journey, (uint8_t)(goes_back || why == EVICTED ? why : STAYED));
     atomic_fetch_and(&copy->data->valid, ~device_bit(device));
     drop_buffer(device, copy);
     return RILL_OK;

@@ -15,8 +15,11 @@ static void call_back(struct worker *self, rill_call *call)
     self->depth++;
     if (call->flags & CALL_HAS_SCOPE)
         call->free_scope(call->scope);
+    int64_t start = call->done && call->flags & CALL_TRACED ? clock_now() : 0;
     if (call->done)
         call->done(call->arg, call->failure ? call->failure->status : RILL_OK);
+    if (UNLIKELY(start))
+        trace_callback(self, call, start);
     self->depth--;
     self->current = outer;
     self->trace.context = context;

@@ -52,11 +52,11 @@ static void stop_at(struct loop *loop, size_t begin, rill_status status)
     failure_release(failure);
 }
 
-static rill_status run_pieces(rill_call *call, void *const buffers[], void *arg)
+/* `traced` may be NULL. */
+static void run_pieces(struct loop *loop, struct traced *traced)
 {
-    (void)call, (void)buffers;
-    struct loop *loop = arg;
     const struct last_error *error = last_error();
+    int64_t start = traced ? clock_now() : 0;
     for (size_t begin, end; take_piece(loop, &begin, &end);) {
         uint64_t serial = error->serial;
         rill_status status = loop->cancellable && group_is_cancelled(loop->cancellable)
@@ -66,7 +66,18 @@ static rill_status run_pieces(rill_call *call, void *const buffers[], void *arg)
             rill_fail(status, "items %zu to %zu returned %s", begin, end - 1, status_text(status));
         if (status)
             stop_at(loop, begin, status);
+        if (UNLIKELY(traced)) {
+            int64_t time = clock_now() - start, items = loop->grain ? 1 : (int64_t)(end - begin);
+            traced->longest_piece = MAX(traced->longest_piece, time / items);
+            start += time;
+        }
     }
+}
+
+static rill_status help(rill_call *call, void *const buffers[], void *loop)
+{
+    (void)buffers;
+    run_pieces(loop, call->flags & CALL_TRACED ? &call->traced : NULL);
     return RILL_OK;
 }
 
@@ -77,7 +88,7 @@ static rill_status run_loop(struct worker *self, struct loop *loop, const char *
 {
     rill_group helpers;
     group_init(&helpers, self->rt, self->current);
-    rill_task task = *RILL_TASK(.name = name, .cpu = run_pieces, .arg = loop,
+    rill_task task = *RILL_TASK(.name = name, .cpu = help, .arg = loop,
                                 .flags = flags | CALL_QUIET | CALL_QUEUED);
     const struct submit_extras extras = {.is_part = true};
     size_t pieces = loop->grain ? CEIL_DIV(loop->count, loop->grain) : loop->count;
@@ -89,7 +100,7 @@ static rill_status run_loop(struct worker *self, struct loop *loop, const char *
     if (flags & CALL_OP || submit_to(self, &helpers, &task, &extras)) {
         struct traced_step step;
         trace_step_begin(self, &step, &helpers);
-        run_pieces(NULL, NULL, loop);
+        run_pieces(loop, step.traced.id ? &step.traced : NULL);
         trace_step_end(self, &step, "part", name, NULL);
     }
     int64_t start = trace_start(self->rt);

@@ -5,6 +5,7 @@
 #include "scheduler/data.h"
 #include "scheduler/hold.h"
 #include "scheduler/submit.h"
+#include "scheduler/trace/calls.h"
 #include "scheduler/trace/spans.h"
 #include "scheduler/wait.h"
 
@@ -103,6 +104,8 @@ void residence_forget(rill_group *group)
 static rill_status bring_home(rill_call *call, void *const buffers[], void *data)
 {
     (void)buffers;
+    if (UNLIKELY(call->flags & CALL_TRACED))
+        history_follow(worker_here(call->device->rt), call, data);
     rill_status status = copies_evict(call->device, data);
     rill_data_release(data);
     return status;

@@ -54,6 +54,20 @@ TEST(a_straggler)
     EXPECT(!entry_in("findings", "kind", "serial chain"));
 }
 
+static rill_status nap_unevenly(size_t begin, size_t end UNUSED, void *arg UNUSED)
+{
+    sleep_ms(begin == 9 ? 400 : 1);
+    return RILL_OK;
+}
+
+TEST(a_straggler_in_a_loop)
+{
+    RECORD(.workers = 4);
+    OK(rill_parallel_for(rt, 64, 1, nap_unevenly, NULL));
+    expect_finding("straggler", "A piece of \"parallel_for\"");
+    EXPECT(figure(report, "span_us") >= 400000);
+}
+
 static rill_status do_nothing(void *queue UNUSED, void *const buffers[] UNUSED, void *arg UNUSED)
 {
     return RILL_OK;
@@ -84,6 +98,18 @@ TEST_EACH(data_bouncing_but_not_data_that_stays, 2, ANYWHERE)
         make_report(), EXPECT(!entry_in("findings", "kind", "data bouncing"));
     else
         expect_finding("data bouncing", "7 times, 448 KiB in all");
+}
+
+TEST(data_bouncing_through_waits)
+{
+    RECORD(.workers = 2);
+    rill_data *data = WRAP(blocks[0]);
+    for (int i = 0; i < 6; i++) {
+        submit_to_device(data);
+        OK(rill_wait(group));
+    }
+    expect_finding("data bouncing", "5 times, 320 KiB in all");
+    EXPECT_EQ(figure(entry_in("names", "name", "download"), "path_count"), 6);
 }
 
 TEST(eviction_thrash)

@@ -140,7 +140,7 @@ TEST(commuting_tasks_form_a_chain)
 
 static rill_status nap_through(size_t begin, size_t end, void *arg UNUSED)
 {
-    sleep_ms((double)(end - begin));
+    sleep_ms(10 * (double)(end - begin));
     return RILL_OK;
 }
 
@@ -150,7 +150,69 @@ TEST_WITH_WORKERS(a_loop_is_as_parallel_as_it_has_pieces)
     OK(rill_parallel_for(rt, 32, 2, nap_through, NULL));
     make_report();
     EXPECT_PATH("parallel_for ");
-    EXPECT(fabs(figure(report, "parallelism") - 16) < 1e-6 && figure(report, "work_us") >= 32000);
+    EXPECT(fabs(figure(report, "parallelism") - 16) < 1e-6 && figure(report, "work_us") >= 320000);
+}
+
+static rill_status loop_within(size_t begin UNUSED, size_t end UNUSED, void *arg)
+{
+    return rill_parallel_for(rt, 2, 1, nap_through, arg);
+}
+
+TEST(a_loop_whose_pieces_use_rill_is_parallel_too)
+{
+    RECORD(.workers = 1);
+    OK(rill_parallel_for(rt, 16, 1, loop_within, NULL));
+    make_report();
+    const json_t *on_four = json_array_get(json_object_get(report, "predicted"), 2);
+    EXPECT(figure(report, "parallelism") > 8);
+    EXPECT(figure(on_four, "wall_us") < figure(report, "work_us") / 2);
+}
+
+static void nap_when_done(void *arg UNUSED, rill_status status UNUSED)
+{
+    sleep_ms(10);
+}
+
+TEST(a_callback_is_work_on_the_path)
+{
+    RECORD(.workers = 2);
+    int64_t cell = 0;
+    rill_data *data = WRAP(cell);
+    for (int i = 0; i < 3; i++)
+        OK(rill_submit(group, RILL_TASK(.cpu = increment, .done = nap_when_done,
+                                        ACCESSES({data, RILL_READ_WRITE}))));
+    make_report();
+    EXPECT(figure(report, "tasks") == 3 && figure(report, "span_us") >= 30000);
+    EXPECT_PATH("unnamed done unnamed done unnamed done ");
+}
+
+TASK(stop_among_children)
+{
+    for (int i = 0; i < 3; i++) {
+        submit_nap(rill_call_group(call), "child", 1, NULL, 0);
+        OK(rill_wait(rill_call_group(call)));
+    }
+    return rill_trace_stop(rt);
+}
+
+TEST_WITH_WORKERS(the_waits_of_an_unfinished_task_are_dependencies)
+{
+    OK(rill_trace_start(rt, scratch("run.json")));
+    OK(SPAWN(group, stop_among_children, NULL));
+    OK(rill_wait(group));
+    make_report();
+    EXPECT_PATH("child child child ");
+    EXPECT_EQ(figure(report, "tasks"), 3);
+}
+
+TEST(tasks_from_before_the_recording_bring_a_warning)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    submit_nap(group, "early", 1, NULL, 0);
+    OK(rill_trace_start(rt, scratch("run.json")));
+    stop();
+    EXPECT_EQ(run("rill report run.json"), 0);
+    EXPECT_TEXT(errors, "before the recording began");
 }
 
 static rill_status pass(rill_batch_item *item UNUSED)

@@ -162,7 +162,8 @@ function factsOf(i) {
     ["Start", time(spans.start[i], 5)], ["Length", time(spans.length[i])], ["Work", spans.work[i] && time(spans.work[i])],
     ["Blocked for", wasSubmitted && time(spans.waited[i] - spans.queued[i])], ["Queued for", wasSubmitted && time(spans.queued[i])],
     [kind === "copy" ? "Cause" : "Shapes", strings[spans.detail[i]]],
-    kind === "copy" ? ["Size", bytes(amount)] : kind === "wait" ? ["Pieces", amount] : ["Item", amount && count(amount - 1)],
+    kind === "copy" ? ["Size", bytes(amount)] : kind === "wait" ? ["Pieces", amount]
+      : kind === "part" ? ["Longest piece", amount && time(amount)] : ["Item", amount && count(amount - 1)],
     ["From", spans.parent[i] && titleOf(spans.parent[i])], ["Critical path", spans.onPath[i] && "yes", "path"],
   ].filter(([, value]) => value);
 }

@@ -46,6 +46,7 @@ static void begin(struct worker *self, struct traced *t, rill_group *group)
     t->origin = self->trace.context;
     t->submitted = t->ready = self->trace.now = clock_now();
     t->by = t->readied_by = track_of(self);
+    t->longest_piece = 0;
     t->n_after = 0;
     t->capacity = COUNT_OF(t->few);
     t->after = t->few;
@@ -196,6 +197,7 @@ static char *put_origin(char *out, const struct worker *self, const struct trace
     } else if (t->by != FIRST_TRACK && t->submitted) {
         out = PUT_NUMBER(out, "by", t->by);
     }
+    out = t->submitted ? out : PUT(out, "\"earlier\":true,");
     out = t->group ? PUT_NUMBER(out, "group", t->group) : out;
     out = t->origin.item ? PUT_NUMBER(out, "item", t->origin.item - 1) : out;
     out = PUT_TIME(PUT_TIME(out, "submitted", t->submitted - origin), "ready", t->ready - origin);
@@ -219,6 +221,7 @@ static void write_task(struct worker *self, struct traced *t, const rill_span *s
     out = is_wait ? out : put_origin(out, self, t);
     out = t->n_after ? put_after(out, t->after, t->n_after) : out;
     out = t->notes ? stpcpy(out, t->notes) : out;
+    out = t->longest_piece ? PUT_TIME(out, "longest", t->longest_piece) : out;
     bool has_room = span->end - span->start > 1; /* for an arrow's end, strictly within it */
     if (has_room)
         remember(&rt->recorder, t->id, track_of(self), span->end - 1);
@@ -267,6 +270,19 @@ void trace_finish(struct worker *self, rill_call *call)
     int64_t now = self->trace.now = clock_now();
     if (!call->traced.is_written)
         trace_call(self, call, now, now);
+}
+
+void trace_callback(struct worker *self, const rill_call *call, int64_t start)
+{
+    enum { WORTH_A_SPAN = 2 * MICROSECOND };
+    rill_span span = {NULL, "callback", "done", start, self->trace.now = clock_now()};
+    char *out = span.end - start >= WORTH_A_SPAN && *category_of(call) == 't'
+                    ? sheet_open(self->rt, self, call->traced.id)
+                    : NULL;
+    if (!out)
+        return;
+    out = PUT_NUMBER(put_span(out, self->rt, track_of(self), &span), "for", call->traced.id);
+    sheet_close(self->rt, self, put_end(out), span.end);
 }
 
 void trace_step_begin(struct worker *self, struct traced_step *step, rill_group *group)

@@ -30,6 +30,9 @@ void trace_enter(struct worker *self, rill_call *call);
 /* It has run; or a hold has had its turn; or a device has queued it. */
 void trace_call(struct worker *self, rill_call *call, int64_t start, int64_t end);
 
+/* Its `done` has returned. */
+void trace_callback(struct worker *self, const rill_call *call, int64_t start);
+
 /* A task of the graph that has no call of its own, within the one that is running. */
 struct traced_step {
     struct traced traced;
@@ -52,6 +55,9 @@ uint64_t trace_join(struct worker *self, const uint64_t ids[], size_t n);
 
 /* With its lines locked: find what the call comes after, finished or not. */
 void history_enter(struct worker *self, rill_call *call);
+
+/* For a call that takes no turn in the datum's line: it comes after those that last did. */
+void history_follow(struct worker *self, rill_call *call, rill_data *data);
 
 /* While it has its turn: add what only running has settled. */
 void history_note_run(struct worker *self, rill_call *call);

@@ -16,7 +16,7 @@
 enum {
     FORMAT_VERSION = 1,
     SHEET_SIZE = 128 * KIB,
-    FLUSH_INTERVAL = 10 * MILLISECOND,
+    FLUSH_INTERVAL = MILLISECOND,
     FIRST_ADDED_TRACK = 1 << 20, /* above any seat's */
     MOST_ADDED_TRACKS = 1024
 };

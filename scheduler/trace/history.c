@@ -59,12 +59,24 @@ static void enter(struct worker *self, rill_call *call, struct history *h, unsig
     h->ids[h->n_before + h->n_latest++] = call->traced.id;
 }
 
+static void depend_on_latest(struct worker *self, rill_call *call, const struct history *h)
+{
+    if (h)
+        depend_on_all(self, call, h->ids + h->n_before, h->n_latest);
+}
+
+void history_follow(struct worker *self, rill_call *call, rill_data *data)
+{
+    spin_lock(&data->line.lock);
+    depend_on_latest(self, call, data->line.history);
+    spin_unlock(&data->line.lock);
+}
+
 void history_enter(struct worker *self, rill_call *call)
 {
     for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
-        const struct history *h = a->line->history;
         if (a->data->frozen) /* nothing will come after its readers */
-            depend_on_all(self, call, h ? h->ids + h->n_before : NULL, h ? h->n_latest : 0);
+            depend_on_latest(self, call, a->line->history);
         else if (make_room(a->line))
             enter(self, call, a->line->history, a->mode);
         else

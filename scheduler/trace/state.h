@@ -60,6 +60,7 @@ struct traced {
     uint64_t id, group;
     struct trace_context origin;
     int64_t submitted, ready;
+    int64_t longest_piece;   /* of a loop's part: the most time that could not have been split */
     uint32_t by, readied_by; /* tracks */
     uint32_t n_after, capacity;
     uint64_t *after; /* `few`, or on the heap */

@@ -16,7 +16,8 @@
 enum {
     FORMAT_VERSION = 1,
     SHEET_SIZE = 128 * KIB,
-    FLUSH_INTERVAL = MILLISECOND,
+    FEW_EVENTS = 4 * KIB,
+    FLUSH_INTERVAL = 10 * MILLISECOND,
     FIRST_ADDED_TRACK = 1 << 20, /* above any seat's */
     MOST_ADDED_TRACKS = 1024
 };
@@ -124,8 +125,9 @@ void sheet_close(rill_runtime *rt, struct worker *self, const char *end, int64_t
 {
     struct sheet *sheet = sheet_of(rt, self);
     sheet->used = (size_t)(end - sheet->text);
-    if (UNLIKELY(sheet->used > SHEET_SIZE - LONGEST_EVENT ||
-                 now - sheet->flushed_at > FLUSH_INTERVAL)) {
+    /* Few events mean long tasks, beside which a write costs nothing. */
+    int64_t interval = sheet->used < FEW_EVENTS ? MILLISECOND : FLUSH_INTERVAL;
+    if (UNLIKELY(sheet->used > SHEET_SIZE - LONGEST_EVENT || now - sheet->flushed_at > interval)) {
         flush_locked(&rt->recorder, sheet);
         sheet->flushed_at = now;
     }

@@ -157,9 +157,9 @@ TEST(a_failed_run_leaves_an_older_output_whole)
 TEST(programs_have_help)
 {
     EXPECT_EQ(run("nearest --help && train --help && cholesky --help && rill --help"), 0);
-    EXPECT_EQ(run("rill report --help | grep -q -e --html"), 0);
     EXPECT(strstr(out, "--limit N") && strstr(out, "--tile N") && strstr(out, "devices") &&
            !*errors);
+    EXPECT(run("rill report --help") == 0 && strstr(out, "--html"));
 }
 
 TEST_IF(rill_devices_lists_what_there_is, ON_EACH_DEVICE)

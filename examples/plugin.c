@@ -53,7 +53,12 @@ static rill_status copy(rill_device *device, const char *name, void *to, const v
     const rill_host *host = atomic_load(&the_host);
     int64_t start = host->now();
     memcpy(to, from, bytes);
-    host->trace(device, &(rill_span){"copies", "copy", name, start, host->now(), bytes});
+    host->trace(device, &(rill_span){.queue = "copies",
+                                     .category = "copy",
+                                     .name = name,
+                                     .start = start,
+                                     .end = host->now(),
+                                     .bytes = bytes});
     return RILL_OK;
 }
 

@@ -65,7 +65,7 @@ static const struct format {
 
 static const struct isa {
     const char *name;
-    op_loops *loops;
+    const struct function_loops *loops;
 } isas[] = {
     {"baseline", &functions_baseline},
 #ifdef __x86_64__
@@ -118,8 +118,8 @@ static void put(union block *block, size_t i, double x)
 
 static void run(size_t isa, void *out, const void *a, const void *b, size_t n)
 {
-    (*isas[isa].loops)[function->opcode][format->dtype](out, a, function->binary ? b : NULL, NULL,
-                                                        n);
+    isas[isa].loops->ops[function->opcode][format->dtype](out, a, function->binary ? b : NULL, NULL,
+                                                          n);
 }
 
 static long double reference(double a, double b)

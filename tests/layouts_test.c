@@ -87,6 +87,46 @@ TEST_EACH(results_too_large_for_the_cache_are_whole, N_ISAS, ANYWHERE)
     }
 }
 
+/* A large map goes through loops of its own, which fetch its inputs meanwhile. */
+TEST_EACH(a_function_has_the_same_bits_in_a_large_map_as_in_small_ones, N_ISAS, ANYWHERE)
+{
+    enum { PIECE = 270001 };
+    static rill_tensor *(*const functions[])(rill_scope *, rill_tensor *) = {
+        rill_exp,   rill_log,   rill_tanh,  rill_expm1, rill_log1p, rill_log2,
+        rill_log10, rill_asin,  rill_acos,  rill_atan,  rill_sinh,  rill_cosh,
+        rill_asinh, rill_acosh, rill_atanh, rill_erf,   rill_gelu};
+    start_variant(variant);
+    rill_random stream = {8};
+    for (size_t i = 0; i < 2 * COUNT_OF(functions); i++, rill_scope_clear(s)) {
+        rill_dtype dtype = i % 2 ? RILL_FLOAT64 : RILL_FLOAT32;
+        /* The first is large enough to stream. There are up to five inputs, the last narrower. */
+        int64_t pieces = i ? 2 : 24;
+        size_t n_inputs = i / 2 % 5 + 1;
+        rill_tensor *x = rill_random_normal(s, &stream, dtype, RILL_SHAPE(pieces * PIECE + 5));
+        OK(rill_eval(x));
+        rill_tensor *inputs[5];
+        for (size_t j = 0; j < n_inputs; j++) {
+            inputs[j] = rill_narrow(s, x, 0, (int64_t)j, (int64_t)j + pieces * PIECE);
+            inputs[j] = j == 4 ? rill_astype(s, inputs[j], RILL_FLOAT16) : inputs[j];
+            OK(rill_eval(inputs[j]));
+        }
+        size_t bytes = PIECE * rill_dtype_size(dtype);
+        char *whole = malloc((size_t)pieces * bytes), *part = malloc(bytes);
+        for (int64_t piece = -1; piece < pieces; piece++) {
+            int64_t from = MAX(piece, 0) * PIECE, to = piece < 0 ? pieces * PIECE : from + PIECE;
+            rill_tensor *y = rill_narrow(s, inputs[0], 0, from, to);
+            for (size_t j = 1; j < n_inputs; j++)
+                y = rill_add(s, y, rill_narrow(s, inputs[j], 0, from, to));
+            OK(rill_read(functions[i / 2](s, y), piece < 0 ? whole : part,
+                         (size_t)((to - from) / PIECE) * bytes));
+            EXPECT_THAT(piece < 0 || !memcmp(whole + (size_t)piece * bytes, part, bytes),
+                        "function %zu in %s", i / 2, rill_dtype_name(dtype));
+        }
+        free(whole);
+        free(part);
+    }
+}
+
 static rill_tensor *factor(rill_random *stream, int64_t rows, int64_t columns, rill_dtype dtype,
                            uint64_t *seed, rill_tensor **whole)
 {

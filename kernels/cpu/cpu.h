@@ -10,7 +10,7 @@ enum { PART_ELEMENTS = 1 << 16 };
 
 struct cpu {
     const struct elementwise_loops *elementwise;
-    op_loops *functions;
+    const struct function_loops *functions;
     const struct fold_loops *folds;
     row_loops *rows;
     const struct move_loops *moves;
@@ -38,7 +38,7 @@ static inline block_fn *cpu_cast_loop(const struct cpu *cpu, rill_dtype from, ri
 static inline block_fn *cpu_op_loop(const struct cpu *cpu, rill_opcode opcode, rill_dtype dtype)
 {
     block_fn *loop = cpu->elementwise->ops[opcode][dtype];
-    loop = loop ? loop : (*cpu->functions)[opcode][dtype];
+    loop = loop ? loop : cpu->functions->ops[opcode][dtype];
     return loop ? loop : scalar_ops[opcode][dtype];
 }
 

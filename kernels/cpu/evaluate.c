@@ -68,6 +68,27 @@ static void add_action(struct plan *plan, struct places *places, size_t index, b
     }
 }
 
+static bool is_worth_fetching(const struct plan *plan)
+{
+    return plan->count > 8 * PART_ELEMENTS;
+}
+
+/* Fetches that come in a burst wait for each other. A maths function takes long enough over a line
+ * to spread them out. */
+static void find_fetching(struct plan *plan)
+{
+    for (size_t i = 0; !plan->fetching && i < plan->n_actions; i++) {
+        const rill_step *step = &plan->map->steps[plan->actions[i].step];
+        size_t n = 0;
+        while (n < MIN(plan->n_sources, FETCHED_TOGETHER) && plan->sources[n].size == size_of(step))
+            n++;
+        if (n && step->dtype <= RILL_FLOAT64)
+            plan->fetching = plan->cpu->functions->fetching[step->opcode][step->dtype];
+        plan->fetching_action = i;
+        plan->n_fetched = plan->fetching ? n : 0;
+    }
+}
+
 void plan_init(struct plan *plan, const struct cpu *cpu, const rill_map *map, void *const buffers[])
 {
     rill_shape shape = {map->rank, map->dims};
@@ -101,6 +122,8 @@ void plan_init(struct plan *plan, const struct cpu *cpu, const rill_map *map, vo
         }
         places.last_use[i] = 0;
     }
+    if (is_worth_fetching(plan))
+        find_fetching(plan);
 }
 
 int64_t plan_part_length(const struct plan *plan)
@@ -204,6 +227,22 @@ static ALWAYS_INLINE void fetch_source(const struct source *source, int64_t star
         fetch(source->first, start * source->size + AHEAD + (ptrdiff_t)at);
 }
 
+/* Returns false, with nothing done, unless the block is whole lines. */
+static bool compute_and_fetch(const struct plan *plan, void *out, const void *operand,
+                              int64_t start, size_t n)
+{
+    enum { AHEAD = 2048 }; /* bytes */
+    size_t size = plan->sources->size;
+    if (n * size % CACHE_LINE)
+        return false;
+    const char *later[FETCHED_TOGETHER];
+    for (size_t i = 0; i < FETCHED_TOGETHER; i++)
+        later[i] =
+            beyond(plan->sources[MIN(i, plan->n_fetched - 1)].first, start * (int64_t)size + AHEAD);
+    plan->fetching(out, operand, n * size / CACHE_LINE, later);
+    return true;
+}
+
 /* The last step writes to `out` if there is one, unless its value already lies elsewhere. The
  * processor stops fetching ahead while steps compute, so they may take turns to ask for a later
  * block. */
@@ -219,12 +258,14 @@ static ALWAYS_INLINE const void *run_steps(struct evaluator *evaluator, int64_t 
     for (size_t i = 0; i < plan->n_actions; i++) {
         const struct action *action = &plan->actions[i];
         void *to = out && action->step == last ? out : evaluator->scratch + action->place;
-        if (action->n_args)
+        bool is_done = fetches && plan->fetching && i == plan->fetching_action &&
+                       compute_and_fetch(plan, to, values[action->args[0]], start, n);
+        if (action->n_args && !is_done)
             (last_loop && action->step == last ? last_loop : action->loop)(
                 to, values[action->args[0]], values[action->args[1]], values[action->args[2]], n);
         values[action->step] = action->n_args ? to : produce(evaluator, action, start, n, to);
-        if (fetches && i < plan->n_sources)
-            fetch_source(&plan->sources[i], start, n);
+        if (fetches && plan->n_fetched + i < plan->n_sources)
+            fetch_source(&plan->sources[plan->n_fetched + i], start, n);
     }
     return values[last];
 }
@@ -237,8 +278,10 @@ const void *evaluate_block(struct evaluator *evaluator, int64_t start, size_t n)
 static size_t block_for(const struct plan *plan, bool streams_last)
 {
     /* Short blocks keep reads and streaming writes under way together. */
+    if (plan->streams && plan->n_sources && plan->n_actions > streams_last)
+        return MIN((plan->fetching ? 1024 : 512) / plan->element_size, BLOCK);
     if (plan->streams)
-        return plan->n_sources && plan->n_actions > streams_last ? 512 / plan->element_size : BLOCK;
+        return BLOCK;
     /* With one step at most, which writes the result, there is nothing to keep in the cache. */
     bool is_direct =
         !plan->n_constants && (!plan->n_actions || plan->actions->step == plan->map->n_steps - 1);
@@ -261,7 +304,8 @@ void evaluate_into(struct evaluator *evaluator, int64_t start, size_t n, const v
                              ? moves->streamed[last->opcode][last->dtype]
                              : NULL;
     size_t block = block_for(plan, streamed != NULL);
-    bool fetches = plan->n_actions > 1 && plan->count > 8 * PART_ELEMENTS && !evaluator->given;
+    bool fetches =
+        (plan->fetching || (plan->n_actions > 1 && is_worth_fetching(plan))) && !evaluator->given;
     /* Blocks that end with a long row leave every input in place, with no copying. */
     int64_t row = map->dims[map->rank - 1];
     bool by_rows = map->rank > 1 && row >= BLOCK / 4 && (map->n_steps > 1 || plan->streams);

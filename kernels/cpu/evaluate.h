@@ -33,6 +33,8 @@ struct plan {
     bool streams;                    /* evaluate_into() passes the cache by */
     size_t result_step, result_size; /* of RILL_OP_RESULT, or else the spare value and 0 */
     size_t n_sources, n_actions, n_constants;
+    fetching_fn *fetching; /* a loop for this action that fetches the first few sources, or NULL */
+    size_t fetching_action, n_fetched;
     struct source sources[RILL_MAP_MAX_INPUTS];
     struct action actions[RILL_MAP_MAX_STEPS]; /* the constants are at the far end */
 };

@@ -22,6 +22,16 @@ struct elementwise_loops {
     void (*count)(int64_t *out, int64_t first, int64_t step, size_t n);
 };
 
+/* A unary function of whole lines. With each, it starts to fetch one more from each of `later`. */
+enum { FETCHED_TOGETHER = 3 };
+typedef void fetching_fn(void *out, const void *a, size_t lines,
+                         const char *const later[FETCHED_TOGETHER]);
+
+struct function_loops {
+    op_loops ops;
+    fetching_fn *fetching[OPCODE_LIMIT][RILL_FLOAT64 + 1];
+};
+
 /* Copy `n` elements. The strides count elements. */
 typedef void copy_fn(void *out, ptrdiff_t out_stride, const void *in, ptrdiff_t stride, size_t n);
 
@@ -129,7 +139,7 @@ struct sort_loops {
 
 #define SIMD_TABLES(isa)                                     \
     extern const struct elementwise_loops elementwise_##isa; \
-    extern op_loops functions_##isa;                         \
+    extern const struct function_loops functions_##isa;      \
     extern const struct fold_loops folds_##isa;              \
     extern row_loops rows_##isa;                             \
     extern const struct move_loops moves_##isa;              \

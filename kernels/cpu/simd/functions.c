@@ -29,5 +29,5 @@
 
 OPS(OP_FUNCTIONS)
 
-op_loops FOR_THIS_ISA(functions) = {OPS(OP_ENTRIES)};
+const struct function_loops FOR_THIS_ISA(functions) = {{OPS(OP_ENTRIES)}, {OPS(FETCHING_ENTRIES)}};
 /* clang-format on */

@@ -19,11 +19,12 @@ enum { PANEL = 2 };
 /* clang-format off */
 #define HEIGHTS(X, ...) WIDTHS(X, 2, __VA_ARGS__) WIDTHS(X, 4, __VA_ARGS__) WIDTHS(X, 6, __VA_ARGS__)
 
-/* One term of each sum. The panel comes from the second-level cache, and is asked for early. */
+/* One term of each sum. The panel comes from the second-level cache, and is asked for early; but
+ * where that takes an instruction for every vector, they cost more than they save. */
 #define TERM(width, height, suffix) \
     UNROLLED for (int j = 0; j < (width); j++) { \
         across[j] = INTRINSIC(loadu, suffix)(b + j * LANES); \
-        if (j * VECTOR % CACHE_LINE == 0) \
+        if (VECTOR < CACHE_LINE && j * VECTOR % CACHE_LINE == 0) \
             __builtin_prefetch(beyond(b, j * VECTOR + 12 * CACHE_LINE)); \
     } \
     UNROLLED for (int i = 0; i < (height); i++) { \

@@ -43,14 +43,31 @@ static void in_vectors(vectors_fn *loop, void *out, const void *a, const void *b
         } \
     }
 
+#define FETCHING_LOOP(name, T, f) \
+    static void name##_FETCHING(void *out, const void *first, size_t lines, const char *const later[]) \
+    { \
+        enum { LINE = CACHE_LINE / sizeof(T) }; \
+        const char *runs[FETCHED_TOGETHER]; \
+        memcpy((void *)runs, (const void *)later, sizeof runs); \
+        for (size_t at = 0; at < lines * LINE; at += LINE) { \
+            UNROLLED for (int run = 0; run < FETCHED_TOGETHER; run++) \
+                __builtin_prefetch(beyond(runs[run], (ptrdiff_t)(at * sizeof(T)))); \
+            SIMD for (size_t i = 0; i < LINE; i++) { \
+                const T a = ((const T *)first)[at + i]; \
+                ((T *)out)[at + i] = MATHS(f, a)(a); \
+            } \
+        } \
+    }
+#define UNARY_LOOP(name, T, f) VECTOR_LOOP(name, T, UNARY(T), MATHS(f, a)(a)) PADDED(name, T, a)
+
 /* Each form is given the name of a function in maths.h. */
-#define UNARY_FUNCTION(name, T, f) VECTOR_LOOP(name, T, UNARY(T), MATHS(f, a)(a)) PADDED(name, T, a)
+#define UNARY_FUNCTION(name, T, f) UNARY_LOOP(name, T, f) FETCHING_LOOP(name, T, f)
 #define BINARY_FUNCTION(name, T, f) \
     VECTOR_LOOP(name, T, BINARY(T), MATHS(f, a)(a, b)) PADDED(name, T, b)
 
 /* Unary, with the C library's function of the same name for huge angles. */
 #define PERIODIC_FUNCTION(name, T, f) \
-    UNARY_FUNCTION(name##_MODEST, T, f) \
+    UNARY_LOOP(name##_MODEST, T, f) \
     static void name(void *out, const void *a, const void *b, const void *c, size_t n) \
     { \
         (void)b, (void)c; \
@@ -76,6 +93,12 @@ static void in_vectors(vectors_fn *loop, void *out, const void *a, const void *b
 
 #define OP_FUNCTION(dtype, op, form, f) form##_FUNCTION(op##_##dtype, dtype##_T, f)
 #define OP_FUNCTIONS(op, list, form, f) list(OP_FUNCTION, op, form, f)
+
+#define UNARY_FETCHING(dtype, op) [RILL_OP_##op][RILL_##dtype] = op##_##dtype##_FETCHING,
+#define BINARY_FETCHING(dtype, op)
+#define PERIODIC_FETCHING(dtype, op)
+#define STAGED_FETCHING(dtype, op)
+#define FETCHING_ENTRIES(op, list, form, f) list(form##_FETCHING, op)
 /* clang-format on */
 
 #endif

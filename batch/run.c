@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-ASSERT_NO_TAIL_PADDING(rill_batch, n_inputs);
+ASSERT_NO_TAIL_PADDING(rill_batch, max_delegated);
 
 enum {
     LEAST_ITEMS = 16,
@@ -32,13 +32,16 @@ static rill_status check_batch(const rill_batch *batch)
     if (has_null(batch->devices, batch->n_devices) || has_null(batch->shared, batch->n_shared) ||
         has_null(batch->inputs, batch->n_inputs))
         return rill_fail(RILL_ERR_INVALID, "a device, a shared tensor or an input is NULL");
+    if (batch->max_delegated && !batch->delegate)
+        return rill_fail(RILL_ERR_INVALID, "a max_delegated needs a `delegate`");
     if (batch->header_size && !(batch->header && batch->output))
         return rill_fail(RILL_ERR_INVALID, "a header_size needs a header and an output");
     if (batch->item_size > MAX_ARG_SIZE || batch->max_items > MOST_ITEMS ||
-        batch->n_devices > MAX_DEVICES + 1)
-        return rill_fail(RILL_ERR_LIMIT,
-                         "item_size, max_items or n_devices is over its limit: %zu, %d or %d",
-                         MAX_ARG_SIZE, MOST_ITEMS, MAX_DEVICES + 1);
+        batch->max_delegated > MOST_ITEMS || batch->n_devices > MAX_DEVICES + 1)
+        return rill_fail(
+            RILL_ERR_LIMIT,
+            "item_size, max_items, max_delegated or n_devices is over its limit: %zu, %d, %d or %d",
+            MAX_ARG_SIZE, MOST_ITEMS, MOST_ITEMS, MAX_DEVICES + 1);
     return RILL_OK;
 }
 
@@ -73,7 +76,8 @@ static rill_status open_sites(struct run *run)
         computes += run->sites[i].capacity;
     }
     if (!batch->max_items)
-        batch->max_items = MAX(ITEMS_PER_COMPUTE * computes, LEAST_ITEMS);
+        batch->max_items = MIN(
+            MAX(ITEMS_PER_COMPUTE * computes, LEAST_ITEMS) + 2 * batch->max_delegated, MOST_ITEMS);
     /* Each item is counted as this at most, so their sum fits. */
     batch->max_bytes =
         MIN(batch->max_bytes ? batch->max_bytes : 256 * MIB, SIZE_MAX / 2 / MOST_ITEMS);

@@ -22,7 +22,8 @@ enum outcome {
 };
 
 struct slot {
-    rill_batch_item item;
+    rill_batch_item item; /* first, so that an item leads to its slot */
+    struct run *run;
     rill_tensor *kept; /* retained: the item's tensor as its last stage left it */
     struct failure *failure;
     enum stage failed_in;
@@ -72,9 +73,9 @@ struct run {
     size_t n_sites;
     struct slot *made, *unused;
     struct slot *to_compute, **to_compute_end, *to_write, **to_write_end;
-    size_t n_items, n_to_compute, n_computing;
+    size_t n_items, n_to_compute, n_computing, n_delegated; /* the last are computing too */
     size_t bytes, finished_bytes;
-    bool is_reading, is_writing, input_has_ended, was_cancelled;
+    bool is_reading, reads_on_worker, is_writing, input_has_ended, was_cancelled;
     struct failure *fault;          /* which has stopped the run */
     int64_t costs[STAGES];          /* nanoseconds, smoothed */
     uint8_t waited[STAGES];         /* a bit for each recent step that slept, or may have */
@@ -101,6 +102,11 @@ bool reader_advance(struct run *run);
 
 enum outcome step_read(struct run *run, struct slot *slot);
 enum outcome step_compute(struct run *run, struct slot *slot, const struct site *site);
+
+/* The function of a delegated item's task, and what follows when that task has ended. */
+rill_task_fn step_delegate;
+enum outcome step_take_back(struct slot *slot, rill_status status);
+
 enum outcome step_write(struct run *run, struct slot *slot);
 
 /* Let go of the slot's item, if it has one. */

@@ -13,6 +13,7 @@
 #include <sys/resource.h>
 
 enum kind { ON_WORKER, BLOCKING };
+enum { OWN_TASK = CALL_QUIET | CALL_QUEUED | CALL_UNTRACED };
 
 /* A step below this is not worth waking another runner for. */
 #define WORTH_SHARING (2 * MICROSECOND)
@@ -38,6 +39,17 @@ void run_stop(struct run *run)
     pthread_mutex_unlock(&run->lock);
 }
 
+bool rill_batch_is_stopping(const rill_batch_item *item)
+{
+    if (!item)
+        return false;
+    struct run *run = ((const struct slot *)item)->run;
+    pthread_mutex_lock(&run->lock);
+    bool has_fault = run->fault;
+    pthread_mutex_unlock(&run->lock);
+    return has_fault || run_is_cancelled(run);
+}
+
 /* ---- What could start now. All that follows is under the lock, but for the steps themselves. ----
  */
 
@@ -60,6 +72,11 @@ static size_t computable(const struct run *run)
     return run->fault || run->was_cancelled || is_full ? 0 : run->n_to_compute;
 }
 
+static bool can_delegate(const struct run *run)
+{
+    return run->n_delegated < run->batch.max_delegated && run->batch.compute;
+}
+
 static bool is_brief(const struct run *run, enum stage stage)
 {
     return run->costs[stage] < BRIEF_TASK;
@@ -78,8 +95,10 @@ static enum kind kind_for(const struct run *run, enum stage stage, const struct 
 
 static bool suits(const struct run *run, enum kind kind, enum stage stage, const struct site *site)
 {
+    /* The input may not go on until it has had an answer. */
+    bool no_worker = run->reads_on_worker && run->rt->settings.workers == 1;
     return kind == kind_for(run, stage, site) || run->is_short_handed ||
-           (kind == BLOCKING && is_brief(run, stage));
+           (kind == BLOCKING && (is_brief(run, stage) || no_worker));
 }
 
 /* ---- Taking a step. Finishing items comes before starting them. ---- */
@@ -93,6 +112,7 @@ static struct slot *unused_slot(struct run *run)
     }
     if (!(slot = alloc_zeroed(1, sizeof *slot + run->batch.item_size, "an item")))
         return NULL;
+    slot->run = run;
     slot->next_made = run->made;
     run->made = slot;
     slot->item.scope = rill_scope_new(run->rt);
@@ -109,7 +129,16 @@ static struct site *freest_site(const struct run *run, enum kind kind)
     return best;
 }
 
-static struct step take_read(struct run *run)
+static struct slot *take_to_compute(struct run *run)
+{
+    struct slot *slot = run->to_compute;
+    if (!(run->to_compute = slot->next_to_compute))
+        run->to_compute_end = &run->to_compute;
+    run->n_to_compute--, run->n_computing++;
+    return slot;
+}
+
+static struct step take_read(struct run *run, enum kind kind)
 {
     struct slot *slot = unused_slot(run);
     if (!slot) {
@@ -117,6 +146,7 @@ static struct step take_read(struct run *run)
         return (struct step){STAGES};
     }
     run->is_reading = true;
+    run->reads_on_worker = kind == ON_WORKER;
     run->n_items++;
     return (struct step){READ, slot};
 }
@@ -129,7 +159,9 @@ static struct step take_step(struct run *run, enum kind kind, enum stage last)
     /* Long reads go one at a time, so they should not wait for another runner to start. */
     if (reads && last == READ && !is_brief(run, READ) &&
         (kind == BLOCKING || run->runners[ON_WORKER] < run->rt->settings.workers))
-        return take_read(run);
+        return take_read(run, kind);
+    if (reads && can_delegate(run)) /* others are waiting for it */
+        return take_read(run, kind);
     if (can_write(run) && suits(run, kind, WRITE, NULL)) {
         slot = run->to_write;
         if (!(run->to_write = slot->next))
@@ -138,13 +170,10 @@ static struct step take_step(struct run *run, enum kind kind, enum stage last)
         return (struct step){WRITE, slot};
     }
     if (computable(run) && (site = freest_site(run, kind))) {
-        slot = run->to_compute;
-        if (!(run->to_compute = slot->next_to_compute))
-            run->to_compute_end = &run->to_compute;
-        run->n_to_compute--, run->n_computing++, site->busy++;
-        return (struct step){COMPUTE, slot, site};
+        site->busy++;
+        return (struct step){COMPUTE, take_to_compute(run), site};
     }
-    return reads ? take_read(run) : (struct step){STAGES};
+    return reads ? take_read(run, kind) : (struct step){STAGES};
 }
 
 /* ---- Ending a step ---- */
@@ -176,7 +205,7 @@ static void recount(struct run *run, struct slot *slot)
 
 static void end_read(struct run *run, struct slot *slot, enum outcome outcome)
 {
-    run->is_reading = false;
+    run->is_reading = run->reads_on_worker = false;
     run->input_has_ended = outcome == NO_ITEM || (outcome != ABANDONED && !reader_advance(run));
     if (outcome == NO_ITEM || outcome == ABANDONED) {
         run->n_items--;
@@ -211,7 +240,8 @@ static void give_up_site(struct run *run, struct slot *slot, struct site *lost)
 
 static void end_compute(struct run *run, struct step step, enum outcome outcome)
 {
-    run->n_computing--, step.site->busy--;
+    run->n_computing--;
+    --*(step.site ? &step.site->busy : &run->n_delegated);
     recount(run, step.slot);
     if (outcome == MISPLACED)
         give_up_site(run, step.slot, step.site);
@@ -270,12 +300,10 @@ static rill_task_fn run_on_worker, run_blocking;
 
 static rill_status add_runner(struct run *run, struct worker *self, enum kind kind)
 {
-    rill_status status =
-        submit_beside(self, run->group,
-                      RILL_TASK(.name = "batch",
-                                .cpu = kind == BLOCKING ? run_blocking : run_on_worker, .arg = run,
-                                .flags = CALL_QUIET | CALL_QUEUED | CALL_UNTRACED |
-                                         (kind == BLOCKING ? RILL_BLOCKING : 0)));
+    rill_status status = submit_beside(
+        self, run->group,
+        RILL_TASK(.name = "batch", .cpu = kind == BLOCKING ? run_blocking : run_on_worker,
+                  .arg = run, .flags = OWN_TASK | (kind == BLOCKING ? RILL_BLOCKING : 0)));
     run->runners[kind] += !status;
     run->starting[kind] += !status;
     run->is_short_handed |= status != RILL_OK;
@@ -303,15 +331,53 @@ static void recruit(struct run *run, struct worker *self, bool back_soon)
     }
 }
 
+static void take_back(void *slot, rill_status status);
+
+/* Each item gets a task, which keeps the group open until it is back. Returns whether any did. */
+static bool delegate_items(struct run *run, struct worker *self)
+{
+    size_t before = run->n_delegated;
+    while (
+        can_delegate(run) && computable(run) &&
+        !submit_beside(self, run->group,
+                       RILL_TASK(.name = "delegate", .cpu = step_delegate, .arg = run->to_compute,
+                                 .done = take_back, .priority = INT32_MAX, .flags = OWN_TASK))) {
+        take_to_compute(run);
+        run->n_delegated++;
+    }
+    return run->n_delegated > before;
+}
+
+static void take_back(void *arg, rill_status status)
+{
+    struct slot *slot = arg;
+    struct run *run = slot->run;
+    struct worker *self = worker_here(run->rt);
+    enum outcome outcome = step_take_back(slot, status);
+    pthread_mutex_lock(&run->lock);
+    run->was_cancelled |= run_is_cancelled(run);
+    end_compute(run, (struct step){COMPUTE, slot}, outcome);
+    delegate_items(run, self);
+    recruit(run, self, false);
+    if (run->is_short_handed && !run->runners[ON_WORKER] && !run->runners[BLOCKING])
+        note_fault(run);
+    pthread_mutex_unlock(&run->lock);
+}
+
 static rill_status take_steps(struct run *run, rill_call *call, enum kind kind)
 {
     struct worker *self = worker_here(run->rt);
     int64_t now = clock_now(), turn_ends = now + TURN;
+    bool has_delegated = false;
     pthread_mutex_lock(&run->lock);
     run->starting[kind]--;
     for (struct step step = {STAGES};;) {
         run->was_cancelled |= run_is_cancelled(run);
         bool was_short_handed = run->is_short_handed;
+        /* Those items' tasks should not wait behind a long step. */
+        has_delegated |= delegate_items(run, self);
+        if (has_delegated && !(can_delegate(run) && can_read(run) && suits(run, kind, READ, NULL)))
+            turn_ends = 0;
         bool gives_way = now > turn_ends && !was_short_handed &&
                          (kind == ON_WORKER || (!waits(run, READ) && !waits(run, WRITE)));
         step = gives_way ? (struct step){STAGES} : take_step(run, kind, step.stage);

@@ -194,6 +194,38 @@ enum outcome step_compute(struct run *run, struct slot *slot, const struct site 
     return is_lost ? MISPLACED : outcome_of(run, slot);
 }
 
+rill_status step_delegate(rill_call *call, void *const buffers[], void *arg)
+{
+    (void)buffers;
+    struct slot *slot = arg;
+    const rill_batch *batch = &slot->run->batch;
+    struct worker *self = worker_here(slot->run->rt);
+    struct traced_step step;
+    begin_stage(self, &step, slot, slot->item.index, 0);
+    slot->item.call = call;
+    slot->item.attempt = 0;
+    rill_status status = batch->delegate(&slot->item, batch->delegate_context);
+    slot->traced = trace_step_end(self, &step, "batch", "delegate", slot->item.name);
+    return status;
+}
+
+enum outcome step_take_back(struct slot *slot, rill_status status)
+{
+    rill_tensor *t = slot->item.tensor;
+    failure_release(slot->failure);
+    slot->failure = NULL;
+    if (status || (t && rill_status_of(t))) {
+        slot->failure = failure_from_last_error();
+        slot->failed_in = COMPUTE;
+    } else if (t != slot->kept) {
+        rill_release(slot->kept);
+        slot->kept = t ? rill_retain(t) : NULL;
+    }
+    slot->item.tensor = slot->kept;
+    rill_scope_clear(slot->item.scope);
+    return outcome_of(slot->run, slot);
+}
+
 /* ---- Writing ---- */
 
 rill_status writer_store(struct run *run)

@@ -1,7 +1,7 @@
 libcore_la_SOURCES += \
 	%D%/allocator.c %D%/allocator.h %D%/call.c %D%/call.h %D%/check.c %D%/check.h %D%/chooser.c \
-	%D%/chooser.h %D%/copies.c %D%/copies.h %D%/cost.h %D%/data.c %D%/data.h %D%/deque.h \
-	%D%/device.c %D%/device.h %D%/event.c %D%/event.h %D%/finish.c %D%/finish.h %D%/graph.c \
+	%D%/chooser.h %D%/copies.c %D%/copies.h %D%/cost.h %D%/data.c %D%/data.h %D%/defer.c \
+	%D%/deque.h %D%/device.c %D%/device.h %D%/event.c %D%/event.h %D%/finish.c %D%/finish.h %D%/graph.c \
 	%D%/group.c %D%/group.h %D%/hold.c %D%/hold.h %D%/lane.c %D%/lane.h %D%/line.h %D%/mailbox.c \
 	%D%/mailbox.h %D%/memory.c %D%/memory.h %D%/modes.c %D%/modes.h %D%/needs.c %D%/needs.h \
 	%D%/parallel.c %D%/parallel.h %D%/partition.c %D%/partition.h %D%/placing.c %D%/placing.h \

@@ -31,6 +31,7 @@ enum {
     CALL_SEES_TO_MARKS = CALL_SPLIT | CALL_JOIN,
     CALL_FOLLOWS = 1 << 16, /* on wrapped memory, joins the group of the call before it */
     /* Worked out on the way. */
+    CALL_DEFERRED = 1 << 6,
     CALL_COMMUTES = 1 << 17, /* has RILL_COMMUTE accesses that it does not own yet */
     CALL_REDUCES = 1 << 18,  /* has RILL_REDUCE accesses */
     CALL_ON_DEVICE = 1 << 19,

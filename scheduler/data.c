@@ -259,6 +259,16 @@ void data_destroy(rill_data *data)
     }
 }
 
+rill_data *rill_data_retain(rill_data *data)
+{
+    return data ? data_retain(data) : NULL;
+}
+
+size_t rill_data_size(const rill_data *data)
+{
+    return data ? data->bytes : 0;
+}
+
 void rill_data_release(rill_data *data)
 {
     if (!data || runtime_is_inherited(data->rt) || !drop_reference(&data->handles))

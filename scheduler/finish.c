@@ -16,6 +16,8 @@ static void call_back(struct worker *self, rill_call *call)
     if (call->flags & CALL_HAS_SCOPE)
         call->free_scope(call->scope);
     int64_t start = call->done && call->flags & CALL_TRACED ? clock_now() : 0;
+    if (call->done && call->failure)
+        rill_fail(call->failure->status, "%s", call->failure->message);
     if (call->done)
         call->done(call->arg, call->failure ? call->failure->status : RILL_OK);
     if (UNLIKELY(start))
@@ -39,6 +41,8 @@ void finish_unusually(struct worker *self, rill_call *call)
 {
     if (call->flags & CALL_HAS_CHILDREN && group_needs_dissolving(&call->children)) {
         struct failure *childs = group_dissolve(&call->children);
+        if (childs && !call->failure && call->flags & CALL_DEFERRED)
+            call_fail(call, failure_report(childs)); /* which gives it the call's name */
         if (call->failure)
             failure_release(childs);
         else
@@ -68,28 +72,16 @@ void finish_nested_line(struct line *line)
     free(line);
 }
 
-/* Count calls off. If that ends a parent, it is counted off in turn, without recursion. */
-static void count_off(struct worker *self, rill_group *group, int64_t count)
+void finish_count_off(struct worker *self, rill_group *group, int64_t count)
 {
-    for (;; count = 1) {
-        int64_t before = atomic_fetch_sub(&group->posted, count * GROUP_UNIT);
-        int64_t after = before - count * GROUP_UNIT;
-        if (!(before &
-              GROUP_CLOSED)) { /* the group may be gone already: only its address is used */
-            if (before > 0 && after <= 0)
-                wake_waiters(self->rt, group);
-            return;
-        }
-        if (after != GROUP_CLOSED)
-            return;
+    for (; group_count_off(self->rt, group, count); count = 1) {
         rill_call *parent = group->parent;
         if (!parent) {
             group_destroy(group);
             return;
         }
         if (self->lane && self->lane->device) { /* the user's callbacks may wait for this device */
-            parent->flags |= CALL_RETURNED;
-            ready_add(self, parent);
+            ready_return(self->rt, parent);
             return;
         }
         struct call_list unblocked = {0};
@@ -106,7 +98,7 @@ void finish_flush_tally(struct worker *self)
     self->tally_group = NULL;
     self->tally = 0;
     if (count)
-        count_off(self, group, count);
+        finish_count_off(self, group, count);
 }
 
 void finish_call(struct worker *self, rill_call *call)
@@ -115,5 +107,5 @@ void finish_call(struct worker *self, rill_call *call)
     rill_group *group = LOAD_RELAXED(&call->group);
     finish_retire(self, call, &unblocked);
     ready_add_all(self, &unblocked);
-    count_off(self, group, 1);
+    finish_count_off(self, group, 1);
 }

@@ -9,6 +9,9 @@
 
 void finish_call(struct worker *self, rill_call *call);
 
+/* Count calls off. If that ends a parent, it is counted off in turn, without recursion. */
+void finish_count_off(struct worker *self, rill_group *group, int64_t count);
+
 /* Tell a group about the calls that this worker has finished for it. */
 void finish_flush_tally(struct worker *self);
 
@@ -41,7 +44,7 @@ static ALWAYS_INLINE void finish_leave_lines(rill_call *call, struct call_list *
 static ALWAYS_INLINE void finish_retire(struct worker *self, rill_call *call,
                                         struct call_list *unblocked)
 {
-    if (UNLIKELY(call->failure || call->done || call->flags & CALL_HAS_SCOPE ||
+    if (UNLIKELY(call->failure || call->done || call->flags & (CALL_HAS_SCOPE | CALL_DEFERRED) ||
                  (is_watched(self->rt) &&
                   (self->rt->settings.check || !trace_is_complete(self, call))) ||
                  (call->flags & CALL_HAS_CHILDREN &&

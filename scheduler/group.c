@@ -8,6 +8,17 @@
 
 #include <math.h>
 
+bool group_count_off(rill_runtime *rt, rill_group *group, int64_t count)
+{
+    int64_t before = atomic_fetch_sub(&group->posted, count * GROUP_UNIT);
+    int64_t after = before - count * GROUP_UNIT;
+    if (before & GROUP_CLOSED)
+        return after == GROUP_CLOSED;
+    if (before > 0 && after <= 0)
+        wake_waiters(rt, group); /* only its address is used */
+    return false;
+}
+
 bool group_holds(const rill_group *group, const rill_call *call)
 {
     while (call && LOAD_RELAXED(&call->group) != group)

@@ -93,6 +93,10 @@ static inline bool group_close(rill_group *group)
            atomic_fetch_add(&group->posted, rest + GROUP_CLOSED) + rest == 0;
 }
 
+/* True if the group is closed and these were its last calls, so that the caller must end it.
+ * Otherwise it may be gone already. */
+bool group_count_off(rill_runtime *rt, rill_group *group, int64_t count);
+
 /* Whether `call` is in the group, or descends from a call that is. */
 bool group_holds(const rill_group *group, const rill_call *call);
 

@@ -34,18 +34,23 @@ static int domain_for(const struct worker *self, const rill_call *call)
     return self->rt->topology.n_domains > 1 ? ready_domain_for(call, self->domain) : self->domain;
 }
 
-static void queue_for_workers(struct worker *self, rill_call *call)
+/* `self` may be NULL. */
+static ALWAYS_INLINE void queue(rill_runtime *rt, struct worker *self, rill_call *call, int domain,
+                                int32_t priority)
 {
-    rill_runtime *rt = self->rt;
-    int domain = domain_for(self, call);
-    int32_t priority = call->priority;
     /* Pairs with call_claim(). From here on, the call may be running or even recycled. */
     atomic_store_explicit(&call->pending, CALL_READY, memory_order_release);
-    bool listed = !priority && domain == self->domain && deque_push(&self->deque, call);
+    bool listed = self && !priority && domain == self->domain && deque_push(&self->deque, call);
     if (UNLIKELY(!listed) && !mailbox_post(&rt->mailboxes[domain], call, priority))
         atomic_store(&rt->unlisted, true);
     if (atomic_load(&rt->sleepers.count))
         wake_for_work(rt, domain);
+}
+
+void ready_return(rill_runtime *rt, rill_call *call)
+{
+    call->flags |= CALL_RETURNED;
+    queue(rt, NULL, call, 0, INT32_MAX);
 }
 
 /* False if the call needs a worker after all. */
@@ -66,7 +71,7 @@ void ready_add(struct worker *self, rill_call *call)
     if (UNLIKELY(call->flags & CALL_TRACED))
         trace_ready(self, call);
     if (!(call->flags & GOES_ELSEWHERE) || !send_elsewhere(self, call))
-        queue_for_workers(self, call);
+        queue(self->rt, self, call, domain_for(self, call), call->priority);
 }
 
 void ready_add_all(struct worker *self, struct call_list *calls)

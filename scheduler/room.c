@@ -12,6 +12,7 @@ static rill_status help(struct worker *self, const rill_group *group, struct wai
             return RILL_ERR_TIMEOUT;
         wait.never_idles = true;
     }
+    wait.is_a_limit = wait.goal != WAIT_BUDGET;
     static const char *const limits[] = {
         [WAIT_GROUP] = "window", [WAIT_BACKLOG] = "backlog", [WAIT_BUDGET] = "memory budget"};
     bool fits = wait.goal == WAIT_BUDGET &&

@@ -97,6 +97,8 @@ static rill_status open_runtime(rill_runtime *rt, const rill_options *options,
 /* Undo as much of open_runtime() as was done. No call is in flight. */
 static rill_status close_runtime(rill_runtime *rt)
 {
+    while (atomic_load(&rt->completing))
+        sched_yield();
     workers_stop(rt);
     lane_stop(&rt->blocking);
     devices_close(rt);

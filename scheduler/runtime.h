@@ -36,6 +36,8 @@ struct rill_runtime {
     struct lane blocking;
     _Atomic uint64_t lane_sent, lane_received; /* equal when no call waits in a lane */
 
+    _Alignas(CACHE_LINE) atomic_size_t deferred, completing; /* see defer.c */
+
     _Alignas(CACHE_LINE) atomic_size_t refs;
     pthread_mutex_t lock; /* for the rest */
     rill_group *groups;

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-ASSERT_NO_TAIL_PADDING(rill_options, allocator); /* NOLINT(bugprone-sizeof-expression) */
+ASSERT_NO_TAIL_PADDING(rill_options, poll_context); /* NOLINT(bugprone-sizeof-expression) */
 
 enum form { TEXT, COUNT, BYTES, SWITCH };
 
@@ -108,6 +108,8 @@ rill_status settings_read(rill_options *settings, const rill_options *given)
             status = RILL_ERR_MEMORY;
         }
     }
+    settings->poll = copy.poll;
+    settings->poll_context = copy.poll_context;
     return status ? status : allocator_copy(&settings->allocator, copy.allocator);
 }
 

@@ -31,6 +31,8 @@
 /* A sleeping wait checks for deadlock at intervals that double between these. */
 #define NAP_SHORTEST MILLISECOND
 #define NAP_LONGEST (100 * MILLISECOND)
+/* A submit waits this long for room that only deferred calls can make. */
+#define LIMIT_PATIENCE (10 * MILLISECOND)
 
 /* A task below this is cheaper to run where it is submitted than to move to another core. */
 #define TINY_TASK 250

@@ -65,15 +65,35 @@ static rill_call *find(struct worker *self, struct wait *wait, bool thoroughly)
     }
 }
 
+static void poll_outside(struct worker *self)
+{
+    const rill_options *settings = &self->rt->settings;
+    int64_t start = trace_start(self->rt);
+    self->depth++;
+    settings->poll(settings->poll_context);
+    self->depth--;
+    if (start && clock_now() - start >= BRIEF_TASK)
+        trace_span(self, "bookkeeping", "poll", start);
+}
+
+static inline void poll_if_asked(struct worker *self)
+{
+    if (UNLIKELY(self->rt->settings.poll))
+        poll_outside(self);
+}
+
 /* Look for a while. A search of all calls disturbs their owners, so it comes ever more rarely. */
 static rill_call *spin(struct worker *self, struct wait *wait)
 {
     int64_t start = clock_now(), search_after = MICROSECOND / 2;
     int64_t patience = MIN(MAX(self->sampled_length, SPIN_TIME), SPIN_LONGEST);
+    if (self->rt->settings.poll && LOAD_RELAXED(&self->rt->deferred) && !self->lane)
+        patience = SPIN_LONGEST;
     self->sampled_length = 0;
     for (int64_t spent = 0; spent < patience; spent = clock_now() - start) {
         for (int i = 0; i < 4; i++)
             cpu_relax();
+        poll_if_asked(self);
         if (goal_is_met(self, wait))
             break;
         bool search = spent >= search_after;
@@ -106,6 +126,18 @@ static int64_t patience_of(const struct worker *self, const struct wait *wait)
     return NAP_LONGEST * (self->depth == 0 ? 20 : for_children ? 10 : 3);
 }
 
+/* A deferred call may end at any time, but perhaps only after a submit that a limit holds back. */
+static bool is_stuck(struct worker *self, const struct wait *wait, struct standstill *standstill)
+{
+    if (atomic_load(&self->rt->deferred) && !wait->is_a_limit) {
+        *standstill = (struct standstill){0};
+        return false;
+    }
+    return sleep_is_deadlocked(self, standstill, patience_of(self, wait)) &&
+           (!atomic_load(&self->rt->deferred) ||
+            (wait->is_a_limit && clock_now() - standstill->since >= LIMIT_PATIENCE));
+}
+
 /* Sleep until woken, or a call turns up, or the wait must end with the returned status. */
 static rill_status doze(struct worker *self, struct wait *wait, rill_call **found)
 {
@@ -113,7 +145,9 @@ static rill_status doze(struct worker *self, struct wait *wait, rill_call **foun
     struct standstill standstill = {0};
     if (wait->goal == WAIT_STOP && atomic_load(&rt->draining))
         wake_waiters(rt, &rt->draining);
-    for (int64_t nap = NAP_SHORTEST;; nap = MIN(2 * nap, NAP_LONGEST)) {
+    int64_t longest = rt->settings.poll && self->for_callers ? NAP_SHORTEST : NAP_LONGEST;
+    for (int64_t nap = NAP_SHORTEST;; nap = MIN(2 * nap, longest)) {
+        poll_if_asked(self);
         sleep_enlist(self, key_of(rt, wait), appetite_of(self, wait), wait->deadline != 0);
         if (wait->group)
             group_arm(wait->group, wait->level);
@@ -125,8 +159,7 @@ static rill_status doze(struct worker *self, struct wait *wait, rill_call **foun
         bool last = wait->deadline && wait->deadline <= until;
         if (sleep_until(self, last ? wait->deadline : until) || last)
             return RILL_OK;
-        if (!wait->deadline && sleep_is_deadlocked(self, &standstill, patience_of(self, wait)) &&
-            !goal_is_met(self, wait))
+        if (!wait->deadline && is_stuck(self, wait, &standstill) && !goal_is_met(self, wait))
             return deadlock(self);
     }
 }
@@ -166,8 +199,9 @@ rill_status wait_until(struct worker *self, struct wait *wait)
     rill_status status = RILL_OK;
     rill_call *next = NULL;
     bool late = false;
-    /* A granted hold blocks others, so it must not lie beneath an unrelated task either. */
-    if (self->depth > 0 || wait->goal == WAIT_HOLD)
+    /* A granted hold blocks others, so it must not lie beneath an unrelated task either. But what
+     * is polled for may depend on any task, by a way that cannot be seen from here. */
+    if (self->depth > 0 || (wait->goal == WAIT_HOLD && !self->rt->settings.poll))
         wait->id = worker_new_id(self);
     while (!status && !goal_is_met(self, wait)) {
         if (UNLIKELY(late)) {
@@ -178,6 +212,8 @@ rill_status wait_until(struct worker *self, struct wait *wait)
                 ready_add(self, next);
                 next = NULL;
             }
+            if (!self->tally) /* after a long call, or a batch of brief ones */
+                poll_if_asked(self);
         } else if (self->tally) {
             finish_flush_tally(self);
         } else {
@@ -189,5 +225,6 @@ rill_status wait_until(struct worker *self, struct wait *wait)
         ready_add(self, next);
     if (self->tally)
         finish_flush_tally(self);
+    poll_if_asked(self); /* the last calls may have left it something to start */
     return status;
 }

@@ -22,6 +22,7 @@ struct wait {
     int64_t deadline;  /* 0: none */
     bool never_sleeps; /* gives up with RILL_ERR_TIMEOUT where it would sleep */
     bool never_idles;  /* gives up as soon as it has nothing to run */
+    bool is_a_limit;   /* gives up when only deferred calls are left, and none has ended lately */
     uint64_t id;       /* set if it may run only what it needs */
 };
 

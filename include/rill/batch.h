@@ -89,6 +89,15 @@ typedef struct rill_batch {
     const char *settings RILL_ZERO;
     char *const *inputs RILL_ZERO;
     size_t n_inputs RILL_ZERO;
+
+    /**
+     * In place of `compute`, for up to `max_delegated` items at once: has the item computed
+     * elsewhere, and does not wait. The stage ends when `item->call` does, which is after its
+     * children or rill_call_complete(), and is not retried.
+     */
+    rill_status (*delegate)(rill_batch_item *item, void *context) RILL_ZERO;
+    void *delegate_context RILL_ZERO;
+    size_t max_delegated RILL_ZERO;
 } rill_batch;
 
 #define RILL_BATCH(...) RILL_SIZED(rill_batch, __VA_ARGS__)
@@ -99,6 +108,9 @@ typedef struct rill_batch {
  * RILL_ERR_CANCELLED once the stages that are running have returned.
  */
 RILL_API rill_status rill_batch_run(rill_group *group, const rill_batch *batch);
+
+/** Whether the item's run has been cancelled, or cannot go on. For a stage that may wait long. */
+RILL_API bool rill_batch_is_stopping(const rill_batch_item *item);
 
 RILL_END_DECLS
 #endif

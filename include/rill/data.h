@@ -37,6 +37,12 @@ RILL_API rill_data *rill_data_adopt(rill_runtime *rt, void *host, size_t bytes,
 /** A datum that is allocated, aligned to 64 bytes, where it is first written. */
 RILL_API rill_data *rill_data_new(rill_runtime *rt, size_t bytes);
 
+/** One more handle on the datum, to be released like the first. Returns `data`. */
+RILL_API rill_data *rill_data_retain(rill_data *data);
+
+/** In bytes; 0 for NULL. */
+RILL_API size_t rill_data_size(const rill_data *data);
+
 /** Give up the handle. Does not wait: tasks that name the datum keep it alive. */
 RILL_API void rill_data_release(rill_data *data);
 

@@ -45,6 +45,11 @@ typedef struct rill_op {
                              void *arg)RILL_ZERO;
     void *arg RILL_ZERO; /**< arg_size bytes are copied; with arg_size 0 the pointer is passed */
     size_t arg_size RILL_ZERO;
+    /* These are as in a rill_task. */
+    void (*done)(void *arg, rill_status status) RILL_ZERO;
+    const char *annotation RILL_ZERO;
+    int32_t priority RILL_ZERO;
+    uint32_t reserved RILL_ZERO;
 } rill_op;
 
 #define RILL_OP(...) RILL_SIZED(rill_op, __VA_ARGS__)

@@ -30,6 +30,12 @@ typedef struct rill_options {
     size_t separate_buffers RILL_ZERO;  /**< RILL_SEPARATE_BUFFERS: 1 never shares host memory */
     const char *cache RILL_ZERO; /**< RILL_CACHE: a folder for programs and tuning, or "off" */
     const struct rill_allocator *allocator RILL_ZERO; /**< see storage.h */
+    /**
+     * Finds out whether deferred tasks can be completed, without waiting. Threads call it between
+     * tasks and while they look for work, several at once; a caller that waits, every millisecond.
+     */
+    void (*poll)(void *context) RILL_ZERO;
+    void *poll_context RILL_ZERO;
 } rill_options;
 
 #define RILL_OPTIONS(...) RILL_SIZED(rill_options, __VA_ARGS__)

@@ -56,7 +56,8 @@ typedef struct rill_task {
     size_t arg_size RILL_ZERO;
     const rill_access *access RILL_ZERO;
     size_t n_access RILL_ZERO;
-    /** Optional. Called once, on any thread, even if the task is skipped or refused. */
+    /** Optional. Called once, on any thread, even if the task is skipped or refused. On failure,
+     * rill_last_error() has the cause. */
     void (*done)(void *arg, rill_status status) RILL_ZERO;
     int32_t priority RILL_ZERO; /**< among ready tasks, higher goes first */
     uint32_t flags RILL_ZERO;
@@ -115,6 +116,18 @@ RILL_API const rill_failure *rill_group_failure(const rill_group *group, size_t 
 
 /** The group for this task's children. The task ends after them. It is not to be freed. */
 RILL_API rill_group *rill_call_group(rill_call *call);
+
+/**
+ * From the task's function: let the task outlast it, and keep its buffers, until a matching
+ * rill_call_complete(). For work that goes on elsewhere and needs no worker, such as a message.
+ */
+RILL_API rill_status rill_call_defer(rill_call *call);
+
+/**
+ * From any thread; `call` is valid until then. To fail the task, pass rill_fail(...). It does not
+ * wait, but may run `done` callbacks.
+ */
+RILL_API void rill_call_complete(rill_call *call, rill_status status);
 
 /** Whether the task's group, or an ancestor's, has been cancelled. Cheap enough to poll. */
 RILL_API bool rill_call_cancelled(const rill_call *call);

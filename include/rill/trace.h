@@ -15,6 +15,9 @@ RILL_API rill_status rill_trace_start(rill_runtime *rt, const char *path);
  */
 RILL_API rill_status rill_trace_stop(rill_runtime *rt);
 
+/** Whether `rt` is recording, and so whether an annotation is worth making. */
+RILL_API bool rill_trace_is_on(const rill_runtime *rt);
+
 /** The time, in nanoseconds from some moment in the past. */
 RILL_API int64_t rill_trace_clock(void);
 

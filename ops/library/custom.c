@@ -13,7 +13,7 @@
 
 #include <string.h>
 
-ASSERT_NO_TAIL_PADDING(rill_op, arg_size);
+ASSERT_NO_TAIL_PADDING(rill_op, reserved);
 
 /* The op and a copy of its argument, in one block that can itself be copied. */
 struct kept_op {
@@ -50,9 +50,11 @@ static rill_status run(rill_call *call, void *const buffers[], void *arg)
     return use->kept->op.cpu(call, use->arrays[0], use->arrays + 1, use->n, arg_of(use->kept));
 }
 
-static void free_use(void *use, rill_status status)
+static void end_use(void *arg, rill_status status)
 {
-    (void)status;
+    struct use *use = arg;
+    if (use->kept->op.done)
+        use->kept->op.done(arg_of(use->kept), status);
     free(use);
 }
 
@@ -90,9 +92,10 @@ static struct use *use_new(const struct kept_op *kept, rill_tensor *const tensor
     return use;
 }
 
-/* Fill tensors[0], which is new, from the others, which are dense. */
-static rill_status submit(const char *name, const struct kept_op *kept,
-                          rill_tensor *const tensors[], size_t n)
+/* Fill tensors[0], which is new, from the others, which are dense. Clears `done` once the task has
+ * taken that over. */
+static rill_status submit(const char *name, struct kept_op *kept, rill_tensor *const tensors[],
+                          size_t n)
 {
     rill_tensor *y = tensors[0];
     for (size_t i = 1; i <= n; i++) {
@@ -105,19 +108,21 @@ static rill_status submit(const char *name, const struct kept_op *kept,
          job_fall_back(y->device, name, y->dtype)) ||
         !tensor_give(y, tensor_new_datum(y, name)) || !(use = use_new(kept, tensors, n)))
         return last_error()->status;
+    kept->op.done = NULL;
     struct job_notes notes = {0};
     for (size_t i = 1; is_recording(y->rt) && i <= n + 1; i++)
         notes_add(&notes, tensors[i % (n + 1)], i > n);
     rill_status status = submit_placed(
         y->rt,
         RILL_TASK(.name = name, .cpu = run, .arg = use, .access = use->access, .n_access = n + 1,
-                  .done = free_use, .flags = CALL_OP | CALL_QUIET | CALL_QUEUED),
+                  .done = end_use, .priority = kept->op.priority, .annotation = kept->op.annotation,
+                  .flags = CALL_OP | CALL_QUIET | CALL_QUEUED),
         &(struct submit_extras){.shapes = notes.shapes});
     data_freeze(y->data);
     return status;
 }
 
-static rill_tensor *computed(rill_scope *s, const struct kept_op *kept, rill_dtype dtype,
+static rill_tensor *computed(rill_scope *s, struct kept_op *kept, rill_dtype dtype,
                              rill_shape shape, rill_tensor *const operands[], size_t n)
 {
     rill_tensor **tensors = alloc_zeroed(n + 1, sizeof(rill_tensor *), "an op");
@@ -180,6 +185,10 @@ static struct kept_op *keep_op(rill_scope *s, const rill_op *op)
                op->cpu ? "the argument is NULL, or is over 1 GiB" : "the op has no `cpu` function");
         return NULL;
     }
+    if (op->reserved) {
+        rill_fail(RILL_ERR_UNSUPPORTED, "%s: `reserved` is set, which needs a newer Rill", s->op);
+        return NULL;
+    }
     struct kept_op *kept = alloc_zeroed(1, kept_size(op), "an op");
     if (kept)
         kept->op = *op;
@@ -226,9 +235,13 @@ rill_tensor *rill_apply(rill_scope *s, const rill_op *op, rill_tensor *const ope
         y = record(s, computed(s, kept, dtype, dims_shape(&dims), cast, n),
                    RULE(ours.gradient ? users_gradient : NULL, BOTH), cast, n, kept,
                    kept_size(&ours));
+    bool owes_done = (kept ? kept->op : ours).done;
     free(cast);
     free(kept);
-    return op_end(s, y);
+    y = op_end(s, y);
+    if (owes_done)
+        ours.done(ours.arg, rill_status_of(y));
+    return y;
 }
 
 /* ---- Checking values ---- */

@@ -263,8 +263,21 @@ void trace_call(struct worker *self, rill_call *call, int64_t start, int64_t end
     write_task(self, &call->traced, &span, more);
 }
 
+static void write_sequel(struct worker *self, const rill_call *call, const rill_span *span)
+{
+    char *out = sheet_open(self->rt, self, call->traced.id);
+    if (out) {
+        out = PUT_NUMBER(put_span(out, self->rt, track_of(self), span), "for", call->traced.id);
+        sheet_close(self->rt, self, put_end(out), span->end);
+    }
+}
+
 void trace_finish(struct worker *self, rill_call *call)
 {
+    if (call->flags & CALL_DEFERRED) {
+        int64_t now = self->trace.now = clock_now();
+        write_sequel(self, call, &(rill_span){NULL, "bookkeeping", "completed", now, now});
+    }
     if (trace_is_complete(self, call))
         return;
     int64_t now = self->trace.now = clock_now();
@@ -276,13 +289,8 @@ void trace_callback(struct worker *self, const rill_call *call, int64_t start)
 {
     enum { WORTH_A_SPAN = 2 * MICROSECOND };
     rill_span span = {NULL, "callback", "done", start, self->trace.now = clock_now()};
-    char *out = span.end - start >= WORTH_A_SPAN && *category_of(call) == 't'
-                    ? sheet_open(self->rt, self, call->traced.id)
-                    : NULL;
-    if (!out)
-        return;
-    out = PUT_NUMBER(put_span(out, self->rt, track_of(self), &span), "for", call->traced.id);
-    sheet_close(self->rt, self, put_end(out), span.end);
+    if (span.end - start >= WORTH_A_SPAN && *category_of(call) == 't')
+        write_sequel(self, call, &span);
 }
 
 void trace_step_begin(struct worker *self, struct traced_step *step, rill_group *group)

@@ -133,6 +133,11 @@ void trace_device_memory(rill_device *device)
 
 /* ---- The user's ---- */
 
+bool rill_trace_is_on(const rill_runtime *rt)
+{
+    return runtime_is_open(rt) && is_recording(rt);
+}
+
 int64_t rill_trace_clock(void)
 {
     return clock_now();

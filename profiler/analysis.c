@@ -4,9 +4,9 @@
 
 enum { SUMMARY_VERSION = 1, MOST_PREDICTED = 128 };
 
-static const char assumptions[] =
-    "tasks take as long as they did; loops keep their pieces; devices and the program's own time "
-    "stay as they are; memory and the submit window set no limit";
+#define ASSUMPTIONS                                                                                \
+    "tasks take as long as they did; loops keep their pieces; devices and the program's own time " \
+    "stay as they are; memory and the submit window set no limit"
 
 struct ranked {
     double number;
@@ -155,17 +155,18 @@ static void add_counts(json_t *summary, const struct trace *t)
         program += s->kind == PROGRAM && place_of(t, s) == WORKER ? s->own : 0;
     }
     json_object_update_new(
-        summary, json_pack("{sI sI sI sI sI sI sf}", "tasks", tasks, "stages", stages, "failed",
-                           failed, "steals", steals, "copies", copies, "copied_bytes",
-                           (json_int_t)fmin(bytes, 0x1p62), "program_us", microseconds(program)));
+        summary, json_pack("{sI sI sI sI sI sI sI sf}", "ranks", (json_int_t)t->n_files, "tasks",
+                           tasks, "stages", stages, "failed", failed, "steals", steals, "copies",
+                           copies, "copied_bytes", (json_int_t)fmin(bytes, 0x1p62), "program_us",
+                           microseconds(program / (double)t->n_files)));
 }
 
-bool analyse(struct analysis *a, const char *path)
+bool analyse(struct analysis *a, char *const paths[], size_t n)
 {
     *a = (struct analysis){0};
     const struct trace *t = &a->trace;
     const struct graph *g = &a->graph;
-    if (!trace_read(&a->trace, path))
+    if (!trace_read(&a->trace, paths, n))
         return false;
     graph_build(&a->graph, t);
     share_out(a);
@@ -179,10 +180,12 @@ bool analyse(struct analysis *a, const char *path)
     size_t unlisted;
     json_t *names = list_names(a, &unlisted);
     json_object_update_new(
-        a->summary, must(json_pack("{so sI so so so ss so}", "names", names, "unlisted_names",
-                                   (json_int_t)unlisted, "tracks", list_tracks(t), "waiting",
-                                   find_waiting(t), "predicted", predict(g), "assumptions",
-                                   assumptions, "findings", find_findings(a))));
+        a->summary,
+        must(json_pack("{so sI so so so ss so}", "names", names, "unlisted_names",
+                       (json_int_t)unlisted, "tracks", list_tracks(t), "waiting", find_waiting(t),
+                       "predicted", predict(g), "assumptions",
+                       n > 1 ? ASSUMPTIONS "; a worker may run any rank's task" : ASSUMPTIONS,
+                       "findings", find_findings(a))));
     return true;
 }
 

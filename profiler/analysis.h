@@ -22,7 +22,7 @@ struct analysis {
 };
 
 /* As trace_read(). */
-bool analyse(struct analysis *analysis, const char *path);
+bool analyse(struct analysis *analysis, char *const paths[], size_t n);
 void analysis_free(struct analysis *analysis);
 
 /* The next entry of the critical path from `*position`, which starts at 0; NULL at its end. They

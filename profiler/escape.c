@@ -24,3 +24,12 @@ size_t print_escaped(FILE *out, const char *text, const char *kept)
     }
     return columns;
 }
+
+void complain(const char *path, const char *complaint, const char *cause)
+{
+    fputs("rill: ", stderr);
+    print_escaped(stderr, path, "");
+    fprintf(stderr, ": %s", complaint);
+    print_escaped(stderr, cause, "");
+    fputc('\n', stderr);
+}

@@ -7,4 +7,7 @@
  * the columns that it takes; with a NULL `out`, only measures. */
 size_t print_escaped(FILE *out, const char *text, const char *kept);
 
+/* A line on stderr about a file. */
+void complain(const char *path, const char *complaint, const char *cause);
+
 #endif

@@ -269,17 +269,40 @@ static void add_chain(struct builder *b, const struct mark *begin, const struct 
     add_edge(b, c.tail, b->last[begin->owner]);
 }
 
-/* Whatever waits for a task waits for its callback too. */
+/* Whatever waits for the task now waits for this node too. */
+static void append(struct builder *b, uint64_t task, uint32_t node)
+{
+    b->last[task] = add_edge(b, b->last[task], node);
+    if (!b->spans[task].is_detached)
+        add_edge(b, node, b->last[b->spans[task].parent]);
+}
+
 static void append_callbacks(struct builder *b, const struct trace *t)
 {
-    FOR_EACH_SPAN (s, t) {
-        const struct span *task = &t->spans[s->parent];
-        if (s->kind != CALLBACK || !b->last[s->parent])
-            continue;
-        b->last[s->parent] = add_edge(b, b->last[s->parent], b->first[s - t->spans]);
-        if (!task->is_detached)
-            add_edge(b, b->last[s->parent], b->last[task->parent]);
+    FOR_EACH_SPAN (s, t)
+        if (s->kind == CALLBACK && b->last[s->parent])
+            append(b, s->parent, b->first[s - t->spans]);
+}
+
+/* All who send meet in one node, and each who receives has a node for the journey from there. */
+static void append_messages(struct builder *b, const struct trace *t)
+{
+    const struct message *end = t->messages + t->n_messages;
+    uint32_t *meetings = NEW(uint32_t, t->n_strings);
+    for (const struct message *m = t->messages; m < end; m++) {
+        uint32_t *meeting = &meetings[t->spans[m->span].annotation];
+        if (m->sends && !*meeting)
+            *meeting = add_node(b, (struct node){.span = m->span});
+        if (m->sends)
+            add_edge(b, b->last[m->span], *meeting);
     }
+    for (const struct message *m = t->messages; m < end; m++) {
+        uint32_t meeting = meetings[t->spans[m->span].annotation];
+        struct node journey = {m->time, .span = m->span, .is_work = true};
+        if (m->receives && meeting)
+            append(b, m->span, add_edge(b, meeting, add_node(b, journey)));
+    }
+    free(meetings);
 }
 
 void graph_build(struct graph *graph, const struct trace *t)
@@ -297,6 +320,7 @@ void graph_build(struct graph *graph, const struct trace *t)
         add_chain(&b, b.marks + begin, b.marks + end);
     }
     free(b.marks);
+    append_messages(&b, t);
     append_callbacks(&b, t);
     spread_parts(&b);
     FOR_EACH_SPAN (s, t) {

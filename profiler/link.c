@@ -176,4 +176,5 @@ void trace_link(struct trace *t)
     trim_copies(t, done);
     await_devices(t, done);
     free(done);
+    find_messages(t);
 }

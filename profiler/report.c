@@ -52,27 +52,40 @@ static bool save(const char *path, void (*write)(FILE *, const struct analysis *
     return false;
 }
 
-static bool report(const char *path, const char *const given[])
+struct files {
+    char **paths;
+    size_t count;
+};
+
+static bool report(struct files traces, struct files others, const char *const given[])
 {
     struct analysis a;
     json_t *other = NULL;
     if (given[COMPARE]) {
-        other = analyse(&a, given[COMPARE]) ? json_incref(a.summary) : NULL;
+        other = analyse(&a, others.paths, others.count) ? json_incref(a.summary) : NULL;
         analysis_free(&a);
         if (!other)
             return false;
     }
-    bool is_made =
-        analyse(&a, path) && save(given[DOT], write_dot, &a) && save(given[HTML], write_html, &a);
+    bool is_made = analyse(&a, traces.paths, traces.count) && save(given[DOT], write_dot, &a) &&
+                   save(given[HTML], write_html, &a);
     if (is_made && given[JSON])
         write_json(stdout, &a, other);
     else if (is_made && other)
-        write_comparison(stdout, given[COMPARE], other, &a);
+        write_comparison(stdout, others.paths[0], other, &a);
     else if (is_made)
         write_text(stdout, &a);
     json_decref(other);
     analysis_free(&a);
     return is_made;
+}
+
+static bool is_written_to(struct files files, const char *const given[])
+{
+    for (size_t i = 0; i < files.count; i++)
+        if (is_same_file(given[DOT], files.paths[i]) || is_same_file(given[HTML], files.paths[i]))
+            return true;
+    return false;
 }
 
 static int refuse(const char *complaint)
@@ -93,17 +106,20 @@ int report_command(char **arguments)
     while (argv[argc])
         argc++;
     const char *given[N_OPTIONS] = {0};
+    struct files others = {0};
     argv[0] = "rill";
-    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-        if (option >= N_OPTIONS)
-            return 2;
+    int option;
+    while ((option = getopt_long(argc, argv, "", options, NULL)) != -1 && option < N_OPTIONS) {
         given[option] = optarg ? optarg : "";
+        if (option == COMPARE)
+            APPEND(others.paths, others.count) = optarg;
     }
-    if (optind != argc - 1)
-        return refuse("report needs one trace");
-    for (int output = DOT; output <= HTML; output++)
-        if (is_same_file(given[output], argv[optind]) ||
-            is_same_file(given[output], given[COMPARE]))
-            return refuse("that would overwrite a trace");
-    return !report(argv[optind], given);
+    struct files traces = {argv + optind, (size_t)(argc - optind)};
+    int status = option != -1    ? 2
+                 : !traces.count ? refuse("report needs a trace")
+                 : is_written_to(traces, given) || is_written_to(others, given)
+                     ? refuse("that would overwrite a trace")
+                     : !report(traces, others, given);
+    free(others.paths);
+    return status;
 }

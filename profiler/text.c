@@ -99,6 +99,8 @@ static void print_heading(FILE *out, const struct analysis *a)
                                             {"dropped_events", "events DROPPED"}};
     const json_t *s = a->summary;
     print_escaped(out, a->trace.path, "");
+    if (a->trace.n_files > 1)
+        fprintf(out, " and %zu more", a->trace.n_files - 1);
     fprintf(out, ": tasks %s, workers %zu", COUNT(number_at(s, "tasks")), a->trace.workers);
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         if (number_at(s, counts[i][0]) > 0)

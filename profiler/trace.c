@@ -2,6 +2,7 @@
 
 #include "profiler/escape.h"
 #include "profiler/events.h"
+#include "profiler/ranks.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,12 +12,13 @@ const char *const kind_names[N_KINDS] = {SPAN_KINDS(AS_NAME)};
 const char *const place_names[ELSEWHERE + 1] = {"worker", "caller", "blocking",
                                                 "device", "queue",  "user"};
 
-enum { NEWEST_VERSION = 1, FIRST_CALLER = 2, MOST_WORKERS = 4096 };
+enum { NEWEST_VERSION = 1, FIRST_CALLER = 2, MOST_WORKERS = 1 << 14, ID_BITS = 44 };
 
 struct loader {
     struct trace *trace;
     json_t *strings, *tracks; /* their indices */
-    uint64_t version, skipped, earlier;
+    uint64_t first_id;        /* which keeps each file's ids apart */
+    uint64_t version, workers, skipped, earlier;
 };
 
 static const char *text_at(const json_t *object, const char *key)
@@ -38,6 +40,12 @@ static uint64_t whole(const json_t *number)
 static uint64_t whole_at(const json_t *object, const char *key)
 {
     return whole(json_object_get(object, key));
+}
+
+static uint64_t id_of(const struct loader *l, const json_t *number)
+{
+    uint64_t id = whole(number) % (UINT64_C(1) << ID_BITS);
+    return id ? l->first_id + id : 0;
 }
 
 /* At most three years; negative if it is missing. */
@@ -89,7 +97,7 @@ static void take_metadata(struct loader *l, const json_t *event, const json_t *a
 {
     if (json_object_get(args, "rill_trace_version")) {
         l->version = whole_at(args, "rill_trace_version");
-        l->trace->workers = MAX(MIN(whole_at(args, "workers"), MOST_WORKERS), 1);
+        l->workers = MAX(MIN(whole_at(args, "workers"), MOST_WORKERS), 1);
     } else if (!strcmp(text_at(event, "name"), "thread_name")) {
         uint16_t index = track_numbered(l, whole_at(event, "tid"));
         struct track *track = &l->trace->tracks[index];
@@ -103,10 +111,10 @@ static void take_metadata(struct loader *l, const json_t *event, const json_t *a
 static void take_origin(struct loader *l, struct span *s, const json_t *args)
 {
     struct trace *t = l->trace;
-    s->id = whole_at(args, "id");
-    s->group = whole_at(args, "group");
+    s->id = id_of(l, json_object_get(args, "id"));
+    s->group = id_of(l, json_object_get(args, "group"));
     s->is_step = json_object_get(args, "for") && !s->id;
-    s->parent = whole_at(args, s->is_step ? "for" : "parent");
+    s->parent = id_of(l, json_object_get(args, s->is_step ? "for" : "parent"));
     s->is_detached = json_object_get(args, "detached");
     s->is_stolen = json_object_get(args, "stolen");
     s->submitted = fmin(time_at(args, "submitted"), s->start);
@@ -116,7 +124,7 @@ static void take_origin(struct loader *l, struct span *s, const json_t *args)
     const json_t *after = json_object_get(args, "after");
     s->first_after = (uint32_t)t->n_after;
     for (; s->n_after < json_array_size(after); s->n_after++)
-        APPEND(t->after, t->n_after) = whole(json_array_get(after, s->n_after));
+        APPEND(t->after, t->n_after) = id_of(l, json_array_get(after, s->n_after));
 }
 
 static void take_span(struct loader *l, const json_t *event, const json_t *args)
@@ -168,15 +176,6 @@ static void take(const char *key, const json_t *value, void *context)
             fmax(time_at(value, "ts"), 0), json_number_value(json_object_get(args, "value"))};
 }
 
-static void complain(const char *path, const char *complaint, const char *cause)
-{
-    fputs("rill: ", stderr);
-    print_escaped(stderr, path, "");
-    fprintf(stderr, ": %s", complaint);
-    print_escaped(stderr, cause, "");
-    fputc('\n', stderr);
-}
-
 static bool is_usable(const struct loader *l, const char *path, const struct ending *ending)
 {
     const char *trouble = ending->trouble;
@@ -197,27 +196,59 @@ static bool is_usable(const struct loader *l, const char *path, const struct end
     return !ending->is_unreadable && l->version && l->version <= NEWEST_VERSION;
 }
 
-bool trace_read(struct trace *t, const char *path)
+static uint32_t with_rank(struct loader *l, size_t rank, uint32_t name)
 {
-    *t = (struct trace){path};
+    json_t *text = must(json_sprintf("rank %zu %s", rank, text_of(l->trace, name)));
+    name = intern(l, json_string_value(text));
+    json_decref(text);
+    return name;
+}
+
+static bool read_file(struct loader *l, struct source *source, bool is_one_of_several)
+{
+    struct trace *t = l->trace;
+    size_t first_track = t->n_tracks;
+    json_object_clear(l->tracks);
+    struct ending ending = events_read(source->path, take, l);
+    t->is_complete &= !ending.trouble[0];
+    t->dropped += l->skipped;
+    t->workers = MIN(t->workers + l->workers, MOST_WORKERS);
+    source_find_rank(source, t);
+    for (struct track *track = t->tracks + first_track; track < t->tracks + t->n_tracks; track++) {
+        if (is_one_of_several)
+            track->name = with_rank(l, source->rank, track->name);
+        if (track->place == CALLER || track->number == FIRST_CALLER)
+            APPEND(t->spans, t->n_spans) = (struct span){.kind = PROGRAM,
+                                                         .name = intern(l, "the program"),
+                                                         .track = (uint16_t)(track - t->tracks),
+                                                         .submitted = -1};
+    }
+    for (size_t i = source->first_point; is_one_of_several && i < t->n_points; i++)
+        t->points[i].name = with_rank(l, source->rank, t->points[i].name);
+    return is_usable(l, source->path, &ending);
+}
+
+bool trace_read(struct trace *t, char *const paths[], size_t n)
+{
+    *t = (struct trace){paths[0], n, .is_complete = true};
     struct loader l = {t, must(json_object()), must(json_object())};
     intern(&l, "");
     APPEND(t->spans, t->n_spans) = (struct span){.kind = USER};
     APPEND(t->tracks, t->n_tracks) = (struct track){.place = ELSEWHERE};
-    struct ending ending = events_read(path, take, &l);
-    bool usable = is_usable(&l, path, &ending);
-    t->is_complete = !ending.trouble[0];
-    t->dropped += l.skipped;
-    for (struct track *track = t->tracks; track < t->tracks + t->n_tracks; track++)
-        if (track->place == CALLER || track->number == FIRST_CALLER)
-            APPEND(t->spans, t->n_spans) = (struct span){.kind = PROGRAM,
-                                                         .name = intern(&l, "the program"),
-                                                         .track = (uint16_t)(track - t->tracks),
-                                                         .submitted = -1};
+    struct source *sources = NEW(struct source, n);
+    bool usable = true;
+    for (size_t i = 0; usable && i < n; i++) {
+        l = (struct loader){t, l.strings, l.tracks, .first_id = (uint64_t)i << ID_BITS};
+        sources[i] = (struct source){paths[i], t->n_spans, t->n_points, .rank = i};
+        usable = read_file(&l, &sources[i], n > 1);
+    }
     json_decref(l.strings);
     json_decref(l.tracks);
-    if (usable)
+    if ((usable = usable && sources_belong_together(sources, n))) {
+        sources_line_up(sources, n, t);
         trace_link(t);
+    }
+    free(sources);
     return usable;
 }
 
@@ -230,4 +261,5 @@ void trace_free(struct trace *t)
     free(t->tracks);
     free(t->points);
     free(t->after);
+    free(t->messages);
 }

@@ -66,27 +66,39 @@ struct point {
     double time, value;
 };
 
+/* One rank's part in a message or a collective. The other parts have its span's annotation. */
+struct message {
+    uint32_t span;
+    bool sends, receives;
+    double sent, arrived; /* when all its parts had started, and when this one was complete */
+    double time;          /* that it counts as having travelled */
+};
+
 struct trace {
-    const char *path;
+    const char *path; /* the first of its files */
+    size_t n_files;
     struct span *spans; /* by track, and then by start, outer ones first */
     struct track *tracks;
     struct point *points;
     uint64_t *after;
+    struct message *messages;
     struct string {
         char *text;
     } * strings;
-    size_t n_spans, n_tracks, n_points, n_after, n_strings;
+    size_t n_spans, n_tracks, n_points, n_after, n_messages, n_strings;
     size_t workers, dropped;
     bool is_complete;
     double wall;
 };
 
-/* Says on stderr what is wrong with the file; false if it is of no use. Free it in either case. */
-bool trace_read(struct trace *trace, const char *path);
+/* Says on stderr what is wrong with the files; false if they are of no use. Free it in either case.
+ */
+bool trace_read(struct trace *trace, char *const paths[], size_t n);
 void trace_free(struct trace *trace);
 
 /* link.c: from spans as they were read to the above. */
 void trace_link(struct trace *trace);
+void find_messages(struct trace *trace);
 
 #define FOR_EACH_SPAN(s, trace) \
     for (struct span *s = (trace)->spans + 1; s < (trace)->spans + (trace)->n_spans; s++)

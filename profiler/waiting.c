@@ -6,6 +6,7 @@ enum level {
     COMPILING,
     ON_DEVICE,
     COPYING,
+    TRAVELLING,
     IN_BLOCKING,
     THROTTLED,
     BLOCKED,
@@ -18,6 +19,7 @@ static const char *const causes[N_LEVELS] = {
     [READY] = "scheduling",     [COMPILING] = "compiles",         [ON_DEVICE] = "devices",
     [COPYING] = "copies",       [IN_BLOCKING] = "blocking tasks", [THROTTLED] = "throttling",
     [BLOCKED] = "dependencies", [IN_PROGRAM] = "the program",     [BUSY] = "no more tasks",
+    [TRAVELLING] = "messages",
 };
 
 /* A change is its time, then its level, then 1 if that rises. */
@@ -72,6 +74,8 @@ json_t *find_waiting(const struct trace *t)
     struct changes c = {0};
     FOR_EACH_SPAN (s, t)
         note_span(&c, t, s);
+    for (const struct message *m = t->messages; m < t->messages + t->n_messages; m++)
+        change(&c, TRAVELLING, m->arrived - m->time, m->arrived, 1);
     APPEND(c.items, c.count) = ((uint64_t)t->wall << LEVEL_BITS | BUSY) << 1;
     SORT(c.items, c.count, by_time);
     double waited[N_LEVELS] = {0}, now = 0;

@@ -5,7 +5,12 @@ json_t *report;
 void make_report(void)
 {
     stop();
-    EXPECT_THAT(run("rill report run.json --json") == 0, "%s", errors);
+    report_on("run.json");
+}
+
+void report_on(const char *files)
+{
+    EXPECT_THAT(run("rill report %s --json", files) == 0, "%s", errors);
     json_error_t error;
     json_decref(report);
     EXPECT_THAT(report = json_loads(out, 0, &error), "%s", error.text);

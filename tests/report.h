@@ -13,6 +13,7 @@ extern json_t *report;
 
 /* Stops the runtime, if there is one. */
 void make_report(void);
+void report_on(const char *files);
 
 double figure(const json_t *object, const char *key);
 const char *words(const json_t *object, const char *key);

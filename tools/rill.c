@@ -55,7 +55,7 @@ static const struct command {
     {"show", "FILE [NAME]: list a file's tensors, or show one", .run_with = show_command},
     {"convert", "IN OUT [NAME]: save them in the format of OUT's extension",
      .run_with = convert_command},
-    {"report", "TRACE [--json] [--compare OTHER] [--dot FILE] [--html FILE]: explain a run",
+    {"report", "TRACE... [--json] [--compare OTHER] [--dot FILE] [--html FILE]: explain a run",
      .run_with = report_command},
     {"--version", "print the version", print_version},
     {"--help", "print this", print_help},

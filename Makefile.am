@@ -41,6 +41,7 @@ include kernels/opencl/Makefile.mk
 include ops/Makefile.mk
 include formats/Makefile.mk
 include batch/Makefile.mk
+include cluster/Makefile.mk
 include profiler/Makefile.mk
 include tools/Makefile.mk
 include examples/Makefile.mk

@@ -45,6 +45,19 @@ AS_IF([test "$with_opencl" != no],
                   [AC_MSG_ERROR([--with-opencl needs the OpenCL ICD loader and CLBlast])])])])
 AM_CONDITIONAL([OPENCL], [test "$have_opencl" = yes])
 
+dnl For any other MPI, set MPI_CFLAGS and MPI_LIBS.
+AC_ARG_WITH([mpi], [AS_HELP_STRING([--with-mpi=ompi|mpich], [choose the MPI for librill-mpi])
+AS_HELP_STRING([--without-mpi], [do not build librill-mpi])], [], [with_mpi=check])
+have_mpi="no: only one machine"
+AS_CASE([$with_mpi], [no], [mpi_modules=], [ompi], [mpi_modules=ompi-c],
+        [yes|check], [mpi_modules="ompi-c mpich"], [mpi_modules=$with_mpi])
+for module in $mpi_modules; do
+    PKG_CHECK_MODULES([MPI], [$module], [have_mpi=yes; break], [:])
+done
+AS_IF([test "$have_mpi" != yes && test "$with_mpi" != no && test "$with_mpi" != check],
+      [AC_MSG_ERROR([--with-mpi needs Open MPI or MPICH, where pkg-config finds it])])
+AM_CONDITIONAL([MPI], [test "$have_mpi" = yes])
+
 PKG_CHECK_MODULES([UTF8PROC], [libutf8proc], [have_embed=yes], [have_embed="no: it needs utf8proc"])
 AM_CONDITIONAL([HAVE_UTF8PROC], [test "$have_embed" = yes])
 
@@ -52,12 +65,13 @@ PKG_CHECK_MODULES([CHECK], [check >= 0.15 jansson libutf8proc], [have_tests=yes]
                   [have_tests="no: make check needs Check and utf8proc"])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_tests" = yes])
 
-AC_CONFIG_FILES([Makefile rill.pc])
+AC_CONFIG_FILES([Makefile rill.pc rill-mpi.pc])
 AC_OUTPUT
 
 AC_MSG_NOTICE([Rill $PACKAGE_VERSION
 
   OpenCL  $have_opencl
+  MPI     $have_mpi
   embed   $have_embed
   tests   $have_tests
 ])

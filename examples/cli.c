@@ -31,7 +31,7 @@ int cli_parse(int argc, char **argv, const char *usage, const struct cli_option 
                                        options[i].flag ? no_argument : required_argument, NULL, i};
     for (int found; (found = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         if (found == HELP || found == 'h') {
-            fputs(usage, stdout);
+            printf("usage: %s %s", program_invocation_short_name, usage);
             exit(0);
         }
         if (found == ':')
@@ -48,6 +48,12 @@ int cli_parse(int argc, char **argv, const char *usage, const struct cli_option 
             *options[found].count = parse_count(options[found].name, optarg);
     }
     return optind;
+}
+
+void cli_check(rill_status status)
+{
+    if (status)
+        errx(1, "%s", rill_last_error());
 }
 
 static void draw_bar(size_t done, size_t total, const char *text)

@@ -13,9 +13,12 @@ struct cli_option {
     bool *flag;
 };
 
-/* `options` ends with a NULL name; --help prints `usage`. Returns the index of the first operand.
- */
+/* `options` ends with a NULL name; --help prints the program's name and `usage`. Returns the index
+ * of the first operand. */
 int cli_parse(int argc, char **argv, const char *usage, const struct cli_option options[]);
+
+/* If it is a failure, print Rill's message and exit. */
+void cli_check(rill_status status);
 
 /* A bar on a terminal, which goes away at the end; nothing otherwise. */
 void cli_progress(size_t done, size_t total);

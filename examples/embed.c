@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "usage: embed --model DIR [OPTION]... IN.txt OUT.npy\n"
+    "--model DIR [OPTION]... IN.txt OUT.npy\n"
     "Write a float32 row of unit length for each line of IN.txt.\n"
     "  --model DIR    a BERT model's config.json, vocab.txt and model.safetensors\n"
     "  --device NAME  cpu, opencl:N or gpu:N, or several with commas; `rill devices` lists them\n"

@@ -9,7 +9,7 @@
 
 enum { LIMIT = 1 << 28, BLOCK = 1 << 20 };
 
-static const char usage[] = "usage: primes [--reduce]\n"
+static const char usage[] = "[--reduce]\n"
                             "Count the primes below 2^28.\n\n"
                             "  --reduce  let the tasks add to the total at the same time\n"
                             "  --help    print this\n";

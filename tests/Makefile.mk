@@ -16,7 +16,7 @@ check_PROGRAMS += %D%/run
 	%D%/stored.h %D%/tasks_test.c %D%/tensor_test.c %D%/test.c %D%/test.h %D%/text_test.c \
 	%D%/topology_test.c %D%/trace_test.c \
 	%D%/findings_test.c %D%/report.c %D%/report.h %D%/report_files_test.c %D%/report_test.c \
-	%D%/values_test.c
+	%D%/cluster_test.c %D%/defer_test.c %D%/sets.c %D%/sets.h %D%/values_test.c
 %C%_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS)
 %C%_run_LDADD = libcore.la $(CHECK_LIBS)
 # allocation_test.c stands between librill and these.
@@ -36,6 +36,15 @@ check_LTLIBRARIES += %D%/blas-shim.la
 %C%_blas_shim_la_CFLAGS = $(AM_CFLAGS) $(OPENCL_CFLAGS)
 %C%_blas_shim_la_LIBADD = $(OPENCL_LIBS)
 %C%_blas_shim_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
+endif
+
+if MPI
+check_PROGRAMS += %D%/mpi/ranks
+%C%_mpi_ranks_SOURCES = %D%/mpi/batches.c %D%/mpi/collectives.c %D%/mpi/graphs.c %D%/mpi/hosts.c \
+	%D%/mpi/main.c %D%/mpi/messages.c %D%/mpi/ranks.h %D%/test.c
+%C%_mpi_ranks_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(MPI_CFLAGS)
+%C%_mpi_ranks_LDADD = librill-mpi.la librill.la $(MPI_LIBS)
+%C%_mpi_ranks_LDFLAGS = -no-install
 endif
 
 RUN_TESTS = %D%/run $(TEST_FLAGS)

@@ -1,8 +1,9 @@
 /* usage: tests/run [--full | --soak] [--need-all], from the top of the build tree.
  *
- * --need-all fails instead of skipping when OpenCL or the data set is missing. TEST_OPENCL=no skips
- * the OpenCL tests, and TEST_DEVICE runs them on another device than opencl:0. TEST_TOPOLOGIES
- * names a folder of hwloc XML files to try, and TEST_FILES one of tensor files.
+ * --need-all fails instead of skipping when OpenCL, MPI or the data set is missing. TEST_OPENCL=no
+ * skips the OpenCL tests, and TEST_DEVICE runs them on another device than opencl:0.
+ * TEST_TOPOLOGIES names a folder of hwloc XML files to try, and TEST_FILES one of tensor files.
+ * TEST_MPIEXEC replaces mpiexec.
  */
 #include "tests/test.h"
 
@@ -38,6 +39,11 @@ void test_enrol(const TTest *test, int variants, unsigned needs)
         (struct entry){test, variants, needs | (needs & ON_EACH_DEVICE ? NEEDS_OPENCL : 0)};
 }
 
+void test_give_up(const char *file, int line, const char *text)
+{
+    _ck_assert_failed(file, line, "", "%s", text);
+}
+
 static const char *opencl_device(void)
 {
     const char *name = getenv("TEST_DEVICE");
@@ -66,6 +72,7 @@ static struct lack {
     {NOT_SANITIZED, SANITIZED, "they measure or fork the process, which a sanitizer upsets"},
     {NEEDS_TOPOLOGIES, false, "TEST_TOPOLOGIES names no folder of hwloc XML files"},
     {NEEDS_FILES, false, "TEST_FILES names no folder of reference tensor files"},
+    {NEEDS_MPI, false, "librill-mpi is not built"},
 };
 
 static void on_opencl(void)
@@ -104,9 +111,9 @@ static void add_tests(SRunner *runner, char *names[], bool soak)
         tcase_add_checked_fixture(tcase, test_set_up, test_tear_down);
         if (entry->needs & NEEDS_OPENCL)
             tcase_add_checked_fixture(tcase, on_opencl, NULL);
-        tcase_set_timeout(tcase, soak || test_full             ? 3600
-                                 : entry->needs & NEEDS_OPENCL ? 400
-                                                               : 120);
+        tcase_set_timeout(tcase, soak || test_full                           ? 3600
+                                 : entry->needs & (NEEDS_OPENCL | NEEDS_MPI) ? 400
+                                                                             : 120);
         tcase_add_loop_test(tcase, entry->test, 0, entry->variants);
         suite_add_tcase(suite, tcase);
     }
@@ -139,6 +146,7 @@ int main(int argc UNUSED, char **argv)
 
     const char *files = getenv("TEST_FILES");
     lacks[5].lacking = !files || access(files, R_OK);
+    lacks[6].lacking = access("tests/mpi/ranks", X_OK);
 
     char *names[COUNT_OF(entries)];
     SRunner *runner = srunner_create(NULL);
@@ -150,7 +158,8 @@ int main(int argc UNUSED, char **argv)
         free(names[i]);
 
     for (const struct lack *lack = lacks; lack < lacks + COUNT_OF(lacks); lack++) {
-        bool needed = has_flag(argv, "--need-all") && lack->need & (NEEDS_OPENCL | NEEDS_DATASET);
+        bool needed =
+            has_flag(argv, "--need-all") && lack->need & (NEEDS_OPENCL | NEEDS_DATASET | NEEDS_MPI);
         if (lack->skipped)
             printf("%d %s: %s\n", lack->skipped, needed ? "could not run" : "skipped", lack->why);
         failed += needed ? lack->skipped : 0;

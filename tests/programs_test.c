@@ -1,51 +1,6 @@
 /* The examples and the rill command, as a user runs them. */
+#include "tests/sets.h"
 #include "tests/shell.h"
-
-#include <zlib.h>
-
-static void write_idx(const char *name, const uint32_t dims[], size_t rank, const void *values,
-                      size_t size)
-{
-    gzFile file = gzopen(scratch(name), strstr(name, ".gz") ? "wb" : "wbT");
-    gzwrite(file, (uint8_t[]){0, 0, 8, (uint8_t)rank}, 4);
-    for (size_t i = 0; i < rank; i++)
-        gzwrite(file, &(uint32_t){__builtin_bswap32(dims[i])}, 4);
-    gzwrite(file, values, (unsigned)size);
-    EXPECT(gzclose(file) == Z_OK);
-}
-
-enum { TRAIN = 300, QUERIES = 1100, PIXELS = 6 };
-#define FILES "train.gz train-labels test test-labels.gz"
-
-/* Few distinct values, so that ties are common. Gives the output for the first `limit`. */
-static size_t write_sets(size_t limit, char *indices)
-{
-    static uint8_t images[TRAIN + QUERIES][PIXELS], labels[TRAIN + QUERIES];
-    uint64_t seed = 1;
-    for (size_t i = 0; i < TRAIN + QUERIES; i++) {
-        labels[i] = (uint8_t)random_below(&seed, 3);
-        for (size_t p = 0; p < PIXELS; p++)
-            images[i][p] = (uint8_t)(85 * random_below(&seed, 4));
-    }
-    write_idx("train.gz", (uint32_t[]){TRAIN, 2, 3}, 3, images, sizeof *images * TRAIN);
-    write_idx("train-labels", (uint32_t[]){TRAIN}, 1, labels, TRAIN);
-    write_idx("test", (uint32_t[]){QUERIES, 2, 3}, 3, images + TRAIN, sizeof *images * QUERIES);
-    write_idx("test-labels.gz", (uint32_t[]){QUERIES}, 1, labels + TRAIN, QUERIES);
-    size_t correct = 0;
-    for (size_t q = TRAIN; q < TRAIN + limit; q++) {
-        size_t best = 0;
-        for (int t = 0, least = INT32_MAX; t < TRAIN; t++) {
-            int distance = 0;
-            for (size_t p = 0; p < PIXELS; p++)
-                distance += (images[q][p] - images[t][p]) * (images[q][p] - images[t][p]);
-            if (distance < least)
-                least = distance, best = (size_t)t;
-        }
-        correct += labels[best] == labels[q];
-        indices += snprintf(indices, 8, "%zu\n", best);
-    }
-    return correct;
-}
 
 TEST_EACH(nearest_agrees_with_a_plain_search, 2, ON_EACH_DEVICE)
 {
@@ -54,7 +9,7 @@ TEST_EACH(nearest_agrees_with_a_plain_search, 2, ON_EACH_DEVICE)
     size_t limit = variant ? 7 : QUERIES;
     snprintf(last_line, sizeof last_line, "correct: %zu of %zu\n", write_sets(limit, indices),
              limit);
-    EXPECT_THAT(run("RILL_STRICT=1 nearest --device %s --limit %d --output found " FILES,
+    EXPECT_THAT(run("RILL_STRICT=1 nearest --device %s --limit %d --output found " SETS,
                     test_device, variant ? 7 : 99999) == 0,
                 "%s", errors);
     char *found = read_file(scratch("found"));
@@ -69,7 +24,7 @@ TEST(nearest_stays_exact_for_large_images)
     write_idx("train-labels", (uint32_t[]){2}, 1, "\0\1", 2);
     write_idx("test", (uint32_t[]){1, 64, 64}, 3, images[1], sizeof images[1]);
     write_idx("test-labels.gz", (uint32_t[]){1}, 1, "\1", 1);
-    EXPECT_EQ(run("nearest " FILES), 0);
+    EXPECT_EQ(run("nearest " SETS), 0);
     EXPECT_TEXT(out, "correct: 1 of 1");
 }
 
@@ -90,7 +45,7 @@ TEST_IF(train_passes_87_percent_on_fashion_mnist, NEEDS_DATASET | NOT_SANITIZED)
 TEST_IF(train_lowers_its_loss, ON_EACH_DEVICE)
 {
     write_sets(0, NULL);
-    EXPECT_THAT(run("train --epochs 30 --device %s " FILES, test_device) == 0, "%s", errors);
+    EXPECT_THAT(run("train --epochs 30 --device %s " SETS, test_device) == 0, "%s", errors);
     double first = strtod(strstr(out, "epoch 1 of 30: loss") + strlen("epoch 1 of 30: loss"), NULL);
     EXPECT(strtod(strstr(out, "30 of 30: loss") + strlen("30 of 30: loss"), NULL) < first - 0.02);
 }
@@ -98,7 +53,7 @@ TEST_IF(train_lowers_its_loss, ON_EACH_DEVICE)
 static const struct {
     const char *command, *message;
 } mistakes[] = {
-    {"rm test; nearest -o found " FILES, "unknown option -o"},
+    {"rm test; nearest -o found " SETS, "unknown option -o"},
     {"rm test; NEAREST", "cannot open test: No such file"},
     {": >test; NEAREST", "test is truncated: it ends within its header"},
     {"truncate -s -7 test; NEAREST", "test is truncated: it has 1098 of the 1100 items"},
@@ -126,7 +81,7 @@ static const struct {
     {"NEAREST --output .", "Is a directory"},
     {"NEAREST --output /dev/full", "cannot write /dev/full: No space left"},
     {"export RILL_MEMORY=100K; NEAREST", "memory budget"},
-    {"truncate -s -7 test; train " FILES, "test is truncated"},
+    {"truncate -s -7 test; train " SETS, "test is truncated"},
     {"train --epochs 0", "whole number from 1"},
     {"cholesky --size 100 --tile 33", "do not suit"},
     {"rill", "no command"},
@@ -137,8 +92,8 @@ static const struct {
 TEST_EACH(bad_input_gives_one_message_and_no_output, COUNT_OF(mistakes), ANYWHERE)
 {
     write_sets(0, NULL);
-    int status = run("NEAREST() { nearest --output found " FILES " \"$@\"; }; %s",
-                     mistakes[variant].command);
+    int status =
+        run("NEAREST() { nearest --output found " SETS " \"$@\"; }; %s", mistakes[variant].command);
     EXPECT(status == 1 || status == 2);
     EXPECT_TEXT(errors, mistakes[variant].message);
     EXPECT(!*out && strchr(errors, '\n') == errors + strlen(errors) - 1);
@@ -149,8 +104,7 @@ TEST(a_failed_run_leaves_an_older_output_whole)
 {
     write_sets(0, NULL);
     EXPECT_EQ(
-        run("echo old >found; truncate -s -1 test; nearest --output found " FILES "; cat found"),
-        0);
+        run("echo old >found; truncate -s -1 test; nearest --output found " SETS "; cat found"), 0);
     EXPECT(!strcmp(out, "old\n"));
 }
 

@@ -17,7 +17,7 @@ void test_fail(const char *file, int line, const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    _ck_assert_failed(file, line, "", "%s", text);
+    test_give_up(file, line, text);
     abort();
 }
 

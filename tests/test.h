@@ -23,10 +23,14 @@ enum needs {
     SOAK_ONLY = 16,
     NEEDS_TOPOLOGIES = 32,
     NEEDS_FILES = 128,
+    NEEDS_MPI = 256,
+    BY_NAME = 512,      /* in tests/mpi/: it needs a launch of its own */
     ON_EACH_DEVICE = 64 /* runs once with `test_device` "cpu" and once with "opencl:0" */
 };
 
+/* These two are the runner's. */
 void test_enrol(const TTest *test, int variants, unsigned needs);
+void test_give_up(const char *file, int line, const char *text);
 
 /* A test that runs for each `variant` below `variants`. */
 #define TEST_EACH(name, variants, needs)                             \

@@ -1,0 +1,13 @@
+if MPI
+lib_LTLIBRARIES += librill-mpi.la
+librill_mpi_la_SOURCES = \
+	%D%/cluster.c %D%/cluster.h %D%/collective.c %D%/combine.c %D%/data.c %D%/dealer.c \
+	%D%/engine.c %D%/engine.h %D%/exchange.c %D%/exchange.h %D%/helper.c %D%/host.c %D%/letter.c \
+	%D%/letter.h %D%/owners.c %D%/plan.c %D%/plan.h %D%/tensors.c %D%/ticker.c %D%/ticker.h
+librill_mpi_la_CFLAGS = $(AM_CFLAGS) $(CORE_CFLAGS) $(MPI_CFLAGS) $(HWLOC_CFLAGS) -fopenmp-simd \
+	-Wno-pass-failed
+librill_mpi_la_LIBADD = librill.la $(MPI_LIBS) $(HWLOC_LIBS)
+librill_mpi_la_LDFLAGS = -version-info 0:0:0 -Wl,-Bsymbolic-functions
+pkginclude_HEADERS += include/rill/mpi.h
+pkgconfig_DATA += rill-mpi.pc
+endif

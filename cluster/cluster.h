@@ -1,0 +1,62 @@
+/* One rank's state. */
+#ifndef CLUSTER_CLUSTER_H
+#define CLUSTER_CLUSTER_H
+
+#include "cluster/engine.h"
+
+#include <pthread.h>
+
+struct peer {
+    uint64_t sent, received; /* of owned data */
+    uint64_t workers;
+};
+
+struct rill_mpi {
+    MPI_Comm comm; /* a duplicate, so no message of the program's can be mistaken for one of ours */
+    int rank, size;
+    rill_runtime *rt;
+    struct engine *engine;
+    bool has_one_core;
+
+    /* These change in calls that all ranks make in one order. */
+    struct peer *peers;
+    uint64_t collectives, batches, data_owned;
+    void *owned; /* a search tree; see owners.c */
+
+    pthread_mutex_t lock; /* for the rest */
+    void *tags;           /* a search tree of the messages so far, by peer and tag */
+};
+
+/* They unblock other ranks, and take next to no time. */
+enum { URGENT = INT32_MAX };
+
+static inline rill_status refuse_null(const char *function)
+{
+    rill_fail(RILL_ERR_INVALID, "%s: a handle is NULL", function);
+    return RILL_ERR_INVALID;
+}
+
+static inline rill_status check_rank(const rill_mpi *mpi, int rank)
+{
+    if (rank >= 0 && rank < mpi->size)
+        return RILL_OK;
+    rill_fail(RILL_ERR_INVALID, "there is no rank %d among %d", rank, mpi->size);
+    return RILL_ERR_INVALID;
+}
+
+/* An options struct of any version, as this one. */
+rill_status copy_sized(void *ours, size_t size, const void *theirs, const char *type);
+
+/* ---- owners.c ---- */
+
+/* For when every rank knows that a datum, which may have no owner, has changed. */
+void owned_forget_copies(rill_mpi *mpi, rill_data *data);
+void owned_free_all(rill_mpi *mpi);
+
+/* ---- host.c ---- */
+
+/* Start `mpi->rt` on this rank's share of its host. Every rank calls it, even with NULL `options`,
+ * which only takes part in the sharing. */
+rill_status host_start_runtime(MPI_Comm comm, rill_mpi *mpi, const rill_options *options);
+
+#endif

@@ -1,0 +1,112 @@
+/* Carrying out a collective's plan. Whichever transfer of a step ends last takes the next step. */
+#include "cluster/plan.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct half {
+    struct transfer transfer;
+    struct collective *collective;
+};
+
+struct collective {
+    const struct exchange *exchange;
+    rill_call *call;
+    struct plan plan;
+    size_t at;
+    struct half out, in;
+    atomic_int unfinished; /* its decrements order one half's results before the other's finish */
+};
+
+static struct address address_of(const struct exchange *x, const struct step *step, int peer)
+{
+    return (struct address){peer, COLLECTIVE, step->number, x->transfer.address.sequence};
+}
+
+void collective_abandon(const struct exchange *x, int first_round, rill_status status)
+{
+    struct step step;
+    for (int round = first_round; plan_round(x->mpi, round, &step); round++) {
+        engine_abandon(x->mpi->engine, address_of(x, &step, step.out.peer), true, status);
+        engine_abandon(x->mpi->engine, address_of(x, &step, step.in.peer), false, status);
+    }
+}
+
+static void end(struct collective *c, rill_status status)
+{
+    rill_call *call = c->call;
+    plan_free(&c->plan);
+    free(c);
+    rill_call_complete(call, status);
+}
+
+static void compute(const struct exchange *x, const struct step *step)
+{
+    if (step->second)
+        combiner(x->dtype, x->op)(step->into, step->first, step->second, step->size);
+    else if (step->into)
+        memcpy(step->into, step->first, step->size);
+}
+
+static void finish_half(struct transfer *transfer);
+
+static struct half half_of(struct collective *c, const struct step *step, const struct piece *piece)
+{
+    return (struct half){{address_of(c->exchange, step, piece->peer), piece->bytes, piece->size,
+                          step->agrees ? c->exchange->layout : NULL, finish_half,
+                          .sends = piece == &step->out},
+                         c};
+}
+
+static void go_on(struct collective *c)
+{
+    struct engine *engine = c->exchange->mpi->engine;
+    for (; c->at < c->plan.count; c->at++) {
+        const struct step *step = &c->plan.steps[c->at];
+        bool sends = step->out.peer != NOBODY, receives = step->in.peer != NOBODY;
+        c->out = half_of(c, step, &step->out);
+        c->in = half_of(c, step, &step->in);
+        atomic_store(&c->unfinished, sends + receives);
+        if (sends)
+            engine_post(engine, &c->out.transfer);
+        if (receives)
+            engine_post(engine, &c->in.transfer);
+        if (sends || receives)
+            return;
+        compute(c->exchange, step);
+    }
+    end(c, RILL_OK);
+}
+
+static void finish_half(struct transfer *transfer)
+{
+    struct collective *c = ((struct half *)transfer)->collective;
+    if (atomic_fetch_sub(&c->unfinished, 1) > 1)
+        return;
+    const struct step *step = &c->plan.steps[c->at++];
+    rill_status status = transfer_result(&c->in.transfer); /* a send cannot fail */
+    if (status) {
+        if (step->agrees)
+            collective_abandon(c->exchange, (int)c->at, status);
+        end(c, status);
+        return;
+    }
+    compute(c->exchange, step);
+    go_on(c);
+}
+
+rill_status collective_start(const struct exchange *x, rill_call *call, const void *in, void *out)
+{
+    struct collective *c = calloc(1, sizeof *c);
+    if (!c || !plan_make(&c->plan, x, in, out)) {
+        if (c)
+            plan_free(&c->plan);
+        free(c);
+        return rill_fail(RILL_ERR_MEMORY, "out of memory for the %s", x->layout);
+    }
+    c->exchange = x;
+    rill_call_defer(c->call = call);
+    go_on(c);
+    return RILL_OK;
+}

@@ -1,0 +1,206 @@
+#include "cluster/exchange.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const verb_names[] = {"send",       "receive",    "broadcast",
+                                  "all-reduce", "all-gather", "scatter"};
+static const char *const op_names[] = {NULL, "sum", "product", "minimum", "maximum"};
+
+/* ---- Its place in the order ---- */
+
+static void begin(struct exchange *x, rill_mpi *mpi, enum verb verb, struct address address)
+{
+    x->transfer = (struct transfer){address, .sends = verb == SEND};
+    x->mpi = mpi;
+    x->call = NULL;
+    x->verb = (uint8_t)verb;
+    x->dtype = x->op = 0;
+    x->has_place = true;
+    x->layout[0] = '\0';
+}
+
+struct tag_counts {
+    struct address key;
+    uint64_t counts[2]; /* by verb */
+};
+
+static struct tag_counts *counts_for(rill_mpi *mpi, const struct address *key)
+{
+    struct tag_counts **found = tfind(key, &mpi->tags, address_order), *added;
+    if (found)
+        return *found;
+    if ((added = malloc(sizeof *added))) {
+        *added = (struct tag_counts){*key};
+        if (tsearch(added, &mpi->tags, address_order))
+            return added;
+    }
+    free(added);
+    return NULL;
+}
+
+rill_status exchange_tagged(struct exchange *x, rill_mpi *mpi, enum verb verb, int peer,
+                            uint64_t tag)
+{
+    begin(x, mpi, verb, (struct address){peer, TAGGED, tag});
+    x->has_place = false;
+    if (check_rank(mpi, peer))
+        return RILL_ERR_INVALID;
+    pthread_mutex_lock(&mpi->lock);
+    struct tag_counts *counts = counts_for(mpi, &x->transfer.address);
+    if ((x->has_place = counts))
+        x->transfer.address.sequence = counts->counts[verb]++;
+    pthread_mutex_unlock(&mpi->lock);
+    return counts ? RILL_OK : rill_fail(RILL_ERR_MEMORY, "out of memory for a new tag");
+}
+
+void exchange_owned(struct exchange *x, rill_mpi *mpi, enum verb verb, int peer)
+{
+    uint64_t *count = verb == SEND ? &mpi->peers[peer].sent : &mpi->peers[peer].received;
+    begin(x, mpi, verb, (struct address){peer, OWNED, 0, (*count)++});
+}
+
+rill_status exchange_collective(struct exchange *x, rill_mpi *mpi, enum verb verb, int root)
+{
+    begin(x, mpi, verb, (struct address){root, COLLECTIVE, 0, mpi->collectives++});
+    return check_rank(mpi, root);
+}
+
+/* ---- What it is ---- */
+
+rill_status exchange_set_op(struct exchange *x, rill_dtype dtype, rill_mpi_op op)
+{
+    if (op < RILL_MPI_SUM || op > RILL_MPI_MAX || !rill_dtype_name(dtype))
+        return rill_fail(RILL_ERR_INVALID, "the op %d or the dtype %d is unknown", (int)op,
+                         (int)dtype);
+    if (!combiner(dtype, op))
+        return rill_fail(RILL_ERR_UNSUPPORTED, "%s has no %s over ranks", rill_dtype_name(dtype),
+                         op_names[op]);
+    x->dtype = (uint8_t)dtype;
+    x->op = (uint8_t)op;
+    return RILL_OK;
+}
+
+void exchange_describe(struct exchange *x, size_t size, const char *what)
+{
+    x->transfer.size = size;
+    if (x->verb <= RECEIVE) {
+        if (what)
+            memcpy(x->layout, what, strnlen(what, LAYOUT_SIZE - 1) + 1);
+        return;
+    }
+    char bytes[64], root[32] = "";
+    snprintf(bytes, sizeof bytes, "%zu bytes%s%s", size, x->op ? " of " : "",
+             x->op ? rill_dtype_name(x->dtype) : "");
+    if (x->verb == BROADCAST || x->verb == SCATTER)
+        snprintf(root, sizeof root, " from %d", x->transfer.address.peer);
+    snprintf(x->layout, LAYOUT_SIZE, "%s%s of %s", x->op ? op_names[x->op] : verb_names[x->verb],
+             root, what ? what : bytes);
+}
+
+const char *exchange_annotation(const struct exchange *x, char text[ANNOTATION_SIZE])
+{
+    if (!rill_trace_is_on(x->mpi->rt))
+        return NULL;
+    const struct address *a = &x->transfer.address;
+    int here = x->mpi->rank, from = x->verb == SEND ? here : a->peer;
+    char route[64] = "collective";
+    if (x->verb <= RECEIVE)
+        snprintf(route, sizeof route, a->channel == TAGGED ? "%d to %d tag %" PRIu64 : "%d to %d",
+                 from, here + a->peer - from, a->tag);
+    snprintf(text, ANNOTATION_SIZE, "mpi %s #%" PRIu64 ", %zu bytes", route, a->sequence,
+             x->transfer.size);
+    return text;
+}
+
+/* ---- Its task ---- */
+
+static void complete(struct transfer *transfer)
+{
+    rill_call_complete(((struct exchange *)transfer)->call, transfer_result(transfer));
+}
+
+rill_status exchange_start(struct exchange *x, rill_call *call, const void *in, void *out)
+{
+    struct engine *engine = x->mpi->engine;
+    if (x->verb > RECEIVE) {
+        rill_status status = collective_start(x, call, in, out);
+        if (status)
+            return status;
+        x->call = call;
+    } else {
+        rill_call_defer(x->call = call);
+        x->transfer.bytes = x->verb == SEND ? (void *)in : out;
+        x->transfer.layout = *x->layout ? x->layout : NULL;
+        x->transfer.finish = complete;
+        engine_post(engine, &x->transfer);
+    }
+    engine_poll(engine);
+    return RILL_OK;
+}
+
+void exchange_done(void *exchange, rill_status status)
+{
+    const struct exchange *x = exchange;
+    if (x->call || !x->has_place)
+        return;
+    if (x->verb > RECEIVE)
+        collective_abandon(x, 0, status);
+    else
+        engine_abandon(x->mpi->engine, x->transfer.address, x->verb == SEND, status);
+}
+
+static rill_status run_on_one(rill_call *call, void *const buffers[], void *exchange)
+{
+    return exchange_start(exchange, call, buffers[0], buffers[0]);
+}
+
+static rill_status run_on_two(rill_call *call, void *const buffers[], void *exchange)
+{
+    return exchange_start(exchange, call, buffers[0], buffers[1]);
+}
+
+rill_status exchange_submit(struct exchange *x, rill_group *group, rill_data *in, rill_data *out)
+{
+    bool has_two = in && out && in != out;
+    rill_access access[] = {{in, RILL_READ}, {out, in == out ? RILL_READ_WRITE : RILL_WRITE}};
+    char text[ANNOTATION_SIZE];
+    return rill_submit(
+        group, RILL_TASK(.name = verb_names[x->verb], .cpu = has_two ? run_on_two : run_on_one,
+                         .arg = x, .arg_size = sizeof *x, .access = access + (out && !has_two),
+                         .n_access = 1 + has_two, .done = exchange_done, .priority = URGENT,
+                         .annotation = exchange_annotation(x, text)));
+}
+
+/* ---- Refusing ---- */
+
+struct refusal {
+    rill_status status;
+    char cause[512];
+};
+
+static rill_status fail_as_told(rill_call *call, void *const buffers[], void *arg)
+{
+    (void)call, (void)buffers;
+    const struct refusal *refusal = arg;
+    return rill_fail(refusal->status, "%s", refusal->cause);
+}
+
+rill_status exchange_refuse(struct exchange *x, rill_group *group, rill_data *out,
+                            rill_status status, const char *function)
+{
+    struct refusal refusal = {status};
+    snprintf(refusal.cause, sizeof refusal.cause, "%s", rill_last_error());
+    rill_fail(status, "%s: %s", function, refusal.cause);
+    if (x) {
+        exchange_done(x, status);
+        engine_poll(x->mpi->engine);
+    }
+    rill_submit(group, RILL_TASK(.name = function, .cpu = fail_as_told, .arg = &refusal,
+                                 .arg_size = sizeof refusal,
+                                 .access = &(rill_access){out, RILL_WRITE}, .n_access = !!out));
+    return rill_fail(status, "%s: %s", function, refusal.cause);
+}

@@ -1,0 +1,154 @@
+/* What ranks on one host must not all take: its cores, its devices, and the trace's name. */
+#include "cluster/cluster.h"
+
+#include <ctype.h>
+#include <hwloc.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* This rank's place among some of its host's. */
+struct seat {
+    int index, count;
+};
+
+static struct seat seat_in(MPI_Comm comm)
+{
+    struct seat seat;
+    MPI_Comm_rank(comm, &seat.index);
+    MPI_Comm_size(comm, &seat.count);
+    return seat;
+}
+
+/* Ranks that the launcher has bound to the same CPUs, or not at all, are rivals for them. */
+static struct seat seat_among_rivals(MPI_Comm host, hwloc_const_bitmap_t cpus)
+{
+    unsigned colour = 0;
+    for (int cpu = cpus ? hwloc_bitmap_first(cpus) : -1; cpu >= 0;
+         cpu = hwloc_bitmap_next(cpus, cpu))
+        colour = colour * 16777619 + (unsigned)cpu + 1;
+    MPI_Comm rivals;
+    MPI_Comm_split(host, (int)(colour % INT_MAX), 0, &rivals);
+    struct seat seat = seat_in(rivals);
+    MPI_Comm_free(&rivals);
+    return seat;
+}
+
+struct cores {
+    hwloc_topology_t machine;
+    hwloc_bitmap_t given; /* the caller's binding; NULL if that is unknown */
+};
+
+static struct cores cores_find(void)
+{
+    struct cores cores = {0};
+    if (hwloc_topology_init(&cores.machine))
+        return (struct cores){0};
+    cores.given = hwloc_bitmap_alloc();
+    if (!cores.given ||
+        hwloc_topology_set_flags(cores.machine, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING) ||
+        hwloc_topology_load(cores.machine) || !hwloc_topology_is_thissystem(cores.machine) ||
+        hwloc_get_cpubind(cores.machine, cores.given, HWLOC_CPUBIND_THREAD)) {
+        hwloc_bitmap_free(cores.given);
+        cores.given = NULL;
+    }
+    return cores;
+}
+
+static bool is_one_core_of_several(const struct cores *cores)
+{
+    hwloc_obj_t first = hwloc_get_next_obj_covering_cpuset_by_type(cores->machine, cores->given,
+                                                                   HWLOC_OBJ_CORE, NULL);
+    return first && hwloc_bitmap_isincluded(cores->given, first->cpuset) &&
+           !hwloc_bitmap_isequal(hwloc_topology_get_complete_cpuset(cores->machine),
+                                 first->complete_cpuset);
+}
+
+/* Shares follow the caches and NUMA nodes. This only affects speed, so it cannot fail. */
+static void bind_to_share(const struct cores *cores, struct seat seat)
+{
+    hwloc_bitmap_t *shares = calloc((size_t)seat.count, sizeof(hwloc_bitmap_t));
+    if (shares && !hwloc_topology_restrict(cores->machine, cores->given, 0)) {
+        hwloc_obj_t root = hwloc_get_root_obj(cores->machine);
+        hwloc_distrib(cores->machine, &root, 1, shares, (unsigned)seat.count, INT_MAX, 0);
+        if (shares[seat.index])
+            hwloc_set_cpubind(cores->machine, shares[seat.index], HWLOC_CPUBIND_THREAD);
+    }
+    for (int i = 0; shares && i < seat.count; i++)
+        hwloc_bitmap_free(shares[i]);
+    free(shares);
+}
+
+/* A kind with no number, such as "gpu", becomes this rank's turn among the devices of that kind.
+ * Whatever goes wrong here is left for the runtime to report. */
+static const char *device_for(const rill_options *options, struct seat seat, char *name,
+                              size_t size)
+{
+    const char *given = options->device ? options->device : getenv("RILL_DEVICE");
+    if (!given || seat.index == 0 || strchr(given, ':') || strlen(given) > size / 2)
+        return given;
+    size_t length = 0, count = 0;
+    for (; given[length]; length++)
+        name[length] = (char)tolower((unsigned char)given[length]);
+    name[length] = '\0';
+    rill_runtime *probe = rill_runtime_new(RILL_OPTIONS(.workers = 1, .device = "cpu", .trace = "",
+                                                        .plugin_path = options->plugin_path,
+                                                        .cache = options->cache));
+    if (!rill_device_count(probe, name, &count) && count)
+        snprintf(name + length, size - length, ":%zu", (size_t)seat.index % count);
+    rill_runtime_free(probe);
+    return count ? name : given;
+}
+
+/* run.json becomes run.rank3.json. A device, such as /dev/null, keeps its name. */
+static rill_status name_trace(const rill_options *options, int rank, char **name)
+{
+    const char *given = options->trace ? options->trace : getenv("RILL_TRACE");
+    struct stat info;
+    if (!given || !*given || (!stat(given, &info) && !S_ISREG(info.st_mode)))
+        return RILL_OK;
+    const char *dot = strrchr(basename(given), '.');
+    int stem = (int)(dot ? (size_t)(dot - given) : strlen(given));
+    if (asprintf(name, "%.*s.rank%d%s", stem, given, rank, given + stem) >= 0)
+        return RILL_OK;
+    *name = NULL;
+    return rill_fail(RILL_ERR_MEMORY, "out of memory for the trace's name");
+}
+
+static rill_status start_runtime(rill_mpi *mpi, rill_options options, struct seat seat)
+{
+    char device[128], *trace = NULL;
+    rill_status status = name_trace(&options, mpi->rank, &trace);
+    if (status)
+        return status;
+    options.trace = trace ? trace : options.trace;
+    options.device = device_for(&options, seat, device, sizeof device);
+    mpi->rt = rill_runtime_new(&options);
+    free(trace);
+    return mpi->rt ? RILL_OK : RILL_ERR_INVALID;
+}
+
+/* A runtime takes the CPUs of the thread that starts it, so that is bound for a moment. */
+rill_status host_start_runtime(MPI_Comm comm, rill_mpi *mpi, const rill_options *options)
+{
+    MPI_Comm host;
+    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    struct cores cores = cores_find();
+    struct seat on_host = seat_in(host), among_rivals = seat_among_rivals(host, cores.given);
+    MPI_Comm_free(&host);
+    rill_status status = RILL_OK;
+    if (options) {
+        bool shares = cores.given && among_rivals.count > 1;
+        mpi->has_one_core = cores.given && is_one_core_of_several(&cores);
+        if (shares)
+            bind_to_share(&cores, among_rivals);
+        status = start_runtime(mpi, *options, on_host);
+        if (shares)
+            hwloc_set_cpubind(cores.machine, cores.given, HWLOC_CPUBIND_THREAD);
+    }
+    hwloc_bitmap_free(cores.given);
+    if (cores.machine)
+        hwloc_topology_destroy(cores.machine);
+    return status;
+}

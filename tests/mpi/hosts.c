@@ -1,0 +1,94 @@
+/* Starting and ending, and what ranks on one host share. */
+#include "tests/mpi/ranks.h"
+
+#include <sched.h>
+
+static cpu_set_t affinity(void)
+{
+    cpu_set_t cpus;
+    EXPECT(!sched_getaffinity(0, sizeof cpus, &cpus));
+    return cpus;
+}
+
+TEST(ranks_share_out_the_cores_and_leave_the_caller_as_it_was)
+{
+    rill_runtime *alone = rill_runtime_new(NULL);
+    cpu_set_t before = affinity();
+    int64_t workers = (int64_t)rill_runtime_workers(alone), cpus = CPU_COUNT(&before);
+    OK(rill_runtime_free(alone));
+    join(NULL);
+    cpu_set_t after = affinity();
+    EXPECT(CPU_EQUAL(&before, &after));
+    int64_t total = total_of((int64_t)rill_runtime_workers(rt));
+    if (workers == cpus && cpus % ranks == 0)
+        EXPECT_EQ(total, cpus);
+    EXPECT(total < cpus + ranks);
+}
+
+TEST(a_rank_that_is_bound_to_one_core_has_a_warning)
+{
+    cpu_set_t all = affinity(), one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    EXPECT(!sched_setaffinity(0, sizeof one, &one));
+    join(NULL);
+    EXPECT(!sched_setaffinity(0, sizeof all, &all));
+    rill_runtime *alone = rill_runtime_new(NULL);
+    bool has_one_core = strstr(rill_runtime_description(alone), " cores 1,");
+    EXPECT(has_one_core || strstr(rill_mpi_warning(mpi), "--bind-to none"));
+    OK(rill_runtime_free(alone));
+    OK(leave());
+    join(NULL);
+    EXPECT(has_one_core || !rill_mpi_warning(mpi));
+}
+
+TEST_IF(ranks_take_the_devices_in_turn, BY_NAME)
+{
+    join(RILL_OPTIONS(.device = "OpenCL"));
+    size_t count;
+    OK(rill_device_count(rt, "opencl", &count));
+    EXPECT(count > 1);
+    EXPECT_EQ(strtol(strchr(rill_device_name(rill_scope_device(s)), ':') + 1, NULL, 10),
+              (size_t)rank % count);
+}
+
+TEST(if_one_rank_cannot_start_none_does)
+{
+    REFUSED(rill_mpi_new(MPI_COMM_WORLD, RILL_OPTIONS(.device = rank == last ? "tpu" : "cpu")),
+            "device \"tpu\"");
+    REFUSED(rill_mpi_new(MPI_COMM_WORLD, RILL_OPTIONS(.poll = rank ? NULL : free)),
+            "on MPI rank 0");
+    REFUSED(rill_mpi_new(MPI_COMM_NULL, NULL), "the communicator is null");
+    FAILS(rill_mpi_send(NULL, NULL, NULL, 0, 0), RILL_ERR_INVALID, "a handle is NULL");
+    FAILS(rill_eval(rill_mpi_all_gather_tensor(NULL, NULL, NULL)), RILL_ERR_INVALID, "NULL");
+    EXPECT(rill_mpi_rank(NULL) == -1 && !rill_mpi_runtime(NULL) && !rill_mpi_free(NULL));
+}
+
+TEST(it_keeps_to_its_communicator_and_away_from_the_program_s_messages)
+{
+    MPI_Comm half;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, -rank, &half);
+    MPI_Request request;
+    int own = -1, size = (ranks + 1 - rank % 2) / 2;
+    MPI_Irecv(&own, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, half, &request);
+    EXPECT(mpi = rill_mpi_new(half, NULL));
+    EXPECT(rill_mpi_size(mpi) == size && rill_mpi_rank(mpi) == size - 1 - rank / 2);
+    s = rill_scope_new(rill_mpi_runtime(mpi));
+    double least;
+    OK(rill_item(rill_mpi_all_reduce_tensor(mpi, s, rill_scalar(s, rank), RILL_MPI_MIN), &least));
+    MPI_Send(&rank, 1, MPI_INT, rill_mpi_rank(mpi), 0, half);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT(least == rank % 2 && own == rank);
+    MPI_Comm_free(&half);
+}
+
+TASK(free_from_within)
+{
+    return rill_mpi_free(mpi);
+}
+
+TEST_ON_RANKS(a_task_cannot_free_it)
+{
+    OK(SPAWN(group, free_from_within, NULL));
+    FAILS(rill_wait(group), RILL_ERR_INVALID, "from one of its own tasks");
+}

@@ -5,10 +5,12 @@ BENCH_FLAGS =
 TASKFLOW_CPPFLAGS =
 
 EXTRA_DIST += \
+	%D%/cluster.py %D%/cluster/starpu.c \
 	%D%/contender.py %D%/embed.py %D%/embed_peer.py %D%/files.py %D%/harness.py %D%/sweep.py \
 	%D%/profiler.py %D%/tasks %D%/tasks.py %D%/tensor_cases.py %D%/tensor_peer.py %D%/tensors.py
 
-.PHONY: bench bench-batch bench-embed bench-files bench-profiler bench-sweep bench-tasks tensor-contenders
+.PHONY: bench bench-batch bench-cluster bench-embed bench-files bench-profiler bench-sweep \
+	bench-tasks tensor-contenders
 
 %D%/venv/ready:
 	$(PYTHON) -m venv %D%/venv
@@ -61,6 +63,25 @@ bench-embed: all %D%/venv/ready
 	%D%/venv/bin/pip install --quiet --upgrade sentence-transformers
 	%D%/venv/bin/python -B $(srcdir)/%D%/embed.py $(BENCH_FLAGS)
 
+# usage: $(call starpu_flags,MODULE)
+starpu_flags = $$($(PKG_CONFIG) --silence-errors --cflags --libs $1-1.4 || $(PKG_CONFIG) --cflags --libs $1-1.3)
+
+if MPI
+EXTRA_PROGRAMS += %D%/cluster/messages
+%C%_cluster_messages_CFLAGS = $(AM_CFLAGS) $(MPI_CFLAGS)
+%C%_cluster_messages_LDADD = librill-mpi.la librill.la $(MPI_LIBS)
+%C%_cluster_messages_LDFLAGS = -no-install
+
+CLEANFILES += %D%/cluster/starpu
+%D%/cluster/starpu: %D%/cluster/starpu.c examples/tiles.c examples/cli.c | librill.la
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(TASK_CFLAGS) $(MPI_CFLAGS) $^ $(WITH_RILL) $(TASK_LIBS) \
+		$(call starpu_flags,starpumpi) $(MPI_LIBS) -o $@
+
+bench-cluster: all
+	$(MAKE) $(AM_MAKEFLAGS) %D%/cluster/messages %D%/cluster/starpu
+	$(PYTHON) -B $(srcdir)/%D%/cluster.py $(BENCH_FLAGS)
+endif
+
 TASK_PEERS = $(addprefix %D%/tasks-,rill chain starpu libgomp libomp tbb taskflow)
 TASK_HARNESS = %D%/tasks-main.o %D%/tasks-workloads.o
 TASK_CFLAGS = -O2 -g $(AM_CPPFLAGS) $(OPENBLAS_CFLAGS)
@@ -78,8 +99,7 @@ $(TASK_HARNESS): %D%/tasks-%.o: %D%/tasks/%.c %D%/tasks/peer.h %D%/tasks/workloa
 %D%/tasks-chain: %D%/tasks/chain.c | librill.la $(TASK_HARNESS)
 	$(AM_V_CCLD)$(CC) $(TASK_CFLAGS) $^ $(WITH_RILL) -o $@
 %D%/tasks-starpu: %D%/tasks/starpu.c $(TASK_HARNESS)
-	$(AM_V_CCLD)$(CC) $(TASK_CFLAGS) $^ $(TASK_LIBS) -o $@ \
-		$$($(PKG_CONFIG) --silence-errors --cflags --libs starpu-1.4 || $(PKG_CONFIG) --cflags --libs starpu-1.3)
+	$(AM_V_CCLD)$(CC) $(TASK_CFLAGS) $^ $(TASK_LIBS) $(call starpu_flags,starpu) -o $@
 %D%/tasks-libgomp: %D%/tasks/openmp.c $(TASK_HARNESS)
 	$(AM_V_CCLD)gcc -fopenmp $(TASK_CFLAGS) $^ $(TASK_LIBS) -o $@
 %D%/tasks-libomp: %D%/tasks/openmp.c $(TASK_HARNESS)

@@ -11,19 +11,10 @@ static rill_mpi *mpi;
 static rill_group *group;
 static rill_data **tiles;
 
-/* The grid is as near to a square as the number of ranks allows. */
-static int owner_of(int row, int column)
-{
-    int ranks = rill_mpi_size(mpi), columns = 1;
-    for (int n = 1; n * n <= ranks; n++)
-        columns = ranks % n ? columns : n;
-    return row % (ranks / columns) * columns + column % columns;
-}
-
 static rill_data *new_tile(struct tiling tiling, int row, int column)
 {
     rill_data *tile = rill_data_new(rill_mpi_runtime(mpi), tiling.tile_bytes);
-    cli_check(rill_mpi_own(mpi, tile, owner_of(row, column)));
+    cli_check(rill_mpi_own(mpi, tile, tile_owner(row, column, rill_mpi_size(mpi))));
     rill_data_release(tile); /* it lasts until it is disowned */
     return tile;
 }
@@ -52,7 +43,7 @@ static void factorise(int count, int side)
                 submit("update", update, (struct tile){side, i, j},
                        (rill_access){AT(i, j), RILL_READ_WRITE}, AT(i, k), AT(j, k));
         for (int i = k; i < count; i++) /* frees the other ranks' copies of this column */
-            rill_mpi_own(mpi, AT(i, k), owner_of(i, k));
+            rill_mpi_own(mpi, AT(i, k), tile_owner(i, k, rill_mpi_size(mpi)));
     }
 }
 

@@ -31,6 +31,14 @@ struct tiling tiling_from_options(int argc, char **argv)
                            tile * tile * sizeof(double)};
 }
 
+int tile_owner(int row, int column, int ranks)
+{
+    int rows = 1;
+    for (int n = 1; n * n <= ranks; n++)
+        rows = ranks % n ? rows : n;
+    return column % (ranks / rows) * rows + row % rows;
+}
+
 /* A smooth kernel matrix, with enough on the diagonal to be positive definite. */
 static double entry(const struct tile *t, int i, int j)
 {

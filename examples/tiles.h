@@ -16,6 +16,9 @@ struct tiling {
 /* Also leaves OpenBLAS one thread: the workers are the parallelism. */
 struct tiling tiling_from_options(int argc, char **argv);
 
+/* Block-cyclic, on a grid that is as near to a square as the number of ranks allows. */
+int tile_owner(int row, int column, int ranks);
+
 /* Each kernel's argument. */
 struct tile {
     int side, row, column; /* in tiles */

@@ -11,15 +11,13 @@
 #define POOLED_LEAST (64 * KIB) /* malloc reuses smaller blocks well by itself */
 #define HUGE_PAGE (2 * MIB)
 
-static rill_status map_pages(void *context, size_t bytes, int domain, void **buffer)
+static rill_status map_pages(rill_runtime *rt, size_t length, int domain, void **buffer)
 {
-    rill_runtime *rt = context;
-    size_t length = ROUND_UP(bytes, (size_t)getpagesize());
     size_t extra = length >= HUGE_PAGE ? HUGE_PAGE : 0; /* huge pages need an aligned range */
     char *mapped =
         mmap(NULL, length + extra, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED)
-        return fail_memory(bytes, "a buffer");
+        return fail_memory(length, "a buffer");
     size_t before = extra ? -(uintptr_t)mapped % HUGE_PAGE : 0;
     *buffer = mapped + before;
     if (before)
@@ -32,6 +30,35 @@ static rill_status map_pages(void *context, size_t bytes, int domain, void **buf
     return RILL_OK;
 }
 
+static size_t left_at(const char *rest)
+{
+    return -(uintptr_t)rest % HUGE_PAGE;
+}
+
+static void unmap_rest(char *rest)
+{
+    if (left_at(rest))
+        munmap(rest, left_at(rest));
+}
+
+/* Small pages take several times as long to fault in as to fill, so buffers share huge ones. */
+static rill_status take_pages(void *context, size_t bytes, int domain, void **buffer)
+{
+    rill_runtime *rt = context;
+    size_t length = ROUND_UP(bytes, (size_t)getpagesize()), index = (size_t)(domain - NO_DOMAIN);
+    if (length > HUGE_PAGE / 4 || index >= COUNT_OF(rt->memory.rests))
+        return map_pages(rt, length, domain, buffer);
+    _Atomic(char *) *rest = &rt->memory.rests[index];
+    *buffer = atomic_exchange(rest, NULL);
+    if (left_at(*buffer) < length) {
+        unmap_rest(*buffer);
+        if (map_pages(rt, HUGE_PAGE, domain, buffer))
+            return map_pages(rt, length, domain, buffer);
+    }
+    unmap_rest(atomic_exchange(rest, (char *)*buffer + length));
+    return RILL_OK;
+}
+
 static void unmap_pages(void *context, void *buffer, size_t bytes)
 {
     (void)context;
@@ -40,9 +67,16 @@ static void unmap_pages(void *context, void *buffer, size_t bytes)
 
 void memory_init(rill_runtime *rt)
 {
-    pool_init(&rt->memory.pool, (struct pool_source){map_pages, unmap_pages, rt},
+    pool_init(&rt->memory.pool, (struct pool_source){take_pages, unmap_pages, rt},
               rt->settings.memory ? rt->settings.memory : SIZE_MAX);
     rt->memory.logs = rt->settings.allocator && rt->settings.allocator->log;
+}
+
+void memory_close(rill_runtime *rt)
+{
+    pool_close(&rt->memory.pool);
+    for (size_t i = 0; i < COUNT_OF(rt->memory.rests); i++)
+        unmap_rest(atomic_exchange(&rt->memory.rests[i], NULL));
 }
 
 rill_status memory_take(rill_runtime *rt, size_t bytes, int domain, void **buffer)

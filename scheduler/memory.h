@@ -13,6 +13,7 @@ struct memory {
     atomic_size_t charged; /* under a budget: data that is allocated, or is about to be written */
     atomic_uint waiters;   /* raised before a look at the counts, and read after lowering them */
     struct pool pool;
+    _Atomic(char *) rests[17]; /* of a huge page, for no domain and for each of the first few */
 
     /* The flag is read by every op, so it keeps clear of counts that change without a log. */
     _Alignas(CACHE_LINE) bool logs;
@@ -21,6 +22,7 @@ struct memory {
 };
 
 void memory_init(rill_runtime *rt);
+void memory_close(rill_runtime *rt);
 rill_status memory_take(rill_runtime *rt, size_t bytes, int domain, void **buffer);
 void memory_give(rill_runtime *rt, void *buffer, size_t bytes, int domain);
 

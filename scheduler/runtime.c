@@ -109,7 +109,7 @@ static rill_status close_runtime(rill_runtime *rt)
     for (size_t i = 0; rt->mailboxes && i < rt->topology.n_domains; i++)
         free(rt->mailboxes[i].heap);
     free(rt->mailboxes);
-    pool_close(&rt->memory.pool);
+    memory_close(rt);
     return status;
 }
 

@@ -17,8 +17,9 @@ enum { OWN_TASK = CALL_QUIET | CALL_QUEUED | CALL_UNTRACED };
 
 /* A step below this is not worth waking another runner for. */
 #define WORTH_SHARING (2 * MICROSECOND)
-/* A runner gives way to a new one after this long, which gives other tasks their turn. */
-#define TURN (2 * MILLISECOND)
+/* A runner gives way to a new one after this long, which gives other tasks their turn. A runtime's
+ * `poll` needs its turn sooner, because items may be waiting to leave or to come back. */
+#define TURN(rt) ((rt)->settings.poll ? BRIEF_TASK : 2 * MILLISECOND)
 
 struct step {
     enum stage stage; /* STAGES if there is none */
@@ -367,7 +368,7 @@ static void take_back(void *arg, rill_status status)
 static rill_status take_steps(struct run *run, rill_call *call, enum kind kind)
 {
     struct worker *self = worker_here(run->rt);
-    int64_t now = clock_now(), turn_ends = now + TURN;
+    int64_t now = clock_now(), turn_ends = now + TURN(run->rt);
     bool has_delegated = false;
     pthread_mutex_lock(&run->lock);
     run->starting[kind]--;

@@ -9,14 +9,23 @@ from harness import Run, alternate, run
 
 ONE_HOST = "--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo --mca plm isolated"
 STARPU = {"STARPU_SILENT": "1", "STARPU_NCPU": "1", "STARPU_NOPENCL": "0"}
+# With the last two, its MPI thread runs the tasks too, and does not compete with a worker.
 STARPU_SETTINGS = [
-    {"STARPU_SCHED": policy, "STARPU_WORKERS_NOBIND": "1"} for policy in ("eager", "prio", "lws")
+    {
+        "STARPU_SCHED": policy,
+        "STARPU_WORKERS_NOBIND": "1",
+        "STARPU_MPI_DRIVER_CALL_FREQUENCY": polls,
+        "STARPU_MPI_DRIVER_TASK_FREQUENCY": tasks,
+    }
+    for policy in ("eager", "prio", "lws")
+    for polls, tasks in (("0", "0"), ("1", "1"), ("1", "8"))
 ]
 
 
 def launch(ranks: int, command: str, settings: Mapping[str, str]) -> Run:
-    """Two ranks have a core each, and one has both."""
-    launcher = f"mpirun --allow-run-as-root {ONE_HOST} -np {ranks} --map-by slot:pe={2 // ranks}"
+    """Two ranks have a core each, and one has both. The examples see to that themselves."""
+    binding = "none" if command.startswith("examples/") else "core"
+    launcher = f"mpirun --allow-run-as-root {ONE_HOST} -np {ranks} --bind-to {binding}"
     everything = {"RILL_WORKERS": str(2 // ranks), "OPENBLAS_NUM_THREADS": "1", **settings}
     return run(f"{launcher} {command}".split(), everything)
 

@@ -77,16 +77,21 @@ static rill_status read_item(rill_batch_item *item)
     return item->index < *(uint64_t *)item->context ? RILL_OK : RILL_END;
 }
 
+static const double item_seconds = 50e-6;
+static long computed; /* by this rank's one worker */
+
 static rill_status compute_item(rill_batch_item *item)
 {
     (void)item;
-    if (rank == 0) /* so that nearly all go to rank 1 */
-        nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+    computed++;
+    for (double start = now(); now() - start < item_seconds;) {
+    }
     return RILL_OK;
 }
 
 static void item(int count)
 {
+    computed = 0;
     check(rill_mpi_batch_run(mpi, group,
                              RILL_BATCH(.read = read_item, .compute = compute_item, .unordered = 1,
                                         .context = &(uint64_t){(uint64_t)count},
@@ -131,11 +136,13 @@ int main(int argc, char **argv)
         group = rill_group_new(rill_mpi_runtime(mpi));
         datum = rill_data_wrap(rill_mpi_runtime(mpi), values, (size_t)size);
     }
-    int count = (int)(2e9 / (size + 1e4)) + 2;
+    int count = job->run == item ? 20000 : (int)(2e9 / (size + 1e4)) + 2;
     timed(job, count / 10 + 2);
     double elapsed = timed(job, count);
     if (job->run != foreign_task && job->run != item && values[size / 8 - 1] != 42)
         errx(1, "the value has not arrived");
+    if (job->run == item) /* both ranks' time beyond computing, for each item that has travelled */
+        elapsed = (2 * elapsed - count * item_seconds) * count / (double)(count - computed);
     if (rank == 0)
         printf("%g\n", 1e6 * elapsed / count);
     rill_data_release(datum);

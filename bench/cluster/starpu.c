@@ -5,6 +5,8 @@
 #include <starpu_mpi.h>
 #include <stdlib.h>
 
+enum { LAST_TAG = INT32_MAX };
+
 static starpu_data_handle_t *tiles;
 static int rank, ranks;
 
@@ -56,9 +58,19 @@ static void factorise(int count, int side)
     }
 }
 
+/* Where StarPU's MPI thread runs the tasks too, it does so only while it expects a message. */
 static double seconds_when_all_are_done(void)
 {
+    static char bytes[2];
+    starpu_data_handle_t ends[2];
+    for (int i = 0; i < 2; i++)
+        starpu_variable_data_register(&ends[i], STARPU_MAIN_RAM, (uintptr_t)&bytes[i], 1);
+    starpu_mpi_irecv_detached(ends[0], rank, LAST_TAG, MPI_COMM_WORLD, NULL, NULL);
+    starpu_task_wait_for_all();
+    starpu_mpi_isend_detached(ends[1], rank, LAST_TAG, MPI_COMM_WORLD, NULL, NULL);
     starpu_mpi_wait_for_all(MPI_COMM_WORLD);
+    for (int i = 0; i < 2; i++)
+        starpu_data_unregister(ends[i]);
     starpu_mpi_barrier(MPI_COMM_WORLD);
     return seconds();
 }
@@ -92,7 +104,8 @@ int main(int argc, char **argv)
     struct tiling tiling = tiling_from_options(argc, argv);
     int level;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
-    if (starpu_mpi_init_conf(NULL, NULL, 0, MPI_COMM_WORLD, NULL))
+    struct starpu_conf conf; /* STARPU_MPI_DRIVER_CALL_FREQUENCY needs one */
+    if (starpu_conf_init(&conf) || starpu_mpi_init_conf(NULL, NULL, 0, MPI_COMM_WORLD, &conf))
         errx(1, "StarPU did not start");
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);

@@ -14,7 +14,8 @@ EXTRA_PROGRAMS =
 check_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES = $(EXTRA_PROGRAMS)
-EXTRA_DIST = README.md docs quickstart .clang-format .clang-tidy
+CLEAN_FOLDERS =
+EXTRA_DIST = CONTRIBUTING.md README.md quickstart rill.map .clang-format .clang-tidy
 pkgconfig_DATA = rill.pc
 
 # In a loop over files, makes each NAME.EXTENSION the C string NAME_EXTENSION.
@@ -28,10 +29,15 @@ libcore_la_CFLAGS = $(AM_CFLAGS) $(CORE_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAG
 	$(FORMATS_CFLAGS)
 libcore_la_LIBADD = $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(ZLIB_LIBS) $(FORMATS_LIBS) -lm
 
+# The soname carries the major version.
+LIBRARY_LDFLAGS = -version-number $(subst .,:,$(VERSION)) -Wl,--version-script=$(srcdir)/rill.map \
+	-Wl,-Bsymbolic-functions
+
 lib_LTLIBRARIES = librill.la
 librill_la_SOURCES =
 librill_la_LIBADD = libcore.la
-librill_la_LDFLAGS = -version-info 0:0:0 -Wl,-Bsymbolic-functions
+librill_la_LDFLAGS = $(LIBRARY_LDFLAGS)
+EXTRA_librill_la_DEPENDENCIES = rill.map
 
 include include/Makefile.mk
 include base/Makefile.mk
@@ -51,3 +57,11 @@ include tests/page/Makefile.mk
 include bench/Makefile.mk
 include bench/devices/Makefile.mk
 include bundle/Makefile.mk
+include docs/Makefile.mk
+
+clean-local:
+	rm -rf $(CLEAN_FOLDERS)
+
+# Automake leaves folders behind.
+uninstall-hook:
+	-rmdir "$(DESTDIR)$(pkgincludedir)" "$(DESTDIR)$(docdir)"

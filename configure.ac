@@ -1,4 +1,6 @@
-AC_INIT([Rill], [0.1.0], [], [rill])
+AC_INIT([Rill], m4_esyscmd_s([sed -n 's/^#define RILL_VERSION_[A-Z]* //p' include/rill/version.h |
+                              paste -s -d .]), [], [rill])
+AC_SUBST([CONFIGURE_DEPENDENCIES], ['$(top_srcdir)/include/rill/version.h'])
 AC_CONFIG_SRCDIR([include/rill/rill.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])

@@ -46,13 +46,14 @@ bool rill_shape_is(rill_shape shape, rill_shape_class wanted)
     if (shape_check_rank(__func__, shape))
         return false;
     switch (wanted) {
-    case RILL_SCALAR: return shape.rank == 0;
-    case RILL_VECTOR: return shape.rank == 1;
-    case RILL_MATRIX: return shape.rank == 2;
-    case RILL_VECTOR_OR_HIGHER: return shape.rank >= 1;
-    case RILL_MATRIX_OR_HIGHER: return shape.rank >= 2;
-    case RILL_LEGACY_SCALAR: return shape.rank == 0 || (shape.rank == 1 && shape.dims[0] == 1);
-    case RILL_LEGACY_VECTOR: return shape.rank <= 1;
+    case RILL_CLASS_SCALAR: return shape.rank == 0;
+    case RILL_CLASS_VECTOR: return shape.rank == 1;
+    case RILL_CLASS_MATRIX: return shape.rank == 2;
+    case RILL_CLASS_VECTOR_OR_HIGHER: return shape.rank >= 1;
+    case RILL_CLASS_MATRIX_OR_HIGHER: return shape.rank >= 2;
+    case RILL_CLASS_LEGACY_SCALAR:
+        return shape.rank == 0 || (shape.rank == 1 && shape.dims[0] == 1);
+    case RILL_CLASS_LEGACY_VECTOR: return shape.rank <= 1;
     }
     rill_fail(RILL_ERR_INVALID, "%s: %d is not a class of shapes", __func__, (int)wanted);
     return false;

@@ -37,9 +37,10 @@ rill_status parcel_of_item(struct parcel **parcel, const rill_batch_item *item, 
     void *tensor = NULL;
     size_t size = 0;
     rill_status status =
-        item->tensor ? rill_save_memory(&tensor, &size, &(rill_named_tensor){NULL, item->tensor}, 1,
-                                        RILL_SAVE_OPTIONS(.format = RILL_FORMAT_TENSORPROTO))
-                     : RILL_OK;
+        item->tensor
+            ? rill_save_memory(&(rill_named_tensor){NULL, item->tensor}, 1,
+                               RILL_SAVE_OPTIONS(.format = RILL_FORMAT_TENSORPROTO), &tensor, &size)
+            : RILL_OK;
     struct letter letter = {item->index, item->position, item->bytes, item->data ? item_size : 0,
                             .tensor_size = size};
     if (!status && !(*parcel = pack(letter, item->data, item->name, tensor)))

@@ -143,8 +143,8 @@ static rill_status embed_chunk(rill_batch_item *item)
     rill_status status = RILL_OK;
     for (size_t at = 0, n; !status && at < chunk->lines && lines[at].length; at += n) {
         n = group_size(lines + at, chunk->lines - at);
-        status = rill_call_cancelled(item->call) ? RILL_ERR_CANCELLED
-                                                 : embed_group(item, lines + at, n, work->rows);
+        status = rill_call_is_cancelled(item->call) ? RILL_ERR_CANCELLED
+                                                    : embed_group(item, lines + at, n, work->rows);
     }
     free(lines);
     return status;

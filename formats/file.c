@@ -54,8 +54,8 @@ rill_status member_refuse(struct member *member)
 static rill_status take_options(rill_file_options *ours, const rill_file_options *theirs)
 {
     rill_status status = theirs ? sized_copy(ours, sizeof *ours, theirs, "rill_file_options") : 0;
-    if (!status && ours->dtype && (ours->dtype >= DTYPE_LIMIT || !dtype_is_valid(ours->dtype)))
-        return rill_fail(RILL_ERR_INVALID, "there is no dtype %zu", ours->dtype);
+    if (!status && ours->dtype && !dtype_is_valid(ours->dtype))
+        return rill_fail(RILL_ERR_INVALID, "there is no dtype %d", ours->dtype);
     ours->max_header = ours->max_header ? ours->max_header : 128 * MIB;
     ours->max_rank = ours->max_rank ? MIN(ours->max_rank, MAX_RANK) : MAX_RANK;
     ours->max_nesting = ours->max_nesting ? MIN(ours->max_nesting, MOST_NESTING) : 32;

@@ -37,7 +37,7 @@ static rill_status named_dtype(const rill_file *file, const json_t *root, rill_d
 {
     const json_t *given = json_object_get(root, "dtype");
     const char *name = json_is_string(given) ? json_string_value(given) : "";
-    *dtype = (rill_dtype)file->options.dtype;
+    *dtype = file->options.dtype;
     for (int i = 0; !*dtype && i < DTYPE_LIMIT; i++)
         *dtype = dtypes[i].name && !strcmp(dtypes[i].name, name) ? i : 0;
     if (given && !*dtype)
@@ -73,7 +73,7 @@ static json_t *parse(const rill_file *file, rill_string text)
     bool is_wide = !strncmp(text.bytes, "\xff\xfe", 2) || !strncmp(text.bytes, "\xfe\xff", 2);
     size_t mark = strncmp(text.bytes, "\xef\xbb\xbf", 3) ? 0 : 3;
     text = (rill_string){text.bytes + mark, text.length - mark};
-    rill_dtype dtype = (rill_dtype)file->options.dtype;
+    rill_dtype dtype = file->options.dtype;
     json_t *root = NULL;
     if (!is_wide || !recode(&recoder, "UTF-16", &text)) {
         /* JavaScript writes large floats with no point, and they fit no integer. */
@@ -219,7 +219,7 @@ static char *scalars_text(rill_scope *s, rill_tensor *t)
     struct values values = {0};
     char *text = rill_status_of(t) || values_get(&values, t) || check_numbers(&values, wide) ? NULL
                  : dtype == RILL_STRING ? strings_text(&values)
-                                        : rill_describe(t, RILL_DESCRIPTION(.one_line = 1));
+                                        : rill_describe(t, RILL_DESCRIBE_OPTIONS(.one_line = 1));
     values_release(&values);
     if (text && dtype != RILL_STRING) {
         char *end = text;

@@ -122,7 +122,7 @@ Wire__Shape *shape_to_wire(rill_shape shape)
     return wire;
 }
 
-rill_status rill_shape_from_proto(rill_dims *dims, const void *bytes, size_t size)
+rill_status rill_shape_from_proto(const void *bytes, size_t size, rill_dims *dims)
 {
     if (!dims || (size && !bytes))
         return rill_fail(RILL_ERR_INVALID, "%s: `dims` or `bytes` is NULL", __func__);
@@ -142,7 +142,7 @@ rill_status rill_shape_from_proto(rill_dims *dims, const void *bytes, size_t siz
                                       : status;
 }
 
-rill_status rill_shape_to_proto(void **bytes, size_t *size, rill_shape shape)
+rill_status rill_shape_to_proto(rill_shape shape, void **bytes, size_t *size)
 {
     if (!bytes || !size)
         return rill_fail(RILL_ERR_INVALID, "%s: `bytes` or `size` is NULL", __func__);

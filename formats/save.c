@@ -118,8 +118,8 @@ rill_status rill_save(const char *path, rill_tensor *t)
     return rill_save_all(path, &(rill_named_tensor){NULL, t}, 1, NULL);
 }
 
-rill_status rill_save_memory(void **bytes, size_t *size, const rill_named_tensor tensors[],
-                             size_t n, const rill_save_options *options)
+rill_status rill_save_memory(const rill_named_tensor tensors[], size_t n,
+                             const rill_save_options *options, void **bytes, size_t *size)
 {
     if (!bytes || !size)
         return rill_fail(RILL_ERR_INVALID, "%s: `bytes` or `size` is NULL", __func__);

@@ -52,7 +52,7 @@ bool group_is_cancelled(const rill_group *group)
     return atomic_load(&group->cancelled);
 }
 
-bool rill_call_cancelled(const rill_call *call)
+bool rill_call_is_cancelled(const rill_call *call)
 {
     return call && group_is_cancelled(LOAD_RELAXED(&call->group));
 }

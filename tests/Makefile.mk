@@ -1,10 +1,11 @@
-EXTRA_DIST += %D%/client.c %D%/conformance %D%/fuzz %D%/fuzz.c %D%/models %D%/leaks.supp
+EXTRA_DIST += %D%/abi %D%/client.c %D%/conformance %D%/fuzz %D%/fuzz.c %D%/models %D%/leaks.supp
 
 .PHONY: list-ops check-devices check-full fuzz soak check-programs
 
 if HAVE_CHECK
 check_PROGRAMS += %D%/run
 %C%_run_SOURCES = \
+	%D%/abi_test.c \
 	%D%/accuracy_test.c %D%/allocation_test.c %D%/array.c %D%/array.h %D%/attention_test.c \
 	%D%/bad_files_test.c %D%/batch_test.c %D%/blas_shim.h %D%/children_test.c %D%/control_test.c %D%/custom_test.c \
 	%D%/data_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c \
@@ -75,5 +76,4 @@ fuzz: all
 soak: check-programs
 	$(RUN_TESTS) --soak
 
-clean-local:
-	rm -rf %D%/scratch-* %D%/cache fuzz
+CLEAN_FOLDERS += %D%/scratch-* %D%/cache fuzz

@@ -7,7 +7,7 @@ static rill_string saved(const struct way *way, rill_tensor *t)
 {
     void *bytes;
     size_t size;
-    OK(rill_save_memory(&bytes, &size, &(rill_named_tensor){"t", t}, 1, &way->options));
+    OK(rill_save_memory(&(rill_named_tensor){"t", t}, 1, &way->options, &bytes, &size));
     return (rill_string){bytes, size};
 }
 
@@ -262,8 +262,8 @@ TEST(each_limit_is_exact_and_adjustable)
     for (size_t i = 1; i <= 3; i++) {
         void *bytes;
         size_t size;
-        OK(rill_save_memory(&bytes, &size, (rill_named_tensor[]){{"a", t}, {"b", t}, {"c", t}}, 3,
-                            &ways[i].options));
+        OK(rill_save_memory((rill_named_tensor[]){{"a", t}, {"b", t}, {"c", t}}, 3,
+                            &ways[i].options, &bytes, &size));
         EXPECT_LIMIT(((rill_string){bytes, size}), max_members, 3);
     }
     for (int depth = 0; depth < 40; depth++) {

@@ -469,7 +469,7 @@ static rill_status wait_for_a_cancel(rill_batch_item *item)
 {
     if (item->index == 3)
         kill(getpid(), SIGINT);
-    while (item->index >= 3 && !rill_call_cancelled(item->call))
+    while (item->index >= 3 && !rill_call_is_cancelled(item->call))
         sleep_ms(1);
     return item->index >= 3 ? RILL_ERR_CANCELLED : RILL_OK;
 }

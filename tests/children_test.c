@@ -136,7 +136,7 @@ TASK(cancel_and_spawn)
 {
     rill_group_cancel(group);
     OK(SPAWN(rill_call_group(call), count_call, arg));
-    EXPECT(rill_call_cancelled(call));
+    EXPECT(rill_call_is_cancelled(call));
     return RILL_OK;
 }
 

@@ -31,7 +31,7 @@ int main(int argc, char **argv)
     rill_tensor *x = rill_from_data(s, access.data, RILL_FLOAT32, RILL_SHAPE_SCALAR);
     x = rill_sum(s, rill_broadcast_to(s, x, RILL_SHAPE(rows, 4)), RILL_AXES(-1), false);
     x = rill_avg_pool2d(s, rill_expand_dims(s, x, 0), 1, 1, RILL_WINDOW(.stride = {1, 1}));
-    free(rill_describe(x, RILL_DESCRIPTION(.line_width = 40)));
+    free(rill_describe(x, RILL_DESCRIBE_OPTIONS(.line_width = 40)));
     rill_status status = rill_read(rill_sum(s, x, RILL_ALL_AXES, false), &total, sizeof total);
 
     if (!rill_status_of(rill_apply(s, RILL_OP(.name = "unfinished"), &x, 1)))

@@ -45,7 +45,7 @@ static void expect_round_trip(const struct way *way, rill_tensor *t)
     void *bytes;
     size_t size;
     OK(save(way, t));
-    OK(rill_save_memory(&bytes, &size, &(rill_named_tensor){"t", t}, 1, &way->options));
+    OK(rill_save_memory(&(rill_named_tensor){"t", t}, 1, &way->options, &bytes, &size));
     rill_string file = read_bytes(path_for(way));
     EXPECT(file.length == size && !memcmp(file.bytes, bytes, size));
     expect_same(load_bytes(bytes, size, RILL_FILE_OPTIONS(.dtype = rill_dtype_of(t))), t);
@@ -160,7 +160,7 @@ static void expect_bytes(rill_tensor *t, const rill_save_options *options, const
 {
     void *bytes;
     size_t size;
-    OK(rill_save_memory(&bytes, &size, &(rill_named_tensor){"t", t}, 1, options));
+    OK(rill_save_memory(&(rill_named_tensor){"t", t}, 1, options, &bytes, &size));
     EXPECT_THAT(size == length && !memcmp(bytes, expected, size), "it wrote %.*s", (int)size,
                 (char *)bytes);
     free(bytes);
@@ -203,14 +203,14 @@ TEST(shapes_are_protos_too)
     void *bytes;
     size_t size;
     rill_dims dims = {0};
-    OK(rill_shape_to_proto(&bytes, &size, RILL_SHAPE(300, 0)));
+    OK(rill_shape_to_proto(RILL_SHAPE(300, 0), &bytes, &size));
     EXPECT(size == 7 && !memcmp(bytes, "\x12\3\x08\xac\2\x12\0", 7));
-    OK(rill_shape_from_proto(&dims, bytes, size));
-    FAILS(rill_shape_from_proto(&dims, bytes, 4), RILL_ERR_FORMAT, "truncated");
-    FAILS(rill_shape_from_proto(&dims, "\x12\x0b\x08\xff\xff\xff\xff\xff\xff\xff\xff\xff\1", 13),
+    OK(rill_shape_from_proto(bytes, size, &dims));
+    FAILS(rill_shape_from_proto(bytes, 4, &dims), RILL_ERR_FORMAT, "truncated");
+    FAILS(rill_shape_from_proto("\x12\x0b\x08\xff\xff\xff\xff\xff\xff\xff\xff\xff\1", 13, &dims),
           RILL_ERR_FORMAT, "negative");
     EXPECT(rill_shape_equal(rill_dims_shape(&dims), RILL_SHAPE(300, 0)));
-    OK(rill_shape_from_proto(&dims, NULL, 0));
+    OK(rill_shape_from_proto(NULL, 0, &dims));
     EXPECT_EQ(dims.rank, 0);
     free(bytes);
 }

@@ -26,8 +26,8 @@ static void use(rill_scope *s, rill_tensor *t)
     void *bytes;
     size_t size;
     free(rill_debug_string(t, 3));
-    if (rill_save_memory(&bytes, &size, &(rill_named_tensor){NULL, t}, 1,
-                         RILL_SAVE_OPTIONS(.format = FORMAT)))
+    if (rill_save_memory(&(rill_named_tensor){NULL, t}, 1, RILL_SAVE_OPTIONS(.format = FORMAT),
+                         &bytes, &size))
         return;
     rill_file *file = rill_file_open_memory(bytes, size, NULL);
     require(file);
@@ -42,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     static rill_scope *s;
     s = s ? s : rill_scope_new(rill_runtime_new(RILL_OPTIONS(.workers = 1, .device = "cpu")));
     if (FORMAT == RILL_FORMAT_TENSORPROTO)
-        rill_shape_from_proto(&(rill_dims){0}, bytes, size);
+        rill_shape_from_proto(bytes, size, &(rill_dims){0});
     /* Sizes vary with the input, so some runs take the format from its content. */
     rill_file *file = rill_file_open_memory(
         bytes, size, RILL_FILE_OPTIONS(.format = size % 8 ? FORMAT : 0, .max_bytes = 1 << 16));

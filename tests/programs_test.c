@@ -114,6 +114,16 @@ TEST(programs_have_help)
     EXPECT(strstr(out, "--limit N") && strstr(out, "--tile N") && strstr(out, "devices") &&
            !*errors);
     EXPECT(run("rill report --help") == 0 && strstr(out, "--html"));
+    EXPECT(run("rill show --help") == 0 && strstr(out, "--max-bytes"));
+    EXPECT(run("rill check --help") == 0 && strstr(out, "--small"));
+}
+
+TEST(the_library_and_the_command_have_the_headers_version)
+{
+    char expected[64];
+    snprintf(expected, sizeof expected, "rill %d.%d.%d\n", RILL_VERSION_MAJOR, RILL_VERSION_MINOR,
+             RILL_VERSION_PATCH);
+    EXPECT(run("rill --version") == 0 && !strcmp(out, expected));
 }
 
 TEST_IF(rill_devices_lists_what_there_is, ON_EACH_DEVICE)

@@ -127,7 +127,7 @@ static void expect_written(rill_tensor *t, const struct way *way, const char *pa
     void *bytes;
     size_t size;
     rill_string file = read_bytes(path);
-    OK(rill_save_memory(&bytes, &size, &(rill_named_tensor){NULL, t}, 1, &way->options));
+    OK(rill_save_memory(&(rill_named_tensor){NULL, t}, 1, &way->options, &bytes, &size));
     EXPECT_THAT(size == file.length && !memcmp(bytes, file.bytes, size), "%s differs", path);
     free(bytes), free((void *)file.bytes);
 }

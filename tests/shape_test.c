@@ -58,16 +58,16 @@ TEST(shapes_have_classes)
                  {RILL_SHAPE(1, 1), "0011100"},
                  {RILL_SHAPE(2, 3, 4), "0001100"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        for (int wanted = RILL_SCALAR; wanted <= RILL_LEGACY_VECTOR; wanted++)
+        for (int wanted = RILL_CLASS_SCALAR; wanted <= RILL_CLASS_LEGACY_VECTOR; wanted++)
             EXPECT_EQ(rill_shape_is(cases[i].shape, wanted), cases[i].classes[wanted] == '1');
     REFUSED(rill_shape_is(RILL_SHAPE(1), 7), "7 is not a class");
-    REFUSED(rill_shape_is((rill_shape){1, NULL}, RILL_LEGACY_SCALAR), "NULL");
+    REFUSED(rill_shape_is((rill_shape){1, NULL}, RILL_CLASS_LEGACY_SCALAR), "NULL");
 }
 
 TEST(dims_are_edited)
 {
     rill_dims dims = {0};
-    EXPECT(rill_shape_is(rill_dims_shape(&dims), RILL_SCALAR));
+    EXPECT(rill_shape_is(rill_dims_shape(&dims), RILL_CLASS_SCALAR));
     OK(rill_dims_insert(&dims, dims.rank, 3));
     OK(rill_dims_insert(&dims, 0, 2));
     OK(rill_dims_append(&dims, RILL_SHAPE(4, 5)));

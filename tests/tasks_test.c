@@ -239,7 +239,7 @@ TEST_WITH_WORKERS(a_refused_writer_leaves_no_stale_value)
 TASK(poll_until_cancelled)
 {
     atomic_store((atomic_int *)arg, 1);
-    while (!rill_call_cancelled(call))
+    while (!rill_call_is_cancelled(call))
         sleep_ms(0.1);
     return RILL_OK;
 }

@@ -14,7 +14,7 @@
 
 #define CLASSIC(t, max) rill_summarize(t, max, RILL_SUMMARY_CLASSIC)
 #define EDGES(t, max) rill_summarize(t, max, RILL_SUMMARY_EDGES)
-#define ONE_LINE(t) rill_describe(t, RILL_DESCRIPTION(.one_line = 1))
+#define ONE_LINE(t) rill_describe(t, RILL_DESCRIBE_OPTIONS(.one_line = 1))
 #define STRING(literal) ((rill_string){literal, sizeof(literal) - 1})
 #define VECTOR(dtype, type, ...)                                                  \
     rill_from(s, dtype, RILL_SHAPE(sizeof((type[]){__VA_ARGS__}) / sizeof(type)), \
@@ -52,9 +52,9 @@ TEST(descriptions_align_and_wrap)
     rill_tensor *t = VECTOR(RILL_FLOAT32, float, 1.1621541F, -0.39326498F, -1.5391855F, -1.11794F);
     SHOWS(rill_describe(rill_reshape(s, t, RILL_SHAPE(2, 2)), NULL),
           "[[  1.1621541, -0.39326498],\n [ -1.5391855,    -1.11794]]");
-    SHOWS(rill_describe(ones(RILL_SHAPE(5)), RILL_DESCRIPTION(.line_width = 6)),
+    SHOWS(rill_describe(ones(RILL_SHAPE(5)), RILL_DESCRIBE_OPTIONS(.line_width = 6)),
           "[1.0, 1.0,\n 1.0, 1.0,\n 1.0]");
-    SHOWS(rill_describe(ones(RILL_SHAPE(1, 2)), RILL_DESCRIPTION(.line_width = 1)),
+    SHOWS(rill_describe(ones(RILL_SHAPE(1, 2)), RILL_DESCRIBE_OPTIONS(.line_width = 1)),
           "[[1.0,\n  1.0]]");
     SHOWS(rill_describe(counting(RILL_SHAPE(2, 2, 2)), NULL),
           "[[[0, 1],\n  [2, 3]],\n\n [[4, 5],\n  [6, 7]]]");
@@ -67,7 +67,7 @@ TEST(descriptions_align_and_wrap)
 TEST(descriptions_summarise)
 {
     start(NULL);
-    const rill_description *brief = RILL_DESCRIPTION(.edge_count = 1, .summarize = 1);
+    const rill_describe_options *brief = RILL_DESCRIBE_OPTIONS(.edge_count = 1, .summarize = 1);
     SHOWS(rill_describe(ones(RILL_SHAPE(1001)), NULL), "[1.0, 1.0, 1.0, ..., 1.0, 1.0, 1.0]");
     char *whole = rill_describe(ones(RILL_SHAPE(1000)), NULL);
     EXPECT(whole && !strstr(whole, "..."));
@@ -76,7 +76,7 @@ TEST(descriptions_summarise)
     SHOWS(rill_describe(counting(RILL_SHAPE(3, 1, 4)), brief),
           "[[[ 0, ...,  3]],\n\n ...,\n\n [[ 8, ..., 11]]]");
     SHOWS(rill_describe(counting(RILL_SHAPE(3)),
-                        RILL_DESCRIPTION(.edge_count = SIZE_MAX, .summarize = 1)),
+                        RILL_DESCRIBE_OPTIONS(.edge_count = SIZE_MAX, .summarize = 1)),
           "[0, 1, 2]");
     static float values[5000];
     values[4321] = -0.00012345678F; /* hidden, and in a later piece */
@@ -300,7 +300,7 @@ TEST(a_view_shows_as_its_copy_does)
         rill_tensor *copy =
             rill_from(s, RILL_INT32, rill_shape_of(view), values, count * sizeof *values);
         int64_t max = (int64_t)random_below(&seed, count + 2);
-        const rill_description *brief = RILL_DESCRIPTION(.edge_count = 1, .summarize = 1);
+        const rill_describe_options *brief = RILL_DESCRIBE_OPTIONS(.edge_count = 1, .summarize = 1);
         expect_same(CLASSIC(view, max), CLASSIC(copy, max));
         expect_same(EDGES(view, max % 4), EDGES(copy, max % 4));
         expect_same(rill_describe(view, brief), rill_describe(copy, brief));
@@ -314,7 +314,7 @@ TEST(huge_tensors_are_summarised_or_refused)
     rill_tensor *t = rill_broadcast_to(s, row, RILL_SHAPE(MILLION * MILLION, 3));
     SHOWS(CLASSIC(t, 4), "[1 -1234567890 3][1...]...");
     SHOWS(EDGES(t, 1), "[[1 ... 3]\n ...\n [1 ... 3]]");
-    SHOWS(rill_describe(t, RILL_DESCRIPTION(.edge_count = 1, .summarize = 1)),
+    SHOWS(rill_describe(t, RILL_DESCRIBE_OPTIONS(.edge_count = 1, .summarize = 1)),
           "[[          1, ...,           3],\n ...,\n [          1, ...,           3]]");
     SHOWS(rill_describe(ones(RILL_SHAPE(INT64_C(1) << 58)), NULL),
           "[1.0, 1.0, 1.0, ..., 1.0, 1.0, 1.0]");
@@ -421,8 +421,8 @@ TEST(mistakes_give_no_text)
     REFUSED(rill_debug_string(error, 0), "the first cause");
     REFUSED(rill_pending_text(error), "the first cause");
     REFUSED(rill_summarize(t, 1, 2), "2 is not a style");
-    REFUSED(rill_describe(t, RILL_DESCRIPTION(.summarize = 2)), "summarize is 2");
-    REFUSED(rill_describe(t, &(rill_description){0}), "rill_description.size is 0");
+    REFUSED(rill_describe(t, RILL_DESCRIBE_OPTIONS(.summarize = 2)), "summarize is 2");
+    REFUSED(rill_describe(t, &(rill_describe_options){0}), "rill_describe_options.size is 0");
     FAILS(rill_status_of(rill_annotate(s, t, NULL)), RILL_ERR_INVALID, "the label is NULL");
 
     rill_data *data = fresh(8);

@@ -162,6 +162,13 @@ static int check_every_device(rill_runtime *rt, struct request request)
     return status;
 }
 
+const char check_usage[] =
+    "usage: rill check [DEVICE] [OPTION]...\n"
+    "Compare the device's kernels, or each OpenCL device's, with the CPU's.\n"
+    "  --all       try every dtype in every row, which compiles far more\n"
+    "  --small     use sizes that suit a simulator\n"
+    "  --only ROW  try one row of the table\n";
+
 static bool names_a_row(const char *name)
 {
     for (size_t i = 0; name && i < n_check_cases; i++)
@@ -191,11 +198,7 @@ int check_command(char **arguments)
 {
     struct request request = {0};
     if (!parse(arguments, &request)) {
-        fputs("usage: rill check [--all] [--small] [--only ROW] [DEVICE]\n\n"
-              "  --all       try every dtype in every row, which compiles far more\n"
-              "  --small     use sizes that suit a simulator\n"
-              "  --only ROW  try one row of the table\n",
-              stderr);
+        fputs(check_usage, stderr);
         return 2;
     }
     rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = "cpu", .strict = 1));

@@ -8,6 +8,7 @@
 
 /* `arguments` ends with NULL. Returns the exit status. */
 int check_command(char **arguments);
+extern const char check_usage[];
 
 /* One computation, which is made once for the CPU and once for the device. */
 struct trial {

@@ -16,9 +16,9 @@
     "  --max-members N   the most tensors in a file\n"                                   \
     "  --max-nesting N   the deepest nesting of JSON or of variants\n"
 
-static const char show_usage[] = "usage: rill show FILE [NAME] [OPTION]...\n"
-                                 "List a file's tensors, or show one of them.\n" READ_OPTIONS;
-static const char convert_usage[] =
+const char show_usage[] = "usage: rill show FILE [NAME] [OPTION]...\n"
+                          "List a file's tensors, or show one of them.\n" READ_OPTIONS;
+const char convert_usage[] =
     "usage: rill convert IN OUT [NAME] [OPTION]...\n"
     "Save the tensors of IN, or one of them, as .npy, .npz, .safetensors, .pb or .json.\n"
     "  --compress        deflate an npz\n"
@@ -87,17 +87,18 @@ static int misuse(const char *problem, const char *argument, const char *usage)
 /* There are `files` words, and then perhaps a name. */
 static int parse(struct job *job, char **arguments, size_t files, const char *usage)
 {
+    size_t format = 0, dtype = 0, compress = 0;
     const struct option {
         const char *name;
         size_t *value, (*parse)(const char *text);
     } options[] = {
-        {"--format", &job->reading.format, format_of},
-        {"--dtype", &job->reading.dtype, dtype_of},
+        {"--format", &format, format_of},
+        {"--dtype", &dtype, dtype_of},
         {"--max-bytes", &job->reading.max_bytes, amount_of},
         {"--max-header", &job->reading.max_header, amount_of},
         {"--max-members", &job->reading.max_members, amount_of},
         {"--max-nesting", &job->reading.max_nesting, amount_of},
-        {files > 1 ? "--compress" : NULL, &job->writing.compress},
+        {files > 1 ? "--compress" : NULL, &compress},
         {"--typed-fields", &job->writing.typed_fields},
         {NULL},
     };
@@ -121,6 +122,9 @@ static int parse(struct job *job, char **arguments, size_t files, const char *us
             return misuse("a missing or wrong value for ", option->name, usage);
         }
     }
+    job->reading.format = (rill_format)format;
+    job->reading.dtype = (rill_dtype)dtype;
+    job->writing.compress = (uint32_t)compress;
     return job->n_words < files ? misuse("a file's name is missing", "", usage) : GO_ON;
 }
 
@@ -156,8 +160,8 @@ static void print_column(const char *text, size_t width)
 static int print_first_values(rill_scope *s, rill_tensor *t)
 {
     rill_tensor *flat = rill_reshape(s, t, RILL_SHAPE(-1));
-    char *text =
-        rill_describe(rill_slice(s, flat, 0, 0, FIRST_VALUES, 1), RILL_DESCRIPTION(.one_line = 1));
+    char *text = rill_describe(rill_slice(s, flat, 0, 0, FIRST_VALUES, 1),
+                               RILL_DESCRIBE_OPTIONS(.one_line = 1));
     if (!text)
         return fail();
     size_t length = strlen(text) - 1; /* without its bracket */
@@ -182,7 +186,7 @@ static int print_edges(rill_scope *s, rill_tensor *t)
     int64_t count = rill_shape_count(rill_shape_of(t));
     if (!count || count > MOST_SHOWN)
         return print_first_values(s, t);
-    char *text = rill_describe(t, RILL_DESCRIPTION(.summarize = summarize));
+    char *text = rill_describe(t, RILL_DESCRIBE_OPTIONS(.summarize = summarize));
     if (!text)
         return fail();
     print_escaped(stdout, text, "\n");

@@ -37,7 +37,7 @@ static int list_devices(void)
 
 static int print_version(void)
 {
-    puts("rill " PACKAGE_VERSION);
+    printf("rill %s\n", rill_version());
     return 0;
 }
 
@@ -47,14 +47,17 @@ static const struct command {
     const char *name, *summary;
     int (*run)(void);
     int (*run_with)(char **arguments); /* instead, for a command that takes some */
+    const char *usage;                 /* if there is more to say than the summary */
 } commands[] = {
     {"devices", "list the topology, the CPU kernels and each OpenCL device", list_devices},
-    {"check", "[DEVICE]: compare its kernels with the CPU's", .run_with = check_command},
+    {"check", "[DEVICE]: compare its kernels with the CPU's", .run_with = check_command,
+     check_usage},
     {"tune", "[DEVICE] [--seconds N]: find and store the fastest matmul settings",
      .run_with = tune_command},
-    {"show", "FILE [NAME]: list a file's tensors, or show one", .run_with = show_command},
+    {"show", "FILE [NAME]: list a file's tensors, or show one", .run_with = show_command,
+     show_usage},
     {"convert", "IN OUT [NAME]: save them in the format of OUT's extension",
-     .run_with = convert_command},
+     .run_with = convert_command, convert_usage},
     {"report", "TRACE... [--json] [--compare OTHER] [--dot FILE] [--html FILE]: explain a run",
      .run_with = report_command},
     {"--version", "print the version", print_version},
@@ -67,6 +70,7 @@ static int print_help(void)
     puts("usage: rill COMMAND\n");
     for (const struct command *command = commands; command->name; command++)
         printf("  %-10s %s\n", command->name, command->summary);
+    puts("\n`rill COMMAND --help` and `man rill` say more.");
     return 0;
 }
 
@@ -76,7 +80,8 @@ int main(int argc, char **argv)
     while (argc > 1 && command->name && strcmp(command->name, argv[1]) != 0)
         command++;
     if (argc == 3 && command->name && !strcmp(argv[2], "--help"))
-        return printf("rill %s  %s\n", command->name, command->summary) < 0;
+        return (command->usage ? fputs(command->usage, stdout)
+                               : printf("rill %s  %s\n", command->name, command->summary)) < 0;
     if (argc < 2 || !command->name || (argc > 2 && !command->run_with)) {
         if (argc < 2)
             fputs("rill: no command given; try rill --help\n", stderr);

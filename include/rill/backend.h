@@ -5,7 +5,10 @@
  * devices are "NAME:0", "NAME:1" and so on.
  *
  * Rill calls a plugin's open(), accepts() and close() from any thread, and the rest from one thread
- * per device. Structs grow only at their end.
+ * per device.
+ *
+ * rill_host, rill_backend, rill_kernel, rill_device_task and rill_device_info may grow at their
+ * end; the other structs here never change. New opcodes, kinds and dtypes may come.
  */
 #ifndef RILL_BACKEND_H
 #define RILL_BACKEND_H
@@ -92,8 +95,7 @@ typedef enum rill_opcode {
     RILL_OP_COMPLEX = 64,
     /** The int64 position that a load of inputs[args[0]] would read. That input has no buffer. */
     RILL_OP_INDEX = 65,
-    /** Threefry-2x32 with 20 rounds, of a counter and a key. In each uint64, word 0 is the low
-       half. */
+    /** Threefry-2x32-20 of a counter and a key. Word 0 is the low half of each uint64. */
     RILL_OP_RANDOM = 66
 } rill_opcode;
 
@@ -138,8 +140,7 @@ typedef enum rill_kernel_kind {
     RILL_KERNEL_SOFTMAX = 7,
     RILL_KERNEL_STANDARDIZE = 8, /**< (x - mean) / sqrt(variance + epsilon) */
     RILL_KERNEL_MATMUL = 9,      /**< stores `after` of the product */
-    /* Scans: see `before` as [outer, extent, inner], and store its running totals along the extent.
-     */
+    /* Scans: see `before` as [outer, extent, inner], and store running totals along the extent. */
     RILL_KERNEL_CUMULATIVE_SUM = 10,
     RILL_KERNEL_CUMULATIVE_PROD = 11,
     /* Sorts: see `before` as [outer, extent], and store the int64 indices that put each row in
@@ -148,8 +149,7 @@ typedef enum rill_kernel_kind {
     RILL_KERNEL_SORT_DOWN = 13,
     /** Stores [outer, count, inner] of `values`, which is [outer, extent, inner], by `indices`. */
     RILL_KERNEL_GATHER = 14,
-    /** Stores `before` as [outer, extent, inner], and adds `values` to it in order, by `indices`.
-     */
+    /** Stores `before` as [outer, extent, inner], and adds `values` in order, by `indices`. */
     RILL_KERNEL_SCATTER = 15,
     /** Stores `before` only at the positions that `target` gives, no two of which are the same. */
     RILL_KERNEL_PLACE = 16

@@ -1,5 +1,6 @@
-/* Batches: read, compute and write any number of items, overlapped and in bounded memory. See
- * docs/batches.md.
+/* Batches: read, compute and write any number of items, overlapped and in bounded memory.
+ *
+ * See docs/batches.md.
  */
 #ifndef RILL_BATCH_H
 #define RILL_BATCH_H
@@ -25,7 +26,7 @@ typedef struct rill_batch_item {
     rill_scope *scope;          /**< cleared after each stage; on the CPU, except to compute */
     rill_tensor *const *shared; /**< the batch's, on the scope's device; only to compute */
     FILE *out;                  /**< the batch's `output`; only to `write` and `failed` */
-    rill_call *call;            /**< for rill_call_cancelled(), and children within the stage */
+    rill_call *call;            /**< the stage's task, for its children */
     size_t attempt;             /**< of this stage, from 0 */
 } rill_batch_item;
 
@@ -54,7 +55,7 @@ typedef struct rill_batch {
     /* Any of these may be NULL. They run on any thread. */
     rill_stage_fn *read RILL_ZERO;    /**< one item at a time, in order */
     rill_stage_fn *compute RILL_ZERO; /**< many at once */
-    rill_stage_fn *write RILL_ZERO;   /**< one at a time, and never during the next two */
+    rill_stage_fn *write RILL_ZERO;   /**< one at a time, as are `failed` and `progress` */
     /** In place of `write`, or after it, for an item that has failed. */
     void (*failed)(rill_batch_item *item, const rill_batch_failure *failure) RILL_ZERO;
     /** At the start and the end, and between writes at most ten times a second. */

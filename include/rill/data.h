@@ -46,7 +46,7 @@ RILL_API size_t rill_data_size(const rill_data *data);
 /** Give up the handle. Does not wait: tasks that name the datum keep it alive. */
 RILL_API void rill_data_release(rill_data *data);
 
-/** Wait for the datum's writer and copy it out, or report why it has no value. */
+/** Wait for the datum's writer, and copy it out or say why that failed. `bytes` is its size. */
 RILL_API rill_status rill_data_read(rill_data *data, void *out, size_t bytes);
 
 /** Replace the datum, ordered like a task. `bytes` is its size; `in` is not kept. */
@@ -59,13 +59,13 @@ RILL_API rill_status rill_data_write(rill_data *data, const void *in, size_t byt
 RILL_API rill_status rill_data_acquire(rill_data *data, uint32_t mode, void **host);
 RILL_API rill_status rill_data_relinquish(rill_data *data);
 
-/** Wait for the tasks that name the datum, and say whether the device, or the CPU, has its value.
- */
+/** Wait for the tasks that name the datum, and say whether `device` has its value. */
 RILL_API rill_status rill_data_is_on(rill_data *data, const rill_device *device, bool *valid);
 
 /** Name the datum in messages. Call it before any task names the datum. */
 RILL_API rill_status rill_data_set_name(rill_data *data, const char *name);
 
+/** These run on any thread, and may not call Rill. */
 typedef void rill_identity_fn(void *value, size_t bytes, void *context);
 typedef void rill_combine_fn(void *into, const void *from, size_t bytes, void *context);
 

@@ -81,7 +81,7 @@ typedef struct rill_integer_info {
     uint64_t max;
 } rill_integer_info;
 
-/** These fail for a dtype of the other sort. */
+/** The range of a float or complex dtype, and of an integer one. Any other is a failure. */
 RILL_API rill_status rill_finfo(rill_dtype dtype, rill_float_info *info);
 RILL_API rill_status rill_iinfo(rill_dtype dtype, rill_integer_info *info);
 

@@ -6,18 +6,21 @@
 
 RILL_BEGIN_DECLS
 
-/* Arithmetic. An integer divided by 0 gives 0, but its reciprocal is an error. An integer to a
- * negative power truncates. round() takes ties to even. */
+/** Arithmetic on one operand. The reciprocal of an integer is an error. */
 RILL_API rill_tensor *rill_positive(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_negative(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_abs(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_sign(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_square(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_reciprocal(rill_scope *s, rill_tensor *x);
+
+/** Rounding to a whole number, in the same dtype. rill_round() takes ties to even. */
 RILL_API rill_tensor *rill_floor(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_ceil(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_trunc(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_round(rill_scope *s, rill_tensor *x);
+
+/** Arithmetic on two. An integer divided by 0 gives 0, and to a negative power it truncates. */
 RILL_API rill_tensor *rill_add(rill_scope *s, rill_tensor *a, rill_tensor *b);
 RILL_API rill_tensor *rill_subtract(rill_scope *s, rill_tensor *a, rill_tensor *b);
 RILL_API rill_tensor *rill_multiply(rill_scope *s, rill_tensor *a, rill_tensor *b);
@@ -33,7 +36,7 @@ RILL_API rill_tensor *rill_nextafter(rill_scope *s, rill_tensor *a, rill_tensor 
 /** `x` kept within the bounds, in its own dtype. Either may be NULL. A NaN in any is passed on. */
 RILL_API rill_tensor *rill_clip(rill_scope *s, rill_tensor *x, rill_tensor *min, rill_tensor *max);
 
-/* Functions of floats. */
+/** Functions of floats. */
 RILL_API rill_tensor *rill_sqrt(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_exp(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_expm1(rill_scope *s, rill_tensor *x);
@@ -58,19 +61,19 @@ RILL_API rill_tensor *rill_atan2(rill_scope *s, rill_tensor *a, rill_tensor *b);
 RILL_API rill_tensor *rill_hypot(rill_scope *s, rill_tensor *a, rill_tensor *b);
 RILL_API rill_tensor *rill_logaddexp(rill_scope *s, rill_tensor *a, rill_tensor *b);
 
-/* Activations. gelu is the exact form. At -infinity, gelu and silu give -0. */
+/** Activations. gelu is the exact form. At -infinity, gelu and silu give -0. */
 RILL_API rill_tensor *rill_sigmoid(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_relu(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_gelu(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_silu(rill_scope *s, rill_tensor *x);
 
-/* Complex numbers. rill_complex() makes a + bi. */
+/** Complex numbers. rill_complex() makes a + bi. */
 RILL_API rill_tensor *rill_real(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_imag(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_conj(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_complex(rill_scope *s, rill_tensor *a, rill_tensor *b);
 
-/* Tests, comparisons and logic, which give bool. */
+/** Tests, comparisons and logic, which give bool. */
 RILL_API rill_tensor *rill_isnan(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_isinf(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_isfinite(rill_scope *s, rill_tensor *x);
@@ -86,7 +89,7 @@ RILL_API rill_tensor *rill_logical_and(rill_scope *s, rill_tensor *a, rill_tenso
 RILL_API rill_tensor *rill_logical_or(rill_scope *s, rill_tensor *a, rill_tensor *b);
 RILL_API rill_tensor *rill_logical_xor(rill_scope *s, rill_tensor *a, rill_tensor *b);
 
-/* Bits. A shift by the width or more, or by a negative amount, shifts every bit out. */
+/** Bits. A shift by the width or more, or by a negative amount, shifts every bit out. */
 RILL_API rill_tensor *rill_bitwise_invert(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_bitwise_and(rill_scope *s, rill_tensor *a, rill_tensor *b);
 RILL_API rill_tensor *rill_bitwise_or(rill_scope *s, rill_tensor *a, rill_tensor *b);

@@ -1,7 +1,8 @@
 /* Tensors in files, and in the same formats in memory. See docs/files.md.
  *
- * Each failure's message names the file and the cause. A damaged file is RILL_ERR_FORMAT, a sound
- * one that Rill cannot hold is RILL_ERR_UNSUPPORTED, and one past a limit is RILL_ERR_LIMIT.
+ * Reading and writing wait for the disk. Each failure's message names the file and the cause. A
+ * damaged file is RILL_ERR_FORMAT, a sound one that Rill cannot hold is RILL_ERR_UNSUPPORTED, and
+ * one past a limit is RILL_ERR_LIMIT.
  */
 #ifndef RILL_FILES_H
 #define RILL_FILES_H
@@ -10,14 +11,13 @@
 
 RILL_BEGIN_DECLS
 
-/** For the `format` options. */
-enum {
+typedef enum rill_format {
     RILL_FORMAT_NPY = 1,
     RILL_FORMAT_NPZ = 2,
     RILL_FORMAT_SAFETENSORS = 3,
     RILL_FORMAT_TENSORPROTO = 4,
     RILL_FORMAT_JSON = 5
-};
+} rill_format;
 
 /* ---- Reading ---- */
 
@@ -29,8 +29,8 @@ RILL_API rill_tensor *rill_load(rill_scope *s, const char *path, const char *nam
 
 typedef struct rill_file_options {
     size_t size;
-    size_t format RILL_ZERO;      /**< by default, from the content, or else the extension */
-    size_t dtype RILL_ZERO;       /**< the rill_dtype for JSON's numbers */
+    rill_format format RILL_ZERO; /**< by default, from the content, or else the extension */
+    rill_dtype dtype RILL_ZERO;   /**< for JSON's numbers */
     size_t copy RILL_ZERO;        /**< 1 never maps the file */
     size_t max_header RILL_ZERO;  /**< bytes of headers, or of a JSON file; 128 MiB */
     size_t max_rank RILL_ZERO;    /**< RILL_MAX_RANK, which is also the most */
@@ -44,7 +44,7 @@ typedef struct rill_file_options {
 /** An open file serves any thread. What it lends is valid until it is closed. */
 typedef struct rill_file rill_file;
 
-/** Read a file's list of tensors. NULL options mean the defaults. NULL on failure. */
+/** Read a file's list of tensors. NULL options mean the defaults. */
 RILL_API rill_file *rill_file_open(const char *path, const rill_file_options *options);
 
 /** The same for a file's bytes, which are copied. */
@@ -60,7 +60,7 @@ typedef struct rill_tensor_info {
     rill_shape shape;
 } rill_tensor_info;
 
-/** The file's tensors, in its own order. Past the last, NULL. */
+/** The file's tensors, in its own order. An entry past the last is NULL. */
 RILL_API size_t rill_file_count(const rill_file *file);
 RILL_API const rill_tensor_info *rill_file_entry(const rill_file *file, size_t index);
 
@@ -89,8 +89,8 @@ typedef struct rill_named_tensor {
 
 typedef struct rill_save_options {
     size_t size;
-    size_t format RILL_ZERO;       /**< by default, from the extension */
-    size_t compress RILL_ZERO;     /**< 1 deflates an npz */
+    rill_format format RILL_ZERO;  /**< by default, from the extension */
+    uint32_t compress RILL_ZERO;   /**< 1 deflates an npz */
     size_t typed_fields RILL_ZERO; /**< 1 gives a TensorProto those, and no tensor_content */
     const rill_metadata *metadata RILL_ZERO; /**< for safetensors; other formats refuse it */
     size_t n_metadata RILL_ZERO;
@@ -103,15 +103,16 @@ RILL_API rill_status rill_save_all(const char *path, const rill_named_tensor ten
                                    const rill_save_options *options);
 
 /** The same into `*bytes`; undo with free(). The options must name a format. */
-RILL_API rill_status rill_save_memory(void **bytes, size_t *size, const rill_named_tensor tensors[],
-                                      size_t n, const rill_save_options *options);
+RILL_API rill_status rill_save_memory(const rill_named_tensor tensors[], size_t n,
+                                      const rill_save_options *options, void **bytes, size_t *size);
 
 /* ---- TensorShapeProto ---- */
 
-RILL_API rill_status rill_shape_from_proto(rill_dims *dims, const void *bytes, size_t size);
+/** Decode a message into `dims`. */
+RILL_API rill_status rill_shape_from_proto(const void *bytes, size_t size, rill_dims *dims);
 
-/** Undo `*bytes` with free(). */
-RILL_API rill_status rill_shape_to_proto(void **bytes, size_t *size, rill_shape shape);
+/** Encode one. Undo `*bytes` with free(). */
+RILL_API rill_status rill_shape_to_proto(rill_shape shape, void **bytes, size_t *size);
 
 /* ---- DLPack 1.x. These need no header of DLPack's, and work beside one. ---- */
 

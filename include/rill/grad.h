@@ -32,14 +32,13 @@ typedef struct rill_array {
 typedef struct rill_op {
     size_t size;
     const char *name RILL_ZERO;
-    /** Check the operands and set the result's dtype and shape, which start as the first's.
-     * Optional. */
+    /** Optional. Check the operands; set the dtype and shape, which start as the first's. */
     rill_status (*shape)(rill_tensor *const operands[], size_t n, rill_dtype *dtype,
                          rill_dims *dims, void *arg) RILL_ZERO;
     /** The task, on the CPU. It fills the result's elements, and only reads the operands'. */
     rill_status (*cpu)(rill_call *call, rill_array result, const rill_array operands[], size_t n,
                        void *arg) RILL_ZERO;
-    /** The gradient of operands[which], in other ops, from that of the result. Optional. */
+    /** Optional. The gradient of operands[which], in other ops, from that of the result. */
     rill_tensor *(*gradient)(rill_scope *s, rill_tensor *upstream, rill_tensor *result,
                              rill_tensor *const operands[], size_t n, size_t which,
                              void *arg)RILL_ZERO;
@@ -54,8 +53,10 @@ typedef struct rill_op {
 
 #define RILL_OP(...) RILL_SIZED(rill_op, __VA_ARGS__)
 
-/** Like any other op. A rill_scalar() takes the first other operand's dtype. The result is no
- * object. */
+/**
+ * Use your op like any other. A rill_scalar() takes the first other operand's dtype. The result
+ * cannot be of an object dtype.
+ */
 RILL_API rill_tensor *rill_apply(rill_scope *s, const rill_op *op, rill_tensor *const operands[],
                                  size_t n);
 

@@ -8,12 +8,12 @@ RILL_BEGIN_DECLS
 
 typedef struct rill_graph rill_graph;
 
+/** An empty graph. One thread at a time adds to it. */
 RILL_API rill_graph *rill_graph_new(rill_runtime *rt);
 
 /**
- * Record a task without running it. The graph keeps copies of its name and argument, and keeps its
- * data alive. Recorded tasks cannot use events. After a refusal, every replay refuses all the
- * tasks.
+ * Record a task, which cannot use events, without running it. The graph copies its name and
+ * argument, and keeps its data alive. After a refusal, every replay refuses all the tasks.
  */
 RILL_API rill_status rill_graph_add(rill_graph *graph, const rill_task *task);
 

@@ -31,7 +31,7 @@ RILL_API rill_mpi *rill_mpi_new(MPI_Comm comm, const rill_options *options);
  */
 RILL_API rill_status rill_mpi_free(rill_mpi *mpi);
 
-/** These three give NULL or -1 for NULL. The runtime belongs to `mpi`. */
+/** Its runtime, this process's rank and the number of ranks. NULL or -1 for NULL. */
 RILL_API rill_runtime *rill_mpi_runtime(const rill_mpi *mpi);
 RILL_API int rill_mpi_rank(const rill_mpi *mpi);
 RILL_API int rill_mpi_size(const rill_mpi *mpi);
@@ -72,6 +72,7 @@ RILL_API rill_status rill_mpi_scatter(rill_mpi *mpi, rill_group *group, rill_dat
 
 /* ---- Tensors, of any dtype but objects. Results are ops' results, on the scope's device. ---- */
 
+/** As rill_mpi_send(). The receiver gives the dtype and shape that it expects. */
 RILL_API rill_status rill_mpi_send_tensor(rill_mpi *mpi, rill_group *group, rill_tensor *t, int to,
                                           uint64_t tag);
 RILL_API rill_tensor *rill_mpi_receive_tensor(rill_mpi *mpi, rill_scope *s, rill_dtype dtype,
@@ -80,6 +81,8 @@ RILL_API rill_tensor *rill_mpi_receive_tensor(rill_mpi *mpi, rill_scope *s, rill
 /** The root's `t`. The other ranks' give only the dtype and shape, so rill_empty() will do. */
 RILL_API rill_tensor *rill_mpi_broadcast_tensor(rill_mpi *mpi, rill_scope *s, rill_tensor *t,
                                                 int root);
+
+/** As rill_mpi_all_reduce(), into a new tensor. */
 RILL_API rill_tensor *rill_mpi_all_reduce_tensor(rill_mpi *mpi, rill_scope *s, rill_tensor *t,
                                                  rill_mpi_op op);
 

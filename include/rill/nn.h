@@ -6,7 +6,7 @@
 
 RILL_BEGIN_DECLS
 
-/* A row whose maximum is not finite gives NaN throughout. */
+/** exp(x) / sum(exp(x)), and its log. A row whose maximum is not finite gives NaN throughout. */
 RILL_API rill_tensor *rill_softmax(rill_scope *s, rill_tensor *x, int64_t axis);
 RILL_API rill_tensor *rill_log_softmax(rill_scope *s, rill_tensor *x, int64_t axis);
 
@@ -50,7 +50,7 @@ typedef struct rill_window {
 RILL_API rill_tensor *rill_conv2d(rill_scope *s, rill_tensor *x, rill_tensor *weights,
                                   rill_tensor *bias, const rill_window *window);
 
-/* Over the last two axes. Padding is never the maximum, and counts as zeros in an average. */
+/** Over the last two axes. Padding is never the maximum, and counts as zeros in an average. */
 RILL_API rill_tensor *rill_max_pool2d(rill_scope *s, rill_tensor *x, int64_t height, int64_t width,
                                       const rill_window *window);
 RILL_API rill_tensor *rill_avg_pool2d(rill_scope *s, rill_tensor *x, int64_t height, int64_t width,

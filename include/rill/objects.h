@@ -35,8 +35,7 @@ typedef struct rill_variant_type {
     /* The rest are optional. */
     bool (*equal)(const void *a, const void *b) RILL_ZERO;
     char *(*print)(const void *value)RILL_ZERO; /**< from malloc() */
-    /** Part 0 is the metadata, a string of rank 0, and the others are tensors. NULL past the last.
-     */
+    /** Part 0 is the metadata, a string of rank 0; the others are any tensors. Then NULL. */
     rill_tensor *(*encode)(rill_scope *s, const void *value, size_t part)RILL_ZERO;
     void *(*decode)(rill_tensor *const parts[], size_t n)RILL_ZERO;
 } rill_variant_type;

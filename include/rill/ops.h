@@ -12,11 +12,14 @@
 
 RILL_BEGIN_DECLS
 
-/* ---- Creation. rill_from() is the standard's asarray, and empty tensors hold zeros. ---- */
+/* ---- Creation. rill_from() is the standard's asarray. ---- */
 
+/** One value everywhere. Empty tensors hold zeros. */
 RILL_API rill_tensor *rill_zeros(rill_scope *s, rill_dtype dtype, rill_shape shape);
 RILL_API rill_tensor *rill_ones(rill_scope *s, rill_dtype dtype, rill_shape shape);
 RILL_API rill_tensor *rill_empty(rill_scope *s, rill_dtype dtype, rill_shape shape);
+
+/** The same, with the dtype and shape of `x`. */
 RILL_API rill_tensor *rill_zeros_like(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_ones_like(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_empty_like(rill_scope *s, rill_tensor *x);
@@ -25,12 +28,16 @@ RILL_API rill_tensor *rill_full_like(rill_scope *s, rill_tensor *x, double value
 /** start, start + step and so on, short of `stop`. */
 RILL_API rill_tensor *rill_arange(rill_scope *s, rill_dtype dtype, double start, double stop,
                                   double step);
+
+/** `count` evenly spaced values from `start`. With `endpoint`, the last is `stop`. */
 RILL_API rill_tensor *rill_linspace(rill_scope *s, rill_dtype dtype, double start, double stop,
                                     int64_t count, bool endpoint);
 
-/* Diagonal `k` is above the main one if it is positive. */
+/** Ones on diagonal `k`, which is above the main one if it is positive. */
 RILL_API rill_tensor *rill_eye(rill_scope *s, rill_dtype dtype, int64_t rows, int64_t columns,
                                int64_t k);
+
+/** Each matrix with zeros above, or below, diagonal `k`. */
 RILL_API rill_tensor *rill_tril(rill_scope *s, rill_tensor *x, int64_t k);
 RILL_API rill_tensor *rill_triu(rill_scope *s, rill_tensor *x, int64_t k);
 
@@ -44,19 +51,31 @@ RILL_API rill_tensor *rill_one_hot(rill_scope *s, rill_tensor *indices, int64_t 
 
 /* ---- Views, which share storage where strides allow. ---- */
 
-/** One size may be -1. */
+/** The same row-major elements in another shape. One size may be -1. */
 RILL_API rill_tensor *rill_reshape(rill_scope *s, rill_tensor *x, rill_shape shape);
+
+/** Repeat along new first axes and axes of size 1, to `shape` or to one that suits all. */
 RILL_API rill_tensor *rill_broadcast_to(rill_scope *s, rill_tensor *x, rill_shape shape);
 RILL_API rill_status rill_broadcast_arrays(rill_scope *s, rill_tensor *const xs[], size_t n,
                                            rill_tensor *out[]);
+
+/** Axis i of the result is axis order[i] of `x`. */
 RILL_API rill_tensor *rill_permute_dims(rill_scope *s, rill_tensor *x, rill_axes order);
+
+/** Swap the last two axes. */
 RILL_API rill_tensor *rill_matrix_transpose(rill_scope *s, rill_tensor *x);
+
+/** Move each source axis to its destination. The others keep their order. */
 RILL_API rill_tensor *rill_moveaxis(rill_scope *s, rill_tensor *x, rill_axes source,
                                     rill_axes destination);
+
+/** A new axis of size 1. */
 RILL_API rill_tensor *rill_expand_dims(rill_scope *s, rill_tensor *x, int64_t axis);
 
-/** RILL_ALL_AXES means those of size 1. */
+/** Drop axes of size 1. RILL_ALL_AXES means all such. */
 RILL_API rill_tensor *rill_squeeze(rill_scope *s, rill_tensor *x, rill_axes axes);
+
+/** Reverse the axes. */
 RILL_API rill_tensor *rill_flip(rill_scope *s, rill_tensor *x, rill_axes axes);
 
 /** For an end of a slice that is left out, as in x[::-1]. */
@@ -83,9 +102,14 @@ RILL_API rill_tensor *rill_bitcast(rill_scope *s, rill_tensor *x, rill_dtype dty
 
 /* ---- Joining and repeating ---- */
 
+/** Join `n` tensors along one of their axes, or along a new one. */
 RILL_API rill_tensor *rill_concat(rill_scope *s, rill_tensor *const xs[], size_t n, int64_t axis);
 RILL_API rill_tensor *rill_stack(rill_scope *s, rill_tensor *const xs[], size_t n, int64_t axis);
+
+/** Move the elements `shift` places up an axis; those that pass its end start again. */
 RILL_API rill_tensor *rill_roll(rill_scope *s, rill_tensor *x, int64_t shift, int64_t axis);
+
+/** Repeat the whole of `x` along each of the last axes. */
 RILL_API rill_tensor *rill_tile(rill_scope *s, rill_tensor *x, rill_shape repetitions);
 
 /** `repeats` has one integer, or one for each index of the axis. Blocks unless it is a constant. */
@@ -121,10 +145,11 @@ RILL_API rill_tensor *rill_scatter_add(rill_scope *s, rill_tensor *x, rill_tenso
 
 /* ---- Searching and sorting. Indices are int64, sorts are stable, and NaN is the largest. ---- */
 
-/* The index of the first NaN, or else of the first extreme. */
+/** The index of the first NaN, or else of the first extreme. */
 RILL_API rill_tensor *rill_argmax(rill_scope *s, rill_tensor *x, int64_t axis, bool keepdims);
 RILL_API rill_tensor *rill_argmin(rill_scope *s, rill_tensor *x, int64_t axis, bool keepdims);
 
+/** The values in order along an axis, or the indices that put them so. */
 RILL_API rill_tensor *rill_sort(rill_scope *s, rill_tensor *x, int64_t axis, bool descending);
 RILL_API rill_tensor *rill_argsort(rill_scope *s, rill_tensor *x, int64_t axis, bool descending);
 
@@ -139,33 +164,42 @@ RILL_API rill_tensor *rill_searchsorted(rill_scope *s, rill_tensor *sorted, rill
 /** Shape [rank, count]: row i has the positions along axis i. Blocks. */
 RILL_API rill_tensor *rill_nonzero(rill_scope *s, rill_tensor *x);
 
-/* The distinct values, in ascending order; each NaN is distinct. These block. */
+/** The distinct values, in ascending order; each NaN is distinct. These block. */
 RILL_API rill_tensor *rill_unique_values(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_unique_counts(rill_scope *s, rill_tensor *x, rill_tensor **counts);
 RILL_API rill_tensor *rill_unique_inverse(rill_scope *s, rill_tensor *x, rill_tensor **inverse);
 RILL_API rill_tensor *rill_unique_all(rill_scope *s, rill_tensor *x, rill_tensor **indices,
                                       rill_tensor **inverse, rill_tensor **counts);
 
-/* ---- Statistics. Sums and products of bool and signed integers are int64; of unsigned ones,
- * uint64. max and min pass NaN on, and have no value over nothing. ---- */
+/* ---- Statistics. With `keepdims`, the axes that are reduced stay, with size 1. ---- */
 
+/** Of bool and signed integers these are int64, and of unsigned ones uint64. */
 RILL_API rill_tensor *rill_sum(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
 RILL_API rill_tensor *rill_prod(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
+
+/** The sum, divided by the count. */
 RILL_API rill_tensor *rill_mean(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
+
+/** These pass NaN on, and have no value over nothing. */
 RILL_API rill_tensor *rill_max(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
 RILL_API rill_tensor *rill_min(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
+
+/** Whether all the elements, or any, are not zero; and how many, as int64. */
 RILL_API rill_tensor *rill_all(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
 RILL_API rill_tensor *rill_any(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
 RILL_API rill_tensor *rill_count_nonzero(rill_scope *s, rill_tensor *x, rill_axes axes,
                                          bool keepdims);
+
+/** log(sum(exp(x))), without overflow on the way. */
 RILL_API rill_tensor *rill_logsumexp(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims);
 
-/* The divisor is the count less `correction`; if that is not positive, the result is NaN. */
+/** The divisor is the count less `correction`; if that is not positive, the result is NaN. */
 RILL_API rill_tensor *rill_var(rill_scope *s, rill_tensor *x, rill_axes axes, double correction,
                                bool keepdims);
 RILL_API rill_tensor *rill_std(rill_scope *s, rill_tensor *x, rill_axes axes, double correction,
                                bool keepdims);
 
+/** Running totals, of the dtype of a sum. `include_initial` puts 0 or 1 before them. */
 RILL_API rill_tensor *rill_cumulative_sum(rill_scope *s, rill_tensor *x, int64_t axis,
                                           bool include_initial);
 RILL_API rill_tensor *rill_cumulative_prod(rill_scope *s, rill_tensor *x, int64_t axis,
@@ -190,8 +224,7 @@ RILL_API rill_tensor *rill_tensordot(rill_scope *s, rill_tensor *a, rill_tensor 
 /** The sum of conj(a) * b along an axis, which is negative or an axis of the broadcast shape. */
 RILL_API rill_tensor *rill_vecdot(rill_scope *s, rill_tensor *a, rill_tensor *b, int64_t axis);
 
-/** As NumPy's, such as "bij,bjk->bik", with "..." too. Operands are paired smallest result first.
- */
+/** As NumPy's, such as "bij,bjk->bik", with "..." too. The smallest products come first. */
 RILL_API rill_tensor *rill_einsum(rill_scope *s, const char *subscripts, rill_tensor *const xs[],
                                   size_t n);
 

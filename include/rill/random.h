@@ -1,5 +1,8 @@
-/* Random numbers. Number N of a stream is a function of its seed and N alone, so it is the same for
- * any worker count and device. These are not fit for cryptography. */
+/* Random numbers, which are not fit for cryptography. These are ops; see ops.h.
+ *
+ * Number N of a stream is a function of its seed and N alone, so it is the same for any worker
+ * count and device.
+ */
 #ifndef RILL_RANDOM_H
 #define RILL_RANDOM_H
 
@@ -7,8 +10,7 @@
 
 RILL_BEGIN_DECLS
 
-/** Start with {seed}. Each op below adds what it uses to `counter`. It serves one thread at a time.
- */
+/** A stream, for one thread at a time. Start with {seed}. Each op advances `counter`. */
 typedef struct rill_random {
     uint64_t seed;
     uint64_t counter RILL_ZERO;

@@ -58,18 +58,22 @@ RILL_API const char *rill_runtime_description(const rill_runtime *rt);
 /**
  * The device called "cpu", "opencl:N", "gpu:N" (the OpenCL devices that are GPUs), "PLUGIN:N" or
  * "auto" (for each task, the best of the CPU, the GPUs and any other open device); a missing ":N"
- * means ":0". Case is ignored, and TensorFlow's ".../device:GPU:N" works too. Opens it on first
- * use. It belongs to `rt`. NULL on failure.
+ * means ":0". Case is ignored, and TensorFlow's ".../device:GPU:N" works too. The first use
+ * opens it, and waits for its driver. It belongs to `rt`.
  */
 RILL_API rill_device *rill_device_find(rill_runtime *rt, const char *name);
 
 /** How many devices of a kind, such as "opencl" or "gpu", there are. With none, says why. */
 RILL_API rill_status rill_device_count(rill_runtime *rt, const char *kind, size_t *count);
 
-/** A device's name, such as "opencl:0", and what it is, for people to read. NULL on failure. */
+/** A device's name, such as "opencl:0", and what it is, for people to read. */
 RILL_API const char *rill_device_name(const rill_device *device);
 RILL_API const char *rill_device_description(const rill_device *device);
+
+/** Whether its driver calls it a GPU. */
 RILL_API bool rill_device_is_gpu(const rill_device *device);
+
+/** The runtime that it belongs to. */
 RILL_API rill_runtime *rill_device_runtime(const rill_device *device);
 
 /**

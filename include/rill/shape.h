@@ -22,7 +22,7 @@ typedef struct rill_axes {
 
 RILL_END_DECLS
 
-/* In C++, use these as arguments only: the list lasts to the end of the full expression. */
+/** \cond These serve the macros below, and may change. */
 #ifdef __cplusplus
 template <class List, size_t N> struct rill_list {
     int64_t items[N];
@@ -33,38 +33,44 @@ template <class List, class... T> rill_list<List, sizeof...(T)> rill_list_of(T..
     return {{static_cast<int64_t>(items)...}};
 }
 #define RILL_LIST(type, ...) static_cast<type>(rill_list_of<type>(__VA_ARGS__))
-#define RILL_SHAPE_SCALAR (rill_shape{0, nullptr})
-#define RILL_ALL_AXES (rill_axes{SIZE_MAX, nullptr})
+#define RILL_NO_LIST(type, count) (type{count, nullptr})
 #else
 #define RILL_LIST(type, ...) \
     ((type){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), (const int64_t[]){__VA_ARGS__}})
-#define RILL_SHAPE_SCALAR ((rill_shape){0, NULL})
-#define RILL_ALL_AXES ((rill_axes){SIZE_MAX, NULL})
+#define RILL_NO_LIST(type, count) ((type){count, NULL})
 #endif
+/** \endcond */
+
+/** Such as RILL_SHAPE(2, n). It lasts as long as its block, or in C++ its full expression. */
 #define RILL_SHAPE(...) RILL_LIST(rill_shape, __VA_ARGS__)
 #define RILL_AXES(...) RILL_LIST(rill_axes, __VA_ARGS__)
+
+#define RILL_SHAPE_SCALAR RILL_NO_LIST(rill_shape, 0)
+#define RILL_ALL_AXES RILL_NO_LIST(rill_axes, SIZE_MAX)
 
 RILL_BEGIN_DECLS
 
 /** The number of elements; -1, with a message, if the shape is not valid. */
 RILL_API int64_t rill_shape_count(rill_shape shape);
 
+/** Whether all the sizes, or the first ones, are the other's. */
 RILL_API bool rill_shape_equal(rill_shape a, rill_shape b);
 RILL_API bool rill_shape_starts_with(rill_shape shape, rill_shape prefix);
 
 typedef enum rill_shape_class {
-    RILL_SCALAR = 0,
-    RILL_VECTOR = 1,
-    RILL_MATRIX = 2,
-    RILL_VECTOR_OR_HIGHER = 3,
-    RILL_MATRIX_OR_HIGHER = 4,
-    RILL_LEGACY_SCALAR = 5, /**< [] or [1] */
-    RILL_LEGACY_VECTOR = 6  /**< rank 0 or 1 */
+    RILL_CLASS_SCALAR = 0,
+    RILL_CLASS_VECTOR = 1,
+    RILL_CLASS_MATRIX = 2,
+    RILL_CLASS_VECTOR_OR_HIGHER = 3,
+    RILL_CLASS_MATRIX_OR_HIGHER = 4,
+    RILL_CLASS_LEGACY_SCALAR = 5, /**< [] or [1] */
+    RILL_CLASS_LEGACY_VECTOR = 6  /**< rank 0 or 1 */
 } rill_shape_class;
 
+/** Whether the shape is of that class. */
 RILL_API bool rill_shape_is(rill_shape shape, rill_shape_class wanted);
 
-/** A shape to edit. Zeroed, it is a scalar's. An edit that fails changes nothing. */
+/** A shape for one thread to edit. Zeroed, it is a scalar's. A failed edit changes nothing. */
 typedef struct rill_dims {
     size_t rank;
     int64_t at[RILL_MAX_RANK];
@@ -73,8 +79,10 @@ typedef struct rill_dims {
 /** A view of `dims` as it is now. */
 RILL_API rill_shape rill_dims_shape(const rill_dims *dims);
 
-/** `more` may be a view of `dims`. To add one size, insert it at the rank. */
+/** Add sizes at the end. `more` may be a view of `dims`. */
 RILL_API rill_status rill_dims_append(rill_dims *dims, rill_shape more);
+
+/** Edit one size. To add one at the end, insert it at the rank. */
 RILL_API rill_status rill_dims_insert(rill_dims *dims, size_t index, int64_t size);
 RILL_API rill_status rill_dims_set(rill_dims *dims, size_t index, int64_t size);
 RILL_API rill_status rill_dims_remove(rill_dims *dims, size_t index);

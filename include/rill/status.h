@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/** \cond These serve the headers alone, and may change. */
 #define RILL_API __attribute__((visibility("default")))
 #define RILL_PRINTF(text, first) __attribute__((format(printf, text, first)))
 
@@ -24,22 +25,24 @@ template <class T> const T *rill_temporary(const T &value) { return &value; }
 #define RILL_SIZED(type, ...) (&(const type){.size = sizeof(type), __VA_ARGS__})
 #endif
 /* clang-format on */
+/** \endcond */
 
 RILL_BEGIN_DECLS
 
+/** Later releases may add errors. */
 typedef enum rill_status {
     RILL_OK = 0,
     RILL_ERR_INVALID = 1,     /**< a mistake in the call */
     RILL_ERR_MEMORY = 2,      /**< memory, or a memory budget, ran out */
     RILL_ERR_UNSUPPORTED = 3, /**< this build or device cannot do it */
     RILL_ERR_LIMIT = 4,       /**< past a documented limit */
-    RILL_ERR_IO = 5,
-    RILL_ERR_FORMAT = 6,
-    RILL_ERR_DEVICE = 7,
-    RILL_ERR_TASK = 8, /**< for tasks to return when no other status fits */
-    RILL_ERR_CANCELLED = 9,
-    RILL_ERR_TIMEOUT = 10,
-    RILL_END = 11 /**< no error: what a batch's `read` returns past its last item */
+    RILL_ERR_IO = 5,          /**< a file could not be read or written */
+    RILL_ERR_FORMAT = 6,      /**< a file is damaged */
+    RILL_ERR_DEVICE = 7,      /**< a device or its driver failed */
+    RILL_ERR_TASK = 8,        /**< for tasks to return when no other status fits */
+    RILL_ERR_CANCELLED = 9,   /**< see rill_group_cancel() */
+    RILL_ERR_TIMEOUT = 10,    /**< see rill_wait_for() */
+    RILL_END = 11             /**< no error: what a batch's `read` returns past its last item */
 } rill_status;
 
 /** The message of this thread's last failed call; "" if none. Valid until its next Rill call. */

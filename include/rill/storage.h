@@ -48,8 +48,7 @@ typedef struct rill_storage {
     bool initialized RILL_ZERO;       /**< it has a buffer, or no elements */
     bool single_reference RILL_ZERO;  /**< nothing else has the buffer, and Rill owns that */
     bool aligned RILL_ZERO;           /**< to 64 bytes; strings and empty tensors always are */
-    bool device_owned
-        RILL_ZERO; /**< `address` is in a device's buffer, and ends with the runtime */
+    bool device_owned RILL_ZERO;      /**< `address` is a device's, and ends with the runtime */
     uint8_t reserved[4] RILL_ZERO;
     const int64_t *strides RILL_ZERO; /**< of each axis, in elements */
 } rill_storage;

@@ -14,6 +14,7 @@ typedef struct rill_group rill_group;
 typedef struct rill_call rill_call;   /**< a running task; valid until its function returns */
 typedef struct rill_event rill_event; /**< the end of one task */
 
+/** A datum, and RILL_READ or another mode from data.h. */
 typedef struct rill_access {
     rill_data *data;
     uint32_t mode;
@@ -28,20 +29,18 @@ enum {
 
 /**
  * How a task runs on one backend's devices: a kernel from source, or a function that queues the
- * work itself. Neither may call Rill, except for rill_fail().
+ * work itself and does not wait. That may not call Rill, except for rill_fail().
  */
 typedef struct rill_task_variant {
     size_t size;
     const char *backend RILL_ZERO; /**< such as "opencl" */
-    /** The kernel takes a pointer for each access, and then `arg` by value if it has an arg_size.
-     */
+    /** The kernel takes a pointer for each access, and then any copied `arg` by value. */
     const char *source RILL_ZERO;
     const char *kernel RILL_ZERO;  /**< its name in the source */
     const char *options RILL_ZERO; /**< for the compiler */
     size_t items[3] RILL_ZERO; /**< work-items along each axis that is used; none runs nothing */
     size_t group[3] RILL_ZERO; /**< the work-group's size; by default, the driver's choice */
-    /** For OpenCL, `queue` is an in-order cl_command_queue and each buffer a cl_mem. Do not wait.
-     */
+    /** In OpenCL, `queue` is an in-order cl_command_queue, and each buffer a cl_mem. */
     rill_status (*function)(void *queue, void *const buffers[], void *arg) RILL_ZERO;
     const struct rill_task_variant *next RILL_ZERO; /**< for another backend */
 } rill_task_variant;
@@ -56,24 +55,25 @@ typedef struct rill_task {
     size_t arg_size RILL_ZERO;
     const rill_access *access RILL_ZERO;
     size_t n_access RILL_ZERO;
-    /** Optional. Called once, on any thread, even if the task is skipped or refused. On failure,
-     * rill_last_error() has the cause. */
+    /**
+     * Optional. Called once, on any thread, even if the task is skipped or refused. On failure,
+     * rill_last_error() has the cause.
+     */
     void (*done)(void *arg, rill_status status) RILL_ZERO;
-    int32_t priority RILL_ZERO; /**< among ready tasks, higher goes first */
-    uint32_t flags RILL_ZERO;
+    int32_t priority RILL_ZERO;         /**< among ready tasks, higher goes first */
+    uint32_t flags RILL_ZERO;           /**< RILL_BLOCKING, or 0 */
     rill_event *const *after RILL_ZERO; /**< runs after these; skipped if one of them failed */
     size_t n_after RILL_ZERO;
-    rill_event **event RILL_ZERO; /**< receives this task's event, or NULL if it is refused */
-    /** Where it must run. NULL: on the runtime's default if it has a variant for that, or on the
-     * CPU. */
+    rill_event **event RILL_ZERO; /**< receives an event to release, or NULL on a refusal */
+    /** Where it must run; the runtime's default if it has a variant for that, or else the CPU. */
     rill_device *device RILL_ZERO;
     const rill_task_variant *variant RILL_ZERO; /**< with one, `cpu` may be NULL */
-    const char *annotation
-        RILL_ZERO; /**< for a trace: what sets it apart from others of its name */
+    const char *annotation RILL_ZERO; /**< sets it apart, in a trace, from others of its name */
 } rill_task;
 
 #define RILL_TASK(...) RILL_SIZED(rill_task, __VA_ARGS__)
 
+/** A set of tasks to wait for or cancel together. Groups do not affect the order of tasks. */
 RILL_API rill_group *rill_group_new(rill_runtime *rt);
 
 /** rill_wait(), then free the group. */
@@ -130,18 +130,19 @@ RILL_API rill_status rill_call_defer(rill_call *call);
 RILL_API void rill_call_complete(rill_call *call, rill_status status);
 
 /** Whether the task's group, or an ancestor's, has been cancelled. Cheap enough to poll. */
-RILL_API bool rill_call_cancelled(const rill_call *call);
+RILL_API bool rill_call_is_cancelled(const rill_call *call);
 
 /**
- * Copy a datum to a device, or write it back and free its buffer there. Each is a task of the
- * group. Neither is ever needed: a task's data are brought to it, and a full device evicts by
- * itself.
+ * Copy a datum to a device, or write it back and free its buffer there, as a task of the group.
+ * Neither is ever needed: a task's data are brought to it, and a full device evicts by itself.
  */
 RILL_API rill_status rill_prefetch(rill_group *group, rill_data *data, rill_device *device);
 RILL_API rill_status rill_evict(rill_group *group, rill_data *data, rill_device *device);
 
 /** Wait for the event's task and return its status. */
 RILL_API rill_status rill_event_wait(rill_event *event);
+
+/** Give up the handle, at any time. */
 RILL_API void rill_event_release(rill_event *event);
 
 typedef rill_status rill_range_fn(size_t begin, size_t end, void *arg);

@@ -17,14 +17,14 @@ RILL_BEGIN_DECLS
 typedef struct rill_scope rill_scope;
 typedef struct rill_tensor rill_tensor;
 
-/** A scope on the runtime's default device. NULL on failure. */
+/** A scope on the runtime's default device. */
 RILL_API rill_scope *rill_scope_new(rill_runtime *rt);
 
-/** Choose where the scope's next ops run. */
+/** Where the scope's next ops run. */
 RILL_API rill_status rill_scope_set_device(rill_scope *s, rill_device *device);
 RILL_API rill_device *rill_scope_device(const rill_scope *s);
 
-/** Drop the scope's tensors. Does not wait for their values. */
+/** Drop the scope's tensors, and start those that are retained. Freeing it does that too. */
 RILL_API void rill_scope_clear(rill_scope *s);
 RILL_API void rill_scope_free(rill_scope *s);
 
@@ -37,7 +37,7 @@ RILL_API rill_tensor *rill_scope_exit(rill_scope *inner, rill_tensor *result);
 /** The scope for ops inside a task. It is freed when the task ends. */
 RILL_API rill_scope *rill_call_scope(rill_call *call);
 
-/** Let `t` outlive its scope, until a matching rill_release(). Returns `t`. */
+/** Let `t`, which is returned, outlive its scope until a matching rill_release(). */
 RILL_API rill_tensor *rill_retain(rill_tensor *t);
 RILL_API void rill_release(rill_tensor *t);
 
@@ -92,9 +92,10 @@ RILL_API rill_tensor *rill_from_data(rill_scope *s, rill_data *data, rill_dtype 
 /** The tensor's row-major bytes, for tasks to name with RILL_READ. Release it. NULL on failure. */
 RILL_API rill_data *rill_data_of(rill_tensor *t);
 
+/** Known at once, like the shape. 0 for the result of a mistake. */
 RILL_API rill_dtype rill_dtype_of(const rill_tensor *t);
 
-/** Where it is computed and kept; NULL for an error. */
+/** Where it is computed and kept; NULL for the result of a mistake. */
 RILL_API rill_device *rill_device_of(const rill_tensor *t);
 
 /** The sizes are valid as long as `t` is. */

@@ -7,16 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-ASSERT_NO_TAIL_PADDING(rill_description, one_line);
+ASSERT_NO_TAIL_PADDING(rill_describe_options, one_line);
 
 enum { LINE_WIDTH = 80, EDGE_COUNT = 3, MOST_UNSUMMARISED = 1000, EMPTY_WIDTH = 3 };
 
-static rill_status read_options(rill_description *ours, const rill_description *given,
+static rill_status read_options(rill_describe_options *ours, const rill_describe_options *given,
                                 const rill_tensor *t)
 {
-    *ours = (rill_description){.summarize = tensor_count(t) > MOST_UNSUMMARISED};
+    *ours = (rill_describe_options){.summarize = tensor_count(t) > MOST_UNSUMMARISED};
     rill_status status =
-        given ? sized_copy(ours, sizeof *ours, given, "rill_description") : RILL_OK;
+        given ? sized_copy(ours, sizeof *ours, given, "rill_describe_options") : RILL_OK;
     if (!status && (ours->summarize > 1 || ours->one_line > 1))
         return rill_fail(RILL_ERR_INVALID,
                          "rill_describe: summarize is %" PRIu32 " and one_line is %" PRIu32
@@ -63,9 +63,9 @@ static size_t widest(rill_tensor *t, const struct cells *shown, struct text *tex
     return ruler.width;
 }
 
-char *rill_describe(rill_tensor *t, const rill_description *options)
+char *rill_describe(rill_tensor *t, const rill_describe_options *options)
 {
-    rill_description how;
+    rill_describe_options how;
     if (tensor_check(t, __func__) || read_options(&how, options, t))
         return NULL;
     struct nesting nesting = {

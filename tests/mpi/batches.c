@@ -36,7 +36,7 @@ static rill_status compute_item(rill_batch_item *item)
         raise(SIGKILL);
     if (count == job.cancel_at)
         rill_group_cancel(group);
-    if (job.notices_cancel && rill_call_cancelled(item->call))
+    if (job.notices_cancel && rill_call_is_cancelled(item->call))
         return rill_fail(RILL_ERR_CANCELLED, "interrupted");
     if (job.fails && *value % job.fails == 3 && (!job.fail_tries || item->attempt < job.fail_tries))
         return rill_fail(RILL_ERR_FORMAT, "bad %" PRIu64, *value);

@@ -3,8 +3,8 @@
 
 #include "base/alloc.h"
 #include "base/sized.h"
-#include "scheduler/device.h"
-#include "scheduler/submit.h"
+#include "scheduler/devices/device.h"
+#include "scheduler/tasks/submit.h"
 
 #include <inttypes.h>
 

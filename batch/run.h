@@ -8,7 +8,7 @@
 #define BATCH_RUN_H
 
 #include "batch/journal.h"
-#include "scheduler/worker.h"
+#include "scheduler/workers/worker.h"
 
 enum stage { READ, COMPUTE, WRITE, STAGES };
 

@@ -7,8 +7,8 @@
  */
 #include "base/alloc.h"
 #include "batch/run.h"
-#include "scheduler/device.h"
-#include "scheduler/submit.h"
+#include "scheduler/devices/device.h"
+#include "scheduler/tasks/submit.h"
 
 #include <sys/resource.h>
 

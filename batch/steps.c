@@ -1,7 +1,7 @@
 /* One stage of one item: the user's function, its retries, and what follows from its result. */
 #include "base/text.h"
 #include "batch/run.h"
-#include "scheduler/device.h"
+#include "scheduler/devices/device.h"
 #include "scheduler/trace/calls.h"
 
 #include <inttypes.h>

@@ -3,8 +3,8 @@
 #include "kernels/cpu/entry.h"
 #include "ops/boxes.h"
 #include "ops/lower.h"
-#include "scheduler/data.h"
-#include "scheduler/device.h"
+#include "scheduler/data/data.h"
+#include "scheduler/devices/device.h"
 
 #include <limits.h>
 #include <string.h>

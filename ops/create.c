@@ -4,10 +4,10 @@
 #include "ops/lower.h"
 #include "ops/op.h"
 #include "ops/record.h"
-#include "scheduler/data.h"
-#include "scheduler/device.h"
-#include "scheduler/hold.h"
-#include "scheduler/residence.h"
+#include "scheduler/data/data.h"
+#include "scheduler/data/hold.h"
+#include "scheduler/devices/device.h"
+#include "scheduler/devices/residence.h"
 
 static rill_status check_layout(rill_scope *s, rill_dtype dtype, unsigned kinds, rill_shape shape,
                                 size_t bytes)

@@ -1,10 +1,10 @@
 #include "ops/job.h"
 
 #include "base/alloc.h"
-#include "scheduler/data.h"
-#include "scheduler/device.h"
-#include "scheduler/placing.h"
-#include "scheduler/submit.h"
+#include "scheduler/data/data.h"
+#include "scheduler/devices/device.h"
+#include "scheduler/devices/placing.h"
+#include "scheduler/tasks/submit.h"
 #include "scheduler/trace/spans.h"
 
 #include <stdio.h>

@@ -6,8 +6,8 @@
 #include "ops/fuse.h"
 #include "ops/products.h"
 #include "ops/text/storage.h"
-#include "scheduler/data.h"
-#include "scheduler/device.h"
+#include "scheduler/data/data.h"
+#include "scheduler/devices/device.h"
 
 const char alias_name[] = "identity";
 

@@ -1,6 +1,6 @@
 #include "ops/op.h"
 
-#include "scheduler/device.h"
+#include "scheduler/devices/device.h"
 
 #include <stdio.h>
 

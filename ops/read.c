@@ -1,9 +1,9 @@
 /* Getting values out. */
 #include "ops/lower.h"
-#include "scheduler/data.h"
-#include "scheduler/device.h"
-#include "scheduler/hold.h"
-#include "scheduler/residence.h"
+#include "scheduler/data/data.h"
+#include "scheduler/data/hold.h"
+#include "scheduler/devices/device.h"
+#include "scheduler/devices/residence.h"
 
 #include <string.h>
 

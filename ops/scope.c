@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "ops/lower.h"
 #include "ops/record.h"
-#include "scheduler/device.h"
+#include "scheduler/devices/device.h"
 
 rill_tensor *scope_keep(rill_scope *s, rill_tensor *t)
 {

@@ -2,7 +2,7 @@
 
 #include "ops/boxes.h"
 #include "ops/record.h"
-#include "scheduler/data.h"
+#include "scheduler/data/data.h"
 
 #include <stdlib.h>
 

@@ -1,14 +1,21 @@
 libcore_la_SOURCES += \
-	%D%/allocator.c %D%/allocator.h %D%/call.c %D%/call.h %D%/check.c %D%/check.h %D%/chooser.c \
-	%D%/chooser.h %D%/copies.c %D%/copies.h %D%/cost.h %D%/data.c %D%/data.h %D%/defer.c \
-	%D%/deque.h %D%/device.c %D%/device.h %D%/event.c %D%/event.h %D%/finish.c %D%/finish.h %D%/graph.c \
-	%D%/group.c %D%/group.h %D%/hold.c %D%/hold.h %D%/lane.c %D%/lane.h %D%/line.h %D%/mailbox.c \
-	%D%/mailbox.h %D%/memory.c %D%/memory.h %D%/modes.c %D%/modes.h %D%/needs.c %D%/needs.h \
-	%D%/parallel.c %D%/parallel.h %D%/partition.c %D%/partition.h %D%/placing.c %D%/placing.h \
-	%D%/plugin.c %D%/plugin.h %D%/pool.c %D%/pool.h %D%/quota.c %D%/quota.h %D%/ready.c \
-	%D%/ready.h %D%/residence.c %D%/residence.h %D%/room.c %D%/room.h %D%/run.c %D%/run.h \
-	%D%/runtime.c %D%/runtime.h %D%/serve.c %D%/settings.c %D%/settings.h %D%/sleep.c \
-	%D%/sleep.h %D%/submit.c %D%/submit.h %D%/topology.c %D%/topology.h \
+	%D%/runtime.c %D%/runtime.h %D%/settings.c %D%/settings.h %D%/tuning.h \
+	%D%/tasks/call.c %D%/tasks/call.h %D%/tasks/cost.h %D%/tasks/defer.c %D%/tasks/event.c \
+	%D%/tasks/event.h %D%/tasks/finish.c %D%/tasks/finish.h %D%/tasks/graph.c %D%/tasks/group.c \
+	%D%/tasks/group.h %D%/tasks/parallel.c %D%/tasks/parallel.h %D%/tasks/room.c \
+	%D%/tasks/room.h %D%/tasks/run.c %D%/tasks/run.h %D%/tasks/submit.c %D%/tasks/submit.h \
+	%D%/data/allocator.c %D%/data/allocator.h %D%/data/check.c %D%/data/check.h %D%/data/data.c \
+	%D%/data/data.h %D%/data/hold.c %D%/data/hold.h %D%/data/line.h %D%/data/memory.c \
+	%D%/data/memory.h %D%/data/modes.c %D%/data/modes.h %D%/data/partition.c \
+	%D%/data/partition.h %D%/data/pool.c %D%/data/pool.h \
+	%D%/workers/deque.h %D%/workers/lane.c %D%/workers/lane.h %D%/workers/mailbox.c \
+	%D%/workers/mailbox.h %D%/workers/needs.c %D%/workers/needs.h %D%/workers/quota.c \
+	%D%/workers/quota.h %D%/workers/ready.c %D%/workers/ready.h %D%/workers/sleep.c \
+	%D%/workers/sleep.h %D%/workers/topology.c %D%/workers/topology.h %D%/workers/wait.c \
+	%D%/workers/wait.h %D%/workers/worker.c %D%/workers/worker.h \
+	%D%/devices/chooser.c %D%/devices/chooser.h %D%/devices/copies.c %D%/devices/copies.h \
+	%D%/devices/device.c %D%/devices/device.h %D%/devices/placing.c %D%/devices/placing.h \
+	%D%/devices/plugin.c %D%/devices/plugin.h %D%/devices/residence.c %D%/devices/residence.h \
+	%D%/devices/serve.c \
 	%D%/trace/calls.c %D%/trace/calls.h %D%/trace/file.c %D%/trace/file.h %D%/trace/history.c \
-	%D%/trace/json.c %D%/trace/json.h %D%/trace/spans.c %D%/trace/spans.h %D%/trace/state.h \
-	%D%/tuning.h %D%/wait.c %D%/wait.h %D%/worker.c %D%/worker.h
+	%D%/trace/json.c %D%/trace/json.h %D%/trace/spans.c %D%/trace/spans.h %D%/trace/state.h

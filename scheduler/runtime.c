@@ -1,12 +1,12 @@
 #include "scheduler/runtime.h"
 
 #include "base/alloc.h"
-#include "scheduler/device.h"
-#include "scheduler/hold.h"
+#include "scheduler/data/hold.h"
+#include "scheduler/devices/device.h"
 #include "scheduler/settings.h"
 #include "scheduler/trace/file.h"
 #include "scheduler/trace/spans.h"
-#include "scheduler/wait.h"
+#include "scheduler/workers/wait.h"
 
 #include <rill/trace.h>
 #include <string.h>

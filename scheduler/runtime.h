@@ -5,13 +5,13 @@
 #ifndef SCHEDULER_RUNTIME_H
 #define SCHEDULER_RUNTIME_H
 
-#include "scheduler/call.h"
-#include "scheduler/cost.h"
-#include "scheduler/lane.h"
-#include "scheduler/mailbox.h"
-#include "scheduler/memory.h"
-#include "scheduler/sleep.h"
-#include "scheduler/topology.h"
+#include "scheduler/data/memory.h"
+#include "scheduler/tasks/call.h"
+#include "scheduler/tasks/cost.h"
+#include "scheduler/workers/lane.h"
+#include "scheduler/workers/mailbox.h"
+#include "scheduler/workers/sleep.h"
+#include "scheduler/workers/topology.h"
 
 #include <rill/backend.h>
 
@@ -36,7 +36,7 @@ struct rill_runtime {
     struct lane blocking;
     _Atomic uint64_t lane_sent, lane_received; /* equal when no call waits in a lane */
 
-    _Alignas(CACHE_LINE) atomic_size_t deferred, completing; /* see defer.c */
+    _Alignas(CACHE_LINE) atomic_size_t deferred, completing; /* see tasks/defer.c */
 
     _Alignas(CACHE_LINE) atomic_size_t refs;
     pthread_mutex_t lock; /* for the rest */
@@ -52,7 +52,7 @@ struct rill_runtime {
     rill_device *automatic; /* these two are set when auto is first asked for */
     struct chooser *chooser;
 
-    pthread_mutex_t search_lock; /* see needs.c */
+    pthread_mutex_t search_lock; /* see workers/needs.c */
     uint64_t searches;
 
     max_align_t above[]; /* zeroed room for the layer above */

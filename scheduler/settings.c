@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/sized.h"
-#include "scheduler/allocator.h"
-#include "scheduler/memory.h"
+#include "scheduler/data/allocator.h"
+#include "scheduler/data/memory.h"
 #include "scheduler/tuning.h"
 
 #include <ctype.h>

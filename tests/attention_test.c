@@ -1,6 +1,6 @@
 /* The CPU's one kernel for attention, beside the separate ops that a watched operand gets. */
 #include "kernels/cpu/entry.h"
-#include "scheduler/device.h"
+#include "scheduler/devices/device.h"
 #include "tests/array.h"
 
 enum masking { NO_MASK, FULL_MASK, KEY_MASK, QUERY_MASK, ADDED_MASK, N_MASKINGS };

@@ -1,10 +1,10 @@
 /* Placement and steal order. hwloc simulates the machines, so these test decisions, not speed. */
-#include "scheduler/data.h"
-#include "scheduler/finish.h"
-#include "scheduler/quota.h"
-#include "scheduler/ready.h"
-#include "scheduler/run.h"
-#include "scheduler/wait.h"
+#include "scheduler/data/data.h"
+#include "scheduler/tasks/finish.h"
+#include "scheduler/tasks/run.h"
+#include "scheduler/workers/quota.h"
+#include "scheduler/workers/ready.h"
+#include "scheduler/workers/wait.h"
 #include "tests/test.h"
 
 #include <glob.h>

@@ -1,7 +1,7 @@
 /* Changing a tensor's dtype, its precision, or how its bytes are read. */
 #include "ops/op.h"
 #include "ops/record.h"
-#include "scheduler/data.h"
+#include "scheduler/data/data.h"
 
 rill_tensor *rill_astype(rill_scope *s, rill_tensor *x, rill_dtype dtype)
 {

@@ -7,9 +7,9 @@
 #include "ops/lower.h"
 #include "ops/op.h"
 #include "ops/record.h"
-#include "scheduler/data.h"
-#include "scheduler/device.h"
-#include "scheduler/submit.h"
+#include "scheduler/data/data.h"
+#include "scheduler/devices/device.h"
+#include "scheduler/tasks/submit.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #include "ops/library/matmul.h"
 #include "ops/library/views.h"
 #include "ops/record.h"
-#include "scheduler/device.h"
+#include "scheduler/devices/device.h"
 
 #include <limits.h>
 

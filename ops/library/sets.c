@@ -2,7 +2,7 @@
 #include "kernels/cpu/entry.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
-#include "scheduler/device.h"
+#include "scheduler/devices/device.h"
 
 /* On the CPU: the positions at which a bool tensor holds, as a vector; or, given a `width`, their
  * quotients by it and their remainders, as two rows. */

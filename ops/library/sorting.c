@@ -3,7 +3,7 @@
 #include "kernels/cpu/entry.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
-#include "scheduler/device.h"
+#include "scheduler/devices/device.h"
 
 /* Whether the CPU's kernels for values can serve, which have no gradient. */
 static bool sorts_values(const rill_scope *s, rill_tensor *x)

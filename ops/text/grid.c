@@ -3,8 +3,8 @@
 #include "base/half.h"
 #include "ops/lower.h"
 #include "ops/text/digits.h"
-#include "scheduler/data.h"
-#include "scheduler/hold.h"
+#include "scheduler/data/data.h"
+#include "scheduler/data/hold.h"
 
 #include <string.h>
 

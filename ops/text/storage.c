@@ -4,9 +4,9 @@
 #include "base/sized.h"
 #include "ops/text/element.h"
 #include "ops/text/grid.h"
-#include "scheduler/allocator.h"
-#include "scheduler/data.h"
-#include "scheduler/device.h"
+#include "scheduler/data/allocator.h"
+#include "scheduler/data/data.h"
+#include "scheduler/devices/device.h"
 
 #include <string.h>
 

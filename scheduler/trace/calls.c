@@ -1,7 +1,7 @@
 #include "scheduler/trace/calls.h"
 
-#include "scheduler/device.h"
-#include "scheduler/submit.h"
+#include "scheduler/devices/device.h"
+#include "scheduler/tasks/submit.h"
 #include "scheduler/trace/file.h"
 
 /* Arrows double the size of an event, so after a seat's first few only long tasks get them. */

@@ -2,7 +2,7 @@
 #ifndef SCHEDULER_TRACE_CALLS_H
 #define SCHEDULER_TRACE_CALLS_H
 
-#include "scheduler/worker.h"
+#include "scheduler/workers/worker.h"
 
 /* An event lists no more dependencies than this; the rest go through joins. */
 enum { MOST_LISTED = 64 };

@@ -1,7 +1,7 @@
 #include "scheduler/trace/file.h"
 
 #include "base/alloc.h"
-#include "scheduler/device.h"
+#include "scheduler/devices/device.h"
 #include "scheduler/trace/spans.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 #define SCHEDULER_TRACE_FILE_H
 
 #include "scheduler/trace/json.h"
-#include "scheduler/worker.h"
+#include "scheduler/workers/worker.h"
 
 enum { LONGEST_EVENT = 8 * KIB, RECENT_TASKS = 1 << 16 };
 

@@ -1,8 +1,8 @@
 /* A line forgets finished accesses, so a recording keeps their ids beside it, under its lock: those
  * of the latest set that shares the datum, and of the set before. Large sets shrink to joins, so
  * memory stays bounded, and a task adds only a few edges. */
-#include "scheduler/data.h"
-#include "scheduler/device.h"
+#include "scheduler/data/data.h"
+#include "scheduler/devices/device.h"
 #include "scheduler/trace/calls.h"
 #include "scheduler/trace/file.h"
 

@@ -1,7 +1,7 @@
 #include "scheduler/trace/spans.h"
 
-#include "scheduler/data.h"
-#include "scheduler/device.h"
+#include "scheduler/data/data.h"
+#include "scheduler/devices/device.h"
 #include "scheduler/trace/file.h"
 
 #include <jansson.h>

@@ -2,7 +2,7 @@
 #ifndef SCHEDULER_TRACE_SPANS_H
 #define SCHEDULER_TRACE_SPANS_H
 
-#include "scheduler/worker.h"
+#include "scheduler/workers/worker.h"
 
 /* The start of a span; 0 if it is not recording. Given 0, the next two do nothing. */
 static inline int64_t trace_start(const rill_runtime *rt)

@@ -1,5 +1,5 @@
-/* scheduler/deque.h: every item that is pushed is taken exactly once, by the owner or one of two
- * thieves, in a ring small enough to fill and wrap.
+/* scheduler/workers/deque.h: every item that is pushed is taken exactly once, by the owner or one
+ * of two thieves, in a ring small enough to fill and wrap.
  *
  * The owner's store to `bottom` in pop goes through a store buffer, as on real processors, and
  * being sequentially consistent is what drains it. Each WITHOUT_ macro removes one step.

@@ -1,5 +1,6 @@
-/* scheduler/sleep.c and wait.c: no task is left in a queue while every thread that could run it
- * sleeps, and no waiter sleeps on once its goal is met. Naps are left out, so a lost wake-up shows.
+/* scheduler/workers/sleep.c and wait.c: no task is left in a queue while every thread that could
+ * run it sleeps, and no waiter sleeps on once its goal is met. Naps are left out, so a lost wake-up
+ * shows.
  *
  * Thread 0 is a pool thread. Thread 1 is a caller that runs tasks until its goal is met and then
  * leaves. The submitter never helps. Each WITHOUT_ macro removes one step.

@@ -1,0 +1,122 @@
+/* A datum: its line, its bytes on the host, and which copies of it are valid.
+ *
+ * A granted access orders everything here except the line, so the atomics are relaxed unless said
+ * otherwise. They are atomic because sharing accesses may set them side by side.
+ */
+#ifndef SCHEDULER_DATA_DATA_H
+#define SCHEDULER_DATA_DATA_H
+
+#include "scheduler/data/line.h"
+#include "scheduler/runtime.h"
+
+#define ON_HOST UINT64_C(1) /* bit N of `valid` is the runtime's device N */
+
+enum data_kind { DATA_OWNED, DATA_WRAPPED, DATA_ADOPTED, DATA_BLOCK };
+
+struct rill_data {
+    /* Every submit and finish writes this cache line; they only read the next. */
+    _Alignas(CACHE_LINE) struct line line;
+
+    _Alignas(CACHE_LINE) rill_runtime *rt;
+    void *host;
+    size_t bytes;
+    /* 0 until written. A download releases the host's bit, and a reader acquires it. */
+    _Atomic uint64_t valid;
+    _Atomic(struct failure *) mark; /* why it has no value; setting it releases the failure */
+    uint64_t creator;               /* the id of the call that created it, or 0 */
+    atomic_int home;                /* its NUMA domain, if that matters */
+    uint8_t kind;
+    bool lent;            /* it lies in wrapped memory */
+    bool shared;          /* a tensor's or an event's: any task may read it */
+    bool frozen;          /* and its one writer has been submitted */
+    atomic_bool is_final; /* see data_is_final() */
+    bool in_backlog;
+    atomic_bool charged;
+
+    atomic_size_t handles;
+    _Atomic(struct copy *) copies;
+    _Atomic(rill_device *) sharer; /* whose buffer is the host's bytes; see devices/copies.h */
+    bool is_mapped;                /* the host's bytes are a device's buffer */
+    atomic_uint auto_reads;        /* since it was written; see devices/chooser.c */
+    char *name;
+    void (*drop)(void *context);
+    void *drop_context;
+    rill_data *whole; /* of a block */
+    rill_identity_fn *identity;
+    rill_combine_fn *combine;
+    void *reduction_context;
+    struct loan *loans; /* this and the checksum: see check.c */
+    uint32_t checksum;
+    bool checksum_known;
+    bool is_counted; /* this and the next two: see trace/ */
+    _Atomic uint8_t journey;
+    _Atomic uint64_t bringer;
+    uint64_t allocation_id; /* of `host`, if that is tracked */
+    char *origin;           /* what it holds, for the memory log; see allocator.h */
+};
+
+rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, const char *function);
+
+/* A new datum that any task may read once data_freeze() follows the submit of its writer. */
+rill_data *data_new_shared(rill_runtime *rt, size_t bytes, const char *function);
+
+/* The same, for the caller to fill before anyone knows of it, with `room` that lasts as long. It
+ * has at most DATA_OWN_BYTES, and the runtime has no allocator or budget. */
+enum { DATA_OWN_BYTES = 512 };
+rill_data *data_new_final(rill_runtime *rt, size_t bytes, size_t room, void **in_room);
+
+static inline void data_freeze(rill_data *data)
+{
+    if (!data->frozen) /* once it is, other threads may be looking */
+        data->frozen = true;
+}
+
+static inline rill_data *data_retain(rill_data *data)
+{
+    atomic_fetch_add(&data->handles, 1);
+    return data;
+}
+
+bool data_has_become_final(rill_data *data);
+
+/* Whether it is frozen, and its writer has left sound bytes on the host. Those never change or
+ * move, so they can be read with no turn in the line. The flag passes on what the line's lock
+ * acquired. */
+static inline bool data_is_final(rill_data *data)
+{
+    return atomic_load_explicit(&data->is_final, memory_order_acquire) ||
+           data_has_become_final(data);
+}
+
+/* For a new datum that no other thread knows of, once the caller has filled its host bytes. */
+static inline void data_make_final(rill_data *data)
+{
+    data->frozen = true;
+    STORE_RELAXED(&data->valid, ON_HOST);
+    STORE_RELAXED(&data->is_final, true);
+}
+
+/* For whoever saw line_is_dead(). */
+void data_destroy(rill_data *data);
+
+/* Give the datum bytes on the host, if it has none. Needs sole access to them. */
+rill_status data_allocate(rill_data *data, int domain);
+
+/* Replace the mark. Needs sole access. */
+void data_set_mark(rill_data *data, struct failure *failure);
+
+/* Mark it unless it is marked. Safe beside other reducers. */
+void data_add_mark(rill_data *data, struct failure *failure);
+
+/* The failure that a frozen datum is known to have so far; borrowed. */
+static inline struct failure *data_mark(const rill_data *data)
+{
+    return atomic_load_explicit(&data->mark, memory_order_acquire);
+}
+
+/* "datum "weights"" or "the datum of 64 bytes at 0x...". Lasts as long as the enclosing block. */
+enum { DATA_TEXT_SIZE = 128 };
+const char *data_format(char text[DATA_TEXT_SIZE], const rill_data *data);
+#define DATA_TEXT(data) data_format((char[DATA_TEXT_SIZE]){0}, data)
+
+#endif

@@ -1,0 +1,31 @@
+/* A hold is a call with no function: it waits its turn like any other, and then the thread that
+ * asked for it uses the bytes and finishes it. */
+#ifndef SCHEDULER_DATA_HOLD_H
+#define SCHEDULER_DATA_HOLD_H
+
+#include "scheduler/workers/worker.h"
+
+enum hold_state { HOLD_WAITING, HOLD_GRANTED, HOLD_ABANDONED };
+
+/* Acquires what hold_grant() released. */
+static inline bool hold_is_granted(const rill_call *hold)
+{
+    return atomic_load(&hold->hold) == HOLD_GRANTED;
+}
+
+/* Pass a prepared hold to its thread. False if that has given up, so the caller must finish it. */
+bool hold_grant(struct worker *self, rill_call *hold);
+
+/* Wait for the datum's writer, and call `use` on its bytes, if `use` is not NULL. */
+rill_status hold_read(rill_data *data, void (*use)(const void *bytes, void *context), void *context,
+                      const char *function);
+
+/* Wait for a turn in `mode`, and only see which copies are valid. */
+rill_status hold_look(rill_data *data, uint32_t mode, uint64_t *valid, const char *function);
+
+/* Submit a copy between data of one size. */
+rill_status data_copy(rill_data *to, rill_data *from, const char *function);
+
+void holds_relinquish_all(struct worker *self, bool even_tasks);
+
+#endif

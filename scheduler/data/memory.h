@@ -1,0 +1,35 @@
+/* Host memory for data, and the two counts that slow a submitter down. */
+#ifndef SCHEDULER_DATA_MEMORY_H
+#define SCHEDULER_DATA_MEMORY_H
+
+#include "base/util.h"
+#include "scheduler/data/pool.h"
+
+#include <rill/runtime.h>
+#include <stdatomic.h>
+
+struct memory {
+    _Alignas(CACHE_LINE) atomic_size_t backlog; /* released data that tasks still name */
+    atomic_size_t charged; /* under a budget: data that is allocated, or is about to be written */
+    atomic_uint waiters;   /* raised before a look at the counts, and read after lowering them */
+    struct pool pool;
+    _Atomic(char *) rests[17]; /* of a huge page, for no domain and for each of the first few */
+
+    /* The flag is read by every op, so it keeps clear of counts that change without a log. */
+    _Alignas(CACHE_LINE) bool logs;
+    _Atomic uint64_t last_id;
+    atomic_size_t in_use, peak;
+};
+
+void memory_init(rill_runtime *rt);
+void memory_close(rill_runtime *rt);
+rill_status memory_take(rill_runtime *rt, size_t bytes, int domain, void **buffer);
+void memory_give(rill_runtime *rt, void *buffer, size_t bytes, int domain);
+
+/* What memory_take() really takes. */
+size_t memory_size_of(const rill_runtime *rt, size_t bytes);
+
+/* Take bytes off the counts, and wake whoever waits for that. */
+void memory_credit(rill_runtime *rt, size_t backlog, size_t charged);
+
+#endif

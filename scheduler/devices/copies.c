@@ -1,0 +1,409 @@
+#include "scheduler/devices/copies.h"
+
+#include "base/alloc.h"
+#include "scheduler/data/check.h"
+#include "scheduler/data/data.h"
+#include "scheduler/trace/spans.h"
+
+/* ---- Buffers ---- */
+
+static rill_status allocate(void *context, size_t bytes, int domain, void **buffer)
+{
+    (void)domain;
+    const rill_device *device = context;
+    return device->backend.allocate(device->state, bytes, buffer);
+}
+
+static void release(void *context, void *buffer, size_t bytes)
+{
+    (void)bytes;
+    const rill_device *device = context;
+    device->backend.release(device->state, buffer);
+}
+
+void copies_init(rill_device *device)
+{
+    const rill_options *settings = &device->rt->settings;
+    rill_device_info *info = &device->info;
+    if (settings->device_memory && settings->device_memory < info->memory)
+        info->memory = settings->device_memory;
+    if (!info->largest_buffer || info->largest_buffer > info->memory)
+        info->largest_buffer = info->memory;
+    info->shares_memory &= !settings->device_memory && !settings->separate_buffers;
+    pool_init(&device->pool, (struct pool_source){allocate, release, device}, info->memory);
+    device->pool.exact_from = settings->device_memory ? 0 : info->largest_buffer / 2;
+}
+
+void device_give_back(rill_device *device, void *buffer, size_t bytes)
+{
+    if (device_is_cpu(device)) {
+        memory_give(device->rt, buffer, bytes, NO_DOMAIN);
+    } else {
+        device->in_use -= bytes;
+        trace_device_memory(device);
+        pool_give(&device->pool, buffer, MAX(bytes, 1), NO_DOMAIN);
+    }
+}
+
+static void unlist(rill_device *device, struct copy *copy)
+{
+    *(copy->newer ? &copy->newer->older : &device->newest) = copy->older;
+    *(copy->older ? &copy->older->newer : &device->oldest) = copy->newer;
+}
+
+static void list_as_newest(rill_device *device, struct copy *copy)
+{
+    copy->newer = NULL;
+    copy->older = device->newest;
+    *(device->newest ? &device->newest->newer : &device->oldest) = copy;
+    device->newest = copy;
+    copy->turn = device->turn;
+}
+
+void copies_touch(rill_device *device, struct copy *copy)
+{
+    unlist(device, copy);
+    list_as_newest(device, copy);
+}
+
+/* If it is the host's bytes, no queued work may be using them. */
+static void drop_buffer(rill_device *device, struct copy *copy)
+{
+    if (!copy->buffer)
+        return;
+    unlist(device, copy);
+    if (copy->mapped)
+        device->backend.unmap(device->state, copy->buffer, copy->mapped);
+    if (copy->is_host) {
+        device->backend.release(device->state, copy->buffer);
+        atomic_store(&copy->data->sharer, NULL);
+    } else {
+        device_give_back(device, copy->buffer, copy->bytes);
+    }
+    copy->buffer = NULL;
+    copy->is_host = false;
+    copy->doubts = 0;
+}
+
+/* ---- Transfers ---- */
+
+static void note_speed(rill_device *device, size_t bytes, int64_t start)
+{
+    if (bytes >= MIB)
+        STORE_RELAXED(&device->copy_speed, (LOAD_RELAXED(&device->copy_speed) +
+                                            (double)bytes / (double)(clock_now() - start + 1)) /
+                                               2);
+}
+
+static bool is_sole(const rill_device *device, const rill_data *data)
+{
+    return atomic_load(&data->valid) == device_bit(device);
+}
+
+/* A tensor's datum is never written again once it is read, so the host may read it where it lies.
+ */
+static bool map(rill_device *device, struct copy *copy)
+{
+    rill_data *data = copy->data;
+    if (!device->info.shares_memory || !device->backend.map || !data->shared || data->host ||
+        data->bytes < SHARED_LEAST || device->rt->settings.allocator ||
+        device->in_use > device->info.memory / 2) /* what is mapped cannot be evicted */
+        return false;
+    data->host = copy->mapped = device->backend.map(device->state, copy->buffer, data->bytes);
+    return data->is_mapped = copy->mapped != NULL;
+}
+
+/* For a sole copy with no doubts. Only this thread can be downloading it. */
+static rill_status write_back(rill_device *device, struct copy *copy, bool may_map,
+                              enum journey why)
+{
+    rill_data *data = copy->data;
+    rill_status status = device->lost ? failure_report(device->lost) : RILL_OK;
+    if (status || !(may_map && map(device, copy))) {
+        if (status || (status = data_allocate(data, NO_DOMAIN)))
+            return status;
+        int64_t start = clock_now();
+        trace_copying(device, data, why);
+        if (data->bytes)
+            status = device->backend.download(device->state, copy->buffer, data->host, data->bytes);
+        device->copied = NULL;
+        if (status)
+            return device_lose(device, status);
+        if (!copy->is_host && !device->queued)
+            note_speed(device, data->bytes, start);
+    }
+    check_forget(data);
+    atomic_fetch_or(&data->valid, ON_HOST);
+    return RILL_OK;
+}
+
+/* ---- Evicting ---- */
+
+static rill_status evict(rill_device *device, struct copy *copy, enum journey why)
+{
+    bool goes_back = is_sole(device, copy->data);
+    rill_status status = goes_back ? write_back(device, copy, false, why) : RILL_OK;
+    if (status)
+        return status;
+    STORE_RELAXED(&copy->data->journey, (uint8_t)(goes_back || why == EVICTED ? why : STAYED));
+    atomic_fetch_and(&copy->data->valid, ~device_bit(device));
+    drop_buffer(device, copy);
+    return RILL_OK;
+}
+
+rill_status copies_evict(rill_device *device, rill_data *data)
+{
+    struct copy *copy = copy_on(device, data);
+    if (!copy || !copy->buffer || copy->mapped)
+        return RILL_OK;
+    if (copy->doubts || copy->is_host)
+        device_sync(device); /* a loss shows in the write-back, if it matters */
+    return evict(device, copy, DOWNLOADED);
+}
+
+/* With the lock held. */
+static void reclaim_discarded(rill_device *device)
+{
+    for (struct copy *copy; (copy = device->discarded); free(copy)) {
+        device->discarded = copy->next_of_data;
+        drop_buffer(device, copy);
+    }
+}
+
+/* Free the least recently used buffers until `in_use` is at most `wanted`. */
+static rill_status evict_down_to(rill_device *device, size_t wanted)
+{
+    rill_status status = device->tickets ? device_sync(device) : RILL_OK;
+    pthread_mutex_lock(&device->lock);
+    reclaim_discarded(device);
+    for (struct copy *copy = device->oldest, *next; !status && copy && device->in_use > wanted;
+         copy = next) {
+        next = copy->newer;
+        if (copy->turn == device->turn || copy->is_host || copy->mapped || !copy->bytes)
+            continue;
+        int64_t start = clock_now();
+        status = evict(device, copy, EVICTED);
+        trace_here(device, &(rill_span){NULL, "evict", "evict", start, clock_now(), copy->bytes});
+    }
+    pthread_mutex_unlock(&device->lock);
+    return status;
+}
+
+void copies_make_room(rill_device *device)
+{
+    evict_down_to(device, 0);
+    pool_drop_spares(&device->pool);
+    device_sync(device); /* a driver frees a buffer only once its work is done */
+}
+
+rill_status device_borrow(rill_device *device, size_t bytes, void **buffer)
+{
+    if (device_is_cpu(device))
+        return memory_take(device->rt, bytes, NO_DOMAIN, buffer);
+    if (bytes > device->info.largest_buffer)
+        return device_refuse(device, bytes, bytes);
+    size_t wanted = device->info.memory - bytes;
+    rill_status status = device->in_use > wanted ? evict_down_to(device, wanted) : RILL_OK;
+    if (status || device->in_use > wanted)
+        return status ? status : device_refuse(device, bytes, device->in_use + bytes);
+    /* The driver may have less than it said, so free half at a time until it relents. */
+    for (bool freed = true;
+         (status = pool_take(&device->pool, MAX(bytes, 1), NO_DOMAIN, buffer));) {
+        size_t before = device->in_use;
+        if (status != RILL_ERR_MEMORY || !freed)
+            return rill_fail(status, "%s has %zu bytes in use, and gave no %zu more: %s",
+                             device->name, before, bytes, rill_last_error());
+        if ((status = evict_down_to(device, before / 2)) || (status = device_sync(device)))
+            return status;
+        freed = device->in_use < before;
+    }
+    device->in_use += bytes;
+    trace_device_memory(device);
+    return RILL_OK;
+}
+
+/* ---- A call's data ---- */
+
+struct copy *copy_on(const rill_device *device, const rill_data *data)
+{
+    struct copy *copy = atomic_load(&data->copies);
+    while (copy && copy->device != device)
+        copy = copy->next_of_data;
+    return copy;
+}
+
+static struct copy *add_copy(rill_device *device, rill_data *data)
+{
+    struct copy *copy = alloc_zeroed(1, sizeof *copy, "a copy of a datum");
+    if (!copy)
+        return NULL;
+    *copy = (struct copy){device, data, .bytes = data->bytes,
+                          .next_of_data = atomic_load(&data->copies)};
+    while (!atomic_compare_exchange_weak(&data->copies, &copy->next_of_data, copy)) {
+    } /* other devices may be reading it too */
+    return copy;
+}
+
+/* Results of ops are left to the pool, whose buffers can be reused with no wait. */
+static bool share(rill_device *device, struct copy *copy, unsigned mode)
+{
+    rill_data *data = copy->data;
+    rill_device *none = NULL;
+    if (!device->info.shares_memory || !device->backend.share || data->bytes < SHARED_LEAST ||
+        data->kind == DATA_BLOCK || data->is_mapped || (data->shared && mode != RILL_READ) ||
+        data_allocate(data, NO_DOMAIN) ||
+        !atomic_compare_exchange_strong(&data->sharer, &none, device))
+        return false;
+    copy->is_host =
+        (copy->buffer = device->backend.share(device->state, data->host, data->bytes)) != NULL;
+    if (!copy->is_host)
+        atomic_store(&data->sharer, NULL);
+    return copy->is_host;
+}
+
+static rill_status upload(rill_device *device, const struct copy *copy)
+{
+    trace_copying(device, copy->data, STAYED);
+    rill_status status =
+        device->backend.upload(device->state, copy->buffer, copy->data->host, copy->bytes);
+    device->copied = NULL;
+    return status;
+}
+
+rill_status copies_acquire(rill_device *device, const struct access *access)
+{
+    rill_data *data = access->data;
+    struct copy *copy = copy_on(device, data);
+    if (!copy && !(copy = add_copy(device, data)))
+        return RILL_ERR_MEMORY;
+    bool is_stale = access->mode & RILL_READ && !(atomic_load(&data->valid) & device_bit(device));
+    if (is_stale && copy->is_host)
+        drop_buffer(device, copy);
+    rill_status status = RILL_OK;
+    if (!copy->buffer) {
+        void *buffer = NULL;
+        if (!share(device, copy, access->mode) &&
+            (status = device_borrow(device, data->bytes, &buffer)))
+            return status;
+        copy->buffer = copy->is_host ? copy->buffer : buffer;
+        list_as_newest(device, copy);
+    }
+    int64_t start = is_stale ? clock_now() : 0;
+    if (is_stale && data->bytes && !copy->is_host) {
+        status = upload(device, copy);
+        if (status == RILL_ERR_MEMORY) {
+            copies_make_room(device);
+            status = upload(device, copy);
+        }
+        if (status)
+            return status;
+        note_speed(device, data->bytes, start);
+    }
+    if (is_stale)
+        atomic_fetch_or(&data->valid, device_bit(device));
+    return RILL_OK;
+}
+
+rill_status copies_yield(rill_device *device, const struct access *access)
+{
+    rill_data *data = access->data;
+    struct copy *copy = copy_on(device, data);
+    bool reads = access->mode & RILL_READ && copy && is_sole(device, data);
+    bool unshares = access->mode & RILL_WRITE && copy && copy->is_host;
+    /* An empty datum stands for the end of a task. */
+    rill_status status =
+        unshares || (reads && (copy->doubts || !data->bytes)) ? device_sync(device) : RILL_OK;
+    if (reads &&
+        (status || (status = write_back(device, copy, access->mode == RILL_READ, DOWNLOADED))))
+        return status;
+    if (copy && access->mode & RILL_WRITE) {
+        atomic_fetch_and(&data->valid, ~device_bit(device));
+        copy->doubts = 0;
+    }
+    if (unshares)
+        drop_buffer(device, copy);
+    return RILL_OK;
+}
+
+/* ---- The end of a datum ---- */
+
+/* Queued work may be using its bytes, so the device destroys it after its next sync. */
+static bool leave_to(rill_device *device, rill_data *data)
+{
+    pthread_mutex_lock(&device->lock);
+    bool left = atomic_load(&data->sharer) == device;
+    if (left) {
+        struct copy *copy = copy_on(device, data);
+        copy->next_dying = device->dying;
+        device->dying = copy;
+        device->dying_bytes += data->bytes;
+        lane_poke(&device->lane);
+    }
+    pthread_mutex_unlock(&device->lock);
+    return left;
+}
+
+bool copies_discard(rill_data *data)
+{
+    rill_device *sharer = atomic_load(&data->sharer);
+    if (sharer && leave_to(sharer, data))
+        return false;
+    for (struct copy *copy = atomic_load(&data->copies), *next; copy; copy = next) {
+        rill_device *device = copy->device;
+        pthread_mutex_lock(&device->lock);
+        next = copy->next_of_data;
+        if (device->closed) {
+            free(copy);
+        } else {
+            copy->data = NULL;
+            copy->next_of_data = device->discarded;
+            device->discarded = copy;
+        }
+        pthread_mutex_unlock(&device->lock);
+    }
+    if (data->is_mapped)
+        data->host = NULL;
+    return true;
+}
+
+static void destroy_dying(rill_device *device, struct copy *dying)
+{
+    for (struct copy *copy; (copy = dying);) {
+        dying = copy->next_dying;
+        rill_data *data = copy->data;
+        drop_buffer(device, copy);
+        data_destroy(data);
+    }
+}
+
+void copies_reclaim(rill_device *device, bool synced)
+{
+    pthread_mutex_lock(&device->lock);
+    reclaim_discarded(device);
+    struct copy *dying = synced ? device->dying : NULL;
+    if (synced) {
+        device->dying = NULL;
+        device->dying_bytes = 0;
+    }
+    pthread_mutex_unlock(&device->lock);
+    destroy_dying(device, dying);
+}
+
+void copies_close(rill_device *device)
+{
+    pthread_mutex_lock(&device->lock);
+    reclaim_discarded(device);
+    for (struct copy *copy; (copy = device->newest); drop_buffer(device, copy)) {
+        if (copy->data->lent && is_sole(device, copy->data) &&
+            write_back(device, copy, false, DOWNLOADED)) {
+            struct failure *failure = failure_from_last_error();
+            runtime_note_failure(device->rt, failure);
+            failure_release(failure);
+        }
+    }
+    struct copy *dying = device->dying;
+    device->closed = true;
+    pthread_mutex_unlock(&device->lock);
+    destroy_dying(device, dying);
+    pool_close(&device->pool);
+}

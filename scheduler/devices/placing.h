@@ -1,0 +1,35 @@
+/* Where a call may run, and how: what a user's task has said, and what `auto` needs to choose. */
+#ifndef SCHEDULER_DEVICES_PLACING_H
+#define SCHEDULER_DEVICES_PLACING_H
+
+#include "scheduler/workers/worker.h"
+
+/* One block of memory, owned by its call. */
+struct placing {
+    const rill_task_variant *variant; /* NULL for one of Rill's own calls */
+    size_t n_buffers, arg_size;       /* as the user gave them */
+    uint64_t doubts;                  /* see serve.c */
+
+    /* For `auto`; see chooser.c. */
+    uint64_t candidates; /* a bit for each device */
+    uint64_t key;        /* calls with one key cost about the same */
+    bool is_queued, is_timed;
+};
+
+/* A deep copy of a list of variants, after `head` bytes of zeros. Fails for one that is not sound.
+ */
+rill_status variants_copy(const rill_task_variant *list, size_t head, void **memory,
+                          const rill_task_variant **copy);
+
+/* NULL if there is none for the device. */
+const rill_task_variant *variant_for(const rill_task_variant *list, const rill_device *device);
+
+/* Submit a checked task that names a device or has variants. Its first `n_own` accesses are the
+ * user's. A refusal only sets the message. */
+rill_status placing_submit(struct worker *self, rill_group *group, const rill_task *task,
+                           size_t n_own);
+
+/* For one of Rill's own calls, which `auto` may give to any of `candidates`. NULL on failure. */
+struct placing *placing_new(uint64_t candidates, const char *name, uint64_t size);
+
+#endif

@@ -1,0 +1,107 @@
+#include "scheduler/devices/plugin.h"
+
+#include "base/alloc.h"
+#include "base/sized.h"
+#include "scheduler/devices/device.h"
+#include "scheduler/tasks/parallel.h"
+#include "scheduler/trace/spans.h"
+#include "scheduler/workers/worker.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+ASSERT_NO_TAIL_PADDING(rill_backend, tune);
+
+static const rill_host host = {
+    .size = sizeof host,
+    .fail = rill_fail,
+    .split = parallel_split,
+    .borrow = device_borrow,
+    .give_back = device_give_back,
+    .now = clock_now,
+    .trace = trace_here,
+    .defer_check = device_defer_check,
+    .fail_check = device_fail_check,
+    .traced_task = trace_served_task,
+};
+
+rill_status plugin_connect(rill_backend_entry_fn *entry, const char *name, rill_backend *backend)
+{
+    const rill_backend *theirs = entry(RILL_BACKEND_VERSION, &host);
+    if (!theirs)
+        return rill_fail(RILL_ERR_UNSUPPORTED, "the %s backend refuses interface version %d", name,
+                         RILL_BACKEND_VERSION);
+    return sized_copy(backend, sizeof *backend, theirs, "rill_backend");
+}
+
+static bool exists_in(const char *folder, size_t length, const char *name, char path[PATH_MAX])
+{
+    int written = snprintf(path, PATH_MAX, "%.*s/rill-backend-%s.so", (int)length, folder, name);
+    return length > 0 && written < PATH_MAX && access(path, F_OK) == 0;
+}
+
+/* On the plugin path, or else beside librill itself, so that an installation can be moved. */
+static bool locate(const rill_runtime *rt, const char *name, char path[PATH_MAX])
+{
+    for (const char *folder = rt->settings.plugin_path; folder && *folder;) {
+        size_t length = strcspn(folder, ":");
+        if (exists_in(folder, length, name, path))
+            return true;
+        folder += length + (folder[length] == ':');
+    }
+    Dl_info library;
+    const char *slash = dladdr(&host, &library) ? strrchr(library.dli_fname, '/') : NULL;
+    return slash && exists_in(library.dli_fname, (size_t)(slash - library.dli_fname), name, path);
+}
+
+/* A plugin stays loaded: drivers start threads that outlive dlclose(). */
+static rill_status load(const rill_runtime *rt, const char *name, rill_backend *backend)
+{
+    char path[PATH_MAX];
+    if (!locate(rt, name, path))
+        return !strcmp(name, "opencl")
+                   ? rill_fail(RILL_ERR_UNSUPPORTED,
+                               "this Rill was built without OpenCL; install the OpenCL headers and "
+                               "CLBlast (ocl-icd-opencl-dev, libclblast-dev) and build it again")
+                   : rill_fail(RILL_ERR_INVALID,
+                               "unknown kind of device; use cpu, opencl:N or gpu:N, or put "
+                               "rill-backend-%s.so on RILL_PLUGIN_PATH",
+                               name);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *symbol = library ? dlsym(library, "rill_backend_entry") : NULL;
+    if (!symbol)
+        return rill_fail(RILL_ERR_DEVICE, "cannot load the plugin: %s", dlerror());
+    rill_backend_entry_fn *entry;
+    memcpy(&entry, &symbol, sizeof entry);
+    rill_status status = plugin_connect(entry, name, backend);
+    if (!status && !(backend->count && backend->open && backend->close && backend->allocate &&
+                     backend->release && backend->upload && backend->download && backend->finish))
+        status = rill_fail(RILL_ERR_DEVICE, "%s lacks a function that every plugin needs", path);
+    return status;
+}
+
+const struct plugin *plugin_find(rill_runtime *rt, const char *name)
+{
+    struct plugin *plugin = rt->plugins;
+    while (plugin && strcmp(plugin->name, name) != 0)
+        plugin = plugin->next;
+    if (plugin)
+        return plugin;
+    plugin = alloc_zeroed(1, sizeof *plugin, "a plugin");
+    if (!plugin || load(rt, name, &plugin->backend)) {
+        free(plugin);
+        return NULL;
+    }
+    snprintf(plugin->name, sizeof plugin->name, "%s", name);
+    plugin->next = rt->plugins;
+    return rt->plugins = plugin;
+}
+
+void plugins_free(rill_runtime *rt)
+{
+    for (struct plugin *plugin; (plugin = rt->plugins); free(plugin))
+        rt->plugins = plugin->next;
+}

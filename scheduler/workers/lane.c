@@ -1,0 +1,154 @@
+#include "scheduler/workers/lane.h"
+
+#include "scheduler/devices/device.h"
+#include "scheduler/tasks/finish.h"
+#include "scheduler/tasks/run.h"
+#include "scheduler/workers/ready.h"
+
+void lane_init(struct lane *lane, rill_runtime *rt, rill_device *device, size_t most_threads)
+{
+    *lane = (struct lane){
+        .rt = rt,
+        .device = device,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .bell = PTHREAD_COND_INITIALIZER,
+        .most_threads = most_threads,
+    };
+}
+
+static void serve_one(struct lane *lane, struct worker *self, rill_call *call)
+{
+    if (lane->device) {
+        device_serve(lane->device, self, call);
+        self->trace.context = (struct trace_context){0};
+        return;
+    }
+    rill_call *next = run_call(self, call);
+    if (next)
+        ready_add(self, next);
+    finish_flush_tally(self);
+}
+
+static void settle_unless_more_comes(struct lane *lane, struct worker *self)
+{
+    for (int64_t start = clock_now();
+         !atomic_load(&lane->n_queued) && clock_now() - start < LINGER_TIME;)
+        sched_yield();
+    if (!atomic_load(&lane->n_queued))
+        device_settle(lane->device, self);
+}
+
+/* The seat counts as taken from before a call counts as received until nothing is left to do, so
+ * that the check for deadlock always sees one or the other. */
+static void *serve(void *seat)
+{
+    struct worker *self = seat;
+    struct lane *lane = self->lane;
+    rill_runtime *rt = lane->rt;
+    worker_settle_in(self);
+    pthread_mutex_lock(&lane->lock);
+    while (!lane->stopping) {
+        rill_call *call = call_list_take(&lane->queue);
+        if (!call && !lane->poked) {
+            atomic_store(&self->taken, false);
+            pthread_cond_wait(&lane->bell, &lane->lock);
+            continue;
+        }
+        atomic_store(&self->taken, true);
+        atomic_fetch_add(&rt->lane_received, 1);
+        lane->poked &= call != NULL;
+        lane->n_queued -= call != NULL;
+        lane->n_idle--;
+        pthread_mutex_unlock(&lane->lock);
+        if (call)
+            serve_one(lane, self, call);
+        if (lane->device)
+            settle_unless_more_comes(lane, self);
+        if (atomic_load(&rt->draining))
+            wake_waiters(rt, &rt->draining);
+        pthread_mutex_lock(&lane->lock);
+        lane->n_idle++;
+    }
+    pthread_mutex_unlock(&lane->lock);
+    if (lane->device)
+        device_wind_down(lane->device);
+    return NULL;
+}
+
+static rill_status add_thread(struct lane *lane)
+{
+    const char *name = lane->device ? lane->device->name : "blocking";
+    rill_status status = worker_spawn(lane->rt, name, serve, lane, &lane->unused_seat);
+    if (!status) {
+        lane->unused_seat = NULL;
+        lane->n_threads++;
+        lane->n_idle++;
+    }
+    return status;
+}
+
+static void grow_for(struct lane *lane, size_t calls)
+{
+    if (calls > lane->n_idle && lane->n_threads < lane->most_threads)
+        add_thread(lane);
+}
+
+void lane_make_way(struct lane *lane, bool waiting)
+{
+    if (lane->device)
+        return;
+    pthread_mutex_lock(&lane->lock);
+    lane->most_threads += waiting ? 1 : (size_t)-1;
+    grow_for(lane, lane->n_queued);
+    pthread_mutex_unlock(&lane->lock);
+}
+
+rill_status lane_start(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->lock);
+    rill_status status = add_thread(lane);
+    pthread_mutex_unlock(&lane->lock);
+    return status;
+}
+
+bool lane_send(struct lane *lane, rill_call *call)
+{
+    pthread_mutex_lock(&lane->lock);
+    grow_for(lane, lane->n_queued + 1);
+    bool served = lane->n_threads > 0;
+    if (served) {
+        atomic_fetch_add(&lane->rt->lane_sent, 1);
+        /* What follows from the lane's own work goes first, and so frees memory before more is
+         * taken. */
+        if (this_thread.seat && this_thread.seat->lane == lane && lane->queue.first) {
+            call->next = lane->queue.first;
+            lane->queue.first = call;
+        } else {
+            call_list_add(&lane->queue, call);
+        }
+        lane->n_queued++;
+        pthread_cond_signal(&lane->bell);
+    }
+    pthread_mutex_unlock(&lane->lock);
+    return served;
+}
+
+void lane_poke(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->lock);
+    atomic_fetch_add(&lane->rt->lane_sent, !lane->poked);
+    lane->poked = true;
+    pthread_cond_signal(&lane->bell);
+    pthread_mutex_unlock(&lane->lock);
+}
+
+void lane_stop(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->lock);
+    lane->stopping = true;
+    pthread_cond_broadcast(&lane->bell);
+    pthread_mutex_unlock(&lane->lock);
+    FOR_EACH_WORKER (seat, lane->rt->workers)
+        if (seat->lane == lane && seat != lane->unused_seat)
+            pthread_join(seat->thread, NULL);
+}

@@ -1,0 +1,38 @@
+/* A lane is a queue of calls served by threads outside the pool, which start on demand: one for a
+ * device, or several for blocking tasks. */
+#ifndef SCHEDULER_WORKERS_LANE_H
+#define SCHEDULER_WORKERS_LANE_H
+
+#include "scheduler/data/line.h"
+#include "scheduler/tuning.h"
+
+struct lane {
+    rill_runtime *rt;
+    rill_device *device;  /* NULL for blocking tasks */
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t bell;
+    struct call_list queue;
+    atomic_size_t n_queued; /* also read without the lock, as a hint */
+    size_t n_idle, n_threads;
+    size_t most_threads; /* raised by each that waits for another task */
+    bool poked, stopping;
+    struct worker *unused_seat; /* whose thread could not be started */
+};
+
+void lane_init(struct lane *lane, rill_runtime *rt, rill_device *device, size_t most_threads);
+
+/* Start a thread now, so that lane_send() cannot fail. */
+rill_status lane_start(struct lane *lane);
+
+/* False if the lane has no thread and cannot start one. */
+bool lane_send(struct lane *lane, rill_call *call);
+
+/* Have a device's thread settle, as it does after its last call. */
+void lane_poke(struct lane *lane);
+
+/* Around a wait on one of its threads: what that waits for may be in the lane's own queue. */
+void lane_make_way(struct lane *lane, bool waiting);
+
+void lane_stop(struct lane *lane);
+
+#endif

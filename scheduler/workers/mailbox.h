@@ -1,0 +1,35 @@
+/* A NUMA domain's shared queue, for calls with a priority and calls sent to their data: a binary
+ * heap under a lock, highest priority first and then oldest first. */
+#ifndef SCHEDULER_WORKERS_MAILBOX_H
+#define SCHEDULER_WORKERS_MAILBOX_H
+
+#include "base/spin.h"
+
+#include <rill/task.h>
+
+#define MAILBOX_EMPTY INT64_MIN
+
+struct letter {
+    rill_call *call;
+    int64_t priority;
+    uint64_t arrival;
+};
+
+struct mailbox {
+    /* The first letter's priority. Sequentially consistent, like a deque's `bottom`. */
+    _Alignas(CACHE_LINE) _Atomic int64_t best;
+    struct spin lock;
+    struct letter *heap;
+    size_t count, capacity;
+    uint64_t arrivals;
+};
+
+/* False if there is no memory. */
+bool mailbox_post(struct mailbox *mailbox, rill_call *call, int32_t priority);
+
+/* Take the best call that `wanted` accepts, or any if it is NULL, from the top `reach` of the heap.
+ */
+rill_call *mailbox_take(struct mailbox *mailbox, size_t reach,
+                        bool (*wanted)(rill_call *, const void *), const void *context);
+
+#endif

@@ -1,0 +1,33 @@
+/* The one loop in which a thread runs calls, spins and sleeps until its goal is met. */
+#ifndef SCHEDULER_WORKERS_WAIT_H
+#define SCHEDULER_WORKERS_WAIT_H
+
+#include "scheduler/workers/worker.h"
+
+enum goal {
+    WAIT_GROUP,   /* at most `level` of the group's calls are in flight */
+    WAIT_BACKLOG, /* the same, or the runtime's backlog is within its limit */
+    WAIT_BUDGET,  /* `bytes` more fit in the memory budget */
+    WAIT_HOLD,    /* `hold` has its turn */
+    WAIT_ALL,     /* nothing is in flight */
+    WAIT_STOP     /* the runtime is closing: a pool thread's whole life */
+};
+
+struct wait {
+    enum goal goal;
+    rill_group *group;
+    int64_t level;
+    size_t bytes;
+    rill_call *hold;
+    int64_t deadline;  /* 0: none */
+    bool never_sleeps; /* gives up with RILL_ERR_TIMEOUT where it would sleep */
+    bool never_idles;  /* gives up as soon as it has nothing to run */
+    bool is_a_limit;   /* gives up when only deferred calls are left, and none has ended lately */
+    uint64_t id;       /* set if it may run only what it needs */
+};
+
+/* RILL_ERR_TIMEOUT, with no message, if it gave up as asked; RILL_ERR_INVALID if the goal can never
+ * be met. */
+rill_status wait_until(struct worker *self, struct wait *wait);
+
+#endif

@@ -1,0 +1,168 @@
+#include "scheduler/workers/worker.h"
+
+#include "base/alloc.h"
+#include "scheduler/workers/wait.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+_Thread_local struct thread this_thread;
+
+static void worker_init(struct worker *worker, rill_runtime *rt, size_t index)
+{
+    memset(worker, 0, sizeof *worker);
+    worker->rt = rt;
+    worker->index = index;
+    worker->place = &rt->topology.places[index < rt->settings.workers ? index : 0];
+    worker->domain = worker->place->domain;
+    sleeper_init(&worker->sleeper);
+    group_init(&worker->group, rt, NULL);
+}
+
+rill_status workers_create(rill_runtime *rt)
+{
+    size_t count = rt->settings.workers;
+    rt->workers = alloc_aligned(count * sizeof *rt->workers, "the workers");
+    if (!rt->workers)
+        return RILL_ERR_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        struct worker *worker = &rt->workers[i];
+        worker_init(worker, rt, i);
+        worker->for_callers = i == 0;
+        snprintf(worker->name, WORKER_NAME_SIZE, i ? "worker %zu" : "worker %zu (caller)", i);
+        STORE_RELAXED(&worker->taken, i > 0);
+        STORE_RELAXED(&worker->next, i + 1 < count ? worker + 1 : NULL);
+    }
+    return RILL_OK;
+}
+
+/* A seat for a caller, already taken, or else for the thread called `name`. */
+static struct worker *add_seat(rill_runtime *rt, const char *name)
+{
+    struct worker *worker = alloc_aligned(sizeof *worker, "a worker");
+    if (!worker)
+        return NULL;
+    pthread_mutex_lock(&rt->lock);
+    struct worker *last = &rt->workers[rt->settings.workers - 1];
+    while (atomic_load(&last->next))
+        last = atomic_load(&last->next);
+    worker_init(worker, rt, last->index + 1);
+    worker->for_callers = !name;
+    STORE_RELAXED(&worker->taken, !name);
+    snprintf(worker->name, WORKER_NAME_SIZE, "%s", name ? name : "another caller");
+    atomic_store(&last->next, worker);
+    pthread_mutex_unlock(&rt->lock);
+    return worker;
+}
+
+/* Signals meant for the process are left to the program's own threads. */
+static rill_status start_thread(struct worker *worker, void *(*body)(void *))
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF};
+    sigset_t blocked, callers;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &callers);
+    int error = pthread_create(&worker->thread, NULL, body, worker);
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    if (error)
+        return rill_fail(RILL_ERR_MEMORY, "cannot start the thread for %s: %s", worker->name,
+                         strerror(error));
+    return RILL_OK;
+}
+
+rill_status worker_spawn(rill_runtime *rt, const char *name, void *(*body)(void *),
+                         struct lane *lane, struct worker **seat)
+{
+    if (!*seat && !(*seat = add_seat(rt, name)))
+        return RILL_ERR_MEMORY;
+    (*seat)->lane = lane;
+    return start_thread(*seat, body);
+}
+
+void worker_settle_in(struct worker *self)
+{
+    char name[16]; /* the kernel's limit */
+    snprintf(name, sizeof name, "rill %.10s", self->name);
+    pthread_setname_np(pthread_self(), name);
+    self->error = last_error();
+    this_thread.seat = self;
+}
+
+static void *work(void *seat)
+{
+    struct worker *self = seat;
+    worker_settle_in(self);
+    topology_bind_thread(&self->rt->topology, self->index);
+    wait_until(self, &(struct wait){.goal = WAIT_STOP});
+    return NULL;
+}
+
+rill_status workers_start(rill_runtime *rt)
+{
+    for (; rt->n_threads + 1 < rt->settings.workers; rt->n_threads++) {
+        rill_status status = start_thread(&rt->workers[rt->n_threads + 1], work);
+        if (status)
+            return status;
+    }
+    return RILL_OK;
+}
+
+void workers_stop(rill_runtime *rt)
+{
+    atomic_store(&rt->stopping, true);
+    wake_waiters(rt, &rt->stopping);
+    for (size_t i = 1; i <= rt->n_threads; i++)
+        pthread_join(rt->workers[i].thread, NULL);
+}
+
+void workers_free(rill_runtime *rt)
+{
+    FOR_EACH_WORKER (worker, rt->workers)
+        failure_release(group_dissolve(&worker->group));
+    for (struct worker *added = rt->workers ? workers_added(rt) : NULL, *next; added;
+         added = next) {
+        next = atomic_load(&added->next);
+        free(added);
+    }
+    free(rt->workers);
+}
+
+/* A task of one runtime may call into another, whose tasks may call back. */
+struct worker *worker_here(const rill_runtime *rt)
+{
+    struct worker *seat = this_thread.seat;
+    while (seat && seat->rt != rt)
+        seat = seat->outer;
+    return seat;
+}
+
+static bool try_to_take(struct worker *seat)
+{
+    return seat->for_callers && !LOAD_RELAXED(&seat->taken) && !atomic_exchange(&seat->taken, true);
+}
+
+static struct worker *take_seat(rill_runtime *rt, size_t favourite)
+{
+    if (favourite) {
+        FOR_EACH_WORKER (seat, workers_added(rt))
+            if (seat->index == favourite && try_to_take(seat))
+                return seat;
+    }
+    if (try_to_take(rt->workers))
+        return rt->workers;
+    FOR_EACH_WORKER (seat, workers_added(rt))
+        if (try_to_take(seat))
+            return seat;
+    return add_seat(rt, NULL);
+}
+
+struct worker *worker_find_seat(rill_runtime *rt, struct thread *thread)
+{
+    struct worker *seat = take_seat(rt, thread->favourite);
+    thread->error = last_error();
+    thread->favourite = seat ? seat->index : 0;
+    return seat;
+}

@@ -1,0 +1,167 @@
+/* A worker is a seat at the runtime: what one thread needs to submit, run and wait.
+ *
+ * Pool threads and lane threads each keep one. A caller takes a free one for the length of a call,
+ * so nothing is left behind in its thread. Other threads touch only the deque, the atomics, and
+ * the sleeper, which the sleepers' lock guards.
+ */
+#ifndef SCHEDULER_WORKERS_WORKER_H
+#define SCHEDULER_WORKERS_WORKER_H
+
+#include "scheduler/runtime.h"
+#include "scheduler/workers/deque.h"
+
+#include <stdlib.h>
+
+enum { WORKER_NAME_SIZE = 64 };
+
+struct worker {
+    rill_runtime *rt;
+    rill_call *current; /* whose function is running */
+    unsigned depth;     /* of task functions and callbacks on the stack */
+    int domain;
+    struct last_error *error; /* the thread's */
+    struct worker *outer;     /* the thread's seat in another runtime, further up the stack */
+
+    rill_call *free_calls, *spare_calls; /* the spare list is a whole batch, or empty */
+    size_t n_free;
+    rill_group *tally_group; /* finished calls that their group has not been told of */
+    int64_t tally;
+    uint64_t ids;
+    int until_sample;
+    bool takes_oldest;        /* see ready_take() */
+    int64_t sampled_at, tick; /* see tasks/run.c */
+    int64_t sampled_length;   /* until it next runs out of work */
+    /* Calls begun and finished at this seat. Storing `finished` releases the call's effects. */
+    _Atomic uint64_t begun, finished;
+
+    _Alignas(CACHE_LINE) atomic_bool taken; /* taking it acquires what leaving it released */
+    bool for_callers;
+    size_t index;
+    const struct place *place;
+    _Atomic(struct worker *) next; /* all seats; the list only grows */
+    pthread_t thread;
+    struct lane *lane; /* if it is a lane thread's */
+    char name[WORKER_NAME_SIZE];
+
+    _Alignas(CACHE_LINE) struct seat_trace trace;
+    struct sleeper sleeper;
+    rill_group group; /* for Rill's own tasks, when they are submitted outside any task */
+    struct deque deque;
+};
+
+/* One struct, because each thread-local costs a call to find. */
+extern _Thread_local struct thread {
+    struct worker *seat; /* while it is inside a call */
+    struct last_error *error;
+    size_t
+        favourite; /* the index of the seat that it took last, so that callers keep to their own */
+} this_thread;
+
+#define FOR_EACH_WORKER(seat, first) \
+    for (struct worker *seat = (first); seat; (seat) = atomic_load(&(seat)->next))
+
+/* The seats that callers and lanes have added to the pool's. */
+static inline struct worker *workers_added(const rill_runtime *rt)
+{
+    return atomic_load(&rt->workers[rt->settings.workers - 1].next);
+}
+
+rill_status workers_create(rill_runtime *rt);
+rill_status workers_start(rill_runtime *rt);
+void workers_stop(rill_runtime *rt);
+void workers_free(rill_runtime *rt);
+
+/* Start a thread that runs `body(*seat)`, adding the seat if it is NULL. `name` labels its track.
+ */
+rill_status worker_spawn(rill_runtime *rt, const char *name, void *(*body)(void *),
+                         struct lane *lane, struct worker **seat);
+
+/* For such a thread to call first. */
+void worker_settle_in(struct worker *self);
+
+/* This thread's seat at `rt`; NULL if it is not inside a call on it. */
+struct worker *worker_here(const rill_runtime *rt);
+
+struct visit {
+    struct thread *seated; /* if the seat was taken for this visit */
+};
+
+/* Take a free seat for a caller, adding one if need be. */
+struct worker *worker_find_seat(rill_runtime *rt, struct thread *thread);
+
+/* Bracket a public call. NULL, with the message set, if `rt` cannot be used. */
+static ALWAYS_INLINE struct worker *worker_enter(rill_runtime *rt, struct visit *visit,
+                                                 const char *function)
+{
+    struct thread *thread = &this_thread;
+    __asm__("" : "+r"(thread)); /* or the compiler would find it again for each use */
+    struct worker *self = thread->seat;
+    visit->seated = NULL;
+    if (rt && self && self->rt == rt)
+        return self;
+    if (runtime_check(rt, function) || !rt)
+        return NULL;
+    if (self && (self = worker_here(rt)))
+        return self;
+    self = rt->workers;
+    if (UNLIKELY(!thread->error || thread->favourite || atomic_exchange(&self->taken, true)) &&
+        !(self = worker_find_seat(rt, thread)))
+        return NULL;
+    visit->seated = thread;
+    self->outer = thread->seat;
+    self->error = thread->error;
+    return thread->seat = self;
+}
+
+static inline void worker_leave(struct worker *self, const struct visit *visit)
+{
+    if (visit->seated) {
+        visit->seated->seat = self->outer;
+        atomic_store_explicit(&self->taken, false, memory_order_release);
+    }
+}
+
+/* Unique in the runtime, and never 0. */
+static inline uint64_t worker_new_id(struct worker *self)
+{
+    return ++self->ids << 20 | self->index;
+}
+
+static inline rill_call *worker_new_call(struct worker *self)
+{
+    if (UNLIKELY(self->n_free == 0)) {
+        self->free_calls =
+            self->spare_calls ? self->spare_calls : call_store_take(&self->rt->calls);
+        self->spare_calls = NULL;
+        if (!self->free_calls)
+            return NULL;
+        self->n_free = SLAB_CALLS;
+    }
+    rill_call *call = self->free_calls;
+    self->free_calls = call->next;
+    self->n_free--;
+    return call;
+}
+
+static inline void worker_recycle(struct worker *self, rill_call *call)
+{
+    if (UNLIKELY(call->flags & (CALL_HAS_EXTRA | CALL_PLACED | CALL_TRACED))) {
+        if (call->flags & CALL_HAS_EXTRA)
+            free(call->extra);
+        if (call->flags & CALL_PLACED)
+            free(call->placing);
+        if (call->flags & CALL_TRACED)
+            traced_free(&call->traced);
+    }
+    if (UNLIKELY(self->n_free == SLAB_CALLS)) {
+        if (self->spare_calls)
+            call_store_give(&self->rt->calls, self->spare_calls);
+        self->spare_calls = self->free_calls;
+        self->n_free = 0;
+    }
+    call->next = self->free_calls;
+    self->free_calls = call;
+    self->n_free++;
+}
+
+#endif

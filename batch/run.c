@@ -132,8 +132,7 @@ static rill_status sum_up(const struct run *run, struct failure *others)
     if (history->failed)
         return rill_fail(history->first_status,
                          "%" PRIu64 " of %" PRIu64
-                         " items failed; the first, in an earlier run, was "
-                         "item %" PRIu64,
+                         " items failed; the first, in an earlier run, was item %" PRIu64,
                          failed, all, history->first_failed);
     if (failed)
         return rill_fail(writer->first_failure->status,

@@ -116,6 +116,4 @@ void slot_empty(const struct run *run, struct slot *slot);
 rill_status writer_store(struct run *run);
 void writer_report(struct run *run, bool is_last);
 
-extern const char *const stage_names[STAGES];
-
 #endif

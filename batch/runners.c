@@ -4,6 +4,9 @@
  * that wait, for I/O or for a device, so that no core is left idle. Either takes any step that has
  * been brief, since handing that over would cost more. A runner that finds no step ends, so none
  * ever waits for another.
+ *
+ * Steps are chosen and ended, and runners added, under the run's lock. perform() drops it for the
+ * step itself.
  */
 #include "base/alloc.h"
 #include "batch/run.h"
@@ -51,8 +54,7 @@ bool rill_batch_is_stopping(const rill_batch_item *item)
     return has_fault || run_is_cancelled(run);
 }
 
-/* ---- What could start now. All that follows is under the lock, but for the steps themselves. ----
- */
+/* ---- What could start now ---- */
 
 static bool can_write(const struct run *run)
 {
@@ -338,11 +340,12 @@ static void take_back(void *slot, rill_status status);
 static bool delegate_items(struct run *run, struct worker *self)
 {
     size_t before = run->n_delegated;
-    while (
-        can_delegate(run) && computable(run) &&
-        !submit_beside(self, run->group,
-                       RILL_TASK(.name = "delegate", .cpu = step_delegate, .arg = run->to_compute,
-                                 .done = take_back, .priority = INT32_MAX, .flags = OWN_TASK))) {
+    while (can_delegate(run) && computable(run)) {
+        const rill_task *task =
+            RILL_TASK(.name = "delegate", .cpu = step_delegate, .arg = run->to_compute,
+                      .done = take_back, .priority = INT32_MAX, .flags = OWN_TASK);
+        if (submit_beside(self, run->group, task))
+            break;
         take_to_compute(run);
         run->n_delegated++;
     }

@@ -8,7 +8,7 @@
 #include <rill/ops.h>
 #include <string.h>
 
-const char *const stage_names[STAGES] = {"read", "compute", "write"};
+static const char *const stage_names[STAGES] = {"read", "compute", "write"};
 
 void slot_empty(const struct run *run, struct slot *slot)
 {
@@ -157,11 +157,10 @@ enum outcome step_read(struct run *run, struct slot *slot)
                                     run->batch.count);
     }
     run->reader.traced = end_stage(self, &step, slot, READ);
-    if (outcome == FAILED && is_stuck(run, slot)) {
+    if (outcome != ABANDONED && is_stuck(run, slot)) {
         run_stop(run);
         return ABANDONED;
     }
-    run->reader.failures_in_place *= outcome == FAILED;
     run->reader.next_index++;
     run->reader.position = slot->item.position;
     return outcome;

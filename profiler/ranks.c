@@ -33,8 +33,8 @@ bool sources_belong_together(const struct source sources[], size_t n)
     }
     if (n < sources->ranks)
         complain(sources->path,
-                 "warning: the traces of some ranks are missing, so the critical "
-                 "path may be too short",
+                 "warning: the traces of some ranks are missing, so the critical path may be "
+                 "too short",
                  "");
     return true;
 }

@@ -91,13 +91,14 @@ struct trace {
     double wall;
 };
 
-/* Says on stderr what is wrong with the files; false if they are of no use. Free it in either case.
- */
+/* Says on stderr what is wrong with the files; false if they are no use. Free it either way. */
 bool trace_read(struct trace *trace, char *const paths[], size_t n);
 void trace_free(struct trace *trace);
 
 /* link.c: from spans as they were read to the above. */
 void trace_link(struct trace *trace);
+
+/* messages.c: the last step of that, which fills in `messages`. */
 void find_messages(struct trace *trace);
 
 #define FOR_EACH_SPAN(s, trace) \

@@ -13,8 +13,7 @@
 #define MAX_BLOCKING_THREADS 64
 #define MAX_FAILURES_KEPT 65536
 
-/* Unfinished tasks in a group. A larger window leaves the cache; a smaller one hides parallelism.
- */
+/* Unfinished tasks in a group. More would leave the cache; fewer would hide parallelism. */
 #define WINDOW_LEAST 512
 #define WINDOW_PER_WORKER 128
 
@@ -49,11 +48,9 @@
 #define MOST_QUEUED 256
 /* A device's thread looks for another call this long before it waits for its queue, or sleeps. */
 #define LINGER_TIME (20 * MICROSECOND)
-/* Copying less than this is cheaper than sharing the host's memory, and keeping it for the device.
- */
+/* Less than this is cheaper to copy than to share with a device, which must then keep it alive. */
 #define SHARED_LEAST (64 * KIB)
-/* What auto expects of a copy: its latency, and its bytes in a nanosecond until some are measured.
- */
+/* What auto expects of a copy: its latency, and its bytes in a nanosecond until it is measured. */
 #define COPY_LATENCY (10.0 * MICROSECOND)
 #define COPY_SPEED 8.0
 

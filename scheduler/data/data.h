@@ -80,8 +80,8 @@ static inline rill_data *data_retain(rill_data *data)
 bool data_has_become_final(rill_data *data);
 
 /* Whether it is frozen, and its writer has left sound bytes on the host. Those never change or
- * move, so they can be read with no turn in the line. The flag passes on what the line's lock
- * acquired. */
+ * move, so they can be read with no turn in the line. The load pairs with the store in
+ * data_has_become_final(), which passes on what the line's lock acquired. */
 static inline bool data_is_final(rill_data *data)
 {
     return atomic_load_explicit(&data->is_final, memory_order_acquire) ||
@@ -108,7 +108,7 @@ void data_set_mark(rill_data *data, struct failure *failure);
 /* Mark it unless it is marked. Safe beside other reducers. */
 void data_add_mark(rill_data *data, struct failure *failure);
 
-/* The failure that a frozen datum is known to have so far; borrowed. */
+/* The failure that it is known to have so far; borrowed. Pairs with the two functions above. */
 static inline struct failure *data_mark(const rill_data *data)
 {
     return atomic_load_explicit(&data->mark, memory_order_acquire);

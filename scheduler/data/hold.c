@@ -153,8 +153,7 @@ static rill_status copy_bytes(rill_call *call, void *const buffers[], void *arg)
     return RILL_OK;
 }
 
-/* Copies that join the user's groups escape those groups' limits, so a row of them is waited for.
- */
+/* Copies that join the user's groups escape their limits, so a long row of them is waited for. */
 static void let_followers_finish(rill_data *data, const char *function)
 {
     enum { MOST_FOLLOWERS = 64 };

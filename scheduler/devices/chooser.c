@@ -27,8 +27,8 @@ struct chooser {
     pthread_mutex_t lock; /* for all of it, and for each device's `load` */
     uint64_t clock;
     size_t queued; /* calls that wait for a worker */
-    /* Calls that only devices can run, while those have enough. Some device has a call outstanding.
-     */
+    /* Calls that only devices can run, while those have enough. Whenever there are any, some device
+     * has a call outstanding, whose end brings them out. */
     struct call_list parked;
     struct estimate estimates[ESTIMATES];
 };

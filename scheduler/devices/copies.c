@@ -89,10 +89,10 @@ static void drop_buffer(rill_device *device, struct copy *copy)
 
 static void note_speed(rill_device *device, size_t bytes, int64_t start)
 {
-    if (bytes >= MIB)
-        STORE_RELAXED(&device->copy_speed, (LOAD_RELAXED(&device->copy_speed) +
-                                            (double)bytes / (double)(clock_now() - start + 1)) /
-                                               2);
+    if (bytes < MIB)
+        return;
+    double speed = (double)bytes / (double)(clock_now() - start + 1);
+    STORE_RELAXED(&device->copy_speed, (LOAD_RELAXED(&device->copy_speed) + speed) / 2);
 }
 
 static bool is_sole(const rill_device *device, const rill_data *data)
@@ -100,8 +100,7 @@ static bool is_sole(const rill_device *device, const rill_data *data)
     return atomic_load(&data->valid) == device_bit(device);
 }
 
-/* A tensor's datum is never written again once it is read, so the host may read it where it lies.
- */
+/* A tensor's datum is never written once it is read, so the host may read it where it lies. */
 static bool map(rill_device *device, struct copy *copy)
 {
     rill_data *data = copy->data;
@@ -113,27 +112,36 @@ static bool map(rill_device *device, struct copy *copy)
     return data->is_mapped = copy->mapped != NULL;
 }
 
+static rill_status download(rill_device *device, const struct copy *copy, enum journey why)
+{
+    rill_data *data = copy->data;
+    rill_status status = data_allocate(data, NO_DOMAIN);
+    if (status)
+        return status;
+    int64_t start = clock_now();
+    trace_copying(device, data, why);
+    if (data->bytes)
+        status = device->backend.download(device->state, copy->buffer, data->host, data->bytes);
+    device->copied = NULL;
+    if (status)
+        return device_lose(device, status);
+    if (!copy->is_host && !device->queued)
+        note_speed(device, data->bytes, start);
+    return RILL_OK;
+}
+
 /* For a sole copy with no doubts. Only this thread can be downloading it. */
 static rill_status write_back(rill_device *device, struct copy *copy, bool may_map,
                               enum journey why)
 {
     rill_data *data = copy->data;
-    rill_status status = device->lost ? failure_report(device->lost) : RILL_OK;
-    if (status || !(may_map && map(device, copy))) {
-        if (status || (status = data_allocate(data, NO_DOMAIN)))
-            return status;
-        int64_t start = clock_now();
-        trace_copying(device, data, why);
-        if (data->bytes)
-            status = device->backend.download(device->state, copy->buffer, data->host, data->bytes);
-        device->copied = NULL;
-        if (status)
-            return device_lose(device, status);
-        if (!copy->is_host && !device->queued)
-            note_speed(device, data->bytes, start);
-    }
+    if (device->lost)
+        return failure_report(device->lost);
+    rill_status status = may_map && map(device, copy) ? RILL_OK : download(device, copy, why);
+    if (status)
+        return status;
     check_forget(data);
-    atomic_fetch_or(&data->valid, ON_HOST);
+    atomic_fetch_or(&data->valid, ON_HOST); /* pairs with the loads in tasks/run.c */
     return RILL_OK;
 }
 

@@ -239,7 +239,8 @@ const char *rill_device_description(const rill_device *device)
 
 /* ---- Waiting for something to be done on a device's thread ---- */
 
-rill_status device_ask(rill_device *device, const char *name, rill_task_fn *function, void *arg)
+/* Call `function` after the calls that the device already has, and wait for its queue. */
+static rill_status ask(rill_device *device, const char *name, rill_task_fn *function, void *arg)
 {
     rill_data *signal = data_new_shared(device->rt, 0, name);
     if (!signal)
@@ -254,6 +255,11 @@ rill_status device_ask(rill_device *device, const char *name, rill_task_fn *func
         status = hold_read(signal, NULL, NULL, name);
     rill_data_release(signal);
     return status;
+}
+
+rill_status device_await_queue(rill_device *device, const char *function)
+{
+    return ask(device, function, call_nothing, NULL);
 }
 
 struct tuning {
@@ -280,5 +286,5 @@ rill_status rill_device_tune(rill_device *device, double seconds, char *report, 
     if (!(seconds > 0))
         return rill_fail(RILL_ERR_INVALID, "rill_device_tune: the time limit is %g seconds",
                          seconds);
-    return device_ask(device, __func__, tune, &(struct tuning){seconds, report, size});
+    return ask(device, __func__, tune, &(struct tuning){seconds, report, size});
 }

@@ -91,9 +91,7 @@ rill_status devices_open_cpu(rill_runtime *rt, rill_backend_entry_fn *entry);
 void devices_close(rill_runtime *rt);
 void devices_free(rill_runtime *rt);
 
-/* Call `function` on the device's thread, after the calls that it already has, and wait for its
- * queue. */
-rill_status device_ask(rill_device *device, const char *name, rill_task_fn *function, void *arg);
+/* Wait until the device has done all that it has been given so far. */
 rill_status device_await_queue(rill_device *device, const char *function);
 
 /* ---- On the device's thread ---- */

@@ -174,7 +174,8 @@ static rill_status choose(rill_runtime *rt, const rill_task *task, struct demand
                      (*device)->name, task->device ? "" : "; name a device");
 }
 
-/* Stands in for the function of a task that never runs on the CPU. */
+/* Stands in for the function of a task that never runs on the CPU. It is not call_nothing(), whose
+ * known cost would have the task placed within its submit. */
 static rill_status nothing(rill_call *call, void *const buffers[], void *arg)
 {
     (void)call, (void)buffers, (void)arg;

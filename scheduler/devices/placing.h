@@ -16,8 +16,7 @@ struct placing {
     bool is_queued, is_timed;
 };
 
-/* A deep copy of a list of variants, after `head` bytes of zeros. Fails for one that is not sound.
- */
+/* A deep copy of a list of variants, after `head` bytes of zeros. Fails for an unsound one. */
 rill_status variants_copy(const rill_task_variant *list, size_t head, void **memory,
                           const rill_task_variant **copy);
 

@@ -11,12 +11,6 @@
 
 #include <search.h>
 
-static rill_status do_nothing(rill_call *call, void *const buffers[], void *arg)
-{
-    (void)call, (void)buffers, (void)arg;
-    return RILL_OK;
-}
-
 static rill_status evict(rill_call *call, void *const buffers[], void *arg)
 {
     (void)buffers, (void)arg;
@@ -166,7 +160,7 @@ static rill_status request(rill_group *group, rill_data *data, rill_device *devi
     group = submit_group_for(self, group);
     bool is_host = device_is_cpu(device) || device_is_auto(device);
     const rill_task *task =
-        RILL_TASK(.name = "prefetch", .cpu = do_nothing, .n_access = 1,
+        RILL_TASK(.name = "prefetch", .cpu = call_nothing, .n_access = 1,
                   .access = &(rill_access){data, RILL_READ}, .flags = CALL_UNTRACED);
     const rill_task *eviction =
         RILL_TASK(.name = "evict", .cpu = evict, .n_access = 1, .flags = CALL_LOOKS | CALL_UNTRACED,
@@ -214,15 +208,10 @@ rill_status residence_send(rill_data *data, rill_device *device)
         return data->bytes > device->info.memory ? device_refuse(device, data->bytes, data->bytes)
                                                  : RILL_OK;
     return submit_internal(data->rt,
-                           RILL_TASK(.name = "to", .cpu = do_nothing, .n_access = 1,
+                           RILL_TASK(.name = "to", .cpu = call_nothing, .n_access = 1,
                                      .access = &(rill_access){data, RILL_READ},
                                      .flags = CALL_QUIET | CALL_UNTRACED | CALL_EAGER),
                            device_is_cpu(device) ? NULL : device);
-}
-
-rill_status device_await_queue(rill_device *device, const char *function)
-{
-    return device_ask(device, function, do_nothing, NULL);
 }
 
 /* A device's calls end when they are queued, so its queue is waited for too. */

@@ -75,3 +75,9 @@ void call_skip(rill_call *call, struct failure *cause)
         call->flags |= CALL_SKIPPED;
     }
 }
+
+rill_status call_nothing(rill_call *call, void *const buffers[], void *arg)
+{
+    (void)call, (void)buffers, (void)arg;
+    return RILL_OK;
+}

@@ -191,4 +191,7 @@ void call_fail(rill_call *call, rill_status status);
 /* Skip the call because of `cause`, unless it has failed already. */
 void call_skip(rill_call *call, struct failure *cause);
 
+/* The function of a call that is there only to take its turn, or to have its data brought. */
+rill_task_fn call_nothing;
+
 #endif

@@ -1,5 +1,4 @@
-/* Finishing a call that has no children in flight: mark its data, let go of them, and count it off.
- */
+/* Finishing a call whose children have ended: mark its data, let go of them, and count it off. */
 #ifndef SCHEDULER_TASKS_FINISH_H
 #define SCHEDULER_TASKS_FINISH_H
 
@@ -52,6 +51,7 @@ static ALWAYS_INLINE void finish_retire(struct worker *self, rill_call *call,
         finish_unusually(self, call);
     finish_leave_lines(call, unblocked);
     worker_recycle(self, call);
+    /* Pairs with nothing_in_flight(), after which the runtime may be freed. */
     atomic_store_explicit(&self->finished, LOAD_RELAXED(&self->finished) + 1, memory_order_release);
 }
 

@@ -136,7 +136,8 @@ static void forget_reported(rill_group *group)
     group->reported = false;
 }
 
-rill_status group_settle(rill_group *group)
+/* With nothing in flight: report the earliest failure, and start afresh. */
+static rill_status settle(rill_group *group)
 {
     if (group->loans)
         check_end_loans(group);
@@ -274,7 +275,7 @@ static rill_status wait_in_flight(rill_group *group, int64_t deadline, const cha
 rill_status rill_wait(rill_group *group)
 {
     rill_status status = wait_in_flight(group, 0, __func__);
-    return status ? status : group_settle(group);
+    return status ? status : settle(group);
 }
 
 rill_status rill_wait_for(rill_group *group, double seconds)
@@ -283,7 +284,7 @@ rill_status rill_wait_for(rill_group *group, double seconds)
         return rill_fail(RILL_ERR_INVALID, "rill_wait_for: the timeout is NaN");
     int64_t deadline = clock_now() + (int64_t)(MIN(MAX(seconds, 0), 1e9) * SECOND);
     rill_status status = wait_in_flight(group, deadline, __func__);
-    return status ? status : group_settle(group);
+    return status ? status : settle(group);
 }
 
 rill_status rill_group_free(rill_group *group)

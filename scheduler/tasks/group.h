@@ -107,9 +107,6 @@ bool group_is_cancelled(const rill_group *group);
 void group_add_failure(rill_group *group, uint64_t index, const char *task, struct failure *cause,
                        bool skipped);
 
-/* With nothing in flight: report the earliest failure, and start afresh. */
-rill_status group_settle(rill_group *group);
-
 /* With nothing in flight: free what the group holds. Returns its unreported failure, to release. */
 struct failure *group_dissolve(rill_group *group);
 

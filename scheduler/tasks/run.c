@@ -25,6 +25,7 @@ rill_device *run_check_inputs(rill_call *call, uint64_t here)
     for (size_t i = 0; i < call->n_access && !call->failure; i++) {
         const struct access *access = &call->access[i];
         const rill_data *data = access->data;
+        /* Pairs with write_back(), which an eviction does out of turn. */
         uint64_t valid = atomic_load_explicit(&data->valid, memory_order_acquire);
         rill_device *sharer = access->mode & RILL_WRITE ? atomic_load(&data->sharer) : NULL;
         if (valid && !(valid & here))
@@ -60,7 +61,8 @@ static rill_status prepare_access(struct worker *self, struct access *access)
     return status;
 }
 
-void run_prepare_host(struct worker *self, rill_call *call)
+/* Give the call its buffers on the host, or fail it. */
+static void prepare_host(struct worker *self, rill_call *call)
 {
     if (call->flags & CALL_SEES_TO_MARKS)
         return;
@@ -78,7 +80,7 @@ void run_prepare_host(struct worker *self, rill_call *call)
     }
 }
 
-/* Pairs with write_back(), which an eviction does out of turn. */
+/* The load pairs with write_back(), as in run_check_inputs(). */
 static inline bool is_plainly_on_host(const rill_data *data)
 {
     return atomic_load_explicit(&data->valid, memory_order_acquire) == ON_HOST &&
@@ -120,7 +122,7 @@ static __attribute__((noinline)) bool prepare(struct worker *self, rill_call *ca
     rill_device *source = run_check_inputs(call, ON_HOST);
     if (source)
         return !lane_send(&source->lane, call);
-    run_prepare_host(self, call);
+    prepare_host(self, call);
     return true;
 }
 

@@ -13,8 +13,7 @@ void run_at_once(struct worker *self, rill_call *call, unsigned cost);
 
 /* Submit, run and finish an unchecked task, if it is plain and nothing else is using its data. That
  * is how nearly all tiny tasks go, at half the cost. The tasks after it may follow in the same
- * call, up to `count` in all, if they have its function and accesses. Returns how many it has run.
- */
+ * call, up to `count` in all, if they have its function and accesses. Returns how many ran. */
 size_t run_directly(struct worker *self, rill_group *group, const rill_task tasks[], size_t count,
                     unsigned cost);
 
@@ -22,11 +21,7 @@ size_t run_directly(struct worker *self, rill_group *group, const rill_task task
  * it names, if there is one. `here` has the bits of the copies that would do. */
 rill_device *run_check_inputs(rill_call *call, uint64_t here);
 
-/* Give the call its buffers on the host, or fail it. */
-void run_prepare_host(struct worker *self, rill_call *call);
-
-/* Fail a call whose function returned `status`. This thread's error had `serial` before that ran.
- */
+/* Fail a call whose function returned `status`. `serial` is this thread's error's, from before. */
 void run_fail(struct worker *self, rill_call *call, rill_status status, uint64_t serial);
 
 #endif

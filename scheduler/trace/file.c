@@ -214,6 +214,13 @@ static void write_header(rill_runtime *rt)
     write_locked(&rt->recorder, event, put_end(out));
 }
 
+static void write_footer(struct recorder *r)
+{
+    char text[64];
+    char *out = put_number(PUT(text, "\n],\"rill_dropped_events\":"), atomic_load(&r->dropped));
+    write_locked(r, text, PUT(out, "}\n"));
+}
+
 static rill_status close_file(struct recorder *r)
 {
     flock(r->file, LOCK_UN); /* a forked child shares the lock, and would keep it */
@@ -287,12 +294,8 @@ static rill_status stop(rill_runtime *rt)
     if (atomic_exchange(&r->first_id, 0)) {
         atomic_store(&rt->watched, rt->settings.check != 0);
         flush_all(rt, true);
-        char end[64];
         pthread_mutex_lock(&r->lock);
-        write_locked(
-            r, end,
-            PUT(put_number(PUT(end, "\n],\"rill_dropped_events\":"), atomic_load(&r->dropped)),
-                "}\n"));
+        write_footer(r);
         status = close_file(r);
         pthread_mutex_unlock(&r->lock);
     }

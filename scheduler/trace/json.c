@@ -57,14 +57,13 @@ static ALWAYS_INLINE char *put_digits(char *out, uint64_t digits, int count)
 static ALWAYS_INLINE char *put_short(char *out, uint32_t number)
 {
     uint64_t digits = digits_of(number);
-    return number < 10000 ? number < 100    ? number < 10 ? put_digits(out, digits, 1)
-                                                          : put_digits(out, digits, 2)
-                               : number < 1000 ? put_digits(out, digits, 3)
-                                            : put_digits(out, digits, 4)
-           : number < 1000000
-               ? number < 100000 ? put_digits(out, digits, 5) : put_digits(out, digits, 6)
-           : number < 10000000 ? put_digits(out, digits, 7)
-                               : put_digits(out, digits, 8);
+    if (number < 100)
+        return number < 10 ? put_digits(out, digits, 1) : put_digits(out, digits, 2);
+    if (number < 10000)
+        return number < 1000 ? put_digits(out, digits, 3) : put_digits(out, digits, 4);
+    if (number < 1000000)
+        return number < 100000 ? put_digits(out, digits, 5) : put_digits(out, digits, 6);
+    return number < 10000000 ? put_digits(out, digits, 7) : put_digits(out, digits, 8);
 }
 
 char *put_number(char *out, uint64_t number)

@@ -28,8 +28,7 @@ uint64_t trace_served_task(rill_device *device);
 /* On its thread, before the device copies a datum to the host, or with STAYED, from it. */
 void trace_copying(rill_device *device, rill_data *data, enum journey journey);
 
-/* A datum has been given its bytes on the host, while recording; or, if it was counted, lost them.
- */
+/* A datum has been given bytes on the host while recording, or has lost those that were counted. */
 void trace_host_memory(rill_data *data, bool allocated);
 void trace_device_memory(rill_device *device);
 

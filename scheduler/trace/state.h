@@ -21,8 +21,8 @@ struct sheet {
 };
 
 struct recorder {
-    /* 0 unless it is recording. Storing it releases the next two; it is read under a sheet's lock.
-     */
+    /* 0 unless it is recording. Storing it releases the next two fields to sheet_open(), which
+     * reads it under the sheet's lock. */
     _Atomic uint64_t first_id;
     int64_t origin;
     struct ended *ended; /* see calls.c */

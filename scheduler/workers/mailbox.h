@@ -27,8 +27,7 @@ struct mailbox {
 /* False if there is no memory. */
 bool mailbox_post(struct mailbox *mailbox, rill_call *call, int32_t priority);
 
-/* Take the best call that `wanted` accepts, or any if it is NULL, from the top `reach` of the heap.
- */
+/* Take the best call among the heap's top `reach` that `wanted`, unless it is NULL, accepts. */
 rill_call *mailbox_take(struct mailbox *mailbox, size_t reach,
                         bool (*wanted)(rill_call *, const void *), const void *context);
 

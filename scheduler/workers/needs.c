@@ -199,9 +199,8 @@ rill_call *needs_take(struct worker *self, const struct wait *wait, bool thoroug
             return call;
     bool saw_blocked = false;
     call = search_ready(self, wait, &saw_blocked);
-    /* Two waits that need the same call take its stamp from each other, so the rounds are counted.
-     */
-    for (int round = 0; !call && saw_blocked && round < 8; round++) {
+    enum { MOST_ROUNDS = 8 }; /* two waits that need one call take its stamp from each other */
+    for (int round = 0; !call && saw_blocked && round < MOST_ROUNDS; round++) {
         saw_blocked = stamp_all_blockers(self, wait);
         bool ignored = false;
         call = search_ready(self, wait, &ignored);

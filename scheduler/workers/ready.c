@@ -7,9 +7,10 @@
 
 enum { GOES_ELSEWHERE = RILL_BLOCKING | CALL_ON_DEVICE | CALL_AUTO };
 
-int ready_domain_for(const rill_call *call, int fallback)
+/* The domain that holds most of the call's bytes, or `fallback` if none stands out: a weighted
+ * majority vote, which needs no table of domains. */
+static __attribute__((noinline)) int home_of(const rill_call *call, int fallback)
 {
-    /* A weighted majority vote, which needs no table of domains. */
     int leader = fallback;
     size_t lead = 0;
     for (size_t i = 0; i < call->n_access; i++) {
@@ -31,7 +32,7 @@ int ready_domain_for(const rill_call *call, int fallback)
 
 static int domain_for(const struct worker *self, const rill_call *call)
 {
-    return self->rt->topology.n_domains > 1 ? ready_domain_for(call, self->domain) : self->domain;
+    return self->rt->topology.n_domains > 1 ? home_of(call, self->domain) : self->domain;
 }
 
 /* `self` may be NULL. */

@@ -15,9 +15,6 @@ rill_call *ready_keep_one(struct worker *self, struct call_list *calls);
 /* Have a worker finish a call that has nothing left to do. The caller needs no seat. */
 void ready_return(rill_runtime *rt, rill_call *call);
 
-/* The domain that holds most of the call's bytes; `fallback` if none stands out. */
-int ready_domain_for(const rill_call *call, int fallback);
-
 /* Claim any call, nearest first. NULL only if every queue was seen empty. */
 rill_call *ready_take(struct worker *self);
 

@@ -53,8 +53,7 @@ struct worker {
 extern _Thread_local struct thread {
     struct worker *seat; /* while it is inside a call */
     struct last_error *error;
-    size_t
-        favourite; /* the index of the seat that it took last, so that callers keep to their own */
+    size_t favourite; /* the index of the seat that it took last, so that it keeps to its own */
 } this_thread;
 
 #define FOR_EACH_WORKER(seat, first) \
@@ -71,8 +70,7 @@ rill_status workers_start(rill_runtime *rt);
 void workers_stop(rill_runtime *rt);
 void workers_free(rill_runtime *rt);
 
-/* Start a thread that runs `body(*seat)`, adding the seat if it is NULL. `name` labels its track.
- */
+/* Start a thread that runs `body(*seat)`, adding a seat called `name` if that is NULL. */
 rill_status worker_spawn(rill_runtime *rt, const char *name, void *(*body)(void *),
                          struct lane *lane, struct worker **seat);
 
@@ -117,6 +115,7 @@ static inline void worker_leave(struct worker *self, const struct visit *visit)
 {
     if (visit->seated) {
         visit->seated->seat = self->outer;
+        /* Pairs with the exchange by which the next caller takes the seat. */
         atomic_store_explicit(&self->taken, false, memory_order_release);
     }
 }

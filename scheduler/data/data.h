@@ -114,6 +114,9 @@ static inline struct failure *data_mark(const rill_data *data)
     return atomic_load_explicit(&data->mark, memory_order_acquire);
 }
 
+/* Submit a copy between data of one size; see read_write.c. */
+rill_status data_copy(rill_data *to, rill_data *from, const char *function);
+
 /* "datum "weights"" or "the datum of 64 bytes at 0x...". Lasts as long as the enclosing block. */
 enum { DATA_TEXT_SIZE = 128 };
 const char *data_format(char text[DATA_TEXT_SIZE], const rill_data *data);

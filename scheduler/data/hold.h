@@ -16,6 +16,11 @@ static inline bool hold_is_granted(const rill_call *hold)
 /* Pass a prepared hold to its thread. False if that has given up, so the caller must finish it. */
 bool hold_grant(struct worker *self, rill_call *hold);
 
+/* Wait for a turn in `mode`, which may have CALL_LOOKS added. On success, the caller must pass
+ * `*hold` to finish_call(). */
+rill_status hold_take(struct worker *self, rill_data *data, uint32_t mode, const char *function,
+                      rill_call **hold);
+
 /* Wait for the datum's writer, and call `use` on its bytes, if `use` is not NULL. */
 rill_status hold_read(rill_data *data, void (*use)(const void *bytes, void *context), void *context,
                       const char *function);
@@ -23,9 +28,7 @@ rill_status hold_read(rill_data *data, void (*use)(const void *bytes, void *cont
 /* Wait for a turn in `mode`, and only see which copies are valid. */
 rill_status hold_look(rill_data *data, uint32_t mode, uint64_t *valid, const char *function);
 
-/* Submit a copy between data of one size. */
-rill_status data_copy(rill_data *to, rill_data *from, const char *function);
-
+/* Give back what the program has acquired; with `even_tasks`, what its tasks have too. */
 void holds_relinquish_all(struct worker *self, bool even_tasks);
 
 #endif

@@ -48,14 +48,4 @@ void wake_for_work(rill_runtime *rt, int domain);
 /* Wake those who wait for `key`; with NULL, all but idle pool threads. */
 void wake_waiters(rill_runtime *rt, const void *key);
 
-/* What a sleeper that timed out knows about a standstill, from one nap to the next. */
-struct standstill {
-    int64_t since; /* 0: there was none */
-    uint64_t progress;
-};
-
-/* Whether only `self`, by giving up its wait, can let anything happen again. If tasks are waiting
- * too, it says so only after `patience`, in which time one of them may give up instead. */
-bool sleep_is_deadlocked(struct worker *self, struct standstill *standstill, int64_t patience);
-
 #endif

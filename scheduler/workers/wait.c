@@ -5,6 +5,7 @@
 #include "scheduler/tasks/run.h"
 #include "scheduler/trace/file.h"
 #include "scheduler/trace/spans.h"
+#include "scheduler/workers/deadlock.h"
 #include "scheduler/workers/needs.h"
 #include "scheduler/workers/ready.h"
 
@@ -109,35 +110,6 @@ static rill_call *spin(struct worker *self, struct wait *wait)
     return NULL;
 }
 
-static rill_status deadlock(const struct worker *self)
-{
-    if (self->current)
-        return rill_fail(RILL_ERR_INVALID,
-                         "task \"%s\" is deadlocked: it waits for work that is waiting for it",
-                         self->current->name);
-    return rill_fail(RILL_ERR_INVALID, "deadlock: the work waited for can never run; it needs a "
-                                       "datum that is still acquired, or a task that needs it");
-}
-
-/* Every waiter in a deadlock notices it. The one likeliest to be at fault gives up first. */
-static int64_t patience_of(const struct worker *self, const struct wait *wait)
-{
-    bool for_children = wait->group && wait->group->parent;
-    return NAP_LONGEST * (self->depth == 0 ? 20 : for_children ? 10 : 3);
-}
-
-/* A deferred call may end at any time, but perhaps only after a submit that a limit holds back. */
-static bool is_stuck(struct worker *self, const struct wait *wait, struct standstill *standstill)
-{
-    if (atomic_load(&self->rt->deferred) && !wait->is_a_limit) {
-        *standstill = (struct standstill){0};
-        return false;
-    }
-    return sleep_is_deadlocked(self, standstill, patience_of(self, wait)) &&
-           (!atomic_load(&self->rt->deferred) ||
-            (wait->is_a_limit && clock_now() - standstill->since >= LIMIT_PATIENCE));
-}
-
 /* Sleep until woken, or a call turns up, or the wait must end with the returned status. */
 static rill_status doze(struct worker *self, struct wait *wait, rill_call **found)
 {
@@ -159,8 +131,9 @@ static rill_status doze(struct worker *self, struct wait *wait, rill_call **foun
         bool last = wait->deadline && wait->deadline <= until;
         if (sleep_until(self, last ? wait->deadline : until) || last)
             return RILL_OK;
-        if (!wait->deadline && is_stuck(self, wait, &standstill) && !goal_is_met(self, wait))
-            return deadlock(self);
+        if (!wait->deadline && deadlock_is_found(self, wait, &standstill) &&
+            !goal_is_met(self, wait))
+            return deadlock_fail(self);
     }
 }
 

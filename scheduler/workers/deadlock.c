@@ -1,0 +1,91 @@
+#include "scheduler/workers/deadlock.h"
+
+/* A thread that has acquired a datum and is off in the program may yet give it back. */
+static bool holders_are_waiting(rill_runtime *rt)
+{
+    bool waiting = true;
+    pthread_mutex_lock(&rt->lock);
+    for (const rill_call *hold = rt->acquired; waiting && hold; hold = hold->next) {
+        const struct sleeper *sleeper = rt->sleepers.list;
+        while (sleeper && !pthread_equal(sleeper->thread, hold->holder))
+            sleeper = sleeper->next;
+        waiting = sleeper || pthread_equal(hold->holder, pthread_self());
+    }
+    pthread_mutex_unlock(&rt->lock);
+    return waiting;
+}
+
+static bool descends_from(const rill_call *call, const rill_call *ancestor)
+{
+    while (call && call != ancestor)
+        call = LOAD_RELAXED(&call->parent);
+    return call != NULL;
+}
+
+/* With the sleepers' lock held, so that none can wake, and new work cannot be announced. */
+static bool all_stand_still(struct worker *self, uint64_t *progress, bool *tasks_wait)
+{
+    rill_runtime *rt = self->rt;
+    uint64_t received = atomic_load(&rt->lane_received);
+    FOR_EACH_WORKER (worker, rt->workers) {
+        const struct sleeper *sleeper = &worker->sleeper;
+        if (worker != self && atomic_load(&worker->taken) &&
+            (!sleeper->asleep || sleeper->has_deadline))
+            return false;
+        /* A descendant that has started may be using this task's stack, so it must go first. */
+        if (worker != self && sleeper->asleep && self->current &&
+            descends_from(worker->current, self->current))
+            return false;
+        *tasks_wait |= worker != self && sleeper->asleep && sleeper->appetite == TAKES_NEEDED;
+        *progress += atomic_load(&worker->begun) + atomic_load(&worker->finished);
+    }
+    return atomic_load(&rt->lane_sent) == received && holders_are_waiting(rt);
+}
+
+/* Whether only `self`, by giving up its wait, can let anything happen again. If tasks are waiting
+ * too, it says so only after `patience`, in which time one of them may give up instead. */
+static bool has_lasted(struct worker *self, struct standstill *standstill, int64_t patience)
+{
+    uint64_t progress = 0;
+    bool tasks_wait = false;
+    pthread_mutex_lock(&self->rt->sleepers.lock);
+    bool still = all_stand_still(self, &progress, &tasks_wait);
+    pthread_mutex_unlock(&self->rt->sleepers.lock);
+    int64_t now = clock_now();
+    if (!still)
+        return false;
+    if (!standstill->since || standstill->progress != progress) {
+        *standstill = (struct standstill){now, progress};
+        return false;
+    }
+    return !tasks_wait || now - standstill->since >= patience;
+}
+
+/* Every waiter in a deadlock notices it. The one likeliest to be at fault gives up first. */
+static int64_t patience_of(const struct worker *self, const struct wait *wait)
+{
+    bool for_children = wait->group && wait->group->parent;
+    return NAP_LONGEST * (self->depth == 0 ? 20 : for_children ? 10 : 3);
+}
+
+/* A deferred call may end at any time, but perhaps only after a submit that a limit holds back. */
+bool deadlock_is_found(struct worker *self, const struct wait *wait, struct standstill *standstill)
+{
+    if (atomic_load(&self->rt->deferred) && !wait->is_a_limit) {
+        *standstill = (struct standstill){0};
+        return false;
+    }
+    return has_lasted(self, standstill, patience_of(self, wait)) &&
+           (!atomic_load(&self->rt->deferred) ||
+            (wait->is_a_limit && clock_now() - standstill->since >= LIMIT_PATIENCE));
+}
+
+rill_status deadlock_fail(const struct worker *self)
+{
+    if (self->current)
+        return rill_fail(RILL_ERR_INVALID,
+                         "task \"%s\" is deadlocked: it waits for work that is waiting for it",
+                         self->current->name);
+    return rill_fail(RILL_ERR_INVALID, "deadlock: the work waited for can never run; it needs a "
+                                       "datum that is still acquired, or a task that needs it");
+}

@@ -16,6 +16,7 @@ check_PROGRAMS += %D%/run
 	%D%/runtime_test.c %D%/shape_test.c %D%/shell.c %D%/shell.h %D%/storage_test.c %D%/stored.c \
 	%D%/stored.h %D%/tasks_test.c %D%/tensor_test.c %D%/test.c %D%/test.h %D%/text_test.c \
 	%D%/topology_test.c %D%/trace_test.c \
+	%D%/batch_job.c %D%/batch_job.h %D%/batch_resume_test.c \
 	%D%/findings_test.c %D%/report.c %D%/report.h %D%/report_files_test.c %D%/report_test.c \
 	%D%/cluster_test.c %D%/defer_test.c %D%/sets.c %D%/sets.h %D%/values_test.c
 %C%_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS)

@@ -22,7 +22,7 @@ check_PROGRAMS += %D%/run
 %C%_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS)
 %C%_run_LDADD = libcore.la $(CHECK_LIBS)
 # allocation_test.c stands between librill and these.
-WRAPPED = malloc calloc aligned_alloc reallocarray strdup free mmap tsearch pthread_create
+WRAPPED = malloc calloc aligned_alloc reallocarray strdup free mmap tsearch pthread_create pthread_join
 %C%_run_LDFLAGS = -no-install $(WRAPPED:%=-Wl,--wrap=%)
 
 check_PROGRAMS += %D%/list_ops

@@ -3,11 +3,12 @@
 #include "tests/stored.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <search.h>
 #include <sys/mman.h>
 
-static atomic_long countdown, live; /* counted only while armed */
+static atomic_long countdown, live; /* blocks and threads, counted only while armed */
 static atomic_bool armed, for_good;
 
 static bool should_fail(void)
@@ -50,7 +51,10 @@ WRAPPER(void *, tsearch, (const void *key, void **root, comparison_fn_t order),
         return should_fail() ? NULL : __real_tsearch(key, root, order))
 WRAPPER(int, pthread_create,
         (pthread_t * thread, const pthread_attr_t *how, void *(*body)(void *), void *arg),
-        return should_fail() ? EAGAIN : __real_pthread_create(thread, how, body, arg))
+        if (should_fail()) return EAGAIN;
+        live += armed; return __real_pthread_create(thread, how, body, arg))
+WRAPPER(int, pthread_join, (pthread_t thread, void **result), live -= armed;
+        return __real_pthread_join(thread, result))
 /* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
 
 /* The program goes on whatever fails. Any value that it is given without an error must be right. */
@@ -195,6 +199,59 @@ TEST_EACH(every_allocation_may_fail, 4, ANYWHERE)
         EXPECT_THAT(live == 0, "failing allocation %ld leaks %ld blocks", n - 1, (long)live);
     } while (countdown < 0);
     EXPECT(n > 80 && !troubled);
+}
+
+TEST(a_device_that_could_not_be_opened_opens_at_the_next_try)
+{
+    long n = 0;
+    for (bool was_refused = true; was_refused; n++) {
+        countdown = LONG_MAX;
+        armed = true;
+        rill_runtime *runtime = rill_runtime_new(RILL_OPTIONS(.workers = 1));
+        countdown = n;
+        was_refused = !rill_device_find(runtime, "test:0");
+        countdown = LONG_MAX;
+        EXPECT(rill_device_find(runtime, "test:0"));
+        OK(rill_runtime_free(runtime));
+        armed = false;
+        EXPECT_THAT(live == 0, "failing allocation %ld leaves a count of %ld", n, (long)live);
+    }
+    EXPECT(n > 3);
+}
+
+static void *wait_for_the_group(void *waited)
+{
+    OK(rill_wait(waited));
+    return NULL;
+}
+
+TEST(a_caller_that_gets_no_seat_leaves_no_stale_value)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    int64_t cells[2] = {0};
+    rill_data *data[] = {WRAP(cells[0]), WRAP(cells[1])};
+    rill_graph *graph = rill_graph_new(rt);
+    OK(rill_graph_add(graph, RILL_TASK(.cpu = set_to_seven, ACCESSES({data[0], RILL_WRITE}))));
+    struct gate gate = {0};
+    rill_group *other = rill_group_new(rt);
+    pthread_t seated;
+    OK(SPAWN(other, pass_gate, &gate));
+    EXPECT(!pthread_create(&seated, NULL, wait_for_the_group, other));
+    await_count(&gate.arrived, 1);
+
+    countdown = 0;
+    armed = true;
+    FAILS(rill_graph_replay(graph, group), RILL_ERR_MEMORY, "a worker");
+    countdown = 0;
+    FAILS(SUBMIT(group, set_to_seven, NULL, {data[1], RILL_WRITE}), RILL_ERR_MEMORY, "a worker");
+    armed = false;
+    gate.open = true;
+    pthread_join(seated, NULL);
+    for (size_t i = 0; i < 2; i++)
+        FAILS(rill_data_read(data[i], &cells[i], 8), RILL_ERR_MEMORY, "a worker");
+    FAILS(rill_wait(group), RILL_ERR_MEMORY, "\"replay\" was refused");
+    OK(rill_group_free(other));
+    rill_graph_free(graph);
 }
 
 /* The op, its value, and its first and second gradients. */

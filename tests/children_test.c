@@ -183,6 +183,27 @@ TEST_WITH_WORKERS(submitting_to_ones_own_group_makes_children)
     EXPECT_EQ(calls, 10000);
 }
 
+TASK(be_refused_by_the_outer_group)
+{
+    FAILS(rill_submit(group, NULL), RILL_ERR_INVALID, "it is NULL");
+    FAILS(rill_wait(rill_call_group(call)), RILL_ERR_INVALID, "it is NULL");
+    FAILS(rill_graph_replay(NULL, group), RILL_ERR_INVALID, "the graph is NULL");
+    FAILS(rill_wait(rill_call_group(call)), RILL_ERR_INVALID, "the graph is NULL");
+    FAILS(rill_graph_replay(arg, group), RILL_ERR_INVALID, "could not be recorded");
+    FAILS(rill_wait(rill_call_group(call)), RILL_ERR_INVALID, "could not be recorded");
+    return RILL_OK;
+}
+
+TEST_WITH_WORKERS(what_ones_own_group_refuses_is_a_child_too)
+{
+    rill_graph *graph = rill_graph_new(rt);
+    FAILS(rill_graph_add(graph, RILL_TASK(.name = "empty")), RILL_ERR_INVALID, "no function");
+    for (int i = 0; i < 50; i++)
+        OK(SPAWN(group, be_refused_by_the_outer_group, graph));
+    OK(rill_wait(group));
+    rill_graph_free(graph);
+}
+
 static atomic_int bystanders;
 
 TASK(wait_and_see_no_bystander)

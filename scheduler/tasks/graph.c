@@ -100,29 +100,44 @@ rill_status rill_graph_add(rill_graph *graph, const rill_task *task)
     return status;
 }
 
-rill_status rill_graph_replay(const rill_graph *graph, rill_group *group)
+/* For this thread's last error, refuse the replay, and each task in it so that what they write is
+ * marked. `graph` may be NULL. */
+static rill_status refuse_all(const rill_graph *graph, rill_group *group)
 {
-    struct visit visit;
-    struct worker *self = worker_enter(group ? group->rt : NULL, &visit, __func__);
-    if (!self)
-        return last_error()->status;
+    struct failure *cause = failure_from_last_error();
+    rill_status status = submit_refuse(group, RILL_TASK(.name = "replay"), failure_report(cause));
+    for (size_t i = 0; graph && i < graph->count; i++)
+        submit_refuse(group, &graph->tasks[i], failure_report(cause));
+    failure_release(cause);
+    return status;
+}
+
+static rill_status submit_all(struct worker *self, const rill_graph *graph, rill_group *group)
+{
     rill_status status = RILL_OK;
-    bool is_ours = graph && graph->rt == group->rt;
-    if (!is_ours || graph->refusal)
-        status = submit_refuse(
-            group, RILL_TASK(.name = "replay"),
-            is_ours ? failure_report(graph->refusal)
-                    : rill_fail(RILL_ERR_INVALID, "the graph is NULL, or from another runtime"));
-    for (size_t i = 0, run = 0, done; is_ours && i < graph->count; i += MAX(done, 1)) {
+    for (size_t i = 0, run = 0, done; i < graph->count; i += MAX(done, 1)) {
         const rill_task *task = &graph->tasks[i];
         run += i == graph->run_ends[run];
-        done = graph->refusal ? 0 : submit_directly(self, group, task, graph->run_ends[run] - i);
-        rill_status refused = done ? RILL_OK
-                              : graph->refusal
-                                  ? submit_refuse(group, task, failure_report(graph->refusal))
-                                  : submit_users(self, group, task);
+        done = submit_directly(self, group, task, graph->run_ends[run] - i);
+        rill_status refused = done ? RILL_OK : submit_users(self, group, task);
         status = refused ? refused : status; /* the last, whose message stands */
     }
+    return status;
+}
+
+rill_status rill_graph_replay(const rill_graph *graph, rill_group *group)
+{
+    rill_runtime *rt = group ? group->rt : NULL;
+    const rill_graph *ours = graph && graph->rt == rt ? graph : NULL;
+    struct visit visit;
+    struct worker *self = worker_enter(rt, &visit, __func__);
+    if (!self)
+        return runtime_is_open(rt) ? refuse_all(ours, group) : last_error()->status;
+    group = submit_group_for(self, group);
+    rill_status status =
+        ours ? failure_report(ours->refusal)
+             : rill_fail(RILL_ERR_INVALID, "the graph is NULL, or from another runtime");
+    status = status || !ours ? refuse_all(ours, group) : submit_all(self, ours, group);
     worker_leave(self, &visit);
     return status;
 }

@@ -446,7 +446,7 @@ rill_status rill_submit(rill_group *group, const rill_task *task)
     if (UNLIKELY(!self))
         return submit_refuse(runtime_is_open(rt) ? group : NULL, task, last_error()->status);
     if (UNLIKELY(status))
-        submit_refuse(group, task, status);
+        submit_refuse(submit_group_for(self, group), task, status);
     else if (!submit_directly(self, group, task, 1))
         status = submit_users(self, group, task);
     worker_leave(self, &visit);

@@ -149,6 +149,6 @@ void lane_stop(struct lane *lane)
     pthread_cond_broadcast(&lane->bell);
     pthread_mutex_unlock(&lane->lock);
     FOR_EACH_WORKER (seat, lane->rt->workers)
-        if (seat->lane == lane && seat != lane->unused_seat)
+        if (seat->lane == lane)
             pthread_join(seat->thread, NULL);
 }

@@ -79,7 +79,10 @@ rill_status worker_spawn(rill_runtime *rt, const char *name, void *(*body)(void 
     if (!*seat && !(*seat = add_seat(rt, name)))
         return RILL_ERR_MEMORY;
     (*seat)->lane = lane;
-    return start_thread(*seat, body);
+    rill_status status = start_thread(*seat, body);
+    if (status) /* the seat may outlive the lane, and another lane take its address */
+        (*seat)->lane = NULL;
+    return status;
 }
 
 void worker_settle_in(struct worker *self)

@@ -88,9 +88,6 @@ static rill_status make_heading(struct heading *heading, const rill_batch *batch
 static rill_status check_heading(const char *path, const struct heading *theirs,
                                  const struct heading *ours)
 {
-    if (theirs->version != FORMAT_VERSION)
-        return rill_fail(RILL_ERR_UNSUPPORTED, "%s has version %u, and this Rill reads version %d",
-                         path, (unsigned)theirs->version, FORMAT_VERSION);
     if (theirs->checksum != checksum_of_entry(theirs))
         return rill_fail(RILL_ERR_FORMAT, "%s is damaged; delete it to start again", path);
     const char *other = theirs->inputs != ours->inputs       ? "other input files"
@@ -138,6 +135,10 @@ rill_status journal_open(struct journal *journal, const rill_batch *batch)
     if (memcmp(theirs.magic, MAGIC, MIN((size_t)got, sizeof theirs.magic)) != 0)
         return rill_fail(RILL_ERR_FORMAT, "%s is not the state of a batch, and is left alone",
                          path);
+    bool has_version = (size_t)got >= sizeof theirs.magic + sizeof theirs.version;
+    if (!batch->restart && has_version && theirs.version != FORMAT_VERSION)
+        return rill_fail(RILL_ERR_UNSUPPORTED, "%s has version %u, and this Rill reads version %d",
+                         path, (unsigned)theirs.version, FORMAT_VERSION);
     rill_status status = make_heading(&ours, batch);
     if (!status && got == sizeof theirs && !batch->restart)
         return check_heading(path, &theirs, &ours);

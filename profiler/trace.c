@@ -4,6 +4,7 @@
 #include "profiler/events.h"
 #include "profiler/ranks.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -176,6 +177,15 @@ static void take(const char *key, const json_t *value, void *context)
             fmax(time_at(value, "ts"), 0), json_number_value(json_object_get(args, "value"))};
 }
 
+static void complain_of_version(const char *path, uint64_t version)
+{
+    char text[128];
+    snprintf(text, sizeof text,
+             "its format has version %" PRIu64 ", and this Rill reads version %d", version,
+             NEWEST_VERSION);
+    complain(path, text, "; use a later release");
+}
+
 static bool is_usable(const struct loader *l, const char *path, const struct ending *ending)
 {
     const char *trouble = ending->trouble;
@@ -185,7 +195,7 @@ static bool is_usable(const struct loader *l, const char *path, const struct end
         complain(path,
                  "not a trace from Rill: ", *trouble ? trouble : "it has no rill_trace_version");
     else if (l->version > NEWEST_VERSION)
-        complain(path, "its format is from a later version of Rill", "");
+        complain_of_version(path, l->version);
     else if (*trouble)
         complain(path, "warning: the report covers only a part, because ", trouble);
     if (l->earlier)

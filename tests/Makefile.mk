@@ -1,4 +1,5 @@
-EXTRA_DIST += %D%/abi %D%/client.c %D%/conformance %D%/fuzz %D%/fuzz.c %D%/models %D%/leaks.supp
+EXTRA_DIST += %D%/abi %D%/client.c %D%/conformance %D%/fuzz %D%/fuzz.c %D%/leaks.supp %D%/models \
+	%D%/samples
 
 .PHONY: list-ops check-devices check-full fuzz soak check-programs
 

@@ -1,5 +1,6 @@
 /* Stopping a batch, by any means, and resuming it. */
 #include "tests/batch_job.h"
+#include "tests/shell.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -172,10 +173,58 @@ TEST(resuming_with_other_input_or_settings_is_refused)
     EXPECT_EQ(job.reads, 2);
     expect_output(true);
 
-    write_file(state, (char[64]){"rill batch state\2"}, 64);
-    FAILS(run_job(&usual), RILL_ERR_UNSUPPORTED, "has version 2");
     FAILS(rill_batch_run(
               group, RILL_BATCH(.compute = run_another, .count = 1, .state = state, .restart = 1)),
           RILL_ERR_INVALID, "in use by another run");
     free(input);
+}
+
+/* Rill 1.0 left the sample after five of these items, of which item 2 had failed. */
+static rill_status resume_the_sample(void)
+{
+    char *names[] = {"a", "b", "c", "d", "e", "f", "g", "h"}, *input = strdup(scratch("input"));
+    JOB(.length = COUNT_OF(names));
+    write_file(input, "one", 3);
+    rill_status status = RUN(TO_FILE, .state = state, .settings = "k=1", .inputs = &input,
+                             .n_inputs = 1, .names = names, .count = job.length);
+    free(input);
+    return status;
+}
+
+/* Every later release must resume it. */
+TEST(a_state_of_version_1_resumes_at_the_right_item)
+{
+    start(NULL);
+    copy_samples("state-1*");
+    EXPECT_EQ(run("cp state-1 state && cp state-1.output output"), 0);
+    FAILS(resume_the_sample(), RILL_ERR_FORMAT,
+          "1 of 8 items failed; the first, in an earlier run, was item 2");
+    EXPECT(job.reads == 3 && job.writes[5] == 1 && job.progress.done == 7);
+    char *text = read_file(output);
+    EXPECT(!strcmp(text, "#\n0\n1\n-\n9\n16\n25\n36\n49\n"));
+    free(text);
+}
+
+TEST(a_state_that_is_later_or_damaged_is_refused_and_left_alone)
+{
+    static const struct {
+        const char *damage;
+        rill_status status;
+        const char *message;
+    } cases[] = {
+        {"head -c 16 state-1; printf '\\2'; tail -c +18 state-1", RILL_ERR_UNSUPPORTED,
+         "state has version 2, and this Rill reads version 1"},
+        {"head -c 16 state-1; printf '\\2\\0\\0\\0'", RILL_ERR_UNSUPPORTED, "has version 2"},
+        {"head -c 50 state-1; printf x; tail -c +52 state-1", RILL_ERR_FORMAT,
+         "is damaged; delete"},
+        {"cat state-1; tail -c 64 state-1", RILL_ERR_FORMAT, "is damaged at item 3"},
+    };
+    start(NULL);
+    copy_samples("state-1*");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        EXPECT_EQ(run("{ %s; } | tee before >state && cp state-1.output output", cases[i].damage),
+                  0);
+        FAILS(resume_the_sample(), cases[i].status, cases[i].message);
+        EXPECT(job.calls == 0 && run("cmp state before && cmp output state-1.output") == 0);
+    }
 }

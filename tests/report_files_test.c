@@ -55,6 +55,29 @@ TEST(the_figures_of_a_stored_trace_are_exact)
     EXPECT_TEXT(out, "a 10.0 ms → b 10.0 ms → c 10.0 ms");
 }
 
+/* As Rill 1.0 recorded it. Every later release must read it the same. */
+TEST(a_trace_of_version_1_is_read)
+{
+    static const struct {
+        const char *key;
+        double value;
+    } figures[] = {{"workers", 2},         {"tasks", 10},         {"failed", 2},
+                   {"stages", 6},          {"steals", 4},         {"copies", 2},
+                   {"copied_bytes", 8192}, {"dropped_events", 0}, {"wall_us", 16304.017},
+                   {"work_us", 20360.603}, {"span_us", 12840.248}};
+    copy_samples("trace-1.json");
+    report_on("trace-1.json");
+    EXPECT_THAT(!*errors, "%s", errors);
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        EXPECT_THAT(figure(report, figures[i].key) == figures[i].value, "%s is %.3f",
+                    figures[i].key, figure(report, figures[i].key));
+    EXPECT_TEXT(critical_path(), "load parent child parent upload away download back parallel_for "
+                                 "exp+sum astype read compute write write ");
+    EXPECT_TEXT(words(entry_in("critical_path", "name", "upload"), "annotation"), "table");
+    EXPECT(figure(entry_in("names", "name", "done"), "total_us") == 2016.768);
+    EXPECT_TEXT(words(entry_in("tracks", "name", "test:0 copies"), "kind"), "queue");
+}
+
 TEST(a_comparison_shows_what_changed)
 {
     store_diamond();
@@ -114,7 +137,8 @@ TEST(what_is_no_trace_is_refused)
         {"echo '{\"traceEvents\": 1}'", "a list of events should start"},
         {"echo '[{\"ph\":\"X\",\"ts\":1,\"dur\":1}]'", "no rill_trace_version"},
         {"iconv -f utf8 -t utf16 run.json", "UTF-16"},
-        {"sed 's/version\":1/version\":2/' run.json", "later version"},
+        {"sed 's/version\":1/version\":2/' run.json",
+         "its format has version 2, and this Rill reads version 1"},
     };
     store_diamond();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -21,3 +21,13 @@ int run(const char *format, ...)
     out = read_file(scratch(".out")), errors = read_file(scratch(".errors"));
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
+
+void copy_samples(const char *pattern)
+{
+    char *source = realpath(__FILE__, NULL);
+    EXPECT(source);
+    *strrchr(source, '/') = '\0';
+    EXPECT_THAT(run("cp '%s'/samples/%s . && chmod u+w %s", source, pattern, pattern) == 0, "%s",
+                errors);
+    free(source);
+}

@@ -244,9 +244,12 @@ static void give_up_site(struct run *run, struct slot *slot, struct site *lost)
 static void end_compute(struct run *run, struct step step, enum outcome outcome)
 {
     run->n_computing--;
-    --*(step.site ? &step.site->busy : &run->n_delegated);
+    if (step.site)
+        step.site->busy--;
+    else
+        run->n_delegated--;
     recount(run, step.slot);
-    if (outcome == MISPLACED)
+    if (step.site && outcome == MISPLACED)
         give_up_site(run, step.slot, step.site);
     else if (outcome != ABANDONED)
         finish(run, step.slot);
@@ -334,7 +337,7 @@ static void recruit(struct run *run, struct worker *self, bool back_soon)
     }
 }
 
-static void take_back(void *slot, rill_status status);
+static void take_back(void *arg, rill_status status);
 
 /* Each item gets a task, which keeps the group open until it is back. Returns whether any did. */
 static bool delegate_items(struct run *run, struct worker *self)

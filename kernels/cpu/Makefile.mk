@@ -1,8 +1,8 @@
 libcore_la_SOURCES += \
-	%D%/attention.c %D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/cursor.h %D%/entry.h %D%/evaluate.c \
-	%D%/evaluate.h %D%/indexing.c %D%/map.c %D%/matmul.c %D%/panels.c \
-	%D%/panels.h %D%/place.c %D%/reader.h %D%/reduce.c %D%/rows.c %D%/scalar.c %D%/scan.c \
-	%D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h %D%/tail.h %D%/top.c
+	%D%/attention.c %D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/cursor.h %D%/entry.h \
+	%D%/evaluate.c %D%/evaluate.h %D%/indexing.c %D%/map.c %D%/matmul.c %D%/nonzero.c %D%/panels.c \
+	%D%/panels.h %D%/place.c %D%/plan.c %D%/plan.h %D%/reader.h %D%/reduce.c %D%/rows.c \
+	%D%/scalar.c %D%/scan.c %D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h %D%/tail.h %D%/top.c
 
 # The vector loops, once for each instruction set that backend.c chooses from.
 SIMD_FILES = %D%/simd/elementwise.c %D%/simd/exponentials.h %D%/simd/extremes.h %D%/simd/folds.c \

@@ -45,8 +45,8 @@ static void weigh(const struct attending *t, const struct band *band, const char
 {
     rill_dtype dtype = t->kernel->dtype;
     size_t n = (size_t)t->a->scores.n;
-    block_fn *multiply = cpu_op_loop(t->cpu, RILL_OP_MULTIPLY, dtype),
-             *add = cpu_op_loop(t->cpu, RILL_OP_ADD, dtype);
+    block_fn *multiply = cpu_op_loop(t->cpu, RILL_OP_MULTIPLY, dtype);
+    block_fn *add = cpu_op_loop(t->cpu, RILL_OP_ADD, dtype);
     for (int64_t i = 0; i < band->rows; i++) {
         char *row = band->scores + (size_t)i * t->row_bytes;
         multiply(row, row, band->scales, NULL, n);

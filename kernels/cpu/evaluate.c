@@ -1,141 +1,6 @@
 #include "kernels/cpu/evaluate.h"
 
-#include "base/shape.h"
 #include "kernels/cpu/cursor.h"
-#include "kernels/cpu/entry.h"
-
-#include <string.h>
-
-/* ---- Planning ---- */
-
-static size_t size_of(const rill_step *step)
-{
-    return dtypes[step->dtype].size;
-}
-
-static block_fn *loop_for(const struct cpu *cpu, const rill_map *map, const rill_step *step)
-{
-    if (step->opcode == RILL_OP_LOAD && step->dtype == RILL_BOOL)
-        return cpu_cast_loop(cpu, RILL_UINT8, RILL_BOOL);
-    if (step->n_args == 0)
-        return NULL;
-    rill_dtype operand = map->steps[step->args[step->n_args - 1]].dtype;
-    return step->opcode == RILL_OP_CAST ? cpu_cast_loop(cpu, operand, step->dtype)
-                                        : cpu_op_loop(cpu, step->opcode, operand);
-}
-
-/* Places whose steps are dead, in a list for each size of element. */
-struct places {
-    uint8_t first_dead[LARGEST_ELEMENT + 1],
-        next_dead[RILL_MAP_MAX_STEPS];    /* a step plus 1, or 0 */
-    uint8_t last_use[RILL_MAP_MAX_STEPS]; /* 0 for none, or for ever */
-    uint32_t of_step[RILL_MAP_MAX_STEPS];
-};
-
-/* Constants are filled once, so they share no place. */
-static uint32_t place_for(struct plan *plan, struct places *places, size_t index)
-{
-    const rill_step *step = &plan->map->steps[index];
-    size_t size = size_of(step),
-           dead = step->opcode == RILL_OP_CONSTANT ? 0 : places->first_dead[size];
-    if (dead) {
-        places->first_dead[size] = places->next_dead[dead - 1];
-        return places->of_step[dead - 1];
-    }
-    size_t bytes = ROUND_UP((size_t)MIN(plan->count, BLOCK) * size, CACHE_LINE);
-    plan->scratch_bytes += bytes;
-    return (uint32_t)(plan->scratch_bytes - bytes);
-}
-
-static void add_action(struct plan *plan, struct places *places, size_t index, block_fn *loop)
-{
-    const rill_step *steps = plan->map->steps, *step = &steps[index];
-    bool is_constant = step->opcode == RILL_OP_CONSTANT;
-    struct action *action =
-        &plan->actions[is_constant ? RILL_MAP_MAX_STEPS - ++plan->n_constants : plan->n_actions++];
-    *action = (struct action){loop,
-                              places->of_step[index] = place_for(plan, places, index),
-                              (uint8_t)index,
-                              step->n_args,
-                              {step->args[0], step->args[1], step->args[2]}};
-    places->last_use[index] *= !is_constant;
-    for (const uint8_t *arg = step->args; arg < step->args + step->n_args; arg++) {
-        if (places->last_use[*arg] != index)
-            continue;
-        places->last_use[*arg] = 0;
-        places->next_dead[*arg] = places->first_dead[size_of(&steps[*arg])];
-        places->first_dead[size_of(&steps[*arg])] = *arg + 1;
-    }
-}
-
-static bool is_worth_fetching(const struct plan *plan)
-{
-    return plan->count > 8 * PART_ELEMENTS;
-}
-
-/* Fetches that come in a burst wait for each other. A maths function takes long enough over a line
- * to spread them out. */
-static void find_fetching(struct plan *plan)
-{
-    for (size_t i = 0; !plan->fetching && i < plan->n_actions; i++) {
-        const rill_step *step = &plan->map->steps[plan->actions[i].step];
-        size_t n = 0;
-        while (n < MIN(plan->n_sources, FETCHED_TOGETHER) && plan->sources[n].size == size_of(step))
-            n++;
-        if (n && step->dtype <= RILL_FLOAT64)
-            plan->fetching = plan->cpu->functions->fetching[step->opcode][step->dtype];
-        plan->fetching_action = i;
-        plan->n_fetched = plan->fetching ? n : 0;
-    }
-}
-
-void plan_init(struct plan *plan, const struct cpu *cpu, const rill_map *map, void *const buffers[])
-{
-    rill_shape shape = {map->rank, map->dims};
-    memset(plan, 0, offsetof(struct plan, sources));
-    plan->cpu = cpu;
-    plan->map = map;
-    plan->buffers = buffers;
-    plan->count = shape_count(shape);
-    plan->element_size = dtypes[map_dtype(map)].size;
-    plan->result_step = RILL_MAP_MAX_STEPS;
-    struct places places;
-    memset(places.first_dead, 0, sizeof places.first_dead);
-    for (size_t i = 0; i < map->n_steps; i++) {
-        places.last_use[i] = 0;
-        for (size_t a = 0; a < map->steps[i].n_args; a++)
-            places.last_use[map->steps[i].args[a]] = (uint8_t)i;
-    }
-    for (size_t i = 0; i < map->n_steps; i++) {
-        const rill_step *step = &map->steps[i];
-        block_fn *loop = loop_for(cpu, map, step);
-        if (step->opcode == RILL_OP_RESULT) {
-            plan->result_step = i;
-            plan->result_size = size_of(step);
-        } else if (step->opcode == RILL_OP_LOAD && !loop &&
-                   strides_are_row_major(shape, map->inputs[step->args[0]].strides)) {
-            plan->sources[plan->n_sources++] =
-                (struct source){first_element(plan, step), (uint8_t)i, (uint8_t)size_of(step)};
-        } else {
-            add_action(plan, &places, i, loop);
-            continue;
-        }
-        places.last_use[i] = 0;
-    }
-    if (is_worth_fetching(plan))
-        find_fetching(plan);
-}
-
-int64_t plan_part_length(const struct plan *plan)
-{
-    enum { PART_COST = 1 << 18, FEW_PARTS = 16 };
-    if (plan->count <= BLOCK)
-        return BLOCK;
-    int64_t least = MAX(PART_COST / cpu_cost_of(plan->map), BLOCK);
-    int64_t length =
-        MAX(least, MIN(plan->count / FEW_PARTS / (int64_t)plan->cpu->workers, PART_ELEMENTS));
-    return ROUND_UP(CEIL_DIV(plan->count, MAX(plan->count / length, 1)), BLOCK);
-}
 
 rill_status evaluator_open(struct evaluator *evaluator, const struct plan *plan)
 {
@@ -152,8 +17,8 @@ rill_status evaluator_open(struct evaluator *evaluator, const struct plan *plan)
     for (size_t i = RILL_MAP_MAX_STEPS - plan->n_constants; i < RILL_MAP_MAX_STEPS; i++) {
         const rill_step *step = &plan->map->steps[plan->actions[i].step];
         char *place = evaluator->scratch + plan->actions[i].place;
-        cpu->moves->copies[size_of(step)](place, 1, step->constant, 0,
-                                          (size_t)MIN(plan->count, BLOCK));
+        cpu->moves->copies[step_size(step)](place, 1, step->constant, 0,
+                                            (size_t)MIN(plan->count, BLOCK));
         evaluator->values[plan->actions[i].step] = place;
     }
     return RILL_OK;
@@ -176,7 +41,7 @@ static const void *load(const struct evaluator *evaluator, const rill_step *step
 {
     const struct plan *plan = evaluator->plan;
     const char *from = first_element(plan, step);
-    ptrdiff_t size = (ptrdiff_t)size_of(step);
+    ptrdiff_t size = (ptrdiff_t)step_size(step);
     size_t input = step->args[0];
     if (evaluator->given && evaluator->given[input])
         return evaluator->given[input] + (start - evaluator->given_from) * size;
@@ -244,8 +109,7 @@ static bool compute_and_fetch(const struct plan *plan, void *out, const void *op
 }
 
 /* The last step writes to `out` if there is one, unless its value already lies elsewhere. The
- * processor stops fetching ahead while steps compute, so they may take turns to ask for a later
- * block. */
+ * processor stops fetching ahead while steps compute, so they take turns to ask for more. */
 static ALWAYS_INLINE const void *run_steps(struct evaluator *evaluator, int64_t start, size_t n,
                                            void *out, block_fn *last_loop, bool fetches)
 {

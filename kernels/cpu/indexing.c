@@ -129,8 +129,8 @@ static rill_status gather_part(size_t index, void *context)
     const rill_kernel *k = p->kernel;
     int64_t count = k->indexing->count, start = (int64_t)index * PART_ELEMENTS;
     int64_t left = MIN(PART_ELEMENTS, k->outer * count * k->inner - start);
-    int64_t outer = start / k->inner / count, row = start / k->inner % count,
-            column = start % k->inner;
+    int64_t outer = start / k->inner / count, row = start / k->inner % count;
+    int64_t column = start % k->inner;
     rill_status status = RILL_OK;
     for (int64_t n; !status && left > 0; left -= n, column = 0) {
         n = MIN(left, k->inner == 1 ? count - row : k->inner - column);
@@ -171,8 +171,7 @@ rill_status cpu_gather(const struct cpu *cpu, const rill_kernel *kernel, void *c
     return cpu->host->split(cpu->device, (size_t)CEIL_DIV(count, PART_ELEMENTS), gather_part, &p);
 }
 
-/* ---- Scattering. A unit of work is one `outer` index and a band of columns, so no two units add
- * to one element, and each adds in order. ---- */
+/* ---- Scattering ---- */
 
 #define ADD_IN(dtype, unused) \
     case RILL_##dtype: FOR_EACH_PAIR(*(dtype##_T *)indexed += *(const dtype##_T *)run.listed);
@@ -194,6 +193,8 @@ static rill_status scatter_run(const struct pairing *p, struct run run)
     }
 }
 
+/* A unit of work is one `outer` index and a band of columns, so no two units add to one element,
+ * and each adds in order. */
 static rill_status scatter_part(size_t index, void *context)
 {
     const struct pairing *p = context;

@@ -56,8 +56,8 @@ static void cut_for_panels(struct tiling *t, const rill_product *p, int64_t batc
     double parts = (double)p->m * (double)p->n * (double)p->k / PART_WORK;
     int64_t each = workers > 1 && parts * (double)batches > 256.0 * (double)workers ? 2 : 1;
     int64_t wanted = (int64_t)MAX(MIN(parts, (double)CEIL_DIV(workers * each, batches)), 1);
-    int64_t narrowest = CEIL_DIV(128, panel),
-            widest = MIN(panels_in_block(t->cpu, p->k), CEIL_DIV(2048, panel));
+    int64_t narrowest = CEIL_DIV(128, panel);
+    int64_t widest = MIN(panels_in_block(t->cpu, p->k), CEIL_DIV(2048, panel));
     int64_t across = MAX(MIN(wanted, panels / narrowest), CEIL_DIV(panels, widest));
     if (batches == 1 && workers > 1 && across > workers)
         across = MIN(ROUND_UP(across, workers), panels);

@@ -6,11 +6,9 @@
 
 #include <string.h>
 
-/* A block's terms are summed before they join `c`. Rounding depends on that, so its depth is fixed.
- */
+/* Fixed, because rounding depends on it: a block's terms are summed before they join `c`. */
 enum { BLOCK_DEPTH = 512 };
-/* A block this small stays in the first-level cache itself, so a whole patch of rows goes at once.
- */
+/* A block this small stays in the first-level cache, so a whole patch of rows goes at once. */
 enum { SMALL_BLOCK = 24 * KIB };
 
 struct blocking {

@@ -10,8 +10,7 @@ struct rows {
     int64_t per_group, per_part;
 };
 
-/* If `*step` is this op on an earlier step and one row that repeats, return that row and step back.
- */
+/* If `*step` is this op on an earlier step and a repeated row, return the row and step back. */
 static const void *row_operand(const struct rows *rows, const rill_step **step, rill_opcode opcode)
 {
     const rill_map *map = rows->after.map;

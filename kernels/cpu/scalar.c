@@ -54,9 +54,9 @@ static uint64_t power_signed(int64_t base, int64_t exponent)
     return vanishes ? 0 : power_unsigned((uint64_t)base, (uint64_t)exponent);
 }
 
-/* ---- Complex functions that C lacks, or gives other special cases. complex64 goes through them
- * too. ---- */
+/* ---- Complex functions that C lacks, or gives other special cases ---- */
 
+/* complex64 is computed in this too. */
 typedef double complex pair;
 #define PAIR(real, imaginary) __builtin_complex((double)(real), (double)(imaginary))
 

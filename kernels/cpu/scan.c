@@ -18,8 +18,8 @@ static void scan_narrow(const struct scan *scan, struct reader *reader, int64_t 
     for (int64_t row = 0, step = BLOCK / k->inner; row < k->extent; row += step) {
         int64_t start = (outer * k->extent + row) * k->inner;
         size_t n = (size_t)MIN(step, k->extent - row);
-        char *out = (char *)scan->plan.buffers[0] + (size_t)start * size,
-             *to = width > 1 ? room : out;
+        char *out = (char *)scan->plan.buffers[0] + (size_t)start * size;
+        char *to = width > 1 ? room : out;
         const char *columns =
             width > 1 ? read_columns(reader, start, n, width, room) : read_values(reader, start, n);
         for (size_t i = 0; i < width; i++)

@@ -80,8 +80,7 @@ struct fold_loops {
     folds_fn *sums_along[DTYPE_LIMIT], *sums_across[DTYPE_LIMIT]; /* of real floats */
 };
 
-/* How to normalise rows. Each result is times `gain` and then plus `bias`, if those are not NULL.
- */
+/* How to normalise rows. Each result is times `gain` and then plus `bias`, unless NULL. */
 struct row_form {
     size_t n;
     double epsilon;
@@ -89,15 +88,13 @@ struct row_form {
     bool streams;
 };
 
-/* Rows that follow each other, with `room` for them all. Any of the three may be exactly another.
- */
+/* Consecutive rows, with `room` for them all. Any of the three may be exactly another. */
 typedef void row_fn(void *out, const void *in, void *room, size_t rows,
                     const struct row_form *form);
 
 typedef row_fn *const row_loops[KIND_LIMIT][DTYPE_LIMIT];
 
-/* c = a b, or c += a b, for at most PATCH_ROWS of `a` and a panel of `b`. Strides count elements.
- */
+/* c = a b, or c += a b, for at most PATCH_ROWS of `a` and a panel of `b`. Strides in elements. */
 struct patch {
     const void *a, *b; /* the rows of `b` are whole vectors */
     void *c;

@@ -86,9 +86,8 @@ static rill_status sort_values(const struct sort *sort, struct reader *reader, i
 
 /* ---- Indices ---- */
 
-/* Put ascending indices, which fit in `mask`, in the order of their keys. As many of the bits in
- * which those differ as there is room for go above each index; indices that tie on them go round
- * again. */
+/* Put ascending indices, which fit in `mask`, in the order of their keys. The highest bits in which
+ * the keys differ go above each index, and indices that tie on those bits go round again. */
 static rill_status order_by(const struct sort *sort, const void *keys, int64_t *indices, int64_t n,
                             int64_t mask)
 {

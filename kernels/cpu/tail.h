@@ -8,13 +8,11 @@
 struct tail {
     struct evaluator evaluator;
     const struct plan *plan; /* NULL if there is no map */
-    void *scratch; /* where the result must go, if the map streams or changes its dtype; otherwise
-                      NULL */
+    void *scratch;           /* for the result, if the map streams or changes its dtype */
     size_t scratch_bytes;
 };
 
-/* `after` has no map if there is none. A piece has at most `elements`. Close it only if this
- * succeeds. */
+/* `after->map` may be NULL. A piece has at most `elements`. Close the tail if this succeeds. */
 static inline rill_status tail_open(struct tail *tail, const rill_kernel *kernel,
                                     const struct plan *after, size_t elements)
 {

@@ -58,8 +58,7 @@ static ALWAYS_INLINE real OWN(exp)(real x)
     return OWN(scaled)(OWN(small_expm1)(r.sum) + 1, r.n);
 }
 
-/* The same for x <= 0, in fewer steps: 2^(n + 64) is normal, and only the last product can round.
- */
+/* The same for x <= 0, in fewer steps: 2^(n + 64) is normal, and only the last product rounds. */
 static ALWAYS_INLINE real OWN(falling_exp)(real x)
 {
     struct OWN(reduced) r = OWN(reduce)(at_least(PICK(-104, -746), x), -0.0F);

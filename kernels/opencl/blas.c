@@ -2,8 +2,9 @@
  *
  * It keeps parameters for each cl_device_id, which several runtimes may have opened, so calls on
  * one id take turns. Before 1.6.1, a build fails if a device of the same name finishes the same
- * build first, so builds on such twins take turns too. Nothing else waits. `calls` is locked first.
- */
+ * build first, so builds on such twins take turns too. Nothing else waits.
+ *
+ * `calls` is locked before `builds`. */
 #include "kernels/opencl/product.h"
 
 #include <clblast_c.h>
@@ -205,7 +206,7 @@ static const char *load_parameters(struct device *device)
 {
     struct blas_routine *single = routine_of(device, SINGLE);
     bool tuned = parameters_load(device, &single->parameters) &&
-                 trial_recall(device, SINGLE, INDIRECT) != WRONG;
+                 verdict_recall(device, SINGLE, INDIRECT) != WRONG;
     if (!tuned)
         single->parameters = (struct parameters){{0}};
     if (!tuned && device->is_pocl)
@@ -213,7 +214,7 @@ static const char *load_parameters(struct device *device)
     single->by_rows = single->parameters.of[GEMMK];
     if (device->is_pocl)
         parameters_suggest(device, DOUBLE, 0, &routine_of(device, DOUBLE)->parameters);
-    if (trial_recall(device, SINGLE, INDIRECT) == WRONG)
+    if (verdict_recall(device, SINGLE, INDIRECT) == WRONG)
         return "CLBlast failed its self-test";
     return tuned                          ? "matmul tuned"
            : are_set(&single->parameters) ? "matmul not tuned (defaults for PoCL)"

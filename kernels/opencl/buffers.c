@@ -1,11 +1,10 @@
-/* Buffers, and knowing when the queued work on one is done without waiting for all that follows it.
- */
+/* Buffers: the device's own, and those that are the host's memory. */
 #include "kernels/opencl/opencl.h"
 
 #include <stdlib.h>
 
-static struct buffer *buffer_new(struct device *device, cl_mem_flags flags, size_t bytes,
-                                 void *host, cl_int *code)
+struct buffer *buffer_new(const struct device *device, cl_mem_flags flags, size_t bytes, void *host,
+                          cl_int *code)
 {
     *code = CL_OUT_OF_HOST_MEMORY;
     struct buffer *buffer = malloc(sizeof *buffer);
@@ -46,61 +45,6 @@ void buffer_release(void *state, void *handle)
     (void)state;
     clReleaseMemObject(((struct buffer *)handle)->memory);
     free(handle);
-}
-
-/* ---- Fences ---- */
-
-static cl_int add_fence(const struct device *device)
-{
-    struct progress *p = device->progress;
-    cl_event event;
-    cl_int code = clEnqueueMarkerWithWaitList(device->compute, 0, NULL, &event);
-    if (code)
-        return code;
-    struct fence *fence = &p->fences[p->n_fences++ % COUNT_OF(p->fences)];
-    if (fence->event)
-        clReleaseEvent(fence->event);
-    *fence = (struct fence){event, p->run++};
-    p->wants_fence = false;
-    return CL_SUCCESS;
-}
-
-cl_int buffers_end_run(const struct device *device)
-{
-    cl_int code = device->progress->wants_fence ? add_fence(device) : CL_SUCCESS;
-    return code ? code : clFlush(device->compute); /* some drivers start nothing until then */
-}
-
-cl_int buffer_fence(const struct device *device, const struct buffer *buffer, cl_event *event)
-{
-    struct progress *p = device->progress;
-    *event = NULL;
-    if (buffer->last_run <= p->finished)
-        return CL_SUCCESS;
-    p->wants_fence |= buffer->last_run == p->run;
-    cl_int code = buffers_end_run(device);
-    uint64_t earliest = UINT64_MAX;
-    for (const struct fence *fence = p->fences; fence < p->fences + COUNT_OF(p->fences); fence++) {
-        if (fence->run >= buffer->last_run && fence->run < earliest) {
-            earliest = fence->run;
-            *event = fence->event;
-        }
-    }
-    return code;
-}
-
-cl_int wait_for_kernels(struct device *device)
-{
-    cl_int code = clFinish(device->compute);
-    device->progress->finished = device->progress->run++;
-    return device->trouble = device->trouble ? device->trouble : code;
-}
-
-void fences_free(struct progress *progress)
-{
-    for (size_t i = 0; i < COUNT_OF(progress->fences); i++)
-        if (progress->fences[i].event)
-            clReleaseEvent(progress->fences[i].event);
 }
 
 /* ---- Memory that the host shares ---- */

@@ -27,14 +27,9 @@ char *cache_folder(const char *setting)
     return !home || !*home || asprintf(&folder, "%s/.cache/rill", home) < 0 ? NULL : folder;
 }
 
-static uLong checksum_after(uLong checksum, const void *bytes, size_t size)
-{
-    return crc32_z(checksum, bytes, size);
-}
-
 static uLong text_checksum(uLong checksum, const char *text)
 {
-    return checksum_after(checksum, text, strlen(text) + 1);
+    return crc32_z(checksum, (const Bytef *)text, strlen(text) + 1);
 }
 
 static bool path_of(char path[PATH_MAX], const struct device *device, const char *kind,
@@ -53,8 +48,10 @@ static char *read_whole(const char *path, size_t *size)
     char *bytes = file && !fstat(fileno(file), &info) && info.st_size < LARGEST_ENTRY
                       ? malloc((size_t)info.st_size + 1)
                       : NULL;
-    if (bytes)
-        bytes[ *size = fread(bytes, 1, (size_t)info.st_size, file)] = '\0';
+    if (bytes) {
+        *size = fread(bytes, 1, (size_t)info.st_size, file);
+        bytes[*size] = '\0';
+    }
     if (file)
         fclose(file);
     return bytes;
@@ -63,12 +60,12 @@ static char *read_whole(const char *path, size_t *size)
 void *cache_load(const struct device *device, const char *kind, const char *key, size_t *size)
 {
     char path[PATH_MAX], heading[HEADING_LENGTH + 1];
-    size_t key_at = HEADING_LENGTH + strlen(device->identity) + 1, start = key_at + strlen(key) + 1,
-           length = 0;
+    size_t key_at = HEADING_LENGTH + strlen(device->identity) + 1;
+    size_t start = key_at + strlen(key) + 1, length = 0;
     char *entry = path_of(path, device, kind, key) ? read_whole(path, &length) : NULL;
     if (entry && length >= start) {
         snprintf(heading, sizeof heading, HEADING,
-                 checksum_after(0, entry + HEADING_LENGTH, length - HEADING_LENGTH));
+                 crc32_z(0, (const Bytef *)entry + HEADING_LENGTH, length - HEADING_LENGTH));
         *size = length - start;
         if (!memcmp(entry, heading, HEADING_LENGTH) &&
             !strcmp(entry + HEADING_LENGTH, device->identity) && !strcmp(entry + key_at, key))
@@ -100,8 +97,7 @@ bool cache_store(const struct device *device, const char *kind, const char *key,
     if (descriptor < 0)
         return false;
     FILE *file = fdopen(descriptor, "wb");
-    uLong checksum =
-        checksum_after(text_checksum(text_checksum(0, device->identity), key), bytes, size);
+    uLong checksum = crc32_z(text_checksum(text_checksum(0, device->identity), key), bytes, size);
     bool stored = file &&
                   fprintf(file, HEADING "%s%c%s%c", checksum, device->identity, 0, key, 0) > 0 &&
                   fwrite(bytes, 1, size, file) == size;

@@ -49,16 +49,6 @@ static inline void scratch_return(struct job job, size_t bytes, void *buffer)
         job.device->host->give_back(job.device->handle, buffer, bytes);
 }
 
-static inline int64_t pieces(int64_t length, int64_t piece)
-{
-    return (length + piece - 1) / piece;
-}
-
-static inline int64_t clamped(int64_t value, int64_t least, int64_t most)
-{
-    return value > most ? most : value < least ? least : value;
-}
-
 /* The least power of two that reaches `value`, up to `most`, which is one too. */
 static inline int64_t power_reaching(int64_t value, int64_t most)
 {

@@ -21,8 +21,7 @@ const struct type *type_of(const struct device *device, rill_dtype dtype);
 /* For an integer, the type in which overflow is defined. */
 const struct type *type_wrapping(const struct type *type);
 
-/* The helpers in templates/ that a step calls. Each of the complex ones is followed by its bit for
- * complex128. */
+/* The helpers in templates/ that a step calls. The bit after a complex one is for complex128. */
 enum {
     USES_NARROW = 1,
     USES_DIVISION = 2,

@@ -66,8 +66,7 @@ static bool fits_blas(const struct device *device, const struct precision *preci
            (a + b + c + scratch) * size <= (double)device->blas->memory;
 }
 
-/* CLBlast takes seconds to compile, pads its operands and needs several launches for each matrix.
- */
+/* CLBlast takes seconds to compile, pads its operands and launches several kernels a matrix. */
 static bool suits_blas(const rill_product *p)
 {
     enum { LEAST_SIDE = 64, LEAST_WORK = 1 << 24, LEAST_WORK_IN_BATCH = 1 << 27 };
@@ -121,7 +120,7 @@ static rill_status try_blas(struct device *device, const struct precision *preci
     attempt->trusted = blas_lock(device, precision);
     if (attempt->trusted) {
         enum path path = blas_path(device, precision, (size_t)p->m, (size_t)p->n, (size_t)p->k);
-        status = trial_admit(device, precision, path, &attempt->trusted);
+        status = verdict_admit(device, precision, path, &attempt->trusted);
     }
     cl_int code = attempt->trusted ? scratch_for(device, precision, p, &attempt->needed) : 0;
     bool ready = attempt->trusted && attempt->needed <= attempt->held;

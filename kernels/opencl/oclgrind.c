@@ -26,16 +26,11 @@ rill_status oclgrind_allocate(void *state, size_t bytes, void **handle)
         return buffer_allocate(state, bytes, handle);
     if (!device->spare)
         device->spare = clCreateContext(NULL, 1, &device->id, NULL, NULL, NULL);
-    cl_int code = CL_OUT_OF_HOST_MEMORY;
-    struct buffer *buffer = malloc(sizeof *buffer);
-    if (buffer)
-        *buffer = (struct buffer){
-            clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &code), bytes};
-    if (buffer && code == CL_SUCCESS) {
+    cl_int code;
+    struct buffer *buffer = buffer_new(device, 0, bytes, NULL, &code);
+    if (buffer) {
         oclgrind_keep(device, buffer->memory);
         *handle = buffer;
-    } else {
-        free(buffer);
     }
     return checked(device->host, code, "allocating a buffer");
 }

@@ -64,6 +64,22 @@ static inline cl_mem buffer_use(const struct device *device, void *handle)
     return buffer->memory;
 }
 
+static inline int64_t pieces(int64_t length, int64_t piece)
+{
+    return (length + piece - 1) / piece;
+}
+
+static inline int64_t clamped(int64_t value, int64_t least, int64_t most)
+{
+    return value > most ? most : value < least ? least : value;
+}
+
+/* devices.c: count them first. Inspecting fills in the id, limits and identity, and `info`. */
+rill_status devices_count(const rill_host *host, size_t *count);
+bool device_is_gpu(size_t index);
+void device_inspect(struct device *device, size_t index, const rill_options *options,
+                    rill_device_info *info);
+
 /* errors.c: RILL_OK for CL_SUCCESS; otherwise a failure that says what was being done. */
 rill_status checked(const rill_host *host, cl_int code, const char *doing);
 
@@ -76,12 +92,16 @@ bool cache_store(const struct device *device, const char *kind, const char *key,
                  size_t size);
 
 /* buffers.c */
+struct buffer *buffer_new(const struct device *device, cl_mem_flags flags, size_t bytes, void *host,
+                          cl_int *code);
 rill_status buffer_allocate(void *state, size_t bytes, void **handle);
 void buffer_release(void *state, void *handle);
 void *buffer_share(void *state, void *host, size_t bytes);
 void *buffer_map(void *state, void *handle, size_t bytes);
 void buffer_unmap(void *state, void *handle, void *mapped);
-cl_int buffers_end_run(const struct device *device); /* after an op's or a task's launches */
+
+/* fences.c */
+cl_int fences_end_run(const struct device *device); /* after an op's or a task's launches */
 cl_int wait_for_kernels(struct device *device);
 void fences_free(struct progress *progress);
 

@@ -142,14 +142,16 @@ cl_int trial_verify(struct device *device, const struct precision *precision, en
 /* The least time of `runs` float32 products of a size, whose result is then checked. */
 cl_int trial_time(struct device *device, size_t size, int runs, double *seconds);
 
-/* The self-test, unless its verdict is known. Fails only for want of memory. */
-rill_status trial_admit(struct device *device, const struct precision *precision, enum path path,
-                        bool *right);
+/* ---- verdicts.c ---- */
+
+/* The self-test, unless its verdict is known. Needs the lock, and fails only for lack of memory. */
+rill_status verdict_admit(struct device *device, const struct precision *precision, enum path path,
+                          bool *right);
 
 /* The verdict in the cache for the parameters in use. These need no lock. */
-void trial_remember(const struct device *device, const struct precision *precision, enum path path,
-                    enum verdict verdict);
-enum verdict trial_recall(const struct device *device, const struct precision *precision,
-                          enum path path);
+void verdict_remember(const struct device *device, const struct precision *precision,
+                      enum path path, enum verdict verdict);
+enum verdict verdict_recall(const struct device *device, const struct precision *precision,
+                            enum path path);
 
 #endif

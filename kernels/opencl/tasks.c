@@ -78,7 +78,7 @@ rill_status task_run(void *state, const rill_device_task *task, void *const buff
     rill_status status =
         (task->variant->function ? call_function : launch_source)(device, task, buffers);
     timing_end(device);
-    cl_int code = buffers_end_run(device);
+    cl_int code = fences_end_run(device);
     /* The work is queued, so this must not pass for a lack of memory, after which Rill tries again.
      */
     return status ? status

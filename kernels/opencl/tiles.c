@@ -3,14 +3,12 @@
 
 #include <stdio.h>
 
+#include "kernels/opencl/tiles.inc"
+
 enum {
     MOST_AXES = 4,         /* of a batch, in one launch */
     MOST_GROUPS = 1 << 22, /* in one launch: some drivers count work-items in 32 bits */
 };
-
-static const unsigned char source[] = {
-#include "kernels/opencl/tiles.inc"
-    0};
 
 /* As in tiles.cl. */
 struct matrix {
@@ -28,11 +26,6 @@ struct plan {
     size_t group_size;
     int64_t groups;
 };
-
-static int64_t pieces(int64_t length, int64_t piece)
-{
-    return (length + piece - 1) / piece;
-}
 
 /* A tile would be mostly empty. A CPU skips the empty part, so it gains from tiles sooner. */
 static bool wants_dots(const struct device *device, const struct product *p)
@@ -126,7 +119,7 @@ rill_status tiles_multiply(struct device *device, const rill_kernel *kernel,
              plan.group_size, plan.options);
     cl_kernel built;
     rill_status status =
-        program_kernel(device, kernel->name, (const char *)source, options, plan.entry, &built);
+        program_kernel(device, kernel->name, (const char *)tiles_cl, options, plan.entry, &built);
     if (status)
         return status;
 

@@ -149,7 +149,7 @@ static void adopt_best(struct search *search)
         return;
     if (isfinite(own ? search->standby_time : search->best_time) &&
         blas_choose(device, SINGLE, own ? &search->standby : &search->best)) {
-        trial_remember(device, SINGLE, INDIRECT, RIGHT);
+        verdict_remember(device, SINGLE, INDIRECT, RIGHT);
         return;
     }
     *routine_of(device, SINGLE) = (struct blas_routine){.verdicts = {WRONG, WRONG}};

@@ -1,5 +1,5 @@
-/* exp and tanh. A GPU has quick ones. A CPU driver's are several times slower than these, which follow
- * kernels/cpu/simd/exponentials.h. */
+/* exp and tanh. A GPU has quick ones. A CPU driver's are several times slower than these, which
+ * follow kernels/cpu/simd/exponentials.h. */
 #if GROUP == 1
 #pragma OPENCL FP_CONTRACT ON
 

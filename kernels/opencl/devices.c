@@ -1,0 +1,121 @@
+/* Finding the devices, and asking what each can do. */
+#include "kernels/opencl/opencl.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_PLATFORMS = 32, MOST_DEVICES = 256, LARGEST_GROUP = 256 /* AMD allows no more */ };
+
+/* The process's devices, in the loader's order. Drivers do not survive a fork. */
+static struct {
+    cl_device_id ids[MOST_DEVICES];
+    cl_uint count, platforms;
+    pid_t process;
+} found;
+
+static void find_devices(void)
+{
+    cl_platform_id platforms[MOST_PLATFORMS];
+    found.process = getpid();
+    if (clGetPlatformIDs(MOST_PLATFORMS, platforms, &found.platforms) != CL_SUCCESS)
+        found.platforms = 0;
+    for (cl_uint i = 0; i < found.platforms && i < MOST_PLATFORMS; i++) {
+        cl_uint room = MOST_DEVICES - found.count, n = 0;
+        if (room &&
+            !clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, room, found.ids + found.count, &n))
+            found.count += n < room ? n : room;
+    }
+}
+
+rill_status devices_count(const rill_host *host, size_t *count)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_devices);
+    *count = found.count;
+    if (found.process != getpid())
+        return host->fail(RILL_ERR_DEVICE,
+                          "OpenCL was started before fork(), so it cannot be used here");
+    if (found.count == 0)
+        return host->fail(RILL_ERR_DEVICE,
+                          "no OpenCL %s was found; install your GPU vendor's OpenCL driver, or "
+                          "pocl-opencl-icd to run on the CPU (in an NVIDIA container, "
+                          "/etc/OpenCL/vendors/nvidia.icd may be missing)",
+                          found.platforms ? "device" : "platform");
+    return RILL_OK;
+}
+
+/* Any of the numeric properties; 0 if the driver does not know it. The host is little-endian. */
+static cl_ulong property(cl_device_id id, cl_device_info name)
+{
+    cl_ulong value = 0;
+    clGetDeviceInfo(id, name, sizeof value, &value, NULL);
+    return value;
+}
+
+bool device_is_gpu(size_t index)
+{
+    return property(found.ids[index], CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
+}
+
+static void read_limits(struct device *device)
+{
+    cl_device_id id = device->id;
+    cl_ulong largest_group = property(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    device->group_size = LARGEST_GROUP;
+    while (device->group_size > 1 && device->group_size > largest_group)
+        device->group_size /= 2;
+    device->most_argument_bytes = property(id, CL_DEVICE_MAX_PARAMETER_SIZE);
+    device->largest_buffer = property(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    device->local_memory = property(id, CL_DEVICE_LOCAL_MEM_SIZE);
+    device->alignment = property(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
+    device->alignment += !device->alignment;
+    device->has_double = property(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+    device->rounds_division =
+        property(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+}
+
+/* Stored tuning results are found by the identity, so its form must not change. */
+static void describe(struct device *device, const char *platform, rill_device_info *info)
+{
+    cl_device_id id = device->id;
+    char name[200] = "", driver[80] = "", version[120] = "";
+    clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof name, name, NULL);
+    clGetDeviceInfo(id, CL_DRIVER_VERSION, sizeof driver, driver, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version, version, NULL);
+    snprintf(device->identity, sizeof device->identity, "%s|%s|%s|%s", name, platform, driver,
+             version);
+    const char *type = property(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU ? "GPU"
+                       : device->is_cpu                                  ? "CPU"
+                                                                         : "accelerator";
+    snprintf(info->description, sizeof info->description,
+             "%s (%s), %s %s, %u compute units, %zu MiB, %s", name, type, platform, driver,
+             (unsigned)property(id, CL_DEVICE_MAX_COMPUTE_UNITS), info->memory >> 20,
+             device->has_double ? "float64" : "no float64");
+}
+
+void device_inspect(struct device *device, size_t index, const rill_options *options,
+                    rill_device_info *info)
+{
+    cl_device_id id = device->id = found.ids[index];
+    cl_platform_id platform_id = NULL;
+    char platform[100] = "";
+    clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform_id, NULL);
+    clGetPlatformInfo(platform_id, CL_PLATFORM_NAME, sizeof platform, platform, NULL);
+    read_limits(device);
+    cl_device_type type = property(id, CL_DEVICE_TYPE);
+    device->is_cpu = type & CL_DEVICE_TYPE_CPU && !(type & CL_DEVICE_TYPE_GPU);
+    device->is_pocl = type & CL_DEVICE_TYPE_CPU && !strcmp(platform, "Portable Computing Language");
+    const char *layout = getenv("RILL_OPENCL_LAYOUT"); /* to try the GPU's kernels without one */
+    device->is_serial = device->is_pocl && !(layout && !strcmp(layout, "gpu"));
+    /* Under load, rusticl's kernels sometimes see stale bytes in the host's memory. */
+    device->shares_memory = property(id, CL_DEVICE_HOST_UNIFIED_MEMORY) &&
+                            !options->separate_buffers && !options->device_memory &&
+                            strcmp(platform, "rusticl") != 0;
+    info->shares_memory = device->shares_memory;
+    info->memory = property(id, CL_DEVICE_GLOBAL_MEM_SIZE);
+    info->largest_buffer = device->largest_buffer;
+    describe(device, platform, info);
+}

@@ -20,7 +20,7 @@ EXTRA_LTLIBRARIES = %D%/rill-backend-sleep.la
 BUILT_SOURCES += %D%/plain.inc
 CLEANFILES += %D%/plain.inc %D%/rill-backend-sleep.la
 %D%/plain.inc: %D%/plain.cl
-	$(AM_V_GEN)$(MKDIR_P) %D% && od -An -v -tu1 $(srcdir)/%D%/plain.cl | sed 's/[0-9][0-9]*/&,/g' >$@
+	$(AM_V_GEN)$(MKDIR_P) %D% && file=%D%/plain.cl && { $(C_STRING); } >$@
 
 bench-devices: all
 	$(MAKE) $(AM_MAKEFLAGS) $(DEVICE_BENCH)

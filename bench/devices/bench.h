@@ -42,7 +42,7 @@ void expect_near(const char *what, double actual, double expected, double tolera
 /* These take inputs with the seeds 0, 1 and 2. */
 void check_matmul(const float *result, size_t size);
 void check_map(const float *result);
-void check_sum(float result);
+void check_sum(const float *result);
 void check_softmax(const float *result);
 void check_chain(const float result[TINY]); /* from zeros, after any number of runs */
 

@@ -36,27 +36,20 @@ struct contender {
     const char *name, *goal, *setting;
 };
 
+/* clang-format off */
+#define BANDWIDTH {plain_copy, COPY, "copy"}
+#define CUBLAS {cublas_matmul, PEER, "cuBLAS, no TF32", "0.8"}
+#define PLACED(measure)                                                          \
+    {{measure, OURS, .setting = "auto"}, {measure, ONE_OF, "cpu", "0.9", "cpu"}, \
+     {measure, ONE_OF, "the device", "0.9"}}
+/* clang-format on */
+
 static const struct benchmark {
     const char *name;
     size_t size;
     double passes; /* over ELEMENTS floats, reading or writing */
     struct contender contenders[MOST_CONTENDERS];
 } cases[] = {
-#define BANDWIDTH                \
-    {                            \
-        plain_copy, COPY, "copy" \
-    }
-#define CUBLAS                                        \
-    {                                                 \
-        cublas_matmul, PEER, "cuBLAS, no TF32", "0.8" \
-    }
-#define PLACED(measure)                                                             \
-    {                                                                               \
-        {measure, OURS, .setting = "auto"}, {measure, ONE_OF, "cpu", "0.9", "cpu"}, \
-        {                                                                           \
-            measure, ONE_OF, "the device", "0.9"                                    \
-        }                                                                           \
-    }
     {"matmul 1024",
      1024,
      0,

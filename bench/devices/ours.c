@@ -11,12 +11,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+typedef rill_tensor *compute_fn(rill_scope *s, rill_tensor *const x[]);
+
 struct state {
     rill_runtime *rt;
     rill_device *device;
     rill_scope *inputs, *results;
     rill_tensor *x[3], *result;
-    rill_tensor *(*compute)(rill_scope *s, rill_tensor *const x[]);
+    compute_fn *compute;
 };
 
 static void must(rill_status status)
@@ -65,9 +67,7 @@ static void evaluate(void *context)
 }
 
 /* Times `compute`, and gives its last result, which is to be freed. */
-static float *measure(struct state state,
-                      rill_tensor *(*compute)(rill_scope *, rill_tensor *const[]), size_t count,
-                      double *seconds)
+static float *result_of(struct state state, compute_fn *compute, size_t count, double *seconds)
 {
     state.compute = compute;
     *seconds = time_runs(evaluate, &state);
@@ -75,6 +75,16 @@ static float *measure(struct state state,
     must(rill_read(state.result, result, count * sizeof *result));
     stop(&state);
     return result;
+}
+
+static double measure(struct state state, compute_fn *compute, size_t count,
+                      void (*check)(const float *result))
+{
+    double seconds;
+    float *result = result_of(state, compute, count, &seconds);
+    check(result);
+    free(result);
+    return seconds;
 }
 
 static rill_tensor *product(rill_scope *s, rill_tensor *const x[])
@@ -87,7 +97,7 @@ double ours_matmul(const struct job *job)
     double seconds;
     int64_t n = (int64_t)job->size;
     float *result =
-        measure(start(job, RILL_SHAPE(n, n), 2), product, job->size * job->size, &seconds);
+        result_of(start(job, RILL_SHAPE(n, n), 2), product, job->size * job->size, &seconds);
     check_matmul(result, job->size);
     free(result);
     return seconds;
@@ -101,11 +111,7 @@ static rill_tensor *map(rill_scope *s, rill_tensor *const x[])
 
 double ours_map(const struct job *job)
 {
-    double seconds;
-    float *result = measure(start(job, RILL_SHAPE(ELEMENTS), 3), map, ELEMENTS, &seconds);
-    check_map(result);
-    free(result);
-    return seconds;
+    return measure(start(job, RILL_SHAPE(ELEMENTS), 3), map, ELEMENTS, check_map);
 }
 
 static rill_tensor *sum(rill_scope *s, rill_tensor *const x[])
@@ -115,11 +121,7 @@ static rill_tensor *sum(rill_scope *s, rill_tensor *const x[])
 
 double ours_sum(const struct job *job)
 {
-    double seconds;
-    float *result = measure(start(job, RILL_SHAPE(ELEMENTS), 1), sum, 1, &seconds);
-    check_sum(*result);
-    free(result);
-    return seconds;
+    return measure(start(job, RILL_SHAPE(ELEMENTS), 1), sum, 1, check_sum);
 }
 
 static rill_tensor *softmax(rill_scope *s, rill_tensor *const x[])
@@ -129,11 +131,7 @@ static rill_tensor *softmax(rill_scope *s, rill_tensor *const x[])
 
 double ours_softmax(const struct job *job)
 {
-    double seconds;
-    float *result = measure(start(job, RILL_SHAPE(SIDE, SIDE), 1), softmax, ELEMENTS, &seconds);
-    check_softmax(result);
-    free(result);
-    return seconds;
+    return measure(start(job, RILL_SHAPE(SIDE, SIDE), 1), softmax, ELEMENTS, check_softmax);
 }
 
 static rill_tensor *steps(rill_scope *s, rill_tensor *const x[])
@@ -147,11 +145,7 @@ static rill_tensor *steps(rill_scope *s, rill_tensor *const x[])
 
 double ours_ops(const struct job *job)
 {
-    double seconds;
-    float *result = measure(start(job, RILL_SHAPE(TINY), 0), steps, TINY, &seconds);
-    check_chain(result);
-    free(result);
-    return seconds;
+    return measure(start(job, RILL_SHAPE(TINY), 0), steps, TINY, check_chain);
 }
 
 /* ---- Users' tasks ---- */

@@ -11,11 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(ELEMENTS == SIDE * SIDE, "the kernels take SIDE runs of SIDE floats");
-
-static const unsigned char source[] = {
 #include "bench/devices/plain.inc"
-    0};
+
+_Static_assert(ELEMENTS == SIDE * SIDE, "the kernels take SIDE runs of SIDE floats");
 
 static cl_device_id device;
 static cl_context context;
@@ -135,16 +133,11 @@ static double best_form(const char *name, unsigned n_inputs, void (*check)(const
         char options[100];
         snprintf(options, sizeof options, "-w -DWIDTH=%zu -DGROUP=%zu -DRUN=%d", shape[0],
                  form.group, SIDE);
-        form.kernel = build((const char *)source, options, name);
+        form.kernel = build((const char *)plain_cl, options, name);
         best = fmin(best, time_runs(run_form, &form));
         check(take_result());
     }
     return best;
-}
-
-static void check_first_is_sum(const float *result)
-{
-    check_sum(*result);
 }
 
 static void check_copy(const float *result)
@@ -152,7 +145,7 @@ static void check_copy(const float *result)
     double sum = 0;
     for (size_t i = 0; i < ELEMENTS; i++)
         sum += result[i];
-    check_sum((float)sum);
+    check_sum(&(float){(float)sum});
 }
 
 static void run_driver_copy(void *unused)
@@ -180,7 +173,7 @@ double plain_sum(const struct job *job)
 {
     start(job, ELEMENTS, 1);
     partial = buffer_of(floats_new(SIDE), SIDE);
-    return best_form("sum", 1, check_first_is_sum);
+    return best_form("sum", 1, check_sum);
 }
 
 double plain_softmax(const struct job *job)

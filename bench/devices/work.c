@@ -88,12 +88,12 @@ void check_map(const float *result)
     }
 }
 
-void check_sum(float result)
+void check_sum(const float *result)
 {
     double sum = 0;
     for (size_t i = 0; i < ELEMENTS; i++)
         sum += input(i, 0);
-    expect_near("the sum", result, sum, 0.05);
+    expect_near("the sum", *result, sum, 0.05);
 }
 
 void check_softmax(const float *result)

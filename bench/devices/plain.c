@@ -2,6 +2,8 @@
  * They reuse their output buffers, and their processes' ends free everything. */
 #include "bench/devices/bench.h"
 
+#include <rill/rill.h>
+
 #define CL_TARGET_OPENCL_VERSION 120
 #include <clblast_c.h>
 #include <err.h>
@@ -9,7 +11,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "bench/devices/plain.inc"
 
@@ -28,21 +29,22 @@ static void must(cl_int code, const char *what)
         errx(1, "error %d from %s", (int)code, what);
 }
 
-/* Rill numbers devices in the loader's order. */
-static void find_device(size_t index)
+static rill_status note_device(void *its_queue, void *const buffers[], void *arg)
 {
-    cl_platform_id platforms[32];
-    cl_uint n_platforms;
-    MUST(clGetPlatformIDs(COUNT_OF(platforms), platforms, &n_platforms));
-    for (cl_uint i = 0; i < n_platforms && i < COUNT_OF(platforms) && !device; i++) {
-        cl_device_id ids[256];
-        cl_uint n = 0;
-        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, COUNT_OF(ids), ids, &n))
-            continue;
-        if (index < n)
-            device = ids[index];
-        index -= n;
-    }
+    (void)buffers, (void)arg;
+    MUST(clGetCommandQueueInfo(its_queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL));
+    return RILL_OK;
+}
+
+/* The one that Rill gives that name. */
+static void find_device(const char *name)
+{
+    rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = name, .workers = 1));
+    rill_group *group = rill_group_new(rt);
+    rill_submit(group, RILL_TASK(.variant = RILL_TASK_VARIANT(.backend = "opencl",
+                                                              .function = note_device)));
+    if (rill_group_free(group) || rill_runtime_free(rt) || !device)
+        errx(1, "%s", rill_last_error());
 }
 
 /* Takes `values` over. */
@@ -59,7 +61,7 @@ static cl_mem buffer_of(float *values, size_t count)
 static void start(const struct job *job, size_t count, unsigned n_inputs)
 {
     cl_int code;
-    find_device(strtoul(job->device + strlen("opencl:"), NULL, 10));
+    find_device(job->device);
     context = clCreateContext(NULL, 1, &device, NULL, NULL, &code);
     must(code, "clCreateContext");
     queue = clCreateCommandQueue(context, device, 0, &code);

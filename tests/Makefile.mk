@@ -13,6 +13,7 @@ check_PROGRAMS += %D%/run
 	%D%/elementwise_test.c %D%/embed_test.c %D%/every_op.c %D%/every_op.h %D%/files_test.c \
 	%D%/grad_test.c %D%/kernels_test.c %D%/layouts_test.c \
 	%D%/sorting_test.c %D%/main.c %D%/objects_test.c %D%/opencl_blas_test.c \
+	%D%/driver_shim.h %D%/opencl_drivers_test.c \
 	%D%/opencl_kernels_test.c %D%/programs_test.c %D%/random_graph_test.c %D%/reference_test.c \
 	%D%/runtime_test.c %D%/shape_test.c %D%/shell.c %D%/shell.h %D%/storage_test.c %D%/stored.c \
 	%D%/stored.h %D%/tasks_test.c %D%/tensor_test.c %D%/test.c %D%/test.h %D%/text_test.c \
@@ -39,6 +40,11 @@ check_LTLIBRARIES += %D%/blas-shim.la
 %C%_blas_shim_la_CFLAGS = $(AM_CFLAGS) $(OPENCL_CFLAGS)
 %C%_blas_shim_la_LIBADD = $(OPENCL_LIBS)
 %C%_blas_shim_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
+
+check_LTLIBRARIES += %D%/driver-shim.la
+%C%_driver_shim_la_SOURCES = %D%/driver_shim.c
+%C%_driver_shim_la_CFLAGS = $(AM_CFLAGS) $(OPENCL_CFLAGS)
+%C%_driver_shim_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
 endif
 
 if MPI

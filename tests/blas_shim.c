@@ -11,6 +11,12 @@
 EXPORTED struct blas_shim blas_shim = {
     CLBLAST_VERSION_MAJOR * 10000 + CLBLAST_VERSION_MINOR * 100 + CLBLAST_VERSION_PATCH < 10603};
 
+/* clang-format off */
+static const char *names[N_PARAMETERS] = {
+    "GEMMK", "MWG", "NWG", "KWG", "MDIMC", "NDIMC", "MDIMA", "NDIMB", "VWM", "VWN", "SA", "SB",
+    "STRM", "STRN", "KWI", "KREG", "XGEMM_MIN_INDIRECT_SIZE"};
+/* clang-format on */
+
 static void *clblast(void)
 {
     return dlopen("libclblast.so.1", RTLD_NOW | RTLD_NOLOAD);
@@ -43,23 +49,21 @@ EXPORTED CLBlastStatusCode CLBlastOverrideParameters(cl_device_id device, const 
                                                      const size_t *parameters_values)
 {
     blas_shim.overrides++;
-    for (size_t i = 0; i < num_parameters; i++) {
-        if (!strcmp(parameters_names[i], "MWG"))
-            blas_shim.mwg = parameters_values[i];
-    }
+    for (size_t i = 0; i < num_parameters; i++)
+        for (size_t known = 0; known < N_PARAMETERS; known++)
+            if (!strcmp(parameters_names[i], names[known]))
+                blas_shim.values[known] = parameters_values[i];
     return REAL(CLBlastOverrideParameters)(device, kernel_name, precision, num_parameters,
                                            parameters_names, parameters_values);
 }
 
 static void plant(cl_command_queue queue)
 {
-    const char *names[] = {"GEMMK", "MWG", "NWG", "KWG", "MDIMC", "NDIMC", "MDIMA", "NDIMB",
-                           "VWM",   "VWN", "SA",  "SB",  "STRM",  "STRN",  "KWI",   "KREG"};
     size_t values[] = {1, 16, blas_shim.planted_nwg, 1, 4, 4, 4, 4, 2, 2, 0, 0, 0, 0, 1, 4};
     cl_device_id device = NULL;
     clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL);
     REAL(CLBlastOverrideParameters)
-    (device, "Xgemm", CLBlastPrecisionComplexSingle, sizeof names / sizeof *names, names, values);
+    (device, "Xgemm", CLBlastPrecisionComplexSingle, sizeof values / sizeof *values, names, values);
     blas_shim.planted_nwg = 0;
 }
 

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum { N_PARAMETERS = 17 }; /* in the order of `names` in blas_shim.c */
+
 enum conduct { HONEST, IDLE /* reports success, and does nothing */, FAILING };
 
 struct blas_shim {
@@ -13,7 +15,7 @@ struct blas_shim {
     enum conduct conduct;
     size_t planted_nwg; /* if set, CLBlast's own cgemm has GEMMK=1, MWG=16 and this NWG */
     atomic_size_t products, overrides;
-    atomic_size_t mwg; /* of the last override */
+    atomic_size_t values[N_PARAMETERS]; /* from the last override of each */
 };
 
 #endif

@@ -3,7 +3,6 @@
 #include "tests/blas_shim.h"
 #include "tests/test.h"
 
-#include <dlfcn.h>
 #include <glob.h>
 #include <pthread.h>
 #include <zlib.h>
@@ -28,11 +27,7 @@ static struct blas_shim *shim;
 
 static void start_on_device(size_t budget)
 {
-    if (!shim) {
-        void *library = dlopen("tests/.libs/blas-shim.so", RTLD_NOW | RTLD_GLOBAL);
-        EXPECT_THAT(library, "%s", dlerror());
-        shim = dlsym(library, "blas_shim");
-    }
+    shim = load_shim("blas");
     stop();
     start(RILL_OPTIONS(.workers = 1, .device = test_device, .strict = 1, .device_memory = budget,
                        .cache = scratch("cache")));
@@ -349,7 +344,7 @@ TEST_IF(tuning_is_stored_and_damage_is_ignored, NEEDS_OPENCL)
     EXPECT(opens_tuned());
     shim->conduct = IDLE;
     expect_product(single, large, 0);
-    EXPECT_EQ(shim->mwg, 16);
+    EXPECT_EQ(shim->values[1], 16); /* MWG */
     EXPECT(!opens_tuned());
 }
 

@@ -1,5 +1,6 @@
 #include "tests/test.h"
 
+#include <dlfcn.h>
 #include <ftw.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -209,4 +210,14 @@ double peak_memory_mib(void)
     double kib = strtod(line + strlen("VmHWM:"), NULL);
     free(status);
     return kib / 1024;
+}
+
+void *load_shim(const char *name)
+{
+    char text[64];
+    snprintf(text, sizeof text, "tests/.libs/%s-shim.so", name);
+    void *library = dlopen(text, RTLD_NOW | RTLD_GLOBAL);
+    EXPECT_THAT(library, "%s", dlerror());
+    snprintf(text, sizeof text, "%s_shim", name);
+    return dlsym(library, text);
 }

@@ -132,6 +132,9 @@ char *read_file(const char *path); /* to be freed; NULL if there is none */
 
 double peak_memory_mib(void);
 
+/* Load tests/NAME_shim.c before the OpenCL plugin is loaded, and gives its NAME_shim. */
+void *load_shim(const char *name);
+
 void test_set_up(void);
 void test_tear_down(void);
 

@@ -20,16 +20,6 @@ static rill_status find_or_build(struct call *call, const struct recipe *recipe,
     return status;
 }
 
-/* A kernel that needs many registers may allow fewer work-items than its device does. */
-static bool allows(const struct device *device, cl_kernel kernel, size_t group)
-{
-    size_t most = group;
-    if (kernel && group > 1)
-        clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most,
-                                 NULL);
-    return group <= most;
-}
-
 rill_status call_open(struct call *call, struct job job, const struct recipe *recipe)
 {
     struct device *device = job.device;
@@ -45,7 +35,8 @@ rill_status call_open(struct call *call, struct job job, const struct recipe *re
             status = program_entry(device, program, "first", &call->first);
         if (!status && source_has_second(recipe->form))
             status = program_entry(device, program, "second", &call->second);
-        if (status || (allows(device, call->first, group) && allows(device, call->second, group)))
+        if (status || (kernel_allows(device, call->first, group) &&
+                       kernel_allows(device, call->second, group)))
             return status;
     }
 }
@@ -89,10 +80,9 @@ rill_status call_enqueue(const struct call *call, cl_kernel kernel, int64_t grou
         pass(&p, &outline->words[i], sizeof(cl_long));
     if (words)
         pass(&p, &words, sizeof(cl_mem));
-    size_t items = (size_t)groups * outline->group;
     if (p.code == CL_SUCCESS)
-        p.code = clEnqueueNDRangeKernel(device->compute, kernel, 1, NULL, &items, &outline->group,
-                                        0, NULL, NULL);
+        p.code = outline->wide ? enqueue_in_turns(device, kernel, groups, outline->group, p.count)
+                               : enqueue_groups(device, kernel, groups, outline->group);
     if (words)
         clReleaseMemObject(words); /* the queue keeps it */
     return checked(device->host, p.code, "launching a kernel");

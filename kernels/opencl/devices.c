@@ -7,14 +7,39 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_PLATFORMS = 32, MOST_DEVICES = 256, LARGEST_GROUP = 256 /* AMD allows no more */ };
+enum { MOST_PLATFORMS = 32, MOST_DEVICES = 256, MOST_SIDES = 16 };
+enum { LARGEST_GROUP = 256 }; /* AMD allows no more */
 
 /* The process's devices, in the loader's order. Drivers do not survive a fork. */
 static struct {
     cl_device_id ids[MOST_DEVICES];
-    cl_uint count, platforms;
+    cl_uint count, platforms, too_old;
     pid_t process;
 } found;
+
+/* Such as Mesa's Clover, which is installed along with rusticl and offers the same GPUs. Drivers
+ * before 1.2 refuse the kernels' source, and lack the calls that fence a queue. */
+static bool is_too_old(cl_device_id id)
+{
+    char version[256] = ""; /* "OpenCL MAJOR.MINOR ..." */
+    clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version, version, NULL);
+    return !strncmp(version, "OpenCL 1.0", strlen("OpenCL 1.0")) ||
+           !strncmp(version, "OpenCL 1.1", strlen("OpenCL 1.1"));
+}
+
+static void add_devices(cl_platform_id platform)
+{
+    cl_device_id ids[MOST_DEVICES];
+    cl_uint n = 0;
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST_DEVICES, ids, &n) != CL_SUCCESS)
+        return;
+    for (cl_uint i = 0; i < n && i < MOST_DEVICES && found.count < MOST_DEVICES; i++) {
+        if (is_too_old(ids[i]))
+            found.too_old++;
+        else
+            found.ids[found.count++] = ids[i];
+    }
+}
 
 static void find_devices(void)
 {
@@ -22,12 +47,8 @@ static void find_devices(void)
     found.process = getpid();
     if (clGetPlatformIDs(MOST_PLATFORMS, platforms, &found.platforms) != CL_SUCCESS)
         found.platforms = 0;
-    for (cl_uint i = 0; i < found.platforms && i < MOST_PLATFORMS; i++) {
-        cl_uint room = MOST_DEVICES - found.count, n = 0;
-        if (room &&
-            !clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, room, found.ids + found.count, &n))
-            found.count += n < room ? n : room;
-    }
+    for (cl_uint i = 0; i < found.platforms && i < MOST_PLATFORMS; i++)
+        add_devices(platforms[i]);
 }
 
 rill_status devices_count(const rill_host *host, size_t *count)
@@ -43,7 +64,9 @@ rill_status devices_count(const rill_host *host, size_t *count)
                           "no OpenCL %s was found; install your GPU vendor's OpenCL driver, or "
                           "pocl-opencl-icd to run on the CPU (in an NVIDIA container, "
                           "/etc/OpenCL/vendors/nvidia.icd may be missing)",
-                          found.platforms ? "device" : "platform");
+                          found.too_old     ? "device of version 1.2 or later"
+                          : found.platforms ? "device"
+                                            : "platform");
     return RILL_OK;
 }
 
@@ -63,7 +86,10 @@ bool device_is_gpu(size_t index)
 static void read_limits(struct device *device)
 {
     cl_device_id id = device->id;
-    cl_ulong largest_group = property(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    size_t largest_group = property(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    size_t sides[MOST_SIDES] = {largest_group}; /* groups lie along the first axis */
+    clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sides, sides, NULL);
+    largest_group = sides[0] < largest_group ? sides[0] : largest_group;
     device->group_size = LARGEST_GROUP;
     while (device->group_size > 1 && device->group_size > largest_group)
         device->group_size /= 2;

@@ -101,7 +101,7 @@ void *buffer_map(void *state, void *handle, size_t bytes);
 void buffer_unmap(void *state, void *handle, void *mapped);
 
 /* fences.c */
-cl_int fences_end_run(const struct device *device); /* after an op's or a task's launches */
+cl_int fences_end_run(const struct device *device); /* and start its work */
 cl_int wait_for_kernels(struct device *device);
 void fences_free(struct progress *progress);
 
@@ -112,6 +112,14 @@ cl_int buffer_fence(const struct device *device, const struct buffer *buffer, cl
 rill_status buffer_upload(void *state, void *handle, const void *host, size_t bytes);
 rill_status buffer_download(void *state, void *handle, void *host, size_t bytes);
 void staging_free(struct staging *staging);
+
+/* groups.c: a kernel that needs many registers may allow smaller groups than its device does. */
+bool kernel_allows(const struct device *device, cl_kernel kernel, size_t group);
+cl_int enqueue_groups(const struct device *device, cl_kernel kernel, int64_t groups, size_t group);
+
+/* For any number of groups. Each launch gets the number of its first, as a long argument. */
+cl_int enqueue_in_turns(const struct device *device, cl_kernel kernel, int64_t groups, size_t group,
+                        cl_uint first_group_at);
 
 /* tasks.c */
 rill_status task_run(void *state, const rill_device_task *task, void *const buffers[]);

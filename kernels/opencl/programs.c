@@ -143,7 +143,8 @@ static rill_status load_or_compile(struct device *device, const struct program_t
         return out_of_memory(device);
     int64_t start = device->host->now();
     char *key = key_of(options, text->source);
-    bool lasts = key && !strstr(text->source, "#include"); /* the key misses an included file */
+    /* The key misses an included file, however the directive or the option is spelt. */
+    bool lasts = key && !strstr(key, "include");
     rill_status status = RILL_OK;
     if (!(lasts && (*built = load(device, key, options)))) {
         status = compile(device, text, options, built);

@@ -8,7 +8,7 @@
 
 #include "kernels/opencl/templates.inc"
 
-enum { OWN_ARGUMENTS = 24 }; /* the most that a template has */
+enum { OWN_ARGUMENTS = 24 }; /* the most that a template has, with `first_group` */
 
 static const struct form_text {
     const char *define;
@@ -213,7 +213,7 @@ static void walk_recipe(struct walk *w)
     struct outline *outline = w->outline;
     const struct recipe *r = w->recipe;
     outline->n_buffers = outline->n_words = outline->key_size = 0;
-    keyed(w, 0); /* no key of a user's program starts so */
+    keyed(w, 0); /* no other kind of program has a key that starts so */
     keyed(w, outline->group - 1);
     keyed(w, r->form);
     keyed(w, r->dtype);
@@ -281,13 +281,17 @@ static void write_parameters(FILE *text, const struct walk *w)
         fprintf(text, " , global const %s *b%zu", w->buffer_types[i], i);
     for (size_t i = 0; i < n_words; i++)
         fprintf(text, " , long w%zu", i);
-    fprintf(text, "%s\n#define ARGUMENTS", outline->spilled ? " , global const long *words" : "");
+    fputs(outline->spilled ? " , global const long *words" : "", text);
+    fputs(outline->wide ? " , long first_group" : "", text);
+    fputs("\n#define ARGUMENTS", text);
     for (size_t i = 0; i < outline->n_buffers; i++)
         fprintf(text, " , b%zu", i);
     for (size_t i = 0; i < n_words; i++)
         fprintf(text, " , w%zu", i);
-    fputs(outline->spilled ? " , words\n#define WORD(n) words[n]\n" : "\n#define WORD(n) w##n\n",
-          text);
+    fputs(outline->spilled ? " , words" : "", text);
+    fputs(outline->wide ? " , first_group" : "", text);
+    fprintf(text, "\n#define WORD(n) %s\n#define FIRST_GROUP %s\n",
+            outline->spilled ? "words[n]" : "w##n", outline->wide ? "first_group" : "0");
 }
 
 static void write_types(FILE *text, const struct walk *w, const struct type *total)
@@ -340,6 +344,8 @@ static void write_program(FILE *text, const struct walk *w, const char *maps)
     const struct type *total = total_of(w->outline, w->device, r);
     if (w->device->has_double)
         fputs("#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n", text);
+    if (w->device->rounds_division)
+        fputs("#define ROUNDS_DIVISION\n", text);
     fprintf(text, "#define %s\n#define GROUP %zu\n%s", form->define, w->outline->group,
             r->across ? "#define ACROSS\n" : "");
     write_parameters(text, w);

@@ -48,7 +48,7 @@ enum {
 /* What a launch needs without any text: the program's key, and the maps' arguments. */
 struct outline {
     size_t group;
-    bool wide;    /* Index is long, not int */
+    bool wide;    /* Index is long, not int, and the last argument is `first_group` */
     bool spilled; /* the words are too many to be arguments, and go in a buffer */
     size_t n_buffers, n_words, key_size;
     size_t buffers[MOST_MAPS * RILL_MAP_MAX_INPUTS]; /* which of the kernel's */

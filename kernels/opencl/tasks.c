@@ -2,6 +2,7 @@
 #include "kernels/opencl/opencl.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static rill_status call_function(struct device *device, const rill_device_task *task,
                                  void *const buffers[])
@@ -42,6 +43,22 @@ static rill_status set_arguments(struct device *device, const rill_device_task *
     return RILL_OK;
 }
 
+/* With no group given, OpenCL 1.2 refuses a kernel that has a reqd_work_group_size. */
+static cl_int enqueue_ungrouped(const struct device *device, cl_kernel kernel, cl_uint axes,
+                                const size_t items[3], size_t group[3])
+{
+    cl_int code =
+        clEnqueueNDRangeKernel(device->compute, kernel, axes, NULL, items, NULL, 0, NULL, NULL);
+    size_t required[3] = {0};
+    if (code == CL_INVALID_WORK_GROUP_SIZE)
+        clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                 sizeof required, required, NULL);
+    if (!required[0])
+        return code;
+    memcpy(group, required, sizeof required);
+    return clEnqueueNDRangeKernel(device->compute, kernel, axes, NULL, items, group, 0, NULL, NULL);
+}
+
 static rill_status launch_source(struct device *device, const rill_device_task *task,
                                  void *const buffers[])
 {
@@ -60,9 +77,11 @@ static rill_status launch_source(struct device *device, const rill_device_task *
     }
     for (cl_uint i = 0; i < axes; i++)
         axes = items[i] ? axes : 0; /* an empty launch is an error before OpenCL 2.1 */
-    cl_int code = axes ? clEnqueueNDRangeKernel(device->compute, kernel, axes, NULL, items,
-                                                variant->group[0] ? group : NULL, 0, NULL, NULL)
-                       : CL_SUCCESS;
+    if (!axes)
+        return RILL_OK;
+    cl_int code = variant->group[0] ? clEnqueueNDRangeKernel(device->compute, kernel, axes, NULL,
+                                                             items, group, 0, NULL, NULL)
+                                    : enqueue_ungrouped(device, kernel, axes, items, group);
     if (code == CL_INVALID_WORK_GROUP_SIZE || code == CL_INVALID_WORK_ITEM_SIZE)
         return device->host->fail(RILL_ERR_INVALID,
                                   "work-groups of %zu x %zu x %zu do not divide the items, or are "
@@ -79,8 +98,8 @@ rill_status task_run(void *state, const rill_device_task *task, void *const buff
         (task->variant->function ? call_function : launch_source)(device, task, buffers);
     timing_end(device);
     cl_int code = fences_end_run(device);
-    /* The work is queued, so this must not pass for a lack of memory, after which Rill tries again.
-     */
-    return status ? status
-                  : checked(device->host, code ? CL_OUT_OF_RESOURCES : code, "starting a kernel");
+    /* The work is queued. If this passed for a lack of memory, Rill would queue it again. */
+    if (!status && checked(device->host, code, "starting a kernel"))
+        return RILL_ERR_DEVICE;
+    return status;
 }

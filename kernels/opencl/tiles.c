@@ -5,18 +5,17 @@
 
 #include "kernels/opencl/tiles.inc"
 
-enum {
-    MOST_AXES = 4,         /* of a batch, in one launch */
-    MOST_GROUPS = 1 << 22, /* in one launch: some drivers count work-items in 32 bits */
-};
+enum { MOST_AXES = 4 }; /* of a batch, in one launch */
 
 /* As in tiles.cl. */
+enum { PRODUCT_AT = 3, FIRST_GROUP_AT = 4 }; /* among the arguments */
+
 struct matrix {
     cl_long start, row_step, column_step, batch_steps[MOST_AXES];
 };
 
 struct product {
-    cl_long m, n, k, count, rank, dims[MOST_AXES], out_start, first_group, lanes, lanes_adjacent;
+    cl_long m, n, k, count, rank, dims[MOST_AXES], out_start, lanes, lanes_adjacent;
     struct matrix a, b;
 };
 
@@ -34,10 +33,10 @@ static bool wants_dots(const struct device *device, const struct product *p)
                           : p->m * p->n <= 256 || p->m < 4 || p->n < 4;
 }
 
-static struct plan plan_dots(const struct device *device, struct product *p)
+static struct plan plan_dots(const struct device *device, struct product *p, size_t largest_group)
 {
     enum { LEAST_SHARE = 16, ENOUGH_ITEMS = 1 << 16, SIDE_BY_SIDE = 32 };
-    struct plan plan = {"dots", "-DDOTS", device->group_size};
+    struct plan plan = {"dots", "-DDOTS", largest_group};
     int64_t outputs = p->count * p->m * p->n, group = (int64_t)plan.group_size;
     /* For coalesced reads, neighbours go along the larger operand's contiguous axis. */
     p->lanes_adjacent = p->m >= p->n ? p->a.column_step == 1 : p->b.row_step == 1;
@@ -53,12 +52,12 @@ static struct plan plan_dots(const struct device *device, struct product *p)
 
 /* A GPU gets many items with few registers each; a CPU, few items with whole SIMD registers. */
 static struct plan plan_tiles(const struct device *device, const struct precision *precision,
-                              const struct product *p)
+                              const struct product *p, size_t largest_group)
 {
     bool cpu = device->is_cpu;
     size_t width = cpu ? 64 / precision->real_size : 4, rows = (cpu ? 8 : 4) / precision->parts;
     size_t across = cpu ? 4 : 16, down = cpu ? 8 : 16, depth = cpu ? 128 : 16;
-    while (across * down > device->group_size)
+    while (across * down > largest_group)
         *(across > down ? &across : &down) /= 2;
     size_t columns = width / precision->parts, size = element_size(precision);
     while (depth > 1 && (down * rows * (depth + 1) + depth * (across + 1) * columns) * size >
@@ -82,19 +81,32 @@ static struct matrix matrix_of(const rill_product *p, const rill_matrix *from, s
     return matrix;
 }
 
-static cl_int enqueue(const struct device *device, cl_kernel kernel, const struct plan *plan,
-                      struct product *p)
+static rill_status find_or_build(struct device *device, const char *label,
+                                 const struct precision *precision, const struct plan *plan,
+                                 cl_kernel *kernel)
 {
-    cl_int code = CL_SUCCESS;
-    for (p->first_group = 0; !code && p->first_group < plan->groups;
-         p->first_group += MOST_GROUPS) {
-        int64_t left = plan->groups - p->first_group;
-        size_t items = (size_t)(left < MOST_GROUPS ? left : MOST_GROUPS) * plan->group_size;
-        if (!(code = clSetKernelArg(kernel, 3, sizeof *p, p)))
-            code = clEnqueueNDRangeKernel(device->compute, kernel, 1, NULL, &items,
-                                          &plan->group_size, 0, NULL, NULL);
+    char options[2 * sizeof plan->options]; /* these are the program's key too */
+    size_t size = (size_t)snprintf(options, sizeof options, "-DReal=%s -DPARTS=%zu -DGROUP=%zu %s",
+                                   precision->real_size == sizeof(float) ? "float" : "double",
+                                   precision->parts, plan->group_size, plan->options);
+    struct program_text text = {label, (const char *)tiles_cl, options, RILL_ERR_DEVICE};
+    struct program *program = program_find(device, options, size);
+    rill_status status = program ? RILL_OK : program_build(device, options, size, &text, &program);
+    return status ? status : program_entry(device, program, plan->entry, kernel);
+}
+
+/* With the largest groups that the built kernel allows. */
+static rill_status choose_kernel(struct device *device, const char *label,
+                                 const struct precision *precision, struct product *p,
+                                 struct plan *plan, cl_kernel *kernel)
+{
+    for (size_t group = device->group_size;; group = plan->group_size / 2) {
+        *plan = wants_dots(device, p) ? plan_dots(device, p, group)
+                                      : plan_tiles(device, precision, p, group);
+        rill_status status = find_or_build(device, label, precision, plan, kernel);
+        if (status || kernel_allows(device, *kernel, plan->group_size))
+            return status;
     }
-    return code;
 }
 
 rill_status tiles_multiply(struct device *device, const rill_kernel *kernel,
@@ -111,15 +123,9 @@ rill_status tiles_multiply(struct device *device, const rill_kernel *kernel,
                               .b = matrix_of(p, &p->b, rank)};
     for (size_t i = 0; i < rank; i++)
         product.count *= product.dims[i] = p->dims[p->rank - 1 - i];
-    struct plan plan = wants_dots(device, &product) ? plan_dots(device, &product)
-                                                    : plan_tiles(device, precision, &product);
-    char options[2 * sizeof plan.options];
-    snprintf(options, sizeof options, "-w -DReal=%s -DPARTS=%zu -DGROUP=%zu %s",
-             precision->real_size == sizeof(float) ? "float" : "double", precision->parts,
-             plan.group_size, plan.options);
+    struct plan plan;
     cl_kernel built;
-    rill_status status =
-        program_kernel(device, kernel->name, (const char *)tiles_cl, options, plan.entry, &built);
+    rill_status status = choose_kernel(device, kernel->name, precision, &product, &plan, &built);
     if (status)
         return status;
 
@@ -131,7 +137,9 @@ rill_status tiles_multiply(struct device *device, const rill_kernel *kernel,
         product.a.start = batch_start(p, outer_rank, &p->a, i);
         product.b.start = batch_start(p, outer_rank, &p->b, i);
         product.out_start = i * product.count * p->m * p->n;
-        code = enqueue(device, built, &plan, &product);
+        code = clSetKernelArg(built, PRODUCT_AT, sizeof product, &product);
+        if (!code)
+            code = enqueue_in_turns(device, built, plan.groups, plan.group_size, FIRST_GROUP_AT);
     }
     return checked(device->host, code, "multiplying matrices");
 }

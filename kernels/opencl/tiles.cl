@@ -22,13 +22,14 @@ typedef struct {
 
 /* The batch's axes are listed innermost first. */
 typedef struct {
-    long m, n, k, count, rank, dims[4], out_start, first_group, lanes, lanes_adjacent;
+    long m, n, k, count, rank, dims[4], out_start, lanes, lanes_adjacent;
     Matrix a, b;
 } Product;
 
 #define KERNEL(name) \
     kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void name( \
-        global Element *restrict out, global const Element *a, global const Element *b, Product p)
+        global Element *restrict out, global const Element *a, global const Element *b, \
+        Product p, long first_group)
 
 /* Moves `a` and `b` to a matrix of the batch. Unrolled, it keeps `p` out of private memory. */
 #define SEEK(index) \
@@ -53,7 +54,7 @@ KERNEL(dots)
     int id = get_local_id(0), lanes = p.lanes, side_by_side = GROUP / lanes;
     int lane = p.lanes_adjacent ? id % lanes : id / side_by_side;
     int slot = p.lanes_adjacent ? id / lanes : id % side_by_side;
-    long i = (p.first_group + get_group_id(0)) * side_by_side + slot;
+    long i = (first_group + get_group_id(0)) * side_by_side + slot;
     bool wanted = i < p.count * p.m * p.n;
     Element sum = 0;
     if (wanted) {
@@ -105,7 +106,7 @@ KERNEL(tiled)
     local Element a_tile[TILE_ROWS * A_LEAD];
     local Vector b_tile[DEPTH * B_LEAD / COLUMNS];
     long across = (p.n + TILE_COLUMNS - 1) / TILE_COLUMNS, down = (p.m + TILE_ROWS - 1) / TILE_ROWS;
-    long tile = p.first_group + get_group_id(0), matrix = tile / (across * down);
+    long tile = first_group + get_group_id(0), matrix = tile / (across * down);
     long top = tile / across % down * TILE_ROWS, left = tile % across * TILE_COLUMNS;
     int rows = min(p.m - top, (long)TILE_ROWS), columns = min(p.n - left, (long)TILE_COLUMNS);
     int id = get_local_id(0), row = id / ACROSS * ROWS, column = id % ACROSS * COLUMNS;

@@ -87,10 +87,14 @@ void timing_report(struct device *device)
     for (struct timing *timing; (timing = device->first_timing); free(timing)) {
         device->first_timing = timing->next;
         int64_t shift = timing->queued - time_of(timing->begin, CL_PROFILING_COMMAND_QUEUED);
-        /* Spans on one track must not overlap, whatever the clocks' jitter. */
-        int64_t start = later(time_of(timing->begin, CL_PROFILING_COMMAND_END) + shift,
-                              later(device->timed_until, timing->not_before));
-        device->timed_until = later(time_of(timing->end, CL_PROFILING_COMMAND_END) + shift, start);
+        /* Some drivers give markers no times, or times out of order. Whatever they say, the work
+         * ran between its queueing and now, and after the span before it. */
+        int64_t earliest = later(timing->queued, later(device->timed_until, timing->not_before));
+        int64_t now = device->host->now();
+        int64_t start =
+            clamped(time_of(timing->begin, CL_PROFILING_COMMAND_END) + shift, earliest, now);
+        device->timed_until =
+            clamped(time_of(timing->end, CL_PROFILING_COMMAND_END) + shift, start, now);
         device->host->trace(device->handle,
                             &(rill_span){"compute", timing->category, timing->name, start,
                                          device->timed_until, 0, timing->task});

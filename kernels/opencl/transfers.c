@@ -1,6 +1,7 @@
 /* Copies between the host and a buffer, through pinned memory, which a GPU can reach by itself. An
  * upload returns once the bytes are staged. Large copies have a queue of their own and wait only
- * for the work on their own buffer, so they overlap the other kernels. */
+ * for the work on their own buffer, so they overlap the other kernels. Where the driver pins no
+ * memory, copies go straight, and are waited for. */
 #include "kernels/opencl/opencl.h"
 
 #include <stdlib.h>
@@ -20,9 +21,11 @@ struct staging {
 static cl_int staging_open(const struct device *device, struct staging **opened,
                            cl_command_queue queue, size_t slot_size)
 {
-    struct staging *staging = *opened ? NULL : calloc(1, sizeof *staging);
+    if (*opened)
+        return CL_SUCCESS;
+    struct staging *staging = calloc(1, sizeof *staging);
     if (!staging)
-        return *opened ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
+        return CL_OUT_OF_HOST_MEMORY;
     while (SLOTS * slot_size > device->largest_buffer)
         slot_size /= 2;
     cl_int code;
@@ -110,10 +113,11 @@ static cl_int upload(struct device *device, struct buffer *buffer, const char *f
     bool small = bytes < FENCED_LEAST; /* it joins the kernels' queue, and needs no fence */
     struct staging **staging = &device->staging[!small];
     cl_event fence = NULL;
-    cl_int code = staging_open(device, staging, small ? device->compute : device->copies,
-                               small ? SMALL_SLOT : LARGE_SLOT);
-    if (!code && !small)
-        code = buffer_fence(device, buffer, &fence);
+    if (staging_open(device, staging, small ? device->compute : device->copies,
+                     small ? SMALL_SLOT : LARGE_SLOT))
+        return clEnqueueWriteBuffer(device->compute, buffer_use(device, buffer), CL_TRUE, 0, bytes,
+                                    from, 0, NULL, NULL);
+    cl_int code = small ? CL_SUCCESS : buffer_fence(device, buffer, &fence);
     for (size_t at = 0; !code && at < bytes; at += (*staging)->slot_size)
         queue_piece(*staging, buffer_use(device, buffer), at,
                     smaller(bytes - at, (*staging)->slot_size), from, fence, &code);

@@ -2,6 +2,7 @@
  *   GROUP, the work-group size. With 1 the device is taken for a CPU, and a work-item gets a long
  *     contiguous run for the compiler to vectorise. Otherwise neighbouring items read neighbours;
  *   PARAMETERS and ARGUMENTS, the maps' operands, and WORD(n), their sizes, strides and constants;
+ *   FIRST_GROUP, the number of groups that earlier launches have done;
  *   the types Index, Value (of `before`), Total (what Values combine in) and Stored (the output);
  *   Value's family, such as FLOATING, and its LOWEST and HIGHEST.
  * The maps follow, as the functions before(), target() and after(), and then the kernels. */
@@ -13,7 +14,7 @@
 
 /* Knowing the size, the compiler keeps to the registers that such a group may have. */
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-#define GROUP_ID ((Index)get_group_id(0))
+#define GROUP_ID (FIRST_GROUP + (Index)get_group_id(0))
 #if GROUP == 1
 #define ITEM 0
 #define LANES(asked) 1

@@ -1,0 +1,160 @@
+/* Drivers that differ from PoCL, as tests/driver_shim.c plays them. */
+#include "tests/array.h"
+#include "tests/driver_shim.h"
+
+#include <jansson.h>
+
+static struct driver_shim *driver;
+
+static void load_driver(void)
+{
+    driver = load_shim("driver");
+    setenv("RILL_OPENCL_LAYOUT", "gpu", 1);
+    setenv("RILL_SEPARATE_BUFFERS", "1", 1);
+}
+
+static rill_tensor *ones(int64_t rows, int64_t columns)
+{
+    return rill_ones(s, RILL_FLOAT32, RILL_SHAPE(rows, columns));
+}
+
+static rill_tensor *total_of(rill_tensor *t)
+{
+    return rill_sum(s, t, RILL_ALL_AXES, false);
+}
+
+static rill_status run_kernel(const char *source, size_t items, int32_t *cell)
+{
+    rill_data *data = rill_data_wrap(rt, cell, sizeof *cell);
+    const rill_task_variant *kernel =
+        RILL_TASK_VARIANT(.backend = "opencl", .source = source, .kernel = "run", .items = {items});
+    OK(rill_submit(group, RILL_TASK(.variant = kernel, ACCESSES({data, RILL_READ_WRITE}))));
+    rill_data_release(data);
+    return rill_wait(group);
+}
+
+TEST_IF(devices_before_opencl_1_2_are_left_out, NEEDS_OPENCL)
+{
+    load_driver();
+    driver->version = "OpenCL 1.1 Mesa 22.3.6";
+    start(NULL);
+    REFUSED(rill_device_find(rt, test_device), "no OpenCL device of version 1.2 or later");
+}
+
+TEST_EACH(groups_keep_to_the_limits_of_kernels_and_axes, 2, NEEDS_OPENCL)
+{
+    load_driver();
+    *(variant ? &driver->first_side : &driver->kernel_group) = 16;
+    start_variant(0);
+    EXPECT_VALUES(total_of(rill_matmul(s, ones(70, 50), ones(50, 60))), 70 * 50 * 60);
+    EXPECT_VALUES(rill_matmul(s, ones(1, 5000), ones(5000, 2)), 5000, 5000);
+}
+
+/* A work-item has one result. The driver's limit is below ROCm's, to keep the test small. */
+TEST_IF(a_kernel_has_more_items_than_a_launch_may, NEEDS_OPENCL | FULL_ONLY)
+{
+    load_driver();
+    driver->launch_items = 1 << 30;
+    start_variant(0);
+    rill_tensor *pairs =
+        TENSOR(RILL_UINT8, uint8_t, RILL_SHAPE(5, 1, 2), 1, 0, 0, 2, 3, 0, 0, 4, 5, 0);
+    pairs = rill_broadcast_to(s, pairs, RILL_SHAPE(5, 220000000, 2));
+    rill_tensor *larger = rill_max(s, pairs, RILL_AXES(2), false);
+    EXPECT_VALUES(rill_select(s, larger, 1, 0), 1, 2, 3, 4, 5);
+    EXPECT_VALUES(rill_select(s, larger, 1, -1), 1, 2, 3, 4, 5);
+}
+
+TEST_IF(a_kernel_gets_the_group_that_it_requires, NEEDS_OPENCL)
+{
+    static const char source[] = "kernel __attribute__((reqd_work_group_size(4, 1, 1))) void\n"
+                                 "run(global int *n) { atomic_add(n, get_local_size(0)); }";
+    load_driver();
+    start_variant(0);
+    int32_t n = 0;
+    OK(run_kernel(source, 8, &n));
+    EXPECT_EQ(n, 8 * 4);
+}
+
+TEST_IF(a_changed_header_is_compiled_again, NEEDS_OPENCL)
+{
+    char *folder = realpath(scratch("."), NULL), source[4096];
+    snprintf(source, sizeof source,
+             "#  include \"%s/value.h\"\n"
+             "kernel void run(global int *n) { *n = VALUE; }",
+             folder);
+    free(folder);
+    for (int32_t value = 1, n = 0; value <= 2; value++) {
+        write_file(scratch("value.h"), value == 1 ? "#define VALUE 1" : "#define VALUE 2", 15);
+        start(RILL_OPTIONS(.device = test_device, .cache = scratch("cache")));
+        OK(run_kernel(source, 1, &n));
+        EXPECT_EQ(n, value);
+        stop();
+    }
+}
+
+TEST_IF(copies_need_no_pinned_memory, NEEDS_OPENCL)
+{
+    static float values[1 << 15];
+    load_driver();
+    driver->pins_nothing = true;
+    start_variant(0);
+    EXPECT_VALUES(rill_negative(s, VECTOR(1, 2)), -1, -2);
+    values[COUNT_OF(values) - 1] = 7;
+    rill_tensor *x =
+        rill_from(s, RILL_FLOAT32, RILL_SHAPE(COUNT_OF(values)), values, sizeof values);
+    OK(rill_read(rill_negative(s, x), values, sizeof values));
+    EXPECT_EQ(values[COUNT_OF(values) - 1], -7);
+}
+
+TEST_IF(a_queued_task_is_not_queued_again, NEEDS_OPENCL)
+{
+    load_driver();
+    start_variant(0);
+    int32_t n = 0;
+    driver->fails_to_flush = true;
+    FAILS(run_kernel("kernel void run(global int *n) { ++*n; }", 1, &n), RILL_ERR_DEVICE,
+          "CL_OUT_OF_HOST_MEMORY");
+    EXPECT_EQ(driver->launches, 1);
+}
+
+/* Division may be 2.5 last places off, unless the device says that it can round it correctly. */
+TEST_IF(floor_divide_is_exact_where_division_is_not, NEEDS_OPENCL)
+{
+    load_driver();
+    driver->divides_roughly = true;
+    start(RILL_OPTIONS(.device = test_device, .strict = 1, .cache = "off"));
+    rill_tensor *a = VECTOR(41, 82, -41, 40, -1e-10F, 7, -7, 1, 1, INFINITY);
+    rill_tensor *b = VECTOR(41, 41, -41, 41, 1, 2, 2, 0.1F, 0, 2);
+    EXPECT(array_download(rill_divide(s, a, b)).values[0] < 1);
+    EXPECT_VALUES(rill_floor_divide(s, a, b), 1, 2, 1, 0, -1, 3, -4, 9, INFINITY, INFINITY);
+}
+
+/* Spans count from the start of the recording. */
+TEST_EACH(spans_stay_within_the_run_when_markers_lack_times, 2, NEEDS_OPENCL)
+{
+    enum { COMMAND_QUEUED = 0x1280, COMMAND_END = 0x1283 };
+    load_driver();
+    driver->untimed = variant ? COMMAND_QUEUED : COMMAND_END;
+    int64_t before = clock_now();
+    start(RILL_OPTIONS(.device = test_device, .trace = scratch("trace.json")));
+    for (int i = 0; i < 2; i++)
+        EXPECT_VALUES(rill_negative(s, VECTOR(1, 2)), -1, -2);
+    stop();
+    double microseconds = (double)(clock_now() - before) / 1000, uploaded = 0;
+    json_t *trace = json_load_file(scratch("trace.json"), 0, NULL);
+    const json_t *events = json_object_get(trace, "traceEvents");
+    size_t n_ops = 0;
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const char *category = "";
+        double start = 0, length = 0;
+        json_unpack(json_array_get(events, i), "{s?s s?F s?F}", "cat", &category, "ts", &start,
+                    "dur", &length);
+        if (!strcmp(category, "copy"))
+            uploaded = start;
+        if (!strcmp(category, "op") && ++n_ops)
+            EXPECT_THAT(start >= uploaded && start + length <= microseconds, "a span is at %g",
+                        start);
+    }
+    EXPECT_EQ(n_ops, 2);
+    json_decref(trace);
+}

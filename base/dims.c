@@ -1,27 +1,7 @@
 /* The public calls on shapes. An edit is made to a copy, which is kept only if it is valid. */
 #include "base/shape.h"
-#include "base/util.h"
 
-#include <inttypes.h>
 #include <string.h>
-
-rill_status shape_check_pure(const char *op, rill_shape shape)
-{
-    rill_status status = shape_check_rank(op, shape);
-    int64_t count = 1;
-    for (size_t i = 0; !status && i < shape.rank; i++) {
-        if (shape.dims[i] < 0)
-            status = rill_fail(RILL_ERR_INVALID,
-                               "%s: shape %s has the negative size %" PRId64 " at axis %zu", op,
-                               SHAPE_TEXT(shape), shape.dims[i], i);
-        else if (__builtin_mul_overflow(count, shape.dims[i], &count))
-            status = rill_fail(RILL_ERR_LIMIT,
-                               "%s: the product of shape %s passes 2^63 - 1 with the size %" PRId64
-                               " at axis %zu",
-                               op, SHAPE_TEXT(shape), shape.dims[i], i);
-    }
-    return status;
-}
 
 /* ---- Questions ---- */
 

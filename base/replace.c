@@ -1,22 +1,17 @@
 #include "base/replace.h"
 
+#include "base/status.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
-#include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 typedef rill_status writer(FILE *out, void *context);
-
-rill_status fail_io(const char *action)
-{
-    return rill_fail(errno == ENOMEM ? RILL_ERR_MEMORY : RILL_ERR_IO, "cannot %s it: %s", action,
-                     strerror(errno));
-}
 
 /* Closes the descriptor. */
 static rill_status write_to(int descriptor, bool to_disk, writer *write, void *context)

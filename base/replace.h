@@ -10,7 +10,4 @@
 rill_status replace_file(const char *path, rill_status (*write)(FILE *out, void *context),
                          void *context);
 
-/* RILL_ERR_IO: "cannot ACTION it", with errno's text. */
-rill_status fail_io(const char *action);
-
 #endif

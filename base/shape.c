@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_ELEMENTS (INT64_C(1) << 58)
-
 void dims_set(rill_dims *dims, rill_shape shape)
 {
     dims->rank = shape.rank;
@@ -50,6 +48,24 @@ rill_status shape_check(const char *op, rill_shape shape)
                  count > MAX_ELEMENTS)
             status = rill_fail(RILL_ERR_LIMIT, "%s: shape %s is past the limit of 2^58 elements",
                                op, SHAPE_TEXT(shape));
+    }
+    return status;
+}
+
+rill_status shape_check_pure(const char *op, rill_shape shape)
+{
+    rill_status status = shape_check_rank(op, shape);
+    int64_t count = 1;
+    for (size_t i = 0; !status && i < shape.rank; i++) {
+        if (shape.dims[i] < 0)
+            status = rill_fail(RILL_ERR_INVALID,
+                               "%s: shape %s has the negative size %" PRId64 " at axis %zu", op,
+                               SHAPE_TEXT(shape), shape.dims[i], i);
+        else if (__builtin_mul_overflow(count, shape.dims[i], &count))
+            status = rill_fail(RILL_ERR_LIMIT,
+                               "%s: the product of shape %s passes 2^63 - 1 with the size %" PRId64
+                               " at axis %zu",
+                               op, SHAPE_TEXT(shape), shape.dims[i], i);
     }
     return status;
 }

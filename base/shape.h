@@ -6,6 +6,9 @@
 
 enum { MAX_RANK = RILL_MAX_RANK };
 
+/* Of a tensor. Its bytes then fit an int64_t in any dtype. */
+#define MAX_ELEMENTS (INT64_C(1) << 58)
+
 static inline rill_shape dims_shape(const rill_dims *dims)
 {
     return (rill_shape){dims->rank, dims->at};
@@ -21,7 +24,7 @@ const char *shape_format(char text[SHAPE_TEXT_SIZE], rill_shape shape);
 /* Refuse a list that is too long or missing. */
 rill_status shape_check_rank(const char *op, rill_shape shape);
 
-/* The same, and negative sizes, and sizes whose bytes could overflow in any dtype. */
+/* The same, and negative sizes, and more than MAX_ELEMENTS. */
 rill_status shape_check(const char *op, rill_shape shape);
 
 /* The looser rule for a shape that is no tensor's: its running product need only fit. */

@@ -1,5 +1,8 @@
 #include "base/status.h"
 
+#include "base/util.h"
+
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +46,12 @@ rill_status fail_memory(size_t bytes, const char *purpose)
     return rill_fail(RILL_ERR_MEMORY, "out of memory: %zu bytes for %s", bytes, purpose);
 }
 
+rill_status fail_io(const char *action)
+{
+    return rill_fail(errno == ENOMEM ? RILL_ERR_MEMORY : RILL_ERR_IO, "cannot %s it: %s", action,
+                     strerror(errno));
+}
+
 const char *status_text(rill_status status)
 {
 #define NAMED(status) [status] = #status
@@ -54,7 +63,7 @@ const char *status_text(rill_status status)
         NAMED(RILL_ERR_TASK),    NAMED(RILL_ERR_CANCELLED),
         NAMED(RILL_ERR_TIMEOUT), NAMED(RILL_END),
     };
-    return (size_t)status < sizeof names / sizeof *names ? names[status] : "an unknown status";
+    return (size_t)status < COUNT_OF(names) ? names[status] : "an unknown status";
 }
 
 struct failure *failure_new(rill_status status, const char *format, ...)

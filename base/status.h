@@ -19,6 +19,9 @@ rill_status fail_v(rill_status status, const char *format, va_list args) RILL_PR
 rill_status fail_memory(size_t bytes, const char *purpose);
 const char *status_text(rill_status status);
 
+/* RILL_ERR_IO: "cannot ACTION it", with errno's text. */
+rill_status fail_io(const char *action);
+
 /* An immutable, counted status and message. */
 struct failure {
     atomic_size_t refs;

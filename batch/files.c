@@ -1,6 +1,6 @@
 #include "batch/files.h"
 
-#include "base/replace.h"
+#include "base/status.h"
 #include "base/util.h"
 
 #include <errno.h>

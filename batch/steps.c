@@ -1,5 +1,5 @@
 /* One stage of one item: the user's function, its retries, and what follows from its result. */
-#include "base/text.h"
+#include "base/escape.h"
 #include "batch/run.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/trace/calls.h"

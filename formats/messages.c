@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "base/escape.h"
 #include "formats/format.h"
 
 /* Long names are cut, so that the cause still fits. */

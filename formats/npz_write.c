@@ -1,5 +1,4 @@
 /* libzip pulls each member from one source, and pushes the archive into another. */
-#include "base/replace.h"
 #include "formats/npz.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/dtype.h"
-#include "base/replace.h"
+#include "base/status.h"
 #include "base/util.h"
 
 #include <errno.h>

@@ -105,7 +105,6 @@ rill_tensor *rill_adopt(rill_scope *s, rill_dtype dtype, rill_shape shape, const
  */
 static rill_status lay_out(rill_scope *s, rill_tensor *t, const int64_t strides[], size_t *bytes)
 {
-    const int64_t most = (INT64_C(1) << 58);
     int64_t span = 1;
     *bytes = tensor_bytes(t);
     if (!strides || !*bytes)
@@ -114,8 +113,8 @@ static rill_status lay_out(rill_scope *s, rill_tensor *t, const int64_t strides[
         int64_t reach = 0;
         if (t->dims[i] == 1) /* its stride may be anything */
             continue;
-        if (__builtin_mul_overflow(strides[i], t->dims[i] - 1, &reach) || reach < -most ||
-            reach > most || (span += llabs(reach)) > most)
+        if (__builtin_mul_overflow(strides[i], t->dims[i] - 1, &reach) || reach < -MAX_ELEMENTS ||
+            reach > MAX_ELEMENTS || (span += llabs(reach)) > MAX_ELEMENTS)
             return refuse(s, "stride %" PRId64 " of axis %zu reaches past any memory", strides[i],
                           i);
         t->strides[i] = strides[i];

@@ -3,29 +3,11 @@
 #include "ops/text/digits.h"
 
 #include "base/dtype.h"
-#include "base/status.h"
 #include "base/util.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-rill_status conventions_suspend(struct conventions *saved)
-{
-    if (!(saved->ours = newlocale(LC_ALL_MASK, "C", (locale_t)0)))
-        return fail_memory(sizeof(locale_t), "a locale");
-    saved->callers = uselocale(saved->ours);
-    fegetenv(&saved->mode);
-    fesetenv(FE_DFL_ENV);
-    return RILL_OK;
-}
-
-void conventions_resume(const struct conventions *saved)
-{
-    fesetenv(&saved->mode);
-    uselocale(saved->callers);
-    freelocale(saved->ours);
-}
 
 /* ---- Whole numbers up to about 2^1085, which float64's extremes need ---- */
 

@@ -1,8 +1,8 @@
 #include "ops/text/grid.h"
 
+#include "base/conventions.h"
 #include "base/half.h"
 #include "ops/lower.h"
-#include "ops/text/digits.h"
 #include "scheduler/data/data.h"
 #include "scheduler/data/hold.h"
 

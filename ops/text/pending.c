@@ -1,8 +1,9 @@
 /* The ops that are held back beneath a tensor, and their labels, as text. */
 #include "base/alloc.h"
+#include "base/conventions.h"
 #include "ops/op.h"
 #include "ops/record.h"
-#include "ops/text/digits.h"
+#include "ops/text/buffer.h"
 #include "ops/text/grid.h"
 
 #include <stdio.h>

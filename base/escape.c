@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "base/escape.h"
 
 #include "base/status.h"
 #include "base/util.h"

@@ -1,5 +1,5 @@
-#ifndef BASE_TEXT_H
-#define BASE_TEXT_H
+#ifndef BASE_ESCAPE_H
+#define BASE_ESCAPE_H
 
 #include <rill/status.h>
 

@@ -2,7 +2,7 @@
 
 #include "kernels/cpu/entry.h"
 #include "ops/boxes.h"
-#include "ops/lower.h"
+#include "ops/lower/start.h"
 #include "scheduler/data/data.h"
 #include "scheduler/devices/device.h"
 

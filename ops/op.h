@@ -1,6 +1,6 @@
-/* The frame around every op, and the checks that ops share.
+/* The frame around every op, and the notation that ops are composed in.
  *
- *     if (OP_BEGIN(s, name, x) || check_axis(s, x, axis, &at))
+ *     if (OP_BEGIN(s, name, x) || check_axis(s, tensor_shape(x), axis, &at))
  *         return op_fail(s);
  *     return op_end(s, result);
  *
@@ -13,6 +13,7 @@
 
 #include "base/util.h"
 #include "ops/build.h"
+#include "ops/check.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -47,37 +48,7 @@ static inline rill_tensor *op_fail(rill_scope *s)
 
 rill_status op_fail_several(rill_scope *s, rill_tensor *results[], size_t n);
 
-/* Set a message that starts with the op's name, and return RILL_ERR_INVALID. */
-#define refuse(...) (note_refusal(__VA_ARGS__), refused())
-void note_refusal(rill_scope *s, const char *format, ...) RILL_PRINTF(2, 3);
-
-/* Apart from the message, so that the compiler and the analyser see that it is not RILL_OK. */
-static inline rill_status refused(void)
-{
-    return RILL_ERR_INVALID;
-}
-
 #define op_refuse(s, ...) (refuse(s, __VA_ARGS__), op_fail(s))
-#define SHAPE_OF(t) SHAPE_TEXT(tensor_shape(t))
-
-/* ---- Checks. Each sets the message if it fails. ---- */
-
-/* `role`, such as "the indices", may be NULL. */
-rill_status check_dtype(rill_scope *s, const char *role, rill_dtype dtype, unsigned kinds);
-rill_status check_shape(rill_scope *s, rill_shape shape);
-rill_status check_rank(rill_scope *s, const rill_tensor *x, size_t least, size_t most);
-rill_status check_axis(rill_scope *s, rill_shape shape, int64_t axis, size_t *index);
-rill_status check_axes(rill_scope *s, rill_shape shape, rill_axes axes, bool named[]);
-rill_status check_holds(rill_scope *s, rill_dtype dtype, double value);
-rill_status check_promotion(rill_scope *s, rill_tensor *const operands[], size_t n,
-                            rill_dtype *dtype);
-rill_status check_broadcast(rill_scope *s, rill_tensor *const operands[], size_t n,
-                            rill_dims *dims);
-rill_status check_broadcasts_to(rill_scope *s, const char *role, const rill_tensor *x,
-                                rill_shape shape);
-
-/* A list, of operands or for results, that the caller has given. */
-rill_status check_list(rill_scope *s, const void *list, size_t n, size_t least);
 
 /* ---- Notation for composing ops, in the scope `s`. ---- */
 

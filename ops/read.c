@@ -1,5 +1,5 @@
 /* Getting values out. */
-#include "ops/lower.h"
+#include "ops/lower/start.h"
 #include "scheduler/data/data.h"
 #include "scheduler/data/hold.h"
 #include "scheduler/devices/device.h"

@@ -1,7 +1,7 @@
 #include "ops/scope.h"
 
 #include "base/alloc.h"
-#include "ops/lower.h"
+#include "ops/lower/start.h"
 #include "ops/record.h"
 #include "scheduler/devices/device.h"
 

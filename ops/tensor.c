@@ -176,6 +176,15 @@ struct failure *tensor_failure(const rill_tensor *t)
     return data ? data_mark(data) : failure;
 }
 
+rill_status tensor_check(const rill_tensor *t, const char *function)
+{
+    if (!t || (!is_error(t) && !runtime_is_open(t->rt)))
+        return runtime_refuse(t ? t->rt : NULL, function);
+    return failure_report(tensor_failure(t));
+}
+
+/* ---- The public calls ---- */
+
 rill_tensor *rill_retain(rill_tensor *t)
 {
     if (t)
@@ -226,9 +235,5 @@ int64_t rill_dim(const rill_tensor *t, int64_t axis)
 
 rill_status rill_status_of(const rill_tensor *t)
 {
-    if (!t)
-        return runtime_refuse(NULL, __func__);
-    if (t->dtype && !runtime_is_open(t->rt))
-        return runtime_refuse(t->rt, __func__);
-    return failure_report(tensor_failure(t));
+    return tensor_check(t, __func__);
 }

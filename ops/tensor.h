@@ -189,4 +189,7 @@ static inline rill_data *tensor_data(const rill_tensor *t)
 /* Its error as known so far, borrowed. */
 struct failure *tensor_failure(const rill_tensor *t);
 
+/* Report that error, or that `t` is NULL or has outlived its runtime. */
+rill_status tensor_check(const rill_tensor *t, const char *function);
+
 #endif

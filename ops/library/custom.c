@@ -3,8 +3,8 @@
 
 #include "base/alloc.h"
 #include "base/sized.h"
-#include "ops/job.h"
-#include "ops/lower.h"
+#include "ops/lower/job.h"
+#include "ops/lower/start.h"
 #include "ops/op.h"
 #include "ops/record.h"
 #include "scheduler/data/data.h"

@@ -1,8 +1,8 @@
 #include "ops/library/matmul.h"
 
 #include "ops/library/views.h"
-#include "ops/lower.h"
-#include "ops/products.h"
+#include "ops/lower/products.h"
+#include "ops/lower/start.h"
 #include "ops/record.h"
 
 #include <limits.h>

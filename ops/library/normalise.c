@@ -1,4 +1,5 @@
 /* Normalising rows. Softmax and layer norm have a row kernel, with ordinary ops around it. */
+#include "ops/library/indexing.h"
 #include "ops/library/reductions.h"
 #include "ops/library/views.h"
 #include "ops/record.h"
@@ -42,6 +43,8 @@ static rill_tensor *along_last_axis(rill_scope *s, rill_kernel_kind kind, rill_t
                   &x, 1, &epsilon, sizeof epsilon);
 }
 
+/* ---- Softmax, and the loss that is built on it ---- */
+
 rill_tensor *rill_softmax(rill_scope *s, rill_tensor *x, int64_t axis)
 {
     size_t at;
@@ -61,6 +64,28 @@ rill_tensor *rill_log_softmax(rill_scope *s, rill_tensor *x, int64_t axis)
     return op_end(
         s, F(astype, SUB(low, F(log, F(sum, F(exp, low), RILL_AXES(axis), true))), x->dtype));
 }
+
+rill_tensor *rill_cross_entropy(rill_scope *s, rill_tensor *logits, rill_tensor *labels)
+{
+    if (OP_BEGIN(s, cross_entropy, logits, labels) || check_rank(s, logits, 1, MAX_RANK) ||
+        check_dtype(s, "the labels", labels->dtype, KIND_REAL))
+        return op_fail(s);
+    bool are_classes = dtype_is(labels->dtype, KIND_INTEGER);
+    rill_shape wanted = {logits->rank - are_classes, logits->dims};
+    rill_dtype dtype = logits->dtype;
+    if (!shape_equal(tensor_shape(labels), wanted))
+        return op_refuse(s, "logits of shape %s need %s labels of shape %s, not %s",
+                         SHAPE_OF(logits), dtypes[labels->dtype].name, SHAPE_TEXT(wanted),
+                         SHAPE_OF(labels));
+    if (!are_classes && check_promotion(s, TENSORS(logits, labels), &dtype))
+        return op_fail(s);
+    rill_tensor *logs = F(log_softmax, WIDENED(logits, dtype), -1);
+    rill_tensor *likelihood =
+        are_classes ? picked(s, logs, labels) : F(sum, MUL(logs, labels), RILL_AXES(-1), false);
+    return op_end(s, F(astype, SUB(N(0), likelihood), dtype));
+}
+
+/* ---- Layer norm and RMS norm ---- */
 
 static rill_status begin_norm(rill_scope *s, const struct op *op, rill_tensor *x, rill_tensor *gain,
                               rill_tensor *bias, double eps, rill_dtype *dtype)

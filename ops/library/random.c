@@ -1,6 +1,6 @@
 /* Random numbers: a keyed hash of each element's place in the stream, shaped by further steps of
  * the same map. */
-#include "ops/fuse.h"
+#include "ops/lower/fuse.h"
 #include "ops/op.h"
 
 #define STEP(opcode, a, b) step_binary(f, RILL_OP_##opcode, a, b)

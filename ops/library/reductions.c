@@ -173,3 +173,11 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
     }
 REDUCTION_OPS(DEFINE)
 /* clang-format on */
+
+rill_tensor *shift_for(rill_scope *s, rill_tensor *x, rill_axes axes)
+{
+    s->unrecorded++;
+    rill_tensor *most = tensor_count(x) ? F(max, x, axes, true) : F(sum, x, axes, true);
+    s->unrecorded--;
+    return most;
+}

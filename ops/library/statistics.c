@@ -85,14 +85,6 @@ rill_tensor *rill_std(rill_scope *s, rill_tensor *x, rill_axes axes, double corr
         s, F(astype, record(s, y, RULE(root_gradient, RESULT), &squared, 1, NULL, 0), x->dtype));
 }
 
-rill_tensor *shift_for(rill_scope *s, rill_tensor *x, rill_axes axes)
-{
-    s->unrecorded++;
-    rill_tensor *most = tensor_count(x) ? F(max, x, axes, true) : F(sum, x, axes, true);
-    s->unrecorded--;
-    return most;
-}
-
 rill_tensor *rill_logsumexp(rill_scope *s, rill_tensor *x, rill_axes axes, bool keepdims)
 {
     if (OP_BEGIN(s, logsumexp, x))

@@ -2,16 +2,11 @@
 
 #include "base/conventions.h"
 #include "base/half.h"
-#include "ops/lower.h"
+#include "ops/lower/start.h"
 #include "scheduler/data/data.h"
 #include "scheduler/data/hold.h"
 
 #include <string.h>
-
-rill_status tensor_check(const rill_tensor *t, const char *function)
-{
-    return t ? rill_status_of(t) : runtime_refuse(NULL, function);
-}
 
 static void add_axis(struct grid *grid, int64_t size, int64_t stride)
 {

@@ -38,7 +38,4 @@ typedef rill_status element_visitor(const void *element, void *context);
 rill_status grid_visit(const struct grid *grid, rill_tensor *t, int64_t count,
                        element_visitor *visit, void *context, const char *function);
 
-/* Whether `t` can be used, as far as is known. */
-rill_status tensor_check(const rill_tensor *t, const char *function);
-
 #endif

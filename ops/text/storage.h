@@ -1,3 +1,4 @@
+/* A tensor's storage as text, for its caller and for the memory log. */
 #ifndef OPS_TEXT_STORAGE_H
 #define OPS_TEXT_STORAGE_H
 

@@ -1,8 +1,8 @@
 /* Fusion: turning a tensor, and the held-back element-wise ops beneath it, into one map. */
-#ifndef OPS_FUSE_H
-#define OPS_FUSE_H
+#ifndef OPS_LOWER_FUSE_H
+#define OPS_LOWER_FUSE_H
 
-#include "ops/job.h"
+#include "ops/lower/job.h"
 
 /* A held op that is no map, such as a matmul, to whose result a map is applied. */
 struct core {

@@ -1,4 +1,4 @@
-#include "ops/job.h"
+#include "ops/lower/job.h"
 
 #include "base/alloc.h"
 #include "scheduler/data/data.h"

@@ -1,8 +1,8 @@
 /* Lowering the kernels that multiply matrices. Each returns a failure, or NULL. */
-#ifndef OPS_PRODUCTS_H
-#define OPS_PRODUCTS_H
+#ifndef OPS_LOWER_PRODUCTS_H
+#define OPS_LOWER_PRODUCTS_H
 
-#include "ops/job.h"
+#include "ops/lower/job.h"
 
 /* Set how BLAS can read the last two axes of `t`. False if it cannot. */
 bool matrix_layout(const rill_tensor *t, rill_matrix *matrix);

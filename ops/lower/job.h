@@ -1,7 +1,7 @@
 /* A job is one kernel with everything that it points to, as a task's argument. It is built in
  * place, submitted, and freed when the task is done. */
-#ifndef OPS_JOB_H
-#define OPS_JOB_H
+#ifndef OPS_LOWER_JOB_H
+#define OPS_LOWER_JOB_H
 
 #include "ops/tensor.h"
 

@@ -1,32 +1,10 @@
-/* Cross-entropy and attention. */
+/* Attention: one kernel on the CPU where that can serve, and otherwise composed of other ops. */
 #include "kernels/cpu/entry.h"
-#include "ops/library/indexing.h"
 #include "ops/library/matmul.h"
-#include "ops/library/views.h"
 #include "ops/record.h"
 #include "scheduler/devices/device.h"
 
 #include <limits.h>
-
-rill_tensor *rill_cross_entropy(rill_scope *s, rill_tensor *logits, rill_tensor *labels)
-{
-    if (OP_BEGIN(s, cross_entropy, logits, labels) || check_rank(s, logits, 1, MAX_RANK) ||
-        check_dtype(s, "the labels", labels->dtype, KIND_REAL))
-        return op_fail(s);
-    bool are_classes = dtype_is(labels->dtype, KIND_INTEGER);
-    rill_shape wanted = {logits->rank - are_classes, logits->dims};
-    rill_dtype dtype = logits->dtype;
-    if (!shape_equal(tensor_shape(labels), wanted))
-        return op_refuse(s, "logits of shape %s need %s labels of shape %s, not %s",
-                         SHAPE_OF(logits), dtypes[labels->dtype].name, SHAPE_TEXT(wanted),
-                         SHAPE_OF(labels));
-    if (!are_classes && check_promotion(s, TENSORS(logits, labels), &dtype))
-        return op_fail(s);
-    rill_tensor *logs = F(log_softmax, WIDENED(logits, dtype), -1);
-    rill_tensor *likelihood =
-        are_classes ? picked(s, logs, labels) : F(sum, MUL(logs, labels), RILL_AXES(-1), false);
-    return op_end(s, F(astype, SUB(N(0), likelihood), dtype));
-}
 
 static rill_status check_attention(rill_scope *s, rill_tensor *const qkv[3], rill_dtype *dtype)
 {

@@ -1,8 +1,8 @@
-#include "ops/fuse.h"
+#include "ops/lower/fuse.h"
 
 #include "kernels/cpu/entry.h"
 #include "ops/build.h"
-#include "ops/lower.h"
+#include "ops/lower/start.h"
 
 #include <string.h>
 

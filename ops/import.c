@@ -1,7 +1,7 @@
 /* Getting values in: from memory, from a datum, from a number, or from another device. */
 #include "base/alloc.h"
 #include "ops/boxes.h"
-#include "ops/lower.h"
+#include "ops/lower/start.h"
 #include "ops/op.h"
 #include "ops/record.h"
 #include "scheduler/data/data.h"

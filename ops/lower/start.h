@@ -1,9 +1,9 @@
-/* Lowering: from a held-back op to a submitted kernel. */
-#ifndef OPS_LOWER_H
-#define OPS_LOWER_H
+/* Starting a tensor: from its held-back op to a submitted kernel. kernels.h describes the kernel,
+ * fuse.h writes its maps, and job.h submits it. */
+#ifndef OPS_LOWER_START_H
+#define OPS_LOWER_START_H
 
 #include "ops/build.h"
-#include "ops/job.h"
 
 /* The name of a held op that is its operand over again, and can share its datum. */
 extern const char alias_name[];
@@ -22,9 +22,5 @@ rill_tensor *tensor_computed(rill_device *device, rill_dtype dtype, rill_shape s
 
 /* The datum that will hold `t`; NULL on failure. */
 rill_data *tensor_new_datum(const rill_tensor *t, const char *name);
-
-/* Describe a stored operand, with `rank` of these strides. Returns a failure, or NULL. */
-struct failure *lower_operand(struct job *job, rill_tensor *t, const int64_t strides[], size_t rank,
-                              rill_operand *operand);
 
 #endif

@@ -1,7 +1,7 @@
-#include "ops/products.h"
+#include "ops/lower/products.h"
 
 #include "kernels/cpu/entry.h"
-#include "ops/lower.h"
+#include "ops/lower/kernels.h"
 
 #include <limits.h>
 

@@ -1,0 +1,134 @@
+#include "ops/check.h"
+
+void note_refusal(rill_scope *s, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    fail_v(RILL_ERR_INVALID, format, args);
+    va_end(args);
+    rill_fail(RILL_ERR_INVALID, "%s: %s", s->op, rill_last_error());
+}
+
+static const char *kinds_text(unsigned kinds)
+{
+    switch (kinds) {
+    case KIND_BOOL: return "bool";
+    case KIND_INTEGER: return "an integer dtype";
+    case KIND_BITS: return "bool or an integer dtype";
+    case KIND_FLOAT: return "a real floating-point dtype";
+    case KIND_INEXACT: return "a floating-point dtype";
+    case KIND_COMPLEX: return "a complex dtype";
+    case KIND_REAL: return "a real numeric dtype";
+    case KIND_ORDERED: return "bool or a real numeric dtype";
+    case KIND_NUMBER: return "a numeric dtype";
+    case KIND_COMPUTING: return "bool or a numeric dtype";
+    default: return "a dtype that is no object";
+    }
+}
+
+rill_status check_dtype(rill_scope *s, const char *role, rill_dtype dtype, unsigned kinds)
+{
+    if (!dtype_is_valid(dtype))
+        return refuse(s, "%d is not a dtype", (int)dtype);
+    if (dtype_is(dtype, kinds))
+        return RILL_OK;
+    return refuse(s, "%s%sneeds %s, not %s%s", role ? role : "", role ? ": " : "",
+                  kinds_text(kinds), dtypes[dtype].name,
+                  dtype_is(dtype, KIND_PLAIN) ? "; convert with rill_astype()" : "");
+}
+
+rill_status check_shape(rill_scope *s, rill_shape shape)
+{
+    return shape_check(s->op, shape);
+}
+
+rill_status check_rank(rill_scope *s, const rill_tensor *x, size_t least, size_t most)
+{
+    if (x->rank >= least && x->rank <= most)
+        return RILL_OK;
+    return refuse(s, "shape %s has %s than %zu axes", SHAPE_OF(x),
+                  x->rank < least ? "fewer" : "more", x->rank < least ? least : most);
+}
+
+rill_status check_axis(rill_scope *s, rill_shape shape, int64_t axis, size_t *index)
+{
+    return shape_axis(s->op, shape, axis, index);
+}
+
+rill_status check_axes(rill_scope *s, rill_shape shape, rill_axes axes, bool named[])
+{
+    for (size_t i = 0; i < shape.rank; i++)
+        named[i] = axes.count == SIZE_MAX;
+    if (axes.count == SIZE_MAX)
+        return RILL_OK;
+    rill_status status = shape_check_rank(s->op, (rill_shape){axes.count, axes.axes});
+    for (size_t i = 0, axis; !status && i < axes.count; i++) {
+        if ((status = check_axis(s, shape, axes.axes[i], &axis)))
+            break;
+        if (named[axis])
+            status = refuse(s, "axis %zu is named twice", axis);
+        named[axis] = true;
+    }
+    return status;
+}
+
+rill_status check_holds(rill_scope *s, rill_dtype dtype, double value)
+{
+    return dtype_holds(dtype, value)
+               ? RILL_OK
+               : refuse(s, "%s cannot hold the scalar %.17g", dtypes[dtype].name, value);
+}
+
+rill_status check_promotion(rill_scope *s, rill_tensor *const operands[], size_t n,
+                            rill_dtype *dtype)
+{
+    *dtype = 0;
+    for (size_t i = 0; i < n; i++) {
+        if (operands[i]->is_scalar)
+            continue;
+        rill_dtype before = *dtype, next = operands[i]->dtype;
+        if (!(*dtype = before ? dtype_promote(before, next) : next))
+            return refuse(s, "%s and %s have no common dtype; convert one with rill_astype()",
+                          dtypes[before].name, dtypes[next].name);
+    }
+    if (!*dtype)
+        *dtype = RILL_FLOAT32;
+    for (size_t i = 0; i < n; i++)
+        if (operands[i]->is_scalar && check_holds(s, *dtype, operands[i]->held.number))
+            return RILL_ERR_INVALID;
+    return RILL_OK;
+}
+
+rill_status check_broadcast(rill_scope *s, rill_tensor *const operands[], size_t n, rill_dims *dims)
+{
+    dims->rank = 0;
+    for (size_t i = 0; i < n; i++) {
+        if (shape_broadcast(dims, tensor_shape(operands[i])))
+            continue;
+        size_t other = 0; /* the earlier operand that it disagrees with */
+        for (dims_set(dims, tensor_shape(operands[i]));
+             shape_broadcast(dims, tensor_shape(operands[other]));)
+            other++;
+        return refuse(s, "shapes %s and %s do not broadcast", SHAPE_OF(operands[other]),
+                      SHAPE_OF(operands[i]));
+    }
+    return check_shape(s, dims_shape(dims));
+}
+
+rill_status check_broadcasts_to(rill_scope *s, const char *role, const rill_tensor *x,
+                                rill_shape shape)
+{
+    rill_dims dims;
+    dims_set(&dims, shape);
+    if (shape_broadcast(&dims, tensor_shape(x)) && shape_equal(dims_shape(&dims), shape))
+        return RILL_OK;
+    return refuse(s, "%s%sshape %s does not broadcast to %s", role ? role : "", role ? " of " : "",
+                  SHAPE_OF(x), SHAPE_TEXT(shape));
+}
+
+rill_status check_list(rill_scope *s, const void *list, size_t n, size_t least)
+{
+    if (n < least)
+        return refuse(s, "the list of tensors is empty");
+    return n && !list ? refuse(s, "the list of %zu tensors is NULL", n) : RILL_OK;
+}

@@ -1,5 +1,7 @@
 /* What a format implements, and what it is given. Its messages give only the cause: the file's and
- * the tensor's names are added, and the whole made safe to print, on the way out. */
+ * the tensor's names are added, and the whole made safe to print, on the way out.
+ *
+ * The formats are the files beside this one. common/ has the public calls, and the helpers. */
 #ifndef FORMATS_FORMAT_H
 #define FORMATS_FORMAT_H
 
@@ -8,7 +10,7 @@
 #include "base/shape.h"
 #include "base/status.h"
 #include "base/util.h"
-#include "formats/source.h"
+#include "formats/common/source.h"
 
 #include <inttypes.h>
 #include <rill/rill.h>
@@ -48,7 +50,7 @@ struct saving {
 
 struct format {
     const char *name, *extension;
-    bool has_names, has_metadata;
+    bool has_names, has_metadata, has_compression, has_typed_fields;
     bool (*holds)(rill_dtype dtype);
     rill_status (*open)(rill_file *file);
     /* Gives a tensor that may carry an error, or NULL after setting the message. */

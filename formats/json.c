@@ -1,5 +1,6 @@
 /* {"shape":[2,2],"scalars":[1,2,3,4]}. It stores no dtype, so the scalars' spelling gives one. */
-#include "formats/text.h"
+#include "formats/common/json_tree.h"
+#include "formats/common/recode.h"
 
 #include <math.h>
 
@@ -246,5 +247,12 @@ static rill_status write_json(FILE *out, const struct saving *saving)
     return status;
 }
 
-const struct format json_format = {"JSON", ".json",    .holds = holds, open_json,
-                                   load,   close_json, write_json};
+const struct format json_format = {
+    .name = "JSON",
+    .extension = ".json",
+    .holds = holds,
+    .open = open_json,
+    .load = load,
+    .close = close_json,
+    .write = write_json,
+};

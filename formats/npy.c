@@ -1,7 +1,7 @@
 /* The data of an npy file. */
 #include "formats/npy.h"
 
-#include "formats/text.h"
+#include "formats/common/recode.h"
 
 /* ---- Reading ---- */
 
@@ -178,5 +178,11 @@ static rill_status write_npy(FILE *out, const struct saving *saving)
     return status;
 }
 
-const struct format npy_format = {"npy",    ".npy",   .holds = npy_holds,
-                                  open_npy, load_npy, .write = write_npy};
+const struct format npy_format = {
+    .name = "npy",
+    .extension = ".npy",
+    .holds = npy_holds,
+    .open = open_npy,
+    .load = load_npy,
+    .write = write_npy,
+};

@@ -214,5 +214,14 @@ static void close_npz(void *state)
     free(archive);
 }
 
-const struct format npz_format = {"npz",    ".npz", .has_names = true, .holds = npy_holds,
-                                  open_npz, load,   close_npz,         npz_write};
+const struct format npz_format = {
+    .name = "npz",
+    .extension = ".npz",
+    .has_names = true,
+    .has_compression = true,
+    .holds = npy_holds,
+    .open = open_npz,
+    .load = load,
+    .close = close_npz,
+    .write = npz_write,
+};

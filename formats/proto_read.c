@@ -293,10 +293,13 @@ static rill_tensor *load(rill_scope *s, rill_file *file, const struct member *me
     return decode(&(struct decoder){s, file}, file->state, member->entry.shape);
 }
 
-static bool holds_all(rill_dtype dtype)
-{
-    return dtype_is_valid(dtype);
-}
-
-const struct format proto_format = {"TensorProto", ".pb",      .holds = holds_all, open_proto,
-                                    load,          proto_free, proto_write};
+const struct format proto_format = {
+    .name = "TensorProto",
+    .extension = ".pb",
+    .has_typed_fields = true,
+    .holds = dtype_is_valid,
+    .open = open_proto,
+    .load = load,
+    .close = proto_free,
+    .write = proto_write,
+};

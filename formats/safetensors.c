@@ -1,5 +1,5 @@
 /* safetensors: the length of a JSON header, the header, and the data that its offsets cover. */
-#include "formats/text.h"
+#include "formats/common/json_tree.h"
 
 #define METADATA "__metadata__"
 
@@ -297,5 +297,13 @@ static rill_status write_safetensors(FILE *out, const struct saving *saving)
 }
 
 const struct format safetensors_format = {
-    "safetensors",    ".safetensors", .has_names = true, .has_metadata = true, holds,
-    open_safetensors, load,           close_safetensors, write_safetensors};
+    .name = "safetensors",
+    .extension = ".safetensors",
+    .has_names = true,
+    .has_metadata = true,
+    .holds = holds,
+    .open = open_safetensors,
+    .load = load,
+    .close = close_safetensors,
+    .write = write_safetensors,
+};

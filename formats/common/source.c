@@ -1,4 +1,4 @@
-#include "formats/source.h"
+#include "formats/common/source.h"
 
 #include "base/alloc.h"
 #include "base/dtype.h"

@@ -1,23 +1,10 @@
-/* Text within files: other encodings of Unicode, and JSON. */
-#ifndef FORMATS_TEXT_H
-#define FORMATS_TEXT_H
+/* JSON within files, as Jansson's trees. */
+#ifndef FORMATS_COMMON_JSON_TREE_H
+#define FORMATS_COMMON_JSON_TREE_H
 
 #include "formats/format.h"
 
-#include <iconv.h>
 #include <jansson.h>
-
-/* Starts zeroed, and serves one encoding. */
-struct recoder {
-    iconv_t converter;
-    bool is_open;
-    char *room;
-    size_t capacity;
-};
-
-/* Point `*text` at its UTF-8, which lasts until the recoder's next use. */
-rill_status recode(struct recoder *recoder, const char *encoding, rill_string *text);
-void recoder_close(struct recoder *recoder);
 
 struct json_bounds {
     size_t containers; /* objects and lists */

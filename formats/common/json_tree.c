@@ -1,34 +1,6 @@
-#include "formats/text.h"
+#include "formats/common/json_tree.h"
 
-#include <errno.h>
-
-/* ---- Encodings ---- */
-
-rill_status recode(struct recoder *recoder, const char *encoding, rill_string *text)
-{
-    if (!recoder->is_open)
-        recoder->is_open = (intptr_t)(recoder->converter = iconv_open("UTF-8", encoding)) != -1;
-    if (!recoder->is_open)
-        return rill_fail(errno == ENOMEM ? RILL_ERR_MEMORY : RILL_ERR_UNSUPPORTED,
-                         "cannot convert from %s: %s", encoding, strerror(errno));
-    size_t left = text->length, room = left + left / 2 + 1;
-    if (array_reserve(&recoder->room, &recoder->capacity, room, 1, "text"))
-        return RILL_ERR_MEMORY;
-    char *in = (char *)text->bytes, *out = recoder->room;
-    if (iconv(recoder->converter, &in, &left, &out, &room) == SIZE_MAX)
-        return rill_fail(RILL_ERR_FORMAT, "it has text that is not valid %s", encoding);
-    *text = (rill_string){recoder->room, (size_t)(out - recoder->room)};
-    return RILL_OK;
-}
-
-void recoder_close(struct recoder *recoder)
-{
-    if (recoder->is_open)
-        iconv_close(recoder->converter);
-    free(recoder->room);
-}
-
-/* ---- Reading JSON ---- */
+/* ---- Reading ---- */
 
 /* Jansson spends hundreds of bytes on each container, so they are counted before it starts. */
 static rill_status check_structure(const rill_file *file, rill_string text, struct json_bounds most)
@@ -104,7 +76,7 @@ rill_status parse_shape(const rill_file *file, struct member *member, const json
                              list ? "not a list of whole numbers" : "missing");
 }
 
-/* ---- Writing JSON ---- */
+/* ---- Writing ---- */
 
 static json_t *made(json_t *json)
 {

@@ -24,11 +24,10 @@ static rill_status check_request(const struct format *format, const struct savin
         return rill_fail(RILL_ERR_INVALID, "the list of tensors or of metadata is NULL");
     if (saving->n != 1 && !format->has_names)
         return rill_fail(RILL_ERR_INVALID, "%s holds one tensor, not %zu", format->name, saving->n);
-    if ((options->compress && format != &npz_format) ||
-        (options->typed_fields && format != &proto_format))
-        return rill_fail(RILL_ERR_UNSUPPORTED, "%s has no %s", format->name,
-                         options->compress && format != &npz_format ? "compression"
-                                                                    : "typed fields");
+    if (options->compress && !format->has_compression)
+        return rill_fail(RILL_ERR_UNSUPPORTED, "%s has no compression", format->name);
+    if (options->typed_fields && !format->has_typed_fields)
+        return rill_fail(RILL_ERR_UNSUPPORTED, "%s has no typed fields", format->name);
     if (options->n_metadata && !format->has_metadata)
         return rill_fail(RILL_ERR_UNSUPPORTED, "%s cannot hold metadata", format->name);
     return RILL_OK;

@@ -1,6 +1,6 @@
 /* The bytes of a file that is being read: on disk, or in memory. A source serves any thread. */
-#ifndef FORMATS_SOURCE_H
-#define FORMATS_SOURCE_H
+#ifndef FORMATS_COMMON_SOURCE_H
+#define FORMATS_COMMON_SOURCE_H
 
 #include <rill/tensor.h>
 

@@ -9,7 +9,6 @@ static const struct format *const formats[] = {
     [RILL_FORMAT_JSON] = &json_format,
 };
 
-#define EXTENSIONS ".npy, .npz, .safetensors, .pb and .json"
 #define PICKLE "a Python pickle, which Rill never runs"
 #define STARTS(text) text, sizeof(text) - 1
 
@@ -101,13 +100,22 @@ const struct format *format_to_read(size_t number, const struct source *source, 
     return format;
 }
 
+static void fail_with_extensions(void)
+{
+    rill_fail(RILL_ERR_INVALID, "its extension is none of %s", formats[1]->extension);
+    for (size_t i = 2; i < COUNT_OF(formats); i++)
+        rill_fail(RILL_ERR_INVALID, "%s%s %s", rill_last_error(),
+                  i + 1 < COUNT_OF(formats) ? "," : " and", formats[i]->extension);
+}
+
 const struct format *format_to_write(size_t number, const char *path)
 {
     if (number)
         return by_number(number);
     const struct format *format = by_extension(path);
-    if (!format)
-        rill_fail(RILL_ERR_INVALID,
-                  path ? "its extension is none of " EXTENSIONS : "the options name no format");
+    if (!format && path)
+        fail_with_extensions();
+    else if (!format)
+        rill_fail(RILL_ERR_INVALID, "the options name no format");
     return format;
 }

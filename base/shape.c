@@ -93,6 +93,16 @@ bool shape_broadcast(rill_dims *dims, rill_shape shape)
     return true;
 }
 
+bool shape_broadcasts_to(rill_shape shape, rill_shape target)
+{
+    if (shape.rank > target.rank)
+        return false;
+    for (size_t i = 0, added = target.rank - shape.rank; i < shape.rank; i++)
+        if (shape.dims[i] != 1 && shape.dims[i] != target.dims[added + i])
+            return false;
+    return true;
+}
+
 rill_status shape_axis(const char *op, rill_shape shape, int64_t axis, size_t *index)
 {
     int64_t rank = (int64_t)shape.rank;

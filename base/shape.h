@@ -43,6 +43,8 @@ bool shape_equal(rill_shape a, rill_shape b);
 /* Widen `dims` to what it and `shape` broadcast to. False if they do not. */
 bool shape_broadcast(rill_dims *dims, rill_shape shape);
 
+bool shape_broadcasts_to(rill_shape shape, rill_shape target);
+
 rill_status shape_axis(const char *op, rill_shape shape, int64_t axis, size_t *index);
 
 static inline void strides_row_major(rill_shape shape, int64_t strides[])

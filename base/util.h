@@ -10,6 +10,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b))) /* for qsort() */
 #define CEIL_DIV(a, b) ((a) / (b) + ((a) % (b) != 0))
 #define ROUND_UP(a, b) (((a) + (b)-1) / (b) * (b))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)

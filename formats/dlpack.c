@@ -1,3 +1,4 @@
+/* Borrowing and lending host memory through DLPack. */
 #include "formats/dlpack.h"
 
 #include "formats/format.h"
@@ -69,13 +70,12 @@ rill_tensor *rill_from_dlpack(rill_scope *s, struct DLManagedTensorVersioned *ma
 
 /* ---- Out ---- */
 
-struct export
-{
+struct loan {
     struct DLManagedTensorVersioned managed;
     int64_t dims_and_strides[];
 };
 
-static void end_export(struct DLManagedTensorVersioned *managed)
+static void end_loan(struct DLManagedTensorVersioned *managed)
 {
     rill_release(managed->context);
     free(managed);
@@ -99,24 +99,35 @@ static rill_tensor *on_host(rill_scope *s, rill_tensor *t, rill_storage *storage
     return rill_storage_of(t, storage) ? NULL : t;
 }
 
-static struct export *export(rill_tensor *t, const rill_storage *storage)
+static struct loan *lend(rill_tensor *t, const rill_storage *storage)
 {
     rill_shape shape = rill_shape_of(t);
     rill_dtype dtype = rill_dtype_of(t);
-    struct export *it = alloc_zeroed(1, sizeof *it + 2 * shape.rank * sizeof(int64_t), "an export");
+    struct loan *it = alloc_zeroed(1, sizeof *it + 2 * shape.rank * sizeof(int64_t), "an export");
     if (!it)
         return NULL;
     int64_t *dims = it->dims_and_strides, *strides = dims + shape.rank;
-    for (size_t i = 0; i < shape.rank; i++)
-        dims[i] = shape.dims[i], strides[i] = storage->strides[i];
+    for (size_t i = 0; i < shape.rank; i++) {
+        dims[i] = shape.dims[i];
+        strides[i] = storage->strides[i];
+    }
     it->managed = (struct DLManagedTensorVersioned){
-        DL_MAJOR,
-        DL_MINOR,
-        rill_retain(t),
-        end_export,
-        DL_READ_ONLY,
-        .tensor = {(void *)storage->address, DL_CPU, 0, (int32_t)shape.rank,
-                   (uint8_t)code_of(dtype), (uint8_t)(8 * dtypes[dtype].size), 1, dims, strides}};
+        .major = DL_MAJOR,
+        .minor = DL_MINOR,
+        .context = rill_retain(t),
+        .deleter = end_loan,
+        .flags = DL_READ_ONLY,
+    };
+    it->managed.tensor = (struct dl_tensor){
+        .data = (void *)storage->address,
+        .device_type = DL_CPU,
+        .rank = (int32_t)shape.rank,
+        .code = (uint8_t)code_of(dtype),
+        .bits = (uint8_t)(8 * dtypes[dtype].size),
+        .lanes = 1,
+        .dims = dims,
+        .strides = strides,
+    };
     return it;
 }
 
@@ -131,7 +142,7 @@ struct DLManagedTensorVersioned *rill_to_dlpack(rill_tensor *t)
     }
     rill_storage storage = {sizeof storage};
     rill_scope *s = host_scope_for(t);
-    struct export *it = s && (t = on_host(s, t, &storage)) ? export(t, &storage) : NULL;
+    struct loan *it = s && (t = on_host(s, t, &storage)) ? lend(t, &storage) : NULL;
     rill_scope_free(s);
     return it ? &it->managed : NULL;
 }

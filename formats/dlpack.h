@@ -1,5 +1,5 @@
-/* The part of DLPack 1.1's ABI that Rill uses, from https://dmlc.github.io/dlpack/latest/c_api.html
- */
+/* The part of DLPack 1.1's ABI that Rill uses. It is described at
+ * https://dmlc.github.io/dlpack/latest/c_api.html */
 #ifndef FORMATS_DLPACK_H
 #define FORMATS_DLPACK_H
 

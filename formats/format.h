@@ -91,8 +91,7 @@ static inline uint64_t times(uint64_t a, uint64_t b)
 
 /* ---- For writers ---- */
 
-/* A tensor's row-major elements on the host, with bools 0 or 1 and the unused bits of int4 clear.
- */
+/* A tensor's row-major elements on the host. Bools are 0 or 1, and int4's unused bits 0. */
 struct values {
     const void *at;
     size_t count, bytes;

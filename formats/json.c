@@ -197,6 +197,14 @@ static char *strings_text(const struct values *values)
     return text;
 }
 
+static char *numbers_text(rill_tensor *vector)
+{
+    char *text = rill_describe(vector, RILL_DESCRIPTION(.one_line = 1)), *end = text;
+    for (const char *c = text; text && (*end = *c); c++)
+        end += *c != ' ';
+    return text;
+}
+
 static rill_status check_numbers(const struct values *values, rill_dtype dtype)
 {
     for (size_t i = 0; i < values->count; i++) {
@@ -210,23 +218,17 @@ static rill_status check_numbers(const struct values *values, rill_dtype dtype)
     return RILL_OK;
 }
 
-/* A float is written as the float64 that it equals, so a reader needs no dtype to get it exactly.
- */
+/* A float is written as the float64 that it equals, so it reads back exactly with no dtype. */
 static char *scalars_text(rill_scope *s, rill_tensor *t)
 {
     rill_dtype dtype = rill_dtype_of(t), wide = dtype == RILL_UINT64 ? dtype : widest(dtype);
     t = rill_to(s, t, rill_scope_device(s));
     t = rill_reshape(s, wide == dtype ? t : rill_astype(s, t, wide), RILL_SHAPE(-1));
     struct values values = {0};
-    char *text = rill_status_of(t) || values_get(&values, t) || check_numbers(&values, wide) ? NULL
-                 : dtype == RILL_STRING ? strings_text(&values)
-                                        : rill_describe(t, RILL_DESCRIBE_OPTIONS(.one_line = 1));
+    char *text = NULL;
+    if (!rill_status_of(t) && !values_get(&values, t) && !check_numbers(&values, wide))
+        text = dtype == RILL_STRING ? strings_text(&values) : numbers_text(t);
     values_release(&values);
-    if (text && dtype != RILL_STRING) {
-        char *end = text;
-        for (const char *c = text; (*end = *c); c++)
-            end += *c != ' ';
-    }
     return text;
 }
 

@@ -5,18 +5,17 @@
 
 /* ---- Reading ---- */
 
-#define SWAP_ALL(bits)                                \
-    for (size_t i = 0; i < bytes / ((bits) / 8); i++) \
-    ((uint##bits##_t *)values)[i] = __builtin_bswap##bits(((uint##bits##_t *)values)[i])
-
 static void swap(void *values, size_t bytes, size_t width)
 {
-    if (width == 2)
-        SWAP_ALL(16);
-    if (width == 4)
-        SWAP_ALL(32);
-    if (width == 8)
-        SWAP_ALL(64);
+    uint16_t *shorts = values;
+    uint32_t *words = values;
+    uint64_t *longs = values;
+    for (size_t i = 0; width == 2 && i < bytes / 2; i++)
+        shorts[i] = __builtin_bswap16(shorts[i]);
+    for (size_t i = 0; width == 4 && i < bytes / 4; i++)
+        words[i] = __builtin_bswap32(words[i]);
+    for (size_t i = 0; width == 8 && i < bytes / 8; i++)
+        longs[i] = __builtin_bswap64(longs[i]);
 }
 
 struct filling {

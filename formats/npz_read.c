@@ -1,3 +1,4 @@
+/* libzip lists and unpacks the members, and npy.h reads each. */
 #include "formats/npz.h"
 
 #include <errno.h>
@@ -5,9 +6,11 @@
 #include <pthread.h>
 #include <unistd.h>
 
+/* libzip serves one thread at a time. The lock is held only within it, and never across a call of
+ * Rill's, which could run a task that reads this file too. */
 struct archive {
     zip_t *zip;
-    pthread_mutex_t lock; /* libzip serves one thread at a time */
+    pthread_mutex_t lock;
 };
 
 rill_status fail_zip(zip_error_t *error)
@@ -27,8 +30,7 @@ rill_status fail_zip(zip_error_t *error)
     }
 }
 
-/* ---- A member as a stream. The lock is held only within libzip, never across a call of Rill's,
- * which could run a task that reads this file too. ---- */
+/* ---- A member as a stream ---- */
 
 struct reading {
     struct archive *archive;
@@ -134,8 +136,9 @@ static rill_status list_member(rill_file *file, uint64_t index, uint64_t *header
     if (has_suffix)
         ((char *)member->entry.name)[strlen(facts.name) - strlen(MEMBER_SUFFIX)] = '\0';
     rill_status status = read_header(file, member, &facts, headers);
-    if (status != RILL_ERR_FORMAT || member->entry.shape.dims ||
-        (has_suffix && !is_litter(facts.name)))
+    bool is_foreign = status == RILL_ERR_FORMAT && !member->entry.shape.dims &&
+                      (!has_suffix || is_litter(facts.name));
+    if (!is_foreign)
         return status ? fail_in_tensor(member->entry.name) : RILL_OK;
     if (is_litter(facts.name)) {
         free((void *)file->members[--file->count].entry.name);

@@ -27,6 +27,15 @@ static zip_int64_t give_up(struct writing *writing)
 
 /* ---- Members. A view's row-major copy lasts only while it is written. ---- */
 
+static zip_int64_t open_member(const struct part *part)
+{
+    part->writing->offset = 0;
+    if (!npy_image_open(&part->writing->image, part->named->tensor))
+        return 0;
+    fail_in_tensor(part->named->name);
+    return give_up(part->writing);
+}
+
 static zip_int64_t read_image(struct writing *writing, char *out, uint64_t length)
 {
     length = MIN(length, writing->image.size - writing->offset);
@@ -34,7 +43,8 @@ static zip_int64_t read_image(struct writing *writing, char *out, uint64_t lengt
         rill_string piece = npy_image_at(&writing->image, writing->offset);
         size_t bytes = MIN(piece.length, length - done);
         memcpy(out + done, piece.bytes, bytes);
-        done += bytes, writing->offset += bytes;
+        done += bytes;
+        writing->offset += bytes;
     }
     return (zip_int64_t)length;
 }
@@ -60,12 +70,7 @@ static zip_int64_t serve_member(void *context, void *data, zip_uint64_t length,
     case ZIP_SOURCE_READ: return read_image(writing, data, length);
     case ZIP_SOURCE_ERROR: return zip_error_to_data(&writing->error, data, length);
     case ZIP_SOURCE_CLOSE: npy_image_close(&writing->image); return 0;
-    case ZIP_SOURCE_OPEN:
-        writing->offset = 0;
-        return npy_image_open(&writing->image, part->named->tensor) &&
-                       fail_in_tensor(part->named->name)
-                   ? give_up(writing)
-                   : 0;
+    case ZIP_SOURCE_OPEN: return open_member(part);
     default: return 0;
     }
 }
@@ -112,10 +117,15 @@ static rill_status add_member(zip_t *zip, struct part *part, bool compress)
 
 /* ---- The archive ---- */
 
+/* For a call that gives -1 on failure. */
+static zip_int64_t checked(struct writing *writing, zip_int64_t result)
+{
+    return result < 0 && fail_io("write") ? give_up(writing) : result;
+}
+
 static zip_int64_t seek(struct writing *writing, const zip_source_args_seek_t *to)
 {
-    off_t at = to && fseeko(writing->out, to->offset, to->whence) ? -1 : ftello(writing->out);
-    return at < 0 && fail_io("write") ? give_up(writing) : to ? 0 : at;
+    return checked(writing, fseeko(writing->out, to->offset, to->whence));
 }
 
 static zip_int64_t serve_archive(void *context, void *data, zip_uint64_t length,
@@ -129,7 +139,7 @@ static zip_int64_t serve_archive(void *context, void *data, zip_uint64_t length,
     case ZIP_SOURCE_WRITE:
         return put(writing->out, data, length) ? give_up(writing) : (zip_int64_t)length;
     case ZIP_SOURCE_SEEK_WRITE: return seek(writing, data);
-    case ZIP_SOURCE_TELL_WRITE: return seek(writing, NULL);
+    case ZIP_SOURCE_TELL_WRITE: return checked(writing, ftello(writing->out));
     default: return 0;
     }
 }

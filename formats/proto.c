@@ -5,11 +5,8 @@
 struct field field_of(Wire__Tensor *message, rill_dtype dtype)
 {
     size_t part = dtypes[dtype_real(dtype)].size;
-#define FIELD(name)                                                     \
-    (struct field)                                                      \
-    {                                                                   \
-        &message->n_##name, &message->name, sizeof *message->name, part \
-    }
+#define FIELD(name) \
+    ((struct field){&message->n_##name, &message->name, sizeof *message->name, part})
     switch (dtype) {
     case RILL_FLOAT32: return FIELD(float_val);
     case RILL_FLOAT64: return FIELD(double_val);

@@ -1,3 +1,4 @@
+/* From a TensorProto to a tensor, a level of nesting at a time. */
 #include "formats/proto.h"
 
 /* A few bytes can stand for a tensor of any size, so all that is made is charged first. */
@@ -146,14 +147,16 @@ static rill_tensor *resource_tensor(rill_scope *s, const Wire__Resource *wire, r
         shapes[i] = (rill_shape){dims.rank, sizes};
         sizes = mempcpy(sizes, dims.at, dims.rank * sizeof *sizes);
     }
-    const rill_resource *resource = &(rill_resource){string_of(wire->device),
-                                                     string_of(wire->container),
-                                                     string_of(wire->name),
-                                                     string_of(wire->maybe_type_name),
-                                                     wire->hash_code,
-                                                     wire->n_dtypes_and_shapes,
-                                                     types,
-                                                     shapes};
+    const rill_resource *resource = &(rill_resource){
+        .device = string_of(wire->device),
+        .container = string_of(wire->container),
+        .name = string_of(wire->name),
+        .type_name = string_of(wire->maybe_type_name),
+        .hash = wire->hash_code,
+        .count = wire->n_dtypes_and_shapes,
+        .dtypes = types,
+        .shapes = shapes,
+    };
     return rill_from(s, RILL_RESOURCE, RILL_SHAPE_SCALAR, &resource, sizeof(void *));
 }
 

@@ -1,3 +1,4 @@
+/* From a tensor to a TensorProto. */
 #include "formats/proto.h"
 
 /* A message, and the memory that it points into. */
@@ -13,8 +14,8 @@ static rill_status draft_make(struct draft *draft, rill_tensor *t, bool typed, s
 
 static void draft_free(struct draft *draft)
 {
-    for (size_t i = 0;
-         draft->items && draft->message.dtype != RILL_STRING && i < draft->values.count; i++)
+    bool owns_items = draft->items && draft->message.dtype != RILL_STRING;
+    for (size_t i = 0; owns_items && i < draft->values.count; i++)
         free(draft->items[i].data);
     free(draft->items);
     free(draft->payload);

@@ -123,8 +123,7 @@ static rill_status read_entries(rill_file *file, json_t *header)
 static int by_offset(const void *a, const void *b)
 {
     const struct member *x = *(struct member *const *)a, *y = *(struct member *const *)b;
-    return x->offset != y->offset ? (x->offset > y->offset) - (x->offset < y->offset)
-                                  : (x->bytes > y->bytes) - (x->bytes < y->bytes);
+    return x->offset != y->offset ? ORDER_OF(x->offset, y->offset) : ORDER_OF(x->bytes, y->bytes);
 }
 
 /* Offsets count from the data, and from here on from the file's start. */
@@ -161,23 +160,26 @@ static rill_status place_entries(rill_file *file, struct stream data)
     return status;
 }
 
+static json_t *parse_header(const rill_file *file, rill_string text)
+{
+    enum { CONTAINERS_EACH = 3 }; /* an entry, its shape and its offsets */
+    uint64_t entries = MIN(file->options.max_members, text.length) + 1;
+    return parse_object(file, text, 0,
+                        (struct json_bounds){times(entries, CONTAINERS_EACH), MAX_RANK});
+}
+
 static rill_status open_safetensors(rill_file *file)
 {
-    enum { CONTAINERS_EACH = 3 };
     struct stream stream = source_stream(&file->source, 0);
     uint64_t length;
     char *text = NULL;
     json_t *header = NULL;
-    bool failed =
-        stream_read(&stream, &length, sizeof length, "the header's length") ||
-        stream_check(&stream, length, "the header") ||
-        CHECK_LIMIT(&file->options, max_header, length, "the header's size") ||
-        !(text = stream_take(&stream, length, "the header")) ||
-        !(header = parse_object(
-              file, (rill_string){text, length}, 0,
-              (struct json_bounds){
-                  times(MIN(file->options.max_members, length) + 1, CONTAINERS_EACH), MAX_RANK})) ||
-        read_entries(file, header) || place_entries(file, stream);
+    bool failed = stream_read(&stream, &length, sizeof length, "the header's length") ||
+                  stream_check(&stream, length, "the header") ||
+                  CHECK_LIMIT(&file->options, max_header, length, "the header's size") ||
+                  !(text = stream_take(&stream, length, "the header")) ||
+                  !(header = parse_header(file, (rill_string){text, length})) ||
+                  read_entries(file, header) || place_entries(file, stream);
     json_decref(header);
     free(text);
     return failed ? last_error()->status : RILL_OK;
@@ -201,6 +203,11 @@ enum { WIDEST = 8 };
 static size_t width_of(const rill_named_tensor *named)
 {
     return dtypes[rill_dtype_of(named->tensor)].size;
+}
+
+static uint64_t size_of(const rill_named_tensor *named)
+{
+    return (uint64_t)shape_count(rill_shape_of(named->tensor)) * width_of(named);
 }
 
 static rill_status check_text(const char *text, const char *what)
@@ -236,31 +243,30 @@ static rill_status add_entry(json_t *header, const rill_named_tensor *named, uin
     if (!strcmp(named->name, METADATA))
         return rill_fail(RILL_ERR_INVALID, "safetensors keeps the name " METADATA " for itself");
     rill_status status = check_text(named->name, "a tensor's name");
-    rill_shape shape = rill_shape_of(named->tensor);
+    if (status)
+        return status;
     uint64_t start = *offset;
-    *offset += (uint64_t)shape_count(shape) * width_of(named);
-    if (status || *offset > INT64_MAX)
-        return status ? status : rill_fail(RILL_ERR_LIMIT, "the tensors are over 2^63 bytes");
-    json_t *entry = json_pack(
-        "{s:s, s:o, s:[II]}", "dtype", spelling_of(NULL, rill_dtype_of(named->tensor))->name,
-        "shape", make_shape(shape), "data_offsets", (json_int_t)start, (json_int_t)*offset);
+    if ((*offset += size_of(named)) > INT64_MAX)
+        return rill_fail(RILL_ERR_LIMIT, "the tensors are over 2^63 bytes");
+    const char *dtype = spelling_of(NULL, rill_dtype_of(named->tensor))->name;
+    json_t *shape = make_shape(rill_shape_of(named->tensor));
+    json_t *entry = json_pack("{s:s, s:o, s:[II]}", "dtype", dtype, "shape", shape, "data_offsets",
+                              (json_int_t)start, (json_int_t)*offset);
     return entry ? add_json(header, named->name, entry) : fail_memory(sizeof *entry, "JSON");
 }
 
 static char *make_header(const struct saving *saving)
 {
     uint64_t offsets[WIDEST + 1] = {0}; /* where the next tensor of each width goes */
-    for (const rill_named_tensor *it = saving->tensors; it < saving->tensors + saving->n; it++)
+    const rill_named_tensor *end = saving->tensors + saving->n;
+    for (const rill_named_tensor *it = saving->tensors; it < end; it++)
         for (size_t width = 1; width < width_of(it); width++)
-            offsets[width] = MIN(offsets[width] + (uint64_t)shape_count(rill_shape_of(it->tensor)) *
-                                                      width_of(it),
-                                 INT64_MAX);
+            offsets[width] = MIN(offsets[width] + size_of(it), INT64_MAX);
     json_t *header = json_object();
     rill_status status = !header                      ? fail_memory(sizeof *header, "JSON")
                          : saving->options.n_metadata ? add_metadata(header, &saving->options)
                                                       : RILL_OK;
-    for (const rill_named_tensor *it = saving->tensors; !status && it < saving->tensors + saving->n;
-         it++)
+    for (const rill_named_tensor *it = saving->tensors; !status && it < end; it++)
         status = add_entry(header, it, &offsets[width_of(it)]);
     char *text = status ? NULL : dump_json(header);
     json_decref(header);
@@ -272,8 +278,8 @@ static rill_status write_header(FILE *out, const struct saving *saving)
     char *text = make_header(saving), spaces[CACHE_LINE];
     if (!text)
         return last_error()->status;
-    uint64_t used = strlen(text),
-             length = ROUND_UP(sizeof length + used, CACHE_LINE) - sizeof length;
+    uint64_t used = strlen(text);
+    uint64_t length = ROUND_UP(sizeof length + used, CACHE_LINE) - sizeof length;
     bool failed = put(out, &length, sizeof length) || put(out, text, used) ||
                   put(out, memset(spaces, ' ', sizeof spaces), length - used);
     free(text);

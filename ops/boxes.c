@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/util.h"
+#include "ops/variants.h"
 
 #include <string.h>
 
@@ -50,9 +51,8 @@ void boxes_release(void *handle)
 
 static int by_address(const void *a, const void *b)
 {
-    uintptr_t x = (uintptr_t) * (struct boxes *const *)a,
-              y = (uintptr_t) * (struct boxes *const *)b;
-    return (x > y) - (x < y);
+    struct boxes *const *x = a, *const *y = b;
+    return ORDER_OF((uintptr_t)*x, (uintptr_t)*y);
 }
 
 /* Sort the items' pointers, and drop the repeats. */
@@ -187,31 +187,35 @@ static rill_status copy_variant(struct boxes *boxes, rill_variant *out, rill_var
         return rill_fail(RILL_ERR_LIMIT, "variants may be nested %d deep at most", MAX_NESTING);
     uint64_t serial = last_error()->serial;
     if (!(out->value = from.type->copy(from.value))) {
-        bool said = last_error()->serial != serial;
-        return rill_fail(said ? last_error()->status : RILL_ERR_MEMORY,
-                         "variant %zu, a \"%s\", was not copied: %s", index, from.type->name,
-                         said ? rill_last_error() : "its function gave NULL");
+        rill_status status = variant_gave_null(serial, RILL_ERR_MEMORY);
+        return rill_fail(status, "variant %zu, a \"%s\", was not copied: %s", index,
+                         from.type->name, rill_last_error());
     }
     out->type = from.type;
     boxes->items[boxes->n_variants++].variant = *out;
     return RILL_OK;
 }
 
+static rill_status copy_variants(struct boxes **boxes, rill_variant out[],
+                                 const rill_variant from[], size_t count)
+{
+    *boxes = boxes_new(count * sizeof *(*boxes)->items);
+    rill_status status = *boxes ? RILL_OK : RILL_ERR_MEMORY;
+    for (size_t i = 0; !status && i < count; i++)
+        status = copy_variant(*boxes, &out[i], from[i], i);
+    return status;
+}
+
 rill_status boxes_fill(struct boxes **boxes, rill_dtype dtype, void *out, const void *elements,
                        size_t count)
 {
+    if (dtype == RILL_VARIANT)
+        return copy_variants(boxes, out, elements, count);
     struct arena measured = {0};
-    rill_status status =
-        dtype == RILL_VARIANT ? RILL_OK : keep_all(&measured, dtype, out, elements, count);
+    rill_status status = keep_all(&measured, dtype, out, elements, count);
     if (status)
         return status;
-    if (!(*boxes =
-              boxes_new(dtype == RILL_VARIANT ? count * sizeof *(*boxes)->items : measured.used)))
+    if (!(*boxes = boxes_new(measured.used)))
         return RILL_ERR_MEMORY;
-    if (dtype != RILL_VARIANT)
-        return keep_all(&(struct arena){(char *)(*boxes)->items}, dtype, out, elements, count);
-    for (size_t i = 0; !status && i < count; i++)
-        status =
-            copy_variant(*boxes, (rill_variant *)out + i, ((const rill_variant *)elements)[i], i);
-    return status;
+    return keep_all(&(struct arena){(char *)(*boxes)->items}, dtype, out, elements, count);
 }

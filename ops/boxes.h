@@ -18,10 +18,4 @@ rill_status boxes_join(struct boxes **boxes, rill_tensor *const tensors[], size_
 struct boxes *boxes_retain(struct boxes *boxes);
 void boxes_release(void *handle);
 
-/* The built-in variant, whose value is a tensor. */
-extern const struct rill_variant_type tensor_variant;
-
-/* Fails if a variant's type lacks what every type needs. */
-rill_status variant_type_check(const struct rill_variant_type *type);
-
 #endif

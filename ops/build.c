@@ -283,8 +283,8 @@ rill_tensor *build_view(rill_scope *s, rill_tensor *x, rill_shape shape, int64_t
 
 rill_tensor *build_reinterpreted(rill_scope *s, rill_tensor *x, rill_dtype dtype, rill_shape shape)
 {
-    int64_t strides[MAX_RANK],
-        offset = x->offset * (int64_t)dtypes[x->dtype].size / (int64_t)dtypes[dtype].size;
+    int64_t strides[MAX_RANK];
+    int64_t offset = x->offset * (int64_t)dtypes[x->dtype].size / (int64_t)dtypes[dtype].size;
     strides_row_major(shape, strides);
     return share_datum(s, x, dtype, shape, offset, tensor_is_dense(x) ? strides : x->strides);
 }

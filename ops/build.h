@@ -29,9 +29,10 @@ rill_tensor *build_alias(rill_scope *s, rill_tensor *x);
 /* The same value in new row-major storage, on x's own device. */
 rill_tensor *build_copy(rill_scope *s, rill_tensor *x);
 
-/* `x`, or else a copy: such that a kernel can read it from a datum; and such that it is dense too.
- */
+/* `x`, or else a copy, if no kernel on the scope's device could read it from a datum. */
 rill_tensor *build_stored(rill_scope *s, rill_tensor *x);
+
+/* `x`, or else a copy, if it is not dense. */
 rill_tensor *build_dense(rill_scope *s, rill_tensor *x);
 
 /* `x`, or else a copy, if taking it to `device` would move a far larger datum. */

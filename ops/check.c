@@ -106,8 +106,8 @@ rill_status check_broadcast(rill_scope *s, rill_tensor *const operands[], size_t
         if (shape_broadcast(dims, tensor_shape(operands[i])))
             continue;
         size_t other = 0; /* the earlier operand that it disagrees with */
-        for (dims_set(dims, tensor_shape(operands[i]));
-             shape_broadcast(dims, tensor_shape(operands[other]));)
+        dims_set(dims, tensor_shape(operands[i]));
+        while (shape_broadcast(dims, tensor_shape(operands[other])))
             other++;
         return refuse(s, "shapes %s and %s do not broadcast", SHAPE_OF(operands[other]),
                       SHAPE_OF(operands[i]));
@@ -118,9 +118,7 @@ rill_status check_broadcast(rill_scope *s, rill_tensor *const operands[], size_t
 rill_status check_broadcasts_to(rill_scope *s, const char *role, const rill_tensor *x,
                                 rill_shape shape)
 {
-    rill_dims dims;
-    dims_set(&dims, shape);
-    if (shape_broadcast(&dims, tensor_shape(x)) && shape_equal(dims_shape(&dims), shape))
+    if (shape_broadcasts_to(tensor_shape(x), shape))
         return RILL_OK;
     return refuse(s, "%s%sshape %s does not broadcast to %s", role ? role : "", role ? " of " : "",
                   SHAPE_OF(x), SHAPE_TEXT(shape));

@@ -1,6 +1,5 @@
 /* Reverse mode: copy the records between `y` and the inputs, and apply their rules, latest first.
- * The rules are written in ops, so what they build is fused, placed and recorded like anything
- * else. */
+ * The rules are written in ops, so what they build is fused, placed and recorded as usual. */
 #include "base/alloc.h"
 #include "ops/library/slices.h"
 #include "ops/op.h"
@@ -47,9 +46,8 @@ static rill_status reach(struct pass *pass, struct record *r, uint64_t traversal
 
 static int by_serial(const void *a, const void *b)
 {
-    uint64_t x = ((const struct node *)a)->record->serial,
-             y = ((const struct node *)b)->record->serial;
-    return (x > y) - (x < y);
+    const struct node *x = a, *y = b;
+    return ORDER_OF(x->record->serial, y->record->serial);
 }
 
 static size_t node_of(const struct record *r, uint64_t traversal)
@@ -159,9 +157,8 @@ static void drop_slices(struct node *node)
 
 static int by_axis(const void *a, const void *b)
 {
-    size_t x = ((const struct slice_gradient *)a)->cut.axis,
-           y = ((const struct slice_gradient *)b)->cut.axis;
-    return (x > y) - (x < y);
+    const struct slice_gradient *x = a, *y = b;
+    return ORDER_OF(x->cut.axis, y->cut.axis);
 }
 
 static rill_tensor *flush_slices(rill_scope *s, struct node *node)
@@ -252,6 +249,14 @@ static void pass_free(struct pass *pass)
     free(pass->wanted);
 }
 
+/* `x` is wrt[i]. */
+static rill_tensor *gradient_of(const struct pass *pass, rill_tensor *x, size_t i)
+{
+    size_t node = pass->wanted[i]; /* NOLINT(*.NullDereference): the graph was copied */
+    return node == NO_NODE ? rill_zeros_like(pass->s, x)
+                           : scope_keep(pass->s, tensor_ref(pass->nodes[node].gradient));
+}
+
 /* `grads` may be the same array as `wrt`. */
 static void differentiate(rill_scope *s, rill_tensor *y, rill_tensor *const wrt[], size_t n,
                           rill_tensor *grads[])
@@ -268,11 +273,7 @@ static void differentiate(rill_scope *s, rill_tensor *y, rill_tensor *const wrt[
     }
     for (size_t i = 0; i < n; i++) {
         s->device = wrt[i]->device;
-        grads[i] = error ? error
-                   /* NOLINTNEXTLINE(*.NullDereference): scope_fail() never gives NULL */
-                   : pass.wanted[i] == NO_NODE
-                       ? F(zeros_like, wrt[i])
-                       : scope_keep(s, tensor_ref(pass.nodes[pass.wanted[i]].gradient));
+        grads[i] = error ? error : gradient_of(&pass, wrt[i], i);
     }
     s->device = device;
     pass_free(&pass);

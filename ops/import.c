@@ -101,8 +101,7 @@ rill_tensor *rill_adopt(rill_scope *s, rill_dtype dtype, rill_shape shape, const
     return end_adopting(s, failed ? NULL : blank(s, dtype, shape), values, bytes, drop, context);
 }
 
-/* Set the strides and the offset, and give the bytes from the lowest element through the highest.
- */
+/* Set the strides and the offset, and give the bytes that the elements span. */
 static rill_status lay_out(rill_scope *s, rill_tensor *t, const int64_t strides[], size_t *bytes)
 {
     int64_t span = 1;

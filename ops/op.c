@@ -6,6 +6,17 @@
     const struct op op_##name = {#name, FAMILY_##family, KIND_##accepts};
 COMPOSED_OPS(DEFINE_OP)
 
+static rill_status check_nothing_moves(rill_scope *s, rill_tensor *const operands[], size_t n)
+{
+    for (size_t i = 0; !device_is_auto(s->device) && i < n; i++)
+        if (operands[i]->device != s->device && !tensor_is_constant(operands[i]))
+            return refuse(s,
+                          "operand %zu is on %s and the scope is on %s; RILL_STRICT forbids a "
+                          "silent move, so use rill_to()",
+                          i + 1, operands[i]->device->name, s->device->name);
+    return RILL_OK;
+}
+
 static rill_status check_operands(rill_scope *s, const struct op *op, rill_tensor *const operands[],
                                   size_t n)
 {
@@ -13,15 +24,8 @@ static rill_status check_operands(rill_scope *s, const struct op *op, rill_tenso
         if (!operands[i] || operands[i]->rt != s->rt)
             return refuse(s, "operand %zu %s", i + 1,
                           operands[i] ? "belongs to another runtime" : "is NULL");
-    for (size_t i = 0;
-         s->rt->settings.strict && op->family > FAMILY_VIEW && !device_is_auto(s->device) && i < n;
-         i++)
-        if (operands[i]->device != s->device && !tensor_is_constant(operands[i]))
-            return refuse(
-                s,
-                "operand %zu is on %s and the scope is on %s; RILL_STRICT forbids a silent "
-                "move, so use rill_to()",
-                i + 1, operands[i]->device->name, s->device->name);
+    if (s->rt->settings.strict && op->family > FAMILY_VIEW && check_nothing_moves(s, operands, n))
+        return RILL_ERR_INVALID;
     return n ? check_dtype(s, NULL, operands[0]->dtype, op->accepts) : RILL_OK;
 }
 

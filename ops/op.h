@@ -37,8 +37,7 @@ rill_status op_begin_creating(rill_scope *s, const struct op *op, rill_dtype dty
 /* A NULL result stands for this thread's last error. */
 rill_tensor *op_end(rill_scope *s, rill_tensor *result);
 
-/* If any of the results is NULL or an error, they all become that error, whose status is returned.
- */
+/* If any result is NULL or an error, they all become that error, whose status is returned. */
 rill_status op_end_several(rill_scope *s, rill_tensor *results[], size_t n);
 
 static inline rill_tensor *op_fail(rill_scope *s)

@@ -25,7 +25,7 @@ rill_status rill_eval(rill_tensor *t)
     rill_status status = start(t, __func__);
     if (status)
         return status;
-    t = t->reduced ? t->reduced : t;
+    t = tensor_stored(t);
     return residence_await(tensor_data(t), t->device, __func__);
 }
 

@@ -12,7 +12,7 @@ rill_tensor *identity_gradient(const struct backward *back)
 
 static atomic_uint *readers_of(rill_tensor *t)
 {
-    return &(t->reduced ? t->reduced : t)->readers;
+    return &tensor_stored(t)->readers;
 }
 
 static struct record *record_new(const char *name, struct rule rule, rill_tensor *const inputs[],

@@ -24,8 +24,7 @@ struct backward {
 
 typedef rill_tensor *gradient_fn(const struct backward *back);
 
-/* The floats whose values a rule reads. It may always read sizes, dtypes, and integers and bools.
- */
+/* The floats whose values a rule reads. It may always read shapes, integers and bools. */
 enum { READS_NO_VALUES = 0, READS_INPUTS = 1, READS_RESULT = 2, READS_BOTH = 3 };
 
 struct rule {

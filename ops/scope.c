@@ -99,7 +99,7 @@ rill_status rill_scope_set_device(rill_scope *s, rill_device *device)
 /* What outlives its scope is started, so that it lets go of its operands. */
 static void start_survivor(rill_tensor *t)
 {
-    if (t->dtype && runtime_is_open(t->rt) && !tensor_is_constant(t))
+    if (!is_error(t) && runtime_is_open(t->rt) && !tensor_is_constant(t))
         tensor_start(t);
 }
 

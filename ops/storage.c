@@ -16,7 +16,7 @@ enum { STRING_BYTES = 24 }; /* of TensorFlow's tstring */
 /* Borrowed; NULL if it has none. */
 static const rill_data *buffer_of(const rill_tensor *t)
 {
-    const rill_data *data = t && !is_error(t) ? tensor_data(t->reduced ? t->reduced : t) : NULL;
+    const rill_data *data = t && !is_error(t) ? tensor_data(tensor_stored(t)) : NULL;
     return data && data->bytes ? data : NULL;
 }
 
@@ -111,7 +111,7 @@ rill_status rill_storage_of(rill_tensor *t, rill_storage *storage)
     rill_storage ours;
     rill_status status = tensor_check(t, __func__);
     if (status || (status = sized_copy(&ours, sizeof ours, storage, "rill_storage")) ||
-        (status = fill(&ours, t->reduced ? t->reduced : t)))
+        (status = fill(&ours, tensor_stored(t))))
         return status;
     ours.size = storage->size;
     memcpy(storage, &ours, MIN(ours.size, sizeof ours));

@@ -1,8 +1,7 @@
 /* The op table: a row for every op. The docs' list and the tests' are made from it.
  *
  * An element-wise op is wholly its row, with an expression in each backend if it has a KERNEL. So
- * is a plain reduction. The other ops have a function in library/, composed from those and from
- * views.
+ * is a plain reduction. The others are functions in library/, composed from those and from views.
  */
 #ifndef OPS_TABLE_H
 #define OPS_TABLE_H

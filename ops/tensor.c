@@ -67,7 +67,7 @@ rill_tensor *tensor_ref(rill_tensor *t)
 
 void held_release(struct held *held)
 {
-    for (size_t i = 0; i < MAX_OPERANDS && held->operands[i]; i++)
+    for (size_t i = 0; HELD_HAS(held, i); i++)
         tensor_unref(held->operands[i]);
 }
 
@@ -95,7 +95,7 @@ void tensor_unlink(rill_tensor *t, rill_tensor **dead)
 
 static void drop_value(rill_tensor *t, rill_tensor **dead)
 {
-    for (size_t i = 0; i < MAX_OPERANDS && t->held.operands[i]; i++)
+    for (size_t i = 0; HELD_HAS(&t->held, i); i++)
         tensor_drop(t->held.operands[i], dead);
     tensor_drop(t->reduced, dead);
     if (!t->is_in_datum)
@@ -170,7 +170,7 @@ void tensor_settle(rill_tensor *t, rill_data *data, struct failure *failure)
 
 struct failure *tensor_failure(const rill_tensor *t)
 {
-    t = t->reduced ? t->reduced : t;
+    t = tensor_stored(t);
     struct failure *failure = atomic_load(&t->failure);
     const rill_data *data = failure ? NULL : tensor_data(t);
     return data ? data_mark(data) : failure;
@@ -226,7 +226,7 @@ rill_shape rill_shape_of(const rill_tensor *t)
 int64_t rill_dim(const rill_tensor *t, int64_t axis)
 {
     size_t index;
-    if (!t || !t->dtype) {
+    if (!t || is_error(t)) {
         rill_status_of(t);
         return -1;
     }

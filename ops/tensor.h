@@ -36,9 +36,8 @@ struct held {
     rill_opcode opcode;       /* in a map */
     rill_dtype operand_dtype; /* what a map casts its operands to */
     bool wraps;               /* see rill_indexing */
-    bool in_stored_order; /* a reduction sees its operand's axes as tensor_is_permuted() lists them
-                           */
-    double number;        /* a constant's value, or an epsilon */
+    bool in_stored_order;     /* a reduction walks its operand's axes as they are stored */
+    double number;            /* a constant's value, or an epsilon */
     union {
         struct {
             int64_t outer, extent, inner;
@@ -110,6 +109,12 @@ static inline size_t tensor_bytes(const rill_tensor *t)
     return (size_t)tensor_count(t) * dtypes[t->dtype].size;
 }
 
+/* The tensor that has its bytes: its reduced twin, or else itself. */
+static inline rill_tensor *tensor_stored(const rill_tensor *t)
+{
+    return t->reduced ? t->reduced : (rill_tensor *)t;
+}
+
 /* Its elements follow each other, from its offset. */
 static inline bool tensor_is_dense(const rill_tensor *t)
 {
@@ -138,7 +143,7 @@ void tensor_unlink(rill_tensor *t, rill_tensor **dead);
 
 static inline void tensor_note_use(rill_tensor *t)
 {
-    atomic_uint *uses = &(t->reduced ? t->reduced : t)->uses;
+    atomic_uint *uses = &tensor_stored(t)->uses;
     unsigned before = LOAD_RELAXED(uses);
     if (before < 2)
         STORE_RELAXED(uses, before + 1);

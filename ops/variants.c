@@ -1,6 +1,6 @@
-/* The registry of variant types, and the type that is built in. */
+#include "ops/variants.h"
+
 #include "base/sized.h"
-#include "ops/boxes.h"
 #include "ops/op.h"
 #include "ops/runtime.h"
 
@@ -56,8 +56,14 @@ static void *decode_tensor(rill_tensor *const parts[], size_t n)
 }
 
 const rill_variant_type tensor_variant = {
-    sizeof tensor_variant, "tensorflow::Tensor", keep_tensor,   drop_tensor,
-    tensors_equal,         print_tensor,         encode_tensor, decode_tensor,
+    .size = sizeof tensor_variant,
+    .name = "tensorflow::Tensor",
+    .copy = keep_tensor,
+    .free = drop_tensor,
+    .equal = tensors_equal,
+    .print = print_tensor,
+    .encode = encode_tensor,
+    .decode = decode_tensor,
 };
 
 /* ---- The registry ---- */
@@ -70,6 +76,13 @@ rill_status variant_type_check(const rill_variant_type *type)
         return rill_fail(RILL_ERR_INVALID,
                          "a variant's type needs its size, a name, `copy` and `free`");
     return status;
+}
+
+rill_status variant_gave_null(uint64_t serial, rill_status otherwise)
+{
+    const struct last_error *error = last_error();
+    bool has_said_why = error->serial != serial && error->status;
+    return has_said_why ? error->status : rill_fail(otherwise, "its function gave NULL");
 }
 
 /* With the lock held. */
@@ -120,16 +133,16 @@ rill_tensor *rill_variant_decode(rill_scope *s, const char *name, rill_tensor *c
     if (CALL_BEGIN(s, parts, n) || check_list(s, parts, n, 1) ||
         !(type = rill_variant_find(s->rt, name)))
         return op_fail(s);
-    if (!type->decode || parts[0]->dtype != RILL_STRING || parts[0]->rank != 0)
-        return op_refuse(s,
-                         type->decode ? "the first part of a \"%s\" is not one string"
-                                      : "\"%s\" has no `decode`",
-                         name);
-    rill_fail(RILL_ERR_FORMAT, "its function gave NULL"); /* unless that says more */
+    if (!type->decode)
+        return op_refuse(s, "\"%s\" has no `decode`", name);
+    if (parts[0]->dtype != RILL_STRING || parts[0]->rank != 0)
+        return op_refuse(s, "the first part of a \"%s\" is not one string", name);
+    uint64_t serial = last_error()->serial;
     void *value = type->decode(parts, n);
-    if (!value)
-        return op_end(s, rill_error(s, last_error()->status, "%s: \"%s\": %s", s->op, name,
-                                    rill_last_error()));
+    if (!value) {
+        rill_status status = variant_gave_null(serial, RILL_ERR_FORMAT);
+        return op_end(s, rill_error(s, status, "%s: \"%s\": %s", s->op, name, rill_last_error()));
+    }
     rill_tensor *t = F(from, RILL_VARIANT, RILL_SHAPE_SCALAR, &(rill_variant){type, value},
                        sizeof(rill_variant));
     type->free(value);

@@ -181,12 +181,13 @@ static void fail_with_names(const rill_file *file, const char *wanted)
     else
         rill_fail(RILL_ERR_INVALID, "it has %zu tensors%s", file->count,
                   file->count ? ", so name one" : "");
-    for (size_t i = 0; file->format->has_names && i < MIN(file->count, SHOWN); i++)
-        rill_fail(RILL_ERR_INVALID, "%s%s \"%.60s\"%s%.60s%s", rill_last_error(),
-                  i ? "," : "; there is", file->members[i].entry.name,
-                  file->members[i].refusal ? " (" : "",
-                  file->members[i].refusal ? file->members[i].refusal : "",
-                  file->members[i].refusal ? ")" : "");
+    for (size_t i = 0; file->format->has_names && i < MIN(file->count, SHOWN); i++) {
+        const struct member *member = &file->members[i];
+        rill_fail(RILL_ERR_INVALID, "%s%s \"%.60s\"", rill_last_error(), i ? "," : "; there is",
+                  member->entry.name);
+        if (member->refusal)
+            rill_fail(RILL_ERR_INVALID, "%s (%.60s)", rill_last_error(), member->refusal);
+    }
     if (file->count > SHOWN)
         rill_fail(RILL_ERR_INVALID, "%s and %zu more", rill_last_error(), file->count - SHOWN);
 }
@@ -227,9 +228,8 @@ rill_tensor *rill_file_load(rill_scope *s, rill_file *file, const char *name)
     if (t && !rill_status_of(t))
         return rill_scope_exit(inner, t);
     fail_in_tensor(member ? member->entry.name : NULL);
-    rill_status status = fail_in_file(file->label);
-    rill_tensor *failure = rill_error(inner ? inner : s, status, "%s", rill_last_error());
-    return inner ? rill_scope_exit(inner, failure) : failure;
+    fail_in_file(file->label);
+    return inner ? rill_scope_exit(inner, last_failure(inner)) : last_failure(s);
 }
 
 rill_tensor *rill_load(rill_scope *s, const char *path, const char *name)

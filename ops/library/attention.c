@@ -20,6 +20,11 @@ static rill_status check_attention(rill_scope *s, rill_tensor *const qkv[3], ril
                                              : check_dtype(s, NULL, *dtype, KIND_FLOAT);
 }
 
+static rill_status check_mask(rill_scope *s, const rill_tensor *mask, rill_shape scores)
+{
+    return mask ? check_broadcasts_to(s, "a mask", mask, scores) : RILL_OK;
+}
+
 /* What to add to the scores: 0 or the mask where a query may look, and -infinity elsewhere. */
 static rill_tensor *bias_for(rill_scope *s, rill_dtype dtype, rill_shape scores, rill_tensor *mask,
                              bool causal)
@@ -35,6 +40,8 @@ static rill_tensor *bias_for(rill_scope *s, rill_dtype dtype, rill_shape scores,
     return IF(earlier, bias, N(-INFINITY));
 }
 
+/* ---- In other ops ---- */
+
 /* A query that sees nothing is let see everything, and its result is dropped, so that no NaN is
  * made on the way there or back. */
 static rill_tensor *attend(rill_scope *s, rill_tensor *scores, rill_tensor *bias, rill_tensor *v)
@@ -43,6 +50,23 @@ static rill_tensor *attend(rill_scope *s, rill_tensor *scores, rill_tensor *bias
     rill_tensor *blind = barred->rank ? F(all, barred, RILL_AXES(-1), true) : barred;
     return IF(blind, N(0), F(matmul, F(softmax, ADD(scores, IF(blind, N(0), bias)), -1), v));
 }
+
+static rill_tensor *attend_in_ops(rill_scope *s, rill_tensor *const qkv[3], rill_tensor *mask,
+                                  bool causal, double scale, rill_dtype dtype)
+{
+    rill_tensor *q = F(astype, qkv[0], dtype), *k = F(astype, qkv[1], dtype);
+    rill_tensor *scores = MUL(F(matmul, q, F(matrix_transpose, k)), N(scale));
+    if (is_error(scores))
+        return scores;
+    if (check_mask(s, mask, tensor_shape(scores)))
+        return scope_fail(s);
+    rill_tensor *v = F(astype, qkv[2], dtype);
+    if (!mask && !causal)
+        return F(matmul, F(softmax, scores, -1), v);
+    return attend(s, scores, bias_for(s, dtype, tensor_shape(scores), mask, causal), v);
+}
+
+/* ---- In one kernel ---- */
 
 /* Whether the CPU's own kernel can do it all, and if so the shapes of its scores and result. It has
  * no gradient, and leaves mistakes for the separate ops to name. */
@@ -104,25 +128,11 @@ rill_tensor *rill_attention(rill_scope *s, rill_tensor *q, rill_tensor *k, rill_
     scale = scale != 0 ? scale : 1 / sqrt((double)MAX(q->dims[q->rank - 1], 1));
     rill_dims of_scores, of_result;
     rill_dtype wide = dtype_computed(dtype);
-    if (suits_one_kernel(s, all, wide, &of_scores, &of_result)) {
-        if (check_shape(s, dims_shape(&of_scores)) || check_shape(s, dims_shape(&of_result)) ||
-            (mask && check_broadcasts_to(s, "a mask", mask, dims_shape(&of_scores))))
-            return op_fail(s);
-        rill_tensor *bias =
-            mask || causal ? bias_for(s, wide, dims_shape(&of_scores), mask, causal) : NULL;
-        return op_end(s, F(astype,
-                           attend_in_one_kernel(s, all, bias, scale, wide, dims_shape(&of_result)),
-                           dtype));
-    }
-    rill_tensor *scores =
-        MUL(F(matmul, WIDENED(q, dtype), F(matrix_transpose, WIDENED(k, dtype))), N(scale));
-    if (is_error(scores))
-        return op_end(s, scores);
-    if (mask && check_broadcasts_to(s, "a mask", mask, tensor_shape(scores)))
+    if (!suits_one_kernel(s, all, wide, &of_scores, &of_result))
+        return op_end(s, F(astype, attend_in_ops(s, all, mask, causal, scale, wide), dtype));
+    rill_shape scores = dims_shape(&of_scores), shape = dims_shape(&of_result);
+    if (check_shape(s, scores) || check_shape(s, shape) || check_mask(s, mask, scores))
         return op_fail(s);
-    v = WIDENED(v, dtype);
-    rill_tensor *y =
-        mask || causal ? attend(s, scores, bias_for(s, wide, tensor_shape(scores), mask, causal), v)
-                       : F(matmul, F(softmax, scores, -1), v);
-    return op_end(s, F(astype, y, dtype));
+    rill_tensor *bias = mask || causal ? bias_for(s, wide, scores, mask, causal) : NULL;
+    return op_end(s, F(astype, attend_in_one_kernel(s, all, bias, scale, wide, shape), dtype));
 }

@@ -106,8 +106,7 @@ static rill_tensor *as_matrices(struct contraction *c, const struct term *term,
     return rill_reshape(c->s, permuted(c->s, term->tensor, order), (rill_shape){N_ROLES, sizes});
 }
 
-/* The labels of a product: the batch, and then each side's own. There may be too many for a tensor.
- */
+/* The labels of a product: the batch, and then each side's own. They may pass MAX_RANK. */
 static size_t product_labels(const struct contraction *c, const struct term *a,
                              const struct term *b, uint16_t labels[2 * MAX_RANK])
 {
@@ -130,8 +129,8 @@ static void multiply_terms(struct contraction *c, struct term *a, const struct t
     size_t rank = product_labels(c, a, b, labels);
     for (size_t i = 0; i < rank; i++)
         dims[i] = c->sizes[labels[i]];
-    rill_tensor *left = as_matrices(c, a, b, a),
-                *right = F(matrix_transpose, as_matrices(c, b, a, a));
+    rill_tensor *left = as_matrices(c, a, b, a);
+    rill_tensor *right = F(matrix_transpose, as_matrices(c, b, a, a));
     bool sums = !is_error(left) && left->dims[SUMMED] != 1;
     a->tensor =
         F(reshape, sums ? F(matmul, left, right) : MUL(left, right), (rill_shape){rank, dims});
@@ -147,7 +146,8 @@ static void choose_pair(const struct contraction *c, size_t *first, size_t *seco
 {
     double best = INFINITY;
     bool best_shares = false;
-    *first = 0, *second = 1;
+    *first = 0;
+    *second = 1;
     for (size_t i = 0; i < c->n; i++) {
         for (size_t j = i + 1; j < c->n; j++) {
             uint16_t labels[2 * MAX_RANK];
@@ -156,8 +156,12 @@ static void choose_pair(const struct contraction *c, size_t *first, size_t *seco
             double count = 1;
             while (rank > 0)
                 count *= (double)c->sizes[labels[--rank]];
-            if (shares > best_shares || (shares == best_shares && count < best))
-                best = count, best_shares = shares, *first = i, *second = j;
+            if (shares > best_shares || (shares == best_shares && count < best)) {
+                best = count;
+                best_shares = shares;
+                *first = i;
+                *second = j;
+            }
         }
     }
 }

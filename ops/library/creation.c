@@ -156,20 +156,21 @@ static rill_tensor *as_int32(rill_scope *s, const int64_t values[], rill_shape s
 
 rill_tensor *rill_rank_tensor(rill_scope *s, rill_tensor *t)
 {
-    return CALL_BEGIN(s, &t, 1)
-               ? op_fail(s)
-               : op_end(s, as_int32(s, &(int64_t){(int64_t)t->rank}, RILL_SHAPE_SCALAR));
+    if (CALL_BEGIN(s, &t, 1))
+        return op_fail(s);
+    return op_end(s, as_int32(s, &(int64_t){(int64_t)t->rank}, RILL_SHAPE_SCALAR));
 }
 
 rill_tensor *rill_shape_tensor(rill_scope *s, rill_tensor *t)
 {
-    return CALL_BEGIN(s, &t, 1) ? op_fail(s)
-                                : op_end(s, as_int32(s, t->dims, RILL_SHAPE((int64_t)t->rank)));
+    if (CALL_BEGIN(s, &t, 1))
+        return op_fail(s);
+    return op_end(s, as_int32(s, t->dims, RILL_SHAPE((int64_t)t->rank)));
 }
 
 rill_tensor *rill_count_tensor(rill_scope *s, rill_tensor *t)
 {
-    return CALL_BEGIN(s, &t, 1)
-               ? op_fail(s)
-               : op_end(s, as_int32(s, &(int64_t){tensor_count(t)}, RILL_SHAPE_SCALAR));
+    if (CALL_BEGIN(s, &t, 1))
+        return op_fail(s);
+    return op_end(s, as_int32(s, &(int64_t){tensor_count(t)}, RILL_SHAPE_SCALAR));
 }

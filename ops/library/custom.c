@@ -33,7 +33,7 @@ static void *arg_of(const struct kept_op *kept)
 
 /* ---- The task ---- */
 
-/* Its kept op is followed by these, in the order of its accesses. */
+/* One use of an op, in one block with all that it points to. */
 struct use {
     const struct kept_op *kept;
     size_t n;
@@ -103,15 +103,17 @@ static rill_status submit(const char *name, struct kept_op *kept, rill_tensor *c
         if (!tensor_data(tensors[i]))
             return failure_report(tensor_failure(tensors[i]));
     }
+    bool falls_back = !device_is_cpu(y->device) && !device_is_auto(y->device);
     struct use *use;
-    if ((!device_is_cpu(y->device) && !device_is_auto(y->device) &&
-         job_fall_back(y->device, name, y->dtype)) ||
+    if ((falls_back && job_fall_back(y->device, name, y->dtype)) ||
         !tensor_give(y, tensor_new_datum(y, name)) || !(use = use_new(kept, tensors, n)))
         return last_error()->status;
     kept->op.done = NULL;
     struct job_notes notes = {0};
-    for (size_t i = 1; is_recording(y->rt) && i <= n + 1; i++)
-        notes_add(&notes, tensors[i % (n + 1)], i > n);
+    struct job_notes *recorded = is_recording(y->rt) ? &notes : NULL;
+    for (size_t i = 1; i <= n; i++)
+        notes_add(recorded, tensors[i], false);
+    notes_add(recorded, y, true);
     rill_status status = submit_placed(
         y->rt,
         RILL_TASK(.name = name, .cpu = run, .arg = use, .access = use->access, .n_access = n + 1,
@@ -138,6 +140,12 @@ static rill_tensor *computed(rill_scope *s, struct kept_op *kept, rill_dtype dty
 
 /* ---- The user's side ---- */
 
+/* Whether `g` is floats, in a shape that `x` broadcasts to. */
+static bool suits(const rill_tensor *g, const rill_tensor *x)
+{
+    return dtype_is(g->dtype, KIND_FLOAT) && shape_broadcasts_to(tensor_shape(x), tensor_shape(g));
+}
+
 /* The user's function gets a scope of its own, in which its ops have their own names. */
 static rill_tensor *users_gradient(const struct backward *back)
 {
@@ -150,11 +158,7 @@ static rill_tensor *users_gradient(const struct backward *back)
                                        back->which, arg_of(kept));
     g = g ? scope_keep(s, tensor_ref(g)) : NULL;
     rill_scope_free(inner);
-    rill_dims dims;
-    dims_set(&dims, rill_shape_of(g));
-    if (g && (is_error(g) ||
-              (dtype_is(g->dtype, KIND_FLOAT) && shape_broadcast(&dims, tensor_shape(x)) &&
-               shape_equal(dims_shape(&dims), tensor_shape(g)))))
+    if (g && (is_error(g) || suits(g, x)))
         return g;
     return rill_error(
         s, RILL_ERR_INVALID,
@@ -209,8 +213,8 @@ static rill_tensor **with_scalars_cast(rill_scope *s, rill_tensor *const operand
             return NULL;
     rill_tensor **cast = alloc_zeroed(n, sizeof(rill_tensor *), "an op");
     for (size_t i = 0; cast && i < n; i++) {
-        if (is_error(cast[i] = operands[i]->is_scalar ? build_cast(s, operands[i], dtype)
-                                                      : operands[i])) {
+        cast[i] = operands[i]->is_scalar ? build_cast(s, operands[i], dtype) : operands[i];
+        if (is_error(cast[i])) {
             s->failed_operand = cast[i];
             free(cast);
             return NULL;

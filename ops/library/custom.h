@@ -3,8 +3,8 @@
 
 #include "ops/scope.h"
 
-/* A true bool of rank 0, which fails with this lasting message unless `condition`, the same, holds.
- */
+/* `condition`, a bool of rank 0, if it is true; otherwise a tensor that fails once it is computed.
+ * `message` lasts for ever. */
 rill_tensor *insisted(rill_scope *s, rill_tensor *condition, const char *message);
 
 #endif

@@ -110,8 +110,7 @@ static rill_status paired_shape(rill_scope *s, const rill_tensor *x, const rill_
     return check_shape(s, dims_shape(dims));
 }
 
-/* `x` is never broadcast. The axes along which it would be are moved next to `axis`, and join it.
- */
+/* `x` is never broadcast: the axes along which it would be are merged into `axis`. */
 static rill_tensor *taken_along(rill_scope *s, rill_tensor *x, rill_tensor *indices, size_t axis,
                                 bool wraps)
 {
@@ -147,10 +146,10 @@ rill_tensor *rill_take_along_axis(rill_scope *s, rill_tensor *x, rill_tensor *in
 
 rill_tensor *picked(rill_scope *s, rill_tensor *x, rill_tensor *indices)
 {
-    return is_error(x)
-               ? x
-               : F(squeeze, taken_along(s, x, F(expand_dims, indices, -1), x->rank - 1, false),
-                   RILL_AXES(-1));
+    if (is_error(x))
+        return x;
+    rill_tensor *column = taken_along(s, x, F(expand_dims, indices, -1), x->rank - 1, false);
+    return F(squeeze, column, RILL_AXES(-1));
 }
 
 rill_tensor *rill_take(rill_scope *s, rill_tensor *x, rill_tensor *indices, int64_t axis)

@@ -114,13 +114,18 @@ rill_tensor *rill_roll(rill_scope *s, rill_tensor *x, int64_t shift, int64_t axi
     if (OP_BEGIN(s, roll, x) || check_axis(s, tensor_shape(x), axis, &at))
         return op_fail(s);
     int64_t size = x->dims[at], split = size ? (size - shift % size) % size : 0;
-    return op_end(s, split ? F(concat,
-                               TENSORS(between(s, x, at, split, size), between(s, x, at, 0, split)),
-                               axis)
-                           : x);
+    if (split == 0)
+        return op_end(s, x);
+    rill_tensor *halves[] = {between(s, x, at, split, size), between(s, x, at, 0, split)};
+    return op_end(s, F(concat, halves, 2, axis));
 }
 
 /* ---- Repeating ---- */
+
+static rill_status check_times(rill_scope *s, int64_t times)
+{
+    return times < 0 ? refuse(s, "cannot repeat %" PRId64 " times", times) : RILL_OK;
+}
 
 /* Repeat each element of an axis, or else the whole axis. */
 static rill_tensor *repeated(rill_scope *s, rill_tensor *x, size_t axis, int64_t times, bool each)
@@ -128,9 +133,8 @@ static rill_tensor *repeated(rill_scope *s, rill_tensor *x, size_t axis, int64_t
     rill_dims dims;
     if (is_error(x) || times == 1)
         return x;
-    if (times < 0 ? refuse(s, "cannot repeat %" PRId64 " times", times)
-                  : check_shape(s, resized(&dims, tensor_shape(x), axis,
-                                           capped_product(x->dims[axis], times))))
+    int64_t size = capped_product(x->dims[axis], times);
+    if (check_times(s, times) || check_shape(s, resized(&dims, tensor_shape(x), axis, size)))
         return scope_fail(s);
     rill_tensor *y = F(expand_dims, around_axis(s, x, axis), 1 + each);
     if (is_error(y))
@@ -156,19 +160,18 @@ static rill_tensor *repeated_unevenly(rill_scope *s, rill_tensor *x, rill_tensor
                                       int64_t axis)
 {
     rill_tensor *ends = F(cumulative_sum, repeats, 0, false);
-    int64_t seen[3]; /* a sum that overflows shows as a negative one */
-    if (rill_read(F(stack,
-                    TENSORS(F(min, repeats, RILL_ALL_AXES, false),
-                            F(min, ends, RILL_ALL_AXES, false), F(select, ends, 0, -1)),
-                    0),
-                  seen, sizeof seen))
+    rill_tensor *facts[] = {F(min, repeats, RILL_ALL_AXES, false),
+                            F(min, ends, RILL_ALL_AXES, false), F(select, ends, 0, -1)};
+    struct {
+        int64_t fewest, lowest_end, total;
+    } seen;
+    if (rill_read(F(stack, facts, COUNT_OF(facts), 0), &seen, sizeof seen))
         return NULL;
-    if (seen[0] < 0 ? refuse(s, "cannot repeat %" PRId64 " times", seen[0])
-                    : check_shape(s, RILL_SHAPE(seen[1] < 0 ? TOO_LARGE : seen[2])))
+    int64_t total = seen.lowest_end < 0 ? TOO_LARGE : seen.total; /* that end has overflowed */
+    if (check_times(s, seen.fewest) || check_shape(s, RILL_SHAPE(total)))
         return NULL;
-    rill_tensor *marks =
-        F(scatter_add, F(zeros, RILL_INT64, RILL_SHAPE(seen[2] + 1)), ends, N(1), 0);
-    return F(take, x, F(cumulative_sum, between(s, marks, 0, 0, seen[2]), 0, false), axis);
+    rill_tensor *marks = F(scatter_add, F(zeros, RILL_INT64, RILL_SHAPE(total + 1)), ends, N(1), 0);
+    return F(take, x, F(cumulative_sum, between(s, marks, 0, 0, total), 0, false), axis);
 }
 
 rill_tensor *rill_repeat(rill_scope *s, rill_tensor *x, rill_tensor *repeats, int64_t axis)
@@ -183,10 +186,8 @@ rill_tensor *rill_repeat(rill_scope *s, rill_tensor *x, rill_tensor *repeats, in
         return op_end(s, x);
     if (tensor_is_constant(repeats))
         return op_end(s, repeated(s, x, at, (int64_t)fmin(repeats->held.number, TOO_LARGE), true));
-    return op_end(
-        s,
-        repeated_unevenly(
-            s, x, F(broadcast_to, F(astype, repeats, RILL_INT64), RILL_SHAPE(x->dims[at])), axis));
+    repeats = F(broadcast_to, F(astype, repeats, RILL_INT64), RILL_SHAPE(x->dims[at]));
+    return op_end(s, repeated_unevenly(s, x, repeats, axis));
 }
 
 /* ---- Padding ---- */
@@ -194,8 +195,8 @@ rill_tensor *rill_repeat(rill_scope *s, rill_tensor *x, rill_tensor *repeats, in
 /* Where each of `total` elements comes from, when the axis's own start at cut.start. */
 static rill_tensor *padding_sources(rill_scope *s, struct cut cut, int64_t total, rill_padding how)
 {
-    rill_tensor *place = SUB(build_positions(s, RILL_SHAPE(total)), WHOLE(cut.start)),
-                *last = WHOLE(cut.length - 1);
+    rill_tensor *place = SUB(build_positions(s, RILL_SHAPE(total)), WHOLE(cut.start));
+    rill_tensor *last = WHOLE(cut.length - 1);
     if (how == RILL_PAD_EDGE || cut.length == 1)
         return F(clip, place, N(0), last);
     if (how == RILL_PAD_WRAP)

@@ -6,14 +6,14 @@
 static rill_tensor *cumulative_sum_gradient(const struct backward *back)
 {
     rill_scope *s = back->s;
-    int64_t axis = (int64_t) * (const size_t *)back->memo;
+    const size_t *at = back->memo;
+    int64_t axis = (int64_t)*at;
     return F(flip, F(cumulative_sum, F(flip, back->g, RILL_AXES(axis)), axis, false),
              RILL_AXES(axis));
 }
 
 /* Element k has the product of those before it, times r[k] = g[k] + x[k + 1] r[k + 1]. That is
- * solved by doubling its reach, with no division, so zeros need no care at any order of derivative.
- */
+ * solved by doubling its reach, with no division, so zeros need no care at any order. */
 static rill_tensor *cumulative_prod_gradient(const struct backward *back)
 {
     rill_scope *s = back->s;

@@ -42,8 +42,8 @@ rill_tensor *rill_nonzero(rill_scope *s, rill_tensor *x)
         return op_fail(s);
     if (x->rank == 2 && x->dims[1] && device_is_cpu(s->device))
         return op_end(s, compacted(s, F(astype, x, RILL_BOOL), x->dims[1]));
-    rill_tensor *mask = F(reshape, F(astype, x, RILL_BOOL), RILL_SHAPE(tensor_count(x))),
-                *rows[MAX_RANK];
+    rill_tensor *mask = F(reshape, F(astype, x, RILL_BOOL), RILL_SHAPE(tensor_count(x)));
+    rill_tensor *rows[MAX_RANK];
     rows[0] = positions_of(s, mask, F(cumulative_sum, mask, 0, false));
     for (size_t axis = x->rank - 1; axis > 0; axis--) {
         rows[axis] = F(remainder, rows[0], WHOLE(x->dims[axis]));
@@ -73,13 +73,13 @@ static void find_unique(rill_scope *s, rill_tensor *x, rill_tensor **const wante
     rill_tensor *order = needs_order ? sorting_order(s, flat) : NULL;
     rill_tensor *sorted = order ? F(take, flat, order, 0) : F(sort, flat, 0, false);
     rill_tensor *is_first = F(ones, RILL_BOOL, RILL_SHAPE(MIN(n, 1)));
-    if (n > 1)
-        is_first = F(concat,
-                     TENSORS(is_first, F(not_equal, between(s, sorted, 0, 1, n),
-                                         between(s, sorted, 0, 0, n - 1))),
-                     0);
-    rill_tensor *running = F(cumulative_sum, is_first, 0, false),
-                *starts = positions_of(s, is_first, running);
+    if (n > 1) {
+        rill_tensor *differs =
+            F(not_equal, between(s, sorted, 0, 1, n), between(s, sorted, 0, 0, n - 1));
+        is_first = F(concat, TENSORS(is_first, differs), 0);
+    }
+    rill_tensor *running = F(cumulative_sum, is_first, 0, false);
+    rill_tensor *starts = positions_of(s, is_first, running);
     for (size_t i = 0; i < N_RESULTS; i++)
         results[i] = i == VALUES ? F(take, sorted, starts, 0) : results[VALUES];
     if (wanted[INDICES])
@@ -94,8 +94,8 @@ static void find_unique(rill_scope *s, rill_tensor *x, rill_tensor **const wante
 static rill_tensor *unique(rill_scope *s, const struct op *op, rill_tensor *x,
                            rill_tensor **indices, rill_tensor **inverse, rill_tensor **counts)
 {
-    rill_tensor **const wanted[N_RESULTS] = {NULL, indices, inverse, counts},
-                        *results[N_RESULTS] = {0};
+    rill_tensor **const wanted[N_RESULTS] = {NULL, indices, inverse, counts};
+    rill_tensor *results[N_RESULTS] = {0};
     if (op_begin(s, op, &x, 1)) {
         op_fail_several(s, results, N_RESULTS);
     } else {

@@ -19,8 +19,7 @@ static inline rill_tensor *between(rill_scope *s, rill_tensor *x, size_t axis, i
     return sliced(s, x, (struct cut){axis, start, stop - start, 1});
 }
 
-/* A tensor of `shape` that has `x` where the cuts, of different axes, meet, and `fill` elsewhere.
- */
+/* A tensor of `shape` with `x` where the cuts, of different axes, meet, and `fill` elsewhere. */
 rill_tensor *embedded(rill_scope *s, rill_tensor *x, rill_shape shape, const struct cut cuts[],
                       size_t n, double fill);
 

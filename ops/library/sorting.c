@@ -64,11 +64,12 @@ static rill_status top_k(rill_scope *s, rill_tensor *x, int64_t k, int64_t axis,
         ((k < 0 || k > x->dims[at]) &&
          refuse(s, "cannot take %" PRId64 " from axis %zu of shape %s", k, at, SHAPE_OF(x))))
         return op_fail_several(s, results, 2);
-    results[1] =
-        k == 1 ? F(argmax, x, axis, true)
-        : device_is_cpu(s->device)
-            ? in_order(s, CPU_KERNEL_TOP, x, at, RILL_INT64, k)
-            : build_copy(s, between(s, F(argsort, x, axis, true), at, 0, k)); /* lets the rest go */
+    if (k == 1)
+        results[1] = F(argmax, x, axis, true);
+    else if (device_is_cpu(s->device))
+        results[1] = in_order(s, CPU_KERNEL_TOP, x, at, RILL_INT64, k);
+    else /* the copy lets the rest of the order go */
+        results[1] = build_copy(s, between(s, F(argsort, x, axis, true), at, 0, k));
     results[0] = F(take_along_axis, x, results[1], axis);
     return op_end_several(s, results, 2);
 }

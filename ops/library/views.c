@@ -52,11 +52,11 @@ rill_tensor *rill_reshape(rill_scope *s, rill_tensor *x, rill_shape shape)
 
 rill_tensor *around_axis(rill_scope *s, rill_tensor *x, size_t axis)
 {
-    rill_shape shape = tensor_shape(x);
-    return is_error(x)
-               ? x
-               : F(reshape, x,
-                   RILL_SHAPE(span(shape, 0, axis), x->dims[axis], span(shape, axis + 1, x->rank)));
+    if (is_error(x))
+        return x;
+    int64_t outer = span(tensor_shape(x), 0, axis),
+            inner = span(tensor_shape(x), axis + 1, x->rank);
+    return F(reshape, x, RILL_SHAPE(outer, x->dims[axis], inner));
 }
 
 rill_tensor *along_axis(rill_scope *s, rill_tensor *vector, size_t axis, size_t rank)

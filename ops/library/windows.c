@@ -1,5 +1,4 @@
-/* Convolution and pooling: a view of every position of a window, and then a product or a reduction.
- */
+/* Convolution and pooling: a view of all the windows, and then a product or a reduction. */
 #include "base/alloc.h"
 #include "base/sized.h"
 #include "ops/library/slices.h"
@@ -65,11 +64,14 @@ static rill_status check_sweeps(rill_scope *s, const rill_tensor *x, const int64
 {
     for (size_t i = 0; i < 2; i++) {
         struct sweep *w = &sweeps[i];
-        *w = (struct sweep){x->rank - 2 + i, sizes[i],
-                            window->stride[i] ? window->stride[i]
-                            : pools           ? sizes[i]
-                                              : 1,
-                            window->dilation[i] ? window->dilation[i] : 1, window->padding[i]};
+        int64_t usual_stride = pools ? sizes[i] : 1;
+        *w = (struct sweep){
+            .axis = x->rank - 2 + i,
+            .size = sizes[i],
+            .stride = window->stride[i] ? window->stride[i] : usual_stride,
+            .dilation = window->dilation[i] ? window->dilation[i] : 1,
+            .padding = window->padding[i],
+        };
         bool sound = w->size > 0 && w->stride > 0 && w->dilation > 0 && w->padding >= 0 &&
                      MAX(MAX(w->size, w->stride), MAX(w->dilation, w->padding)) <= INT32_MAX &&
                      (!pools || 2 * w->padding <= w->size);
@@ -202,7 +204,9 @@ static rill_tensor *flattened(rill_scope *s, rill_tensor *windows)
     rill_dims dims;
     dims_set(&dims, tensor_shape(windows));
     int64_t *last = dims.at + dims.rank-- - 4;
-    last[0] *= last[1], last[1] = last[2], last[2] = last[3];
+    last[0] *= last[1];
+    last[1] = last[2];
+    last[2] = last[3];
     return F(reshape, windows, dims_shape(&dims));
 }
 

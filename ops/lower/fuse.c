@@ -1,7 +1,6 @@
 #include "ops/lower/fuse.h"
 
 #include "kernels/cpu/entry.h"
-#include "ops/build.h"
 #include "ops/lower/start.h"
 
 #include <string.h>
@@ -17,7 +16,7 @@ struct fusion {
     bool overflowed; /* past a map's limits */
     bool shallow;    /* after that: fold nothing */
 
-    size_t n_steps, n_inputs, n_seen;
+    size_t n_steps, n_inputs, n_names, n_seen;
     rill_step steps[RILL_MAP_MAX_STEPS];
     rill_tensor *inputs[RILL_MAP_MAX_INPUTS];
     bool is_loaded[RILL_MAP_MAX_INPUTS]; /* or else, only its positions are used */
@@ -26,7 +25,6 @@ struct fusion {
         rill_tensor *tensor; /* with a reference */
         int step;
     } seen[MOST_SEEN];
-    size_t n_names;
 };
 
 /* ---- Steps. Each returns the index of its value, or NO_STEP, which they all pass on. ---- */
@@ -80,9 +78,8 @@ static int emit_input(struct fusion *f, rill_tensor *t, rill_opcode opcode)
     }
     f->inputs[f->n_inputs] = t;
     f->is_loaded[f->n_inputs] = opcode == RILL_OP_LOAD;
-    return emit(
-        f,
-        (rill_step){opcode, (uint8_t)dtypes[t->dtype].carrier, 0, {(uint8_t)f->n_inputs++}, {0}});
+    rill_step step = {opcode, (uint8_t)dtypes[t->dtype].carrier, .args = {(uint8_t)f->n_inputs++}};
+    return emit(f, step);
 }
 
 int step_positions(struct fusion *f, rill_tensor *t)
@@ -251,8 +248,8 @@ static const rill_map *keep_map(struct fusion *f)
     int64_t dims[RILL_MAP_MAX_RANK], strides[RILL_MAP_MAX_INPUTS][RILL_MAP_MAX_RANK];
     int64_t *rows[RILL_MAP_MAX_INPUTS];
     size_t rank = 0; /* without its axes of size 1, a shape that is not empty is short enough */
-    size_t order[MAX_RANK],
-        n = f->layout ? strides_order(f->shape, f->layout, order) : f->shape.rank;
+    size_t order[MAX_RANK];
+    size_t n = f->layout ? strides_order(f->shape, f->layout, order) : f->shape.rank;
     for (size_t turn = 0; turn < n; turn++) {
         size_t axis = f->layout ? order[turn] : turn;
         if (f->shape.dims[axis] == 1)
@@ -271,9 +268,9 @@ static const rill_map *keep_map(struct fusion *f)
     rill_operand inputs[RILL_MAP_MAX_INPUTS];
     bool kept = true;
     for (size_t i = 0; i < f->n_inputs; i++) {
-        inputs[i] =
-            (rill_operand){f->is_loaded[i] ? job_input(job, f->inputs[i]) : 0, f->inputs[i]->offset,
-                           job_keep(job, strides[i], rank * sizeof(int64_t))};
+        size_t buffer = f->is_loaded[i] ? job_input(job, f->inputs[i]) : 0;
+        inputs[i] = (rill_operand){buffer, f->inputs[i]->offset,
+                                   job_keep(job, strides[i], rank * sizeof(int64_t))};
         kept &= inputs[i].strides != NULL;
     }
     rill_map map = {
@@ -292,7 +289,7 @@ static void start_over(struct fusion *f)
     f->overflowed = false;
 }
 
-static void drop_core(struct core *core)
+void core_release(struct core *core)
 {
     if (!core || !core->tensor)
         return;
@@ -322,12 +319,12 @@ static const rill_map *fuse(struct job *job, rill_tensor *t, const struct held *
             emit_operand(&f, t, dtype, true);
         if (!f.overflowed)
             break;
-        drop_core(core);
+        core_release(core);
     }
     const rill_map *map = f.failure ? NULL : keep_map(&f);
     *failure = map || f.failure ? f.failure : failure_from_last_error();
     if (!map)
-        drop_core(core);
+        core_release(core);
     else if (core && core->tensor)
         job_mention(job, core->held.name);
     for (size_t i = 0; i < f.n_names; i++)

@@ -10,6 +10,9 @@ struct core {
     struct held held;
 };
 
+/* Accepts NULL. */
+void core_release(struct core *core);
+
 /* The map that computes `t`, whose held op is `held`. It may absorb one `core`, and is then that
  * kernel's `after` map. On failure, `*failure` is the cause, with a reference. */
 const rill_map *fuse_result(struct job *job, rill_tensor *t, const struct held *held,

@@ -50,8 +50,7 @@ bool needs_no_task(const rill_device *device, int64_t work);
 /* Run it on its device, or else on the CPU, to write or update `result`. Takes the job over. */
 rill_status job_submit(struct job *job, rill_data *result, uint32_t mode);
 
-/* Show in the trace that work meant for `device` runs on the CPU, or refuse that if it is strict.
- */
+/* Trace that work meant for `device` runs on the CPU, or refuse that under RILL_STRICT. */
 rill_status job_fall_back(rill_device *device, const char *name, rill_dtype dtype);
 
 void job_free(struct job *job);

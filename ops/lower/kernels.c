@@ -99,8 +99,7 @@ struct failure *lower_held(struct job *job, rill_tensor *t, const struct held *h
     }
     job->kernel.after = map;
     failure = lower_core(job, core.tensor, &core.held);
-    held_release(&core.held);
-    tensor_unref(core.tensor);
+    core_release(&core);
     return failure;
 }
 

@@ -63,12 +63,13 @@ struct failure *lower_attention(struct job *job, const rill_tensor *t, const str
     enum { OUT = MAX_OPERANDS };
     rill_tensor *const *in = held->operands;
     size_t last = t->rank - 1;
+    const rill_tensor *q = in[0], *k = in[1], *bias = in[3];
     struct cpu_attention a = {
-        {t->dims[last - 1], in[1]->dims[in[1]->rank - 1], in[0]->dims[in[0]->rank - 1]},
-        .out = {.lead = t->strides[last - 1]},
-        .bias = {.lead = in[3] && in[3]->dims[in[3]->rank - 2] > 1 ? in[3]->strides[in[3]->rank - 2]
-                                                                   : 0},
-        .width = t->dims[last]};
+        .scores = {.m = t->dims[last - 1], .n = k->dims[k->rank - 1], .k = q->dims[q->rank - 1]},
+        .out.lead = t->strides[last - 1],
+        .bias.lead = bias && bias->dims[bias->rank - 2] > 1 ? bias->strides[bias->rank - 2] : 0,
+        .width = t->dims[last],
+    };
     rill_product *p = &a.scores;
     rill_matrix *matrices[] = {&p->a, &p->b, &a.v, &a.bias};
     rill_dims batch;

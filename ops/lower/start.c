@@ -42,12 +42,13 @@ static bool find_plain_operands(const rill_device *device, rill_shape shape,
                                 const int64_t strides[], const struct held *held,
                                 const void *operands[MAX_OPERANDS])
 {
+    enum { MOST_ELEMENTS = 4096 };
     rill_dtype dtype = held->operand_dtype;
     if (held->kind != RILL_KERNEL_MAP || held->opcode <= RILL_OP_WHERE || !held->operands[0] ||
         !dtype_is(dtype, KIND_NUMBER) || dtype_computed(dtype) != dtype ||
-        shape_count(shape) > 4096 || !needs_no_task(device, 0))
+        shape_count(shape) > MOST_ELEMENTS || !needs_no_task(device, 0))
         return false;
-    for (size_t i = 0; i < MAX_OPERANDS && held->operands[i]; i++) {
+    for (size_t i = 0; HELD_HAS(held, i); i++) {
         const rill_tensor *x = held->operands[i];
         rill_data *data = tensor_data(x);
         if (!data || x->dtype != dtype || x->is_scalar || x->rank != shape.rank ||
@@ -112,7 +113,7 @@ static void settle(rill_tensor *t, rill_data *result, struct failure *failure)
 void tensor_start(rill_tensor *t)
 {
     struct held held;
-    t = t->reduced ? t->reduced : t;
+    t = tensor_stored(t);
     if (tensor_data(t) || atomic_load(&t->failure) || !tensor_held(t, &held))
         return;
     if (held.name == alias_name && !t->label) {

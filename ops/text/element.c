@@ -4,6 +4,7 @@
 #include "base/half.h"
 #include "base/status.h"
 #include "ops/text/digits.h"
+#include "ops/variants.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -123,12 +124,11 @@ static char *print_variant(struct text *text, const rill_variant *variant)
 {
     uint64_t serial = last_error()->serial;
     char *printed = variant->type->print(variant->value);
-    bool said = last_error()->serial != serial && last_error()->status;
-    if (!printed)
-        text->status =
-            rill_fail(said ? last_error()->status : RILL_ERR_MEMORY,
-                      "%s: a \"%s\" was not printed: %s", text->function, variant->type->name,
-                      said ? rill_last_error() : "its function gave NULL");
+    if (!printed) {
+        rill_status status = variant_gave_null(serial, RILL_ERR_MEMORY);
+        text->status = rill_fail(status, "%s: a \"%s\" was not printed: %s", text->function,
+                                 variant->type->name, rill_last_error());
+    }
     return printed;
 }
 

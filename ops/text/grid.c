@@ -16,7 +16,7 @@ static void add_axis(struct grid *grid, int64_t size, int64_t stride)
 
 void grid_of(struct grid *grid, rill_tensor *t, int64_t edge)
 {
-    bool constant = tensor_is_constant(t->reduced ? t->reduced : t);
+    bool constant = tensor_is_constant(tensor_stored(t));
     grid->rank = 0;
     for (size_t i = 0; i < t->rank; i++) {
         int64_t size = t->dims[i], stride = constant ? 0 : t->strides[i];
@@ -106,7 +106,7 @@ static rill_tensor *one_element(rill_scope *s, rill_tensor *constant)
 rill_status grid_visit(const struct grid *grid, rill_tensor *t, int64_t count,
                        element_visitor *visit, void *context, const char *function)
 {
-    rill_tensor *stored = t->reduced ? t->reduced : t;
+    rill_tensor *stored = tensor_stored(t);
     rill_scope *s = NULL;
     if (tensor_is_constant(stored)) {
         if (!(s = rill_scope_new(t->rt)))

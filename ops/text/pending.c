@@ -43,11 +43,8 @@ static size_t list(struct listing *listing, rill_tensor *t)
             return i;
     struct held held;
     tensor_held(t, &held);
-    struct entry line = {tensor_ref(t),
-                         held.name    ? held.name
-                         : t->reduced ? "reduced"
-                                      : "data",
-                         held.number, held_is(&held, RILL_OP_CONSTANT)};
+    const char *name = held.name ? held.name : t->reduced ? "reduced" : "data";
+    struct entry line = {tensor_ref(t), name, held.number, held_is(&held, RILL_OP_CONSTANT)};
     for (; line.n_operands < held_count(&held); line.n_operands++)
         line.operands[line.n_operands] = list(listing, held.operands[line.n_operands]);
     held_release(&held);

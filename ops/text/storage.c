@@ -23,7 +23,7 @@ char *rill_storage_text(rill_tensor *t)
     if (tensor_check(t, __func__) || storage_inspect(t, &data, &allocation))
         return NULL;
     struct text text = {__func__};
-    write_type(&text, t->reduced ? t->reduced : t);
+    write_type(&text, tensor_stored(t));
     if (data) {
         text_put(&text, " ");
         text_put(&text, ALLOCATION_TEXT(&allocation));

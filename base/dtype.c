@@ -113,7 +113,7 @@ void dtype_encode(rill_dtype dtype, double value, unsigned char element[LARGEST_
     } else if (is_whole(dtype)) {
         uint64_t bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
         memcpy(element, &bits, dtypes[dtype].size);
-    } else {
+    } else if (!dtype_is(dtype, KIND_OBJECT)) {
         float single = rounded(dtype, value);
         memcpy(element, &single, sizeof single);
     }

@@ -89,6 +89,20 @@ TEST(a_resource_is_copied_whole)
     EXPECT_VALUES(rill_equal(s, before, before), 1, 1);
 }
 
+TEST(padding_with_minus_zero_gives_empty_objects)
+{
+    static const rill_dtype dtypes[] = {RILL_STRING, RILL_RESOURCE, RILL_VARIANT};
+    static const char empty[2 * sizeof(rill_variant)];
+    start(NULL);
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++) {
+        char elements[sizeof empty] = "";
+        rill_tensor *x = rill_zeros(s, dtypes[i], RILL_SHAPE(1));
+        OK(rill_read(rill_pad(s, x, RILL_SHAPE(1), RILL_SHAPE(0), RILL_PAD_CONSTANT, -0.0),
+                     elements, 2 * rill_dtype_size(dtypes[i])));
+        EXPECT(!memcmp(elements, empty, sizeof empty));
+    }
+}
+
 /* ---- A variant that holds a C string ---- */
 
 static atomic_int alive;

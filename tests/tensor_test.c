@@ -44,6 +44,8 @@ TEST(a_mistake_names_the_op_and_the_values)
         {rill_layer_norm(s, x, NULL, NULL, NAN), "eps is nan"},
         {rill_full(s, RILL_FLOAT32, (rill_shape){255, ones}, 0),
          "255 axes are more than the limit of 254"},
+        {rill_einsum(s, "...,i", LIST(rill_ones(s, RILL_FLOAT32, (rill_shape){254, ones}), v)),
+         "einsum: 255 axes are more than the limit of 254"},
         {rill_full(s, RILL_FLOAT32, RILL_SHAPE(0, INT64_MAX, 2), 0), "past the limit"},
         {rill_from(s, RILL_FLOAT32, RILL_SHAPE(2, 3), ones, 20),
          "float32 of shape [2, 3] takes 24 bytes, not 20"},

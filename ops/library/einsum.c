@@ -55,13 +55,20 @@ static rill_status size_labels(struct contraction *c, const struct term *term, u
 }
 
 /* Without "->", the output is "...", and then the letters that come once, in order. */
-static void imply_output(struct term *output, size_t dots, const unsigned counts[])
+static rill_status imply_output(struct contraction *c, size_t dots, const unsigned counts[])
 {
+    struct term *output = &c->output;
+    size_t rank = dots;
+    for (size_t label = 0; label < FIRST_NUMBERED; label++)
+        rank += counts[label] == 1;
+    if (shape_check_rank(c->s->op, (rill_shape){rank, c->sizes}))
+        return RILL_ERR_LIMIT;
     while (dots-- > 0)
         output->labels[output->rank++] = (uint16_t)(FIRST_NUMBERED + dots);
-    for (uint16_t label = 0; label < FIRST_NUMBERED && output->rank < MAX_RANK; label++)
+    for (uint16_t label = 0; output->rank < rank; label++)
         if (counts[label] == 1)
             output->labels[output->rank++] = label;
+    return RILL_OK;
 }
 
 static rill_status parse(struct contraction *c, const char *subscripts)
@@ -85,8 +92,8 @@ static rill_status parse(struct contraction *c, const char *subscripts)
     }
     if (!strncmp(text, "->", 2))
         text = parse_term(text + 2, &c->output, &dots);
-    else
-        imply_output(&c->output, dots, counts);
+    else if (imply_output(c, dots, counts))
+        return RILL_ERR_LIMIT;
     if (*text)
         return refuse(c->s, "cannot read \"%.200s\" from character %zu on", subscripts,
                       (size_t)(text - subscripts) + 1);

@@ -45,4 +45,9 @@ static inline fpmode fpmode_default(void)
 }
 #endif
 
+/* One operation in that mode, for a number that an op works out before any kernel runs. */
+double fpmode_subtract(double a, double b);
+double fpmode_divide(double a, double b);
+double fpmode_sqrt(double a);
+
 #endif

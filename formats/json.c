@@ -1,4 +1,5 @@
 /* {"shape":[2,2],"scalars":[1,2,3,4]}. It stores no dtype, so the scalars' spelling gives one. */
+#include "base/fpmode.h"
 #include "formats/common/json_tree.h"
 #include "formats/common/recode.h"
 
@@ -148,6 +149,7 @@ static rill_status take_float(const json_t *scalar, rill_dtype dtype, size_t ind
 static rill_status take_scalars(void *values, const json_t *scalars, rill_dtype dtype)
 {
     rill_status status = RILL_OK;
+    fpmode callers = fpmode_default(); /* an integer among floats is rounded */
     for (size_t i = 0; !status && i < json_array_size(scalars); i++) {
         const json_t *scalar = json_array_get(scalars, i);
         switch (widest(dtype)) {
@@ -159,6 +161,7 @@ static rill_status take_scalars(void *values, const json_t *scalars, rill_dtype 
                 (rill_string){json_string_value(scalar), json_string_length(scalar)};
         }
     }
+    fpmode_restore(callers);
     return status;
 }
 
@@ -199,7 +202,7 @@ static char *strings_text(const struct values *values)
 
 static char *numbers_text(rill_tensor *vector)
 {
-    char *text = rill_describe(vector, RILL_DESCRIPTION(.one_line = 1)), *end = text;
+    char *text = rill_describe(vector, RILL_DESCRIBE_OPTIONS(.one_line = 1)), *end = text;
     for (const char *c = text; text && (*end = *c); c++)
         end += *c != ' ';
     return text;

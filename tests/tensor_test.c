@@ -1,5 +1,5 @@
 /* Tensors as values: errors, views, lifetimes, fusion, threads, and mixing with tasks. */
-#include "tests/array.h"
+#include "tests/stored.h"
 
 #include <fenv.h>
 #include <pthread.h>
@@ -268,6 +268,29 @@ TEST_EACH(the_callers_floating_point_mode_changes_nothing, 2, ANYWHERE)
                   1);
     EXPECT_EQ(fegetround(), FE_UPWARD);
     fesetround(FE_TONEAREST);
+}
+
+static rill_tensor *with_numbers_worked_out_beforehand(void)
+{
+    static const char json[] = "{\"shape\":[3],\"scalars\":[0.1,0.3,9007199254740993]}";
+    rill_tensor *x = TENSOR(RILL_FLOAT64, double, RILL_SHAPE(2, 3), 1, 2, 3, 3, 1, 2);
+    rill_tensor *results[] = {
+        rill_arange(s, RILL_FLOAT64, 0, 3, 0.3),
+        rill_linspace(s, RILL_FLOAT64, 0.1, 3, 8, true),
+        rill_var(s, x, RILL_AXES(1), 0.1, false),
+        rill_reshape(s, rill_attention(s, x, x, x, NULL, false, 0), RILL_SHAPE(-1)),
+        load_bytes(json, sizeof json - 1, NULL),
+    };
+    return rill_concat(s, results, COUNT_OF(results), 0);
+}
+
+TEST_EACH(numbers_worked_out_before_a_kernel_ignore_the_callers_mode, 2, ANYWHERE)
+{
+    start(NULL);
+    fesetround(variant ? FE_UPWARD : FE_DOWNWARD);
+    rill_tensor *rounded = with_numbers_worked_out_beforehand();
+    fesetround(FE_TONEAREST);
+    expect_same(rounded, with_numbers_worked_out_beforehand());
 }
 
 /* ---- Threads and tasks ---- */

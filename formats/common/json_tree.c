@@ -1,5 +1,7 @@
 #include "formats/common/json_tree.h"
 
+#include "base/conventions.h"
+
 /* ---- Reading ---- */
 
 /* Jansson spends hundreds of bytes on each container, so they are counted before it starts. */
@@ -37,10 +39,12 @@ static rill_status check_structure(const rill_file *file, rill_string text, stru
 
 json_t *parse_object(const rill_file *file, rill_string text, size_t flags, struct json_bounds most)
 {
-    if (check_structure(file, text, most))
+    struct conventions callers;
+    if (check_structure(file, text, most) || conventions_suspend(&callers))
         return NULL;
     json_error_t error;
     json_t *json = json_loadb(text.bytes, text.length, flags | JSON_REJECT_DUPLICATES, &error);
+    conventions_resume(&callers);
     if (json_is_object(json))
         return json;
     if (json)

@@ -1,4 +1,5 @@
 /* Attention: one kernel on the CPU where that can serve, and otherwise composed of other ops. */
+#include "base/fpmode.h"
 #include "kernels/cpu/entry.h"
 #include "ops/library/matmul.h"
 #include "ops/record.h"
@@ -125,7 +126,8 @@ rill_tensor *rill_attention(rill_scope *s, rill_tensor *q, rill_tensor *k, rill_
         (mask && mask->dtype != RILL_BOOL &&
          check_dtype(s, "a mask that is not bool", mask->dtype, KIND_FLOAT)))
         return op_fail(s);
-    scale = scale != 0 ? scale : 1 / sqrt((double)MAX(q->dims[q->rank - 1], 1));
+    if (scale == 0)
+        scale = fpmode_divide(1, fpmode_sqrt((double)MAX(q->dims[q->rank - 1], 1)));
     rill_dims of_scores, of_result;
     rill_dtype wide = dtype_computed(dtype);
     if (!suits_one_kernel(s, all, wide, &of_scores, &of_result))

@@ -1,4 +1,5 @@
 /* Tensors that are made from numbers alone. None has storage until something needs it. */
+#include "base/fpmode.h"
 #include "ops/op.h"
 
 static rill_tensor *filled(rill_scope *s, const struct op *op, rill_dtype dtype, rill_shape shape,
@@ -81,8 +82,9 @@ rill_tensor *rill_arange(rill_scope *s, rill_dtype dtype, double start, double s
         return op_fail(s);
     if (!isfinite(start) || !isfinite(stop) || !isfinite(step) || step == 0)
         return op_refuse(s, "cannot go from %g to %g in steps of %g", start, stop, step);
-    int64_t count = (int64_t)fmin(
-        fmax(ceil((stop - start) / step), stop != start && (stop > start) == (step > 0)), 0x1p62);
+    double steps = ceil(fpmode_divide(fpmode_subtract(stop, start), step));
+    bool has_first = stop != start && (stop > start) == (step > 0); /* even if `steps` underflows */
+    int64_t count = (int64_t)fmin(fmax(steps, has_first), 0x1p62);
     if (check_shape(s, RILL_SHAPE(count)))
         return op_fail(s);
     if (dtype_is(dtype, KIND_INTEGER))
@@ -96,7 +98,8 @@ rill_tensor *rill_linspace(rill_scope *s, rill_dtype dtype, double start, double
     if (op_begin_creating(s, &op_linspace, dtype, RILL_SHAPE(count)))
         return op_fail(s);
     int64_t steps = MAX(count - endpoint, 1);
-    rill_tensor *values = float_range(s, start, (stop - start) / (double)steps, count);
+    double step = fpmode_divide(fpmode_subtract(stop, start), (double)steps);
+    rill_tensor *values = float_range(s, start, step, count);
     values = IF(EQ(counting(s, RILL_INT64, count), WHOLE(steps)), N(stop), values);
     return op_end(s, F(astype, values, dtype));
 }

@@ -1,4 +1,5 @@
 /* Statistics that are composed from the plain reductions. */
+#include "base/fpmode.h"
 #include "ops/library/reductions.h"
 #include "ops/record.h"
 
@@ -54,7 +55,7 @@ static rill_tensor *variance(rill_scope *s, rill_tensor *x, rill_axes axes, doub
     squares = record(s, squares, RULE(squares_gradient, INPUTS), &x, 1, &saved, sizeof saved);
     squares = F(sum, squares, axes, keepdims);
     int64_t count = tensor_count(x) / MAX(tensor_count(squares), 1);
-    double freedom = (double)count - correction;
+    double freedom = fpmode_subtract((double)count, correction);
     return DIV(squares, N(freedom > 0 ? freedom : NAN));
 }
 

@@ -68,6 +68,31 @@ static rill_status infer_dtype(const json_t *scalars, rill_dtype *dtype)
     return RILL_OK;
 }
 
+static bool mentions(rill_string text, const char *word)
+{
+    return memmem(text.bytes, text.length, word, strlen(word));
+}
+
+/* JavaScript writes large floats with no point, and they fit no integer. So in a file of floats,
+ * all numbers are read as floats. The text hints at that, and its "dtype" then settles it. */
+static json_t *parse_utf8(const rill_file *file, rill_string text)
+{
+    enum { AS_WRITTEN = JSON_ALLOW_NUL, AS_FLOATS = AS_WRITTEN | JSON_DECODE_INT_AS_REAL };
+    struct json_bounds most = {MAX(file->options.max_members, 3), SIZE_MAX};
+    rill_dtype dtype = file->options.dtype;
+    if (dtype)
+        return parse_object(file, text, widest(dtype) == RILL_FLOAT64 ? AS_FLOATS : AS_WRITTEN,
+                            most);
+    if (mentions(text, "\"dtype\"") && mentions(text, "float")) {
+        json_t *root = parse_object(file, text, AS_FLOATS, most);
+        const char *name = json_string_value(json_object_get(root, "dtype"));
+        if (!root || (name && strstr(name, "float")))
+            return root;
+        json_decref(root);
+    }
+    return parse_object(file, text, AS_WRITTEN, most);
+}
+
 /* Editors and shells on Windows add a byte-order mark, and may write UTF-16. */
 static json_t *parse(const rill_file *file, rill_string text)
 {
@@ -75,16 +100,7 @@ static json_t *parse(const rill_file *file, rill_string text)
     bool is_wide = !strncmp(text.bytes, "\xff\xfe", 2) || !strncmp(text.bytes, "\xfe\xff", 2);
     size_t mark = strncmp(text.bytes, "\xef\xbb\xbf", 3) ? 0 : 3;
     text = (rill_string){text.bytes + mark, text.length - mark};
-    rill_dtype dtype = file->options.dtype;
-    json_t *root = NULL;
-    if (!is_wide || !recode(&recoder, "UTF-16", &text)) {
-        /* JavaScript writes large floats with no point, and they fit no integer. */
-        bool has_floats = dtype ? widest(dtype) == RILL_FLOAT64
-                                : memmem(text.bytes, text.length, "\"dtype\"", 7) &&
-                                      memmem(text.bytes, text.length, "float", 5);
-        root = parse_object(file, text, JSON_ALLOW_NUL | (has_floats ? JSON_DECODE_INT_AS_REAL : 0),
-                            (struct json_bounds){MAX(file->options.max_members, 3), SIZE_MAX});
-    }
+    json_t *root = is_wide && recode(&recoder, "UTF-16", &text) ? NULL : parse_utf8(file, text);
     recoder_close(&recoder);
     return root;
 }
@@ -120,12 +136,13 @@ static rill_status open_json(rill_file *file)
     return failed ? last_error()->status : RILL_OK;
 }
 
+/* From 2^53 on, a number with a point may have been rounded as it was read. */
 static rill_status take_integer(const json_t *scalar, rill_dtype dtype, size_t index,
                                 int64_t *value)
 {
     double real = json_number_value(scalar);
     *value = json_is_integer(scalar) ? json_integer_value(scalar)
-             : fabs(real) <= 0x1p53  ? (int64_t)real
+             : fabs(real) < 0x1p53   ? (int64_t)real
                                      : 0;
     bool fits = dtypes[dtype].size < sizeof *value ? dtype_holds(dtype, real)
                                                    : dtype == RILL_INT64 || *value >= 0;

@@ -252,6 +252,22 @@ TEST(json_is_read_as_people_save_it)
                 VECTOR(1e20f, 3.4028235e38f));
 }
 
+TEST(json_integers_stay_exact_whatever_else_the_file_says)
+{
+    start(NULL);
+    rill_tensor *odd = INDICES(9007199254740993);
+    expect_same(LOAD("{\"shape\":[1],\"scalars\":[9007199254740993],\"dtype\":\"int64\","
+                     "\"note\":\"not float\"}",
+                     0),
+                odd);
+    expect_same(LOAD("{\"shape\":[1],\"scalars\":[9007199254740993],"
+                     "\"source\":{\"dtype\":\"float32\"}}",
+                     0),
+                odd);
+    FAILS(rill_eval(LOAD("{\"shape\":[1],\"scalars\":[9007199254740993.0]}", .dtype = RILL_INT64)),
+          RILL_ERR_FORMAT, "is not a value of int64");
+}
+
 static rill_status fill_through_the_scope(void *values, size_t bytes, void *kept)
 {
     rill_scope_clear(s);

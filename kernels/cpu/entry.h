@@ -8,7 +8,8 @@
 
 rill_backend_entry_fn cpu_backend_entry;
 
-/* Roughly the work for an element of a map, as the bytes of a copy that takes as long. */
+/* Roughly the work for an element of a map, as the bytes of a copy that takes as long. Opcodes
+ * after RILL_OP_RANDOM count as maths functions. */
 static inline int64_t cpu_cost_of(const rill_map *map)
 {
     int64_t cost = 0;
@@ -16,7 +17,7 @@ static inline int64_t cpu_cost_of(const rill_map *map)
         int op = step->opcode;
         bool is_long = (op >= RILL_OP_DIVIDE && op <= RILL_OP_TANH) ||
                        (op >= RILL_OP_FLOOR_DIVIDE && op <= RILL_OP_POW) ||
-                       (op >= RILL_OP_HYPOT && op <= RILL_OP_GELU) || op == RILL_OP_RANDOM;
+                       (op >= RILL_OP_HYPOT && op <= RILL_OP_GELU) || op >= RILL_OP_RANDOM;
         cost += (int64_t)dtypes[step->dtype].size * (is_long ? 8 : 1);
     }
     return cost ? cost : 1;

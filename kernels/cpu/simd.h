@@ -7,7 +7,8 @@
 
 #include <rill/backend.h>
 
-enum { OPCODE_LIMIT = RILL_OP_RANDOM + 1, KIND_LIMIT = RILL_KERNEL_PLACE + 1 };
+/* The tables have room for more opcodes. An entry past that does not compile. */
+enum { OPCODE_LIMIT = 96, KIND_LIMIT = RILL_KERNEL_PLACE + 1 };
 
 /* `out` may be exactly one of the operands. */
 typedef void block_fn(void *out, const void *a, const void *b, const void *c, size_t n);

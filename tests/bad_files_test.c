@@ -2,6 +2,7 @@
 #include "tests/stored.h"
 
 #include <unistd.h>
+#include <zlib.h>
 
 static rill_string saved(const struct way *way, rill_tensor *t)
 {
@@ -125,6 +126,8 @@ TEST(npy_names_the_cause)
         {"'<f4'", "(3,)", "the data takes 12 bytes, and 8 are left", RILL_ERR_FORMAT},
         {"'<f4'", "(-1,)", "negative", RILL_ERR_FORMAT},
         {"'<f4'", "(1 1)", "damaged at \"1)", RILL_ERR_FORMAT},
+        {"'<f4'", "[1]", "damaged at \"[1]", RILL_ERR_FORMAT},
+        {"[('a', '<f4')", "()", "damaged", RILL_ERR_FORMAT},
         {"'<f4'", "(), 'shape': ()", "repeated key, 'shape'", RILL_ERR_FORMAT},
         {"__import__('os')", "()", "damaged", RILL_ERR_FORMAT},
         {"'<f4'", "(4294967296, 4294967296)", "2^58", RILL_ERR_LIMIT},
@@ -152,6 +155,7 @@ TEST(safetensors_names_the_cause)
         {"{" ENTRY("a", "F33", "1", "0,4") "}", "\"F33\", is unknown"},
         {"{" ENTRY("a", "U8", "\"4\"", "0,4") "}", "whole numbers"},
         {"{" ENTRY("a", "U8", "2", "0,2") "," ENTRY("a", "U8", "2", "2,4") "}", "duplicate"},
+        {"{\"__metadata__\":[]}", "the metadata is not an object"},
         {"{\"__metadata__\":{\"k\":1}}", "\"k\" is not a string"},
     };
     start(NULL);
@@ -201,6 +205,13 @@ TEST(json_and_foreign_files_name_the_cause)
          "0.5, is not"},
         {TEXT("{\"shape\":[],\"scalars\":[65520],\"dtype\":\"float16\"}"), RILL_ERR_FORMAT,
          "too large for float16"},
+        {TEXT("{\"shape\":[],\"scalars\":[null]}"), RILL_ERR_FORMAT, "scalar 0 is null"},
+        {TEXT("{\"shape\":[],\"scalars\":[1],\"dtype\":\"f4\"}"), RILL_ERR_FORMAT,
+         "\"f4\", not a name"},
+        {TEXT("{\"shape\":[],\"scalars\":[1],\"dtype\":\"complex64\"}"), RILL_ERR_UNSUPPORTED,
+         "JSON cannot hold complex64"},
+        {TEXT("\xef\xbb\xbf[1]"), RILL_ERR_FORMAT, "a list, not an object"},
+        {TEXT("\xff\xfe{\0\0\xd8"), RILL_ERR_FORMAT, "not valid UTF-16"},
         {TEXT("{\"scalars\":[]}"), RILL_ERR_FORMAT, "\"shape\" is missing"},
         {TEXT("{\"hidden_size\":384}"), RILL_ERR_FORMAT, "no list called \"scalars\""},
         {TEXT("\x80\4\x95"), RILL_ERR_UNSUPPORTED, "pickle"},
@@ -208,9 +219,8 @@ TEST(json_and_foreign_files_name_the_cause)
          "git lfs pull"},
         {TEXT("\x1f\x8b\x08\0"), RILL_ERR_UNSUPPORTED, "gzip"},
         {TEXT("\x93NUMPY\4\0"), RILL_ERR_UNSUPPORTED, "version is 4.0"},
-        {TEXT("\x08\x0a\x22\1\2"), RILL_ERR_FORMAT, "not 0 or 1"},
-        {TEXT("\x08\x65"), RILL_ERR_FORMAT, "reference type"},
-        {TEXT("\x08\x15\x7a\3\x0a\1x"), RILL_ERR_UNSUPPORTED, "no variant type \"x\""},
+        {TEXT("\x93NUMPY\1\0\2\0{}"), RILL_ERR_FORMAT, "the header has no 'descr'"},
+        {TEXT("\x93NUMPY\1\0\x0e\0{'descr':'b1'}"), RILL_ERR_FORMAT, "no 'fortran_order'"},
         {TEXT(""), RILL_ERR_FORMAT, "empty"},
     };
     start(NULL);
@@ -223,12 +233,146 @@ TEST(json_and_foreign_files_name_the_cause)
     FAILS(rill_eval(rill_file_load(s, NULL, NULL)), RILL_ERR_INVALID, "NULL");
 }
 
+TEST(tensorproto_names_the_cause)
+{
+    static const struct {
+        rill_string file;
+        rill_status status;
+        const char *cause;
+    } cases[] = {
+        {TEXT("\x08\x0a\x22\1\2"), RILL_ERR_FORMAT, "not 0 or 1"},
+        {TEXT("\x08\x65"), RILL_ERR_FORMAT, "reference type"},
+        {TEXT("\x08\x50"), RILL_ERR_FORMAT, "its dtype, 80, is unknown"},
+        {TEXT("\x08\1\x22\3abc"), RILL_ERR_FORMAT, "takes 4 bytes, and tensor_content has 3"},
+        {TEXT("\x08\7\x22\1\x80"), RILL_ERR_FORMAT, "no length for element 0"},
+        {TEXT("\x08\7\x22\2\2a"), RILL_ERR_FORMAT, "too short for element 0"},
+        {TEXT("\x08\7\x22\3\1ab"), RILL_ERR_FORMAT, "1 trailing bytes"},
+        {TEXT("\x08\x15\x7a\3\x0a\1x"), RILL_ERR_UNSUPPORTED, "no variant type \"x\""},
+        {TEXT("\x08\x15\x7a\4\x0a\2x\0"), RILL_ERR_FORMAT, "has a NUL in its name"},
+        {TEXT("\x08\x15\x7a\x14\x0a\x12tensorflow::Tensor"), RILL_ERR_FORMAT,
+         "it holds one tensor, not 0"},
+    };
+    start(NULL);
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        expect_refusal(cases[i].file, cases[i].status, cases[i].cause);
+
+    static const int64_t dims[RILL_MAX_RANK + 1];
+    const rill_resource deep = {.count = 1,
+                                .dtypes = (rill_dtype[]){RILL_BOOL},
+                                .shapes = &(rill_shape){COUNT_OF(dims), dims}};
+    rill_string file =
+        saved(&ways[4], TENSOR(RILL_RESOURCE, const rill_resource *, RILL_SHAPE(1), &deep));
+    expect_refusal(file, RILL_ERR_LIMIT, "a resource's shape: 255 axes");
+    free((void *)file.bytes);
+}
+
+TEST(bad_options_and_arguments_are_refused)
+{
+    start(NULL);
+    rill_named_tensor named = {NULL, VECTOR(1)};
+    void *bytes;
+    size_t size;
+    REFUSED(rill_file_open_memory("x", 1, RILL_FILE_OPTIONS(.dtype = 77)), "there is no dtype 77");
+    REFUSED(rill_file_open_memory("x", 1, RILL_FILE_OPTIONS(.format = 77)),
+            "there is no format 77");
+    REFUSED(rill_file_open_memory("", 0, RILL_FILE_OPTIONS(.format = RILL_FORMAT_NPZ)),
+            "it is empty");
+    REFUSED(rill_file_open_memory(NULL, 1, NULL), "the bytes are NULL");
+    FAILS(rill_save("", named.tensor), RILL_ERR_INVALID, "the path to save to is empty");
+    FAILS(rill_save_memory(NULL, &size, &named, 1, NULL), RILL_ERR_INVALID, "is NULL");
+    FAILS(rill_save_memory(&bytes, &size, &named, 1, NULL), RILL_ERR_INVALID, "name no format");
+    EXPECT(!bytes && size == 0);
+    FAILS(rill_save_all(scratch("t.npz"), NULL, 1, NULL), RILL_ERR_INVALID, "is NULL");
+    FAILS(rill_save_all(scratch("t.npy"), &named, 1, RILL_SAVE_OPTIONS(.compress = 1)),
+          RILL_ERR_UNSUPPORTED, "npy has no compression");
+    FAILS(rill_save_all(scratch("t.npz"), &named, 1, RILL_SAVE_OPTIONS(.typed_fields = 1)),
+          RILL_ERR_UNSUPPORTED, "npz has no typed fields");
+    FAILS(rill_shape_from_proto(NULL, "", 0), RILL_ERR_INVALID, "is NULL");
+    FAILS(rill_shape_to_proto(NULL, &size, RILL_SHAPE(1)), RILL_ERR_INVALID, "is NULL");
+    FAILS(rill_eval(rill_from_dlpack(s, NULL)), RILL_ERR_INVALID, "the tensor is NULL");
+    REFUSED(rill_to_dlpack(NULL), "the tensor is NULL");
+}
+
 TEST(a_message_has_no_control_codes_from_a_file)
 {
     start(NULL);
     expect_refusal(safetensors_with("{" ENTRY("\\u001b[2J\\u009b\\n\\u00e9", "X", "", "0,4") "}"),
                    RILL_ERR_FORMAT, "tensor \"\\x1b[2J\\xc2\\x9b\\x0a\xc3\xa9\"");
     expect_refusal(npy_with("'\a\xff'", "()"), RILL_ERR_FORMAT, "'\\x07\\xff'");
+}
+
+/* ---- ZIP archives that NumPy would not write ---- */
+
+struct zipped {
+    const char *name;
+    rill_string bytes;
+    uint16_t flags, method;
+    uint32_t claimed; /* the size in its headers, if not the true one */
+};
+
+static char *put_number(char *at, uint64_t value, size_t bytes)
+{
+    return mempcpy(at, &value, bytes);
+}
+
+/* The fields that a member's own header and its entry in the directory share. */
+static char *put_facts(char *at, const struct zipped *member)
+{
+    rill_string bytes = member->bytes;
+    at = put_number(put_number(put_number(at, 20, 2), member->flags, 2), member->method, 2);
+    at = put_number(put_number(at, 0, 4), crc32_z(0, (const Bytef *)bytes.bytes, bytes.length), 4);
+    at = put_number(put_number(at, bytes.length, 4),
+                    member->claimed ? member->claimed : bytes.length, 4);
+    return put_number(at, strlen(member->name), 4);
+}
+
+static rill_string zip_of(const struct zipped members[], size_t n)
+{
+    static char file[4096];
+    char directory[1024], *entry = directory, *at = file;
+    for (const struct zipped *member = members; member < members + n; member++) {
+        entry =
+            put_number(put_number(put_facts(mempcpy(entry, "PK\1\2\0\0", 6), member), 0, 6), 0, 4);
+        entry = stpcpy(put_number(entry, (uint64_t)(at - file), 4), member->name);
+        at = stpcpy(put_facts(stpcpy(at, "PK\3\4"), member), member->name);
+        at = mempcpy(at, member->bytes.bytes, member->bytes.length);
+    }
+    size_t start = (size_t)(at - file), length = (size_t)(entry - directory);
+    at = put_number(stpcpy(mempcpy(at, directory, length), "PK\5\6"), 0, 4);
+    at = put_number(put_number(put_number(put_number(at, n, 2), n, 2), length, 4), start, 6);
+    return (rill_string){file, (size_t)(at - file)};
+}
+#define ZIP(...) zip_of((struct zipped[]){__VA_ARGS__}, COUNT_OF(((struct zipped[]){__VA_ARGS__})))
+
+TEST(npz_names_the_cause)
+{
+    enum { ENCRYPTED = 1, BZIP2 = 12 };
+    start(NULL);
+    rill_string npy = npy_with("'<i8'", "()");
+    expect_refusal(ZIP({"a.npy", npy}, {"a", npy}), RILL_ERR_FORMAT,
+                   "two tensors are called \"a\"");
+    expect_refusal(ZIP({"a.npy", npy, ENCRYPTED}), RILL_ERR_UNSUPPORTED, "it is encrypted");
+    expect_refusal(ZIP({"a.npy", npy, .method = BZIP2}), RILL_ERR_UNSUPPORTED, "method, 12,");
+    expect_refusal(ZIP({"a.npy", npy, .claimed = 1000}), RILL_ERR_FORMAT, "claims 1000 bytes");
+    expect_refusal(ZIP({"a.npy", TEXT("not an array")}), RILL_ERR_FORMAT, "npy's magic");
+    expect_refusal(ZIP({"model/data.pkl", TEXT("\x80\2")}), RILL_ERR_UNSUPPORTED, "a PyTorch file");
+    expect_refusal(ZIP({"a.npy", npy_with("'<i4'", "()")}), RILL_ERR_FORMAT, "4 trailing bytes");
+}
+
+TEST(a_folder_zipped_by_hand_gives_its_arrays)
+{
+    start(NULL);
+    rill_string bytes =
+        ZIP({"notes.txt", TEXT("not an array")}, {"data/", TEXT("")},
+            {"data/a.NPY", npy_with("'<i8'", "()")},
+            {"__MACOSX/data/._a.npy", TEXT("a resource fork")}, {".DS_Store", TEXT("")});
+    rill_file *file = rill_file_open_memory(bytes.bytes, bytes.length, NULL);
+    EXPECT_EQ(rill_file_count(file), 2);
+    EXPECT_VALUES(rill_file_load(s, file, "data/a"), -1);
+    FAILS(rill_eval(rill_file_load(s, file, "notes.txt")), RILL_ERR_UNSUPPORTED, "is no npy file");
+    FAILS(rill_eval(rill_file_load(s, file, NULL)), RILL_ERR_INVALID,
+          "there is \"notes.txt\" (this member of the ZIP archive is no npy file), \"data/a\"");
+    rill_file_close(file);
 }
 
 /* ---- Limits ---- */
@@ -305,7 +449,8 @@ TEST(a_refused_save_names_the_cause_and_writes_nothing)
     rill_tensor *t = VECTOR(1);
     const char *path = scratch("t.safetensors");
     const rill_metadata twice[] = {{"k", "a"}, {"k", "b"}};
-    FAILS(rill_save(scratch("t.txt"), t), RILL_ERR_INVALID, "none of .npy");
+    FAILS(rill_save(scratch("t.txt"), t), RILL_ERR_INVALID,
+          "none of .npy, .npz, .safetensors, .pb and .json");
     FAILS(rill_save(scratch("no/t.npy"), t), RILL_ERR_IO, "t.npy: cannot create it: No such");
     FAILS(rill_save(path, NULL), RILL_ERR_INVALID, "NULL");
     FAILS(rill_save(path, rill_error(s, RILL_ERR_TASK, "earlier")), RILL_ERR_TASK, "earlier");

@@ -105,9 +105,9 @@ void rill_mpi_disown(rill_mpi *mpi, rill_data *data)
     }
 }
 
-/* ---- Moving values. A message that is refused here fails at its other end, and in the wait. ----
- */
+/* ---- Moving values ---- */
 
+/* A message that is refused here fails at its other end, and in the wait. */
 static void move(rill_mpi *mpi, rill_group *group, const struct owned *o, enum verb verb, int peer)
 {
     struct exchange x;
@@ -155,8 +155,8 @@ static void take_home(rill_mpi *mpi, rill_group *group, struct owned *o, int run
 
 enum { FEW = 8, MOST_ACCESSES = 1 << 24 };
 
-/* The owned data of a task's accesses, with NULL for the rest. Returns the rank to run it, or -1.
- */
+/* Returns the rank to run a task, or -1. `owned` gets the owned data of its accesses, with NULL for
+ * the rest. */
 static int choose_runner(const rill_mpi *mpi, const rill_task *task, struct owned *owned[])
 {
     int writer = -1, reader = -1;

@@ -1,0 +1,72 @@
+#include "cluster/transfer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ON_RANK "on MPI rank "
+
+int address_order(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct address));
+}
+
+void transfer_fail(struct transfer *t, rill_status status, const char *format, ...)
+{
+    if (t->status)
+        return;
+    va_list args;
+    va_start(args, format);
+    t->status = status;
+    if (vasprintf(&t->message, format, args) < 0)
+        t->message = NULL;
+    va_end(args);
+}
+
+const char *transfer_cause(const struct transfer *t)
+{
+    return t->message ? t->message : "out of memory for the cause of a failed message";
+}
+
+rill_status transfer_result(struct transfer *t)
+{
+    if (t->status)
+        rill_fail(t->status, "%s", transfer_cause(t));
+    free(t->message);
+    return t->status;
+}
+
+static void free_transfer(struct transfer *t)
+{
+    free(t->message);
+    free(t);
+}
+
+struct transfer *transfer_discarding(struct address address)
+{
+    struct transfer *t = malloc(sizeof *t);
+    if (t)
+        *t = (struct transfer){address, .finish = free_transfer, .status = RILL_ERR_CANCELLED};
+    return t;
+}
+
+struct transfer *transfer_of_failure(struct address address, int rank, rill_status status)
+{
+    struct transfer *t = malloc(sizeof *t);
+    if (!t)
+        return NULL;
+    *t = (struct transfer){address, .finish = free_transfer, .sends = true};
+    const char *cause = cause_on_rank(rill_last_error());
+    if (!strncmp(cause, ON_RANK, strlen(ON_RANK)))
+        transfer_fail(t, status, "%s", cause);
+    else
+        transfer_fail(t, status, ON_RANK "%d: %s", rank, cause);
+    return t;
+}
+
+const char *cause_on_rank(const char *message)
+{
+    const char *origin = strstr(message, ON_RANK);
+    return origin ? origin : message;
+}

@@ -1,0 +1,65 @@
+/* A transfer is one rank's end of one message: where it goes, its bytes, and how it went. */
+#ifndef CLUSTER_TRANSFER_H
+#define CLUSTER_TRANSFER_H
+
+#include <rill/status.h>
+
+enum channel { TAGGED, OWNED, COLLECTIVE, QUESTION, ANSWER, FAREWELL };
+
+/* Unique among a rank's sends, and among its receives. It has no padding, and is compared whole. */
+struct address {
+    int32_t peer;
+    uint32_t channel;
+    uint64_t tag, sequence;
+};
+int address_order(const void *a, const void *b);
+
+enum { LAYOUT_SIZE = 96 };
+
+struct transfer {
+    struct address address; /* first, so that a transfer is its own key */
+    void *bytes;
+    size_t size;
+    const char *layout; /* what the bytes are, or NULL; if both ends say, they must agree */
+    void (*finish)(struct transfer *transfer); /* on the polling thread, with no lock held */
+    bool sends;
+    bool takes_any_size; /* a receive, whose `bytes` are then set, to be freed */
+
+    /* The engine's, and the wire's. */
+    int payload_tag;
+    rill_status status;
+    char *message;
+    void *buffer;
+    size_t moved;
+    struct transfer *next;
+};
+
+struct queue {
+    struct transfer *first, *last;
+};
+
+static inline void enqueue(struct queue *queue, struct transfer *t)
+{
+    t->next = NULL;
+    *(queue->first ? &queue->last->next : &queue->first) = t;
+    queue->last = t;
+}
+
+/* Only the first failure counts. */
+void transfer_fail(struct transfer *transfer, rill_status status, const char *format, ...)
+    RILL_PRINTF(3, 4);
+const char *transfer_cause(const struct transfer *transfer);
+
+/* How a finished transfer went. A failure becomes this thread's last error. Call it once. */
+rill_status transfer_result(struct transfer *transfer);
+
+/* These two free themselves when they finish, and are NULL without memory. One throws away what
+ * arrives. The other sends this thread's last error, as that of `rank` unless it has come from
+ * another. */
+struct transfer *transfer_discarding(struct address address);
+struct transfer *transfer_of_failure(struct address address, int rank, rill_status status);
+
+/* A failure from another rank, without what each rank on its way has put before it. */
+const char *cause_on_rank(const char *message);
+
+#endif

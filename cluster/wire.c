@@ -18,7 +18,7 @@ static size_t smaller(size_t a, size_t b)
 
 size_t header_length(const struct header *h)
 {
-    return sizeof *h + h->text_size + (h->payload_tag ? 0 : h->size);
+    return sizeof *h + strlen(h->text) + 1 + (h->payload_tag ? 0 : h->size);
 }
 
 /* ---- Requests ---- */
@@ -84,19 +84,19 @@ bool wire_send(struct wire *w, struct transfer *t)
     bool is_inline = t->size <= MOST_INLINE;
     if (!make_room(w) || (!is_inline && !w->n_free_tags && w->last_tag == w->most_tags))
         return false;
-    struct header *h = t->buffer = malloc(sizeof *h + length + 1 + (is_inline ? t->size : 0));
+    size_t total = sizeof(struct header) + length + 1 + (is_inline ? t->size : 0);
+    struct header *h = t->buffer = malloc(total);
     if (!h)
         return false;
     if (!is_inline)
         t->payload_tag = w->n_free_tags ? w->free_tags[--w->n_free_tags] : ++w->last_tag;
-    *h = (struct header){t->address, t->size, t->payload_tag, (uint16_t)t->status,
-                         (uint16_t)(length + 1)};
+    *h = (struct header){t->address, t->size, t->payload_tag, (int32_t)t->status};
     h->address.peer = w->rank;
     *(char *)mempcpy(h->text, text, length) = '\0';
     if (is_inline && t->size)
-        memcpy(h->text + h->text_size, t->bytes, t->size);
+        memcpy(h->text + length + 1, t->bytes, t->size);
     MPI_Request *request = new_request(w, t);
-    MPI_Isend(h, (int)header_length(h), MPI_BYTE, t->address.peer, HEADER_TAG, w->comm, request);
+    MPI_Isend(h, (int)total, MPI_BYTE, t->address.peer, HEADER_TAG, w->comm, request);
     if (!is_inline) {
         MPI_Request_free(request); /* the payload's end shows that the header has arrived */
         move_chunk(w, t, request);
@@ -115,7 +115,7 @@ bool wire_receive(struct wire *w, struct transfer *t, const struct header *h)
         return true;
     }
     if (!t->status && t->size)
-        memcpy(t->bytes, h->text + h->text_size, t->size);
+        memcpy(t->bytes, h->text + strlen(h->text) + 1, t->size);
     enqueue(&w->finished, t);
     return true;
 }

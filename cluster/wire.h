@@ -15,8 +15,8 @@ struct header {
     struct address address; /* first, as in a transfer; its peer is the sender */
     uint64_t size;
     int32_t payload_tag; /* 0 if the payload follows the text */
-    uint16_t status, text_size;
-    char text[]; /* the layout, or the failure's message, with its NUL */
+    int32_t status;      /* a task may fail with any number */
+    char text[];         /* the layout, or the failure's message, with its NUL */
 };
 
 /* With its text, and any payload that follows that. */

@@ -112,6 +112,24 @@ TEST_ON_RANKS(a_failure_crosses_every_rank_and_keeps_its_cause)
     EXPECT_EQ(read_cell(arrived), 7);
 }
 
+TASK(fail_with_a_number)
+{
+    return rill_fail(*(int *)arg, "its own code");
+}
+
+TEST_ON_RANKS(a_failure_keeps_a_status_that_is_not_rill_s)
+{
+    static int codes[] = {-1, 1 << 16};
+    for (size_t i = 0; i < COUNT_OF(codes); i++) {
+        rill_data *sent = fresh(0), *received = fresh(0);
+        OK(SUBMIT(group, fail_with_a_number, &codes[i], {sent, RILL_WRITE}));
+        OK(rill_mpi_send(mpi, group, sent, NEXT, 0));
+        OK(rill_mpi_receive(mpi, group, received, PREVIOUS, 0));
+        FAILS(rill_wait(group), codes[i], "its own code");
+        FAILS(rill_data_read(received, NULL, 0), codes[i], "on MPI rank");
+    }
+}
+
 TEST_ON_RANKS(a_message_of_the_wrong_size_fails_only_its_receive)
 {
     static char bytes[100000];

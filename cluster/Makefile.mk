@@ -7,7 +7,7 @@ librill_mpi_la_SOURCES = \
 	%D%/transfer.c %D%/transfer.h %D%/wire.c %D%/wire.h
 librill_mpi_la_CFLAGS = $(AM_CFLAGS) $(CORE_CFLAGS) $(MPI_CFLAGS) $(HWLOC_CFLAGS) -fopenmp-simd \
 	-Wno-pass-failed
-librill_mpi_la_LIBADD = librill.la $(MPI_LIBS) $(HWLOC_LIBS)
+librill_mpi_la_LIBADD = librill.la $(MPI_LIBS) $(HWLOC_LIBS) -lm
 librill_mpi_la_LDFLAGS = $(LIBRARY_LDFLAGS)
 EXTRA_librill_mpi_la_DEPENDENCIES = rill.map
 pkginclude_HEADERS += include/rill/mpi.h

@@ -1,6 +1,7 @@
 /* Carrying out a collective's plan. Whichever transfer of a step ends last takes the next step. */
 #include "cluster/plan.h"
 
+#include <fenv.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,10 +42,20 @@ static void end(struct collective *c, rill_status status)
     rill_call_complete(call, status);
 }
 
+/* Any thread may come to do it, and the bits must not depend on how that one rounds. */
+static void combine(const struct exchange *x, const struct step *step)
+{
+    femode_t callers;
+    fegetmode(&callers);
+    fesetmode(FE_DFL_MODE);
+    combiner(x->dtype, x->op)(step->into, step->first, step->second, step->size);
+    fesetmode(&callers);
+}
+
 static void compute(const struct exchange *x, const struct step *step)
 {
     if (step->second)
-        combiner(x->dtype, x->op)(step->into, step->first, step->second, step->size);
+        combine(x, step);
     else if (step->into)
         memcpy(step->into, step->first, step->size);
 }

@@ -1,6 +1,7 @@
 /* Broadcast, all-reduce, all-gather and scatter. */
 #include "tests/mpi/ranks.h"
 
+#include <fenv.h>
 #include <math.h>
 
 enum { MOST = 40001, MOST_RANKS = 8 };
@@ -144,6 +145,20 @@ TEST_EACH(every_rank_gets_the_same_bits, 2, ANYWHERE)
         MPI_Bcast(first, MOST, MPI_FLOAT, 0, MPI_COMM_WORLD);
         EXPECT(isnan(mine[1]) && !memcmp((void *)first, (void *)mine, count * sizeof *mine));
     }
+}
+
+/* Rill's threads start with the caller's mode. */
+TEST(the_bits_do_not_depend_on_a_rank_s_rounding_mode)
+{
+    static float value;
+    int mode = rank % 2 ? FE_TONEAREST : FE_UPWARD;
+    value = rank ? 0x1p-30F : 1;
+    fesetround(mode);
+    join(NULL);
+    OK(rill_mpi_all_reduce(mpi, group, WRAP(value), RILL_FLOAT32, RILL_MPI_SUM));
+    OK(rill_wait(group));
+    EXPECT(value == 1 && fegetround() == mode);
+    fesetround(FE_TONEAREST);
 }
 
 TEST_ON_RANKS(tensors_are_broadcast_gathered_and_scattered)

@@ -86,7 +86,7 @@ static rill_status read_question(rill_batch_item *item)
     struct letter *letter = receive(h, item);
     if (!letter)
         return h->is_awaited ? RILL_ERR_CANCELLED : RILL_END;
-    bool fits = !letter->data_size || letter->data_size == h->batch->item_size;
+    bool fits = letter->item_size == h->batch->item_size;
     struct question *question = fits && h->batch->compute ? malloc(sizeof *question) : NULL;
     if (!question) {
         note(h, fits && h->batch->compute ? RILL_ERR_MEMORY : RILL_ERR_INVALID,

@@ -41,8 +41,9 @@ rill_status parcel_of_item(struct parcel **parcel, const rill_batch_item *item, 
             ? rill_save_memory(&(rill_named_tensor){NULL, item->tensor}, 1,
                                RILL_SAVE_OPTIONS(.format = RILL_FORMAT_TENSORPROTO), &tensor, &size)
             : RILL_OK;
-    struct letter letter = {item->index, item->position, item->bytes, item->data ? item_size : 0,
-                            .tensor_size = size};
+    struct letter letter = {item->index,         item->position,
+                            item->bytes,         item->data ? item_size : 0,
+                            .tensor_size = size, .item_size = item_size};
     if (!status && !(*parcel = pack(letter, item->data, item->name, tensor)))
         status = rill_fail(RILL_ERR_MEMORY, "out of memory for the item's message");
     free(tensor);
@@ -51,7 +52,8 @@ rill_status parcel_of_item(struct parcel **parcel, const rill_batch_item *item, 
 
 struct parcel *parcel_of_status(rill_status status, const char *message, bool is_last)
 {
-    return pack((struct letter){.status = status, .is_last = is_last}, NULL, message, NULL);
+    return pack((struct letter){.status = (int32_t)status, .is_last = is_last}, NULL, message,
+                NULL);
 }
 
 rill_tensor *letter_tensor(const struct letter *letter, rill_scope *s)

@@ -13,8 +13,10 @@
 struct letter {
     uint64_t index, position, bytes;
     uint64_t data_size, text_size, tensor_size; /* the text is a name, or a failure's message */
-    uint64_t status, is_last;
+    uint64_t item_size; /* of the sender's batch, even if the item has no data */
+    int32_t status, is_last;
 };
+_Static_assert(sizeof(struct letter) % _Alignof(max_align_t) == 0, "the data must be aligned");
 
 static inline char *letter_data(struct letter *letter)
 {

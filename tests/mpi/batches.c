@@ -134,6 +134,12 @@ TEST_ON_RANKS(a_cancel_on_any_rank_ends_the_run_and_loses_nothing)
     }
 }
 
+static rill_status needs_data(rill_batch_item *item)
+{
+    EXPECT(rank == 0 || item->data);
+    return RILL_OK;
+}
+
 TEST_ON_RANKS(a_rank_that_cannot_take_part_stops_the_run_and_fails_no_item)
 {
     job = (struct job){0};
@@ -152,6 +158,11 @@ TEST_ON_RANKS(a_rank_that_cannot_take_part_stops_the_run_and_fails_no_item)
     if (ranks > 1)
         FAILS(rill_mpi_batch_run(mpi, group,
                                  BATCH(.item_size = rank ? 16 : 8, .count = 50, .state = "state")),
+              RILL_ERR_INVALID, "another item_size");
+    if (ranks > 1)
+        FAILS(rill_mpi_batch_run(
+                  mpi, group,
+                  RILL_BATCH(.compute = needs_data, .item_size = rank ? 8 : 0, .count = 50)),
               RILL_ERR_INVALID, "another item_size");
     OK(RUN(.count = 50, .state = "state"));
     expect_output(50);

@@ -21,7 +21,7 @@ struct engine {
 
     pthread_mutex_t lock; /* for the rest */
     struct wire wire;
-    struct queue unstarted;
+    struct queue unstarted, tagless; /* the latter are sends, which must hold nothing else up */
     void *expected, *early; /* search trees: of receives, and of headers that came before theirs */
 
     bool *has_gone;
@@ -136,6 +136,22 @@ static bool hear(struct engine *e, const struct header *h)
 
 /* ---- Polling ---- */
 
+/* A farewell must be the last header. */
+static bool start_send(struct engine *e, struct transfer *t)
+{
+    if (!(t->address.channel == FAREWELL && e->tagless.first) && !wire_lacks_tag(&e->wire, t))
+        return wire_send(&e->wire, t);
+    enqueue(&e->tagless, t);
+    return true;
+}
+
+static void start_tagless(struct engine *e)
+{
+    struct transfer *t;
+    while ((t = e->tagless.first) && !wire_lacks_tag(&e->wire, t) && wire_send(&e->wire, t))
+        e->tagless.first = t->next;
+}
+
 static void start_posted(struct engine *e)
 {
     struct transfer *oldest = NULL;
@@ -152,7 +168,7 @@ static void start_posted(struct engine *e)
     }
     for (struct transfer *t; (t = e->unstarted.first);) {
         struct transfer *next = t->next;
-        if (!(t->sends ? wire_send(&e->wire, t) : start_receive(e, t)))
+        if (!(t->sends ? start_send(e, t) : start_receive(e, t)))
             break;
         e->unstarted.first = next;
     }
@@ -175,6 +191,7 @@ static bool awaits_anything(const struct engine *e)
 /* A test that finds nothing may still have brought something in, so it takes two in a row. */
 static struct transfer *advance(struct engine *e)
 {
+    start_tagless(e);
     start_posted(e);
     while (e->is_closing && e->early && throw_away(e, *(struct header **)e->early))
         drop_early(e, *(struct header **)e->early);

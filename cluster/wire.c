@@ -5,7 +5,6 @@
 
 enum {
     HEADER_TAG = 0,
-    MOST_INLINE = 3840, /* with its header, within what Open MPI sends eagerly on one host */
     MOST_TEXT = 1024,
     LONGEST_HEADER = sizeof(struct header) + MOST_TEXT + MOST_INLINE,
     CHUNK = 256 << 20 /* MPI counts in ints, and a payload that is thrown away needs this much */
@@ -82,7 +81,7 @@ bool wire_send(struct wire *w, struct transfer *t)
     const char *text = t->status ? transfer_cause(t) : t->layout ? t->layout : "";
     size_t length = strnlen(text, MOST_TEXT - 1);
     bool is_inline = t->size <= MOST_INLINE;
-    if (!make_room(w) || (!is_inline && !w->n_free_tags && w->last_tag == w->most_tags))
+    if (!make_room(w))
         return false;
     size_t total = sizeof(struct header) + length + 1 + (is_inline ? t->size : 0);
     struct header *h = t->buffer = malloc(total);

@@ -19,6 +19,8 @@ struct header {
     char text[];         /* the layout, or the failure's message, with its NUL */
 };
 
+enum { MOST_INLINE = 3840 }; /* with its header, within what Open MPI sends eagerly on one host */
+
 /* With its text, and any payload that follows that. */
 size_t header_length(const struct header *header);
 
@@ -42,6 +44,13 @@ struct wire {
 bool wire_open(struct wire *wire, MPI_Comm comm);
 void wire_close(struct wire *wire);
 
+/* MPI need not have more than 32,767 tags, and a large send keeps one until it is received. */
+static inline bool wire_lacks_tag(const struct wire *wire, const struct transfer *send)
+{
+    return send->size > MOST_INLINE && !wire->n_free_tags && wire->last_tag == wire->most_tags;
+}
+
+/* The transfer must not lack a tag. */
 bool wire_send(struct wire *wire, struct transfer *transfer);
 
 /* Take the payload of a header, or throw it away if the transfer has failed. */

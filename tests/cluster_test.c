@@ -32,8 +32,8 @@ static int launch(int ranks, const char *command, const char *more)
     EXPECT_THAT(launch(ranks, command, more) == 0, "%s", errors + MAX(strlen(errors), 1500) - 1500)
 
 static const char *const files[] = {"../mpi/ranks messages.c", "../mpi/ranks collectives.c",
-                                    "../mpi/ranks graphs.c", "../mpi/ranks batches.c",
-                                    "../mpi/ranks hosts.c"};
+                                    "../mpi/ranks graphs.c",   "../mpi/ranks batches.c",
+                                    "../mpi/ranks hosts.c",    "../mpi/ranks shortages.c"};
 enum { FILES = COUNT_OF(files) };
 
 TEST_EACH(each_file_passes_on_1_to_4_ranks, 4 * FILES, NEEDS_MPI)

@@ -1,0 +1,39 @@
+/* What runs out. The functions here stand between librill-mpi and the libraries beneath it. */
+#include "tests/mpi/ranks.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+static int most_tags; /* if it is not 0 */
+
+EXPORTED int MPI_Comm_get_attr(MPI_Comm comm, int key, void *value, int *found)
+{
+    int code = PMPI_Comm_get_attr(comm, key, value, found);
+    if (key == MPI_TAG_UB && most_tags)
+        *(int **)value = &most_tags;
+    return code;
+}
+
+/* The small message must pass the large ones that wait for a tag, and so must the receives. */
+TEST(more_large_messages_than_mpi_has_tags_may_be_waiting)
+{
+    enum { N = 12 };
+    static int64_t out[N][1000], in[N][1000], word;
+    most_tags = 3;
+    join(RILL_OPTIONS(.workers = 1));
+    most_tags = 0;
+    for (int i = 0; i < N; i++) {
+        out[i][999] = N * rank + i;
+        OK(rill_mpi_send(mpi, group, WRAP(out[i]), NEXT, 0));
+    }
+    FAILS(rill_wait_for(group, 0.01), RILL_ERR_TIMEOUT, "12 tasks");
+    total_of(0); /* no rank receives before that */
+    rill_data *heard = fresh(sizeof word);
+    OK(rill_mpi_send(mpi, group, WRAP(word), NEXT, 1));
+    OK(rill_mpi_receive(mpi, group, heard, PREVIOUS, 1));
+    EXPECT_EQ(read_cell(heard), 0);
+    for (int i = 0; i < N; i++)
+        OK(rill_mpi_receive(mpi, group, WRAP(in[i]), PREVIOUS, 0));
+    OK(rill_wait(group));
+    for (int i = 0; i < N; i++)
+        EXPECT_EQ(in[i][999], N * PREVIOUS + i);
+}

@@ -12,7 +12,7 @@
 struct owned {
     rill_data *data; /* first, to be the key */
     int owner;
-    bool has_holders;
+    bool is_copied; /* to any rank, on the owner; elsewhere to this one, even if that has failed */
     unsigned char *holders; /* on the owner: a bit for each rank that has the value */
     rill_data *copy; /* elsewhere: the value, or NULL. A new one needs no wait for the old. */
     char layout[32]; /* tells the ranks if they are out of step */
@@ -37,10 +37,10 @@ static size_t holders_size(const rill_mpi *mpi)
 
 static void forget_copies(const rill_mpi *mpi, struct owned *o)
 {
-    if (o->has_holders)
+    if (o->is_copied && o->holders)
         memset(o->holders, 0, holders_size(mpi));
     rill_data_release(o->copy);
-    o->has_holders = false;
+    o->is_copied = false;
     o->copy = NULL;
 }
 
@@ -123,7 +123,7 @@ static bool make_holder(struct owned *o, int rank)
     unsigned char *byte = &o->holders[rank / CHAR_BIT], bit = 1 << rank % CHAR_BIT;
     bool was = *byte & bit;
     *byte |= bit;
-    o->has_holders = true;
+    o->is_copied = true;
     return was;
 }
 
@@ -131,7 +131,9 @@ static void bring(rill_mpi *mpi, rill_group *group, struct owned *o, int runner)
 {
     if (mpi->rank == o->owner && !make_holder(o, runner)) {
         move(mpi, group, o, SEND, runner);
-    } else if (mpi->rank == runner && !o->copy) {
+    } else if (mpi->rank == runner && !o->is_copied) {
+        o->is_copied = true;
+        rill_data_release(o->copy); /* a refused task may have left an empty one */
         o->copy = rill_data_new(mpi->rt, rill_data_size(o->data));
         move(mpi, group, o, RECEIVE, o->owner);
     }
@@ -141,6 +143,7 @@ static void bring(rill_mpi *mpi, rill_group *group, struct owned *o, int runner)
 static void take_home(rill_mpi *mpi, rill_group *group, struct owned *o, int runner)
 {
     if (mpi->rank == runner && runner != o->owner) {
+        o->is_copied = true;
         move(mpi, group, o, SEND, o->owner);
         return;
     }

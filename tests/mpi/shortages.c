@@ -1,6 +1,8 @@
 /* What runs out. The functions here stand between librill-mpi and the libraries beneath it. */
 #include "tests/mpi/ranks.h"
 
+#include <dlfcn.h>
+
 #define EXPORTED __attribute__((visibility("default")))
 
 static int most_tags; /* if it is not 0 */
@@ -36,4 +38,35 @@ TEST(more_large_messages_than_mpi_has_tags_may_be_waiting)
     OK(rill_wait(group));
     for (int i = 0; i < N; i++)
         EXPECT_EQ(in[i][999], N * PREVIOUS + i);
+}
+
+static bool lacks_memory;
+
+EXPORTED rill_data *rill_data_new(rill_runtime *runtime, size_t bytes)
+{
+    if (!lacks_memory)
+        return (__extension__(__typeof__(rill_data_new) *) dlsym(RTLD_NEXT, __func__))(runtime,
+                                                                                       bytes);
+    rill_fail(RILL_ERR_MEMORY, "out of memory");
+    return NULL;
+}
+
+TEST_ON_RANKS(a_rank_with_no_memory_for_a_copy_stays_in_step)
+{
+    rill_data *input = fresh(8), *output = fresh(8);
+    const rill_task *write = RILL_TASK(.cpu = set_to_seven, ACCESSES({input, RILL_WRITE}));
+    const rill_task *copy =
+        RILL_TASK(.cpu = copy_cell, ACCESSES({output, RILL_WRITE}, {input, RILL_READ}));
+    OK(rill_mpi_own(mpi, input, 0));
+    OK(rill_mpi_own(mpi, output, last));
+    OK(rill_mpi_submit(mpi, group, write));
+    for (int round = 0; round < 2; round++) {
+        lacks_memory = round == 0;
+        rill_mpi_submit(mpi, group, copy);
+        lacks_memory = false;
+        FAILS(rill_wait_for(group, 60), rank == last && rank > 0 ? RILL_ERR_INVALID : RILL_OK, "");
+    }
+    OK(rill_mpi_submit(mpi, group, write));
+    OK(rill_mpi_submit(mpi, group, copy));
+    EXPECT(rank != last || read_cell(output) == 7);
 }

@@ -5,34 +5,62 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* MPI itself is one for the process, so this is too. */
 static struct {
     pthread_mutex_t lock;
     size_t users;
-    bool is_ours;
+    pid_t starter; /* the process in which Rill has initialised it, or 0 */
 } library = {PTHREAD_MUTEX_INITIALIZER};
+
+static bool library_has_ended(void)
+{
+    int has_ended;
+    MPI_Finalized(&has_ended);
+    return has_ended;
+}
+
+/* With the lock held. */
+static void end_if_unused(void)
+{
+    if (!library.users && library.starter == getpid() && !library_has_ended())
+        MPI_Finalize();
+}
+
+/* A failed start leaves MPI running, since it cannot start twice and the program may try again. */
+static void end_at_exit(void)
+{
+    if (pthread_mutex_trylock(&library.lock))
+        return;
+    end_if_unused();
+    pthread_mutex_unlock(&library.lock);
+}
 
 static rill_status library_open(void)
 {
-    int started, ended, level;
+    int started, level;
     pthread_mutex_lock(&library.lock);
     MPI_Initialized(&started);
-    MPI_Finalized(&ended);
-    if (!started) {
-        MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
-        library.is_ours = true;
+    if (!started && MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level) == MPI_SUCCESS) {
+        started = true;
+        library.starter = getpid();
+        atexit(end_at_exit);
     }
-    library.users += !ended;
+    bool runs = started && !library_has_ended();
+    library.users += runs;
     pthread_mutex_unlock(&library.lock);
-    return ended ? rill_fail(RILL_ERR_INVALID, "rill_mpi_new: MPI has been finalised") : RILL_OK;
+    return runs ? RILL_OK
+                : rill_fail(RILL_ERR_INVALID, "rill_mpi_new: MPI %s",
+                            started ? "has been finalised" : "cannot start");
 }
 
-static void library_close(void)
+static void library_close(bool may_end)
 {
     pthread_mutex_lock(&library.lock);
-    if (--library.users == 0 && library.is_ours)
-        MPI_Finalize();
+    library.users--;
+    if (may_end)
+        end_if_unused();
     pthread_mutex_unlock(&library.lock);
 }
 
@@ -60,10 +88,13 @@ static rill_status agree(MPI_Comm comm, rill_status status)
     MPI_Allreduce(status ? &rank : &size, &first, 1, MPI_INT, MPI_MIN, comm);
     if (first == size)
         return RILL_OK;
-    char cause[1024];
-    snprintf(cause, sizeof cause, "%s", rill_last_error());
-    MPI_Bcast(cause, sizeof cause, MPI_CHAR, first, comm);
-    return rill_fail(RILL_ERR_INVALID, "rill_mpi_new: on MPI rank %d: %s", first, cause);
+    struct {
+        rill_status status;
+        char cause[1024];
+    } failure = {status};
+    snprintf(failure.cause, sizeof failure.cause, "%s", rill_last_error());
+    MPI_Bcast(&failure, sizeof failure, MPI_BYTE, first, comm);
+    return rill_fail(failure.status, "rill_mpi_new: on MPI rank %d: %s", first, failure.cause);
 }
 
 static rill_status prepare(rill_mpi *mpi, MPI_Comm comm, const rill_options *given,
@@ -72,7 +103,7 @@ static rill_status prepare(rill_mpi *mpi, MPI_Comm comm, const rill_options *giv
     int level;
     MPI_Query_thread(&level);
     if (mpi) {
-        *mpi = (rill_mpi){comm, .lock = PTHREAD_MUTEX_INITIALIZER};
+        *mpi = (rill_mpi){comm, .process = getpid(), .lock = PTHREAD_MUTEX_INITIALIZER};
         MPI_Comm_rank(comm, &mpi->rank);
         MPI_Comm_size(comm, &mpi->size);
     }
@@ -101,38 +132,48 @@ static void meet(rill_mpi *mpi)
     rill_trace_span(mpi->rt, name, start);
 }
 
+/* After its runtime has been freed. */
 static void destroy(rill_mpi *mpi, MPI_Comm comm)
 {
+    bool may_call = !library_has_ended();
     if (mpi) {
-        engine_free(mpi->engine);
+        engine_free(mpi->engine, may_call);
+        owned_free_all(mpi);
+        rill_data_release(mpi->anchor);
         tdestroy(mpi->tags, free);
         free(mpi->peers);
         free(mpi);
     }
-    if (comm != MPI_COMM_NULL)
+    if (may_call)
         MPI_Comm_free(&comm);
-    library_close();
 }
 
-rill_mpi *rill_mpi_new(MPI_Comm comm, const rill_options *options)
+/* The program's communicator may be one that returns its errors. */
+static rill_status duplicate(MPI_Comm given, MPI_Comm *ours)
 {
-    if (library_open())
-        return NULL;
-    int is_inter = false;
-    if (comm != MPI_COMM_NULL)
-        MPI_Comm_test_inter(comm, &is_inter);
-    if (comm == MPI_COMM_NULL || is_inter) {
-        destroy(NULL, MPI_COMM_NULL);
-        rill_fail(RILL_ERR_INVALID, "rill_mpi_new: the communicator is null, or joins two groups");
-        return NULL;
+    int is_inter = false, length;
+    int code = given == MPI_COMM_NULL ? MPI_SUCCESS : MPI_Comm_test_inter(given, &is_inter);
+    if (given == MPI_COMM_NULL || is_inter)
+        return rill_fail(RILL_ERR_INVALID,
+                         "rill_mpi_new: the communicator is null, or joins two groups");
+    if (code != MPI_SUCCESS || (code = MPI_Comm_dup(given, ours)) != MPI_SUCCESS) {
+        char cause[MPI_MAX_ERROR_STRING] = "";
+        MPI_Error_string(code, cause, &length);
+        return rill_fail(RILL_ERR_IO, "rill_mpi_new: cannot duplicate the communicator: %s", cause);
     }
-    MPI_Comm_dup(comm, &comm);
-    MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL); /* MPI promises nothing after an error */
-    rill_options ours;
+    MPI_Comm_set_errhandler(*ours, MPI_ERRORS_ARE_FATAL); /* MPI promises nothing after an error */
+    return RILL_OK;
+}
+
+static rill_mpi *start(MPI_Comm comm, const rill_options *given)
+{
+    rill_options options;
     rill_mpi *mpi = malloc(sizeof *mpi);
-    rill_status status = prepare(mpi, comm, options, &ours);
-    rill_status started = host_start_runtime(comm, mpi, status ? NULL : &ours);
-    if (!agree(comm, status ? status : started) && mpi) {
+    rill_status status = prepare(mpi, comm, given, &options);
+    rill_status started = host_start_runtime(comm, mpi, status ? NULL : &options);
+    if (!status && !(status = started) && !(mpi->anchor = rill_data_new(mpi->rt, 0)))
+        status = RILL_ERR_MEMORY;
+    if (!agree(comm, status) && mpi) {
         meet(mpi);
         return mpi;
     }
@@ -141,22 +182,33 @@ rill_mpi *rill_mpi_new(MPI_Comm comm, const rill_options *options)
     return NULL;
 }
 
+rill_mpi *rill_mpi_new(MPI_Comm comm, const rill_options *options)
+{
+    if (library_open())
+        return NULL;
+    rill_mpi *mpi = duplicate(comm, &comm) ? NULL : start(comm, options);
+    if (!mpi)
+        library_close(false);
+    return mpi;
+}
+
 rill_status rill_mpi_free(rill_mpi *mpi)
 {
-    if (!mpi)
+    if (!mpi || mpi->process != getpid())
         return RILL_OK;
-    owned_free_all(mpi);
-    rill_data *handle = rill_data_new(mpi->rt, 0); /* lets us ask whether the runtime is open */
     rill_status status = rill_runtime_free(mpi->rt);
     char cause[1024];
     snprintf(cause, sizeof cause, "%s", rill_last_error());
-    bool was_refused = status && handle && rill_runtime_workers(mpi->rt);
-    rill_data_release(handle);
+    bool was_refused = status && rill_runtime_workers(mpi->rt);
     if (!was_refused) {
-        rill_status unclaimed = engine_close(mpi->engine);
+        rill_status closed =
+            library_has_ended()
+                ? rill_fail(RILL_ERR_INVALID, "rill_mpi_free: it must come before MPI_Finalize()")
+                : engine_close(mpi->engine);
         destroy(mpi, mpi->comm);
+        library_close(true);
         if (!status)
-            return unclaimed;
+            return closed;
     }
     return rill_fail(status, "%s", cause);
 }

@@ -5,6 +5,7 @@
 #include "cluster/engine.h"
 
 #include <pthread.h>
+#include <sys/types.h>
 
 struct peer {
     uint64_t sent, received; /* of owned data */
@@ -14,7 +15,9 @@ struct peer {
 struct rill_mpi {
     MPI_Comm comm; /* a duplicate, so no message of the program's can be mistaken for one of ours */
     int rank, size;
+    pid_t process; /* the child of a fork is no rank */
     rill_runtime *rt;
+    rill_data *anchor; /* a handle, so that `rt` can still be asked whether it has been freed */
     struct engine *engine;
     bool has_one_core;
 

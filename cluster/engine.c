@@ -263,7 +263,7 @@ struct engine *engine_new(MPI_Comm comm, bool any_thread)
         (e->farewells = calloc((size_t)e->size, sizeof *e->farewells)) &&
         (!any_thread || ticker_start(&e->ticker, tick, e)))
         return e;
-    engine_free(e);
+    engine_free(e, true);
     return NULL;
 }
 
@@ -291,12 +291,12 @@ rill_status engine_close(struct engine *e)
 }
 
 /* The last header of all is a farewell, so nothing is listening by now. */
-void engine_free(struct engine *e)
+void engine_free(struct engine *e, bool may_call_mpi)
 {
     if (!e)
         return;
     ticker_stop(&e->ticker);
-    wire_close(&e->wire);
+    wire_close(&e->wire, may_call_mpi);
     free(e->has_gone);
     free(e->farewells);
     free(e);

@@ -28,6 +28,6 @@ void engine_poll(void *engine);
 
 /* Say farewell, and wait for everyone else's. Reports messages that nothing has asked for. */
 rill_status engine_close(struct engine *engine);
-void engine_free(struct engine *engine);
+void engine_free(struct engine *engine, bool may_call_mpi);
 
 #endif

@@ -157,9 +157,9 @@ bool wire_open(struct wire *w, MPI_Comm comm)
     return true;
 }
 
-void wire_close(struct wire *w)
+void wire_close(struct wire *w, bool may_call_mpi)
 {
-    if (w->n_requests)
+    if (w->n_requests && may_call_mpi)
         MPI_Request_free(w->requests);
     free(w->requests);
     free(w->owners);

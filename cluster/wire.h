@@ -42,7 +42,7 @@ struct wire {
 
 /* Close it after a failure too. By then it must be neither busy nor listening. */
 bool wire_open(struct wire *wire, MPI_Comm comm);
-void wire_close(struct wire *wire);
+void wire_close(struct wire *wire, bool may_call_mpi);
 
 /* MPI need not have more than 32,767 tags, and a large send keeps one until it is received. */
 static inline bool wire_lacks_tag(const struct wire *wire, const struct transfer *send)

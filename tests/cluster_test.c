@@ -69,6 +69,16 @@ TEST_IF(messages_move_while_every_worker_computes, NEEDS_MPI)
     LAUNCH(2, "../mpi/ranks messages_move_while_every_worker_computes", "");
 }
 
+static const char *const lifetimes[] = {
+    "a_failed_start_may_be_tried_again_and_the_last_free_finalises cpu none",
+    "a_program_may_end_after_a_failed_start cpu none",
+    "freeing_after_mpi_finalize_is_an_error cpu none"};
+
+TEST_EACH(mpi_is_initialised_and_finalised_once, COUNT_OF(lifetimes), NEEDS_MPI)
+{
+    LAUNCH(2, "../mpi/ranks", lifetimes[variant]);
+}
+
 TEST_IF(a_message_may_be_over_2_gib, NEEDS_MPI | NOT_SANITIZED)
 {
     LAUNCH(2, "../mpi/ranks a_message_may_be_over_2_gib", "");

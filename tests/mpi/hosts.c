@@ -2,6 +2,8 @@
 #include "tests/mpi/ranks.h"
 
 #include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static cpu_set_t affinity(void)
 {
@@ -89,6 +91,65 @@ TASK(free_from_within)
 
 TEST_ON_RANKS(a_task_cannot_free_it)
 {
+    atomic_int calls = 0;
+    rill_data *data = fresh(8);
+    OK(rill_mpi_own(mpi, data, 0));
     OK(SPAWN(group, free_from_within, NULL));
     FAILS(rill_wait(group), RILL_ERR_INVALID, "from one of its own tasks");
+    OK(rill_mpi_submit(mpi, group,
+                       RILL_TASK(.cpu = count_call, .arg = &calls, ACCESSES({data, RILL_WRITE}))));
+    OK(rill_wait(group));
+    EXPECT_EQ(calls, rank == 0); /* the datum still has its owner */
+}
+
+TEST(the_child_of_a_fork_frees_it_without_a_word_to_the_ranks)
+{
+    join(NULL);
+    int status;
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        _exit(rill_mpi_free(mpi));
+    }
+    EXPECT(waitpid(child, &status, 0) == child && status == 0);
+    OK(rill_eval(rill_mpi_broadcast_tensor(mpi, s, rill_scalar(s, 1), last)));
+}
+
+/* ---- With an MPI that the runner has not initialised ---- */
+
+static bool is_finalised(void)
+{
+    int flag;
+    MPI_Finalized(&flag);
+    return flag;
+}
+
+TEST_IF(a_failed_start_may_be_tried_again_and_the_last_free_finalises, BY_NAME)
+{
+    REFUSED(rill_mpi_new(MPI_COMM_WORLD, RILL_OPTIONS(.device = "tpu")), "device \"tpu\"");
+    join(NULL);
+    OK(rill_mpi_free(rill_mpi_new(MPI_COMM_WORLD, NULL)));
+    EXPECT(!is_finalised());
+    OK(leave());
+    EXPECT(is_finalised());
+    REFUSED(rill_mpi_new(MPI_COMM_WORLD, NULL), "MPI has been finalised");
+}
+
+static void expect_finalised(void)
+{
+    EXPECT(is_finalised());
+}
+
+TEST_IF(a_program_may_end_after_a_failed_start, BY_NAME)
+{
+    atexit(expect_finalised);
+    REFUSED(rill_mpi_new(MPI_COMM_WORLD, RILL_OPTIONS(.device = "tpu")), "device \"tpu\"");
+}
+
+TEST_IF(freeing_after_mpi_finalize_is_an_error, BY_NAME)
+{
+    join(NULL);
+    OK(rill_eval(rill_mpi_broadcast_tensor(mpi, s, rill_ones(s, RILL_INT8, RILL_SHAPE(9000)), 0)));
+    MPI_Finalize();
+    FAILS(leave(), RILL_ERR_INVALID, "before MPI_Finalize()");
 }

@@ -1,6 +1,7 @@
-/* usage: mpiexec -n RANKS tests/mpi/ranks FILE-OR-TEST [DEVICE [single]]
+/* usage: mpiexec -n RANKS tests/mpi/ranks FILE-OR-TEST [DEVICE [single | none]]
  *
- * With "single", MPI is initialised with no support for threads.
+ * With "single", MPI is initialised with no support for threads. With "none", the test or Rill
+ * initialises and finalises it.
  */
 #include "tests/mpi/ranks.h"
 
@@ -55,14 +56,21 @@ static bool is_chosen(const struct entry *entry, const char *name)
     return !strcmp(entry->test->name, name) || (!strcmp(file, name) && !(entry->needs & BY_NAME));
 }
 
-int main(int argc, char **argv)
+static void start_mpi(int level)
 {
-    int level, passed = 0;
-    test_device = argc > 2 ? argv[2] : "cpu";
-    MPI_Init_thread(NULL, NULL, argc > 3 ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &level);
+    MPI_Init_thread(NULL, NULL, level, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     last = ranks - 1;
+}
+
+int main(int argc, char **argv)
+{
+    int passed = 0;
+    bool starts_mpi = argc <= 3 || strcmp(argv[3], "none") != 0;
+    test_device = argc > 2 ? argv[2] : "cpu";
+    if (starts_mpi)
+        start_mpi(argc > 3 ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE);
     for (const struct entry *entry = entries; argc > 1 && entry < entries + n_entries; entry++) {
         for (int variant = 0; is_chosen(entry, argv[1]) && variant < entry->variants; variant++) {
             if (rank == 0)
@@ -72,6 +80,7 @@ int main(int argc, char **argv)
             passed++;
         }
     }
-    MPI_Finalize();
+    if (starts_mpi)
+        MPI_Finalize();
     return !passed;
 }

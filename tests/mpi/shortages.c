@@ -40,6 +40,20 @@ TEST(more_large_messages_than_mpi_has_tags_may_be_waiting)
         EXPECT_EQ(in[i][999], N * PREVIOUS + i);
 }
 
+static bool lacks_communicators;
+
+EXPORTED int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *copy)
+{
+    return lacks_communicators ? MPI_ERR_INTERN : PMPI_Comm_dup(comm, copy);
+}
+
+TEST(a_communicator_that_cannot_be_duplicated_is_reported)
+{
+    lacks_communicators = true;
+    REFUSED(rill_mpi_new(MPI_COMM_WORLD, NULL), "cannot duplicate the communicator");
+    lacks_communicators = false;
+}
+
 static bool lacks_memory;
 
 EXPORTED rill_data *rill_data_new(rill_runtime *runtime, size_t bytes)

@@ -85,11 +85,11 @@ static rill_status open_cpu(rill_device *device, size_t index, const rill_option
     long cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
     cpu->cache_bytes = MIN(MAX((size_t)MAX(cache, 0), 256 * KIB), 2 * MIB);
     cpu->keep_blas_threads = options->keep_blas_threads;
+    blas_attach();
     char blas[128];
     blas_describe(blas, sizeof blas);
     snprintf(info->description, sizeof info->description, "instruction set %s, %s", isa->name,
              blas);
-    blas_attach();
     return RILL_OK;
 }
 

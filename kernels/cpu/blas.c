@@ -1,33 +1,72 @@
 #include "kernels/cpu/blas.h"
 
+#include "base/util.h"
+
 #include <cblas.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* OpenBLAS has 128 work buffers, and crashes when far more threads than that are inside it. */
-enum { MOST_CALLERS = 64 };
+/* From the OpenMP library that OpenBLAS has loaded, if it has. */
+int omp_get_max_threads(void) __attribute__((weak));
+void omp_set_num_threads(int count) __attribute__((weak));
+
+static char config[256];
+static bool follows_openmp;
 
 static sem_t callers;
 static pthread_mutex_t lock; /* for these two */
 static size_t runtimes;
 static atomic_int threads_before; /* 0 while the count is untouched */
 
+/* OpenBLAS has two work buffers for each of its MAX_THREADS, and at least 50. Its own threads may
+ * keep half, and when the rest run out it prints a warning, or crashes. */
+static unsigned most_callers(void)
+{
+    static const char key[] = "MAX_THREADS=";
+    if (openblas_get_parallel() == OPENBLAS_SEQUENTIAL)
+        return 1; /* such a build gives wrong results when two threads call it at once */
+    const char *found = strstr(config, key);
+    unsigned long threads = found ? strtoul(found + strlen(key), NULL, 10) : 0;
+    return (unsigned)MAX(threads, 50 / 2);
+}
+
 /* In the child of a fork too, where the threads that held these are gone. */
 static void reset(void)
 {
-    /* A build without threads gives wrong results when two threads call it at once. */
-    sem_init(&callers, 0, openblas_get_parallel() ? MOST_CALLERS : 1);
+    sem_init(&callers, 0, most_callers());
     pthread_mutex_init(&lock, NULL);
     runtimes = 0;
 }
 
 static void set_up(void)
 {
+    snprintf(config, sizeof config, "%s", openblas_get_config()); /* each call rewrites it */
+    follows_openmp = openblas_get_parallel() == OPENBLAS_OPENMP && omp_set_num_threads;
     reset();
     pthread_atfork(NULL, NULL, reset);
+}
+
+/* Before 0.3.34, an OpenMP build goes by the calling thread's OpenMP count, whatever its own is.
+ * Returns what that was. */
+static int swap_openmp_threads(int count)
+{
+    if (!follows_openmp)
+        return 0;
+    int before = omp_get_max_threads();
+    omp_set_num_threads(count);
+    return before;
+}
+
+/* Older OpenMP builds would also set the count for the program's own loops. */
+static void set_threads(int count)
+{
+    int programs = swap_openmp_threads(count);
+    openblas_set_num_threads(count);
+    swap_openmp_threads(programs);
 }
 
 void blas_attach(void)
@@ -43,7 +82,7 @@ void blas_detach(void)
 {
     pthread_mutex_lock(&lock);
     if (--runtimes == 0 && atomic_load(&threads_before))
-        openblas_set_num_threads(atomic_exchange(&threads_before, 0));
+        set_threads(atomic_exchange(&threads_before, 0));
     pthread_mutex_unlock(&lock);
 }
 
@@ -54,7 +93,7 @@ void blas_use_one_thread(void)
     pthread_mutex_lock(&lock);
     if (!atomic_load(&threads_before)) {
         int before = openblas_get_num_threads();
-        openblas_set_num_threads(1);
+        set_threads(1);
         atomic_store(&threads_before, before);
     }
     pthread_mutex_unlock(&lock);
@@ -62,11 +101,8 @@ void blas_use_one_thread(void)
 
 void blas_describe(char *text, size_t size)
 {
-    static pthread_mutex_t config_lock = PTHREAD_MUTEX_INITIALIZER; /* it fills a static buffer */
     char name[16] = "", version[16] = "";
-    pthread_mutex_lock(&config_lock);
-    sscanf(openblas_get_config(), "%15s %15s", name, version);
-    pthread_mutex_unlock(&config_lock);
+    sscanf(config, "%15s %15s", name, version);
     snprintf(text, size, "%s %s with its %s kernel", name, version, openblas_get_corename());
 }
 
@@ -84,8 +120,7 @@ static void multiply_vector(const struct gemm *g)
         gemv(is_stored_so ? CblasRowMajor : CblasColMajor, CblasNoTrans, length, g->k, 1, \
              is_a ? g->a : g->b, (int)(is_a ? a : b)->lead, is_a ? g->b : g->a,           \
              is_a ? b_down : a_along, 1, g->c, step)
-    /* `c` is cleared here and added to: some versions keep a NaN that they multiply by a beta of 0.
-     */
+    /* `c` is cleared and added to: some versions keep a NaN that they multiply by a beta of 0. */
     int step = is_a ? g->c_lead : 1;
     size_t size = g->dtype == RILL_FLOAT32 ? sizeof(float) : sizeof(double);
     for (int i = 0; i < (step == 1 ? 1 : length); i++)
@@ -118,7 +153,10 @@ void blas_gemm(const struct gemm *g)
 {
     while (sem_wait(&callers)) {
     } /* interrupted by a signal */
+    int programs = atomic_load(&threads_before) ? swap_openmp_threads(1) : 0;
     bool is_real = g->dtype == RILL_FLOAT32 || g->dtype == RILL_FLOAT64;
     (is_real && (g->m == 1 || g->n == 1) && g->k > 1 ? multiply_vector : multiply_matrices)(g);
+    if (programs)
+        swap_openmp_threads(programs);
     sem_post(&callers);
 }

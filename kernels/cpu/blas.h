@@ -9,6 +9,7 @@
 void blas_attach(void);
 void blas_detach(void);
 
+/* The rest are for those that have attached. */
 void blas_use_one_thread(void);
 void blas_describe(char *text, size_t size);
 

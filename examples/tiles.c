@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-void dpotrf_(const char *triangle, const int *n, double *a, const int *lead, int *info, size_t);
+void dpotrf_(const char *triangle, const blasint *n, double *a, const blasint *lead, blasint *info,
+             size_t);
 
 static const char usage[] =
     "[--size N] [--tile N]\n"
@@ -61,10 +62,10 @@ rill_status potrf(rill_call *call, void *const tiles[], void *arg)
 {
     (void)call;
     const struct tile *t = arg;
-    int info;
-    dpotrf_("L", &t->side, tiles[0], &t->side, &info, 1);
+    blasint side = t->side, info;
+    dpotrf_("L", &side, tiles[0], &side, &info, 1);
     return info ? rill_fail(RILL_ERR_TASK, "not positive definite at row %d",
-                            t->row * t->side + info)
+                            t->row * t->side + (int)info)
                 : RILL_OK;
 }
 

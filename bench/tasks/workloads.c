@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-void dpotrf_(const char *triangle, const int *n, double *a, const int *lead, int *info, size_t);
+void dpotrf_(const char *triangle, const blasint *n, double *a, const blasint *lead, blasint *info,
+             size_t);
 
 enum { CELL = 64, STENCIL_WIDTH = 16, FAN = 64, RANDOM_DATA = 1024 };
 
@@ -114,7 +115,7 @@ static bool on_diagonal(int32_t tile)
 
 static void run_cholesky(const struct step *step)
 {
-    int n = side, info;
+    blasint n = side, info;
     double *c = datum(step->target), *a = datum(step->reads[0]), *b = datum(step->reads[1]);
     if (step->n_reads == 0)
         dpotrf_("L", &n, c, &n, &info, 1);

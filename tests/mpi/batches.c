@@ -10,13 +10,15 @@ static struct job {
     size_t fail_tries;      /* and only this many times, if it is not 0 */
     int cancel_at, kill_at; /* this rank's Nth compute */
     bool notices_cancel;
-    double nap_ms;
+    double nap_ms, read_nap_ms;
     atomic_int computes, releases;
 } job;
 
 static rill_status read_item(rill_batch_item *item)
 {
     EXPECT_EQ(rank, 0);
+    if (job.read_nap_ms)
+        sleep_ms(job.read_nap_ms);
     *(uint64_t *)item->data = item->index;
     item->name = item->index % 2 ? "odd" : NULL;
     item->position = item->index + 100;
@@ -212,9 +214,10 @@ TEST_IF(a_batch_with_a_state, BY_NAME)
         printf("%" PRId64 "\n", computes);
 }
 
+/* The naps outweigh whatever else a rank does, even on a busy machine. */
 TEST_IF(a_batch_is_recorded, BY_NAME)
 {
     join(RILL_OPTIONS(.workers = 1, .trace = "run.json"));
-    job = (struct job){.nap_ms = rank ? 100 : 0};
+    job = (struct job){.nap_ms = rank ? 300 : 0, .read_nap_ms = 300};
     OK(RUN(.count = 1));
 }

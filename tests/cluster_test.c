@@ -2,7 +2,7 @@
 #include "tests/report.h"
 #include "tests/sets.h"
 
-/* Open MPI's settings for that. MPICH needs none. */
+/* The settings for that: Open MPI's, and then those of MPICH and its two transports. */
 static void keep_to_this_machine(void)
 {
     static const char *const settings[][2] = {
@@ -14,6 +14,11 @@ static void keep_to_this_machine(void)
         {"OMPI_MCA_plm", "isolated"},
         {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
         {"OMPI_MCA_hwloc_base_binding_policy", "none"},
+        {"HYDRA_LAUNCHER", "fork"},
+        {"HYDRA_IFACE", "lo"},
+        {"UCX_TLS", "self,sm"},
+        {"FI_PROVIDER", "tcp"},
+        {"FI_TCP_IFACE", "lo"},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         setenv(settings[i][0], settings[i][1], 0);

@@ -279,16 +279,16 @@ TEST(bad_options_and_arguments_are_refused)
             "it is empty");
     REFUSED(rill_file_open_memory(NULL, 1, NULL), "the bytes are NULL");
     FAILS(rill_save("", named.tensor), RILL_ERR_INVALID, "the path to save to is empty");
-    FAILS(rill_save_memory(NULL, &size, &named, 1, NULL), RILL_ERR_INVALID, "is NULL");
-    FAILS(rill_save_memory(&bytes, &size, &named, 1, NULL), RILL_ERR_INVALID, "name no format");
+    FAILS(rill_save_memory(&named, 1, NULL, NULL, &size), RILL_ERR_INVALID, "is NULL");
+    FAILS(rill_save_memory(&named, 1, NULL, &bytes, &size), RILL_ERR_INVALID, "name no format");
     EXPECT(!bytes && size == 0);
     FAILS(rill_save_all(scratch("t.npz"), NULL, 1, NULL), RILL_ERR_INVALID, "is NULL");
     FAILS(rill_save_all(scratch("t.npy"), &named, 1, RILL_SAVE_OPTIONS(.compress = 1)),
           RILL_ERR_UNSUPPORTED, "npy has no compression");
     FAILS(rill_save_all(scratch("t.npz"), &named, 1, RILL_SAVE_OPTIONS(.typed_fields = 1)),
           RILL_ERR_UNSUPPORTED, "npz has no typed fields");
-    FAILS(rill_shape_from_proto(NULL, "", 0), RILL_ERR_INVALID, "is NULL");
-    FAILS(rill_shape_to_proto(NULL, &size, RILL_SHAPE(1)), RILL_ERR_INVALID, "is NULL");
+    FAILS(rill_shape_from_proto("", 0, NULL), RILL_ERR_INVALID, "is NULL");
+    FAILS(rill_shape_to_proto(RILL_SHAPE(1), NULL, &size), RILL_ERR_INVALID, "is NULL");
     FAILS(rill_eval(rill_from_dlpack(s, NULL)), RILL_ERR_INVALID, "the tensor is NULL");
     REFUSED(rill_to_dlpack(NULL), "the tensor is NULL");
 }

@@ -40,7 +40,7 @@ AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c, protobuf-c's compiler, is 
 
 AC_ARG_WITH([opencl], [AS_HELP_STRING([--without-opencl], [do not build the OpenCL plugin])],
             [], [with_opencl=check])
-have_opencl="no: only the cpu device"
+have_opencl="no, so no GPUs; it needs an OpenCL loader and CLBlast"
 AS_IF([test "$with_opencl" != no],
       [PKG_CHECK_MODULES([OPENCL], [OpenCL clblast], [have_opencl=yes],
            [AS_IF([test "$with_opencl" = yes],
@@ -50,7 +50,7 @@ AM_CONDITIONAL([OPENCL], [test "$have_opencl" = yes])
 dnl For any other MPI, set MPI_CFLAGS and MPI_LIBS.
 AC_ARG_WITH([mpi], [AS_HELP_STRING([--with-mpi=ompi|mpich], [choose the MPI for librill-mpi])
 AS_HELP_STRING([--without-mpi], [do not build librill-mpi])], [], [with_mpi=check])
-have_mpi="no: only one machine"
+have_mpi="no, so no librill-mpi and only one machine; it needs Open MPI or MPICH"
 AS_CASE([$with_mpi], [no], [mpi_modules=], [ompi], [mpi_modules=ompi-c],
         [yes|check], [mpi_modules="ompi-c mpich"], [mpi_modules=$with_mpi])
 for module in $mpi_modules; do
@@ -60,11 +60,12 @@ AS_IF([test "$have_mpi" != yes && test "$with_mpi" != no && test "$with_mpi" != 
       [AC_MSG_ERROR([--with-mpi needs Open MPI or MPICH, where pkg-config finds it])])
 AM_CONDITIONAL([MPI], [test "$have_mpi" = yes])
 
-PKG_CHECK_MODULES([UTF8PROC], [libutf8proc], [have_embed=yes], [have_embed="no: it needs utf8proc"])
+PKG_CHECK_MODULES([UTF8PROC], [libutf8proc], [have_embed=yes],
+                  [have_embed="no, so no examples/embed; it needs utf8proc"])
 AM_CONDITIONAL([HAVE_UTF8PROC], [test "$have_embed" = yes])
 
 PKG_CHECK_MODULES([CHECK], [check >= 0.15 jansson libutf8proc], [have_tests=yes],
-                  [have_tests="no: make check needs Check and utf8proc"])
+                  [have_tests="no, so no make check; it needs Check and utf8proc"])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_tests" = yes])
 
 AC_CONFIG_FILES([Makefile rill.pc rill-mpi.pc])

@@ -6,21 +6,21 @@ EXTRA_DIST += %D%/abi %D%/client.c %D%/conformance %D%/fuzz %D%/fuzz.c %D%/leaks
 if HAVE_CHECK
 check_PROGRAMS += %D%/run
 %C%_run_SOURCES = \
-	%D%/abi_test.c \
-	%D%/accuracy_test.c %D%/allocation_test.c %D%/array.c %D%/array.h %D%/attention_test.c \
-	%D%/bad_files_test.c %D%/batch_test.c %D%/blas_shim.h %D%/children_test.c %D%/control_test.c %D%/custom_test.c \
-	%D%/data_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c \
-	%D%/elementwise_test.c %D%/embed_test.c %D%/every_op.c %D%/every_op.h %D%/files_test.c \
-	%D%/grad_test.c %D%/kernels_test.c %D%/layouts_test.c \
-	%D%/sorting_test.c %D%/main.c %D%/objects_test.c %D%/opencl_blas_test.c \
-	%D%/driver_shim.h %D%/opencl_drivers_test.c \
+	%D%/abi_test.c %D%/accuracy_test.c %D%/allocation_test.c %D%/attention_test.c \
+	%D%/bad_files_test.c %D%/batch_resume_test.c %D%/batch_test.c %D%/children_test.c \
+	%D%/cluster_test.c %D%/control_test.c %D%/custom_test.c %D%/data_test.c %D%/defer_test.c \
+	%D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c %D%/elementwise_test.c \
+	%D%/embed_test.c %D%/files_test.c %D%/findings_test.c %D%/grad_test.c %D%/kernels_test.c \
+	%D%/layouts_test.c %D%/objects_test.c %D%/opencl_blas_test.c %D%/opencl_drivers_test.c \
 	%D%/opencl_kernels_test.c %D%/programs_test.c %D%/random_graph_test.c %D%/reference_test.c \
-	%D%/runtime_test.c %D%/shape_test.c %D%/shell.c %D%/shell.h %D%/storage_test.c %D%/stored.c \
-	%D%/stored.h %D%/tasks_test.c %D%/tensor_test.c %D%/test.c %D%/test.h %D%/text_test.c \
-	%D%/topology_test.c %D%/trace_test.c \
-	%D%/batch_job.c %D%/batch_job.h %D%/batch_resume_test.c \
-	%D%/findings_test.c %D%/report.c %D%/report.h %D%/report_files_test.c %D%/report_test.c \
-	%D%/cluster_test.c %D%/defer_test.c %D%/sets.c %D%/sets.h %D%/values_test.c
+	%D%/report_files_test.c %D%/report_test.c %D%/runtime_test.c %D%/shape_test.c \
+	%D%/sorting_test.c %D%/storage_test.c %D%/tasks_test.c %D%/tensor_test.c %D%/text_test.c \
+	%D%/topology_test.c %D%/trace_test.c %D%/values_test.c
+# What the suites share.
+%C%_run_SOURCES += \
+	%D%/array.c %D%/array.h %D%/batch_job.c %D%/batch_job.h %D%/blas_shim.h %D%/driver_shim.h \
+	%D%/every_op.c %D%/every_op.h %D%/main.c %D%/report.c %D%/report.h %D%/sets.c %D%/sets.h \
+	%D%/shell.c %D%/shell.h %D%/stored.c %D%/stored.h %D%/test.c %D%/test.h
 %C%_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS)
 %C%_run_LDADD = libcore.la $(CHECK_LIBS)
 # allocation_test.c stands between librill and these.
@@ -61,10 +61,15 @@ else
 RUN_TESTS = @echo "The tests need Check and utf8proc; install them and configure again." >&2; false
 endif
 
-check-programs: all
+# The tests see only the build tree.
+%D%/released:
+	ln -s -f "$(abs_srcdir)/%D%/samples" $@
+CLEANFILES += %D%/released
+
+check-programs: all %D%/released
 	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS) $(check_LTLIBRARIES)
 
-check-local: $(check_PROGRAMS) $(check_LTLIBRARIES)
+check-local: $(check_PROGRAMS) $(check_LTLIBRARIES) %D%/released
 	%D%/list_ops | cmp - $(srcdir)/docs/ops.md
 	$(RUN_TESTS)
 

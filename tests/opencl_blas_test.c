@@ -1,6 +1,8 @@
 /* Products on OpenCL: Rill's kernels, CLBlast and its self-test, and tuning. The matrices hold
  * small whole numbers, so every result is exact. */
 #include "tests/blas_shim.h"
+#include "tests/driver_shim.h"
+#include "tests/shell.h"
 #include "tests/test.h"
 
 #include <glob.h>
@@ -346,6 +348,16 @@ TEST_IF(tuning_is_stored_and_damage_is_ignored, NEEDS_OPENCL)
     expect_product(single, large, 0);
     EXPECT_EQ(shim->values[1], 16); /* MWG */
     EXPECT(!opens_tuned());
+}
+
+TEST_IF(tuning_of_version_1_is_used, NEEDS_OPENCL)
+{
+    struct driver_shim *driver = load_shim("driver");
+    driver->name = "Sample";
+    driver->version = "OpenCL 1.2 Sample";
+    EXPECT(!opens_tuned());
+    OK(tune_for(25));
+    run("cp -r cache /tmp/tuned");
 }
 
 TEST_IF(tuning_trusts_no_wrong_candidate, NEEDS_OPENCL)

@@ -24,10 +24,6 @@ int run(const char *format, ...)
 
 void copy_samples(const char *pattern)
 {
-    char *source = realpath(__FILE__, NULL);
-    EXPECT(source);
-    *strrchr(source, '/') = '\0';
-    EXPECT_THAT(run("cp '%s'/samples/%s . && chmod u+w %s", source, pattern, pattern) == 0, "%s",
+    EXPECT_THAT(run("cp -RL \"$OLDPWD\"/tests/released/%s . && chmod -R u+w .", pattern) == 0, "%s",
                 errors);
-    free(source);
 }

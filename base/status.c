@@ -46,6 +46,19 @@ rill_status fail_memory(size_t bytes, const char *purpose)
     return rill_fail(RILL_ERR_MEMORY, "out of memory: %zu bytes for %s", bytes, purpose);
 }
 
+rill_status fail_null(const char *format, ...)
+{
+    static const char quote[] = ", and this thread's last failure was: ";
+    char earlier[MESSAGE_SIZE];
+    const char *quoted = strstr(latest.message, quote); /* NULLs follow from NULLs */
+    snprintf(earlier, sizeof earlier, "%s", quoted ? quoted + strlen(quote) : latest.message);
+    va_list args;
+    va_start(args, format);
+    fail_v(RILL_ERR_INVALID, format, args);
+    va_end(args);
+    return rill_fail(RILL_ERR_INVALID, "%s%s%s", latest.message, *earlier ? quote : "", earlier);
+}
+
 rill_status fail_io(const char *action)
 {
     return rill_fail(errno == ENOMEM ? RILL_ERR_MEMORY : RILL_ERR_IO, "cannot %s it: %s", action,

@@ -19,6 +19,9 @@ rill_status fail_v(rill_status status, const char *format, va_list args) RILL_PR
 rill_status fail_memory(size_t bytes, const char *purpose);
 const char *status_text(rill_status status);
 
+/* RILL_ERR_INVALID, for a NULL handle. A failed call most likely gave it, so that is quoted. */
+rill_status fail_null(const char *format, ...) RILL_PRINTF(1, 2);
+
 /* RILL_ERR_IO: "cannot ACTION it", with errno's text. */
 rill_status fail_io(const char *action);
 

@@ -29,9 +29,10 @@ static rill_status check_batch(const rill_batch *batch)
 {
     if (!batch->read && !batch->count && !batch->names)
         return rill_fail(RILL_ERR_INVALID, "it needs a count, or a `read` that ends it");
-    if (has_null(batch->devices, batch->n_devices) || has_null(batch->shared, batch->n_shared) ||
-        has_null(batch->inputs, batch->n_inputs))
-        return rill_fail(RILL_ERR_INVALID, "a device, a shared tensor or an input is NULL");
+    if (has_null(batch->devices, batch->n_devices))
+        return fail_null("a device is NULL");
+    if (has_null(batch->shared, batch->n_shared) || has_null(batch->inputs, batch->n_inputs))
+        return rill_fail(RILL_ERR_INVALID, "a shared tensor or an input is NULL");
     if (batch->max_delegated && !batch->delegate)
         return rill_fail(RILL_ERR_INVALID, "a max_delegated needs a `delegate`");
     if (batch->header_size && !(batch->header && batch->output))

@@ -5,6 +5,7 @@
 #include "cluster/engine.h"
 
 #include <pthread.h>
+#include <string.h>
 #include <sys/types.h>
 
 struct peer {
@@ -33,10 +34,19 @@ struct rill_mpi {
 /* They unblock other ranks, and take next to no time. */
 enum { URGENT = INT32_MAX };
 
+/* As librill words it, so that either library keeps the first cause through the other's NULLs. */
+static inline rill_status fail_null(const char *what, const char *is_null)
+{
+    static const char quote[] = ", and this thread's last failure was: ";
+    const char *earlier = rill_last_error(), *quoted = strstr(earlier, quote);
+    rill_fail(RILL_ERR_INVALID, "%s%s%s%s", what, is_null, *earlier && !quoted ? quote : "",
+              quoted ? quoted : earlier);
+    return RILL_ERR_INVALID;
+}
+
 static inline rill_status refuse_null(const char *function)
 {
-    rill_fail(RILL_ERR_INVALID, "%s: a handle is NULL", function);
-    return RILL_ERR_INVALID;
+    return fail_null(function, ": a handle is NULL");
 }
 
 static inline rill_status check_rank(const rill_mpi *mpi, int rank)

@@ -3,7 +3,7 @@
 
 static rill_status check_data(const rill_data *data)
 {
-    return data ? RILL_OK : rill_fail(RILL_ERR_INVALID, "a datum is NULL");
+    return data ? RILL_OK : fail_null("a datum", " is NULL");
 }
 
 static rill_status check_whole(const rill_mpi *mpi, const rill_data *whole, const rill_data *part)

@@ -214,7 +214,7 @@ static rill_status submit(rill_mpi *mpi, rill_group *group, const rill_task *tas
 static rill_status check_task(const rill_mpi *mpi, const rill_task *task)
 {
     if (!mpi)
-        return rill_fail(RILL_ERR_INVALID, "a handle is NULL");
+        return fail_null("a handle", " is NULL");
     if (task->n_after || task->event)
         return rill_fail(RILL_ERR_INVALID, "the task uses events, which belong to one rank");
     if ((task->n_access && !task->access) || task->n_access > MOST_ACCESSES)

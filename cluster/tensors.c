@@ -111,7 +111,8 @@ static rill_tensor *apply(rill_scope *s, struct exchange_op *op, rill_tensor *t,
 
 static rill_tensor *no_handle(rill_scope *s, const char *function)
 {
-    return rill_error(s, RILL_ERR_INVALID, "%s: a handle is NULL", function);
+    rill_status status = refuse_null(function);
+    return rill_error(s, status, "%s", rill_last_error());
 }
 
 rill_tensor *rill_mpi_receive_tensor(rill_mpi *mpi, rill_scope *s, rill_dtype dtype,

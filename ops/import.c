@@ -171,12 +171,20 @@ rill_tensor *rill_from_callback(rill_scope *s, rill_dtype dtype, rill_shape shap
     return error;
 }
 
+static rill_status check_handle(rill_scope *s, const char *what, const rill_runtime *its)
+{
+    if (its)
+        return its == s->rt ? RILL_OK : refuse(s, "the %s belongs to another runtime", what);
+    fail_null("%s: the %s is NULL", s->op, what);
+    return refused();
+}
+
 rill_tensor *rill_from_data(rill_scope *s, rill_data *data, rill_dtype dtype, rill_shape shape)
 {
     if (CALL_BEGIN(s, NULL, 0))
         return op_fail(s);
-    if (!data || data->rt != s->rt)
-        return op_refuse(s, "the datum is NULL, or belongs to another runtime");
+    if (check_handle(s, "datum", data ? data->rt : NULL))
+        return op_fail(s);
     rill_tensor *t;
     if (check_layout(s, dtype, KIND_PLAIN, shape, data->bytes) || !(t = blank(s, dtype, shape)))
         return op_fail(s);
@@ -215,7 +223,7 @@ rill_tensor *rill_to(rill_scope *s, rill_tensor *t, rill_device *device)
 {
     if (CALL_BEGIN(s, &t, 1))
         return op_fail(s);
-    if (!device || device->rt != s->rt)
-        return op_refuse(s, "the device is NULL, or belongs to another runtime");
+    if (check_handle(s, "device", device ? device->rt : NULL))
+        return op_fail(s);
     return op_end(s, record(s, moved(s, t, device), IDENTITY_RULE, &t, 1, NULL, 0));
 }

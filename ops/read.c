@@ -9,10 +9,9 @@
 
 static rill_status start(rill_tensor *t, const char *function)
 {
-    if (!t || (!is_error(t) && !runtime_is_open(t->rt)))
-        return runtime_refuse(t ? t->rt : NULL, function);
-    tensor_start(t);
-    return failure_report(tensor_failure(t));
+    if (t && !is_error(t) && runtime_is_open(t->rt))
+        tensor_start(t);
+    return tensor_check(t, function);
 }
 
 rill_status rill_start(rill_tensor *t)

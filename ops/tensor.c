@@ -180,7 +180,8 @@ rill_status tensor_check(const rill_tensor *t, const char *function)
 {
     if (!t || (!is_error(t) && !runtime_is_open(t->rt)))
         return runtime_refuse(t ? t->rt : NULL, function);
-    return failure_report(tensor_failure(t));
+    return t == &tensor_no_scope ? fail_null("%s", no_scope.message)
+                                 : failure_report(tensor_failure(t));
 }
 
 /* ---- The public calls ---- */

@@ -29,13 +29,15 @@ bool runtime_is_inherited(const rill_runtime *rt)
     return LOAD_RELAXED(&rt->generation) != 0 && !runtime_is_open(rt);
 }
 
-const char *runtime_fault(const rill_runtime *rt)
+void runtime_explain(const rill_runtime *rt, const char *function)
 {
     if (!rt)
-        return "a handle is NULL";
-    return runtime_is_inherited(rt)
-               ? "the runtime belongs to the process before fork(); make a new one"
-               : "the runtime has been freed";
+        fail_null("%s: a handle is NULL", function);
+    else if (runtime_is_inherited(rt))
+        rill_fail(RILL_ERR_INVALID,
+                  "%s: the runtime belongs to the process before fork(); make a new one", function);
+    else
+        rill_fail(RILL_ERR_INVALID, "%s: the runtime has been freed", function);
 }
 
 void runtime_release(rill_runtime *rt)

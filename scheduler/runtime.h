@@ -82,12 +82,12 @@ static inline bool is_recording(const rill_runtime *rt)
 /* Its locks may be held by threads that did not survive the fork, so nothing may touch it. */
 bool runtime_is_inherited(const rill_runtime *rt);
 
-/* Why `rt`, or a NULL handle, cannot be used. */
-const char *runtime_fault(const rill_runtime *rt);
+/* Make the last error say why `rt`, or a NULL handle, cannot be used. */
+void runtime_explain(const rill_runtime *rt, const char *function);
 
 static inline rill_status runtime_refuse(const rill_runtime *rt, const char *function)
 {
-    rill_fail(RILL_ERR_INVALID, "%s: %s", function, runtime_fault(rt));
+    runtime_explain(rt, function);
     return RILL_ERR_INVALID;
 }
 

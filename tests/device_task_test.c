@@ -183,6 +183,13 @@ TEST_IF(tensors_of_four_times_the_budget_give_right_results, NEEDS_OPENCL)
 
 /* ---- On the test plugin ---- */
 
+TEST(a_plugin_is_told_which_function_it_lacks)
+{
+    setenv("TEST_PLUGIN_UNFINISHED", "1", 1);
+    start(NULL);
+    REFUSED(rill_device_find(rt, "test:0"), "rill-backend-test.so has no `allocate` function");
+}
+
 DEVICE_TASK(add_ten)
 {
     CELL(0) += 10;

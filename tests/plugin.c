@@ -64,7 +64,7 @@ static rill_status open_device(rill_device *handle, size_t index, const rill_opt
         if (strstr(faults, fault_names[i]))
             device->faults[i] =
                 strtoul(strstr(faults, fault_names[i]) + strlen(fault_names[i]), NULL, 10);
-    *info = (rill_device_info){"memory without kernels", SIZE_MAX, device->faults[LARGEST],
+    *info = (rill_device_info){"memory without kernels", 0, device->faults[LARGEST],
                                device->faults[SHARES]};
     return RILL_OK;
 }
@@ -179,7 +179,8 @@ const rill_backend *rill_backend_entry(uint32_t version, const rill_host *given)
         sizeof backend, count,    NULL,   open_device,          free,           allocate, release,
         upload,         download, finish, .run_task = run_task, .share = share,
     };
+    static const rill_backend unfinished = {sizeof backend, count, NULL, open_device, free};
     (void)version;
     atomic_store(&the_host, given);
-    return &backend;
+    return getenv("TEST_PLUGIN_UNFINISHED") ? &unfinished : &backend;
 }

@@ -133,6 +133,13 @@ TEST_IF(rill_devices_lists_what_there_is, ON_EACH_DEVICE)
     EXPECT_TEXT(out, test_device);
 }
 
+TEST(rill_devices_lists_a_plugins)
+{
+    EXPECT_EQ(run("RILL_PLUGIN_PATH=$OLDPWD/tests/.libs rill devices test abacus"), 0);
+    EXPECT_TEXT(out, "test:1    memory without kernels");
+    EXPECT_TEXT(out, "rill-backend-abacus.so");
+}
+
 TEST(cholesky_has_a_small_residual)
 {
     EXPECT_THAT(run("RILL_CHECK=1 RILL_WORKERS=3 cholesky --size 300 --tile 30") == 0, "%s",

@@ -110,6 +110,28 @@ TEST(null_handles_fail_cleanly)
     rill_release(rill_retain(NULL));
 }
 
+TEST(a_null_handle_keeps_the_failure_that_gave_it)
+{
+    rill_runtime *none = rill_runtime_new(RILL_OPTIONS(.isa = "z80"));
+    rill_scope *no_scope = rill_scope_new(none);
+    for (int i = 0; i < 100; i++)
+        FAILS(rill_wait(rill_group_new(none)), RILL_ERR_INVALID, "z80");
+    FAILS(rill_eval(rill_exp(no_scope, rill_scalar(no_scope, 1))), RILL_ERR_INVALID, "z80");
+
+    start(NULL);
+    rill_tensor *one = rill_scalar(s, 1);
+    rill_device *device = rill_device_find(rt, "abacus");
+    FAILS(rill_eval(rill_to(s, one, device)), RILL_ERR_INVALID, "abacus");
+    FAILS(rill_batch_run(group, RILL_BATCH(.count = 1, .devices = &device, .n_devices = 1)),
+          RILL_ERR_INVALID, "abacus");
+    rill_data *data = rill_data_of(rill_error(s, RILL_ERR_TASK, "no value"));
+    FAILS(rill_eval(rill_from_data(s, data, RILL_INT8, RILL_SHAPE(1))), RILL_ERR_INVALID,
+          "no value");
+    FAILS(rill_submit(group, RILL_TASK(.cpu = increment, ACCESSES({data, RILL_READ}))),
+          RILL_ERR_INVALID, "no value");
+    FAILS(rill_wait(group), RILL_ERR_INVALID, "no value");
+}
+
 TEST(handles_may_outlive_their_runtime)
 {
     int64_t cell = 0;

@@ -6,6 +6,7 @@
 
 #include <rill/rill.h>
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,22 +17,30 @@ static int fail(void)
 }
 
 /* Having no OpenCL is not an error: the line says what to install. */
-static int list_devices(void)
+static void list_kind(rill_runtime *rt, const char *kind)
+{
+    size_t count = 0;
+    if (rill_device_count(rt, kind, &count))
+        printf("%-9s %s\n", kind, rill_last_error());
+    for (size_t i = 0; i < count; i++) {
+        char name[NAME_MAX];
+        snprintf(name, sizeof name, "%s:%zu", kind, i);
+        const rill_device *device = rill_device_find(rt, name);
+        printf("%-9s %s\n", name, device ? rill_device_description(device) : rill_last_error());
+    }
+}
+
+static int list_devices(char **kinds)
 {
     rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = "cpu"));
     if (!rt)
         return fail();
     printf("%-9s %s\n", "machine", rill_runtime_description(rt));
     printf("%-9s %s\n", "cpu", rill_device_description(rill_device_find(rt, "cpu")));
-    size_t count = 0;
-    if (rill_device_count(rt, "opencl", &count))
-        printf("%-9s %s\n", "opencl", rill_last_error());
-    for (size_t i = 0; i < count; i++) {
-        char name[32];
-        snprintf(name, sizeof name, "opencl:%zu", i);
-        const rill_device *device = rill_device_find(rt, name);
-        printf("%-9s %s\n", name, device ? rill_device_description(device) : rill_last_error());
-    }
+    if (!*kinds)
+        list_kind(rt, "opencl");
+    for (; *kinds; kinds++)
+        list_kind(rt, *kinds);
     return rill_runtime_free(rt) ? fail() : 0;
 }
 
@@ -49,7 +58,8 @@ static const struct command {
     int (*run_with)(char **arguments); /* instead, for a command that takes some */
     const char *usage;                 /* if there is more to say than the summary */
 } commands[] = {
-    {"devices", "list the topology, the CPU kernels and each OpenCL device", list_devices},
+    {"devices", "[PLUGIN...]: list the topology, the CPU and OpenCL's or those plugins' devices",
+     .run_with = list_devices},
     {"check", "[DEVICE]: compare its kernels with the CPU's", .run_with = check_command,
      check_usage},
     {"tune", "[DEVICE] [--seconds N]: find and store the fastest matmul settings",

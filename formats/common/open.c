@@ -220,8 +220,10 @@ static rill_tensor *last_failure(rill_scope *s)
 
 rill_tensor *rill_file_load(rill_scope *s, rill_file *file, const char *name)
 {
-    if (!file)
-        return rill_error(s, RILL_ERR_INVALID, "%s: the file is NULL", __func__);
+    if (!file) {
+        rill_status status = fail_null("%s: the file is NULL", __func__);
+        return rill_error(s, status, "%s", rill_last_error());
+    }
     const struct member *member = find(file, name);
     rill_scope *inner = member && !check_loadable(file, member) ? rill_scope_inner(s) : NULL;
     rill_tensor *t = inner ? file->format->load(inner, file, member) : NULL;

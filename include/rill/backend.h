@@ -245,7 +245,7 @@ typedef struct rill_host {
 
 typedef struct rill_device_info {
     char description[512];
-    size_t memory;         /**< bytes that Rill may use */
+    size_t memory;         /**< bytes that Rill may use; 0: as many as allocate() gives */
     size_t largest_buffer; /**< 0: there is no other limit */
     bool shares_memory;    /**< share() and map() are worth trying */
 } rill_device_info;

@@ -11,7 +11,8 @@
  *   some first runs tasks or waits.
  * - **Threads.** Any thread may call it. A group or a scope serves one thread at a time.
  * - **Failure.** It returns a status other than RILL_OK, or NULL, and rill_last_error() has the
- *   cause; a tensor carries its own. A NULL handle is such a failure, or gives 0 or false.
+ *   cause; a tensor carries its own. A NULL handle is such a failure, whose message
+ *   quotes the one before it, or gives 0 or false.
  * - **Options.** A struct that starts with `size` may grow. Make it with its macro, such as
  *   RILL_OPTIONS(.workers = 2), or zero it and set `size` to its sizeof. Zero means the default,
  *   which is given last in a field's comment.

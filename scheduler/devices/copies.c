@@ -25,6 +25,8 @@ void copies_init(rill_device *device)
 {
     const rill_options *settings = &device->rt->settings;
     rill_device_info *info = &device->info;
+    if (!info->memory)
+        info->memory = SIZE_MAX;
     if (settings->device_memory && settings->device_memory < info->memory)
         info->memory = settings->device_memory;
     if (!info->largest_buffer || info->largest_buffer > info->memory)

@@ -57,6 +57,30 @@ static bool locate(const rill_runtime *rt, const char *name, char path[PATH_MAX]
     return slash && exists_in(library.dli_fname, (size_t)(slash - library.dli_fname), name, path);
 }
 
+static const char *missing_function(const rill_backend *b)
+{
+    const struct {
+        const char *name;
+        bool is_missing;
+    } functions[] = {
+        {"count", !b->count},
+        {"open", !b->open},
+        {"close", !b->close},
+        {"allocate", !b->allocate},
+        {"release", !b->release},
+        {"upload", !b->upload},
+        {"download", !b->download},
+        {"finish", !b->finish},
+        {"accepts", b->run && !b->accepts},
+        {"run", b->accepts && !b->run},
+        {"unmap", b->map && !b->unmap},
+    };
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (functions[i].is_missing)
+            return functions[i].name;
+    return NULL;
+}
+
 /* A plugin stays loaded: drivers start threads that outlive dlclose(). */
 static rill_status load(const rill_runtime *rt, const char *name, rill_backend *backend)
 {
@@ -77,9 +101,9 @@ static rill_status load(const rill_runtime *rt, const char *name, rill_backend *
     rill_backend_entry_fn *entry;
     memcpy(&entry, &symbol, sizeof entry);
     rill_status status = plugin_connect(entry, name, backend);
-    if (!status && !(backend->count && backend->open && backend->close && backend->allocate &&
-                     backend->release && backend->upload && backend->download && backend->finish))
-        status = rill_fail(RILL_ERR_DEVICE, "%s lacks a function that every plugin needs", path);
+    const char *missing = status ? NULL : missing_function(backend);
+    if (missing)
+        status = rill_fail(RILL_ERR_DEVICE, "%s has no `%s` function", path, missing);
     return status;
 }
 

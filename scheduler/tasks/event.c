@@ -10,9 +10,12 @@ static rill_status check_events(const struct worker *self, const rill_task *task
     if (task->n_after > MAX_ACCESSES)
         return rill_fail(RILL_ERR_LIMIT, "it comes after %zu events; the limit is %zu",
                          task->n_after, MAX_ACCESSES);
-    for (size_t i = 0; i < task->n_after; i++)
-        if (!task->after || !task->after[i] || ((rill_data *)task->after[i])->rt != self->rt)
-            return rill_fail(RILL_ERR_INVALID, "event %zu is NULL, or from another runtime", i);
+    for (size_t i = 0; i < task->n_after; i++) {
+        if (!task->after || !task->after[i])
+            return fail_null("event %zu is NULL", i);
+        if (((rill_data *)task->after[i])->rt != self->rt)
+            return rill_fail(RILL_ERR_INVALID, "event %zu is from another runtime", i);
+    }
     return RILL_OK;
 }
 

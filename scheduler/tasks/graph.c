@@ -134,9 +134,9 @@ rill_status rill_graph_replay(const rill_graph *graph, rill_group *group)
     if (!self)
         return runtime_is_open(rt) ? refuse_all(ours, group) : last_error()->status;
     group = submit_group_for(self, group);
-    rill_status status =
-        ours ? failure_report(ours->refusal)
-             : rill_fail(RILL_ERR_INVALID, "the graph is NULL, or from another runtime");
+    rill_status status = ours    ? failure_report(ours->refusal)
+                         : graph ? rill_fail(RILL_ERR_INVALID, "the graph is from another runtime")
+                                 : fail_null("the graph is NULL");
     status = status || !ours ? refuse_all(ours, group) : submit_all(self, ours, group);
     worker_leave(self, &visit);
     return status;

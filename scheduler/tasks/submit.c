@@ -33,7 +33,7 @@ static COLD rill_status explain_access(const rill_runtime *rt, const rill_access
 {
     const rill_data *data = access->data;
     if (!data)
-        return rill_fail(RILL_ERR_INVALID, "the datum of access %zu is NULL", index);
+        return fail_null("the datum of access %zu is NULL", index);
     if (!mode_is_valid(access->mode))
         return rill_fail(RILL_ERR_INVALID, "access %zu has the unknown mode %u", index,
                          (unsigned)access->mode);

@@ -151,7 +151,7 @@ TEST_ON_RANKS(a_rank_that_cannot_take_part_stops_the_run_and_fails_no_item)
     for (int odd = 0; odd < ranks; odd++)
         FAILS(RUN(.count = 50, .state = "state", .restart = 1, .devices = &none,
                   .n_devices = rank == odd),
-              RILL_ERR_INVALID, "a device, a shared tensor or an input is NULL");
+              RILL_ERR_INVALID, "a device is NULL");
     FAILS(rill_mpi_batch_run(
               mpi, group,
               rank == last ? NULL

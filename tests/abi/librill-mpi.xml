@@ -118,6 +118,7 @@
       </data-member>
     </class-decl>
     <typedef-decl name='MPI_Comm' type-id='ede5c707' id='0013bf71'/>
+    <typedef-decl name='rill_mpi' type-id='b9bd0f0f' id='cc2e5efa'/>
     <typedef-decl name='rill_options' type-id='bc84e6f9' id='f62b850c'/>
     <typedef-decl name='rill_runtime' type-id='e2581d07' id='3bdb889a'/>
     <typedef-decl name='rill_status' type-id='da419f58' id='8f2c562c'/>
@@ -128,9 +129,12 @@
     <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
     <qualified-type-def type-id='53fa0ace' const='yes' id='d79765eb'/>
     <pointer-type-def type-id='d79765eb' size-in-bits='64' id='24552ed3'/>
+    <qualified-type-def type-id='cc2e5efa' const='yes' id='c264ee2a'/>
+    <pointer-type-def type-id='c264ee2a' size-in-bits='64' id='04e2aa00'/>
     <qualified-type-def type-id='f62b850c' const='yes' id='9a421afc'/>
     <pointer-type-def type-id='9a421afc' size-in-bits='64' id='ac103ee2'/>
     <pointer-type-def type-id='7f6f351f' size-in-bits='64' id='ede5c707'/>
+    <pointer-type-def type-id='cc2e5efa' size-in-bits='64' id='c9632e57'/>
     <pointer-type-def type-id='3bdb889a' size-in-bits='64' id='3eb7cdbf'/>
     <pointer-type-def type-id='b3738d83' size-in-bits='64' id='f30b7aa7'/>
     <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
@@ -143,23 +147,29 @@
     <function-decl name='rill_mpi_new' mangled-name='rill_mpi_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_new@@RILL_1.0'>
       <parameter type-id='0013bf71'/>
       <parameter type-id='ac103ee2'/>
-      <return type-id='48b5725f'/>
+      <return type-id='c9632e57'/>
     </function-decl>
     <function-decl name='rill_mpi_free' mangled-name='rill_mpi_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_free@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_mpi_runtime' mangled-name='rill_mpi_runtime' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_runtime@@RILL_1.0'>
+      <parameter type-id='04e2aa00'/>
       <return type-id='3eb7cdbf'/>
     </function-decl>
     <function-decl name='rill_mpi_rank' mangled-name='rill_mpi_rank' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_rank@@RILL_1.0'>
+      <parameter type-id='04e2aa00'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='rill_mpi_size' mangled-name='rill_mpi_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_size@@RILL_1.0'>
+      <parameter type-id='04e2aa00'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='rill_mpi_warning' mangled-name='rill_mpi_warning' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_warning@@RILL_1.0'>
+      <parameter type-id='04e2aa00'/>
       <return type-id='80f4b756'/>
     </function-decl>
+    <class-decl name='rill_mpi' is-struct='yes' visibility='default' is-declaration-only='yes' id='b9bd0f0f'/>
     <function-type size-in-bits='64' id='b3738d83'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='eaa32e2f'/>
@@ -233,6 +243,7 @@
     <class-decl name='rill_data' is-struct='yes' visibility='default' is-declaration-only='yes' id='b3938491'/>
     <class-decl name='rill_group' is-struct='yes' visibility='default' is-declaration-only='yes' id='58ff1bf8'/>
     <function-decl name='rill_mpi_send' mangled-name='rill_mpi_send' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_send@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='4e70035e'/>
       <parameter type-id='7e9c08c9'/>
       <parameter type-id='95e97e5e'/>
@@ -240,6 +251,7 @@
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_mpi_receive' mangled-name='rill_mpi_receive' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_receive@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='4e70035e'/>
       <parameter type-id='7e9c08c9'/>
       <parameter type-id='95e97e5e'/>
@@ -247,12 +259,14 @@
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_mpi_broadcast' mangled-name='rill_mpi_broadcast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_broadcast@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='4e70035e'/>
       <parameter type-id='7e9c08c9'/>
       <parameter type-id='95e97e5e'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_mpi_all_reduce' mangled-name='rill_mpi_all_reduce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_all_reduce@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='4e70035e'/>
       <parameter type-id='7e9c08c9'/>
       <parameter type-id='8d1565c2'/>
@@ -260,12 +274,14 @@
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_mpi_all_gather' mangled-name='rill_mpi_all_gather' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_all_gather@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='4e70035e'/>
       <parameter type-id='7e9c08c9'/>
       <parameter type-id='7e9c08c9'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_mpi_scatter' mangled-name='rill_mpi_scatter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_scatter@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='4e70035e'/>
       <parameter type-id='7e9c08c9'/>
       <parameter type-id='7e9c08c9'/>
@@ -413,6 +429,9 @@
       <data-member access='public' layout-offset-in-bits='512'>
         <var-decl name='shared' type-id='ed7a6059' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='out' type-id='822cd80b' visibility='default'/>
+      </data-member>
       <data-member access='public' layout-offset-in-bits='640'>
         <var-decl name='call' type-id='ba9968c5' visibility='default'/>
       </data-member>
@@ -440,6 +459,7 @@
         <var-decl name='is_last' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
+    <typedef-decl name='FILE' type-id='ec1ed955' id='aa12d1ba'/>
     <typedef-decl name='rill_batch' type-id='90d5b8a7' id='09a6fb6e'/>
     <typedef-decl name='rill_batch_failure' type-id='0fa6f66a' id='21a5b793'/>
     <typedef-decl name='rill_batch_item' type-id='6408ecd7' id='dc4f07c4'/>
@@ -449,6 +469,7 @@
     <typedef-decl name='rill_scope' type-id='8ec15eef' id='67b49196'/>
     <typedef-decl name='rill_stage_fn' type-id='26179971' id='e45c70a9'/>
     <typedef-decl name='rill_tensor' type-id='5077aa50' id='d529e33b'/>
+    <pointer-type-def type-id='aa12d1ba' size-in-bits='64' id='822cd80b'/>
     <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
     <qualified-type-def type-id='26a90f95' const='yes' id='57de658a'/>
     <pointer-type-def type-id='57de658a' size-in-bits='64' id='f319fae0'/>
@@ -477,7 +498,9 @@
     <class-decl name='rill_group' is-struct='yes' visibility='default' is-declaration-only='yes' id='58ff1bf9'/>
     <class-decl name='rill_scope' is-struct='yes' visibility='default' is-declaration-only='yes' id='8ec15eef'/>
     <class-decl name='rill_tensor' is-struct='yes' visibility='default' is-declaration-only='yes' id='5077aa50'/>
+    <class-decl name='_IO_FILE' is-struct='yes' visibility='default' is-declaration-only='yes' id='ec1ed955'/>
     <function-decl name='rill_mpi_batch_run' mangled-name='rill_mpi_batch_run' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_batch_run@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='4e70035e'/>
       <parameter type-id='6421b41c'/>
       <return type-id='8f2c562c'/>
@@ -630,15 +653,18 @@
     <class-decl name='rill_event' is-struct='yes' visibility='default' is-declaration-only='yes' id='cb0da3fb'/>
     <class-decl name='rill_group' is-struct='yes' visibility='default' is-declaration-only='yes' id='58ff1bfa'/>
     <function-decl name='rill_mpi_own' mangled-name='rill_mpi_own' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_own@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='7e9c08c9'/>
       <parameter type-id='95e97e5e'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_mpi_disown' mangled-name='rill_mpi_disown' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_disown@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='7e9c08c9'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='rill_mpi_submit' mangled-name='rill_mpi_submit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_submit@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='4e70035e'/>
       <parameter type-id='1034b12f'/>
       <return type-id='8f2c562c'/>
@@ -680,6 +706,7 @@
     <class-decl name='rill_scope' is-struct='yes' visibility='default' is-declaration-only='yes' id='8ec15ef0'/>
     <class-decl name='rill_tensor' is-struct='yes' visibility='default' is-declaration-only='yes' id='5077aa51'/>
     <function-decl name='rill_mpi_send_tensor' mangled-name='rill_mpi_send_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_send_tensor@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='4e70035e'/>
       <parameter type-id='580cb856'/>
       <parameter type-id='95e97e5e'/>
@@ -687,6 +714,7 @@
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_mpi_receive_tensor' mangled-name='rill_mpi_receive_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_receive_tensor@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='9182a207'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
@@ -695,23 +723,27 @@
       <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_mpi_broadcast_tensor' mangled-name='rill_mpi_broadcast_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_broadcast_tensor@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='9182a207'/>
       <parameter type-id='580cb856'/>
       <parameter type-id='95e97e5e'/>
       <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_mpi_all_reduce_tensor' mangled-name='rill_mpi_all_reduce_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_all_reduce_tensor@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='9182a207'/>
       <parameter type-id='580cb856'/>
       <parameter type-id='522a8a00'/>
       <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_mpi_all_gather_tensor' mangled-name='rill_mpi_all_gather_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_all_gather_tensor@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='9182a207'/>
       <parameter type-id='580cb856'/>
       <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_mpi_scatter_tensor' mangled-name='rill_mpi_scatter_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mpi_scatter_tensor@@RILL_1.0'>
+      <parameter type-id='c9632e57'/>
       <parameter type-id='9182a207'/>
       <parameter type-id='580cb856'/>
       <parameter type-id='95e97e5e'/>

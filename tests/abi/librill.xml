@@ -602,6 +602,9 @@
       <data-member access='public' layout-offset-in-bits='960'>
         <var-decl name='max_failures' type-id='b59d7dce' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='1024'>
+        <var-decl name='devices' type-id='460eafca' visibility='default'/>
+      </data-member>
       <data-member access='public' layout-offset-in-bits='1088'>
         <var-decl name='n_devices' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -687,6 +690,12 @@
       <data-member access='public' layout-offset-in-bits='512'>
         <var-decl name='shared' type-id='ed7a6059' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='out' type-id='822cd80b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='call' type-id='ba9968c5' visibility='default'/>
+      </data-member>
       <data-member access='public' layout-offset-in-bits='704'>
         <var-decl name='attempt' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -711,11 +720,13 @@
         <var-decl name='is_last' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
+    <typedef-decl name='FILE' type-id='ec1ed955' id='aa12d1ba'/>
     <typedef-decl name='rill_batch' type-id='90d5b8a7' id='09a6fb6e'/>
     <typedef-decl name='rill_batch_failure' type-id='0fa6f66a' id='21a5b793'/>
     <typedef-decl name='rill_batch_item' type-id='6408ecd7' id='dc4f07c4'/>
     <typedef-decl name='rill_batch_progress' type-id='f83b34bb' id='ce3f409c'/>
     <typedef-decl name='rill_stage_fn' type-id='26179971' id='e45c70a9'/>
+    <pointer-type-def type-id='aa12d1ba' size-in-bits='64' id='822cd80b'/>
     <qualified-type-def type-id='26a90f95' const='yes' id='57de658a'/>
     <pointer-type-def type-id='57de658a' size-in-bits='64' id='f319fae0'/>
     <qualified-type-def type-id='09a6fb6e' const='yes' id='214f7cde'/>
@@ -725,16 +736,18 @@
     <qualified-type-def type-id='ce3f409c' const='yes' id='b0ea236c'/>
     <pointer-type-def type-id='b0ea236c' size-in-bits='64' id='c6958732'/>
     <pointer-type-def type-id='dc4f07c4' size-in-bits='64' id='ef4dec8f'/>
+    <qualified-type-def type-id='5b443b37' const='yes' id='42ae1764'/>
+    <pointer-type-def type-id='42ae1764' size-in-bits='64' id='460eafca'/>
     <pointer-type-def type-id='e45c70a9' size-in-bits='64' id='4fe66a9c'/>
-    <qualified-type-def type-id='580cb856' const='yes' id='6debf9c9'/>
-    <pointer-type-def type-id='6debf9c9' size-in-bits='64' id='ed7a6059'/>
     <pointer-type-def type-id='bfe33505' size-in-bits='64' id='2cba5771'/>
     <pointer-type-def type-id='824690af' size-in-bits='64' id='fc727033'/>
     <pointer-type-def type-id='2af7744c' size-in-bits='64' id='6b8cb2d6'/>
     <pointer-type-def type-id='d1826c4a' size-in-bits='64' id='aad21f54'/>
     <class-decl name='rill_scope' is-struct='yes' visibility='default' is-declaration-only='yes' id='8ec15eef'/>
     <class-decl name='rill_tensor' is-struct='yes' visibility='default' is-declaration-only='yes' id='5077aa50'/>
+    <class-decl name='_IO_FILE' is-struct='yes' visibility='default' is-declaration-only='yes' id='ec1ed955'/>
     <function-decl name='rill_batch_run' mangled-name='rill_batch_run' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_batch_run@@RILL_1.0'>
+      <parameter type-id='4e70035e'/>
       <parameter type-id='6421b41c'/>
       <return type-id='8f2c562c'/>
     </function-decl>
@@ -827,45 +840,54 @@
         <var-decl name='shape' type-id='0275171f' visibility='default'/>
       </data-member>
     </class-decl>
+    <typedef-decl name='rill_file' type-id='22a2ef67' id='480d9844'/>
     <typedef-decl name='rill_file_options' type-id='3ff093f6' id='b56d3a19'/>
     <typedef-decl name='rill_format' type-id='04354945' id='6af57a61'/>
     <typedef-decl name='rill_metadata' type-id='5924b054' id='258185d7'/>
     <typedef-decl name='rill_tensor_info' type-id='efa6e08d' id='79481b50'/>
+    <qualified-type-def type-id='480d9844' const='yes' id='6d660474'/>
+    <pointer-type-def type-id='6d660474' size-in-bits='64' id='9598dffa'/>
     <qualified-type-def type-id='b56d3a19' const='yes' id='baf0c7c9'/>
     <pointer-type-def type-id='baf0c7c9' size-in-bits='64' id='2c0aaa59'/>
     <qualified-type-def type-id='258185d7' const='yes' id='eae2ae47'/>
     <pointer-type-def type-id='eae2ae47' size-in-bits='64' id='2fd89597'/>
     <qualified-type-def type-id='79481b50' const='yes' id='3d6d2c60'/>
     <pointer-type-def type-id='3d6d2c60' size-in-bits='64' id='fcdcb87e'/>
+    <pointer-type-def type-id='480d9844' size-in-bits='64' id='8a44777f'/>
     <class-decl name='rill_scope' is-struct='yes' visibility='default' is-declaration-only='yes' id='8ec15ef0'/>
     <class-decl name='rill_tensor' is-struct='yes' visibility='default' is-declaration-only='yes' id='5077aa51'/>
     <function-decl name='rill_file_open' mangled-name='rill_file_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_file_open@@RILL_1.0'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='2c0aaa59'/>
-      <return type-id='48b5725f'/>
+      <return type-id='8a44777f'/>
     </function-decl>
     <function-decl name='rill_file_open_memory' mangled-name='rill_file_open_memory' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_file_open_memory@@RILL_1.0'>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='2c0aaa59'/>
-      <return type-id='48b5725f'/>
+      <return type-id='8a44777f'/>
     </function-decl>
     <function-decl name='rill_file_close' mangled-name='rill_file_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_file_close@@RILL_1.0'>
+      <parameter type-id='8a44777f'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='rill_file_count' mangled-name='rill_file_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_file_count@@RILL_1.0'>
+      <parameter type-id='9598dffa'/>
       <return type-id='b59d7dce'/>
     </function-decl>
     <function-decl name='rill_file_entry' mangled-name='rill_file_entry' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_file_entry@@RILL_1.0'>
+      <parameter type-id='9598dffa'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='fcdcb87e'/>
     </function-decl>
     <function-decl name='rill_file_metadata' mangled-name='rill_file_metadata' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_file_metadata@@RILL_1.0'>
+      <parameter type-id='9598dffa'/>
       <parameter type-id='78c01427'/>
       <return type-id='2fd89597'/>
     </function-decl>
     <function-decl name='rill_file_load' mangled-name='rill_file_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_file_load@@RILL_1.0'>
       <parameter type-id='9182a207'/>
+      <parameter type-id='8a44777f'/>
       <parameter type-id='80f4b756'/>
       <return type-id='580cb856'/>
     </function-decl>
@@ -875,6 +897,7 @@
       <parameter type-id='80f4b756'/>
       <return type-id='580cb856'/>
     </function-decl>
+    <class-decl name='rill_file' is-struct='yes' visibility='default' is-declaration-only='yes' id='22a2ef67'/>
   </abi-instr>
   <abi-instr address-size='64' path='save.c' language='LANG_C11'>
     <class-decl name='rill_named_tensor' size-in-bits='128' is-struct='yes' visibility='default' id='6a11a8a6'>
@@ -934,20 +957,19 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='dlpack.c' language='LANG_C11'>
-    <typedef-decl name='rill_scope' type-id='8ec15ef1' id='67b49196'/>
-    <typedef-decl name='rill_tensor' type-id='5077aa53' id='d529e33b'/>
-    <pointer-type-def type-id='67b49196' size-in-bits='64' id='9182a207'/>
-    <pointer-type-def type-id='d529e33b' size-in-bits='64' id='580cb856'/>
+    <pointer-type-def type-id='9089c088' size-in-bits='64' id='2e154b9e'/>
     <class-decl name='rill_scope' is-struct='yes' visibility='default' is-declaration-only='yes' id='8ec15ef1'/>
     <class-decl name='rill_tensor' is-struct='yes' visibility='default' is-declaration-only='yes' id='5077aa53'/>
     <function-decl name='rill_from_dlpack' mangled-name='rill_from_dlpack' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_from_dlpack@@RILL_1.0'>
       <parameter type-id='9182a207'/>
+      <parameter type-id='2e154b9e'/>
       <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_to_dlpack' mangled-name='rill_to_dlpack' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_to_dlpack@@RILL_1.0'>
       <parameter type-id='580cb856'/>
-      <return type-id='48b5725f'/>
+      <return type-id='2e154b9e'/>
     </function-decl>
+    <class-decl name='DLManagedTensorVersioned' is-struct='yes' visibility='default' is-declaration-only='yes' id='9089c088'/>
   </abi-instr>
   <abi-instr address-size='64' path='proto.c' language='LANG_C11'>
     <function-decl name='rill_shape_from_proto' mangled-name='rill_shape_from_proto' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_shape_from_proto@@RILL_1.0'>
@@ -964,63 +986,90 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='grad.c' language='LANG_C11'>
+    <typedef-decl name='rill_scope' type-id='8ec15ef2' id='67b49196'/>
+    <typedef-decl name='rill_tensor' type-id='5077aa54' id='d529e33b'/>
+    <pointer-type-def type-id='67b49196' size-in-bits='64' id='9182a207'/>
+    <pointer-type-def type-id='d529e33b' size-in-bits='64' id='580cb856'/>
+    <qualified-type-def type-id='580cb856' const='yes' id='6debf9c9'/>
+    <pointer-type-def type-id='6debf9c9' size-in-bits='64' id='ed7a6059'/>
+    <pointer-type-def type-id='580cb856' size-in-bits='64' id='18066b34'/>
     <function-decl name='rill_grad' mangled-name='rill_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_grad@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='ed7a6059'/>
       <parameter type-id='b59d7dce'/>
+      <parameter type-id='18066b34'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_watch' mangled-name='rill_watch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_watch@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_stop_gradient' mangled-name='rill_stop_gradient' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_stop_gradient@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
+    <class-decl name='rill_scope' is-struct='yes' visibility='default' is-declaration-only='yes' id='8ec15ef2'/>
+    <class-decl name='rill_tensor' is-struct='yes' visibility='default' is-declaration-only='yes' id='5077aa54'/>
   </abi-instr>
   <abi-instr address-size='64' path='import.c' language='LANG_C11'>
     <typedef-decl name='rill_fill_fn' type-id='087a3ff1' id='9b70f8d4'/>
     <pointer-type-def type-id='9b70f8d4' size-in-bits='64' id='596ccbd1'/>
     <function-decl name='rill_from' mangled-name='rill_from' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_from@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_adopt' mangled-name='rill_adopt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_adopt@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='b7f9d8e6'/>
       <parameter type-id='eaa32e2f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_adopt_strided' mangled-name='rill_adopt_strided' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_adopt_strided@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
       <parameter type-id='505bed1a'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b7f9d8e6'/>
       <parameter type-id='eaa32e2f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_from_callback' mangled-name='rill_from_callback' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_from_callback@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
       <parameter type-id='596ccbd1'/>
       <parameter type-id='eaa32e2f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_from_data' mangled-name='rill_from_data' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_from_data@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='7e9c08c9'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_scalar' mangled-name='rill_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_scalar@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_to' mangled-name='rill_to' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_to@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='5b443b37'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-type size-in-bits='64' id='087a3ff1'>
       <parameter type-id='eaa32e2f'/>
@@ -1035,26 +1084,39 @@
   </abi-instr>
   <abi-instr address-size='64' path='attention.c' language='LANG_C11'>
     <function-decl name='rill_attention' mangled-name='rill_attention' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_attention@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='c894953d'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='casts.c' language='LANG_C11'>
     <function-decl name='rill_astype' mangled-name='rill_astype' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_astype@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='8d1565c2'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_to_reduced_precision' mangled-name='rill_to_reduced_precision' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_to_reduced_precision@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_to_full_precision' mangled-name='rill_to_full_precision' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_to_full_precision@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_bitcast' mangled-name='rill_bitcast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_bitcast@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='contraction.c' language='LANG_C11'>
@@ -1068,88 +1130,119 @@
     </class-decl>
     <typedef-decl name='rill_axes' type-id='2ae4da4c' id='89c34d83'/>
     <function-decl name='rill_tensordot' mangled-name='rill_tensordot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_tensordot@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
       <parameter type-id='89c34d83'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_vecdot' mangled-name='rill_vecdot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_vecdot@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='creation.c' language='LANG_C11'>
     <function-decl name='rill_zeros' mangled-name='rill_zeros' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_zeros@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_zeros_like' mangled-name='rill_zeros_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_zeros_like@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_ones' mangled-name='rill_ones' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_ones@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_ones_like' mangled-name='rill_ones_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_ones_like@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_empty' mangled-name='rill_empty' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_empty@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_empty_like' mangled-name='rill_empty_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_empty_like@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_full' mangled-name='rill_full' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_full@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_full_like' mangled-name='rill_full_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_full_like@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_arange' mangled-name='rill_arange' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_arange@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_linspace' mangled-name='rill_linspace' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_linspace@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_eye' mangled-name='rill_eye' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_eye@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_tril' mangled-name='rill_tril' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_tril@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_triu' mangled-name='rill_triu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_triu@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_rank_tensor' mangled-name='rill_rank_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_rank_tensor@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_shape_tensor' mangled-name='rill_shape_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_shape_tensor@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_count_tensor' mangled-name='rill_count_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_count_tensor@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='custom.c' language='LANG_C11'>
@@ -1172,13 +1265,13 @@
         <var-decl name='name' type-id='80f4b756' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='shape' type-id='409e2da6' visibility='default'/>
+        <var-decl name='shape' type-id='d544c9ac' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='cpu' type-id='950b015e' visibility='default'/>
+        <var-decl name='cpu' type-id='3b5a777a' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='gradient' type-id='0bbd130e' visibility='default'/>
+        <var-decl name='gradient' type-id='2818c8d7' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
         <var-decl name='arg' type-id='eaa32e2f' visibility='default'/>
@@ -1206,33 +1299,41 @@
     <qualified-type-def type-id='87a15925' const='yes' id='49f2caf5'/>
     <pointer-type-def type-id='49f2caf5' size-in-bits='64' id='48355d0d'/>
     <pointer-type-def type-id='8d1565c2' size-in-bits='64' id='e27fefbf'/>
-    <pointer-type-def type-id='7ef8d0bc' size-in-bits='64' id='950b015e'/>
-    <pointer-type-def type-id='6e912f1c' size-in-bits='64' id='409e2da6'/>
-    <pointer-type-def type-id='d750a654' size-in-bits='64' id='0bbd130e'/>
+    <pointer-type-def type-id='9d8c8693' size-in-bits='64' id='2818c8d7'/>
+    <pointer-type-def type-id='2c284f90' size-in-bits='64' id='3b5a777a'/>
+    <pointer-type-def type-id='fbe66d02' size-in-bits='64' id='d544c9ac'/>
     <function-decl name='rill_apply' mangled-name='rill_apply' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_apply@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='48355d0d'/>
+      <parameter type-id='ed7a6059'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
-    <function-type size-in-bits='64' id='7ef8d0bc'>
+    <function-type size-in-bits='64' id='2c284f90'>
+      <parameter type-id='ba9968c5'/>
       <parameter type-id='50d03a23'/>
       <parameter type-id='00e3eb7b'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='eaa32e2f'/>
       <return type-id='8f2c562c'/>
     </function-type>
-    <function-type size-in-bits='64' id='6e912f1c'>
+    <function-type size-in-bits='64' id='fbe66d02'>
+      <parameter type-id='ed7a6059'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='e27fefbf'/>
       <parameter type-id='051c51e8'/>
       <parameter type-id='eaa32e2f'/>
       <return type-id='8f2c562c'/>
     </function-type>
-    <function-type size-in-bits='64' id='d750a654'>
+    <function-type size-in-bits='64' id='9d8c8693'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='ed7a6059'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='eaa32e2f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-type>
     <function-type size-in-bits='64' id='7d3c965f'>
       <parameter type-id='eaa32e2f'/>
@@ -1242,252 +1343,447 @@
   </abi-instr>
   <abi-instr address-size='64' path='einsum.c' language='LANG_C11'>
     <function-decl name='rill_einsum' mangled-name='rill_einsum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_einsum@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='80f4b756'/>
+      <parameter type-id='ed7a6059'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='elementwise.c' language='LANG_C11'>
     <function-decl name='rill_abs' mangled-name='rill_abs' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_abs@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_acos' mangled-name='rill_acos' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_acos@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_acosh' mangled-name='rill_acosh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_acosh@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_add' mangled-name='rill_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_add@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_asin' mangled-name='rill_asin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_asin@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_asinh' mangled-name='rill_asinh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_asinh@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_atan' mangled-name='rill_atan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_atan@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_atan2' mangled-name='rill_atan2' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_atan2@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_atanh' mangled-name='rill_atanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_atanh@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_bitwise_and' mangled-name='rill_bitwise_and' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_bitwise_and@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_bitwise_invert' mangled-name='rill_bitwise_invert' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_bitwise_invert@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_bitwise_left_shift' mangled-name='rill_bitwise_left_shift' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_bitwise_left_shift@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_bitwise_or' mangled-name='rill_bitwise_or' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_bitwise_or@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_bitwise_right_shift' mangled-name='rill_bitwise_right_shift' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_bitwise_right_shift@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_bitwise_xor' mangled-name='rill_bitwise_xor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_bitwise_xor@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_ceil' mangled-name='rill_ceil' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_ceil@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_complex' mangled-name='rill_complex' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_complex@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_conj' mangled-name='rill_conj' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_conj@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_copysign' mangled-name='rill_copysign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_copysign@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_cos' mangled-name='rill_cos' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_cos@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_cosh' mangled-name='rill_cosh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_cosh@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_divide' mangled-name='rill_divide' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_divide@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_equal' mangled-name='rill_equal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_equal@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_erf' mangled-name='rill_erf' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_erf@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_exp' mangled-name='rill_exp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_exp@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_expm1' mangled-name='rill_expm1' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_expm1@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_floor' mangled-name='rill_floor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_floor@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_floor_divide' mangled-name='rill_floor_divide' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_floor_divide@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_gelu' mangled-name='rill_gelu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_gelu@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_greater' mangled-name='rill_greater' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_greater@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_greater_equal' mangled-name='rill_greater_equal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_greater_equal@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_hypot' mangled-name='rill_hypot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_hypot@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_imag' mangled-name='rill_imag' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_imag@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_isfinite' mangled-name='rill_isfinite' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_isfinite@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_isinf' mangled-name='rill_isinf' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_isinf@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_isnan' mangled-name='rill_isnan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_isnan@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_less' mangled-name='rill_less' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_less@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_less_equal' mangled-name='rill_less_equal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_less_equal@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_log' mangled-name='rill_log' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_log@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_log10' mangled-name='rill_log10' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_log10@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_log1p' mangled-name='rill_log1p' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_log1p@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_log2' mangled-name='rill_log2' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_log2@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_logaddexp' mangled-name='rill_logaddexp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_logaddexp@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_logical_and' mangled-name='rill_logical_and' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_logical_and@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_logical_not' mangled-name='rill_logical_not' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_logical_not@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_logical_or' mangled-name='rill_logical_or' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_logical_or@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_logical_xor' mangled-name='rill_logical_xor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_logical_xor@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_maximum' mangled-name='rill_maximum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_maximum@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_minimum' mangled-name='rill_minimum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_minimum@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_multiply' mangled-name='rill_multiply' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_multiply@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_negative' mangled-name='rill_negative' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_negative@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_nextafter' mangled-name='rill_nextafter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_nextafter@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_not_equal' mangled-name='rill_not_equal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_not_equal@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_positive' mangled-name='rill_positive' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_positive@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_pow' mangled-name='rill_pow' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_pow@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_real' mangled-name='rill_real' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_real@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_reciprocal' mangled-name='rill_reciprocal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_reciprocal@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_relu' mangled-name='rill_relu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_relu@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_remainder' mangled-name='rill_remainder' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_remainder@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_round' mangled-name='rill_round' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_round@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_sigmoid' mangled-name='rill_sigmoid' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_sigmoid@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_sign' mangled-name='rill_sign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_sign@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_signbit' mangled-name='rill_signbit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_signbit@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_silu' mangled-name='rill_silu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_silu@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_sin' mangled-name='rill_sin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_sin@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_sinh' mangled-name='rill_sinh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_sinh@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_sqrt' mangled-name='rill_sqrt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_sqrt@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_square' mangled-name='rill_square' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_square@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_subtract' mangled-name='rill_subtract' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_subtract@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_tan' mangled-name='rill_tan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_tan@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_tanh' mangled-name='rill_tanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_tanh@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_trunc' mangled-name='rill_trunc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_trunc@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_where' mangled-name='rill_where' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_where@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_clip' mangled-name='rill_clip' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_clip@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='indexing.c' language='LANG_C11'>
     <function-decl name='rill_take_along_axis' mangled-name='rill_take_along_axis' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_take_along_axis@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_take' mangled-name='rill_take' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_take@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_scatter_add' mangled-name='rill_scatter_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_scatter_add@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_one_hot' mangled-name='rill_one_hot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_one_hot@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='8d1565c2'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='joining.c' language='LANG_C11'>
@@ -1500,60 +1796,90 @@
     </enum-decl>
     <typedef-decl name='rill_padding' type-id='b6a56937' id='bbc0d0db'/>
     <function-decl name='rill_concat' mangled-name='rill_concat' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_concat@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='ed7a6059'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_stack' mangled-name='rill_stack' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_stack@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='ed7a6059'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_roll' mangled-name='rill_roll' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_roll@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_tile' mangled-name='rill_tile' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_tile@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='0275171f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_repeat' mangled-name='rill_repeat' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_repeat@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_pad' mangled-name='rill_pad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_pad@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='0275171f'/>
       <parameter type-id='0275171f'/>
       <parameter type-id='bbc0d0db'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='matmul.c' language='LANG_C11'>
     <function-decl name='rill_matmul' mangled-name='rill_matmul' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_matmul@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='normalise.c' language='LANG_C11'>
     <function-decl name='rill_softmax' mangled-name='rill_softmax' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_softmax@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_log_softmax' mangled-name='rill_log_softmax' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_log_softmax@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_cross_entropy' mangled-name='rill_cross_entropy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_cross_entropy@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_layer_norm' mangled-name='rill_layer_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_layer_norm@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_rms_norm' mangled-name='rill_rms_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_rms_norm@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='random.c' language='LANG_C11'>
@@ -1568,231 +1894,330 @@
     <typedef-decl name='rill_random' type-id='1040675e' id='6f42ea8d'/>
     <pointer-type-def type-id='6f42ea8d' size-in-bits='64' id='ca0080f4'/>
     <function-decl name='rill_random_bits' mangled-name='rill_random_bits' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_random_bits@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='ca0080f4'/>
       <parameter type-id='0275171f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_random_uniform' mangled-name='rill_random_uniform' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_random_uniform@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='ca0080f4'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_random_normal' mangled-name='rill_random_normal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_random_normal@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='ca0080f4'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_random_integers' mangled-name='rill_random_integers' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_random_integers@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='ca0080f4'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='0275171f'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_random_permutation' mangled-name='rill_random_permutation' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_random_permutation@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='ca0080f4'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='reductions.c' language='LANG_C11'>
     <function-decl name='rill_all' mangled-name='rill_all' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_all@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_any' mangled-name='rill_any' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_any@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_argmax' mangled-name='rill_argmax' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_argmax@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_argmin' mangled-name='rill_argmin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_argmin@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_max' mangled-name='rill_max' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_max@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_mean' mangled-name='rill_mean' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_mean@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_min' mangled-name='rill_min' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_min@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_prod' mangled-name='rill_prod' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_prod@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_sum' mangled-name='rill_sum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_sum@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='scans.c' language='LANG_C11'>
     <function-decl name='rill_cumulative_sum' mangled-name='rill_cumulative_sum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_cumulative_sum@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_cumulative_prod' mangled-name='rill_cumulative_prod' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_cumulative_prod@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_diff' mangled-name='rill_diff' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_diff@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='sets.c' language='LANG_C11'>
     <function-decl name='rill_nonzero' mangled-name='rill_nonzero' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_nonzero@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_unique_values' mangled-name='rill_unique_values' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_unique_values@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_unique_counts' mangled-name='rill_unique_counts' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_unique_counts@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='18066b34'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_unique_inverse' mangled-name='rill_unique_inverse' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_unique_inverse@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='18066b34'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_unique_all' mangled-name='rill_unique_all' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_unique_all@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='18066b34'/>
+      <parameter type-id='18066b34'/>
+      <parameter type-id='18066b34'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='slices.c' language='LANG_C11'>
     <function-decl name='rill_slice' mangled-name='rill_slice' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_slice@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_narrow' mangled-name='rill_narrow' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_narrow@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_select' mangled-name='rill_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_select@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_unstack' mangled-name='rill_unstack' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_unstack@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
+      <parameter type-id='18066b34'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_flip' mangled-name='rill_flip' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_flip@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='sorting.c' language='LANG_C11'>
     <function-decl name='rill_argsort' mangled-name='rill_argsort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_argsort@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_sort' mangled-name='rill_sort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_sort@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_top_k' mangled-name='rill_top_k' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_top_k@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <parameter type-id='18066b34'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_searchsorted' mangled-name='rill_searchsorted' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_searchsorted@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='statistics.c' language='LANG_C11'>
     <function-decl name='rill_count_nonzero' mangled-name='rill_count_nonzero' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_count_nonzero@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_array_equal' mangled-name='rill_array_equal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_array_equal@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_var' mangled-name='rill_var' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_var@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_std' mangled-name='rill_std' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_std@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_logsumexp' mangled-name='rill_logsumexp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_logsumexp@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
       <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='views.c' language='LANG_C11'>
     <function-decl name='rill_reshape' mangled-name='rill_reshape' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_reshape@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='0275171f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_expand_dims' mangled-name='rill_expand_dims' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_expand_dims@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_squeeze' mangled-name='rill_squeeze' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_squeeze@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_broadcast_to' mangled-name='rill_broadcast_to' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_broadcast_to@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='0275171f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_broadcast_arrays' mangled-name='rill_broadcast_arrays' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_broadcast_arrays@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='ed7a6059'/>
       <parameter type-id='b59d7dce'/>
+      <parameter type-id='18066b34'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_meshgrid' mangled-name='rill_meshgrid' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_meshgrid@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='ed7a6059'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='c894953d'/>
+      <parameter type-id='18066b34'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_permute_dims' mangled-name='rill_permute_dims' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_permute_dims@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_matrix_transpose' mangled-name='rill_matrix_transpose' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_matrix_transpose@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_moveaxis' mangled-name='rill_moveaxis' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_moveaxis@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='89c34d83'/>
       <parameter type-id='89c34d83'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='windows.c' language='LANG_C11'>
@@ -1820,45 +2245,59 @@
     <qualified-type-def type-id='37577eee' const='yes' id='77a5481e'/>
     <pointer-type-def type-id='77a5481e' size-in-bits='64' id='8d30a9dc'/>
     <function-decl name='rill_conv2d' mangled-name='rill_conv2d' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_conv2d@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='8d30a9dc'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_max_pool2d' mangled-name='rill_max_pool2d' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_max_pool2d@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='8d30a9dc'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_avg_pool2d' mangled-name='rill_avg_pool2d' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_avg_pool2d@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='8d30a9dc'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='read.c' language='LANG_C11'>
     <pointer-type-def type-id='a0eb0f08' size-in-bits='64' id='7408d286'/>
     <function-decl name='rill_start' mangled-name='rill_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_start@@RILL_1.0'>
+      <parameter type-id='580cb856'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_eval' mangled-name='rill_eval' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_eval@@RILL_1.0'>
+      <parameter type-id='580cb856'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_data_of' mangled-name='rill_data_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_of@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='7e9c08c9'/>
     </function-decl>
     <function-decl name='rill_read' mangled-name='rill_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_read@@RILL_1.0'>
+      <parameter type-id='580cb856'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_read_as' mangled-name='rill_read_as' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_read_as@@RILL_1.0'>
+      <parameter type-id='580cb856'/>
       <parameter type-id='8d1565c2'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_item' mangled-name='rill_item' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_item@@RILL_1.0'>
+      <parameter type-id='580cb856'/>
       <parameter type-id='7408d286'/>
       <return type-id='8f2c562c'/>
     </function-decl>
@@ -1925,39 +2364,52 @@
     <class-decl name='rill_allocator' is-struct='yes' visibility='default' is-declaration-only='yes' id='53fa0ace'/>
     <function-decl name='rill_runtime_new' mangled-name='rill_runtime_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_runtime_new@@RILL_1.0'>
       <parameter type-id='ac103ee2'/>
-      <return type-id='48b5725f'/>
+      <return type-id='3eb7cdbf'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='scope.c' language='LANG_C11'>
+    <qualified-type-def type-id='67b49196' const='yes' id='07c86e26'/>
+    <pointer-type-def type-id='07c86e26' size-in-bits='64' id='4c853ce4'/>
     <function-decl name='rill_error' mangled-name='rill_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_error@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='8f2c562c'/>
       <parameter type-id='80f4b756'/>
       <parameter is-variadic='yes'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_scope_new' mangled-name='rill_scope_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_scope_new@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='3eb7cdbf'/>
+      <return type-id='9182a207'/>
     </function-decl>
     <function-decl name='rill_scope_inner' mangled-name='rill_scope_inner' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_scope_inner@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <return type-id='9182a207'/>
     </function-decl>
     <function-decl name='rill_scope_device' mangled-name='rill_scope_device' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_scope_device@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='4c853ce4'/>
+      <return type-id='5b443b37'/>
     </function-decl>
     <function-decl name='rill_scope_set_device' mangled-name='rill_scope_set_device' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_scope_set_device@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='5b443b37'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_scope_clear' mangled-name='rill_scope_clear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_scope_clear@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='rill_scope_free' mangled-name='rill_scope_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_scope_free@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='rill_scope_exit' mangled-name='rill_scope_exit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_scope_exit@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_call_scope' mangled-name='rill_call_scope' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_call_scope@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='ba9968c5'/>
+      <return type-id='9182a207'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='storage.c' language='LANG_C11'>
@@ -2012,11 +2464,16 @@
       <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
     </array-type-def>
     <type-decl name='unsigned char' size-in-bits='8' id='002ac4a6'/>
+    <qualified-type-def type-id='d529e33b' const='yes' id='ca04994b'/>
+    <pointer-type-def type-id='ca04994b' size-in-bits='64' id='663d73b3'/>
     <pointer-type-def type-id='7be7df47' size-in-bits='64' id='330c1468'/>
     <function-decl name='rill_shares_buffer' mangled-name='rill_shares_buffer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_shares_buffer@@RILL_1.0'>
+      <parameter type-id='663d73b3'/>
+      <parameter type-id='663d73b3'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='rill_storage_of' mangled-name='rill_storage_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_storage_of@@RILL_1.0'>
+      <parameter type-id='580cb856'/>
       <parameter type-id='330c1468'/>
       <return type-id='8f2c562c'/>
     </function-decl>
@@ -2024,28 +2481,36 @@
   <abi-instr address-size='64' path='tensor.c' language='LANG_C11'>
     <class-decl name='rill_device' is-struct='yes' visibility='default' is-declaration-only='yes' id='725585af'/>
     <function-decl name='rill_retain' mangled-name='rill_retain' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_retain@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='580cb856'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_release' mangled-name='rill_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_release@@RILL_1.0'>
+      <parameter type-id='580cb856'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='rill_dtype_of' mangled-name='rill_dtype_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_dtype_of@@RILL_1.0'>
+      <parameter type-id='663d73b3'/>
       <return type-id='8d1565c2'/>
     </function-decl>
     <function-decl name='rill_device_of' mangled-name='rill_device_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_device_of@@RILL_1.0'>
+      <parameter type-id='663d73b3'/>
       <return type-id='5b443b37'/>
     </function-decl>
     <function-decl name='rill_is_reduced_precision' mangled-name='rill_is_reduced_precision' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_is_reduced_precision@@RILL_1.0'>
+      <parameter type-id='663d73b3'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='rill_shape_of' mangled-name='rill_shape_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_shape_of@@RILL_1.0'>
+      <parameter type-id='663d73b3'/>
       <return type-id='0275171f'/>
     </function-decl>
     <function-decl name='rill_dim' mangled-name='rill_dim' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_dim@@RILL_1.0'>
+      <parameter type-id='663d73b3'/>
       <parameter type-id='9da381c4'/>
       <return type-id='9da381c4'/>
     </function-decl>
     <function-decl name='rill_status_of' mangled-name='rill_status_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_status_of@@RILL_1.0'>
+      <parameter type-id='663d73b3'/>
       <return type-id='8f2c562c'/>
     </function-decl>
   </abi-instr>
@@ -2071,19 +2536,24 @@
     <qualified-type-def type-id='25e48bca' const='yes' id='7edf927a'/>
     <pointer-type-def type-id='7edf927a' size-in-bits='64' id='09f353f0'/>
     <function-decl name='rill_describe' mangled-name='rill_describe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_describe@@RILL_1.0'>
+      <parameter type-id='580cb856'/>
       <parameter type-id='09f353f0'/>
       <return type-id='26a90f95'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='pending.c' language='LANG_C11'>
     <function-decl name='rill_annotate' mangled-name='rill_annotate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_annotate@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='580cb856'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-decl name='rill_pending_text' mangled-name='rill_pending_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_pending_text@@RILL_1.0'>
+      <parameter type-id='580cb856'/>
       <return type-id='26a90f95'/>
     </function-decl>
     <function-decl name='rill_annotations' mangled-name='rill_annotations' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_annotations@@RILL_1.0'>
+      <parameter type-id='580cb856'/>
       <return type-id='26a90f95'/>
     </function-decl>
   </abi-instr>
@@ -2111,6 +2581,7 @@
   </abi-instr>
   <abi-instr address-size='64' path='storage.c' language='LANG_C11'>
     <function-decl name='rill_storage_text' mangled-name='rill_storage_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_storage_text@@RILL_1.0'>
+      <parameter type-id='580cb856'/>
       <return type-id='26a90f95'/>
     </function-decl>
   </abi-instr>
@@ -2122,11 +2593,13 @@
     </enum-decl>
     <typedef-decl name='rill_summary_style' type-id='5a6dda08' id='e8f9b8f4'/>
     <function-decl name='rill_summarize' mangled-name='rill_summarize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_summarize@@RILL_1.0'>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='e8f9b8f4'/>
       <return type-id='26a90f95'/>
     </function-decl>
     <function-decl name='rill_debug_string' mangled-name='rill_debug_string' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_debug_string@@RILL_1.0'>
+      <parameter type-id='580cb856'/>
       <parameter type-id='9da381c4'/>
       <return type-id='26a90f95'/>
     </function-decl>
@@ -2152,10 +2625,10 @@
         <var-decl name='print' type-id='87b0e308' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='encode' type-id='76794904' visibility='default'/>
+        <var-decl name='encode' type-id='735f5d1f' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='decode' type-id='7fe259ce' visibility='default'/>
+        <var-decl name='decode' type-id='4519bd1a' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='rill_variant_type' type-id='365cdf8f' id='f41af75c'/>
@@ -2163,21 +2636,25 @@
     <pointer-type-def type-id='f9f79996' size-in-bits='64' id='87b0e308'/>
     <qualified-type-def type-id='f41af75c' const='yes' id='39e0b92c'/>
     <pointer-type-def type-id='39e0b92c' size-in-bits='64' id='22c34472'/>
-    <pointer-type-def type-id='609191f2' size-in-bits='64' id='76794904'/>
-    <pointer-type-def type-id='1fba0dbc' size-in-bits='64' id='7fe259ce'/>
+    <pointer-type-def type-id='435c9be3' size-in-bits='64' id='735f5d1f'/>
+    <pointer-type-def type-id='6216f2a0' size-in-bits='64' id='4519bd1a'/>
     <pointer-type-def type-id='cd5d79f4' size-in-bits='64' id='5ad9edb6'/>
     <function-decl name='rill_variant_register' mangled-name='rill_variant_register' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_variant_register@@RILL_1.0'>
+      <parameter type-id='3eb7cdbf'/>
       <parameter type-id='22c34472'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_variant_find' mangled-name='rill_variant_find' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_variant_find@@RILL_1.0'>
+      <parameter type-id='3eb7cdbf'/>
       <parameter type-id='80f4b756'/>
       <return type-id='22c34472'/>
     </function-decl>
     <function-decl name='rill_variant_decode' mangled-name='rill_variant_decode' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_variant_decode@@RILL_1.0'>
+      <parameter type-id='9182a207'/>
       <parameter type-id='80f4b756'/>
+      <parameter type-id='ed7a6059'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='48b5725f'/>
+      <return type-id='580cb856'/>
     </function-decl>
     <function-type size-in-bits='64' id='4dd3c170'>
       <parameter type-id='eaa32e2f'/>
@@ -2188,7 +2665,14 @@
       <parameter type-id='eaa32e2f'/>
       <return type-id='26a90f95'/>
     </function-type>
-    <function-type size-in-bits='64' id='1fba0dbc'>
+    <function-type size-in-bits='64' id='435c9be3'>
+      <parameter type-id='9182a207'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='580cb856'/>
+    </function-type>
+    <function-type size-in-bits='64' id='6216f2a0'>
+      <parameter type-id='ed7a6059'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='eaa32e2f'/>
     </function-type>
@@ -2196,15 +2680,11 @@
       <parameter type-id='eaa32e2f'/>
       <return type-id='eaa32e2f'/>
     </function-type>
-    <function-type size-in-bits='64' id='609191f2'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='b59d7dce'/>
-      <return type-id='48b5725f'/>
-    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='allocator.c' language='LANG_C11'>
     <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
     <function-decl name='rill_allocator_usage' mangled-name='rill_allocator_usage' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_allocator_usage@@RILL_1.0'>
+      <parameter type-id='eb8b64a0'/>
       <parameter type-id='78c01427'/>
       <parameter type-id='78c01427'/>
       <return type-id='8f2c562c'/>
@@ -2213,39 +2693,49 @@
   <abi-instr address-size='64' path='data.c' language='LANG_C11'>
     <typedef-decl name='rill_combine_fn' type-id='c9f3d112' id='951b3d5c'/>
     <typedef-decl name='rill_identity_fn' type-id='1a81754c' id='c887cb95'/>
+    <qualified-type-def type-id='ca2ea452' const='yes' id='b27188a2'/>
+    <pointer-type-def type-id='b27188a2' size-in-bits='64' id='70b9ee18'/>
     <pointer-type-def type-id='951b3d5c' size-in-bits='64' id='17850703'/>
     <pointer-type-def type-id='c887cb95' size-in-bits='64' id='ecd1d242'/>
     <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
     <function-decl name='rill_data_new' mangled-name='rill_data_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_new@@RILL_1.0'>
+      <parameter type-id='3eb7cdbf'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='48b5725f'/>
+      <return type-id='7e9c08c9'/>
     </function-decl>
     <function-decl name='rill_data_adopt' mangled-name='rill_data_adopt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_adopt@@RILL_1.0'>
+      <parameter type-id='3eb7cdbf'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='b7f9d8e6'/>
       <parameter type-id='eaa32e2f'/>
-      <return type-id='48b5725f'/>
+      <return type-id='7e9c08c9'/>
     </function-decl>
     <function-decl name='rill_data_wrap' mangled-name='rill_data_wrap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_wrap@@RILL_1.0'>
+      <parameter type-id='3eb7cdbf'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='48b5725f'/>
+      <return type-id='7e9c08c9'/>
     </function-decl>
     <function-decl name='rill_data_retain' mangled-name='rill_data_retain' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_retain@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='7e9c08c9'/>
+      <return type-id='7e9c08c9'/>
     </function-decl>
     <function-decl name='rill_data_size' mangled-name='rill_data_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_size@@RILL_1.0'>
+      <parameter type-id='70b9ee18'/>
       <return type-id='b59d7dce'/>
     </function-decl>
     <function-decl name='rill_data_release' mangled-name='rill_data_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_release@@RILL_1.0'>
+      <parameter type-id='7e9c08c9'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='rill_data_set_name' mangled-name='rill_data_set_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_set_name@@RILL_1.0'>
+      <parameter type-id='7e9c08c9'/>
       <parameter type-id='80f4b756'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_data_set_reduction' mangled-name='rill_data_set_reduction' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_set_reduction@@RILL_1.0'>
+      <parameter type-id='7e9c08c9'/>
       <parameter type-id='ecd1d242'/>
       <parameter type-id='17850703'/>
       <parameter type-id='eaa32e2f'/>
@@ -2268,33 +2758,41 @@
   <abi-instr address-size='64' path='hold.c' language='LANG_C11'>
     <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
     <function-decl name='rill_data_acquire' mangled-name='rill_data_acquire' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_acquire@@RILL_1.0'>
+      <parameter type-id='7e9c08c9'/>
       <parameter type-id='8f92235e'/>
       <parameter type-id='63e171df'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_data_relinquish' mangled-name='rill_data_relinquish' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_relinquish@@RILL_1.0'>
+      <parameter type-id='7e9c08c9'/>
       <return type-id='8f2c562c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='partition.c' language='LANG_C11'>
     <qualified-type-def type-id='b59d7dce' const='yes' id='d0fa5dde'/>
     <pointer-type-def type-id='d0fa5dde' size-in-bits='64' id='ee21e71c'/>
+    <pointer-type-def type-id='7e9c08c9' size-in-bits='64' id='32a1fd59'/>
     <function-decl name='rill_data_split' mangled-name='rill_data_split' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_split@@RILL_1.0'>
+      <parameter type-id='7e9c08c9'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='ee21e71c'/>
+      <parameter type-id='32a1fd59'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_data_join' mangled-name='rill_data_join' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_join@@RILL_1.0'>
+      <parameter type-id='7e9c08c9'/>
       <return type-id='8f2c562c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='read_write.c' language='LANG_C11'>
     <function-decl name='rill_data_read' mangled-name='rill_data_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_read@@RILL_1.0'>
+      <parameter type-id='7e9c08c9'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_data_write' mangled-name='rill_data_write' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_write@@RILL_1.0'>
+      <parameter type-id='7e9c08c9'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='8f2c562c'/>
@@ -2302,28 +2800,37 @@
   </abi-instr>
   <abi-instr address-size='64' path='device.c' language='LANG_C11'>
     <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
+    <qualified-type-def type-id='cadcb344' const='yes' id='c9ae80d4'/>
+    <pointer-type-def type-id='c9ae80d4' size-in-bits='64' id='7bb50fda'/>
     <function-decl name='rill_device_find' mangled-name='rill_device_find' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_device_find@@RILL_1.0'>
+      <parameter type-id='3eb7cdbf'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='48b5725f'/>
+      <return type-id='5b443b37'/>
     </function-decl>
     <function-decl name='rill_device_count' mangled-name='rill_device_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_device_count@@RILL_1.0'>
+      <parameter type-id='3eb7cdbf'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='78c01427'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_device_name' mangled-name='rill_device_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_device_name@@RILL_1.0'>
+      <parameter type-id='7bb50fda'/>
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='rill_device_runtime' mangled-name='rill_device_runtime' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_device_runtime@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='7bb50fda'/>
+      <return type-id='3eb7cdbf'/>
     </function-decl>
     <function-decl name='rill_device_is_gpu' mangled-name='rill_device_is_gpu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_device_is_gpu@@RILL_1.0'>
+      <parameter type-id='7bb50fda'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='rill_device_description' mangled-name='rill_device_description' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_device_description@@RILL_1.0'>
+      <parameter type-id='7bb50fda'/>
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='rill_device_tune' mangled-name='rill_device_tune' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_device_tune@@RILL_1.0'>
+      <parameter type-id='5b443b37'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='26a90f95'/>
       <parameter type-id='b59d7dce'/>
@@ -2333,33 +2840,54 @@
   <abi-instr address-size='64' path='residence.c' language='LANG_C11'>
     <pointer-type-def type-id='c894953d' size-in-bits='64' id='d8e6b335'/>
     <function-decl name='rill_prefetch' mangled-name='rill_prefetch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_prefetch@@RILL_1.0'>
+      <parameter type-id='4e70035e'/>
+      <parameter type-id='7e9c08c9'/>
+      <parameter type-id='5b443b37'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_evict' mangled-name='rill_evict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_evict@@RILL_1.0'>
+      <parameter type-id='4e70035e'/>
+      <parameter type-id='7e9c08c9'/>
+      <parameter type-id='5b443b37'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_data_is_on' mangled-name='rill_data_is_on' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_data_is_on@@RILL_1.0'>
+      <parameter type-id='7e9c08c9'/>
+      <parameter type-id='7bb50fda'/>
       <parameter type-id='d8e6b335'/>
       <return type-id='8f2c562c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='runtime.c' language='LANG_C11'>
+    <typedef-decl name='rill_runtime' type-id='e2581d07' id='3bdb889a'/>
+    <qualified-type-def type-id='3bdb889a' const='yes' id='15a06cca'/>
+    <pointer-type-def type-id='15a06cca' size-in-bits='64' id='eb8b64a0'/>
+    <pointer-type-def type-id='3bdb889a' size-in-bits='64' id='3eb7cdbf'/>
     <function-decl name='rill_runtime_free' mangled-name='rill_runtime_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_runtime_free@@RILL_1.0'>
+      <parameter type-id='3eb7cdbf'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_runtime_workers' mangled-name='rill_runtime_workers' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_runtime_workers@@RILL_1.0'>
+      <parameter type-id='eb8b64a0'/>
       <return type-id='b59d7dce'/>
     </function-decl>
     <function-decl name='rill_runtime_description' mangled-name='rill_runtime_description' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_runtime_description@@RILL_1.0'>
+      <parameter type-id='eb8b64a0'/>
       <return type-id='80f4b756'/>
     </function-decl>
+    <class-decl name='rill_runtime' is-struct='yes' visibility='default' is-declaration-only='yes' id='e2581d07'/>
   </abi-instr>
   <abi-instr address-size='64' path='defer.c' language='LANG_C11'>
+    <typedef-decl name='rill_call' type-id='9473cfa5' id='16b04146'/>
+    <pointer-type-def type-id='16b04146' size-in-bits='64' id='ba9968c5'/>
     <type-decl name='void' id='48b5725f'/>
+    <class-decl name='rill_call' is-struct='yes' visibility='default' is-declaration-only='yes' id='9473cfa5'/>
     <function-decl name='rill_call_defer' mangled-name='rill_call_defer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_call_defer@@RILL_1.0'>
+      <parameter type-id='ba9968c5'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_call_complete' mangled-name='rill_call_complete' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_call_complete@@RILL_1.0'>
+      <parameter type-id='ba9968c5'/>
       <parameter type-id='8f2c562c'/>
       <return type-id='48b5725f'/>
     </function-decl>
@@ -2382,6 +2910,9 @@
       <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
     </array-type-def>
     <class-decl name='rill_access' size-in-bits='128' is-struct='yes' visibility='default' id='80654f0f'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='data' type-id='7e9c08c9' visibility='default'/>
+      </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
         <var-decl name='mode' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -2469,23 +3000,31 @@
     <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
     <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
     <typedef-decl name='rill_access' type-id='80654f0f' id='3538d384'/>
+    <typedef-decl name='rill_data' type-id='b3938491' id='ca2ea452'/>
     <typedef-decl name='rill_device' type-id='725585b0' id='cadcb344'/>
+    <typedef-decl name='rill_graph' type-id='6e6d59c3' id='57239bda'/>
+    <typedef-decl name='rill_group' type-id='58ff1bf8' id='1a5ed8d5'/>
     <typedef-decl name='rill_task' type-id='df55bbd0' id='1f4226ef'/>
-    <typedef-decl name='rill_task_fn' type-id='3578cb5c' id='da8b08c4'/>
+    <typedef-decl name='rill_task_fn' type-id='e23595b8' id='da8b08c4'/>
     <typedef-decl name='rill_task_variant' type-id='d4fa342e' id='355ea7e1'/>
     <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
     <qualified-type-def type-id='3538d384' const='yes' id='942c4174'/>
     <pointer-type-def type-id='942c4174' size-in-bits='64' id='9faae6fa'/>
+    <qualified-type-def type-id='57239bda' const='yes' id='7d72602a'/>
+    <pointer-type-def type-id='7d72602a' size-in-bits='64' id='7b0d2000'/>
     <qualified-type-def type-id='1f4226ef' const='yes' id='829bc35f'/>
     <pointer-type-def type-id='829bc35f' size-in-bits='64' id='1034b12f'/>
     <qualified-type-def type-id='d4fa342e' const='yes' id='2482a351'/>
     <qualified-type-def type-id='355ea7e1' const='yes' id='2482a352'/>
     <pointer-type-def type-id='2482a351' size-in-bits='64' id='f4a75aa2'/>
     <pointer-type-def type-id='2482a352' size-in-bits='64' id='f4a75aa1'/>
+    <pointer-type-def type-id='ca2ea452' size-in-bits='64' id='7e9c08c9'/>
     <pointer-type-def type-id='cadcb344' size-in-bits='64' id='5b443b37'/>
     <qualified-type-def type-id='0f96332b' const='yes' id='da536c60'/>
     <pointer-type-def type-id='da536c60' size-in-bits='64' id='fb53787e'/>
     <pointer-type-def type-id='0f96332b' size-in-bits='64' id='8a724a93'/>
+    <pointer-type-def type-id='57239bda' size-in-bits='64' id='928b6fd3'/>
+    <pointer-type-def type-id='1a5ed8d5' size-in-bits='64' id='4e70035e'/>
     <pointer-type-def type-id='da8b08c4' size-in-bits='64' id='331d97fd'/>
     <pointer-type-def type-id='1f47f6e0' size-in-bits='64' id='92977b1a'/>
     <pointer-type-def type-id='7d3c965f' size-in-bits='64' id='3ce78d0b'/>
@@ -2494,20 +3033,29 @@
     <pointer-type-def type-id='83be723c' size-in-bits='64' id='7acd98a2'/>
     <class-decl name='rill_device' is-struct='yes' visibility='default' is-declaration-only='yes' id='725585b0'/>
     <class-decl name='rill_event' is-struct='yes' visibility='default' is-declaration-only='yes' id='cb0da3fc'/>
+    <class-decl name='rill_data' is-struct='yes' visibility='default' is-declaration-only='yes' id='b3938491'/>
+    <class-decl name='rill_graph' is-struct='yes' visibility='default' is-declaration-only='yes' id='6e6d59c3'/>
     <function-decl name='rill_graph_new' mangled-name='rill_graph_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_graph_new@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='3eb7cdbf'/>
+      <return type-id='928b6fd3'/>
     </function-decl>
     <function-decl name='rill_graph_add' mangled-name='rill_graph_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_graph_add@@RILL_1.0'>
+      <parameter type-id='928b6fd3'/>
       <parameter type-id='1034b12f'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_graph_replay' mangled-name='rill_graph_replay' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_graph_replay@@RILL_1.0'>
+      <parameter type-id='7b0d2000'/>
+      <parameter type-id='4e70035e'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_graph_free' mangled-name='rill_graph_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_graph_free@@RILL_1.0'>
+      <parameter type-id='928b6fd3'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-type size-in-bits='64' id='3578cb5c'>
+    <class-decl name='rill_group' is-struct='yes' visibility='default' is-declaration-only='yes' id='58ff1bf8'/>
+    <function-type size-in-bits='64' id='e23595b8'>
+      <parameter type-id='ba9968c5'/>
       <parameter type-id='7acd98a2'/>
       <parameter type-id='eaa32e2f'/>
       <return type-id='8f2c562c'/>
@@ -2538,35 +3086,48 @@
       </data-member>
     </class-decl>
     <typedef-decl name='rill_failure' type-id='f28d4935' id='4d432f60'/>
+    <qualified-type-def type-id='16b04146' const='yes' id='011ddcb6'/>
+    <pointer-type-def type-id='011ddcb6' size-in-bits='64' id='5e024994'/>
     <qualified-type-def type-id='4d432f60' const='yes' id='b5c993f0'/>
     <pointer-type-def type-id='b5c993f0' size-in-bits='64' id='0653c02e'/>
+    <qualified-type-def type-id='1a5ed8d5' const='yes' id='60ac3c85'/>
+    <pointer-type-def type-id='60ac3c85' size-in-bits='64' id='de23877d'/>
     <function-decl name='rill_group_cancel' mangled-name='rill_group_cancel' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_group_cancel@@RILL_1.0'>
+      <parameter type-id='4e70035e'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='rill_call_is_cancelled' mangled-name='rill_call_is_cancelled' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_call_is_cancelled@@RILL_1.0'>
+      <parameter type-id='5e024994'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='rill_group_failure_count' mangled-name='rill_group_failure_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_group_failure_count@@RILL_1.0'>
+      <parameter type-id='de23877d'/>
       <return type-id='b59d7dce'/>
     </function-decl>
     <function-decl name='rill_group_failure' mangled-name='rill_group_failure' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_group_failure@@RILL_1.0'>
+      <parameter type-id='de23877d'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='0653c02e'/>
     </function-decl>
     <function-decl name='rill_group_new' mangled-name='rill_group_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_group_new@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='3eb7cdbf'/>
+      <return type-id='4e70035e'/>
     </function-decl>
     <function-decl name='rill_call_group' mangled-name='rill_call_group' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_call_group@@RILL_1.0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='ba9968c5'/>
+      <return type-id='4e70035e'/>
     </function-decl>
     <function-decl name='rill_wait' mangled-name='rill_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_wait@@RILL_1.0'>
+      <parameter type-id='4e70035e'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_wait_for' mangled-name='rill_wait_for' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_wait_for@@RILL_1.0'>
+      <parameter type-id='4e70035e'/>
       <parameter type-id='a0eb0f08'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_group_free' mangled-name='rill_group_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_group_free@@RILL_1.0'>
+      <parameter type-id='4e70035e'/>
       <return type-id='8f2c562c'/>
     </function-decl>
   </abi-instr>
@@ -2574,6 +3135,7 @@
     <typedef-decl name='rill_range_fn' type-id='e7c2992f' id='97c739a4'/>
     <pointer-type-def type-id='97c739a4' size-in-bits='64' id='b6b7c463'/>
     <function-decl name='rill_parallel_for' mangled-name='rill_parallel_for' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_parallel_for@@RILL_1.0'>
+      <parameter type-id='3eb7cdbf'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='b6b7c463'/>
@@ -2588,84 +3150,40 @@
     </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='submit.c' language='LANG_C11'>
-    <class-decl name='rill_task' size-in-bits='960' is-struct='yes' visibility='default' id='df55bbd1'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='name' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='cpu' type-id='331d97fd' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='arg' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='arg_size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='access' type-id='9faae6fa' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='n_access' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='done' type-id='3ce78d0b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='priority' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='544'>
-        <var-decl name='flags' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='after' type-id='fb53787e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='640'>
-        <var-decl name='n_after' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='704'>
-        <var-decl name='event' type-id='8a724a93' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='variant' type-id='f4a75aa1' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='896'>
-        <var-decl name='annotation' type-id='80f4b756' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='rill_task' type-id='df55bbd1' id='1f4226f0'/>
-    <qualified-type-def type-id='1f4226f0' const='yes' id='829bc360'/>
-    <pointer-type-def type-id='829bc360' size-in-bits='64' id='1034b130'/>
     <class-decl name='rill_event' is-struct='yes' visibility='default' is-declaration-only='yes' id='cb0da3fd'/>
     <function-decl name='rill_submit' mangled-name='rill_submit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_submit@@RILL_1.0'>
-      <parameter type-id='1034b130'/>
+      <parameter type-id='4e70035e'/>
+      <parameter type-id='1034b12f'/>
       <return type-id='8f2c562c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='file.c' language='LANG_C11'>
     <function-decl name='rill_trace_start' mangled-name='rill_trace_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_trace_start@@RILL_1.0'>
+      <parameter type-id='3eb7cdbf'/>
       <parameter type-id='80f4b756'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_trace_stop' mangled-name='rill_trace_stop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_trace_stop@@RILL_1.0'>
+      <parameter type-id='3eb7cdbf'/>
       <return type-id='8f2c562c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='spans.c' language='LANG_C11'>
     <function-decl name='rill_trace_is_on' mangled-name='rill_trace_is_on' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_trace_is_on@@RILL_1.0'>
+      <parameter type-id='eb8b64a0'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='rill_trace_clock' mangled-name='rill_trace_clock' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_trace_clock@@RILL_1.0'>
       <return type-id='9da381c4'/>
     </function-decl>
     <function-decl name='rill_trace_span' mangled-name='rill_trace_span' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_trace_span@@RILL_1.0'>
+      <parameter type-id='3eb7cdbf'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='9da381c4'/>
       <return type-id='8f2c562c'/>
     </function-decl>
     <function-decl name='rill_trace_counter' mangled-name='rill_trace_counter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='rill_trace_counter@@RILL_1.0'>
+      <parameter type-id='3eb7cdbf'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='a0eb0f08'/>
       <return type-id='8f2c562c'/>

@@ -70,7 +70,7 @@ TEST_EACH(a_killed_run_loses_and_doubles_nothing, 4, NOT_SANITIZED)
             _exit(ended != (own_file ? RILL_OK : RILL_ERR_FORMAT));
         }
         sleep_ms((double)(random_below(&seed, 200) + kills) / 10);
-        EXPECT(!kill(child, SIGKILL) && waitpid(child, &status, 0) == child);
+        EXPECT(child > 0 && !kill(child, SIGKILL) && waitpid(child, &status, 0) == child);
         EXPECT(WIFEXITED(status) ? status == 0 : WTERMSIG(status) == SIGKILL);
     }
     EXPECT(kills > 1);

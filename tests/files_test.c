@@ -333,7 +333,7 @@ TEST_IF(a_killed_save_leaves_a_whole_file, NOT_SANITIZED)
         while (access(path, F_OK))
             sleep_ms(1);
         sleep_ms(15 + (double)random_below(&seed, 2000) / 100);
-        EXPECT(!kill(child, SIGKILL) && waitpid(child, NULL, 0) == child);
+        EXPECT(child > 0 && !kill(child, SIGKILL) && waitpid(child, NULL, 0) == child);
         start(NULL);
         rill_tensor *t = rill_load(s, path, NULL);
         EXPECT_VALUES(rill_all(s, rill_equal(s, t, rill_select(s, t, 0, 0)), RILL_ALL_AXES, false),

@@ -34,12 +34,10 @@ struct rill_mpi {
 /* They unblock other ranks, and take next to no time. */
 enum { URGENT = INT32_MAX };
 
-/* As librill words it, so that either library keeps the first cause through the other's NULLs. */
 static inline rill_status fail_null(const char *what, const char *is_null)
 {
-    static const char quote[] = ", and this thread's last failure was: ";
-    const char *earlier = rill_last_error(), *quoted = strstr(earlier, quote);
-    rill_fail(RILL_ERR_INVALID, "%s%s%s%s", what, is_null, *earlier && !quoted ? quote : "",
+    const char *earlier = rill_last_error(), *quoted = strstr(earlier, QUOTE);
+    rill_fail(RILL_ERR_INVALID, "%s%s%s%s", what, is_null, *earlier && !quoted ? QUOTE : "",
               quoted ? quoted : earlier);
     return RILL_ERR_INVALID;
 }

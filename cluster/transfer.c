@@ -67,6 +67,6 @@ struct transfer *transfer_of_failure(struct address address, int rank, rill_stat
 
 const char *cause_on_rank(const char *message)
 {
-    const char *origin = strstr(message, ON_RANK);
-    return origin ? origin : message;
+    const char *origin = strstr(message, ON_RANK), *quoted = strstr(message, QUOTE);
+    return origin && (!quoted || origin < quoted) ? origin : message;
 }

@@ -59,7 +59,11 @@ rill_status transfer_result(struct transfer *transfer);
 struct transfer *transfer_discarding(struct address address);
 struct transfer *transfer_of_failure(struct address address, int rank, rill_status status);
 
-/* A failure from another rank, without what each rank on its way has put before it. */
+/* As librill words it, so that either library keeps the first cause through the other's NULLs. */
+#define QUOTE ", and this thread's last failure was: "
+
+/* A failure from another rank, without what each rank on its way has put before it. One that the
+ * message only quotes is not its cause. */
 const char *cause_on_rank(const char *message);
 
 #endif

@@ -60,7 +60,9 @@ static void copy_range(const void *bytes, void *context)
 
 static rill_status read_into(rill_tensor *t, void *out, size_t bytes, const char *function)
 {
-    if (t && !is_error(t) && (bytes != tensor_bytes(t) || (bytes && !out)))
+    if (!t)
+        return tensor_check(t, function);
+    if (!is_error(t) && (bytes != tensor_bytes(t) || (bytes && !out)))
         return rill_fail(RILL_ERR_INVALID, "%s: %s of shape %s takes %zu bytes, not %zu%s",
                          function, dtypes[t->dtype].name, SHAPE_TEXT(tensor_shape(t)),
                          tensor_bytes(t), bytes, out ? "" : " at NULL");

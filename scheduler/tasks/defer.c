@@ -6,7 +6,7 @@ rill_status rill_call_defer(rill_call *call)
 {
     rill_runtime *rt = call ? LOAD_RELAXED(&call->group)->rt : NULL;
     const struct worker *self = worker_here(rt);
-    if (!self || self->current != call)
+    if (!call || !self || self->current != call)
         return rill_fail(RILL_ERR_INVALID, "rill_call_defer: only the task's own function may");
     call_children(call)->unposted++;
     call->flags |= CALL_DEFERRED;

@@ -29,7 +29,7 @@ static rill_data *parts(int first, int n, size_t count)
 static void expect_parts(rill_data *data, int first, size_t count)
 {
     OK(rill_data_read(data, values, rill_data_size(data)));
-    for (size_t i = 0; i < rill_data_size(data) / sizeof *values; i++)
+    for (size_t i = 0; count && i < rill_data_size(data) / sizeof *values; i++)
         EXPECT_EQ(values[i], value_at(first + (int64_t)(i / count), i % count));
 }
 
@@ -74,9 +74,11 @@ TEST_ON_RANKS(collectives_match_whatever_order_they_become_ready_in)
 {
     rill_data *cells[12];
     for (int i = 0; i < 12; i++) {
-        OK(rill_submit(group, RILL_TASK(.cpu = set_rank_late, .arg = &i, .arg_size = sizeof i,
-                                        .priority = rank % 2 ? i : -i,
-                                        ACCESSES({cells[i] = fresh(8), RILL_WRITE}))));
+        int factor = i;
+        cells[i] = fresh(8);
+        OK(rill_submit(group,
+                       RILL_TASK(.cpu = set_rank_late, .arg = &factor, .arg_size = sizeof factor,
+                                 .priority = rank % 2 ? i : -i, ACCESSES({cells[i], RILL_WRITE}))));
         OK(i % 2 ? rill_mpi_all_reduce(mpi, group, cells[i], RILL_INT64, RILL_MPI_MAX)
                  : rill_mpi_broadcast(mpi, group, cells[i], last));
     }

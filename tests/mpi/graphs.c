@@ -98,7 +98,9 @@ TEST_EACH(random_graphs_equal_a_serial_run, 8, ANYWHERE)
     join(RILL_OPTIONS(.workers = 1 + (size_t)(variant + rank) % 3, .window = variant % 2 ? 24 : 0));
     uint64_t seed = (uint64_t)variant;
     bool may_fail = variant >= 4;
-    serial.runs = runs = dones = 0;
+    serial.runs = 0;
+    runs = 0;
+    dones = 0;
     rill_data *data[DATA];
     int owners[DATA];
     for (size_t i = 0; i < DATA; i++) {

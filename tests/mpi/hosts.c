@@ -66,6 +66,7 @@ TEST(if_one_rank_cannot_start_none_does)
     EXPECT(rill_mpi_rank(NULL) == -1 && !rill_mpi_runtime(NULL) && !rill_mpi_free(NULL));
 }
 
+/* NOLINTBEGIN(*MPI-Checker): a failed expectation ends the job before the wait */
 TEST(it_keeps_to_its_communicator_and_away_from_the_program_s_messages)
 {
     MPI_Comm half;
@@ -83,6 +84,7 @@ TEST(it_keeps_to_its_communicator_and_away_from_the_program_s_messages)
     EXPECT(least == rank % 2 && own == rank);
     MPI_Comm_free(&half);
 }
+/* NOLINTEND(*MPI-Checker) */
 
 TASK(free_from_within)
 {

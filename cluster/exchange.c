@@ -92,7 +92,7 @@ void exchange_describe(struct exchange *x, size_t size, const char *what)
             memcpy(x->layout, what, strnlen(what, LAYOUT_SIZE - 1) + 1);
         return;
     }
-    char bytes[64], root[32] = "";
+    char bytes[48], root[24] = "";
     snprintf(bytes, sizeof bytes, "%zu bytes%s%s", size, x->op ? " of " : "",
              x->op ? rill_dtype_name(x->dtype) : "");
     if (x->verb == BROADCAST || x->verb == SCATTER)

@@ -10,6 +10,14 @@
 #ifndef RILL_MPI_H
 #define RILL_MPI_H
 
+/* MPI's obsolete C++ bindings need a library of their own. To have them, include <mpi.h> first. */
+#ifndef OMPI_SKIP_MPICXX
+#define OMPI_SKIP_MPICXX 1
+#endif
+#ifndef MPICH_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX 1
+#endif
+
 #include <mpi.h>
 #include <rill/rill.h>
 

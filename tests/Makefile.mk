@@ -1,5 +1,5 @@
-EXTRA_DIST += %D%/abi %D%/client.c %D%/conformance %D%/fuzz %D%/fuzz.c %D%/leaks.supp %D%/models \
-	%D%/samples
+EXTRA_DIST += %D%/abi %D%/client.c %D%/conformance %D%/fuzz %D%/fuzz.c %D%/leaks.supp \
+	%D%/models %D%/races.supp %D%/samples
 
 .PHONY: list-ops check-devices check-full fuzz soak check-programs
 

@@ -64,6 +64,16 @@ PKG_CHECK_MODULES([UTF8PROC], [libutf8proc], [have_embed=yes],
                   [have_embed="no, so no examples/embed; it needs utf8proc"])
 AM_CONDITIONAL([HAVE_UTF8PROC], [test "$have_embed" = yes])
 
+dnl A dependency's prefix may hold GNU libiconv, whose header then hides the C library's.
+dnl usage: RILL_ICONV_LIBS(VARIABLE, CFLAGS)
+AC_DEFUN([RILL_ICONV_LIBS],
+         [CFLAGS="$saved_CFLAGS $2"
+          AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <iconv.h>]], [[return !_LIBICONV_VERSION;]])],
+                            [AC_SUBST([$1], [-liconv])])
+          CFLAGS=$saved_CFLAGS])
+RILL_ICONV_LIBS([CORE_ICONV], [$HWLOC_CFLAGS $OPENBLAS_CFLAGS $ZLIB_CFLAGS $FORMATS_CFLAGS])
+RILL_ICONV_LIBS([EMBED_ICONV], [$UTF8PROC_CFLAGS $FORMATS_CFLAGS])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.15 jansson libutf8proc], [have_tests=yes],
                   [have_tests="no, so no make check; it needs Check and utf8proc"])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_tests" = yes])

@@ -96,12 +96,16 @@ static enum kind kind_for(const struct run *run, enum stage stage, const struct 
     return (stage == COMPUTE ? site->is_on_workers : !waits(run, stage)) ? ON_WORKER : BLOCKING;
 }
 
+/* The input may not go on until it has had an answer, so no step may wait for a read to end. */
+static bool lacks_worker(const struct run *run)
+{
+    return run->reads_on_worker && run->rt->settings.workers == 1;
+}
+
 static bool suits(const struct run *run, enum kind kind, enum stage stage, const struct site *site)
 {
-    /* The input may not go on until it has had an answer. */
-    bool no_worker = run->reads_on_worker && run->rt->settings.workers == 1;
     return kind == kind_for(run, stage, site) || run->is_short_handed ||
-           (kind == BLOCKING && (is_brief(run, stage) || no_worker));
+           (kind == BLOCKING && (is_brief(run, stage) || lacks_worker(run)));
 }
 
 /* ---- Taking a step. Finishing items comes before starting them. ---- */
@@ -385,11 +389,11 @@ static rill_status take_steps(struct run *run, rill_call *call, enum kind kind)
         has_delegated |= delegate_items(run, self);
         if (has_delegated && !(can_delegate(run) && can_read(run) && suits(run, kind, READ, NULL)))
             turn_ends = 0;
-        bool gives_way = now > turn_ends && !was_short_handed &&
+        bool gives_way = now > turn_ends && !was_short_handed && !lacks_worker(run) &&
                          (kind == ON_WORKER || (!waits(run, READ) && !waits(run, WRITE)));
         step = gives_way ? (struct step){STAGES} : take_step(run, kind, step.stage);
         if (step.stage != STAGES) {
-            recruit(run, self, run->costs[step.stage] < WORTH_SHARING);
+            recruit(run, self, step.stage != READ && run->costs[step.stage] < WORTH_SHARING);
             now = perform(run, step, call, now);
             continue;
         }

@@ -278,6 +278,38 @@ TEST_EACH(a_lost_device_loses_no_item, 2, ANYWHERE)
     expect_output(true);
 }
 
+/* Most reads are brief, so they come to run on the worker. */
+static rill_status read_in_bursts(rill_batch_item *item)
+{
+    if (item->index % 200 == 0)
+        await_count(job.writes, (int)item->index);
+    return RILL_OK;
+}
+
+static rill_status nap_at_a_burst_s_end(rill_batch_item *item)
+{
+    if (job.nap_ms && item->index % 200 == 199)
+        sleep_ms(job.nap_ms);
+    return RILL_OK;
+}
+
+static rill_status count_write(rill_batch_item *item UNUSED)
+{
+    job.writes[0]++;
+    return RILL_OK;
+}
+
+TEST_EACH(an_input_may_wait_for_its_answers, 8, ANYWHERE)
+{
+    start(RILL_OPTIONS(.workers = 1 + (size_t)variant % 2));
+    JOB(.nap_ms = variant & 2 ? 3 : 0);
+    rill_device *device = rill_device_find(rt, variant & 4 ? "test:0" : "cpu");
+    OK(rill_batch_run(group, RILL_BATCH(.read = read_in_bursts, .compute = nap_at_a_burst_s_end,
+                                        .write = count_write, .count = 4000, .max_items = 200,
+                                        .devices = &device, .n_devices = 1)));
+    EXPECT_EQ(job.writes[0], 4000);
+}
+
 TEST(each_item_can_be_followed_in_the_trace)
 {
     start(RILL_OPTIONS(.trace = scratch("trace")));

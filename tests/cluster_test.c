@@ -2,7 +2,7 @@
 #include "tests/report.h"
 #include "tests/sets.h"
 
-/* The settings for that: Open MPI's, and then those of MPICH and its two transports. */
+/* The settings for that: of Open MPI, its launcher from version 5, MPICH and its two transports. */
 static void keep_to_this_machine(void)
 {
     static const char *const settings[][2] = {
@@ -14,6 +14,8 @@ static void keep_to_this_machine(void)
         {"OMPI_MCA_plm", "isolated"},
         {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
         {"OMPI_MCA_hwloc_base_binding_policy", "none"},
+        {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
+        {"PRTE_MCA_hwloc_default_binding_policy", "none"},
         {"HYDRA_LAUNCHER", "fork"},
         {"HYDRA_IFACE", "lo"},
         {"UCX_TLS", "self,sm"},

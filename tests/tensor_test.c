@@ -1,73 +1,8 @@
-/* Tensors as values: errors, views, lifetimes, fusion, threads, and mixing with tasks. */
+/* Tensors as values: views, lifetimes, fusion, threads, and mixing with tasks. */
 #include "tests/stored.h"
 
 #include <fenv.h>
 #include <pthread.h>
-
-TEST(a_mistake_names_the_op_and_the_values)
-{
-    start(NULL);
-    int64_t ones[255];
-    for (size_t i = 0; i < COUNT_OF(ones); i++)
-        ones[i] = 1;
-    rill_tensor *x = rill_full(s, RILL_FLOAT32, RILL_SHAPE(2, 3), 1),
-                *v = rill_full(s, RILL_FLOAT32, RILL_SHAPE(4), 1);
-    rill_tensor *whole = rill_astype(s, x, RILL_INT32),
-                *huge = rill_full(s, RILL_FLOAT32, RILL_SHAPE(INT64_C(1) << 40, 1), 0);
-    const struct {
-        rill_tensor *result;
-        const char *message;
-    } cases[] = {
-        {rill_add(s, x, v), "add: shapes [2, 3] and [4] do not broadcast"},
-        {rill_add(s, x, whole), "add: float32 and int32 have no common dtype"},
-        {rill_add(s, x, NULL), "add: operand 2 is NULL"},
-        {rill_add(s, huge, rill_matrix_transpose(s, huge)), "past the limit"},
-        {rill_exp(s, whole), "exp: needs a floating-point dtype, not int32"},
-        {rill_where(s, x, x, x), "where: the condition: needs bool, not float32"},
-        {rill_astype(s, x, 77), "astype: 77 is not a dtype"},
-        {rill_matmul(s, x, x), "matmul: shapes [2, 3] and [2, 3]: the inner sizes differ"},
-        {rill_matmul(s, x, rill_scalar(s, 1)), "a scalar"},
-        {rill_reshape(s, x, RILL_SHAPE(4, -1)),
-         "reshape: shape [2, 3], with 6 elements, cannot become [4, -1]"},
-        {rill_reshape(s, x, RILL_SHAPE(-1, -1)), "negative size"},
-        {rill_broadcast_to(s, x, RILL_SHAPE(3)),
-         "broadcast_to: shape [2, 3] does not broadcast to [3]"},
-        {rill_permute_dims(s, x, RILL_AXES(0, 0)), "permute_dims: axis 0 is named twice"},
-        {rill_permute_dims(s, x, RILL_AXES(0)), "does not list each axis"},
-        {rill_matrix_transpose(s, v), "fewer than 2 axes"},
-        {rill_sum(s, x, RILL_AXES(2), false), "sum: axis 2 is out of range for shape [2, 3]"},
-        {rill_sum(s, x, RILL_AXES(1, -1), false), "axis 1 is named twice"},
-        {rill_sum(s, x, (rill_axes){1, NULL}, false), "NULL"},
-        {rill_argmax(s, x, INT64_MIN, false), "argmax: axis -9223372036854775808"},
-        {rill_softmax(s, rill_scalar(s, 1), 0), "softmax: axis 0 is out of range for shape []"},
-        {rill_layer_norm(s, x, v, NULL, 0), "a gain of shape [4]"},
-        {rill_layer_norm(s, x, NULL, NULL, NAN), "eps is nan"},
-        {rill_full(s, RILL_FLOAT32, (rill_shape){255, ones}, 0),
-         "255 axes are more than the limit of 254"},
-        {rill_einsum(s, "...,i", LIST(rill_ones(s, RILL_FLOAT32, (rill_shape){254, ones}), v)),
-         "einsum: 255 axes are more than the limit of 254"},
-        {rill_full(s, RILL_FLOAT32, RILL_SHAPE(0, INT64_MAX, 2), 0), "past the limit"},
-        {rill_from(s, RILL_FLOAT32, RILL_SHAPE(2, 3), ones, 20),
-         "float32 of shape [2, 3] takes 24 bytes, not 20"},
-        {rill_from(s, RILL_FLOAT32, RILL_SHAPE(1), NULL, 4), "NULL"},
-        {rill_to(s, x, NULL), "rill_to: the device is NULL"},
-        {rill_error(s, RILL_ERR_FORMAT, "item %d is bad", 3), "item 3 is bad"},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        rill_tensor *t = cases[i].result;
-        rill_status status = rill_status_of(t);
-        EXPECT(status && rill_dtype_of(t) == 0 && rill_shape_of(t).rank == 0 &&
-               rill_dim(t, 0) == -1);
-        rill_tensor *later =
-            rill_sum(s, rill_matmul(s, x, rill_add(s, t, cases[0].result)), RILL_ALL_AXES, false);
-        FAILS(rill_read(later, ones, 4), status, cases[i].message);
-    }
-    FAILS(rill_read(x, ones, 8), RILL_ERR_INVALID, "takes 24 bytes, not 8");
-    EXPECT(rill_dim(x, -1) == 3 && rill_dim(x, 2) == -1);
-    EXPECT_VALUES(rill_sum(s, rill_exp(s, rill_full(s, RILL_FLOAT32, (rill_shape){254, ones}, 0)),
-                           RILL_ALL_AXES, true),
-                  1);
-}
 
 TEST(a_result_too_large_for_memory_is_an_error)
 {

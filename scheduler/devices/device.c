@@ -277,9 +277,11 @@ static rill_status tune(rill_call *call, void *const buffers[], void *arg)
 
 rill_status rill_device_tune(rill_device *device, double seconds, char *report, size_t size)
 {
-    rill_status status = runtime_check(device && report && size ? device->rt : NULL, __func__);
+    rill_status status = runtime_check(device ? device->rt : NULL, __func__);
     if (status)
         return status;
+    if (!report || !size)
+        return rill_fail(RILL_ERR_INVALID, "rill_device_tune: there is no room for the report");
     *report = '\0';
     if (!device->backend.tune)
         return rill_fail(RILL_ERR_UNSUPPORTED, "%s has nothing to tune", device->name);

@@ -115,6 +115,9 @@ TEST(a_bad_argument_is_named)
     rill_data *data = fresh(8), *block;
     FAILS(rill_data_set_reduction(data, NULL, NULL, NULL), RILL_ERR_INVALID, "a function is NULL");
     FAILS(rill_data_split(data, 0, NULL, &block), RILL_ERR_INVALID, "rill_data_split");
+    FAILS(rill_data_split(data, 1, NULL, NULL), RILL_ERR_INVALID, "`blocks` is NULL");
+    FAILS(rill_data_set_name(data, NULL), RILL_ERR_INVALID, "the name is NULL");
+    FAILS(rill_device_count(rt, "cpu", NULL), RILL_ERR_INVALID, "`kind` or `count` is NULL");
     FAILS(rill_wait_for(group, NAN), RILL_ERR_INVALID, "the timeout is NaN");
     FAILS(rill_parallel_for(rt, 1, 0, NULL, NULL), RILL_ERR_INVALID, "the function is NULL");
     FAILS(rill_trace_start(rt, NULL), RILL_ERR_INVALID, "the path is NULL");

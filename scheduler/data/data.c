@@ -290,9 +290,9 @@ void rill_data_release(rill_data *data)
 
 rill_status rill_data_set_name(rill_data *data, const char *name)
 {
-    rill_status status = runtime_check(data && name ? data->rt : NULL, __func__);
-    if (status)
-        return status;
+    rill_status status = runtime_check(data ? data->rt : NULL, __func__);
+    if (status || !name)
+        return status ? status : rill_fail(RILL_ERR_INVALID, "%s: the name is NULL", __func__);
     char *copy = alloc_string(name, "a datum's name");
     if (!copy)
         return RILL_ERR_MEMORY;

@@ -137,7 +137,9 @@ static rill_data *new_block(rill_data *whole, size_t bytes)
 rill_status rill_data_split(rill_data *data, size_t count, const size_t sizes[],
                             rill_data *blocks[])
 {
-    rill_status status = runtime_check(data && blocks ? data->rt : NULL, __func__);
+    rill_status status = runtime_check(data ? data->rt : NULL, __func__);
+    if (!status && !blocks)
+        return rill_fail(RILL_ERR_INVALID, "%s: `blocks` is NULL", __func__);
     if (status || (status = check_sizes(data, count, sizes)))
         return status;
     for (size_t i = 0; i < count; i++)

@@ -198,9 +198,11 @@ rill_device *rill_device_find(rill_runtime *rt, const char *name)
 
 rill_status rill_device_count(rill_runtime *rt, const char *kind, size_t *count)
 {
-    rill_status status = runtime_check(kind && count ? rt : NULL, __func__);
+    rill_status status = runtime_check(rt, __func__);
     if (status)
         return status;
+    if (!kind || !count)
+        return rill_fail(RILL_ERR_INVALID, "%s: `kind` or `count` is NULL", __func__);
     *count = !strcmp(kind, "cpu");
     if (*count)
         return RILL_OK;

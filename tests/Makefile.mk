@@ -7,16 +7,16 @@ if HAVE_CHECK
 check_PROGRAMS += %D%/run
 %C%_run_SOURCES = \
 	%D%/abi_test.c %D%/accuracy_test.c %D%/allocation_test.c %D%/attention_test.c \
-	%D%/bad_files_test.c %D%/batch_resume_test.c %D%/batch_test.c %D%/children_test.c \
-	%D%/cluster_test.c %D%/control_test.c %D%/custom_test.c %D%/data_test.c %D%/defer_test.c \
-	%D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c %D%/elementwise_test.c \
-	%D%/embed_test.c %D%/files_test.c %D%/findings_test.c %D%/grad_test.c %D%/kernels_test.c \
-	%D%/layouts_test.c %D%/mistakes_test.c %D%/objects_test.c \
-	%D%/opencl_blas_test.c %D%/opencl_drivers_test.c \
+	%D%/bad_files_test.c %D%/batch_resume_test.c %D%/batch_test.c %D%/bounds_test.c \
+	%D%/children_test.c %D%/cluster_test.c %D%/control_test.c %D%/custom_test.c %D%/data_test.c \
+	%D%/defer_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c \
+	%D%/elementwise_test.c %D%/embed_test.c %D%/files_test.c %D%/findings_test.c %D%/grad_test.c \
+	%D%/guest_test.c %D%/kernels_test.c %D%/layouts_test.c %D%/mistakes_test.c \
+	%D%/numerics_test.c %D%/objects_test.c %D%/opencl_blas_test.c %D%/opencl_drivers_test.c \
 	%D%/opencl_kernels_test.c %D%/programs_test.c %D%/random_graph_test.c %D%/reference_test.c \
-	%D%/report_files_test.c %D%/report_test.c %D%/runtime_test.c %D%/shape_test.c \
-	%D%/sorting_test.c %D%/storage_test.c %D%/tasks_test.c %D%/tensor_test.c %D%/text_test.c \
-	%D%/topology_test.c %D%/trace_test.c %D%/values_test.c
+	%D%/report_files_test.c %D%/report_test.c %D%/runtime_test.c %D%/saving_test.c \
+	%D%/scalars_test.c %D%/shape_test.c %D%/sorting_test.c %D%/storage_test.c %D%/tasks_test.c \
+	%D%/tensor_test.c %D%/text_test.c %D%/topology_test.c %D%/trace_test.c %D%/values_test.c
 # What the suites share.
 %C%_run_SOURCES += \
 	%D%/array.c %D%/array.h %D%/batch_job.c %D%/batch_job.h %D%/blas_shim.h %D%/driver_shim.h \

@@ -19,6 +19,7 @@ struct rill_runtime {
     /* Read by every task, and seldom written. */
     _Atomic uint64_t generation; /* process_generation while it can be used here; 0 once closed */
     rill_options settings;
+    bool memory_is_soft;    /* nobody asked for the budget, so it slows work and never refuses it */
     struct worker *workers; /* one for each place; the first is for callers */
     struct mailbox *mailboxes;
     atomic_bool watched;  /* recording or checking */

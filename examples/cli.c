@@ -5,6 +5,7 @@
 #include <getopt.h>
 #include <libgen.h>
 #include <limits.h>
+#include <rill/files.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -110,7 +111,7 @@ int cli_cancel_on_signal(rill_group *group)
 /* ---- Output ---- */
 
 static const char *output_name;
-static char target[PATH_MAX]; /* with links followed; empty for a pipe or a device */
+static bool output_is_stdout; /* which may be a file that the shell appends to */
 
 static _Noreturn void cannot_write(void)
 {
@@ -121,7 +122,7 @@ static _Noreturn void cannot_write(void)
 FILE *cli_output_open(const char *path)
 {
     output_name = path;
-    struct stat info;
+    struct stat info, own;
     int missing = stat(path, &info);
     if (missing ? errno != ENOENT || !*path : access(path, W_OK))
         cannot_write();
@@ -129,15 +130,13 @@ FILE *cli_output_open(const char *path)
         errno = EISDIR;
         cannot_write();
     }
-    struct stat own;
-    int is_stdout = !missing && !fstat(STDOUT_FILENO, &own) && own.st_dev == info.st_dev &&
-                    own.st_ino == info.st_ino;
-    if (missing || (S_ISREG(info.st_mode) && !is_stdout)) {
-        char folder[PATH_MAX];
+    output_is_stdout = !missing && !fstat(STDOUT_FILENO, &own) && own.st_dev == info.st_dev &&
+                       own.st_ino == info.st_ino;
+    if (missing || (S_ISREG(info.st_mode) && !output_is_stdout)) {
+        char target[PATH_MAX];
         if (missing || !realpath(path, target))
             snprintf(target, sizeof target, "%s", path);
-        memcpy(folder, target, sizeof folder);
-        if (access(dirname(folder), W_OK | X_OK))
+        if (access(dirname(target), W_OK | X_OK))
             cannot_write();
     }
     FILE *file = tmpfile();
@@ -146,24 +145,23 @@ FILE *cli_output_open(const char *path)
     return file;
 }
 
-void cli_output_commit(FILE *file)
+static rill_status copy_output(FILE *out, void *file)
 {
-    char staged[PATH_MAX + 32], piece[BUFSIZ];
-    snprintf(staged, sizeof staged, "%s.%ld.tmp", target, (long)getpid());
-    if (fflush(file) || ferror(file) || fseek(file, 0, SEEK_SET))
-        cannot_write();
-    FILE *out = *target ? fopen(staged, "wx") : fopen(output_name, "a");
-    if (!out)
-        cannot_write();
+    char piece[BUFSIZ];
     for (size_t n; (n = fread(piece, 1, sizeof piece, file)) > 0;)
         fwrite(piece, 1, n, out);
-    int failed = ferror(file) || ferror(out);
-    fclose(file);
-    if (fclose(out) || failed || (*target && rename(staged, target))) {
-        int cause = errno;
-        if (*target)
-            unlink(staged);
-        errno = cause;
+    return ferror(file) || fflush(out) || ferror(out)
+               ? rill_fail(RILL_ERR_IO, "cannot write it: %s", strerror(errno))
+               : RILL_OK;
+}
+
+void cli_output_commit(FILE *file)
+{
+    if (fflush(file) || ferror(file) || fseek(file, 0, SEEK_SET))
         cannot_write();
-    }
+    if (!output_is_stdout)
+        cli_check(rill_replace_file(output_name, copy_output, file));
+    else if (copy_output(stdout, file))
+        cannot_write();
+    fclose(file);
 }

@@ -2,8 +2,8 @@
 
 #include "profiler/views.h"
 
-#include <errno.h>
 #include <getopt.h>
+#include <rill/files.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -36,19 +36,24 @@ static bool is_same_file(const char *a, const char *b)
     return a && b && !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
+struct view {
+    void (*write)(FILE *, const struct analysis *);
+    const struct analysis *analysis;
+};
+
+static rill_status write_view(FILE *out, void *context)
+{
+    const struct view *view = context;
+    view->write(out, view->analysis);
+    return RILL_OK;
+}
+
 static bool save(const char *path, void (*write)(FILE *, const struct analysis *),
                  const struct analysis *a)
 {
-    if (!path)
+    if (!path || !rill_replace_file(path, write_view, &(struct view){write, a}))
         return true;
-    FILE *out = fopen(path, "w");
-    if (out) {
-        write(out, a);
-        bool has_failed = ferror(out);
-        if (!fclose(out) && !has_failed)
-            return true;
-    }
-    fprintf(stderr, "rill: cannot write %s: %s\n", path, strerror(errno));
+    fprintf(stderr, "rill: %s\n", rill_last_error());
     return false;
 }
 

@@ -111,8 +111,9 @@ TEST(the_plugin_interface_keeps_its_layout)
           AT(arg_size, 32));
     FIXED(rill_span, 56, AT(queue, 0), AT(category, 8), AT(name, 16), AT(start, 24), AT(end, 32),
           AT(bytes, 40), AT(task, 48));
-    GROWS(rill_host, 80, AT(size, 0), AT(fail, 8), AT(split, 16), AT(borrow, 24), AT(give_back, 32),
-          AT(now, 40), AT(trace, 48), AT(defer_check, 56), AT(fail_check, 64), AT(traced_task, 72));
+    GROWS(rill_host, 88, AT(size, 0), AT(fail, 8), AT(split, 16), AT(borrow, 24), AT(give_back, 32),
+          AT(now, 40), AT(trace, 48), AT(defer_check, 56), AT(fail_check, 64), AT(traced_task, 72),
+          AT(store, 80));
     GROWS(rill_device_info, 536, AT(description, 0), AT(memory, 512), AT(largest_buffer, 520),
           AT(shares_memory, 528));
     GROWS(rill_backend, 136, AT(size, 0), AT(count, 8), AT(is_gpu, 16), AT(open, 24), AT(close, 32),

@@ -2,24 +2,8 @@
 #include "formats/dlpack.h"
 #include "tests/stored.h"
 
-#include <dirent.h>
-#include <signal.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static const char *path_for(const struct way *way)
-{
-    char name[32];
-    snprintf(name, sizeof name, "t%s", way->extension);
-    return scratch(name);
-}
-
-static rill_status save(const struct way *way, rill_tensor *t)
-{
-    return rill_save_all(path_for(way), &(rill_named_tensor){"t", t}, 1, &way->options);
-}
 
 /* ---- Round trips ---- */
 
@@ -287,91 +271,6 @@ TEST(a_callback_that_fills_a_tensor_may_use_the_scope)
 }
 
 /* ---- On disk ---- */
-
-static size_t files_in_scratch(void)
-{
-    size_t count = 0;
-    DIR *folder = opendir(scratch("."));
-    while (folder && readdir(folder))
-        count++;
-    EXPECT(folder && !closedir(folder));
-    return count - 2;
-}
-
-TEST_EACH(a_full_disk_leaves_the_old_file_whole, N_WAYS, ANYWHERE)
-{
-    start(NULL);
-    uint64_t seed = 1;
-    rill_tensor *large = random_tensor(RILL_INT64, RILL_SHAPE(5000), &seed, true);
-    OK(save(&ways[variant], INDICES(1, 2)));
-    struct rlimit usual;
-    getrlimit(RLIMIT_FSIZE, &usual);
-    signal(SIGXFSZ, SIG_IGN);
-    for (rlim_t room = 1000; room < 40000; room += 7777) {
-        setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, usual.rlim_max});
-        rill_status status = save(&ways[variant], large);
-        setrlimit(RLIMIT_FSIZE, &usual);
-        FAILS(status, RILL_ERR_IO, "cannot write it: File too large");
-        EXPECT_VALUES(rill_load(s, path_for(&ways[variant]), NULL), 1, 2);
-        EXPECT_EQ(files_in_scratch(), 1);
-    }
-    FAILS(rill_save_all("/dev/full", &(rill_named_tensor){NULL, large}, 1, &ways[variant].options),
-          RILL_ERR_IO, "No space left");
-}
-
-TEST_IF(a_killed_save_leaves_a_whole_file, NOT_SANITIZED)
-{
-    const char *path = scratch("t.safetensors");
-    uint64_t seed = 1;
-    for (int round = 0; round < 12; round++) {
-        pid_t child = fork();
-        if (child == 0) {
-            start(RILL_OPTIONS(.workers = 1));
-            for (int i = 0;; i++, rill_scope_clear(s))
-                rill_save(path, rill_full(s, RILL_INT32, RILL_SHAPE(1 << 19), i));
-        }
-        while (access(path, F_OK))
-            sleep_ms(1);
-        sleep_ms(15 + (double)random_below(&seed, 2000) / 100);
-        EXPECT(child > 0 && !kill(child, SIGKILL) && waitpid(child, NULL, 0) == child);
-        start(NULL);
-        rill_tensor *t = rill_load(s, path, NULL);
-        EXPECT_VALUES(rill_all(s, rill_equal(s, t, rill_select(s, t, 0, 0)), RILL_ALL_AXES, false),
-                      1);
-        stop();
-    }
-}
-
-TEST(a_save_follows_links_and_keeps_permissions)
-{
-    start(NULL);
-    struct stat facts;
-    EXPECT(!symlink("real.npy", scratch("link.npy")));
-    OK(rill_save(scratch("link.npy"), VECTOR(1)));
-    EXPECT(!chmod(scratch("real.npy"), 0606));
-    OK(rill_save(scratch("link.npy"), VECTOR(2)));
-    EXPECT(!lstat(scratch("link.npy"), &facts) && S_ISLNK(facts.st_mode));
-    EXPECT(!stat(scratch("real.npy"), &facts) && (facts.st_mode & 0777) == 0606);
-    EXPECT_VALUES(rill_load(s, scratch("real.npy"), NULL), 2);
-}
-
-TEST(a_pipe_and_a_nameless_file_are_written_and_read)
-{
-    start(NULL);
-    int ends[2];
-    char path[32];
-    EXPECT(!pipe(ends));
-    snprintf(path, sizeof path, "/dev/fd/%d", ends[1]);
-    OK(rill_save_all(path, &(rill_named_tensor){NULL, VECTOR(1, 2)}, 1, &ways[0].options));
-    close(ends[1]);
-    snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
-    EXPECT_VALUES(rill_load(s, path, NULL), 1, 2);
-    FILE *nameless = tmpfile();
-    snprintf(path, sizeof path, "/dev/fd/%d", fileno(nameless));
-    OK(rill_save_all(path, &(rill_named_tensor){NULL, VECTOR(3)}, 1, &ways[0].options));
-    EXPECT_VALUES(rill_load(s, path, NULL), 3);
-    fclose(nameless);
-}
 
 static bool is_mapped(rill_tensor *t)
 {

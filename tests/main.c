@@ -7,8 +7,11 @@
  */
 #include "tests/test.h"
 
+#include <errno.h>
+#include <grp.h>
 #include <limits.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #if defined(__has_feature) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
@@ -60,6 +63,21 @@ static bool opencl_works(void)
     return waitpid(child, &status, 0) == child && status == 0;
 }
 
+/* In a container, root may be the only user that there is. */
+static bool can_change_users(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(geteuid() || setgroups(0, NULL) || setgid(1001) || setuid(1001));
+    int status;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+static bool is_unsupported(const char *attribute)
+{
+    return getxattr("tests", attribute, NULL, 0) < 0 && errno != ENODATA;
+}
+
 static struct lack {
     unsigned need;
     bool lacking;
@@ -73,6 +91,8 @@ static struct lack {
     {NEEDS_TOPOLOGIES, false, "TEST_TOPOLOGIES names no folder of hwloc XML files"},
     {NEEDS_FILES, false, "TEST_FILES names no folder of reference tensor files"},
     {NEEDS_MPI, false, "librill-mpi is not built"},
+    {NEEDS_ROOT, false, "they act as several users, which only root can"},
+    {NEEDS_ACLS, false, "the build's file system has no ACLs or extended attributes"},
 };
 
 static void on_opencl(void)
@@ -147,6 +167,8 @@ int main(int argc UNUSED, char **argv)
     const char *files = getenv("TEST_FILES");
     lacks[5].lacking = !files || access(files, R_OK);
     lacks[6].lacking = access("tests/mpi/ranks", X_OK);
+    lacks[7].lacking = !can_change_users();
+    lacks[8].lacking = is_unsupported("system.posix_acl_access") || is_unsupported("user.rill");
 
     char *names[COUNT_OF(entries)];
     SRunner *runner = srunner_create(NULL);

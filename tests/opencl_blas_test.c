@@ -356,8 +356,9 @@ TEST_IF(tuning_of_version_1_is_used, NEEDS_OPENCL)
     driver->name = "Sample";
     driver->version = "OpenCL 1.2 Sample";
     EXPECT(!opens_tuned());
-    OK(tune_for(25));
-    run("cp -r cache /tmp/tuned");
+    copy_samples("tuning-1");
+    EXPECT_EQ(run("mkdir -p cache && mv tuning-1/* cache"), 0);
+    EXPECT(opens_tuned());
 }
 
 TEST_IF(tuning_trusts_no_wrong_candidate, NEEDS_OPENCL)

@@ -79,7 +79,7 @@ static const struct {
     {"NEAREST --device tpu", "device \"tpu\": unknown kind of device"},
     {"NEAREST --output no/folder", "cannot write no/folder: No such file"},
     {"NEAREST --output .", "Is a directory"},
-    {"NEAREST --output /dev/full", "cannot write /dev/full: No space left"},
+    {"NEAREST --output /dev/full", "/dev/full: cannot write it: No space left"},
     {"export RILL_MEMORY=100K; NEAREST", "memory budget"},
     {"truncate -s -7 test; train " SETS, "test is truncated"},
     {"train --epochs 0", "whole number from 1"},

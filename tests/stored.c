@@ -21,6 +21,18 @@ const struct way ways[N_WAYS] = {
     WAY(".json", JSON, 0),
 };
 
+const char *path_for(const struct way *way)
+{
+    char name[32];
+    snprintf(name, sizeof name, "t%s", way->extension);
+    return scratch(name);
+}
+
+rill_status save(const struct way *way, rill_tensor *t)
+{
+    return rill_save_all(path_for(way), &(rill_named_tensor){"t", t}, 1, &way->options);
+}
+
 static rill_string random_string(uint64_t *seed, bool tame)
 {
     static const char text[] =

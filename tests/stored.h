@@ -13,6 +13,10 @@ struct way {
 enum { N_WAYS = 7, LAST_DTYPE = 30 };
 extern const struct way ways[N_WAYS];
 
+/* Where save() puts `t`, under the name "t". */
+const char *path_for(const struct way *way);
+rill_status save(const struct way *way, rill_tensor *t);
+
 /* Any bits, in `s`. If `tame`, there is nothing that npy's strings or JSON cannot hold. */
 rill_tensor *random_tensor(rill_dtype dtype, rill_shape shape, uint64_t *seed, bool tame);
 

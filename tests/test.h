@@ -24,6 +24,8 @@ enum needs {
     NEEDS_TOPOLOGIES = 32,
     NEEDS_FILES = 128,
     NEEDS_MPI = 256,
+    NEEDS_ROOT = 1024,
+    NEEDS_ACLS = 2048,
     BY_NAME = 512,      /* in tests/mpi/: it needs a launch of its own */
     ON_EACH_DEVICE = 64 /* runs once with `test_device` "cpu" and once with "opencl:0" */
 };

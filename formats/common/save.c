@@ -117,6 +117,18 @@ rill_status rill_save(const char *path, rill_tensor *t)
     return rill_save_all(path, &(rill_named_tensor){NULL, t}, 1, NULL);
 }
 
+rill_status rill_replace_file(const char *path, rill_write_fn *write, void *context)
+{
+    if (!path || !*path || !write)
+        return rill_fail(RILL_ERR_INVALID, "%s: it needs a path and a function", __func__);
+    uint64_t serial = last_error()->serial;
+    rill_status status = replace_file(path, write, context);
+    if (status)
+        rill_fail(status, "%s",
+                  serial == last_error()->serial ? status_text(status) : rill_last_error());
+    return status ? fail_in_file(path) : RILL_OK;
+}
+
 rill_status rill_save_memory(const rill_named_tensor tensors[], size_t n,
                              const rill_save_options *options, void **bytes, size_t *size)
 {

@@ -239,6 +239,11 @@ typedef struct rill_host {
     void (*fail_check)(rill_device *device, unsigned ticket, rill_status status);
     /** In run() or run_task(): the number for its span; 0 if nothing is being recorded. */
     uint64_t (*traced_task)(rill_device *device);
+    /**
+     * For a backend's cache: replace a file whole or not at all. It keeps its permissions, and a
+     * new one is the user's alone.
+     */
+    rill_status (*store)(const char *path, const void *bytes, size_t size);
 } rill_host;
 
 /* ---- What a backend offers Rill. ---- */

@@ -8,6 +8,7 @@
 #define RILL_FILES_H
 
 #include <rill/tensor.h>
+#include <stdio.h>
 
 RILL_BEGIN_DECLS
 
@@ -78,7 +79,7 @@ RILL_API rill_tensor *rill_file_load(rill_scope *s, rill_file *file, const char 
 
 /**
  * Write `t` in the format that the extension names. Waits for its value, and for the disk. The
- * file is replaced whole or not at all.
+ * file is replaced whole or not at all, and keeps its permissions.
  */
 RILL_API rill_status rill_save(const char *path, rill_tensor *t);
 
@@ -105,6 +106,14 @@ RILL_API rill_status rill_save_all(const char *path, const rill_named_tensor ten
 /** The same into `*bytes`; undo with free(). The options must name a format. */
 RILL_API rill_status rill_save_memory(const rill_named_tensor tensors[], size_t n,
                                       const rill_save_options *options, void **bytes, size_t *size);
+
+typedef rill_status rill_write_fn(FILE *out, void *context);
+
+/**
+ * Replace a file of any kind as rill_save() does. `write` fills the new one, and leaves it open. If
+ * that fails, or any write to `out` does, the old file stays.
+ */
+RILL_API rill_status rill_replace_file(const char *path, rill_write_fn *write, void *context);
 
 /* ---- TensorShapeProto ---- */
 

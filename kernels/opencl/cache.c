@@ -1,10 +1,9 @@
 /* An entry is a line "rill-cache VERSION CHECKSUM", the device's identity and the key, each ended
  * by a NUL, and then its bytes. The CRC-32 covers all that follows the line. The file's name is
- * only a hash, so a load compares the whole key. A store renames a finished file into place. */
+ * only a hash, so a load compares the whole key. */
 #include "kernels/opencl/opencl.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,7 +34,6 @@ static uLong text_checksum(uLong checksum, const char *text)
 static bool path_of(char path[PATH_MAX], const struct device *device, const char *kind,
                     const char *key)
 {
-    errno = device->cache ? ENAMETOOLONG : ENOENT;
     return device->cache && snprintf(path, PATH_MAX, "%s/%08lx-%08lx-%zx.%s", device->cache,
                                      text_checksum(0, device->identity), text_checksum(0, key),
                                      strlen(key), kind) < PATH_MAX;
@@ -57,6 +55,12 @@ static char *read_whole(const char *path, size_t *size)
     return bytes;
 }
 
+static void make_heading(char heading[HEADING_LENGTH + 1], const char *entry, size_t length)
+{
+    snprintf(heading, HEADING_LENGTH + 1, HEADING,
+             crc32_z(0, (const Bytef *)entry + HEADING_LENGTH, length - HEADING_LENGTH));
+}
+
 void *cache_load(const struct device *device, const char *kind, const char *key, size_t *size)
 {
     char path[PATH_MAX], heading[HEADING_LENGTH + 1];
@@ -64,8 +68,7 @@ void *cache_load(const struct device *device, const char *kind, const char *key,
     size_t start = key_at + strlen(key) + 1, length = 0;
     char *entry = path_of(path, device, kind, key) ? read_whole(path, &length) : NULL;
     if (entry && length >= start) {
-        snprintf(heading, sizeof heading, HEADING,
-                 crc32_z(0, (const Bytef *)entry + HEADING_LENGTH, length - HEADING_LENGTH));
+        make_heading(heading, entry, length);
         *size = length - start;
         if (!memcmp(entry, heading, HEADING_LENGTH) &&
             !strcmp(entry + HEADING_LENGTH, device->identity) && !strcmp(entry + key_at, key))
@@ -85,27 +88,25 @@ static void make_folders(char *path)
     }
 }
 
-bool cache_store(const struct device *device, const char *kind, const char *key, const void *bytes,
-                 size_t size)
+rill_status cache_store(const struct device *device, const char *kind, const char *key,
+                        const void *bytes, size_t size)
 {
-    char path[PATH_MAX], unfinished[PATH_MAX + sizeof ".XXXXXX"];
+    char path[PATH_MAX], heading[HEADING_LENGTH + 1];
+    if (!device->cache)
+        return RILL_OK;
     if (!path_of(path, device, kind, key))
-        return false;
+        return device->host->fail(RILL_ERR_IO, "the cache folder's path is too long");
+    size_t length = HEADING_LENGTH + strlen(device->identity) + 1 + strlen(key) + 1 + size;
+    char *entry = malloc(length);
+    if (!entry)
+        return device->host->fail(RILL_ERR_MEMORY, "out of memory for an entry of the cache");
+    memcpy(stpcpy(stpcpy(entry + HEADING_LENGTH, device->identity) + 1, key) + 1, bytes, size);
+    make_heading(heading, entry, length);
+    memcpy(entry, heading, HEADING_LENGTH);
     make_folders(path);
-    snprintf(unfinished, sizeof unfinished, "%s.XXXXXX", path);
-    int descriptor = mkostemp(unfinished, O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    FILE *file = fdopen(descriptor, "wb");
-    uLong checksum = crc32_z(text_checksum(text_checksum(0, device->identity), key), bytes, size);
-    bool stored = file &&
-                  fprintf(file, HEADING "%s%c%s%c", checksum, device->identity, 0, key, 0) > 0 &&
-                  fwrite(bytes, 1, size, file) == size;
-    stored &= !(file ? fclose(file) : close(descriptor));
-    if (stored && !rename(unfinished, path))
-        return true;
-    int cause = errno;
-    unlink(unfinished);
-    errno = cause;
-    return false;
+    if (access(path, R_OK) && errno == EACCES) /* a run as another user, such as root, left it */
+        unlink(path);
+    rill_status status = device->host->store(path, entry, length);
+    free(entry);
+    return status;
 }

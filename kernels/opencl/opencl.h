@@ -85,11 +85,12 @@ rill_status checked(const rill_host *host, cl_int code, const char *doing);
 
 /* cache.c: entries on disk, each for one device and driver. Any number of processes may share them.
  * `kind` is a file extension, and `key` any text. A missing or damaged entry loads as NULL; undo a
- * load with free(). A store that fails leaves errno set, and the old entry whole. */
+ * load with free(). A store that fails leaves the old entry whole. With no cache, it does nothing.
+ */
 char *cache_folder(const char *setting);
 void *cache_load(const struct device *device, const char *kind, const char *key, size_t *size);
-bool cache_store(const struct device *device, const char *kind, const char *key, const void *bytes,
-                 size_t size);
+rill_status cache_store(const struct device *device, const char *kind, const char *key,
+                        const void *bytes, size_t size);
 
 /* buffers.c */
 struct buffer *buffer_new(const struct device *device, cl_mem_flags flags, size_t bytes, void *host,

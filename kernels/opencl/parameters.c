@@ -157,7 +157,7 @@ bool parameters_load(const struct device *device, struct parameters *parameters)
     return usable;
 }
 
-bool parameters_store(const struct device *device, const struct parameters *parameters)
+rill_status parameters_store(const struct device *device, const struct parameters *parameters)
 {
     char words[PARAMETERS_TEXT], text[sizeof HEADING + PARAMETERS_TEXT];
     parameters_write(parameters, words);

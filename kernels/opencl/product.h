@@ -75,7 +75,7 @@ void parameters_write(const struct parameters *parameters, char text[PARAMETERS_
 
 /* The result of tuning. One that is missing, damaged or not valid does not load. */
 bool parameters_load(const struct device *device, struct parameters *parameters);
-bool parameters_store(const struct device *device, const struct parameters *parameters);
+rill_status parameters_store(const struct device *device, const struct parameters *parameters);
 
 /* ---- blas.c ---- */
 

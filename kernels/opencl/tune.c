@@ -2,7 +2,6 @@
  * the best so far. Each candidate costs a compile, so a search tries tens of them at most. */
 #include "kernels/opencl/product.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -186,21 +185,14 @@ static void write_report(const struct search *search, double seconds, char *repo
              seconds, search->n_rejected, *words ? words : "CLBlast's own", search->device->cache);
 }
 
-static rill_status cannot_store(const struct device *device)
-{
-    if (!device->cache)
-        return device->host->fail(RILL_ERR_IO, "tuning needs a cache; name a folder in RILL_CACHE");
-    return device->host->fail(RILL_ERR_IO, "cannot store the tuning in %s: %s", device->cache,
-                              strerror_r(errno, (char[100]){0}, 100));
-}
-
 rill_status tune(void *state, double seconds, char *report, size_t size)
 {
     struct device *device = state;
-    if (!cache_store(device, "probe", "", "", 0)) /* so that a search is not wasted */
-        return cannot_store(device);
-    rill_status status = checked(device->host, wait_for_kernels(device), "waiting for its kernels");
-    if (status)
+    if (!device->cache)
+        return device->host->fail(RILL_ERR_IO, "tuning needs a cache; name a folder in RILL_CACHE");
+    rill_status status = cache_store(device, "probe", "", "", 0); /* so that no search is wasted */
+    if (status ||
+        (status = checked(device->host, wait_for_kernels(device), "waiting for its kernels")))
         return status;
     /* The first set may be in the driver's cache, and so says little about a compile's cost. */
     struct search search = {device,
@@ -217,8 +209,8 @@ rill_status tune(void *state, double seconds, char *report, size_t size)
                                   "CLBlast failed or was wrong with every set of parameters (%zu "
                                   "tried); products will use Rill's own kernel",
                                   search.n_tried);
-    if (!parameters_store(device, &search.best))
-        return cannot_store(device);
+    if ((status = parameters_store(device, &search.best)))
+        return status;
     write_report(&search, now(&search) - start, report, size);
     return RILL_OK;
 }

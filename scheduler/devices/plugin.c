@@ -1,6 +1,7 @@
 #include "scheduler/devices/plugin.h"
 
 #include "base/alloc.h"
+#include "base/replace.h"
 #include "base/sized.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/tasks/parallel.h"
@@ -11,9 +12,26 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 ASSERT_NO_TAIL_PADDING(rill_backend, tune);
+
+/* A cache may hold code, so the umask does not decide who can change it. */
+static rill_status write_privately(FILE *out, void *context)
+{
+    const struct iovec *bytes = context;
+    fchmod(fileno(out), S_IRUSR | S_IWUSR);
+    fwrite(bytes->iov_base, 1, bytes->iov_len, out);
+    return RILL_OK;
+}
+
+static rill_status store(const char *path, const void *bytes, size_t size)
+{
+    rill_status status = replace_file(path, write_privately, &(struct iovec){(void *)bytes, size});
+    return status ? rill_fail(status, "%s: %s", path, rill_last_error()) : RILL_OK;
+}
 
 static const rill_host host = {
     .size = sizeof host,
@@ -26,6 +44,7 @@ static const rill_host host = {
     .defer_check = device_defer_check,
     .fail_check = device_fail_check,
     .traced_task = trace_served_task,
+    .store = store,
 };
 
 rill_status plugin_connect(rill_backend_entry_fn *entry, const char *name, rill_backend *backend)

@@ -27,7 +27,7 @@ noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES =
 libcore_la_CFLAGS = $(AM_CFLAGS) $(CORE_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS) $(ZLIB_CFLAGS) \
 	$(FORMATS_CFLAGS)
-libcore_la_LIBADD = $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(ZLIB_LIBS) $(FORMATS_LIBS) $(CORE_ICONV) -lm
+libcore_la_LIBADD = $(HWLOC_LIBS) $(OPENBLAS_STATIC) $(ZLIB_LIBS) $(FORMATS_LIBS) $(CORE_ICONV) -lm
 
 # The soname carries the major version.
 LIBRARY_LDFLAGS = -version-number $(subst .,:,$(VERSION)) -Wl,--version-script=$(srcdir)/rill.map \
@@ -36,7 +36,7 @@ LIBRARY_LDFLAGS = -version-number $(subst .,:,$(VERSION)) -Wl,--version-script=$
 lib_LTLIBRARIES = librill.la
 librill_la_SOURCES =
 librill_la_LIBADD = libcore.la
-librill_la_LDFLAGS = $(LIBRARY_LDFLAGS)
+librill_la_LDFLAGS = $(LIBRARY_LDFLAGS) $(CORE_LDFLAGS)
 EXTRA_librill_la_DEPENDENCIES = rill.map
 
 include include/Makefile.mk

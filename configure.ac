@@ -32,6 +32,21 @@ AC_SUBST([CORE_CFLAGS])
 AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.5])
 PKG_CHECK_MODULES([OPENBLAS], [openblas])
+
+dnl librill has a copy of OpenBLAS to itself; kernels/cpu/blas.c says why.
+AC_MSG_CHECKING([for OpenBLAS's static library])
+archive=$(echo "$OPENBLAS_LIBS" | sed 's/-l\(openblas[[^ ]]*\)/-l:lib\1.a/')
+saved_LIBS=$LIBS
+for openmp in "" -lgomp -lomp; do
+    LIBS="$archive $openmp -lm -pthread $saved_LIBS"
+    AC_LINK_IFELSE([AC_LANG_CALL([], [cblas_sgemm])], [OPENBLAS_STATIC="$archive $openmp"; break])
+done
+LIBS=$saved_LIBS
+AC_MSG_RESULT([${OPENBLAS_STATIC:-no}])
+AS_IF([test -z "$OPENBLAS_STATIC"],
+      [AC_MSG_ERROR([libopenblas.a is missing; some systems package it apart, as openblas-static])])
+AC_SUBST([OPENBLAS_STATIC])
+
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 PKG_CHECK_MODULES([FORMATS], [jansson >= 2.14 libzip >= 1.7 libprotobuf-c >= 1.3])

@@ -32,7 +32,6 @@ static const struct setting {
     {FIELD(window), NULL, COUNT, INT32_MAX},
     {FIELD(strict), "RILL_STRICT", SWITCH, 1},
     {FIELD(check), "RILL_CHECK", SWITCH, 1},
-    {FIELD(keep_blas_threads), NULL, SWITCH, 1},
     {FIELD(separate_buffers), "RILL_SEPARATE_BUFFERS", SWITCH, 1},
     {FIELD(cache), "RILL_CACHE", TEXT, 0},
     {FIELD(sharers), NULL, COUNT, INT32_MAX},

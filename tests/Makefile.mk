@@ -26,7 +26,7 @@ check_PROGRAMS += %D%/run
 %C%_run_LDADD = libcore.la $(CHECK_LIBS)
 # allocation_test.c stands between librill and these.
 WRAPPED = malloc calloc aligned_alloc reallocarray strdup free mmap tsearch pthread_create pthread_join
-%C%_run_LDFLAGS = -no-install $(WRAPPED:%=-Wl,--wrap=%)
+%C%_run_LDFLAGS = -no-install $(CORE_LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%)
 
 check_PROGRAMS += %D%/list_ops
 %C%_list_ops_SOURCES = %D%/list_ops.c %D%/table.h

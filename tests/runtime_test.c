@@ -2,7 +2,6 @@
 #include "scheduler/settings.h"
 #include "tests/test.h"
 
-#include <cblas.h>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
@@ -236,42 +235,4 @@ TEST(the_process_is_left_as_it_was)
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     EXPECT(!sigismember(&blocked, SIGINT));
     EXPECT(!dlopen("libpocl.so.2", RTLD_NOW | RTLD_NOLOAD));
-}
-
-TEST_EACH(blas_has_one_thread_from_the_first_matmul_to_the_last_free, 2, ANYWHERE)
-{
-    openblas_set_num_threads(2);
-    int before = openblas_get_num_threads(), during = variant ? before : 1;
-    rill_runtime *other = rill_runtime_new(NULL);
-    start(RILL_OPTIONS(.workers = 1, .keep_blas_threads = (size_t)variant));
-    EXPECT_EQ(openblas_get_num_threads(), before);
-    rill_tensor *one = rill_full(s, RILL_FLOAT32, RILL_SHAPE(2, 2), 1);
-    OK(rill_eval(rill_matmul(s, one, one)));
-    EXPECT_EQ(openblas_get_num_threads(), during);
-    stop();
-    EXPECT_EQ(openblas_get_num_threads(), during);
-    OK(rill_runtime_free(other));
-    EXPECT_EQ(openblas_get_num_threads(), before);
-}
-
-int omp_get_max_threads(void) __attribute__((weak));
-
-static void *multiply_complex(void *unused)
-{
-    rill_tensor *ones = rill_ones(s, RILL_COMPLEX64, RILL_SHAPE(300, 300));
-    OK(rill_eval(rill_matmul(s, ones, ones)));
-    return unused;
-}
-
-/* An OpenMP build has a count for each thread, which is also that of the program's own loops. */
-TEST(blas_has_one_thread_for_every_caller_and_openmp_keeps_its_count)
-{
-    openblas_set_num_threads(2);
-    int before = omp_get_max_threads ? omp_get_max_threads() : 0;
-    start(RILL_OPTIONS(.workers = 1));
-    multiply_complex(NULL);
-    pthread_t other;
-    EXPECT(!pthread_create(&other, NULL, multiply_complex, NULL) && !pthread_join(other, NULL));
-    EXPECT_EQ(openblas_get_num_threads(), 1);
-    EXPECT(!before || omp_get_max_threads() == before);
 }

@@ -26,7 +26,7 @@ typedef struct rill_options {
     size_t window RILL_ZERO;            /**< unfinished tasks in a group before a submit helps */
     size_t strict RILL_ZERO;            /**< RILL_STRICT: 1 refuses silent moves and fall-backs */
     size_t check RILL_ZERO;             /**< RILL_CHECK: 1 looks for undeclared writes */
-    size_t keep_blas_threads RILL_ZERO; /**< 1 leaves OpenBLAS's thread count alone */
+    size_t keep_blas_threads RILL_ZERO; /**< no effect: the program's BLAS is never touched */
     size_t separate_buffers RILL_ZERO;  /**< RILL_SEPARATE_BUFFERS: 1 never shares host memory */
     const char *cache RILL_ZERO; /**< RILL_CACHE: a folder for programs and tuning, or "off" */
     const struct rill_allocator *allocator RILL_ZERO; /**< see storage.h */

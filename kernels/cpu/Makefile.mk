@@ -4,6 +4,11 @@ libcore_la_SOURCES += \
 	%D%/panels.h %D%/place.c %D%/plan.c %D%/plan.h %D%/reader.h %D%/reduce.c %D%/rows.c \
 	%D%/scalar.c %D%/scan.c %D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h %D%/tail.h %D%/top.c
 
+# For whatever links libcore: the calls within OpenBLAS that blas.c answers.
+OPENBLAS_HOOKS = blas_memory_alloc blas_memory_free openblas_num_threads_env omp_get_max_threads \
+	gotoblas_dynamic_quit
+CORE_LDFLAGS = $(OPENBLAS_HOOKS:%=-Wl,--wrap=%)
+
 # The vector loops, once for each instruction set that backend.c chooses from.
 SIMD_FILES = %D%/simd/elementwise.c %D%/simd/exponentials.h %D%/simd/extremes.h %D%/simd/folds.c \
 	%D%/simd/functions.c %D%/simd/logarithms.h %D%/simd/loops.h %D%/simd/maths.h %D%/simd/moves.c \

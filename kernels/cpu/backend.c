@@ -84,8 +84,10 @@ static rill_status open_cpu(rill_device *device, size_t index, const rill_option
     cpu->workers = options->workers;
     long cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
     cpu->cache_bytes = MIN(MAX((size_t)MAX(cache, 0), 256 * KIB), 2 * MIB);
-    cpu->keep_blas_threads = options->keep_blas_threads;
-    blas_attach();
+    if (!(cpu->blas = blas_new())) {
+        free(cpu);
+        return RILL_ERR_MEMORY;
+    }
     char blas[128];
     blas_describe(blas, sizeof blas);
     snprintf(info->description, sizeof info->description, "instruction set %s, %s", isa->name,
@@ -95,8 +97,9 @@ static rill_status open_cpu(rill_device *device, size_t index, const rill_option
 
 static void close_cpu(void *state)
 {
-    blas_detach();
-    free(state);
+    struct cpu *cpu = state;
+    blas_free(cpu->blas);
+    free(cpu);
 }
 
 static rill_status run(void *state, const rill_kernel *kernel, void *const buffers[])

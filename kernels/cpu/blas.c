@@ -1,108 +1,116 @@
+/* OpenBLAS is linked in from its static library, with its symbols hidden, so it shares nothing with
+ * a BLAS that the program uses. The linker sends its calls for threads and memory to the functions
+ * here; see OPENBLAS_HOOKS in this folder's Makefile fragment. */
 #include "kernels/cpu/blas.h"
 
+#include "base/alloc.h"
+#include "base/dtype.h"
+#include "base/status.h"
 #include "base/util.h"
 
 #include <cblas.h>
 #include <pthread.h>
-#include <semaphore.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-/* From the OpenMP library that OpenBLAS has loaded, if it has. */
-int omp_get_max_threads(void) __attribute__((weak));
-void omp_set_num_threads(int count) __attribute__((weak));
+/* A call packs about 8 KiB at most for each row of its result, and a block of the other operand. */
+enum { MOST_ROWS = 4096 };
+#define BUFFER_BYTES (64 * MIB)
 
-static char config[256];
-static bool follows_openmp;
+/* ---- What OpenBLAS calls ---- */
 
-static sem_t callers;
-static pthread_mutex_t lock; /* for these two */
-static size_t runtimes;
-static atomic_int threads_before; /* 0 while the count is untouched */
+static _Thread_local void *this_calls_buffer;
 
-/* OpenBLAS has two work buffers for each of its MAX_THREADS, and at least 50. Its own threads may
- * keep half, and when the rest run out it prints a warning, or crashes. */
-static unsigned most_callers(void)
+#define HOOK(type, name, parameters)                      \
+    type hook_##name parameters __asm__("__wrap_" #name); \
+    type hook_##name parameters
+
+/* Its own allocator retries for ever, has room for only so many callers, and is left locked by a
+ * fork. Some versions also ask as they start, for threads that they will never have. */
+HOOK(void *, blas_memory_alloc, (int position))
 {
-    static const char key[] = "MAX_THREADS=";
-    if (openblas_get_parallel() == OPENBLAS_SEQUENTIAL)
-        return 1; /* such a build gives wrong results when two threads call it at once */
-    const char *found = strstr(config, key);
-    unsigned long threads = found ? strtoul(found + strlen(key), NULL, 10) : 0;
-    return (unsigned)MAX(threads, 50 / 2);
+    (void)position;
+    return this_calls_buffer;
 }
 
-/* In the child of a fork too, where the threads that held these are gone. */
-static void reset(void)
+HOOK(void, blas_memory_free, (void *buffer))
 {
-    sem_init(&callers, 0, most_callers());
-    pthread_mutex_init(&lock, NULL);
-    runtimes = 0;
+    (void)buffer;
 }
 
-static void set_up(void)
+HOOK(int, openblas_num_threads_env, (void))
 {
-    snprintf(config, sizeof config, "%s", openblas_get_config()); /* each call rewrites it */
-    follows_openmp = openblas_get_parallel() == OPENBLAS_OPENMP && omp_set_num_threads;
-    reset();
-    pthread_atfork(NULL, NULL, reset);
+    return 1;
 }
 
-/* Before 0.3.34, an OpenMP build goes by the calling thread's OpenMP count, whatever its own is.
- * Returns what that was. */
-static int swap_openmp_threads(int count)
+/* An OpenMP build would go by the count of the program's own loops. */
+HOOK(int, omp_get_max_threads, (void))
 {
-    if (!follows_openmp)
-        return 0;
-    int before = omp_get_max_threads();
-    omp_set_num_threads(count);
-    return before;
+    return 1;
 }
 
-/* Older OpenMP builds would also set the count for the program's own loops. */
-static void set_threads(int count)
+/* It would drop its kernels at exit, when a worker may still be in one. */
+HOOK(void, gotoblas_dynamic_quit, (void)) {}
+
+/* ---- Work buffers ---- */
+
+struct blas {
+    pthread_mutex_t lock;
+    pthread_cond_t returned;
+    void *spare; /* each starts with a pointer to the next */
+    bool has_any;
+};
+
+struct blas *blas_new(void)
 {
-    int programs = swap_openmp_threads(count);
-    openblas_set_num_threads(count);
-    swap_openmp_threads(programs);
+    struct blas *blas = alloc_zeroed(1, sizeof *blas, "the CPU backend");
+    if (blas)
+        *blas = (struct blas){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    return blas;
 }
 
-void blas_attach(void)
+void blas_free(struct blas *blas)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, set_up);
-    pthread_mutex_lock(&lock);
-    runtimes++;
-    pthread_mutex_unlock(&lock);
+    for (void *buffer; (buffer = blas->spare); munmap(buffer, BUFFER_BYTES))
+        blas->spare = *(void **)buffer;
+    free(blas);
 }
 
-void blas_detach(void)
+/* With no room for another, callers take turns at those that there are. */
+static void *take_buffer(struct blas *blas)
 {
-    pthread_mutex_lock(&lock);
-    if (--runtimes == 0 && atomic_load(&threads_before))
-        set_threads(atomic_exchange(&threads_before, 0));
-    pthread_mutex_unlock(&lock);
-}
-
-void blas_use_one_thread(void)
-{
-    if (atomic_load(&threads_before))
-        return;
-    pthread_mutex_lock(&lock);
-    if (!atomic_load(&threads_before)) {
-        int before = openblas_get_num_threads();
-        set_threads(1);
-        atomic_store(&threads_before, before);
+    pthread_mutex_lock(&blas->lock);
+    if (!blas->spare) {
+        void *pages =
+            mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        blas->spare = pages == MAP_FAILED ? NULL : pages;
+        blas->has_any |= blas->spare != NULL;
     }
-    pthread_mutex_unlock(&lock);
+    while (!blas->spare && blas->has_any)
+        pthread_cond_wait(&blas->returned, &blas->lock);
+    void *buffer = blas->spare;
+    blas->spare = buffer ? *(void **)buffer : NULL;
+    pthread_mutex_unlock(&blas->lock);
+    return buffer;
 }
+
+static void give_buffer(struct blas *blas, void *buffer)
+{
+    pthread_mutex_lock(&blas->lock);
+    *(void **)buffer = blas->spare;
+    blas->spare = buffer;
+    pthread_cond_signal(&blas->returned);
+    pthread_mutex_unlock(&blas->lock);
+}
+
+/* ---- Calling it ---- */
 
 void blas_describe(char *text, size_t size)
 {
     char name[16] = "", version[16] = "";
-    sscanf(config, "%15s %15s", name, version);
+    sscanf(OPENBLAS_VERSION, "%15s %15s", name, version);
     snprintf(text, size, "%s %s with its %s kernel", name, version, openblas_get_corename());
 }
 
@@ -149,14 +157,25 @@ static void multiply_matrices(const struct gemm *g)
     }
 }
 
-void blas_gemm(const struct gemm *g)
+static void multiply_in_blocks(const struct gemm *whole)
 {
-    while (sem_wait(&callers)) {
-    } /* interrupted by a signal */
-    int programs = atomic_load(&threads_before) ? swap_openmp_threads(1) : 0;
+    size_t size = dtypes[whole->dtype].size;
+    size_t a_step = whole->a_layout->transposed ? 1 : (size_t)whole->a_layout->lead;
+    struct gemm block = *whole;
+    for (size_t row = 0; row < (size_t)whole->m; row += MOST_ROWS) {
+        block.m = (int)MIN((size_t)whole->m - row, MOST_ROWS);
+        block.a = (const char *)whole->a + row * a_step * size;
+        block.c = (char *)whole->c + row * (size_t)whole->c_lead * size;
+        multiply_matrices(&block);
+    }
+}
+
+rill_status blas_gemm(struct blas *blas, const struct gemm *g)
+{
+    if (!(this_calls_buffer = take_buffer(blas)))
+        return fail_memory(BUFFER_BYTES, "OpenBLAS's work");
     bool is_real = g->dtype == RILL_FLOAT32 || g->dtype == RILL_FLOAT64;
-    (is_real && (g->m == 1 || g->n == 1) && g->k > 1 ? multiply_vector : multiply_matrices)(g);
-    if (programs)
-        swap_openmp_threads(programs);
-    sem_post(&callers);
+    (is_real && (g->m == 1 || g->n == 1) && g->k > 1 ? multiply_vector : multiply_in_blocks)(g);
+    give_buffer(blas, this_calls_buffer);
+    return RILL_OK;
 }

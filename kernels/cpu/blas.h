@@ -1,16 +1,13 @@
-/* OpenBLAS, whose state belongs to the whole process. Rill calls it single-threaded from its own
- * workers. */
+/* Rill's own copy of OpenBLAS, which it calls single-threaded from its workers. */
 #ifndef KERNELS_CPU_BLAS_H
 #define KERNELS_CPU_BLAS_H
 
 #include <rill/backend.h>
 
-/* One for each runtime. The last to detach restores OpenBLAS's thread count. */
-void blas_attach(void);
-void blas_detach(void);
+/* A runtime's work buffers for OpenBLAS. NULL on failure. */
+struct blas *blas_new(void);
+void blas_free(struct blas *blas);
 
-/* The rest are for those that have attached. */
-void blas_use_one_thread(void);
 void blas_describe(char *text, size_t size);
 
 /* c = a b, row-major, in a real or complex dtype of float32 or float64. No size is 0. */
@@ -23,6 +20,6 @@ struct gemm {
     int c_lead;
 };
 
-void blas_gemm(const struct gemm *gemm);
+rill_status blas_gemm(struct blas *blas, const struct gemm *gemm);
 
 #endif

@@ -20,7 +20,7 @@ struct cpu {
     rill_device *device;
     size_t workers;
     size_t cache_bytes; /* of a core's second level */
-    bool keep_blas_threads;
+    struct blas *blas;
 };
 
 typedef rill_status cpu_kernel_fn(const struct cpu *cpu, const rill_kernel *kernel,

@@ -118,9 +118,10 @@ static rill_status multiply_tile(const struct tiling *t, struct tail *tail, int6
     struct tile tile = {&gemm, tail, start, p->n};
     if (t->in_panels)
         return panels_multiply(t->cpu, &gemm, finish_block, &tile);
-    blas_gemm(&gemm);
-    finish_block(&tile, 0, gemm.m, 0, gemm.n);
-    return RILL_OK;
+    rill_status status = blas_gemm(t->cpu->blas, &gemm);
+    if (!status)
+        finish_block(&tile, 0, gemm.m, 0, gemm.n);
+    return status;
 }
 
 static rill_status matmul_part(size_t index, void *context)
@@ -145,8 +146,6 @@ bool cpu_multiplies_in_panels(const void *state, rill_dtype dtype, int64_t m, in
 
 rill_status cpu_matmul(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
 {
-    if (!cpu->keep_blas_threads)
-        blas_use_one_thread();
     struct tiling t;
     const rill_product *p = kernel->product;
     t.cpu = cpu;

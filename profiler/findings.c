@@ -203,12 +203,14 @@ static json_t *fall_back(struct inquiry *q, double *cost)
             blame(q, s->name, 1);
     FOR_EACH_SPAN (s, t) {
         const struct span *task = s->kind == COPY ? &t->spans[s->parent] : s;
-        if (task->kind == OP && !task->is_step && q->weights[task->name] > 0)
+        if ((task->kind == OP || task->kind == TASK) && !task->is_step &&
+            q->weights[task->name] > 0)
             *cost += q->analysis->work[s - t->spans];
     }
     return q->count
                ? json_sprintf("%s %s, mostly \"%s\", ran on the CPU because the device could not.",
-                              COUNT(q->count), q->count == 1 ? "op" : "ops", most_blamed(q))
+                              COUNT(q->count), q->count == 1 ? "op or task" : "ops or tasks",
+                              most_blamed(q))
                : NULL;
 }
 

@@ -231,6 +231,55 @@ TEST(a_task_runs_where_it_says_or_else_where_it_can)
     FAILS(rill_wait(group), RILL_ERR_INVALID, "refused");
 }
 
+TEST(a_backend_is_named_in_any_case_and_an_unknown_one_is_refused)
+{
+    start(RILL_OPTIONS(.device = "test:0"));
+    rill_data *cell = zeroed(8);
+#define ON(name) \
+    .cpu = increment, .variant = RILL_TASK_VARIANT(.backend = (name), .function = add_ten)
+    OK(TRY(ON("Test")));
+    EXPECT_EQ(read_cell(cell), 10);
+    static const char *const unknown[] = {"tset", "test:0", "gpu", "", "../test"};
+    rill_device *devices[] = {NULL, rill_device_find(rt, "test:1"), rill_device_find(rt, "auto")};
+    for (size_t i = 0; i < COUNT_OF(unknown); i++)
+        for (size_t d = 0; d < COUNT_OF(devices); d++)
+            FAILS(TRY(ON(unknown[i]), .device = devices[d]), RILL_ERR_INVALID, "is unknown; use");
+    FAILS(rill_wait(group), RILL_ERR_INVALID, "backend \"tset\"");
+}
+
+TEST(strict_forbids_a_task_to_fall_back)
+{
+    start(RILL_OPTIONS(.device = "test:0", .strict = 1));
+    rill_data *cell = zeroed(8);
+    OK(TRY(.cpu = increment));
+    FAILS(TRY(ON("opencl")), RILL_ERR_UNSUPPORTED, "no variant for test:0, and RILL_STRICT");
+    FAILS(rill_wait(group), RILL_ERR_UNSUPPORTED, "refused");
+}
+
+static void start_at_zero(void *value, size_t bytes, void *context UNUSED)
+{
+    memset(value, 0, bytes);
+}
+
+static void add_cells(void *into, const void *from, size_t bytes UNUSED, void *context UNUSED)
+{
+    *(int64_t *)into += *(const int64_t *)from;
+}
+
+TEST(a_reducer_that_is_meant_for_a_device_is_refused)
+{
+    start(RILL_OPTIONS(.device = "test:0"));
+    rill_data *cell = zeroed(8);
+    OK(rill_data_set_reduction(cell, start_at_zero, add_cells, NULL));
+#define REDUCE(...) rill_submit(group, RILL_TASK(ACCESSES({cell, RILL_REDUCE}), __VA_ARGS__))
+    OK(REDUCE(.cpu = increment));
+    OK(REDUCE(ON("test"), .device = rill_device_find(rt, "cpu")));
+    OK(REDUCE(ON("test"), .device = rill_device_find(rt, "auto")));
+    EXPECT_EQ(read_cell(cell), 3);
+    FAILS(REDUCE(ON("test")), RILL_ERR_UNSUPPORTED, "RILL_REDUCE works only on the CPU");
+    FAILS(rill_wait(group), RILL_ERR_UNSUPPORTED, "refused");
+}
+
 TEST(a_graph_keeps_its_variants)
 {
     start(RILL_OPTIONS(.device = "test:0"));

@@ -212,6 +212,40 @@ TEST(a_declined_op_falls_back_to_the_cpu_in_plain_sight)
            count_spans("op", NULL, "worker") == 1);
 }
 
+TEST(a_task_with_no_variant_for_the_device_falls_back_in_plain_sight)
+{
+    start(RILL_OPTIONS(.trace = scratch("trace.json"), .device = "test:0"));
+    atomic_int calls = 0;
+    OK(rill_submit(group, RILL_TASK(.name = "mine", .cpu = count_call, .arg = &calls,
+                                    .variant = RILL_TASK_VARIANT(.backend = "opencl", .source = "",
+                                                                 .kernel = "mine"))));
+    stop_and_load("trace.json");
+    EXPECT(calls == 1 && count_spans("fall-back", "mine", NULL) == 1);
+}
+
+/* Its scratch space does not fit, or then the order that it is gathered by. */
+TEST_EACH(a_sort_beyond_the_budget_falls_back_in_plain_sight, 2, NEEDS_OPENCL)
+{
+    enum { COUNT = 1 << 16 };
+    static float values[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        values[i] = (float)(i * 12345 % COUNT);
+    size_t budget = variant ? sizeof values * 3 / 2 : sizeof values * 4;
+    start(RILL_OPTIONS(.device = test_device, .device_memory = budget, .strict = 1));
+#define SORTED \
+    rill_sort(s, rill_from(s, RILL_FLOAT32, RILL_SHAPE(COUNT), values, sizeof values), 0, false)
+    FAILS(rill_eval(SORTED), RILL_ERR_MEMORY, "available");
+    stop();
+    start(RILL_OPTIONS(.trace = scratch("trace.json"), .device = test_device,
+                       .device_memory = budget));
+    OK(rill_read(SORTED, values, sizeof values));
+    for (int i = 0; i < COUNT; i++)
+        EXPECT_EQ(values[i], i);
+    stop_and_load("trace.json");
+    EXPECT_EQ(count_spans("fall-back", "sort", NULL), 1 + variant);
+    EXPECT_EQ(count_spans("op", "sort", "worker"), 1 + variant);
+}
+
 TEST(a_users_spans_that_overlap_in_part_get_separate_tracks)
 {
     start(RILL_OPTIONS(.trace = scratch("trace.json")));

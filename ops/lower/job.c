@@ -179,8 +179,8 @@ static rill_status place_automatically(struct job *job, struct placing **placing
     return RILL_OK;
 }
 
-/* A buffer beyond all of the device's memory is an error. Anything else that it cannot do falls
- * back. */
+/* Making a tensor that is larger than the device's memory is an error, as rill_to() would be.
+ * Anything else that it cannot do falls back. */
 static rill_status place(struct job *job, struct placing **placing)
 {
     rill_device *device = job->device;
@@ -192,7 +192,9 @@ static rill_status place(struct job *job, struct placing **placing)
     bool has_room = device_has_room(device, demand.largest, demand.total);
     if (has_room && is_accepted(job, device))
         return RILL_OK;
-    if (!has_room && (demand.largest > device->info.memory || device->rt->settings.strict)) {
+    bool creates = job->kernel.kind == RILL_KERNEL_MAP && job->n_access == 1;
+    if (!has_room &&
+        ((creates && demand.largest > device->info.memory) || device->rt->settings.strict)) {
         rill_status status = device_refuse(device, demand.largest, demand.total);
         return rill_fail(status, "%s: %s", job->name, rill_last_error());
     }

@@ -160,14 +160,32 @@ static rill_device *find_automatic(rill_runtime *rt)
     return rt->automatic;
 }
 
+static void lower_case(char *name)
+{
+    for (; *name; name++)
+        *name = (char)(*name >= 'A' && *name <= 'Z' ? *name - 'A' + 'a' : *name);
+}
+
+bool device_backend_exists(rill_runtime *rt, const char *backend)
+{
+    char name[2 * PLUGIN_NAME_SIZE];
+    snprintf(name, sizeof name, "%s", backend);
+    lower_case(name);
+    if (!strcmp(name, "opencl"))
+        return true;
+    pthread_mutex_lock(&rt->device_lock);
+    bool exists = !name[kind_length(name)] && plugin_find(rt, name);
+    pthread_mutex_unlock(&rt->device_lock);
+    return exists;
+}
+
 /* "GPU:1", "/GPU:1" and TensorFlow's "/job:localhost/replica:0/task:0/device:GPU:1" are "gpu:1". */
 static void normalise(const char *given, char name[2 * DEVICE_NAME_SIZE])
 {
     const char *marker = strstr(given, "/device:");
     snprintf(name, 2 * DEVICE_NAME_SIZE, "%s",
              marker ? marker + strlen("/device:") : given + (*given == '/'));
-    for (; *name; name++)
-        *name = (char)(*name >= 'A' && *name <= 'Z' ? *name - 'A' + 'a' : *name);
+    lower_case(name);
 }
 
 rill_device *rill_device_find(rill_runtime *rt, const char *name)

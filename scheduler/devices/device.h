@@ -46,7 +46,7 @@ struct rill_device {
 
     pthread_mutex_t lock; /* for the rest */
     struct copy *discarded, *dying;
-    size_t dying_bytes;
+    size_t discarded_bytes, dying_bytes;
     bool closed;
 };
 
@@ -90,6 +90,9 @@ static inline double device_copy_time(const rill_device *device, size_t bytes)
 rill_status devices_open_cpu(rill_runtime *rt, rill_backend_entry_fn *entry);
 void devices_close(rill_runtime *rt);
 void devices_free(rill_runtime *rt);
+
+/* Whether it is OpenCL, built or not, or an installed plugin. Starts no driver. */
+bool device_backend_exists(rill_runtime *rt, const char *backend);
 
 /* Wait until the device has done all that it has been given so far. */
 rill_status device_await_queue(rill_device *device, const char *function);

@@ -6,8 +6,10 @@
 #include "scheduler/devices/device.h"
 #include "scheduler/devices/residence.h"
 #include "scheduler/tasks/submit.h"
+#include "scheduler/trace/spans.h"
 
 #include <string.h>
+#include <strings.h>
 
 ASSERT_NO_TAIL_PADDING(rill_task_variant, next);
 
@@ -73,9 +75,23 @@ rill_status variants_copy(const rill_task_variant *list, size_t head, void **mem
 const rill_task_variant *variant_for(const rill_task_variant *list, const rill_device *device)
 {
     size_t length = strcspn(device->name, ":");
-    while (list && (strncmp(list->backend, device->name, length) != 0 || list->backend[length]))
+    while (list && (strncasecmp(list->backend, device->name, length) != 0 || list->backend[length]))
         list = list->next;
     return list;
+}
+
+/* For variants that go unused. One may be for a plugin that is not installed here, but if all are,
+ * a name is far likelier to be misspelt. */
+static rill_status check_backends(rill_runtime *rt, const rill_task_variant *list)
+{
+    for (const rill_task_variant *variant = list; variant; variant = variant->next)
+        if (device_backend_exists(rt, variant->backend))
+            return RILL_OK;
+    return list ? rill_fail(RILL_ERR_INVALID,
+                            "its variant's backend \"%.64s\" is unknown; use \"opencl\", or the "
+                            "name of a plugin",
+                            list->backend)
+                : RILL_OK;
 }
 
 /* ---- Keys ---- */
@@ -137,6 +153,8 @@ static rill_status choose_automatically(rill_runtime *rt, const rill_task *task,
                                         rill_device **device)
 {
     uint64_t candidates = candidates_for(rt, task, placing->variant, demand);
+    if (candidates <= ON_HOST && check_backends(rt, placing->variant))
+        return last_error()->status;
     if (!candidates && placing->variant && !demand.reduces) { /* auto itself opens only GPUs */
         if (!rill_device_find(rt, placing->variant->backend))
             return last_error()->status;
@@ -151,6 +169,31 @@ static rill_status choose_automatically(rill_runtime *rt, const rill_task *task,
     return RILL_OK;
 }
 
+static rill_status fail_lacking(const char *what, const rill_task *task, const rill_device *device)
+{
+    return rill_fail(RILL_ERR_INVALID, "it has no %s for %s%s", what, device->name,
+                     task->device ? "" : "; name a device");
+}
+
+/* To the CPU, from a device for which it has no variant. */
+static rill_status fall_back(const rill_task *task, const rill_task_variant *variants,
+                             rill_device **device)
+{
+    rill_runtime *rt = (*device)->rt;
+    if (check_backends(rt, variants))
+        return last_error()->status;
+    if (task->device || !task->cpu)
+        return fail_lacking("variant", task, *device);
+    if (rt->settings.strict)
+        return rill_fail(
+            RILL_ERR_UNSUPPORTED,
+            "it has no variant for %s, and RILL_STRICT forbids falling back to the CPU",
+            (*device)->name);
+    trace_moment(rt, "fall-back", task_name(task));
+    *device = rt->cpu;
+    return RILL_OK;
+}
+
 static rill_status choose(rill_runtime *rt, const rill_task *task, struct demand demand,
                           struct placing *placing, rill_device **device)
 {
@@ -161,17 +204,14 @@ static rill_status choose(rill_runtime *rt, const rill_task *task, struct demand
         device_is_auto(*device) ? choose_automatically(rt, task, demand, placing, device) : RILL_OK;
     if (status || device_is_auto(*device))
         return status;
-    bool is_cpu = device_is_cpu(*device);
-    if (is_cpu ? task->cpu != NULL : variant_for(placing->variant, *device) && !demand.reduces)
+    if (!device_is_cpu(*device) && !variant_for(placing->variant, *device))
+        return fall_back(task, placing->variant, device);
+    if (device_is_cpu(*device) && task->cpu)
         return RILL_OK;
-    if (!task->device && task->cpu) {
-        *device = rt->cpu;
-        return RILL_OK;
-    }
     if (demand.reduces)
-        return rill_fail(RILL_ERR_UNSUPPORTED, "RILL_REDUCE works only on the CPU");
-    return rill_fail(RILL_ERR_INVALID, "it has no %s for %s%s", is_cpu ? "function" : "variant",
-                     (*device)->name, task->device ? "" : "; name a device");
+        return rill_fail(RILL_ERR_UNSUPPORTED,
+                         "RILL_REDUCE works only on the CPU; for a device, use RILL_COMMUTE");
+    return device_is_cpu(*device) ? fail_lacking("function", task, *device) : RILL_OK;
 }
 
 /* Stands in for the function of a task that never runs on the CPU. It is not call_nothing(), whose

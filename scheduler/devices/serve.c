@@ -117,6 +117,7 @@ static size_t dying_bytes(rill_device *device)
 
 void device_settle(rill_device *device, struct worker *self)
 {
+    copies_reclaim(device, false);
     if (!device->unsettled.first && !device->chosen && !dying_bytes(device))
         return;
     rill_status status = device_sync(device);
@@ -170,7 +171,15 @@ static bool can_repeat(const rill_device *device, const rill_call *call)
     return !updates || !is_users(call) || !variant_for(call->placing->variant, device)->function;
 }
 
-static void launch(rill_device *device, struct worker *self, rill_call *call)
+/* How much scratch space a kernel needs is known only once it runs. */
+static bool can_fall_back(const rill_device *device, const rill_call *call, rill_status status)
+{
+    return status == RILL_ERR_MEMORY && call->flags & CALL_OP &&
+           (call->flags & CALL_CHOSEN || !device->rt->settings.strict);
+}
+
+/* False if the call is to fall back. */
+static bool launch(rill_device *device, struct worker *self, rill_call *call)
 {
     uint64_t serial = self->error->serial;
     rill_status status = queue_work(device, call);
@@ -179,8 +188,22 @@ static void launch(rill_device *device, struct worker *self, rill_call *call)
         serial = self->error->serial;
         status = queue_work(device, call);
     }
+    if (can_fall_back(device, call, status))
+        return false;
     if (status)
         run_fail(self, call, status, serial);
+    return true;
+}
+
+/* Until a call runs, its `buffers` are its data. */
+static void restore_buffers(const rill_device *device, rill_call *call)
+{
+    for (size_t i = 0; i < call->n_buffers; i++) {
+        const struct access *access = call->access;
+        while (copy_on(device, access->data)->buffer != call->buffers[i])
+            access++;
+        call->buffers[i] = access->data;
+    }
 }
 
 /* A sync on the way may have found that an input was wrong. */
@@ -230,22 +253,24 @@ static void spread_doubts(rill_device *device, rill_call *call)
         call->placing->doubts = doubts;
 }
 
-/* Returns how long it took, if it was to be timed. */
-static int64_t run_here(rill_device *device, struct worker *self, rill_call *call)
+/* False if the call is to fall back. `time` receives how long it took, if it was to be timed. */
+static bool run_here(rill_device *device, struct worker *self, rill_call *call, int64_t *time)
 {
     bool timed = call->flags & CALL_CHOSEN && call->placing->is_timed;
     rill_status status = acquire_all(device, call);
+    if (can_fall_back(device, call, status))
+        return false;
     if (status || (timed && (status = device_sync(device))))
         call_fail(call, status);
     recheck_inputs(call);
     if (call->failure)
-        return 0;
+        return true;
     take_over_outputs(device, call);
     for (size_t i = 0; i < call->n_buffers; i++)
         call->buffers[i] = copy_on(device, call->buffers[i])->buffer;
     int64_t start = timed ? clock_now() : 0;
     device->serving = call;
-    launch(device, self, call);
+    bool launched = launch(device, self, call);
     device->queued++;
     if (device->synced_turn == device->turn)
         recheck_inputs(call);
@@ -253,10 +278,21 @@ static int64_t run_here(rill_device *device, struct worker *self, rill_call *cal
         spread_doubts(device, call);
     device->own_tickets = 0;
     device->serving = NULL;
-    if (!timed || device_sync(device))
-        return 0;
-    recheck_inputs(call);
-    return call->failure ? 0 : clock_now() - start + 1;
+    if (!launched) {
+        restore_buffers(device, call);
+    } else if (timed && !device_sync(device)) {
+        recheck_inputs(call);
+        *time = call->failure ? 0 : clock_now() - start + 1;
+    }
+    return launched;
+}
+
+static void fall_back(rill_device *device, struct worker *self, rill_call *call)
+{
+    trace_moment(device->rt, "fall-back", call->name);
+    call->flags &= ~(uint32_t)(CALL_ON_DEVICE | CALL_CHOSEN);
+    call->device = NULL;
+    ready_add(self, call);
 }
 
 /* The call runs elsewhere, and has only come for its data. */
@@ -272,8 +308,6 @@ static void yield_to(rill_device *device, struct worker *self, rill_call *call)
 
 static void let_go(rill_device *device, struct worker *self, rill_call *call)
 {
-    if (call->flags & CALL_CHOSEN)
-        device->chosen++;
     if (!is_users(call) || call->failure) {
         finish_here(self, call);
         return;
@@ -307,12 +341,16 @@ void device_serve(rill_device *device, struct worker *self, rill_call *call)
         return;
     }
     int64_t time = 0;
-    if (call->flags & CALL_LOOKS)
-        launch(device, self, call);
-    else if (!call->failure)
-        time = run_here(device, self, call);
-    if (call->flags & CALL_CHOSEN)
+    bool stays = call->flags & CALL_LOOKS ? launch(device, self, call)
+                                          : call->failure || run_here(device, self, call, &time);
+    if (call->flags & CALL_CHOSEN) {
         chooser_note_run(device, call, time);
+        device->chosen++;
+    }
+    if (!stays) {
+        fall_back(device, self, call);
+        return;
+    }
     if (start)
         trace_call(self, call, start, clock_now());
     let_go(device, self, call);

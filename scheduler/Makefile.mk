@@ -11,9 +11,9 @@ libcore_la_SOURCES += \
 	%D%/workers/deadlock.c %D%/workers/deadlock.h %D%/workers/deque.h %D%/workers/lane.c \
 	%D%/workers/lane.h %D%/workers/mailbox.c %D%/workers/mailbox.h %D%/workers/needs.c \
 	%D%/workers/needs.h %D%/workers/quota.c %D%/workers/quota.h %D%/workers/ready.c \
-	%D%/workers/ready.h %D%/workers/sleep.c %D%/workers/sleep.h %D%/workers/topology.c \
-	%D%/workers/topology.h %D%/workers/wait.c %D%/workers/wait.h %D%/workers/worker.c \
-	%D%/workers/worker.h \
+	%D%/workers/ready.h %D%/workers/signals.h %D%/workers/sleep.c %D%/workers/sleep.h \
+	%D%/workers/topology.c %D%/workers/topology.h %D%/workers/wait.c %D%/workers/wait.h \
+	%D%/workers/worker.c %D%/workers/worker.h \
 	%D%/devices/chooser.c %D%/devices/chooser.h %D%/devices/copies.c %D%/devices/copies.h \
 	%D%/devices/device.c %D%/devices/device.h %D%/devices/placing.c %D%/devices/placing.h \
 	%D%/devices/plugin.c %D%/devices/plugin.h %D%/devices/residence.c %D%/devices/residence.h \

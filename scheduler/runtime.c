@@ -6,6 +6,7 @@
 #include "scheduler/settings.h"
 #include "scheduler/trace/file.h"
 #include "scheduler/trace/spans.h"
+#include "scheduler/workers/quota.h"
 #include "scheduler/workers/wait.h"
 
 #include <rill/trace.h>
@@ -75,9 +76,12 @@ static rill_status open_runtime(rill_runtime *rt, const rill_options *options,
 {
     rill_options *settings = &rt->settings;
     rill_status status = settings_read(settings, options);
+    struct quota quota =
+        quota_read("/proc/self/cgroup", "/sys/fs/cgroup", MAX(settings->sharers, 1));
+    pthread_sigmask(SIG_BLOCK, NULL, &rt->signal_mask);
     memory_init(rt);
     lane_init(&rt->blocking, rt, NULL, MAX_BLOCKING_THREADS);
-    if (status || (status = topology_load(&rt->topology, settings->workers)))
+    if (status || (status = topology_load(&rt->topology, settings->workers, quota.cpus)))
         return status;
     settings->workers = rt->topology.n_workers;
     if (!settings->window)

@@ -14,6 +14,7 @@
 #include "scheduler/workers/topology.h"
 
 #include <rill/backend.h>
+#include <signal.h>
 
 struct rill_runtime {
     /* Read by every task, and seldom written. */
@@ -28,6 +29,7 @@ struct rill_runtime {
     atomic_bool draining, stopping;
     rill_device *cpu, *default_device;
     struct topology topology;
+    sigset_t signal_mask; /* its creator's */
 
     struct costs costs;
     struct sleepers sleepers;

@@ -15,7 +15,7 @@ static struct topology machine;
 /* What holds on any machine. */
 static void load_and_check(size_t workers)
 {
-    OK(topology_load(&machine, workers));
+    OK(topology_load(&machine, workers, SIZE_MAX));
     EXPECT(
         !hwloc_topology_is_thissystem(machine.machine)); /* a bad description loads the real one */
     size_t n = machine.n_workers;
@@ -237,30 +237,48 @@ TEST(workers_stay_within_the_callers_mask)
     OK(rill_wait(group));
 }
 
+#define NONE SIZE_MAX
+
 static const struct {
     const char *membership, *files[3][2];
-    size_t cpus;
+    size_t sharers;
+    struct quota share;
 } quotas[] = {
-    {"0::/\n", {{"cpu.max", "400000 100000\n"}}, 4},
-    {"0::/a/b\n", {{"a/b/cpu.max", "max 100000\n"}, {"a/cpu.max", "150000 100000\n"}}, 2},
-    {"0::/not/mounted/here\n", {{"cpu.max", "50000 100000\n"}}, 1},
-    {"0::/a\n", {{"a/cpu.max", "max 100000\n"}}, SIZE_MAX},
+    {"0::/\n", {{"cpu.max", "400000 100000\n"}}, 1, {4, NONE}},
+    {"0::/a/b\n",
+     {{"a/b/cpu.max", "max 100000\n"}, {"a/cpu.max", "150000 100000\n"}},
+     1,
+     {2, NONE}},
+    {"0::/not/mounted/here\n", {{"cpu.max", "50000 100000\n"}}, 1, {1, NONE}},
+    {"0::/a\n", {{"a/cpu.max", "max 100000\n"}, {"a/memory.max", "max\n"}}, 4, {NONE, NONE}},
     {"3:cpuset:/x\n2:cpu,cpuacct:/a\n0::/\n",
      {{"cpu/a/cpu.cfs_quota_us", "300000\n"}, {"cpu/a/cpu.cfs_period_us", "100000\n"}},
-     3},
+     1,
+     {3, NONE}},
     {"2:cpu:/docker/1\n",
      {{"cpu/cpu.cfs_quota_us", "-1\n"}, {"cpu/cpu.cfs_period_us", "100000\n"}},
-     SIZE_MAX},
-    {"nonsense\n", {{"cpu.max", "1 0"}}, SIZE_MAX},
+     1,
+     {NONE, NONE}},
+    {"nonsense\n", {{"cpu.max", "1 0"}}, 1, {NONE, NONE}},
+    {"0::/a/b\n",
+     {{"a/b/memory.max", "9000000\n"}, {"a/memory.high", "8000000\n"}},
+     1,
+     {NONE, 8000000}},
+    {"4:memory:/docker/1\n", {{"memory/memory.limit_in_bytes", "7000000\n"}}, 1, {NONE, 7000000}},
+    {"4:memory:/\n", {{"memory/memory.limit_in_bytes", "9223372036854771712\n"}}, 2, {NONE, NONE}},
+    {"0::/\n", {{"cpu.max", "800000 100000\n"}, {"memory.max", "9000000\n"}}, 3, {2, 3000000}},
+    {"0::/\n", {{"cpu.max", "200000 100000\n"}}, 4, {1, NONE}},
 };
 
-TEST_EACH(cgroup_quotas_are_found, COUNT_OF(quotas), ANYWHERE)
+TEST_EACH(cgroup_limits_are_found_and_divided, COUNT_OF(quotas), ANYWHERE)
 {
-    const char *folders[] = {"a", "a/b", "cpu", "cpu/a"};
+    const char *folders[] = {"a", "a/b", "cpu", "cpu/a", "memory"};
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         EXPECT(!mkdir(scratch(folders[i]), 0777));
     write_file(scratch("self"), quotas[variant].membership, strlen(quotas[variant].membership));
     for (const char *const(*file)[2] = quotas[variant].files; (*file)[0]; file++)
         write_file(scratch((*file)[0]), (*file)[1], strlen((*file)[1]));
-    EXPECT_EQ(quota_cpus(scratch("self"), scratch(".")), quotas[variant].cpus);
+    struct quota share = quota_read(scratch("self"), scratch("."), quotas[variant].sharers);
+    EXPECT_EQ(share.cpus, quotas[variant].share.cpus);
+    EXPECT_EQ(share.memory, quotas[variant].share.memory);
 }

@@ -95,10 +95,10 @@ size_t memory_size_of(const rill_runtime *rt, size_t bytes)
 
 void memory_give(rill_runtime *rt, void *buffer, size_t bytes, int domain)
 {
-    if (bytes >= POOLED_LEAST)
-        pool_give(&rt->memory.pool, buffer, bytes, domain);
-    else
+    if (bytes < POOLED_LEAST)
         free_lines(buffer);
+    else if (pool_give(&rt->memory.pool, buffer, bytes, domain))
+        lane_watch_pool(&rt->blocking);
 }
 
 void memory_credit(rill_runtime *rt, size_t backlog, size_t charged)

@@ -1,7 +1,5 @@
 #include "scheduler/data/pool.h"
 
-#include "base/util.h"
-
 #include <string.h>
 
 /* Spare bytes that survive a miss, so that the peak is at most this far above what is in use. */
@@ -38,11 +36,20 @@ static void trim_to(struct pool *pool, size_t spare_bytes)
         drop_oldest(pool);
 }
 
+static void drop_expired(struct pool *pool, int64_t now)
+{
+    while (pool->spare_bytes > POOL_KEPT && pool->spare[0].expiry <= now) {
+        pool->allowance -= MIN(pool->spare[0].bytes, pool->allowance - POOL_KEPT);
+        drop_oldest(pool);
+    }
+}
+
 void pool_init(struct pool *pool, struct pool_source source, size_t limit)
 {
     *pool = (struct pool){.source = source,
                           .limit = limit,
                           .exact_from = SIZE_MAX,
+                          .allowance = POOL_KEPT,
                           .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
@@ -54,10 +61,14 @@ rill_status pool_take(struct pool *pool, size_t bytes, int domain, void **buffer
     size_t i = pool->n_spare; /* the newest is the likeliest to be in cache */
     while (i > 0 && (pool->spare[i - 1].bytes != bytes || pool->spare[i - 1].domain != domain))
         i--;
-    if (i > 0)
+    if (i > 0) {
         *buffer = take_spare(pool, i - 1).buffer;
-    else
+    } else {
+        size_t missed = MIN(bytes, pool->shed);
+        pool->shed -= missed;
+        pool->allowance += missed;
         trim_to(pool, MAX(pool->spare_bytes, SLACK + bytes) - bytes);
+    }
     pthread_mutex_unlock(&pool->lock);
     if (i > 0 || !pool->source.allocate(pool->source.context, bytes, domain, buffer))
         return RILL_OK;
@@ -71,16 +82,31 @@ rill_status pool_take(struct pool *pool, size_t bytes, int domain, void **buffer
     return status;
 }
 
-void pool_give(struct pool *pool, void *buffer, size_t bytes, int domain)
+bool pool_give(struct pool *pool, void *buffer, size_t bytes, int domain)
 {
     bytes = pool_size_class(pool, bytes);
+    int64_t now = clock_read(CLOCK_MONOTONIC_COARSE);
     pthread_mutex_lock(&pool->lock);
+    drop_expired(pool, now);
     if (pool->n_spare == POOL_SLOTS)
         drop_oldest(pool);
-    pool->spare[pool->n_spare++] = (struct spare){buffer, bytes, domain};
-    pool->spare_bytes += bytes;
+    pool->spare[pool->n_spare++] = (struct spare){buffer, bytes, domain, now + POOL_PATIENCE};
+    size_t offered = pool->spare_bytes += bytes;
     pool->lent -= bytes;
-    trim_to(pool, SIZE_MAX);
+    trim_to(pool, pool->allowance);
+    pool->shed += offered - pool->spare_bytes;
+    bool needs_watching = pool->spare_bytes > POOL_KEPT && !LOAD_RELAXED(&pool->next_expiry);
+    if (needs_watching)
+        STORE_RELAXED(&pool->next_expiry, pool->spare[0].expiry);
+    pthread_mutex_unlock(&pool->lock);
+    return needs_watching;
+}
+
+void pool_expire(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    drop_expired(pool, clock_now());
+    STORE_RELAXED(&pool->next_expiry, pool->spare_bytes > POOL_KEPT ? pool->spare[0].expiry : 0);
     pthread_mutex_unlock(&pool->lock);
 }
 

@@ -178,6 +178,7 @@ static void reclaim_discarded(rill_device *device)
         device->discarded = copy->next_of_data;
         drop_buffer(device, copy);
     }
+    device->discarded_bytes = 0;
 }
 
 /* Free the least recently used buffers until `in_use` is at most `wanted`. */
@@ -368,6 +369,8 @@ bool copies_discard(rill_data *data)
             copy->data = NULL;
             copy->next_of_data = device->discarded;
             device->discarded = copy;
+            if ((device->discarded_bytes += copy->bytes) > POOL_KEPT)
+                lane_poke(&device->lane); /* less can wait for its next call */
         }
         pthread_mutex_unlock(&device->lock);
     }

@@ -4,6 +4,7 @@
 #include "scheduler/tasks/finish.h"
 #include "scheduler/tasks/run.h"
 #include "scheduler/workers/ready.h"
+#include "scheduler/workers/signals.h"
 
 void lane_init(struct lane *lane, rill_runtime *rt, rill_device *device, size_t most_threads)
 {
@@ -11,9 +12,9 @@ void lane_init(struct lane *lane, rill_runtime *rt, rill_device *device, size_t 
         .rt = rt,
         .device = device,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .bell = PTHREAD_COND_INITIALIZER,
         .most_threads = most_threads,
     };
+    bell_init(&lane->bell);
 }
 
 static void serve_one(struct lane *lane, struct worker *self, rill_call *call)
@@ -23,6 +24,7 @@ static void serve_one(struct lane *lane, struct worker *self, rill_call *call)
         self->trace.context = (struct trace_context){0};
         return;
     }
+    signals_before_work(self);
     rill_call *next = run_call(self, call);
     if (next)
         ready_add(self, next);
@@ -38,6 +40,18 @@ static void settle_unless_more_comes(struct lane *lane, struct worker *self)
         device_settle(lane->device, self);
 }
 
+/* With the lock held. An idle lane is what gives back the spare buffers that nobody has wanted. */
+static void rest(struct lane *lane, struct worker *self)
+{
+    struct pool *pool = lane->device ? &lane->device->pool : &lane->rt->memory.pool;
+    signals_before_sleep(self);
+    if (bell_wait(&lane->bell, &lane->lock, LOAD_RELAXED(&pool->next_expiry)))
+        return;
+    pthread_mutex_unlock(&lane->lock);
+    pool_expire(pool);
+    pthread_mutex_lock(&lane->lock);
+}
+
 /* The seat counts as taken from before a call counts as received until nothing is left to do, so
  * that the check for deadlock always sees one or the other. */
 static void *serve(void *seat)
@@ -51,7 +65,7 @@ static void *serve(void *seat)
         rill_call *call = call_list_take(&lane->queue);
         if (!call && !lane->poked) {
             atomic_store(&self->taken, false);
-            pthread_cond_wait(&lane->bell, &lane->lock);
+            rest(lane, self);
             continue;
         }
         atomic_store(&self->taken, true);
@@ -138,6 +152,14 @@ void lane_poke(struct lane *lane)
     pthread_mutex_lock(&lane->lock);
     atomic_fetch_add(&lane->rt->lane_sent, !lane->poked);
     lane->poked = true;
+    pthread_cond_signal(&lane->bell);
+    pthread_mutex_unlock(&lane->lock);
+}
+
+void lane_watch_pool(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->lock);
+    grow_for(lane, !lane->stopping);
     pthread_cond_signal(&lane->bell);
     pthread_mutex_unlock(&lane->lock);
 }

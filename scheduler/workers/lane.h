@@ -30,6 +30,9 @@ bool lane_send(struct lane *lane, rill_call *call);
 /* Have a device's thread settle, as it does after its last call. */
 void lane_poke(struct lane *lane);
 
+/* Have an idle thread notice that the pool, its device's or else the host's, has an expiry. */
+void lane_watch_pool(struct lane *lane);
+
 /* Around a wait on one of its threads: what that waits for may be in the lane's own queue. */
 void lane_make_way(struct lane *lane, bool waiting);
 

@@ -2,13 +2,19 @@
 
 #include "scheduler/workers/worker.h"
 
-void sleeper_init(struct sleeper *sleeper)
+void bell_init(pthread_cond_t *bell)
 {
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&sleeper->bell, &attributes);
+    pthread_cond_init(bell, &attributes);
     pthread_condattr_destroy(&attributes);
+}
+
+bool bell_wait(pthread_cond_t *bell, pthread_mutex_t *lock, int64_t deadline)
+{
+    struct timespec until = {deadline / SECOND, deadline % SECOND};
+    return !(deadline ? pthread_cond_timedwait(bell, lock, &until) : pthread_cond_wait(bell, lock));
 }
 
 static void delist(struct sleepers *sleepers, struct sleeper *sleeper)
@@ -57,12 +63,10 @@ bool sleep_until(struct worker *self, int64_t deadline)
 {
     struct sleepers *sleepers = &self->rt->sleepers;
     struct sleeper *sleeper = &self->sleeper;
-    struct timespec until = {deadline / SECOND, deadline % SECOND};
     pthread_mutex_lock(&sleepers->lock);
     sleeper->asleep = sleeper->enlisted;
-    for (int error = 0; sleeper->enlisted && !error;)
-        error = deadline ? pthread_cond_timedwait(&sleeper->bell, &sleepers->lock, &until)
-                         : pthread_cond_wait(&sleeper->bell, &sleepers->lock);
+    while (sleeper->enlisted && bell_wait(&sleeper->bell, &sleepers->lock, deadline)) {
+    }
     bool woken = !sleeper->enlisted;
     delist(sleepers, sleeper);
     pthread_mutex_unlock(&sleepers->lock);

@@ -35,7 +35,10 @@ struct sleepers {
 
 struct worker;
 
-void sleeper_init(struct sleeper *sleeper);
+/* A condition variable whose deadlines are clock_now()'s. A wait is false once its deadline has
+ * passed; 0 is none. */
+void bell_init(pthread_cond_t *bell);
+bool bell_wait(pthread_cond_t *bell, pthread_mutex_t *lock, int64_t deadline);
 void sleep_enlist(struct worker *self, const void *key, enum appetite appetite, bool has_deadline);
 
 /* Both return with the thread off the list. `deadline` is 0 for none. False if it timed out. */

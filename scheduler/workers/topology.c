@@ -3,8 +3,8 @@
 #include "base/alloc.h"
 #include "base/status.h"
 #include "scheduler/tuning.h"
-#include "scheduler/workers/quota.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,6 +27,45 @@ static size_t count_of(hwloc_topology_t machine, hwloc_obj_type_t type)
     return (size_t)MAX(count, 0);
 }
 
+static bool find_function(const char *name, void *function)
+{
+    void *symbol = dlsym(RTLD_DEFAULT, name);
+    memcpy(function, &symbol, sizeof symbol);
+    return symbol != NULL;
+}
+
+/* An OpenMP library that is asked to bind its threads binds the program's main thread too, to the
+ * first of its places. The process was given all of them, so they replace such a `set`. */
+static void widen_past_openmp(hwloc_topology_t machine, hwloc_bitmap_t set)
+{
+    static const char *const binders[] = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY",
+                                          "KMP_AFFINITY"};
+    bool is_asked = false;
+    for (size_t i = 0; i < COUNT_OF(binders); i++)
+        is_asked |= getenv(binders[i]) != NULL;
+    int (*count_places)(void), (*count_cpus)(int place);
+    void (*list_cpus)(int place, int cpus[]);
+    if (!is_asked || !find_function("omp_get_num_places", &count_places) ||
+        !find_function("omp_get_place_num_procs", &count_cpus) ||
+        !find_function("omp_get_place_proc_ids", &list_cpus))
+        return;
+    int n_places = count_places();
+    hwloc_set_cpubind(machine, set, HWLOC_CPUBIND_THREAD); /* LLVM's binds when it is first asked */
+    hwloc_bitmap_t all = hwloc_bitmap_alloc();
+    for (int place = 0; all && place < n_places; place++) {
+        int n = count_cpus(place), *cpus = calloc((size_t)n + 1, sizeof *cpus);
+        if (cpus)
+            list_cpus(place, cpus);
+        for (int i = 0; cpus && i < n; i++)
+            hwloc_bitmap_set(all, (unsigned)cpus[i]);
+        free(cpus);
+        if (place == 0 && !hwloc_bitmap_isequal(all, set))
+            break; /* someone else has chosen this mask */
+        hwloc_bitmap_or(set, set, all);
+    }
+    hwloc_bitmap_free(all);
+}
+
 /* hwloc ignores the caller's mask by itself. `here` becomes the CPU that the caller is on. */
 static rill_status discover(struct topology *topology, size_t *here)
 {
@@ -37,8 +76,10 @@ static rill_status discover(struct topology *topology, size_t *here)
         hwloc_topology_load(topology->machine);
     hwloc_topology_t machine = topology->machine;
     if (!failed && hwloc_topology_is_thissystem(machine)) {
-        failed = !hwloc_get_cpubind(machine, set, HWLOC_CPUBIND_THREAD) &&
-                 hwloc_topology_restrict(machine, set, 0);
+        if (!hwloc_get_cpubind(machine, set, HWLOC_CPUBIND_THREAD)) {
+            widen_past_openmp(machine, set);
+            failed = hwloc_topology_restrict(machine, set, 0);
+        }
         if (!failed && !hwloc_get_last_cpu_location(machine, set, HWLOC_CPUBIND_THREAD)) {
             hwloc_obj_t cpu = hwloc_get_obj_inside_cpuset_by_type(machine, set, HWLOC_OBJ_PU, 0);
             *here = cpu ? cpu->logical_index : 0;
@@ -154,7 +195,7 @@ static void describe(struct topology *topology, size_t quota)
              count_of(machine, HWLOC_OBJ_PU), limit, topology->n_workers);
 }
 
-rill_status topology_load(struct topology *topology, size_t workers)
+rill_status topology_load(struct topology *topology, size_t workers, size_t quota)
 {
     *topology = (struct topology){0};
     size_t here = 0;
@@ -164,9 +205,8 @@ rill_status topology_load(struct topology *topology, size_t workers)
     hwloc_topology_t machine = topology->machine;
     size_t cpus = count_of(machine, HWLOC_OBJ_PU);
     cpus = MAX(cpus, 1);
-    size_t quota = hwloc_topology_is_thissystem(machine)
-                       ? quota_cpus("/proc/self/cgroup", "/sys/fs/cgroup")
-                       : SIZE_MAX;
+    if (!hwloc_topology_is_thissystem(machine))
+        quota = SIZE_MAX;
     size_t n = workers ? workers : MIN(MIN(cpus, quota), MAX_WORKERS);
 
     struct ranked *order = alloc_zeroed(MAX(n, cpus), sizeof *order, "the topology");
@@ -201,7 +241,11 @@ void topology_free(struct topology *topology)
 
 void topology_bind_thread(const struct topology *topology, size_t worker)
 {
-    hwloc_set_cpubind(topology->machine, topology->places[worker].binding, HWLOC_CPUBIND_THREAD);
+    hwloc_set_cpubind(topology->machine,
+                      worker < topology->n_workers
+                          ? topology->places[worker].binding
+                          : hwloc_topology_get_topology_cpuset(topology->machine),
+                      HWLOC_CPUBIND_THREAD);
 }
 
 /* Without HWLOC_MEMBIND_STRICT this is a preference: a full node spills to its neighbours. */

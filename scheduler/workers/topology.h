@@ -26,11 +26,11 @@ struct topology {
     char description[512];
 };
 
-/* 0 workers: one for each CPU that the caller's mask and quota allow. Free even after failure. */
-rill_status topology_load(struct topology *topology, size_t workers);
+/* 0 workers: one for each CPU that the caller's mask and `quota` allow. Free even after failure. */
+rill_status topology_load(struct topology *topology, size_t workers, size_t quota);
 void topology_free(struct topology *topology);
 
-/* These only affect speed, so they cannot fail. */
+/* These only affect speed, so they cannot fail. A thread outside the pool gets all its CPUs. */
 void topology_bind_thread(const struct topology *topology, size_t worker);
 void topology_bind_memory(const struct topology *topology, void *memory, size_t bytes, int domain);
 int topology_domain_of(const struct topology *topology, const void *memory);

@@ -8,6 +8,7 @@
 #include "scheduler/workers/deadlock.h"
 #include "scheduler/workers/needs.h"
 #include "scheduler/workers/ready.h"
+#include "scheduler/workers/signals.h"
 
 /* Reading all of `finished` first means that equal sums were equal at one moment. */
 static bool nothing_in_flight(const rill_runtime *rt)
@@ -70,6 +71,7 @@ static void poll_outside(struct worker *self)
 {
     const rill_options *settings = &self->rt->settings;
     int64_t start = trace_start(self->rt);
+    signals_before_work(self);
     self->depth++;
     settings->poll(settings->poll_context);
     self->depth--;
@@ -127,6 +129,8 @@ static rill_status doze(struct worker *self, struct wait *wait, rill_call **foun
             sleep_withdraw(self);
             return RILL_OK;
         }
+        if (wait->goal == WAIT_STOP)
+            signals_before_sleep(self);
         int64_t until = wait->goal == WAIT_STOP ? 0 : clock_now() + nap;
         bool last = wait->deadline && wait->deadline <= until;
         if (sleep_until(self, last ? wait->deadline : until) || last)
@@ -180,6 +184,7 @@ rill_status wait_until(struct worker *self, struct wait *wait)
         if (UNLIKELY(late)) {
             status = RILL_ERR_TIMEOUT;
         } else if (next || (next = find(self, wait, false))) {
+            signals_before_work(self);
             next = run_call(self, next);
             if (next && wait->id && !needs_call(wait, next)) {
                 ready_add(self, next);

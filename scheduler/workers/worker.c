@@ -1,9 +1,9 @@
 #include "scheduler/workers/worker.h"
 
 #include "base/alloc.h"
+#include "scheduler/workers/signals.h"
 #include "scheduler/workers/wait.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,7 +16,7 @@ static void worker_init(struct worker *worker, rill_runtime *rt, size_t index)
     worker->index = index;
     worker->place = &rt->topology.places[index < rt->settings.workers ? index : 0];
     worker->domain = worker->place->domain;
-    sleeper_init(&worker->sleeper);
+    bell_init(&worker->sleeper.bell);
     group_init(&worker->group, rt, NULL);
 }
 
@@ -56,15 +56,11 @@ static struct worker *add_seat(rill_runtime *rt, const char *name)
     return worker;
 }
 
-/* Signals meant for the process are left to the program's own threads. */
 static rill_status start_thread(struct worker *worker, void *(*body)(void *))
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF};
-    sigset_t blocked, callers;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&blocked, faults[i]);
-    pthread_sigmask(SIG_BLOCK, &blocked, &callers);
+    sigset_t callers;
+    signals_block(&callers);
+    worker->blocks_signals = true;
     int error = pthread_create(&worker->thread, NULL, body, worker);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
     if (error)
@@ -90,6 +86,7 @@ void worker_settle_in(struct worker *self)
     char name[16]; /* the kernel's limit */
     snprintf(name, sizeof name, "rill %.10s", self->name);
     pthread_setname_np(pthread_self(), name);
+    topology_bind_thread(&self->rt->topology, self->index);
     self->error = last_error();
     this_thread.seat = self;
 }
@@ -98,7 +95,6 @@ static void *work(void *seat)
 {
     struct worker *self = seat;
     worker_settle_in(self);
-    topology_bind_thread(&self->rt->topology, self->index);
     wait_until(self, &(struct wait){.goal = WAIT_STOP});
     return NULL;
 }

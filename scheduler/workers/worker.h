@@ -29,6 +29,7 @@ struct worker {
     uint64_t ids;
     int until_sample;
     bool takes_oldest;        /* see ready_take() */
+    bool blocks_signals;      /* see signals.h */
     int64_t sampled_at, tick; /* see tasks/run.c */
     int64_t sampled_length;   /* until it next runs out of work */
     /* Calls begun and finished at this seat. Storing `finished` releases the call's effects. */

@@ -1,44 +1,14 @@
 #include "batch/journal.h"
 
 #include "base/alloc.h"
-#include "base/status.h"
-#include "base/util.h"
-#include "batch/files.h"
+#include "base/escape.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
-
-#define MAGIC "rill batch state"
-enum { FORMAT_VERSION = 1, ENTRY_SIZE = 64 };
-
-struct heading {
-    char magic[sizeof MAGIC - 1];
-    uint32_t version;
-    uint32_t settings, names, inputs, header; /* their checksums */
-    uint16_t is_unordered, has_output;
-    uint64_t count;
-    uint32_t unused[3];
-    uint32_t checksum;
-};
-
-_Static_assert(sizeof(struct heading) == ENTRY_SIZE && sizeof(struct record) == ENTRY_SIZE,
-               "the format is fixed");
-
-static uint32_t checksum_after(uint32_t checksum, const void *bytes, size_t size)
-{
-    return size ? (uint32_t)crc32_z(checksum, bytes, size) : checksum;
-}
-
-static uint32_t checksum_of_entry(const void *entry)
-{
-    return checksum_after(0, entry, ENTRY_SIZE - sizeof(uint32_t));
-}
 
 /* ---- Whose it is ---- */
 
@@ -51,11 +21,11 @@ static rill_status add_input(const char *path, uint64_t *hashed, uint32_t *check
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     bool sound = descriptor >= 0 && !fstat(descriptor, &facts);
     if (sound) {
-        bool by_content =
-            S_ISREG(facts.st_mode) && (*hashed += (uint64_t)facts.st_size) <= MOST_HASHED;
+        uint64_t size = (uint64_t)facts.st_size;
+        bool by_content = S_ISREG(facts.st_mode) && (*hashed += size) <= MOST_HASHED;
         int64_t signs[] = {facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec};
         *checksum = checksum_after(*checksum, signs, by_content ? sizeof *signs : sizeof signs);
-        sound = !by_content || checksum_file(descriptor, 0, (uint64_t)facts.st_size, checksum);
+        sound = !by_content || checksum_range((struct range){descriptor, 0, size}, checksum);
     }
     /* One that cannot be opened is for its item to report. */
     rill_status status = sound || descriptor < 0 ? RILL_OK : fail_on(path, "read");
@@ -64,194 +34,262 @@ static rill_status add_input(const char *path, uint64_t *hashed, uint32_t *check
     return status;
 }
 
+static rill_status add_inputs(const rill_batch *batch, uint32_t *checksum)
+{
+    rill_status status = RILL_OK;
+    for (uint64_t i = 0, hashed = 0; !status && i < batch->n_inputs; i++)
+        status = add_input(batch->inputs[i], &hashed, checksum);
+    return status;
+}
+
+/* Then each is checked with its item, and one that failed may be mended. */
+static bool inputs_are_the_names(const rill_batch *batch)
+{
+    bool are = batch->names && batch->n_inputs == batch->count;
+    for (size_t i = 0; are && i < batch->n_inputs; i++)
+        are = batch->names[i] && !strcmp(batch->names[i], batch->inputs[i]);
+    return are;
+}
+
 static rill_status make_heading(struct heading *heading, const rill_batch *batch)
 {
     const char *settings = batch->settings ? batch->settings : "";
-    *heading = (struct heading){.version = FORMAT_VERSION,
+    *heading = (struct heading){.version = STATE_VERSION,
                                 .settings = checksum_after(0, settings, strlen(settings)),
                                 .header = checksum_after(0, batch->header, batch->header_size),
                                 .is_unordered = batch->unordered != 0,
                                 .has_output = batch->output != NULL,
                                 .count = batch->count};
-    memcpy(heading->magic, MAGIC, sizeof heading->magic);
+    memcpy(heading->magic, STATE_MAGIC, sizeof heading->magic);
     for (uint64_t i = 0; batch->names && i < batch->count; i++)
         if (batch->names[i])
             heading->names =
                 checksum_after(heading->names, batch->names[i], strlen(batch->names[i]) + 1);
-    rill_status status = RILL_OK;
-    for (uint64_t i = 0, hashed = 0; !status && i < batch->n_inputs; i++)
-        status = add_input(batch->inputs[i], &hashed, &heading->inputs);
-    heading->checksum = checksum_of_entry(heading);
-    return status;
+    rill_status status = rill_batch_fingerprint(batch->shared, batch->n_shared, &heading->shared);
+    return status || inputs_are_the_names(batch) ? status : add_inputs(batch, &heading->inputs);
 }
 
-static rill_status check_heading(const char *path, const struct heading *theirs,
-                                 const struct heading *ours)
+static rill_status check_heading(const struct journal *journal, const struct heading *theirs,
+                                 const rill_batch *batch)
 {
-    if (theirs->checksum != checksum_of_entry(theirs))
-        return rill_fail(RILL_ERR_FORMAT, "%s is damaged; delete it to start again", path);
-    const char *other = theirs->inputs != ours->inputs       ? "other input files"
-                        : theirs->settings != ours->settings ? "other settings"
-                        : theirs->count != ours->count       ? "another number of items"
-                        : theirs->names != ours->names       ? "other items"
-                        : theirs->checksum != ours->checksum ? "another kind of output"
-                                                             : NULL;
+    if (theirs->checksum != checksum_of_block(theirs))
+        return rill_fail(RILL_ERR_FORMAT, "%s is damaged; delete it to start again", journal->path);
+    struct heading ours = journal->heading;
+    if (theirs->version == 1) { /* it knows nothing of `shared`, or of each item's file */
+        ours.shared = 0;
+        if (inputs_are_the_names(batch) && add_inputs(batch, &ours.inputs))
+            return last_error()->status;
+    }
+    bool has_same_output = theirs->header == ours.header && theirs->has_output == ours.has_output &&
+                           theirs->is_unordered == ours.is_unordered;
+    const char *other = theirs->inputs != ours.inputs       ? "other input files"
+                        : theirs->settings != ours.settings ? "other settings"
+                        : theirs->shared != ours.shared     ? "other shared tensors"
+                        : theirs->count != ours.count       ? "another number of items"
+                        : theirs->names != ours.names       ? "other items"
+                        : !has_same_output                  ? "another kind of output"
+                                                            : NULL;
     return other ? rill_fail(RILL_ERR_INVALID,
                              "cannot resume: %s is of a run with %s; delete it to start again",
-                             path, other)
+                             journal->path, other)
                  : RILL_OK;
 }
 
-static rill_status cut_after(const struct journal *journal, uint64_t entries)
+/* ---- Opening and closing ---- */
+
+static void unlock(int descriptor)
 {
-    return ftruncate(journal->descriptor, (off_t)entries * ENTRY_SIZE)
-               ? fail_on(journal->path, "write")
-               : RILL_OK;
+    if (descriptor >= 0) {
+        flock(descriptor, LOCK_UN); /* a forked child would keep the lock */
+        close(descriptor);
+    }
 }
 
-static rill_status store_at(const struct journal *journal, uint64_t entry, const void *entries,
-                            size_t count)
+/* In place of any file that it has open. Another run may replace the file just before the lock is
+ * taken, so that is checked too. */
+static rill_status lock(struct journal *journal, mode_t mode)
 {
-    return lseek(journal->descriptor, (off_t)entry * ENTRY_SIZE, SEEK_SET) < 0 ||
-                   !write_all(journal->descriptor, entries, count * ENTRY_SIZE)
-               ? fail_on(journal->path, "write")
-               : RILL_OK;
+    int descriptor = open(journal->path, O_RDWR | O_CREAT | O_CLOEXEC, mode);
+    struct stat facts;
+    rill_status status = RILL_OK;
+    if (descriptor < 0 || fstat(descriptor, &facts))
+        status = fail_on(journal->path, "create");
+    else if ((flock(descriptor, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) ||
+             !is_same_file(journal->path, &facts))
+        status = rill_fail(RILL_ERR_INVALID, "%s is in use by another run", journal->path);
+    unlock(status ? descriptor : journal->appender.descriptor);
+    if (!status)
+        journal->appender.descriptor = descriptor;
+    return status;
+}
+
+/* It holds results for a while, so it is no more open than the output is. */
+static mode_t mode_for(const rill_batch *batch)
+{
+    struct stat facts;
+    return batch->output && !stat(batch->output, &facts)
+               ? (facts.st_mode & DEFFILEMODE) | S_IRUSR | S_IWUSR
+               : DEFFILEMODE;
 }
 
 rill_status journal_open(struct journal *journal, const rill_batch *batch)
 {
     const char *path = batch->state;
-    *journal = (struct journal){path, -1};
-    if (!path)
-        return RILL_OK;
-    if ((journal->descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE)) < 0)
-        return fail_on(path, "create");
-    if (flock(journal->descriptor, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-        return rill_fail(RILL_ERR_INVALID, "%s is in use by another run", path);
-    struct heading ours, theirs;
-    ssize_t got = pread(journal->descriptor, &theirs, sizeof theirs, 0);
+    *journal =
+        (struct journal){path, .appender = {-1, path}, .digests = {PTHREAD_MUTEX_INITIALIZER}};
+    rill_status status = path ? lock(journal, mode_for(batch)) : RILL_OK;
+    if (status || !path)
+        return status;
+    struct heading theirs;
+    ssize_t got = pread(journal->appender.descriptor, &theirs, sizeof theirs, 0);
     if (got < 0)
         return fail_on(path, "read");
-    if (memcmp(theirs.magic, MAGIC, MIN((size_t)got, sizeof theirs.magic)) != 0)
+    if (memcmp(theirs.magic, STATE_MAGIC, MIN((size_t)got, sizeof theirs.magic)) != 0)
         return rill_fail(RILL_ERR_FORMAT, "%s is not the state of a batch, and is left alone",
                          path);
     bool has_version = (size_t)got >= sizeof theirs.magic + sizeof theirs.version;
-    if (!batch->restart && has_version && theirs.version != FORMAT_VERSION)
-        return rill_fail(RILL_ERR_UNSUPPORTED, "%s has version %u, and this Rill reads version %d",
-                         path, (unsigned)theirs.version, FORMAT_VERSION);
-    rill_status status = make_heading(&ours, batch);
-    if (!status && got == sizeof theirs && !batch->restart)
-        return check_heading(path, &theirs, &ours);
-    return status || (status = cut_after(journal, 0)) ? status : store_at(journal, 0, &ours, 1);
+    if (!batch->restart && has_version && (theirs.version < 1 || theirs.version > STATE_VERSION))
+        return rill_fail(RILL_ERR_UNSUPPORTED,
+                         "%s has version %u, and this Rill reads versions 1 to %d", path,
+                         (unsigned)theirs.version, STATE_VERSION);
+    if ((status = make_heading(&journal->heading, batch)) || got < BLOCK_SIZE || batch->restart)
+        return status;
+    journal->version = theirs.version;
+    journal->heading.is_in_place = theirs.is_in_place;
+    return check_heading(journal, &theirs, batch);
 }
 
 void journal_close(struct journal *journal)
 {
-    if (journal->path && journal->descriptor >= 0) {
-        flock(journal->descriptor, LOCK_UN); /* a forked child would keep the lock */
-        close(journal->descriptor);
-    }
-    free(journal->pending);
-    free(journal->history.stretches);
+    if (journal->path)
+        unlock(journal->appender.descriptor);
+    free(journal->appender.buffer);
+    history_free(&journal->history);
 }
 
-/* ---- Reading ---- */
-
-/* Records come nearly in order, so the place is looked for from the end. */
-static rill_status add_stretch(struct history *history, struct stretch new)
+static rill_status store_heading(struct heading heading, const struct appender *file)
 {
-    if (array_reserve(&history->stretches, &history->capacity, history->count + 1, sizeof new,
-                      "a batch's state"))
-        return RILL_ERR_MEMORY;
-    struct stretch *all = history->stretches;
-    size_t after = history->count;
-    while (after && all[after - 1].first >= new.end)
-        after--;
-    size_t at = after;
-    if (after && all[after - 1].end > new.first)
-        return RILL_ERR_FORMAT;
-    if (after && all[after - 1].end == new.first)
-        new.first = all[--at].first;
-    if (after < history->count && all[after].first == new.end) {
-        new.end = all[after].end;
-        new.position = all[after++].position;
-    }
-    memmove(all + at + 1, all + after, (history->count - after) * sizeof new);
-    history->count = at + 1 + history->count - after;
-    all[at] = new;
-    return RILL_OK;
+    heading.checksum = checksum_of_block(&heading);
+    return write_at(file->descriptor, 0, &heading, sizeof heading) ? RILL_OK
+                                                                   : fail_on(file->path, "write");
 }
 
-static rill_status add_record(struct journal *journal, const struct record *record)
+rill_status journal_set_in_place(struct journal *journal, bool is_in_place)
 {
-    struct history *history = &journal->history;
-    uint64_t end = record->first + record->count;
-    rill_status status =
-        end > record->first
-            ? add_stretch(history, (struct stretch){record->first, end, record->position})
-            : RILL_ERR_FORMAT;
-    if (status == RILL_ERR_FORMAT)
-        return rill_fail(status, "%s is damaged at item %" PRIu64 "; delete it to start again",
-                         journal->path, record->first);
-    if (record->status && !history->failed) {
-        history->first_failed = record->first;
-        history->first_status = (rill_status)record->status;
-    }
-    *(record->status ? &history->failed : &history->done) += record->count;
-    journal->settled++;
+    journal->heading.is_in_place = is_in_place;
+    return journal->path ? store_heading(journal->heading, &journal->appender) : RILL_OK;
+}
+
+rill_status rewrite_begin(struct rewrite *rewrite, const struct journal *journal)
+{
+    rill_status status = draft_open(&rewrite->draft, journal->path, NULL);
+    rewrite->appender = (struct appender){rewrite->draft.descriptor, journal->path, BLOCK_SIZE};
+    return with_path(journal->path, status);
+}
+
+rill_status rewrite_end(struct rewrite *rewrite, struct journal *journal, rill_status status)
+{
+    if (!status &&
+        (appender_store(&rewrite->appender) ||
+         store_heading(journal->heading, &rewrite->appender) ||
+         with_path(journal->path, draft_commit(&rewrite->draft)) || lock(journal, DEFFILEMODE)))
+        status = last_error()->status;
+    draft_close(&rewrite->draft);
+    free(rewrite->appender.buffer);
     return status;
 }
 
-rill_status journal_replay(struct journal *journal, struct output *output)
+/* ---- Resuming ---- */
+
+static bool is_borne_out(const struct entry *entry, struct output *output)
 {
-    while (journal->path) {
-        struct record record;
-        ssize_t got = TEMP_FAILURE_RETRY(pread(journal->descriptor, &record, sizeof record,
-                                               (off_t)(1 + journal->settled) * ENTRY_SIZE));
-        if (got < 0)
-            return fail_on(journal->path, "read");
-        if (got != sizeof record || record.checksum != checksum_of_entry(&record) ||
-            !output_reaches(output, (struct mark){record.output_end, record.output_checksum}))
-            return cut_after(journal, 1 + journal->settled);
-        rill_status status = add_record(journal, &record);
-        if (status)
-            return status;
-    }
-    return RILL_OK;
+    const struct record *record = &entry->record;
+    uint32_t checksum = 0;
+    if (record->is_retry)
+        return checksum_range(entry->retry_output, &checksum) &&
+               checksum == record->output_checksum;
+    return record->output_offset == output->end &&
+           output_extends(output, record->output_size, record->output_checksum);
 }
 
-/* ---- Writing ---- */
-
-rill_status journal_add(struct journal *journal, const rill_batch_item *item, rill_status status,
-                        struct mark end, int64_t now)
+/* The file of an item that failed may change, since that item will be read again. */
+static rill_status check_entry(struct journal *journal, const struct entry *entry)
 {
-    struct record *last = journal->n_pending ? &journal->pending[journal->n_pending - 1] : NULL;
-    if (!last || last->first + last->count != item->index || last->status != (uint32_t)status ||
-        now - journal->last_begun_at > SECOND) {
-        if (array_reserve(&journal->pending, &journal->capacity, journal->n_pending + 1,
-                          sizeof *last, "a batch's state"))
-            return RILL_ERR_MEMORY;
-        last = &journal->pending[journal->n_pending++];
-        *last = (struct record){item->index, .status = (uint32_t)status};
-        journal->last_begun_at = now;
-    }
-    last->count++;
-    last->position = item->position;
-    last->output_end = end.offset;
-    last->output_checksum = end.checksum;
-    return RILL_OK;
-}
-
-rill_status journal_store(struct journal *journal)
-{
-    size_t n = journal->n_pending;
-    if (!n)
+    const struct record *record = &entry->record;
+    const struct details *details = &entry->details;
+    if (journal->heading.count && record->first + record->count > journal->heading.count)
+        return fail_damaged(journal->path, record->first);
+    const char *difference =
+        details->name && !record->status
+            ? fingerprint_difference(&details->file, details->name, &journal->digests)
+            : NULL;
+    if (!difference)
         return RILL_OK;
-    for (size_t i = 0; i < n; i++)
-        journal->pending[i].checksum = checksum_of_entry(&journal->pending[i]);
-    rill_status status = store_at(journal, 1 + journal->settled, journal->pending, n);
-    journal->settled += n - 1;
-    journal->pending[0] = journal->pending[n - 1];
-    journal->n_pending = 1;
-    return status;
+    rill_fail(RILL_ERR_INVALID,
+              "cannot resume: the input file %.300s %s since item %" PRIu64
+              " was done; delete %s to start again",
+              details->name, difference, record->first, journal->path);
+    return escape_last_error();
+}
+
+/* Leaves the appender and the output at the end of what can be believed. `owns_the_rest` says that
+ * whatever follows in the output is what a killed run had yet to record. */
+static rill_status replay(struct journal *journal, struct output *output, const rill_batch *batch,
+                          bool *owns_the_rest)
+{
+    struct appender *file = &journal->appender;
+    rill_status status = journal->heading.is_in_place ? RILL_OK : output_find_draft(output);
+    if (status || !output_extends(output, batch->header_size, journal->heading.header))
+        return status;
+    struct entry entry;
+    while (!(status = entry_read(&entry, file->descriptor, file->path, file->offset)) &&
+           is_borne_out(&entry, output)) {
+        if (check_entry(journal, &entry) || history_add(&journal->history, &entry, file->path))
+            return last_error()->status;
+        file->offset = entry.end;
+    }
+    *owns_the_rest =
+        status == RILL_END && journal->heading.is_in_place && output->end > batch->header_size;
+    journal->has_retries = journal->history.has_retries;
+    return status && status != RILL_END ? status : history_sort(&journal->history, file->path);
+}
+
+static rill_status cut_and_head(struct journal *journal, const struct output *output)
+{
+    /* An earlier batch's entries must be gone before this one's heading is there. */
+    if (ftruncate(journal->appender.descriptor,
+                  journal->version ? (off_t)journal->appender.offset : 0))
+        return fail_on(journal->path, "write");
+    return journal_set_in_place(journal, !output_has_draft(output));
+}
+
+rill_status journal_resume(struct journal *journal, struct output *output, const rill_batch *batch)
+{
+    bool owns_the_rest = false;
+    journal->appender.offset = BLOCK_SIZE;
+    bool failed = (journal->version == 1 && journal_migrate(journal, output, batch)) ||
+                  (journal->version && replay(journal, output, batch, &owns_the_rest)) ||
+                  output_protect(output, batch, owns_the_rest) ||
+                  (journal->path && cut_and_head(journal, output)) || output_start(output, batch);
+    return failed ? last_error()->status : RILL_OK;
+}
+
+/* ---- Adding ---- */
+
+rill_status journal_add(struct journal *journal, struct record record,
+                        const struct details *details, const char *bytes, int64_t now)
+{
+    bool may_join = !record.status && !record.is_retry && now - journal->last_begun_at <= SECOND;
+    struct record *last = may_join ? appender_last_like(&journal->appender, details) : NULL;
+    if (last && last->first + last->count == record.first) {
+        last->count++;
+        last->position = record.position;
+        last->output_size += record.output_size;
+        last->output_checksum = checksum_after(last->output_checksum, bytes, record.output_size);
+        return RILL_OK;
+    }
+    record.output_checksum = checksum_after(0, bytes, record.output_size);
+    journal->last_begun_at = now;
+    journal->has_retries |= record.is_retry;
+    return appender_add(&journal->appender, record, details, bytes);
 }

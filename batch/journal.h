@@ -1,58 +1,58 @@
-/* A batch's state file: a heading, and then records of runs of items that are finished. Each is 64
- * little-endian bytes that end in their CRC-32, and so never spans two pages or sectors.
- *
- * A record is stored only after the output that it covers, and has that output's checksum. A
- * resume believes records up to the first that the output does not bear out, so nothing needs to
- * be synced. The last record grows in place, for a second at most. It serves one thread at a time.
- */
+/* A batch's state file in use: locked, checked against the batch, and added to as items finish.
+ * state.h has the format. It serves one thread at a time, apart from `digests` and `history`. */
 #ifndef BATCH_JOURNAL_H
 #define BATCH_JOURNAL_H
 
+#include "batch/history.h"
 #include "batch/output.h"
-
-struct record {
-    uint64_t first, count;
-    uint64_t position; /* that the last one's read left */
-    uint64_t output_end;
-    uint32_t output_checksum;
-    uint32_t status; /* of them all */
-    uint32_t unused[5];
-    uint32_t checksum;
-};
-
-/* Items that earlier runs have finished. */
-struct stretch {
-    uint64_t first, end, position;
-};
-
-struct history {
-    struct stretch *stretches; /* in order, and none touching the next */
-    size_t count, capacity;
-    uint64_t done, failed, first_failed;
-    rill_status first_status;
-};
 
 struct journal {
     const char *path; /* NULL if there is none */
-    int descriptor;
-    uint64_t settled;       /* records before the pending ones */
-    struct record *pending; /* the first may be in the file already, but shorter */
-    size_t n_pending, capacity;
+    struct heading heading;
+    uint32_t version; /* of the entries that there are to resume from; 0 if there are none */
+    struct appender appender;
     int64_t last_begun_at;
-    struct history history;
+    bool has_retries; /* of this run or an earlier one, which are yet to be merged */
+    struct digests digests;
+    struct history history; /* of earlier runs; it does not change during this one */
 };
 
 /* Lock the file and check that it is this batch's. Close it even on failure. */
 rill_status journal_open(struct journal *journal, const rill_batch *batch);
 void journal_close(struct journal *journal);
 
-/* Fill in the history, and bring the output's end to where that leaves it. */
-rill_status journal_replay(struct journal *journal, struct output *output);
+/* Fill in the history, check the files of the items that are done, and make the journal and the
+ * output ready for the next item. A refusal loses nothing from either. */
+rill_status journal_resume(struct journal *journal, struct output *output, const rill_batch *batch);
 
-rill_status journal_add(struct journal *journal, const rill_batch_item *item, rill_status status,
-                        struct mark end, int64_t now);
+/* Note one item, whose output is `bytes`. The last record grows, for a second at most, while
+ * items succeed in a row. */
+rill_status journal_add(struct journal *journal, struct record record,
+                        const struct details *details, const char *bytes, int64_t now);
 
-/* Once the output has been flushed. */
-rill_status journal_store(struct journal *journal);
+/* Record that the output itself, or else its draft, now has the results. */
+rill_status journal_set_in_place(struct journal *journal, bool is_in_place);
+
+/* A new state file, which takes the journal's place in one step. */
+struct rewrite {
+    struct draft draft;
+    struct appender appender;
+};
+
+/* End it even on failure. With a `status` of failure, that only cleans up and returns it. */
+rill_status rewrite_begin(struct rewrite *rewrite, const struct journal *journal);
+rill_status rewrite_end(struct rewrite *rewrite, struct journal *journal, rill_status status);
+
+/* ---- merge.c ---- */
+
+/* Put each retry in the place of its item's failure, in the output and in the journal. The output
+ * itself then has the results, even if they were in a draft. Nothing may be added afterwards. */
+rill_status journal_merge(struct journal *journal, struct output *output, const rill_batch *batch);
+
+/* ---- migrate.c ---- */
+
+/* Rewrite a file of version 1. */
+rill_status journal_migrate(struct journal *journal, const struct output *output,
+                            const rill_batch *batch);
 
 #endif

@@ -2,14 +2,12 @@
 
 #include "base/alloc.h"
 #include "base/status.h"
-#include "batch/files.h"
+#include "base/util.h"
 
 #include <fcntl.h>
 #include <stdio_ext.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 static ssize_t append(void *cookie, const char *bytes, size_t size)
 {
@@ -21,31 +19,32 @@ static ssize_t append(void *cookie, const char *bytes, size_t size)
     return (ssize_t)size;
 }
 
-static bool is_same_file(const char *path, const struct stat *ours)
+static bool is_among(const struct stat *file, char *const paths[], uint64_t count)
 {
-    struct stat theirs;
-    return path && !stat(path, &theirs) && theirs.st_dev == ours->st_dev &&
-           theirs.st_ino == ours->st_ino;
+    for (uint64_t i = 0; paths && i < count; i++)
+        if (is_same_file(paths[i], file))
+            return true;
+    return false;
 }
 
 rill_status output_open(struct output *output, const rill_batch *batch)
 {
-    *output = (struct output){batch->output, -1, .checksums = batch->state != NULL};
+    *output = (struct output){batch->output, -1, .draft.descriptor = -1};
     if (!output->path)
         return RILL_OK;
     struct stat facts;
-    output->descriptor =
+    output->file =
         open(output->path, (batch->state ? O_RDWR : O_WRONLY) | O_CREAT | O_CLOEXEC, DEFFILEMODE);
-    if (output->descriptor < 0 || fstat(output->descriptor, &facts))
+    if (output->file < 0 || fstat(output->file, &facts))
         return fail_on(output->path, "create");
     output->is_regular = S_ISREG(facts.st_mode);
-    if (batch->state && !output->is_regular)
-        return rill_fail(RILL_ERR_INVALID, "%s is no regular file, so it cannot be resumed",
+    if (batch->state && !(output->is_regular && facts.st_nlink))
+        return rill_fail(RILL_ERR_INVALID,
+                         "%s is no regular file with a name, so it cannot be resumed",
                          output->path);
-    bool is_taken = is_same_file(batch->state, &facts);
-    for (size_t i = 0; output->is_regular && i < batch->n_inputs; i++)
-        is_taken |= is_same_file(batch->inputs[i], &facts);
-    if (is_taken)
+    if (output->is_regular &&
+        (is_same_file(batch->state, &facts) || is_among(&facts, batch->inputs, batch->n_inputs) ||
+         is_among(&facts, batch->names, batch->count)))
         return rill_fail(RILL_ERR_INVALID, "the output, %s, is also an input or the state",
                          output->path);
     output->stream = fopencookie(output, "w", (cookie_io_functions_t){.write = append});
@@ -59,49 +58,95 @@ rill_status output_close(struct output *output)
         fclose(output->stream);
     }
     free(output->buffer);
-    if (!output->path || output->descriptor < 0)
+    if (!output->path || output->file < 0)
         return RILL_OK;
-    bool failed = output->is_regular && fsync(output->descriptor);
-    return close(output->descriptor) || failed ? fail_on(output->path, "write") : RILL_OK;
+    bool lasts = output_has_draft(output) ? output->draft.is_kept : output->is_regular;
+    bool failed = lasts && fsync(output_descriptor(output));
+    rill_status status = close(output->file) || failed ? fail_on(output->path, "write") : RILL_OK;
+    draft_close(&output->draft);
+    return status;
 }
 
-bool output_reaches(struct output *output, struct mark mark)
+/* ---- Starting ---- */
+
+/* False if there is no such draft. */
+static bool name_kept_draft(const struct output *output, char name[PATH_MAX + sizeof DRAFT_SUFFIX])
 {
-    uint32_t checksum = output->end.checksum;
-    if (mark.offset < output->end.offset ||
-        !checksum_file(output->descriptor, output->end.offset, mark.offset, &checksum) ||
-        checksum != mark.checksum)
+    if (!realpath(output->path, name))
         return false;
-    output->end = mark;
+    memcpy(name + strlen(name), DRAFT_SUFFIX, sizeof DRAFT_SUFFIX);
+    return !access(name, F_OK);
+}
+
+rill_status output_find_draft(struct output *output)
+{
+    char name[PATH_MAX + sizeof DRAFT_SUFFIX];
+    return output->path && name_kept_draft(output, name)
+               ? with_path(output->path, draft_open(&output->draft, output->path, DRAFT_SUFFIX))
+               : RILL_OK;
+}
+
+bool output_extends(struct output *output, uint64_t size, uint32_t checksum)
+{
+    uint32_t found = 0;
+    if (!checksum_range((struct range){output_descriptor(output), output->end, size}, &found) ||
+        found != checksum)
+        return false;
+    output->end += size;
     return true;
+}
+
+rill_status output_protect(struct output *output, const rill_batch *batch, bool owns_the_rest)
+{
+    if (!output->is_regular || output_has_draft(output))
+        return RILL_OK;
+    struct stat facts;
+    if (fstat(output->file, &facts))
+        return fail_on(output->path, "read");
+    /* A file with no name, reached as /dev/fd/N, cannot be replaced. */
+    if (owns_the_rest || (uint64_t)facts.st_size <= output->end || !facts.st_nlink) {
+        char abandoned[PATH_MAX + sizeof DRAFT_SUFFIX];
+        if (batch->state && name_kept_draft(output, abandoned))
+            unlink(abandoned);
+        return RILL_OK;
+    }
+    struct draft *draft = &output->draft;
+    rill_status status = draft_open(draft, output->path, batch->state ? DRAFT_SUFFIX : NULL);
+    if (!status && (ftruncate(draft->descriptor, 0) ||
+                    !copy_range((struct range){output->file, 0, output->end}, draft->descriptor)))
+        status = fail_io("write");
+    return with_path(output->path, status);
 }
 
 rill_status output_start(struct output *output, const rill_batch *batch)
 {
     if (!output->path)
         return RILL_OK;
-    off_t end = (off_t)output->end.offset;
-    if (output->is_regular &&
-        (ftruncate(output->descriptor, end) || lseek(output->descriptor, end, SEEK_SET) < 0))
+    int descriptor = output_descriptor(output);
+    off_t end = (off_t)output->end;
+    if (output->is_regular && (ftruncate(descriptor, end) || lseek(descriptor, end, SEEK_SET) < 0))
         return fail_on(output->path, "write");
-    if (!end && batch->header_size)
-        fwrite(batch->header, 1, batch->header_size, output->stream);
-    return output_accept(output);
+    if (!end && batch->header_size && !append(output, batch->header, batch->header_size))
+        return RILL_ERR_MEMORY;
+    output_accept(output);
+    return RILL_OK;
 }
 
-rill_status output_accept(struct output *output)
+/* ---- Items ---- */
+
+rill_status output_of_item(struct output *output, const char **bytes, size_t *size)
 {
-    if (!output->path)
-        return RILL_OK;
-    if (fflush(output->stream) || ferror(output->stream))
+    if (output->stream && (fflush(output->stream) || ferror(output->stream)))
         return fail_memory(output->used, "output");
-    size_t size = output->used - output->accepted;
-    if (output->checksums && size)
-        output->end.checksum = (uint32_t)crc32_z(output->end.checksum,
-                                                 (Bytef *)output->buffer + output->accepted, size);
-    output->end.offset += size;
-    output->accepted = output->used;
+    *size = output->used - output->accepted;
+    *bytes = *size ? output->buffer + output->accepted : NULL;
     return RILL_OK;
+}
+
+void output_accept(struct output *output)
+{
+    output->end += output->used - output->accepted;
+    output->accepted = output->used;
 }
 
 void output_reject(struct output *output)
@@ -117,6 +162,21 @@ rill_status output_flush(struct output *output)
 {
     size_t size = output->accepted;
     output->accepted = output->used = 0;
-    return write_all(output->descriptor, output->buffer, size) ? RILL_OK
-                                                               : fail_on(output->path, "write");
+    return write_all(output_descriptor(output), output->buffer, size)
+               ? RILL_OK
+               : fail_on(output->path, "write");
+}
+
+/* ---- The draft ---- */
+
+rill_status output_commit(struct output *output)
+{
+    return with_path(output->path, draft_commit(&output->draft));
+}
+
+void output_discard_draft(struct output *output)
+{
+    if (output_has_draft(output) && output->draft.is_kept)
+        unlink(output->draft.name);
+    draft_close(&output->draft);
 }

@@ -1,41 +1,76 @@
-/* A batch's output file. An item's bytes wait in memory until its write has succeeded, so that one
- * which fails leaves nothing. It serves one thread at a time. */
+/* A batch's output file. It serves one thread at a time.
+ *
+ * An item's bytes wait in memory until its write has succeeded, so that one which fails leaves
+ * nothing. They then go to the file itself, unless that has bytes which are not this batch's own.
+ * In that case they go to a draft, which takes the file's place when the batch is complete.
+ */
 #ifndef BATCH_OUTPUT_H
 #define BATCH_OUTPUT_H
 
+#include "base/replace.h"
+#include "batch/files.h"
+
 #include <rill/batch.h>
 
-/* A place in the output: the number of bytes before it, and their CRC-32. */
-struct mark {
-    uint64_t offset;
-    uint32_t checksum;
-};
+/* Added to the output's name, for a draft that must outlast its run. */
+#define DRAFT_SUFFIX ".rill-part"
 
 struct output {
     const char *path; /* NULL if there is none */
-    int descriptor;
-    bool is_regular, checksums;
+    int file;
+    bool is_regular;
+    struct draft draft;
     FILE *stream;
     char *buffer;
     size_t accepted, used, capacity; /* of the buffer */
-    struct mark end;                 /* of what has been accepted */
+    uint64_t end;                    /* of what has been accepted, in the file */
 };
+
+static inline bool output_has_draft(const struct output *output)
+{
+    return output->path && output->draft.descriptor >= 0;
+}
+
+/* Where the results are. */
+static inline int output_descriptor(const struct output *output)
+{
+    return output_has_draft(output) ? output->draft.descriptor : output->file;
+}
 
 /* Leaves the file's content as it is. Close it even on failure. */
 rill_status output_open(struct output *output, const rill_batch *batch);
 rill_status output_close(struct output *output);
 
-/* Whether the file's bytes from its `end` lead to `mark`, which then becomes the end. */
-bool output_reaches(struct output *output, struct mark mark);
+/* ---- Starting ---- */
+
+/* Go on with the draft that an earlier run has left, if there is one. */
+rill_status output_find_draft(struct output *output);
+
+/* Whether the next `size` bytes after the end have this checksum. If so, the end moves past them.
+ */
+bool output_extends(struct output *output, uint64_t size, uint32_t checksum);
+
+/* Move to a draft, unless nothing follows the end, or what does is the batch's own to drop. */
+rill_status output_protect(struct output *output, const rill_batch *batch, bool owns_the_rest);
 
 /* Drop what follows the end, and begin with the header if that leaves nothing. */
 rill_status output_start(struct output *output, const rill_batch *batch);
 
-/* Keep or drop what has been written to the stream since the last of these. */
-rill_status output_accept(struct output *output);
+/* ---- Items ---- */
+
+/* What has been written to the stream since the last item was accepted or rejected. */
+rill_status output_of_item(struct output *output, const char **bytes, size_t *size);
+
+/* Accepting follows output_of_item(). */
+void output_accept(struct output *output);
 void output_reject(struct output *output);
 
 /* Give the system what has been accepted. */
 rill_status output_flush(struct output *output);
+
+/* ---- The draft ---- */
+
+rill_status output_commit(struct output *output);
+void output_discard_draft(struct output *output);
 
 #endif

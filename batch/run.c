@@ -88,15 +88,11 @@ static rill_status open_sites(struct run *run)
 /* The output is touched last, when nothing can refuse the run any more. */
 static rill_status open_run(struct run *run, const rill_batch *batch)
 {
-    struct writer *writer = &run->writer;
     if (!batch)
         return rill_fail(RILL_ERR_INVALID, "the batch is NULL");
     bool failed = sized_copy(&run->batch, sizeof run->batch, batch, "rill_batch") ||
                   check_batch(&run->batch) || open_sites(run) ||
-                  journal_open(&writer->journal, &run->batch) ||
-                  output_open(&writer->output, &run->batch) ||
-                  journal_replay(&writer->journal, &writer->output) ||
-                  output_start(&writer->output, &run->batch);
+                  writer_open(&run->writer, &run->batch);
     run->knows_count = run->batch.count || run->batch.names;
     run->started_at = clock_now();
     return failed ? last_error()->status : RILL_OK;
@@ -109,36 +105,36 @@ static void close_run(struct run *run)
         slot->item.call = NULL;
         slot_empty(run, slot);
         rill_scope_free(slot->item.scope);
+        free(slot->source.name);
     }
     for (size_t i = 0; i < run->n_sites; i++)
         free(run->sites[i].shared);
     free(run->sites);
     rill_scope_free(run->scope);
-    if (output_close(&run->writer.output))
+    free(run->reader.last_source.name);
+    if (writer_close(&run->writer))
         run_stop(run);
-    journal_close(&run->writer.journal);
+}
+
+static bool is_complete(const struct run *run)
+{
+    return !run->fault && run->input_has_ended && !run->n_items;
 }
 
 /* `others` is the failure of the group's other tasks. */
 static rill_status sum_up(const struct run *run, struct failure *others)
 {
     const struct writer *writer = &run->writer;
-    const struct history *history = &writer->journal.history;
-    uint64_t failed = writer->failed + history->failed, all = failed + writer->done + history->done;
+    uint64_t all = writer->failed + writer->done + writer->journal.history.done;
     if (run->fault)
         return failure_report(run->fault);
-    if (!run->input_has_ended || run->n_items)
+    if (!is_complete(run))
         return rill_fail(RILL_ERR_CANCELLED, "the batch was cancelled after %" PRIu64 " items",
                          all);
-    if (history->failed)
-        return rill_fail(history->first_status,
-                         "%" PRIu64 " of %" PRIu64
-                         " items failed; the first, in an earlier run, was item %" PRIu64,
-                         failed, all, history->first_failed);
-    if (failed)
+    if (writer->failed)
         return rill_fail(writer->first_failure->status,
-                         "%" PRIu64 " of %" PRIu64 " items failed; the first: %s", failed, all,
-                         writer->first_failure->message);
+                         "%" PRIu64 " of %" PRIu64 " items failed; the first: %s", writer->failed,
+                         all, writer->first_failure->message);
     return failure_report(others);
 }
 
@@ -151,7 +147,7 @@ static struct failure *carry_out(struct run *run, struct worker *self)
     /* The runners use this stack frame, so not even a deadlock may end the wait. */
     while (group_in_flight(run->group) > 0)
         rill_wait(run->group);
-    if (writer_store(run))
+    if (writer_finish(run, is_complete(run)))
         run_stop(run);
     writer_report(run, true);
     return others;
@@ -173,6 +169,8 @@ rill_status rill_batch_run(rill_group *group, const rill_batch *batch)
     close_run(&run);
     worker_leave(self, &visit);
     rill_status status = sum_up(&run, others);
+    if (run.writer.keeps_old_output)
+        rill_fail(status, "%s; %s is left as it was", rill_last_error(), run.batch.output);
     failure_release(others);
     failure_release(run.fault);
     failure_release(run.writer.first_failure);

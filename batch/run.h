@@ -7,10 +7,9 @@
 #ifndef BATCH_RUN_H
 #define BATCH_RUN_H
 
+#include "batch/budget.h"
 #include "batch/journal.h"
 #include "scheduler/workers/worker.h"
-
-enum stage { READ, COMPUTE, WRITE, STAGES };
 
 /* How a step has ended. */
 enum outcome {
@@ -21,13 +20,24 @@ enum outcome {
     MISPLACED  /* its device is lost */
 };
 
+/* The file that an item names. It is noted only if there is a state file. */
+struct source {
+    bool is_named;
+    char *name; /* a copy, since a stage may change the item's */
+    size_t capacity;
+    struct fingerprint file;
+};
+
 struct slot {
     rill_batch_item item; /* first, so that an item leads to its slot */
     struct run *run;
     rill_tensor *kept; /* retained: the item's tensor as its last stage left it */
     struct failure *failure;
     enum stage failed_in;
-    size_t bytes;    /* as counted against the limit */
+    struct source source;
+    const struct attempt *earlier; /* if the item has failed in an earlier run */
+    bool is_void;                  /* it is a retry that turns out to have no input of its own */
+    size_t bytes, tensor_bytes;    /* as counted against `max_bytes`, and against the budget */
     uint64_t traced; /* the id of its last stage in a trace, as of the reader and the writer */
     bool is_used, is_finished;
     struct slot *next_to_compute, *next; /* the latter among those to write, or those unused */
@@ -45,6 +55,8 @@ struct site {
 
 struct reader {
     uint64_t next_index, position, traced;
+    uint64_t skipped_from; /* where the last read left off; UINT64_MAX before the first */
+    struct source last_source;
     size_t next_stretch;      /* of the history */
     size_t failures_in_place; /* in a row, with the position unchanged */
 };
@@ -53,6 +65,8 @@ struct writer {
     struct output output;
     struct journal journal;
     uint64_t done, failed; /* in this run */
+    uint64_t newly_failed; /* those that no earlier run has recorded */
+    bool keeps_old_output;
     uint64_t traced;
     struct failure *first_failure;
     int64_t stored_at, reported_at;
@@ -75,6 +89,7 @@ struct run {
     struct slot *to_compute, **to_compute_end, *to_write, **to_write_end;
     size_t n_items, n_to_compute, n_computing, n_delegated; /* the last are computing too */
     size_t bytes, finished_bytes;
+    struct budget budget;
     bool is_reading, reads_on_worker, is_writing, input_has_ended, was_cancelled;
     struct failure *fault;          /* which has stopped the run */
     int64_t costs[STAGES];          /* nanoseconds, smoothed */
@@ -95,10 +110,17 @@ rill_status runners_start(struct run *run, struct worker *self);
 /* Stop the run with this thread's last error. Takes the lock. */
 void run_stop(struct run *run);
 
-/* ---- steps.c. These run outside the lock. ---- */
+/* ---- reader.c ---- */
 
-/* Move past what earlier runs have finished. False if that leaves no item. */
+/* Move past what earlier runs have done. False if that leaves no item. */
 bool reader_advance(struct run *run);
+
+/* Before the next item's read, and after it or at the input's end. A failure stops the run. */
+rill_status reader_begin_item(struct run *run, struct slot *slot);
+rill_status reader_end_item(struct run *run, struct slot *slot);
+rill_status reader_check_end(const struct run *run);
+
+/* ---- steps.c. These run outside the lock. ---- */
 
 enum outcome step_read(struct run *run, struct slot *slot);
 enum outcome step_compute(struct run *run, struct slot *slot, const struct site *site);
@@ -112,8 +134,18 @@ enum outcome step_write(struct run *run, struct slot *slot);
 /* Let go of the slot's item, if it has one. */
 void slot_empty(const struct run *run, struct slot *slot);
 
-/* Flush the output, and then record what it covers. */
-rill_status writer_store(struct run *run);
+/* ---- writer.c. A failure stops the run. ---- */
+
+/* Close it even on failure. */
+rill_status writer_open(struct writer *writer, const rill_batch *batch);
+rill_status writer_close(struct writer *writer);
+
+/* After an item's `write` or `failed`. */
+rill_status writer_settle(struct run *run, struct slot *slot);
+
+/* Once no runner is left. The batch is complete if every item has been tried. */
+rill_status writer_finish(struct run *run, bool is_complete);
+
 void writer_report(struct run *run, bool is_last);
 
 #endif

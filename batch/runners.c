@@ -61,18 +61,38 @@ static bool can_write(const struct run *run)
     return !run->fault && !run->is_writing && run->to_write && run->to_write->is_finished;
 }
 
+static size_t n_computing_here(const struct run *run)
+{
+    return run->n_computing - run->n_delegated;
+}
+
 static bool can_read(const struct run *run)
 {
     return !run->fault && !run->was_cancelled && !run->is_reading && !run->input_has_ended &&
-           run->n_items < run->batch.max_items && run->bytes < run->batch.max_bytes;
+           run->n_items < run->batch.max_items && run->bytes < run->batch.max_bytes &&
+           budget_admits(&run->budget, run->n_items, n_computing_here(run));
+}
+
+/* Whether a step is under way, or can start, that will end in an item's memory being freed. */
+static bool is_draining(const struct run *run)
+{
+    return run->n_computing || run->is_writing || can_write(run);
 }
 
 /* Results may be larger than their inputs, so they too are held back, if that can help. */
 static size_t computable(const struct run *run)
 {
-    bool is_full = run->finished_bytes >= run->batch.max_bytes &&
-                   (run->n_computing || run->is_writing || can_write(run));
+    bool is_full = run->finished_bytes >= run->batch.max_bytes && is_draining(run);
     return run->fault || run->was_cancelled || is_full ? 0 : run->n_to_compute;
+}
+
+static size_t computable_here(const struct run *run)
+{
+    size_t n = computable(run);
+    if (!n)
+        return 0;
+    size_t fitting = budget_computes(&run->budget, run->n_items, n_computing_here(run));
+    return fitting ? MIN(n, fitting) : !is_draining(run);
 }
 
 static bool can_delegate(const struct run *run)
@@ -176,7 +196,7 @@ static struct step take_step(struct run *run, enum kind kind, enum stage last)
         run->is_writing = true;
         return (struct step){WRITE, slot};
     }
-    if (computable(run) && (site = freest_site(run, kind))) {
+    if (computable_here(run) && (site = freest_site(run, kind))) {
         site->busy++;
         return (struct step){COMPUTE, take_to_compute(run), site};
     }
@@ -195,17 +215,24 @@ static void queue_to_write(struct run *run, struct slot *slot)
 static void finish(struct run *run, struct slot *slot)
 {
     slot->is_finished = true;
+    run->budget.is_cautious &= slot->failure != NULL;
     run->finished_bytes += slot->bytes;
     if (run->batch.unordered)
         queue_to_write(run, slot);
 }
 
+/* After a read or a compute, which no longer counts as running. */
 static void recount(struct run *run, struct slot *slot)
 {
     const rill_tensor *t = slot->kept;
-    size_t bytes =
+    size_t tensor_bytes =
         t ? (size_t)rill_shape_count(rill_shape_of(t)) * rill_dtype_size(rill_dtype_of(t)) : 0;
-    bytes = MIN(bytes + MIN(slot->item.bytes, PTRDIFF_MAX), run->batch.max_bytes);
+    size_t bytes = tensor_bytes + MIN(slot->item.bytes, PTRDIFF_MAX);
+    if (run->budget.limit)
+        budget_learn(&run->budget, n_computing_here(run) + 1, bytes);
+    run->budget.tensors += tensor_bytes - slot->tensor_bytes;
+    slot->tensor_bytes = tensor_bytes;
+    bytes = MIN(bytes, run->batch.max_bytes);
     run->bytes += bytes - slot->bytes;
     slot->bytes = bytes;
 }
@@ -221,7 +248,7 @@ static void end_read(struct run *run, struct slot *slot, enum outcome outcome)
     recount(run, slot);
     if (!run->batch.unordered)
         queue_to_write(run, slot);
-    if (outcome == FAILED || !run->batch.compute) {
+    if (outcome == FAILED || !run->batch.compute || slot->is_void) {
         finish(run, slot);
         return;
     }
@@ -267,7 +294,12 @@ static void end_write(struct run *run, struct slot *slot, enum outcome outcome)
     run->is_writing = slot->is_finished = false;
     run->n_items--;
     run->bytes -= slot->bytes, run->finished_bytes -= slot->bytes;
-    slot->bytes = 0;
+    if (run->budget.limit)
+        budget_learn(&run->budget, MAX(n_computing_here(run), 1), 0);
+    run->budget.tensors -= slot->tensor_bytes;
+    slot->bytes = slot->tensor_bytes = 0;
+    if (!run->n_items)
+        budget_rest(&run->budget);
     slot->next = run->unused;
     run->unused = slot;
 }
@@ -325,7 +357,7 @@ static rill_status add_runner(struct run *run, struct worker *self, enum kind ki
 static void recruit(struct run *run, struct worker *self, bool back_soon)
 {
     int64_t least = back_soon ? WORTH_SHARING : 0;
-    size_t wanted[2] = {0}, items = run->costs[COMPUTE] >= least ? computable(run) : 0;
+    size_t wanted[2] = {0}, items = run->costs[COMPUTE] >= least ? computable_here(run) : 0;
     if (run->costs[WRITE] >= least && can_write(run))
         wanted[kind_for(run, WRITE, NULL)]++;
     if (run->costs[READ] >= least && can_read(run))
@@ -427,6 +459,7 @@ rill_status runners_start(struct run *run, struct worker *self)
         run->costs[i] = functions[i] ? 2 * BRIEF_TASK : 0;
         run->waited[i] = 1;
     }
+    budget_init(&run->budget, run->rt);
     run->to_compute_end = &run->to_compute;
     run->to_write_end = &run->to_write;
     run->input_has_ended = !reader_advance(run);

@@ -91,19 +91,14 @@ static uint64_t end_stage(struct worker *self, struct traced_step *step, struct 
     return slot->traced = trace_step_end(self, step, "batch", stage_names[stage], slot->item.name);
 }
 
-/* ---- Reading ---- */
-
-bool reader_advance(struct run *run)
+/* After `compute` if that runs here, since many do at once, and otherwise before `write`. */
+static void complete_fingerprint(struct run *run, struct slot *slot)
 {
-    struct reader *reader = &run->reader;
-    const struct history *history = &run->writer.journal.history;
-    if (reader->next_stretch < history->count &&
-        history->stretches[reader->next_stretch].first == reader->next_index) {
-        reader->next_index = history->stretches[reader->next_stretch].end;
-        reader->position = history->stretches[reader->next_stretch++].position;
-    }
-    return !run->knows_count || reader->next_index < run->batch.count;
+    if (slot->source.is_named && !slot->failure)
+        fingerprint_complete(&slot->source.file, slot->source.name, &run->writer.journal.digests);
 }
+
+/* ---- Reading ---- */
 
 static void begin_item(const struct run *run, struct slot *slot, size_t attempt)
 {
@@ -122,24 +117,18 @@ static void begin_item(const struct run *run, struct slot *slot, size_t attempt)
                           .attempt = attempt};
 }
 
-/* An input of unknown length that can no longer be read would otherwise never end. */
-static bool is_stuck(struct run *run, const struct slot *slot)
+static enum outcome stop_with_last_error(struct run *run)
 {
-    enum { MOST_IN_PLACE = 1000 };
-    struct reader *reader = &run->reader;
-    bool in_place = slot->failure && !run->knows_count && slot->item.position == reader->position;
-    reader->failures_in_place = in_place ? reader->failures_in_place + 1 : 0;
-    if (reader->failures_in_place < MOST_IN_PLACE)
-        return false;
-    rill_fail(slot->failure->status, "%d reads in a row have failed, with no end in sight: %s",
-              MOST_IN_PLACE, slot->failure->message);
-    return true;
+    run_stop(run);
+    return ABANDONED;
 }
 
 enum outcome step_read(struct run *run, struct slot *slot)
 {
     struct worker *self = worker_here(run->rt);
     struct traced_step step;
+    if (reader_begin_item(run, slot))
+        return stop_with_last_error(run);
     slot->traced = 0;
     begin_stage(self, &step, slot, run->reader.next_index, run->reader.traced);
     begin_item(run, slot, 0);
@@ -150,20 +139,14 @@ enum outcome step_read(struct run *run, struct slot *slot)
     if (outcome == FAILED && slot->failure->status == RILL_END) {
         if (!run->knows_count) {
             trace_step_end(self, &step, "bookkeeping", "end of input", NULL);
-            return NO_ITEM;
+            return reader_check_end(run) ? stop_with_last_error(run) : NO_ITEM;
         }
         failure_release(slot->failure);
         slot->failure = failure_new(RILL_ERR_FORMAT, "the input ended before its %" PRIu64 " items",
                                     run->batch.count);
     }
     run->reader.traced = end_stage(self, &step, slot, READ);
-    if (outcome != ABANDONED && is_stuck(run, slot)) {
-        run_stop(run);
-        return ABANDONED;
-    }
-    run->reader.next_index++;
-    run->reader.position = slot->item.position;
-    return outcome;
+    return outcome != ABANDONED && reader_end_item(run, slot) ? stop_with_last_error(run) : outcome;
 }
 
 /* ---- Computing ---- */
@@ -189,6 +172,7 @@ enum outcome step_compute(struct run *run, struct slot *slot, const struct site 
     item->shared = NULL;
     if (moves)
         rill_scope_set_device(item->scope, run->rt->cpu);
+    complete_fingerprint(run, slot);
     end_stage(self, &step, slot, COMPUTE);
     return is_lost ? MISPLACED : outcome_of(run, slot);
 }
@@ -227,33 +211,6 @@ enum outcome step_take_back(struct slot *slot, rill_status status)
 
 /* ---- Writing ---- */
 
-rill_status writer_store(struct run *run)
-{
-    rill_status status = output_flush(&run->writer.output);
-    if (status) /* what it covers is not there */
-        run->writer.journal.n_pending = 0;
-    return status ? status : journal_store(&run->writer.journal);
-}
-
-void writer_report(struct run *run, bool is_last)
-{
-    struct writer *writer = &run->writer;
-    const struct history *history = &writer->journal.history;
-    writer->reported_at = clock_now();
-    rill_batch_progress progress = {writer->done + history->done,
-                                    writer->failed + history->failed,
-                                    run->batch.count,
-                                    (double)(writer->done + writer->failed) * SECOND /
-                                        (double)(writer->reported_at - run->started_at + 1),
-                                    -1,
-                                    is_last};
-    uint64_t left = progress.total - progress.done - progress.failed;
-    if (run->knows_count && (progress.rate > 0 || !left))
-        progress.seconds_left = left ? (double)left / progress.rate : 0;
-    if (run->batch.progress)
-        run->batch.progress(&progress, run->batch.context);
-}
-
 static void report_failure(struct run *run, struct slot *slot)
 {
     const struct failure *cause = slot->failure;
@@ -270,33 +227,6 @@ static void report_failure(struct run *run, struct slot *slot)
     rill_scope_clear(slot->item.scope);
 }
 
-/* Results that are stored elsewhere cannot be taken back, so each is recorded at once. An item that
- * failed is left for the next run, unless its place in the output has passed. */
-static rill_status settle(struct run *run, const struct slot *slot)
-{
-    struct writer *writer = &run->writer;
-    struct output *output = &writer->output;
-    if (slot->failure && writer->failed == run->batch.max_failures) {
-        output_reject(output); /* the next run tries this one again */
-        return rill_fail(writer->first_failure->status,
-                         "stopped after %" PRIu64 " failed; the first: %s", writer->failed,
-                         writer->first_failure->message);
-    }
-    int64_t now = clock_now();
-    rill_status status = output_accept(output);
-    if (!status && writer->journal.path && (output->path || !slot->failure))
-        status = journal_add(&writer->journal, &slot->item,
-                             slot->failure ? slot->failure->status : RILL_OK, output->end, now);
-    if (!status && (!output->path || output->accepted >= 256 * KIB ||
-                    now - writer->stored_at >= MILLISECOND)) {
-        status = writer_store(run);
-        writer->stored_at = now;
-    }
-    if (!status && now - writer->reported_at >= SECOND / 10)
-        writer_report(run, false);
-    return status;
-}
-
 enum outcome step_write(struct run *run, struct slot *slot)
 {
     struct worker *self = worker_here(run->rt);
@@ -305,7 +235,8 @@ enum outcome step_write(struct run *run, struct slot *slot)
     struct output *output = &run->writer.output;
     slot->item.out = output->stream;
     slot->item.attempt = 0;
-    bool writes = !slot->failure && run->batch.write;
+    complete_fingerprint(run, slot);
+    bool writes = !slot->failure && !slot->is_void && run->batch.write;
     while (writes && try_stage(run, slot, WRITE, run->batch.write)) {
         output_reject(output);
         if (!tries_again(run, slot))
@@ -315,7 +246,7 @@ enum outcome step_write(struct run *run, struct slot *slot)
     if (outcome == PASSED && slot->failure)
         report_failure(run, slot);
     run->writer.done += !slot->failure;
-    if (outcome == PASSED && settle(run, slot))
+    if (outcome == PASSED && writer_settle(run, slot))
         run_stop(run);
     run->writer.traced = end_stage(self, &step, slot, WRITE);
     slot->item.out = NULL;

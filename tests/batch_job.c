@@ -132,3 +132,11 @@ void expect_output(bool ordered)
     EXPECT(!*line && dashes == 0);
     free(text);
 }
+
+void expect_file(const char *path, const char *text)
+{
+    char *found = read_file(path);
+    EXPECT_THAT(found && !strcmp(found, text), "%s has \"%s\", not \"%s\"", path,
+                found ? found : "", text);
+    free(found);
+}

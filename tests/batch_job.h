@@ -44,4 +44,6 @@ bool is_bad(uint64_t index);
 /* Each result once, and a dash for each failure. */
 void expect_output(bool ordered);
 
+void expect_file(const char *path, const char *text);
+
 #endif

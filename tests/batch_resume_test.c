@@ -2,6 +2,7 @@
 #include "tests/batch_job.h"
 #include "tests/shell.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -127,23 +128,254 @@ TEST(a_resume_makes_good_whatever_is_cut_from_either_file)
     }
 }
 
-TEST(failed_items_are_tried_again_unless_their_place_has_passed)
+TEST_WITH_WORKERS(failed_items_are_tried_again_and_take_their_own_places)
 {
-    start(NULL);
     JOB(.length = 40, .fails = {10, 15});
     FAILS(RUN(.state = state), RILL_ERR_FORMAT, "5 of 40");
     JOB(.length = 40);
     OK(RUN(.state = state));
     EXPECT(job.reads == 5 && job.writes[14] == 1 && job.progress.done == 40);
 
-    JOB(.length = 40, .fails = {0, 15});
-    FAILS(RUN(TO_FILE, .state = state, .restart = 1, .max_failures = 2), RILL_ERR_FORMAT,
-          "stopped");
-    JOB(.length = 40);
-    FAILS(RUN(TO_FILE, .state = state), RILL_ERR_FORMAT,
-          "1 of 40 items failed; the first, in an earlier run, was item 14");
-    EXPECT(job.reads == 11 && job.writes[29] == 1);
+    for (size_t unordered = 0; unordered < 2; unordered++) {
+        JOB(.length = 40, .fails = {10, 15, 13});
+        FAILS(RUN(TO_FILE, .state = state, .restart = 1, .unordered = unordered), RILL_ERR_FORMAT,
+              "8 of 40");
+        JOB(.length = 40, .fails = {0, 15});
+        FAILS(RUN(TO_FILE, .state = state, .unordered = unordered), RILL_ERR_FORMAT, "2 of 40");
+        EXPECT(job.reads == 8 && job.progress.done == 38 && job.progress.failed == 2);
+        expect_output(!unordered);
+        for (int reads = 2; reads >= 0; reads -= 2) {
+            JOB(.length = 40);
+            OK(RUN(TO_FILE, .state = state, .unordered = unordered));
+            EXPECT(job.reads == reads && job.progress.done == 40);
+            expect_output(!unordered);
+        }
+    }
+    EXPECT_EQ(run("ls -A | grep -e output. -e rill-"), 1);
 }
+
+TEST(items_that_keep_failing_neither_stop_a_resume_nor_have_the_output_copied)
+{
+    start(NULL);
+    JOB(.length = 40, .fails = {0, 15});
+    FAILS(RUN(TO_FILE, .state = state, .max_failures = 2), RILL_ERR_FORMAT, "stopped");
+    struct stat before[2], after[2];
+    for (struct stat *facts = before; facts; facts = facts == before ? after : NULL) {
+        FAILS(RUN(TO_FILE, .state = state, .max_failures = 2), RILL_ERR_FORMAT,
+              "2 of 40 items failed; the first: item 14");
+        EXPECT(!stat(output, facts) && !stat(state, facts + 1));
+        expect_output(true);
+    }
+    EXPECT(before->st_ino == after->st_ino && before[1].st_size == after[1].st_size);
+}
+
+/* The batch of tests/samples/state-1. */
+static rill_batch sample_batch(char **input)
+{
+    static char *names[] = {"a", "b", "c", "d", "e", "f", "g", "h"};
+    JOB(.length = COUNT_OF(names));
+    write_file(*input, "one", 3);
+    return *BATCH(TO_FILE, .state = state, .settings = "k=1", .inputs = input, .n_inputs = 1,
+                  .names = names, .count = job.length);
+}
+#define SAMPLE_OUTPUT "#\n0\n1\n4\n9\n16\n25\n36\n49\n"
+
+static atomic_int changes_until_kill;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the linker's names */
+#define KILL_POINT(Result, name, parameters, arguments)  \
+    Result __real_##name parameters;                     \
+    Result __wrap_##name parameters;                     \
+    Result __wrap_##name parameters                      \
+    {                                                    \
+        if (changes_until_kill && !--changes_until_kill) \
+            raise(SIGKILL);                              \
+        return __real_##name arguments;                  \
+    }
+KILL_POINT(ssize_t, write, (int file, const void *bytes, size_t size), (file, bytes, size))
+KILL_POINT(int, ftruncate, (int file, off_t size), (file, size))
+KILL_POINT(int, rename, (const char *from, const char *to), (from, to))
+KILL_POINT(int, unlink, (const char *path), (path))
+/* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
+
+/* Run the job in a child, and kill that as it is about to make its Nth change to a file. Returns
+ * false if it ended first. */
+static bool is_killed_at(int change, const rill_batch *batch)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        start(RILL_OPTIONS(.workers = 1));
+        changes_until_kill = change;
+        run_job(batch);
+        _exit(0);
+    }
+    int status;
+    EXPECT(child > 0 && waitpid(child, &status, 0) == child);
+    EXPECT(WIFEXITED(status) ? status == 0 : WTERMSIG(status) == SIGKILL);
+    return !WIFEXITED(status);
+}
+
+/* The variants start from an output with placeholders, from a draft with them, and from version 1.
+ */
+TEST_EACH(a_retry_survives_a_kill_before_any_change_to_a_file, 3, NOT_SANITIZED)
+{
+    char *input = strdup(scratch("input"));
+    const rill_batch batch = sample_batch(&input);
+    copy_samples("state-1*");
+    start(RILL_OPTIONS(.workers = 1));
+    JOB(.length = 8, .fails = {0, variant ? 1 : 3});
+    if (variant == 1)
+        write_file(output, "old", 3);
+    FAILS(run_job(&batch), RILL_ERR_FORMAT, "of 8 items failed");
+    stop();
+    EXPECT_EQ(run("%s mkdir start && cp state output* start",
+                  variant == 2 ? "cp state-1 state; cp state-1.output output;" : ""),
+              0);
+    char *old = read_file(output);
+    int change = 0;
+    for (bool was_killed = true; was_killed;) {
+        EXPECT_EQ(run("cp start/* ."), 0);
+        JOB(.length = 8);
+        was_killed = is_killed_at(++change, &batch);
+        char *text = read_file(output);
+        EXPECT_THAT(!strncmp(text, old, strlen(old)) || !strcmp(text, SAMPLE_OUTPUT),
+                    "change %d leaves %s", change, text);
+        start(RILL_OPTIONS(.workers = 1));
+        OK(run_job(&batch));
+        stop();
+        expect_output(true);
+        EXPECT(job.reads <= (strcmp(text, SAMPLE_OUTPUT) ? (int[]){2, 8, 4}[variant] : 0));
+        EXPECT(access(scratch("output.rill-part"), F_OK));
+        free(text);
+    }
+    EXPECT(change > 6);
+    free(old), free(input);
+}
+
+/* ---- Streams ---- */
+
+static struct stream {
+    const char *text; /* an item is a word and the space after it */
+    uint64_t hiccup;  /* this item's read fails, and does not move */
+    bool is_missing, seeks_once, has_begun;
+    uint64_t offset;
+} stream;
+
+static rill_status read_word(rill_batch_item *item)
+{
+    if (stream.is_missing || (stream.hiccup && item->index == stream.hiccup))
+        return rill_fail(RILL_ERR_IO, "no answer");
+    if (!stream.seeks_once || !stream.has_begun)
+        stream.offset = item->position;
+    stream.has_begun = true;
+    const char *word = stream.text + stream.offset;
+    if (!*word)
+        return RILL_END;
+    item->position = stream.offset += strcspn(word, " ") + 1;
+    *(char *)item->data = *word;
+    return *word == '?' ? rill_fail(RILL_ERR_FORMAT, "no word") : RILL_OK;
+}
+
+static rill_status write_initial(rill_batch_item *item)
+{
+    fputc(*(char *)item->data, item->out);
+    return RILL_OK;
+}
+
+static void write_dash(rill_batch_item *item, const rill_batch_failure *failure UNUSED)
+{
+    fputc('-', item->out);
+}
+
+static rill_status run_stream(struct stream settings, size_t restart)
+{
+    stream = settings;
+    return rill_batch_run(group, RILL_BATCH(.read = read_word, .write = write_initial,
+                                            .failed = write_dash, .item_size = 1, .output = output,
+                                            .state = state, .restart = restart));
+}
+#define START_STREAM(...) run_stream((struct stream){__VA_ARGS__}, 1)
+#define RESUME_STREAM(...) run_stream((struct stream){__VA_ARGS__}, 0)
+
+TEST(a_retry_in_a_stream_doubles_and_misplaces_nothing)
+{
+    start(NULL);
+    JOB(0);
+    FAILS(START_STREAM("a b c ", .is_missing = true), RILL_ERR_IO, "1000 reads in a row");
+    for (int i = 0; i < 2; i++) {
+        OK(RESUME_STREAM("a b c "));
+        expect_file(output, "abc");
+    }
+
+    FAILS(START_STREAM("a b c ", .hiccup = 1), RILL_ERR_IO, "1 of 4");
+    expect_file(output, "a-bc");
+    OK(RESUME_STREAM("a b c "));
+    expect_file(output, "abc");
+
+    FAILS(START_STREAM("a ? c d "), RILL_ERR_FORMAT, "1 of 4");
+    FAILS(RESUME_STREAM("a bbb c d "), RILL_ERR_INVALID, "item 1: it no longer ends where it did");
+    FAILS(RESUME_STREAM("a "), RILL_ERR_INVALID, "the input now ends before");
+    FAILS(RESUME_STREAM("a ? c d ", .seeks_once = true), RILL_ERR_INVALID, "did not start from");
+    expect_file(output, "a-cd");
+    OK(RESUME_STREAM("a b c d "));
+    expect_file(output, "abcd");
+}
+
+/* ---- Writers that print ---- */
+
+static FILE *printed, *awaited;
+
+static rill_status print_line(rill_batch_item *item)
+{
+    if (item->index == job.cancel_at)
+        raise(SIGKILL);
+    fprintf(printed, "%d\n", (int)item->index + 1);
+    return RILL_OK;
+}
+
+static void *await_input(void *unused UNUSED)
+{
+    flockfile(awaited);
+    job.calls++;
+    (void)fgetc(awaited);
+    return NULL;
+}
+
+/* Meanwhile another thread waits for input, and so holds a stream's lock. */
+TEST_EACH(a_kill_loses_nothing_that_was_printed, 2, NOT_SANITIZED)
+{
+    for (uint64_t kill_at = 40; kill_at <= 100; kill_at += 60) {
+        JOB(.cancel_at = kill_at);
+        pid_t child = fork();
+        int ends[2], status;
+        if (child == 0) {
+            printed = variant ? fopen(output, "a") : freopen(output, "a", stdout);
+            EXPECT(printed && !pipe(ends) && (awaited = fdopen(ends[0], "r")) &&
+                   !pthread_create(&(pthread_t){0}, NULL, await_input, NULL));
+            await_count(&job.calls, 1);
+            start(NULL);
+            _exit(rill_batch_run(group,
+                                 RILL_BATCH(.write = print_line, .count = 100, .state = state)));
+        }
+        EXPECT(waitpid(child, &status, 0) == child && status == (kill_at < 100 ? SIGKILL : 0));
+    }
+    EXPECT_EQ(run("seq 100 | cmp - output"), 0);
+}
+
+TEST(an_item_whose_lines_cannot_be_stored_is_not_done)
+{
+    start(NULL);
+    JOB(.cancel_at = UINT64_MAX);
+    const rill_batch *batch = RILL_BATCH(.write = print_line, .count = 3, .state = state);
+    EXPECT((printed = fopen("/dev/full", "w")));
+    FAILS(rill_batch_run(group, batch), RILL_ERR_IO, "No space left");
+    EXPECT(freopen(output, "w", printed));
+    OK(rill_batch_run(group, batch));
+    expect_file(output, "1\n2\n3\n");
+    fclose(printed);
+}
+
+/* ---- State files ---- */
 
 static rill_status run_another(rill_batch_item *item)
 {
@@ -179,30 +411,45 @@ TEST(resuming_with_other_input_or_settings_is_refused)
     free(input);
 }
 
-/* Rill 1.0 left the sample after five of these items, of which item 2 had failed. */
 static rill_status resume_the_sample(void)
 {
-    char *names[] = {"a", "b", "c", "d", "e", "f", "g", "h"}, *input = strdup(scratch("input"));
-    JOB(.length = COUNT_OF(names));
-    write_file(input, "one", 3);
-    rill_status status = RUN(TO_FILE, .state = state, .settings = "k=1", .inputs = &input,
-                             .n_inputs = 1, .names = names, .count = job.length);
+    char *input = strdup(scratch("input"));
+    const rill_batch batch = sample_batch(&input);
+    rill_status status = run_job(&batch);
     free(input);
     return status;
 }
 
-/* Every later release must resume it. */
+/* Rill 1.0 left the sample after five items, of which item 2 had failed. Every later release must
+ * resume it. */
 TEST(a_state_of_version_1_resumes_at_the_right_item)
 {
     start(NULL);
     copy_samples("state-1*");
     EXPECT_EQ(run("cp state-1 state && cp state-1.output output"), 0);
-    FAILS(resume_the_sample(), RILL_ERR_FORMAT,
-          "1 of 8 items failed; the first, in an earlier run, was item 2");
-    EXPECT(job.reads == 3 && job.writes[5] == 1 && job.progress.done == 7);
-    char *text = read_file(output);
-    EXPECT(!strcmp(text, "#\n0\n1\n-\n9\n16\n25\n36\n49\n"));
-    free(text);
+    OK(resume_the_sample());
+    EXPECT(job.reads == 4 && job.writes[2] == 1 && job.writes[5] == 1 && job.progress.done == 8);
+    expect_file(output, SAMPLE_OUTPUT);
+    OK(resume_the_sample());
+    EXPECT_EQ(job.reads, 0);
+
+    EXPECT_EQ(run("cp state-1 state && head -c 10 state-1.output >output"), 0);
+    OK(resume_the_sample());
+    EXPECT_EQ(job.reads, 6);
+    expect_file(output, SAMPLE_OUTPUT);
+}
+
+/* In this sample, each of two records covers two failures and their placeholders. */
+TEST(failures_that_version_1_recorded_together_are_retried_apart)
+{
+    start(NULL);
+    JOB(0);
+    copy_samples("state-1-stream*");
+    EXPECT_EQ(run("mv state-1-stream state && mv state-1-stream.output output"), 0);
+    FAILS(RESUME_STREAM("? b c d ? f g "), RILL_ERR_FORMAT, "2 of 7 items failed");
+    expect_file(output, "-bcd-fg");
+    OK(RESUME_STREAM("a b c d e f g "));
+    expect_file(output, "abcdefg");
 }
 
 TEST(a_state_that_is_later_or_damaged_is_refused_and_left_alone)
@@ -212,9 +459,9 @@ TEST(a_state_that_is_later_or_damaged_is_refused_and_left_alone)
         rill_status status;
         const char *message;
     } cases[] = {
-        {"head -c 16 state-1; printf '\\2'; tail -c +18 state-1", RILL_ERR_UNSUPPORTED,
-         "state has version 2, and this Rill reads version 1"},
-        {"head -c 16 state-1; printf '\\2\\0\\0\\0'", RILL_ERR_UNSUPPORTED, "has version 2"},
+        {"head -c 16 state-1; printf '\\3'; tail -c +18 state-1", RILL_ERR_UNSUPPORTED,
+         "state has version 3, and this Rill reads versions 1 to 2"},
+        {"head -c 16 state-1; printf '\\3\\0\\0\\0'", RILL_ERR_UNSUPPORTED, "has version 3"},
         {"head -c 50 state-1; printf x; tail -c +52 state-1", RILL_ERR_FORMAT,
          "is damaged; delete"},
         {"cat state-1; tail -c 64 state-1", RILL_ERR_FORMAT, "is damaged at item 3"},

@@ -168,6 +168,54 @@ TEST_IF(ten_times_the_items_take_the_same_memory, NOT_SANITIZED)
     EXPECT(peak_memory_mib() < before + 2 && job.writes[1] == 110000);
 }
 
+static rill_status make_a_mebibyte(rill_batch_item *item)
+{
+    item->tensor = rill_full(item->scope, RILL_FLOAT32, RILL_SHAPE(512, 512), 1);
+    return RILL_OK;
+}
+
+/* It takes 3 MiB for a while, which no submit inside it can avoid. */
+static rill_status hold_three_more(rill_batch_item *item)
+{
+    rill_tensor *t = item->tensor;
+    for (int i = 0; i < 3; i++)
+        OK(rill_eval(t = rill_add(item->scope, t, item->tensor)));
+    sleep_ms(2);
+    item->tensor = t;
+    return RILL_OK;
+}
+
+static rill_status write_slowly(rill_batch_item *item)
+{
+    double sum;
+    OK(rill_item(rill_sum(item->scope, item->tensor, RILL_ALL_AXES, false), &sum));
+    EXPECT_EQ(sum, job.length * 512 * 512);
+    sleep_ms(1);
+    job.writes[0]++;
+    return RILL_OK;
+}
+
+/* The last budget is too small even for one item. */
+TEST_EACH(items_keep_to_the_memory_budget, 4, ANYWHERE)
+{
+    size_t budget = (variant == 3 ? 3 : 12) * MIB, peak;
+    start(RILL_OPTIONS(.workers = variant == 1 ? 2 : 16, .memory = budget,
+                       .allocator = RILL_ALLOCATOR(.track = 1)));
+    JOB(.length = variant ? 4 : 1);
+    OK(rill_batch_run(group, RILL_BATCH(.read = make_a_mebibyte, .write = write_slowly,
+                                        .compute = variant ? hold_three_more : NULL, .count = 40)));
+    OK(rill_allocator_usage(rt, NULL, &peak));
+    EXPECT_THAT(peak <= MAX(budget, 4 * MIB) + 64 * KIB && job.writes[0] == 40, "%zu bytes", peak);
+}
+
+TEST(an_item_s_own_bytes_count_and_fill_the_budget)
+{
+    start(RILL_OPTIONS(.workers = 3, .memory = 450));
+    JOB(.length = 200, .bytes = {100, 100});
+    run_stalled(4, BATCH(TO_FILE));
+    EXPECT(reads_at_stall == 4 && job.most_held == 4);
+}
+
 static rill_status take_past_the_end(rill_batch_item *item)
 {
     int64_t index = (int64_t)item->index;

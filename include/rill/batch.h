@@ -40,7 +40,8 @@ typedef struct rill_batch_failure {
     rill_status status;
 } rill_batch_failure;
 
-/** The counts include earlier runs. */
+/** `done` includes earlier runs. What failed in those is tried again, and counts once it has been.
+ */
 typedef struct rill_batch_progress {
     uint64_t done, failed;
     uint64_t total;      /**< 0 if it is unknown */
@@ -65,28 +66,31 @@ typedef struct rill_batch {
     void *context RILL_ZERO;
 
     uint64_t count RILL_ZERO;      /**< 0, with no `names`, reads until RILL_END */
-    char *const *names RILL_ZERO;  /**< one for each item */
+    char *const *names RILL_ZERO;  /**< one for each item; a resume checks those that are files */
     size_t item_size RILL_ZERO;    /**< of each item's `data` */
     size_t unordered RILL_ZERO;    /**< 1 writes items as they finish */
     size_t max_items RILL_ZERO;    /**< in flight; 4 for each that can compute, or 16 */
     size_t max_bytes RILL_ZERO;    /**< in flight, past which none is read; 256 MiB */
     size_t retries RILL_ZERO;      /**< more tries for a stage that fails */
-    size_t max_failures RILL_ZERO; /**< stop after this many in this run; 0 never stops */
+    size_t max_failures RILL_ZERO; /**< stop after this many new ones; 0 never stops */
 
     rill_device *const *devices RILL_ZERO; /**< to compute on; the runtime's default */
     size_t n_devices RILL_ZERO;
     rill_tensor *const *shared RILL_ZERO; /**< such as weights: copied once to each device */
     size_t n_shared RILL_ZERO;
 
-    /** A file for `item->out`. It gets each item's bytes exactly once, whatever stops a run. */
+    /**
+     * A file for `item->out`. It gets each item's bytes exactly once, whatever stops a run. Older
+     * content stays until the batch is complete, and after that too if every item has failed.
+     */
     const char *output RILL_ZERO;
     const void *header RILL_ZERO; /**< its first bytes */
     size_t header_size RILL_ZERO;
 
-    /** A file that records what is done, so that the next run does only the rest. */
+    /** A file that records what is done, so that the next run does the rest and the failed. */
     const char *state RILL_ZERO;
     size_t restart RILL_ZERO; /**< 1 forgets what it has recorded */
-    /** A run resumes only if this text and these files are as they were. */
+    /** A run resumes only if this text, these files and `shared` are as they were. */
     const char *settings RILL_ZERO;
     char *const *inputs RILL_ZERO;
     size_t n_inputs RILL_ZERO;
@@ -112,6 +116,13 @@ RILL_API rill_status rill_batch_run(rill_group *group, const rill_batch *batch);
 
 /** Whether the item's run has been cancelled, or cannot go on. For a stage that may wait long. */
 RILL_API bool rill_batch_is_stopping(const rill_batch_item *item);
+
+/**
+ * A hash of the tensors' dtypes, shapes and values, wherever they are stored. Waits for them. With
+ * it, a `delegate` can check that whoever computes its items has the same `shared` tensors.
+ */
+RILL_API rill_status rill_batch_fingerprint(rill_tensor *const shared[], size_t n_shared,
+                                            uint64_t *fingerprint);
 
 RILL_END_DECLS
 #endif

@@ -106,7 +106,9 @@ void memory_credit(rill_runtime *rt, size_t backlog, size_t charged)
     if (!backlog && !charged)
         return;
     atomic_fetch_sub(&rt->memory.backlog, backlog);
-    atomic_fetch_sub(&rt->memory.charged, charged);
+    size_t before = atomic_fetch_sub(&rt->memory.charged, charged);
+    if (before > LOAD_RELAXED(&rt->memory.high_water))
+        STORE_RELAXED(&rt->memory.high_water, before);
     if (atomic_load(&rt->memory.waiters))
         wake_waiters(rt, NULL);
 }

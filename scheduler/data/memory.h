@@ -12,6 +12,8 @@ struct memory {
     _Alignas(CACHE_LINE) atomic_size_t backlog; /* released data that tasks still name */
     atomic_size_t charged; /* under a budget: data that is allocated, or is about to be written */
     atomic_uint waiters;   /* raised before a look at the counts, and read after lowering them */
+    /* The most that `charged` has fallen from since a batch last reset this. It is only a hint. */
+    atomic_size_t high_water;
     struct pool pool;
     _Atomic(char *) rests[17]; /* of a huge page, for no domain and for each of the first few */
 

@@ -76,6 +76,42 @@ static rill_status delegate(rill_batch_item *item, void *dealer)
     return delivery_submit(&errand.delivery, sizeof errand, children, end_errand);
 }
 
+static rill_status hear_greeting(const struct dealer *d, rill_group *inbox, int rank,
+                                 uint64_t fingerprint)
+{
+    struct delivery delivery = {{{rank, ANSWER, d->number, GREETING}}, d->mpi};
+    rill_status status = delivery_submit(&delivery, 0, inbox, NULL), waited = rill_wait(inbox);
+    status = status ? status : waited;
+    if (!delivery.call)
+        engine_abandon(d->mpi->engine, delivery.transfer.address, false, status);
+    if (status)
+        rill_fail(status, "%s", cause_on_rank(rill_last_error()));
+    else if (memcmp(letter_data(delivery.transfer.bytes), &fingerprint, sizeof fingerprint) != 0)
+        status =
+            rill_fail(RILL_ERR_INVALID,
+                      "the ranks disagree: rank %d has other `shared` tensors than rank 0", rank);
+    free(delivery.transfer.bytes);
+    return status;
+}
+
+/* Before any item is read, or any file touched. Every greeting is taken, even if the batch has been
+ * refused with `status`, and the first failure is returned. */
+static rill_status hear_greetings(struct dealer *d, const rill_batch *batch, rill_status status)
+{
+    uint64_t fingerprint = 0;
+    if (!status && d->mpi->size > 1)
+        status = rill_batch_fingerprint(batch->shared, batch->n_shared, &fingerprint);
+    snprintf(d->cause, sizeof d->cause, "%s", rill_last_error());
+    rill_group *inbox = rill_group_new(d->mpi->rt);
+    for (int rank = 1; rank < d->mpi->size; rank++) {
+        rill_status theirs = hear_greeting(d, inbox, rank, fingerprint);
+        if (!status && (status = theirs))
+            snprintf(d->cause, sizeof d->cause, "%s", rill_last_error());
+    }
+    rill_group_free(inbox);
+    return status ? rill_fail(status, "%s", d->cause) : RILL_OK;
+}
+
 /* Twice what it can compute at once, so that it has the next while an answer travels. */
 static size_t room_of(const struct peer *peer, const rill_batch *batch)
 {
@@ -130,6 +166,7 @@ rill_status rill_mpi_batch_run(rill_mpi *mpi, rill_group *group, const rill_batc
         return helper_run(mpi, group, status ? NULL : &ours, number);
     struct dealer d = {mpi, group, number, .lock = PTHREAD_MUTEX_INITIALIZER,
                        .asked = calloc((size_t)mpi->size, sizeof *d.asked)};
+    status = hear_greetings(&d, &ours, status);
     status = dismiss(&d, status ? status : deal(&d, ours));
     free(d.asked);
     free(d.turns);

@@ -100,7 +100,7 @@ static rill_status read_question(rill_batch_item *item)
     item->index = letter->index;
     item->position = letter->position;
     item->name = letter_text(letter);
-    item->bytes = letter->bytes;
+    item->bytes = letter->bytes + letter->tensor_size; /* it is kept until the item is released */
     return RILL_OK;
 }
 
@@ -111,10 +111,12 @@ static rill_status compute(rill_batch_item *item)
     item->tensor = letter_tensor(job->question->letter, item->scope);
     item->context = h->batch->context;
     item->data = job->data;
+    item->bytes -= job->question->letter->tensor_size;
     rill_status status = item->tensor ? rill_status_of(item->tensor) : RILL_OK;
     status = status ? status : h->batch->compute(item);
     job->data = item->data;
     item->data = job;
+    item->bytes += job->question->letter->tensor_size;
     item->context = h;
     return status;
 }
@@ -132,7 +134,9 @@ static rill_status write_result(rill_batch_item *item)
 {
     const struct helper *h = item->context;
     rill_batch_item result = *item;
-    result.data = ((struct job *)item->data)->data;
+    const struct job *job = item->data;
+    result.data = job->data;
+    result.bytes -= job->question->letter->tensor_size;
     result.name = NULL;
     struct parcel *parcel;
     rill_status status = parcel_of_item(&parcel, &result, h->batch->item_size);
@@ -183,15 +187,34 @@ static rill_status run(struct helper *h, rill_group *group)
                           .n_devices = b->n_devices, .shared = b->shared, .n_shared = b->n_shared));
 }
 
+static rill_status greet(const struct helper *h)
+{
+    uint64_t fingerprint;
+    rill_status status = rill_batch_fingerprint(h->batch->shared, h->batch->n_shared, &fingerprint);
+    if (status)
+        return status;
+    struct parcel *parcel = parcel_of_greeting(fingerprint);
+    if (!parcel)
+        return rill_fail(RILL_ERR_MEMORY, "rill_mpi_batch_run: out of memory");
+    parcel_send(parcel, h->mpi, h->inbox, answer_to(h, GREETING));
+    rill_wait(h->inbox); /* it is sent even if that fails */
+    return RILL_OK;
+}
+
 /* If its run ends before rank 0's, it declines every question until the last. */
 rill_status helper_run(rill_mpi *mpi, rill_group *group, const rill_batch *batch, uint64_t number)
 {
     struct helper h = {mpi, batch, number, .lock = PTHREAD_MUTEX_INITIALIZER};
     h.inbox = batch ? rill_group_new(mpi->rt) : NULL;
-    rill_status status = h.inbox ? run(&h, group) : RILL_ERR_INVALID;
+    rill_status status = h.inbox ? greet(&h) : RILL_ERR_INVALID;
+    bool has_greeted = !status;
+    if (has_greeted)
+        status = run(&h, group);
     if (!h.has_ended && !h.status)
         note(&h, status ? status : RILL_ERR_CANCELLED,
              status ? rill_last_error() : "the batch was cancelled");
+    if (!has_greeted)
+        decline(&h, GREETING);
     h.inbox = h.inbox ? h.inbox : rill_group_new(mpi->rt);
     for (struct question *question; (question = h.unanswered); free(question)) {
         h.unanswered = question->next;

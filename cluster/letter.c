@@ -56,6 +56,11 @@ struct parcel *parcel_of_status(rill_status status, const char *message, bool is
                 NULL);
 }
 
+struct parcel *parcel_of_greeting(uint64_t fingerprint)
+{
+    return pack((struct letter){.data_size = sizeof fingerprint}, &fingerprint, NULL, NULL);
+}
+
 rill_tensor *letter_tensor(const struct letter *letter, rill_scope *s)
 {
     if (!letter->tensor_size)

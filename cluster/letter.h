@@ -1,5 +1,8 @@
 /* A letter carries a batch's item to the rank that computes it, or its result back to rank 0.
  *
+ * Each other rank first greets rank 0 with the fingerprint of its `shared` tensors, or with a
+ * failed transfer if it cannot take part.
+ *
  * Rank 0 numbers its questions to each rank, and each gets one answer with its number: a result,
  * the item's failure, or a failed transfer if that rank has had to stop. The last question is not
  * answered, and carries the run's result.
@@ -8,6 +11,9 @@
 #define CLUSTER_LETTER_H
 
 #include "cluster/cluster.h"
+
+/* The sequence of a greeting, among the answers. Its letter's data is the fingerprint. */
+#define GREETING UINT64_MAX
 
 /* It is followed by the item's data, a text, and the tensor as a TensorProto. */
 struct letter {
@@ -38,6 +44,7 @@ rill_status parcel_of_item(struct parcel **parcel, const rill_batch_item *item, 
 
 /* NULL without memory. */
 struct parcel *parcel_of_status(rill_status status, const char *message, bool is_last);
+struct parcel *parcel_of_greeting(uint64_t fingerprint);
 
 /* As a task of the group, but it is sent even if that is skipped. Only for the last letter does the
  * task last until it has gone. */

@@ -170,6 +170,22 @@ TEST_ON_RANKS(a_rank_that_cannot_take_part_stops_the_run_and_fails_no_item)
     expect_output(50);
 }
 
+TEST_ON_RANKS(ranks_with_other_shared_values_are_refused)
+{
+    job = (struct job){0};
+    OK(RUN(.count = 5));
+    for (int odd = 0; ranks > 1 && odd < ranks; odd++) {
+        job = (struct job){0};
+        rill_batch batch = *BATCH(.item_size = sizeof(uint64_t), .count = 1);
+        rill_tensor *weight = rill_full(s, RILL_FLOAT32, RILL_SHAPE_SCALAR, rank == odd ? 3 : 2);
+        batch.shared = &weight;
+        FAILS(rill_mpi_batch_run(mpi, group, &batch), RILL_ERR_INVALID,
+              "has other `shared` tensors than rank 0");
+        EXPECT_EQ(job.computes, 0);
+    }
+    expect_output(5);
+}
+
 static rill_status read_words(rill_batch_item *item)
 {
     item->tensor = rill_from(item->scope, RILL_STRING, RILL_SHAPE(2),

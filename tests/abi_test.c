@@ -74,7 +74,7 @@ TEST(public_structs_keep_their_layout)
     FIXED(rill_array, 32, AT(dtype, 0), AT(shape, 8), AT(elements, 24));
     GROWS(rill_op, 80, AT(size, 0), AT(name, 8), AT(shape, 16), AT(cpu, 24), AT(gradient, 32),
           AT(arg, 40), AT(arg_size, 48), AT(done, 56), AT(annotation, 64), AT(priority, 72),
-          AT(reserved, 76));
+          AT(flags, 76));
     GROWS(rill_window, 64, AT(size, 0), AT(stride, 8), AT(padding, 24), AT(dilation, 40),
           AT(groups, 56));
     FIXED(rill_string, 16, AT(bytes, 0), AT(length, 8));

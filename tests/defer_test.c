@@ -212,3 +212,100 @@ TEST_WITH_WORKERS(a_read_that_waits_learns_that_the_run_has_stopped)
                                            .max_failures = 1)),
           RILL_ERR_IO, "stopped after 1 failed");
 }
+
+TEST(an_eager_task_that_is_ready_runs_within_its_submit)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    atomic_int calls = 0;
+    rill_data *cell = fresh(8);
+    const rill_task *eager = RILL_TASK(.cpu = count_call, .arg = &calls, .flags = RILL_EAGER,
+                                       .priority = 1, ACCESSES({cell, RILL_WRITE}));
+    OK(rill_submit(group, eager));
+    EXPECT_EQ(calls, 1);
+    OK(rill_submit(group,
+                   RILL_TASK(.cpu = increment, .priority = 1, ACCESSES({cell, RILL_READ_WRITE}))));
+    OK(rill_submit(group, eager));
+    EXPECT_EQ(calls, 1);
+    OK(rill_wait(group));
+    EXPECT_EQ(calls, 2);
+}
+
+/* The first reader lasts until the end, so the second runs only if nothing writes between them. */
+TEST_EACH(a_tentative_task_runs_in_its_place_or_is_withdrawn, 4, ANYWHERE)
+{
+    start(RILL_OPTIONS(.workers = 1 + (size_t)variant / 2, .check = (size_t)variant / 2));
+    bool runs = variant % 2;
+    int64_t value = 1;
+    rill_data *cell = WRAP(value), *seen = fresh(8);
+    rill_call *tentative;
+    OK(SUBMIT(group, put_off, NULL, {cell, RILL_READ}));
+    OK(rill_submit_tentative(
+        group, RILL_TASK(.cpu = set_to_seven, .done = note_cause, ACCESSES({cell, RILL_WRITE})),
+        &tentative));
+    OK(SUBMIT(group, copy_cell, NULL, {seen, RILL_WRITE}, {cell, RILL_READ}));
+    do
+        FAILS(rill_wait_for(group, 0.005), RILL_ERR_TIMEOUT, "3 tasks");
+    while (!n_deferred);
+    OK(rill_call_decide(tentative, runs));
+    EXPECT(runs || read_cell(seen) == 1);
+    complete_any(NULL);
+    OK(rill_wait(group));
+    EXPECT(read_cell(seen) == (runs ? 7 : 1) && !strcmp(cause, "none"));
+
+    FAILS(rill_submit_tentative(group, RILL_TASK(.cpu = increment, ACCESSES({seen, RILL_COMMUTE})),
+                                &tentative),
+          RILL_ERR_UNSUPPORTED, "a tentative task cannot");
+    FAILS(rill_call_decide(tentative, true), RILL_ERR_INVALID, "NULL");
+    FAILS(rill_wait(group), RILL_ERR_UNSUPPORTED, "a tentative task cannot");
+}
+
+static void complete_if_stalled(void *context)
+{
+    if (rill_poll_stalled()) {
+        EXPECT_EQ(rill_poll_stalled(), 2);
+        complete_any(context);
+    }
+}
+
+TEST(a_poll_learns_when_only_deferred_tasks_are_left)
+{
+    start(RILL_OPTIONS(.workers = 1, .poll = complete_if_stalled));
+    for (int i = 0; i < 2; i++)
+        OK(SPAWN(group, put_off, NULL));
+    FAILS(rill_wait_for(group, 0.05), RILL_ERR_TIMEOUT, "2 tasks");
+    OK(rill_wait(group));
+    EXPECT_EQ(rill_poll_stalled(), 0);
+}
+
+static bool has_changed(rill_data *data, uint64_t *version)
+{
+    uint64_t before = *version;
+    return (*version = rill_data_version(data)) != before;
+}
+
+TEST(every_way_of_changing_a_datum_changes_its_version)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    int64_t value = 0;
+    rill_data *cell = fresh(8), *wrapped = WRAP(value), *block;
+    uint64_t version = rill_data_version(cell), of_wrapped = rill_data_version(wrapped);
+    OK(rill_data_write(cell, &value, 8));
+    EXPECT(has_changed(cell, &version));
+    for (int i = 0; i < 500; i++) { /* until they are known to be tiny */
+        OK(SUBMIT(group, increment, NULL, {cell, RILL_READ_WRITE}));
+        EXPECT(has_changed(cell, &version));
+    }
+    OK(SUBMIT(group, copy_cell, NULL, {fresh(8), RILL_WRITE}, {cell, RILL_READ}));
+    EXPECT(!has_changed(wrapped, &of_wrapped));
+    OK(rill_wait(group));
+    EXPECT(!has_changed(cell, &version) && has_changed(wrapped, &of_wrapped));
+    OK(rill_data_acquire(cell, RILL_WRITE, &(void *){0}));
+    OK(rill_data_relinquish(cell));
+    EXPECT(has_changed(cell, &version));
+    OK(rill_data_split(cell, 1, NULL, &block));
+    OK(rill_data_join(cell));
+    rill_data_release(block);
+    EXPECT(has_changed(cell, &version));
+    EXPECT(rill_submit(group, RILL_TASK(ACCESSES({cell, RILL_WRITE}))) && rill_wait(group));
+    EXPECT(has_changed(cell, &version));
+}

@@ -43,6 +43,12 @@ RILL_API rill_data *rill_data_retain(rill_data *data);
 /** In bytes; 0 for NULL. */
 RILL_API size_t rill_data_size(const rill_data *data);
 
+/**
+ * A number that differs from the one before if the datum may have changed between the two calls:
+ * a write to it has been submitted, or a wait has given its wrapped memory back. Does not wait.
+ */
+RILL_API uint64_t rill_data_version(rill_data *data);
+
 /** Give up the handle. Does not wait: tasks that name the datum keep it alive. */
 RILL_API void rill_data_release(rill_data *data);
 

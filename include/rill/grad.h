@@ -48,7 +48,7 @@ typedef struct rill_op {
     void (*done)(void *arg, rill_status status) RILL_ZERO;
     const char *annotation RILL_ZERO;
     int32_t priority RILL_ZERO;
-    uint32_t reserved RILL_ZERO;
+    uint32_t flags RILL_ZERO; /**< RILL_EAGER, or 0 */
 } rill_op;
 
 #define RILL_OP(...) RILL_SIZED(rill_op, __VA_ARGS__)

@@ -24,7 +24,8 @@ typedef struct rill_access {
 typedef rill_status rill_task_fn(rill_call *call, void *const buffers[], void *arg);
 
 enum {
-    RILL_BLOCKING = 1 /**< mostly waits for I/O, so it runs on an extra thread, not on a worker */
+    RILL_BLOCKING = 1, /**< mostly waits for I/O, so it runs on an extra thread, not on a worker */
+    RILL_EAGER = 2     /**< is brief and never waits, so if it is ready it runs within the submit */
 };
 
 /**
@@ -61,7 +62,7 @@ typedef struct rill_task {
      */
     void (*done)(void *arg, rill_status status) RILL_ZERO;
     int32_t priority RILL_ZERO;         /**< among ready tasks, higher goes first */
-    uint32_t flags RILL_ZERO;           /**< RILL_BLOCKING, or 0 */
+    uint32_t flags RILL_ZERO;           /**< RILL_BLOCKING, RILL_EAGER, or 0 */
     rill_event *const *after RILL_ZERO; /**< runs after these; skipped if one of them failed */
     size_t n_after RILL_ZERO;
     rill_event **event RILL_ZERO; /**< receives an event to release, or NULL on a refusal */
@@ -128,6 +129,26 @@ RILL_API rill_status rill_call_defer(rill_call *call);
  * wait, but may run `done` callbacks.
  */
 RILL_API void rill_call_complete(rill_call *call, rill_status status);
+
+/**
+ * rill_submit(), for a task that may turn out not to be needed. It takes its place in the order,
+ * but does not start until rill_call_decide() is given `*call`, which is NULL after a refusal. It
+ * runs on the CPU, has no events, and only reads or writes its data.
+ */
+RILL_API rill_status rill_submit_tentative(rill_group *group, const rill_task *task,
+                                           rill_call **call);
+
+/**
+ * Once, from any thread: let a tentative task run, or withdraw it. A withdrawn task changes nothing
+ * and succeeds, and the readers before and after it may overlap. If this fails, call it again.
+ */
+RILL_API rill_status rill_call_decide(rill_call *call, bool runs);
+
+/**
+ * For the runtime's `poll`: if it is being called because every thread has long been waiting for
+ * deferred or undecided tasks, the number of those. Otherwise 0.
+ */
+RILL_API size_t rill_poll_stalled(void);
 
 /** Whether the task's group, or an ancestor's, has been cancelled. Cheap enough to poll. */
 RILL_API bool rill_call_is_cancelled(const rill_call *call);

@@ -13,7 +13,7 @@
 
 #include <string.h>
 
-ASSERT_NO_TAIL_PADDING(rill_op, reserved);
+ASSERT_NO_TAIL_PADDING(rill_op, flags);
 
 /* The op and a copy of its argument, in one block that can itself be copied. */
 struct kept_op {
@@ -118,7 +118,7 @@ static rill_status submit(const char *name, struct kept_op *kept, rill_tensor *c
         y->rt,
         RILL_TASK(.name = name, .cpu = run, .arg = use, .access = use->access, .n_access = n + 1,
                   .done = end_use, .priority = kept->op.priority, .annotation = kept->op.annotation,
-                  .flags = CALL_OP | CALL_QUIET | CALL_QUEUED),
+                  .flags = kept->op.flags | CALL_OP | CALL_QUIET | CALL_QUEUED),
         &(struct submit_extras){.shapes = notes.shapes});
     data_freeze(y->data);
     return status;
@@ -189,8 +189,9 @@ static struct kept_op *keep_op(rill_scope *s, const rill_op *op)
                op->cpu ? "the argument is NULL, or is over 1 GiB" : "the op has no `cpu` function");
         return NULL;
     }
-    if (op->reserved) {
-        rill_fail(RILL_ERR_UNSUPPORTED, "%s: `reserved` is set, which needs a newer Rill", s->op);
+    if (op->flags & ~(uint32_t)RILL_EAGER) {
+        rill_fail(RILL_ERR_UNSUPPORTED, "%s: its flags 0x%x are unknown", s->op,
+                  (unsigned)op->flags);
         return NULL;
     }
     struct kept_op *kept = alloc_zeroed(1, kept_size(op), "an op");

@@ -269,6 +269,20 @@ size_t rill_data_size(const rill_data *data)
     return data ? data->bytes : 0;
 }
 
+static uint64_t version_learn(_Atomic uint32_t *version)
+{
+    uint32_t now = LOAD_RELAXED(version);
+    return now & 1 ? now : atomic_fetch_or(version, 1) | 1;
+}
+
+uint64_t rill_data_version(rill_data *data)
+{
+    if (!data)
+        return 0;
+    uint64_t waits = data->lent ? version_learn(&data->rt->memory.wrapped_version) : 0;
+    return waits << 32 | version_learn(&data->version);
+}
+
 void rill_data_release(rill_data *data)
 {
     if (!data || runtime_is_inherited(data->rt) || !drop_reference(&data->handles))

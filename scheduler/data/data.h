@@ -32,6 +32,7 @@ struct rill_data {
     atomic_bool is_final; /* see data_is_final() */
     bool in_backlog;
     atomic_bool charged;
+    _Atomic uint32_t version; /* see version_advance() */
 
     atomic_size_t handles;
     _Atomic(struct copy *) copies;
@@ -75,6 +76,25 @@ static inline rill_data *data_retain(rill_data *data)
 {
     atomic_fetch_add(&data->handles, 1);
     return data;
+}
+
+/* A version is odd while someone knows it. Only then must a change advance it, so data that nobody
+ * asks about cost their writers no store. The submits that it counts are ordered by their lines. */
+static inline void version_advance(_Atomic uint32_t *version)
+{
+    uint32_t known = LOAD_RELAXED(version);
+    if (UNLIKELY(known & 1))
+        atomic_compare_exchange_strong(version, &known, known + 1);
+}
+
+static inline bool data_version_is_known(const rill_data *data)
+{
+    return LOAD_RELAXED(&data->version) & 1;
+}
+
+static inline void data_note_change(rill_data *data)
+{
+    version_advance(&data->version);
 }
 
 bool data_has_become_final(rill_data *data);

@@ -98,6 +98,20 @@ static inline void line_leave(struct line *line, struct access *access, struct c
     } while (modes_share(mode, mode) && (next = next->next) && next->mode == mode);
 }
 
+/* With the lock held: turn a writer into a reader, and grant what only its writing held back. */
+static inline void line_weaken(struct access *access, struct call_list *unblocked)
+{
+    const struct access *previous = access->previous;
+    access->mode = RILL_READ;
+    if (previous && !(previous->granted && previous->mode == RILL_READ))
+        return;
+    for (; access && access->mode == RILL_READ; access = access->next) {
+        if (!access->granted && call_unblock(access->call))
+            call_list_add(unblocked, access->call);
+        access->granted = true;
+    }
+}
+
 /* With the lock held: whether nothing keeps the datum alive. */
 static inline bool line_is_dead(const struct line *line)
 {

@@ -19,6 +19,7 @@ struct memory {
 
     /* The flag is read by every op, so it keeps clear of counts that change without a log. */
     _Alignas(CACHE_LINE) bool logs;
+    _Atomic uint32_t wrapped_version; /* each wait may give wrapped memory back; see data.h */
     _Atomic uint64_t last_id;
     atomic_size_t in_use, peak;
 };

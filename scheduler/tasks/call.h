@@ -17,8 +17,9 @@
 #define CALL_READY (UINT32_C(1) << 31)
 
 enum {
-    CALL_PUBLIC_FLAGS = RILL_BLOCKING,
+    CALL_PUBLIC_FLAGS = RILL_BLOCKING | RILL_EAGER,
     /* Asked for by Rill's own tasks. */
+    CALL_TENTATIVE = 1 << 5, /* waits for rill_call_decide() too; see tasks/defer.c */
     CALL_LOOKS = 1 << 7,     /* takes its turn, but checks, brings and marks nothing */
     CALL_EAGER = 1 << 8,     /* runs within the submit if it can */
     CALL_QUEUED = 1 << 9,    /* never does, whatever its function has cost */

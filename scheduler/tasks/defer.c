@@ -1,5 +1,9 @@
-/* A deferred call has a child that is no call: rill_call_complete() counts it off. */
+/* Calls that wait for word from outside the runtime. A deferred call has a child that is no call,
+ * which rill_call_complete() counts off. A tentative one has a turn in `pending` that is no line's,
+ * which rill_call_decide() grants. `rt->deferred` counts both. */
+#include "base/sized.h"
 #include "scheduler/tasks/finish.h"
+#include "scheduler/tasks/submit.h"
 #include "scheduler/workers/ready.h"
 
 rill_status rill_call_defer(rill_call *call)
@@ -37,4 +41,84 @@ void rill_call_complete(rill_call *call, rill_status status)
         ready_return(rt, call);
     atomic_fetch_sub(&rt->deferred, 1); /* last, so that no standstill is seen meanwhile */
     atomic_fetch_sub(&rt->completing, 1);
+}
+
+/* ---- Tentative calls ---- */
+
+static rill_status check_tentative(const rill_runtime *rt, const rill_task *task, rill_call **call)
+{
+    rill_status status = submit_check_task(rt, task);
+    if (status || !call)
+        return status ? status : rill_fail(RILL_ERR_INVALID, "`call` is NULL");
+    bool is_plain = !task->n_after && !task->event && !task->device && !task->variant;
+    for (size_t i = 0; i < task->n_access; i++)
+        is_plain &= task->access[i].mode <= RILL_READ_WRITE;
+    return is_plain ? RILL_OK
+                    : rill_fail(RILL_ERR_UNSUPPORTED,
+                                "a tentative task cannot have events, a device, a variant, "
+                                "RILL_COMMUTE or RILL_REDUCE");
+}
+
+rill_status rill_submit_tentative(rill_group *group, const rill_task *task, rill_call **call)
+{
+    rill_task ours = {0};
+    rill_status status = task ? sized_copy(&ours, sizeof ours, task, "rill_task")
+                              : rill_fail(RILL_ERR_INVALID, "it is NULL");
+    if (call)
+        *call = NULL;
+    struct visit visit;
+    rill_runtime *rt = group ? group->rt : NULL;
+    struct worker *self = worker_enter(rt, &visit, __func__);
+    if (!self)
+        return submit_refuse(runtime_is_open(rt) ? group : NULL, &ours, last_error()->status);
+    group = submit_group_for(self, group);
+    rill_call *submitted = NULL;
+    if (!status && !(status = check_tentative(rt, &ours, call))) {
+        ours.flags |= CALL_TENTATIVE;
+        status = submit_to(self, group, &ours,
+                           &(struct submit_extras){.call = &submitted, .is_users = true});
+    }
+    if (status) {
+        submit_refuse(group, &ours, status);
+    } else {
+        atomic_fetch_add(&rt->deferred, 1);
+        *call = submitted;
+    }
+    worker_leave(self, &visit);
+    return status;
+}
+
+/* It stays in its lines, as a reader that is only finished when its turn comes. */
+static void withdraw(struct worker *self, rill_call *call)
+{
+    struct call_list unblocked = {0};
+    call->flags |= CALL_LOOKS | CALL_RETURNED;
+    failure_release(call->failure);
+    call->failure = NULL;
+    for (struct access *access = call->access; access < call->access + call->n_access; access++) {
+        spin_lock(&access->line->lock);
+        line_weaken(access, &unblocked);
+        spin_unlock(&access->line->lock);
+    }
+    ready_add_all(self, &unblocked);
+    if (call_unblock(call))
+        finish_call(self, call);
+}
+
+rill_status rill_call_decide(rill_call *call, bool runs)
+{
+    struct visit visit;
+    rill_runtime *rt = call ? LOAD_RELAXED(&call->group)->rt : NULL;
+    struct worker *self = worker_enter(rt, &visit, __func__);
+    if (!self || !call)
+        return last_error()->status;
+    atomic_fetch_add(&rt->completing, 1); /* as in rill_call_complete() */
+    atomic_fetch_sub(&rt->deferred, 1);
+    if (!runs)
+        withdraw(self, call);
+    else if (call_unblock(call))
+        ready_add(self, call);
+    worker_leave(self, &visit);
+    atomic_fetch_sub(&rt->completing, 1);
+    return RILL_OK;
 }

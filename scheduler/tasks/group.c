@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "scheduler/data/check.h"
+#include "scheduler/data/data.h"
 #include "scheduler/devices/residence.h"
 #include "scheduler/trace/spans.h"
 #include "scheduler/workers/wait.h"
@@ -141,6 +142,7 @@ static rill_status settle(rill_group *group)
 {
     if (group->loans)
         check_end_loans(group);
+    version_advance(&group->rt->memory.wrapped_version);
     group->submitted = 0;
     uncancel(group);
     forget_reported(group);

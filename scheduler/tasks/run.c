@@ -289,7 +289,8 @@ static ALWAYS_INLINE bool is_plain(const rill_runtime *rt, const rill_group *gro
 static ALWAYS_INLINE bool lock_if_idle(const rill_runtime *rt, rill_data *data, uint32_t mode)
 {
     if (!data || data->rt != rt || mode - RILL_READ > RILL_READ_WRITE - RILL_READ ||
-        (data->frozen && mode != RILL_READ) || !spin_try_lock(&data->line.lock))
+        (mode != RILL_READ && (data->frozen || data_version_is_known(data))) ||
+        !spin_try_lock(&data->line.lock))
         return false;
     const struct line *line = &data->line;
     if (!line->last && line->state == LINE_OPEN && !line->refusal && is_plainly_on_host(data))

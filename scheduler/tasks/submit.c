@@ -175,7 +175,7 @@ static ALWAYS_INLINE rill_status set_storage(rill_call *call, const rill_task *t
 
 /* ---- Entering the lines ---- */
 
-/* With the locks held: splits, joins, and refused writers. */
+/* With the locks held: splits, joins, refused writers, and versions. */
 static COLD rill_status meet_unusual_lines(rill_call *call)
 {
     rill_status status = partition_admit(call);
@@ -183,7 +183,10 @@ static COLD rill_status meet_unusual_lines(rill_call *call)
         struct line *line = call->access[i].line;
         if (line->refusal && !(call->flags & CALL_LOOKS) && call->access[i].mode & RILL_READ)
             call_skip(call, line->refusal);
-        if (call->access[i].mode == RILL_WRITE || call->flags & CALL_SEES_TO_MARKS) {
+        if (call->access[i].mode & RILL_WRITE && !(call->flags & CALL_LOOKS))
+            data_note_change(call->access[i].data);
+        if ((call->access[i].mode == RILL_WRITE && !(call->flags & CALL_TENTATIVE)) ||
+            call->flags & CALL_SEES_TO_MARKS) {
             failure_release(line->refusal);
             line->refusal = NULL;
         }
@@ -216,7 +219,8 @@ static ALWAYS_INLINE rill_status enter_lines(struct worker *self, rill_call *cal
     bool unusual = call->flags & CALL_SEES_TO_MARKS;
     for (struct access *access = begin; access < end; access++) {
         spin_lock(&access->line->lock);
-        unusual |= access->line->state != LINE_OPEN || access->line->refusal;
+        unusual |= access->line->state != LINE_OPEN || access->line->refusal ||
+                   data_version_is_known(access->data);
     }
     rill_status status = UNLIKELY(unusual) ? meet_unusual_lines(call) : RILL_OK;
     if (UNLIKELY(status)) {
@@ -227,7 +231,7 @@ static ALWAYS_INLINE rill_status enter_lines(struct worker *self, rill_call *cal
         group->unposted++;
     STORE_RELAXED(&self->begun, LOAD_RELAXED(&self->begun) + 1);
 
-    uint32_t pending = 0;
+    uint32_t pending = !!(call->flags & CALL_TENTATIVE);
     for (struct access *access = begin; access < end; access++)
         pending += !line_enter(access->line, access);
     if (UNLIKELY(call->flags & CALL_TRACED)) {
@@ -250,7 +254,8 @@ static ALWAYS_INLINE bool should_run_at_once(struct worker *self, const rill_tas
                                              const rill_group *group, unsigned cost)
 {
     if (UNLIKELY(task->flags))
-        return task->flags & CALL_EAGER;
+        return task->flags & CALL_EAGER ||
+               ((task->flags & CALL_PUBLIC_FLAGS) == RILL_EAGER && self->depth < MAX_INLINE_DEPTH);
     if (!(cost & COST_TINY) || task->priority || self->depth >= MAX_INLINE_DEPTH)
         return false;
     if (self->depth > 0 && (!self->current || group->parent != self->current))
@@ -293,7 +298,7 @@ static rill_status submit(struct worker *self, rill_group *group, const rill_tas
     else
         call->n_access = call->n_buffers = 0;
     if (UNLIKELY(is_watched(rt)) && !status) {
-        if (is_recording(rt))
+        if (is_recording(rt) && !(task->flags & CALL_TENTATIVE)) /* it may never have been there */
             trace_submit(self, call, task, extras);
         status = rt->settings.check && is_users ? check_lend(group, call) : RILL_OK;
     }
@@ -371,6 +376,7 @@ static void mark_unwritten(rill_group *group, const rill_task *task, struct fail
         spin_lock(&line->lock);
         if (!line->refusal && line->state == LINE_OPEN)
             line->refusal = failure_retain(failure);
+        data_note_change(access->data);
         spin_unlock(&line->lock);
     }
 }

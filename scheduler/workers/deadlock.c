@@ -68,13 +68,39 @@ static int64_t patience_of(const struct worker *self, const struct wait *wait)
     return NAP_LONGEST * (self->depth == 0 ? 20 : for_children ? 10 : 3);
 }
 
+static _Thread_local size_t stalled; /* during the poll below */
+
+size_t rill_poll_stalled(void)
+{
+    return stalled;
+}
+
+/* Only `poll` can tell whether the deferred calls will ever end. It is asked from a caller's wait,
+ * because while only tasks wait the program may yet submit what they need. */
+static void report_stall(struct worker *self, struct standstill *standstill)
+{
+    const rill_options *settings = &self->rt->settings;
+    if (!settings->poll || !self->for_callers || !has_lasted(self, standstill, 0) ||
+        clock_now() - standstill->since < 2 * LIMIT_PATIENCE) /* any limit has given way by then */
+        return;
+    stalled = atomic_load(&self->rt->deferred);
+    self->depth++;
+    settings->poll(settings->poll_context);
+    self->depth--;
+    stalled = 0;
+}
+
 /* A deferred call may end at any time, but perhaps only after a submit that a limit holds back. */
 bool deadlock_is_found(struct worker *self, const struct wait *wait, struct standstill *standstill)
 {
     if (atomic_load(&self->rt->deferred) && !wait->is_a_limit) {
-        *standstill = (struct standstill){0};
+        report_stall(self, standstill);
+        standstill->is_excused = true;
         return false;
     }
+    if (standstill
+            ->is_excused) /* a deferred call has just ended, and its successors may be ready */
+        *standstill = (struct standstill){0};
     return has_lasted(self, standstill, patience_of(self, wait)) &&
            (!atomic_load(&self->rt->deferred) ||
             (wait->is_a_limit && clock_now() - standstill->since >= LIMIT_PATIENCE));

@@ -13,6 +13,7 @@
 struct standstill {
     int64_t since; /* 0: there was none */
     uint64_t progress;
+    bool is_excused; /* by deferred calls */
 };
 
 /* After a nap that nobody ended: whether `self` should give up its wait. */

@@ -3,6 +3,7 @@
 #include "kernels/cpu/entry.h"
 #include "ops/boxes.h"
 #include "ops/lower/start.h"
+#include "ops/weak.h"
 #include "scheduler/data/data.h"
 #include "scheduler/devices/device.h"
 
@@ -127,8 +128,8 @@ static void hold(rill_tensor *t, const struct held *held)
         tensor_note_use(tensor_ref(held->operands[i]));
 }
 
-static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
-                            const struct held *held)
+rill_tensor *build_held_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
+                           const struct held *held)
 {
     rill_tensor *t =
         is_best_not_held(s, dtype, shape) ? tensor_computed(device, dtype, shape, held) : NULL;
@@ -136,9 +137,11 @@ static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype
         return scope_keep(s, t);
     struct held own = *held;
     size_t n = 0;
-    for (; HELD_HAS(&own, n); n++)
-        if (is_error(own.operands[n] = build_portable(s, own.operands[n], device)))
+    for (; HELD_HAS(&own, n); n++) {
+        rill_tensor *x = weak_meet(s, own.operands[n], own.operand_dtype);
+        if (is_error(own.operands[n] = build_portable(s, x, device)))
             return own.operands[n];
+    }
     if ((t = new_tensor(s, device, dtype, shape)))
         hold(t, &own);
     t = scope_keep(s, t);
@@ -149,16 +152,57 @@ static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype
     return t;
 }
 
+static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
+                            const struct held *held)
+{
+    return UNLIKELY(weak_are_all(held->operands, held_count(held)))
+               ? weak_hold(s, device, dtype, shape, held)
+               : build_held_on(s, device, dtype, shape, held);
+}
+
 rill_tensor *build_held(rill_scope *s, rill_dtype dtype, rill_shape shape, struct held held)
 {
     return hold_on(s, s->device, dtype, shape, &held);
 }
 
-rill_tensor *build_constant(rill_scope *s, rill_dtype dtype, rill_shape shape, double value)
+rill_tensor *build_held_like(rill_scope *s, const rill_tensor *model, rill_dtype dtype,
+                             const struct held *held)
 {
-    struct held held = {"full", .opcode = RILL_OP_CONSTANT, .number = value};
-    dtype_encode(dtype, value, held.constant);
-    return hold_on(s, s->device, dtype, shape, &held);
+    rill_tensor *t = new_tensor(s, model->device, dtype, tensor_shape(model));
+    if (t) {
+        hold(t, held);
+        memcpy(t->strides, model->strides, t->rank * sizeof *t->strides);
+    }
+    return scope_keep(s, t);
+}
+
+/* ---- Constants, casts and copies ---- */
+
+static rill_tensor *weak_if(bool is_weak, rill_tensor *constant)
+{
+    if (is_weak && !is_error(constant))
+        constant->is_scalar = true;
+    return constant;
+}
+
+static rill_tensor *constant_like(rill_scope *s, const rill_tensor *x, rill_device *device,
+                                  rill_shape shape)
+{
+    return weak_if(x->is_scalar, build_held_on(s, device, x->dtype, shape, &x->held));
+}
+
+rill_tensor *build_number(rill_scope *s, rill_dtype dtype, rill_shape shape, struct number number)
+{
+    struct held held = {"full", .opcode = RILL_OP_CONSTANT, .is_whole = number.is_whole,
+                        .number = number.value, .bits = number.bits};
+    number_encode(dtype, number, held.constant);
+    return weak_if(s->on_weak && dtype == RILL_FLOAT32,
+                   build_held_on(s, s->device, dtype, shape, &held));
+}
+
+rill_tensor *build_scalar(rill_scope *s, rill_shape shape, struct number number)
+{
+    return weak_if(true, build_number(s, RILL_FLOAT32, shape, number));
 }
 
 rill_tensor *build_whole(rill_scope *s, rill_dtype dtype, uint64_t bits)
@@ -175,10 +219,11 @@ rill_tensor *build_positions(rill_scope *s, rill_shape shape)
 
 rill_tensor *build_cast(rill_scope *s, rill_tensor *x, rill_dtype dtype)
 {
-    if (x->is_scalar && dtype_holds(dtype, x->held.number))
-        return build_constant(s, dtype, RILL_SHAPE_SCALAR, x->held.number);
+    bool stays_weak = s->on_weak && dtype_real(dtype) == RILL_FLOAT32;
+    if (x->is_scalar && !stays_weak)
+        return build_number(s, dtype, tensor_shape(x), held_number(&x->held));
     if (x->dtype == dtype)
-        return x;
+        return x->recipe && !stays_weak ? weak_end(build_alias(s, x)) : x;
     return build_held(s, dtype, tensor_shape(x),
                       (struct held){"astype", {x}, .opcode = RILL_OP_CAST, .operand_dtype = dtype});
 }
@@ -204,7 +249,7 @@ rill_tensor *build_copy(rill_scope *s, rill_tensor *x)
 rill_tensor *build_stored(rill_scope *s, rill_tensor *x)
 {
     if (x->device != s->device && tensor_is_constant(x))
-        return hold_on(s, s->device, x->dtype, tensor_shape(x), &x->held);
+        return constant_like(s, x, s->device, tensor_shape(x));
     return x->reduced ? build_copy(s, x) : x;
 }
 
@@ -228,9 +273,10 @@ rill_tensor *build_pieced(rill_scope *s, rill_dtype dtype, rill_shape shape,
         if (is_error(pieces[i].tensor))
             return pieces[i].tensor;
     rill_tensor *t = build_blank(s, dtype, shape);
-    if (!is_error(t))
-        tensor_start_pieces(t, s->op, pieces, n);
-    return t;
+    if (is_error(t))
+        return t;
+    tensor_start_pieces(t, s->op, pieces, n);
+    return weak_join(s, t, pieces, n);
 }
 
 /* ---- Views ---- */
@@ -277,8 +323,18 @@ rill_tensor *build_view(rill_scope *s, rill_tensor *x, rill_shape shape, int64_t
     if (x->reduced)
         return build_reduced(s, build_view(s, x->reduced, shape, shift, strides));
     if (tensor_is_constant(x))
-        return hold_on(s, x->device, x->dtype, shape, &x->held);
-    return share_datum(s, x, x->dtype, shape, x->offset + shift, strides);
+        return constant_like(s, x, x->device, shape);
+    rill_tensor *view = share_datum(s, x, x->dtype, shape, x->offset + shift, strides);
+    return UNLIKELY(x->recipe) ? weak_view(s, view, x) : view;
+}
+
+rill_tensor *build_view_like(rill_scope *s, const rill_tensor *model, rill_tensor *x)
+{
+    rill_tensor *view =
+        share_datum(s, x, x->dtype, tensor_shape(model), model->offset, model->strides);
+    if (!is_error(view))
+        view->device = model->device;
+    return view;
 }
 
 rill_tensor *build_reinterpreted(rill_scope *s, rill_tensor *x, rill_dtype dtype, rill_shape shape)

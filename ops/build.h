@@ -12,7 +12,17 @@ rill_tensor *build_blank(rill_scope *s, rill_dtype dtype, rill_shape shape);
 /* A tensor on the scope's device whose op is held back. */
 rill_tensor *build_held(rill_scope *s, rill_dtype dtype, rill_shape shape, struct held held);
 
-rill_tensor *build_constant(rill_scope *s, rill_dtype dtype, rill_shape shape, double value);
+/* One number everywhere, converted as a cast would. */
+rill_tensor *build_number(rill_scope *s, rill_dtype dtype, rill_shape shape, struct number number);
+
+static inline rill_tensor *build_constant(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                                          double value)
+{
+    return build_number(s, dtype, shape, number_of_double(value));
+}
+
+/* A weak one; see weak.h. */
+rill_tensor *build_scalar(rill_scope *s, rill_shape shape, struct number number);
 
 /* An integer of rank 0 with the low bits of `bits`, which a double might not hold. */
 rill_tensor *build_whole(rill_scope *s, rill_dtype dtype, uint64_t bits);
@@ -20,7 +30,7 @@ rill_tensor *build_whole(rill_scope *s, rill_dtype dtype, uint64_t bits);
 /* Each element's int64 position in row-major order. It needs no storage. */
 rill_tensor *build_positions(rill_scope *s, rill_shape shape);
 
-/* `x` itself if it has that dtype already, and is no rill_scalar(). */
+/* `x` itself if it has that dtype already, unless it is weak and must stop being so. */
 rill_tensor *build_cast(rill_scope *s, rill_tensor *x, rill_dtype dtype);
 
 /* Another tensor of the same value and device, which costs no copy. */
@@ -52,6 +62,16 @@ rill_tensor *build_reinterpreted(rill_scope *s, rill_tensor *x, rill_dtype dtype
 /* The same elements in row-major order. The counts agree. */
 rill_tensor *build_reshaped(rill_scope *s, rill_tensor *x, rill_shape shape);
 
+/* For weak.c: build_held() on any device, with a result that is not weak. */
+rill_tensor *build_held_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
+                           const struct held *held);
+
+/* For weak.c: a tensor with the device, shape and layout of `model`, and the value of `held`; or a
+ * view of x's storage. */
+rill_tensor *build_held_like(rill_scope *s, const rill_tensor *model, rill_dtype dtype,
+                             const struct held *held);
+rill_tensor *build_view_like(rill_scope *s, const rill_tensor *model, rill_tensor *x);
+
 /* Where a tensor goes within a row-major result. */
 struct piece {
     rill_tensor *tensor;
@@ -59,7 +79,8 @@ struct piece {
     const int64_t *strides;
 };
 
-/* Store the pieces in turn, cast to `dtype`. Between them they cover the result. */
+/* Store the pieces in turn, cast to `dtype`. Between them they cover the result. Any that is weak
+ * has been through weak_meet(). */
 rill_tensor *build_pieced(rill_scope *s, rill_dtype dtype, rill_shape shape,
                           const struct piece pieces[], size_t n);
 

@@ -1,5 +1,7 @@
 #include "ops/check.h"
 
+#include "ops/weak.h"
+
 void note_refusal(rill_scope *s, const char *format, ...)
 {
     va_list args;
@@ -72,11 +74,14 @@ rill_status check_axes(rill_scope *s, rill_shape shape, rill_axes axes, bool nam
     return status;
 }
 
-rill_status check_holds(rill_scope *s, rill_dtype dtype, double value)
+rill_status check_holds(rill_scope *s, rill_dtype dtype, struct number number)
 {
-    return dtype_holds(dtype, value)
-               ? RILL_OK
-               : refuse(s, "%s cannot hold the scalar %.17g", dtypes[dtype].name, value);
+    if (number_fits(dtype, number))
+        return RILL_OK;
+    if (!number.is_whole && dtype_holds(dtype, number.value))
+        return refuse(s, "the double %.17g may have been rounded; give %s an int64_t or a uint64_t",
+                      number.value, dtypes[dtype].name);
+    return refuse(s, "%s cannot hold the scalar %s", dtypes[dtype].name, NUMBER_TEXT(number));
 }
 
 rill_status check_promotion(rill_scope *s, rill_tensor *const operands[], size_t n,
@@ -84,7 +89,7 @@ rill_status check_promotion(rill_scope *s, rill_tensor *const operands[], size_t
 {
     *dtype = 0;
     for (size_t i = 0; i < n; i++) {
-        if (operands[i]->is_scalar)
+        if (weak_gives_way(operands[i]))
             continue;
         rill_dtype before = *dtype, next = operands[i]->dtype;
         if (!(*dtype = before ? dtype_promote(before, next) : next))
@@ -94,7 +99,7 @@ rill_status check_promotion(rill_scope *s, rill_tensor *const operands[], size_t
     if (!*dtype)
         *dtype = RILL_FLOAT32;
     for (size_t i = 0; i < n; i++)
-        if (operands[i]->is_scalar && check_holds(s, *dtype, operands[i]->held.number))
+        if (weak_gives_way(operands[i]) && weak_check(s, operands[i], *dtype))
             return RILL_ERR_INVALID;
     return RILL_OK;
 }

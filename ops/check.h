@@ -22,7 +22,7 @@ rill_status check_shape(rill_scope *s, rill_shape shape);
 rill_status check_rank(rill_scope *s, const rill_tensor *x, size_t least, size_t most);
 rill_status check_axis(rill_scope *s, rill_shape shape, int64_t axis, size_t *index);
 rill_status check_axes(rill_scope *s, rill_shape shape, rill_axes axes, bool named[]);
-rill_status check_holds(rill_scope *s, rill_dtype dtype, double value);
+rill_status check_holds(rill_scope *s, rill_dtype dtype, struct number number);
 rill_status check_promotion(rill_scope *s, rill_tensor *const operands[], size_t n,
                             rill_dtype *dtype);
 rill_status check_broadcast(rill_scope *s, rill_tensor *const operands[], size_t n,

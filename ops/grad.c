@@ -4,6 +4,7 @@
 #include "ops/library/slices.h"
 #include "ops/op.h"
 #include "ops/runtime.h"
+#include "ops/weak.h"
 
 #define NO_NODE SIZE_MAX
 
@@ -295,7 +296,7 @@ rill_tensor *rill_watch(rill_scope *s, rill_tensor *x)
 {
     if (CALL_BEGIN(s, &x, 1) || check_dtype(s, NULL, x->dtype, KIND_FLOAT))
         return op_fail(s);
-    return op_end(s, record_watch(s, build_alias(s, x), x));
+    return op_end(s, record_watch(s, weak_end(build_alias(s, x)), x));
 }
 
 rill_tensor *rill_stop_gradient(rill_scope *s, rill_tensor *x)

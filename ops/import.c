@@ -196,15 +196,19 @@ rill_tensor *rill_from_data(rill_scope *s, rill_data *data, rill_dtype dtype, ri
     return op_end(s, completed(t));
 }
 
-rill_tensor *rill_scalar(rill_scope *s, double value)
+static rill_tensor *scalar(rill_scope *s, struct number number)
 {
-    if (CALL_BEGIN(s, NULL, 0))
+    if (op_begin(s, &(const struct op){"rill_scalar", FAMILY_CREATION, KIND_ANY}, NULL, 0))
         return op_fail(s);
-    rill_tensor *t = build_constant(s, RILL_FLOAT32, RILL_SHAPE_SCALAR, value);
-    if (!is_error(t))
-        t->is_scalar = true;
-    return op_end(s, t);
+    return op_end(s, build_scalar(s, RILL_SHAPE_SCALAR, number));
 }
+
+#define DEFINE_SCALAR(suffix, type, convert)                       \
+    rill_tensor *(rill_scalar##suffix)(rill_scope * s, type value) \
+    {                                                              \
+        return scalar(s, convert(value));                          \
+    }
+NUMBER_FORMS(DEFINE_SCALAR)
 
 static rill_tensor *moved(rill_scope *s, rill_tensor *t, rill_device *device)
 {
@@ -215,7 +219,6 @@ static rill_tensor *moved(rill_scope *s, rill_tensor *t, rill_device *device)
     if (is_error(view))
         return view;
     view->device = device;
-    view->is_scalar = t->is_scalar;
     return view->data && residence_send(view->data, device) ? scope_fail(s) : view;
 }
 

@@ -1,5 +1,6 @@
 #include "ops/op.h"
 
+#include "ops/weak.h"
 #include "scheduler/devices/device.h"
 
 #define DEFINE_OP(name, family, accepts, has_gradient) \
@@ -36,6 +37,8 @@ rill_status op_begin(rill_scope *s, const struct op *op, rill_tensor *const oper
     if (s->depth++ == 0) {
         s->op = op->name;
         s->op_start = s->count;
+        s->on_weak =
+            op->family > FAMILY_VIEW && op != &op_astype && operands && weak_are_all(operands, n);
     }
     if (check_list(s, operands, n, 0))
         return RILL_ERR_INVALID;

@@ -1,5 +1,6 @@
 /* Getting values out. */
 #include "ops/lower/start.h"
+#include "ops/weak.h"
 #include "scheduler/data/data.h"
 #include "scheduler/data/hold.h"
 #include "scheduler/devices/device.h"
@@ -94,21 +95,80 @@ rill_status rill_read_as(rill_tensor *t, rill_dtype dtype, void *out, size_t byt
     return read_into(t, out, bytes, __func__);
 }
 
-/* It is converted on the CPU, since a device may lack float64. */
-rill_status rill_item(rill_tensor *t, double *value)
+/* ---- One element as a C number ---- */
+
+/* The dtype of the 64 bits that hold any of these exactly. */
+static rill_dtype widest(rill_dtype dtype)
 {
-    rill_status status = start(t, __func__);
-    if (status)
-        return status;
-    if (tensor_count(t) != 1 || dtype_is(t->dtype, KIND_COMPLEX | KIND_OBJECT))
-        return rill_fail(RILL_ERR_INVALID, "rill_item: %s of shape %s is not one real number",
-                         dtypes[t->dtype].name, SHAPE_TEXT(tensor_shape(t)));
+    return dtype == RILL_INT64 || dtype == RILL_UINT64 ? dtype : RILL_FLOAT64;
+}
+
+/* It is converted on the CPU, since a device may lack float64. */
+static rill_status read_number(rill_tensor *t, rill_dtype wanted, struct number *number,
+                               const char *function)
+{
     rill_scope *s = rill_scope_new(t->rt);
     if (!s)
         return last_error()->status;
     s->device = t->rt->cpu;
-    status =
-        read_into(build_cast(s, build_alias(s, t), RILL_FLOAT64), value, sizeof *value, __func__);
+    s->op = function;
+    bool meets_dtype = is_weak(t) && wanted != RILL_FLOAT64;
+    rill_dtype dtype = meets_dtype && weak_fits(t, wanted) ? wanted
+                       : meets_dtype                       ? RILL_FLOAT64
+                                                           : t->dtype;
+    union {
+        double real;
+        int64_t with_sign;
+        uint64_t without;
+    } value = {0};
+    rill_tensor *alone = build_alias(s, build_cast(s, t, dtype));
+    rill_status status = read_into(is_error(alone) ? alone : build_cast(s, alone, widest(dtype)),
+                                   &value, sizeof value, function);
     rill_scope_free(s);
+    *number = dtype == RILL_INT64    ? number_of_int64(value.with_sign)
+              : dtype == RILL_UINT64 ? number_of_uint64(value.without)
+                                     : number_of_double(value.real);
     return status;
+}
+
+static rill_status item(rill_tensor *t, rill_dtype wanted, void *out, const char *function)
+{
+    rill_status status = start(t, function);
+    if (status)
+        return status;
+    if (tensor_count(t) != 1 || dtype_is(t->dtype, KIND_COMPLEX | KIND_OBJECT))
+        return rill_fail(RILL_ERR_INVALID, "%s: %s of shape %s is not one real number", function,
+                         dtypes[t->dtype].name, SHAPE_TEXT(tensor_shape(t)));
+    if (!out)
+        return rill_fail(RILL_ERR_INVALID, "%s: `value` is NULL", function);
+    struct number number = {0};
+    if ((status = read_number(t, wanted, &number, function)))
+        return status;
+    bool is_exact = wanted == RILL_FLOAT64          ? number_is_double(number)
+                    : number.is_whole || is_weak(t) ? number_fits(wanted, number)
+                                                    : dtype_holds(wanted, number.value);
+    if (!is_exact)
+        return rill_fail(RILL_ERR_INVALID, "%s: %s cannot hold %s exactly%s", function,
+                         dtypes[wanted].name, NUMBER_TEXT(number),
+                         wanted == RILL_FLOAT64 ? "; use rill_item_int64() or rill_item_uint64()"
+                                                : "");
+    unsigned char element[LARGEST_ELEMENT];
+    number_encode(wanted, number, element);
+    memcpy(out, element, dtypes[wanted].size);
+    return RILL_OK;
+}
+
+rill_status rill_item(rill_tensor *t, double *value)
+{
+    return item(t, RILL_FLOAT64, value, __func__);
+}
+
+rill_status rill_item_int64(rill_tensor *t, int64_t *value)
+{
+    return item(t, RILL_INT64, value, __func__);
+}
+
+rill_status rill_item_uint64(rill_tensor *t, uint64_t *value)
+{
+    return item(t, RILL_UINT64, value, __func__);
 }

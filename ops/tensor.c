@@ -2,6 +2,7 @@
 
 #include "ops/boxes.h"
 #include "ops/record.h"
+#include "ops/weak.h"
 #include "scheduler/data/data.h"
 
 #include <stdlib.h>
@@ -98,6 +99,8 @@ static void drop_value(rill_tensor *t, rill_tensor **dead)
     for (size_t i = 0; HELD_HAS(&t->held, i); i++)
         tensor_drop(t->held.operands[i], dead);
     tensor_drop(t->reduced, dead);
+    if (t->recipe)
+        recipe_free(t->recipe, dead);
     if (!t->is_in_datum)
         rill_data_release(t->data);
     boxes_release(t->boxes);

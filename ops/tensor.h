@@ -12,6 +12,7 @@
 #include "base/shape.h"
 #include "base/spin.h"
 #include "base/status.h"
+#include "ops/number.h"
 
 #include <rill/backend.h>
 #include <rill/tensor.h>
@@ -37,12 +38,19 @@ struct held {
     rill_dtype operand_dtype; /* what a map casts its operands to */
     bool wraps;               /* see rill_indexing */
     bool in_stored_order;     /* a reduction walks its operand's axes as they are stored */
-    double number;            /* a constant's value, or an epsilon */
+    bool is_whole;            /* see held_number() */
+    union {
+        double number;  /* a constant's value, or an epsilon */
+        uint64_t range; /* of random integers */
+    };
     union {
         struct {
             int64_t outer, extent, inner;
         };
-        unsigned char constant[LARGEST_ELEMENT]; /* in the computed dtype */
+        struct {
+            unsigned char constant[LARGEST_ELEMENT]; /* in the computed dtype */
+            uint64_t bits;
+        };
         struct {
             steps_fn *steps; /* if the opcode is RILL_OP_RANDOM */
             uint64_t seed, counter;
@@ -59,7 +67,7 @@ struct rill_tensor {
     rill_runtime *rt;
     rill_device *device;
     rill_dtype dtype;
-    bool is_scalar;   /* made by rill_scalar(), so its dtype gives way */
+    bool is_scalar;   /* a weak constant; see weak.h */
     bool is_constant; /* see tensor_is_constant() */
 
     struct spin lock;
@@ -67,6 +75,7 @@ struct rill_tensor {
     _Atomic(rill_data *) data; /* set at most once, with a release that tensor_data() acquires */
     _Atomic(struct failure *) failure; /* set at most once */
     rill_tensor *reduced;              /* the bfloat16 twin that has a float32's value and layout */
+    struct recipe *recipe;             /* if it is weak, and no constant */
     struct boxes *boxes;               /* what object elements point to */
     _Atomic(struct record *) record;   /* see record.h */
     bool is_read_back;                 /* by its own record's rule */
@@ -162,6 +171,12 @@ static inline size_t held_count(const struct held *held)
 static inline bool held_is(const struct held *held, rill_opcode opcode)
 {
     return held->name && held->kind == RILL_KERNEL_MAP && held->opcode == opcode;
+}
+
+/* The number that a constant was made from. */
+static inline struct number held_number(const struct held *held)
+{
+    return (struct number){held->number, held->bits, held->is_whole};
 }
 
 /* Copy the held op, with references to its operands. False if there is none. */

@@ -12,6 +12,21 @@ static rill_status add_one(rill_call *call, void *const buffers[], void *arg)
     return RILL_OK;
 }
 
+/* Integers reach the exact forms, and the plain name is still a function. */
+static bool numbers_are_exact(rill_scope *s)
+{
+    const int64_t big = 1700000000123456789;
+    const size_t count = 1;
+    rill_tensor *(*plain)(rill_scope *, double) = rill_scalar;
+    rill_tensor *x = rill_add(s, rill_full(s, RILL_INT64, RILL_SHAPE(1), big), plain(s, 0));
+    x = rill_subtract(s, x, rill_arange(s, RILL_INT64, big - 1, big, count));
+    x = rill_add(s, rill_add(s, x, rill_full_like(s, x, 1)), rill_scalar(s, big));
+    x = rill_pad(s, x, RILL_SHAPE(1), RILL_SHAPE(0), RILL_PAD_CONSTANT, -big);
+    x = rill_add(s, x, rill_arange(s, RILL_INT64, 0, 2.0, 1));
+    int64_t total = 0;
+    return !rill_item_int64(rill_sum(s, x, RILL_ALL_AXES, false), &total) && total == 3;
+}
+
 int main(int argc, char **argv)
 {
     rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = argc > 1 ? argv[1] : "cpu"));
@@ -34,7 +49,8 @@ int main(int argc, char **argv)
     free(rill_describe(x, RILL_DESCRIBE_OPTIONS(.line_width = 40)));
     rill_status status = rill_read(rill_sum(s, x, RILL_ALL_AXES, false), &total, sizeof total);
 
-    if (!rill_status_of(rill_apply(s, RILL_OP(.name = "unfinished"), &x, 1)))
+    if (!rill_status_of(rill_apply(s, RILL_OP(.name = "unfinished"), &x, 1)) ||
+        !numbers_are_exact(s))
         return 1;
 
     rill_data_release(access.data);

@@ -282,7 +282,7 @@ TEST(allocations_and_releases_are_logged)
     rill_scope_clear(s);
     EXPECT_TEXT(latest, "__LOG_MEMORY__ MemoryLogTensorDeallocation { allocation_id: 1 "
                         "allocator_name: \"rill\" }");
-    OK(rill_eval(rill_exp(s, rill_scalar(s, 1))));
+    OK(rill_eval(rill_exp(s, rill_ones(s, RILL_FLOAT32, RILL_SHAPE_SCALAR))));
     EXPECT_TEXT(latest, "step_id: 1 kernel_name: \"exp\" tensor { dtype: DT_FLOAT shape { } ");
     OK(rill_data_write(fresh(8), &(int64_t){1}, 8));
     EXPECT_TEXT(latest, "step_id: -6 kernel_name: \"Unknown\" tensor { allocation_description { "

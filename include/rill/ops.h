@@ -24,10 +24,16 @@ RILL_API rill_tensor *rill_zeros_like(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_ones_like(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_empty_like(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_full_like(rill_scope *s, rill_tensor *x, double value);
+RILL_API rill_tensor *rill_full_like_int64(rill_scope *s, rill_tensor *x, int64_t value);
+RILL_API rill_tensor *rill_full_like_uint64(rill_scope *s, rill_tensor *x, uint64_t value);
 
 /** start, start + step and so on, short of `stop`. */
 RILL_API rill_tensor *rill_arange(rill_scope *s, rill_dtype dtype, double start, double stop,
                                   double step);
+RILL_API rill_tensor *rill_arange_int64(rill_scope *s, rill_dtype dtype, int64_t start,
+                                        int64_t stop, int64_t step);
+RILL_API rill_tensor *rill_arange_uint64(rill_scope *s, rill_dtype dtype, uint64_t start,
+                                         uint64_t stop, int64_t step);
 
 /** `count` evenly spaced values from `start`. With `endpoint`, the last is `stop`. */
 RILL_API rill_tensor *rill_linspace(rill_scope *s, rill_dtype dtype, double start, double stop,
@@ -126,6 +132,10 @@ typedef enum rill_padding {
 /** Add elements at both ends of the last axes: as many axes as `before` and `after` have sizes. */
 RILL_API rill_tensor *rill_pad(rill_scope *s, rill_tensor *x, rill_shape before, rill_shape after,
                                rill_padding how, double value);
+RILL_API rill_tensor *rill_pad_int64(rill_scope *s, rill_tensor *x, rill_shape before,
+                                     rill_shape after, rill_padding how, int64_t value);
+RILL_API rill_tensor *rill_pad_uint64(rill_scope *s, rill_tensor *x, rill_shape before,
+                                      rill_shape after, rill_padding how, uint64_t value);
 
 /* ---- Indexing. A negative index counts from the end, and one out of range is an error. ---- */
 
@@ -229,4 +239,54 @@ RILL_API rill_tensor *rill_einsum(rill_scope *s, const char *subscripts, rill_te
                                   size_t n);
 
 RILL_END_DECLS
+
+/** \cond These pick the exact forms. */
+/* clang-format off */
+#define rill_full_like(...) RILL_EXACT(rill_full_like, (rill_scope *, rill_tensor *), __VA_ARGS__)
+#define rill_pad(...) RILL_EXACT(rill_pad, \
+    (rill_scope *, rill_tensor *, rill_shape, rill_shape, rill_padding), __VA_ARGS__)
+
+#ifdef __cplusplus
+#define RILL_AS(type, value) static_cast<type>(value)
+#else
+#define RILL_AS(type, value) ((type)(value))
+#endif
+
+/* For integers whose signedness may differ. A long double holds each of them exactly. */
+static inline rill_tensor *rill_arange_of_integers(rill_scope *s, rill_dtype dtype,
+                                                   long double start, long double stop,
+                                                   long double step)
+{
+    if (step <= INT64_MAX && start <= INT64_MAX && stop <= INT64_MAX)
+        return rill_arange_int64(s, dtype, RILL_AS(int64_t, start), RILL_AS(int64_t, stop),
+                                 RILL_AS(int64_t, step));
+    if (step <= INT64_MAX && start >= 0 && stop >= 0)
+        return rill_arange_uint64(s, dtype, RILL_AS(uint64_t, start), RILL_AS(uint64_t, stop),
+                                  RILL_AS(int64_t, step));
+    return rill_arange(s, dtype, RILL_AS(double, start), RILL_AS(double, stop),
+                       RILL_AS(double, step));
+}
+
+#ifdef __cplusplus
+inline rill_tensor *rill_arange_of(rill_scope *s, rill_dtype dtype, double start, double stop,
+                                   double step)
+{
+    return rill_arange(s, dtype, start, stop, step);
+}
+template <class A, class B, class C,
+          rill_if_wide<typename std::common_type<A, B, C>::type> = 0>
+rill_tensor *rill_arange_of(rill_scope *s, rill_dtype dtype, A start, B stop, C step)
+{
+    return rill_arange_of_integers(s, dtype, start, stop, step);
+}
+#define rill_arange(...) rill_arange_of(__VA_ARGS__)
+#else
+#define rill_arange(s, dtype, start, stop, step) \
+    RILL_FORM((__typeof__((start) + 0))0 * (__typeof__((stop) + 0))0 * (__typeof__((step) + 0))0, \
+              rill_arange, rill_arange_of_integers, rill_arange_of_integers) \
+        (s, dtype, start, stop, step)
+#endif
+/* clang-format on */
+/** \endcond */
+
 #endif

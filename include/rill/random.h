@@ -27,9 +27,12 @@ RILL_API rill_tensor *rill_random_uniform(rill_scope *s, rill_random *stream, ri
 RILL_API rill_tensor *rill_random_normal(rill_scope *s, rill_random *stream, rill_dtype dtype,
                                          rill_shape shape);
 
-/** Integers from `low`, short of `high`. */
+/** Integers from `low`, short of `high`, each as likely as any other. */
 RILL_API rill_tensor *rill_random_integers(rill_scope *s, rill_random *stream, rill_dtype dtype,
                                            rill_shape shape, int64_t low, int64_t high);
+RILL_API rill_tensor *rill_random_integers_uint64(rill_scope *s, rill_random *stream,
+                                                  rill_dtype dtype, rill_shape shape, uint64_t low,
+                                                  uint64_t high);
 
 /** The int64 numbers from 0, short of `count`, shuffled. */
 RILL_API rill_tensor *rill_random_permutation(rill_scope *s, rill_random *stream, int64_t count);

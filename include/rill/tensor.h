@@ -4,11 +4,16 @@
  * later ops pass it on, and rill_eval() or rill_read() reports the first cause. Results belong to
  * the scope and operands are borrowed. A scope serves one thread at a time; a tensor serves any
  * thread, in any scope of its runtime.
+ *
+ * A call that takes a number as a double has exact forms, whose names end in _int64 and _uint64. In
+ * C and C++, a macro of the plain name picks them for 64-bit integer arguments. An integer dtype
+ * refuses a double of 2^53 or more in magnitude, since that may have been rounded.
  */
 #ifndef RILL_TENSOR_H
 #define RILL_TENSOR_H
 
 #include <rill/dtype.h>
+#include <rill/exact.h>
 #include <rill/shape.h>
 #include <rill/task.h>
 
@@ -69,9 +74,18 @@ RILL_API rill_tensor *rill_from_callback(rill_scope *s, rill_dtype dtype, rill_s
 
 /** One value everywhere. An integer or bool dtype must hold it exactly. */
 RILL_API rill_tensor *rill_full(rill_scope *s, rill_dtype dtype, rill_shape shape, double value);
+RILL_API rill_tensor *rill_full_int64(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                                      int64_t value);
+RILL_API rill_tensor *rill_full_uint64(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                                       uint64_t value);
 
-/** A number that takes the dtype of the operand it meets; alone it is float32. */
+/**
+ * A number that keeps its precision, also through ops on other such numbers, until it meets an
+ * operand with a dtype, which it takes. Read alone, it is float32.
+ */
 RILL_API rill_tensor *rill_scalar(rill_scope *s, double value);
+RILL_API rill_tensor *rill_scalar_int64(rill_scope *s, int64_t value);
+RILL_API rill_tensor *rill_scalar_uint64(rill_scope *s, uint64_t value);
 
 /** The same value on `device`. Starts the copy now, and does not wait for it. */
 RILL_API rill_tensor *rill_to(rill_scope *s, rill_tensor *t, rill_device *device);
@@ -85,7 +99,10 @@ RILL_API bool rill_is_reduced_precision(const rill_tensor *t);
 RILL_API rill_tensor *rill_error(rill_scope *s, rill_status status, const char *format, ...)
     RILL_PRINTF(3, 4);
 
-/** The datum's value at this point in submission order; later writes do not show. */
+/**
+ * The datum's value at this point in submission order; later writes do not show. If tasks made it
+ * from rill_data_of() a watched value, rill_grad() through it is an error.
+ */
 RILL_API rill_tensor *rill_from_data(rill_scope *s, rill_data *data, rill_dtype dtype,
                                      rill_shape shape);
 
@@ -124,8 +141,19 @@ RILL_API rill_status rill_read(rill_tensor *t, void *out, size_t bytes);
 /** rill_read(), if the tensor has this dtype. */
 RILL_API rill_status rill_read_as(rill_tensor *t, rill_dtype dtype, void *out, size_t bytes);
 
-/** rill_eval(), then the one element of a tensor of any real dtype and any rank. */
+/**
+ * rill_eval(), then the one element of a tensor of any real dtype and any rank. It is an error if
+ * `*value` cannot hold that exactly.
+ */
 RILL_API rill_status rill_item(rill_tensor *t, double *value);
+RILL_API rill_status rill_item_int64(rill_tensor *t, int64_t *value);
+RILL_API rill_status rill_item_uint64(rill_tensor *t, uint64_t *value);
 
 RILL_END_DECLS
+
+/** \cond These pick the exact forms. */
+#define rill_full(...) RILL_EXACT(rill_full, (rill_scope *, rill_dtype, rill_shape), __VA_ARGS__)
+#define rill_scalar(...) RILL_EXACT(rill_scalar, (rill_scope *), __VA_ARGS__)
+/** \endcond */
+
 #endif

@@ -171,7 +171,7 @@ rill_tensor *contract(struct contraction *c, rill_dtype dtype)
     rill_scope *s = c->s;
     count_uses(c, &c->output, 1);
     for (struct term *term = c->terms; term < c->terms + c->n; term++) {
-        term->tensor = WIDENED(F(astype, term->tensor, dtype), dtype);
+        term->tensor = WIDENED(term->tensor, dtype);
         simplify(c, term);
         count_uses(c, term, 1);
     }

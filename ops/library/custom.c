@@ -7,6 +7,7 @@
 #include "ops/lower/start.h"
 #include "ops/op.h"
 #include "ops/record.h"
+#include "ops/weak.h"
 #include "scheduler/data/data.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/tasks/submit.h"
@@ -206,15 +207,15 @@ static struct kept_op *keep_op(rill_scope *s, const rill_op *op)
 static rill_tensor **with_scalars_cast(rill_scope *s, rill_tensor *const operands[], size_t n)
 {
     size_t first = 0;
-    while (first < n && operands[first]->is_scalar)
+    while (first < n && weak_gives_way(operands[first]))
         first++;
     rill_dtype dtype = first < n ? operands[first]->dtype : RILL_FLOAT32;
     for (size_t i = 0; i < n; i++)
-        if (operands[i]->is_scalar && check_holds(s, dtype, operands[i]->held.number))
+        if (weak_gives_way(operands[i]) && weak_check(s, operands[i], dtype))
             return NULL;
     rill_tensor **cast = alloc_zeroed(n, sizeof(rill_tensor *), "an op");
     for (size_t i = 0; cast && i < n; i++) {
-        cast[i] = operands[i]->is_scalar ? build_cast(s, operands[i], dtype) : operands[i];
+        cast[i] = weak_gives_way(operands[i]) ? build_cast(s, operands[i], dtype) : operands[i];
         if (is_error(cast[i])) {
             s->failed_operand = cast[i];
             free(cast);

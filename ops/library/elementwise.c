@@ -3,6 +3,7 @@
 #include "ops/library/objects.h"
 #include "ops/op.h"
 #include "ops/record.h"
+#include "ops/weak.h"
 
 #include <string.h>
 
@@ -116,8 +117,9 @@ static rill_tensor *widened(struct site *site, size_t which)
 {
     rill_scope *s = site->s;
     if (!site->widened[which]) {
-        rill_tensor *x = F(astype, site->operands[first_value(site->row) + which], site->dtype);
-        site->widened[which] = dtype_is(site->dtype, KIND_FLOAT) ? WIDENED(x, site->dtype) : x;
+        rill_tensor *x = site->operands[first_value(site->row) + which];
+        site->widened[which] =
+            dtype_is(site->dtype, KIND_FLOAT) ? WIDENED(x, site->dtype) : F(astype, x, site->dtype);
     }
     return site->widened[which];
 }
@@ -155,6 +157,20 @@ static struct rule rule_of(const struct row *row)
     return rule;
 }
 
+/* A scalar beyond the range of the operands' dtype widens the op, unless it is only picked. */
+static void make_room_for_scalars(struct site *site)
+{
+    static const char *const picking[] = {"maximum", "minimum", "nextafter", "copysign"};
+    const struct row *row = site->row;
+    if (row->n_operands != 2)
+        return;
+    rill_dtype dtype = weak_room(site->operands, site->dtype, row->gives == GIVES_BOOL);
+    for (size_t i = 0; dtype != site->dtype && i < COUNT_OF(picking); i++)
+        if (!strcmp(row->op.name, picking[i]))
+            return;
+    site->dtype = dtype;
+}
+
 static rill_tensor *apply(rill_scope *s, const struct row *row, rill_tensor *const operands[])
 {
     size_t n = row->n_operands, first = first_value(row);
@@ -167,8 +183,10 @@ static rill_tensor *apply(rill_scope *s, const struct row *row, rill_tensor *con
         check_dtype(s, NULL, site.dtype, row->op.accepts) || check_broadcast(s, operands, n, &dims))
         return op_fail(s);
     site.shape = dims_shape(&dims);
+    rill_dtype dtype = result_dtype(&site);
+    make_room_for_scalars(&site);
     s->unrecorded++;
-    rill_tensor *y = build_cast(s, row->value(s, &site), result_dtype(&site));
+    rill_tensor *y = build_cast(s, row->value(s, &site), dtype);
     s->unrecorded--;
     struct memo memo = {row, site.dtype};
     return op_end(s, any_is_recorded(operands, n)
@@ -243,5 +261,5 @@ rill_tensor *rill_clip(rill_scope *s, rill_tensor *x, rill_tensor *min, rill_ten
     y = max ? F(minimum, y, max) : y;
     s->unrecorded--;
     y = record(s, y, RULE(clip_gradient, INPUTS), all, 3, given, sizeof given);
-    return op_end(s, F(astype, y, x->is_scalar ? dtype : x->dtype));
+    return op_end(s, F(astype, y, is_weak(x) ? dtype : x->dtype));
 }

@@ -196,7 +196,7 @@ rill_tensor *rill_scatter_add(rill_scope *s, rill_tensor *x, rill_tensor *indice
         return op_refuse(s, "indices of shape %s reach outside shape %s", SHAPE_OF(indices),
                          SHAPE_OF(x));
     rill_tensor *y = scattered(s, around_axis(s, F(astype, x, dtype), at),
-                               spread(s, WIDENED(F(astype, updates, dtype), dtype), shape, at),
+                               spread(s, WIDENED(updates, dtype), shape, at),
                                spread(s, indices, shape, at), wraps);
     return op_end(s, F(astype, F(reshape, y, tensor_shape(x)), dtype));
 }

@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
+#include "ops/weak.h"
 
 /* Past any valid size, and safe to add to one. */
 #define TOO_LARGE (INT64_C(1) << 60)
@@ -45,7 +46,7 @@ static rill_tensor *joined(rill_scope *s, rill_tensor *const xs[], size_t n, siz
         int64_t strides[MAX_RANK], start = 0;
         strides_row_major(shape, strides);
         for (size_t i = 0; i < n; start += xs[i++]->dims[axis]) {
-            pieces[i] = (struct piece){xs[i], start * strides[axis], strides};
+            pieces[i] = (struct piece){weak_meet(s, xs[i], dtype), start * strides[axis], strides};
             cuts[i] = (struct cut){axis, start, xs[i]->dims[axis], 1};
         }
         y = record(s, build_pieced(s, dtype, shape, pieces, n), RULE(concat_gradient, NO_VALUES),
@@ -102,7 +103,7 @@ rill_tensor *rill_stack(rill_scope *s, rill_tensor *const xs[], size_t n, int64_
             return op_refuse(s, "shapes %s and %s differ", SHAPE_OF(xs[0]), SHAPE_OF(xs[i]));
     rill_tensor **layers = alloc_zeroed(n, sizeof(rill_tensor *), "a list of tensors");
     for (size_t i = 0; layers && i < n; i++)
-        layers[i] = F(expand_dims, xs[i]->is_scalar ? F(astype, xs[i], dtype) : xs[i], axis);
+        layers[i] = F(expand_dims, is_weak(xs[i]) ? F(astype, xs[i], dtype) : xs[i], axis);
     rill_tensor *y = layers ? F(concat, layers, n, axis) : NULL;
     free(layers);
     return op_end(s, y);
@@ -178,8 +179,8 @@ rill_tensor *rill_repeat(rill_scope *s, rill_tensor *x, rill_tensor *repeats, in
 {
     size_t at;
     if (OP_BEGIN(s, repeat, x, repeats) || check_axis(s, tensor_shape(x), axis, &at) ||
-        (repeats->is_scalar ? check_holds(s, RILL_INT64, repeats->held.number)
-                            : check_dtype(s, "the repeats", repeats->dtype, KIND_INTEGER)) ||
+        (weak_gives_way(repeats) ? weak_check(s, repeats, RILL_INT64)
+                                 : check_dtype(s, "the repeats", repeats->dtype, KIND_INTEGER)) ||
         check_broadcasts_to(s, "the repeats", repeats, RILL_SHAPE(x->dims[at])))
         return op_fail(s);
     if (x->dims[at] == 0)
@@ -228,18 +229,28 @@ static rill_status padded_shape(rill_scope *s, const rill_tensor *x, rill_shape 
     return check_shape(s, dims_shape(dims));
 }
 
-rill_tensor *rill_pad(rill_scope *s, rill_tensor *x, rill_shape before, rill_shape after,
-                      rill_padding how, double value)
+static rill_tensor *pad(rill_scope *s, rill_tensor *x, rill_shape before, rill_shape after,
+                        rill_padding how, struct number fill)
 {
     struct cut cuts[MAX_RANK];
     rill_dims dims;
     if (OP_BEGIN(s, pad, x) || padded_shape(s, x, before, after, how, cuts, &dims) ||
-        (how == RILL_PAD_CONSTANT && value != 0 && check_holds(s, x->dtype, value)))
+        (how == RILL_PAD_CONSTANT && fill.value != 0 && check_holds(s, x->dtype, fill)))
         return op_fail(s);
     if (how == RILL_PAD_CONSTANT && !shape_equal(dims_shape(&dims), tensor_shape(x)))
-        return op_end(s, embedded(s, x, dims_shape(&dims), cuts, before.rank, value));
+        return op_end(s, surrounded(s, x, dims_shape(&dims), cuts, before.rank, fill));
     for (const struct cut *cut = cuts; cut < cuts + before.rank; cut++)
         if (dims.at[cut->axis] > cut->length)
             x = F(take, x, padding_sources(s, *cut, dims.at[cut->axis], how), (int64_t)cut->axis);
     return op_end(s, x);
 }
+
+/* clang-format off */
+#define DEFINE_PAD(suffix, type, convert) \
+    rill_tensor *(rill_pad##suffix)(rill_scope *s, rill_tensor *x, rill_shape before, \
+                                    rill_shape after, rill_padding how, type value) \
+    { \
+        return pad(s, x, before, after, how, convert(value)); \
+    }
+NUMBER_FORMS(DEFINE_PAD)
+/* clang-format on */

@@ -51,6 +51,36 @@ static int normal(struct fusion *f, rill_tensor *t, const struct held *held)
     return step_cast(f, STEP(MULTIPLY, radius, step_unary(f, RILL_OP_COS, angle)), t->dtype);
 }
 
+/* The top half of the 128-bit product of a step and a number. */
+static int product_top(struct fusion *f, int a, uint64_t b)
+{
+    int half = step_whole(f, 32), mask = step_whole(f, UINT32_MAX);
+    int a_low = STEP(BITWISE_AND, a, mask), a_high = STEP(BITWISE_RIGHT_SHIFT, a, half);
+    int b_low = step_whole(f, b & UINT32_MAX), b_high = step_whole(f, b >> 32);
+    int carried = STEP(BITWISE_RIGHT_SHIFT, STEP(MULTIPLY, a_low, b_low), half);
+    int middle = STEP(ADD, carried, STEP(MULTIPLY, a_high, b_low));
+    int other = STEP(BITWISE_AND, middle, mask);
+    other = STEP(ADD, other, STEP(MULTIPLY, a_low, b_high));
+    int top = STEP(MULTIPLY, a_high, b_high);
+    top = STEP(ADD, top, STEP(BITWISE_RIGHT_SHIFT, middle, half));
+    return STEP(ADD, top, STEP(BITWISE_RIGHT_SHIFT, other, half));
+}
+
+/* The whole part of the range times a fraction of 128 random bits. Its lower 64 come from the same
+ * place under another key, so an element still takes one number of the stream. */
+static int within_wide_range(struct fusion *f, rill_tensor *t, const struct held *held)
+{
+    struct held other_key = *held;
+    other_key.seed = ~held->seed;
+    int upper = bits(f, t, held), one = step_whole(f, 1);
+    int spilled = product_top(f, bits(f, t, &other_key), held->range);
+    int rest = STEP(MULTIPLY, upper, step_whole(f, held->range));
+    rest = STEP(BITWISE_RIGHT_SHIFT, rest, one); /* both are halved, so their sum keeps its carry */
+    rest = STEP(ADD, rest, STEP(BITWISE_RIGHT_SHIFT, spilled, one));
+    int carry = STEP(BITWISE_RIGHT_SHIFT, rest, step_whole(f, 63));
+    return STEP(ADD, carry, product_top(f, upper, held->range));
+}
+
 /* ---- Ops ---- */
 
 static rill_status begin(rill_scope *s, const struct op *op, const rill_random *stream,
@@ -61,13 +91,31 @@ static rill_status begin(rill_scope *s, const struct op *op, const rill_random *
     return stream ? RILL_OK : refuse(s, "the stream is NULL");
 }
 
-static rill_tensor *draw(rill_scope *s, steps_fn *steps, rill_random *stream, rill_dtype dtype,
-                         rill_shape shape)
+static struct held drawing(rill_scope *s, steps_fn *steps, rill_random *stream, rill_dtype dtype,
+                           rill_shape shape)
 {
     struct held held = {s->op, .opcode = RILL_OP_RANDOM, .steps = steps, .seed = stream->seed,
                         .counter = stream->counter};
     stream->counter += (uint64_t)shape_count(shape) << (steps == normal && dtype == RILL_FLOAT64);
-    return build_held(s, dtype, shape, held);
+    return held;
+}
+
+static rill_tensor *draw(rill_scope *s, steps_fn *steps, rill_random *stream, rill_dtype dtype,
+                         rill_shape shape)
+{
+    return build_held(s, dtype, shape, drawing(s, steps, stream, dtype, shape));
+}
+
+/* uint64 below `range`. One draw modulo the range makes some values likelier than others by a part
+ * in 2^64 / range. Up to a range of 2^32, a stream is too short to show that. */
+static rill_tensor *draw_below(rill_scope *s, rill_random *stream, rill_shape shape, uint64_t range)
+{
+    if (range <= UINT64_C(1) << 32 || (range & (range - 1)) == 0)
+        return F(remainder, draw(s, bits, stream, RILL_UINT64, shape),
+                 build_whole(s, RILL_UINT64, range));
+    struct held held = drawing(s, within_wide_range, stream, RILL_UINT64, shape);
+    held.range = range;
+    return build_held(s, RILL_UINT64, shape, held);
 }
 
 rill_tensor *rill_random_bits(rill_scope *s, rill_random *stream, rill_shape shape)
@@ -93,19 +141,30 @@ rill_tensor *rill_random_normal(rill_scope *s, rill_random *stream, rill_dtype d
     return op_end(s, draw(s, normal, stream, dtype, shape));
 }
 
-rill_tensor *rill_random_integers(rill_scope *s, rill_random *stream, rill_dtype dtype,
-                                  rill_shape shape, int64_t low, int64_t high)
+static rill_tensor *integers(rill_scope *s, rill_random *stream, rill_dtype dtype, rill_shape shape,
+                             struct number low, struct number high)
 {
     rill_integer_info info;
     if (begin(s, &op_random_integers, stream, dtype, shape) || rill_iinfo(dtype, &info))
         return op_fail(s);
-    if (low >= high || low < info.min || (high > 0 && (uint64_t)high - 1 > info.max))
-        return op_refuse(s, "[%" PRId64 ", %" PRId64 ") is empty, or is not within %s", low, high,
-                         dtypes[dtype].name);
-    rill_tensor *range = build_whole(s, RILL_UINT64, (uint64_t)high - (uint64_t)low);
-    rill_tensor *offsets =
-        F(astype, F(remainder, draw(s, bits, stream, RILL_UINT64, shape), range), dtype);
-    return op_end(s, ADD(offsets, build_whole(s, dtype, (uint64_t)low)));
+    wide_int first = number_whole(low), last = number_whole(high) - 1;
+    if (first > last || first < info.min || last > info.max)
+        return op_refuse(s, "[%s, %s) is empty, or is not within %s", NUMBER_TEXT(low),
+                         NUMBER_TEXT(high), dtypes[dtype].name);
+    rill_tensor *offsets = F(astype, draw_below(s, stream, shape, high.bits - low.bits), dtype);
+    return op_end(s, ADD(offsets, build_whole(s, dtype, low.bits)));
+}
+
+rill_tensor *rill_random_integers(rill_scope *s, rill_random *stream, rill_dtype dtype,
+                                  rill_shape shape, int64_t low, int64_t high)
+{
+    return integers(s, stream, dtype, shape, number_of_int64(low), number_of_int64(high));
+}
+
+rill_tensor *rill_random_integers_uint64(rill_scope *s, rill_random *stream, rill_dtype dtype,
+                                         rill_shape shape, uint64_t low, uint64_t high)
+{
+    return integers(s, stream, dtype, shape, number_of_uint64(low), number_of_uint64(high));
 }
 
 rill_tensor *rill_random_permutation(rill_scope *s, rill_random *stream, int64_t count)

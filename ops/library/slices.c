@@ -32,8 +32,8 @@ static rill_tensor *embed_gradient(const struct backward *back)
     return g;
 }
 
-rill_tensor *embedded(rill_scope *s, rill_tensor *x, rill_shape shape, const struct cut cuts[],
-                      size_t n, double fill)
+rill_tensor *surrounded(rill_scope *s, rill_tensor *x, rill_shape shape, const struct cut cuts[],
+                        size_t n, struct number fill)
 {
     if (is_error(x))
         return x;
@@ -49,7 +49,7 @@ rill_tensor *embedded(rill_scope *s, rill_tensor *x, rill_shape shape, const str
         strides[i] = step_of(&all[i]) * whole[i];
     }
     const struct piece pieces[] = {{x, offset, strides},
-                                   {build_constant(s, x->dtype, shape, fill), 0, whole},
+                                   {build_number(s, x->dtype, shape, fill), 0, whole},
                                    {x, offset, strides}};
     rill_tensor *y = tensor_count(x) == shape_count(shape)
                          ? build_pieced(s, x->dtype, shape, pieces, 1)

@@ -20,8 +20,14 @@ static inline rill_tensor *between(rill_scope *s, rill_tensor *x, size_t axis, i
 }
 
 /* A tensor of `shape` with `x` where the cuts, of different axes, meet, and `fill` elsewhere. */
-rill_tensor *embedded(rill_scope *s, rill_tensor *x, rill_shape shape, const struct cut cuts[],
-                      size_t n, double fill);
+rill_tensor *surrounded(rill_scope *s, rill_tensor *x, rill_shape shape, const struct cut cuts[],
+                        size_t n, struct number fill);
+
+static inline rill_tensor *embedded(rill_scope *s, rill_tensor *x, rill_shape shape,
+                                    const struct cut cuts[], size_t n, double fill)
+{
+    return surrounded(s, x, shape, cuts, n, number_of_double(fill));
+}
 
 /* The rule of sliced(), whose memo is its cut. */
 gradient_fn slice_gradient;

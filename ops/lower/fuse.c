@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/entry.h"
 #include "ops/lower/start.h"
+#include "ops/weak.h"
 
 #include <string.h>
 
@@ -128,9 +129,22 @@ static int emit_tensor(struct fusion *f, rill_tensor *t, bool sole_use);
 
 static int emit_operand(struct fusion *f, rill_tensor *t, rill_dtype dtype, bool sole_use)
 {
-    if (!t->is_scalar || !dtype_holds(dtype, t->held.number))
+    if (!t->is_scalar)
         return step_cast(f, emit_tensor(f, t, sole_use), dtype);
-    return step_number(f, dtype, t->held.number);
+    unsigned char element[LARGEST_ELEMENT];
+    number_encode(dtype, held_number(&t->held), element);
+    return emit_constant(f, element, dtype);
+}
+
+/* What operand `i` is rounded to. Arithmetic takes a weak one as precisely as it computes. A
+ * comparison does not, so that a float16 that was set to 0.1 equals 0.1. */
+static rill_dtype operand_dtype(const rill_tensor *t, const struct held *held, size_t i)
+{
+    if (held->opcode == RILL_OP_WHERE && i == 0)
+        return RILL_BOOL;
+    bool is_arithmetic = held->opcode > RILL_OP_WHERE && t->dtype != RILL_BOOL;
+    return is_arithmetic && is_weak(held->operands[i]) ? dtype_computed(held->operand_dtype)
+                                                       : held->operand_dtype;
 }
 
 static void note_name(struct fusion *f, const rill_tensor *t, const struct held *held)
@@ -155,8 +169,7 @@ static int emit_op(struct fusion *f, rill_tensor *t, const struct held *held, bo
                       .n_args = (uint8_t)held_count(held)};
     int value = NO_STEP;
     for (size_t i = 0; i < step.n_args; i++) {
-        rill_dtype dtype =
-            held->opcode == RILL_OP_WHERE && i == 0 ? RILL_BOOL : held->operand_dtype;
+        rill_dtype dtype = operand_dtype(t, held, i);
         value = emit_operand(f, held->operands[i], dtype, sole_use);
         if (held->opcode != RILL_OP_CAST)
             value = step_cast(f, value, dtype_computed(dtype));

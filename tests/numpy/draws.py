@@ -161,11 +161,11 @@ class Draw:
         return np.asarray(self.rng.integers(low, max(high, low + 1), shape)).astype(dtype)
 
     def number(self) -> float:
-        """One that the dtype holds."""
+        """One that the dtype takes as a double."""
         if is_inexact(self.dtype):
             return self.pick(0.1, -2.5, 0.0, -0.0, 3.0, *(np.inf, np.nan) * (self.values == "wild"))
         whole = specials(self.dtype).tolist()
-        return float(self.pick(*(value for value in whole if float(value) == value)))
+        return float(self.pick(*(value for value in whole if abs(value) < 2**53)))
 
     def layout(self, x: np.ndarray) -> tuple[np.ndarray, Callable[[Scope, Tensor], Tensor]]:
         """Dense storage, and how to view it as `x`: transposed, reversed, strided or offset."""

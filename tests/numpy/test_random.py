@@ -45,6 +45,17 @@ def normal(stream: Stream, dtype: str, shape: tuple) -> np.ndarray:
     return np.sqrt(-2 * np.log(radius.astype(np.longdouble))) * np.cos(2 * np.pi * angle)
 
 
+def integers(stream: Stream, _: str, shape: tuple, low: int, high: int) -> np.ndarray:
+    size = high - low
+    lower = bits(Stream(stream.seed ^ 2**64 - 1, stream.counter), shape)
+    upper = bits(stream, shape)
+    if size <= 2**32 or size.bit_count() == 1:
+        return upper % size + low % 2**64
+    pairs = zip(upper.flat, lower.flat, strict=True)
+    scaled = [(int(a) << 64 | int(b)) * size >> 128 for a, b in pairs]
+    return np.array(scaled, np.uint64).reshape(shape) + low % 2**64
+
+
 def bounds(g: Draw) -> tuple[int, int]:
     low, high = int(limits(g.dtype).min), min(int(limits(g.dtype).max) + 1, 2**63 - 1)
     return g.pick((low, high), (low, low + 3), (high - 1, high), (3, 100))
@@ -62,7 +73,7 @@ MODELS = {
     "random_integers": (
         INTEGERS,
         lambda g: (g.dtype, g.shape(), *bounds(g)),
-        lambda stream, _, shape, low, high: bits(stream, shape) % (high - low) + low % 2**64,
+        integers,
     ),
     "random_permutation": (
         ["int64"],

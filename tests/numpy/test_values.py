@@ -115,12 +115,14 @@ def test_scalar_takes_the_dtype_it_meets(s: Scope, seeds: Callable, op: str, dty
     for seed, order in seeds([1, -1]):
         g = Draw(seed, dtype)
         x, number = g.array(), g.number() or 1.0
-        arguments = (x, rounded(np.array(number), dtype))[::order]
-        check(op, dtype, arguments, s.call(op, *(g.put(s, x), number)[::order]))
+        result = s.call(op, *(g.put(s, x), number)[::order])
+        computes_wide = dtype in ("float16", "bfloat16") and result.dtype != "bool"
+        met = "float32" if computes_wide and op != "nextafter" else dtype
+        check(op, dtype, (x, rounded(np.array(number), met))[::order], result)
 
 
 def test_scalars_alone_are_float32(s: Scope) -> None:
-    assert_same(s.add(0.1, 0.2).read(), np.asarray(np.float32(0.1) + np.float32(0.2)))
+    assert_same(s.add(0.1, 0.2).read(), np.asarray(np.float32(0.1 + 0.2)))
     assert_same(s.where(np.array([True]), 0.1, 2.0).read(), np.float32([0.1]))
 
 

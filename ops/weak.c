@@ -1,0 +1,347 @@
+#include "ops/weak.h"
+
+#include "base/alloc.h"
+#include "kernels/cpu/entry.h"
+#include "ops/check.h"
+#include "scheduler/devices/device.h"
+
+#include <float.h>
+#include <string.h>
+
+/* A longer recipe is replaced by its float64 result, which bounds its memory and its recursion. */
+enum { MOST_STEPS = 32 };
+
+enum method { HELD, VIEWED, JOINED, STORED };
+
+struct recipe {
+    enum method method;
+    bool only_moves; /* this step, whatever those beneath it do */
+    size_t steps;    /* to follow it, with those of its parts */
+    struct held held;
+    size_t n;
+    struct piece parts[]; /* with references; then, for a join, their strides */
+};
+
+static bool is_narrow(rill_dtype dtype)
+{
+    return dtype_real(dtype) == RILL_FLOAT32;
+}
+
+static rill_dtype widened(rill_dtype dtype)
+{
+    return is_narrow(dtype) ? dtype_promote(dtype, RILL_FLOAT64) : dtype;
+}
+
+static bool is_integral(rill_dtype dtype)
+{
+    return dtype_is(dtype, KIND_BITS | RILL_KIND_QUANTIZED);
+}
+
+static bool has_float64(const rill_device *device)
+{
+    static const rill_step steps[] = {{RILL_OP_CONSTANT, RILL_FLOAT64},
+                                      {RILL_OP_SQRT, RILL_FLOAT64, 1}};
+    static const int64_t one = 1;
+    static const rill_map map = {1, &one, .n_steps = COUNT_OF(steps), .steps = steps};
+    static const rill_kernel kernel = {"sqrt", RILL_KERNEL_MAP, RILL_FLOAT64, &map};
+    return !device->backend.accepts || device->backend.accepts(device->state, &kernel);
+}
+
+/* ---- Following a recipe ---- */
+
+static rill_tensor *remade(rill_scope *s, rill_tensor *x, rill_dtype target);
+
+/* A target is float64, which stands for complex128 too, or else an integral dtype. */
+static rill_dtype retyped(rill_dtype dtype, rill_dtype target)
+{
+    return target == RILL_FLOAT64 || !is_narrow(dtype) ? widened(dtype) : target;
+}
+
+/* Returns the first error, or NULL. */
+static rill_tensor *retype_held(rill_scope *s, struct held *held, rill_dtype target)
+{
+    held->operand_dtype = retyped(held->operand_dtype, target);
+    for (size_t i = 0; HELD_HAS(held, i); i++)
+        if (is_error(held->operands[i] = remade(s, held->operands[i], target)))
+            return held->operands[i];
+    return NULL;
+}
+
+static rill_tensor *joined_again(rill_scope *s, const rill_tensor *x, rill_dtype target)
+{
+    const struct recipe *recipe = x->recipe;
+    struct piece *pieces = alloc_zeroed(recipe->n, sizeof *pieces, "a list of tensors");
+    if (!pieces)
+        return scope_fail(s);
+    for (size_t i = 0; i < recipe->n; i++) {
+        pieces[i] = recipe->parts[i];
+        pieces[i].tensor = remade(s, pieces[i].tensor, target);
+    }
+    rill_device *device = s->device;
+    s->device = x->device;
+    rill_tensor *t = build_pieced(s, retyped(x->dtype, target), tensor_shape(x), pieces, recipe->n);
+    s->device = device;
+    free(pieces);
+    return t;
+}
+
+/* The result has the layout of `x`, so that a view of one means the same in the other. */
+static rill_tensor *remade(rill_scope *s, rill_tensor *x, rill_dtype target)
+{
+    if (!is_weak(x))
+        return x;
+    rill_dtype dtype = retyped(x->dtype, target);
+    const struct recipe *recipe = x->recipe;
+    struct held held = recipe ? recipe->held : x->held;
+    if (!recipe) {
+        number_encode(dtype, held_number(&x->held), held.constant);
+        return build_held_like(s, x, dtype, &held);
+    }
+    switch (recipe->method) {
+    case STORED: return recipe->parts->tensor;
+    case VIEWED: return build_view_like(s, x, remade(s, recipe->parts->tensor, target));
+    case JOINED: return joined_again(s, x, target);
+    default: {
+        rill_tensor *error = retype_held(s, &held, target);
+        return error ? error : build_held_like(s, x, dtype, &held);
+    }
+    }
+}
+
+/* The first constant beneath `x` that does not fit, or step that computes; NULL if there is none.
+ */
+static const rill_tensor *misfit(const rill_tensor *x, rill_dtype dtype)
+{
+    if (x->is_scalar)
+        return number_fits(dtype, held_number(&x->held)) ? NULL : x;
+    if (!x->recipe || dtype_is(dtype, KIND_INEXACT | RILL_KIND_FLOAT8))
+        return NULL;
+    const rill_tensor *found = x->recipe->only_moves && x->dtype == RILL_FLOAT32 ? NULL : x;
+    for (size_t i = 0; !found && i < x->recipe->n; i++)
+        found = misfit(x->recipe->parts[i].tensor, dtype);
+    return found;
+}
+
+bool weak_fits(const rill_tensor *x, rill_dtype dtype)
+{
+    return !misfit(x, dtype);
+}
+
+rill_status weak_check(rill_scope *s, const rill_tensor *x, rill_dtype dtype)
+{
+    if (!(x = misfit(x, dtype)))
+        return RILL_OK;
+    return x->is_scalar
+               ? check_holds(s, dtype, held_number(&x->held))
+               : refuse(s, "%s and %s have no common dtype; convert one with rill_astype()",
+                        dtypes[dtype].name, dtypes[x->dtype].name);
+}
+
+rill_tensor *weak_remade(rill_scope *s, rill_tensor *x, rill_dtype dtype)
+{
+    if (is_integral(dtype) && weak_fits(x, dtype))
+        return remade(s, x, dtype);
+    bool needs_more =
+        dtype_real(dtype) == RILL_FLOAT64 || (is_integral(dtype) && has_float64(x->device));
+    return needs_more ? remade(s, x, RILL_FLOAT64) : x;
+}
+
+/* ---- Writing a recipe ---- */
+
+void recipe_free(struct recipe *recipe, rill_tensor **dead)
+{
+    for (size_t i = 0; i < recipe->n; i++)
+        tensor_drop(recipe->parts[i].tensor, dead);
+    free(recipe);
+}
+
+rill_tensor *weak_end(rill_tensor *t)
+{
+    if (!is_weak(t))
+        return t;
+    rill_tensor *dead = NULL;
+    if (t->recipe)
+        recipe_free(t->recipe, &dead);
+    t->recipe = NULL;
+    t->is_scalar = false;
+    tensors_bury(dead);
+    return t;
+}
+
+/* Give `t`, which is new, the recipe that starts as `head`. */
+static rill_tensor *with_recipe(rill_scope *s, rill_tensor *t, const struct recipe *head,
+                                const struct piece parts[], size_t n)
+{
+    if (is_error(t))
+        return t;
+    size_t rank = head->method == JOINED ? t->rank : 0;
+    struct recipe *recipe =
+        alloc_zeroed(1, sizeof *recipe + n * (sizeof *parts + rank * sizeof(int64_t)), "an op");
+    if (!recipe)
+        return scope_fail(s);
+    *recipe = *head;
+    recipe->steps = 1;
+    int64_t *strides = (int64_t *)(recipe->parts + n);
+    for (const struct piece *part = parts; part < parts + n; part++, strides += rank) {
+        recipe->parts[recipe->n++] =
+            (struct piece){tensor_ref(part->tensor), part->offset, strides};
+        recipe->steps += part->tensor->recipe ? part->tensor->recipe->steps : 0;
+        if (rank)
+            memcpy(strides, part->strides, rank * sizeof *strides);
+    }
+    t->recipe = recipe;
+    if (recipe->steps <= MOST_STEPS)
+        return t;
+    rill_tensor *wide = remade(s, t, RILL_FLOAT64);
+    return is_error(wide)
+               ? wide
+               : with_recipe(s, weak_end(t), &(struct recipe){STORED}, &(struct piece){wide}, 1);
+}
+
+rill_tensor *weak_view(rill_scope *s, rill_tensor *view, rill_tensor *x)
+{
+    return with_recipe(s, view, &(struct recipe){VIEWED, true}, &(struct piece){x}, 1);
+}
+
+rill_tensor *weak_join(rill_scope *s, rill_tensor *t, const struct piece pieces[], size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        if (!is_weak(pieces[i].tensor))
+            return t;
+    return is_narrow(t->dtype) ? with_recipe(s, t, &(struct recipe){JOINED, true}, pieces, n) : t;
+}
+
+/* ---- Ops on constants ---- */
+
+/* False for an op that integers do not do, and for a result that needs more than 64 bits. */
+static bool apply_to_integers(rill_opcode opcode, wide_int a, wide_int b, struct number *result)
+{
+    wide_int y, rest = b ? (a % b + b) % b : 0;
+    if (!b && (opcode == RILL_OP_FLOOR_DIVIDE || opcode == RILL_OP_REMAINDER))
+        return false;
+    switch (opcode) {
+    case RILL_OP_FLOOR:
+    case RILL_OP_CEIL:
+    case RILL_OP_TRUNC:
+    case RILL_OP_ROUND: y = a; break;
+    case RILL_OP_NEGATIVE: y = -a; break;
+    case RILL_OP_ABS: y = MAX(a, -a); break;
+    case RILL_OP_ADD: y = a + b; break;
+    case RILL_OP_SUBTRACT: y = a - b; break;
+    case RILL_OP_SQUARE:
+    case RILL_OP_MULTIPLY: y = a * b; break;
+    case RILL_OP_FLOOR_DIVIDE: y = (a - rest) / b; break;
+    case RILL_OP_REMAINDER: y = rest; break;
+    case RILL_OP_MAXIMUM: y = MAX(a, b); break;
+    case RILL_OP_MINIMUM: y = MIN(a, b); break;
+    case RILL_OP_EQUAL: y = a == b; break;
+    case RILL_OP_NOT_EQUAL: y = a != b; break;
+    case RILL_OP_LESS: y = a < b; break;
+    case RILL_OP_LESS_EQUAL: y = a <= b; break;
+    case RILL_OP_GREATER: y = a > b; break;
+    case RILL_OP_GREATER_EQUAL: y = a >= b; break;
+    default: return false;
+    }
+    if (y < INT64_MIN || y > UINT64_MAX)
+        return false;
+    *result = y < 0 ? number_of_int64((int64_t)y) : number_of_uint64((uint64_t)y);
+    return true;
+}
+
+/* `held` is an element-wise op on one or two scalars. */
+static rill_tensor *worked_out(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                               const struct held *held)
+{
+    struct number a = held_number(&held->operands[0]->held);
+    struct number b = held_number(&held->operands[held_count(held) - 1]->held);
+    union {
+        double real;
+        unsigned char truth;
+    } out;
+    cpu_apply(s->rt->cpu->state, held->opcode, RILL_FLOAT64, &out,
+              (const void *[]){&a.value, &b.value, NULL}, 1);
+    struct number y = number_of_double(dtype == RILL_BOOL ? out.truth : out.real);
+    bool may_be_inexact = number_is_large(a) || number_is_large(b) || number_is_large(y);
+    /* The bound on the result keeps a product within a wide_int. */
+    if (may_be_inexact && number_is_integer(a) && number_is_integer(b) && fabs(y.value) <= 0x1p64)
+        apply_to_integers(held->opcode, number_whole(a), number_whole(b), &y);
+    return dtype == RILL_BOOL ? build_number(s, dtype, shape, y) : build_scalar(s, shape, y);
+}
+
+/* ---- Held ops ---- */
+
+static bool is_on_constants(const struct held *held, rill_dtype dtype)
+{
+    for (size_t i = 0; HELD_HAS(held, i); i++)
+        if (!held->operands[i]->is_scalar)
+            return false;
+    return held->kind == RILL_KERNEL_MAP && held->opcode > RILL_OP_WHERE &&
+           held->operand_dtype == RILL_FLOAT32 && (dtype == RILL_FLOAT32 || dtype == RILL_BOOL);
+}
+
+static rill_tensor *computed_wide(rill_scope *s, rill_device *device, rill_dtype dtype,
+                                  rill_shape shape, struct held held)
+{
+    rill_tensor *error = retype_held(s, &held, RILL_FLOAT64);
+    rill_tensor *wide = error ? error : build_held_on(s, device, widened(dtype), shape, &held);
+    if (is_error(wide) || !is_narrow(dtype))
+        return wide;
+    const struct held cast = {"astype", {wide}, .opcode = RILL_OP_CAST, .operand_dtype = dtype};
+    return with_recipe(s, build_held_like(s, wide, dtype, &cast), &(struct recipe){STORED},
+                       &(struct piece){wide}, 1);
+}
+
+rill_tensor *weak_hold(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
+                       const struct held *held)
+{
+    bool has_met_a_dtype = held->operand_dtype && !is_narrow(held->operand_dtype);
+    bool is_pinned =
+        held_is(held, RILL_OP_CAST) && dtype != held->operands[0]->dtype && !s->on_weak;
+    if (has_met_a_dtype || is_pinned || (int)held->kind == CPU_KERNEL_ATTENTION)
+        return build_held_on(s, device, dtype, shape, held);
+    if (is_on_constants(held, dtype))
+        return worked_out(s, dtype, shape, held);
+    bool only_moves = held_is(held, RILL_OP_WHERE) || held_is(held, RILL_OP_CAST) ||
+                      held->kind == RILL_KERNEL_GATHER;
+    if (!only_moves && has_float64(device))
+        return computed_wide(s, device, dtype, shape, *held);
+    rill_tensor *t = build_held_on(s, device, dtype, shape, held);
+    struct piece parts[MAX_OPERANDS];
+    size_t n = 0;
+    for (; HELD_HAS(held, n); n++)
+        parts[n] = (struct piece){held->operands[n]};
+    return is_narrow(dtype)
+               ? with_recipe(s, t, &(struct recipe){HELD, only_moves, .held = *held}, parts, n)
+               : t;
+}
+
+/* ---- Scalars beyond a dtype's range ---- */
+
+/* Whether rounding to the dtype, which is real, would change the number beyond recognition. A
+ * comparison can do with the few digits of a denormal. */
+static bool is_out_of_range(rill_dtype dtype, struct number number, bool compares)
+{
+    const struct dtype_info *info = &dtypes[dtype];
+    double size = fabs(number.value);
+    if ((size <= info->max && size >= 0x1p-14) || size == 0 || !isfinite(size))
+        return false; /* that lower bound is the highest of any dtype */
+    unsigned char element[LARGEST_ELEMENT];
+    float rounded;
+    number_encode(dtype, number, element);
+    memcpy(&rounded, element, sizeof rounded);
+    return isinf(rounded) || rounded == 0 ||
+           (!compares && size < FLT_MIN && rounded != number.value);
+}
+
+rill_dtype weak_room(rill_tensor *const operands[2], rill_dtype dtype, bool compares)
+{
+    const rill_tensor *scalar = operands[operands[1]->is_scalar];
+    if (!scalar->is_scalar || !dtype_is(dtype, KIND_INEXACT) || dtype_real(dtype) == RILL_FLOAT64 ||
+        weak_are_all(operands, 2))
+        return dtype;
+    struct number number = held_number(&scalar->held);
+    if (is_out_of_range(RILL_FLOAT32, number, compares))
+        return dtype_promote(dtype, RILL_FLOAT64);
+    return compares && is_out_of_range(dtype_real(dtype), number, true) ? dtype_computed(dtype)
+                                                                        : dtype;
+}

@@ -1,0 +1,74 @@
+/* Weak tensors: rill_scalar(), and floats that are made from such numbers alone. They have no dtype
+ * of their own yet, and keep their precision until they meet one.
+ *
+ * A weak tensor is an ordinary float32, or complex64, for whoever reads it. Besides, a constant
+ * keeps its number, and any other keeps a recipe, from which it is made again in a wider dtype.
+ *
+ * - Element-wise ops on constants are worked out at once, as doubles or as exact integers.
+ * - Steps that only move values (where, views, joins and gathers) are their own recipe. So a mask
+ *   of numbers that meets float32 never costs any float64, and one that meets int64 is exact.
+ * - Any other step is computed in float64, and that result is the recipe.
+ *
+ * A cast ends weakness, except within an op whose own floats are all weak (`on_weak` in the scope).
+ * There, casts to float32 and new constants are weak too, so composed ops need no special care.
+ */
+#ifndef OPS_WEAK_H
+#define OPS_WEAK_H
+
+#include "ops/build.h"
+
+static inline bool is_weak(const rill_tensor *t)
+{
+    return t->is_scalar || t->recipe;
+}
+
+/* Whether promotion passes over it. A complex one promotes as the narrowest complex dtype. */
+static inline bool weak_gives_way(const rill_tensor *t)
+{
+    return is_weak(t) && t->dtype == RILL_FLOAT32;
+}
+
+/* Whether some are weak, and the others, which may be NULL, are only conditions or indices. */
+static inline bool weak_are_all(rill_tensor *const tensors[], size_t n)
+{
+    bool some = false;
+    for (size_t i = 0; i < n; i++) {
+        if (tensors[i] && is_weak(tensors[i]))
+            some = true;
+        else if (!tensors[i] || !dtype_is(tensors[i]->dtype, KIND_BITS))
+            return false;
+    }
+    return some;
+}
+
+/* Whether a weak tensor may take this dtype; and the same as one of check.h's checks. */
+bool weak_fits(const rill_tensor *x, rill_dtype dtype);
+rill_status weak_check(rill_scope *s, const rill_tensor *x, rill_dtype dtype);
+
+/* What to cast to `dtype` in place of `x`, so that nothing is lost. Constants need no stand-in. */
+rill_tensor *weak_remade(rill_scope *s, rill_tensor *x, rill_dtype dtype);
+
+static inline rill_tensor *weak_meet(rill_scope *s, rill_tensor *x, rill_dtype dtype)
+{
+    return UNLIKELY(x->recipe) ? weak_remade(s, x, dtype) : x;
+}
+
+/* The dtype in which an op on two operands of `dtype` neither overflows nor flushes a scalar. */
+rill_dtype weak_room(rill_tensor *const operands[2], rill_dtype dtype, bool compares);
+
+/* Make `t`, which is new, an ordinary tensor, and return it. */
+rill_tensor *weak_end(rill_tensor *t);
+
+/* ---- For build.c. Each returns the result, which is weak if it can be, or an error. ---- */
+
+/* A held op for whose operands weak_are_all(). */
+rill_tensor *weak_hold(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
+                       const struct held *held);
+
+/* A new view of `x`, which has a recipe; and a new result of any pieces. */
+rill_tensor *weak_view(rill_scope *s, rill_tensor *view, rill_tensor *x);
+rill_tensor *weak_join(rill_scope *s, rill_tensor *t, const struct piece pieces[], size_t n);
+
+void recipe_free(struct recipe *recipe, rill_tensor **dead);
+
+#endif

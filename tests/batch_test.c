@@ -1,4 +1,5 @@
 /* The batch pipeline: order, failures, limits and devices. */
+#include "scheduler/runtime.h"
 #include "tests/array.h"
 #include "tests/batch_job.h"
 
@@ -214,6 +215,17 @@ TEST(an_item_s_own_bytes_count_and_fill_the_budget)
     JOB(.length = 200, .bytes = {100, 100});
     run_stalled(4, BATCH(TO_FILE));
     EXPECT(reads_at_stall == 4 && job.most_held == 4);
+}
+
+TEST(a_default_budget_that_is_full_still_leaves_room_for_items)
+{
+    start(RILL_OPTIONS(.workers = 3, .memory = MIB));
+    rt->memory_is_soft = true;
+    static float weights[MIB / sizeof(float)];
+    OK(rill_eval(rill_from(s, RILL_FLOAT32, RILL_SHAPE(COUNT_OF(weights)), weights, MIB)));
+    JOB(.length = 200, .bytes = {30 * KIB, 30 * KIB});
+    run_stalled(4, BATCH(TO_FILE));
+    EXPECT_EQ(job.most_held, 4);
 }
 
 static rill_status take_past_the_end(rill_batch_item *item)

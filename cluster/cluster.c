@@ -196,7 +196,9 @@ rill_status rill_mpi_free(rill_mpi *mpi)
 {
     if (!mpi || mpi->process != getpid())
         return RILL_OK;
+    engine_set_leaving(mpi->engine, true);
     rill_status status = rill_runtime_free(mpi->rt);
+    engine_set_leaving(mpi->engine, false);
     char cause[1024];
     snprintf(cause, sizeof cause, "%s", rill_last_error());
     bool was_refused = status && rill_runtime_workers(mpi->rt);

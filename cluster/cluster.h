@@ -10,7 +10,9 @@
 
 struct peer {
     uint64_t sent, received; /* of owned data */
+    uint64_t lent, reused;   /* reads of cached copies: its of this rank's data, and the reverse */
     uint64_t workers;
+    bool is_misinformed; /* it could not be told of a change, so no copy is confirmed again */
 };
 
 struct rill_mpi {
@@ -63,6 +65,13 @@ rill_status copy_sized(void *ours, size_t size, const void *theirs, const char *
 /* For when every rank knows that a datum, which may have no owner, has changed. */
 void owned_forget_copies(rill_mpi *mpi, rill_data *data);
 void owned_free_all(rill_mpi *mpi);
+
+/* ---- reuse.c: a task reads a copy that its rank has already. Owner and runner each call one. ----
+ */
+
+void reuse_answer(rill_mpi *mpi, rill_group *group, rill_data *data, const char *layout, int runner,
+                  bool has_changed);
+void reuse_ask(rill_mpi *mpi, rill_group *group, rill_data *copy, const char *layout, int owner);
 
 /* ---- host.c ---- */
 

@@ -25,13 +25,38 @@ static struct address address_of(const struct exchange *x, const struct step *st
     return (struct address){peer, COLLECTIVE, step->number, x->transfer.address.sequence};
 }
 
-void collective_abandon(const struct exchange *x, int first_round, rill_status status)
+/* Send this thread's last error in place of the step's message, and throw away what arrives. */
+static void abandon_step(const struct exchange *x, const struct step *step, rill_status status,
+                         bool is_interrupted)
+{
+    struct engine *engine = x->mpi->engine;
+    struct transfer *failure =
+        step->out.peer == NOBODY
+            ? NULL
+            : transfer_of_failure(address_of(x, step, step->out.peer), x->mpi->rank, status);
+    if (failure) {
+        failure->is_interrupted = is_interrupted;
+        engine_post(engine, failure);
+    }
+    if (step->in.peer != NOBODY)
+        engine_abandon(engine, address_of(x, step, step->in.peer), false, status);
+}
+
+void collective_abandon(const struct exchange *x, rill_status status)
 {
     struct step step;
-    for (int round = first_round; plan_round(x->mpi, round, &step); round++) {
-        engine_abandon(x->mpi->engine, address_of(x, &step, step.out.peer), true, status);
-        engine_abandon(x->mpi->engine, address_of(x, &step, step.in.peer), false, status);
-    }
+    for (int round = 0; plan_round(x->mpi, round, &step); round++)
+        abandon_step(x, &step, status, false);
+}
+
+/* Every rank hears during the agreement of a failure that was there from the start. After a later
+ * one some ranks may have gone on, and so all the remaining steps must carry it. */
+static void abandon_rest(const struct collective *c, const struct step *failed, rill_status status)
+{
+    bool is_late = !failed->agrees || c->in.transfer.is_interrupted;
+    for (const struct step *step = failed + 1;
+         step < c->plan.steps + c->plan.count && (is_late || step->agrees); step++)
+        abandon_step(c->exchange, step, status, is_late);
 }
 
 static void end(struct collective *c, rill_status status)
@@ -65,7 +90,7 @@ static void finish_half(struct transfer *transfer);
 static struct half half_of(struct collective *c, const struct step *step, const struct piece *piece)
 {
     return (struct half){{address_of(c->exchange, step, piece->peer), piece->bytes, piece->size,
-                          step->agrees ? c->exchange->layout : NULL, finish_half,
+                          step->agrees ? c->exchange->layout : NULL, finish_half, c->call,
                           .sends = piece == &step->out},
                          c};
 }
@@ -96,10 +121,10 @@ static void finish_half(struct transfer *transfer)
     if (atomic_fetch_sub(&c->unfinished, 1) > 1)
         return;
     const struct step *step = &c->plan.steps[c->at++];
-    rill_status status = transfer_result(&c->in.transfer); /* a send cannot fail */
-    if (status) {
-        if (step->agrees)
-            collective_abandon(c->exchange, (int)c->at, status);
+    rill_status sent = transfer_result(&c->out.transfer);
+    rill_status status = transfer_result(&c->in.transfer);
+    if (status || (status = sent)) {
+        abandon_rest(c, step, status);
         end(c, status);
         return;
     }

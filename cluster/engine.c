@@ -1,154 +1,55 @@
 #include "cluster/engine.h"
 
+#include "cluster/stalls.h"
 #include "cluster/ticker.h"
-#include "cluster/wire.h"
 
-#include <search.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* In one poll, so that a stream of messages cannot keep it from ending. */
 enum { MOST_TESTS = 1024 };
 
+/* The answers to one peer's questions. They are sequentially consistent, so a count that is raised
+ * while a message is on its way is seen when that ends. */
+struct answers {
+    struct transfer transfer;
+    struct engine *engine;
+    _Atomic uint64_t count;
+    atomic_bool is_posted;
+};
+
 struct engine {
-    int rank, size;
     bool any_thread;
     pthread_t thread;
     struct ticker ticker;
     /* Newest first. A push publishes the transfer to the exchange in start_posted(). */
     _Atomic(struct transfer *) posted;
     atomic_size_t unfinished;
+    atomic_bool is_leaving, is_ticking;
+    struct answers *answers;
 
     pthread_mutex_t lock; /* for the rest */
-    struct wire wire;
+    struct matcher matcher;
+    struct stalls stalls;
     struct queue unstarted, tagless; /* the latter are sends, which must hold nothing else up */
-    void *expected, *early; /* search trees: of receives, and of headers that came before theirs */
-
-    bool *has_gone;
-    int n_gone, unclaimed_from;
-    size_t unclaimed;
-    bool is_closing;
     struct transfer *farewells;
 };
 
-/* ---- Matching. What returns false has lacked memory, and is tried again at the next poll. ---- */
+/* ---- Polling. What returns false has lacked memory, and is tried again at the next poll. ---- */
 
-static void check_header(const struct engine *e, struct transfer *t, const struct header *h)
-{
-    int peer = h->address.peer;
-    if (h->status)
-        transfer_fail(t, h->status, "%s", h->text);
-    else if (*h->text && t->layout && strcmp(h->text, t->layout) != 0)
-        transfer_fail(t, RILL_ERR_INVALID, "the ranks disagree: rank %d has %s, but rank %d has %s",
-                      peer, h->text, e->rank, t->layout);
-    else if (!t->takes_any_size && h->size != t->size)
-        transfer_fail(t, RILL_ERR_INVALID,
-                      "the ranks disagree: rank %d has %zu bytes, but rank %d has %zu", peer,
-                      (size_t)h->size, e->rank, t->size);
-    else if (t->takes_any_size && !t->bytes && !(t->bytes = malloc(h->size + 1)))
-        transfer_fail(t, RILL_ERR_MEMORY, "out of memory for a message of %zu bytes",
-                      (size_t)h->size);
-}
-
-static bool match(struct engine *e, struct transfer *t, const struct header *h)
-{
-    if (!t->status)
-        check_header(e, t, h);
-    return wire_receive(&e->wire, t, h);
-}
-
-static void give_up_on_peer(struct engine *e, struct transfer *t)
-{
-    transfer_fail(t, RILL_ERR_IO, "rank %d has called rill_mpi_free() without taking part",
-                  t->address.peer);
-    enqueue(&e->wire.finished, t);
-}
-
-static void drop_early(struct engine *e, struct header *h)
-{
-    tdelete(h, &e->early, address_order);
-    free(h);
-}
-
-static bool start_receive(struct engine *e, struct transfer *t)
-{
-    struct header **early = tfind(t, &e->early, address_order);
-    if (early && !match(e, t, *early))
-        return false;
-    if (early)
-        drop_early(e, *early);
-    else if (e->has_gone[t->address.peer])
-        give_up_on_peer(e, t);
-    else
-        return tsearch(t, &e->expected, address_order);
-    return true;
-}
-
-static void fail_if_peer_has_gone(const void *node, VISIT visit, void *engine)
-{
-    struct engine *e = engine;
-    struct transfer *t = *(struct transfer *const *)node;
-    if ((visit == leaf || visit == postorder) && e->has_gone[t->address.peer])
-        give_up_on_peer(e, t);
-}
-
-/* Headers from one rank arrive in order, so nothing more will come from this one. */
-static void hear_farewell(struct engine *e, int peer)
-{
-    e->has_gone[peer] = true;
-    e->n_gone++;
-    struct transfer *before = e->wire.finished.first ? e->wire.finished.last : NULL;
-    twalk_r(e->expected, fail_if_peer_has_gone, e);
-    for (struct transfer *t = before ? before->next : e->wire.finished.first; t; t = t->next)
-        tdelete(t, &e->expected, address_order);
-}
-
-static bool throw_away(struct engine *e, const struct header *h)
-{
-    struct transfer *t = transfer_discarding(h->address);
-    if (!t || !match(e, t, h)) {
-        free(t);
-        return false;
-    }
-    atomic_fetch_add(&e->unfinished, 1);
-    if (!h->status && !e->unclaimed++)
-        e->unclaimed_from = h->address.peer;
-    return true;
-}
-
-static bool hear(struct engine *e, const struct header *h)
-{
-    if (h->address.channel == FAREWELL) {
-        hear_farewell(e, h->address.peer);
-        return true;
-    }
-    struct transfer **expected = tfind(h, &e->expected, address_order);
-    if (expected)
-        return match(e, *expected, h) && tdelete(h, &e->expected, address_order);
-    if (e->is_closing)
-        return throw_away(e, h);
-    void *kept = malloc(header_length(h));
-    if (kept && tsearch(memcpy(kept, h, header_length(h)), &e->early, address_order))
-        return true;
-    free(kept);
-    return false;
-}
-
-/* ---- Polling ---- */
-
-/* A farewell must be the last header. */
+/* A farewell must come after every message. */
 static bool start_send(struct engine *e, struct transfer *t)
 {
-    if (!(t->address.channel == FAREWELL && e->tagless.first) && !wire_lacks_tag(&e->wire, t))
-        return wire_send(&e->wire, t);
+    struct wire *w = &e->matcher.wire;
+    if (!(t->address.channel == FAREWELL && e->tagless.first) && !wire_lacks_tag(w, t))
+        return wire_send(w, t);
     enqueue(&e->tagless, t);
     return true;
 }
 
 static void start_tagless(struct engine *e)
 {
-    struct transfer *t;
-    while ((t = e->tagless.first) && !wire_lacks_tag(&e->wire, t) && wire_send(&e->wire, t))
+    struct wire *w = &e->matcher.wire;
+    for (struct transfer *t; (t = e->tagless.first) && !wire_lacks_tag(w, t) && wire_send(w, t);)
         e->tagless.first = t->next;
 }
 
@@ -168,53 +69,86 @@ static void start_posted(struct engine *e)
     }
     for (struct transfer *t; (t = e->unstarted.first);) {
         struct transfer *next = t->next;
-        if (!(t->sends ? start_send(e, t) : start_receive(e, t)))
+        e->matcher.wire.events++;
+        if (!(t->sends ? start_send(e, t) : matcher_receive(&e->matcher, t)))
             break;
         e->unstarted.first = next;
     }
 }
 
 /* Returns whether anything has happened. */
-static bool test_wire(struct engine *e)
+static bool test_wire(struct matcher *m)
 {
-    bool has_moved = wire_test(&e->wire, e->n_gone < e->size);
-    if (e->wire.listener == HEARD && hear(e, e->wire.inbox))
-        e->wire.listener = DEAF;
+    bool has_moved = wire_test(&m->wire);
+    if (m->wire.listener == HEARD && matcher_hear(m, m->wire.inbox))
+        wire_clear_inbox(&m->wire);
     return has_moved;
 }
 
-static bool awaits_anything(const struct engine *e)
+static bool awaits_anything(const struct matcher *m)
 {
-    return e->expected || wire_is_busy(&e->wire) || (e->is_closing && e->n_gone < e->size);
+    return m->expected || wire_is_busy(&m->wire) || m->gates.first || m->is_closed;
+}
+
+static enum stall stall_of(const struct engine *e)
+{
+    if (e->matcher.is_closed)
+        return CLOSED;
+    if (atomic_load(&e->is_leaving))
+        return LEAVING;
+    return pthread_equal(e->thread, pthread_self()) ? MAIN_WAITS : HELPER_WAITS;
+}
+
+/* The runtime cannot see the ticker, which may be about to complete a task. */
+static void look_for_stalls(struct engine *e)
+{
+    struct matcher *m = &e->matcher;
+    stalls_sweep(&e->stalls, m);
+    size_t deferred = rill_poll_stalled();
+    if ((deferred || (m->is_closed && !m->early)) && !m->wire.finished.first &&
+        !e->unstarted.first && !atomic_load(&e->is_ticking) && !atomic_load(&e->posted))
+        stalls_take_census(&e->stalls, m, stall_of(e), deferred, e->tagless.first);
 }
 
 /* A test that finds nothing may still have brought something in, so it takes two in a row. */
 static struct transfer *advance(struct engine *e)
 {
+    struct matcher *m = &e->matcher;
     start_tagless(e);
     start_posted(e);
-    while (e->is_closing && e->early && throw_away(e, *(struct header **)e->early))
-        drop_early(e, *(struct header **)e->early);
-    for (int misses = 0, tests = 0; misses < 2 && tests < MOST_TESTS && awaits_anything(e); tests++)
-        misses = test_wire(e) ? 0 : misses + 1;
-    struct transfer *finished = e->wire.finished.first;
-    e->wire.finished.first = NULL;
+    for (int misses = 0, tests = 0; misses < 2 && tests < MOST_TESTS && awaits_anything(m); tests++)
+        misses = test_wire(m) ? 0 : misses + 1;
+    if (m->gates.first || m->is_closed)
+        matcher_tidy(m);
+    if (!m->wire.finished.first)
+        look_for_stalls(e);
+    if (m->wire.spawned) {
+        atomic_fetch_add(&e->unfinished, m->wire.spawned);
+        m->wire.spawned = 0;
+    }
+    struct transfer *finished = m->wire.finished.first;
+    m->wire.finished.first = NULL;
+    m->wire.events += finished != NULL;
     return finished;
 }
 
-static void poll_now(struct engine *e)
+/* Returns whether any transfer has finished. */
+static bool poll_now(struct engine *e)
 {
+    bool has_moved = false;
     do {
         if (pthread_mutex_trylock(&e->lock))
-            return;
+            break;
         struct transfer *t = advance(e);
         pthread_mutex_unlock(&e->lock);
+        has_moved |= t != NULL;
         for (struct transfer *next; t; t = next) {
             next = t->next;
             t->finish(t);
             atomic_fetch_sub(&e->unfinished, 1);
         }
     } while (atomic_load(&e->posted));
+    return has_moved;
 }
 
 void engine_poll(void *engine)
@@ -236,18 +170,75 @@ void engine_post(struct engine *e, struct transfer *t)
 /* Without memory even for this, the peer learns at this rank's farewell. */
 void engine_abandon(struct engine *e, struct address address, bool sends, rill_status status)
 {
-    struct transfer *t =
-        sends ? transfer_of_failure(address, e->rank, status) : transfer_discarding(address);
+    struct transfer *t = sends ? transfer_of_failure(address, e->matcher.wire.rank, status)
+                               : transfer_discarding(address);
     if (t)
         engine_post(e, t);
+}
+
+bool engine_is_crowded(const struct engine *e, int peer)
+{
+    return wire_is_crowded(&e->matcher.wire, peer);
+}
+
+/* ---- Confirming ---- */
+
+static void finish_answers(struct transfer *transfer);
+
+static void post_answers(struct answers *a)
+{
+    struct engine *e = a->engine;
+    if (atomic_exchange(&a->is_posted, true))
+        return;
+    a->transfer =
+        (struct transfer){{(int)(a - e->answers), CONFIRMATION, 0, atomic_load(&a->count)},
+                          .finish = finish_answers,
+                          .sends = true};
+    engine_post(e, &a->transfer);
+}
+
+static void finish_answers(struct transfer *transfer)
+{
+    struct answers *a = (struct answers *)transfer;
+    uint64_t sent = transfer->address.sequence;
+    atomic_store(&a->is_posted, false);
+    if (atomic_load(&a->count) != sent)
+        post_answers(a);
+}
+
+/* With no ticker to send it soon, it cannot wait for others to join it. */
+void engine_confirm(struct engine *e, int peer, uint64_t count)
+{
+    atomic_store(&e->answers[peer].count, count);
+    post_answers(&e->answers[peer]);
+    if (!e->any_thread)
+        engine_poll(e);
+}
+
+bool engine_is_confirmed(const struct engine *e, int peer, uint64_t sequence)
+{
+    const struct sender *sender = &e->matcher.senders[peer];
+    return sequence < atomic_load(&sender->confirmed) && sequence >= atomic_load(&sender->changed);
 }
 
 /* ---- Starting and ending ---- */
 
 static bool tick(void *engine)
 {
-    engine_poll(engine);
-    return atomic_load(&((struct engine *)engine)->unfinished) > 0;
+    struct engine *e = engine;
+    atomic_store(&e->is_ticking, true);
+    engine_poll(e);
+    atomic_store(&e->is_ticking, false);
+    return atomic_load(&e->unfinished) > 0;
+}
+
+static bool add_peers(struct engine *e, size_t count)
+{
+    e->farewells = calloc(count, sizeof *e->farewells);
+    e->answers = calloc(count, sizeof *e->answers);
+    for (size_t i = 0; e->answers && i < count; i++)
+        e->answers[i].engine = e;
+    return e->farewells && e->answers;
 }
 
 struct engine *engine_new(MPI_Comm comm, bool any_thread)
@@ -257,14 +248,16 @@ struct engine *engine_new(MPI_Comm comm, bool any_thread)
         return NULL;
     *e = (struct engine){
         .any_thread = any_thread, .thread = pthread_self(), .lock = PTHREAD_MUTEX_INITIALIZER};
-    MPI_Comm_rank(comm, &e->rank);
-    MPI_Comm_size(comm, &e->size);
-    if (wire_open(&e->wire, comm) && (e->has_gone = calloc((size_t)e->size, sizeof *e->has_gone)) &&
-        (e->farewells = calloc((size_t)e->size, sizeof *e->farewells)) &&
+    if (matcher_open(&e->matcher, comm) && add_peers(e, (size_t)e->matcher.wire.size) &&
         (!any_thread || ticker_start(&e->ticker, tick, e)))
         return e;
     engine_free(e, true);
     return NULL;
+}
+
+void engine_set_leaving(struct engine *e, bool is_leaving)
+{
+    atomic_store(&e->is_leaving, is_leaving);
 }
 
 static void forget(struct transfer *t)
@@ -274,30 +267,36 @@ static void forget(struct transfer *t)
 
 rill_status engine_close(struct engine *e)
 {
+    struct matcher *m = &e->matcher;
+    int rank = m->wire.rank, size = m->wire.size;
     ticker_stop(&e->ticker);
-    e->is_closing = true;
-    for (int i = 0; i < e->size; i++) {
+    for (int peer = 0; peer < size; peer++) /* the last answers must come before the farewells */
+        while (atomic_load(&e->answers[peer].is_posted))
+            if (!poll_now(e))
+                ticker_nap();
+    m->is_closed = true;
+    for (int i = 0; i < size; i++) {
         e->farewells[i] =
-            (struct transfer){{(e->rank + i) % e->size, FAREWELL}, .finish = forget, .sends = true};
+            (struct transfer){{(rank + i) % size, FAREWELL}, .finish = forget, .sends = true};
         engine_post(e, &e->farewells[i]);
     }
-    for (poll_now(e); e->n_gone < e->size || e->early || atomic_load(&e->unfinished); poll_now(e))
-        ticker_nap();
-    if (!e->unclaimed)
+    while (!e->stalls.is_over)
+        if (!poll_now(e) && !e->stalls.is_over)
+            ticker_nap();
+    if (!m->unclaimed)
         return RILL_OK;
     return rill_fail(RILL_ERR_INVALID,
-                     "rank %d has never asked for %zu of its messages, one of them from rank %d",
-                     e->rank, e->unclaimed, e->unclaimed_from);
+                     "rank %d has never asked for %zu of its messages, such as %s", rank,
+                     m->unclaimed, m->first_unclaimed);
 }
 
-/* The last header of all is a farewell, so nothing is listening by now. */
 void engine_free(struct engine *e, bool may_call_mpi)
 {
     if (!e)
         return;
     ticker_stop(&e->ticker);
-    wire_close(&e->wire, may_call_mpi);
-    free(e->has_gone);
+    matcher_close(&e->matcher, may_call_mpi);
     free(e->farewells);
+    free(e->answers);
     free(e);
 }

@@ -1,9 +1,7 @@
 /* The engine moves transfers between ranks, over the wire.
  *
- * MPI matches messages in the order they are posted, but tasks become ready in any order. So each
- * message starts with a header that has its address, and the engine matches those.
- *
- * Any thread may post. All else happens in engine_poll(), on one thread at a time.
+ * Any thread may post. All else happens in engine_poll(), on one thread at a time: matching.c pairs
+ * receives with the messages that arrive, and stalls.c ends what would otherwise wait for ever.
  */
 #ifndef CLUSTER_ENGINE_H
 #define CLUSTER_ENGINE_H
@@ -14,7 +12,8 @@
 
 struct engine;
 
-/* NULL without memory. With `any_thread` false, only this thread's polls do anything. */
+/* NULL without memory. With `any_thread` false, only this thread's polls do anything. Once it has
+ * been polled, nothing else may start a collective on `comm`. */
 struct engine *engine_new(MPI_Comm comm, bool any_thread);
 
 /* The transfer must stay in place until it has finished. It starts at the next poll. */
@@ -25,6 +24,21 @@ void engine_abandon(struct engine *engine, struct address address, bool sends, r
 
 /* Does what can be done without waiting. It takes a `void *` to serve as rill_options.poll. */
 void engine_poll(void *engine);
+
+/* Whether `peer` has too many of this rank's messages still to receive. A receive on the channel
+ * ROOM finishes once it has fewer. */
+bool engine_is_crowded(const struct engine *engine, int peer);
+
+/* Of the questions on the channel CHANGE that `peer` has for this rank, answer "no" to all of the
+ * first `count` for which no message has been posted. Their receives finish with nothing. Answers
+ * that come close together share one message. */
+void engine_confirm(struct engine *engine, int peer, uint64_t count);
+
+/* Whether `peer` is known to have given that answer, so that the question needs no receive. */
+bool engine_is_confirmed(const struct engine *engine, int peer, uint64_t sequence);
+
+/* Say that the program will submit nothing more, or take that back. */
+void engine_set_leaving(struct engine *engine, bool is_leaving);
 
 /* Say farewell, and wait for everyone else's. Reports messages that nothing has asked for. */
 rill_status engine_close(struct engine *engine);

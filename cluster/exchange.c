@@ -12,7 +12,7 @@ static const char *const op_names[] = {NULL, "sum", "product", "minimum", "maxim
 
 /* ---- Its place in the order ---- */
 
-static void begin(struct exchange *x, rill_mpi *mpi, enum verb verb, struct address address)
+void exchange_at(struct exchange *x, rill_mpi *mpi, enum verb verb, struct address address)
 {
     x->transfer = (struct transfer){address, .sends = verb == SEND};
     x->mpi = mpi;
@@ -45,7 +45,7 @@ static struct tag_counts *counts_for(rill_mpi *mpi, const struct address *key)
 rill_status exchange_tagged(struct exchange *x, rill_mpi *mpi, enum verb verb, int peer,
                             uint64_t tag)
 {
-    begin(x, mpi, verb, (struct address){peer, TAGGED, tag});
+    exchange_at(x, mpi, verb, (struct address){peer, TAGGED, tag});
     x->has_place = false;
     if (check_rank(mpi, peer))
         return RILL_ERR_INVALID;
@@ -60,12 +60,12 @@ rill_status exchange_tagged(struct exchange *x, rill_mpi *mpi, enum verb verb, i
 void exchange_owned(struct exchange *x, rill_mpi *mpi, enum verb verb, int peer)
 {
     uint64_t *count = verb == SEND ? &mpi->peers[peer].sent : &mpi->peers[peer].received;
-    begin(x, mpi, verb, (struct address){peer, OWNED, 0, (*count)++});
+    exchange_at(x, mpi, verb, (struct address){peer, OWNED, 0, (*count)++});
 }
 
 rill_status exchange_collective(struct exchange *x, rill_mpi *mpi, enum verb verb, int root)
 {
-    begin(x, mpi, verb, (struct address){root, COLLECTIVE, 0, mpi->collectives++});
+    exchange_at(x, mpi, verb, (struct address){root, COLLECTIVE, 0, mpi->collectives++});
     return check_rank(mpi, root);
 }
 
@@ -109,7 +109,10 @@ const char *exchange_annotation(const struct exchange *x, char text[ANNOTATION_S
     int here = x->mpi->rank, from = x->verb == SEND ? here : a->peer;
     char route[64] = "collective";
     if (x->verb <= RECEIVE)
-        snprintf(route, sizeof route, a->channel == TAGGED ? "%d to %d tag %" PRIu64 : "%d to %d",
+        snprintf(route, sizeof route,
+                 a->channel == TAGGED    ? "%d to %d tag %" PRIu64
+                 : a->channel == REFRESH ? "%d to %d again"
+                                         : "%d to %d",
                  from, here + a->peer - from, a->tag);
     snprintf(text, ANNOTATION_SIZE, "mpi %s #%" PRIu64 ", %zu bytes", route, a->sequence,
              x->transfer.size);
@@ -120,7 +123,7 @@ const char *exchange_annotation(const struct exchange *x, char text[ANNOTATION_S
 
 static void complete(struct transfer *transfer)
 {
-    rill_call_complete(((struct exchange *)transfer)->call, transfer_result(transfer));
+    rill_call_complete(transfer->call, transfer_result(transfer));
 }
 
 rill_status exchange_start(struct exchange *x, rill_call *call, const void *in, void *out)
@@ -132,7 +135,7 @@ rill_status exchange_start(struct exchange *x, rill_call *call, const void *in, 
             return status;
         x->call = call;
     } else {
-        rill_call_defer(x->call = call);
+        rill_call_defer(x->call = x->transfer.call = call);
         x->transfer.bytes = x->verb == SEND ? (void *)in : out;
         x->transfer.layout = *x->layout ? x->layout : NULL;
         x->transfer.finish = complete;
@@ -148,7 +151,7 @@ void exchange_done(void *exchange, rill_status status)
     if (x->call || !x->has_place)
         return;
     if (x->verb > RECEIVE)
-        collective_abandon(x, 0, status);
+        collective_abandon(x, status);
     else
         engine_abandon(x->mpi->engine, x->transfer.address, x->verb == SEND, status);
 }
@@ -163,8 +166,38 @@ static rill_status run_on_two(rill_call *call, void *const buffers[], void *exch
     return exchange_start(exchange, call, buffers[0], buffers[1]);
 }
 
+struct gate {
+    struct transfer transfer;
+    struct engine *engine;
+};
+
+static rill_status await_room(rill_call *call, void *const buffers[], void *arg)
+{
+    (void)buffers;
+    struct gate *gate = arg;
+    rill_call_defer(gate->transfer.call = call);
+    engine_post(gate->engine, &gate->transfer);
+    return RILL_OK;
+}
+
+/* The wait is a task of the group, so that a cancel ends it. */
+void exchange_make_room(rill_mpi *mpi, rill_group *group, int peer)
+{
+    if (!engine_is_crowded(mpi->engine, peer))
+        return;
+    struct gate gate = {{{peer, ROOM}, .finish = complete}, mpi->engine};
+    rill_event *opened;
+    if (!rill_submit(group, RILL_TASK(.name = "wait for the receiver", .cpu = await_room,
+                                      .arg = &gate, .arg_size = sizeof gate, .flags = RILL_EAGER,
+                                      .priority = URGENT, .event = &opened)))
+        rill_event_wait(opened);
+    rill_event_release(opened);
+}
+
 rill_status exchange_submit(struct exchange *x, rill_group *group, rill_data *in, rill_data *out)
 {
+    if (x->verb == SEND)
+        exchange_make_room(x->mpi, group, x->transfer.address.peer);
     bool has_two = in && out && in != out;
     rill_access access[] = {{in, RILL_READ}, {out, in == out ? RILL_READ_WRITE : RILL_WRITE}};
     char text[ANNOTATION_SIZE];
@@ -172,7 +205,7 @@ rill_status exchange_submit(struct exchange *x, rill_group *group, rill_data *in
         group, RILL_TASK(.name = verb_names[x->verb], .cpu = has_two ? run_on_two : run_on_one,
                          .arg = x, .arg_size = sizeof *x, .access = access + (out && !has_two),
                          .n_access = 1 + has_two, .done = exchange_done, .priority = URGENT,
-                         .annotation = exchange_annotation(x, text)));
+                         .flags = RILL_EAGER, .annotation = exchange_annotation(x, text)));
 }
 
 /* ---- Refusing ---- */

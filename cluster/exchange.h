@@ -23,6 +23,7 @@ struct exchange {
 rill_status exchange_tagged(struct exchange *x, rill_mpi *mpi, enum verb verb, int peer,
                             uint64_t tag);
 void exchange_owned(struct exchange *x, rill_mpi *mpi, enum verb verb, int peer);
+void exchange_at(struct exchange *x, rill_mpi *mpi, enum verb verb, struct address address);
 rill_status exchange_collective(struct exchange *x, rill_mpi *mpi, enum verb verb, int root);
 
 rill_status exchange_set_op(struct exchange *x, rill_dtype dtype, rill_mpi_op op);
@@ -33,6 +34,9 @@ void exchange_describe(struct exchange *x, size_t size, const char *what);
 /* What joins the ranks' tasks in a report; NULL if there is no trace. */
 enum { ANNOTATION_SIZE = 128 };
 const char *exchange_annotation(const struct exchange *x, char text[ANNOTATION_SIZE]);
+
+/* Wait, and run tasks, while `peer` has too many of this rank's messages still to receive. */
+void exchange_make_room(rill_mpi *mpi, rill_group *group, int peer);
 
 /* As a task of the group. Either datum may be NULL if this rank has no use for it. */
 rill_status exchange_submit(struct exchange *x, rill_group *group, rill_data *in, rill_data *out);
@@ -49,7 +53,7 @@ void exchange_done(void *exchange, rill_status status);
 
 /* A failure means that nothing has been posted. */
 rill_status collective_start(const struct exchange *x, rill_call *call, const void *in, void *out);
-void collective_abandon(const struct exchange *x, int first_round, rill_status status);
+void collective_abandon(const struct exchange *x, rill_status status);
 
 /* ---- combine.c ---- */
 

@@ -1,10 +1,12 @@
-/* What ranks on one host must not all take: its cores, its devices, and the trace's name. */
+/* What ranks on one host must not all take: its cores, its devices, its control group's
+ * limits, and the trace's name. */
 #include "cluster/cluster.h"
 
 #include <ctype.h>
 #include <hwloc.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -21,18 +23,76 @@ static struct seat seat_in(MPI_Comm comm)
     return seat;
 }
 
+static unsigned mix(unsigned colour, unsigned value)
+{
+    return colour * 16777619 + value + 1;
+}
+
+static struct seat seat_by_colour(MPI_Comm host, unsigned colour)
+{
+    MPI_Comm alike;
+    MPI_Comm_split(host, (int)(colour % INT_MAX), 0, &alike);
+    struct seat seat = seat_in(alike);
+    MPI_Comm_free(&alike);
+    return seat;
+}
+
+/* ---- Control groups ---- */
+
+/* Of version 2 or 1. Where there is no limit, the files say "max", -1 or a huge number. */
+static bool sets_a_limit(const char *folder)
+{
+    static const char *const names[] = {"cpu.max", "memory.max", "memory.high", "cpu.cfs_quota_us",
+                                        "memory.limit_in_bytes"};
+    bool is_limited = false;
+    for (size_t i = 0; !is_limited && i < sizeof names / sizeof *names; i++) {
+        char path[2 * PATH_MAX], text[32];
+        snprintf(path, sizeof path, "%s/%s", folder, names[i]);
+        FILE *file = fopen(path, "re");
+        long long limit = file && fgets(text, sizeof text, file) ? strtoll(text, NULL, 10) : 0;
+        is_limited = limit > 0 && limit < 1LL << 60;
+        if (file)
+            fclose(file);
+    }
+    return is_limited;
+}
+
+/* Ranks share the nearest group that sets a limit. That is often not their own: Slurm gives each a
+ * group of its own, and limits the job. */
+static size_t count_sharers(MPI_Comm host)
+{
+    unsigned colour = 0;
+    FILE *file = fopen("/proc/self/cgroup", "re");
+    for (char line[PATH_MAX]; file && fgets(line, sizeof line, file);) {
+        char *path = line, folder[PATH_MAX + 32]; /* "number:controllers:path" */
+        strsep(&path, ":");
+        const char *controllers = strsep(&path, ":");
+        if (!path)
+            continue;
+        path[strcspn(path, "\n")] = '\0';
+        int root = snprintf(folder, sizeof folder, "/sys/fs/cgroup%s%s", *controllers ? "/" : "",
+                            controllers);
+        snprintf(folder + root, sizeof folder - (size_t)root, "%s", path);
+        for (char *last; !sets_a_limit(folder) && (last = strrchr(folder + root, '/'));)
+            *last = '\0';
+        for (const char *letter = folder; *letter; letter++)
+            colour = mix(colour, (unsigned char)*letter);
+    }
+    if (file)
+        fclose(file);
+    return (size_t)seat_by_colour(host, colour).count;
+}
+
+/* ---- Cores ---- */
+
 /* Ranks that the launcher has bound to the same CPUs, or not at all, are rivals for them. */
 static struct seat seat_among_rivals(MPI_Comm host, hwloc_const_bitmap_t cpus)
 {
     unsigned colour = 0;
     for (int cpu = cpus ? hwloc_bitmap_first(cpus) : -1; cpu >= 0;
          cpu = hwloc_bitmap_next(cpus, cpu))
-        colour = colour * 16777619 + (unsigned)cpu + 1;
-    MPI_Comm rivals;
-    MPI_Comm_split(host, (int)(colour % INT_MAX), 0, &rivals);
-    struct seat seat = seat_in(rivals);
-    MPI_Comm_free(&rivals);
-    return seat;
+        colour = mix(colour, (unsigned)cpu);
+    return seat_by_colour(host, colour);
 }
 
 struct cores {
@@ -80,6 +140,8 @@ static void bind_to_share(const struct cores *cores, struct seat seat)
     free(shares);
 }
 
+/* ---- The runtime ---- */
+
 /* A kind with no number, such as "gpu", becomes this rank's turn among the devices of that kind.
  * Whatever goes wrong here is left for the runtime to report. */
 static const char *device_for(const rill_options *options, struct seat seat, char *name,
@@ -116,7 +178,8 @@ static rill_status name_trace(const rill_options *options, int rank, char **name
     return rill_fail(RILL_ERR_MEMORY, "out of memory for the trace's name");
 }
 
-static rill_status start_runtime(rill_mpi *mpi, rill_options options, struct seat seat)
+static rill_status start_runtime(rill_mpi *mpi, rill_options options, struct seat seat,
+                                 size_t sharers)
 {
     char device[128], *trace = NULL;
     rill_status status = name_trace(&options, mpi->rank, &trace);
@@ -124,6 +187,7 @@ static rill_status start_runtime(rill_mpi *mpi, rill_options options, struct sea
         return status;
     options.trace = trace ? trace : options.trace;
     options.device = device_for(&options, seat, device, sizeof device);
+    options.sharers = options.sharers ? options.sharers : sharers;
     mpi->rt = rill_runtime_new(&options);
     free(trace);
     return mpi->rt ? RILL_OK : RILL_ERR_INVALID;
@@ -136,6 +200,7 @@ rill_status host_start_runtime(MPI_Comm comm, rill_mpi *mpi, const rill_options 
     MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     struct cores cores = cores_find();
     struct seat on_host = seat_in(host), among_rivals = seat_among_rivals(host, cores.given);
+    size_t sharers = count_sharers(host);
     MPI_Comm_free(&host);
     rill_status status = RILL_OK;
     if (options) {
@@ -143,7 +208,7 @@ rill_status host_start_runtime(MPI_Comm comm, rill_mpi *mpi, const rill_options 
         mpi->has_one_core = cores.given && is_one_core_of_several(&cores);
         if (shares)
             bind_to_share(&cores, among_rivals);
-        status = start_runtime(mpi, *options, on_host);
+        status = start_runtime(mpi, *options, on_host, sharers);
         if (shares)
             hwloc_set_cpubind(cores.machine, cores.given, HWLOC_CPUBIND_THREAD);
     }

@@ -1,5 +1,6 @@
 /* Data with an owner. Every rank sees the same submits, so an owner knows with no word from the
- * others which of them has a copy, and when each will expect one. */
+ * others which of them has a copy, and when each will expect one. Whether a copy is still up to
+ * date is reuse.c's job. */
 #include "cluster/exchange.h"
 
 #include <inttypes.h>
@@ -13,7 +14,10 @@ struct owned {
     rill_data *data; /* first, to be the key */
     int owner;
     bool is_copied; /* to any rank, on the owner; elsewhere to this one, even if that has failed */
-    unsigned char *holders; /* on the owner: a bit for each rank that has the value */
+    /* On the owner: a bit for each rank that has a copy, and then one for each whose copy is of
+     * this `version` of the datum. */
+    unsigned char *holders;
+    uint64_t version;
     rill_data *copy; /* elsewhere: the value, or NULL. A new one needs no wait for the old. */
     char layout[32]; /* tells the ranks if they are out of step */
 };
@@ -30,7 +34,7 @@ static struct owned *find(const rill_mpi *mpi, const rill_data *data)
     return found ? *found : NULL;
 }
 
-static size_t holders_size(const rill_mpi *mpi)
+static size_t bitset_size(const rill_mpi *mpi)
 {
     return (size_t)mpi->size / CHAR_BIT + 1;
 }
@@ -38,7 +42,7 @@ static size_t holders_size(const rill_mpi *mpi)
 static void forget_copies(const rill_mpi *mpi, struct owned *o)
 {
     if (o->is_copied && o->holders)
-        memset(o->holders, 0, holders_size(mpi));
+        memset(o->holders, 0, 2 * bitset_size(mpi));
     rill_data_release(o->copy);
     o->is_copied = false;
     o->copy = NULL;
@@ -87,7 +91,7 @@ rill_status rill_mpi_own(rill_mpi *mpi, rill_data *data, int owner)
         return rill_fail(RILL_ERR_INVALID, "rill_mpi_own: %s", rill_last_error());
     struct owned *o = find(mpi, data);
     if ((o || (o = add(mpi, data))) &&
-        (owner != mpi->rank || o->holders || (o->holders = calloc(holders_size(mpi), 1)))) {
+        (owner != mpi->rank || o->holders || (o->holders = calloc(2, bitset_size(mpi))))) {
         forget_copies(mpi, o);
         o->owner = owner;
         return RILL_OK;
@@ -117,21 +121,41 @@ static void move(rill_mpi *mpi, rill_group *group, const struct owned *o, enum v
     exchange_submit(&x, group, verb == SEND ? data : NULL, verb == SEND ? NULL : data);
 }
 
-/* Returns whether it was one already. */
-static bool make_holder(struct owned *o, int rank)
+/* Returns whether it was set already. */
+static bool set_bit(unsigned char *bits, int rank)
 {
-    unsigned char *byte = &o->holders[rank / CHAR_BIT], bit = 1 << rank % CHAR_BIT;
+    unsigned char *byte = &bits[rank / CHAR_BIT], bit = 1 << rank % CHAR_BIT;
     bool was = *byte & bit;
     *byte |= bit;
-    o->is_copied = true;
     return was;
+}
+
+enum holding { HAD_NONE, HAD_OLD, HAD_CURRENT };
+
+/* On the owner: note that `rank` has the datum's value as of now, and return what it had. */
+static enum holding make_holder(const rill_mpi *mpi, struct owned *o, int rank)
+{
+    unsigned char *current = o->holders + bitset_size(mpi);
+    uint64_t version = rill_data_version(o->data);
+    if (version != o->version)
+        memset(current, 0, bitset_size(mpi));
+    o->version = version;
+    o->is_copied = true;
+    bool had_copy = set_bit(o->holders, rank), was_current = set_bit(current, rank);
+    return was_current ? HAD_CURRENT : had_copy ? HAD_OLD : HAD_NONE;
 }
 
 static void bring(rill_mpi *mpi, rill_group *group, struct owned *o, int runner)
 {
-    if (mpi->rank == o->owner && !make_holder(o, runner)) {
-        move(mpi, group, o, SEND, runner);
-    } else if (mpi->rank == runner && !o->is_copied) {
+    if (mpi->rank == o->owner) {
+        enum holding holding = make_holder(mpi, o, runner);
+        if (holding == HAD_NONE)
+            move(mpi, group, o, SEND, runner);
+        else
+            reuse_answer(mpi, group, o->data, o->layout, runner, holding == HAD_OLD);
+    } else if (mpi->rank == runner && o->is_copied) {
+        reuse_ask(mpi, group, o->copy, o->layout, o->owner);
+    } else if (mpi->rank == runner) {
         o->is_copied = true;
         rill_data_release(o->copy); /* a refused task may have left an empty one */
         o->copy = rill_data_new(mpi->rt, rill_data_size(o->data));
@@ -150,7 +174,7 @@ static void take_home(rill_mpi *mpi, rill_group *group, struct owned *o, int run
     forget_copies(mpi, o);
     if (mpi->rank == o->owner && runner != o->owner) {
         move(mpi, group, o, RECEIVE, runner);
-        make_holder(o, runner);
+        make_holder(mpi, o, runner);
     }
 }
 

@@ -103,7 +103,7 @@ static rill_tensor *apply(rill_scope *s, struct exchange_op *op, rill_tensor *t,
         inner, rill_apply(inner,
                           RILL_OP(.name = name, .shape = give_shape, .cpu = run, .arg = op,
                                   .arg_size = sizeof *op, .done = exchange_done, .priority = URGENT,
-                                  .annotation = exchange_annotation(x, text)),
+                                  .flags = RILL_EAGER, .annotation = exchange_annotation(x, text)),
                           &operand, !!t));
     engine_poll(x->mpi->engine);
     return rill_scope_device(s) == cpu ? result : rill_to(s, result, rill_scope_device(s));

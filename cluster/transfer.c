@@ -1,5 +1,6 @@
 #include "cluster/transfer.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,23 @@
 int address_order(const void *a, const void *b)
 {
     return memcmp(a, b, sizeof(struct address));
+}
+
+const char *address_format(char text[ADDRESS_TEXT_SIZE], const struct address *a, int from, int to)
+{
+    static const char *const nouns[ROOM + 1] = {[TAGGED] = "message",
+                                                [OWNED] = "owned value",
+                                                [CHANGE] = "word of cached value",
+                                                [REFRESH] = "cached value",
+                                                [COLLECTIVE] = "a part of collective",
+                                                [QUESTION] = "batch item",
+                                                [ANSWER] = "batch result"};
+    char tag[32] = "";
+    if (a->channel == TAGGED)
+        snprintf(tag, sizeof tag, " with tag %" PRIu64, a->tag);
+    snprintf(text, ADDRESS_TEXT_SIZE, "%s #%" PRIu64 "%s from rank %d to rank %d",
+             nouns[a->channel], a->sequence, tag, from, to);
+    return text;
 }
 
 void transfer_fail(struct transfer *t, rill_status status, const char *format, ...)
@@ -41,6 +59,15 @@ static void free_transfer(struct transfer *t)
 {
     free(t->message);
     free(t);
+}
+
+struct transfer *transfer_of_note(struct address address, const void *bytes, size_t size)
+{
+    struct transfer *t = malloc(sizeof *t + size);
+    if (t)
+        *t = (struct transfer){address, size ? memcpy(t + 1, bytes, size) : NULL, size,
+                               .finish = free_transfer, .sends = true};
+    return t;
 }
 
 struct transfer *transfer_discarding(struct address address)

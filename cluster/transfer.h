@@ -2,9 +2,23 @@
 #ifndef CLUSTER_TRANSFER_H
 #define CLUSTER_TRANSFER_H
 
-#include <rill/status.h>
+#include <rill/task.h>
 
-enum channel { TAGGED, OWNED, COLLECTIVE, QUESTION, ANSWER, FAREWELL };
+enum channel {
+    TAGGED,
+    OWNED,
+    CHANGE,  /* an owner says that a cached copy is out of date; see reuse.c */
+    REFRESH, /* and sends the new value */
+    COLLECTIVE,
+    QUESTION,
+    ANSWER,
+    /* Those from here on are the engines' own. The first two have a number in `sequence`. */
+    CONFIRMATION, /* see engine_confirm() */
+    RECEIPT,      /* credit comes back; see wire.h */
+    REVOCATION,   /* the sender gives up the large message whose address is the payload */
+    FAREWELL,
+    ROOM /* nothing is sent on it; see engine_is_crowded() */
+};
 
 /* Unique among a rank's sends, and among its receives. It has no padding, and is compared whole. */
 struct address {
@@ -14,6 +28,13 @@ struct address {
 };
 int address_order(const void *a, const void *b);
 
+/* "message #0 with tag 7 from rank 0 to rank 1". The macro's lasts as long as the enclosing block.
+ */
+enum { ADDRESS_TEXT_SIZE = 128 };
+const char *address_format(char text[ADDRESS_TEXT_SIZE], const struct address *address, int from,
+                           int to);
+#define ADDRESS_TEXT(...) address_format((char[ADDRESS_TEXT_SIZE]){0}, __VA_ARGS__)
+
 enum { LAYOUT_SIZE = 96 };
 
 struct transfer {
@@ -22,7 +43,9 @@ struct transfer {
     size_t size;
     const char *layout; /* what the bytes are, or NULL; if both ends say, they must agree */
     void (*finish)(struct transfer *transfer); /* on the polling thread, with no lock held */
+    rill_call *call; /* the task that waits for it, if a cancel or a deadlock may end that wait */
     bool sends;
+    bool is_interrupted; /* it has failed because one of those has, here or on another rank */
     bool takes_any_size; /* a receive, whose `bytes` are then set, to be freed */
 
     /* The engine's, and the wire's. */
@@ -52,6 +75,9 @@ const char *transfer_cause(const struct transfer *transfer);
 
 /* How a finished transfer went. A failure becomes this thread's last error. Call it once. */
 rill_status transfer_result(struct transfer *transfer);
+
+/* A send of a copy of a few bytes, which frees itself when it finishes. NULL without memory. */
+struct transfer *transfer_of_note(struct address address, const void *bytes, size_t size);
 
 /* These two free themselves when they finish, and are NULL without memory. One throws away what
  * arrives. The other sends this thread's last error, as that of `rank` unless it has come from

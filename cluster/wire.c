@@ -10,6 +10,16 @@ enum {
     CHUNK = 256 << 20 /* MPI counts in ints, and a payload that is thrown away needs this much */
 };
 
+/* Credit, in bytes. A rank shares ALLOWANCE among its senders. Beside its length a header costs
+ * what MPI keeps for it, and until MPI has taken it, its task and its datum too. */
+enum {
+    ALLOWANCE = 64 << 20,
+    LEAST_ALLOWANCE = 256 << 10,
+    RECEIPTS_PER_ALLOWANCE = 32,
+    COST_OF_QUEUEING = 512,
+    COST_OF_SENDING = 4096
+};
+
 static size_t smaller(size_t a, size_t b)
 {
     return a < b ? a : b;
@@ -18,6 +28,11 @@ static size_t smaller(size_t a, size_t b)
 size_t header_length(const struct header *h)
 {
     return sizeof *h + strlen(h->text) + 1 + (h->payload_tag ? 0 : h->size);
+}
+
+const void *header_payload(const struct header *h)
+{
+    return h->text + strlen(h->text) + 1;
 }
 
 /* ---- Requests ---- */
@@ -48,27 +63,42 @@ static MPI_Request *new_request(struct wire *w, struct transfer *t)
     return &w->requests[w->n_requests++];
 }
 
-/* The send is synchronous, so its tag is free again when it ends. */
-static void move_chunk(struct wire *w, struct transfer *t, MPI_Request *request)
+/* All chunks start at once, because this rank may not poll again for long. They are received one by
+ * one, so the end of the last shows that all have gone. That one is synchronous, so the tag is free
+ * again when it ends. */
+static void send_payload(struct wire *w, struct transfer *t, MPI_Request *request)
 {
-    int count = (int)smaller(t->size - t->moved, CHUNK), peer = t->address.peer;
+    const char *bytes = t->bytes;
+    for (; t->size - t->moved > CHUNK; t->moved += CHUNK) {
+        MPI_Isend(bytes + t->moved, CHUNK, MPI_BYTE, t->address.peer, t->payload_tag, w->comm,
+                  request);
+        MPI_Request_free(request);
+    }
+    MPI_Issend(bytes + t->moved, (int)(t->size - t->moved), MPI_BYTE, t->address.peer,
+               t->payload_tag, w->comm, request);
+    t->moved = t->size;
+}
+
+static void receive_chunk(struct wire *w, struct transfer *t, MPI_Request *request)
+{
+    int count = (int)smaller(t->size - t->moved, CHUNK);
     void *chunk = t->status ? t->buffer : (char *)t->bytes + t->moved;
     t->moved += (size_t)count;
-    if (t->sends)
-        MPI_Issend(chunk, count, MPI_BYTE, peer, t->payload_tag, w->comm, request);
-    else
-        MPI_Irecv(chunk, count, MPI_BYTE, peer, t->payload_tag, w->comm, request);
+    MPI_Irecv(chunk, count, MPI_BYTE, t->address.peer, t->payload_tag, w->comm, request);
 }
 
 static void end_request(struct wire *w, int index)
 {
     struct transfer *t = w->owners[index];
     if (t->payload_tag && t->moved < t->size) {
-        move_chunk(w, t, &w->requests[index]);
+        receive_chunk(w, t, &w->requests[index]);
         return;
     }
     if (t->payload_tag && t->sends)
         w->free_tags[w->n_free_tags++] = t->payload_tag;
+    else if (t->sends)
+        wire_add_credit(w, t->address.peer, COST_OF_SENDING);
+    w->unsettled--;
     free(t->buffer);
     enqueue(&w->finished, t);
     w->owners[index] = NULL;
@@ -89,7 +119,8 @@ bool wire_send(struct wire *w, struct transfer *t)
         return false;
     if (!is_inline)
         t->payload_tag = w->n_free_tags ? w->free_tags[--w->n_free_tags] : ++w->last_tag;
-    *h = (struct header){t->address, t->size, t->payload_tag, (int32_t)t->status};
+    *h = (struct header){t->address, t->size, (uint32_t)t->payload_tag & INT32_MAX,
+                         t->is_interrupted, (int32_t)t->status};
     h->address.peer = w->rank;
     *(char *)mempcpy(h->text, text, length) = '\0';
     if (is_inline && t->size)
@@ -98,9 +129,45 @@ bool wire_send(struct wire *w, struct transfer *t)
     MPI_Isend(h, (int)total, MPI_BYTE, t->address.peer, HEADER_TAG, w->comm, request);
     if (!is_inline) {
         MPI_Request_free(request); /* the payload's end shows that the header has arrived */
-        move_chunk(w, t, request);
+        send_payload(w, t, request);
     }
+    int64_t cost = t->address.channel == RECEIPT ? 0 : (int64_t)total + COST_OF_QUEUEING;
+    wire_add_credit(w, t->address.peer, -cost - (is_inline ? COST_OF_SENDING : 0));
+    w->unsettled += 1 + is_inline; /* the header's arrival, and the end of its request */
+    w->events++;
     return true;
+}
+
+/* One of the engines' own, or NULL. It is freed if it cannot be sent. */
+static bool send_note(struct wire *w, struct transfer *note)
+{
+    bool is_sent = note && wire_send(w, note);
+    if (note && !is_sent)
+        note->finish(note);
+    w->spawned += is_sent;
+    return is_sent;
+}
+
+bool wire_revoke(struct wire *w, const struct transfer *send)
+{
+    struct transfer *note = transfer_of_note((struct address){send->address.peer, REVOCATION},
+                                             &send->address, sizeof send->address);
+    if (note) {
+        transfer_fail(note, send->status, "%s", transfer_cause(send));
+        note->is_interrupted = true;
+    }
+    return send_note(w, note);
+}
+
+/* A receipt that lacks memory is left to the next. */
+void wire_acknowledge(struct wire *w, const struct header *h)
+{
+    struct account *account = &w->accounts[h->address.peer];
+    account->owed += (int64_t)header_length(h) + COST_OF_QUEUEING;
+    struct address receipt = {h->address.peer, RECEIPT, 0, (uint64_t)account->owed};
+    if (account->owed >= w->allowance / RECEIPTS_PER_ALLOWANCE &&
+        send_note(w, transfer_of_note(receipt, NULL, 0)))
+        account->owed = 0;
 }
 
 bool wire_receive(struct wire *w, struct transfer *t, const struct header *h)
@@ -109,20 +176,29 @@ bool wire_receive(struct wire *w, struct transfer *t, const struct header *h)
         (!make_room(w) || (t->status && !(t->buffer = malloc(smaller(h->size, CHUNK))))))
         return false;
     t->size = h->size;
-    if ((t->payload_tag = h->payload_tag)) {
-        move_chunk(w, t, new_request(w, t));
-        return true;
+    if ((t->payload_tag = (int)h->payload_tag)) {
+        receive_chunk(w, t, new_request(w, t));
+        w->unsettled += 2; /* the requests at both ends */
+    } else {
+        if (!t->status && t->size)
+            memcpy(t->bytes, header_payload(h), t->size);
+        enqueue(&w->finished, t);
     }
-    if (!t->status && t->size)
-        memcpy(t->bytes, h->text + strlen(h->text) + 1, t->size);
-    enqueue(&w->finished, t);
+    wire_acknowledge(w, h);
     return true;
 }
 
-bool wire_test(struct wire *w, bool expectant)
+void wire_clear_inbox(struct wire *w)
+{
+    w->listener = DEAF;
+    w->unsettled--;
+    w->events++;
+}
+
+bool wire_test(struct wire *w)
 {
     int count = 0;
-    if (w->listener == DEAF && expectant) {
+    if (w->listener == DEAF) {
         MPI_Start(w->requests);
         w->listener = LISTENING;
     }
@@ -150,8 +226,12 @@ bool wire_open(struct wire *w, MPI_Comm comm)
     MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &most_tags, &found);
     *w = (struct wire){comm, .most_tags = *most_tags, .inbox = malloc(LONGEST_HEADER)};
     MPI_Comm_rank(comm, &w->rank);
-    if (!w->inbox || !make_room(w))
+    MPI_Comm_size(comm, &w->size);
+    w->allowance = ALLOWANCE / w->size > LEAST_ALLOWANCE ? ALLOWANCE / w->size : LEAST_ALLOWANCE;
+    if (!w->inbox || !(w->accounts = calloc((size_t)w->size, sizeof *w->accounts)) || !make_room(w))
         return false;
+    for (int peer = 0; peer < w->size; peer++)
+        wire_add_credit(w, peer, w->allowance);
     MPI_Recv_init(w->inbox, LONGEST_HEADER, MPI_BYTE, MPI_ANY_SOURCE, HEADER_TAG, comm,
                   new_request(w, NULL));
     return true;
@@ -159,6 +239,10 @@ bool wire_open(struct wire *w, MPI_Comm comm)
 
 void wire_close(struct wire *w, bool may_call_mpi)
 {
+    if (w->listener == LISTENING && may_call_mpi) {
+        MPI_Cancel(w->requests);
+        MPI_Wait(w->requests, MPI_STATUS_IGNORE);
+    }
     if (w->n_requests && may_call_mpi)
         MPI_Request_free(w->requests);
     free(w->requests);
@@ -166,4 +250,5 @@ void wire_close(struct wire *w, bool may_call_mpi)
     free(w->completed);
     free(w->free_tags);
     free(w->inbox);
+    free(w->accounts);
 }

@@ -1,8 +1,11 @@
-/* The wire carries headers and payloads, and is all that calls MPI once the ranks have started.
+/* The wire carries headers and payloads.
  *
  * A small payload comes with its header, and a large one follows under a tag of its own. A failure
  * is a header too. A wire serves one thread at a time. What returns false has lacked memory and has
  * done nothing, so it can be tried again.
+ *
+ * A header waits in its receiver's memory until it is matched. So it costs its sender credit, which
+ * comes back in a receipt, and a sender with none left slows its submits down.
  */
 #ifndef CLUSTER_WIRE_H
 #define CLUSTER_WIRE_H
@@ -10,13 +13,15 @@
 #include "cluster/transfer.h"
 
 #include <mpi.h>
+#include <stdatomic.h>
 
 struct header {
     struct address address; /* first, as in a transfer; its peer is the sender */
     uint64_t size;
-    int32_t payload_tag; /* 0 if the payload follows the text */
-    int32_t status;      /* a task may fail with any number */
-    char text[];         /* the layout, or the failure's message, with its NUL */
+    uint32_t payload_tag : 31; /* 0 if the payload follows the text */
+    uint32_t is_interrupted : 1;
+    int32_t status; /* a task may fail with any number */
+    char text[];    /* the layout, or the failure's message, with its NUL */
 };
 
 enum { MOST_INLINE = 3840 }; /* with its header, within what Open MPI sends eagerly on one host */
@@ -24,10 +29,29 @@ enum { MOST_INLINE = 3840 }; /* with its header, within what Open MPI sends eage
 /* With its text, and any payload that follows that. */
 size_t header_length(const struct header *header);
 
+const void *header_payload(const struct header *header);
+
+/* With one peer, in bytes. */
+struct account {
+    _Atomic int64_t credit; /* other threads read it, only as a hint */
+    int64_t owed;           /* to the peer, in the next receipt */
+    int overdrafts;         /* see stalls.c */
+};
+
 struct wire {
     MPI_Comm comm;
-    int rank, most_tags, last_tag;
-    struct queue finished; /* for the engine to take */
+    int rank, size, most_tags, last_tag;
+    struct account *accounts;
+    int64_t allowance; /* the credit that each starts with */
+
+    /* For the engine to take: transfers that have ended, and a count of those it has not posted. */
+    struct queue finished;
+    size_t spawned;
+
+    /* For a census: a count of all that has happened, and one whose sum over the ranks is 0 when
+     * every header has been heard, and every matched payload has arrived. */
+    uint64_t events;
+    int64_t unsettled;
 
     /* The first request is for the next header, from anyone. */
     MPI_Request *requests;
@@ -35,12 +59,11 @@ struct wire {
     int *completed, *free_tags;
     size_t n_requests, capacity, n_free_tags;
 
-    /* Once it has dealt with the inbox, the engine turns HEARD to DEAF. */
     struct header *inbox;
     enum { DEAF, LISTENING, HEARD } listener;
 };
 
-/* Close it after a failure too. By then it must be neither busy nor listening. */
+/* Close it after a failure too. By then it must not be busy, and no header may be on its way. */
 bool wire_open(struct wire *wire, MPI_Comm comm);
 void wire_close(struct wire *wire, bool may_call_mpi);
 
@@ -56,8 +79,32 @@ bool wire_send(struct wire *wire, struct transfer *transfer);
 /* Take the payload of a header, or throw it away if the transfer has failed. */
 bool wire_receive(struct wire *wire, struct transfer *transfer, const struct header *header);
 
-/* Returns whether anything has happened. It listens for a header if it is `expectant`. */
-bool wire_test(struct wire *wire, bool expectant);
+/* For a header that is done with, and is not given to wire_receive(). */
+void wire_acknowledge(struct wire *wire, const struct header *header);
+
+/* Tell the peer why a large send has failed. It finishes once the peer has thrown it away. */
+bool wire_revoke(struct wire *wire, const struct transfer *send);
+
+/* Returns whether anything has happened. A header that it has HEARD stays in the inbox until that
+ * is cleared. */
+bool wire_test(struct wire *wire);
+void wire_clear_inbox(struct wire *wire);
+
+static inline int64_t wire_credit(const struct wire *wire, int peer)
+{
+    return atomic_load_explicit(&wire->accounts[peer].credit, memory_order_relaxed);
+}
+
+static inline void wire_add_credit(struct wire *wire, int peer, int64_t bytes)
+{
+    atomic_store_explicit(&wire->accounts[peer].credit, wire_credit(wire, peer) + bytes,
+                          memory_order_relaxed);
+}
+
+static inline bool wire_is_crowded(const struct wire *wire, int peer)
+{
+    return wire_credit(wire, peer) <= 0;
+}
 
 static inline bool wire_is_busy(const struct wire *wire)
 {

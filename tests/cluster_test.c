@@ -40,7 +40,8 @@ static int launch(int ranks, const char *command, const char *more)
 
 static const char *const files[] = {"../mpi/ranks messages.c", "../mpi/ranks collectives.c",
                                     "../mpi/ranks graphs.c",   "../mpi/ranks batches.c",
-                                    "../mpi/ranks hosts.c",    "../mpi/ranks shortages.c"};
+                                    "../mpi/ranks hosts.c",    "../mpi/ranks shortages.c",
+                                    "../mpi/ranks stalls.c"};
 enum { FILES = COUNT_OF(files) };
 
 TEST_EACH(each_file_passes_on_1_to_4_ranks, 4 * FILES, NEEDS_MPI)
@@ -74,6 +75,19 @@ TEST_IF(ranks_take_the_devices_in_turn, NEEDS_MPI | NEEDS_OPENCL)
 TEST_IF(messages_move_while_every_worker_computes, NEEDS_MPI)
 {
     LAUNCH(2, "../mpi/ranks messages_move_while_every_worker_computes", "");
+}
+
+TEST_IF(a_wait_ends_on_mismatched_tags, NEEDS_MPI)
+{
+    LAUNCH(3, "../mpi/ranks a_wait_ends_on_mismatched_tags_but_not_before_another_thread_s_send",
+           "");
+}
+
+TEST_EACH(small_messages_queue_only_as_far_as_they_must, 2, NEEDS_MPI)
+{
+    LAUNCH(2, "../mpi/ranks",
+           variant ? "more_than_a_rank_may_queue_is_sent_if_nothing_else_can_happen"
+                   : "small_messages_slow_their_sender_down");
 }
 
 static const char *const lifetimes[] = {

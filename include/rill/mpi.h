@@ -1,8 +1,8 @@
 /* Graphs and batches over MPI, from librill-mpi. See docs/clusters.md.
  *
- * A message or a collective is a task, ordered by its data like any other. Submitting one does not
- * wait, and neither does any worker. A refusal or a failure is reported as rill_submit()'s is, and
- * also fails the other ranks' part in it.
+ * A message or a collective is a task, ordered by its data like any other. If it is ready, it
+ * starts before its call returns, and no worker waits for it. A refusal, a failure or a cancel is
+ * reported as rill_submit()'s is, and also fails the other ranks' part in it.
  *
  * Sends and receives serve any thread. All else is called by every rank, in the same order, and by
  * one thread at a time.
@@ -34,8 +34,8 @@ RILL_API rill_mpi *rill_mpi_new(MPI_Comm comm, const rill_options *options);
 
 /**
  * rill_runtime_free(), and then wait for the other ranks, whose receives from this one now fail.
- * Also reports messages that were never received. If Rill initialised MPI, freeing the last
- * rill_mpi finalises it.
+ * A message that was never sent, or never received, is an error that names it. If Rill initialised
+ * MPI, freeing the last rill_mpi finalises it.
  */
 RILL_API rill_status rill_mpi_free(rill_mpi *mpi);
 
@@ -49,7 +49,11 @@ RILL_API const char *rill_mpi_warning(const rill_mpi *mpi);
 
 /* ---- Data ---- */
 
-/** The Nth send to a rank with a tag, in submission order, matches its Nth receive. */
+/**
+ * The Nth send to a rank with a tag, in submission order, matches its Nth receive, even if either
+ * is cancelled. A send runs tasks or waits first if that rank has too many messages still to
+ * receive.
+ */
 RILL_API rill_status rill_mpi_send(rill_mpi *mpi, rill_group *group, rill_data *data, int to,
                                    uint64_t tag);
 RILL_API rill_status rill_mpi_receive(rill_mpi *mpi, rill_group *group, rill_data *data, int from,
@@ -105,8 +109,8 @@ RILL_API rill_tensor *rill_mpi_scatter_tensor(rill_mpi *mpi, rill_scope *s, rill
 
 /**
  * Say that the datum's value is in `owner`'s handle. The other ranks' handles only stand for it, so
- * one from rill_data_new() takes no memory. `mpi` keeps the datum until rill_mpi_disown(). Call
- * this again to free the cached copies, as you must if the owner writes the datum by itself.
+ * one from rill_data_new() takes no memory. `mpi` keeps the datum until rill_mpi_disown(). The
+ * owner may also change it by itself. Call this again to free the cached copies.
  */
 RILL_API rill_status rill_mpi_own(rill_mpi *mpi, rill_data *data, int owner);
 RILL_API void rill_mpi_disown(rill_mpi *mpi, rill_data *data);

@@ -111,8 +111,15 @@ TEST_EACH(random_graphs_equal_a_serial_run, 8, ANYWHERE)
     for (int i = 0; i < STEPS; i++) {
         struct step step = draw_step(&seed, may_fail);
         submit_step(&step, data);
+        size_t first = step.data[0];
         if (!random_below(&seed, 100))
-            OK(rill_mpi_own(mpi, data[step.data[0]], owners[step.data[0]]));
+            OK(rill_mpi_own(mpi, data[first], owners[first]));
+        if (!random_below(&seed, 20)) { /* the other ranks do not see this */
+            serial.cells[first][0] = random_next(&seed);
+            serial.is_marked[first] = false;
+            if (rank == owners[first])
+                OK(rill_data_write(data[first], serial.cells[first], 8 * length_of(first)));
+        }
     }
     EXPECT(!rill_wait(group) || may_fail);
     EXPECT_EQ(total_of(runs), serial.runs);
@@ -152,21 +159,137 @@ TEST_ON_RANKS(a_task_runs_where_its_output_is_or_else_its_input_or_else_everywhe
     EXPECT(calls[0] == (rank == last) && calls[1] == (rank == 0) && calls[2] == 1);
 }
 
-/* A write that only the owner knows of shows whether the value is sent again. */
+TASK(spoil_input)
+{
+    CELL(1) = 99;
+    return RILL_OK;
+}
+
+/* A task that breaks its word changes only its rank's copy, which shows whether that is replaced.
+ */
 TEST_ON_RANKS(an_input_is_sent_once_until_it_changes)
 {
     rill_data *input = owned_by(0), *output = owned_by(last);
-    OK(SUBMIT_TO_OWNER(copy_cell, NULL, {output, RILL_WRITE}, {input, RILL_READ}));
-    if (rank == 0)
-        OK(SUBMIT(group, increment, NULL, {input, RILL_READ_WRITE}));
-    const int64_t expected[] = {ranks > 1 ? 7 : 8, 8, 9};
-    for (int round = 0; round < 3; round++) {
+    const int64_t expected[] = {99, 7, 8};
+    for (int round = 0; ranks > 1 && round < 3; round++) {
+        OK(SUBMIT_TO_OWNER(spoil_input, NULL, {output, RILL_WRITE}, {input, RILL_READ}));
+        OK(rill_wait(group));
         if (round == 1)
             OK(rill_mpi_own(mpi, input, 0));
         if (round == 2)
             OK(SUBMIT_TO_OWNER(increment, NULL, {input, RILL_READ_WRITE}));
         OK(SUBMIT_TO_OWNER(copy_cell, NULL, {output, RILL_WRITE}, {input, RILL_READ}));
         EXPECT(rank != last || read_cell(output) == expected[round]);
+    }
+}
+
+enum { BY_WRITE, BY_TASK, BY_ACQUIRE, BY_BLOCK, BY_MESSAGE, BY_HAND, WAYS };
+
+/* `cell` is the memory that `data` wraps. */
+static void change(rill_data *data, int64_t *cell, int way, int64_t value)
+{
+    rill_data *source = fresh(8), *block;
+    void *host;
+    OK(rill_data_write(source, &value, 8));
+    if (way == BY_WRITE) {
+        OK(rill_data_write(data, &value, 8));
+    } else if (way == BY_TASK) {
+        OK(SUBMIT(group, copy_cell, NULL, {data, RILL_WRITE}, {source, RILL_READ}));
+    } else if (way == BY_ACQUIRE) {
+        OK(rill_data_acquire(data, RILL_WRITE, &host));
+        *(int64_t *)host = value;
+        OK(rill_data_relinquish(data));
+    } else if (way == BY_BLOCK) {
+        OK(rill_data_split(data, 1, NULL, &block));
+        OK(rill_data_write(block, &value, 8));
+        OK(rill_data_join(data));
+        rill_data_release(block);
+    } else if (way == BY_MESSAGE) {
+        OK(rill_mpi_send(mpi, group, source, rank, 0));
+        OK(rill_mpi_receive(mpi, group, data, rank, 0));
+    } else {
+        OK(rill_wait(group));
+        *cell = value;
+    }
+}
+
+/* The owner or the readers are the last to submit, by turns. Each rank reads every value twice. */
+TEST_EACH(a_change_that_only_the_owner_knows_of_reaches_every_reader, 4, ANYWHERE)
+{
+    join(RILL_OPTIONS(.workers = variant % 2 ? 3 : 1));
+    static int64_t cell;
+    cell = -1;
+    rill_data *input = WRAP(cell), *seen[2 * WAYS];
+    OK(rill_mpi_own(mpi, input, 0));
+    if ((rank == 0) == variant / 2)
+        sleep_ms(20);
+    for (int i = 0; i < 2 * WAYS; i++) {
+        if (rank == 0 && i % 2 == 0)
+            change(input, &cell, i / 2, i / 2);
+        for (int reader = 0; reader < ranks; reader++) {
+            rill_data *output = fresh(8);
+            OK(rill_mpi_own(mpi, output, reader));
+            OK(SUBMIT_TO_OWNER(copy_cell, NULL, {output, RILL_WRITE}, {input, RILL_READ}));
+            if (reader == rank)
+                seen[i] = output;
+        }
+    }
+    OK(rill_wait(group));
+    for (int i = 0; i < 2 * WAYS; i++)
+        EXPECT_EQ(read_cell(seen[i]), i / 2);
+}
+
+TEST_ON_RANKS(a_failure_and_its_mending_that_only_the_owner_knows_of_reach_the_reader)
+{
+    rill_data *input = owned_by(0), *output = owned_by(last);
+    for (int round = 0; round < 3; round++) {
+        if (rank == 0 && round > 0)
+            OK(SUBMIT(group, round == 1 ? go_wrong : set_to_seven, NULL, {input, RILL_WRITE}));
+        OK(SUBMIT_TO_OWNER(copy_cell, NULL, {output, RILL_WRITE}, {input, RILL_READ}));
+        bool fails = round == 1 && (rank == 0 || rank == last);
+        FAILS(rill_wait(group), fails ? RILL_ERR_IO : RILL_OK, "the disk is on fire");
+    }
+    EXPECT(rank != last || read_cell(output) == 7);
+}
+
+TASK(meet_the_other_reader)
+{
+    ++*(atomic_int *)arg;
+    await_count(arg, 2);
+    return RILL_OK;
+}
+
+/* The owner submits them only after the runner has. */
+TEST(readers_of_a_copy_run_side_by_side)
+{
+    join(RILL_OPTIONS(.workers = 3));
+    atomic_int arrived = 0;
+    rill_data *input = owned_by(0), *outputs[] = {owned_by(last), owned_by(last)};
+    if (rank != last)
+        total_of(0);
+    for (int i = 0; i < 2; i++)
+        OK(SUBMIT_TO_OWNER(meet_the_other_reader, &arrived, {outputs[i], RILL_WRITE},
+                           {input, RILL_READ}));
+    if (rank == last)
+        total_of(0);
+    OK(rill_wait(group));
+    EXPECT_EQ(arrived, rank == last ? 2 : 0);
+}
+
+TEST_ON_RANKS(a_read_that_the_owner_never_submits_ends_in_an_error)
+{
+    rill_data *input = owned_by(0), *output = owned_by(last);
+    OK(SUBMIT_TO_OWNER(copy_cell, NULL, {output, RILL_WRITE}, {input, RILL_READ}));
+    OK(rill_wait(group));
+    if (rank > 0 && rank == last) {
+        OK(SUBMIT_TO_OWNER(copy_cell, NULL, {output, RILL_WRITE}, {input, RILL_READ}));
+        rill_group_cancel(group);
+        FAILS(rill_wait(group), RILL_ERR_CANCELLED, "cancelled");
+    }
+    total_of(0);
+    if (rank > 0 && rank == last) {
+        OK(SUBMIT_TO_OWNER(copy_cell, NULL, {output, RILL_WRITE}, {input, RILL_READ}));
+        FAILS(rill_wait(group), RILL_ERR_IO, "rank 0 has called rill_mpi_free()");
     }
 }
 

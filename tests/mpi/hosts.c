@@ -1,6 +1,7 @@
 /* Starting and ending, and what ranks on one host share. */
 #include "tests/mpi/ranks.h"
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,6 +26,38 @@ TEST(ranks_share_out_the_cores_and_leave_the_caller_as_it_was)
     if (workers == cpus && cpus % ranks == 0)
         EXPECT_EQ(total, cpus);
     EXPECT(total < cpus + ranks);
+}
+
+/* Where the control groups' files seem to be, if anywhere. */
+static const char *const (*cgroup_files)[2];
+
+__attribute__((visibility("default"))) FILE *fopen(const char *path, const char *mode)
+{
+    if (!cgroup_files || !strstr(path, "/cgroup"))
+        return (__extension__(__typeof__(fopen) *) dlsym(RTLD_NEXT, __func__))(path, mode);
+    for (const char *const(*file)[2] = cgroup_files; **file; file++)
+        if (strlen(path) >= strlen(**file) && !strcmp(path + strlen(path) - strlen(**file), **file))
+            return fmemopen((void *)(*file)[1], strlen((*file)[1]), "r");
+    return NULL;
+}
+
+/* The ranks are in one group; in groups of their own within it; or in two with a quota each. */
+TEST_EACH(ranks_divide_the_quota_that_they_share, 3, ANYWHERE)
+{
+    char membership[64], expected[32];
+    snprintf(membership, sizeof membership, variant ? "0::/%s/task_%d\n" : "0::/%s\n",
+             variant == 2 && rank % 2 ? "other" : "job", rank);
+    const char *const files[][2] = {{"/proc/self/cgroup", membership},
+                                    {"/job/cpu.max", "1200000 100000\n"},
+                                    {"/other/cpu.max", "1200000 100000\n"},
+                                    {"/cpu.max", "max 100000\n"},
+                                    {NULL}};
+    cgroup_files = files;
+    join(NULL);
+    cgroup_files = NULL;
+    snprintf(expected, sizeof expected, "CPU quota %d,",
+             12 / (variant == 2 ? (ranks + 1 - rank % 2) / 2 : ranks));
+    EXPECT_TEXT(rill_runtime_description(rt), expected);
 }
 
 TEST(a_rank_that_is_bound_to_one_core_has_a_warning)

@@ -1,0 +1,258 @@
+/* What must not wait for ever, or queue without bound. */
+#include "tests/mpi/ranks.h"
+
+#include <pthread.h>
+
+static char large[100000];
+
+static rill_data *written(size_t size)
+{
+    rill_data *data = fresh(size);
+    OK(rill_data_write(data, large, size));
+    return data;
+}
+
+/* With no wait before it. */
+static rill_status free_at_once(void)
+{
+    rill_status status = rill_mpi_free(mpi);
+    mpi = NULL;
+    return status;
+}
+
+static const char *name_of(int tag, int from, int to)
+{
+    static char name[64];
+    snprintf(name, sizeof name, "message #0 with tag %d from rank %d to rank %d", tag, from, to);
+    return name;
+}
+
+TEST_EACH(freeing_names_a_receive_whose_tag_nobody_sends, 4, ANYWHERE)
+{
+    join(RILL_OPTIONS(.workers = variant % 2 ? 3 : 1));
+    OK(rill_mpi_receive(mpi, group, fresh(variant / 2 ? sizeof large : 8), PREVIOUS, 2));
+    OK(rill_mpi_send(mpi, group, written(variant / 2 ? sizeof large : 8), NEXT, 1));
+    EXPECT(free_at_once());
+    EXPECT_TEXT(rill_last_error(), name_of(2, PREVIOUS, rank));
+    EXPECT_TEXT(rill_last_error(), name_of(1, PREVIOUS, rank));
+}
+
+/* Its sender may give it up before its receiver has left, or after. */
+TEST_EACH(freeing_names_a_message_that_nobody_receives, 3, ANYWHERE)
+{
+    const size_t sizes[] = {3840, 3841, sizeof large};
+    join(NULL);
+    OK(rill_mpi_send(mpi, group, written(sizes[variant]), NEXT, 7));
+    rill_status status = free_at_once();
+    EXPECT(!status || strstr(rill_last_error(), name_of(7, rank, NEXT)) ||
+           strstr(rill_last_error(), name_of(7, PREVIOUS, rank)));
+    EXPECT(total_of(status == RILL_ERR_INVALID) > 0);
+}
+
+TEST_ON_RANKS(freeing_ends_a_circle_of_receives_and_a_collective_that_one_rank_leaves_out)
+{
+    rill_data *data = fresh(8);
+    rill_mpi_receive_tensor(mpi, s, RILL_INT8, RILL_SHAPE(1), PREVIOUS, 3);
+    OK(rill_mpi_receive(mpi, group, data, PREVIOUS, 0));
+    OK(rill_mpi_send(mpi, group, data, NEXT, 0));
+    if (rank > 0)
+        OK(rill_mpi_all_reduce(mpi, group, written(8), RILL_INT64, RILL_MPI_SUM));
+    EXPECT(free_at_once());
+    EXPECT_TEXT(rill_last_error(), "never came");
+}
+
+static atomic_int n_deferred;
+static rill_call *deferred;
+
+TASK(put_off)
+{
+    rill_call_defer(deferred = call);
+    n_deferred++;
+    return RILL_OK;
+}
+
+static void *complete_late(void *unused)
+{
+    await_count(&n_deferred, 1);
+    sleep_ms(150);
+    rill_call_complete(deferred, RILL_OK);
+    return unused;
+}
+
+TEST(a_task_of_the_program_s_that_is_deferred_is_no_deadlock)
+{
+    join(RILL_OPTIONS(.workers = 1));
+    pthread_t thread;
+    rill_data *sent = written(8);
+    n_deferred = 0;
+    if (rank == 0) {
+        pthread_create(&thread, NULL, complete_late, NULL);
+        OK(SUBMIT(group, put_off, NULL, {sent, RILL_READ_WRITE}));
+    }
+    OK(rill_mpi_send(mpi, group, sent, NEXT, 0));
+    OK(rill_mpi_receive(mpi, group, fresh(8), PREVIOUS, 0));
+    OK(free_at_once());
+    if (rank == 0)
+        pthread_join(thread, NULL);
+}
+
+static void *send_late(void *data)
+{
+    rill_group *own = rill_group_new(rt);
+    sleep_ms(3500);
+    OK(rill_mpi_send(mpi, own, data, 2, 0));
+    OK(rill_group_free(own));
+    return NULL;
+}
+
+/* All three wait for seconds. Only ranks 0 and 1 have made a mistake. */
+TEST_IF(a_wait_ends_on_mismatched_tags_but_not_before_another_thread_s_send, BY_NAME)
+{
+    join(NULL);
+    pthread_t thread;
+    if (rank == 0) {
+        OK(rill_mpi_send(mpi, group, written(sizeof large), 1, 1));
+        if (rill_wait(group)) /* or else rank 1 was first to give up, and has thrown it away */
+            EXPECT_TEXT(rill_last_error(), name_of(1, 0, 1));
+    } else if (rank == 1) {
+        OK(rill_mpi_receive(mpi, group, fresh(sizeof large), 0, 2));
+        EXPECT(rill_wait(group));
+        EXPECT_TEXT(rill_last_error(), name_of(2, 0, 1));
+        EXPECT_TEXT(rill_last_error(), name_of(1, 0, 1));
+        free_at_once();
+    } else {
+        pthread_create(&thread, NULL, send_late, written(8));
+        OK(rill_mpi_receive(mpi, group, fresh(8), 2, 0));
+        OK(rill_wait(group));
+        pthread_join(thread, NULL);
+    }
+}
+
+/* ---- Cancelling ---- */
+
+static void cancel_once_started(const char *cause)
+{
+    FAILS(rill_wait_for(group, 0.005), RILL_ERR_TIMEOUT, "1 tasks");
+    rill_group_cancel(group);
+    FAILS(rill_wait(group), RILL_ERR_CANCELLED, cause);
+}
+
+TEST_ON_RANKS(a_cancel_ends_a_receive_which_keeps_its_place)
+{
+    rill_data *received = fresh(8), *sent = fresh(8);
+    OK(rill_mpi_receive(mpi, group, fresh(sizeof large), PREVIOUS, 5));
+    cancel_once_started(name_of(5, PREVIOUS, rank));
+    total_of(0);
+    OK(rill_mpi_send(mpi, group, written(sizeof large), NEXT, 5));
+    OK(SUBMIT(group, set_to_seven, NULL, {sent, RILL_WRITE}));
+    OK(rill_mpi_send(mpi, group, sent, NEXT, 5));
+    OK(rill_mpi_receive(mpi, group, received, PREVIOUS, 5));
+    OK(rill_wait(group));
+    EXPECT_EQ(read_cell(received), 7);
+}
+
+TEST_ON_RANKS(a_cancel_ends_a_large_send_and_fails_its_receive)
+{
+    rill_group *later = rill_group_new(rt);
+    OK(rill_mpi_receive(mpi, later, fresh(8), PREVIOUS, 1));
+    OK(rill_mpi_send(mpi, group, written(sizeof large), NEXT, 0));
+    cancel_once_started(name_of(0, rank, NEXT));
+    OK(rill_mpi_send(mpi, later, written(8), NEXT, 1));
+    OK(rill_group_free(later));
+    OK(rill_mpi_receive(mpi, group, fresh(sizeof large), PREVIOUS, 0));
+    FAILS(rill_wait(group), RILL_ERR_CANCELLED, name_of(0, PREVIOUS, rank));
+}
+
+TEST_ON_RANKS(a_cancel_ends_a_collective_on_every_rank)
+{
+    rill_group *idle = rill_group_new(rt);
+    for (int early = 0; ranks > 1 && early < ranks; early++) {
+        rill_data *data = written(sizeof large);
+        if (rank == early) {
+            OK(rill_mpi_all_reduce(mpi, group, data, RILL_INT8, RILL_MPI_SUM));
+            cancel_once_started("a part of collective");
+        }
+        total_of(0);
+        if (rank != early) {
+            OK(rill_mpi_all_reduce(mpi, group, data, RILL_INT8, RILL_MPI_SUM));
+            FAILS(rill_wait(group), RILL_ERR_CANCELLED, "was cancelled");
+        }
+        OK(rill_mpi_all_reduce(mpi, idle, written(8), RILL_INT8, RILL_MPI_SUM));
+        OK(rill_wait(idle));
+    }
+    OK(rill_group_free(idle));
+}
+
+/* ---- Sending, and then waiting outside Rill ---- */
+
+TEST_ON_RANKS(a_ready_send_is_posted_before_its_call_returns)
+{
+    rill_data *input = written(8), *output = fresh(8);
+    OK(rill_mpi_own(mpi, input, 0));
+    OK(rill_mpi_own(mpi, output, last));
+    for (int way = 0; ranks > 1 && way < 5; way++) {
+        size_t size = way ? sizeof large : 8;
+        rill_tensor *t = rill_from(s, RILL_INT8, RILL_SHAPE((int64_t)size), large, size);
+        if (way > 2) /* the second time, only the word that the copy is up to date is sent */
+            OK(rill_mpi_submit(
+                mpi, group,
+                RILL_TASK(.cpu = copy_cell, ACCESSES({output, RILL_WRITE}, {input, RILL_READ}))));
+        else if (rank == 0)
+            OK(way == 2 ? rill_mpi_send_tensor(mpi, group, t, last, 0)
+                        : rill_mpi_send(mpi, group, written(size), last, 0));
+        else if (rank == last)
+            OK(rill_mpi_receive(mpi, group, fresh(size), 0, 0));
+        if (rank == last)
+            OK(rill_wait(group));
+        MPI_Barrier(MPI_COMM_WORLD);
+        OK(rill_wait(group));
+    }
+}
+
+/* ---- Floods ---- */
+
+enum { FLOOD = 25000 }; /* of 3,840 bytes: three times what a rank may queue at another */
+
+/* Rank 1 listens, and takes nothing until rank 0 has stopped getting on. */
+TEST_IF(small_messages_slow_their_sender_down, BY_NAME)
+{
+    join(RILL_OPTIONS(.workers = 1));
+    rill_data *data = written(3840);
+    int sent = 0, has_word = false;
+    for (; rank == 0 && sent < FLOOD; sent++) {
+        OK(rill_mpi_send(mpi, group, data, 1, 0));
+        if (sent == FLOOD / 10 || sent == FLOOD / 2)
+            MPI_Send(NULL, 0, MPI_BYTE, 1, sent, MPI_COMM_WORLD);
+    }
+    if (rank == 1) {
+        MPI_Recv(NULL, 0, MPI_BYTE, 0, FLOOD / 10, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        for (int i = 0; i < 300 && !has_word; i++) {
+            for (int j = 0; j < 100; j++)
+                MPI_Iprobe(0, FLOOD / 2, MPI_COMM_WORLD, &has_word, MPI_STATUS_IGNORE);
+            sleep_ms(1);
+        }
+        EXPECT(!has_word);
+        for (int i = 0; i < FLOOD; i++)
+            OK(rill_mpi_receive(mpi, group, data, 0, 0));
+        OK(rill_wait(group));
+        MPI_Recv(NULL, 0, MPI_BYTE, 0, FLOOD / 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
+/* With the barrier, the ranks that are ahead wait where Rill cannot see them. */
+TEST_EACH(more_than_a_rank_may_queue_is_sent_if_nothing_else_can_happen, 2, BY_NAME)
+{
+    join(RILL_OPTIONS(.workers = 1));
+    int count = variant ? FLOOD / 2 : FLOOD;
+    bool has_barrier = variant;
+    rill_data *out = written(3840), *in = fresh(3840);
+    for (int i = 0; i < count && (rank == 0 || !has_barrier); i++)
+        OK(rill_mpi_send(mpi, group, out, NEXT, 0));
+    if (has_barrier) {
+        OK(rill_wait(group));
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    for (int i = 0; i < count && (rank == 1 || !has_barrier); i++)
+        OK(rill_mpi_receive(mpi, group, in, PREVIOUS, 0));
+    OK(rill_wait(group));
+}

@@ -1,4 +1,4 @@
-/* Borrowing and lending host memory through DLPack. */
+/* Borrowing, copying out and lending host memory through DLPack. */
 #include "formats/dlpack.h"
 
 #include "formats/format.h"
@@ -86,6 +86,13 @@ static rill_status copy_values(void *values, size_t bytes, void *t)
     return rill_read(t, values, bytes);
 }
 
+/* No other tensor sees its buffer. NULL on failure. */
+static rill_tensor *private_copy(rill_scope *s, rill_tensor *t, rill_storage *storage)
+{
+    t = rill_from_callback(s, rill_dtype_of(t), rill_shape_of(t), copy_values, t);
+    return rill_storage_of(t, storage) ? NULL : t;
+}
+
 /* The same value, in memory of the host's own. NULL on failure. */
 static rill_tensor *on_host(rill_scope *s, rill_tensor *t, rill_storage *storage)
 {
@@ -93,13 +100,10 @@ static rill_tensor *on_host(rill_scope *s, rill_tensor *t, rill_storage *storage
     t = rill_is_reduced_precision(t) ? rill_to_full_precision(s, t) : t;
     if (rill_eval(t) || rill_storage_of(t, storage))
         return NULL;
-    if (!storage->device_owned)
-        return t;
-    t = rill_from_callback(s, rill_dtype_of(t), rill_shape_of(t), copy_values, t);
-    return rill_storage_of(t, storage) ? NULL : t;
+    return storage->device_owned ? private_copy(s, t, storage) : t;
 }
 
-static struct loan *lend(rill_tensor *t, const rill_storage *storage)
+static struct loan *lend(rill_tensor *t, const rill_storage *storage, uint64_t flags)
 {
     rill_shape shape = rill_shape_of(t);
     rill_dtype dtype = rill_dtype_of(t);
@@ -116,7 +120,7 @@ static struct loan *lend(rill_tensor *t, const rill_storage *storage)
         .minor = DL_MINOR,
         .context = rill_retain(t),
         .deleter = end_loan,
-        .flags = DL_READ_ONLY,
+        .flags = flags,
     };
     it->managed.tensor = (struct dl_tensor){
         .data = (void *)storage->address,
@@ -131,18 +135,32 @@ static struct loan *lend(rill_tensor *t, const rill_storage *storage)
     return it;
 }
 
-struct DLManagedTensorVersioned *rill_to_dlpack(rill_tensor *t)
+static struct DLManagedTensorVersioned *export_tensor(rill_tensor *t, uint64_t flags,
+                                                      const char *function)
 {
-    if (t ? rill_status_of(t) : rill_fail(RILL_ERR_INVALID, "%s: the tensor is NULL", __func__))
+    if (t ? rill_status_of(t) : rill_fail(RILL_ERR_INVALID, "%s: the tensor is NULL", function))
         return NULL;
     if (code_of(rill_dtype_of(t)) < 0) {
-        rill_fail(RILL_ERR_UNSUPPORTED, "%s: DLPack cannot hold %s", __func__,
+        rill_fail(RILL_ERR_UNSUPPORTED, "%s: DLPack cannot hold %s", function,
                   rill_dtype_name(rill_dtype_of(t)));
         return NULL;
     }
     rill_storage storage = {sizeof storage};
     rill_scope *s = host_scope_for(t);
-    struct loan *it = s && (t = on_host(s, t, &storage)) ? lend(t, &storage) : NULL;
+    if (!s)
+        return NULL;
+    t = flags & DL_IS_COPIED ? private_copy(s, t, &storage) : on_host(s, t, &storage);
+    struct loan *it = t ? lend(t, &storage, flags) : NULL;
     rill_scope_free(s);
     return it ? &it->managed : NULL;
+}
+
+struct DLManagedTensorVersioned *rill_to_dlpack(rill_tensor *t)
+{
+    return export_tensor(t, DL_IS_COPIED, __func__);
+}
+
+struct DLManagedTensorVersioned *rill_lend_dlpack(rill_tensor *t)
+{
+    return export_tensor(t, DL_READ_ONLY, __func__);
 }

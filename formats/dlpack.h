@@ -5,7 +5,8 @@
 
 #include <stdint.h>
 
-enum { DL_MAJOR = 1, DL_MINOR = 1, DL_READ_ONLY = 1 };
+enum { DL_MAJOR = 1, DL_MINOR = 1 };
+enum { DL_READ_ONLY = 1, DL_IS_COPIED = 2 };
 enum { DL_CPU = 1, DL_CUDA_HOST = 3, DL_ROCM_HOST = 11 }; /* the last two are pinned host memory */
 
 struct dl_tensor {

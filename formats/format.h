@@ -17,15 +17,25 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_NESTING = 100 };
+/* The readers' default limits. A writer refuses what would not load within them. */
+enum { MOST_NESTING = 100, DEFAULT_MEMBERS = 1 << 20, DEFAULT_EXPANSION = 32 };
+#define DEFAULT_HEADER (128 * MIB)
+#define DEFAULT_BYTES (4096 * MIB)
+
+/* Where a member of an archive is, and how it is stored. */
+struct packing {
+    uint64_t offset, bytes;
+    uint32_t crc; /* of what it unpacks to */
+    bool is_deflated;
+};
 
 struct member {
     rill_tensor_info entry; /* owns its name and sizes */
     char *refusal;          /* why it has no dtype */
     uint64_t offset;        /* of its data */
     uint64_t bytes;         /* that are stored */
-    uint64_t index;         /* in an archive */
-    size_t characters;      /* the bytes of each in a string: 1 or 4 */
+    struct packing packing;
+    size_t characters; /* the bytes of each in a string: 1 or 4 */
     bool is_swapped, is_fortran;
 };
 
@@ -51,6 +61,7 @@ struct saving {
 struct format {
     const char *name, *extension;
     bool has_names, has_metadata, has_compression, has_typed_fields;
+    bool is_all_header; /* its values are parsed with the rest, so max_header grows with the file */
     bool (*holds)(rill_dtype dtype);
     rill_status (*open)(rill_file *file);
     /* Gives a tensor that may carry an error, or NULL after setting the message. */
@@ -90,6 +101,12 @@ static inline uint64_t times(uint64_t a, uint64_t b)
 }
 
 /* ---- For writers ---- */
+
+/* RILL_ERR_LIMIT if there is more than a reader takes by default. */
+rill_status check_loads_back(uint64_t most, uint64_t amount, const char *what);
+
+/* The same for the bytes that a tensor takes once it is decoded. */
+rill_status check_expansion(uint64_t decoded, uint64_t file_size);
 
 /* A tensor's row-major elements on the host. Bools are 0 or 1, and int4's unused bits 0. */
 struct values {

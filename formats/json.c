@@ -272,6 +272,7 @@ static rill_status write_json(FILE *out, const struct saving *saving)
 const struct format json_format = {
     .name = "JSON",
     .extension = ".json",
+    .is_all_header = true,
     .holds = holds,
     .open = open_json,
     .load = load,

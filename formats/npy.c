@@ -81,6 +81,7 @@ static rill_tensor *read_data(rill_scope *s, struct stream *stream, const struct
         dims[i] = member->entry.shape.dims[order[i]];
     }
     rill_shape shape = {rank, dims};
+    stream->rt = rill_device_runtime(rill_scope_device(s));
     struct filling filling = {stream, member->is_swapped ? dtypes[dtype_real(dtype)].size : 0};
     rill_tensor *t = dtype == RILL_STRING ? read_strings(s, stream, member, shape)
                      : mappable && !member->is_swapped

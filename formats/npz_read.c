@@ -1,24 +1,12 @@
-/* libzip lists and unpacks the members, and npy.h reads each. */
+/* libzip lists the members while the file is being opened. It keeps a position and serves one
+ * thread, so loads do without it. */
 #include "formats/npz.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <pthread.h>
-#include <unistd.h>
-
-/* libzip serves one thread at a time. The lock is held only within it, and never across a call of
- * Rill's, which could run a task that reads this file too. */
-struct archive {
-    zip_t *zip;
-    pthread_mutex_t lock;
-};
 
 rill_status fail_zip(zip_error_t *error)
 {
     const char *text = zip_error_strerror(error);
     switch (zip_error_code_zip(error)) {
     case ZIP_ER_MEMORY: return rill_fail(RILL_ERR_MEMORY, "out of memory for the ZIP archive");
-    case ZIP_ER_CRC: return rill_fail(RILL_ERR_FORMAT, "its CRC checksum does not match its data");
     case ZIP_ER_NOZIP:
         return rill_fail(RILL_ERR_FORMAT, "it is truncated, or is no ZIP: it has no directory");
     case ZIP_ER_NOPASSWD:
@@ -30,51 +18,83 @@ rill_status fail_zip(zip_error_t *error)
     }
 }
 
-/* ---- A member as a stream ---- */
+/* ---- The file, as libzip sees it ---- */
 
-struct reading {
-    struct archive *archive;
-    zip_file_t *member;
+struct listing {
+    zip_t *zip;
+    struct stream stream;
+    uint64_t first_read; /* where libzip has read since this was set to UINT64_MAX */
+    uint64_t headers;    /* the bytes of all members' */
+    zip_error_t error;
+    struct failure *failure; /* ours, which says more than libzip's */
 };
 
-/* libzip checks the CRC only on meeting the end, so the read that should reach it looks further. */
-static rill_status read_member(struct stream *stream, void *out, size_t bytes, const char *what)
+static zip_int64_t read_for_zip(struct listing *listing, void *out, uint64_t bytes)
 {
-    const struct reading *reading = stream->origin;
-    pthread_mutex_lock(&reading->archive->lock);
-    zip_int64_t got = 1, more = 0;
-    size_t done = 0;
-    for (; done < bytes && got > 0; done += (size_t)MAX(got, 0))
-        got = zip_fread(reading->member, (char *)out + done, MIN(bytes - done, 1024 * MIB));
-    if (done == bytes && stream->at + bytes == stream->end)
-        more = zip_fread(reading->member, &(char){0}, 1);
-    rill_status status =
-        got < 0 || more < 0 ? fail_zip(zip_file_get_error(reading->member))
-        : done < bytes || more
-            ? rill_fail(RILL_ERR_FORMAT, "its size in the ZIP directory does not match %s", what)
-            : RILL_OK;
-    pthread_mutex_unlock(&reading->archive->lock);
-    return status;
+    struct stream *stream = &listing->stream;
+    listing->first_read = MIN(listing->first_read, stream->at);
+    bytes = MIN(bytes, stream->end - stream->at);
+    if (!stream_read(stream, out, bytes, "the archive"))
+        return (zip_int64_t)bytes;
+    if (!listing->failure)
+        listing->failure = failure_from_last_error();
+    zip_error_set(&listing->error, ZIP_ER_INTERNAL, 0);
+    return -1;
 }
 
-/* End the reading even on failure. */
-static rill_status start_reading(struct reading *reading, struct stream *stream, uint64_t index,
-                                 uint64_t size)
+static zip_int64_t seek_for_zip(struct listing *listing, void *request, uint64_t length)
 {
-    *stream = (struct stream){read_member, reading, 0, size};
-    pthread_mutex_lock(&reading->archive->lock);
-    reading->member = zip_fopen_index(reading->archive->zip, index, 0);
-    rill_status status = reading->member ? RILL_OK : fail_zip(zip_get_error(reading->archive->zip));
-    pthread_mutex_unlock(&reading->archive->lock);
-    return status;
+    struct stream *stream = &listing->stream;
+    zip_int64_t to =
+        zip_source_seek_compute_offset(stream->at, stream->end, request, length, &listing->error);
+    if (to >= 0)
+        stream->at = (uint64_t)to;
+    return MIN(to, 0);
 }
 
-static void end_reading(struct reading *reading)
+static zip_int64_t describe_for_zip(const struct listing *listing, zip_stat_t *facts)
 {
-    pthread_mutex_lock(&reading->archive->lock);
-    if (reading->member)
-        zip_fclose(reading->member);
-    pthread_mutex_unlock(&reading->archive->lock);
+    zip_stat_init(facts);
+    facts->valid = ZIP_STAT_SIZE;
+    facts->size = listing->stream.end;
+    return sizeof *facts;
+}
+
+static zip_int64_t serve_file(void *context, void *data, zip_uint64_t length,
+                              zip_source_cmd_t command)
+{
+    struct listing *listing = context;
+    switch (command) {
+    case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+    case ZIP_SOURCE_STAT: return describe_for_zip(listing, data);
+    case ZIP_SOURCE_READ: return read_for_zip(listing, data, length);
+    case ZIP_SOURCE_SEEK: return seek_for_zip(listing, data, length);
+    case ZIP_SOURCE_TELL: return (zip_int64_t)listing->stream.at;
+    case ZIP_SOURCE_ERROR: return zip_error_to_data(&listing->error, data, length);
+    default: return 0;
+    }
+}
+
+static rill_status fail_listing(const struct listing *listing, zip_error_t *error)
+{
+    return listing->failure ? failure_report(listing->failure) : fail_zip(error);
+}
+
+/* libzip has no call that says where a member's data are, but it goes there for their first byte.
+ */
+static rill_status locate(struct listing *listing, const zip_stat_t *facts, struct packing *packing)
+{
+    zip_file_t *member = zip_fopen_index(listing->zip, facts->index, ZIP_FL_COMPRESSED);
+    if (!member)
+        return fail_listing(listing, zip_get_error(listing->zip));
+    listing->first_read = UINT64_MAX;
+    rill_status status = zip_fread(member, &(char){0}, 1) < 0
+                             ? fail_listing(listing, zip_file_get_error(member))
+                             : RILL_OK;
+    zip_fclose(member);
+    *packing = (struct packing){MIN(listing->first_read, listing->stream.end), facts->comp_size,
+                                facts->crc, facts->comp_method == ZIP_CM_DEFLATE};
+    return status;
 }
 
 /* ---- Listing ---- */
@@ -104,38 +124,37 @@ static rill_status check_packing(const rill_file *file, const zip_stat_t *facts)
     return RILL_OK;
 }
 
-static rill_status read_header(rill_file *file, struct member *member, const zip_stat_t *facts,
-                               uint64_t *headers)
+static rill_status read_header(rill_file *file, struct listing *listing, struct member *member,
+                               const zip_stat_t *facts)
 {
-    struct reading reading = {file->state};
-    struct stream stream;
     rill_status status = check_packing(file, facts);
-    if (!status && !(status = start_reading(&reading, &stream, facts->index, facts->size)))
-        status = npy_read_header(file, &stream, member, headers);
-    end_reading(&reading);
+    if (status || (status = locate(listing, facts, &member->packing)))
+        return status;
+    struct zip_reader reader;
+    if (!(status = zip_reader_open(&reader, &file->source, member->packing, facts->size)))
+        status = npy_read_header(file, &reader.stream, member, &listing->headers);
+    zip_reader_close(&reader);
     if (!status && member->entry.dtype && member->offset + member->bytes != facts->size)
         return rill_fail(RILL_ERR_FORMAT, "%" PRIu64 " trailing bytes follow its data",
                          facts->size - member->offset - member->bytes);
     return status;
 }
 
-static rill_status list_member(rill_file *file, uint64_t index, uint64_t *headers)
+static rill_status list_member(rill_file *file, struct listing *listing, uint64_t index)
 {
-    zip_t *zip = ((struct archive *)file->state)->zip;
     zip_stat_t facts;
-    if (zip_stat_index(zip, index, ZIP_FL_ENC_RAW, &facts))
-        return fail_zip(zip_get_error(zip));
+    if (zip_stat_index(listing->zip, index, ZIP_FL_ENC_RAW, &facts))
+        return fail_listing(listing, zip_get_error(listing->zip));
     if (ends_with(facts.name, "/data.pkl"))
         return rill_fail(RILL_ERR_UNSUPPORTED, "it is a PyTorch file, whose pickle Rill never "
                                                "runs; save it as safetensors");
     struct member *member = file_add(file, facts.name);
     if (!member)
         return RILL_ERR_MEMORY;
-    member->index = index;
     bool has_suffix = ends_with(facts.name, MEMBER_SUFFIX);
     if (has_suffix)
         ((char *)member->entry.name)[strlen(facts.name) - strlen(MEMBER_SUFFIX)] = '\0';
-    rill_status status = read_header(file, member, &facts, headers);
+    rill_status status = read_header(file, listing, member, &facts);
     bool is_foreign = status == RILL_ERR_FORMAT && !member->entry.shape.dims &&
                       (!has_suffix || is_litter(facts.name));
     if (!is_foreign)
@@ -148,48 +167,33 @@ static rill_status list_member(rill_file *file, uint64_t index, uint64_t *header
     return member_refuse(member);
 }
 
-static zip_source_t *zip_source_of(const struct source *source, zip_error_t *error)
+static rill_status list_members(rill_file *file, struct listing *listing)
 {
-    if (source->descriptor < 0)
-        return zip_source_buffer_create(source->memory, source->size, 0, error);
-    int descriptor = fcntl(source->descriptor, F_DUPFD_CLOEXEC, 0);
-    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "r");
-    zip_source_t *result = stream ? zip_source_filep_create(stream, 0, -1, error) : NULL;
-    if (!stream)
-        zip_error_set(error, ZIP_ER_READ, errno);
-    if (!result && descriptor >= 0)
-        stream ? fclose(stream) : close(descriptor);
-    return result;
-}
-
-static rill_status open_zip(rill_file *file)
-{
-    struct archive *archive = file->state = alloc_zeroed(1, sizeof *archive, "an archive");
-    if (!archive)
-        return RILL_ERR_MEMORY;
-    pthread_mutex_init(&archive->lock, NULL);
-    zip_error_t error;
-    zip_error_init(&error);
-    zip_source_t *source = zip_source_of(&file->source, &error);
-    archive->zip = source ? zip_open_from_source(source, ZIP_RDONLY, &error) : NULL;
-    rill_status status = archive->zip ? RILL_OK : fail_zip(&error);
-    if (!archive->zip)
-        zip_source_free(source);
-    zip_error_fini(&error);
+    uint64_t count = (uint64_t)zip_get_num_entries(listing->zip, 0);
+    rill_status status = CHECK_LIMIT(&file->options, max_members, count, "the number of members");
+    for (uint64_t i = 0; !status && i < count; i++)
+        status = list_member(file, listing, i);
     return status;
 }
 
 static rill_status open_npz(rill_file *file)
 {
+    if (!file->source.size)
+        return rill_fail(RILL_ERR_FORMAT, "it is empty");
+    struct listing listing = {.stream = source_stream(&file->source, 0)};
+    zip_error_t error;
+    zip_error_init(&error);
+    zip_error_init(&listing.error);
+    zip_source_t *source = zip_source_function_create(serve_file, &listing, &error);
+    listing.zip = source ? zip_open_from_source(source, ZIP_RDONLY, &error) : NULL;
     rill_status status =
-        file->source.size ? open_zip(file) : rill_fail(RILL_ERR_FORMAT, "it is empty");
-    if (status)
-        return status;
-    uint64_t count = (uint64_t)zip_get_num_entries(((struct archive *)file->state)->zip, 0);
-    uint64_t headers = 0;
-    status = CHECK_LIMIT(&file->options, max_members, count, "the number of members");
-    for (uint64_t i = 0; !status && i < count; i++)
-        status = list_member(file, i, &headers);
+        listing.zip ? list_members(file, &listing) : fail_listing(&listing, &error);
+    if (listing.zip)
+        zip_discard(listing.zip);
+    else
+        zip_source_free(source);
+    failure_release(listing.failure);
+    zip_error_fini(&error);
     return status;
 }
 
@@ -197,24 +201,15 @@ static rill_status open_npz(rill_file *file)
 
 static rill_tensor *load(rill_scope *s, rill_file *file, const struct member *member)
 {
-    struct reading reading = {file->state};
-    struct stream stream;
+    struct zip_reader reader;
     char *header = NULL;
     rill_tensor *t = NULL;
-    if (!start_reading(&reading, &stream, member->index, member->offset + member->bytes) &&
-        (header = stream_take(&stream, member->offset, "the header")))
-        t = npy_read_data(s, &stream, member);
+    if (!zip_reader_open(&reader, &file->source, member->packing, member->offset + member->bytes) &&
+        (header = stream_take(&reader.stream, member->offset, "the header")))
+        t = npy_read_data(s, &reader.stream, member);
     free(header);
-    end_reading(&reading);
+    zip_reader_close(&reader);
     return t;
-}
-
-static void close_npz(void *state)
-{
-    struct archive *archive = state;
-    if (archive->zip)
-        zip_discard(archive->zip);
-    free(archive);
 }
 
 const struct format npz_format = {
@@ -225,6 +220,5 @@ const struct format npz_format = {
     .holds = npy_holds,
     .open = open_npz,
     .load = load,
-    .close = close_npz,
     .write = npz_write,
 };

@@ -9,6 +9,8 @@ struct writing {
     struct failure *failure; /* ours, which says more than libzip's */
     struct npy_image image;  /* of the member that is being written */
     uint64_t offset;         /* within that */
+    uint64_t headers;        /* the bytes of all members' */
+    uint64_t largest;        /* member, once it is decoded */
 };
 
 struct part {
@@ -77,18 +79,25 @@ static zip_int64_t serve_member(void *context, void *data, zip_uint64_t length,
 
 static rill_status measure(struct part *part)
 {
-    struct npy_image *image = &part->writing->image;
+    struct writing *writing = part->writing;
+    struct npy_image *image = &writing->image;
     rill_tensor *t = part->named->tensor;
     rill_dtype dtype = rill_dtype_of(t);
-    if (dtype != RILL_STRING) {
-        part->size = npy_make_header(image->header, dtype, rill_shape_of(t), dtypes[dtype].size) +
-                     (uint64_t)shape_count(rill_shape_of(t)) * dtypes[dtype].size;
-        return RILL_OK;
+    uint64_t bytes = (uint64_t)shape_count(rill_shape_of(t)) * dtypes[dtype].size;
+    if (dtype == RILL_STRING) { /* their width is that of the longest */
+        rill_status status = npy_image_open(image, t);
+        npy_image_close(image);
+        if (status)
+            return status;
+    } else {
+        image->header_length =
+            npy_make_header(image->header, dtype, rill_shape_of(t), dtypes[dtype].size);
+        image->size = image->header_length + bytes;
     }
-    rill_status status = npy_image_open(image, t);
     part->size = image->size;
-    npy_image_close(image);
-    return status;
+    writing->largest = MAX(writing->largest, MAX(bytes, image->size - image->header_length));
+    return check_loads_back(DEFAULT_HEADER, writing->headers += image->header_length,
+                            "the size of the headers");
 }
 
 static rill_status add_member(zip_t *zip, struct part *part, bool compress)
@@ -176,6 +185,10 @@ rill_status npz_write(FILE *out, const struct saving *saving)
     rill_status status = zip ? write_members(zip, &writing, saving) : fail_zip(&error);
     if (!zip)
         zip_source_free(source);
+    if (!status && saving->options.compress &&
+        check_expansion(writing.largest, (uint64_t)ftello(out)))
+        status = rill_fail(RILL_ERR_LIMIT, "%s from so small a file; save it without compression",
+                           rill_last_error());
     npy_image_close(&writing.image);
     failure_release(writing.failure);
     zip_error_fini(&error);

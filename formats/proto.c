@@ -103,6 +103,16 @@ void shape_from_wire(rill_dims *dims, Wire__Shape *const parts[], size_t n)
             dims->at[MIN(dims->rank, MAX_RANK - 1)] = parts[i]->dim[j]->size;
 }
 
+bool rank_is_unknown(Wire__Shape *const parts[], size_t n)
+{
+    bool is_flagged = false, has_sizes = false;
+    for (size_t i = 0; i < n; i++) {
+        is_flagged |= parts[i]->unknown_rank != 0;
+        has_sizes |= parts[i]->n_dim > 0;
+    }
+    return is_flagged && !has_sizes;
+}
+
 Wire__Shape *shape_to_wire(rill_shape shape)
 {
     Wire__Shape *wire = alloc_zeroed(
@@ -131,8 +141,10 @@ rill_status rill_shape_from_proto(const void *bytes, size_t size, rill_dims *dim
         return rill_fail(last_error()->status, "%s: %s", __func__, rill_last_error());
     rill_dims found;
     shape_from_wire(&found, &wire, 1);
+    rill_status status = rank_is_unknown(&wire, 1)
+                             ? rill_fail(RILL_ERR_FORMAT, "%s: its rank is unknown", __func__)
+                             : shape_check_pure(__func__, dims_shape(&found));
     proto_free(wire);
-    rill_status status = shape_check_pure(__func__, dims_shape(&found));
     if (!status)
         dims_set(dims, dims_shape(&found));
     return status == RILL_ERR_INVALID ? rill_fail(RILL_ERR_FORMAT, "%s", rill_last_error())

@@ -7,6 +7,9 @@
 
 #define LARGEST_MESSAGE ((size_t)INT32_MAX)
 
+/* What a tensor within a tensor costs its reader, beyond its elements. */
+enum { TENSOR_OVERHEAD = 1024 };
+
 /* A dtype's typed field within a message. A complex element is two values. */
 struct field {
     size_t *count;
@@ -31,6 +34,9 @@ rill_status proto_pack(const void *message, ProtobufCBinaryData *bytes);
 
 /* The parts of a shape, merged. The rank counts on past the room for sizes. */
 void shape_from_wire(rill_dims *dims, Wire__Shape *const parts[], size_t n);
+
+/* As in TensorFlow, sizes outweigh the flag. */
+bool rank_is_unknown(Wire__Shape *const parts[], size_t n);
 
 /* One block, that free() undoes. NULL on failure. */
 Wire__Shape *shape_to_wire(rill_shape shape);

@@ -15,16 +15,25 @@ static rill_status charge(struct decoder *decoder, uint64_t bytes)
     return CHECK_LIMIT(&decoder->file->options, max_bytes, decoder->charged, "its size in bytes");
 }
 
-static rill_status describe(const rill_file *file, const Wire__Tensor *message,
-                            struct member *member)
+/* Content of any other length than one element's is refused as it is decoded. */
+static bool has_one_value(Wire__Tensor *message)
+{
+    struct field field = field_of(message, message->dtype);
+    return message->tensor_content.len || *field.count * field.part == dtypes[message->dtype].size;
+}
+
+static rill_status describe(const rill_file *file, Wire__Tensor *message, struct member *member)
 {
     enum { FIRST_REFERENCE = 101, LAST_REFERENCE = 133 };
     if (!dtype_is_valid(member->entry.dtype = message->dtype))
         return rill_fail(RILL_ERR_FORMAT, "its dtype, %d, is %s", (int)message->dtype,
-                         !message->dtype ? "unset"
+                         !message->dtype ? "unset; it may be truncated"
                          : message->dtype >= FIRST_REFERENCE && message->dtype <= LAST_REFERENCE
                              ? "an obsolete reference type"
                              : "unknown");
+    if (rank_is_unknown(message->tensor_shape, message->n_tensor_shape) && !has_one_value(message))
+        return rill_fail(RILL_ERR_FORMAT,
+                         "its rank is unknown, and it does not have a scalar's one value");
     rill_dims dims;
     shape_from_wire(&dims, message->tensor_shape, message->n_tensor_shape);
     return member_set_shape(file, member, dims_shape(&dims));
@@ -141,7 +150,9 @@ static rill_tensor *resource_tensor(rill_scope *s, const Wire__Resource *wire, r
         const Wire__Typed *typed = wire->dtypes_and_shapes[i];
         rill_dims dims;
         shape_from_wire(&dims, typed->shape, typed->n_shape);
-        if (shape_check_rank("a resource's shape", dims_shape(&dims)))
+        if (rank_is_unknown(typed->shape, typed->n_shape)
+                ? rill_fail(RILL_ERR_UNSUPPORTED, "a resource's shape has an unknown rank")
+                : shape_check_rank("a resource's shape", dims_shape(&dims)))
             return NULL;
         types[i] = typed->dtype;
         shapes[i] = (rill_shape){dims.rank, sizes};
@@ -179,9 +190,6 @@ static rill_tensor *decode_resource(struct decoder *decoder, rill_string bytes)
 }
 
 static rill_tensor *decode(struct decoder *decoder, Wire__Tensor *message, rill_shape shape);
-
-/* What a tensor within a tensor costs beyond its elements. */
-enum { TENSOR_OVERHEAD = 1024 };
 
 static rill_tensor *decode_nested(struct decoder *decoder, ProtobufCBinaryData bytes)
 {
@@ -300,6 +308,7 @@ const struct format proto_format = {
     .name = "TensorProto",
     .extension = ".pb",
     .has_typed_fields = true,
+    .is_all_header = true,
     .holds = dtype_is_valid,
     .open = open_proto,
     .load = load,

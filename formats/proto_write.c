@@ -1,6 +1,9 @@
 /* From a tensor to a TensorProto. */
 #include "formats/proto.h"
 
+/* protobuf-c unpacks a message of a little under 2^27 fields. Each object takes one. */
+enum { MOST_FIELDS = (1 << 27) - 32 };
+
 /* A message, and the memory that it points into. */
 struct draft {
     Wire__Tensor message;
@@ -10,7 +13,14 @@ struct draft {
     void *payload;
 };
 
-static rill_status draft_make(struct draft *draft, rill_tensor *t, bool typed, size_t depth);
+/* What the reader will count against its limits. */
+struct encoder {
+    size_t depth;
+    uint64_t charged;
+};
+
+static rill_status draft_make(struct draft *draft, rill_tensor *t, bool typed,
+                              struct encoder *encoder);
 
 static void draft_free(struct draft *draft)
 {
@@ -27,6 +37,9 @@ static void draft_free(struct draft *draft)
 
 static rill_status pack_resource(const rill_resource *resource, ProtobufCBinaryData *out)
 {
+    for (size_t i = 0; i < resource->count; i++)
+        if (shape_check_rank("a resource's shape", resource->shapes[i]))
+            return last_error()->status;
     struct typed {
         Wire__Typed wire;
         Wire__Shape *shape;
@@ -59,19 +72,22 @@ static rill_status pack_resource(const rill_resource *resource, ProtobufCBinaryD
 }
 
 /* TensorFlow gives these typed fields, whichever encoding their variant has. */
-static rill_status pack_nested(rill_tensor *t, size_t depth, ProtobufCBinaryData *out)
+static rill_status pack_nested(rill_tensor *t, struct encoder *encoder, ProtobufCBinaryData *out)
 {
-    if (depth > MOST_NESTING)
+    if (encoder->depth == MOST_NESTING)
         return rill_fail(RILL_ERR_LIMIT, "variants are nested more than %d deep", MOST_NESTING);
     struct draft draft = {0};
     rill_status status = rill_status_of(t);
-    if (!status && !(status = draft_make(&draft, t, true, depth)))
-        status = proto_pack(&draft.message, out);
+    encoder->depth++;
+    if (!status && !(status = draft_make(&draft, t, true, encoder)) &&
+        !(status = proto_pack(&draft.message, out)))
+        encoder->charged += TENSOR_OVERHEAD + out->len;
+    encoder->depth--;
     draft_free(&draft);
     return status;
 }
 
-static rill_status encode_parts(rill_scope *s, rill_variant variant, size_t depth,
+static rill_status encode_parts(rill_scope *s, rill_variant variant, struct encoder *encoder,
                                 Wire__Variant *wire)
 {
     rill_tensor *part = variant.type->encode ? variant.type->encode(s, variant.value, 0) : NULL;
@@ -86,19 +102,19 @@ static rill_status encode_parts(rill_scope *s, rill_variant variant, size_t dept
          !status && (part = variant.type->encode(s, variant.value, wire->n_tensors + 1));) {
         status = array_reserve(&wire->tensors, &capacity, wire->n_tensors + 1,
                                sizeof *wire->tensors, "a variant");
-        if (!status && !(status = pack_nested(part, depth + 1, &wire->tensors[wire->n_tensors])))
+        if (!status && !(status = pack_nested(part, encoder, &wire->tensors[wire->n_tensors])))
             wire->n_tensors++;
     }
     return status;
 }
 
-static rill_status pack_variant(rill_tensor *holder, rill_variant variant, size_t depth,
+static rill_status pack_variant(rill_tensor *holder, rill_variant variant, struct encoder *encoder,
                                 ProtobufCBinaryData *out)
 {
     Wire__Variant wire = WIRE__VARIANT__INIT;
     wire.type_name = bytes_of((rill_string){variant.type->name, strlen(variant.type->name)});
     rill_scope *s = host_scope_for(holder);
-    rill_status status = s ? encode_parts(s, variant, depth, &wire) : last_error()->status;
+    rill_status status = s ? encode_parts(s, variant, encoder, &wire) : last_error()->status;
     status = status ? status : proto_pack(&wire, out);
     for (size_t i = 0; i < wire.n_tensors; i++)
         free(wire.tensors[i].data);
@@ -108,7 +124,7 @@ static rill_status pack_variant(rill_tensor *holder, rill_variant variant, size_
 }
 
 /* A blank resource or variant is an empty message. */
-static rill_status pack_items(struct draft *draft, rill_tensor *t, size_t depth)
+static rill_status pack_items(struct draft *draft, rill_tensor *t, struct encoder *encoder)
 {
     const void *all = draft->values.at;
     draft->items = alloc_zeroed(draft->values.count, sizeof *draft->items, "objects");
@@ -118,10 +134,12 @@ static rill_status pack_items(struct draft *draft, rill_tensor *t, size_t depth)
         if (draft->message.dtype == RILL_STRING)
             *item = bytes_of(((const rill_string *)all)[i]);
         else if (draft->message.dtype == RILL_VARIANT && ((const rill_variant *)all)[i].type)
-            status = pack_variant(t, ((const rill_variant *)all)[i], depth, item);
+            status = pack_variant(t, ((const rill_variant *)all)[i], encoder, item);
         else if (draft->message.dtype == RILL_RESOURCE && ((const rill_resource *const *)all)[i])
             status = pack_resource(((const rill_resource *const *)all)[i], item);
         status = status ? status : proto_check_size(total += item->len);
+        bool is_tensor = item->len && draft->message.dtype != RILL_STRING;
+        encoder->charged += item->len + (is_tensor ? TENSOR_OVERHEAD : 0);
     }
     return status;
 }
@@ -167,7 +185,8 @@ static rill_status widen(struct draft *draft, struct field field)
 /* ---- Messages ---- */
 
 /* The draft is zeroed, and is to be freed even on failure. */
-static rill_status draft_make(struct draft *draft, rill_tensor *t, bool typed, size_t depth)
+static rill_status draft_make(struct draft *draft, rill_tensor *t, bool typed,
+                              struct encoder *encoder)
 {
     Wire__Tensor *message = &draft->message;
     rill_dtype dtype = rill_dtype_of(t);
@@ -177,9 +196,13 @@ static rill_status draft_make(struct draft *draft, rill_tensor *t, bool typed, s
     message->tensor_shape = &draft->shape;
     bool has_objects = dtype_is(dtype, KIND_OBJECT);
     size_t least_each = has_objects || typed ? 1 : dtypes[dtype].size;
-    if (proto_check_size((size_t)shape_count(rill_shape_of(t)) * least_each) ||
+    size_t count = (size_t)shape_count(rill_shape_of(t));
+    encoder->charged += count * dtypes[dtype].size;
+    if (proto_check_size(count * least_each) ||
+        (has_objects && typed &&
+         check_loads_back(MOST_FIELDS, count, "the number of typed fields")) ||
         !(draft->shape = shape_to_wire(rill_shape_of(t))) || values_get(&draft->values, t) ||
-        (has_objects && pack_items(draft, t, depth)))
+        (has_objects && pack_items(draft, t, encoder)))
         return last_error()->status;
     if (!typed && has_objects)
         return join_items(draft);
@@ -210,15 +233,29 @@ static void append(ProtobufCBuffer *buffer, size_t length, const uint8_t *data)
     appender->status = appender->status ? appender->status : put(appender->out, data, length);
 }
 
+/* Protobuf has no end mark, but fields may come in any order and no tensor lacks a dtype. So that
+ * goes last, and a file that is cut short anywhere is refused. */
+static rill_status write_dtype_last(FILE *out, Wire__Tensor message)
+{
+    struct appender appender = {{append}, out};
+    Wire__Tensor last = WIRE__TENSOR__INIT;
+    last.dtype = message.dtype;
+    message.dtype = 0;
+    wire__tensor__pack_to_buffer(&message, &appender.buffer);
+    wire__tensor__pack_to_buffer(&last, &appender.buffer);
+    return appender.status;
+}
+
 rill_status proto_write(FILE *out, const struct saving *saving)
 {
     struct draft draft = {0};
-    struct appender appender = {{append}, out};
-    if (draft_make(&draft, saving->tensors->tensor, saving->options.typed_fields, 0) ||
-        proto_check_size(wire__tensor__get_packed_size(&draft.message)))
-        appender.status = last_error()->status;
-    else
-        wire__tensor__pack_to_buffer(&draft.message, &appender.buffer);
+    struct encoder encoder = {0};
+    rill_status status =
+        draft_make(&draft, saving->tensors->tensor, saving->options.typed_fields, &encoder);
+    size_t size = status ? 0 : wire__tensor__get_packed_size(&draft.message);
+    if (!status && !(status = proto_check_size(size)) &&
+        !(status = check_expansion(encoder.charged, size)))
+        status = write_dtype_last(out, draft.message);
     draft_free(&draft);
-    return appender.status;
+    return status;
 }

@@ -280,7 +280,8 @@ static rill_status write_header(FILE *out, const struct saving *saving)
         return last_error()->status;
     uint64_t used = strlen(text);
     uint64_t length = ROUND_UP(sizeof length + used, CACHE_LINE) - sizeof length;
-    bool failed = put(out, &length, sizeof length) || put(out, text, used) ||
+    bool failed = check_loads_back(DEFAULT_HEADER, length, "the header's size") ||
+                  put(out, &length, sizeof length) || put(out, text, used) ||
                   put(out, memset(spaces, ' ', sizeof spaces), length - used);
     free(text);
     return failed ? last_error()->status : RILL_OK;

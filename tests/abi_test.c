@@ -63,9 +63,9 @@ TEST(public_structs_keep_their_layout)
           AT(header_size, 176), AT(state, 184), AT(restart, 192), AT(settings, 200),
           AT(inputs, 208), AT(n_inputs, 216), AT(delegate, 224), AT(delegate_context, 232),
           AT(max_delegated, 240));
-    GROWS(rill_file_options, 64, AT(size, 0), AT(format, 8), AT(dtype, 12), AT(copy, 16),
+    GROWS(rill_file_options, 72, AT(size, 0), AT(format, 8), AT(dtype, 12), AT(copy, 16),
           AT(max_header, 24), AT(max_rank, 32), AT(max_nesting, 40), AT(max_members, 48),
-          AT(max_bytes, 56));
+          AT(max_bytes, 56), AT(map, 64));
     GROWS(rill_tensor_info, 32, AT(name, 0), AT(dtype, 8), AT(shape, 16));
     FIXED(rill_metadata, 16, AT(key, 0), AT(value, 8));
     FIXED(rill_named_tensor, 16, AT(name, 0), AT(tensor, 8));

@@ -26,7 +26,6 @@ static bool is_refusal(rill_status status)
     return status == RILL_ERR_FORMAT || status == RILL_ERR_UNSUPPORTED || status == RILL_ERR_LIMIT;
 }
 
-/* Protobuf has no end mark, so a cut between two fields leaves a sound message. */
 TEST_EACH(truncation_at_every_byte_is_refused, N_WAYS, ANYWHERE)
 {
     start(NULL);
@@ -37,15 +36,10 @@ TEST_EACH(truncation_at_every_byte_is_refused, N_WAYS, ANYWHERE)
     rill_tensor *t;
     for (size_t which = 0; (t = sample_for(way, which, &seed)); which++) {
         rill_string file = saved(way, t);
-        size_t sound = 0, fields = way->options.typed_fields && which >= 2 ? 2 + 6 : 3;
         for (size_t size = 0; size < file.length; size++) {
             write_file(scratch(name), file.bytes, size);
-            rill_status status = rill_eval(rill_load(s, scratch(name), NULL));
-            sound += !status;
-            EXPECT_THAT(!status || (status == RILL_ERR_FORMAT && strstr(rill_last_error(), name)),
-                        "at %zu: %s", size, rill_last_error());
+            FAILS(rill_eval(rill_load(s, scratch(name), NULL)), RILL_ERR_FORMAT, name);
         }
-        EXPECT_EQ(sound, way->options.format == RILL_FORMAT_TENSORPROTO ? fields - 1 : 0);
         free((void *)file.bytes);
     }
 }
@@ -260,10 +254,13 @@ TEST(tensorproto_names_the_cause)
     const rill_resource deep = {.count = 1,
                                 .dtypes = (rill_dtype[]){RILL_BOOL},
                                 .shapes = &(rill_shape){COUNT_OF(dims), dims}};
-    rill_string file =
-        saved(&ways[4], TENSOR(RILL_RESOURCE, const rill_resource *, RILL_SHAPE(1), &deep));
-    expect_refusal(file, RILL_ERR_LIMIT, "a resource's shape: 255 axes");
-    free((void *)file.bytes);
+    FAILS(save(&ways[4], TENSOR(RILL_RESOURCE, const rill_resource *, RILL_SHAPE(1), &deep)),
+          RILL_ERR_LIMIT, "a resource's shape: 255 axes");
+    char file[11 + 2 * COUNT_OF(dims)] = "\x08\x14\x72\x84\4\x32\x81\4\x12\xfe\3";
+    for (size_t i = 11; i < sizeof file; i += 2)
+        file[i] = '\x12';
+    expect_refusal((rill_string){file, sizeof file}, RILL_ERR_LIMIT,
+                   "a resource's shape: 255 axes");
 }
 
 TEST(bad_options_and_arguments_are_refused)
@@ -442,6 +439,35 @@ TEST_IF(a_small_file_cannot_ask_for_much_memory, NOT_SANITIZED)
 }
 
 /* ---- Saves ---- */
+
+TEST(what_would_not_load_back_is_not_saved)
+{
+    enum { MANY = (1 << 20) + 1 };
+    start(NULL);
+    rill_named_tensor *named = calloc(MANY, sizeof *named);
+    FAILS(rill_save_all(scratch("t.npz"), named, MANY, NULL), RILL_ERR_LIMIT,
+          "the number of tensors, 1048577, is over the 1048576 that Rill would load");
+    free(named);
+    FAILS(save(&ways[5], rill_broadcast_to(s, rill_zeros(s, RILL_STRING, RILL_SHAPE(1)),
+                                           RILL_SHAPE(1 << 27))),
+          RILL_ERR_LIMIT, "the number of typed fields");
+}
+
+TEST_IF(headers_that_would_not_load_back_are_not_saved, FULL_ONLY)
+{
+    enum { MANY = 300000 };
+    int64_t ones[RILL_MAX_RANK];
+    for (size_t i = 0; i < RILL_MAX_RANK; i++)
+        ones[i] = 1;
+    start(NULL);
+    rill_named_tensor *named = calloc(MANY, sizeof *named);
+    rill_tensor *t = rill_zeros(s, RILL_INT8, (rill_shape){RILL_MAX_RANK, ones});
+    for (size_t i = 0; i < MANY; i++)
+        named[i].tensor = t;
+    FAILS(rill_save_all(scratch("t.npz"), named, MANY, NULL), RILL_ERR_LIMIT, "headers");
+    FAILS(rill_save_all(scratch("t.safetensors"), named, MANY, NULL), RILL_ERR_LIMIT, "header");
+    free(named);
+}
 
 TEST(a_refused_save_names_the_cause_and_writes_nothing)
 {

@@ -2,6 +2,7 @@
 #include "formats/dlpack.h"
 #include "tests/stored.h"
 
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -135,6 +136,52 @@ TEST_EACH(content_beats_the_extension, N_WAYS, ANYWHERE)
     }
 }
 
+/* Over 128 MiB, which is all that another format's header may take. */
+TEST_IF(a_large_json_file_loads_back, NOT_SANITIZED)
+{
+    enum { LENGTH = 22 << 20 };
+    start(NULL);
+    rill_string controls = {memset(malloc(LENGTH), 1, LENGTH), LENGTH}; /* each is \u0001 */
+    rill_tensor *t = rill_from(s, RILL_STRING, RILL_SHAPE(1), &controls, sizeof controls);
+    OK(rill_save(scratch("t.json"), t));
+    expect_same(rill_load(s, scratch("t.json"), NULL), t);
+    free((void *)controls.bytes);
+}
+
+TEST(millions_of_typed_strings_load_back)
+{
+    start(NULL);
+    rill_tensor *t = rill_zeros(s, RILL_STRING, RILL_SHAPE(2200000));
+    OK(save(&ways[5], t));
+    EXPECT_EQ(rill_dim(rill_load(s, path_for(&ways[5]), NULL), 0), 2200000);
+}
+
+static rill_tensor *boxed(rill_scope *scope, rill_tensor *t)
+{
+    rill_variant box = {rill_variant_find(rt, "tensorflow::Tensor"), t};
+    return rill_from(scope, RILL_VARIANT, RILL_SHAPE_SCALAR, &box, sizeof box);
+}
+
+TEST(variants_load_back_from_as_deep_as_they_are_saved)
+{
+    start(NULL);
+    rill_tensor *t = VECTOR(1);
+    for (int depth = 0; depth < 100; depth++)
+        t = boxed(s, t);
+    expect_round_trip(&ways[4], t);
+}
+
+TEST_IF(what_would_decode_to_too_much_is_not_saved, FULL_ONLY)
+{
+    start(NULL);
+    rill_tensor *t = rill_zeros(s, RILL_INT8, RILL_SHAPE(25 << 20));
+    for (int depth = 0; depth < 100; depth++)
+        t = boxed(s, t);
+    FAILS(save(&ways[4], t), RILL_ERR_LIMIT, "once decoded");
+    FAILS(save(&ways[2], rill_zeros(s, RILL_INT8, RILL_SHAPE((INT64_C(1) << 32) + 1))),
+          RILL_ERR_LIMIT, "save it without compression");
+}
+
 /* ---- Formats, byte by byte ---- */
 
 #define LOAD(text, ...) load_bytes(text, sizeof(text) - 1, RILL_FILE_OPTIONS(__VA_ARGS__))
@@ -161,14 +208,14 @@ TEST(each_writer_gives_the_bytes_of_its_format)
     EXPECT_BYTES(t, 3,
                  "8\0\0\0\0\0\0\0{\"t\":{\"dtype\":\"I8\",\"shape\":[2,1],\"data_offsets\":[0,2]}}"
                  " \1\xff");
-    EXPECT_BYTES(t, 4, "\x08\6\x12\x08\x12\2\x08\2\x12\2\x08\1\x22\2\1\xff");
+    EXPECT_BYTES(t, 4, "\x12\x08\x12\2\x08\2\x12\2\x08\1\x22\2\1\xff\x08\6");
     EXPECT_BYTES(t, 5,
-                 "\x08\6\x12\x08\x12\2\x08\2\x12\2\x08\1\x3a\x0b\1\xff\xff\xff\xff\xff\xff\xff\xff"
-                 "\xff\1");
+                 "\x12\x08\x12\2\x08\2\x12\2\x08\1\x3a\x0b\1\xff\xff\xff\xff\xff\xff\xff\xff"
+                 "\xff\1\x08\6");
     EXPECT_BYTES(t, 6, "{\"shape\":[2,1],\"scalars\":[1,-1]}");
     EXPECT_BYTES(VECTOR(1, -0.0f, 0.1f), 6,
                  "{\"shape\":[3],\"scalars\":[1.0,-0.0,0.10000000149011612]}");
-    EXPECT_BYTES(TENSOR(RILL_BOOL, uint8_t, RILL_SHAPE_SCALAR, 7), 4, "\x08\x0a\x12\0\x22\1\1");
+    EXPECT_BYTES(TENSOR(RILL_BOOL, uint8_t, RILL_SHAPE_SCALAR, 7), 4, "\x12\0\x22\1\1\x08\x0a");
 }
 
 TEST(a_proto_repeats_its_last_value_and_drops_a_surplus)
@@ -180,6 +227,25 @@ TEST(a_proto_repeats_its_last_value_and_drops_a_surplus)
     static char surplus[12 + 16000] = "\x08\4\x12\4\x12\2\x08\2\x3a\x81\x7d\7";
     memset(surplus + 12, 9, 16000);
     EXPECT_VALUES(load_bytes(surplus, sizeof surplus, NULL), 7, 9);
+}
+
+TEST(an_unknown_rank_is_a_scalars_only_with_one_value)
+{
+#define UNKNOWN "\x08\3\x12\2\x18\1"
+    start(NULL);
+    FAILS(rill_eval(LOAD(UNKNOWN "\x3a\3\1\2\3", 0)), RILL_ERR_FORMAT, "its rank is unknown");
+    FAILS(rill_eval(LOAD(UNKNOWN, 0)), RILL_ERR_FORMAT, "its rank is unknown");
+    FAILS(rill_eval(LOAD(UNKNOWN "\x22\x08\1\0\0\0\2\0\0\0", 0)), RILL_ERR_FORMAT, "takes 4 bytes");
+    expect_same(LOAD(UNKNOWN "\x3a\1\7", 0), TENSOR(RILL_INT32, int32_t, RILL_SHAPE_SCALAR, 7));
+    FAILS(rill_eval(LOAD("\x08\x14\x72\6\x32\4\x12\2\x18\1", 0)), RILL_ERR_UNSUPPORTED,
+          "a resource's shape has an unknown rank");
+    FAILS(rill_shape_from_proto("\x18\1", 2, &(rill_dims){0}), RILL_ERR_FORMAT, "rank is unknown");
+}
+
+TEST(a_scalars_value_is_not_taken_for_another_formats_header)
+{
+    start(NULL);
+    expect_round_trip(&ways[4], rill_from(s, RILL_INT64, RILL_SHAPE_SCALAR, "\0\0\0\0{\"ab", 8));
 }
 
 TEST(shapes_are_protos_too)
@@ -279,32 +345,92 @@ static bool is_mapped(rill_tensor *t)
     return !strcmp(storage.allocator, "caller");
 }
 
-TEST_EACH(a_large_file_is_mapped_and_survives_a_save_over_it, 2, ON_EACH_DEVICE)
+static rill_tensor *load_with(const char *path, const rill_file_options *options)
 {
-    enum { COUNT = 5 << 20 };
+    rill_file *file = rill_file_open(path, options);
+    rill_tensor *t = rill_file_load(s, file, NULL);
+    rill_file_close(file);
+    return t;
+}
+
+/* In place, as cp does. */
+static void copy_over(const char *path, const struct way *way, rill_tensor *t)
+{
+    void *bytes;
+    size_t size;
+    OK(rill_save_memory(&(rill_named_tensor){"t", t}, 1, &way->options, &bytes, &size));
+    write_file(path, bytes, size);
+    free(bytes);
+}
+
+/* It is read in several pieces, and the last is short. */
+TEST_EACH(a_loaded_tensor_does_not_change_with_its_file, 3, ANYWHERE)
+{
+    enum { COUNT = (17 << 18) + 5 };
+    const struct way *way = &ways[variant == 2 ? 3 : variant];
+    start(RILL_OPTIONS(.workers = 3));
+    rill_tensor *t = rill_arange(s, RILL_INT32, 0, COUNT, 1);
+    OK(save(way, t));
+    rill_tensor *loaded = rill_load(s, path_for(way), NULL);
+    copy_over(path_for(way), way, VECTOR(1));
+    EXPECT_VALUES(rill_array_equal(s, loaded, t), 1);
+}
+
+TEST_EACH(a_file_is_mapped_when_asked_and_survives_a_save_over_it, 2, ON_EACH_DEVICE)
+{
+    enum { COUNT = 1 << 18 };
     const struct way *way = &ways[variant ? 3 : 0];
     start(RILL_OPTIONS(.device = test_device));
     OK(save(way, rill_full(s, RILL_INT32, RILL_SHAPE(COUNT), 1)));
-    rill_file *file = rill_file_open(path_for(way), RILL_FILE_OPTIONS(.copy = 1));
-    rill_tensor *copied = rill_file_load(s, file, NULL),
-                *mapped = rill_load(s, path_for(way), NULL);
-    rill_file_close(file);
+    rill_tensor *copied = load_with(path_for(way), RILL_FILE_OPTIONS(.copy = 1, .map = 1)),
+                *mapped = load_with(path_for(way), RILL_FILE_OPTIONS(.map = 1));
     EXPECT(is_mapped(mapped) && !is_mapped(copied));
     OK(save(way, rill_negative(s, mapped)));
     EXPECT_VALUES(rill_sum(s, rill_add(s, mapped, copied), RILL_ALL_AXES, false), 2 * COUNT);
+}
 
-    file = rill_file_open(path_for(way), NULL);
-    EXPECT(!truncate(path_for(way), COUNT));
-    FAILS(rill_eval(rill_file_load(s, file, NULL)), RILL_ERR_IO, "shrank");
+TEST_EACH(an_open_file_that_is_changed_gives_no_mixture, 8, ANYWHERE)
+{
+    enum { COUNT = 1 << 16 };
+    const struct way *way = &ways[variant / 2];
+    start(NULL);
+    rill_tensor *t = rill_arange(s, RILL_FLOAT32, 0, COUNT, 1);
+    OK(save(way, t));
+    EXPECT(!utimes(path_for(way), (struct timeval[2]){0})); /* the clock may be coarse */
+    rill_file *file = rill_file_open(path_for(way), RILL_FILE_OPTIONS(.map = variant % 2));
+    copy_over(path_for(way), way, rill_astype(s, t, RILL_INT32));
+    FAILS(rill_eval(rill_file_load(s, file, NULL)), RILL_ERR_IO, "changed after it was opened");
+    EXPECT(!truncate(path_for(way), 200));
+    FAILS(rill_eval(rill_file_load(s, file, NULL)), RILL_ERR_IO, "changed after it was opened");
     rill_file_close(file);
+}
+
+TEST(damage_in_any_piece_of_a_large_npz_is_found)
+{
+    char *bytes;
+    size_t size;
+    start(RILL_OPTIONS(.workers = 3));
+    OK(rill_save_memory(&(rill_named_tensor){"t", rill_ones(s, RILL_INT8, RILL_SHAPE(5 << 20))}, 1,
+                        &ways[1].options, (void **)&bytes, &size));
+    for (size_t at = 1000; at < size; at += 2 << 20) {
+        bytes[at] ^= 2;
+        FAILS(rill_eval(load_bytes(bytes, size, NULL)), RILL_ERR_FORMAT, "CRC");
+        bytes[at] ^= 2;
+    }
+    free(bytes);
+}
+
+static bool sums_right(rill_scope *scope, rill_file *file)
+{
+    double total;
+    return !rill_item(rill_sum(scope, rill_file_load(scope, file, NULL), RILL_ALL_AXES, false),
+                      &total) &&
+           total == 49999.0 * 50000 / 2;
 }
 
 TASK(load_and_check)
 {
-    rill_scope *scope = rill_call_scope(call);
-    double total;
-    OK(rill_item(rill_sum(scope, rill_file_load(scope, arg, "t"), RILL_ALL_AXES, false), &total));
-    EXPECT_EQ(total, 49999.0 * 50000 / 2);
+    EXPECT_THAT(sums_right(rill_call_scope(call), arg), "%s", rill_last_error());
     return RILL_OK;
 }
 
@@ -317,6 +443,30 @@ TEST_EACH(tasks_share_an_open_file, 4, ANYWHERE)
     for (int i = 0; i < 40; i++)
         OK(SPAWN(group, load_and_check, file));
     OK(rill_wait(group));
+    rill_file_close(file);
+}
+
+/* The parent's tasks are reading as it forks, and go on while the child does. */
+TEST_EACH(an_open_file_serves_both_sides_of_a_fork, N_WAYS, NOT_SANITIZED)
+{
+    enum { CHILDREN = 3, LOADS = 10 };
+    start(RILL_OPTIONS(.workers = 3));
+    OK(save(&ways[variant], rill_arange(s, RILL_INT64, 0, 50000, 1)));
+    rill_file *file = rill_file_open(path_for(&ways[variant]), NULL);
+    for (int i = 0; i < CHILDREN; i++) {
+        for (int j = 0; j < LOADS; j++)
+            OK(SPAWN(group, load_and_check, file));
+        if (fork() != 0)
+            continue;
+        rill_scope *own = rill_scope_new(rill_runtime_new(RILL_OPTIONS(.workers = 1)));
+        for (int j = 0; j < LOADS; j++)
+            if (!sums_right(own, file))
+                _exit(1);
+        _exit(0);
+    }
+    OK(rill_wait(group));
+    for (int i = 0, status; i < CHILDREN; i++)
+        EXPECT(wait(&status) > 0 && status == 0);
     rill_file_close(file);
 }
 
@@ -381,7 +531,7 @@ TEST(a_refused_dlpack_tensor_is_deleted_once)
     REFUSED(rill_to_dlpack(rill_zeros(s, RILL_STRING, RILL_SHAPE(1))), "DLPack cannot hold string");
 }
 
-TEST(every_dtype_of_dlpack_goes_out_and_back_without_a_copy)
+TEST(every_dtype_of_dlpack_goes_out_and_back_copied_or_lent)
 {
     start(NULL);
     uint64_t seed = 1;
@@ -391,23 +541,78 @@ TEST(every_dtype_of_dlpack_goes_out_and_back_without_a_copy)
         rill_tensor *t = random_tensor(dtype, RILL_SHAPE(3, 4), &seed, false);
         t = rill_slice(s, rill_matrix_transpose(s, t), 0, RILL_OPEN, RILL_OPEN, -2);
         rill_storage ours = {sizeof ours};
-        struct DLManagedTensorVersioned *managed = rill_to_dlpack(t);
+        struct DLManagedTensorVersioned *managed = rill_lend_dlpack(t);
         OK(rill_storage_of(t, &ours));
         EXPECT(managed && managed->flags == DL_READ_ONLY && managed->tensor.data == ours.address);
         expect_same(rill_from_dlpack(s, managed), t);
+        expect_same(rill_from_dlpack(s, rill_to_dlpack(t)), t);
         rill_tensor *empty = rill_narrow(s, t, 0, 1, 1);
         expect_same(rill_from_dlpack(s, rill_to_dlpack(empty)), empty);
+        expect_same(rill_from_dlpack(s, rill_lend_dlpack(empty)), empty);
     }
 }
 
-TEST_IF(an_export_outlives_the_runtime, ON_EACH_DEVICE)
+TEST_IF(writing_to_an_export_changes_no_tensor, ON_EACH_DEVICE)
 {
+    start(RILL_OPTIONS(.device = test_device, .strict = 1));
+    rill_tensor *x = VECTOR(1, 2), *views[] = {x, rill_broadcast_to(s, x, RILL_SHAPE(3, 2))};
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        struct DLManagedTensorVersioned *managed = rill_to_dlpack(views[i]);
+        EXPECT(managed && managed->flags == DL_IS_COPIED && managed->tensor.strides[0] != 0);
+        memset(managed->tensor.data, 0xff,
+               (size_t)rill_shape_count(rill_shape_of(views[i])) * sizeof(float));
+        managed->deleter(managed);
+    }
+    EXPECT_VALUES(x, 1, 2);
+}
+
+/* As another library wraps what it is lent, and lends that back. */
+static void delete_wrapper(struct DLManagedTensorVersioned *wrapper)
+{
+    struct DLManagedTensorVersioned *inner = wrapper->context;
+    inner->deleter(inner);
+    free(wrapper);
+    deleted++;
+}
+
+static rill_tensor *through_a_wrapper(rill_scope *scope, rill_tensor *t)
+{
+    struct DLManagedTensorVersioned *inner = rill_lend_dlpack(t),
+                                    *wrapper = malloc(sizeof *wrapper);
+    *wrapper = *inner;
+    wrapper->context = inner;
+    wrapper->deleter = delete_wrapper;
+    return rill_from_dlpack(scope, wrapper);
+}
+
+/* Each tensor may keep the one before it alive, until the last lets go of them all. */
+TEST_EACH(a_long_chain_of_round_trips_is_freed_without_recursion, 2, ANYWHERE)
+{
+    enum { TRIPS = 80000 };
+    start(NULL);
+    rill_tensor *t = rill_retain(VECTOR(1, 2));
+    for (int i = 0; i < TRIPS; i++, rill_scope_clear(s)) {
+        rill_tensor *next =
+            rill_retain(variant ? rill_from_dlpack(s, rill_to_dlpack(t)) : through_a_wrapper(s, t));
+        rill_release(t);
+        t = next;
+    }
+    EXPECT_VALUES(t, 1, 2);
+    rill_release(t);
+    stop();
+    EXPECT_EQ(deleted, variant ? 0 : TRIPS);
+}
+
+TEST_EACH(an_export_outlives_the_runtime, 2, ON_EACH_DEVICE)
+{
+    struct DLManagedTensorVersioned *(*give)(rill_tensor *) =
+        variant ? rill_lend_dlpack : rill_to_dlpack;
     enum { COUNT = 1 << 18 };
     start(RILL_OPTIONS(.device = test_device, .strict = 1));
     rill_tensor *x = rill_arange(s, RILL_FLOAT32, 0, COUNT, 1);
     struct DLManagedTensorVersioned *all[] = {
-        rill_to_dlpack(x), rill_to_dlpack(rill_full(s, RILL_FLOAT32, RILL_SHAPE(COUNT), 3)),
-        rill_to_dlpack(rill_to_reduced_precision(s, x))};
+        give(x), give(rill_full(s, RILL_FLOAT32, RILL_SHAPE(COUNT), 3)),
+        give(rill_to_reduced_precision(s, x))};
     stop();
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         EXPECT(all[i] && all[i]->tensor.bits == 32);

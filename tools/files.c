@@ -5,8 +5,11 @@
 #include <rill/rill.h>
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define READ_OPTIONS                                                                     \
     "  --format NAME     npy, npz, safetensors, pb or json; by default, from the file\n" \
@@ -22,6 +25,7 @@ const char convert_usage[] =
     "usage: rill convert IN OUT [NAME] [OPTION]...\n"
     "Save the tensors of IN, or one of them, as .npy, .npz, .safetensors, .pb or .json.\n"
     "  --compress        deflate an npz\n"
+    "  --map             map IN, which may then be larger than memory, but must not change\n"
     "  --typed-fields    give a TensorProto those, and no tensor_content\n" READ_OPTIONS;
 
 enum { MISUSE = 2, GO_ON = -1 };
@@ -99,6 +103,7 @@ static int parse(struct job *job, char **arguments, size_t files, const char *us
         {"--max-members", &job->reading.max_members, amount_of},
         {"--max-nesting", &job->reading.max_nesting, amount_of},
         {files > 1 ? "--compress" : NULL, &compress},
+        {"--map", &job->reading.map},
         {"--typed-fields", &job->writing.typed_fields},
         {NULL},
     };
@@ -128,12 +133,37 @@ static int parse(struct job *job, char **arguments, size_t files, const char *us
     return job->n_words < files ? misuse("a file's name is missing", "", usage) : GO_ON;
 }
 
+/* ---- Running ---- */
+
+static const char changed[] = "rill: the file was changed while it was being read\n";
+
+/* This is how a mapping's reader learns that the file has been cut short. */
+static void on_bus_error(int number)
+{
+    (void)number;
+    (void)!write(STDERR_FILENO, changed, sizeof changed - 1);
+    _exit(1);
+}
+
+static bool is_changed(const char *path, const struct stat *before)
+{
+    struct stat now;
+    return S_ISREG(before->st_mode) && !stat(path, &now) && now.st_ino == before->st_ino &&
+           memcmp(&now.st_mtim, &before->st_mtim, sizeof now.st_mtim) != 0;
+}
+
 static int run(char **arguments, size_t files, const char *usage, int (*work)(const struct job *))
 {
     struct job job = {.reading = {sizeof job.reading}, .writing = {sizeof job.writing}};
     int status = parse(&job, arguments, files, usage);
     if (status != GO_ON)
         return status;
+    struct stat before = {0};
+    if (files == 1) { /* showing needs only a few values of each tensor, and stores nothing */
+        job.reading.map = 1;
+        stat(job.words[0], &before);
+    }
+    signal(SIGBUS, on_bus_error);
     rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = "cpu"));
     job.s = rt ? rill_scope_new(rt) : NULL;
     job.file = job.s ? rill_file_open(job.words[0], &job.reading) : NULL;
@@ -142,6 +172,8 @@ static int run(char **arguments, size_t files, const char *usage, int (*work)(co
         status = misuse("--dtype is only for reading JSON, and casts nothing", "", usage);
     else
         status = job.file ? work(&job) : fail();
+    if (!status && is_changed(job.words[0], &before))
+        status = (fputs(changed, stderr), 1);
     rill_file_close(job.file);
     rill_scope_free(job.s);
     return rill_runtime_free(rt) && !status ? fail() : status;

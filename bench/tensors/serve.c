@@ -19,7 +19,7 @@ static rill_tensor *load(rill_scope *s, const char *folder, size_t index, char v
 {
     char path[1100];
     snprintf(path, sizeof path, "%s/%zu.npy", folder, index);
-    rill_file *file = rill_file_open(path, RILL_FILE_OPTIONS(.copy = 1));
+    rill_file *file = rill_file_open(path, NULL);
     rill_tensor *t = rill_file_load(s, file, NULL);
     rill_file_close(file);
     return view == 'T'   ? rill_matrix_transpose(s, t)

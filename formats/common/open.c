@@ -2,10 +2,7 @@
 #include "base/sized.h"
 #include "formats/format.h"
 
-ASSERT_NO_TAIL_PADDING(rill_file_options, max_bytes);
-
-#define DEFAULT_BYTES (4096 * MIB)
-enum { DEFAULT_EXPANSION = 32 };
+ASSERT_NO_TAIL_PADDING(rill_file_options, map);
 
 /* ---- For the formats ---- */
 
@@ -56,10 +53,9 @@ static rill_status take_options(rill_file_options *ours, const rill_file_options
     rill_status status = theirs ? sized_copy(ours, sizeof *ours, theirs, "rill_file_options") : 0;
     if (!status && ours->dtype && !dtype_is_valid(ours->dtype))
         return rill_fail(RILL_ERR_INVALID, "there is no dtype %d", ours->dtype);
-    ours->max_header = ours->max_header ? ours->max_header : 128 * MIB;
     ours->max_rank = ours->max_rank ? MIN(ours->max_rank, MAX_RANK) : MAX_RANK;
-    ours->max_nesting = ours->max_nesting ? MIN(ours->max_nesting, MOST_NESTING) : 32;
-    ours->max_members = ours->max_members ? ours->max_members : 1 << 20;
+    ours->max_nesting = ours->max_nesting ? MIN(ours->max_nesting, MOST_NESTING) : MOST_NESTING;
+    ours->max_members = ours->max_members ? ours->max_members : DEFAULT_MEMBERS;
     return status;
 }
 
@@ -86,14 +82,23 @@ static rill_status index_names(rill_file *file)
 static rill_status read_list(rill_file *file, const char *path)
 {
     rill_file_options *options = &file->options;
-    if (!options->max_bytes)
-        options->max_bytes = MAX(DEFAULT_BYTES, times(file->source.size, DEFAULT_EXPANSION));
-    options->max_bytes = MIN(options->max_bytes, PTRDIFF_MAX);
-    file->source.may_map &= !options->copy;
     if (!(file->format = format_to_read(options->format, &file->source, path)))
         return last_error()->status;
+    uint64_t expanded = times(file->source.size, DEFAULT_EXPANSION);
+    if (!options->max_header)
+        options->max_header = MAX(DEFAULT_HEADER, file->format->is_all_header ? expanded : 0);
+    if (!options->max_bytes)
+        options->max_bytes = MAX(DEFAULT_BYTES, expanded);
+    options->max_bytes = MIN(options->max_bytes, PTRDIFF_MAX);
     rill_status status = file->format->open(file);
     return status || !file->format->has_names ? status : index_names(file);
+}
+
+static rill_status open_source(rill_file *file, const char *path)
+{
+    const rill_file_options *options = &file->options;
+    return source_open(&file->source, path, options->max_bytes ? options->max_bytes : DEFAULT_BYTES,
+                       options->map && !options->copy);
 }
 
 /* From `path`, or else from the bytes. */
@@ -106,9 +111,7 @@ static rill_file *open_file(const char *path, const void *bytes, size_t size,
         file->source.descriptor = -1;
     if (file && (file->label = alloc_string(label, "a name")) &&
         !take_options(&file->options, options) &&
-        !(path ? source_open(&file->source, path,
-                             file->options.max_bytes ? file->options.max_bytes : DEFAULT_BYTES)
-               : source_copy(&file->source, bytes, size)) &&
+        !(path ? open_source(file, path) : source_copy(&file->source, bytes, size)) &&
         !read_list(file, path))
         return file;
     rill_file_close(file);

@@ -62,12 +62,14 @@ static bool starts_an_object(const char *text)
     return *text == '{' && strchr("\"}", text[1 + strspn(text + 1, spaces)]);
 }
 
-/* Its length can look like any signature, so safetensors is tried first. */
-static bool is_safetensors(const char *head)
+/* Its length can look like any signature, so safetensors is tried first. A TensorProto that starts
+ * with a scalar's shape has its value where the rest would be, and can look like one cut short. */
+static bool is_safetensors(const char *head, uint64_t size)
 {
     uint64_t length;
     memcpy(&length, head, sizeof length);
-    return length <= UINT32_MAX && starts_an_object(head + sizeof length);
+    bool may_be_a_scalar = !memcmp(head, "\x12\0", 2) && length > size;
+    return length <= UINT32_MAX && !may_be_a_scalar && starts_an_object(head + sizeof length);
 }
 
 const struct format *format_to_read(size_t number, const struct source *source, const char *path)
@@ -82,7 +84,7 @@ const struct format *format_to_read(size_t number, const struct source *source, 
     }
     if (stream_read(&stream, head, MIN(source->size, sizeof head - 1), "the start"))
         return NULL;
-    if (is_safetensors(head))
+    if (is_safetensors(head, source->size))
         return &safetensors_format;
     if (starts_an_object(head))
         return &json_format;

@@ -10,6 +10,21 @@ rill_status put(FILE *out, const void *bytes, size_t size)
     return !size || fwrite(bytes, 1, size, out) == size ? RILL_OK : fail_io("write");
 }
 
+rill_status check_loads_back(uint64_t most, uint64_t amount, const char *what)
+{
+    return amount <= most
+               ? RILL_OK
+               : rill_fail(RILL_ERR_LIMIT,
+                           "%s, %" PRIu64 ", is over the %" PRIu64 " that Rill would load", what,
+                           amount, most);
+}
+
+rill_status check_expansion(uint64_t decoded, uint64_t file_size)
+{
+    return check_loads_back(MAX(DEFAULT_BYTES, times(file_size, DEFAULT_EXPANSION)), decoded,
+                            "its size in bytes once decoded");
+}
+
 struct job {
     const struct format *format;
     struct saving saving;
@@ -30,7 +45,7 @@ static rill_status check_request(const struct format *format, const struct savin
         return rill_fail(RILL_ERR_UNSUPPORTED, "%s has no typed fields", format->name);
     if (options->n_metadata && !format->has_metadata)
         return rill_fail(RILL_ERR_UNSUPPORTED, "%s cannot hold metadata", format->name);
-    return RILL_OK;
+    return check_loads_back(DEFAULT_MEMBERS, saving->n, "the number of tensors");
 }
 
 static rill_status check_tensor(const struct format *format, rill_named_tensor named)

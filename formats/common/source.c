@@ -9,17 +9,21 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
+#include <rill/task.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+#include <zlib.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files' bytes are used as they are");
 
-/* Copying less takes milliseconds, and frees the user from leaving the file alone. */
-#define MAPPED_FILE_LEAST (16 * MIB)
-#define MAPPED_TENSOR_LEAST (256 * KIB)
+/* A smaller tensor is copied in less time than its pages take to fault in. */
+#define MAPPED_LEAST (256 * KIB)
+
+/* A worker's share of a read: a huge page, which is cleared and filled while it is in the cache. */
+#define PIECE (2 * MIB)
 
 /* ---- Opening ---- */
 
@@ -52,7 +56,7 @@ static rill_status read_whole(struct source *source, size_t most)
     }
 }
 
-rill_status source_open(struct source *source, const char *path, size_t most)
+rill_status source_open(struct source *source, const char *path, size_t most, bool map)
 {
     struct stat facts;
     *source = (struct source){open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)};
@@ -60,7 +64,8 @@ rill_status source_open(struct source *source, const char *path, size_t most)
         return fail_io("open");
     if (S_ISREG(facts.st_mode)) {
         source->size = (uint64_t)facts.st_size;
-        source->may_map = source->size >= MAPPED_FILE_LEAST && is_local(source->descriptor);
+        source->modified = facts.st_mtim;
+        source->may_map = map && is_local(source->descriptor);
         return RILL_OK;
     }
     rill_status status = read_whole(source, most);
@@ -86,22 +91,73 @@ void source_close(struct source *source)
 
 /* ---- Reading ---- */
 
-static rill_status read_source(struct stream *stream, void *out, size_t bytes, const char *what)
+static rill_status fail_changed(void)
 {
-    const struct source *source = stream->origin;
+    return rill_fail(RILL_ERR_IO, "it was changed after it was opened");
+}
+
+/* A write sets the time before it changes any byte, so a check after a read vouches for that. */
+static rill_status check_unchanged(const struct source *source)
+{
+    struct stat facts;
+    if (source->descriptor < 0)
+        return RILL_OK;
+    if (fstat(source->descriptor, &facts))
+        return fail_io("read");
+    return (uint64_t)facts.st_size == source->size &&
+                   facts.st_mtim.tv_sec == source->modified.tv_sec &&
+                   facts.st_mtim.tv_nsec == source->modified.tv_nsec
+               ? RILL_OK
+               : fail_changed();
+}
+
+static rill_status read_at(const struct source *source, uint64_t offset, char *out, size_t bytes)
+{
     if (source->descriptor < 0) {
-        memcpy(out, source->memory + stream->at, bytes);
+        memcpy(out, source->memory + offset, bytes);
         return RILL_OK;
     }
     for (size_t done = 0; done < bytes;) {
-        ssize_t got = TEMP_FAILURE_RETRY(pread(source->descriptor, (char *)out + done, bytes - done,
-                                               (off_t)(stream->at + done)));
+        ssize_t got = TEMP_FAILURE_RETRY(
+            pread(source->descriptor, out + done, bytes - done, (off_t)(offset + done)));
         if (got <= 0)
-            return got ? fail_io("read")
-                       : rill_fail(RILL_ERR_IO, "it shrank after it was opened, within %s", what);
+            return got ? fail_io("read") : fail_changed();
         done += (size_t)got;
     }
     return RILL_OK;
+}
+
+struct reading {
+    const struct stream *stream;
+    char *out;
+    size_t bytes;
+    _Atomic uint32_t crc;
+};
+
+/* A CRC is linear. The whole's is the XOR of its pieces', each shifted past the bytes after it. */
+static rill_status read_piece(size_t begin, size_t end, void *arg)
+{
+    struct reading *it = arg;
+    const struct stream *stream = it->stream;
+    rill_status status = read_at(stream->origin, stream->at + begin, it->out + begin, end - begin);
+    if (!status && stream->crc) {
+        uLong crc = crc32_z(begin ? 0 : *stream->crc, (const Bytef *)it->out + begin, end - begin);
+        it->crc ^=
+            (uint32_t)(end < it->bytes ? crc32_combine(crc, 0, (z_off_t)(it->bytes - end)) : crc);
+    }
+    return status;
+}
+
+static rill_status read_source(struct stream *stream, void *out, size_t bytes, const char *what)
+{
+    (void)what;
+    struct reading reading = {stream, out, bytes};
+    rill_status status = stream->rt && bytes > PIECE
+                             ? rill_parallel_for(stream->rt, bytes, PIECE, read_piece, &reading)
+                             : read_piece(0, bytes, &reading);
+    if (stream->crc)
+        *stream->crc = reading.crc;
+    return status ? status : check_unchanged(stream->origin);
 }
 
 struct stream source_stream(const struct source *source, uint64_t offset)
@@ -111,7 +167,7 @@ struct stream source_stream(const struct source *source, uint64_t offset)
 
 rill_status stream_check(const struct stream *stream, uint64_t bytes, const char *what)
 {
-    uint64_t left = stream->end - stream->at;
+    uint64_t left = stream->end - MIN(stream->at, stream->end);
     return bytes <= left
                ? RILL_OK
                : rill_fail(RILL_ERR_FORMAT,
@@ -153,9 +209,7 @@ static void unmap(void *context)
 /* NULL if it is to be copied instead. */
 static struct mapping *map(const struct source *source, uint64_t offset, size_t bytes)
 {
-    struct stat facts;
-    if (!source->may_map || bytes < MAPPED_TENSOR_LEAST || fstat(source->descriptor, &facts) ||
-        (uint64_t)facts.st_size != source->size)
+    if (!source->may_map || bytes < MAPPED_LEAST || check_unchanged(source))
         return NULL;
     size_t before = offset % (size_t)sysconf(_SC_PAGESIZE);
     struct mapping *mapping = malloc(sizeof *mapping);
@@ -179,6 +233,7 @@ rill_tensor *source_tensor(rill_scope *s, const struct source *source, uint64_t 
                            rill_dtype dtype, rill_shape shape, size_t bytes)
 {
     struct stream stream = source_stream(source, offset);
+    stream.rt = rill_device_runtime(rill_scope_device(s));
     struct mapping *mapping =
         offset % dtypes[dtype_real(dtype)].size ? NULL : map(source, offset, bytes);
     return mapping ? rill_adopt(s, dtype, shape, mapping->start + mapping->bytes - bytes, bytes,

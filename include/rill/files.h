@@ -23,8 +23,7 @@ typedef enum rill_format {
 /* ---- Reading ---- */
 
 /**
- * Read one tensor to the scope's device; a NULL `name` means the only one. Waits for the file. A
- * large file is mapped, and must then not be changed in place while the tensor or a view lives.
+ * Copy one tensor to the scope's device; a NULL `name` means the only one. Waits for the file.
  */
 RILL_API rill_tensor *rill_load(rill_scope *s, const char *path, const char *name);
 
@@ -32,17 +31,20 @@ typedef struct rill_file_options {
     size_t size;
     rill_format format RILL_ZERO; /**< by default, from the content, or else the extension */
     rill_dtype dtype RILL_ZERO;   /**< for JSON's numbers */
-    size_t copy RILL_ZERO;        /**< 1 never maps the file */
-    size_t max_header RILL_ZERO;  /**< bytes of headers, or of a JSON file; 128 MiB */
+    size_t copy RILL_ZERO;        /**< 1 overrides `map` */
+    size_t max_header RILL_ZERO;  /**< bytes of headers; 128 MiB, or more for JSON and protobuf */
     size_t max_rank RILL_ZERO;    /**< RILL_MAX_RANK, which is also the most */
-    size_t max_nesting RILL_ZERO; /**< of JSON, or of variants; 32, and 100 at most */
+    size_t max_nesting RILL_ZERO; /**< of JSON, or of variants; 100, which is also the most */
     size_t max_members RILL_ZERO; /**< tensors in the file; 2^20 */
     size_t max_bytes RILL_ZERO;   /**< of one tensor; the larger of 4 GiB and 32 times the file */
+    /** 1 maps large tensors. The file must then not be changed in place while one of them lives. */
+    size_t map RILL_ZERO;
 } rill_file_options;
 
 #define RILL_FILE_OPTIONS(...) RILL_SIZED(rill_file_options, __VA_ARGS__)
 
-/** An open file serves any thread. What it lends is valid until it is closed. */
+/** An open file serves any thread, and a forked child. What it lends is valid until it is closed.
+ */
 typedef struct rill_file rill_file;
 
 /** Read a file's list of tensors. NULL options mean the defaults. */
@@ -72,7 +74,7 @@ typedef struct rill_metadata {
 /** A safetensors file's metadata; other formats have a `*count` of 0. */
 RILL_API const rill_metadata *rill_file_metadata(const rill_file *file, size_t *count);
 
-/** rill_load(), from an open file. */
+/** rill_load(), from an open file. It fails if the file has been changed in place since. */
 RILL_API rill_tensor *rill_file_load(rill_scope *s, rill_file *file, const char *name);
 
 /* ---- Writing ---- */
@@ -134,10 +136,16 @@ struct DLManagedTensorVersioned;
 RILL_API rill_tensor *rill_from_dlpack(rill_scope *s, struct DLManagedTensorVersioned *managed);
 
 /**
- * Lend `t`, read-only, until the result's deleter is called, which may be after the runtime's end.
- * Waits for its value. It is copied only from a device. NULL on failure.
+ * A row-major copy of `t` on the host, which its consumer may change. Waits for the value. Undo
+ * with the result's deleter, which may be after the runtime's end. NULL on failure.
  */
 RILL_API struct DLManagedTensorVersioned *rill_to_dlpack(rill_tensor *t);
+
+/**
+ * The same, but it lends `t`'s own memory and strides, and copies only from a device. Nothing may
+ * write to that memory. It is marked read-only, which PyTorch ignores.
+ */
+RILL_API struct DLManagedTensorVersioned *rill_lend_dlpack(rill_tensor *t);
 
 RILL_END_DECLS
 #endif

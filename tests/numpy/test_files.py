@@ -117,7 +117,8 @@ def test_safetensors_goes_both_ways(s, tmp_path):
 # ---- DLPack, whose tensors travel in Python as capsules ----
 
 PYTHON, UNUSED, USED = ctypes.pythonapi, b"dltensor_versioned", b"used_dltensor_versioned"
-PYTHON.PyCapsule_GetPointer.restype = LIBRARY.rill_to_dlpack.restype = ctypes.c_void_p
+PYTHON.PyCapsule_GetPointer.restype = ctypes.c_void_p
+LIBRARY.rill_to_dlpack.restype = LIBRARY.rill_lend_dlpack.restype = ctypes.c_void_p
 PYTHON.PyCapsule_New.restype = ctypes.py_object
 LIBRARY.rill_from_dlpack.restype = Tensor
 
@@ -130,16 +131,22 @@ def borrow(s, array):
 
 
 class Lent:
+    export = LIBRARY.rill_lend_dlpack
+
     def __init__(self, tensor):
         self.tensor = tensor
 
     def __dlpack__(self, **_):
-        managed = LIBRARY.rill_to_dlpack(self.tensor)
+        managed = self.export(self.tensor)
         checked(not managed)
         return PYTHON.PyCapsule_New(ctypes.c_void_p(managed), UNUSED, None)
 
     def __dlpack_device__(self):
         return 1, 0
+
+
+class Copied(Lent):
+    export = LIBRARY.rill_to_dlpack
 
 
 def address_of(tensor):
@@ -155,8 +162,11 @@ def test_dlpack_with_numpy(s, dtype):
     for array in (whole, whole.T, whole[::-1, 1::2], whole[1, 2, ...], whole[:0], windows):
         tensor = borrow(s, array)
         back = np.from_dlpack(Lent(tensor))
+        copy = np.from_dlpack(Copied(tensor))
         assert_same(tensor.read(), array)
         assert_same(back, array)
+        assert_same(copy, array)
+        assert copy.flags.writeable and not np.shares_memory(copy, array)
         if array.size:  # an empty one has no memory to share
             assert not back.flags.writeable
             assert address_of(tensor) == array.ctypes.data == back.ctypes.data
@@ -184,6 +194,7 @@ def test_pytorch_shares_tensors_and_files(s, dtype, tmp_path):
     theirs = torch.from_numpy(array.view(np.uint8)).view(getattr(torch, dtype)).T[1:]
     tensor = borrow(s, theirs)
     back = torch.from_dlpack(Lent(tensor))
+    torch.from_dlpack(Copied(tensor)).view(torch.uint8).zero_()
     assert_same(tensor.read(), array.T[1:])
     assert address_of(tensor) == theirs.data_ptr() == back.data_ptr()
     assert (back.dtype, back.shape, back.stride()) == (theirs.dtype, theirs.shape, theirs.stride())

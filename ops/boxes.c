@@ -2,17 +2,25 @@
 
 #include "base/alloc.h"
 #include "base/util.h"
+#include "ops/lower/start.h"
 #include "ops/variants.h"
+#include "scheduler/data/data.h"
+#include "scheduler/devices/device.h"
+#include "scheduler/devices/residence.h"
+#include "scheduler/tasks/submit.h"
 
 #include <string.h>
 
-/* Tensors within variants are freed and printed by recursion. */
+/* Tensors within variants are compared and printed by recursion. */
 enum { MAX_NESTING = 100 };
 
-/* A leaf has the copies that one rill_from() made. A join has only a list of leaves. */
+/* A leaf has the copies that one rill_from() made, or that a task makes `later`. A join has only a
+ * list of leaves. */
 struct boxes {
     atomic_size_t refs;
     size_t nesting, n_leaves, n_variants;
+    size_t n_elements; /* that it keeps alive */
+    struct boxes *later;
     union {
         struct boxes *leaf;
         rill_variant variant;
@@ -44,6 +52,7 @@ void boxes_release(void *handle)
         boxes_release(boxes->items[i].leaf);
     for (size_t i = 0; i < boxes->n_variants; i++)
         boxes->items[i].variant.type->free((void *)boxes->items[i].variant.value);
+    boxes_release(boxes->later);
     free(boxes);
 }
 
@@ -84,7 +93,7 @@ static struct boxes *flattened(const struct boxes *sources, size_t n)
     }
     join->n_leaves = distinct(join, total);
     for (size_t i = 0; i < join->n_leaves; i++)
-        boxes_retain(join->items[i].leaf);
+        join->n_elements += boxes_retain(join->items[i].leaf)->n_elements;
     return join;
 }
 
@@ -171,6 +180,18 @@ static rill_status keep_all(struct arena *arena, rill_dtype dtype, void *out, co
     return RILL_OK;
 }
 
+static rill_status copy_plain(struct boxes **boxes, rill_dtype dtype, void *out,
+                              const void *elements, size_t count)
+{
+    struct arena measured = {0};
+    rill_status status = keep_all(&measured, dtype, out, elements, count);
+    if (status)
+        return status;
+    if (!(*boxes = boxes_new(measured.used)))
+        return RILL_ERR_MEMORY;
+    return keep_all(&(struct arena){(char *)(*boxes)->items}, dtype, out, elements, count);
+}
+
 /* ---- Variants ---- */
 
 static rill_status copy_variant(struct boxes *boxes, rill_variant *out, rill_variant from,
@@ -209,13 +230,61 @@ static rill_status copy_variants(struct boxes **boxes, rill_variant out[],
 rill_status boxes_fill(struct boxes **boxes, rill_dtype dtype, void *out, const void *elements,
                        size_t count)
 {
-    if (dtype == RILL_VARIANT)
-        return copy_variants(boxes, out, elements, count);
-    struct arena measured = {0};
-    rill_status status = keep_all(&measured, dtype, out, elements, count);
-    if (status)
-        return status;
-    if (!(*boxes = boxes_new(measured.used)))
+    rill_status status = dtype == RILL_VARIANT ? copy_variants(boxes, out, elements, count)
+                                               : copy_plain(boxes, dtype, out, elements, count);
+    if (*boxes)
+        (*boxes)->n_elements = count;
+    return status;
+}
+
+/* ---- Trimming. Only a task can do it, since the elements may not have been computed yet. ---- */
+
+struct trimming {
+    struct boxes *leaf; /* which the result's datum keeps alive */
+    rill_dtype dtype;
+};
+
+static rill_status copy_elements(rill_call *call, void *const buffers[], void *arg)
+{
+    (void)call;
+    const struct trimming *trimming = arg;
+    return boxes_fill(&trimming->leaf->later, trimming->dtype, buffers[0], buffers[1],
+                      trimming->leaf->n_elements);
+}
+
+static rill_status submit_copy(rill_tensor *to, const rill_tensor *from, const char *name)
+{
+    if (!(to->boxes = boxes_new(0)))
         return RILL_ERR_MEMORY;
-    return keep_all(&(struct arena){(char *)(*boxes)->items}, dtype, out, elements, count);
+    to->boxes->nesting = from->boxes->nesting;
+    to->boxes->n_elements = (size_t)tensor_count(to);
+    rill_data *data = tensor_give(to, tensor_new_datum(to, name));
+    if (!data)
+        return last_error()->status;
+    rill_access access[] = {{data, RILL_WRITE}, {tensor_data(from), RILL_READ}};
+    struct trimming trimming = {to->boxes, to->dtype};
+    rill_status status = submit_internal(
+        to->rt,
+        RILL_TASK(.name = name, .cpu = copy_elements, .arg = &trimming, .arg_size = sizeof trimming,
+                  .access = access, .n_access = 2, .flags = CALL_EAGER | CALL_QUIET),
+        NULL);
+    data_freeze(data);
+    return status || device_is_cpu(to->device) ? status : residence_send(data, to->device);
+}
+
+/* At least as many elements are let go as are copied, so a loop's cost stays linear. */
+rill_tensor *boxes_trimmed(rill_scope *s, rill_tensor *t)
+{
+    enum { FEW_LEAVES = 16 };
+    if (!t->boxes || t->boxes->n_leaves <= FEW_LEAVES ||
+        t->boxes->n_elements / 2 <= (size_t)tensor_count(t))
+        return t;
+    tensor_start(t);
+    if (!tensor_data(t))
+        return t;
+    rill_tensor *copy = build_blank(s, t->dtype, tensor_shape(t));
+    if (is_error(copy))
+        return copy;
+    memcpy(copy->strides, t->strides, t->rank * sizeof *t->strides);
+    return submit_copy(copy, t, s->op) ? scope_fail(s) : copy;
 }

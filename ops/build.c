@@ -149,7 +149,7 @@ rill_tensor *build_held_on(rill_scope *s, rill_device *device, rill_dtype dtype,
         return scope_fail(s);
     if (!is_error(t) && pins_far_more(t, &own))
         tensor_start(t);
-    return t;
+    return UNLIKELY(t->boxes) && held_is(&own, RILL_OP_WHERE) ? boxes_trimmed(s, t) : t;
 }
 
 static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
@@ -193,6 +193,7 @@ static rill_tensor *constant_like(rill_scope *s, const rill_tensor *x, rill_devi
 
 rill_tensor *build_number(rill_scope *s, rill_dtype dtype, rill_shape shape, struct number number)
 {
+    number = number_cast(dtype, number);
     struct held held = {"full", .opcode = RILL_OP_CONSTANT, .is_whole = number.is_whole,
                         .number = number.value, .bits = number.bits};
     number_encode(dtype, number, held.constant);

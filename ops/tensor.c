@@ -101,9 +101,10 @@ static void drop_value(rill_tensor *t, rill_tensor **dead)
     tensor_drop(t->reduced, dead);
     if (t->recipe)
         recipe_free(t->recipe, dead);
+    /* The datum has the boxes too. Releasing it last frees nested variants without recursion. */
+    boxes_release(t->boxes);
     if (!t->is_in_datum)
         rill_data_release(t->data);
-    boxes_release(t->boxes);
     t->has_no_value = true;
 }
 

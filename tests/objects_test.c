@@ -205,3 +205,138 @@ TEST(variants_nest_only_so_deep)
     }
     FAILS(rill_eval(x), RILL_ERR_LIMIT, "nested 100 deep at most");
 }
+
+/* ---- Long loops and chains ---- */
+
+static atomic_int live_numbers, most_numbers;
+
+static void *copy_number(const void *value)
+{
+    int live = atomic_fetch_add(&live_numbers, 1) + 1, *copy = malloc(sizeof *copy);
+    atomic_store(&most_numbers, MAX(atomic_load(&most_numbers), live));
+    *copy = *(const int *)value;
+    return copy;
+}
+
+static void free_number(void *value)
+{
+    atomic_fetch_sub(&live_numbers, 1);
+    free(value);
+}
+
+static const rill_variant_type number_type = {sizeof number_type, "number", copy_number,
+                                              free_number};
+
+static rill_tensor *one_variant(const rill_variant_type *type, const void *value)
+{
+    return rill_from(s, RILL_VARIANT, RILL_SHAPE(1), &(rill_variant){type, value},
+                     sizeof(rill_variant));
+}
+
+/* Keep only `next`, in place of `last`. */
+static rill_tensor *step_to(rill_tensor *next, rill_tensor *last)
+{
+    rill_retain(next);
+    rill_release(last);
+    rill_scope_clear(s);
+    return next;
+}
+
+static rill_tensor *slid(rill_tensor *window, rill_tensor *newest)
+{
+    return step_to(rill_concat(s, LIST(rill_narrow(s, window, 0, 1, 4), newest), 0), window);
+}
+
+/* In quadratic time this would take minutes. */
+TEST(a_sliding_window_of_strings_takes_linear_time)
+{
+    start(NULL);
+    rill_tensor *window = rill_retain(rill_zeros(s, RILL_STRING, RILL_SHAPE(4)));
+    for (int i = 0; i < 60000; i++) {
+        char text[16];
+        rill_string word = {text, (size_t)snprintf(text, sizeof text, "%d", i)};
+        window = slid(window, rill_from(s, RILL_STRING, RILL_SHAPE(1), &word, sizeof word));
+    }
+    rill_string words[4];
+    OK(rill_read(window, words, sizeof words));
+    EXPECT(!strcmp(words[0].bytes, "59996") && !strcmp(words[3].bytes, "59999"));
+    rill_release(window);
+}
+
+TEST_EACH(a_loop_of_joins_lets_go_of_old_objects, 2, ON_EACH_DEVICE)
+{
+    start_variant(0);
+    rill_tensor *window = rill_retain(rill_zeros(s, RILL_VARIANT, RILL_SHAPE(4)));
+    for (int i = 0; i < 200; i++) {
+        rill_tensor *newest = one_variant(&number_type, &i);
+        rill_tensor *here = rill_equal(s, INDICES(0, 1, 2, 3), rill_scalar(s, i % 4));
+        window =
+            variant ? step_to(rill_where(s, here, newest, window), window) : slid(window, newest);
+        OK(rill_eval(window));
+    }
+    rill_variant kept[4];
+    OK(rill_read(window, kept, sizeof kept));
+    for (int i = 0; i < 4; i++)
+        EXPECT_EQ(*(const int *)kept[i].value, 196 + i);
+    EXPECT(most_numbers < 60);
+    rill_release(window);
+}
+
+static atomic_int links_freed;
+
+static void *retain_link(const void *value)
+{
+    return rill_retain((rill_tensor *)value);
+}
+
+static void release_link(void *value)
+{
+    links_freed++;
+    rill_release(value);
+}
+
+static void release_datum(void *data)
+{
+    links_freed++;
+    rill_data_release(data);
+}
+
+static void free_scope(void *scope)
+{
+    links_freed++;
+    rill_scope_free(scope);
+}
+
+enum { LINKS = 100000 };
+static const float nought;
+
+TEST_EACH(a_long_chain_of_tensors_is_freed_without_recursion, 2, ANYWHERE)
+{
+    static const rill_variant_type link_type = {sizeof link_type, "link", retain_link,
+                                                release_link};
+    start(NULL);
+    rill_tensor *last = rill_retain(rill_scalar(s, 0));
+    for (int i = 0; i < LINKS; i++)
+        last = step_to(variant ? one_variant(&link_type, last)
+                               : rill_adopt(s, RILL_FLOAT32, RILL_SHAPE_SCALAR, &nought,
+                                            sizeof nought, release_link, rill_retain(last)),
+                       last);
+    rill_release(last);
+    EXPECT_EQ(links_freed, LINKS);
+}
+
+TEST(a_long_chain_of_scopes_or_data_is_freed_without_recursion)
+{
+    start(NULL);
+    rill_scope *scope = NULL;
+    rill_data *data = NULL;
+    for (int i = 0; i < LINKS; i++) {
+        rill_scope *before = scope;
+        rill_adopt(scope = rill_scope_new(rt), RILL_FLOAT32, RILL_SHAPE_SCALAR, &nought,
+                   sizeof nought, free_scope, before);
+        data = rill_data_adopt(rt, NULL, 0, release_datum, data);
+    }
+    rill_scope_free(scope);
+    rill_data_release(data);
+    EXPECT_EQ(links_freed, 2 * LINKS);
+}

@@ -213,13 +213,42 @@ void data_add_mark(rill_data *data, struct failure *failure)
         failure_release(failure);
 }
 
+/* A drop may release another datum that has one, and so on without end. Past a few levels those
+ * wait for the outermost to return, in a list through `whole`, which only a block has. */
+static _Thread_local struct {
+    unsigned depth;
+    rill_data *postponed;
+} dropping;
+
+static bool postpone(rill_data *data)
+{
+    enum { MOST_NESTED = 8 };
+    if (!data->drop || dropping.depth < MOST_NESTED)
+        return false;
+    data->whole = dropping.postponed;
+    dropping.postponed = data;
+    return true;
+}
+
+static void call_drop(rill_data *data)
+{
+    dropping.depth++;
+    data->drop(data->drop_context);
+    for (rill_data *next; dropping.depth == 1 && (next = dropping.postponed);) {
+        dropping.postponed = next->whole;
+        next->whole = NULL;
+        data_destroy(next);
+    }
+    dropping.depth--;
+}
+
 /* Returns the whole, if this was its last block and nothing else keeps it. */
 static rill_data *free_bytes(rill_data *data)
 {
     rill_runtime *rt = data->rt;
     bool last = false;
     if (data->drop)
-        data->drop(data->drop_context);
+        call_drop(data);
     if (UNLIKELY(data->is_counted))
         trace_host_memory(data, false);
     if (data->kind == DATA_OWNED) {
@@ -242,7 +271,7 @@ static rill_data *free_bytes(rill_data *data)
 
 void data_destroy(rill_data *data)
 {
-    while (data && copies_discard(data)) {
+    while (data && !postpone(data) && copies_discard(data)) {
         rill_runtime *rt = data->rt;
         rill_data *whole = free_bytes(data);
         memory_credit(rt, data->in_backlog ? data->bytes : 0,

@@ -277,7 +277,7 @@ rill_tensor *build_pieced(rill_scope *s, rill_dtype dtype, rill_shape shape,
     if (is_error(t))
         return t;
     tensor_start_pieces(t, s->op, pieces, n);
-    return weak_join(s, t, pieces, n);
+    return t->boxes ? boxes_trimmed(s, t) : weak_join(s, t, pieces, n);
 }
 
 /* ---- Views ---- */

@@ -1,6 +1,7 @@
 /* Reverse mode: copy the records between `y` and the inputs, and apply their rules, latest first.
  * The rules are written in ops, so what they build is fused, placed and recorded as usual. */
 #include "base/alloc.h"
+#include "ops/escape.h"
 #include "ops/library/slices.h"
 #include "ops/op.h"
 #include "ops/runtime.h"
@@ -83,6 +84,23 @@ static rill_status collect(struct pass *pass, rill_tensor *y, uint64_t earliest,
     return RILL_OK;
 }
 
+static rill_status check_escapes(const struct pass *pass, rill_tensor *const wrt[], size_t n)
+{
+    uint64_t taint = 0;
+    for (size_t i = 0; i < pass->count; i++)
+        taint = MAX(taint, escape_taint_of(pass->nodes[i].record));
+    for (size_t i = 0; taint && i < n; i++) {
+        uint64_t escape = atomic_load(&wrt[i]->record)->first_escape;
+        if (escape && escape <= taint)
+            return rill_fail(RILL_ERR_UNSUPPORTED,
+                             "rill_grad: wrt[%zu] may reach the result through rill_data_of() and "
+                             "rill_from_data(), which have no gradient; use rill_apply() with a "
+                             "gradient, or cut the path with rill_stop_gradient()",
+                             i);
+    }
+    return RILL_OK;
+}
+
 static rill_status copy_graph(struct pass *pass, rill_tensor *y, rill_tensor *const wrt[], size_t n)
 {
     uint64_t earliest = UINT64_MAX, traversal = ++ops_state(y->rt)->traversals;
@@ -101,7 +119,7 @@ static rill_status copy_graph(struct pass *pass, rill_tensor *y, rill_tensor *co
     for (size_t i = 0; i < n; i++)
         if ((pass->wanted[i] = node_of(atomic_load(&wrt[i]->record), traversal)) != NO_NODE)
             pass->nodes[pass->wanted[i]].wanted = true;
-    return RILL_OK;
+    return check_escapes(pass, wrt, n);
 }
 
 static bool is_needed(const struct pass *pass, size_t node)
@@ -138,15 +156,29 @@ static rill_tensor *fitted(rill_scope *s, rill_tensor *g, const rill_tensor *x)
     return on_device(s, F(reshape, F(astype, g, x->dtype), tensor_shape(x)), x->device);
 }
 
+static rill_tensor *set_gradient(struct node *node, rill_tensor *g)
+{
+    if (is_error(g))
+        return g;
+    tensor_ref(g);
+    tensor_unref(node->gradient);
+    node->gradient = g;
+    return NULL;
+}
+
+/* A sum of 16-bit floats would stop growing, so it is kept wide until round_total(). */
 static rill_tensor *accumulate(rill_scope *s, struct node *node, rill_tensor *g)
 {
     s->device = node->y->device;
-    g = node->gradient ? ADD(node->gradient, g) : g;
-    if (is_error(g))
-        return g;
-    tensor_unref(node->gradient);
-    node->gradient = tensor_ref(g);
-    return NULL;
+    return set_gradient(node, node->gradient ? ADD(WIDENED(node->gradient, node->y->dtype), g) : g);
+}
+
+static rill_tensor *round_total(rill_scope *s, struct node *node)
+{
+    if (!node->gradient || node->gradient->dtype == node->y->dtype)
+        return NULL;
+    s->device = node->y->device;
+    return set_gradient(node, F(astype, node->gradient, node->y->dtype));
 }
 
 static void drop_slices(struct node *node)
@@ -220,6 +252,7 @@ static rill_tensor *propagate(struct pass *pass)
     for (size_t at = pass->count; !error && at-- > 0;) {
         struct node *node = &pass->nodes[at];
         error = flush_slices(s, node);
+        error = error ? error : round_total(s, node);
         for (size_t i = 0; !error && node->needed && i < node->record->n_inputs; i++)
             if (is_needed(pass, node->sources[i]))
                 error = apply_rule(s, node, i, &pass->nodes[node->sources[i]]);

@@ -1,11 +1,13 @@
 /* Getting values in: from memory, from a datum, from a number, or from another device. */
 #include "base/alloc.h"
 #include "ops/boxes.h"
+#include "ops/escape.h"
 #include "ops/lower/start.h"
 #include "ops/op.h"
 #include "ops/record.h"
 #include "scheduler/data/data.h"
 #include "scheduler/data/hold.h"
+#include "scheduler/data/taint.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/devices/residence.h"
 
@@ -188,12 +190,14 @@ rill_tensor *rill_from_data(rill_scope *s, rill_data *data, rill_dtype dtype, ri
     rill_tensor *t;
     if (check_layout(s, dtype, KIND_PLAIN, shape, data->bytes) || !(t = blank(s, dtype, shape)))
         return op_fail(s);
+    uint64_t taint = data_taint(data);
     /* What is frozen cannot change, so it needs no copy. */
     if (data->frozen && (data->kind == DATA_OWNED || !check_alignment(s, dtype, data->host)))
         tensor_give(t, data_retain(data));
     else if (!tensor_give(t, tensor_new_datum(t, s->op)) || data_copy(t->data, data, s->op))
         return op_fail(s);
-    return op_end(s, completed(t));
+    t = completed(t);
+    return op_end(s, t && taint ? escape_record(s, t, taint) : t);
 }
 
 static rill_tensor *scalar(rill_scope *s, struct number number)

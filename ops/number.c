@@ -58,24 +58,29 @@ static double rounded_to_odd(struct number number)
     return copysign(ldexp((double)(size >> CUT | (size % (1 << CUT) != 0)), CUT), number.value);
 }
 
-static wide_int saturated(rill_dtype dtype, struct number number)
+struct number number_of_whole(wide_int value)
 {
+    return value < 0 ? number_of_int64((int64_t)value) : number_of_uint64((uint64_t)value);
+}
+
+struct number number_cast(rill_dtype dtype, struct number number)
+{
+    if (!holds_integers(dtype))
+        return dtype == RILL_BOOL ? number_of_double(number.value != 0) : number;
     rill_integer_info info;
     rill_iinfo(dtype, &info);
     wide_int whole = number.is_whole       ? number_whole(number)
                      : isnan(number.value) ? 0
                                            : (wide_int)fmax(fmin(number.value, 0x1p64), -0x1p64);
-    return MAX(MIN(whole, (wide_int)info.max), (wide_int)info.min);
+    return number_of_whole(MAX(MIN(whole, (wide_int)info.max), (wide_int)info.min));
 }
 
 void number_encode(rill_dtype dtype, struct number number, unsigned char element[LARGEST_ELEMENT])
 {
+    number = number_cast(dtype, number);
     if (holds_integers(dtype)) {
-        uint64_t bits = (uint64_t)saturated(dtype, number);
         memset(element, 0, LARGEST_ELEMENT);
-        memcpy(element, &bits, dtypes[dtype].size);
-    } else if (dtype == RILL_BOOL) {
-        dtype_encode(dtype, number.value != 0, element);
+        memcpy(element, &number.bits, dtypes[dtype].size);
     } else {
         bool rounds_twice =
             number.is_whole && number_is_large(number) && dtype_real(dtype) != RILL_FLOAT64;

@@ -28,6 +28,7 @@ static inline struct number number_of_double(double value)
 
 struct number number_of_int64(int64_t value);
 struct number number_of_uint64(uint64_t value);
+struct number number_of_whole(wide_int value); /* which one of those two holds */
 
 /* From 2^53 on, a double stands for several integers. */
 static inline bool number_is_large(struct number number)
@@ -53,7 +54,10 @@ bool number_is_double(struct number number);
 /* dtype_holds(), but an integer dtype takes no double that may have been rounded. */
 bool number_fits(rill_dtype dtype, struct number number);
 
-/* dtype_encode() for any number: where it does not fit, it is cast as a float would be. */
+/* What a cast from a float gives in a bool or integer dtype. For any other, the number itself. */
+struct number number_cast(rill_dtype dtype, struct number number);
+
+/* dtype_encode() of that. */
 void number_encode(rill_dtype dtype, struct number number, unsigned char element[LARGEST_ELEMENT]);
 
 /* For a message. Lasts as long as the enclosing block. */

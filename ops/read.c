@@ -1,8 +1,10 @@
 /* Getting values out. */
+#include "ops/escape.h"
 #include "ops/lower/start.h"
 #include "ops/weak.h"
 #include "scheduler/data/data.h"
 #include "scheduler/data/hold.h"
+#include "scheduler/data/taint.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/devices/residence.h"
 
@@ -29,12 +31,8 @@ rill_status rill_eval(rill_tensor *t)
     return residence_await(tensor_data(t), t->device, __func__);
 }
 
-static rill_data *row_major_data(rill_tensor *t, const char *function)
+static rill_data *copied_data(rill_tensor *t, const char *function)
 {
-    if (start(t, function))
-        return NULL;
-    if (tensor_is_dense(t) && tensor_data(t)->bytes == tensor_bytes(t))
-        return data_retain(tensor_data(t));
     rill_scope *s = rill_scope_new(t->rt);
     rill_tensor *copy = s ? build_copy(s, t) : NULL;
     rill_data *data = !copy || start(copy, function) ? NULL : data_retain(tensor_data(copy));
@@ -42,9 +40,29 @@ static rill_data *row_major_data(rill_tensor *t, const char *function)
     return data;
 }
 
+/* These two are for a tensor that has been started. */
+static bool fills_its_datum(const rill_tensor *t)
+{
+    return tensor_is_dense(t) && tensor_data(t)->bytes == tensor_bytes(t);
+}
+
+static rill_data *row_major_data(rill_tensor *t, const char *function)
+{
+    return fills_its_datum(t) ? data_retain(tensor_data(t)) : copied_data(t, function);
+}
+
+/* Recorded and plain tensors may share a datum, and only the former may hand out a taint. */
 rill_data *rill_data_of(rill_tensor *t)
 {
-    return row_major_data(t, __func__);
+    if (start(t, __func__))
+        return NULL;
+    rill_data *own = fills_its_datum(t) ? tensor_data(t) : NULL;
+    bool escapes = is_recorded(t);
+    bool serves = own && (escapes ? atomic_load(&own->handles) == 1 : !data_taint(own));
+    rill_data *data = serves ? data_retain(own) : copied_data(t, __func__);
+    if (data && escapes)
+        escape_note(t, data);
+    return data;
 }
 
 struct range {

@@ -1,6 +1,7 @@
 #include "ops/record.h"
 
 #include "base/alloc.h"
+#include "ops/escape.h"
 #include "ops/runtime.h"
 
 #include <string.h>
@@ -107,6 +108,7 @@ rill_tensor *record_watch(rill_scope *s, rill_tensor *y, rill_tensor *x)
     if (!r)
         return scope_fail(s);
     r->live = 1;
+    r->is_watch = true;
     attach(y, r);
     return s->watched[s->n_watched++] = tensor_ref(y);
 }
@@ -115,7 +117,7 @@ static void lose_input(struct record *r, struct record **ending)
 {
     if (--r->live > 0)
         return;
-    r->next_ended = *ending;
+    r->next_in_turn = *ending;
     *ending = r;
 }
 
@@ -126,11 +128,12 @@ void record_end_watches(rill_scope *s)
     struct ops_state *state = ops_state(s->rt);
     struct record *ending = NULL, *ended = NULL, *r;
     pthread_mutex_lock(&state->lock);
+    escape_end_watches(s);
     for (size_t i = 0; i < s->n_watched; i++)
         lose_input(atomic_load(&s->watched[i]->record), &ending);
     while ((r = ending)) {
-        ending = r->next_ended;
-        r->next_ended = ended;
+        ending = r->next_in_turn;
+        r->next_in_turn = ended;
         ended = r;
         for (struct edge *edge = r->consumers; edge; edge = edge->next) {
             edge->source = NULL;
@@ -142,7 +145,7 @@ void record_end_watches(rill_scope *s)
 
     rill_tensor *dead = NULL;
     while ((r = ended)) {
-        ended = r->next_ended;
+        ended = r->next_in_turn;
         record_release(r, &dead);
     }
     while (s->n_watched > 0)

@@ -53,8 +53,11 @@ struct record {
     rill_tensor *owner;
     size_t live; /* edges that have a source, and 1 while a scope watches the owner */
     struct edge *consumers;
-    struct record *next_ended;
-    uint64_t traversal; /* the last that reached it, and its place there */
+    struct record *next_in_turn;    /* in a walk's list of those to visit */
+    bool is_watch;                  /* a scope watches the owner */
+    uint64_t first_escape;          /* that it has fed, or 0; see escape.h */
+    struct record *previous, *next; /* among the watches that have fed one */
+    uint64_t traversal;             /* the last that reached it, and its place there */
     size_t place;
     struct edge edges[];
 };

@@ -10,7 +10,8 @@ enum { MAX_VARIANT_TYPES = 1024 };
 
 struct ops_state {
     pthread_mutex_t lock; /* for the rest, and for the links between records */
-    uint64_t records, traversals;
+    uint64_t records, traversals, escapes;
+    struct record *escaped; /* the watches that have fed an escape; see escape.h */
     size_t n_variant_types;
     const rill_variant_type *variant_types[MAX_VARIANT_TYPES];
 };

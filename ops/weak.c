@@ -244,7 +244,7 @@ static bool apply_to_integers(rill_opcode opcode, wide_int a, wide_int b, struct
     }
     if (y < INT64_MIN || y > UINT64_MAX)
         return false;
-    *result = y < 0 ? number_of_int64((int64_t)y) : number_of_uint64((uint64_t)y);
+    *result = number_of_whole(y);
     return true;
 }
 

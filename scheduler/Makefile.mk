@@ -8,6 +8,7 @@ libcore_la_SOURCES += \
 	%D%/data/data.h %D%/data/hold.c %D%/data/hold.h %D%/data/line.h %D%/data/memory.c \
 	%D%/data/memory.h %D%/data/modes.c %D%/data/modes.h %D%/data/partition.c \
 	%D%/data/partition.h %D%/data/pool.c %D%/data/pool.h %D%/data/read_write.c \
+	%D%/data/taint.c %D%/data/taint.h \
 	%D%/workers/deadlock.c %D%/workers/deadlock.h %D%/workers/deque.h %D%/workers/lane.c \
 	%D%/workers/lane.h %D%/workers/mailbox.c %D%/workers/mailbox.h %D%/workers/needs.c \
 	%D%/workers/needs.h %D%/workers/quota.c %D%/workers/quota.h %D%/workers/ready.c \

@@ -27,6 +27,7 @@ struct rill_runtime {
     atomic_int cancels;   /* groups that are cancelled now */
     atomic_bool unlisted; /* a ready call found no room in any queue */
     atomic_bool draining, stopping;
+    _Atomic uint64_t least_taint; /* see data/taint.h */
     rill_device *cpu, *default_device;
     struct topology topology;
     sigset_t signal_mask; /* its creator's */

@@ -227,3 +227,95 @@ TEST(a_change_of_precision_goes_back_the_opposite_way)
     EXPECT(rill_is_reduced_precision(g));
     EXPECT_VALUES(g, 256);
 }
+
+TEST(many_gradients_of_one_float16_tensor_all_add_up)
+{
+    start(NULL);
+    rill_tensor *x = rill_watch(s, rill_zeros(s, RILL_FLOAT16, RILL_SHAPE(1))), *y = x;
+    for (int i = 1; i < 3000; i++)
+        y = rill_add(s, y, x);
+    EXPECT_EQ(rill_dtype_of(gradient(y, x)), RILL_FLOAT16);
+    EXPECT_VALUES(gradient(y, x), 3000);
+}
+
+/* ---- Paths through data. Each tensor is two floats, which are one cell. ---- */
+
+static rill_tensor *from_cell(rill_data *data)
+{
+    return rill_from_data(s, data, RILL_FLOAT32, RILL_SHAPE(2));
+}
+
+static void copy_into(rill_data *to, rill_tensor *t)
+{
+    rill_data *from = rill_data_of(t);
+    OK(SUBMIT(group, copy_cell, NULL, {to, RILL_WRITE}, {from, RILL_READ}));
+    rill_data_release(from);
+}
+
+static void expect_no_gradient(rill_tensor *y, rill_tensor *x)
+{
+    rill_tensor *g;
+    FAILS(rill_grad(s, y, &x, 1, &g), RILL_ERR_UNSUPPORTED, "rill_data_of() and rill_from_data()");
+}
+
+TEST_IF(a_gradient_through_a_datum_is_an_error, ON_EACH_DEVICE)
+{
+    start_variant(0);
+    rill_tensor *x = rill_watch(s, VECTOR(1, 2)), *twice = rill_add(s, x, x);
+    rill_data *direct = rill_data_of(x), *first = fresh(8), *second = fresh(8), *halves[2];
+    EXPECT_VALUES(from_cell(direct), 1, 2);
+    expect_no_gradient(rill_multiply(s, x, from_cell(direct)), x);
+    rill_data_release(direct);
+
+    for (int i = 0; i < 300; i++) { /* until the task is known to be tiny, and takes a short cut */
+        copy_into(first, twice);
+        OK(rill_wait(group));
+        OK(rill_data_write(second, (float[]){0, 0}, 8));
+        OK(SUBMIT(group, copy_cell, NULL, {second, RILL_WRITE}, {first, RILL_READ}));
+    }
+    OK(rill_data_split(second, 2, NULL, halves));
+    expect_no_gradient(rill_from_data(s, halves[1], RILL_FLOAT32, RILL_SHAPE(1)), x);
+    OK(rill_data_join(second));
+    rill_data_release(halves[0]);
+    rill_data_release(halves[1]);
+    rill_tensor *y = rill_multiply(s, x, from_cell(second));
+    EXPECT_VALUES(y, 2, 8);
+    expect_no_gradient(y, x);
+    expect_no_gradient(y, twice);
+}
+
+TEST_IF(a_datum_that_no_gradient_needs_is_a_constant, ON_EACH_DEVICE)
+{
+    start_variant(0);
+    rill_tensor *plain = VECTOR(1, 2), *x = rill_watch(s, plain), *other = rill_watch(s, plain);
+    rill_tensor *twice = rill_add(s, x, x);
+    rill_data *logged = fresh(8), *data = fresh(8);
+    copy_into(logged, x);
+    copy_into(logged, twice);
+    rill_tensor *back = from_cell(logged);
+    EXPECT_VALUES(gradient(rill_multiply(s, other, back), other), 2, 4);
+    EXPECT_VALUES(gradient(rill_square(s, back), back), 4, 8);
+    rill_tensor *cut[] = {plain, rill_stop_gradient(s, x), rill_stop_gradient(s, twice),
+                          rill_negative(s, rill_stop_gradient(s, back))};
+    for (size_t i = 0; i < COUNT_OF(cut); i++) {
+        copy_into(data, cut[i]);
+        rill_tensor *g = gradient(rill_multiply(s, x, from_cell(data)), x);
+        EXPECT_VALUES(rill_array_equal(s, g, cut[i]), true);
+    }
+    OK(rill_data_write(logged, (float[]){5, 6}, 8));
+    EXPECT_VALUES(gradient(rill_multiply(s, x, from_cell(logged)), x), 5, 6);
+}
+
+TEST(weights_that_a_task_updates_can_be_watched_again)
+{
+    start(NULL);
+    rill_data *weights = fresh(8);
+    copy_into(weights, VECTOR(1, 2));
+    for (int step = 0; step < 4; step++) {
+        rill_tensor *w = rill_watch(s, from_cell(weights));
+        copy_into(weights, gradient(rill_square(s, w), w));
+        if (step % 2)
+            rill_scope_clear(s);
+    }
+    EXPECT_VALUES(from_cell(weights), 16, 32);
+}

@@ -100,6 +100,7 @@ TEST_IF(a_cast_or_a_watch_fixes_a_scalars_dtype, ON_EACH_DEVICE)
     }
     EXPECT_VALUES(rill_astype(s, N(16777217.5), RILL_INT32), 16777217);
     EXPECT_VALUES(rill_astype(s, N(-300), RILL_INT8), -128);
+    EXPECT_EQ(rill_dim(rill_repeat(s, VECTOR(1), rill_astype(s, N(300), RILL_INT8), 0), 0), 127);
 }
 
 TEST(a_mask_of_numbers_costs_float32_no_float64)

@@ -25,6 +25,7 @@ struct line {
     struct partition *partition;
     void *bytes;             /* in a nested line, the parent's partial result, if it has one */
     struct history *history; /* see trace/history.c */
+    _Atomic uint64_t taint;  /* in a datum's own line; see taint.h */
 };
 
 /* Calls that the holder of the list owns, because it has unblocked them. */

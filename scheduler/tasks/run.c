@@ -2,6 +2,7 @@
 
 #include "scheduler/data/check.h"
 #include "scheduler/data/hold.h"
+#include "scheduler/data/taint.h"
 #include "scheduler/devices/chooser.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/devices/residence.h"
@@ -293,7 +294,8 @@ static ALWAYS_INLINE bool lock_if_idle(const rill_runtime *rt, rill_data *data, 
         !spin_try_lock(&data->line.lock))
         return false;
     const struct line *line = &data->line;
-    if (!line->last && line->state == LINE_OPEN && !line->refusal && is_plainly_on_host(data))
+    if (!line->last && line->state == LINE_OPEN && !line->refusal && !data_is_tainted(data) &&
+        is_plainly_on_host(data))
         return true;
     spin_unlock(&data->line.lock);
     return false;

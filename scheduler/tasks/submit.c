@@ -5,6 +5,7 @@
 #include "scheduler/data/check.h"
 #include "scheduler/data/data.h"
 #include "scheduler/data/partition.h"
+#include "scheduler/data/taint.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/devices/placing.h"
 #include "scheduler/tasks/event.h"
@@ -175,10 +176,12 @@ static ALWAYS_INLINE rill_status set_storage(rill_call *call, const rill_task *t
 
 /* ---- Entering the lines ---- */
 
-/* With the locks held: splits, joins, refused writers, and versions. */
+/* With the locks held: splits, joins, refused writers, versions and taints. */
 static COLD rill_status meet_unusual_lines(rill_call *call)
 {
     rill_status status = partition_admit(call);
+    if (!status)
+        taint_spread(call);
     for (size_t i = 0; !status && i < call->n_access; i++) {
         struct line *line = call->access[i].line;
         if (line->refusal && !(call->flags & CALL_LOOKS) && call->access[i].mode & RILL_READ)
@@ -220,7 +223,7 @@ static ALWAYS_INLINE rill_status enter_lines(struct worker *self, rill_call *cal
     for (struct access *access = begin; access < end; access++) {
         spin_lock(&access->line->lock);
         unusual |= access->line->state != LINE_OPEN || access->line->refusal ||
-                   data_version_is_known(access->data);
+                   data_version_is_known(access->data) || data_is_tainted(access->data);
     }
     rill_status status = UNLIKELY(unusual) ? meet_unusual_lines(call) : RILL_OK;
     if (UNLIKELY(status)) {

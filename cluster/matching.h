@@ -44,8 +44,8 @@ void matcher_tidy(struct matcher *matcher);
 /* A message from `peer` that waits for its receive, or NULL. */
 const struct header *matcher_early_from(const struct matcher *matcher, int peer);
 
-/* Fail a receive because its message has not come; `why` ends the sentence "It never came: ...". */
-void matcher_fail_unsent(const struct matcher *matcher, struct transfer *receive,
+/* Fail a receive because its message has not come; `why` follows "... never came: ". */
+void matcher_fail_unsent(const struct matcher *matcher, struct transfer *transfer,
                          rill_status status, const char *why);
 
 #endif

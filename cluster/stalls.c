@@ -180,6 +180,7 @@ static void conclude(struct stalls *s, struct matcher *m, enum stall stall, int6
         visit_all(&(struct visit){m, end_if_deadlocked, stall});
 }
 
+/* NOLINTBEGIN(*MPI-Checker): a later call tests the request */
 void stalls_take_census(struct stalls *s, struct matcher *m, enum stall stall, size_t deferred,
                         const struct transfer *tagless)
 {
@@ -204,3 +205,4 @@ void stalls_take_census(struct stalls *s, struct matcher *m, enum stall stall, s
     if (!(s->is_counting = !has_ended))
         conclude(s, m, stall, now);
 }
+/* NOLINTEND(*MPI-Checker) */

@@ -40,8 +40,7 @@ static int launch(int ranks, const char *command, const char *more)
 
 static const char *const files[] = {"../mpi/ranks messages.c", "../mpi/ranks collectives.c",
                                     "../mpi/ranks graphs.c",   "../mpi/ranks batches.c",
-                                    "../mpi/ranks hosts.c",    "../mpi/ranks shortages.c",
-                                    "../mpi/ranks stalls.c"};
+                                    "../mpi/ranks hosts.c",    "../mpi/ranks shortages.c"};
 enum { FILES = COUNT_OF(files) };
 
 TEST_EACH(each_file_passes_on_1_to_4_ranks, 4 * FILES, NEEDS_MPI)
@@ -75,6 +74,11 @@ TEST_IF(ranks_take_the_devices_in_turn, NEEDS_MPI | NEEDS_OPENCL)
 TEST_IF(messages_move_while_every_worker_computes, NEEDS_MPI)
 {
     LAUNCH(2, "../mpi/ranks messages_move_while_every_worker_computes", "");
+}
+
+TEST_EACH(nothing_waits_for_ever, 2, NEEDS_MPI)
+{
+    LAUNCH(3 - variant, "../mpi/ranks stalls.c", variant ? "cpu single" : "");
 }
 
 TEST_IF(a_wait_ends_on_mismatched_tags, NEEDS_MPI)

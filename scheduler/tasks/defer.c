@@ -48,8 +48,12 @@ void rill_call_complete(rill_call *call, rill_status status)
 static rill_status check_tentative(const rill_runtime *rt, const rill_task *task, rill_call **call)
 {
     rill_status status = submit_check_task(rt, task);
-    if (status || !call)
-        return status ? status : rill_fail(RILL_ERR_INVALID, "`call` is NULL");
+    if (status)
+        return status;
+    if (!call) {
+        rill_fail(RILL_ERR_INVALID, "`call` is NULL");
+        return RILL_ERR_INVALID;
+    }
     bool is_plain = !task->n_after && !task->event && !task->device && !task->variant;
     for (size_t i = 0; i < task->n_access; i++)
         is_plain &= task->access[i].mode <= RILL_READ_WRITE;

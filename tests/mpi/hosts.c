@@ -31,6 +31,7 @@ TEST(ranks_share_out_the_cores_and_leave_the_caller_as_it_was)
 /* Where the control groups' files seem to be, if anywhere. */
 static const char *const (*cgroup_files)[2];
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 __attribute__((visibility("default"))) FILE *fopen(const char *path, const char *mode)
 {
     if (!cgroup_files || !strstr(path, "/cgroup"))

@@ -82,7 +82,7 @@ static void *complete_late(void *unused)
 TEST(a_task_of_the_program_s_that_is_deferred_is_no_deadlock)
 {
     join(RILL_OPTIONS(.workers = 1));
-    pthread_t thread;
+    pthread_t thread = {0};
     rill_data *sent = written(8);
     n_deferred = 0;
     if (rank == 0) {

@@ -42,7 +42,8 @@ def generate_model(real: str, folder: Path) -> str:
     sizes = {"hidden_size": 48, "intermediate_size": 80, "num_attention_heads": 4}
     config = BertConfig(num_hidden_layers=2, initializer_range=0.3, **sizes)
     BertModel(config).save_pretrained(folder)
-    shutil.copy(Path(real, "vocab.txt"), folder)
+    for name in ("vocab.txt", "tokenizer_config.json"):
+        shutil.copy(Path(real, name), folder)
     return str(folder)
 
 

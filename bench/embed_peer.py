@@ -10,7 +10,6 @@ from sentence_transformers import SentenceTransformer
 folder, source, target, batch = sys.argv[1:]
 start = time.perf_counter()
 model = SentenceTransformer(folder, device="cpu")
-model.max_seq_length = 256
 lines = Path(source).read_bytes().decode().split("\n")[:-1]
 np.save(target, model.encode(lines, batch_size=int(batch), normalize_embeddings=True))
 print(time.perf_counter() - start)

@@ -37,8 +37,8 @@ noinst_PROGRAMS += %D%/means
 
 if HAVE_UTF8PROC
 noinst_PROGRAMS += %D%/embed
-%C%_embed_SOURCES = %D%/embed.c %D%/bert.c %D%/bert.h $(CLI) %D%/lines.c %D%/lines.h \
-	%D%/wordpiece.c %D%/wordpiece.h
+%C%_embed_SOURCES = %D%/embed.c %D%/bert.c %D%/bert.h $(CLI) %D%/folder.c %D%/folder.h \
+	%D%/json_file.h %D%/lines.c %D%/lines.h %D%/wordpiece.c %D%/wordpiece.h
 %C%_embed_CFLAGS = $(AM_CFLAGS) $(UTF8PROC_CFLAGS) $(FORMATS_CFLAGS)
 %C%_embed_LDADD = librill.la $(UTF8PROC_LIBS) $(FORMATS_LIBS) $(EMBED_ICONV)
 %C%_embed_LDFLAGS = -no-install

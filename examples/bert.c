@@ -1,7 +1,9 @@
 #include "bert.h"
 
+#include "json_file.h"
+
 #include <err.h>
-#include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,22 +12,6 @@ enum { WORDS, POSITIONS, FIRST_NORM, FIRST_LAYER = FIRST_NORM + 2 };
 enum { QKV = 0, MIX = 2, MIX_NORM = 4, WIDEN = 6, NARROW = 8, NARROW_NORM = 10, PER_LAYER = 12 };
 
 /* ---- config.json ---- */
-
-static json_t *read_json(const char *path)
-{
-    char mark[4] = "";
-    json_error_t error;
-    FILE *file = fopen(path, "r");
-    if (!file)
-        err(1, "%s", path);
-    if (!fgets(mark, sizeof mark, file) || strcmp(mark, "\xef\xbb\xbf") != 0)
-        rewind(file);
-    json_t *json = json_loadf(file, 0, &error);
-    if (!json)
-        errx(1, "%s is not valid JSON at line %d, column %d", path, error.line, error.column);
-    fclose(file);
-    return json;
-}
 
 static bool says(const json_t *config, const char *key, const char *value, bool by_default)
 {
@@ -42,7 +28,7 @@ static void read_config(struct bert *bert, const char *path)
         {"vocab_size", &bert->vocabulary, 3},     {"max_position_embeddings", &bert->positions, 2},
         {"hidden_size", &bert->width, 1},         {"intermediate_size", &bert->inner_width, 1},
         {"num_attention_heads", &bert->heads, 1}, {"num_hidden_layers", &bert->layers, 0}};
-    json_t *config = read_json(path);
+    json_t *config = json_file_read(path, 0);
     if (!says(config, "model_type", "bert", true) ||
         !says(config, "position_embedding_type", "absolute", true) ||
         json_is_true(json_object_get(config, "is_decoder")))
@@ -203,6 +189,16 @@ static rill_tensor *layer(const struct bert *bert, rill_scope *outer, rill_tenso
                            add_and_norm(bert, s, linear(s, wide, w + NARROW), x, w + NARROW_NORM));
 }
 
+/* From [lines, tokens, width]. A mean's divisor would not change its direction. */
+static rill_tensor *pool(const struct bert *bert, rill_scope *s, rill_tensor *x, rill_tensor *mask)
+{
+    if (bert->pooling == POOL_FIRST)
+        return rill_select(s, x, 1, 0);
+    bool is_max = bert->pooling == POOL_MAX;
+    x = rill_where(s, rill_expand_dims(s, mask, 2), x, rill_scalar(s, is_max ? -INFINITY : 0));
+    return (is_max ? rill_max : rill_sum)(s, x, RILL_AXES(1), false);
+}
+
 rill_tensor *bert_embed(const struct bert *bert, rill_scope *s, rill_tensor *const weights[],
                         rill_tensor *ids, rill_tensor *mask)
 {
@@ -215,10 +211,7 @@ rill_tensor *bert_embed(const struct bert *bert, rill_scope *s, rill_tensor *con
     x = rill_reshape(s, x, RILL_SHAPE(-1, bert->width));
     for (int64_t i = 0; i < bert->layers; i++)
         x = layer(bert, s, x, mask, weights + FIRST_LAYER + PER_LAYER * i);
-
-    /* The mean's divisor would not change its direction. */
-    x = rill_where(s, rill_expand_dims(s, mask, 2), rill_reshape(s, x, whole), rill_scalar(s, 0));
-    x = rill_sum(s, x, RILL_AXES(1), false);
+    x = pool(bert, s, rill_reshape(s, x, whole), mask);
     rill_tensor *norm = rill_sqrt(s, rill_sum(s, rill_square(s, x), RILL_AXES(1), true));
     return rill_divide(s, x, rill_maximum(s, norm, rill_scalar(s, 1e-12)));
 }

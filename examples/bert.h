@@ -4,9 +4,12 @@
 
 #include <rill/rill.h>
 
+enum pooling { POOL_MEAN, POOL_FIRST, POOL_MAX };
+
 struct bert {
     int64_t vocabulary, positions, width, inner_width, heads, layers;
     double epsilon;
+    enum pooling pooling; /* which the caller sets */
     rill_tensor *(*activation)(rill_scope *s, rill_tensor *x);
     rill_tensor **weights; /* in the scope that it was read in; free() the list */
     size_t n_weights;
@@ -15,7 +18,7 @@ struct bert {
 /* On a bad file, prints a message that names it and exits. */
 void bert_read(struct bert *bert, rill_scope *s, const char *config_path, const char *weights_path);
 
-/* Mean-pooled rows of unit length, for `ids` and a bool `mask` that are [lines, tokens]. `weights`
+/* Pooled rows of unit length, for `ids` and a bool `mask` that are [lines, tokens]. `weights`
  * are the model's, on the scope's device. */
 rill_tensor *bert_embed(const struct bert *bert, rill_scope *s, rill_tensor *const weights[],
                         rill_tensor *ids, rill_tensor *mask);

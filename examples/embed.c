@@ -3,6 +3,7 @@
  */
 #include "bert.h"
 #include "cli.h"
+#include "folder.h"
 #include "lines.h"
 #include "wordpiece.h"
 
@@ -11,18 +12,19 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static const char usage[] =
     "--model DIR [OPTION]... IN.txt OUT.npy\n"
     "Write a float32 row of unit length for each line of IN.txt.\n"
-    "  --model DIR    a BERT model's config.json, vocab.txt and model.safetensors\n"
+    "  --model DIR    a BERT model's folder, as Hugging Face publishes it\n"
     "  --device NAME  cpu, opencl:N or gpu:N, or several with commas; `rill devices` lists them\n"
     "  --resume       go on from where a run was stopped\n"
     "  --help         print this\n";
 
-enum { MOST_TOKENS = 256, MOST_DEVICES = 16 };
+enum { MOST_DEVICES = 16 };
 /* Lines are computed in groups with this many tokens, padding included: enough for fast products,
  * and few enough to stay in the cache. */
 enum { GROUP_LEAST = 256, GROUP_MOST = 1024 };
@@ -32,6 +34,7 @@ struct job {
     struct lines lines;
     struct vocabulary *vocabulary;
     struct bert bert;
+    size_t most_tokens;
 };
 
 /* An item's memory. */
@@ -42,7 +45,7 @@ struct work {
 
 struct line {
     size_t number, length; /* in its chunk; in tokens, and 0 if it is not UTF-8 */
-    int32_t ids[MOST_TOKENS];
+    const int32_t *ids;
 };
 
 /* ---- The stages ---- */
@@ -78,17 +81,18 @@ static int longest_first(const void *a, const void *b)
                                   : (x->number > y->number) - (x->number < y->number);
 }
 
+/* A line has at most a token for each of its bytes, and its two markers. */
 static void tokenise(const struct job *job, const struct chunk *chunk, const char *text,
-                     struct line lines[])
+                     struct line lines[], int32_t *ids)
 {
-    size_t most = job->bert.positions < MOST_TOKENS ? (size_t)job->bert.positions : MOST_TOKENS;
     const char *last = text + chunk->size;
     for (size_t i = 0; i < chunk->lines; i++) {
         const char *end = memchr(text, job->lines.delimiter, (size_t)(last - text));
         size_t size = (size_t)((end ? end : last) - text);
-        lines[i].number = i;
-        if (is_utf8(text, size))
-            lines[i].length = wordpiece(job->vocabulary, text, size, lines[i].ids, most);
+        size_t most = MIN(job->most_tokens, size + 2);
+        lines[i] = (struct line){
+            i, is_utf8(text, size) ? wordpiece(job->vocabulary, text, size, ids, most) : 0, ids};
+        ids += lines[i].length;
         text = end ? end + 1 : last;
     }
     qsort(lines, chunk->lines, sizeof *lines, longest_first);
@@ -104,22 +108,40 @@ static size_t group_size(const struct line lines[], size_t left)
     return n;
 }
 
+struct padded {
+    const struct line *lines;
+    size_t n, tokens;
+};
+
+static rill_status fill_ids(void *values, size_t bytes, void *context)
+{
+    const struct padded *group = context;
+    memset(values, 0, bytes);
+    for (size_t i = 0; i < group->n; i++)
+        memcpy((int32_t *)values + i * group->tokens, group->lines[i].ids,
+               group->lines[i].length * sizeof(int32_t));
+    return RILL_OK;
+}
+
+static rill_status fill_mask(void *values, size_t bytes, void *context)
+{
+    const struct padded *group = context;
+    for (size_t i = 0; i < bytes; i++)
+        ((bool *)values)[i] = i % group->tokens < group->lines[i / group->tokens].length;
+    return RILL_OK;
+}
+
 static rill_status embed_group(rill_batch_item *item, const struct line lines[], size_t n,
                                float *rows)
 {
     const struct job *job = item->context;
-    size_t tokens = lines->length, width = (size_t)job->bert.width;
-    int32_t ids[GROUP_MOST];
-    bool mask[GROUP_MOST];
-    for (size_t i = 0; i < n * tokens; i++) {
-        ids[i] = lines[i / tokens].ids[i % tokens];
-        mask[i] = i % tokens < lines[i / tokens].length;
-    }
+    size_t width = (size_t)job->bert.width;
+    struct padded group = {lines, n, lines->length};
     rill_scope *s = item->scope;
-    rill_shape shape = RILL_SHAPE(n, tokens);
+    rill_shape shape = RILL_SHAPE(n, group.tokens);
     rill_tensor *t = bert_embed(&job->bert, s, item->shared,
-                                rill_from(s, RILL_INT32, shape, ids, n * tokens * sizeof *ids),
-                                rill_from(s, RILL_BOOL, shape, mask, n * tokens));
+                                rill_from_callback(s, RILL_INT32, shape, fill_ids, &group),
+                                rill_from_callback(s, RILL_BOOL, shape, fill_mask, &group));
     t = rill_to(s, t, rill_device_find(rill_device_runtime(rill_scope_device(s)), "cpu"));
     rill_status status = RILL_OK;
     for (size_t i = 0; !status && i < n; i++)
@@ -134,10 +156,11 @@ static rill_status embed_chunk(rill_batch_item *item)
     const struct job *job = item->context;
     const struct chunk *chunk = &job->lines.chunks[item->index];
     const struct work *work = item->data;
-    struct line *lines = calloc(chunk->lines, sizeof *lines);
+    size_t n_ids = MIN(chunk->size + 2 * chunk->lines, job->most_tokens * chunk->lines);
+    struct line *lines = malloc(chunk->lines * sizeof *lines + n_ids * sizeof(int32_t));
     if (!lines)
         return rill_fail(RILL_ERR_MEMORY, "out of memory for %zu lines", chunk->lines);
-    tokenise(job, chunk, work->text, lines);
+    tokenise(job, chunk, work->text, lines, (int32_t *)(lines + chunk->lines));
     for (size_t i = 0; i < chunk->lines * (size_t)job->bert.width; i++)
         work->rows[i] = NAN;
     rill_status status = RILL_OK;
@@ -232,6 +255,34 @@ static int run(rill_runtime *rt, rill_batch *batch, struct target target)
     return status == RILL_ERR_CANCELLED ? 128 + signal : status != RILL_OK;
 }
 
+/* Newer folders have the vocabulary only in tokenizer.json. */
+static char *vocabulary_path(const char *model)
+{
+    char *plain = joined(model, "/vocab.txt"), *json = joined(model, "/tokenizer.json");
+    bool is_plain = !access(plain, F_OK) || access(json, F_OK);
+    free(is_plain ? json : plain);
+    return is_plain ? plain : json;
+}
+
+/* What differs from an uncased, mean-pooled model is among the settings that a resume must share.
+ */
+static void load_model(struct job *job, rill_scope *s, const char *model, char *const paths[3],
+                       FILE *settings)
+{
+    struct folder folder = folder_read(model);
+    struct normaliser normaliser = folder.normaliser;
+    bert_read(&job->bert, s, paths[0], paths[1]);
+    job->vocabulary = vocabulary_read(paths[2], (size_t)job->bert.vocabulary, normaliser);
+    size_t positions = (size_t)job->bert.positions;
+    job->most_tokens = folder.most_tokens ? MIN(folder.most_tokens, positions) : positions;
+    job->bert.pooling = folder.pooling;
+    if (job->most_tokens != MIN(positions, USUAL_TOKENS) || folder.pooling != POOL_MEAN ||
+        !normaliser.lowers || !normaliser.strips_accents || !normaliser.splits_ideographs)
+        fprintf(settings, "tokens %zu, pooling %d, normaliser %d%d%d\n", job->most_tokens,
+                (int)folder.pooling, normaliser.lowers, normaliser.strips_accents,
+                normaliser.splits_ideographs);
+}
+
 int main(int argc, char **argv)
 {
     const char *model = NULL, *device = NULL;
@@ -253,13 +304,12 @@ int main(int argc, char **argv)
     rill_device *devices[MOST_DEVICES];
     size_t n_devices =
         find_devices(rt, device ? device : rill_device_name(rill_scope_device(s)), devices, text);
-    fclose(text);
 
     char *inputs[] = {joined(model, "/config.json"), joined(model, "/model.safetensors"),
-                      joined(model, "/vocab.txt"), text_path};
+                      vocabulary_path(model), text_path};
     rill_scope_set_device(s, rill_device_find(rt, "cpu"));
-    bert_read(&job.bert, s, inputs[0], inputs[1]);
-    job.vocabulary = vocabulary_read(inputs[2], (size_t)job.bert.vocabulary);
+    load_model(&job, s, model, inputs, text);
+    fclose(text);
     lines_open(&job.lines, job.path);
     snprintf(text_path, sizeof text_path, "/dev/fd/%d", fileno(job.lines.file));
     make_header(header, job.lines.count, job.bert.width);

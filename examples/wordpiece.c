@@ -1,9 +1,10 @@
 #include "wordpiece.h"
 
+#include "json_file.h"
+
 #include <ctype.h>
 #include <err.h>
 #include <search.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@ struct vocabulary {
     char **tokens;
     size_t size;
     int32_t specials[N_SPECIAL];
+    struct normaliser normaliser;
 };
 
 /* -1 if there is no such token. */
@@ -29,36 +31,81 @@ static int32_t find(const struct vocabulary *vocabulary, const char *token)
                : -1;
 }
 
-static void add(struct vocabulary *vocabulary, const char *line)
+static void add(struct vocabulary *vocabulary, size_t id, const char *token, size_t length)
 {
-    char **place = &vocabulary->tokens[vocabulary->size++];
+    char **place = &vocabulary->tokens[id];
     ENTRY *entry;
-    if (!(*place = strndup(line, strcspn(line, "\r\n"))) ||
+    if (!(*place = strndup(token, length)) ||
         !hsearch_r((ENTRY){*place}, ENTER, &entry, &vocabulary->table))
         err(1, "the vocabulary");
     entry->data = place; /* of two that are the same, the later counts */
 }
 
-struct vocabulary *vocabulary_read(const char *path, size_t size)
+static void read_lines(struct vocabulary *vocabulary, const char *path)
 {
-    struct vocabulary *vocabulary = calloc(1, sizeof *vocabulary);
     FILE *file = fopen(path, "r");
-    if (!file || !vocabulary || !(vocabulary->tokens = calloc(size, sizeof(char *))) ||
-        !hcreate_r(2 * size, &vocabulary->table))
+    if (!file)
         err(1, "%s", path);
     char *line = NULL;
     size_t count = 0;
     for (size_t room = 0; getline(&line, &room, file) >= 0; count++) {
-        if (count < size)
-            add(vocabulary, !count && !strncmp(line, "\xef\xbb\xbf", 3) ? line + 3 : line);
+        const char *token = !count && !strncmp(line, "\xef\xbb\xbf", 3) ? line + 3 : line;
+        size_t length = strlen(token);
+        while (length && strchr(" \t\r\n", token[length - 1]))
+            length--;
+        if (count < vocabulary->size)
+            add(vocabulary, count, token, length);
         else
-            count -= !line[strspn(line, "\r\n")]; /* a blank line at the end is no token */
+            count -= !length; /* a blank line at the end is no token */
     }
     free(line);
     if (ferror(file) || fclose(file))
         err(1, "%s", path);
-    if (count != size)
-        errx(1, "%s has %zu tokens, and config.json says %zu", path, count, size);
+    if (count != vocabulary->size)
+        errx(1, "%s has %zu tokens, and config.json says %zu", path, count, vocabulary->size);
+}
+
+static void read_tokenizer(struct vocabulary *vocabulary, const char *path)
+{
+    json_t *root = json_file_read(path, 0), *value;
+    const char *token;
+    json_object_foreach(json_object_get(json_object_get(root, "model"), "vocab"), token, value)
+    {
+        size_t id = (size_t)json_integer_value(value);
+        if (!json_is_integer(value) || id >= vocabulary->size || vocabulary->tokens[id])
+            errx(1, "%s has an id that is repeated, or is not below config.json's %zu", path,
+                 vocabulary->size);
+        add(vocabulary, id, token, strlen(token));
+    }
+    json_decref(root);
+}
+
+/* Markers such as [CLS] and <S> aside. */
+static bool has_capitals(const struct vocabulary *vocabulary)
+{
+    for (size_t i = 0; i < vocabulary->size; i++) {
+        const char *token = vocabulary->tokens[i];
+        if (token && *token >= 'A' && *token <= 'Z')
+            return true;
+    }
+    return false;
+}
+
+struct vocabulary *vocabulary_read(const char *path, size_t size, struct normaliser normaliser)
+{
+    struct vocabulary *vocabulary = calloc(1, sizeof *vocabulary);
+    if (!vocabulary || !(vocabulary->tokens = calloc(size, sizeof(char *))) ||
+        !hcreate_r(2 * size, &vocabulary->table))
+        err(1, "%s", path);
+    vocabulary->size = size;
+    vocabulary->normaliser = normaliser;
+    if (!strcmp(strrchr(path, '.'), ".json"))
+        read_tokenizer(vocabulary, path);
+    else
+        read_lines(vocabulary, path);
+    if (normaliser.is_assumed && has_capitals(vocabulary))
+        errx(1, "%s has capitals, and there is no tokenizer_config.json to give do_lower_case",
+             path);
     for (size_t i = 0; i < N_SPECIAL; i++)
         if ((vocabulary->specials[i] = find(vocabulary, specials[i])) < 0 && i < N_NEEDED)
             errx(1, "%s has no %s, so it is not a BERT vocabulary", path, specials[i]);
@@ -136,25 +183,38 @@ static bool is_ideograph(int32_t c)
     return false;
 }
 
-/* Of a character that has been decomposed. */
+/* Of a character that has been normalised. */
 static void add_part(struct tokeniser *t, int32_t c)
 {
+    const struct normaliser *normaliser = &t->vocabulary->normaliser;
     utf8proc_category_t category = utf8proc_category(c);
-    if (category == UTF8PROC_CATEGORY_MN) /* an accent */
+    if (category == UTF8PROC_CATEGORY_MN && normaliser->strips_accents)
         return;
-    bool stands_alone = c < 128 ? ispunct(c)
-                                : is_ideograph(c) || (category >= UTF8PROC_CATEGORY_PC &&
-                                                      category <= UTF8PROC_CATEGORY_PO);
+    bool stands_alone =
+        c < 128 ? ispunct(c)
+                : (normaliser->splits_ideographs && is_ideograph(c)) ||
+                      (category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_PO);
     if (stands_alone)
         end_word(t);
     if (t->length < LONGEST_WORD) {
         size_t at = t->ends[t->length];
-        t->ends[t->length + 1] =
-            at + (size_t)utf8proc_encode_char(utf8proc_tolower(c), (uint8_t *)t->word + at);
+        t->ends[t->length + 1] = at + (size_t)utf8proc_encode_char(c, (uint8_t *)t->word + at);
     }
     t->length++;
     if (stands_alone)
         end_word(t);
+}
+
+static void add_normalised(struct tokeniser *t, int32_t c)
+{
+    enum { DOTTED_I = 0x130 }; /* the one capital whose small form is two characters */
+    const struct normaliser *normaliser = &t->vocabulary->normaliser;
+    int32_t parts[8] = {c};
+    ssize_t n = normaliser->strips_accents || (normaliser->lowers && c == DOTTED_I)
+                    ? utf8proc_decompose_char(c, parts, 8, UTF8PROC_DECOMPOSE, NULL)
+                    : 1;
+    for (ssize_t i = 0; i < n; i++)
+        add_part(t, normaliser->lowers ? utf8proc_tolower(parts[i]) : parts[i]);
 }
 
 static void add_character(struct tokeniser *t, int32_t c)
@@ -164,10 +224,7 @@ static void add_character(struct tokeniser *t, int32_t c)
         (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP)) {
         end_word(t);
     } else if (category < UTF8PROC_CATEGORY_CC && c != 0xfffd) { /* controls are dropped */
-        int32_t parts[8];
-        ssize_t n = utf8proc_decompose_char(c, parts, 8, UTF8PROC_DECOMPOSE, NULL);
-        for (ssize_t i = 0; i < n; i++)
-            add_part(t, parts[i]);
+        add_normalised(t, c);
     }
 }
 

@@ -1,12 +1,19 @@
-/* BERT's uncased WordPiece tokeniser, as Hugging Face's tokenizers library runs it. */
+/* BERT's WordPiece tokeniser, as Hugging Face's tokenizers library runs it. */
 #ifndef EXAMPLES_WORDPIECE_H
 #define EXAMPLES_WORDPIECE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* On a bad file, prints a message that names it and exits. It must have `size` tokens. */
-struct vocabulary *vocabulary_read(const char *path, size_t size);
+struct normaliser {
+    bool lowers, strips_accents, splits_ideographs;
+    bool is_assumed; /* no file says so, and a vocabulary with capitals is therefore refused */
+};
+
+/* From vocab.txt or tokenizer.json, which must have `size` tokens. On a bad file, prints a message
+ * that names it and exits. */
+struct vocabulary *vocabulary_read(const char *path, size_t size, struct normaliser normaliser);
 void vocabulary_free(struct vocabulary *vocabulary);
 
 /* The ids of valid UTF-8, between [CLS] and [SEP] and cut to `most` in all, which is at least 2.

@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-enum { WIDTH = 12, HEADS = 3, INNER = 20, LAYERS = 2, POSITIONS = 300, MOST_TOKENS = 256 };
+enum { WIDTH = 12, HEADS = 3, INNER = 20, LAYERS = 2, POSITIONS = 300, USUAL_TOKENS = 256 };
 
 static const char *const vocabulary[] = {"[PAD]",
                                          "[UNK]",
@@ -24,7 +24,11 @@ static const char *const vocabulary[] = {"[PAD]",
                                          "\xe2\x80\x94",
                                          "i",
                                          "\xe1\x84\x92",
-                                         "##\xe1\x85\xa1"};
+                                         "##\xe1\x85\xa1",
+                                         "caf\xc3\xa9",
+                                         "##A",
+                                         "##\xe4\xb8\x96",
+                                         "##\xcc\x87"};
 
 /* Each line, and the tokens that Hugging Face's tokeniser gives for it. */
 static const char *const cases[][2] = {
@@ -78,7 +82,7 @@ static const float *weight(int layer, const char *name, const char *kind, int ro
     return w->values;
 }
 
-typedef double rows[MOST_TOKENS][INNER];
+typedef double rows[POSITIONS][INNER];
 
 static void linear(rows y, rows x, size_t n, int layer, const char *name, int outputs, int inputs)
 {
@@ -139,10 +143,12 @@ static size_t id_of(const char *token, size_t length)
     return id;
 }
 
+static enum { MEAN, FIRST, GREATEST } pooling;
+
 static void encode(const char *tokens, double pooled[WIDTH])
 {
     static rows x, y, z;
-    size_t ids[MOST_TOKENS] = {id_of("[CLS]", 5)}, n = 1;
+    size_t ids[POSITIONS] = {id_of("[CLS]", 5)}, n = 1;
     for (size_t length; (length = strcspn(tokens += strspn(tokens, " "), " ")); tokens += length)
         ids[n++] = id_of(tokens, length);
     ids[n++] = id_of("[SEP]", 5);
@@ -163,9 +169,10 @@ static void encode(const char *tokens, double pooled[WIDTH])
         linear(y, z, n, layer, "output.dense", WIDTH, INNER);
         add_and_norm(x, y, n, layer, "output.LayerNorm");
     }
-    memset(pooled, 0, sizeof(double[WIDTH]));
-    for (size_t i = 0; i < n * WIDTH; i++)
-        pooled[i % WIDTH] += x[i / WIDTH][i % WIDTH];
+    memcpy(pooled, x[0], sizeof(double[WIDTH]));
+    for (size_t t = 1; pooling != FIRST && t < n; t++)
+        for (size_t i = 0; i < WIDTH; i++)
+            pooled[i] = pooling == MEAN ? pooled[i] + x[t][i] : fmax(pooled[i], x[t][i]);
 }
 
 /* The model is in m/, and the cases are in in.txt. */
@@ -227,7 +234,7 @@ TEST(long_lines_and_words_are_cut_and_many_lines_keep_their_order)
                   "out.npy"),
               0);
     char tokens[2000], *end = tokens;
-    for (size_t i = 0; i < MOST_TOKENS - 2; i++)
+    for (size_t i = 0; i < USUAL_TOKENS - 2; i++)
         end = stpcpy(end, (const char *[]){"un ", "##able ", "a "}[i % 3]);
     expect_row(0, tokens);
     expect_row(1, "[UNK]");
@@ -254,6 +261,155 @@ TEST(how_the_files_were_saved_changes_nothing)
             "%s: %s%s", changes[i], out, errors);
 }
 
+/* ---- The folder's settings ---- */
+
+#define CONFIG "tokenizer_config.json"
+#define SENTENCE "sentence_bert_config.json"
+#define POOLING "1_Pooling/config.json"
+#define MODULE(kind, path) "{'type': 'sentence_transformers.models." kind "', 'path': '" path "'}"
+#define MODULES(rest) "[" MODULE("Transformer", "") ", " MODULE("Pooling", "p") rest "]"
+
+/* Up to two files, each a name and its JSON, with ' for ". */
+typedef const char *const settings[4];
+
+/* On a copy of the model that has those files. */
+static int embed_with(settings files, const char *input)
+{
+    EXPECT_EQ(run("rm -rf x; cp -r m x; mkdir x/p x/1_Pooling"), 0);
+    for (size_t i = 0; i < 4 && files[i]; i += 2) {
+        char name[64], *json = strdup(files[i + 1]);
+        for (char *quote = json; (quote = strchr(quote, '\''));)
+            *quote = '"';
+        snprintf(name, sizeof name, "x/%s", files[i]);
+        write_file(scratch(name), json, strlen(json));
+        free(json);
+    }
+    return run("ASAN_OPTIONS=detect_leaks=0 embed --model x %s out.npy", input);
+}
+
+TEST(the_folders_casing_is_obeyed)
+{
+#define ACUTE "caf\xc3\xa9"
+#define WORLD "\xe4\xb8\x96"
+#define NORMALIZER "{'normalizer': {'type': 'BertNormalizer', 'lowercase': false}}"
+    static const char line[] = "aA " ACUTE " a" WORLD " \xc4\xb0\n";
+    static const struct {
+        settings files;
+        const char *tokens;
+    } folders[] = {
+        {{CONFIG, "{'do_lower_case': true, 'strip_accents': null}"}, "a ##a cafe a " WORLD " i"},
+        {{CONFIG, "{'do_lower_case': false}"}, "a ##A " ACUTE " a " WORLD " [UNK]"},
+        {{CONFIG, "{'do_lower_case': false, 'strip_accents': true}"},
+         "a ##A cafe a " WORLD " [UNK]"},
+        {{CONFIG, "{'strip_accents': false}"}, "a ##a " ACUTE " a " WORLD " i ##\xcc\x87"},
+        {{CONFIG, "{'tokenize_chinese_chars': false}"}, "a ##a cafe a ##" WORLD " i"},
+        {{CONFIG, "{'do_lower_case': false}", SENTENCE, "{'do_lower_case': true}"},
+         "a ##a " ACUTE " a " WORLD " i ##\xcc\x87"},
+        {{"tokenizer.json", NORMALIZER, CONFIG, "{'do_lower_case': true}"},
+         "a ##a cafe a " WORLD " i"},
+        {{"tokenizer.json", NORMALIZER, CONFIG,
+          "{'do_lower_case': true, 'tokenizer_class': 'PreTrainedTokenizerFast'}"},
+         "a ##A " ACUTE " a " WORLD " [UNK]"},
+    };
+    write_model();
+    write_file(scratch("line.txt"), line, strlen(line));
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        EXPECT_THAT(!embed_with(folders[i].files, "line.txt"), "%s", errors);
+        expect_row(0, folders[i].tokens);
+    }
+}
+
+TEST(the_folders_length_limit_is_obeyed)
+{
+    static const struct {
+        settings files;
+        size_t limit;
+    } folders[] = {
+        {{SENTENCE, "{'max_seq_length': 5}", CONFIG, "{'model_max_length': 9}"}, 5},
+        {{SENTENCE, "{'max_seq_length': null}", CONFIG, "{'model_max_length': 9}"}, 9},
+        {{SENTENCE, "{'max_seq_length': 512}"}, POSITIONS},
+        {{CONFIG, "{'model_max_length': 1000000000000000019884624838656}"}, POSITIONS},
+    };
+    write_model();
+    EXPECT_EQ(run("yes , | head -n 400 | tr -d '\\n' >line.txt"), 0);
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        char tokens[2 * POSITIONS], *end = tokens;
+        for (size_t j = 2; j < folders[i].limit; j++)
+            end = stpcpy(end, ", ");
+        EXPECT_THAT(!embed_with(folders[i].files, "line.txt"), "%s", errors);
+        expect_row(0, tokens);
+    }
+}
+
+TEST(the_folders_pooling_is_obeyed)
+{
+    static const struct {
+        settings files;
+        int pooling;
+    } folders[] = {
+        {{POOLING, "{'pooling_mode_cls_token': true, 'pooling_mode_mean_tokens': false}"}, FIRST},
+        {{POOLING, "{'pooling_mode_mean_sqrt_len_tokens': true}"}, MEAN},
+        {{POOLING, "{'pooling_mode': ['cls']}"}, FIRST},
+        {{"modules.json", MODULES(", " MODULE("Normalize", "n")), "p/config.json",
+          "{'pooling_mode': 'max'}"},
+         GREATEST},
+    };
+    write_model();
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        pooling = folders[i].pooling;
+        EXPECT_THAT(!embed_with(folders[i].files, "in.txt"), "%s", errors);
+        for (size_t j = 0; j < COUNT_OF(cases); j++)
+            expect_row((int64_t)j, cases[j][1]);
+    }
+}
+
+TEST(the_vocabulary_may_be_only_in_tokenizer_json)
+{
+    write_model();
+    FILE *file = fopen(scratch("m/tokenizer.json"), "w");
+    fputs("{\"model\": {\"vocab\": {", file);
+    for (size_t i = COUNT_OF(vocabulary); i--;)
+        fprintf(file, "\"%s\": %zu%s", vocabulary[i], i, i ? ", " : "}}}");
+    EXPECT(!fclose(file));
+    EXPECT_THAT(!run("rm m/vocab.txt; embed --model m in.txt out.npy"), "%s", errors);
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        expect_row((int64_t)i, cases[i][1]);
+}
+
+TEST(a_setting_that_cannot_be_obeyed_is_refused_by_name)
+{
+    static const struct {
+        settings files;
+        const char *message;
+    } folders[] = {
+        {{CONFIG, "{'do_lower_case': 'no'}"}, CONFIG ": do_lower_case is \"no\""},
+        {{CONFIG, "{'tokenizer_class': 'BertJapaneseTokenizer'}"}, "tokenizer_class is \"BertJap"},
+        {{CONFIG, "{'truncation_side': 'left'}"}, "truncation_side is \"left\""},
+        {{CONFIG, "{'cls_token': {'content': '<s>'}}"}, "cls_token is \"<s>\""},
+        {{"tokenizer.json", NORMALIZER}, "lowercase is false, which transformers ignores"},
+        {{CONFIG, "[]"}, CONFIG " is not a JSON object"},
+        {{"added_tokens.json", "{'<e>': 22}"}, "an added token is \"<e>\""},
+        {{"tokenizer.json", "{'model': {'type': 'Unigram'}}"}, "model.type is \"Unigram\""},
+        {{SENTENCE, "{'max_seq_length': 1}"}, "max_seq_length is 1,"},
+        {{POOLING, "{'pooling_mode_lasttoken': true}"}, "pooling_mode_lasttoken is true"},
+        {{POOLING, "{'pooling_mode_cls_token': true, 'pooling_mode_max_tokens': true}"},
+         "pooling_mode_cls_token and pooling_mode_max_tokens"},
+        {{POOLING, "{'pooling_mode': 'weightedmean'}"}, "pooling_mode is \"weightedmean\""},
+        {{"modules.json", MODULES("")}, "x/p/config.json: No such file"},
+        {{"modules.json", MODULES(", " MODULE("Dense", "d"))}, "models.Dense"},
+        {{"config_sentence_transformers.json",
+          "{'default_prompt_name': 'q', 'prompts': {'q': 'ask: '}}"},
+         "default_prompt_name"},
+    };
+    write_model();
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        EXPECT_EQ(embed_with(folders[i].files, "in.txt"), 1);
+        EXPECT_TEXT(errors, folders[i].message);
+    }
+}
+
+/* ---- Faults ---- */
+
 TEST(a_line_that_is_not_utf8_is_nan)
 {
     write_model();
@@ -270,7 +426,9 @@ TEST(a_missing_or_mismatched_model_file_is_named)
         {"rm x/model.safetensors", "x/model.safetensors: cannot open it"},
         {"truncate -s -1 x/model.safetensors", "x/model.safetensors: tensor"},
         {"truncate -s 20 x/config.json", "x/config.json is not valid JSON"},
-        {"sed -i '$d' x/vocab.txt", "x/vocab.txt has 18 tokens, and config.json says 19"},
+        {"sed -i '$d' x/vocab.txt", "x/vocab.txt has 22 tokens, and config.json says 23"},
+        {"sed -i s/cafe/Cafe/ x/vocab.txt",
+         "x/vocab.txt has capitals, and there is no tokenizer_c"},
         {"sed -i s/UNK/unk/ x/vocab.txt", "x/vocab.txt has no [UNK]"},
         {"sed -i 's/\"bert/\"gpt2/' x/config.json", "x/config.json: the model is not a BERT"},
         {"sed -i s/hidden_size/size/ x/config.json", "x/config.json: \"hidden_size\" is missing"},

@@ -197,7 +197,7 @@ rill_tensor *build_number(rill_scope *s, rill_dtype dtype, rill_shape shape, str
     struct held held = {"full", .opcode = RILL_OP_CONSTANT, .is_whole = number.is_whole,
                         .number = number.value, .bits = number.bits};
     number_encode(dtype, number, held.constant);
-    return weak_if(s->on_weak && dtype == RILL_FLOAT32,
+    return weak_if(is_in_weak_op(s) && dtype == RILL_FLOAT32,
                    build_held_on(s, s->device, dtype, shape, &held));
 }
 
@@ -220,7 +220,7 @@ rill_tensor *build_positions(rill_scope *s, rill_shape shape)
 
 rill_tensor *build_cast(rill_scope *s, rill_tensor *x, rill_dtype dtype)
 {
-    bool stays_weak = s->on_weak && dtype_real(dtype) == RILL_FLOAT32;
+    bool stays_weak = is_in_weak_op(s) && dtype_real(dtype) == RILL_FLOAT32;
     if (x->is_scalar && !stays_weak)
         return build_number(s, dtype, tensor_shape(x), held_number(&x->held));
     if (x->dtype == dtype)

@@ -37,8 +37,10 @@ rill_status op_begin(rill_scope *s, const struct op *op, rill_tensor *const oper
     if (s->depth++ == 0) {
         s->op = op->name;
         s->op_start = s->count;
-        s->on_weak =
-            op->family > FAMILY_VIEW && op != &op_astype && operands && weak_are_all(operands, n);
+    }
+    if (!s->weak_depth || s->weak_depth >= s->depth) { /* that op has ended */
+        bool computes = op->family > FAMILY_VIEW && op != &op_astype;
+        s->weak_depth = computes && operands && weak_are_all(operands, n) ? s->depth : 0;
     }
     if (check_list(s, operands, n, 0))
         return RILL_ERR_INVALID;

@@ -19,7 +19,7 @@ struct rill_scope {
     /* The ops in progress; see op.h. */
     unsigned depth;
     unsigned unrecorded; /* how many of them have a gradient of their own */
-    bool on_weak;        /* the outermost one's floats are all weak; see weak.h */
+    unsigned weak_depth; /* of the outermost whose floats are all weak; see is_in_weak_op() */
     const char *op;
     size_t op_start; /* the count when the outermost began */
     rill_tensor *failed_operand;

@@ -197,25 +197,6 @@ rill_tensor *rill_retain(rill_tensor *t)
     return tensor_ref(t);
 }
 
-/* A tensor's drop callback may release another, as a DLPack deleter does. A chain of those is
- * undone in a loop, and not on the stack. */
-static void unref_in_turn(rill_tensor *t)
-{
-    static _Thread_local rill_tensor **waiting; /* the list of this thread's outermost call */
-    if (waiting) {
-        tensor_drop(t, waiting);
-        return;
-    }
-    rill_tensor *dead = NULL;
-    waiting = &dead;
-    tensor_drop(t, &dead);
-    for (rill_tensor *next; (next = dead);) {
-        dead = NULL;
-        tensors_bury(next);
-    }
-    waiting = NULL;
-}
-
 void rill_release(rill_tensor *t)
 {
     if (!t || (t->rt && runtime_is_inherited(t->rt)))
@@ -224,7 +205,7 @@ void rill_release(rill_tensor *t)
     while (retains > 0 && !atomic_compare_exchange_weak(&t->retains, &retains, retains - 1)) {
     }
     if (retains > 0)
-        unref_in_turn(t);
+        tensor_unref(t);
 }
 
 rill_dtype rill_dtype_of(const rill_tensor *t)

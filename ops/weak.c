@@ -296,8 +296,8 @@ rill_tensor *weak_hold(rill_scope *s, rill_device *device, rill_dtype dtype, ril
 {
     bool has_met_a_dtype = held->operand_dtype && !is_narrow(held->operand_dtype);
     bool is_pinned =
-        held_is(held, RILL_OP_CAST) && dtype != held->operands[0]->dtype && !s->on_weak;
-    if (has_met_a_dtype || is_pinned || (int)held->kind == CPU_KERNEL_ATTENTION)
+        held_is(held, RILL_OP_CAST) && dtype != held->operands[0]->dtype && !is_in_weak_op(s);
+    if (has_met_a_dtype || is_pinned)
         return build_held_on(s, device, dtype, shape, held);
     if (is_on_constants(held, dtype))
         return worked_out(s, dtype, shape, held);

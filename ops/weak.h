@@ -9,8 +9,8 @@
  *   of numbers that meets float32 never costs any float64, and one that meets int64 is exact.
  * - Any other step is computed in float64, and that result is the recipe.
  *
- * A cast ends weakness, except within an op whose own floats are all weak (`on_weak` in the scope).
- * There, casts to float32 and new constants are weak too, so composed ops need no special care.
+ * A cast ends weakness, except within an op whose own floats are all weak. There, casts to float32
+ * and new constants are weak too, so composed ops need no special care.
  */
 #ifndef OPS_WEAK_H
 #define OPS_WEAK_H
@@ -20,6 +20,11 @@
 static inline bool is_weak(const rill_tensor *t)
 {
     return t->is_scalar || t->recipe;
+}
+
+static inline bool is_in_weak_op(const rill_scope *s)
+{
+    return s->weak_depth && s->weak_depth <= s->depth;
 }
 
 /* Whether promotion passes over it. A complex one promotes as the narrowest complex dtype. */

@@ -46,6 +46,8 @@ EXPORTED cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t
     cl_int code = REAL(clGetDeviceInfo)(device, what, room, value, size);
     if (value && what == CL_DEVICE_MAX_WORK_ITEM_SIZES && driver_shim.first_side)
         *(size_t *)value = driver_shim.first_side;
+    if (value && what == CL_DEVICE_DOUBLE_FP_CONFIG && driver_shim.lacks_float64)
+        *(cl_bitfield *)value = 0;
     if (value && what == CL_DEVICE_SINGLE_FP_CONFIG && driver_shim.divides_roughly)
         *(cl_bitfield *)value &= ~(cl_bitfield)CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     return code;

@@ -8,13 +8,14 @@
 #include <stddef.h>
 
 struct driver_shim {
-    const char *name;           /* of every device and platform */
-    const char *version;        /* of every device and driver */
-    size_t kernel_group;        /* the most work-items in a group, as each kernel reports it */
-    size_t first_side;          /* the same, as the device reports it for its first axis */
-    size_t launch_items;        /* the most in a launch */
-    unsigned untimed;           /* the CL_PROFILING_COMMAND_ moment that no event has */
-    bool pins_nothing;          /* mapping a buffer fails */
+    const char *name;    /* of every device and platform */
+    const char *version; /* of every device and driver */
+    size_t kernel_group; /* the most work-items in a group, as each kernel reports it */
+    size_t first_side;   /* the same, as the device reports it for its first axis */
+    size_t launch_items; /* the most in a launch */
+    unsigned untimed;    /* the CL_PROFILING_COMMAND_ moment that no event has */
+    bool pins_nothing;   /* mapping a buffer fails */
+    bool lacks_float64;
     bool divides_roughly;       /* by multiplying with a reciprocal */
     atomic_bool fails_to_flush; /* after a launch, for lack of memory */
     atomic_size_t launches;

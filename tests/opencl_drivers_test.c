@@ -129,6 +129,23 @@ TEST_IF(floor_divide_is_exact_where_division_is_not, NEEDS_OPENCL)
     EXPECT_VALUES(rill_floor_divide(s, a, b), 1, 2, 1, 0, -1, 3, -4, 9, INFINITY, INFINITY);
 }
 
+/* Only the last sum has float64, and so needs the fall-back that a strict runtime forbids. */
+TEST_EACH(scalars_need_no_float64_until_they_meet_it, 2, NEEDS_OPENCL)
+{
+    load_driver();
+    driver->lacks_float64 = true;
+    start(RILL_OPTIONS(.device = test_device, .strict = variant));
+    rill_tensor *x = VECTOR(1, 2), *root = rill_sqrt(s, rill_scalar(s, 2));
+    rill_tensor *mask = rill_where(s, rill_less(s, x, root), root, rill_scalar(s, 0));
+    mask = rill_multiply(s, mask, rill_scalar(s, 2));
+    EXPECT_VALUES(rill_multiply(s, x, mask), 2 * sqrtf(2), 0);
+    rill_tensor *wide = rill_add(s, mask, rill_zeros(s, RILL_FLOAT64, RILL_SHAPE(2)));
+    if (variant)
+        FAILS(rill_eval(wide), RILL_ERR_UNSUPPORTED, "float64");
+    else
+        EXPECT_VALUES(wide, 2 * sqrt(2), 0);
+}
+
 /* Spans count from the start of the recording. */
 TEST_EACH(spans_stay_within_the_run_when_markers_lack_times, 2, NEEDS_OPENCL)
 {

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import elementwise
 import numpy as np
 import pytest
-from binding import STATUS, STORAGE, RillError, Scope, dtype_of, listed
+from binding import STATUS, STORAGE, RillError, Scope, Tensor, dtype_of, listed
 from cases import CASES
 from draws import Draw, mapped, specials
 from numerics import assert_close, assert_same, rounded, widened
@@ -116,14 +116,45 @@ def test_scalar_takes_the_dtype_it_meets(s: Scope, seeds: Callable, op: str, dty
         g = Draw(seed, dtype)
         x, number = g.array(), g.number() or 1.0
         result = s.call(op, *(g.put(s, x), number)[::order])
-        computes_wide = dtype in ("float16", "bfloat16") and result.dtype != "bool"
-        met = "float32" if computes_wide and op != "nextafter" else dtype
-        check(op, dtype, (x, rounded(np.array(number), met))[::order], result)
+        if dtype in ("float16", "bfloat16") and result.dtype != "bool" and op != "nextafter":
+            wide = s.call(op, *(x.astype(np.float32), number)[::order])
+            assert_same(result.read(), s.astype(wide, result.dtype).read())
+        else:
+            check(op, dtype, (x, rounded(np.array(number), dtype))[::order], result)
 
 
 def test_scalars_alone_are_float32(s: Scope) -> None:
     assert_same(s.add(0.1, 0.2).read(), np.asarray(np.float32(0.1 + 0.2)))
     assert_same(s.where(np.array([True]), 0.1, 2.0).read(), np.float32([0.1]))
+
+
+def of_scalars(s: Scope, x: np.ndarray) -> Tensor:
+    return s.reshape(s.stack(x.ravel().tolist(), 0), x.shape)
+
+
+# These take the dtype of a tensor of scalars to be float32.
+FIXING = {"bitcast", "nextafter", "full_like", "zeros_like", "ones_like", "empty_like"}
+
+
+@pytest.mark.parametrize("op", sorted({op for op in CASES if "float64" in OPS[op].dtypes} - FIXING))
+def test_tensors_of_scalars_are_as_precise_as_float64(s: Scope, seeds: Callable, op: str) -> None:
+    for seed, chance in seeds([1, 1, 0.5, 0.5, 0.5]):
+        g = Draw(seed, "float64", "small", "tame")
+        arguments = tuple(CASES[op].draw(g))
+        coin = np.random.default_rng(seed)
+
+        def put(x: np.ndarray, coin: np.random.Generator = coin, chance: float = chance) -> Tensor:
+            is_weak = x.dtype == np.float64 and x.size and coin.random() < chance
+            return of_scalars(s, x) if is_weak else s.put(x)
+
+        results = zip(
+            listed(s.call(op, *mapped(put, arguments))),
+            listed(s.call(op, *mapped(s.put, arguments))),
+            strict=True,
+        )
+        for got, want in results:
+            got = s.astype(got, want.dtype).read()
+            np.testing.assert_allclose(got, want.read(), rtol=1e-12, atol=1e-13, err_msg=str(seed))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -8,6 +8,9 @@
 /* In one poll, so that a stream of messages cannot keep it from ending. */
 enum { MOST_TESTS = 1024 };
 
+/* Even a sweep that is not due reads the clock. */
+enum { POLLS_PER_SWEEP = 8 };
+
 /* The answers to one peer's questions. They are sequentially consistent, so a count that is raised
  * while a message is on its way is seen when that ends. */
 struct answers {
@@ -30,6 +33,7 @@ struct engine {
     pthread_mutex_t lock; /* for the rest */
     struct matcher matcher;
     struct stalls stalls;
+    unsigned idle_polls;
     struct queue unstarted, tagless; /* the latter are sends, which must hold nothing else up */
     struct transfer *farewells;
 };
@@ -103,7 +107,8 @@ static enum stall stall_of(const struct engine *e)
 static void look_for_stalls(struct engine *e)
 {
     struct matcher *m = &e->matcher;
-    stalls_sweep(&e->stalls, m);
+    if (++e->idle_polls % POLLS_PER_SWEEP == 0)
+        stalls_sweep(&e->stalls, m);
     size_t deferred = rill_poll_stalled();
     if ((deferred || (m->is_closed && !m->early)) && !m->wire.finished.first &&
         !e->unstarted.first && !atomic_load(&e->is_ticking) && !atomic_load(&e->posted))

@@ -181,10 +181,8 @@ static rill_status await_room(rill_call *call, void *const buffers[], void *arg)
 }
 
 /* The wait is a task of the group, so that a cancel ends it. */
-void exchange_make_room(rill_mpi *mpi, rill_group *group, int peer)
+static __attribute__((noinline)) void wait_for_room(rill_mpi *mpi, rill_group *group, int peer)
 {
-    if (!engine_is_crowded(mpi->engine, peer))
-        return;
     struct gate gate = {{{peer, ROOM}, .finish = complete}, mpi->engine};
     rill_event *opened;
     if (!rill_submit(group, RILL_TASK(.name = "wait for the receiver", .cpu = await_room,
@@ -192,6 +190,12 @@ void exchange_make_room(rill_mpi *mpi, rill_group *group, int peer)
                                       .priority = URGENT, .event = &opened)))
         rill_event_wait(opened);
     rill_event_release(opened);
+}
+
+void exchange_make_room(rill_mpi *mpi, rill_group *group, int peer)
+{
+    if (engine_is_crowded(mpi->engine, peer))
+        wait_for_room(mpi, group, peer);
 }
 
 rill_status exchange_submit(struct exchange *x, rill_group *group, rill_data *in, rill_data *out)

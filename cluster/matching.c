@@ -79,10 +79,10 @@ static void drop_early(struct matcher *m, struct header *h)
     free(h);
 }
 
-/* The peer comes first in an address, so this is the trees' order too, only coarser. */
+/* The trees' order, only coarser. */
 static int peer_order(const void *a, const void *b)
 {
-    return memcmp(a, b, sizeof(int32_t));
+    return ((const struct address *)a)->peer - ((const struct address *)b)->peer;
 }
 
 const struct header *matcher_early_from(const struct matcher *m, int peer)

@@ -10,7 +10,14 @@
 
 int address_order(const void *a, const void *b)
 {
-    return memcmp(a, b, sizeof(struct address));
+    const struct address *x = a, *y = b;
+    if (x->peer != y->peer)
+        return x->peer - y->peer;
+    if (x->channel != y->channel)
+        return (int)x->channel - (int)y->channel;
+    if (x->tag != y->tag)
+        return x->tag < y->tag ? -1 : 1;
+    return (x->sequence > y->sequence) - (x->sequence < y->sequence);
 }
 
 const char *address_format(char text[ADDRESS_TEXT_SIZE], const struct address *a, int from, int to)

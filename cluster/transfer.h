@@ -20,7 +20,7 @@ enum channel {
     ROOM /* nothing is sent on it; see engine_is_crowded() */
 };
 
-/* Unique among a rank's sends, and among its receives. It has no padding, and is compared whole. */
+/* Unique among a rank's sends, and among its receives. They are ordered by peer first. */
 struct address {
     int32_t peer;
     uint32_t channel;

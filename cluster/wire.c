@@ -25,14 +25,20 @@ static size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
+/* With its NUL. Most have none, and are spared the call. */
+static size_t text_size(const struct header *h)
+{
+    return *h->text ? strlen(h->text) + 1 : 1;
+}
+
 size_t header_length(const struct header *h)
 {
-    return sizeof *h + strlen(h->text) + 1 + (h->payload_tag ? 0 : h->size);
+    return sizeof *h + text_size(h) + (h->payload_tag ? 0 : h->size);
 }
 
 const void *header_payload(const struct header *h)
 {
-    return h->text + strlen(h->text) + 1;
+    return h->text + text_size(h);
 }
 
 /* ---- Requests ---- */
@@ -99,7 +105,10 @@ static void end_request(struct wire *w, int index)
     else if (t->sends)
         wire_add_credit(w, t->address.peer, COST_OF_SENDING);
     w->unsettled--;
-    free(t->buffer);
+    if (t->buffer == w->outbox)
+        w->is_outbox_taken = false;
+    else
+        free(t->buffer);
     enqueue(&w->finished, t);
     w->owners[index] = NULL;
 }
@@ -108,21 +117,24 @@ static void end_request(struct wire *w, int index)
 
 bool wire_send(struct wire *w, struct transfer *t)
 {
-    const char *text = t->status ? transfer_cause(t) : t->layout ? t->layout : "";
-    size_t length = strnlen(text, MOST_TEXT - 1);
+    const char *text = t->status ? transfer_cause(t) : t->layout;
+    size_t length = text ? strnlen(text, MOST_TEXT - 1) : 0;
     bool is_inline = t->size <= MOST_INLINE;
     if (!make_room(w))
         return false;
     size_t total = sizeof(struct header) + length + 1 + (is_inline ? t->size : 0);
-    struct header *h = t->buffer = malloc(total);
+    struct header *h = t->buffer = w->is_outbox_taken ? malloc(total) : w->outbox;
     if (!h)
         return false;
+    w->is_outbox_taken = true;
     if (!is_inline)
         t->payload_tag = w->n_free_tags ? w->free_tags[--w->n_free_tags] : ++w->last_tag;
     *h = (struct header){t->address, t->size, (uint32_t)t->payload_tag & INT32_MAX,
                          t->is_interrupted, (int32_t)t->status};
     h->address.peer = w->rank;
-    *(char *)mempcpy(h->text, text, length) = '\0';
+    if (length)
+        memcpy(h->text, text, length);
+    h->text[length] = '\0';
     if (is_inline && t->size)
         memcpy(h->text + length + 1, t->bytes, t->size);
     MPI_Request *request = new_request(w, t);
@@ -224,11 +236,13 @@ bool wire_open(struct wire *w, MPI_Comm comm)
 {
     int *most_tags, found;
     MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &most_tags, &found);
-    *w = (struct wire){comm, .most_tags = *most_tags, .inbox = malloc(LONGEST_HEADER)};
+    *w = (struct wire){comm, .most_tags = *most_tags, .inbox = malloc(LONGEST_HEADER),
+                       .outbox = malloc(LONGEST_HEADER)};
     MPI_Comm_rank(comm, &w->rank);
     MPI_Comm_size(comm, &w->size);
     w->allowance = ALLOWANCE / w->size > LEAST_ALLOWANCE ? ALLOWANCE / w->size : LEAST_ALLOWANCE;
-    if (!w->inbox || !(w->accounts = calloc((size_t)w->size, sizeof *w->accounts)) || !make_room(w))
+    if (!w->inbox || !w->outbox || !(w->accounts = calloc((size_t)w->size, sizeof *w->accounts)) ||
+        !make_room(w))
         return false;
     for (int peer = 0; peer < w->size; peer++)
         wire_add_credit(w, peer, w->allowance);
@@ -250,5 +264,6 @@ void wire_close(struct wire *w, bool may_call_mpi)
     free(w->completed);
     free(w->free_tags);
     free(w->inbox);
+    free(w->outbox);
     free(w->accounts);
 }

@@ -59,6 +59,8 @@ struct wire {
     int *completed, *free_tags;
     size_t n_requests, capacity, n_free_tags;
 
+    struct header *outbox; /* spares an allocation while only one header is being sent */
+    bool is_outbox_taken;
     struct header *inbox;
     enum { DEAF, LISTENING, HEARD } listener;
 };

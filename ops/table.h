@@ -19,9 +19,9 @@
     X(negative,     1, NUMBER,  SAME, KERNEL(NEGATIVE), NEG(G), NONE) \
     X(abs,          1, NUMBER,  REAL, KERNEL(ABS), MUL(G, IF(F(isnan, A), N(0), F(sign, A))), NONE) \
     X(sign,         1, NUMBER,  SAME, KERNEL(SIGN), ZERO, NONE) \
-    X(square,       1, NUMBER,  SAME, KERNEL(SQUARE), MUL(G, ADD(A, A)), NONE) \
+    X(square,       1, NUMBER,  SAME, KERNEL(SQUARE), MUL(MUL(G, A), N(2)), NONE) \
     X(reciprocal,   1, NUMBER,  SAME, IS(INTEGER) ? whole_reciprocal(s, A) : DIV(N(1), A), \
-                                      NEG(MUL(G, F(square, Y))), NONE) \
+                                      NEG(MUL(MUL(G, Y), Y)), NONE) \
     X(floor,        1, REAL,    SAME, IS(INTEGER) ? A : KERNEL(FLOOR), ZERO, NONE) \
     X(ceil,         1, REAL,    SAME, IS(INTEGER) ? A : KERNEL(CEIL), ZERO, NONE) \
     X(trunc,        1, REAL,    SAME, IS(INTEGER) ? A : KERNEL(TRUNC), ZERO, NONE) \
@@ -32,7 +32,7 @@
     X(divide,       2, INEXACT, SAME, KERNEL(DIVIDE), DIV(G, B), NEG(MUL(G, DIV(Y, B)))) \
     X(floor_divide, 2, REAL,    SAME, KERNEL(FLOOR_DIVIDE), ZERO, ZERO) \
     X(remainder,    2, REAL,    SAME, KERNEL(REMAINDER), G, NEG(MUL(G, times_taken(s, A, B, Y)))) \
-    X(pow,          2, NUMBER,  SAME, KERNEL(POW), \
+    X(pow,          2, NUMBER,  SAME, IS(INTEGER) ? whole_power(site) : KERNEL(POW), \
         IF(EQ(B, N(0)), N(0), MUL(G, MUL(B, F(pow, A, SUB(B, N(1)))))), \
         MUL(G, IF(AND(EQ(A, N(0)), F(greater_equal, B, N(0))), N(0), MUL(Y, F(log, A))))) \
     X(maximum,      2, REAL,    SAME, KERNEL(MAXIMUM), UNLESS_LESS(A, B), UNLESS_LESS(B, A)) \
@@ -46,21 +46,21 @@
     X(expm1,        1, INEXACT, SAME, KERNEL(EXPM1), MUL(G, ADD(Y, N(1))), NONE) \
     X(log,          1, INEXACT, SAME, KERNEL(LOG), DIV(G, A), NONE) \
     X(log1p,        1, INEXACT, SAME, KERNEL(LOG1P), DIV(G, ADD(A, N(1))), NONE) \
-    X(log2,         1, INEXACT, SAME, KERNEL(LOG2), DIV(G, MUL(A, N(M_LN2))), NONE) \
-    X(log10,        1, INEXACT, SAME, KERNEL(LOG10), DIV(G, MUL(A, N(M_LN10))), NONE) \
+    X(log2,         1, INEXACT, SAME, KERNEL(LOG2), DIV(MUL(G, N(M_LOG2E)), A), NONE) \
+    X(log10,        1, INEXACT, SAME, KERNEL(LOG10), DIV(MUL(G, N(M_LOG10E)), A), NONE) \
     X(sin,          1, INEXACT, SAME, KERNEL(SIN), MUL(G, F(cos, A)), NONE) \
     X(cos,          1, INEXACT, SAME, KERNEL(COS), NEG(MUL(G, F(sin, A))), NONE) \
     X(tan,          1, INEXACT, SAME, KERNEL(TAN), MUL(G, ADD(N(1), F(square, Y))), NONE) \
-    X(asin,         1, INEXACT, SAME, KERNEL(ASIN), DIV(G, F(sqrt, SUB(N(1), F(square, A)))), NONE) \
+    X(asin,         1, INEXACT, SAME, KERNEL(ASIN), DIV(G, F(sqrt, one_less_square(s, A))), NONE) \
     X(acos,         1, INEXACT, SAME, KERNEL(ACOS), \
-                                      DIV(NEG(G), F(sqrt, SUB(N(1), F(square, A)))), NONE) \
+                                      DIV(NEG(G), F(sqrt, one_less_square(s, A))), NONE) \
     X(atan,         1, INEXACT, SAME, KERNEL(ATAN), DIV(G, ADD(N(1), F(square, A))), NONE) \
     X(sinh,         1, INEXACT, SAME, KERNEL(SINH), MUL(G, F(cosh, A)), NONE) \
     X(cosh,         1, INEXACT, SAME, KERNEL(COSH), MUL(G, F(sinh, A)), NONE) \
     X(tanh,         1, INEXACT, SAME, KERNEL(TANH), MUL(G, SUB(N(1), F(square, Y))), NONE) \
-    X(asinh,        1, INEXACT, SAME, KERNEL(ASINH), DIV(G, F(sqrt, ADD(F(square, A), N(1)))), NONE) \
-    X(acosh,        1, INEXACT, SAME, KERNEL(ACOSH), DIV(G, F(sqrt, SUB(F(square, A), N(1)))), NONE) \
-    X(atanh,        1, INEXACT, SAME, KERNEL(ATANH), DIV(G, SUB(N(1), F(square, A))), NONE) \
+    X(asinh,        1, INEXACT, SAME, KERNEL(ASINH), DIV(G, F(hypot, A, N(1))), NONE) \
+    X(acosh,        1, INEXACT, SAME, KERNEL(ACOSH), DIV(G, root_of_square_less_one(s, A)), NONE) \
+    X(atanh,        1, INEXACT, SAME, KERNEL(ATANH), DIV(G, one_less_square(s, A)), NONE) \
     X(erf,          1, FLOAT,   SAME, KERNEL(ERF), \
                                       MUL(G, MUL(N(M_2_SQRTPI), F(exp, NEG(F(square, A))))), NONE) \
     X(atan2,        2, FLOAT,   SAME, KERNEL(ATAN2), MUL(G, over_square_norm(s, B, A)), \
@@ -106,7 +106,7 @@
     /* name   over  kernel  accepts    gives  of nothing gradient */ \
     X(sum,    AXES, SUM,    COMPUTING, TOTAL, ZERO,      sum_gradient) \
     X(prod,   AXES, PROD,   COMPUTING, TOTAL, ONE,       prod_gradient) \
-    X(mean,   AXES, SUM,    INEXACT,   MEAN,  ZERO,      sum_gradient) \
+    X(mean,   AXES, MEAN,   INEXACT,   SAME,  NAN,       mean_gradient) \
     X(max,    AXES, MAX,    ORDERED,   SAME,  ERROR,     extreme_gradient) \
     X(min,    AXES, MIN,    ORDERED,   SAME,  ERROR,     extreme_gradient) \
     X(any,    AXES, MAX,    COMPUTING, BOOL,  ZERO,      NULL) \
@@ -209,15 +209,7 @@ enum family {
     FAMILY_NETWORK
 };
 
-enum gives {
-    GIVES_SAME,
-    GIVES_BOOL,
-    GIVES_REAL,
-    GIVES_COMPLEX,
-    GIVES_TOTAL,
-    GIVES_MEAN,
-    GIVES_INDEX
-};
+enum gives { GIVES_SAME, GIVES_BOOL, GIVES_REAL, GIVES_COMPLEX, GIVES_TOTAL, GIVES_INDEX };
 
 struct op {
     const char *name;

@@ -59,7 +59,7 @@ static number neighbour(const struct type *type, number a, number b)
 #define EXACTLY_divide              ARITHMETIC(a / b, 0)
 #define EXACTLY_floor_divide        ARITHMETIC(floored(a, b), b == 0 ? 0 : low_bits(floored(a, b)))
 #define EXACTLY_remainder           ARITHMETIC(left_over(a, b), b == 0 ? 0 : low_bits(left_over(a, b)))
-#define EXACTLY_pow                 ARITHMETIC(real_power(a, b), b < 0 && fabsl(a) != 1 ? 0 : power(x, y))
+#define EXACTLY_pow                 ARITHMETIC(real_power(a, b), power(x, y))
 #define EXACTLY_maximum             isnan(a) || a >= b ? a : b
 #define EXACTLY_minimum             isnan(a) || a <= b ? a : b
 #define EXACTLY_copysign            copysignl(a, b)
@@ -204,6 +204,9 @@ static void check_op(const struct row *row, const struct type *type, rill_shape 
         for (size_t j = 0;
              row->call == call_reciprocal && type->kind != 'f' && j < operands[i].count; j++)
             operands[i].values[j] += operands[i].values[j] == 0;
+        for (size_t j = 0;
+             row->call == call_pow && i == 1 && type->kind == 'i' && j < operands[i].count; j++)
+            operands[i].values[j] = MAX(operands[i].values[j], -1 - operands[i].values[j]);
         tensors[i] = array_upload(&operands[i], varied ? seed : NULL);
     }
     bool accepted = row->accepts & dtypes[type->dtype].kind;

@@ -92,7 +92,6 @@ static rill_tensor *gathered(struct trial *t)
     return rill_take_along_axis(t->s, x, values_indices(t, shape, shape.dims[1]), 1);
 }
 
-/* Adding in any other order than the CPU's would round differently. */
 static rill_tensor *scattered(struct trial *t)
 {
     if (t->part >= BLOCKS)
@@ -136,6 +135,8 @@ static rill_tensor *uncancelled(struct trial *t)
         return t->part < (parts) ? op(t->s, operand(t), __VA_ARGS__) : NULL; \
     }
 ALONG(sums, BLOCKS, rill_sum, uncancelled, RILL_AXES(1), false)
+ALONG(means, BLOCKS, rill_mean, uncancelled, RILL_AXES(1), false)
+ALONG(deviations, BLOCKS, rill_std, uncancelled, RILL_AXES(1), 1, false)
 ALONG(products, BLOCKS, rill_prod, factors, RILL_AXES(1), false)
 ALONG(maxima, BLOCKS, rill_max, mixed, RILL_AXES(1), false)
 ALONG(minima, BLOCKS, rill_min, mixed, RILL_AXES(1), false)
@@ -175,6 +176,30 @@ static rill_tensor *layer_norms(struct trial *t)
     return rill_layer_norm(t->s, x, gain, values_between(t, RILL_SHAPE(extent), -1, 1), 0.01);
 }
 
+/* The squares of every other part overflow. */
+static rill_tensor *rms_norms(struct trial *t)
+{
+    if (t->part >= ROWS)
+        return NULL;
+    rill_float_info info;
+    rill_finfo(t->dtype, &info);
+    double most = t->part % 2 ? 1 : info.max / 2;
+    rill_shape shape = {2, block(t, t->part).dims};
+    return rill_rms_norm(t->s, values_between(t, shape, most / 2, most), NULL, 0.01);
+}
+
+/* Only the later queries see the values that are not finite. */
+static rill_tensor *attended(struct trial *t)
+{
+    if (t->part)
+        return NULL;
+    rill_scope *s = t->s;
+    rill_tensor *q = values_between(t, RILL_SHAPE(2, 37, 5), 0, 1);
+    rill_tensor *v = rill_pad(s, values_between(t, RILL_SHAPE(2, 33, 7), 1, 2), RILL_SHAPE(0, 0),
+                              RILL_SHAPE(4, 0), RILL_PAD_CONSTANT, INFINITY);
+    return rill_attention(s, q, q, v, NULL, true, 0);
+}
+
 static rill_tensor *multiplied(struct trial *t)
 {
     if (t->part > 1)
@@ -200,8 +225,10 @@ const struct check_case check_cases[] = {
     {"random",      generated,         NUMBER & ORDERED, "f32"},
     {"place",       placed,            ANY,     "bf16 c128"},
     {"gather",      gathered,          ANY,     "f32 c128"},
-    {"scatter",     scattered,         NUMBER,  "i8 f32"},
+    {"scatter",     scattered,         NUMBER,  "i8 f32", 32, 1},
     {"sum",         sums,              ANY,     "i32 f32", 64},
+    {"mean",        means,             INEXACT, "f32", 64},
+    {"deviation",   deviations,        FLOAT,   "f32", 64},
     {"prod",        products,          ANY,     "c64", 2048},
     {"max",         maxima,            ORDERED, "f32", 0.5},
     {"min",         minima,            ORDERED, "i8", 0.5},
@@ -212,6 +239,8 @@ const struct check_case check_cases[] = {
     {"sort",        sorted,            ORDERED, "i64 f32"},
     {"softmax",     softmaxes,         FLOAT,   "f32", 64},
     {"layer norm",  layer_norms,       FLOAT,   "f32", 64, 1},
+    {"rms norm",    rms_norms,         FLOAT,   "f32", 64},
+    {"attention",   attended,          FLOAT,   "", 64},
     {"matmul",      multiplied,        NUMBER,  "i32 f32", 64},
 };
 /* clang-format on */

@@ -51,6 +51,12 @@ static rill_tensor *apply_ops(struct trial *t, const struct op ops[], size_t n_o
     return result;
 }
 
+/* A negative exponent would be an error. */
+static rill_tensor *whole_power(rill_scope *s, rill_tensor *a, rill_tensor *b)
+{
+    return rill_pow(s, a, rill_maximum(s, b, rill_bitwise_invert(s, b)));
+}
+
 rill_tensor *check_exact(struct trial *t)
 {
     static const struct op ops[] = {
@@ -71,7 +77,7 @@ rill_tensor *check_exact(struct trial *t)
         UNARY(conj, COMPLEX),
         BINARY(floor_divide, INTEGER),
         BINARY(remainder, INTEGER),
-        BINARY(pow, INTEGER),
+        {INTEGER, NULL, whole_power},
         BINARY(bitwise_and, INTEGER | BOOL),
         BINARY(bitwise_or, INTEGER | BOOL),
         BINARY(bitwise_xor, INTEGER | BOOL),

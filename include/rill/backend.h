@@ -152,7 +152,18 @@ typedef enum rill_kernel_kind {
     /** Stores `before` as [outer, extent, inner], and adds `values` in order, by `indices`. */
     RILL_KERNEL_SCATTER = 15,
     /** Stores `before` only at the positions that `target` gives, no two of which are the same. */
-    RILL_KERNEL_PLACE = 16
+    RILL_KERNEL_PLACE = 16,
+    /* More reductions, of floats. Like a sum, each should overflow only if its result does. */
+    RILL_KERNEL_MEAN = 17,
+    RILL_KERNEL_VARIANCE = 18,  /**< with a divisor of extent - epsilon, which is positive */
+    RILL_KERNEL_DEVIATION = 19, /**< the square root of that */
+    RILL_KERNEL_RMS_NORM = 20,  /**< a row normalisation: x / sqrt(mean(x^2) + epsilon) */
+    /**
+     * Sees `before` as [outer, extent, inner], and `target` as bools of [outer, count, extent].
+     * Stores their product, [outer, count, inner], in which only infinities and NaNs that meet a
+     * true are terms.
+     */
+    RILL_KERNEL_NONFINITE_SUM = 21
 } rill_kernel_kind;
 
 /** One side of a product. Each stride fits an int. */
@@ -188,7 +199,8 @@ typedef struct rill_kernel {
     double epsilon;
     const rill_product *product;
     const rill_indexing *indexing;
-    const rill_map *target; /**< one RILL_OP_INDEX step, with as many elements as `before` */
+    /** For RILL_KERNEL_PLACE, one RILL_OP_INDEX step, with as many elements as `before`. */
+    const rill_map *target;
 } rill_kernel;
 
 /** One of the user's own tasks. */

@@ -6,7 +6,7 @@
 
 RILL_BEGIN_DECLS
 
-/** Arithmetic on one operand. The reciprocal of an integer is an error. */
+/** Arithmetic on one operand. An integer's reciprocal truncates, and that of 0 is an error. */
 RILL_API rill_tensor *rill_positive(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_negative(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_abs(rill_scope *s, rill_tensor *x);
@@ -20,7 +20,7 @@ RILL_API rill_tensor *rill_ceil(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_trunc(rill_scope *s, rill_tensor *x);
 RILL_API rill_tensor *rill_round(rill_scope *s, rill_tensor *x);
 
-/** Arithmetic on two. An integer divided by 0 gives 0, and to a negative power it truncates. */
+/** Arithmetic on two. As in NumPy, an integer to a negative power is an error, and over 0 is 0. */
 RILL_API rill_tensor *rill_add(rill_scope *s, rill_tensor *a, rill_tensor *b);
 RILL_API rill_tensor *rill_subtract(rill_scope *s, rill_tensor *a, rill_tensor *b);
 RILL_API rill_tensor *rill_multiply(rill_scope *s, rill_tensor *a, rill_tensor *b);

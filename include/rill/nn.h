@@ -19,15 +19,17 @@ RILL_API rill_tensor *rill_rms_norm(rill_scope *s, rill_tensor *x, rill_tensor *
 
 /**
  * A loss for each row of `logits`, whose last axis is the classes. `labels` has an integer from 0
- * for each row, or else is floats of the logits' shape: a probability for each class.
+ * for each row, or else is floats of the logits' shape: a probability for each class. A class
+ * whose probability is 0 adds nothing, so its logit may be -infinity.
  */
 RILL_API rill_tensor *rill_cross_entropy(rill_scope *s, rill_tensor *logits, rill_tensor *labels);
 
 /**
  * softmax(q k^T * scale + mask) v, for q [..., L, E], k [..., S, E] and v [..., S, V]. `mask` is
  * NULL, or broadcasts to [..., L, S]: bool, true where a query may look, or floats to add. With
- * `causal`, query i sees only keys up to i. A query that sees none gives zeros. A `scale` of 0
- * means 1 / sqrt(E).
+ * `causal`, query i sees only keys up to i. A key that is hidden, by false or by -infinity, has no
+ * effect on that query's result or gradients, even if it or its value is not finite. A query that
+ * sees none gives zeros. A `scale` of 0 means 1 / sqrt(E).
  */
 RILL_API rill_tensor *rill_attention(rill_scope *s, rill_tensor *q, rill_tensor *k, rill_tensor *v,
                                      rill_tensor *mask, bool causal, double scale);

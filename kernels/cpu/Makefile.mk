@@ -1,8 +1,9 @@
 libcore_la_SOURCES += \
 	%D%/attention.c %D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/cursor.h %D%/entry.h \
-	%D%/evaluate.c %D%/evaluate.h %D%/indexing.c %D%/map.c %D%/matmul.c %D%/nonzero.c %D%/panels.c \
+	%D%/evaluate.c %D%/evaluate.h %D%/extended.c %D%/extended.h %D%/gather.c %D%/map.c \
+	%D%/matmul.c %D%/nonfinite.c %D%/nonzero.c %D%/pairing.h %D%/panels.c \
 	%D%/panels.h %D%/place.c %D%/plan.c %D%/plan.h %D%/reader.h %D%/reduce.c %D%/rows.c \
-	%D%/scalar.c %D%/scan.c %D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h %D%/tail.h %D%/top.c
+	%D%/scalar.c %D%/scan.c %D%/scatter.c %D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h %D%/tail.h %D%/top.c
 
 # For whatever links libcore: the calls within OpenBLAS that blas.c answers.
 OPENBLAS_HOOKS = blas_memory_alloc blas_memory_free openblas_num_threads_env omp_get_max_threads \
@@ -14,7 +15,7 @@ SIMD_FILES = %D%/simd/elementwise.c %D%/simd/exponentials.h %D%/simd/extremes.h 
 	%D%/simd/functions.c %D%/simd/logarithms.h %D%/simd/loops.h %D%/simd/maths.h %D%/simd/moves.c \
 	%D%/simd/normal.h %D%/simd/powers.h %D%/simd/products.c %D%/simd/quicksort.h %D%/simd/real.h \
 	%D%/simd/normalise.c %D%/simd/runs.h %D%/simd/sorts.c %D%/simd/streaming.h %D%/simd/transposes.h \
-	%D%/simd/trigonometry.h %D%/simd/types.h %D%/simd/vectors.h
+	%D%/simd/statistics.h %D%/simd/trigonometry.h %D%/simd/types.h %D%/simd/vectors.h
 # Instrumented builds cannot vectorise, which Clang would warn of.
 SIMD_FLAGS = $(AM_CFLAGS) -fopenmp-simd -fwrapv -fno-math-errno -fno-trapping-math -Wno-pass-failed
 

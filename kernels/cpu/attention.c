@@ -24,6 +24,8 @@ struct band {
     int64_t batch, first, rows;
     char *scores;
     const char *scales; /* a row of the scale */
+    const char *bias;   /* NULL if there is none */
+    char *out;
 };
 
 static char *row_of(const struct attending *t, const rill_matrix *matrix, int64_t batch,
@@ -32,39 +34,30 @@ static char *row_of(const struct attending *t, const rill_matrix *matrix, int64_
     return matrix_element(t->kernel, t->buffers, matrix, batch, row, 0);
 }
 
-static bool bars_all(const void *bias, rill_dtype dtype, int64_t n)
+static double real_at(const struct attending *t, const void *reals, int64_t i)
 {
-    for (int64_t i = 0; i < n; i++)
-        if ((dtype == RILL_FLOAT32 ? ((const float *)bias)[i] : ((const double *)bias)[i]) !=
-            -INFINITY)
-            return false;
-    return true;
+    return t->kernel->dtype == RILL_FLOAT32 ? ((const float *)reals)[i]
+                                            : ((const double *)reals)[i];
 }
 
-static void weigh(const struct attending *t, const struct band *band, const char *bias)
+static void set_real(const struct attending *t, void *reals, int64_t i, double value)
 {
-    rill_dtype dtype = t->kernel->dtype;
-    size_t n = (size_t)t->a->scores.n;
-    block_fn *multiply = cpu_op_loop(t->cpu, RILL_OP_MULTIPLY, dtype);
-    block_fn *add = cpu_op_loop(t->cpu, RILL_OP_ADD, dtype);
-    for (int64_t i = 0; i < band->rows; i++) {
-        char *row = band->scores + (size_t)i * t->row_bytes;
-        multiply(row, row, band->scales, NULL, n);
-        if (bias)
-            add(row, row, bias + i * t->a->bias.lead * (ptrdiff_t)dtypes[dtype].size, NULL, n);
-    }
-    (*t->cpu->rows)[RILL_KERNEL_SOFTMAX][dtype](band->scores, band->scores, band->scores,
-                                                (size_t)band->rows, &(struct row_form){n});
+    if (t->kernel->dtype == RILL_FLOAT32)
+        ((float *)reals)[i] = (float)value;
+    else
+        ((double *)reals)[i] = value;
 }
 
-static rill_status attend_band(const struct attending *t, const struct band *band)
+static bool is_hidden(const struct attending *t, const struct band *band, int64_t row, int64_t key)
 {
-    const struct cpu_attention *a = t->a;
-    const rill_product *p = &a->scores;
+    return real_at(t, band->bias, row * t->a->bias.lead + key) == -INFINITY;
+}
+
+/* With `overwrites`, a hidden score is replaced, since -infinity added to it may give NaN. */
+static rill_status weigh(const struct attending *t, const struct band *band, bool overwrites)
+{
+    const rill_product *p = &t->a->scores;
     rill_dtype dtype = t->kernel->dtype;
-    ptrdiff_t size = (ptrdiff_t)dtypes[dtype].size;
-    const char *bias = a->bias.batch.buffer ? row_of(t, &a->bias, band->batch, band->first) : NULL;
-    char *out = row_of(t, &a->out, band->batch, band->first);
     struct gemm scoring = {dtype,
                            (int)band->rows,
                            (int)p->n,
@@ -75,25 +68,124 @@ static rill_status attend_band(const struct attending *t, const struct band *ban
                            row_of(t, &p->b, band->batch, 0),
                            band->scores,
                            (int)p->n};
-    struct gemm mixing = {dtype,
-                          (int)band->rows,
-                          (int)a->width,
-                          (int)p->n,
-                          &(rill_matrix){.lead = p->n},
-                          &a->v,
-                          band->scores,
-                          row_of(t, &a->v, band->batch, 0),
-                          out,
-                          (int)a->out.lead};
     rill_status status = panels_multiply(t->cpu, &scoring, NULL, NULL);
     if (status)
         return status;
-    weigh(t, band, bias);
-    status = panels_multiply(t->cpu, &mixing, NULL, NULL);
-    for (int64_t i = 0; bias && i < band->rows; i++)
-        if (bars_all(bias + i * a->bias.lead * size, dtype, p->n))
-            memset(out + i * a->out.lead * size, 0, (size_t)(a->width * size));
+    size_t n = (size_t)p->n;
+    block_fn *multiply = cpu_op_loop(t->cpu, RILL_OP_MULTIPLY, dtype);
+    block_fn *add = cpu_op_loop(t->cpu, RILL_OP_ADD, dtype);
+    for (int64_t i = 0; i < band->rows; i++) {
+        char *row = band->scores + (size_t)i * t->row_bytes;
+        multiply(row, row, band->scales, NULL, n);
+        if (band->bias)
+            add(row, row, band->bias + i * t->a->bias.lead * (ptrdiff_t)dtypes[dtype].size, NULL,
+                n);
+        for (int64_t key = 0; overwrites && key < p->n; key++)
+            if (is_hidden(t, band, i, key))
+                set_real(t, row, key, -INFINITY);
+    }
+    (*t->cpu->rows)[RILL_KERNEL_SOFTMAX][dtype](band->scores, band->scores, band->scores,
+                                                (size_t)band->rows, &(struct row_form){n});
+    return RILL_OK;
+}
+
+static rill_status mix(const struct attending *t, const struct band *band,
+                       const rill_matrix *layout, const void *values)
+{
+    const struct cpu_attention *a = t->a;
+    struct gemm mixing = {t->kernel->dtype,
+                          (int)band->rows,
+                          (int)a->width,
+                          (int)a->scores.n,
+                          &(rill_matrix){.lead = a->scores.n},
+                          layout,
+                          band->scores,
+                          values,
+                          band->out,
+                          (int)a->out.lead};
+    return panels_multiply(t->cpu, &mixing, NULL, NULL);
+}
+
+/* Clear the result of each query that sees nothing. Returns whether all the others are finite. */
+static bool settle_rows(const struct attending *t, const struct band *band)
+{
+    const struct cpu_attention *a = t->a;
+    size_t size = dtypes[t->kernel->dtype].size;
+    bool are_finite = true;
+    for (int64_t i = 0; i < band->rows; i++) {
+        char *out = band->out + i * a->out.lead * (ptrdiff_t)size;
+        if (t->cpu->folds->statistics[t->kernel->dtype].all_finite(out, (size_t)a->width))
+            continue;
+        int64_t key = 0;
+        while (key < a->scores.n && is_hidden(t, band, i, key))
+            key++;
+        if (key == a->scores.n)
+            memset(out, 0, (size_t)a->width * size);
+        else
+            are_finite = false;
+    }
+    return are_finite;
+}
+
+static double value_at(const struct attending *t, const void *values, int64_t key, int64_t column)
+{
+    const rill_matrix *v = &t->a->v;
+    return real_at(t, values, v->transposed ? column * v->lead + key : key * v->lead + column);
+}
+
+/* Add a value's infinities and NaNs to the results of the queries that see it. */
+static void pass_on(const struct attending *t, const struct band *band, const void *values,
+                    int64_t key)
+{
+    for (int64_t i = 0; i < band->rows; i++) {
+        for (int64_t column = 0; !is_hidden(t, band, i, key) && column < t->a->width; column++) {
+            double x = value_at(t, values, key, column);
+            int64_t at = i * t->a->out.lead + column;
+            if (!isfinite(x))
+                set_real(t, band->out, at, real_at(t, band->out, at) + x);
+        }
+    }
+}
+
+/* A weight of 0 does not cancel an infinity or a NaN, so only the finite values are mixed. */
+static rill_status attend_with_care(const struct attending *t, const struct band *band)
+{
+    int64_t keys = t->a->scores.n, width = t->a->width;
+    const char *values = row_of(t, &t->a->v, band->batch, 0);
+    size_t bytes = t->row_bytes * (size_t)width + (size_t)keys;
+    void *finite;
+    rill_status status = t->cpu->host->borrow(t->cpu->device, bytes, &finite);
+    if (status)
+        return status;
+    bool *has_others = memset((char *)finite + bytes - keys, 0, (size_t)keys);
+    for (int64_t key = 0; key < keys; key++) {
+        for (int64_t column = 0; column < width; column++) {
+            double x = value_at(t, values, key, column);
+            set_real(t, finite, key * width + column, isfinite(x) ? x : 0);
+            has_others[key] |= !isfinite(x);
+        }
+    }
+    if (!(status = weigh(t, band, true)) &&
+        !(status = mix(t, band, &(rill_matrix){.lead = width}, finite))) {
+        settle_rows(t, band);
+        for (int64_t key = 0; key < keys; key++)
+            if (has_others[key])
+                pass_on(t, band, values, key);
+    }
+    t->cpu->host->give_back(t->cpu->device, finite, bytes);
     return status;
+}
+
+/* Whatever is hidden and has an effect makes a NaN, so finite results need no more thought. */
+static rill_status attend_band(const struct attending *t, struct band *band)
+{
+    const struct cpu_attention *a = t->a;
+    band->bias = a->bias.batch.buffer ? row_of(t, &a->bias, band->batch, band->first) : NULL;
+    band->out = row_of(t, &a->out, band->batch, band->first);
+    rill_status status = weigh(t, band, false);
+    if (status || (status = mix(t, band, &a->v, row_of(t, &a->v, band->batch, 0))))
+        return status;
+    return !band->bias || settle_rows(t, band) ? RILL_OK : attend_with_care(t, band);
 }
 
 static rill_status attend_part(size_t index, void *context)

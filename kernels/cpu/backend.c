@@ -107,6 +107,7 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     switch ((int)kernel->kind) {
     case RILL_KERNEL_MAP: return cpu_map(state, kernel, buffers);
     case RILL_KERNEL_SOFTMAX:
+    case RILL_KERNEL_RMS_NORM:
     case RILL_KERNEL_STANDARDIZE: return cpu_rows(state, kernel, buffers);
     case RILL_KERNEL_MATMUL: return cpu_matmul(state, kernel, buffers);
     case RILL_KERNEL_CUMULATIVE_SUM:
@@ -114,6 +115,7 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case CPU_KERNEL_SEARCH_LEFT:
     case CPU_KERNEL_SEARCH_RIGHT: return cpu_search(state, kernel, buffers);
     case CPU_KERNEL_ATTENTION: return cpu_attend(state, kernel, buffers);
+    case RILL_KERNEL_NONFINITE_SUM: return cpu_nonfinite_sum(state, kernel, buffers);
     case CPU_KERNEL_NONZERO: return cpu_nonzero(state, kernel, buffers);
     case CPU_KERNEL_SORTED_UP:
     case CPU_KERNEL_SORTED_DOWN:

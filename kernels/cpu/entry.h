@@ -44,7 +44,7 @@ enum {
     CPU_KERNEL_ATTENTION
 };
 
-/* softmax(scores + bias) v, which is 0 in a row whose bias is all -infinity. */
+/* softmax(scores + bias) v. A key whose bias is -infinity is left out, and a row with none is 0. */
 struct cpu_attention {
     rill_product scores;
     rill_matrix v, out, bias; /* the last two are not transposed; a bias in buffer 0 is none */

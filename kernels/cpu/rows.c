@@ -1,4 +1,4 @@
-/* Softmax and standardising. A few rows at a time go through all their passes while in cache. */
+/* Row normalisations. A few rows at a time go through all their passes while in cache. */
 #include "kernels/cpu/tail.h"
 
 enum { GROUP_ELEMENTS = 2048 };

@@ -1,6 +1,7 @@
 /* Element-wise loops that gain nothing from wider vectors: whole-number division and powers,
  * complex numbers, and the dtypes that are only stored. */
 #include "base/float8.h"
+#include "base/util.h"
 #include "kernels/cpu/simd/loops.h"
 
 #include <tgmath.h>
@@ -47,18 +48,42 @@ static uint64_t power_unsigned(uint64_t base, uint64_t exponent)
     return power;
 }
 
-/* A negative exponent truncates: only 1 and -1 have powers other than 0. */
-static uint64_t power_signed(int64_t base, int64_t exponent)
-{
-    bool vanishes = exponent < 0 && base != 1 && base != -1;
-    return vanishes ? 0 : power_unsigned((uint64_t)base, (uint64_t)exponent);
-}
-
 /* ---- Complex functions that C lacks, or gives other special cases ---- */
 
 /* complex64 is computed in this too. */
 typedef double complex pair;
 #define PAIR(real, imaginary) __builtin_complex((double)(real), (double)(imaginary))
+
+static bool is_finite(pair z)
+{
+    return isfinite(creal(z)) && isfinite(cimag(z));
+}
+
+/* The products of the parts may overflow where the result would not. */
+static COLD pair product_extended(pair a, pair b)
+{
+    return is_finite(a) && is_finite(b) ? (pair)((long double complex)a * b) : a * b;
+}
+
+static pair quotient_complex(pair a, pair b)
+{
+    pair z = a / b;
+    return is_finite(z) || !is_finite(a) || !is_finite(b) ? z : (pair)((long double complex)a / b);
+}
+
+/* clang-format off */
+#define PRODUCT_OF(T) \
+    static ALWAYS_INLINE T complex product_##T(T complex a, T complex b) \
+    { \
+        T x = creal(a) * creal(b) - cimag(a) * cimag(b); \
+        T y = creal(a) * cimag(b) + cimag(a) * creal(b); \
+        return isfinite(x + y) ? __builtin_complex(x, y) : (T complex)product_extended(a, b); \
+    }
+PRODUCT_OF(float)
+PRODUCT_OF(double)
+#define PRODUCT(a, b) _Generic((a), float complex: product_float, default: product_double)(a, b)
+#define QUOTIENT(a, b) _Generic((a), float complex: (a) / (b), default: quotient_complex(a, b))
+/* clang-format on */
 
 static pair sign_complex(pair z)
 {
@@ -84,15 +109,29 @@ static pair log1p_complex(pair z)
     return PAIR(log1p(fma(y, y, fma(x, x, 2 * x))) / 2, atan2(y, x + 1));
 }
 
+/* The same as below, with the exponent apart, for a power that leaves the range of doubles. */
+static COLD pair power_extended(pair base, int n)
+{
+    int exponent = ilogb(fmax(fabs(creal(base)), fabs(cimag(base))));
+    pair factor = PAIR(scalbn(creal(base), -exponent), scalbn(cimag(base), -exponent)), power = 1;
+    for (int left = n < 0 ? -n : n; left > 0; left--)
+        power *= factor;
+    power = n < 0 ? 1 / power : power;
+    return PAIR(scalbn(creal(power), exponent * n), scalbn(cimag(power), exponent * n));
+}
+
 /* Small whole powers multiply, so that they are exact where they can be. */
 static pair power_complex(pair base, pair exponent)
 {
     double n = creal(exponent);
     if (cimag(exponent) != 0 || n != rint(n) || fabs(n) >= 100)
         return base == 0 && n > 0 ? 0 : pow(base, exponent);
-    pair power = 1;
-    for (int left = (int)fabs(n); left; left >>= 1, base *= base)
-        power = left & 1 ? power * base : power;
+    pair power = 1, factor = base;
+    for (int left = (int)fabs(n); left; left >>= 1, factor *= factor)
+        power = left & 1 ? power * factor : power;
+    double size = fabs(creal(power)) + fabs(cimag(power));
+    if (!isnormal(size) && is_finite(base) && base != 0)
+        return power_extended(base, (int)n);
     return n < 0 ? 1 / power : power;
 }
 
@@ -105,8 +144,7 @@ static pair power_complex(pair base, pair exponent)
     X(REMAINDER,     SIGNED,    BINARY,  remainder_signed(a, b)) \
     X(REMAINDER,     UNSIGNED,  BINARY,  b ? a % b : 0) \
     X(REMAINDER,     FLOATS,    BINARY,  remainder_real(a, b)) \
-    X(POW,           SIGNED,    BINARY,  power_signed(a, b)) \
-    X(POW,           UNSIGNED,  BINARY,  power_unsigned(a, b)) \
+    X(POW,           INTEGERS,  BINARY,  power_unsigned((uint64_t)a, (uint64_t)b)) \
     X(COMPLEX,       FLOATS,    UNITE,   __builtin_complex(a, b)) \
     X(REAL,          COMPLEXES, PART,    creal(a)) \
     X(IMAG,          COMPLEXES, PART,    cimag(a)) \
@@ -119,9 +157,9 @@ static pair power_complex(pair base, pair exponent)
     X(ROUND,         COMPLEXES, UNARY,   PAIR(rint(creal(a)), rint(cimag(a)))) \
     X(ADD,           COMPLEXES, BINARY,  a + b) \
     X(SUBTRACT,      COMPLEXES, BINARY,  a - b) \
-    X(MULTIPLY,      COMPLEXES, BINARY,  a * b) \
-    X(SQUARE,        COMPLEXES, UNARY,   a * a) \
-    X(DIVIDE,        COMPLEXES, BINARY,  a / b) \
+    X(MULTIPLY,      COMPLEXES, BINARY,  PRODUCT(a, b)) \
+    X(SQUARE,        COMPLEXES, UNARY,   PRODUCT(a, a)) \
+    X(DIVIDE,        COMPLEXES, BINARY,  QUOTIENT(a, b)) \
     X(POW,           COMPLEXES, BINARY,  power_complex(a, b)) \
     X(SQRT,          COMPLEXES, UNARY,   sqrt(a)) \
     X(EXP,           COMPLEXES, UNARY,   exp(a)) \

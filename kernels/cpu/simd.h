@@ -8,7 +8,7 @@
 #include <rill/backend.h>
 
 /* The tables have room for more opcodes. An entry past that does not compile. */
-enum { OPCODE_LIMIT = 96, KIND_LIMIT = RILL_KERNEL_PLACE + 1 };
+enum { OPCODE_LIMIT = 96, KIND_LIMIT = RILL_KERNEL_RMS_NORM + 1 };
 
 /* `out` may be exactly one of the operands. */
 typedef void block_fn(void *out, const void *a, const void *b, const void *c, size_t n);
@@ -76,9 +76,26 @@ struct fold {
     scan_fn *scan;
 };
 
+/* For real floats, whose totals are doubles. */
+struct statistic_loops {
+    /* Store totals / divisor, and return whether all of those are finite. */
+    bool (*quotients)(void *out, const double *totals, double divisor, size_t n);
+    bool (*all_finite)(const void *values, size_t n);
+    /* Add differences from a mean, and their squares, as a fold does. */
+    void (*along)(double *sum, double *squares, double mean, const void *in, size_t n);
+    void (*across)(double *sums, double *squares, const double *means, const void *in, size_t n);
+    /* Replace the means in `out` by the kernel's results. Returns false if it has left a NaN for
+     * one that doubles could not find. */
+    bool (*variances)(void *out, const double *sums, const double *squares, size_t n,
+                      const rill_kernel *kernel);
+};
+
 struct fold_loops {
     struct fold folds[KIND_LIMIT][DTYPE_LIMIT];
     folds_fn *sums_along[DTYPE_LIMIT], *sums_across[DTYPE_LIMIT]; /* of real floats */
+    struct statistic_loops statistics[RILL_FLOAT64 + 1];
+    /* Whether each is finite, and at least `least` in size. */
+    bool (*all_in_range)(const double *values, size_t n, double least);
 };
 
 /* How to normalise rows. Each result is times `gain` and then plus `bias`, unless NULL. */

@@ -2,8 +2,9 @@ OPENCL_TEMPLATES = \
 	%D%/templates/common.cl %D%/templates/complex.cl %D%/templates/complex_functions.cl \
 	%D%/templates/division.cl %D%/templates/entries.cl %D%/templates/exponentials.cl \
 	%D%/templates/gelu.cl %D%/templates/indexing.cl %D%/templates/map.cl %D%/templates/narrow.cl \
-	%D%/templates/random.cl %D%/templates/reduce.cl %D%/templates/rows.cl %D%/templates/scan.cl \
-	%D%/templates/sort.cl %D%/templates/totals.cl %D%/templates/transpose.cl
+	%D%/templates/nonfinite.cl %D%/templates/random.cl %D%/templates/reduce.cl \
+	%D%/templates/rows.cl %D%/templates/scan.cl %D%/templates/sort.cl %D%/templates/tallies.cl \
+	%D%/templates/totals.cl %D%/templates/transpose.cl
 EXTRA_DIST += $(OPENCL_TEMPLATES) %D%/tiles.cl
 
 if OPENCL

@@ -68,6 +68,8 @@ rill_status launch_map(struct job job, void *result);
 
 /* folds.c */
 rill_status launch_reduction(struct job job, enum form form);
+rill_status launch_variance(struct job job, enum form form);
+rill_status launch_nonfinite_sum(struct job job);
 rill_status launch_scan(struct job job, enum form form);
 rill_status launch_rows(struct job job, enum form form);
 

@@ -57,8 +57,7 @@ static const struct expression {
     [RILL_OP_LOGICAL_NOT]   = {"!a"},
     [RILL_OP_FLOOR_DIVIDE]  = {"QUOTIENT(a, b)", "WHOLE_QUOTIENT(a, b)", NULL, USES_DIVISION},
     [RILL_OP_REMAINDER]     = {"REMAINDER(a, b)", "WHOLE_REMAINDER(a, b)", NULL, USES_DIVISION},
-    [RILL_OP_POW]           = {"pow(a, b)", "b < 0 && abs(a) != 1 ? 0 : whole_power(a, b)", "pow",
-                               USES_DIVISION},
+    [RILL_OP_POW]           = {"pow(a, b)", "whole_power(a, b)", "pow", USES_DIVISION},
     /* llvmpipe crashes on the first form for an int8. */
     [RILL_OP_SIGN]          = {"a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a", "a < 0 ? -1 : a != 0",
                                "sign"},

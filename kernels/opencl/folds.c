@@ -40,13 +40,18 @@ static struct pass divide(const struct call *call, int64_t extent, bool scans)
 static rill_status open_fold(struct call *call, struct job job, enum form form)
 {
     const rill_kernel *k = job.kernel;
-    struct recipe recipe = {form, k->dtype, k->before, .width = k->inner > 1 ? k->inner : k->extent,
-                            .across = k->inner > 1};
+    double correction = form == FORM_VARIANCE || form == FORM_DEVIATION ? k->epsilon : 0;
+    struct recipe recipe = {form,
+                            k->dtype,
+                            k->before,
+                            .width = k->inner > 1 ? k->inner : k->extent,
+                            .across = k->inner > 1,
+                            .parameter = (double)k->extent - correction};
     return call_open(call, job, &recipe);
 }
 
 /* Of the map, or else of the totals in `level`. */
-static rill_status reduce(const struct call *call, void *level, int64_t extent)
+static rill_status reduce(const struct call *call, void *level, int64_t extent, void *centres)
 {
     struct job job = call->job;
     struct pass p = divide(call, extent, false);
@@ -55,20 +60,39 @@ static rill_status reduce(const struct call *call, void *level, int64_t extent)
     if (status)
         return status;
     status = call_enqueue(call, call->first, p.groups,
-                          (struct own){BUFFERS(job.buffers[0], level, above),
+                          (struct own){BUFFERS(job.buffers[0], level, above, centres),
                                        NUMBERS(level != NULL, p.units, extent, job.kernel->inner,
                                                p.lanes, p.chunk_rows, p.chunks)});
     if (!status && above)
-        status = reduce(call, above, p.chunks);
+        status = reduce(call, above, p.chunks, centres);
     scratch_return(job, p.bytes, above);
     return status;
 }
 
-rill_status launch_reduction(struct job job, enum form form)
+static rill_status reduce_all(struct job job, enum form form, void *centres)
 {
     struct call call;
     rill_status status = open_fold(&call, job, form);
-    return status ? status : reduce(&call, NULL, job.kernel->extent);
+    return status ? status : reduce(&call, NULL, job.kernel->extent, centres);
+}
+
+rill_status launch_reduction(struct job job, enum form form)
+{
+    return reduce_all(job, form, NULL);
+}
+
+rill_status launch_variance(struct job job, enum form form)
+{
+    const rill_kernel *k = job.kernel;
+    size_t bytes = (size_t)(2 * k->outer * k->inner) * source_dtype_size(k->dtype);
+    void *centres;
+    rill_status status = scratch_borrow(job, bytes, &centres);
+    if (status)
+        return status;
+    if (!(status = reduce_all(job, FORM_OFFSETS, centres)))
+        status = reduce_all(job, form, centres);
+    scratch_return(job, bytes, centres);
+    return status;
 }
 
 static rill_status scan_pass(const struct call *call, const struct pass *p, void *level,
@@ -119,14 +143,14 @@ rill_status launch_rows(struct job job, enum form form)
 {
     const rill_kernel *k = job.kernel;
     struct recipe recipe = {form,     k->dtype,           k->before,
-                            k->after, .width = k->extent, .epsilon = k->epsilon};
+                            k->after, .width = k->extent, .parameter = k->epsilon};
     struct call call;
     rill_status status = call_open(&call, job, &recipe);
     if (status)
         return status;
     int64_t length = chunk_length(k, call.group), chunks = pieces(k->extent, length);
     int64_t lanes = power_reaching(pieces(length, 8), call.group);
-    size_t bytes = chunks > 1 ? (size_t)(2 * k->outer * chunks) * source_dtype_size(k->dtype) : 0;
+    size_t bytes = chunks > 1 ? (size_t)(3 * k->outer * chunks) * source_dtype_size(k->dtype) : 0;
     void *measures;
     if ((status = scratch_borrow(job, bytes, &measures)))
         return status;
@@ -137,4 +161,29 @@ rill_status launch_rows(struct job job, enum form form)
                          NUMBERS(measuring, k->outer, k->extent, lanes, length, chunks)});
     scratch_return(job, bytes, measures);
     return status;
+}
+
+/* Each work-item looks through all of its columns' values, so it has many rows. */
+rill_status launch_nonfinite_sum(struct job job)
+{
+    enum { LEAST_HEIGHT = 32, MOST_BANDS = 16 };
+    const rill_kernel *k = job.kernel;
+    int64_t rows = 1;
+    for (size_t axis = 0; axis < k->target->rank; axis++)
+        rows *= k->target->dims[axis];
+    rows /= k->outer * k->extent;
+    struct recipe recipe = {FORM_NONFINITE_SUM, k->dtype,
+                            k->before,          .target = k->target,
+                            .width = k->inner,  .reach = (double)(k->outer * rows * k->inner)};
+    struct call call;
+    rill_status status = call_open(&call, job, &recipe);
+    if (status)
+        return status;
+    bool serial = call.group == 1;
+    int64_t height = serial ? rows : clamped(pieces(rows, MOST_BANDS), LEAST_HEIGHT, INT64_MAX);
+    int64_t length = serial ? SERIAL_SPAN : 1;
+    int64_t items = k->outer * pieces(rows, height) * pieces(k->inner, length);
+    return call_enqueue(&call, call.first, pieces(items, call.group),
+                        (struct own){BUFFERS(job.buffers[0]),
+                                     NUMBERS(k->outer, rows, k->extent, k->inner, height, length)});
 }

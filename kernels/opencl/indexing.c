@@ -9,7 +9,11 @@ enum {
     SERIAL_BAND = 256, /* columns of a scatter, for the same */
     /* A scatter sorts its indices first, unless they are this few or its columns this many. */
     FEW_ROWS = 64,
-    MANY_COLUMNS = 32768
+    MANY_COLUMNS = 32768,
+    /* Unsorted, it keeps what float32 additions lose if it has this many rows, or for each place.
+     */
+    MANY_ROWS = 4096,
+    MANY_ROWS_EACH = 16
 };
 
 static double reach_of(const rill_kernel *k)
@@ -36,8 +40,9 @@ static rill_dtype bits_like(rill_dtype dtype)
 
 #define OPERAND(o) (o).offset, (o).strides[0], (o).strides[1], (o).strides[2]
 
-/* `order` is for a scatter whose indices were sorted. */
-static rill_status pair_up(struct job job, void *order)
+/* A scatter may have one of two scratch buffers: the `order` of its indices, or room for `losses`.
+ */
+static rill_status pair_up(struct job job, void *order, void *losses)
 {
     const rill_kernel *k = job.kernel;
     const rill_indexing *x = k->indexing;
@@ -55,17 +60,17 @@ static rill_status pair_up(struct job job, void *order)
     int64_t length = call.group > 1 || order ? 1 : gathers ? SERIAL_RUN : SERIAL_BAND;
     int64_t items = gathers || order ? pieces(count, length) : k->outer * pieces(k->inner, length);
     struct own own = {BUFFERS(job.buffers[0], job.buffers[x->values.buffer],
-                              job.buffers[x->indices.buffer], order, faults),
+                              job.buffers[x->indices.buffer], order, losses, faults),
                       NUMBERS(OPERAND(x->values), OPERAND(x->indices), k->outer, k->extent,
                               x->count, k->inner, x->wraps ? k->extent : 0, ticket,
-                              pieces(count, INT32_MAX), length, order != NULL)};
+                              pieces(count, INT32_MAX), length, order != NULL, losses != NULL)};
     status = call_enqueue(&call, call.first, pieces(items, call.group), own);
     return status ? status : call_enqueue(&call, call.second, 1, own);
 }
 
 rill_status launch_gather(struct job job)
 {
-    return pair_up(job, NULL);
+    return pair_up(job, NULL, NULL);
 }
 
 /* Sort each column of the indices, as [outer, inner, count], by the place that they stand for. */
@@ -88,6 +93,23 @@ static rill_status sort_indices(struct job job, const int64_t dims[3], void *ord
     return launch_sort(job, order);
 }
 
+static rill_status scatter_unsorted(struct job job)
+{
+    const rill_kernel *k = job.kernel;
+    int64_t rows = k->indexing->count;
+    bool may_stall = (k->dtype == RILL_FLOAT32 || k->dtype == RILL_COMPLEX64) && rows > FEW_ROWS &&
+                     (rows > MANY_ROWS || rows / MANY_ROWS_EACH > k->extent);
+    size_t bytes =
+        may_stall ? (size_t)(k->outer * k->extent * k->inner) * source_dtype_size(k->dtype) : 0;
+    void *losses;
+    rill_status status = scratch_borrow(job, bytes, &losses);
+    if (status)
+        return status;
+    status = pair_up(job, NULL, losses);
+    scratch_return(job, bytes, losses);
+    return status;
+}
+
 rill_status launch_scatter(struct job job)
 {
     const rill_kernel *k = job.kernel;
@@ -96,7 +118,7 @@ rill_status launch_scatter(struct job job)
         return launch_map(job, NULL);
     if (group_size_of(job.device) == 1 || x->count <= FEW_ROWS ||
         k->outer * k->inner >= MANY_COLUMNS)
-        return pair_up(job, NULL);
+        return scatter_unsorted(job);
     const int64_t dims[] = {x->indices.strides[0] ? k->outer : 1,
                             x->indices.strides[2] ? k->inner : 1, x->count};
     size_t bytes = (size_t)(dims[0] * dims[1] * dims[2]) * sizeof(int64_t);
@@ -106,7 +128,7 @@ rill_status launch_scatter(struct job job)
         return status;
     /* The sort borrows too, so it comes before the ticket. It writes only to scratch buffers. */
     if (!(status = sort_indices(job, dims, order)))
-        status = pair_up(job, order);
+        status = pair_up(job, order, NULL);
     scratch_return(job, bytes, order);
     return status;
 }

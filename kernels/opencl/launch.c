@@ -5,8 +5,9 @@ bool launch_accepts(const struct device *device, const rill_kernel *kernel)
 {
     const rill_map *before = kernel->before;
     rill_kernel_kind kind = kernel->kind;
-    if (kind > RILL_KERNEL_PLACE || !source_dtype_size(kernel->dtype) ||
-        !source_knows(device, before) || !source_knows(device, kernel->after))
+    if (kind > RILL_KERNEL_NONFINITE_SUM || !source_dtype_size(kernel->dtype) ||
+        !source_knows(device, before) || !source_knows(device, kernel->after) ||
+        !source_knows(device, kernel->target))
         return false;
     if ((kind == RILL_KERNEL_GATHER || kind == RILL_KERNEL_SCATTER) && !device->host->defer_check)
         return false;
@@ -22,6 +23,9 @@ rill_status launch(struct device *device, const rill_kernel *kernel, void *const
     struct job job = {device, kernel, buffers};
     switch (kernel->kind) {
     case RILL_KERNEL_SUM: return launch_reduction(job, FORM_SUM);
+    case RILL_KERNEL_MEAN: return launch_reduction(job, FORM_MEAN);
+    case RILL_KERNEL_VARIANCE: return launch_variance(job, FORM_VARIANCE);
+    case RILL_KERNEL_DEVIATION: return launch_variance(job, FORM_DEVIATION);
     case RILL_KERNEL_PROD: return launch_reduction(job, FORM_PROD);
     case RILL_KERNEL_MAX: return launch_reduction(job, FORM_MAX);
     case RILL_KERNEL_MIN: return launch_reduction(job, FORM_MIN);
@@ -29,6 +33,8 @@ rill_status launch(struct device *device, const rill_kernel *kernel, void *const
     case RILL_KERNEL_ARGMIN: return launch_reduction(job, FORM_ARGMIN);
     case RILL_KERNEL_SOFTMAX: return launch_rows(job, FORM_SOFTMAX);
     case RILL_KERNEL_STANDARDIZE: return launch_rows(job, FORM_STANDARDIZE);
+    case RILL_KERNEL_RMS_NORM: return launch_rows(job, FORM_RMS_NORM);
+    case RILL_KERNEL_NONFINITE_SUM: return launch_nonfinite_sum(job);
     case RILL_KERNEL_CUMULATIVE_SUM: return launch_scan(job, FORM_SCAN_SUM);
     case RILL_KERNEL_CUMULATIVE_PROD: return launch_scan(job, FORM_SCAN_PROD);
     case RILL_KERNEL_SORT_UP:

@@ -8,27 +8,34 @@
 
 #include "kernels/opencl/templates.inc"
 
-enum { OWN_ARGUMENTS = 24 }; /* the most that a template has, with `first_group` */
+enum { OWN_ARGUMENTS = 25 }; /* the most that a template has, with `first_group` */
 
 static const struct form_text {
     const char *define;
-    const unsigned char *parts[3];
+    const unsigned char *parts[4];
+    bool has_parameter;
 } forms[] = {
     [FORM_MAP] = {"MAP", {map_cl}},
     [FORM_PLACE] = {"PLACE", {map_cl}},
     [FORM_FINISH] = {"FINISH", {map_cl}},
     [FORM_FINISH_IN_PLACE] = {"FINISH_IN_PLACE", {map_cl}},
     [FORM_TRANSPOSE] = {"TRANSPOSE", {transpose_cl}},
-    [FORM_SUM] = {"SUM", {totals_cl, reduce_cl}},
-    [FORM_PROD] = {"PROD", {totals_cl, reduce_cl}},
-    [FORM_MAX] = {"MAXIMUM", {totals_cl, reduce_cl}},
-    [FORM_MIN] = {"MINIMUM", {totals_cl, reduce_cl}},
-    [FORM_ARGMAX] = {"ARGMAX", {entries_cl, totals_cl, reduce_cl}},
-    [FORM_ARGMIN] = {"ARGMIN", {entries_cl, totals_cl, reduce_cl}},
-    [FORM_SCAN_SUM] = {"SUM", {totals_cl, scan_cl}},
-    [FORM_SCAN_PROD] = {"PROD", {totals_cl, scan_cl}},
+    [FORM_SUM] = {"SUM", {totals_cl, tallies_cl, reduce_cl}},
+    [FORM_MEAN] = {"MEAN", {totals_cl, tallies_cl, reduce_cl}, true},
+    [FORM_OFFSETS] = {"OFFSETS", {totals_cl, tallies_cl, reduce_cl}, true},
+    [FORM_VARIANCE] = {"VARIANCE", {totals_cl, tallies_cl, reduce_cl}, true},
+    [FORM_DEVIATION] = {"DEVIATION", {totals_cl, tallies_cl, reduce_cl}, true},
+    [FORM_PROD] = {"PROD", {totals_cl, tallies_cl, reduce_cl}},
+    [FORM_MAX] = {"MAXIMUM", {totals_cl, tallies_cl, reduce_cl}},
+    [FORM_MIN] = {"MINIMUM", {totals_cl, tallies_cl, reduce_cl}},
+    [FORM_ARGMAX] = {"ARGMAX", {entries_cl, totals_cl, tallies_cl, reduce_cl}},
+    [FORM_ARGMIN] = {"ARGMIN", {entries_cl, totals_cl, tallies_cl, reduce_cl}},
+    [FORM_SCAN_SUM] = {"SUM", {totals_cl, tallies_cl, scan_cl}},
+    [FORM_SCAN_PROD] = {"PROD", {totals_cl, tallies_cl, scan_cl}},
     [FORM_SOFTMAX] = {"SOFTMAX", {rows_cl}},
-    [FORM_STANDARDIZE] = {"STANDARDIZE", {rows_cl}},
+    [FORM_STANDARDIZE] = {"STANDARDIZE", {rows_cl}, true},
+    [FORM_RMS_NORM] = {"RMS_NORM", {rows_cl}, true},
+    [FORM_NONFINITE_SUM] = {"NONFINITE_SUM", {nonfinite_cl}},
     [FORM_SORT] = {"SORT", {entries_cl, sort_cl}},
     [FORM_GATHER] = {"GATHER", {indexing_cl}},
     [FORM_SCATTER] = {"SCATTER", {indexing_cl}},
@@ -198,13 +205,18 @@ double source_reach(const rill_operand *operand, size_t rank, const int64_t dims
     return reach;
 }
 
-static int64_t epsilon_bits(const struct recipe *recipe)
+static bool is_of_doubles(const struct type *type)
+{
+    return type->family >= FLOATING && type->size == (type->family == COMPLEX ? 16 : 8);
+}
+
+static int64_t parameter_bits(const struct recipe *recipe)
 {
     int64_t bits = 0;
-    if (recipe->dtype == RILL_FLOAT64)
-        memcpy(&bits, &recipe->epsilon, sizeof(double));
+    if (recipe->dtype == RILL_FLOAT64 || recipe->dtype == RILL_COMPLEX128)
+        memcpy(&bits, &recipe->parameter, sizeof(double));
     else
-        memcpy(&bits, &(float){(float)recipe->epsilon}, sizeof(float));
+        memcpy(&bits, &(float){(float)recipe->parameter}, sizeof(float));
     return bits;
 }
 
@@ -219,12 +231,11 @@ static void walk_recipe(struct walk *w)
     keyed(w, r->dtype);
     keyed(w, r->across);
     /* A CPU's compiler joins the loads of a row's block only if their indices cannot wrap. */
-    bool in_blocks =
-        outline->group == 1 && (r->form == FORM_SOFTMAX || r->form == FORM_STANDARDIZE);
+    bool in_blocks = outline->group == 1 && forms[r->form].parts[0] == rows_cl;
     outline->wide = keyed(w, in_blocks || r->reach > INT_REACH || is_wide(r->before) ||
                                  is_wide(r->after) || is_wide(r->target));
-    if (r->form == FORM_STANDARDIZE)
-        add_word(w, epsilon_bits(r));
+    if (forms[r->form].has_parameter)
+        add_word(w, parameter_bits(r));
     walk_map(w, "Value before", "", r->before);
     walk_map(w, "Index target", "", r->target);
     walk_map(w, "Stored after", ", Value result", r->after);
@@ -269,7 +280,12 @@ static const struct type *total_of(const struct outline *outline, const struct d
 size_t source_total_size(const struct outline *outline, const struct device *device,
                          const struct recipe *recipe)
 {
-    return total_of(outline, device, recipe)->size;
+    const struct type *total = total_of(outline, device, recipe);
+    if (forms[recipe->form].parts[1] != tallies_cl || total->family < FLOATING ||
+        recipe->form == FORM_MAX || recipe->form == FORM_MIN)
+        return total->size;
+    return multiplies(recipe) && total->size < sizeof(cl_long) ? 2 * sizeof(cl_long)
+                                                               : 2 * total->size;
 }
 
 static void write_parameters(FILE *text, const struct walk *w)
@@ -308,6 +324,8 @@ static void write_types(FILE *text, const struct walk *w, const struct type *tot
             bits_of(value->size), bits_of(total->size / 2), families[value->family]);
     if (value->lowest)
         fprintf(text, "#define LOWEST %s\n#define HIGHEST %s\n", value->lowest, value->highest);
+    if (is_of_doubles(total))
+        fputs("#define DOUBLES\n", text);
     if (value == stored)
         fputs("#define STORES_VALUES\n", text);
 }

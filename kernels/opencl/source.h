@@ -13,6 +13,10 @@ enum form {
     FORM_FINISH_IN_PLACE,
     FORM_TRANSPOSE,
     FORM_SUM,
+    FORM_MEAN,
+    FORM_OFFSETS,
+    FORM_VARIANCE,
+    FORM_DEVIATION,
     FORM_PROD,
     FORM_MAX,
     FORM_MIN,
@@ -22,6 +26,8 @@ enum form {
     FORM_SCAN_PROD,
     FORM_SOFTMAX,
     FORM_STANDARDIZE,
+    FORM_RMS_NORM,
+    FORM_NONFINITE_SUM,
     FORM_SORT,
     FORM_GATHER,
     FORM_SCATTER
@@ -31,10 +37,10 @@ struct recipe {
     enum form form;
     rill_dtype dtype; /* of the result, before `after` */
     const rill_map *before, *after, *target;
-    int64_t width;  /* of the rows that the template sees the maps as */
-    bool across;    /* a reduction or scan has more than one column */
-    double reach;   /* the furthest that the template itself indexes */
-    double epsilon; /* for FORM_STANDARDIZE */
+    int64_t width;    /* of the rows that the template sees the maps as */
+    bool across;      /* a reduction or scan has more than one column */
+    double reach;     /* the furthest that the template itself indexes */
+    double parameter; /* a norm's epsilon, or a statistic's divisor */
 };
 
 enum {
@@ -69,7 +75,7 @@ double source_reach(const rill_operand *operand, size_t rank, const int64_t dims
 /* Whether the program has a kernel `second` beside its `first`. */
 bool source_has_second(enum form form);
 
-/* Bytes in the template's Total, or for a sort its Entry. */
+/* Bytes in the template's Tally, or for a sort its Entry. */
 size_t source_total_size(const struct outline *outline, const struct device *device,
                          const struct recipe *recipe);
 

@@ -2,6 +2,7 @@
 #include "base/fpmode.h"
 #include "kernels/cpu/entry.h"
 #include "ops/library/matmul.h"
+#include "ops/library/views.h"
 #include "ops/record.h"
 #include "scheduler/devices/device.h"
 
@@ -43,28 +44,103 @@ static rill_tensor *bias_for(rill_scope *s, rill_dtype dtype, rill_shape scores,
 
 /* ---- In other ops ---- */
 
-/* A query that sees nothing is let see everything, and its result is dropped, so that no NaN is
- * made on the way there or back. */
-static rill_tensor *attend(rill_scope *s, rill_tensor *scores, rill_tensor *bias, rill_tensor *v)
+/* What is hidden gets a weight of 0, forwards and back. That does not cancel an infinity or a NaN,
+ * so those are kept out of the products. */
+static rill_tensor *finite_part(rill_scope *s, rill_tensor *x)
 {
-    rill_tensor *barred = EQ(bias, N(-INFINITY));
-    rill_tensor *blind = barred->rank ? F(all, barred, RILL_AXES(-1), true) : barred;
-    return IF(blind, N(0), F(matmul, F(softmax, ADD(scores, IF(blind, N(0), bias)), -1), v));
+    return IF(F(isfinite, x), x, N(0));
+}
+
+/* A score that is seen and not finite has made its query's gradient NaN already. */
+static rill_tensor *scores_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    rill_tensor *g = back->which == 0 ? back->g : F(matrix_transpose, back->g);
+    return F(matmul, g, finite_part(s, back->inputs[1 - back->which]));
+}
+
+/* The inputs are the scores, and which of them are seen. */
+static rill_tensor *weights_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    rill_tensor *seen = back->inputs[1], *y = back->y;
+    rill_tensor *total = F(sum, MUL(IF(seen, back->g, N(0)), y), RILL_AXES(-1), true);
+    return IF(seen, MUL(y, SUB(back->g, total)), N(0));
+}
+
+/* A query that sees nothing has a softmax of NaNs, and so gets weights of 0. */
+static rill_tensor *weights_of(rill_scope *s, rill_tensor *scores, rill_tensor *seen)
+{
+    s->unrecorded++;
+    rill_tensor *y = IF(seen, F(softmax, IF(seen, scores, N(-INFINITY)), -1), N(0));
+    s->unrecorded--;
+    return record(s, y, RULE(weights_gradient, RESULT), TENSORS(scores, seen), NULL, 0);
+}
+
+/* For each query, the sum of the infinities and NaNs in the values that it sees. */
+static rill_tensor *nonfinite_sum(rill_scope *s, rill_tensor *seen, rill_tensor *v,
+                                  rill_shape result)
+{
+    size_t last = result.rank - 1;
+    int64_t rows = seen->dims[seen->rank - 2], keys = v->dims[v->rank - 2];
+    rill_dims dims, other;
+    rill_shape shape = resized(&dims, result, last - 1, rows);
+    struct held held = {s->op,
+                        {F(broadcast_to, v, resized(&other, shape, last - 1, keys))},
+                        RILL_KERNEL_NONFINITE_SUM,
+                        .operand_dtype = v->dtype,
+                        .outer = span(shape, 0, last - 1),
+                        .extent = keys,
+                        .inner = shape.dims[last]};
+    held.operands[1] = F(broadcast_to, seen, resized(&other, shape, last, keys));
+    return build_held(s, v->dtype, shape, held);
+}
+
+static rill_tensor *mixture(rill_scope *s, rill_tensor *weights, rill_tensor *v, rill_tensor *seen);
+
+/* The inputs are those of mixture(). */
+static rill_tensor *mixture_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    rill_tensor *const *in = back->inputs;
+    return back->which == 0
+               ? F(matmul, back->g, F(matrix_transpose, in[1]))
+               : mixture(s, F(matrix_transpose, in[0]), back->g, F(matrix_transpose, in[2]));
+}
+
+static rill_tensor *mixture(rill_scope *s, rill_tensor *weights, rill_tensor *v, rill_tensor *seen)
+{
+    s->unrecorded++;
+    rill_tensor *y = F(matmul, weights, finite_part(s, v));
+    if (!is_error(y) && tensor_count(v))
+        y = is_error(seen) ? seen : ADD(y, nonfinite_sum(s, seen, v, tensor_shape(y)));
+    s->unrecorded--;
+    return record(s, y, RULE(mixture_gradient, INPUTS), TENSORS(weights, v, seen), NULL, 0);
 }
 
 static rill_tensor *attend_in_ops(rill_scope *s, rill_tensor *const qkv[3], rill_tensor *mask,
                                   bool causal, double scale, rill_dtype dtype)
 {
     rill_tensor *q = F(astype, qkv[0], dtype), *k = F(astype, qkv[1], dtype);
-    rill_tensor *scores = MUL(F(matmul, q, F(matrix_transpose, k)), N(scale));
+    rill_tensor *v = F(astype, qkv[2], dtype);
+    if (!mask && !causal)
+        return F(matmul, F(softmax, MUL(F(matmul, q, F(matrix_transpose, k)), N(scale)), -1), v);
+    s->unrecorded++;
+    rill_tensor *scores = F(matmul, q, F(matrix_transpose, k));
+    s->unrecorded--;
+    scores =
+        MUL(record(s, scores, RULE(scores_gradient, INPUTS), TENSORS(q, k), NULL, 0), N(scale));
     if (is_error(scores))
         return scores;
     if (check_mask(s, mask, tensor_shape(scores)))
         return scope_fail(s);
-    rill_tensor *v = F(astype, qkv[2], dtype);
-    if (!mask && !causal)
-        return F(matmul, F(softmax, scores, -1), v);
-    return attend(s, scores, bias_for(s, dtype, tensor_shape(scores), mask, causal), v);
+    rill_tensor *bias = bias_for(s, dtype, tensor_shape(scores), mask, causal);
+    rill_tensor *seen = F(not_equal, bias, N(-INFINITY));
+    while (!is_error(seen) && seen->rank < 2)
+        seen = F(expand_dims, seen, 0);
+    rill_start(seen); /* it has many uses, and would use up the ops that may be held back */
+    scores = mask && mask->dtype != RILL_BOOL ? ADD(scores, bias) : scores;
+    return mixture(s, weights_of(s, scores, seen), v, seen);
 }
 
 /* ---- In one kernel ---- */

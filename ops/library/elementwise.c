@@ -45,8 +45,20 @@ static rill_tensor *silu(rill_scope *s, rill_tensor *x)
 
 static rill_tensor *over_square_norm(rill_scope *s, rill_tensor *x, rill_tensor *other)
 {
-    rill_tensor *norm = ADD(F(square, x), F(square, other));
-    return IF(EQ(norm, N(0)), N(0), DIV(x, norm));
+    rill_tensor *norm = F(hypot, x, other);
+    return IF(EQ(norm, N(0)), N(0), DIV(DIV(x, norm), norm));
+}
+
+/* In factors, which lose nothing near 1. */
+static rill_tensor *one_less_square(rill_scope *s, rill_tensor *x)
+{
+    return MUL(SUB(N(1), x), ADD(N(1), x));
+}
+
+static rill_tensor *root_of_square_less_one(rill_scope *s, rill_tensor *x)
+{
+    rill_tensor *size = F(abs, x);
+    return MUL(F(sqrt, SUB(size, N(1))), F(sqrt, ADD(size, N(1))));
 }
 
 /* How often `b` was taken from `a` to leave `rest`. At infinities floor_divide says otherwise. */
@@ -130,6 +142,20 @@ static rill_tensor *kernel(const struct site *site, rill_opcode opcode)
     for (size_t i = 0; i < site->row->n_operands; i++)
         held.operands[i] = site->operands[i];
     return build_held(site->s, result_dtype(site), site->shape, held);
+}
+
+/* A constant exponent is checked at once, and any other when its values are known. */
+static rill_tensor *whole_power(const struct site *site)
+{
+    static const char message[] = "an integer cannot be raised to a negative power";
+    rill_scope *s = site->s;
+    rill_tensor *exponent = site->operands[1], *y = kernel(site, RILL_OP_POW);
+    if (is_error(y) || tensor_count(y) == 0 || dtype_is(exponent->dtype, RILL_KIND_UNSIGNED))
+        return y;
+    if (tensor_is_constant(exponent))
+        return exponent->held.number < 0 && refuse(s, message) ? scope_fail(s) : y;
+    rill_tensor *allowed = F(all, F(greater_equal, exponent, N(0)), RILL_ALL_AXES, false);
+    return IF(insisted(s, allowed, message), y, N(0));
 }
 
 #define A widened(site, 0)

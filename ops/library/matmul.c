@@ -1,5 +1,6 @@
 #include "ops/library/matmul.h"
 
+#include "ops/library/slices.h"
 #include "ops/library/views.h"
 #include "ops/lower/products.h"
 #include "ops/lower/start.h"
@@ -41,13 +42,49 @@ rill_tensor *as_factor(rill_scope *s, rill_tensor *x, rill_dtype dtype)
     return x;
 }
 
+/* A product adds its terms in chains of its own dtype, and a long one of float32s stops growing.
+ * So past LONGEST_CHAIN the terms are taken in parts, whose products are summed. */
+enum { LONGEST_CHAIN = 1 << 16, PART_DEPTH = 1 << 14 };
+
+/* The first `parts` stretches of one of the last two axes, along a new axis before those. */
+static rill_tensor *in_parts(rill_scope *s, rill_tensor *x, size_t axis, int64_t parts)
+{
+    int64_t dims[MAX_RANK], strides[MAX_RANK];
+    size_t added = x->rank - 2;
+    for (size_t i = 0; i < x->rank; i++) {
+        dims[i + (i >= added)] = i == axis ? PART_DEPTH : x->dims[i];
+        strides[i + (i >= added)] = x->strides[i];
+    }
+    dims[added] = parts;
+    strides[added] = x->strides[axis] * PART_DEPTH;
+    return build_view(s, x, (rill_shape){x->rank + 1, dims}, 0, strides);
+}
+
+static rill_tensor *long_product(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_shape shape)
+{
+    size_t of_a = a->rank - 1, of_b = b->rank - 2;
+    int64_t depth = a->dims[of_a], parts = depth / PART_DEPTH, done = parts * PART_DEPTH;
+    s->unrecorded++;
+    rill_tensor *y = F(matmul, in_parts(s, a, of_a, parts), in_parts(s, b, of_b, parts));
+    y = F(sum, y, RILL_AXES(-3), false);
+    if (done < depth)
+        y = ADD(y, F(matmul, between(s, a, of_a, done, depth), between(s, b, of_b, done, depth)));
+    y = F(reshape, y, shape);
+    s->unrecorded--;
+    return y;
+}
+
 static rill_tensor *blas_product(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_dtype dtype,
                                  rill_shape shape)
 {
-    struct held held = {
-        "matmul", {as_factor(s, a, dtype), as_factor(s, b, dtype)}, RILL_KERNEL_MATMUL};
-    return record(s, build_held(s, dtype, shape, held), RULE(product_gradient, INPUTS),
-                  TENSORS(a, b), NULL, 0);
+    rill_tensor *left = as_factor(s, a, dtype), *right = as_factor(s, b, dtype);
+    bool is_long = dtype_real(dtype) == RILL_FLOAT32 && !is_error(left) && !is_error(right) &&
+                   a->dims[a->rank - 1] > LONGEST_CHAIN && MAX(a->rank, b->rank) < MAX_RANK;
+    rill_tensor *y = is_long
+                         ? long_product(s, left, right, shape)
+                         : build_held(s, dtype, shape,
+                                      (struct held){"matmul", {left, right}, RILL_KERNEL_MATMUL});
+    return record(s, y, RULE(product_gradient, INPUTS), TENSORS(a, b), NULL, 0);
 }
 
 /* BLAS has no integers. The products are fused into their sum, and never stored. */

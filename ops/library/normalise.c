@@ -1,4 +1,5 @@
-/* Normalising rows. Softmax and layer norm have a row kernel, with ordinary ops around it. */
+/* Normalising rows. Softmax and the norms have row kernels, with ordinary ops around them. */
+#include "base/fpmode.h"
 #include "ops/library/indexing.h"
 #include "ops/library/reductions.h"
 #include "ops/library/views.h"
@@ -12,35 +13,59 @@ static rill_tensor *softmax_gradient(const struct backward *back)
     return MUL(back->y, SUB(back->g, F(sum, MUL(back->g, back->y), LAST_AXIS)));
 }
 
+/* The norms' gradients need what each row was divided by. hypot() finds that without a square,
+ * which might overflow. */
+static rill_tensor *root_of_epsilon(const struct backward *back)
+{
+    return rill_scalar(back->s, fpmode_sqrt(*(const double *)back->memo));
+}
+
 static rill_tensor *standardize_gradient(const struct backward *back)
 {
     rill_scope *s = back->s;
     rill_tensor *g = back->g, *y = back->y, *x = F(astype, back->inputs[0], y->dtype);
-    rill_tensor *spread =
-        F(sqrt, ADD(F(var, x, RILL_AXES(-1), 0, true), N(*(const double *)back->memo)));
-    return DIV(SUB(SUB(g, F(mean, g, LAST_AXIS)), MUL(y, F(mean, MUL(g, y), LAST_AXIS))), spread);
+    rill_tensor *divisor = F(hypot, F(std, x, RILL_AXES(-1), 0, true), root_of_epsilon(back));
+    return DIV(SUB(SUB(g, F(mean, g, LAST_AXIS)), MUL(y, F(mean, MUL(g, y), LAST_AXIS))), divisor);
 }
 
+/* The divisor r solves r = mean(x y) + epsilon / r. No y is above the root of the row's length. */
+static rill_tensor *rms_norm_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    rill_tensor *g = back->g, *y = back->y;
+    double most = fpmode_sqrt((double)y->dims[y->rank - 1]);
+    rill_tensor *half = F(mean, MUL(MUL(y, N(fpmode_divide(1, most))), back->inputs[0]), LAST_AXIS);
+    half = MUL(half, N(fpmode_divide(most, 2)));
+    return DIV(SUB(g, MUL(y, F(mean, MUL(g, y), LAST_AXIS))),
+               ADD(half, F(hypot, half, root_of_epsilon(back))));
+}
+
+static const struct row_kernel {
+    const char *name;
+    rill_kernel_kind kind;
+    struct rule rule;
+} softmax = {"softmax", RILL_KERNEL_SOFTMAX, {softmax_gradient, READS_RESULT}},
+  layer_norm = {"layer_norm", RILL_KERNEL_STANDARDIZE, {standardize_gradient, READS_BOTH}},
+  rms_norm = {"rms_norm", RILL_KERNEL_RMS_NORM, {rms_norm_gradient, READS_BOTH}};
+
 /* The result has the dtype that `dtype` is computed in. */
-static rill_tensor *along_last_axis(rill_scope *s, rill_kernel_kind kind, rill_tensor *x,
+static rill_tensor *along_last_axis(rill_scope *s, const struct row_kernel *kernel, rill_tensor *x,
                                     rill_dtype dtype, double epsilon)
 {
     if (is_error(x))
         return x;
-    bool is_softmax = kind == RILL_KERNEL_SOFTMAX;
     struct held held = {
-        is_softmax ? "softmax" : "layer_norm",
+        kernel->name,
         {x},
-        kind,
+        kernel->kind,
         .operand_dtype = dtype_computed(dtype),
         .number = epsilon,
         .outer = span(tensor_shape(x), 0, x->rank - 1),
         .extent = x->dims[x->rank - 1],
         .inner = 1,
     };
-    return record(s, build_held(s, held.operand_dtype, tensor_shape(x), held),
-                  is_softmax ? RULE(softmax_gradient, RESULT) : RULE(standardize_gradient, BOTH),
-                  &x, 1, &epsilon, sizeof epsilon);
+    return record(s, build_held(s, held.operand_dtype, tensor_shape(x), held), kernel->rule, &x, 1,
+                  &epsilon, sizeof epsilon);
 }
 
 /* ---- Softmax, and the loss that is built on it ---- */
@@ -50,8 +75,7 @@ rill_tensor *rill_softmax(rill_scope *s, rill_tensor *x, int64_t axis)
     size_t at;
     if (OP_BEGIN(s, softmax, x) || check_axis(s, tensor_shape(x), axis, &at))
         return op_fail(s);
-    rill_tensor *rows =
-        along_last_axis(s, RILL_KERNEL_SOFTMAX, swapped_with_last(s, x, at), x->dtype, 0);
+    rill_tensor *rows = along_last_axis(s, &softmax, swapped_with_last(s, x, at), x->dtype, 0);
     return op_end(s, swapped_with_last(s, F(astype, rows, x->dtype), at));
 }
 
@@ -63,6 +87,20 @@ rill_tensor *rill_log_softmax(rill_scope *s, rill_tensor *x, int64_t axis)
     rill_tensor *low = SUB(wide, shift_for(s, wide, RILL_AXES(axis)));
     return op_end(
         s, F(astype, SUB(low, F(log, F(sum, F(exp, low), RILL_AXES(axis), true))), x->dtype));
+}
+
+static rill_tensor *weighted_gradient(const struct backward *back)
+{
+    return rill_multiply(back->s, back->g, back->inputs[1 - back->which]);
+}
+
+/* A class whose label is 0 adds nothing, even if its logit is -infinity. */
+static rill_tensor *weighted(rill_scope *s, rill_tensor *logs, rill_tensor *labels)
+{
+    s->unrecorded++;
+    rill_tensor *y = MUL(IF(EQ(labels, N(0)), N(0), logs), labels);
+    s->unrecorded--;
+    return record(s, y, RULE(weighted_gradient, INPUTS), TENSORS(logs, labels), NULL, 0);
 }
 
 rill_tensor *rill_cross_entropy(rill_scope *s, rill_tensor *logits, rill_tensor *labels)
@@ -80,8 +118,8 @@ rill_tensor *rill_cross_entropy(rill_scope *s, rill_tensor *logits, rill_tensor 
     if (!are_classes && check_promotion(s, TENSORS(logits, labels), &dtype))
         return op_fail(s);
     rill_tensor *logs = F(log_softmax, WIDENED(logits, dtype), -1);
-    rill_tensor *likelihood =
-        are_classes ? picked(s, logs, labels) : F(sum, MUL(logs, labels), RILL_AXES(-1), false);
+    rill_tensor *likelihood = are_classes ? picked(s, logs, labels)
+                                          : F(sum, weighted(s, logs, labels), RILL_AXES(-1), false);
     return op_end(s, F(astype, SUB(N(0), likelihood), dtype));
 }
 
@@ -107,7 +145,7 @@ rill_tensor *rill_layer_norm(rill_scope *s, rill_tensor *x, rill_tensor *gain, r
     rill_dtype dtype;
     if (begin_norm(s, &op_layer_norm, x, gain, bias, eps, &dtype))
         return op_fail(s);
-    rill_tensor *y = along_last_axis(s, RILL_KERNEL_STANDARDIZE, x, dtype, eps);
+    rill_tensor *y = along_last_axis(s, &layer_norm, x, dtype, eps);
     y = gain ? MUL(y, gain) : y;
     return op_end(s, F(astype, bias ? ADD(y, bias) : y, dtype));
 }
@@ -117,7 +155,6 @@ rill_tensor *rill_rms_norm(rill_scope *s, rill_tensor *x, rill_tensor *gain, dou
     rill_dtype dtype;
     if (begin_norm(s, &op_rms_norm, x, gain, NULL, eps, &dtype))
         return op_fail(s);
-    x = WIDENED(x, dtype);
-    rill_tensor *y = MUL(x, F(reciprocal, F(sqrt, ADD(F(mean, F(square, x), LAST_AXIS), N(eps)))));
+    rill_tensor *y = along_last_axis(s, &rms_norm, x, dtype, eps);
     return op_end(s, F(astype, gain ? MUL(y, gain) : y, dtype));
 }

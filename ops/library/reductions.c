@@ -1,6 +1,7 @@
-/* The plain reductions, generated from their rows in the table. */
+/* The plain reductions, generated from their rows in the table, and the variance. */
 #include "ops/library/reductions.h"
 
+#include "base/fpmode.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
 
@@ -8,6 +9,7 @@
 
 struct run {
     size_t first, end;
+    double divisor; /* of a mean or a variance */
 };
 
 static rill_axes axes_in(const struct run *run, int64_t room[])
@@ -33,6 +35,48 @@ static rill_tensor *sum_gradient(const struct backward *back)
     return rill_broadcast_to(back->s, kept(back, back->g), tensor_shape(back->inputs[0]));
 }
 
+static rill_tensor *mean_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    const struct run *run = back->memo;
+    return F(broadcast_to, DIV(kept(back, back->g), N(run->divisor)),
+             tensor_shape(back->inputs[0]));
+}
+
+/* Half of each difference from the mean, which cannot overflow. They are found from the first
+ * element, so equal values give exactly 0. */
+static rill_tensor *half_deviations(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    const struct run *run = back->memo;
+    int64_t room[MAX_RANK];
+    rill_tensor *x = WIDENED(back->inputs[0], back->y->dtype),
+                *origin = F(stop_gradient, back->inputs[0]);
+    for (size_t axis = run->first; !is_error(x) && axis < run->end; axis++)
+        origin = between(s, origin, axis, 0, MIN(x->dims[axis], 1));
+    origin = MUL(IF(F(isfinite, origin), F(astype, origin, back->y->dtype), N(0)), N(0.5));
+    /* Written twice, so that both are fused and neither is stored. */
+    rill_tensor *offset = F(mean, SUB(MUL(x, N(0.5)), origin), axes_in(run, room), true);
+    return SUB(SUB(MUL(x, N(0.5)), origin), offset);
+}
+
+static rill_tensor *variance_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    const struct run *run = back->memo;
+    return MUL(half_deviations(back), DIV(kept(back, back->g), N(fpmode_divide(run->divisor, 4))));
+}
+
+/* Where all the values are equal, it is 0 and not NaN. */
+static rill_tensor *deviation_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    const struct run *run = back->memo;
+    rill_tensor *y = kept(back, back->y), *is_flat = EQ(y, N(0));
+    return MUL(DIV(half_deviations(back), IF(is_flat, N(1), y)),
+               IF(is_flat, N(0), DIV(kept(back, back->g), N(fpmode_divide(run->divisor, 2)))));
+}
+
 /* Ties share it equally. */
 static rill_tensor *extreme_gradient(const struct backward *back)
 {
@@ -42,7 +86,8 @@ static rill_tensor *extreme_gradient(const struct backward *back)
     return MUL(DIV(kept(back, back->g), F(sum, ties, axes_in(back->memo, room), true)), ties);
 }
 
-/* The product of the others is that of those before and those after, with no division by zero. */
+/* The product of the others is the whole over this one. Where the whole is 0 or out of range, it is
+ * the product of those before and those after. */
 static rill_tensor *prod_gradient(const struct backward *back)
 {
     rill_scope *s = back->s;
@@ -55,12 +100,17 @@ static rill_tensor *prod_gradient(const struct backward *back)
     rill_tensor *before = between(s, F(cumulative_prod, x, 1, true), 1, 0, extent);
     rill_tensor *after =
         between(s, F(cumulative_prod, F(flip, x, RILL_AXES(1)), 1, true), 1, 0, extent);
-    return MUL(kept(back, back->g), F(reshape, MUL(before, F(flip, after, RILL_AXES(1))), shape));
+    rill_tensor *others = F(reshape, MUL(before, F(flip, after, RILL_AXES(1))), shape);
+    rill_tensor *y = kept(back, back->y);
+    rill_tensor *is_normal =
+        AND(F(isfinite, y), F(greater_equal, F(abs, y), N(ldexp(1, 1 - dtypes[y->dtype].bias))));
+    others = IF(is_normal, DIV(y, IF(is_normal, F(reshape, x, shape), N(1))), others);
+    return MUL(kept(back, back->g), others);
 }
 
 /* ---- Values ---- */
 
-enum of_nothing { EMPTY_IS_ZERO, EMPTY_IS_ONE, EMPTY_IS_ERROR };
+enum of_nothing { EMPTY_IS_ZERO, EMPTY_IS_ONE, EMPTY_IS_NAN, EMPTY_IS_ERROR };
 
 struct row {
     struct op op;
@@ -121,8 +171,15 @@ static rill_status result_shape(rill_scope *s, const struct row *row, const rill
     return RILL_OK;
 }
 
+static rill_tensor *value_of_nothing(rill_scope *s, const struct row *row, rill_dtype dtype,
+                                     rill_shape shape)
+{
+    rill_tensor *y = build_constant(s, dtype, shape, row->of_nothing == EMPTY_IS_ONE);
+    return row->of_nothing == EMPTY_IS_NAN ? DIV(y, y) : y; /* in both parts, if it is complex */
+}
+
 static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x, rill_axes axes,
-                           bool keepdims)
+                           double correction, bool keepdims)
 {
     bool reduced[MAX_RANK];
     rill_dims dims;
@@ -141,6 +198,7 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
         {x},
         row->kind,
         .operand_dtype = dtype_computed(dtype),
+        .number = correction,
         .outer = span(shape, 0, run.first),
         .extent = span(shape, run.first, run.end),
         .inner = span(shape, run.end, shape.rank),
@@ -149,14 +207,14 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
         suit_layout(x, run, &held);
     if (row->gives == GIVES_INDEX)
         return op_end(s, build_held(s, RILL_INT64, dims_shape(&dims), held));
-    rill_tensor *y = held.extent ? build_held(s, held.operand_dtype, dims_shape(&dims), held)
-                                 : build_constant(s, held.operand_dtype, dims_shape(&dims),
-                                                  row->of_nothing == EMPTY_IS_ONE);
-    struct rule rule = {row->gradient,
-                        row->gradient == sum_gradient ? READS_NO_VALUES : READS_BOTH};
-    y = record(s, y, rule, &x, 1, &run, sizeof run);
-    return op_end(s,
-                  F(astype, row->gives == GIVES_MEAN ? DIV(y, N((double)held.extent)) : y, dtype));
+    run.divisor = fpmode_subtract((double)held.extent, correction);
+    run.divisor = run.divisor > 0 ? run.divisor : NAN;
+    rill_tensor *y = held.extent && run.divisor > 0
+                         ? build_held(s, held.operand_dtype, dims_shape(&dims), held)
+                         : value_of_nothing(s, row, held.operand_dtype, dims_shape(&dims));
+    bool is_linear = row->kind == RILL_KERNEL_SUM || row->kind == RILL_KERNEL_MEAN;
+    struct rule rule = {row->gradient, is_linear ? READS_NO_VALUES : READS_BOTH};
+    return op_end(s, F(astype, record(s, y, rule, &x, 1, &run, sizeof run), dtype));
 }
 
 /* clang-format off */
@@ -169,10 +227,26 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
     { \
         static const struct row row = {{#name, FAMILY_STATISTICS, KIND_##accepts}, RILL_KERNEL_##kernel, \
                                        GIVES_##gives, EMPTY_IS_##of_nothing, gradient}; \
-        return reduce(s, &row, x, ARGUMENT_##over, keepdims); \
+        return reduce(s, &row, x, ARGUMENT_##over, 0, keepdims); \
     }
 REDUCTION_OPS(DEFINE)
 /* clang-format on */
+
+rill_tensor *rill_var(rill_scope *s, rill_tensor *x, rill_axes axes, double correction,
+                      bool keepdims)
+{
+    const struct row row = {op_var, RILL_KERNEL_VARIANCE, GIVES_SAME, EMPTY_IS_NAN,
+                            variance_gradient};
+    return reduce(s, &row, x, axes, correction, keepdims);
+}
+
+rill_tensor *rill_std(rill_scope *s, rill_tensor *x, rill_axes axes, double correction,
+                      bool keepdims)
+{
+    const struct row row = {op_std, RILL_KERNEL_DEVIATION, GIVES_SAME, EMPTY_IS_NAN,
+                            deviation_gradient};
+    return reduce(s, &row, x, axes, correction, keepdims);
+}
 
 rill_tensor *shift_for(rill_scope *s, rill_tensor *x, rill_axes axes)
 {

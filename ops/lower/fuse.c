@@ -200,7 +200,7 @@ static bool may_fold(const struct fusion *f, rill_tensor *t)
 static bool takes_after_map(const struct held *held)
 {
     return held->kind == RILL_KERNEL_MATMUL || held->kind == RILL_KERNEL_SOFTMAX ||
-           held->kind == RILL_KERNEL_STANDARDIZE;
+           held->kind == RILL_KERNEL_STANDARDIZE || held->kind == RILL_KERNEL_RMS_NORM;
 }
 
 /* Whether `t` could be stored by a kernel beneath it, with its own map as the `after`. */

@@ -50,7 +50,10 @@ static int64_t passes_of(int kind)
     if (kind == RILL_KERNEL_SORT_UP || kind == RILL_KERNEL_SORT_DOWN ||
         kind >= CPU_KERNEL_SORTED_UP)
         return 16;
-    return kind == RILL_KERNEL_SOFTMAX || kind == RILL_KERNEL_STANDARDIZE ? 4 : 1;
+    bool revisits = kind == RILL_KERNEL_SOFTMAX || kind == RILL_KERNEL_STANDARDIZE ||
+                    kind == RILL_KERNEL_RMS_NORM || kind == RILL_KERNEL_VARIANCE ||
+                    kind == RILL_KERNEL_DEVIATION;
+    return revisits ? 4 : 1;
 }
 
 /* An op that is no map. */
@@ -72,6 +75,8 @@ static struct failure *lower_core(struct job *job, const rill_tensor *t, const s
         kernel->before = fuse_operand(job, held->operands[0], held->operand_dtype,
                                       held->in_stored_order, &failure);
     int kind = (int)kernel->kind;
+    if (!failure && kind == RILL_KERNEL_NONFINITE_SUM)
+        kernel->target = fuse_operand(job, held->operands[1], RILL_BOOL, false, &failure);
     job->work *= passes_of(kind);
     if (!failure && (kind == CPU_KERNEL_SEARCH_LEFT || kind == CPU_KERNEL_SEARCH_RIGHT))
         return lower_search(job, held->operands[1]);

@@ -288,6 +288,7 @@ CASES |= {
         lambda g: (x if is_inexact(g.dtype) else np.where((x == 0), 1, x) for x in one(g)),
         CASES["reciprocal"].model,
     ),
+    "pow": CASES["pow"]._replace(draw=lambda g: elementwise.allowed("pow", two(g))),
     "where": Case(
         lambda g: (g.x(g.within(np.broadcast(*(ab := two(g))).shape), "bool"), *ab), np.where
     ),
@@ -449,7 +450,7 @@ CASES |= {
     "unique_all": Case(one, lambda x: models.unique(x, 1, 2, 3)),
     # Reductions and scans
     "sum": summing(over, lambda x, axes, keep: np.sum(x, axes, keepdims=keep)),
-    "mean": summing(over, lambda x, axes, keep: np.mean(x, axes, keepdims=keep)),
+    "mean": summing(over, models.mean),
     "prod": Case(
         lambda g: factors(g, *over(g)),
         lambda x, axes, keep: np.prod(x, axes, keepdims=keep),

@@ -25,12 +25,16 @@ def floor_divide(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def power(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """NumPy refuses negative integer powers, which Rill truncates. For a scalar exponent of 0.5 it
-    takes a square root, whose special cases differ."""
+    """For a scalar exponent of 0.5, NumPy takes a square root, whose special cases differ."""
     a, b = (x.astype(np.result_type(a, b), order="C") for x in np.broadcast_arrays(a, b))
-    if a.dtype.kind != "i":
-        return np.power(a.ravel(), b.ravel()).reshape(a.shape)
-    return np.where((b < 0) & (abs(a) != 1), 0, np.power(a, np.where(b < 0, b & 1, b)))
+    return np.power(a.ravel(), b.ravel()).reshape(a.shape)
+
+
+def allowed(op: str, operands: tuple) -> tuple:
+    """With no negative integer for an exponent."""
+    if op != "pow" or operands[1].dtype.kind != "i":
+        return operands
+    return operands[0], np.asarray(np.maximum(operands[1], ~operands[1]))
 
 
 def sign(z: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from binding import STORAGE
+from draws import joined
 from numerics import limits, rounded, widened
 from table import COMPLEXES, is_inexact
 
@@ -68,6 +69,13 @@ def unique(x: Array, *wanted: int) -> list:
     return [results[i] for i in (0, *wanted)]
 
 
+def mean(x: Array, axes: tuple | None, keepdims: bool) -> Array:
+    """NumPy divides by a complex count, so that one infinite part makes the other NaN."""
+    if x.dtype.kind != "c":
+        return np.mean(x, axes, keepdims=keepdims)
+    return joined(mean(x.real, axes, keepdims), mean(x.imag, axes, keepdims), x.dtype)
+
+
 def var(x: Array, axes: tuple | None, correction: float, keepdims: bool) -> Array:
     """With no degrees of freedom the standard has NaN, and NumPy infinity."""
     y = np.var(x, axes, ddof=correction, keepdims=keepdims)
@@ -97,7 +105,7 @@ def layer_norm(x: Array, gain: Array | None, bias: Array | None, eps: float) -> 
 def cross_entropy(logits: Array, labels: Array) -> Array:
     logs = log_softmax(logits, -1)
     if labels.dtype.kind == "f":
-        return -np.sum(logs * labels, -1)
+        return -np.sum(np.where(labels == 0, 0, logs) * labels, -1)
     return -np.take_along_axis(logs, labels[..., None].astype(int), -1)[..., 0]
 
 

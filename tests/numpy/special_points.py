@@ -52,6 +52,7 @@ POINTS |= {
     "layer_norm": (ROWS, None, None, 0.25),
     "rms_norm": (ROWS, None, 0.25),
     "cross_entropy": (ROWS, np.ones(len(ROWS), np.int64)),
+    "cross_entropy soft": (ROWS, np.resize([0.25, 0, 0.75, 0.5], ROWS.shape)),
     "max_pool2d": (IMAGE, 2, 2, None),
     "max_pool2d padded": (IMAGE, 2, 2, {"padding": (1, 1)}),
     "attention": (*QKV, SEEN, False, 0.0),

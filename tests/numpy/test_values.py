@@ -10,7 +10,7 @@ from binding import STATUS, STORAGE, RillError, Scope, Tensor, dtype_of, listed
 from cases import CASES
 from draws import Draw, mapped, specials
 from numerics import assert_close, assert_same, rounded, widened
-from table import COMPLEXES, DTYPES, FLOATS, OPS, is_inexact, promoted, real_part
+from table import COMPLEXES, DTYPES, FLOATS, OPS, SIGNED, is_inexact, promoted, real_part
 from test_random import MODELS
 
 ON_DEVICE = os.environ.get("RILL_DEVICE", "cpu") not in ("", "cpu")
@@ -106,7 +106,7 @@ def special_operands(op: str, dtype: str) -> np.ndarray:
 @pytest.mark.parametrize(("op", "dtype"), accepted(UNARY + BINARY))
 def test_special_values(s: Scope, op: str, dtype: str) -> None:
     x = special_operands(op, dtype)
-    arguments = (x[:, None], x) if op in BINARY else (x,)
+    arguments = elementwise.allowed(op, (x[:, None], x) if op in BINARY else (x,))
     check(op, dtype, arguments, s.call(op, *(s.put(x, dtype) for x in arguments)))
 
 
@@ -115,6 +115,8 @@ def test_scalar_takes_the_dtype_it_meets(s: Scope, seeds: Callable, op: str, dty
     for seed, order in seeds([1, -1]):
         g = Draw(seed, dtype)
         x, number = g.array(), g.number() or 1.0
+        if op == "pow" and dtype in SIGNED:
+            x, number = np.asarray(np.maximum(x, ~x)), max(number, -1 - number)
         result = s.call(op, *(g.put(s, x), number)[::order])
         if dtype in ("float16", "bfloat16") and result.dtype != "bool" and op != "nextafter":
             wide = s.call(op, *(x.astype(np.float32), number)[::order])

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernels/cpu/simd/extremes.h"
+#include "kernels/cpu/simd/statistics.h"
 
 /* clang-format off */
 
@@ -156,5 +157,7 @@ const struct fold_loops FOR_THIS_ISA(folds) = {
     .folds = {FOLDS(FOLD_ENTRY) TOTALS(SCAN_ENTRY) SEARCHES(SEARCH_ENTRY)},
     .sums_along = {FLOATS(SUMS_ENTRY, ALONG)},
     .sums_across = {FLOATS(SUMS_ENTRY, ACROSS)},
+    .statistics = {FLOATS(STATISTICS_ENTRY, 0)},
+    .all_in_range = all_in_range,
 };
 /* clang-format on */

@@ -1,9 +1,11 @@
-/* Softmax and standardising. Each of a row's passes waits for the one before, so a few short rows
+/* Softmax, layer norm and RMS norm. Each of a row's passes waits for the last, so a few short rows
  * go through each pass together. Rows are summed a stretch at a time into a double, so that long
  * ones lose no accuracy. A later pass, which would leave memory idle, fetches the next rows. */
 #include "kernels/cpu/simd/maths.h"
 #include "kernels/cpu/simd/runs.h"
 #include "kernels/cpu/simd/streaming.h"
+
+#include <float.h>
 
 enum { STRETCH = 1024, PIECE = 64, MOST_TOGETHER = 32 };
 
@@ -91,30 +93,67 @@ static size_t together(size_t n)
             FINISH_##dtype(out + row * n, powers + row * n, 0, each[row], form, 0); \
     }
 
-/* The mean is of differences from the first element, which a large offset cannot drown. */
-#define STANDARDIZE(dtype) \
+/* The mean is of differences from the first element, which a large offset cannot drown. A variance
+ * below `least` may have lost squares that underflowed. */
+#define NORMS(dtype, LIMITS, least) \
     RUN(OFFSETS_##dtype, dtype##_T, dtype##_T, PLUS, x - shift) \
     RUN(SQUARES_##dtype, dtype##_T, dtype##_T, PLUS, (x - shift) * (x - shift)) \
-    static void STANDARDIZE_##dtype(dtype##_T *out, const dtype##_T *in, dtype##_T *room, size_t rows, const struct row_form *form) \
+    RUN(SIZE_##dtype, dtype##_T, dtype##_T, MAX, x < 0 ? -x : x) \
+    static ALWAYS_INLINE dtype##_T MEAN_##dtype(const dtype##_T *in, size_t n) \
     { \
-        (void)room; \
+        double sum = 0; \
+        for (size_t at = 0; at < n; at += STRETCH) \
+            sum += OFFSETS_##dtype(in + at, MIN(STRETCH, n - at), in[0]); \
+        return (dtype##_T)(in[0] + sum / (double)n); \
+    } \
+    static ALWAYS_INLINE double VARIANCE_##dtype(const dtype##_T *in, size_t n, dtype##_T mean) \
+    { \
+        double squares = 0; \
+        for (size_t at = 0; at < n; at += STRETCH) \
+            squares += SQUARES_##dtype(in + at, MIN(STRETCH, n - at), mean); \
+        return squares / (double)n; \
+    } \
+    /* For a row that is huge, tiny, or so far from 0 that its mean's rounding would show. */ \
+    static void RESCALED_##dtype(dtype##_T *out, const dtype##_T *in, const struct row_form *form, bool centres) \
+    { \
+        const size_t n = form->n; \
+        const double size = MAX(MAX(SIZE_##dtype(in, n, 0), sqrt(form->epsilon)), LIMITS##_MIN); \
+        const dtype##_T factor = size <= LIMITS##_MAX ? (dtype##_T)scalbn(1, -ilogb(size)) : 1; \
+        const dtype##_T origin = centres ? in[0] * factor : 0; \
+        SIMD for (size_t i = 0; i < n; i++) \
+            out[i] = in[i] * factor - origin; \
+        const dtype##_T mean = centres ? MEAN_##dtype(out, n) : 0; \
+        double variance = VARIANCE_##dtype(out, n, mean) + form->epsilon * factor * factor; \
+        variance = form->epsilon > 0 && variance < LIMITS##_MIN ? 1 : variance; /* all are equal */ \
+        FINISH_##dtype(out, out, mean, (dtype##_T)(1 / sqrt(variance)), form, 0); \
+    } \
+    static ALWAYS_INLINE void NORM_##dtype(dtype##_T *out, const dtype##_T *in, size_t rows, const struct row_form *form, bool centres) \
+    { \
         const size_t n = form->n; \
         dtype##_T means[MOST_TOGETHER], scales[MOST_TOGETHER]; \
-        for (size_t row = 0; row < rows; row++) { \
-            double sum = 0; \
-            for (size_t at = 0; at < n; at += STRETCH) \
-                sum += OFFSETS_##dtype(in + row * n + at, MIN(STRETCH, n - at), in[row * n]); \
-            means[row] = (dtype##_T)(in[row * n] + sum / (double)n); \
-        } \
-        for (size_t row = 0; row < rows; row++) { \
-            double squares = 0; \
-            for (size_t at = 0; at < n; at += STRETCH) \
-                squares += SQUARES_##dtype(in + row * n + at, MIN(STRETCH, n - at), means[row]); \
-            scales[row] = (dtype##_T)(1 / sqrt(squares / (double)n + form->epsilon)); \
-        } \
+        bool is_plain[MOST_TOGETHER]; \
         for (size_t row = 0; row < rows; row++) \
-            FINISH_##dtype(out + row * n, in + row * n, means[row], scales[row], form, rows * n); \
+            means[row] = centres ? MEAN_##dtype(in + row * n, n) : 0; \
+        for (size_t row = 0; row < rows; row++) { \
+            double variance = VARIANCE_##dtype(in + row * n, n, means[row]) + form->epsilon; \
+            scales[row] = (dtype##_T)(1 / sqrt(variance)); \
+            is_plain[row] = variance > (double)means[row] * means[row] * 0x1p-16 + (least) && variance <= DBL_MAX; \
+        } \
+        for (size_t row = 0; row < rows; row++) { \
+            if (is_plain[row]) \
+                FINISH_##dtype(out + row * n, in + row * n, means[row], scales[row], form, rows * n); \
+            else \
+                RESCALED_##dtype(out + row * n, in + row * n, form, centres); \
+        } \
     }
+#define NORM(dtype, kind, centres) \
+    static void kind##_##dtype(dtype##_T *out, const dtype##_T *in, dtype##_T *room, size_t rows, const struct row_form *form) \
+    { \
+        (void)room; \
+        NORM_##dtype(out, in, rows, form, centres); \
+    }
+#define STANDARDIZE(dtype) NORM(dtype, STANDARDIZE, true)
+#define RMS_NORM(dtype) NORM(dtype, RMS_NORM, false)
 
 #define ROWS(dtype, kind) \
     kind(dtype) \
@@ -130,8 +169,12 @@ static size_t together(size_t n)
 
 FINISH(FLOAT32)
 FINISH(FLOAT64)
+NORMS(FLOAT32, FLT, 0x1p-64)
+NORMS(FLOAT64, DBL, 0x1p-800)
 FLOATS(ROWS, SOFTMAX)
 FLOATS(ROWS, STANDARDIZE)
+FLOATS(ROWS, RMS_NORM)
 
-row_loops FOR_THIS_ISA(rows) = {FLOATS(ROWS_ENTRY, SOFTMAX) FLOATS(ROWS_ENTRY, STANDARDIZE)};
+row_loops FOR_THIS_ISA(rows) = {FLOATS(ROWS_ENTRY, SOFTMAX) FLOATS(ROWS_ENTRY, STANDARDIZE)
+                                FLOATS(ROWS_ENTRY, RMS_NORM)};
 /* clang-format on */

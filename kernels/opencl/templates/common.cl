@@ -4,7 +4,8 @@
  *   PARAMETERS and ARGUMENTS, the maps' operands, and WORD(n), their sizes, strides and constants;
  *   FIRST_GROUP, the number of groups that earlier launches have done;
  *   the types Index, Value (of `before`), Total (what Values combine in) and Stored (the output);
- *   Value's family, such as FLOATING, and its LOWEST and HIGHEST.
+ *   Value's family, such as FLOATING, and its LOWEST and HIGHEST;
+ *   DOUBLES, if a Total is made of those.
  * The maps follow, as the functions before(), target() and after(), and then the kernels. */
 #pragma OPENCL FP_CONTRACT OFF
 
@@ -28,6 +29,20 @@
 /* A kernel sees a map as rows of some width. If that is the map's last axis, a loop along a row
  * needs no division. */
 #define BEFORE(row, column, width) before(row, column, (row) * (width) + (column) ARGUMENTS)
+
+/* For bringing totals back into range. A sum of squares below LEAST may have lost terms that
+ * underflowed. PARAMETER is the recipe's own number. */
+#ifdef DOUBLES
+#define SMALL 0x1p-300
+#define LARGE 0x1p300
+#define LEAST 0x1p-800
+#define PARAMETER as_double(WORD(0))
+#else
+#define SMALL 0x1p-45f
+#define LARGE 0x1p45f
+#define LEAST 0x1p-64f
+#define PARAMETER as_float((uint)WORD(0))
+#endif
 
 #define LARGER(a, b) ((b) > (a) || (b) != (b) ? (b) : (a))
 #define SMALLER(a, b) ((b) < (a) || (b) != (b) ? (b) : (a))

@@ -22,16 +22,6 @@ INLINE Complex C(plain_product)(Complex a, Complex b)
     return PAIR(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
 
-static Complex C(multiply)(Complex a, Complex b)
-{
-    Complex z = C(plain_product)(a, b);
-    if (z.x == z.x || z.y == z.y)
-        return z;
-    bool infinite = C(is_infinite)(a) || C(is_infinite)(b) || C(is_infinite)(a * b) ||
-                    C(is_infinite)(a * b.yx);
-    return infinite ? C(plain_product)(C(tamed)(a), C(tamed)(b)) * (Real)INFINITY : z;
-}
-
 static int C(exponent)(Complex z)
 {
     Real size = fmax(fabs(z.x), fabs(z.y));
@@ -41,6 +31,23 @@ static int C(exponent)(Complex z)
 static Complex C(scaled)(Complex z, int exponent)
 {
     return PAIR(ldexp(z.x, exponent), ldexp(z.y, exponent));
+}
+
+static Complex C(multiply)(Complex a, Complex b)
+{
+    Complex z = C(plain_product)(a, b);
+    if (isfinite(z.x + z.y))
+        return z;
+    if (all(isfinite(a)) && all(isfinite(b))) { /* the parts' products may overflow, and not their sums */
+        int of_a = C(exponent)(a), of_b = C(exponent)(b);
+        Complex again = C(scaled)(C(plain_product)(C(scaled)(a, -of_a), C(scaled)(b, -of_b)), of_a + of_b);
+        return isfinite(z) ? z : again;
+    }
+    if (z.x == z.x || z.y == z.y)
+        return z;
+    bool infinite = C(is_infinite)(a) || C(is_infinite)(b) || C(is_infinite)(a * b) ||
+                    C(is_infinite)(a * b.yx);
+    return infinite ? C(plain_product)(C(tamed)(a), C(tamed)(b)) * (Real)INFINITY : z;
 }
 
 static Complex C(divide)(Complex a, Complex b)

@@ -93,10 +93,17 @@ static Complex C(pow)(Complex base, Complex exponent)
     if (exponent.y != 0 || n != rint(n) || fabs(n) >= 100)
         return base.x == 0 && base.y == 0 && n > 0 ? PAIR(0, 0)
                                                    : C(exp)(C(multiply)(exponent, C(log)(base)));
+    /* The exponents are counted apart, so that nothing overflows on the way. */
     Complex power = PAIR(1, 0);
-    for (int left = (int)fabs(n); left; left >>= 1, base = C(multiply)(base, base))
+    int of_power = 0, of_base = 0;
+    for (int left = (int)fabs(n); left; left >>= 1, base = C(multiply)(base, base), of_base *= 2) {
+        int own = abs(C(exponent)(base)) > 15 ? C(exponent)(base) : 0;
+        base = C(scaled)(base, -own);
+        of_base += own;
         power = left & 1 ? C(multiply)(power, base) : power;
-    return n < 0 ? C(divide)(PAIR(1, 0), power) : power;
+        of_power += left & 1 ? of_base : 0;
+    }
+    return n < 0 ? C(scaled)(C(divide)(PAIR(1, 0), power), -of_power) : C(scaled)(power, of_power);
 }
 
 /* ---- Hyperbolic functions, and the circular ones by a quarter turn ---- */

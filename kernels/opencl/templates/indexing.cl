@@ -8,9 +8,9 @@
     name[name##_at + (outer) * name##_0 + (row) * name##_1 + (column) * name##_2]
 #define PAIRING \
     global Value *out, global const Value *values, global const long *indices, \
-    global const long *order, global uint *faults, OPERAND(values), OPERAND(indices), \
-    Index outers, Index extent, Index count, Index inner, Index wrap, Index ticket, Index grain, \
-    Index length, Index sorted
+    global const long *order, global Value *losses, global uint *faults, OPERAND(values), \
+    OPERAND(indices), Index outers, Index extent, Index count, Index inner, Index wrap, \
+    Index ticket, Index grain, Index length, Index sorted, Index has_losses
 
 INLINE long wrapped(long index, Index wrap)
 {
@@ -49,8 +49,26 @@ KERNEL first(PAIRING PARAMETERS)
 
 #else
 
-#define TARGET(place) out[(outer * extent + (Index)(place)) * inner + column]
+#define POSITION(place) ((outer * extent + (Index)(place)) * inner + column)
+#define TARGET(place) out[POSITION(place)]
 #define PLUS(a, b) ((Value)((Total)(a) + (Total)(b)))
+
+/* Kahan's summation: a float would stop growing, so what each addition loses joins the next. */
+INLINE Value add_with_loss(Value total, Value term, Value *loss)
+{
+#if (defined(FLOATING) || defined(COMPLEX)) && !defined(DOUBLES)
+    term -= *loss;
+    Value sum = total + term, lost = sum - total - term;
+    *loss = isfinite(lost) ? lost : (Value)(0);
+    return sum;
+#else
+    return PLUS(total, term);
+#endif
+}
+
+#define FOR_EACH_TERM \
+    for (Index row = 0; row < count; row++) \
+        for (Index column = left; column < min(left + length, inner); column++)
 
 /* One work-item does all the adding to an element, in order. Unless `sorted`, it has `length` whole
  * columns. Otherwise `order` lists each column's rows by place, and it has one run of those. */
@@ -60,14 +78,24 @@ KERNEL first(PAIRING PARAMETERS)
     Index outer = item / bands / (sorted ? count : 1), left = item % bands * length;
     if (outer >= outers)
         return;
+    if (has_losses) {
+        FOR_EACH_TERM {
+            long place = PLACE_OF(outer, row, column);
+            if (IS_INSIDE(place))
+                losses[POSITION(place)] = (Value)(0);
+        }
+    }
     if (!sorted) {
-        for (Index row = 0; row < count; row++) {
-            for (Index column = left; column < min(left + length, inner); column++) {
-                long place = PLACE_OF(outer, row, column);
-                if (IS_INSIDE(place))
-                    TARGET(place) = PLUS(TARGET(place), AT(values, outer, row, column));
-                else
-                    COMPLAIN(outer, row, column);
+        FOR_EACH_TERM {
+            long place = PLACE_OF(outer, row, column);
+            if (!IS_INSIDE(place)) {
+                COMPLAIN(outer, row, column);
+            } else if (has_losses) {
+                Value loss = losses[POSITION(place)];
+                TARGET(place) = add_with_loss(TARGET(place), AT(values, outer, row, column), &loss);
+                losses[POSITION(place)] = loss;
+            } else {
+                TARGET(place) = PLUS(TARGET(place), AT(values, outer, row, column));
             }
         }
         return;
@@ -81,9 +109,9 @@ KERNEL first(PAIRING PARAMETERS)
         COMPLAIN(outer, (Index)order[k], column);
         return;
     }
-    Value total = TARGET(place);
+    Value total = TARGET(place), loss = (Value)(0);
     for (; k < count && PLACE_OF(outer, (Index)order[k], column) == place; k++)
-        total = PLUS(total, AT(values, outer, (Index)order[k], column));
+        total = add_with_loss(total, AT(values, outer, (Index)order[k], column), &loss);
     TARGET(place) = total;
 }
 

@@ -1,5 +1,8 @@
-/* One pass of a reduction. It leaves [outer, chunks, inner] totals `above` for another pass, or
- * with one chunk the result. Runs are short, so a sum's error grows only with the passes. */
+/* One pass of a reduction. It leaves [outer, chunks, inner] tallies `above` for another pass, or
+ * with one chunk the result. Runs are short, so a sum's error grows only with the passes.
+ *
+ * A variance takes two reductions. OFFSETS leaves in `centres` the mean of each column's differences
+ * from its first value, which are all 0 if the values are equal. SQUARES then sums about that. */
 #if GROUP == 1 && defined(ACROSS)
 #define SPAN 256
 #else
@@ -12,13 +15,44 @@
 #else
 #define WAYS 32
 #endif
+#define CHAIN 32 /* tallies that are merged before they join the others */
 
-INLINE void fold(Total totals[SPAN], bool again, global const Total *level, Index outer,
-                 Index extent, Index inner, Index row, Index end, int lanes, Index column,
-                 int columns PARAMETERS)
+#if defined(SQUARES)
+#define GAP(value, c) ((value) - origins[c] - offsets[c])
+#define TERM(value, row, c) squared(GAP(value, c))
+INLINE Total squared(Total x)
 {
+    return x * x;
+}
+#elif defined(OFFSETS)
+#define TERM(value, row, c) ((value) - origins[c])
+#else
+#define TERM(value, row, c) total_of(value, row)
+#endif
+
+KERNEL first(global Stored *out, global const Tally *level, global Tally *above,
+             global Tally *centres, Index again, DIVISION PARAMETERS)
+{
+#if GROUP > 1
+    local Tally shared[GROUP];
+#endif
+    FIND_UNIT(SPAN);
+    int columns = SPAN == 1 ? 1 : min(inner - column, (Index)SPAN);
+#if defined(OFFSETS) || defined(SQUARES)
+    Value origins[SPAN], offsets[SPAN];
+    centres += unit < units ? outer * inner + column : 0;
+    for (int c = 0; !again && unit < units && c < columns; c++) {
+        origins[c] = VALUE(0, column + c);
+#ifdef SQUARES
+        offsets[c] = centres[c].plain;
+#endif
+    }
+#endif
+
+    Total totals[SPAN];
     for (int c = 0; c < columns; c++)
         totals[c] = IDENTITY;
+    Index row = again ? end : begin + lane;
 #if SPAN == 1
     if (row + (WAYS - 1) * lanes < end) {
         Total ways[WAYS];
@@ -27,7 +61,7 @@ INLINE void fold(Total totals[SPAN], bool again, global const Total *level, Inde
         for (; row + (WAYS - 1) * lanes < end; row += WAYS * lanes) {
 #pragma unroll
             for (int w = 0; w < WAYS; w++)
-                ways[w] = combine(ways[w], ELEMENT(again, row + w * lanes, column));
+                ways[w] = combine(ways[w], TERM(VALUE(row + w * lanes, column), row + w * lanes, 0));
         }
 #pragma unroll
         for (int w = 0; w < WAYS; w++)
@@ -36,36 +70,53 @@ INLINE void fold(Total totals[SPAN], bool again, global const Total *level, Inde
 #endif
     for (; row < end; row += lanes)
         for (int c = 0; c < columns; c++)
-            totals[c] = combine(totals[c], ELEMENT(again, row, column + c));
-}
+            totals[c] = combine(totals[c], TERM(VALUE(row, column + c), row, c));
 
-KERNEL first(global Stored *out, global const Total *level, global Total *above, Index again,
-             DIVISION PARAMETERS)
-{
-    FIND_UNIT(SPAN);
-    int columns = SPAN == 1 ? 1 : min(inner - column, (Index)SPAN);
-    Total totals[SPAN];
-    if (again)
-        fold(totals, true, level, outer, extent, inner, begin + lane, end, lanes, column,
-             columns ARGUMENTS);
-    else
-        fold(totals, false, level, outer, extent, inner, begin + lane, end, lanes, column,
-             columns ARGUMENTS);
-#if GROUP > 1
-    local Total shared[GROUP];
-    shared[ITEM] = totals[0];
-    for (int step = lanes / 2; step > 0; step /= 2) {
-        SYNC();
-        if (lane < step)
-            shared[ITEM] = combine(shared[ITEM], shared[ITEM + step * apart]);
-    }
-    SYNC();
-    totals[0] = shared[ITEM];
+    /* Only a lone work-item has more than one column, so all of a group meet the barriers. */
+    for (int c = 0; c < columns; c++) {
+        bool is_done = !again && IS_SOUND(totals[c]);
+        Tally tally = is_done ? tally_of(totals[c]) : NOTHING;
+        for (row = begin + lane; !is_done && row < end;) {
+            Tally chain = NOTHING;
+            for (int i = 0; i < CHAIN && row < end; i++, row += lanes) {
+                if (again) {
+                    chain = merge(chain, level[POSITION(row, column + c)]);
+                    continue;
+                }
+                Value value = VALUE(row, column + c);
+                Tally term = tally_of(TERM(value, row, c));
+#if defined(OFFSETS)
+                term.scaled = value * SMALL - origins[c] * SMALL;
+#elif defined(SQUARES)
+                term.scaled = squared(term.plain < LEAST
+                                          ? GAP(value, c) * (LARGE * LARGE)
+                                          : (value * SMALL - origins[c] * SMALL - centres[c].scaled) * SMALL);
 #endif
-    for (int c = 0; lane == 0 && unit < units && c < columns; c++) {
-        if (chunks == 1)
-            out[chunk_at + c] = OUTCOME(totals[c]);
-        else
-            above[chunk_at + c] = totals[c];
+                chain = merge(chain, term);
+            }
+            tally = merge(tally, chain);
+        }
+#if GROUP > 1
+        shared[ITEM] = tally;
+        for (int step = lanes / 2; step > 0; step /= 2) {
+            SYNC();
+            if (lane < step)
+                shared[ITEM] = merge(shared[ITEM], shared[ITEM + step * apart]);
+        }
+        SYNC();
+        tally = shared[ITEM];
+#endif
+        if (lane > 0 || unit >= units)
+            continue;
+        if (chunks > 1) {
+            above[chunk_at + c] = tally;
+        } else {
+#ifdef OFFSETS
+            Tally centre = {total_in(tally ARGUMENTS), tally.scaled / PARAMETER};
+            centres[c] = centre;
+#else
+            out[chunk_at + c] = RESULT(tally);
+#endif
+        }
     }
 }

@@ -1,4 +1,11 @@
 /* What reductions and scans share: how values combine, and how the work is divided. */
+#if defined(VARIANCE) || defined(DEVIATION)
+#define SQUARES
+#endif
+#if defined(MEAN) || defined(OFFSETS) || defined(SQUARES)
+#define SUM
+#endif
+
 #if defined(ARGMAX) || defined(ARGMIN)
 
 /* The first NaN is the best, and then the first extreme. */
@@ -50,7 +57,7 @@ INLINE Total combine(Total a, Total b)
     return COMBINE(a, b);
 }
 
-/* An element of [outer, extent, inner]: of the map or, `again`, of an earlier pass's totals. */
+/* An element of [outer, extent, inner]. */
 #ifdef ACROSS
 #define POSITION(row, column) ((outer * extent + (row)) * inner + (column))
 #define VALUE(row, column) BEFORE(outer * extent + (row), column, inner)
@@ -58,8 +65,6 @@ INLINE Total combine(Total a, Total b)
 #define POSITION(row, column) (outer * extent + (row))
 #define VALUE(row, column) BEFORE(outer, row, extent)
 #endif
-#define ELEMENT(again, row, column) \
-    (again ? level[POSITION(row, column)] : total_of(VALUE(row, column), row))
 
 /* A unit is one `outer` index, a chunk of the extent and a band of `span` columns. `lanes`
  * work-items, `apart` in the group, share it. Neighbouring items read neighbouring elements: along

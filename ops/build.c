@@ -155,7 +155,7 @@ rill_tensor *build_held_on(rill_scope *s, rill_device *device, rill_dtype dtype,
 static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
                             const struct held *held)
 {
-    return UNLIKELY(weak_are_all(held->operands, held_count(held)))
+    return UNLIKELY(weak_are_all(held->operands, MAX_OPERANDS))
                ? weak_hold(s, device, dtype, shape, held)
                : build_held_on(s, device, dtype, shape, held);
 }
@@ -193,7 +193,8 @@ static rill_tensor *constant_like(rill_scope *s, const rill_tensor *x, rill_devi
 
 rill_tensor *build_number(rill_scope *s, rill_dtype dtype, rill_shape shape, struct number number)
 {
-    number = number_cast(dtype, number);
+    if (!dtype_is(dtype, KIND_INEXACT))
+        number = number_cast(dtype, number);
     struct held held = {"full", .opcode = RILL_OP_CONSTANT, .is_whole = number.is_whole,
                         .number = number.value, .bits = number.bits};
     number_encode(dtype, number, held.constant);

@@ -98,7 +98,7 @@ rill_status check_promotion(rill_scope *s, rill_tensor *const operands[], size_t
     }
     if (!*dtype)
         *dtype = RILL_FLOAT32;
-    for (size_t i = 0; i < n; i++)
+    for (size_t i = 0; !dtype_is(*dtype, KIND_INEXACT) && i < n; i++)
         if (weak_gives_way(operands[i]) && weak_check(s, operands[i], *dtype))
             return RILL_ERR_INVALID;
     return RILL_OK;
@@ -106,6 +106,11 @@ rill_status check_promotion(rill_scope *s, rill_tensor *const operands[], size_t
 
 rill_status check_broadcast(rill_scope *s, rill_tensor *const operands[], size_t n, rill_dims *dims)
 {
+    if (n == 2 && (operands[1]->rank == 0 ||
+                   shape_equal(tensor_shape(operands[0]), tensor_shape(operands[1])))) {
+        dims_set(dims, tensor_shape(operands[0])); /* the usual case, and a valid shape already */
+        return RILL_OK;
+    }
     dims->rank = 0;
     for (size_t i = 0; i < n; i++) {
         if (shape_broadcast(dims, tensor_shape(operands[i])))

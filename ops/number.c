@@ -66,7 +66,7 @@ struct number number_of_whole(wide_int value)
 struct number number_cast(rill_dtype dtype, struct number number)
 {
     if (!holds_integers(dtype))
-        return dtype == RILL_BOOL ? number_of_double(number.value != 0) : number;
+        return dtype == RILL_BOOL ? number_of_uint64(number.value != 0) : number;
     rill_integer_info info;
     rill_iinfo(dtype, &info);
     wide_int whole = number.is_whole       ? number_whole(number)
@@ -77,15 +77,15 @@ struct number number_cast(rill_dtype dtype, struct number number)
 
 void number_encode(rill_dtype dtype, struct number number, unsigned char element[LARGEST_ELEMENT])
 {
-    number = number_cast(dtype, number);
-    if (holds_integers(dtype)) {
+    if (dtype_is(dtype, KIND_BITS | RILL_KIND_QUANTIZED)) {
+        uint64_t bits = number_cast(dtype, number).bits;
         memset(element, 0, LARGEST_ELEMENT);
-        memcpy(element, &number.bits, dtypes[dtype].size);
-    } else {
-        bool rounds_twice =
-            number.is_whole && number_is_large(number) && dtype_real(dtype) != RILL_FLOAT64;
-        dtype_encode(dtype, rounds_twice ? rounded_to_odd(number) : number.value, element);
+        memcpy(element, &bits, dtypes[dtype].size);
+        return;
     }
+    bool rounds_twice =
+        number.is_whole && number_is_large(number) && dtype_real(dtype) != RILL_FLOAT64;
+    dtype_encode(dtype, rounds_twice ? rounded_to_odd(number) : number.value, element);
 }
 
 const char *number_format(char text[NUMBER_TEXT_SIZE], struct number number)

@@ -30,6 +30,15 @@ static rill_status check_operands(rill_scope *s, const struct op *op, rill_tenso
     return n ? check_dtype(s, NULL, operands[0]->dtype, op->accepts) : RILL_OK;
 }
 
+static COLD void note_weakness(rill_scope *s, const struct op *op, rill_tensor *const operands[],
+                               size_t n)
+{
+    if (s->weak_depth && s->weak_depth < s->depth)
+        return; /* the op that set it is still in progress */
+    bool computes = op->family > FAMILY_VIEW && op != &op_astype;
+    s->weak_depth = computes && weak_are_all(operands, n) ? s->depth : 0;
+}
+
 rill_status op_begin(rill_scope *s, const struct op *op, rill_tensor *const operands[], size_t n)
 {
     if (!s)
@@ -37,10 +46,6 @@ rill_status op_begin(rill_scope *s, const struct op *op, rill_tensor *const oper
     if (s->depth++ == 0) {
         s->op = op->name;
         s->op_start = s->count;
-    }
-    if (!s->weak_depth || s->weak_depth >= s->depth) { /* that op has ended */
-        bool computes = op->family > FAMILY_VIEW && op != &op_astype;
-        s->weak_depth = computes && operands && weak_are_all(operands, n) ? s->depth : 0;
     }
     if (check_list(s, operands, n, 0))
         return RILL_ERR_INVALID;
@@ -50,6 +55,8 @@ rill_status op_begin(rill_scope *s, const struct op *op, rill_tensor *const oper
             return RILL_ERR_INVALID;
         }
     }
+    if (UNLIKELY(s->weak_depth || weak_are_all(operands, n)))
+        note_weakness(s, op, operands, n);
     return runtime_check(s->rt, s->op) ? RILL_ERR_INVALID : check_operands(s, op, operands, n);
 }
 

@@ -63,6 +63,7 @@ struct rill_tensor {
     atomic_size_t links; /* that need only its dtype, shape and record; and 1 while it has `refs` */
     bool is_in_datum;    /* its memory, and its hold on the runtime, are its datum's */
     bool has_no_value;   /* it has only links left */
+    bool is_read_back;   /* by its own record's rule */
     atomic_size_t retains; /* the user's share of `refs` */
     rill_runtime *rt;
     rill_device *device;
@@ -78,7 +79,6 @@ struct rill_tensor {
     struct recipe *recipe;             /* if it is weak, and no constant */
     struct boxes *boxes;               /* what object elements point to */
     _Atomic(struct record *) record;   /* see record.h */
-    bool is_read_back;                 /* by its own record's rule */
     char *label;
     int64_t step; /* how often its scope had been cleared, for the memory log */
     rill_tensor *next_dead;

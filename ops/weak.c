@@ -321,10 +321,9 @@ rill_tensor *weak_hold(rill_scope *s, rill_device *device, rill_dtype dtype, ril
  * comparison can do with the few digits of a denormal. */
 static bool is_out_of_range(rill_dtype dtype, struct number number, bool compares)
 {
-    const struct dtype_info *info = &dtypes[dtype];
     double size = fabs(number.value);
-    if ((size <= info->max && size >= 0x1p-14) || size == 0 || !isfinite(size))
-        return false; /* that lower bound is the highest of any dtype */
+    if (isinf(size))
+        return false;
     unsigned char element[LARGEST_ELEMENT];
     float rounded;
     number_encode(dtype, number, element);
@@ -336,7 +335,7 @@ static bool is_out_of_range(rill_dtype dtype, struct number number, bool compare
 rill_dtype weak_room(rill_tensor *const operands[2], rill_dtype dtype, bool compares)
 {
     const rill_tensor *scalar = operands[operands[1]->is_scalar];
-    if (!scalar->is_scalar || !dtype_is(dtype, KIND_INEXACT) || dtype_real(dtype) == RILL_FLOAT64 ||
+    if (!dtype_is(dtype, KIND_INEXACT) || dtype_real(dtype) == RILL_FLOAT64 ||
         weak_are_all(operands, 2))
         return dtype;
     struct number number = held_number(&scalar->held);

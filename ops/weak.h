@@ -33,14 +33,14 @@ static inline bool weak_gives_way(const rill_tensor *t)
     return is_weak(t) && t->dtype == RILL_FLOAT32;
 }
 
-/* Whether some are weak, and the others, which may be NULL, are only conditions or indices. */
+/* Whether some are weak, and the others are only conditions or indices. A NULL ends the list. */
 static inline bool weak_are_all(rill_tensor *const tensors[], size_t n)
 {
     bool some = false;
-    for (size_t i = 0; i < n; i++) {
-        if (tensors[i] && is_weak(tensors[i]))
+    for (size_t i = 0; i < n && tensors[i]; i++) {
+        if (is_weak(tensors[i]))
             some = true;
-        else if (!tensors[i] || !dtype_is(tensors[i]->dtype, KIND_BITS))
+        else if (!dtype_is(tensors[i]->dtype, KIND_BITS))
             return false;
     }
     return some;
@@ -58,7 +58,15 @@ static inline rill_tensor *weak_meet(rill_scope *s, rill_tensor *x, rill_dtype d
     return UNLIKELY(x->recipe) ? weak_remade(s, x, dtype) : x;
 }
 
-/* The dtype in which an op on two operands of `dtype` neither overflows nor flushes a scalar. */
+/* Whether it is a scalar that some float dtype might overflow or flush; float16 is the narrowest.
+ */
+static inline bool weak_is_extreme(const rill_tensor *t)
+{
+    return t->is_scalar && t->held.number != 0 &&
+           (fabs(t->held.number) > 65504 || fabs(t->held.number) < 0x1p-14);
+}
+
+/* The dtype in which an op on two operands of `dtype` does neither to such a scalar. */
 rill_dtype weak_room(rill_tensor *const operands[2], rill_dtype dtype, bool compares);
 
 /* Make `t`, which is new, an ordinary tensor, and return it. */

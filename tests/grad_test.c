@@ -306,6 +306,29 @@ TEST_IF(a_datum_that_no_gradient_needs_is_a_constant, ON_EACH_DEVICE)
     EXPECT_VALUES(gradient(rill_multiply(s, x, from_cell(logged)), x), 5, 6);
 }
 
+static void no_cell(void *value, size_t bytes, void *context UNUSED)
+{
+    memset(value, 0, bytes);
+}
+
+static void or_cells(void *into, const void *from, size_t bytes UNUSED, void *context UNUSED)
+{
+    *(int64_t *)into |= *(const int64_t *)from;
+}
+
+TEST(a_gradient_through_a_reduction_of_data_is_an_error)
+{
+    start(NULL);
+    rill_tensor *x = rill_watch(s, VECTOR(1, 2));
+    rill_data *in = rill_data_of(x), *total = fresh(8);
+    OK(rill_data_set_reduction(total, no_cell, or_cells, NULL));
+    for (int i = 0; i < 2; i++)
+        OK(SUBMIT(group, copy_cell, NULL, {total, RILL_REDUCE}, {in, RILL_READ}));
+    rill_data_release(in);
+    EXPECT_VALUES(from_cell(total), 1, 2);
+    expect_no_gradient(from_cell(total), x);
+}
+
 TEST(weights_that_a_task_updates_can_be_watched_again)
 {
     start(NULL);

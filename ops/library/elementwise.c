@@ -184,12 +184,10 @@ static struct rule rule_of(const struct row *row)
 }
 
 /* A scalar beyond the range of the operands' dtype widens the op, unless it is only picked. */
-static void make_room_for_scalars(struct site *site)
+static COLD void make_room_for_scalars(struct site *site)
 {
     static const char *const picking[] = {"maximum", "minimum", "nextafter", "copysign"};
     const struct row *row = site->row;
-    if (row->n_operands != 2)
-        return;
     rill_dtype dtype = weak_room(site->operands, site->dtype, row->gives == GIVES_BOOL);
     for (size_t i = 0; dtype != site->dtype && i < COUNT_OF(picking); i++)
         if (!strcmp(row->op.name, picking[i]))
@@ -210,7 +208,8 @@ static rill_tensor *apply(rill_scope *s, const struct row *row, rill_tensor *con
         return op_fail(s);
     site.shape = dims_shape(&dims);
     rill_dtype dtype = result_dtype(&site);
-    make_room_for_scalars(&site);
+    if (n == 2 && UNLIKELY(weak_is_extreme(operands[0]) || weak_is_extreme(operands[1])))
+        make_room_for_scalars(&site);
     s->unrecorded++;
     rill_tensor *y = build_cast(s, row->value(s, &site), dtype);
     s->unrecorded--;

@@ -131,6 +131,8 @@ static int emit_operand(struct fusion *f, rill_tensor *t, rill_dtype dtype, bool
 {
     if (!t->is_scalar)
         return step_cast(f, emit_tensor(f, t, sole_use), dtype);
+    if (dtype == t->dtype)
+        return emit_constant(f, t->held.constant, dtype);
     unsigned char element[LARGEST_ELEMENT];
     number_encode(dtype, held_number(&t->held), element);
     return emit_constant(f, element, dtype);

@@ -23,10 +23,14 @@ struct line {
     rill_call *parked;       /* RILL_COMMUTE calls that wait for `exclusive` */
     struct partial *partials;
     struct partition *partition;
-    void *bytes;             /* in a nested line, the parent's partial result, if it has one */
+    union {
+        void *bytes;            /* in a nested line, the parent's partial result, if it has one */
+        _Atomic uint64_t taint; /* in a datum's own line; see taint.h */
+    };
     struct history *history; /* see trace/history.c */
-    _Atomic uint64_t taint;  /* in a datum's own line; see taint.h */
 };
+
+_Static_assert(sizeof(struct line) <= CACHE_LINE, "a submit touches one cache line of it");
 
 /* Calls that the holder of the list owns, because it has unblocked them. */
 struct call_list {

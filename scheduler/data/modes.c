@@ -65,14 +65,19 @@ static void *bytes_of(struct partial *partial)
     return (char *)partial + CACHE_LINE;
 }
 
+static void *parents_partial(const struct access *access)
+{
+    return access->line == &access->data->line ? NULL : access->line->bytes;
+}
+
 static void *own_bytes(const struct access *access)
 {
-    return access->line->bytes ? access->line->bytes : access->data->host;
+    return parents_partial(access) ? parents_partial(access) : access->data->host;
 }
 
 static bool has_own_bytes(const struct access *access)
 {
-    return access->line->bytes || LOAD_RELAXED(&access->data->valid);
+    return parents_partial(access) || LOAD_RELAXED(&access->data->valid);
 }
 
 /* With `exclusive` held. */

@@ -1,5 +1,6 @@
 libcore_la_SOURCES += \
 	%D%/runtime.c %D%/runtime.h %D%/settings.c %D%/settings.h %D%/tuning.h \
+	%D%/tasks/ancestry.c %D%/tasks/ancestry.h \
 	%D%/tasks/call.c %D%/tasks/call.h %D%/tasks/cost.h %D%/tasks/defer.c %D%/tasks/event.c \
 	%D%/tasks/event.h %D%/tasks/finish.c %D%/tasks/finish.h %D%/tasks/graph.c %D%/tasks/group.c \
 	%D%/tasks/group.h %D%/tasks/parallel.c %D%/tasks/parallel.h %D%/tasks/room.c \
@@ -14,7 +15,7 @@ libcore_la_SOURCES += \
 	%D%/workers/needs.h %D%/workers/quota.c %D%/workers/quota.h %D%/workers/ready.c \
 	%D%/workers/ready.h %D%/workers/signals.h %D%/workers/sleep.c %D%/workers/sleep.h \
 	%D%/workers/topology.c %D%/workers/topology.h %D%/workers/wait.c %D%/workers/wait.h \
-	%D%/workers/worker.c %D%/workers/worker.h \
+	%D%/workers/worker.c %D%/workers/worker.h %D%/workers/stack.c %D%/workers/stack.h \
 	%D%/devices/chooser.c %D%/devices/chooser.h %D%/devices/copies.c %D%/devices/copies.h \
 	%D%/devices/device.c %D%/devices/device.h %D%/devices/placing.c %D%/devices/placing.h \
 	%D%/devices/plugin.c %D%/devices/plugin.h %D%/devices/residence.c %D%/devices/residence.h \

@@ -4,6 +4,7 @@
 #include "scheduler/data/hold.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/settings.h"
+#include "scheduler/tasks/room.h"
 #include "scheduler/trace/file.h"
 #include "scheduler/trace/spans.h"
 #include "scheduler/workers/quota.h"
@@ -79,7 +80,12 @@ static rill_status open_runtime(rill_runtime *rt, const rill_options *options,
     struct quota quota =
         quota_read("/proc/self/cgroup", "/sys/fs/cgroup", MAX(settings->sharers, 1));
     pthread_sigmask(SIG_BLOCK, NULL, &rt->signal_mask);
+    if (!settings->memory && quota.memory != SIZE_MAX) {
+        settings->memory = quota.memory - quota.memory / 4; /* the rest is the program's */
+        rt->memory_is_soft = true;
+    }
     memory_init(rt);
+    room_init(rt);
     lane_init(&rt->blocking, rt, NULL, MAX_BLOCKING_THREADS);
     if (status || (status = topology_load(&rt->topology, settings->workers, quota.cpus)))
         return status;

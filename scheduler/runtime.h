@@ -20,12 +20,15 @@ struct rill_runtime {
     /* Read by every task, and seldom written. */
     _Atomic uint64_t generation; /* process_generation while it can be used here; 0 once closed */
     rill_options settings;
-    bool memory_is_soft;    /* nobody asked for the budget, so it slows work and never refuses it */
+    bool memory_is_soft;  /* nobody asked for the budget, so it slows work and never refuses it */
+    size_t backlog_limit; /* these two: see room_init() */
+    size_t charged_least;
     struct worker *workers; /* one for each place; the first is for callers */
     struct mailbox *mailboxes;
-    atomic_bool watched;  /* recording or checking */
-    atomic_int cancels;   /* groups that are cancelled now */
-    atomic_bool unlisted; /* a ready call found no room in any queue */
+    atomic_bool watched;           /* recording or checking */
+    atomic_int cancels;            /* groups that are cancelled now */
+    _Atomic uint64_t cancel_epoch; /* see group_is_cancelled() */
+    atomic_bool unlisted;          /* a ready call found no room in any queue */
     atomic_bool draining, stopping;
     _Atomic uint64_t least_taint; /* see data/taint.h */
     rill_device *cpu, *default_device;
@@ -45,10 +48,11 @@ struct rill_runtime {
     _Alignas(CACHE_LINE) atomic_size_t refs;
     pthread_mutex_t lock; /* for the rest */
     rill_group *groups;
-    rill_call *acquired;    /* holds that belong to the user */
-    void *wrapped;          /* a search tree of wrapped ranges */
-    struct failure *unseen; /* of work that no group reports */
-    size_t n_threads;       /* pool threads that are running */
+    struct acquisition *acquired; /* holds that belong to the user */
+    void *acquired_tree;          /* the latest of them for each datum and thread */
+    void *wrapped;                /* a search tree of wrapped ranges */
+    struct failure *unseen;       /* of work that no group reports */
+    size_t n_threads;             /* pool threads that are running */
 
     pthread_mutex_t device_lock;
     struct plugin *plugins;

@@ -12,6 +12,12 @@
 #define MAX_DEVICES 63
 #define MAX_BLOCKING_THREADS 64
 #define MAX_FAILURES_KEPT 65536
+#define MAX_WAIT_DEPTH 100000 /* tasks and loops that wait, one on top of another on one thread */
+
+/* A wait moves to a new stack of STACK_SIZE when half of that, or half of a smaller stack, is all
+ * that is left. STACK_LEAST is always left, for the tasks' own frames and the kernels'. */
+#define STACK_SIZE (8 * MIB)
+#define STACK_LEAST (256 * KIB)
 
 /* Unfinished tasks in a group. More would leave the cache; fewer would hide parallelism. */
 #define WINDOW_LEAST 512
@@ -21,6 +27,10 @@
  * BACKLOG_LEAST are bounded well enough by the window, and spared the shared counter. */
 #define BACKLOG_LIMIT (128 * MIB)
 #define BACKLOG_LEAST (8 * KIB)
+/* Likewise a budget does not count data below CHARGED_LEAST. One that refuses work counts smaller
+ * data too, unless it would take MOST_UNCHARGED of them to fill it. */
+#define CHARGED_LEAST (64 * KIB)
+#define MOST_UNCHARGED ((size_t)1 << 20)
 
 /* Waking a thread costs about this much, so an idle one looks for work this long first. */
 #define SPIN_TIME (50 * MICROSECOND)
@@ -30,8 +40,12 @@
 /* A sleeping wait checks for deadlock at intervals that double between these. */
 #define NAP_SHORTEST MILLISECOND
 #define NAP_LONGEST (100 * MILLISECOND)
-/* A submit waits this long for room that only deferred calls can make. */
+/* A submit waits this long for room that only deferred calls, or the submitter itself, can make. */
 #define LIMIT_PATIENCE (10 * MILLISECOND)
+/* A search takes about this many nanoseconds for each call that the runtime has ever had at once.
+ * After one that found nothing, a wait idles for as long first, unless there are few. */
+#define SEARCH_TIME 20
+#define SEARCHED_FREELY 1024
 
 /* A task below this is cheaper to run where it is submitted than to move to another core. */
 #define TINY_TASK 250

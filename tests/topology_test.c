@@ -170,7 +170,8 @@ TEST_IF(recorded_machines_load_and_run, NEEDS_TOPOLOGIES)
 static rill_call *take_as(size_t worker)
 {
     this_thread.seat = &rt->workers[worker];
-    this_thread.seat->error = last_error();
+    this_thread.error = last_error();
+    this_thread.seat->occupant = &this_thread;
     return ready_take(this_thread.seat);
 }
 

@@ -4,6 +4,7 @@
 #include "scheduler/data/data.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/devices/placing.h"
+#include "scheduler/tasks/room.h"
 #include "scheduler/tasks/submit.h"
 #include "scheduler/trace/spans.h"
 
@@ -205,8 +206,8 @@ static rill_status place(struct job *job, struct placing **placing)
 bool needs_no_task(const rill_device *device, int64_t work)
 {
     const rill_runtime *rt = device->rt;
-    return work <= EAGER_WORK && device_is_cpu(device) && !is_watched(rt) && !rt->settings.memory &&
-           !rt->settings.allocator;
+    return work <= EAGER_WORK && device_is_cpu(device) && !is_watched(rt) &&
+           !rt->settings.allocator && room_allows(rt, EAGER_WORK);
 }
 
 /* If it fails, a task does it again, and reports that as any other would. */
@@ -215,7 +216,7 @@ static bool run_at_once(struct job *job)
     rill_data *result = job->access[0].data;
     rill_runtime *rt = result->rt;
     if (!needs_no_task(job->device, job->work) || job->access[0].mode != RILL_WRITE ||
-        job->kernel.target)
+        job->kernel.target || !room_allows(rt, result->bytes))
         return false;
     void *buffers[JOB_BUFFERS];
     for (size_t i = 1; i < job->n_access; i++) {

@@ -23,12 +23,7 @@ const char *data_format(char text[DATA_TEXT_SIZE], const rill_data *data)
 static uint64_t current_call_id(rill_runtime *rt)
 {
     struct worker *self = worker_here(rt);
-    rill_call *call = self ? self->current : NULL;
-    if (call && !(call->flags & CALL_HAS_ID)) {
-        call->flags |= CALL_HAS_ID;
-        call->id = worker_new_id(self);
-    }
-    return call ? call->id : 0;
+    return self ? worker_task_id(self) : 0;
 }
 
 /* A few bytes follow the datum itself, which saves an allocation. */
@@ -72,6 +67,7 @@ rill_data *data_new_final(rill_runtime *rt, size_t bytes, size_t room, void **in
     if (data) {
         data->host = data + 1;
         data->shared = true;
+        data_charge(data);
         data_make_final(data);
         *in_room = (char *)data->host + before;
     }
@@ -169,8 +165,7 @@ rill_status data_allocate(rill_data *data, int domain)
     if (data->kind == DATA_BLOCK)
         return fail_memory(data->whole->bytes, "the datum that was split");
     rill_runtime *rt = data->rt;
-    if (rt->settings.memory && !atomic_exchange(&data->charged, true))
-        atomic_fetch_add(&rt->memory.charged, data->bytes);
+    data_charge(data);
     STORE_RELAXED(&data->home, has_a_home(data) ? domain : NO_DOMAIN);
     rill_status status = RILL_OK;
     if (UNLIKELY(rt->settings.allocator))
@@ -312,10 +307,10 @@ uint64_t rill_data_version(rill_data *data)
     return waits << 32 | version_learn(&data->version);
 }
 
-void rill_data_release(rill_data *data)
+struct partition *data_drop_handle(rill_data *data)
 {
-    if (!data || runtime_is_inherited(data->rt) || !drop_reference(&data->handles))
-        return;
+    if (!drop_reference(&data->handles))
+        return NULL;
     struct line *line = &data->line;
     spin_lock(&line->lock);
     struct partition *unjoined = line->partition;
@@ -326,9 +321,17 @@ void rill_data_release(rill_data *data)
         atomic_fetch_add(&data->rt->memory.backlog, data->bytes);
     }
     spin_unlock(&line->lock);
-    partition_free(unjoined);
     if (dead)
         data_destroy(data);
+    return unjoined;
+}
+
+void rill_data_release(rill_data *data)
+{
+    struct partition *unjoined =
+        data && !runtime_is_inherited(data->rt) ? data_drop_handle(data) : NULL;
+    if (UNLIKELY(unjoined))
+        partition_free(unjoined);
 }
 
 rill_status rill_data_set_name(rill_data *data, const char *name)

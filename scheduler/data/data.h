@@ -62,7 +62,7 @@ rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, cons
 rill_data *data_new_shared(rill_runtime *rt, size_t bytes, const char *function);
 
 /* The same, for the caller to fill before anyone knows of it, with `room` that lasts as long. It
- * has at most DATA_OWN_BYTES, and the runtime has no allocator or budget. */
+ * has at most DATA_OWN_BYTES, and the runtime has no allocator. */
 enum { DATA_OWN_BYTES = 512 };
 rill_data *data_new_final(rill_runtime *rt, size_t bytes, size_t room, void **in_room);
 
@@ -115,6 +115,22 @@ static inline void data_make_final(rill_data *data)
     STORE_RELAXED(&data->valid, ON_HOST);
     STORE_RELAXED(&data->is_final, true);
 }
+
+/* Only a budget makes any datum count. */
+static inline bool data_counts_in_budget(const rill_data *data)
+{
+    return data->bytes >= data->rt->charged_least && data->kind == DATA_OWNED;
+}
+
+/* Count it in the budget, once. */
+static inline void data_charge(rill_data *data)
+{
+    if (UNLIKELY(data_counts_in_budget(data)) && !atomic_exchange(&data->charged, true))
+        atomic_fetch_add(&data->rt->memory.charged, data->bytes);
+}
+
+/* Release a handle. If that was the last and the datum is split, the caller frees the partition. */
+struct partition *data_drop_handle(rill_data *data);
 
 /* For whoever saw line_is_dead(). */
 void data_destroy(rill_data *data);

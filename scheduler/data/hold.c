@@ -7,6 +7,8 @@
 #include "scheduler/trace/file.h"
 #include "scheduler/workers/wait.h"
 
+#include <search.h>
+
 bool hold_grant(struct worker *self, rill_call *hold)
 {
     int waiting = HOLD_WAITING;
@@ -88,6 +90,49 @@ rill_status hold_look(rill_data *data, uint32_t mode, uint64_t *valid, const cha
 
 /* ---- Holds that belong to the user ---- */
 
+static int by_datum_and_thread(const void *a, const void *b)
+{
+    const struct acquisition *x = a, *y = b;
+    uintptr_t p = (uintptr_t)x->data, q = (uintptr_t)y->data;
+    if (p == q)
+        p = (uintptr_t)x->thread, q = (uintptr_t)y->thread;
+    return (p > q) - (p < q);
+}
+
+static bool enlist(rill_runtime *rt, rill_call *hold)
+{
+    struct acquisition *ours = &hold->acquisition;
+    *ours =
+        (struct acquisition){.data = hold->access->data, .thread = pthread_self(), .hold = hold};
+    pthread_mutex_lock(&rt->lock);
+    struct acquisition **latest = tsearch(ours, &rt->acquired_tree, by_datum_and_thread);
+    if (latest) {
+        ours->earlier = *latest == ours ? NULL : *latest;
+        *latest = ours;
+        LIST_PUSH(rt->acquired, ours);
+        atomic_fetch_add(&LOAD_RELAXED(&hold->group)->acquired, 1);
+        atomic_store(&hold->hold, HOLD_ACQUIRED);
+    }
+    pthread_mutex_unlock(&rt->lock);
+    return latest != NULL;
+}
+
+/* With the runtime's lock held. */
+static void delist(rill_runtime *rt, struct acquisition *ours)
+{
+    struct acquisition **link = tfind(ours, &rt->acquired_tree, by_datum_and_thread);
+    if (*link == ours && !ours->earlier) {
+        tdelete(ours, &rt->acquired_tree, by_datum_and_thread);
+    } else {
+        while (*link != ours)
+            link = &(*link)->earlier;
+        *link = ours->earlier;
+    }
+    LIST_UNLINK(rt->acquired, ours);
+    atomic_fetch_sub(&LOAD_RELAXED(&ours->hold->group)->acquired, 1);
+    atomic_store(&ours->hold->hold, HOLD_GRANTED);
+}
+
 rill_status rill_data_acquire(rill_data *data, uint32_t mode, void **host)
 {
     if (!host || mode < RILL_READ || mode > RILL_READ_WRITE)
@@ -100,41 +145,16 @@ rill_status rill_data_acquire(rill_data *data, uint32_t mode, void **host)
         return last_error()->status;
     rill_call *hold;
     rill_status status = hold_take(self, data, mode, __func__, &hold);
-    if (!status) {
+    if (!status && enlist(self->rt, hold)) {
         *host = hold->buffers[0];
-        hold->holder = pthread_self();
-        pthread_mutex_lock(&self->rt->lock);
-        hold->next = self->rt->acquired;
-        self->rt->acquired = hold;
-        pthread_mutex_unlock(&self->rt->lock);
+    } else if (!status) {
+        status = fail_memory(sizeof hold->acquisition, "an acquired datum");
+        if (mode == RILL_WRITE) /* its turn has made it count as written */
+            hold->failure = failure_from_last_error();
+        finish_call(self, hold);
     }
     worker_leave(self, &visit);
     return status;
-}
-
-static bool is_ours(const rill_call *hold, const void *data)
-{
-    return hold->access->data == data && pthread_equal(hold->holder, pthread_self());
-}
-
-static bool is_up_for_taking(const rill_call *hold, const void *even_a_tasks)
-{
-    return *(const bool *)even_a_tasks || !LOAD_RELAXED(&hold->parent);
-}
-
-/* The latest hold that matches. */
-static rill_call *unlist(rill_runtime *rt, bool (*matches)(const rill_call *, const void *),
-                         const void *context)
-{
-    pthread_mutex_lock(&rt->lock);
-    rill_call **link = &rt->acquired;
-    while (*link && !matches(*link, context))
-        link = &(*link)->next;
-    rill_call *hold = *link;
-    if (hold)
-        *link = hold->next;
-    pthread_mutex_unlock(&rt->lock);
-    return hold;
 }
 
 rill_status rill_data_relinquish(rill_data *data)
@@ -143,7 +163,15 @@ rill_status rill_data_relinquish(rill_data *data)
     struct worker *self = worker_enter(data ? data->rt : NULL, &visit, __func__);
     if (!self)
         return last_error()->status;
-    rill_call *hold = unlist(self->rt, is_ours, data);
+    rill_runtime *rt = self->rt;
+    pthread_mutex_lock(&rt->lock);
+    struct acquisition **latest =
+        tfind(&(struct acquisition){.data = data, .thread = pthread_self()}, &rt->acquired_tree,
+              by_datum_and_thread);
+    rill_call *hold = latest ? (*latest)->hold : NULL;
+    if (hold)
+        delist(rt, *latest);
+    pthread_mutex_unlock(&rt->lock);
     if (hold)
         finish_call(self, hold);
     worker_leave(self, &visit);
@@ -155,6 +183,16 @@ rill_status rill_data_relinquish(rill_data *data)
 
 void holds_relinquish_all(struct worker *self, bool even_tasks)
 {
-    for (rill_call *hold; (hold = unlist(self->rt, is_up_for_taking, &even_tasks));)
+    rill_runtime *rt = self->rt;
+    struct call_list holds = {0};
+    pthread_mutex_lock(&rt->lock);
+    for (struct acquisition *each = rt->acquired; each; each = each->next) {
+        if (even_tasks || !LOAD_RELAXED(&each->hold->parent)) {
+            delist(rt, each);
+            call_list_add(&holds, each->hold);
+        }
+    }
+    pthread_mutex_unlock(&rt->lock);
+    for (rill_call *hold; (hold = call_list_take(&holds));)
         finish_call(self, hold);
 }

@@ -5,12 +5,19 @@
 
 #include "scheduler/workers/worker.h"
 
-enum hold_state { HOLD_WAITING, HOLD_GRANTED, HOLD_ABANDONED };
+enum hold_state { HOLD_WAITING, HOLD_GRANTED, HOLD_ABANDONED, HOLD_ACQUIRED };
 
 /* Acquires what hold_grant() released. */
 static inline bool hold_is_granted(const rill_call *hold)
 {
     return atomic_load(&hold->hold) == HOLD_GRANTED;
+}
+
+/* For any call that cannot finish meanwhile. The load acquires the hold's `acquisition`. */
+static inline bool hold_is_this_threads(const rill_call *call)
+{
+    return atomic_load(&call->hold) == HOLD_ACQUIRED &&
+           pthread_equal(call->acquisition.thread, pthread_self());
 }
 
 /* Pass a prepared hold to its thread. False if that has given up, so the caller must finish it. */

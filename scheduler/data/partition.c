@@ -6,6 +6,7 @@
 
 struct partition {
     atomic_size_t refs; /* the whole's line, and the split and the join while they are in flight */
+    struct partition *next; /* among those that are being freed */
     size_t count;
     rill_access access[]; /* the whole, and then the blocks, whose handles this shares */
 };
@@ -17,13 +18,23 @@ static struct partition *partition_retain(struct partition *partition)
     return partition;
 }
 
+static void drop_into(struct partition **unused, struct partition *partition)
+{
+    if (partition && atomic_fetch_sub(&partition->refs, 1) == 1) {
+        partition->next = *unused;
+        *unused = partition;
+    }
+}
+
+/* Blocks may be split to any depth, so this keeps a list and does not recurse. */
 void partition_free(struct partition *partition)
 {
-    if (!partition || atomic_fetch_sub(&partition->refs, 1) > 1)
-        return;
-    for (size_t i = 1; i <= partition->count; i++)
-        rill_data_release(partition->access[i].data);
-    free(partition);
+    struct partition *unused = NULL;
+    for (drop_into(&unused, partition); (partition = unused); free(partition)) {
+        unused = partition->next;
+        for (size_t i = 1; i <= partition->count; i++)
+            drop_into(&unused, data_drop_handle(partition->access[i].data));
+    }
 }
 
 rill_status partition_admit(rill_call *call)

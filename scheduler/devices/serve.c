@@ -181,11 +181,11 @@ static bool can_fall_back(const rill_device *device, const rill_call *call, rill
 /* False if the call is to fall back. */
 static bool launch(rill_device *device, struct worker *self, rill_call *call)
 {
-    uint64_t serial = self->error->serial;
+    uint64_t serial = self->occupant->error->serial;
     rill_status status = queue_work(device, call);
     if (status == RILL_ERR_MEMORY && can_repeat(device, call)) {
         copies_make_room(device);
-        serial = self->error->serial;
+        serial = self->occupant->error->serial;
         status = queue_work(device, call);
     }
     if (can_fall_back(device, call, status))

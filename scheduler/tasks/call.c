@@ -22,6 +22,7 @@ rill_call *call_store_take(struct call_store *store)
         slab->calls[i].next = &slab->calls[i + 1];
     spin_lock(&store->lock);
     slab->next = atomic_load(&store->slabs);
+    slab->number = slab->next ? slab->next->number + 1 : 1;
     atomic_store(&store->slabs, slab);
     spin_unlock(&store->lock);
     return slab->calls;

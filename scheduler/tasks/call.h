@@ -7,6 +7,7 @@
 #ifndef SCHEDULER_TASKS_CALL_H
 #define SCHEDULER_TASKS_CALL_H
 
+#include "scheduler/tasks/ancestry.h"
 #include "scheduler/tasks/group.h"
 #include "scheduler/trace/state.h"
 #include "scheduler/tuning.h"
@@ -64,6 +65,15 @@ struct access {
     uint32_t checksum; /* see data/check.c */
 };
 
+/* A hold that belongs to the user. It is under the runtime's lock; see data/hold.c. */
+struct acquisition {
+    const rill_data *data;
+    pthread_t thread;
+    rill_call *hold;
+    struct acquisition *earlier; /* of the same datum by the same thread */
+    struct acquisition *previous, *next;
+};
+
 enum { CALL_STORAGE = 6 * CACHE_LINE, FEW_ACCESSES = 4 };
 
 struct rill_call {
@@ -98,7 +108,9 @@ struct rill_call {
     void *scope;
     void (*free_scope)(void *scope);
     atomic_int hold;
-    pthread_t holder;
+    struct acquisition acquisition;
+    struct milestone milestone;
+    _Atomic uint64_t letter; /* the arrival of its latest one; see workers/mailbox.c */
     uint64_t visited;
     rill_call *next_visit, *next_batch;
     char kept_name[MAX_NAME + 1];
@@ -109,6 +121,7 @@ enum { SLAB_CALLS = 64 };
 struct slab {
     rill_call calls[SLAB_CALLS];
     struct slab *next;
+    size_t number; /* of slabs, counting this and the older ones */
 };
 
 /* Workers keep free calls of their own, and trade them here a slab's worth at a time. */
@@ -132,9 +145,12 @@ static ALWAYS_INLINE void call_join_group(rill_call *call, rill_group *group)
 {
     rill_call *parent = group->parent;
     STORE_RELAXED(&call->group, group);
-    /* Pairs with the walk in workers/needs.c, which may not have seen the parent's slab yet. */
+    /* Pairs with call_ancestor(), which may not have seen the parent's slab yet. */
     atomic_store_explicit(&call->parent, parent, memory_order_release);
-    STORE_RELAXED(&call->depth, parent ? LOAD_RELAXED(&parent->depth) + 1 : 0);
+    uint32_t depth = parent ? LOAD_RELAXED(&parent->depth) + 1 : 0;
+    STORE_RELAXED(&call->depth, depth);
+    if (parent && UNLIKELY(depth % MILESTONE == 0))
+        milestone_init(call);
 }
 
 /* Everything but its storage. The name is still the submitter's. */

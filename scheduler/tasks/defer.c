@@ -31,7 +31,9 @@ void rill_call_complete(rill_call *call, rill_status status)
         failure_release(failure);
     }
     struct worker *self = worker_here(rt);
-    if (self) {
+    /* A `done` callback may complete the next call of a long row, so that is not always done here.
+     */
+    if (self && self->depth < MAX_INLINE_DEPTH && !worker_lacks_stack(self)) {
         atomic_fetch_sub(&rt->deferred, 1);
         finish_count_off(self, children, 1);
         return;

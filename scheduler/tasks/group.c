@@ -20,37 +20,27 @@ bool group_count_off(rill_runtime *rt, rill_group *group, int64_t count)
     return false;
 }
 
-bool group_holds(const rill_group *group, const rill_call *call)
-{
-    while (call && LOAD_RELAXED(&call->group) != group)
-        call = LOAD_RELAXED(&call->parent);
-    return call != NULL;
-}
-
 /* ---- Cancelling ---- */
 
 void rill_group_cancel(rill_group *group)
 {
     if (!group)
         return;
-    atomic_fetch_add(&group->rt->cancels, 1); /* first, so that it is never too low */
+    /* Once the cancel shows, the group's own thread may free it, and the runtime too. */
+    rill_runtime *rt = runtime_retain(group->rt);
+    atomic_fetch_add(&rt->cancels, 1); /* first, so that it is never too low */
     if (atomic_exchange(&group->cancelled, true))
-        atomic_fetch_sub(&group->rt->cancels, 1);
+        atomic_fetch_sub(&rt->cancels, 1);
+    atomic_fetch_add(&rt->cancel_epoch, 1);
+    runtime_release(rt);
 }
 
 static void uncancel(rill_group *group)
 {
-    if (LOAD_RELAXED(&group->cancelled) && atomic_exchange(&group->cancelled, false))
+    if (LOAD_RELAXED(&group->cancelled) && atomic_exchange(&group->cancelled, false)) {
+        atomic_fetch_add(&group->rt->cancel_epoch, 1);
         atomic_fetch_sub(&group->rt->cancels, 1);
-}
-
-bool group_is_cancelled(const rill_group *group)
-{
-    if (!atomic_load(&group->rt->cancels))
-        return false;
-    while (!atomic_load(&group->cancelled) && group->parent)
-        group = LOAD_RELAXED(&group->parent->group);
-    return atomic_load(&group->cancelled);
+    }
 }
 
 bool rill_call_is_cancelled(const rill_call *call)
@@ -274,9 +264,18 @@ static rill_status wait_in_flight(rill_group *group, int64_t deadline, const cha
     return status;
 }
 
+/* Tiny children have usually run within their submits. */
+static bool are_finished_children(const rill_group *group)
+{
+    const struct worker *self = this_thread.seat;
+    return group && self && group->parent && group->parent == self->current &&
+           group_in_flight(group) == 0 && !group->on_devices && !is_watched(self->rt);
+}
+
 rill_status rill_wait(rill_group *group)
 {
-    rill_status status = wait_in_flight(group, 0, __func__);
+    rill_status status =
+        are_finished_children(group) ? RILL_OK : wait_in_flight(group, 0, __func__);
     return status ? status : settle(group);
 }
 

@@ -38,10 +38,13 @@ struct rill_group {
     atomic_bool cancelled;
     atomic_bool failed; /* something is in `failing`; the count orders it for the waiter */
     bool reported;      /* something is in `last_failures` */
+    bool overdrawn;     /* its parent has exceeded the memory budget; see room_repay() */
+    uint32_t stuck_at;  /* calls in flight when waiting at a limit last proved hopeless */
     struct loan *loans; /* see data/check.c */
     struct device_loans *on_devices; /* see devices/residence.c */
     _Atomic uint64_t traced; /* in a trace, the id of its next wait; 0 if no task has it yet */
     _Alignas(CACHE_LINE) _Atomic int64_t posted;
+    atomic_uint acquired; /* holds in flight that the program has yet to give back */
 
     /* These are set up by the first failure, under the runtime's lock. */
     struct failure_record earliest; /* kept apart, because it must survive a lack of memory */
@@ -59,11 +62,13 @@ static inline void group_init(rill_group *group, rill_runtime *rt, rill_call *pa
     group->submitted = 0;
     STORE_RELAXED(&group->cancelled, false);
     STORE_RELAXED(&group->failed, false);
-    group->reported = false;
+    group->reported = group->overdrawn = false;
+    group->stuck_at = 0;
     group->loans = NULL;
     group->on_devices = NULL;
     STORE_RELAXED(&group->traced, 0);
     STORE_RELAXED(&group->posted, 0);
+    STORE_RELAXED(&group->acquired, 0);
 }
 
 static inline int64_t group_in_flight(const rill_group *group)
@@ -96,12 +101,6 @@ static inline bool group_close(rill_group *group)
 /* True if the group is closed and these were its last calls, so that the caller must end it.
  * Otherwise it may be gone already. */
 bool group_count_off(rill_runtime *rt, rill_group *group, int64_t count);
-
-/* Whether `call` is in the group, or descends from a call that is. */
-bool group_holds(const rill_group *group, const rill_call *call);
-
-/* Whether the group, or one that its calls descend from, is cancelled. */
-bool group_is_cancelled(const rill_group *group);
 
 /* From any thread, before the call is counted as finished. */
 void group_add_failure(rill_group *group, uint64_t index, const char *task, struct failure *cause,

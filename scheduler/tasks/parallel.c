@@ -130,7 +130,9 @@ rill_status rill_parallel_for(rill_runtime *rt, size_t count, size_t grain, rill
         .arg = arg,
         .cancellable = self->current ? LOAD_RELAXED(&self->current->group) : NULL,
     };
-    rill_status status = run_loop(self, &loop, "parallel_for", 0);
+    rill_status status = wait_check_nesting(self);
+    status = status ? rill_fail(status, "rill_parallel_for: %s", rill_last_error())
+                    : run_loop(self, &loop, "parallel_for", 0);
     worker_leave(self, &visit);
     return status;
 }

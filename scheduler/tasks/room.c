@@ -1,70 +1,141 @@
 #include "scheduler/tasks/room.h"
 
-#include "scheduler/data/data.h"
 #include "scheduler/trace/spans.h"
 #include "scheduler/workers/wait.h"
 
-/* A wait for room that cannot end is no error: the limit is exceeded instead. */
-static rill_status help(struct worker *self, const rill_group *group, struct wait wait)
+void room_init(rill_runtime *rt)
 {
-    if (self->depth > 0) {
-        if (!self->current || group->parent != self->current)
-            return RILL_ERR_TIMEOUT;
-        wait.never_idles = true;
-    }
-    wait.is_a_limit = wait.goal != WAIT_BUDGET;
+    size_t budget = rt->settings.memory;
+    rt->backlog_limit = budget ? MIN(BACKLOG_LIMIT, budget / 2) : BACKLOG_LIMIT;
+    rt->charged_least = !budget              ? SIZE_MAX
+                        : rt->memory_is_soft ? CHARGED_LEAST
+                                             : MIN(CHARGED_LEAST, budget / MOST_UNCHARGED);
+}
+
+/* However large the data, this many tasks in flight keep the workers busy. */
+static int64_t enough_in_flight(const rill_runtime *rt)
+{
+    return 2 * (int64_t)rt->settings.workers;
+}
+
+/* What counts as in flight, but ends only when the program says so. */
+static int64_t held_open(const struct worker *self, const rill_group *group)
+{
+    const rill_call *current = self->current;
+    bool has_deferred = current && group == &current->children && current->flags & CALL_DEFERRED;
+    return (int64_t)LOAD_RELAXED(&group->acquired) + has_deferred;
+}
+
+static rill_status throttle(struct worker *self, struct wait *wait)
+{
     static const char *const limits[] = {
         [WAIT_GROUP] = "window", [WAIT_BACKLOG] = "backlog", [WAIT_BUDGET] = "memory budget"};
-    bool fits = wait.goal == WAIT_BUDGET &&
-                atomic_load(&self->rt->memory.charged) + wait.bytes <= self->rt->settings.memory;
-    int64_t start = fits ? 0 : trace_start(self->rt);
-    rill_status status = wait_until(self, &wait);
-    trace_span(self, "throttle", limits[wait.goal], start);
+    int64_t start = trace_start(self->rt);
+    rill_status status = wait_until(self, wait);
+    trace_span(self, "throttle", limits[wait->goal], start);
     return status;
+}
+
+/* Wait at a limit of `wait.group`. A wait that cannot end is no error: this returns false, and the
+ * limit is exceeded. Finding that out takes a while, so it is not tried again until twice as many
+ * calls are in flight. A callback never waits, and nor does a task that is near MAX_WAIT_DEPTH. */
+static bool help(struct worker *self, struct wait wait)
+{
+    rill_group *group = wait.group;
+    int64_t in_flight = group_in_flight(group), stuck_at = group->stuck_at;
+    wait.level += held_open(self, group);
+    wait.is_a_limit = true;
+    if (in_flight < stuck_at)
+        group->stuck_at = 0;
+    if (in_flight <= wait.level)
+        return true;
+    if ((self->depth > 0 && !self->current) || self->depth >= MAX_WAIT_DEPTH / 2 ||
+        (in_flight >= stuck_at && in_flight < 2 * stuck_at))
+        return false;
+    rill_status status = throttle(self, &wait);
+    if (status && !wait.never_sleeps && !atomic_load(&self->rt->deferred)) /* those end unaided */
+        group->stuck_at = (uint32_t)MIN(group_in_flight(group), UINT32_MAX);
+    return !status;
 }
 
 static void keep_to_window(struct worker *self, rill_group *group, unsigned cost)
 {
-    int64_t window = (int64_t)self->rt->settings.window;
-    struct wait wait = {.goal = WAIT_GROUP, .group = group, .level = window * 3 / 4};
-    if (group_recount(group) <= wait.level)
-        return;
-    bool stuck = help(self, group, wait);
-    /* Behind a queue, tiny tasks are never ready when submitted, and so never run at once. */
-    if (!stuck && cost & COST_TINY)
-        help(self, group, (struct wait){.goal = WAIT_GROUP, .group = group, .never_sleeps = true});
+    int64_t level = (int64_t)self->rt->settings.window * 3 / 4, open = held_open(self, group);
+    bool stuck = false;
+    if (group_recount(group) - open > level) {
+        stuck = !help(self, (struct wait){.goal = WAIT_GROUP, .group = group, .level = level});
+        /* Behind a queue, tiny tasks are never ready when submitted, and so never run at once. */
+        if (!stuck && cost & COST_TINY)
+            help(self, (struct wait){.goal = WAIT_GROUP, .group = group, .never_sleeps = true});
+    }
     /* When helping cannot work, try again only after another quarter of a window. */
-    group_arm(group, stuck ? wait.level : group_in_flight(group));
+    group_arm(group, stuck ? level : group_in_flight(group) - open);
 }
 
-/* Bytes of the task's data that are not in the budget yet; with `charge`, put them in. */
-static size_t new_bytes(rill_runtime *rt, const rill_task *task, bool charge)
+/* ---- The memory budget ---- */
+
+static bool fits(const rill_runtime *rt, size_t bytes)
 {
-    size_t total = 0;
-    for (size_t i = 0; i < task->n_access; i++) {
-        rill_data *data = task->access[i].data;
-        if (data->kind != DATA_OWNED || !(task->access[i].mode & RILL_WRITE) ||
-            (charge ? atomic_exchange(&data->charged, true) : atomic_load(&data->charged)))
-            continue;
-        total = MIN(total + data->bytes, PTRDIFF_MAX);
-        if (charge)
-            atomic_fetch_add(&rt->memory.charged, data->bytes);
-    }
-    return total;
+    return atomic_load(&rt->memory.charged) + bytes <= rt->settings.memory;
+}
+
+/* Wait until `bytes` fit, or the submitter has nothing left to wait for. */
+static void wait_for_own_tasks(struct worker *self, rill_group *group, size_t bytes)
+{
+    enum { SOFT_SHARE = 16 };
+    rill_runtime *rt = self->rt;
+    struct wait wait = {.goal = WAIT_BUDGET, .group = group, .bytes = bytes};
+    /* A program that keeps more than a soft budget should still run its smaller tasks in parallel.
+     */
+    if (rt->memory_is_soft)
+        wait.level = MIN(enough_in_flight(rt), (int64_t)(rt->settings.memory / SOFT_SHARE / bytes));
+    help(self, wait);
+    rill_call *current = self->current;
+    if (!current || fits(rt, bytes))
+        return;
+    wait.group = call_children(current);
+    if (wait.group == group)
+        group->overdrawn = true;
+    else
+        help(self, wait);
+}
+
+/* Otherwise any number of tasks could each leave a few children behind, all past the budget. */
+void room_repay(struct worker *self, rill_call *parent)
+{
+    parent->children.overdrawn = false;
+    if (!fits(self->rt, 0))
+        help(self, (struct wait){.goal = WAIT_BUDGET, .group = &parent->children});
+}
+
+/* False if they cannot fit, and the task is to be refused. */
+static bool make_room_for(struct worker *self, rill_group *group, size_t bytes)
+{
+    const rill_runtime *rt = self->rt;
+    if (fits(rt, bytes))
+        return true;
+    if (!rt->memory_is_soft && bytes > rt->settings.memory)
+        return false;
+    if (!rt->memory_is_soft && self->depth == 0)
+        return !throttle(self, &(struct wait){.goal = WAIT_BUDGET, .group = group, .bytes = bytes});
+    wait_for_own_tasks(self, group, bytes);
+    return true;
 }
 
 static rill_status keep_to_budget(struct worker *self, rill_group *group, const rill_task *task)
 {
-    rill_runtime *rt = self->rt;
-    size_t budget = rt->settings.memory, bytes = new_bytes(rt, task, false);
-    if (bytes == 0)
-        return RILL_OK;
-    struct wait wait = {.goal = WAIT_BUDGET, .group = group, .bytes = bytes};
-    if (bytes > budget || help(self, group, wait) == RILL_ERR_INVALID)
+    const rill_access *end = task->access + task->n_access;
+    size_t bytes = 0;
+    for (const rill_access *access = task->access; access < end; access++)
+        if (room_is_needed(access))
+            bytes = MIN(bytes + access->data->bytes, PTRDIFF_MAX);
+    if (bytes > 0 && !make_room_for(self, group, bytes))
         return rill_fail(RILL_ERR_MEMORY,
                          "it needs %zu bytes, and %zu of the memory budget of %zu are in use",
-                         bytes, atomic_load(&rt->memory.charged), budget);
-    new_bytes(rt, task, true);
+                         bytes, atomic_load(&self->rt->memory.charged), self->rt->settings.memory);
+    for (const rill_access *access = task->access; access < end; access++)
+        if (room_is_needed(access))
+            data_charge(access->data);
     return RILL_OK;
 }
 
@@ -74,9 +145,9 @@ rill_status room_make_slowly(struct worker *self, rill_group *group, const rill_
     rill_runtime *rt = self->rt;
     if (group->unposted >= (int64_t)rt->settings.window)
         keep_to_window(self, group, cost);
-    /* However large the data, enough tasks stay in flight to keep the workers busy. */
-    int64_t enough = 2 * (int64_t)rt->settings.workers;
-    if (atomic_load(&rt->memory.backlog) > BACKLOG_LIMIT)
-        help(self, group, (struct wait){.goal = WAIT_BACKLOG, .group = group, .level = enough});
-    return rt->settings.memory && !device ? keep_to_budget(self, group, task) : RILL_OK;
+    if (atomic_load(&rt->memory.backlog) > rt->backlog_limit)
+        help(self,
+             (struct wait){.goal = WAIT_BACKLOG, .group = group, .level = enough_in_flight(rt)});
+    return rt->settings.memory && task->n_access && !device ? keep_to_budget(self, group, task)
+                                                            : RILL_OK;
 }

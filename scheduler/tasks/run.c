@@ -7,6 +7,7 @@
 #include "scheduler/devices/device.h"
 #include "scheduler/devices/residence.h"
 #include "scheduler/tasks/finish.h"
+#include "scheduler/tasks/room.h"
 #include "scheduler/trace/calls.h"
 #include "scheduler/workers/ready.h"
 
@@ -131,7 +132,7 @@ static __attribute__((noinline)) bool prepare(struct worker *self, rill_call *ca
 
 COLD void run_fail(struct worker *self, rill_call *call, rill_status status, uint64_t serial)
 {
-    if (self->error->serial == serial)
+    if (self->occupant->error->serial == serial)
         rill_fail(status, "it returned %s (%d)", status_text(status), (int)status);
     call_fail(call, status);
 }
@@ -139,14 +140,18 @@ COLD void run_fail(struct worker *self, rill_call *call, rill_status status, uin
 static ALWAYS_INLINE void call_function(struct worker *self, rill_call *call)
 {
     rill_call *outer = self->current;
-    uint64_t serial = self->error->serial;
+    uint64_t serial = self->occupant->error->serial;
     self->current = call;
     self->depth++;
     rill_status status = call->function(call, call->buffers, call->arg);
     if (UNLIKELY(status))
         run_fail(self, call, status, serial);
-    if (call->flags & CALL_HAS_CHILDREN && UNLIKELY(call->children.on_devices))
-        residence_recall_children(self, call);
+    if (call->flags & CALL_HAS_CHILDREN) {
+        if (UNLIKELY(call->children.overdrawn))
+            room_repay(self, call);
+        if (UNLIKELY(call->children.on_devices))
+            residence_recall_children(self, call);
+    }
     self->depth--;
     self->current = outer;
 }

@@ -256,13 +256,16 @@ static ALWAYS_INLINE rill_status enter_lines(struct worker *self, rill_call *cal
 static ALWAYS_INLINE bool should_run_at_once(struct worker *self, const rill_task *task,
                                              const rill_group *group, unsigned cost)
 {
+    /* Only a wait can move to a new stack. */
     if (UNLIKELY(task->flags))
-        return task->flags & CALL_EAGER ||
-               ((task->flags & CALL_PUBLIC_FLAGS) == RILL_EAGER && self->depth < MAX_INLINE_DEPTH);
-    if (!(cost & COST_TINY) || task->priority || self->depth >= MAX_INLINE_DEPTH)
+        return (self->depth == 0 || !worker_lacks_stack(self)) &&
+               (task->flags & CALL_EAGER || ((task->flags & CALL_PUBLIC_FLAGS) == RILL_EAGER &&
+                                             self->depth < MAX_INLINE_DEPTH));
+    if (!(cost & COST_TINY) || task->priority)
         return false;
-    if (self->depth > 0 && (!self->current || group->parent != self->current))
-        return false; /* a task runs only its own children */
+    if (self->depth > 0 && (!self->current || group->parent != self->current || /* not its child */
+                            self->depth >= MAX_INLINE_DEPTH || worker_lacks_stack(self)))
+        return false;
     return !(cost & COST_SPAWNS) || deque_length(&self->deque) >= SURPLUS_FOR_THIEVES;
 }
 
@@ -313,8 +316,10 @@ static rill_status submit(struct worker *self, rill_group *group, const rill_tas
         return status;
     }
     group->submitted += is_users;
-    if (blocked)
+    if (blocked) {
+        self->last_blocked = call;
         return RILL_OK;
+    }
     if (!device && LOAD_RELAXED(&call->group) == group &&
         should_run_at_once(self, task, group, cost))
         run_at_once(self, call, cost);

@@ -1,25 +1,20 @@
 #include "scheduler/workers/deadlock.h"
 
+#include "scheduler/workers/needs.h"
+
 /* A thread that has acquired a datum and is off in the program may yet give it back. */
 static bool holders_are_waiting(rill_runtime *rt)
 {
     bool waiting = true;
     pthread_mutex_lock(&rt->lock);
-    for (const rill_call *hold = rt->acquired; waiting && hold; hold = hold->next) {
+    for (const struct acquisition *hold = rt->acquired; waiting && hold; hold = hold->next) {
         const struct sleeper *sleeper = rt->sleepers.list;
-        while (sleeper && !pthread_equal(sleeper->thread, hold->holder))
+        while (sleeper && !pthread_equal(sleeper->thread, hold->thread))
             sleeper = sleeper->next;
-        waiting = sleeper || pthread_equal(hold->holder, pthread_self());
+        waiting = sleeper || pthread_equal(hold->thread, pthread_self());
     }
     pthread_mutex_unlock(&rt->lock);
     return waiting;
-}
-
-static bool descends_from(const rill_call *call, const rill_call *ancestor)
-{
-    while (call && call != ancestor)
-        call = LOAD_RELAXED(&call->parent);
-    return call != NULL;
 }
 
 /* With the sleepers' lock held, so that none can wake, and new work cannot be announced. */
@@ -32,9 +27,11 @@ static bool all_stand_still(struct worker *self, uint64_t *progress, bool *tasks
         if (worker != self && atomic_load(&worker->taken) &&
             (!sleeper->asleep || sleeper->has_deadline))
             return false;
-        /* A descendant that has started may be using this task's stack, so it must go first. */
-        if (worker != self && sleeper->asleep && self->current &&
-            descends_from(worker->current, self->current))
+        /* A limit that gives way goes first, since that does no harm. So does a descendant that has
+         * started, since it may be using this task's stack. */
+        if (worker != self && sleeper->asleep && !self->gives_way &&
+            (worker->gives_way ||
+             (self->current && call_descends_from(worker->current, self->current))))
             return false;
         *tasks_wait |= worker != self && sleeper->asleep && sleeper->appetite == TAKES_NEEDED;
         *progress += atomic_load(&worker->begun) + atomic_load(&worker->finished);
@@ -65,6 +62,8 @@ static bool has_lasted(struct worker *self, struct standstill *standstill, int64
 static int64_t patience_of(const struct worker *self, const struct wait *wait)
 {
     bool for_children = wait->group && wait->group->parent;
+    if (self->gives_way)
+        return LIMIT_PATIENCE;
     return NAP_LONGEST * (self->depth == 0 ? 20 : for_children ? 10 : 3);
 }
 
@@ -79,27 +78,43 @@ size_t rill_poll_stalled(void)
  * because while only tasks wait the program may yet submit what they need. */
 static void report_stall(struct worker *self, struct standstill *standstill)
 {
-    const rill_options *settings = &self->rt->settings;
-    if (!settings->poll || !self->for_callers || !has_lasted(self, standstill, 0) ||
+    if (!self->rt->settings.poll || !self->for_callers || !has_lasted(self, standstill, 0) ||
         clock_now() - standstill->since < 2 * LIMIT_PATIENCE) /* any limit has given way by then */
         return;
     stalled = atomic_load(&self->rt->deferred);
-    self->depth++;
-    settings->poll(settings->poll_context);
-    self->depth--;
+    wait_poll(self);
     stalled = 0;
+}
+
+/* Calls can be queued behind a submitter if it has acquired data, or is a task and not their
+ * parent. */
+static bool may_block_its_group(struct worker *self, const struct wait *wait)
+{
+    pthread_mutex_lock(&self->rt->lock);
+    bool has_acquired = self->rt->acquired;
+    pthread_mutex_unlock(&self->rt->lock);
+    return has_acquired || (self->current && wait->group->parent != self->current);
+}
+
+bool deadlock_gives_way(struct worker *self, const struct wait *wait)
+{
+    return wait->is_a_limit &&
+           (atomic_load(&self->rt->deferred) || may_block_its_group(self, wait));
 }
 
 /* A deferred call may end at any time, but perhaps only after a submit that a limit holds back. */
 bool deadlock_is_found(struct worker *self, const struct wait *wait, struct standstill *standstill)
 {
+    if (wait->is_a_limit && may_block_its_group(self, wait) &&
+        needs_only_the_waiter(self, wait->group))
+        return true; /* whatever the other threads are busy with */
     if (atomic_load(&self->rt->deferred) && !wait->is_a_limit) {
         report_stall(self, standstill);
         standstill->is_excused = true;
         return false;
     }
-    if (standstill
-            ->is_excused) /* a deferred call has just ended, and its successors may be ready */
+    /* A deferred call has just ended, and its successors may be ready. */
+    if (standstill->is_excused)
         *standstill = (struct standstill){0};
     return has_lasted(self, standstill, patience_of(self, wait)) &&
            (!atomic_load(&self->rt->deferred) ||

@@ -16,6 +16,10 @@ struct standstill {
     bool is_excused; /* by deferred calls */
 };
 
+/* Whether this is a wait at a limit, and going on to submit might be what ends a standstill. While
+ * a sleeper's `gives_way` says so, no other wait fails. */
+bool deadlock_gives_way(struct worker *self, const struct wait *wait);
+
 /* After a nap that nobody ended: whether `self` should give up its wait. */
 bool deadlock_is_found(struct worker *self, const struct wait *wait, struct standstill *standstill);
 

@@ -128,13 +128,16 @@ rill_status lane_start(struct lane *lane)
 bool lane_send(struct lane *lane, rill_call *call)
 {
     pthread_mutex_lock(&lane->lock);
-    grow_for(lane, lane->n_queued + 1);
+    bool is_own = this_thread.seat && this_thread.seat->lane == lane;
+    /* Nested blocking tasks would take a thread each. Past a point, a parent runs its own child. */
+    if (!is_own || lane->n_threads < (size_t)2 * MAX_BLOCKING_THREADS)
+        grow_for(lane, lane->n_queued + 1);
     bool served = lane->n_threads > 0;
     if (served) {
         atomic_fetch_add(&lane->rt->lane_sent, 1);
         /* What follows from the lane's own work goes first, and so frees memory before more is
          * taken. */
-        if (this_thread.seat && this_thread.seat->lane == lane && lane->queue.first) {
+        if (is_own && lane->queue.first) {
             call->next = lane->queue.first;
             lane->queue.first = call;
         } else {
@@ -145,6 +148,22 @@ bool lane_send(struct lane *lane, rill_call *call)
     }
     pthread_mutex_unlock(&lane->lock);
     return served;
+}
+
+rill_call *lane_take(struct lane *lane, bool (*wanted)(rill_call *, const void *),
+                     const void *context)
+{
+    if (lane->device || !atomic_load(&lane->n_queued))
+        return NULL;
+    rill_call *call = NULL;
+    pthread_mutex_lock(&lane->lock);
+    if (lane->n_queued > lane->n_idle && wanted(lane->queue.first, context)) {
+        call = call_list_take(&lane->queue);
+        lane->n_queued--;
+        atomic_fetch_add(&lane->rt->lane_received, 1);
+    }
+    pthread_mutex_unlock(&lane->lock);
+    return call;
 }
 
 void lane_poke(struct lane *lane)

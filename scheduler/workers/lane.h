@@ -33,6 +33,11 @@ void lane_poke(struct lane *lane);
 /* Have an idle thread notice that the pool, its device's or else the host's, has an expiry. */
 void lane_watch_pool(struct lane *lane);
 
+/* For one of the lane's threads: take the first call, if no idle thread will and `wanted` accepts
+ * it. */
+rill_call *lane_take(struct lane *lane, bool (*wanted)(rill_call *, const void *),
+                     const void *context);
+
 /* Around a wait on one of its threads: what that waits for may be in the lane's own queue. */
 void lane_make_way(struct lane *lane, bool waiting);
 

@@ -1,43 +1,43 @@
 /* A call is needed if it, or an ancestor, is in the awaited group or carries the wait's id in
- * `wanted_by`. Usually the needed calls are the waiter's children, at the bottom of its own deque.
- * Failing that, it looks at every call there is, and follows the blocked ones back along their
- * lines to stamp what blocks them. That is slow, but uses only time that would be idle. */
+ * `wanted_by`. Usually the needed calls are the waiter's children, at the bottom of its own deque
+ * or at the top of its own mailbox. Otherwise it follows its blocked calls back along their lines,
+ * and stamps what blocks them. The last resort is to look at every call there is. */
 #include "scheduler/workers/needs.h"
 
+#include "scheduler/data/hold.h"
 #include "scheduler/workers/ready.h"
 
-static bool is_wanted(const struct wait *wait, const rill_call *call)
+static bool is_stamped(const struct wait *wait, const rill_call *call)
 {
-    return LOAD_RELAXED(&call->group) == wait->group || call == wait->hold ||
-           LOAD_RELAXED(&call->wanted_by) == wait->id;
+    return LOAD_RELAXED(&call->wanted_by) == wait->id;
 }
 
-/* Calls that we do not own may be recycled underfoot; falling depths keep the walk finite. */
-static bool descends_from_wanted(const struct wait *wait, const rill_call *call)
+static bool has_wanted_ancestor(const struct wait *wait, const rill_call *call)
 {
-    for (uint32_t limit = UINT32_MAX; call; call = atomic_load(&call->parent)) {
-        uint32_t depth = LOAD_RELAXED(&call->depth);
-        if (depth >= limit)
-            break;
-        if (is_wanted(wait, call))
+    if (wait->group && group_holds(wait->group, call))
+        return true;
+    uint32_t depth = MIN(LOAD_RELAXED(&call->depth), wait->stamps_end);
+    while (depth-- > wait->stamps_begin && (call = call_ancestor(call, depth)))
+        if (is_stamped(wait, call))
             return true;
-        limit = depth;
-    }
     return false;
 }
 
-bool needs_call(const struct wait *wait, rill_call *call)
+bool needs_call(const struct wait *wait, const rill_call *call)
 {
-    if (!descends_from_wanted(wait, call))
-        return false;
-    STORE_RELAXED(&call->wanted_by, wait->id); /* so that its children's walks are short */
-    return true;
+    return LOAD_RELAXED(&call->group) == wait->group || call == wait->hold ||
+           is_stamped(wait, call) || has_wanted_ancestor(wait, call);
+}
+
+static bool is_needed(rill_call *call, const void *wait)
+{
+    return needs_call(wait, call);
 }
 
 /* Needed, or else a stale entry that may as well be dropped. */
 static bool worth_taking(rill_call *call, const void *wait)
 {
-    return LOAD_RELAXED(&call->pending) != CALL_READY || descends_from_wanted(wait, call);
+    return LOAD_RELAXED(&call->pending) != CALL_READY || needs_call(wait, call);
 }
 
 static bool claim_needed(struct worker *self, const struct wait *wait, rill_call *call)
@@ -50,10 +50,9 @@ static bool claim_needed(struct worker *self, const struct wait *wait, rill_call
     return false;
 }
 
-static rill_call *take_mail(struct worker *self, const struct wait *wait, size_t domain,
+static rill_call *take_mail(struct worker *self, const struct wait *wait, struct mailbox *mailbox,
                             int64_t least, size_t reach)
 {
-    struct mailbox *mailbox = &self->rt->mailboxes[domain];
     rill_call *call = NULL;
     while (atomic_load(&mailbox->best) >= least &&
            (call = mailbox_take(mailbox, reach, worth_taking, wait)))
@@ -62,25 +61,65 @@ static rill_call *take_mail(struct worker *self, const struct wait *wait, size_t
     return NULL;
 }
 
-static rill_call *take_nearby(struct worker *self, const struct wait *wait)
+static rill_call *take_nearby_mail(struct worker *self, const struct wait *wait, int64_t least)
 {
     enum { NEAR_THE_TOP = 32 }; /* looking further would keep the lock from others too long */
-    rill_call *call = take_mail(self, wait, (size_t)self->domain, 1, NEAR_THE_TOP);
-    if (call)
+    rill_call *call = take_mail(self, wait, &self->rt->mailboxes[self->domain], least, 1);
+    if (call || (call = take_mail(self, wait, &self->sent, least, 1)) ||
+        (call = take_mail(self, wait, &self->rt->mailboxes[self->domain], least, NEAR_THE_TOP)))
+        return call;
+    return take_mail(self, wait, &self->sent, least, NEAR_THE_TOP);
+}
+
+static rill_call *take_nearby(struct worker *self, const struct wait *wait)
+{
+    rill_call *call;
+    if (UNLIKELY(atomic_load(&self->rt->mailboxes[self->domain].best) > 0) &&
+        (call = take_nearby_mail(self, wait, 1)))
         return call;
     while ((call = deque_peek(&self->deque)) && worth_taking(call, wait))
         if ((call = deque_pop(&self->deque)) && claim_needed(self, wait, call))
             return call;
-    return take_mail(self, wait, (size_t)self->domain, INT32_MIN, NEAR_THE_TOP);
+    call = take_nearby_mail(self, wait, INT32_MIN);
+    return call || !self->lane ? call : lane_take(self->lane, is_needed, wait);
+}
+
+/* Needed calls that a search has seen ready. */
+struct sighted {
+    size_t count;
+    rill_call *calls[256];
+};
+
+static void sight(struct sighted *sighted, rill_call *call)
+{
+    if (sighted->count < COUNT_OF(sighted->calls))
+        sighted->calls[sighted->count++] = call;
+}
+
+/* Claim one. The others get entries in our own deque, to save searching again. */
+static rill_call *claim_sighted(struct worker *self, const struct wait *wait,
+                                const struct sighted *sighted)
+{
+    size_t n = sighted->count;
+    while (n > 0 && !claim_needed(self, wait, sighted->calls[n - 1]))
+        n--;
+    for (size_t i = 0; i + 1 < n && deque_push(&self->deque, sighted->calls[i]); i++) {
+    }
+    return n ? sighted->calls[n - 1] : NULL;
 }
 
 /* ---- Following blocked calls back. One search runs at a time, under the search lock. ---- */
 
 struct search {
-    const struct wait *wait;
+    struct wait *wait;
+    const rill_call *waiter;
     uint64_t id;
     rill_call *to_visit; /* pinned */
+    struct call_list unblocked;
+    struct sighted ready;
+    int64_t blocked_in_group;
     bool stamped_more;
+    bool met_waiter, met_others; /* among the blockers that are not blocked themselves */
 };
 
 /* One more thing to wait for keeps a blocked call, its accesses and its data in place. */
@@ -93,34 +132,63 @@ static bool pin(rill_call *call)
     return false;
 }
 
+static void unpin(struct search *search, rill_call *call)
+{
+    if (call_unblock(call))
+        call_list_add(&search->unblocked, call);
+}
+
 static void schedule_visit(struct search *search, rill_call *pinned)
 {
     pinned->visited = search->id;
     pinned->next_visit = search->to_visit;
     search->to_visit = pinned;
+    search->blocked_in_group += LOAD_RELAXED(&pinned->group) == search->wait->group;
 }
 
 /* Under the lock of a line that `call` is in, which keeps it from finishing. */
 static void stamp(struct search *search, rill_call *call)
 {
-    search->stamped_more |= atomic_exchange(&call->wanted_by, search->wait->id) != search->wait->id;
-    if (call->visited != search->id && pin(call))
+    struct wait *wait = search->wait;
+    uint32_t depth = LOAD_RELAXED(&call->depth);
+    wait->stamps_begin = wait->stamps_end ? MIN(wait->stamps_begin, depth) : depth;
+    wait->stamps_end = MAX(wait->stamps_end, depth + 1);
+    search->stamped_more |= atomic_exchange(&call->wanted_by, wait->id) != wait->id;
+    if (call->visited == search->id)
+        return;
+    if (pin(call)) {
         schedule_visit(search, call);
+    } else if (hold_is_this_threads(call) || call_descends_from(search->waiter, call)) {
+        search->met_waiter = true;
+    } else {
+        search->met_others = true;
+        if (LOAD_RELAXED(&call->pending) == CALL_READY)
+            sight(&search->ready, call);
+    }
+}
+
+/* The first of the accesses that share the datum with `access`. They all have the same blockers, so
+ * it is NULL if this search visits one that is nearer the front. */
+static const struct access *first_sharer(const struct search *search, const struct access *access)
+{
+    while (access->previous && modes_share(access->previous->mode, access->mode)) {
+        access = access->previous;
+        if (access->call->visited == search->id)
+            return NULL;
+    }
+    return access;
 }
 
 static void stamp_blockers(struct search *search, const struct access *access)
 {
-    const struct access *other;
     spin_lock(&access->line->lock);
-    if (access->granted && access->mode == RILL_COMMUTE) { /* any of them may have the datum */
-        for (other = access; other->previous;)
-            other = other->previous;
-        for (; other && other->granted; other = other->next)
+    const struct access *first =
+        !access->granted || access->mode == RILL_COMMUTE ? first_sharer(search, access) : NULL;
+    if (first && access->granted) { /* any of them may have the datum */
+        for (const struct access *other = first; other && other->granted; other = other->next)
             stamp(search, other->call);
-    } else if (!access->granted) {
-        /* The batch before its own is enough: those calls lead on to the rest. */
-        for (other = access->previous; modes_share(other->mode, access->mode);)
-            other = other->previous;
+    } else if (first) { /* the batch before its own is enough: those calls lead on to the rest */
+        const struct access *other = first->previous;
         unsigned mode = other->mode;
         do {
             stamp(search, other->call);
@@ -130,80 +198,125 @@ static void stamp_blockers(struct search *search, const struct access *access)
     spin_unlock(&access->line->lock);
 }
 
-/* Returns whether any call became needed. */
-static bool stamp_all_blockers(struct worker *self, const struct wait *wait)
+static void add_root(struct search *search, rill_call *root)
 {
-    rill_runtime *rt = self->rt;
-    struct call_list unblocked = {0};
-    pthread_mutex_lock(&rt->search_lock);
-    struct search search = {.wait = wait, .id = ++rt->searches};
-    FOR_EACH_CALL (root, rt) {
-        if (!LOAD_RELAXED(&root->pending) || root->visited == search.id ||
-            !descends_from_wanted(wait, root) || !pin(root))
-            continue;
-        if (needs_call(wait, root))
-            schedule_visit(&search, root);
-        else if (call_unblock(root))
-            call_list_add(&unblocked, root);
-        for (rill_call *call; (call = search.to_visit);) {
-            search.to_visit = call->next_visit;
-            for (size_t i = 0; i < call->n_access; i++)
-                stamp_blockers(&search, &call->access[i]);
-            if (call_unblock(call))
-                call_list_add(&unblocked, call);
-        }
-    }
-    pthread_mutex_unlock(&rt->search_lock);
-    bool changed = search.stamped_more || unblocked.first;
-    ready_add_all(self, &unblocked);
-    return changed;
+    if (!LOAD_RELAXED(&root->pending) || !needs_call(search->wait, root) || !pin(root))
+        return;
+    if (needs_call(search->wait, root))
+        schedule_visit(search, root);
+    else
+        unpin(search, root);
 }
 
-/* Claim the shallowest needed call, which has the most work beneath it. Others of its depth get
- * entries in our own deque, to save searching again. */
+/* Stamp all that blocks `root`, if that is needed, or with NULL any needed call. */
+static void follow_back(struct worker *self, struct wait *wait, rill_call *root,
+                        struct search *search)
+{
+    rill_runtime *rt = self->rt;
+    pthread_mutex_lock(&rt->search_lock);
+    *search = (struct search){.wait = wait, .waiter = self->current, .id = ++rt->searches};
+    if (root) {
+        add_root(search, root);
+    } else {
+        FOR_EACH_CALL (call, rt)
+            add_root(search, call);
+    }
+    for (rill_call *call; (call = search->to_visit);) {
+        search->to_visit = call->next_visit;
+        for (size_t i = 0; i < call->n_access; i++)
+            stamp_blockers(search, &call->access[i]);
+        unpin(search, call);
+    }
+    pthread_mutex_unlock(&rt->search_lock);
+    search->stamped_more |= search->unblocked.first != NULL;
+    ready_add_all(self, &search->unblocked);
+}
+
+bool needs_only_the_waiter(struct worker *self, rill_group *group)
+{
+    struct wait wait = {.group = group, .id = worker_new_id(self)};
+    struct search search;
+    follow_back(self, &wait, NULL, &search);
+    return search.met_waiter && !search.met_others &&
+           search.blocked_in_group + LOAD_RELAXED(&group->acquired) >= group_in_flight(group);
+}
+
+/* ---- Searching ---- */
+
+static rill_call *take_blocker(struct worker *self, struct wait *wait)
+{
+    rill_call *root = wait->hold ? wait->hold : self->last_blocked;
+    if (!root || !LOAD_RELAXED(&root->pending) || !needs_call(wait, root))
+        return NULL;
+    if (claim_needed(self, wait, root))
+        return root;
+    struct search search;
+    follow_back(self, wait, root, &search);
+    return claim_sighted(self, wait, &search.ready);
+}
+
+/* Claim the shallowest needed call, which has the most work beneath it. */
 static rill_call *search_ready(struct worker *self, const struct wait *wait, bool *saw_blocked)
 {
-    enum { MOST_NOTED = 256 };
-    rill_call *noted[MOST_NOTED];
-    size_t n = 0;
+    struct sighted sighted;
+    sighted.count = 0;
     uint32_t shallowest = UINT32_MAX;
     FOR_EACH_CALL (call, self->rt) {
         uint32_t pending = atomic_load(&call->pending), depth = LOAD_RELAXED(&call->depth);
-        if (!pending || depth > shallowest || !descends_from_wanted(wait, call))
+        if (!pending || depth > shallowest || !needs_call(wait, call))
             continue;
-        if (pending != CALL_READY) {
-            *saw_blocked = true;
+        *saw_blocked = true; /* or it may get away, which is a reason to look again too */
+        if (pending != CALL_READY)
             continue;
-        }
         if (depth < shallowest)
-            n = 0;
+            sighted.count = 0;
         shallowest = depth;
-        if (n < MOST_NOTED)
-            noted[n++] = call;
+        sight(&sighted, call);
     }
-    *saw_blocked |= n > 0; /* if they all get away, look again */
-    while (n > 0 && !claim_needed(self, wait, noted[n - 1]))
-        n--;
-    for (size_t i = 0; i + 1 < n && deque_push(&self->deque, noted[i]); i++) {
-    }
-    return n ? noted[n - 1] : NULL;
+    return claim_sighted(self, wait, &sighted);
 }
 
-rill_call *needs_take(struct worker *self, const struct wait *wait, bool thoroughly)
+static rill_call *take_from_anywhere(struct worker *self, struct wait *wait)
 {
-    rill_call *call = take_nearby(self, wait);
-    if (call || !thoroughly || !ready_any(self->rt))
-        return call;
-    for (size_t domain = 0; domain < self->rt->topology.n_domains; domain++)
-        if ((call = take_mail(self, wait, domain, INT32_MIN, SIZE_MAX)))
+    rill_runtime *rt = self->rt;
+    rill_call *call;
+    for (size_t domain = 0; domain < rt->topology.n_domains; domain++)
+        if ((call = take_mail(self, wait, &rt->mailboxes[domain], INT32_MIN, SIZE_MAX)))
             return call;
-    bool saw_blocked = false;
-    call = search_ready(self, wait, &saw_blocked);
+    bool goes_on = false;
+    call = search_ready(self, wait, &goes_on);
     enum { MOST_ROUNDS = 8 }; /* two waits that need one call take its stamp from each other */
-    for (int round = 0; !call && saw_blocked && round < MOST_ROUNDS; round++) {
-        saw_blocked = stamp_all_blockers(self, wait);
-        bool ignored = false;
-        call = search_ready(self, wait, &ignored);
+    for (int round = 0; !call && goes_on && round < MOST_ROUNDS; round++) {
+        struct search search;
+        follow_back(self, wait, NULL, &search);
+        goes_on = search.stamped_more;
+        call = search_ready(self, wait, &(bool){false});
     }
     return call;
+}
+
+static __attribute__((noinline)) rill_call *search(struct worker *self, struct wait *wait,
+                                                   enum effort effort)
+{
+    if (!ready_any(self->rt))
+        return NULL;
+    rill_call *call = take_blocker(self, wait);
+    if (call || effort != LOOK_EVERYWHERE)
+        return call;
+    call = take_from_anywhere(self, wait);
+    self->searched_in_vain = !call;
+    return call;
+}
+
+rill_call *needs_take(struct worker *self, struct wait *wait, enum effort effort)
+{
+    rill_call *call = take_nearby(self, wait);
+    return call || effort == LOOK_NEARBY ? call : search(self, wait, effort);
+}
+
+int64_t needs_search_delay(const struct worker *self)
+{
+    const struct slab *newest = atomic_load(&self->rt->calls.slabs);
+    int64_t calls = newest && self->searched_in_vain ? (int64_t)newest->number * SLAB_CALLS : 0;
+    return MIN(MAX(calls - SEARCHED_FREELY, 0) * SEARCH_TIME, NAP_LONGEST / 2);
 }

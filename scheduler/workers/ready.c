@@ -35,6 +35,15 @@ static int domain_for(const struct worker *self, const rill_call *call)
     return self->rt->topology.n_domains > 1 ? home_of(call, self->domain) : self->domain;
 }
 
+static inline void mail(rill_runtime *rt, struct worker *self, rill_call *call, int domain,
+                        int32_t priority)
+{
+    if (!mailbox_post(&rt->mailboxes[domain], call, priority))
+        atomic_store(&rt->unlisted, true);
+    else if (self && self->current)
+        mailbox_copy(&self->sent, call, priority, worker_task_id(self) >> SEAT_BITS);
+}
+
 /* `self` may be NULL. */
 static ALWAYS_INLINE void queue(rill_runtime *rt, struct worker *self, rill_call *call, int domain,
                                 int32_t priority)
@@ -42,8 +51,8 @@ static ALWAYS_INLINE void queue(rill_runtime *rt, struct worker *self, rill_call
     /* Pairs with call_claim(). From here on, the call may be running or even recycled. */
     atomic_store_explicit(&call->pending, CALL_READY, memory_order_release);
     bool listed = self && !priority && domain == self->domain && deque_push(&self->deque, call);
-    if (UNLIKELY(!listed) && !mailbox_post(&rt->mailboxes[domain], call, priority))
-        atomic_store(&rt->unlisted, true);
+    if (UNLIKELY(!listed))
+        mail(rt, self, call, domain, priority);
     if (atomic_load(&rt->sleepers.count))
         wake_for_work(rt, domain);
 }

@@ -21,7 +21,7 @@ static bool nothing_in_flight(const rill_runtime *rt)
     return balance == 0;
 }
 
-static inline bool goal_is_met(struct worker *self, const struct wait *wait)
+static ALWAYS_INLINE bool goal_is_met(struct worker *self, const struct wait *wait)
 {
     rill_runtime *rt = self->rt;
     if (wait->group && self->tally_group == wait->group) { /* no need to tell ourselves */
@@ -32,8 +32,10 @@ static inline bool goal_is_met(struct worker *self, const struct wait *wait)
     bool few_enough = wait->group && group_in_flight(wait->group) <= wait->level;
     switch (wait->goal) {
     case WAIT_GROUP: return few_enough;
-    case WAIT_BACKLOG: return few_enough || atomic_load(&rt->memory.backlog) <= BACKLOG_LIMIT;
-    case WAIT_BUDGET: return atomic_load(&rt->memory.charged) + wait->bytes <= rt->settings.memory;
+    case WAIT_BACKLOG: return few_enough || atomic_load(&rt->memory.backlog) <= rt->backlog_limit;
+    case WAIT_BUDGET:
+        return (few_enough && wait->is_a_limit) ||
+               atomic_load(&rt->memory.charged) + wait->bytes <= rt->settings.memory;
     case WAIT_HOLD: return hold_is_granted(wait->hold);
     case WAIT_ALL: return nothing_in_flight(rt);
     case WAIT_STOP: return atomic_load(&rt->stopping);
@@ -58,23 +60,38 @@ static enum appetite appetite_of(const struct worker *self, const struct wait *w
     return wait->deadline && self->rt->settings.workers > 1 ? TAKES_NONE : TAKES_ANY;
 }
 
-static rill_call *find(struct worker *self, struct wait *wait, bool thoroughly)
+/* The most that an idle wait can afford now. */
+static enum effort idle_effort(const struct worker *self, struct wait *wait)
+{
+    int64_t delay = wait->id ? needs_search_delay(self) : 0, now = delay ? clock_now() : 0;
+    if (!wait->idle_since)
+        wait->idle_since = now;
+    if (delay && now - wait->idle_since < delay)
+        return LOOK_BEHIND;
+    wait->idle_since = now;
+    return LOOK_EVERYWHERE;
+}
+
+static ALWAYS_INLINE rill_call *find(struct worker *self, struct wait *wait, enum effort effort)
 {
     switch (appetite_of(self, wait)) {
     case TAKES_ANY: return ready_take(self);
-    case TAKES_NEEDED: return needs_take(self, wait, thoroughly);
+    case TAKES_NEEDED: return needs_take(self, wait, effort);
     default: return NULL;
     }
 }
 
-static void poll_outside(struct worker *self)
+void wait_poll(struct worker *self)
 {
     const rill_options *settings = &self->rt->settings;
     int64_t start = trace_start(self->rt);
     signals_before_work(self);
+    rill_call *outer = self->current;
+    self->current = NULL; /* it is a callback, and no part of the task that waits */
     self->depth++;
     settings->poll(settings->poll_context);
     self->depth--;
+    self->current = outer;
     if (start && clock_now() - start >= BRIEF_TASK)
         trace_span(self, "bookkeeping", "poll", start);
 }
@@ -82,7 +99,7 @@ static void poll_outside(struct worker *self)
 static inline void poll_if_asked(struct worker *self)
 {
     if (UNLIKELY(self->rt->settings.poll))
-        poll_outside(self);
+        wait_poll(self);
 }
 
 /* Look for a while. A search of all calls disturbs their owners, so it comes ever more rarely. */
@@ -105,7 +122,7 @@ static rill_call *spin(struct worker *self, struct wait *wait)
             if (spent > SPIN_TIME / 8)
                 sched_yield(); /* whoever has the work may be waiting for this CPU */
         }
-        rill_call *call = find(self, wait, search);
+        rill_call *call = find(self, wait, search ? idle_effort(self, wait) : LOOK_NEARBY);
         if (call)
             return call;
     }
@@ -122,10 +139,12 @@ static rill_status doze(struct worker *self, struct wait *wait, rill_call **foun
     int64_t longest = rt->settings.poll && self->for_callers ? NAP_SHORTEST : NAP_LONGEST;
     for (int64_t nap = NAP_SHORTEST;; nap = MIN(2 * nap, longest)) {
         poll_if_asked(self);
+        enum effort effort = idle_effort(self, wait);
+        self->gives_way = deadlock_gives_way(self, wait);
         sleep_enlist(self, key_of(rt, wait), appetite_of(self, wait), wait->deadline != 0);
         if (wait->group)
             group_arm(wait->group, wait->level);
-        if (goal_is_met(self, wait) || (*found = find(self, wait, true))) {
+        if (goal_is_met(self, wait) || (*found = find(self, wait, effort))) {
             sleep_withdraw(self);
             return RILL_OK;
         }
@@ -135,16 +154,14 @@ static rill_status doze(struct worker *self, struct wait *wait, rill_call **foun
         bool last = wait->deadline && wait->deadline <= until;
         if (sleep_until(self, last ? wait->deadline : until) || last)
             return RILL_OK;
-        if (!wait->deadline && deadlock_is_found(self, wait, &standstill) &&
-            !goal_is_met(self, wait))
-            return deadlock_fail(self);
+        if (!wait->deadline && effort == LOOK_EVERYWHERE &&
+            deadlock_is_found(self, wait, &standstill) && !goal_is_met(self, wait))
+            return wait->is_a_limit ? RILL_ERR_TIMEOUT : deadlock_fail(self);
     }
 }
 
 static rill_status idle(struct worker *self, struct wait *wait, rill_call **found)
 {
-    if (wait->never_idles)
-        return (*found = find(self, wait, true)) ? RILL_OK : RILL_ERR_TIMEOUT;
     if ((*found = spin(self, wait)) || goal_is_met(self, wait))
         return RILL_OK;
     if (wait->never_sleeps)
@@ -171,7 +188,26 @@ static rill_status idle(struct worker *self, struct wait *wait, rill_call **foun
     return status;
 }
 
-rill_status wait_until(struct worker *self, struct wait *wait)
+rill_status wait_check_nesting(struct worker *self)
+{
+    if (self->depth >= MAX_WAIT_DEPTH)
+        return rill_fail(RILL_ERR_LIMIT, "tasks and loops are nested past the limit of %d",
+                         MAX_WAIT_DEPTH);
+    if (self->depth > 0 && worker_lacks_stack(self) && !stack_reserve(&self->spare_stack))
+        return fail_memory(STACK_SIZE, "a stack for nested tasks");
+    return RILL_OK;
+}
+
+/* Rill's own calls still run. They nest no further, except in loops, which check for themselves. */
+static COLD void refuse_to_nest(struct worker *self, rill_call *call)
+{
+    bool is_users = !(call->flags & (CALL_QUIET | CALL_RETURNED)) && !call->failure;
+    rill_status status = is_users ? wait_check_nesting(self) : RILL_OK;
+    if (status)
+        call_fail(call, status);
+}
+
+static ALWAYS_INLINE rill_status wait_here(struct worker *self, struct wait *wait, bool may_nest)
 {
     rill_status status = RILL_OK;
     rill_call *next = NULL;
@@ -183,8 +219,10 @@ rill_status wait_until(struct worker *self, struct wait *wait)
     while (!status && !goal_is_met(self, wait)) {
         if (UNLIKELY(late)) {
             status = RILL_ERR_TIMEOUT;
-        } else if (next || (next = find(self, wait, false))) {
+        } else if (next || (next = find(self, wait, LOOK_NEARBY))) {
             signals_before_work(self);
+            if (!may_nest)
+                refuse_to_nest(self, next);
             next = run_call(self, next);
             if (next && wait->id && !needs_call(wait, next)) {
                 ready_add(self, next);
@@ -196,6 +234,8 @@ rill_status wait_until(struct worker *self, struct wait *wait)
             finish_flush_tally(self);
         } else {
             status = idle(self, wait, &next);
+            if (next)
+                wait->idle_since = 0;
         }
         late = wait->deadline && clock_now() >= wait->deadline;
     }
@@ -205,4 +245,33 @@ rill_status wait_until(struct worker *self, struct wait *wait)
         finish_flush_tally(self);
     poll_if_asked(self); /* the last calls may have left it something to start */
     return status;
+}
+
+struct moved_wait {
+    struct worker *self;
+    struct wait *wait;
+    rill_status status;
+};
+
+static void resume(void *arg)
+{
+    struct moved_wait *moved = arg;
+    moved->status = wait_until(moved->self, moved->wait);
+}
+
+static COLD rill_status wait_deep(struct worker *self, struct wait *wait)
+{
+    if (worker_lacks_stack(self) && stack_reserve(&self->spare_stack)) {
+        struct moved_wait moved = {self, wait, RILL_OK};
+        stack_switch(&self->occupant->stack, &self->spare_stack, resume, &moved);
+        return moved.status;
+    }
+    return wait->is_a_limit && self->depth > 0 ? RILL_ERR_TIMEOUT : wait_here(self, wait, false);
+}
+
+rill_status wait_until(struct worker *self, struct wait *wait)
+{
+    if (UNLIKELY(worker_lacks_stack(self) || self->depth >= MAX_WAIT_DEPTH))
+        return wait_deep(self, wait);
+    return wait_here(self, wait, true);
 }

@@ -7,7 +7,7 @@
 enum goal {
     WAIT_GROUP,   /* at most `level` of the group's calls are in flight */
     WAIT_BACKLOG, /* the same, or the runtime's backlog is within its limit */
-    WAIT_BUDGET,  /* `bytes` more fit in the memory budget */
+    WAIT_BUDGET,  /* `bytes` more fit in the memory budget; for a limit, or as WAIT_GROUP */
     WAIT_HOLD,    /* `hold` has its turn */
     WAIT_ALL,     /* nothing is in flight */
     WAIT_STOP     /* the runtime is closing: a pool thread's whole life */
@@ -21,13 +21,23 @@ struct wait {
     rill_call *hold;
     int64_t deadline;  /* 0: none */
     bool never_sleeps; /* gives up with RILL_ERR_TIMEOUT where it would sleep */
-    bool never_idles;  /* gives up as soon as it has nothing to run */
-    bool is_a_limit;   /* gives up when only deferred calls are left, and none has ended lately */
-    uint64_t id;       /* set if it may run only what it needs */
+    bool is_a_limit;   /* gives up where it cannot end, or only deferred calls can end it */
+
+    /* The rest starts as zero, and is the wait's own. */
+    uint64_t id;                       /* set if it may run only what it needs */
+    uint32_t stamps_begin, stamps_end; /* the depths of the calls that it has stamped */
+    int64_t idle_since;                /* or since it last looked at every call */
 };
 
 /* RILL_ERR_TIMEOUT, with no message, if it gave up as asked; RILL_ERR_INVALID if the goal can never
  * be met. */
 rill_status wait_until(struct worker *self, struct wait *wait);
+
+/* Call the runtime's `poll`, which must be set. */
+void wait_poll(struct worker *self);
+
+/* Fails if no more tasks can run on top of this thread's stack. A wait then fails the user's tasks
+ * that it would have run. */
+rill_status wait_check_nesting(struct worker *self);
 
 #endif

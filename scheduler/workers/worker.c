@@ -18,6 +18,7 @@ static void worker_init(struct worker *worker, rill_runtime *rt, size_t index)
     worker->domain = worker->place->domain;
     bell_init(&worker->sleeper.bell);
     group_init(&worker->group, rt, NULL);
+    STORE_RELAXED(&worker->sent.best, MAILBOX_EMPTY);
 }
 
 rill_status workers_create(rill_runtime *rt)
@@ -81,13 +82,20 @@ rill_status worker_spawn(rill_runtime *rt, const char *name, void *(*body)(void 
     return status;
 }
 
+static void meet(struct thread *thread)
+{
+    thread->error = last_error();
+    stack_measure(&thread->stack);
+}
+
 void worker_settle_in(struct worker *self)
 {
     char name[16]; /* the kernel's limit */
     snprintf(name, sizeof name, "rill %.10s", self->name);
     pthread_setname_np(pthread_self(), name);
     topology_bind_thread(&self->rt->topology, self->index);
-    self->error = last_error();
+    meet(&this_thread);
+    self->occupant = &this_thread;
     this_thread.seat = self;
 }
 
@@ -119,8 +127,11 @@ void workers_stop(rill_runtime *rt)
 
 void workers_free(rill_runtime *rt)
 {
-    FOR_EACH_WORKER (worker, rt->workers)
+    FOR_EACH_WORKER (worker, rt->workers) {
         failure_release(group_dissolve(&worker->group));
+        stack_free(worker->spare_stack);
+        free(worker->sent.heap);
+    }
     for (struct worker *added = rt->workers ? workers_added(rt) : NULL, *next; added;
          added = next) {
         next = atomic_load(&added->next);
@@ -161,7 +172,8 @@ static struct worker *take_seat(rill_runtime *rt, size_t favourite)
 struct worker *worker_find_seat(rill_runtime *rt, struct thread *thread)
 {
     struct worker *seat = take_seat(rt, thread->favourite);
-    thread->error = last_error();
+    if (!thread->error)
+        meet(thread);
     thread->favourite = seat ? seat->index : 0;
     return seat;
 }

@@ -9,6 +9,7 @@
 
 #include "scheduler/runtime.h"
 #include "scheduler/workers/deque.h"
+#include "scheduler/workers/stack.h"
 
 #include <stdlib.h>
 
@@ -19,8 +20,8 @@ struct worker {
     rill_call *current; /* whose function is running */
     unsigned depth;     /* of task functions and callbacks on the stack */
     int domain;
-    struct last_error *error; /* the thread's */
-    struct worker *outer;     /* the thread's seat in another runtime, further up the stack */
+    struct thread *occupant;
+    struct worker *outer; /* the thread's seat in another runtime, further up the stack */
 
     rill_call *free_calls, *spare_calls; /* the spare list is a whole batch, or empty */
     size_t n_free;
@@ -32,6 +33,10 @@ struct worker {
     bool blocks_signals;      /* see signals.h */
     int64_t sampled_at, tick; /* see tasks/run.c */
     int64_t sampled_length;   /* until it next runs out of work */
+    rill_call *last_blocked;  /* of those submitted here; this and the next: see needs.c */
+    bool searched_in_vain;
+    bool gives_way;    /* while it sleeps: see deadlock.h */
+    void *spare_stack; /* may be NULL */
     /* Calls begun and finished at this seat. Storing `finished` releases the call's effects. */
     _Atomic uint64_t begun, finished;
 
@@ -47,6 +52,7 @@ struct worker {
     _Alignas(CACHE_LINE) struct seat_trace trace;
     struct sleeper sleeper;
     rill_group group; /* for Rill's own tasks, when they are submitted outside any task */
+    struct mailbox sent;
     struct deque deque;
 };
 
@@ -54,6 +60,7 @@ struct worker {
 extern _Thread_local struct thread {
     struct worker *seat; /* while it is inside a call */
     struct last_error *error;
+    struct stack stack;
     size_t favourite; /* the index of the seat that it took last, so that it keeps to its own */
 } this_thread;
 
@@ -108,7 +115,7 @@ static ALWAYS_INLINE struct worker *worker_enter(rill_runtime *rt, struct visit 
         return NULL;
     visit->seated = thread;
     self->outer = thread->seat;
-    self->error = thread->error;
+    self->occupant = thread;
     return thread->seat = self;
 }
 
@@ -121,10 +128,28 @@ static inline void worker_leave(struct worker *self, const struct visit *visit)
     }
 }
 
-/* Unique in the runtime, and never 0. */
+enum { SEAT_BITS = 20 };
+
+/* Unique in the runtime, and never 0. The part above SEAT_BITS counts up. */
 static inline uint64_t worker_new_id(struct worker *self)
 {
-    return ++self->ids << 20 | self->index;
+    return ++self->ids << SEAT_BITS | self->index;
+}
+
+static ALWAYS_INLINE bool worker_lacks_stack(const struct worker *self)
+{
+    return stack_is_short(&self->occupant->stack);
+}
+
+/* Of the running task; 0 if there is none. */
+static inline uint64_t worker_task_id(struct worker *self)
+{
+    rill_call *call = self->current;
+    if (call && !(call->flags & CALL_HAS_ID)) {
+        call->flags |= CALL_HAS_ID;
+        call->id = worker_new_id(self);
+    }
+    return call ? call->id : 0;
 }
 
 static inline rill_call *worker_new_call(struct worker *self)

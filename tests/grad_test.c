@@ -290,6 +290,7 @@ TEST_IF(a_datum_that_no_gradient_needs_is_a_constant, ON_EACH_DEVICE)
     rill_tensor *plain = VECTOR(1, 2), *x = rill_watch(s, plain), *other = rill_watch(s, plain);
     rill_tensor *twice = rill_add(s, x, x);
     rill_data *logged = fresh(8), *data = fresh(8);
+    OK(rill_save(scratch("other.npy"), other));
     copy_into(logged, x);
     copy_into(logged, twice);
     rill_tensor *back = from_cell(logged);

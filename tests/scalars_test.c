@@ -214,7 +214,7 @@ TEST(a_number_that_may_have_been_rounded_or_does_not_fit_is_refused)
         rill_add(s, INDICES(0), N(rounded)),
         rill_add(s, INDICES(0), rill_add(s, N(rounded), N(1))),
         rill_pad(s, INDICES(1), RILL_SHAPE(1), RILL_SHAPE(0), RILL_PAD_CONSTANT, rounded),
-        rill_arange(s, RILL_INT64, BIG, BIG + 3, 1.0),
+        rill_arange(s, RILL_INT64, rounded, rounded + 1024, 1),
     };
     for (size_t i = 0; i < COUNT_OF(doubtful); i++)
         FAILS(rill_eval(doubtful[i]), RILL_ERR_INVALID, "may have been rounded");

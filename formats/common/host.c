@@ -26,7 +26,11 @@ rill_status values_get(struct values *values, rill_tensor *t)
 {
     rill_dtype dtype = rill_dtype_of(t);
     size_t count = (size_t)shape_count(rill_shape_of(t));
-    *values = (struct values){NULL, count, count * rill_dtype_size(dtype), rill_data_of(t)};
+    *values = (struct values){NULL, count, count * rill_dtype_size(dtype)};
+    rill_scope *s = rill_status_of(t) ? NULL : host_scope_for(t);
+    if (s) /* the datum of a watched tensor would be a copy */
+        values->data = rill_data_of(rill_stop_gradient(s, t));
+    rill_scope_free(s);
     void *at;
     if (!values->data || rill_data_acquire(values->data, RILL_READ, &at) ||
         rill_data_relinquish(values->data))

@@ -119,6 +119,13 @@ NUMERICS_TEST(a_class_with_a_label_of_0_adds_no_loss)
     EXPECT_NEAR(rill_cross_entropy(s, logits, VECTOR(0.5F, 0, 0.5F)), INFINITY);
 }
 
+NUMERICS_TEST(a_finite_value_beside_infinity_has_no_share_of_a_logsumexp)
+{
+    rill_tensor *x = rill_watch(s, VECTOR(500, INFINITY));
+    EXPECT_NEAR(rill_logsumexp(s, x, ALL), INFINITY);
+    EXPECT_NEAR(gradient(rill_logsumexp(s, x, ALL), x), 0, NAN);
+}
+
 NUMERICS_TEST(a_constant_column_has_no_spread)
 {
     static const int64_t lengths[] = {7, 100, 70001};
@@ -184,6 +191,10 @@ NUMERICS_TEST(products_that_fit_do_not_overflow_on_the_way)
     EXPECT_NEAR(rill_prod(s, rill_tile(s, VECTOR(0x1p100F, 0x1p-100F), RILL_SHAPE(5000)), ALL), 1);
     x = rill_watch(s, x);
     EXPECT_NEAR(gradient(rill_prod(s, x, ALL), x), 3e-200, 3e-200, 3e200, 1e200);
+    x = rill_watch(s, VECTOR(1e-30F, 1, 1e30F, 1e30F));
+    EXPECT_NEAR(gradient(rill_cumulative_prod(s, x, 0, false), x), INFINITY, 1e30, 1, 1);
+    x = rill_watch(s, VECTOR(0, 0, 1e30F, 1e30F));
+    EXPECT_NEAR(rill_narrow(s, gradient(rill_cumulative_prod(s, x, 0, false), x), 0, 1, 4), 0);
 
     rill_tensor *z = rill_complex(s, VECTOR(1.9e19F), VECTOR(0.8e19F));
     EXPECT_NEAR(rill_real(s, rill_square(s, z)), 2.97e38);

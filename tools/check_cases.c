@@ -240,7 +240,7 @@ const struct check_case check_cases[] = {
     {"softmax",     softmaxes,         FLOAT,   "f32", 64},
     {"layer norm",  layer_norms,       FLOAT,   "f32", 64, 1},
     {"rms norm",    rms_norms,         FLOAT,   "f32", 64},
-    {"attention",   attended,          FLOAT,   "", 64},
+    {"attention",   attended,          FLOAT,   "f32", 64},
     {"matmul",      multiplied,        NUMBER,  "i32 f32", 64},
 };
 /* clang-format on */

@@ -3,13 +3,27 @@
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
 
+static rill_tensor *sums_from_the_end(rill_scope *s, rill_tensor *x, int64_t axis)
+{
+    return F(flip, F(cumulative_sum, F(flip, x, RILL_AXES(axis)), axis, false), RILL_AXES(axis));
+}
+
 static rill_tensor *cumulative_sum_gradient(const struct backward *back)
 {
-    rill_scope *s = back->s;
     const size_t *at = back->memo;
-    int64_t axis = (int64_t)*at;
-    return F(flip, F(cumulative_sum, F(flip, back->g, RILL_AXES(axis)), axis, false),
-             RILL_AXES(axis));
+    return sums_from_the_end(back->s, back->g, (int64_t)*at);
+}
+
+/* Where `gradient` has overflowed, the later results over this factor may still be in range. After
+ * a 0, those are all 0. */
+static rill_tensor *within_range(const struct backward *back, rill_tensor *gradient,
+                                 rill_tensor *before, int64_t axis)
+{
+    rill_scope *s = back->s;
+    rill_tensor *x = back->inputs[0], *is_0 = EQ(x, N(0));
+    rill_tensor *is_kept = OR(F(isfinite, gradient), AND(is_0, F(not_equal, before, N(0))));
+    rill_tensor *later = sums_from_the_end(s, MUL(back->g, back->y), axis);
+    return IF(is_kept, gradient, DIV(later, IF(OR(is_kept, is_0), N(1), x)));
 }
 
 /* Element k has the product of those before it, times r[k] = g[k] + x[k + 1] r[k + 1]. That is
@@ -32,8 +46,9 @@ static rill_tensor *cumulative_prod_gradient(const struct backward *back)
                         between(s, links, at, reach, n - reach));
     }
     struct cut later = {at, 1, n - 1, 1};
-    return MUL(r,
-               embedded(s, between(s, back->y, at, 0, n - 1), tensor_shape(back->y), &later, 1, 1));
+    rill_tensor *before =
+        embedded(s, between(s, back->y, at, 0, n - 1), tensor_shape(back->y), &later, 1, 1);
+    return within_range(back, MUL(r, before), before, (int64_t)at);
 }
 
 static rill_tensor *scan(rill_scope *s, const struct op *op, rill_tensor *x, int64_t axis,

@@ -23,7 +23,8 @@ rill_tensor *rill_logsumexp(rill_scope *s, rill_tensor *x, rill_axes axes, bool 
     if (OP_BEGIN(s, logsumexp, x))
         return op_fail(s);
     rill_tensor *wide = WIDENED(x, x->dtype), *shift = shift_for(s, wide, axes);
-    shift = IF(F(isinf, shift), N(0), shift);
+    double most = dtypes[dtype_computed(x->dtype)].max;
+    shift = F(clip, shift, N(-most), N(most)); /* an infinity less itself would be NaN */
     rill_tensor *y = F(log, F(sum, F(exp, SUB(wide, shift)), axes, keepdims));
     return op_end(s, F(astype, ADD(y, F(reshape, shift, tensor_shape(y))), x->dtype));
 }

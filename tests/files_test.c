@@ -136,8 +136,15 @@ TEST_EACH(content_beats_the_extension, N_WAYS, ANYWHERE)
     }
 }
 
-/* Over 128 MiB, which is all that another format's header may take. */
-TEST_IF(a_large_json_file_loads_back, NOT_SANITIZED)
+/* 128 MiB is all that another format's header may take. This one is parsed, up to its fault. */
+TEST(a_json_file_is_not_refused_for_its_size)
+{
+    write_file(scratch("t.json"), "{\"shape\":?", 10);
+    EXPECT(!truncate(scratch("t.json"), 129 << 20));
+    REFUSED(rill_file_open(scratch("t.json"), NULL), "not valid at line 1, column 10");
+}
+
+TEST_IF(a_large_json_file_loads_back, FULL_ONLY)
 {
     enum { LENGTH = 22 << 20 };
     start(NULL);

@@ -183,7 +183,7 @@ TEST_EACH(reference_files_are_read_and_written_as_their_makers_do, 3, NEEDS_FILE
             expect_refused(path, name, text_at(expected, "refuse"));
         } else if (!strcmp(name,
                            "unknown_rank.pb")) { /* TensorFlow drops two of its three values */
-            expect_refused(path, name, NULL);
+            FAILS(rill_eval(rill_load(s, path, NULL)), RILL_ERR_FORMAT, "its rank is unknown");
         } else if (members) {
             expect_members(path, members, json_object_get(expected, "metadata"));
         } else {

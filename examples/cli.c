@@ -145,7 +145,7 @@ FILE *cli_output_open(const char *path)
     return file;
 }
 
-static rill_status copy_output(FILE *out, void *file)
+rill_status cli_copy(FILE *out, void *file)
 {
     char piece[BUFSIZ];
     for (size_t n; (n = fread(piece, 1, sizeof piece, file)) > 0;)
@@ -160,8 +160,8 @@ void cli_output_commit(FILE *file)
     if (fflush(file) || ferror(file) || fseek(file, 0, SEEK_SET))
         cannot_write();
     if (!output_is_stdout)
-        cli_check(rill_replace_file(output_name, copy_output, file));
-    else if (copy_output(stdout, file))
+        cli_check(rill_replace_file(output_name, cli_copy, file));
+    else if (cli_copy(stdout, file))
         cannot_write();
     fclose(file);
 }

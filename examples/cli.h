@@ -34,4 +34,7 @@ int cli_cancel_on_signal(rill_group *group);
 FILE *cli_output_open(const char *path);
 void cli_output_commit(FILE *file);
 
+/* A rill_write_fn that copies the rest of the FILE at `file`. */
+rill_status cli_copy(FILE *out, void *file);
+
 #endif

@@ -9,6 +9,7 @@
 
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -232,12 +233,38 @@ static struct target target_of(const char *path, const char *input)
     char *real = exists && S_ISREG(ours.st_mode) ? realpath(path, NULL) : NULL;
     if (exists && !real)
         return (struct target){joined(path, "")};
+    if (exists && access(real, W_OK))
+        err(1, "cannot write %s", path);
     real = real ? real : joined(path, "");
     return (struct target){real, joined(real, ".part"), joined(real, ".state")};
 }
 
+/* OUT may be for few eyes, so its rows are the user's alone until they take its place. */
+static void make_private(const char *path)
+{
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (descriptor < 0)
+        err(1, "cannot write %s", path);
+    fchmod(descriptor, S_IRUSR | S_IWUSR);
+    close(descriptor);
+}
+
+/* A rename would lose OUT's permissions. */
+static void commit(struct target target)
+{
+    FILE *rows = fopen(target.part, "r");
+    if (!rows)
+        err(1, "%s", target.part);
+    cli_check(rill_replace_file(target.path, cli_copy, rows));
+    fclose(rows);
+    if (unlink(target.state) || unlink(target.part))
+        err(1, "cannot remove %s and its state", target.part);
+}
+
 static int run(rill_runtime *rt, rill_batch *batch, struct target target)
 {
+    if (target.part)
+        make_private(target.part);
     batch->output = target.part ? target.part : target.path;
     batch->state = target.state;
     rill_group *group = rill_group_new(rt);
@@ -248,8 +275,8 @@ static int run(rill_runtime *rt, rill_batch *batch, struct target target)
         warnx("stopped%s", target.state ? "; add --resume to go on" : "");
     else if (status)
         warnx("%s", rill_last_error());
-    else if (target.part && (rename(target.part, target.path) || unlink(target.state)))
-        err(1, "cannot write %s", target.path);
+    else if (target.part)
+        commit(target);
     rill_group_free(group);
     free(target.path), free(target.part), free(target.state);
     return status == RILL_ERR_CANCELLED ? 128 + signal : status != RILL_OK;

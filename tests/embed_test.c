@@ -244,6 +244,15 @@ TEST(long_lines_and_words_are_cut_and_many_lines_keep_their_order)
     EXPECT_TEXT(out, "float32  [0, 12]");
 }
 
+TEST(the_output_keeps_its_permissions)
+{
+    write_model();
+    EXPECT_EQ(run("umask 022; for i in 1 2; do embed --model m in.txt out.npy && "
+                  "stat -c %%a out.npy && chmod 640 out.npy; done"),
+              0);
+    EXPECT(!strcmp(out, "644\n640\n"));
+}
+
 TEST(how_the_files_were_saved_changes_nothing)
 {
     static const char *const changes[] = {"{ printf '\\357\\273\\277'; sed 's/$/\\r/' in.txt; }",
@@ -463,6 +472,7 @@ TEST_EACH(a_stopped_run_resumes_to_the_same_bytes, 2, NOT_SANITIZED)
                   variant ? "KILL" : "TERM"),
               variant ? 137 : 143);
     EXPECT(variant || strstr(errors, "--resume"));
+    EXPECT_EQ(run("test $(stat -c %%a out.npy.part) = 600"), 0);
     EXPECT_EQ(run("grep -q old out.npy && sed 1s/^/a/ many.txt >other.txt && embed --resume "
                   "--model m other.txt out.npy"),
               1);

@@ -115,12 +115,19 @@ static void *keep_multiplying(void *unused)
     return unused;
 }
 
-TEST_IF(a_child_forked_during_products_can_multiply, NOT_SANITIZED)
+static void *keep_starting(void *unused)
+{
+    for (; !is_over; sleep_ms(0.1))
+        OK(rill_runtime_free(rill_runtime_new(RILL_OPTIONS(.workers = 1))));
+    return unused;
+}
+
+TEST_IF(a_child_can_multiply_whatever_other_threads_did_at_the_fork, NOT_SANITIZED)
 {
     start(RILL_OPTIONS(.workers = 2));
-    pthread_t others[2];
+    pthread_t others[3];
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        EXPECT(!pthread_create(&others[i], NULL, keep_multiplying, NULL));
+        EXPECT(!pthread_create(&others[i], NULL, i ? keep_multiplying : keep_starting, NULL));
     for (int i = 0, status; i < 50; i++) {
         pid_t child = fork();
         if (child == 0)

@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -25,6 +26,25 @@ static size_t count_of(hwloc_topology_t machine, hwloc_obj_type_t type)
 {
     int count = hwloc_get_nbobjs_by_type(machine, type);
     return (size_t)MAX(count, 0);
+}
+
+/* hwloc takes a lock of its own to start or end a topology. A fork waits for this one, so that the
+ * child does not inherit that one held. */
+static pthread_mutex_t fork_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void hold_forks(void)
+{
+    pthread_mutex_lock(&fork_lock);
+}
+
+static void allow_forks(void)
+{
+    pthread_mutex_unlock(&fork_lock);
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(hold_forks, allow_forks, allow_forks);
 }
 
 static bool find_function(const char *name, void *function)
@@ -199,7 +219,11 @@ rill_status topology_load(struct topology *topology, size_t workers, size_t quot
 {
     *topology = (struct topology){0};
     size_t here = 0;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    hold_forks();
     rill_status status = discover(topology, &here);
+    allow_forks();
     if (status)
         return status;
     hwloc_topology_t machine = topology->machine;
@@ -235,8 +259,10 @@ void topology_free(struct topology *topology)
         free(topology->places[i].victims);
     free(topology->places);
     free(topology->nodes);
+    hold_forks();
     if (topology->machine)
         hwloc_topology_destroy(topology->machine);
+    allow_forks();
 }
 
 void topology_bind_thread(const struct topology *topology, size_t worker)

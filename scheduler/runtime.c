@@ -85,13 +85,13 @@ static rill_status open_runtime(rill_runtime *rt, const rill_options *options,
         rt->memory_is_soft = true;
     }
     memory_init(rt);
-    room_init(rt);
     lane_init(&rt->blocking, rt, NULL, MAX_BLOCKING_THREADS);
     if (status || (status = topology_load(&rt->topology, settings->workers, quota.cpus)))
         return status;
     settings->workers = rt->topology.n_workers;
     if (!settings->window)
         settings->window = MAX(WINDOW_LEAST, WINDOW_PER_WORKER * settings->workers);
+    room_init(rt);
     STORE_RELAXED(&rt->watched, settings->check != 0);
 
     if ((status = open_mailboxes(rt)) || (status = workers_create(rt)) ||

@@ -51,6 +51,7 @@ struct rill_runtime {
     struct acquisition *acquired; /* holds that belong to the user */
     void *acquired_tree;          /* the latest of them for each datum and thread */
     void *wrapped;                /* a search tree of wrapped ranges */
+    void *loans;                  /* a search tree; see data/check.c */
     struct failure *unseen;       /* of work that no group reports */
     size_t n_threads;             /* pool threads that are running */
 

@@ -22,6 +22,10 @@
 /* Unfinished tasks in a group. More would leave the cache; fewer would hide parallelism. */
 #define WINDOW_LEAST 512
 #define WINDOW_PER_WORKER 128
+/* Every task has a window for its children. Past this many windows in all, a task runs its ready
+ * children as it returns, unless it is nested this deep. */
+#define CROWD_WINDOWS 8
+#define CROWD_DEPTH 256
 
 /* Bytes that only unfinished tasks keep alive, past which a submit helps. Smaller data than
  * BACKLOG_LEAST are bounded well enough by the window, and spared the shared counter. */

@@ -2,11 +2,13 @@
  * tests of time use sizes at which a quadratic cost would run past the time limit. */
 #include "ops/lower/job.h"
 #include "scheduler/tasks/room.h"
+#include "scheduler/workers/quota.h"
 #include "tests/test.h"
 
 #include <pthread.h>
 #include <sys/resource.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 /* ---- Places to submit from ---- */
 
@@ -220,6 +222,17 @@ TEST_EACH(a_soft_budget_refuses_nothing, EVERYWHERE, ANYWHERE)
     EXPECT_EQ(rt->memory.charged, 0);
 }
 
+TEST(the_default_budget_is_soft_and_follows_the_control_group)
+{
+    size_t limit = quota_read("/proc/self/cgroup", "/sys/fs/cgroup", 1).memory;
+    start(NULL);
+    EXPECT_EQ(rt->settings.memory, limit == SIZE_MAX ? 0 : limit - limit / 4);
+    EXPECT_EQ(rt->memory_is_soft, limit != SIZE_MAX);
+    stop();
+    start(RILL_OPTIONS(.memory = MIB));
+    EXPECT(rt->settings.memory == MIB && !rt->memory_is_soft);
+}
+
 /* Under a large budget, and under a soft one that is used up. */
 TEST_EACH(small_ops_need_no_task_under_a_budget, 2, ANYWHERE)
 {
@@ -273,6 +286,28 @@ TEST_EACH(the_window_holds_from_anywhere, EVERYWHERE, ANYWHERE)
 {
     start(RILL_OPTIONS(.workers = WORKERS(variant), .window = WINDOW));
     run_from(variant % ORIGINS, submit_a_slow_chain);
+}
+
+/* Those nearer the root go first, which would put all of the leaves in flight at once. */
+TASK(branch_and_return)
+{
+    int below = *(int *)arg - 1;
+    consumed += below < 0;
+    for (int i = 0; below >= 0 && i < 2; i++)
+        OK(rill_submit(rill_call_group(call),
+                       RILL_TASK(.cpu = branch_and_return, .arg = &below, .arg_size = sizeof below,
+                                 .priority = below + 1)));
+    return RILL_OK;
+}
+
+TEST_EACH(a_tree_of_tasks_does_not_unfold_all_at_once, 2, ANYWHERE)
+{
+    start(RILL_OPTIONS(.workers = variant ? 3 : 1));
+    OK(SPAWN(group, branch_and_return, &(int){16}));
+    OK(rill_wait(group));
+    EXPECT_EQ(consumed, 1 << 16);
+    size_t most = atomic_load(&rt->calls.slabs)->number * SLAB_CALLS;
+    EXPECT_THAT(most <= 2 * rt->calls.crowd, "%zu tasks at once", most);
 }
 
 /* A thread that is busy outside Rill, so that the runtime never stands still. */
@@ -394,6 +429,17 @@ static rill_status run_nested_children(rill_group *to, uint32_t flags)
     return rill_wait(to);
 }
 
+static void run_on_thread(size_t stack_size, void *(*body)(void *))
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    EXPECT(!pthread_attr_setstacksize(&attributes, MAX(stack_size, (size_t)PTHREAD_STACK_MIN)));
+    EXPECT(!pthread_create(&thread, &attributes, body, group));
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
 static void nest_deeply(rill_group *to)
 {
     levels_left = 10000;
@@ -404,7 +450,25 @@ static void nest_deeply(rill_group *to)
     EXPECT_EQ(levels_left, 0);
 }
 
-TEST_EACH(loops_and_waiting_children_nest_deeply, 3, ANYWHERE)
+static void *run_on_a_full_stack(void *to)
+{
+    volatile char used[STACK_SIZE / 2];
+    levels_left = 2000;
+    used[levels_left] = used[0] = 0; /* an unknown index makes the compiler keep all of it */
+    OK(run_nested_children(to, 0));
+    EXPECT_EQ(levels_left, used[0]);
+    return NULL;
+}
+
+/* Small enough for the sanitizers, which take time for every frame beneath an allocation. */
+TEST(a_wait_moves_off_a_stack_that_is_mostly_used)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    run_on_thread(STACK_SIZE * 3 / 4, run_on_a_full_stack);
+    EXPECT(rt->workers->spare_stack);
+}
+
+TEST_EACH(loops_and_waiting_children_nest_deeply, 3, NOT_SANITIZED)
 {
     start(RILL_OPTIONS(.workers = variant == 1 ? 3 : 1));
     run_from(variant == 2 ? IN_BLOCKING_TASK : CALLER, nest_deeply);
@@ -419,12 +483,7 @@ static void *nest_on_thread(void *to)
 TEST_IF(a_caller_with_a_small_stack_nests_as_deeply, NOT_SANITIZED)
 {
     start(RILL_OPTIONS(.workers = 1));
-    pthread_attr_t attributes;
-    pthread_t thread;
-    pthread_attr_init(&attributes);
-    EXPECT(!pthread_attr_setstacksize(&attributes, MAX(32 * KIB, (size_t)PTHREAD_STACK_MIN)));
-    EXPECT(!pthread_create(&thread, &attributes, nest_on_thread, group));
-    pthread_join(thread, NULL);
+    run_on_thread(32 * KIB, nest_on_thread);
 }
 
 static void nest_in_coroutine(void)
@@ -455,6 +514,26 @@ TEST_EACH(nesting_past_the_limit_is_refused, 2, NOT_SANITIZED)
     EXPECT_EQ(levels_left, MAX_WAIT_DEPTH);
 }
 
+TEST_EACH(nesting_with_no_memory_for_a_stack_is_refused, 2, NOT_SANITIZED)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    levels_left = 60000; /* this leaves the calls, and one spare stack, ready for use */
+    OK(run_nested_children(group, 0));
+    size_t pages = 0;
+    char sizes[128];
+    FILE *file = fopen("/proc/self/statm", "r");
+    EXPECT(file && fgets(sizes, sizeof sizes, file) && (pages = strtoul(sizes, NULL, 10)));
+    fclose(file);
+    struct rlimit before;
+    getrlimit(RLIMIT_AS, &before);
+    rlim_t tight = pages * (size_t)getpagesize() + STACK_SIZE * 3 / 4;
+    EXPECT(!setrlimit(RLIMIT_AS, &(struct rlimit){tight, before.rlim_max}));
+    levels_left = 60000;
+    FAILS(variant ? run_nested_children(group, 0) : rill_parallel_for(rt, 1, 1, nest_loops, NULL),
+          RILL_ERR_MEMORY, "a stack for nested tasks");
+    setrlimit(RLIMIT_AS, &before);
+}
+
 TEST(nested_blocking_tasks_do_not_take_a_thread_each)
 {
     start(RILL_OPTIONS(.workers = 2));
@@ -464,7 +543,7 @@ TEST(nested_blocking_tasks_do_not_take_a_thread_each)
     EXPECT_THAT(rt->blocking.n_threads <= 200, "%zu threads", rt->blocking.n_threads);
 }
 
-TEST(blocks_may_be_split_to_any_depth)
+TEST_IF(blocks_may_be_split_to_any_depth, NOT_SANITIZED)
 {
     start(RILL_OPTIONS(.workers = 1));
     enum { DEPTH = 200000 };
@@ -610,6 +689,20 @@ TEST_IF(many_data_may_be_acquired_and_given_back_in_order, NOT_SANITIZED)
         EXPECT_EQ(read_cell(many[i]), i);
         rill_data_release(many[i]);
     }
+}
+
+TEST_IF(many_groups_may_name_one_datum_while_it_is_checked, NOT_SANITIZED)
+{
+    static rill_group *groups[MANY];
+    setenv("RILL_CHECK", "1", 1);
+    start_for_many(1, 0);
+    int64_t cell = 0;
+    rill_data *data = WRAP(cell);
+    for (size_t i = 0; i < MANY; i++)
+        OK(SUBMIT(groups[i] = rill_group_new(rt), increment, NULL, {data, RILL_READ_WRITE}));
+    for (size_t i = 0; i < MANY; i++)
+        OK(rill_group_free(groups[i]));
+    EXPECT_EQ(cell, MANY);
 }
 
 TEST(a_datum_is_given_back_as_often_as_it_was_acquired)

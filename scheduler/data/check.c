@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "scheduler/data/data.h"
 
+#include <search.h>
 #include <stdio.h>
 #include <zlib.h>
 
@@ -11,7 +12,7 @@
 struct loan {
     rill_group *group;
     rill_data *data;
-    struct loan *next_of_group, *next_of_data;
+    struct loan *next_of_group;
     uint64_t index; /* of the latest task that named it */
     char task[MAX_NAME + 1];
 };
@@ -49,19 +50,33 @@ static bool is_callers(const struct access *access)
     return access->data->lent && access->line == &access->data->line;
 }
 
+static int by_group_and_datum(const void *a, const void *b)
+{
+    const struct loan *x = a, *y = b;
+    uintptr_t p = (uintptr_t)x->group, q = (uintptr_t)y->group;
+    if (p == q)
+        p = (uintptr_t)x->data, q = (uintptr_t)y->data;
+    return (p > q) - (p < q);
+}
+
 static struct loan *loan_for(rill_group *group, rill_data *data)
 {
-    struct loan *loan = data->loans;
-    while (loan && loan->group != group)
-        loan = loan->next_of_data;
-    if (loan || !(loan = alloc_zeroed(1, sizeof *loan, "RILL_CHECK")))
+    const struct loan wanted = {.group = group, .data = data, .next_of_group = group->loans};
+    struct loan **found = tfind(&wanted, &group->rt->loans, by_group_and_datum);
+    struct loan *loan = found ? *found : alloc_zeroed(1, sizeof *loan, "RILL_CHECK");
+    if (found || !loan)
         return loan;
-    if (!data->loans) {
+    *loan = wanted;
+    if (!tsearch(loan, &group->rt->loans, by_group_and_datum)) {
+        free(loan);
+        fail_memory(sizeof wanted, "RILL_CHECK");
+        return NULL;
+    }
+    if (data_retain(data)->n_loans++ == 0) {
         data->checksum_known = false;
         has_changed_at_rest(data);
     }
-    *loan = (struct loan){group, data_retain(data), group->loans, data->loans, 0, ""};
-    return group->loans = data->loans = loan;
+    return group->loans = loan;
 }
 
 rill_status check_lend(rill_group *group, const rill_call *call)
@@ -92,7 +107,7 @@ void check_before(rill_call *call)
         if (!is_callers(a))
             continue;
         pthread_mutex_lock(&data->rt->lock);
-        bool changed = data->loans && a->mode != RILL_REDUCE && has_changed(data);
+        bool changed = data->n_loans && a->mode != RILL_REDUCE && has_changed(data);
         pthread_mutex_unlock(&data->rt->lock);
         if (changed)
             call_fail(call, rill_fail(RILL_ERR_INVALID, CHANGED_IN_FLIGHT, DATA_TEXT(data)));
@@ -128,7 +143,7 @@ void check_after(const rill_call *call)
         pthread_mutex_lock(&a->data->rt->lock);
         a->data->checksum_known = false;
         /* Other reducers, or the blocks' tasks, may be writing it now. */
-        if (a->data->loans && a->mode != RILL_REDUCE && !(call->flags & CALL_SPLIT))
+        if (a->data->n_loans && a->mode != RILL_REDUCE && !(call->flags & CALL_SPLIT))
             has_changed(a->data);
         pthread_mutex_unlock(&a->data->rt->lock);
     }
@@ -140,10 +155,8 @@ void check_end_loans(rill_group *group)
         rill_data *data = loan->data;
         group->loans = loan->next_of_group;
         pthread_mutex_lock(&group->rt->lock);
-        struct loan **link = &data->loans;
-        while (*link != loan)
-            link = &(*link)->next_of_data;
-        *link = loan->next_of_data;
+        tdelete(loan, &group->rt->loans, by_group_and_datum);
+        data->n_loans--;
         /* Once the runtime is freed, the memory may be gone. */
         bool changed = runtime_is_open(group->rt) && !group->parent && has_changed_at_rest(data);
         pthread_mutex_unlock(&group->rt->lock);

@@ -46,7 +46,7 @@ struct rill_data {
     rill_identity_fn *identity;
     rill_combine_fn *combine;
     void *reduction_context;
-    struct loan *loans; /* this and the checksum: see check.c */
+    size_t n_loans; /* this and the checksum: see check.c */
     uint32_t checksum;
     bool checksum_known;
     bool is_counted; /* this and the next two: see trace/ */

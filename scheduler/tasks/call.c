@@ -4,12 +4,22 @@
 
 #include <string.h>
 
+/* With the lock held. */
+static void set_lent(struct call_store *store, size_t lent)
+{
+    store->lent = lent;
+    if (LOAD_RELAXED(&store->is_crowded) != (lent > store->crowd))
+        STORE_RELAXED(&store->is_crowded, lent > store->crowd);
+}
+
 rill_call *call_store_take(struct call_store *store)
 {
     spin_lock(&store->lock);
     rill_call *batch = store->batches;
-    if (batch)
+    if (batch) {
         store->batches = batch->next_batch;
+        set_lent(store, store->lent + SLAB_CALLS);
+    }
     spin_unlock(&store->lock);
     if (batch)
         return batch;
@@ -24,6 +34,7 @@ rill_call *call_store_take(struct call_store *store)
     slab->next = atomic_load(&store->slabs);
     slab->number = slab->next ? slab->next->number + 1 : 1;
     atomic_store(&store->slabs, slab);
+    set_lent(store, store->lent + SLAB_CALLS);
     spin_unlock(&store->lock);
     return slab->calls;
 }
@@ -33,6 +44,7 @@ void call_store_give(struct call_store *store, rill_call *batch)
     spin_lock(&store->lock);
     batch->next_batch = store->batches;
     store->batches = batch;
+    set_lent(store, store->lent - SLAB_CALLS);
     spin_unlock(&store->lock);
 }
 

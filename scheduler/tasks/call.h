@@ -129,6 +129,8 @@ struct call_store {
     _Alignas(CACHE_LINE) struct spin lock;
     rill_call *batches;
     _Atomic(struct slab *) slabs; /* only grows; storing it publishes the new slab */
+    size_t lent, crowd;           /* calls that seats have taken, and how many are too many */
+    _Alignas(CACHE_LINE) atomic_bool is_crowded; /* a hint, which seldom changes */
 };
 
 /* A list of SLAB_CALLS free calls; NULL if there is no memory. */

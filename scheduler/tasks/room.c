@@ -6,6 +6,9 @@
 void room_init(rill_runtime *rt)
 {
     size_t budget = rt->settings.memory;
+    size_t kept_free =
+        (rt->settings.workers + MAX_BLOCKING_THREADS) * 2 * SLAB_CALLS; /* by seats */
+    rt->calls.crowd = CROWD_WINDOWS * MIN(rt->settings.window, UINT32_MAX) + kept_free;
     rt->backlog_limit = budget ? MIN(BACKLOG_LIMIT, budget / 2) : BACKLOG_LIMIT;
     rt->charged_least = !budget              ? SIZE_MAX
                         : rt->memory_is_soft ? CHARGED_LEAST
@@ -100,14 +103,6 @@ static void wait_for_own_tasks(struct worker *self, rill_group *group, size_t by
         help(self, wait);
 }
 
-/* Otherwise any number of tasks could each leave a few children behind, all past the budget. */
-void room_repay(struct worker *self, rill_call *parent)
-{
-    parent->children.overdrawn = false;
-    if (!fits(self->rt, 0))
-        help(self, (struct wait){.goal = WAIT_BUDGET, .group = &parent->children});
-}
-
 /* False if they cannot fit, and the task is to be refused. */
 static bool make_room_for(struct worker *self, rill_group *group, size_t bytes)
 {
@@ -150,4 +145,19 @@ rill_status room_make_slowly(struct worker *self, rill_group *group, const rill_
              (struct wait){.goal = WAIT_BACKLOG, .group = group, .level = enough_in_flight(rt)});
     return rt->settings.memory && task->n_access && !device ? keep_to_budget(self, group, task)
                                                             : RILL_OK;
+}
+
+/* Running a crowd depth first keeps it small, whatever order its priorities would give. */
+void room_repay(struct worker *self, rill_call *parent)
+{
+    rill_group *children = &parent->children;
+    if (children->overdrawn && !fits(self->rt, 0))
+        help(self, (struct wait){.goal = WAIT_BUDGET, .group = children});
+    children->overdrawn = false;
+    if (LOAD_RELAXED(&self->rt->calls.is_crowded) && self->depth < CROWD_DEPTH &&
+        group_in_flight(children) > 0)
+        wait_until(self, &(struct wait){.goal = WAIT_GROUP,
+                                        .group = children,
+                                        .is_a_limit = true,
+                                        .never_idles = true});
 }

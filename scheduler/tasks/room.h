@@ -14,7 +14,8 @@ void room_init(rill_runtime *rt);
 rill_status room_make_slowly(struct worker *self, rill_group *group, const rill_task *task,
                              const rill_device *device, unsigned cost);
 
-/* For a task that returns with `overdrawn` children: wait for them while the budget is exceeded. */
+/* For a task that returns with children that are `overdrawn`, or in a crowded runtime. Any number
+ * of tasks could otherwise each leave some behind, past every limit. */
 void room_repay(struct worker *self, rill_call *parent);
 
 static inline bool room_is_needed(const rill_access *access)

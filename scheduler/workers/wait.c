@@ -162,6 +162,8 @@ static rill_status doze(struct worker *self, struct wait *wait, rill_call **foun
 
 static rill_status idle(struct worker *self, struct wait *wait, rill_call **found)
 {
+    if (wait->never_idles)
+        return RILL_ERR_TIMEOUT;
     if ((*found = spin(self, wait)) || goal_is_met(self, wait))
         return RILL_OK;
     if (wait->never_sleeps)

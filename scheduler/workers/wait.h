@@ -21,6 +21,7 @@ struct wait {
     rill_call *hold;
     int64_t deadline;  /* 0: none */
     bool never_sleeps; /* gives up with RILL_ERR_TIMEOUT where it would sleep */
+    bool never_idles;  /* gives up as soon as it has nothing at hand to run */
     bool is_a_limit;   /* gives up where it cannot end, or only deferred calls can end it */
 
     /* The rest starts as zero, and is the wait's own. */

@@ -12,10 +12,11 @@ struct stack {
     uintptr_t floor, span;
 };
 
-/* A stack of unknown extent, such as a coroutine's, is always short. */
+/* A stack of unknown extent, such as a coroutine's, is always short. The builtin gives the frame's
+ * address without the cost of a frame pointer. */
 static ALWAYS_INLINE bool stack_is_short(const struct stack *stack)
 {
-    return (uintptr_t)__builtin_frame_address(0) - stack->floor >= stack->span;
+    return (uintptr_t)__builtin_dwarf_cfa() - stack->floor >= stack->span;
 }
 
 /* Describe the calling thread's own stack. */

@@ -84,12 +84,15 @@ static void expect_peak_within(size_t bytes)
 static void multiply_in_steps(rill_group *to UNUSED)
 {
     enum { ROWS = 32768, WIDTH = 8 }; /* 1 MiB */
+    static float zeros[ROWS * WIDTH];
     rill_scope *outer = rill_scope_new(rt);
     rill_tensor *eighths = rill_full(outer, RILL_FLOAT32, RILL_SHAPE(WIDTH, WIDTH), 0.125);
     rill_tensor *x = rill_retain(rill_ones(outer, RILL_FLOAT32, RILL_SHAPE(ROWS, WIDTH)));
     for (int i = 0; i < 30; i++) {
         rill_scope *step = rill_scope_new(rt);
-        rill_tensor *next = rill_retain(rill_matmul(step, x, eighths));
+        rill_tensor *input =
+            rill_from(step, RILL_FLOAT32, RILL_SHAPE(ROWS, WIDTH), zeros, sizeof zeros);
+        rill_tensor *next = rill_retain(rill_matmul(step, rill_add(step, x, input), eighths));
         rill_scope_free(step);
         rill_release(x);
         x = next;

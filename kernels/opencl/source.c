@@ -231,7 +231,8 @@ static void walk_recipe(struct walk *w)
     keyed(w, r->dtype);
     keyed(w, r->across);
     /* A CPU's compiler joins the loads of a row's block only if their indices cannot wrap. */
-    bool in_blocks = outline->group == 1 && forms[r->form].parts[0] == rows_cl;
+    bool folds_blocks = forms[r->form].parts[2] == reduce_cl && !r->across && r->width >= 32;
+    bool in_blocks = outline->group == 1 && (forms[r->form].parts[0] == rows_cl || folds_blocks);
     outline->wide = keyed(w, in_blocks || r->reach > INT_REACH || is_wide(r->before) ||
                                  is_wide(r->after) || is_wide(r->target));
     if (forms[r->form].has_parameter)
@@ -281,11 +282,9 @@ size_t source_total_size(const struct outline *outline, const struct device *dev
                          const struct recipe *recipe)
 {
     const struct type *total = total_of(outline, device, recipe);
-    if (forms[recipe->form].parts[1] != tallies_cl || total->family < FLOATING ||
-        recipe->form == FORM_MAX || recipe->form == FORM_MIN)
-        return total->size;
-    return multiplies(recipe) && total->size < sizeof(cl_long) ? 2 * sizeof(cl_long)
-                                                               : 2 * total->size;
+    bool is_pair = forms[recipe->form].parts[1] == tallies_cl && total->family >= FLOATING &&
+                   recipe->form != FORM_MAX && recipe->form != FORM_MIN;
+    return is_pair ? 2 * total->size : total->size;
 }
 
 static void write_parameters(FILE *text, const struct walk *w)

@@ -38,10 +38,10 @@ static Complex C(multiply)(Complex a, Complex b)
     Complex z = C(plain_product)(a, b);
     if (isfinite(z.x + z.y))
         return z;
-    if (all(isfinite(a)) && all(isfinite(b))) { /* the parts' products may overflow, and not their sums */
+    if (all(isfinite(a) & isfinite(b))) { /* the parts' products may overflow, and not their sums */
         int of_a = C(exponent)(a), of_b = C(exponent)(b);
-        Complex again = C(scaled)(C(plain_product)(C(scaled)(a, -of_a), C(scaled)(b, -of_b)), of_a + of_b);
-        return isfinite(z) ? z : again;
+        Complex small = C(plain_product)(C(scaled)(a, -of_a), C(scaled)(b, -of_b));
+        return isfinite(z) ? z : C(scaled)(small, of_a + of_b);
     }
     if (z.x == z.x || z.y == z.y)
         return z;

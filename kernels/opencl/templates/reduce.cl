@@ -1,8 +1,8 @@
 /* One pass of a reduction. It leaves [outer, chunks, inner] tallies `above` for another pass, or
  * with one chunk the result. Runs are short, so a sum's error grows only with the passes.
  *
- * A variance takes two reductions. OFFSETS leaves in `centres` the mean of each column's differences
- * from its first value, which are all 0 if the values are equal. SQUARES then sums about that. */
+ * A variance takes two reductions. OFFSETS leaves in `centres` the mean of each column's
+ * differences from its first value, all 0 if the values are equal. SQUARES sums about that. */
 #if GROUP == 1 && defined(ACROSS)
 #define SPAN 256
 #else
@@ -30,29 +30,10 @@ INLINE Total squared(Total x)
 #define TERM(value, row, c) total_of(value, row)
 #endif
 
-KERNEL first(global Stored *out, global const Tally *level, global Tally *above,
-             global Tally *centres, Index again, DIVISION PARAMETERS)
+INLINE void fold(Total totals[SPAN], const Value origins[SPAN], const Value offsets[SPAN],
+                 Index outer, Index extent, Index inner, Index row, Index end, int lanes,
+                 Index column, int columns PARAMETERS)
 {
-#if GROUP > 1
-    local Tally shared[GROUP];
-#endif
-    FIND_UNIT(SPAN);
-    int columns = SPAN == 1 ? 1 : min(inner - column, (Index)SPAN);
-#if defined(OFFSETS) || defined(SQUARES)
-    Value origins[SPAN], offsets[SPAN];
-    centres += unit < units ? outer * inner + column : 0;
-    for (int c = 0; !again && unit < units && c < columns; c++) {
-        origins[c] = VALUE(0, column + c);
-#ifdef SQUARES
-        offsets[c] = centres[c].plain;
-#endif
-    }
-#endif
-
-    Total totals[SPAN];
-    for (int c = 0; c < columns; c++)
-        totals[c] = IDENTITY;
-    Index row = again ? end : begin + lane;
 #if SPAN == 1
     if (row + (WAYS - 1) * lanes < end) {
         Total ways[WAYS];
@@ -61,7 +42,8 @@ KERNEL first(global Stored *out, global const Tally *level, global Tally *above,
         for (; row + (WAYS - 1) * lanes < end; row += WAYS * lanes) {
 #pragma unroll
             for (int w = 0; w < WAYS; w++)
-                ways[w] = combine(ways[w], TERM(VALUE(row + w * lanes, column), row + w * lanes, 0));
+                ways[w] =
+                    combine(ways[w], TERM(VALUE(row + w * lanes, column), row + w * lanes, 0));
         }
 #pragma unroll
         for (int w = 0; w < WAYS; w++)
@@ -71,12 +53,39 @@ KERNEL first(global Stored *out, global const Tally *level, global Tally *above,
     for (; row < end; row += lanes)
         for (int c = 0; c < columns; c++)
             totals[c] = combine(totals[c], TERM(VALUE(row, column + c), row, c));
+}
+
+KERNEL first(global Stored *out, global const Tally *level, global Tally *above,
+             global Tally *centres, Index again, DIVISION PARAMETERS)
+{
+#if GROUP > 1
+    local Tally shared[GROUP];
+#endif
+    FIND_UNIT(SPAN);
+    int columns = SPAN == 1 ? 1 : min(inner - column, (Index)SPAN);
+    Value origins[SPAN], offsets[SPAN];
+#if defined(OFFSETS) || defined(SQUARES)
+    centres += unit < units ? outer * inner + column : 0;
+    for (int c = 0; !again && unit < units && c < columns; c++) {
+        origins[c] = VALUE(0, column + c);
+#ifdef SQUARES
+        offsets[c] = PLAIN(centres[c]);
+#endif
+    }
+#endif
+
+    Total totals[SPAN];
+    for (int c = 0; c < columns; c++)
+        totals[c] = IDENTITY;
+    if (!again)
+        fold(totals, origins, offsets, outer, extent, inner, begin + lane, end, lanes, column,
+             columns ARGUMENTS);
 
     /* Only a lone work-item has more than one column, so all of a group meet the barriers. */
     for (int c = 0; c < columns; c++) {
         bool is_done = !again && IS_SOUND(totals[c]);
         Tally tally = is_done ? tally_of(totals[c]) : NOTHING;
-        for (row = begin + lane; !is_done && row < end;) {
+        for (Index row = begin + lane; !is_done && row < end;) {
             Tally chain = NOTHING;
             for (int i = 0; i < CHAIN && row < end; i++, row += lanes) {
                 if (again) {
@@ -86,11 +95,11 @@ KERNEL first(global Stored *out, global const Tally *level, global Tally *above,
                 Value value = VALUE(row, column + c);
                 Tally term = tally_of(TERM(value, row, c));
 #if defined(OFFSETS)
-                term.scaled = value * SMALL - origins[c] * SMALL;
+                SCALED(term) = value * SMALL - origins[c] * SMALL;
 #elif defined(SQUARES)
-                term.scaled = squared(term.plain < LEAST
-                                          ? GAP(value, c) * (LARGE * LARGE)
-                                          : (value * SMALL - origins[c] * SMALL - centres[c].scaled) * SMALL);
+                Total lowered = (value * SMALL - origins[c] * SMALL - SCALED(centres[c])) * SMALL;
+                Total raised = GAP(value, c) * (LARGE * LARGE);
+                SCALED(term) = squared(PLAIN(term) < LEAST ? raised : lowered);
 #endif
                 chain = merge(chain, term);
             }
@@ -112,8 +121,7 @@ KERNEL first(global Stored *out, global const Tally *level, global Tally *above,
             above[chunk_at + c] = tally;
         } else {
 #ifdef OFFSETS
-            Tally centre = {total_in(tally ARGUMENTS), tally.scaled / PARAMETER};
-            centres[c] = centre;
+            centres[c] = paired(total_in(tally ARGUMENTS), SCALED(tally) / PARAMETER);
 #else
             out[chunk_at + c] = RESULT(tally);
 #endif

@@ -183,7 +183,7 @@ static void free_room(const struct cpu *cpu, const struct room *room)
 
 static rill_status make_room(const struct cpu *cpu, struct room *room, size_t bytes)
 {
-    if (bytes <= room->bytes)
+    if (room->memory && bytes <= room->bytes)
         return RILL_OK;
     free_room(cpu, room);
     rill_status status = cpu->host->borrow(cpu->device, bytes, &room->memory);

@@ -106,12 +106,12 @@ static size_t together(size_t n)
             sum += OFFSETS_##dtype(in + at, MIN(STRETCH, n - at), in[0]); \
         return (dtype##_T)(in[0] + sum / (double)n); \
     } \
-    static ALWAYS_INLINE double VARIANCE_##dtype(const dtype##_T *in, size_t n, dtype##_T mean) \
+    static ALWAYS_INLINE double SUM_OF_SQUARES_##dtype(const dtype##_T *in, size_t n, dtype##_T mean) \
     { \
         double squares = 0; \
         for (size_t at = 0; at < n; at += STRETCH) \
             squares += SQUARES_##dtype(in + at, MIN(STRETCH, n - at), mean); \
-        return squares / (double)n; \
+        return squares; \
     } \
     /* For a row that is huge, tiny, or so far from 0 that its mean's rounding would show. */ \
     static void RESCALED_##dtype(dtype##_T *out, const dtype##_T *in, const struct row_form *form, bool centres) \
@@ -123,7 +123,7 @@ static size_t together(size_t n)
         SIMD for (size_t i = 0; i < n; i++) \
             out[i] = in[i] * factor - origin; \
         const dtype##_T mean = centres ? MEAN_##dtype(out, n) : 0; \
-        double variance = VARIANCE_##dtype(out, n, mean) + form->epsilon * factor * factor; \
+        double variance = SUM_OF_SQUARES_##dtype(out, n, mean) / (double)n + form->epsilon * factor * factor; \
         variance = form->epsilon > 0 && variance < LIMITS##_MIN ? 1 : variance; /* all are equal */ \
         FINISH_##dtype(out, out, mean, (dtype##_T)(1 / sqrt(variance)), form, 0); \
     } \
@@ -131,16 +131,18 @@ static size_t together(size_t n)
     { \
         const size_t n = form->n; \
         dtype##_T means[MOST_TOGETHER], scales[MOST_TOGETHER]; \
-        bool is_plain[MOST_TOGETHER]; \
+        double squares[MOST_TOGETHER]; \
         for (size_t row = 0; row < rows; row++) \
             means[row] = centres ? MEAN_##dtype(in + row * n, n) : 0; \
-        for (size_t row = 0; row < rows; row++) { \
-            double variance = VARIANCE_##dtype(in + row * n, n, means[row]) + form->epsilon; \
-            scales[row] = (dtype##_T)(1 / sqrt(variance)); \
-            is_plain[row] = variance > (double)means[row] * means[row] * 0x1p-16 + (least) && variance <= DBL_MAX; \
+        for (size_t row = 0; row < rows; row++) \
+            squares[row] = SUM_OF_SQUARES_##dtype(in + row * n, n, means[row]); \
+        SIMD for (size_t row = 0; row < rows; row++) { \
+            double variance = squares[row] / (double)n + form->epsilon; \
+            bool is_plain = (variance > (double)means[row] * means[row] * 0x1p-16 + (least)) & (variance <= DBL_MAX); \
+            scales[row] = (dtype##_T)(is_plain ? 1 / sqrt(variance) : 0); \
         } \
         for (size_t row = 0; row < rows; row++) { \
-            if (is_plain[row]) \
+            if (scales[row] > 0) \
                 FINISH_##dtype(out + row * n, in + row * n, means[row], scales[row], form, rows * n); \
             else \
                 RESCALED_##dtype(out + row * n, in + row * n, form, centres); \

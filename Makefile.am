@@ -15,7 +15,8 @@ check_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES = $(EXTRA_PROGRAMS)
 CLEAN_FOLDERS =
-EXTRA_DIST = CONTRIBUTING.md README.md quickstart rill.map .clang-format .clang-tidy
+EXTRA_DIST = CHANGELOG.md CONTRIBUTING.md README.md quickstart rill.map rill-mpi.map \
+	.clang-format .clang-tidy
 pkgconfig_DATA = rill.pc
 
 # In a loop over files, makes each NAME.EXTENSION the C string NAME_EXTENSION.
@@ -30,13 +31,12 @@ libcore_la_CFLAGS = $(AM_CFLAGS) $(CORE_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAG
 libcore_la_LIBADD = $(HWLOC_LIBS) $(OPENBLAS_STATIC) $(ZLIB_LIBS) $(FORMATS_LIBS) $(CORE_ICONV) -lm
 
 # The soname carries the major version.
-LIBRARY_LDFLAGS = -version-number $(subst .,:,$(VERSION)) -Wl,--version-script=$(srcdir)/rill.map \
-	-Wl,-Bsymbolic-functions
+LIBRARY_LDFLAGS = -version-number $(subst .,:,$(VERSION)) -Wl,-Bsymbolic-functions
 
 lib_LTLIBRARIES = librill.la
 librill_la_SOURCES =
 librill_la_LIBADD = libcore.la
-librill_la_LDFLAGS = $(LIBRARY_LDFLAGS) $(CORE_LDFLAGS)
+librill_la_LDFLAGS = $(LIBRARY_LDFLAGS) $(CORE_LDFLAGS) -Wl,--version-script=$(srcdir)/rill.map
 EXTRA_librill_la_DEPENDENCIES = rill.map
 
 include include/Makefile.mk

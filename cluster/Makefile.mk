@@ -9,8 +9,8 @@ librill_mpi_la_SOURCES = \
 librill_mpi_la_CFLAGS = $(AM_CFLAGS) $(CORE_CFLAGS) $(MPI_CFLAGS) $(HWLOC_CFLAGS) -fopenmp-simd \
 	-Wno-pass-failed
 librill_mpi_la_LIBADD = librill.la $(MPI_LIBS) $(HWLOC_LIBS) -lm
-librill_mpi_la_LDFLAGS = $(LIBRARY_LDFLAGS)
-EXTRA_librill_mpi_la_DEPENDENCIES = rill.map
+librill_mpi_la_LDFLAGS = $(LIBRARY_LDFLAGS) -Wl,--version-script=$(srcdir)/rill-mpi.map
+EXTRA_librill_mpi_la_DEPENDENCIES = rill-mpi.map
 pkginclude_HEADERS += include/rill/mpi.h
 pkgconfig_DATA += rill-mpi.pc
 endif

@@ -1,5 +1,6 @@
 #include "batch/journal.h"
 
+#include "base/access.h"
 #include "base/alloc.h"
 #include "base/escape.h"
 
@@ -34,15 +35,22 @@ static rill_status add_input(const char *path, uint64_t *hashed, uint32_t *check
     return status;
 }
 
-static rill_status add_inputs(const rill_batch *batch, uint32_t *checksum)
+static bool is_folder(const char *path)
+{
+    struct stat facts;
+    return !stat(path, &facts) && S_ISDIR(facts.st_mode);
+}
+
+static rill_status add_inputs(const rill_batch *batch, bool only_folders, uint32_t *checksum)
 {
     rill_status status = RILL_OK;
     for (uint64_t i = 0, hashed = 0; !status && i < batch->n_inputs; i++)
-        status = add_input(batch->inputs[i], &hashed, checksum);
+        if (!only_folders || is_folder(batch->inputs[i]))
+            status = add_input(batch->inputs[i], &hashed, checksum);
     return status;
 }
 
-/* Then each is checked with its item, and one that failed may be mended. */
+/* Then each file is checked with its item, and one that failed may be mended. */
 static bool inputs_are_the_names(const rill_batch *batch)
 {
     bool are = batch->names && batch->n_inputs == batch->count;
@@ -66,7 +74,7 @@ static rill_status make_heading(struct heading *heading, const rill_batch *batch
             heading->names =
                 checksum_after(heading->names, batch->names[i], strlen(batch->names[i]) + 1);
     rill_status status = rill_batch_fingerprint(batch->shared, batch->n_shared, &heading->shared);
-    return status || inputs_are_the_names(batch) ? status : add_inputs(batch, &heading->inputs);
+    return status ? status : add_inputs(batch, inputs_are_the_names(batch), &heading->inputs);
 }
 
 static rill_status check_heading(const struct journal *journal, const struct heading *theirs,
@@ -77,8 +85,11 @@ static rill_status check_heading(const struct journal *journal, const struct hea
     struct heading ours = journal->heading;
     if (theirs->version == 1) { /* it knows nothing of `shared`, or of each item's file */
         ours.shared = 0;
-        if (inputs_are_the_names(batch) && add_inputs(batch, &ours.inputs))
-            return last_error()->status;
+        if (inputs_are_the_names(batch)) {
+            ours.inputs = 0;
+            if (add_inputs(batch, false, &ours.inputs))
+                return last_error()->status;
+        }
     }
     bool has_same_output = theirs->header == ours.header && theirs->has_output == ours.has_output &&
                            theirs->is_unordered == ours.is_unordered;
@@ -123,13 +134,17 @@ static rill_status lock(struct journal *journal, mode_t mode)
     return status;
 }
 
-/* It holds results for a while, so it is no more open than the output is. */
-static mode_t mode_for(const rill_batch *batch)
+/* It holds results for a while, so a new one is as open as the output is. The mode alone would not
+ * do, since what that allows depends on the group and the ACL. Failing that, it stays private. */
+static rill_status open_file(struct journal *journal, const char *output)
 {
     struct stat facts;
-    return batch->output && !stat(batch->output, &facts)
-               ? (facts.st_mode & DEFFILEMODE) | S_IRUSR | S_IWUSR
-               : DEFFILEMODE;
+    if (!output || stat(output, &facts) || !access(journal->path, F_OK))
+        return lock(journal, DEFFILEMODE);
+    rill_status status = lock(journal, S_IRUSR | S_IWUSR);
+    if (!status && S_ISREG(facts.st_mode) && !access(output, R_OK | W_OK))
+        access_copy(journal->appender.descriptor, output, &facts);
+    return status;
 }
 
 rill_status journal_open(struct journal *journal, const rill_batch *batch)
@@ -137,7 +152,7 @@ rill_status journal_open(struct journal *journal, const rill_batch *batch)
     const char *path = batch->state;
     *journal =
         (struct journal){path, .appender = {-1, path}, .digests = {PTHREAD_MUTEX_INITIALIZER}};
-    rill_status status = path ? lock(journal, mode_for(batch)) : RILL_OK;
+    rill_status status = path ? open_file(journal, batch->output) : RILL_OK;
     if (status || !path)
         return status;
     struct heading theirs;

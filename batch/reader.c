@@ -97,11 +97,12 @@ static rill_status check_progress(struct run *run, const struct slot *slot)
                      slot->failure->message);
 }
 
-/* A reader that seeks only once would give the items that were passed over a second time. */
+/* A reader that seeks only once would give the items that were passed over a second time. The
+ * last of them ends where this one should begin, which is also where a read that fails may stay. */
 static rill_status check_skip(const struct run *run, const struct slot *slot)
 {
-    uint64_t position = slot->item.position;
-    return run->reader.skipped_from < position && position < run->reader.position
+    uint64_t end = slot->item.position, start = run->reader.position;
+    return run->reader.skipped_from < end && (end < start || (end == start && !slot->failure))
                ? refuse(run, "`read` did not start from item->position")
                : RILL_OK;
 }
@@ -132,8 +133,8 @@ static rill_status check_retry(const struct run *run, struct slot *slot)
 rill_status reader_end_item(struct run *run, struct slot *slot)
 {
     bool is_stream = !run->batch.names;
-    bool failed = note_new_name(run, slot) || check_progress(run, slot) ||
-                  (is_stream && (check_skip(run, slot) || check_retry(run, slot)));
+    bool failed = note_new_name(run, slot) || check_progress(run, slot) || check_skip(run, slot) ||
+                  (is_stream && check_retry(run, slot));
     if (failed)
         return last_error()->status;
     run->reader.next_index++;

@@ -49,12 +49,14 @@ static rill_status store(struct writer *writer)
     return status ? status : appender_store(&journal->appender);
 }
 
-/* A batch with no output stores its results itself, and may do so in the file that the item names,
- * or move that away. A resume should then find the file as the batch left it. */
+/* A batch may create the file that an item names, or move it away. One with no output stores its
+ * results itself, and may do so over that file. A resume should find it as the batch left it. */
 static void look_again(struct run *run, struct source *source)
 {
     struct fingerprint now = fingerprint_begin(source->name);
-    if (now.kind < BY_TIME || now.stamp != source->file.stamp) {
+    bool may_be_own =
+        !run->batch.output || now.kind == NOTHING_THERE || source->file.kind == NOTHING_THERE;
+    if (may_be_own && (now.kind < BY_TIME || now.stamp != source->file.stamp)) {
         fingerprint_complete(&now, source->name, &run->writer.journal.digests);
         source->file = now;
     }
@@ -66,7 +68,7 @@ static rill_status record_item(struct run *run, struct slot *slot, const char *b
     struct writer *writer = &run->writer;
     struct source *source = &slot->source;
     const struct failure *failure = slot->failure;
-    if (source->is_named && run->batch.names && !failure && !writer->output.path)
+    if (source->is_named && run->batch.names && !failure)
         look_again(run, source);
     /* A stream's names are kept only where they matter, so that its state stays small. */
     bool keeps_name =

@@ -164,13 +164,50 @@ TEST(names_need_not_be_files)
     leave_scratch();
 }
 
-TEST(a_batch_may_consume_its_files)
+TEST_EACH(a_batch_may_consume_its_files, 2, ANYWHERE)
 {
     enter_scratch();
     removes_files = true;
-    FAILS(RUN_TO(3, NAMED, .state = "state"), RILL_ERR_CANCELLED, "");
-    OK(RUN_ALL(NAMED, .state = "state"));
+    rill_batch batch = {NAMED, .state = "state", .output = variant ? "output" : NULL};
+    FAILS(run_files(3, batch), RILL_ERR_CANCELLED, "");
+    OK(run_files(0, batch));
     EXPECT_EQ(job.reads, 3);
+    if (batch.output)
+        expect_file("output", ALL);
+    put("a", "A\n");
+    FAILS(run_files(0, batch), RILL_ERR_INVALID, "a has appeared");
+    leave_scratch();
+}
+
+static rill_status make_named_file(rill_batch_item *item)
+{
+    put(item->name, "result");
+    return RILL_OK;
+}
+
+TEST(a_batch_with_an_output_may_create_the_files_that_it_names)
+{
+    enter_scratch();
+    char *results[] = {"first", "second"};
+    const rill_batch *batch =
+        RILL_BATCH(.write = make_named_file, .names = results, .count = 2, RESUMABLE);
+    for (int i = 0; i < 2; i++)
+        OK(rill_batch_run(group, batch));
+    leave_scratch();
+}
+
+TEST(a_folder_among_the_inputs_is_compared_even_if_it_is_a_name)
+{
+    enter_scratch();
+    char *folders[] = {"folder"};
+    EXPECT(!mkdir("folder", 0700));
+    touch("folder");
+    const rill_batch *batch =
+        RILL_BATCH(.names = folders, .count = 1, .inputs = folders, .n_inputs = 1, RESUMABLE);
+    for (int i = 0; i < 2; i++)
+        OK(rill_batch_run(group, batch));
+    put("folder/new", "");
+    FAILS(rill_batch_run(group, batch), RILL_ERR_INVALID, "other input files");
     leave_scratch();
 }
 

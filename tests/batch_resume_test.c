@@ -321,6 +321,26 @@ TEST(a_retry_in_a_stream_doubles_and_misplaces_nothing)
     expect_file(output, "abcd");
 }
 
+/* Just one item is passed over, so the reader gives it again and ends where it should have begun.
+ */
+TEST_EACH(a_reader_that_seeks_only_once_doubles_nothing, 2, ANYWHERE)
+{
+    start(NULL);
+    JOB(0);
+    rill_batch batch = *RILL_BATCH(.read = read_word, .write = write_initial, .failed = write_dash,
+                                   .item_size = 1, .output = output, .state = state);
+    char *labels[] = {"1", "2", "3", "4"};
+    if (variant)
+        batch.names = labels, batch.count = COUNT_OF(labels);
+    stream = (struct stream){"a ? c ? "};
+    FAILS(rill_batch_run(group, &batch), RILL_ERR_FORMAT, "2 of 4");
+    stream = (struct stream){"a b c d ", .seeks_once = true};
+    FAILS(rill_batch_run(group, &batch), RILL_ERR_INVALID, "did not start from");
+    stream = (struct stream){"a b c d "};
+    OK(rill_batch_run(group, &batch));
+    expect_file(output, "abcd");
+}
+
 /* ---- Writers that print ---- */
 
 static FILE *printed, *awaited;

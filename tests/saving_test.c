@@ -343,6 +343,17 @@ TEST_IF(traces_reports_and_the_examples_outputs_keep_their_access, NEEDS_ACLS)
         expect_access(scratch(names[i]), before);
 }
 
+/* It holds the results of retries until they are merged. */
+TEST_IF(the_state_of_a_batch_gets_the_access_of_its_output, NEEDS_ACLS)
+{
+    start(NULL);
+    write_file(scratch("output"), "", 0);
+    struct access before = restrict_access(scratch("output"));
+    OK(rill_batch_run(
+        group, RILL_BATCH(.count = 1, .output = scratch("output"), .state = scratch("state"))));
+    expect_access(scratch("state"), before);
+}
+
 TEST(a_report_that_does_not_fit_leaves_the_old_one)
 {
     copy_samples("trace-1.json");

@@ -13,11 +13,20 @@ enum { MOST_STEPS = 32 };
 
 enum method { HELD, VIEWED, JOINED, STORED };
 
+/* What following a recipe has given. Each view of a large tensor would else make all of it again.
+ */
+struct remake {
+    rill_dtype target;
+    rill_tensor *tensor; /* with a reference */
+    struct remake *next;
+};
+
 struct recipe {
     enum method method;
     bool only_moves; /* this step, whatever those beneath it do */
     size_t steps;    /* to follow it, with those of its parts */
     struct held held;
+    _Atomic(struct remake *) remakes; /* a push publishes one to the load in remade_once() */
     size_t n;
     struct piece parts[]; /* with references; then, for a join, their strides */
 };
@@ -85,26 +94,49 @@ static rill_tensor *joined_again(rill_scope *s, const rill_tensor *x, rill_dtype
     return t;
 }
 
+static rill_tensor *followed(rill_scope *s, const rill_tensor *x, rill_dtype target)
+{
+    if (x->recipe->method == JOINED)
+        return joined_again(s, x, target);
+    struct held held = x->recipe->held;
+    rill_tensor *error = retype_held(s, &held, target);
+    return error ? error : build_held_like(s, x, retyped(x->dtype, target), &held);
+}
+
+/* Threads that come at one moment may each add a remake, which does no harm. */
+static rill_tensor *remade_once(rill_scope *s, const rill_tensor *x, rill_dtype target)
+{
+    struct remake *first = atomic_load(&x->recipe->remakes), *added;
+    for (const struct remake *r = first; r; r = r->next)
+        if (r->target == target && !atomic_load(&r->tensor->failure))
+            return r->tensor;
+    rill_tensor *t = followed(s, x, target);
+    if (is_error(t))
+        return t;
+    if (!(added = alloc_zeroed(1, sizeof *added, "an op")))
+        return scope_fail(s);
+    *added = (struct remake){target, tensor_ref(t), first};
+    while (!atomic_compare_exchange_weak(&x->recipe->remakes, &added->next, added)) {
+    }
+    return t;
+}
+
 /* The result has the layout of `x`, so that a view of one means the same in the other. */
 static rill_tensor *remade(rill_scope *s, rill_tensor *x, rill_dtype target)
 {
     if (!is_weak(x))
         return x;
-    rill_dtype dtype = retyped(x->dtype, target);
     const struct recipe *recipe = x->recipe;
-    struct held held = recipe ? recipe->held : x->held;
     if (!recipe) {
+        rill_dtype dtype = retyped(x->dtype, target);
+        struct held held = x->held;
         number_encode(dtype, held_number(&x->held), held.constant);
         return build_held_like(s, x, dtype, &held);
     }
     switch (recipe->method) {
     case STORED: return recipe->parts->tensor;
     case VIEWED: return build_view_like(s, x, remade(s, recipe->parts->tensor, target));
-    case JOINED: return joined_again(s, x, target);
-    default: {
-        rill_tensor *error = retype_held(s, &held, target);
-        return error ? error : build_held_like(s, x, dtype, &held);
-    }
+    default: return remade_once(s, x, target);
     }
 }
 
@@ -152,6 +184,11 @@ void recipe_free(struct recipe *recipe, rill_tensor **dead)
 {
     for (size_t i = 0; i < recipe->n; i++)
         tensor_drop(recipe->parts[i].tensor, dead);
+    for (struct remake *r = atomic_load(&recipe->remakes), *next; r; r = next) {
+        next = r->next;
+        tensor_drop(r->tensor, dead);
+        free(r);
+    }
     free(recipe);
 }
 

@@ -125,6 +125,25 @@ TEST(a_long_chain_of_numbers_stays_precise_and_small)
     rill_release(x);
 }
 
+/* With all of the mask made again for each row, this would take 8 GB. */
+TEST(rows_of_a_large_tensor_of_numbers_share_its_precise_form)
+{
+    enum { SIDE = 1000 };
+    start(RILL_OPTIONS(.allocator = RILL_ALLOCATOR(.track = true)));
+    rill_tensor *mask = rill_where(s, rill_ones(s, RILL_BOOL, RILL_SHAPE(SIDE, SIDE)), N(3), N(0));
+    for (int whole = 0; whole < 2; whole++) {
+        rill_tensor *total = rill_zeros(s, whole ? RILL_INT64 : RILL_FLOAT64, RILL_SHAPE(SIDE));
+        for (int row = 0; row < SIDE; row++) {
+            total = rill_add(s, total, rill_select(s, mask, 0, row));
+            size_t in_use, peak;
+            OK(rill_eval(total));
+            OK(rill_allocator_usage(rt, &in_use, &peak));
+            EXPECT(peak < 64 << 20);
+        }
+        EXPECT_VALUES(rill_select(s, total, 0, SIDE - 1), 3 * SIDE);
+    }
+}
+
 TEST_IF(a_scalar_is_not_rounded_to_16_bits_first, ON_EACH_DEVICE)
 {
     start_variant(0);

@@ -211,11 +211,19 @@ static void finish_answers(struct transfer *transfer)
         post_answers(a);
 }
 
-/* With no ticker to send it soon, it cannot wait for others to join it. */
+/* With no ticker, this thread may not poll again before it waits for the peer outside Rill. So the
+ * answer cannot wait for others to join it, nor for the message before it to end. */
 void engine_confirm(struct engine *e, int peer, uint64_t count)
 {
-    atomic_store(&e->answers[peer].count, count);
-    post_answers(&e->answers[peer]);
+    struct transfer *note =
+        e->any_thread ? NULL
+                      : transfer_of_note((struct address){peer, CONFIRMATION, 0, count}, NULL, 0);
+    if (note) {
+        engine_post(e, note);
+    } else {
+        atomic_store(&e->answers[peer].count, count);
+        post_answers(&e->answers[peer]);
+    }
     if (!e->any_thread)
         engine_poll(e);
 }

@@ -173,7 +173,9 @@ static void hear_farewell(struct matcher *m, int peer)
 static void hear_confirmation(struct matcher *m, int peer, uint64_t count)
 {
     struct sender *sender = &m->senders[peer];
-    struct address question = {peer, CHANGE, 0, atomic_exchange(&sender->confirmed, count)};
+    struct address question = {peer, CHANGE, 0, atomic_load(&sender->confirmed)};
+    if (count > question.sequence) /* a later count may have overtaken it */
+        atomic_store(&sender->confirmed, count);
     for (; question.sequence < count && question.sequence < sender->asked; question.sequence++) {
         struct transfer **found = tfind(&question, &m->expected, address_order);
         if (found) {

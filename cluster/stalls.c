@@ -155,6 +155,14 @@ static void end_if_deadlocked(struct visit *v, struct transfer *t)
         matcher_fail_unsent(m, t, RILL_ERR_INVALID, "there is a deadlock, with every rank waiting");
 }
 
+/* While only a helper of some rank waits, its main thread may yet send or receive anything. But a
+ * rank that is leaving will never ask for another message that it has been sent. */
+static void end_if_mismatched(struct visit *v, struct transfer *t)
+{
+    if (!t->sends && matcher_early_from(v->matcher, t->address.peer))
+        end_if_deadlocked(v, t);
+}
+
 /* The messages that a crowded peer needs first may be those that are held back. */
 static void open_gates(struct matcher *m)
 {
@@ -172,12 +180,13 @@ static void conclude(struct stalls *s, struct matcher *m, enum stall stall, int6
     if (!is_quiet || s->events != m->wire.events) /* or another rank has acted on it already */
         return;
     bool all_leave = ranks_that[LEAVING] + ranks_that[CLOSED] == m->wire.size;
-    bool is_overdue = now - s->quiet_since >= DEADLOCK_PATIENCE &&
-                      (stall == LEAVING || !ranks_that[HELPER_WAITS]);
+    bool is_overdue = now - s->quiet_since >= DEADLOCK_PATIENCE;
     if (s->terms[CROWDED])
         open_gates(m);
-    else if (all_leave || is_overdue)
+    else if (all_leave || (is_overdue && !ranks_that[HELPER_WAITS]))
         visit_all(&(struct visit){m, end_if_deadlocked, stall});
+    else if (is_overdue && stall == LEAVING)
+        visit_all(&(struct visit){m, end_if_mismatched, stall});
 }
 
 /* NOLINTBEGIN(*MPI-Checker): a later call tests the request */

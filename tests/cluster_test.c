@@ -87,6 +87,12 @@ TEST_IF(a_wait_ends_on_mismatched_tags, NEEDS_MPI)
            "");
 }
 
+TEST_IF(a_busy_main_thread_is_no_deadlock, NEEDS_MPI)
+{
+    LAUNCH(3, "../mpi/ranks freeing_waits_for_a_main_thread_that_is_busy_while_its_helper_waits",
+           "");
+}
+
 TEST_EACH(small_messages_queue_only_as_far_as_they_must, 2, NEEDS_MPI)
 {
     LAUNCH(2, "../mpi/ranks",

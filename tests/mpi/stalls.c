@@ -128,6 +128,35 @@ TEST_IF(a_wait_ends_on_mismatched_tags_but_not_before_another_thread_s_send, BY_
     }
 }
 
+static void *await_replies(void *unused)
+{
+    rill_group *own = rill_group_new(rt);
+    OK(rill_mpi_receive(mpi, own, fresh(8), 1, 1));
+    OK(rill_mpi_receive(mpi, own, fresh(8), 2, 1));
+    FAILS(rill_group_free(own), RILL_ERR_INVALID, name_of(0, 0, 2));
+    return unused;
+}
+
+/* Rank 0's main thread is busy for seconds. Only rank 2 has been sent the wrong tag. */
+TEST_IF(freeing_waits_for_a_main_thread_that_is_busy_while_its_helper_waits, BY_NAME)
+{
+    join(NULL);
+    if (rank == 0) {
+        pthread_t thread;
+        rill_data *data = written(8);
+        OK(rill_mpi_send(mpi, group, data, 2, 9));
+        pthread_create(&thread, NULL, await_replies, NULL);
+        sleep_ms(3500);
+        OK(rill_mpi_send(mpi, group, data, 1, 0));
+        pthread_join(thread, NULL);
+        return;
+    }
+    rill_data *data = fresh(8);
+    OK(rill_mpi_receive(mpi, group, data, 0, 0));
+    OK(rill_mpi_send(mpi, group, data, 0, 1));
+    FAILS(free_at_once(), rank == 2 ? RILL_ERR_INVALID : RILL_OK, name_of(9, 0, 2));
+}
+
 /* ---- Cancelling ---- */
 
 static void cancel_once_started(const char *cause)
@@ -207,6 +236,27 @@ TEST_ON_RANKS(a_ready_send_is_posted_before_its_call_returns)
         MPI_Barrier(MPI_COMM_WORLD);
         OK(rill_wait(group));
     }
+}
+
+/* The runner is slow to listen, so that MPI cannot finish sending the owner's first words. */
+TEST(the_last_word_on_a_copy_is_posted_however_many_are_on_their_way)
+{
+    join(RILL_OPTIONS(.workers = 1));
+    rill_data *input = written(8), *output = fresh(8);
+    OK(rill_mpi_own(mpi, input, 0));
+    OK(rill_mpi_own(mpi, output, last));
+    for (int i = 0; i < 3000; i++) {
+        OK(rill_mpi_submit(
+            mpi, group,
+            RILL_TASK(.cpu = copy_cell, ACCESSES({output, RILL_WRITE}, {input, RILL_READ}))));
+        if (i > 0)
+            continue;
+        OK(rill_wait(group));
+        if (rank == last)
+            sleep_ms(200);
+    }
+    OK(rill_wait(group));
+    MPI_Barrier(MPI_COMM_WORLD);
 }
 
 /* ---- Floods ---- */

@@ -118,9 +118,11 @@ static rill_status check_retry(const struct run *run, struct slot *slot)
 {
     const struct stretch *done = next_stretch(run);
     const struct record *failure = slot->earlier ? &slot->earlier->record : NULL;
-    if (!failure || !done || failure->lacks_position || failure->position == slot->item.position)
+    if (!failure || !done || failure->position == slot->item.position)
         return RILL_OK;
     bool is_void = had_no_input(run, failure);
+    if (!is_void && failure->lacks_position) /* it has that of a later failure */
+        return RILL_OK;
     if (!is_void && !slot->failure)
         return done->first == run->reader.next_index + 1
                    ? refuse(run, "it no longer ends where it did, so the input has changed")

@@ -1,4 +1,5 @@
 /* Stopping a batch, by any means, and resuming it. */
+#include "batch/files.h"
 #include "tests/batch_job.h"
 #include "tests/shell.h"
 
@@ -470,6 +471,30 @@ TEST(failures_that_version_1_recorded_together_are_retried_apart)
     expect_file(output, "-bcd-fg");
     OK(RESUME_STREAM("a b c d e f g "));
     expect_file(output, "abcdefg");
+}
+
+/* The sample's first two records, as they would be had both reads failed without moving. */
+TEST(reads_that_failed_in_place_in_version_1_double_nothing)
+{
+    start(NULL);
+    JOB(0);
+    copy_samples("state-1-stream");
+    struct block {
+        uint64_t first, count, position;
+        uint32_t rest[9], checksum;
+    } blocks[3];
+    char *sample = read_file(scratch("state-1-stream"));
+    memcpy(blocks, sample, sizeof blocks);
+    free(sample);
+    for (size_t i = 1; i < COUNT_OF(blocks); i++) {
+        blocks[i].position -= strlen("? ? ");
+        blocks[i].checksum = checksum_after(0, &blocks[i], offsetof(struct block, checksum));
+    }
+    write_file(state, blocks, sizeof blocks);
+    write_file(output, "--c", 3);
+    rill_status status = RESUME_STREAM("c d ");
+    expect_file(output, "cd");
+    OK(status);
 }
 
 TEST(a_state_that_is_later_or_damaged_is_refused_and_left_alone)

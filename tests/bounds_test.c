@@ -407,6 +407,107 @@ TEST(a_throttled_submitter_makes_no_other_wait_fail)
     rill_event_release(event);
 }
 
+enum { REQUESTS = 2 * WINDOW };
+
+static _Atomic(rill_call *) requests[REQUESTS];
+static atomic_int n_started;
+
+TASK(start_request)
+{
+    OK(rill_call_defer(call));
+    *(_Atomic(rill_call *) *)arg = call;
+    n_started++;
+    return RILL_OK;
+}
+
+TASK(start_request_in_a_child)
+{
+    return SPAWN(rill_call_group(call), start_request, arg);
+}
+
+static void complete_requests(void *count, rill_status status UNUSED)
+{
+    await_count(&n_started, (int)(uintptr_t)count);
+    for (size_t i = 0; i < (uintptr_t)count; i++)
+        rill_call_complete(requests[i], RILL_OK);
+}
+
+/* The requests end only after the last submit. */
+static void submit_requests(rill_group *to, rill_task_fn *function, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        OK(SPAWN(to, function, (void *)&requests[i]));
+}
+
+static void complete_requests_later(rill_group *to, size_t count)
+{
+    OK(rill_submit(to, RILL_TASK(.cpu = call_nothing, .arg = (void *)count,
+                                 .done = complete_requests, .flags = RILL_BLOCKING)));
+}
+
+static void fill_the_window_with_requests(rill_group *to)
+{
+    submit_requests(to, start_request, REQUESTS);
+    complete_requests_later(to, REQUESTS);
+}
+
+static void fill_the_window_behind_a_request(rill_group *to)
+{
+    rill_data *data = rill_data_new(rt, 8);
+    OK(SUBMIT(to, start_request, (void *)requests, {data, RILL_WRITE}));
+    for (int i = 0; i < REQUESTS; i++)
+        OK(SUBMIT(to, produce, NULL, {data, RILL_WRITE}));
+    complete_requests_later(to, 1);
+    rill_data_release(data);
+}
+
+static void fill_the_window_with_undecided_tasks(rill_group *to)
+{
+    rill_call *undecided[REQUESTS];
+    for (size_t i = 0; i < REQUESTS; i++)
+        OK(rill_submit_tentative(to, RILL_TASK(.cpu = call_nothing), &undecided[i]));
+    for (size_t i = 0; i < REQUESTS; i++)
+        OK(rill_call_decide(undecided[i], i % 2));
+}
+
+TEST_EACH(limits_give_way_to_deferred_tasks_while_another_is_busy, 6, ANYWHERE)
+{
+    static void (*const programs[])(rill_group *) = {fill_the_window_with_requests,
+                                                     fill_the_window_behind_a_request,
+                                                     fill_the_window_with_undecided_tasks};
+    start(RILL_OPTIONS(.workers = 2, .window = WINDOW));
+    rill_group *apart = start_listening();
+    run_from(variant % 2 ? IN_TASK : CALLER, programs[variant / 2]);
+    stop_listening(apart);
+}
+
+TASK(start_requests_in_grandchildren)
+{
+    submit_requests(rill_call_group(call), start_request_in_a_child, REQUESTS);
+    complete_requests_later(rill_call_group(call), REQUESTS);
+    return RILL_OK;
+}
+
+TEST(limits_give_way_while_the_program_waits_with_a_timeout)
+{
+    start(RILL_OPTIONS(.workers = 2, .window = WINDOW));
+    OK(SPAWN(group, start_requests_in_grandchildren, NULL));
+    OK(rill_wait_for(group, 1000));
+    EXPECT_EQ(n_started, REQUESTS);
+}
+
+TEST(a_window_that_has_given_way_holds_again)
+{
+    start(RILL_OPTIONS(.workers = 1, .window = WINDOW));
+    rill_data *data = fresh(8);
+    OK(rill_data_acquire(data, RILL_WRITE, &(void *){0}));
+    for (int i = 0; i <= WINDOW; i++)
+        OK(SUBMIT(group, produce, NULL, {data, RILL_WRITE}));
+    OK(rill_data_relinquish(data));
+    OK(rill_wait(group));
+    submit_a_slow_chain(group);
+}
+
 /* ---- Depth ---- */
 
 static atomic_int levels_left;
@@ -625,6 +726,27 @@ TEST_EACH(waiting_parents_find_their_children_among_many_tasks, 2, NOT_SANITIZED
     OK(rill_data_relinquish(go));
     OK(rill_wait(group));
     EXPECT_EQ(calls, MANY);
+}
+
+TASK(wait_for_a_blocking_child)
+{
+    OK(rill_submit(rill_call_group(call), RILL_TASK(.cpu = consume_slowly, .flags = RILL_BLOCKING,
+                                                    ACCESSES({arg, RILL_READ}))));
+    return rill_wait(rill_call_group(call));
+}
+
+/* The lesser children, once taken, leave their letters beneath those of the other parents. */
+TEST_IF(a_search_does_not_start_again_for_each_stale_letter, NOT_SANITIZED)
+{
+    start_for_many(1, MANY + 1);
+    rill_data *data = fresh(8);
+    OK(rill_data_write(data, &(int64_t){1}, 8));
+    for (int i = 1; i <= MANY; i++)
+        OK(rill_submit(
+            group, RILL_TASK(.cpu = i % 1000 ? wait_for_a_lesser_child : wait_for_a_blocking_child,
+                             .arg = data, .priority = 2, ACCESSES({data, RILL_READ}))));
+    OK(rill_wait(group));
+    EXPECT_EQ(calls + consumed, MANY);
 }
 
 TASK(note_priority)

@@ -5,7 +5,9 @@
 
 #include "scheduler/workers/worker.h"
 
-enum hold_state { HOLD_WAITING, HOLD_GRANTED, HOLD_ABANDONED, HOLD_ACQUIRED };
+/* The last is for a deferred task, which also keeps its data until the program says so. It is only
+ * a hint, for workers/needs.c. */
+enum hold_state { HOLD_WAITING, HOLD_GRANTED, HOLD_ABANDONED, HOLD_ACQUIRED, HOLD_DEFERRED };
 
 /* Acquires what hold_grant() released. */
 static inline bool hold_is_granted(const rill_call *hold)

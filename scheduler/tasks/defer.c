@@ -2,6 +2,7 @@
  * which rill_call_complete() counts off. A tentative one has a turn in `pending` that is no line's,
  * which rill_call_decide() grants. `rt->deferred` counts both. */
 #include "base/sized.h"
+#include "scheduler/data/hold.h"
 #include "scheduler/tasks/finish.h"
 #include "scheduler/tasks/submit.h"
 #include "scheduler/workers/ready.h"
@@ -14,6 +15,7 @@ rill_status rill_call_defer(rill_call *call)
         return rill_fail(RILL_ERR_INVALID, "rill_call_defer: only the task's own function may");
     call_children(call)->unposted++;
     call->flags |= CALL_DEFERRED;
+    STORE_RELAXED(&call->hold, HOLD_DEFERRED);
     atomic_fetch_add(&rt->deferred, 1);
     return RILL_OK;
 }
@@ -25,6 +27,7 @@ void rill_call_complete(rill_call *call, rill_status status)
         return;
     rill_group *children = &call->children;
     rill_runtime *rt = children->rt;
+    STORE_RELAXED(&call->hold, HOLD_WAITING);
     if (status) {
         struct failure *failure = failure_new(status, "%s", rill_last_error());
         group_add_failure(children, UINT64_MAX, __func__, failure, false);

@@ -134,6 +134,9 @@ static rill_status settle(rill_group *group)
         check_end_loans(group);
     version_advance(&group->rt->memory.wrapped_version);
     group->submitted = 0;
+    group->stuck_at = 0;
+    if (UNLIKELY(group->unposted < 0)) /* the window gave way, and would stay as much too wide */
+        group_recount(group);
     uncancel(group);
     forget_reported(group);
     if (!LOAD_RELAXED(&group->failed))

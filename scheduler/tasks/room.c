@@ -56,7 +56,9 @@ static bool help(struct worker *self, struct wait wait)
         (in_flight >= stuck_at && in_flight < 2 * stuck_at))
         return false;
     rill_status status = throttle(self, &wait);
-    if (status && !wait.never_sleeps && !atomic_load(&self->rt->deferred)) /* those end unaided */
+    if (!status)
+        group->stuck_at = 0;
+    else if (!wait.never_sleeps && !atomic_load(&self->rt->deferred)) /* those end unaided */
         group->stuck_at = (uint32_t)MIN(group_in_flight(group), UINT32_MAX);
     return !status;
 }

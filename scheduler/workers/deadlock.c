@@ -24,8 +24,9 @@ static bool all_stand_still(struct worker *self, uint64_t *progress, bool *tasks
     uint64_t received = atomic_load(&rt->lane_received);
     FOR_EACH_WORKER (worker, rt->workers) {
         const struct sleeper *sleeper = &worker->sleeper;
+        /* A wait with a deadline may be started again for ever, so a limit does not count on it. */
         if (worker != self && atomic_load(&worker->taken) &&
-            (!sleeper->asleep || sleeper->has_deadline))
+            (!sleeper->asleep || (sleeper->has_deadline && !self->gives_way)))
             return false;
         /* A limit that gives way goes first, since that does no harm. So does a descendant that has
          * started, since it may be using this task's stack. */
@@ -102,12 +103,27 @@ bool deadlock_gives_way(struct worker *self, const struct wait *wait)
            (atomic_load(&self->rt->deferred) || may_block_its_group(self, wait));
 }
 
-/* A deferred call may end at any time, but perhaps only after a submit that a limit holds back. */
-bool deadlock_is_found(struct worker *self, const struct wait *wait, struct standstill *standstill)
+/* Whether a limit should give way, whatever the other threads are busy with. */
+static bool group_is_stuck(struct worker *self, struct wait *wait)
 {
-    if (wait->is_a_limit && may_block_its_group(self, wait) &&
-        needs_only_the_waiter(self, wait->group))
-        return true; /* whatever the other threads are busy with */
+    int64_t in_flight = group_in_flight(wait->group), now = clock_now();
+    if (wait->stalled_at != in_flight) {
+        wait->stalled_at = in_flight;
+        wait->stalled_since = now;
+    }
+    bool is_overdue =
+        atomic_load(&self->rt->deferred) && now - wait->stalled_since >= LIMIT_PATIENCE;
+    if (!is_overdue && !may_block_its_group(self, wait))
+        return false;
+    enum obstacle obstacle = needs_obstacle(self, wait->group);
+    return obstacle == OBSTACLE_WAITER || (obstacle == OBSTACLE_DEFERRED && is_overdue);
+}
+
+/* A deferred call may end at any time, but perhaps only after a submit that a limit holds back. */
+bool deadlock_is_found(struct worker *self, struct wait *wait, struct standstill *standstill)
+{
+    if (wait->is_a_limit && group_is_stuck(self, wait))
+        return true;
     if (atomic_load(&self->rt->deferred) && !wait->is_a_limit) {
         report_stall(self, standstill);
         standstill->is_excused = true;

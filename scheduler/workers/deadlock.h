@@ -21,7 +21,7 @@ struct standstill {
 bool deadlock_gives_way(struct worker *self, const struct wait *wait);
 
 /* After a nap that nobody ended: whether `self` should give up its wait. */
-bool deadlock_is_found(struct worker *self, const struct wait *wait, struct standstill *standstill);
+bool deadlock_is_found(struct worker *self, struct wait *wait, struct standstill *standstill);
 
 /* The status and the message of a wait that has. */
 rill_status deadlock_fail(const struct worker *self);

@@ -40,6 +40,16 @@ static bool worth_taking(rill_call *call, const void *wait)
     return LOAD_RELAXED(&call->pending) != CALL_READY || needs_call(wait, call);
 }
 
+static bool is_ready_and_needed(rill_call *call, const void *wait)
+{
+    return LOAD_RELAXED(&call->pending) == CALL_READY && needs_call(wait, call);
+}
+
+static bool is_deferred(const rill_call *call)
+{
+    return LOAD_RELAXED(&call->hold) == HOLD_DEFERRED;
+}
+
 static bool claim_needed(struct worker *self, const struct wait *wait, rill_call *call)
 {
     if (!call_claim(call))
@@ -54,8 +64,11 @@ static rill_call *take_mail(struct worker *self, const struct wait *wait, struct
                             int64_t least, size_t reach)
 {
     rill_call *call = NULL;
+    /* To drop stale letters from all of the heap would take a pass through it for each. */
+    bool (*wanted)(rill_call *, const void *) =
+        reach == SIZE_MAX ? is_ready_and_needed : worth_taking;
     while (atomic_load(&mailbox->best) >= least &&
-           (call = mailbox_take(mailbox, reach, worth_taking, wait)))
+           (call = mailbox_take(mailbox, reach, wanted, wait)))
         if (claim_needed(self, wait, call))
             return call;
     return NULL;
@@ -119,7 +132,7 @@ struct search {
     struct sighted ready;
     int64_t blocked_in_group;
     bool stamped_more;
-    bool met_waiter, met_others; /* among the blockers that are not blocked themselves */
+    bool met_waiter, met_deferred, met_others; /* among blockers that are not blocked themselves */
 };
 
 /* One more thing to wait for keeps a blocked call, its accesses and its data in place. */
@@ -160,6 +173,8 @@ static void stamp(struct search *search, rill_call *call)
         schedule_visit(search, call);
     } else if (hold_is_this_threads(call) || call_descends_from(search->waiter, call)) {
         search->met_waiter = true;
+    } else if (is_deferred(call)) {
+        search->met_deferred = true;
     } else {
         search->met_others = true;
         if (LOAD_RELAXED(&call->pending) == CALL_READY)
@@ -232,13 +247,22 @@ static void follow_back(struct worker *self, struct wait *wait, rill_call *root,
     ready_add_all(self, &search->unblocked);
 }
 
-bool needs_only_the_waiter(struct worker *self, rill_group *group)
+enum obstacle needs_obstacle(struct worker *self, rill_group *group)
 {
     struct wait wait = {.group = group, .id = worker_new_id(self)};
     struct search search;
     follow_back(self, &wait, NULL, &search);
-    return search.met_waiter && !search.met_others &&
-           search.blocked_in_group + LOAD_RELAXED(&group->acquired) >= group_in_flight(group);
+    if (search.met_others)
+        return OBSTACLE_WORK;
+    int64_t deferred = 0; /* the parent's own deferral counts as one of its children */
+    FOR_EACH_CALL (call, self->rt)
+        deferred +=
+            is_deferred(call) && (LOAD_RELAXED(&call->group) == group || call == group->parent);
+    if (search.blocked_in_group + LOAD_RELAXED(&group->acquired) + deferred <
+        group_in_flight(group))
+        return OBSTACLE_WORK;
+    return search.met_waiter && !search.met_deferred && !deferred ? OBSTACLE_WAITER
+                                                                  : OBSTACLE_DEFERRED;
 }
 
 /* ---- Searching ---- */

@@ -21,8 +21,14 @@ rill_call *needs_take(struct worker *self, struct wait *wait, enum effort effort
 /* How long to be idle before LOOK_EVERYWHERE, so that searching never takes most of the time. */
 int64_t needs_search_delay(const struct worker *self);
 
-/* Whether every call of the group is queued behind the running task, or behind what this thread
- * has acquired. It looks at every call there is. */
-bool needs_only_the_waiter(struct worker *self, rill_group *group);
+/* What keeps a group's calls from finishing. */
+enum obstacle {
+    OBSTACLE_WORK,    /* some call that may yet finish unaided */
+    OBSTACLE_WAITER,  /* only the running task, or what this thread has acquired */
+    OBSTACLE_DEFERRED /* only those, and deferred or undecided calls */
+};
+
+/* It looks at every call there is. */
+enum obstacle needs_obstacle(struct worker *self, rill_group *group);
 
 #endif

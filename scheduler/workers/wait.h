@@ -28,6 +28,7 @@ struct wait {
     uint64_t id;                       /* set if it may run only what it needs */
     uint32_t stamps_begin, stamps_end; /* the depths of the calls that it has stamped */
     int64_t idle_since;                /* or since it last looked at every call */
+    int64_t stalled_at, stalled_since; /* the group's calls in flight, and since when */
 };
 
 /* RILL_ERR_TIMEOUT, with no message, if it gave up as asked; RILL_ERR_INVALID if the goal can never

@@ -57,6 +57,12 @@ static bool is_called(int descriptor, const char *name)
            opened.st_ino == named.st_ino;
 }
 
+static bool is_mount_point(const char *path)
+{
+    struct statx facts;
+    return !statx(AT_FDCWD, path, 0, 0, &facts) && facts.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
 enum { PROC_PATH_SIZE = 48 };
 
 static const char *proc_path(int descriptor, char path[PROC_PATH_SIZE])
@@ -182,6 +188,9 @@ rill_status draft_open(struct draft *draft, const char *path, const char *suffix
         draft->descriptor = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
         return draft->descriptor < 0 ? fail_io("create") : RILL_OK;
     }
+    if (is_mount_point(draft->target)) /* the rename would fail, after all the work */
+        return rill_fail(RILL_ERR_IO, "it is mounted by itself, so it cannot be replaced safely; "
+                                      "mount its folder instead");
     mode_t mode = exists ? S_IRUSR | S_IWUSR : DEFFILEMODE;
     return suffix ? open_kept(draft, suffix, mode) : open_temporary(draft, mode);
 }

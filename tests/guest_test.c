@@ -1,5 +1,5 @@
 /* Being a good guest: the program's BLAS, signals, CPUs and memory. */
-#include "scheduler/data/pool.h"
+#include "scheduler/runtime.h"
 #include "tests/shell.h"
 
 #include <dlfcn.h>
@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -241,6 +242,25 @@ TEST_IF(openmps_binding_of_the_main_thread_takes_no_workers_away, NOT_SANITIZED)
     EXPECT_EQ(rill_runtime_workers(rt), workers);
     run_on_a_thread(note_cpus, &for_blocking, RILL_BLOCKING);
     EXPECT(for_blocking == cpus && count_allowed_cpus() == 1);
+}
+
+/* ---- Control groups ---- */
+
+TEST_IF(the_defaults_follow_the_control_group, NEEDS_MOUNTS | NOT_SANITIZED)
+{
+    static const char *const files[][2] = {
+        {"cpu.max", "100000 100000"},        {"memory.max", "67108864"},
+        {"cpu/cpu.cfs_quota_us", "100000"},  {"memory/memory.limit_in_bytes", "67108864"},
+        {"cpu/cpu.cfs_period_us", "100000"},
+    };
+    EXPECT(!mkdir(scratch("cpu"), 0777) && !mkdir(scratch("memory"), 0777));
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        write_file(scratch(files[i][0]), files[i][1], strlen(files[i][1]));
+    EXPECT(mount_privately(scratch("."), "/sys/fs/cgroup"));
+    start(RILL_OPTIONS(.sharers = 2));
+    EXPECT_EQ(rill_runtime_workers(rt), 1);
+    EXPECT_EQ(rt->settings.memory, 24 * MIB);
+    OK(rill_eval(rill_ones(s, RILL_INT8, RILL_SHAPE(32 * MIB)))); /* nobody asked for a refusal */
 }
 
 /* ---- Spare buffers ---- */

@@ -78,6 +78,15 @@ static bool is_unsupported(const char *attribute)
     return getxattr("tests", attribute, NULL, 0) < 0 && errno != ENODATA;
 }
 
+static bool can_mount(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(!mount_privately("tests", "/sys/fs/cgroup"));
+    int status;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
 static struct lack {
     unsigned need;
     bool lacking;
@@ -93,6 +102,7 @@ static struct lack {
     {NEEDS_MPI, false, "librill-mpi is not built"},
     {NEEDS_ROOT, false, "they act as several users, which only root can"},
     {NEEDS_ACLS, false, "the build's file system has no ACLs or extended attributes"},
+    {NEEDS_MOUNTS, false, "this process may not have mounts of its own"},
 };
 
 static void on_opencl(void)
@@ -169,6 +179,7 @@ int main(int argc UNUSED, char **argv)
     lacks[6].lacking = access("tests/mpi/ranks", X_OK);
     lacks[7].lacking = !can_change_users();
     lacks[8].lacking = is_unsupported("system.posix_acl_access") || is_unsupported("user.rill");
+    lacks[9].lacking = !can_mount();
 
     char *names[COUNT_OF(entries)];
     SRunner *runner = srunner_create(NULL);

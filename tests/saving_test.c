@@ -14,6 +14,7 @@
 #include <linux/posix_acl_xattr.h>
 #include <linux/seccomp.h>
 #include <signal.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -32,6 +33,25 @@ static size_t files_in_scratch(void)
         count++;
     EXPECT(folder && !closedir(folder));
     return count - 2;
+}
+
+static rill_status never_runs(rill_batch_item *item UNUSED)
+{
+    test_fail(__FILE__, __LINE__, "the batch has started");
+}
+
+/* As `docker run -v` mounts one. */
+TEST_IF(a_file_that_is_a_mount_point_is_refused_before_any_work, NEEDS_MOUNTS | NOT_SANITIZED)
+{
+    const char *path = scratch("old");
+    write_file(path, "old", 3);
+    EXPECT(mount_privately(path, path));
+    start(NULL);
+    FAILS(rill_batch_run(group, RILL_BATCH(.read = never_runs, .count = 1, .output = path)),
+          RILL_ERR_IO, "mount its folder");
+    char *text = read_file(path);
+    EXPECT(!strcmp(text, "old") && !umount(path));
+    free(text);
 }
 
 TEST_EACH(a_full_disk_leaves_the_old_file_whole, N_WAYS, ANYWHERE)

@@ -4,6 +4,7 @@
 #include <ftw.h>
 #include <sched.h>
 #include <stdarg.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 const size_t worker_counts[4] = {1, 2, 3, 16};
@@ -210,6 +211,13 @@ double peak_memory_mib(void)
     double kib = strtod(line + strlen("VmHWM:"), NULL);
     free(status);
     return kib / 1024;
+}
+
+bool mount_privately(const char *source, const char *target)
+{
+    return (!unshare(CLONE_NEWNS) || !unshare(CLONE_NEWUSER | CLONE_NEWNS)) &&
+           !mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) &&
+           !mount(source, target, "none", MS_BIND, NULL);
 }
 
 void *load_shim(const char *name)

@@ -26,6 +26,7 @@ enum needs {
     NEEDS_MPI = 256,
     NEEDS_ROOT = 1024,
     NEEDS_ACLS = 2048,
+    NEEDS_MOUNTS = 4096,
     BY_NAME = 512,      /* in tests/mpi/: it needs a launch of its own */
     ON_EACH_DEVICE = 64 /* runs once with `test_device` "cpu" and once with "opencl:0" */
 };
@@ -133,6 +134,9 @@ void write_file(const char *path, const void *bytes, size_t size);
 char *read_file(const char *path); /* to be freed; NULL if there is none */
 
 double peak_memory_mib(void);
+
+/* Show `source` at `target`, to this process alone. It must have no other thread. */
+bool mount_privately(const char *source, const char *target);
 
 /* Load tests/NAME_shim.c before the OpenCL plugin is loaded, and gives its NAME_shim. */
 void *load_shim(const char *name);

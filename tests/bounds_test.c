@@ -425,10 +425,11 @@ TASK(start_request_in_a_child)
     return SPAWN(rill_call_group(call), start_request, arg);
 }
 
-static void complete_requests(void *count, rill_status status UNUSED)
+static void complete_requests(void *arg, rill_status status UNUSED)
 {
-    await_count(&n_started, (int)(uintptr_t)count);
-    for (size_t i = 0; i < (uintptr_t)count; i++)
+    size_t count = *(size_t *)arg;
+    await_count(&n_started, (int)count);
+    for (size_t i = 0; i < count; i++)
         rill_call_complete(requests[i], RILL_OK);
 }
 
@@ -441,7 +442,7 @@ static void submit_requests(rill_group *to, rill_task_fn *function, size_t count
 
 static void complete_requests_later(rill_group *to, size_t count)
 {
-    OK(rill_submit(to, RILL_TASK(.cpu = call_nothing, .arg = (void *)count,
+    OK(rill_submit(to, RILL_TASK(.cpu = call_nothing, .arg = &count, .arg_size = sizeof count,
                                  .done = complete_requests, .flags = RILL_BLOCKING)));
 }
 
@@ -747,6 +748,28 @@ TEST_IF(a_search_does_not_start_again_for_each_stale_letter, NOT_SANITIZED)
                              .arg = data, .priority = 2, ACCESSES({data, RILL_READ}))));
     OK(rill_wait(group));
     EXPECT_EQ(calls + consumed, MANY);
+}
+
+TASK(nest_beside_a_lesser_child)
+{
+    int left = --levels_left;
+    if (left == 0)
+        return RILL_OK;
+    rill_group *children = rill_call_group(call);
+    OK(rill_submit(children, RILL_TASK(.cpu = nest_beside_a_lesser_child, .priority = left % 7)));
+    OK(rill_submit(children, RILL_TASK(.cpu = count_call, .arg = &calls, .priority = -1)));
+    return rill_wait(children);
+}
+
+TEST_IF(a_search_does_not_keep_the_mailbox_from_others, NOT_SANITIZED)
+{
+    enum { LEVELS = 90000 };
+    EXPECT(!setrlimit(RLIMIT_CPU, &(struct rlimit){9, 9})); /* an idle worker searches meanwhile */
+    start(RILL_OPTIONS(.workers = 2));
+    levels_left = LEVELS + 1;
+    OK(SPAWN(group, nest_beside_a_lesser_child, NULL));
+    OK(rill_wait(group));
+    EXPECT_EQ(calls, LEVELS);
 }
 
 TASK(note_priority)

@@ -60,13 +60,16 @@ static bool claim_needed(struct worker *self, const struct wait *wait, rill_call
     return false;
 }
 
+/* Letters that a usual look reads, and a search. More would keep the lock from others too long. */
+enum { NEAR_THE_TOP = 32, WITHIN_REACH = 4096 };
+
 static rill_call *take_mail(struct worker *self, const struct wait *wait, struct mailbox *mailbox,
                             int64_t least, size_t reach)
 {
     rill_call *call = NULL;
-    /* To drop stale letters from all of the heap would take a pass through it for each. */
+    /* To drop stale letters from further down would take a long pass for each. */
     bool (*wanted)(rill_call *, const void *) =
-        reach == SIZE_MAX ? is_ready_and_needed : worth_taking;
+        reach > NEAR_THE_TOP ? is_ready_and_needed : worth_taking;
     while (atomic_load(&mailbox->best) >= least &&
            (call = mailbox_take(mailbox, reach, wanted, wait)))
         if (claim_needed(self, wait, call))
@@ -76,7 +79,6 @@ static rill_call *take_mail(struct worker *self, const struct wait *wait, struct
 
 static rill_call *take_nearby_mail(struct worker *self, const struct wait *wait, int64_t least)
 {
-    enum { NEAR_THE_TOP = 32 }; /* looking further would keep the lock from others too long */
     rill_call *call = take_mail(self, wait, &self->rt->mailboxes[self->domain], least, 1);
     if (call || (call = take_mail(self, wait, &self->sent, least, 1)) ||
         (call = take_mail(self, wait, &self->rt->mailboxes[self->domain], least, NEAR_THE_TOP)))
@@ -305,7 +307,7 @@ static rill_call *take_from_anywhere(struct worker *self, struct wait *wait)
     rill_runtime *rt = self->rt;
     rill_call *call;
     for (size_t domain = 0; domain < rt->topology.n_domains; domain++)
-        if ((call = take_mail(self, wait, &rt->mailboxes[domain], INT32_MIN, SIZE_MAX)))
+        if ((call = take_mail(self, wait, &rt->mailboxes[domain], INT32_MIN, WITHIN_REACH)))
             return call;
     bool goes_on = false;
     call = search_ready(self, wait, &goes_on);

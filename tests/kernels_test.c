@@ -164,7 +164,8 @@ TEST_IF(indices_may_pass_32_bits, FULL_ONLY)
 /* The same without the memory, which a device may not have: the 1 is where two 1s cross. */
 TEST_IF(indices_may_pass_32_bits_in_a_fused_map, FULL_ONLY | ON_EACH_DEVICE)
 {
-    static uint8_t edge[1 << 16] = {[(1 << 16) - 1] = 1};
+    static uint8_t edge[1 << 16];
+    edge[sizeof edge - 1] = 1; /* as an initialiser, this takes clang-tidy minutes */
     start_variant(0);
     rill_tensor *x =
         rill_multiply(s, rill_from(s, RILL_UINT8, RILL_SHAPE(1 << 16, 1), edge, sizeof edge),

@@ -3,6 +3,7 @@
 
 #include <glob.h>
 #include <math.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -138,9 +139,26 @@ TEST_IF(a_cache_that_cannot_be_written_is_no_error, NEEDS_OPENCL)
     negate_with_cache(scratch("file/cache"));
 }
 
+/* Each entry is created under another name, and then moved into place. */
+static int count_stores(int events)
+{
+    _Alignas(struct inotify_event) char bytes[4096];
+    ssize_t size = read(events, bytes, sizeof bytes);
+    int stores = 0;
+    for (const char *next = bytes; next < bytes + MAX(size, 0);) {
+        const struct inotify_event *event = (const struct inotify_event *)next;
+        stores += !!(event->mask & IN_MOVED_TO);
+        next += sizeof *event + event->len;
+    }
+    return stores;
+}
+
+/* On PoCL they take turns, so only the first builds the program. */
 TEST_IF(processes_fill_one_cache_at_once, NEEDS_OPENCL | NOT_SANITIZED)
 {
     const char *folder = scratch("cache");
+    int events = inotify_init1(IN_NONBLOCK);
+    EXPECT(!mkdir(folder, 0777) && inotify_add_watch(events, folder, IN_MOVE) >= 0);
     for (int i = 0; i < 3; i++) {
         if (fork() == 0) {
             negate_with_cache(folder);
@@ -150,6 +168,10 @@ TEST_IF(processes_fill_one_cache_at_once, NEEDS_OPENCL | NOT_SANITIZED)
     for (int i = 0, status; i < 3; i++)
         EXPECT(wait(&status) > 0 && status == 0);
     EXPECT(!is_rebuilt());
+    start(RILL_OPTIONS(.device = test_device));
+    bool is_pocl = strstr(rill_device_description(rill_device_find(rt, test_device)),
+                          "(CPU), Portable Computing Language");
+    EXPECT(count_stores(events) == 1 || !is_pocl);
 }
 
 /* ---- rill check ---- */

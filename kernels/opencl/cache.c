@@ -4,10 +4,12 @@
 #include "kernels/opencl/opencl.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -109,4 +111,24 @@ rill_status cache_store(const struct device *device, const char *kind, const cha
     rill_status status = device->host->store(path, entry, length);
     free(entry);
     return status;
+}
+
+int cache_lock(const struct device *device)
+{
+    char path[PATH_MAX];
+    if (!path_of(path, device, "", ""))
+        return -1;
+    make_folders(path);
+    int folder = open(device->cache, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    while (folder >= 0 && flock(folder, LOCK_EX) && errno == EINTR) {
+    }
+    return folder;
+}
+
+void cache_unlock(int lock)
+{
+    if (lock < 0)
+        return;
+    flock(lock, LOCK_UN); /* a forked child may have the descriptor too */
+    close(lock);
 }

@@ -92,6 +92,10 @@ void *cache_load(const struct device *device, const char *kind, const char *key,
 rill_status cache_store(const struct device *device, const char *kind, const char *key,
                         const void *bytes, size_t size);
 
+/* Wait to be the only holder of the folder's lock, in any process. -1 if there is no folder. */
+int cache_lock(const struct device *device);
+void cache_unlock(int lock);
+
 /* buffers.c */
 struct buffer *buffer_new(const struct device *device, cl_mem_flags flags, size_t bytes, void *host,
                           cl_int *code);

@@ -135,6 +135,20 @@ static char *key_of(const char *options, const char *source)
     return asprintf(&key, "%zu %s\n%s", strlen(options), options, source) < 0 ? NULL : key;
 }
 
+/* PoCL makes a binary from its own cache's files. If another process is building the same program,
+ * the binary may be one that aborts whoever loads it, so they take turns. */
+static rill_status compile_and_store(const struct device *device, const struct program_text *text,
+                                     const char *options, const char *key, cl_program *built)
+{
+    int lock = device->is_pocl ? cache_lock(device) : -1;
+    rill_status status = RILL_OK;
+    if (!(lock >= 0 && (*built = load(device, key, options))) &&
+        !(status = compile(device, text, options, built)))
+        store(device, key, *built);
+    cache_unlock(lock);
+    return status;
+}
+
 static rill_status load_or_compile(struct device *device, const struct program_text *text,
                                    cl_program *built)
 {
@@ -146,11 +160,10 @@ static rill_status load_or_compile(struct device *device, const struct program_t
     /* The key misses an included file, however the directive or the option is spelt. */
     bool lasts = key && !strstr(key, "include");
     rill_status status = RILL_OK;
-    if (!(lasts && (*built = load(device, key, options)))) {
+    if (!lasts)
         status = compile(device, text, options, built);
-        if (!status && lasts)
-            store(device, key, *built);
-    }
+    else if (!(*built = load(device, key, options)))
+        status = compile_and_store(device, text, options, key, built);
     timing_compile(device, text->label, start);
     free(key);
     free(options);

@@ -10,7 +10,7 @@ static struct job {
     size_t fail_tries;      /* and only this many times, if it is not 0 */
     int cancel_at, kill_at; /* this rank's Nth compute */
     bool notices_cancel;
-    double nap_ms, read_nap_ms;
+    double nap_ms, read_nap_ms, write_nap_ms;
     atomic_int computes, releases;
 } job;
 
@@ -51,6 +51,8 @@ static rill_status compute_item(rill_batch_item *item)
 static rill_status write_item(rill_batch_item *item)
 {
     double sum;
+    if (job.write_nap_ms)
+        sleep_ms(job.write_nap_ms);
     OK(rill_item(item->tensor, &sum));
     fprintf(item->out, "%" PRIu64 " %.0f\n", *(uint64_t *)item->data, sum);
     return RILL_OK;
@@ -234,6 +236,6 @@ TEST_IF(a_batch_with_a_state, BY_NAME)
 TEST_IF(a_batch_is_recorded, BY_NAME)
 {
     join(RILL_OPTIONS(.workers = 1, .trace = "run.json"));
-    job = (struct job){.nap_ms = rank ? 300 : 0, .read_nap_ms = 300};
+    job = (struct job){.nap_ms = rank ? 300 : 0, .read_nap_ms = 300, .write_nap_ms = 300};
     OK(RUN(.count = 1));
 }

@@ -83,8 +83,8 @@ KERNEL first(global Stored *out, global const Tally *level, global Tally *above,
 
     /* Only a lone work-item has more than one column, so all of a group meet the barriers. */
     for (int c = 0; c < columns; c++) {
-        bool is_done = !again && IS_SOUND(totals[c]);
-        Tally tally = is_done ? tally_of(totals[c]) : NOTHING;
+        bool is_sound = IS_SOUND(totals[c]), is_done = !again && is_sound;
+        Tally tally = is_sound ? tally_of(totals[c]) : NOTHING;
         for (Index row = begin + lane; !is_done && row < end;) {
             Tally chain = NOTHING;
             for (int i = 0; i < CHAIN && row < end; i++, row += lanes) {

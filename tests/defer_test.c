@@ -230,6 +230,22 @@ TEST(an_eager_task_that_is_ready_runs_within_its_submit)
     EXPECT_EQ(calls, 2);
 }
 
+TEST(a_cancel_does_not_skip_an_uncancellable_task_but_a_failed_input_does)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    atomic_int calls = 0;
+    rill_data *cell = fresh(8);
+    const rill_task *reply = RILL_TASK(.cpu = count_call, .arg = &calls,
+                                       .flags = RILL_UNCANCELLABLE, ACCESSES({cell, RILL_READ}));
+    OK(rill_data_write(cell, &(int64_t){0}, 8));
+    rill_group_cancel(group);
+    OK(rill_submit(group, reply));
+    OK(SUBMIT(group, set_to_seven, NULL, {cell, RILL_WRITE}));
+    OK(rill_submit(group, reply));
+    FAILS(rill_wait(group), RILL_ERR_CANCELLED, "set_to_seven");
+    EXPECT_EQ(calls, 1);
+}
+
 /* The first reader lasts until the end, so the second runs only if nothing writes between them. */
 TEST_EACH(a_tentative_task_runs_in_its_place_or_is_withdrawn, 4, ANYWHERE)
 {

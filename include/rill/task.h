@@ -25,7 +25,8 @@ typedef rill_status rill_task_fn(rill_call *call, void *const buffers[], void *a
 
 enum {
     RILL_BLOCKING = 1, /**< mostly waits for I/O, so it runs on an extra thread, not on a worker */
-    RILL_EAGER = 2     /**< is brief and never waits, so if it is ready it runs within the submit */
+    RILL_EAGER = 2,    /**< is brief and never waits, so if it is ready it runs within the submit */
+    RILL_UNCANCELLABLE = 4 /**< others count on it, so a cancel does not skip it */
 };
 
 /**
@@ -62,7 +63,7 @@ typedef struct rill_task {
      */
     void (*done)(void *arg, rill_status status) RILL_ZERO;
     int32_t priority RILL_ZERO;         /**< among ready tasks, higher goes first */
-    uint32_t flags RILL_ZERO;           /**< RILL_BLOCKING, RILL_EAGER, or 0 */
+    uint32_t flags RILL_ZERO;           /**< any of RILL_BLOCKING and those after it */
     rill_event *const *after RILL_ZERO; /**< runs after these; skipped if one of them failed */
     size_t n_after RILL_ZERO;
     rill_event **event RILL_ZERO; /**< receives an event to release, or NULL on a refusal */

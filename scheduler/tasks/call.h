@@ -18,7 +18,7 @@
 #define CALL_READY (UINT32_C(1) << 31)
 
 enum {
-    CALL_PUBLIC_FLAGS = RILL_BLOCKING | RILL_EAGER,
+    CALL_PUBLIC_FLAGS = RILL_BLOCKING | RILL_EAGER | RILL_UNCANCELLABLE,
     /* Asked for by Rill's own tasks. */
     CALL_TENTATIVE = 1 << 5, /* waits for rill_call_decide() too; see tasks/defer.c */
     CALL_LOOKS = 1 << 7,     /* takes its turn, but checks, brings and marks nothing */

@@ -19,7 +19,8 @@
 rill_device *run_check_inputs(rill_call *call, uint64_t here)
 {
     const rill_group *group = LOAD_RELAXED(&call->group);
-    if (!call->failure && !(call->flags & CALL_QUIET) && group_is_cancelled(group)) {
+    if (!call->failure && !(call->flags & (CALL_QUIET | RILL_UNCANCELLABLE)) &&
+        group_is_cancelled(group)) {
         call->failure = failure_new(RILL_ERR_CANCELLED, "task \"%s\" was cancelled", call->name);
         call->flags |= CALL_SKIPPED;
     }

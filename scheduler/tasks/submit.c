@@ -259,8 +259,9 @@ static ALWAYS_INLINE bool should_run_at_once(struct worker *self, const rill_tas
     /* Only a wait can move to a new stack. */
     if (UNLIKELY(task->flags))
         return (self->depth == 0 || !worker_lacks_stack(self)) &&
-               (task->flags & CALL_EAGER || ((task->flags & CALL_PUBLIC_FLAGS) == RILL_EAGER &&
-                                             self->depth < MAX_INLINE_DEPTH));
+               (task->flags & CALL_EAGER ||
+                ((task->flags & (RILL_BLOCKING | RILL_EAGER)) == RILL_EAGER &&
+                 self->depth < MAX_INLINE_DEPTH));
     if (!(cost & COST_TINY) || task->priority)
         return false;
     if (self->depth > 0 && (!self->current || group->parent != self->current || /* not its child */

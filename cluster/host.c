@@ -97,22 +97,44 @@ static struct seat seat_among_rivals(MPI_Comm host, hwloc_const_bitmap_t cpus)
 
 struct cores {
     hwloc_topology_t machine;
-    hwloc_bitmap_t given; /* the caller's binding; NULL if that is unknown */
+    hwloc_bitmap_t callers; /* the calling thread's binding */
+    hwloc_bitmap_t given;   /* the rank's CPUs; NULL if they are unknown */
 };
 
-static struct cores cores_find(void)
+static rill_status read_binding(rill_call *call, void *const buffers[], void *arg)
+{
+    (void)call, (void)buffers;
+    struct cores *cores = arg;
+    hwloc_get_cpubind(cores->machine, cores->given, HWLOC_CPUBIND_THREAD);
+    return RILL_OK;
+}
+
+/* OpenMP may have bound the caller to one of the rank's CPUs. A runtime sees through that, and its
+ * thread for a blocking task is bound to all that it has found. */
+static void widen_as_a_runtime_does(struct cores *cores)
+{
+    rill_runtime *probe =
+        rill_runtime_new(RILL_OPTIONS(.workers = 1, .device = "cpu", .trace = ""));
+    rill_group *group = rill_group_new(probe);
+    rill_submit(group, RILL_TASK(.cpu = read_binding, .arg = cores, .flags = RILL_BLOCKING));
+    rill_group_free(group);
+    rill_runtime_free(probe);
+}
+
+static struct cores cores_find(const rill_options *options)
 {
     struct cores cores = {0};
     if (hwloc_topology_init(&cores.machine))
         return (struct cores){0};
-    cores.given = hwloc_bitmap_alloc();
-    if (!cores.given ||
+    if (!(cores.callers = hwloc_bitmap_alloc()) ||
         hwloc_topology_set_flags(cores.machine, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING) ||
         hwloc_topology_load(cores.machine) || !hwloc_topology_is_thissystem(cores.machine) ||
-        hwloc_get_cpubind(cores.machine, cores.given, HWLOC_CPUBIND_THREAD)) {
-        hwloc_bitmap_free(cores.given);
-        cores.given = NULL;
-    }
+        hwloc_get_cpubind(cores.machine, cores.callers, HWLOC_CPUBIND_THREAD))
+        return cores;
+    cores.given = hwloc_bitmap_dup(cores.callers);
+    if (cores.given && options && !options->keep_affinity &&
+        !hwloc_bitmap_isequal(cores.given, hwloc_topology_get_allowed_cpuset(cores.machine)))
+        widen_as_a_runtime_does(&cores);
     return cores;
 }
 
@@ -125,19 +147,22 @@ static bool is_one_core_of_several(const struct cores *cores)
                                  first->complete_cpuset);
 }
 
-/* Shares follow the caches and NUMA nodes. This only affects speed, so it cannot fail. */
-static void bind_to_share(const struct cores *cores, struct seat seat)
+/* Shares follow the caches and NUMA nodes. Returns whether it has bound the caller; a failure only
+ * affects speed. */
+static bool bind_to_share(const struct cores *cores, struct seat seat)
 {
+    bool is_bound = false;
     hwloc_bitmap_t *shares = calloc((size_t)seat.count, sizeof(hwloc_bitmap_t));
     if (shares && !hwloc_topology_restrict(cores->machine, cores->given, 0)) {
         hwloc_obj_t root = hwloc_get_root_obj(cores->machine);
         hwloc_distrib(cores->machine, &root, 1, shares, (unsigned)seat.count, INT_MAX, 0);
-        if (shares[seat.index])
-            hwloc_set_cpubind(cores->machine, shares[seat.index], HWLOC_CPUBIND_THREAD);
+        is_bound = shares[seat.index] &&
+                   !hwloc_set_cpubind(cores->machine, shares[seat.index], HWLOC_CPUBIND_THREAD);
     }
     for (int i = 0; shares && i < seat.count; i++)
         hwloc_bitmap_free(shares[i]);
     free(shares);
+    return is_bound;
 }
 
 /* ---- The runtime ---- */
@@ -198,7 +223,7 @@ rill_status host_start_runtime(MPI_Comm comm, rill_mpi *mpi, const rill_options 
 {
     MPI_Comm host;
     MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    struct cores cores = cores_find();
+    struct cores cores = cores_find(options);
     struct seat on_host = seat_in(host), among_rivals = seat_among_rivals(host, cores.given);
     size_t sharers = count_sharers(host);
     MPI_Comm_free(&host);
@@ -206,12 +231,13 @@ rill_status host_start_runtime(MPI_Comm comm, rill_mpi *mpi, const rill_options 
     if (options) {
         bool shares = cores.given && among_rivals.count > 1;
         mpi->has_one_core = cores.given && is_one_core_of_several(&cores);
+        rill_options ours = *options;
+        ours.keep_affinity |= shares && bind_to_share(&cores, among_rivals);
+        status = start_runtime(mpi, ours, on_host, sharers);
         if (shares)
-            bind_to_share(&cores, among_rivals);
-        status = start_runtime(mpi, *options, on_host, sharers);
-        if (shares)
-            hwloc_set_cpubind(cores.machine, cores.given, HWLOC_CPUBIND_THREAD);
+            hwloc_set_cpubind(cores.machine, cores.callers, HWLOC_CPUBIND_THREAD);
     }
+    hwloc_bitmap_free(cores.callers);
     hwloc_bitmap_free(cores.given);
     if (cores.machine)
         hwloc_topology_destroy(cores.machine);

@@ -86,7 +86,8 @@ static rill_status open_runtime(rill_runtime *rt, const rill_options *options,
     }
     memory_init(rt);
     lane_init(&rt->blocking, rt, NULL, MAX_BLOCKING_THREADS);
-    if (status || (status = topology_load(&rt->topology, settings->workers, quota.cpus)))
+    if (status || (status = topology_load(&rt->topology, settings->workers, quota.cpus,
+                                          settings->keep_affinity)))
         return status;
     settings->workers = rt->topology.n_workers;
     if (!settings->window)

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-ASSERT_NO_TAIL_PADDING(rill_options, sharers);
+ASSERT_NO_TAIL_PADDING(rill_options, keep_affinity);
 
 enum form { TEXT, COUNT, BYTES, SWITCH };
 
@@ -35,6 +35,7 @@ static const struct setting {
     {FIELD(separate_buffers), "RILL_SEPARATE_BUFFERS", SWITCH, 1},
     {FIELD(cache), "RILL_CACHE", TEXT, 0},
     {FIELD(sharers), NULL, COUNT, INT32_MAX},
+    {FIELD(keep_affinity), NULL, SWITCH, 1},
 };
 
 static const char *const expected[] = {

@@ -33,11 +33,11 @@ TEST(public_structs_keep_their_layout)
     FIXED(rill_float_info, 40, AT(bits, 0), AT(dtype, 4), AT(eps, 8), AT(max, 16), AT(min, 24),
           AT(smallest_normal, 32));
     FIXED(rill_integer_info, 24, AT(bits, 0), AT(min, 8), AT(max, 16));
-    GROWS(rill_options, 144, AT(size, 0), AT(workers, 8), AT(device, 16), AT(trace, 24),
+    GROWS(rill_options, 152, AT(size, 0), AT(workers, 8), AT(device, 16), AT(trace, 24),
           AT(memory, 32), AT(device_memory, 40), AT(isa, 48), AT(plugin_path, 56), AT(window, 64),
           AT(strict, 72), AT(check, 80), AT(keep_blas_threads, 88), AT(separate_buffers, 96),
           AT(cache, 104), AT(allocator, 112), AT(poll, 120), AT(poll_context, 128),
-          AT(sharers, 136));
+          AT(sharers, 136), AT(keep_affinity, 144));
     FIXED(rill_access, 16, AT(data, 0), AT(mode, 8));
     GROWS(rill_task_variant, 104, AT(size, 0), AT(backend, 8), AT(source, 16), AT(kernel, 24),
           AT(options, 32), AT(items, 40), AT(group, 64), AT(function, 88), AT(next, 96));

@@ -71,6 +71,11 @@ TEST_IF(ranks_take_the_devices_in_turn, NEEDS_MPI | NEEDS_OPENCL)
     LAUNCH(3, "../mpi/ranks ranks_take_the_devices_in_turn", "");
 }
 
+TEST_EACH(openmp_s_binding_changes_no_rank_s_share, 2, NEEDS_MPI | NOT_SANITIZED)
+{
+    LAUNCH(1 + variant, "../mpi/ranks openmp_s_binding_changes_no_rank_s_share", "");
+}
+
 TEST_IF(messages_move_while_every_worker_computes, NEEDS_MPI)
 {
     LAUNCH(2, "../mpi/ranks messages_move_while_every_worker_computes", "");

@@ -15,7 +15,7 @@ static struct topology machine;
 /* What holds on any machine. */
 static void load_and_check(size_t workers)
 {
-    OK(topology_load(&machine, workers, SIZE_MAX));
+    OK(topology_load(&machine, workers, SIZE_MAX, false));
     EXPECT(
         !hwloc_topology_is_thissystem(machine.machine)); /* a bad description loads the real one */
     size_t n = machine.n_workers;

@@ -37,6 +37,7 @@ typedef struct rill_options {
     void (*poll)(void *context) RILL_ZERO;
     void *poll_context RILL_ZERO;
     size_t sharers RILL_ZERO; /**< processes that divide the control group's CPUs and memory; 1 */
+    size_t keep_affinity RILL_ZERO; /**< 1 keeps to the caller's CPUs, even if OpenMP chose them */
 } rill_options;
 
 #define RILL_OPTIONS(...) RILL_SIZED(rill_options, __VA_ARGS__)

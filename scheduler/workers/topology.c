@@ -87,7 +87,7 @@ static void widen_past_openmp(hwloc_topology_t machine, hwloc_bitmap_t set)
 }
 
 /* hwloc ignores the caller's mask by itself. `here` becomes the CPU that the caller is on. */
-static rill_status discover(struct topology *topology, size_t *here)
+static rill_status discover(struct topology *topology, bool keeps_affinity, size_t *here)
 {
     hwloc_bitmap_t set = hwloc_bitmap_alloc();
     bool failed =
@@ -97,7 +97,8 @@ static rill_status discover(struct topology *topology, size_t *here)
     hwloc_topology_t machine = topology->machine;
     if (!failed && hwloc_topology_is_thissystem(machine)) {
         if (!hwloc_get_cpubind(machine, set, HWLOC_CPUBIND_THREAD)) {
-            widen_past_openmp(machine, set);
+            if (!keeps_affinity)
+                widen_past_openmp(machine, set);
             failed = hwloc_topology_restrict(machine, set, 0);
         }
         if (!failed && !hwloc_get_last_cpu_location(machine, set, HWLOC_CPUBIND_THREAD)) {
@@ -215,14 +216,15 @@ static void describe(struct topology *topology, size_t quota)
              count_of(machine, HWLOC_OBJ_PU), limit, topology->n_workers);
 }
 
-rill_status topology_load(struct topology *topology, size_t workers, size_t quota)
+rill_status topology_load(struct topology *topology, size_t workers, size_t quota,
+                          bool keeps_affinity)
 {
     *topology = (struct topology){0};
     size_t here = 0;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
     hold_forks();
-    rill_status status = discover(topology, &here);
+    rill_status status = discover(topology, keeps_affinity, &here);
     allow_forks();
     if (status)
         return status;

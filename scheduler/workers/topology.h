@@ -27,7 +27,8 @@ struct topology {
 };
 
 /* 0 workers: one for each CPU that the caller's mask and `quota` allow. Free even after failure. */
-rill_status topology_load(struct topology *topology, size_t workers, size_t quota);
+rill_status topology_load(struct topology *topology, size_t workers, size_t quota,
+                          bool keeps_affinity);
 void topology_free(struct topology *topology);
 
 /* These only affect speed, so they cannot fail. A thread outside the pool gets all its CPUs. */

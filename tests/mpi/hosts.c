@@ -28,6 +28,23 @@ TEST(ranks_share_out_the_cores_and_leave_the_caller_as_it_was)
     EXPECT(total < cpus + ranks);
 }
 
+/* The library binds this thread as it is loaded, and stays, so the test has a job of its own. */
+TEST_IF(openmp_s_binding_changes_no_rank_s_share, BY_NAME)
+{
+    char without[512];
+    join(NULL);
+    snprintf(without, sizeof without, "%s", rill_runtime_description(rt));
+    bool had_warning = rill_mpi_warning(mpi);
+    OK(leave());
+    setenv("OMP_PROC_BIND", "true", 1);
+    EXPECT_THAT(dlopen("libgomp.so.1", RTLD_NOW | RTLD_GLOBAL), "%s", dlerror());
+    join(NULL);
+    cpu_set_t after = affinity();
+    EXPECT_EQ(CPU_COUNT(&after), 1);
+    EXPECT_TEXT(rill_runtime_description(rt), without);
+    EXPECT_EQ(rill_mpi_warning(mpi) != NULL, had_warning);
+}
+
 /* Where the control groups' files seem to be, if anywhere. */
 static const char *const (*cgroup_files)[2];
 

@@ -1,6 +1,6 @@
 libcore_la_SOURCES += \
-	%D%/boxes.c %D%/boxes.h %D%/build.c %D%/build.h %D%/check.c %D%/check.h \
-	%D%/escape.c %D%/escape.h %D%/grad.c \
+	%D%/bounds.c %D%/bounds.h %D%/boxes.c %D%/boxes.h %D%/build.c %D%/build.h %D%/check.c \
+	%D%/check.h %D%/escape.c %D%/escape.h %D%/grad.c \
 	%D%/import.c %D%/number.c %D%/number.h %D%/op.c %D%/op.h %D%/read.c %D%/record.c %D%/record.h \
 	%D%/runtime.c %D%/runtime.h %D%/scope.c %D%/scope.h %D%/storage.c %D%/storage.h %D%/table.h \
 	%D%/tensor.c %D%/tensor.h %D%/variants.c %D%/variants.h %D%/weak.c %D%/weak.h

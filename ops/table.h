@@ -29,12 +29,12 @@
     X(add,          2, NUMBER,  SAME, KERNEL(ADD), G, G) \
     X(subtract,     2, NUMBER,  SAME, KERNEL(SUBTRACT), G, NEG(G)) \
     X(multiply,     2, NUMBER,  SAME, KERNEL(MULTIPLY), MUL(G, B), MUL(G, A)) \
-    X(divide,       2, INEXACT, SAME, KERNEL(DIVIDE), DIV(G, B), NEG(MUL(G, DIV(Y, B)))) \
+    X(divide,       2, INEXACT, SAME, KERNEL(DIVIDE), DIV(G, B), NEG(DIV(MUL(G, Y), B))) \
     X(floor_divide, 2, REAL,    SAME, KERNEL(FLOOR_DIVIDE), ZERO, ZERO) \
     X(remainder,    2, REAL,    SAME, KERNEL(REMAINDER), G, NEG(MUL(G, times_taken(s, A, B, Y)))) \
     X(pow,          2, NUMBER,  SAME, IS(INTEGER) ? whole_power(site) : KERNEL(POW), \
-        IF(EQ(B, N(0)), N(0), MUL(G, MUL(B, F(pow, A, SUB(B, N(1)))))), \
-        MUL(G, IF(AND(EQ(A, N(0)), F(greater_equal, B, N(0))), N(0), MUL(Y, F(log, A))))) \
+        base_gradient(s, G, A, B), \
+        MUL(MUL(G, IF(AND(EQ(A, N(0)), F(greater_equal, B, N(0))), N(0), F(log, A))), Y)) \
     X(maximum,      2, REAL,    SAME, KERNEL(MAXIMUM), UNLESS_LESS(A, B), UNLESS_LESS(B, A)) \
     X(minimum,      2, REAL,    SAME, KERNEL(MINIMUM), UNLESS_LESS(B, A), UNLESS_LESS(A, B)) \
     X(copysign,     2, FLOAT,   SAME, KERNEL(COPYSIGN), \
@@ -46,7 +46,7 @@
     X(expm1,        1, INEXACT, SAME, KERNEL(EXPM1), MUL(G, ADD(Y, N(1))), NONE) \
     X(log,          1, INEXACT, SAME, KERNEL(LOG), DIV(G, A), NONE) \
     X(log1p,        1, INEXACT, SAME, KERNEL(LOG1P), DIV(G, ADD(A, N(1))), NONE) \
-    X(log2,         1, INEXACT, SAME, KERNEL(LOG2), DIV(MUL(G, N(M_LOG2E)), A), NONE) \
+    X(log2,         1, INEXACT, SAME, KERNEL(LOG2), MUL(DIV(G, A), N(M_LOG2E)), NONE) \
     X(log10,        1, INEXACT, SAME, KERNEL(LOG10), DIV(MUL(G, N(M_LOG10E)), A), NONE) \
     X(sin,          1, INEXACT, SAME, KERNEL(SIN), MUL(G, F(cos, A)), NONE) \
     X(cos,          1, INEXACT, SAME, KERNEL(COS), NEG(MUL(G, F(sin, A))), NONE) \
@@ -63,8 +63,8 @@
     X(atanh,        1, INEXACT, SAME, KERNEL(ATANH), DIV(G, one_less_square(s, A)), NONE) \
     X(erf,          1, FLOAT,   SAME, KERNEL(ERF), \
                                       MUL(G, MUL(N(M_2_SQRTPI), F(exp, NEG(F(square, A))))), NONE) \
-    X(atan2,        2, FLOAT,   SAME, KERNEL(ATAN2), MUL(G, over_square_norm(s, B, A)), \
-                                      NEG(MUL(G, over_square_norm(s, A, B)))) \
+    X(atan2,        2, FLOAT,   SAME, KERNEL(ATAN2), over_square_norm(s, G, B, A), \
+                                      NEG(over_square_norm(s, G, A, B))) \
     X(hypot,        2, FLOAT,   SAME, KERNEL(HYPOT), MUL(G, DIV(A, Y)), MUL(G, DIV(B, Y))) \
     X(logaddexp,    2, FLOAT,   SAME, \
         ADD(F(maximum, A, B), IF(EQ(A, B), N(M_LN2), F(log1p, F(exp, NEG(F(abs, SUB(A, B))))))), \

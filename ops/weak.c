@@ -2,7 +2,8 @@
 
 #include "base/alloc.h"
 #include "kernels/cpu/entry.h"
-#include "ops/check.h"
+#include "ops/bounds.h"
+#include "ops/op.h"
 #include "scheduler/devices/device.h"
 
 #include <float.h>
@@ -23,8 +24,9 @@ struct remake {
 
 struct recipe {
     enum method method;
-    bool only_moves; /* this step, whatever those beneath it do */
+    bool only_moves; /* real numbers, in this step and in all those beneath it */
     size_t steps;    /* to follow it, with those of its parts */
+    struct bounds bounds;
     struct held held;
     _Atomic(struct remake *) remakes; /* a push publishes one to the load in remade_once() */
     size_t n;
@@ -54,6 +56,26 @@ static bool has_float64(const rill_device *device)
     static const rill_map map = {1, &one, .n_steps = COUNT_OF(steps), .steps = steps};
     static const rill_kernel kernel = {"sqrt", RILL_KERNEL_MAP, RILL_FLOAT64, &map};
     return !device->backend.accepts || device->backend.accepts(device->state, &kernel);
+}
+
+static struct bounds bounds_of(const rill_tensor *x)
+{
+    return x->recipe      ? x->recipe->bounds
+           : x->is_scalar ? bounds_of_number(held_number(&x->held))
+                          : BOUNDS_OF_NOTHING;
+}
+
+static struct bounds bounds_of_all(rill_tensor *const tensors[], size_t n)
+{
+    struct bounds all = BOUNDS_OF_NOTHING;
+    for (size_t i = 0; i < n; i++)
+        all = bounds_union(all, bounds_of(tensors[i]));
+    return all;
+}
+
+static struct bounds bounds_of_operands(const struct held *held)
+{
+    return bounds_of_all(held->operands, held_count(held));
 }
 
 /* ---- Following a recipe ---- */
@@ -148,7 +170,7 @@ static const rill_tensor *misfit(const rill_tensor *x, rill_dtype dtype)
         return number_fits(dtype, held_number(&x->held)) ? NULL : x;
     if (!x->recipe || dtype_is(dtype, KIND_INEXACT | RILL_KIND_FLOAT8))
         return NULL;
-    const rill_tensor *found = x->recipe->only_moves && x->dtype == RILL_FLOAT32 ? NULL : x;
+    const rill_tensor *found = x->recipe->only_moves ? NULL : x;
     for (size_t i = 0; !found && i < x->recipe->n; i++)
         found = misfit(x->recipe->parts[i].tensor, dtype);
     return found;
@@ -171,8 +193,13 @@ rill_status weak_check(rill_scope *s, const rill_tensor *x, rill_dtype dtype)
 
 rill_tensor *weak_remade(rill_scope *s, rill_tensor *x, rill_dtype dtype)
 {
-    if (is_integral(dtype) && weak_fits(x, dtype))
+    if (is_integral(dtype) && x->recipe->only_moves)
         return remade(s, x, dtype);
+    if (is_integral(dtype) && dtype != RILL_BOOL && x->recipe->bounds.has_long_integer) {
+        refuse(s, "a scalar integer above 2^53 has been rounded, since tensors of scalars are "
+                  "computed in float64; give it a dtype first, with rill_astype()");
+        return scope_fail(s);
+    }
     bool needs_more =
         dtype_real(dtype) == RILL_FLOAT64 || (is_integral(dtype) && has_float64(x->device));
     return needs_more ? remade(s, x, RILL_FLOAT64) : x;
@@ -205,7 +232,8 @@ rill_tensor *weak_end(rill_tensor *t)
     return t;
 }
 
-/* Give `t`, which is new, the recipe that starts as `head`. */
+/* Give `t`, which is new, the recipe that starts as `head`. A step that only moves values takes its
+ * bounds from its parts. */
 static rill_tensor *with_recipe(rill_scope *s, rill_tensor *t, const struct recipe *head,
                                 const struct piece parts[], size_t n)
 {
@@ -218,11 +246,17 @@ static rill_tensor *with_recipe(rill_scope *s, rill_tensor *t, const struct reci
         return scope_fail(s);
     *recipe = *head;
     recipe->steps = 1;
+    recipe->only_moves &= t->dtype == RILL_FLOAT32;
+    recipe->bounds = head->only_moves ? BOUNDS_OF_NOTHING : head->bounds;
     int64_t *strides = (int64_t *)(recipe->parts + n);
     for (const struct piece *part = parts; part < parts + n; part++, strides += rank) {
         recipe->parts[recipe->n++] =
             (struct piece){tensor_ref(part->tensor), part->offset, strides};
-        recipe->steps += part->tensor->recipe ? part->tensor->recipe->steps : 0;
+        const struct recipe *beneath = part->tensor->recipe;
+        recipe->steps += beneath ? beneath->steps : 0;
+        recipe->only_moves &= !beneath || beneath->only_moves;
+        if (head->only_moves)
+            recipe->bounds = bounds_union(recipe->bounds, bounds_of(part->tensor));
         if (rank)
             memcpy(strides, part->strides, rank * sizeof *strides);
     }
@@ -230,9 +264,8 @@ static rill_tensor *with_recipe(rill_scope *s, rill_tensor *t, const struct reci
     if (recipe->steps <= MOST_STEPS)
         return t;
     rill_tensor *wide = remade(s, t, RILL_FLOAT64);
-    return is_error(wide)
-               ? wide
-               : with_recipe(s, weak_end(t), &(struct recipe){STORED}, &(struct piece){wide}, 1);
+    const struct recipe stored = {STORED, .bounds = recipe->bounds};
+    return is_error(wide) ? wide : with_recipe(s, weak_end(t), &stored, &(struct piece){wide}, 1);
 }
 
 rill_tensor *weak_view(rill_scope *s, rill_tensor *view, rill_tensor *x)
@@ -316,16 +349,46 @@ static bool is_on_constants(const struct held *held, rill_dtype dtype)
            held->operand_dtype == RILL_FLOAT32 && (dtype == RILL_FLOAT32 || dtype == RILL_BOOL);
 }
 
+static bool operands_fit(const struct held *held, rill_dtype dtype)
+{
+    for (size_t i = 0; HELD_HAS(held, i); i++)
+        if (!weak_fits(held->operands[i], dtype))
+            return false;
+    return true;
+}
+
+/* Comparisons, sorts and searches need no arithmetic, so they can take long integers as such. */
+static rill_dtype dtype_to_compute_in(const struct held *held, rill_dtype dtype)
+{
+    if (is_narrow(dtype) || held_is(held, RILL_OP_SIGNBIT) ||
+        !bounds_of_operands(held).has_long_integer)
+        return RILL_FLOAT64;
+    return operands_fit(held, RILL_INT64)    ? RILL_INT64
+           : operands_fit(held, RILL_UINT64) ? RILL_UINT64
+                                             : RILL_FLOAT64;
+}
+
 static rill_tensor *computed_wide(rill_scope *s, rill_device *device, rill_dtype dtype,
                                   rill_shape shape, struct held held)
 {
-    rill_tensor *error = retype_held(s, &held, RILL_FLOAT64);
+    struct bounds bounds = bounds_after(&held, bounds_of(held.operands[0]),
+                                        bounds_of(held.operands[held_count(&held) - 1]));
+    bounds.has_long_integer = bounds_of_operands(&held).has_long_integer;
+    rill_tensor *error = retype_held(s, &held, dtype_to_compute_in(&held, dtype));
     rill_tensor *wide = error ? error : build_held_on(s, device, widened(dtype), shape, &held);
     if (is_error(wide) || !is_narrow(dtype))
         return wide;
     const struct held cast = {"astype", {wide}, .opcode = RILL_OP_CAST, .operand_dtype = dtype};
-    return with_recipe(s, build_held_like(s, wide, dtype, &cast), &(struct recipe){STORED},
-                       &(struct piece){wide}, 1);
+    return with_recipe(s, build_held_like(s, wide, dtype, &cast),
+                       &(struct recipe){STORED, .bounds = bounds}, &(struct piece){wide}, 1);
+}
+
+/* On a device without float64, only numbers that float32 would spoil are worth a fall-back. */
+static bool is_computed_wide(const rill_device *device, const struct held *held)
+{
+    struct bounds given = bounds_of_operands(held);
+    return given.has_long_integer || bounds_exceed(given, RILL_FLOAT32, false) ||
+           has_float64(device);
 }
 
 rill_tensor *weak_hold(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
@@ -340,44 +403,43 @@ rill_tensor *weak_hold(rill_scope *s, rill_device *device, rill_dtype dtype, ril
         return worked_out(s, dtype, shape, held);
     bool only_moves = held_is(held, RILL_OP_WHERE) || held_is(held, RILL_OP_CAST) ||
                       held->kind == RILL_KERNEL_GATHER;
-    if (!only_moves && has_float64(device))
+    if (!only_moves && is_computed_wide(device, held))
         return computed_wide(s, device, dtype, shape, *held);
     rill_tensor *t = build_held_on(s, device, dtype, shape, held);
     struct piece parts[MAX_OPERANDS];
     size_t n = 0;
     for (; HELD_HAS(held, n); n++)
         parts[n] = (struct piece){held->operands[n]};
-    return is_narrow(dtype)
-               ? with_recipe(s, t, &(struct recipe){HELD, only_moves, .held = *held}, parts, n)
-               : t;
+    const struct recipe head = {HELD, only_moves, .bounds = {FLT_MIN, FLT_MAX}, .held = *held};
+    return is_narrow(dtype) ? with_recipe(s, t, &head, parts, n) : t;
 }
 
-/* ---- Scalars beyond a dtype's range ---- */
+/* ---- Values beyond a dtype's range ---- */
 
-/* Whether rounding to the dtype, which is real, would change the number beyond recognition. A
- * comparison can do with the few digits of a denormal. */
-static bool is_out_of_range(rill_dtype dtype, struct number number, bool compares)
+static rill_dtype room_for(rill_tensor *const operands[], size_t n, rill_dtype dtype, bool compares)
 {
-    double size = fabs(number.value);
-    if (isinf(size))
-        return false;
-    unsigned char element[LARGEST_ELEMENT];
-    float rounded;
-    number_encode(dtype, number, element);
-    memcpy(&rounded, element, sizeof rounded);
-    return isinf(rounded) || rounded == 0 ||
-           (!compares && size < FLT_MIN && rounded != number.value);
-}
-
-rill_dtype weak_room(rill_tensor *const operands[2], rill_dtype dtype, bool compares)
-{
-    const rill_tensor *scalar = operands[operands[1]->is_scalar];
     if (!dtype_is(dtype, KIND_INEXACT) || dtype_real(dtype) == RILL_FLOAT64 ||
-        weak_are_all(operands, 2))
+        weak_are_all(operands, n))
         return dtype;
-    struct number number = held_number(&scalar->held);
-    if (is_out_of_range(RILL_FLOAT32, number, compares))
+    struct bounds bounds = bounds_of_all(operands, n);
+    if (bounds_exceed(bounds, RILL_FLOAT32, compares))
         return dtype_promote(dtype, RILL_FLOAT64);
-    return compares && is_out_of_range(dtype_real(dtype), number, true) ? dtype_computed(dtype)
-                                                                        : dtype;
+    return compares && bounds_exceed(bounds, dtype_real(dtype), true) ? dtype_computed(dtype)
+                                                                      : dtype;
+}
+
+rill_dtype weak_room(rill_tensor *const operands[], size_t n, rill_dtype dtype)
+{
+    return room_for(operands, n, dtype, false);
+}
+
+rill_dtype weak_room_to_compare(rill_scope *s, rill_tensor *operands[2], rill_dtype dtype)
+{
+    rill_dtype room = room_for(operands, 2, dtype, true);
+    rill_tensor **x = &operands[is_weak(operands[1])];
+    if (room != dtype && (*x)->recipe) {
+        rill_tensor *rounded = F(astype, *x, dtype);
+        *x = IF(OR(EQ(rounded, N(0)), F(isinf, rounded)), F(astype, *x, room), rounded);
+    }
+    return room;
 }

@@ -9,6 +9,8 @@
  *   of numbers that meets float32 never costs any float64, and one that meets int64 is exact.
  * - Any other step is computed in float64, and that result is the recipe.
  *
+ * An op that meets one whose values may lie beyond its dtype's range computes in a wider dtype.
+ *
  * A cast ends weakness, except within an op whose own floats are all weak. There, casts to float32
  * and new constants are weak too, so composed ops need no special care.
  */
@@ -58,16 +60,20 @@ static inline rill_tensor *weak_meet(rill_scope *s, rill_tensor *x, rill_dtype d
     return UNLIKELY(x->recipe) ? weak_remade(s, x, dtype) : x;
 }
 
-/* Whether it is a scalar that some float dtype might overflow or flush; float16 is the narrowest.
- */
-static inline bool weak_is_extreme(const rill_tensor *t)
+/* A quick test of whether it is weak, and some float dtype might overflow or flush its values.
+ * Float16 is the narrowest. */
+static inline bool weak_may_be_extreme(const rill_tensor *t)
 {
-    return t->is_scalar && t->held.number != 0 &&
-           (fabs(t->held.number) > 65504 || fabs(t->held.number) < 0x1p-14);
+    return t->recipe || (t->is_scalar && t->held.number != 0 &&
+                         (fabs(t->held.number) > 65504 || fabs(t->held.number) < 0x1p-14));
 }
 
-/* The dtype in which an op on two operands of `dtype` does neither to such a scalar. */
-rill_dtype weak_room(rill_tensor *const operands[2], rill_dtype dtype, bool compares);
+/* The dtype in which an op on operands that promote to `dtype` does neither to a weak one. */
+rill_dtype weak_room(rill_tensor *const operands[], size_t n, rill_dtype dtype);
+
+/* The same for a comparison, whose operands may be replaced. Values that are in range are still
+ * rounded to `dtype`, so that a float32 that was set to 0.1 equals 0.1. */
+rill_dtype weak_room_to_compare(rill_scope *s, rill_tensor *operands[2], rill_dtype dtype);
 
 /* Make `t`, which is new, an ordinary tensor, and return it. */
 rill_tensor *weak_end(rill_tensor *t);

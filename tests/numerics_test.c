@@ -163,6 +163,13 @@ NUMERICS_TEST(an_integer_has_no_negative_power)
     OK(rill_eval(rill_pow(s, rill_zeros(s, RILL_INT64, RILL_SHAPE(0)), INDICES(-1))));
 }
 
+NUMERICS_TEST(a_bound_of_a_wider_dtype_does_not_wrap)
+{
+    rill_tensor *x = TENSOR(RILL_UINT8, uint8_t, RILL_SHAPE(2), 1, 2);
+    EXPECT_VALUES(rill_clip(s, x, INDICES(300, -1), NULL), 255, 2);
+    EXPECT_VALUES(rill_clip(s, x, NULL, INDICES(300, -1)), 1, 0);
+}
+
 /* ---- Range ---- */
 
 NUMERICS_TEST(totals_that_fit_do_not_overflow_on_the_way)
@@ -217,6 +224,61 @@ NUMERICS_TEST(spreads_and_norms_have_the_whole_range)
         EXPECT_NEAR(rill_rms_norm(s, x, NULL, 0), 1, -1);
     }
     EXPECT_NEAR(rill_var(s, VECTOR(2e19F, -2e19F, 0, 0), RILL_ALL_AXES, 0, false), 2e38);
+}
+
+NUMERICS_TEST(a_loss_that_fits_is_found_from_logits_of_any_span)
+{
+    rill_tensor *logits = rill_watch(s, VECTOR(3e38F, -3e38F));
+    rill_tensor *labels = rill_watch(s, VECTOR(0.875F, 0.125F));
+    rill_tensor *loss = rill_cross_entropy(s, logits, labels);
+    EXPECT_NEAR(loss, 7.5e37);
+    EXPECT_NEAR(gradient(loss, logits), 0.125, -0.125);
+    EXPECT_NEAR(gradient(rill_multiply(s, loss, VECTOR(0.25F)), labels), 0, 1.5e38);
+    EXPECT_NEAR(rill_cross_entropy(s, DOUBLES(1e308, -1e308), labels), 2.5e307);
+
+    logits = rill_watch(s, FLOATS(RILL_SHAPE(2, 2), 3e38F, -3e38F, 3e38F, 0));
+    loss = rill_mean(s, rill_cross_entropy(s, logits, INDICES(0, 1)), ALL);
+    EXPECT_NEAR(loss, 1.5e38);
+    EXPECT_NEAR(gradient(loss, logits), 0, 0, 0.5, -0.5);
+}
+
+NUMERICS_TEST(differences_that_fit_do_not_overflow_on_the_way)
+{
+    rill_tensor *x = VECTOR(-3e38F, 1e38F, 3e38F), *zeros = rill_watch(s, VECTOR(0, 0, 0, 0, 0));
+    EXPECT_NEAR(rill_diff(s, x, 0, 2, NULL, NULL), -2e38);
+    EXPECT_NEAR(rill_diff(s, DOUBLES(1e308, -1e308, -1e308, 1.5e308), 0, 3, NULL, NULL), 5e307);
+    EXPECT_NEAR(rill_imag(s, rill_diff(s, rill_complex(s, VECTOR(INFINITY), x), 0, 2, NULL, NULL)),
+                -2e38);
+    EXPECT_NEAR(gradient(rill_multiply(s, rill_diff(s, zeros, 0, 2, NULL, NULL), x), zeros), -3e38,
+                INFINITY, -2e38, -INFINITY, 3e38);
+    EXPECT_NEAR(rill_diff(s, VECTOR(0, 0x1p-149F, 0, 3e38F), 0, 2, NULL, NULL), -0x1p-148, 3e38);
+    EXPECT_NEAR(rill_diff(s, rill_full(s, RILL_FLOAT32, RILL_SHAPE(302), 3e38), 0, 300, NULL, NULL),
+                0);
+}
+
+/* The gradient of `x`, when that of `y` is `incoming`. */
+static rill_tensor *passed_back(float incoming, rill_tensor *y, rill_tensor *x)
+{
+    return gradient(rill_multiply(s, y, VECTOR(incoming)), x);
+}
+
+NUMERICS_TEST(a_gradient_that_fits_needs_no_slope_that_fits)
+{
+    rill_tensor *x = rill_watch(s, VECTOR(1e-30F)), *two = rill_watch(s, VECTOR(2));
+    EXPECT_NEAR(passed_back(1e-30F, rill_divide(s, VECTOR(1), x), x), -1e30);
+    EXPECT_NEAR(passed_back(1e-30F, rill_reciprocal(s, x), x), -1e30);
+    EXPECT_NEAR(passed_back(1e-30F, rill_pow(s, x, VECTOR(-1)), x), -1e30);
+    EXPECT_NEAR(passed_back(0x1p-100F, rill_pow(s, two, rill_scalar(s, 127)), two), 127 * 0x1p26);
+    EXPECT_NEAR(passed_back(0x1p-100F, rill_pow(s, VECTOR(0x1p63F), two), two),
+                63 * M_LN2 * 0x1p26);
+    EXPECT_NEAR(passed_back(3e38F, rill_log2(s, two), two), 1.5e38 * M_LOG2E);
+    EXPECT_NEAR(passed_back(0x1p120F, rill_atan2(s, VECTOR(0x1p100F), two), two), -0x1p20);
+    x = rill_watch(s, VECTOR(1e-30F, 1e30F, 1e30F));
+    EXPECT_NEAR(passed_back(1e-30F, rill_prod(s, x, ALL), x), 1e30, 1e-30, 1e-30);
+    x = rill_watch(s, VECTOR(0.5F, -0.5F));
+    EXPECT_NEAR(passed_back(3e38F, rill_var(s, x, RILL_ALL_AXES, 0, false), x), 1.5e38, -1.5e38);
+    EXPECT_NEAR(passed_back(3e38F, rill_std(s, x, RILL_ALL_AXES, 1, false), x), 3e38 * M_SQRT1_2,
+                -3e38 * M_SQRT1_2);
 }
 
 /* ---- Long sums of float32. Each starts at 2^24, where adding 1 changes nothing. ---- */

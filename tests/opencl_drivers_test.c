@@ -146,6 +146,17 @@ TEST_EACH(scalars_need_no_float64_until_they_meet_it, 2, NEEDS_OPENCL)
         EXPECT_VALUES(wide, 2 * sqrt(2), 0);
 }
 
+TEST_IF(scalars_that_float32_would_spoil_fall_back_without_float64, NEEDS_OPENCL)
+{
+    load_driver();
+    driver->lacks_float64 = true;
+    start(RILL_OPTIONS(.device = test_device));
+    rill_tensor *x = VECTOR(0x1p-100F, 0), *zero = rill_scalar(s, 0);
+    rill_tensor *huge = rill_where(s, rill_greater(s, x, zero), rill_scalar(s, 0x1p160), zero);
+    EXPECT_VALUES(rill_multiply(s, x, huge), 0x1p60, 0);
+    EXPECT_VALUES(rill_multiply(s, x, rill_sqrt(s, huge)), 0x1p-20, 0);
+}
+
 /* Spans count from the start of the recording. */
 TEST_EACH(spans_stay_within_the_run_when_markers_lack_times, 2, NEEDS_OPENCL)
 {

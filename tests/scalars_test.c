@@ -2,6 +2,7 @@
 #include "tests/array.h"
 
 #include <fenv.h>
+#include <float.h>
 
 #define N(number) rill_scalar(s, number)
 #define BIG INT64_C(1700000000123456789)
@@ -106,9 +107,16 @@ TEST_IF(a_cast_or_a_watch_fixes_a_scalars_dtype, ON_EACH_DEVICE)
 TEST(a_mask_of_numbers_costs_float32_no_float64)
 {
     start(NULL);
-    char *text = rill_pending_text(rill_add(s, VECTOR(1, 2), tenth_or_zero()));
-    EXPECT(text && !strstr(text, "float64"));
-    free(text);
+    rill_tensor *least = rill_where(s, yes_no(), N(0), N(-FLT_MAX));
+    rill_tensor *share = rill_divide(s, rill_subtract(s, N(1), tenth_or_zero()),
+                                     rill_sum(s, tenth_or_zero(), RILL_ALL_AXES, false));
+    OK(rill_eval(share));
+    rill_tensor *masks[] = {tenth_or_zero(), least, share};
+    for (size_t i = 0; i < COUNT_OF(masks); i++) {
+        char *text = rill_pending_text(rill_add(s, VECTOR(1, 2), masks[i]));
+        EXPECT(text && !strstr(text, "float64"));
+        free(text);
+    }
 }
 
 TEST(a_long_chain_of_numbers_stays_precise_and_small)
@@ -169,6 +177,36 @@ TEST_IF(a_scalar_beyond_a_dtypes_range_keeps_its_value, ON_EACH_DEVICE)
     EXPECT_VALUES(rill_less(s, N(1e5), halves(INFINITY, 1)), true, false);
 }
 
+TEST_IF(a_tensor_of_scalars_beyond_a_dtypes_range_keeps_its_values, ON_EACH_DEVICE)
+{
+    start_variant(0);
+    rill_tensor *huge = rill_where(s, yes_no(), N(0x1p160), N(0.1));
+    rill_tensor *tiny = rill_flip(s, rill_where(s, yes_no(), N(0.1), N(0x1p-160)), RILL_ALL_AXES);
+    rill_tensor *in_range = rill_where(s, yes_no(), N(0x1p80), N(1));
+    rill_tensor *x = rill_watch(s, VECTOR(0x1p-100F, 0)), *slope;
+    EXPECT_VALUES(rill_multiply(s, x, huge), 0x1p60, 0);
+    EXPECT_VALUES(rill_multiply(s, x, rill_square(s, in_range)), 0x1p60, 0);
+    EXPECT_VALUES(rill_divide(s, x, tiny), 0x1p60, 0);
+    rill_tensor *y = rill_multiply(s, rill_multiply(s, x, huge), VECTOR(0x1p-100F, 0));
+    OK(rill_grad(s, y, &x, 1, &slope));
+    EXPECT_VALUES(slope, 0x1p60, 0);
+
+    /* Beside them, values that are in range are rounded for a comparison as ever. */
+    EXPECT_VALUES(rill_equal(s, VECTOR(INFINITY, 0.1F), huge), false, true);
+    EXPECT_VALUES(rill_less(s, halves(0, 0.1F), rill_where(s, yes_no(), N(1e-10), N(0.1))), true,
+                  false);
+    EXPECT_VALUES(rill_searchsorted(s, VECTOR(0.1F, INFINITY), huge, true, NULL), 1, 1);
+}
+
+TEST(the_norms_and_the_loss_take_scalars_beyond_a_dtypes_range)
+{
+    start(NULL);
+    rill_tensor *x = rill_where(s, yes_no(), N(0x1p160), N(0));
+    EXPECT_VALUES(rill_layer_norm(s, x, NULL, VECTOR(0, 0), 0), 1, -1);
+    EXPECT_VALUES(rill_rms_norm(s, x, VECTOR(1, 1), 0), sqrtf(2), 0);
+    EXPECT_VALUES(rill_cross_entropy(s, x, VECTOR(1, 0x1p-100F)), 0x1p60);
+}
+
 /* ---- Exact integers ---- */
 
 TEST_IF(integer_arguments_are_exact, ON_EACH_DEVICE)
@@ -207,6 +245,22 @@ TEST_IF(integers_stay_exact_until_they_meet_a_dtype, ON_EACH_DEVICE)
           "add: int32 cannot hold the scalar 0.1");
     FAILS(rill_eval(plus_zeros(rill_exp(s, tenth_or_zero()), RILL_INT32)), RILL_ERR_INVALID,
           "no common dtype");
+}
+
+TEST_IF(a_long_integer_in_a_tensor_of_scalars_is_exact_or_refused, ON_EACH_DEVICE)
+{
+    start_variant(0);
+    rill_tensor *mixed = rill_where(s, yes_no(), N(BIG), N(-1.5));
+    rill_tensor *close = rill_where(s, yes_no(), N(BIG), N(BIG + 1));
+    EXPECT_VALUES(rill_astype(s, mixed, RILL_INT64), BIG, -1);
+    EXPECT_VALUES(rill_astype(s, rill_flip(s, mixed, RILL_ALL_AXES), RILL_UINT8), 0, 255);
+    EXPECT_VALUES(rill_equal(s, close, N(BIG)), true, false);
+    EXPECT_VALUES(rill_argmax(s, close, 0, false), 1);
+    FAILS(rill_eval(rill_astype(s, rill_add(s, close, N(1)), RILL_INT64)), RILL_ERR_INVALID,
+          "astype: a scalar integer above 2^53 has been rounded");
+    for (int i = 0; i < 40; i++)
+        close = rill_flip(s, close, RILL_ALL_AXES);
+    FAILS(rill_eval(rill_astype(s, close, RILL_INT64)), RILL_ERR_INVALID, "has been rounded");
 }
 
 TEST(an_integer_is_rounded_to_a_float_once)
@@ -274,6 +328,8 @@ TEST_IF(ranges_do_not_overflow_on_the_way, ON_EACH_DEVICE)
     EXPECT_VALUES(rill_linspace(s, RILL_FLOAT64, -1e308, 1e308, 3, true), -1e308, 0, 1e308);
     EXPECT_VALUES(rill_linspace(s, RILL_FLOAT64, -1e308, 1e308, 2, true), -1e308, 1e308);
     EXPECT_VALUES(rill_arange(s, RILL_FLOAT64, -1e308, 1.5e308, 1e308), -1e308, 0, 1e308);
+    EXPECT_VALUES(rill_linspace(s, RILL_FLOAT64, 0, 0x1p-1074, 4, true), 0, 0, 0x1p-1074,
+                  0x1p-1074);
 }
 
 /* ---- Random integers ---- */

@@ -52,10 +52,12 @@ static rill_tensor *counting(rill_scope *s, rill_dtype dtype, int64_t count)
     return F(astype, build_positions(s, RILL_SHAPE(count)), dtype);
 }
 
-/* What the ends of a range are divided by, so that the distance between them is finite. */
+/* What the ends of a range are divided by, so that the distance between them is finite, and any
+ * step of it has all its digits. */
 static double scale_for(double start, double stop)
 {
-    return isinf(fpmode_subtract(stop, start)) ? 2 : 1;
+    double distance = fabs(fpmode_subtract(stop, start));
+    return isinf(distance) ? 2 : start != stop && distance < 0x1p-900 ? 0x1p-200 : 1;
 }
 
 /* `step` has been divided by `scale` already. */
@@ -64,7 +66,7 @@ static rill_tensor *float_range(rill_scope *s, double start, double step, int64_
 {
     rill_tensor *values = counting(s, RILL_FLOAT64, count);
     if (start != 0 || step != 1)
-        values = ADD(MUL(values, N(step)), N(scale == 1 ? start : start / scale));
+        values = ADD(MUL(values, N(step)), N(fpmode_divide(start, scale)));
     return scale == 1 ? values : MUL(values, N(scale));
 }
 

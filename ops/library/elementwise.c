@@ -43,10 +43,25 @@ static rill_tensor *silu(rill_scope *s, rill_tensor *x)
     return MUL(F(maximum, x, N(-dtypes[x->dtype].max)), F(sigmoid, x));
 }
 
-static rill_tensor *over_square_norm(rill_scope *s, rill_tensor *x, rill_tensor *other)
+/* g x / (x^2 + other^2) */
+static rill_tensor *over_square_norm(rill_scope *s, rill_tensor *g, rill_tensor *x,
+                                     rill_tensor *other)
 {
     rill_tensor *norm = F(hypot, x, other);
-    return IF(EQ(norm, N(0)), N(0), DIV(DIV(x, norm), norm));
+    return IF(EQ(norm, N(0)), N(0), DIV(MUL(g, DIV(x, norm)), norm));
+}
+
+/* g b a^(b - 1). With a negative b that power may overflow where the product does not, so its last
+ * step is then a division. */
+static rill_tensor *base_gradient(rill_scope *s, rill_tensor *g, rill_tensor *a, rill_tensor *b)
+{
+    if (tensor_is_constant(b) && b->held.number > 0) {
+        rill_tensor *power = F(pow, a, SUB(b, N(1)));
+        return b->held.number < 1 ? MUL(MUL(g, b), power) : MUL(MUL(g, power), b);
+    }
+    rill_tensor *divides = AND(AND(F(less, b, N(0)), F(isfinite, b)), F(not_equal, a, N(0)));
+    g = MUL(g, F(pow, a, IF(divides, b, SUB(b, N(1)))));
+    return IF(EQ(b, N(0)), N(0), MUL(DIV(g, IF(divides, a, N(1))), b));
 }
 
 /* In factors, which lose nothing near 1. */
@@ -89,7 +104,7 @@ struct site {
     rill_scope *s;
     const struct row *row;
     rill_tensor *const *operands;
-    rill_tensor *widened[2];
+    rill_tensor *widened[2], *compared[2];
     rill_dtype dtype; /* the operands', promoted */
     rill_shape shape;
 };
@@ -183,12 +198,17 @@ static struct rule rule_of(const struct row *row)
     return rule;
 }
 
-/* A scalar beyond the range of the operands' dtype widens the op, unless it is only picked. */
+/* A weak value beyond the range of the operands' dtype widens the op, unless it is only picked. */
 static COLD void make_room_for_scalars(struct site *site)
 {
     static const char *const picking[] = {"maximum", "minimum", "nextafter", "copysign"};
     const struct row *row = site->row;
-    rill_dtype dtype = weak_room(site->operands, site->dtype, row->gives == GIVES_BOOL);
+    if (row->gives == GIVES_BOOL) {
+        site->operands = memcpy(site->compared, site->operands, sizeof site->compared);
+        site->dtype = weak_room_to_compare(site->s, site->compared, site->dtype);
+        return;
+    }
+    rill_dtype dtype = weak_room(site->operands, 2, site->dtype);
     for (size_t i = 0; dtype != site->dtype && i < COUNT_OF(picking); i++)
         if (!strcmp(row->op.name, picking[i]))
             return;
@@ -208,7 +228,7 @@ static rill_tensor *apply(rill_scope *s, const struct row *row, rill_tensor *con
         return op_fail(s);
     site.shape = dims_shape(&dims);
     rill_dtype dtype = result_dtype(&site);
-    if (n == 2 && UNLIKELY(weak_is_extreme(operands[0]) || weak_is_extreme(operands[1])))
+    if (n == 2 && UNLIKELY(weak_may_be_extreme(operands[0]) || weak_may_be_extreme(operands[1])))
         make_room_for_scalars(&site);
     s->unrecorded++;
     rill_tensor *y = build_cast(s, row->value(s, &site), dtype);
@@ -274,6 +294,16 @@ static rill_tensor *clip_gradient(const struct backward *back)
     return IF(has_it, back->g, N(0));
 }
 
+/* An integer bound of a wider dtype may have put `y` beyond the range of `dtype`, where a cast
+ * would wrap. */
+static rill_tensor *saturated(rill_scope *s, rill_tensor *y, rill_dtype dtype)
+{
+    rill_integer_info info;
+    if (y->dtype == dtype || !dtype_is(dtype, KIND_INTEGER) || rill_iinfo(dtype, &info))
+        return y;
+    return F(minimum, F(maximum, y, N(info.min)), N(info.max));
+}
+
 rill_tensor *rill_clip(rill_scope *s, rill_tensor *x, rill_tensor *min, rill_tensor *max)
 {
     rill_tensor *all[] = {x, min ? min : x, max ? max : x};
@@ -286,5 +316,6 @@ rill_tensor *rill_clip(rill_scope *s, rill_tensor *x, rill_tensor *min, rill_ten
     y = max ? F(minimum, y, max) : y;
     s->unrecorded--;
     y = record(s, y, RULE(clip_gradient, INPUTS), all, 3, given, sizeof given);
-    return op_end(s, F(astype, y, is_weak(x) ? dtype : x->dtype));
+    dtype = is_weak(x) ? dtype : x->dtype;
+    return op_end(s, F(astype, saturated(s, y, dtype), dtype));
 }

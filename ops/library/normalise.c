@@ -4,6 +4,7 @@
 #include "ops/library/reductions.h"
 #include "ops/library/views.h"
 #include "ops/record.h"
+#include "ops/weak.h"
 
 #define LAST_AXIS RILL_AXES(-1), true
 
@@ -89,18 +90,34 @@ rill_tensor *rill_log_softmax(rill_scope *s, rill_tensor *x, int64_t axis)
         s, F(astype, SUB(low, F(log, F(sum, F(exp, low), RILL_AXES(axis), true))), x->dtype));
 }
 
-static rill_tensor *weighted_gradient(const struct backward *back)
+/* Half of the log_softmax of each row, which fits even if the row spans more than the range. */
+static rill_tensor *half_logs(rill_scope *s, rill_tensor *x)
 {
-    return rill_multiply(back->s, back->g, back->inputs[1 - back->which]);
+    rill_tensor *shift = shift_for(s, x, RILL_AXES(-1));
+    rill_tensor *total = F(log, F(sum, F(exp, SUB(x, shift)), LAST_AXIS));
+    return SUB(SUB(MUL(x, N(0.5)), MUL(shift, N(0.5))), MUL(total, N(0.5)));
+}
+
+static rill_tensor *soft_loss_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    rill_tensor *g = F(expand_dims, back->g, -1), *x = F(astype, back->inputs[0], back->y->dtype);
+    if (back->which == 1)
+        return MUL(MUL(g, half_logs(s, x)), N(-2));
+    rill_tensor *labels = F(astype, back->inputs[1], back->y->dtype);
+    return MUL(g, SUB(MUL(F(softmax, x, -1), F(sum, labels, LAST_AXIS)), labels));
 }
 
 /* A class whose label is 0 adds nothing, even if its logit is -infinity. */
-static rill_tensor *weighted(rill_scope *s, rill_tensor *logs, rill_tensor *labels)
+static rill_tensor *soft_loss(rill_scope *s, rill_tensor *logits, rill_tensor *labels,
+                              rill_dtype dtype)
 {
     s->unrecorded++;
-    rill_tensor *y = MUL(IF(EQ(labels, N(0)), N(0), logs), labels);
+    rill_tensor *terms = IF(EQ(labels, N(0)), N(0), half_logs(s, WIDENED(logits, dtype)));
+    rill_tensor *half = F(sum, MUL(terms, labels), RILL_AXES(-1), false);
+    rill_tensor *y = SUB(N(0), ADD(half, half));
     s->unrecorded--;
-    return record(s, y, RULE(weighted_gradient, INPUTS), TENSORS(logs, labels), NULL, 0);
+    return record(s, y, RULE(soft_loss_gradient, INPUTS), TENSORS(logits, labels), NULL, 0);
 }
 
 rill_tensor *rill_cross_entropy(rill_scope *s, rill_tensor *logits, rill_tensor *labels)
@@ -117,10 +134,10 @@ rill_tensor *rill_cross_entropy(rill_scope *s, rill_tensor *logits, rill_tensor 
                          SHAPE_OF(labels));
     if (!are_classes && check_promotion(s, TENSORS(logits, labels), &dtype))
         return op_fail(s);
-    rill_tensor *logs = F(log_softmax, WIDENED(logits, dtype), -1);
-    rill_tensor *likelihood = are_classes ? picked(s, logs, labels)
-                                          : F(sum, weighted(s, logs, labels), RILL_AXES(-1), false);
-    return op_end(s, F(astype, SUB(N(0), likelihood), dtype));
+    rill_tensor *loss =
+        are_classes ? SUB(N(0), picked(s, F(log_softmax, WIDENED(logits, dtype), -1), labels))
+                    : soft_loss(s, logits, labels, weak_room(TENSORS(logits, labels), dtype));
+    return op_end(s, F(astype, loss, dtype));
 }
 
 /* ---- Layer norm and RMS norm ---- */
@@ -145,7 +162,8 @@ rill_tensor *rill_layer_norm(rill_scope *s, rill_tensor *x, rill_tensor *gain, r
     rill_dtype dtype;
     if (begin_norm(s, &op_layer_norm, x, gain, bias, eps, &dtype))
         return op_fail(s);
-    rill_tensor *y = along_last_axis(s, &layer_norm, x, dtype, eps);
+    rill_tensor *y = along_last_axis(
+        s, &layer_norm, x, weak_room(TENSORS(x, gain ? gain : x, bias ? bias : x), dtype), eps);
     y = gain ? MUL(y, gain) : y;
     return op_end(s, F(astype, bias ? ADD(y, bias) : y, dtype));
 }
@@ -155,6 +173,7 @@ rill_tensor *rill_rms_norm(rill_scope *s, rill_tensor *x, rill_tensor *gain, dou
     rill_dtype dtype;
     if (begin_norm(s, &op_rms_norm, x, gain, NULL, eps, &dtype))
         return op_fail(s);
-    rill_tensor *y = along_last_axis(s, &rms_norm, x, dtype, eps);
+    rill_tensor *y =
+        along_last_axis(s, &rms_norm, x, weak_room(TENSORS(x, gain ? gain : x), dtype), eps);
     return op_end(s, F(astype, gain ? MUL(y, gain) : y, dtype));
 }

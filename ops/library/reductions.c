@@ -60,11 +60,17 @@ static rill_tensor *half_deviations(const struct backward *back)
     return SUB(SUB(MUL(x, N(0.5)), origin), offset);
 }
 
+/* x g / divisor, where `g` is the smaller tensor. The division waits if it could overflow. */
+static rill_tensor *shared_out(rill_scope *s, rill_tensor *x, rill_tensor *g, double divisor)
+{
+    return divisor < 1 ? DIV(MUL(x, g), N(divisor)) : MUL(x, DIV(g, N(divisor)));
+}
+
 static rill_tensor *variance_gradient(const struct backward *back)
 {
-    rill_scope *s = back->s;
     const struct run *run = back->memo;
-    return MUL(half_deviations(back), DIV(kept(back, back->g), N(fpmode_divide(run->divisor, 4))));
+    return shared_out(back->s, half_deviations(back), kept(back, back->g),
+                      fpmode_divide(run->divisor, 4));
 }
 
 /* Where all the values are equal, it is 0 and not NaN. */
@@ -73,8 +79,8 @@ static rill_tensor *deviation_gradient(const struct backward *back)
     rill_scope *s = back->s;
     const struct run *run = back->memo;
     rill_tensor *y = kept(back, back->y), *is_flat = EQ(y, N(0));
-    return MUL(DIV(half_deviations(back), IF(is_flat, N(1), y)),
-               IF(is_flat, N(0), DIV(kept(back, back->g), N(fpmode_divide(run->divisor, 2)))));
+    return shared_out(s, DIV(half_deviations(back), IF(is_flat, N(1), y)),
+                      IF(is_flat, N(0), kept(back, back->g)), fpmode_divide(run->divisor, 2));
 }
 
 /* Ties share it equally. */
@@ -84,6 +90,11 @@ static rill_tensor *extreme_gradient(const struct backward *back)
     int64_t room[MAX_RANK];
     rill_tensor *ties = F(astype, EQ(back->inputs[0], kept(back, back->y)), back->y->dtype);
     return MUL(DIV(kept(back, back->g), F(sum, ties, axes_in(back->memo, room), true)), ties);
+}
+
+static rill_tensor *is_normal(rill_scope *s, rill_tensor *x)
+{
+    return AND(F(isfinite, x), F(greater_equal, F(abs, x), N(ldexp(1, 1 - dtypes[x->dtype].bias))));
 }
 
 /* The product of the others is the whole over this one. Where the whole is 0 or out of range, it is
@@ -101,11 +112,12 @@ static rill_tensor *prod_gradient(const struct backward *back)
     rill_tensor *after =
         between(s, F(cumulative_prod, F(flip, x, RILL_AXES(1)), 1, true), 1, 0, extent);
     rill_tensor *others = F(reshape, MUL(before, F(flip, after, RILL_AXES(1))), shape);
-    rill_tensor *y = kept(back, back->y);
-    rill_tensor *is_normal =
-        AND(F(isfinite, y), F(greater_equal, F(abs, y), N(ldexp(1, 1 - dtypes[y->dtype].bias))));
-    others = IF(is_normal, DIV(y, IF(is_normal, F(reshape, x, shape), N(1))), others);
-    return MUL(kept(back, back->g), others);
+    rill_tensor *y = kept(back, back->y), *g = kept(back, back->g), *divides = is_normal(s, y);
+    /* The others' product may be out of range where the gradient is not. */
+    rill_tensor *g_is_first = AND(divides, is_normal(s, MUL(g, y)));
+    y = MUL(IF(g_is_first, g, N(1)), y);
+    others = IF(divides, DIV(y, IF(divides, F(reshape, x, shape), N(1))), others);
+    return MUL(IF(g_is_first, N(1), g), others);
 }
 
 /* ---- Values ---- */

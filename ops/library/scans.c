@@ -92,6 +92,55 @@ rill_tensor *rill_cumulative_prod(rill_scope *s, rill_tensor *x, int64_t axis, b
     return scan(s, &op_cumulative_prod, x, axis, include_initial);
 }
 
+/* ---- Differences ---- */
+
+/* The `n`th differences of `x` times `scale`. Each kernel takes two orders. */
+static rill_tensor *differences(rill_scope *s, rill_tensor *x, size_t axis, int64_t n, double scale)
+{
+    for (size_t start = s->count; !is_error(x) && n > 0; n -= 2, scale = 1) {
+        int64_t orders = MIN(n, 2), length = x->dims[axis] - orders;
+        rill_tensor *terms[3];
+        for (int64_t i = 0; i <= orders; i++) {
+            terms[i] = between(s, x, axis, i, i + length);
+            terms[i] = scale == 1 ? terms[i] : MUL(terms[i], N(scale));
+        }
+        x = SUB(terms[1], terms[0]);
+        x = scope_keep_only(s, start, orders == 2 ? SUB(SUB(terms[2], terms[1]), x) : x);
+    }
+    return x;
+}
+
+/* A result that is not finite is taken from a second pass, over values so scaled down that no order
+ * can overflow. What overflows more than GUARDED orders from the end has by then a rounding error
+ * that is itself out of range. */
+static rill_tensor *differences_in_range(rill_scope *s, rill_tensor *x, size_t axis, int64_t n)
+{
+    enum { GUARDED = 64 };
+    if (n < 2 || !dtype_is(x->dtype, KIND_INEXACT))
+        return differences(s, x, axis, n, 1);
+    if (dtype_is(x->dtype, KIND_COMPLEX))
+        return F(complex, differences_in_range(s, F(real, x), axis, n),
+                 differences_in_range(s, F(imag, x), axis, n));
+    int last = (int)MIN(n, GUARDED);
+    x = differences(s, WIDENED(x, x->dtype), axis, n - last, 1);
+    rill_tensor *plain = differences(s, x, axis, last, 1);
+    rill_tensor *scaled = differences(s, x, axis, last, ldexp(1, -last));
+    return IF(F(isfinite, plain), plain, MUL(scaled, N(ldexp(1, last))));
+}
+
+/* It is a difference too, of the gradient between zeros. The memo is the axis. */
+static rill_tensor *diff_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    size_t at = *(const size_t *)back->memo;
+    int64_t length = back->y->dims[at], n = back->inputs[0]->dims[at] - length;
+    rill_dims longer;
+    rill_tensor *g = embedded(s, n % 2 ? NEG(back->g) : back->g,
+                              resized(&longer, tensor_shape(back->y), at, length + 2 * n),
+                              &(struct cut){at, n, length, 1}, 1, 0);
+    return F(diff, g, (int64_t)at, n, NULL, NULL);
+}
+
 rill_tensor *rill_diff(rill_scope *s, rill_tensor *x, int64_t axis, int64_t n, rill_tensor *prepend,
                        rill_tensor *append)
 {
@@ -101,15 +150,14 @@ rill_tensor *rill_diff(rill_scope *s, rill_tensor *x, int64_t axis, int64_t n, r
         return op_fail(s);
     if (n < 0)
         return op_refuse(s, "the order is %" PRId64 ", and must be 0 or more", n);
-    size_t start = s->count;
     rill_tensor *parts[] = {prepend, x, append};
     x = F(concat, parts + !prepend, 3 - (size_t)!prepend - !append, axis);
     if (!is_error(x) && n >= x->dims[at])
         return op_end(s, between(s, x, at, 0, 0));
-    rill_dtype dtype = x->dtype;
-    for (x = n > 1 ? WIDENED(x, dtype) : x; !is_error(x) && n > 0; n--)
-        x = scope_keep_only(
-            s, start,
-            SUB(between(s, x, at, 1, x->dims[at]), between(s, x, at, 0, x->dims[at] - 1)));
-    return op_end(s, F(astype, x, dtype));
+    if (is_error(x) || n == 0)
+        return op_end(s, x);
+    s->unrecorded++;
+    rill_tensor *y = F(astype, differences_in_range(s, x, at, n), x->dtype);
+    s->unrecorded--;
+    return op_end(s, record(s, y, RULE(diff_gradient, NO_VALUES), &x, 1, &at, sizeof at));
 }

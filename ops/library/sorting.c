@@ -3,6 +3,7 @@
 #include "kernels/cpu/entry.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
+#include "ops/weak.h"
 #include "scheduler/devices/device.h"
 
 /* Whether the CPU's kernels for values can serve, which have no gradient. */
@@ -118,8 +119,11 @@ rill_tensor *rill_searchsorted(rill_scope *s, rill_tensor *sorted, rill_tensor *
         return op_refuse(s, "the sorter's shape is %s, not %s", SHAPE_OF(sorter), SHAPE_OF(sorted));
     int64_t size = sorted->dims[0];
     sorted = sorter ? F(take, sorted, sorter, 0) : sorted;
-    if (device_is_cpu(s->device) && size)
-        return op_end(s, searched(s, sorted, values, dtype, right));
+    if (device_is_cpu(s->device) && size) {
+        rill_tensor *both[] = {sorted, values};
+        dtype = weak_room_to_compare(s, both, dtype);
+        return op_end(s, searched(s, both[0], both[1], dtype, right));
+    }
     size_t start = s->count;
     rill_tensor *passed = F(zeros, RILL_INT64, tensor_shape(values));
     for (int64_t step = size ? INT64_C(1) << (63 - __builtin_clzll((uint64_t)size)) : 0; step;

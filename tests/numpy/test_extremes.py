@@ -90,6 +90,12 @@ def along_rows(s: Scope, op: str, x: object, *rest: object) -> object:
     return s.permute_dims(s.call(op, s.permute_dims(x, (0, 2, 1)), *rest), (0, 2, 1))
 
 
+def soft_loss(s: Scope, x: object) -> object:
+    """Every class has a label of 2^-17, so that even the longest row's add up to less than 1."""
+    rows = s.permute_dims(x, (0, 2, 1))
+    return s.cross_entropy(rows, s.full_like(rows, 2.0**-17))
+
+
 def peak(x: Array) -> Array:
     return abs(x).max(1, keepdims=True)
 
@@ -121,6 +127,19 @@ STATISTICS = {
         lambda s, x: s.cumulative_sum(x, 1, False),
         lambda x: (x.cumsum(1), abs(x).cumsum(1) * max(x.shape[1] / 64, 1) ** 0.5),
         None,
+    ),
+    "diff": (
+        lambda s, x: s.diff(x, 1, 2, None, None),
+        lambda x: (np.diff(x, 2, 1), (abs(x[:, :-2]) + abs(x[:, 1:-1]) + abs(x[:, 2:])) / 16),
+        lambda x, g: (np.diff(np.pad(g, ((0, 0), (2, 2), (0, 0))), 2, 1), 1),
+    ),
+    "cross_entropy": (
+        soft_loss,
+        lambda x: (-(models.log_softmax(x, 1) * 2.0**-17).sum(1), 0),
+        lambda x, g: (
+            g[:, None] * (np.exp(models.log_softmax(x, 1)) * x.shape[1] - 1) / 2**17,
+            x.shape[1] / 2**17,
+        ),
     ),
     "logsumexp": (
         lambda s, x: s.logsumexp(x, (1,), True),
@@ -275,6 +294,23 @@ def test_function(s: Scope, op: str, dtype: str) -> None:
             assert_near(got, slope[tried] / 4, 32, op == "logaddexp", *shown)
         elif op != "pow" or i == 0:  # a negative base has no slope in its exponent
             require(~np.isnan(widened(got)), got, got, *shown)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("op", SLOPES)
+def test_slope_that_does_not_fit(s: Scope, op: str, dtype: str) -> None:
+    """The incoming gradient is small enough to bring it back into range."""
+    info = limits(dtype)
+    values = np.r_[sizes(dtype), float(info.smallest_normal) / 16]
+    operands = crossed(rounded(np.r_[values, -values], dtype), op)
+    wide, watched = [widened(x, WIDE) for x in operands], [s.watch(x) for x in operands]
+    small, y = rounded(sizes(dtype)[0], dtype), s.call(op, *watched)
+    for slope, gradient in zip(
+        SLOPES[op](*wide), s.grad(s.multiply(y, small), watched), strict=True
+    ):
+        tried = np.isfinite(widened(y.read())) & (abs(slope) > float(info.max))
+        want, shown = slope[tried] * widened(small, WIDE), [x[tried] for x in operands]
+        assert_near(gradient.read()[tried], want, 256, 0, *shown)
 
 
 @pytest.mark.parametrize("dtype", COMPLEXES)

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <string.h>
 #include <sys/file.h>
@@ -84,6 +85,11 @@ static bool temporary_name(const char *target, unsigned number, char name[PATH_M
     return fits(snprintf(name, PATH_MAX, "%s/.rill-%08lx%08lx-%u.tmp", folder_of(target, folder),
                          crc32_z(0, (const Bytef *)host.nodename, strlen(host.nodename)),
                          crc32_z(0, (const Bytef *)last, strlen(last)), number));
+}
+
+bool is_draft_name(const char *name)
+{
+    return !fnmatch(".rill-*.tmp", name, 0) || !fnmatch("*" DRAFT_SUFFIX, name, 0);
 }
 
 static void remove_abandoned(const char *target)
@@ -195,16 +201,17 @@ rill_status draft_open(struct draft *draft, const char *path, const char *suffix
     return suffix ? open_kept(draft, suffix, mode) : open_temporary(draft, mode);
 }
 
-void draft_close(struct draft *draft)
+bool draft_close(struct draft *draft)
 {
     if (draft->descriptor < 0)
-        return;
+        return true;
     if (*draft->name && !draft->is_kept)
         unlink(draft->name);
     if (!draft->in_place)
         flock(draft->descriptor, LOCK_UN); /* a forked child may have the descriptor too */
-    close(draft->descriptor);
+    bool is_sound = !close(draft->descriptor);
     draft->descriptor = -1;
+    return is_sound;
 }
 
 /* The file is already whole, so a folder that cannot be synced is no failure. */
@@ -219,23 +226,31 @@ static void sync_folder(const char *target)
 }
 
 /* The old file is looked at again, since its permissions may have changed meanwhile. */
-static rill_status take_place(struct draft *draft)
+static rill_status take_place(struct draft *draft, bool syncs)
 {
     struct stat old;
+    if (draft->in_place)
+        return RILL_OK;
     if (!stat(draft->target, &old) && access_copy(draft->descriptor, draft->target, &old))
         return last_error()->status;
-    if (fsync(draft->descriptor))
+    if (syncs && fsync(draft->descriptor))
         return fail_io("write");
     if ((!*draft->name && !give_name(draft)) || rename(draft->name, draft->target))
         return fail_io("replace");
     *draft->name = '\0';
-    sync_folder(draft->target);
+    if (syncs)
+        sync_folder(draft->target);
     return RILL_OK;
+}
+
+rill_status draft_publish(struct draft *draft)
+{
+    return take_place(draft, false);
 }
 
 rill_status draft_commit(struct draft *draft)
 {
-    rill_status status = draft->in_place ? RILL_OK : take_place(draft);
+    rill_status status = take_place(draft, true);
     draft_close(draft);
     return status;
 }

@@ -10,6 +10,9 @@
 #include <rill/status.h>
 #include <stdio.h>
 
+/* Added to the target's name, for a draft that must outlast its run. */
+#define DRAFT_SUFFIX ".rill-part"
+
 struct draft {
     int descriptor; /* -1 once it is closed */
     bool in_place;  /* it is the target itself, such as a pipe or a device, and only for writing */
@@ -26,8 +29,15 @@ rill_status draft_open(struct draft *draft, const char *path, const char *suffix
 /* Sync it, and put it in the target's place. It is closed, even on failure. */
 rill_status draft_commit(struct draft *draft);
 
-/* Leave the target as it was. Accepts a draft that is closed. */
-void draft_close(struct draft *draft);
+/* Put it in the target's place as it is so far, unsynced. It stays open and locked. */
+rill_status draft_publish(struct draft *draft);
+
+/* Leave the target as it was, unless the draft has been published. Accepts a draft that is closed.
+ * False, with errno set, if close() fails. */
+bool draft_close(struct draft *draft);
+
+/* Whether the last part of a path is one that drafts are given. */
+bool is_draft_name(const char *name);
 
 /* All of that, with `write` to fill the draft. */
 rill_status replace_file(const char *path, rill_status (*write)(FILE *out, void *context),

@@ -21,4 +21,5 @@ libcore_la_SOURCES += \
 	%D%/devices/plugin.c %D%/devices/plugin.h %D%/devices/residence.c %D%/devices/residence.h \
 	%D%/devices/serve.c \
 	%D%/trace/calls.c %D%/trace/calls.h %D%/trace/file.c %D%/trace/file.h %D%/trace/history.c \
-	%D%/trace/json.c %D%/trace/json.h %D%/trace/spans.c %D%/trace/spans.h %D%/trace/state.h
+	%D%/trace/json.c %D%/trace/json.h %D%/trace/spans.c %D%/trace/spans.h %D%/trace/state.h \
+	%D%/trace/target.c %D%/trace/target.h

@@ -352,12 +352,12 @@ TEST_IF(traces_reports_and_the_examples_outputs_keep_their_access, NEEDS_ACLS)
     struct access before;
     write_sets(0, NULL);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        write_file(scratch(names[i]), "", 0);
+        write_file(scratch(names[i]), "old", 3);
         before = restrict_access(scratch(names[i]));
     }
     EXPECT_THAT(!run("RILL_TRACE=trace.json nearest --output found.txt " SETS " && "
                      "rill report --html page.html --dot graph.dot trace.json && "
-                     "test -s found.txt -a -s page.html -a -s graph.dot"),
+                     "! grep -x old trace.json page.html graph.dot found.txt"),
                 "%s", errors);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         expect_access(scratch(names[i]), before);

@@ -1,7 +1,13 @@
 /* Traces, and through them where ops run and what moves. */
 #include "tests/array.h"
+#include "tests/shell.h"
 
+#include <fcntl.h>
 #include <jansson.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static json_t *trace, *events;
 
@@ -109,17 +115,97 @@ TEST(any_name_stays_text)
         EXPECT_EQ(count_spans("task", names[i][names[i][1] != NULL], NULL), 1);
 }
 
-TEST(two_runtimes_do_not_share_a_file)
+/* The second starts on a new file, beside an old trace, or just after that has been replaced. */
+TEST_EACH(two_runtimes_do_not_share_a_file, 3, ANYWHERE)
 {
     atomic_int calls = 0;
+    if (variant)
+        write_file(scratch("trace.json"), "old", 3);
     rill_runtime *first = rill_runtime_new(RILL_OPTIONS(.trace = scratch("trace.json")));
+    if (variant == 2)
+        OK(rill_trace_counter(first, "early", 1));
     start(RILL_OPTIONS(.trace = scratch("trace.json")));
     OK(SPAWN(group, count_call, &calls));
+    OK(rill_trace_span(first, "late", rill_trace_clock()));
     OK(rill_runtime_free(first));
     stop_and_load("trace.json.2");
     EXPECT_EQ(count_spans("task", NULL, NULL), 1);
     stop_and_load("trace.json");
-    EXPECT_EQ(count_spans("task", NULL, NULL), 0);
+    EXPECT(count_spans("task", NULL, NULL) == 0 && count_spans("user", "late", NULL) == 1);
+}
+
+TEST(an_old_trace_stays_if_the_run_records_no_work)
+{
+    write_file(scratch("trace.json"), "old", 3);
+    REFUSED(rill_runtime_new(RILL_OPTIONS(.trace = scratch("trace.json"), .device = "none")),
+            "none");
+    start(RILL_OPTIONS(.trace = scratch("trace.json")));
+    OK(rill_wait(group));
+    stop();
+    EXPECT_EQ(run("grep -qx old trace.json && ! ls -A | grep rill-"), 0);
+}
+
+/* The recording has only a task that fails, only a span, only a point, or is stopped by hand. */
+TEST_EACH(a_new_trace_replaces_the_old_though_the_program_changes_its_folder, 4, ANYWHERE)
+{
+    int before = open(".", O_RDONLY | O_CLOEXEC);
+    write_file(scratch("trace.json"), "old", 3);
+    EXPECT(!chdir(scratch(".")));
+    rill_runtime *own = rill_runtime_new(RILL_OPTIONS(.trace = "trace.json"));
+    EXPECT(!fchdir(before) && !close(before));
+    rill_group *tasks = rill_group_new(own);
+    OK(variant == 0   ? SPAWN(tasks, go_wrong, NULL)
+       : variant == 1 ? rill_trace_span(own, "span", rill_trace_clock())
+       : variant == 2 ? rill_trace_counter(own, "point", 1)
+                      : rill_trace_stop(own));
+    EXPECT_EQ(rill_group_free(tasks), variant ? RILL_OK : RILL_ERR_IO);
+    OK(rill_runtime_free(own));
+    stop_and_load("trace.json");
+    EXPECT_EQ(count_spans("task", "go_wrong", NULL), variant == 0);
+    EXPECT_EQ(count_spans("user", "span", NULL), variant == 1);
+}
+
+/* It is killed at once, or after a task. */
+TEST_EACH(a_killed_run_leaves_the_old_trace_or_its_own, 2, NOT_SANITIZED)
+{
+    write_file(scratch("trace.json"), "old", 3);
+    if (fork() == 0) {
+        atomic_int calls = 0;
+        start(RILL_OPTIONS(.trace = scratch("trace.json"), .workers = 1));
+        if (variant)
+            OK(SPAWN(group, count_call, &calls));
+        OK(rill_wait(group));
+        raise(SIGKILL);
+    }
+    int status;
+    EXPECT(wait(&status) > 0 && status == SIGKILL);
+    EXPECT_EQ(run(variant ? "rill report trace.json | grep 'tasks 1,'" : "grep -qx old trace.json"),
+              0);
+}
+
+TEST(a_trace_goes_down_a_pipe)
+{
+    EXPECT_EQ(run("ln -s /dev/stdout profile.json; means missing.npy | cat >piped"), 0);
+    stop_and_load("piped");
+    EXPECT_EQ(count_spans("batch", "read", NULL), 1);
+}
+
+TEST(two_runtimes_do_not_share_a_pipe)
+{
+    char unnamed[32];
+    int ends[2];
+    EXPECT(!mkfifo(scratch("pipe"), 0600) && !pipe(ends));
+    int reader = open(scratch("pipe"), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    rill_runtime *first = rill_runtime_new(RILL_OPTIONS(.trace = scratch("pipe"), .workers = 1));
+    start(RILL_OPTIONS(.trace = scratch("pipe")));
+    stop_and_load("pipe.2");
+    OK(rill_trace_stop(first));
+
+    snprintf(unnamed, sizeof unnamed, "/dev/fd/%d", ends[1]);
+    OK(rill_trace_start(first, unnamed));
+    REFUSED(rill_runtime_new(RILL_OPTIONS(.trace = unnamed)), "busy");
+    OK(rill_runtime_free(first));
+    close(reader), close(ends[0]), close(ends[1]);
 }
 
 TEST(a_full_disk_is_reported)

@@ -6,7 +6,10 @@
 
 RILL_BEGIN_DECLS
 
-/** Record into a file from now on, as the option `trace` does. Fails if `rt` is recording. */
+/**
+ * Record into a file from now on, as the option `trace` does. Fails if `rt` is recording. What the
+ * file holds stays until a task, a span or a point has been recorded, or until rill_trace_stop().
+ */
 RILL_API rill_status rill_trace_start(rill_runtime *rt, const char *path);
 
 /**

@@ -226,6 +226,8 @@ static void write_task(struct worker *self, struct traced *t, const rill_span *s
     if (has_room)
         remember(&rt->recorder, t->id, track_of(self), span->end - 1);
     sheet_close(rt, self, put_end(more ? stpcpy(out, more) : out), span->end);
+    if (keeps_old_trace(rt) && !is_wait && strcmp(span->category, "bookkeeping") != 0)
+        replace_old_trace(rt);
     if (has_room &&
         (self->trace.arrows < FIRST_ARROWS || span->end - span->start >= WORTH_AN_ARROW))
         for (size_t i = 0; i < t->n_after; i++)

@@ -3,15 +3,10 @@
 #include "base/alloc.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/trace/spans.h"
+#include "scheduler/trace/target.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <rill/trace.h>
 #include <stdio.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     FORMAT_VERSION = 1,
@@ -21,17 +16,6 @@ enum {
     FIRST_ADDED_TRACK = 1 << 20, /* above any seat's */
     MOST_ADDED_TRACKS = 1024
 };
-
-static void write_locked(struct recorder *r, const char *text, const char *end)
-{
-    while (text < end && !r->error) {
-        ssize_t written = write(r->file, text, (size_t)(end - text));
-        if (written >= 0)
-            text += written;
-        else if (errno != EINTR)
-            r->error = errno;
-    }
-}
 
 /* ---- Tracks ---- */
 
@@ -65,7 +49,7 @@ static bool add_track(struct recorder *r, const char *name, const char *kind)
         return false;
     char event[LONGEST_EVENT];
     snprintf(r->tracks[r->n_tracks].name, sizeof r->tracks->name, "%s", name);
-    write_locked(r, event,
+    target_write(r->target, event,
                  put_track(event, (uint32_t)(FIRST_ADDED_TRACK + r->n_tracks++), name, kind));
     return true;
 }
@@ -79,7 +63,7 @@ uint32_t track_for(rill_runtime *rt, const char *name, const char *kind, int64_t
     while (i < r->n_tracks &&
            (r->tracks[i].busy_until > start || strcmp(r->tracks[i].name, name) != 0))
         i++;
-    bool found = r->path && (i < r->n_tracks || add_track(r, name, kind));
+    bool found = r->target && (i < r->n_tracks || add_track(r, name, kind));
     if (found)
         r->tracks[i].busy_until = end;
     else
@@ -100,7 +84,7 @@ static void flush_locked(struct recorder *r, struct sheet *sheet)
     if (!sheet->used)
         return;
     pthread_mutex_lock(&r->lock);
-    write_locked(r, sheet->text, sheet->text + sheet->used);
+    target_write(r->target, sheet->text, sheet->text + sheet->used);
     pthread_mutex_unlock(&r->lock);
     sheet->used = 0;
 }
@@ -178,31 +162,6 @@ char *put_span(char *out, const rill_runtime *rt, uint32_t track, const rill_spa
 
 /* ---- Starting and stopping ---- */
 
-/* While another runtime is recording into FILE, this one takes FILE.2, and so on. */
-static int open_unshared(const char *path)
-{
-    char numbered[PATH_MAX];
-    for (unsigned number = 2;; number++) {
-        int file = open(number == 2 ? path : numbered, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-        struct stat info;
-        if (file < 0 || fstat(file, &info) || !S_ISREG(info.st_mode))
-            return file;
-        bool in_use = flock(file, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
-        if (!in_use && !ftruncate(file, 0))
-            return file;
-        int cause = errno;
-        close(file);
-        errno = in_use ? ENAMETOOLONG : cause;
-        if (!in_use || snprintf(numbered, sizeof numbered, "%s.%u", path, number) >= PATH_MAX)
-            return -1;
-    }
-}
-
-static rill_status fail_writing(const char *path, int error)
-{
-    return rill_fail(RILL_ERR_IO, "cannot write the trace %s: %s", path, strerror(error));
-}
-
 /* Some versions of Perfetto stop reading at a top-level key that they do not know. */
 static void write_header(rill_runtime *rt)
 {
@@ -211,23 +170,21 @@ static void write_header(rill_runtime *rt)
                            "\"args\":{\"name\":\"rill\",");
     out = PUT_NUMBER(PUT_NUMBER(out, "rill_trace_version", FORMAT_VERSION), "workers",
                      rt->settings.workers);
-    write_locked(&rt->recorder, event, put_end(out));
+    target_write(rt->recorder.target, event, put_end(out));
 }
 
 static void write_footer(struct recorder *r)
 {
     char text[64];
     char *out = put_number(PUT(text, "\n],\"rill_dropped_events\":"), atomic_load(&r->dropped));
-    write_locked(r, text, PUT(out, "}\n"));
+    target_write(r->target, text, PUT(out, "}\n"));
 }
 
 static rill_status close_file(struct recorder *r)
 {
-    flock(r->file, LOCK_UN); /* a forked child shares the lock, and would keep it */
-    int error = close(r->file) && !r->error ? errno : r->error;
-    rill_status status = error ? fail_writing(r->path, error) : RILL_OK;
-    free(r->path);
-    r->path = NULL;
+    rill_status status = target_close(r->target);
+    STORE_RELAXED(&r->keeps_old, false);
+    r->target = NULL;
     r->n_tracks = 0;
     return status;
 }
@@ -235,23 +192,16 @@ static rill_status close_file(struct recorder *r)
 static rill_status open_file(rill_runtime *rt, const char *path)
 {
     struct recorder *r = &rt->recorder;
-    if (r->path)
+    if (r->target)
         return rill_fail(RILL_ERR_INVALID, "rill_trace_start: it is recording already, into %s",
-                         r->path);
+                         target_path(r->target));
     if (!r->ended && !(r->ended = alloc_zeroed(RECENT_TASKS, sizeof *r->ended, "the trace")))
         return RILL_ERR_MEMORY;
-    char *kept = alloc_string(path, "the trace");
-    if (!kept)
-        return RILL_ERR_MEMORY;
-    if ((r->file = open_unshared(path)) < 0) {
-        rill_status status = fail_writing(path, errno);
-        free(kept);
-        return status;
-    }
-    r->path = kept;
-    r->error = 0;
+    if (!(r->target = target_open(path)))
+        return last_error()->status;
+    STORE_RELAXED(&r->keeps_old, target_has_draft(r->target));
     write_header(rt);
-    return r->error ? close_file(r) : RILL_OK;
+    return target_has_failed(r->target) ? close_file(r) : RILL_OK;
 }
 
 static void begin(rill_runtime *rt)
@@ -286,6 +236,18 @@ rill_status rill_trace_start(rill_runtime *rt, const char *path)
     return status;
 }
 
+void replace_old_trace(rill_runtime *rt)
+{
+    struct recorder *r = &rt->recorder;
+    if (!keeps_old_trace(rt))
+        return;
+    flush_all(rt, false);
+    pthread_mutex_lock(&r->lock);
+    if (atomic_exchange(&r->keeps_old, false))
+        target_replace_old(r->target);
+    pthread_mutex_unlock(&r->lock);
+}
+
 static rill_status stop(rill_runtime *rt)
 {
     struct recorder *r = &rt->recorder;
@@ -313,6 +275,7 @@ rill_status rill_trace_stop(rill_runtime *rt)
         FOR_EACH_DEVICE (device, rt)
             device_await_queue(device, __func__); /* a lost one is for its own tasks to report */
         trace_wait(self, __func__, clock_now(), NULL, 0);
+        replace_old_trace(rt); /* the caller expects this recording there, even if it is empty */
     }
     worker_leave(self, &visit);
     return stop(rt);

@@ -33,6 +33,14 @@ void sheet_close(rill_runtime *rt, struct worker *self, const char *end, int64_t
 void sheet_flush(struct worker *self);
 void sheets_flush_at_times(rill_runtime *rt, int64_t now);
 
+static inline bool keeps_old_trace(const rill_runtime *rt)
+{
+    return UNLIKELY(LOAD_RELAXED(&rt->recorder.keeps_old));
+}
+
+/* Once the recording has something of the user's in it. Does nothing if no old trace is kept. */
+void replace_old_trace(rill_runtime *rt);
+
 static inline void note_dropped(rill_runtime *rt)
 {
     atomic_fetch_add(&rt->recorder.dropped, 1);

@@ -163,6 +163,7 @@ rill_status rill_trace_span(rill_runtime *rt, const char *name, int64_t start)
     char *out = track ? sheet_open(rt, NULL, 0) : NULL;
     if (out)
         sheet_close(rt, NULL, put_end(put_span(out, rt, track, &span)), span.end);
+    replace_old_trace(rt);
     return RILL_OK;
 }
 
@@ -182,5 +183,6 @@ rill_status rill_trace_counter(rill_runtime *rt, const char *name, double value)
         add_point(rt, "user", name, text, length);
     else
         note_dropped(rt);
+    replace_old_trace(rt);
     return RILL_OK;
 }

@@ -25,7 +25,8 @@ struct recorder {
      * reads it under the sheet's lock. */
     _Atomic uint64_t first_id;
     int64_t origin;
-    struct ended *ended; /* see calls.c */
+    struct ended *ended;   /* see calls.c */
+    atomic_bool keeps_old; /* the file still has an older trace. It changes under `lock` */
 
     _Alignas(CACHE_LINE) _Atomic uint64_t ids_taken;
     atomic_size_t dropped;
@@ -35,9 +36,8 @@ struct recorder {
 
     pthread_mutex_t switching; /* held to start or stop */
     pthread_mutex_t lock;      /* for the rest */
-    char *path;
-    int file, error;
-    struct track *tracks; /* those that are no seat's */
+    struct target *target;     /* NULL unless it is recording */
+    struct track *tracks;      /* those that are no seat's */
     size_t n_tracks, track_capacity;
 };
 

@@ -5,12 +5,17 @@
 #include "batch/files.h"
 
 #include <fcntl.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Content is the surer sign, but an item may use little of a large file. */
 #define MOST_READ (256 * MIB)
 /* In seconds. The coarsest times in use, FAT's, go in steps of two. */
 #define RECENT 3
+
+/* ---- Files ---- */
 
 static uint64_t nanoseconds(struct timespec time)
 {
@@ -24,16 +29,17 @@ static uint64_t stamp_of(const struct stat *facts)
     return digest_after(0, signs, sizeof signs);
 }
 
-struct fingerprint fingerprint_begin(const char *path)
+static struct fingerprint begin_file(const struct stat *facts)
 {
-    struct stat facts;
-    if (stat(path, &facts))
+    if (!facts)
         return (struct fingerprint){NOTHING_THERE};
-    if (!S_ISREG(facts.st_mode))
+    if (!S_ISREG(facts->st_mode))
         return (struct fingerprint){NO_REGULAR_FILE};
-    return (struct fingerprint){BY_TIME, facts.st_ctim.tv_sec > time(NULL) - RECENT,
-                                (uint64_t)facts.st_size, nanoseconds(facts.st_mtim),
-                                stamp_of(&facts)};
+    return (struct fingerprint){.kind = BY_TIME,
+                                .is_recent = facts->st_ctim.tv_sec > time(NULL) - RECENT,
+                                .size = (uint64_t)facts->st_size,
+                                .modified = nanoseconds(facts->st_mtim),
+                                .stamp = stamp_of(facts)};
 }
 
 static bool has_stamp(int descriptor, uint64_t stamp)
@@ -43,7 +49,7 @@ static bool has_stamp(int descriptor, uint64_t stamp)
 }
 
 /* False if the file cannot be read, or is no longer the one that the fingerprint began with. */
-static bool read_digest(const struct fingerprint *fingerprint, const char *path, uint64_t *digest)
+static bool read_file(const struct fingerprint *fingerprint, const char *path, uint64_t *digest)
 {
     char piece[32 * KIB]; /* the digest depends on this size */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -61,47 +67,177 @@ static bool read_digest(const struct fingerprint *fingerprint, const char *path,
     return sound;
 }
 
+/* ---- Folders ---- */
+
+static uint64_t entry_after(uint64_t digest, const char *name, const struct fingerprint *file,
+                            uint64_t sign)
+{
+    uint64_t signs[] = {file->kind, file->size, sign};
+    return digest_after(digest_after(digest, name, strlen(name)), signs, sizeof signs);
+}
+
+static void add_entry(struct fingerprint *folder, const char *name, const struct fingerprint *file)
+{
+    folder->is_recent |= file->is_recent;
+    folder->size += MIN(file->size, UINT64_MAX - folder->size);
+    folder->modified = entry_after(folder->modified, name, file, file->modified);
+    folder->stamp = entry_after(folder->stamp, name, file, file->stamp);
+}
+
+static bool note_entry(const char *path, const char *name, const struct stat *facts, void *folder)
+{
+    (void)path;
+    struct fingerprint file = begin_file(facts);
+    add_entry(folder, name, &file);
+    return true;
+}
+
+/* Its stamp is not 0, which is that of the empty places in `known`. */
+static const struct fingerprint empty_folder = {BY_TIME, .is_folder = true, .stamp = 1};
+
+/* A walk that ends early gives a fingerprint that a whole one does not match. */
+static struct fingerprint walk_folder(const char *path, const struct fingerprints *seen)
+{
+    struct fingerprint folder = empty_folder;
+    folder_walk(path, &seen->own, note_entry, &folder);
+    return folder;
+}
+
+static bool read_entry(const char *path, const char *name, const struct stat *facts, void *context)
+{
+    struct fingerprint *folder = context, file = begin_file(facts);
+    add_entry(folder, name, &file);
+    if (folder->size > MOST_READ || (file.size && !read_file(&file, path, &file.digest)))
+        return false;
+    folder->digest = entry_after(folder->digest, name, &file, file.digest);
+    return true;
+}
+
+/* As read_file(). */
+static bool read_folder(const struct fingerprint *fingerprint, const char *path,
+                        const struct fingerprints *seen, uint64_t *digest)
+{
+    struct fingerprint folder = empty_folder;
+    bool sound = folder_walk(path, &seen->own, read_entry, &folder);
+    *digest = folder.digest;
+    return sound && folder.stamp == fingerprint->stamp;
+}
+
+struct known_folder {
+    const char *path; /* follows the struct */
+    struct fingerprint fingerprint;
+    bool is_renewed;
+};
+
+static int by_path(const void *a, const void *b)
+{
+    return strcmp(((const struct known_folder *)a)->path, ((const struct known_folder *)b)->path);
+}
+
+/* Under the lock. Without memory, the folder is just walked again. */
+static void remember_folder(struct fingerprints *seen, struct known_folder folder)
+{
+    size_t size = strlen(folder.path) + 1;
+    struct known_folder *copy = malloc(sizeof *copy + size), **found;
+    if (!copy)
+        return;
+    *copy = folder;
+    copy->path = memcpy(copy + 1, folder.path, size);
+    if ((found = tsearch(copy, &seen->folders, by_path)) && *found == copy)
+        return;
+    if (found)
+        (*found)->fingerprint = folder.fingerprint, (*found)->is_renewed |= folder.is_renewed;
+    free(copy);
+}
+
+static struct fingerprint begin_folder(const char *path, struct fingerprints *seen, bool renews)
+{
+    struct known_folder folder = {path, .is_renewed = renews};
+    pthread_mutex_lock(&seen->lock);
+    struct known_folder **found = tfind(&folder, &seen->folders, by_path);
+    bool is_known = found && (!renews || (*found)->is_renewed);
+    if (is_known)
+        folder = **found;
+    pthread_mutex_unlock(&seen->lock);
+    if (!is_known) {
+        folder.fingerprint = walk_folder(path, seen);
+        pthread_mutex_lock(&seen->lock);
+        remember_folder(seen, folder);
+        pthread_mutex_unlock(&seen->lock);
+    }
+    return folder.fingerprint;
+}
+
+void fingerprints_free(struct fingerprints *seen)
+{
+    tdestroy(seen->folders, free);
+}
+
+/* ---- Either ---- */
+
+static struct fingerprint begin(const char *path, struct fingerprints *seen, bool renews)
+{
+    struct stat facts;
+    if (stat(path, &facts))
+        return begin_file(NULL);
+    return S_ISDIR(facts.st_mode) ? begin_folder(path, seen, renews) : begin_file(&facts);
+}
+
+struct fingerprint fingerprint_begin(const char *path, struct fingerprints *seen)
+{
+    return begin(path, seen, false);
+}
+
+struct fingerprint fingerprint_renew(const char *path, struct fingerprints *seen)
+{
+    return begin(path, seen, true);
+}
+
 void fingerprint_complete(struct fingerprint *fingerprint, const char *path,
-                          struct digests *digests)
+                          struct fingerprints *seen)
 {
     if (fingerprint->kind != BY_TIME || fingerprint->size > MOST_READ)
         return;
-    struct known_digest *place = &digests->known[fingerprint->stamp % COUNT_OF(digests->known)];
-    pthread_mutex_lock(&digests->lock);
+    struct known_digest *place = &seen->known[fingerprint->stamp % COUNT_OF(seen->known)];
+    pthread_mutex_lock(&seen->lock);
     struct known_digest known = *place;
-    pthread_mutex_unlock(&digests->lock);
+    pthread_mutex_unlock(&seen->lock);
     if (known.stamp != fingerprint->stamp) {
-        if (!read_digest(fingerprint, path, &known.digest))
-            return;
-        pthread_mutex_lock(&digests->lock);
-        *place = (struct known_digest){fingerprint->stamp, known.digest};
-        pthread_mutex_unlock(&digests->lock);
+        known.stamp = fingerprint->stamp;
+        known.is_sound = fingerprint->is_folder
+                             ? read_folder(fingerprint, path, seen, &known.digest)
+                             : read_file(fingerprint, path, &known.digest);
+        pthread_mutex_lock(&seen->lock);
+        *place = known;
+        pthread_mutex_unlock(&seen->lock);
     }
-    fingerprint->kind = BY_CONTENT;
-    fingerprint->digest = known.digest;
+    if (known.is_sound) {
+        fingerprint->kind = BY_CONTENT;
+        fingerprint->digest = known.digest;
+    }
 }
 
 static bool is_unchanged(const struct fingerprint *old, struct fingerprint now, const char *path,
-                         struct digests *digests)
+                         struct fingerprints *seen)
 {
     if (old->kind < BY_TIME || now.kind < BY_TIME)
         return old->kind == now.kind;
-    if (old->size != now.size)
+    if (old->size != now.size || old->is_folder != now.is_folder)
         return false;
     if (old->stamp == now.stamp && !old->is_recent)
         return true;
     if (old->kind == BY_TIME)
         return old->modified == now.modified;
-    fingerprint_complete(&now, path, digests);
+    fingerprint_complete(&now, path, seen);
     return now.kind == BY_CONTENT && now.digest == old->digest;
 }
 
 const char *fingerprint_difference(const struct fingerprint *old, const char *path,
-                                   struct digests *digests)
+                                   struct fingerprints *seen)
 {
-    struct fingerprint now = fingerprint_begin(path);
-    return is_unchanged(old, now, path, digests) ? NULL
-           : now.kind == NOTHING_THERE           ? "has gone"
-           : old->kind == NOTHING_THERE          ? "has appeared"
-                                                 : "has changed";
+    struct fingerprint now = fingerprint_begin(path, seen);
+    return is_unchanged(old, now, path, seen) ? NULL
+           : now.kind == NOTHING_THERE        ? "has gone"
+           : old->kind == NOTHING_THERE       ? "has appeared"
+                                              : "has changed";
 }

@@ -2,11 +2,29 @@
 
 #include "base/alloc.h"
 
+#include <string.h>
+
 /* ---- Items that are done ---- */
+
+uint32_t checksum_of_name(const char *name)
+{
+    return name ? checksum_after(0, name, strlen(name)) : 0;
+}
 
 static int by_first(const void *a, const void *b)
 {
     return ORDER_OF(((const struct stretch *)a)->first, ((const struct stretch *)b)->first);
+}
+
+static struct stretch joined(struct stretch before, struct stretch after)
+{
+    if (after.end - after.first == 1) {
+        after.last_start = before.position;
+        after.knows_last_start = true;
+    }
+    after.first = before.first;
+    after.n_reads += before.n_reads;
+    return after;
 }
 
 static rill_status join_stretches(struct history *history, const char *path)
@@ -19,7 +37,7 @@ static rill_status join_stretches(struct history *history, const char *path)
         if (next->first < last->end)
             return fail_damaged(path, next->first);
         if (next->first == last->end)
-            *last = (struct stretch){last->first, next->end, next->position};
+            *last = joined(*last, *next);
         else
             *++last = *next;
     }
@@ -38,6 +56,19 @@ static rill_status add_stretch(struct history *history, struct stretch new, cons
     history->stretches[history->n_stretches++] = new;
     history->done += new.end - new.first;
     return RILL_OK;
+}
+
+static struct stretch stretch_of(const struct entry *entry)
+{
+    const struct record *record = &entry->record;
+    const char *name = entry->details.file.kind >= BY_TIME ? entry->details.name : NULL;
+    return (struct stretch){.first = record->first,
+                            .end = record->first + record->count,
+                            .n_reads = record->is_void ? 0 : record->count,
+                            .position = record->position,
+                            .last_name = checksum_of_name(name),
+                            .knows_last_start =
+                                !record->position || (!record->first && record->count == 1)};
 }
 
 /* ---- Items that have failed ---- */
@@ -98,9 +129,8 @@ rill_status history_add(struct history *history, const struct entry *entry, cons
         history->attempts[history->n_attempts++] = (struct attempt){*record, entry->start};
         history->has_retries |= record->is_retry;
     }
-    return record->status || !record->count
-               ? RILL_OK
-               : add_stretch(history, (struct stretch){record->first, end, record->position}, path);
+    return record->status || !record->count ? RILL_OK
+                                            : add_stretch(history, stretch_of(entry), path);
 }
 
 rill_status history_sort(struct history *history, const char *path)

@@ -7,8 +7,18 @@
 
 /* Items that are done. */
 struct stretch {
-    uint64_t first, end, position;
+    uint64_t first, end;
+    uint64_t n_reads;  /* that their input takes; a void item takes none */
+    uint64_t position; /* that the last one's read left */
+
+    /* The last one can be recognised if `read` named a file for it, and its start is known. */
+    uint64_t last_start;
+    uint32_t last_name; /* its checksum; 0 if it named no file */
+    bool knows_last_start;
 };
+
+/* 0 for NULL. */
+uint32_t checksum_of_name(const char *name);
 
 /* The latest try at an item that has failed. It is a retry, or else the failure itself. */
 struct attempt {

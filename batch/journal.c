@@ -35,17 +35,27 @@ static rill_status add_input(const char *path, uint64_t *hashed, uint32_t *check
     return status;
 }
 
-static bool is_folder(const char *path)
+/* False if it is no folder. */
+static bool add_folder(const char *path, struct fingerprints *seen, uint64_t *hashed,
+                       uint32_t *checksum)
 {
-    struct stat facts;
-    return !stat(path, &facts) && S_ISDIR(facts.st_mode);
+    struct fingerprint folder = fingerprint_begin(path, seen);
+    if (!folder.is_folder)
+        return false;
+    if ((*hashed += MIN(folder.size, MOST_HASHED + 1)) <= MOST_HASHED)
+        fingerprint_complete(&folder, path, seen);
+    uint64_t sign = folder.kind == BY_CONTENT ? folder.digest : folder.modified;
+    *checksum = checksum_after(*checksum, &sign, sizeof sign);
+    return true;
 }
 
-static rill_status add_inputs(const rill_batch *batch, bool only_folders, uint32_t *checksum)
+/* Without `seen`, a folder counts by its own size and time, as in version 1. */
+static rill_status add_inputs(const rill_batch *batch, struct fingerprints *seen,
+                              uint32_t *checksum)
 {
     rill_status status = RILL_OK;
     for (uint64_t i = 0, hashed = 0; !status && i < batch->n_inputs; i++)
-        if (!only_folders || is_folder(batch->inputs[i]))
+        if (!seen || !add_folder(batch->inputs[i], seen, &hashed, checksum))
             status = add_input(batch->inputs[i], &hashed, checksum);
     return status;
 }
@@ -59,8 +69,9 @@ static bool inputs_are_the_names(const rill_batch *batch)
     return are;
 }
 
-static rill_status make_heading(struct heading *heading, const rill_batch *batch)
+static rill_status make_heading(struct journal *journal, const rill_batch *batch)
 {
+    struct heading *heading = &journal->heading;
     const char *settings = batch->settings ? batch->settings : "";
     *heading = (struct heading){.version = STATE_VERSION,
                                 .settings = checksum_after(0, settings, strlen(settings)),
@@ -74,7 +85,9 @@ static rill_status make_heading(struct heading *heading, const rill_batch *batch
             heading->names =
                 checksum_after(heading->names, batch->names[i], strlen(batch->names[i]) + 1);
     rill_status status = rill_batch_fingerprint(batch->shared, batch->n_shared, &heading->shared);
-    return status ? status : add_inputs(batch, inputs_are_the_names(batch), &heading->inputs);
+    return status || inputs_are_the_names(batch)
+               ? status
+               : add_inputs(batch, &journal->seen, &heading->inputs);
 }
 
 static rill_status check_heading(const struct journal *journal, const struct heading *theirs,
@@ -84,12 +97,9 @@ static rill_status check_heading(const struct journal *journal, const struct hea
         return rill_fail(RILL_ERR_FORMAT, "%s is damaged; delete it to start again", journal->path);
     struct heading ours = journal->heading;
     if (theirs->version == 1) { /* it knows nothing of `shared`, or of each item's file */
-        ours.shared = 0;
-        if (inputs_are_the_names(batch)) {
-            ours.inputs = 0;
-            if (add_inputs(batch, false, &ours.inputs))
-                return last_error()->status;
-        }
+        ours.shared = ours.inputs = 0;
+        if (add_inputs(batch, NULL, &ours.inputs))
+            return last_error()->status;
     }
     bool has_same_output = theirs->header == ours.header && theirs->has_output == ours.has_output &&
                            theirs->is_unordered == ours.is_unordered;
@@ -150,8 +160,8 @@ static rill_status open_file(struct journal *journal, const char *output)
 rill_status journal_open(struct journal *journal, const rill_batch *batch)
 {
     const char *path = batch->state;
-    *journal =
-        (struct journal){path, .appender = {-1, path}, .digests = {PTHREAD_MUTEX_INITIALIZER}};
+    *journal = (struct journal){path, .appender = {-1, path},
+                                .seen = {PTHREAD_MUTEX_INITIALIZER, {path, batch->output}}};
     rill_status status = path ? open_file(journal, batch->output) : RILL_OK;
     if (status || !path)
         return status;
@@ -167,7 +177,7 @@ rill_status journal_open(struct journal *journal, const rill_batch *batch)
         return rill_fail(RILL_ERR_UNSUPPORTED,
                          "%s has version %u, and this Rill reads versions 1 to %d", path,
                          (unsigned)theirs.version, STATE_VERSION);
-    if ((status = make_heading(&journal->heading, batch)) || got < BLOCK_SIZE || batch->restart)
+    if ((status = make_heading(journal, batch)) || got < BLOCK_SIZE || batch->restart)
         return status;
     journal->version = theirs.version;
     journal->heading.is_in_place = theirs.is_in_place;
@@ -180,6 +190,7 @@ void journal_close(struct journal *journal)
         unlock(journal->appender.descriptor);
     free(journal->appender.buffer);
     history_free(&journal->history);
+    fingerprints_free(&journal->seen);
 }
 
 static rill_status store_heading(struct heading heading, const struct appender *file)
@@ -236,14 +247,15 @@ static rill_status check_entry(struct journal *journal, const struct entry *entr
         return fail_damaged(journal->path, record->first);
     const char *difference =
         details->name && !record->status
-            ? fingerprint_difference(&details->file, details->name, &journal->digests)
+            ? fingerprint_difference(&details->file, details->name, &journal->seen)
             : NULL;
     if (!difference)
         return RILL_OK;
     rill_fail(RILL_ERR_INVALID,
-              "cannot resume: the input file %.300s %s since item %" PRIu64
+              "cannot resume: the input %s %.300s %s since item %" PRIu64
               " was done; delete %s to start again",
-              details->name, difference, record->first, journal->path);
+              details->file.is_folder ? "folder" : "file", details->name, difference, record->first,
+              journal->path);
     return escape_last_error();
 }
 

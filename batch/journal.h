@@ -1,5 +1,5 @@
 /* A batch's state file in use: locked, checked against the batch, and added to as items finish.
- * state.h has the format. It serves one thread at a time, apart from `digests` and `history`. */
+ * state.h has the format. It serves one thread at a time, apart from `seen` and `history`. */
 #ifndef BATCH_JOURNAL_H
 #define BATCH_JOURNAL_H
 
@@ -13,7 +13,7 @@ struct journal {
     struct appender appender;
     int64_t last_begun_at;
     bool has_retries; /* of this run or an earlier one, which are yet to be merged */
-    struct digests digests;
+    struct fingerprints seen;
     struct history history; /* of earlier runs; it does not change during this one */
 };
 

@@ -35,15 +35,15 @@ static const char *name_of(const rill_batch *batch, uint64_t index)
 
 /* Where one item's output ends is not known, so the run stays whole, after its fingerprints. */
 static rill_status add_done(struct appender *to, struct record run, const rill_batch *batch,
-                            struct digests *digests)
+                            struct fingerprints *seen)
 {
     rill_status status = RILL_OK;
     for (uint64_t i = run.first; !status && batch->names && i < run.first + run.count; i++) {
         struct details details = {.name = name_of(batch, i)};
         if (!details.name)
             continue;
-        details.file = fingerprint_begin(details.name);
-        fingerprint_complete(&details.file, details.name, digests);
+        details.file = fingerprint_begin(details.name, seen);
+        fingerprint_complete(&details.file, details.name, seen);
         status = add(to, (struct record){i, .output_offset = run.output_offset}, &details);
     }
     return status ? status : add(to, run, &(struct details){0});
@@ -96,7 +96,7 @@ static rill_status convert(struct journal *journal, struct appender *to, int out
         end = old.output_end;
         status = !is_possible(&old, batch) ? fail_damaged(journal->path, old.first)
                  : old.status              ? add_failed(to, run, batch)
-                                           : add_done(to, run, batch, &journal->digests);
+                                           : add_done(to, run, batch, &journal->seen);
     }
     return status;
 }

@@ -12,9 +12,6 @@
 
 #include <rill/batch.h>
 
-/* Added to the output's name, for a draft that must outlast its run. */
-#define DRAFT_SUFFIX ".rill-part"
-
 struct output {
     const char *path; /* NULL if there is none */
     int file;

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-ASSERT_NO_TAIL_PADDING(rill_batch, max_delegated);
+ASSERT_NO_TAIL_PADDING(rill_batch, random_access);
 
 enum {
     LEAST_ITEMS = 16,

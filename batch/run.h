@@ -16,6 +16,7 @@ enum outcome {
     PASSED,
     FAILED,    /* the slot has the failure */
     NO_ITEM,   /* the input has ended */
+    DROPPED,   /* what it read was done already */
     ABANDONED, /* it was cancelled, or the run has failed, and the item is left for the next run */
     MISPLACED  /* its device is lost */
 };
@@ -53,9 +54,17 @@ struct site {
     bool is_on_workers, is_lost;
 };
 
+/* Reads of the last items of a stretch that is done, which come before the next item's. */
+struct rereading {
+    const struct stretch *done;
+    uint64_t left, position;
+};
+
 struct reader {
     uint64_t next_index, position, traced;
-    uint64_t skipped_from; /* where the last read left off; UINT64_MAX before the first */
+    struct rereading again;
+    uint64_t void_until; /* the items before this that are not done have no input to read */
+    uint64_t early_index, early_position; /* an item that was read before those; 0 if none was */
     struct source last_source;
     size_t next_stretch;      /* of the history */
     size_t failures_in_place; /* in a row, with the position unchanged */
@@ -115,10 +124,14 @@ void run_stop(struct run *run);
 /* Move past what earlier runs have done. False if that leaves no item. */
 bool reader_advance(struct run *run);
 
-/* Before the next item's read, and after it or at the input's end. A failure stops the run. */
+/* Before the next item's read, and after it or at the input's end. A failure stops the run. The
+ * read of an item that turns out to be void is dropped, unless it goes to a later item. */
 rill_status reader_begin_item(struct run *run, struct slot *slot);
-rill_status reader_end_item(struct run *run, struct slot *slot);
+rill_status reader_end_item(struct run *run, struct slot *slot, bool *is_dropped);
 rill_status reader_check_end(const struct run *run);
+
+/* After each of the reads in `again`. */
+rill_status reader_end_rereading(struct run *run, const struct slot *slot);
 
 /* ---- steps.c. These run outside the lock. ---- */
 

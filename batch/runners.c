@@ -240,6 +240,12 @@ static void recount(struct run *run, struct slot *slot)
 static void end_read(struct run *run, struct slot *slot, enum outcome outcome)
 {
     run->is_reading = run->reads_on_worker = false;
+    if (outcome == DROPPED) {
+        run->n_items--;
+        slot->next = run->unused;
+        run->unused = slot;
+        return;
+    }
     run->input_has_ended = outcome == NO_ITEM || (outcome != ABANDONED && !reader_advance(run));
     if (outcome == NO_ITEM || outcome == ABANDONED) {
         run->n_items--;

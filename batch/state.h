@@ -52,7 +52,8 @@ struct record {
     uint16_t name_size, cause_size; /* with the NUL; 0 if there is none */
     int32_t status;
     uint8_t stage; /* that failed; STAGES if that is not known */
-    uint8_t is_retry, lacks_position, unused;
+    uint8_t is_retry, lacks_position;
+    uint8_t is_void;   /* its read had failed in place, and the item turned out not to exist */
     uint32_t checksum; /* of all before it */
 };
 

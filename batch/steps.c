@@ -95,26 +95,36 @@ static uint64_t end_stage(struct worker *self, struct traced_step *step, struct 
 static void complete_fingerprint(struct run *run, struct slot *slot)
 {
     if (slot->source.is_named && !slot->failure)
-        fingerprint_complete(&slot->source.file, slot->source.name, &run->writer.journal.digests);
+        fingerprint_complete(&slot->source.file, slot->source.name, &run->writer.journal.seen);
 }
 
 /* ---- Reading ---- */
 
-static void begin_item(const struct run *run, struct slot *slot, size_t attempt)
+static void begin_item(const struct run *run, struct slot *slot, uint64_t index, uint64_t position,
+                       size_t attempt)
 {
     const rill_batch *batch = &run->batch;
-    uint64_t index = run->reader.next_index;
     slot_empty(run, slot);
-    slot->is_used = true;
+    slot->is_used = !slot->is_void;
     slot->item =
         (rill_batch_item){index,
                           batch->context,
                           batch->names ? batch->names[index] : NULL,
                           batch->item_size ? memset(slot->data, 0, batch->item_size) : NULL,
-                          .position = run->reader.position,
+                          .position = position,
                           .scope = slot->item.scope,
                           .call = slot->item.call,
                           .attempt = attempt};
+}
+
+static enum outcome read_item(const struct run *run, struct slot *slot, uint64_t index,
+                              uint64_t position)
+{
+    rill_stage_fn *read = slot->is_void ? NULL : run->batch.read;
+    begin_item(run, slot, index, position, 0);
+    while (read && try_stage(run, slot, READ, read) != RILL_END && tries_again(run, slot))
+        begin_item(run, slot, index, position, slot->item.attempt);
+    return outcome_of(run, slot);
 }
 
 static enum outcome stop_with_last_error(struct run *run)
@@ -123,19 +133,38 @@ static enum outcome stop_with_last_error(struct run *run)
     return ABANDONED;
 }
 
+static enum outcome drop(const struct run *run, struct slot *slot)
+{
+    slot_empty(run, slot);
+    return DROPPED;
+}
+
+static enum outcome read_again(struct worker *self, struct run *run, struct slot *slot)
+{
+    const struct rereading *again = &run->reader.again;
+    uint64_t index = again->done->end - again->left;
+    struct traced_step step;
+    slot->is_void = false;
+    begin_stage(self, &step, slot, index, run->reader.traced);
+    enum outcome outcome = read_item(run, slot, index, again->position);
+    run->reader.traced = trace_step_end(self, &step, "batch", "read again", slot->item.name);
+    if (outcome == ABANDONED)
+        return outcome;
+    return reader_end_rereading(run, slot) ? stop_with_last_error(run) : drop(run, slot);
+}
+
 enum outcome step_read(struct run *run, struct slot *slot)
 {
     struct worker *self = worker_here(run->rt);
+    struct reader *reader = &run->reader;
     struct traced_step step;
+    slot->traced = 0;
+    if (reader->again.left)
+        return read_again(self, run, slot);
     if (reader_begin_item(run, slot))
         return stop_with_last_error(run);
-    slot->traced = 0;
-    begin_stage(self, &step, slot, run->reader.next_index, run->reader.traced);
-    begin_item(run, slot, 0);
-    while (run->batch.read && try_stage(run, slot, READ, run->batch.read) != RILL_END &&
-           tries_again(run, slot))
-        begin_item(run, slot, slot->item.attempt);
-    enum outcome outcome = outcome_of(run, slot);
+    begin_stage(self, &step, slot, reader->next_index, reader->traced);
+    enum outcome outcome = read_item(run, slot, reader->next_index, reader->position);
     if (outcome == FAILED && slot->failure->status == RILL_END) {
         if (!run->knows_count) {
             trace_step_end(self, &step, "bookkeeping", "end of input", NULL);
@@ -145,8 +174,11 @@ enum outcome step_read(struct run *run, struct slot *slot)
         slot->failure = failure_new(RILL_ERR_FORMAT, "the input ended before its %" PRIu64 " items",
                                     run->batch.count);
     }
-    run->reader.traced = end_stage(self, &step, slot, READ);
-    return outcome != ABANDONED && reader_end_item(run, slot) ? stop_with_last_error(run) : outcome;
+    reader->traced = end_stage(self, &step, slot, READ);
+    bool is_dropped = false;
+    if (outcome != ABANDONED && reader_end_item(run, slot, &is_dropped))
+        return stop_with_last_error(run);
+    return is_dropped ? drop(run, slot) : outcome;
 }
 
 /* ---- Computing ---- */

@@ -49,15 +49,16 @@ static rill_status store(struct writer *writer)
     return status ? status : appender_store(&journal->appender);
 }
 
-/* A batch may create the file that an item names, or move it away. One with no output stores its
- * results itself, and may do so over that file. A resume should find it as the batch left it. */
+/* A batch may create the file that an item names, move it away, or work within its folder. One with
+ * no output stores its results itself, and may do so over that file. A resume should find it as the
+ * batch left it. */
 static void look_again(struct run *run, struct source *source)
 {
-    struct fingerprint now = fingerprint_begin(source->name);
-    bool may_be_own =
-        !run->batch.output || now.kind == NOTHING_THERE || source->file.kind == NOTHING_THERE;
+    struct fingerprint now = fingerprint_renew(source->name, &run->writer.journal.seen);
+    bool may_be_own = !run->batch.output || now.is_folder || now.kind == NOTHING_THERE ||
+                      source->file.kind == NOTHING_THERE;
     if (may_be_own && (now.kind < BY_TIME || now.stamp != source->file.stamp)) {
-        fingerprint_complete(&now, source->name, &run->writer.journal.digests);
+        fingerprint_complete(&now, source->name, &run->writer.journal.seen);
         source->file = now;
     }
 }
@@ -80,7 +81,8 @@ static rill_status record_item(struct run *run, struct slot *slot, const char *b
                             size,
                             .status = failure ? (int32_t)failure->status : 0,
                             .stage = failure ? (uint8_t)slot->failed_in : 0,
-                            .is_retry = slot->earlier != NULL};
+                            .is_retry = slot->earlier != NULL,
+                            .is_void = slot->is_void};
     struct details details = {source->file, keeps_name ? source->name : NULL,
                               failure ? failure->message : NULL};
     return journal_add(&writer->journal, record, &details, bytes, now);

@@ -7,7 +7,7 @@ if HAVE_CHECK
 check_PROGRAMS += %D%/run
 %C%_run_SOURCES = \
 	%D%/abi_test.c %D%/accuracy_test.c %D%/allocation_test.c %D%/attention_test.c \
-	%D%/bad_files_test.c %D%/batch_files_test.c %D%/batch_resume_test.c \
+	%D%/bad_files_test.c %D%/batch_files_test.c %D%/batch_reader_test.c %D%/batch_resume_test.c \
 	%D%/batch_test.c %D%/bounds_test.c %D%/depth_test.c %D%/dlpack_test.c %D%/scaling_test.c \
 	%D%/children_test.c %D%/cluster_test.c %D%/control_test.c %D%/custom_test.c %D%/data_test.c \
 	%D%/defer_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c \

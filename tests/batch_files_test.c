@@ -54,6 +54,7 @@ static rill_status run_files(uint64_t stop, rill_batch batch)
     job.reads = 0;
     stop_after = stop;
     batch.size = sizeof batch, batch.item_size = LINE, batch.max_items = 1;
+    batch.random_access = !removes_files;
     batch.read = read_line, batch.write = write_line, batch.failed = write_dash;
     return rill_batch_run(group, &batch);
 }
@@ -115,7 +116,7 @@ TEST_EACH(a_resume_after_a_named_file_has_changed_is_refused, 5, ANYWHERE)
 
     put("b", "b\n"), touch("a"), put("e", "E\n");
     OK(run_files(0, batch));
-    EXPECT_EQ(job.reads, 3);
+    EXPECT_EQ(job.reads, batch.names ? 3 : 4);
     if (batch.output)
         expect_file("output", "a\nb\nc\nd\nE\nf\n");
     leave_scratch();
@@ -155,7 +156,7 @@ TEST(names_need_not_be_files)
     static char long_name[10000];
     memset(long_name, 'x', sizeof long_name - 1);
     EXPECT(!mkfifo("pipe", 0600));
-    char *labels[] = {"label", "", NULL, ".", "pipe", long_name};
+    char *labels[] = {"label", "", NULL, "/", "pipe", long_name};
     const rill_batch *batch = RILL_BATCH(.names = labels, .count = COUNT_OF(labels), RESUMABLE);
     for (int i = 0; i < 2; i++)
         OK(rill_batch_run(group, batch));
@@ -196,20 +197,131 @@ TEST(a_batch_with_an_output_may_create_the_files_that_it_names)
     leave_scratch();
 }
 
-TEST(a_folder_among_the_inputs_is_compared_even_if_it_is_a_name)
+TEST(a_file_that_was_removed_after_its_item_stops_no_retry)
+{
+    enter_scratch();
+    removes_files = true;
+    put("a", "?\n"), put("e", "?\n");
+    FAILS(RUN_ALL(NAMED, RESUMABLE), RILL_ERR_FORMAT, "2 of 6");
+    put("a", "a\n"), put("e", "e\n");
+    OK(RUN_ALL(NAMED, RESUMABLE));
+    expect_file("output", ALL);
+    leave_scratch();
+}
+
+TEST(a_reader_s_own_list_of_files_may_not_shift)
+{
+    enter_scratch();
+    FAILS(RUN_TO(3, RESUMABLE), RILL_ERR_CANCELLED, "after 3");
+    memmove(names + 1, names, (N_FILES - 1) * sizeof *names);
+    put(names[0] = "added", "new\n");
+    FAILS(RUN_ALL(RESUMABLE), RILL_ERR_INVALID, "item 2: it now names another file");
+    expect_file("output", "a\nb\nc\n");
+    leave_scratch();
+}
+
+/* ---- Folders ---- */
+
+static rill_status name_the_folder(rill_batch_item *item)
+{
+    item->name = item->context;
+    return RILL_OK;
+}
+
+/* It is named in `names`, by `read`, in `inputs`, or in both lists. */
+TEST_EACH(a_resume_after_any_change_in_a_folder_is_refused, 4, ANYWHERE)
+{
+    static const char *const changes[] = {
+        "printf X | dd of=folder/deep/x conv=notrunc && touch -r kept/deep/x folder/deep/x",
+        "touch folder/deep/new",
+        "rm folder/y",
+        "mv folder/y folder/z",
+        "mv folder/y folder/deep",
+        "mkdir folder/empty",
+        "echo other >linked/file"};
+    start(NULL);
+    JOB(0);
+    char *folders[] = {strdup(scratch("folder"))};
+    const rill_batch *batch =
+        RILL_BATCH(.read = variant == 1 ? name_the_folder : NULL, .count = 1, .output = output,
+                   .state = state, .context = *folders, .names = variant % 3 ? NULL : folders,
+                   .inputs = folders, .n_inputs = variant > 1);
+    EXPECT_EQ(run("mkdir -p kept/deep linked && echo x >kept/deep/x && echo y >kept/y && "
+                  "echo file >linked/file && ln -s ../linked nowhere kept && "
+                  "ln -s .. kept/deep/loop && ln -s / kept/root && mkfifo kept/pipe && "
+                  "cp -a kept folder"),
+              0);
+    OK(rill_batch_run(group, batch));
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        EXPECT_EQ(run("%s", changes[i]), 0);
+        FAILS(rill_batch_run(group, batch), RILL_ERR_INVALID,
+              variant == 2 ? "other input files" : "folder has changed since item 0");
+        EXPECT_EQ(run("rm -r folder && cp -R kept folder && echo file >linked/file"), 0);
+        OK(rill_batch_run(group, batch));
+    }
+    free(*folders);
+}
+
+TEST(a_very_large_folder_is_compared_by_names_sizes_and_times)
 {
     enter_scratch();
     char *folders[] = {"folder"};
-    EXPECT(!mkdir("folder", 0700));
-    touch("folder");
-    const rill_batch *batch =
-        RILL_BATCH(.names = folders, .count = 1, .inputs = folders, .n_inputs = 1, RESUMABLE);
-    for (int i = 0; i < 2; i++)
-        OK(rill_batch_run(group, batch));
-    put("folder/new", "");
-    FAILS(rill_batch_run(group, batch), RILL_ERR_INVALID, "other input files");
+    EXPECT(!mkdir("folder", 0700) && !rename("a", "folder/a") &&
+           !truncate("folder/a", (off_t)(256 * MIB + 1)));
+    const rill_batch *batch = RILL_BATCH(.names = folders, .count = 1, RESUMABLE);
+    OK(rill_batch_run(group, batch));
+    EXPECT(!chmod("folder/a", 0600));
+    OK(rill_batch_run(group, batch));
+    touch("folder/a");
+    FAILS(rill_batch_run(group, batch), RILL_ERR_INVALID, "folder has changed");
     leave_scratch();
 }
+
+static rill_status write_into_the_folder(rill_batch_item *item)
+{
+    put("result", "");
+    fputs("line\n", item->out);
+    return RILL_OK;
+}
+
+TEST(what_a_batch_itself_writes_in_a_folder_is_no_change)
+{
+    enter_scratch();
+    put("output", "old\n");
+    char *folders[] = {"."};
+    const rill_batch *batch =
+        RILL_BATCH(.write = write_into_the_folder, .names = folders, .count = 1, RESUMABLE);
+    for (int i = 0; i < 2; i++)
+        OK(rill_batch_run(group, batch));
+    expect_file("output", "line\n");
+    leave_scratch();
+}
+
+/* A walk for each item, or down each chain of links, would time out. */
+TEST(a_folder_is_walked_once_however_many_items_or_links_lead_to_it)
+{
+    enum { DEPTH = 30, FILES = 2000, ITEMS = 20000 };
+    enter_scratch();
+    char path[32], next[32];
+    for (int i = 0; i < DEPTH; i++) {
+        snprintf(path, sizeof path, "%d", i), snprintf(next, sizeof next, "../%d", i + 1);
+        int folder = mkdir(path, 0700) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+        EXPECT(!symlinkat(next, folder, "left") && !symlinkat(next, folder, "right") &&
+               !close(folder));
+    }
+    for (int i = 0; i < FILES; i++) {
+        snprintf(path, sizeof path, "1/%d", i);
+        EXPECT(!link("a", path));
+    }
+    static char *folders[ITEMS];
+    for (size_t i = 0; i < ITEMS; i++)
+        folders[i] = i % 2 ? "1" : "0";
+    for (int i = 0; i < 2; i++)
+        OK(rill_batch_run(group, RILL_BATCH(.names = folders, .count = ITEMS, RESUMABLE)));
+    leave_scratch();
+}
+
+/* ---- Shared tensors ---- */
 
 static uint64_t fingerprint_of(rill_tensor *t)
 {

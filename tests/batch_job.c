@@ -89,6 +89,7 @@ const rill_batch *with_the_job(rill_batch *batch)
     batch->progress = note_progress;
     batch->release = release_item;
     batch->context = &job;
+    batch->random_access = 1;
     batch->item_size = sizeof(uint64_t);
     return batch;
 }

@@ -1,5 +1,4 @@
 /* Stopping a batch, by any means, and resuming it. */
-#include "batch/files.h"
 #include "tests/batch_job.h"
 #include "tests/shell.h"
 
@@ -253,95 +252,6 @@ TEST_EACH(a_retry_survives_a_kill_before_any_change_to_a_file, 3, NOT_SANITIZED)
     free(old), free(input);
 }
 
-/* ---- Streams ---- */
-
-static struct stream {
-    const char *text; /* an item is a word and the space after it */
-    uint64_t hiccup;  /* this item's read fails, and does not move */
-    bool is_missing, seeks_once, has_begun;
-    uint64_t offset;
-} stream;
-
-static rill_status read_word(rill_batch_item *item)
-{
-    if (stream.is_missing || (stream.hiccup && item->index == stream.hiccup))
-        return rill_fail(RILL_ERR_IO, "no answer");
-    if (!stream.seeks_once || !stream.has_begun)
-        stream.offset = item->position;
-    stream.has_begun = true;
-    const char *word = stream.text + stream.offset;
-    if (!*word)
-        return RILL_END;
-    item->position = stream.offset += strcspn(word, " ") + 1;
-    *(char *)item->data = *word;
-    return *word == '?' ? rill_fail(RILL_ERR_FORMAT, "no word") : RILL_OK;
-}
-
-static rill_status write_initial(rill_batch_item *item)
-{
-    fputc(*(char *)item->data, item->out);
-    return RILL_OK;
-}
-
-static void write_dash(rill_batch_item *item, const rill_batch_failure *failure UNUSED)
-{
-    fputc('-', item->out);
-}
-
-static rill_status run_stream(struct stream settings, size_t restart)
-{
-    stream = settings;
-    return rill_batch_run(group, RILL_BATCH(.read = read_word, .write = write_initial,
-                                            .failed = write_dash, .item_size = 1, .output = output,
-                                            .state = state, .restart = restart));
-}
-#define START_STREAM(...) run_stream((struct stream){__VA_ARGS__}, 1)
-#define RESUME_STREAM(...) run_stream((struct stream){__VA_ARGS__}, 0)
-
-TEST(a_retry_in_a_stream_doubles_and_misplaces_nothing)
-{
-    start(NULL);
-    JOB(0);
-    FAILS(START_STREAM("a b c ", .is_missing = true), RILL_ERR_IO, "1000 reads in a row");
-    for (int i = 0; i < 2; i++) {
-        OK(RESUME_STREAM("a b c "));
-        expect_file(output, "abc");
-    }
-
-    FAILS(START_STREAM("a b c ", .hiccup = 1), RILL_ERR_IO, "1 of 4");
-    expect_file(output, "a-bc");
-    OK(RESUME_STREAM("a b c "));
-    expect_file(output, "abc");
-
-    FAILS(START_STREAM("a ? c d "), RILL_ERR_FORMAT, "1 of 4");
-    FAILS(RESUME_STREAM("a bbb c d "), RILL_ERR_INVALID, "item 1: it no longer ends where it did");
-    FAILS(RESUME_STREAM("a "), RILL_ERR_INVALID, "the input now ends before");
-    FAILS(RESUME_STREAM("a ? c d ", .seeks_once = true), RILL_ERR_INVALID, "did not start from");
-    expect_file(output, "a-cd");
-    OK(RESUME_STREAM("a b c d "));
-    expect_file(output, "abcd");
-}
-
-/* Just one item is passed over, so the reader gives it again and ends where it should have begun.
- */
-TEST_EACH(a_reader_that_seeks_only_once_doubles_nothing, 2, ANYWHERE)
-{
-    start(NULL);
-    JOB(0);
-    rill_batch batch = *RILL_BATCH(.read = read_word, .write = write_initial, .failed = write_dash,
-                                   .item_size = 1, .output = output, .state = state);
-    char *labels[] = {"1", "2", "3", "4"};
-    if (variant)
-        batch.names = labels, batch.count = COUNT_OF(labels);
-    stream = (struct stream){"a ? c ? "};
-    FAILS(rill_batch_run(group, &batch), RILL_ERR_FORMAT, "2 of 4");
-    stream = (struct stream){"a b c d ", .seeks_once = true};
-    FAILS(rill_batch_run(group, &batch), RILL_ERR_INVALID, "did not start from");
-    stream = (struct stream){"a b c d "};
-    OK(rill_batch_run(group, &batch));
-    expect_file(output, "abcd");
-}
-
 /* ---- Writers that print ---- */
 
 static FILE *printed, *awaited;
@@ -458,43 +368,6 @@ TEST(a_state_of_version_1_resumes_at_the_right_item)
     OK(resume_the_sample());
     EXPECT_EQ(job.reads, 6);
     expect_file(output, SAMPLE_OUTPUT);
-}
-
-/* In this sample, each of two records covers two failures and their placeholders. */
-TEST(failures_that_version_1_recorded_together_are_retried_apart)
-{
-    start(NULL);
-    JOB(0);
-    copy_samples("state-1-stream*");
-    EXPECT_EQ(run("mv state-1-stream state && mv state-1-stream.output output"), 0);
-    FAILS(RESUME_STREAM("? b c d ? f g "), RILL_ERR_FORMAT, "2 of 7 items failed");
-    expect_file(output, "-bcd-fg");
-    OK(RESUME_STREAM("a b c d e f g "));
-    expect_file(output, "abcdefg");
-}
-
-/* The sample's first two records, as they would be had both reads failed without moving. */
-TEST(reads_that_failed_in_place_in_version_1_double_nothing)
-{
-    start(NULL);
-    JOB(0);
-    copy_samples("state-1-stream");
-    struct block {
-        uint64_t first, count, position;
-        uint32_t rest[9], checksum;
-    } blocks[3];
-    char *sample = read_file(scratch("state-1-stream"));
-    memcpy(blocks, sample, sizeof blocks);
-    free(sample);
-    for (size_t i = 1; i < COUNT_OF(blocks); i++) {
-        blocks[i].position -= strlen("? ? ");
-        blocks[i].checksum = checksum_after(0, &blocks[i], offsetof(struct block, checksum));
-    }
-    write_file(state, blocks, sizeof blocks);
-    write_file(output, "--c", 3);
-    rill_status status = RESUME_STREAM("c d ");
-    expect_file(output, "cd");
-    OK(status);
 }
 
 TEST(a_state_that_is_later_or_damaged_is_refused_and_left_alone)

@@ -66,7 +66,7 @@ typedef struct rill_batch {
     void *context RILL_ZERO;
 
     uint64_t count RILL_ZERO;      /**< 0, with no `names`, reads until RILL_END */
-    char *const *names RILL_ZERO;  /**< one for each item; a resume checks those that are files */
+    char *const *names RILL_ZERO;  /**< one for each item; a resume checks the files and folders */
     size_t item_size RILL_ZERO;    /**< of each item's `data` */
     size_t unordered RILL_ZERO;    /**< 1 writes items as they finish */
     size_t max_items RILL_ZERO;    /**< in flight; 4 for each that can compute, or 16 */
@@ -103,6 +103,12 @@ typedef struct rill_batch {
     rill_status (*delegate)(rill_batch_item *item, void *context) RILL_ZERO;
     void *delegate_context RILL_ZERO;
     size_t max_delegated RILL_ZERO;
+
+    /**
+     * 1 if every `read` finds its item by `index`, `name` or `position`. A resume then skips the
+     * items that are done. Otherwise it skips only the first ones, and reads and drops the others.
+     */
+    size_t random_access RILL_ZERO;
 } rill_batch;
 
 #define RILL_BATCH(...) RILL_SIZED(rill_batch, __VA_ARGS__)

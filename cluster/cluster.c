@@ -1,7 +1,8 @@
 /* Starting and ending the ranks together. */
 #include "cluster/cluster.h"
 
-#include <search.h>
+#include "cluster/threads.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -97,18 +98,18 @@ static rill_status agree(MPI_Comm comm, rill_status status)
     return rill_fail(failure.status, "rill_mpi_new: on MPI rank %d: %s", first, failure.cause);
 }
 
-static rill_status prepare(rill_mpi *mpi, MPI_Comm comm, const rill_options *given,
+static rill_status prepare(rill_mpi *mpi, MPI_Comm comm, MPI_Comm knocks, const rill_options *given,
                            rill_options *options)
 {
     int level;
     MPI_Query_thread(&level);
     if (mpi) {
-        *mpi = (rill_mpi){comm, .process = getpid(), .lock = PTHREAD_MUTEX_INITIALIZER};
+        *mpi = (rill_mpi){comm, knocks, .process = getpid(), .lock = PTHREAD_MUTEX_INITIALIZER};
         MPI_Comm_rank(comm, &mpi->rank);
         MPI_Comm_size(comm, &mpi->size);
     }
     if (!mpi || !(mpi->peers = calloc((size_t)mpi->size, sizeof *mpi->peers)) ||
-        !(mpi->engine = engine_new(comm, level == MPI_THREAD_MULTIPLE))) {
+        !(mpi->engine = engine_new(comm, knocks, level == MPI_THREAD_MULTIPLE))) {
         rill_fail(RILL_ERR_MEMORY, "out of memory, or of threads");
         return RILL_ERR_MEMORY;
     }
@@ -133,19 +134,20 @@ static void meet(rill_mpi *mpi)
 }
 
 /* After its runtime has been freed. */
-static void destroy(rill_mpi *mpi, MPI_Comm comm)
+static void destroy(rill_mpi *mpi, MPI_Comm comm, MPI_Comm knocks)
 {
     bool may_call = !library_has_ended();
     if (mpi) {
         engine_free(mpi->engine, may_call);
         owned_free_all(mpi);
         rill_data_release(mpi->anchor);
-        tdestroy(mpi->tags, free);
         free(mpi->peers);
         free(mpi);
     }
-    if (may_call)
+    if (may_call) {
         MPI_Comm_free(&comm);
+        MPI_Comm_free(&knocks);
+    }
 }
 
 /* The program's communicator may be one that returns its errors. */
@@ -167,28 +169,37 @@ static rill_status duplicate(MPI_Comm given, MPI_Comm *ours)
 
 static rill_mpi *start(MPI_Comm comm, const rill_options *given)
 {
+    MPI_Comm knocks = MPI_COMM_NULL;
+    if (duplicate(comm, &knocks)) {
+        MPI_Comm_free(&comm);
+        return NULL;
+    }
     rill_options options;
     rill_mpi *mpi = malloc(sizeof *mpi);
-    rill_status status = prepare(mpi, comm, given, &options);
+    rill_status status = prepare(mpi, comm, knocks, given, &options);
     rill_status started = host_start_runtime(comm, mpi, status ? NULL : &options);
     if (!status && !(status = started) && !(mpi->anchor = rill_data_new(mpi->rt, 0)))
         status = RILL_ERR_MEMORY;
     if (!agree(comm, status) && mpi) {
+        mpi->is_traced = rill_trace_is_on(mpi->rt);
         meet(mpi);
         return mpi;
     }
     rill_runtime_free(mpi ? mpi->rt : NULL);
-    destroy(mpi, comm);
+    destroy(mpi, comm, knocks);
     return NULL;
 }
 
 rill_mpi *rill_mpi_new(MPI_Comm comm, const rill_options *options)
 {
+    bool is_alone = threads_are_mpi_s();
     if (library_open())
         return NULL;
     rill_mpi *mpi = duplicate(comm, &comm) ? NULL : start(comm, options);
     if (!mpi)
         library_close(false);
+    else if (is_alone)
+        engine_note_threads(mpi->engine);
     return mpi;
 }
 
@@ -207,7 +218,7 @@ rill_status rill_mpi_free(rill_mpi *mpi)
             library_has_ended()
                 ? rill_fail(RILL_ERR_INVALID, "rill_mpi_free: it must come before MPI_Finalize()")
                 : engine_close(mpi->engine);
-        destroy(mpi, mpi->comm);
+        destroy(mpi, mpi->comm, mpi->knocks);
         library_close(true);
         if (!status)
             return closed;

@@ -17,20 +17,20 @@ struct peer {
 
 struct rill_mpi {
     MPI_Comm comm; /* a duplicate, so no message of the program's can be mistaken for one of ours */
+    MPI_Comm knocks; /* another; see crowding.h */
     int rank, size;
     pid_t process; /* the child of a fork is no rank */
     rill_runtime *rt;
     rill_data *anchor; /* a handle, so that `rt` can still be asked whether it has been freed */
     struct engine *engine;
-    bool has_one_core;
+    bool has_one_core, is_traced;
 
     /* These change in calls that all ranks make in one order. */
     struct peer *peers;
     uint64_t collectives, batches, data_owned;
     void *owned; /* a search tree; see owners.c */
 
-    pthread_mutex_t lock; /* for the rest */
-    void *tags;           /* a search tree of the messages so far, by peer and tag */
+    pthread_mutex_t lock; /* for the lists in fetch.c */
 };
 
 /* They unblock other ranks, and take next to no time. */
@@ -66,12 +66,12 @@ rill_status copy_sized(void *ours, size_t size, const void *theirs, const char *
 void owned_forget_copies(rill_mpi *mpi, rill_data *data);
 void owned_free_all(rill_mpi *mpi);
 
-/* ---- reuse.c: a task reads a copy that its rank has already. Owner and runner each call one. ----
- */
+/* ---- reuse.c: the owner's side of a cached copy ---- */
 
+/* Before the copy's first reader, and before each later one. */
+void reuse_send(rill_mpi *mpi, rill_group *group, rill_data *data, const char *layout, int runner);
 void reuse_answer(rill_mpi *mpi, rill_group *group, rill_data *data, const char *layout, int runner,
                   bool has_changed);
-void reuse_ask(rill_mpi *mpi, rill_group *group, rill_data *copy, const char *layout, int owner);
 
 /* ---- host.c ---- */
 

@@ -53,7 +53,8 @@ void collective_abandon(const struct exchange *x, rill_status status)
  * one some ranks may have gone on, and so all the remaining steps must carry it. */
 static void abandon_rest(const struct collective *c, const struct step *failed, rill_status status)
 {
-    bool is_late = !failed->agrees || c->in.transfer.is_interrupted;
+    bool is_late =
+        !failed->agrees || c->in.transfer.is_interrupted || c->out.transfer.is_interrupted;
     for (const struct step *step = failed + 1;
          step < c->plan.steps + c->plan.count && (is_late || step->agrees); step++)
         abandon_step(c->exchange, step, status, is_late);

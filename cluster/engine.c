@@ -24,6 +24,7 @@ struct engine {
     bool any_thread;
     pthread_t thread;
     struct ticker ticker;
+    int finalizer; /* a key; see start_ticker() */
     /* Newest first. A push publishes the transfer to the exchange in start_posted(). */
     _Atomic(struct transfer *) posted;
     atomic_size_t unfinished;
@@ -31,31 +32,15 @@ struct engine {
     struct answers *answers;
 
     pthread_mutex_t lock; /* for the rest */
-    struct matcher matcher;
     struct stalls stalls;
+    struct outbox outbox;
     unsigned idle_polls;
-    struct queue unstarted, tagless; /* the latter are sends, which must hold nothing else up */
+    struct queue unstarted;
     struct transfer *farewells;
+    struct matcher matcher;
 };
 
-/* ---- Polling. What returns false has lacked memory, and is tried again at the next poll. ---- */
-
-/* A farewell must come after every message. */
-static bool start_send(struct engine *e, struct transfer *t)
-{
-    struct wire *w = &e->matcher.wire;
-    if (!(t->address.channel == FAREWELL && e->tagless.first) && !wire_lacks_tag(w, t))
-        return wire_send(w, t);
-    enqueue(&e->tagless, t);
-    return true;
-}
-
-static void start_tagless(struct engine *e)
-{
-    struct wire *w = &e->matcher.wire;
-    for (struct transfer *t; (t = e->tagless.first) && !wire_lacks_tag(w, t) && wire_send(w, t);)
-        e->tagless.first = t->next;
-}
+/* ---- Polling. What has lacked memory is tried again at the next poll. ---- */
 
 static void start_posted(struct engine *e)
 {
@@ -74,7 +59,7 @@ static void start_posted(struct engine *e)
     for (struct transfer *t; (t = e->unstarted.first);) {
         struct transfer *next = t->next;
         e->matcher.wire.events++;
-        if (!(t->sends ? start_send(e, t) : matcher_receive(&e->matcher, t)))
+        if (!(t->sends ? outbox_send(&e->outbox, t) : matcher_receive(&e->matcher, t)))
             break;
         e->unstarted.first = next;
     }
@@ -89,64 +74,63 @@ static bool test_wire(struct matcher *m)
     return has_moved;
 }
 
-static bool awaits_anything(const struct matcher *m)
+static bool awaits_anything(const struct engine *e)
 {
-    return m->expected || wire_is_busy(&m->wire) || m->gates.first || m->is_closed;
-}
-
-static enum stall stall_of(const struct engine *e)
-{
-    if (e->matcher.is_closed)
-        return CLOSED;
-    if (atomic_load(&e->is_leaving))
-        return LEAVING;
-    return pthread_equal(e->thread, pthread_self()) ? MAIN_WAITS : HELPER_WAITS;
+    const struct matcher *m = &e->matcher;
+    return m->expected || wire_is_busy(&m->wire) || e->outbox.n_held || m->is_closed;
 }
 
 /* The runtime cannot see the ticker, which may be about to complete a task. */
-static void look_for_stalls(struct engine *e)
+static void look_for_deadlock(struct engine *e)
 {
     struct matcher *m = &e->matcher;
-    if (++e->idle_polls % POLLS_PER_SWEEP == 0)
-        stalls_sweep(&e->stalls, m);
     size_t deferred = rill_poll_stalled();
-    if ((deferred || (m->is_closed && !m->early)) && !m->wire.finished.first &&
+    if ((deferred || (m->is_closed && backlog_is_empty(&m->backlog))) && !m->wire.finished.first &&
         !e->unstarted.first && !atomic_load(&e->is_ticking) && !atomic_load(&e->posted))
-        stalls_take_census(&e->stalls, m, stall_of(e), deferred, e->tagless.first);
+        stalls_take_census(&e->stalls,
+                           m->is_closed                  ? CLOSED
+                           : atomic_load(&e->is_leaving) ? LEAVING
+                                                         : WAITING,
+                           deferred);
 }
 
-/* A test that finds nothing may still have brought something in, so it takes two in a row. */
-static struct transfer *advance(struct engine *e)
+/* A test that finds nothing may still have brought something in, so it takes two in a row. A rank
+ * with no ticker may poll seldom, and so never passes a sweep by. */
+static struct transfer *advance(struct engine *e, bool is_tick)
 {
     struct matcher *m = &e->matcher;
-    start_tagless(e);
     start_posted(e);
-    for (int misses = 0, tests = 0; misses < 2 && tests < MOST_TESTS && awaits_anything(m); tests++)
+    for (int misses = 0, tests = 0;
+         misses < 2 && tests < MOST_TESTS && (awaits_anything(e) || is_tick); tests++)
         misses = test_wire(m) ? 0 : misses + 1;
-    if (m->gates.first || m->is_closed)
+    bool is_idle = !m->wire.finished.first;
+    if (is_tick || !e->any_thread || (is_idle && ++e->idle_polls % POLLS_PER_SWEEP == 0))
+        stalls_sweep(&e->stalls);
+    if (!outbox_is_empty(&e->outbox))
+        outbox_resume(&e->outbox);
+    if (m->latches.first || m->is_closed)
         matcher_tidy(m);
-    if (!m->wire.finished.first)
-        look_for_stalls(e);
+    if (is_idle)
+        look_for_deadlock(e);
     if (m->wire.spawned) {
         atomic_fetch_add(&e->unfinished, m->wire.spawned);
         m->wire.spawned = 0;
     }
-    struct transfer *finished = m->wire.finished.first;
-    m->wire.finished.first = NULL;
-    m->wire.events += finished != NULL;
-    return finished;
+    m->wire.events += m->wire.finished.first != NULL;
+    return dequeue_all(&m->wire.finished);
 }
 
-/* Returns whether any transfer has finished. */
-static bool poll_now(struct engine *e)
+/* Returns whether anything has happened. */
+static bool poll_now(struct engine *e, bool is_tick)
 {
     bool has_moved = false;
     do {
         if (pthread_mutex_trylock(&e->lock))
             break;
-        struct transfer *t = advance(e);
+        uint64_t events = e->matcher.wire.events;
+        struct transfer *t = advance(e, is_tick);
+        has_moved |= events != e->matcher.wire.events;
         pthread_mutex_unlock(&e->lock);
-        has_moved |= t != NULL;
         for (struct transfer *next; t; t = next) {
             next = t->next;
             t->finish(t);
@@ -160,7 +144,12 @@ void engine_poll(void *engine)
 {
     struct engine *e = engine;
     if (atomic_load(&e->unfinished) && (e->any_thread || pthread_equal(e->thread, pthread_self())))
-        poll_now(e);
+        poll_now(e, false);
+}
+
+bool engine_number(struct engine *e, struct address *address, bool sends, bool keeps)
+{
+    return tags_number(&e->matcher.wire.tags, address, sends, keeps);
 }
 
 void engine_post(struct engine *e, struct transfer *t)
@@ -206,6 +195,7 @@ static void finish_answers(struct transfer *transfer)
 {
     struct answers *a = (struct answers *)transfer;
     uint64_t sent = transfer->address.sequence;
+    free(transfer->message);
     atomic_store(&a->is_posted, false);
     if (atomic_load(&a->count) != sent)
         post_answers(a);
@@ -240,9 +230,25 @@ static bool tick(void *engine)
 {
     struct engine *e = engine;
     atomic_store(&e->is_ticking, true);
-    engine_poll(e);
+    bool has_moved = poll_now(e, true);
     atomic_store(&e->is_ticking, false);
-    return atomic_load(&e->unfinished) > 0;
+    return has_moved || atomic_load(&e->unfinished) > 0;
+}
+
+static int stop_ticker(MPI_Comm comm, int key, void *ticker, void *unused)
+{
+    (void)comm, (void)key, (void)unused;
+    ticker_stop(ticker);
+    return MPI_SUCCESS;
+}
+
+/* It calls MPI even when idle, so it must stop if the program finalises MPI first. That begins by
+ * deleting the attributes of MPI_COMM_SELF. */
+static bool start_ticker(struct engine *e)
+{
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop_ticker, &e->finalizer, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, e->finalizer, &e->ticker);
+    return ticker_start(&e->ticker, tick, e);
 }
 
 static bool add_peers(struct engine *e, size_t count)
@@ -254,18 +260,28 @@ static bool add_peers(struct engine *e, size_t count)
     return e->farewells && e->answers;
 }
 
-struct engine *engine_new(MPI_Comm comm, bool any_thread)
+struct engine *engine_new(MPI_Comm comm, MPI_Comm knocks, bool any_thread)
 {
     struct engine *e = malloc(sizeof *e);
     if (!e)
         return NULL;
-    *e = (struct engine){
-        .any_thread = any_thread, .thread = pthread_self(), .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (matcher_open(&e->matcher, comm) && add_peers(e, (size_t)e->matcher.wire.size) &&
-        (!any_thread || ticker_start(&e->ticker, tick, e)))
+    *e = (struct engine){.any_thread = any_thread,
+                         .thread = pthread_self(),
+                         .finalizer = MPI_KEYVAL_INVALID,
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .stalls = {&e->matcher, &e->outbox}};
+    if (matcher_open(&e->matcher, comm) && outbox_open(&e->outbox, &e->matcher.wire) &&
+        crowding_open(&e->stalls.crowding, knocks, any_thread) &&
+        add_peers(e, (size_t)e->matcher.wire.size) && (!any_thread || start_ticker(e)))
         return e;
     engine_free(e, true);
     return NULL;
+}
+
+/* Nothing reads it before the runtime has tasks. */
+void engine_note_threads(struct engine *e)
+{
+    e->stalls.threads = threads_list();
 }
 
 void engine_set_leaving(struct engine *e, bool is_leaving)
@@ -285,7 +301,7 @@ rill_status engine_close(struct engine *e)
     ticker_stop(&e->ticker);
     for (int peer = 0; peer < size; peer++) /* the last answers must come before the farewells */
         while (atomic_load(&e->answers[peer].is_posted))
-            if (!poll_now(e))
+            if (!poll_now(e, false))
                 ticker_nap();
     m->is_closed = true;
     for (int i = 0; i < size; i++) {
@@ -294,7 +310,7 @@ rill_status engine_close(struct engine *e)
         engine_post(e, &e->farewells[i]);
     }
     while (!e->stalls.is_over)
-        if (!poll_now(e) && !e->stalls.is_over)
+        if (!poll_now(e, false) && !e->stalls.is_over)
             ticker_nap();
     if (!m->unclaimed)
         return RILL_OK;
@@ -307,7 +323,13 @@ void engine_free(struct engine *e, bool may_call_mpi)
 {
     if (!e)
         return;
-    ticker_stop(&e->ticker);
+    if (may_call_mpi && e->finalizer != MPI_KEYVAL_INVALID) {
+        MPI_Comm_delete_attr(MPI_COMM_SELF, e->finalizer); /* which stops the ticker */
+        MPI_Comm_free_keyval(&e->finalizer);
+    }
+    crowding_close(&e->stalls.crowding, may_call_mpi);
+    free(e->stalls.threads.ids);
+    outbox_close(&e->outbox);
     matcher_close(&e->matcher, may_call_mpi);
     free(e->farewells);
     free(e->answers);

@@ -1,7 +1,8 @@
 /* The engine moves transfers between ranks, over the wire.
  *
- * Any thread may post. All else happens in engine_poll(), on one thread at a time: matching.c pairs
- * receives with the messages that arrive, and stalls.c ends what would otherwise wait for ever.
+ * Any thread may post. All else happens in engine_poll(), on one thread at a time: outbox.c starts
+ * sends, matching.c pairs receives with the messages that arrive, and stalls.c ends what would
+ * otherwise wait for ever.
  */
 #ifndef CLUSTER_ENGINE_H
 #define CLUSTER_ENGINE_H
@@ -13,8 +14,14 @@
 struct engine;
 
 /* NULL without memory. With `any_thread` false, only this thread's polls do anything. Once it has
- * been polled, nothing else may start a collective on `comm`. */
-struct engine *engine_new(MPI_Comm comm, bool any_thread);
+ * been polled, nothing else may start a collective on `comm`. `knocks` has the same ranks. */
+struct engine *engine_new(MPI_Comm comm, MPI_Comm knocks, bool any_thread);
+
+/* Say that the caller is the program's only thread, and all others are its libraries'. */
+void engine_note_threads(struct engine *engine);
+
+/* As tags_number(). */
+bool engine_number(struct engine *engine, struct address *address, bool sends, bool keeps);
 
 /* The transfer must stay in place until it has finished. It starts at the next poll. */
 void engine_post(struct engine *engine, struct transfer *transfer);
@@ -25,7 +32,7 @@ void engine_abandon(struct engine *engine, struct address address, bool sends, r
 /* Does what can be done without waiting. It takes a `void *` to serve as rill_options.poll. */
 void engine_poll(void *engine);
 
-/* Whether `peer` has too many of this rank's messages still to receive. A receive on the channel
+/* Whether `peer` has too many of this rank's messages still to receive. A send on the channel
  * ROOM finishes once it has fewer. */
 bool engine_is_crowded(const struct engine *engine, int peer);
 

@@ -1,7 +1,6 @@
 #include "cluster/exchange.h"
 
 #include <inttypes.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,25 +22,7 @@ void exchange_at(struct exchange *x, rill_mpi *mpi, enum verb verb, struct addre
     x->layout[0] = '\0';
 }
 
-struct tag_counts {
-    struct address key;
-    uint64_t counts[2]; /* by verb */
-};
-
-static struct tag_counts *counts_for(rill_mpi *mpi, const struct address *key)
-{
-    struct tag_counts **found = tfind(key, &mpi->tags, address_order), *added;
-    if (found)
-        return *found;
-    if ((added = malloc(sizeof *added))) {
-        *added = (struct tag_counts){*key};
-        if (tsearch(added, &mpi->tags, address_order))
-            return added;
-    }
-    free(added);
-    return NULL;
-}
-
+/* A report joins the ends of a message by its number, so under a trace those never restart. */
 rill_status exchange_tagged(struct exchange *x, rill_mpi *mpi, enum verb verb, int peer,
                             uint64_t tag)
 {
@@ -49,12 +30,8 @@ rill_status exchange_tagged(struct exchange *x, rill_mpi *mpi, enum verb verb, i
     x->has_place = false;
     if (check_rank(mpi, peer))
         return RILL_ERR_INVALID;
-    pthread_mutex_lock(&mpi->lock);
-    struct tag_counts *counts = counts_for(mpi, &x->transfer.address);
-    if ((x->has_place = counts))
-        x->transfer.address.sequence = counts->counts[verb]++;
-    pthread_mutex_unlock(&mpi->lock);
-    return counts ? RILL_OK : rill_fail(RILL_ERR_MEMORY, "out of memory for a new tag");
+    x->has_place = engine_number(mpi->engine, &x->transfer.address, verb == SEND, mpi->is_traced);
+    return x->has_place ? RILL_OK : rill_fail(RILL_ERR_MEMORY, "out of memory for a new tag");
 }
 
 void exchange_owned(struct exchange *x, rill_mpi *mpi, enum verb verb, int peer)
@@ -110,7 +87,7 @@ const char *exchange_annotation(const struct exchange *x, char text[ANNOTATION_S
     char route[64] = "collective";
     if (x->verb <= RECEIVE)
         snprintf(route, sizeof route,
-                 a->channel == TAGGED    ? "%d to %d tag %" PRIu64
+                 a->channel <= RELATIVE  ? "%d to %d tag %" PRIu64
                  : a->channel == REFRESH ? "%d to %d again"
                                          : "%d to %d",
                  from, here + a->peer - from, a->tag);
@@ -147,11 +124,13 @@ rill_status exchange_start(struct exchange *x, rill_call *call, const void *in, 
 
 void exchange_done(void *exchange, rill_status status)
 {
-    const struct exchange *x = exchange;
+    struct exchange *x = exchange;
     if (x->call || !x->has_place)
         return;
     if (x->verb > RECEIVE)
         collective_abandon(x, status);
+    else if (x->transfer.heir)
+        engine_post(x->mpi->engine, transfer_stand_in(&x->transfer));
     else
         engine_abandon(x->mpi->engine, x->transfer.address, x->verb == SEND, status);
 }
@@ -183,7 +162,7 @@ static rill_status await_room(rill_call *call, void *const buffers[], void *arg)
 /* The wait is a task of the group, so that a cancel ends it. */
 static __attribute__((noinline)) void wait_for_room(rill_mpi *mpi, rill_group *group, int peer)
 {
-    struct gate gate = {{{peer, ROOM}, .finish = complete}, mpi->engine};
+    struct gate gate = {{{peer, ROOM}, .finish = complete, .sends = true}, mpi->engine};
     rill_event *opened;
     if (!rill_submit(group, RILL_TASK(.name = "wait for the receiver", .cpu = await_room,
                                       .arg = &gate, .arg_size = sizeof gate, .flags = RILL_EAGER,
@@ -198,18 +177,32 @@ void exchange_make_room(rill_mpi *mpi, rill_group *group, int peer)
         wait_for_room(mpi, group, peer);
 }
 
-rill_status exchange_submit(struct exchange *x, rill_group *group, rill_data *in, rill_data *out)
+static inline rill_status submit(struct exchange *x, rill_group *group, rill_data *in,
+                                 rill_data *out, void (*done)(void *, rill_status))
 {
-    if (x->verb == SEND)
-        exchange_make_room(x->mpi, group, x->transfer.address.peer);
     bool has_two = in && out && in != out;
     rill_access access[] = {{in, RILL_READ}, {out, in == out ? RILL_READ_WRITE : RILL_WRITE}};
     char text[ANNOTATION_SIZE];
     return rill_submit(
-        group, RILL_TASK(.name = verb_names[x->verb], .cpu = has_two ? run_on_two : run_on_one,
-                         .arg = x, .arg_size = sizeof *x, .access = access + (out && !has_two),
-                         .n_access = 1 + has_two, .done = exchange_done, .priority = URGENT,
-                         .flags = RILL_EAGER, .annotation = exchange_annotation(x, text)));
+        group,
+        RILL_TASK(.name = verb_names[x->verb], .cpu = has_two ? run_on_two : run_on_one, .arg = x,
+                  .arg_size = sizeof *x, .access = access + (out && !has_two),
+                  .n_access = 1 + has_two, .done = done, .priority = URGENT,
+                  .flags = RILL_EAGER | (x->transfer.is_uncancellable ? RILL_UNCANCELLABLE : 0),
+                  .annotation = exchange_annotation(x, text)));
+}
+
+rill_status exchange_submit(struct exchange *x, rill_group *group, rill_data *in, rill_data *out)
+{
+    if (x->verb == SEND)
+        exchange_make_room(x->mpi, group, x->transfer.address.peer);
+    return submit(x, group, in, out, exchange_done);
+}
+
+rill_status exchange_receive(struct exchange *x, rill_group *group, rill_data *out,
+                             void (*done)(void *, rill_status))
+{
+    return submit(x, group, NULL, out, done);
 }
 
 /* ---- Refusing ---- */

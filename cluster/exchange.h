@@ -41,6 +41,10 @@ void exchange_make_room(rill_mpi *mpi, rill_group *group, int peer);
 /* As a task of the group. Either datum may be NULL if this rank has no use for it. */
 rill_status exchange_submit(struct exchange *x, rill_group *group, rill_data *in, rill_data *out);
 
+/* The same for a receive, with a `done` that calls exchange_done() and does more. */
+rill_status exchange_receive(struct exchange *x, rill_group *group, rill_data *out,
+                             void (*done)(void *exchange, rill_status status));
+
 /* Report this thread's last error as a refused submit would. `x` and `out` may be NULL. */
 rill_status exchange_refuse(struct exchange *x, rill_group *group, rill_data *out,
                             rill_status status, const char *function);

@@ -90,6 +90,7 @@ static const char *annotation(const rill_mpi *mpi, const struct transfer *t, cha
 static void free_parcel(struct transfer *transfer)
 {
     rill_call *call = ((struct parcel *)transfer)->call;
+    free(transfer->message);
     free(transfer);
     rill_call_complete(call, RILL_OK);
 }

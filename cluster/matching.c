@@ -7,24 +7,37 @@
 
 bool matcher_open(struct matcher *m, MPI_Comm comm)
 {
-    *m = (struct matcher){0};
-    return wire_open(&m->wire, comm) &&
+    return wire_open(&m->wire, comm) && backlog_open(&m->backlog, &m->wire) &&
            (m->senders = calloc((size_t)m->wire.size, sizeof *m->senders));
 }
 
 void matcher_close(struct matcher *m, bool may_call_mpi)
 {
     wire_close(&m->wire, may_call_mpi);
+    backlog_close(&m->backlog);
+    for (int peer = 0; m->senders && peer < m->wire.size; peer++) {
+        free(m->senders[peer].cause);
+        free(m->senders[peer].refusal);
+    }
     free(m->senders);
 }
 
 /* ---- A receive and its header ---- */
 
+static void fail_by_loss(const struct matcher *m, struct transfer *t)
+{
+    transfer_fail(t, RILL_ERR_IO, "rank %d cannot read back the messages that it keeps in %s: %s",
+                  m->wire.rank, spill_folder(), strerror(m->backlog.loss));
+}
+
+/* After a loss no header's number can be trusted. */
 static void check_header(const struct matcher *m, struct transfer *t, const struct header *h)
 {
     int peer = h->address.peer;
     t->is_interrupted = h->is_interrupted;
-    if (h->status)
+    if (m->backlog.loss)
+        fail_by_loss(m, t);
+    else if (h->status)
         transfer_fail(t, h->status, "%s", h->text);
     else if (*h->text && t->layout && strcmp(h->text, t->layout) != 0)
         transfer_fail(t, RILL_ERR_INVALID, "the ranks disagree: rank %d has %s, but rank %d has %s",
@@ -38,17 +51,27 @@ static void check_header(const struct matcher *m, struct transfer *t, const stru
                       (size_t)h->size);
 }
 
-static bool match(struct matcher *m, struct transfer *t, const struct header *h)
+/* The last of a tag's messages that is on its way takes the tag's counts with it. */
+static bool match(struct matcher *m, struct transfer *t, const struct header *h, bool is_final)
 {
+    struct tally *tally = NULL;
+    if (h->is_tallied && is_final && !backlog_find_tally(&m->backlog, &h->address, false, &tally))
+        return false;
     if (!t->status)
         check_header(m, t, h);
-    return wire_receive(&m->wire, t, h);
+    if (!wire_receive(&m->wire, t, h))
+        return false;
+    if (tally && ++tally->matched == tally->heard &&
+        tags_end_receives(&m->wire.tags, &h->address, tally->matched))
+        backlog_drop_tally(&m->backlog, tally);
+    return true;
 }
 
-static bool throw_away(struct matcher *m, const struct header *h)
+/* Unless it `is_final`, a failure takes the header's place. */
+static bool throw_away(struct matcher *m, const struct header *h, bool is_final)
 {
     struct transfer *t = transfer_discarding(h->address);
-    if (!t || !match(m, t, h)) {
+    if (!t || !match(m, t, h, is_final)) {
         free(t);
         return false;
     }
@@ -56,46 +79,12 @@ static bool throw_away(struct matcher *m, const struct header *h)
     return true;
 }
 
-/* ---- Headers that come before their receives ---- */
-
-static struct header *copy_header(const struct header *h)
-{
-    void *copy = malloc(header_length(h));
-    return copy ? memcpy(copy, h, header_length(h)) : NULL;
-}
-
-static bool keep_early(struct matcher *m, const struct header *h)
-{
-    struct header *kept = copy_header(h);
-    if (kept && tsearch(kept, &m->early, address_order))
-        return true;
-    free(kept);
-    return false;
-}
-
-static void drop_early(struct matcher *m, struct header *h)
-{
-    tdelete(h, &m->early, address_order);
-    free(h);
-}
-
-/* The trees' order, only coarser. */
-static int peer_order(const void *a, const void *b)
-{
-    return ((const struct address *)a)->peer - ((const struct address *)b)->peer;
-}
-
-const struct header *matcher_early_from(const struct matcher *m, int peer)
-{
-    struct header **found = tfind(&(struct address){peer}, &m->early, peer_order);
-    return found ? *found : NULL;
-}
-
+/* A cached copy's new value is asked for only after the word of it, so that is what is reported. */
 static bool leave_unclaimed(struct matcher *m, const struct header *h)
 {
-    if (!throw_away(m, h))
+    if (!throw_away(m, h, true))
         return false;
-    if (!h->status && !m->unclaimed++)
+    if (!h->status && h->address.channel != REFRESH && !m->unclaimed++)
         address_format(m->first_unclaimed, &h->address, h->address.peer, m->wire.rank);
     return true;
 }
@@ -106,7 +95,7 @@ void matcher_fail_unsent(const struct matcher *m, struct transfer *t, rill_statu
                          const char *why)
 {
     int peer = t->address.peer, here = m->wire.rank;
-    const struct header *other = matcher_early_from(m, peer);
+    const struct header *other = backlog_sample(&m->backlog, peer);
     transfer_fail(t, status, "%s never came: %s%s%s", ADDRESS_TEXT(&t->address, peer, here), why,
                   other ? "; nothing has asked for " : "",
                   other ? ADDRESS_TEXT(&other->address, peer, here) : "");
@@ -114,10 +103,14 @@ void matcher_fail_unsent(const struct matcher *m, struct transfer *t, rill_statu
 
 static void give_up_on_peer(struct matcher *m, struct transfer *t)
 {
+    const char *cause = m->senders[t->address.peer].cause;
     char why[80];
     snprintf(why, sizeof why, "rank %d has called rill_mpi_free() without taking part",
              t->address.peer);
-    matcher_fail_unsent(m, t, RILL_ERR_IO, why);
+    if (m->backlog.loss)
+        fail_by_loss(m, t);
+    matcher_fail_unsent(m, t, cause ? RILL_ERR_LIMIT : RILL_ERR_IO, cause ? cause : why);
+    t->is_interrupted = cause || m->backlog.loss; /* other ranks may be going on as usual */
     enqueue(&m->wire.finished, t);
 }
 
@@ -125,42 +118,50 @@ bool matcher_receive(struct matcher *m, struct transfer *t)
 {
     struct sender *sender = &m->senders[t->address.peer];
     bool is_question = t->address.channel == CHANGE;
-    struct header **early = tfind(t, &m->early, address_order);
-    if (early && !match(m, t, *early))
+    struct header *early;
+    if (!backlog_find(&m->backlog, &t->address, &early) || (early && !match(m, t, early, true)))
         return false;
     if (is_question && t->address.sequence >= sender->asked)
         sender->asked = t->address.sequence + 1;
     if (early)
-        drop_early(m, *early);
-    else if (t->address.channel == ROOM)
-        enqueue(&m->gates, t);
-    else if (is_question && t->address.sequence < atomic_load(&sender->confirmed))
+        backlog_drop(&m->backlog, early);
+    else if (t->address.channel == LATCH)
+        enqueue(&m->latches, t);
+    else if (is_question && !m->backlog.loss &&
+             t->address.sequence < atomic_load(&sender->confirmed))
         enqueue(&m->wire.finished, t);
-    else if (sender->has_gone)
+    else if (sender->has_gone || m->backlog.loss)
         give_up_on_peer(m, t);
     else
         return tsearch(t, &m->expected, address_order);
     return true;
 }
 
+/* Each that is thrown away takes memory until this poll ends. */
 void matcher_tidy(struct matcher *m)
 {
-    struct transfer *gate = m->gates.first;
-    m->gates.first = NULL;
-    for (struct transfer *next; gate; gate = next) {
-        next = gate->next;
-        bool stays = !gate->status && wire_is_crowded(&m->wire, gate->address.peer);
-        enqueue(stays ? &m->gates : &m->wire.finished, gate);
+    enum { MOST_THROWN_AWAY = 1024 };
+    for (struct transfer *t = dequeue_all(&m->latches), *next; t; t = next) {
+        next = t->next;
+        bool ends = t->status || atomic_load(&((struct latch *)t)->is_open);
+        enqueue(ends ? &m->wire.finished : &m->latches, t);
     }
-    while (m->is_closed && m->early && leave_unclaimed(m, *(struct header **)m->early))
-        drop_early(m, *(struct header **)m->early);
+    for (int i = 0; m->is_closed && i < MOST_THROWN_AWAY; i++) {
+        struct header *h = backlog_next(&m->backlog);
+        if (!h || !leave_unclaimed(m, h))
+            break;
+        backlog_drop(&m->backlog, h);
+    }
 }
 
 /* ---- Headers ---- */
 
 /* Headers from one rank arrive in order, so no more messages will come from this one. */
-static void hear_farewell(struct matcher *m, int peer)
+static bool hear_farewell(struct matcher *m, const struct header *h)
 {
+    int peer = h->address.peer;
+    if (h->status && !(m->senders[peer].cause = strdup(h->text)))
+        return false;
     m->senders[peer].has_gone = true;
     for (struct transfer **found;
          (found = tfind(&(struct address){peer}, &m->expected, peer_order));) {
@@ -168,6 +169,18 @@ static void hear_farewell(struct matcher *m, int peer)
         tdelete(t, &m->expected, address_order);
         give_up_on_peer(m, t);
     }
+    wire_acknowledge(&m->wire, h);
+    return true;
+}
+
+/* A refusal that there is no memory for comes again. */
+static void hear_receipt(struct matcher *m, const struct header *h)
+{
+    struct sender *sender = &m->senders[h->address.peer];
+    wire_add_credit(&m->wire, h->address.peer, (int64_t)h->address.sequence);
+    sender->has_replied = true;
+    free(sender->refusal);
+    sender->refusal = h->status ? strdup(h->text) : NULL;
 }
 
 static void hear_confirmation(struct matcher *m, int peer, uint64_t count)
@@ -185,52 +198,81 @@ static void hear_confirmation(struct matcher *m, int peer, uint64_t count)
     }
 }
 
+/* Turn a relative number into this rank's own. With no tally, no message of the tag is waiting. */
+static void renumber(struct address *address, const struct tally *tally)
+{
+    address->channel = TAGGED;
+    address->sequence += tally ? tally->heard : 0;
+}
+
 /* Take the payload off the sender's hands, and keep its failure for the receive. A message that has
  * been matched meanwhile just arrives. */
 static bool hear_revocation(struct matcher *m, const struct header *h)
 {
     struct address revoked;
+    struct tally *tally;
+    struct header *early;
     memcpy(&revoked, header_payload(h), sizeof revoked);
     revoked.peer = h->address.peer;
-    struct header **early = tfind(&revoked, &m->early, address_order);
+    if (revoked.channel == RELATIVE) {
+        if (!backlog_find_tally(&m->backlog, &revoked, false, &tally))
+            return false;
+        renumber(&revoked, tally);
+    }
+    if (!backlog_find(&m->backlog, &revoked, &early))
+        return false;
     if (!early) {
         wire_acknowledge(&m->wire, h);
         return true;
     }
-    struct header *failure = copy_header(h);
-    if (!failure || !throw_away(m, *early)) {
+    struct header *failure = malloc(header_length(h));
+    if (!failure || !throw_away(m, early, false)) {
         free(failure);
         return false;
     }
+    memcpy(failure, h, header_length(h));
     failure->address = revoked;
-    free(*early);
-    *early = failure;
+    failure->is_tallied = early->is_tallied;
+    backlog_replace(&m->backlog, failure);
     return true;
 }
 
-static bool hear_message(struct matcher *m, const struct header *h)
+static bool tally_header(struct matcher *m, struct header *h)
 {
+    struct tally *tally;
+    if (!backlog_find_tally(&m->backlog, &h->address, true, &tally))
+        return false;
+    renumber(&h->address, tally);
+    h->is_tallied = true;
+    tally->heard++;
+    return true;
+}
+
+static bool hear_message(struct matcher *m, struct header *h)
+{
+    if (h->address.channel == RELATIVE && !tally_header(m, h))
+        return false;
     if (h->address.channel == CHANGE)
         atomic_store(&m->senders[h->address.peer].changed, h->address.sequence + 1);
     struct transfer **expected = tfind(h, &m->expected, address_order);
     if (!expected)
-        return m->is_closed ? leave_unclaimed(m, h) : keep_early(m, h);
-    if (!match(m, *expected, h))
+        return m->is_closed ? leave_unclaimed(m, h) : backlog_keep(&m->backlog, h);
+    if (!match(m, *expected, h, true))
         return false;
     tdelete(h, &m->expected, address_order);
     return true;
 }
 
-bool matcher_hear(struct matcher *m, const struct header *h)
+bool matcher_hear(struct matcher *m, struct header *h)
 {
-    const struct address *a = &h->address;
-    switch (a->channel) {
-    case RECEIPT: wire_add_credit(&m->wire, a->peer, (int64_t)a->sequence); return true;
+    switch (h->address.channel) {
+    case RECEIPT: hear_receipt(m, h); return true;
     case REVOCATION: return hear_revocation(m, h);
-    case CONFIRMATION: hear_confirmation(m, a->peer, a->sequence); break;
-    case FAREWELL: hear_farewell(m, a->peer); break;
+    case FAREWELL: return hear_farewell(m, h);
+    case CONFIRMATION:
+        hear_confirmation(m, h->address.peer, h->address.sequence);
+        wire_acknowledge(&m->wire, h);
+        return true;
     default: return hear_message(m, h);
     }
-    wire_acknowledge(&m->wire, h);
-    return true;
 }

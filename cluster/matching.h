@@ -9,11 +9,15 @@
 #ifndef CLUSTER_MATCHING_H
 #define CLUSTER_MATCHING_H
 
-#include "cluster/wire.h"
+#include "cluster/backlog.h"
 
 /* What has been heard from one rank. */
 struct sender {
     bool has_gone;
+    char *cause; /* of that, if it has given up sending */
+    /* For crowding.c to take: there has been a receipt, and why the last says it has no room. */
+    bool has_replied;
+    char *refusal;
     uint64_t asked; /* one past the last question on the channel CHANGE that has had a receive */
     /* How many of those it has answered, and one past the last that it answered with a message.
      * Any thread may read them: in that order, because they are written in the other. */
@@ -23,26 +27,25 @@ struct sender {
 struct matcher {
     struct wire wire;
     struct sender *senders;
-    void *expected, *early; /* search trees: of receives, and of headers that came before theirs */
-    struct queue gates;     /* the receives on the channel ROOM */
+    void *expected; /* a search tree of receives */
+    struct queue latches;
 
     bool is_closed; /* no receive will come, so messages are thrown away */
     size_t unclaimed;
     char first_unclaimed[ADDRESS_TEXT_SIZE];
+
+    struct backlog backlog;
 };
 
-/* Close it after a failure too. */
+/* It starts as all zeros. Close it after a failure too. */
 bool matcher_open(struct matcher *matcher, MPI_Comm comm);
 void matcher_close(struct matcher *matcher, bool may_call_mpi);
 
 bool matcher_receive(struct matcher *matcher, struct transfer *transfer);
-bool matcher_hear(struct matcher *matcher, const struct header *header);
+bool matcher_hear(struct matcher *matcher, struct header *header);
 
-/* Finish the gates whose peers have room, and throw away what a closed matcher has kept. */
+/* Finish the latches that are open, and throw away some of what a closed matcher has kept. */
 void matcher_tidy(struct matcher *matcher);
-
-/* A message from `peer` that waits for its receive, or NULL. */
-const struct header *matcher_early_from(const struct matcher *matcher, int peer);
 
 /* Fail a receive because its message has not come; `why` follows "... never came: ". */
 void matcher_fail_unsent(const struct matcher *matcher, struct transfer *transfer,

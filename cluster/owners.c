@@ -1,7 +1,8 @@
 /* Data with an owner. Every rank sees the same submits, so an owner knows with no word from the
  * others which of them has a copy, and when each will expect one. Whether a copy is still up to
- * date is reuse.c's job. */
+ * date is the job of reuse.c and fetch.c. */
 #include "cluster/exchange.h"
+#include "cluster/fetch.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -19,7 +20,9 @@ struct owned {
     unsigned char *holders;
     uint64_t version;
     rill_data *copy; /* elsewhere: the value, or NULL. A new one needs no wait for the old. */
-    char layout[32]; /* tells the ranks if they are out of step */
+    struct fetches fetches;
+    rill_mpi *mpi;
+    char layout[OWNED_LAYOUT_SIZE]; /* tells the ranks if they are out of step */
 };
 
 static int by_datum(const void *a, const void *b)
@@ -39,10 +42,12 @@ static size_t bitset_size(const rill_mpi *mpi)
     return (size_t)mpi->size / CHAR_BIT + 1;
 }
 
-static void forget_copies(const rill_mpi *mpi, struct owned *o)
+static void forget_copies(rill_mpi *mpi, struct owned *o)
 {
     if (o->is_copied && o->holders)
         memset(o->holders, 0, 2 * bitset_size(mpi));
+    if (o->is_copied)
+        fetches_forget(mpi, &o->fetches);
     rill_data_release(o->copy);
     o->is_copied = false;
     o->copy = NULL;
@@ -58,6 +63,7 @@ void owned_forget_copies(rill_mpi *mpi, rill_data *data)
 static void owned_free(void *owned)
 {
     struct owned *o = owned;
+    fetches_forget(o->mpi, &o->fetches);
     rill_data_release(o->copy);
     rill_data_release(o->data);
     free(o->holders);
@@ -76,6 +82,7 @@ static struct owned *add(rill_mpi *mpi, rill_data *data)
     if (!o)
         return NULL;
     o->data = rill_data_retain(data);
+    o->mpi = mpi;
     snprintf(o->layout, sizeof o->layout, "owned datum %" PRIu64, mpi->data_owned++);
     if (tsearch(o, &mpi->owned, by_datum))
         return o;
@@ -145,21 +152,29 @@ static enum holding make_holder(const rill_mpi *mpi, struct owned *o, int rank)
     return was_current ? HAD_CURRENT : had_copy ? HAD_OLD : HAD_NONE;
 }
 
+/* It is made if there is none. */
+static struct copy copy_of(struct owned *o)
+{
+    if (!o->copy)
+        o->copy = rill_data_new(o->mpi->rt, rill_data_size(o->data));
+    return (struct copy){o->copy, rill_data_size(o->data), o->layout, o->owner, &o->fetches};
+}
+
 static void bring(rill_mpi *mpi, rill_group *group, struct owned *o, int runner)
 {
     if (mpi->rank == o->owner) {
         enum holding holding = make_holder(mpi, o, runner);
         if (holding == HAD_NONE)
-            move(mpi, group, o, SEND, runner);
+            reuse_send(mpi, group, o->data, o->layout, runner);
         else
             reuse_answer(mpi, group, o->data, o->layout, runner, holding == HAD_OLD);
     } else if (mpi->rank == runner && o->is_copied) {
-        reuse_ask(mpi, group, o->copy, o->layout, o->owner);
+        fetch_again(mpi, group, copy_of(o));
     } else if (mpi->rank == runner) {
         o->is_copied = true;
         rill_data_release(o->copy); /* a refused task may have left an empty one */
-        o->copy = rill_data_new(mpi->rt, rill_data_size(o->data));
-        move(mpi, group, o, RECEIVE, o->owner);
+        o->copy = NULL;
+        fetch_first(mpi, group, copy_of(o));
     }
 }
 
@@ -168,6 +183,7 @@ static void take_home(rill_mpi *mpi, rill_group *group, struct owned *o, int run
 {
     if (mpi->rank == runner && runner != o->owner) {
         o->is_copied = true;
+        fetches_forget(mpi, &o->fetches);
         move(mpi, group, o, SEND, o->owner);
         return;
     }
@@ -202,9 +218,7 @@ static rill_status submit_on_copies(rill_mpi *mpi, rill_group *group, rill_task 
         access[i] = task.access[i];
         if (!o || o->owner == mpi->rank)
             continue;
-        if (!o->copy)
-            o->copy = rill_data_new(mpi->rt, rill_data_size(o->data));
-        access[i].data = o->copy;
+        access[i].data = copy_of(o).data;
         if (access[i].mode == RILL_COMMUTE || access[i].mode == RILL_REDUCE)
             access[i].mode = RILL_READ_WRITE;
     }
@@ -241,6 +255,9 @@ static rill_status check_task(const rill_mpi *mpi, const rill_task *task)
         return fail_null("a handle", " is NULL");
     if (task->n_after || task->event)
         return rill_fail(RILL_ERR_INVALID, "the task uses events, which belong to one rank");
+    if (task->flags & RILL_UNCANCELLABLE)
+        return rill_fail(RILL_ERR_INVALID,
+                         "the task is uncancellable, but the wait for its inputs is not");
     if ((task->n_access && !task->access) || task->n_access > MOST_ACCESSES)
         return rill_fail(RILL_ERR_INVALID, "the list of %zu accesses is NULL, or too long",
                          task->n_access);

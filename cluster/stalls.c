@@ -2,19 +2,12 @@
 
 #include <search.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 /* In milliseconds. */
 enum {
-    SWEEP_INTERVAL = 10,  /* a sweep visits every transfer */
-    CENSUS_INTERVAL = 20, /* unless the rank is leaving */
-    /* Another thread of the program's may yet submit what the ranks wait for. */
-    DEADLOCK_PATIENCE = 3000,
-    /* A peer that takes no messages may be waiting for this rank outside Rill, as in MPI_Barrier(),
-     * where no census reaches it. So a gate opens after this long, and the next after twice that.
-     */
-    GATE_PATIENCE = 2000
+    SWEEP_INTERVAL = 10, /* a sweep visits every transfer */
+    CENSUS_INTERVAL = 20 /* unless the rank is leaving */
 };
 
 static int64_t milliseconds(void)
@@ -30,7 +23,6 @@ struct visit {
     struct matcher *matcher;
     /* To end the transfer, it calls transfer_fail(). */
     void (*judge)(struct visit *visit, struct transfer *transfer);
-    enum stall stall;
     size_t count;
 };
 
@@ -50,14 +42,14 @@ static void reprieve(struct transfer *t)
     t->is_interrupted = false;
 }
 
-/* A receive that ends keeps its place in the order, so its message is thrown away if it comes. */
+/* A receive that ends keeps its place in the order, so a stand-in gets its message if it comes. */
 static void visit_receive(const void *node, VISIT which, void *visit)
 {
     struct visit *v = visit;
     struct transfer **slot = (struct transfer **)node, *t = *slot;
     if ((which != leaf && which != postorder) || !t->call || !is_ended_by(v, t))
         return;
-    struct transfer *stand_in = transfer_discarding(t->address);
+    struct transfer *stand_in = transfer_stand_in(t);
     if (!stand_in) {
         reprieve(t);
         return;
@@ -83,38 +75,29 @@ static void visit_all(struct visit *v)
 
 static void end_if_cancelled(struct visit *v, struct transfer *t)
 {
-    int here = v->matcher->wire.rank, peer = t->address.peer;
-    if (rill_call_is_cancelled(t->call))
+    if (t->is_uncancellable || !rill_call_is_cancelled(t->call))
+        return;
+    if (t->sends)
         transfer_fail(t, RILL_ERR_CANCELLED, "%s was cancelled",
-                      ADDRESS_TEXT(&t->address, t->sends ? here : peer, t->sends ? peer : here));
+                      ADDRESS_TEXT(&t->address, v->matcher->wire.rank, t->address.peer));
+    else
+        matcher_fail_unsent(v->matcher, t, RILL_ERR_CANCELLED, "the wait for it was cancelled");
 }
 
-/* A gate's tag says when it was first seen shut. */
-static void open_if_overdue(struct wire *w, struct transfer *gate, int64_t now)
+void stalls_sweep(struct stalls *s)
 {
-    struct account *account = &w->accounts[gate->address.peer];
-    if (!gate->address.tag)
-        gate->address.tag = (uint64_t)now;
-    if (wire_is_crowded(w, gate->address.peer) &&
-        now - (int64_t)gate->address.tag > (int64_t)GATE_PATIENCE << account->overdrafts) {
-        account->overdrafts++;
-        wire_add_credit(w, gate->address.peer, w->allowance);
-    }
-}
-
-void stalls_sweep(struct stalls *s, struct matcher *m)
-{
+    struct matcher *m = s->matcher;
     int64_t now = milliseconds();
     if (now < s->next_sweep)
         return;
     visit_all(&(struct visit){m, end_if_cancelled});
-    for (struct transfer *gate = m->gates.first; gate; gate = gate->next) {
-        if (rill_call_is_cancelled(gate->call))
-            transfer_fail(gate, RILL_ERR_CANCELLED, "the send was cancelled");
-        open_if_overdue(&m->wire, gate, now);
-    }
+    outbox_sweep(s->outbox);
+    for (struct transfer *latch = m->latches.first; latch; latch = latch->next)
+        if (rill_call_is_cancelled(latch->call))
+            latch->status = RILL_ERR_CANCELLED;
     /* However many transfers there are, sweeps take a small part of the time. */
     s->next_sweep = now + SWEEP_INTERVAL + 8 * (milliseconds() - now);
+    crowding_sweep(&s->crowding, m, s->outbox, now);
 }
 
 /* ---- The census ---- */
@@ -125,93 +108,64 @@ static void count(struct visit *v, struct transfer *t)
     v->count++;
 }
 
-static size_t length_of(const struct transfer *t)
-{
-    size_t length = 0;
-    for (; t; t = t->next)
-        length += t->call != NULL;
-    return length;
-}
-
 /* Any other deferred task is the program's, and may end at any time. */
-static size_t tasks_that_wait(struct matcher *m, const struct transfer *tagless)
+static size_t tasks_that_wait(const struct stalls *s)
 {
-    struct visit v = {m, count};
+    struct visit v = {s->matcher, count};
     visit_all(&v);
-    return v.count + length_of(m->gates.first) + length_of(tagless);
+    for (const struct transfer *latch = s->matcher->latches.first; latch; latch = latch->next)
+        v.count++;
+    return v.count + outbox_count_tasks(s->outbox);
 }
 
-/* Outside rill_mpi_free(), a receive may just be waiting for a message from another thread of the
- * program's. So it fails only if its peer has sent something else, which shows a mistake. */
-static void end_if_deadlocked(struct visit *v, struct transfer *t)
+static void end_deadlocked(struct visit *v, struct transfer *t)
 {
     const struct matcher *m = v->matcher;
-    int peer = t->address.peer;
     if (t->sends)
         transfer_fail(t, RILL_ERR_INVALID,
                       "deadlock: every rank is waiting, and none has asked for %s, of %zu bytes",
-                      ADDRESS_TEXT(&t->address, m->wire.rank, peer), t->size);
-    else if (v->stall == LEAVING || matcher_early_from(m, peer))
+                      ADDRESS_TEXT(&t->address, m->wire.rank, t->address.peer), t->size);
+    else
         matcher_fail_unsent(m, t, RILL_ERR_INVALID, "there is a deadlock, with every rank waiting");
 }
 
-/* While only a helper of some rank waits, its main thread may yet send or receive anything. But a
- * rank that is leaving will never ask for another message that it has been sent. */
-static void end_if_mismatched(struct visit *v, struct transfer *t)
+/* It takes two in a row, because a thread may have submitted and ended as its rank was joining. */
+static void conclude(struct stalls *s)
 {
-    if (!t->sends && matcher_early_from(v->matcher, t->address.peer))
-        end_if_deadlocked(v, t);
-}
-
-/* The messages that a crowded peer needs first may be those that are held back. */
-static void open_gates(struct matcher *m)
-{
-    for (const struct transfer *gate = m->gates.first; gate; gate = gate->next)
-        if (wire_is_crowded(&m->wire, gate->address.peer))
-            wire_add_credit(&m->wire, gate->address.peer, m->wire.allowance);
-}
-
-static void conclude(struct stalls *s, struct matcher *m, enum stall stall, int64_t now)
-{
-    const int64_t *ranks_that = s->terms + RANKS_THAT;
-    bool is_quiet = !s->terms[UNSETTLED] && !s->terms[ACTIVE];
-    s->quiet_since = !is_quiet ? 0 : s->quiet_since ? s->quiet_since : now;
-    s->is_over = is_quiet && ranks_that[CLOSED] == m->wire.size;
+    struct matcher *m = s->matcher;
+    bool is_quiet = !s->terms[UNSETTLED] && !s->terms[ACTIVE], was_stuck = s->was_stuck;
+    s->is_over = is_quiet && !s->terms[OPEN];
+    s->was_stuck = is_quiet && !s->terms[CROWDED] && !s->terms[MAY_GO_ON];
     if (!is_quiet || s->events != m->wire.events) /* or another rank has acted on it already */
         return;
-    bool all_leave = ranks_that[LEAVING] + ranks_that[CLOSED] == m->wire.size;
-    bool is_overdue = now - s->quiet_since >= DEADLOCK_PATIENCE;
     if (s->terms[CROWDED])
-        open_gates(m);
-    else if (all_leave || (is_overdue && !ranks_that[HELPER_WAITS]))
-        visit_all(&(struct visit){m, end_if_deadlocked, stall});
-    else if (is_overdue && stall == LEAVING)
-        visit_all(&(struct visit){m, end_if_mismatched, stall});
+        crowding_lose_patience(m);
+    else if (was_stuck && s->was_stuck)
+        visit_all(&(struct visit){m, end_deadlocked});
 }
 
 /* NOLINTBEGIN(*MPI-Checker): a later call tests the request */
-void stalls_take_census(struct stalls *s, struct matcher *m, enum stall stall, size_t deferred,
-                        const struct transfer *tagless)
+void stalls_take_census(struct stalls *s, enum stall stall, size_t deferred)
 {
-    int64_t now = milliseconds();
+    struct wire *w = &s->matcher->wire;
     if (!s->is_counting) {
-        if (s->is_over || (stall < LEAVING && now - s->joined_at < CENSUS_INTERVAL))
+        int64_t now = milliseconds();
+        if (s->is_over || (stall == WAITING && now - s->joined_at < CENSUS_INTERVAL))
             return;
         s->joined_at = now;
-        if (tasks_that_wait(m, tagless) < deferred)
+        if (tasks_that_wait(s) < deferred)
             return;
-        memset(s->terms, 0, sizeof s->terms);
-        s->terms[UNSETTLED] = m->wire.unsettled;
-        s->terms[ACTIVE] = s->events != m->wire.events;
-        s->terms[CROWDED] = m->gates.first != NULL;
-        s->terms[RANKS_THAT + stall] = 1;
-        s->events = m->wire.events;
-        MPI_Iallreduce(MPI_IN_PLACE, s->terms, TERMS, MPI_INT64_T, MPI_SUM, m->wire.comm,
-                       &s->census);
+        s->terms[UNSETTLED] = w->unsettled;
+        s->terms[ACTIVE] = s->events != w->events;
+        s->terms[CROWDED] = s->outbox->n_held > 0;
+        s->terms[MAY_GO_ON] = stall == WAITING && !threads_are_all_in(&s->threads);
+        s->terms[OPEN] = stall != CLOSED || s->outbox->n_held > 0;
+        s->events = w->events;
+        MPI_Iallreduce(MPI_IN_PLACE, s->terms, TERMS, MPI_INT64_T, MPI_SUM, w->comm, &s->census);
     }
     int has_ended;
     MPI_Test(&s->census, &has_ended, MPI_STATUS_IGNORE);
     if (!(s->is_counting = !has_ended))
-        conclude(s, m, stall, now);
+        conclude(s);
 }
 /* NOLINTEND(*MPI-Checker) */

@@ -11,18 +11,30 @@ void ticker_nap(void)
     nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
 }
 
+/* Returns whether it was roused. */
+static bool park(struct ticker *t)
+{
+    enum { SECOND = 1000000000 };
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    until.tv_nsec += SECOND / 10;
+    until.tv_sec += until.tv_nsec / SECOND;
+    until.tv_nsec %= SECOND;
+    return !sem_clockwait(&t->bell, CLOCK_MONOTONIC, &until);
+}
+
 /* It sets `parked` and then looks for work; ticker_rouse() adds work and then looks at `parked`.
  * All are sequentially consistent, so one sees the other. */
 static void *run(void *arg)
 {
     struct ticker *t = arg;
-    for (int idle = IDLE_TICKS; !atomic_load(&t->stopping); idle++) {
+    for (int idle = IDLE_TICKS; !atomic_load(&t->stopping); idle += idle < IDLE_TICKS) {
         atomic_store(&t->parked, idle >= IDLE_TICKS);
         if (t->tick(t->context))
             idle = 0;
         if (idle < IDLE_TICKS)
             ticker_nap();
-        else if (!sem_wait(&t->bell))
+        else if (park(t))
             idle = 0;
     }
     return NULL;

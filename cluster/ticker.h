@@ -1,5 +1,6 @@
 /* A thread that keeps messages moving while the workers are in long tasks, or asleep. It calls
- * `tick` every millisecond, until that has had nothing to wait for in a long while. */
+ * `tick` every millisecond, and ten times a second once that has had nothing to wait for in a long
+ * while, because another rank may be waiting for this one to listen. */
 #ifndef CLUSTER_TICKER_H
 #define CLUSTER_TICKER_H
 

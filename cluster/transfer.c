@@ -20,17 +20,24 @@ int address_order(const void *a, const void *b)
     return (x->sequence > y->sequence) - (x->sequence < y->sequence);
 }
 
+int peer_order(const void *a, const void *b)
+{
+    return ((const struct address *)a)->peer - ((const struct address *)b)->peer;
+}
+
 const char *address_format(char text[ADDRESS_TEXT_SIZE], const struct address *a, int from, int to)
 {
-    static const char *const nouns[ROOM + 1] = {[TAGGED] = "message",
-                                                [OWNED] = "owned value",
-                                                [CHANGE] = "word of cached value",
-                                                [REFRESH] = "cached value",
-                                                [COLLECTIVE] = "a part of collective",
-                                                [QUESTION] = "batch item",
-                                                [ANSWER] = "batch result"};
+    static const char *const nouns[TALLY + 1] = {[TAGGED] = "message",
+                                                 [RELATIVE] = "message",
+                                                 [OWNED] = "owned value",
+                                                 [CHANGE] = "word of cached value",
+                                                 [REFRESH] = "cached value",
+                                                 [COLLECTIVE] = "a part of collective",
+                                                 [QUESTION] = "batch item",
+                                                 [ANSWER] = "batch result",
+                                                 [CONFIRMATION] = "word of cached value"};
     char tag[32] = "";
-    if (a->channel == TAGGED)
+    if (a->channel <= RELATIVE)
         snprintf(tag, sizeof tag, " with tag %" PRIu64, a->tag);
     snprintf(text, ADDRESS_TEXT_SIZE, "%s #%" PRIu64 "%s from rank %d to rank %d",
              nouns[a->channel], a->sequence, tag, from, to);
@@ -83,6 +90,12 @@ struct transfer *transfer_discarding(struct address address)
     if (t)
         *t = (struct transfer){address, .finish = free_transfer, .status = RILL_ERR_CANCELLED};
     return t;
+}
+
+struct transfer *transfer_stand_in(struct transfer *receive)
+{
+    receive->is_replaced = receive->heir;
+    return receive->heir ? receive->heir : transfer_discarding(receive->address);
 }
 
 struct transfer *transfer_of_failure(struct address address, int rank, rill_status status)

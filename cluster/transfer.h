@@ -3,9 +3,11 @@
 #define CLUSTER_TRANSFER_H
 
 #include <rill/task.h>
+#include <stdatomic.h>
 
 enum channel {
     TAGGED,
+    RELATIVE, /* the same, until its receiver has given it a number; see tags.h */
     OWNED,
     CHANGE,  /* an owner says that a cached copy is out of date; see reuse.c */
     REFRESH, /* and sends the new value */
@@ -16,8 +18,11 @@ enum channel {
     CONFIRMATION, /* see engine_confirm() */
     RECEIPT,      /* credit comes back; see wire.h */
     REVOCATION,   /* the sender gives up the large message whose address is the payload */
-    FAREWELL,
-    ROOM /* nothing is sent on it; see engine_is_crowded() */
+    FAREWELL,     /* no more messages will come, and any failure says why */
+    /* Nothing is sent on the rest. */
+    ROOM,  /* see engine_is_crowded() */
+    LATCH, /* see struct latch */
+    TALLY  /* see backlog.h */
 };
 
 /* Unique among a rank's sends, and among its receives. They are ordered by peer first. */
@@ -27,6 +32,15 @@ struct address {
     uint64_t tag, sequence;
 };
 int address_order(const void *a, const void *b);
+
+/* The same order, only coarser. */
+int peer_order(const void *a, const void *b);
+
+/* Of all but the sequence. Its high bits are the good ones. */
+static inline uint64_t address_hash(const struct address *a)
+{
+    return (a->tag + ((uint64_t)a->peer << 40) + ((uint64_t)a->channel << 32)) * 0x9e3779b97f4a7c15;
+}
 
 /* "message #0 with tag 7 from rank 0 to rank 1". The macro's lasts as long as the enclosing block.
  */
@@ -44,8 +58,13 @@ struct transfer {
     const char *layout; /* what the bytes are, or NULL; if both ends say, they must agree */
     void (*finish)(struct transfer *transfer); /* on the polling thread, with no lock held */
     rill_call *call; /* the task that waits for it, if a cancel or a deadlock may end that wait */
+    /* For a receive that is ended so, or never starts: who gets its message in its place, which is
+     * thrown away otherwise. */
+    struct transfer *heir;
     bool sends;
-    bool is_interrupted; /* it has failed because one of those has, here or on another rank */
+    bool is_uncancellable;
+    bool is_interrupted; /* it has failed by a cancel or a deadlock, here or on another rank */
+    bool is_replaced;    /* its heir has taken over */
     bool takes_any_size; /* a receive, whose `bytes` are then set, to be freed */
 
     /* The engine's, and the wire's. */
@@ -57,6 +76,12 @@ struct transfer {
     struct transfer *next;
 };
 
+/* A wait for any thread to open it. As a receive on the channel LATCH, a cancel can end it. */
+struct latch {
+    struct transfer transfer;
+    atomic_bool is_open;
+};
+
 struct queue {
     struct transfer *first, *last;
 };
@@ -66,6 +91,13 @@ static inline void enqueue(struct queue *queue, struct transfer *t)
     t->next = NULL;
     *(queue->first ? &queue->last->next : &queue->first) = t;
     queue->last = t;
+}
+
+static inline struct transfer *dequeue_all(struct queue *queue)
+{
+    struct transfer *first = queue->first;
+    queue->first = NULL;
+    return first;
 }
 
 /* Only the first failure counts. */
@@ -84,6 +116,9 @@ struct transfer *transfer_of_note(struct address address, const void *bytes, siz
  * another. */
 struct transfer *transfer_discarding(struct address address);
 struct transfer *transfer_of_failure(struct address address, int rank, rill_status status);
+
+/* What takes the place of a receive: its heir, or one that discards. NULL without memory. */
+struct transfer *transfer_stand_in(struct transfer *receive);
 
 /* As librill words it, so that either library keeps the first cause through the other's NULLs. */
 #define QUOTE ", and this thread's last failure was: "

@@ -5,18 +5,16 @@
 
 enum {
     HEADER_TAG = 0,
-    MOST_TEXT = 1024,
-    LONGEST_HEADER = sizeof(struct header) + MOST_TEXT + MOST_INLINE,
+    MOST_TAGS = (1 << 30) - 1, /* that a header has room for */
     CHUNK = 256 << 20 /* MPI counts in ints, and a payload that is thrown away needs this much */
 };
 
-/* Credit, in bytes. A rank shares ALLOWANCE among its senders. Beside its length a header costs
- * what MPI keeps for it, and until MPI has taken it, its task and its datum too. */
+/* Credit, in bytes. A rank shares ALLOWANCE among its senders. Until MPI has taken a header, its
+ * task and its datum cost something too. */
 enum {
     ALLOWANCE = 64 << 20,
     LEAST_ALLOWANCE = 256 << 10,
     RECEIPTS_PER_ALLOWANCE = 32,
-    COST_OF_QUEUEING = 512,
     COST_OF_SENDING = 4096
 };
 
@@ -104,9 +102,11 @@ static void end_request(struct wire *w, int index)
         w->free_tags[w->n_free_tags++] = t->payload_tag;
     else if (t->sends)
         wire_add_credit(w, t->address.peer, COST_OF_SENDING);
+    if (t->address.channel == RELATIVE)
+        tags_end_send(&w->tags, &t->address);
     w->unsettled--;
-    if (t->buffer == w->outbox)
-        w->is_outbox_taken = false;
+    if (t->buffer == w->spare)
+        w->is_spare_taken = false;
     else
         free(t->buffer);
     enqueue(&w->finished, t);
@@ -123,15 +123,17 @@ bool wire_send(struct wire *w, struct transfer *t)
     if (!make_room(w))
         return false;
     size_t total = sizeof(struct header) + length + 1 + (is_inline ? t->size : 0);
-    struct header *h = t->buffer = w->is_outbox_taken ? malloc(total) : w->outbox;
+    struct header *h = t->buffer = w->is_spare_taken ? malloc(total) : w->spare;
     if (!h)
         return false;
-    w->is_outbox_taken = true;
+    w->is_spare_taken = true;
     if (!is_inline)
         t->payload_tag = w->n_free_tags ? w->free_tags[--w->n_free_tags] : ++w->last_tag;
-    *h = (struct header){t->address, t->size, (uint32_t)t->payload_tag & INT32_MAX,
-                         t->is_interrupted, (int32_t)t->status};
+    *h = (struct header){t->address, t->size, (uint32_t)t->payload_tag & MOST_TAGS,
+                         t->is_interrupted, .status = (int32_t)t->status};
     h->address.peer = w->rank;
+    if (t->address.channel == RELATIVE)
+        h->address.sequence = tags_relative(&w->tags, &t->address, true);
     if (length)
         memcpy(h->text, text, length);
     h->text[length] = '\0';
@@ -143,7 +145,7 @@ bool wire_send(struct wire *w, struct transfer *t)
         MPI_Request_free(request); /* the payload's end shows that the header has arrived */
         send_payload(w, t, request);
     }
-    int64_t cost = t->address.channel == RECEIPT ? 0 : (int64_t)total + COST_OF_QUEUEING;
+    int64_t cost = t->address.channel == RECEIPT ? 0 : cost_of_header(total);
     wire_add_credit(w, t->address.peer, -cost - (is_inline ? COST_OF_SENDING : 0));
     w->unsettled += 1 + is_inline; /* the header's arrival, and the end of its request */
     w->events++;
@@ -160,10 +162,21 @@ static bool send_note(struct wire *w, struct transfer *note)
     return is_sent;
 }
 
+bool wire_tell(struct wire *w, struct address address, rill_status status, const char *why)
+{
+    struct transfer *note = transfer_of_note(address, NULL, 0);
+    if (note && status)
+        transfer_fail(note, status, "%s", why);
+    return send_note(w, note);
+}
+
 bool wire_revoke(struct wire *w, const struct transfer *send)
 {
-    struct transfer *note = transfer_of_note((struct address){send->address.peer, REVOCATION},
-                                             &send->address, sizeof send->address);
+    struct address revoked = send->address;
+    if (revoked.channel == RELATIVE)
+        revoked.sequence = tags_relative(&w->tags, &revoked, false);
+    struct transfer *note =
+        transfer_of_note((struct address){revoked.peer, REVOCATION}, &revoked, sizeof revoked);
     if (note) {
         transfer_fail(note, send->status, "%s", transfer_cause(send));
         note->is_interrupted = true;
@@ -175,10 +188,10 @@ bool wire_revoke(struct wire *w, const struct transfer *send)
 void wire_acknowledge(struct wire *w, const struct header *h)
 {
     struct account *account = &w->accounts[h->address.peer];
-    account->owed += (int64_t)header_length(h) + COST_OF_QUEUEING;
-    struct address receipt = {h->address.peer, RECEIPT, 0, (uint64_t)account->owed};
+    account->owed += cost_of_header(header_length(h));
     if (account->owed >= w->allowance / RECEIPTS_PER_ALLOWANCE &&
-        send_note(w, transfer_of_note(receipt, NULL, 0)))
+        wire_tell(w, (struct address){h->address.peer, RECEIPT, 0, (uint64_t)account->owed},
+                  RILL_OK, NULL))
         account->owed = 0;
 }
 
@@ -236,13 +249,13 @@ bool wire_open(struct wire *w, MPI_Comm comm)
 {
     int *most_tags, found;
     MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &most_tags, &found);
-    *w = (struct wire){comm, .most_tags = *most_tags, .inbox = malloc(LONGEST_HEADER),
-                       .outbox = malloc(LONGEST_HEADER)};
+    *w = (struct wire){comm, .most_tags = *most_tags < MOST_TAGS ? *most_tags : MOST_TAGS,
+                       .inbox = malloc(LONGEST_HEADER), .spare = malloc(LONGEST_HEADER)};
     MPI_Comm_rank(comm, &w->rank);
     MPI_Comm_size(comm, &w->size);
     w->allowance = ALLOWANCE / w->size > LEAST_ALLOWANCE ? ALLOWANCE / w->size : LEAST_ALLOWANCE;
-    if (!w->inbox || !w->outbox || !(w->accounts = calloc((size_t)w->size, sizeof *w->accounts)) ||
-        !make_room(w))
+    if (!w->inbox || !w->spare || !(w->accounts = calloc((size_t)w->size, sizeof *w->accounts)) ||
+        !make_room(w) || !tags_open(&w->tags, w->size))
         return false;
     for (int peer = 0; peer < w->size; peer++)
         wire_add_credit(w, peer, w->allowance);
@@ -264,6 +277,7 @@ void wire_close(struct wire *w, bool may_call_mpi)
     free(w->completed);
     free(w->free_tags);
     free(w->inbox);
-    free(w->outbox);
+    free(w->spare);
     free(w->accounts);
+    tags_close(&w->tags);
 }

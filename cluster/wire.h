@@ -5,12 +5,12 @@
  * done nothing, so it can be tried again.
  *
  * A header waits in its receiver's memory until it is matched. So it costs its sender credit, which
- * comes back in a receipt, and a sender with none left slows its submits down.
+ * comes back in a receipt. Sends wait in the outbox while there is none left.
  */
 #ifndef CLUSTER_WIRE_H
 #define CLUSTER_WIRE_H
 
-#include "cluster/transfer.h"
+#include "cluster/tags.h"
 
 #include <mpi.h>
 #include <stdatomic.h>
@@ -18,24 +18,34 @@
 struct header {
     struct address address; /* first, as in a transfer; its peer is the sender */
     uint64_t size;
-    uint32_t payload_tag : 31; /* 0 if the payload follows the text */
+    uint32_t payload_tag : 30; /* 0 if the payload follows the text */
     uint32_t is_interrupted : 1;
-    int32_t status; /* a task may fail with any number */
-    char text[];    /* the layout, or the failure's message, with its NUL */
+    uint32_t is_tallied : 1; /* it has come on the channel RELATIVE */
+    int32_t status;          /* a task may fail with any number */
+    char text[];             /* the layout, or the failure's message, with its NUL */
 };
 
-enum { MOST_INLINE = 3840 }; /* with its header, within what Open MPI sends eagerly on one host */
+enum {
+    MOST_INLINE = 3840, /* with its header, within what Open MPI sends eagerly on one host */
+    MOST_TEXT = 1024,
+    LONGEST_HEADER = sizeof(struct header) + MOST_TEXT + MOST_INLINE
+};
 
 /* With its text, and any payload that follows that. */
 size_t header_length(const struct header *header);
 
 const void *header_payload(const struct header *header);
 
+/* In credit: beside its length, it costs what MPI or the receiver keeps for it. */
+static inline int64_t cost_of_header(size_t length)
+{
+    return (int64_t)length + 512;
+}
+
 /* With one peer, in bytes. */
 struct account {
     _Atomic int64_t credit; /* other threads read it, only as a hint */
     int64_t owed;           /* to the peer, in the next receipt */
-    int overdrafts;         /* see stalls.c */
 };
 
 struct wire {
@@ -59,10 +69,12 @@ struct wire {
     int *completed, *free_tags;
     size_t n_requests, capacity, n_free_tags;
 
-    struct header *outbox; /* spares an allocation while only one header is being sent */
-    bool is_outbox_taken;
+    struct header *spare; /* saves an allocation while only one header is being sent */
+    bool is_spare_taken;
     struct header *inbox;
     enum { DEAF, LISTENING, HEARD } listener;
+
+    struct tags tags;
 };
 
 /* Close it after a failure too. By then it must not be busy, and no header may be on its way. */
@@ -83,6 +95,9 @@ bool wire_receive(struct wire *wire, struct transfer *transfer, const struct hea
 
 /* For a header that is done with, and is not given to wire_receive(). */
 void wire_acknowledge(struct wire *wire, const struct header *header);
+
+/* One of the engines' own messages, with no payload. `why` is its failure, if it has a status. */
+bool wire_tell(struct wire *wire, struct address address, rill_status status, const char *why);
 
 /* Tell the peer why a large send has failed. It finishes once the peer has thrown it away. */
 bool wire_revoke(struct wire *wire, const struct transfer *send);

@@ -86,23 +86,39 @@ TEST_EACH(nothing_waits_for_ever, 2, NEEDS_MPI)
     LAUNCH(3 - variant, "../mpi/ranks stalls.c", variant ? "cpu single" : "");
 }
 
-TEST_IF(a_wait_ends_on_mismatched_tags, NEEDS_MPI)
+TEST_EACH(a_cancel_spoils_no_copy, 2, NEEDS_MPI)
 {
-    LAUNCH(3, "../mpi/ranks a_wait_ends_on_mismatched_tags_but_not_before_another_thread_s_send",
-           "");
+    LAUNCH(3 - variant, "../mpi/ranks cancels.c", variant ? "cpu single" : "");
 }
 
-TEST_IF(a_busy_main_thread_is_no_deadlock, NEEDS_MPI)
+/* A sanitizer starts threads with a function of its own, which hides whose they are. */
+TEST_EACH(a_wait_names_a_deadlock, 2, NEEDS_MPI | NOT_SANITIZED)
 {
-    LAUNCH(3, "../mpi/ranks freeing_waits_for_a_main_thread_that_is_busy_while_its_helper_waits",
-           "");
+    LAUNCH(3, "../mpi/ranks",
+           variant ? "a_wait_names_a_deadlock_after_rill_has_started_mpi cpu none"
+                   : "a_wait_names_a_deadlock_if_the_program_has_one_thread");
 }
 
-TEST_EACH(small_messages_queue_only_as_far_as_they_must, 2, NEEDS_MPI)
+static const char *const floods[] = {
+    "any_number_of_tags_match_in_order_and_take_bounded_memory",
+    "a_flood_with_many_tags_is_taken_in_any_order_and_the_rest_is_reported",
+    "a_flood_fails_by_name_if_there_is_no_file_for_it"};
+
+TEST_EACH(many_messages_never_stall, COUNT_OF(floods), NEEDS_MPI)
 {
-    LAUNCH(2, "../mpi/ranks",
-           variant ? "more_than_a_rank_may_queue_is_sent_if_nothing_else_can_happen"
-                   : "small_messages_slow_their_sender_down");
+    LAUNCH(2, "../mpi/ranks", floods[variant]);
+}
+
+/* These measure the heap or the sender's pace, or have only one thread. */
+static const char *const paced_floods[] = {
+    "a_flood_before_a_barrier_arrives_whole_in_bounded_memory",
+    "a_slow_receiver_slows_its_sender_down", "two_ranks_may_flood_each_other cpu single",
+    "a_flood_waits_for_a_receiver_that_computes cpu single",
+    "a_flood_fails_by_name_at_a_barrier_if_mpi_has_no_threads cpu single"};
+
+TEST_EACH(many_messages_take_bounded_memory, COUNT_OF(paced_floods), NEEDS_MPI | NOT_SANITIZED)
+{
+    LAUNCH(2, "../mpi/ranks", paced_floods[variant]);
 }
 
 static const char *const lifetimes[] = {

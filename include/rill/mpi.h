@@ -52,7 +52,7 @@ RILL_API const char *rill_mpi_warning(const rill_mpi *mpi);
 /**
  * The Nth send to a rank with a tag, in submission order, matches its Nth receive, even if either
  * is cancelled. A send runs tasks or waits first if that rank has too many messages still to
- * receive.
+ * receive. It fails with RILL_ERR_LIMIT if that rank takes none and cannot make room.
  */
 RILL_API rill_status rill_mpi_send(rill_mpi *mpi, rill_group *group, rill_data *data, int to,
                                    uint64_t tag);
@@ -119,7 +119,7 @@ RILL_API void rill_mpi_disown(rill_mpi *mpi, rill_data *data);
  * rill_submit() on the rank that owns the first owned datum that the task writes; failing that, the
  * first that it reads; failing that, on every rank. Owned inputs are sent there once, and cached
  * until they change, and other ranks' outputs are sent home. Any other datum is that rank's own.
- * The other ranks call `done` at once. The task cannot use events.
+ * The other ranks call `done` at once. The task cannot use events or RILL_UNCANCELLABLE.
  */
 RILL_API rill_status rill_mpi_submit(rill_mpi *mpi, rill_group *group, const rill_task *task);
 

@@ -5,6 +5,8 @@
  */
 #include "tests/mpi/ranks.h"
 
+#include <malloc.h>
+
 int rank, ranks, last;
 rill_mpi *mpi;
 const char *test_device;
@@ -48,6 +50,12 @@ int64_t total_of(int64_t value)
 {
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
     return value;
+}
+
+double heap_mib(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return (double)(heap.uordblks + heap.hblkhd) / MIB;
 }
 
 static bool is_chosen(const struct entry *entry, const char *name)

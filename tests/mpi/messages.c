@@ -56,6 +56,77 @@ TEST_ON_RANKS(messages_of_one_tag_match_in_submission_order)
     }
 }
 
+static void pass_new_tags(uint64_t first, uint64_t count)
+{
+    rill_data *sent = fresh(8), *received = fresh(8);
+    OK(SUBMIT(group, set_to_seven, NULL, {sent, RILL_WRITE}));
+    for (uint64_t i = first; i < first + count; i++) {
+        OK(rill_mpi_send(mpi, group, sent, NEXT, i * 0x10001));
+        OK(rill_mpi_receive(mpi, group, received, PREVIOUS, i * 0x10001));
+        if (i % 256 == 0)
+            OK(rill_wait(group));
+    }
+    OK(rill_wait(group));
+}
+
+TASK(set_to_arg)
+{
+    CELL(0) = *(int64_t *)arg;
+    return RILL_OK;
+}
+
+/* The sends are made in one order and become ready in another, and some are cancelled once they
+ * have started. Each rank's receives are ahead of them or behind. */
+static void pass_a_few_tags(uint64_t seed)
+{
+    enum { N = 12 };
+    uint64_t own = seed * 100 + (uint64_t)rank, tags[N];
+    rill_data *received[N];
+    bool is_cancelled[N];
+    size_t posted = 0;
+    rill_group *doomed = rill_group_new(rt), *receives = rill_group_new(rt);
+    for (size_t i = 0; i < N; i++) {
+        tags[i] = 1 + random_below(&seed, 3);
+        is_cancelled[i] = seed % 32 == 0;
+        received[i] = fresh(is_cancelled[i] || random_below(&seed, 2) ? 8000 : 8);
+    }
+    for (int64_t i = 0; i < N; i++) {
+        rill_data *sent = fresh(rill_data_size(received[i]));
+        OK(rill_submit(group, RILL_TASK(.cpu = set_to_arg, .arg = &i, .arg_size = sizeof i,
+                                        .priority = (int)random_below(&own, 4),
+                                        ACCESSES({sent, RILL_WRITE}))));
+        if (is_cancelled[i])
+            OK(rill_data_write(sent, (int64_t[1000]){i}, 8000));
+        OK(rill_mpi_send(mpi, is_cancelled[i] ? doomed : group, sent, NEXT, tags[i]));
+        for (; posted < N && !random_below(&own, 3); posted++)
+            OK(rill_mpi_receive(mpi, receives, received[posted], PREVIOUS, tags[posted]));
+    }
+    rill_group_cancel(doomed);
+    rill_group_free(doomed);
+    for (; posted < N; posted++)
+        OK(rill_mpi_receive(mpi, receives, received[posted], PREVIOUS, tags[posted]));
+    rill_group_free(receives);
+    for (int64_t i = 0, cells[1000]; i < N; i++) {
+        rill_status status = rill_data_read(received[i], cells, rill_data_size(received[i]));
+        EXPECT(status ? status == RILL_ERR_CANCELLED && is_cancelled[i] : *cells == i);
+    }
+    OK(rill_wait(group));
+}
+
+/* A rank keeps the counts of its first 8,192 tags for each of two peers, which the first call
+ * uses up. */
+TEST_IF(any_number_of_tags_match_in_order_and_take_bounded_memory, BY_NAME)
+{
+    enum { MANY = 10000 };
+    join(RILL_OPTIONS(.workers = 1));
+    pass_new_tags(1, MANY);
+    double before = heap_mib();
+    pass_new_tags(1 + MANY, MANY);
+    EXPECT_THAT(heap_mib() - before < 0.5, "%g MiB", heap_mib() - before);
+    for (uint64_t seed = 0; seed < 60; seed++)
+        pass_a_few_tags(seed);
+}
+
 TEST_ON_RANKS(waiting_receives_hold_no_worker)
 {
     atomic_int calls = 0;

@@ -32,4 +32,7 @@ rill_status leave(void);
 /* Over all ranks. */
 int64_t total_of(int64_t value);
 
+/* What malloc() has given out. It is 0 under a sanitizer. */
+double heap_mib(void);
+
 #endif

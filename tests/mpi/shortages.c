@@ -78,7 +78,8 @@ TEST_ON_RANKS(a_rank_with_no_memory_for_a_copy_stays_in_step)
         lacks_memory = round == 0;
         rill_mpi_submit(mpi, group, copy);
         lacks_memory = false;
-        FAILS(rill_wait_for(group, 60), rank == last && rank > 0 ? RILL_ERR_INVALID : RILL_OK, "");
+        FAILS(rill_wait_for(group, 60),
+              rank == last && rank > 0 && round == 0 ? RILL_ERR_INVALID : RILL_OK, "");
     }
     OK(rill_mpi_submit(mpi, group, write));
     OK(rill_mpi_submit(mpi, group, copy));

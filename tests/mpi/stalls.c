@@ -1,4 +1,4 @@
-/* What must not wait for ever, or queue without bound. */
+/* What must not wait for ever. */
 #include "tests/mpi/ranks.h"
 
 #include <pthread.h>
@@ -96,65 +96,77 @@ TEST(a_task_of_the_program_s_that_is_deferred_is_no_deadlock)
         pthread_join(thread, NULL);
 }
 
-static void *send_late(void *data)
+/* ---- Outside rill_mpi_free() ---- */
+
+/* Every rank waits, for a tag that is wrong or that nobody sends. */
+static void expect_deadlock(size_t size, bool sends)
 {
+    rank = rill_mpi_rank(mpi);
+    ranks = rill_mpi_size(mpi);
+    last = ranks - 1;
+    OK(rill_mpi_receive(mpi, group, fresh(size), PREVIOUS, 2));
+    if (sends)
+        OK(rill_mpi_send(mpi, group, written(size), NEXT, 1));
+    EXPECT(rill_wait(group)); /* the first rank to see it may have left */
+    EXPECT_TEXT(rill_last_error(), name_of(2, PREVIOUS, rank));
+    if (sends)
+        EXPECT_TEXT(rill_last_error(), name_of(1, PREVIOUS, rank));
+    free_at_once();
+}
+
+TEST_EACH(a_wait_names_a_deadlock_if_the_program_has_one_thread, 3, BY_NAME)
+{
+    join(RILL_OPTIONS(.workers = 2));
+    expect_deadlock(variant ? sizeof large : 8, variant < 2);
+}
+
+TEST_IF(a_wait_names_a_deadlock_after_rill_has_started_mpi, BY_NAME)
+{
+    join(RILL_OPTIONS(.workers = 2));
+    expect_deadlock(sizeof large, true);
+}
+
+static atomic_int n_joined;
+
+/* It is slower than several censuses. */
+static void *take_part_late(void *unused)
+{
+    await_count(&n_joined, 1);
+    sleep_ms(300);
     rill_group *own = rill_group_new(rt);
-    sleep_ms(3500);
-    OK(rill_mpi_send(mpi, own, data, 2, 0));
+    rill_data *data = rill_data_new(rt, sizeof large);
+    OK(rill_mpi_receive(mpi, own, data, last, 1));
+    OK(rill_mpi_send(mpi, own, data, last, 2));
+    rill_data_release(data);
     OK(rill_group_free(own));
-    return NULL;
-}
-
-/* All three wait for seconds. Only ranks 0 and 1 have made a mistake. */
-TEST_IF(a_wait_ends_on_mismatched_tags_but_not_before_another_thread_s_send, BY_NAME)
-{
-    join(NULL);
-    pthread_t thread;
-    if (rank == 0) {
-        OK(rill_mpi_send(mpi, group, written(sizeof large), 1, 1));
-        if (rill_wait(group)) /* or else rank 1 was first to give up, and has thrown it away */
-            EXPECT_TEXT(rill_last_error(), name_of(1, 0, 1));
-    } else if (rank == 1) {
-        OK(rill_mpi_receive(mpi, group, fresh(sizeof large), 0, 2));
-        EXPECT(rill_wait(group));
-        EXPECT_TEXT(rill_last_error(), name_of(2, 0, 1));
-        EXPECT_TEXT(rill_last_error(), name_of(1, 0, 1));
-        free_at_once();
-    } else {
-        pthread_create(&thread, NULL, send_late, written(8));
-        OK(rill_mpi_receive(mpi, group, fresh(8), 2, 0));
-        OK(rill_wait(group));
-        pthread_join(thread, NULL);
-    }
-}
-
-static void *await_replies(void *unused)
-{
-    rill_group *own = rill_group_new(rt);
-    OK(rill_mpi_receive(mpi, own, fresh(8), 1, 1));
-    OK(rill_mpi_receive(mpi, own, fresh(8), 2, 1));
-    FAILS(rill_group_free(own), RILL_ERR_INVALID, name_of(0, 0, 2));
     return unused;
 }
 
-/* Rank 0's main thread is busy for seconds. Only rank 2 has been sent the wrong tag. */
-TEST_IF(freeing_waits_for_a_main_thread_that_is_busy_while_its_helper_waits, BY_NAME)
+/* Meanwhile each side has been sent a tag that it has not asked for. The thread starts before the
+ * runtime or after it, and the last rank waits or frees. */
+TEST_EACH(a_slow_second_thread_is_no_deadlock, 4, ANYWHERE)
 {
+    pthread_t thread = {0};
+    n_joined = 0;
+    if (rank == 0 && variant % 2)
+        pthread_create(&thread, NULL, take_part_late, NULL);
     join(NULL);
+    if (rank == 0 && variant % 2 == 0)
+        pthread_create(&thread, NULL, take_part_late, NULL);
+    rill_data *data = written(sizeof large);
+    n_joined = 1;
     if (rank == 0) {
-        pthread_t thread;
-        rill_data *data = written(8);
-        OK(rill_mpi_send(mpi, group, data, 2, 9));
-        pthread_create(&thread, NULL, await_replies, NULL);
-        sleep_ms(3500);
-        OK(rill_mpi_send(mpi, group, data, 1, 0));
+        OK(rill_mpi_send(mpi, group, data, last, 3));
+        OK(rill_mpi_receive(mpi, group, fresh(sizeof large), last, 4));
+        OK(rill_wait(group));
         pthread_join(thread, NULL);
-        return;
+    } else if (rank == last) {
+        OK(rill_mpi_send(mpi, group, data, 0, 1));
+        OK(rill_mpi_receive(mpi, group, data, 0, 2));
+        OK(rill_mpi_receive(mpi, group, data, 0, 3));
+        OK(rill_mpi_send(mpi, group, data, 0, 4));
+        OK(variant / 2 ? free_at_once() : rill_wait(group));
     }
-    rill_data *data = fresh(8);
-    OK(rill_mpi_receive(mpi, group, data, 0, 0));
-    OK(rill_mpi_send(mpi, group, data, 0, 1));
-    FAILS(free_at_once(), rank == 2 ? RILL_ERR_INVALID : RILL_OK, name_of(9, 0, 2));
 }
 
 /* ---- Cancelling ---- */
@@ -178,6 +190,18 @@ TEST_ON_RANKS(a_cancel_ends_a_receive_which_keeps_its_place)
     OK(rill_mpi_receive(mpi, group, received, PREVIOUS, 5));
     OK(rill_wait(group));
     EXPECT_EQ(read_cell(received), 7);
+}
+
+TEST_ON_RANKS(a_cancel_names_a_message_that_came_with_another_tag)
+{
+    OK(rill_mpi_send(mpi, group, written(8), NEXT, 1));
+    OK(rill_mpi_send(mpi, group, written(8), NEXT, 0));
+    OK(rill_mpi_receive(mpi, group, fresh(8), PREVIOUS, 0));
+    OK(rill_wait(group));
+    OK(rill_mpi_receive(mpi, group, fresh(8), PREVIOUS, 2));
+    cancel_once_started(name_of(1, PREVIOUS, rank));
+    total_of(0);
+    OK(rill_mpi_receive(mpi, group, fresh(8), PREVIOUS, 1));
 }
 
 TEST_ON_RANKS(a_cancel_ends_a_large_send_and_fails_its_receive)
@@ -257,52 +281,4 @@ TEST(the_last_word_on_a_copy_is_posted_however_many_are_on_their_way)
     }
     OK(rill_wait(group));
     MPI_Barrier(MPI_COMM_WORLD);
-}
-
-/* ---- Floods ---- */
-
-enum { FLOOD = 25000 }; /* of 3,840 bytes: three times what a rank may queue at another */
-
-/* Rank 1 listens, and takes nothing until rank 0 has stopped getting on. */
-TEST_IF(small_messages_slow_their_sender_down, BY_NAME)
-{
-    join(RILL_OPTIONS(.workers = 1));
-    rill_data *data = written(3840);
-    int sent = 0, has_word = false;
-    for (; rank == 0 && sent < FLOOD; sent++) {
-        OK(rill_mpi_send(mpi, group, data, 1, 0));
-        if (sent == FLOOD / 10 || sent == FLOOD / 2)
-            MPI_Send(NULL, 0, MPI_BYTE, 1, sent, MPI_COMM_WORLD);
-    }
-    if (rank == 1) {
-        MPI_Recv(NULL, 0, MPI_BYTE, 0, FLOOD / 10, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        for (int i = 0; i < 300 && !has_word; i++) {
-            for (int j = 0; j < 100; j++)
-                MPI_Iprobe(0, FLOOD / 2, MPI_COMM_WORLD, &has_word, MPI_STATUS_IGNORE);
-            sleep_ms(1);
-        }
-        EXPECT(!has_word);
-        for (int i = 0; i < FLOOD; i++)
-            OK(rill_mpi_receive(mpi, group, data, 0, 0));
-        OK(rill_wait(group));
-        MPI_Recv(NULL, 0, MPI_BYTE, 0, FLOOD / 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    }
-}
-
-/* With the barrier, the ranks that are ahead wait where Rill cannot see them. */
-TEST_EACH(more_than_a_rank_may_queue_is_sent_if_nothing_else_can_happen, 2, BY_NAME)
-{
-    join(RILL_OPTIONS(.workers = 1));
-    int count = variant ? FLOOD / 2 : FLOOD;
-    bool has_barrier = variant;
-    rill_data *out = written(3840), *in = fresh(3840);
-    for (int i = 0; i < count && (rank == 0 || !has_barrier); i++)
-        OK(rill_mpi_send(mpi, group, out, NEXT, 0));
-    if (has_barrier) {
-        OK(rill_wait(group));
-        MPI_Barrier(MPI_COMM_WORLD);
-    }
-    for (int i = 0; i < count && (rank == 1 || !has_barrier); i++)
-        OK(rill_mpi_receive(mpi, group, in, PREVIOUS, 0));
-    OK(rill_wait(group));
 }

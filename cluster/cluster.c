@@ -196,10 +196,10 @@ rill_mpi *rill_mpi_new(MPI_Comm comm, const rill_options *options)
     if (library_open())
         return NULL;
     rill_mpi *mpi = duplicate(comm, &comm) ? NULL : start(comm, options);
-    if (!mpi)
+    if (mpi)
+        engine_begin(mpi->engine, is_alone);
+    else
         library_close(false);
-    else if (is_alone)
-        engine_note_threads(mpi->engine);
     return mpi;
 }
 

@@ -28,7 +28,7 @@ struct engine {
     /* Newest first. A push publishes the transfer to the exchange in start_posted(). */
     _Atomic(struct transfer *) posted;
     atomic_size_t unfinished;
-    atomic_bool is_leaving, is_ticking;
+    atomic_bool has_begun, is_leaving, is_ticking;
     struct answers *answers;
 
     pthread_mutex_t lock; /* for the rest */
@@ -229,6 +229,8 @@ bool engine_is_confirmed(const struct engine *e, int peer, uint64_t sequence)
 static bool tick(void *engine)
 {
     struct engine *e = engine;
+    if (!atomic_load(&e->has_begun))
+        return false;
     atomic_store(&e->is_ticking, true);
     bool has_moved = poll_now(e, true);
     atomic_store(&e->is_ticking, false);
@@ -278,10 +280,12 @@ struct engine *engine_new(MPI_Comm comm, MPI_Comm knocks, bool any_thread)
     return NULL;
 }
 
-/* Nothing reads it before the runtime has tasks. */
-void engine_note_threads(struct engine *e)
+/* Nothing polls yet: the runtime has no tasks, and the ticker waits for the store. */
+void engine_begin(struct engine *e, bool is_alone)
 {
-    e->stalls.threads = threads_list();
+    if (is_alone)
+        e->stalls.threads = threads_list();
+    atomic_store(&e->has_begun, true);
 }
 
 void engine_set_leaving(struct engine *e, bool is_leaving)

@@ -14,11 +14,12 @@
 struct engine;
 
 /* NULL without memory. With `any_thread` false, only this thread's polls do anything. Once it has
- * been polled, nothing else may start a collective on `comm`. `knocks` has the same ranks. */
+ * begun, nothing else may start a collective on `comm`. `knocks` has the same ranks. */
 struct engine *engine_new(MPI_Comm comm, MPI_Comm knocks, bool any_thread);
 
-/* Say that the caller is the program's only thread, and all others are its libraries'. */
-void engine_note_threads(struct engine *engine);
+/* When all ranks have started. `is_alone` says that the caller is the program's only thread, and
+ * all others are its libraries'. */
+void engine_begin(struct engine *engine, bool is_alone);
 
 /* As tags_number(). */
 bool engine_number(struct engine *engine, struct address *address, bool sends, bool keeps);

@@ -132,7 +132,7 @@ static atomic_int n_joined;
 static void *take_part_late(void *unused)
 {
     await_count(&n_joined, 1);
-    sleep_ms(300);
+    sleep_ms(150);
     rill_group *own = rill_group_new(rt);
     rill_data *data = rill_data_new(rt, sizeof large);
     OK(rill_mpi_receive(mpi, own, data, last, 1));

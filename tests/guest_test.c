@@ -6,6 +6,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/resource.h>
@@ -153,7 +154,7 @@ static void run_on_a_thread(rill_task_fn *function, void *arg, uint32_t flags)
     OK(rill_wait(group));
 }
 
-TASK(spawn_and_terminate)
+static rill_status spawn_and_terminate(void)
 {
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
@@ -165,6 +166,17 @@ TASK(spawn_and_terminate)
     EXPECT(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
     finished++;
     return RILL_OK;
+}
+
+TASK(spawn_from_a_task)
+{
+    return spawn_and_terminate();
+}
+
+static rill_status spawn_from_a_variant(void *queue UNUSED, void *const buffers[] UNUSED,
+                                        void *arg UNUSED)
+{
+    return spawn_and_terminate();
 }
 
 static sigset_t block(int signal)
@@ -181,7 +193,79 @@ TEST_EACH(a_process_that_a_task_starts_has_the_programs_signal_mask, 2, ANYWHERE
     block(SIGUSR2);
     start(RILL_OPTIONS(.workers = 2));
     for (int round = 0; round < 2; round++, sleep_ms(5))
-        run_on_a_thread(spawn_and_terminate, NULL, variant ? RILL_BLOCKING : 0);
+        run_on_a_thread(spawn_from_a_task, NULL, variant ? RILL_BLOCKING : 0);
+}
+
+TEST_IF(a_process_that_a_variant_starts_has_the_programs_signal_mask, NEEDS_OPENCL)
+{
+    block(SIGUSR2);
+    start(RILL_OPTIONS(.device = test_device));
+    for (int round = 0; round < 2; round++, sleep_ms(5)) {
+        OK(rill_submit(group,
+                       RILL_TASK(.variant = RILL_TASK_VARIANT(.backend = "opencl",
+                                                              .function = spawn_from_a_variant))));
+        OK(rill_wait(group));
+    }
+    EXPECT_EQ(finished, 2);
+}
+
+static sigjmp_buf after_fault;
+
+static void leave_fault(int number)
+{
+    siglongjmp(after_fault, number);
+}
+
+static void divide_by_zero_in_a_kernel(void)
+{
+    int64_t cell = 0;
+    const rill_task_variant *kernel =
+        RILL_TASK_VARIANT(.backend = "opencl", .kernel = "divide", .items = {1},
+                          .source =
+                              "kernel void divide(global int *x) { x[0] = 7 / x[0]; x[1] = 1; }");
+    OK(rill_submit(group, RILL_TASK(.variant = kernel, ACCESSES({WRAP(cell), RILL_READ_WRITE}))));
+    OK(rill_wait(group));
+    EXPECT_EQ(cell >> 32, 1);
+}
+
+/* Without its own handler, PoCL leaves the signals alone until it first compiles. */
+TEST_EACH(opencl_leaves_the_programs_signal_handlers, 2, NEEDS_OPENCL | NOT_SANITIZED)
+{
+    if (variant) {
+        setenv("POCL_SIGFPE_HANDLER", "0", 1);
+        setenv("POCL_CACHE_DIR", scratch("pocl"), 1);
+    }
+    signal(SIGHUP, SIG_IGN);
+    signal(SIGUSR1, leave_fault);
+    signal(SIGFPE, leave_fault);
+    struct sigaction before[32], after;
+    for (int number = 1; number < 32; number++)
+        sigaction(number, NULL, &before[number]);
+
+    start(RILL_OPTIONS(.device = test_device, .cache = "off"));
+    if (variant) {
+        const rill_task_variant *kernel = RILL_TASK_VARIANT(.backend = "opencl", .kernel = "idle",
+                                                            .source = "kernel void idle() {}");
+        OK(rill_submit(group, RILL_TASK(.variant = kernel)));
+        OK(rill_wait(group));
+    } else {
+        divide_by_zero_in_a_kernel();
+    }
+
+    for (int number = 1; number < 32; number++) {
+        sigaction(number, NULL, &after);
+        EXPECT_THAT(number == SIGFPE || after.sa_handler == before[number].sa_handler, "%s",
+                    strsignal(number));
+    }
+    if (!sigsetjmp(after_fault, true)) {
+        raise(SIGFPE);
+        test_fail(__FILE__, __LINE__, "the program's handler was not called");
+    }
+#ifdef __x86_64__ /* others do not trap */
+    static volatile int seven = 7, zero;
+    if (!sigsetjmp(after_fault, true))
+        test_fail(__FILE__, __LINE__, "7 / 0 gave %d", seven / zero);
+#endif
 }
 
 TASK(note_thread)

@@ -13,7 +13,8 @@ lib_LTLIBRARIES += rill-backend-opencl.la
 # The driver.
 rill_backend_opencl_la_SOURCES = \
 	%D%/buffers.c %D%/cache.c %D%/devices.c %D%/errors.c %D%/fences.c %D%/groups.c \
-	%D%/oclgrind.c %D%/opencl.h %D%/plugin.c %D%/programs.c %D%/tasks.c %D%/timing.c %D%/transfers.c
+	%D%/oclgrind.c %D%/opencl.h %D%/plugin.c %D%/programs.c %D%/signals.c %D%/tasks.c \
+	%D%/timing.c %D%/transfers.c
 # Generated kernels.
 rill_backend_opencl_la_SOURCES += \
 	%D%/call.c %D%/call.h %D%/expressions.c %D%/expressions.h %D%/faults.c %D%/folds.c \

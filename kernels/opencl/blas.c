@@ -103,7 +103,10 @@ cl_int blas_gemm(struct device *device, const struct gemm *gemm, cl_mem scratch)
     snprintf(name, sizeof name, "CLBlast %s", gemm->precision->routine);
     int64_t start = device->host->now();
     pthread_mutex_lock(builds);
+    struct handlers handlers;
+    handlers_save(&handlers);
     cl_int code = call_gemm(device, gemm, scratch);
+    handlers_restore(&handlers);
     pthread_mutex_unlock(builds);
     timing_compile(device, name, start);
     routine->built = code == CL_SUCCESS;

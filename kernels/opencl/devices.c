@@ -44,11 +44,14 @@ static void add_devices(cl_platform_id platform)
 static void find_devices(void)
 {
     cl_platform_id platforms[MOST_PLATFORMS];
+    struct handlers handlers;
+    handlers_save(&handlers);
     found.process = getpid();
     if (clGetPlatformIDs(MOST_PLATFORMS, platforms, &found.platforms) != CL_SUCCESS)
         found.platforms = 0;
     for (cl_uint i = 0; i < found.platforms && i < MOST_PLATFORMS; i++)
         add_devices(platforms[i]);
+    handlers_restore(&handlers);
 }
 
 rill_status devices_count(const rill_host *host, size_t *count)

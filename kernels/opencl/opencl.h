@@ -6,6 +6,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <rill/backend.h>
+#include <signal.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -79,6 +80,16 @@ rill_status devices_count(const rill_host *host, size_t *count);
 bool device_is_gpu(size_t index);
 void device_inspect(struct device *device, size_t index, const rill_options *options,
                     rill_device_info *info);
+
+/* signals.c: put these around a call in which the driver may start, or compile. */
+enum { THREAD_NAME_SIZE = 16 };
+struct handlers {
+    struct sigaction actions[32]; /* of the standard signals */
+    stack_t stack;
+    char name[THREAD_NAME_SIZE];
+};
+void handlers_save(struct handlers *saved);
+void handlers_restore(const struct handlers *saved);
 
 /* errors.c: RILL_OK for CL_SUCCESS; otherwise a failure that says what was being done. */
 rill_status checked(const rill_host *host, cl_int code, const char *doing);

@@ -177,7 +177,10 @@ rill_status program_build(struct device *device, const void *key, size_t size,
     if (!program)
         return out_of_memory(device);
     memcpy(program->key, key, program->key_size = size);
+    struct handlers handlers;
+    handlers_save(&handlers);
     rill_status status = load_or_compile(device, text, &program->built);
+    handlers_restore(&handlers);
     if (status)
         program_free(program);
     else

@@ -24,7 +24,6 @@ static void serve_one(struct lane *lane, struct worker *self, rill_call *call)
         self->trace.context = (struct trace_context){0};
         return;
     }
-    signals_before_work(self);
     rill_call *next = run_call(self, call);
     if (next)
         ready_add(self, next);
@@ -74,6 +73,7 @@ static void *serve(void *seat)
         lane->n_queued -= call != NULL;
         lane->n_idle--;
         pthread_mutex_unlock(&lane->lock);
+        signals_before_work(self);
         if (call)
             serve_one(lane, self, call);
         if (lane->device)
@@ -84,8 +84,10 @@ static void *serve(void *seat)
         lane->n_idle++;
     }
     pthread_mutex_unlock(&lane->lock);
-    if (lane->device)
+    if (lane->device) {
+        signals_before_work(self); /* it may drop the last data */
         device_wind_down(lane->device);
+    }
     return NULL;
 }
 

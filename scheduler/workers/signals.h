@@ -1,8 +1,8 @@
 /* The signal masks of Rill's threads.
  *
- * A process that a task starts inherits the mask of the task's thread, so tasks run with the mask
- * that the runtime's creator had. While a thread sleeps it blocks signals, which leaves those that
- * are meant for the process to the program's own threads.
+ * A process that a task starts inherits the mask of the task's thread, so tasks and callbacks run
+ * with the mask that the runtime's creator had. While a thread sleeps it blocks signals, which
+ * leaves those that are meant for the process to the program's own threads.
  */
 #ifndef SCHEDULER_WORKERS_SIGNALS_H
 #define SCHEDULER_WORKERS_SIGNALS_H

@@ -86,6 +86,7 @@ static rill_status open_runtime(rill_runtime *rt, const rill_options *options,
     }
     memory_init(rt);
     lane_init(&rt->blocking, rt, NULL, MAX_BLOCKING_THREADS);
+    lane_init(&rt->postponed, rt, NULL, 1);
     if (status || (status = topology_load(&rt->topology, settings->workers, quota.cpus,
                                           settings->keep_affinity)))
         return status;
@@ -113,6 +114,7 @@ static rill_status close_runtime(rill_runtime *rt)
     while (atomic_load(&rt->completing))
         sched_yield();
     workers_stop(rt);
+    lane_stop(&rt->postponed);
     lane_stop(&rt->blocking);
     devices_close(rt);
     rill_status status = recorder_close(rt);

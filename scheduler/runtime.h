@@ -40,7 +40,7 @@ struct rill_runtime {
     struct call_store calls;
     struct memory memory;
     struct recorder recorder;
-    struct lane blocking;
+    struct lane blocking, postponed;
     _Atomic uint64_t lane_sent, lane_received; /* equal when no call waits in a lane */
 
     _Alignas(CACHE_LINE) atomic_size_t deferred, completing; /* see tasks/defer.c */

@@ -44,8 +44,16 @@
 /* A sleeping wait checks for deadlock at intervals that double between these. */
 #define NAP_SHORTEST MILLISECOND
 #define NAP_LONGEST (100 * MILLISECOND)
-/* A submit waits this long for room that only deferred calls, or the submitter itself, can make. */
+/* A submit waits this long for room that only the program can make. It then lets in a quarter of a
+ * window, or this share of the backlog's limit, before it waits again. */
 #define LIMIT_PATIENCE (10 * MILLISECOND)
+#define STEP_SHARE 16
+/* It waits this long, since anything last changed, for tasks that are not known to free memory. */
+#define MEMORY_PATIENCE SECOND
+/* A backlog below this share of the budget is not worth waiting for. */
+#define SLIGHT_SHARE 16
+/* The data of postponed tasks may take this share of the backlog's limit. */
+#define POSTPONED_SHARE 4
 /* A search takes about this many nanoseconds for each call that the runtime has ever had at once.
  * After one that found nothing, a wait idles for as long first, unless there are few. */
 #define SEARCH_TIME 20

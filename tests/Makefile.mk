@@ -8,7 +8,7 @@ check_PROGRAMS += %D%/run
 %C%_run_SOURCES = \
 	%D%/abi_test.c %D%/accuracy_test.c %D%/allocation_test.c %D%/attention_test.c \
 	%D%/bad_files_test.c %D%/batch_files_test.c %D%/batch_reader_test.c %D%/batch_resume_test.c \
-	%D%/batch_test.c %D%/bounds_test.c %D%/depth_test.c %D%/dlpack_test.c %D%/scaling_test.c \
+	%D%/batch_test.c %D%/budget_test.c %D%/depth_test.c %D%/dlpack_test.c %D%/scaling_test.c \
 	%D%/children_test.c %D%/cluster_test.c %D%/control_test.c %D%/custom_test.c %D%/data_test.c \
 	%D%/defer_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c \
 	%D%/elementwise_test.c %D%/embed_test.c %D%/files_test.c %D%/findings_test.c %D%/grad_test.c \
@@ -17,12 +17,14 @@ check_PROGRAMS += %D%/run
 	%D%/opencl_kernels_test.c %D%/programs_test.c %D%/random_graph_test.c %D%/reference_test.c \
 	%D%/report_files_test.c %D%/report_test.c %D%/runtime_test.c %D%/saving_test.c \
 	%D%/scalars_test.c %D%/shape_test.c %D%/sorting_test.c %D%/storage_test.c %D%/tasks_test.c \
-	%D%/tensor_test.c %D%/text_test.c %D%/topology_test.c %D%/trace_test.c %D%/values_test.c
+	%D%/tensor_test.c %D%/text_test.c %D%/topology_test.c %D%/trace_test.c %D%/values_test.c \
+	%D%/window_test.c
 # What the suites share.
 %C%_run_SOURCES += \
 	%D%/array.c %D%/array.h %D%/batch_job.c %D%/batch_job.h %D%/blas_shim.h %D%/driver_shim.h \
 	%D%/every_op.c %D%/every_op.h %D%/main.c %D%/report.c %D%/report.h %D%/sets.c %D%/sets.h \
-	%D%/shell.c %D%/shell.h %D%/stored.c %D%/stored.h %D%/test.c %D%/test.h
+	%D%/origins.c %D%/origins.h %D%/shell.c %D%/shell.h \
+	%D%/stored.c %D%/stored.h %D%/test.c %D%/test.h
 %C%_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS)
 %C%_run_LDADD = libcore.la $(CHECK_LIBS)
 # allocation_test.c stands between librill and these.

@@ -269,8 +269,12 @@ void data_destroy(rill_data *data)
     while (data && !postpone(data) && copies_discard(data)) {
         rill_runtime *rt = data->rt;
         rill_data *whole = free_bytes(data);
-        memory_credit(rt, data->in_backlog ? data->bytes : 0,
-                      LOAD_RELAXED(&data->charged) ? data->bytes : 0);
+        struct account *account = LOAD_RELAXED(&data->account);
+        bool charged = LOAD_RELAXED(&data->charged);
+        if (UNLIKELY(account))
+            account_take_off(account, data->bytes);
+        if (account || charged || data->in_backlog)
+            memory_credit(rt, data->in_backlog ? data->bytes : 0, charged ? data->bytes : 0);
         failure_release(LOAD_RELAXED(&data->mark));
         failure_release(data->line.refusal);
         if (UNLIKELY(data->name || data->line.history)) {

@@ -38,19 +38,19 @@ struct rill_data {
     _Atomic(struct copy *) copies;
     _Atomic(rill_device *) sharer; /* whose buffer is the host's bytes; see devices/copies.h */
     bool is_mapped;                /* the host's bytes are a device's buffer */
-    atomic_uint auto_reads;        /* since it was written; see devices/chooser.c */
+    bool checksum_known;
+    bool is_counted; /* this, the next and `bringer`: see trace/ */
+    _Atomic uint8_t journey;
+    atomic_uint auto_reads; /* since it was written; see devices/chooser.c */
     char *name;
+    _Atomic(struct account *) account;
     void (*drop)(void *context);
     void *drop_context;
     rill_data *whole; /* of a block */
     rill_identity_fn *identity;
     rill_combine_fn *combine;
     void *reduction_context;
-    size_t n_loans; /* this and the checksum: see check.c */
-    uint32_t checksum;
-    bool checksum_known;
-    bool is_counted; /* this and the next two: see trace/ */
-    _Atomic uint8_t journey;
+    uint32_t n_loans, checksum; /* see check.c */
     _Atomic uint64_t bringer;
     uint64_t allocation_id; /* of `host`, if that is tracked */
     char *origin;           /* what it holds, for the memory log; see allocator.h */
@@ -127,6 +127,14 @@ static inline void data_charge(rill_data *data)
 {
     if (UNLIKELY(data_counts_in_budget(data)) && !atomic_exchange(&data->charged, true))
         atomic_fetch_add(&data->rt->memory.charged, data->bytes);
+}
+
+/* Unless it is on one already, or has no bytes with which to keep the account alive. */
+static inline void data_put_on_account(rill_data *data, struct account *account)
+{
+    if (data->bytes &&
+        atomic_compare_exchange_strong(&data->account, &(struct account *){NULL}, account))
+        atomic_fetch_add(&account->count, data->bytes);
 }
 
 /* Release a handle. If that was the last and the datum is split, the caller frees the partition. */

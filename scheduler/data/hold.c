@@ -196,3 +196,11 @@ void holds_relinquish_all(struct worker *self, bool even_tasks)
     for (rill_call *hold; (hold = call_list_take(&holds));)
         finish_call(self, hold);
 }
+
+bool holds_are_with_program(rill_runtime *rt)
+{
+    pthread_mutex_lock(&rt->lock);
+    bool has_acquired = rt->acquired;
+    pthread_mutex_unlock(&rt->lock);
+    return has_acquired || atomic_load(&rt->deferred);
+}

@@ -6,7 +6,7 @@
 #include "scheduler/workers/worker.h"
 
 /* The last is for a deferred task, which also keeps its data until the program says so. It is only
- * a hint, for workers/needs.c. */
+ * a hint, for workers/obstacle.c. */
 enum hold_state { HOLD_WAITING, HOLD_GRANTED, HOLD_ABANDONED, HOLD_ACQUIRED, HOLD_DEFERRED };
 
 /* Acquires what hold_grant() released. */
@@ -15,7 +15,7 @@ static inline bool hold_is_granted(const rill_call *hold)
     return atomic_load(&hold->hold) == HOLD_GRANTED;
 }
 
-/* For any call that cannot finish meanwhile. The load acquires the hold's `acquisition`. */
+/* With the runtime's lock held. The load acquires the hold's `acquisition`. */
 static inline bool hold_is_this_threads(const rill_call *call)
 {
     return atomic_load(&call->hold) == HOLD_ACQUIRED &&
@@ -39,5 +39,8 @@ rill_status hold_look(rill_data *data, uint32_t mode, uint64_t *valid, const cha
 
 /* Give back what the program has acquired; with `even_tasks`, what its tasks have too. */
 void holds_relinquish_all(struct worker *self, bool even_tasks);
+
+/* Whether any call ends only when the program says so: it is acquired, deferred or undecided. */
+bool holds_are_with_program(rill_runtime *rt);
 
 #endif

@@ -69,6 +69,7 @@ void memory_init(rill_runtime *rt)
 {
     pool_init(&rt->memory.pool, (struct pool_source){take_pages, unmap_pages, rt},
               rt->settings.memory ? rt->settings.memory : SIZE_MAX);
+    rt->memory.callbacks = rt->memory.postponed = ACCOUNT_OPEN;
     rt->memory.logs = rt->settings.allocator && rt->settings.allocator->log;
 }
 
@@ -103,8 +104,6 @@ void memory_give(rill_runtime *rt, void *buffer, size_t bytes, int domain)
 
 void memory_credit(rill_runtime *rt, size_t backlog, size_t charged)
 {
-    if (!backlog && !charged)
-        return;
     atomic_fetch_sub(&rt->memory.backlog, backlog);
     size_t before = atomic_fetch_sub(&rt->memory.charged, charged);
     if (before > LOAD_RELAXED(&rt->memory.high_water))

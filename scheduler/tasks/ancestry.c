@@ -45,7 +45,7 @@ bool call_descends_from(const rill_call *call, const rill_call *ancestor)
 
 bool group_holds(const rill_group *group, const rill_call *call)
 {
-    call = call_ancestor(call, group->parent ? LOAD_RELAXED(&group->parent->depth) + 1 : 0);
+    call = call_ancestor(call, group_depth(group));
     return call && LOAD_RELAXED(&call->group) == group;
 }
 

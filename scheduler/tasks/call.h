@@ -17,6 +17,9 @@
 /* `pending` is the number of accesses that still wait for their turn, or this. */
 #define CALL_READY (UINT32_C(1) << 31)
 
+/* In `flags`, once it has been recycled. One that has never been used is in no group instead. */
+#define CALL_FREE (UINT32_C(1) << 31)
+
 enum {
     CALL_PUBLIC_FLAGS = RILL_BLOCKING | RILL_EAGER | RILL_UNCANCELLABLE,
     /* Asked for by Rill's own tasks. */
@@ -33,6 +36,7 @@ enum {
     CALL_SEES_TO_MARKS = CALL_SPLIT | CALL_JOIN,
     CALL_FOLLOWS = 1 << 16, /* on wrapped memory, joins the group of the call before it */
     /* Worked out on the way. */
+    CALL_POSTPONED = 1 << 4, /* see tasks/postpone.h */
     CALL_DEFERRED = 1 << 6,
     CALL_COMMUTES = 1 << 17, /* has RILL_COMMUTE accesses that it does not own yet */
     CALL_REDUCES = 1 << 18,  /* has RILL_REDUCE accesses */
@@ -102,7 +106,10 @@ struct rill_call {
     /* Each of these is set only along with its flag, or by its own module. */
     struct traced traced;
     rill_group children;
-    uint64_t id; /* never reused; marks the data that the call creates */
+    uint64_t id;                   /* never reused; marks the data that the call creates */
+    _Atomic(rill_group *) awaited; /* while its function waits; a hint for workers/obstacle.c */
+    struct account *account;       /* see `debts` in its children */
+    struct worker *lender;         /* NULL unless it is queued in a lane; see workers/lend.h */
     void *extra;
     struct placing *placing;
     void *scope;
@@ -143,13 +150,19 @@ static inline const char *task_name(const rill_task *task)
     return task->name ? task->name : "unnamed";
 }
 
+/* The depth of the group's calls. */
+static ALWAYS_INLINE uint32_t group_depth(const rill_group *group)
+{
+    return group->parent ? LOAD_RELAXED(&group->parent->depth) + 1 : 0;
+}
+
 static ALWAYS_INLINE void call_join_group(rill_call *call, rill_group *group)
 {
     rill_call *parent = group->parent;
+    uint32_t depth = group_depth(group);
     STORE_RELAXED(&call->group, group);
     /* Pairs with call_ancestor(), which may not have seen the parent's slab yet. */
     atomic_store_explicit(&call->parent, parent, memory_order_release);
-    uint32_t depth = parent ? LOAD_RELAXED(&parent->depth) + 1 : 0;
     STORE_RELAXED(&call->depth, depth);
     if (parent && UNLIKELY(depth % MILESTONE == 0))
         milestone_init(call);

@@ -16,7 +16,8 @@ enum {
     COST_KNOWN = 32,
     COST_BRIEF = 64,
     COST_SPAWNS = 128,
-    COST_BITS = 8,
+    COST_STALLS = 256, /* it has waited for the program; see workers/lend.h */
+    COST_BITS = 9,
     COST_TABLE_BITS = 10
 };
 
@@ -41,6 +42,12 @@ static inline void cost_set(struct costs *costs, rill_task_fn *function, unsigne
         STORE_RELAXED(cost_word(costs, function), (uintptr_t)function << COST_BITS | cost);
 }
 
+/* Or has never run. One whose word another function has taken counts as having run. */
+static inline bool cost_may_stall(struct costs *costs, rill_task_fn *function)
+{
+    return !LOAD_RELAXED(cost_word(costs, function)) || cost_of(costs, function) & COST_STALLS;
+}
+
 /* Timing a run costs more than a tiny task, so most go untimed once the verdict is clear. */
 static inline bool cost_is_settled(unsigned cost)
 {
@@ -60,7 +67,8 @@ static inline unsigned cost_after(unsigned cost, int64_t nanoseconds, bool spawn
         score = MIN(score + 1, COST_SCORE);
     else
         score = nanoseconds < BRIEF_TASK || spawned ? MAX(score, 4) - 4 : 0;
-    return COST_KNOWN | spawns | (nanoseconds < BRIEF_TASK ? COST_BRIEF : 0) | score;
+    return COST_KNOWN | (cost & COST_STALLS) | spawns |
+           (nanoseconds < BRIEF_TASK ? COST_BRIEF : 0) | score;
 }
 
 #endif

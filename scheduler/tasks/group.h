@@ -38,7 +38,7 @@ struct rill_group {
     atomic_bool cancelled;
     atomic_bool failed; /* something is in `failing`; the count orders it for the waiter */
     bool reported;      /* something is in `last_failures` */
-    bool overdrawn;     /* its parent has exceeded the memory budget; see room_repay() */
+    uint8_t debts;      /* what its parent must see to as it returns; see room_repay() */
     uint32_t stuck_at;  /* calls in flight when waiting at a limit last proved hopeless */
     struct loan *loans; /* see data/check.c */
     struct device_loans *on_devices; /* see devices/residence.c */
@@ -62,7 +62,8 @@ static inline void group_init(rill_group *group, rill_runtime *rt, rill_call *pa
     group->submitted = 0;
     STORE_RELAXED(&group->cancelled, false);
     STORE_RELAXED(&group->failed, false);
-    group->reported = group->overdrawn = false;
+    group->reported = false;
+    group->debts = 0;
     group->stuck_at = 0;
     group->loans = NULL;
     group->on_devices = NULL;
@@ -96,6 +97,13 @@ static inline bool group_close(rill_group *group)
     int64_t rest = group->unposted * GROUP_UNIT;
     return group_in_flight(group) == 0 ||
            atomic_fetch_add(&group->posted, rest + GROUP_CLOSED) + rest == 0;
+}
+
+/* For any call's children, as a hint: whether the call has returned, and is yet to end. */
+static inline bool group_outlasts_parent(const rill_group *group)
+{
+    int64_t posted = LOAD_RELAXED(&group->posted);
+    return posted & GROUP_CLOSED && posted > GROUP_CLOSED;
 }
 
 /* True if the group is closed and these were its last calls, so that the caller must end it.

@@ -1,7 +1,16 @@
 #include "scheduler/tasks/room.h"
 
+#include "base/alloc.h"
+#include "scheduler/tasks/postpone.h"
 #include "scheduler/trace/spans.h"
-#include "scheduler/workers/wait.h"
+#include "scheduler/workers/lend.h"
+#include "scheduler/workers/obstacle.h"
+
+/* A group's `debts`. */
+enum {
+    OVERDRAWN = 1,  /* its parent has exceeded the memory budget */
+    HAS_ACCOUNT = 2 /* its parent's `account` is open */
+};
 
 void room_init(rill_runtime *rt)
 {
@@ -31,36 +40,67 @@ static int64_t held_open(const struct worker *self, const rill_group *group)
 
 static rill_status throttle(struct worker *self, struct wait *wait)
 {
-    static const char *const limits[] = {
-        [WAIT_GROUP] = "window", [WAIT_BACKLOG] = "backlog", [WAIT_BUDGET] = "memory budget"};
+    static const char *const limits[] = {[WAIT_GROUP] = "window",
+                                         [WAIT_BACKLOG] = "backlog",
+                                         [WAIT_BUDGET] = "memory budget",
+                                         [WAIT_ACCOUNT] = "memory budget"};
     int64_t start = trace_start(self->rt);
     rill_status status = wait_until(self, wait);
+    if (status && !wait->never_sleeps && lend_borrower(self, wait))
+        lend_note_stall(self);
     trace_span(self, "throttle", limits[wait->goal], start);
     return status;
 }
 
-/* Wait at a limit of `wait.group`. A wait that cannot end is no error: this returns false, and the
- * limit is exceeded. Finding that out takes a while, so it is not tried again until twice as many
- * calls are in flight. A callback never waits, and nor does a task that is near MAX_WAIT_DEPTH. */
-static bool help(struct worker *self, struct wait wait)
+static bool is_in_callback(const struct worker *self)
 {
-    rill_group *group = wait.group;
-    int64_t in_flight = group_in_flight(group), stuck_at = group->stuck_at;
-    wait.level += held_open(self, group);
-    wait.is_a_limit = true;
-    if (in_flight < stuck_at)
+    return self->depth > 0 && !self->current;
+}
+
+static bool may_wait(const struct worker *self)
+{
+    return !is_in_callback(self) && self->depth < MAX_WAIT_DEPTH / 2;
+}
+
+/* Wait at a limit of `wait->group`. A wait that cannot end is no error: this returns false, and the
+ * limit is exceeded. Finding that out takes a while, so it is not tried again until twice as many
+ * calls are in flight, unless the program may end it at any time. */
+static bool help(struct worker *self, struct wait *wait)
+{
+    rill_group *group = wait->group;
+    int64_t in_flight = group_in_flight(group);
+    if (in_flight < group->stuck_at)
         group->stuck_at = 0;
-    if (in_flight <= wait.level)
+    int64_t stuck_at = group->stuck_at;
+    wait->level = MAX(wait->level + held_open(self, group), wait->is_doubtful ? stuck_at : 0);
+    wait->is_a_limit = true;
+    if (in_flight <= wait->level)
         return true;
-    if ((self->depth > 0 && !self->current) || self->depth >= MAX_WAIT_DEPTH / 2 ||
-        (in_flight >= stuck_at && in_flight < 2 * stuck_at))
+    if (!may_wait(self) || in_flight < 2 * stuck_at)
         return false;
-    rill_status status = throttle(self, &wait);
-    if (!status)
+    rill_status status = throttle(self, wait);
+    in_flight = group_in_flight(group);
+    if (status && !wait->never_sleeps && !wait->is_up_to_program)
+        group->stuck_at = (uint32_t)MIN(in_flight, UINT32_MAX);
+    else if (in_flight < stuck_at)
         group->stuck_at = 0;
-    else if (!wait.never_sleeps && !atomic_load(&self->rt->deferred)) /* those end unaided */
-        group->stuck_at = (uint32_t)MIN(group_in_flight(group), UINT32_MAX);
     return !status;
+}
+
+/* Once a limit on memory has given way to the program, it waits again only when its count has moved
+ * by a step. Otherwise every small submit would be held for LIMIT_PATIENCE. */
+static void help_for_memory(struct worker *self, struct wait *wait)
+{
+    struct memory *memory = &self->rt->memory;
+    bool is_backlog = wait->goal == WAIT_BACKLOG;
+    atomic_size_t *excused = is_backlog ? &memory->excused_backlog : &memory->excused_charge;
+    size_t count = atomic_load(is_backlog ? &memory->backlog : &memory->charged);
+    size_t before = LOAD_RELAXED(excused), step = self->rt->backlog_limit / STEP_SHARE;
+    if (before && MAX(count, before) - MIN(count, before) < step)
+        return;
+    help(self, wait);
+    if (before || wait->is_up_to_program)
+        STORE_RELAXED(excused, wait->is_up_to_program ? count : 0);
 }
 
 static void keep_to_window(struct worker *self, rill_group *group, unsigned cost)
@@ -68,10 +108,10 @@ static void keep_to_window(struct worker *self, rill_group *group, unsigned cost
     int64_t level = (int64_t)self->rt->settings.window * 3 / 4, open = held_open(self, group);
     bool stuck = false;
     if (group_recount(group) - open > level) {
-        stuck = !help(self, (struct wait){.goal = WAIT_GROUP, .group = group, .level = level});
+        stuck = !help(self, &(struct wait){.goal = WAIT_GROUP, .group = group, .level = level});
         /* Behind a queue, tiny tasks are never ready when submitted, and so never run at once. */
         if (!stuck && cost & COST_TINY)
-            help(self, (struct wait){.goal = WAIT_GROUP, .group = group, .never_sleeps = true});
+            help(self, &(struct wait){.goal = WAIT_GROUP, .group = group, .never_sleeps = true});
     }
     /* When helping cannot work, try again only after another quarter of a window. */
     group_arm(group, stuck ? level : group_in_flight(group) - open);
@@ -84,29 +124,117 @@ static bool fits(const rill_runtime *rt, size_t bytes)
     return atomic_load(&rt->memory.charged) + bytes <= rt->settings.memory;
 }
 
-/* Wait until `bytes` fit, or the submitter has nothing left to wait for. */
+/* Tasks that name data may release some as they end, or may run until the submitter stops them. So
+ * this waits while more than `enough` of those are left, and trusts none of them to end. Counting
+ * them takes a while, so each round waits for a share of the group. */
+static void wait_for_releases(struct worker *self, rill_group *group, size_t bytes, int64_t enough)
+{
+    enum { ROUND_SHARE = 8 };
+    for (int64_t level = INT64_MAX; !fits(self->rt, bytes);) {
+        int64_t left = group_in_flight(group) - held_open(self, group);
+        bool gave_way = left > level;
+        if (left <= enough || gave_way || !may_wait(self))
+            return;
+        int64_t surplus = enough ? obstacle_count_with_data(group) - enough : left;
+        if (surplus <= 0)
+            return;
+        level = MAX(enough, left - MAX(surplus, left / ROUND_SHARE));
+        help_for_memory(self, &(struct wait){.goal = WAIT_BUDGET,
+                                             .group = group,
+                                             .level = level,
+                                             .bytes = bytes,
+                                             .is_doubtful = true});
+    }
+}
+
+/* Wait until `bytes` fit, for as long as the group's tasks may free memory. They are known to while
+ * there is a backlog. A budget that nobody set must cost little, so it leaves enough of them in
+ * flight to keep the workers busy. */
+static void wait_for_group(struct worker *self, rill_group *group, size_t bytes)
+{
+    rill_runtime *rt = self->rt;
+    size_t wanted = atomic_load(&rt->memory.charged) + bytes, budget = rt->settings.memory;
+    if (wanted <= budget)
+        return;
+    size_t backlog = atomic_load(&rt->memory.backlog), slight = budget / SLIGHT_SHARE;
+    int64_t enough = rt->memory_is_soft ? enough_in_flight(rt) : 0;
+    if (backlog > slight)
+        help_for_memory(
+            self, &(struct wait){.goal = WAIT_BACKLOG,
+                                 .group = group,
+                                 .level = MIN(enough, (int64_t)(slight / MAX(bytes, 1))),
+                                 .bytes = MAX(slight, backlog - MIN(backlog, wanted - budget)),
+                                 .is_doubtful = rt->memory_is_soft});
+    wait_for_releases(self, group, bytes, enough);
+}
+
 static void wait_for_own_tasks(struct worker *self, rill_group *group, size_t bytes)
 {
-    enum { SOFT_SHARE = 16 };
-    rill_runtime *rt = self->rt;
-    struct wait wait = {.goal = WAIT_BUDGET, .group = group, .bytes = bytes};
-    /* A program that keeps more than a soft budget should still run its smaller tasks in parallel.
-     */
-    if (rt->memory_is_soft)
-        wait.level = MIN(enough_in_flight(rt), (int64_t)(rt->settings.memory / SOFT_SHARE / bytes));
-    help(self, wait);
+    wait_for_group(self, group, bytes);
     rill_call *current = self->current;
-    if (!current || fits(rt, bytes))
+    if (!current || fits(self->rt, bytes))
         return;
-    wait.group = call_children(current);
-    if (wait.group == group)
-        group->overdrawn = true;
+    if (call_children(current) == group)
+        group->debts |= OVERDRAWN;
     else
-        help(self, wait);
+        wait_for_group(self, &current->children, bytes);
+}
+
+/* Where to count the task's new data under a hard budget; NULL if nowhere. A batch's runner has
+ * none, since it serves many items and the batch plans for those. */
+static struct account *account_for(struct worker *self, const rill_task *task)
+{
+    rill_call *current = self->current;
+    if (self->rt->memory_is_soft || self->depth == 0 || (current && current->flags & CALL_UNTRACED))
+        return NULL;
+    if (!current)
+        return task->flags & CALL_HOLD ? &self->rt->memory.callbacks : NULL;
+    if (!(call_children(current)->debts & HAS_ACCOUNT)) {
+        if (!(current->account = alloc_zeroed(1, sizeof *current->account, "a task")))
+            return NULL;
+        *current->account = ACCOUNT_OPEN;
+        current->children.debts |= HAS_ACCOUNT;
+    }
+    return current->account;
+}
+
+/* Before a task is refused, it waits for all of the group, however long that takes, and then for as
+ * long as others keep freeing what it has handed to them. */
+static void wait_for_account(struct worker *self, rill_group *group, const struct account *account,
+                             size_t bytes, size_t most)
+{
+    struct wait wait;
+    do {
+        wait = (struct wait){.goal = WAIT_BUDGET,
+                             .group = group,
+                             .level = held_open(self, group),
+                             .bytes = bytes,
+                             .is_a_limit = true};
+    } while (throttle(self, &wait) && wait.is_up_to_program);
+    throttle(self, &(struct wait){.goal = WAIT_ACCOUNT,
+                                  .group = group,
+                                  .bytes = most,
+                                  .account = account,
+                                  .is_a_limit = true,
+                                  .is_doubtful = true});
+}
+
+/* Whether the account's owner could keep `bytes` more if it had the budget to itself, so that the
+ * answer does not depend on what runs beside it. What a task has released does not count. */
+static bool could_keep(struct worker *self, rill_group *group, const struct account *account,
+                       size_t bytes)
+{
+    const rill_runtime *rt = self->rt;
+    size_t most =
+        rt->settings.memory - bytes + (self->current ? atomic_load(&rt->memory.backlog) : 0);
+    if (account_bytes(account) > most && may_wait(self))
+        wait_for_account(self, group, account, bytes, most);
+    return account_bytes(account) <= most;
 }
 
 /* False if they cannot fit, and the task is to be refused. */
-static bool make_room_for(struct worker *self, rill_group *group, size_t bytes)
+static bool make_room_for(struct worker *self, rill_group *group, const struct account *account,
+                          size_t bytes)
 {
     const rill_runtime *rt = self->rt;
     if (fits(rt, bytes))
@@ -116,23 +244,36 @@ static bool make_room_for(struct worker *self, rill_group *group, size_t bytes)
     if (!rt->memory_is_soft && self->depth == 0)
         return !throttle(self, &(struct wait){.goal = WAIT_BUDGET, .group = group, .bytes = bytes});
     wait_for_own_tasks(self, group, bytes);
-    return true;
+    return !account || could_keep(self, group, account, bytes);
+}
+
+static size_t new_bytes(const rill_task *task)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < task->n_access; i++)
+        if (room_is_needed(&task->access[i]))
+            bytes = MIN(bytes + task->access[i].data->bytes, PTRDIFF_MAX);
+    return bytes;
 }
 
 static rill_status keep_to_budget(struct worker *self, rill_group *group, const rill_task *task)
 {
-    const rill_access *end = task->access + task->n_access;
-    size_t bytes = 0;
-    for (const rill_access *access = task->access; access < end; access++)
-        if (room_is_needed(access))
-            bytes = MIN(bytes + access->data->bytes, PTRDIFF_MAX);
-    if (bytes > 0 && !make_room_for(self, group, bytes))
+    size_t bytes = new_bytes(task);
+    if (bytes == 0)
+        return RILL_OK;
+    struct account *account = account_for(self, task);
+    if (!make_room_for(self, group, account, bytes))
         return rill_fail(RILL_ERR_MEMORY,
                          "it needs %zu bytes, and %zu of the memory budget of %zu are in use",
                          bytes, atomic_load(&self->rt->memory.charged), self->rt->settings.memory);
-    for (const rill_access *access = task->access; access < end; access++)
-        if (room_is_needed(access))
-            data_charge(access->data);
+    for (const rill_access *access = task->access; access < task->access + task->n_access;
+         access++) {
+        if (!room_is_needed(access))
+            continue;
+        data_charge(access->data);
+        if (account)
+            data_put_on_account(access->data, account);
+    }
     return RILL_OK;
 }
 
@@ -142,9 +283,15 @@ rill_status room_make_slowly(struct worker *self, rill_group *group, const rill_
     rill_runtime *rt = self->rt;
     if (group->unposted >= (int64_t)rt->settings.window)
         keep_to_window(self, group, cost);
-    if (atomic_load(&rt->memory.backlog) > rt->backlog_limit)
-        help(self,
-             (struct wait){.goal = WAIT_BACKLOG, .group = group, .level = enough_in_flight(rt)});
+    bool is_behind = atomic_load(&rt->memory.backlog) > rt->backlog_limit;
+    if (UNLIKELY(is_in_callback(self)) && !device && !(task->flags & CALL_POSTPONED) &&
+        (is_behind || (rt->settings.memory && !fits(rt, new_bytes(task)))) && postpone_suits(task))
+        return ROOM_LATER;
+    if (is_behind)
+        help_for_memory(self, &(struct wait){.goal = WAIT_BACKLOG,
+                                             .group = group,
+                                             .level = enough_in_flight(rt),
+                                             .bytes = rt->backlog_limit});
     return rt->settings.memory && task->n_access && !device ? keep_to_budget(self, group, task)
                                                             : RILL_OK;
 }
@@ -153,9 +300,11 @@ rill_status room_make_slowly(struct worker *self, rill_group *group, const rill_
 void room_repay(struct worker *self, rill_call *parent)
 {
     rill_group *children = &parent->children;
-    if (children->overdrawn && !fits(self->rt, 0))
-        help(self, (struct wait){.goal = WAIT_BUDGET, .group = children});
-    children->overdrawn = false;
+    if (children->debts & OVERDRAWN)
+        wait_for_group(self, children, 0);
+    if (children->debts & HAS_ACCOUNT)
+        account_take_off(parent->account, 1);
+    children->debts = 0;
     if (LOAD_RELAXED(&self->rt->calls.is_crowded) && self->depth < CROWD_DEPTH &&
         group_in_flight(children) > 0)
         wait_until(self, &(struct wait){.goal = WAIT_GROUP,

@@ -1,7 +1,9 @@
 /* Bounded submission: past a limit of tasks or bytes in flight, the submitter helps or waits.
  *
  * A task can run only what it needs, so it waits for the tasks that it has submitted, and exceeds
- * the memory budget once none is left. So does any submitter whose budget is soft. */
+ * the memory budget once that cannot help: other tasks may hold the memory, and be waiting for this
+ * one. So does any submitter whose budget is soft. A callback never waits; see postpone.h. What one
+ * task, or the callbacks, keep past the whole of a hard budget is refused all the same. */
 #ifndef SCHEDULER_TASKS_ROOM_H
 #define SCHEDULER_TASKS_ROOM_H
 
@@ -11,11 +13,14 @@
 /* Derive the runtime's limits from its settings. */
 void room_init(rill_runtime *rt);
 
+/* The status of a task that is to be submitted again, with CALL_POSTPONED. */
+#define ROOM_LATER RILL_ERR_TIMEOUT
+
 rill_status room_make_slowly(struct worker *self, rill_group *group, const rill_task *task,
                              const rill_device *device, unsigned cost);
 
-/* For a task that returns with children that are `overdrawn`, or in a crowded runtime. Any number
- * of tasks could otherwise each leave some behind, past every limit. */
+/* For a task that returns with `debts`, or in a crowded runtime. Any number of tasks could
+ * otherwise each leave some behind, past every limit. */
 void room_repay(struct worker *self, rill_call *parent);
 
 static inline bool room_is_needed(const rill_access *access)
@@ -24,7 +29,7 @@ static inline bool room_is_needed(const rill_access *access)
            !LOAD_RELAXED(&access->data->charged);
 }
 
-/* Fails only if the task's new data cannot fit in the memory budget. */
+/* ROOM_LATER, or a failure if the task's new data cannot fit in the memory budget. */
 static inline rill_status room_make(struct worker *self, rill_group *group, const rill_task *task,
                                     const rill_device *device, unsigned cost)
 {

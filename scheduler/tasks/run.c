@@ -148,7 +148,7 @@ static ALWAYS_INLINE void call_function(struct worker *self, rill_call *call)
     if (UNLIKELY(status))
         run_fail(self, call, status, serial);
     if (call->flags & CALL_HAS_CHILDREN) {
-        if (UNLIKELY(call->children.overdrawn || LOAD_RELAXED(&self->rt->calls.is_crowded)))
+        if (UNLIKELY(call->children.debts || LOAD_RELAXED(&self->rt->calls.is_crowded)))
             room_repay(self, call);
         if (UNLIKELY(call->children.on_devices))
             residence_recall_children(self, call);

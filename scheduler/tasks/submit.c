@@ -271,6 +271,17 @@ static ALWAYS_INLINE bool should_run_at_once(struct worker *self, const rill_tas
 }
 
 static rill_status submit(struct worker *self, rill_group *group, const rill_task *task,
+                          const struct submit_extras *extras);
+
+static COLD rill_status submit_postponed(struct worker *self, rill_group *group,
+                                         const rill_task *task, const struct submit_extras *extras)
+{
+    rill_task postponed = *task;
+    postponed.flags |= CALL_POSTPONED;
+    return submit(self, group, &postponed, extras);
+}
+
+static rill_status submit(struct worker *self, rill_group *group, const rill_task *task,
                           const struct submit_extras *extras)
 {
     rill_runtime *rt = self->rt;
@@ -280,7 +291,7 @@ static rill_status submit(struct worker *self, rill_group *group, const rill_tas
     unsigned cost = task->flags & (CALL_EAGER | CALL_QUEUED) ? 0 : cost_of(&rt->costs, task->cpu);
     rill_status status = room_make(self, group, task, device, cost);
     if (UNLIKELY(status))
-        return status;
+        return status == ROOM_LATER ? submit_postponed(self, group, task, extras) : status;
     rill_call *call = worker_new_call(self);
     if (UNLIKELY(!call))
         return RILL_ERR_MEMORY;

@@ -1,6 +1,8 @@
 #include "scheduler/workers/deadlock.h"
 
+#include "scheduler/data/hold.h"
 #include "scheduler/workers/needs.h"
+#include "scheduler/workers/obstacle.h"
 
 /* A thread that has acquired a datum and is off in the program may yet give it back. */
 static bool holders_are_waiting(rill_runtime *rt)
@@ -87,43 +89,49 @@ static void report_stall(struct worker *self, struct standstill *standstill)
     stalled = 0;
 }
 
-/* Calls can be queued behind a submitter if it has acquired data, or is a task and not their
- * parent. */
-static bool may_block_its_group(struct worker *self, const struct wait *wait)
+/* Calls can also be queued behind a submitter that is a task, and not their parent. */
+static bool may_be_stuck(struct worker *self, const struct wait *wait)
 {
-    pthread_mutex_lock(&self->rt->lock);
-    bool has_acquired = self->rt->acquired;
-    pthread_mutex_unlock(&self->rt->lock);
-    return has_acquired || (self->current && wait->group->parent != self->current);
+    return (self->current && wait->group->parent != self->current) ||
+           holds_are_with_program(self->rt);
 }
 
 bool deadlock_gives_way(struct worker *self, const struct wait *wait)
 {
-    return wait->is_a_limit &&
-           (atomic_load(&self->rt->deferred) || may_block_its_group(self, wait));
+    return wait->is_a_limit && (wait->is_doubtful || may_be_stuck(self, wait));
 }
 
-/* Whether a limit should give way, whatever the other threads are busy with. */
-static bool group_is_stuck(struct worker *self, struct wait *wait)
+/* How long the wait has come no nearer to its goal. */
+static int64_t time_stalled(struct worker *self, struct wait *wait)
 {
-    int64_t in_flight = group_in_flight(wait->group), now = clock_now();
-    if (wait->stalled_at != in_flight) {
-        wait->stalled_at = in_flight;
+    uint32_t at = (uint32_t)(wait->goal == WAIT_ACCOUNT ? account_bytes(wait->account)
+                                                        : (uint64_t)group_in_flight(wait->group));
+    int64_t now = clock_now();
+    if (!wait->stalled_since || wait->stalled_at != at) {
+        wait->stalled_at = at;
         wait->stalled_since = now;
+        wait->next_look = NAP_SHORTEST + needs_search_time(self->rt);
     }
-    bool is_overdue =
-        atomic_load(&self->rt->deferred) && now - wait->stalled_since >= LIMIT_PATIENCE;
-    if (!is_overdue && !may_block_its_group(self, wait))
+    return now - wait->stalled_since;
+}
+
+bool deadlock_is_at_limit(struct worker *self, struct wait *wait)
+{
+    int64_t stalled_for = time_stalled(self, wait);
+    if (wait->is_doubtful && stalled_for >= MEMORY_PATIENCE)
+        return true;
+    if (stalled_for < wait->next_look || wait->goal == WAIT_ACCOUNT)
         return false;
-    enum obstacle obstacle = needs_obstacle(self, wait->group);
-    return obstacle == OBSTACLE_WAITER || (obstacle == OBSTACLE_DEFERRED && is_overdue);
+    wait->next_look = stalled_for + MIN(stalled_for / 2, NAP_LONGEST);
+    enum obstacle obstacle = may_be_stuck(self, wait) ? obstacle_of(self, wait) : OBSTACLE_WORK;
+    wait->is_up_to_program = obstacle == OBSTACLE_PROGRAM && stalled_for >= LIMIT_PATIENCE &&
+                             holds_are_with_program(self->rt);
+    return obstacle == OBSTACLE_WAITER || wait->is_up_to_program;
 }
 
 /* A deferred call may end at any time, but perhaps only after a submit that a limit holds back. */
 bool deadlock_is_found(struct worker *self, struct wait *wait, struct standstill *standstill)
 {
-    if (wait->is_a_limit && group_is_stuck(self, wait))
-        return true;
     if (atomic_load(&self->rt->deferred) && !wait->is_a_limit) {
         report_stall(self, standstill);
         standstill->is_excused = true;
@@ -132,9 +140,12 @@ bool deadlock_is_found(struct worker *self, struct wait *wait, struct standstill
     /* A deferred call has just ended, and its successors may be ready. */
     if (standstill->is_excused)
         *standstill = (struct standstill){0};
-    return has_lasted(self, standstill, patience_of(self, wait)) &&
-           (!atomic_load(&self->rt->deferred) ||
-            (wait->is_a_limit && clock_now() - standstill->since >= LIMIT_PATIENCE));
+    if (!has_lasted(self, standstill, patience_of(self, wait)))
+        return false;
+    if (!atomic_load(&self->rt->deferred))
+        return true;
+    wait->is_up_to_program = wait->is_a_limit && clock_now() - standstill->since >= LIMIT_PATIENCE;
+    return wait->is_up_to_program;
 }
 
 rill_status deadlock_fail(const struct worker *self)

@@ -20,6 +20,9 @@ struct standstill {
  * a sleeper's `gives_way` says so, no other wait fails. */
 bool deadlock_gives_way(struct worker *self, const struct wait *wait);
 
+/* Whether a limit should give way, whatever the other threads are busy with. It is cheap to ask. */
+bool deadlock_is_at_limit(struct worker *self, struct wait *wait);
+
 /* After a nap that nobody ended: whether `self` should give up its wait. */
 bool deadlock_is_found(struct worker *self, struct wait *wait, struct standstill *standstill);
 

@@ -2,7 +2,9 @@
 
 #include "scheduler/devices/device.h"
 #include "scheduler/tasks/finish.h"
+#include "scheduler/tasks/postpone.h"
 #include "scheduler/tasks/run.h"
+#include "scheduler/workers/lend.h"
 #include "scheduler/workers/ready.h"
 #include "scheduler/workers/signals.h"
 
@@ -24,7 +26,11 @@ static void serve_one(struct lane *lane, struct worker *self, rill_call *call)
         self->trace.context = (struct trace_context){0};
         return;
     }
-    rill_call *next = run_call(self, call);
+    if (call->flags & CALL_POSTPONED) {
+        postpone_serve(self, call);
+        return;
+    }
+    rill_call *next = call->lender ? lend_run(self, call) : run_call(self, call);
     if (next)
         ready_add(self, next);
     finish_flush_tally(self);
@@ -93,7 +99,9 @@ static void *serve(void *seat)
 
 static rill_status add_thread(struct lane *lane)
 {
-    const char *name = lane->device ? lane->device->name : "blocking";
+    const char *name = lane->device                  ? lane->device->name
+                       : lane == &lane->rt->blocking ? "blocking"
+                                                     : "postponed";
     rill_status status = worker_spawn(lane->rt, name, serve, lane, &lane->unused_seat);
     if (!status) {
         lane->unused_seat = NULL;
@@ -152,6 +160,15 @@ bool lane_send(struct lane *lane, rill_call *call)
     return served;
 }
 
+bool lane_can_take_one(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->lock);
+    bool can = lane->n_idle > lane->n_queued ||
+               lane->n_threads < MIN(lane->most_threads, (size_t)2 * MAX_BLOCKING_THREADS);
+    pthread_mutex_unlock(&lane->lock);
+    return can;
+}
+
 rill_call *lane_take(struct lane *lane, bool (*wanted)(rill_call *, const void *),
                      const void *context)
 {
@@ -159,7 +176,8 @@ rill_call *lane_take(struct lane *lane, bool (*wanted)(rill_call *, const void *
         return NULL;
     rill_call *call = NULL;
     pthread_mutex_lock(&lane->lock);
-    if (lane->n_queued > lane->n_idle && wanted(lane->queue.first, context)) {
+    if (lane->n_queued > lane->n_idle && !lane->queue.first->lender &&
+        wanted(lane->queue.first, context)) {
         call = call_list_take(&lane->queue);
         lane->n_queued--;
         atomic_fetch_add(&lane->rt->lane_received, 1);

@@ -1,5 +1,5 @@
 /* A lane is a queue of calls served by threads outside the pool, which start on demand: one for a
- * device, or several for blocking tasks. */
+ * device, one for postponed tasks, or several for blocking tasks. */
 #ifndef SCHEDULER_WORKERS_LANE_H
 #define SCHEDULER_WORKERS_LANE_H
 
@@ -8,7 +8,7 @@
 
 struct lane {
     rill_runtime *rt;
-    rill_device *device;  /* NULL for blocking tasks */
+    rill_device *device;  /* NULL if it is not a device's */
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t bell;
     struct call_list queue;
@@ -26,6 +26,9 @@ rill_status lane_start(struct lane *lane);
 
 /* False if the lane has no thread and cannot start one. */
 bool lane_send(struct lane *lane, rill_call *call);
+
+/* Whether a call that is sent now would start at once. It is only a hint. */
+bool lane_can_take_one(struct lane *lane);
 
 /* Have a device's thread settle, as it does after its last call. */
 void lane_poke(struct lane *lane);

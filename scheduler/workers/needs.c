@@ -4,7 +4,6 @@
  * and stamps what blocks them. The last resort is to look at every call there is. */
 #include "scheduler/workers/needs.h"
 
-#include "scheduler/data/hold.h"
 #include "scheduler/workers/ready.h"
 
 static bool is_stamped(const struct wait *wait, const rill_call *call)
@@ -12,10 +11,15 @@ static bool is_stamped(const struct wait *wait, const rill_call *call)
     return LOAD_RELAXED(&call->wanted_by) == wait->id;
 }
 
-static bool has_wanted_ancestor(const struct wait *wait, const rill_call *call)
+/* A group that may be gone cannot be asked for its depth, and is taken to be a top-level one. */
+static bool is_within_group(const struct wait *wait, const rill_call *call)
 {
-    if (wait->group && group_holds(wait->group, call))
-        return true;
+    call = call_ancestor(call, wait->is_anothers ? 0 : group_depth(wait->group));
+    return call && LOAD_RELAXED(&call->group) == wait->group;
+}
+
+static bool has_stamped_ancestor(const struct wait *wait, const rill_call *call)
+{
     uint32_t depth = MIN(LOAD_RELAXED(&call->depth), wait->stamps_end);
     while (depth-- > wait->stamps_begin && (call = call_ancestor(call, depth)))
         if (is_stamped(wait, call))
@@ -23,10 +27,15 @@ static bool has_wanted_ancestor(const struct wait *wait, const rill_call *call)
     return false;
 }
 
+bool needs_as_blocker(const struct wait *wait, const rill_call *call)
+{
+    return is_stamped(wait, call) || has_stamped_ancestor(wait, call);
+}
+
 bool needs_call(const struct wait *wait, const rill_call *call)
 {
     return LOAD_RELAXED(&call->group) == wait->group || call == wait->hold ||
-           is_stamped(wait, call) || has_wanted_ancestor(wait, call);
+           (wait->group && is_within_group(wait, call)) || needs_as_blocker(wait, call);
 }
 
 static bool is_needed(rill_call *call, const void *wait)
@@ -43,11 +52,6 @@ static bool worth_taking(rill_call *call, const void *wait)
 static bool is_ready_and_needed(rill_call *call, const void *wait)
 {
     return LOAD_RELAXED(&call->pending) == CALL_READY && needs_call(wait, call);
-}
-
-static bool is_deferred(const rill_call *call)
-{
-    return LOAD_RELAXED(&call->hold) == HOLD_DEFERRED;
 }
 
 static bool claim_needed(struct worker *self, const struct wait *wait, rill_call *call)
@@ -127,14 +131,11 @@ static rill_call *claim_sighted(struct worker *self, const struct wait *wait,
 
 struct search {
     struct wait *wait;
-    const rill_call *waiter;
     uint64_t id;
     rill_call *to_visit; /* pinned */
     struct call_list unblocked;
     struct sighted ready;
-    int64_t blocked_in_group;
     bool stamped_more;
-    bool met_waiter, met_deferred, met_others; /* among blockers that are not blocked themselves */
 };
 
 /* One more thing to wait for keeps a blocked call, its accesses and its data in place. */
@@ -158,7 +159,6 @@ static void schedule_visit(struct search *search, rill_call *pinned)
     pinned->visited = search->id;
     pinned->next_visit = search->to_visit;
     search->to_visit = pinned;
-    search->blocked_in_group += LOAD_RELAXED(&pinned->group) == search->wait->group;
 }
 
 /* Under the lock of a line that `call` is in, which keeps it from finishing. */
@@ -171,17 +171,10 @@ static void stamp(struct search *search, rill_call *call)
     search->stamped_more |= atomic_exchange(&call->wanted_by, wait->id) != wait->id;
     if (call->visited == search->id)
         return;
-    if (pin(call)) {
+    if (pin(call))
         schedule_visit(search, call);
-    } else if (hold_is_this_threads(call) || call_descends_from(search->waiter, call)) {
-        search->met_waiter = true;
-    } else if (is_deferred(call)) {
-        search->met_deferred = true;
-    } else {
-        search->met_others = true;
-        if (LOAD_RELAXED(&call->pending) == CALL_READY)
-            sight(&search->ready, call);
-    }
+    else if (LOAD_RELAXED(&call->pending) == CALL_READY)
+        sight(&search->ready, call);
 }
 
 /* The first of the accesses that share the datum with `access`. They all have the same blockers, so
@@ -226,12 +219,10 @@ static void add_root(struct search *search, rill_call *root)
 }
 
 /* Stamp all that blocks `root`, if that is needed, or with NULL any needed call. */
-static void follow_back(struct worker *self, struct wait *wait, rill_call *root,
-                        struct search *search)
+static void stamp_from(rill_runtime *rt, rill_call *root, struct search *search)
 {
-    rill_runtime *rt = self->rt;
-    pthread_mutex_lock(&rt->search_lock);
-    *search = (struct search){.wait = wait, .waiter = self->current, .id = ++rt->searches};
+    search->id = ++rt->searches;
+    search->stamped_more = false;
     if (root) {
         add_root(search, root);
     } else {
@@ -244,27 +235,29 @@ static void follow_back(struct worker *self, struct wait *wait, rill_call *root,
             stamp_blockers(search, &call->access[i]);
         unpin(search, call);
     }
-    pthread_mutex_unlock(&rt->search_lock);
+}
+
+static void follow_back(struct worker *self, struct wait *wait, rill_call *root,
+                        struct search *search)
+{
+    *search = (struct search){.wait = wait};
+    pthread_mutex_lock(&self->rt->search_lock);
+    stamp_from(self->rt, root, search);
+    pthread_mutex_unlock(&self->rt->search_lock);
     search->stamped_more |= search->unblocked.first != NULL;
     ready_add_all(self, &search->unblocked);
 }
 
-enum obstacle needs_obstacle(struct worker *self, rill_group *group)
+/* A blocker's children are needed too, and may be blocked in turn, so it takes rounds. They must
+ * end, though calls keep coming and two waits that need one take its stamp from each other. */
+enum { MOST_ROUNDS = 8 };
+
+void needs_stamp_all(struct worker *self, struct wait *wait, struct call_list *unblocked)
 {
-    struct wait wait = {.group = group, .id = worker_new_id(self)};
-    struct search search;
-    follow_back(self, &wait, NULL, &search);
-    if (search.met_others)
-        return OBSTACLE_WORK;
-    int64_t deferred = 0; /* the parent's own deferral counts as one of its children */
-    FOR_EACH_CALL (call, self->rt)
-        deferred +=
-            is_deferred(call) && (LOAD_RELAXED(&call->group) == group || call == group->parent);
-    if (search.blocked_in_group + LOAD_RELAXED(&group->acquired) + deferred <
-        group_in_flight(group))
-        return OBSTACLE_WORK;
-    return search.met_waiter && !search.met_deferred && !deferred ? OBSTACLE_WAITER
-                                                                  : OBSTACLE_DEFERRED;
+    struct search search = {.wait = wait, .unblocked = *unblocked, .stamped_more = true};
+    for (int round = 0; search.stamped_more && round < MOST_ROUNDS; round++)
+        stamp_from(self->rt, NULL, &search);
+    *unblocked = search.unblocked;
 }
 
 /* ---- Searching ---- */
@@ -311,7 +304,6 @@ static rill_call *take_from_anywhere(struct worker *self, struct wait *wait)
             return call;
     bool goes_on = false;
     call = search_ready(self, wait, &goes_on);
-    enum { MOST_ROUNDS = 8 }; /* two waits that need one call take its stamp from each other */
     for (int round = 0; !call && goes_on && round < MOST_ROUNDS; round++) {
         struct search search;
         follow_back(self, wait, NULL, &search);
@@ -340,9 +332,14 @@ rill_call *needs_take(struct worker *self, struct wait *wait, enum effort effort
     return call || effort == LOOK_NEARBY ? call : search(self, wait, effort);
 }
 
+int64_t needs_search_time(const rill_runtime *rt)
+{
+    const struct slab *newest = atomic_load(&rt->calls.slabs);
+    int64_t calls = newest ? (int64_t)newest->number * SLAB_CALLS : 0;
+    return MIN(MAX(calls - SEARCHED_FREELY, 0) * SEARCH_TIME, NAP_LONGEST / 2);
+}
+
 int64_t needs_search_delay(const struct worker *self)
 {
-    const struct slab *newest = atomic_load(&self->rt->calls.slabs);
-    int64_t calls = newest && self->searched_in_vain ? (int64_t)newest->number * SLAB_CALLS : 0;
-    return MIN(MAX(calls - SEARCHED_FREELY, 0) * SEARCH_TIME, NAP_LONGEST / 2);
+    return self->searched_in_vain ? needs_search_time(self->rt) : 0;
 }

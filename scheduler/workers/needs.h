@@ -18,17 +18,16 @@ bool needs_call(const struct wait *wait, const rill_call *call);
 /* Claim a needed call. */
 rill_call *needs_take(struct worker *self, struct wait *wait, enum effort effort);
 
+/* About how long a look at every call takes, unless there are few. */
+int64_t needs_search_time(const rill_runtime *rt);
+
 /* How long to be idle before LOOK_EVERYWHERE, so that searching never takes most of the time. */
 int64_t needs_search_delay(const struct worker *self);
 
-/* What keeps a group's calls from finishing. */
-enum obstacle {
-    OBSTACLE_WORK,    /* some call that may yet finish unaided */
-    OBSTACLE_WAITER,  /* only the running task, or what this thread has acquired */
-    OBSTACLE_DEFERRED /* only those, and deferred or undecided calls */
-};
+/* With the search lock held: stamp all that blocks a needed call. The wait's group may be gone. */
+void needs_stamp_all(struct worker *self, struct wait *wait, struct call_list *unblocked);
 
-/* It looks at every call there is. */
-enum obstacle needs_obstacle(struct worker *self, rill_group *group);
+/* Whether the call, or an ancestor, has been stamped. */
+bool needs_as_blocker(const struct wait *wait, const rill_call *call);
 
 #endif

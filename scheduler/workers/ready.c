@@ -5,7 +5,7 @@
 #include "scheduler/devices/device.h"
 #include "scheduler/trace/calls.h"
 
-enum { GOES_ELSEWHERE = RILL_BLOCKING | CALL_ON_DEVICE | CALL_AUTO };
+enum { GOES_ELSEWHERE = RILL_BLOCKING | CALL_ON_DEVICE | CALL_AUTO | CALL_POSTPONED };
 
 /* The domain that holds most of the call's bytes, or `fallback` if none stands out: a weighted
  * majority vote, which needs no table of domains. */
@@ -66,6 +66,9 @@ void ready_return(rill_runtime *rt, rill_call *call)
 /* False if the call needs a worker after all. */
 static bool send_elsewhere(struct worker *self, rill_call *call)
 {
+    if (call->flags & CALL_POSTPONED && lane_send(&self->rt->postponed, call))
+        return true;
+    call->flags &= ~(uint32_t)CALL_POSTPONED;
     if (call->flags & CALL_ON_DEVICE)
         return lane_send(&call->device->lane, call);
     if (call->flags & CALL_AUTO)

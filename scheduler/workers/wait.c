@@ -6,6 +6,7 @@
 #include "scheduler/trace/file.h"
 #include "scheduler/trace/spans.h"
 #include "scheduler/workers/deadlock.h"
+#include "scheduler/workers/lend.h"
 #include "scheduler/workers/needs.h"
 #include "scheduler/workers/ready.h"
 #include "scheduler/workers/signals.h"
@@ -32,10 +33,11 @@ static ALWAYS_INLINE bool goal_is_met(struct worker *self, const struct wait *wa
     bool few_enough = wait->group && group_in_flight(wait->group) <= wait->level;
     switch (wait->goal) {
     case WAIT_GROUP: return few_enough;
-    case WAIT_BACKLOG: return few_enough || atomic_load(&rt->memory.backlog) <= rt->backlog_limit;
+    case WAIT_BACKLOG: return few_enough || atomic_load(&rt->memory.backlog) <= wait->bytes;
     case WAIT_BUDGET:
         return (few_enough && wait->is_a_limit) ||
                atomic_load(&rt->memory.charged) + wait->bytes <= rt->settings.memory;
+    case WAIT_ACCOUNT: return account_bytes(wait->account) <= wait->bytes;
     case WAIT_HOLD: return hold_is_granted(wait->hold);
     case WAIT_ALL: return nothing_in_flight(rt);
     case WAIT_STOP: return atomic_load(&rt->stopping);
@@ -55,6 +57,8 @@ static const void *key_of(rill_runtime *rt, const struct wait *wait)
 /* A caller with a deadline leaves the work to the pool, because a task could make it late. */
 static enum appetite appetite_of(const struct worker *self, const struct wait *wait)
 {
+    if (UNLIKELY(lend_borrower(self, wait)))
+        return TAKES_NONE;
     if (wait->id)
         return TAKES_NEEDED;
     return wait->deadline && self->rt->settings.workers > 1 ? TAKES_NONE : TAKES_ANY;
@@ -154,6 +158,8 @@ static rill_status doze(struct worker *self, struct wait *wait, rill_call **foun
         bool last = wait->deadline && wait->deadline <= until;
         if (sleep_until(self, last ? wait->deadline : until) || last)
             return RILL_OK;
+        if (wait->is_a_limit && deadlock_is_at_limit(self, wait))
+            return RILL_ERR_TIMEOUT;
         if (!wait->deadline && effort == LOOK_EVERYWHERE &&
             deadlock_is_found(self, wait, &standstill) && !goal_is_met(self, wait))
             return wait->is_a_limit ? RILL_ERR_TIMEOUT : deadlock_fail(self);
@@ -162,13 +168,14 @@ static rill_status doze(struct worker *self, struct wait *wait, rill_call **foun
 
 static rill_status idle(struct worker *self, struct wait *wait, rill_call **found)
 {
-    if (wait->never_idles)
+    if (wait->never_idles || (wait->is_a_limit && deadlock_is_at_limit(self, wait)))
         return RILL_ERR_TIMEOUT;
     if ((*found = spin(self, wait)) || goal_is_met(self, wait))
         return RILL_OK;
     if (wait->never_sleeps)
         return RILL_ERR_TIMEOUT;
-    bool for_memory = wait->goal == WAIT_BACKLOG || wait->goal == WAIT_BUDGET;
+    bool for_memory =
+        wait->goal == WAIT_BACKLOG || wait->goal == WAIT_BUDGET || wait->goal == WAIT_ACCOUNT;
     if (for_memory)
         atomic_fetch_add(&self->rt->memory.waiters, 1);
     if (self->lane)
@@ -209,7 +216,8 @@ static COLD void refuse_to_nest(struct worker *self, rill_call *call)
         call_fail(call, status);
 }
 
-static ALWAYS_INLINE rill_status wait_here(struct worker *self, struct wait *wait, bool may_nest)
+static ALWAYS_INLINE rill_status wait_here(struct worker *self, struct wait *wait, bool may_nest,
+                                           bool is_a_limit)
 {
     rill_status status = RILL_OK;
     rill_call *next = NULL;
@@ -218,10 +226,24 @@ static ALWAYS_INLINE rill_status wait_here(struct worker *self, struct wait *wai
      * is polled for may depend on any task, by a way that cannot be seen from here. */
     if (self->depth > 0 || (wait->goal == WAIT_HOLD && !self->rt->settings.poll))
         wait->id = worker_new_id(self);
+    rill_call *waiter = self->current;
+    rill_group *group = wait->group;
+    if (waiter) /* its holds and its loops' helpers are as good as children */
+        STORE_RELAXED(&waiter->awaited,
+                      group && group->parent != waiter ? group : &waiter->children);
     while (!status && !goal_is_met(self, wait)) {
         if (UNLIKELY(late)) {
             status = RILL_ERR_TIMEOUT;
         } else if (next || (next = find(self, wait, LOOK_NEARBY))) {
+            if (is_a_limit && UNLIKELY(next->function != wait->trusted)) {
+                enum turn turn = lend_turn(self, wait, next);
+                late = turn == TURN_REFUSED;
+                next = turn == TURN_LENT ? NULL : next;
+                if (turn != TURN_KEPT)
+                    continue;
+            }
+            /* Other groups' calls may never run out, and the limit must still give way. */
+            bool is_detour = is_a_limit && LOAD_RELAXED(&next->group) != wait->group;
             signals_before_work(self);
             if (!may_nest)
                 refuse_to_nest(self, next);
@@ -230,8 +252,11 @@ static ALWAYS_INLINE rill_status wait_here(struct worker *self, struct wait *wai
                 ready_add(self, next);
                 next = NULL;
             }
-            if (!self->tally) /* after a long call, or a batch of brief ones */
+            if (!self->tally) { /* after a long call, or a batch of brief ones */
                 poll_if_asked(self);
+                if (is_detour)
+                    late = deadlock_is_at_limit(self, wait);
+            }
         } else if (self->tally) {
             finish_flush_tally(self);
         } else {
@@ -239,8 +264,11 @@ static ALWAYS_INLINE rill_status wait_here(struct worker *self, struct wait *wai
             if (next)
                 wait->idle_since = 0;
         }
-        late = wait->deadline && clock_now() >= wait->deadline;
+        if (!is_a_limit && UNLIKELY(wait->deadline))
+            late = clock_now() >= wait->deadline;
     }
+    if (waiter)
+        STORE_RELAXED(&waiter->awaited, NULL);
     if (next)
         ready_add(self, next);
     if (self->tally)
@@ -268,12 +296,19 @@ static COLD rill_status wait_deep(struct worker *self, struct wait *wait)
         stack_switch(&self->occupant->stack, &self->spare_stack, resume, &moved);
         return moved.status;
     }
-    return wait->is_a_limit && self->depth > 0 ? RILL_ERR_TIMEOUT : wait_here(self, wait, false);
+    return wait->is_a_limit && self->depth > 0 ? RILL_ERR_TIMEOUT
+                                               : wait_here(self, wait, false, wait->is_a_limit);
+}
+
+/* A copy of the loop, so that other waits pay nothing for what a limit looks at. */
+static __attribute__((noinline)) rill_status wait_at_limit(struct worker *self, struct wait *wait)
+{
+    return wait_here(self, wait, true, true);
 }
 
 rill_status wait_until(struct worker *self, struct wait *wait)
 {
     if (UNLIKELY(worker_lacks_stack(self) || self->depth >= MAX_WAIT_DEPTH))
         return wait_deep(self, wait);
-    return wait_here(self, wait, true);
+    return wait->is_a_limit ? wait_at_limit(self, wait) : wait_here(self, wait, true, false);
 }

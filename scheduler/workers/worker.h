@@ -35,7 +35,9 @@ struct worker {
     int64_t sampled_length;   /* until it next runs out of work */
     rill_call *last_blocked;  /* of those submitted here; this and the next: see needs.c */
     bool searched_in_vain;
-    bool gives_way;    /* while it sleeps: see deadlock.h */
+    bool gives_way;                   /* while it sleeps: see deadlock.h */
+    rill_task_fn *borrowers_function; /* this and the next: see lend.h */
+    _Atomic(rill_call *) borrower;
     void *spare_stack; /* may be NULL */
     /* Calls begun and finished at this seat. Storing `finished` releases the call's effects. */
     _Atomic uint64_t begun, finished;
@@ -184,6 +186,7 @@ static inline void worker_recycle(struct worker *self, rill_call *call)
         self->spare_calls = self->free_calls;
         self->n_free = 0;
     }
+    call->flags |= CALL_FREE;
     call->next = self->free_calls;
     self->free_calls = call;
     self->n_free++;

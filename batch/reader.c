@@ -217,6 +217,28 @@ static rill_status give_to_owner(struct run *run, struct slot *slot)
                : RILL_OK;
 }
 
+bool reader_has_moved(const struct slot *slot)
+{
+    return slot->earlier && slot->earlier->record.position != slot->item.position;
+}
+
+/* An item with input that fails in place would leave that input to the next one, and so shift all
+ * up to those that are done. One with no record had input, or it would have been recorded first. */
+static rill_status check_failure(const struct run *run, const struct slot *slot)
+{
+    const struct stretch *done = next_stretch(run);
+    const struct record *failure = slot->earlier ? &slot->earlier->record : NULL;
+    uint64_t start = run->reader.position;
+    if (!slot->failure || !done || slot->item.position != start)
+        return RILL_OK;
+    bool had_input =
+        failure ? failure->position != start && !failure->lacks_position : done->position != start;
+    return had_input ? rill_fail(slot->failure->status,
+                                 "cannot resume: item %" PRIu64 " cannot be read again: %s",
+                                 slot->item.index, slot->failure->message)
+                     : RILL_OK;
+}
+
 static rill_status check_retry(struct run *run, struct slot *slot)
 {
     struct reader *reader = &run->reader;
@@ -241,9 +263,9 @@ static rill_status check_retry(struct run *run, struct slot *slot)
 rill_status reader_end_item(struct run *run, struct slot *slot, bool *is_dropped)
 {
     struct reader *reader = &run->reader;
-    bool is_stream_retry = slot->earlier && !slot->is_void && !run->batch.names;
+    bool is_stream = !slot->is_void && !run->batch.names;
     if (note_new_name(run, slot) || check_progress(run, slot) ||
-        (is_stream_retry && check_retry(run, slot)))
+        (is_stream && (check_failure(run, slot) || (slot->earlier && check_retry(run, slot)))))
         return last_error()->status;
     *is_dropped = !slot->is_void && slot->item.index < reader->void_until;
     if (slot->is_void || reader->next_index >= reader->void_until) {

@@ -41,6 +41,7 @@ struct slot {
     size_t bytes, tensor_bytes;    /* as counted against `max_bytes`, and against the budget */
     uint64_t traced; /* the id of its last stage in a trace, as of the reader and the writer */
     bool is_used, is_finished;
+    bool is_in_order; /* it is queued to be written as it is read, and not as it finishes */
     struct slot *next_to_compute, *next; /* the latter among those to write, or those unused */
     struct slot *next_made;
     max_align_t data[];
@@ -129,6 +130,10 @@ bool reader_advance(struct run *run);
 rill_status reader_begin_item(struct run *run, struct slot *slot);
 rill_status reader_end_item(struct run *run, struct slot *slot, bool *is_dropped);
 rill_status reader_check_end(const struct run *run);
+
+/* Whether the item is a retry that ends elsewhere than its failure did. It must be recorded before
+ * any later item, or the next resume would go by the failure's position. */
+bool reader_has_moved(const struct slot *slot);
 
 /* After each of the reads in `again`. */
 rill_status reader_end_rereading(struct run *run, const struct slot *slot);

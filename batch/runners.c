@@ -217,7 +217,7 @@ static void finish(struct run *run, struct slot *slot)
     slot->is_finished = true;
     run->budget.is_cautious &= slot->failure != NULL;
     run->finished_bytes += slot->bytes;
-    if (run->batch.unordered)
+    if (!slot->is_in_order)
         queue_to_write(run, slot);
 }
 
@@ -252,7 +252,8 @@ static void end_read(struct run *run, struct slot *slot, enum outcome outcome)
         return;
     }
     recount(run, slot);
-    if (!run->batch.unordered)
+    slot->is_in_order = !run->batch.unordered || reader_has_moved(slot);
+    if (slot->is_in_order)
         queue_to_write(run, slot);
     if (outcome == FAILED || !run->batch.compute || slot->is_void) {
         finish(run, slot);

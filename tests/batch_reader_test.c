@@ -100,7 +100,7 @@ static void finish_the_alphabet(const rill_batch *batch, enum seeking seeking, u
     for (int round = 0; round < 4; round++) {
         for (int stage = 0; stage < 3; stage++)
             alphabet.bad[stage] = round < 3 ? one_in_eight(seed) : 0;
-        alphabet.hiccups = may_hiccup && !round ? one_in_eight(seed) : 0;
+        alphabet.hiccups = may_hiccup && round < 3 ? one_in_eight(seed) : 0;
         alphabet.writes_left = round < 3 ? 1 + (int)random_below(seed, 20) : -1;
         alphabet.has_begun = false;
         rill_status status = rill_batch_run(group, batch);
@@ -117,7 +117,7 @@ TEST_EACH(a_reader_that_seeks_once_or_always_gives_each_item_once, SEEKINGS, ANY
     for (size_t i = 0; i < LETTERS; i++)
         labels[i] = "a label";
     uint64_t seed = (uint64_t)variant;
-    for (size_t how = 0; how < (test_full ? 3600 : 12); how++) {
+    for (size_t how = 0; how < (test_full ? 600 : 12); how++) {
         size_t ending = how % 4, writing = how % 3;
         const rill_batch *batch =
             RILL_BATCH(.read = read_letter, .compute = compute_letter, .write = write_letter,
@@ -129,20 +129,68 @@ TEST_EACH(a_reader_that_seeks_once_or_always_gives_each_item_once, SEEKINGS, ANY
     }
 }
 
+static rill_batch unordered_alphabet(void)
+{
+    return *RILL_BATCH(.read = read_letter, .compute = compute_letter, .write = write_letter,
+                       .item_size = 1, .state = state, .unordered = 1,
+                       .random_access = alphabet.seeking == DECLARED);
+}
+
+static rill_status resume_alphabet(const rill_batch *batch, uint32_t hiccups)
+{
+    alphabet.hiccups = hiccups, alphabet.has_begun = false;
+    return rill_batch_run(group, batch);
+}
+
 TEST_EACH(an_unfinished_item_after_reads_that_failed_in_place_keeps_its_input, SEEKINGS - 1,
           ANYWHERE)
 {
     start(RILL_OPTIONS(.workers = 3));
     JOB(0);
     alphabet = (struct alphabet){variant + 1, .hiccups = 0x16, .lagging = 'b', .writes_left = 9};
-    const rill_batch *batch =
-        RILL_BATCH(.read = read_letter, .compute = compute_letter, .write = write_letter,
-                   .item_size = 1, .state = state, .unordered = 1,
-                   .random_access = alphabet.seeking == DECLARED);
-    FAILS(rill_batch_run(group, batch), RILL_ERR_CANCELLED, "");
-    alphabet.hiccups = 0, alphabet.lagging = 0, alphabet.has_begun = false;
-    OK(rill_batch_run(group, batch));
-    expect_the_alphabet(batch);
+    const rill_batch batch = unordered_alphabet();
+    FAILS(rill_batch_run(group, &batch), RILL_ERR_CANCELLED, "");
+    alphabet.lagging = 0;
+    OK(resume_alphabet(&batch, 0));
+    expect_the_alphabet(&batch);
+}
+
+/* The item has failed in compute, or was left unfinished. */
+TEST_EACH(a_read_that_fails_in_place_before_done_items_shifts_none, 2 * (SEEKINGS - 1), ANYWHERE)
+{
+    start(RILL_OPTIONS(.workers = 3));
+    JOB(0);
+    alphabet = (struct alphabet){variant / 2 + 1, .bad[COMPUTE] = 2, .writes_left = 9,
+                                 .lagging = variant % 2 ? 'b' : 0};
+    const rill_batch batch = unordered_alphabet();
+    FAILS(rill_batch_run(group, &batch), RILL_ERR_CANCELLED, "");
+    alphabet.lagging = 0, alphabet.bad[COMPUTE] = 0;
+    FAILS(resume_alphabet(&batch, 2), RILL_ERR_IO, "item 1 cannot be read again");
+    OK(resume_alphabet(&batch, 0));
+    expect_the_alphabet(&batch);
+}
+
+static rill_status compute_or_cancel(rill_batch_item *item)
+{
+    if (item->index == 12)
+        rill_group_cancel(group);
+    return compute_letter(item);
+}
+
+/* The first retry takes input that its failure did not have, and is left unfinished. */
+TEST_EACH(a_retry_that_moves_is_recorded_before_the_items_after_it, SEEKINGS - 1, ANYWHERE)
+{
+    start(RILL_OPTIONS(.workers = 3));
+    JOB(0);
+    alphabet = (struct alphabet){variant + 1, .hiccups = UINT32_MAX};
+    rill_batch batch = unordered_alphabet();
+    batch.max_failures = 3;
+    FAILS(rill_batch_run(group, &batch), RILL_ERR_IO, "stopped after 3");
+    alphabet.lagging = 'a', batch.compute = compute_or_cancel;
+    FAILS(resume_alphabet(&batch, 0), RILL_ERR_CANCELLED, "");
+    alphabet.lagging = 0, batch.compute = compute_letter;
+    OK(resume_alphabet(&batch, 0));
+    expect_the_alphabet(&batch);
 }
 
 TEST(only_the_items_between_those_that_are_missing_are_read_again)

@@ -1,14 +1,18 @@
 /* Run in the default floating-point mode (round to nearest, denormals kept, no traps), whatever
- * the caller's. Reading the register directly costs a few cycles; <fenv.h> costs a hundred. */
+ * the caller's. Reading the register directly costs a few cycles; <fenv.h> costs a hundred.
+ *
+ * fpmode_take_overflow() tells whether finite operands have given this thread an infinity since it
+ * was last called. So a kernel finds that out at no cost for each element. */
 #ifndef BASE_FPMODE_H
 #define BASE_FPMODE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #if defined(__x86_64__)
 typedef uint32_t fpmode;
 
-enum { FPMODE_DEFAULT = 0x1f80, FPMODE_FLAGS = 0x3f };
+enum { FPMODE_DEFAULT = 0x1f80, FPMODE_FLAGS = 0x3f, FPMODE_OVERFLOW = 0x08 };
 
 static inline void fpmode_load_unless(fpmode mode, fpmode present)
 {
@@ -27,6 +31,17 @@ static inline fpmode fpmode_default(void)
     fpmode_load_unless(FPMODE_DEFAULT, callers);
     return callers;
 }
+
+static inline bool fpmode_take_overflow(void)
+{
+    fpmode present;
+    __asm__ volatile("stmxcsr %0" : "=m"(present) : : "memory");
+    if (!(present & FPMODE_OVERFLOW))
+        return false;
+    present &= ~(fpmode)FPMODE_OVERFLOW;
+    __asm__ volatile("ldmxcsr %0" : : "m"(present) : "memory");
+    return true;
+}
 #else
 #include <fenv.h>
 typedef femode_t fpmode;
@@ -42,6 +57,11 @@ static inline fpmode fpmode_default(void)
     fegetmode(&callers);
     fesetmode(FE_DFL_MODE);
     return callers;
+}
+
+static inline bool fpmode_take_overflow(void)
+{
+    return fetestexcept(FE_OVERFLOW) && !feclearexcept(FE_OVERFLOW);
 }
 #endif
 

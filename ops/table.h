@@ -34,7 +34,8 @@
     X(remainder,    2, REAL,    SAME, KERNEL(REMAINDER), G, NEG(MUL(G, times_taken(s, A, B, Y)))) \
     X(pow,          2, NUMBER,  SAME, IS(INTEGER) ? whole_power(site) : KERNEL(POW), \
         base_gradient(s, G, A, B), \
-        MUL(MUL(G, IF(AND(EQ(A, N(0)), F(greater_equal, B, N(0))), N(0), F(log, A))), Y)) \
+        product_in_range(s, G, Y, IF(AND(EQ(A, N(0)), F(greater_equal, B, N(0))), N(0), \
+                                     F(log, A)))) \
     X(maximum,      2, REAL,    SAME, KERNEL(MAXIMUM), UNLESS_LESS(A, B), UNLESS_LESS(B, A)) \
     X(minimum,      2, REAL,    SAME, KERNEL(MINIMUM), UNLESS_LESS(B, A), UNLESS_LESS(A, B)) \
     X(copysign,     2, FLOAT,   SAME, KERNEL(COPYSIGN), \

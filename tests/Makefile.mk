@@ -13,7 +13,8 @@ check_PROGRAMS += %D%/run
 	%D%/defer_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c \
 	%D%/elementwise_test.c %D%/embed_test.c %D%/files_test.c %D%/findings_test.c %D%/grad_test.c \
 	%D%/guest_test.c %D%/kernels_test.c %D%/layouts_test.c %D%/mistakes_test.c \
-	%D%/numerics_test.c %D%/objects_test.c %D%/opencl_blas_test.c %D%/opencl_drivers_test.c \
+	%D%/numerics.h %D%/numerics_test.c %D%/overflow_test.c \
+	%D%/objects_test.c %D%/opencl_blas_test.c %D%/opencl_drivers_test.c \
 	%D%/opencl_kernels_test.c %D%/programs_test.c %D%/random_graph_test.c %D%/reference_test.c \
 	%D%/report_files_test.c %D%/report_test.c %D%/runtime_test.c %D%/saving_test.c \
 	%D%/scalars_test.c %D%/shape_test.c %D%/sorting_test.c %D%/storage_test.c %D%/tasks_test.c \

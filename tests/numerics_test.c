@@ -1,47 +1,7 @@
 /* Values that plain formulas get wrong. tests/numpy/test_extremes.py sweeps more widely. */
-#include "tests/array.h"
+#include "tests/numerics.h"
 
 #include <float.h>
-
-#define ALL RILL_ALL_AXES, false
-#define DOUBLES(...) \
-    TENSOR(RILL_FLOAT64, double, RILL_SHAPE(COUNT_OF(((double[]){__VA_ARGS__}))), __VA_ARGS__)
-
-/* Each new program takes OpenCL a second to compile, so there they are for the full suite. It has
- * them with the kernels of a CPU and of a GPU. */
-#define NUMERICS_TEST(name)                                    \
-    static void name##_body(void);                             \
-    TEST_EACH(name, N_ISAS, ANYWHERE)                          \
-    {                                                          \
-        start_variant(variant);                                \
-        name##_body();                                         \
-    }                                                          \
-    TEST_EACH(name##_on_opencl, 2, NEEDS_OPENCL | FULL_ONLY)   \
-    {                                                          \
-        setenv("RILL_OPENCL_LAYOUT", variant ? "gpu" : "", 1); \
-        start_variant(0);                                      \
-        name##_body();                                         \
-    }                                                          \
-    static void name##_body(void)
-
-/* Each value of `t` is near the expected ones, which repeat. */
-#define EXPECT_NEAR(t, ...) \
-    expect_near(t, (number[]){__VA_ARGS__}, COUNT_OF(((number[]){__VA_ARGS__})), __LINE__)
-static void expect_near(rill_tensor *t, const number expected[], size_t n, int line)
-{
-    struct array actual = array_download(t);
-    for (size_t i = 0; i < actual.count; i++) {
-        number x = actual.values[i], wanted = expected[i % n];
-        if (x != wanted && !(isnan(x) && isnan(wanted)) && !(fabsl(x / wanted - 1) < 2e-6))
-            test_fail(__FILE__, line, "element %zu is %.9Lg, not %.9Lg", i, x, wanted);
-    }
-}
-
-static rill_tensor *gradient(rill_tensor *y, rill_tensor *x)
-{
-    OK(rill_grad(s, y, &x, 1, &x));
-    return x;
-}
 
 /* ---- Attention ---- */
 
@@ -271,6 +231,8 @@ NUMERICS_TEST(a_gradient_that_fits_needs_no_slope_that_fits)
     EXPECT_NEAR(passed_back(0x1p-100F, rill_pow(s, two, rill_scalar(s, 127)), two), 127 * 0x1p26);
     EXPECT_NEAR(passed_back(0x1p-100F, rill_pow(s, VECTOR(0x1p63F), two), two),
                 63 * M_LN2 * 0x1p26);
+    EXPECT_NEAR(passed_back(0x1p127F, rill_pow(s, VECTOR(0x1p-50F), two), two),
+                -50 * M_LN2 * 0x1p27);
     EXPECT_NEAR(passed_back(3e38F, rill_log2(s, two), two), 1.5e38 * M_LOG2E);
     EXPECT_NEAR(passed_back(0x1p120F, rill_atan2(s, VECTOR(0x1p100F), two), two), -0x1p20);
     x = rill_watch(s, VECTOR(1e-30F, 1e30F, 1e30F));

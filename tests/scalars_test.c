@@ -328,6 +328,7 @@ TEST_IF(ranges_do_not_overflow_on_the_way, ON_EACH_DEVICE)
     EXPECT_VALUES(rill_linspace(s, RILL_FLOAT64, -1e308, 1e308, 3, true), -1e308, 0, 1e308);
     EXPECT_VALUES(rill_linspace(s, RILL_FLOAT64, -1e308, 1e308, 2, true), -1e308, 1e308);
     EXPECT_VALUES(rill_arange(s, RILL_FLOAT64, -1e308, 1.5e308, 1e308), -1e308, 0, 1e308);
+    EXPECT_VALUES(rill_arange(s, RILL_FLOAT64, 0, 1e-300, 1e308), 0);
     EXPECT_VALUES(rill_linspace(s, RILL_FLOAT64, 0, 0x1p-1074, 4, true), 0, 0, 0x1p-1074,
                   0x1p-1074);
 }

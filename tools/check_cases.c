@@ -212,6 +212,27 @@ static rill_tensor *multiplied(struct trial *t)
     return rill_add(s, rill_matmul(s, a, b), bias);
 }
 
+/* Each is a sum of three terms that fits, though that of the first two does not. */
+static rill_tensor *overflowing(struct trial *t)
+{
+    rill_scope *s = t->s;
+    rill_float_info info;
+    rill_finfo(t->dtype, &info);
+    int64_t side = t->part ? 37 : 2;
+    rill_tensor *signs = rill_astype(s, rill_arange(s, RILL_INT32, 3, -2, -2), t->dtype);
+    rill_tensor *a =
+        rill_multiply(s, values_between(t, RILL_SHAPE(side, 3), 0.6 * info.max, 0.62 * info.max),
+                      rill_sign(s, signs));
+    rill_tensor *b = values_between(t, RILL_SHAPE(side, 3), 0.9, 1);
+    switch (t->part) {
+    case 0:
+    case 1: return rill_matmul(s, a, rill_matrix_transpose(s, b));
+    case 2: return rill_vecdot(s, a, b, 1);
+    case 3: return rill_scatter_add(s, b, rill_zeros(s, RILL_INT64, RILL_SHAPE(3)), a, 1);
+    default: return NULL;
+    }
+}
+
 /* OpenCL allows its functions up to 16 ulp, and the CPU has errors of its own. */
 /* clang-format off */
 const struct check_case check_cases[] = {
@@ -242,6 +263,7 @@ const struct check_case check_cases[] = {
     {"rms norm",    rms_norms,         FLOAT,   "f32", 64},
     {"attention",   attended,          FLOAT,   "f32", 64},
     {"matmul",      multiplied,        NUMBER,  "i32 f32", 64},
+    {"overflow",    overflowing,       FLOAT,   "f32", 64},
 };
 /* clang-format on */
 

@@ -153,7 +153,8 @@ typedef enum rill_kernel_kind {
     RILL_KERNEL_SCATTER = 15,
     /** Stores `before` only at the positions that `target` gives, no two of which are the same. */
     RILL_KERNEL_PLACE = 16,
-    /* More reductions, of floats. Like a sum, each should overflow only if its result does. */
+    /* More reductions, of floats. Like a sum, a scatter or a matrix product, each should
+     * overflow only if its result does. */
     RILL_KERNEL_MEAN = 17,
     RILL_KERNEL_VARIANCE = 18,  /**< with a divisor of extent - epsilon, which is positive */
     RILL_KERNEL_DEVIATION = 19, /**< the square root of that */
@@ -163,7 +164,11 @@ typedef enum rill_kernel_kind {
      * Stores their product, [outer, count, inner], in which only infinities and NaNs that meet a
      * true are terms.
      */
-    RILL_KERNEL_NONFINITE_SUM = 21
+    RILL_KERNEL_NONFINITE_SUM = 21,
+    /** A sum of floats whose `before` ends in RILL_OP_MULTIPLY. That step's value need not fit. */
+    RILL_KERNEL_DOT = 22,
+    /** Stores `before` where that is finite, and elsewhere the same element of `product`. */
+    RILL_KERNEL_MATMUL_REDO = 23
 } rill_kernel_kind;
 
 /** One side of a product. Each stride fits an int. */

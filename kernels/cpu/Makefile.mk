@@ -2,8 +2,10 @@ libcore_la_SOURCES += \
 	%D%/attention.c %D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/cursor.h %D%/entry.h \
 	%D%/evaluate.c %D%/evaluate.h %D%/extended.c %D%/extended.h %D%/gather.c %D%/map.c \
 	%D%/matmul.c %D%/nonfinite.c %D%/nonzero.c %D%/pairing.h %D%/panels.c \
-	%D%/panels.h %D%/place.c %D%/plan.c %D%/plan.h %D%/reader.h %D%/reduce.c %D%/rows.c \
-	%D%/scalar.c %D%/scan.c %D%/scatter.c %D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h %D%/tail.h %D%/top.c
+	%D%/panels.h %D%/place.c %D%/plan.c %D%/plan.h %D%/reader.h %D%/reals.h \
+	%D%/redo.c %D%/redo.h %D%/reduce.c %D%/rows.c \
+	%D%/scalar.c %D%/scan.c %D%/scatter.c %D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h %D%/tail.h \
+	%D%/top.c %D%/wide.h
 
 # For whatever links libcore: the calls within OpenBLAS that blas.c answers.
 OPENBLAS_HOOKS = blas_memory_alloc blas_memory_free openblas_num_threads_env omp_get_max_threads \

@@ -1,9 +1,12 @@
 /* Attention, a band of queries at a time, so that only that band's scores ever exist. It uses the
  * loops that the separate ops would, and gives their bits. */
+#include "base/fpmode.h"
 #include "base/shape.h"
 #include "base/util.h"
 #include "kernels/cpu/entry.h"
 #include "kernels/cpu/panels.h"
+#include "kernels/cpu/reals.h"
+#include "kernels/cpu/wide.h"
 
 #include <math.h>
 #include <string.h>
@@ -34,23 +37,51 @@ static char *row_of(const struct attending *t, const rill_matrix *matrix, int64_
     return matrix_element(t->kernel, t->buffers, matrix, batch, row, 0);
 }
 
-static double real_at(const struct attending *t, const void *reals, int64_t i)
+static double entry_of(const struct attending *t, const rill_matrix *layout, const void *matrix,
+                       int64_t row, int64_t column)
 {
-    return t->kernel->dtype == RILL_FLOAT32 ? ((const float *)reals)[i]
-                                            : ((const double *)reals)[i];
+    return real_at(t->kernel->dtype, matrix,
+                   layout->transposed ? column * layout->lead + row : row * layout->lead + column);
 }
 
-static void set_real(const struct attending *t, void *reals, int64_t i, double value)
+static double bias_at(const struct attending *t, const struct band *band, int64_t row, int64_t key)
 {
-    if (t->kernel->dtype == RILL_FLOAT32)
-        ((float *)reals)[i] = (float)value;
-    else
-        ((double *)reals)[i] = value;
+    return band->bias ? entry_of(t, &t->a->bias, band->bias, row, key) : 0;
 }
 
 static bool is_hidden(const struct attending *t, const struct band *band, int64_t row, int64_t key)
 {
-    return real_at(t, band->bias, row * t->a->bias.lead + key) == -INFINITY;
+    return bias_at(t, band, row, key) == -INFINITY;
+}
+
+static long double wide_score(const struct attending *t, const struct band *band,
+                              const struct gemm *g, int64_t row, int64_t key)
+{
+    if (is_hidden(t, band, row, key))
+        return -INFINITY;
+    struct wide sum = {0};
+    for (int64_t i = 0; i < g->k && !isnan(sum.scaled); i++)
+        wide_add(&sum, entry_of(t, g->a_layout, g->a, row, i),
+                 entry_of(t, g->b_layout, g->b, i, key));
+    return wide_value(sum) * t->kernel->epsilon + bias_at(t, band, row, key);
+}
+
+/* If a score that the query sees is not finite, store each less the largest, which is all that a
+ * softmax needs. */
+static void redo_scores(const struct attending *t, const struct band *band, const struct gemm *g,
+                        int64_t row)
+{
+    char *scores = band->scores + (size_t)row * t->row_bytes;
+    int64_t key = 0;
+    while (key < g->n && (isfinite(real_at(g->dtype, scores, key)) || is_hidden(t, band, row, key)))
+        key++;
+    if (key == g->n)
+        return;
+    long double most = -INFINITY;
+    for (key = 0; key < g->n; key++)
+        most = fmaxl(most, wide_score(t, band, g, row, key));
+    for (key = 0; key < g->n; key++)
+        set_real(g->dtype, scores, key, (double)(wide_score(t, band, g, row, key) - most));
 }
 
 /* With `overwrites`, a hidden score is replaced, since -infinity added to it may give NaN. */
@@ -68,6 +99,7 @@ static rill_status weigh(const struct attending *t, const struct band *band, boo
                            row_of(t, &p->b, band->batch, 0),
                            band->scores,
                            (int)p->n};
+    fpmode_take_overflow();
     rill_status status = panels_multiply(t->cpu, &scoring, NULL, NULL);
     if (status)
         return status;
@@ -82,8 +114,10 @@ static rill_status weigh(const struct attending *t, const struct band *band, boo
                 n);
         for (int64_t key = 0; overwrites && key < p->n; key++)
             if (is_hidden(t, band, i, key))
-                set_real(t, row, key, -INFINITY);
+                set_real(t->kernel->dtype, row, key, -INFINITY);
     }
+    for (int64_t i = fpmode_take_overflow() ? band->rows : 0; i-- > 0;)
+        redo_scores(t, band, &scoring, i);
     (*t->cpu->rows)[RILL_KERNEL_SOFTMAX][dtype](band->scores, band->scores, band->scores,
                                                 (size_t)band->rows, &(struct row_form){n});
     return RILL_OK;
@@ -127,22 +161,17 @@ static bool settle_rows(const struct attending *t, const struct band *band)
     return are_finite;
 }
 
-static double value_at(const struct attending *t, const void *values, int64_t key, int64_t column)
-{
-    const rill_matrix *v = &t->a->v;
-    return real_at(t, values, v->transposed ? column * v->lead + key : key * v->lead + column);
-}
-
 /* Add a value's infinities and NaNs to the results of the queries that see it. */
 static void pass_on(const struct attending *t, const struct band *band, const void *values,
                     int64_t key)
 {
     for (int64_t i = 0; i < band->rows; i++) {
         for (int64_t column = 0; !is_hidden(t, band, i, key) && column < t->a->width; column++) {
-            double x = value_at(t, values, key, column);
+            double x = entry_of(t, &t->a->v, values, key, column);
             int64_t at = i * t->a->out.lead + column;
             if (!isfinite(x))
-                set_real(t, band->out, at, real_at(t, band->out, at) + x);
+                set_real(t->kernel->dtype, band->out, at,
+                         real_at(t->kernel->dtype, band->out, at) + x);
         }
     }
 }
@@ -160,8 +189,8 @@ static rill_status attend_with_care(const struct attending *t, const struct band
     bool *has_others = memset((char *)finite + bytes - keys, 0, (size_t)keys);
     for (int64_t key = 0; key < keys; key++) {
         for (int64_t column = 0; column < width; column++) {
-            double x = value_at(t, values, key, column);
-            set_real(t, finite, key * width + column, isfinite(x) ? x : 0);
+            double x = entry_of(t, &t->a->v, values, key, column);
+            set_real(t->kernel->dtype, finite, key * width + column, isfinite(x) ? x : 0);
             has_others[key] |= !isfinite(x);
         }
     }

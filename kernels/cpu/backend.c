@@ -109,7 +109,8 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_SOFTMAX:
     case RILL_KERNEL_RMS_NORM:
     case RILL_KERNEL_STANDARDIZE: return cpu_rows(state, kernel, buffers);
-    case RILL_KERNEL_MATMUL: return cpu_matmul(state, kernel, buffers);
+    case RILL_KERNEL_MATMUL:
+    case RILL_KERNEL_MATMUL_REDO: return cpu_matmul(state, kernel, buffers);
     case RILL_KERNEL_CUMULATIVE_SUM:
     case RILL_KERNEL_CUMULATIVE_PROD: return cpu_scan(state, kernel, buffers);
     case CPU_KERNEL_SEARCH_LEFT:

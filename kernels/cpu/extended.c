@@ -1,21 +1,24 @@
 #include "kernels/cpu/extended.h"
 
 #include "kernels/cpu/reader.h"
+#include "kernels/cpu/reals.h"
+#include "kernels/cpu/wide.h"
 
 #include <complex.h>
 #include <float.h>
 #include <math.h>
 
 struct redoing {
-    const struct plan *plan;
+    const struct plan *plans; /* of the terms, or of each of a dot product's factors */
     const rill_kernel *kernel;
-    bool multiplies, scans, is_complex;
+    rill_dtype dtype;
+    bool is_dot, multiplies, scans, is_complex;
     int64_t bands, units_per_part;
 };
 
 /* One total. The parts of a complex sum are two of these. */
 struct column {
-    size_t at;       /* in reals, from the start of its band */
+    int64_t at;      /* in reals, from the start of its band */
     bool ends_in_0;  /* as first computed, so it has no infinity or NaN */
     double infinite; /* the terms that are not finite, on which long doubles are very slow */
     union {
@@ -26,6 +29,7 @@ struct column {
             double real, imaginary;
             int64_t exponent;
         };
+        struct wide dot;
     };
 };
 
@@ -51,24 +55,6 @@ bool totals_are_in_range(const struct plan *plan, const rill_kernel *kernel, con
     return plan->cpu->folds->all_in_range(reals, 2 * n, 0);
 }
 
-static bool is_single(const struct redoing *r)
-{
-    return dtype_real(r->kernel->dtype) == RILL_FLOAT32;
-}
-
-static double real_at(const struct redoing *r, const void *reals, size_t i)
-{
-    return is_single(r) ? ((const float *)reals)[i] : ((const double *)reals)[i];
-}
-
-static void set_real(const struct redoing *r, void *reals, size_t i, long double value)
-{
-    if (is_single(r))
-        ((float *)reals)[i] = (float)value;
-    else
-        ((double *)reals)[i] = (double)value;
-}
-
 /* ---- Sums. A long double's range has room for the squares of doubles. ---- */
 
 /* Returns false if no later value can change the result. */
@@ -86,9 +72,25 @@ static bool add(const struct redoing *r, struct column *c, double x, bool is_fir
     return true;
 }
 
+static bool add_product(const struct redoing *r, struct column *c, const void *const factors[2])
+{
+    int part = r->is_complex && c->at % 2;
+    double x[2][2];
+    for (int i = 0; i < 2; i++)
+        for (int j = 0; j <= r->is_complex; j++)
+            x[i][j] = real_at(r->dtype, factors[i], c->at - part + j);
+    if (r->is_complex)
+        wide_add_part(&c->dot, x[0], x[1], part);
+    else
+        wide_add(&c->dot, x[0][0], x[1][0]);
+    return !isnan(c->dot.scaled);
+}
+
 static long double sum_of(const rill_kernel *k, const struct column *c)
 {
     long double count = (long double)k->extent;
+    if (k->kind == RILL_KERNEL_DOT)
+        return wide_value(c->dot);
     if (c->infinite != 0)
         return c->infinite;
     if (!is_spread(k))
@@ -112,7 +114,8 @@ static void take_exponent(double *real, double *imaginary, int64_t *total)
 
 static bool multiply(const struct redoing *r, struct column *c, const void *values, bool is_first)
 {
-    double x = real_at(r, values, c->at), y = r->is_complex ? real_at(r, values, c->at + 1) : 0;
+    double x = real_at(r->dtype, values, c->at),
+           y = r->is_complex ? real_at(r->dtype, values, c->at + 1) : 0;
     take_exponent(&x, &y, &c->exponent);
     if (is_first || !r->is_complex) {
         c->real = is_first ? x : c->real * x;
@@ -130,27 +133,36 @@ static bool multiply(const struct redoing *r, struct column *c, const void *valu
 
 /* ---- Walking ---- */
 
+static bool take_term(const struct redoing *r, struct column *c, const void *const values[],
+                      bool is_first)
+{
+    return r->is_dot       ? add_product(r, c, values)
+           : r->multiplies ? multiply(r, c, values[0], is_first)
+                           : add(r, c, real_at(r->dtype, values[0], c->at), is_first);
+}
+
 static void store(const struct redoing *r, const struct column *c, void *out)
 {
     if (!r->multiplies) {
-        set_real(r, out, c->at, sum_of(r->kernel, c));
+        set_real(r->dtype, out, c->at, (double)sum_of(r->kernel, c));
         return;
     }
     int exponent = (int)MAX(MIN(c->exponent, 2 * DBL_MAX_EXP), -2 * DBL_MAX_EXP);
-    set_real(r, out, c->at, exponent ? scalbn(c->real, exponent) : c->real);
+    set_real(r->dtype, out, c->at, exponent ? scalbn(c->real, exponent) : c->real);
     if (r->is_complex)
-        set_real(r, out, c->at + 1, scalbn(c->imaginary, exponent));
+        set_real(r->dtype, out, c->at + 1, scalbn(c->imaginary, exponent));
 }
 
 /* Of `n` results, list those that are in doubt. */
 static size_t list_doubts(const struct redoing *r, const void *results, size_t n,
                           struct column columns[])
 {
-    size_t count = 0, step = r->is_complex && r->multiplies ? 2 : 1;
-    double least = !r->multiplies ? 0 : is_single(r) ? FLT_MIN : DBL_MIN;
-    for (size_t at = 0; at < n << r->is_complex; at += step) {
-        double size = fabs(real_at(r, results, at));
-        size += step == 2 ? fabs(real_at(r, results, at + 1)) : 0;
+    size_t count = 0;
+    int step = r->is_complex && r->multiplies ? 2 : 1;
+    double least = !r->multiplies ? 0 : has_singles(r->dtype) ? FLT_MIN : DBL_MIN;
+    for (int64_t at = 0; at < (int64_t)n << r->is_complex; at += step) {
+        double size = fabs(real_at(r->dtype, results, at));
+        size += step == 2 ? fabs(real_at(r->dtype, results, at + 1)) : 0;
         if (!(size >= least && size <= DBL_MAX))
             columns[count++] = (struct column){at, size == 0};
     }
@@ -160,12 +172,12 @@ static size_t list_doubts(const struct redoing *r, const void *results, size_t n
 enum { COLUMNS = BLOCK / 2 };
 
 /* A column leaves the list, with its result as first computed, once that is sure to be right. */
-static void redo_unit(const struct redoing *r, struct reader *reader, int64_t outer, int64_t left)
+static void redo_unit(const struct redoing *r, struct reader readers[], int64_t outer, int64_t left)
 {
     const rill_kernel *k = r->kernel;
-    size_t width = (size_t)MIN(COLUMNS, k->inner - left), size = r->plan->element_size;
+    size_t width = (size_t)MIN(COLUMNS, k->inner - left), size = r->plans->element_size;
     int64_t origin = outer * k->extent * k->inner + left;
-    char *out = r->plan->buffers[0];
+    char *out = r->plans->buffers[0];
     char *last =
         out +
         (size_t)(r->scans ? origin + (k->extent - 1) * k->inner : outer * k->inner + left) * size;
@@ -173,11 +185,11 @@ static void redo_unit(const struct redoing *r, struct reader *reader, int64_t ou
     size_t n = list_doubts(r, last, width, columns);
     for (int64_t row = 0; n > 0 && row < k->extent; row++) {
         int64_t start = origin + row * k->inner;
-        const void *values = read_values(reader, start, width);
+        const void *values[] = {read_values(readers, start, width),
+                                r->is_dot ? read_values(readers + 1, start, width) : NULL};
         for (size_t i = n; i-- > 0;) {
             struct column *c = &columns[i];
-            if (!(r->multiplies ? multiply(r, c, values, row == 0)
-                                : add(r, c, real_at(r, values, c->at), row == 0)))
+            if (!take_term(r, c, values, row == 0))
                 *c = columns[--n];
             else if (r->scans || row == k->extent - 1)
                 store(r, c, r->scans ? out + (size_t)start * size : last);
@@ -188,23 +200,38 @@ static void redo_unit(const struct redoing *r, struct reader *reader, int64_t ou
 static rill_status redo_part(size_t index, void *context)
 {
     const struct redoing *r = context;
-    struct reader reader;
-    rill_status status = reader_open(&reader, r->plan);
+    struct reader readers[2];
+    rill_status status = reader_open(readers, r->plans);
     if (status)
         return status;
+    if (r->is_dot && (status = reader_open(readers + 1, r->plans + 1))) {
+        evaluator_close(&readers->evaluator);
+        return status;
+    }
     int64_t first = (int64_t)index * r->units_per_part;
     int64_t end = MIN(first + r->units_per_part, r->kernel->outer * r->bands);
     for (int64_t unit = first; unit < end; unit++)
-        redo_unit(r, &reader, unit / r->bands, unit % r->bands * COLUMNS);
-    evaluator_close(&reader.evaluator);
+        redo_unit(r, readers, unit / r->bands, unit % r->bands * COLUMNS);
+    evaluator_close(&readers[0].evaluator);
+    if (r->is_dot)
+        evaluator_close(&readers[1].evaluator);
     return RILL_OK;
 }
 
 rill_status extended_redo(const struct plan *plan, const rill_kernel *kernel)
 {
+    bool is_dot = kernel->kind == RILL_KERNEL_DOT;
+    rill_map factors[2] = {*plan->map, *plan->map};
+    struct plan of_factors[2];
+    for (size_t i = 0; is_dot && i < 2; i++) {
+        factors[i].n_steps = plan->map->steps[plan->map->n_steps - 1].args[i] + 1U;
+        plan_init(&of_factors[i], plan->cpu, &factors[i], plan->buffers);
+    }
     struct redoing r = {
-        plan,
+        is_dot ? of_factors : plan,
         kernel,
+        kernel->dtype,
+        is_dot,
         multiplies(kernel),
         kernel->kind == RILL_KERNEL_CUMULATIVE_SUM || kernel->kind == RILL_KERNEL_CUMULATIVE_PROD,
         dtype_is(kernel->dtype, KIND_COMPLEX),

@@ -1,8 +1,10 @@
 /* Matrix products, cut into tiles of the result. Each tile is one single-threaded call of OpenBLAS
  * or panels.c, followed by the `after` map while the tile is in cache. */
+#include "base/fpmode.h"
 #include "base/shape.h"
 #include "kernels/cpu/entry.h"
 #include "kernels/cpu/panels.h"
+#include "kernels/cpu/redo.h"
 #include "kernels/cpu/tail.h"
 
 /* OpenBLAS repacks both operands for each tile, so large tiles waste least: about a tenth of the
@@ -83,17 +85,22 @@ struct tile {
     const struct gemm *gemm;
     struct tail *tail;
     int64_t start, row_length; /* in the whole result */
+    bool has_overflowed;       /* perhaps in a block that is not finished yet */
 };
 
 static void finish_block(void *context, int row, int rows, int column, int columns)
 {
-    const struct tile *tile = context;
+    struct tile *tile = context;
     const struct gemm *g = tile->gemm;
+    if (UNLIKELY(tile->has_overflowed |= fpmode_take_overflow()))
+        redo_product(g, row, rows, column, columns);
     bool follow_on = columns == tile->row_length;
     for (int64_t i = row; tile->tail->plan && i < row + (follow_on ? 1 : rows); i++)
         tail_apply(tile->tail, tile->start + i * tile->row_length + column,
                    (size_t)columns * (size_t)(follow_on ? rows : 1),
                    (char *)g->c + (size_t)(i * g->c_lead + column) * dtypes[g->dtype].size);
+    if (tile->tail->plan)
+        fpmode_take_overflow(); /* the map's own is no fault */
 }
 
 static rill_status multiply_tile(const struct tiling *t, struct tail *tail, int64_t index)
@@ -116,6 +123,10 @@ static rill_status multiply_tile(const struct tiling *t, struct tail *tail, int6
         .c_lead = (int)(tail->scratch ? t->columns : p->n),
     };
     struct tile tile = {&gemm, tail, start, p->n};
+    if (t->kernel->kind == RILL_KERNEL_MATMUL_REDO) {
+        redo_product(&gemm, 0, gemm.m, 0, gemm.n);
+        return RILL_OK;
+    }
     if (t->in_panels)
         return panels_multiply(t->cpu, &gemm, finish_block, &tile);
     rill_status status = blas_gemm(t->cpu->blas, &gemm);
@@ -131,6 +142,7 @@ static rill_status matmul_part(size_t index, void *context)
     rill_status status = tail_open(&tail, t->kernel, &t->after, (size_t)(t->rows * t->columns));
     if (status)
         return status;
+    fpmode_take_overflow();
     int64_t first = (int64_t)index * t->tiles_per_part;
     for (int64_t tile = first; !status && tile < MIN(first + t->tiles_per_part, t->tiles); tile++)
         status = multiply_tile(t, &tail, tile);
@@ -146,6 +158,9 @@ bool cpu_multiplies_in_panels(const void *state, rill_dtype dtype, int64_t m, in
 
 rill_status cpu_matmul(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
 {
+    rill_status status = kernel->before ? cpu_map(cpu, kernel, buffers) : RILL_OK;
+    if (status)
+        return status;
     struct tiling t;
     const rill_product *p = kernel->product;
     t.cpu = cpu;

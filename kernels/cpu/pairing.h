@@ -18,6 +18,7 @@ struct layout {
 struct pairing {
     const struct cpu *cpu;
     const rill_kernel *kernel;
+    void *const *buffers;
     struct layout indices, listed, indexed; /* `listed` has an element for each index */
     size_t size;
     /* For a scatter. Integers are added without a sign, so that they wrap. */
@@ -101,6 +102,7 @@ static inline struct pairing pair_up(const struct cpu *cpu, const rill_kernel *k
     return (struct pairing){
         .cpu = cpu,
         .kernel = k,
+        .buffers = buffers,
         .indices = layout_of(buffers, k->indexing->indices, sizeof(int64_t)),
         .listed = adds ? values : out,
         .indexed = adds ? out : values,

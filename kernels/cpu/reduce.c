@@ -44,7 +44,8 @@ struct running {
 
 static bool adds_floats(const rill_kernel *k)
 {
-    return (k->kind == RILL_KERNEL_SUM || k->kind == RILL_KERNEL_MEAN) &&
+    return (k->kind == RILL_KERNEL_SUM || k->kind == RILL_KERNEL_MEAN ||
+            k->kind == RILL_KERNEL_DOT) &&
            dtype_is(k->dtype, KIND_INEXACT);
 }
 
@@ -287,7 +288,7 @@ static rill_status reduce_part(size_t index, void *context)
     return RILL_OK;
 }
 
-/* The statistics keep their totals as a sum does. */
+/* The statistics and dot products keep their totals as a sum does. */
 static const struct fold *fold_for(const struct cpu *cpu, const rill_kernel *k, rill_dtype dtype)
 {
     return &cpu->folds->folds[k->kind >= RILL_KERNEL_MEAN ? RILL_KERNEL_SUM : k->kind][dtype];

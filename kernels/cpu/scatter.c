@@ -1,9 +1,13 @@
+#include "base/fpmode.h"
 #include "kernels/cpu/pairing.h"
+#include "kernels/cpu/reader.h"
+#include "kernels/cpu/reals.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Columns that one part of a scatter adds to: whole cache lines, and a long enough run. */
-enum { BAND = 256 };
+enum { UNIT_WIDTH = 256 };
 
 #define ADD_IN(dtype, unused) \
     case RILL_##dtype: FOR_EACH_PAIR(*(dtype##_T *)indexed += *(const dtype##_T *)run.listed);
@@ -91,7 +95,7 @@ static rill_status scatter_rows(const struct pairing *p, struct unit unit, int64
             convert_row(p, to, totals + (size_t)used * reals, reals, false);
             terms[place] = ~used++;
         }
-        _Alignas(CACHE_LINE) float dense[2 * BAND];
+        _Alignas(CACHE_LINE) float dense[2 * UNIT_WIDTH];
         const void *term = run.listed;
         if (run.listed_step != (ptrdiff_t)p->size) {
             p->cpu->moves->copies[p->size](dense, 1, term, run.listed_step / (ptrdiff_t)p->size,
@@ -261,6 +265,50 @@ static rill_status scatter_floats(const struct pairing *p, struct unit unit, str
                           : scatter_wide(p, unit, room->memory, 2);
 }
 
+/* After an overflow: add up the unit again, scaled down, and replace what is not finite. */
+static rill_status redo_unit(const struct pairing *p, struct unit unit, struct room *room)
+{
+    const double scale = 0x1p-64;
+    const rill_kernel *k = p->kernel;
+    int64_t parts = dtype_is(k->dtype, KIND_COMPLEX) ? 2 : 1, reals = unit.width * parts;
+    struct plan plan;
+    struct reader reader;
+    plan_init(&plan, p->cpu, k->before, p->buffers);
+    rill_status status = make_room(p->cpu, room, (size_t)(k->extent * reals) * sizeof(double));
+    if (status || (status = reader_open(&reader, &plan)))
+        return status;
+    double *totals = room->memory;
+    for (int64_t place = 0; place < k->extent; place++) {
+        const void *first = read_values(
+            &reader, (unit.outer * k->extent + place) * k->inner + unit.column, (size_t)unit.width);
+        for (int64_t i = 0; i < reals; i++)
+            totals[place * reals + i] = real_at(k->dtype, first, i) * scale;
+    }
+    evaluator_close(&reader.evaluator);
+    for (int64_t row = 0; row < k->indexing->count; row++) {
+        for (int64_t i = 0; i < reals; i++) {
+            int64_t column = unit.column + i / parts;
+            uint64_t place = place_of(element_at(&p->indices, unit.outer, row, column), wrap_of(p));
+            totals[(int64_t)place * reals + i] +=
+                real_at(k->dtype, element_at(&p->listed, unit.outer, row, column), i % parts) *
+                scale;
+        }
+    }
+    for (int64_t place = 0; place < k->extent; place++) {
+        char *out = element_at(&p->indexed, unit.outer, place, unit.column);
+        for (int64_t i = 0; i < reals; i++)
+            if (!isfinite(real_at(k->dtype, out, i)))
+                set_real(k->dtype, out, i, totals[place * reals + i] / scale);
+    }
+    return RILL_OK;
+}
+
+static struct unit unit_of(const struct pairing *p, int64_t index)
+{
+    int64_t column = index % p->bands * UNIT_WIDTH;
+    return (struct unit){index / p->bands, column, MIN(UNIT_WIDTH, p->kernel->inner - column)};
+}
+
 static rill_status scatter_part(size_t index, void *context)
 {
     const struct pairing *p = context;
@@ -268,11 +316,13 @@ static rill_status scatter_part(size_t index, void *context)
     int64_t end = MIN(first + p->units_per_part, p->kernel->outer * p->bands);
     struct room room = {0};
     rill_status status = RILL_OK;
-    for (int64_t i = first; !status && i < end; i++) {
-        int64_t column = i % p->bands * BAND;
-        struct unit unit = {i / p->bands, column, MIN(BAND, p->kernel->inner - column)};
-        status = p->floats ? scatter_floats(p, unit, &room) : scatter_plainly(p, unit);
-    }
+    fpmode_take_overflow();
+    for (int64_t i = first; !status && i < end; i++)
+        status =
+            p->floats ? scatter_floats(p, unit_of(p, i), &room) : scatter_plainly(p, unit_of(p, i));
+    bool has_overflowed = fpmode_take_overflow() && dtype_is(p->kernel->dtype, KIND_INEXACT);
+    for (int64_t i = first; has_overflowed && !status && i < end; i++)
+        status = redo_unit(p, unit_of(p, i), &room);
     free_room(p->cpu, &room);
     return status;
 }
@@ -282,8 +332,9 @@ rill_status cpu_scatter(const struct cpu *cpu, const rill_kernel *kernel, void *
     struct pairing p = pair_up(cpu, kernel, buffers);
     p.adds_as = dtype_is(kernel->dtype, KIND_INTEGER) ? dtype_with(RILL_KIND_UNSIGNED, p.size)
                                                       : kernel->dtype;
-    p.bands = CEIL_DIV(kernel->inner, BAND);
-    p.units_per_part = MAX(PART_ELEMENTS / (kernel->indexing->count * MIN(kernel->inner, BAND)), 1);
+    p.bands = CEIL_DIV(kernel->inner, UNIT_WIDTH);
+    p.units_per_part =
+        MAX(PART_ELEMENTS / (kernel->indexing->count * MIN(kernel->inner, UNIT_WIDTH)), 1);
     size_t parts = (size_t)CEIL_DIV(kernel->outer * p.bands, p.units_per_part);
     rill_status status = cpu_map(cpu, kernel, buffers);
     status = status ? status : choose_totals(&p);

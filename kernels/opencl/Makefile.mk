@@ -4,7 +4,7 @@ OPENCL_TEMPLATES = \
 	%D%/templates/gelu.cl %D%/templates/indexing.cl %D%/templates/map.cl %D%/templates/narrow.cl \
 	%D%/templates/nonfinite.cl %D%/templates/random.cl %D%/templates/reduce.cl \
 	%D%/templates/rows.cl %D%/templates/scan.cl %D%/templates/sort.cl %D%/templates/tallies.cl \
-	%D%/templates/totals.cl %D%/templates/transpose.cl
+	%D%/templates/totals.cl %D%/templates/transpose.cl %D%/templates/wide.cl
 EXTRA_DIST += $(OPENCL_TEMPLATES) %D%/tiles.cl
 
 if OPENCL
@@ -31,6 +31,6 @@ BUILT_SOURCES += %D%/templates.inc %D%/tiles.inc
 CLEANFILES += %D%/templates.inc %D%/tiles.inc
 %D%/templates.inc: $(OPENCL_TEMPLATES)
 	$(AM_V_GEN)$(MKDIR_P) %D% && for file in $(OPENCL_TEMPLATES); do $(C_STRING); done >$@
-%D%/tiles.inc: %D%/tiles.cl
-	$(AM_V_GEN)$(MKDIR_P) %D% && file=%D%/tiles.cl && { $(C_STRING); } >$@
+%D%/tiles.inc: %D%/tiles.cl %D%/templates/wide.cl
+	$(AM_V_GEN)$(MKDIR_P) %D% && for file in %D%/tiles.cl %D%/templates/wide.cl; do $(C_STRING); done >$@
 endif

@@ -40,9 +40,8 @@ static rill_dtype bits_like(rill_dtype dtype)
 
 #define OPERAND(o) (o).offset, (o).strides[0], (o).strides[1], (o).strides[2]
 
-/* A scatter may have one of two scratch buffers: the `order` of its indices, or room for `losses`.
- */
-static rill_status pair_up(struct job job, void *order, void *losses)
+/* A scatter has the `order` of its indices, or else may have room for `losses` and `marks`. */
+static rill_status pair_up(struct job job, void *order, void *losses, void *marks)
 {
     const rill_kernel *k = job.kernel;
     const rill_indexing *x = k->indexing;
@@ -60,7 +59,7 @@ static rill_status pair_up(struct job job, void *order, void *losses)
     int64_t length = call.group > 1 || order ? 1 : gathers ? SERIAL_RUN : SERIAL_BAND;
     int64_t items = gathers || order ? pieces(count, length) : k->outer * pieces(k->inner, length);
     struct own own = {BUFFERS(job.buffers[0], job.buffers[x->values.buffer],
-                              job.buffers[x->indices.buffer], order, losses, faults),
+                              job.buffers[x->indices.buffer], order, losses, marks, faults),
                       NUMBERS(OPERAND(x->values), OPERAND(x->indices), k->outer, k->extent,
                               x->count, k->inner, x->wraps ? k->extent : 0, ticket,
                               pieces(count, INT32_MAX), length, order != NULL, losses != NULL)};
@@ -70,7 +69,7 @@ static rill_status pair_up(struct job job, void *order, void *losses)
 
 rill_status launch_gather(struct job job)
 {
-    return pair_up(job, NULL, NULL);
+    return pair_up(job, NULL, NULL, NULL);
 }
 
 /* Sort each column of the indices, as [outer, inner, count], by the place that they stand for. */
@@ -99,13 +98,18 @@ static rill_status scatter_unsorted(struct job job)
     int64_t rows = k->indexing->count;
     bool may_stall = (k->dtype == RILL_FLOAT32 || k->dtype == RILL_COMPLEX64) && rows > FEW_ROWS &&
                      (rows > MANY_ROWS || rows / MANY_ROWS_EACH > k->extent);
-    size_t bytes =
-        may_stall ? (size_t)(k->outer * k->extent * k->inner) * source_dtype_size(k->dtype) : 0;
-    void *losses;
+    bool may_overflow = k->dtype == RILL_FLOAT32 || k->dtype == RILL_FLOAT64 ||
+                        k->dtype == RILL_COMPLEX64 || k->dtype == RILL_COMPLEX128;
+    size_t count = may_overflow ? (size_t)(k->outer * k->extent * k->inner) : 0;
+    size_t bytes = may_stall ? count * source_dtype_size(k->dtype) : 0;
+    void *losses, *marks;
     rill_status status = scratch_borrow(job, bytes, &losses);
     if (status)
         return status;
-    status = pair_up(job, NULL, losses);
+    if (!(status = scratch_borrow(job, count, &marks))) {
+        status = pair_up(job, NULL, losses, marks);
+        scratch_return(job, count, marks);
+    }
     scratch_return(job, bytes, losses);
     return status;
 }
@@ -128,7 +132,7 @@ rill_status launch_scatter(struct job job)
         return status;
     /* The sort borrows too, so it comes before the ticket. It writes only to scratch buffers. */
     if (!(status = sort_indices(job, dims, order)))
-        status = pair_up(job, order, NULL);
+        status = pair_up(job, order, NULL, NULL);
     scratch_return(job, bytes, order);
     return status;
 }

@@ -5,7 +5,7 @@ bool launch_accepts(const struct device *device, const rill_kernel *kernel)
 {
     const rill_map *before = kernel->before;
     rill_kernel_kind kind = kernel->kind;
-    if (kind > RILL_KERNEL_NONFINITE_SUM || !source_dtype_size(kernel->dtype) ||
+    if (kind > RILL_KERNEL_MATMUL_REDO || !source_dtype_size(kernel->dtype) ||
         !source_knows(device, before) || !source_knows(device, kernel->after) ||
         !source_knows(device, kernel->target))
         return false;
@@ -23,6 +23,7 @@ rill_status launch(struct device *device, const rill_kernel *kernel, void *const
     struct job job = {device, kernel, buffers};
     switch (kernel->kind) {
     case RILL_KERNEL_SUM: return launch_reduction(job, FORM_SUM);
+    case RILL_KERNEL_DOT: return launch_reduction(job, FORM_DOT);
     case RILL_KERNEL_MEAN: return launch_reduction(job, FORM_MEAN);
     case RILL_KERNEL_VARIANCE: return launch_variance(job, FORM_VARIANCE);
     case RILL_KERNEL_DEVIATION: return launch_variance(job, FORM_DEVIATION);

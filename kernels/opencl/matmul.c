@@ -21,7 +21,7 @@ bool matmul_accepts(const struct device *device, const rill_kernel *kernel)
 {
     const struct precision *precision = precision_of(kernel->dtype);
     return precision && (precision->real_size == sizeof(float) || device->has_double) &&
-           (!kernel->after || launch_accepts(device, kernel));
+           (!(kernel->before || kernel->after) || launch_accepts(device, kernel));
 }
 
 int64_t batch_count(const rill_product *p, size_t rank)
@@ -159,16 +159,23 @@ static rill_status multiply(struct device *device, const rill_kernel *kernel,
         status = try_blas(device, precision, p, buffers, result, &attempt);
         if (attempt.held)
             device->host->give_back(device->handle, attempt.scratch, attempt.held);
-        if (status || (attempt.trusted && attempt.needed <= attempt.held))
+        if (status)
             return status;
+        if (attempt.needed <= attempt.held)
+            break;
     }
-    return tiles_multiply(device, kernel, precision, buffers, result);
+    return tiles_multiply(device, kernel, precision, buffers, result, attempt.trusted);
 }
 
 rill_status matmul(struct device *device, const rill_kernel *kernel, void *const buffers[])
 {
     const struct precision *precision = precision_of(kernel->dtype);
     const rill_product *p = kernel->product;
+    if (kernel->kind == RILL_KERNEL_MATMUL_REDO) {
+        rill_status status = launch(device, kernel, buffers, NULL);
+        return status ? status
+                      : tiles_multiply(device, kernel, precision, buffers, buffers[0], true);
+    }
     const rill_map *after = kernel->after;
     bool apart = after && after->steps[after->n_steps - 1].dtype != kernel->dtype;
     size_t bytes = (size_t)(batch_count(p, p->rank) * p->m * p->n) * element_size(precision);

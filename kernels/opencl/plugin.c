@@ -75,18 +75,22 @@ static rill_status finish(void *state)
     return checked(device->host, code, "waiting for its kernels");
 }
 
+static bool multiplies(const rill_kernel *kernel)
+{
+    return kernel->kind == RILL_KERNEL_MATMUL || kernel->kind == RILL_KERNEL_MATMUL_REDO;
+}
+
 static bool accepts(void *state, const rill_kernel *kernel)
 {
-    return kernel->kind == RILL_KERNEL_MATMUL ? matmul_accepts(state, kernel)
-                                              : launch_accepts(state, kernel);
+    return multiplies(kernel) ? matmul_accepts(state, kernel) : launch_accepts(state, kernel);
 }
 
 static rill_status run(void *state, const rill_kernel *kernel, void *const buffers[])
 {
     struct device *device = state;
     timing_begin(device, "op", kernel->name);
-    rill_status status = kernel->kind == RILL_KERNEL_MATMUL ? matmul(device, kernel, buffers)
-                                                            : launch(device, kernel, buffers, NULL);
+    rill_status status = multiplies(kernel) ? matmul(device, kernel, buffers)
+                                            : launch(device, kernel, buffers, NULL);
     timing_end(device);
     cl_int code = fences_end_run(device);
     return status ? status : checked(device->host, code, "starting a kernel");

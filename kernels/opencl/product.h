@@ -30,8 +30,10 @@ int64_t batch_start(const rill_product *p, size_t rank, const rill_matrix *matri
 
 /* ---- tiles.c ---- */
 
+/* If it `redoes`, only the elements of `result` that are not finite are computed. */
 rill_status tiles_multiply(struct device *device, const rill_kernel *kernel,
-                           const struct precision *precision, void *const buffers[], void *result);
+                           const struct precision *precision, void *const buffers[], void *result,
+                           bool redoes);
 
 /* ---- parameters.c ---- */
 

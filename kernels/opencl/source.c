@@ -8,7 +8,7 @@
 
 #include "kernels/opencl/templates.inc"
 
-enum { OWN_ARGUMENTS = 25 }; /* the most that a template has, with `first_group` */
+enum { OWN_ARGUMENTS = 26 }; /* the most that a template has, with `first_group` */
 
 static const struct form_text {
     const char *define;
@@ -21,6 +21,7 @@ static const struct form_text {
     [FORM_FINISH_IN_PLACE] = {"FINISH_IN_PLACE", {map_cl}},
     [FORM_TRANSPOSE] = {"TRANSPOSE", {transpose_cl}},
     [FORM_SUM] = {"SUM", {totals_cl, tallies_cl, reduce_cl}},
+    [FORM_DOT] = {"DOT", {totals_cl, tallies_cl, reduce_cl}},
     [FORM_MEAN] = {"MEAN", {totals_cl, tallies_cl, reduce_cl}, true},
     [FORM_OFFSETS] = {"OFFSETS", {totals_cl, tallies_cl, reduce_cl}, true},
     [FORM_VARIANCE] = {"VARIANCE", {totals_cl, tallies_cl, reduce_cl}, true},
@@ -180,6 +181,8 @@ static void walk_map(struct walk *w, const char *heading, const char *more, cons
     size_t buffers[RILL_MAP_MAX_INPUTS] = {0};
     for (size_t i = 0; i < map->n_steps; i++)
         walk_step(w, map, i, buffers);
+    for (size_t i = 0; w->recipe->form == FORM_DOT && i < 2; i++)
+        WRITE(w, "    factors[%zu] = v%d;\n", i, map->steps[map->n_steps - 1].args[i]);
     WRITE(w, "    return v%zu;\n}\n", map->n_steps - 1);
 }
 
@@ -237,7 +240,7 @@ static void walk_recipe(struct walk *w)
                                  is_wide(r->after) || is_wide(r->target));
     if (forms[r->form].has_parameter)
         add_word(w, parameter_bits(r));
-    walk_map(w, "Value before", "", r->before);
+    walk_map(w, "Value before", r->form == FORM_DOT ? ", Value factors[2]" : "", r->before);
     walk_map(w, "Index target", "", r->target);
     walk_map(w, "Stored after", ", Value result", r->after);
     outline->spilled = (OWN_ARGUMENTS + outline->n_buffers + outline->n_words) * sizeof(cl_long) >
@@ -368,6 +371,7 @@ static void write_program(FILE *text, const struct walk *w, const char *maps)
     write_parameters(text, w);
     write_types(text, w, total);
     write_part(text, true, common_cl);
+    write_part(text, r->form == FORM_DOT, wide_cl);
     unsigned product = total->size == 16 ? 2 * USES_COMPLEX : USES_COMPLEX;
     write_helpers(text, w->uses | (multiplies(r) && total->family == COMPLEX ? product : 0));
     fputs(maps, text);

@@ -13,6 +13,7 @@ enum form {
     FORM_FINISH_IN_PLACE,
     FORM_TRANSPOSE,
     FORM_SUM,
+    FORM_DOT,
     FORM_MEAN,
     FORM_OFFSETS,
     FORM_VARIANCE,

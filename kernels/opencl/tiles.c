@@ -15,7 +15,7 @@ struct matrix {
 };
 
 struct product {
-    cl_long m, n, k, count, rank, dims[MOST_AXES], out_start, lanes, lanes_adjacent;
+    cl_long m, n, k, count, rank, dims[MOST_AXES], out_start, lanes, lanes_adjacent, redoes;
     struct matrix a, b;
 };
 
@@ -86,12 +86,19 @@ static rill_status find_or_build(struct device *device, const char *label,
                                  cl_kernel *kernel)
 {
     char options[2 * sizeof plan->options]; /* these are the program's key too */
-    size_t size = (size_t)snprintf(options, sizeof options, "-DReal=%s -DPARTS=%zu -DGROUP=%zu %s",
-                                   precision->real_size == sizeof(float) ? "float" : "double",
-                                   precision->parts, plan->group_size, plan->options);
-    struct program_text text = {label, (const char *)tiles_cl, options, RILL_ERR_DEVICE};
+    bool has_doubles = precision->real_size == sizeof(double), is_complex = precision->parts == 2;
+    const char *real = has_doubles ? "double" : "float";
+    size_t size = (size_t)snprintf(
+        options, sizeof options, "-DReal=%s -DTotal=%s%s%s -DPARTS=%zu -DGROUP=%zu %s", real, real,
+        is_complex ? "2 -DCOMPLEX" : "", has_doubles ? " -DDOUBLES" : "", precision->parts,
+        plan->group_size, plan->options);
     struct program *program = program_find(device, options, size);
-    rill_status status = program ? RILL_OK : program_build(device, options, size, &text, &program);
+    if (program)
+        return program_entry(device, program, plan->entry, kernel);
+    char source[sizeof wide_cl + sizeof tiles_cl];
+    snprintf(source, sizeof source, "%s%s", (const char *)wide_cl, (const char *)tiles_cl);
+    struct program_text text = {label, source, options, RILL_ERR_DEVICE};
+    rill_status status = program_build(device, options, size, &text, &program);
     return status ? status : program_entry(device, program, plan->entry, kernel);
 }
 
@@ -110,7 +117,8 @@ static rill_status choose_kernel(struct device *device, const char *label,
 }
 
 rill_status tiles_multiply(struct device *device, const rill_kernel *kernel,
-                           const struct precision *precision, void *const buffers[], void *result)
+                           const struct precision *precision, void *const buffers[], void *result,
+                           bool redoes)
 {
     const rill_product *p = kernel->product;
     size_t rank = p->rank < MOST_AXES ? p->rank : MOST_AXES, outer_rank = p->rank - rank;
@@ -119,6 +127,7 @@ rill_status tiles_multiply(struct device *device, const rill_kernel *kernel,
                               p->k,
                               1,
                               (cl_long)rank,
+                              .redoes = redoes,
                               .a = matrix_of(p, &p->a, rank),
                               .b = matrix_of(p, &p->b, rank)};
     for (size_t i = 0; i < rank; i++)

@@ -1,19 +1,19 @@
-/* Batched matrix products with 64-bit indices. tiles.c puts these definitions first:
+/* Batched matrix products with 64-bit indices. tiles.c puts templates/wide.cl first, and defines:
  *   Real; PARTS, the reals in an Element; and GROUP, the work-group size;
- *   for `tiled`, the sizes that are explained there. */
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
-
+ *   for `tiled`, the sizes that are explained there.
+ *
+ * An element that comes out infinite or NaN is found again in a wider range. If a product `redoes`,
+ * `out` has been filled already, and that is all that is done. */
 #define JOINED(a, b) a##b
 #define JOIN(a, b) JOINED(a, b)
 
-#if PARTS == 2
-typedef JOIN(Real, 2) Element;
+typedef Total Element;
+#ifdef COMPLEX
 #define TIMES(a, b) (Element)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x)
+#define IS_EACH(test, z) (test((z).x) && test((z).y))
 #else
-typedef Real Element;
 #define TIMES(a, b) (a * b)
+#define IS_EACH(test, x) test(x)
 #endif
 
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
 
 /* The batch's axes are listed innermost first. */
 typedef struct {
-    long m, n, k, count, rank, dims[4], out_start, lanes, lanes_adjacent;
+    long m, n, k, count, rank, dims[4], out_start, lanes, lanes_adjacent, redoes;
     Matrix a, b;
 } Product;
 
@@ -45,33 +45,48 @@ typedef struct {
         } \
     }
 
+/* Every `stride`th term from the first, in a wide sum. */
+#define ADD_WIDELY(xs, ys, first, stride) \
+    for (long j = first; j < p.k && !IS_EACH(isnan, scaled); j += stride) \
+        wide_add_product(&plain, &scaled, (xs)[j * p.a.column_step], (ys)[j * p.b.row_step]);
+
 #ifdef DOTS
 
 /* For tiny and skinny matrices: `lanes` work-items share the sum for each element. */
 KERNEL(dots)
 {
-    local Element partial[GROUP];
+    local Element plains[GROUP], scaleds[GROUP];
     int id = get_local_id(0), lanes = p.lanes, side_by_side = GROUP / lanes;
     int lane = p.lanes_adjacent ? id % lanes : id / side_by_side;
     int slot = p.lanes_adjacent ? id / lanes : id % side_by_side;
     long i = (first_group + get_group_id(0)) * side_by_side + slot;
     bool wanted = i < p.count * p.m * p.n;
-    Element sum = 0;
+    if (wanted && p.redoes)
+        wanted = !IS_EACH(isfinite, out[p.out_start + i]);
+    Element plain = 0, scaled = 0;
     if (wanted) {
         long line = i / p.n, matrix = line / p.m;
         SEEK(matrix)
         a += (line - matrix * p.m) * p.a.row_step, b += (i - line * p.n) * p.b.column_step;
+        Element sum = 0;
         for (long j = lane; j < p.k; j += lanes) {
             Element x = a[j * p.a.column_step], y = b[j * p.b.row_step];
             sum += TIMES(x, y);
         }
+        if (IS_EACH(isfinite, sum))
+            wide_add(&plain, &scaled, sum, (Element)(1));
+        else
+            ADD_WIDELY(a, b, lane, lanes)
     }
-    partial[lane * side_by_side + slot] = sum;
+    plains[lane * side_by_side + slot] = plain;
+    scaleds[lane * side_by_side + slot] = scaled;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (wanted && lane == 0) {
-        for (int other = 1; other < lanes; other++)
-            sum += partial[other * side_by_side + slot];
-        out[p.out_start + i] = sum;
+        for (int other = 1; other < lanes; other++) {
+            plain += plains[other * side_by_side + slot];
+            scaled += scaleds[other * side_by_side + slot];
+        }
+        out[p.out_start + i] = wide_value(plain, scaled);
     }
 }
 
@@ -127,7 +142,7 @@ KERNEL(tiled)
 #pragma unroll
     for (int i = 0; i < ROWS * PARTS; i++)
         sums[i] = 0;
-    for (long done = 0; done < p.k; done += DEPTH) {
+    for (long done = p.redoes ? p.k : 0; done < p.k; done += DEPTH) {
         int depth = min(p.k - done, (long)DEPTH);
         stage(a_tile, A_LEAD, a + done * p.a.column_step, p.a.row_step, p.a.column_step, rows,
               depth, id);
@@ -145,6 +160,8 @@ KERNEL(tiled)
     }
 
     out += p.out_start + (matrix * p.m + top + row) * p.n + left + column;
+    bool is_whole = column + COLUMNS <= columns;
+    bool is_in_doubt = false;
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
         Vector sum = sums[i * PARTS];
@@ -153,13 +170,25 @@ KERNEL(tiled)
         sum.odd += sums[2 * i + 1].even;
 #endif
         global Real *to = (global Real *)(out + i * p.n);
-        if (row + i < rows && column + COLUMNS <= columns) {
+        if (row + i < rows && p.redoes) {
+            sum = is_whole ? JOIN(vload, WIDTH)(0, to) : (Vector)(NAN);
+        } else if (row + i < rows && is_whole) {
             JOIN(vstore, WIDTH)(sum, 0, to);
         } else if (row + i < rows) {
             Real parts[WIDTH];
             JOIN(vstore, WIDTH)(sum, 0, parts);
             for (int j = 0; j < (columns - column) * PARTS; j++)
                 to[j] = parts[j];
+        }
+        is_in_doubt |= !all(isfinite(sum));
+    }
+    for (int i = 0; is_in_doubt && i < min(ROWS, rows - row); i++) {
+        for (int c = 0; c < min(COLUMNS, columns - column); c++) {
+            if (IS_EACH(isfinite, out[i * p.n + c]))
+                continue;
+            Element plain = 0, scaled = 0;
+            ADD_WIDELY(a + (row + i) * p.a.row_step, b + (column + c) * p.b.column_step, 0, 1)
+            out[i * p.n + c] = wide_value(plain, scaled);
         }
     }
 }

@@ -2,8 +2,10 @@
 #include "base/fpmode.h"
 #include "kernels/cpu/entry.h"
 #include "ops/library/matmul.h"
+#include "ops/library/reductions.h"
 #include "ops/library/views.h"
 #include "ops/record.h"
+#include "ops/weak.h"
 #include "scheduler/devices/device.h"
 
 #include <limits.h>
@@ -22,9 +24,23 @@ static rill_status check_attention(rill_scope *s, rill_tensor *const qkv[3], ril
                                              : check_dtype(s, NULL, *dtype, KIND_FLOAT);
 }
 
-static rill_status check_mask(rill_scope *s, const rill_tensor *mask, rill_shape scores)
+/* Finds the shapes of the scores and of the result. */
+static rill_status check_shapes(rill_scope *s, rill_tensor *const qkv[3], const rill_tensor *mask,
+                                rill_dims *scores, rill_dims *result)
 {
-    return mask ? check_broadcasts_to(s, "a mask", mask, scores) : RILL_OK;
+    const rill_tensor *q = qkv[0], *k = qkv[1], *v = qkv[2];
+    dims_set(scores, (rill_shape){q->rank - 2, q->dims});
+    bool agree = shape_broadcast(scores, (rill_shape){k->rank - 2, k->dims});
+    dims_set(result, dims_shape(scores));
+    if (!agree || !shape_broadcast(result, (rill_shape){v->rank - 2, v->dims}))
+        return refuse(s, "shapes %s, %s and %s: the leading axes do not broadcast", SHAPE_OF(q),
+                      SHAPE_OF(k), SHAPE_OF(v));
+    scores->at[scores->rank++] = result->at[result->rank++] = q->dims[q->rank - 2];
+    scores->at[scores->rank++] = k->dims[k->rank - 2];
+    result->at[result->rank++] = v->dims[v->rank - 1];
+    if (check_shape(s, dims_shape(scores)) || check_shape(s, dims_shape(result)))
+        return last_error()->status;
+    return mask ? check_broadcasts_to(s, "a mask", mask, dims_shape(scores)) : RILL_OK;
 }
 
 /* What to add to the scores: 0 or the mask where a query may look, and -infinity elsewhere. */
@@ -51,12 +67,67 @@ static rill_tensor *finite_part(rill_scope *s, rill_tensor *x)
     return IF(F(isfinite, x), x, N(0));
 }
 
-/* A score that is seen and not finite has made its query's gradient NaN already. */
+/* The inputs are q, k and the bias, and the memo is the scale. A score that is seen and not finite
+ * has made its query's gradient NaN already. */
 static rill_tensor *scores_gradient(const struct backward *back)
 {
     rill_scope *s = back->s;
+    if (back->which == 2)
+        return back->g;
+    double scale = *(const double *)back->memo;
     rill_tensor *g = back->which == 0 ? back->g : F(matrix_transpose, back->g);
-    return F(matmul, g, finite_part(s, back->inputs[1 - back->which]));
+    rill_tensor *other = finite_part(s, back->inputs[1 - back->which]);
+    return fabs(scale) < 1 ? F(matmul, g, MUL(other, N(scale)))
+                           : MUL(F(matmul, g, other), N(scale));
+}
+
+/* For each query, a power of two that is 1 or more, and above a quarter of its largest element. */
+static rill_tensor *size_of_each(rill_scope *s, rill_tensor *q)
+{
+    rill_tensor *most = F(max, F(maximum, MUL(F(abs, q), N(0.5)), N(1)), RILL_AXES(-1), true);
+    return F(pow, N(2), F(floor, F(log2, most)));
+}
+
+struct scoring {
+    rill_tensor *q, *k;
+    rill_tensor *bias, *seen; /* either may be NULL */
+    double scale;
+};
+
+static rill_tensor *plain_scores(rill_scope *s, struct scoring of)
+{
+    rill_tensor *y = MUL(F(matmul, of.q, F(matrix_transpose, of.k)), N(of.scale));
+    y = of.bias ? ADD(y, of.bias) : y;
+    return of.seen ? IF(of.seen, y, N(-INFINITY)) : y;
+}
+
+/* Each score less its query's largest, which is all that a softmax needs. They are found from
+ * queries so small that none can overflow. Those are scaled by powers of two, which changes no
+ * bits. */
+static rill_tensor *shifted_scores(rill_scope *s, struct scoring of, double growth)
+{
+    double room = ldexp(1, MIN(ilogb(growth) + 4, 100));
+    rill_tensor *sizes = size_of_each(s, of.q);
+    of.q = DIV(DIV(of.q, N(room)), sizes);
+    of.bias = of.bias ? DIV(DIV(of.bias, N(room)), sizes) : NULL;
+    rill_tensor *y = plain_scores(s, of);
+    return is_error(y) ? y : MUL(MUL(SUB(y, shift_for(s, y, RILL_AXES(-1))), N(room)), sizes);
+}
+
+/* `given` is the dtype that the operands came in. Below SAFE, a score can be added to any bias. */
+static rill_tensor *scores_of(rill_scope *s, struct scoring of, rill_dtype given)
+{
+    const double SAFE = 0x1p100, most = dtypes[given].max;
+    if (is_error(of.q))
+        return of.q;
+    double growth = (double)of.q->dims[of.q->rank - 1] * fmin(fmax(fabs(of.scale), 1), SAFE);
+    s->unrecorded++;
+    rill_tensor *y = growth < SAFE / most / most || !tensor_count(of.q)
+                         ? plain_scores(s, of)
+                         : shifted_scores(s, of, growth);
+    s->unrecorded--;
+    return record(s, y, RULE(scores_gradient, INPUTS), (rill_tensor *[]){of.q, of.k, of.bias},
+                  of.bias ? 3 : 2, &of.scale, sizeof of.scale);
 }
 
 /* The inputs are the scores, and which of them are seen. */
@@ -72,7 +143,7 @@ static rill_tensor *weights_gradient(const struct backward *back)
 static rill_tensor *weights_of(rill_scope *s, rill_tensor *scores, rill_tensor *seen)
 {
     s->unrecorded++;
-    rill_tensor *y = IF(seen, F(softmax, IF(seen, scores, N(-INFINITY)), -1), N(0));
+    rill_tensor *y = IF(seen, F(softmax, scores, -1), N(0));
     s->unrecorded--;
     return record(s, y, RULE(weights_gradient, RESULT), TENSORS(scores, seen), NULL, 0);
 }
@@ -119,54 +190,34 @@ static rill_tensor *mixture(rill_scope *s, rill_tensor *weights, rill_tensor *v,
 }
 
 static rill_tensor *attend_in_ops(rill_scope *s, rill_tensor *const qkv[3], rill_tensor *mask,
-                                  bool causal, double scale, rill_dtype dtype)
+                                  bool causal, double scale, rill_dtype dtype, rill_shape scores)
 {
-    rill_tensor *q = F(astype, qkv[0], dtype), *k = F(astype, qkv[1], dtype);
-    rill_tensor *v = F(astype, qkv[2], dtype);
+    rill_dtype wide = dtype_computed(dtype);
+    struct scoring of = {F(astype, qkv[0], wide), F(astype, qkv[1], wide), .scale = scale};
+    rill_tensor *v = F(astype, qkv[2], wide);
     if (!mask && !causal)
-        return F(matmul, F(softmax, MUL(F(matmul, q, F(matrix_transpose, k)), N(scale)), -1), v);
-    s->unrecorded++;
-    rill_tensor *scores = F(matmul, q, F(matrix_transpose, k));
-    s->unrecorded--;
-    scores =
-        MUL(record(s, scores, RULE(scores_gradient, INPUTS), TENSORS(q, k), NULL, 0), N(scale));
-    if (is_error(scores))
-        return scores;
-    if (check_mask(s, mask, tensor_shape(scores)))
-        return scope_fail(s);
-    rill_tensor *bias = bias_for(s, dtype, tensor_shape(scores), mask, causal);
-    rill_tensor *seen = F(not_equal, bias, N(-INFINITY));
-    while (!is_error(seen) && seen->rank < 2)
-        seen = F(expand_dims, seen, 0);
-    rill_start(seen); /* it has many uses, and would use up the ops that may be held back */
-    scores = mask && mask->dtype != RILL_BOOL ? ADD(scores, bias) : scores;
-    return mixture(s, weights_of(s, scores, seen), v, seen);
+        return F(matmul, F(softmax, scores_of(s, of, dtype), -1), v);
+    rill_tensor *bias = bias_for(s, wide, scores, mask, causal);
+    of.bias = mask && mask->dtype != RILL_BOOL ? bias : NULL;
+    of.seen = F(not_equal, bias, N(-INFINITY));
+    while (!is_error(of.seen) && of.seen->rank < 2)
+        of.seen = F(expand_dims, of.seen, 0);
+    rill_start(of.seen); /* it has many uses, and would use up the ops that may be held back */
+    return mixture(s, weights_of(s, scores_of(s, of, dtype), of.seen), v, of.seen);
 }
 
 /* ---- In one kernel ---- */
 
-/* Whether the CPU's own kernel can do it all, and if so the shapes of its scores and result. It has
- * no gradient, and leaves mistakes for the separate ops to name. */
-static bool suits_one_kernel(const rill_scope *s, rill_tensor *const all[4], rill_dtype dtype,
-                             rill_dims *scores, rill_dims *result)
+/* The CPU's own kernel has no gradient. */
+static bool suits_one_kernel(const rill_scope *s, rill_tensor *const all[4], rill_dtype dtype)
 {
     const rill_tensor *q = all[0], *k = all[1], *v = all[2];
     int64_t queries = q->dims[q->rank - 2], keys = k->dims[k->rank - 2];
     int64_t depth = q->dims[q->rank - 1], width = v->dims[v->rank - 1];
-    dims_set(scores, (rill_shape){q->rank - 2, q->dims});
-    if (!device_is_cpu(s->device) || any_is_recorded(all, 4) || !depth ||
-        MAX(MAX(keys, queries), MAX(depth, width)) > INT_MAX ||
-        !cpu_multiplies_in_panels(s->device->state, dtype, queries, keys, depth) ||
-        !cpu_multiplies_in_panels(s->device->state, dtype, queries, width, keys) ||
-        !shape_broadcast(scores, (rill_shape){k->rank - 2, k->dims}))
-        return false;
-    dims_set(result, dims_shape(scores));
-    if (!shape_broadcast(result, (rill_shape){v->rank - 2, v->dims}))
-        return false;
-    scores->at[scores->rank++] = result->at[result->rank++] = queries;
-    scores->at[scores->rank++] = keys;
-    result->at[result->rank++] = width;
-    return true;
+    return device_is_cpu(s->device) && !any_is_recorded(all, 4) && depth &&
+           MAX(MAX(keys, queries), MAX(depth, width)) <= INT_MAX &&
+           cpu_multiplies_in_panels(s->device->state, dtype, queries, keys, depth) &&
+           cpu_multiplies_in_panels(s->device->state, dtype, queries, width, keys);
 }
 
 /* With two axes at least, and each row stored in full. */
@@ -198,19 +249,19 @@ rill_tensor *rill_attention(rill_scope *s, rill_tensor *q, rill_tensor *k, rill_
 {
     rill_tensor *all[] = {q, k, v, mask ? mask : q};
     rill_dtype dtype;
+    rill_dims of_scores, of_result;
     if (op_begin(s, &op_attention, all, 4) || check_attention(s, all, &dtype) ||
         (mask && mask->dtype != RILL_BOOL &&
-         check_dtype(s, "a mask that is not bool", mask->dtype, KIND_FLOAT)))
+         check_dtype(s, "a mask that is not bool", mask->dtype, KIND_FLOAT)) ||
+        check_shapes(s, all, mask, &of_scores, &of_result))
         return op_fail(s);
     if (scale == 0)
         scale = fpmode_divide(1, fpmode_sqrt((double)MAX(q->dims[q->rank - 1], 1)));
-    rill_dims of_scores, of_result;
-    rill_dtype wide = dtype_computed(dtype);
-    if (!suits_one_kernel(s, all, wide, &of_scores, &of_result))
-        return op_end(s, F(astype, attend_in_ops(s, all, mask, causal, scale, wide), dtype));
+    rill_dtype room = weak_room(all, 3, dtype), wide = dtype_computed(room);
     rill_shape scores = dims_shape(&of_scores), shape = dims_shape(&of_result);
-    if (check_shape(s, scores) || check_shape(s, shape) || check_mask(s, mask, scores))
-        return op_fail(s);
+    if (!suits_one_kernel(s, all, wide))
+        return op_end(s,
+                      F(astype, attend_in_ops(s, all, mask, causal, scale, room, scores), dtype));
     rill_tensor *bias = mask || causal ? bias_for(s, wide, scores, mask, causal) : NULL;
     return op_end(s, F(astype, attend_in_one_kernel(s, all, bias, scale, wide, shape), dtype));
 }

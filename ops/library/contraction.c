@@ -1,8 +1,10 @@
 #include "ops/library/contraction.h"
 
 #include "base/alloc.h"
+#include "ops/library/reductions.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
+#include "ops/weak.h"
 
 #include <string.h>
 
@@ -166,12 +168,12 @@ static void choose_pair(const struct contraction *c, size_t *first, size_t *seco
     }
 }
 
-rill_tensor *contract(struct contraction *c, rill_dtype dtype)
+rill_tensor *contract(struct contraction *c)
 {
     rill_scope *s = c->s;
     count_uses(c, &c->output, 1);
     for (struct term *term = c->terms; term < c->terms + c->n; term++) {
-        term->tensor = WIDENED(term->tensor, dtype);
+        term->tensor = WIDENED(term->tensor, c->room);
         simplify(c, term);
         count_uses(c, term, 1);
     }
@@ -186,16 +188,19 @@ rill_tensor *contract(struct contraction *c, rill_dtype dtype)
     size_t order[MAX_RANK];
     for (size_t i = 0; i < c->output.rank; i++)
         order[i] = axis_of(c->terms, c->output.labels[i]);
-    return F(astype, permuted(s, c->terms->tensor, order), dtype);
+    return F(astype, permuted(s, c->terms->tensor, order), c->dtype);
 }
 
-struct contraction *contraction_new(rill_scope *s, rill_tensor *const xs[], size_t n)
+struct contraction *contraction_new(rill_scope *s, rill_tensor *const xs[], size_t n,
+                                    rill_dtype dtype)
 {
     struct contraction *c = alloc_zeroed(1, sizeof *c + n * sizeof *c->terms, "a contraction");
     if (!c)
         return NULL;
     c->s = s;
     c->n = n;
+    c->dtype = dtype;
+    c->room = weak_room(xs, n, dtype);
     for (size_t i = 0; i < n; i++)
         c->terms[i].tensor = xs[i];
     for (size_t label = 0; label < N_LABELS; label++)
@@ -244,9 +249,9 @@ rill_tensor *rill_tensordot(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_
     rill_dtype dtype;
     if (OP_BEGIN(s, tensordot, a, b) || check_promotion(s, TENSORS(a, b), &dtype))
         return op_fail(s);
-    struct contraction *c = contraction_new(s, TENSORS(a, b));
+    struct contraction *c = contraction_new(s, TENSORS(a, b), dtype);
     rill_tensor *y =
-        !c || pair_axes(c, (rill_axes[]){a_axes, b_axes}) ? scope_fail(s) : contract(c, dtype);
+        !c || pair_axes(c, (rill_axes[]){a_axes, b_axes}) ? scope_fail(s) : contract(c);
     free(c);
     return op_end(s, y);
 }
@@ -263,6 +268,8 @@ rill_tensor *rill_vecdot(rill_scope *s, rill_tensor *a, rill_tensor *b, int64_t 
     if (back > MIN(a->rank, b->rank) || a->dims[a->rank - back] != b->dims[b->rank - back])
         return op_refuse(s, "shapes %s and %s differ along axis %" PRId64, SHAPE_OF(a), SHAPE_OF(b),
                          axis);
-    rill_tensor *products = MUL(F(conj, WIDENED(a, dtype)), WIDENED(b, dtype));
-    return op_end(s, F(astype, F(sum, products, RILL_AXES(axis), false), dtype));
+    rill_dtype room = weak_room(TENSORS(a, b), dtype);
+    rill_tensor *y =
+        sum_of_products(s, F(conj, WIDENED(a, room)), WIDENED(b, room), dims_shape(&dims), at);
+    return op_end(s, F(astype, y, dtype));
 }

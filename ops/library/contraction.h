@@ -15,6 +15,7 @@ struct term {
 
 struct contraction {
     rill_scope *s;
+    rill_dtype dtype, room; /* of the result, and see weak_room() */
     int64_t sizes[N_LABELS];
     unsigned uses[N_LABELS]; /* terms that have the label, the output included */
     struct term output;
@@ -32,9 +33,10 @@ static inline size_t axis_of(const struct term *term, size_t label)
 }
 
 /* With no labels yet, and every size 1. Undo with free(). NULL on failure. */
-struct contraction *contraction_new(rill_scope *s, rill_tensor *const xs[], size_t n);
+struct contraction *contraction_new(rill_scope *s, rill_tensor *const xs[], size_t n,
+                                    rill_dtype dtype);
 
 /* The result, once the caller has labelled the terms and the output, and set the sizes. */
-rill_tensor *contract(struct contraction *c, rill_dtype dtype);
+rill_tensor *contract(struct contraction *c);
 
 #endif

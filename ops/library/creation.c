@@ -52,12 +52,10 @@ static rill_tensor *counting(rill_scope *s, rill_dtype dtype, int64_t count)
     return F(astype, build_positions(s, RILL_SHAPE(count)), dtype);
 }
 
-/* What the ends of a range are divided by, so that the distance between them is finite, and any
- * step of it has all its digits. */
+/* What the ends of a range are divided by, so that the distance between them is finite. */
 static double scale_for(double start, double stop)
 {
-    double distance = fabs(fpmode_subtract(stop, start));
-    return isinf(distance) ? 2 : start != stop && distance < 0x1p-900 ? 0x1p-200 : 1;
+    return isinf(fpmode_subtract(stop, start)) ? 2 : 1;
 }
 
 /* `step` has been divided by `scale` already. */
@@ -161,7 +159,9 @@ rill_tensor *rill_linspace(rill_scope *s, rill_dtype dtype, double start, double
     if (op_begin_creating(s, &op_linspace, dtype, RILL_SHAPE(count)))
         return op_fail(s);
     int64_t steps = MAX(count - endpoint, 1);
-    double scale = scale_for(start, stop);
+    /* Ends that are very close are scaled up, or a step would lose digits as a denormal. */
+    bool are_close = start != stop && fabs(fpmode_subtract(stop, start)) < 0x1p-900;
+    double scale = are_close ? 0x1p-200 : scale_for(start, stop);
     double distance = fpmode_subtract(fpmode_divide(stop, scale), fpmode_divide(start, scale));
     rill_tensor *values =
         float_range(s, start, fpmode_divide(distance, (double)steps), count, scale);

@@ -116,8 +116,8 @@ rill_tensor *rill_einsum(rill_scope *s, const char *subscripts, rill_tensor *con
         return op_end(s, rill_error(s, RILL_ERR_LIMIT,
                                     "einsum: %zu operands are more than the limit of %d", n,
                                     MOST_TERMS));
-    struct contraction *c = contraction_new(s, xs, n);
-    rill_tensor *y = !c || parse(c, subscripts) ? scope_fail(s) : contract(c, dtype);
+    struct contraction *c = contraction_new(s, xs, n, dtype);
+    rill_tensor *y = !c || parse(c, subscripts) ? scope_fail(s) : contract(c);
     free(c);
     return op_end(s, y);
 }

@@ -51,17 +51,28 @@ static rill_tensor *over_square_norm(rill_scope *s, rill_tensor *g, rill_tensor 
     return IF(EQ(norm, N(0)), N(0), DIV(MUL(g, DIV(x, norm)), norm));
 }
 
+/* Two factors on opposite sides of 1 go first, so it stays in range if the product does. */
+static rill_tensor *product_in_range(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tensor *c)
+{
+    rill_tensor *are_alike = EQ(F(less, F(abs, a), N(1)), F(less, F(abs, b), N(1)));
+    return MUL(MUL(a, IF(are_alike, c, b)), IF(are_alike, b, c));
+}
+
 /* g b a^(b - 1). With a negative b that power may overflow where the product does not, so its last
- * step is then a division. */
+ * step is then a division. A constant b needs none of the choices. */
 static rill_tensor *base_gradient(rill_scope *s, rill_tensor *g, rill_tensor *a, rill_tensor *b)
 {
-    if (tensor_is_constant(b) && b->held.number > 0) {
-        rill_tensor *power = F(pow, a, SUB(b, N(1)));
-        return b->held.number < 1 ? MUL(MUL(g, b), power) : MUL(MUL(g, power), b);
+    double known = tensor_is_constant(b) ? b->held.number : 0;
+    if (known == 0 || !isfinite(known)) {
+        rill_tensor *divides = AND(AND(F(less, b, N(0)), F(isfinite, b)), F(not_equal, a, N(0)));
+        g = product_in_range(s, g, F(pow, a, IF(divides, b, SUB(b, N(1)))), b);
+        return IF(EQ(b, N(0)), N(0), DIV(g, IF(divides, a, N(1))));
     }
-    rill_tensor *divides = AND(AND(F(less, b, N(0)), F(isfinite, b)), F(not_equal, a, N(0)));
-    g = MUL(g, F(pow, a, IF(divides, b, SUB(b, N(1)))));
-    return IF(EQ(b, N(0)), N(0), MUL(DIV(g, IF(divides, a, N(1))), b));
+    bool is_small = fabs(known) < 1;
+    g = MUL(is_small ? MUL(g, b) : g, F(pow, a, known < 0 ? b : SUB(b, N(1))));
+    if (known < 0)
+        g = DIV(g, known == trunc(known) ? a : F(abs, a)); /* only a whole power keeps -0's sign */
+    return is_small ? g : MUL(g, b);
 }
 
 /* In factors, which lose nothing near 1. */

@@ -4,6 +4,7 @@
 
 #include "ops/library/views.h"
 #include "ops/record.h"
+#include "ops/weak.h"
 
 static rill_tensor *gathered(rill_scope *s, rill_tensor *x, rill_tensor *indices, bool wraps);
 static rill_tensor *scattered(rill_scope *s, rill_tensor *x, rill_tensor *updates,
@@ -195,8 +196,9 @@ rill_tensor *rill_scatter_add(rill_scope *s, rill_tensor *x, rill_tensor *indice
     if (!shape_equal(resized(&target, shape, at, x->dims[at]), tensor_shape(x)))
         return op_refuse(s, "indices of shape %s reach outside shape %s", SHAPE_OF(indices),
                          SHAPE_OF(x));
-    rill_tensor *y = scattered(s, around_axis(s, F(astype, x, dtype), at),
-                               spread(s, WIDENED(updates, dtype), shape, at),
+    rill_dtype room = weak_room(TENSORS(x, updates), dtype);
+    rill_tensor *y = scattered(s, around_axis(s, F(astype, x, room), at),
+                               spread(s, WIDENED(updates, room), shape, at),
                                spread(s, indices, shape, at), wraps);
     return op_end(s, F(astype, F(reshape, y, tensor_shape(x)), dtype));
 }

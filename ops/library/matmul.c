@@ -5,6 +5,7 @@
 #include "ops/lower/products.h"
 #include "ops/lower/start.h"
 #include "ops/record.h"
+#include "ops/weak.h"
 
 #include <limits.h>
 
@@ -43,7 +44,8 @@ rill_tensor *as_factor(rill_scope *s, rill_tensor *x, rill_dtype dtype)
 }
 
 /* A product adds its terms in chains of its own dtype, and a long one of float32s stops growing.
- * So past LONGEST_CHAIN the terms are taken in parts, whose products are summed. */
+ * So past LONGEST_CHAIN the terms are taken in parts, whose products are summed. A part
+ * may overflow where the whole does not, and a last kernel mends that. */
 enum { LONGEST_CHAIN = 1 << 16, PART_DEPTH = 1 << 14 };
 
 /* The first `parts` stretches of one of the last two axes, along a new axis before those. */
@@ -71,7 +73,12 @@ static rill_tensor *long_product(rill_scope *s, rill_tensor *a, rill_tensor *b, 
         y = ADD(y, F(matmul, between(s, a, of_a, done, depth), between(s, b, of_b, done, depth)));
     y = F(reshape, y, shape);
     s->unrecorded--;
-    return y;
+    return is_error(y)
+               ? y
+               : build_held(
+                     s, y->dtype, shape,
+                     (struct held){
+                         "matmul", {a, b, y}, RILL_KERNEL_MATMUL_REDO, .operand_dtype = y->dtype});
 }
 
 static rill_tensor *blas_product(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_dtype dtype,
@@ -130,10 +137,11 @@ rill_tensor *rill_matmul(rill_scope *s, rill_tensor *a, rill_tensor *b)
         rill_tensor *zeros = build_constant(s, dtype, shape, 0);
         return op_end(s, record(s, zeros, RULE(zero_gradient, NO_VALUES), TENSORS(a, b), NULL, 0));
     }
+    rill_dtype room = weak_room(TENSORS(a, b), dtype);
     a = a->rank == 1 ? F(expand_dims, a, 0) : a;
     b = b->rank == 1 ? F(expand_dims, b, 1) : b;
     rill_tensor *y = dtype_is(dtype, KIND_INEXACT)
-                         ? blas_product(s, a, b, dtype_computed(dtype), shape)
+                         ? blas_product(s, a, b, dtype_computed(room), shape)
                          : F(reshape, integer_product(s, a, b), shape);
     return op_end(s, F(astype, y, dtype));
 }

@@ -260,6 +260,38 @@ rill_tensor *rill_std(rill_scope *s, rill_tensor *x, rill_axes axes, double corr
     return reduce(s, &row, x, axes, correction, keepdims);
 }
 
+static rill_tensor *dot_gradient(const struct backward *back)
+{
+    rill_scope *s = back->s;
+    const size_t *axis = back->memo;
+    return MUL(F(expand_dims, back->g, (int64_t)*axis), back->inputs[1 - back->which]);
+}
+
+rill_tensor *sum_of_products(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_shape shape,
+                             size_t axis)
+{
+    if (is_error(a) || is_error(b) || !dtype_is(a->dtype, KIND_INEXACT) || !shape_count(shape))
+        return F(sum, MUL(a, b), RILL_AXES((int64_t)axis), false);
+    bool a_is_whole = shape_equal(tensor_shape(a), shape);
+    struct held held = {s->op,
+                        {a_is_whole ? a : b, a_is_whole ? b : a},
+                        RILL_KERNEL_DOT,
+                        RILL_OP_MULTIPLY,
+                        a->dtype,
+                        .outer = span(shape, 0, axis),
+                        .extent = shape.dims[axis],
+                        .inner = span(shape, axis + 1, shape.rank)};
+    const rill_tensor *model = held.operands[0];
+    if (model->device == s->device && shape_equal(tensor_shape(model), shape))
+        suit_layout(model, (struct run){axis, axis + 1}, &held);
+    rill_dims dims = {0};
+    for (size_t i = 0; i < shape.rank; i++)
+        if (i != axis)
+            dims.at[dims.rank++] = shape.dims[i];
+    return record(s, build_held(s, a->dtype, dims_shape(&dims), held), RULE(dot_gradient, INPUTS),
+                  TENSORS(a, b), &axis, sizeof axis);
+}
+
 rill_tensor *shift_for(rill_scope *s, rill_tensor *x, rill_axes axes)
 {
     s->unrecorded++;

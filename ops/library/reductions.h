@@ -11,6 +11,11 @@ static inline rill_dtype total_dtype(rill_dtype dtype)
                                                  : RILL_INT64;
 }
 
+/* The sum of a b along an axis of `shape`, to which both broadcast. They have one dtype, which
+ * kernels compute in. A term need not fit it. */
+rill_tensor *sum_of_products(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_shape shape,
+                             size_t axis);
+
 /* What to take from `x` so that no exponential overflows: its maximum, which is not recorded. */
 rill_tensor *shift_for(rill_scope *s, rill_tensor *x, rill_axes axes);
 

@@ -97,13 +97,14 @@ rill_tensor *rill_cumulative_prod(rill_scope *s, rill_tensor *x, int64_t axis, b
 /* The `n`th differences of `x` times `scale`. Each kernel takes two orders. */
 static rill_tensor *differences(rill_scope *s, rill_tensor *x, size_t axis, int64_t n, double scale)
 {
-    for (size_t start = s->count; !is_error(x) && n > 0; n -= 2, scale = 1) {
+    for (size_t start = s->count; !is_error(x) && n > 0; n -= 2) {
         int64_t orders = MIN(n, 2), length = x->dims[axis] - orders;
         rill_tensor *terms[3];
         for (int64_t i = 0; i <= orders; i++) {
             terms[i] = between(s, x, axis, i, i + length);
             terms[i] = scale == 1 ? terms[i] : MUL(terms[i], N(scale));
         }
+        scale = 1;
         x = SUB(terms[1], terms[0]);
         x = scope_keep_only(s, start, orders == 2 ? SUB(SUB(terms[2], terms[1]), x) : x);
     }

@@ -3,6 +3,7 @@
 #include "base/sized.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
+#include "ops/weak.h"
 
 ASSERT_NO_TAIL_PADDING(rill_window, groups);
 
@@ -187,7 +188,8 @@ rill_tensor *rill_conv2d(rill_scope *s, rill_tensor *x, rill_tensor *weights, ri
         return op_fail(s);
     int64_t taps = span(tensor_shape(weights), 1, 4);
     double copied = (double)groups * (double)taps * (double)span(shape, 2, 4);
-    weights = F(reshape, WIDENED(weights, dtype), RILL_SHAPE(groups, outputs / groups, taps));
+    weights = F(reshape, WIDENED(weights, weak_room(all, 3, dtype)),
+                RILL_SHAPE(groups, outputs / groups, taps));
     double each = fmin(fmax(copied * (double)x->dims[0] / FEW_PARTS, LEAST_COPIED), MOST_COPIED);
     rill_tensor *y =
         convolved_in_parts(s, x, weights, bias, sweeps, (int64_t)(each / (copied + 1)) + 1);

@@ -313,15 +313,16 @@ void core_release(struct core *core)
     core->tensor = NULL;
 }
 
-/* With `held`, the map ends in that op; without, in `t` as an operand of `dtype`. */
+/* With `held`, the map ends in that op; without, in `t` as an operand of `dtype`. It is walked as
+ * `model` is stored, unless that is NULL. */
 static const rill_map *fuse(struct job *job, rill_tensor *t, const struct held *held,
-                            rill_dtype dtype, bool in_stored_order, struct core *core,
-                            struct failure **failure)
+                            rill_dtype dtype, rill_shape shape, const rill_tensor *model,
+                            struct core *core, struct failure **failure)
 {
     struct fusion f;
-    f.layout = in_stored_order && t->rank > 1 ? t->strides : NULL;
+    f.layout = model && model->rank > 1 ? model->strides : NULL;
     f.job = job;
-    f.shape = tensor_shape(t);
+    f.shape = shape;
     f.core = core;
     f.failure = NULL;
     f.n_seen = 0;
@@ -355,11 +356,23 @@ static const rill_map *fuse(struct job *job, rill_tensor *t, const struct held *
 const rill_map *fuse_result(struct job *job, rill_tensor *t, const struct held *held,
                             struct core *core, struct failure **failure)
 {
-    return fuse(job, t, held, 0, true, core, failure);
+    return fuse(job, t, held, 0, tensor_shape(t), t, core, failure);
 }
 
 const rill_map *fuse_operand(struct job *job, rill_tensor *t, rill_dtype dtype,
                              bool in_stored_order, struct failure **failure)
 {
-    return fuse(job, t, NULL, dtype, in_stored_order, NULL, failure);
+    return fuse(job, t, NULL, dtype, tensor_shape(t), in_stored_order ? t : NULL, NULL, failure);
+}
+
+const rill_map *fuse_terms(struct job *job, rill_tensor *t, const struct held *held,
+                           struct failure **failure)
+{
+    rill_dims dims;
+    dims_set(&dims, tensor_shape(held->operands[0]));
+    shape_broadcast(&dims, tensor_shape(held->operands[1]));
+    struct held term = *held;
+    term.name = alias_name; /* the kernel has the name already */
+    return fuse(job, t, &term, 0, dims_shape(&dims),
+                held->in_stored_order ? held->operands[0] : NULL, NULL, failure);
 }

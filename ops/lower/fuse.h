@@ -22,6 +22,10 @@ const rill_map *fuse_result(struct job *job, rill_tensor *t, const struct held *
 const rill_map *fuse_operand(struct job *job, rill_tensor *t, rill_dtype dtype,
                              bool in_stored_order, struct failure **failure);
 
+/* The map of the terms that `t` is a sum of: the opcode of `held`, on its two operands. */
+const rill_map *fuse_terms(struct job *job, rill_tensor *t, const struct held *held,
+                           struct failure **failure);
+
 /* For a steps_fn. Each adds a step to the map, and returns its index. */
 int step_positions(struct fusion *f, rill_tensor *t);
 int step_number(struct fusion *f, rill_dtype dtype, double value);

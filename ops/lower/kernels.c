@@ -57,21 +57,25 @@ static int64_t passes_of(int kind)
 }
 
 /* An op that is no map. */
-static struct failure *lower_core(struct job *job, const rill_tensor *t, const struct held *held)
+static struct failure *lower_core(struct job *job, rill_tensor *t, const struct held *held)
 {
     rill_kernel *kernel = &job->kernel;
     kernel->kind = held->kind;
     kernel->dtype = dtypes[t->dtype].carrier;
-    if (kernel->kind == RILL_KERNEL_MATMUL)
-        return lower_product(job, held);
+    struct failure *failure = NULL;
+    if (kernel->kind == RILL_KERNEL_MATMUL_REDO)
+        kernel->before = fuse_operand(job, held->operands[2], t->dtype, false, &failure);
+    if (kernel->kind == RILL_KERNEL_MATMUL || kernel->kind == RILL_KERNEL_MATMUL_REDO)
+        return failure ? failure : lower_product(job, held);
     if ((int)kernel->kind == CPU_KERNEL_ATTENTION)
         return lower_attention(job, t, held);
     kernel->outer = held->outer;
     kernel->extent = held->extent;
     kernel->inner = held->inner;
     kernel->epsilon = held->number;
-    struct failure *failure = NULL;
-    if (kernel->kind != RILL_KERNEL_GATHER)
+    if (kernel->kind == RILL_KERNEL_DOT)
+        kernel->before = fuse_terms(job, t, held, &failure);
+    else if (kernel->kind != RILL_KERNEL_GATHER)
         kernel->before = fuse_operand(job, held->operands[0], held->operand_dtype,
                                       held->in_stored_order, &failure);
     int kind = (int)kernel->kind;

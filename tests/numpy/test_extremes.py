@@ -334,3 +334,10 @@ def test_negative_power_of_a_huge_complex_number(s: Scope, dtype: str) -> None:
     got = s.pow(z, np.array(-2, dtype)).read()
     want = widened(z, WIDE) ** -2
     assert abs(got - want) < 1e-5 * abs(want)
+
+
+@pytest.mark.parametrize("power", [-np.inf, -2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 2.5, 3.0, np.nan])
+def test_constant_power_has_the_slope_of_any_other(s: Scope, power: float) -> None:
+    x = s.watch(np.array([0.0, -0.0, 0.3, -1, -2, np.inf, -np.inf, np.nan]))
+    got, want = (s.grad(s.pow(x, b), [x])[0].read() for b in (power, np.array([power])))
+    assert_near(got, want, 4)

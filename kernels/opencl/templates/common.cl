@@ -27,8 +27,12 @@
 #endif
 
 /* A kernel sees a map as rows of some width. If that is the map's last axis, a loop along a row
- * needs no division. */
+ * needs no division. A dot product's map also leaves the two `factors` of its value. */
+#ifdef DOT
+#define BEFORE(row, column, width) before(row, column, (row) * (width) + (column), factors ARGUMENTS)
+#else
 #define BEFORE(row, column, width) before(row, column, (row) * (width) + (column) ARGUMENTS)
+#endif
 
 /* For bringing totals back into range. A sum of squares below LEAST may have lost terms that
  * underflowed. PARAMETER is the recipe's own number. */

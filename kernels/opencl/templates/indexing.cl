@@ -8,9 +8,9 @@
     name[name##_at + (outer) * name##_0 + (row) * name##_1 + (column) * name##_2]
 #define PAIRING \
     global Value *out, global const Value *values, global const long *indices, \
-    global const long *order, global Value *losses, global uint *faults, OPERAND(values), \
-    OPERAND(indices), Index outers, Index extent, Index count, Index inner, Index wrap, \
-    Index ticket, Index grain, Index length, Index sorted, Index has_losses
+    global const long *order, global Value *losses, global uchar *marks, global uint *faults, \
+    OPERAND(values), OPERAND(indices), Index outers, Index extent, Index count, Index inner, \
+    Index wrap, Index ticket, Index grain, Index length, Index sorted, Index has_losses
 
 INLINE long wrapped(long index, Index wrap)
 {
@@ -66,36 +66,77 @@ INLINE Value add_with_loss(Value total, Value term, Value *loss)
 #endif
 }
 
+#if defined(COMPLEX)
+#define IS_INFINITE(z) (isinf((z).x) || isinf((z).y))
+#elif defined(FLOATING)
+#define IS_INFINITE isinf
+#else
+#define IS_INFINITE(x) false
+#endif
+
+/* A total that would overflow is kept times SMALL from then on. */
+INLINE Value add_in_range(Value total, Value term, Value *loss, bool *is_scaled)
+{
+    if (!*is_scaled) {
+        Value lost = *loss, sum = add_with_loss(total, term, loss);
+        if (!IS_INFINITE(sum))
+            return sum;
+        *is_scaled = true;
+        *loss = lost * SMALL;
+        total *= SMALL;
+    }
+    return add_with_loss(total, term * SMALL, loss);
+}
+
 #define FOR_EACH_TERM \
     for (Index row = 0; row < count; row++) \
         for (Index column = left; column < min(left + length, inner); column++)
 
+#define FOR_EACH_PLACE(statement) \
+    FOR_EACH_TERM { \
+        long place = PLACE_OF(outer, row, column); \
+        if (IS_INSIDE(place)) \
+            statement; \
+    }
+
 /* One work-item does all the adding to an element, in order. Unless `sorted`, it has `length` whole
- * columns. Otherwise `order` lists each column's rows by place, and it has one run of those. */
+ * columns, and from its first overflow it `marks` which totals are scaled. Otherwise `order` lists
+ * each column's rows by place, and it has one run of those. */
 KERNEL first(PAIRING PARAMETERS)
 {
     Index item = GROUP_ID * GROUP + ITEM, bands = (inner + length - 1) / length;
     Index outer = item / bands / (sorted ? count : 1), left = item % bands * length;
     if (outer >= outers)
         return;
-    if (has_losses) {
-        FOR_EACH_TERM {
-            long place = PLACE_OF(outer, row, column);
-            if (IS_INSIDE(place))
-                losses[POSITION(place)] = (Value)(0);
-        }
-    }
+    if (has_losses)
+        FOR_EACH_PLACE(losses[POSITION(place)] = (Value)(0))
     if (!sorted) {
+        bool has_marks = false;
         FOR_EACH_TERM {
             long place = PLACE_OF(outer, row, column);
             if (!IS_INSIDE(place)) {
                 COMPLAIN(outer, row, column);
-            } else if (has_losses) {
-                Value loss = losses[POSITION(place)];
-                TARGET(place) = add_with_loss(TARGET(place), AT(values, outer, row, column), &loss);
-                losses[POSITION(place)] = loss;
-            } else {
-                TARGET(place) = PLUS(TARGET(place), AT(values, outer, row, column));
+                continue;
+            }
+            Index at = POSITION(place);
+            Value loss = has_losses ? losses[at] : (Value)(0);
+            bool is_scaled = has_marks && marks[at];
+            out[at] = add_in_range(out[at], AT(values, outer, row, column), &loss, &is_scaled);
+            if (has_losses)
+                losses[at] = loss;
+            if (!is_scaled)
+                continue;
+            if (!has_marks)
+                FOR_EACH_PLACE(marks[POSITION(place)] = false)
+            marks[at] = has_marks = true;
+        }
+        if (has_marks) {
+            FOR_EACH_TERM {
+                long place = PLACE_OF(outer, row, column);
+                if (IS_INSIDE(place) && marks[POSITION(place)]) {
+                    TARGET(place) *= LARGE;
+                    marks[POSITION(place)] = false;
+                }
             }
         }
         return;
@@ -110,8 +151,11 @@ KERNEL first(PAIRING PARAMETERS)
         return;
     }
     Value total = TARGET(place), loss = (Value)(0);
+    bool is_scaled = false;
     for (; k < count && PLACE_OF(outer, (Index)order[k], column) == place; k++)
-        total = add_with_loss(total, AT(values, outer, (Index)order[k], column), &loss);
+        total = add_in_range(total, AT(values, outer, (Index)order[k], column), &loss, &is_scaled);
+    if (is_scaled)
+        total *= LARGE;
     TARGET(place) = total;
 }
 

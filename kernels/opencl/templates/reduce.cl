@@ -34,6 +34,7 @@ INLINE void fold(Total totals[SPAN], const Value origins[SPAN], const Value offs
                  Index outer, Index extent, Index inner, Index row, Index end, int lanes,
                  Index column, int columns PARAMETERS)
 {
+    Value factors[2];
 #if SPAN == 1
     if (row + (WAYS - 1) * lanes < end) {
         Total ways[WAYS];
@@ -63,7 +64,7 @@ KERNEL first(global Stored *out, global const Tally *level, global Tally *above,
 #endif
     FIND_UNIT(SPAN);
     int columns = SPAN == 1 ? 1 : min(inner - column, (Index)SPAN);
-    Value origins[SPAN], offsets[SPAN];
+    Value origins[SPAN], offsets[SPAN], factors[2];
 #if defined(OFFSETS) || defined(SQUARES)
     centres += unit < units ? outer * inner + column : 0;
     for (int c = 0; !again && unit < units && c < columns; c++) {
@@ -94,7 +95,9 @@ KERNEL first(global Stored *out, global const Tally *level, global Tally *above,
                 }
                 Value value = VALUE(row, column + c);
                 Tally term = tally_of(TERM(value, row, c));
-#if defined(OFFSETS)
+#if defined(DOT)
+                term = tally_of_product(factors);
+#elif defined(OFFSETS)
                 SCALED(term) = value * SMALL - origins[c] * SMALL;
 #elif defined(SQUARES)
                 Total lowered = (value * SMALL - origins[c] * SMALL - SCALED(centres[c])) * SMALL;

@@ -62,6 +62,35 @@ INLINE Total total_in(Tally t PARAMETERS)
     return exponent ? ldexp(PLAIN(t), exponent) : PLAIN(t);
 }
 
+#elif defined(DOT)
+
+/* The two halves of a sum in wide.cl. */
+#define IS_SOUND IS_FINITE
+
+INLINE Tally tally_of(Total total)
+{
+    Total plain = IDENTITY, scaled = 0;
+    wide_add(&plain, &scaled, total, (Total)(1));
+    return paired(plain, scaled);
+}
+
+INLINE Tally tally_of_product(const Value factors[2])
+{
+    Total plain = IDENTITY, scaled = 0;
+    wide_add_product(&plain, &scaled, factors[0], factors[1]);
+    return paired(plain, scaled);
+}
+
+INLINE Tally merge(Tally a, Tally b)
+{
+    return paired(PLAIN(a) + PLAIN(b), SCALED(a) + SCALED(b));
+}
+
+INLINE Total total_in(Tally t PARAMETERS)
+{
+    return wide_value(PLAIN(t), SCALED(t));
+}
+
 #elif defined(SQUARES)
 
 /* SCALED is the same sum of values times SMALL * SMALL if PLAIN is not finite, and of values

@@ -2,7 +2,7 @@
 #if defined(VARIANCE) || defined(DEVIATION)
 #define SQUARES
 #endif
-#if defined(MEAN) || defined(OFFSETS) || defined(SQUARES)
+#if defined(DOT) || defined(MEAN) || defined(OFFSETS) || defined(SQUARES)
 #define SUM
 #endif
 

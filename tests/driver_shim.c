@@ -11,6 +11,7 @@
 #define REAL(name) (__extension__(__typeof__(name) *) dlsym(loader(), #name))
 
 EXPORTED struct driver_shim driver_shim;
+static _Atomic(cl_command_queue) flushed; /* if it has had no launch or marker since */
 
 static void *loader(void)
 {
@@ -88,6 +89,7 @@ EXPORTED cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel,
     if (group && exceeds(*group, driver_shim.first_side))
         return CL_INVALID_WORK_ITEM_SIZE;
     driver_shim.launches++;
+    flushed = NULL;
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, axes, offset, items, group, n_waits, waits,
                                         event);
 }
@@ -96,7 +98,20 @@ EXPORTED cl_int clFlush(cl_command_queue queue)
 {
     if (driver_shim.launches && atomic_exchange(&driver_shim.fails_to_flush, false))
         return CL_OUT_OF_HOST_MEMORY;
+    flushed = queue;
     return REAL(clFlush)(queue);
+}
+
+EXPORTED cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint n_waits,
+                                            const cl_event *waits, cl_event *event)
+{
+    flushed = NULL;
+    return REAL(clEnqueueMarkerWithWaitList)(queue, n_waits, waits, event);
+}
+
+EXPORTED cl_int clFinish(cl_command_queue queue)
+{
+    return driver_shim.forgets_flushed && flushed == queue ? CL_SUCCESS : REAL(clFinish)(queue);
 }
 
 EXPORTED void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks,

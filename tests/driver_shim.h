@@ -18,6 +18,7 @@ struct driver_shim {
     bool lacks_float64;
     bool divides_roughly;       /* by multiplying with a reciprocal */
     atomic_bool fails_to_flush; /* after a launch, for lack of memory */
+    bool forgets_flushed;       /* clFinish() waits only if something has come since a flush */
     atomic_size_t launches;
 };
 

@@ -117,6 +117,25 @@ TEST_IF(a_queued_task_is_not_queued_again, NEEDS_OPENCL)
     EXPECT_EQ(driver->launches, 1);
 }
 
+TEST_IF(a_wait_covers_kernels_that_have_been_flushed, NEEDS_OPENCL)
+{
+    static const char source[] = "kernel void run(volatile global int *n)\n"
+                                 "{ while (*n < 1 << 24) ++*n; }";
+    load_driver();
+    driver->forgets_flushed = true;
+    start_variant(0);
+    rill_data *data = rill_data_new(rt, sizeof(int32_t));
+    int32_t n = 0;
+    OK(rill_data_write(data, &n, sizeof n));
+    const rill_task_variant *kernel =
+        RILL_TASK_VARIANT(.backend = "opencl", .source = source, .kernel = "run", .items = {1});
+    OK(rill_submit(group, RILL_TASK(.variant = kernel, ACCESSES({data, RILL_READ_WRITE}))));
+    OK(rill_wait(group));
+    OK(rill_data_read(data, &n, sizeof n));
+    EXPECT_EQ(n, 1 << 24);
+    rill_data_release(data);
+}
+
 /* Division may be 2.5 last places off, unless the device says that it can round it correctly. */
 TEST_IF(floor_divide_is_exact_where_division_is_not, NEEDS_OPENCL)
 {

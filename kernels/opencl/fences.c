@@ -40,9 +40,16 @@ cl_int buffer_fence(const struct device *device, const struct buffer *buffer, cl
     return code;
 }
 
+/* Some versions of rusticl wait only if something has been queued since the last flush. */
+cl_int finish_queue(cl_command_queue queue)
+{
+    cl_int marked = clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL), code = clFinish(queue);
+    return code ? code : marked;
+}
+
 cl_int wait_for_kernels(struct device *device)
 {
-    cl_int code = clFinish(device->compute);
+    cl_int code = finish_queue(device->compute);
     device->progress->finished = device->progress->run++;
     return device->trouble = device->trouble ? device->trouble : code;
 }

@@ -118,6 +118,7 @@ void buffer_unmap(void *state, void *handle, void *mapped);
 
 /* fences.c */
 cl_int fences_end_run(const struct device *device); /* and start its work */
+cl_int finish_queue(cl_command_queue queue);        /* in place of clFinish() */
 cl_int wait_for_kernels(struct device *device);
 void fences_free(struct progress *progress);
 

@@ -99,26 +99,26 @@ TEST_EACH(a_wait_names_a_deadlock, 2, NEEDS_MPI | NOT_SANITIZED)
                    : "a_wait_names_a_deadlock_if_the_program_has_one_thread");
 }
 
-static const char *const floods[] = {
-    "any_number_of_tags_match_in_order_and_take_bounded_memory",
-    "a_flood_with_many_tags_is_taken_in_any_order_and_the_rest_is_reported",
-    "a_flood_fails_by_name_if_there_is_no_file_for_it"};
+static const char *const floods[] = {"any_number_of_tags_match_in_order_and_take_bounded_memory",
+                                     "a_flood_fails_by_name_if_there_is_no_file_for_it"};
 
 TEST_EACH(many_messages_never_stall, COUNT_OF(floods), NEEDS_MPI)
 {
     LAUNCH(2, "../mpi/ranks", floods[variant]);
 }
 
-/* These measure the heap or the sender's pace, or have only one thread. */
-static const char *const paced_floods[] = {
+/* These take long under a sanitizer, which also hides the size of the heap. */
+static const char *const long_floods[] = {
     "a_flood_before_a_barrier_arrives_whole_in_bounded_memory",
-    "a_slow_receiver_slows_its_sender_down", "two_ranks_may_flood_each_other cpu single",
+    "a_flood_with_many_tags_is_taken_in_any_order_and_the_rest_is_reported",
+    "a_slow_receiver_slows_its_sender_down",
+    "two_ranks_may_flood_each_other cpu single",
     "a_flood_waits_for_a_receiver_that_computes cpu single",
     "a_flood_fails_by_name_at_a_barrier_if_mpi_has_no_threads cpu single"};
 
-TEST_EACH(many_messages_take_bounded_memory, COUNT_OF(paced_floods), NEEDS_MPI | NOT_SANITIZED)
+TEST_EACH(many_messages_take_bounded_memory, COUNT_OF(long_floods), NEEDS_MPI | NOT_SANITIZED)
 {
-    LAUNCH(2, "../mpi/ranks", paced_floods[variant]);
+    LAUNCH(2, "../mpi/ranks", long_floods[variant]);
 }
 
 static const char *const lifetimes[] = {

@@ -192,7 +192,7 @@ static rill_mpi *start(MPI_Comm comm, const rill_options *given)
 
 rill_mpi *rill_mpi_new(MPI_Comm comm, const rill_options *options)
 {
-    bool is_alone = threads_are_mpi_s();
+    bool is_alone = threads_all_belong_to_mpi();
     if (library_open())
         return NULL;
     rill_mpi *mpi = duplicate(comm, &comm) ? NULL : start(comm, options);

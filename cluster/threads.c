@@ -63,29 +63,30 @@ static bool is_mpi_library(const char *path)
  * was started with, a little way after the list of robust mutexes, whose address the kernel gives.
  * So the thread is MPI's if that part points into MPI's libraries, and into no other code or data.
  * It is read as a file, because the thread may end meanwhile. */
-static bool is_mpi_s(int memory, pid_t id)
+static bool was_started_by_mpi(int memory, pid_t id)
 {
     void *words[160], *robust_list;
     size_t size;
     if (syscall(SYS_get_robust_list, id, &robust_list, &size) ||
         pread(memory, words, sizeof words, (off_t)(uintptr_t)robust_list) != sizeof words)
         return false;
-    bool is_mpi_s = false;
+    bool points_into_mpi = false;
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
         Dl_info info;
-        if (words[i] && dladdr(words[i], &info) && !(is_mpi_s = is_mpi_library(info.dli_fname)))
+        if (words[i] && dladdr(words[i], &info) &&
+            !(points_into_mpi = is_mpi_library(info.dli_fname)))
             break;
     }
-    return is_mpi_s;
+    return points_into_mpi;
 }
 
-bool threads_are_mpi_s(void)
+bool threads_all_belong_to_mpi(void)
 {
     struct threads now = threads_list();
     int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
     bool are = now.count > 0;
     for (size_t i = 0; are && i < now.count; i++)
-        are = now.ids[i] == gettid() || is_mpi_s(memory, now.ids[i]);
+        are = now.ids[i] == gettid() || was_started_by_mpi(memory, now.ids[i]);
     if (memory >= 0)
         close(memory);
     free(now.ids);

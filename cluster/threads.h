@@ -17,7 +17,7 @@ struct threads {
 };
 
 /* Whether MPI has started every thread but the caller. */
-bool threads_are_mpi_s(void);
+bool threads_all_belong_to_mpi(void);
 
 /* Those that there are now. Free `ids`. */
 struct threads threads_list(void);

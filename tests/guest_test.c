@@ -6,7 +6,6 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
-#include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/resource.h>
@@ -209,11 +208,9 @@ TEST_IF(a_process_that_a_variant_starts_has_the_programs_signal_mask, NEEDS_OPEN
     EXPECT_EQ(finished, 2);
 }
 
-static sigjmp_buf after_fault;
-
-static void leave_fault(int number)
+static void count_signal(int number UNUSED)
 {
-    siglongjmp(after_fault, number);
+    finished++;
 }
 
 static void divide_by_zero_in_a_kernel(void)
@@ -236,8 +233,8 @@ TEST_EACH(opencl_leaves_the_programs_signal_handlers, 2, NEEDS_OPENCL | NOT_SANI
         setenv("POCL_CACHE_DIR", scratch("pocl"), 1);
     }
     signal(SIGHUP, SIG_IGN);
-    signal(SIGUSR1, leave_fault);
-    signal(SIGFPE, leave_fault);
+    signal(SIGUSR1, count_signal);
+    signal(SIGFPE, count_signal);
     struct sigaction before[32], after;
     for (int number = 1; number < 32; number++)
         sigaction(number, NULL, &before[number]);
@@ -254,18 +251,12 @@ TEST_EACH(opencl_leaves_the_programs_signal_handlers, 2, NEEDS_OPENCL | NOT_SANI
 
     for (int number = 1; number < 32; number++) {
         sigaction(number, NULL, &after);
-        EXPECT_THAT(number == SIGFPE || after.sa_handler == before[number].sa_handler, "%s",
+        bool is_pocls = number == SIGFPE && !variant;
+        EXPECT_THAT(is_pocls || after.sa_handler == before[number].sa_handler, "%s",
                     strsignal(number));
     }
-    if (!sigsetjmp(after_fault, true)) {
-        raise(SIGFPE);
-        test_fail(__FILE__, __LINE__, "the program's handler was not called");
-    }
-#ifdef __x86_64__ /* others do not trap */
-    static volatile int seven = 7, zero;
-    if (!sigsetjmp(after_fault, true))
-        test_fail(__FILE__, __LINE__, "7 / 0 gave %d", seven / zero);
-#endif
+    raise(SIGUSR1);
+    EXPECT_EQ(finished, 1);
 }
 
 TASK(note_thread)

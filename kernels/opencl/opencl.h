@@ -82,11 +82,9 @@ void device_inspect(struct device *device, size_t index, const rill_options *opt
                     rill_device_info *info);
 
 /* signals.c: put these around a call in which the driver may start, or compile. */
-enum { THREAD_NAME_SIZE = 16 };
 struct handlers {
     struct sigaction actions[32]; /* of the standard signals */
     stack_t stack;
-    char name[THREAD_NAME_SIZE];
 };
 void handlers_save(struct handlers *saved);
 void handlers_restore(const struct handlers *saved);

@@ -96,3 +96,33 @@ NUMERICS_TEST(attention_is_found_whatever_its_scores)
         EXPECT_NEAR(rill_select(s, gradient(y, v), 1, 0), 0, 0.5, 0.5, 1.25, 0.75);
     }
 }
+
+/* The scores are log(3) and 0, so making room for larger ones must not lose them. The last key is
+ * hidden. */
+NUMERICS_TEST(attention_keeps_the_small_elements_of_queries)
+{
+    for (size_t i = 0; i < COUNT_OF(ranges); i++) {
+        double root = ranges[i].root, most = ranges[i].most, half = sqrt(root);
+        const double cases[][4] = {/* the query, the first key's second element, and the scale */
+                                   {most, 1 / root, root, 1},
+                                   {0, 1 / half, 1 / half, root}};
+        for (size_t j = 0; j < COUNT_OF(cases); j++) {
+            const double *c = cases[j];
+            rill_tensor *q = rill_reshape(s, DOUBLES(c[0], c[1]), RILL_SHAPE(1, 2));
+            rill_tensor *k = DOUBLES(0, c[2] * log(3), 0, 0, most, most);
+            q = rill_astype(s, q, ranges[i].dtype);
+            k = rill_astype(s, rill_reshape(s, k, RILL_SHAPE(3, 2)), ranges[i].dtype);
+            rill_tensor *v = rill_watch(s, rill_eye(s, RILL_FLOAT32, 3, 3, 0));
+            rill_tensor *mask = FLOATS(RILL_SHAPE(3), 0, 0, -INFINITY);
+            EXPECT_NEAR(rill_attention(s, q, k, v, mask, false, c[3]), 0.75, 0.25, 0);
+        }
+    }
+}
+
+/* This is large enough for the CPU's own kernel. */
+NUMERICS_TEST(attention_takes_a_scale_beyond_its_dtype)
+{
+    rill_tensor *x = rill_eye(s, RILL_FLOAT32, 64, 64, 0);
+    rill_tensor *y = rill_attention(s, x, x, x, NULL, false, 1e40);
+    EXPECT_NEAR(rill_max(s, rill_abs(s, rill_subtract(s, y, x)), RILL_ALL_AXES, false), 0);
+}

@@ -8,6 +8,7 @@
 #include "ops/weak.h"
 #include "scheduler/devices/device.h"
 
+#include <float.h>
 #include <limits.h>
 
 static rill_status check_attention(rill_scope *s, rill_tensor *const qkv[3], rill_dtype *dtype)
@@ -81,13 +82,6 @@ static rill_tensor *scores_gradient(const struct backward *back)
                            : MUL(F(matmul, g, other), N(scale));
 }
 
-/* For each query, a power of two that is 1 or more, and above a quarter of its largest element. */
-static rill_tensor *size_of_each(rill_scope *s, rill_tensor *q)
-{
-    rill_tensor *most = F(max, F(maximum, MUL(F(abs, q), N(0.5)), N(1)), RILL_AXES(-1), true);
-    return F(pow, N(2), F(floor, F(log2, most)));
-}
-
 struct scoring {
     rill_tensor *q, *k;
     rill_tensor *bias, *seen; /* either may be NULL */
@@ -101,28 +95,42 @@ static rill_tensor *plain_scores(rill_scope *s, struct scoring of)
     return of.seen ? IF(of.seen, y, N(-INFINITY)) : y;
 }
 
-/* Each score less its query's largest, which is all that a softmax needs. They are found from
- * queries so small that none can overflow. Those are scaled by powers of two, which changes no
- * bits. */
+/* For each query, the base-2 logarithm of a bound on its products with the keys' elements. */
+static rill_tensor *largest_term(rill_scope *s, struct scoring of)
+{
+    rill_tensor *keys = F(abs, finite_part(s, of.k));
+    if (of.seen)
+        keys = IF(F(expand_dims, F(any, of.seen, RILL_AXES(-2), false), -1), keys, N(0));
+    rill_tensor *most = F(log2, F(max, keys, RILL_AXES(-2), true));
+    rill_start(most); /* so that it is not computed again for each query */
+    return F(max, ADD(F(log2, F(abs, of.q)), most), RILL_AXES(-1), true);
+}
+
+/* Each score less its query's largest, which is all that a softmax needs. Each query is divided by
+ * a power of two, which changes no bits, so that neither a score nor its sum with the bias can
+ * overflow. Any more would lose the query's small elements. The divisor itself may be out of range,
+ * so its root is used twice. */
 static rill_tensor *shifted_scores(rill_scope *s, struct scoring of, double growth)
 {
-    double room = ldexp(1, MIN(ilogb(growth) + 4, 100));
-    rill_tensor *sizes = size_of_each(s, of.q);
-    of.q = DIV(DIV(of.q, N(room)), sizes);
-    of.bias = of.bias ? DIV(DIV(of.bias, N(room)), sizes) : NULL;
+    int top = ilogb(dtypes[of.q->dtype].max) - 2;
+    rill_tensor *excess = ADD(largest_term(s, of), N(logb(fmin(growth, DBL_MAX)) + 1 - top));
+    rill_tensor *root = F(pow, N(2), F(clip, F(ceil, MUL(excess, N(0.5))), N(1), N(top)));
+    rill_start(root);
+    of.q = DIV(DIV(of.q, root), root);
+    of.bias = of.bias ? DIV(DIV(of.bias, root), root) : NULL;
     rill_tensor *y = plain_scores(s, of);
-    return is_error(y) ? y : MUL(MUL(SUB(y, shift_for(s, y, RILL_AXES(-1))), N(room)), sizes);
+    return is_error(y) ? y : MUL(MUL(SUB(y, shift_for(s, y, RILL_AXES(-1))), root), root);
 }
 
 /* `given` is the dtype that the operands came in. Below SAFE, a score can be added to any bias. */
 static rill_tensor *scores_of(rill_scope *s, struct scoring of, rill_dtype given)
 {
     const double SAFE = 0x1p100, most = dtypes[given].max;
-    if (is_error(of.q))
-        return of.q;
-    double growth = (double)of.q->dims[of.q->rank - 1] * fmin(fmax(fabs(of.scale), 1), SAFE);
+    if (is_error(of.q) || is_error(of.k))
+        return is_error(of.q) ? of.q : of.k;
+    double growth = (double)of.q->dims[of.q->rank - 1] * fmax(fabs(of.scale), 1);
     s->unrecorded++;
-    rill_tensor *y = growth < SAFE / most / most || !tensor_count(of.q)
+    rill_tensor *y = growth < SAFE / most / most || !tensor_count(of.q) || !tensor_count(of.k)
                          ? plain_scores(s, of)
                          : shifted_scores(s, of, growth);
     s->unrecorded--;
@@ -259,7 +267,7 @@ rill_tensor *rill_attention(rill_scope *s, rill_tensor *q, rill_tensor *k, rill_
         scale = fpmode_divide(1, fpmode_sqrt((double)MAX(q->dims[q->rank - 1], 1)));
     rill_dtype room = weak_room(all, 3, dtype), wide = dtype_computed(room);
     rill_shape scores = dims_shape(&of_scores), shape = dims_shape(&of_result);
-    if (!suits_one_kernel(s, all, wide))
+    if (fabs(scale) > dtypes[wide].max || !suits_one_kernel(s, all, wide))
         return op_end(s,
                       F(astype, attend_in_ops(s, all, mask, causal, scale, room, scores), dtype));
     rill_tensor *bias = mask || causal ? bias_for(s, wide, scores, mask, causal) : NULL;

@@ -65,12 +65,13 @@ static bool stop(struct reader *r, const char *trouble, size_t ahead)
     return false;
 }
 
+/* A string may hold a NUL, and ends there for those who use it. */
 static json_t *read_value(struct reader *r)
 {
     peek(r);
     json_error_t error;
     json_t *value = json_loadb(r->text + r->at, MIN(r->end - r->at, LONGEST_VALUE),
-                               JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &error);
+                               JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &error);
     if (value)
         r->at += (size_t)error.position;
     else

@@ -115,6 +115,7 @@ TEST(a_trace_is_the_same_however_it_was_saved)
         "sed 's/$/\\r/' run.json",
         "printf '\\357\\273\\277'; cat run.json",
         "tr -d '\\n' <run.json",
+        "sed 's/\\(\"name\":\"[^\"]*\\)/\\1\\\\u0000x/' run.json",
         "sed 's/[][{},]/\\n\\t&  /g' run.json",
         "sed 's/{\"traceEvents\"://; s/,\"rill_dropped.*//' run.json",
         "sed 's/{\"traceEvents/{\"other\":{\"a\":[1]},\"traceEvents/' run.json"};

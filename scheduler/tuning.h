@@ -58,6 +58,7 @@
  * After one that found nothing, a wait idles for as long first, unless there are few. */
 #define SEARCH_TIME 20
 #define SEARCHED_FREELY 1024
+#define SEARCH_DELAY_LONGEST SECOND
 
 /* A task below this is cheaper to run where it is submitted than to move to another core. */
 #define TINY_TASK 250

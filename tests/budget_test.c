@@ -195,6 +195,24 @@ TEST_EACH(data_that_done_releases_follow_the_budget, 4, ANYWHERE)
     expect_peak_within(4 * MIB);
 }
 
+/* The copies belong to the task's children, and what frees memory is in another group. */
+static void copy_beside_tasks_that_release(rill_group *to)
+{
+    static const char zeros[2 * MIB];
+    submit_tasks_that_release(to);
+    OK(rill_eval(rill_from(s, RILL_UINT8, RILL_SHAPE(sizeof zeros), zeros, sizeof zeros)));
+    OK(rill_wait(to));
+    OK(rill_eval(rill_from(s, RILL_UINT8, RILL_SHAPE(sizeof zeros), zeros, sizeof zeros)));
+    FAILS(rill_eval(rill_from(s, RILL_UINT8, RILL_SHAPE(sizeof zeros), zeros, sizeof zeros)),
+          RILL_ERR_MEMORY, "memory budget");
+}
+
+TEST(a_task_is_not_refused_for_data_that_its_other_group_will_release)
+{
+    start(RILL_OPTIONS(.workers = 1, .memory = 4 * MIB));
+    run_from(IN_OWN_GROUP, copy_beside_tasks_that_release);
+}
+
 static struct gate poller;
 static size_t pollers_bytes;
 

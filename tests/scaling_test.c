@@ -1,7 +1,7 @@
 /* Time grows no faster than the job. The sizes are such that a quadratic cost would run past the
  * time limit. */
-#include "scheduler/workers/worker.h"
-#include "tests/test.h"
+#include "scheduler/workers/needs.h"
+#include "tests/origins.h"
 
 #include <sys/resource.h>
 
@@ -158,6 +158,51 @@ TEST_IF(many_data_may_be_acquired_and_given_back_in_order, NOT_SANITIZED)
         EXPECT_EQ(read_cell(many[i]), i);
         rill_data_release(many[i]);
     }
+}
+
+TEST_IF(many_tasks_may_queue_over_a_soft_budget, NOT_SANITIZED)
+{
+    EXPECT(!setrlimit(RLIMIT_CPU, &(struct rlimit){3, 3}));
+    start(RILL_OPTIONS(.workers = 1, .memory = MIB));
+    soften();
+    rill_data *turn = fresh(8);
+    OK(rill_data_acquire(turn, RILL_WRITE, &(void *){0}));
+    for (size_t i = 0; i < 2 * (size_t)MANY; i++) {
+        rill_data *item = rill_data_new(rt, CHARGED_LEAST);
+        OK(SUBMIT(group, count_call, &calls, {turn, RILL_WRITE}, {item, RILL_WRITE}));
+        rill_data_release(item);
+    }
+    OK(rill_data_relinquish(turn));
+    OK(rill_wait(group));
+    EXPECT_EQ(calls, 2 * MANY);
+}
+
+enum { SEARCHERS = 16 };
+
+TASK(check_search_delay)
+{
+    this_thread.seat->searched_in_vain = true;
+    EXPECT(needs_search_time(rt) > 0);
+    EXPECT(needs_search_delay(this_thread.seat) >= SEARCHERS * needs_search_time(rt));
+    ((struct gate *)arg)->open = true;
+    return RILL_OK;
+}
+
+/* Each of them may be waiting for a deferred child, and would look at every task again and again.
+ */
+TEST(blocking_threads_share_the_time_for_searching)
+{
+    start(RILL_OPTIONS(.workers = 1, .window = MANY));
+    for (int i = 0; i < 2 * SEARCHED_FREELY; i++)
+        OK(rill_submit(group, RILL_TASK(.cpu = call_nothing, .priority = 1)));
+    OK(rill_wait(group));
+    struct gate gate = {0};
+    for (int i = 1; i < SEARCHERS; i++)
+        OK(rill_submit(group, RILL_TASK(.cpu = pass_gate, .arg = &gate, .flags = RILL_BLOCKING)));
+    await_count(&gate.arrived, SEARCHERS - 1);
+    OK(rill_submit(group,
+                   RILL_TASK(.cpu = check_search_delay, .arg = &gate, .flags = RILL_BLOCKING)));
+    OK(rill_wait(group));
 }
 
 TEST_IF(many_groups_may_name_one_datum_while_it_is_checked, NOT_SANITIZED)

@@ -329,6 +329,31 @@ TEST(a_task_at_a_limit_is_not_buried_under_a_child_that_waits_for_it)
     stop_listening(apart);
 }
 
+enum { BLOCKERS = 2 * MAX_BLOCKING_THREADS + 8 };
+
+TASK(submit_more_waiting_tasks_than_there_are_threads)
+{
+    static _Atomic(rill_call *) started[BLOCKERS];
+    rill_group *children = rill_call_group(call);
+    for (size_t i = 0; i < BLOCKERS; i++)
+        OK(rill_submit(children, RILL_TASK(.cpu = wait_for_a_request, .arg = (void *)&started[i],
+                                           .flags = RILL_BLOCKING)));
+    while (n_started < BLOCKERS)
+        FAILS(rill_wait_for(children, 0.001), RILL_ERR_TIMEOUT, "timed out");
+    for (size_t i = 0; i < BLOCKERS; i++)
+        rill_call_complete(started[i], RILL_OK);
+    return RILL_OK;
+}
+
+/* In the first it meets the window, and in the second only waits with a timeout. */
+TEST_EACH(a_blocking_task_is_not_buried_under_a_blocking_child, 2, ANYWHERE)
+{
+    start(RILL_OPTIONS(.workers = 1, .window = variant ? 2 * BLOCKERS : BLOCKERS - 4));
+    OK(rill_submit(group, RILL_TASK(.cpu = submit_more_waiting_tasks_than_there_are_threads,
+                                    .flags = RILL_BLOCKING)));
+    OK(rill_wait(group));
+}
+
 static void submit_tasks_that_wait_for_my_acquire(void)
 {
     rill_data *data = fresh(8);
@@ -357,6 +382,16 @@ TEST_EACH(the_caller_is_not_buried_under_a_task_that_waits_for_it, 2, ANYWHERE)
     submit_tasks_that_wait_for_my_acquire();
     for (int i = 0; i < n_busy; i++)
         stop_listening(apart[i]);
+}
+
+TEST(a_function_that_has_held_a_submit_up_never_counts_as_tiny)
+{
+    unsigned stalls = COST_KNOWN | COST_STALLS, other = COST_KNOWN;
+    for (int i = 0; i < COST_SCORE; i++) {
+        stalls = cost_after(stalls, 1, false);
+        other = cost_after(other, 1, false);
+    }
+    EXPECT(!(stalls & COST_TINY) && other & COST_TINY);
 }
 
 static _Atomic(rill_event *) submitters_end;

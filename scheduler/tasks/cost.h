@@ -63,7 +63,9 @@ static inline int cost_sample_interval(unsigned cost)
 static inline unsigned cost_after(unsigned cost, int64_t nanoseconds, bool spawned)
 {
     unsigned score = cost & COST_SCORE, spawns = spawned ? COST_SPAWNS : cost & COST_SPAWNS;
-    if (nanoseconds < (spawns ? TINY_PARENT : TINY_TASK))
+    if (cost & COST_STALLS) /* however quick it is at times, it must not run within a submit */
+        score = 0;
+    else if (nanoseconds < (spawns ? TINY_PARENT : TINY_TASK))
         score = MIN(score + 1, COST_SCORE);
     else
         score = nanoseconds < BRIEF_TASK || spawned ? MAX(score, 4) - 4 : 0;

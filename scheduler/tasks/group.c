@@ -205,6 +205,7 @@ rill_group *rill_group_new(rill_runtime *rt)
     if (!group)
         return NULL;
     group_init(group, runtime_retain(rt), NULL);
+    STORE_RELAXED(&group->submitter, 0);
     pthread_mutex_lock(&rt->lock);
     LIST_PUSH(rt->groups, group);
     pthread_mutex_unlock(&rt->lock);

@@ -50,6 +50,8 @@ struct rill_group {
     struct failure_record earliest; /* kept apart, because it must survive a lack of memory */
     struct failures failing, last_failures;
     rill_group *previous, *next;
+
+    _Atomic uint64_t submitter; /* at the top level, the last task to submit; a hint for room.c */
 };
 
 struct worker;

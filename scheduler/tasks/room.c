@@ -62,9 +62,15 @@ static bool may_wait(const struct worker *self)
     return !is_in_callback(self) && self->depth < MAX_WAIT_DEPTH / 2;
 }
 
+/* Finding out that a wait cannot end takes a while, so it is not tried again until twice as many
+ * calls are in flight. */
+static bool is_still_stuck(const rill_group *group, int64_t in_flight)
+{
+    return in_flight >= group->stuck_at && in_flight < 2 * (int64_t)group->stuck_at;
+}
+
 /* Wait at a limit of `wait->group`. A wait that cannot end is no error: this returns false, and the
- * limit is exceeded. Finding that out takes a while, so it is not tried again until twice as many
- * calls are in flight, unless the program may end it at any time. */
+ * limit is exceeded. The group is then stuck, unless the program may end the wait at any time. */
 static bool help(struct worker *self, struct wait *wait)
 {
     rill_group *group = wait->group;
@@ -76,7 +82,7 @@ static bool help(struct worker *self, struct wait *wait)
     wait->is_a_limit = true;
     if (in_flight <= wait->level)
         return true;
-    if (!may_wait(self) || in_flight < 2 * stuck_at)
+    if (!may_wait(self) || is_still_stuck(group, in_flight))
         return false;
     rill_status status = throttle(self, wait);
     in_flight = group_in_flight(group);
@@ -89,32 +95,51 @@ static bool help(struct worker *self, struct wait *wait)
 
 /* Once a limit on memory has given way to the program, it waits again only when its count has moved
  * by a step. Otherwise every small submit would be held for LIMIT_PATIENCE. */
+static bool is_excused(const rill_runtime *rt, size_t count, size_t excused_at)
+{
+    size_t moved = MAX(count, excused_at) - MIN(count, excused_at);
+    return excused_at && moved < rt->backlog_limit / STEP_SHARE;
+}
+
 static void help_for_memory(struct worker *self, struct wait *wait)
 {
     struct memory *memory = &self->rt->memory;
     bool is_backlog = wait->goal == WAIT_BACKLOG;
     atomic_size_t *excused = is_backlog ? &memory->excused_backlog : &memory->excused_charge;
     size_t count = atomic_load(is_backlog ? &memory->backlog : &memory->charged);
-    size_t before = LOAD_RELAXED(excused), step = self->rt->backlog_limit / STEP_SHARE;
-    if (before && MAX(count, before) - MIN(count, before) < step)
+    size_t before = LOAD_RELAXED(excused);
+    if (is_excused(self->rt, count, before))
         return;
     help(self, wait);
     if (before || wait->is_up_to_program)
         STORE_RELAXED(excused, wait->is_up_to_program ? count : 0);
 }
 
+/* How many calls to let in once the window has given way: a quarter of it. Among very many calls,
+ * looking at them all takes longer than LIMIT_PATIENCE, and the step grows to keep up the rate. */
+static int64_t step_after(const struct wait *wait, int64_t quarter)
+{
+    enum { LARGEST_SHARE = 8 };
+    if (!wait->is_up_to_program)
+        return quarter;
+    int64_t periods = (clock_now() - wait->stalled_since) / LIMIT_PATIENCE;
+    return MAX(quarter, MIN(quarter * periods, group_in_flight(wait->group) / LARGEST_SHARE));
+}
+
 static void keep_to_window(struct worker *self, rill_group *group, unsigned cost)
 {
-    int64_t level = (int64_t)self->rt->settings.window * 3 / 4, open = held_open(self, group);
+    int64_t window = (int64_t)self->rt->settings.window, level = window * 3 / 4;
+    int64_t open = held_open(self, group);
+    struct wait wait = {.goal = WAIT_GROUP, .group = group, .level = level};
     bool stuck = false;
     if (group_recount(group) - open > level) {
-        stuck = !help(self, &(struct wait){.goal = WAIT_GROUP, .group = group, .level = level});
+        stuck = !help(self, &wait);
         /* Behind a queue, tiny tasks are never ready when submitted, and so never run at once. */
         if (!stuck && cost & COST_TINY)
             help(self, &(struct wait){.goal = WAIT_GROUP, .group = group, .never_sleeps = true});
     }
-    /* When helping cannot work, try again only after another quarter of a window. */
-    group_arm(group, stuck ? level : group_in_flight(group) - open);
+    group_arm(group,
+              stuck ? window - step_after(&wait, window - level) : group_in_flight(group) - open);
 }
 
 /* ---- The memory budget ---- */
@@ -126,13 +151,16 @@ static bool fits(const rill_runtime *rt, size_t bytes)
 
 /* Tasks that name data may release some as they end, or may run until the submitter stops them. So
  * this waits while more than `enough` of those are left, and trusts none of them to end. Counting
- * them takes a while, so each round waits for a share of the group. */
+ * them takes a while, so it is done only before a wait, which is for a share of the group. */
 static void wait_for_releases(struct worker *self, rill_group *group, size_t bytes, int64_t enough)
 {
     enum { ROUND_SHARE = 8 };
+    const struct memory *memory = &self->rt->memory;
     for (int64_t level = INT64_MAX; !fits(self->rt, bytes);) {
-        int64_t left = group_in_flight(group) - held_open(self, group);
-        bool gave_way = left > level;
+        int64_t in_flight = group_in_flight(group), left = in_flight - held_open(self, group);
+        bool gave_way = left > level || is_still_stuck(group, in_flight) ||
+                        is_excused(self->rt, atomic_load(&memory->charged),
+                                   LOAD_RELAXED(&memory->excused_charge));
         if (left <= enough || gave_way || !may_wait(self))
             return;
         int64_t surplus = enough ? obstacle_count_with_data(group) - enough : left;
@@ -219,6 +247,21 @@ static void wait_for_account(struct worker *self, rill_group *group, const struc
                                   .is_doubtful = true});
 }
 
+/* Whether the running task has left work on data in a group other than `group`. That work may
+ * release them as it ends, but the task cannot run it, and perhaps no other worker is free to. */
+static bool has_work_elsewhere(struct worker *self, const rill_group *group)
+{
+    rill_runtime *rt = self->rt;
+    uint64_t id = worker_task_id(self);
+    bool found = false;
+    pthread_mutex_lock(&rt->lock);
+    for (const rill_group *other = rt->groups; id && other && !found; other = other->next)
+        found = other != group && LOAD_RELAXED(&other->submitter) == id &&
+                obstacle_count_with_data(other) > 0;
+    pthread_mutex_unlock(&rt->lock);
+    return found;
+}
+
 /* Whether the account's owner could keep `bytes` more if it had the budget to itself, so that the
  * answer does not depend on what runs beside it. What a task has released does not count. */
 static bool could_keep(struct worker *self, rill_group *group, const struct account *account,
@@ -227,9 +270,12 @@ static bool could_keep(struct worker *self, rill_group *group, const struct acco
     const rill_runtime *rt = self->rt;
     size_t most =
         rt->settings.memory - bytes + (self->current ? atomic_load(&rt->memory.backlog) : 0);
-    if (account_bytes(account) > most && may_wait(self))
+    if (account_bytes(account) <= most)
+        return true;
+    if (may_wait(self))
         wait_for_account(self, group, account, bytes, most);
-    return account_bytes(account) <= most;
+    /* In this order, since that work may end at any moment. */
+    return has_work_elsewhere(self, group) || account_bytes(account) <= most;
 }
 
 /* False if they cannot fit, and the task is to be refused. */

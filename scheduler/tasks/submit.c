@@ -422,9 +422,13 @@ COLD rill_status submit_refuse(rill_group *group, const rill_task *task, rill_st
 rill_group *submit_group_for(struct worker *self, rill_group *group)
 {
     rill_call *current = self->current;
+    if (!current || !UNLIKELY(group->parent != current))
+        return group;
     /* The group is busy serving another thread; and these are this task's children in any case. */
-    bool is_own = current && UNLIKELY(group->parent != current) && group_holds(group, current);
-    return is_own ? call_children(current) : group;
+    if (group_holds(group, current))
+        return call_children(current);
+    STORE_RELAXED(&group->submitter, worker_task_id(self));
+    return group;
 }
 
 rill_status submit_checked(struct worker *self, rill_group *group, const rill_task *task,

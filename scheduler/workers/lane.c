@@ -169,6 +169,14 @@ bool lane_can_take_one(struct lane *lane)
     return can;
 }
 
+size_t lane_busy_threads(struct lane *lane)
+{
+    pthread_mutex_lock(&lane->lock);
+    size_t busy = lane->n_threads - lane->n_idle;
+    pthread_mutex_unlock(&lane->lock);
+    return busy;
+}
+
 rill_call *lane_take(struct lane *lane, bool (*wanted)(rill_call *, const void *),
                      const void *context)
 {

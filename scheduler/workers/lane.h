@@ -30,6 +30,8 @@ bool lane_send(struct lane *lane, rill_call *call);
 /* Whether a call that is sent now would start at once. It is only a hint. */
 bool lane_can_take_one(struct lane *lane);
 
+size_t lane_busy_threads(struct lane *lane);
+
 /* Have a device's thread settle, as it does after its last call. */
 void lane_poke(struct lane *lane);
 

@@ -100,7 +100,10 @@ static rill_call *take_nearby(struct worker *self, const struct wait *wait)
         if ((call = deque_pop(&self->deque)) && claim_needed(self, wait, call))
             return call;
     call = take_nearby_mail(self, wait, INT32_MIN);
-    return call || !self->lane ? call : lane_take(self->lane, is_needed, wait);
+    /* A wait that may give up must not lie beneath a blocking call, which may be waiting for it. */
+    if (call || !self->lane || wait->is_a_limit || wait->deadline)
+        return call;
+    return lane_take(self->lane, is_needed, wait);
 }
 
 /* Needed calls that a search has seen ready. */
@@ -341,5 +344,9 @@ int64_t needs_search_time(const rill_runtime *rt)
 
 int64_t needs_search_delay(const struct worker *self)
 {
-    return self->searched_in_vain ? needs_search_time(self->rt) : 0;
+    int64_t delay = self->searched_in_vain ? needs_search_time(self->rt) : 0;
+    /* A worker has a core to search on. A lane's threads, however many, share the time of one. */
+    if (delay && self->lane)
+        delay = MIN(delay * (int64_t)lane_busy_threads(self->lane), SEARCH_DELAY_LONGEST);
+    return delay;
 }

@@ -154,6 +154,10 @@ TEST_IF(the_critical_path_follows_messages_and_collectives, NEEDS_MPI)
     LAUNCH(3, "../mpi/ranks a_known_graph_is_recorded", "");
     report_on("run.rank2.json run.rank0.json run.rank1.json");
     EXPECT(!*errors && figure(report, "ranks") == 3 && figure(report, "workers") == 6);
+    json_t *path = json_object_get(report, "critical_path");
+    for (size_t i = json_array_size(path); i-- > 0;) /* a callback shows only if it was slow */
+        if (!strcmp(words(json_array_get(path, i), "name"), "done"))
+            json_array_remove(path, i);
     EXPECT_TEXT(critical_path(), "first send receive second broadcast broadcast third ");
     EXPECT(figure(report, "span_us") >= 120000 &&
            figure(report, "span_us") <= figure(report, "wall_us"));

@@ -259,7 +259,8 @@ TASK(meet_the_other_reader)
     return RILL_OK;
 }
 
-/* The owner submits them only after the runner has. */
+/* The owner submits them only after the runner has. A wait with a deadline leaves them to the other
+ * workers, so that this thread can move messages even if no other may. */
 TEST(readers_of_a_copy_run_side_by_side)
 {
     join(RILL_OPTIONS(.workers = 3));
@@ -272,7 +273,7 @@ TEST(readers_of_a_copy_run_side_by_side)
                            {input, RILL_READ}));
     if (rank == last)
         total_of(0);
-    OK(rill_wait(group));
+    OK(rill_wait_for(group, 1e6));
     EXPECT_EQ(arrived, rank == last ? 2 : 0);
 }
 

@@ -197,7 +197,7 @@ rill_mpi *rill_mpi_new(MPI_Comm comm, const rill_options *options)
         return NULL;
     rill_mpi *mpi = duplicate(comm, &comm) ? NULL : start(comm, options);
     if (mpi)
-        engine_begin(mpi->engine, is_alone);
+        engine_begin(mpi->engine, mpi->rt, is_alone);
     else
         library_close(false);
     return mpi;

@@ -281,10 +281,10 @@ struct engine *engine_new(MPI_Comm comm, MPI_Comm knocks, bool any_thread)
 }
 
 /* Nothing polls yet: the runtime has no tasks, and the ticker waits for the store. */
-void engine_begin(struct engine *e, bool is_alone)
+void engine_begin(struct engine *e, rill_runtime *rt, bool is_alone)
 {
     if (is_alone)
-        e->stalls.threads = threads_list();
+        e->stalls.threads = threads_note(rt);
     atomic_store(&e->has_begun, true);
 }
 

@@ -19,7 +19,7 @@ struct engine *engine_new(MPI_Comm comm, MPI_Comm knocks, bool any_thread);
 
 /* When all ranks have started. `is_alone` says that the caller is the program's only thread, and
  * all others are its libraries'. */
-void engine_begin(struct engine *engine, bool is_alone);
+void engine_begin(struct engine *engine, rill_runtime *rt, bool is_alone);
 
 /* As tags_number(). */
 bool engine_number(struct engine *engine, struct address *address, bool sends, bool keeps);

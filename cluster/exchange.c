@@ -103,9 +103,13 @@ static void complete(struct transfer *transfer)
     rill_call_complete(transfer->call, transfer_result(transfer));
 }
 
+static _Thread_local const struct address *awaited; /* by exchange_send(), until it starts */
+
 rill_status exchange_start(struct exchange *x, rill_call *call, const void *in, void *out)
 {
     struct engine *engine = x->mpi->engine;
+    if (awaited && x->verb == SEND && !address_order(awaited, &x->transfer.address))
+        awaited = NULL;
     if (x->verb > RECEIVE) {
         rill_status status = collective_start(x, call, in, out);
         if (status)
@@ -197,6 +201,21 @@ rill_status exchange_submit(struct exchange *x, rill_group *group, rill_data *in
     if (x->verb == SEND)
         exchange_make_room(x->mpi, group, x->transfer.address.peer);
     return submit(x, group, in, out, exchange_done);
+}
+
+/* A lone worker runs tasks only within Rill's calls, and may next wait for the peer outside them.
+ */
+rill_status exchange_send(struct exchange *x, rill_group *group, rill_data *in)
+{
+    rill_runtime *rt = x->mpi->rt;
+    if (awaited || rill_runtime_workers(rt) > 1)
+        return exchange_submit(x, group, in, NULL);
+    awaited = &x->transfer.address;
+    rill_status status = exchange_submit(x, group, in, NULL);
+    while (!status && awaited && rill_run_ready_task(rt)) {
+    }
+    awaited = NULL;
+    return status;
 }
 
 rill_status exchange_receive(struct exchange *x, rill_group *group, rill_data *out,

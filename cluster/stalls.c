@@ -158,7 +158,7 @@ void stalls_take_census(struct stalls *s, enum stall stall, size_t deferred)
         s->terms[UNSETTLED] = w->unsettled;
         s->terms[ACTIVE] = s->events != w->events;
         s->terms[CROWDED] = s->outbox->n_held > 0;
-        s->terms[MAY_GO_ON] = stall == WAITING && !threads_are_all_in(&s->threads);
+        s->terms[MAY_GO_ON] = stall == WAITING && !threads_are_known(&s->threads);
         s->terms[OPEN] = stall != CLOSED || s->outbox->n_held > 0;
         s->events = w->events;
         MPI_Iallreduce(MPI_IN_PLACE, s->terms, TERMS, MPI_INT64_T, MPI_SUM, w->comm, &s->census);

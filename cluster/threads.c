@@ -14,7 +14,7 @@ static int is_thread(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-struct threads threads_list(void)
+static struct threads threads_list(void)
 {
     struct dirent **entries = NULL;
     int count = scandir("/proc/self/task", &entries, is_thread, NULL);
@@ -36,14 +36,25 @@ static bool is_in(const struct threads *list, pid_t id)
     return false;
 }
 
-bool threads_are_all_in(const struct threads *list)
+struct threads threads_note(rill_runtime *rt)
 {
-    struct threads now = list->count ? threads_list() : *list;
-    bool are_in = now.count > 0;
-    for (size_t i = 0; are_in && i < now.count; i++)
-        are_in = is_in(list, now.ids[i]);
+    struct threads known = threads_list();
+    known.rt = rt;
+    known.started = rill_runtime_threads(rt);
+    return known;
+}
+
+/* The runtime counts a thread once it exists, so with its count read first, it covers no other. */
+bool threads_are_known(const struct threads *known)
+{
+    if (!known->count)
+        return false;
+    size_t started = rill_runtime_threads(known->rt) - known->started, others = 0;
+    struct threads now = threads_list();
+    for (size_t i = 0; i < now.count; i++)
+        others += !is_in(known, now.ids[i]);
     free(now.ids);
-    return are_in;
+    return now.count > 0 && others <= started;
 }
 
 /* ---- Threads that were there before ---- */

@@ -2,11 +2,12 @@
  * this rank can send or receive one. Every doubt gives the answer no.
  *
  * If the caller of rill_mpi_new() is the program's only thread, then all others that there are when
- * it returns belong to MPI, to Rill or to a device's driver. Any later one may be the program's.
- */
+ * it returns belong to MPI, to Rill or to a device's driver. Any later one that the runtime has not
+ * started may be the program's. */
 #ifndef CLUSTER_THREADS_H
 #define CLUSTER_THREADS_H
 
+#include <rill/runtime.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -14,14 +15,17 @@
 struct threads {
     pid_t *ids;
     size_t count;
+    rill_runtime *rt;
+    size_t started; /* by that, when they were listed */
 };
 
 /* Whether MPI has started every thread but the caller. */
 bool threads_all_belong_to_mpi(void);
 
 /* Those that there are now. Free `ids`. */
-struct threads threads_list(void);
+struct threads threads_note(rill_runtime *rt);
 
-bool threads_are_all_in(const struct threads *list);
+/* Whether the runtime has started every thread that has come since. */
+bool threads_are_known(const struct threads *known);
 
 #endif

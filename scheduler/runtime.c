@@ -199,6 +199,11 @@ size_t rill_runtime_workers(const rill_runtime *rt)
     return runtime_check(rt, __func__) ? 0 : rt->settings.workers;
 }
 
+size_t rill_runtime_threads(const rill_runtime *rt)
+{
+    return runtime_check(rt, __func__) ? 0 : atomic_load(&rt->threads_started);
+}
+
 const char *rill_runtime_description(const rill_runtime *rt)
 {
     return runtime_check(rt, __func__) ? NULL : rt->topology.description;

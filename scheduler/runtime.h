@@ -45,7 +45,7 @@ struct rill_runtime {
 
     _Alignas(CACHE_LINE) atomic_size_t deferred, completing; /* see tasks/defer.c */
 
-    _Alignas(CACHE_LINE) atomic_size_t refs;
+    _Alignas(CACHE_LINE) atomic_size_t refs, threads_started;
     pthread_mutex_t lock; /* for the rest */
     rill_group *groups;
     struct acquisition *acquired; /* holds that belong to the user */

@@ -54,6 +54,9 @@ RILL_API rill_status rill_runtime_free(rill_runtime *rt);
 /** The number of workers, counting the caller; 0 on failure. */
 RILL_API size_t rill_runtime_workers(const rill_runtime *rt);
 
+/** The threads that it has started so far, for workers, blocking tasks and devices. */
+RILL_API size_t rill_runtime_threads(const rill_runtime *rt);
+
 /** The machine as the scheduler sees it, for people to read. The text belongs to `rt`. */
 RILL_API const char *rill_runtime_description(const rill_runtime *rt);
 

@@ -99,6 +99,9 @@ RILL_API rill_status rill_wait(rill_group *group);
  */
 RILL_API rill_status rill_wait_for(rill_group *group, double seconds);
 
+/** Run one task on this thread. False if none is ready, and in a task or a callback. */
+RILL_API bool rill_run_ready_task(rill_runtime *rt);
+
 typedef struct rill_failure {
     uint64_t index;      /**< the task's place among those submitted since the wait before */
     const char *task;    /**< its name */

@@ -312,3 +312,22 @@ rill_status wait_until(struct worker *self, struct wait *wait)
         return wait_deep(self, wait);
     return wait->is_a_limit ? wait_at_limit(self, wait) : wait_here(self, wait, true, false);
 }
+
+bool rill_run_ready_task(rill_runtime *rt)
+{
+    struct visit visit;
+    struct worker *self = worker_enter(rt, &visit, __func__);
+    if (!self)
+        return false;
+    rill_call *call = self->depth == 0 ? ready_take(self) : NULL;
+    if (call) {
+        rill_call *next = run_call(self, call);
+        if (next)
+            ready_add(self, next);
+        if (self->tally)
+            finish_flush_tally(self);
+        poll_if_asked(self);
+    }
+    worker_leave(self, &visit);
+    return call;
+}

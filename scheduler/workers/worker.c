@@ -67,6 +67,7 @@ static rill_status start_thread(struct worker *worker, void *(*body)(void *))
     if (error)
         return rill_fail(RILL_ERR_MEMORY, "cannot start the thread for %s: %s", worker->name,
                          strerror(error));
+    atomic_fetch_add(&worker->rt->threads_started, 1);
     return RILL_OK;
 }
 

@@ -61,6 +61,37 @@ TEST_ON_RANKS(freeing_ends_a_circle_of_receives_and_a_collective_that_one_rank_l
     EXPECT_TEXT(rill_last_error(), "never came");
 }
 
+TASK(write_five)
+{
+    memset(buffers[0], 5, sizeof large);
+    return RILL_OK;
+}
+
+TEST_EACH(a_lone_worker_computes_what_it_sends_before_a_barrier, 2, ANYWHERE)
+{
+    join(RILL_OPTIONS(.workers = 1));
+    large[0] = 0;
+    rill_shape shape = RILL_SHAPE(1000, 1000);
+    rill_data *data = fresh(sizeof large);
+    if (rank == 0 && variant) {
+        rill_tensor *x = rill_add(s, rill_ones(s, RILL_INT8, shape), rill_scalar(s, 4));
+        OK(rill_mpi_send_tensor(mpi, group, x, last, 1));
+    } else if (rank == 0) {
+        OK(SUBMIT(group, write_five, NULL, {data, RILL_WRITE}));
+        OK(rill_mpi_send(mpi, group, data, last, 1));
+    }
+    if (rank == last && variant) {
+        rill_tensor *x = rill_mpi_receive_tensor(mpi, s, RILL_INT8, shape, 0, 1);
+        OK(rill_read(rill_min(s, x, RILL_ALL_AXES, false), large, 1));
+    } else if (rank == last) {
+        OK(rill_mpi_receive(mpi, group, data, 0, 1));
+        OK(rill_data_read(data, large, sizeof large));
+    }
+    EXPECT(rank != last || large[0] == 5);
+    MPI_Barrier(MPI_COMM_WORLD);
+    OK(rill_wait(group));
+}
+
 static atomic_int n_deferred;
 static rill_call *deferred;
 
@@ -120,9 +151,18 @@ TEST_EACH(a_wait_names_a_deadlock_if_the_program_has_one_thread, 3, BY_NAME)
     expect_deadlock(variant ? sizeof large : 8, variant < 2);
 }
 
+TASK(do_nothing)
+{
+    return RILL_OK;
+}
+
+/* The blocking task adds a thread, which is not the program's. */
 TEST_IF(a_wait_names_a_deadlock_after_rill_has_started_mpi, BY_NAME)
 {
     join(RILL_OPTIONS(.workers = 2));
+    OK(rill_submit(group, RILL_TASK(.cpu = do_nothing, .flags = RILL_BLOCKING)));
+    OK(rill_wait(group));
+    EXPECT_EQ(rill_runtime_threads(rt), 2);
     expect_deadlock(sizeof large, true);
 }
 

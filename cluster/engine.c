@@ -147,6 +147,12 @@ void engine_poll(void *engine)
         poll_now(e, false);
 }
 
+void engine_flush(struct engine *e)
+{
+    if (atomic_load(&e->posted))
+        engine_poll(e);
+}
+
 bool engine_number(struct engine *e, struct address *address, bool sends, bool keeps)
 {
     return tags_number(&e->matcher.wire.tags, address, sends, keeps);

@@ -21,6 +21,9 @@ struct engine *engine_new(MPI_Comm comm, MPI_Comm knocks, bool any_thread);
  * all others are its libraries'. */
 void engine_begin(struct engine *engine, rill_runtime *rt, bool is_alone);
 
+/* Poll, but only if something has been posted since the last one. */
+void engine_flush(struct engine *engine);
+
 /* As tags_number(). */
 bool engine_number(struct engine *engine, struct address *address, bool sends, bool keeps);
 

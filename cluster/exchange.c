@@ -200,7 +200,9 @@ rill_status exchange_submit(struct exchange *x, rill_group *group, rill_data *in
 {
     if (x->verb == SEND)
         exchange_make_room(x->mpi, group, x->transfer.address.peer);
-    return submit(x, group, in, out, exchange_done);
+    rill_status status = submit(x, group, in, out, exchange_done);
+    engine_flush(x->mpi->engine); /* if it was skipped at once, the peer must hear why */
+    return status;
 }
 
 /* A lone worker runs tasks only within Rill's calls, and may next wait for the peer outside them.

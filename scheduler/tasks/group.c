@@ -256,6 +256,8 @@ static rill_status wait_in_flight(rill_group *group, int64_t deadline, const cha
         status = wait_until(
             self, &(struct wait){.goal = WAIT_GROUP, .group = group, .deadline = deadline});
     }
+    if (UNLIKELY(self->rt->settings.poll) && self->depth == 0)
+        wait_poll(self); /* calls that ended before this wait may have left it something to start */
     if (UNLIKELY(start))
         trace_wait(self, function, start, status ? NULL : group, 0);
     if (status == RILL_ERR_TIMEOUT)

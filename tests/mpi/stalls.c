@@ -92,6 +92,46 @@ TEST_EACH(a_lone_worker_computes_what_it_sends_before_a_barrier, 2, ANYWHERE)
     OK(rill_wait(group));
 }
 
+static atomic_int n_allowed, n_ended;
+
+TASK(fail_when_allowed)
+{
+    await_count(&n_allowed, 1);
+    return rill_fail(RILL_ERR_IO, "the disk is on fire");
+}
+
+static void count_end(void *arg UNUSED, rill_status status UNUSED)
+{
+    n_ended++;
+}
+
+/* It is skipped within its call, or by another worker before a wait that has nothing left to do. */
+TEST_EACH(a_skipped_send_tells_its_receiver_before_a_barrier, 2, ANYWHERE)
+{
+    join(RILL_OPTIONS(.workers = 2));
+    rill_data *data = fresh(8);
+    n_allowed = !variant;
+    n_ended = 0;
+    if (rank == 0) {
+        OK(SUBMIT(group, fail_when_allowed, NULL, {data, RILL_WRITE}));
+        if (!variant)
+            EXPECT(rill_wait(group));
+        OK(rill_mpi_send(mpi, group, data, last, 1));
+        OK(rill_submit(group, RILL_TASK(.cpu = fail_when_allowed, .done = count_end,
+                                        ACCESSES({data, RILL_READ_WRITE}))));
+        n_allowed = 1;
+        await_count(&n_ended, 1);
+        if (variant)
+            EXPECT(rill_wait(group));
+    }
+    if (rank == last) {
+        OK(rill_mpi_receive(mpi, group, fresh(8), 0, 1));
+        FAILS(rill_wait(group), RILL_ERR_IO, "the disk is on fire");
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    rill_wait(group);
+}
+
 static atomic_int n_deferred;
 static rill_call *deferred;
 

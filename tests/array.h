@@ -69,14 +69,18 @@ void expect_values(rill_tensor *t, const number expected[], size_t count, const 
 enum { N_ISAS = 3 };
 void start_variant(int variant);
 
+/* Declares a test's body, and runs it with each instruction set. */
+#define TEST_ON_EACH_ISA(name)        \
+    static void name##_body(void);    \
+    TEST_EACH(name, N_ISAS, ANYWHERE) \
+    {                                 \
+        start_variant(variant);       \
+        name##_body();                \
+    }
+
 /* A test that runs with each instruction set, and on OpenCL. */
 #define TEST_EVERYWHERE(name)               \
-    static void name##_body(void);          \
-    TEST_EACH(name, N_ISAS, ANYWHERE)       \
-    {                                       \
-        start_variant(variant);             \
-        name##_body();                      \
-    }                                       \
+    TEST_ON_EACH_ISA(name)                  \
     TEST_IF(name##_on_opencl, NEEDS_OPENCL) \
     {                                       \
         start_variant(0);                   \

@@ -11,12 +11,7 @@
 /* Each new program takes OpenCL a second to compile, so there they are for the full suite. It has
  * them with the kernels of a CPU and of a GPU. */
 #define NUMERICS_TEST(name)                                    \
-    static void name##_body(void);                             \
-    TEST_EACH(name, N_ISAS, ANYWHERE)                          \
-    {                                                          \
-        start_variant(variant);                                \
-        name##_body();                                         \
-    }                                                          \
+    TEST_ON_EACH_ISA(name)                                     \
     TEST_EACH(name##_on_opencl, 2, NEEDS_OPENCL | FULL_ONLY)   \
     {                                                          \
         setenv("RILL_OPENCL_LAYOUT", variant ? "gpu" : "", 1); \

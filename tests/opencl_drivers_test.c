@@ -122,6 +122,7 @@ TEST_IF(a_wait_covers_kernels_that_have_been_flushed, NEEDS_OPENCL)
     static const char source[] = "kernel void run(volatile global int *n)\n"
                                  "{ while (*n < 1 << 24) ++*n; }";
     load_driver();
+    driver->name = "rusticl";
     driver->forgets_flushed = true;
     start_variant(0);
     rill_data *data = rill_data_new(rt, sizeof(int32_t));

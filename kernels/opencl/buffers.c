@@ -30,7 +30,7 @@ rill_status buffer_allocate(void *state, size_t bytes, void **handle)
     if (buffer && bytes >= TOUCHED_LEAST &&
         (code = clEnqueueWriteBuffer(device->copies, buffer->memory, CL_TRUE, 0, 1, "", 0, NULL,
                                      NULL)) == CL_SUCCESS)
-        code = finish_queue(device->copies);
+        code = finish_queue(device, device->copies);
     if (buffer && code != CL_SUCCESS)
         buffer_release(state, buffer);
     else

@@ -137,12 +137,13 @@ void device_inspect(struct device *device, size_t index, const rill_options *opt
     cl_device_type type = property(id, CL_DEVICE_TYPE);
     device->is_cpu = type & CL_DEVICE_TYPE_CPU && !(type & CL_DEVICE_TYPE_GPU);
     device->is_pocl = type & CL_DEVICE_TYPE_CPU && !strcmp(platform, "Portable Computing Language");
+    device->is_rusticl = !strcmp(platform, "rusticl");
     const char *layout = getenv("RILL_OPENCL_LAYOUT"); /* to try the GPU's kernels without one */
     device->is_serial = device->is_pocl && !(layout && !strcmp(layout, "gpu"));
     /* Under load, rusticl's kernels sometimes see stale bytes in the host's memory. */
     device->shares_memory = property(id, CL_DEVICE_HOST_UNIFIED_MEMORY) &&
                             !options->separate_buffers && !options->device_memory &&
-                            strcmp(platform, "rusticl") != 0;
+                            !device->is_rusticl;
     info->shares_memory = device->shares_memory;
     info->memory = property(id, CL_DEVICE_GLOBAL_MEM_SIZE);
     info->largest_buffer = device->largest_buffer;

@@ -40,16 +40,18 @@ cl_int buffer_fence(const struct device *device, const struct buffer *buffer, cl
     return code;
 }
 
-/* Some versions of rusticl wait only if something has been queued since the last flush. */
-cl_int finish_queue(cl_command_queue queue)
+/* Some versions of rusticl wait only if something has been queued since the last flush. On other
+ * drivers a marker would only add to the wait: it doubles a tiny op's on PoCL. */
+cl_int finish_queue(const struct device *device, cl_command_queue queue)
 {
-    cl_int marked = clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL), code = clFinish(queue);
+    cl_int marked = device->is_rusticl ? clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL) : 0;
+    cl_int code = clFinish(queue);
     return code ? code : marked;
 }
 
 cl_int wait_for_kernels(struct device *device)
 {
-    cl_int code = finish_queue(device->compute);
+    cl_int code = finish_queue(device, device->compute);
     device->progress->finished = device->progress->run++;
     return device->trouble = device->trouble ? device->trouble : code;
 }

@@ -20,7 +20,7 @@ struct device {
     size_t most_argument_bytes, largest_buffer, local_memory;
     char identity[512]; /* the device, its platform and its driver, with their versions */
     char *cache;        /* the folder; NULL if there is none */
-    bool has_double, rounds_division, is_cpu, is_pocl, is_timeable;
+    bool has_double, rounds_division, is_cpu, is_pocl, is_rusticl, is_timeable;
     bool is_serial; /* generated kernels get work-groups of one item, as suits PoCL on a CPU */
 
     bool shares_memory;
@@ -115,8 +115,8 @@ void *buffer_map(void *state, void *handle, size_t bytes);
 void buffer_unmap(void *state, void *handle, void *mapped);
 
 /* fences.c */
-cl_int fences_end_run(const struct device *device); /* and start its work */
-cl_int finish_queue(cl_command_queue queue);        /* in place of clFinish() */
+cl_int fences_end_run(const struct device *device);                       /* and start its work */
+cl_int finish_queue(const struct device *device, cl_command_queue queue); /* even if flushed */
 cl_int wait_for_kernels(struct device *device);
 void fences_free(struct progress *progress);
 

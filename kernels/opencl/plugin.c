@@ -18,7 +18,7 @@ static void free_device(struct device *device)
     staging_free(device->staging[0]);
     staging_free(device->staging[1]);
     if (device->compute) /* for what was unmapped last */
-        finish_queue(device->compute);
+        finish_queue(device, device->compute);
     fences_free(device->progress);
     if (device->compute)
         clReleaseCommandQueue(device->compute);

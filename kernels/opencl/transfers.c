@@ -61,7 +61,7 @@ void staging_free(struct staging *staging)
         settle(&staging->last[i]);
     if (staging->bytes &&
         !clEnqueueUnmapMemObject(staging->queue, staging->memory, staging->bytes, 0, NULL, NULL))
-        finish_queue(staging->queue);
+        clFinish(staging->queue);
     if (staging->memory)
         clReleaseMemObject(staging->memory);
     free(staging);
@@ -175,7 +175,7 @@ rill_status buffer_upload(void *state, void *handle, const void *host, size_t by
     int64_t start = device->host->now();
     cl_int code = upload(device, handle, host, bytes);
     if (code) /* some pieces may be on their way */
-        finish_queue(device->copies);
+        finish_queue(device, device->copies);
     if (code == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) /* an earlier upload has failed */
         device->trouble = code;
     return traced(device, "upload", start, bytes, code);
@@ -193,6 +193,6 @@ rill_status buffer_download(void *state, void *handle, void *host, size_t bytes)
                       ? clEnqueueUnmapMemObject(device->copies, ((struct buffer *)handle)->memory,
                                                 mapped, 0, NULL, NULL)
                       : CL_MAP_FAILURE;
-    return checked(device->host, code ? code : finish_queue(device->copies),
+    return checked(device->host, code ? code : finish_queue(device, device->copies),
                    "reading shared memory");
 }

@@ -145,7 +145,7 @@ static cl_int run(struct device *device, struct gemm gemm, size_t slack, int run
     for (int i = 0; !code && i < runs; i++) {
         int64_t start = device->host->now();
         code = blas_gemm(device, &trial.gemm, trial.scratch);
-        code = code ? code : finish_queue(device->compute);
+        code = code ? code : finish_queue(device, device->compute);
         *seconds = fmin(*seconds, (double)(device->host->now() - start) * 1e-9);
     }
     code = code ? code : check(&trial);

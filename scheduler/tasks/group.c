@@ -250,14 +250,17 @@ static rill_status wait_in_flight(rill_group *group, int64_t deadline, const cha
     int64_t start = trace_start(self->rt);
     if (waiter && waiter != group->parent && group_holds(group, waiter))
         status = refuse_own_group(waiter, function);
+    bool has_waited = false;
     while (!status && (group_in_flight(group) > 0 || UNLIKELY(group->on_devices))) {
+        has_waited = true;
         if (group->on_devices && group_in_flight(group) == 0)
             residence_recall(self, group);
         status = wait_until(
             self, &(struct wait){.goal = WAIT_GROUP, .group = group, .deadline = deadline});
     }
-    if (UNLIKELY(self->rt->settings.poll) && self->depth == 0)
-        wait_poll(self); /* calls that ended before this wait may have left it something to start */
+    /* A wait polls as it ends, since the last calls may have left it something to start. */
+    if (!has_waited && UNLIKELY(self->rt->settings.poll) && self->depth == 0)
+        wait_poll(self);
     if (UNLIKELY(start))
         trace_wait(self, function, start, status ? NULL : group, 0);
     if (status == RILL_ERR_TIMEOUT)

@@ -54,7 +54,7 @@ static rill_status add_encoded(rill_tensor *t, uint64_t *digest)
     if (!status)
         *digest = digest_after(*digest, bytes, size);
     free(bytes);
-    return status == RILL_ERR_MEMORY ? status : RILL_OK;
+    return status == RILL_ERR_UNSUPPORTED ? RILL_OK : status;
 }
 
 static rill_status add_tensor(rill_scope *s, rill_tensor *t, uint64_t *digest)

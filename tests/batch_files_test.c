@@ -347,6 +347,27 @@ static rill_tensor *resource(uint64_t hash)
     return rill_from(s, RILL_RESOURCE, RILL_SHAPE(1), &element, sizeof(void *));
 }
 
+static void *keep_value(const void *value)
+{
+    return (void *)value;
+}
+
+static void leave_value(void *value UNUSED) {}
+
+static rill_tensor *fail_to_encode(rill_scope *scope, const void *value UNUSED, size_t part UNUSED)
+{
+    return rill_error(scope, RILL_ERR_IO, "the vocabulary has gone");
+}
+
+TEST(a_shared_variant_that_fails_to_encode_is_not_taken_as_unchanged)
+{
+    static const rill_variant_type type = {sizeof type, "words", keep_value, leave_value,
+                                           .encode = fail_to_encode};
+    start(NULL);
+    rill_tensor *t = TENSOR(RILL_VARIANT, rill_variant, RILL_SHAPE(1), {&type, &type});
+    FAILS(rill_batch_fingerprint(&t, 1, &(uint64_t){0}), RILL_ERR_IO, "the vocabulary has gone");
+}
+
 TEST(a_resume_with_other_shared_values_is_refused)
 {
     enter_scratch();

@@ -16,6 +16,15 @@ static atomic_uint *readers_of(rill_tensor *t)
     return &tensor_stored(t)->readers;
 }
 
+/* Only a recorded input can be asked for its gradient, and no tensor becomes recorded later. */
+static unsigned reads_of(const struct rule *rule, rill_tensor *const inputs[], size_t n)
+{
+    unsigned reads = READS_NO_VALUES;
+    for (size_t i = 0; i < n; i++)
+        reads |= is_recorded(inputs[i]) ? rule_reads(rule, i) : 0;
+    return reads;
+}
+
 static struct record *record_new(const char *name, struct rule rule, rill_tensor *const inputs[],
                                  size_t n, const void *memo, size_t memo_size)
 {
@@ -32,8 +41,9 @@ static struct record *record_new(const char *name, struct rule rule, rill_tensor
     r->memo = memo_size ? memcpy(memory + memo_at, memo, memo_size) : NULL;
     r->inputs = (rill_tensor **)(memory + inputs_at);
     r->n_inputs = n;
+    unsigned reads = reads_of(&rule, inputs, n);
     for (size_t i = 0; i < n; i++) {
-        bool is_read = rule.reads & READS_INPUTS || !dtype_is(inputs[i]->dtype, KIND_FLOAT);
+        bool is_read = reads_input(reads, inputs[i], i);
         r->edges[i].has_value = is_read || inputs[i]->is_read_back;
         r->inputs[i] = r->edges[i].has_value ? tensor_ref(inputs[i]) : tensor_link(inputs[i]);
         if ((r->edges[i].is_read = is_read))
@@ -91,7 +101,7 @@ rill_tensor *record(rill_scope *s, rill_tensor *y, struct rule rule, rill_tensor
     struct record *r = record_new(s->op, rule, inputs, n, memo, memo_size);
     if (!r)
         return scope_fail(s);
-    if ((y->is_read_back = rule.reads & READS_RESULT))
+    if ((y->is_read_back = reads_of(&rule, inputs, n) & READS_RESULT))
         tensor_note_use(y);
     attach(y, r);
     return y;

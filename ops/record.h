@@ -25,14 +25,38 @@ struct backward {
 typedef rill_tensor *gradient_fn(const struct backward *back);
 
 /* The floats whose values a rule reads. It may always read shapes, integers and bools. */
-enum { READS_NO_VALUES = 0, READS_INPUTS = 1, READS_RESULT = 2, READS_BOTH = 3 };
+enum {
+    READS_NO_VALUES = 0,
+    READS_INPUTS = 1, /* all of them */
+    READS_RESULT = 2,
+    READS_BOTH = READS_INPUTS | READS_RESULT,
+    READS_FIRST = 4, /* of the inputs */
+    READS_SECOND = 8
+};
 
 struct rule {
-    gradient_fn *apply; /* NULL if the op has no gradient */
-    unsigned reads;
+    gradient_fn *apply;    /* NULL if the op has no gradient */
+    unsigned reads;        /* for the gradient of any input */
+    unsigned reads_for[2]; /* and besides, for that of the first input and of the second */
 };
 
 #define RULE(function, what) ((struct rule){function, READS_##what})
+
+/* For a product, in which the gradient of each factor reads only the other. */
+#define PRODUCT_RULE(function) \
+    ((struct rule){function, READS_NO_VALUES, {READS_SECOND, READS_FIRST}})
+
+/* What a rule reads for the gradient of inputs[which]. */
+static inline unsigned rule_reads(const struct rule *rule, size_t which)
+{
+    return rule->reads | (which < 2 ? rule->reads_for[which] : 0);
+}
+
+static inline bool reads_input(unsigned reads, const rill_tensor *input, size_t index)
+{
+    return reads & READS_INPUTS || (index < 2 && reads & READS_FIRST << index) ||
+           !dtype_is(input->dtype, KIND_FLOAT);
+}
 
 struct edge {
     bool is_read;   /* by the rule */

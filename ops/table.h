@@ -11,109 +11,122 @@
 #include <rill/backend.h>
 
 /* A and B are the operands, promoted; Y is the result, and G its gradient. library/elementwise.c
- * defines the notation. At ties, kinks and singular points the gradients are PyTorch's. */
+ * defines the notation. At ties, kinks and singular points the gradients are PyTorch's.
+ *
+ * The two columns under `keeps` say which of A, B and Y the gradient of A reads, and which that of
+ * B reads. Only those values are kept for it. */
 /* clang-format off */
 #define ELEMENTWISE_OPS(X) \
-    /* name     operands accepts gives value, and the gradients of A and B */ \
-    X(positive,     1, NUMBER,  SAME, A, G, NONE) \
-    X(negative,     1, NUMBER,  SAME, KERNEL(NEGATIVE), NEG(G), NONE) \
-    X(abs,          1, NUMBER,  REAL, KERNEL(ABS), MUL(G, IF(F(isnan, A), N(0), F(sign, A))), NONE) \
-    X(sign,         1, NUMBER,  SAME, KERNEL(SIGN), ZERO, NONE) \
-    X(square,       1, NUMBER,  SAME, KERNEL(SQUARE), MUL(MUL(G, A), N(2)), NONE) \
-    X(reciprocal,   1, NUMBER,  SAME, IS(INTEGER) ? whole_reciprocal(s, A) : DIV(N(1), A), \
-                                      NEG(MUL(MUL(G, Y), Y)), NONE) \
-    X(floor,        1, REAL,    SAME, IS(INTEGER) ? A : KERNEL(FLOOR), ZERO, NONE) \
-    X(ceil,         1, REAL,    SAME, IS(INTEGER) ? A : KERNEL(CEIL), ZERO, NONE) \
-    X(trunc,        1, REAL,    SAME, IS(INTEGER) ? A : KERNEL(TRUNC), ZERO, NONE) \
-    X(round,        1, NUMBER,  SAME, IS(INTEGER) ? A : KERNEL(ROUND), ZERO, NONE) \
-    X(add,          2, NUMBER,  SAME, KERNEL(ADD), G, G) \
-    X(subtract,     2, NUMBER,  SAME, KERNEL(SUBTRACT), G, NEG(G)) \
-    X(multiply,     2, NUMBER,  SAME, KERNEL(MULTIPLY), MUL(G, B), MUL(G, A)) \
-    X(divide,       2, INEXACT, SAME, KERNEL(DIVIDE), DIV(G, B), NEG(DIV(MUL(G, Y), B))) \
-    X(floor_divide, 2, REAL,    SAME, KERNEL(FLOOR_DIVIDE), ZERO, ZERO) \
-    X(remainder,    2, REAL,    SAME, KERNEL(REMAINDER), G, NEG(MUL(G, times_taken(s, A, B, Y)))) \
-    X(pow,          2, NUMBER,  SAME, IS(INTEGER) ? whole_power(site) : KERNEL(POW), \
+    /* name     operands accepts gives keeps   value, and the gradients of A and B */ \
+    X(positive,     1, NUMBER,  SAME, 0,  0,  A, G, NONE) \
+    X(negative,     1, NUMBER,  SAME, 0,  0,  KERNEL(NEGATIVE), NEG(G), NONE) \
+    X(abs,          1, NUMBER,  REAL, A,  0,  KERNEL(ABS), \
+        MUL(G, IF(F(isnan, A), N(0), F(sign, A))), NONE) \
+    X(sign,         1, NUMBER,  SAME, 0,  0,  KERNEL(SIGN), ZERO, NONE) \
+    X(square,       1, NUMBER,  SAME, A,  0,  KERNEL(SQUARE), MUL(MUL(G, A), N(2)), NONE) \
+    X(reciprocal,   1, NUMBER,  SAME, Y,  0,  IS(INTEGER) ? whole_reciprocal(s, A) : DIV(N(1), A), \
+        NEG(MUL(MUL(G, Y), Y)), NONE) \
+    X(floor,        1, REAL,    SAME, 0,  0,  IS(INTEGER) ? A : KERNEL(FLOOR), ZERO, NONE) \
+    X(ceil,         1, REAL,    SAME, 0,  0,  IS(INTEGER) ? A : KERNEL(CEIL), ZERO, NONE) \
+    X(trunc,        1, REAL,    SAME, 0,  0,  IS(INTEGER) ? A : KERNEL(TRUNC), ZERO, NONE) \
+    X(round,        1, NUMBER,  SAME, 0,  0,  IS(INTEGER) ? A : KERNEL(ROUND), ZERO, NONE) \
+    X(add,          2, NUMBER,  SAME, 0,  0,  KERNEL(ADD), G, G) \
+    X(subtract,     2, NUMBER,  SAME, 0,  0,  KERNEL(SUBTRACT), G, NEG(G)) \
+    X(multiply,     2, NUMBER,  SAME, B,  A,  KERNEL(MULTIPLY), MUL(G, B), MUL(G, A)) \
+    X(divide,       2, INEXACT, SAME, B,  BY, KERNEL(DIVIDE), DIV(G, B), NEG(DIV(MUL(G, Y), B))) \
+    X(floor_divide, 2, REAL,    SAME, 0,  0,  KERNEL(FLOOR_DIVIDE), ZERO, ZERO) \
+    X(remainder,    2, REAL,    SAME, 0,  ABY, KERNEL(REMAINDER), G, \
+        NEG(MUL(G, times_taken(s, A, B, Y)))) \
+    X(pow,          2, NUMBER,  SAME, AB, ABY, IS(INTEGER) ? whole_power(site) : KERNEL(POW), \
         base_gradient(s, G, A, B), \
-        product_in_range(s, G, Y, IF(AND(EQ(A, N(0)), F(greater_equal, B, N(0))), N(0), \
-                                     F(log, A)))) \
-    X(maximum,      2, REAL,    SAME, KERNEL(MAXIMUM), UNLESS_LESS(A, B), UNLESS_LESS(B, A)) \
-    X(minimum,      2, REAL,    SAME, KERNEL(MINIMUM), UNLESS_LESS(B, A), UNLESS_LESS(A, B)) \
-    X(copysign,     2, FLOAT,   SAME, KERNEL(COPYSIGN), \
-                                      MUL(G, IF(EQ(A, N(0)), N(0), DIV(Y, A))), ZERO) \
-    X(nextafter,    2, FLOAT,   SAME, next_after(s, STORED(A), STORED(B)), \
-                                      IF(EQ(A, B), N(0), G), ZERO) \
-    X(sqrt,         1, INEXACT, SAME, KERNEL(SQRT), DIV(G, ADD(Y, Y)), NONE) \
-    X(exp,          1, INEXACT, SAME, KERNEL(EXP), MUL(G, Y), NONE) \
-    X(expm1,        1, INEXACT, SAME, KERNEL(EXPM1), MUL(G, ADD(Y, N(1))), NONE) \
-    X(log,          1, INEXACT, SAME, KERNEL(LOG), DIV(G, A), NONE) \
-    X(log1p,        1, INEXACT, SAME, KERNEL(LOG1P), DIV(G, ADD(A, N(1))), NONE) \
-    X(log2,         1, INEXACT, SAME, KERNEL(LOG2), MUL(DIV(G, A), N(M_LOG2E)), NONE) \
-    X(log10,        1, INEXACT, SAME, KERNEL(LOG10), DIV(MUL(G, N(M_LOG10E)), A), NONE) \
-    X(sin,          1, INEXACT, SAME, KERNEL(SIN), MUL(G, F(cos, A)), NONE) \
-    X(cos,          1, INEXACT, SAME, KERNEL(COS), NEG(MUL(G, F(sin, A))), NONE) \
-    X(tan,          1, INEXACT, SAME, KERNEL(TAN), MUL(G, ADD(N(1), F(square, Y))), NONE) \
-    X(asin,         1, INEXACT, SAME, KERNEL(ASIN), DIV(G, F(sqrt, one_less_square(s, A))), NONE) \
-    X(acos,         1, INEXACT, SAME, KERNEL(ACOS), \
-                                      DIV(NEG(G), F(sqrt, one_less_square(s, A))), NONE) \
-    X(atan,         1, INEXACT, SAME, KERNEL(ATAN), DIV(G, ADD(N(1), F(square, A))), NONE) \
-    X(sinh,         1, INEXACT, SAME, KERNEL(SINH), MUL(G, F(cosh, A)), NONE) \
-    X(cosh,         1, INEXACT, SAME, KERNEL(COSH), MUL(G, F(sinh, A)), NONE) \
-    X(tanh,         1, INEXACT, SAME, KERNEL(TANH), MUL(G, SUB(N(1), F(square, Y))), NONE) \
-    X(asinh,        1, INEXACT, SAME, KERNEL(ASINH), DIV(G, F(hypot, A, N(1))), NONE) \
-    X(acosh,        1, INEXACT, SAME, KERNEL(ACOSH), DIV(G, root_of_square_less_one(s, A)), NONE) \
-    X(atanh,        1, INEXACT, SAME, KERNEL(ATANH), DIV(G, one_less_square(s, A)), NONE) \
-    X(erf,          1, FLOAT,   SAME, KERNEL(ERF), \
-                                      MUL(G, MUL(N(M_2_SQRTPI), F(exp, NEG(F(square, A))))), NONE) \
-    X(atan2,        2, FLOAT,   SAME, KERNEL(ATAN2), over_square_norm(s, G, B, A), \
-                                      NEG(over_square_norm(s, G, A, B))) \
-    X(hypot,        2, FLOAT,   SAME, KERNEL(HYPOT), MUL(G, DIV(A, Y)), MUL(G, DIV(B, Y))) \
-    X(logaddexp,    2, FLOAT,   SAME, \
+        product_in_range(s, G, Y, IF(AND(EQ(A, N(0)), F(greater_equal, B, N(0))), N(0), F(log, A)))) \
+    X(maximum,      2, REAL,    SAME, AB, AB, KERNEL(MAXIMUM), UNLESS_LESS(A, B), \
+        UNLESS_LESS(B, A)) \
+    X(minimum,      2, REAL,    SAME, AB, AB, KERNEL(MINIMUM), UNLESS_LESS(B, A), \
+        UNLESS_LESS(A, B)) \
+    X(copysign,     2, FLOAT,   SAME, AY, 0,  KERNEL(COPYSIGN), \
+        MUL(G, IF(EQ(A, N(0)), N(0), DIV(Y, A))), ZERO) \
+    X(nextafter,    2, FLOAT,   SAME, AB, 0,  next_after(s, STORED(A), STORED(B)), \
+        IF(EQ(A, B), N(0), G), ZERO) \
+    X(sqrt,         1, INEXACT, SAME, Y,  0,  KERNEL(SQRT), DIV(G, ADD(Y, Y)), NONE) \
+    X(exp,          1, INEXACT, SAME, Y,  0,  KERNEL(EXP), MUL(G, Y), NONE) \
+    X(expm1,        1, INEXACT, SAME, Y,  0,  KERNEL(EXPM1), MUL(G, ADD(Y, N(1))), NONE) \
+    X(log,          1, INEXACT, SAME, A,  0,  KERNEL(LOG), DIV(G, A), NONE) \
+    X(log1p,        1, INEXACT, SAME, A,  0,  KERNEL(LOG1P), DIV(G, ADD(A, N(1))), NONE) \
+    X(log2,         1, INEXACT, SAME, A,  0,  KERNEL(LOG2), MUL(DIV(G, A), N(M_LOG2E)), NONE) \
+    X(log10,        1, INEXACT, SAME, A,  0,  KERNEL(LOG10), DIV(MUL(G, N(M_LOG10E)), A), NONE) \
+    X(sin,          1, INEXACT, SAME, A,  0,  KERNEL(SIN), MUL(G, F(cos, A)), NONE) \
+    X(cos,          1, INEXACT, SAME, A,  0,  KERNEL(COS), NEG(MUL(G, F(sin, A))), NONE) \
+    X(tan,          1, INEXACT, SAME, Y,  0,  KERNEL(TAN), MUL(G, ADD(N(1), F(square, Y))), NONE) \
+    X(asin,         1, INEXACT, SAME, A,  0,  KERNEL(ASIN), \
+        DIV(G, F(sqrt, one_less_square(s, A))), NONE) \
+    X(acos,         1, INEXACT, SAME, A,  0,  KERNEL(ACOS), \
+        DIV(NEG(G), F(sqrt, one_less_square(s, A))), NONE) \
+    X(atan,         1, INEXACT, SAME, A,  0,  KERNEL(ATAN), DIV(G, ADD(N(1), F(square, A))), NONE) \
+    X(sinh,         1, INEXACT, SAME, A,  0,  KERNEL(SINH), MUL(G, F(cosh, A)), NONE) \
+    X(cosh,         1, INEXACT, SAME, A,  0,  KERNEL(COSH), MUL(G, F(sinh, A)), NONE) \
+    X(tanh,         1, INEXACT, SAME, Y,  0,  KERNEL(TANH), MUL(G, SUB(N(1), F(square, Y))), NONE) \
+    X(asinh,        1, INEXACT, SAME, A,  0,  KERNEL(ASINH), DIV(G, F(hypot, A, N(1))), NONE) \
+    X(acosh,        1, INEXACT, SAME, A,  0,  KERNEL(ACOSH), \
+        DIV(G, root_of_square_less_one(s, A)), NONE) \
+    X(atanh,        1, INEXACT, SAME, A,  0,  KERNEL(ATANH), DIV(G, one_less_square(s, A)), NONE) \
+    X(erf,          1, FLOAT,   SAME, A,  0,  KERNEL(ERF), \
+        MUL(G, MUL(N(M_2_SQRTPI), F(exp, NEG(F(square, A))))), NONE) \
+    X(atan2,        2, FLOAT,   SAME, AB, AB, KERNEL(ATAN2), over_square_norm(s, G, B, A), \
+        NEG(over_square_norm(s, G, A, B))) \
+    X(hypot,        2, FLOAT,   SAME, AY, BY, KERNEL(HYPOT), MUL(G, DIV(A, Y)), MUL(G, DIV(B, Y))) \
+    X(logaddexp,    2, FLOAT,   SAME, AB, AB, \
         ADD(F(maximum, A, B), IF(EQ(A, B), N(M_LN2), F(log1p, F(exp, NEG(F(abs, SUB(A, B))))))), \
         MUL(G, F(sigmoid, SUB(A, B))), MUL(G, F(sigmoid, SUB(B, A)))) \
-    X(sigmoid,      1, FLOAT,   SAME, logistic(s, A), MUL(G, MUL(Y, SUB(N(1), Y))), NONE) \
-    X(relu,         1, REAL,    SAME, F(maximum, A, N(0)), IF(F(less_equal, Y, N(0)), N(0), G), NONE) \
-    X(gelu,         1, FLOAT,   SAME, KERNEL(GELU), MUL(G, gelu_slope(s, A)), NONE) \
-    X(silu,         1, FLOAT,   SAME, silu(s, A), MUL(G, silu_slope(s, A)), NONE) \
-    X(real,         1, NUMBER,  REAL, IS(COMPLEX) ? KERNEL(REAL) : A, G, NONE) \
-    X(imag,         1, COMPLEX, REAL, KERNEL(IMAG), NONE, NONE) \
-    X(conj,         1, NUMBER,  SAME, IS(COMPLEX) ? F(complex, F(real, A), NEG(F(imag, A))) : A, \
-                                      G, NONE) \
-    X(complex,      2, FLOAT,   COMPLEX, KERNEL(COMPLEX), NONE, NONE) \
-    X(isnan,        1, NUMBER,  BOOL, F(not_equal, A, A), NONE, NONE) \
-    X(isinf,        1, NUMBER,  BOOL, IS(COMPLEX) ? OR(F(isinf, F(real, A)), F(isinf, F(imag, A))) \
+    X(sigmoid,      1, FLOAT,   SAME, Y,  0,  logistic(s, A), MUL(G, MUL(Y, SUB(N(1), Y))), NONE) \
+    X(relu,         1, REAL,    SAME, Y,  0,  F(maximum, A, N(0)), \
+        IF(F(less_equal, Y, N(0)), N(0), G), NONE) \
+    X(gelu,         1, FLOAT,   SAME, A,  0,  KERNEL(GELU), MUL(G, gelu_slope(s, A)), NONE) \
+    X(silu,         1, FLOAT,   SAME, A,  0,  silu(s, A), MUL(G, silu_slope(s, A)), NONE) \
+    X(real,         1, NUMBER,  REAL, 0,  0,  IS(COMPLEX) ? KERNEL(REAL) : A, G, NONE) \
+    X(imag,         1, COMPLEX, REAL, 0,  0,  KERNEL(IMAG), NONE, NONE) \
+    X(conj,         1, NUMBER,  SAME, 0,  0, \
+        IS(COMPLEX) ? F(complex, F(real, A), NEG(F(imag, A))) : A, G, NONE) \
+    X(complex,      2, FLOAT,   COMPLEX, 0,  0,  KERNEL(COMPLEX), NONE, NONE) \
+    X(isnan,        1, NUMBER,  BOOL, 0,  0,  F(not_equal, A, A), NONE, NONE) \
+    X(isinf,        1, NUMBER,  BOOL, 0,  0, \
+        IS(COMPLEX) ? OR(F(isinf, F(real, A)), F(isinf, F(imag, A))) \
         : IS(FLOAT) ? EQ(F(abs, A), N(INFINITY)) : F(isnan, A), NONE, NONE) \
-    X(isfinite,     1, NUMBER,  BOOL, EQ(SUB(A, A), N(0)), NONE, NONE) \
-    X(signbit,      1, FLOAT,   BOOL, KERNEL(SIGNBIT), NONE, NONE) \
-    X(equal,        2, ANY,     BOOL, IS(OBJECT) ? objects_equal(s, A, B) : KERNEL(EQUAL), NONE, NONE) \
-    X(not_equal,    2, ANY,     BOOL, IS(OBJECT) ? F(logical_not, EQ(A, B)) : KERNEL(NOT_EQUAL), \
-                                      NONE, NONE) \
-    X(less,                2, REAL,    BOOL, KERNEL(LESS), NONE, NONE) \
-    X(less_equal,          2, REAL,    BOOL, KERNEL(LESS_EQUAL), NONE, NONE) \
-    X(greater,             2, REAL,    BOOL, KERNEL(GREATER), NONE, NONE) \
-    X(greater_equal,       2, REAL,    BOOL, KERNEL(GREATER_EQUAL), NONE, NONE) \
-    X(logical_not,         1, BOOL,    BOOL, KERNEL(LOGICAL_NOT), NONE, NONE) \
-    X(logical_and,         2, BOOL,    BOOL, KERNEL(LOGICAL_AND), NONE, NONE) \
-    X(logical_or,          2, BOOL,    BOOL, KERNEL(LOGICAL_OR), NONE, NONE) \
-    X(logical_xor,         2, BOOL,    BOOL, KERNEL(NOT_EQUAL), NONE, NONE) \
-    X(bitwise_invert,      1, BITS,    SAME, KERNEL(BITWISE_INVERT), NONE, NONE) \
-    X(bitwise_and,         2, BITS,    SAME, KERNEL(BITWISE_AND), NONE, NONE) \
-    X(bitwise_or,          2, BITS,    SAME, KERNEL(BITWISE_OR), NONE, NONE) \
-    X(bitwise_xor,         2, BITS,    SAME, KERNEL(BITWISE_XOR), NONE, NONE) \
-    X(bitwise_left_shift,  2, INTEGER, SAME, KERNEL(BITWISE_LEFT_SHIFT), NONE, NONE) \
-    X(bitwise_right_shift, 2, INTEGER, SAME, KERNEL(BITWISE_RIGHT_SHIFT), NONE, NONE) \
-    X(where,        3, ANY,     SAME, KERNEL(WHERE), IF(CONDITION, G, N(0)), IF(CONDITION, N(0), G))
+    X(isfinite,     1, NUMBER,  BOOL, 0,  0,  EQ(SUB(A, A), N(0)), NONE, NONE) \
+    X(signbit,      1, FLOAT,   BOOL, 0,  0,  KERNEL(SIGNBIT), NONE, NONE) \
+    X(equal,        2, ANY,     BOOL, 0,  0,  IS(OBJECT) ? objects_equal(s, A, B) : KERNEL(EQUAL), \
+        NONE, NONE) \
+    X(not_equal,    2, ANY,     BOOL, 0,  0, \
+        IS(OBJECT) ? F(logical_not, EQ(A, B)) : KERNEL(NOT_EQUAL), NONE, NONE) \
+    X(less,                2, REAL,    BOOL, 0,  0,  KERNEL(LESS), NONE, NONE) \
+    X(less_equal,          2, REAL,    BOOL, 0,  0,  KERNEL(LESS_EQUAL), NONE, NONE) \
+    X(greater,             2, REAL,    BOOL, 0,  0,  KERNEL(GREATER), NONE, NONE) \
+    X(greater_equal,       2, REAL,    BOOL, 0,  0,  KERNEL(GREATER_EQUAL), NONE, NONE) \
+    X(logical_not,         1, BOOL,    BOOL, 0,  0,  KERNEL(LOGICAL_NOT), NONE, NONE) \
+    X(logical_and,         2, BOOL,    BOOL, 0,  0,  KERNEL(LOGICAL_AND), NONE, NONE) \
+    X(logical_or,          2, BOOL,    BOOL, 0,  0,  KERNEL(LOGICAL_OR), NONE, NONE) \
+    X(logical_xor,         2, BOOL,    BOOL, 0,  0,  KERNEL(NOT_EQUAL), NONE, NONE) \
+    X(bitwise_invert,      1, BITS,    SAME, 0,  0,  KERNEL(BITWISE_INVERT), NONE, NONE) \
+    X(bitwise_and,         2, BITS,    SAME, 0,  0,  KERNEL(BITWISE_AND), NONE, NONE) \
+    X(bitwise_or,          2, BITS,    SAME, 0,  0,  KERNEL(BITWISE_OR), NONE, NONE) \
+    X(bitwise_xor,         2, BITS,    SAME, 0,  0,  KERNEL(BITWISE_XOR), NONE, NONE) \
+    X(bitwise_left_shift,  2, INTEGER, SAME, 0,  0,  KERNEL(BITWISE_LEFT_SHIFT), NONE, NONE) \
+    X(bitwise_right_shift, 2, INTEGER, SAME, 0,  0,  KERNEL(BITWISE_RIGHT_SHIFT), NONE, NONE) \
+    X(where,        3, ANY,     SAME, 0,  0,  KERNEL(WHERE), IF(CONDITION, G, N(0)), \
+        IF(CONDITION, N(0), G))
 
+/* `keeps` is what the gradient reads, of the input and the result; see record.h. */
 #define REDUCTION_OPS(X) \
-    /* name   over  kernel  accepts    gives  of nothing gradient */ \
-    X(sum,    AXES, SUM,    COMPUTING, TOTAL, ZERO,      sum_gradient) \
-    X(prod,   AXES, PROD,   COMPUTING, TOTAL, ONE,       prod_gradient) \
-    X(mean,   AXES, MEAN,   INEXACT,   SAME,  NAN,       mean_gradient) \
-    X(max,    AXES, MAX,    ORDERED,   SAME,  ERROR,     extreme_gradient) \
-    X(min,    AXES, MIN,    ORDERED,   SAME,  ERROR,     extreme_gradient) \
-    X(any,    AXES, MAX,    COMPUTING, BOOL,  ZERO,      NULL) \
-    X(all,    AXES, MIN,    COMPUTING, BOOL,  ONE,       NULL) \
-    X(argmax, AXIS, ARGMAX, ORDERED,   INDEX, ERROR,     NULL) \
-    X(argmin, AXIS, ARGMIN, ORDERED,   INDEX, ERROR,     NULL)
+    /* name   over  kernel  accepts    gives  of nothing keeps      gradient */ \
+    X(sum,    AXES, SUM,    COMPUTING, TOTAL, ZERO,      NO_VALUES, sum_gradient) \
+    X(prod,   AXES, PROD,   COMPUTING, TOTAL, ONE,       BOTH,      prod_gradient) \
+    X(mean,   AXES, MEAN,   INEXACT,   SAME,  NAN,       NO_VALUES, mean_gradient) \
+    X(max,    AXES, MAX,    ORDERED,   SAME,  ERROR,     BOTH,      extreme_gradient) \
+    X(min,    AXES, MIN,    ORDERED,   SAME,  ERROR,     BOTH,      extreme_gradient) \
+    X(any,    AXES, MAX,    COMPUTING, BOOL,  ZERO,      NO_VALUES, NULL) \
+    X(all,    AXES, MIN,    COMPUTING, BOOL,  ONE,       NO_VALUES, NULL) \
+    X(argmax, AXIS, ARGMAX, ORDERED,   INDEX, ERROR,     NO_VALUES, NULL) \
+    X(argmin, AXIS, ARGMIN, ORDERED,   INDEX, ERROR,     NO_VALUES, NULL)
 
 /* `accepts` is for the first operand, or for the dtype that is asked for if there is none. */
 #define COMPOSED_OPS(X) \

@@ -125,8 +125,7 @@ struct row {
     size_t n_operands;
     enum gives gives;
     rill_tensor *(*value)(rill_scope *s, struct site *site);
-    gradient_fn *gradient;
-    const char *gradient_text;
+    struct rule rule;
 };
 
 struct memo {
@@ -197,17 +196,18 @@ static rill_tensor *whole_power(const struct site *site)
 /* A tie shares the gradient equally. */
 #define UNLESS_LESS(a, b) IF(F(less, a, b), N(0), IF(EQ(a, b), MUL(G, N(0.5)), G))
 
-/* ---- From rows to functions ---- */
+enum {
+    KEEPS_0 = READS_NO_VALUES,
+    KEEPS_A = READS_FIRST,
+    KEEPS_B = READS_SECOND,
+    KEEPS_Y = READS_RESULT,
+    KEEPS_AB = KEEPS_A | KEEPS_B,
+    KEEPS_AY = KEEPS_A | KEEPS_Y,
+    KEEPS_BY = KEEPS_B | KEEPS_Y,
+    KEEPS_ABY = KEEPS_AB | KEEPS_Y
+};
 
-/* The row itself says what its gradient reads: which of the one-letter names it has. */
-static struct rule rule_of(const struct row *row)
-{
-    struct rule rule = {row->gradient, READS_NO_VALUES};
-    for (const char *c = row->gradient_text + 1; *c; c++)
-        if (strchr(" (", c[-1]) && strchr(" ,)", c[1]))
-            rule.reads |= *c == 'A' || *c == 'B' ? READS_INPUTS : *c == 'Y' ? READS_RESULT : 0;
-    return rule;
-}
+/* ---- From rows to functions ---- */
 
 /* A weak value beyond the range of the operands' dtype widens the op, unless it is only picked. */
 static COLD void make_room_for_scalars(struct site *site)
@@ -246,7 +246,7 @@ static rill_tensor *apply(rill_scope *s, const struct row *row, rill_tensor *con
     s->unrecorded--;
     struct memo memo = {row, site.dtype};
     return op_end(s, any_is_recorded(operands, n)
-                         ? record(s, y, rule_of(row), operands, n, &memo, sizeof memo)
+                         ? record(s, y, row->rule, operands, n, &memo, sizeof memo)
                          : y);
 }
 
@@ -263,7 +263,8 @@ static struct site site_of(const struct backward *back)
 #define ARGUMENTS_1 x
 #define ARGUMENTS_2 a, b
 #define ARGUMENTS_3 condition, a, b
-#define DEFINE(name, n, accepts, gives, value, gradient_of_a, gradient_of_b) \
+#define DEFINE(name, n, accepts, gives, for_a, for_b, value, gradient_of_a, gradient_of_b) \
+    _Static_assert((n) < 3 || !(KEEPS_##for_a | KEEPS_##for_b), "A is not the first input"); \
     static rill_tensor *name##_value(rill_scope *s, struct site *site) \
     { \
         (void)s; \
@@ -281,8 +282,8 @@ static struct site site_of(const struct backward *back)
     rill_tensor *rill_##name(rill_scope *s, PARAMETERS_##n) \
     { \
         static const struct row row = {{#name, FAMILY_ELEMENTWISE, KIND_##accepts}, n, GIVES_##gives, \
-                                       name##_value, name##_gradient, \
-                                       " " #gradient_of_a " " #gradient_of_b}; \
+                                       name##_value, \
+                                       {name##_gradient, .reads_for = {KEEPS_##for_a, KEEPS_##for_b}}}; \
         return apply(s, &row, (rill_tensor *const[]){ARGUMENTS_##n}); \
     }
 ELEMENTWISE_OPS(DEFINE)

@@ -91,7 +91,7 @@ static rill_tensor *blas_product(rill_scope *s, rill_tensor *a, rill_tensor *b, 
                          ? long_product(s, left, right, shape)
                          : build_held(s, dtype, shape,
                                       (struct held){"matmul", {left, right}, RILL_KERNEL_MATMUL});
-    return record(s, y, RULE(product_gradient, INPUTS), TENSORS(a, b), NULL, 0);
+    return record(s, y, PRODUCT_RULE(product_gradient), TENSORS(a, b), NULL, 0);
 }
 
 /* BLAS has no integers. The products are fused into their sum, and never stored. */

@@ -129,7 +129,7 @@ struct row {
     rill_kernel_kind kind;
     enum gives gives;
     enum of_nothing of_nothing;
-    gradient_fn *gradient;
+    struct rule rule;
 };
 
 /* The view of `x` in which the reduced axes are a run: the kept axes after the last of them follow
@@ -224,9 +224,7 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
     rill_tensor *y = held.extent && run.divisor > 0
                          ? build_held(s, held.operand_dtype, dims_shape(&dims), held)
                          : value_of_nothing(s, row, held.operand_dtype, dims_shape(&dims));
-    bool is_linear = row->kind == RILL_KERNEL_SUM || row->kind == RILL_KERNEL_MEAN;
-    struct rule rule = {row->gradient, is_linear ? READS_NO_VALUES : READS_BOTH};
-    return op_end(s, F(astype, record(s, y, rule, &x, 1, &run, sizeof run), dtype));
+    return op_end(s, F(astype, record(s, y, row->rule, &x, 1, &run, sizeof run), dtype));
 }
 
 /* clang-format off */
@@ -234,11 +232,11 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
 #define PARAMETER_AXIS int64_t axis
 #define ARGUMENT_AXES axes
 #define ARGUMENT_AXIS RILL_AXES(axis)
-#define DEFINE(name, over, kernel, accepts, gives, of_nothing, gradient) \
+#define DEFINE(name, over, kernel, accepts, gives, of_nothing, keeps, gradient) \
     rill_tensor *rill_##name(rill_scope *s, rill_tensor *x, PARAMETER_##over, bool keepdims) \
     { \
         static const struct row row = {{#name, FAMILY_STATISTICS, KIND_##accepts}, RILL_KERNEL_##kernel, \
-                                       GIVES_##gives, EMPTY_IS_##of_nothing, gradient}; \
+                                       GIVES_##gives, EMPTY_IS_##of_nothing, {gradient, READS_##keeps}}; \
         return reduce(s, &row, x, ARGUMENT_##over, 0, keepdims); \
     }
 REDUCTION_OPS(DEFINE)
@@ -248,7 +246,7 @@ rill_tensor *rill_var(rill_scope *s, rill_tensor *x, rill_axes axes, double corr
                       bool keepdims)
 {
     const struct row row = {op_var, RILL_KERNEL_VARIANCE, GIVES_SAME, EMPTY_IS_NAN,
-                            variance_gradient};
+                            RULE(variance_gradient, INPUTS)};
     return reduce(s, &row, x, axes, correction, keepdims);
 }
 
@@ -256,7 +254,7 @@ rill_tensor *rill_std(rill_scope *s, rill_tensor *x, rill_axes axes, double corr
                       bool keepdims)
 {
     const struct row row = {op_std, RILL_KERNEL_DEVIATION, GIVES_SAME, EMPTY_IS_NAN,
-                            deviation_gradient};
+                            RULE(deviation_gradient, BOTH)};
     return reduce(s, &row, x, axes, correction, keepdims);
 }
 
@@ -288,7 +286,7 @@ rill_tensor *sum_of_products(rill_scope *s, rill_tensor *a, rill_tensor *b, rill
     for (size_t i = 0; i < shape.rank; i++)
         if (i != axis)
             dims.at[dims.rank++] = shape.dims[i];
-    return record(s, build_held(s, a->dtype, dims_shape(&dims), held), RULE(dot_gradient, INPUTS),
+    return record(s, build_held(s, a->dtype, dims_shape(&dims), held), PRODUCT_RULE(dot_gradient),
                   TENSORS(a, b), &axis, sizeof axis);
 }
 

@@ -14,6 +14,9 @@ libcore_la_SOURCES += \
 	%D%/library/slices.h %D%/library/sorting.c %D%/library/statistics.c %D%/library/views.c \
 	%D%/library/views.h %D%/library/windows.c
 libcore_la_SOURCES += \
+	%D%/library/block_matmul.c %D%/library/integer_matmul.c %D%/library/quantize.c \
+	%D%/library/quantize.h %D%/library/tiles.c %D%/library/tiles.h
+libcore_la_SOURCES += \
 	%D%/lower/fuse.c %D%/lower/fuse.h %D%/lower/job.c %D%/lower/job.h %D%/lower/kernels.c \
 	%D%/lower/kernels.h %D%/lower/products.c %D%/lower/products.h %D%/lower/start.c \
 	%D%/lower/start.h

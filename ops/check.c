@@ -24,6 +24,8 @@ static const char *kinds_text(unsigned kinds)
     case KIND_ORDERED: return "bool or a real numeric dtype";
     case KIND_NUMBER: return "a numeric dtype";
     case KIND_COMPUTING: return "bool or a numeric dtype";
+    case KIND_WHOLE: return "an integer or quantized dtype";
+    case KIND_CODE: return "an integer, quantized or float8 dtype";
     default: return "a dtype that is no object";
     }
 }

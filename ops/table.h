@@ -197,6 +197,11 @@
     X(tensordot,          PRODUCT,      NUMBER,    true) \
     X(vecdot,             PRODUCT,      NUMBER,    true) \
     X(einsum,             PRODUCT,      NUMBER,    true) \
+    X(quantize,           QUANTIZED,    REAL,      false) \
+    X(dequantize,         QUANTIZED,    CODE,      true) \
+    X(quantize_dynamic,   QUANTIZED,    FLOAT,     false) \
+    X(integer_matmul,     QUANTIZED,    WHOLE,     false) \
+    X(block_matmul,       QUANTIZED,    FLOAT,     true) \
     X(softmax,            NETWORK,      FLOAT,     true) \
     X(log_softmax,        NETWORK,      FLOAT,     true) \
     X(layer_norm,         NETWORK,      FLOAT,     true) \
@@ -220,7 +225,8 @@ enum family {
     FAMILY_SETS,
     FAMILY_STATISTICS,
     FAMILY_PRODUCT,
-    FAMILY_NETWORK
+    FAMILY_NETWORK,
+    FAMILY_QUANTIZED
 };
 
 enum gives { GIVES_SAME, GIVES_BOOL, GIVES_REAL, GIVES_COMPLEX, GIVES_TOTAL, GIVES_INDEX };

@@ -78,6 +78,7 @@ TEST(public_structs_keep_their_layout)
           AT(flags, 76));
     GROWS(rill_window, 64, AT(size, 0), AT(stride, 8), AT(padding, 24), AT(dilation, 40),
           AT(groups, 56));
+    GROWS(rill_quantization, 32, AT(size, 0), AT(axis, 8), AT(block, 16), AT(overflows, 24));
     FIXED(rill_string, 16, AT(bytes, 0), AT(length, 8));
     FIXED(rill_resource, 96, AT(device, 0), AT(container, 16), AT(name, 32), AT(type_name, 48),
           AT(hash, 64), AT(count, 72), AT(dtypes, 80), AT(shapes, 88));

@@ -25,6 +25,7 @@ static rill_tensor *out[3];
 #define STREAM &(rill_random){7}
 #define ROW F(select, x, 0, 1)
 #define IMAGE F(reshape, x, RILL_SHAPE(1, 1, 2, 3))
+#define BYTES F(astype, F(multiply, x, F(scalar, 200)), RILL_UINT8)
 #define ALONG(op) F(op, x, RILL_AXES(1), false)
 
 #define USE_clip               F(clip, x, F(scalar, 0.3), ROW)
@@ -93,6 +94,13 @@ static rill_tensor *out[3];
 #define USE_tensordot          F(tensordot, x, x, RILL_AXES(0), RILL_AXES(0))
 #define USE_vecdot             F(vecdot, x, ROW, -1)
 #define USE_einsum             F(einsum, "ij,kj,ll->ki", LIST(x, x, F(narrow, x, 1, 0, 2)))
+#define USE_quantize           F(quantize, x, ROW, NULL, RILL_INT8, RILL_QUANTIZATION(.axis = 1))
+#define USE_dequantize         F(dequantize, BYTES, F(narrow, x, 1, 0, 2), NULL, \
+                                 RILL_QUANTIZATION(.axis = 1, .block = 2))
+#define USE_quantize_dynamic   F(quantize_dynamic, x, out, out + 1)
+#define USE_integer_matmul     F(integer_matmul, BYTES, F(scalar, 3), F(matrix_transpose, BYTES), NULL)
+#define USE_block_matmul       F(block_matmul, x, F(reshape, BYTES, RILL_SHAPE(3, 2, 1)), \
+                                 F(ones, RILL_FLOAT32, RILL_SHAPE(3, 2)), NULL, 4)
 #define USE_softmax            F(softmax, x, 0)
 #define USE_log_softmax        F(log_softmax, x, 1)
 #define USE_layer_norm         F(layer_norm, x, ROW, ROW, 1e-5)

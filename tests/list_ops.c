@@ -30,6 +30,7 @@ static const char *const titles[] = {
     [FAMILY_STATISTICS] = "Reductions and scans",
     [FAMILY_PRODUCT] = "Products",
     [FAMILY_NETWORK] = "Neural networks",
+    [FAMILY_QUANTIZED] = "Quantized arithmetic",
 };
 
 static void print_kinds(unsigned accepts)
@@ -37,9 +38,14 @@ static void print_kinds(unsigned accepts)
     static const struct {
         unsigned kinds;
         const char *name;
-    } sets[] = {{KIND_ANY, "any"},     {KIND_PLAIN, "any but objects"},
-                {KIND_BOOL, "bool"},   {KIND_INTEGER, "integer"},
-                {KIND_FLOAT, "float"}, {KIND_COMPLEX, "complex"}};
+    } sets[] = {{KIND_ANY, "any"},
+                {KIND_PLAIN, "any but objects"},
+                {KIND_BOOL, "bool"},
+                {KIND_INTEGER, "integer"},
+                {KIND_FLOAT, "float"},
+                {KIND_COMPLEX, "complex"},
+                {RILL_KIND_QUANTIZED, "quantized"},
+                {RILL_KIND_FLOAT8, "float8"}};
     for (size_t i = 0; accepts; i++) {
         if ((accepts & sets[i].kinds) == sets[i].kinds) {
             accepts &= ~sets[i].kinds;

@@ -102,7 +102,7 @@ static rill_tensor *integer_product(rill_scope *s, rill_tensor *a, rill_tensor *
     return F(sum, MUL(rows, columns), RILL_AXES(-1), false);
 }
 
-static rill_status result_shape(rill_scope *s, const rill_tensor *a, const rill_tensor *b,
+rill_status check_product_shape(rill_scope *s, const rill_tensor *a, const rill_tensor *b,
                                 rill_dims *dims)
 {
     const char *fault = NULL;
@@ -129,7 +129,7 @@ rill_tensor *rill_matmul(rill_scope *s, rill_tensor *a, rill_tensor *b)
 {
     rill_dtype dtype;
     rill_dims dims;
-    if (OP_BEGIN(s, matmul, a, b) || result_shape(s, a, b, &dims) ||
+    if (OP_BEGIN(s, matmul, a, b) || check_product_shape(s, a, b, &dims) ||
         check_promotion(s, TENSORS(a, b), &dtype))
         return op_fail(s);
     rill_shape shape = dims_shape(&dims);

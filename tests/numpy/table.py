@@ -12,8 +12,10 @@ HALVES = ["float16", "bfloat16"]
 FLOATS = [*HALVES, "float32", "float64"]
 COMPLEXES = ["complex64", "complex128"]
 FLOAT8S = [name for name in STORAGE if name.startswith("float8")]
+QUANTIZED = ["int4", "uint4", *(name for name in STORAGE if name.startswith("q"))]
 DTYPES = list(STORAGE)
 KINDS = {"bool": ["bool"], "integer": INTEGERS, "float": FLOATS, "complex": COMPLEXES}
+KINDS |= {"quantized": QUANTIZED, "float8": FLOAT8S}
 KINDS |= {"any": DTYPES, "any but objects": DTYPES}
 
 

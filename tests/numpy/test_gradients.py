@@ -11,7 +11,7 @@ from numerics import limits, rounded, widened
 from table import FLOATS, OPS
 
 STEP = 1e-6
-DIFFERENTIABLE = [op for op in OPS if OPS[op].has_gradient]
+DIFFERENTIABLE = [op for op in CASES if OPS[op].has_gradient]
 DOMAINS = dict.fromkeys(["sqrt", "log", "log2", "log10", "log1p", "pow"], lambda x: abs(x) + 0.2)
 DOMAINS |= dict.fromkeys(["asin", "acos", "atanh", "tan"], lambda x: 0.9 * np.tanh(x))
 DOMAINS |= dict.fromkeys(

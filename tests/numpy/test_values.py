@@ -11,6 +11,7 @@ from cases import CASES
 from draws import Draw, mapped, specials
 from numerics import assert_close, assert_same, rounded, widened
 from table import COMPLEXES, DTYPES, FLOATS, OPS, SIGNED, is_inexact, promoted, real_part
+from test_quantized import DRAWS
 from test_random import MODELS
 
 ON_DEVICE = os.environ.get("RILL_DEVICE", "cpu") not in ("", "cpu")
@@ -77,7 +78,7 @@ def values_for(op: str, dtype: str) -> str:
 
 
 def test_every_op_has_a_case() -> None:
-    assert set(OPS) == set(CASES) | set(MODELS)
+    assert set(OPS) == set(CASES) | set(MODELS) | set(DRAWS)
 
 
 @pytest.mark.parametrize(("op", "dtype"), accepted(CASES))

@@ -25,6 +25,19 @@ TEST_IF(quantizing_rounds_ties_to_even_and_saturates, ON_EACH_DEVICE)
                   0x1p30 + 2, 0x1p30 + 2, 0x1p30 - 2, 0x1p30 + 500, INT32_MIN, 0x1p30, INT32_MAX);
 }
 
+TEST_IF(four_bits_and_float8_need_no_fall_back, ON_EACH_DEVICE)
+{
+    start_variant(0);
+    rill_tensor *x = VECTOR(-1000, -5, 0.003F, 11, 35, INFINITY), *two = NUMBER(2);
+#define THROUGH(dtype, how) \
+    rill_dequantize(s, rill_quantize(s, x, two, NULL, dtype, how), two, NULL, NULL)
+    EXPECT_VALUES(THROUGH(RILL_INT4, NULL), -16, -4, 0, 12, 14, 14);
+    EXPECT_VALUES(THROUGH(RILL_UINT4, NULL), 0, 0, 0, 12, 30, 30);
+    EXPECT_VALUES(THROUGH(RILL_FLOAT8_E4M3FN, NULL), -896, -5, 0x1p-8, 11, 36, 896);
+    EXPECT_VALUES(THROUGH(RILL_FLOAT8_E4M3FNUZ, RILL_QUANTIZATION(.overflows = 1)), NAN, -5, 0x1p-8,
+                  11, 36, NAN);
+}
+
 TEST_IF(each_block_has_its_scale_and_the_last_may_be_short, ON_EACH_DEVICE)
 {
     start_variant(0);

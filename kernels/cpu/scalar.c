@@ -198,10 +198,11 @@ static pair power_complex(pair base, pair exponent)
     X(UINT8,      ONLY_UINT4,   a & 15) \
     X(INT4,       ONLY_INT8,    a & 15) \
     X(UINT4,      ONLY_UINT8,   a & 15) \
-    X(INT4,       ONLY_FLOAT64, isnan(a) ? 0 : (int)fmin(fmax(a, -8), 7) & 15) \
-    X(UINT4,      ONLY_FLOAT64, isnan(a) ? 0 : (int)fmin(fmax(a, 0), 15))
+    X(INT4,       WIDE_FLOATS,  isnan(a) ? 0 : (int)fmin(fmax(a, -8), 7) & 15) \
+    X(UINT4,      WIDE_FLOATS,  isnan(a) ? 0 : (int)fmin(fmax(a, 0), 15))
 #define ONLY_FLOAT32(X, ...) X(FLOAT32, __VA_ARGS__)
 #define ONLY_FLOAT64(X, ...) X(FLOAT64, __VA_ARGS__)
+#define WIDE_FLOATS(X, ...) X(FLOAT32, __VA_ARGS__) X(FLOAT64, __VA_ARGS__)
 #define ONLY_INT8(X, ...) X(INT8, __VA_ARGS__)
 #define ONLY_UINT8(X, ...) X(UINT8, __VA_ARGS__)
 #define ONLY_INT4(X, ...) X(INT4, __VA_ARGS__)
@@ -212,8 +213,10 @@ typedef uint8_t INT4_T, UINT4_T;
     X(FLOAT8_E5M2) X(FLOAT8_E4M3FN) X(FLOAT8_E4M3FNUZ) X(FLOAT8_E4M3B11FNUZ) X(FLOAT8_E5M2FNUZ)
 #define FLOAT8_LOOPS(dtype) \
     LOOP(dtype##_TO_FLOAT32, float, UNARY(uint8_t), float8_to_float(RILL_##dtype, a)) \
+    LOOP(FLOAT32_TO_##dtype, uint8_t, UNARY(float), float8_from_double(RILL_##dtype, a)) \
     LOOP(FLOAT64_TO_##dtype, uint8_t, UNARY(double), float8_from_double(RILL_##dtype, a))
-#define FLOAT8_ENTRIES(dtype) CAST_ENTRY(dtype, FLOAT32) CAST_ENTRY(FLOAT64, dtype)
+#define FLOAT8_ENTRIES(dtype) \
+    CAST_ENTRY(dtype, FLOAT32) CAST_ENTRY(FLOAT32, dtype) CAST_ENTRY(FLOAT64, dtype)
 
 OPS(OP_LOOPS)
 CASTS(CAST_LOOPS)

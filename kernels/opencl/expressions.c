@@ -12,19 +12,19 @@ static const struct type types[] = {
     [RILL_UINT16] = {"ushort", 2, UNSIGNED, "0", "USHRT_MAX"},
     [RILL_UINT32] = {"uint", 4, UNSIGNED, "0", "UINT_MAX"},
     [RILL_UINT64] = {"ulong", 8, UNSIGNED, "0", "ULONG_MAX"},
-    [RILL_FLOAT16] = {"ushort", 2, NARROW},
-    [RILL_BFLOAT16] = {"ushort", 2, NARROW},
+    [RILL_FLOAT16] = {"ushort", 2, NARROW, .stem = "half"},
+    [RILL_BFLOAT16] = {"ushort", 2, NARROW, .stem = "bfloat"},
     [RILL_FLOAT32] = {"float", 4, FLOATING, "-INFINITY", "INFINITY"},
     [RILL_FLOAT64] = {"double", 8, FLOATING, "-INFINITY", "INFINITY"},
     [RILL_COMPLEX64] = {"float2", 8, COMPLEX},
     [RILL_COMPLEX128] = {"double2", 16, COMPLEX},
-    [RILL_FLOAT8_E5M2] = {"uchar", 1},
-    [RILL_FLOAT8_E4M3FN] = {"uchar", 1},
-    [RILL_FLOAT8_E4M3FNUZ] = {"uchar", 1},
-    [RILL_FLOAT8_E4M3B11FNUZ] = {"uchar", 1},
-    [RILL_FLOAT8_E5M2FNUZ] = {"uchar", 1},
-    [RILL_INT4] = {"uchar", 1},
-    [RILL_UINT4] = {"uchar", 1},
+    [RILL_FLOAT8_E5M2] = {"uchar", 1, NARROW, .stem = "e5m2"},
+    [RILL_FLOAT8_E4M3FN] = {"uchar", 1, NARROW, .stem = "e4m3fn"},
+    [RILL_FLOAT8_E4M3FNUZ] = {"uchar", 1, NARROW, .stem = "e4m3fnuz"},
+    [RILL_FLOAT8_E4M3B11FNUZ] = {"uchar", 1, NARROW, .stem = "e4m3b11fnuz"},
+    [RILL_FLOAT8_E5M2FNUZ] = {"uchar", 1, NARROW, .stem = "e5m2fnuz"},
+    [RILL_INT4] = {"uchar", 1, NARROW, .stem = "int4"},
+    [RILL_UINT4] = {"uchar", 1, NARROW, .stem = "uint4"},
 };
 
 /* In the operands a, b and c. A complex expression that is only a name calls that helper. */
@@ -153,10 +153,15 @@ static bool is_helper(const char *expression)
     return !strpbrk(expression, " (.-");
 }
 
+static bool is_nibble(const struct type *type)
+{
+    return type == &types[RILL_INT4] || type == &types[RILL_UINT4];
+}
+
 static bool knows_cast(const struct type *from, const struct type *to, rill_dtype dtype)
 {
     if (from->family == NARROW)
-        return dtype == RILL_FLOAT32;
+        return is_nibble(from) ? is_integer(to) && dtype != RILL_BOOL : dtype == RILL_FLOAT32;
     return from->family != OPAQUE && to->family != OPAQUE &&
            (from->family != COMPLEX || to->family == COMPLEX || dtype == RILL_BOOL);
 }
@@ -205,9 +210,11 @@ static void write_cast(FILE *text, rill_dtype from, rill_dtype to)
     else if (types[to].family == COMPLEX)
         fputs(to == RILL_COMPLEX64 ? "(float)a, 0.0f" : "(double)a, 0.0", text);
     else if (types[from].family == NARROW)
-        fprintf(text, "from_%s(a)", from == RILL_FLOAT16 ? "half" : "bfloat");
+        fprintf(text, "from_%s(a)", types[from].stem);
+    else if (is_nibble(&types[to]) && is_integer(&types[from]))
+        fputs("a & 15", text);
     else if (types[to].family == NARROW)
-        fprintf(text, "to_%s(%s(a))", to == RILL_FLOAT16 ? "half" : "bfloat",
+        fprintf(text, "to_%s(%s(a))", types[to].stem,
                 from == RILL_FLOAT32 || types[from].size < 4 ? "(float)" : "ROUNDED_TO_ODD");
     else if (is_integer(&types[to]) && !is_integer(&types[from]))
         fprintf(text, "a != a ? 0 : a >= (Operand)%s ? %s : a <= (Operand)%s ? %s : (%s)a",

@@ -13,6 +13,7 @@ struct type {
     size_t size;
     enum family family;
     const char *lowest, *highest;
+    const char *stem; /* of a NARROW one's from_ and to_ functions, in narrow.cl */
 };
 
 /* Without fp64, its dtypes are OPAQUE bits. */

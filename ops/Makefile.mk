@@ -5,13 +5,16 @@ libcore_la_SOURCES += \
 	%D%/runtime.c %D%/runtime.h %D%/scope.c %D%/scope.h %D%/storage.c %D%/storage.h %D%/table.h \
 	%D%/tensor.c %D%/tensor.h %D%/variants.c %D%/variants.h %D%/weak.c %D%/weak.h
 libcore_la_SOURCES += \
-	%D%/library/attention.c %D%/library/casts.c %D%/library/contraction.c \
+	%D%/library/attention.c %D%/library/attention.h %D%/library/attention_formulas.c \
+	%D%/library/attention_gradient.c %D%/library/attention_tiles.c \
+	%D%/library/casts.c %D%/library/contraction.c \
 	%D%/library/contraction.h %D%/library/creation.c %D%/library/custom.c %D%/library/custom.h \
 	%D%/library/einsum.c %D%/library/elementwise.c %D%/library/indexing.c %D%/library/indexing.h \
 	%D%/library/joining.c %D%/library/matmul.c %D%/library/matmul.h %D%/library/normalise.c \
 	%D%/library/objects.c %D%/library/objects.h %D%/library/random.c %D%/library/reductions.c \
 	%D%/library/reductions.h %D%/library/scans.c %D%/library/sets.c %D%/library/slices.c \
-	%D%/library/slices.h %D%/library/sorting.c %D%/library/statistics.c %D%/library/views.c \
+	%D%/library/slices.h %D%/library/sorting.c %D%/library/statistics.c \
+	%D%/library/strips.c %D%/library/strips.h %D%/library/views.c \
 	%D%/library/views.h %D%/library/windows.c
 libcore_la_SOURCES += \
 	%D%/library/block_matmul.c %D%/library/integer_matmul.c %D%/library/quantize.c \

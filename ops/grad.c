@@ -2,6 +2,7 @@
  * The rules are written in ops, so what they build is fused, placed and recorded as usual. */
 #include "base/alloc.h"
 #include "ops/escape.h"
+#include "ops/library/reductions.h"
 #include "ops/library/slices.h"
 #include "ops/op.h"
 #include "ops/runtime.h"
@@ -144,16 +145,10 @@ static rill_tensor *on_device(rill_scope *s, rill_tensor *t, rill_device *device
 }
 
 /* Sum over the axes along which `x` was broadcast, and give the result its dtype and device. */
-static rill_tensor *fitted(rill_scope *s, rill_tensor *g, const rill_tensor *x)
+static rill_tensor *fitted(rill_scope *s, rill_tensor *g, rill_tensor *x)
 {
-    int64_t axes[MAX_RANK];
-    size_t n = 0, added = g->rank - MIN(x->rank, g->rank);
-    for (size_t i = 0; i < g->rank; i++)
-        if (i < added || g->dims[i] != x->dims[i - added])
-            axes[n++] = (int64_t)i;
-    g = on_device(s, g, s->device);
-    g = n ? F(sum, g, (rill_axes){n, axes}, added == 0) : g;
-    return on_device(s, F(reshape, F(astype, g, x->dtype), tensor_shape(x)), x->device);
+    g = summed_like(s, on_device(s, g, s->device), x);
+    return on_device(s, F(astype, g, x->dtype), x->device);
 }
 
 static rill_tensor *set_gradient(struct node *node, rill_tensor *g)
@@ -226,6 +221,13 @@ static rill_tensor *add_slice(rill_scope *s, struct node *node, rill_tensor *g,
 
 /* ---- Applying the rules ---- */
 
+static rill_tensor *pass_back(rill_scope *s, const struct node *node, rill_tensor *g,
+                              struct node *source)
+{
+    s->device = node->y->device;
+    return is_error(g) ? g : accumulate(s, source, fitted(s, g, source->y));
+}
+
 static rill_tensor *apply_rule(rill_scope *s, const struct node *node, size_t which,
                                struct node *source)
 {
@@ -239,7 +241,38 @@ static rill_tensor *apply_rule(rill_scope *s, const struct node *node, size_t wh
     s->device = node->y->device;
     rill_tensor *g = r->rule.apply(&(struct backward){s, node->gradient, node->y, r->inputs,
                                                       r->n_inputs, which, r->memo, r->name});
-    return is_error(g) ? g : accumulate(s, source, fitted(s, g, source->y));
+    return pass_back(s, node, g, source);
+}
+
+static rill_tensor *apply_joint_rule(const struct pass *pass, const struct node *node)
+{
+    rill_scope *s = pass->s;
+    const struct record *r = node->record;
+    rill_tensor *gradients[MOST_JOINT_INPUTS], *error = NULL;
+    unsigned wanted = 0;
+    for (size_t i = 0; i < r->n_inputs; i++)
+        wanted |= (unsigned)is_needed(pass, node->sources[i]) << i;
+    if (!wanted)
+        return NULL;
+    s->device = node->y->device;
+    r->rule.apply_jointly(
+        &(struct backward){s, node->gradient, node->y, r->inputs, r->n_inputs, 0, r->memo, r->name},
+        wanted, gradients);
+    for (size_t i = 0; !error && i < r->n_inputs; i++)
+        if (wanted & 1U << i)
+            error = pass_back(s, node, gradients[i], &pass->nodes[node->sources[i]]);
+    return error;
+}
+
+static rill_tensor *apply_rules(const struct pass *pass, const struct node *node)
+{
+    if (node->record->rule.apply_jointly)
+        return apply_joint_rule(pass, node);
+    rill_tensor *error = NULL;
+    for (size_t i = 0; !error && i < node->record->n_inputs; i++)
+        if (is_needed(pass, node->sources[i]))
+            error = apply_rule(pass->s, node, i, &pass->nodes[node->sources[i]]);
+    return error;
 }
 
 static rill_tensor *propagate(struct pass *pass)
@@ -253,9 +286,7 @@ static rill_tensor *propagate(struct pass *pass)
         struct node *node = &pass->nodes[at];
         error = flush_slices(s, node);
         error = error ? error : round_total(s, node);
-        for (size_t i = 0; !error && node->needed && i < node->record->n_inputs; i++)
-            if (is_needed(pass, node->sources[i]))
-                error = apply_rule(s, node, i, &pass->nodes[node->sources[i]]);
+        error = error ? error : apply_rules(pass, node);
         if (!node->wanted) {
             tensor_unref(node->gradient);
             node->gradient = NULL;

@@ -49,6 +49,15 @@ rill_status op_fail_several(rill_scope *s, rill_tensor *results[], size_t n);
 
 #define op_refuse(s, ...) (refuse(s, __VA_ARGS__), op_fail(s))
 
+/* NULL if none of them is an error. */
+static inline rill_tensor *first_error(rill_tensor *const tensors[], size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        if (is_error(tensors[i]))
+            return tensors[i];
+    return NULL;
+}
+
 /* ---- Notation for composing ops, in the scope `s`. ---- */
 
 #define F(op, ...) rill_##op(s, __VA_ARGS__)

@@ -24,6 +24,12 @@ struct backward {
 
 typedef rill_tensor *gradient_fn(const struct backward *back);
 
+/* For an op whose gradients share most of their work. It sets gradients[i] for each bit i of
+ * `wanted`. The op has no more than MOST_JOINT_INPUTS, and its recorded inputs are floats. */
+typedef void joint_gradient_fn(const struct backward *back, unsigned wanted,
+                               rill_tensor *gradients[]);
+enum { MOST_JOINT_INPUTS = 16 };
+
 /* The floats whose values a rule reads. It may always read shapes, integers and bools. */
 enum {
     READS_NO_VALUES = 0,
@@ -35,9 +41,10 @@ enum {
 };
 
 struct rule {
-    gradient_fn *apply;    /* NULL if the op has no gradient */
+    gradient_fn *apply;    /* NULL if the op has no gradient, or has a joint one */
     unsigned reads;        /* for the gradient of any input */
     unsigned reads_for[2]; /* and besides, for that of the first input and of the second */
+    joint_gradient_fn *apply_jointly;
 };
 
 #define RULE(function, what) ((struct rule){function, READS_##what})

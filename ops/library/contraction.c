@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "ops/library/reductions.h"
 #include "ops/library/slices.h"
+#include "ops/library/strips.h"
 #include "ops/library/views.h"
 #include "ops/weak.h"
 
@@ -143,8 +144,9 @@ static void multiply_terms(struct contraction *c, struct term *a, const struct t
     count_uses(c, a, 1);
 }
 
-/* The pair with the smallest product, among those that share a label if any do. */
-static void choose_pair(const struct contraction *c, size_t *first, size_t *second)
+/* The pair with the smallest product, among those that share a label if any do. Returns the number
+ * of elements in that product. */
+static double choose_pair(const struct contraction *c, size_t *first, size_t *second)
 {
     double best = INFINITY;
     bool best_shares = false;
@@ -166,7 +168,103 @@ static void choose_pair(const struct contraction *c, size_t *first, size_t *seco
             }
         }
     }
+    return best;
 }
+
+/* ---- Tiles, for when the product of any two terms is far larger than them all ---- */
+
+static size_t bytes_of(const struct contraction *c)
+{
+    return sizeof *c + c->n * sizeof *c->terms;
+}
+
+/* To be contracted from the start, with a result that is not rounded. NULL on failure. */
+static struct contraction *copy_of(rill_scope *s, const struct contraction *c)
+{
+    struct contraction *copy = alloc_zeroed(1, bytes_of(c), "a contraction");
+    if (!copy)
+        return NULL;
+    memcpy(copy, c, bytes_of(c));
+    memset(copy->uses, 0, sizeof copy->uses);
+    copy->s = s;
+    copy->dtype = dtype_computed(c->room);
+    return copy;
+}
+
+/* As many elements as the terms and the result have. */
+static double tile_for(const struct contraction *c)
+{
+    double count = 1;
+    for (size_t i = 0; i < c->output.rank; i++)
+        count *= (double)c->sizes[c->output.labels[i]];
+    for (size_t i = 0; i < c->n; i++)
+        count += (double)tensor_count(c->terms[i].tensor);
+    return MAX(count, LEAST_TILE);
+}
+
+/* The longest of a product's labels that the output has, or else the longest of all. */
+static size_t label_to_cut(const struct contraction *c, const struct term *a, const struct term *b)
+{
+    uint16_t labels[2 * MAX_RANK];
+    size_t best = N_LABELS;
+    for (size_t i = product_labels(c, a, b, labels); i-- > 0;) {
+        size_t label = labels[i];
+        int order = best == N_LABELS ? 1 : has(&c->output, label) - has(&c->output, best);
+        if (c->sizes[label] > 1 && (order ? order > 0 : c->sizes[label] >= c->sizes[best]))
+            best = label;
+    }
+    return best;
+}
+
+/* The memo is the contraction. A term's gradient is another, with the result's in its place. */
+static rill_tensor *contraction_gradient(const struct backward *back)
+{
+    struct contraction *c = copy_of(back->s, back->memo);
+    if (!c)
+        return scope_fail(back->s);
+    for (size_t i = 0; i < c->n; i++)
+        c->terms[i].tensor = back->inputs[i];
+    struct term result = c->output;
+    result.tensor = back->g;
+    c->output = c->terms[back->which];
+    c->terms[back->which] = result;
+    rill_tensor *g = contract(c);
+    free(c);
+    return g;
+}
+
+static rill_tensor *contract_tile(const struct contraction *whole, const struct strips *strips,
+                                  size_t label)
+{
+    struct contraction *c = copy_of(whole->s, whole);
+    if (!c)
+        return scope_fail(whole->s);
+    c->sizes[label] = strips->stop - strips->start;
+    for (struct term *term = c->terms; term < c->terms + c->n; term++)
+        if (has(term, label))
+            term->tensor = strips_cut(strips, term->tensor, axis_of(term, label));
+    rill_tensor *y = contract(c);
+    free(c);
+    return y;
+}
+
+/* `count` is the size of the product that has `label`. */
+static rill_tensor *contract_in_tiles(const struct contraction *c, size_t label, double count)
+{
+    rill_scope *s = c->s;
+    int64_t size = c->sizes[label];
+    size_t axis = has(&c->output, label) ? axis_of(&c->output, label) : STRIPS_SUMMED;
+    rill_tensor *y, *inputs[MOST_TERMS];
+    struct strips strips;
+    for (strips_begin(&strips, s, size, count / (double)size, c->tile, 1); strips_next(&strips);)
+        strips_keep(&strips, 0, contract_tile(c, &strips, label), axis);
+    strips_end(&strips, &y);
+    for (size_t i = 0; i < c->n; i++)
+        inputs[i] = c->terms[i].tensor;
+    return record(s, y, RULE(contraction_gradient, INPUTS), inputs, c->n, c, bytes_of(c));
+}
+
+/* ---- All the terms ---- */
 
 rill_tensor *contract(struct contraction *c)
 {
@@ -177,10 +275,18 @@ rill_tensor *contract(struct contraction *c)
         simplify(c, term);
         count_uses(c, term, 1);
     }
-    for (size_t i = 0; i < c->n; i++)
+    for (size_t i = 0; i < c->n; i++) {
         sum_unshared(c, &c->terms[i]);
+        if (is_error(c->terms[i].tensor))
+            return c->terms[i].tensor;
+    }
+    c->tile = c->tile ? c->tile : tile_for(c);
     for (size_t first, second; c->n > 1; c->terms[second] = c->terms[--c->n]) {
-        choose_pair(c, &first, &second);
+        double count = choose_pair(c, &first, &second);
+        if (count > 2 * c->tile) {
+            size_t label = label_to_cut(c, &c->terms[first], &c->terms[second]);
+            return F(astype, contract_in_tiles(c, label, count), c->dtype);
+        }
         multiply_terms(c, &c->terms[first], &c->terms[second]);
         if (is_error(c->terms[first].tensor))
             return c->terms[first].tensor;
@@ -206,6 +312,54 @@ struct contraction *contraction_new(rill_scope *s, rill_tensor *const xs[], size
     for (size_t label = 0; label < N_LABELS; label++)
         c->sizes[label] = 1;
     return c;
+}
+
+/* ---- Gradients of broadcast operands ---- */
+
+/* Each axis is labelled by its distance from the end, as broadcasting pairs them. */
+static void label_from_the_end(struct term *term, size_t rank)
+{
+    term->rank = rank;
+    for (size_t i = 0; i < rank; i++)
+        term->labels[i] = (uint16_t)(FIRST_NUMBERED + rank - 1 - i);
+}
+
+static rill_tensor *contract_like(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tensor *x,
+                                  bool are_matrices)
+{
+    rill_dtype dtype;
+    if (is_error(a) || is_error(b))
+        return is_error(a) ? a : b;
+    struct contraction *c =
+        check_promotion(s, TENSORS(a, b), &dtype) ? NULL : contraction_new(s, TENSORS(a, b), dtype);
+    if (!c)
+        return scope_fail(s);
+    for (size_t side = 0; side < 2; side++) {
+        struct term *term = &c->terms[side];
+        label_from_the_end(term, term->tensor->rank);
+        if (are_matrices)
+            term->labels[term->rank - 1 - side] = 'k';
+        for (size_t i = 0; i < term->rank; i++)
+            if (term->tensor->dims[i] != 1)
+                c->sizes[term->labels[i]] = term->tensor->dims[i];
+    }
+    label_from_the_end(&c->output, x->rank);
+    for (size_t i = x->rank; i-- > 0;)
+        if (x->dims[i] == 1)
+            drop_label(&c->output, i);
+    rill_tensor *y = F(reshape, contract(c), tensor_shape(x));
+    free(c);
+    return y;
+}
+
+rill_tensor *product_summed_like(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tensor *x)
+{
+    return contract_like(s, a, b, x, false);
+}
+
+rill_tensor *matmul_summed_like(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tensor *x)
+{
+    return contract_like(s, a, b, x, true);
 }
 
 /* ---- tensordot and vecdot ---- */

@@ -7,6 +7,8 @@
 /* A label is a letter, or else a number: of an axis of "...", from its end, or of tensordot's. */
 enum { FIRST_NUMBERED = 128, N_LABELS = FIRST_NUMBERED + 2 * MAX_RANK };
 
+enum { MOST_TERMS = 64 };
+
 struct term {
     rill_tensor *tensor;
     size_t rank;
@@ -16,6 +18,7 @@ struct term {
 struct contraction {
     rill_scope *s;
     rill_dtype dtype, room; /* of the result, and see weak_room() */
+    double tile;            /* the elements that a product may have in one; 0 until it is known */
     int64_t sizes[N_LABELS];
     unsigned uses[N_LABELS]; /* terms that have the label, the output included */
     struct term output;
@@ -38,5 +41,10 @@ struct contraction *contraction_new(rill_scope *s, rill_tensor *const xs[], size
 
 /* The result, once the caller has labelled the terms and the output, and set the sizes. */
 rill_tensor *contract(struct contraction *c);
+
+/* What summed_like() would make of the product of a and b, element by element or as matrices, but
+ * without that product ever being stored. */
+rill_tensor *product_summed_like(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tensor *x);
+rill_tensor *matmul_summed_like(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tensor *x);
 
 #endif

@@ -1,5 +1,6 @@
 #include "ops/library/matmul.h"
 
+#include "ops/library/contraction.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
 #include "ops/lower/products.h"
@@ -8,6 +9,21 @@
 #include "ops/weak.h"
 
 #include <limits.h>
+
+/* The gradient of `x`, which is a times b. If `x` was broadcast, and a product for each use would
+ * take more memory than a and b do, then the uses are added up within one longer product. */
+static rill_tensor *factor_gradient(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tensor *x,
+                                    int64_t matrices)
+{
+    if (is_error(a) || is_error(b))
+        return is_error(a) ? a : b;
+    double each = (double)x->dims[x->rank - 2] * (double)x->dims[x->rank - 1];
+    double separate = each * (double)matrices, uses = separate / (double)tensor_count(x);
+    bool is_large = separate > (double)(tensor_count(a) + tensor_count(b));
+    return uses > 1 && is_large && uses * (double)a->dims[a->rank - 1] <= INT_MAX
+               ? matmul_summed_like(s, a, b, x)
+               : F(matmul, a, b);
+}
 
 /* The inputs have two axes or more, and the result may lack those that a vector was given. */
 static rill_tensor *product_gradient(const struct backward *back)
@@ -21,11 +37,12 @@ static rill_tensor *product_gradient(const struct backward *back)
     rill_dims dims;
     dims_set(&dims, (rill_shape){a->rank - 2, a->dims});
     shape_broadcast(&dims, (rill_shape){b->rank - 2, b->dims});
+    int64_t matrices = shape_count(dims_shape(&dims));
     dims.at[dims.rank++] = m;
     dims.at[dims.rank++] = n;
     rill_tensor *g = F(reshape, back->g, dims_shape(&dims));
-    return back->which == 0 ? F(matmul, g, F(matrix_transpose, b))
-                            : F(matmul, F(matrix_transpose, a), g);
+    return back->which == 0 ? factor_gradient(s, g, F(matrix_transpose, b), a, matrices)
+                            : factor_gradient(s, F(matrix_transpose, a), g, b, matrices);
 }
 
 static rill_tensor *zero_gradient(const struct backward *back)

@@ -2,6 +2,7 @@
 #include "ops/library/reductions.h"
 
 #include "base/fpmode.h"
+#include "ops/library/contraction.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
 
@@ -262,7 +263,13 @@ static rill_tensor *dot_gradient(const struct backward *back)
 {
     rill_scope *s = back->s;
     const size_t *axis = back->memo;
-    return MUL(F(expand_dims, back->g, (int64_t)*axis), back->inputs[1 - back->which]);
+    rill_tensor *x = back->inputs[back->which], *other = back->inputs[1 - back->which];
+    rill_tensor *g = F(expand_dims, back->g, (int64_t)*axis);
+    double terms =
+        (double)tensor_count(back->y) * (double)x->dims[x->rank + *axis - back->y->rank - 1];
+    bool is_large =
+        terms > 2 * (double)(tensor_count(x) + tensor_count(other) + tensor_count(back->y));
+    return is_large ? product_summed_like(s, g, other, x) : MUL(g, other);
 }
 
 rill_tensor *sum_of_products(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_shape shape,
@@ -288,6 +295,18 @@ rill_tensor *sum_of_products(rill_scope *s, rill_tensor *a, rill_tensor *b, rill
             dims.at[dims.rank++] = shape.dims[i];
     return record(s, build_held(s, a->dtype, dims_shape(&dims), held), PRODUCT_RULE(dot_gradient),
                   TENSORS(a, b), &axis, sizeof axis);
+}
+
+rill_tensor *summed_like(rill_scope *s, rill_tensor *g, rill_tensor *x)
+{
+    if (is_error(g) || is_error(x))
+        return is_error(g) ? g : x;
+    int64_t axes[MAX_RANK];
+    size_t n = 0, added = g->rank - MIN(x->rank, g->rank);
+    for (size_t i = 0; i < g->rank; i++)
+        if (i < added || g->dims[i] != x->dims[i - added])
+            axes[n++] = (int64_t)i;
+    return F(reshape, n ? F(sum, g, (rill_axes){n, axes}, added == 0) : g, tensor_shape(x));
 }
 
 rill_tensor *shift_for(rill_scope *s, rill_tensor *x, rill_axes axes)

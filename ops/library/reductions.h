@@ -16,6 +16,9 @@ static inline rill_dtype total_dtype(rill_dtype dtype)
 rill_tensor *sum_of_products(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_shape shape,
                              size_t axis);
 
+/* `g`, summed over the axes along which `x` was broadcast to its shape. */
+rill_tensor *summed_like(rill_scope *s, rill_tensor *g, rill_tensor *x);
+
 /* What to take from `x` so that no exponential overflows: its maximum, which is not recorded. */
 rill_tensor *shift_for(rill_scope *s, rill_tensor *x, rill_axes axes);
 

@@ -26,8 +26,58 @@ static rill_tensor *within_range(const struct backward *back, rill_tensor *gradi
     return IF(is_kept, gradient, DIV(later, IF(OR(is_kept, is_0), N(1), x)));
 }
 
+/* Its memo is the axis. */
+static rill_tensor *interleaving_gradient(const struct backward *back)
+{
+    size_t at = *(const size_t *)back->memo;
+    return sliced(back->s, back->g,
+                  (struct cut){at, (int64_t)back->which, back->inputs[back->which]->dims[at], 2});
+}
+
+static rill_tensor *interleaved(rill_scope *s, rill_tensor *even, rill_tensor *odd, size_t at,
+                                rill_shape shape)
+{
+    int64_t strides[MAX_RANK];
+    strides_row_major(shape, strides);
+    int64_t next = strides[at];
+    strides[at] *= 2;
+    const struct piece pieces[] = {{even, 0, strides}, {odd, next, strides}};
+    return record(s, build_pieced(s, even->dtype, shape, pieces, 2),
+                  RULE(interleaving_gradient, NO_VALUES), TENSORS(even, odd), &at, sizeof at);
+}
+
+/* `g` plus `links` times `later`, which both may lack g's last element. */
+static rill_tensor *linked(rill_scope *s, rill_tensor *g, rill_tensor *links, rill_tensor *later,
+                           size_t at)
+{
+    if (is_error(g) || is_error(links))
+        return is_error(g) ? g : links;
+    int64_t n = g->dims[at], reached = links->dims[at];
+    rill_tensor *head = ADD(between(s, g, at, 0, reached), MUL(links, later));
+    return reached == n ? head
+                        : F(concat, TENSORS(head, between(s, g, at, reached, n)), (int64_t)at);
+}
+
+/* Solves r[k] = g[k] + links[k] r[k + 1]. The even elements obey a rule of the same form and half
+ * the length, and the odd ones follow from them. */
+static rill_tensor *solve_recurrence(rill_scope *s, rill_tensor *g, rill_tensor *links, size_t at)
+{
+    if (is_error(g) || g->dims[at] == 1)
+        return g;
+    if (g->dims[at] == 2)
+        return linked(s, g, links, between(s, g, at, 1, 2), at);
+    int64_t odds = g->dims[at] / 2, evens = g->dims[at] - odds;
+    rill_tensor *odd_g = sliced(s, g, (struct cut){at, 1, odds, 2});
+    rill_tensor *to_odd = sliced(s, links, (struct cut){at, 0, odds, 2});
+    rill_tensor *to_even = sliced(s, links, (struct cut){at, 1, evens - 1, 2});
+    rill_tensor *even = linked(s, sliced(s, g, (struct cut){at, 0, evens, 2}), to_odd, odd_g, at);
+    even = solve_recurrence(s, even, MUL(between(s, to_odd, at, 0, evens - 1), to_even), at);
+    rill_tensor *odd = linked(s, odd_g, to_even, between(s, even, at, 1, evens), at);
+    return interleaved(s, even, odd, at, tensor_shape(g));
+}
+
 /* Element k has the product of those before it, times r[k] = g[k] + x[k + 1] r[k + 1]. That is
- * solved by doubling its reach, with no division, so zeros need no care at any order. */
+ * solved with no division, so zeros need no care at any order. */
 static rill_tensor *cumulative_prod_gradient(const struct backward *back)
 {
     rill_scope *s = back->s;
@@ -35,16 +85,8 @@ static rill_tensor *cumulative_prod_gradient(const struct backward *back)
     int64_t n = back->y->dims[at];
     if (n == 0)
         return back->g;
-    rill_tensor *x = F(astype, back->inputs[0], back->y->dtype), *r = back->g;
-    rill_tensor *links = between(s, x, at, 1, n); /* from each k to k + reach */
-    for (int64_t reach = 1; reach < n; reach *= 2) {
-        rill_tensor *head =
-            ADD(between(s, r, at, 0, n - reach), MUL(links, between(s, r, at, reach, n)));
-        r = F(concat, TENSORS(head, between(s, r, at, n - reach, n)), (int64_t)at);
-        if (2 * reach < n)
-            links = MUL(between(s, links, at, 0, n - 2 * reach),
-                        between(s, links, at, reach, n - reach));
-    }
+    rill_tensor *x = F(astype, back->inputs[0], back->y->dtype);
+    rill_tensor *r = solve_recurrence(s, back->g, between(s, x, at, 1, n), at);
     struct cut later = {at, 1, n - 1, 1};
     rill_tensor *before =
         embedded(s, between(s, back->y, at, 0, n - 1), tensor_shape(back->y), &later, 1, 1);

@@ -13,7 +13,7 @@ check_PROGRAMS += %D%/run
 	%D%/defer_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c \
 	%D%/elementwise_test.c %D%/embed_test.c %D%/files_test.c %D%/findings_test.c %D%/grad_test.c \
 	%D%/guest_test.c %D%/kernels_test.c %D%/layouts_test.c %D%/mistakes_test.c \
-	%D%/numerics.h %D%/numerics_test.c %D%/overflow_test.c \
+	%D%/numerics.h %D%/numerics_test.c %D%/overflow_test.c %D%/peaks_test.c %D%/strips_test.c \
 	%D%/objects_test.c %D%/opencl_blas_test.c %D%/opencl_drivers_test.c \
 	%D%/opencl_kernels_test.c %D%/programs_test.c %D%/random_graph_test.c %D%/reference_test.c \
 	%D%/report_files_test.c %D%/report_test.c %D%/rules_test.c %D%/quantized_test.c \
@@ -25,7 +25,7 @@ check_PROGRAMS += %D%/run
 %C%_run_SOURCES += \
 	%D%/array.c %D%/array.h %D%/batch_job.c %D%/batch_job.h %D%/blas_shim.h %D%/driver_shim.h \
 	%D%/every_op.c %D%/every_op.h %D%/main.c %D%/report.c %D%/report.h %D%/sets.c %D%/sets.h \
-	%D%/origins.c %D%/origins.h %D%/shell.c %D%/shell.h \
+	%D%/origins.c %D%/origins.h %D%/peaks.c %D%/peaks.h %D%/shell.c %D%/shell.h \
 	%D%/stored.c %D%/stored.h %D%/test.c %D%/test.h
 %C%_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS)
 %C%_run_LDADD = libcore.la $(CHECK_LIBS)

@@ -295,6 +295,52 @@ TEST_EACH(every_allocation_of_every_op_may_fail, 8, ANYWHERE)
     fine(rill_runtime_free(runtime));
 }
 
+static rill_tensor *attend_in_tiles(rill_tensor *x)
+{
+    x = rill_tile(s, x, RILL_SHAPE(380, 1));
+    return rill_attention(s, x, x, x, NULL, true, 0);
+}
+
+static rill_tensor *contract_in_strips(rill_tensor *x)
+{
+    x = rill_tile(s, x, RILL_SHAPE(12, 320));
+    return rill_einsum(s, "ir,jr,kr->ijk", LIST(x, x, x));
+}
+
+static rill_tensor *scatter_in_strips(rill_tensor *x)
+{
+    x = rill_tile(s, x, RILL_SHAPE(2, 8, 8));
+    rill_tensor *indices = rill_astype(s, rill_select(s, x, 1, 0), RILL_INT32);
+    indices = rill_expand_dims(s, rill_tile(s, indices, RILL_SHAPE(700, 1)), 1);
+    return rill_scatter_add(s, x, indices, rill_select(s, x, 0, 0), 0);
+}
+
+TEST_EACH(allocations_may_fail_between_strips, 6, FULL_ONLY)
+{
+    static const struct use ops[] = {{"attention", attend_in_tiles, true},
+                                     {"einsum", contract_in_strips, true},
+                                     {"scatter_add", scatter_in_strips, true}};
+    for_good = variant % 2;
+    const struct use *use = &ops[variant / 2];
+    long n = 0;
+    do { /* tasks may outlive the scope, so each try has a runtime of its own */
+        countdown = n;
+        troubled = false;
+        armed = true;
+        rill_runtime *runtime = made(rill_runtime_new(RILL_OPTIONS(.workers = 1)));
+        s = made(rill_scope_new(runtime));
+        use_op(use);
+        rill_scope_free(s);
+        fine(rill_runtime_free(runtime));
+        armed = false;
+        s = NULL;
+        EXPECT_THAT(live == 0, "failing allocation %ld of %s leaks %ld blocks", n, use->name,
+                    (long)live);
+        n += 1 + n / 128;
+    } while (countdown < 0);
+    EXPECT_THAT(!troubled, "%s: %s", use->name, rill_last_error());
+}
+
 static void sink(const char *line UNUSED, void *context UNUSED) {}
 
 TEST_EACH(every_allocation_for_text_may_fail, 2, ANYWHERE)

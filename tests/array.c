@@ -233,16 +233,20 @@ bool on_cpu(void)
     return !strcmp(test_device, "cpu");
 }
 
-void start_variant(int variant)
+const char *isa_of_variant(int variant)
 {
     static const char *const isas[N_ISAS] = {NULL, "avx2", "baseline"};
-    rill_options options =
-        *RILL_OPTIONS(.workers = 3, .device = test_device, .strict = 1, .isa = isas[variant]);
-    rill_runtime *trial = options.isa ? rill_runtime_new(&options) : NULL;
-    if (!trial)
-        options.isa = NULL;
+    rill_runtime *trial =
+        isas[variant] ? rill_runtime_new(RILL_OPTIONS(.workers = 1, .isa = isas[variant])) : NULL;
+    bool exists = trial != NULL;
     OK(rill_runtime_free(trial));
-    start(&options);
+    return exists ? isas[variant] : NULL;
+}
+
+void start_variant(int variant)
+{
+    start(RILL_OPTIONS(.workers = 3, .device = test_device, .strict = 1,
+                       .isa = isa_of_variant(variant)));
 }
 
 bool in_sample(uint64_t *seed, size_t n)

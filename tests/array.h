@@ -68,6 +68,7 @@ void expect_values(rill_tensor *t, const number expected[], size_t count, const 
  * best set stands in for one that it lacks. */
 enum { N_ISAS = 3 };
 void start_variant(int variant);
+const char *isa_of_variant(int variant);
 
 /* Declares a test's body, and runs it with each instruction set. */
 #define TEST_ON_EACH_ISA(name)        \

@@ -1,0 +1,105 @@
+/* Ops and gradients that avoid a large temporary give what the formula with that temporary does.
+ * The values are small whole numbers, so every order of summing them is exact. */
+#include "tests/numerics.h"
+
+#define F(op, ...) rill_##op(s, __VA_ARGS__)
+#define S RILL_SHAPE
+
+static rill_random stream = {1};
+
+static rill_tensor *whole(rill_shape shape)
+{
+    return F(astype, F(random_integers, &stream, RILL_INT8, shape, -2, 3), RILL_FLOAT64);
+}
+
+static rill_tensor *watched(rill_shape shape)
+{
+    return F(watch, whole(shape));
+}
+
+static void expect_same(rill_tensor *x, rill_tensor *expected)
+{
+    EXPECT_VALUES(F(array_equal, x, expected), true);
+}
+
+/* The values, the gradients of their squares, and the gradients of the first of those. */
+static void expect_same_derivatives(rill_tensor *y, rill_tensor *plain, rill_tensor *const in[],
+                                    size_t n)
+{
+    rill_tensor *found[4], *expected[4];
+    expect_same(y, plain);
+    for (int order = 1; order <= 2; order++) {
+        rill_tensor *weights = whole(rill_shape_of(y));
+        OK(rill_grad(s, F(multiply, order == 1 ? F(square, y) : y, weights), in, n, found));
+        OK(rill_grad(s, F(multiply, order == 1 ? F(square, plain) : plain, weights), in, n,
+                     expected));
+        for (size_t i = 0; i < n; i++)
+            expect_same(found[i], expected[i]);
+        y = found[0];
+        plain = expected[0];
+    }
+    rill_scope_clear(s);
+}
+
+TEST(a_broadcast_factor_gets_the_sum_of_its_gradients)
+{
+    const rill_shape shapes[][2] = {{S(9, 8), S(20, 8, 1)},
+                                    {S(1, 9, 8), S(20, 8, 2)},
+                                    {S(20, 1, 8), S(1, 8, 9)},
+                                    {S(3, 1, 9, 8), S(20, 8, 1)},
+                                    {S(20, 1, 1, 8), S(3, 8, 9)},
+                                    {S(4, 1, 5, 1, 8), S(6, 1, 8, 7)},
+                                    {S(1, 3, 1, 9, 8), S(4, 3, 5, 8, 1)},
+                                    {S(7, 1, 9, 1), S(6, 1, 8)}};
+    start_variant(0);
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        rill_tensor *a = watched(shapes[i][0]), *b = watched(shapes[i][1]);
+        rill_tensor *terms = F(multiply, F(expand_dims, a, -1), F(expand_dims, b, -3));
+        expect_same_derivatives(F(matmul, a, b), F(sum, terms, RILL_AXES(-2), false), LIST(a, b));
+    }
+}
+
+TEST(a_broadcast_vector_gets_the_sum_of_its_gradients)
+{
+    const rill_shape shapes[][2] = {{S(12, 1, 12), S(12, 12)},
+                                    {S(5, 1, 4, 12, 1), S(6, 1, 12, 7)},
+                                    {S(12, 2, 11, 1), S(12, 2, 1, 13)}};
+    const int64_t axes[] = {-1, -2, 0};
+    start_variant(0);
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        rill_tensor *a = watched(shapes[i][0]), *b = watched(shapes[i][1]);
+        expect_same_derivatives(F(vecdot, a, b, axes[i]),
+                                F(sum, F(multiply, a, b), RILL_AXES(axes[i]), false), LIST(a, b));
+    }
+}
+
+/* The first is cut along a label of the output, and the second along one that is summed. */
+TEST_EACH(einsum_in_strips_is_einsum_in_pairs, 2, ANYWHERE)
+{
+    start_variant(0);
+    rill_tensor *a = watched(S(41, 400)), *b = watched(S(40, 400)), *c = watched(S(40, 400));
+    if (variant == 0) {
+        rill_tensor *pair = F(einsum, "ir,jr->ijr", LIST(a, b));
+        expect_same_derivatives(F(einsum, "ir,jr,kr->kij", LIST(a, b, c)),
+                                F(einsum, "ijr,kr->kij", LIST(pair, c)), LIST(a, b, c));
+    } else {
+        rill_tensor *d = watched(S(41, 40, 40)), *pair = F(einsum, "ir,jr->ijr", LIST(a, b));
+        rill_tensor *plain = F(einsum, "ijk,ijk", LIST(F(einsum, "ijr,kr", LIST(pair, c)), d));
+        expect_same_derivatives(F(einsum, "ir,jr,kr,ijk", LIST(a, b, c, d)), plain,
+                                LIST(a, b, c, d));
+    }
+}
+
+/* The axes after the first cannot become one without a copy, so the result is found in strips too.
+ */
+TEST_EACH(a_scatter_of_broadcast_terms_is_that_of_their_copies, 2, ANYWHERE)
+{
+    start_variant(0);
+    rill_shape terms = S(4000, 9, 15);
+    rill_tensor *x = watched(S(5, 9, 15)), *updates = watched(variant ? S(4000, 9, 1) : S(15));
+    rill_tensor *indices = F(random_integers, &stream, RILL_INT32, S(4000, 1, 15), -5, 5);
+    rill_tensor *all_indices = F(add, indices, F(zeros, RILL_INT32, terms));
+    rill_tensor *all_updates = F(add, updates, F(zeros, RILL_FLOAT64, terms));
+    expect_same_derivatives(F(scatter_add, x, indices, updates, 0),
+                            F(scatter_add, x, all_indices, all_updates, 0), LIST(updates, x));
+}

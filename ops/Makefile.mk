@@ -15,7 +15,12 @@ libcore_la_SOURCES += \
 	%D%/library/reductions.h %D%/library/scans.c %D%/library/sets.c %D%/library/slices.c \
 	%D%/library/slices.h %D%/library/sorting.c %D%/library/statistics.c \
 	%D%/library/strips.c %D%/library/strips.h %D%/library/views.c \
-	%D%/library/views.h %D%/library/windows.c
+	%D%/library/views.h
+libcore_la_SOURCES += \
+	%D%/library/windows/axes.c %D%/library/windows/axes.h %D%/library/windows/columns.c \
+	%D%/library/windows/columns.h %D%/library/windows/convolution.c %D%/library/windows/filters.c \
+	%D%/library/windows/filters.h %D%/library/windows/phases.c %D%/library/windows/phases.h \
+	%D%/library/windows/pooling.c %D%/library/windows/resizing.c
 libcore_la_SOURCES += \
 	%D%/library/block_matmul.c %D%/library/integer_matmul.c %D%/library/quantize.c \
 	%D%/library/quantize.h %D%/library/tiles.c %D%/library/tiles.h

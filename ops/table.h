@@ -208,6 +208,12 @@
     X(rms_norm,           NETWORK,      FLOAT,     true) \
     X(cross_entropy,      NETWORK,      FLOAT,     true) \
     X(attention,          NETWORK,      FLOAT,     true) \
+    X(conv,               NETWORK,      FLOAT,     true) \
+    X(conv_transpose,     NETWORK,      FLOAT,     true) \
+    X(max_pool,           NETWORK,      REAL,      true) \
+    X(argmax_pool,        NETWORK,      REAL,      false) \
+    X(avg_pool,           NETWORK,      FLOAT,     true) \
+    X(resize,             NETWORK,      COMPUTING, true) \
     X(conv2d,             NETWORK,      FLOAT,     true) \
     X(max_pool2d,         NETWORK,      FLOAT,     true) \
     X(avg_pool2d,         NETWORK,      FLOAT,     true)

@@ -368,6 +368,16 @@ static rill_dtype dtype_to_compute_in(const struct held *held, rill_dtype dtype)
                                              : RILL_FLOAT64;
 }
 
+static rill_tensor *narrowed(rill_scope *s, rill_tensor *wide, rill_dtype dtype,
+                             struct bounds bounds)
+{
+    if (is_error(wide))
+        return wide;
+    const struct held cast = {"astype", {wide}, .opcode = RILL_OP_CAST, .operand_dtype = dtype};
+    return with_recipe(s, build_held_like(s, wide, dtype, &cast),
+                       &(struct recipe){STORED, .bounds = bounds}, &(struct piece){wide}, 1);
+}
+
 static rill_tensor *computed_wide(rill_scope *s, rill_device *device, rill_dtype dtype,
                                   rill_shape shape, struct held held)
 {
@@ -376,11 +386,12 @@ static rill_tensor *computed_wide(rill_scope *s, rill_device *device, rill_dtype
     bounds.has_long_integer = bounds_of_operands(&held).has_long_integer;
     rill_tensor *error = retype_held(s, &held, dtype_to_compute_in(&held, dtype));
     rill_tensor *wide = error ? error : build_held_on(s, device, widened(dtype), shape, &held);
-    if (is_error(wide) || !is_narrow(dtype))
-        return wide;
-    const struct held cast = {"astype", {wide}, .opcode = RILL_OP_CAST, .operand_dtype = dtype};
-    return with_recipe(s, build_held_like(s, wide, dtype, &cast),
-                       &(struct recipe){STORED, .bounds = bounds}, &(struct piece){wide}, 1);
+    return is_narrow(dtype) ? narrowed(s, wide, dtype, bounds) : wide;
+}
+
+rill_tensor *weak_from_wide(rill_scope *s, rill_tensor *wide)
+{
+    return narrowed(s, wide, RILL_FLOAT32, (struct bounds){DBL_TRUE_MIN, DBL_MAX});
 }
 
 /* On a device without float64, only numbers that float32 would spoil are worth a fall-back. */

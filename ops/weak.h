@@ -75,6 +75,9 @@ rill_dtype weak_room(rill_tensor *const operands[], size_t n, rill_dtype dtype);
  * rounded to `dtype`, so that a float32 that was set to 0.1 equals 0.1. */
 rill_dtype weak_room_to_compare(rill_scope *s, rill_tensor *operands[2], rill_dtype dtype);
 
+/* The weak tensor with the value of this float64, for an op that meets tables of its own. */
+rill_tensor *weak_from_wide(rill_scope *s, rill_tensor *wide);
+
 /* Make `t`, which is new, an ordinary tensor, and return it. */
 rill_tensor *weak_end(rill_tensor *t);
 

@@ -79,6 +79,13 @@ TEST(public_structs_keep_their_layout)
     GROWS(rill_window, 64, AT(size, 0), AT(stride, 8), AT(padding, 24), AT(dilation, 40),
           AT(groups, 56));
     GROWS(rill_quantization, 32, AT(size, 0), AT(axis, 8), AT(block, 16), AT(overflows, 24));
+    GROWS(rill_conv_options, 160, AT(size, 0), AT(stride, 8), AT(padding, 32), AT(pad_before, 56),
+          AT(pad_after, 80), AT(dilation, 104), AT(output_padding, 128), AT(groups, 152));
+    GROWS(rill_pool_options, 144, AT(size, 0), AT(stride, 8), AT(padding, 32), AT(pad_before, 56),
+          AT(pad_after, 80), AT(dilation, 104), AT(ceil_mode, 128), AT(exclude_padding, 136));
+    GROWS(rill_resize_options, 120, AT(size, 0), AT(filter, 8), AT(coordinates, 12),
+          AT(rounding, 16), AT(antialias, 20), AT(exclude_outside, 24), AT(cubic, 32),
+          AT(scale, 40), AT(crop_start, 64), AT(crop_end, 88), AT(fill, 112));
     FIXED(rill_string, 16, AT(bytes, 0), AT(length, 8));
     FIXED(rill_resource, 96, AT(device, 0), AT(container, 16), AT(name, 32), AT(type_name, 48),
           AT(hash, 64), AT(count, 72), AT(dtypes, 80), AT(shapes, 88));

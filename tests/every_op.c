@@ -107,6 +107,13 @@ static rill_tensor *out[3];
 #define USE_rms_norm           F(rms_norm, x, ROW, 1e-5)
 #define USE_cross_entropy      F(cross_entropy, x, INDICES(2, 0))
 #define USE_attention          F(attention, x, x, x, NULL, true, 0)
+#define USE_conv               F(conv, IMAGE, F(reshape, x, RILL_SHAPE(2, 1, 1, 3)), F(select, x, 1, 0), \
+                                 RILL_CONV(.stride = {1, 2}, .pad_after = {0, 2}))
+#define USE_conv_transpose     F(conv_transpose, IMAGE, IMAGE, NULL, RILL_CONV(.stride = {1, 2}))
+#define USE_max_pool           F(max_pool, x, RILL_SHAPE(2), RILL_POOL(.ceil_mode = 1))
+#define USE_argmax_pool        F(argmax_pool, x, RILL_SHAPE(2, 2), RILL_POOL(.padding = {0, 1}))
+#define USE_avg_pool           F(avg_pool, x, RILL_SHAPE(2), RILL_POOL(.ceil_mode = 1))
+#define USE_resize             F(resize, x, RILL_SHAPE(4), RILL_RESIZE(.filter = RILL_LINEAR))
 #define USE_conv2d             F(conv2d, IMAGE, IMAGE, NULL, RILL_WINDOW(.padding = {1, 1}))
 #define USE_max_pool2d         F(max_pool2d, x, 2, 2, RILL_WINDOW(.stride = {1, 1}))
 #define USE_avg_pool2d         F(avg_pool2d, x, 2, 2, RILL_WINDOW(.padding = {1, 1}))

@@ -216,6 +216,21 @@ CASE(attention, X(64, 1, 64, 4), X(64, 64, 4), X(64, 64, 1), BOOLS(64, 1, 1, 64)
 CASE(attention, X(16 * R, 2), X(16 * R, 2), X(16 * R, 2), BOOLS(16 * R, 1), false, 0)
 CASE(attention, X(R, 2), X(R, 2), X(R, R, 1), X(R), false, 0)
 
+CASE(conv, strided(), X(64, 64, 9), X(64), RILL_CONV(.padding = {40}, .dilation = {10}))
+CASE(conv, HALVES(1, 1, 40, 40, 40), HALVES(1, 1, 5, 5, 5), NULL, RILL_CONV(.padding = {2, 2, 2}))
+CASE(conv, X(4 * R, 64, 1, 1), X(64, 1, 5, 5), NULL, RILL_CONV(.padding = {2, 2}, .groups = 64))
+CASE(conv_transpose, X(4 * R, 64, 1, 1), X(64, 1, 16, 16), X(1), NULL)
+CASE(conv_transpose, HALVES(1, 1, R, R), HALVES(1, 1, 20, 20), NULL, RILL_CONV(.stride = {2, 2}))
+CASE(max_pool, HALVES(R, R), RILL_SHAPE(9, 9), RILL_POOL(.stride = {1, 1}, .padding = {4, 4}))
+CASE(max_pool, BYTES(9, N, 2, 2, 2), RILL_SHAPE(9, 9, 9), RILL_POOL(.padding = {8, 8, 8}))
+CASE(argmax_pool, X(N, 2, 2, 2), RILL_SHAPE(9, 9, 9), RILL_POOL(.padding = {8, 8, 8}))
+CASE(avg_pool, strided(), RILL_SHAPE(9, 9, 9), RILL_POOL(.stride = {1, 1, 1}, .padding = {4, 4, 4}))
+CASE(resize, strided(), RILL_SHAPE(900, 1, 70), RILL_RESIZE(.filter = RILL_CUBIC, .antialias = 1))
+CASE(resize, BYTES(9, N), RILL_SHAPE(16 * N), NULL)
+CASE(conv2d, X(1, 1, R, R), X(1, 1, 11, 11), NULL, NULL)
+CASE(max_pool2d, strided(), 20, 20, RILL_WINDOW(.stride = {1, 1}))
+CASE(avg_pool2d, strided(), 20, 20, RILL_WINDOW(.stride = {1, 1}))
+
 CASE(quantize, strided(), X(64), NULL, RILL_INT8, RILL_QUANTIZATION(.axis = 1))
 CASE(quantize, X(R, R), X(R, 8), BYTES(9, R, 8), RILL_INT8, RILL_QUANTIZATION(.axis = 1, .block = 33))
 CASE(dequantize, BYTES(9, R, R), X(8, R), BYTES(9, 8, R), RILL_QUANTIZATION(.block = 33))
@@ -227,8 +242,9 @@ CASE(block_matmul, X(1, 8 * R), peak_integers(RILL_UINT8, 256, RILL_SHAPE(8 * R,
 
 static bool has_tiles(const char *op)
 {
-    static const char *const tiled[] = {"attention", "block_matmul", "einsum", "integer_matmul",
-                                        "scatter_add"};
+    static const char *const tiled[] = {
+        "attention", "block_matmul",   "einsum", "integer_matmul", "scatter_add",
+        "conv",      "conv_transpose", "conv2d", "argmax_pool",    "resize"};
     for (size_t i = 0; i < COUNT_OF(tiled); i++)
         if (strcmp(op, tiled[i]) == 0)
             return true;

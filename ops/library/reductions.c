@@ -216,7 +216,9 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
         .extent = span(shape, run.first, run.end),
         .inner = span(shape, run.end, shape.rank),
     };
-    if (x->device == s->device) /* from another, a row-major copy may come in its place */
+    /* From another device, a row-major copy may come in its place. A place among several axes
+     * depends on their order. */
+    if (x->device == s->device && (row->gives != GIVES_INDEX || run.end - run.first < 2))
         suit_layout(x, run, &held);
     if (row->gives == GIVES_INDEX)
         return op_end(s, build_held(s, RILL_INT64, dims_shape(&dims), held));
@@ -272,29 +274,53 @@ static rill_tensor *dot_gradient(const struct backward *back)
     return is_large ? product_summed_like(s, g, other, x) : MUL(g, other);
 }
 
-rill_tensor *sum_of_products(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_shape shape,
-                             size_t axis)
+static rill_tensor *dot_over(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_shape shape,
+                             struct run run)
 {
-    if (is_error(a) || is_error(b) || !dtype_is(a->dtype, KIND_INEXACT) || !shape_count(shape))
-        return F(sum, MUL(a, b), RILL_AXES((int64_t)axis), false);
     bool a_is_whole = shape_equal(tensor_shape(a), shape);
     struct held held = {s->op,
                         {a_is_whole ? a : b, a_is_whole ? b : a},
                         RILL_KERNEL_DOT,
                         RILL_OP_MULTIPLY,
                         a->dtype,
-                        .outer = span(shape, 0, axis),
-                        .extent = shape.dims[axis],
-                        .inner = span(shape, axis + 1, shape.rank)};
+                        .outer = span(shape, 0, run.first),
+                        .extent = span(shape, run.first, run.end),
+                        .inner = span(shape, run.end, shape.rank)};
     const rill_tensor *model = held.operands[0];
     if (model->device == s->device && shape_equal(tensor_shape(model), shape))
-        suit_layout(model, (struct run){axis, axis + 1}, &held);
+        suit_layout(model, run, &held);
     rill_dims dims = {0};
     for (size_t i = 0; i < shape.rank; i++)
-        if (i != axis)
+        if (i < run.first || i >= run.end)
             dims.at[dims.rank++] = shape.dims[i];
-    return record(s, build_held(s, a->dtype, dims_shape(&dims), held), PRODUCT_RULE(dot_gradient),
-                  TENSORS(a, b), &axis, sizeof axis);
+    return build_held(s, a->dtype, dims_shape(&dims), held);
+}
+
+rill_tensor *sum_of_products(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_shape shape,
+                             size_t axis)
+{
+    if (is_error(a) || is_error(b) || !dtype_is(a->dtype, KIND_INEXACT) || !shape_count(shape))
+        return F(sum, MUL(a, b), RILL_AXES((int64_t)axis), false);
+    return record(s, dot_over(s, a, b, shape, (struct run){axis, axis + 1}),
+                  PRODUCT_RULE(dot_gradient), TENSORS(a, b), &axis, sizeof axis);
+}
+
+rill_tensor *sum_of_products_over(rill_scope *s, rill_tensor *a, rill_tensor *b, size_t first,
+                                  size_t end)
+{
+    rill_dims dims;
+    if (is_error(a) || is_error(b))
+        return is_error(a) ? a : b;
+    return check_broadcast(s, TENSORS(a, b), &dims)
+               ? scope_fail(s)
+               : dot_over(s, a, b, dims_shape(&dims), (struct run){first, end});
+}
+
+rill_tensor *argmax_over(rill_scope *s, rill_tensor *x, size_t first, size_t end)
+{
+    const struct row row = {op_argmax_pool, RILL_KERNEL_ARGMAX, GIVES_INDEX, EMPTY_IS_ERROR};
+    int64_t room[MAX_RANK];
+    return reduce(s, &row, x, axes_in(&(struct run){first, end}, room), 0, false);
 }
 
 rill_tensor *summed_like(rill_scope *s, rill_tensor *g, rill_tensor *x)

@@ -16,6 +16,13 @@ static inline rill_dtype total_dtype(rill_dtype dtype)
 rill_tensor *sum_of_products(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_shape shape,
                              size_t axis);
 
+/* The same over the axes from `first` up to `end` of floats that are not empty, and the place of
+ * the first maximum among such axes, in row-major order. The axes of a view need not merge, as
+ * those of overlapping windows do not. These are not recorded. */
+rill_tensor *sum_of_products_over(rill_scope *s, rill_tensor *a, rill_tensor *b, size_t first,
+                                  size_t end);
+rill_tensor *argmax_over(rill_scope *s, rill_tensor *x, size_t first, size_t end);
+
 /* `g`, summed over the axes along which `x` was broadcast to its shape. */
 rill_tensor *summed_like(rill_scope *s, rill_tensor *g, rill_tensor *x);
 

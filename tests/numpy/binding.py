@@ -62,6 +62,9 @@ def c_type(kind: str) -> type | None:
 
 
 def sized(kind: str, **fields: object) -> ctypes.Structure:
+    for key, name, _ in declarations(re.search(rf"struct {kind} \{{(.*?)\}}", HEADERS, re.S)[1]):
+        if key in ENUMS and isinstance(fields.get(name), str):
+            fields[name] = ENUMS[key][fields[name]]
     return c_type(kind)(size=ctypes.sizeof(c_type(kind)), **fields)
 
 
@@ -117,7 +120,7 @@ class Scope:
     """A scope with a runtime of its own, whose methods are the functions that take a scope.
 
     A tensor may be given as an array, or as a float for a rill_scalar; axes as None for all; a
-    dtype as its name; a window as a dict. Lengths of lists and output parameters are left out, and
+    dtype as its name; options as a dict. Lengths of lists and output parameters are left out, and
     several results come as a list.
     """
 

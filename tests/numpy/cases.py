@@ -7,6 +7,7 @@ from typing import NamedTuple
 import elementwise
 import models
 import numpy as np
+import windows
 from binding import STORAGE
 from draws import Draw, Shape
 from models import OPEN
@@ -513,12 +514,13 @@ CASES |= {
     "rms_norm": near_one(lambda g: norm(g, 1), models.rms_norm),
     "cross_entropy": near_one(cross_entropy, models.cross_entropy),
     "attention": near_one(attention, models.attention, 64),
-    "conv2d": summing(conv2d, models.conv2d),
-    "max_pool2d": Case(
-        pool,
-        lambda x, h, w, window: models.windows(x, (h, w), window, -np.inf, (h, w)).max((-2, -1)),
-    ),
-    "avg_pool2d": summing(
-        pool, lambda x, h, w, window: models.windows(x, (h, w), window, 0, (h, w)).mean((-2, -1))
-    ),
+    "conv": summing(windows.draw_conv, windows.conv),
+    "conv_transpose": summing(lambda g: windows.draw_conv(g, True), windows.conv_transpose),
+    "max_pool": Case(windows.draw_pool, windows.max_pool),
+    "argmax_pool": Case(windows.draw_pool, windows.argmax_pool),
+    "avg_pool": summing(windows.draw_average, windows.avg_pool),
+    "resize": Case(windows.draw_resize, windows.resize, 32, windows.resize_error),
+    "conv2d": summing(conv2d, windows.conv),
+    "max_pool2d": Case(pool, lambda x, h, w, window: windows.max_pool(x, (h, w), window)),
+    "avg_pool2d": summing(pool, lambda x, h, w, window: windows.avg_pool(x, (h, w), window)),
 }

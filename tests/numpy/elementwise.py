@@ -115,4 +115,4 @@ COMPLEX_ULPS["pow"] = 32
 
 # The standard leaves these open: complex arithmetic on infinities and NaNs, and the order of zeros.
 FINITE_IF_COMPLEX = {"square", "multiply", "divide", "reciprocal", "pow"}
-EITHER_ZERO = {"maximum", "minimum", "clip", "relu", "max", "min", "max_pool2d"}
+EITHER_ZERO = {"maximum", "minimum", "clip", "relu", "max", "min", "max_pool", "max_pool2d"}

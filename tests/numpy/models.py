@@ -120,20 +120,3 @@ def attention(
         bias = np.where(np.tri(*scores.shape[-2:], dtype=bool), bias, -np.inf)
     blind = np.all(bias == -np.inf, -1, keepdims=True)
     return np.where(blind, 0, np.exp(log_softmax(scores + bias, -1))) @ v
-
-
-def windows(x: Array, size: tuple, window: dict | None, fill: float, stride: tuple) -> Array:
-    """[..., H, W] as [..., H', W', height, width]."""
-    given = {"stride": stride, "padding": (0, 0), "dilation": (1, 1)} | (window or {})
-    (sh, sw), (ph, pw), (dh, dw) = given["stride"], given["padding"], given["dilation"]
-    x = np.pad(x, [(0, 0)] * (x.ndim - 2) + [(ph, ph), (pw, pw)], constant_values=fill)
-    reach = (size[0] - 1) * dh + 1, (size[1] - 1) * dw + 1
-    return np.lib.stride_tricks.sliding_window_view(x, reach, (-2, -1))[..., ::sh, ::sw, ::dh, ::dw]
-
-
-def conv2d(x: Array, weights: Array, bias: Array | None, window: dict | None) -> Array:
-    groups = (window or {}).get("groups", 1)
-    patches = np.split(windows(x, weights.shape[2:], window, 0, (1, 1)), groups, 1)
-    pairs = zip(patches, np.split(weights, groups), strict=True)
-    y = np.concat([np.einsum("nchwij,ocij->nohw", *pair) for pair in pairs], 1)
-    return y if bias is None else y + bias[:, None, None]

@@ -40,6 +40,16 @@ MISTAKES = [
     ("matmul", (X, X), ["[2, 3]"]),
     ("tensordot", (X, X, (0,), (1,)), ["[2, 3]"]),
     ("layer_norm", (X, V, None, 0.1), ["[4]"]),
+    ("conv", (X[None], X[None], None, {"pad_after": (-2,)}), [-2, "[1, 2, 3]"]),
+    ("conv", (X[None], X[None], None, {"output_padding": (1,)}), ["output_padding"]),
+    ("conv_transpose", (X[None], X[None], None, None), ["[1, 2, 3]"]),
+    ("conv_transpose", (X[None], X[:, None], None, {"padding": (3,)}), [3, "[1, 2, 3]"]),
+    ("max_pool", (X, (1, 1, 1), None), ["[1, 1, 1]", "[2, 3]"]),
+    ("avg_pool", (X, (), None), ["[]"]),
+    ("resize", (X, (-4,), None), [-4]),
+    ("resize", (X[:, :0], (4,), None), [4, "[2, 0]"]),
+    ("resize", (X, (4,), {"scale": (-2.5,)}), [-2.5]),
+    ("resize", (X.astype("i1"), (4,), {"filter": "linear"}), ["int8"]),
     ("max_pool2d", (X, 3, 1, None), [3, "[2, 3]"]),
     *(("take", (V, np.array([0, i]), 0), [i]) for i in (4, -5, 2**32, LEAST, MOST)),
     ("take", (V, np.uint64([2**64 - 1]), 0), []),
@@ -94,8 +104,19 @@ def spoiled(g: Draw, s: Scope, value: object) -> object:
             value[1:], value + value[:1], [*value[:i], spoiled(g, s, value[i]), *value[i + 1 :]]
         )
     if isinstance(value, dict):
-        key = g.pick("stride", "padding", "dilation")
-        return value | g.pick({key: (1, g.pick(*EXTREMES))}, {"groups": g.pick(*EXTREMES)})
+        if {"coordinates", "filter"} & set(value):
+            key = g.pick("scale", "crop_start", "crop_end")
+            return value | g.pick(
+                {key: (1, spoiled(g, s, 1.0))[g.flag() :]},
+                {g.pick("cubic", "fill"): spoiled(g, s, 1.0)},
+                {g.pick("filter", "coordinates", "rounding"): g.pick(-1, 6, 2**31 - 1)},
+            )
+        key = g.pick(
+            "stride", "padding", "dilation", *(k for k in value if type(value[k]) is tuple)
+        )
+        return value | g.pick(
+            {key: (1, g.pick(*EXTREMES))[g.flag() :]}, {"groups": g.pick(*EXTREMES)}
+        )
     if isinstance(value, str):
         is_name = value in DTYPES or value.startswith("pad_")
         return (

@@ -18,11 +18,13 @@ libcore_la_SOURCES += \
 	%D%/library/views.h
 libcore_la_SOURCES += \
 	%D%/library/windows/axes.c %D%/library/windows/axes.h %D%/library/windows/columns.c \
-	%D%/library/windows/columns.h %D%/library/windows/convolution.c %D%/library/windows/filters.c \
+	%D%/library/windows/columns.h %D%/library/windows/convolution.c %D%/library/windows/convolution.h \
+	%D%/library/windows/filters.c \
 	%D%/library/windows/filters.h %D%/library/windows/phases.c %D%/library/windows/phases.h \
 	%D%/library/windows/pooling.c %D%/library/windows/resizing.c
 libcore_la_SOURCES += \
-	%D%/library/block_matmul.c %D%/library/integer_matmul.c %D%/library/quantize.c \
+	%D%/library/block_matmul.c %D%/library/integer_conv.c %D%/library/integer_matmul.c \
+	%D%/library/quantize.c \
 	%D%/library/quantize.h %D%/library/tiles.c %D%/library/tiles.h
 libcore_la_SOURCES += \
 	%D%/lower/fuse.c %D%/lower/fuse.h %D%/lower/job.c %D%/lower/job.h %D%/lower/kernels.c \

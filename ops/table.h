@@ -201,6 +201,7 @@
     X(dequantize,         QUANTIZED,    CODE,      true) \
     X(quantize_dynamic,   QUANTIZED,    FLOAT,     false) \
     X(integer_matmul,     QUANTIZED,    WHOLE,     false) \
+    X(integer_conv,       QUANTIZED,    WHOLE,     false) \
     X(block_matmul,       QUANTIZED,    FLOAT,     true) \
     X(softmax,            NETWORK,      FLOAT,     true) \
     X(log_softmax,        NETWORK,      FLOAT,     true) \

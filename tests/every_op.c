@@ -99,6 +99,8 @@ static rill_tensor *out[3];
                                  RILL_QUANTIZATION(.axis = 1, .block = 2))
 #define USE_quantize_dynamic   F(quantize_dynamic, x, out, out + 1)
 #define USE_integer_matmul     F(integer_matmul, BYTES, F(scalar, 3), F(matrix_transpose, BYTES), NULL)
+#define USE_integer_conv       F(integer_conv, F(expand_dims, BYTES, 1), F(scalar, 3), \
+                                 F(expand_dims, BYTES, 1), NULL, RILL_CONV(.padding = {1}))
 #define USE_block_matmul       F(block_matmul, x, F(reshape, BYTES, RILL_SHAPE(3, 2, 1)), \
                                  F(ones, RILL_FLOAT32, RILL_SHAPE(3, 2)), NULL, 4)
 #define USE_softmax            F(softmax, x, 0)

@@ -237,14 +237,15 @@ CASE(dequantize, BYTES(9, R, R), X(8, R), BYTES(9, 8, R), RILL_QUANTIZATION(.blo
 CASE(quantize_dynamic, strided(), out, out + 1)
 CASE(integer_matmul, BYTES(9, R, R), BYTES(9, R, 1), BYTES(9, R, R, 1), NULL)
 CASE(integer_matmul, BYTES(9, R, 4 * R), NULL, BYTES(9, 4 * R, R), BYTES(9, R))
+CASE(integer_conv, BYTES(9, 4, 64, R, 32), BYTES(9, 1), BYTES(9, 2, 64, 3, 3), BYTES(9, 2), RILL_CONV(.padding = {1, 1}))
 CASE(block_matmul, X(1, 8 * R), peak_integers(RILL_UINT8, 256, RILL_SHAPE(8 * R, 16, 32)), F(stop_gradient, X(8 * R, 16)), NULL, 2)
 /* clang-format on */
 
 static bool has_tiles(const char *op)
 {
     static const char *const tiled[] = {
-        "attention", "block_matmul",   "einsum", "integer_matmul", "scatter_add",
-        "conv",      "conv_transpose", "conv2d", "argmax_pool",    "resize"};
+        "attention", "block_matmul",   "einsum", "integer_conv", "integer_matmul", "scatter_add",
+        "conv",      "conv_transpose", "conv2d", "argmax_pool",  "resize"};
     for (size_t i = 0; i < COUNT_OF(tiled); i++)
         if (strcmp(op, tiled[i]) == 0)
             return true;

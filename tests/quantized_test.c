@@ -73,6 +73,18 @@ TEST_IF(integer_sums_are_exact_beyond_a_floats_digits, ON_EACH_DEVICE)
     EXPECT_VALUES(y, DEPTH * 255 * 255, DEPTH * 255 * 127, DEPTH * 253 * 255, DEPTH * 253 * 127);
 }
 
+TEST_IF(a_convolutions_padding_is_its_zero_point, ON_EACH_DEVICE)
+{
+    enum { CHANNELS = 301 };
+    start_variant(0);
+    rill_tensor *y =
+        rill_integer_conv(s, filled(RILL_UINT8, RILL_SHAPE(1, CHANNELS, 2), 255), NUMBER(2),
+                          filled(RILL_INT8, RILL_SHAPE(2, CHANNELS, 2), 127),
+                          SIGNED_BYTES(RILL_SHAPE(2), -128, 126), RILL_CONV(.pad_before = {2}));
+    EXPECT_VALUES(y, 0, CHANNELS * 253 * 255, CHANNELS * 253 * 510, 0, CHANNELS * 253,
+                  CHANNELS * 506);
+}
+
 TEST_IF(packed_weights_start_in_the_low_bits, ON_EACH_DEVICE)
 {
     start_variant(0);

@@ -54,6 +54,14 @@ RILL_API rill_tensor *rill_integer_matmul(rill_scope *s, rill_tensor *a, rill_te
                                           rill_tensor *b, rill_tensor *b_zero);
 
 /**
+ * The same for rill_conv(). Padding counts as `x_zero`, which has one element. `weights_zero` has
+ * one, or one for each output channel. ConvInteger.
+ */
+RILL_API rill_tensor *rill_integer_conv(rill_scope *s, rill_tensor *x, rill_tensor *x_zero,
+                                        rill_tensor *weights, rill_tensor *weights_zero,
+                                        const rill_conv_options *options);
+
+/**
  * Floats [..., K] times the transpose of weights [N, K] give [..., N], in the dtype of `x`. Each
  * row of weights is quantized in B blocks, to unsigned integers of 2, 4 or 8 `bits`. ONNX Runtime's
  * MatMulNBits.

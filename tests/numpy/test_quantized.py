@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pytest
+import windows
 from binding import STATUS, STORAGE, RillError, Scope, listed
 from draws import Draw, mapped
 from numerics import assert_same, limits, rounded, widened
@@ -63,6 +64,11 @@ def centered(q: np.ndarray, zero: np.ndarray | None) -> np.ndarray:
 
 def integer_matmul(a: np.ndarray, a_zero: object, b: np.ndarray, b_zero: object) -> np.ndarray:
     return np.asarray(centered(a, a_zero) @ centered(b, b_zero)).astype(np.int32)
+
+
+def integer_conv(x: np.ndarray, x_zero: object, w: np.ndarray, w_zero: object, options: object):
+    w = centered(w.T, w_zero).T
+    return windows.conv(centered(x, x_zero), w, None, options).astype(np.int32)
 
 
 def unpacked(packed: np.ndarray, bits: int) -> np.ndarray:
@@ -125,6 +131,15 @@ def draw_integer_matmul(g: Draw) -> tuple:
     return a, g.maybe(np.asarray(a_zero)), b, g.maybe(np.asarray(b_zero))
 
 
+def draw_integer_conv(g: Draw) -> tuple:
+    x, w, _, options = windows.draw_conv(g)
+    more = g.pick(1, 1, 40) if g.form == "small" else 1
+    x = g.x((len(x), x.shape[1] * more, *x.shape[2:]))
+    w = g.x((len(w), w.shape[1] * more, *w.shape[2:]), other := g.pick(*SMALL[:4]))
+    w_zero = np.asarray(g.x(g.pick((), (1,), w.shape[:1]), other))
+    return x, g.maybe(np.asarray(g.x(g.pick((), (1,))))), w, g.maybe(w_zero), options
+
+
 def draw_block_matmul(g: Draw) -> tuple:
     *batch, k, n = g.shape(2, 4)
     bits, size = g.pick(2, 4, 4, 8), g.pick(1, 3, 16)
@@ -142,9 +157,12 @@ DRAWS = {
     "dequantize": (draw_dequantize, CODES),
     "quantize_dynamic": (lambda g: (np.asarray(g.array()),), FLOATS),
     "integer_matmul": (draw_integer_matmul, SMALL),
+    "integer_conv": (draw_integer_conv, SMALL),
     "block_matmul": (draw_block_matmul, FLOATS),
 }
-EXACT = {f.__name__: f for f in (quantize, dequantize, quantize_dynamic, integer_matmul)}
+EXACT = {
+    f.__name__: f for f in (quantize, dequantize, quantize_dynamic, integer_matmul, integer_conv)
+}
 
 
 def call(s: Scope, g: Draw, op: str, arguments: tuple) -> list:
@@ -177,6 +195,23 @@ def test_integer_sums_of_the_largest_terms(s: Scope, dtype: str, a: tuple, b: tu
         wide = [centered(x, zero).astype(np.float64) for x in (a, b)]
         want = (wide[0] @ wide[1]).astype(np.int64).astype(np.int32)
         assert_same(s.integer_matmul(a, zero, b, zero).read(), want)
+
+
+@pytest.mark.parametrize(
+    ("x", "w", "options"),
+    [
+        ((2, 150, 9, 8), (3, 150, 3, 3), {"padding": (1, 1)}),
+        ((1, 2, 12, 30), (4, 1, 23, 21), {"padding": (15, 3), "stride": (2, 1), "groups": 2}),
+        ((1, 1, 1500), (1, 1, 701), {"dilation": (2,), "pad_after": (9,)}),
+        ((1, 40, 150, 210), (40, 10, 3, 3), {"padding": (2, 1), "groups": 4}),
+    ],
+)
+def test_convolutions_of_the_largest_terms(s: Scope, x: tuple, w: tuple, options: dict) -> None:
+    """Their channels, their taps and their results are cut into parts."""
+    rng, zero = np.random.default_rng(1), np.array(0, np.uint8)
+    x, w = ((255 - 3 * (rng.random(shape) < 0.1)).astype(np.uint8) for shape in (x, w))
+    arguments = x, zero, w, zero, options
+    assert_same(s.integer_conv(*arguments).read(), integer_conv(*arguments))
 
 
 def assert_product(got: np.ndarray, x: np.ndarray, weights: np.ndarray) -> None:

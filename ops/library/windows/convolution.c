@@ -3,8 +3,9 @@
  * A convolution ties together images, weights and results, and is linear in each. Any one of the
  * three follows from the other two, and those three products are each other's gradients.
  */
+#include "ops/library/windows/convolution.h"
+
 #include "base/sized.h"
-#include "ops/library/windows/columns.h"
 #include "ops/record.h"
 #include "ops/weak.h"
 
@@ -119,25 +120,43 @@ static rill_status describe(rill_scope *s, const rill_tensor *x, const rill_tens
     return RILL_OK;
 }
 
+static rill_status check_product(rill_scope *s, const rill_tensor *x, const rill_tensor *weights,
+                                 const rill_tensor *bias, const rill_conv_options *options,
+                                 struct product *p, rill_dims *dims)
+{
+    rill_conv_options o;
+    if (check_rank(s, x, 3, IMAGE_RANK) || check_rank(s, weights, x->rank, x->rank) ||
+        sized_copy(&o, sizeof o, options ? options : RILL_CONV(.groups = 1), "rill_conv_options") ||
+        describe(s, x, weights, bias, &o, p))
+        return RILL_ERR_INVALID;
+    with_image_axes(dims, x, x->rank - 2, p->dims[p->gives] + 2);
+    dims->at[1] = p->dims[p->gives][1];
+    return check_shape(s, dims_shape(dims));
+}
+
+rill_status check_convolution(rill_scope *s, const rill_tensor *x, const rill_tensor *weights,
+                              const rill_conv_options *options, struct convolution *c,
+                              rill_dims *dims)
+{
+    struct product p = {.gives = RESULTS};
+    rill_status status = check_product(s, x, weights, NULL, options, &p, dims);
+    *c = p.convolution;
+    return status;
+}
+
 static rill_tensor *convolution(rill_scope *s, const struct op *op, enum role gives, rill_tensor *x,
                                 rill_tensor *weights, rill_tensor *bias,
                                 const rill_conv_options *options)
 {
     rill_tensor *all[] = {x, weights, bias ? bias : x};
     rill_dtype dtype;
-    rill_conv_options o;
+    rill_dims dims;
     struct product p = {.gives = gives};
     if (op_begin(s, op, all, 3) || check_promotion(s, all, 3, &dtype) ||
-        check_dtype(s, NULL, dtype, KIND_FLOAT) || check_rank(s, x, 3, IMAGE_RANK) ||
-        check_rank(s, weights, x->rank, x->rank) ||
-        sized_copy(&o, sizeof o, options ? options : RILL_CONV(.groups = 1), "rill_conv_options") ||
-        describe(s, x, weights, bias, &o, &p))
+        check_dtype(s, NULL, dtype, KIND_FLOAT) ||
+        check_product(s, x, weights, bias, options, &p, &dims))
         return op_fail(s);
-    rill_dims dims;
-    rill_shape shape = with_image_axes(&dims, x, x->rank - 2, p.dims[gives] + 2);
-    dims.at[1] = p.dims[gives][1];
-    if (check_shape(s, shape))
-        return op_fail(s);
+    rill_shape shape = dims_shape(&dims);
     rill_dtype room = weak_room(all, 3, dtype);
     for (size_t i = 0; i < 2; i++)
         all[i] = F(reshape, WIDENED(all[i], room),

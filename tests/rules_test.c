@@ -20,8 +20,12 @@ static rill_status apply_with(const struct record *r, size_t which, unsigned rea
         inputs[i] =
             reads_input(reads, r->inputs[i], i) ? r->inputs[i] : unreadable_like(r->inputs[i]);
     rill_tensor *g = rill_ones(s, y->dtype, tensor_shape(y));
-    return rill_eval(
-        r->rule.apply(&(struct backward){s, g, y, inputs, r->n_inputs, which, r->memo, r->name}));
+    const struct backward back = {s, g, y, inputs, r->n_inputs, which, r->memo, r->name};
+    if (r->rule.apply)
+        return rill_eval(r->rule.apply(&back));
+    rill_tensor *gradients[MOST_JOINT_INPUTS];
+    r->rule.apply_jointly(&back, 1U << which, gradients);
+    return rill_eval(gradients[which]);
 }
 
 static void check_rules_beneath(const struct record *r)

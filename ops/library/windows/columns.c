@@ -9,6 +9,10 @@
 /* A product with fewer columns than this is slow, so small images share one. */
 enum { FEW_COLUMNS = 128 };
 
+/* An image with no more elements than this in its columns is not cut, which costs a quarter more.
+ */
+enum { SMALL_IMAGE = 1 << 21 };
+
 struct operands {
     rill_tensor *x, *weights, *y, *bias; /* the one that is being computed is NULL */
     const struct convolution *c;
@@ -45,16 +49,21 @@ static void plan_tiles(struct operands *o, rill_shape shape, bool is_copied, ril
     int64_t groups = o->c->groups;
     double weights = (double)(groups * o->outputs * o->depth);
     double kept = (double)(tensor_count(o->x) + shape_count(shape)) + weights;
-    double columns = (double)(groups * o->depth) * (double)(shape.dims[0] * count_windows(axes));
+    double image = (double)(groups * o->depth) * (double)count_windows(axes); /* its columns */
     /* Each tile goes through all of the weights, so a smaller one than those would save nothing. */
-    double wanted = is_copied ? tiles_wanted(columns, kept, weights) : 1;
+    double least = fmax(weights, image <= SMALL_IMAGE ? image : 0);
+    double wanted = is_copied ? tiles_wanted(image * (double)shape.dims[0], kept, least) : 1;
     if ((o->in_place = is_best_not_copied(o, wanted))) {
         double padded = (double)(shape.dims[0] * o->x->dims[1]);
         for (size_t i = 0; i < WINDOW_AXES; i++)
             padded *= (double)extent_of(&axes[i]);
         wanted = fmin(wanted, tiles_wanted(padded, kept, kept));
     }
-    tile_size_for(shape, RILL_AXES(0, 2, 3, 4), wanted, size);
+    /* A tile has whole groups. The weights' tiles are summed, so each has all of them. */
+    rill_dims grouped;
+    tile_size_for(resized(&grouped, shape, 1, o->weights ? groups : 1), RILL_AXES(0, 1, 2, 3, 4),
+                  wanted, size);
+    size->at[1] *= shape.dims[1] / grouped.at[1];
 }
 
 /* Windows as [N, groups, 1, channels, taps..., windows...], where the 1 is for the outputs. */
@@ -117,9 +126,8 @@ static rill_tensor *run_on(rill_scope *s, const struct operands *o, rill_tensor 
                                                 row * y->strides[2], y->strides[2]});
 }
 
-static rill_tensor *results_tile(rill_scope *s, const struct tile *tile, const void *context)
+static rill_tensor *results_of(rill_scope *s, const struct operands *o, const struct tile *tile)
 {
-    const struct operands *o = context;
     rill_window_axis axes[WINDOW_AXES];
     rill_tensor *x = input_of(s, o, tile, axes);
     rill_shape shape = dims_shape(&tile->size);
@@ -141,6 +149,20 @@ static rill_tensor *results_tile(rill_scope *s, const struct tile *tile, const v
         return run_on(s, o, x, axes, shape);
     x = F(reshape, windows_view(s, x, axes), RILL_SHAPE(images, groups, o->depth, windows));
     return F(reshape, times_weights(s, o, x), shape);
+}
+
+static rill_tensor *results_tile(rill_scope *s, const struct tile *tile, const void *context)
+{
+    struct operands o = *(const struct operands *)context;
+    struct convolution c = *o.c;
+    int64_t channels = o.x->dims[1] / c.groups, first = tile->start[1] / o.outputs;
+    c.groups = tile->size.at[1] / o.outputs;
+    o.c = &c;
+    o.x = between(s, o.x, 1, first * channels, (first + c.groups) * channels);
+    o.weights = between(s, o.weights, 0, first, first + c.groups);
+    o.bias =
+        o.bias ? between(s, o.bias, 0, tile->start[1], tile->start[1] + tile->size.at[1]) : NULL;
+    return is_error(o.x) ? o.x : results_of(s, &o, tile);
 }
 
 rill_tensor *convolve(rill_scope *s, rill_tensor *x, rill_tensor *weights, rill_tensor *bias,

@@ -94,8 +94,7 @@ static rill_tensor *assembled(rill_scope *s, rill_dtype dtype, struct assembly *
 }
 
 rill_tensor *from_phases(rill_scope *s, rill_dtype dtype, rill_shape shape,
-                         const rill_window_axis axes[WINDOW_AXES], phases_fn *make,
-                         const void *context)
+                         const rill_window_axis *axes, phases_fn *make, const void *context)
 {
     size_t n = 1, start = s->count;
     for (size_t i = 0; i < WINDOW_AXES; i++) {

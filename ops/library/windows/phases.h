@@ -24,7 +24,6 @@ typedef rill_tensor *phases_fn(rill_scope *s, const struct phases phases[WINDOW_
 
 /* The image of this shape that has those results, and zeros where no tap reaches. */
 rill_tensor *from_phases(rill_scope *s, rill_dtype dtype, rill_shape shape,
-                         const rill_window_axis axes[WINDOW_AXES], phases_fn *make,
-                         const void *context);
+                         const rill_window_axis *axes, phases_fn *make, const void *context);
 
 #endif

@@ -44,6 +44,7 @@ include base/Makefile.mk
 include scheduler/Makefile.mk
 include kernels/cpu/Makefile.mk
 include kernels/opencl/Makefile.mk
+include graph/Makefile.mk
 include ops/Makefile.mk
 include formats/Makefile.mk
 include batch/Makefile.mk

@@ -167,3 +167,24 @@ size_t strides_merge(size_t rank, int64_t dims[], size_t n, int64_t *const strid
         strides[i][0] = 0;
     return 1;
 }
+
+/* After merging, each of the old axes must be a whole run of the new ones. */
+bool strides_reshape(rill_shape from, const int64_t strides[], rill_shape to, int64_t out[])
+{
+    int64_t dims[MAX_RANK], steps[MAX_RANK];
+    for (size_t i = 0; i < from.rank; i++) {
+        dims[i] = from.dims[i];
+        steps[i] = strides[i];
+    }
+    size_t axis = strides_merge(from.rank, dims, 1, (int64_t *[]){steps}) - 1;
+    for (size_t i = to.rank; i-- > 0;) {
+        if (dims[axis] == 1 && axis > 0)
+            axis--;
+        if (dims[axis] % to.dims[i] != 0)
+            return false;
+        out[i] = steps[axis];
+        steps[axis] *= to.dims[i];
+        dims[axis] /= to.dims[i];
+    }
+    return true;
+}

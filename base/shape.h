@@ -62,6 +62,10 @@ size_t strides_order(rill_shape shape, const int64_t strides[], size_t order[]);
 /* The strides that read `from` as if it had `rank` axes, with 0 along those that it repeats. */
 void strides_broadcast(rill_shape from, const int64_t strides[], size_t rank, int64_t out[]);
 
+/* The strides that give the same elements, in row-major order, in a shape of the same count, which
+ * is not 0. False if there are none. */
+bool strides_reshape(rill_shape from, const int64_t strides[], rill_shape to, int64_t out[]);
+
 /* Drop axes of size 1 and merge neighbours that all `n` operands step through evenly, in place.
  * Row-major order is kept. Returns the new rank, at least 1: the arrays need room for that. */
 size_t strides_merge(size_t rank, int64_t dims[], size_t n, int64_t *const strides[]);

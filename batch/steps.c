@@ -88,7 +88,8 @@ static void begin_stage(struct worker *self, struct traced_step *step, const str
 static uint64_t end_stage(struct worker *self, struct traced_step *step, struct slot *slot,
                           enum stage stage)
 {
-    return slot->traced = trace_step_end(self, step, "batch", stage_names[stage], slot->item.name);
+    return slot->traced =
+               trace_step_end(self, step, "batch", stage_names[stage], slot->item.name, NULL);
 }
 
 /* After `compute` if that runs here, since many do at once, and otherwise before `write`. */
@@ -147,7 +148,7 @@ static enum outcome read_again(struct worker *self, struct run *run, struct slot
     slot->is_void = false;
     begin_stage(self, &step, slot, index, run->reader.traced);
     enum outcome outcome = read_item(run, slot, index, again->position);
-    run->reader.traced = trace_step_end(self, &step, "batch", "read again", slot->item.name);
+    run->reader.traced = trace_step_end(self, &step, "batch", "read again", slot->item.name, NULL);
     if (outcome == ABANDONED)
         return outcome;
     return reader_end_rereading(run, slot) ? stop_with_last_error(run) : drop(run, slot);
@@ -167,7 +168,7 @@ enum outcome step_read(struct run *run, struct slot *slot)
     enum outcome outcome = read_item(run, slot, reader->next_index, reader->position);
     if (outcome == FAILED && slot->failure->status == RILL_END) {
         if (!run->knows_count) {
-            trace_step_end(self, &step, "bookkeeping", "end of input", NULL);
+            trace_step_end(self, &step, "bookkeeping", "end of input", NULL, NULL);
             return reader_check_end(run) ? stop_with_last_error(run) : NO_ITEM;
         }
         failure_release(slot->failure);
@@ -220,7 +221,7 @@ rill_status step_delegate(rill_call *call, void *const buffers[], void *arg)
     slot->item.call = call;
     slot->item.attempt = 0;
     rill_status status = batch->delegate(&slot->item, batch->delegate_context);
-    slot->traced = trace_step_end(self, &step, "batch", "delegate", slot->item.name);
+    slot->traced = trace_step_end(self, &step, "batch", "delegate", slot->item.name, NULL);
     return status;
 }
 

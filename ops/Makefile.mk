@@ -1,35 +1,33 @@
 libcore_la_SOURCES += \
-	%D%/bounds.c %D%/bounds.h %D%/boxes.c %D%/boxes.h %D%/build.c %D%/build.h %D%/check.c \
-	%D%/check.h %D%/escape.c %D%/escape.h %D%/grad.c \
-	%D%/import.c %D%/number.c %D%/number.h %D%/op.c %D%/op.h %D%/read.c %D%/record.c %D%/record.h \
-	%D%/runtime.c %D%/runtime.h %D%/scope.c %D%/scope.h %D%/storage.c %D%/storage.h %D%/table.h \
-	%D%/tensor.c %D%/tensor.h %D%/variants.c %D%/variants.h %D%/weak.c %D%/weak.h
+	%D%/bounds.c %D%/bounds.h %D%/boxes.c %D%/boxes.h %D%/build.c %D%/build.h %D%/capture.c \
+	%D%/capture.h %D%/check.c %D%/check.h %D%/decompose.c %D%/decompose.h %D%/escape.c \
+	%D%/escape.h %D%/grad.c %D%/import.c %D%/op.c %D%/op.h %D%/read.c %D%/read.h %D%/record.c \
+	%D%/record.h %D%/runtime.c %D%/runtime.h %D%/scope.c %D%/scope.h %D%/start.c %D%/start.h \
+	%D%/storage.c %D%/storage.h %D%/table.h %D%/tensor.c %D%/tensor.h %D%/variants.c \
+	%D%/variants.h %D%/weak.c %D%/weak.h
 libcore_la_SOURCES += \
 	%D%/library/attention.c %D%/library/attention.h %D%/library/attention_formulas.c \
-	%D%/library/attention_gradient.c %D%/library/attention_tiles.c \
-	%D%/library/casts.c %D%/library/contraction.c \
-	%D%/library/contraction.h %D%/library/creation.c %D%/library/custom.c %D%/library/custom.h \
-	%D%/library/einsum.c %D%/library/elementwise.c %D%/library/indexing.c %D%/library/indexing.h \
-	%D%/library/joining.c %D%/library/matmul.c %D%/library/matmul.h %D%/library/normalise.c \
-	%D%/library/objects.c %D%/library/objects.h %D%/library/random.c %D%/library/reductions.c \
-	%D%/library/reductions.h %D%/library/scans.c %D%/library/sets.c %D%/library/slices.c \
-	%D%/library/slices.h %D%/library/sorting.c %D%/library/statistics.c \
-	%D%/library/strips.c %D%/library/strips.h %D%/library/views.c \
-	%D%/library/views.h
+	%D%/library/attention_gradient.c %D%/library/attention_tiles.c %D%/library/block_matmul.c \
+	%D%/library/casts.c %D%/library/contraction.c %D%/library/contraction.h \
+	%D%/library/creation.c %D%/library/custom.c %D%/library/custom.h %D%/library/einsum.c \
+	%D%/library/elementwise.c %D%/library/indexing.c %D%/library/indexing.h \
+	%D%/library/integer_conv.c %D%/library/integer_matmul.c %D%/library/joining.c \
+	%D%/library/matmul.c %D%/library/matmul.h %D%/library/normalise.c %D%/library/objects.c \
+	%D%/library/objects.h %D%/library/quantize.c %D%/library/quantize.h %D%/library/random.c \
+	%D%/library/reductions.c %D%/library/reductions.h %D%/library/scans.c %D%/library/sets.c \
+	%D%/library/slices.c %D%/library/slices.h %D%/library/sorting.c %D%/library/statistics.c \
+	%D%/library/strips.c %D%/library/strips.h %D%/library/tiles.c %D%/library/tiles.h \
+	%D%/library/updates.c %D%/library/views.c %D%/library/views.h
 libcore_la_SOURCES += \
 	%D%/library/windows/axes.c %D%/library/windows/axes.h %D%/library/windows/columns.c \
-	%D%/library/windows/columns.h %D%/library/windows/convolution.c %D%/library/windows/convolution.h \
-	%D%/library/windows/filters.c \
+	%D%/library/windows/columns.h %D%/library/windows/convolution.c \
+	%D%/library/windows/convolution.h %D%/library/windows/filters.c \
 	%D%/library/windows/filters.h %D%/library/windows/phases.c %D%/library/windows/phases.h \
 	%D%/library/windows/pooling.c %D%/library/windows/resizing.c
 libcore_la_SOURCES += \
-	%D%/library/block_matmul.c %D%/library/integer_conv.c %D%/library/integer_matmul.c \
-	%D%/library/quantize.c \
-	%D%/library/quantize.h %D%/library/tiles.c %D%/library/tiles.h
-libcore_la_SOURCES += \
-	%D%/lower/fuse.c %D%/lower/fuse.h %D%/lower/job.c %D%/lower/job.h %D%/lower/kernels.c \
-	%D%/lower/kernels.h %D%/lower/products.c %D%/lower/products.h %D%/lower/start.c \
-	%D%/lower/start.h
+	%D%/programs/cache.c %D%/programs/control.c %D%/programs/forms.c %D%/programs/gradient.c \
+	%D%/programs/program.c %D%/programs/program.h %D%/programs/routine.c %D%/programs/run.c \
+	%D%/programs/stage.c
 libcore_la_SOURCES += \
 	%D%/text/buffer.c %D%/text/buffer.h %D%/text/cells.c %D%/text/cells.h %D%/text/describe.c \
 	%D%/text/digits.c %D%/text/digits.h %D%/text/element.c %D%/text/element.h %D%/text/grid.c \

@@ -47,9 +47,9 @@ static struct bounds of_map(rill_opcode opcode, struct bounds a, struct bounds b
 
 static struct bounds of_kernel(const struct held *held, struct bounds a, struct bounds b)
 {
-    double count = (double)held->extent;
-    switch (held->kind) {
-    case RILL_KERNEL_MAP: return of_map(held->opcode, a, b);
+    double count = (double)held->op.extent;
+    switch (held->op.kind) {
+    case RILL_KERNEL_MAP: return of_map(held->op.opcode, a, b);
     case RILL_KERNEL_MAX:
     case RILL_KERNEL_MIN: return a;
     case RILL_KERNEL_SUM:
@@ -64,7 +64,7 @@ struct bounds bounds_after(const struct held *held, struct bounds a, struct boun
     /* These may overflow, which must not trap. Volatile keeps them between the mode changes. */
     fpmode callers = fpmode_default();
     volatile struct bounds first = a, last = b, found = BOUNDS_OF_ANYTHING;
-    if (!dtype_is(held->operand_dtype, KIND_COMPLEX))
+    if (!dtype_is(held->op.operand_dtype, KIND_COMPLEX))
         found = of_kernel(held, first, last);
     fpmode_restore(callers);
     return (struct bounds){fmax(found.least, DBL_TRUE_MIN), fmin(found.most, DBL_MAX)};

@@ -2,12 +2,9 @@
 
 #include "base/alloc.h"
 #include "base/util.h"
-#include "ops/lower/start.h"
+#include "ops/build.h"
+#include "ops/start.h"
 #include "ops/variants.h"
-#include "scheduler/data/data.h"
-#include "scheduler/devices/device.h"
-#include "scheduler/devices/residence.h"
-#include "scheduler/tasks/submit.h"
 
 #include <string.h>
 
@@ -103,7 +100,7 @@ rill_status boxes_join(struct boxes **boxes, rill_tensor *const tensors[], size_
     if (!sources)
         return RILL_ERR_MEMORY;
     for (size_t i = 0; i < n; i++)
-        sources->items[i].leaf = tensors[i]->boxes;
+        sources->items[i].leaf = tensors[i]->storage->boxes;
     n = distinct(sources, n);
     *boxes = n > 1 ? flattened(sources, n) : n ? boxes_retain(sources->items[0].leaf) : NULL;
     free(sources);
@@ -203,8 +200,8 @@ static rill_status copy_variant(struct boxes *boxes, rill_variant *out, rill_var
     if (variant_type_check(from.type))
         return last_error()->status;
     const rill_tensor *inner = from.type == &tensor_variant ? from.value : NULL;
-    if (inner && inner->boxes &&
-        (boxes->nesting = MAX(boxes->nesting, inner->boxes->nesting + 1)) >= MAX_NESTING)
+    if (inner && inner->storage->boxes &&
+        (boxes->nesting = MAX(boxes->nesting, inner->storage->boxes->nesting + 1)) >= MAX_NESTING)
         return rill_fail(RILL_ERR_LIMIT, "variants may be nested %d deep at most", MAX_NESTING);
     uint64_t serial = last_error()->serial;
     if (!(out->value = from.type->copy(from.value))) {
@@ -254,32 +251,28 @@ static rill_status copy_elements(rill_call *call, void *const buffers[], void *a
 
 static rill_status submit_copy(rill_tensor *to, const rill_tensor *from, const char *name)
 {
-    if (!(to->boxes = boxes_new(0)))
+    if (!(to->storage->boxes = boxes_new(0)))
         return RILL_ERR_MEMORY;
-    to->boxes->nesting = from->boxes->nesting;
-    to->boxes->n_elements = (size_t)tensor_count(to);
+    to->storage->boxes->nesting = from->storage->boxes->nesting;
+    to->storage->boxes->n_elements = (size_t)tensor_count(to);
     rill_data *data = tensor_give(to, tensor_new_datum(to, name));
     if (!data)
         return last_error()->status;
-    rill_access access[] = {{data, RILL_WRITE}, {tensor_data(from), RILL_READ}};
-    struct trimming trimming = {to->boxes, to->dtype};
-    rill_status status = submit_internal(
-        to->rt,
-        RILL_TASK(.name = name, .cpu = copy_elements, .arg = &trimming, .arg_size = sizeof trimming,
-                  .access = access, .n_access = 2, .flags = CALL_EAGER | CALL_QUIET),
-        NULL);
-    data_freeze(data);
-    return status || device_is_cpu(to->device) ? status : residence_send(data, to->device);
+    struct trimming trimming = {to->storage->boxes, to->dtype};
+    rill_status status =
+        bridge_transform(data, tensor_data(from), name, copy_elements, &trimming, sizeof trimming);
+    bridge_freeze(data);
+    return status ? status : bridge_send(data, to->device);
 }
 
 /* At least as many elements are let go as are copied, so a loop's cost stays linear. */
 rill_tensor *boxes_trimmed(rill_scope *s, rill_tensor *t)
 {
     enum { FEW_LEAVES = 16 };
-    if (!t->boxes || t->boxes->n_leaves <= FEW_LEAVES ||
-        t->boxes->n_elements / 2 <= (size_t)tensor_count(t))
+    if (!t->storage->boxes || t->storage->boxes->n_leaves <= FEW_LEAVES ||
+        t->storage->boxes->n_elements / 2 <= (size_t)tensor_count(t))
         return t;
-    tensor_start(t);
+    build_start(s, t);
     if (!tensor_data(t))
         return t;
     rill_tensor *copy = build_blank(s, t->dtype, tensor_shape(t));

@@ -1,54 +1,58 @@
 #include "ops/build.h"
 
-#include "kernels/cpu/entry.h"
+#include "base/alloc.h"
 #include "ops/boxes.h"
-#include "ops/lower/start.h"
+#include "ops/decompose.h"
+#include "ops/runtime.h"
+#include "ops/start.h"
 #include "ops/weak.h"
-#include "scheduler/data/data.h"
-#include "scheduler/devices/device.h"
 
 #include <limits.h>
 #include <string.h>
 
-static rill_tensor *new_tensor(rill_scope *s, rill_device *device, rill_dtype dtype,
-                               rill_shape shape)
-{
-    rill_tensor *t = tensor_new(s->rt, device, dtype, shape);
-    if (t)
-        t->step = s->clears;
-    return t;
-}
-
 rill_tensor *build_blank(rill_scope *s, rill_dtype dtype, rill_shape shape)
 {
-    return scope_keep(s, new_tensor(s, s->device, dtype, shape));
+    rill_tensor *t = tensor_new(s->rt, s->device, dtype, shape);
+    if (t)
+        t->storage->step = s->clears;
+    return scope_keep(s, t);
 }
 
-/* ---- Held ops ---- */
-
-static unsigned weight_of(rill_tensor *t)
+void build_start(rill_scope *s, rill_tensor *t)
 {
+    if (!s->build)
+        tensor_start(t);
+}
+
+/* ---- How much is held back ---- */
+
+static unsigned weight_of(const rill_tensor *t)
+{
+    const struct storage *storage = t->storage;
     if (t->reduced)
         return 1 + weight_of(t->reduced);
-    return tensor_is_constant(t) ? 1 : tensor_data(t) || atomic_load(&t->failure) ? 0 : t->weight;
+    if (tensor_is_constant(t))
+        return 1;
+    bool is_held = storage->producer && !tensor_data(t) && !atomic_load(&storage->failure);
+    return is_held ? storage->producer->weight : 0;
 }
 
-/* Submit the heaviest operands until the rest is light enough to hold back. */
-static unsigned lighten(const struct held *held)
+/* Start the heaviest operands until the rest is light enough to hold back. */
+static uint8_t keep_to_horizon(const struct producer *producer)
 {
     for (;;) {
-        unsigned total = held_is(held, RILL_OP_RANDOM) ? MAX_HELD / 3 : 1, most = 0;
+        unsigned total = operation_is(&producer->op, RILL_OP_RANDOM) ? MAX_HELD / 3 : 1, most = 0;
         rill_tensor *heaviest = NULL;
-        for (size_t i = 0; HELD_HAS(held, i); i++) {
-            unsigned weight = weight_of(held->operands[i]);
+        for (size_t i = 0; i < producer->n_operands; i++) {
+            unsigned weight = weight_of(producer->operands[i]);
             total += weight;
             if (weight > most) {
                 most = weight;
-                heaviest = held->operands[i];
+                heaviest = producer->operands[i];
             }
         }
         if (total <= MAX_HELD)
-            return total;
+            return (uint8_t)total;
         tensor_start(heaviest);
     }
 }
@@ -58,10 +62,13 @@ static bool pins_far_more(const rill_tensor *t, const struct held *held)
 {
     enum { FAR = 16, LARGE = 1 << 14 };
     for (size_t i = 0; HELD_HAS(held, i); i++)
-        if (tensor_count(held->operands[i]) > MAX(FAR * tensor_count(t), LARGE))
+        if (tensor_count(held->operands[i]) > LARGE &&
+            tensor_count(held->operands[i]) > FAR * tensor_count(t))
             return true;
     return false;
 }
+
+/* ---- Layouts ---- */
 
 static const char copy_name[] = "copy";
 
@@ -106,50 +113,60 @@ static void follow_queries(rill_tensor *t, const rill_tensor *q)
         store_in_order(t, order, n);
 }
 
-/* Holding back a tiny op costs more than computing it. A scope's first few are held all the same,
- * so that a small example shows what a large run does. */
-static bool is_best_not_held(rill_scope *s, rill_dtype dtype, rill_shape shape)
+/* ---- Held ops ---- */
+
+/* With no regard to the horizon. A program's nodes are too heavy for any op outside it to hold. */
+static rill_tensor *new_node(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
+                             const struct operation *op, rill_tensor *const operands[], size_t n)
 {
-    enum { FEW = 256 };
-    size_t bytes = (size_t)shape_count(shape) * dtypes[dtype].size;
-    return bytes > 0 && bytes <= DATA_OWN_BYTES && ++s->tiny_ops > FEW;
+    for (size_t i = 0; i < n; i++)
+        if (is_error(operands[i]))
+            return operands[i];
+    rill_tensor *t = scope_keep(s, tensor_new_held(s->rt, device, dtype, shape, op, operands, n));
+    if (is_error(t))
+        return t;
+    struct producer *producer = t->storage->producer;
+    t->storage->step = s->clears;
+    producer->origin = s->origin;
+    producer->weight = MAX_HELD;
+    if (s->origin.layer)
+        detail_retain(&s->origin.layer->detail);
+    if (UNLIKELY(s->build || producer->is_symbolic))
+        producer->serial = atomic_fetch_add(&ops_state(s->rt)->serial, 1) + 1;
+    return t;
 }
 
-static void hold(rill_tensor *t, const struct held *held)
+static rill_tensor *hold(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
+                         const struct held *held)
 {
-    if (t->rank > 1 && held->kind == RILL_KERNEL_MAP && held->name != copy_name)
+    rill_tensor *t = new_node(s, device, dtype, shape, &held->op, held->operands, held_count(held));
+    if (is_error(t))
+        return t;
+    if (dtype_is(dtype, KIND_OBJECT) &&
+        boxes_join(&t->storage->boxes, held->operands, held_count(held)))
+        return scope_fail(s);
+    if (t->rank > 1 && held->op.kind == RILL_KERNEL_MAP && held->op.name != copy_name)
         follow_layout(t, held);
-    else if ((int)held->kind == CPU_KERNEL_ATTENTION && HELD_HAS(held, 0))
+    else if (held->op.kind == RILL_KERNEL_ATTENTION && HELD_HAS(held, 0))
         follow_queries(t, held->operands[0]);
-    t->weight = lighten(held);
-    t->held = *held;
-    t->is_constant = held_is(held, RILL_OP_CONSTANT);
-    for (size_t i = 0; HELD_HAS(held, i); i++)
-        tensor_note_use(tensor_ref(held->operands[i]));
+    struct producer *producer = t->storage->producer;
+    if (!producer->serial)
+        producer->weight = keep_to_horizon(producer);
+    return t;
 }
 
 rill_tensor *build_held_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
                            const struct held *held)
 {
-    rill_tensor *t =
-        is_best_not_held(s, dtype, shape) ? tensor_computed(device, dtype, shape, held) : NULL;
-    if (t)
-        return scope_keep(s, t);
     struct held own = *held;
-    size_t n = 0;
-    for (; HELD_HAS(&own, n); n++) {
-        rill_tensor *x = weak_meet(s, own.operands[n], own.operand_dtype);
-        if (is_error(own.operands[n] = build_portable(s, x, device)))
-            return own.operands[n];
-    }
-    if ((t = new_tensor(s, device, dtype, shape)))
-        hold(t, &own);
-    t = scope_keep(s, t);
-    if (dtype_is(t->dtype, KIND_OBJECT) && boxes_join(&t->boxes, own.operands, n))
-        return scope_fail(s);
+    for (size_t i = 0; HELD_HAS(&own, i); i++)
+        own.operands[i] =
+            build_portable(s, weak_meet(s, own.operands[i], own.op.operand_dtype), device);
+    rill_tensor *t = hold(s, device, dtype, shape, &own);
     if (!is_error(t) && pins_far_more(t, &own))
-        tensor_start(t);
-    return UNLIKELY(t->boxes) && held_is(&own, RILL_OP_WHERE) ? boxes_trimmed(s, t) : t;
+        build_start(s, t);
+    bool joins = UNLIKELY(t->storage->boxes) && operation_is(&own.op, RILL_OP_WHERE);
+    return joins ? boxes_trimmed(s, t) : t;
 }
 
 static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
@@ -162,18 +179,73 @@ static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype
 
 rill_tensor *build_held(rill_scope *s, rill_dtype dtype, rill_shape shape, struct held held)
 {
-    return hold_on(s, s->device, dtype, shape, &held);
+    if (!UNLIKELY(has_decomposition(held.op.kind)))
+        return hold_on(s, s->device, dtype, shape, &held);
+    rill_tensor *result = build_blank(s, dtype, shape);
+    return decompose(s, &held.op, held.operands, held_count(&held), &result, 1)
+               ? result
+               : hold_on(s, s->device, dtype, shape, &held);
+}
+
+rill_tensor *build_input(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                         const struct operation *op)
+{
+    rill_tensor *t = new_node(s, s->device, dtype, shape, op, NULL, 0);
+    if (!is_error(t))
+        t->storage->producer->is_symbolic = true;
+    return t;
+}
+
+rill_tensor *build_update(rill_scope *s, rill_dtype dtype, rill_shape shape, struct held held)
+{
+    rill_tensor *t = hold_on(s, s->device, dtype, shape, &held);
+    if (!is_error(t) && !is_weak(t))
+        t->storage->producer->may_steal = !t->storage->producer->serial;
+    return t->storage->boxes ? boxes_trimmed(s, t) : t;
+}
+
+/* Several results are each an op on one that stands for them all. */
+static void hold_several(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
+                         size_t n, rill_tensor *results[], size_t n_results)
+{
+    rill_tensor **all = alloc_zeroed(n + n_results, sizeof(rill_tensor *), "an op");
+    for (size_t i = 0; all && i < n + n_results; i++)
+        all[i] = i < n ? operands[i] : results[i - n];
+    rill_tensor *joint =
+        all ? new_node(s, s->device, RILL_BOOL, RILL_SHAPE_SCALAR, op, all, n + n_results)
+            : scope_fail(s);
+    free(all);
+    if (!is_error(joint))
+        joint->storage->producer->n_results = (uint32_t)n_results;
+    for (size_t i = 0; i < n_results; i++)
+        results[i] = new_node(s, s->device, results[i]->dtype, tensor_shape(results[i]),
+                              &(struct operation){op->name, NODE_RESULT, .index = i}, &joint, 1);
+}
+
+void build_several(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
+                   size_t n, rill_tensor *results[], size_t n_results)
+{
+    if (has_decomposition(op->kind) && decompose(s, op, operands, n, results, n_results))
+        return;
+    if (n_results > 1)
+        hold_several(s, op, operands, n, results, n_results);
+    else if (!is_error(*results))
+        *results =
+            new_node(s, s->device, (*results)->dtype, tensor_shape(*results), op, operands, n);
+    for (size_t i = 0; i < n_results; i++)
+        if (is_error(results[i]))
+            return;
+    if (!s->build || n_results > 1)
+        tensors_start(results, n_results);
 }
 
 rill_tensor *build_held_like(rill_scope *s, const rill_tensor *model, rill_dtype dtype,
                              const struct held *held)
 {
-    rill_tensor *t = new_tensor(s, model->device, dtype, tensor_shape(model));
-    if (t) {
-        hold(t, held);
+    rill_tensor *t = hold(s, model->device, dtype, tensor_shape(model), held);
+    if (!is_error(t))
         memcpy(t->strides, model->strides, t->rank * sizeof *t->strides);
-    }
-    return scope_keep(s, t);
+    return t;
 }
 
 /* ---- Constants, casts and copies ---- */
@@ -188,18 +260,18 @@ static rill_tensor *weak_if(bool is_weak, rill_tensor *constant)
 static rill_tensor *constant_like(rill_scope *s, const rill_tensor *x, rill_device *device,
                                   rill_shape shape)
 {
-    return weak_if(x->is_scalar, build_held_on(s, device, x->dtype, shape, &x->held));
+    return weak_if(x->is_scalar, hold(s, device, x->dtype, shape, &(struct held){*tensor_op(x)}));
 }
 
 rill_tensor *build_number(rill_scope *s, rill_dtype dtype, rill_shape shape, struct number number)
 {
     if (!dtype_is(dtype, KIND_INEXACT))
         number = number_cast(dtype, number);
-    struct held held = {"full", .opcode = RILL_OP_CONSTANT, .is_whole = number.is_whole,
-                        .number = number.value, .bits = number.bits};
-    number_encode(dtype, number, held.constant);
+    struct held held = {{"full", .opcode = RILL_OP_CONSTANT, .is_whole = number.is_whole,
+                         .number = number.value, .bits = number.bits}};
+    number_encode(dtype, number, held.op.constant);
     return weak_if(is_in_weak_op(s) && dtype == RILL_FLOAT32,
-                   build_held_on(s, s->device, dtype, shape, &held));
+                   hold(s, s->device, dtype, shape, &held));
 }
 
 rill_tensor *build_scalar(rill_scope *s, rill_shape shape, struct number number)
@@ -209,43 +281,53 @@ rill_tensor *build_scalar(rill_scope *s, rill_shape shape, struct number number)
 
 rill_tensor *build_whole(rill_scope *s, rill_dtype dtype, uint64_t bits)
 {
-    struct held held = {"full", .opcode = RILL_OP_CONSTANT, .number = (double)(int64_t)bits};
-    memcpy(held.constant, &bits, dtypes[dtype].size);
+    struct held held = {{"full", .opcode = RILL_OP_CONSTANT, .number = (double)(int64_t)bits}};
+    memcpy(held.op.constant, &bits, dtypes[dtype].size);
     return hold_on(s, s->device, dtype, RILL_SHAPE_SCALAR, &held);
 }
 
 rill_tensor *build_positions(rill_scope *s, rill_shape shape)
 {
-    return build_held(s, RILL_INT64, shape, (struct held){"arange", .opcode = RILL_OP_INDEX});
+    return build_held(s, RILL_INT64, shape, (struct held){{"arange", .opcode = RILL_OP_INDEX}});
 }
 
 rill_tensor *build_cast(rill_scope *s, rill_tensor *x, rill_dtype dtype)
 {
     bool stays_weak = is_in_weak_op(s) && dtype_real(dtype) == RILL_FLOAT32;
     if (x->is_scalar && !stays_weak)
-        return build_number(s, dtype, tensor_shape(x), held_number(&x->held));
+        return build_number(s, dtype, tensor_shape(x), tensor_number(x));
     if (x->dtype == dtype)
         return x->recipe && !stays_weak ? weak_end(build_alias(s, x)) : x;
-    return build_held(s, dtype, tensor_shape(x),
-                      (struct held){"astype", {x}, .opcode = RILL_OP_CAST, .operand_dtype = dtype});
+    return build_held(
+        s, dtype, tensor_shape(x),
+        (struct held){{"astype", .opcode = RILL_OP_CAST, .operand_dtype = dtype}, {x}});
 }
 
 static rill_tensor *hold_unchanged(rill_scope *s, const char *name, rill_tensor *x)
 {
     return hold_on(s, x->device, x->dtype, tensor_shape(x),
-                   &(struct held){name, {x}, .opcode = RILL_OP_CAST, .operand_dtype = x->dtype});
+                   &(struct held){{name, .opcode = RILL_OP_CAST, .operand_dtype = x->dtype}, {x}});
 }
 
 rill_tensor *build_alias(rill_scope *s, rill_tensor *x)
 {
-    bool has_value = tensor_data(x) || x->reduced || tensor_is_constant(x);
-    return has_value ? build_view(s, x, tensor_shape(x), 0, x->strides)
-                     : hold_unchanged(s, alias_name, x);
+    return build_view(s, x, tensor_shape(x), 0, x->strides);
+}
+
+rill_tensor *build_identity(rill_scope *s, rill_tensor *x)
+{
+    return hold_unchanged(s, "identity", x);
 }
 
 rill_tensor *build_copy(rill_scope *s, rill_tensor *x)
 {
     return hold_unchanged(s, copy_name, x);
+}
+
+rill_tensor *build_own_copy(rill_scope *s, rill_tensor *x)
+{
+    const struct held copy = {{copy_name, .opcode = RILL_OP_CAST, .operand_dtype = x->dtype}, {x}};
+    return hold(s, x->device, x->dtype, tensor_shape(x), &copy);
 }
 
 rill_tensor *build_stored(rill_scope *s, rill_tensor *x)
@@ -257,9 +339,9 @@ rill_tensor *build_stored(rill_scope *s, rill_tensor *x)
 
 rill_tensor *build_portable(rill_scope *s, rill_tensor *x, const rill_device *device)
 {
-    const rill_data *data = x->device == device || device_is_auto(device) ? NULL : tensor_data(x);
-    bool is_small_part = data && tensor_bytes(x) < data->bytes / 2 &&
-                         !(atomic_load(&data->valid) & device_bit(device));
+    bool is_small_part = x->device != device && x->storage->maker && !is_error(x) &&
+                         tensor_bytes(x) < tensor_storage_bytes(x) / 2 &&
+                         bridge_must_travel(tensor_data(x), device);
     return is_small_part ? build_copy(s, x) : x;
 }
 
@@ -268,17 +350,47 @@ rill_tensor *build_dense(rill_scope *s, rill_tensor *x)
     return tensor_is_dense(x) ? x : build_copy(s, x);
 }
 
+/* ---- Pieces ---- */
+
+struct held held_piece(rill_scope *s, rill_tensor *start, const struct piece *piece)
+{
+    rill_tensor *positions = build_positions(s, tensor_shape(start));
+    return (struct held){
+        {s->origin.op ? s->origin.op : "place", RILL_KERNEL_PLACE, .operand_dtype = start->dtype},
+        {start, piece->tensor,
+         build_view(s, positions, tensor_shape(piece->tensor), piece->offset, piece->strides)}};
+}
+
+/* The objects of all the pieces are joined at the end, and not once for each. */
+static rill_tensor *with_boxes(rill_scope *s, rill_tensor *t, const struct piece pieces[], size_t n)
+{
+    rill_tensor **tensors = alloc_zeroed(n, sizeof(rill_tensor *), "a list of tensors");
+    for (size_t i = 0; tensors && i < n; i++)
+        tensors[i] = pieces[i].tensor;
+    rill_status status = tensors ? boxes_join(&t->storage->boxes, tensors, n) : RILL_ERR_MEMORY;
+    free(tensors);
+    return status ? scope_fail(s) : t;
+}
+
+/* Each piece updates the result so far. Nothing else can see that, so they share one buffer. */
 rill_tensor *build_pieced(rill_scope *s, rill_dtype dtype, rill_shape shape,
                           const struct piece pieces[], size_t n)
 {
-    for (size_t i = 0; i < n; i++)
-        if (is_error(pieces[i].tensor))
-            return pieces[i].tensor;
-    rill_tensor *t = build_blank(s, dtype, shape);
+    const struct operation nothing = {"empty", .opcode = RILL_OP_CONSTANT, .is_undefined = true};
+    rill_tensor *t = new_node(s, s->device, dtype, shape, &nothing, NULL, 0);
+    for (size_t i = 0, start = s->count; !is_error(t) && i < n; i++) {
+        if (!is_error(pieces[i].tensor) && tensor_count(pieces[i].tensor) == 0)
+            continue;
+        struct held held = held_piece(s, t, &pieces[i]);
+        t = new_node(s, s->device, dtype, shape, &held.op, held.operands, held_count(&held));
+        t = scope_keep_only(s, start, t);
+    }
+    if (!is_error(t) && dtype_is(dtype, KIND_OBJECT))
+        t = with_boxes(s, t, pieces, n);
     if (is_error(t))
         return t;
-    tensor_start_pieces(t, s->op, pieces, n);
-    return t->boxes ? boxes_trimmed(s, t) : weak_join(s, t, pieces, n);
+    build_start(s, t);
+    return t->storage->boxes ? boxes_trimmed(s, t) : weak_join(s, t, pieces, n);
 }
 
 /* ---- Views ---- */
@@ -294,28 +406,20 @@ rill_tensor *build_reduced(rill_scope *s, rill_tensor *stored)
 {
     if (is_error(stored))
         return stored;
-    rill_tensor *t = new_tensor(s, stored->device, RILL_FLOAT32, tensor_shape(stored));
-    if (t) {
-        t->reduced = tensor_ref(stored);
+    rill_tensor *t = tensor_new_view(stored, RILL_FLOAT32, tensor_shape(stored), true);
+    if (t)
         lay_out(t, stored->offset, stored->strides);
-    }
     return scope_keep(s, t);
 }
 
-static rill_tensor *share_datum(rill_scope *s, rill_tensor *x, rill_dtype dtype, rill_shape shape,
-                                int64_t offset, const int64_t strides[])
+static rill_tensor *share_storage(rill_scope *s, rill_tensor *x, rill_dtype dtype, rill_shape shape,
+                                  int64_t offset, const int64_t strides[])
 {
     if (is_error(x))
         return x;
-    tensor_start(x);
-    rill_tensor *view = new_tensor(s, x->device, dtype, shape);
-    if (view) {
-        rill_data *data = tensor_data(x);
-        tensor_give(view, data ? data_retain(data) : NULL);
-        view->boxes = boxes_retain(x->boxes);
-        STORE_RELAXED(&view->failure, failure_retain(atomic_load(&x->failure)));
+    rill_tensor *view = tensor_new_view(x, dtype, shape, false);
+    if (view)
         lay_out(view, offset, strides);
-    }
     return scope_keep(s, view);
 }
 
@@ -326,14 +430,14 @@ rill_tensor *build_view(rill_scope *s, rill_tensor *x, rill_shape shape, int64_t
         return build_reduced(s, build_view(s, x->reduced, shape, shift, strides));
     if (tensor_is_constant(x))
         return constant_like(s, x, x->device, shape);
-    rill_tensor *view = share_datum(s, x, x->dtype, shape, x->offset + shift, strides);
+    rill_tensor *view = share_storage(s, x, x->dtype, shape, x->offset + shift, strides);
     return UNLIKELY(x->recipe) ? weak_view(s, view, x) : view;
 }
 
 rill_tensor *build_view_like(rill_scope *s, const rill_tensor *model, rill_tensor *x)
 {
     rill_tensor *view =
-        share_datum(s, x, x->dtype, tensor_shape(model), model->offset, model->strides);
+        share_storage(s, x, x->dtype, tensor_shape(model), model->offset, model->strides);
     if (!is_error(view))
         view->device = model->device;
     return view;
@@ -344,28 +448,7 @@ rill_tensor *build_reinterpreted(rill_scope *s, rill_tensor *x, rill_dtype dtype
     int64_t strides[MAX_RANK];
     int64_t offset = x->offset * (int64_t)dtypes[x->dtype].size / (int64_t)dtypes[dtype].size;
     strides_row_major(shape, strides);
-    return share_datum(s, x, dtype, shape, offset, tensor_is_dense(x) ? strides : x->strides);
-}
-
-/* After merging, each of x's axes must be a whole run of the new ones. */
-static bool restride(const rill_tensor *x, rill_shape shape, int64_t strides[])
-{
-    int64_t dims[MAX_RANK], steps[MAX_RANK];
-    for (size_t i = 0; i < x->rank; i++) {
-        dims[i] = x->dims[i];
-        steps[i] = x->strides[i];
-    }
-    size_t axis = strides_merge(x->rank, dims, 1, (int64_t *[]){steps}) - 1;
-    for (size_t i = shape.rank; i-- > 0;) {
-        if (dims[axis] == 1 && axis > 0)
-            axis--;
-        if (dims[axis] % shape.dims[i] != 0)
-            return false;
-        strides[i] = steps[axis];
-        steps[axis] *= shape.dims[i];
-        dims[axis] /= shape.dims[i];
-    }
-    return true;
+    return share_storage(s, x, dtype, shape, offset, tensor_is_dense(x) ? strides : x->strides);
 }
 
 rill_tensor *build_reshaped(rill_scope *s, rill_tensor *x, rill_shape shape)
@@ -373,7 +456,7 @@ rill_tensor *build_reshaped(rill_scope *s, rill_tensor *x, rill_shape shape)
     int64_t strides[MAX_RANK];
     if (is_error(x) || shape_equal(tensor_shape(x), shape))
         return x;
-    if (tensor_count(x) == 0 || !restride(x, shape, strides)) {
+    if (tensor_count(x) == 0 || !strides_reshape(tensor_shape(x), x->strides, shape, strides)) {
         x = tensor_count(x) ? build_copy(s, x) : x;
         strides_row_major(shape, strides);
     }

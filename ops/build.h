@@ -9,8 +9,24 @@
 /* A tensor on the scope's device, which the caller gives a datum. */
 rill_tensor *build_blank(rill_scope *s, rill_dtype dtype, rill_shape shape);
 
-/* A tensor on the scope's device whose op is held back. */
+/* A tensor on the scope's device whose op is held back; or, if the device declines that kind, its
+ * decomposition. */
 rill_tensor *build_held(rill_scope *s, rill_dtype dtype, rill_shape shape, struct held held);
+
+/* The same for any number of operands, which are taken as they are, and of results. Those come as
+ * blanks, and are replaced. Outside a program it is started at once. */
+void build_several(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
+                   size_t n, rill_tensor *results[], size_t n_results);
+
+/* An op that starts from its first operand, and takes that one's buffer if it is dead by then. */
+rill_tensor *build_update(rill_scope *s, rill_dtype dtype, rill_shape shape, struct held held);
+
+/* A tensor that never has a value, whose op is a NODE_INPUT. */
+rill_tensor *build_input(rill_scope *s, rill_dtype dtype, rill_shape shape,
+                         const struct operation *op);
+
+/* tensor_start(), unless the scope is a program's, which sees all of its ops at once. */
+void build_start(rill_scope *s, rill_tensor *t);
 
 /* One number everywhere, converted as a cast would. */
 rill_tensor *build_number(rill_scope *s, rill_dtype dtype, rill_shape shape, struct number number);
@@ -36,8 +52,14 @@ rill_tensor *build_cast(rill_scope *s, rill_tensor *x, rill_dtype dtype);
 /* Another tensor of the same value and device, which costs no copy. */
 rill_tensor *build_alias(rill_scope *s, rill_tensor *x);
 
+/* The same, as an op of its own, which can carry a label into the kernel that it is fused into. */
+rill_tensor *build_identity(rill_scope *s, rill_tensor *x);
+
 /* The same value in new row-major storage, on x's own device. */
 rill_tensor *build_copy(rill_scope *s, rill_tensor *x);
+
+/* The same, but never weak, and with a buffer of its own even if `x` is a constant. */
+rill_tensor *build_own_copy(rill_scope *s, rill_tensor *x);
 
 /* `x`, or else a copy, if no kernel on the scope's device could read it from a datum. */
 rill_tensor *build_stored(rill_scope *s, rill_tensor *x);
@@ -78,6 +100,9 @@ struct piece {
     int64_t offset;
     const int64_t *strides;
 };
+
+/* The op that stores one piece in `start`, which has the shape of the result. */
+struct held held_piece(rill_scope *s, rill_tensor *start, const struct piece *piece);
 
 /* Store the pieces in turn, cast to `dtype`. Between them they cover the result. Any that is weak
  * has been through weak_meet(). */

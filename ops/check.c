@@ -136,6 +136,16 @@ rill_status check_broadcasts_to(rill_scope *s, const char *role, const rill_tens
                   SHAPE_OF(x), SHAPE_TEXT(shape));
 }
 
+rill_status check_stays(rill_scope *s, const rill_tensor *x, size_t index)
+{
+    if (x->device == s->device || tensor_is_constant(x) || !bridge_forbids_moves(s->device))
+        return RILL_OK;
+    return refuse(s,
+                  "operand %zu is on %s and the scope is on %s; RILL_STRICT forbids a silent move, "
+                  "so use rill_to()",
+                  index + 1, rill_device_name(x->device), rill_device_name(s->device));
+}
+
 rill_status check_list(rill_scope *s, const void *list, size_t n, size_t least)
 {
     if (n < least)

@@ -30,6 +30,9 @@ rill_status check_broadcast(rill_scope *s, rill_tensor *const operands[], size_t
 rill_status check_broadcasts_to(rill_scope *s, const char *role, const rill_tensor *x,
                                 rill_shape shape);
 
+/* Under RILL_STRICT, that operand `index` need not be brought from another device. */
+rill_status check_stays(rill_scope *s, const rill_tensor *x, size_t index);
+
 /* A list, of operands or for results, that the caller has given. */
 rill_status check_list(rill_scope *s, const void *list, size_t n, size_t least);
 

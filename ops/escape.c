@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "ops/runtime.h"
-#include "scheduler/data/taint.h"
 
 /* What a record has fed, those beneath it have too, so each is visited once in its life. */
 static void mark_beneath(struct ops_state *state, struct record *top, uint64_t escape)
@@ -32,7 +31,7 @@ void escape_note(rill_tensor *t, rill_data *data)
         uint64_t escape = ++state->escapes;
         if (!r->first_escape)
             mark_beneath(state, r, escape);
-        STORE_RELAXED(&data->line.taint, escape);
+        bridge_set_taint(data, escape);
     }
     pthread_mutex_unlock(&state->lock);
 }
@@ -54,7 +53,7 @@ void escape_end_watches(rill_scope *s)
     uint64_t least = state->escapes + 1;
     for (const struct record *r = state->escaped; r; r = r->next)
         least = MIN(least, r->first_escape);
-    STORE_RELAXED(&s->rt->least_taint, least);
+    bridge_lapse_taints(s->rt, least);
 }
 
 /* Its memo is the taint. rill_grad() refuses such a path before it applies any rule. */

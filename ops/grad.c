@@ -248,19 +248,22 @@ static rill_tensor *apply_joint_rule(const struct pass *pass, const struct node 
 {
     rill_scope *s = pass->s;
     const struct record *r = node->record;
-    rill_tensor *gradients[MOST_JOINT_INPUTS], *error = NULL;
-    unsigned wanted = 0;
-    for (size_t i = 0; i < r->n_inputs; i++)
-        wanted |= (unsigned)is_needed(pass, node->sources[i]) << i;
-    if (!wanted)
-        return NULL;
+    size_t n = r->n_inputs;
+    rill_tensor **gradients = alloc_zeroed(n, sizeof(void *) + 1, "gradients"), *error = NULL;
+    if (!gradients)
+        return scope_fail(s);
+    bool *wanted = (bool *)(gradients + n), any = false;
+    for (size_t i = 0; i < n; i++)
+        any |= wanted[i] = is_needed(pass, node->sources[i]);
     s->device = node->y->device;
-    r->rule.apply_jointly(
-        &(struct backward){s, node->gradient, node->y, r->inputs, r->n_inputs, 0, r->memo, r->name},
-        wanted, gradients);
-    for (size_t i = 0; !error && i < r->n_inputs; i++)
-        if (wanted & 1U << i)
+    if (any)
+        r->rule.apply_jointly(
+            &(struct backward){s, node->gradient, node->y, r->inputs, n, 0, r->memo, r->name},
+            wanted, gradients);
+    for (size_t i = 0; !error && i < n; i++)
+        if (wanted[i])
             error = pass_back(s, node, gradients[i], &pass->nodes[node->sources[i]]);
+    free(gradients);
     return error;
 }
 
@@ -286,6 +289,8 @@ static rill_tensor *propagate(struct pass *pass)
         struct node *node = &pass->nodes[at];
         error = flush_slices(s, node);
         error = error ? error : round_total(s, node);
+        s->origin = (struct origin){node->record->op, s->origin.layer, s->origin.serial + 1,
+                                    node->record->op != NULL};
         error = error ? error : apply_rules(pass, node);
         if (!node->wanted) {
             tensor_unref(node->gradient);

@@ -2,14 +2,9 @@
 #include "base/alloc.h"
 #include "ops/boxes.h"
 #include "ops/escape.h"
-#include "ops/lower/start.h"
 #include "ops/op.h"
 #include "ops/record.h"
-#include "scheduler/data/data.h"
-#include "scheduler/data/hold.h"
-#include "scheduler/data/taint.h"
-#include "scheduler/devices/device.h"
-#include "scheduler/devices/residence.h"
+#include "ops/start.h"
 
 static rill_status check_layout(rill_scope *s, rill_dtype dtype, unsigned kinds, rill_shape shape,
                                 size_t bytes)
@@ -38,21 +33,22 @@ static rill_tensor *blank(rill_scope *s, rill_dtype dtype, rill_shape shape)
 /* For a tensor whose datum's writer has been submitted. */
 static rill_tensor *completed(rill_tensor *t)
 {
-    data_freeze(t->data);
-    return !device_is_cpu(t->device) && residence_send(t->data, t->device) ? NULL : t;
+    bridge_freeze(tensor_data(t));
+    return bridge_send(tensor_data(t), t->device) ? NULL : t;
 }
 
 static rill_status write_values(rill_tensor *t, const char *name, const void *values)
 {
     tensor_give(t, tensor_new_datum(t, name));
-    return t->data ? rill_data_write(t->data, values, tensor_bytes(t)) : last_error()->status;
+    return tensor_data(t) ? rill_data_write(tensor_data(t), values, tensor_bytes(t))
+                          : last_error()->status;
 }
 
 static rill_status write_objects(rill_scope *s, rill_tensor *t, const void *elements)
 {
     void *copies = alloc_aligned(tensor_bytes(t), "objects");
     rill_status status =
-        copies ? boxes_fill(&t->boxes, t->dtype, copies, elements, (size_t)tensor_count(t))
+        copies ? boxes_fill(&t->storage->boxes, t->dtype, copies, elements, (size_t)tensor_count(t))
                : RILL_ERR_MEMORY;
     status = status ? rill_fail(status, "%s: %s", s->op, rill_last_error())
                     : write_values(t, s->op, copies);
@@ -85,13 +81,12 @@ static rill_status check_alignment(rill_scope *s, rill_dtype dtype, const void *
 static rill_tensor *end_adopting(rill_scope *s, rill_tensor *t, const void *start, size_t bytes,
                                  void (*drop)(void *), void *context)
 {
-    if (!t || !tensor_give(t, rill_data_adopt(s->rt, (void *)start, bytes, drop, context))) {
+    if (!t || !tensor_give(t, bridge_datum_adopt(s->rt, start, bytes, drop, context))) {
         rill_tensor *error = op_fail(s);
         if (drop)
             drop(context);
         return error;
     }
-    t->data->shared = true;
     return op_end(s, completed(t));
 }
 
@@ -143,7 +138,7 @@ rill_tensor *rill_adopt_strided(rill_scope *s, rill_dtype dtype, rill_shape shap
 static rill_status fill_in(rill_tensor *t, rill_fill_fn *fill, void *context)
 {
     void *values;
-    rill_status status = rill_data_acquire(t->data, RILL_WRITE, &values);
+    rill_status status = rill_data_acquire(tensor_data(t), RILL_WRITE, &values);
     if (status)
         return status;
     uint64_t serial = last_error()->serial;
@@ -151,7 +146,7 @@ static rill_status fill_in(rill_tensor *t, rill_fill_fn *fill, void *context)
         rill_fail(status, "%s",
                   serial == last_error()->serial ? "rill_from_callback: the callback failed"
                                                  : rill_last_error());
-    rill_data_relinquish(t->data);
+    rill_data_relinquish(tensor_data(t));
     return status;
 }
 
@@ -185,16 +180,18 @@ rill_tensor *rill_from_data(rill_scope *s, rill_data *data, rill_dtype dtype, ri
 {
     if (CALL_BEGIN(s, NULL, 0))
         return op_fail(s);
-    if (check_handle(s, "datum", data ? data->rt : NULL))
+    if (check_handle(s, "datum", data ? bridge_runtime_of_datum(data) : NULL))
         return op_fail(s);
     rill_tensor *t;
-    if (check_layout(s, dtype, KIND_PLAIN, shape, data->bytes) || !(t = blank(s, dtype, shape)))
+    if (check_layout(s, dtype, KIND_PLAIN, shape, rill_data_size(data)) ||
+        !(t = blank(s, dtype, shape)))
         return op_fail(s);
-    uint64_t taint = data_taint(data);
+    uint64_t taint = bridge_taint(data);
     /* What is frozen cannot change, so it needs no copy. */
-    if (data->frozen && (data->kind == DATA_OWNED || !check_alignment(s, dtype, data->host)))
-        tensor_give(t, data_retain(data));
-    else if (!tensor_give(t, tensor_new_datum(t, s->op)) || data_copy(t->data, data, s->op))
+    if (bridge_is_frozen(data) && bridge_is_aligned(data, dtypes[dtype_real(dtype)].size))
+        tensor_give(t, rill_data_retain(data));
+    else if (!tensor_give(t, tensor_new_datum(t, s->op)) ||
+             bridge_copy(tensor_data(t), data, s->op))
         return op_fail(s);
     t = completed(t);
     return op_end(s, t && taint ? escape_record(s, t, taint) : t);
@@ -202,7 +199,7 @@ rill_tensor *rill_from_data(rill_scope *s, rill_data *data, rill_dtype dtype, ri
 
 static rill_tensor *scalar(rill_scope *s, struct number number)
 {
-    if (op_begin(s, &(const struct op){"rill_scalar", FAMILY_CREATION, KIND_ANY}, NULL, 0))
+    if (op_begin(s, &(const struct op){"rill_scalar", FAMILY_CREATION, KIND_ANY, true}, NULL, 0))
         return op_fail(s);
     return op_end(s, build_scalar(s, RILL_SHAPE_SCALAR, number));
 }
@@ -223,14 +220,16 @@ static rill_tensor *moved(rill_scope *s, rill_tensor *t, rill_device *device)
     if (is_error(view))
         return view;
     view->device = device;
-    return view->data && residence_send(view->data, device) ? scope_fail(s) : view;
+    if (!tensor_is_constant(view))
+        build_start(s, view);
+    return tensor_data(view) && bridge_send(tensor_data(view), device) ? scope_fail(s) : view;
 }
 
 rill_tensor *rill_to(rill_scope *s, rill_tensor *t, rill_device *device)
 {
     if (CALL_BEGIN(s, &t, 1))
         return op_fail(s);
-    if (check_handle(s, "device", device ? device->rt : NULL))
+    if (check_handle(s, "device", device ? bridge_runtime_of_device(device) : NULL))
         return op_fail(s);
     return op_end(s, record(s, moved(s, t, device), IDENTITY_RULE, &t, 1, NULL, 0));
 }

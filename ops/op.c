@@ -1,22 +1,10 @@
 #include "ops/op.h"
 
 #include "ops/weak.h"
-#include "scheduler/devices/device.h"
 
 #define DEFINE_OP(name, family, accepts, has_gradient) \
     const struct op op_##name = {#name, FAMILY_##family, KIND_##accepts};
 COMPOSED_OPS(DEFINE_OP)
-
-static rill_status check_nothing_moves(rill_scope *s, rill_tensor *const operands[], size_t n)
-{
-    for (size_t i = 0; !device_is_auto(s->device) && i < n; i++)
-        if (operands[i]->device != s->device && !tensor_is_constant(operands[i]))
-            return refuse(s,
-                          "operand %zu is on %s and the scope is on %s; RILL_STRICT forbids a "
-                          "silent move, so use rill_to()",
-                          i + 1, operands[i]->device->name, s->device->name);
-    return RILL_OK;
-}
 
 static rill_status check_operands(rill_scope *s, const struct op *op, rill_tensor *const operands[],
                                   size_t n)
@@ -25,8 +13,9 @@ static rill_status check_operands(rill_scope *s, const struct op *op, rill_tenso
         if (!operands[i] || operands[i]->rt != s->rt)
             return refuse(s, "operand %zu %s", i + 1,
                           operands[i] ? "belongs to another runtime" : "is NULL");
-    if (s->rt->settings.strict && op->family > FAMILY_VIEW && check_nothing_moves(s, operands, n))
-        return RILL_ERR_INVALID;
+    for (size_t i = 0; op->family > FAMILY_VIEW && i < n; i++)
+        if (operands[i]->device != s->device && check_stays(s, operands[i], i))
+            return RILL_ERR_INVALID;
     return n ? check_dtype(s, NULL, operands[0]->dtype, op->accepts) : RILL_OK;
 }
 
@@ -45,6 +34,8 @@ rill_status op_begin(rill_scope *s, const struct op *op, rill_tensor *const oper
         return RILL_ERR_INVALID;
     if (s->depth++ == 0) {
         s->op = op->name;
+        s->origin = (struct origin){op->is_unlisted ? NULL : op->name, s->origin.layer,
+                                    s->origin.serial + 1};
         s->op_start = s->count;
     }
     if (check_list(s, operands, n, 0))
@@ -57,7 +48,7 @@ rill_status op_begin(rill_scope *s, const struct op *op, rill_tensor *const oper
     }
     if (UNLIKELY(s->weak_depth || weak_are_all(operands, n)))
         note_weakness(s, op, operands, n);
-    return runtime_check(s->rt, s->op) ? RILL_ERR_INVALID : check_operands(s, op, operands, n);
+    return bridge_check(s->rt, s->op) ? RILL_ERR_INVALID : check_operands(s, op, operands, n);
 }
 
 rill_status op_begin_creating(rill_scope *s, const struct op *op, rill_dtype dtype,

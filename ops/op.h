@@ -14,6 +14,7 @@
 #include "base/util.h"
 #include "ops/build.h"
 #include "ops/check.h"
+#include "ops/start.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -31,8 +32,8 @@ rill_status op_begin_creating(rill_scope *s, const struct op *op, rill_dtype dty
                               rill_shape shape);
 
 /* For the public functions that give tensors but are not in the table. */
-#define CALL_BEGIN(s, operands, n) \
-    op_begin(s, &(const struct op){__func__, FAMILY_VIEW, KIND_ANY}, operands, n)
+#define CALL_ROW (&(const struct op){__func__, FAMILY_VIEW, KIND_ANY, true})
+#define CALL_BEGIN(s, operands, n) op_begin(s, CALL_ROW, operands, n)
 
 /* A NULL result stands for this thread's last error. */
 rill_tensor *op_end(rill_scope *s, rill_tensor *result);

@@ -11,9 +11,12 @@ rill_tensor *identity_gradient(const struct backward *back)
     return back->g;
 }
 
-static atomic_uint *readers_of(rill_tensor *t)
+/* What a rule would read is best stored. */
+static void count_reader(const rill_tensor *t, int change)
 {
-    return &tensor_stored(t)->readers;
+    struct producer *producer = tensor_stored(t)->storage->producer;
+    if (producer)
+        atomic_fetch_add(&producer->readers, (unsigned)change);
 }
 
 /* Only a recorded input can be asked for its gradient, and no tensor becomes recorded later. */
@@ -47,7 +50,7 @@ static struct record *record_new(const char *name, struct rule rule, rill_tensor
         r->edges[i].has_value = is_read || inputs[i]->is_read_back;
         r->inputs[i] = r->edges[i].has_value ? tensor_ref(inputs[i]) : tensor_link(inputs[i]);
         if ((r->edges[i].is_read = is_read))
-            atomic_fetch_add(readers_of(inputs[i]), 1);
+            count_reader(inputs[i], 1);
     }
     return r;
 }
@@ -58,7 +61,7 @@ void record_release(struct record *r, rill_tensor **dead)
         return;
     for (size_t i = 0; i < r->n_inputs; i++) {
         if (r->edges[i].is_read)
-            atomic_fetch_sub(readers_of(r->inputs[i]), 1);
+            count_reader(r->inputs[i], -1);
         (r->edges[i].has_value ? tensor_drop : tensor_unlink)(r->inputs[i], dead);
     }
     free(r);
@@ -89,6 +92,31 @@ static void attach(rill_tensor *y, struct record *r)
     tensors_bury(dead);
 }
 
+uint64_t record_count(rill_runtime *rt)
+{
+    pthread_mutex_lock(&ops_state(rt)->lock);
+    uint64_t count = ops_state(rt)->records;
+    pthread_mutex_unlock(&ops_state(rt)->lock);
+    return count;
+}
+
+/* Once the call of `build` has returned, runs read the list, and it must not change. */
+rill_status record_note_outsiders(rill_scope *s, rill_tensor *const tensors[], size_t n)
+{
+    struct build *build = s->build;
+    rill_status status = RILL_OK;
+    pthread_mutex_lock(&ops_state(s->rt)->lock);
+    for (size_t i = 0; !status && build->program && i < n; i++) {
+        const struct record *r = atomic_load(&tensors[i]->record);
+        if (r && r->serial <= build->records_before &&
+            !(status = array_reserve(&build->watched, &build->watched_capacity,
+                                     build->n_watched + 1, sizeof(rill_tensor *), "gradients")))
+            build->watched[build->n_watched++] = tensor_ref(tensors[i]);
+    }
+    pthread_mutex_unlock(&ops_state(s->rt)->lock);
+    return status;
+}
+
 rill_tensor *record(rill_scope *s, rill_tensor *y, struct rule rule, rill_tensor *const inputs[],
                     size_t n, const void *memo, size_t memo_size)
 {
@@ -98,9 +126,12 @@ rill_tensor *record(rill_scope *s, rill_tensor *y, struct rule rule, rill_tensor
     if (!any_is_recorded(inputs, n) || s->unrecorded || is_error(y) ||
         dtype_is(y->dtype, KIND_BITS | RILL_KIND_QUANTIZED))
         return y;
-    struct record *r = record_new(s->op, rule, inputs, n, memo, memo_size);
+    struct record *r = s->build && record_note_outsiders(s, inputs, n)
+                           ? NULL
+                           : record_new(s->op, rule, inputs, n, memo, memo_size);
     if (!r)
         return scope_fail(s);
+    r->op = s->origin.op;
     if ((y->is_read_back = reads_of(&rule, inputs, n) & READS_RESULT))
         tensor_note_use(y);
     attach(y, r);
@@ -166,8 +197,6 @@ void record_end_watches(rill_scope *s)
 /* It has no consumers, since they would have kept it alive. */
 void record_forget(rill_tensor *t, rill_tensor **dead)
 {
-    if (!is_recorded(t))
-        return;
     struct ops_state *state = ops_state(t->rt);
     pthread_mutex_lock(&state->lock);
     struct record *r = atomic_load(&t->record);

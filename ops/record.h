@@ -24,11 +24,10 @@ struct backward {
 
 typedef rill_tensor *gradient_fn(const struct backward *back);
 
-/* For an op whose gradients share most of their work. It sets gradients[i] for each bit i of
- * `wanted`. The op has no more than MOST_JOINT_INPUTS, and its recorded inputs are floats. */
-typedef void joint_gradient_fn(const struct backward *back, unsigned wanted,
+/* For an op whose gradients share most of their work. It sets gradients[i] for each i that is
+ * `wanted`. */
+typedef void joint_gradient_fn(const struct backward *back, const bool wanted[],
                                rill_tensor *gradients[]);
-enum { MOST_JOINT_INPUTS = 16 };
 
 /* The floats whose values a rule reads. It may always read shapes, integers and bools. */
 enum {
@@ -75,6 +74,7 @@ struct edge {
 struct record {
     atomic_size_t refs;
     const char *name;
+    const char *op; /* the same, if that lasts for ever; for the names of its gradient's kernels */
     struct rule rule;
     const void *memo;
     rill_tensor **inputs;
@@ -114,11 +114,17 @@ rill_tensor *record(rill_scope *s, rill_tensor *y, struct rule rule, rill_tensor
 gradient_fn identity_gradient;
 #define IDENTITY_RULE RULE(identity_gradient, NO_VALUES)
 
+/* How many records have been made so far. */
+uint64_t record_count(rill_runtime *rt);
+
+/* In a build: list those of the tensors that were recorded before it began. */
+rill_status record_note_outsiders(rill_scope *s, rill_tensor *const tensors[], size_t n);
+
 /* Record `y`, a new alias of `x`, until record_end_watches(). */
 rill_tensor *record_watch(rill_scope *s, rill_tensor *y, rill_tensor *x);
 void record_end_watches(rill_scope *s);
 
-/* For a tensor that is being freed. */
+/* For a recorded tensor that is being freed. */
 void record_forget(rill_tensor *t, rill_tensor **dead);
 
 void record_release(struct record *record, rill_tensor **dead);

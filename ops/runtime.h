@@ -2,13 +2,16 @@
 #ifndef OPS_RUNTIME_H
 #define OPS_RUNTIME_H
 
-#include "scheduler/runtime.h"
+#include "graph/bridge/bridge.h"
 
+#include <pthread.h>
 #include <rill/objects.h>
 
 enum { MAX_VARIANT_TYPES = 1024 };
 
 struct ops_state {
+    _Atomic uint64_t serial; /* of the last build, or node of one */
+
     pthread_mutex_t lock; /* for the rest, and for the links between records */
     uint64_t records, traversals, escapes;
     struct record *escaped; /* the watches that have fed an escape; see escape.h */
@@ -18,7 +21,7 @@ struct ops_state {
 
 static inline struct ops_state *ops_state(rill_runtime *rt)
 {
-    return (struct ops_state *)rt->above;
+    return bridge_above(rt);
 }
 
 #endif

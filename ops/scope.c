@@ -1,15 +1,18 @@
 #include "ops/scope.h"
 
 #include "base/alloc.h"
-#include "ops/lower/start.h"
+#include "ops/build.h"
 #include "ops/record.h"
-#include "scheduler/devices/device.h"
+
+#include <string.h>
 
 rill_tensor *scope_keep(rill_scope *s, rill_tensor *t)
 {
     if (t && (s->count < s->capacity || !array_reserve(&s->tensors, &s->capacity, s->count + 1,
-                                                       sizeof(rill_tensor *), "a scope")))
+                                                       sizeof(rill_tensor *), "a scope"))) {
+        tensor_enter_scope(t);
         return s->tensors[s->count++] = t;
+    }
     tensor_unref(t);
     return &tensor_no_memory;
 }
@@ -17,7 +20,7 @@ rill_tensor *scope_keep(rill_scope *s, rill_tensor *t)
 static void drop_since(rill_scope *s, size_t count)
 {
     while (s->count > count)
-        tensor_unref(s->tensors[--s->count]);
+        tensor_leave_scope(s->tensors[--s->count]);
 }
 
 rill_tensor *scope_keep_only(rill_scope *s, size_t count, rill_tensor *result)
@@ -37,7 +40,7 @@ rill_status scope_keep_several(rill_scope *s, size_t count, rill_tensor *const r
         tensor_ref(results[i]);
     drop_since(s, count);
     for (size_t i = 0; i < n; i++)
-        s->tensors[s->count++] = results[i];
+        scope_keep(s, results[i]);
     return RILL_OK;
 }
 
@@ -47,7 +50,7 @@ rill_tensor *scope_fail(rill_scope *s)
         return &tensor_no_scope;
     rill_tensor *t = tensor_new(s->rt, s->device, 0, RILL_SHAPE_SCALAR);
     if (t)
-        atomic_store(&t->failure, failure_from_last_error());
+        atomic_store(&t->storage->failure, failure_from_last_error());
     return scope_keep(s, t);
 }
 
@@ -62,10 +65,14 @@ rill_tensor *rill_error(rill_scope *s, rill_status status, const char *format, .
 
 static rill_scope *scope_new(rill_runtime *rt, rill_scope *outer, const char *function)
 {
-    rill_scope *s = runtime_check(rt, function) ? NULL : alloc_zeroed(1, sizeof *s, "a scope");
-    if (s)
-        *s = (rill_scope){runtime_retain(rt), outer ? outer->device : rt->default_device,
-                          .outer = outer};
+    rill_scope *s = bridge_check(rt, function) ? NULL : alloc_zeroed(1, sizeof *s, "a scope");
+    if (!s)
+        return NULL;
+    *s = (rill_scope){bridge_retain(rt), outer ? outer->device : bridge_default_device(rt), outer};
+    if (outer) {
+        s->build = outer->build;
+        s->origin.layer = (struct layer *)detail_retain((struct detail *)outer->origin.layer);
+    }
     return s;
 }
 
@@ -81,36 +88,61 @@ rill_scope *rill_scope_inner(rill_scope *outer)
 
 rill_device *rill_scope_device(const rill_scope *s)
 {
-    return runtime_check(s ? s->rt : NULL, __func__) ? NULL : s->device;
+    return bridge_check(s ? s->rt : NULL, __func__) ? NULL : s->device;
 }
 
 rill_status rill_scope_set_device(rill_scope *s, rill_device *device)
 {
-    rill_status status = runtime_check(s && device ? s->rt : NULL, __func__);
+    rill_status status = bridge_check(s && device ? s->rt : NULL, __func__);
     if (status)
         return status;
-    if (device->rt != s->rt)
+    if (bridge_runtime_of_device(device) != s->rt)
         return rill_fail(RILL_ERR_INVALID, "rill_scope_set_device: %s belongs to another runtime",
-                         device->name);
+                         rill_device_name(device));
     s->device = device;
     return RILL_OK;
 }
 
-/* What outlives its scope is started, so that it lets go of its operands. */
-static void start_survivor(rill_tensor *t)
+rill_status rill_scope_set_layer(rill_scope *s, const char *name)
 {
-    if (!is_error(t) && runtime_is_open(t->rt) && !tensor_is_constant(t))
-        tensor_start(t);
+    rill_status status = bridge_check(s ? s->rt : NULL, __func__);
+    if (status || !s)
+        return status;
+    size_t size = name && *name ? strlen(name) + 1 : 0;
+    struct layer *layer = size ? detail_new(sizeof *layer + size) : NULL;
+    if (size && !layer)
+        return RILL_ERR_MEMORY;
+    if (layer)
+        memcpy(layer->name, name, size);
+    detail_release((struct detail *)s->origin.layer);
+    s->origin.layer = layer;
+    return RILL_OK;
 }
 
+/* What outlives its scope is started, so that it lets go of its operands. */
+static void start_survivor(rill_scope *s, rill_tensor *t)
+{
+    if (!is_error(t) && bridge_is_open(t->rt) && !tensor_is_constant(t))
+        build_start(s, t);
+}
+
+/* The others go first, so that nothing is stored or copied for their sake. */
 void rill_scope_clear(rill_scope *s)
 {
-    if (!s || runtime_is_inherited(s->rt))
+    if (!s || bridge_is_inherited(s->rt))
         return;
-    record_end_watches(s); /* first, so that nothing is stored for a gradient's sake */
-    for (size_t i = 0; i < s->count; i++)
-        if (atomic_load(&s->tensors[i]->retains) > 0)
-            start_survivor(s->tensors[i]);
+    record_end_watches(s);
+    size_t kept = 0;
+    for (size_t i = 0; i < s->count; i++) {
+        rill_tensor *t = s->tensors[i];
+        if (atomic_load(&t->life.retains) > 0) {
+            s->tensors[i] = s->tensors[kept];
+            s->tensors[kept++] = t;
+        }
+    }
+    drop_since(s, kept);
+    for (size_t i = 0; i < kept; i++)
+        start_survivor(s, s->tensors[i]);
     drop_since(s, 0);
     s->clears++;
 }
@@ -119,7 +151,8 @@ static void scope_destroy(void *scope)
 {
     rill_scope *s = scope;
     rill_scope_clear(s);
-    runtime_release(s->rt);
+    bridge_release(s->rt);
+    detail_release((struct detail *)s->origin.layer);
     free(s->tensors);
     free(s->watched);
     free(s);
@@ -129,7 +162,7 @@ void rill_scope_free(rill_scope *s)
 {
     if (s && s->of_call)
         rill_scope_clear(s);
-    else if (s && !runtime_is_inherited(s->rt))
+    else if (s && !bridge_is_inherited(s->rt))
         scope_destroy(s);
 }
 
@@ -143,21 +176,21 @@ rill_tensor *rill_scope_exit(rill_scope *inner, rill_tensor *result)
     result =
         result ? scope_keep(inner->outer, tensor_ref(result))
                : rill_error(inner->outer, RILL_ERR_INVALID, "rill_scope_exit: the result is NULL");
-    start_survivor(result);
+    rill_scope *outer = inner->outer;
     rill_scope_free(inner);
+    start_survivor(outer, result);
     return result;
+}
+
+static void *new_call_scope(rill_runtime *rt)
+{
+    rill_scope *s = scope_new(rt, NULL, "rill_call_scope");
+    if (s)
+        s->of_call = true;
+    return s;
 }
 
 rill_scope *rill_call_scope(rill_call *call)
 {
-    if (call && call->flags & CALL_HAS_SCOPE)
-        return call->scope;
-    rill_scope *s = scope_new(call ? LOAD_RELAXED(&call->group)->rt : NULL, NULL, __func__);
-    if (s) {
-        s->of_call = true;
-        call->scope = s;
-        call->free_scope = scope_destroy;
-        call->flags |= CALL_HAS_SCOPE;
-    }
-    return s;
+    return bridge_call_scope(call, new_call_scope, scope_destroy);
 }

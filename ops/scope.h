@@ -4,13 +4,25 @@
 
 #include "ops/tensor.h"
 
+/* A call of a program's `build`; see programs/program.h. */
+struct build {
+    uint64_t id;
+    const struct rill_program *program; /* these two last only as long as the call */
+    const struct build *outer;
+
+    /* The watched tensors that it has used from outside, with references. */
+    uint64_t records_before;
+    rill_tensor **watched;
+    size_t n_watched, watched_capacity;
+};
+
 struct rill_scope {
     rill_runtime *rt;
     rill_device *device;
     rill_scope *outer;
     bool of_call; /* its task frees it */
     int64_t clears;
-    size_t tiny_ops; /* so far; see build.c */
+    struct build *build; /* of the program that it is for, or NULL */
     rill_tensor **tensors;
     size_t count, capacity;
     rill_tensor **watched; /* with references of their own */
@@ -21,7 +33,8 @@ struct rill_scope {
     unsigned unrecorded; /* how many of them have a gradient of their own */
     unsigned weak_depth; /* of the outermost whose floats are all weak; see is_in_weak_op() */
     const char *op;
-    size_t op_start; /* the count when the outermost began */
+    struct origin origin; /* of their nodes; it has a reference to the layer */
+    size_t op_start;      /* the count when the outermost began */
     rill_tensor *failed_operand;
 };
 

@@ -1,9 +1,8 @@
 #include "ops/storage.h"
 
 #include "base/sized.h"
+#include "ops/start.h"
 #include "ops/text/grid.h"
-#include "scheduler/data/data.h"
-#include "scheduler/devices/device.h"
 
 #include <rill/objects.h>
 #include <rill/storage.h>
@@ -16,29 +15,36 @@ enum { STRING_BYTES = 24 }; /* of TensorFlow's tstring */
 /* Borrowed; NULL if it has none. */
 static const rill_data *buffer_of(const rill_tensor *t)
 {
-    const rill_data *data = t && !is_error(t) ? tensor_data(tensor_stored(t)) : NULL;
-    return data && data->bytes ? data : NULL;
+    const rill_data *data = tensor_data(tensor_stored(t));
+    return rill_data_size(data) ? data : NULL;
+}
+
+/* Whether it is a view, or has one. Their op may still be held back. */
+static bool is_viewed(const rill_tensor *t)
+{
+    return !t->is_maker || atomic_load(&t->storage->refs) > 1;
 }
 
 bool rill_shares_buffer(const rill_tensor *a, const rill_tensor *b)
 {
-    const rill_data *data = buffer_of(a);
-    return data && data == buffer_of(b);
+    if (!a || !b || is_error(a) || is_error(b))
+        return false;
+    a = tensor_stored(a);
+    b = tensor_stored(b);
+    if (a->storage == b->storage && is_viewed(a))
+        return tensor_storage_bytes(a) > 0;
+    return buffer_of(a) && buffer_of(a) == buffer_of(b);
 }
 
-rill_status storage_inspect(rill_tensor *t, const rill_data **data, struct allocation *allocation)
+rill_status storage_inspect(rill_tensor *t, rill_storage *storage, char *text, const char *function)
 {
-    *allocation = (struct allocation){.allocator = ""};
-    *data = buffer_of(t);
-    rill_status status = *data ? rill_eval(t) : RILL_OK;
-    if (status || !*data)
+    t = tensor_stored(t);
+    rill_status status = is_viewed(t) || tensor_is_symbolic(t) ? tensor_need(t, function) : RILL_OK;
+    const rill_data *data = buffer_of(t);
+    if (status || !data || (status = rill_eval(t)))
         return status;
-    if (atomic_load(&(*data)->valid) & ON_HOST) /* until then, a download may be allocating */
-        *allocation = allocation_of(*data);
-    else
-        *allocation = (struct allocation){.allocator = t->device->name,
-                                          .requested = (*data)->bytes,
-                                          .single = atomic_load(&(*data)->handles) == 1};
+    storage->initialized = true;
+    bridge_inspect(data, t->device, atomic_load(&t->storage->refs) > 1, storage, text);
     return RILL_OK;
 }
 
@@ -71,36 +77,29 @@ static bool is_slice(const rill_tensor *t, const rill_data *data)
     size_t bytes = dtypes[t->dtype].size;
     for (size_t i = 0; i < t->rank; i++)
         bytes *= (size_t)(t->strides[i] ? t->dims[i] : MIN(t->dims[i], 1));
-    return bytes < data->bytes;
+    return bytes < rill_data_size(data);
 }
 
 static rill_status fill(rill_storage *storage, rill_tensor *t)
 {
-    const rill_data *data;
-    struct allocation allocation;
-    size_t total;
-    rill_status status = count_bytes(t, &total);
-    if (status || (status = storage_inspect(t, &data, &allocation)))
+    *storage = (rill_storage){.size = storage->size, .allocator = "", .strides = t->strides};
+    rill_status status = count_bytes(t, &storage->total_bytes);
+    if (status || (status = storage_inspect(t, storage, NULL, "rill_storage_of")))
         return status;
+    const rill_data *data = buffer_of(t);
+    if (storage->initialized)
+        storage->references =
+            is_slice(t, data)
+                ? -1
+                : (int64_t)(bridge_handles(data) + atomic_load(&t->storage->refs) - 1);
     bool empty = tensor_count(t) == 0;
     size_t start = (size_t)t->offset * dtypes[t->dtype].size;
-    *storage = (rill_storage){
-        .size = storage->size,
-        .address = allocation.address && !empty ? (const char *)allocation.address + start : NULL,
-        .total_bytes = total,
-        .requested_bytes = allocation.requested,
-        .allocated_bytes = allocation.id ? allocation.allocated : total,
-        .allocator = allocation.allocator,
-        .allocation_id = allocation.id,
-        .initialized = data || empty,
-        .single_reference = allocation.single,
-        .aligned = empty || t->dtype == RILL_STRING ||
-                   ((uintptr_t)allocation.address + start) % CACHE_LINE == 0,
-        .device_owned = allocation.address && data && data->is_mapped,
-        .strides = t->strides,
-    };
-    if (data)
-        storage->references = is_slice(t, data) ? -1 : (int64_t)atomic_load(&data->handles);
+    storage->initialized |= empty;
+    storage->aligned =
+        empty || t->dtype == RILL_STRING || ((uintptr_t)storage->address + start) % CACHE_LINE == 0;
+    storage->address = storage->address && !empty ? (const char *)storage->address + start : NULL;
+    if (!storage->allocation_id)
+        storage->allocated_bytes = storage->total_bytes;
     return RILL_OK;
 }
 

@@ -3,9 +3,10 @@
 #define OPS_STORAGE_H
 
 #include "ops/tensor.h"
-#include "scheduler/data/allocator.h"
 
-/* Wait for the tensor's buffer, which is then `*data`; that is NULL if it has none. */
-rill_status storage_inspect(rill_tensor *t, const rill_data **data, struct allocation *allocation);
+/* Wait for the tensor's buffer. If it has one, this sets `initialized`, and does bridge_inspect().
+ */
+rill_status storage_inspect(rill_tensor *t, rill_storage *storage, char *text,
+                            const char *function);
 
 #endif

@@ -175,6 +175,10 @@
     X(take,               INDEXING,     ANY,       true) \
     X(take_along_axis,    INDEXING,     ANY,       true) \
     X(scatter_add,        INDEXING,     NUMBER,    true) \
+    X(scatter,            INDEXING,     ANY,       true) \
+    X(slice_update,       INDEXING,     ANY,       true) \
+    X(narrow_at,          INDEXING,     ANY,       true) \
+    X(update_at,          INDEXING,     ANY,       true) \
     X(one_hot,            INDEXING,     INTEGER,   false) \
     X(sort,               SORTING,      ORDERED,   true) \
     X(argsort,            SORTING,      ORDERED,   false) \
@@ -242,6 +246,7 @@ struct op {
     const char *name;
     enum family family;
     unsigned accepts; /* kinds of dtype */
+    bool is_unlisted; /* it has no row, and its kernels keep their own names */
 };
 
 #define DECLARE_OP(name, ...) extern const struct op op_##name;

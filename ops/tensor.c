@@ -3,27 +3,25 @@
 #include "ops/boxes.h"
 #include "ops/record.h"
 #include "ops/weak.h"
-#include "scheduler/data/data.h"
 
 #include <stdlib.h>
 
 static struct failure no_scope = {
     .refs = 1, .status = RILL_ERR_INVALID, .message = "an op was given a NULL scope"};
 
-/* With no runtime, these are not counted. */
-rill_tensor tensor_no_memory = {.failure = &failure_no_memory};
-rill_tensor tensor_no_scope = {.failure = &no_scope};
+/* With no runtime and no maker, these are not counted. */
+static struct storage no_storage;
+rill_tensor tensor_no_memory = {.storage = &(struct storage){.failure = &failure_no_memory}};
+rill_tensor tensor_no_scope = {.storage = &(struct storage){.failure = &no_scope}};
 
-static size_t size_for(rill_shape shape)
+/* `more` bytes follow its strides. */
+static rill_tensor *allocate(rill_runtime *rt, rill_device *device, rill_dtype dtype,
+                             rill_shape shape, size_t more)
 {
-    return sizeof(rill_tensor) + 2 * shape.rank * sizeof(int64_t);
-}
-
-static rill_tensor *init(rill_tensor *t, rill_runtime *rt, rill_device *device, rill_dtype dtype,
-                         rill_shape shape)
-{
-    *t = (rill_tensor){
-        .refs = 1, .links = 1, .rt = rt, .device = device, .dtype = dtype, .rank = shape.rank};
+    rill_tensor *t = malloc(sizeof *t + 2 * shape.rank * sizeof(int64_t) + more);
+    if (!t)
+        return NULL;
+    *t = (rill_tensor){{1, 1}, bridge_retain(rt), device, .dtype = dtype, .rank = shape.rank};
     t->strides = t->dims + shape.rank;
     for (size_t i = 0; i < shape.rank; i++)
         t->dims[i] = shape.dims[i];
@@ -31,22 +29,54 @@ static rill_tensor *init(rill_tensor *t, rill_runtime *rt, rill_device *device, 
     return t;
 }
 
-rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype, rill_shape shape)
+static rill_tensor *allocate_maker(rill_runtime *rt, rill_device *device, rill_dtype dtype,
+                                   rill_shape shape, size_t more)
 {
-    rill_tensor *t = malloc(size_for(shape));
-    return t ? init(t, runtime_retain(rt), device, dtype, shape) : NULL;
+    rill_tensor *t = allocate(rt, device, dtype, shape, sizeof(struct storage) + more);
+    if (t) {
+        t->is_maker = true;
+        t->storage = (struct storage *)(t->strides + t->rank);
+        *t->storage = (struct storage){1, 2, t};
+    }
+    return t;
 }
 
-rill_tensor *tensor_new_tiny(rill_runtime *rt, rill_dtype dtype, rill_shape shape)
+rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype, rill_shape shape)
 {
-    void *room;
-    rill_data *data =
-        data_new_final(rt, (size_t)shape_count(shape) * dtypes[dtype].size, size_for(shape), &room);
-    if (!data)
+    return allocate_maker(rt, device, dtype, shape, 0);
+}
+
+rill_tensor *tensor_new_held(rill_runtime *rt, rill_device *device, rill_dtype dtype,
+                             rill_shape shape, const struct operation *op,
+                             rill_tensor *const operands[], size_t n)
+{
+    rill_tensor *t =
+        allocate_maker(rt, device, dtype, shape, sizeof(struct producer) + n * sizeof(void *));
+    if (!t)
         return NULL;
-    rill_tensor *t = init(room, rt, rt->cpu, dtype, shape);
-    t->is_in_datum = true;
-    tensor_give(t, data);
+    struct producer *producer = t->storage->producer = (struct producer *)(t->storage + 1);
+    *producer = (struct producer){*op, .is_held = true, .n_operands = (uint32_t)n};
+    t->is_constant = operation_is(op, RILL_OP_CONSTANT);
+    if (op->detail)
+        detail_retain(op->detail);
+    for (size_t i = 0; i < n; i++) {
+        producer->operands[i] = tensor_ref(operands[i]);
+        producer->is_symbolic |= tensor_is_symbolic(operands[i]);
+        tensor_note_use(operands[i]);
+    }
+    return t;
+}
+
+rill_tensor *tensor_new_view(rill_tensor *x, rill_dtype dtype, rill_shape shape, bool is_twin)
+{
+    rill_tensor *t = allocate(x->rt, x->device, dtype, shape, 0);
+    if (!t)
+        return NULL;
+    t->storage = is_twin ? &no_storage : x->storage;
+    if (is_twin)
+        t->reduced = tensor_ref(x);
+    else
+        atomic_fetch_add(&t->storage->refs, 1);
     return t;
 }
 
@@ -62,71 +92,20 @@ bool tensor_is_permuted(const rill_tensor *t, size_t order[], size_t *n)
 rill_tensor *tensor_ref(rill_tensor *t)
 {
     if (t && t->rt)
-        atomic_fetch_add(&t->refs, 1);
+        atomic_fetch_add(&t->life.refs, 1);
     return t;
 }
 
-void held_release(struct held *held)
+static void add_to(rill_tensor **dead, rill_tensor *t)
 {
-    for (size_t i = 0; HELD_HAS(held, i); i++)
-        tensor_unref(held->operands[i]);
+    t->life.next_dead = *dead;
+    *dead = t;
 }
 
 void tensor_drop(rill_tensor *t, rill_tensor **dead)
 {
-    if (!t || !t->rt || !drop_reference(&t->refs))
-        return;
-    t->next_dead = *dead;
-    *dead = t;
-}
-
-rill_tensor *tensor_link(rill_tensor *t)
-{
-    atomic_fetch_add(&t->links, 1);
-    return t;
-}
-
-void tensor_unlink(rill_tensor *t, rill_tensor **dead)
-{
-    if (atomic_fetch_sub(&t->links, 1) > 1)
-        return;
-    t->next_dead = *dead;
-    *dead = t;
-}
-
-static void drop_value(rill_tensor *t, rill_tensor **dead)
-{
-    for (size_t i = 0; HELD_HAS(&t->held, i); i++)
-        tensor_drop(t->held.operands[i], dead);
-    tensor_drop(t->reduced, dead);
-    if (t->recipe)
-        recipe_free(t->recipe, dead);
-    /* The datum has the boxes too. Releasing it last frees nested variants without recursion. */
-    boxes_release(t->boxes);
-    if (!t->is_in_datum)
-        rill_data_release(t->data);
-    t->has_no_value = true;
-}
-
-void tensors_bury(rill_tensor *dead)
-{
-    for (rill_tensor *t; (t = dead);) {
-        dead = t->next_dead;
-        if (!t->has_no_value) {
-            drop_value(t, &dead);
-            if (atomic_load(&t->links) > 1 && atomic_fetch_sub(&t->links, 1) > 1)
-                continue;
-        }
-        record_forget(t, &dead);
-        failure_release(atomic_load(&t->failure));
-        free(t->label);
-        if (t->is_in_datum) {
-            rill_data_release(t->data);
-        } else {
-            runtime_release(t->rt);
-            free(t);
-        }
-    }
+    if (t && t->rt && drop_reference(&t->life.refs))
+        add_to(dead, t);
 }
 
 void tensor_unref(rill_tensor *t)
@@ -136,37 +115,128 @@ void tensor_unref(rill_tensor *t)
     tensors_bury(dead);
 }
 
-bool tensor_held(rill_tensor *t, struct held *held)
+/* As in drop_reference(), a count that the caller alone holds needs no locked instruction. */
+void tensor_enter_scope(rill_tensor *t)
 {
-    if (t->is_constant || tensor_data(t)) {
-        *held = t->is_constant ? t->held : (struct held){0};
-        return t->is_constant;
+    if (LOAD_RELAXED(&t->life.refs) == 1)
+        STORE_RELAXED(&t->life.refs, 1 + TENSOR_IN_SCOPE);
+    else if (t->rt)
+        atomic_fetch_add(&t->life.refs, TENSOR_IN_SCOPE);
+}
+
+void tensor_leave_scope(rill_tensor *t)
+{
+    const size_t one = 1 + TENSOR_IN_SCOPE;
+    if (atomic_load_explicit(&t->life.refs, memory_order_acquire) != one &&
+        (!t->rt || atomic_fetch_sub(&t->life.refs, one) != one))
+        return;
+    t->life.next_dead = NULL;
+    tensors_bury(t);
+}
+
+rill_tensor *tensor_link(rill_tensor *t)
+{
+    atomic_fetch_add(&t->life.links, 1);
+    return t;
+}
+
+void tensor_unlink(rill_tensor *t, rill_tensor **dead)
+{
+    if (atomic_fetch_sub(&t->life.links, 1) == 1)
+        add_to(dead, t);
+}
+
+static void free_memory(rill_tensor *t)
+{
+    if (t->label)
+        free(t->label);
+    bridge_release(t->rt);
+    free(t);
+}
+
+static void end_storage(struct storage *storage, rill_tensor **dead)
+{
+    struct producer *producer = storage->producer;
+    for (size_t i = 0; producer && producer->is_held && i < producer->n_operands; i++)
+        tensor_drop(producer->operands[i], dead);
+    if (producer && (producer->op.detail || producer->origin.layer)) {
+        detail_release(producer->op.detail);
+        detail_release((struct detail *)producer->origin.layer);
     }
-    spin_lock(&t->lock);
-    *held = t->held;
-    for (size_t i = 0; i < MAX_OPERANDS; i++)
-        tensor_ref(held->operands[i]);
-    spin_unlock(&t->lock);
-    return held->name != NULL;
+    /* The datum has the boxes too. Releasing it last frees nested variants without recursion. */
+    if (storage->boxes)
+        boxes_release(storage->boxes);
+    if (LOAD_RELAXED(&storage->failure))
+        failure_release(LOAD_RELAXED(&storage->failure));
+    rill_data_release(LOAD_RELAXED(&storage->data));
+}
+
+static void drop_value(rill_tensor *t, rill_tensor **dead)
+{
+    struct storage *storage = t->storage;
+    tensor_drop(t->reduced, dead);
+    if (t->recipe)
+        recipe_free(t->recipe, dead);
+    t->has_no_value = true;
+    if (!storage->maker || !drop_reference(&storage->refs))
+        return;
+    end_storage(storage, dead);
+    if (t->is_maker) /* which is still here, so that nobody else has a half to give up */
+        STORE_RELAXED(&storage->halves, 1);
+    else if (drop_reference(&storage->halves))
+        free_memory(storage->maker);
+}
+
+void tensors_bury(rill_tensor *dead)
+{
+    for (rill_tensor *t; (t = dead);) {
+        dead = t->life.next_dead;
+        if (!t->has_no_value) {
+            drop_value(t, &dead);
+            if (!drop_reference(&t->life.links))
+                continue;
+        }
+        if (is_recorded(t))
+            record_forget(t, &dead);
+        if (!t->is_maker || drop_reference(&t->storage->halves))
+            free_memory(t);
+    }
+}
+
+/* ---- Its value ---- */
+
+bool tensor_take_operands(const rill_tensor *t, rill_tensor *operands[])
+{
+    struct producer *producer = t->storage->producer;
+    spin_lock(&producer->lock);
+    while (UNLIKELY(producer->is_stealing)) { /* that thread waits for nothing meanwhile */
+        spin_unlock(&producer->lock);
+        sched_yield();
+        spin_lock(&producer->lock);
+    }
+    bool is_held = producer->is_held;
+    for (size_t i = 0; is_held && i < producer->n_operands; i++)
+        operands[i] = tensor_ref(producer->operands[i]);
+    spin_unlock(&producer->lock);
+    return is_held;
 }
 
 void tensor_settle(rill_tensor *t, rill_data *data, struct failure *failure)
 {
-    struct held before = {0};
-    spin_lock(&t->lock);
-    bool first = !t->data && !atomic_load(&t->failure);
-    if (first) {
-        atomic_store_explicit(&t->data, data, memory_order_release);
+    struct storage *storage = t->storage;
+    struct producer *producer = storage->producer;
+    spin_lock(&producer->lock);
+    bool is_first = producer->is_held;
+    if (is_first) {
+        atomic_store_explicit(&storage->data, data, memory_order_release);
         if (failure)
-            atomic_store(&t->failure, failure);
-        if (!t->is_constant) { /* that is still best folded into its users */
-            before = t->held;
-            t->held = (struct held){0};
-        }
+            atomic_store(&storage->failure, failure);
+        producer->is_held = producer->is_stealing = false;
     }
-    spin_unlock(&t->lock);
-    held_release(&before);
-    if (!first) {
+    spin_unlock(&producer->lock);
+    for (size_t i = 0; is_first && i < producer->n_operands; i++)
+        tensor_unref(producer->operands[i]);
+    if (!is_first) {
         rill_data_release(data);
         failure_release(failure);
     }
@@ -175,15 +245,15 @@ void tensor_settle(rill_tensor *t, rill_data *data, struct failure *failure)
 struct failure *tensor_failure(const rill_tensor *t)
 {
     t = tensor_stored(t);
-    struct failure *failure = atomic_load(&t->failure);
+    struct failure *failure = atomic_load(&t->storage->failure);
     const rill_data *data = failure ? NULL : tensor_data(t);
-    return data ? data_mark(data) : failure;
+    return data ? bridge_failure(data) : failure;
 }
 
 rill_status tensor_check(const rill_tensor *t, const char *function)
 {
-    if (!t || (!is_error(t) && !runtime_is_open(t->rt)))
-        return runtime_refuse(t ? t->rt : NULL, function);
+    if (!t || (!is_error(t) && !bridge_is_open(t->rt)))
+        return bridge_check(t ? t->rt : NULL, function);
     return t == &tensor_no_scope ? fail_null("%s", no_scope.message)
                                  : failure_report(tensor_failure(t));
 }
@@ -193,16 +263,17 @@ rill_status tensor_check(const rill_tensor *t, const char *function)
 rill_tensor *rill_retain(rill_tensor *t)
 {
     if (t)
-        atomic_fetch_add(&t->retains, 1);
+        atomic_fetch_add(&t->life.retains, 1);
     return tensor_ref(t);
 }
 
 void rill_release(rill_tensor *t)
 {
-    if (!t || (t->rt && runtime_is_inherited(t->rt)))
+    if (!t || (t->rt && bridge_is_inherited(t->rt)))
         return;
-    size_t retains = atomic_load(&t->retains); /* one too many must not take the scope's share */
-    while (retains > 0 && !atomic_compare_exchange_weak(&t->retains, &retains, retains - 1)) {
+    size_t retains =
+        atomic_load(&t->life.retains); /* one too many must not take the scope's share */
+    while (retains > 0 && !atomic_compare_exchange_weak(&t->life.retains, &retains, retains - 1)) {
     }
     if (retains > 0)
         tensor_unref(t);

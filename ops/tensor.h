@@ -1,9 +1,9 @@
-/* A tensor is a dtype, a shape, and one of: an error, a view of a datum, a held-back op, or a
+/* A tensor is a dtype and a shape, and one of: an error, a view of a storage, or a
  * reduced-precision twin.
  *
- * Its value changes form only from `held` to `data`, once, under the tensor's lock. Any thread may
- * do that. If two do at once, both compute the same value and one result is dropped, so nobody
- * waits for anybody.
+ * A storage changes form only once, from a held-back op to a datum or a failure, under its lock.
+ * Any thread may do that. If two do at once, both compute the same value and one result is dropped,
+ * so nobody waits for anybody. The exception is an update in place; see start.c.
  */
 #ifndef OPS_TENSOR_H
 #define OPS_TENSOR_H
@@ -11,84 +11,81 @@
 #include "base/dtype.h"
 #include "base/shape.h"
 #include "base/spin.h"
-#include "base/status.h"
-#include "ops/number.h"
+#include "graph/bridge/bridge.h"
+#include "graph/operation.h"
 
-#include <rill/backend.h>
 #include <rill/tensor.h>
 
 enum {
-    MAX_OPERANDS = 4,
-    /* Ops held back beneath one tensor. Keeps maps within their limits, and recursion shallow. */
-    MAX_HELD = 28
+    MAX_OPERANDS = 8, /* of a kernel */
+    MAX_HELD = 28     /* ops held back beneath one tensor, outside a program */
 };
 
-struct fusion;
-struct held;
-
-/* Writes an op that has no operands straight into a map; see fuse.h. Returns its last step. */
-typedef int steps_fn(struct fusion *f, rill_tensor *t, const struct held *held);
-
-/* A kernel, or a step of a map, that has not been submitted. Its result will have no gaps. */
+/* An op and its operands, as it is described to build.h. */
 struct held {
-    const char *name;                    /* lasts for ever; NULL once nothing is held */
+    struct operation op;
     rill_tensor *operands[MAX_OPERANDS]; /* NULL after the last */
-    rill_kernel_kind kind;
-    rill_opcode opcode;       /* in a map */
-    rill_dtype operand_dtype; /* what a map casts its operands to */
-    bool wraps;               /* see rill_indexing */
-    bool in_stored_order;     /* a reduction walks its operand's axes as they are stored */
-    bool is_whole;            /* see held_number() */
-    union {
-        double number;  /* a constant's value, or an epsilon */
-        uint64_t range; /* of random integers */
-    };
-    union {
-        struct {
-            int64_t outer, extent, inner;
-        };
-        struct {
-            unsigned char constant[LARGEST_ELEMENT]; /* in the computed dtype */
-            uint64_t bits;
-        };
-        struct {
-            steps_fn *steps; /* if the opcode is RILL_OP_RANDOM */
-            uint64_t seed, counter;
-        };
-    };
+};
+
+/* How a storage is computed. The operation and the origin last as long as the storage does. */
+struct producer {
+    struct operation op;
+    struct origin origin;
+    uint64_t serial;    /* in a program's build, rising from 1; otherwise 0 */
+    uint32_t n_results; /* if it has several. Blank models of them are its last operands. */
+    uint8_t weight;     /* held ops beneath it and itself, when it was made */
+    bool is_symbolic;   /* it depends on an input of a program, and so has no value */
+    bool may_steal;     /* its first operand's buffer, if that is dead */
+
+    /* For fusion. Once they are started, other threads' ops may be missed. */
+    atomic_uint uses;    /* as an operand, so far */
+    atomic_uint readers; /* records whose rules would need it */
+
+    struct spin lock; /* for the rest */
+    bool is_held, is_stealing;
+    uint32_t n_operands;
+    rill_tensor *operands[]; /* with references, while it is held */
+};
+
+/* The elements that a tensor and its views share. It lies in the memory of the tensor that it was
+ * made for, whose dtype, device and layout are its own. */
+struct storage {
+    atomic_size_t refs;   /* tensors that have a value */
+    atomic_size_t halves; /* of its maker's memory that are in use: the tensor, and this */
+    rill_tensor *maker;
+    _Atomic(rill_data *) data;         /* set with a release that tensor_data() acquires */
+    _Atomic(struct failure *) failure; /* set at most once */
+    struct boxes *boxes;               /* what object elements point to */
+    int64_t step;              /* how often its scope had been cleared, for the memory log */
+    struct producer *producer; /* NULL if it never had an op */
+};
+
+/* Each reference that a scope has adds this to `refs` as well. */
+#define TENSOR_IN_SCOPE ((size_t)1 << 32)
+
+struct lifetime {
+    atomic_size_t refs;
+    atomic_size_t links; /* that need only its dtype, shape and record; and 1 while it has `refs` */
+    atomic_size_t retains; /* the user's share of `refs` */
+    rill_tensor *next_dead;
 };
 
 struct rill_tensor {
-    atomic_size_t refs;
-    atomic_size_t links; /* that need only its dtype, shape and record; and 1 while it has `refs` */
-    bool is_in_datum;    /* its memory, and its hold on the runtime, are its datum's */
-    bool has_no_value;   /* it has only links left */
-    bool is_read_back;   /* by its own record's rule */
-    atomic_size_t retains; /* the user's share of `refs` */
+    struct lifetime life;
     rill_runtime *rt;
     rill_device *device;
-    rill_dtype dtype;
-    bool is_scalar;   /* a weak constant; see weak.h */
-    bool is_constant; /* see tensor_is_constant() */
-
-    struct spin lock;
-    struct held held;
-    _Atomic(rill_data *) data; /* set at most once, with a release that tensor_data() acquires */
-    _Atomic(struct failure *) failure; /* set at most once */
-    rill_tensor *reduced;              /* the bfloat16 twin that has a float32's value and layout */
-    struct recipe *recipe;             /* if it is weak, and no constant */
-    struct boxes *boxes;               /* what object elements point to */
-    _Atomic(struct record *) record;   /* see record.h */
+    struct storage *storage;
+    rill_tensor *reduced;            /* the bfloat16 twin that has a float32's value and layout */
+    struct recipe *recipe;           /* if it is weak, and no constant; see weak.h */
+    _Atomic(struct record *) record; /* see record.h */
     char *label;
-    int64_t step; /* how often its scope had been cleared, for the memory log */
-    rill_tensor *next_dead;
+    bool is_maker;     /* of its storage */
+    bool has_no_value; /* it has only links left */
+    bool is_read_back; /* by its own record's rule */
+    bool is_scalar;    /* a weak constant */
+    bool is_constant;  /* see tensor_is_constant() */
 
-    /* Hints for fusion. */
-    atomic_uint uses;    /* as an operand, up to 2 */
-    atomic_uint readers; /* records whose rules would need it, so it is best stored */
-    atomic_bool folded;  /* it has been computed within another kernel once already */
-    unsigned weight;     /* held ops beneath it and itself, when it was made */
-
+    rill_dtype dtype;
     int64_t offset;
     size_t rank;
     int64_t *strides;
@@ -97,6 +94,8 @@ struct rill_tensor {
 
 /* What ops give when there is no memory, or no scope, to make an error tensor with. */
 extern rill_tensor tensor_no_memory, tensor_no_scope;
+
+/* ---- Dtype and layout ---- */
 
 static inline bool is_error(const rill_tensor *t)
 {
@@ -134,11 +133,19 @@ static inline bool tensor_is_dense(const rill_tensor *t)
  * whose size is not 1, outermost first. */
 bool tensor_is_permuted(const rill_tensor *t, size_t order[], size_t *n);
 
-/* With row-major strides, no value yet, and one reference. NULL if there is no memory. */
+/* ---- Making and freeing. A new tensor has row-major strides and one reference, or is NULL. ----
+ */
+
+/* With a storage that has no value yet. */
 rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype, rill_shape shape);
 
-/* The same on the CPU, with a datum from data_new_final(), in one allocation. */
-rill_tensor *tensor_new_tiny(rill_runtime *rt, rill_dtype dtype, rill_shape shape);
+/* With a storage that holds back this op, which gets references to its operands and its detail. */
+rill_tensor *tensor_new_held(rill_runtime *rt, rill_device *device, rill_dtype dtype,
+                             rill_shape shape, const struct operation *op,
+                             rill_tensor *const operands[], size_t n);
+
+/* With the storage and the device of `x`; with no storage, if `x` is to be its reduced twin. */
+rill_tensor *tensor_new_view(rill_tensor *x, rill_dtype dtype, rill_shape shape, bool is_twin);
 
 rill_tensor *tensor_ref(rill_tensor *t);
 void tensor_unref(rill_tensor *t);
@@ -147,16 +154,95 @@ void tensor_unref(rill_tensor *t);
 void tensor_drop(rill_tensor *t, rill_tensor **dead);
 void tensors_bury(rill_tensor *dead);
 
+/* Make the caller's reference a scope's; and drop one of those. */
+void tensor_enter_scope(rill_tensor *t);
+void tensor_leave_scope(rill_tensor *t);
+
 rill_tensor *tensor_link(rill_tensor *t);
 void tensor_unlink(rill_tensor *t, rill_tensor **dead);
 
-static inline void tensor_note_use(rill_tensor *t)
+/* ---- Its value ---- */
+
+/* Its datum, borrowed; NULL while its op is held back, for an error, and if it is reduced. */
+static inline rill_data *tensor_data(const rill_tensor *t)
 {
-    atomic_uint *uses = &tensor_stored(t)->uses;
-    unsigned before = LOAD_RELAXED(uses);
-    if (before < 2)
-        STORE_RELAXED(uses, before + 1);
+    return atomic_load_explicit(&t->storage->data, memory_order_acquire);
 }
+
+/* Of its whole storage. */
+static inline size_t tensor_storage_bytes(const rill_tensor *t)
+{
+    const rill_data *data = tensor_data(t);
+    return data ? rill_data_size(data) : tensor_bytes(t->storage->maker);
+}
+
+/* It is all of its storage, in row-major order. */
+static inline bool tensor_fills_its_storage(const rill_tensor *t)
+{
+    return tensor_is_dense(t) && tensor_storage_bytes(t) == tensor_bytes(t);
+}
+
+/* For a tensor that no other thread knows of yet. Takes over `data`, and returns it. */
+static inline rill_data *tensor_give(rill_tensor *t, rill_data *data)
+{
+    STORE_RELAXED(&t->storage->data, data);
+    return data;
+}
+
+/* Replace the held op, unless another thread has. Takes over `data` or `failure`. */
+void tensor_settle(rill_tensor *t, rill_data *data, struct failure *failure);
+
+/* Its error as known so far, borrowed. */
+struct failure *tensor_failure(const rill_tensor *t);
+
+/* Report that error, or that `t` is NULL or has outlived its runtime. */
+rill_status tensor_check(const rill_tensor *t, const char *function);
+
+/* ---- Its op ---- */
+
+static inline bool tensor_is_symbolic(const rill_tensor *t)
+{
+    const struct producer *producer = tensor_stored(t)->storage->producer;
+    return producer && producer->is_symbolic;
+}
+
+/* Whether it is the same value everywhere, which needs no storage and belongs to no device. */
+static inline bool tensor_is_constant(const rill_tensor *t)
+{
+    return t->is_constant;
+}
+
+/* For a constant. */
+static inline const struct operation *tensor_op(const rill_tensor *t)
+{
+    return &t->storage->producer->op;
+}
+
+static inline struct number tensor_number(const rill_tensor *t)
+{
+    return operation_number(tensor_op(t));
+}
+
+static inline void tensor_note_use(const rill_tensor *t)
+{
+    t = tensor_stored(t);
+    struct producer *producer = tensor_data(t) ? NULL : t->storage->producer;
+    if (producer)
+        STORE_RELAXED(&producer->uses, MIN(LOAD_RELAXED(&producer->uses), UINT32_MAX / 4) + 1);
+}
+
+/* For a new tensor: if it has been started, let go of its op's detail now. */
+static inline void tensor_forget_detail(rill_tensor *t)
+{
+    struct producer *producer = t->storage->producer;
+    if (producer && !producer->is_held) {
+        detail_release(producer->op.detail);
+        producer->op.detail = NULL;
+    }
+}
+
+/* Whether its op is still held back. If so, `operands` gets references to all of that op's. */
+bool tensor_take_operands(const rill_tensor *t, rill_tensor *operands[]);
 
 #define HELD_HAS(held, operand) ((operand) < MAX_OPERANDS && (held)->operands[operand])
 
@@ -167,49 +253,5 @@ static inline size_t held_count(const struct held *held)
         n++;
     return n;
 }
-
-static inline bool held_is(const struct held *held, rill_opcode opcode)
-{
-    return held->name && held->kind == RILL_KERNEL_MAP && held->opcode == opcode;
-}
-
-/* The number that a constant was made from. */
-static inline struct number held_number(const struct held *held)
-{
-    return (struct number){held->number, held->bits, held->is_whole};
-}
-
-/* Copy the held op, with references to its operands. False if there is none. */
-bool tensor_held(rill_tensor *t, struct held *held);
-void held_release(struct held *held);
-
-/* Whether it is the same value everywhere, which needs no storage and belongs to no device. If so,
- * its `held` never changes, and may be read without the lock. */
-static inline bool tensor_is_constant(const rill_tensor *t)
-{
-    return t->is_constant;
-}
-
-/* Replace the held op, unless another thread has. Takes over `data` or `failure`. */
-void tensor_settle(rill_tensor *t, rill_data *data, struct failure *failure);
-
-/* For a tensor that no other thread knows of yet. Takes over `data`, and returns it. */
-static inline rill_data *tensor_give(rill_tensor *t, rill_data *data)
-{
-    STORE_RELAXED(&t->data, data);
-    return data;
-}
-
-/* Its datum, borrowed; NULL while its op is held back, for an error, and if it is reduced. */
-static inline rill_data *tensor_data(const rill_tensor *t)
-{
-    return atomic_load_explicit(&t->data, memory_order_acquire);
-}
-
-/* Its error as known so far, borrowed. */
-struct failure *tensor_failure(const rill_tensor *t);
-
-/* Report that error, or that `t` is NULL or has outlived its runtime. */
-rill_status tensor_check(const rill_tensor *t, const char *function);
 
 #endif

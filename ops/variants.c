@@ -28,7 +28,7 @@ static bool tensors_equal(const void *a, const void *b)
     rill_scope *s = x->dtype == y->dtype ? rill_scope_new(x->rt) : NULL;
     bool equal = false;
     if (s) {
-        s->device = x->rt->cpu;
+        s->device = bridge_host(x->rt);
         rill_read(F(array_equal, F(to, x, s->device), F(to, y, s->device)), &equal, sizeof equal);
     }
     rill_scope_free(s);
@@ -96,7 +96,7 @@ static const rill_variant_type *find(const struct ops_state *state, const char *
 
 rill_status rill_variant_register(rill_runtime *rt, const rill_variant_type *type)
 {
-    rill_status status = runtime_check(type ? rt : NULL, __func__);
+    rill_status status = bridge_check(type ? rt : NULL, __func__);
     if (status || (status = variant_type_check(type)))
         return status;
     struct ops_state *state = ops_state(rt);
@@ -116,7 +116,7 @@ rill_status rill_variant_register(rill_runtime *rt, const rill_variant_type *typ
 
 const rill_variant_type *rill_variant_find(rill_runtime *rt, const char *name)
 {
-    if (runtime_check(name ? rt : NULL, __func__))
+    if (bridge_check(name ? rt : NULL, __func__))
         return NULL;
     pthread_mutex_lock(&ops_state(rt)->lock);
     const rill_variant_type *type = find(ops_state(rt), name);

@@ -1,10 +1,9 @@
 #include "ops/weak.h"
 
 #include "base/alloc.h"
-#include "kernels/cpu/entry.h"
+#include "graph/kinds.h"
 #include "ops/bounds.h"
 #include "ops/op.h"
-#include "scheduler/devices/device.h"
 
 #include <float.h>
 #include <string.h>
@@ -55,13 +54,13 @@ static bool has_float64(const rill_device *device)
     static const int64_t one = 1;
     static const rill_map map = {1, &one, .n_steps = COUNT_OF(steps), .steps = steps};
     static const rill_kernel kernel = {"sqrt", RILL_KERNEL_MAP, RILL_FLOAT64, &map};
-    return !device->backend.accepts || device->backend.accepts(device->state, &kernel);
+    return bridge_may_compute(device, &kernel);
 }
 
-static struct bounds bounds_of(const rill_tensor *x)
+struct bounds weak_bounds(const rill_tensor *x)
 {
     return x->recipe      ? x->recipe->bounds
-           : x->is_scalar ? bounds_of_number(held_number(&x->held))
+           : x->is_scalar ? bounds_of_number(tensor_number(x))
                           : BOUNDS_OF_NOTHING;
 }
 
@@ -69,7 +68,7 @@ static struct bounds bounds_of_all(rill_tensor *const tensors[], size_t n)
 {
     struct bounds all = BOUNDS_OF_NOTHING;
     for (size_t i = 0; i < n; i++)
-        all = bounds_union(all, bounds_of(tensors[i]));
+        all = bounds_union(all, weak_bounds(tensors[i]));
     return all;
 }
 
@@ -91,7 +90,7 @@ static rill_dtype retyped(rill_dtype dtype, rill_dtype target)
 /* Returns the first error, or NULL. */
 static rill_tensor *retype_held(rill_scope *s, struct held *held, rill_dtype target)
 {
-    held->operand_dtype = retyped(held->operand_dtype, target);
+    held->op.operand_dtype = retyped(held->op.operand_dtype, target);
     for (size_t i = 0; HELD_HAS(held, i); i++)
         if (is_error(held->operands[i] = remade(s, held->operands[i], target)))
             return held->operands[i];
@@ -130,7 +129,7 @@ static rill_tensor *remade_once(rill_scope *s, const rill_tensor *x, rill_dtype 
 {
     struct remake *first = atomic_load(&x->recipe->remakes), *added;
     for (const struct remake *r = first; r; r = r->next)
-        if (r->target == target && !atomic_load(&r->tensor->failure))
+        if (r->target == target && !atomic_load(&r->tensor->storage->failure))
             return r->tensor;
     rill_tensor *t = followed(s, x, target);
     if (is_error(t))
@@ -151,8 +150,8 @@ static rill_tensor *remade(rill_scope *s, rill_tensor *x, rill_dtype target)
     const struct recipe *recipe = x->recipe;
     if (!recipe) {
         rill_dtype dtype = retyped(x->dtype, target);
-        struct held held = x->held;
-        number_encode(dtype, held_number(&x->held), held.constant);
+        struct held held = {*tensor_op(x)};
+        number_encode(dtype, tensor_number(x), held.op.constant);
         return build_held_like(s, x, dtype, &held);
     }
     switch (recipe->method) {
@@ -167,7 +166,7 @@ static rill_tensor *remade(rill_scope *s, rill_tensor *x, rill_dtype target)
 static const rill_tensor *misfit(const rill_tensor *x, rill_dtype dtype)
 {
     if (x->is_scalar)
-        return number_fits(dtype, held_number(&x->held)) ? NULL : x;
+        return number_fits(dtype, tensor_number(x)) ? NULL : x;
     if (!x->recipe || dtype_is(dtype, KIND_INEXACT | RILL_KIND_FLOAT8))
         return NULL;
     const rill_tensor *found = x->recipe->only_moves ? NULL : x;
@@ -186,7 +185,7 @@ rill_status weak_check(rill_scope *s, const rill_tensor *x, rill_dtype dtype)
     if (!(x = misfit(x, dtype)))
         return RILL_OK;
     return x->is_scalar
-               ? check_holds(s, dtype, held_number(&x->held))
+               ? check_holds(s, dtype, tensor_number(x))
                : refuse(s, "%s and %s have no common dtype; convert one with rill_astype()",
                         dtypes[dtype].name, dtypes[x->dtype].name);
 }
@@ -216,6 +215,7 @@ void recipe_free(struct recipe *recipe, rill_tensor **dead)
         tensor_drop(r->tensor, dead);
         free(r);
     }
+    detail_release(recipe->held.op.detail);
     free(recipe);
 }
 
@@ -245,6 +245,7 @@ static rill_tensor *with_recipe(rill_scope *s, rill_tensor *t, const struct reci
     if (!recipe)
         return scope_fail(s);
     *recipe = *head;
+    detail_retain(recipe->held.op.detail);
     recipe->steps = 1;
     recipe->only_moves &= t->dtype == RILL_FLOAT32;
     recipe->bounds = head->only_moves ? BOUNDS_OF_NOTHING : head->bounds;
@@ -256,7 +257,7 @@ static rill_tensor *with_recipe(rill_scope *s, rill_tensor *t, const struct reci
         recipe->steps += beneath ? beneath->steps : 0;
         recipe->only_moves &= !beneath || beneath->only_moves;
         if (head->only_moves)
-            recipe->bounds = bounds_union(recipe->bounds, bounds_of(part->tensor));
+            recipe->bounds = bounds_union(recipe->bounds, weak_bounds(part->tensor));
         if (rank)
             memcpy(strides, part->strides, rank * sizeof *strides);
     }
@@ -264,8 +265,13 @@ static rill_tensor *with_recipe(rill_scope *s, rill_tensor *t, const struct reci
     if (recipe->steps <= MOST_STEPS)
         return t;
     rill_tensor *wide = remade(s, t, RILL_FLOAT64);
-    const struct recipe stored = {STORED, .bounds = recipe->bounds};
-    return is_error(wide) ? wide : with_recipe(s, weak_end(t), &stored, &(struct piece){wide}, 1);
+    struct bounds bounds = recipe->bounds;
+    return is_error(wide) ? wide : weak_pair(s, weak_end(t), wide, bounds);
+}
+
+rill_tensor *weak_pair(rill_scope *s, rill_tensor *t, rill_tensor *wide, struct bounds bounds)
+{
+    return with_recipe(s, t, &(struct recipe){STORED, .bounds = bounds}, &(struct piece){wide}, 1);
 }
 
 rill_tensor *weak_view(rill_scope *s, rill_tensor *view, rill_tensor *x)
@@ -322,19 +328,29 @@ static bool apply_to_integers(rill_opcode opcode, wide_int a, wide_int b, struct
 static rill_tensor *worked_out(rill_scope *s, rill_dtype dtype, rill_shape shape,
                                const struct held *held)
 {
-    struct number a = held_number(&held->operands[0]->held);
-    struct number b = held_number(&held->operands[held_count(held) - 1]->held);
+    struct number a = tensor_number(held->operands[0]);
+    struct number b = tensor_number(held->operands[held_count(held) - 1]);
+    rill_step steps[] = {{RILL_OP_CONSTANT, RILL_FLOAT64},
+                         {RILL_OP_CONSTANT, RILL_FLOAT64},
+                         {(uint16_t)held->op.opcode,
+                          dtype == RILL_BOOL ? RILL_BOOL : RILL_FLOAT64,
+                          (uint8_t)held_count(held),
+                          {0, 1}}};
+    memcpy(steps[0].constant, &a.value, sizeof a.value);
+    memcpy(steps[1].constant, &b.value, sizeof b.value);
+    const rill_map map = {1, &(int64_t){1}, .n_steps = COUNT_OF(steps), .steps = steps};
     union {
         double real;
         unsigned char truth;
     } out;
-    cpu_apply(s->rt->cpu->state, held->opcode, RILL_FLOAT64, &out,
-              (const void *[]){&a.value, &b.value, NULL}, 1);
+    if (bridge_evaluate(s->rt, &(rill_kernel){s->op, RILL_KERNEL_MAP, steps[2].dtype, &map},
+                        (void *[]){&out}))
+        return scope_fail(s);
     struct number y = number_of_double(dtype == RILL_BOOL ? out.truth : out.real);
     bool may_be_inexact = number_is_large(a) || number_is_large(b) || number_is_large(y);
     /* The bound on the result keeps a product within a wide_int. */
     if (may_be_inexact && number_is_integer(a) && number_is_integer(b) && fabs(y.value) <= 0x1p64)
-        apply_to_integers(held->opcode, number_whole(a), number_whole(b), &y);
+        apply_to_integers(held->op.opcode, number_whole(a), number_whole(b), &y);
     return dtype == RILL_BOOL ? build_number(s, dtype, shape, y) : build_scalar(s, shape, y);
 }
 
@@ -345,8 +361,8 @@ static bool is_on_constants(const struct held *held, rill_dtype dtype)
     for (size_t i = 0; HELD_HAS(held, i); i++)
         if (!held->operands[i]->is_scalar)
             return false;
-    return held->kind == RILL_KERNEL_MAP && held->opcode > RILL_OP_WHERE &&
-           held->operand_dtype == RILL_FLOAT32 && (dtype == RILL_FLOAT32 || dtype == RILL_BOOL);
+    return held->op.kind == RILL_KERNEL_MAP && held->op.opcode > RILL_OP_WHERE &&
+           held->op.operand_dtype == RILL_FLOAT32 && (dtype == RILL_FLOAT32 || dtype == RILL_BOOL);
 }
 
 static bool operands_fit(const struct held *held, rill_dtype dtype)
@@ -360,7 +376,7 @@ static bool operands_fit(const struct held *held, rill_dtype dtype)
 /* Comparisons, sorts and searches need no arithmetic, so they can take long integers as such. */
 static rill_dtype dtype_to_compute_in(const struct held *held, rill_dtype dtype)
 {
-    if (is_narrow(dtype) || held_is(held, RILL_OP_SIGNBIT) ||
+    if (is_narrow(dtype) || operation_is(&held->op, RILL_OP_SIGNBIT) ||
         !bounds_of_operands(held).has_long_integer)
         return RILL_FLOAT64;
     return operands_fit(held, RILL_INT64)    ? RILL_INT64
@@ -373,16 +389,15 @@ static rill_tensor *narrowed(rill_scope *s, rill_tensor *wide, rill_dtype dtype,
 {
     if (is_error(wide))
         return wide;
-    const struct held cast = {"astype", {wide}, .opcode = RILL_OP_CAST, .operand_dtype = dtype};
-    return with_recipe(s, build_held_like(s, wide, dtype, &cast),
-                       &(struct recipe){STORED, .bounds = bounds}, &(struct piece){wide}, 1);
+    const struct held cast = {{"astype", .opcode = RILL_OP_CAST, .operand_dtype = dtype}, {wide}};
+    return weak_pair(s, build_held_like(s, wide, dtype, &cast), wide, bounds);
 }
 
 static rill_tensor *computed_wide(rill_scope *s, rill_device *device, rill_dtype dtype,
                                   rill_shape shape, struct held held)
 {
-    struct bounds bounds = bounds_after(&held, bounds_of(held.operands[0]),
-                                        bounds_of(held.operands[held_count(&held) - 1]));
+    struct bounds bounds = bounds_after(&held, weak_bounds(held.operands[0]),
+                                        weak_bounds(held.operands[held_count(&held) - 1]));
     bounds.has_long_integer = bounds_of_operands(&held).has_long_integer;
     rill_tensor *error = retype_held(s, &held, dtype_to_compute_in(&held, dtype));
     rill_tensor *wide = error ? error : build_held_on(s, device, widened(dtype), shape, &held);
@@ -405,15 +420,15 @@ static bool is_computed_wide(const rill_device *device, const struct held *held)
 rill_tensor *weak_hold(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
                        const struct held *held)
 {
-    bool has_met_a_dtype = held->operand_dtype && !is_narrow(held->operand_dtype);
-    bool is_pinned =
-        held_is(held, RILL_OP_CAST) && dtype != held->operands[0]->dtype && !is_in_weak_op(s);
+    bool has_met_a_dtype = held->op.operand_dtype && !is_narrow(held->op.operand_dtype);
+    bool is_pinned = operation_is(&held->op, RILL_OP_CAST) && dtype != held->operands[0]->dtype &&
+                     !is_in_weak_op(s);
     if (has_met_a_dtype || is_pinned)
         return build_held_on(s, device, dtype, shape, held);
     if (is_on_constants(held, dtype))
         return worked_out(s, dtype, shape, held);
-    bool only_moves = held_is(held, RILL_OP_WHERE) || held_is(held, RILL_OP_CAST) ||
-                      held->kind == RILL_KERNEL_GATHER;
+    bool only_moves = operation_is(&held->op, RILL_OP_WHERE) ||
+                      operation_is(&held->op, RILL_OP_CAST) || held->op.kind == RILL_KERNEL_GATHER || kind_has(held->op.kind, UPDATES);
     if (!only_moves && is_computed_wide(device, held))
         return computed_wide(s, device, dtype, shape, *held);
     rill_tensor *t = build_held_on(s, device, dtype, shape, held);

@@ -5,7 +5,7 @@
  * keeps its number, and any other keeps a recipe, from which it is made again in a wider dtype.
  *
  * - Element-wise ops on constants are worked out at once, as doubles or as exact integers.
- * - Steps that only move values (where, views, joins and gathers) are their own recipe. So a mask
+ * - Steps that only move values (where, views, joins, gathers and updates) are their own recipe. So a mask
  *   of numbers that meets float32 never costs any float64, and one that meets int64 is exact.
  * - Any other step is computed in float64, and that result is the recipe.
  *
@@ -17,6 +17,7 @@
 #ifndef OPS_WEAK_H
 #define OPS_WEAK_H
 
+#include "ops/bounds.h"
 #include "ops/build.h"
 
 static inline bool is_weak(const rill_tensor *t)
@@ -64,8 +65,9 @@ static inline rill_tensor *weak_meet(rill_scope *s, rill_tensor *x, rill_dtype d
  * Float16 is the narrowest. */
 static inline bool weak_may_be_extreme(const rill_tensor *t)
 {
-    return t->recipe || (t->is_scalar && t->held.number != 0 &&
-                         (fabs(t->held.number) > 65504 || fabs(t->held.number) < 0x1p-14));
+    return t->recipe ||
+           (t->is_scalar && tensor_op(t)->number != 0 &&
+            (fabs(tensor_op(t)->number) > 65504 || fabs(tensor_op(t)->number) < 0x1p-14));
 }
 
 /* The dtype in which an op on operands that promote to `dtype` does neither to a weak one. */
@@ -77,6 +79,12 @@ rill_dtype weak_room_to_compare(rill_scope *s, rill_tensor *operands[2], rill_dt
 
 /* The weak tensor with the value of this float64, for an op that meets tables of its own. */
 rill_tensor *weak_from_wide(rill_scope *s, rill_tensor *wide);
+
+/* Of its values; those of nothing, if it is not weak. */
+struct bounds weak_bounds(const rill_tensor *x);
+
+/* Make `t`, which is new, weak. `wide` has the same layout, and its values in full. */
+rill_tensor *weak_pair(rill_scope *s, rill_tensor *t, rill_tensor *wide, struct bounds bounds);
 
 /* Make `t`, which is new, an ordinary tensor, and return it. */
 rill_tensor *weak_end(rill_tensor *t);

@@ -16,7 +16,8 @@ check_PROGRAMS += %D%/run
 	%D%/mistakes_test.c \
 	%D%/numerics.h %D%/numerics_test.c %D%/overflow_test.c %D%/peaks_test.c %D%/strips_test.c \
 	%D%/objects_test.c %D%/opencl_blas_test.c %D%/opencl_drivers_test.c \
-	%D%/opencl_kernels_test.c %D%/programs_test.c %D%/random_graph_test.c %D%/reference_test.c \
+	%D%/opencl_kernels_test.c %D%/examples_test.c %D%/program_test.c %D%/updates_test.c \
+	%D%/random_graph_test.c %D%/reference_test.c \
 	%D%/report_files_test.c %D%/report_test.c %D%/rules_test.c %D%/quantized_test.c \
 	%D%/runtime_test.c %D%/saving_test.c \
 	%D%/scalars_test.c %D%/shape_test.c %D%/sorting_test.c %D%/storage_test.c %D%/tasks_test.c \

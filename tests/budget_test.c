@@ -1,5 +1,4 @@
 /* What bounds a program's memory, wherever it submits its work. */
-#include "ops/lower/job.h"
 #include "scheduler/workers/quota.h"
 #include "tests/origins.h"
 

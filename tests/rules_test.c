@@ -23,8 +23,10 @@ static rill_status apply_with(const struct record *r, size_t which, unsigned rea
     const struct backward back = {s, g, y, inputs, r->n_inputs, which, r->memo, r->name};
     if (r->rule.apply)
         return rill_eval(r->rule.apply(&back));
-    rill_tensor *gradients[MOST_JOINT_INPUTS];
-    r->rule.apply_jointly(&back, 1U << which, gradients);
+    bool wanted[COUNT_OF(inputs)] = {0};
+    rill_tensor *gradients[COUNT_OF(inputs)];
+    wanted[which] = true;
+    r->rule.apply_jointly(&back, wanted, gradients);
     return rill_eval(gradients[which]);
 }
 

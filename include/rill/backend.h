@@ -125,7 +125,8 @@ typedef struct rill_map {
     const rill_step *steps;
 } rill_map;
 
-/* ---- Kernels. None is empty, and each fills buffers[0] in row-major order. ---- */
+/* ---- Kernels. None is empty. Each fills buffers[0] in row-major order, and any further results
+ * follow that, before the inputs. ---- */
 
 typedef enum rill_kernel_kind {
     RILL_KERNEL_MAP = 0, /**< stores `before` */
@@ -168,7 +169,28 @@ typedef enum rill_kernel_kind {
     /** A sum of floats whose `before` ends in RILL_OP_MULTIPLY. That step's value need not fit. */
     RILL_KERNEL_DOT = 22,
     /** Stores `before` where that is finite, and elsewhere the same element of `product`. */
-    RILL_KERNEL_MATMUL_REDO = 23
+    RILL_KERNEL_MATMUL_REDO = 23,
+    /** Sees the result as [outer, extent, inner], and overwrites parts of it with `values`, by
+     * `indices`. Of those that meet, the last stays. */
+    RILL_KERNEL_ASSIGN = 24,
+
+    /* If a backend declines one of the rest, Rill gives it the same work as other kernels. */
+
+    /* As the sorts, but these store the values, in the dtype of `before`. */
+    RILL_KERNEL_SORTED_UP = 25,
+    RILL_KERNEL_SORTED_DOWN = 26,
+    /** Has two results: the first `inner` indices of each row of RILL_KERNEL_SORT_DOWN, and the
+     * values that they pick, in the dtype of `before`. */
+    RILL_KERNEL_TOP = 27,
+    /* For each element of `before`, how many of the `extent` ascending `values` of `indexing` are
+     * below it, or are not above it. Those are dense, have one axis, and have its dtype. */
+    RILL_KERNEL_SEARCH_LEFT = 28,
+    RILL_KERNEL_SEARCH_RIGHT = 29,
+    /** `before` is bool, and holds `inner` times. Stores the positions where it does; or, if
+     * `extent` is not 0, their quotients by that and then their remainders. */
+    RILL_KERNEL_NONZERO = 30,
+    /** See rill_attending. The scores are `product` times `epsilon`. */
+    RILL_KERNEL_ATTENTION = 31
 } rill_kernel_kind;
 
 /** One side of a product. Each stride fits an int. */
@@ -186,13 +208,24 @@ typedef struct rill_product {
     rill_matrix a, b;
 } rill_product;
 
-/** Where a gather reads or a scatter adds. An index out of range must fail the kernel. */
+/** Where a gather reads, or a scatter writes. An index out of range must fail the kernel. */
 typedef struct rill_indexing {
     int64_t count;
     rill_operand indices; /**< int64, [outer, count, inner]; each is a position along the extent */
     rill_operand values;  /**< of the kernel's dtype, with three axes */
     bool wraps;           /**< a negative index counts from the end */
 } rill_indexing;
+
+/**
+ * softmax(scores + bias) values, for each matrix of scores. A key whose bias is -infinity is left
+ * out, and a row with none is 0. `bias` and `out` are not transposed.
+ */
+typedef struct rill_attending {
+    rill_matrix values;
+    rill_matrix bias; /**< one in buffer 0 is none */
+    rill_matrix out;  /**< where the results go, which need not be in row-major order */
+    int64_t width;    /**< of `values` */
+} rill_attending;
 
 typedef struct rill_kernel {
     const char *name;
@@ -206,6 +239,13 @@ typedef struct rill_kernel {
     const rill_indexing *indexing;
     /** For RILL_KERNEL_PLACE, one RILL_OP_INDEX step, with as many elements as `before`. */
     const rill_map *target;
+    const rill_attending *attention;
+    /**
+     * For a map, or a product with an `after` map: buffers[0] is also a later buffer, from which
+     * that map loads each element just where it stores one. Only a device that `works_in_place` is
+     * given such a kernel.
+     */
+    bool in_place;
 } rill_kernel;
 
 /** One of the user's own tasks. */
@@ -270,6 +310,7 @@ typedef struct rill_device_info {
     size_t memory;         /**< bytes that Rill may use; 0: as many as allocate() gives */
     size_t largest_buffer; /**< 0: there is no other limit */
     bool shares_memory;    /**< share() and map() are worth trying */
+    bool works_in_place;   /**< see rill_kernel */
 } rill_device_info;
 
 typedef struct rill_backend {

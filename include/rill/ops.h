@@ -153,6 +153,26 @@ RILL_API rill_tensor *rill_take_along_axis(rill_scope *s, rill_tensor *x, rill_t
 RILL_API rill_tensor *rill_scatter_add(rill_scope *s, rill_tensor *x, rill_tensor *indices,
                                        rill_tensor *updates, int64_t axis);
 
+/* Updates give a new tensor, like any op. If nothing else can see `x` by the time that they are
+ * started, they write into its buffer, and cost only as much as the part that changes. */
+
+/** As rill_scatter_add(), but the updates replace what was there. Of several, the last stays. */
+RILL_API rill_tensor *rill_scatter(rill_scope *s, rill_tensor *x, rill_tensor *indices,
+                                   rill_tensor *updates, int64_t axis);
+
+/** `x`, with `values` broadcast over what rill_slice() would give. */
+RILL_API rill_tensor *rill_slice_update(rill_scope *s, rill_tensor *x, int64_t axis, int64_t start,
+                                        int64_t stop, int64_t step, rill_tensor *values);
+
+/**
+ * `length` entries of an axis; and `x` with those replaced by `values`, which has its rank. `start`
+ * is one integer, which a program can be given when it runs. Reaching outside the axis is an error.
+ */
+RILL_API rill_tensor *rill_narrow_at(rill_scope *s, rill_tensor *x, int64_t axis,
+                                     rill_tensor *start, int64_t length);
+RILL_API rill_tensor *rill_update_at(rill_scope *s, rill_tensor *x, int64_t axis,
+                                     rill_tensor *start, rill_tensor *values);
+
 /* ---- Searching and sorting. Indices are int64, sorts are stable, and NaN is the largest. ---- */
 
 /** The index of the first NaN, or else of the first extreme. */

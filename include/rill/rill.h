@@ -27,6 +27,7 @@
 #include <rill/nn.h>
 #include <rill/objects.h>
 #include <rill/ops.h>
+#include <rill/program.h>
 #include <rill/quantized.h>
 #include <rill/random.h>
 #include <rill/storage.h>

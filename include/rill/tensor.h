@@ -29,6 +29,12 @@ RILL_API rill_scope *rill_scope_new(rill_runtime *rt);
 RILL_API rill_status rill_scope_set_device(rill_scope *s, rill_device *device);
 RILL_API rill_device *rill_scope_device(const rill_scope *s);
 
+/**
+ * Name the layer that the scope's next ops belong to, for traces, plans and kernels' errors. NULL
+ * ends it. An inner scope starts with its outer one's.
+ */
+RILL_API rill_status rill_scope_set_layer(rill_scope *s, const char *name);
+
 /** Drop the scope's tensors, and start those that are retained. Freeing it does that too. */
 RILL_API void rill_scope_clear(rill_scope *s);
 RILL_API void rill_scope_free(rill_scope *s);

@@ -3,7 +3,6 @@
 #include "base/fpmode.h"
 #include "base/shape.h"
 #include "base/util.h"
-#include "kernels/cpu/entry.h"
 #include "kernels/cpu/panels.h"
 #include "kernels/cpu/reals.h"
 #include "kernels/cpu/wide.h"
@@ -17,7 +16,7 @@ enum { BAND_ROWS = 4 * PATCH_ROWS, PART_WORK = 1 << 20 };
 struct attending {
     const struct cpu *cpu;
     const rill_kernel *kernel;
-    const struct cpu_attention *a;
+    const rill_attending *a;
     void *const *buffers;
     size_t row_bytes; /* of the scores */
     int64_t rows, down, bands, bands_per_part;
@@ -87,7 +86,7 @@ static void redo_scores(const struct attending *t, const struct band *band, cons
 /* With `overwrites`, a hidden score is replaced, since -infinity added to it may give NaN. */
 static rill_status weigh(const struct attending *t, const struct band *band, bool overwrites)
 {
-    const rill_product *p = &t->a->scores;
+    const rill_product *p = t->kernel->product;
     rill_dtype dtype = t->kernel->dtype;
     struct gemm scoring = {dtype,
                            (int)band->rows,
@@ -126,12 +125,12 @@ static rill_status weigh(const struct attending *t, const struct band *band, boo
 static rill_status mix(const struct attending *t, const struct band *band,
                        const rill_matrix *layout, const void *values)
 {
-    const struct cpu_attention *a = t->a;
+    const rill_attending *a = t->a;
     struct gemm mixing = {t->kernel->dtype,
                           (int)band->rows,
                           (int)a->width,
-                          (int)a->scores.n,
-                          &(rill_matrix){.lead = a->scores.n},
+                          (int)t->kernel->product->n,
+                          &(rill_matrix){.lead = t->kernel->product->n},
                           layout,
                           band->scores,
                           values,
@@ -143,7 +142,7 @@ static rill_status mix(const struct attending *t, const struct band *band,
 /* Clear the result of each query that sees nothing. Returns whether all the others are finite. */
 static bool settle_rows(const struct attending *t, const struct band *band)
 {
-    const struct cpu_attention *a = t->a;
+    const rill_attending *a = t->a;
     size_t size = dtypes[t->kernel->dtype].size;
     bool are_finite = true;
     for (int64_t i = 0; i < band->rows; i++) {
@@ -151,9 +150,9 @@ static bool settle_rows(const struct attending *t, const struct band *band)
         if (t->cpu->folds->statistics[t->kernel->dtype].all_finite(out, (size_t)a->width))
             continue;
         int64_t key = 0;
-        while (key < a->scores.n && is_hidden(t, band, i, key))
+        while (key < t->kernel->product->n && is_hidden(t, band, i, key))
             key++;
-        if (key == a->scores.n)
+        if (key == t->kernel->product->n)
             memset(out, 0, (size_t)a->width * size);
         else
             are_finite = false;
@@ -167,7 +166,7 @@ static void pass_on(const struct attending *t, const struct band *band, const vo
 {
     for (int64_t i = 0; i < band->rows; i++) {
         for (int64_t column = 0; !is_hidden(t, band, i, key) && column < t->a->width; column++) {
-            double x = entry_of(t, &t->a->v, values, key, column);
+            double x = entry_of(t, &t->a->values, values, key, column);
             int64_t at = i * t->a->out.lead + column;
             if (!isfinite(x))
                 set_real(t->kernel->dtype, band->out, at,
@@ -179,8 +178,8 @@ static void pass_on(const struct attending *t, const struct band *band, const vo
 /* A weight of 0 does not cancel an infinity or a NaN, so only the finite values are mixed. */
 static rill_status attend_with_care(const struct attending *t, const struct band *band)
 {
-    int64_t keys = t->a->scores.n, width = t->a->width;
-    const char *values = row_of(t, &t->a->v, band->batch, 0);
+    int64_t keys = t->kernel->product->n, width = t->a->width;
+    const char *values = row_of(t, &t->a->values, band->batch, 0);
     size_t bytes = t->row_bytes * (size_t)width + (size_t)keys;
     void *finite;
     rill_status status = t->cpu->host->borrow(t->cpu->device, bytes, &finite);
@@ -189,7 +188,7 @@ static rill_status attend_with_care(const struct attending *t, const struct band
     bool *has_others = memset((char *)finite + bytes - keys, 0, (size_t)keys);
     for (int64_t key = 0; key < keys; key++) {
         for (int64_t column = 0; column < width; column++) {
-            double x = entry_of(t, &t->a->v, values, key, column);
+            double x = entry_of(t, &t->a->values, values, key, column);
             set_real(t->kernel->dtype, finite, key * width + column, isfinite(x) ? x : 0);
             has_others[key] |= !isfinite(x);
         }
@@ -208,11 +207,11 @@ static rill_status attend_with_care(const struct attending *t, const struct band
 /* Whatever is hidden and has an effect makes a NaN, so finite results need no more thought. */
 static rill_status attend_band(const struct attending *t, struct band *band)
 {
-    const struct cpu_attention *a = t->a;
+    const rill_attending *a = t->a;
     band->bias = a->bias.batch.buffer ? row_of(t, &a->bias, band->batch, band->first) : NULL;
     band->out = row_of(t, &a->out, band->batch, band->first);
     rill_status status = weigh(t, band, false);
-    if (status || (status = mix(t, band, &a->v, row_of(t, &a->v, band->batch, 0))))
+    if (status || (status = mix(t, band, &a->values, row_of(t, &a->values, band->batch, 0))))
         return status;
     return !band->bias || settle_rows(t, band) ? RILL_OK : attend_with_care(t, band);
 }
@@ -229,21 +228,30 @@ static rill_status attend_part(size_t index, void *context)
     char *scales = (char *)scratch + (size_t)t->rows * t->row_bytes;
     unsigned char scale[LARGEST_ELEMENT];
     dtype_encode(t->kernel->dtype, t->kernel->epsilon, scale);
-    cpu->moves->copies[dtypes[t->kernel->dtype].size](scales, 1, scale, 0, (size_t)t->a->scores.n);
+    cpu->moves->copies[dtypes[t->kernel->dtype].size](scales, 1, scale, 0,
+                                                      (size_t)t->kernel->product->n);
     int64_t first = (int64_t)index * t->bands_per_part;
     for (int64_t i = first; !status && i < MIN(first + t->bands_per_part, t->bands); i++) {
         int64_t row = i % t->down * t->rows;
-        status = attend_band(t, &(struct band){i / t->down, row, MIN(t->rows, t->a->scores.m - row),
-                                               scratch, scales});
+        status = attend_band(t, &(struct band){i / t->down, row,
+                                               MIN(t->rows, t->kernel->product->m - row), scratch,
+                                               scales});
     }
     cpu->host->give_back(cpu->device, scratch, bytes);
     return status;
 }
 
+bool cpu_can_attend(const struct cpu *cpu, const rill_kernel *kernel)
+{
+    const rill_product *p = kernel->product;
+    return panels_suit(cpu, kernel->dtype, p->m, p->n, p->k) &&
+           panels_suit(cpu, kernel->dtype, p->m, kernel->attention->width, p->n);
+}
+
 rill_status cpu_attend(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
 {
     const rill_product *p = kernel->product;
-    struct attending t = {cpu, kernel, (const struct cpu_attention *)p, buffers,
+    struct attending t = {cpu, kernel, kernel->attention, buffers,
                           (size_t)p->n * dtypes[kernel->dtype].size};
     t.rows = MIN(ROUND_UP(CEIL_DIV(p->m, CEIL_DIV(p->m, BAND_ROWS)), STRIP_ROWS), p->m);
     t.down = CEIL_DIV(p->m, t.rows);

@@ -1,7 +1,6 @@
 #include "kernels/cpu/entry.h"
 
 #include "base/alloc.h"
-#include "base/fpmode.h"
 #include "base/util.h"
 #include "kernels/cpu/blas.h"
 #include "kernels/cpu/cpu.h"
@@ -88,6 +87,7 @@ static rill_status open_cpu(rill_device *device, size_t index, const rill_option
         free(cpu);
         return RILL_ERR_MEMORY;
     }
+    info->works_in_place = true;
     char blas[128];
     blas_describe(blas, sizeof blas);
     snprintf(info->description, sizeof info->description, "instruction set %s, %s", isa->name,
@@ -102,9 +102,18 @@ static void close_cpu(void *state)
     free(cpu);
 }
 
+static bool accepts(void *state, const rill_kernel *kernel)
+{
+    return kernel->kind < RILL_KERNEL_ATTENTION ||
+           (kernel->kind == RILL_KERNEL_ATTENTION && cpu_can_attend(state, kernel));
+}
+
 static rill_status run(void *state, const rill_kernel *kernel, void *const buffers[])
 {
-    switch ((int)kernel->kind) {
+    if (UNLIKELY(!accepts(state, kernel))) /* a device took it whole, and then had no room */
+        return rill_fail(RILL_ERR_MEMORY,
+                         "its device has no room for it, and the CPU cannot run it");
+    switch (kernel->kind) {
     case RILL_KERNEL_MAP: return cpu_map(state, kernel, buffers);
     case RILL_KERNEL_SOFTMAX:
     case RILL_KERNEL_RMS_NORM:
@@ -113,35 +122,31 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_MATMUL_REDO: return cpu_matmul(state, kernel, buffers);
     case RILL_KERNEL_CUMULATIVE_SUM:
     case RILL_KERNEL_CUMULATIVE_PROD: return cpu_scan(state, kernel, buffers);
-    case CPU_KERNEL_SEARCH_LEFT:
-    case CPU_KERNEL_SEARCH_RIGHT: return cpu_search(state, kernel, buffers);
-    case CPU_KERNEL_ATTENTION: return cpu_attend(state, kernel, buffers);
+    case RILL_KERNEL_SEARCH_LEFT:
+    case RILL_KERNEL_SEARCH_RIGHT: return cpu_search(state, kernel, buffers);
+    case RILL_KERNEL_ATTENTION: return cpu_attend(state, kernel, buffers);
     case RILL_KERNEL_NONFINITE_SUM: return cpu_nonfinite_sum(state, kernel, buffers);
-    case CPU_KERNEL_NONZERO: return cpu_nonzero(state, kernel, buffers);
-    case CPU_KERNEL_SORTED_UP:
-    case CPU_KERNEL_SORTED_DOWN:
-    case CPU_KERNEL_TOP:
+    case RILL_KERNEL_NONZERO: return cpu_nonzero(state, kernel, buffers);
+    case RILL_KERNEL_SORTED_UP:
+    case RILL_KERNEL_SORTED_DOWN:
+    case RILL_KERNEL_TOP:
     case RILL_KERNEL_SORT_UP:
     case RILL_KERNEL_SORT_DOWN: return cpu_sort(state, kernel, buffers);
     case RILL_KERNEL_GATHER: return cpu_gather(state, kernel, buffers);
     case RILL_KERNEL_SCATTER: return cpu_scatter(state, kernel, buffers);
+    case RILL_KERNEL_ASSIGN: return cpu_assign(state, kernel, buffers);
     case RILL_KERNEL_PLACE: return cpu_place(state, kernel, buffers);
     default: return cpu_reduce(state, kernel, buffers);
     }
 }
 
-void cpu_apply(const void *state, rill_opcode opcode, rill_dtype dtype, void *out,
-               const void *const operands[3], size_t n)
-{
-    fpmode callers = fpmode_default();
-    cpu_op_loop(state, opcode, dtype)(out, operands[0], operands[1], operands[2], n);
-    fpmode_restore(callers);
-}
-
 const rill_backend *cpu_backend_entry(uint32_t version, const rill_host *host)
 {
-    static const rill_backend backend = {
-        .size = sizeof backend, .open = open_cpu, .close = close_cpu, .run = run};
+    static const rill_backend backend = {.size = sizeof backend,
+                                         .open = open_cpu,
+                                         .close = close_cpu,
+                                         .accepts = accepts,
+                                         .run = run};
     (void)version;
     atomic_store(&the_host, host);
     return &backend;

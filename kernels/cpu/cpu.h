@@ -27,7 +27,9 @@ typedef rill_status cpu_kernel_fn(const struct cpu *cpu, const rill_kernel *kern
                                   void *const buffers[]);
 
 cpu_kernel_fn cpu_map, cpu_place, cpu_reduce, cpu_scan, cpu_rows, cpu_matmul, cpu_sort, cpu_gather,
-    cpu_scatter, cpu_search, cpu_nonzero, cpu_attend, cpu_nonfinite_sum;
+    cpu_scatter, cpu_assign, cpu_search, cpu_nonzero, cpu_attend, cpu_nonfinite_sum;
+
+bool cpu_can_attend(const struct cpu *cpu, const rill_kernel *kernel);
 
 static inline block_fn *cpu_cast_loop(const struct cpu *cpu, rill_dtype from, rill_dtype to)
 {

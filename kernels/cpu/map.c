@@ -170,8 +170,8 @@ static rill_status tiles_part(size_t index, void *context)
 rill_status cpu_map(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
 {
     struct mapping m;
-    plan_init(&m.plan, cpu, kernel->before, buffers);
-    m.plan.streams = is_worth_streaming(&m.plan);
+    plan_init_last(&m.plan, cpu, kernel, buffers);
+    m.plan.streams = !kernel->in_place && is_worth_streaming(&m.plan);
     find_turned(&m);
     if (!m.n_turned) {
         m.per_part = plan_part_length(&m.plan);

@@ -2,7 +2,6 @@
  * or panels.c, followed by the `after` map while the tile is in cache. */
 #include "base/fpmode.h"
 #include "base/shape.h"
-#include "kernels/cpu/entry.h"
 #include "kernels/cpu/panels.h"
 #include "kernels/cpu/redo.h"
 #include "kernels/cpu/tail.h"
@@ -150,12 +149,6 @@ static rill_status matmul_part(size_t index, void *context)
     return status;
 }
 
-bool cpu_multiplies_in_panels(const void *state, rill_dtype dtype, int64_t m, int64_t n, int64_t k)
-{
-    const struct cpu *cpu = state;
-    return cpu->products->patches[dtype] && m > 1 && n > 1 && (m * n >= 64 || k <= 64);
-}
-
 rill_status cpu_matmul(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
 {
     rill_status status = kernel->before ? cpu_map(cpu, kernel, buffers) : RILL_OK;
@@ -164,13 +157,13 @@ rill_status cpu_matmul(const struct cpu *cpu, const rill_kernel *kernel, void *c
     struct tiling t;
     const rill_product *p = kernel->product;
     t.cpu = cpu;
-    t.in_panels = cpu_multiplies_in_panels(cpu, kernel->dtype, p->m, p->n, p->k);
+    t.in_panels = panels_suit(cpu, kernel->dtype, p->m, p->n, p->k);
     t.kernel = kernel;
     t.buffers = buffers;
     choose_tiles(&t, kernel->product);
     t.after.map = NULL;
     if (kernel->after)
-        plan_init(&t.after, cpu, kernel->after, buffers);
+        plan_init_last(&t.after, cpu, kernel, buffers);
     return cpu->host->split(cpu->device, (size_t)CEIL_DIV(t.tiles, t.tiles_per_part), matmul_part,
                             &t);
 }

@@ -94,9 +94,9 @@ static COLD rill_status out_of_range(const struct pairing *p, const char *index)
 static inline struct pairing pair_up(const struct cpu *cpu, const rill_kernel *k,
                                      void *const buffers[])
 {
-    bool adds = k->kind == RILL_KERNEL_SCATTER;
+    bool writes = k->kind != RILL_KERNEL_GATHER;
     size_t size = dtypes[k->dtype].size;
-    int64_t strides[] = {(adds ? k->extent : k->indexing->count) * k->inner, k->inner, 1};
+    int64_t strides[] = {(writes ? k->extent : k->indexing->count) * k->inner, k->inner, 1};
     struct layout out = layout_of(buffers, (rill_operand){0, 0, strides}, size);
     struct layout values = layout_of(buffers, k->indexing->values, size);
     return (struct pairing){
@@ -104,8 +104,8 @@ static inline struct pairing pair_up(const struct cpu *cpu, const rill_kernel *k
         .kernel = k,
         .buffers = buffers,
         .indices = layout_of(buffers, k->indexing->indices, sizeof(int64_t)),
-        .listed = adds ? values : out,
-        .indexed = adds ? out : values,
+        .listed = writes ? values : out,
+        .indexed = writes ? out : values,
         .size = size,
     };
 }

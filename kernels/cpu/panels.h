@@ -19,6 +19,14 @@ static inline char *matrix_element(const rill_kernel *kernel, void *const buffer
     return (char *)buffers[matrix->batch.buffer] + offset * (ptrdiff_t)dtypes[kernel->dtype].size;
 }
 
+/* Whether panels_multiply() serves such a product, whose bits are then the same however it is cut.
+ */
+static inline bool panels_suit(const struct cpu *cpu, rill_dtype dtype, int64_t m, int64_t n,
+                               int64_t k)
+{
+    return cpu->products->patches[dtype] && m > 1 && n > 1 && (m * n >= 64 || k <= 64);
+}
+
 /* How many panels of `b` are multiplied in one pass over `a`. Wider tiles save nothing. */
 int64_t panels_in_block(const struct cpu *cpu, int64_t k);
 

@@ -1,7 +1,7 @@
 #include "kernels/cpu/plan.h"
 
+#include "base/cost.h"
 #include "base/shape.h"
-#include "kernels/cpu/entry.h"
 
 #include <string.h>
 
@@ -119,7 +119,7 @@ int64_t plan_part_length(const struct plan *plan)
     enum { PART_COST = 1 << 18, FEW_PARTS = 16 };
     if (plan->count <= BLOCK)
         return BLOCK;
-    int64_t least = MAX(PART_COST / cpu_cost_of(plan->map), BLOCK);
+    int64_t least = MAX(PART_COST / map_cost(plan->map), BLOCK);
     int64_t length =
         MAX(least, MIN(plan->count / FEW_PARTS / (int64_t)plan->cpu->workers, PART_ELEMENTS));
     return ROUND_UP(CEIL_DIV(plan->count, MAX(plan->count / length, 1)), BLOCK);

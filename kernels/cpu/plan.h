@@ -29,6 +29,7 @@ struct plan {
     int64_t count;
     size_t element_size; /* of the map's value */
     size_t scratch_bytes;
+    bool in_place;                   /* it loads from where it stores */
     bool streams;                    /* evaluate_into() passes the cache by */
     size_t result_step, result_size; /* of RILL_OP_RESULT, or else the spare value and 0 */
     size_t n_sources, n_actions, n_constants;
@@ -40,6 +41,14 @@ struct plan {
 
 void plan_init(struct plan *plan, const struct cpu *cpu, const rill_map *map,
                void *const buffers[]);
+
+/* The same for the map whose values a kernel stores. */
+static inline void plan_init_last(struct plan *plan, const struct cpu *cpu,
+                                  const rill_kernel *kernel, void *const buffers[])
+{
+    plan_init(plan, cpu, kernel->after ? kernel->after : kernel->before, buffers);
+    plan->in_place = kernel->in_place;
+}
 
 /* Elements in a part of a kernel whose bits do not depend on that. */
 int64_t plan_part_length(const struct plan *plan);

@@ -1,5 +1,4 @@
 /* Finding the places of values in a sorted list. */
-#include "kernels/cpu/entry.h"
 #include "kernels/cpu/evaluate.h"
 
 enum { SEARCHES_IN_PART = PART_ELEMENTS / 16 };
@@ -26,7 +25,7 @@ static rill_status search_part(size_t index, void *context)
         size_t n = (size_t)MIN(BLOCK, end - start);
         plan->cpu->sorts->orders[map_dtype(plan->map)].search(
             (int64_t *)plan->buffers[0] + start, evaluate_block(&evaluator, start, n), n, sorted,
-            k->extent, (int)k->kind == CPU_KERNEL_SEARCH_RIGHT);
+            k->extent, k->kind == RILL_KERNEL_SEARCH_RIGHT);
     }
     evaluator_close(&evaluator);
     return RILL_OK;

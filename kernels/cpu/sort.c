@@ -1,7 +1,6 @@
 /* Stable sorting of rows. To sort values, their keys are sorted and turned back. To sort indices,
  * each is joined to its key, which makes the sort stable. */
 #include "kernels/cpu/sort.h"
-#include "kernels/cpu/entry.h"
 
 #include <math.h>
 #include <string.h>
@@ -199,18 +198,18 @@ static rill_status sort_part(size_t index, void *context)
 rill_status cpu_sort(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
 {
     struct sort sort;
-    int kind = (int)kernel->kind;
+    rill_kernel_kind kind = kernel->kind;
     plan_init(&sort.plan, cpu, kernel->before, buffers);
     sort.kernel = kernel;
     sort.order = &cpu->sorts->orders[map_dtype(kernel->before)];
     sort.key_size = MAX(sort.plan.element_size, 4);
-    sort.flip = kind == RILL_KERNEL_SORT_UP || kind == CPU_KERNEL_SORTED_UP ? 0 : -1;
+    sort.flip = kind == RILL_KERNEL_SORT_UP || kind == RILL_KERNEL_SORTED_UP ? 0 : -1;
     sort.per_part = MIN(MAX(PART_ELEMENTS / 8 / kernel->extent, 1), kernel->outer);
     size_t key_bytes = (size_t)(sort.per_part * kernel->extent) * sort.key_size;
-    if (kind == CPU_KERNEL_TOP) {
+    if (kind == RILL_KERNEL_TOP) {
         sort.method = top_find;
         sort.scratch_bytes = top_scratch_bytes(kernel);
-    } else if (kind == CPU_KERNEL_SORTED_UP || kind == CPU_KERNEL_SORTED_DOWN) {
+    } else if (kind == RILL_KERNEL_SORTED_UP || kind == RILL_KERNEL_SORTED_DOWN) {
         sort.method = sort_values;
         sort.scratch_bytes = sort.key_size == sort.plan.element_size ? 0 : key_bytes;
     } else {

@@ -8,7 +8,7 @@
 struct tail {
     struct evaluator evaluator;
     const struct plan *plan; /* NULL if there is no map */
-    void *scratch;           /* for the result, if the map streams or changes its dtype */
+    void *scratch;           /* for the result, unless that can lie where the map stores */
     size_t scratch_bytes;
 };
 
@@ -20,7 +20,8 @@ static inline rill_status tail_open(struct tail *tail, const rill_kernel *kernel
     tail->scratch = NULL;
     tail->scratch_bytes = elements * dtypes[kernel->dtype].size;
     rill_status status = tail->plan ? evaluator_open(&tail->evaluator, after) : RILL_OK;
-    if (status || !tail->plan || (map_dtype(after->map) == kernel->dtype && !after->streams))
+    if (status || !tail->plan ||
+        (map_dtype(after->map) == kernel->dtype && !after->streams && !after->in_place))
         return status;
     status = after->cpu->host->borrow(after->cpu->device, tail->scratch_bytes, &tail->scratch);
     if (status)

@@ -66,6 +66,19 @@ static void consider(const struct sort *sort, struct candidates *c, const void *
     }
 }
 
+/* The second result. They are read again, because keys do not tell one zero or NaN from another. */
+static void store_values(const struct sort *sort, struct reader *reader, int64_t row)
+{
+    int64_t wanted = sort->kernel->inner;
+    size_t size = sort->plan.element_size;
+    const int64_t *indices = (const int64_t *)sort->plan.buffers[0] + row * wanted;
+    char *out = (char *)sort->plan.buffers[1] + (size_t)(row * wanted) * size;
+    for (int64_t i = 0; i < wanted; i++, out += size)
+        memcpy(out, evaluate_block(&reader->evaluator, row * sort->kernel->extent + indices[i], 1),
+               size);
+    reader->end = reader->start;
+}
+
 rill_status top_find(const struct sort *sort, struct reader *reader, int64_t first, int64_t rows,
                      char *scratch)
 {
@@ -99,5 +112,7 @@ rill_status top_find(const struct sort *sort, struct reader *reader, int64_t fir
         for (int64_t i = 0; !status && i < wanted; i++)
             out[i] = c.places[c.order[i]];
     }
+    for (int64_t row = first; !status && row < first + rows; row++)
+        store_values(sort, reader, row);
     return status;
 }

@@ -26,7 +26,7 @@ static double reach_of(const rill_kernel *k)
     return fmax(largest, fmax(values, source_reach(&x->indices, 3, listed)));
 }
 
-/* A gather only moves bits, so one program serves every dtype of a size. */
+/* Gathers and assignments only move bits, so one program serves every dtype of a size. */
 static rill_dtype bits_like(rill_dtype dtype)
 {
     switch (source_dtype_size(dtype)) {
@@ -45,14 +45,16 @@ static rill_status pair_up(struct job job, void *order, void *losses, void *mark
 {
     const rill_kernel *k = job.kernel;
     const rill_indexing *x = k->indexing;
-    bool gathers = k->kind == RILL_KERNEL_GATHER;
-    struct recipe recipe = {gathers ? FORM_GATHER : FORM_SCATTER,
-                            gathers ? bits_like(k->dtype) : k->dtype, .reach = reach_of(k)};
+    bool gathers = k->kind == RILL_KERNEL_GATHER, adds = k->kind == RILL_KERNEL_SCATTER;
+    struct recipe recipe = {gathers ? FORM_GATHER
+                            : adds  ? FORM_SCATTER
+                                    : FORM_ASSIGN,
+                            adds ? k->dtype : bits_like(k->dtype), .reach = reach_of(k)};
     unsigned ticket;
     void *faults;
     struct call call;
     rill_status status = faults_expect(job.device, k->extent, &ticket, &faults);
-    if (status || (!gathers && (status = launch_map(job, NULL))) ||
+    if (status || (adds && (status = launch_map(job, NULL))) ||
         (status = call_open(&call, job, &recipe)))
         return status;
     int64_t count = k->outer * x->count * k->inner;
@@ -122,7 +124,8 @@ rill_status launch_scatter(struct job job)
         return launch_map(job, NULL);
     if (group_size_of(job.device) == 1 || x->count <= FEW_ROWS ||
         k->outer * k->inner >= MANY_COLUMNS)
-        return scatter_unsorted(job);
+        return k->kind == RILL_KERNEL_SCATTER ? scatter_unsorted(job)
+                                              : pair_up(job, NULL, NULL, NULL);
     const int64_t dims[] = {x->indices.strides[0] ? k->outer : 1,
                             x->indices.strides[2] ? k->inner : 1, x->count};
     size_t bytes = (size_t)(dims[0] * dims[1] * dims[2]) * sizeof(int64_t);

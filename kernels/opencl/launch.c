@@ -5,13 +5,14 @@ bool launch_accepts(const struct device *device, const rill_kernel *kernel)
 {
     const rill_map *before = kernel->before;
     rill_kernel_kind kind = kernel->kind;
-    if (kind > RILL_KERNEL_MATMUL_REDO || !source_dtype_size(kernel->dtype) ||
+    if (kind > RILL_KERNEL_ASSIGN || !source_dtype_size(kernel->dtype) ||
         !source_knows(device, before) || !source_knows(device, kernel->after) ||
         !source_knows(device, kernel->target))
         return false;
-    if ((kind == RILL_KERNEL_GATHER || kind == RILL_KERNEL_SCATTER) && !device->host->defer_check)
+    if (kernel->indexing && !device->host->defer_check)
         return false;
-    if (kind == RILL_KERNEL_MAP || kind == RILL_KERNEL_PLACE || kind == RILL_KERNEL_GATHER)
+    if (kind == RILL_KERNEL_MAP || kind == RILL_KERNEL_PLACE || kind == RILL_KERNEL_GATHER ||
+        kind == RILL_KERNEL_ASSIGN)
         return true;
     return source_computes(device, kernel->dtype) &&
            (!before || source_computes(device, before->steps[before->n_steps - 1].dtype));
@@ -41,6 +42,7 @@ rill_status launch(struct device *device, const rill_kernel *kernel, void *const
     case RILL_KERNEL_SORT_UP:
     case RILL_KERNEL_SORT_DOWN: return launch_sort(job, buffers[0]);
     case RILL_KERNEL_GATHER: return launch_gather(job);
+    case RILL_KERNEL_ASSIGN:
     case RILL_KERNEL_SCATTER: return launch_scatter(job);
     default: return launch_map(job, result);
     }

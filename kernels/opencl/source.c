@@ -40,11 +40,12 @@ static const struct form_text {
     [FORM_SORT] = {"SORT", {entries_cl, sort_cl}},
     [FORM_GATHER] = {"GATHER", {indexing_cl}},
     [FORM_SCATTER] = {"SCATTER", {indexing_cl}},
+    [FORM_ASSIGN] = {"ASSIGN", {indexing_cl}},
 };
 
 bool source_has_second(enum form form)
 {
-    return form == FORM_SORT || form == FORM_GATHER || form == FORM_SCATTER;
+    return form == FORM_SORT || form >= FORM_GATHER;
 }
 
 /* ---- The maps. Buffer N is called bN. ---- */

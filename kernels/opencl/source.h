@@ -31,7 +31,8 @@ enum form {
     FORM_NONFINITE_SUM,
     FORM_SORT,
     FORM_GATHER,
-    FORM_SCATTER
+    FORM_SCATTER,
+    FORM_ASSIGN
 };
 
 struct recipe {

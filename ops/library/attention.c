@@ -2,11 +2,10 @@
 #include "ops/library/attention.h"
 
 #include "base/fpmode.h"
-#include "kernels/cpu/entry.h"
+#include "ops/decompose.h"
 #include "ops/library/matmul.h"
 #include "ops/library/views.h"
 #include "ops/weak.h"
-#include "scheduler/devices/device.h"
 
 #include <limits.h>
 
@@ -46,16 +45,27 @@ static rill_status check_shapes(rill_scope *s, rill_tensor *const qkv[3], const 
 
 /* ---- In one kernel ---- */
 
-static bool suits_one_kernel(const rill_scope *s, const struct attention *a,
-                             const struct attention_operands *in)
+static bool suits_one_kernel(const struct attention *a, const struct attention_operands *in)
 {
     const rill_tensor *q = in->at[QUERIES], *k = in->at[KEYS], *v = in->at[VALUES];
     int64_t queries = q->dims[q->rank - 2], keys = k->dims[k->rank - 2];
     int64_t depth = q->dims[q->rank - 1], width = v->dims[v->rank - 1];
-    return device_is_cpu(s->device) && fabs(a->scale) <= dtypes[q->dtype].max && depth &&
-           MAX(MAX(keys, queries), MAX(depth, width)) <= INT_MAX &&
-           cpu_multiplies_in_panels(s->device->state, q->dtype, queries, keys, depth) &&
-           cpu_multiplies_in_panels(s->device->state, q->dtype, queries, width, keys);
+    return fabs(a->scale) <= dtypes[q->dtype].max && depth && keys &&
+           MAX(MAX(keys, queries), MAX(depth, width)) <= INT_MAX;
+}
+
+/* The operation's `operand_dtype` is the one that was given. */
+void decompose_attention(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
+                         rill_tensor *results[])
+{
+    rill_tensor *bias = operands[MASK];
+    const struct attention a = {op->number, op->operand_dtype, bias != NULL};
+    const struct attention_operands in = {
+        RESULT + 1,
+        {operands[QUERIES], F(matrix_transpose, operands[KEYS]), operands[VALUES],
+         bias ? bias : F(ones, RILL_BOOL, RILL_SHAPE(1, 1)), F(zeros_like, *results)}};
+    rill_tensor *error = first_error(in.at, in.count);
+    *results = error ? error : attention_decomposed(s, &a, &in);
 }
 
 /* What to add to the scores: 0 or the mask where a query may look, and -infinity elsewhere. Each of
@@ -83,13 +93,12 @@ static void attend_in_one_kernel(rill_scope *s, const struct attention *a,
 {
     (void)wanted;
     rill_dtype dtype = in->at[QUERIES]->dtype;
-    struct held held = {s->op,
-                        {as_factor(s, in->at[QUERIES], dtype),
-                         as_factor(s, F(matrix_transpose, in->at[KEYS]), dtype),
-                         as_factor(s, in->at[VALUES], dtype),
-                         a->is_masked || a->is_causal ? bias_for(s, a, in) : NULL},
-                        (rill_kernel_kind)CPU_KERNEL_ATTENTION,
-                        .number = a->scale};
+    struct held held = {
+        {s->op, RILL_KERNEL_ATTENTION, .operand_dtype = a->given, .number = a->scale},
+        {as_factor(s, in->at[QUERIES], dtype),
+         as_factor(s, F(matrix_transpose, in->at[KEYS]), dtype),
+         as_factor(s, in->at[VALUES], dtype),
+         a->is_masked || a->is_causal ? bias_for(s, a, in) : NULL}};
     out[RESULT] = build_held(s, dtype, tensor_shape(in->at[RESULT]), held);
 }
 
@@ -110,7 +119,7 @@ static rill_tensor *attend(rill_scope *s, const struct attention *a,
                            const struct attention_operands *in)
 {
     rill_tensor *out[RESULT + 1];
-    if (!suits_one_kernel(s, a, in))
+    if (!suits_one_kernel(a, in))
         return attention_decomposed(s, a, in);
     s->unrecorded++;
     if (needs_large_bias(a, in))

@@ -17,7 +17,7 @@ struct attention {
 /* The operands have two axes or more, and the first three have the dtype that is computed in.
  * RESULT is shaped like the result: it is a placeholder for that, or else its gradient. Each
  * further order of derivative adds one more. */
-enum { QUERIES, KEYS, VALUES, MASK, RESULT, MOST_ATTENTION_OPERANDS = MOST_JOINT_INPUTS };
+enum { QUERIES, KEYS, VALUES, MASK, RESULT, MOST_ATTENTION_OPERANDS = 16 };
 
 struct attention_operands {
     size_t count;

@@ -139,13 +139,12 @@ static rill_tensor *nonfinite_sum(rill_scope *s, rill_tensor *seen, rill_tensor 
     int64_t rows = seen->dims[seen->rank - 2], keys = v->dims[v->rank - 2];
     rill_dims dims, other;
     rill_shape shape = resized(&dims, result, last - 1, rows);
-    struct held held = {s->op,
-                        {F(broadcast_to, v, resized(&other, shape, last - 1, keys))},
-                        RILL_KERNEL_NONFINITE_SUM,
-                        .operand_dtype = v->dtype,
-                        .outer = span(shape, 0, last - 1),
-                        .extent = keys,
-                        .inner = shape.dims[last]};
+    struct held held = {{s->op,
+
+                         RILL_KERNEL_NONFINITE_SUM, .operand_dtype = v->dtype,
+                         .outer = span(shape, 0, last - 1), .extent = keys,
+                         .inner = shape.dims[last]},
+                        {F(broadcast_to, v, resized(&other, shape, last - 1, keys))}};
     held.operands[1] = F(broadcast_to, seen, resized(&other, shape, last, keys));
     return build_held(s, v->dtype, shape, held);
 }

@@ -63,21 +63,26 @@ static rill_tensor *record_order(rill_scope *s, rill_tensor *y, const struct mem
                   sizeof *memo);
 }
 
-static void attention_gradient(const struct backward *back, unsigned wanted, rill_tensor *out[])
+static void attention_gradient(const struct backward *back, const bool is_wanted[],
+                               rill_tensor *out[])
 {
+    unsigned wanted = 0;
+    for (size_t i = 0; i < back->n_inputs; i++)
+        wanted |= (unsigned)is_wanted[i] << i;
     struct memo memo = *(const struct memo *)back->memo;
     size_t n = back->n_inputs;
     struct attention_operands in = {n + 1};
     memcpy(in.at, back->inputs, n * sizeof(rill_tensor *));
     memcpy(in.like, memo.like, sizeof in.like);
     in.at[n] = back->g;
+    rill_tensor *found[MOST_ATTENTION_OPERANDS];
     attention_in_tiles(back->s, n == RESULT ? attention_gradients : higher_gradients, &memo.a, &in,
-                       wanted, out);
+                       wanted, found);
     for (size_t i = 0; i < n; i++) {
         if (in.count < MOST_ATTENTION_OPERANDS)
             memo.like[in.count] = (uint8_t)i;
         if (wanted & 1U << i)
-            out[i] = record_order(back->s, out[i], &memo, in.at, in.count);
+            out[i] = record_order(back->s, found[i], &memo, in.at, in.count);
     }
 }
 

@@ -1,7 +1,6 @@
 /* Changing a tensor's dtype, its precision, or how its bytes are read. */
 #include "ops/op.h"
 #include "ops/record.h"
-#include "scheduler/data/data.h"
 
 rill_tensor *rill_astype(rill_scope *s, rill_tensor *x, rill_dtype dtype)
 {
@@ -37,7 +36,7 @@ static rill_status check_precision(rill_scope *s, const rill_tensor *t, bool red
 
 rill_tensor *rill_to_reduced_precision(rill_scope *s, rill_tensor *t)
 {
-    if (op_begin(s, &(const struct op){__func__, FAMILY_ELEMENTWISE, KIND_ANY}, &t, 1) ||
+    if (op_begin(s, &(const struct op){__func__, FAMILY_ELEMENTWISE, KIND_ANY, true}, &t, 1) ||
         check_precision(s, t, false))
         return op_fail(s);
     rill_tensor *y = build_reduced(s, build_cast(s, t, RILL_BFLOAT16));
@@ -59,8 +58,7 @@ static bool can_reinterpret(const rill_tensor *x, rill_dtype dtype, rill_shape s
     bool same_layout =
         dtypes[dtype].size == dtypes[x->dtype].size && shape_equal(shape, tensor_shape(x));
     return !x->reduced && (same_layout || tensor_is_dense(x)) && start % dtypes[dtype].size == 0 &&
-           (!data || data->kind == DATA_OWNED ||
-            (uintptr_t)data->host % dtypes[dtype_real(dtype)].size == 0);
+           (!data || bridge_is_aligned(data, dtypes[dtype_real(dtype)].size));
 }
 
 rill_tensor *rill_bitcast(rill_scope *s, rill_tensor *x, rill_dtype dtype, rill_shape shape)

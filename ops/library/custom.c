@@ -3,14 +3,10 @@
 
 #include "base/alloc.h"
 #include "base/sized.h"
-#include "ops/lower/job.h"
-#include "ops/lower/start.h"
+#include "graph/apply.h"
 #include "ops/op.h"
 #include "ops/record.h"
 #include "ops/weak.h"
-#include "scheduler/data/data.h"
-#include "scheduler/devices/device.h"
-#include "scheduler/tasks/submit.h"
 
 #include <string.h>
 
@@ -32,110 +28,26 @@ static void *arg_of(const struct kept_op *kept)
     return kept->op.arg_size ? (void *)kept->arg : kept->op.arg;
 }
 
-/* ---- The task ---- */
-
-/* One use of an op, in one block with all that it points to. */
-struct use {
-    const struct kept_op *kept;
-    size_t n;
-    rill_array *arrays; /* the result, and then the operands */
-    size_t *starts;     /* in bytes */
-    rill_access *access;
-};
-
-static rill_status run(rill_call *call, void *const buffers[], void *arg)
-{
-    const struct use *use = arg;
-    for (size_t i = 0; i <= use->n; i++)
-        use->arrays[i].elements = buffers[i] ? (char *)buffers[i] + use->starts[i] : NULL;
-    return use->kept->op.cpu(call, use->arrays[0], use->arrays + 1, use->n, arg_of(use->kept));
-}
-
-static void end_use(void *arg, rill_status status)
-{
-    struct use *use = arg;
-    if (use->kept->op.done)
-        use->kept->op.done(arg_of(use->kept), status);
-    free(use);
-}
-
-static void *carve(char **memory, size_t bytes)
-{
-    *memory += bytes;
-    return *memory - bytes;
-}
-
-/* `tensors` are the result and the operands. */
-static struct use *use_new(const struct kept_op *kept, rill_tensor *const tensors[], size_t n)
-{
-    size_t head = ROUND_UP(sizeof(struct use), sizeof(max_align_t)), sizes = 0;
-    for (size_t i = 0; i <= n; i++)
-        sizes += tensors[i]->rank;
-    size_t each = sizeof(rill_array) + sizeof(size_t) + sizeof(rill_access);
-    char *memory = alloc_zeroed(
-        1, head + kept_size(&kept->op) + (n + 1) * each + sizes * sizeof(int64_t), "an op");
-    if (!memory)
-        return NULL;
-    struct use *use = carve(&memory, head);
-    use->kept = memcpy(carve(&memory, kept_size(&kept->op)), kept, kept_size(&kept->op));
-    use->n = n;
-    use->arrays = carve(&memory, (n + 1) * sizeof *use->arrays);
-    use->starts = carve(&memory, (n + 1) * sizeof *use->starts);
-    use->access = carve(&memory, (n + 1) * sizeof *use->access);
-    for (size_t i = 0; i <= n; i++) {
-        const rill_tensor *t = tensors[i];
-        size_t bytes = t->rank * sizeof *t->dims;
-        use->arrays[i] =
-            (rill_array){t->dtype, {t->rank, memcpy(carve(&memory, bytes), t->dims, bytes)}};
-        use->starts[i] = (size_t)t->offset * dtypes[t->dtype].size;
-        use->access[i] = (rill_access){tensor_data(t), i ? RILL_READ : RILL_WRITE};
-    }
-    return use;
-}
-
-/* Fill tensors[0], which is new, from the others, which are dense. Clears `done` once the task has
- * taken that over. */
-static rill_status submit(const char *name, struct kept_op *kept, rill_tensor *const tensors[],
-                          size_t n)
-{
-    rill_tensor *y = tensors[0];
-    for (size_t i = 1; i <= n; i++) {
-        tensor_start(tensors[i]);
-        if (!tensor_data(tensors[i]))
-            return failure_report(tensor_failure(tensors[i]));
-    }
-    bool falls_back = !device_is_cpu(y->device) && !device_is_auto(y->device);
-    struct use *use;
-    if ((falls_back && job_fall_back(y->device, name, y->dtype)) ||
-        !tensor_give(y, tensor_new_datum(y, name)) || !(use = use_new(kept, tensors, n)))
-        return last_error()->status;
-    kept->op.done = NULL;
-    struct job_notes notes = {0};
-    struct job_notes *recorded = is_recording(y->rt) ? &notes : NULL;
-    for (size_t i = 1; i <= n; i++)
-        notes_add(recorded, tensors[i], false);
-    notes_add(recorded, y, true);
-    rill_status status = submit_placed(
-        y->rt,
-        RILL_TASK(.name = name, .cpu = run, .arg = use, .access = use->access, .n_access = n + 1,
-                  .done = end_use, .priority = kept->op.priority, .annotation = kept->op.annotation,
-                  .flags = kept->op.flags | CALL_OP | CALL_QUIET | CALL_QUEUED),
-        &(struct submit_extras){.shapes = notes.shapes});
-    data_freeze(y->data);
-    return status;
-}
-
+/* Clears `done` once the node has taken that over. */
 static rill_tensor *computed(rill_scope *s, struct kept_op *kept, rill_dtype dtype,
                              rill_shape shape, rill_tensor *const operands[], size_t n)
 {
-    rill_tensor **tensors = alloc_zeroed(n + 1, sizeof(rill_tensor *), "an op");
-    if (!tensors)
-        return scope_fail(s);
-    rill_tensor *y = tensors[0] = build_blank(s, dtype, shape);
-    for (size_t i = 0; i < n; i++)
-        tensors[i + 1] = build_dense(s, build_stored(s, operands[i]));
-    y = !is_error(y) && submit(s->op, kept, tensors, n) ? scope_fail(s) : y;
-    free(tensors);
+    rill_op op = kept->op;
+    op.arg = arg_of(kept);
+    rill_tensor **dense = alloc_zeroed(n, sizeof(rill_tensor *), "an op");
+    struct application *application = dense ? application_new(&op, s->op) : NULL;
+    rill_tensor *y = application ? build_blank(s, dtype, shape) : scope_fail(s);
+    if (application) {
+        kept->op.done = NULL;
+        for (size_t i = 0; i < n; i++)
+            dense[i] = build_dense(s, build_stored(s, operands[i]));
+        struct operation node = {"apply", NODE_APPLY, .detail = &application->detail};
+        build_several(s, &node, dense, n, &y, 1);
+        application_fail(application, atomic_load(&y->storage->failure));
+        tensor_forget_detail(y);
+        detail_release(&application->detail);
+    }
+    free(dense);
     return y;
 }
 
@@ -185,7 +97,7 @@ static rill_status infer(rill_scope *s, const struct kept_op *kept, rill_tensor 
 
 static struct kept_op *keep_op(rill_scope *s, const rill_op *op)
 {
-    if (!op->cpu || (op->arg_size && !op->arg) || op->arg_size > MAX_ARG_SIZE) {
+    if (!op->cpu || (op->arg_size && !op->arg) || op->arg_size > (size_t)1 << 30) {
         refuse(s,
                op->cpu ? "the argument is NULL, or is over 1 GiB" : "the op has no `cpu` function");
         return NULL;
@@ -235,7 +147,8 @@ rill_tensor *rill_apply(rill_scope *s, const rill_op *op, rill_tensor *const ope
     rill_dtype dtype;
     rill_dims dims;
     rill_tensor *y = NULL, **cast = NULL;
-    const struct op row = {ours.name ? ours.name : "unnamed op", FAMILY_ELEMENTWISE, KIND_ANY};
+    const struct op row = {ours.name ? ours.name : "unnamed op", FAMILY_ELEMENTWISE, KIND_ANY,
+                           true};
     if (!op_begin(s, &row, operands, n) && (kept = keep_op(s, &ours)) &&
         (cast = with_scalars_cast(s, operands, n)) && !infer(s, kept, cast, n, &dtype, &dims))
         y = record(s, computed(s, kept, dtype, dims_shape(&dims), cast, n),
@@ -265,7 +178,7 @@ static rill_status insist(rill_call *call, rill_array result, const rill_array o
 rill_tensor *insisted(rill_scope *s, rill_tensor *condition, const char *message)
 {
     rill_device *device = s->device;
-    s->device = s->rt->cpu;
+    s->device = bridge_host(s->rt);
     rill_tensor *y = F(apply, RILL_OP(.cpu = insist, .arg = (void *)message),
                        TENSORS(F(to, condition, s->device)));
     s->device = device;

@@ -62,7 +62,7 @@ static rill_tensor *product_in_range(rill_scope *s, rill_tensor *a, rill_tensor 
  * step is then a division. A constant b needs none of the choices. */
 static rill_tensor *base_gradient(rill_scope *s, rill_tensor *g, rill_tensor *a, rill_tensor *b)
 {
-    double known = tensor_is_constant(b) ? b->held.number : 0;
+    double known = tensor_is_constant(b) ? tensor_op(b)->number : 0;
     if (known == 0 || !isfinite(known)) {
         rill_tensor *divides = AND(AND(F(less, b, N(0)), F(isfinite, b)), F(not_equal, a, N(0)));
         g = product_in_range(s, g, F(pow, a, IF(divides, b, SUB(b, N(1)))), b);
@@ -163,7 +163,7 @@ static rill_tensor *widened(struct site *site, size_t which)
 
 static rill_tensor *kernel(const struct site *site, rill_opcode opcode)
 {
-    struct held held = {site->row->op.name, .opcode = opcode, .operand_dtype = site->dtype};
+    struct held held = {{site->row->op.name, .opcode = opcode, .operand_dtype = site->dtype}};
     for (size_t i = 0; i < site->row->n_operands; i++)
         held.operands[i] = site->operands[i];
     return build_held(site->s, result_dtype(site), site->shape, held);
@@ -178,7 +178,7 @@ static rill_tensor *whole_power(const struct site *site)
     if (is_error(y) || tensor_count(y) == 0 || dtype_is(exponent->dtype, RILL_KIND_UNSIGNED))
         return y;
     if (tensor_is_constant(exponent))
-        return exponent->held.number < 0 && refuse(s, message) ? scope_fail(s) : y;
+        return tensor_op(exponent)->number < 0 && refuse(s, message) ? scope_fail(s) : y;
     rill_tensor *allowed = F(all, F(greater_equal, exponent, N(0)), RILL_ALL_AXES, false);
     return IF(insisted(s, allowed, message), y, N(0));
 }

@@ -9,7 +9,6 @@
 #include "ops/record.h"
 #include "ops/weak.h"
 
-static rill_tensor *gathered(rill_scope *s, rill_tensor *x, rill_tensor *indices, bool wraps);
 static rill_tensor *scattered(rill_scope *s, rill_tensor *x, rill_tensor *updates,
                               rill_tensor *indices, bool wraps);
 
@@ -30,13 +29,9 @@ static rill_tensor *scatter_gradient(const struct backward *back)
 static struct held indexing_step(rill_scope *s, rill_kernel_kind kind, const rill_tensor *x,
                                  bool wraps)
 {
-    return (struct held){s->op,
-                         .kind = kind,
-                         .operand_dtype = dtype_computed(x->dtype),
-                         .wraps = wraps,
-                         .outer = x->dims[0],
-                         .extent = x->dims[1],
-                         .inner = x->dims[2]};
+    return (struct held){{s->op, .kind = kind, .operand_dtype = dtype_computed(x->dtype),
+                          .wraps = wraps, .outer = x->dims[0], .extent = x->dims[1],
+                          .inner = x->dims[2]}};
 }
 
 static rill_status check_not_empty(rill_scope *s, const rill_tensor *x, const rill_tensor *indices)
@@ -46,8 +41,7 @@ static rill_status check_not_empty(rill_scope *s, const rill_tensor *x, const ri
                : RILL_OK;
 }
 
-/* `x` is [outer, extent, inner], and `indices` is int64 [outer, count, inner]. */
-static rill_tensor *gathered(rill_scope *s, rill_tensor *x, rill_tensor *indices, bool wraps)
+rill_tensor *gathered(rill_scope *s, rill_tensor *x, rill_tensor *indices, bool wraps)
 {
     if (is_error(x) || is_error(indices))
         return is_error(x) ? x : indices;
@@ -62,7 +56,8 @@ static rill_tensor *gathered(rill_scope *s, rill_tensor *x, rill_tensor *indices
                   sizeof wraps);
 }
 
-/* The same, and `updates` has the shape of `indices`. The result is in x's computed dtype. */
+/* As for gathered(), and `updates` has the shape of `indices`. The result is in x's computed dtype.
+ */
 static rill_tensor *scattered(rill_scope *s, rill_tensor *x, rill_tensor *updates,
                               rill_tensor *indices, bool wraps)
 {
@@ -74,9 +69,9 @@ static rill_tensor *scattered(rill_scope *s, rill_tensor *x, rill_tensor *update
         return x;
     struct held held = indexing_step(s, RILL_KERNEL_SCATTER, x, wraps);
     held.operands[0] = x;
-    held.operands[1] = build_stored(s, build_cast(s, updates, held.operand_dtype));
+    held.operands[1] = build_stored(s, build_cast(s, updates, held.op.operand_dtype));
     held.operands[2] = build_stored(s, indices);
-    rill_tensor *y = build_held(s, held.operand_dtype, tensor_shape(x), held);
+    rill_tensor *y = build_held(s, held.op.operand_dtype, tensor_shape(x), held);
     return record(s, y, RULE(scatter_gradient, NO_VALUES), TENSORS(x, updates, indices), &wraps,
                   sizeof wraps);
 }
@@ -321,33 +316,47 @@ static rill_tensor *broadcast_scatter(rill_scope *s, struct scatter of)
                   TENSORS(of.x, of.indices, of.updates), &of, sizeof of);
 }
 
+/* That cast would change no bits, and so needs no kernel. */
+static rill_tensor *as_int64(rill_scope *s, rill_tensor *indices)
+{
+    return indices->dtype == RILL_UINT64 ? F(bitcast, indices, RILL_INT64, tensor_shape(indices))
+                                         : F(astype, indices, RILL_INT64);
+}
+
+rill_status check_scattering(rill_scope *s, rill_tensor *x, rill_tensor *indices,
+                             rill_tensor *updates, int64_t axis, struct scattering *to)
+{
+    if (check_indices(s, x, indices, axis, &to->axis) ||
+        check_promotion(s, TENSORS(x, updates), &to->dtype))
+        return RILL_ERR_INVALID;
+    to->wraps = may_wrap(indices);
+    indices = indices->rank == 1 ? along_axis(s, indices, to->axis, x->rank) : indices;
+    if (is_error(to->indices = indices = as_int64(s, indices)))
+        return rill_status_of(indices);
+    if (paired_shape(s, x, indices, to->axis, &to->dims) ||
+        check_broadcasts_to(s, "updates", updates, dims_shape(&to->dims)))
+        return RILL_ERR_INVALID;
+    rill_dims target;
+    if (!shape_equal(resized(&target, dims_shape(&to->dims), to->axis, x->dims[to->axis]),
+                     tensor_shape(x)))
+        return refuse(s, "indices of shape %s reach outside shape %s", SHAPE_OF(indices),
+                      SHAPE_OF(x));
+    return RILL_OK;
+}
+
 rill_tensor *rill_scatter_add(rill_scope *s, rill_tensor *x, rill_tensor *indices,
                               rill_tensor *updates, int64_t axis)
 {
-    size_t at;
-    rill_dtype dtype;
-    if (OP_BEGIN(s, scatter_add, x, indices, updates) || check_indices(s, x, indices, axis, &at) ||
-        check_promotion(s, TENSORS(x, updates), &dtype))
+    struct scattering to;
+    if (OP_BEGIN(s, scatter_add, x, indices, updates) ||
+        check_scattering(s, x, indices, updates, axis, &to))
         return op_fail(s);
-    bool wraps = may_wrap(indices);
-    indices =
-        F(astype, indices->rank == 1 ? along_axis(s, indices, at, x->rank) : indices, RILL_INT64);
-    rill_dims dims, target;
-    if (is_error(indices))
-        return op_end(s, indices);
-    if (paired_shape(s, x, indices, at, &dims) ||
-        check_broadcasts_to(s, "updates", updates, dims_shape(&dims)))
-        return op_fail(s);
-    rill_shape shape = dims_shape(&dims);
-    if (!shape_equal(resized(&target, shape, at, x->dims[at]), tensor_shape(x)))
-        return op_refuse(s, "indices of shape %s reach outside shape %s", SHAPE_OF(indices),
-                         SHAPE_OF(x));
-    rill_dtype room = weak_room(TENSORS(x, updates), dtype);
+    rill_dtype room = weak_room(TENSORS(x, updates), to.dtype);
     updates = WIDENED(updates, room);
     while (!is_error(updates) && updates->rank < x->rank)
         updates = F(expand_dims, updates, 0);
-    struct scatter of = {F(astype, x, room), indices, updates, at, wraps};
-    return op_end(s, F(astype, broadcast_scatter(s, of), dtype));
+    struct scatter of = {F(astype, x, room), to.indices, updates, to.axis, to.wraps};
+    return op_end(s, F(astype, broadcast_scatter(s, of), to.dtype));
 }
 
 rill_tensor *rill_one_hot(rill_scope *s, rill_tensor *indices, int64_t classes, rill_dtype dtype)

@@ -7,4 +7,19 @@
  * `indices` has the shape of the other axes. */
 rill_tensor *picked(rill_scope *s, rill_tensor *x, rill_tensor *indices);
 
+/* `x` is [outer, extent, inner], and `indices` is int64 [outer, count, inner]. */
+rill_tensor *gathered(rill_scope *s, rill_tensor *x, rill_tensor *indices, bool wraps);
+
+/* Where a scatter's updates go. */
+struct scattering {
+    size_t axis;
+    rill_dtype dtype;
+    bool wraps;
+    rill_tensor *indices; /* int64 */
+    rill_dims dims;       /* that they and the updates are broadcast to */
+};
+
+rill_status check_scattering(rill_scope *s, rill_tensor *x, rill_tensor *indices,
+                             rill_tensor *updates, int64_t axis, struct scattering *to);
+
 #endif

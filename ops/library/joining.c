@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
+#include "ops/read.h"
 #include "ops/weak.h"
 
 /* Past any valid size, and safe to add to one. */
@@ -166,7 +167,7 @@ static rill_tensor *repeated_unevenly(rill_scope *s, rill_tensor *x, rill_tensor
     struct {
         int64_t fewest, lowest_end, total;
     } seen;
-    if (rill_read(F(stack, facts, COUNT_OF(facts), 0), &seen, sizeof seen))
+    if (tensor_read(F(stack, facts, COUNT_OF(facts), 0), &seen, sizeof seen, s->op))
         return NULL;
     int64_t total = seen.lowest_end < 0 ? TOO_LARGE : seen.total; /* that end has overflowed */
     if (check_times(s, seen.fewest) || check_shape(s, RILL_SHAPE(total)))
@@ -186,7 +187,8 @@ rill_tensor *rill_repeat(rill_scope *s, rill_tensor *x, rill_tensor *repeats, in
     if (x->dims[at] == 0)
         return op_end(s, x);
     if (tensor_is_constant(repeats))
-        return op_end(s, repeated(s, x, at, (int64_t)fmin(repeats->held.number, TOO_LARGE), true));
+        return op_end(
+            s, repeated(s, x, at, (int64_t)fmin(tensor_op(repeats)->number, TOO_LARGE), true));
     repeats = F(broadcast_to, F(astype, repeats, RILL_INT64), RILL_SHAPE(x->dims[at]));
     return op_end(s, repeated_unevenly(s, x, repeats, axis));
 }

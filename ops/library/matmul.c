@@ -1,11 +1,11 @@
 #include "ops/library/matmul.h"
 
+#include "graph/lower/lowering.h"
 #include "ops/library/contraction.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
-#include "ops/lower/products.h"
-#include "ops/lower/start.h"
 #include "ops/record.h"
+#include "ops/start.h"
 #include "ops/weak.h"
 
 #include <limits.h>
@@ -54,9 +54,9 @@ rill_tensor *as_factor(rill_scope *s, rill_tensor *x, rill_dtype dtype)
 {
     rill_matrix layout;
     x = build_stored(s, build_cast(s, x, dtype));
-    x = is_error(x) || matrix_layout(x, &layout) ? x : build_copy(s, x);
+    x = is_error(x) || matrix_layout(tensor_shape(x), x->strides, &layout) ? x : build_copy(s, x);
     if (!is_error(x) && !tensor_is_constant(x))
-        tensor_start(x); /* it cannot be fused, and would use up the ops that may be held back */
+        build_start(s, x); /* it cannot be fused, and would use up the ops that may be held back */
     return x;
 }
 
@@ -90,12 +90,11 @@ static rill_tensor *long_product(rill_scope *s, rill_tensor *a, rill_tensor *b, 
         y = ADD(y, F(matmul, between(s, a, of_a, done, depth), between(s, b, of_b, done, depth)));
     y = F(reshape, y, shape);
     s->unrecorded--;
-    return is_error(y)
-               ? y
-               : build_held(
-                     s, y->dtype, shape,
-                     (struct held){
-                         "matmul", {a, b, y}, RILL_KERNEL_MATMUL_REDO, .operand_dtype = y->dtype});
+    return is_error(y) ? y
+                       : build_held(s, y->dtype, shape,
+                                    (struct held){{"matmul", RILL_KERNEL_MATMUL_REDO,
+                                                   .operand_dtype = y->dtype},
+                                                  {a, b, y}});
 }
 
 static rill_tensor *blas_product(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_dtype dtype,
@@ -107,7 +106,7 @@ static rill_tensor *blas_product(rill_scope *s, rill_tensor *a, rill_tensor *b, 
     rill_tensor *y = is_long
                          ? long_product(s, left, right, shape)
                          : build_held(s, dtype, shape,
-                                      (struct held){"matmul", {left, right}, RILL_KERNEL_MATMUL});
+                                      (struct held){{"matmul", RILL_KERNEL_MATMUL}, {left, right}});
     return record(s, y, PRODUCT_RULE(product_gradient), TENSORS(a, b), NULL, 0);
 }
 

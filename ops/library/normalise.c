@@ -55,18 +55,14 @@ static rill_tensor *along_last_axis(rill_scope *s, const struct row_kernel *kern
 {
     if (is_error(x))
         return x;
-    struct held held = {
-        kernel->name,
-        {x},
-        kernel->kind,
-        .operand_dtype = dtype_computed(dtype),
-        .number = epsilon,
-        .outer = span(tensor_shape(x), 0, x->rank - 1),
-        .extent = x->dims[x->rank - 1],
-        .inner = 1,
-    };
-    return record(s, build_held(s, held.operand_dtype, tensor_shape(x), held), kernel->rule, &x, 1,
-                  &epsilon, sizeof epsilon);
+    struct held held = {{kernel->name,
+
+                         kernel->kind, .operand_dtype = dtype_computed(dtype), .number = epsilon,
+                         .outer = span(tensor_shape(x), 0, x->rank - 1),
+                         .extent = x->dims[x->rank - 1], .inner = 1},
+                        {x}};
+    return record(s, build_held(s, held.op.operand_dtype, tensor_shape(x), held), kernel->rule, &x,
+                  1, &epsilon, sizeof epsilon);
 }
 
 /* ---- Softmax, and the loss that is built on it ---- */

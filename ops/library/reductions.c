@@ -166,9 +166,9 @@ static void suit_layout(const rill_tensor *x, struct run run, struct held *held)
         next_kept = is_reduced ? next_kept : *axis;
         *(is_reduced ? &extent : extent > 1 ? &inner : &outer) *= x->dims[*axis];
     }
-    held->in_stored_order = true;
-    held->outer = outer;
-    held->inner = inner;
+    held->op.in_stored_order = true;
+    held->op.outer = outer;
+    held->op.inner = inner;
 }
 
 static rill_status result_shape(rill_scope *s, const struct row *row, const rill_tensor *x,
@@ -206,27 +206,24 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
     if (is_error(x = gather_axes(s, x, reduced, &run)))
         return op_end(s, x);
     rill_shape shape = tensor_shape(x);
-    struct held held = {
-        row->op.name,
-        {x},
-        row->kind,
-        .operand_dtype = dtype_computed(dtype),
-        .number = correction,
-        .outer = span(shape, 0, run.first),
-        .extent = span(shape, run.first, run.end),
-        .inner = span(shape, run.end, shape.rank),
-    };
+    struct held held = {{row->op.name,
+
+                         row->kind, .operand_dtype = dtype_computed(dtype), .number = correction,
+                         .outer = span(shape, 0, run.first),
+                         .extent = span(shape, run.first, run.end),
+                         .inner = span(shape, run.end, shape.rank)},
+                        {x}};
     /* From another device, a row-major copy may come in its place. A place among several axes
      * depends on their order. */
     if (x->device == s->device && (row->gives != GIVES_INDEX || run.end - run.first < 2))
         suit_layout(x, run, &held);
     if (row->gives == GIVES_INDEX)
         return op_end(s, build_held(s, RILL_INT64, dims_shape(&dims), held));
-    run.divisor = fpmode_subtract((double)held.extent, correction);
+    run.divisor = fpmode_subtract((double)held.op.extent, correction);
     run.divisor = run.divisor > 0 ? run.divisor : NAN;
-    rill_tensor *y = held.extent && run.divisor > 0
-                         ? build_held(s, held.operand_dtype, dims_shape(&dims), held)
-                         : value_of_nothing(s, row, held.operand_dtype, dims_shape(&dims));
+    rill_tensor *y = held.op.extent && run.divisor > 0
+                         ? build_held(s, held.op.operand_dtype, dims_shape(&dims), held)
+                         : value_of_nothing(s, row, held.op.operand_dtype, dims_shape(&dims));
     return op_end(s, F(astype, record(s, y, row->rule, &x, 1, &run, sizeof run), dtype));
 }
 
@@ -278,14 +275,12 @@ static rill_tensor *dot_over(rill_scope *s, rill_tensor *a, rill_tensor *b, rill
                              struct run run)
 {
     bool a_is_whole = shape_equal(tensor_shape(a), shape);
-    struct held held = {s->op,
-                        {a_is_whole ? a : b, a_is_whole ? b : a},
-                        RILL_KERNEL_DOT,
-                        RILL_OP_MULTIPLY,
-                        a->dtype,
-                        .outer = span(shape, 0, run.first),
-                        .extent = span(shape, run.first, run.end),
-                        .inner = span(shape, run.end, shape.rank)};
+    struct held held = {
+        {s->op,
+
+         RILL_KERNEL_DOT, RILL_OP_MULTIPLY, a->dtype, .outer = span(shape, 0, run.first),
+         .extent = span(shape, run.first, run.end), .inner = span(shape, run.end, shape.rank)},
+        {a_is_whole ? a : b, a_is_whole ? b : a}};
     const rill_tensor *model = held.operands[0];
     if (model->device == s->device && shape_equal(tensor_shape(model), shape))
         suit_layout(model, run, &held);

@@ -104,16 +104,16 @@ static rill_tensor *scan(rill_scope *s, const struct op *op, rill_tensor *x, int
     bool multiplies = op == &op_cumulative_prod;
     rill_shape shape = tensor_shape(x);
     rill_dtype dtype = total_dtype(x->dtype);
-    struct held held = {
-        op->name,
-        {x},
-        multiplies ? RILL_KERNEL_CUMULATIVE_PROD : RILL_KERNEL_CUMULATIVE_SUM,
-        .operand_dtype = dtype_computed(dtype),
-        .outer = span(shape, 0, at),
-        .extent = shape.dims[at],
-        .inner = span(shape, at + 1, shape.rank),
-    };
-    rill_tensor *y = record(s, build_held(s, held.operand_dtype, shape, held),
+    struct held held = {{
+                            op->name,
+                            multiplies ? RILL_KERNEL_CUMULATIVE_PROD : RILL_KERNEL_CUMULATIVE_SUM,
+                            .operand_dtype = dtype_computed(dtype),
+                            .outer = span(shape, 0, at),
+                            .extent = shape.dims[at],
+                            .inner = span(shape, at + 1, shape.rank),
+                        },
+                        {x}};
+    rill_tensor *y = record(s, build_held(s, held.op.operand_dtype, shape, held),
                             multiplies ? RULE(cumulative_prod_gradient, BOTH)
                                        : RULE(cumulative_sum_gradient, NO_VALUES),
                             &x, 1, &at, sizeof at);

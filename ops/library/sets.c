@@ -1,50 +1,46 @@
 /* Ops whose result's shape depends on values. Each waits for one count, and for nothing else. */
-#include "kernels/cpu/entry.h"
+#include "ops/decompose.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
-#include "scheduler/devices/device.h"
+#include "ops/read.h"
 
-/* On the CPU: the positions at which a bool tensor holds, as a vector; or, given a `width`, their
- * quotients by it and their remainders, as two rows. */
+/* The positions at which a bool tensor holds, as a vector; or, given a `width`, their quotients by
+ * it and their remainders, as two rows. */
 static rill_tensor *compacted(rill_scope *s, rill_tensor *mask, int64_t width)
 {
     int64_t count;
-    if (rill_read(F(sum, mask, RILL_ALL_AXES, false), &count, sizeof count))
+    if (tensor_read(F(sum, mask, RILL_ALL_AXES, false), &count, sizeof count, s->op))
         return scope_fail(s);
-    struct held held = {s->op,
-                        {mask},
-                        (rill_kernel_kind)CPU_KERNEL_NONZERO,
-                        .operand_dtype = RILL_BOOL,
-                        .extent = width,
-                        .inner = count};
+    struct held held = {
+        {s->op, RILL_KERNEL_NONZERO, .operand_dtype = RILL_BOOL, .extent = width, .inner = count},
+        {mask}};
     return build_held(s, RILL_INT64, width ? RILL_SHAPE(2, count) : RILL_SHAPE(count), held);
 }
 
-/* The positions at which a bool vector holds, given how often it has held up to each. */
-static rill_tensor *positions_of(rill_scope *s, rill_tensor *mask, rill_tensor *running)
+/* The positions that do not hold go to a spare first place. */
+void decompose_nonzero(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
+                       rill_tensor *results[])
 {
-    int64_t count = 0;
-    if (is_error(running))
-        return running;
-    if (device_is_cpu(s->device))
-        return compacted(s, mask, 0);
-    if (mask->dims[0] && rill_read(F(select, running, 0, -1), &count, sizeof count))
-        return scope_fail(s);
-    /* The others go to a spare first place. */
-    rill_tensor *places = F(scatter_add, F(zeros, RILL_INT64, RILL_SHAPE(count + 1)),
-                            IF(mask, running, N(0)), build_positions(s, tensor_shape(mask)), 0);
-    return between(s, places, 0, 1, count + 1);
+    rill_tensor *mask = F(reshape, *operands, RILL_SHAPE(tensor_count(*operands)));
+    rill_tensor *places = F(scatter_add, F(zeros, RILL_INT64, RILL_SHAPE(op->inner + 1)),
+                            IF(mask, F(cumulative_sum, mask, 0, false), N(0)),
+                            build_positions(s, RILL_SHAPE(tensor_count(*operands))), 0);
+    *results = places = between(s, places, 0, 1, op->inner + 1);
+    if (op->extent)
+        *results = F(stack,
+                     TENSORS(F(floor_divide, places, WHOLE(op->extent)),
+                             F(remainder, places, WHOLE(op->extent))),
+                     0);
 }
 
 rill_tensor *rill_nonzero(rill_scope *s, rill_tensor *x)
 {
     if (OP_BEGIN(s, nonzero, x) || check_rank(s, x, 1, MAX_RANK))
         return op_fail(s);
-    if (x->rank == 2 && x->dims[1] && device_is_cpu(s->device))
+    if (x->rank == 2 && x->dims[1])
         return op_end(s, compacted(s, F(astype, x, RILL_BOOL), x->dims[1]));
-    rill_tensor *mask = F(reshape, F(astype, x, RILL_BOOL), RILL_SHAPE(tensor_count(x)));
     rill_tensor *rows[MAX_RANK];
-    rows[0] = positions_of(s, mask, F(cumulative_sum, mask, 0, false));
+    rows[0] = compacted(s, F(astype, x, RILL_BOOL), 0);
     for (size_t axis = x->rank - 1; axis > 0; axis--) {
         rows[axis] = F(remainder, rows[0], WHOLE(x->dims[axis]));
         rows[0] = F(floor_divide, rows[0], WHOLE(x->dims[axis]));
@@ -78,15 +74,16 @@ static void find_unique(rill_scope *s, rill_tensor *x, rill_tensor **const wante
             F(not_equal, between(s, sorted, 0, 1, n), between(s, sorted, 0, 0, n - 1));
         is_first = F(concat, TENSORS(is_first, differs), 0);
     }
-    rill_tensor *running = F(cumulative_sum, is_first, 0, false);
-    rill_tensor *starts = positions_of(s, is_first, running);
+    rill_tensor *starts = compacted(s, is_first, 0);
     for (size_t i = 0; i < N_RESULTS; i++)
         results[i] = i == VALUES ? F(take, sorted, starts, 0) : results[VALUES];
     if (wanted[INDICES])
         results[INDICES] = F(take, order, starts, 0);
     if (wanted[INVERSE])
-        results[INVERSE] =
-            F(reshape, F(scatter_add, F(full_like, order, -1), order, running, 0), tensor_shape(x));
+        results[INVERSE] = F(reshape,
+                             F(scatter_add, F(full_like, order, -1), order,
+                               F(cumulative_sum, is_first, 0, false), 0),
+                             tensor_shape(x));
     if (wanted[COUNTS])
         results[COUNTS] = F(diff, starts, 0, 1, NULL, F(reshape, WHOLE(n), RILL_SHAPE(1)));
 }

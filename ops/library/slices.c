@@ -99,20 +99,30 @@ static int64_t end_within(int64_t end, int64_t size, int64_t step)
     return step > 0 ? MAX(MIN(end, size), 0) : MAX(MIN(end, size - 1), -1);
 }
 
-rill_tensor *rill_slice(rill_scope *s, rill_tensor *x, int64_t axis, int64_t start, int64_t stop,
-                        int64_t step)
+rill_status check_slice(rill_scope *s, const rill_tensor *x, int64_t axis, int64_t start,
+                        int64_t stop, int64_t step, struct cut *cut)
 {
     size_t at;
-    if (OP_BEGIN(s, slice, x) || check_axis(s, tensor_shape(x), axis, &at))
-        return op_fail(s);
+    if (check_axis(s, tensor_shape(x), axis, &at))
+        return RILL_ERR_INVALID;
     if (step == 0)
-        return op_refuse(s, "the step is 0");
+        return refuse(s, "the step is 0");
     step = step == RILL_OPEN ? 1 : step;
     start = end_within(start == RILL_OPEN && step < 0 ? INT64_MAX : start, x->dims[at], step);
     stop = end_within(stop == RILL_OPEN && step > 0 ? INT64_MAX : stop, x->dims[at], step);
     int64_t distance = MAX(step > 0 ? stop - start : start - stop, 0),
             length = CEIL_DIV(distance, llabs(step));
-    return op_end(s, sliced(s, x, (struct cut){at, length ? start : 0, length, step}));
+    *cut = (struct cut){at, length ? start : 0, length, step};
+    return RILL_OK;
+}
+
+rill_tensor *rill_slice(rill_scope *s, rill_tensor *x, int64_t axis, int64_t start, int64_t stop,
+                        int64_t step)
+{
+    struct cut cut;
+    if (OP_BEGIN(s, slice, x) || check_slice(s, x, axis, start, stop, step, &cut))
+        return op_fail(s);
+    return op_end(s, sliced(s, x, cut));
 }
 
 rill_tensor *rill_narrow(rill_scope *s, rill_tensor *x, int64_t axis, int64_t start, int64_t stop)

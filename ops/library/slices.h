@@ -11,6 +11,10 @@ struct cut {
     int64_t start, length, step;
 };
 
+/* Find the cut that rill_slice() is asked for. */
+rill_status check_slice(rill_scope *s, const rill_tensor *x, int64_t axis, int64_t start,
+                        int64_t stop, int64_t step, struct cut *cut);
+
 rill_tensor *sliced(rill_scope *s, rill_tensor *x, struct cut cut);
 
 static inline rill_tensor *between(rill_scope *s, rill_tensor *x, size_t axis, int64_t start,

@@ -2,9 +2,8 @@
 
 #include "base/conventions.h"
 #include "base/half.h"
-#include "ops/lower/start.h"
-#include "scheduler/data/data.h"
-#include "scheduler/data/hold.h"
+#include "ops/build.h"
+#include "ops/start.h"
 
 #include <string.h>
 
@@ -99,8 +98,8 @@ static rill_status visit_piece(const struct reader *r, element_visitor *visit, v
 /* A constant may be of any size and on any device, so one element of it is made on the CPU. */
 static rill_tensor *one_element(rill_scope *s, rill_tensor *constant)
 {
-    s->device = s->rt->cpu;
-    return build_held(s, constant->dtype, RILL_SHAPE_SCALAR, constant->held);
+    s->device = bridge_host(s->rt);
+    return build_held(s, constant->dtype, RILL_SHAPE_SCALAR, (struct held){*tensor_op(constant)});
 }
 
 rill_status grid_visit(const struct grid *grid, rill_tensor *t, int64_t count,
@@ -117,10 +116,10 @@ rill_status grid_visit(const struct grid *grid, rill_tensor *t, int64_t count,
     for (size_t i = 0; i < grid->rank; i++)
         if (grid->strides[i])
             add_axis(&r.distinct, grid->dims[i], grid->strides[i]);
-    rill_status status = rill_start(stored);
+    rill_status status = tensor_need(stored, function);
     for (; !status && count > 0; count -= (int64_t)r.count) {
         r.count = MIN((size_t)count, sizeof r.piece / dtypes[t->dtype].size);
-        if (!(status = hold_read(tensor_data(stored), copy_piece, &r, function)))
+        if (!(status = bridge_read(tensor_data(stored), copy_piece, &r, function)))
             status = visit_piece(&r, visit, context);
     }
     rill_scope_free(s);

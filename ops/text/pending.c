@@ -1,6 +1,7 @@
 /* The ops that are held back beneath a tensor, and their labels, as text. */
 #include "base/alloc.h"
 #include "base/conventions.h"
+#include "base/region.h"
 #include "ops/op.h"
 #include "ops/record.h"
 #include "ops/text/buffer.h"
@@ -15,25 +16,44 @@ rill_tensor *rill_annotate(rill_scope *s, rill_tensor *x, const char *label)
         return op_fail(s);
     if (!label)
         return op_refuse(s, "the label is NULL");
-    rill_tensor *y = build_alias(s, x);
+    bool is_held = !tensor_data(x) && !x->reduced && !tensor_is_constant(x);
+    rill_tensor *y = is_held ? build_identity(s, x) : build_alias(s, x);
     if (!is_error(y) && !(y->label = alloc_string(label, "a label")))
         return op_fail(s);
     return op_end(s, record(s, y, IDENTITY_RULE, &x, 1, NULL, 0));
 }
 
-/* Each held op counts towards its users' weights, and has a few stored operands at most. */
-enum { MOST_LISTED = (MAX_OPERANDS + 1) * (MAX_HELD + 1) };
+/* Outside a program, far fewer ops are held back than this, which bounds the recursion. */
+enum { MOST_LISTED = 1000 };
 
 struct listing {
-    size_t count;
+    struct region region;
+    size_t count, begun;
     struct entry {
         rill_tensor *tensor; /* with a reference */
         const char *name;
-        double value;
-        bool is_constant;
-        size_t n_operands, operands[MAX_OPERANDS];
-    } lines[MOST_LISTED];
+        size_t n_operands, *operands;
+    } * lines;
 };
+
+/* A view is shown as the op of its storage. Sets the line's name, and returns its operands, with
+ * references. */
+static rill_tensor **operands_of(struct listing *listing, struct entry *line)
+{
+    rill_tensor *t = line->tensor;
+    const struct producer *producer = tensor_data(t) ? NULL : t->storage->producer;
+    size_t n = producer ? producer->n_operands : 0;
+    line->name = t->reduced ? "reduced" : t->is_constant ? tensor_op(t)->name : "data";
+    if (!producer)
+        return NULL;
+    rill_tensor **operands = region_take(&listing->region, (n + 1) * sizeof(void *));
+    line->operands = region_take(&listing->region, (n + 1) * sizeof *line->operands);
+    if (listing->region.has_failed || (listing->begun += n) >= MOST_LISTED)
+        line->name = "...";
+    else if (tensor_take_operands(t, operands))
+        *line = (struct entry){t, producer->op.name, n, line->operands};
+    return operands;
+}
 
 /* Returns the tensor's line, which follows those of its operands. */
 static size_t list(struct listing *listing, rill_tensor *t)
@@ -41,13 +61,12 @@ static size_t list(struct listing *listing, rill_tensor *t)
     for (size_t i = 0; i < listing->count; i++)
         if (listing->lines[i].tensor == t)
             return i;
-    struct held held;
-    tensor_held(t, &held);
-    const char *name = held.name ? held.name : t->reduced ? "reduced" : "data";
-    struct entry line = {tensor_ref(t), name, held.number, held_is(&held, RILL_OP_CONSTANT)};
-    for (; line.n_operands < held_count(&held); line.n_operands++)
-        line.operands[line.n_operands] = list(listing, held.operands[line.n_operands]);
-    held_release(&held);
+    struct entry line = {tensor_ref(t)};
+    rill_tensor **operands = operands_of(listing, &line);
+    for (size_t i = 0; operands && i < line.n_operands; i++) {
+        line.operands[i] = list(listing, operands[i]);
+        tensor_unref(operands[i]);
+    }
     listing->lines[listing->count] = line;
     return listing->count++;
 }
@@ -81,8 +100,8 @@ static void write_op(struct text *text, const struct entry *line)
         text_unsigned(text, line->operands[i]);
     }
     text_put(text, ")");
-    if (line->is_constant)
-        write_constant(text, line->value);
+    if (line->tensor->is_constant)
+        write_constant(text, tensor_op(line->tensor)->number);
     if (line->tensor->label) {
         text_put(text, ", label=");
         write_label(text, line->tensor->label);
@@ -122,12 +141,15 @@ static char *text_of(rill_tensor *t, void (*write)(struct text *, const struct l
     if (tensor_check(t, function))
         return NULL;
     struct text text = {function};
-    struct listing listing;
-    listing.count = 0;
+    struct listing listing = {0};
+    if (!(listing.lines = region_take(&listing.region, MOST_LISTED * sizeof *listing.lines)))
+        return NULL;
     list(&listing, t);
+    text.status = listing.region.has_failed ? RILL_ERR_MEMORY : RILL_OK;
     write(&text, &listing);
     while (listing.count > 0)
         tensor_unref(listing.lines[--listing.count].tensor);
+    region_free(&listing.region);
     return text_finish(&text);
 }
 

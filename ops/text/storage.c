@@ -2,7 +2,6 @@
 
 #include "ops/storage.h"
 #include "ops/text/element.h"
-#include "scheduler/data/data.h"
 
 #include <string.h>
 
@@ -18,15 +17,15 @@ static void write_type(struct text *text, const rill_tensor *t)
 
 char *rill_storage_text(rill_tensor *t)
 {
-    const rill_data *data;
-    struct allocation allocation;
-    if (tensor_check(t, __func__) || storage_inspect(t, &data, &allocation))
+    rill_storage storage = {0};
+    char allocation[BRIDGE_ALLOCATION_TEXT_SIZE];
+    if (tensor_check(t, __func__) || storage_inspect(t, &storage, allocation, __func__))
         return NULL;
     struct text text = {__func__};
     write_type(&text, tensor_stored(t));
-    if (data) {
+    if (storage.initialized) {
         text_put(&text, " ");
-        text_put(&text, ALLOCATION_TEXT(&allocation));
+        text_put(&text, allocation);
     }
     return text_finish(&text);
 }
@@ -34,7 +33,7 @@ char *rill_storage_text(rill_tensor *t)
 /* A byte of the name may take four, and the sizes have 18 digits between them beyond one each. */
 enum { LONGEST_KERNEL_NAME = 255 };
 _Static_assert(4 * (size_t)LONGEST_KERNEL_NAME + MAX_RANK * sizeof "dim { size: 1 }" + 256 <
-                   ORIGIN_SIZE,
+                   BRIDGE_ORIGIN_SIZE,
                "an origin fits a line of the log");
 
 rill_data *storage_label(rill_data *data, const rill_tensor *t, const char *name)
@@ -43,13 +42,15 @@ rill_data *storage_label(rill_data *data, const rill_tensor *t, const char *name
         return NULL;
     struct text text = {name};
     text_put(&text, "step_id: ");
-    text_signed(&text, t->step);
+    text_signed(&text, t->storage->step);
     text_put(&text, " kernel_name: \"");
     text_escaped(&text, (rill_string){name, strnlen(name, LONGEST_KERNEL_NAME)},
                  ESCAPE_BACKSLASH | ESCAPE_UNSAFE);
     text_put(&text, "\" tensor { ");
     write_type(&text, t);
-    if ((data->origin = text_finish(&text)))
+    char *origin = text_finish(&text);
+    bridge_set_origin(data, origin);
+    if (origin)
         return data;
     rill_data_release(data);
     return NULL;

@@ -32,8 +32,7 @@ static bool holds_own_bytes(const rill_runtime *rt, enum data_kind kind, size_t 
     return kind == DATA_OWNED && bytes <= DATA_OWN_BYTES && !rt->settings.allocator;
 }
 
-static rill_data *create(rill_runtime *rt, size_t bytes, enum data_kind kind, size_t room,
-                         const char *function)
+rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, const char *function)
 {
     if (runtime_check(rt, function))
         return NULL;
@@ -41,8 +40,8 @@ static rill_data *create(rill_runtime *rt, size_t bytes, enum data_kind kind, si
         rill_fail(RILL_ERR_LIMIT, "%s: %zu bytes are past the limit of 2^62", function, bytes);
         return NULL;
     }
-    rill_data *data = alloc_lines(
-        sizeof *data + (holds_own_bytes(rt, kind, bytes) ? bytes : 0) + room, "a datum");
+    rill_data *data =
+        alloc_lines(sizeof *data + (holds_own_bytes(rt, kind, bytes) ? bytes : 0), "a datum");
     if (data)
         *data = (rill_data){
             .rt = runtime_retain(rt),
@@ -52,25 +51,6 @@ static rill_data *create(rill_runtime *rt, size_t bytes, enum data_kind kind, si
             .kind = (uint8_t)kind,
             .handles = 1,
         };
-    return data;
-}
-
-rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, const char *function)
-{
-    return create(rt, bytes, kind, 0, function);
-}
-
-rill_data *data_new_final(rill_runtime *rt, size_t bytes, size_t room, void **in_room)
-{
-    size_t before = ROUND_UP(bytes, sizeof(max_align_t));
-    rill_data *data = create(rt, bytes, DATA_OWNED, before - bytes + room, "an op");
-    if (data) {
-        data->host = data + 1;
-        data->shared = true;
-        data_charge(data);
-        data_make_final(data);
-        *in_room = (char *)data->host + before;
-    }
     return data;
 }
 
@@ -179,17 +159,24 @@ rill_status data_allocate(rill_data *data, int domain)
     return status;
 }
 
-bool data_has_become_final(rill_data *data)
+bool data_is_settled(rill_data *data, uint32_t mode)
 {
-    if (!data->frozen || data->lent || is_watched(data->rt) || atomic_load(&data->valid) != ON_HOST)
+    if (data->lent || atomic_load(&data->valid) != ON_HOST)
         return false;
     struct line *line = &data->line;
     spin_lock(&line->lock);
     const struct access *last = line->last;
-    bool is_final = (!last || (last->granted && last->mode == RILL_READ)) && !line->refusal &&
-                    line->state == LINE_OPEN && atomic_load(&data->valid) == ON_HOST &&
-                    !data_mark(data) && !atomic_load(&data->sharer) && !data->is_mapped;
+    bool is_settled = (!last || (last->granted && modes_share(last->mode, mode))) &&
+                      !line->refusal && line->state == LINE_OPEN &&
+                      atomic_load(&data->valid) == ON_HOST && !data_mark(data) &&
+                      !atomic_load(&data->sharer) && !data->is_mapped;
     spin_unlock(&line->lock);
+    return is_settled;
+}
+
+bool data_has_become_final(rill_data *data)
+{
+    bool is_final = data->frozen && data_is_settled(data, RILL_READ);
     if (is_final)
         atomic_store_explicit(&data->is_final, true, memory_order_release);
     return is_final;

@@ -61,10 +61,8 @@ rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, cons
 /* A new datum that any task may read once data_freeze() follows the submit of its writer. */
 rill_data *data_new_shared(rill_runtime *rt, size_t bytes, const char *function);
 
-/* The same, for the caller to fill before anyone knows of it, with `room` that lasts as long. It
- * has at most DATA_OWN_BYTES, and the runtime has no allocator. */
+/* Up to this many bytes lie in the datum itself. */
 enum { DATA_OWN_BYTES = 512 };
-rill_data *data_new_final(rill_runtime *rt, size_t bytes, size_t room, void **in_room);
 
 static inline void data_freeze(rill_data *data)
 {
@@ -96,6 +94,10 @@ static inline void data_note_change(rill_data *data)
 {
     version_advance(&data->version);
 }
+
+/* Whether it has sound bytes on the host alone, and a task that named it in `mode` would not wait.
+ */
+bool data_is_settled(rill_data *data, uint32_t mode);
 
 bool data_has_become_final(rill_data *data);
 

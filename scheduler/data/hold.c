@@ -52,7 +52,7 @@ rill_status hold_take(struct worker *self, rill_data *data, uint32_t mode, const
 rill_status hold_read(rill_data *data, void (*use)(const void *bytes, void *context), void *context,
                       const char *function)
 {
-    if (data && runtime_is_open(data->rt) && data_is_final(data)) {
+    if (data && runtime_is_open(data->rt) && !is_watched(data->rt) && data_is_final(data)) {
         if (use)
             use(data->host, context);
         return RILL_OK;

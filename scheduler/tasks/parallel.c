@@ -101,7 +101,7 @@ static rill_status run_loop(struct worker *self, struct loop *loop, const char *
         struct traced_step step;
         trace_step_begin(self, &step, &helpers);
         run_pieces(loop, step.traced.id ? &step.traced : NULL);
-        trace_step_end(self, &step, "part", name, NULL);
+        trace_step_end(self, &step, "part", name, NULL, NULL);
     }
     int64_t start = trace_start(self->rt);
     /* The helpers use this stack frame, so not even a deadlock may end the wait. */

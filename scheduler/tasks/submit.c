@@ -289,7 +289,8 @@ static rill_status submit(struct worker *self, rill_group *group, const rill_tas
     bool is_users = !extras || extras->is_users;
     rill_device *device = extras && !is_auto ? extras->device : NULL;
     unsigned cost = task->flags & (CALL_EAGER | CALL_QUEUED) ? 0 : cost_of(&rt->costs, task->cpu);
-    rill_status status = room_make(self, group, task, device, cost);
+    rill_status status =
+        extras && extras->has_room ? RILL_OK : room_make(self, group, task, device, cost);
     if (UNLIKELY(status))
         return status == ROOM_LATER ? submit_postponed(self, group, task, extras) : status;
     rill_call *call = worker_new_call(self);

@@ -11,6 +11,7 @@ struct submit_extras {
     struct placing *placing; /* the call's, if it is accepted; auto needs one */
     bool is_users;           /* it is not one of Rill's own after all */
     bool is_part;            /* for a trace: it shares a loop's pieces */
+    bool has_room;           /* the caller has made it, and cannot wait now */
     const char *shapes;      /* for a trace: an op's operands and result */
 };
 

@@ -306,12 +306,12 @@ void trace_step_begin(struct worker *self, struct traced_step *step, rill_group 
 }
 
 uint64_t trace_step_end(struct worker *self, struct traced_step *step, const char *category,
-                        const char *name, const char *annotation)
+                        const char *name, const char *annotation, const char *shapes)
 {
     struct traced *t = &step->traced;
     if (UNLIKELY(t->id)) {
-        char notes[2 * LONGEST_STRING];
-        put_notes(notes, annotation, NULL);
+        char notes[3 * LONGEST_STRING];
+        put_notes(notes, annotation, shapes);
         t->origin.item = self->trace.context.item;
         write_task(self, t, &(rill_span){NULL, category, name, t->submitted, clock_now()}, notes);
     }

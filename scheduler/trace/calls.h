@@ -42,9 +42,9 @@ struct traced_step {
 /* If it is recording. `group`, which may be NULL, is the one whose wait it comes before. */
 void trace_step_begin(struct worker *self, struct traced_step *step, rill_group *group);
 
-/* Returns its id, or 0. `annotation` may be NULL. */
+/* Returns its id, or 0. `annotation` and `shapes` may be NULL. */
 uint64_t trace_step_end(struct worker *self, struct traced_step *step, const char *category,
-                        const char *name, const char *annotation);
+                        const char *name, const char *annotation, const char *shapes);
 
 void traced_depend(struct worker *self, struct traced *traced, uint64_t id);
 
@@ -55,6 +55,9 @@ uint64_t trace_join(struct worker *self, const uint64_t ids[], size_t n);
 
 /* With its lines locked: find what the call comes after, finished or not. */
 void history_enter(struct worker *self, rill_call *call);
+
+/* The same for a step that is recorded, and uses a datum that no call stands in the way of. */
+void history_enter_step(struct worker *self, struct traced_step *step, rill_access access);
 
 /* For a call that takes no turn in the datum's line: it comes after those that last did. */
 void history_follow(struct worker *self, rill_call *call, rill_data *data);

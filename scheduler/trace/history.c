@@ -31,13 +31,13 @@ static bool make_room(struct line *line)
     return true;
 }
 
-static void depend_on_all(struct worker *self, rill_call *call, const uint64_t ids[], size_t n)
+static void depend_on_all(struct worker *self, struct traced *t, const uint64_t ids[], size_t n)
 {
     for (size_t i = 0; i < n; i++)
-        traced_depend(self, &call->traced, ids[i]);
+        traced_depend(self, t, ids[i]);
 }
 
-static void enter(struct worker *self, rill_call *call, struct history *h, unsigned mode)
+static void enter(struct worker *self, struct traced *t, struct history *h, unsigned mode)
 {
     enum { FEW = 4 };
     uint64_t *latest = h->ids + h->n_before;
@@ -55,33 +55,45 @@ static void enter(struct worker *self, rill_call *call, struct history *h, unsig
         memmove(h->ids + 1, latest, h->n_latest * sizeof *latest);
         h->n_before = 1;
     }
-    depend_on_all(self, call, h->ids, h->n_before);
-    h->ids[h->n_before + h->n_latest++] = call->traced.id;
+    depend_on_all(self, t, h->ids, h->n_before);
+    h->ids[h->n_before + h->n_latest++] = t->id;
 }
 
-static void depend_on_latest(struct worker *self, rill_call *call, const struct history *h)
+static void depend_on_latest(struct worker *self, struct traced *t, const struct history *h)
 {
     if (h)
-        depend_on_all(self, call, h->ids + h->n_before, h->n_latest);
+        depend_on_all(self, t, h->ids + h->n_before, h->n_latest);
 }
 
 void history_follow(struct worker *self, rill_call *call, rill_data *data)
 {
     spin_lock(&data->line.lock);
-    depend_on_latest(self, call, data->line.history);
+    depend_on_latest(self, &call->traced, data->line.history);
     spin_unlock(&data->line.lock);
+}
+
+static void take_turn(struct worker *self, struct traced *t, const rill_data *data,
+                      struct line *line, unsigned mode)
+{
+    if (data->frozen) /* nothing will come after its readers */
+        depend_on_latest(self, t, line->history);
+    else if (make_room(line))
+        enter(self, t, line->history, mode);
+    else
+        note_dropped(self->rt);
 }
 
 void history_enter(struct worker *self, rill_call *call)
 {
-    for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
-        if (a->data->frozen) /* nothing will come after its readers */
-            depend_on_latest(self, call, a->line->history);
-        else if (make_room(a->line))
-            enter(self, call, a->line->history, a->mode);
-        else
-            note_dropped(self->rt);
-    }
+    for (const struct access *a = call->access; a < call->access + call->n_access; a++)
+        take_turn(self, &call->traced, a->data, a->line, a->mode);
+}
+
+void history_enter_step(struct worker *self, struct traced_step *step, rill_access access)
+{
+    spin_lock(&access.data->line.lock);
+    take_turn(self, &step->traced, access.data, &access.data->line, access.mode);
+    spin_unlock(&access.data->line.lock);
 }
 
 static void follow_commuter(struct worker *self, rill_call *call, struct line *line)

@@ -158,6 +158,27 @@ def scatter_add(g: Draw) -> tuple:
     return x, indices, g.other(g.within(resized(x.shape, axis, count))), axis
 
 
+def slice_update(g: Draw) -> tuple:
+    arguments = slicing(g)
+    return *arguments, g.x(g.within(models.sliced(*arguments).shape))
+
+
+def narrow_at(g: Draw) -> tuple:
+    x, axis = along(g)
+    start, stop = sorted(g.integer(0, x.shape[axis]) for _ in "ab")
+    return x, axis, np.array(start, g.pick("int64", "uint32")), stop - start
+
+
+def update_at(g: Draw) -> tuple:
+    x, axis, start, length = narrow_at(g)
+    return x, axis, start, g.x(resized(x.shape, axis, length))
+
+
+def scatter(g: Draw) -> tuple:
+    x, indices, updates, axis = scatter_add(g)
+    return x, indices, g.x(np.shape(updates)), axis
+
+
 def searchsorted(g: Draw) -> tuple:
     x = g.array(1, 1)
     values = g.pick(g.other(g.shape()), x[:50].copy())
@@ -424,6 +445,13 @@ CASES |= {
         take_along_axis, lambda x, i, axis: np.take_along_axis(x, i.astype(int), axis)
     ),
     "scatter_add": summing(scatter_add, models.scatter_add),
+    "scatter": Case(scatter, models.scatter),
+    "slice_update": Case(slice_update, models.slice_update),
+    "narrow_at": Case(narrow_at, lambda x, axis, i, n: models.sliced(x, axis, int(i), int(i) + n)),
+    "update_at": Case(
+        update_at,
+        lambda x, axis, i, y: models.slice_update(x, axis, int(i), int(i) + y.shape[axis], 1, y),
+    ),
     "one_hot": Case(
         lambda g: (
             g.rng.integers(0, n := g.integer(1, 5), g.shape()).astype(STORAGE[g.dtype]),

@@ -47,6 +47,22 @@ def scatter_add(x: Array, indices: Array, updates: Array, axis: int) -> Array:
     return y.reshape(x.shape)
 
 
+def scatter(x: Array, indices: Array, updates: Array, axis: int) -> Array:
+    places = np.arange(x.size).reshape(x.shape)
+    places = (np.take if indices.ndim == 1 else np.take_along_axis)(
+        places, indices.astype(int), axis
+    )
+    y = x.astype(np.result_type(x, updates)).ravel()
+    y[places.ravel()] = np.broadcast_to(updates, places.shape).ravel()
+    return y.reshape(x.shape)
+
+
+def slice_update(x: Array, axis: int, start: int, stop: int, step: int, values: Array) -> Array:
+    y = x.astype(np.result_type(x, values))
+    sliced(y, axis, start, stop, step)[...] = values
+    return y
+
+
 def argsort(x: Array, axis: int, descending: bool) -> Array:
     if not descending:
         return np.argsort(x, axis, stable=True)

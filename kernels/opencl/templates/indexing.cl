@@ -22,6 +22,16 @@ INLINE long wrapped(long index, Index wrap)
 #define COMPLAIN(outer, row, column) \
     atomic_min(faults + 4 * ticket, (uint)((((outer) * count + (row)) * inner + (column)) / grain))
 
+#define POSITION(place) ((outer * extent + (Index)(place)) * inner + column)
+#define TARGET(place) out[POSITION(place)]
+#define FOR_EACH_TERM \
+    for (Index row = 0; row < count; row++) \
+        for (Index column = left; column < min(left + length, inner); column++)
+
+/* Repeated columns were sorted only once. */
+#define ORDER_OF_COLUMN \
+    ((indices_2 ? (indices_0 ? outer * inner : 0) + column : indices_0 ? outer : 0) * count)
+
 #ifdef GATHER
 
 /* A work-item takes `length` consecutive results. */
@@ -47,10 +57,36 @@ KERNEL first(PAIRING PARAMETERS)
     }
 }
 
+#elif defined(ASSIGN)
+
+/* As for a scatter, below; but of a run of rows with one place, only the last is stored. */
+KERNEL first(PAIRING PARAMETERS)
+{
+    Index item = GROUP_ID * GROUP + ITEM, bands = (inner + length - 1) / length;
+    Index outer = item / bands / (sorted ? count : 1), left = item % bands * length;
+    if (outer >= outers)
+        return;
+    if (!sorted) {
+        FOR_EACH_TERM {
+            long place = PLACE_OF(outer, row, column);
+            if (IS_INSIDE(place))
+                TARGET(place) = AT(values, outer, row, column);
+            else
+                COMPLAIN(outer, row, column);
+        }
+        return;
+    }
+    Index column = left, k = item / bands % count;
+    order += ORDER_OF_COLUMN;
+    long place = PLACE_OF(outer, (Index)order[k], column);
+    if (!IS_INSIDE(place))
+        COMPLAIN(outer, (Index)order[k], column);
+    else if (k + 1 == count || PLACE_OF(outer, (Index)order[k + 1], column) != place)
+        TARGET(place) = AT(values, outer, (Index)order[k], column);
+}
+
 #else
 
-#define POSITION(place) ((outer * extent + (Index)(place)) * inner + column)
-#define TARGET(place) out[POSITION(place)]
 #define PLUS(a, b) ((Value)((Total)(a) + (Total)(b)))
 
 /* Kahan's summation: a float would stop growing, so what each addition loses joins the next. */
@@ -87,10 +123,6 @@ INLINE Value add_in_range(Value total, Value term, Value *loss, bool *is_scaled)
     }
     return add_with_loss(total, term * SMALL, loss);
 }
-
-#define FOR_EACH_TERM \
-    for (Index row = 0; row < count; row++) \
-        for (Index column = left; column < min(left + length, inner); column++)
 
 #define FOR_EACH_PLACE(statement) \
     FOR_EACH_TERM { \
@@ -141,8 +173,8 @@ KERNEL first(PAIRING PARAMETERS)
         }
         return;
     }
-    Index column = left, k = item / bands % count; /* repeated columns were sorted only once */
-    order += (indices_2 ? (indices_0 ? outer * inner : 0) + column : indices_0 ? outer : 0) * count;
+    Index column = left, k = item / bands % count;
+    order += ORDER_OF_COLUMN;
     long place = PLACE_OF(outer, (Index)order[k], column);
     if (k > 0 && PLACE_OF(outer, (Index)order[k - 1], column) == place)
         return;

@@ -1,6 +1,6 @@
 /* A number as the caller gave it: a double, or a 64-bit integer that a double might not hold. */
-#ifndef OPS_NUMBER_H
-#define OPS_NUMBER_H
+#ifndef BASE_NUMBER_H
+#define BASE_NUMBER_H
 
 #include "base/dtype.h"
 

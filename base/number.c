@@ -1,4 +1,4 @@
-#include "ops/number.h"
+#include "base/number.h"
 
 #include "base/fpmode.h"
 #include "base/util.h"

@@ -1,0 +1,13 @@
+libcore_la_SOURCES += \
+	%D%/apply.c %D%/apply.h %D%/arena.c %D%/call.c %D%/call.h %D%/compile.c %D%/compile.h \
+	%D%/graph.c %D%/graph.h %D%/kinds.h %D%/operation.c %D%/operation.h %D%/overwrite.c \
+	%D%/plan.h %D%/run.c %D%/tasks.c
+libcore_la_SOURCES += \
+	%D%/bridge/bridge.h %D%/bridge/data.c %D%/bridge/launch.c %D%/bridge/runtime.c
+libcore_la_SOURCES += \
+	%D%/lower/kernels.c %D%/lower/lowering.h %D%/lower/maps.c %D%/lower/maps.h %D%/lower/plan.c \
+	%D%/lower/products.c %D%/lower/random.c
+libcore_la_SOURCES += \
+	%D%/passes/digest.c %D%/passes/fold.c %D%/passes/fuse.c %D%/passes/merge.c \
+	%D%/passes/order.c %D%/passes/passes.h %D%/passes/prune.c %D%/passes/simplify.c \
+	%D%/passes/sink.c

@@ -1,0 +1,90 @@
+#include "graph/apply.h"
+
+#include "base/alloc.h"
+#include "graph/lower/lowering.h"
+
+/* The result, and then each operand. */
+struct arguments {
+    size_t n;
+    struct argument {
+        rill_array array;
+        size_t buffer, start;
+    } list[];
+};
+
+static void end_application(struct detail *detail)
+{
+    struct application *application = (struct application *)detail;
+    struct failure *failure = atomic_load(&application->failure);
+    if (failure && application->op.done)
+        rill_fail(failure->status, "%s", failure->message);
+    if (application->op.done)
+        application->op.done(application->op.arg, failure ? failure->status : RILL_OK);
+    failure_release(failure);
+}
+
+struct application *application_new(const rill_op *op, const char *name)
+{
+    size_t strings = strlen(name) + 1 + (op->annotation ? strlen(op->annotation) + 1 : 0);
+    struct application *application = detail_new(sizeof *application + op->arg_size + strings);
+    if (!application)
+        return NULL;
+    application->detail.clean_up = end_application;
+    application->op = *op;
+    if (op->arg_size)
+        application->op.arg = memcpy(application->copies, op->arg, op->arg_size);
+    char *next = (char *)application->copies + op->arg_size;
+    application->op.name = next;
+    next = stpcpy(next, name) + 1;
+    if (op->annotation)
+        application->op.annotation = memcpy(next, op->annotation, strlen(op->annotation) + 1);
+    return application;
+}
+
+void application_fail(struct application *application, struct failure *failure)
+{
+    if (!atomic_compare_exchange_strong(&application->failure, &(struct failure *){NULL},
+                                        failure_retain(failure)))
+        failure_release(failure);
+}
+
+void lower_apply(struct lowering *l, const struct node *node)
+{
+    const rill_op *op = &((const struct application *)node->op->detail)->op;
+    l->step->detail = detail_retain(node->op->detail);
+    l->step->annotation = op->annotation;
+    l->kernel->name = op->name;
+    size_t n = node->n_operands + 1;
+    struct arguments *all = region_take(&l->plan->region, sizeof *all + n * sizeof *all->list);
+    if (!(l->step->arguments = all))
+        return;
+    all->n = n;
+    for (size_t i = 0; i < n; i++) {
+        const struct view *view = i ? &node->operands[i - 1].view : &node->results->view;
+        all->list[i] = (struct argument){
+            {view->dtype, {view->rank, KEEP(l, view->dims, view->rank)}},
+            i ? lower_buffer(l, &node->operands[i - 1]) : 0,
+            (size_t)view->offset * dtypes[view->dtype].size,
+        };
+    }
+}
+
+rill_status application_run(const struct step *step, rill_call *call, void *const data[])
+{
+    const rill_op *op = &((const struct application *)step->detail)->op;
+    const struct arguments *all = step->arguments;
+    rill_array few[8] = {0};
+    rill_array *arrays =
+        all->n <= COUNT_OF(few) ? few : alloc_zeroed(all->n, sizeof *arrays, "an op");
+    if (!arrays)
+        return RILL_ERR_MEMORY;
+    for (size_t i = 0; i < all->n; i++) {
+        char *bytes = step_address(step, data, all->list[i].buffer);
+        arrays[i] = all->list[i].array;
+        arrays[i].elements = bytes ? bytes + all->list[i].start : NULL;
+    }
+    rill_status status = op->cpu(call, arrays[0], arrays + 1, all->n - 1, op->arg);
+    if (arrays != few)
+        free(arrays);
+    return status;
+}

@@ -1,0 +1,134 @@
+/* The one way from tensors and graphs to the scheduler's insides. Above it, runtimes, devices and
+ * data are opaque. */
+#ifndef GRAPH_BRIDGE_BRIDGE_H
+#define GRAPH_BRIDGE_BRIDGE_H
+
+#include "base/status.h"
+
+#include <rill/backend.h>
+#include <rill/storage.h>
+
+/* ---- Runtimes and devices (runtime.c) ---- */
+
+/* With the built-in backend, and `above` zeroed bytes for bridge_above(). */
+rill_runtime *bridge_runtime_new(const rill_options *options, size_t above);
+void *bridge_above(rill_runtime *rt);
+
+rill_runtime *bridge_retain(rill_runtime *rt);
+void bridge_release(rill_runtime *rt);
+
+/* Fails, naming `function`, if `rt` is NULL or cannot be used. */
+rill_status bridge_check(const rill_runtime *rt, const char *function);
+bool bridge_is_open(const rill_runtime *rt);
+
+/* It came through a fork, so nothing of it may be touched. */
+bool bridge_is_inherited(const rill_runtime *rt);
+
+bool bridge_is_recording(const rill_runtime *rt);
+bool bridge_logs_memory(const rill_runtime *rt);
+
+/* The device whose memory is the host's, and which takes what others decline. */
+rill_device *bridge_host(const rill_runtime *rt);
+rill_device *bridge_default_device(const rill_runtime *rt);
+rill_runtime *bridge_runtime_of_device(const rill_device *device);
+
+/* Whether RILL_STRICT forbids an op on `device` to bring an operand from elsewhere. */
+bool bridge_forbids_moves(const rill_device *device);
+
+/* Whether the device's backend takes the kernel; for `auto`, whether they all do. */
+bool bridge_accepts(const rill_device *device, const rill_kernel *kernel);
+
+/* False only if the device runs kernels, but not this one. */
+bool bridge_may_compute(const rill_device *device, const rill_kernel *kernel);
+bool bridge_works_in_place(const rill_device *device);
+
+/* The scope of a task, which `make` makes when it is first needed, and `drop` frees at its end. */
+void *bridge_call_scope(rill_call *call, void *(*make)(rill_runtime *), void (*drop)(void *));
+
+/* Call `function` in a task that comes after the last one with the same `turn`, and wait until it
+ * has returned. Unlike a lock, that lets a waiting thread help, and cannot deadlock with the tasks
+ * that `function` waits for. If this fails, `function` is never called. */
+rill_status bridge_take_turn(rill_data *turn, const char *name, void (*function)(void *),
+                             void *context);
+
+/* ---- Tensors' data (data.c). Any task may read one. Once it is frozen, none may write it. ---- */
+
+/* `drop` may be NULL. These two give NULL on failure. */
+rill_data *bridge_datum_new(rill_runtime *rt, size_t bytes, const char *name, void (*drop)(void *),
+                            void *context);
+rill_data *bridge_datum_adopt(rill_runtime *rt, const void *start, size_t bytes,
+                              void (*drop)(void *), void *context);
+
+rill_runtime *bridge_runtime_of_datum(const rill_data *data);
+
+/* What the memory log says that it holds. Takes over `origin`, which fits ORIGIN_SIZE. */
+void bridge_set_origin(rill_data *data, char *origin);
+
+/* After its last writer has been submitted. */
+void bridge_freeze(rill_data *data);
+
+/* Undo that, if the caller has the only handle and the bytes are Rill's own. */
+bool bridge_thaw(rill_data *data);
+
+bool bridge_is_frozen(const rill_data *data);
+
+/* Only adopted memory may not be. */
+bool bridge_is_aligned(const rill_data *data, size_t alignment);
+
+size_t bridge_handles(const rill_data *data);
+
+/* Its failure as known so far, borrowed. */
+struct failure *bridge_failure(const rill_data *data);
+
+/* Whether its writer has begun, and has the memory that it needs. */
+bool bridge_is_written(const rill_data *data);
+
+/* NULL unless it was made with this `drop`. */
+void *bridge_drop_context(const rill_data *data, void (*drop)(void *));
+
+/* Whether an op on `device` would surely have to bring it there. */
+bool bridge_must_travel(const rill_data *data, const rill_device *device);
+
+/* Start to copy it to `device`, or to another datum of its size. */
+rill_status bridge_send(rill_data *data, rill_device *device);
+rill_status bridge_copy(rill_data *to, rill_data *from, const char *function);
+
+/* Wait until it has been computed, and any copy of it to `device` made. Moves nothing. */
+rill_status bridge_await(rill_data *data, rill_device *device, const char *function);
+
+/* Wait for its writer, and call `use` on its bytes on the host. */
+rill_status bridge_read(rill_data *data, void (*use)(const void *bytes, void *context),
+                        void *context, const char *function);
+
+/* Submit `function`, which fills `to` from `from` on the host. `arg` is copied. */
+rill_status bridge_transform(rill_data *to, rill_data *from, const char *name,
+                             rill_task_fn *function, const void *arg, size_t arg_size);
+
+/* See scheduler/data/taint.h. */
+uint64_t bridge_taint(const rill_data *data);
+void bridge_set_taint(rill_data *data, uint64_t taint);
+void bridge_lapse_taints(rill_runtime *rt, uint64_t least);
+
+/* For a datum that has been computed for `device`: set the fields that concern the whole buffer. If
+ * `text` is not NULL, it gets TensorFlow's description of that. */
+enum { BRIDGE_ORIGIN_SIZE = 6144, BRIDGE_ALLOCATION_TEXT_SIZE = 320 };
+void bridge_inspect(const rill_data *data, const rill_device *device, bool is_shared,
+                    rill_storage *storage, char *text);
+
+/* ---- Kernels (launch.c) ---- */
+
+struct plan;
+struct plan_task;
+struct run;
+
+/* Submit one of a plan's tasks; or, if it is tiny and its inputs are ready, run it here. */
+rill_status bridge_launch(const struct plan *plan, const struct plan_task *task,
+                          const struct run *run);
+
+/* Wait as a submit would, so that the next ones need not. */
+void bridge_make_room(rill_runtime *rt);
+
+/* Run a small kernel on the host, on the caller's own memory. */
+rill_status bridge_evaluate(rill_runtime *rt, const rill_kernel *kernel, void *const buffers[]);
+
+#endif

@@ -1,0 +1,157 @@
+#include "base/alloc.h"
+#include "graph/bridge/bridge.h"
+#include "kernels/cpu/entry.h"
+#include "scheduler/data/data.h"
+#include "scheduler/data/hold.h"
+#include "scheduler/devices/device.h"
+#include "scheduler/tasks/submit.h"
+
+rill_runtime *bridge_runtime_new(const rill_options *options, size_t above)
+{
+    return runtime_new(options, cpu_backend_entry, above);
+}
+
+void *bridge_above(rill_runtime *rt)
+{
+    return rt->above;
+}
+
+rill_runtime *bridge_retain(rill_runtime *rt)
+{
+    return runtime_retain(rt);
+}
+
+void bridge_release(rill_runtime *rt)
+{
+    runtime_release(rt);
+}
+
+rill_status bridge_check(const rill_runtime *rt, const char *function)
+{
+    return runtime_check(rt, function);
+}
+
+bool bridge_is_open(const rill_runtime *rt)
+{
+    return runtime_is_open(rt);
+}
+
+bool bridge_is_inherited(const rill_runtime *rt)
+{
+    return runtime_is_inherited(rt);
+}
+
+bool bridge_is_recording(const rill_runtime *rt)
+{
+    return is_recording(rt);
+}
+
+bool bridge_logs_memory(const rill_runtime *rt)
+{
+    return rt->memory.logs;
+}
+
+rill_device *bridge_host(const rill_runtime *rt)
+{
+    return rt->cpu;
+}
+
+rill_device *bridge_default_device(const rill_runtime *rt)
+{
+    return rt->default_device;
+}
+
+rill_runtime *bridge_runtime_of_device(const rill_device *device)
+{
+    return device->rt;
+}
+
+bool bridge_forbids_moves(const rill_device *device)
+{
+    return device->rt->settings.strict && !device_is_auto(device);
+}
+
+bool bridge_accepts(const rill_device *device, const rill_kernel *kernel)
+{
+    if (!device_is_auto(device))
+        return device->backend.accepts && device->backend.run &&
+               device->backend.accepts(device->state, kernel);
+    bool all_do = bridge_accepts(device->rt->cpu, kernel);
+    FOR_EACH_DEVICE (other, device->rt)
+        all_do = all_do && bridge_may_compute(other, kernel);
+    return all_do;
+}
+
+bool bridge_may_compute(const rill_device *device, const rill_kernel *kernel)
+{
+    return !device->backend.accepts || device->backend.accepts(device->state, kernel);
+}
+
+bool bridge_works_in_place(const rill_device *device)
+{
+    return device->info.works_in_place;
+}
+
+void *bridge_call_scope(rill_call *call, void *(*make)(rill_runtime *), void (*drop)(void *))
+{
+    if (!call)
+        return make(NULL);
+    if (!(call->flags & CALL_HAS_SCOPE) && (call->scope = make(LOAD_RELAXED(&call->group)->rt))) {
+        call->free_scope = drop;
+        call->flags |= CALL_HAS_SCOPE;
+    }
+    return call->scope;
+}
+
+/* ---- Turns ---- */
+
+/* Its task and its waiter each have a reference. */
+struct turn {
+    atomic_size_t refs;
+    void (*function)(void *);
+    void *context;
+    atomic_bool is_claimed;
+    atomic_bool has_returned; /* its store releases what the function wrote */
+};
+
+static rill_status use_turn(rill_call *call, void *const buffers[], void *arg)
+{
+    (void)call, (void)buffers;
+    struct turn *turn = arg;
+    if (!atomic_exchange(&turn->is_claimed, true)) {
+        turn->function(turn->context);
+        atomic_store(&turn->has_returned, true);
+    }
+    return RILL_OK;
+}
+
+static void release_turn(void *arg, rill_status status)
+{
+    (void)status;
+    struct turn *turn = arg;
+    if (drop_reference(&turn->refs))
+        free(turn);
+}
+
+rill_status bridge_take_turn(rill_data *datum, const char *name, void (*function)(void *),
+                             void *context)
+{
+    struct turn *turn = alloc_zeroed(1, sizeof *turn, "a task");
+    if (!turn)
+        return RILL_ERR_MEMORY;
+    *turn = (struct turn){2, function, context};
+    rill_status status =
+        submit_internal(datum->rt,
+                        RILL_TASK(.name = name, .cpu = use_turn, .arg = turn, .done = release_turn,
+                                  .access = &(rill_access){datum, RILL_WRITE}, .n_access = 1,
+                                  .flags = CALL_EAGER | CALL_QUIET | CALL_OP),
+                        NULL);
+    if (!status && !atomic_load(&turn->has_returned))
+        status = hold_look(datum, RILL_READ, &(uint64_t){0}, name);
+    /* A wait may fail while the function is running, and that has the caller's stack. */
+    bool has_run = atomic_exchange(&turn->is_claimed, true);
+    while (has_run && !atomic_load(&turn->has_returned))
+        sched_yield();
+    release_turn(turn, RILL_OK);
+    return has_run ? RILL_OK : status ? status : fail_memory(sizeof *turn, "a task");
+}

@@ -1,0 +1,29 @@
+/* From a program's graph to its plan, through all the passes. */
+#ifndef GRAPH_COMPILE_H
+#define GRAPH_COMPILE_H
+
+#include "graph/plan.h"
+
+/* Those that may be left out, in their order. */
+#define OPTIONAL_PASSES(X) \
+    X(simplify) X(merge) X(fold) X(sink) X(fuse) X(overwrite) X(arena) X(group)
+
+#define PASS_INDEX(name) PASS_##name,
+enum { OPTIONAL_PASSES(PASS_INDEX) N_OPTIONAL_PASSES };
+
+/* Set a bit for each pass in a list such as "fuse,fold". */
+rill_status passes_parse(const char *list, unsigned *passes);
+
+struct compiling {
+    const char *name;
+    rill_device *device;
+    unsigned skipped;
+    struct plan *const *others; /* whose folded constants it may share */
+    size_t n_others;
+};
+
+/* The graph's given values that have data are constants, which the plan keeps. The work of folding
+ * them has been submitted. NULL on failure. */
+struct plan *plan_compile(struct graph *graph, const struct compiling *how);
+
+#endif

@@ -1,0 +1,102 @@
+/* The kernels that multiply matrices. Their operands have layouts that BLAS can read. */
+#include "graph/lower/maps.h"
+
+#include <limits.h>
+
+bool matrix_layout(rill_shape shape, const int64_t strides[], rill_matrix *matrix)
+{
+    const int64_t *dims = shape.dims + shape.rank - 2;
+    strides += shape.rank - 2;
+    for (int transposed = 0; transposed < 2; transposed++) {
+        int along = !transposed, between = transposed;
+        int64_t lead = dims[between] == 1 ? dims[along] : strides[between];
+        if ((dims[along] == 1 || strides[along] == 1) && lead >= dims[along] && lead <= INT_MAX) {
+            matrix->lead = lead;
+            matrix->transposed = transposed;
+            return true;
+        }
+    }
+    return false;
+}
+
+static rill_shape batch_of(const struct view *view)
+{
+    return (rill_shape){view->rank - 2, view->dims};
+}
+
+/* With `terms` multiplications for each element. */
+static int64_t work_of(const rill_product *p, const int64_t batch[], int64_t terms,
+                       rill_dtype dtype)
+{
+    double work = (double)shape_count((rill_shape){p->rank, batch}) * (double)p->m * (double)p->n *
+                  (double)terms * (double)dtypes[dtype].size / 8;
+    return (int64_t)MIN(work, 0x1p50);
+}
+
+void lower_product(struct lowering *l, const struct node *node)
+{
+    const struct view *a = &node->operands[0].view, *b = &node->operands[1].view;
+    rill_dims batch;
+    dims_set(&batch, batch_of(a));
+    shape_broadcast(&batch, batch_of(b));
+    rill_product p = {
+        .m = a->dims[a->rank - 2], .n = b->dims[b->rank - 1], .k = a->dims[a->rank - 1]};
+    int64_t a_strides[MAX_RANK], b_strides[MAX_RANK];
+    matrix_layout(view_shape(a), a->strides, &p.a);
+    matrix_layout(view_shape(b), b->strides, &p.b);
+    strides_broadcast(batch_of(a), a->strides, batch.rank, a_strides);
+    strides_broadcast(batch_of(b), b->strides, batch.rank, b_strides);
+    p.rank = strides_merge(batch.rank, batch.at, 2, (int64_t *[]){a_strides, b_strides});
+    size_t last = p.rank - 1;
+    if (b_strides[last] == 0 && !p.a.transposed && a_strides[last] == p.m * p.a.lead) {
+        p.m *= batch.at[last]; /* a stack of matrices times one matrix is one taller product */
+        batch.at[last] = 1;
+    }
+    p.a.batch = lower_operand(l, &node->operands[0], a_strides, p.rank);
+    p.b.batch = lower_operand(l, &node->operands[1], b_strides, p.rank);
+    l->step->work += work_of(&p, batch.at, p.k, a->dtype);
+    p.dims = KEEP(l, batch.at, p.rank);
+    l->kernel->product = KEEP(l, &p, 1);
+}
+
+/* The third operand is the first attempt. */
+void lower_redo(struct lowering *l, const struct node *node)
+{
+    l->kernel->before = map_of_operand(l, &node->operands[2], node->results->view.dtype, false);
+    lower_product(l, node);
+}
+
+/* The operands are the queries, the transposed keys and the values. A bias may follow, whose rows
+ * are dense. */
+void lower_attention(struct lowering *l, const struct node *node)
+{
+    enum { BIAS = 3, OUT };
+    const struct operand *in = node->operands;
+    const struct view *y = &node->results->view, *q = &in[0].view, *k = &in[1].view;
+    size_t last = y->rank - 1;
+    rill_product p = {.m = y->dims[last - 1], .n = k->dims[k->rank - 1], .k = q->dims[q->rank - 1]};
+    rill_attending a = {
+        .out.lead = y->strides[last - 1],
+        .bias.lead = node->n_operands > BIAS ? view_stride(&in[BIAS].view, 2) : 0,
+        .width = y->dims[last],
+    };
+    rill_matrix *matrices[] = {&p.a, &p.b, &a.values, &a.bias};
+    rill_dims batch;
+    dims_set(&batch, batch_of(y));
+    int64_t strides[OUT + 1][MAX_RANK], *lists[OUT + 1];
+    for (size_t i = 0; i <= OUT; i++) {
+        const struct view *x = i < node->n_operands ? &in[i].view : y;
+        strides_broadcast(batch_of(x), x->strides, batch.rank, lists[i] = strides[i]);
+        if (i < BIAS)
+            matrix_layout(view_shape(x), x->strides, matrices[i]);
+    }
+    p.rank = strides_merge(batch.rank, batch.at, OUT + 1, lists);
+    for (size_t i = 0; i < node->n_operands; i++)
+        matrices[i]->batch = lower_operand(l, &in[i], strides[i], p.rank);
+    l->step->work += work_of(&p, batch.at, p.k + a.width + 64, y->dtype);
+    p.dims = KEEP(l, batch.at, p.rank);
+    a.out.batch.strides = KEEP(l, strides[OUT], p.rank);
+    l->kernel->epsilon = node->op->number;
+    l->kernel->product = KEEP(l, &p, 1);
+    l->kernel->attention = KEEP(l, &a, 1);
+}

@@ -1,0 +1,50 @@
+/* Overwriting elements by index. Each part has columns of its own, and goes through their indices
+ * in order, so the last value for a place is the one that stays. */
+#include "kernels/cpu/pairing.h"
+
+#include <string.h>
+
+enum { BAND = 1024 }; /* columns */
+
+static rill_status assign_run(const struct pairing *p, struct run run)
+{
+    ptrdiff_t size = (ptrdiff_t)p->size;
+    char *to = run.index_step == 0 && run.indexed_step ? locate(p, &run) : NULL;
+    if (to) {
+        p->cpu->moves->copies[size](to, 1, run.listed, run.listed_step / size, (size_t)run.n);
+        return RILL_OK;
+    }
+    switch (size) {
+    case 1: FOR_EACH_PAIR(memcpy(indexed, run.listed, 1));
+    case 2: FOR_EACH_PAIR(memcpy(indexed, run.listed, 2));
+    case 4: FOR_EACH_PAIR(memcpy(indexed, run.listed, 4));
+    case 8: FOR_EACH_PAIR(memcpy(indexed, run.listed, 8));
+    default: FOR_EACH_PAIR(memcpy(indexed, run.listed, 16));
+    }
+}
+
+static rill_status assign_part(size_t index, void *context)
+{
+    const struct pairing *p = context;
+    const rill_kernel *k = p->kernel;
+    int64_t count = k->indexing->count, first = (int64_t)index * p->units_per_part;
+    int64_t end = MIN(first + p->units_per_part, k->outer * p->bands);
+    rill_status status = RILL_OK;
+    for (int64_t unit = first; !status && unit < end; unit++) {
+        int64_t outer = unit / p->bands, column = unit % p->bands * BAND;
+        if (k->inner == 1)
+            status = assign_run(p, run_at(p, outer, 0, 0, count));
+        for (int64_t row = 0; !status && k->inner > 1 && row < count; row++)
+            status = assign_run(p, run_at(p, outer, row, column, MIN(BAND, k->inner - column)));
+    }
+    return status;
+}
+
+rill_status cpu_assign(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
+{
+    struct pairing p = pair_up(cpu, kernel, buffers);
+    p.bands = CEIL_DIV(kernel->inner, BAND);
+    p.units_per_part = MAX(PART_ELEMENTS / kernel->indexing->count / MIN(kernel->inner, BAND), 1);
+    return cpu->host->split(
+        cpu->device, (size_t)CEIL_DIV(kernel->outer * p.bands, p.units_per_part), assign_part, &p);
+}

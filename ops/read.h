@@ -1,0 +1,10 @@
+/* Getting values out. */
+#ifndef OPS_READ_H
+#define OPS_READ_H
+
+#include "ops/tensor.h"
+
+/* rill_read(), with messages that name `function`. */
+rill_status tensor_read(rill_tensor *t, void *out, size_t bytes, const char *function);
+
+#endif

@@ -33,7 +33,8 @@ static rill_dtype stepping_stone(rill_dtype from, rill_dtype to)
     if (dtype_is(to, RILL_KIND_QUANTIZED) && dtype_is(from, KIND_BITS))
         return from == dtype_computed(to) ? to : dtype_computed(to);
     if (dtype_is(to, RILL_KIND_QUANTIZED | RILL_KIND_FLOAT8))
-        return from == RILL_FLOAT64 ? to : RILL_FLOAT64;
+        return dtype_is(from, KIND_FLOAT) ? to
+                                          : RILL_FLOAT32; /* what that rounds is far too large */
     return to;
 }
 

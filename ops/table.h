@@ -128,7 +128,7 @@
     X(argmax, AXIS, ARGMAX, ORDERED,   INDEX, ERROR,     NO_VALUES, NULL) \
     X(argmin, AXIS, ARGMIN, ORDERED,   INDEX, ERROR,     NO_VALUES, NULL)
 
-/* `accepts` is for the first operand, or for the dtype that is asked for if there is none. */
+/* `accepts` is for the first operand, or for the dtype that is asked for if it is random or has none. */
 #define COMPOSED_OPS(X) \
     /* name               family        accepts    has a gradient */ \
     X(clip,               ELEMENTWISE,  REAL,      true) \
@@ -149,6 +149,11 @@
     X(random_normal,      RANDOM,       FLOAT,     false) \
     X(random_integers,    RANDOM,       INTEGER,   false) \
     X(random_permutation, RANDOM,       INTEGER,   false) \
+    X(key_split,          KEYED,        INTEGER,   false) \
+    X(key_bits,           KEYED,        INTEGER,   false) \
+    X(key_uniform,        KEYED,        FLOAT,     false) \
+    X(key_normal,         KEYED,        FLOAT,     false) \
+    X(key_integers,       KEYED,        INTEGER,   false) \
     X(reshape,            VIEW,         ANY,       true) \
     X(broadcast_to,       VIEW,         ANY,       true) \
     X(broadcast_arrays,   VIEW,         ANY,       true) \
@@ -211,6 +216,7 @@
     X(log_softmax,        NETWORK,      FLOAT,     true) \
     X(layer_norm,         NETWORK,      FLOAT,     true) \
     X(rms_norm,           NETWORK,      FLOAT,     true) \
+    X(dropout,            NETWORK,      FLOAT,     true) \
     X(cross_entropy,      NETWORK,      FLOAT,     true) \
     X(attention,          NETWORK,      FLOAT,     true) \
     X(conv,               NETWORK,      FLOAT,     true) \
@@ -237,6 +243,7 @@ enum family {
     FAMILY_STATISTICS,
     FAMILY_PRODUCT,
     FAMILY_NETWORK,
+    FAMILY_KEYED,
     FAMILY_QUANTIZED
 };
 

@@ -26,6 +26,7 @@ static rill_tensor *out[3];
 #define ROW F(select, x, 0, 1)
 #define IMAGE F(reshape, x, RILL_SHAPE(1, 1, 2, 3))
 #define BYTES F(astype, F(multiply, x, F(scalar, 200)), RILL_UINT8)
+#define KEY F(astype, F(argmax, ROW, 0, false), RILL_UINT64)
 #define ALONG(op) F(op, x, RILL_AXES(1), false)
 
 #define USE_clip               F(clip, x, F(scalar, 0.3), ROW)
@@ -46,6 +47,11 @@ static rill_tensor *out[3];
 #define USE_random_normal      F(random_normal, STREAM, LAYOUT)
 #define USE_random_integers    F(random_integers, STREAM, RILL_INT8, RILL_SHAPE(5), -3, 4)
 #define USE_random_permutation F(random_permutation, STREAM, 70)
+#define USE_key_split          F(key_split, KEY, 3)
+#define USE_key_bits           F(key_bits, KEY, RILL_SHAPE(5))
+#define USE_key_uniform        F(key_uniform, KEY, LAYOUT)
+#define USE_key_normal         F(key_normal, KEY, LAYOUT)
+#define USE_key_integers       F(key_integers, KEY, RILL_INT8, RILL_SHAPE(5), -3, 4)
 #define USE_reshape            F(reshape, F(matrix_transpose, x), RILL_SHAPE(-1))
 #define USE_broadcast_to       F(broadcast_to, x, RILL_SHAPE(4, 2, 3))
 #define USE_broadcast_arrays   (F(broadcast_arrays, LIST(x, ROW), out), out[1])
@@ -111,6 +117,7 @@ static rill_tensor *out[3];
 #define USE_log_softmax        F(log_softmax, x, 1)
 #define USE_layer_norm         F(layer_norm, x, ROW, ROW, 1e-5)
 #define USE_rms_norm           F(rms_norm, x, ROW, 1e-5)
+#define USE_dropout            F(dropout, x, KEY, 0.25)
 #define USE_cross_entropy      F(cross_entropy, x, INDICES(2, 0))
 #define USE_attention          F(attention, x, x, x, NULL, true, 0)
 #define USE_conv               F(conv, IMAGE, F(reshape, x, RILL_SHAPE(2, 1, 1, 3)), F(select, x, 1, 0), \

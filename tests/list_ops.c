@@ -30,6 +30,7 @@ static const char *const titles[] = {
     [FAMILY_STATISTICS] = "Reductions and scans",
     [FAMILY_PRODUCT] = "Products",
     [FAMILY_NETWORK] = "Neural networks",
+    [FAMILY_KEYED] = "Random numbers from keys",
     [FAMILY_QUANTIZED] = "Quantized arithmetic",
 };
 

@@ -15,6 +15,7 @@
     {              \
         7          \
     }
+#define KEY peak_integers(RILL_UINT64, 9, RILL_SHAPE(1))
 #define LAST RILL_AXES(-1)
 
 /* A side, and a square's elements. */
@@ -96,6 +97,12 @@ CASE(random_uniform, STREAM, RILL_FLOAT16, RILL_SHAPE(N))
 CASE(random_normal, STREAM, RILL_FLOAT16, RILL_SHAPE(N))
 CASE(random_integers, STREAM, RILL_INT8, RILL_SHAPE(N), -3, 4)
 CASE(random_permutation, STREAM, N)
+CASE(key_split, KEY, N)
+CASE(key_bits, KEY, RILL_SHAPE(N))
+CASE(key_uniform, KEY, RILL_FLOAT16, RILL_SHAPE(N))
+CASE(key_normal, KEY, RILL_FLOAT16, RILL_SHAPE(N))
+CASE(key_integers, KEY, RILL_INT8, RILL_SHAPE(N), -3, 4)
+CASE(dropout, HALVES(R, R), KEY, 0.5)
 
 CASE(reshape, strided(), RILL_SHAPE(-1))
 CASE(broadcast_to, X(16, 1, 16, 1), RILL_SHAPE(16, 16, 16, 16))

@@ -18,6 +18,12 @@ RILL_API rill_tensor *rill_layer_norm(rill_scope *s, rill_tensor *x, rill_tensor
 RILL_API rill_tensor *rill_rms_norm(rill_scope *s, rill_tensor *x, rill_tensor *gain, double eps);
 
 /**
+ * Each element becomes 0 with a probability of `rate`, and the rest are scaled by 1 / (1 - rate).
+ * Those stay for which rill_key_uniform() of `key`, in float32, is at least `rate`.
+ */
+RILL_API rill_tensor *rill_dropout(rill_scope *s, rill_tensor *x, rill_tensor *key, double rate);
+
+/**
  * A loss for each row of `logits`, whose last axis is the classes. `labels` has an integer from 0
  * for each row, or else is floats of the logits' shape: a probability for each class. A class
  * whose probability is 0 adds nothing, so its logit may be -infinity.

@@ -37,5 +37,23 @@ RILL_API rill_tensor *rill_random_integers_uint64(rill_scope *s, rill_random *st
 /** The int64 numbers from 0, short of `count`, shuffled. */
 RILL_API rill_tensor *rill_random_permutation(rill_scope *s, rill_random *stream, int64_t count);
 
+/* ---- Keys. A key is a tensor of one uint64, or a rill_scalar. It gives the numbers of a new
+ * stream with that seed, and gives the same ones each time. A program can take a key as an input.
+ * ---- */
+
+/** `count` new keys, as a vector. They are independent of each other and of what `key` draws. */
+RILL_API rill_tensor *rill_key_split(rill_scope *s, rill_tensor *key, int64_t count);
+
+/** As the ops above. */
+RILL_API rill_tensor *rill_key_bits(rill_scope *s, rill_tensor *key, rill_shape shape);
+RILL_API rill_tensor *rill_key_uniform(rill_scope *s, rill_tensor *key, rill_dtype dtype,
+                                       rill_shape shape);
+RILL_API rill_tensor *rill_key_normal(rill_scope *s, rill_tensor *key, rill_dtype dtype,
+                                      rill_shape shape);
+RILL_API rill_tensor *rill_key_integers(rill_scope *s, rill_tensor *key, rill_dtype dtype,
+                                        rill_shape shape, int64_t low, int64_t high);
+RILL_API rill_tensor *rill_key_integers_uint64(rill_scope *s, rill_tensor *key, rill_dtype dtype,
+                                               rill_shape shape, uint64_t low, uint64_t high);
+
 RILL_END_DECLS
 #endif

@@ -13,6 +13,7 @@ from draws import Draw, Shape
 from models import OPEN
 from numerics import rounded
 from table import COMPLEXES, DTYPES, is_inexact
+from test_random import dropout
 
 
 class Case(NamedTuple):
@@ -540,6 +541,11 @@ CASES |= {
     "log_softmax": near_one(along, models.log_softmax),
     "layer_norm": near_one(lambda g: norm(g, 2), models.layer_norm, 64),
     "rms_norm": near_one(lambda g: norm(g, 1), models.rms_norm),
+    "dropout": Case(
+        lambda g: (g.array(), np.array(g.integer(0, 2**62), np.uint64), g.pick(0.0, 0.1, 0.5, 1.0)),
+        dropout,
+        2,
+    ),
     "cross_entropy": near_one(cross_entropy, models.cross_entropy),
     "attention": near_one(attention, models.attention, 64),
     "conv": summing(windows.draw_conv, windows.conv),

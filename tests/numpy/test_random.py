@@ -81,6 +81,14 @@ MODELS = {
         lambda stream, n: np.argsort(bits(stream, (n,)), stable=True),
     ),
 }
+# The op on a stream that each op on a key agrees with, and the counter that it starts from.
+KEYED = {f"key_{name}": (f"random_{name}", 0) for name in ("bits", "uniform", "normal", "integers")}
+KEYED["key_split"] = ("random_bits", 2**63)
+
+
+def dropout(x: np.ndarray, key: np.ndarray, rate: float) -> np.ndarray:
+    stays = fraction(bits(Stream(key.item(), 0), x.shape), 24) >= np.float32(rate)
+    return np.where(stays, x / (1 - rate or 1), 0).astype(x.dtype)
 
 
 # From the known-answer tests of Random123, with word 0 as the low half.
@@ -111,6 +119,29 @@ def test_stream(s: Scope, seeds: Callable, op: str, dtype: str) -> None:
             assert_close(got, want, 16, scale=4.0)  # the angle's rounding, times the radius
         else:
             assert_same(got, rounded(want, dtype))
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype"), [(op, d) for op in KEYED for d in MODELS[KEYED[op][0]][0]]
+)
+def test_key(s: Scope, seeds: Callable, op: str, dtype: str) -> None:
+    same, counter = KEYED[op]
+    for seed, form in seeds(["least", "empty", "small", "small", "long", "huge"]):
+        g = Draw(seed, dtype, form)
+        key = np.full(g.pick((), (1,), (1, 1)), seed * 0x9E3779B1, np.uint64)
+        arguments = (g.shape(1, 1),) if op == "key_split" else MODELS[same][1](g)
+        got = s.call(op, g.put(s, key), *(arguments[0] if op == "key_split" else arguments))
+        assert_same(got.read(), s.call(same, Stream(key.item(), counter), *arguments).read())
+
+
+def test_split_keys_are_independent(s: Scope) -> None:
+    parent = np.array(0, np.uint64)
+    keys = [parent, *s.unstack(s.key_split(parent, 4), 0, 4)]
+    draws = [s.key_uniform(key, "float64", (N,)).read() - 0.5 for key in keys]
+    for i, mine in enumerate(draws):
+        for other in draws[:i]:
+            assert_mean(mine * other, 0)
+    assert not set(s.key_split(parent, 999).read()) & set(s.key_bits(parent, (999,)).read())
 
 
 @pytest.mark.parametrize("op", ["random_uniform", "random_normal", "random_integers"])

@@ -12,7 +12,7 @@ from draws import Draw, mapped, specials
 from numerics import assert_close, assert_same, rounded, widened
 from table import COMPLEXES, DTYPES, FLOATS, OPS, SIGNED, is_inexact, promoted, real_part
 from test_quantized import DRAWS
-from test_random import MODELS
+from test_random import KEYED, MODELS
 
 ON_DEVICE = os.environ.get("RILL_DEVICE", "cpu") not in ("", "cpu")
 FORMS = ["least", "empty", "empty", *["small"] * 6, "long"]
@@ -78,7 +78,7 @@ def values_for(op: str, dtype: str) -> str:
 
 
 def test_every_op_has_a_case() -> None:
-    assert set(OPS) == set(CASES) | set(MODELS) | set(DRAWS)
+    assert set(OPS) == set(CASES) | set(MODELS) | set(KEYED) | set(DRAWS)
 
 
 @pytest.mark.parametrize(("op", "dtype"), accepted(CASES))

@@ -4,7 +4,7 @@ import gzip
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -34,7 +34,7 @@ def images() -> list[Array]:
     return [x.reshape(-1, 784).astype(np.float32) - 128 for x in pixels]
 
 
-def minilm() -> list[Array]:
+def minilm(lines: int, tokens: int) -> list[Array]:
     """Random weights of its sizes, in the order of examples/bert.c."""
 
     def linear(outputs: int, inputs: int) -> list[Array]:
@@ -44,7 +44,8 @@ def minilm() -> list[Array]:
         gain, bias = normal((384,), (384,), scale=0.05)
         return [gain + 1, bias]
 
-    inputs = [random.integers(0, 30522, (32, 64)), np.arange(64) < random.integers(48, 65, (32, 1))]
+    inputs = [random.integers(0, 30522, (lines, tokens))]
+    inputs += [np.arange(tokens) < random.integers(tokens * 3 // 4, tokens + 1, (lines, 1))]
     inputs += normal((30522, 384), (512, 384)) + norm()
     for _ in range(6):
         inputs += linear(1152, 384) + linear(384, 384) + norm()
@@ -59,10 +60,20 @@ class Case:
     inputs: Callable[[], list[Array]]
     bytes: int = 0
     flops: int = 0
+    is_program: bool = False  # Rill's side; the peers run the case of the same name
 
 
 def matrices(n: int) -> Callable[[], list[Array]]:
     return partial(normal, *[SQUARE] * n)
+
+
+def encoding(lines: int, tokens: int) -> Case:
+    flops = 12 * lines * tokens * 384 * (12 * 384 + 2 * tokens)
+    return Case(f"MiniLM, {lines} x {tokens}", "minilm", partial(minilm, lines, tokens), 0, flops)
+
+
+def both_ways(case: Case) -> list[Case]:
+    return [case, replace(case, title=f"{case.title}, as a program", is_program=True)]
 
 
 CASES = [
@@ -78,9 +89,10 @@ CASES = [
     Case("Batched matmul", "matmul", partial(normal, (384, 64, 32), (384, 32, 64)), 3 << 22),
     Case("10,000 adds of 16, chained", "chained_adds", partial(normal, (16,), (16,))),
     Case("10,000 adds of 16, each awaited", "awaited_adds", partial(normal, (16,), (16,))),
-    Case("Training step", "train", network, flops=2 * 128 * 256 * (2 * 784 + 3 * 10)),
+    *both_ways(Case("Training step", "train", network, flops=2 * 128 * 256 * (2 * 784 + 3 * 10))),
     Case("Nearest neighbour", "nearest", images, flops=2 * 10000 * 60000 * 784),
-    Case("MiniLM, 32 x 64", "minilm", minilm, flops=12 * 2048 * 384 * (12 * 384 + 2 * 64)),
+    *both_ways(encoding(32, 64)),
+    *both_ways(encoding(1, 16)),
 ]
 
 
@@ -89,7 +101,9 @@ def measure(case: Case, contenders: Sequence[Contender], rounds: int) -> dict[st
     start = inputs[2] if case.name == "train" else 0  # a step's change is what must agree
     with tempfile.TemporaryDirectory() as folder:
         store(inputs, Path(folder))
-        results = {c: c.load(case.name, "=" * len(inputs), Path(folder)) for c in contenders}
+        names = {c: case.name for c in contenders}
+        names[contenders[0]] += "_program" if case.is_program else ""
+        results = {c: c.load(names[c], "=" * len(inputs), Path(folder)) for c in contenders}
     present = {c: result - start for c, result in results.items() if result is not None}
     for contender, result in present.items():
         if not agree(present[contenders[0]], result, 1e-3):

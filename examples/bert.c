@@ -153,6 +153,12 @@ void bert_read(struct bert *bert, rill_scope *s, const char *config_path, const 
 
 /* ---- The encoder. Between layers, x is [lines * tokens, width]. ---- */
 
+static void fetch(const struct bert *bert, rill_scope *s, int64_t first, rill_tensor *w[], size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        w[i] = rill_to(s, bert->weights[first + (int64_t)i], rill_scope_device(s));
+}
+
 static rill_tensor *linear(rill_scope *s, rill_tensor *x, rill_tensor *const w[2])
 {
     return rill_add(s, rill_matmul(s, x, rill_matrix_transpose(s, w[0])), w[1]);
@@ -179,9 +185,14 @@ static rill_tensor *attend(const struct bert *bert, rill_scope *s, rill_tensor *
 }
 
 static rill_tensor *layer(const struct bert *bert, rill_scope *outer, rill_tensor *x,
-                          rill_tensor *mask, rill_tensor *const w[])
+                          rill_tensor *mask, int64_t index)
 {
     rill_scope *s = rill_scope_inner(outer);
+    char name[32];
+    snprintf(name, sizeof name, "layer %lld", (long long)index);
+    rill_scope_set_layer(s, name);
+    rill_tensor *w[PER_LAYER];
+    fetch(bert, s, FIRST_LAYER + PER_LAYER * index, w, PER_LAYER);
     rill_tensor *mixed = linear(s, attend(bert, s, linear(s, x, w + QKV), mask), w + MIX);
     x = add_and_norm(bert, s, mixed, x, w + MIX_NORM);
     rill_tensor *wide = bert->activation(s, linear(s, x, w + WIDEN));
@@ -199,19 +210,23 @@ static rill_tensor *pool(const struct bert *bert, rill_scope *s, rill_tensor *x,
     return (is_max ? rill_max : rill_sum)(s, x, RILL_AXES(1), false);
 }
 
-rill_tensor *bert_embed(const struct bert *bert, rill_scope *s, rill_tensor *const weights[],
-                        rill_tensor *ids, rill_tensor *mask)
+rill_status bert_embed(rill_scope *s, rill_tensor *const in[], rill_tensor *out[], void *model)
 {
+    const struct bert *bert = model;
+    rill_tensor *w[FIRST_LAYER], *ids = in[0], *mask = in[1];
+    fetch(bert, s, 0, w, FIRST_LAYER);
     int64_t lines = rill_dim(ids, 0), tokens = rill_dim(ids, 1);
     rill_shape whole = RILL_SHAPE(lines, tokens, bert->width);
-    rill_tensor *words = rill_take(s, weights[WORDS], rill_reshape(s, ids, RILL_SHAPE(-1)), 0);
-    rill_tensor *x =
-        add_and_norm(bert, s, rill_reshape(s, words, whole),
-                     rill_narrow(s, weights[POSITIONS], 0, 0, tokens), weights + FIRST_NORM);
+    rill_scope_set_layer(s, "embeddings");
+    rill_tensor *x = rill_take(s, w[WORDS], rill_reshape(s, ids, RILL_SHAPE(-1)), 0);
+    x = add_and_norm(bert, s, rill_reshape(s, x, whole), rill_narrow(s, w[POSITIONS], 0, 0, tokens),
+                     w + FIRST_NORM);
     x = rill_reshape(s, x, RILL_SHAPE(-1, bert->width));
     for (int64_t i = 0; i < bert->layers; i++)
-        x = layer(bert, s, x, mask, weights + FIRST_LAYER + PER_LAYER * i);
+        x = layer(bert, s, x, mask, i);
+    rill_scope_set_layer(s, "pooling");
     x = pool(bert, s, rill_reshape(s, x, whole), mask);
     rill_tensor *norm = rill_sqrt(s, rill_sum(s, rill_square(s, x), RILL_AXES(1), true));
-    return rill_divide(s, x, rill_maximum(s, norm, rill_scalar(s, 1e-12)));
+    out[0] = rill_divide(s, x, rill_maximum(s, norm, rill_scalar(s, 1e-12)));
+    return rill_scope_set_layer(s, NULL);
 }

@@ -18,9 +18,8 @@ struct bert {
 /* On a bad file, prints a message that names it and exits. */
 void bert_read(struct bert *bert, rill_scope *s, const char *config_path, const char *weights_path);
 
-/* Pooled rows of unit length, for `ids` and a bool `mask` that are [lines, tokens]. `weights`
- * are the model's, on the scope's device. */
-rill_tensor *bert_embed(const struct bert *bert, rill_scope *s, rill_tensor *const weights[],
-                        rill_tensor *ids, rill_tensor *mask);
+/* A program, whose context is the model. Its inputs are ids and a bool mask, both [lines, tokens],
+ * and its output is a pooled row of unit length for each line. */
+rill_program_fn bert_embed;
 
 #endif

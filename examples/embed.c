@@ -35,6 +35,7 @@ struct job {
     struct lines lines;
     struct vocabulary *vocabulary;
     struct bert bert;
+    rill_program *encoder; /* it has a plan for each device and shape of group */
     size_t most_tokens;
 };
 
@@ -140,11 +141,10 @@ static rill_status embed_group(rill_batch_item *item, const struct line lines[],
     struct padded group = {lines, n, lines->length};
     rill_scope *s = item->scope;
     rill_shape shape = RILL_SHAPE(n, group.tokens);
-    rill_tensor *t = bert_embed(&job->bert, s, item->shared,
-                                rill_from_callback(s, RILL_INT32, shape, fill_ids, &group),
-                                rill_from_callback(s, RILL_BOOL, shape, fill_mask, &group));
+    rill_tensor *t, *in[] = {rill_from_callback(s, RILL_INT32, shape, fill_ids, &group),
+                             rill_from_callback(s, RILL_BOOL, shape, fill_mask, &group)};
+    rill_status status = rill_program_run(s, job->encoder, in, &t);
     t = rill_to(s, t, rill_device_find(rill_device_runtime(rill_scope_device(s)), "cpu"));
-    rill_status status = RILL_OK;
     for (size_t i = 0; !status && i < n; i++)
         status = rill_read(rill_select(s, t, 0, (int64_t)i), rows + lines[i].number * width,
                            width * sizeof *rows);
@@ -326,8 +326,8 @@ int main(int argc, char **argv)
     rill_scope *s = rt ? rill_scope_new(rt) : NULL;
     char settings[4096] = "", header[128], text_path[32];
     FILE *text = fmemopen(settings, sizeof settings - 1, "w");
-    if (!s || !text)
-        errx(1, "%s", s ? strerror(errno) : rill_last_error());
+    if (!s || !text || !(job.encoder = rill_program_new(rt, bert_embed, 2, 1, &job.bert)))
+        errx(1, "%s", text ? rill_last_error() : strerror(errno));
     rill_device *devices[MOST_DEVICES];
     size_t n_devices =
         find_devices(rt, device ? device : rill_device_name(rill_scope_device(s)), devices, text);
@@ -356,6 +356,7 @@ int main(int argc, char **argv)
     lines_close(&job.lines);
     vocabulary_free(job.vocabulary);
     free(job.bert.weights), free(inputs[0]), free(inputs[1]), free(inputs[2]);
+    rill_program_free(job.encoder);
     rill_scope_free(s);
     if (rill_runtime_free(rt) && !status)
         errx(1, "%s", rill_last_error());

@@ -15,7 +15,7 @@ static const char usage[] =
     "  --help         print this\n";
 
 enum { HIDDEN = 256 };
-#define RATE 0.05 /* at the start; it falls evenly to 0 */
+#define FIRST_RATE 0.05 /* it falls evenly to 0 */
 #define MOMENTUM 0.9
 
 struct training training_open(int argc, char **argv)
@@ -53,30 +53,28 @@ static struct set load(rill_scope *s, struct idx *file)
     uint8_t *pixels = idx_read(file, count);
     idx_close(file);
     struct set set = {
-        rill_retain(rill_from(s, RILL_UINT8, RILL_SHAPE(count, file->item_size), pixels,
-                              count * file->item_size)),
-        rill_retain(rill_from(s, RILL_UINT8, RILL_SHAPE(count), file->labels, count)),
+        rill_from(s, RILL_UINT8, RILL_SHAPE(count, file->item_size), pixels,
+                  count * file->item_size),
+        rill_from(s, RILL_UINT8, RILL_SHAPE(count), file->labels, count),
     };
     free(pixels);
     free(file->labels);
     return set;
 }
 
-void training_load(struct training *t, rill_scope *s)
+static void start_at_random(struct training *t, rill_scope *s)
 {
-    t->train = load(s, &t->files[0]);
-    t->test = load(s, &t->files[1]);
     int64_t classes = 1 + (int64_t)value_of(rill_max(s, t->train.labels, RILL_ALL_AXES, false));
     int64_t widths[LAYERS + 1] = {(int64_t)t->files[0].item_size, HIDDEN, classes};
     for (size_t i = 0; i < LAYERS; i++) {
         rill_tensor *noise =
             rill_random_normal(s, &t->stream, RILL_FLOAT32, RILL_SHAPE(widths[i], widths[i + 1]));
-        replace(&t->parameters[2 * i],
+        replace(&t->state[2 * i],
                 rill_multiply(s, noise, rill_scalar(s, sqrt(1 / (double)widths[i]))));
-        replace(&t->parameters[2 * i + 1], rill_zeros(s, RILL_FLOAT32, RILL_SHAPE(widths[i + 1])));
+        replace(&t->state[2 * i + 1], rill_zeros(s, RILL_FLOAT32, RILL_SHAPE(widths[i + 1])));
     }
     for (size_t i = 0; i < PARAMETERS; i++)
-        replace(&t->velocities[i], rill_zeros_like(s, t->parameters[i]));
+        replace(&t->state[VELOCITIES + i], rill_zeros_like(s, t->state[i]));
 }
 
 static rill_tensor *logits_for(rill_scope *s, rill_tensor *const parameters[], rill_tensor *images)
@@ -90,12 +88,12 @@ static rill_tensor *logits_for(rill_scope *s, rill_tensor *const parameters[], r
     return x;
 }
 
-rill_tensor *training_gradients(const struct training *t, rill_scope *s, rill_tensor *chosen,
-                                int64_t divisor, rill_tensor *gradients[PARAMETERS])
+rill_tensor *training_gradients(const struct training *t, rill_scope *s, rill_tensor *const in[],
+                                rill_tensor *chosen, int64_t divisor, rill_tensor *gradients[])
 {
     rill_tensor *watched[PARAMETERS];
     for (size_t i = 0; i < PARAMETERS; i++)
-        watched[i] = rill_watch(s, t->parameters[i]);
+        watched[i] = rill_watch(s, in[i]);
     rill_tensor *logits = logits_for(s, watched, rill_take(s, t->train.images, chosen, 0));
     rill_tensor *losses = rill_cross_entropy(s, logits, rill_take(s, t->train.labels, chosen, 0));
     rill_tensor *loss =
@@ -104,64 +102,72 @@ rill_tensor *training_gradients(const struct training *t, rill_scope *s, rill_te
     return loss;
 }
 
-static void descend(struct training *t, rill_scope *s, rill_tensor *const gradients[], double rate)
+rill_status training_descend(rill_scope *s, rill_tensor *const in[], rill_tensor *loss,
+                             rill_tensor *const gradients[], rill_tensor *out[])
 {
-    for (size_t i = 0; i < PARAMETERS; i++) {
-        rill_tensor *velocity =
-            rill_add(s, rill_multiply(s, t->velocities[i], rill_scalar(s, MOMENTUM)), gradients[i]);
-        replace(&t->velocities[i], velocity);
-        replace(&t->parameters[i], rill_subtract(s, t->parameters[i],
-                                                 rill_multiply(s, velocity, rill_scalar(s, rate))));
+    for (size_t i = 0, v = VELOCITIES; i < PARAMETERS; i++, v++) {
+        out[v] = rill_add(s, rill_multiply(s, in[v], rill_scalar(s, MOMENTUM)), gradients[i]);
+        out[i] = rill_subtract(s, in[i], rill_multiply(s, out[v], in[RATE]));
     }
+    out[LOSSES] = rill_add(s, in[LOSSES], loss);
+    return RILL_OK;
 }
 
-/* Returns the mean of the batches' losses. */
-static double run_epoch(struct training *t, rill_scope *s, size_t epoch, batch_fn *batch,
-                        void *context, bool prints)
+/* Returns the mean of the batches' losses. Nothing waits until then. */
+static double run_epoch(struct training *t, rill_scope *s, rill_program *step, size_t epoch,
+                        bool prints)
 {
     int64_t count = rill_dim(t->train.labels, 0), size = (int64_t)t->batch;
     int64_t batches = (count + size - 1) / size;
-    rill_tensor *order = rill_retain(rill_random_permutation(s, &t->stream, count));
-    rill_tensor *losses = rill_retain(rill_scalar(s, 0));
+    rill_tensor *order = rill_retain(rill_random_permutation(s, &t->stream, count)), *next[STATE];
+    replace(&t->state[LOSSES], rill_zeros(s, RILL_FLOAT32, RILL_SHAPE(1)));
     for (int64_t i = 0; i < batches; i++) {
         double done = ((double)epoch + (double)i / (double)batches) / (double)t->epochs;
-        rill_tensor *gradients[PARAMETERS];
-        rill_tensor *chosen = rill_slice(s, order, 0, i * size, (i + 1) * size, 1);
-        replace(&losses, rill_add(s, losses, batch(t, s, chosen, gradients, context)));
-        descend(t, s, gradients, RATE * (1 - done));
-        rill_scope_clear(s); /* starts what is retained, and forgets how it was computed */
+        t->state[CHOSEN] = rill_slice(s, order, 0, i * size, (i + 1) * size, 1);
+        t->state[RATE] = rill_scalar(s, FIRST_RATE * (1 - done));
+        cli_check(rill_program_run(s, step, t->state, next));
+        for (size_t j = 0; j < STATE; j++)
+            replace(&t->state[j], next[j]);
+        rill_scope_clear(s);
         if (prints)
             cli_progress((size_t)i + 1, (size_t)batches);
     }
-    double loss = value_of(losses) / (double)batches;
     rill_release(order);
-    rill_release(losses);
-    return loss;
+    return value_of(t->state[LOSSES]) / (double)batches;
 }
 
 static double accuracy(const struct training *t, rill_scope *s)
 {
-    rill_tensor *guesses = rill_argmax(s, logits_for(s, t->parameters, t->test.images), 1, false);
+    rill_tensor *guesses = rill_argmax(s, logits_for(s, t->state, t->test.images), 1, false);
     rill_tensor *are_right = rill_equal(s, guesses, t->test.labels);
     return value_of(rill_count_nonzero(s, are_right, RILL_ALL_AXES, false)) /
            (double)rill_dim(t->test.labels, 0);
 }
 
-void training_run(struct training *t, rill_scope *s, batch_fn *batch, void *context, bool prints)
+void training_run(struct training *t, rill_runtime *rt, rill_program_fn *step, bool prints)
 {
+    rill_scope *sets = rill_scope_new(rt), *s = rill_scope_new(rt);
+    rill_program *program = rill_program_new(rt, step, INPUTS, STATE, t);
+    cli_check(sets && s && program ? RILL_OK : RILL_ERR_MEMORY);
+    /* A plan cannot hold MPI's messages. */
+    cli_check(rill_program_set_options(
+        program, RILL_PROGRAM_OPTIONS(.name = "step", .is_staged = t->mpi != NULL)));
+    for (size_t i = 0; i < STATE; i++) /* so that they are updated in place */
+        cli_check(rill_program_set_input(program, i, RILL_PORT(.flags = RILL_GIVEN_UP)));
+    t->train = load(sets, &t->files[0]);
+    t->test = load(sets, &t->files[1]);
+    start_at_random(t, s);
     for (size_t epoch = 0; epoch < t->epochs; epoch++) {
-        double loss = run_epoch(t, s, epoch, batch, context, prints);
+        double loss = run_epoch(t, s, program, epoch, prints);
         if (prints)
             printf("epoch %zu of %zu: loss %.4f\n", epoch + 1, t->epochs, loss);
         fflush(stdout);
     }
     if (prints && (printf("test accuracy: %.4f\n", accuracy(t, s)) < 0 || fflush(stdout)))
         err(1, "cannot write the result");
-    rill_tensor *sets[] = {t->train.images, t->train.labels, t->test.images, t->test.labels};
-    for (size_t i = 0; i < PARAMETERS; i++) {
-        rill_release(t->parameters[i]);
-        rill_release(t->velocities[i]);
-    }
-    for (size_t i = 0; i < sizeof sets / sizeof(rill_tensor *); i++)
-        rill_release(sets[i]);
+    for (size_t i = 0; i < STATE; i++)
+        rill_release(t->state[i]);
+    rill_program_free(program);
+    rill_scope_free(s);
+    rill_scope_free(sets);
 }

@@ -9,34 +9,34 @@
 
 enum { LAYERS = 2, PARAMETERS = 2 * LAYERS };
 
+/* A step's inputs. Its state comes first, and is its outputs too: each layer's weights and bias,
+ * their velocities, and the sum of the epoch's losses. */
+enum { VELOCITIES = PARAMETERS, LOSSES = 2 * PARAMETERS, STATE, CHOSEN = STATE, RATE, INPUTS };
+
 struct training {
     const char *device;
     size_t epochs, batch;
     struct idx files[2];
     rill_random stream;
-
-    /* The tensors are retained. */
     struct set {
         rill_tensor *images, *labels;
     } train, test;
-    rill_tensor *parameters[PARAMETERS]; /* each layer's weights, and then its bias */
-    rill_tensor *velocities[PARAMETERS];
+    rill_tensor *state[INPUTS]; /* retained, as far as STATE */
+    void *mpi;                  /* for `train_mpi` */
 };
 
-/* Read the options and open the files; then load them, and start the network at random. */
+/* Read the options and open the files. */
 struct training training_open(int argc, char **argv);
-void training_load(struct training *t, rill_scope *s);
 
-/* The summed loss of the training images that `chosen` lists, over `divisor`, and its gradients. On
- * failure they all carry the error. Nothing here waits. */
-rill_tensor *training_gradients(const struct training *t, rill_scope *s, rill_tensor *chosen,
-                                int64_t divisor, rill_tensor *gradients[PARAMETERS]);
+/* The summed loss of the training images that `chosen` lists, over `divisor`, and its gradients. */
+rill_tensor *training_gradients(const struct training *t, rill_scope *s, rill_tensor *const in[],
+                                rill_tensor *chosen, int64_t divisor, rill_tensor *gradients[]);
 
-/* Gives a batch's mean loss, and its gradients. */
-typedef rill_tensor *batch_fn(const struct training *t, rill_scope *s, rill_tensor *chosen,
-                              rill_tensor *gradients[PARAMETERS], void *context);
+/* The end of a step. */
+rill_status training_descend(rill_scope *s, rill_tensor *const in[], rill_tensor *loss,
+                             rill_tensor *const gradients[], rill_tensor *out[]);
 
-/* Run every epoch, and release the tensors. With `prints`, give the losses and the accuracy. */
-void training_run(struct training *t, rill_scope *s, batch_fn *batch, void *context, bool prints);
+/* Start at random, and run every epoch. With `prints`, give the losses and the accuracy. */
+void training_run(struct training *t, rill_runtime *rt, rill_program_fn *step, bool prints);
 
 #endif

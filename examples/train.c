@@ -2,22 +2,21 @@
 #include "cli.h"
 #include "network.h"
 
-static rill_tensor *whole_batch(const struct training *t, rill_scope *s, rill_tensor *chosen,
-                                rill_tensor *gradients[PARAMETERS], void *context)
+/* Rill calls this once for each size of batch, and plans it whole. */
+static rill_status step(rill_scope *s, rill_tensor *const in[], rill_tensor *out[], void *training)
 {
-    (void)context;
-    return training_gradients(t, s, chosen, rill_dim(chosen, 0), gradients);
+    rill_tensor *gradients[PARAMETERS];
+    rill_tensor *loss =
+        training_gradients(training, s, in, in[CHOSEN], rill_dim(in[CHOSEN], 0), gradients);
+    return training_descend(s, in, loss, gradients, out);
 }
 
 int main(int argc, char **argv)
 {
     struct training training = training_open(argc, argv);
     rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = training.device));
-    rill_scope *s = rt ? rill_scope_new(rt) : NULL;
-    cli_check(s ? RILL_OK : RILL_ERR_INVALID);
-    training_load(&training, s);
-    training_run(&training, s, whole_batch, NULL, true);
-    rill_scope_free(s);
+    cli_check(rt ? RILL_OK : RILL_ERR_INVALID);
+    training_run(&training, rt, step, true);
     cli_check(rill_runtime_free(rt));
     return 0;
 }

@@ -7,7 +7,9 @@
 #define F(op, ...) rill_##op(s, __VA_ARGS__)
 #define N(number) F(scalar, number)
 
-enum { ADDS = 10000 };
+enum { ADDS = 10000, PARAMETERS = 4 };
+
+static rill_program *program; /* of the present case, from its first call */
 
 static void replace(rill_tensor **kept, rill_tensor *next)
 {
@@ -33,21 +35,52 @@ static rill_tensor *awaited_adds(rill_scope *s, rill_tensor *in[])
     return F(add, in[0], in[1]);
 }
 
-static rill_tensor *train(rill_scope *s, rill_tensor *in[])
+static rill_runtime *runtime_of(const rill_scope *s)
 {
-    enum { PARAMETERS = 4 };
-    rill_tensor **parameters = in + 2, *w[PARAMETERS], *gradients[PARAMETERS];
+    return rill_device_runtime(rill_scope_device(s));
+}
+
+/* The inputs are the images, their labels and the parameters. */
+static rill_status step(rill_scope *s, rill_tensor *const in[], rill_tensor *next[], void *context)
+{
+    (void)context;
+    rill_tensor *w[PARAMETERS], *gradients[PARAMETERS];
     for (size_t i = 0; i < PARAMETERS; i++)
-        w[i] = F(watch, parameters[i]);
+        w[i] = F(watch, in[2 + i]);
     rill_tensor *hidden = F(relu, F(add, F(matmul, in[0], w[0]), w[1]));
     rill_tensor *losses = F(cross_entropy, F(add, F(matmul, hidden, w[2]), w[3]), in[1]);
     rill_grad(s, F(mean, losses, RILL_ALL_AXES, false), w, PARAMETERS, gradients);
     for (size_t i = 0; i < PARAMETERS; i++)
-        replace(&parameters[i], F(subtract, parameters[i], F(multiply, gradients[i], N(0.01))));
+        next[i] = F(subtract, in[2 + i], F(multiply, gradients[i], N(0.01)));
+    return RILL_OK;
+}
+
+static rill_tensor *end_step(rill_scope *s, rill_tensor *parameters[], rill_tensor *const next[])
+{
+    for (size_t i = 0; i < PARAMETERS; i++)
+        replace(&parameters[i], next[i]);
     rill_scope_clear(s);
     for (size_t i = 1; i < PARAMETERS; i++)
         rill_eval(parameters[i]);
     return parameters[0];
+}
+
+static rill_tensor *train(rill_scope *s, rill_tensor *in[])
+{
+    rill_tensor *next[PARAMETERS];
+    step(s, in, next, NULL);
+    return end_step(s, in + 2, next);
+}
+
+static rill_tensor *train_program(rill_scope *s, rill_tensor *in[])
+{
+    if (!program &&
+        (program = rill_program_new(runtime_of(s), step, 2 + PARAMETERS, PARAMETERS, NULL)))
+        for (size_t i = 0; i < PARAMETERS; i++)
+            rill_program_set_input(program, 2 + i, RILL_PORT(.flags = RILL_GIVEN_UP));
+    rill_tensor *next[PARAMETERS] = {0};
+    rill_program_run(s, program, in, next);
+    return end_step(s, in + 2, next);
 }
 
 static rill_tensor *nearest(rill_scope *s, rill_tensor *in[])
@@ -66,11 +99,24 @@ static rill_tensor *nearest(rill_scope *s, rill_tensor *in[])
     return F(concat, found, BATCHES, 0);
 }
 
+static struct bert bert = {
+    .width = 384, .heads = 12, .layers = 6, .epsilon = 1e-12, .activation = rill_gelu};
+
 static rill_tensor *minilm(rill_scope *s, rill_tensor *in[])
 {
-    const struct bert bert = {
-        .width = 384, .heads = 12, .layers = 6, .epsilon = 1e-12, .activation = rill_gelu};
-    return bert_embed(&bert, s, in + 2, in[0], in[1]);
+    rill_tensor *rows;
+    bert.weights = in + 2;
+    bert_embed(s, in, &rows, &bert);
+    return rows;
+}
+
+static rill_tensor *minilm_program(rill_scope *s, rill_tensor *in[])
+{
+    rill_tensor *rows = NULL;
+    bert.weights = in + 2;
+    program = program ? program : rill_program_new(runtime_of(s), bert_embed, 2, 1, &bert);
+    rill_program_run(s, program, in, &rows);
+    return rows;
 }
 
 /* clang-format off */
@@ -150,7 +196,8 @@ static const struct {
     case_fn *run;
 } cases[] = {
     {"chained_adds", chained_adds}, {"awaited_adds", awaited_adds}, {"train", train},
-    {"nearest", nearest}, {"minilm", minilm}, EXPRESSIONS(ENTRY)
+    {"nearest", nearest}, {"minilm", minilm}, {"train_program", train_program},
+    {"minilm_program", minilm_program}, EXPRESSIONS(ENTRY)
 };
 /* clang-format on */
 
@@ -160,4 +207,10 @@ case_fn *case_named(const char *name)
         if (!strcmp(name, cases[i].name))
             return cases[i].run;
     return NULL;
+}
+
+void case_end(void)
+{
+    rill_program_free(program);
+    program = NULL;
 }

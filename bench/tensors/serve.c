@@ -52,6 +52,7 @@ int main(void)
     char line[1300], name[32], views[MOST_INPUTS + 1], folder[1024], path[1100];
     for (; fgets(line, sizeof line, stdin); fflush(stdout)) {
         if (sscanf(line, "load %31s %127s %1023[^\n]", name, views, folder) == 3) {
+            case_end();
             for (size_t i = 0; i < MOST_INPUTS; i++) {
                 rill_release(in[i]);
                 in[i] = i < strlen(views) ? rill_retain(load(s, folder, i, views[i])) : NULL;
@@ -68,6 +69,7 @@ int main(void)
             printf("%g %g\n", most_bytes_per_second(rt), most_flops(rt));
         }
     }
+    case_end();
     for (size_t i = 0; i < MOST_INPUTS; i++)
         rill_release(in[i]);
     rill_scope_free(s);

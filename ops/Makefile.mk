@@ -22,7 +22,8 @@ libcore_la_SOURCES += \
 	%D%/library/windows/axes.c %D%/library/windows/axes.h %D%/library/windows/columns.c \
 	%D%/library/windows/columns.h %D%/library/windows/convolution.c \
 	%D%/library/windows/convolution.h %D%/library/windows/filters.c \
-	%D%/library/windows/filters.h %D%/library/windows/phases.c %D%/library/windows/phases.h \
+	%D%/library/windows/filters.h \
+	%D%/library/windows/kinds.c %D%/library/windows/kinds.h %D%/library/windows/phases.c %D%/library/windows/phases.h \
 	%D%/library/windows/pooling.c %D%/library/windows/resizing.c
 libcore_la_SOURCES += \
 	%D%/programs/cache.c %D%/programs/control.c %D%/programs/forms.c %D%/programs/gradient.c \

@@ -12,7 +12,8 @@ check_PROGRAMS += %D%/run
 	%D%/children_test.c %D%/cluster_test.c %D%/control_test.c %D%/custom_test.c %D%/data_test.c \
 	%D%/defer_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c \
 	%D%/elementwise_test.c %D%/embed_test.c %D%/files_test.c %D%/findings_test.c %D%/grad_test.c \
-	%D%/guest_test.c %D%/images_test.c %D%/kernels_test.c %D%/layouts_test.c \
+	%D%/guest_test.c %D%/image_kinds_test.c %D%/images_test.c \
+	%D%/kernels_test.c %D%/layouts_test.c \
 	%D%/mistakes_test.c \
 	%D%/numerics.h %D%/numerics_test.c %D%/overflow_test.c %D%/peaks_test.c %D%/strips_test.c \
 	%D%/objects_test.c %D%/opencl_blas_test.c %D%/opencl_drivers_test.c \
@@ -43,6 +44,11 @@ check_PROGRAMS += %D%/list_ops
 check_LTLIBRARIES += %D%/rill-backend-test.la
 %C%_rill_backend_test_la_SOURCES = %D%/plugin.c
 %C%_rill_backend_test_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
+
+check_LTLIBRARIES += %D%/rill-backend-images.la
+%C%_rill_backend_images_la_SOURCES = %D%/images_plugin.c
+%C%_rill_backend_images_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
+%C%_rill_backend_images_la_LIBADD = -lm
 
 if OPENCL
 check_LTLIBRARIES += %D%/blas-shim.la

@@ -113,6 +113,15 @@ TEST(the_plugin_interface_keeps_its_layout)
     FIXED(rill_product, 120, AT(m, 0), AT(n, 8), AT(k, 16), AT(rank, 24), AT(dims, 32), AT(a, 40),
           AT(b, 80));
     FIXED(rill_indexing, 64, AT(count, 0), AT(indices, 8), AT(values, 32), AT(wraps, 56));
+    FIXED(rill_window_axis, 56, AT(input, 0), AT(output, 8), AT(size, 16), AT(stride, 24),
+          AT(dilation, 32), AT(before, 40), AT(after, 48));
+    FIXED(rill_windows, 280, AT(axes, 0), AT(groups, 168), AT(excludes_padding, 176),
+          AT(images, 184), AT(channels, 192), AT(outputs, 200), AT(values, 208), AT(weights, 232),
+          AT(bias, 256));
+    FIXED(rill_resize_axis, 48, AT(input, 0), AT(output, 8), AT(step, 16), AT(offset, 24),
+          AT(divisor, 32), AT(stretch, 40));
+    FIXED(rill_resizing, 208, AT(axes, 0), AT(filter, 144), AT(rounding, 148), AT(cubic, 152),
+          AT(excludes_outside, 160), AT(images, 168), AT(channels, 176), AT(values, 184));
     GROWS(rill_kernel, 88, AT(name, 0), AT(kind, 8), AT(dtype, 12), AT(before, 16), AT(after, 24),
           AT(outer, 32), AT(extent, 40), AT(inner, 48), AT(epsilon, 56), AT(product, 64),
           AT(indexing, 72), AT(target, 80));

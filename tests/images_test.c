@@ -107,20 +107,22 @@ static const struct layer layers[] = {
 
 static const rill_resize_options cubic = {sizeof cubic, RILL_CUBIC, .antialias = 1};
 
-static rill_tensor *applied(const struct layer *l, rill_tensor *x, rill_tensor *weights)
+static rill_tensor *applied(rill_scope *in, const struct layer *l, rill_tensor *x,
+                            rill_tensor *weights)
 {
-#define SETTINGS                                                                               \
-    .stride = {l->stride, l->stride}, .padding = {l->padding[0], l->padding[1]}, .dilation = { \
-        l->dilation,                                                                           \
-        l->dilation                                                                            \
+    rill_conv_options c = {sizeof c, .groups = l->groups};
+    rill_pool_options p = {sizeof p};
+    for (size_t i = 0; i < 2; i++) {
+        p.stride[i] = c.stride[i] = l->stride;
+        p.padding[i] = c.padding[i] = l->padding[i];
+        p.dilation[i] = c.dilation[i] = l->dilation;
     }
-    const rill_conv_options *o = RILL_CONV(SETTINGS, .groups = l->groups);
     rill_shape window = {2, l->window};
-    return l->op == CONV             ? rill_conv(s, x, weights, NULL, o)
-           : l->op == CONV_TRANSPOSE ? rill_conv_transpose(s, x, weights, NULL, o)
-           : l->op == MAX_POOL       ? rill_max_pool(s, x, window, RILL_POOL(SETTINGS))
-           : l->op == AVG_POOL       ? rill_avg_pool(s, x, window, RILL_POOL(SETTINGS))
-                                     : rill_resize(s, x, window, &cubic);
+    return l->op == CONV             ? rill_conv(in, x, weights, NULL, &c)
+           : l->op == CONV_TRANSPOSE ? rill_conv_transpose(in, x, weights, NULL, &c)
+           : l->op == MAX_POOL       ? rill_max_pool(in, x, window, &p)
+           : l->op == AVG_POOL       ? rill_avg_pool(in, x, window, &p)
+                                     : rill_resize(in, x, window, &cubic);
 }
 
 /* Small integers, whose sums of products are exact. */
@@ -138,17 +140,23 @@ struct run {
     rill_tensor *x, *weights, *y, *g, *gradients[2];
 };
 
+static void draw_operands(const struct layer *l, struct run *r)
+{
+    int64_t first = l->op == CONV ? l->outputs : l->channels,
+            second = l->op == CONV ? l->channels : l->outputs;
+    r->x = drawn(RILL_SHAPE(l->images, l->channels, l->size[0], l->size[1]), 1);
+    r->weights =
+        drawn(l->op < MAX_POOL ? RILL_SHAPE(first, second / l->groups, l->window[0], l->window[1])
+                               : RILL_SHAPE(1),
+              2);
+}
+
 static void run_forward(const struct layer *l, struct run *r)
 {
-    r->x = rill_watch(s, drawn(RILL_SHAPE(l->images, l->channels, l->size[0], l->size[1]), 1));
-    r->weights = rill_watch(
-        s, drawn(l->op == CONV
-                     ? RILL_SHAPE(l->outputs, l->channels / l->groups, l->window[0], l->window[1])
-                 : l->op == CONV_TRANSPOSE
-                     ? RILL_SHAPE(l->channels, l->outputs / l->groups, l->window[0], l->window[1])
-                     : RILL_SHAPE(1),
-                 2));
-    OK(rill_eval(r->y = applied(l, r->x, r->weights)));
+    draw_operands(l, r);
+    r->x = rill_watch(s, r->x);
+    r->weights = rill_watch(s, r->weights);
+    OK(rill_eval(r->y = applied(s, l, r->x, r->weights)));
 }
 
 static void run_backward(struct run *r)
@@ -196,6 +204,39 @@ static void expect_gradients_to_agree(const struct layer *l, const struct run *r
     EXPECT_EQ(dot(r->weights, r->gradients[1]), l->op < MAX_POOL ? expected : 0);
 }
 
+/* The inputs are `x`, `weights` and `g`, and the outputs `y` and the gradients. */
+static rill_status build_step(rill_scope *in, rill_tensor *const inputs[], rill_tensor *outputs[],
+                              void *context)
+{
+    rill_tensor *watched[] = {rill_watch(in, inputs[0]), rill_watch(in, inputs[1])};
+    outputs[0] = applied(in, context, watched[0], watched[1]);
+    return rill_grad(in, rill_multiply(in, outputs[0], inputs[2]), watched, 2, outputs + 1);
+}
+
+/* Do `r` again as a program, in a new runtime, which has a peak of its own. */
+static void expect_the_same_of_a_program(struct layer l, struct run r, int64_t floats)
+{
+    int64_t dims[4];
+    memcpy(dims, rill_shape_of(r.y).dims, sizeof dims);
+    double expected = dot(r.y, r.g);
+    stop();
+    start(RILL_OPTIONS(.workers = 2, .allocator = RILL_ALLOCATOR(.track = 1)));
+    draw_operands(&l, &r);
+    r.g = drawn((rill_shape){4, dims}, 3);
+    rill_tensor *out[3];
+    rill_program *step = rill_program_new(rt, build_step, 3, 3, &l);
+    OK(rill_program_run(s, step, (rill_tensor *[]){r.x, r.weights, r.g}, out));
+    rill_program_free(step);
+    for (size_t i = 0; i < 3; i++)
+        OK(rill_eval(out[i]));
+    /* A resizing's plan keeps a place and four weights for each new position, and so does its
+     * gradient's. Only the length of one long signal makes that count. */
+    int64_t tables = l.op == RESIZE ? 2 * 5 * (l.window[0] + l.window[1]) : 0;
+    expect_little_memory(&l, "as a program", floats + tables / 3);
+    EXPECT_EQ(dot(out[0], r.g), expected);
+    expect_gradients_to_agree(&l, &(struct run){r.x, r.weights, out[0], r.g, {out[1], out[2]}});
+}
+
 /* With one worker, the order of the kernels and so the peak are always the same. */
 TEST_EACH(large_layers_take_little_more_than_their_tensors, COUNT_OF(layers), ANYWHERE)
 {
@@ -208,6 +249,7 @@ TEST_EACH(large_layers_take_little_more_than_their_tensors, COUNT_OF(layers), AN
     run_backward(&r);
     expect_little_memory(l, "backward", 2 * floats);
     expect_gradients_to_agree(l, &r);
+    expect_the_same_of_a_program(*l, r, 2 * floats);
 }
 
 TEST_EACH(large_layers_run_on_opencl, COUNT_OF(layers), NEEDS_OPENCL | FULL_ONLY)

@@ -230,7 +230,7 @@ CASE(attention, X(R, 2), X(R, 2), X(R, R, 1), X(R), false, 0)
 
 CASE(conv, strided(), X(64, 64, 9), X(64), RILL_CONV(.padding = {40}, .dilation = {10}))
 CASE(conv, HALVES(1, 1, 40, 40, 40), HALVES(1, 1, 5, 5, 5), NULL, RILL_CONV(.padding = {2, 2, 2}))
-CASE(conv, X(4 * R, 64, 1, 1), X(64, 1, 5, 5), NULL, RILL_CONV(.padding = {2, 2}, .groups = 64))
+CASE(conv, X(4 * R, 64, 1, 1), X(64, 1, 15, 15), NULL, RILL_CONV(.padding = {7, 7}, .groups = 64))
 CASE(conv_transpose, X(4 * R, 64, 1, 1), X(64, 1, 16, 16), X(1), NULL)
 CASE(conv_transpose, HALVES(1, 1, R, R), HALVES(1, 1, 20, 20), NULL, RILL_CONV(.stride = {2, 2}))
 CASE(max_pool, HALVES(R, R), RILL_SHAPE(9, 9), RILL_POOL(.stride = {1, 1}, .padding = {4, 4}))

@@ -212,6 +212,27 @@ static rill_tensor *multiplied(struct trial *t)
     return rill_add(s, rill_matmul(s, a, b), bias);
 }
 
+/* A part for each kind of kernel. Padding is uneven, and the axes differ. */
+static rill_tensor *of_images(struct trial *t)
+{
+    rill_scope *s = t->s;
+    rill_tensor *x = values_between(t, RILL_SHAPE(2, 4, 9, 11), 0.25, 0.75);
+    rill_tensor *weights = values_between(t, RILL_SHAPE(4, 2, 3, 2), 0.25, 0.75);
+    rill_tensor *bias = values_between(t, RILL_SHAPE(4), 0, 1);
+    const rill_conv_options *conv =
+        RILL_CONV(.stride = {2, 1}, .pad_before = {1, 2}, .dilation = {1, 2}, .groups = 2);
+    const rill_pool_options *pool =
+        RILL_POOL(.stride = {2, 1}, .pad_before = {1, 1}, .ceil_mode = 1);
+    switch (t->part) {
+    case 0: return rill_conv(s, x, weights, bias, conv);
+    case 1: return rill_conv_transpose(s, x, weights, bias, conv);
+    case 2: return rill_max_pool(s, x, RILL_SHAPE(3, 2), pool);
+    case 3: return rill_avg_pool(s, x, RILL_SHAPE(3, 2), pool);
+    case 4: return rill_resize(s, x, RILL_SHAPE(5, 17), RILL_RESIZE(.filter = RILL_LINEAR));
+    default: return NULL;
+    }
+}
+
 /* Each is a sum of three terms that fits, though that of the first two does not. */
 static rill_tensor *overflowing(struct trial *t)
 {
@@ -263,6 +284,7 @@ const struct check_case check_cases[] = {
     {"rms norm",    rms_norms,         FLOAT,   "f32", 64},
     {"attention",   attended,          FLOAT,   "f32", 64},
     {"matmul",      multiplied,        NUMBER,  "i32 f32", 64},
+    {"images",      of_images,         FLOAT,   "f32", 64},
     {"overflow",    overflowing,       FLOAT,   "f32", 64},
 };
 /* clang-format on */

@@ -14,6 +14,7 @@
 #define RILL_BACKEND_H
 
 #include <rill/dtype.h>
+#include <rill/nn.h>
 #include <rill/task.h>
 
 RILL_BEGIN_DECLS
@@ -190,7 +191,13 @@ typedef enum rill_kernel_kind {
      * `extent` is not 0, their quotients by that and then their remainders. */
     RILL_KERNEL_NONZERO = 30,
     /** See rill_attending. The scores are `product` times `epsilon`. */
-    RILL_KERNEL_ATTENTION = 31
+    RILL_KERNEL_ATTENTION = 31,
+    /* See rill_windows. Each has the meaning of the op of its name. */
+    RILL_KERNEL_CONV = 32,
+    RILL_KERNEL_CONV_TRANSPOSE = 33,
+    RILL_KERNEL_MAX_POOL = 34,
+    RILL_KERNEL_AVG_POOL = 35,
+    RILL_KERNEL_RESIZE = 36 /**< see rill_resizing */
 } rill_kernel_kind;
 
 /** One side of a product. Each stride fits an int. */
@@ -227,6 +234,52 @@ typedef struct rill_attending {
     int64_t width;    /**< of `values` */
 } rill_attending;
 
+/**
+ * Tap t of window w reads position w * stride + t * dilation - before, for each w below `output`
+ * and t below `size`. Positions outside [0, input) are padding. An average never counts those from
+ * input + after on.
+ */
+typedef struct rill_window_axis {
+    int64_t input, output, size, stride, dilation, before, after;
+} rill_window_axis;
+
+/**
+ * A convolution or a pooling takes `values` of [images, channels, inputs...] to a result of
+ * [images, outputs, windows...]. A transposed convolution goes the other way, and adds each value
+ * times each weight to the position that its tap reads. Images of fewer than three axes have
+ * leading ones of size 1. The operands have the kernel's dtype, and any strides.
+ */
+typedef struct rill_windows {
+    rill_window_axis axes[3];
+    int64_t groups;            /**< 0 in a pooling */
+    uint64_t excludes_padding; /**< from an average */
+    int64_t images, channels, outputs;
+    rill_operand values;
+    rill_operand weights; /**< [outputs, channels / groups, taps...]; none in a pooling */
+    rill_operand bias;    /**< for each channel of the result; one in buffer 0 is none */
+} rill_windows;
+
+/**
+ * Result i is the filter's value at position (i * step + offset) / divisor of the input, where the
+ * filter is `stretch` times its usual width. Its weights are scaled so that their sum is 1.
+ */
+typedef struct rill_resize_axis {
+    int64_t input, output;
+    double step, offset, divisor, stretch;
+} rill_resize_axis;
+
+/** Takes `values` of [images, channels, inputs...] to a result of [images, channels, outputs...].
+ */
+typedef struct rill_resizing {
+    rill_resize_axis axes[3];
+    rill_filter filter;
+    rill_rounding rounding;
+    double cubic;              /**< the coefficient, which is never 0 */
+    uint64_t excludes_outside; /**< unless the filter covers none of the input; or edges repeat */
+    int64_t images, channels;
+    rill_operand values;
+} rill_resizing;
+
 typedef struct rill_kernel {
     const char *name;
     rill_kernel_kind kind;
@@ -246,6 +299,8 @@ typedef struct rill_kernel {
      * given such a kernel.
      */
     bool in_place;
+    const rill_windows *windows;
+    const rill_resizing *resizing;
 } rill_kernel;
 
 /** One of the user's own tasks. */

@@ -14,7 +14,7 @@ enum { LEAST_TILE = 1 << 21, BYTES_PER_TEMPORARY = 8 };
  * the size of the boxes that those are cut into. */
 struct factors {
     rill_tensor *x, *weights, *x_zero, *weights_zero;
-    const struct convolution *c;
+    const rill_windows *c;
     rill_dims step;
 };
 
@@ -46,7 +46,7 @@ static rill_tensor *input_of(rill_scope *s, const struct factors *of, const stru
 static rill_tensor *partial_sums(rill_scope *s, const struct factors *of, const struct tile *tile,
                                  const struct tile *terms)
 {
-    struct convolution c = {.groups = of->c->groups};
+    rill_windows c = {.groups = of->c->groups};
     windows_of_tile(of->c->axes, tile, c.axes);
     rill_tensor *x = input_of(s, of, tile, terms, c.axes);
     if (!x)
@@ -110,7 +110,7 @@ rill_tensor *rill_integer_conv(rill_scope *s, rill_tensor *x, rill_tensor *x_zer
                                rill_tensor *weights, rill_tensor *weights_zero,
                                const rill_conv_options *options)
 {
-    struct convolution c;
+    rill_windows c;
     rill_dims dims;
     if (OP_BEGIN(s, integer_conv, x, x_zero ? x_zero : x, weights,
                  weights_zero ? weights_zero : weights) ||

@@ -160,8 +160,13 @@ static bool is_sparse(const rill_window_axis *axis)
     return extent_of(axis) > 2 * axis->input && extent_of(axis) / axis->size > axis->output;
 }
 
+static rill_tensor *delayed(rill_scope *s, rill_tensor *x, rill_tensor *after)
+{
+    return after ? IF(after, x, x) : x;
+}
+
 rill_tensor *windows_padded(rill_scope *s, rill_tensor *x, rill_window_axis axes[WINDOW_AXES],
-                            double fill)
+                            double fill, rill_tensor *after)
 {
     if (is_error(x))
         return x;
@@ -176,12 +181,13 @@ rill_tensor *windows_padded(rill_scope *s, rill_tensor *x, rill_window_axis axes
         if ((reads_any &= end > first))
             x = between(s, x, 2 + i, first, end);
     }
-    struct cut cuts[WINDOW_AXES];
+    x = delayed(s, x, after);
+    int64_t starts[WINDOW_AXES];
     for (size_t i = 0; i < WINDOW_AXES; i++) {
         rill_window_axis *axis = &axes[i];
         if (reads_any && is_sparse(axis))
             x = taps_taken(s, x, 2 + i, axis, fill);
-        cuts[i] = (struct cut){2 + i, axis->before, axis->input, 1};
+        starts[i] = axis->before;
         dims[2 + i] = axis->input = extent_of(axis);
         axis->before = axis->after = 0;
     }
@@ -190,8 +196,14 @@ rill_tensor *windows_padded(rill_scope *s, rill_tensor *x, rill_window_axis axes
         return x;
     if (check_shape(s, shape))
         return scope_fail(s);
-    return reads_any ? embedded(s, x, shape, cuts, WINDOW_AXES, fill)
-                     : build_constant(s, x->dtype, shape, fill);
+    rill_tensor *padding = delayed(s, build_constant(s, x->dtype, shape, fill), after);
+    if (!reads_any)
+        return padding;
+    int64_t strides[IMAGE_RANK];
+    strides_row_major(shape, strides);
+    int64_t offset = starts[0] * strides[2] + starts[1] * strides[3] + starts[2];
+    return build_pieced(s, x->dtype, shape,
+                        (struct piece[]){{padding, 0, strides}, {x, offset, strides}}, 2);
 }
 
 rill_tensor *windows_view(rill_scope *s, rill_tensor *x, const rill_window_axis axes[WINDOW_AXES])

@@ -10,12 +10,6 @@
 
 enum { WINDOW_AXES = 3, IMAGE_RANK = 2 + WINDOW_AXES };
 
-/* Tap t of window w reads position w * stride + t * dilation - before, for each w below `output`
- * and t below `size`. Positions outside [0, input) are padding. */
-typedef struct rill_window_axis {
-    int64_t input, output, size, stride, dilation, before, after;
-} rill_window_axis;
-
 static inline int64_t reach_of(const rill_window_axis *axis)
 {
     return (axis->size - 1) * axis->dilation + 1;
@@ -91,9 +85,11 @@ void windows_of_tile(const rill_window_axis all[WINDOW_AXES], const struct tile 
                      rill_window_axis axes[WINDOW_AXES]);
 
 /* Just the positions of `x` that the windows read, with `fill` for padding. The axes, whose
- * `before` may be negative, are changed to describe the same windows over the result. */
+ * `before` may be negative, are changed to describe the same windows over the result. Unless
+ * `after` is NULL, nothing is stored until that bool, whose value does not matter, has been
+ * computed. */
 rill_tensor *windows_padded(rill_scope *s, rill_tensor *x, rill_window_axis axes[WINDOW_AXES],
-                            double fill);
+                            double fill, rill_tensor *after);
 
 /* A view of such a result as [N, C, taps..., windows...]. */
 rill_tensor *windows_view(rill_scope *s, rill_tensor *x, const rill_window_axis axes[WINDOW_AXES]);

@@ -15,9 +15,10 @@ enum { SMALL_IMAGE = 1 << 21 };
 
 struct operands {
     rill_tensor *x, *weights, *y, *bias; /* the one that is being computed is NULL */
-    const struct convolution *c;
+    const rill_windows *c;
     int64_t outputs, depth; /* of each group's matrix of weights */
     bool in_place;          /* see is_best_not_copied() */
+    rill_tensor *after;     /* see windows_padded() */
 };
 
 /* The padded input of a tile of the results. */
@@ -26,7 +27,7 @@ static rill_tensor *input_of(rill_scope *s, const struct operands *o, const stru
 {
     windows_of_tile(o->c->axes, tile, axes);
     return windows_padded(s, between(s, o->x, 0, tile->start[0], tile->start[0] + tile->size.at[0]),
-                          axes, 0);
+                          axes, 0, o->after);
 }
 
 static int64_t count_windows(const rill_window_axis axes[WINDOW_AXES])
@@ -154,7 +155,7 @@ static rill_tensor *results_of(rill_scope *s, const struct operands *o, const st
 static rill_tensor *results_tile(rill_scope *s, const struct tile *tile, const void *context)
 {
     struct operands o = *(const struct operands *)context;
-    struct convolution c = *o.c;
+    rill_windows c = *o.c;
     int64_t channels = o.x->dims[1] / c.groups, first = tile->start[1] / o.outputs;
     c.groups = tile->size.at[1] / o.outputs;
     o.c = &c;
@@ -166,7 +167,7 @@ static rill_tensor *results_tile(rill_scope *s, const struct tile *tile, const v
 }
 
 rill_tensor *convolve(rill_scope *s, rill_tensor *x, rill_tensor *weights, rill_tensor *bias,
-                      const struct convolution *c)
+                      const rill_windows *c)
 {
     if (is_error(weights))
         return weights;
@@ -186,7 +187,7 @@ static rill_tensor *phases_convolved(rill_scope *s, const struct phases p[WINDOW
                                      const void *context)
 {
     const struct operands *o = context;
-    struct convolution c = {{EACH_AXIS(p, window)}, o->c->groups};
+    rill_windows c = {{EACH_AXIS(p, window)}, o->c->groups};
     const int64_t *from = o->weights->strides;
     int64_t channels = o->weights->dims[1], shift = 0;
     int64_t strides[3 + 2 * WINDOW_AXES] = {
@@ -206,7 +207,7 @@ static rill_tensor *phases_convolved(rill_scope *s, const struct phases p[WINDOW
 }
 
 rill_tensor *convolve_transposed(rill_scope *s, rill_tensor *y, rill_tensor *weights,
-                                 rill_tensor *bias, const struct convolution *c)
+                                 rill_tensor *bias, const rill_windows *c)
 {
     struct operands o = {NULL, weights, y, NULL, c, weights->dims[0] / c->groups};
     rill_shape shape =
@@ -234,8 +235,18 @@ static rill_tensor *weights_tile(rill_scope *s, const struct tile *tile, const s
     return F(reshape, sums, RILL_SHAPE(groups, o->outputs, o->depth));
 }
 
+/* A bool that is computed after `x`. */
+static rill_tensor *signal_from(rill_scope *s, rill_tensor *x)
+{
+    rill_tensor *first = build_view(s, x, RILL_SHAPE_SCALAR, 0, x->strides);
+    return EQ(first, first);
+}
+
+/* The images are ready long before the gradient of the results is, and the scheduler runs whatever
+ * is ready. So each tile waits for the one before, or all the columns could be stored at once. A
+ * program keeps to its order anyway. */
 rill_tensor *convolve_for_weights(rill_scope *s, rill_tensor *x, rill_tensor *y,
-                                  const struct convolution *c)
+                                  const rill_windows *c)
 {
     rill_shape shape = RILL_SHAPE(y->dims[1], x->dims[1] / c->groups, EACH_AXIS(c->axes, size));
     struct operands o = {x, NULL, y, NULL, c, y->dims[1] / c->groups, span(shape, 1, IMAGE_RANK)};
@@ -244,8 +255,10 @@ rill_tensor *convolve_for_weights(rill_scope *s, rill_tensor *x, rill_tensor *y,
     plan_tiles(&o, tensor_shape(y), true, &size);
     size_t start = s->count;
     rill_tensor *total = NULL;
-    for (int64_t i = 0, n = tile_count(tensor_shape(y), &size); i < n; i++) {
+    for (int64_t i = 0, n = tile_count(tensor_shape(y), &size);
+         i < n && !(total && is_error(total)); i++) {
         find_tile(tensor_shape(y), &size, i, &tile);
+        o.after = total && !s->build ? signal_from(s, total) : NULL;
         rill_tensor *share = weights_tile(s, &tile, &o);
         total = tile_finish(s, start, total ? ADD(total, share) : share);
     }

@@ -8,18 +8,13 @@
 
 #include "ops/library/windows/axes.h"
 
-struct convolution {
-    rill_window_axis axes[WINDOW_AXES];
-    int64_t groups;
-};
-
 rill_tensor *convolve(rill_scope *s, rill_tensor *x, rill_tensor *weights, rill_tensor *bias,
-                      const struct convolution *c);
+                      const rill_windows *c);
 
 /* The gradients of the images and of the weights, given that of the results. */
 rill_tensor *convolve_transposed(rill_scope *s, rill_tensor *y, rill_tensor *weights,
-                                 rill_tensor *bias, const struct convolution *c);
+                                 rill_tensor *bias, const rill_windows *c);
 rill_tensor *convolve_for_weights(rill_scope *s, rill_tensor *x, rill_tensor *y,
-                                  const struct convolution *c);
+                                  const rill_windows *c);
 
 #endif

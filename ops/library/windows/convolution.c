@@ -6,6 +6,7 @@
 #include "ops/library/windows/convolution.h"
 
 #include "base/sized.h"
+#include "ops/library/windows/kinds.h"
 #include "ops/record.h"
 #include "ops/weak.h"
 
@@ -14,7 +15,7 @@ ASSERT_NO_TAIL_PADDING(rill_conv_options, groups);
 enum role { IMAGES, WEIGHTS, RESULTS, N_ROLES };
 
 struct product {
-    struct convolution convolution;
+    rill_windows convolution;
     enum role gives;
     int64_t dims[N_ROLES][IMAGE_RANK];
 };
@@ -43,6 +44,19 @@ static rill_tensor *product_gradient(const struct backward *back)
     return multiplied(s, &p, by_role[roles[0]], by_role[roles[1]], NULL);
 }
 
+void decompose_conv(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
+                    rill_tensor *results[])
+{
+    *results = convolve(s, operands[0], operands[1], operands[2], &image_detail_of(op)->windows);
+}
+
+void decompose_conv_transpose(rill_scope *s, const struct operation *op,
+                              rill_tensor *const operands[], rill_tensor *results[])
+{
+    *results = convolve_transposed(s, operands[0], operands[1], operands[2],
+                                   &image_detail_of(op)->windows);
+}
+
 static rill_tensor *product_value(rill_scope *s, const struct product *p, rill_tensor *a,
                                   rill_tensor *b, rill_tensor *bias)
 {
@@ -51,9 +65,11 @@ static rill_tensor *product_value(rill_scope *s, const struct product *p, rill_t
         rill_tensor *zeros = build_constant(s, a->dtype, shape, 0);
         return bias ? ADD(zeros, F(reshape, bias, RILL_SHAPE(shape.dims[1], 1, 1, 1))) : zeros;
     }
-    return p->gives == RESULTS  ? convolve(s, a, b, bias, &p->convolution)
-           : p->gives == IMAGES ? convolve_transposed(s, a, b, bias, &p->convolution)
-                                : convolve_for_weights(s, a, b, &p->convolution);
+    if (p->gives == WEIGHTS)
+        return convolve_for_weights(s, a, b, &p->convolution);
+    return image_kernel(s, p->gives == RESULTS ? RILL_KERNEL_CONV : RILL_KERNEL_CONV_TRANSPOSE,
+                        &p->convolution, sizeof p->convolution, shape,
+                        (rill_tensor *[]){a, b, bias}, bias ? 3 : 2);
 }
 
 static rill_tensor *multiplied(rill_scope *s, const struct product *p, rill_tensor *a,
@@ -135,8 +151,7 @@ static rill_status check_product(rill_scope *s, const rill_tensor *x, const rill
 }
 
 rill_status check_convolution(rill_scope *s, const rill_tensor *x, const rill_tensor *weights,
-                              const rill_conv_options *options, struct convolution *c,
-                              rill_dims *dims)
+                              const rill_conv_options *options, rill_windows *c, rill_dims *dims)
 {
     struct product p = {.gives = RESULTS};
     rill_status status = check_product(s, x, weights, NULL, options, &p, dims);

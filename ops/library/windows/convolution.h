@@ -5,7 +5,6 @@
 
 /* rill_conv()'s checks of shapes and options, which may be NULL. `dims` gets its result's shape. */
 rill_status check_convolution(rill_scope *s, const rill_tensor *x, const rill_tensor *weights,
-                              const rill_conv_options *options, struct convolution *c,
-                              rill_dims *dims);
+                              const rill_conv_options *options, rill_windows *c, rill_dims *dims);
 
 #endif

@@ -50,7 +50,7 @@ static NOT_INLINED bool is_sound(const rill_resize_axis *axis, const rill_resize
 }
 
 rill_status filter_describe(rill_scope *s, const rill_tensor *x, rill_shape sizes,
-                            const rill_resize_options *o, struct resizing *r)
+                            const rill_resize_options *o, rill_resizing *r)
 {
     if ((unsigned)o->filter > RILL_CUBIC)
         return refuse(s, "%d is not a filter", (int)o->filter);
@@ -60,10 +60,10 @@ rill_status filter_describe(rill_scope *s, const rill_tensor *x, rill_shape size
         return refuse(s, "%d is not a kind of rounding", (int)o->rounding);
     if (!isfinite(o->cubic))
         return refuse(s, "the cubic filter's coefficient is %g", o->cubic);
-    *r = (struct resizing){.filter = o->filter,
-                           .rounding = o->rounding,
-                           .cubic = o->cubic != 0 ? o->cubic : -0.75,
-                           .excludes_outside = o->exclude_outside};
+    *r = (rill_resizing){.filter = o->filter,
+                         .rounding = o->rounding,
+                         .cubic = o->cubic != 0 ? o->cubic : -0.75,
+                         .excludes_outside = o->exclude_outside};
     for (size_t i = 0; i < WINDOW_AXES; i++)
         r->axes[i] = (rill_resize_axis){1, 1, 1, 0, 1, 1};
     for (size_t i = 0; i < sizes.rank; i++) {
@@ -121,17 +121,17 @@ void filter_find_inside(const rill_resize_axis *axis, int64_t *first, int64_t *e
 /* ---- Weights ---- */
 
 /* The filter is 0 this far from its centre, and beyond. */
-static double radius_of(const struct resizing *r, const rill_resize_axis *axis)
+static double radius_of(const rill_resizing *r, const rill_resize_axis *axis)
 {
     return (r->filter == RILL_CUBIC ? 2 : 1) * axis->stretch;
 }
 
-int64_t filter_taps(const struct resizing *r, const rill_resize_axis *axis)
+int64_t filter_taps(const rill_resizing *r, const rill_resize_axis *axis)
 {
     return r->filter == RILL_NEAREST ? 1 : MIN((int64_t)ceil(2 * radius_of(r, axis)), axis->input);
 }
 
-static double weight_at(const struct resizing *r, double distance)
+static double weight_at(const rill_resizing *r, double distance)
 {
     double d = fabs(distance), a = r->cubic;
     if (r->filter == RILL_LINEAR)
@@ -155,14 +155,14 @@ static int64_t clamped(int64_t place, int64_t least, int64_t most)
 
 /* The filter, centred on a position. */
 struct footprint {
-    const struct resizing *r;
+    const rill_resizing *r;
     const rill_resize_axis *axis;
     int64_t below;       /* the position, as a place and */
     double fraction;     /* how far past that, so that a long axis costs no precision */
     int64_t first, last; /* of the places that it covers, within the input or not */
 };
 
-static struct footprint footprint_of(const struct resizing *r, const rill_resize_axis *axis,
+static struct footprint footprint_of(const rill_resizing *r, const rill_resize_axis *axis,
                                      int64_t result)
 {
     double numerator = numerator_of(axis, result), radius = radius_of(r, axis);
@@ -207,7 +207,7 @@ static int64_t weigh(const struct footprint *f, int64_t taps, const struct filte
     return first;
 }
 
-static NOT_INLINED void tabulate(const struct resizing *r, const rill_resize_axis *axis,
+static NOT_INLINED void tabulate(const rill_resizing *r, const rill_resize_axis *axis,
                                  const struct filter_table *table)
 {
     int64_t taps = filter_taps(r, axis), edge = axis->input - 1;
@@ -222,7 +222,7 @@ static NOT_INLINED void tabulate(const struct resizing *r, const rill_resize_axi
     }
 }
 
-void filter_tabulate(const struct resizing *r, const rill_resize_axis *axis,
+void filter_tabulate(const rill_resizing *r, const rill_resize_axis *axis,
                      const struct filter_table *table)
 {
     fpmode callers = fpmode_default();

@@ -4,29 +4,14 @@
 
 #include "ops/library/windows/axes.h"
 
-/* Result i is the filter's value at position (i * step + offset) / divisor of the input, where the
- * filter is `stretch` times its usual width. */
-typedef struct rill_resize_axis {
-    int64_t input, output;
-    double step, offset, divisor, stretch;
-} rill_resize_axis;
-
-struct resizing {
-    rill_resize_axis axes[WINDOW_AXES];
-    rill_filter filter;
-    rill_rounding rounding;
-    double cubic;
-    bool excludes_outside;
-};
-
 /* Check the options for the last axes of `x`, and resolve their conventions. */
 rill_status filter_describe(rill_scope *s, const rill_tensor *x, rill_shape sizes,
-                            const rill_resize_options *o, struct resizing *r);
+                            const rill_resize_options *o, rill_resizing *r);
 
 bool filter_changes_nothing(const rill_resize_axis *axis);
 
 /* The most elements of the input that one result needs. */
-int64_t filter_taps(const struct resizing *r, const rill_resize_axis *axis);
+int64_t filter_taps(const rill_resizing *r, const rill_resize_axis *axis);
 
 /* For `count` results from `first`, in 32 or 64 bits. */
 struct filter_table {
@@ -36,7 +21,7 @@ struct filter_table {
     void *weights; /* [taps, count], or none if there is one tap */
 };
 
-void filter_tabulate(const struct resizing *r, const rill_resize_axis *axis,
+void filter_tabulate(const rill_resizing *r, const rill_resize_axis *axis,
                      const struct filter_table *table);
 
 /* The run of results whose positions lie within the input. */

@@ -3,15 +3,11 @@
 #include "ops/library/reductions.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
+#include "ops/library/windows/kinds.h"
 #include "ops/library/windows/phases.h"
 #include "ops/record.h"
 
 ASSERT_NO_TAIL_PADDING(rill_pool_options, exclude_padding);
-
-struct pooling {
-    rill_window_axis axes[WINDOW_AXES];
-    bool excludes_padding;
-};
 
 /* The same windows, less the taps that are padding in every one of them. One tap always stays. */
 static rill_window_axis trimmed(rill_window_axis axis)
@@ -29,6 +25,13 @@ static rill_tensor *window_starts(rill_scope *s, const rill_window_axis *axis, s
 {
     rill_shape shape = {WINDOW_AXES - i, (int64_t[]){axis->output, 1, 1}};
     return SUB(MUL(build_positions(s, shape), WHOLE(axis->stride)), WHOLE(axis->before));
+}
+
+static rill_tensor *pooled(rill_scope *s, rill_kernel_kind kind, rill_tensor *x,
+                           const rill_windows *p, struct rule rule)
+{
+    rill_shape shape = RILL_SHAPE(x->dims[0], x->dims[1], EACH_AXIS(p->axes, output));
+    return record(s, image_kernel(s, kind, p, sizeof *p, shape, &x, 1), rule, &x, 1, p, sizeof *p);
 }
 
 /* ---- Reducing windows ---- */
@@ -59,13 +62,16 @@ static rill_tensor *reduced_at_once(rill_scope *s, rill_tensor *x,
                                     rill_window_axis axes[WINDOW_AXES], reduction_fn *reduce,
                                     double fill)
 {
-    x = windows_padded(s, x, axes, fill);
+    x = windows_padded(s, x, axes, fill, NULL);
     if (is_error(x) || is_pointwise(axes))
         return x;
     rill_tensor *windows = windows_view(s, x, axes);
-    bool is_small = !is_error(windows) && span(tensor_shape(windows), 2, IMAGE_RANK) <= FEW;
-    return is_small && reduce == rill_max ? largest_of_few(s, windows)
-                                          : reduce(s, windows, RILL_AXES(2, 3, 4), false);
+    enum { REPAYS_ITS_OPS = 256 }; /* results */
+    bool suits_a_map =
+        reduce == rill_max && !is_error(windows) &&
+        span(tensor_shape(windows), 2, IMAGE_RANK) <= FEW &&
+        tensor_count(windows) >= REPAYS_ITS_OPS * span(tensor_shape(windows), 2, IMAGE_RANK);
+    return suits_a_map ? largest_of_few(s, windows) : reduce(s, windows, RILL_AXES(2, 3, 4), false);
 }
 
 static rill_tensor *reduced_along(rill_scope *s, rill_tensor *x, size_t i, rill_window_axis axis,
@@ -112,7 +118,7 @@ static rill_tensor *reduced(rill_scope *s, rill_tensor *x,
 
 struct search {
     rill_tensor *x;
-    const struct pooling *pooling;
+    const rill_windows *pooling;
 };
 
 /* For taps below `limit`. A division is slow, and a multiplication is exact for small ones. */
@@ -179,7 +185,7 @@ static rill_tensor *places_tile(rill_scope *s, const struct tile *tile, const vo
     rill_tensor *x = search->x;
     for (size_t i = 0; i < 2; i++)
         x = between(s, x, i, tile->start[i], tile->start[i] + tile->size.at[i]);
-    x = windows_padded(s, x, padded, -INFINITY);
+    x = windows_padded(s, x, padded, -INFINITY, NULL);
     rill_tensor *taps = argmax_over(s, windows_view(s, x, padded), 2, IMAGE_RANK), *starts, *firsts;
     if (is_error(taps))
         return taps;
@@ -189,7 +195,7 @@ static rill_tensor *places_tile(rill_scope *s, const struct tile *tile, const vo
     return is_padded ? IF(EQ(taps, WHOLE(0)), firsts, places) : places;
 }
 
-static rill_tensor *places_of_maxima(rill_scope *s, rill_tensor *x, const struct pooling *p)
+static rill_tensor *places_of_maxima(rill_scope *s, rill_tensor *x, const rill_windows *p)
 {
     rill_shape shape = RILL_SHAPE(x->dims[0], x->dims[1], EACH_AXIS(p->axes, output));
     if (!shape_count(shape) || !tensor_count(x))
@@ -223,7 +229,7 @@ static rill_tensor *maxima_gradient(const struct backward *back)
 {
     rill_scope *s = back->s;
     rill_tensor *x = back->inputs[0];
-    const struct pooling *p = back->memo;
+    const rill_windows *p = back->memo;
     if (!tensor_count(x) || !tensor_count(back->g))
         return F(zeros_like, x);
     rill_shape rows = RILL_SHAPE(span(tensor_shape(x), 0, 2), -1);
@@ -235,12 +241,15 @@ static rill_tensor *maxima_gradient(const struct backward *back)
              tensor_shape(x));
 }
 
-static rill_tensor *maxima(rill_scope *s, rill_tensor *x, const struct pooling *p)
+void decompose_max_pool(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
+                        rill_tensor *results[])
 {
-    s->unrecorded++;
-    rill_tensor *y = reduced(s, x, p->axes, rill_max, -INFINITY);
-    s->unrecorded--;
-    return record(s, y, RULE(maxima_gradient, INPUTS), &x, 1, p, sizeof *p);
+    *results = reduced(s, *operands, image_detail_of(op)->windows.axes, rill_max, -INFINITY);
+}
+
+static rill_tensor *maxima(rill_scope *s, rill_tensor *x, const rill_windows *p)
+{
+    return pooled(s, RILL_KERNEL_MAX_POOL, x, p, RULE(maxima_gradient, INPUTS));
 }
 
 /* ---- Means ---- */
@@ -256,7 +265,7 @@ static rill_tensor *taps_before(rill_scope *s, const rill_window_axis *axis, siz
 
 /* Divide `y`, which has an element for each window, by how many of that window's taps along axis
  * `i` count, in units of `taps`. */
-static rill_tensor *per_tap(rill_scope *s, rill_tensor *y, const struct pooling *p, size_t i,
+static rill_tensor *per_tap(rill_scope *s, rill_tensor *y, const rill_windows *p, size_t i,
                             int64_t taps)
 {
     const rill_window_axis *axis = &p->axes[i];
@@ -271,8 +280,8 @@ static rill_tensor *per_tap(rill_scope *s, rill_tensor *y, const struct pooling 
     return DIV(y, DIV(F(astype, counts, y->dtype), F(astype, WHOLE(taps), y->dtype)));
 }
 
-static rill_tensor *means(rill_scope *s, rill_tensor *x, const struct pooling *p);
-static rill_tensor *shared_out(rill_scope *s, rill_tensor *y, const struct pooling *p);
+static rill_tensor *means(rill_scope *s, rill_tensor *x, const rill_windows *p);
+static rill_tensor *shared_out(rill_scope *s, rill_tensor *y, const rill_windows *p);
 
 static rill_tensor *means_gradient(const struct backward *back)
 {
@@ -284,14 +293,18 @@ static rill_tensor *shared_out_gradient(const struct backward *back)
     return means(back->s, back->g, back->memo);
 }
 
-static rill_tensor *means(rill_scope *s, rill_tensor *x, const struct pooling *p)
+void decompose_avg_pool(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
+                        rill_tensor *results[])
 {
-    s->unrecorded++;
-    rill_tensor *y = reduced(s, x, p->axes, rill_mean, 0);
+    const rill_windows *p = &image_detail_of(op)->windows;
+    *results = reduced(s, *operands, p->axes, rill_mean, 0);
     for (size_t i = 0; i < WINDOW_AXES; i++)
-        y = per_tap(s, y, p, i, trimmed(p->axes[i]).size);
-    s->unrecorded--;
-    return record(s, y, RULE(means_gradient, NO_VALUES), &x, 1, p, sizeof *p);
+        *results = per_tap(s, *results, p, i, trimmed(p->axes[i]).size);
+}
+
+static rill_tensor *means(rill_scope *s, rill_tensor *x, const rill_windows *p)
+{
+    return pooled(s, RILL_KERNEL_AVG_POOL, x, p, RULE(means_gradient, NO_VALUES));
 }
 
 /* Every tap has the same weight, so phases with the same window have the same sums. */
@@ -308,7 +321,7 @@ static rill_tensor *phases_summed(rill_scope *s, const struct phases p[WINDOW_AX
 }
 
 /* The transpose of means(): each window shares its element equally among its taps. */
-static rill_tensor *shared_out(rill_scope *s, rill_tensor *y, const struct pooling *p)
+static rill_tensor *shared_out(rill_scope *s, rill_tensor *y, const rill_windows *p)
 {
     rill_shape shape = RILL_SHAPE(y->dims[0], y->dims[1], EACH_AXIS(p->axes, input));
     if (!tensor_count(y) || !shape_count(shape))
@@ -331,7 +344,7 @@ static rill_tensor *shared_out(rill_scope *s, rill_tensor *y, const struct pooli
 /* ---- The ops ---- */
 
 static rill_status describe(rill_scope *s, const rill_tensor *x, rill_shape window,
-                            const rill_pool_options *options, struct pooling *p)
+                            const rill_pool_options *options, rill_windows *p)
 {
     rill_pool_options o;
     if (check_image_axes(s, x, "a window", window) ||
@@ -349,7 +362,7 @@ static rill_status describe(rill_scope *s, const rill_tensor *x, rill_shape wind
 static rill_tensor *pool(rill_scope *s, const struct op *op, rill_tensor *x, rill_shape window,
                          const rill_pool_options *options)
 {
-    struct pooling p = {0};
+    rill_windows p = {0};
     rill_dims dims;
     if (op_begin(s, op, &x, 1) || describe(s, x, window, options, &p) ||
         check_shape(s,

@@ -5,6 +5,7 @@
 #include "ops/library/reductions.h"
 #include "ops/library/views.h"
 #include "ops/library/windows/filters.h"
+#include "ops/library/windows/kinds.h"
 #include "ops/record.h"
 
 ASSERT_NO_TAIL_PADDING(rill_resize_options, fill);
@@ -12,7 +13,7 @@ ASSERT_NO_TAIL_PADDING(rill_resize_options, fill);
 /* One axis's step, on [outer, extent, inner]. */
 struct step {
     rill_tensor *x;
-    const struct resizing *resizing;
+    const rill_resizing *resizing;
     const rill_resize_axis *axis;
     int64_t taps;
 };
@@ -128,7 +129,7 @@ static rill_tensor *spread_along(rill_scope *s, const struct step *step)
 /* ---- All the axes ---- */
 
 struct pass {
-    struct resizing resizing;
+    rill_resizing resizing;
     bool is_transposed;
 };
 
@@ -147,6 +148,27 @@ static rill_tensor *stepped(rill_scope *s, rill_tensor *x, const struct pass *pa
     return F(reshape, (pass->is_transposed ? spread_along : resized_along)(s, &step), shape);
 }
 
+/* Axes that shrink go first, so nothing is larger than both `x` and the result. The last axis is
+ * the slowest to work along, so it goes when there is least to do. */
+static rill_tensor *in_steps(rill_scope *s, rill_tensor *x, const struct pass *pass)
+{
+    static const size_t turns[2 * WINDOW_AXES] = {0, 1, 2, 2, 1, 0};
+    size_t start = s->count;
+    for (size_t turn = 0; turn < COUNT_OF(turns) && !is_error(x); turn++) {
+        const rill_resize_axis *axis = &pass->resizing.axes[turns[turn]];
+        bool grows = (axis->output > axis->input) != pass->is_transposed;
+        if (grows == (turn >= WINDOW_AXES) && !filter_changes_nothing(axis))
+            x = scope_keep_only(s, start, stepped(s, x, pass, turns[turn]));
+    }
+    return x;
+}
+
+void decompose_resize(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
+                      rill_tensor *results[])
+{
+    *results = in_steps(s, *operands, &(struct pass){image_detail_of(op)->resizing});
+}
+
 static rill_tensor *applied(rill_scope *s, rill_tensor *x, const struct pass *pass);
 
 static rill_tensor *pass_gradient(const struct backward *back)
@@ -156,20 +178,16 @@ static rill_tensor *pass_gradient(const struct backward *back)
     return applied(back->s, back->g, &pass);
 }
 
-/* Axes that shrink go first, so nothing is larger than both `x` and the result. The last axis is
- * the slowest to work along, so it goes when there is least to do. */
 static rill_tensor *applied(rill_scope *s, rill_tensor *x, const struct pass *pass)
 {
-    static const size_t turns[2 * WINDOW_AXES] = {0, 1, 2, 2, 1, 0};
-    size_t start = s->count;
-    rill_tensor *y = x;
+    if (is_error(x))
+        return x;
+    const rill_resizing *r = &pass->resizing;
+    rill_shape shape = RILL_SHAPE(x->dims[0], x->dims[1], EACH_AXIS(r->axes, output));
     s->unrecorded++;
-    for (size_t turn = 0; turn < COUNT_OF(turns) && !is_error(y); turn++) {
-        const rill_resize_axis *axis = &pass->resizing.axes[turns[turn]];
-        bool grows = (axis->output > axis->input) != pass->is_transposed;
-        if (grows == (turn >= WINDOW_AXES) && !filter_changes_nothing(axis))
-            y = scope_keep_only(s, start, stepped(s, y, pass, turns[turn]));
-    }
+    rill_tensor *y = pass->is_transposed
+                         ? in_steps(s, x, pass)
+                         : image_kernel(s, RILL_KERNEL_RESIZE, r, sizeof *r, shape, &x, 1);
     s->unrecorded--;
     return record(s, y, RULE(pass_gradient, NO_VALUES), &x, 1, pass, sizeof *pass);
 }

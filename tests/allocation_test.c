@@ -315,11 +315,19 @@ static rill_tensor *scatter_in_strips(rill_tensor *x)
     return rill_scatter_add(s, x, indices, rill_select(s, x, 0, 0), 0);
 }
 
-TEST_EACH(allocations_may_fail_between_strips, 6, FULL_ONLY)
+static rill_tensor *convolve_in_tiles(rill_tensor *x)
+{
+    rill_tensor *weights = rill_tile(s, x, RILL_SHAPE(1, 1, 4, 3));
+    x = rill_tile(s, x, RILL_SHAPE(2, 1, 70, 50));
+    return rill_conv(s, x, weights, NULL, RILL_CONV(.stride = {1, 2}, .padding = {1, 1}));
+}
+
+TEST_EACH(allocations_may_fail_between_strips, 8, FULL_ONLY)
 {
     static const struct use ops[] = {{"attention", attend_in_tiles, true},
                                      {"einsum", contract_in_strips, true},
-                                     {"scatter_add", scatter_in_strips, true}};
+                                     {"scatter_add", scatter_in_strips, true},
+                                     {"conv", convolve_in_tiles, true}};
     for_good = variant % 2;
     const struct use *use = &ops[variant / 2];
     long n = 0;

@@ -45,7 +45,7 @@ static int by_digest(const void *a, const void *b)
     return memcmp(a, b, sizeof(struct digest));
 }
 
-static rill_data *find_shared(const struct compiling *how, struct digest digest)
+rill_data *compiling_find_shared(const struct compiling *how, struct digest digest)
 {
     for (size_t i = 0; i < how->n_others; i++) {
         const struct plan *other = how->others[i];
@@ -95,7 +95,7 @@ static rill_status fold(struct graph *graph, const struct compiling *how)
     FOR_EACH_NODE (node, &constant) {
         struct value *y = node->results;
         rill_data *shared =
-            y->is_output && node->n_results == 1 ? find_shared(how, y->digest) : NULL;
+            y->is_output && node->n_results == 1 ? compiling_find_shared(how, y->digest) : NULL;
         if (shared)
             make_given(y, rill_data_retain(shared));
     }
@@ -140,8 +140,9 @@ static struct plan *compiled(struct graph *graph, const struct compiling *how)
     if (!plan)
         return NULL;
     plan->name = region_string(&plan->region, how->name);
-    if (!plan_join(plan, how->device) && (SKIPS(how, arena) || !plan_arena(plan)) &&
-        !plan_tasks(plan, !SKIPS(how, group)) && !keep_constants(plan, graph)) {
+    if ((SKIPS(how, pack) || !plan_pack(plan, graph, how)) && !plan_join(plan, how->device) &&
+        (SKIPS(how, arena) || !plan_arena(plan)) && !plan_tasks(plan, !SKIPS(how, group)) &&
+        !keep_constants(plan, graph)) {
         plan_find_lifetimes(plan);
         return plan;
     }

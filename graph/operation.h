@@ -14,6 +14,7 @@ enum {
     NODE_RESULT,     /* one of the results of its operand, which has several */
     NODE_APPLY,      /* the user's own function; see apply.h */
     NODE_CALL,       /* runs other plans; see call.h */
+    NODE_PACK,       /* a backend's copy of a constant; see pack.c */
     NODE_NOTHING,    /* only passes failures on */
     N_NODE_KINDS
 };

@@ -125,6 +125,7 @@ TEST(the_plugin_interface_keeps_its_layout)
     GROWS(rill_kernel, 88, AT(name, 0), AT(kind, 8), AT(dtype, 12), AT(before, 16), AT(after, 24),
           AT(outer, 32), AT(extent, 40), AT(inner, 48), AT(epsilon, 56), AT(product, 64),
           AT(indexing, 72), AT(target, 80));
+    FIXED(rill_packing, 112, AT(source, 0), AT(bytes, 8), AT(layout, 16));
     GROWS(rill_device_task, 40, AT(name, 0), AT(variant, 8), AT(n_buffers, 16), AT(arg, 24),
           AT(arg_size, 32));
     FIXED(rill_span, 56, AT(queue, 0), AT(category, 8), AT(name, 16), AT(start, 24), AT(end, 32),

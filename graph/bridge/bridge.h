@@ -42,6 +42,16 @@ bool bridge_accepts(const rill_device *device, const rill_kernel *kernel);
 bool bridge_may_compute(const rill_device *device, const rill_kernel *kernel);
 bool bridge_works_in_place(const rill_device *device);
 
+/* Whether the device's backend asks for a packed copy; see rill_backend. */
+bool bridge_prepare(const rill_device *device, const rill_kernel *kernel, uint64_t constants,
+                    rill_packing *packing);
+
+/* Whether the device could hold a kernel's buffers, of which these are the bytes. */
+bool bridge_has_room(const rill_device *device, size_t largest, size_t total);
+
+/* Whether the memory budget has room for bytes that only save time. */
+bool bridge_can_spare(const rill_runtime *rt, size_t bytes);
+
 /* The scope of a task, which `make` makes when it is first needed, and `drop` frees at its end. */
 void *bridge_call_scope(rill_call *call, void *(*make)(rill_runtime *), void (*drop)(void *));
 

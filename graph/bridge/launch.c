@@ -36,15 +36,31 @@ static const char *name_of(const struct plan *plan, const struct plan_task *task
 
 /* ---- Running ---- */
 
+/* A step that has fallen back cannot use the layouts of the device that it was planned for. */
+static COLD rill_status run_unpacked(const struct step *step, const rill_device *device,
+                                     void *const buffers[])
+{
+    if ((int)step->kernel.kind == NODE_PACK)
+        return rill_fail(RILL_ERR_MEMORY, "%s has no room for it", step->device->name);
+    rill_kernel kernel = step->kernel;
+    kernel.packed = 0;
+    return device->backend.run(device->state, &kernel, buffers);
+}
+
 static rill_status run_step(const struct step *step, const rill_device *device, rill_call *call,
                             void *const data[])
 {
-    if ((int)step->kernel.kind >= NODE_APPLY)
-        return (int)step->kernel.kind == NODE_APPLY ? application_run(step, call, data) : RILL_OK;
-    void *buffers[FEW_DATA];
+    int kind = (int)step->kernel.kind;
+    if (kind == NODE_APPLY || kind == NODE_NOTHING)
+        return kind == NODE_APPLY ? application_run(step, call, data) : RILL_OK;
+    void *located[FEW_DATA], *const *buffers = step->locations ? located : data;
     for (size_t i = 0; step->locations && i < step->n_buffers; i++)
-        buffers[i] = step_address(step, data, i);
-    return device->backend.run(device->state, &step->kernel, step->locations ? buffers : data);
+        located[i] = step_address(step, data, i);
+    if (UNLIKELY(device != step->device) && (step->kernel.packed || kind == NODE_PACK))
+        return run_unpacked(step, device, buffers);
+    if (kind == NODE_PACK) /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it has two */
+        return device->backend.pack(device->state, step->arguments, buffers[0], buffers[1]);
+    return device->backend.run(device->state, &step->kernel, buffers);
 }
 
 static uint64_t end_traced_step(struct worker *self, struct traced_step *traced, const char *name,
@@ -201,7 +217,7 @@ static struct demand demand_of(const struct plan_task *task, const struct run *r
 static bool is_taken(const struct step *step, const rill_device *device)
 {
     return (int)step->kernel.kind < NODE_APPLY ? bridge_accepts(device, &step->kernel)
-                                               : (int)step->kernel.kind == NODE_NOTHING;
+                                               : (int)step->kernel.kind >= NODE_PACK;
 }
 
 static rill_status place_automatically(const struct plan_task *task, struct demand demand,

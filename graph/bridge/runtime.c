@@ -92,6 +92,26 @@ bool bridge_works_in_place(const rill_device *device)
     return device->info.works_in_place;
 }
 
+bool bridge_prepare(const rill_device *device, const rill_kernel *kernel, uint64_t constants,
+                    rill_packing *packing)
+{
+    const rill_backend *backend = &device->backend;
+    return backend->prepare && backend->pack && bridge_accepts(device, kernel) &&
+           backend->prepare(device->state, kernel, constants, packing);
+}
+
+bool bridge_has_room(const rill_device *device, size_t largest, size_t total)
+{
+    return device_is_cpu(device) || device_has_room(device, largest, total);
+}
+
+/* Half is left for what cannot be done without. */
+bool bridge_can_spare(const rill_runtime *rt, size_t bytes)
+{
+    size_t half = rt->settings.memory / 2;
+    return !half || (bytes <= half && LOAD_RELAXED(&rt->memory.charged) <= half - bytes);
+}
+
 void *bridge_call_scope(rill_call *call, void *(*make)(rill_runtime *), void (*drop)(void *))
 {
     if (!call)

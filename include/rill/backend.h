@@ -4,8 +4,8 @@
  * rill-backend-NAME.so, which exports rill_backend_entry() and links to nothing in librill. Its
  * devices are "NAME:0", "NAME:1" and so on.
  *
- * Rill calls a plugin's open(), accepts() and close() from any thread, and the rest from one thread
- * per device.
+ * Rill calls a plugin's open(), accepts(), prepare() and close() from any thread, and the rest from
+ * one thread per device.
  *
  * rill_host, rill_backend, rill_kernel, rill_device_task and rill_device_info may grow at their
  * end; the other structs here never change. New opcodes, kinds and dtypes may come.
@@ -280,6 +280,15 @@ typedef struct rill_resizing {
     rill_operand values;
 } rill_resizing;
 
+/** A copy of one of a kernel's constant buffers, in the backend's own layout; see prepare(). */
+typedef struct rill_packing {
+    size_t source; /**< which buffer */
+    size_t bytes;  /**< of the copy */
+    /** All else that the copy depends on, such as an offset, sizes and strides, in the backend's
+     * own terms. Kernels on one device that give the same source and layout share one copy. */
+    int64_t layout[12];
+} rill_packing;
+
 typedef struct rill_kernel {
     const char *name;
     rill_kernel_kind kind;
@@ -301,6 +310,8 @@ typedef struct rill_kernel {
     bool in_place;
     const rill_windows *windows;
     const rill_resizing *resizing;
+    /** The buffer that has the copy that prepare() asked for; 0 if there is none. */
+    size_t packed;
 } rill_kernel;
 
 /** One of the user's own tasks. */
@@ -407,6 +418,15 @@ typedef struct rill_backend {
 
     /** Optional. See rill_device_tune(). */
     rill_status (*tune)(void *state, double seconds, char *report, size_t size);
+
+    /* Optional, and only together. When a program is planned, prepare() sees each kernel that has
+     * constants: bit i of `constants` is set if buffers[i] is the same in every run. To have one
+     * packed, it fills in the zeroed `packing` and returns true. pack() then makes that copy once,
+     * and may return as run() does. Rill may do without the copy, as when memory is short, so the
+     * kernel keeps its source too, and must give the same bits either way. */
+    bool (*prepare)(void *state, const rill_kernel *kernel, uint64_t constants,
+                    rill_packing *packing);
+    rill_status (*pack)(void *state, const rill_packing *packing, void *copy, void *source);
 } rill_backend;
 
 /** A plugin's entry point. `version` is the host's; return NULL to refuse it. `host` lasts. */

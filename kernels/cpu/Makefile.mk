@@ -1,7 +1,7 @@
 libcore_la_SOURCES += \
 	%D%/assign.c %D%/attention.c %D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/cursor.h %D%/entry.h \
 	%D%/evaluate.c %D%/evaluate.h %D%/extended.c %D%/extended.h %D%/gather.c %D%/map.c \
-	%D%/matmul.c %D%/nonfinite.c %D%/nonzero.c %D%/pairing.h %D%/panels.c \
+	%D%/matmul.c %D%/nonfinite.c %D%/nonzero.c %D%/pairing.h %D%/pack.c %D%/panels.c \
 	%D%/panels.h %D%/place.c %D%/plan.c %D%/plan.h %D%/reader.h %D%/reals.h \
 	%D%/redo.c %D%/redo.h %D%/reduce.c %D%/rows.c \
 	%D%/scalar.c %D%/scan.c %D%/scatter.c %D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h %D%/tail.h \

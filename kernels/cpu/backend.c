@@ -146,7 +146,9 @@ const rill_backend *cpu_backend_entry(uint32_t version, const rill_host *host)
                                          .open = open_cpu,
                                          .close = close_cpu,
                                          .accepts = accepts,
-                                         .run = run};
+                                         .run = run,
+                                         .prepare = cpu_prepare,
+                                         .pack = cpu_pack};
     (void)version;
     atomic_store(&the_host, host);
     return &backend;

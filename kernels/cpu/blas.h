@@ -18,6 +18,7 @@ struct gemm {
     const void *a, *b;
     void *c;
     int c_lead;
+    const void *b_panels; /* for panels_multiply(): NULL, or `b` from panels_pack() */
 };
 
 rill_status blas_gemm(struct blas *blas, const struct gemm *gemm);

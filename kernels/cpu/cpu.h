@@ -31,6 +31,10 @@ cpu_kernel_fn cpu_map, cpu_place, cpu_reduce, cpu_scan, cpu_rows, cpu_matmul, cp
 
 bool cpu_can_attend(const struct cpu *cpu, const rill_kernel *kernel);
 
+/* rill_backend's prepare() and pack(). */
+bool cpu_prepare(void *state, const rill_kernel *kernel, uint64_t constants, rill_packing *packing);
+rill_status cpu_pack(void *state, const rill_packing *packing, void *copy, void *source);
+
 static inline block_fn *cpu_cast_loop(const struct cpu *cpu, rill_dtype from, rill_dtype to)
 {
     block_fn *loop = cpu->elementwise->casts[from][to];

@@ -121,6 +121,8 @@ static rill_status multiply_tile(const struct tiling *t, struct tail *tail, int6
         .c = tail->scratch ? tail->scratch : (char *)t->buffers[0] + (size_t)start * size,
         .c_lead = (int)(tail->scratch ? t->columns : p->n),
     };
+    if (t->kernel->packed)
+        gemm.b_panels = (char *)t->buffers[t->kernel->packed] + (size_t)(column * p->k) * size;
     struct tile tile = {&gemm, tail, start, p->n};
     if (t->kernel->kind == RILL_KERNEL_MATMUL_REDO) {
         redo_product(&gemm, 0, gemm.m, 0, gemm.n);

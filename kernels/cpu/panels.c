@@ -50,6 +50,46 @@ static void pack_b(const struct blocking *k)
     }
 }
 
+static struct blocking blocking_of(const struct cpu *cpu, const struct gemm *g)
+{
+    ptrdiff_t size = (ptrdiff_t)dtypes[g->dtype].size;
+    return (struct blocking){cpu, g, size, (ptrdiff_t)cpu->products->vector_bytes / size,
+                             (ptrdiff_t)cpu->products->panel_bytes / size};
+}
+
+size_t panels_packed_bytes(const struct cpu *cpu, const struct gemm *g)
+{
+    struct blocking k = blocking_of(cpu, g);
+    bool is_a_panel =
+        !g->b_layout->transposed && g->n % k.lanes == 0 && g->b_layout->lead <= k.panel;
+    size_t bytes, row = (size_t)(ROUND_UP((ptrdiff_t)g->n, k.lanes) * k.size);
+    return is_a_panel || __builtin_mul_overflow(row, (size_t)g->k, &bytes) ? 0 : bytes;
+}
+
+void panels_pack(const struct cpu *cpu, const struct gemm *g, void *to)
+{
+    struct blocking k = blocking_of(cpu, g);
+    k.b_copy = to;
+    k.columns = g->n;
+    k.depth = g->k;
+    pack_b(&k);
+}
+
+/* Point a patch at the present block's panel that starts at `column`. */
+static void find_panel(const struct blocking *k, ptrdiff_t column, struct patch *patch)
+{
+    const struct gemm *g = k->g;
+    patch->columns = (size_t)MIN(k->panel, k->columns - column);
+    patch->b_lead = g->b_panels || k->packs_b ? panel_lead(k, column) : g->b_layout->lead;
+    if (g->b_panels)
+        patch->b = (const char *)g->b_panels +
+                   ((k->column + column) * g->k + k->first * patch->b_lead) * k->size;
+    else if (k->packs_b)
+        patch->b = k->b_copy + column * k->depth * k->size;
+    else
+        patch->b = element_of(k, g->b, g->b_layout, k->first, k->column + column);
+}
+
 static void multiply_by_panels(const struct blocking *k, struct patch *patch, ptrdiff_t row)
 {
     const struct gemm *g = k->g;
@@ -57,10 +97,7 @@ static void multiply_by_panels(const struct blocking *k, struct patch *patch, pt
     for (ptrdiff_t column = 0; column < k->columns; column += k->panel) {
         for (size_t i = 0; i < COUNT_OF(patch->next); i++, next++)
             patch->next[i] = beyond(patch->a, next < 2 * STRIP_ROWS ? next * down : 0);
-        patch->b = k->packs_b ? k->b_copy + column * k->depth * k->size
-                              : element_of(k, g->b, g->b_layout, k->first, k->column + column);
-        patch->columns = (size_t)MIN(k->panel, k->columns - column);
-        patch->b_lead = k->packs_b ? panel_lead(k, column) : g->b_layout->lead;
+        find_panel(k, column, patch);
         patch->c = (char *)g->c + (row * g->c_lead + k->column + column) * k->size;
         k->cpu->products->patches[g->dtype](patch);
     }
@@ -109,15 +146,15 @@ int64_t panels_in_block(const struct cpu *cpu, int64_t k)
 rill_status panels_multiply(const struct cpu *cpu, const struct gemm *g, block_done_fn *done,
                             void *context)
 {
-    ptrdiff_t size = (ptrdiff_t)dtypes[g->dtype].size, depth = block_depth(g->k);
-    struct blocking k = {cpu, g, size, (ptrdiff_t)cpu->products->vector_bytes / size,
-                         (ptrdiff_t)cpu->products->panel_bytes / size};
+    struct blocking k = blocking_of(cpu, g);
+    ptrdiff_t size = k.size, depth = block_depth(g->k);
     ptrdiff_t columns = evenly(g->n, panels_in_block(cpu, g->k) * k.panel, k.panel);
     /* Rows that are far apart crowd a few sets of the cache, and defeat its prefetcher. */
     k.packs_a = g->a_layout->transposed && depth * g->a_layout->lead * size > 512 * (ptrdiff_t)KIB;
     k.packs_b = g->b_layout->transposed || g->n % k.lanes ||
                 (g->m > STRIP_ROWS && depth * g->b_layout->lead * size > 32 * (ptrdiff_t)KIB) ||
                 (g->m > 16 * STRIP_ROWS && g->b_layout->lead > k.panel);
+    k.packs_b &= !g->b_panels;
     size_t a_bytes = k.packs_a ? (size_t)(PATCH_ROWS * (depth + k.lanes) * size) : 0;
     size_t b_bytes = k.packs_b ? (size_t)(depth * MIN(columns, ROUND_UP(g->n, k.lanes)) * size) : 0;
     _Alignas(CACHE_LINE) char small[16 * KIB];

@@ -30,6 +30,13 @@ static inline bool panels_suit(const struct cpu *cpu, rill_dtype dtype, int64_t 
 /* How many panels of `b` are multiplied in one pass over `a`. Wider tiles save nothing. */
 int64_t panels_in_block(const struct cpu *cpu, int64_t k);
 
+/* A whole `b` can be packed beforehand. Its panels follow each other, each with all k rows, so the
+ * one at a column starts `column * k` elements in. Its size is 0 if that would gain nothing. */
+size_t panels_packed_bytes(const struct cpu *cpu, const struct gemm *gemm);
+
+/* `to` is where the panel of the first of these columns goes. */
+void panels_pack(const struct cpu *cpu, const struct gemm *gemm, void *to);
+
 /* A finished block of `c`. */
 typedef void block_done_fn(void *context, int row, int rows, int column, int columns);
 

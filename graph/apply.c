@@ -1,6 +1,7 @@
 #include "graph/apply.h"
 
 #include "base/alloc.h"
+#include "graph/bridge/bridge.h"
 #include "graph/lower/lowering.h"
 
 /* The result, and then each operand. */
@@ -21,15 +22,26 @@ static void end_application(struct detail *detail)
     if (application->op.done)
         application->op.done(application->op.arg, failure ? failure->status : RILL_OK);
     failure_release(failure);
+    free(application->variants);
 }
 
-struct application *application_new(const rill_op *op, const char *name)
+static rill_status keep_variants(struct application *application, int64_t count)
+{
+    rill_op *op = &application->op;
+    if (op->variant && bridge_copy_variants(op->variant, &application->variants, &op->variant))
+        return rill_fail(last_error()->status, "%s: %s", op->name, rill_last_error());
+    for (rill_task_variant *v = (void *)op->variant; v; v = (void *)v->next)
+        if (!v->items[0] && !v->items[1] && !v->items[2])
+            v->items[0] = (size_t)count;
+    return RILL_OK;
+}
+
+struct application *application_new(const rill_op *op, const char *name, int64_t count)
 {
     size_t strings = strlen(name) + 1 + (op->annotation ? strlen(op->annotation) + 1 : 0);
     struct application *application = detail_new(sizeof *application + op->arg_size + strings);
     if (!application)
         return NULL;
-    application->detail.clean_up = end_application;
     application->op = *op;
     if (op->arg_size)
         application->op.arg = memcpy(application->copies, op->arg, op->arg_size);
@@ -38,6 +50,11 @@ struct application *application_new(const rill_op *op, const char *name)
     next = stpcpy(next, name) + 1;
     if (op->annotation)
         application->op.annotation = memcpy(next, op->annotation, strlen(op->annotation) + 1);
+    if (keep_variants(application, count)) {
+        detail_release(&application->detail);
+        return NULL;
+    }
+    application->detail.clean_up = end_application;
     return application;
 }
 
@@ -66,12 +83,14 @@ void lower_apply(struct lowering *l, const struct node *node)
             i ? lower_buffer(l, &node->operands[i - 1]) : 0,
             (size_t)view->offset * dtypes[view->dtype].size,
         };
+        if (op->variant) /* for `auto`, which measures the cost of each name and size */
+            l->step->work += MIN(view_count(view), INT32_MAX) * (int64_t)dtypes[view->dtype].size;
     }
 }
 
 rill_status application_run(const struct step *step, rill_call *call, void *const data[])
 {
-    const rill_op *op = &((const struct application *)step->detail)->op;
+    const rill_op *op = application_op(step);
     const struct arguments *all = step->arguments;
     rill_array few[8] = {0};
     rill_array *arrays =
@@ -86,5 +105,30 @@ rill_status application_run(const struct step *step, rill_call *call, void *cons
     rill_status status = op->cpu(call, arrays[0], arrays + 1, all->n - 1, op->arg);
     if (arrays != few)
         free(arrays);
+    return status;
+}
+
+const rill_task_variant *application_variants(const struct step *step)
+{
+    const struct arguments *all = step->arguments;
+    for (size_t i = 0; i < all->n; i++)
+        if (all->list[i].start)
+            return NULL;
+    return application_op(step)->variant;
+}
+
+rill_status application_launch(const struct step *step, const rill_device *device,
+                               void *const data[])
+{
+    const rill_op *op = application_op(step);
+    const struct arguments *all = step->arguments;
+    void **buffers = alloc_zeroed(all->n, sizeof *buffers, "an op");
+    if (!buffers)
+        return RILL_ERR_MEMORY;
+    for (size_t i = 0; i < all->n; i++)
+        buffers[i] = data[all->list[i].buffer];
+    rill_status status = bridge_queue_variant(
+        device, (rill_device_task){op->name, op->variant, all->n, op->arg, op->arg_size}, buffers);
+    free(buffers);
     return status;
 }

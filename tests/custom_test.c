@@ -132,3 +132,156 @@ TEST_EACH(on_a_device_it_is_a_fall_back, 2, ANYWHERE)
     else
         EXPECT_VALUES(y, 6);
 }
+
+/* ---- Variants ---- */
+
+struct sizes {
+    int32_t columns;
+    float k;
+    atomic_int *dones;
+};
+
+static const char outer_source[] =
+    "typedef struct { int columns; float k; ulong dones; } Sizes;\n"
+    "kernel void outer(global float *y, global const float *a, global const float *b, Sizes n)\n"
+    "{ size_t i = get_global_id(0); y[i] = n.k * a[i / n.columns] * b[i % n.columns]; }";
+
+SHAPE_RULE(sized_shape)
+{
+    ((struct sizes *)arg)->columns = (int32_t)rill_dim(operands[1], 0);
+    return outer_shape(operands, n, dtype, dims, arg);
+}
+
+OP_TASK(sized_task)
+{
+    return outer_task(call, result, operands, n, &((struct sizes *)arg)->k);
+}
+
+static atomic_int dones, done_status;
+
+static void count_done(void *arg, rill_status status)
+{
+    done_status = (int)status;
+    ++*((struct sizes *)arg)->dones;
+}
+
+static rill_status with_variant(rill_scope *in, rill_tensor *const x[], rill_tensor *y[], void *how)
+{
+    struct sizes sizes = {.k = 2, .dones = &dones};
+    rill_tensor *operands[] = {x[0], rill_narrow(in, x[1], 0, 1, rill_dim(x[1], 0))};
+    *y = rill_apply(in,
+                    RILL_OP(.name = "outer", .shape = sized_shape, .cpu = sized_task, .arg = &sizes,
+                            .arg_size = sizeof sizes, .done = count_done, .variant = how),
+                    operands, 2);
+    return RILL_OK;
+}
+
+#define OUTER(...)                                                                            \
+    (void *)RILL_TASK_VARIANT(.backend = "opencl", .source = outer_source, .kernel = "outer", \
+                              __VA_ARGS__)
+
+TEST_EACH(a_variant_runs_on_its_device_eagerly_and_in_a_program, 2, ON_EACH_DEVICE)
+{
+    start(RILL_OPTIONS(.device = test_device, .strict = 1));
+    void *how = OUTER(.options = NULL);
+    rill_program *program = rill_program_new(rt, with_variant, 2, 1, how);
+    OK(rill_program_set_options(program, RILL_PROGRAM_OPTIONS(.is_staged = !variant)));
+    rill_tensor *x = VECTOR(1, 2, 3), *y, *in[] = {rill_narrow(s, x, 0, 1, 3), VECTOR(9, 1, 10)};
+    OK(rill_program_run(s, program, in, &y));
+    EXPECT_VALUES(y, 4, 40, 6, 60);
+    in[0] = rill_slice(s, x, 0, 0, 3, 2);
+    OK(rill_program_run(s, program, in, &y));
+    EXPECT_VALUES(y, 2, 20, 6, 60);
+    EXPECT(!variant || dones == 0); /* a plan may yet run it again */
+    OK(rill_program_run(s, program, (rill_tensor *[]){x, x}, &y));
+    EXPECT_VALUES(y, 4, 6, 8, 12, 12, 18);
+    OK(rill_program_run(s, program, (rill_tensor *[]){rill_narrow(s, x, 0, 0, 0), x}, &y));
+    OK(rill_eval(y));
+    rill_program_free(program);
+    stop();
+    EXPECT_EQ(dones, variant ? 3 : 4); /* once for each rill_apply() */
+    EXPECT_EQ(done_status, RILL_OK);
+}
+
+TEST_EACH(a_faulty_variant_fails_its_result_and_its_done, 4, NEEDS_OPENCL)
+{
+    static const char *const messages[] = {"\"opncl\" is unknown", "outer: a variant needs",
+                                           "do not divide", "cannot run this"};
+    start(RILL_OPTIONS(.device = test_device, .strict = 1));
+    rill_task_variant *how = OUTER(.group = {variant == 2 ? 3 : 0});
+    how->backend = variant == 0 ? "opncl" : variant == 3 ? "test" : how->backend;
+    how->kernel = variant == 1 ? NULL : how->kernel;
+    rill_tensor *y;
+    with_variant(s, (rill_tensor *[]){VECTOR(1, 2), VECTOR(1, 2, 3)}, &y, how);
+    rill_status status = variant == 3 ? RILL_ERR_UNSUPPORTED : RILL_ERR_INVALID;
+    FAILS(rill_eval(y), status, messages[variant]);
+    stop();
+    EXPECT_EQ(dones, 1);
+    EXPECT_EQ(done_status, status);
+}
+
+enum { COUNT = 1 << 16 };
+
+struct tally {
+    atomic_int on_device, seen_by_done, dones;
+};
+
+static rill_status add_there(void *queue UNUSED, void *const buffers[], void *arg)
+{
+    for (size_t i = 0; i < COUNT; i++)
+        ((float *)buffers[0])[i] = ((float *)buffers[1])[i] + ((float *)buffers[2])[i];
+    ((struct tally *)arg)->on_device++;
+    return RILL_OK;
+}
+
+OP_TASK(add_here)
+{
+    void *buffers[] = {result.elements, operands[0].elements, operands[1].elements};
+    return add_there(NULL, buffers, &(struct tally){0});
+}
+
+static void look_at_tally(void *arg, rill_status status)
+{
+    struct tally *tally = arg;
+    OK(status);
+    tally->seen_by_done = tally->on_device;
+    tally->dones++;
+}
+
+static rill_tensor *doubled(rill_tensor *x, struct tally *tally)
+{
+    return rill_apply(
+        s,
+        RILL_OP(.name = "double", .cpu = add_here, .arg = tally, .done = look_at_tally,
+                .variant = RILL_TASK_VARIANT(.backend = "test", .function = add_there)),
+        LIST(x, x));
+}
+
+/* That device runs what is queued as late as it can. */
+TEST(done_comes_after_the_work_that_a_variant_has_queued)
+{
+    static struct tally tally;
+    start(NULL);
+    rill_tensor *x = rill_arange(s, RILL_FLOAT32, 0, COUNT, 1);
+    OK(rill_scope_set_device(s, rill_device_find(rt, "test:0")));
+    rill_tensor *y = doubled(x, &tally);
+    OK(rill_start(y));
+    await_count(&tally.dones, 1);
+    EXPECT_EQ(tally.seen_by_done, 1);
+    OK(rill_scope_set_device(s, rill_device_find(rt, "cpu")));
+    EXPECT_VALUES(rill_narrow(s, y, 0, 3, 5), 6, 8);
+}
+
+TEST(auto_tries_an_ops_variant)
+{
+    static struct tally tally;
+    start(RILL_OPTIONS(.device = "auto", .strict = 1));
+    EXPECT(rill_device_find(rt, "test:0"));
+    rill_tensor *x = rill_ones(s, RILL_FLOAT32, RILL_SHAPE(COUNT));
+    for (int i = 0; i < 20; i++)
+        OK(rill_eval(x = doubled(x, &tally)));
+    EXPECT_VALUES(rill_min(s, x, RILL_ALL_AXES, false), 1 << 20);
+    stop();
+    EXPECT(tally.on_device > 0);
+    EXPECT_EQ(tally.dones, 20);
+}

@@ -52,6 +52,14 @@ bool bridge_has_room(const rill_device *device, size_t largest, size_t total);
 /* Whether the memory budget has room for bytes that only save time. */
 bool bridge_can_spare(const rill_runtime *rt, size_t bytes);
 
+/* A deep copy, in `*memory`, which is to be freed. Fails for an unsound one. */
+rill_status bridge_copy_variants(const rill_task_variant *list, void **memory,
+                                 const rill_task_variant **copy);
+
+/* On the device's thread: queue the one of the task's variants that is for it. */
+rill_status bridge_queue_variant(const rill_device *device, rill_device_task task,
+                                 void *const buffers[]);
+
 /* The scope of a task, which `make` makes when it is first needed, and `drop` frees at its end. */
 void *bridge_call_scope(rill_call *call, void *(*make)(rill_runtime *), void (*drop)(void *));
 

@@ -51,8 +51,11 @@ static rill_status run_step(const struct step *step, const rill_device *device, 
                             void *const data[])
 {
     int kind = (int)step->kernel.kind;
-    if (kind == NODE_APPLY || kind == NODE_NOTHING)
-        return kind == NODE_APPLY ? application_run(step, call, data) : RILL_OK;
+    if (kind == NODE_NOTHING)
+        return RILL_OK;
+    if (kind == NODE_APPLY)
+        return device_is_cpu(device) ? application_run(step, call, data)
+                                     : application_launch(step, device, data);
     void *located[FEW_DATA], *const *buffers = step->locations ? located : data;
     for (size_t i = 0; step->locations && i < step->n_buffers; i++)
         located[i] = step_address(step, data, i);
@@ -216,6 +219,8 @@ static struct demand demand_of(const struct plan_task *task, const struct run *r
 
 static bool is_taken(const struct step *step, const rill_device *device)
 {
+    if (application_op(step))
+        return variant_for(application_variants(step), device);
     return (int)step->kernel.kind < NODE_APPLY ? bridge_accepts(device, &step->kernel)
                                                : (int)step->kernel.kind >= NODE_PACK;
 }
@@ -258,6 +263,9 @@ static rill_status place(const struct plan_task *task, const struct run *run,
         rill_status status = device_refuse(device, demand.largest, demand.total);
         return rill_fail(status, "%s: %s", name, rill_last_error());
     }
+    if (has_room && application_op(step) &&
+        variants_check_backends(device->rt, application_op(step)->variant))
+        return rill_fail(last_error()->status, "%s: %s", name, rill_last_error());
     if (is_strict)
         return rill_fail(
             RILL_ERR_UNSUPPORTED,
@@ -268,6 +276,19 @@ static rill_status place(const struct plan_task *task, const struct run *run,
 }
 
 /* ---- Submitting ---- */
+
+/* An op's `done` must come after the work that it has queued, and not on the device's thread. The
+ * scheduler sees to both for a call that has variants. */
+static rill_status await_device(const struct step *step, struct submit_extras *extras)
+{
+    const rill_op *op = application_op(step);
+    if (!op || !op->done || !extras->device)
+        return RILL_OK;
+    if (!extras->placing && !(extras->placing = placing_new(0, op->name, 0)))
+        return RILL_ERR_MEMORY;
+    extras->placing->variant = op->variant;
+    return RILL_OK;
+}
 
 /* `job` and `access` have room for each of the task's data. */
 static rill_status submit_job(struct job *job, rill_access access[], const struct run *run,
@@ -280,8 +301,7 @@ static rill_status submit_job(struct job *job, rill_access access[], const struc
         if (job->has_starts)
             job->starts[i] = run->starts[task->uses[i].buffer];
     }
-    const rill_op *op =
-        (int)step->kernel.kind == NODE_APPLY ? &((struct application *)step->detail)->op : NULL;
+    const rill_op *op = application_op(step);
     char shapes[STEP_TEXT_SIZE];
     if (task->n_steps == 1 && is_recording(job->plan->rt))
         extras->shapes = step_shapes(shapes, step);
@@ -300,7 +320,8 @@ rill_status bridge_launch(const struct plan *plan, const struct plan_task *task,
                           const struct run *run)
 {
     struct submit_extras extras = {.has_room = run->never_waits};
-    if (task->steps->device != plan->rt->cpu && place(task, run, &extras))
+    if (task->steps->device != plan->rt->cpu &&
+        (place(task, run, &extras) || await_device(task->steps, &extras)))
         return last_error()->status;
     if (!extras.device && may_run_here(plan, task, run)) {
         if (UNLIKELY(is_recording(plan->rt)))

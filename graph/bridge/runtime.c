@@ -4,6 +4,7 @@
 #include "scheduler/data/data.h"
 #include "scheduler/data/hold.h"
 #include "scheduler/devices/device.h"
+#include "scheduler/devices/placing.h"
 #include "scheduler/tasks/submit.h"
 
 rill_runtime *bridge_runtime_new(const rill_options *options, size_t above)
@@ -110,6 +111,18 @@ bool bridge_can_spare(const rill_runtime *rt, size_t bytes)
 {
     size_t half = rt->settings.memory / 2;
     return !half || (bytes <= half && LOAD_RELAXED(&rt->memory.charged) <= half - bytes);
+}
+
+rill_status bridge_copy_variants(const rill_task_variant *list, void **memory,
+                                 const rill_task_variant **copy)
+{
+    return variants_copy(list, 0, memory, copy);
+}
+
+rill_status bridge_queue_variant(const rill_device *device, rill_device_task task,
+                                 void *const buffers[])
+{
+    return variant_queue(device, task, buffers);
 }
 
 void *bridge_call_scope(rill_call *call, void *(*make)(rill_runtime *), void (*drop)(void *))

@@ -32,7 +32,8 @@ typedef struct rill_array {
 typedef struct rill_op {
     size_t size;
     const char *name RILL_ZERO;
-    /** Optional. Check the operands; set the dtype and shape, which start as the first's. */
+    /** Optional. Check the operands; set the dtype and shape, which start as the first's. What it
+     * writes in a copied `arg` is seen by the rest. */
     rill_status (*shape)(rill_tensor *const operands[], size_t n, rill_dtype *dtype,
                          rill_dims *dims, void *arg) RILL_ZERO;
     /** The task, on the CPU. It fills the result's elements, and only reads the operands'. */
@@ -49,6 +50,12 @@ typedef struct rill_op {
     const char *annotation RILL_ZERO;
     int32_t priority RILL_ZERO;
     uint32_t flags RILL_ZERO; /**< RILL_EAGER, or 0 */
+    /**
+     * Optional. How it runs on devices, as for a task whose accesses are the result and then each
+     * operand. Those are row-major, from the start of their buffers. With no `items`, a kernel has
+     * a work-item for each element of the result. Any other sizes go in `arg`.
+     */
+    const rill_task_variant *variant RILL_ZERO;
 } rill_op;
 
 #define RILL_OP(...) RILL_SIZED(rill_op, __VA_ARGS__)

@@ -1,4 +1,4 @@
-/* Ops that are a task on the CPU: the user's own, and the few of Rill's that no kernel can do. */
+/* Ops that are a task: the user's own, and the few of Rill's that no kernel can do. */
 #include "ops/library/custom.h"
 
 #include "base/alloc.h"
@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-ASSERT_NO_TAIL_PADDING(rill_op, flags);
+ASSERT_NO_TAIL_PADDING(rill_op, variant);
 
 /* The op and a copy of its argument, in one block that can itself be copied. */
 struct kept_op {
@@ -35,12 +35,17 @@ static rill_tensor *computed(rill_scope *s, struct kept_op *kept, rill_dtype dty
     rill_op op = kept->op;
     op.arg = arg_of(kept);
     rill_tensor **dense = alloc_zeroed(n, sizeof(rill_tensor *), "an op");
-    struct application *application = dense ? application_new(&op, s->op) : NULL;
+    struct application *application =
+        dense ? application_new(&op, s->op, shape_count(shape)) : NULL;
     rill_tensor *y = application ? build_blank(s, dtype, shape) : scope_fail(s);
     if (application) {
         kept->op.done = NULL;
-        for (size_t i = 0; i < n; i++)
+        bool needs_whole_buffers = op.variant && s->device != bridge_host(s->rt);
+        for (size_t i = 0; i < n; i++) {
             dense[i] = build_dense(s, build_stored(s, operands[i]));
+            if (needs_whole_buffers && !is_error(dense[i]) && dense[i]->offset)
+                dense[i] = build_own_copy(s, dense[i]);
+        }
         struct operation node = {"apply", NODE_APPLY, .detail = &application->detail};
         build_several(s, &node, dense, n, &y, 1);
         application_fail(application, atomic_load(&y->storage->failure));

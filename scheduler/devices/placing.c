@@ -80,9 +80,17 @@ const rill_task_variant *variant_for(const rill_task_variant *list, const rill_d
     return list;
 }
 
-/* For variants that go unused. One may be for a plugin that is not installed here, but if all are,
- * a name is far likelier to be misspelt. */
-static rill_status check_backends(rill_runtime *rt, const rill_task_variant *list)
+rill_status variant_queue(const rill_device *device, rill_device_task task, void *const buffers[])
+{
+    task.variant = variant_for(task.variant, device);
+    if (device->backend.run_task)
+        return device->backend.run_task(device->state, &task, buffers);
+    return task.variant->function ? task.variant->function(device->state, buffers, task.arg)
+                                  : rill_fail(RILL_ERR_UNSUPPORTED,
+                                              "%s cannot build a kernel from source", device->name);
+}
+
+rill_status variants_check_backends(rill_runtime *rt, const rill_task_variant *list)
 {
     for (const rill_task_variant *variant = list; variant; variant = variant->next)
         if (device_backend_exists(rt, variant->backend))
@@ -153,7 +161,7 @@ static rill_status choose_automatically(rill_runtime *rt, const rill_task *task,
                                         rill_device **device)
 {
     uint64_t candidates = candidates_for(rt, task, placing->variant, demand);
-    if (candidates <= ON_HOST && check_backends(rt, placing->variant))
+    if (candidates <= ON_HOST && variants_check_backends(rt, placing->variant))
         return last_error()->status;
     if (!candidates && placing->variant && !demand.reduces) { /* auto itself opens only GPUs */
         if (!rill_device_find(rt, placing->variant->backend))
@@ -180,7 +188,7 @@ static rill_status fall_back(const rill_task *task, const rill_task_variant *var
                              rill_device **device)
 {
     rill_runtime *rt = (*device)->rt;
-    if (check_backends(rt, variants))
+    if (variants_check_backends(rt, variants))
         return last_error()->status;
     if (task->device || !task->cpu)
         return fail_lacking("variant", task, *device);

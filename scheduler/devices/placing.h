@@ -6,7 +6,7 @@
 
 /* One block of memory, owned by its call. */
 struct placing {
-    const rill_task_variant *variant; /* NULL for one of Rill's own calls */
+    const rill_task_variant *variant; /* NULL unless the user waits for it; see serve.c */
     size_t n_buffers, arg_size;       /* as the user gave them */
     uint64_t doubts;                  /* see serve.c */
 
@@ -22,6 +22,13 @@ rill_status variants_copy(const rill_task_variant *list, size_t head, void **mem
 
 /* NULL if there is none for the device. */
 const rill_task_variant *variant_for(const rill_task_variant *list, const rill_device *device);
+
+/* On the device's thread: queue the one of the task's variants that is for it. */
+rill_status variant_queue(const rill_device *device, rill_device_task task, void *const buffers[]);
+
+/* For variants that go unused. One may be for a plugin that is not installed here, but if all are,
+ * a name is far likelier to be misspelt, and this fails. */
+rill_status variants_check_backends(rill_runtime *rt, const rill_task_variant *list);
 
 /* Submit a checked task that names a device or has variants. Its first `n_own` accesses are the
  * user's. A refusal only sets the message. */

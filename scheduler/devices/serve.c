@@ -97,9 +97,15 @@ rill_status device_sync(rill_device *device)
     return device->lost ? rill_fail(device->lost->status, "%s", device->lost->message) : RILL_OK;
 }
 
+/* A task of the user's, or an op of the user's that has a `done`. */
+static bool is_users(const rill_call *call)
+{
+    return call->flags & CALL_PLACED && call->placing->variant;
+}
+
 static void finish_here(struct worker *self, rill_call *call)
 {
-    if (!call->done || call->flags & CALL_QUIET) {
+    if (!call->done || (call->flags & CALL_QUIET && !is_users(call))) {
         finish_call(self, call);
         return;
     }
@@ -143,23 +149,14 @@ void device_wind_down(rill_device *device)
 
 /* ---- Running a call ---- */
 
-static bool is_users(const rill_call *call)
-{
-    return call->flags & CALL_PLACED && call->placing->variant;
-}
-
 static rill_status queue_work(rill_device *device, rill_call *call)
 {
-    if (!is_users(call))
+    if (!is_users(call) || call->flags & CALL_OP)
         return call->function(call, call->buffers, call->arg);
     const struct placing *placing = call->placing;
-    rill_device_task task = {call->name, variant_for(placing->variant, device), placing->n_buffers,
-                             call->arg, placing->arg_size};
-    if (device->backend.run_task)
-        return device->backend.run_task(device->state, &task, call->buffers);
-    return task.variant->function ? task.variant->function(device->state, call->buffers, call->arg)
-                                  : rill_fail(RILL_ERR_UNSUPPORTED,
-                                              "%s cannot build a kernel from source", device->name);
+    rill_device_task task = {call->name, placing->variant, placing->n_buffers, call->arg,
+                             placing->arg_size};
+    return variant_queue(device, task, call->buffers);
 }
 
 /* A user's function may have queued half of an update. */

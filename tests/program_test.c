@@ -7,19 +7,19 @@
 
 /* Counts its calls in `builds`. Its `s` hides the test's own. */
 static atomic_int builds;
-#define BUILD(name)                                                                               \
-    static void name##_body(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[],       \
-                            void *context);                                                       \
-    static rill_status name(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[],       \
-                            void *context)                                                        \
-    {                                                                                             \
-        rill_scope *own = s;                                                                      \
-        builds++;                                                                                 \
-        name##_body(s = scope, in, out, context);                                                 \
-        s = own;                                                                                  \
-        return RILL_OK;                                                                           \
-    }                                                                                             \
-    static void name##_body(rill_scope *scope UNUSED, rill_tensor *const in[] UNUSED,             \
+#define BUILD(name)                                                                         \
+    static void name##_body(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[], \
+                            void *context);                                                 \
+    static rill_status name(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[], \
+                            void *context)                                                  \
+    {                                                                                       \
+        rill_scope *own = s;                                                                \
+        builds++;                                                                           \
+        name##_body(s = scope, in, out, context);                                           \
+        s = own;                                                                            \
+        return RILL_OK;                                                                     \
+    }                                                                                       \
+    static void name##_body(rill_scope *scope UNUSED, rill_tensor *const in[] UNUSED,       \
                             rill_tensor *out[] UNUSED, void *context UNUSED)
 
 static rill_program *made[8];
@@ -105,7 +105,8 @@ TEST(a_scalar_input_is_given_at_run_time_and_keeps_its_precision)
     EXPECT_VALUES(run(p, IN(F(to_reduced_precision, VECTOR(3)), N(2))), 6);
 }
 
-static rill_status reading(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[], void *how)
+static rill_status reading(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[],
+                           void *how)
 {
     double value;
     rill_tensor *y = *out = rill_sum(scope, *in, RILL_ALL_AXES, false);
@@ -115,7 +116,9 @@ static rill_status reading(rill_scope *scope, rill_tensor *const in[], rill_tens
     case 2: return rill_data_of(y) ? RILL_OK : RILL_ERR_INVALID;
     case 3: return rill_describe(y, NULL) ? RILL_OK : RILL_ERR_INVALID;
     case 4: *out = rill_nonzero(scope, *in); break;
-    case 5: *out = rill_random_uniform(scope, &(rill_random){1}, RILL_FLOAT32, RILL_SHAPE(2)); break;
+    case 5:
+        *out = rill_random_uniform(scope, &(rill_random){1}, RILL_FLOAT32, RILL_SHAPE(2));
+        break;
     default: *out = NULL;
     }
     return RILL_OK;
@@ -123,10 +126,13 @@ static rill_status reading(rill_scope *scope, rill_tensor *const in[], rill_tens
 
 TEST_EACH(nothing_is_frozen_silently, 7, ANYWHERE)
 {
-    static const char *const messages[] = {
-        "rill_item: the tensor depends on an input", "rill_eval: the tensor depends",
-        "rill_data_of: the tensor depends", "rill_describe: the tensor depends",
-        "nonzero: the tensor depends", "random_uniform: a program would repeat", "output 0 was not set"};
+    static const char *const messages[] = {"rill_item: the tensor depends on an input",
+                                           "rill_eval: the tensor depends",
+                                           "rill_data_of: the tensor depends",
+                                           "rill_describe: the tensor depends",
+                                           "nonzero: the tensor depends",
+                                           "random_uniform: a program would repeat",
+                                           "output 0 was not set"};
     start(NULL);
     rill_tensor *y;
     FAILS(rill_program_run(s, program(reading, 1, 1, &variant), IN(VECTOR(1, 2)), &y),
@@ -172,10 +178,8 @@ TEST_IF(a_training_step_updates_what_is_given_up_in_place, ON_EACH_DEVICE)
     rill_tensor *third = run(p, IN(second, x, y));
     EXPECT_VALUES(third, 6, 12);
     EXPECT_VALUES(view, 0, 0);
-    if (!on_cpu())
-        return;
     OK(rill_storage_of(third, &after));
-    EXPECT(after.address == before.address);
+    EXPECT(!on_cpu() || after.address == before.address); /* a device's has none */
     FAILS(rill_eval(F(exp, second)), RILL_ERR_INVALID, "was given up");
 }
 
@@ -188,7 +192,8 @@ BUILD(appending)
 TEST_IF(a_cache_grows_with_no_copy_and_no_new_plan, ON_EACH_DEVICE)
 {
     enum { ROWS = 1 << 16 };
-    start(RILL_OPTIONS(.device = test_device, .strict = 1, .allocator = RILL_ALLOCATOR(.track = 1)));
+    start(
+        RILL_OPTIONS(.device = test_device, .strict = 1, .allocator = RILL_ALLOCATOR(.track = 1)));
     rill_program *p = program(appending, 3, 2, NULL);
     OK(rill_program_set_input(p, 0, RILL_PORT(.flags = RILL_GIVEN_UP)));
     OK(rill_program_set_input(p, 1, RILL_PORT(.name = "length", .dtype = RILL_INT64)));
@@ -249,7 +254,8 @@ TEST_IF(a_program_may_run_another, ON_EACH_DEVICE)
 {
     start_here();
     rill_tensor *out[2];
-    OK(rill_program_run(s, program(nesting, 1, 2, program(scaling, 2, 1, NULL)), IN(VECTOR(1, 2)), out));
+    OK(rill_program_run(s, program(nesting, 1, 2, program(scaling, 2, 1, NULL)), IN(VECTOR(1, 2)),
+                        out));
     EXPECT_VALUES(out[0], 3, 12);
     EXPECT_VALUES(out[1], 6, 12);
 }
@@ -279,7 +285,8 @@ BUILD(tripling)
 BUILD(collatz_step)
 {
     rill_program **branches = context;
-    rill_if(s, F(equal, F(remainder, in[1], N(2)), N(0)), branches[0], branches[1], &in[1], &out[1]);
+    rill_if(s, F(equal, F(remainder, in[1], N(2)), N(0)), branches[0], branches[1], &in[1],
+            &out[1]);
     out[0] = F(not_equal, out[1], N(1));
     out[2] = F(add, in[2], N(1));
 }
@@ -323,4 +330,62 @@ TEST_IF(a_stage_may_have_a_shape_that_depends_on_values, ON_EACH_DEVICE)
     EXPECT_VALUES(run(p, IN(VECTOR(1, 1, 1))), 0, 1, 2);
     EXPECT_VALUES(run(p, IN(VECTOR(0, 1, 1))), 0, 1);
     EXPECT_EQ(builds, 3 + 2);
+}
+
+BUILD(overwriting)
+{
+    int how = *(int *)context;
+    rill_tensor *change = how == 1   ? F(matrix_transpose, in[1])
+                          : how == 2 ? F(matmul, in[1], in[1])
+                                     : in[1];
+    out[0] = F(subtract, in[0], change);
+    out[0] = how == 3 ? F(astype, out[0], RILL_INT32) : out[0];
+}
+
+TEST_EACH(maps_and_products_overwrite_what_is_given_up, 4, ON_EACH_DEVICE)
+{
+    enum { SIDE = 70 };
+    start_here();
+    rill_program *p = program(overwriting, 2, 1, &variant);
+    OK(rill_program_set_input(p, 0, RILL_PORT(.flags = RILL_GIVEN_UP)));
+    rill_tensor *all =
+        F(reshape, F(arange, RILL_FLOAT32, 0, SIDE * SIDE, 1), RILL_SHAPE(SIDE, SIDE));
+    rill_tensor *in[] = {F(negative, all), F(remainder, all, N(13))}, *expected;
+    OK(overwriting(s, IN(F(negative, all), in[1]), &expected, &variant));
+    rill_tensor *y = run(p, in);
+    EXPECT_VALUES(F(count_nonzero, F(not_equal, y, expected), RILL_ALL_AXES, false), 0);
+    FAILS(rill_eval(F(exp, in[0])), RILL_ERR_INVALID, "was given up");
+}
+
+/* Reading a large result may map the device's buffer, which the next run then overwrites. */
+TEST_IF(what_has_been_read_may_be_given_up, ON_EACH_DEVICE)
+{
+    enum { COUNT = 1 << 19 };
+    static float values[COUNT];
+    start_here();
+    rill_program *p = program(overwriting, 2, 1, &(int){0});
+    OK(rill_program_set_input(p, 0, RILL_PORT(.flags = RILL_GIVEN_UP)));
+    rill_tensor *x = F(arange, RILL_FLOAT32, 0, COUNT, 1), *one = VECTOR(1);
+    for (int i = 1; i <= 3; i++) {
+        OK(rill_read(x = run(p, IN(x, one)), values, sizeof values));
+        EXPECT(values[0] == (float)-i && values[COUNT - 1] == (float)(COUNT - 1 - i));
+    }
+}
+
+BUILD(decaying)
+{
+    out[0] = F(add, F(multiply, in[0], N(0.5)), in[1]);
+}
+
+/* That plugin fails a kernel whose result is also an input. */
+TEST(a_plugin_built_for_release_1_0_runs_ops_and_programs)
+{
+    start(RILL_OPTIONS(.device = "released:0", .strict = 1));
+    rill_program *p = program(decaying, 2, 1, NULL);
+    OK(rill_program_set_input(p, 0, RILL_PORT(.flags = RILL_GIVEN_UP)));
+    rill_tensor *step = VECTOR(1, 2), *x = F(multiply, step, N(8));
+    EXPECT_VALUES(x, 8, 16);
+    for (int i = 0; i < 2; i++)
+        x = run(p, IN(x, step));
+    EXPECT_VALUES(x, 3.5, 7);
 }

@@ -102,6 +102,45 @@ static rill_tensor *scattered(struct trial *t)
     return rill_scatter_add(t->s, x, indices, values_between(t, shape, -1, 1), 1);
 }
 
+/* Most of the indices meet others. */
+static rill_tensor *assigned(struct trial *t)
+{
+    if (t->part >= BLOCKS)
+        return NULL;
+    rill_shape shape = block(t, t->part);
+    rill_tensor *x = values_mixed(t, RILL_SHAPE(shape.dims[0], 11, shape.dims[2]));
+    rill_tensor *indices = values_indices(t, t->part % 2 ? RILL_SHAPE(shape.dims[1]) : shape, 11);
+    return rill_scatter(t->s, x, indices, values_mixed(t, shape), 1);
+}
+
+static rill_status update(rill_scope *s, rill_tensor *const in[], rill_tensor *out[], void *trial)
+{
+    size_t part = ((const struct trial *)trial)->part;
+    rill_tensor *change = part == 0   ? in[1]
+                          : part == 1 ? rill_matrix_transpose(s, in[1])
+                                      : rill_matmul(s, in[1], in[1]);
+    *out = rill_add(s, in[0], change);
+    return RILL_OK;
+}
+
+/* A program overwrites its input with a map, a transposing map, and a product's `after` map. */
+static rill_tensor *updated(struct trial *t)
+{
+    if (t->part > 2)
+        return NULL;
+    int64_t side = t->small ? 33 : 301;
+    rill_tensor *y = NULL, *in[2];
+    for (size_t i = 0; i < COUNT_OF(in); i++)
+        in[i] = rill_square(t->s, values_between(t, RILL_SHAPE(side, side), 0.5, 1));
+    rill_program *program = rill_program_new(rill_device_runtime(t->device), update, 2, 1, t);
+    if (!program || rill_program_set_input(program, 0, RILL_PORT(.flags = RILL_GIVEN_UP)))
+        y = rill_error(t->s, RILL_ERR_MEMORY, "there is no memory for a program");
+    else
+        rill_program_run(t->s, program, in, &y);
+    rill_program_free(program);
+    return y;
+}
+
 /* ---- Folding ---- */
 
 static rill_tensor *addends(struct trial *t)
@@ -268,6 +307,8 @@ const struct check_case check_cases[] = {
     {"place",       placed,            ANY,     "bf16 c128"},
     {"gather",      gathered,          ANY,     "f32 c128"},
     {"scatter",     scattered,         NUMBER,  "i8 f32", 32, 1},
+    {"assign",      assigned,          ANY,     "u8 f32"},
+    {"in place",    updated,           FLOAT,   "f32", 64},
     {"sum",         sums,              ANY,     "i32 f32", 64},
     {"mean",        means,             INEXACT, "f32", 64},
     {"deviation",   deviations,        FLOAT,   "f32", 64},

@@ -376,7 +376,8 @@ typedef struct rill_device_info {
     size_t memory;         /**< bytes that Rill may use; 0: as many as allocate() gives */
     size_t largest_buffer; /**< 0: there is no other limit */
     bool shares_memory;    /**< share() and map() are worth trying */
-    bool works_in_place;   /**< see rill_kernel */
+    /** See rill_kernel. A bool would lie in the padding of 1.0, which a plugin may have filled. */
+    uint64_t works_in_place;
 } rill_device_info;
 
 typedef struct rill_backend {

@@ -145,6 +145,7 @@ void device_inspect(struct device *device, size_t index, const rill_options *opt
                             !options->separate_buffers && !options->device_memory &&
                             !device->is_rusticl;
     info->shares_memory = device->shares_memory;
+    info->works_in_place = true;
     info->memory = property(id, CL_DEVICE_GLOBAL_MEM_SIZE);
     info->largest_buffer = device->largest_buffer;
     describe(device, platform, info);

@@ -28,6 +28,8 @@ cl_int enqueue_in_turns(const struct device *device, cl_kernel kernel, int64_t g
         code = clSetKernelArg(kernel, first_group_at, sizeof first, &first);
         code =
             code ? code : enqueue_groups(device, kernel, clamped(groups - first, 1, most), group);
+        if (code && first > 0) /* it may be half done in place, so it must not be tried again */
+            code = CL_INVALID_OPERATION;
     }
     return code;
 }

@@ -31,12 +31,22 @@ static size_t axis_to_read(const rill_map *map)
     return last;
 }
 
+/* The buffer that the map loads from and that is also the result, or 0. */
+static size_t overwritten_by(struct job job, const rill_map *map)
+{
+    for (size_t i = 0; job.kernel->in_place && i < map->n_inputs; i++)
+        if (map->inputs[i].buffer && job.buffers[map->inputs[i].buffer] == job.buffers[0])
+            return map->inputs[i].buffer;
+    return 0;
+}
+
 static rill_status transpose(struct job job, size_t axis)
 {
     const rill_map *map = job.kernel->before;
     int64_t height = map->dims[axis], width = map->dims[map->rank - 1];
     int64_t middle = count_of(map, axis + 1, map->rank - 1);
-    struct recipe recipe = {FORM_TRANSPOSE, job.kernel->dtype, map, .width = width};
+    struct recipe recipe = {FORM_TRANSPOSE, job.kernel->dtype, map, .width = width,
+                            .overwritten = overwritten_by(job, map)};
     struct call call;
     rill_status status = call_open(&call, job, &recipe);
     int64_t tiles = count_of(map, 0, axis) * middle * pieces(height, SIDE) * pieces(width, SIDE);
@@ -65,6 +75,7 @@ rill_status launch_map(struct job job, void *result)
     if (2 * width < (int64_t)group_size_of(job.device))
         width = count; /* rows that short would leave most of a group idle */
     recipe.width = width;
+    recipe.overwritten = overwritten_by(job, map);
     struct call call;
     rill_status status = call_open(&call, job, &recipe);
     if (status)

@@ -177,7 +177,8 @@ rill_status matmul(struct device *device, const rill_kernel *kernel, void *const
                       : tiles_multiply(device, kernel, precision, buffers, buffers[0], true);
     }
     const rill_map *after = kernel->after;
-    bool apart = after && after->steps[after->n_steps - 1].dtype != kernel->dtype;
+    bool apart =
+        kernel->in_place || (after && after->steps[after->n_steps - 1].dtype != kernel->dtype);
     size_t bytes = (size_t)(batch_count(p, p->rank) * p->m * p->n) * element_size(precision);
     void *result = buffers[0];
     rill_status status = apart ? device->host->borrow(device->handle, bytes, &result) : RILL_OK;

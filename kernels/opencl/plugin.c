@@ -93,7 +93,10 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
                                             : launch(device, kernel, buffers, NULL);
     timing_end(device);
     cl_int code = fences_end_run(device);
-    return status ? status : checked(device->host, code, "starting a kernel");
+    if (status || !(status = checked(device->host, code, "starting a kernel")))
+        return status;
+    /* The work is queued. If this passed for a lack of memory, Rill would do the update twice. */
+    return kernel->in_place ? RILL_ERR_DEVICE : status;
 }
 
 const rill_backend *rill_backend_entry(uint32_t version, const rill_host *host)

@@ -147,7 +147,12 @@ static void walk_step(struct walk *w, const rill_map *map, size_t index, size_t 
     for (size_t i = 0; i < step->n_args; i++)
         keyed(w, step->args[i]);
     WRITE(w, "    %s v%zu", type->name, index);
-    if (step->opcode == RILL_OP_LOAD) {
+    if (step->opcode == RILL_OP_LOAD && w->recipe->overwritten &&
+        keyed(w, map->inputs[step->args[0]].buffer == w->recipe->overwritten)) {
+        /* Through the pointer that it is stored by, which can then stay `restrict`. */
+        WRITE(w, " = ((global const %s *)out)[i]%s;\n", type->name,
+              step->dtype == RILL_BOOL ? " != 0" : "");
+    } else if (step->opcode == RILL_OP_LOAD) {
         size_t input = keyed(w, step->args[0]);
         if (!buffers[input]) {
             w->buffer_types[w->outline->n_buffers] = type->name;
@@ -174,7 +179,8 @@ static void walk_map(struct walk *w, const char *heading, const char *more, cons
 {
     if (!keyed(w, map ? map->n_steps : 0) || !map)
         return;
-    WRITE(w, "INLINE %s(Index row, Index column, Index i%s PARAMETERS)\n{\n", heading, more);
+    WRITE(w, "INLINE %s(Index row, Index column, Index i%s%s PARAMETERS)\n{\n", heading, more,
+          w->recipe->overwritten ? ", global const Stored *out" : "");
     walk_coordinates(w, map);
     keyed(w, map->n_inputs);
     for (size_t i = 0; i < map->n_inputs; i++)
@@ -234,6 +240,7 @@ static void walk_recipe(struct walk *w)
     keyed(w, r->form);
     keyed(w, r->dtype);
     keyed(w, r->across);
+    keyed(w, r->overwritten > 0);
     /* A CPU's compiler joins the loads of a row's block only if their indices cannot wrap. */
     bool folds_blocks = forms[r->form].parts[2] == reduce_cl && !r->across && r->width >= 32;
     bool in_blocks = outline->group == 1 && (forms[r->form].parts[0] == rows_cl || folds_blocks);
@@ -302,7 +309,9 @@ static void write_parameters(FILE *text, const struct walk *w)
         fprintf(text, " , long w%zu", i);
     fputs(outline->spilled ? " , global const long *words" : "", text);
     fputs(outline->wide ? " , long first_group" : "", text);
-    fputs("\n#define ARGUMENTS", text);
+    fputs(w->recipe->overwritten ? "\n#define IN_PLACE\n#define ARGUMENTS , out"
+                                 : "\n#define ARGUMENTS",
+          text);
     for (size_t i = 0; i < outline->n_buffers; i++)
         fprintf(text, " , b%zu", i);
     for (size_t i = 0; i < n_words; i++)

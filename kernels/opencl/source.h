@@ -39,10 +39,11 @@ struct recipe {
     enum form form;
     rill_dtype dtype; /* of the result, before `after` */
     const rill_map *before, *after, *target;
-    int64_t width;    /* of the rows that the template sees the maps as */
-    bool across;      /* a reduction or scan has more than one column */
-    double reach;     /* the furthest that the template itself indexes */
-    double parameter; /* a norm's epsilon, or a statistic's divisor */
+    int64_t width;      /* of the rows that the template sees the maps as */
+    bool across;        /* a reduction or scan has more than one column */
+    double reach;       /* the furthest that the template itself indexes */
+    double parameter;   /* a norm's epsilon, or a statistic's divisor */
+    size_t overwritten; /* the kernel's buffer that is also its result; 0 if none is */
 };
 
 enum {

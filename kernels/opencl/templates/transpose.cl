@@ -14,7 +14,11 @@ KERNEL first(global Stored *restrict out, Index height, Index middle, Index widt
     for (int x = ITEM / ABREAST; x < columns; x += GROUP / ABREAST)
         for (int y = ITEM % ABREAST; y < rows; y += ABREAST)
             tile[y][x] = BEFORE(corner + y * middle, left + x, width);
+#if defined(IN_PLACE) && GROUP > 1
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); /* one work-item stores what another read */
+#else
     SYNC();
+#endif
     for (int y = ITEM / ABREAST; y < rows; y += GROUP / ABREAST)
         for (int x = ITEM % ABREAST; x < columns; x += ABREAST)
             out[(corner + y * middle) * width + left + x] = tile[y][x];

@@ -1,0 +1,299 @@
+/* The interface between Rill and a backend: the built-in CPU one, or a plugin.
+ *
+ * A backend implements a few kernel classes, not a kernel per op. A plugin called NAME is the file
+ * rill-backend-NAME.so, which exports rill_backend_entry() and links to nothing in librill. Its
+ * devices are "NAME:0", "NAME:1" and so on.
+ *
+ * Rill calls a plugin's open(), accepts() and close() from any thread, and the rest from one thread
+ * per device.
+ *
+ * rill_host, rill_backend, rill_kernel, rill_device_task and rill_device_info may grow at their
+ * end; the other structs here never change. New opcodes, kinds and dtypes may come.
+ */
+#ifndef RILL_BACKEND_H
+#define RILL_BACKEND_H
+
+#include <rill/dtype.h>
+#include <rill/task.h>
+
+RILL_BEGIN_DECLS
+
+#define RILL_BACKEND_VERSION 1
+
+/* ---- Maps: small element-wise programs over strided operands. ---- */
+
+#define RILL_MAP_MAX_RANK 64
+#define RILL_MAP_MAX_INPUTS 16
+#define RILL_MAP_MAX_STEPS 160
+
+typedef enum rill_opcode {
+    RILL_OP_LOAD = 0,     /**< an element of inputs[args[0]]; bool is normalised to 0 or 1 */
+    RILL_OP_CONSTANT = 1, /**< the step's `constant` */
+    RILL_OP_RESULT = 2,   /**< in an `after` map, the kernel's own result */
+    RILL_OP_CAST = 3, /**< as rill_astype(). Only loads and casts use floats of 16 bits or fewer. */
+    /* The rest are the ops of the same name, on operands of one dtype. */
+    RILL_OP_WHERE = 4,
+    RILL_OP_NEGATIVE = 5,
+    RILL_OP_ABS = 6,
+    RILL_OP_SQUARE = 7,
+    RILL_OP_ADD = 8,
+    RILL_OP_SUBTRACT = 9,
+    RILL_OP_MULTIPLY = 10,
+    RILL_OP_MAXIMUM = 11,
+    RILL_OP_MINIMUM = 12,
+    RILL_OP_DIVIDE = 13,
+    RILL_OP_SQRT = 14,
+    RILL_OP_EXP = 15,
+    RILL_OP_LOG = 16,
+    RILL_OP_TANH = 17,
+    RILL_OP_EQUAL = 18,
+    RILL_OP_NOT_EQUAL = 19,
+    RILL_OP_LESS = 20,
+    RILL_OP_LESS_EQUAL = 21,
+    RILL_OP_GREATER = 22,
+    RILL_OP_GREATER_EQUAL = 23,
+    RILL_OP_LOGICAL_AND = 24,
+    RILL_OP_LOGICAL_OR = 25,
+    RILL_OP_LOGICAL_NOT = 26,
+    RILL_OP_FLOOR_DIVIDE = 27,
+    RILL_OP_REMAINDER = 28,
+    RILL_OP_POW = 29,
+    RILL_OP_SIGN = 30,
+    RILL_OP_FLOOR = 31,
+    RILL_OP_CEIL = 32,
+    RILL_OP_TRUNC = 33,
+    RILL_OP_ROUND = 34,
+    RILL_OP_BITWISE_AND = 35,
+    RILL_OP_BITWISE_OR = 36,
+    RILL_OP_BITWISE_XOR = 37,
+    RILL_OP_BITWISE_LEFT_SHIFT = 38,
+    RILL_OP_BITWISE_RIGHT_SHIFT = 39,
+    RILL_OP_BITWISE_INVERT = 40,
+    RILL_OP_SIGNBIT = 41,
+    RILL_OP_COPYSIGN = 42,
+    RILL_OP_HYPOT = 43,
+    RILL_OP_ATAN2 = 44,
+    RILL_OP_EXPM1 = 45,
+    RILL_OP_LOG1P = 46,
+    RILL_OP_LOG2 = 47,
+    RILL_OP_LOG10 = 48,
+    RILL_OP_SIN = 49,
+    RILL_OP_COS = 50,
+    RILL_OP_TAN = 51,
+    RILL_OP_ASIN = 52,
+    RILL_OP_ACOS = 53,
+    RILL_OP_ATAN = 54,
+    RILL_OP_SINH = 55,
+    RILL_OP_COSH = 56,
+    RILL_OP_ASINH = 57,
+    RILL_OP_ACOSH = 58,
+    RILL_OP_ATANH = 59,
+    RILL_OP_ERF = 60,
+    RILL_OP_GELU = 61,
+    RILL_OP_REAL = 62,
+    RILL_OP_IMAG = 63,
+    RILL_OP_COMPLEX = 64,
+    /** The int64 position that a load of inputs[args[0]] would read. That input has no buffer. */
+    RILL_OP_INDEX = 65,
+    /** Threefry-2x32-20 of a counter and a key. Word 0 is the low half of each uint64. */
+    RILL_OP_RANDOM = 66
+} rill_opcode;
+
+/** One value of a map. It is rounded to its dtype, and never contracted with another step. */
+typedef struct rill_step {
+    uint16_t opcode;
+    uint8_t dtype;
+    uint8_t n_args; /**< how many `args` are earlier steps */
+    uint8_t args[4];
+    unsigned char constant[16]; /**< starts with one element of `dtype` */
+} rill_step;
+
+/** A view of one of the kernel's buffers. Offsets and strides count elements. */
+typedef struct rill_operand {
+    size_t buffer;
+    int64_t offset;
+    const int64_t *strides;
+} rill_operand;
+
+/** A value, that of the last step, for each index of `dims` in row-major order. */
+typedef struct rill_map {
+    size_t rank; /**< at least 1 */
+    const int64_t *dims;
+    size_t n_inputs;
+    const rill_operand *inputs;
+    size_t n_steps;
+    const rill_step *steps;
+} rill_map;
+
+/* ---- Kernels. None is empty, and each fills buffers[0] in row-major order. ---- */
+
+typedef enum rill_kernel_kind {
+    RILL_KERNEL_MAP = 0, /**< stores `before` */
+    /* Reductions: see `before` as [outer, extent, inner], and store [outer, inner]. */
+    RILL_KERNEL_SUM = 1,
+    RILL_KERNEL_PROD = 2,
+    RILL_KERNEL_MAX = 3,
+    RILL_KERNEL_MIN = 4,
+    RILL_KERNEL_ARGMAX = 5,
+    RILL_KERNEL_ARGMIN = 6,
+    /* Row normalisations: see `before` as [outer, extent], and store `after` of the result. */
+    RILL_KERNEL_SOFTMAX = 7,
+    RILL_KERNEL_STANDARDIZE = 8, /**< (x - mean) / sqrt(variance + epsilon) */
+    RILL_KERNEL_MATMUL = 9,      /**< stores `after` of the product */
+    /* Scans: see `before` as [outer, extent, inner], and store running totals along the extent. */
+    RILL_KERNEL_CUMULATIVE_SUM = 10,
+    RILL_KERNEL_CUMULATIVE_PROD = 11,
+    /* Sorts: see `before` as [outer, extent], and store the int64 indices that put each row in
+     * order. Equal values keep their order, and NaN is the largest. */
+    RILL_KERNEL_SORT_UP = 12,
+    RILL_KERNEL_SORT_DOWN = 13,
+    /** Stores [outer, count, inner] of `values`, which is [outer, extent, inner], by `indices`. */
+    RILL_KERNEL_GATHER = 14,
+    /** Stores `before` as [outer, extent, inner], and adds `values` in order, by `indices`. */
+    RILL_KERNEL_SCATTER = 15,
+    /** Stores `before` only at the positions that `target` gives, no two of which are the same. */
+    RILL_KERNEL_PLACE = 16
+} rill_kernel_kind;
+
+/** One side of a product. Each stride fits an int. */
+typedef struct rill_matrix {
+    rill_operand batch; /**< where each matrix starts */
+    int64_t lead;       /**< the stride between rows, or between columns if `transposed` */
+    bool transposed;
+} rill_matrix;
+
+/** [m, k] by [k, n], for each index of `dims`. */
+typedef struct rill_product {
+    int64_t m, n, k;
+    size_t rank; /**< at least 1 */
+    const int64_t *dims;
+    rill_matrix a, b;
+} rill_product;
+
+/** Where a gather reads or a scatter adds. An index out of range must fail the kernel. */
+typedef struct rill_indexing {
+    int64_t count;
+    rill_operand indices; /**< int64, [outer, count, inner]; each is a position along the extent */
+    rill_operand values;  /**< of the kernel's dtype, with three axes */
+    bool wraps;           /**< a negative index counts from the end */
+} rill_indexing;
+
+typedef struct rill_kernel {
+    const char *name;
+    rill_kernel_kind kind;
+    rill_dtype dtype; /**< of the result, before `after` */
+    const rill_map *before;
+    const rill_map *after; /**< NULL: the result is stored as it is */
+    int64_t outer, extent, inner;
+    double epsilon;
+    const rill_product *product;
+    const rill_indexing *indexing;
+    const rill_map *target; /**< one RILL_OP_INDEX step, with as many elements as `before` */
+} rill_kernel;
+
+/** One of the user's own tasks. */
+typedef struct rill_device_task {
+    const char *name;
+    const rill_task_variant *variant;
+    size_t n_buffers;
+    void *arg;
+    size_t arg_size;
+} rill_device_task;
+
+/* ---- What Rill offers a backend. ---- */
+
+/** Something that took time, on the clock of rill_host.now(). */
+typedef struct rill_span {
+    const char *queue;    /**< the device's track to draw it on; NULL: the calling thread's */
+    const char *category; /**< "op", "task", "copy" or "compile" */
+    const char *name;
+    int64_t start, end;
+    size_t bytes;  /**< copied, or 0 */
+    uint64_t task; /**< from traced_task(); 0: the one that is being served now */
+} rill_span;
+
+typedef rill_status rill_part_fn(size_t index, void *context);
+
+#define RILL_CHECK_TICKETS 64
+
+typedef struct rill_host {
+    size_t size;
+    rill_status (*fail)(rill_status status, const char *format, ...) RILL_PRINTF(2, 3);
+    /** Run parts 0 to count - 1 on the workers, in the default floating-point mode, and wait. */
+    rill_status (*split)(rill_device *device, size_t count, rill_part_fn *part, void *context);
+    /**
+     * A scratch buffer in the device's memory, from its pool. Hand it back before run() ends. To
+     * make room, this may call the backend's finish(), download() and release().
+     */
+    rill_status (*borrow)(rill_device *device, size_t bytes, void **buffer);
+    void (*give_back)(rill_device *device, void *buffer, size_t bytes);
+    int64_t (*now)(void); /**< nanoseconds */
+    void (*trace)(rill_device *device, const rill_span *span);
+    /**
+     * For a kernel that may find a fault, such as a bad index, only once it runs. In run(), before
+     * anything is queued, take a ticket below RILL_CHECK_TICKETS; this may call finish(). In the
+     * next finish(), give fail_check() each ticket that found one, with the status from fail().
+     * Rill then fails whatever was computed from that kernel's result.
+     */
+    unsigned (*defer_check)(rill_device *device);
+    void (*fail_check)(rill_device *device, unsigned ticket, rill_status status);
+    /** In run() or run_task(): the number for its span; 0 if nothing is being recorded. */
+    uint64_t (*traced_task)(rill_device *device);
+} rill_host;
+
+/* ---- What a backend offers Rill. ---- */
+
+typedef struct rill_device_info {
+    char description[512];
+    size_t memory;         /**< bytes that Rill may use; 0: as many as allocate() gives */
+    size_t largest_buffer; /**< 0: there is no other limit */
+    bool shares_memory;    /**< share() and map() are worth trying */
+} rill_device_info;
+
+typedef struct rill_backend {
+    size_t size;
+    /** Count the devices. With none, fail and say what to install. */
+    rill_status (*count)(size_t *count);
+    bool (*is_gpu)(size_t index);
+    /** `options` have the environment applied. */
+    rill_status (*open)(rill_device *device, size_t index, const rill_options *options,
+                        rill_device_info *info, void **state);
+    void (*close)(void *state);
+
+    /* Memory. Nothing is empty. A buffer may be released or reused while work on it is queued.
+     * A copy follows the queued work on its buffer, and is done with `host` on return. After
+     * RILL_ERR_MEMORY from allocate() or from queueing work, Rill makes room and tries again. Any
+     * failure of finish() or of a download means that the device is lost. */
+    rill_status (*allocate)(void *state, size_t bytes, void **buffer);
+    void (*release)(void *state, void *buffer);
+    rill_status (*upload)(void *state, void *buffer, const void *host, size_t bytes);
+    rill_status (*download)(void *state, void *buffer, void *host, size_t bytes);
+
+    /** Wait for all queued work, and report its spans. */
+    rill_status (*finish)(void *state);
+
+    /* Optional. A kernel that accepts() declines runs on the CPU; decline any kind, opcode or dtype
+     * that you do not know. run() may return once the work is queued, if it runs in order. */
+    bool (*accepts)(void *state, const rill_kernel *kernel);
+    rill_status (*run)(void *state, const rill_kernel *kernel, void *const buffers[]);
+
+    /** Optional. Without it, Rill calls the variant's function with `state` as its queue. */
+    rill_status (*run_task)(void *state, const rill_device_task *task, void *const buffers[]);
+
+    /* Optional, for a device that shares the host's memory. Each may decline, by giving NULL. */
+    /** A buffer that is `host` itself. It is never uploaded, and a download only waits for it. */
+    void *(*share)(void *state, void *host, size_t bytes);
+    /** The buffer's own bytes once they are written, to be read until unmap(). */
+    void *(*map)(void *state, void *buffer, size_t bytes);
+    void (*unmap)(void *state, void *buffer, void *mapped);
+
+    /** Optional. See rill_device_tune(). */
+    rill_status (*tune)(void *state, double seconds, char *report, size_t size);
+} rill_backend;
+
+/** A plugin's entry point. `version` is the host's; return NULL to refuse it. `host` lasts. */
+typedef const rill_backend *rill_backend_entry_fn(uint32_t version, const rill_host *host);
+RILL_API rill_backend_entry_fn rill_backend_entry;
+
+RILL_END_DECLS
+#endif

@@ -357,7 +357,7 @@ TEST_EACH(maps_and_products_overwrite_what_is_given_up, 4, ON_EACH_DEVICE)
     FAILS(rill_eval(F(exp, in[0])), RILL_ERR_INVALID, "was given up");
 }
 
-/* Reading a large result may map the device's buffer, which the next run then overwrites. */
+/* Reading a large result may map the device's buffer, which must then not be overwritten. */
 TEST_IF(what_has_been_read_may_be_given_up, ON_EACH_DEVICE)
 {
     enum { COUNT = 1 << 19 };
@@ -366,8 +366,14 @@ TEST_IF(what_has_been_read_may_be_given_up, ON_EACH_DEVICE)
     rill_program *p = program(overwriting, 2, 1, &(int){0});
     OK(rill_program_set_input(p, 0, RILL_PORT(.flags = RILL_GIVEN_UP)));
     rill_tensor *x = F(arange, RILL_FLOAT32, 0, COUNT, 1), *one = VECTOR(1);
+    x = F(abs, x);
+    OK(rill_read(x, values, sizeof values));
     for (int i = 1; i <= 3; i++) {
+        rill_storage storage = {sizeof storage};
+        OK(rill_storage_of(x, &storage));
+        rill_tensor *old = x;
         OK(rill_read(x = run(p, IN(x, one)), values, sizeof values));
+        EXPECT_EQ(rill_eval(old), storage.device_owned ? RILL_OK : RILL_ERR_INVALID);
         EXPECT(values[0] == (float)-i && values[COUNT - 1] == (float)(COUNT - 1 - i));
     }
 }

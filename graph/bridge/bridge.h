@@ -85,7 +85,7 @@ void bridge_set_origin(rill_data *data, char *origin);
 /* After its last writer has been submitted. */
 void bridge_freeze(rill_data *data);
 
-/* Undo that, if the caller has the only handle and the bytes are Rill's own. */
+/* Undo that, if the caller has the only handle and the bytes are Rill's own and not mapped. */
 bool bridge_thaw(rill_data *data);
 
 bool bridge_is_frozen(const rill_data *data);

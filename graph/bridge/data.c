@@ -49,7 +49,8 @@ void bridge_freeze(rill_data *data)
 /* The load acquires what those who dropped the other handles did with its bytes. */
 bool bridge_thaw(rill_data *data)
 {
-    if (atomic_load(&data->handles) > 1 || data->kind != DATA_OWNED || data->drop)
+    if (atomic_load(&data->handles) > 1 || data->kind != DATA_OWNED || data->drop ||
+        !data_claim(data, FATE_UPDATED))
         return false;
     data->frozen = false;
     STORE_RELAXED(&data->is_final, false);

@@ -37,6 +37,7 @@ struct rill_data {
     atomic_size_t handles;
     _Atomic(struct copy *) copies;
     _Atomic(rill_device *) sharer; /* whose buffer is the host's bytes; see devices/copies.h */
+    atomic_uchar fate;             /* see data_claim() */
     bool is_mapped;                /* the host's bytes are a device's buffer */
     bool checksum_known;
     bool is_counted; /* this, the next and `bringer`: see trace/ */
@@ -116,6 +117,17 @@ static inline void data_make_final(rill_data *data)
     data->frozen = true;
     STORE_RELAXED(&data->valid, ON_HOST);
     STORE_RELAXED(&data->is_final, true);
+}
+
+/* A device's buffer must not be written while it is mapped, so a tensor's datum may be mapped or
+ * updated in place, but never both. Whichever is claimed first stays. */
+enum fate { FATE_OPEN, FATE_MAPPED, FATE_UPDATED };
+
+static inline bool data_claim(rill_data *data, enum fate fate)
+{
+    unsigned char before = LOAD_RELAXED(&data->fate); /* nothing else is published with it */
+    return (before == FATE_OPEN && atomic_compare_exchange_strong(&data->fate, &before, fate)) ||
+           before == fate;
 }
 
 /* Only a budget makes any datum count. */

@@ -102,13 +102,15 @@ static bool is_sole(const rill_device *device, const rill_data *data)
     return atomic_load(&data->valid) == device_bit(device);
 }
 
-/* A tensor's datum is never written once it is read, so the host may read it where it lies. */
+/* If a tensor's datum will not be written again, the host may read it where it lies. */
 static bool map(rill_device *device, struct copy *copy)
 {
     rill_data *data = copy->data;
     if (!device->info.shares_memory || !device->backend.map || !data->shared || data->host ||
         data->bytes < SHARED_LEAST || device->rt->settings.allocator ||
         device->in_use > device->info.memory / 2) /* what is mapped cannot be evicted */
+        return false;
+    if (!data_claim(data, FATE_MAPPED))
         return false;
     data->host = copy->mapped = device->backend.map(device->state, copy->buffer, data->bytes);
     return data->is_mapped = copy->mapped != NULL;

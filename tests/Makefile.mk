@@ -51,6 +51,10 @@ check_LTLIBRARIES += %D%/rill-backend-images.la
 %C%_rill_backend_images_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
 %C%_rill_backend_images_la_LIBADD = -lm
 
+check_LTLIBRARIES += %D%/rill-backend-packer.la
+%C%_rill_backend_packer_la_SOURCES = %D%/packer_plugin.c
+%C%_rill_backend_packer_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
+
 check_LTLIBRARIES += %D%/rill-backend-released.la
 %C%_rill_backend_released_la_SOURCES = %D%/released_plugin.c
 %C%_rill_backend_released_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)

@@ -123,3 +123,25 @@ TEST(a_packed_product_overflows_only_if_its_result_does)
     EXPECT_VALUES(y, 0x1p127, 0x1p127, 0x1p127, 0x1p127);
     rill_program_free(program);
 }
+
+static rill_status product(rill_scope *in, rill_tensor *const x[], rill_tensor *y[], void *w)
+{
+    *y = rill_matmul(in, *x, w);
+    return RILL_OK;
+}
+
+TEST(a_device_packs_once_and_a_fall_back_ignores_its_layout)
+{
+    RECORD(.device = "packer:0");
+    rill_program *program =
+        rill_program_new(rt, product, 1, 1, FLOATS(RILL_SHAPE(2, 3), 1, 2, 3, 10, 20, 30));
+    for (int64_t rows = 5; rows <= 8; rows++) {
+        rill_tensor *x = F(ones, RILL_FLOAT32, RILL_SHAPE(rows, 2)), *y;
+        OK(rill_program_run(s, program, &x, &y));
+        EXPECT_VALUES(F(select, y, 0, -1), 11, 22, 33);
+    }
+    rill_program_free(program);
+    make_report();
+    EXPECT_EQ(figure(entry_in("names", "name", "pack"), "count"), 1);
+    EXPECT_EQ(run("test $(grep -o fall-back run.json | wc -l) = 1"), 0);
+}

@@ -349,6 +349,66 @@ TEST_EACH(allocations_may_fail_between_strips, 8, FULL_ONLY)
     EXPECT_THAT(!troubled, "%s: %s", use->name, rill_last_error());
 }
 
+static rill_status copy_on_a_device(void *queue UNUSED, void *const buffers[], void *arg UNUSED)
+{
+    memcpy(buffers[0], buffers[1], 4 * sizeof(float));
+    return RILL_OK;
+}
+
+static rill_status copy_here(rill_call *call UNUSED, rill_array y, const rill_array x[],
+                             size_t n UNUSED, void *arg)
+{
+    return copy_on_a_device(NULL, (void *[]){y.elements, x->elements}, arg);
+}
+
+static atomic_int owed_dones;
+
+static void pay_done(void *arg UNUSED, rill_status status UNUSED)
+{
+    owed_dones--;
+}
+
+static rill_status pack_and_apply(rill_scope *in, rill_tensor *const x[], rill_tensor *y[], void *w)
+{
+    rill_tensor *product = rill_matmul(in, rill_matmul(in, *x, w), w);
+    fine(rill_scope_set_device(
+        in, made(rill_device_find(rill_device_runtime(rill_scope_device(in)), "test:0"))));
+    owed_dones++;
+    *y = rill_apply(
+        in,
+        RILL_OP(.cpu = copy_here, .done = pay_done,
+                .variant = RILL_TASK_VARIANT(.backend = "test", .function = copy_on_a_device)),
+        &product, 1);
+    return RILL_OK;
+}
+
+TEST_EACH(every_allocation_for_packing_and_variants_may_fail, 2, ANYWHERE)
+{
+    for_good = variant;
+    long n = 0;
+    do {
+        countdown = n++;
+        troubled = false;
+        armed = true;
+        rill_runtime *runtime = made(rill_runtime_new(RILL_OPTIONS(.workers = 1)));
+        rill_scope *scope = made(rill_scope_new(runtime));
+        float values[] = {1, 2, 3, 4};
+        rill_tensor *x = rill_from(scope, RILL_FLOAT32, RILL_SHAPE(2, 2), values, sizeof values),
+                    *y;
+        rill_program *program = made(rill_program_new(runtime, pack_and_apply, 1, 1, x));
+        if (fine(rill_program_run(scope, program, &x, &y)) &&
+            fine(rill_read(y, values, sizeof values)))
+            EXPECT(values[0] == 37 && values[1] == 54 && values[2] == 81 && values[3] == 118);
+        rill_program_free(program);
+        rill_scope_free(scope);
+        fine(rill_runtime_free(runtime));
+        armed = false;
+        EXPECT_THAT(live == 0, "failing allocation %ld leaks %ld blocks", n - 1, (long)live);
+        EXPECT_EQ(owed_dones, 0);
+    } while (countdown < 0);
+    EXPECT(!troubled);
+}
+
 static void sink(const char *line UNUSED, void *context UNUSED) {}
 
 TEST_EACH(every_allocation_for_text_may_fail, 2, ANYWHERE)

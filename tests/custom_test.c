@@ -261,7 +261,7 @@ static rill_tensor *doubled(rill_tensor *x, struct tally *tally)
 TEST(done_comes_after_the_work_that_a_variant_has_queued)
 {
     static struct tally tally;
-    start(NULL);
+    start(RILL_OPTIONS(.workers = 2));
     rill_tensor *x = rill_arange(s, RILL_FLOAT32, 0, COUNT, 1);
     OK(rill_scope_set_device(s, rill_device_find(rt, "test:0")));
     rill_tensor *y = doubled(x, &tally);

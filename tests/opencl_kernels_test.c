@@ -192,10 +192,10 @@ TEST_EACH(rill_check_passes, 2, NEEDS_OPENCL | FULL_ONLY)
     expect_check(variant ? "RILL_OPENCL_LAYOUT=gpu" : "", "opencl:0", 0, "0 differ (DIFF), 0 fail");
 }
 
-TEST_EACH(rill_check_passes_on_a_gpus_kernels, 4, NEEDS_OPENCL)
+TEST_EACH(rill_check_passes_on_a_gpus_kernels, 5, NEEDS_OPENCL)
 {
     static const char *const rows[] = {"--only sum", "--only 'scan sum'", "--only scatter",
-                                       "--only softmax"};
+                                       "--only softmax", "--only 'in place' --small"};
     expect_check("RILL_OPENCL_LAYOUT=gpu", rows[variant], 0, "0 differ (DIFF), 0 fail");
 }
 

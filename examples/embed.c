@@ -110,26 +110,14 @@ static size_t group_size(const struct line lines[], size_t left)
     return n;
 }
 
-struct padded {
-    const struct line *lines;
-    size_t n, tokens;
-};
-
-static rill_status fill_ids(void *values, size_t bytes, void *context)
+/* Lines are padded with -1 to the length of the first, which is the longest. */
+static rill_status fill_ids(void *values, size_t bytes, void *group)
 {
-    const struct padded *group = context;
-    memset(values, 0, bytes);
-    for (size_t i = 0; i < group->n; i++)
-        memcpy((int32_t *)values + i * group->tokens, group->lines[i].ids,
-               group->lines[i].length * sizeof(int32_t));
-    return RILL_OK;
-}
-
-static rill_status fill_mask(void *values, size_t bytes, void *context)
-{
-    const struct padded *group = context;
-    for (size_t i = 0; i < bytes; i++)
-        ((bool *)values)[i] = i % group->tokens < group->lines[i / group->tokens].length;
+    const struct line *line = group;
+    size_t row = line->length * sizeof(int32_t);
+    memset(values, -1, bytes);
+    for (size_t at = 0; at < bytes; at += row, line++)
+        memcpy((char *)values + at, line->ids, line->length * sizeof(int32_t));
     return RILL_OK;
 }
 
@@ -138,11 +126,10 @@ static rill_status embed_group(rill_batch_item *item, const struct line lines[],
 {
     const struct job *job = item->context;
     size_t width = (size_t)job->bert.width;
-    struct padded group = {lines, n, lines->length};
     rill_scope *s = item->scope;
-    rill_shape shape = RILL_SHAPE(n, group.tokens);
-    rill_tensor *t, *in[] = {rill_from_callback(s, RILL_INT32, shape, fill_ids, &group),
-                             rill_from_callback(s, RILL_BOOL, shape, fill_mask, &group)};
+    rill_tensor *ids =
+        rill_from_callback(s, RILL_INT32, RILL_SHAPE(n, lines->length), fill_ids, (void *)lines);
+    rill_tensor *t, *in[] = {ids, rill_greater_equal(s, ids, rill_scalar(s, 0))};
     rill_status status = rill_program_run(s, job->encoder, in, &t);
     t = rill_to(s, t, rill_device_find(rill_device_runtime(rill_scope_device(s)), "cpu"));
     for (size_t i = 0; !status && i < n; i++)

@@ -52,11 +52,9 @@ static struct set load(rill_scope *s, struct idx *file)
     size_t count = file->count;
     uint8_t *pixels = idx_read(file, count);
     idx_close(file);
-    struct set set = {
-        rill_from(s, RILL_UINT8, RILL_SHAPE(count, file->item_size), pixels,
-                  count * file->item_size),
-        rill_from(s, RILL_UINT8, RILL_SHAPE(count), file->labels, count),
-    };
+    rill_shape shape = RILL_SHAPE(count, file->item_size);
+    struct set set = {rill_from(s, RILL_UINT8, shape, pixels, count * file->item_size),
+                      rill_from(s, RILL_UINT8, RILL_SHAPE(count), file->labels, count)};
     free(pixels);
     free(file->labels);
     return set;

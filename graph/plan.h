@@ -58,6 +58,7 @@ struct use {
 };
 
 struct plan_task {
+    const char *name;
     const struct step *steps;
     uint32_t n_steps, n_uses;
     struct use *uses;

@@ -12,8 +12,7 @@ static rill_status launch(const struct plan *plan, const struct plan_task *task,
         return call_run(task->steps, run->data);
     for (const struct use *use = task->uses; use < task->uses + task->n_uses; use++) {
         rill_data **data = &run->data[use->buffer];
-        const char *name = task->n_steps > 1 ? plan->name : task->steps->kernel.name;
-        if (!*data && !(*data = run->new_datum(run, use->buffer, name)))
+        if (!*data && !(*data = run->new_datum(run, use->buffer, task->name)))
             return last_error()->status;
     }
     return bridge_launch(plan, task, run);

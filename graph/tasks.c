@@ -94,7 +94,7 @@ rill_status plan_tasks(struct plan *plan, bool groups)
                may_share_a_task(plan, step + n))
             n++;
         struct plan_task *task = &plan->tasks[plan->n_tasks++];
-        *task = (struct plan_task){step, n};
+        *task = (struct plan_task){n > 1 ? plan->name : step->kernel.name, step, n};
         bool has_addresses =
             step->device == bridge_host(plan->rt) && (int)step->kernel.kind != NODE_CALL;
         plan->is_all_on_host &= has_addresses;

@@ -3,8 +3,8 @@ libcore_la_SOURCES += \
 	%D%/capture.h %D%/check.c %D%/check.h %D%/decompose.c %D%/decompose.h %D%/escape.c \
 	%D%/escape.h %D%/grad.c %D%/import.c %D%/op.c %D%/op.h %D%/read.c %D%/read.h %D%/record.c \
 	%D%/record.h %D%/runtime.c %D%/runtime.h %D%/scope.c %D%/scope.h %D%/start.c %D%/start.h \
-	%D%/storage.c %D%/storage.h %D%/table.h %D%/tensor.c %D%/tensor.h %D%/variants.c \
-	%D%/variants.h %D%/weak.c %D%/weak.h
+	%D%/storage.c %D%/storage.h %D%/table.h %D%/tensor.c %D%/tensor.h %D%/tiny.c %D%/tiny.h \
+	%D%/variants.c %D%/variants.h %D%/weak.c %D%/weak.h
 libcore_la_SOURCES += \
 	%D%/library/attention.c %D%/library/attention.h %D%/library/attention_formulas.c \
 	%D%/library/attention_gradient.c %D%/library/attention_tiles.c %D%/library/block_matmul.c \
@@ -22,9 +22,9 @@ libcore_la_SOURCES += \
 	%D%/library/windows/axes.c %D%/library/windows/axes.h %D%/library/windows/columns.c \
 	%D%/library/windows/columns.h %D%/library/windows/convolution.c \
 	%D%/library/windows/convolution.h %D%/library/windows/filters.c \
-	%D%/library/windows/filters.h \
-	%D%/library/windows/kinds.c %D%/library/windows/kinds.h %D%/library/windows/phases.c %D%/library/windows/phases.h \
-	%D%/library/windows/pooling.c %D%/library/windows/resizing.c
+	%D%/library/windows/filters.h %D%/library/windows/kinds.c %D%/library/windows/kinds.h \
+	%D%/library/windows/phases.c %D%/library/windows/phases.h %D%/library/windows/pooling.c \
+	%D%/library/windows/resizing.c
 libcore_la_SOURCES += \
 	%D%/programs/cache.c %D%/programs/control.c %D%/programs/forms.c %D%/programs/gradient.c \
 	%D%/programs/program.c %D%/programs/program.h %D%/programs/routine.c %D%/programs/run.c \

@@ -80,6 +80,13 @@ static bool repeats(const rill_tensor *x, const rill_tensor *result)
     return repeated;
 }
 
+static void lay_out(rill_tensor *t, int64_t offset, const int64_t strides[])
+{
+    t->offset = tensor_count(t) ? offset : 0;
+    for (size_t i = 0; i < t->rank; i++)
+        t->strides[i] = strides[i]; /* NOLINT(*uninitialized.Assign): the ranks agree */
+}
+
 static void store_in_order(rill_tensor *t, const size_t order[], size_t n)
 {
     for (int64_t stride = 1; n-- > 0; stride *= t->dims[order[n]])
@@ -179,7 +186,7 @@ static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype
 
 rill_tensor *build_held(rill_scope *s, rill_dtype dtype, rill_shape shape, struct held held)
 {
-    if (!UNLIKELY(has_decomposition(held.op.kind)))
+    if (!UNLIKELY(may_decompose(s, held.op.kind)))
         return hold_on(s, s->device, dtype, shape, &held);
     rill_tensor *result = build_blank(s, dtype, shape);
     return decompose(s, &held.op, held.operands, held_count(&held), &result, 1)
@@ -225,7 +232,7 @@ static void hold_several(rill_scope *s, const struct operation *op, rill_tensor 
 void build_several(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
                    size_t n, rill_tensor *results[], size_t n_results)
 {
-    if (has_decomposition(op->kind) && decompose(s, op, operands, n, results, n_results))
+    if (may_decompose(s, op->kind) && decompose(s, op, operands, n, results, n_results))
         return;
     if (n_results > 1)
         hold_several(s, op, operands, n, results, n_results);
@@ -352,13 +359,18 @@ rill_tensor *build_dense(rill_scope *s, rill_tensor *x)
 
 /* ---- Pieces ---- */
 
+/* The positions are never stored, so they can have the layout that a view of them would. */
 struct held held_piece(rill_scope *s, rill_tensor *start, const struct piece *piece)
 {
-    rill_tensor *positions = build_positions(s, tensor_shape(start));
-    return (struct held){
-        {s->origin.op ? s->origin.op : "place", RILL_KERNEL_PLACE, .operand_dtype = start->dtype},
-        {start, piece->tensor,
-         build_view(s, positions, tensor_shape(piece->tensor), piece->offset, piece->strides)}};
+    static const struct operation index = {"arange", .opcode = RILL_OP_INDEX};
+    rill_tensor *positions =
+        new_node(s, s->device, RILL_INT64, tensor_shape(piece->tensor), &index, NULL, 0);
+    if (!is_error(positions)) {
+        lay_out(positions, piece->offset, piece->strides);
+        positions->storage->producer->weight = 0;
+    }
+    return (struct held){{"place", RILL_KERNEL_PLACE, .operand_dtype = start->dtype},
+                         {start, piece->tensor, positions}};
 }
 
 /* The objects of all the pieces are joined at the end, and not once for each. */
@@ -376,10 +388,13 @@ static rill_tensor *with_boxes(rill_scope *s, rill_tensor *t, const struct piece
 rill_tensor *build_pieced(rill_scope *s, rill_dtype dtype, rill_shape shape,
                           const struct piece pieces[], size_t n)
 {
+    for (size_t i = 0; i < n; i++)
+        if (is_error(pieces[i].tensor))
+            return pieces[i].tensor;
     const struct operation nothing = {"empty", .opcode = RILL_OP_CONSTANT, .is_undefined = true};
     rill_tensor *t = new_node(s, s->device, dtype, shape, &nothing, NULL, 0);
     for (size_t i = 0, start = s->count; !is_error(t) && i < n; i++) {
-        if (!is_error(pieces[i].tensor) && tensor_count(pieces[i].tensor) == 0)
+        if (tensor_count(pieces[i].tensor) == 0)
             continue;
         struct held held = held_piece(s, t, &pieces[i]);
         t = new_node(s, s->device, dtype, shape, &held.op, held.operands, held_count(&held));
@@ -394,13 +409,6 @@ rill_tensor *build_pieced(rill_scope *s, rill_dtype dtype, rill_shape shape,
 }
 
 /* ---- Views ---- */
-
-static void lay_out(rill_tensor *t, int64_t offset, const int64_t strides[])
-{
-    t->offset = tensor_count(t) ? offset : 0;
-    for (size_t i = 0; i < t->rank; i++)
-        t->strides[i] = strides[i]; /* NOLINT(*uninitialized.Assign): the ranks agree */
-}
 
 rill_tensor *build_reduced(rill_scope *s, rill_tensor *stored)
 {

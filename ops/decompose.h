@@ -17,9 +17,9 @@ NODE_KINDS(DECLARE_DECOMPOSITION) /* NOLINT(*-redundant-declaration) */
 #define decompose_none NULL
 extern decomposition_fn *const decompositions[N_NODE_KINDS];
 
-static inline bool has_decomposition(int kind)
+static inline bool may_decompose(const rill_scope *s, int kind)
 {
-    return decompositions[kind];
+    return decompositions[kind] && !bridge_surely_accepts(s->device, kind);
 }
 
 /* False, with nothing done, if the scope's device takes the kernel whole. */

@@ -19,8 +19,8 @@ static rill_status check_operands(rill_scope *s, const struct op *op, rill_tenso
     return n ? check_dtype(s, NULL, operands[0]->dtype, op->accepts) : RILL_OK;
 }
 
-static COLD void note_weakness(rill_scope *s, const struct op *op, rill_tensor *const operands[],
-                               size_t n)
+static void note_weakness(rill_scope *s, const struct op *op, rill_tensor *const operands[],
+                          size_t n)
 {
     if (s->weak_depth && s->weak_depth < s->depth)
         return; /* the op that set it is still in progress */
@@ -28,16 +28,9 @@ static COLD void note_weakness(rill_scope *s, const struct op *op, rill_tensor *
     s->weak_depth = computes && weak_are_all(operands, n) ? s->depth : 0;
 }
 
-rill_status op_begin(rill_scope *s, const struct op *op, rill_tensor *const operands[], size_t n)
+static __attribute__((noinline)) rill_status check_unusual(rill_scope *s, const struct op *op,
+                                                           rill_tensor *const operands[], size_t n)
 {
-    if (!s)
-        return RILL_ERR_INVALID;
-    if (s->depth++ == 0) {
-        s->op = op->name;
-        s->origin = (struct origin){op->is_unlisted ? NULL : op->name, s->origin.layer,
-                                    s->origin.serial + 1};
-        s->op_start = s->count;
-    }
     if (check_list(s, operands, n, 0))
         return RILL_ERR_INVALID;
     for (size_t i = 0; i < n; i++) {
@@ -46,9 +39,36 @@ rill_status op_begin(rill_scope *s, const struct op *op, rill_tensor *const oper
             return RILL_ERR_INVALID;
         }
     }
-    if (UNLIKELY(s->weak_depth || weak_are_all(operands, n)))
+    if (s->weak_depth || weak_are_all(operands, n))
         note_weakness(s, op, operands, n);
     return bridge_check(s->rt, s->op) ? RILL_ERR_INVALID : check_operands(s, op, operands, n);
+}
+
+/* Whether that would find nothing. An error has no dtype, and a device has one runtime. */
+static bool are_usual(const rill_scope *s, const struct op *op, rill_tensor *const operands[],
+                      size_t n)
+{
+    if (s->weak_depth || (n && !operands))
+        return false;
+    for (size_t i = 0; i < n; i++)
+        if (!operands[i] || operands[i]->device != s->device || is_error(operands[i]))
+            return false;
+    return (!n || dtype_is(operands[0]->dtype, op->accepts)) && !weak_are_all(operands, n) &&
+           bridge_is_open(s->rt);
+}
+
+rill_status op_begin(rill_scope *s, const struct op *op, rill_tensor *const operands[], size_t n)
+{
+    if (!s)
+        return RILL_ERR_INVALID;
+    if (s->depth++ == 0) {
+        s->op = op->name;
+        s->origin.op = op->is_unlisted ? NULL : op->name;
+        s->origin.serial++;
+        s->origin.is_gradient = false;
+        s->op_start = s->count;
+    }
+    return are_usual(s, op, operands, n) ? RILL_OK : check_unusual(s, op, operands, n);
 }
 
 rill_status op_begin_creating(rill_scope *s, const struct op *op, rill_dtype dtype,

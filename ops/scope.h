@@ -22,6 +22,7 @@ struct rill_scope {
     rill_scope *outer;
     bool of_call; /* its task frees it */
     int64_t clears;
+    size_t tiny_ops;     /* so far; see tiny.c */
     struct build *build; /* of the program that it is for, or NULL */
     rill_tensor **tensors;
     size_t count, capacity;

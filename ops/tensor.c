@@ -14,18 +14,37 @@ static struct storage no_storage;
 rill_tensor tensor_no_memory = {.storage = &(struct storage){.failure = &failure_no_memory}};
 rill_tensor tensor_no_scope = {.storage = &(struct storage){.failure = &no_scope}};
 
+static size_t size_for(rill_shape shape)
+{
+    return sizeof(rill_tensor) + 2 * shape.rank * sizeof(int64_t);
+}
+
+static ALWAYS_INLINE void init(rill_tensor *t, rill_runtime *rt, rill_device *device,
+                               rill_dtype dtype, rill_shape shape)
+{
+    *t = (rill_tensor){{1, 1}, rt, device, .dtype = dtype, .rank = shape.rank};
+    t->strides = t->dims + shape.rank;
+    int64_t step = 1;
+    for (size_t i = shape.rank; i-- > 0; step *= shape.dims[i]) {
+        t->dims[i] = shape.dims[i];
+        t->strides[i] = step;
+    }
+}
+
+static void init_storage(rill_tensor *t)
+{
+    t->is_maker = true;
+    t->storage = (struct storage *)(t->strides + t->rank);
+    *t->storage = (struct storage){1, 2, t};
+}
+
 /* `more` bytes follow its strides. */
 static rill_tensor *allocate(rill_runtime *rt, rill_device *device, rill_dtype dtype,
                              rill_shape shape, size_t more)
 {
-    rill_tensor *t = malloc(sizeof *t + 2 * shape.rank * sizeof(int64_t) + more);
-    if (!t)
-        return NULL;
-    *t = (rill_tensor){{1, 1}, bridge_retain(rt), device, .dtype = dtype, .rank = shape.rank};
-    t->strides = t->dims + shape.rank;
-    for (size_t i = 0; i < shape.rank; i++)
-        t->dims[i] = shape.dims[i];
-    strides_row_major(shape, t->strides);
+    rill_tensor *t = malloc(size_for(shape) + more);
+    if (t)
+        init(t, bridge_retain(rt), device, dtype, shape);
     return t;
 }
 
@@ -33,17 +52,30 @@ static rill_tensor *allocate_maker(rill_runtime *rt, rill_device *device, rill_d
                                    rill_shape shape, size_t more)
 {
     rill_tensor *t = allocate(rt, device, dtype, shape, sizeof(struct storage) + more);
-    if (t) {
-        t->is_maker = true;
-        t->storage = (struct storage *)(t->strides + t->rank);
-        *t->storage = (struct storage){1, 2, t};
-    }
+    if (t)
+        init_storage(t);
     return t;
 }
 
 rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype, rill_shape shape)
 {
     return allocate_maker(rt, device, dtype, shape, 0);
+}
+
+rill_tensor *tensor_new_in_datum(rill_runtime *rt, rill_device *device, rill_dtype dtype,
+                                 rill_shape shape)
+{
+    void *room;
+    rill_data *data = bridge_datum_with_room(rt, (size_t)shape_count(shape) * dtypes[dtype].size,
+                                             size_for(shape) + sizeof(struct storage), &room);
+    if (!data)
+        return NULL;
+    rill_tensor *t = room;
+    init(t, rt, device, dtype, shape);
+    init_storage(t);
+    t->is_in_datum = true;
+    tensor_give(t, data);
+    return t;
 }
 
 rill_tensor *tensor_new_held(rill_runtime *rt, rill_device *device, rill_dtype dtype,
@@ -150,6 +182,10 @@ static void free_memory(rill_tensor *t)
 {
     if (t->label)
         free(t->label);
+    if (t->is_in_datum) {
+        rill_data_release(tensor_data(t));
+        return;
+    }
     bridge_release(t->rt);
     free(t);
 }
@@ -168,7 +204,8 @@ static void end_storage(struct storage *storage, rill_tensor **dead)
         boxes_release(storage->boxes);
     if (LOAD_RELAXED(&storage->failure))
         failure_release(LOAD_RELAXED(&storage->failure));
-    rill_data_release(LOAD_RELAXED(&storage->data));
+    if (LOAD_RELAXED(&storage->data) && !storage->maker->is_in_datum)
+        rill_data_release(LOAD_RELAXED(&storage->data));
 }
 
 static void drop_value(rill_tensor *t, rill_tensor **dead)

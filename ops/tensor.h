@@ -79,6 +79,7 @@ struct rill_tensor {
     struct recipe *recipe;           /* if it is weak, and no constant; see weak.h */
     _Atomic(struct record *) record; /* see record.h */
     char *label;
+    bool is_in_datum;  /* its memory, and its hold on the runtime, are its datum's */
     bool is_maker;     /* of its storage */
     bool has_no_value; /* it has only links left */
     bool is_read_back; /* by its own record's rule */
@@ -138,6 +139,10 @@ bool tensor_is_permuted(const rill_tensor *t, size_t order[], size_t *n);
 
 /* With a storage that has no value yet. */
 rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype, rill_shape shape);
+
+/* The same with a new datum, in one allocation. */
+rill_tensor *tensor_new_in_datum(rill_runtime *rt, rill_device *device, rill_dtype dtype,
+                                 rill_shape shape);
 
 /* With a storage that holds back this op, which gets references to its operands and its detail. */
 rill_tensor *tensor_new_held(rill_runtime *rt, rill_device *device, rill_dtype dtype,

@@ -38,6 +38,9 @@ bool bridge_forbids_moves(const rill_device *device);
 /* Whether the device's backend takes the kernel; for `auto`, whether they all do. */
 bool bridge_accepts(const rill_device *device, const rill_kernel *kernel);
 
+/* Whether it takes every kernel of this kind. */
+bool bridge_surely_accepts(const rill_device *device, int kind);
+
 /* False only if the device runs kernels, but not this one. */
 bool bridge_may_compute(const rill_device *device, const rill_kernel *kernel);
 bool bridge_works_in_place(const rill_device *device);
@@ -63,10 +66,10 @@ rill_status bridge_queue_variant(const rill_device *device, rill_device_task tas
 /* The scope of a task, which `make` makes when it is first needed, and `drop` frees at its end. */
 void *bridge_call_scope(rill_call *call, void *(*make)(rill_runtime *), void (*drop)(void *));
 
-/* Call `function` in a task that comes after the last one with the same `turn`, and wait until it
+/* Call `function` in a task that comes after the last one with the same `datum`, and wait until it
  * has returned. Unlike a lock, that lets a waiting thread help, and cannot deadlock with the tasks
  * that `function` waits for. If this fails, `function` is never called. */
-rill_status bridge_take_turn(rill_data *turn, const char *name, void (*function)(void *),
+rill_status bridge_take_turn(rill_data *datum, const char *name, void (*function)(void *),
                              void *context);
 
 /* ---- Tensors' data (data.c). Any task may read one. Once it is frozen, none may write it. ---- */
@@ -76,6 +79,9 @@ rill_data *bridge_datum_new(rill_runtime *rt, size_t bytes, const char *name, vo
                             void *context);
 rill_data *bridge_datum_adopt(rill_runtime *rt, const void *start, size_t bytes,
                               void (*drop)(void *), void *context);
+
+/* The first of those, with `room` bytes for the caller that last as long. */
+rill_data *bridge_datum_with_room(rill_runtime *rt, size_t bytes, size_t room, void **in_room);
 
 rill_runtime *bridge_runtime_of_datum(const rill_data *data);
 
@@ -133,13 +139,16 @@ enum { BRIDGE_ORIGIN_SIZE = 6144, BRIDGE_ALLOCATION_TEXT_SIZE = 320 };
 void bridge_inspect(const rill_data *data, const rill_device *device, bool is_shared,
                     rill_storage *storage, char *text);
 
-/* ---- Kernels (launch.c) ---- */
+/* ---- Kernels (launch.c and steps.c) ---- */
 
 struct plan;
 struct plan_task;
 struct run;
 
-/* Submit one of a plan's tasks; or, if it is tiny and its inputs are ready, run it here. */
+/* Run a task on the caller, if it is tiny, and it and its data are on the host. */
+bool bridge_take_shortcut(rill_device *device, const struct plan_task *task, const struct run *run);
+
+/* Submit one of a plan's tasks, unless it can take that shortcut. */
 rill_status bridge_launch(const struct plan *plan, const struct plan_task *task,
                           const struct run *run);
 

@@ -31,6 +31,11 @@ rill_data *bridge_datum_adopt(rill_runtime *rt, const void *start, size_t bytes,
     return data;
 }
 
+rill_data *bridge_datum_with_room(rill_runtime *rt, size_t bytes, size_t room, void **in_room)
+{
+    return data_new_with_room(rt, bytes, room, in_room);
+}
+
 rill_runtime *bridge_runtime_of_datum(const rill_data *data)
 {
     return data->rt;

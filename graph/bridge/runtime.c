@@ -83,6 +83,11 @@ bool bridge_accepts(const rill_device *device, const rill_kernel *kernel)
     return all_do;
 }
 
+bool bridge_surely_accepts(const rill_device *device, int kind)
+{
+    return device->info.sure_kinds >> kind & 1;
+}
+
 bool bridge_may_compute(const rill_device *device, const rill_kernel *kernel)
 {
     return !device->backend.accepts || device->backend.accepts(device->state, kernel);

@@ -206,37 +206,54 @@ static void begin(struct mapping *m, struct lowering *l)
     l->n_maps++;
 }
 
-/* The axes of `shape` are walked in the order of `layout`, if that is not NULL. */
-static const rill_map *finish(struct mapping *m, rill_shape shape, const int64_t layout[])
+/* The axes of `shape` are walked in the order of `layout`, if that is not NULL. Without those of
+ * size 1, a shape that is not empty is short enough. Returns the rank, which is at least 1. */
+static size_t walk(const struct mapping *m, rill_shape shape, const int64_t layout[],
+                   int64_t dims[], int64_t strides[][RILL_MAP_MAX_RANK])
 {
-    struct lowering *l = m->l;
-    int64_t dims[RILL_MAP_MAX_RANK], strides[RILL_MAP_MAX_INPUTS][RILL_MAP_MAX_RANK];
-    int64_t *rows[RILL_MAP_MAX_INPUTS];
-    size_t rank = 0; /* without its axes of size 1, a shape that is not empty is short enough */
-    size_t order[MAX_RANK];
-    layout = shape.rank > 1 ? layout : NULL;
+    size_t order[MAX_RANK], rank = 0;
+    layout = layout && shape.rank > 1 && !strides_are_row_major(shape, layout) ? layout : NULL;
     size_t n = layout ? strides_order(shape, layout, order) : shape.rank;
     for (size_t turn = 0; turn < n; turn++) {
         size_t axis = layout ? order[turn] : turn;
-        if (shape.dims[axis] == 1)
+        if ((dims[rank] = shape.dims[axis]) == 1)
             continue;
         for (size_t i = 0; i < m->n_inputs; i++)
             strides[i][rank] = view_stride(m->inputs[i].view, shape.rank - axis);
-        dims[rank++] = shape.dims[axis];
+        rank++;
     }
-    for (size_t i = 0; i < m->n_inputs; i++)
+    int64_t *rows[RILL_MAP_MAX_INPUTS];
+    for (size_t i = 0; rank != 1 && i < m->n_inputs; i++)
         rows[i] = strides[i];
-    rank = rank == 1 ? 1 : strides_merge(rank, dims, m->n_inputs, rows);
+    return rank == 1 ? 1 : strides_merge(rank, dims, m->n_inputs, rows);
+}
 
-    rill_operand inputs[RILL_MAP_MAX_INPUTS];
-    for (size_t i = 0; i < m->n_inputs; i++)
+/* The map and all that it points to are one block. */
+static const rill_map *finish(struct mapping *m, rill_shape shape, const int64_t layout[])
+{
+    int64_t dims[RILL_MAP_MAX_RANK], strides[RILL_MAP_MAX_INPUTS][RILL_MAP_MAX_RANK];
+    size_t rank = walk(m, shape, layout, dims, strides), n = m->n_inputs;
+    rill_map *map = region_take(&m->l->plan->region, sizeof *map + n * sizeof *map->inputs +
+                                                         (n + 1) * rank * sizeof *dims +
+                                                         m->n_steps * sizeof *map->steps);
+    if (!map)
+        return NULL;
+    rill_operand *inputs = (rill_operand *)(map + 1);
+    int64_t *lists = (int64_t *)(inputs + n), count = 1;
+    for (size_t axis = 0; axis < rank; axis++) {
+        count *= lists[axis] = dims[axis];
+        for (size_t i = 0; i < n; i++)
+            lists[(i + 1) * rank + axis] = strides[i][axis];
+    }
+    for (size_t i = 0; i < n; i++)
         inputs[i] =
-            (rill_operand){m->inputs[i].buffer, m->inputs[i].view->offset, KEEP(l, rows[i], rank)};
-    rill_map map = {
-        rank, KEEP(l, dims, rank), m->n_inputs, KEEP(l, inputs, m->n_inputs), m->n_steps, m->steps};
-    l->step->work += MIN(shape_count(shape), INT32_MAX) * map_cost(&map);
-    map.steps = KEEP(l, m->steps, m->n_steps);
-    return KEEP(l, &map, 1);
+            (rill_operand){m->inputs[i].buffer, m->inputs[i].view->offset, lists + (i + 1) * rank};
+    *map = (rill_map){
+        rank,       lists,
+        n,          inputs,
+        m->n_steps, memcpy(lists + (n + 1) * rank, m->steps, m->n_steps * sizeof *m->steps)};
+    m->l->step->work += MIN(count, INT32_MAX) * map_cost(map);
+    return map;
 }
 
 const rill_map *map_of_node(struct lowering *l, const struct node *node)

@@ -378,6 +378,7 @@ typedef struct rill_device_info {
     bool shares_memory;    /**< share() and map() are worth trying */
     /** See rill_kernel. A bool would lie in the padding of 1.0, which a plugin may have filled. */
     uint64_t works_in_place;
+    uint64_t sure_kinds; /**< a bit for each kind that accepts() need not be asked about */
 } rill_device_info;
 
 typedef struct rill_backend {

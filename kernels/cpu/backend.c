@@ -88,6 +88,7 @@ static rill_status open_cpu(rill_device *device, size_t index, const rill_option
         return RILL_ERR_MEMORY;
     }
     info->works_in_place = true;
+    info->sure_kinds = (UINT64_C(1) << RILL_KERNEL_ATTENTION) - 1;
     char blas[128];
     blas_describe(blas, sizeof blas);
     snprintf(info->description, sizeof info->description, "instruction set %s, %s", isa->name,

@@ -1,5 +1,6 @@
 /* Storing a map in order. If an input's elements follow each other along another axis than the
  * last, the map goes by tiles of those two axes, and that input's tile is transposed first. */
+#include "base/fpmode.h"
 #include "kernels/cpu/cursor.h"
 #include "kernels/cpu/evaluate.h"
 
@@ -167,7 +168,42 @@ static rill_status tiles_part(size_t index, void *context)
     return status;
 }
 
-rill_status cpu_map(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
+/* One op on a few elements that lie in a row, or on a constant, needs no plan. */
+static bool map_in_one_loop(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
+{
+    const rill_map *map = kernel->before;
+    const rill_step *last = &map->steps[map->n_steps - 1];
+    if (map->rank > 1 || map->n_steps > 3 || last->opcode <= RILL_OP_WHERE ||
+        last->opcode == RILL_OP_INDEX || kernel->in_place)
+        return false;
+    _Alignas(CACHE_LINE) char repeated[2][4 * KIB];
+    const char *operands[2] = {0};
+    size_t count = (size_t)*map->dims;
+    for (size_t i = 0; i < last->n_args; i++) {
+        const rill_step *step = &map->steps[last->args[i]];
+        size_t size = step_size(step);
+        if (count * size > sizeof *repeated || step->dtype == RILL_BOOL)
+            return false;
+        if (step->opcode == RILL_OP_CONSTANT) {
+            cpu->moves->copies[size](repeated[i], 1, step->constant, 0, count);
+            operands[i] = repeated[i];
+        } else if (step->opcode == RILL_OP_LOAD &&
+                   (*map->inputs[*step->args].strides == 1 || count == 1)) {
+            const rill_operand *input = &map->inputs[*step->args];
+            operands[i] = (char *)buffers[input->buffer] + input->offset * (ptrdiff_t)size;
+        } else {
+            return false;
+        }
+    }
+    fpmode callers = fpmode_default();
+    cpu_op_loop(cpu, last->opcode, map->steps[*last->args].dtype)(buffers[0], operands[0],
+                                                                  operands[1], NULL, count);
+    fpmode_restore(callers);
+    return true;
+}
+
+static __attribute__((noinline)) rill_status
+map_by_plan(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
 {
     struct mapping m;
     plan_init_last(&m.plan, cpu, kernel, buffers);
@@ -181,4 +217,9 @@ rill_status cpu_map(const struct cpu *cpu, const rill_kernel *kernel, void *cons
     choose_tiles(&m);
     return cpu->host->split(cpu->device, (size_t)CEIL_DIV(m.tiles, m.tiles_per_part), tiles_part,
                             &m);
+}
+
+rill_status cpu_map(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
+{
+    return map_in_one_loop(cpu, kernel, buffers) ? RILL_OK : map_by_plan(cpu, kernel, buffers);
 }

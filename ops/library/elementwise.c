@@ -3,6 +3,7 @@
 #include "ops/library/objects.h"
 #include "ops/op.h"
 #include "ops/record.h"
+#include "ops/tiny.h"
 #include "ops/weak.h"
 
 #include <string.h>
@@ -163,6 +164,10 @@ static rill_tensor *widened(struct site *site, size_t which)
 
 static rill_tensor *kernel(const struct site *site, rill_opcode opcode)
 {
+    rill_tensor *tiny = tiny_result(site->s, opcode, site->operands, site->row->n_operands,
+                                    site->dtype, result_dtype(site), site->shape);
+    if (tiny)
+        return tiny;
     struct held held = {{site->row->op.name, .opcode = opcode, .operand_dtype = site->dtype}};
     for (size_t i = 0; i < site->row->n_operands; i++)
         held.operands[i] = site->operands[i];
@@ -226,18 +231,38 @@ static COLD void make_room_for_scalars(struct site *site)
     site->dtype = dtype;
 }
 
+/* Set its dtype and its shape, which may need `dims`. */
+static rill_status check_site(struct site *site, rill_dims *dims)
+{
+    rill_scope *s = site->s;
+    rill_tensor *const *operands = site->operands;
+    size_t n = site->row->n_operands, first = first_value(site->row);
+    const rill_tensor *a = operands[0], *b = operands[n - 1];
+    site->dtype = a->dtype;
+    site->shape = tensor_shape(a);
+    bool are_alike = !first && a->dtype == b->dtype && a->rank == b->rank;
+    for (size_t i = 0; are_alike && i < a->rank; i++)
+        are_alike = a->dims[i] == b->dims[i];
+    if (are_alike && dtype_is(a->dtype, site->row->op.accepts))
+        return RILL_OK;
+    if ((first && check_dtype(s, "the condition", a->dtype, KIND_BOOL)) ||
+        check_promotion(s, operands + first, n - first, &site->dtype) ||
+        check_dtype(s, NULL, site->dtype, site->row->op.accepts) ||
+        check_broadcast(s, operands, n, dims))
+        return RILL_ERR_INVALID;
+    site->shape = dims_shape(dims);
+    return RILL_OK;
+}
+
 static rill_tensor *apply(rill_scope *s, const struct row *row, rill_tensor *const operands[])
 {
-    size_t n = row->n_operands, first = first_value(row);
+    size_t n = row->n_operands;
     struct site site = {s, row, operands};
     rill_dims dims;
     /* The dtype is checked once it is promoted. */
     if (op_begin(s, &(const struct op){row->op.name, FAMILY_ELEMENTWISE, KIND_ANY}, operands, n) ||
-        (first && check_dtype(s, "the condition", operands[0]->dtype, KIND_BOOL)) ||
-        check_promotion(s, operands + first, n - first, &site.dtype) ||
-        check_dtype(s, NULL, site.dtype, row->op.accepts) || check_broadcast(s, operands, n, &dims))
+        check_site(&site, &dims))
         return op_fail(s);
-    site.shape = dims_shape(&dims);
     rill_dtype dtype = result_dtype(&site);
     if (n == 2 && UNLIKELY(weak_may_be_extreme(operands[0]) || weak_may_be_extreme(operands[1])))
         make_room_for_scalars(&site);

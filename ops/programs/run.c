@@ -47,7 +47,7 @@ static rill_status need(rill_scope *s, rill_tensor *x)
 static bool may_take(rill_tensor *x, rill_tensor *const inputs[], size_t n)
 {
     return is_callers_alone(x, inputs, n) && tensor_fills_its_storage(x) &&
-           bridge_thaw(tensor_data(x));
+           !x->storage->maker->is_in_datum && bridge_thaw(tensor_data(x));
 }
 
 /* The run gets the tensor's handle. */

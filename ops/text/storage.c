@@ -36,10 +36,8 @@ _Static_assert(4 * (size_t)LONGEST_KERNEL_NAME + MAX_RANK * sizeof "dim { size: 
                    BRIDGE_ORIGIN_SIZE,
                "an origin fits a line of the log");
 
-rill_data *storage_label(rill_data *data, const rill_tensor *t, const char *name)
+rill_status storage_describe(rill_data *data, const rill_tensor *t, const char *name)
 {
-    if (!data)
-        return NULL;
     struct text text = {name};
     text_put(&text, "step_id: ");
     text_signed(&text, t->storage->step);
@@ -50,7 +48,12 @@ rill_data *storage_label(rill_data *data, const rill_tensor *t, const char *name
     write_type(&text, t);
     char *origin = text_finish(&text);
     bridge_set_origin(data, origin);
-    if (origin)
+    return origin ? RILL_OK : RILL_ERR_MEMORY;
+}
+
+rill_data *storage_label(rill_data *data, const rill_tensor *t, const char *name)
+{
+    if (!data || !storage_describe(data, t, name))
         return data;
     rill_data_release(data);
     return NULL;

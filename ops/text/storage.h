@@ -8,4 +8,7 @@
  * on failure, releases it and returns NULL. Passes NULL on. */
 rill_data *storage_label(rill_data *data, const rill_tensor *t, const char *name);
 
+/* The same, but the datum is kept if this fails. */
+rill_status storage_describe(rill_data *data, const rill_tensor *t, const char *name);
+
 #endif

@@ -32,7 +32,8 @@ static bool holds_own_bytes(const rill_runtime *rt, enum data_kind kind, size_t 
     return kind == DATA_OWNED && bytes <= DATA_OWN_BYTES && !rt->settings.allocator;
 }
 
-rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, const char *function)
+static ALWAYS_INLINE rill_data *create(rill_runtime *rt, size_t bytes, enum data_kind kind,
+                                       size_t room, const char *function)
 {
     if (runtime_check(rt, function))
         return NULL;
@@ -40,8 +41,8 @@ rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, cons
         rill_fail(RILL_ERR_LIMIT, "%s: %zu bytes are past the limit of 2^62", function, bytes);
         return NULL;
     }
-    rill_data *data =
-        alloc_lines(sizeof *data + (holds_own_bytes(rt, kind, bytes) ? bytes : 0), "a datum");
+    rill_data *data = alloc_lines(
+        sizeof *data + (holds_own_bytes(rt, kind, bytes) ? bytes : 0) + room, "a datum");
     if (data)
         *data = (rill_data){
             .rt = runtime_retain(rt),
@@ -51,6 +52,23 @@ rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, cons
             .kind = (uint8_t)kind,
             .handles = 1,
         };
+    return data;
+}
+
+rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, const char *function)
+{
+    return create(rt, bytes, kind, 0, function);
+}
+
+rill_data *data_new_with_room(rill_runtime *rt, size_t bytes, size_t room, void **in_room)
+{
+    size_t own = holds_own_bytes(rt, DATA_OWNED, bytes) ? bytes : 0;
+    size_t before = ROUND_UP(own, sizeof(max_align_t));
+    rill_data *data = create(rt, bytes, DATA_OWNED, before - own + room, "an op");
+    if (data) {
+        data->shared = true;
+        *in_room = (char *)(data + 1) + before;
+    }
     return data;
 }
 

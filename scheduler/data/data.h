@@ -62,6 +62,9 @@ rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, cons
 /* A new datum that any task may read once data_freeze() follows the submit of its writer. */
 rill_data *data_new_shared(rill_runtime *rt, size_t bytes, const char *function);
 
+/* The same, with `room` bytes for the caller that last as long. */
+rill_data *data_new_with_room(rill_runtime *rt, size_t bytes, size_t room, void **in_room);
+
 /* Up to this many bytes lie in the datum itself. */
 enum { DATA_OWN_BYTES = 512 };
 

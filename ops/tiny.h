@@ -1,0 +1,13 @@
+/* Holding back an element-wise op on a few elements costs several times as much as computing it. So
+ * such an op takes the bridge's shortcut as soon as it is called, if its operands are ready. */
+#ifndef OPS_TINY_H
+#define OPS_TINY_H
+
+#include "ops/scope.h"
+
+/* The result, which belongs to the scope, of an opcode on operands that promote to `given`; NULL if
+ * it is to be held back. */
+rill_tensor *tiny_result(rill_scope *s, rill_opcode opcode, rill_tensor *const operands[], size_t n,
+                         rill_dtype given, rill_dtype dtype, rill_shape shape);
+
+#endif

@@ -11,6 +11,8 @@ void lower_call(struct lowering *l, const struct node *node)
 {
     l->step->detail = detail_retain(node->op->detail);
     lower_mention(l, node);
+    for (const struct value *y = node->results; y < node->results + node->n_results; y++)
+        l->plan->buffers[y->buffer - 1].is_from_a_call = true;
     struct operands *all =
         region_take(&l->plan->region, sizeof *all + node->n_operands * sizeof *all->buffers);
     if (!(l->step->arguments = all))

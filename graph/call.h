@@ -6,7 +6,8 @@
 #include "graph/plan.h"
 
 /* Heads the operation's detail. Each operand is dense, from the start of its datum. The function
- * sets each result to a datum that nobody else has, and that is not frozen, unless it fails. */
+ * sets each result to a datum that nobody else has, and that is not frozen, unless it fails or
+ * holds objects. */
 struct callee {
     struct detail detail;
     rill_status (*run)(struct callee *callee, rill_data *const operands[], rill_data *results[]);

@@ -55,7 +55,8 @@ static struct plan_buffer *find_dead_input(struct plan *plan, const struct step 
         struct plan_buffer *b = &plan->buffers[step->buffers[i]];
         bool may_serve = is_a_copy(kernel) ? b->is_given_up || b->role == BUFFER_TEMPORARY
                                            : b->is_given_up && bridge_works_in_place(step->device);
-        if (may_serve && !b->is_output && b->last == at &&
+        bool is_frozen = b->is_from_a_call && b->holds_objects;
+        if (may_serve && !b->is_output && !is_frozen && b->last == at &&
             b->bytes == plan->buffers[*step->buffers].bytes &&
             loads_in_step(is_a_map ? kernel->before : kernel->after, i) &&
             !is_a_factor(kernel->product, i))

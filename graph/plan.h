@@ -21,8 +21,11 @@ struct plan_buffer {
     size_t bytes, offset; /* the second is within the arena */
     void *owner;          /* its value's, which lasts only as long as the graph */
     enum buffer_role role;
-    bool is_given_up;                       /* it is given, and may be written */
-    bool is_output;                         /* it is new, or else was given up */
+    bool is_given_up; /* it is given, and may be written */
+    bool is_output;   /* it is new, or else was given up */
+    bool is_from_a_call;
+    bool holds_objects;                     /* these two are set only if the plan is described */
+    uint8_t alignment;                      /* that its readers need */
     uint32_t same_as;                       /* its own index, unless it is unused */
     uint32_t first, last_write, last, slot; /* steps; the slot is for whoever is listing buffers */
 };
@@ -31,6 +34,12 @@ struct plan_buffer {
 struct location {
     uint32_t use;
     size_t offset;
+};
+
+/* How a kernel sees one of its buffers. */
+struct step_view {
+    struct view view;
+    uint32_t buffer; /* among the step's */
 };
 
 struct step {
@@ -46,8 +55,8 @@ struct step {
     struct location *locations; /* of each; NULL if they are the task's data, in order */
     bool updates;               /* it reads its results too */
 
-    uint32_t n_views;   /* 0 unless the plan is described */
-    struct view *views; /* the results, and then each operand that is loaded */
+    uint32_t n_views;        /* 0 unless the plan is described */
+    struct step_view *views; /* the results, and then each operand that is loaded */
 };
 
 /* A datum that a task names. */
@@ -79,8 +88,8 @@ struct plan {
     struct step *steps;
     struct plan_task *tasks;
     uint32_t n_buffers, n_steps, n_tasks;
-    bool is_all_on_host; /* so its inputs may start within their data */
-    size_t arena_bytes;
+    bool is_all_on_host;                   /* so its inputs may start within their data */
+    size_t arena_bytes, least_arena_bytes; /* the second is the most that is live at once */
 
     /* A program's; see compile.h. */
     rill_data **given;          /* for each buffer, the constant that it is, or NULL */

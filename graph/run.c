@@ -58,9 +58,9 @@ const char *step_shapes(char text[STEP_TEXT_SIZE], const struct step *step)
     if (!step->n_views)
         return NULL;
     for (; i < step->n_views && used < STEP_TEXT_SIZE / 2; i++)
-        used = put_view(text, used, used ? ", " : "", &step->views[i]);
+        used = put_view(text, used, used ? ", " : "", &step->views[i].view);
     const char *arrow = i < step->n_views ? ", ... -> " : used ? " -> " : "-> ";
     for (i = 0; i < step->n_results; i++)
-        used = put_view(text, used, i ? ", " : arrow, &step->views[i]);
+        used = put_view(text, used, i ? ", " : arrow, &step->views[i].view);
     return text;
 }

@@ -26,9 +26,9 @@ libcore_la_SOURCES += \
 	%D%/library/windows/phases.c %D%/library/windows/phases.h %D%/library/windows/pooling.c \
 	%D%/library/windows/resizing.c
 libcore_la_SOURCES += \
-	%D%/programs/cache.c %D%/programs/control.c %D%/programs/forms.c %D%/programs/gradient.c \
-	%D%/programs/program.c %D%/programs/program.h %D%/programs/routine.c %D%/programs/run.c \
-	%D%/programs/stage.c
+	%D%/programs/cache.c %D%/programs/control.c %D%/programs/describe.c %D%/programs/forms.c \
+	%D%/programs/gradient.c %D%/programs/program.c %D%/programs/program.h %D%/programs/roster.c \
+	%D%/programs/routine.c %D%/programs/run.c %D%/programs/stage.c
 libcore_la_SOURCES += \
 	%D%/text/buffer.c %D%/text/buffer.h %D%/text/cells.c %D%/text/cells.h %D%/text/describe.c \
 	%D%/text/digits.c %D%/text/digits.h %D%/text/element.c %D%/text/element.h %D%/text/grid.c \

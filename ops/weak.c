@@ -23,8 +23,9 @@ struct remake {
 
 struct recipe {
     enum method method;
-    bool only_moves; /* real numbers, in this step and in all those beneath it */
-    size_t steps;    /* to follow it, with those of its parts */
+    bool only_moves;   /* real numbers, in this step and in all those beneath it */
+    uint64_t *demands; /* see weak_defer_checks() */
+    size_t steps;      /* to follow it, with those of its parts */
     struct bounds bounds;
     struct held held;
     _Atomic(struct remake *) remakes; /* a push publishes one to the load in remade_once() */
@@ -163,31 +164,40 @@ static rill_tensor *remade(rill_scope *s, rill_tensor *x, rill_dtype target)
 
 /* The first constant beneath `x` that does not fit, or step that computes; NULL if there is none.
  */
-static const rill_tensor *misfit(const rill_tensor *x, rill_dtype dtype)
+static const rill_tensor *misfit(const rill_tensor *x, rill_dtype dtype, bool may_defer)
 {
     if (x->is_scalar)
         return number_fits(dtype, tensor_number(x)) ? NULL : x;
     if (!x->recipe || dtype_is(dtype, KIND_INEXACT | RILL_KIND_FLOAT8))
         return NULL;
+    if (may_defer && x->recipe->demands) {
+        *x->recipe->demands |= UINT64_C(1) << dtype;
+        return NULL;
+    }
     const rill_tensor *found = x->recipe->only_moves ? NULL : x;
     for (size_t i = 0; !found && i < x->recipe->n; i++)
-        found = misfit(x->recipe->parts[i].tensor, dtype);
+        found = misfit(x->recipe->parts[i].tensor, dtype, may_defer);
     return found;
 }
 
 bool weak_fits(const rill_tensor *x, rill_dtype dtype)
 {
-    return !misfit(x, dtype);
+    return !misfit(x, dtype, false);
 }
 
 rill_status weak_check(rill_scope *s, const rill_tensor *x, rill_dtype dtype)
 {
-    if (!(x = misfit(x, dtype)))
+    if (!(x = misfit(x, dtype, true)))
         return RILL_OK;
     return x->is_scalar
                ? check_holds(s, dtype, tensor_number(x))
                : refuse(s, "%s and %s have no common dtype; convert one with rill_astype()",
                         dtypes[dtype].name, dtypes[x->dtype].name);
+}
+
+void weak_defer_checks(rill_tensor *x, uint64_t *demands)
+{
+    x->recipe->demands = demands;
 }
 
 rill_tensor *weak_remade(rill_scope *s, rill_tensor *x, rill_dtype dtype)
@@ -428,7 +438,8 @@ rill_tensor *weak_hold(rill_scope *s, rill_device *device, rill_dtype dtype, ril
     if (is_on_constants(held, dtype))
         return worked_out(s, dtype, shape, held);
     bool only_moves = operation_is(&held->op, RILL_OP_WHERE) ||
-                      operation_is(&held->op, RILL_OP_CAST) || held->op.kind == RILL_KERNEL_GATHER || kind_has(held->op.kind, UPDATES);
+                      operation_is(&held->op, RILL_OP_CAST) ||
+                      held->op.kind == RILL_KERNEL_GATHER || kind_has(held->op.kind, UPDATES);
     if (!only_moves && is_computed_wide(device, held))
         return computed_wide(s, device, dtype, shape, *held);
     rill_tensor *t = build_held_on(s, device, dtype, shape, held);

@@ -5,8 +5,8 @@
  * keeps its number, and any other keeps a recipe, from which it is made again in a wider dtype.
  *
  * - Element-wise ops on constants are worked out at once, as doubles or as exact integers.
- * - Steps that only move values (where, views, joins, gathers and updates) are their own recipe. So a mask
- *   of numbers that meets float32 never costs any float64, and one that meets int64 is exact.
+ * - Steps that only move values (where, views, joins, gathers and updates) are their own recipe. So
+ * a mask of numbers that meets float32 never costs any float64, and one that meets int64 is exact.
  * - Any other step is computed in float64, and that result is the recipe.
  *
  * An op that meets one whose values may lie beyond its dtype's range computes in a wider dtype.
@@ -52,6 +52,10 @@ static inline bool weak_are_all(rill_tensor *const tensors[], size_t n)
 /* Whether a weak tensor may take this dtype; and the same as one of check.h's checks. */
 bool weak_fits(const rill_tensor *x, rill_dtype dtype);
 rill_status weak_check(rill_scope *s, const rill_tensor *x, rill_dtype dtype);
+
+/* For a program's input, whose values are not known yet: weak_check() passes, and sets the dtype's
+ * bit in `demands`, so that each run can check. NULL ends that. */
+void weak_defer_checks(rill_tensor *x, uint64_t *demands);
 
 /* What to cast to `dtype` in place of `x`, so that nothing is lost. Constants need no stand-in. */
 rill_tensor *weak_remade(rill_scope *s, rill_tensor *x, rill_dtype dtype);

@@ -5,7 +5,7 @@
 
 #include "graph/plan.h"
 
-enum { KERNEL_NAME_SIZE = 96, MOST_NAMED = 48 };
+enum { KERNEL_NAME_SIZE = 100, MOST_NAMED = 48 };
 
 struct lowering {
     struct plan *plan;
@@ -15,11 +15,12 @@ struct lowering {
 
     /* The step's lists, so far. */
     uint32_t *buffers;
-    struct view *views; /* NULL unless the plan is described */
+    struct step_view *views; /* NULL unless the plan is described */
     const struct layer *layer;
     size_t n_named, name_length;
     const struct origin *named[MOST_NAMED];
     char name[KERNEL_NAME_SIZE];
+    bool is_cut_short; /* the name */
 };
 
 typedef void lowering_fn(struct lowering *l, const struct node *node);

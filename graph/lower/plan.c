@@ -8,11 +8,14 @@
 
 /* ---- Names ---- */
 
+static const char more[] = "+...";
+
 static void append(struct lowering *l, const char *separator, const char *text)
 {
     size_t before = l->name_length ? strlen(separator) : 0, length = strlen(text);
-    size_t room = sizeof l->name - l->name_length - 1;
+    size_t room = sizeof l->name - l->name_length - sizeof more;
     if (before + length > room) { /* a long label keeps its start, in whole characters */
+        l->is_cut_short = true;
         if (length < sizeof l->name / 2 || room < sizeof l->name / 2)
             return;
         for (length = room / 2; length > 0 && (text[length] & 0xc0) == 0x80;)
@@ -47,7 +50,8 @@ void lower_mention(struct lowering *l, const struct node *node)
 
 static const char *keep_name(struct lowering *l)
 {
-    l->name[l->name_length] = '\0';
+    l->name_length =
+        (size_t)(stpcpy(l->name + l->name_length, l->is_cut_short ? more : "") - l->name);
     if (!l->layer)
         return KEEP(l, l->name, l->name_length + 1);
     size_t length = strlen(l->layer->name);
@@ -77,16 +81,26 @@ static uint32_t buffer_for(struct plan *plan, struct value *value)
     return (value->buffer = ++plan->n_buffers) - 1;
 }
 
+static void describe_use(struct lowering *l, const struct view *view, uint32_t slot)
+{
+    struct plan_buffer *b = &l->plan->buffers[l->buffers[slot]];
+    b->holds_objects = dtype_is(view->dtype, KIND_OBJECT);
+    b->alignment =
+        (uint8_t)MAX(b->alignment, MIN(dtypes[dtype_real(view->dtype)].size, sizeof(double)));
+    l->views[l->step->n_views++] =
+        (struct step_view){{view->dtype, view->rank, KEEP(l, view->dims, view->rank),
+                            KEEP(l, view->strides, view->rank), view->offset},
+                           slot};
+}
+
 static size_t add_buffer(struct lowering *l, struct value *value, const struct view *view)
 {
     struct step *step = l->step;
-    if (UNLIKELY(l->views))
-        l->views[step->n_views++] =
-            (struct view){view->dtype, view->rank, KEEP(l, view->dims, view->rank),
-                          KEEP(l, view->strides, view->rank), view->offset};
     uint32_t buffer = buffer_for(l->plan, value), *slot = &l->plan->buffers[buffer].slot;
     if (*slot >= step->n_buffers || l->buffers[*slot] != buffer)
         l->buffers[ *slot = step->n_buffers++] = buffer;
+    if (UNLIKELY(l->views))
+        describe_use(l, view, *slot);
     return *slot;
 }
 
@@ -107,6 +121,7 @@ static void begin_step(struct lowering *l, const struct node *node, int kind)
     l->kernel->kind = (rill_kernel_kind)kind;
     l->kernel->dtype = dtypes[node->results->view.dtype].carrier;
     l->n_named = l->name_length = 0;
+    l->is_cut_short = false;
     l->layer = NULL;
     for (struct value *y = node->results; y < node->results + node->n_results; y++)
         add_buffer(l, y, &y->view);

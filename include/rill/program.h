@@ -1,7 +1,7 @@
 /* Programs: functions of tensors that Rill sees whole, plans once, and runs many times.
  *
  * Any number of threads and tasks may run one program at once, each in its own scope. The calls
- * that set something up come before its first run.
+ * that set something up come before its first run, or a look at a plan.
  */
 #ifndef RILL_PROGRAM_H
 #define RILL_PROGRAM_H
@@ -95,6 +95,32 @@ RILL_API rill_status rill_program_set_output(rill_program *program, size_t index
 /** These last as long as the program. NULL if there is no such index. */
 RILL_API const rill_port *rill_program_input(const rill_program *program, size_t index);
 RILL_API const rill_port *rill_program_output(const rill_program *program, size_t index);
+
+/* ---- Looking at a plan. These make the one that a run with these inputs would use, and run
+ * nothing. Only the inputs' dtypes and shapes matter, so rill_empty() will do, unless one is taken
+ * by value. A staged program has no plan. ---- */
+
+typedef enum rill_plan_style { RILL_PLAN_TEXT = 0, RILL_PLAN_GRAPHVIZ = 1 } rill_plan_style;
+
+/**
+ * Each kernel with its layer, fused ops and device, and the place, layout and bytes of what it
+ * reads and writes. The wording may change. The caller frees it; NULL on failure.
+ */
+RILL_API char *rill_program_plan(rill_scope *s, rill_program *program, rill_tensor *const inputs[],
+                                 rill_plan_style style);
+
+typedef struct rill_plan_figures {
+    size_t size;
+    size_t kernels RILL_ZERO;
+    size_t tasks RILL_ZERO;
+    size_t arena_bytes RILL_ZERO;       /**< for the host's temporaries, in each run in flight */
+    size_t least_arena_bytes RILL_ZERO; /**< the most of those that is live at once */
+    size_t constant_bytes RILL_ZERO;    /**< that the plan keeps, and may share with others */
+} rill_plan_figures;
+
+/** Set `figures->size` first. */
+RILL_API rill_status rill_program_figures(rill_scope *s, rill_program *program,
+                                          rill_tensor *const inputs[], rill_plan_figures *figures);
 
 /* ---- Branches and loops. They are ops that wait for each condition, a bool of one element. In a
  * `build`, that happens in each run, and they have no gradient. ---- */

@@ -1,5 +1,4 @@
 /* Finding the routine for a run's inputs, or else having it built. */
-#include "base/alloc.h"
 #include "ops/programs/program.h"
 #include "ops/read.h"
 #include "ops/record.h"
@@ -13,10 +12,17 @@ struct key {
     size_t n;
 };
 
+/* A weak one is read as float64 or complex128; and then as integers, if those would be rounded. */
 static size_t words_of_value(const rill_program *program, rill_tensor *const inputs[], size_t i)
 {
-    bool is_read = program->ports[i].flags & RILL_BY_VALUE;
-    return is_read ? CEIL_DIV(2 * tensor_bytes(inputs[i]), sizeof(uint64_t)) : 0;
+    if (!(program->ports[i].flags & RILL_BY_VALUE))
+        return 0;
+    return CEIL_DIV(tensor_bytes(inputs[i]) * (is_weak(inputs[i]) ? 4 : 1), sizeof(uint64_t));
+}
+
+static rill_status read_all(rill_scope *s, rill_tensor *x, uint64_t words[])
+{
+    return tensor_read(x, words, is_error(x) ? 0 : tensor_bytes(x), s->op);
 }
 
 static rill_status read_value(rill_scope *s, rill_tensor *x, size_t index, uint64_t words[],
@@ -25,9 +31,12 @@ static rill_status read_value(rill_scope *s, rill_tensor *x, size_t index, uint6
     if (tensor_bytes(x) > MOST_BY_VALUE || dtype_is(x->dtype, KIND_OBJECT))
         return refuse(s, "input %zu is taken by value, and %s of shape %s is no plain 4 KiB", index,
                       dtypes[x->dtype].name, SHAPE_OF(x));
-    x = is_weak(x) ? form_leaf(s, x, 1) : x;
     memset(words, 0, n * sizeof *words);
-    return tensor_read(x, words, is_error(x) ? 0 : tensor_bytes(x), s->op);
+    rill_status status = read_all(s, is_weak(x) ? form_leaf(s, x, 1) : x, words);
+    if (status || form_of(x) != FORM_WEAK_LONG_INTEGER)
+        return status;
+    rill_dtype whole = weak_fits(x, RILL_INT64) ? RILL_INT64 : RILL_UINT64;
+    return weak_fits(x, whole) ? read_all(s, build_cast(s, x, whole), words + n / 2) : RILL_OK;
 }
 
 static rill_status make_key(rill_scope *s, const rill_program *program, rill_tensor *const inputs[],
@@ -110,7 +119,6 @@ struct request {
     struct failure *failure;
 };
 
-/* Only this drops routines, so the others' plans last while it runs. */
 static void build_in_turn(void *context)
 {
     struct request *r = context;
@@ -118,24 +126,12 @@ static void build_in_turn(void *context)
     if ((r->routine = find(program, r->key)))
         return;
     struct compiling how = {program->options.name, r->s->device, program->skipped_passes};
-    struct plan **others = NULL;
-    size_t capacity = 0;
-    rill_status status = RILL_OK;
-    pthread_mutex_lock(&program->lock);
-    for (const struct routine *each = program->routines; !status && each; each = each->next)
-        if (!(status =
-                  array_reserve(&others, &capacity, how.n_others + 1, sizeof(void *), "a plan")))
-            others[how.n_others++] = each->plan;
-    pthread_mutex_unlock(&program->lock);
-    how.others = others;
-    if (!status)
-        r->routine = routine_build(program, r->s, r->inputs, r->key.words,
-                                   r->key.n * sizeof *r->key.words, &how);
+    r->routine = routine_build(program, r->s, r->inputs, r->key.words,
+                               r->key.n * sizeof *r->key.words, &how);
     if (r->routine)
         insert(program, r->routine);
     else
         r->failure = failure_from_last_error();
-    free(others);
 }
 
 static rill_status check_is_not_building(rill_scope *s, const rill_program *program)
@@ -146,6 +142,16 @@ static rill_status check_is_not_building(rill_scope *s, const rill_program *prog
     return RILL_OK;
 }
 
+static rill_status check_demands(rill_scope *s, const struct routine *routine,
+                                 rill_tensor *const inputs[])
+{
+    for (size_t i = 0; i < routine->n_inputs; i++)
+        for (uint64_t rest = routine->inputs[i].demands; rest; rest &= rest - 1)
+            if (weak_check(s, inputs[i], (rill_dtype)__builtin_ctzll(rest)))
+                return RILL_ERR_INVALID;
+    return RILL_OK;
+}
+
 struct routine *program_routine(rill_scope *s, rill_program *program, rill_tensor *const inputs[])
 {
     uint64_t memory[128];
@@ -153,10 +159,13 @@ struct routine *program_routine(rill_scope *s, rill_program *program, rill_tenso
     struct request r = {program, s, inputs};
     if (!make_key(s, program, inputs, &region, &r.key) && !(r.routine = find(program, r.key)) &&
         !check_is_not_building(s, program) &&
-        !bridge_take_turn(program->turn, "plan", build_in_turn, &r) && r.failure) {
+        !bridge_take_turn(program->roster->turn, "plan", build_in_turn, &r) && r.failure) {
         failure_report(r.failure);
         failure_release(r.failure);
     }
     region_free(&region);
-    return r.routine;
+    if (!r.routine || !check_demands(s, r.routine, inputs))
+        return r.routine;
+    routine_release(r.routine);
+    return NULL;
 }

@@ -35,14 +35,6 @@ static rill_status refuse_unlike(rill_scope *s, size_t index, const struct routi
                   dtypes[t->dtype].name, SHAPE_OF(t));
 }
 
-static rill_status check_is_planned(rill_scope *s, const rill_program *program)
-{
-    return program->options.is_staged
-               ? refuse(s, "%s is staged, so the shapes of its outputs are not known",
-                        program->options.name)
-               : RILL_OK;
-}
-
 /* As one node, whose results say that they have no gradient. */
 static rill_status defer(rill_scope *s, stage_fn *function, struct routine *const routines[2],
                          rill_tensor *const inputs[], size_t n, rill_tensor *outputs[])
@@ -87,7 +79,7 @@ static rill_status run_if(rill_scope *s, rill_tensor *condition, rill_program *c
     struct routine *routines[2] = {0};
     rill_status status = all ? check_condition(s, *all = condition) : RILL_ERR_MEMORY;
     for (size_t i = 0; !status && i < 2; i++)
-        if (check_is_planned(s, programs[i]) ||
+        if (program_check_is_planned(s, programs[i]) ||
             program_check_inputs(s, programs[i], inputs, all + 1 + i * n) ||
             !(routines[i] = program_routine(s, programs[i], all + 1 + i * n)))
             status = RILL_ERR_INVALID;
@@ -109,9 +101,10 @@ rill_status rill_if(rill_scope *s, rill_tensor *condition, rill_program *if_true
         s->depth--; /* one frame checks them all */
         failed = program_begin(s, CALL_ROW, i ? if_false : if_true, inputs, outputs);
     }
-    if (failed || run_if(s, condition, (rill_program *[]){if_true, if_false}, inputs, outputs))
+    if (failed || !if_true || !if_false ||
+        run_if(s, condition, (rill_program *[]){if_true, if_false}, inputs, outputs))
         return op_fail_several(s, outputs, n);
-    return op_end_several(s, outputs, n);
+    return program_end(s, outputs, n);
 }
 
 /* ---- Loops ---- */
@@ -150,7 +143,7 @@ static rill_status check_body(rill_scope *s, const rill_program *body)
             return refuse(s, "input %zu %s", i,
                           i < body->n_outputs ? "changes, and cannot be taken by value"
                                               : "is needed again, and cannot be given up");
-    return check_is_planned(s, body);
+    return program_check_is_planned(s, body);
 }
 
 /* `state` has room for the inputs. What is carried round has a dtype from the start. */
@@ -185,5 +178,5 @@ rill_status rill_while(rill_scope *s, rill_program *body, rill_tensor *const inp
                   !(state = alloc_zeroed(body->n_inputs, sizeof(void *), "a loop")) ||
                   run_while(s, body, inputs, state, outputs);
     free(state);
-    return failed ? op_fail_several(s, outputs, n) : op_end_several(s, outputs, n);
+    return failed ? op_fail_several(s, outputs, n) : program_end(s, outputs, n);
 }

@@ -48,8 +48,7 @@ static rill_status trace(struct routine *routine, const struct request *r, rill_
     rill_status status = rill_grad(s, MUL(forward->outputs[r->of.output].traced, g), list, n, list);
     for (size_t i = 0; i < n; i++)
         routine->outputs[i].traced = list[i];
-    const struct compiling how = {root->plan->name, root->device, root->skipped_passes, &root->plan,
-                                  1};
+    const struct compiling how = {root->plan->name, root->device, root->skipped_passes};
     return status ? status : routine_compile(routine, s, &how);
 }
 
@@ -60,7 +59,7 @@ static void trace_in_turn(void *context)
     if ((r->found = find(r)))
         return;
     struct routine *routine =
-        routine_new(r->of.routine->n_inputs + 1, r->n_wanted, r->key, r->key_size);
+        routine_new(root->roster, r->of.routine->n_inputs + 1, r->n_wanted, r->key, r->key_size);
     rill_tensor **list = routine ? alloc_zeroed(r->n_wanted, sizeof(void *), "gradients") : NULL;
     if (!list || trace(routine, r, list)) {
         r->failure = failure_from_last_error();
@@ -85,7 +84,7 @@ static struct routine *gradient_routine(const struct backward *back, const bool 
         return NULL;
     memcpy(mempcpy(r.key, &r.of, sizeof r.of), r.wanted, n);
     if (!(r.found = find(&r)) &&
-        !bridge_take_turn(r.of.routine->root->turn, "plan", trace_in_turn, &r) && r.failure) {
+        !bridge_take_turn(r.of.routine->roster->turn, "plan", trace_in_turn, &r) && r.failure) {
         failure_report(r.failure);
         failure_release(r.failure);
     }

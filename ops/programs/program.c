@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/sized.h"
+#include "ops/boxes.h"
 #include "ops/weak.h"
 
 ASSERT_NO_TAIL_PADDING(rill_program_options, is_staged);
@@ -31,7 +32,7 @@ rill_program *rill_program_new(rill_runtime *rt, rill_program_fn *build, size_t 
     program->ports = alloc_zeroed(n_inputs + n_outputs, sizeof *program->ports, "a program");
     for (size_t i = 0; program->ports && i < n_inputs + n_outputs; i++)
         program->ports[i].size = sizeof *program->ports;
-    if (program->ports && (program->turn = bridge_datum_new(rt, 0, __func__, NULL, NULL)))
+    if (program->ports && (program->roster = roster_new(rt)))
         return program;
     rill_program_free(program);
     return NULL;
@@ -45,7 +46,7 @@ void rill_program_free(rill_program *program)
         program->routines = routine->next;
     if (program->options.drop)
         program->options.drop(program->context);
-    rill_data_release(program->turn);
+    detail_release((struct detail *)program->roster);
     pthread_mutex_destroy(&program->lock);
     region_free(&program->copies);
     bridge_release(program->rt);
@@ -59,7 +60,7 @@ static rill_status check_is_new(rill_program *program, const void *given, const 
         return RILL_ERR_INVALID;
     program->copies.has_failed = false;
     return program->has_run
-               ? rill_fail(RILL_ERR_INVALID, "%s: the program has run already", function)
+               ? rill_fail(RILL_ERR_INVALID, "%s: the program has been used already", function)
                : RILL_OK;
 }
 
@@ -222,6 +223,22 @@ rill_status program_begin(rill_scope *s, const struct op *op, const rill_program
                                 : refuse(s, "the program belongs to another runtime");
 }
 
+rill_status program_check_is_planned(rill_scope *s, const rill_program *program)
+{
+    return program->options.is_staged
+               ? refuse(s, "%s is staged, so it has no plan", program->options.name)
+               : RILL_OK;
+}
+
+/* Objects are trimmed only here: a stage's must stay those that the plan around it keeps. */
+rill_status program_end(rill_scope *s, rill_tensor *outputs[], size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        if (UNLIKELY(outputs[i]->storage->boxes) && tensor_fills_its_storage(outputs[i]))
+            outputs[i] = boxes_trimmed(s, outputs[i]);
+    return op_end_several(s, outputs, n);
+}
+
 static rill_status run_staged(rill_scope *s, const rill_program *program,
                               rill_tensor *const inputs[], rill_tensor *outputs[])
 {
@@ -260,5 +277,5 @@ rill_status rill_program_run(rill_scope *s, rill_program *program, rill_tensor *
     if (program_begin(s, CALL_ROW, program, inputs, outputs) ||
         program_run(s, program, inputs, outputs))
         return op_fail_several(s, outputs, n);
-    return op_end_several(s, outputs, n);
+    return program_end(s, outputs, n);
 }

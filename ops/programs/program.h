@@ -3,11 +3,13 @@
  *
  *     program.c   the public object
  *     cache.c     finding a run's routine
+ *     roster.c    sharing constants among plans
  *     routine.c   calling `build`, and compiling what it made
  *     run.c       running a routine
  *     gradient.c  gradients through a run
  *     stage.c     a run, a branch or a loop within another program
  *     control.c   branches and loops
+ *     describe.c  a plan as text, as a drawing and in figures
  */
 #ifndef OPS_PROGRAMS_PROGRAM_H
 #define OPS_PROGRAMS_PROGRAM_H
@@ -16,6 +18,21 @@
 #include "ops/op.h"
 
 #include <pthread.h>
+
+/* What a program and its routines have in common. Any of them may be the last to go. */
+struct roster {
+    struct detail detail;
+    rill_data *turn;         /* for calling `build`, and for a routine's traced tensors */
+    pthread_mutex_t lock;    /* for the list */
+    struct routine *members; /* those that have plans, whose constants a new one may share */
+};
+
+/* NULL on failure. */
+struct roster *roster_new(rill_runtime *rt);
+
+/* Plan a member's graph, and add it to the list. */
+rill_status roster_compile(struct routine *routine, struct graph *graph, struct compiling how);
+void roster_leave(struct routine *routine);
 
 struct rill_program {
     rill_runtime *rt;
@@ -26,7 +43,7 @@ struct rill_program {
     rill_program_options options;
     unsigned skipped_passes;
     struct region copies; /* of what those point to */
-    rill_data *turn;      /* for calling `build`, and for a routine's traced tensors */
+    struct roster *roster;
 
     pthread_mutex_t lock; /* for the rest */
     bool has_run;
@@ -65,6 +82,7 @@ struct routine_input {
     uint32_t buffers[2]; /* of its leaves; NO_BUFFER if the plan does not read one */
     bool is_taken;       /* the plan overwrites the first, or hands it out */
     bool may_be_taken;
+    uint64_t demands;                /* if it is weak, a bit for each dtype that it must fit */
     rill_tensor *traced, *leaves[2]; /* in the trace's scope. No leaves: it is a constant. */
 };
 
@@ -79,10 +97,12 @@ struct routine_output {
 struct routine {
     struct detail detail;
     struct plan *plan;
+    struct roster *roster;
+    struct routine *next_member;
     size_t n_inputs, n_outputs;
     struct routine_input *inputs;
     struct routine_output *outputs;
-    bool has_objects;
+    rill_tensor *objects; /* if it has any: a blank with the boxes of all its constants' */
 
     /* A gradient's routine belongs to that of a build, its root, and uses its trace. */
     struct routine *root, *next;
@@ -92,7 +112,6 @@ struct routine {
     /* In a root. */
     struct build build;
     rill_scope *trace; /* kept only if an input was watched */
-    rill_data *turn;
     rill_device *device;
     unsigned skipped_passes;
     atomic_size_t n_sound;               /* of its plan's constants, as far as is known */
@@ -100,18 +119,18 @@ struct routine {
 };
 
 /* With no plan yet. NULL on failure. */
-struct routine *routine_new(size_t n_inputs, size_t n_outputs, const void *key, size_t key_size);
+struct routine *routine_new(struct roster *roster, size_t n_inputs, size_t n_outputs,
+                            const void *key, size_t key_size);
 
 /* False if it is worth building again. */
 bool routine_is_sound(struct routine *routine);
 
 /* Give a routine an input like `x`, in the scope of its trace. Returns that, or an error. */
-rill_tensor *routine_trace_input(rill_scope *trace, struct routine_input *input, rill_tensor *x,
+rill_tensor *routine_trace_input(rill_scope *s, struct routine_input *input, rill_tensor *x,
                                  bool is_watched);
 
 /* Plan the routine's traced outputs. */
-rill_status routine_compile(struct routine *routine, rill_scope *trace,
-                            const struct compiling *how);
+rill_status routine_compile(struct routine *routine, rill_scope *s, const struct compiling *how);
 
 /* Call the program's `build`, in its turn. NULL on failure. */
 struct routine *routine_build(const rill_program *program, const rill_scope *s,
@@ -127,11 +146,15 @@ static inline void routine_release(struct routine *routine)
  * them, with a reference. NULL on failure. */
 struct routine *program_routine(rill_scope *s, rill_program *program, rill_tensor *const inputs[]);
 
-/* Begin an op that runs a program; and the rest of a run. */
+/* Begin an op that runs a program; end one that has not failed; and the rest of a run. */
 rill_status program_begin(rill_scope *s, const struct op *op, const rill_program *program,
                           rill_tensor *const inputs[], rill_tensor *outputs[]);
+rill_status program_end(rill_scope *s, rill_tensor *outputs[], size_t n);
 rill_status program_run(rill_scope *s, rill_program *program, rill_tensor *const inputs[],
                         rill_tensor *outputs[]);
+
+/* Refuse one that is staged. */
+rill_status program_check_is_planned(rill_scope *s, const rill_program *program);
 
 /* Call `build`, and check its outputs. */
 rill_status program_call_build(const rill_program *program, rill_scope *s,

@@ -18,18 +18,21 @@ static void end_routine(struct detail *detail)
     for (size_t i = 0; i < routine->build.n_watched; i++)
         tensor_unref(routine->build.watched[i]);
     free(routine->build.watched);
+    tensor_unref(routine->objects);
     rill_scope_free(routine->trace);
-    rill_data_release(routine->turn);
+    roster_leave(routine);
     plan_release(routine->plan);
 }
 
-struct routine *routine_new(size_t n_inputs, size_t n_outputs, const void *key, size_t key_size)
+struct routine *routine_new(struct roster *roster, size_t n_inputs, size_t n_outputs,
+                            const void *key, size_t key_size)
 {
     struct routine *routine = detail_new(sizeof *routine + n_inputs * sizeof *routine->inputs +
                                          n_outputs * sizeof *routine->outputs + key_size);
     if (!routine)
         return NULL;
     routine->detail.clean_up = end_routine;
+    routine->roster = (struct roster *)detail_retain(&roster->detail);
     routine->root = routine;
     routine->n_inputs = n_inputs;
     routine->n_outputs = n_outputs;
@@ -96,12 +99,15 @@ rill_status program_call_build(const rill_program *program, rill_scope *s,
 
 /* ---- Compiling ---- */
 
-/* Each output is all of a buffer of its own, in row-major order, that every run writes. */
+/* Each output is all of a buffer of its own, in row-major order, that every run writes. Objects
+ * may come from a call, whose buffer cannot be written; any other copy of them is fused or dropped.
+ */
 static rill_tensor *in_own_buffer(rill_scope *s, struct capture *c, rill_tensor *y)
 {
     const struct producer *producer = y->storage->producer;
     bool has_one = tensor_is_symbolic(y) && producer->op.kind != NODE_INPUT &&
-                   tensor_fills_its_storage(y) && !capture_is_output(c, y);
+                   !dtype_is(y->dtype, KIND_OBJECT) && tensor_fills_its_storage(y) &&
+                   !capture_is_output(c, y);
     return has_one ? y : build_own_copy(s, y);
 }
 
@@ -118,9 +124,24 @@ static rill_status capture_outputs(struct routine *routine, rill_scope *s, struc
         if (!(output->model = tensor_new(s->rt, y->device, y->dtype, tensor_shape(y))))
             return fail_memory(sizeof *y, "a plan");
         output->is_reduced = output->traced->reduced;
-        output->model->storage->boxes = boxes_retain(y->storage->boxes);
     }
     return RILL_OK;
+}
+
+static rill_status gather_objects(struct routine *routine, rill_scope *s, struct graph *graph)
+{
+    size_t n = 0;
+    FOR_EACH_VALUE (value, graph)
+        n += dtype_is(value->view.dtype, KIND_OBJECT);
+    if (!n)
+        return RILL_OK;
+    rill_tensor **all = region_take(&graph->region, n * sizeof(void *)), **next = all;
+    if (!all || !(routine->objects = tensor_new(s->rt, s->device, RILL_BOOL, RILL_SHAPE_SCALAR)))
+        return fail_memory(sizeof(rill_tensor), "a plan");
+    FOR_EACH_VALUE (value, graph)
+        if (dtype_is(value->view.dtype, KIND_OBJECT))
+            *next++ = value->owner;
+    return boxes_join(&routine->objects->storage->boxes, all, n);
 }
 
 static void find_buffers(struct routine *routine, const struct capture *c,
@@ -160,15 +181,20 @@ rill_status routine_compile(struct routine *routine, rill_scope *s, const struct
         if (value)
             value->is_given_up = true;
     }
-    FOR_EACH_VALUE (value, &c->graph)
-        routine->has_objects |= dtype_is(value->view.dtype, KIND_OBJECT);
-    if (!status && !(routine->plan = plan_compile(&c->graph, how)))
-        status = last_error()->status;
-    if (!status)
+    status = status ? status : gather_objects(routine, s, &c->graph);
+    status = status ? status : roster_compile(routine, &c->graph, *how);
+    if (routine->plan)
         find_buffers(routine, c, values);
     capture_close(c);
     free(c);
     return status;
+}
+
+static void defer_checks(struct routine *routine, bool defers)
+{
+    for (struct routine_input *in = routine->inputs; in < routine->inputs + routine->n_inputs; in++)
+        if (in->leaves[1])
+            weak_defer_checks(in->traced, defers ? &in->demands : NULL);
 }
 
 /* `list` has room for the inputs and the outputs. */
@@ -186,8 +212,10 @@ static rill_status trace(struct routine *routine, const rill_program *program,
         if (is_error(list[i]))
             return rill_status_of(list[i]);
     }
+    defer_checks(routine, true);
     rill_tensor **outputs = list + program->n_inputs;
     rill_status status = program_call_build(program, s, list, outputs);
+    defer_checks(routine, false);
     for (size_t i = 0; !status && i < program->n_outputs; i++) {
         routine->outputs[i].traced = scope_keep(s, tensor_ref(outputs[i]));
         status = is_error(routine->outputs[i].traced) ? rill_status_of(routine->outputs[i].traced)
@@ -200,7 +228,8 @@ struct routine *routine_build(const rill_program *program, const rill_scope *s,
                               rill_tensor *const inputs[], const void *key, size_t key_size,
                               const struct compiling *how)
 {
-    struct routine *routine = routine_new(program->n_inputs, program->n_outputs, key, key_size);
+    struct routine *routine =
+        routine_new(program->roster, program->n_inputs, program->n_outputs, key, key_size);
     rill_tensor **list =
         routine ? alloc_zeroed(program->n_inputs + program->n_outputs, sizeof(void *), "a plan")
                 : NULL;
@@ -212,7 +241,6 @@ struct routine *routine_build(const rill_program *program, const rill_scope *s,
                                         s->build, record_count(s->rt)};
         routine->trace->device = s->device;
         routine->trace->build = &routine->build;
-        routine->turn = rill_data_retain(program->turn);
         routine->device = s->device;
         routine->skipped_passes = how->skipped;
         status = trace(routine, program, inputs, list, is_watched);

@@ -16,10 +16,11 @@ static rill_data *new_datum(const struct run *run, uint32_t buffer, const char *
     const struct running *r = run->context;
     const struct plan *plan = r->routine->plan;
     const struct plan_buffer *b = &plan->buffers[buffer];
+    struct boxes *boxes = b->holds_objects || b->role == BUFFER_ARENA ? r->boxes : NULL;
     rill_data *data =
-        bridge_datum_new(plan->rt, b->bytes, name, r->boxes ? boxes_release : NULL, r->boxes);
-    if (data && r->boxes)
-        boxes_retain(r->boxes);
+        bridge_datum_new(plan->rt, b->bytes, name, boxes ? boxes_release : NULL, boxes);
+    if (data && boxes)
+        boxes_retain(boxes);
     return b->owner && UNLIKELY(bridge_logs_memory(plan->rt)) ? storage_label(data, b->owner, name)
                                                               : data;
 }
@@ -71,11 +72,21 @@ static rill_status take(rill_scope *s, struct running *r, rill_tensor *const inp
     return RILL_OK;
 }
 
+/* A bitcast may read it as wider elements than its own. */
+static bool is_aligned(const rill_tensor *x, size_t alignment)
+{
+    size_t size = dtypes[x->dtype].size;
+    const rill_data *data = tensor_data(x);
+    return ((size_t)x->offset * size & (alignment - 1)) == 0 &&
+           (!data || bridge_is_aligned(data, alignment));
+}
+
 static rill_status lend(rill_scope *s, struct running *r, rill_tensor *x, uint32_t buffer)
 {
     const struct plan *plan = r->routine->plan;
     x = build_portable(s, x, s->device);
-    if (!tensor_is_dense(x) || (x->offset && !plan->is_all_on_host))
+    if (!tensor_is_dense(x) || (x->offset && !plan->is_all_on_host) ||
+        !is_aligned(x, plan->buffers[buffer].alignment))
         x = build_own_copy(s, x);
     rill_status status = need(s, x);
     if (status)
@@ -111,10 +122,10 @@ static rill_status bind_inputs(rill_scope *s, struct running *r, rill_tensor *co
 static rill_status join_boxes(struct running *r, rill_tensor *const inputs[])
 {
     const struct routine *routine = r->routine;
-    size_t n = routine->n_inputs + routine->n_outputs;
+    size_t n = routine->n_inputs + 1;
     rill_tensor **all = region_take(&r->region, n * sizeof(void *));
     for (size_t i = 0; all && i < n; i++)
-        all[i] = i < routine->n_inputs ? inputs[i] : routine->outputs[i - routine->n_inputs].model;
+        all[i] = i < routine->n_inputs ? inputs[i] : routine->objects;
     return all ? boxes_join(&r->boxes, all, n) : RILL_ERR_MEMORY;
 }
 
@@ -133,10 +144,8 @@ static rill_tensor *output_of(rill_scope *s, const struct running *r,
         return y;
     }
     tensor_give(y, data);
-    if (dtype_is(y->dtype, KIND_OBJECT)) {
+    if (dtype_is(y->dtype, KIND_OBJECT))
         y->storage->boxes = boxes_retain(r->boxes);
-        return boxes_trimmed(s, y);
-    }
     return output->is_reduced ? build_reduced(s, y) : y;
 }
 
@@ -159,7 +168,7 @@ rill_status routine_run(rill_scope *s, struct routine *routine, rill_tensor *con
     struct running r = {routine, .region = {(char *)few, sizeof few}};
     if (!(r.data = region_copy(&r.region, plan->given, plan->n_buffers * sizeof(void *))))
         return RILL_ERR_MEMORY;
-    rill_status status = routine->has_objects ? join_boxes(&r, inputs) : RILL_OK;
+    rill_status status = routine->objects ? join_boxes(&r, inputs) : RILL_OK;
     status = status ? status : bind_inputs(s, &r, inputs);
     status = status ? status : plan_run(plan, &(struct run){r.data, r.starts, new_datum, &r});
     for (size_t i = 0; !status && i < routine->n_outputs; i++)

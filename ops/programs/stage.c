@@ -116,6 +116,17 @@ static rill_status list_leaves(rill_scope *s, struct stage *stage, rill_tensor *
     return RILL_OK;
 }
 
+/* A result may point to the routines' constants. */
+static rill_tensor *with_objects(rill_scope *s, rill_tensor *y, struct routine *const routines[2])
+{
+    rill_tensor *holders[2];
+    size_t n = 0;
+    for (size_t i = 0; dtype_is(y->dtype, KIND_OBJECT) && i < 2; i++)
+        if (routines[i] && routines[i]->objects)
+            holders[n++] = routines[i]->objects;
+    return n && boxes_join(&y->storage->boxes, holders, n) ? scope_fail(s) : y;
+}
+
 rill_status stage_defer(rill_scope *s, stage_fn *function, struct routine *const routines[2],
                         rill_tensor *const inputs[], size_t n, rill_tensor *outputs[])
 {
@@ -129,8 +140,9 @@ rill_status stage_defer(rill_scope *s, stage_fn *function, struct routine *const
                             s->device,
                             s->op,
                             n};
-    for (size_t i = 0; i < 2 && routines[i]; i++)
-        detail_retain(&routines[i]->root->detail);
+    detail_retain(&first->root->detail);
+    if (routines[1])
+        detail_retain(&routines[1]->root->detail);
     rill_tensor **leaves = alloc_zeroed(2 * n, sizeof(void *), "a stage");
     size_t n_leaves = 0;
     rill_status status =
@@ -143,7 +155,8 @@ rill_status stage_defer(rill_scope *s, stage_fn *function, struct routine *const
         const struct operation op = {s->op, NODE_CALL, .detail = &stage->callee.detail};
         build_several(s, &op, leaves, n_leaves, outputs, first->n_outputs);
         for (size_t i = 0; i < first->n_outputs; i++)
-            outputs[i] = first->outputs[i].is_reduced ? build_reduced(s, outputs[i]) : outputs[i];
+            outputs[i] = first->outputs[i].is_reduced ? build_reduced(s, outputs[i])
+                                                      : with_objects(s, outputs[i], routines);
     }
     free(leaves);
     detail_release(&stage->callee.detail);

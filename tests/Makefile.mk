@@ -25,6 +25,10 @@ check_PROGRAMS += %D%/run
 	%D%/scalars_test.c %D%/shape_test.c %D%/sorting_test.c %D%/storage_test.c %D%/tasks_test.c \
 	%D%/tensor_test.c %D%/text_test.c %D%/topology_test.c %D%/trace_test.c %D%/values_test.c \
 	%D%/window_test.c
+# Programs and their plans.
+%C%_run_SOURCES += \
+	%D%/arena_test.c %D%/building.h %D%/passes_test.c %D%/plans_test.c %D%/program_runs_test.c \
+	%D%/random_program_test.c
 # What the suites share.
 %C%_run_SOURCES += \
 	%D%/array.c %D%/array.h %D%/batch_job.c %D%/batch_job.h %D%/blas_shim.h %D%/driver_shim.h \

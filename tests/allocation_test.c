@@ -1,4 +1,5 @@
 /* Each allocation of a varied program fails in turn. The linker sends librill's calls here. */
+#include "tests/building.h"
 #include "tests/every_op.h"
 #include "tests/stored.h"
 
@@ -408,6 +409,190 @@ TEST_EACH(every_allocation_for_packing_and_variants_may_fail, 2, ANYWHERE)
     } while (countdown < 0);
     EXPECT(!troubled);
 }
+
+/* ---- Programs ---- */
+
+static void expect_total(rill_scope *scope, rill_tensor *t, double expected)
+{
+    double total = 0;
+    if (fine(rill_item(G(sum, t, RILL_ALL_AXES, false), &total)))
+        EXPECT_EQ(total, expected);
+}
+
+/* Its weights are folded, and it has several outputs, an arena and an update. */
+BUILD(layer)
+{
+    fine(G(scope_set_layer, "layer"));
+    rill_tensor *weights =
+        G(abs, G(from, RILL_FLOAT32, RILL_SHAPE(2, 2), (float[]){-1, 0, 0, -2}, 16));
+    rill_tensor *y = G(matmul, G(matmul, in[0], weights), weights);
+    out[0] = G(slice_update, in[0], 0, 0, 1, 1, G(multiply, G(narrow, y, 0, 0, 1), in[1]));
+    out[1] = G(top_k, y, 1, 1, NULL);
+}
+
+BUILD(halved)
+{
+    out[0] = G(multiply, in[0], G(scalar, 0.5));
+}
+
+BUILD(negated)
+{
+    out[0] = G(negative, in[0]);
+}
+
+enum { LAYER, HALVED, NEGATED, BODY, WHOLE, STAGED, WORDS, N_PROGRAMS };
+static rill_program *programs[N_PROGRAMS];
+
+/* Halves what is over 3, and negates the rest, until it is negative. */
+BUILD(loop_body)
+{
+    fine(rill_if(scope, G(greater, in[1], G(scalar, 3)), programs[HALVED], programs[NEGATED],
+                 &in[1], &out[1]));
+    out[0] = G(greater, out[1], G(scalar, 0));
+}
+
+BUILD(whole)
+{
+    rill_tensor *y = first_output(scope, programs[LAYER], IN(in[0], G(scalar, 2)));
+    rill_tensor *state[] = {G(ones, RILL_BOOL, RILL_SHAPE_SCALAR), G(sum, y, RILL_ALL_AXES, false)};
+    if (fine(rill_while(scope, programs[BODY], state, state)))
+        out[0] = state[1];
+}
+
+BUILD(words)
+{
+    out[0] =
+        G(concat, LIST(in[0], G(from, RILL_STRING, RILL_SHAPE(1), &(rill_string){"b", 1}, 16)), 0);
+}
+
+static void make_programs(rill_runtime *runtime)
+{
+    static const struct {
+        rill_program_fn *build;
+        size_t n_inputs, n_outputs;
+    } rows[N_PROGRAMS] = {{layer, 2, 2}, {halved, 1, 1}, {negated, 1, 1}, {loop_body, 2, 2},
+                          {whole, 1, 1}, {whole, 1, 1},  {words, 1, 1}};
+    for (size_t i = 0; i < N_PROGRAMS; i++)
+        programs[i] = made(
+            rill_program_new(runtime, rows[i].build, rows[i].n_inputs, rows[i].n_outputs, NULL));
+    fine(rill_program_set_options(programs[STAGED],
+                                  RILL_PROGRAM_OPTIONS(.name = "stages", .is_staged = 1)));
+    fine(rill_program_set_input(
+        programs[LAYER], 0,
+        RILL_PORT(.name = "x", .shape = &RILL_SHAPE(-1, 2), .flags = RILL_GIVEN_UP)));
+}
+
+static rill_tensor *ones(rill_scope *scope, int64_t rows)
+{
+    rill_tensor *row = G(from, RILL_FLOAT32, RILL_SHAPE(1, 2), (float[]){1, 1}, 8);
+    return G(tile, row, RILL_SHAPE(rows, 1));
+}
+
+static void run_a_layer(rill_scope *scope)
+{
+    for (int64_t rows = 2; rows <= 8192; rows *= 4096) { /* the second needs tasks */
+        rill_tensor *out[2] = {0};
+        fine(rill_program_run(scope, programs[LAYER], IN(ones(scope, rows), G(scalar, 2)), out));
+        expect_total(scope, out[0], 8 + 2 * (double)rows);
+        expect_total(scope, out[1], 4 * (double)rows);
+    }
+    rill_tensor *word = G(from, RILL_STRING, RILL_SHAPE(1), &(rill_string){"a", 1}, 16);
+    expect_total(scope, G(equal, first_output(scope, programs[WORDS], &word), word), 1);
+}
+
+static void differentiate_a_layer(rill_scope *scope)
+{
+    rill_tensor *x = G(watch, ones(scope, 2)), *g;
+    rill_tensor *y = first_output(scope, programs[LAYER], IN(x, G(scalar, 2)));
+    fine(rill_grad(scope, G(square, y), &x, 1, &g));
+    expect_total(scope, g, 8 + 128 + 2 + 2);
+    fine(rill_grad(scope, g, &x, 1, &g));
+    expect_total(scope, g, 8 + 128 + 2 + 2);
+}
+
+static void branch_and_loop(rill_scope *scope)
+{
+    expect_total(scope, first_output(scope, programs[WHOLE], IN(ones(scope, 2))), -3);
+    expect_total(scope, first_output(scope, programs[STAGED], IN(ones(scope, 2))), -3);
+}
+
+static void print_a_plan(rill_scope *scope)
+{
+    rill_tensor *in[] = {ones(scope, 2), G(scalar, 2)};
+    for (rill_plan_style style = 0; style <= RILL_PLAN_GRAPHVIZ; style++) {
+        char *text = made(rill_program_plan(scope, programs[LAYER], in, style));
+        EXPECT(text ? strstr(text, "output 1") && text[strlen(text) - 1] == '\n'
+                    : *rill_last_error());
+        free(text);
+    }
+    rill_plan_figures figures = {sizeof figures};
+    EXPECT(!fine(rill_program_figures(scope, programs[LAYER], in, &figures)) ||
+           figures.arena_bytes);
+}
+
+TEST_EACH(every_allocation_of_a_program_may_fail_and_a_later_run_works, 16, ANYWHERE)
+{
+    static void (*const ways_to_use[])(rill_scope *) = {run_a_layer, differentiate_a_layer,
+                                                        branch_and_loop, print_a_plan};
+    void (*use)(rill_scope *) = ways_to_use[variant / 4];
+    bool is_traced = variant & 2;
+    for_good = variant % 2;
+    countdown = LONG_MAX;
+    armed = true;
+    start(RILL_OPTIONS(.workers = is_traced ? 2 : 1,
+                       .trace = is_traced ? scratch("trace.json") : NULL));
+    long n = -1, left; /* the first round fills the runtime's own pools */
+    do {
+        countdown = n < 0 ? LONG_MAX : n;
+        troubled = false;
+        make_programs(rt);
+        bool were_made = !troubled;
+        use(s);
+        rill_scope_clear(s);
+        left = atomic_exchange(&countdown, LONG_MAX);
+        EXPECT_THAT(left < 0 || !troubled, "%s", rill_last_error());
+        troubled = false;
+        if (were_made)
+            use(s);
+        EXPECT_THAT(!troubled, "after failing allocation %ld: %s", n, rill_last_error());
+        rill_scope_clear(s);
+        for (size_t i = 0; i < N_PROGRAMS; i++)
+            rill_program_free(programs[i]);
+    } while (n++ < 0 || left < 0);
+    troubled = true;
+    fine(rill_runtime_free(rt));
+    rt = NULL;
+    stop();
+    armed = false;
+    EXPECT_THAT(live == 0 && n > 50, "%ld failures leak %ld blocks", n, (long)live);
+}
+
+TEST(a_stream_of_new_shapes_stays_in_bounded_memory)
+{
+    countdown = LONG_MAX;
+    armed = true;
+    TRACKED(.workers = 1);
+    make_programs(rt);
+    long blocks = 0;
+    size_t bytes = 0;
+    for (int64_t rows = 600; rows > 0; rows--, rill_scope_clear(s)) {
+        blocks = rows == 550 ? live : blocks;
+        bytes = rows == 550 ? bytes_in_use() : bytes;
+        EXPECT_THAT(rows > 550 || (live <= blocks + 16 && bytes_in_use() <= bytes),
+                    "%ld blocks have become %ld", blocks, (long)live);
+        rill_tensor *x = F(watch, ones(s, rows)), *g;
+        OK(rill_grad(s, first_output(s, programs[LAYER], IN(x, F(scalar, 2))), &x, 1, &g));
+        expect_total(s, g, 8 + 2 * (double)rows);
+        OK(rill_eval(first_output(s, programs[WHOLE], IN(ones(s, rows)))));
+    }
+    for (size_t i = 0; i < N_PROGRAMS; i++)
+        rill_program_free(programs[i]);
+    stop();
+    armed = false;
+    EXPECT(live == 0 && !troubled);
+}
+
+/* ---- Text, files and batches ---- */
 
 static void sink(const char *line UNUSED, void *context UNUSED) {}
 

@@ -103,6 +103,7 @@ static struct lack {
     {NEEDS_ROOT, false, "they act as several users, which only root can"},
     {NEEDS_ACLS, false, "the build's file system has no ACLs or extended attributes"},
     {NEEDS_MOUNTS, false, "this process may not have mounts of its own"},
+    {NEEDS_GRAPHVIZ, false, "Graphviz is not installed"},
 };
 
 static void on_opencl(void)
@@ -180,6 +181,7 @@ int main(int argc UNUSED, char **argv)
     lacks[7].lacking = !can_change_users();
     lacks[8].lacking = is_unsupported("system.posix_acl_access") || is_unsupported("user.rill");
     lacks[9].lacking = !can_mount();
+    lacks[10].lacking = access("/usr/bin/dot", X_OK);
 
     char *names[COUNT_OF(entries)];
     SRunner *runner = srunner_create(NULL);

@@ -53,6 +53,7 @@ enum {
     X(RILL_KERNEL_MATMUL,          0,   TAKES_AFTER, 1,     lower_product,   none) \
     X(RILL_KERNEL_MATMUL_REDO,     04,  0,           1,     lower_redo,      none) \
     X(RILL_KERNEL_ATTENTION,       0,   0,           1,     lower_attention, attention) \
+    X(RILL_KERNEL_ATTENTION_WEIGHTS, 0, 0,           1,     lower_attention, attention) \
     X(RILL_KERNEL_CONV,            0,   0,           1,     lower_windows,   conv) \
     X(RILL_KERNEL_CONV_TRANSPOSE,  0,   0,           1,     lower_windows,   conv_transpose) \
     X(RILL_KERNEL_MAX_POOL,        0,   0,           1,     lower_windows,   max_pool) \

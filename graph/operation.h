@@ -62,6 +62,9 @@ struct operation {
             uint64_t distribution, seed, counter;
         };
         struct {
+            int64_t is_causal, diagonal, spare; /* see rill_attending */
+        };
+        struct {
             uint64_t build, index, unused; /* of an input, or of a result */
         };
     };

@@ -7,7 +7,7 @@ libcore_la_SOURCES += \
 	%D%/variants.c %D%/variants.h %D%/weak.c %D%/weak.h
 libcore_la_SOURCES += \
 	%D%/library/attention.c %D%/library/attention.h %D%/library/attention_formulas.c \
-	%D%/library/attention_gradient.c %D%/library/attention_tiles.c %D%/library/block_matmul.c \
+	%D%/library/attention_gradient.c %D%/library/attention_kernels.c %D%/library/attention_tiles.c %D%/library/block_matmul.c \
 	%D%/library/casts.c %D%/library/contraction.c %D%/library/contraction.h \
 	%D%/library/creation.c %D%/library/custom.c %D%/library/custom.h %D%/library/einsum.c \
 	%D%/library/elementwise.c %D%/library/indexing.c %D%/library/indexing.h \
@@ -16,6 +16,7 @@ libcore_la_SOURCES += \
 	%D%/library/objects.h %D%/library/quantize.c %D%/library/quantize.h %D%/library/random.c \
 	%D%/library/reductions.c %D%/library/reductions.h %D%/library/scans.c %D%/library/sets.c \
 	%D%/library/slices.c %D%/library/slices.h %D%/library/sorting.c %D%/library/statistics.c \
+	%D%/library/scatters.c %D%/library/scatters.h \
 	%D%/library/strips.c %D%/library/strips.h %D%/library/tiles.c %D%/library/tiles.h \
 	%D%/library/updates.c %D%/library/views.c %D%/library/views.h
 libcore_la_SOURCES += \

@@ -219,6 +219,7 @@
     X(dropout,            NETWORK,      FLOAT,     true) \
     X(cross_entropy,      NETWORK,      FLOAT,     true) \
     X(attention,          NETWORK,      FLOAT,     true) \
+    X(cached_attention,   NETWORK,      FLOAT,     true) \
     X(conv,               NETWORK,      FLOAT,     true) \
     X(conv_transpose,     NETWORK,      FLOAT,     true) \
     X(max_pool,           NETWORK,      REAL,      true) \

@@ -32,6 +32,7 @@ check_PROGRAMS += %D%/run
 # What the suites share.
 %C%_run_SOURCES += \
 	%D%/array.c %D%/array.h %D%/batch_job.c %D%/batch_job.h %D%/blas_shim.h %D%/driver_shim.h \
+	%D%/decomposed.c %D%/decomposed.h \
 	%D%/every_op.c %D%/every_op.h %D%/main.c %D%/report.c %D%/report.h %D%/sets.c %D%/sets.h \
 	%D%/origins.c %D%/origins.h %D%/peaks.c %D%/peaks.h %D%/shell.c %D%/shell.h \
 	%D%/stored.c %D%/stored.h %D%/test.c %D%/test.h

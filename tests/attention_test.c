@@ -1,7 +1,11 @@
 /* Attention in the CPU's one kernel, and in tiles of other ops. */
-#include "ops/library/attention.h"
+#include "ops/op.h"
+#include "tests/decomposed.h"
 #include "tests/numerics.h"
 #include "tests/peaks.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum masking { NO_MASK, FULL_MASK, KEY_MASK, QUERY_MASK, ADDED_MASK, N_MASKINGS };
 
@@ -31,25 +35,13 @@ static rill_tensor *random_heads(const struct type *type, rill_shape shape, uint
                   : array_upload(&x, seed);
 }
 
-/* What a backend that declines attention would be given. */
-static rill_tensor *decomposed(rill_tensor *q, rill_tensor *k, rill_tensor *v, rill_tensor *mask,
-                               bool causal, double scale)
-{
-    rill_tensor *y = F(zeros_like, F(attention, q, k, v, mask, causal, scale));
-    struct attention a = {scale, y->dtype, mask != NULL, causal};
-    struct attention_operands in = {RESULT + 1,
-                                    {WIDENED(q, y->dtype), WIDENED(k, y->dtype),
-                                     WIDENED(v, y->dtype),
-                                     mask ? mask : F(ones, RILL_BOOL, RILL_SHAPE(1, 1)), y}};
-    return F(astype, attention_decomposed(s, &a, &in), y->dtype);
-}
-
-TEST_EACH(one_kernel_gives_the_bits_of_the_separate_ops, N_ISAS, ANYWHERE)
+TEST_EACH(one_kernel_gives_what_the_separate_ops_do, N_ISAS, ANYWHERE)
 {
     static const struct {
         int64_t batch, heads, queries, keys, depth, width;
     } sizes[] = {{2, 3, 16, 16, 8, 8},   {1, 2, 7, 33, 5, 19},   {2, 1, 101, 9, 32, 3},
-                 {1, 1, 200, 70, 3, 65}, {1, 1, 5, 1100, 4, 16}, {3, 2, 2, 2, 1, 2}};
+                 {1, 1, 200, 70, 3, 65}, {1, 1, 5, 1100, 4, 16}, {3, 2, 2, 2, 1, 2},
+                 {2, 3, 1, 40, 8, 8},    {1, 2, 9, 1, 4, 1}};
     const rill_dtype tried[] = {RILL_FLOAT32, RILL_FLOAT64, RILL_FLOAT32, RILL_BFLOAT16};
     start_variant(variant);
     uint64_t seed = 1;
@@ -64,8 +56,10 @@ TEST_EACH(one_kernel_gives_the_bits_of_the_separate_ops, N_ISAS, ANYWHERE)
         rill_tensor *mask = random_mask((enum masking)(i / COUNT_OF(sizes) % N_MASKINGS), type,
                                         z.batch, z.queries, z.keys, &seed);
         bool causal = i >= COUNT_OF(sizes) * N_MASKINGS;
-        struct array expected = array_download(decomposed(q, k, v, mask, causal, 0.03));
-        expect_array(rill_attention(s, q, k, v, mask, causal, 0.03), &expected, 0, 0, "attention");
+        struct array expected =
+            array_download(decomposed_attention(q, k, v, NULL, mask, causal, 0.03));
+        expect_array(rill_attention(s, q, k, v, mask, causal, 0.03), &expected, 1,
+                     type->dtype == RILL_FLOAT64 ? 1e-12 : 1e-4, "attention");
         arrays_clear();
         rill_scope_clear(s);
     }
@@ -110,8 +104,9 @@ static void expect_derivatives(const rill_shape shapes[4], bool causal, int orde
     rill_tensor *y = F(attention, in[0], in[1], in[2], in[3], causal, 0.25);
     rill_tensor *plain = plain_attention(in, causal);
     expect_close(y, plain, "the result", 0);
-    expect_close(F(stop_gradient, decomposed(in[0], in[1], in[2], in[3], causal, 0.25)), plain,
-                 "the decomposition", 0);
+    expect_close(
+        F(stop_gradient, decomposed_attention(in[0], in[1], in[2], NULL, in[3], causal, 0.25)),
+        plain, "the decomposition", 0);
     y = F(sin, y);
     plain = F(sin, plain);
     for (int order = 1; order <= orders; order++) {
@@ -189,6 +184,158 @@ TEST(a_gradient_that_fits_is_found_across_tiles)
     EXPECT_VALUES(F(narrow, gradient(MUL(y, F(expand_dims, g, 1)), v), 0, 0, 2), 0x1p127, 0);
 }
 
+TEST_EACH(a_mixture_may_be_longer_than_one_chain_of_sums, N_ISAS, ANYWHERE)
+{
+    start_variant(variant);
+    enum { KEYS = 3 << 16 };
+    rill_tensor *k = F(zeros, RILL_FLOAT32, S(KEYS, 1));
+    rill_tensor *v = F(reshape, F(arange, RILL_FLOAT32, 0, 2 * KEYS, 1), S(KEYS, 2));
+    for (int64_t queries = 1; queries <= 2; queries++) {
+        rill_tensor *y = F(attention, F(narrow, k, 0, 0, queries), k, v, NULL, false, 0);
+        struct array expected = array_download(F(add, F(zeros_like, y), VECTOR(KEYS - 1, KEYS)));
+        expect_array(y, &expected, 0, 1e-4 * KEYS, "the mean of the values");
+    }
+}
+
+/* ---- A decoder's cache ---- */
+
+enum { CAPACITY = 70 };
+
+/* [2, heads, CAPACITY, width], with NaN from each sequence's length on. */
+static rill_tensor *cache_of(rill_dtype dtype, int64_t heads, int64_t width, rill_tensor *lengths)
+{
+    rill_tensor *place = F(expand_dims, F(arange, RILL_INT64, 0, CAPACITY, 1), 1);
+    rill_tensor *is_used = F(less, place, F(reshape, lengths, S(2, 1, 1, 1)));
+    return F(astype, IF(is_used, normal(S(2, heads, CAPACITY, width)), N(NAN)), dtype);
+}
+
+/* What a cache of one sequence stands for: attention to the keys in use, with a mask if causal. */
+static rill_tensor *attend_to_first(rill_tensor *const in[4], int64_t sequence, int64_t length,
+                                    bool causal)
+{
+    rill_tensor *q = F(select, in[0], 0, sequence), *bias = F(narrow, in[3], -1, 0, length);
+    int64_t queries = q->dims[1];
+    if (causal)
+        bias = IF(F(tril, F(ones, RILL_BOOL, S(queries, length)), length - queries), bias,
+                  N(-INFINITY));
+    return F(attention, q, F(narrow, F(select, in[1], 0, sequence), 1, 0, length),
+             F(narrow, F(select, in[2], 0, sequence), 1, 0, length), bias, false, 0.3);
+}
+
+static void expect_like(rill_tensor *x, rill_tensor *expected, const char *what)
+{
+    struct array values = array_download(expected);
+    EXPECT_VALUES(F(all, F(isfinite, expected), ALL), true);
+    expect_array(x, &values, 2, x->dtype == RILL_FLOAT64 ? 1e-12 : 1e-5, what);
+}
+
+static void expect_cache(rill_dtype dtype, int64_t queries, int64_t key_heads,
+                         const int64_t lengths[2], bool causal, bool is_masked)
+{
+    rill_tensor *length = TENSOR(RILL_INT64, int64_t, S(2, 1), lengths[0], lengths[1]);
+    rill_tensor *in[] = {F(astype, normal(S(2, 3, queries, 8)), dtype),
+                         cache_of(dtype, key_heads, 8, length),
+                         cache_of(dtype, key_heads, 5, length),
+                         F(astype, MUL(normal(S(CAPACITY)), N(is_masked)), dtype)};
+    for (size_t i = 0; i < 3; i++)
+        in[i] = F(watch, in[i]);
+    rill_tensor *mask = is_masked ? in[3] : NULL, *found[3], *expected[3];
+    rill_tensor *y = F(cached_attention, in[0], in[1], in[2], length, mask, causal, 0.3);
+    rill_tensor *plain = F(stack,
+                           LIST(attend_to_first(in, 0, lengths[0], causal),
+                                attend_to_first(in, 1, lengths[1], causal)),
+                           0);
+    expect_like(y, plain, "the result");
+    expect_like(decomposed_attention(in[0], in[1], in[2], length, mask, causal, 0.3), plain,
+                "the decomposition");
+    rill_tensor *g = F(astype, normal(tensor_shape(y)), dtype);
+    OK(rill_grad(s, MUL(y, g), in, 3, found));
+    OK(rill_grad(s, MUL(plain, g), in, 3, expected));
+    for (size_t i = 0; i < 3; i++)
+        expect_like(found[i], expected[i], "a gradient");
+    arrays_clear();
+    rill_scope_clear(s);
+}
+
+NUMERICS_TEST(a_cache_is_its_first_keys_and_values)
+{
+    static const int64_t lengths[][2] = {{CAPACITY, 33}, {0, 1}, {5, 64}};
+    static const rill_dtype tried[] = {RILL_FLOAT32, RILL_FLOAT16, RILL_FLOAT64, RILL_BFLOAT16};
+    uint64_t seed = 3;
+    for (size_t i = 0; i < (on_cpu() ? 36 : 4); i++)
+        expect_cache(tried[random_below(&seed, on_cpu() ? 4 : 2)], i / 2 % 2 ? 9 : 1,
+                     random_below(&seed, 2) ? 3 : 1, lengths[i % 3], i % 2, random_below(&seed, 2));
+}
+
+NUMERICS_TEST(a_length_out_of_range_is_an_error)
+{
+    rill_tensor *x = F(ones, RILL_FLOAT32, S(2, 4, 3));
+    for (int64_t length = -1; length <= 5; length += 6) {
+        rill_tensor *lengths = INDICES(2, length);
+        FAILS(rill_eval(F(cached_attention, x, x, x, lengths, NULL, true, 0)), RILL_ERR_INVALID,
+              length < 0 ? "-1 is out of range" : "5 is out of range");
+        FAILS(rill_eval(decomposed_attention(x, x, x, lengths, NULL, false, 1)), RILL_ERR_INVALID,
+              length < 0 ? "-1 is out of range" : "5 is out of range");
+    }
+    FAILS(rill_eval(F(cached_attention, x, x, x, NULL, NULL, true, 0)), RILL_ERR_INVALID,
+          "cached_attention: operand 4 is NULL");
+    FAILS(rill_eval(F(cached_attention, x, x, x, VECTOR(2), NULL, true, 0)), RILL_ERR_INVALID,
+          "the length");
+    FAILS(rill_eval(F(cached_attention, x, x, x, INDICES(1, 2, 3), NULL, true, 0)),
+          RILL_ERR_INVALID, "a length");
+    EXPECT_NEAR(F(cached_attention, x, x, x, N(4), NULL, true, 0), 1);
+}
+
+/* Only the first page of each cache can be read, so the kernel cannot have touched the rest. */
+TEST_EACH(the_cpu_reads_only_the_part_of_a_cache_that_is_in_use, 2 * N_ISAS, ANYWHERE)
+{
+    start(RILL_OPTIONS(.device = "cpu", .isa = isa_of_variant(variant / 2)));
+    rill_dtype dtype = variant % 2 ? RILL_FLOAT16 : RILL_FLOAT32;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), bytes = 1024 * page;
+    int64_t used = (int64_t)(page / rill_dtype_size(dtype) / 16);
+    char *memory = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    EXPECT(memory != MAP_FAILED && !mprotect(memory, page, PROT_READ | PROT_WRITE));
+    rill_tensor *first = F(astype, normal(S(used, 16)), dtype);
+    OK(rill_read(first, memory, page));
+    rill_tensor *cache = F(adopt, dtype, S(1024 * used, 16), memory, bytes, NULL, NULL);
+    for (int64_t queries = 1; queries <= 7; queries += 6) {
+        rill_tensor *q = F(narrow, first, 0, 0, queries);
+        expect_like(F(cached_attention, q, cache, cache, N(used), NULL, false, 0),
+                    F(attention, q, first, first, NULL, false, 0), "the result");
+    }
+    stop();
+    munmap(memory, bytes);
+}
+
+/* The inputs are a token, its position and the cache. */
+static rill_status decode(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[],
+                          void *builds)
+{
+    ++*(int *)builds;
+    rill_tensor *length = rill_add(scope, in[1], rill_scalar(scope, 1));
+    out[1] = rill_update_at(scope, in[2], 0, in[1], in[0]);
+    out[0] = rill_cached_attention(scope, in[0], out[1], out[1], length, NULL, true, 0);
+    return RILL_OK;
+}
+
+NUMERICS_TEST(one_plan_decodes_at_every_length)
+{
+    int builds = 0;
+    rill_program *step = rill_program_new(rt, decode, 3, 2, &builds);
+    rill_tensor *tokens = F(astype, normal(S(6, 4)), RILL_FLOAT32), *out[2], *results[6];
+    out[1] = F(full, RILL_FLOAT32, S(8, 4), NAN);
+    for (int64_t i = 0; i < 6; i++) {
+        rill_tensor *in[] = {F(narrow, tokens, 0, i, i + 1),
+                             F(full, RILL_INT64, RILL_SHAPE_SCALAR, i), out[1]};
+        OK(rill_program_run(s, step, in, out));
+        results[i] = out[0];
+    }
+    expect_like(F(concat, results, 6, 0), F(attention, tokens, tokens, tokens, NULL, true, 0),
+                "the results");
+    EXPECT_EQ(builds, 1);
+    rill_program_free(step);
+}
+
 /* ---- Memory ---- */
 
 /* Its scores would take 25 MiB, and so would a causal mask of floats. */
@@ -210,10 +357,19 @@ static rill_tensor *long_causal_attention(void)
     return long_attention(true);
 }
 
+static rill_tensor *long_decomposed_attention(void)
+{
+    rill_tensor *x = peak_floats(RILL_FLOAT32, S(2560, 8));
+    return decomposed_attention(x, x, x, NULL, NULL, true, 1);
+}
+
 TEST_EACH(attention_does_not_store_its_scores, 2 * N_ISAS, NOT_SANITIZED)
 {
     const char *isa = isa_of_variant(variant / 2);
+    peak_fn *call = variant % 2 ? long_causal_attention : long_plain_attention;
     for (int order = 0; order <= (isa ? 1 : 2); order++)
-        expect_modest_peak("attention", variant % 2 ? long_causal_attention : long_plain_attention,
-                           order, true, isa);
+        expect_modest_peak(&(struct peak_case){"attention", call, order, order > 0, .isa = isa});
+    if (variant % 2)
+        expect_modest_peak(&(struct peak_case){"its decomposition", long_decomposed_attention,
+                                               .has_tiles = true, .isa = isa});
 }

@@ -120,6 +120,7 @@ static rill_tensor *out[3];
 #define USE_dropout            F(dropout, x, KEY, 0.25)
 #define USE_cross_entropy      F(cross_entropy, x, INDICES(2, 0))
 #define USE_attention          F(attention, x, x, x, NULL, true, 0)
+#define USE_cached_attention   F(cached_attention, x, x, x, F(select, INDICES(2), 0, 0), NULL, true, 0)
 #define USE_conv               F(conv, IMAGE, F(reshape, x, RILL_SHAPE(2, 1, 1, 3)), F(select, x, 1, 0), \
                                  RILL_CONV(.stride = {1, 2}, .pad_after = {0, 2}))
 #define USE_conv_transpose     F(conv_transpose, IMAGE, IMAGE, NULL, RILL_CONV(.stride = {1, 2}))

@@ -1,4 +1,5 @@
 /* Values that plain formulas get wrong. tests/numpy/test_extremes.py sweeps more widely. */
+#include "tests/decomposed.h"
 #include "tests/numerics.h"
 
 #include <float.h>
@@ -19,7 +20,7 @@ static rill_tensor *tokens(uint64_t seed, number padding)
 }
 
 /* No query sees a padded key. In the last two maskings, a padded query sees nothing. */
-static rill_tensor *attend(rill_tensor *const qkv[3], enum masking masking)
+static rill_tensor *attend(rill_tensor *const qkv[3], enum masking masking, bool is_whole)
 {
     rill_tensor *is_real =
         rill_less(s, rill_arange(s, RILL_INT32, 0, TOKENS, 1), rill_scalar(s, SEEN));
@@ -27,19 +28,21 @@ static rill_tensor *attend(rill_tensor *const qkv[3], enum masking masking)
     rill_tensor *masks[] = {NULL, is_real, both,
                             rill_where(s, both, VECTOR(0.5F), VECTOR(-INFINITY))};
     rill_tensor *q = masking < FULL_MASK ? rill_narrow(s, qkv[0], 1, 0, SEEN) : qkv[0];
-    return rill_attention(s, q, qkv[1], qkv[2], masks[masking], masking == CAUSAL, 0.01);
+    bool causal = masking == CAUSAL;
+    return is_whole ? rill_attention(s, q, qkv[1], qkv[2], masks[masking], causal, 0.01)
+                    : decomposed_attention(q, qkv[1], qkv[2], NULL, masks[masking], causal, 0.01);
 }
 
-/* The result with nothing watched, the result, and the three gradients. */
+/* The decomposed result, the result, and the three gradients. */
 static void attend_and_differentiate(enum masking masking, number padding, rill_tensor *found[5])
 {
     rill_tensor *qkv[3];
     for (size_t i = 0; i < 3; i++)
         qkv[i] = tokens(i + 1, padding);
-    found[0] = attend(qkv, masking);
+    found[0] = attend(qkv, masking, false);
     for (size_t i = 0; i < 3; i++)
         qkv[i] = rill_watch(s, qkv[i]);
-    found[1] = attend(qkv, masking);
+    found[1] = attend(qkv, masking, true);
     OK(rill_grad(s, rill_square(s, found[1]), qkv, 3, found + 2));
 }
 
@@ -63,9 +66,10 @@ NUMERICS_TEST(a_value_that_is_not_finite_reaches_the_queries_that_see_it)
 {
     rill_tensor *q = rill_zeros(s, RILL_FLOAT32, RILL_SHAPE(4, 2));
     rill_tensor *v = FLOATS(RILL_SHAPE(4, 3), 1, 1, 1, INFINITY, 3, 1, 0, 2, NAN, -INFINITY, 2, 1);
-    for (int is_watched = 0; is_watched < 2; is_watched++)
-        EXPECT_NEAR(rill_attention(s, is_watched ? rill_watch(s, q) : q, q, v, NULL, true, 0), 1, 1,
-                    1, INFINITY, 2, 1, INFINITY, 2, NAN, NAN, 2, NAN);
+    for (int is_whole = 0; is_whole < 2; is_whole++)
+        EXPECT_NEAR(is_whole ? rill_attention(s, q, q, v, NULL, true, 1)
+                             : decomposed_attention(q, q, v, NULL, NULL, true, 1),
+                    1, 1, 1, INFINITY, 2, 1, INFINITY, 2, NAN, NAN, 2, NAN);
 }
 
 /* ---- Zeros and equal values ---- */

@@ -1,4 +1,5 @@
 /* Sums of products that fit, though their terms do not. See also tests/numpy/test_overflow.py. */
+#include "tests/decomposed.h"
 #include "tests/numerics.h"
 
 /* `x`, with `count` copies of it along a new axis. */
@@ -87,11 +88,11 @@ NUMERICS_TEST(attention_is_found_whatever_its_scores)
         rill_tensor *mask =
             FLOATS(RILL_SHAPE(3, 5), 0, 0, 0, 0, 0, 0, 0, 0, -INFINITY, -INFINITY, 0, 0, 0, 0, 0);
         rill_tensor *v = rill_eye(s, RILL_FLOAT32, 5, 5, 0);
-        for (int is_watched = 0; is_watched < 2; is_watched++) {
-            v = is_watched ? rill_watch(s, v) : v;
-            EXPECT_NEAR(rill_attention(s, q, k, v, mask, false, 1), 0, 0.5, 0.5, 0, 0, 1, 0, 0, 0,
-                        0, 0, 0, 0, 0.75, 0.25);
-        }
+        v = rill_watch(s, v);
+        for (int is_whole = 0; is_whole < 2; is_whole++)
+            EXPECT_NEAR(is_whole ? rill_attention(s, q, k, v, mask, false, 1)
+                                 : decomposed_attention(q, k, v, NULL, mask, false, 1),
+                        0, 0.5, 0.5, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0.75, 0.25);
         rill_tensor *y = rill_attention(s, q, k, v, NULL, false, 1);
         EXPECT_NEAR(rill_select(s, gradient(y, v), 1, 0), 0, 0.5, 0.5, 1.25, 0.75);
     }
@@ -115,11 +116,11 @@ NUMERICS_TEST(attention_keeps_the_small_elements_of_queries)
             rill_tensor *v = rill_watch(s, rill_eye(s, RILL_FLOAT32, 3, 3, 0));
             rill_tensor *mask = FLOATS(RILL_SHAPE(3), 0, 0, -INFINITY);
             EXPECT_NEAR(rill_attention(s, q, k, v, mask, false, c[3]), 0.75, 0.25, 0);
+            EXPECT_NEAR(decomposed_attention(q, k, v, NULL, mask, false, c[3]), 0.75, 0.25, 0);
         }
     }
 }
 
-/* This is large enough for the CPU's own kernel. */
 NUMERICS_TEST(attention_takes_a_scale_beyond_its_dtype)
 {
     rill_tensor *x = rill_eye(s, RILL_FLOAT32, 64, 64, 0);

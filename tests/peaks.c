@@ -2,75 +2,138 @@
 
 /* docs/memory.md states these. */
 enum { TIMES = 6, LEAST_ELEMENT = 4, FOR_TILES = 12 * MIB };
+enum { MOST = 16 };
 
+struct operand {
+    rill_dtype dtype;
+    int64_t limit; /* 0 for floats */
+    rill_dims dims;
+};
+
+/* A case first runs op by op, which shows what inputs and outputs its program needs. */
 static struct {
+    const struct peak_case *c;
     rill_random stream;
-    bool watches;
-    rill_tensor *watched[8];
-    size_t n_watched, bytes;
+    struct operand operands[MOST];
+    rill_tensor *watched[MOST];
+    size_t n_operands, n_watched, n_results, bytes;
+    rill_tensor *const *inputs; /* these two are NULL outside a program's build */
+    rill_tensor **outputs;
 } run;
 
-void peak_result(rill_tensor *t)
+static void count_bytes(rill_tensor *t)
 {
     rill_storage storage = {sizeof storage};
-    OK(rill_eval(t));
+    EXPECT_THAT(!rill_eval(t), "%s: %s", run.c->name, rill_last_error());
     OK(rill_storage_of(t, &storage));
-    size_t bytes =
-        MIN(storage.total_bytes, storage.requested_bytes); /* a view may repeat its data */
+    /* A view may repeat its data. */
+    size_t bytes = MIN(storage.total_bytes, storage.requested_bytes);
     size_t size = rill_dtype_size(rill_dtype_of(t));
     run.bytes += size < LEAST_ELEMENT ? bytes / size * LEAST_ELEMENT : bytes;
 }
 
-static rill_tensor *random_floats(rill_dtype dtype, rill_shape shape)
+void peak_result(rill_tensor *t)
 {
-    rill_tensor *x = rill_random_uniform(s, &run.stream, RILL_FLOAT32, shape);
-    x = rill_multiply(s, rill_add(s, x, rill_scalar(s, 1)), rill_scalar(s, 0.5));
-    peak_result(x = rill_astype(s, x, dtype));
-    return x;
+    if (run.outputs)
+        run.outputs[run.n_results] = t;
+    else
+        count_bytes(t);
+    run.n_results++;
 }
 
-rill_tensor *peak_floats(rill_dtype dtype, rill_shape shape)
+static rill_tensor *draw(const struct operand *operand)
 {
-    rill_tensor *x = random_floats(dtype, shape);
-    if (!run.watches)
-        return x;
-    EXPECT(run.n_watched < COUNT_OF(run.watched));
-    return run.watched[run.n_watched++] = rill_watch(s, x);
+    rill_shape shape = {operand->dims.rank, operand->dims.at};
+    rill_tensor *x;
+    if (operand->limit) {
+        x = rill_random_integers(s, &run.stream, RILL_INT64, shape, 0, operand->limit);
+    } else {
+        x = rill_random_uniform(s, &run.stream, RILL_FLOAT32, shape);
+        x = rill_multiply(s, rill_add(s, x, rill_scalar(s, 1)), rill_scalar(s, 0.5));
+    }
+    count_bytes(x = rill_astype(s, x, operand->dtype));
+    return x;
 }
 
 rill_tensor *peak_integers(rill_dtype dtype, int64_t limit, rill_shape shape)
 {
-    rill_tensor *x = rill_random_integers(s, &run.stream, RILL_INT64, shape, 0, limit);
-    peak_result(x = rill_astype(s, x, dtype));
-    return x;
+    EXPECT(run.n_operands < MOST);
+    if (run.inputs)
+        return run.inputs[run.n_operands++];
+    struct operand *operand = &run.operands[run.n_operands++];
+    *operand = (struct operand){dtype, limit, {shape.rank}};
+    for (size_t i = 0; i < shape.rank; i++)
+        operand->dims.at[i] = shape.dims[i];
+    return draw(operand);
 }
 
-/* Returns the first operand's gradient. The gradient of `y` is random, and counts as an operand. */
-static rill_tensor *differentiate(rill_tensor *y)
+rill_tensor *peak_floats(rill_dtype dtype, rill_shape shape)
 {
-    rill_tensor *gradients[COUNT_OF(run.watched)];
-    y = rill_multiply(s, y, random_floats(rill_dtype_of(y), rill_shape_of(y)));
-    OK(rill_grad(s, y, run.watched, run.n_watched, gradients));
-    for (size_t i = 0; i < run.n_watched; i++)
-        peak_result(gradients[i]);
-    return gradients[0];
+    rill_tensor *x = peak_integers(dtype, 0, shape);
+    return run.c->order ? run.watched[run.n_watched++] = rill_watch(s, x) : x;
 }
 
-void expect_modest_peak(const char *name, peak_fn *op, int order, bool has_tiles, const char *isa)
+/* Each order differentiates the first operand's gradient, with random weights that count as an
+ * operand. */
+static void run_case(void)
 {
-    start(RILL_OPTIONS(.workers = 1, .device = "cpu", .isa = isa,
-                       .allocator = RILL_ALLOCATOR(.track = 1)));
-    run = (__typeof__(run)){.stream = {1}, .watches = order > 0};
-    rill_tensor *y = op();
-    EXPECT_THAT(!rill_eval(y), "%s: %s", name, rill_last_error());
+    run.n_operands = run.n_watched = run.n_results = 0;
+    rill_tensor *y = run.c->call(), *gradients[MOST];
     peak_result(y);
-    for (int i = 0; i < order && run.n_watched; i++)
-        y = differentiate(y);
+    for (int order = 0; order < run.c->order && run.n_watched; order++) {
+        y = rill_multiply(s, y, peak_integers(rill_dtype_of(y), 0, rill_shape_of(y)));
+        OK(rill_grad(s, y, run.watched, run.n_watched, gradients));
+        for (size_t i = 0; i < run.n_watched; i++)
+            peak_result(gradients[i]);
+        y = gradients[0];
+    }
+}
+
+static rill_status build(rill_scope *scope, rill_tensor *const inputs[], rill_tensor *outputs[],
+                         void *context UNUSED)
+{
+    rill_scope *outer = s;
+    s = scope;
+    run.inputs = inputs;
+    run.outputs = outputs;
+    run_case();
+    run.inputs = run.outputs = NULL;
+    s = outer;
+    return RILL_OK;
+}
+
+static void run_program(void)
+{
+    rill_tensor *inputs[MOST], *outputs[MOST];
+    rill_program *program = rill_program_new(rt, build, run.n_operands, run.n_results, NULL);
+    for (size_t i = 0; i < run.n_operands; i++)
+        inputs[i] = draw(&run.operands[i]);
+    rill_program_run(s, program, inputs, outputs);
+    for (size_t i = 0; i < run.n_results; i++)
+        count_bytes(outputs[i]);
+    rill_program_free(program);
+}
+
+static void measure(void (*body)(void))
+{
+    start(RILL_OPTIONS(.workers = 1, .device = "cpu", .isa = run.c->isa,
+                       .allocator = RILL_ALLOCATOR(.track = 1)));
+    run.stream = (rill_random){1};
+    run.bytes = 0;
+    body();
     size_t peak;
     OK(rill_allocator_usage(rt, NULL, &peak));
     EXPECT_THAT(
-        peak <= TIMES * run.bytes + (has_tiles ? FOR_TILES : 0),
-        "%s, with derivatives up to order %d, takes %zu bytes for operands and results of %zu",
-        name, order, peak, run.bytes);
+        peak <= TIMES * run.bytes + (run.c->has_tiles ? FOR_TILES : 0),
+        "%s%s, with derivatives up to order %d, takes %zu bytes for operands and results of %zu",
+        run.c->name, body == run_program ? " in a program" : "", run.c->order, peak, run.bytes);
     stop();
+}
+
+void expect_modest_peak(const struct peak_case *c)
+{
+    run.c = c;
+    measure(run_case);
+    if (c->in_program)
+        measure(run_program);
 }

@@ -16,9 +16,17 @@ rill_tensor *peak_integers(rill_dtype dtype, int64_t limit, rill_shape shape);
 /* Count `t` as a further result. */
 void peak_result(rill_tensor *t);
 
-/* Run the op, and its derivatives up to `order`, in a new runtime on the CPU. The tracked peak must
- * be within the bound of docs/memory.md, which allows more to an op that `has_tiles`. `isa` may be
- * NULL. */
-void expect_modest_peak(const char *name, peak_fn *op, int order, bool has_tiles, const char *isa);
+struct peak_case {
+    const char *name;
+    peak_fn *call;
+    int order;       /* of the highest derivative */
+    bool has_tiles;  /* and so is allowed more */
+    bool in_program; /* whose inputs are the operands */
+    const char *isa; /* or NULL */
+};
+
+/* Run it in a new runtime on the CPU. The tracked peak must be within the bound of docs/memory.md.
+ */
+void expect_modest_peak(const struct peak_case *c);
 
 #endif

@@ -147,11 +147,14 @@ CASE(take_along_axis, X(16, 1, 16, 16), BELOW(16, 1, 16, 16, 1), 2)
 CASE(take_along_axis, BYTES(9, 16, 1, 16, 16), BELOW(16, 16, 16, 1, 1), 2)
 CASE(scatter, X(R, R), BELOW(R, R / 2), X(R / 2, R), 0)
 CASE(scatter, X(4, 4), BELOW(4, N), X(N, 4), 0)
+CASE(scatter, X(4, R), BELOW(4, N / 4), X(R), 0)
+CASE(scatter, X(4, 16, 16), BELOW(4, N / 4, 1, 16), X(16, 1), 0)
 CASE(slice_update, X(R, R), 1, 3, -3, 2, X(R, 1))
 CASE(narrow_at, X(R, R), 0, BELOW(4, 1), R / 2)
 CASE(update_at, X(R, R), 1, BELOW(4, 1), X(R, R / 2))
 CASE(scatter_add, X(4, 4), BELOW(4, N), X(N, 4), 0)
 CASE(scatter_add, X(4, R), BELOW(4, N / 4), X(R), 0)
+CASE(scatter_add, X(4, R), BELOW(4, N / 4), F(scalar, 1), 0)
 CASE(scatter_add, X(4, R), BELOW(4, N / 4), X(N / 4, 1), 0)
 CASE(scatter_add, X(4, 16, 16), BELOW(4, N / 4, 1, 16), X(16, 1), 0)
 CASE(scatter_add, X(16, 16, 4), BELOW(4, 16, 1, N / 8), X(16, 1), 2)
@@ -226,6 +229,7 @@ CASE(cross_entropy, X(N, 2), X(N, 2))
 CASE(attention, X(R, 1, 32), X(8 * R, 32), X(8 * R, 32), NULL, false, 0)
 CASE(attention, X(64, 1, 64, 4), X(64, 64, 4), X(64, 64, 1), BOOLS(64, 1, 1, 64), true, 0)
 CASE(attention, X(16 * R, 2), X(16 * R, 2), X(16 * R, 2), BOOLS(16 * R, 1), false, 0)
+CASE(cached_attention, X(2, 8 * R, 2), HALVES(8 * R, 2), HALVES(8 * R, 2), BELOW(8 * R, 2), BOOLS(8 * R), true, 0)
 CASE(attention, X(R, 2), X(R, 2), X(R, R, 1), X(R), false, 0)
 
 CASE(conv, strided(), X(64, 64, 9), X(64), RILL_CONV(.padding = {40}, .dilation = {10}))
@@ -256,8 +260,9 @@ CASE(block_matmul, X(1, 8 * R), peak_integers(RILL_UINT8, 256, RILL_SHAPE(8 * R,
 static bool has_tiles(const char *op)
 {
     static const char *const tiled[] = {
-        "attention", "block_matmul",   "einsum", "integer_conv", "integer_matmul", "scatter_add",
-        "conv",      "conv_transpose", "conv2d", "argmax_pool",  "resize"};
+        "attention",      "cached_attention", "block_matmul", "einsum", "integer_conv",
+        "integer_matmul", "scatter",          "scatter_add",  "conv",   "conv_transpose",
+        "conv2d",         "argmax_pool",      "resize"};
     for (size_t i = 0; i < COUNT_OF(tiled); i++)
         if (strcmp(op, tiled[i]) == 0)
             return true;
@@ -272,9 +277,28 @@ static const struct use *use_named(const char *name)
     return use;
 }
 
+/* These read values or draw from a stream, which a program cannot. */
+static bool suits_a_program(const struct use_of_memory *c)
+{
+    return strncmp(c->op, "random", 6) != 0 && strncmp(c->op, "unique", 6) != 0 &&
+           strcmp(c->op, "nonzero") != 0 &&
+           !(strcmp(c->op, "repeat") == 0 && strstr(c->text, "BELOW"));
+}
+
 TEST_IF(ops_and_gradients_need_little_more_than_their_operands_and_results, NOT_SANITIZED)
 {
     for (const struct use_of_memory *c = cases; c < cases + n_cases; c++)
         for (int order = 0; order <= use_named(c->op)->has_gradient; order++)
-            expect_modest_peak(c->text, c->call, order, has_tiles(c->op), NULL);
+            expect_modest_peak(
+                &(struct peak_case){c->text, c->call, order, has_tiles(c->op), suits_a_program(c)});
+}
+
+TEST(every_op_has_its_peak_measured)
+{
+    for (const struct use *use = uses; use < uses + n_uses; use++) {
+        const struct use_of_memory *c = cases;
+        while (c < cases + n_cases && strcmp(c->op, use->name) != 0)
+            c++;
+        EXPECT_THAT(c < cases + n_cases, "%s has no CASE in %s", use->name, __FILE__);
+    }
 }

@@ -92,14 +92,15 @@ TEST_EACH(einsum_in_strips_is_einsum_in_pairs, 2, ANYWHERE)
 
 /* The axes after the first cannot become one without a copy, so the result is found in strips too.
  */
-TEST_EACH(a_scatter_of_broadcast_terms_is_that_of_their_copies, 2, ANYWHERE)
+TEST_EACH(a_scatter_of_broadcast_terms_is_that_of_their_copies, 4, ANYWHERE)
 {
     start_variant(0);
     rill_shape terms = S(4000, 9, 15);
-    rill_tensor *x = watched(S(5, 9, 15)), *updates = watched(variant ? S(4000, 9, 1) : S(15));
+    rill_tensor *x = watched(S(5, 9, 15)), *updates = watched(variant % 2 ? S(4000, 9, 1) : S(15));
     rill_tensor *indices = F(random_integers, &stream, RILL_INT32, S(4000, 1, 15), -5, 5);
     rill_tensor *all_indices = F(add, indices, F(zeros, RILL_INT32, terms));
     rill_tensor *all_updates = F(add, updates, F(zeros, RILL_FLOAT64, terms));
-    expect_same_derivatives(F(scatter_add, x, indices, updates, 0),
-                            F(scatter_add, x, all_indices, all_updates, 0), LIST(updates, x));
+    __typeof__(rill_scatter) *op = variant < 2 ? rill_scatter_add : rill_scatter;
+    expect_same_derivatives(op(s, x, indices, updates, 0), op(s, x, all_indices, all_updates, 0),
+                            LIST(updates, x));
 }

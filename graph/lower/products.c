@@ -66,36 +66,47 @@ void lower_redo(struct lowering *l, const struct node *node)
     lower_product(l, node);
 }
 
-/* The operands are the queries, the transposed keys and the values. A bias may follow, whose rows
- * are dense. */
+/* The operands are the queries, the transposed keys and, unless it stores the weights, the values.
+ * A mask may follow, and then the int64 lengths. Those two have the axes of the scores. */
 void lower_attention(struct lowering *l, const struct node *node)
 {
-    enum { BIAS = 3, OUT };
+    enum { MOST = 5 };
     const struct operand *in = node->operands;
     const struct view *y = &node->results->view, *q = &in[0].view, *k = &in[1].view;
+    size_t n = node->n_operands, n_matrices = node->op->kind == RILL_KERNEL_ATTENTION ? 3 : 2;
     size_t last = y->rank - 1;
     rill_product p = {.m = y->dims[last - 1], .n = k->dims[k->rank - 1], .k = q->dims[q->rank - 1]};
-    rill_attending a = {
-        .out.lead = y->strides[last - 1],
-        .bias.lead = node->n_operands > BIAS ? view_stride(&in[BIAS].view, 2) : 0,
-        .width = y->dims[last],
-    };
-    rill_matrix *matrices[] = {&p.a, &p.b, &a.values, &a.bias};
+    rill_attending a = {.out.lead = y->strides[last - 1],
+                        .width = n_matrices == 3 ? y->dims[last] : 0,
+                        .cache_dtype = k->dtype,
+                        .is_causal = node->op->is_causal,
+                        .diagonal = node->op->diagonal};
     rill_dims batch;
     dims_set(&batch, batch_of(y));
-    int64_t strides[OUT + 1][MAX_RANK], *lists[OUT + 1];
-    for (size_t i = 0; i <= OUT; i++) {
-        const struct view *x = i < node->n_operands ? &in[i].view : y;
+    int64_t strides[MOST + 1][MAX_RANK + 1], *lists[MOST + 1];
+    for (size_t i = 0; i <= n; i++) {
+        const struct view *x = i < n ? &in[i].view : y;
         strides_broadcast(batch_of(x), x->strides, batch.rank, lists[i] = strides[i]);
-        if (i < BIAS)
-            matrix_layout(view_shape(x), x->strides, matrices[i]);
     }
-    p.rank = strides_merge(batch.rank, batch.at, OUT + 1, lists);
-    for (size_t i = 0; i < node->n_operands; i++)
-        matrices[i]->batch = lower_operand(l, &in[i], strides[i], p.rank);
+    p.rank = strides_merge(batch.rank, batch.at, n + 1, lists);
+    rill_matrix *matrices[] = {&p.a, &p.b, &a.values};
+    for (size_t i = 0; i < n; i++) {
+        const struct view *x = &in[i].view;
+        if (i < n_matrices) {
+            matrix_layout(view_shape(x), x->strides, matrices[i]);
+            matrices[i]->batch = lower_operand(l, &in[i], strides[i], p.rank);
+        } else if (x->dtype == RILL_INT64) {
+            a.lengths = lower_operand(l, &in[i], strides[i], p.rank);
+        } else {
+            strides[i][p.rank] = view_stride(x, 2);
+            strides[i][p.rank + 1] = view_stride(x, 1);
+            a.mask = lower_operand(l, &in[i], strides[i], p.rank + 2);
+            a.mask_dtype = x->dtype;
+        }
+    }
     l->step->work += work_of(&p, batch.at, p.k + a.width + 64, y->dtype);
     p.dims = KEEP(l, batch.at, p.rank);
-    a.out.batch.strides = KEEP(l, strides[OUT], p.rank);
+    a.out.batch.strides = KEEP(l, strides[n], p.rank);
     l->kernel->epsilon = node->op->number;
     l->kernel->product = KEEP(l, &p, 1);
     l->kernel->attention = KEEP(l, &a, 1);

@@ -190,14 +190,14 @@ typedef enum rill_kernel_kind {
     /** `before` is bool, and holds `inner` times. Stores the positions where it does; or, if
      * `extent` is not 0, their quotients by that and then their remainders. */
     RILL_KERNEL_NONZERO = 30,
-    /** See rill_attending. The scores are `product` times `epsilon`. */
-    RILL_KERNEL_ATTENTION = 31,
+    RILL_KERNEL_ATTENTION = 31,         /**< the weights of rill_attending, times its values */
+    RILL_KERNEL_ATTENTION_WEIGHTS = 32, /**< the weights alone, for a gradient; `width` is 0 */
     /* See rill_windows. Each has the meaning of the op of its name. */
-    RILL_KERNEL_CONV = 32,
-    RILL_KERNEL_CONV_TRANSPOSE = 33,
-    RILL_KERNEL_MAX_POOL = 34,
-    RILL_KERNEL_AVG_POOL = 35,
-    RILL_KERNEL_RESIZE = 36 /**< see rill_resizing */
+    RILL_KERNEL_CONV = 33,
+    RILL_KERNEL_CONV_TRANSPOSE = 34,
+    RILL_KERNEL_MAX_POOL = 35,
+    RILL_KERNEL_AVG_POOL = 36,
+    RILL_KERNEL_RESIZE = 37 /**< see rill_resizing */
 } rill_kernel_kind;
 
 /** One side of a product. Each stride fits an int. */
@@ -224,14 +224,23 @@ typedef struct rill_indexing {
 } rill_indexing;
 
 /**
- * softmax(scores + bias) values, for each matrix of scores. A key whose bias is -infinity is left
- * out, and a row with none is 0. `bias` and `out` are not transposed.
+ * The scores are `product` times `epsilon`, with a row for each query and a column for each key.
+ * A query's weights are the softmax of the scores that it sees, and 0 for the others. What it does
+ * not see has no effect, even if that is not finite. An operand in buffer 0 is absent.
  */
 typedef struct rill_attending {
     rill_matrix values;
-    rill_matrix bias; /**< one in buffer 0 is none */
-    rill_matrix out;  /**< where the results go, which need not be in row-major order */
-    int64_t width;    /**< of `values` */
+    rill_matrix out;        /**< where the results go: not transposed, but in any order of rows */
+    int64_t width;          /**< of `values` */
+    rill_dtype cache_dtype; /**< of the keys and values: the kernel's, or a float of 16 bits */
+    /** Bool, where false hides a key; or the kernel's, to be added, where -infinity does. */
+    rill_dtype mask_dtype;
+    rill_operand mask; /**< its strides are for the batch, and then for the queries and the keys */
+    /** An int64 for each matrix, which hides the keys from there on. One that is below 0, or above
+     * the number of keys, must fail the kernel. */
+    rill_operand lengths;
+    bool is_causal; /**< query i sees no key after i + `diagonal`, plus the length if it has one */
+    int64_t diagonal;
 } rill_attending;
 
 /**

@@ -145,6 +145,19 @@ RILL_API rill_tensor *rill_resize(rill_scope *s, rill_tensor *x, rill_shape size
 
 /* ---- Short forms for two axes. ---- */
 
+/**
+ * rill_attention() over a decoder's cache, of whose S keys and values only the first `length` are
+ * in use. The rest may be anything, and have no effect. `length` has an integer for all the
+ * matrices, or broadcasts to the leading axes of the scores; one outside 0 to S is an error. It is
+ * read when the op runs, so one plan of a program serves every length.
+ *
+ * With `causal`, the queries are the last L of those in use: query i sees keys up to length - L +
+ * i. On the CPU, the time depends on `length` and not on S; that of a gradient depends on S.
+ */
+RILL_API rill_tensor *rill_cached_attention(rill_scope *s, rill_tensor *q, rill_tensor *k,
+                                            rill_tensor *v, rill_tensor *length, rill_tensor *mask,
+                                            bool causal, double scale);
+
 /** How a window moves over an image. Each pair is for the height and the width. */
 typedef struct rill_window {
     size_t size;

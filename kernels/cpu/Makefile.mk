@@ -1,5 +1,6 @@
 libcore_la_SOURCES += \
-	%D%/assign.c %D%/attention.c %D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/cursor.h %D%/entry.h \
+	%D%/assign.c %D%/attention.c %D%/attention.h %D%/attention_weights.c \
+	%D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/cursor.h %D%/entry.h \
 	%D%/evaluate.c %D%/evaluate.h %D%/extended.c %D%/extended.h %D%/gather.c %D%/map.c \
 	%D%/matmul.c %D%/nonfinite.c %D%/nonzero.c %D%/pairing.h %D%/pack.c %D%/panels.c \
 	%D%/panels.h %D%/place.c %D%/plan.c %D%/plan.h %D%/reader.h %D%/reals.h \

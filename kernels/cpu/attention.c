@@ -1,262 +1,311 @@
-/* Attention, a band of queries at a time, so that only that band's scores ever exist. It uses the
- * loops that the separate ops would, and gives their bits. */
+/* Cutting attention into bands of queries, and mixing the values by their weights. The work and the
+ * scratch space depend on how much of a cache is in use, and not on its capacity. */
+#include "kernels/cpu/attention.h"
+
 #include "base/fpmode.h"
 #include "base/shape.h"
 #include "base/util.h"
-#include "kernels/cpu/panels.h"
-#include "kernels/cpu/reals.h"
-#include "kernels/cpu/wide.h"
+#include "kernels/cpu/redo.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-/* Each band packs the keys and values again, so it must not be short. */
-enum { BAND_ROWS = 4 * PATCH_ROWS, PART_WORK = 1 << 20 };
+/* Each band packs the keys and values again, so it must not be short. But its weights take no more
+ * than BAND_BYTES, or else than those keys and values do. */
+enum { BAND_ROWS = 4 * PATCH_ROWS, BAND_BYTES = 4 * MIB, PART_WORK = 1 << 20 };
+
+/* A causal band stops at a multiple of this many keys, which keeps its rows aligned. */
+enum { KEY_STEP = 32 };
+
+/* A long float32 sum stops growing, so the values are mixed this many at a time. */
+enum { LONGEST_CHAIN = 1 << 16 };
 
 struct attending {
     const struct cpu *cpu;
     const rill_kernel *kernel;
-    const rill_attending *a;
     void *const *buffers;
-    size_t row_bytes; /* of the scores */
+    int64_t longest; /* of the lengths */
     int64_t rows, down, bands, bands_per_part;
 };
 
-struct band {
-    int64_t batch, first, rows;
-    char *scores;
-    const char *scales; /* a row of the scale */
-    const char *bias;   /* NULL if there is none */
-    char *out;
-};
-
-static char *row_of(const struct attending *t, const rill_matrix *matrix, int64_t batch,
-                    int64_t row)
+static size_t element_size(const struct band *band)
 {
-    return matrix_element(t->kernel, t->buffers, matrix, batch, row, 0);
+    return dtypes[band->kernel->dtype].size;
 }
 
-static double entry_of(const struct attending *t, const rill_matrix *layout, const void *matrix,
-                       int64_t row, int64_t column)
-{
-    return real_at(t->kernel->dtype, matrix,
-                   layout->transposed ? column * layout->lead + row : row * layout->lead + column);
-}
+/* ---- Mixing ---- */
 
-static double bias_at(const struct attending *t, const struct band *band, int64_t row, int64_t key)
+/* The keys from `first` on, as many as are summed in one chain. */
+static rill_status mix_chain(const struct band *band, const struct stored *values, int64_t first,
+                             void *out, int64_t lead)
 {
-    return band->bias ? entry_of(t, &t->a->bias, band->bias, row, key) : 0;
-}
-
-static bool is_hidden(const struct attending *t, const struct band *band, int64_t row, int64_t key)
-{
-    return bias_at(t, band, row, key) == -INFINITY;
-}
-
-static long double wide_score(const struct attending *t, const struct band *band,
-                              const struct gemm *g, int64_t row, int64_t key)
-{
-    if (is_hidden(t, band, row, key))
-        return -INFINITY;
-    struct wide sum = {0};
-    for (int64_t i = 0; i < g->k && !isnan(sum.scaled); i++)
-        wide_add(&sum, entry_of(t, g->a_layout, g->a, row, i),
-                 entry_of(t, g->b_layout, g->b, i, key));
-    return wide_value(sum) * t->kernel->epsilon + bias_at(t, band, row, key);
-}
-
-/* If a score that the query sees is not finite, store each less the largest, which is all that a
- * softmax needs. */
-static void redo_scores(const struct attending *t, const struct band *band, const struct gemm *g,
-                        int64_t row)
-{
-    char *scores = band->scores + (size_t)row * t->row_bytes;
-    int64_t key = 0;
-    while (key < g->n && (isfinite(real_at(g->dtype, scores, key)) || is_hidden(t, band, row, key)))
-        key++;
-    if (key == g->n)
-        return;
-    long double most = -INFINITY;
-    for (key = 0; key < g->n; key++)
-        most = fmaxl(most, wide_score(t, band, g, row, key));
-    for (key = 0; key < g->n; key++)
-        set_real(g->dtype, scores, key, (double)(wide_score(t, band, g, row, key) - most));
-}
-
-/* With `overwrites`, a hidden score is replaced, since -infinity added to it may give NaN. */
-static rill_status weigh(const struct attending *t, const struct band *band, bool overwrites)
-{
-    const rill_product *p = t->kernel->product;
-    rill_dtype dtype = t->kernel->dtype;
-    struct gemm scoring = {dtype,
-                           (int)band->rows,
-                           (int)p->n,
-                           (int)p->k,
-                           &p->a,
-                           &p->b,
-                           row_of(t, &p->a, band->batch, band->first),
-                           row_of(t, &p->b, band->batch, 0),
-                           band->scores,
-                           (int)p->n};
+    const rill_kernel *k = band->kernel;
+    size_t size = element_size(band);
+    int64_t step = values->layout.transposed ? 1 : values->layout.lead;
+    struct gemm g = {k->dtype,
+                     (int)band->rows,
+                     (int)k->attention->width,
+                     (int)MIN(band->keys - first, LONGEST_CHAIN),
+                     &(rill_matrix){.lead = band->lead},
+                     &values->layout,
+                     band->weights + (size_t)first * size,
+                     (const char *)values->at + (size_t)(first * step) * size,
+                     out,
+                     (int)lead};
     fpmode_take_overflow();
-    rill_status status = panels_multiply(t->cpu, &scoring, NULL, NULL);
-    if (status)
-        return status;
-    size_t n = (size_t)p->n;
-    block_fn *multiply = cpu_op_loop(t->cpu, RILL_OP_MULTIPLY, dtype);
-    block_fn *add = cpu_op_loop(t->cpu, RILL_OP_ADD, dtype);
-    for (int64_t i = 0; i < band->rows; i++) {
-        char *row = band->scores + (size_t)i * t->row_bytes;
-        multiply(row, row, band->scales, NULL, n);
-        if (band->bias)
-            add(row, row, band->bias + i * t->a->bias.lead * (ptrdiff_t)dtypes[dtype].size, NULL,
-                n);
-        for (int64_t key = 0; overwrites && key < p->n; key++)
-            if (is_hidden(t, band, i, key))
-                set_real(t->kernel->dtype, row, key, -INFINITY);
-    }
-    for (int64_t i = fpmode_take_overflow() ? band->rows : 0; i-- > 0;)
-        redo_scores(t, band, &scoring, i);
-    (*t->cpu->rows)[RILL_KERNEL_SOFTMAX][dtype](band->scores, band->scores, band->scores,
-                                                (size_t)band->rows, &(struct row_form){n});
-    return RILL_OK;
-}
-
-static rill_status mix(const struct attending *t, const struct band *band,
-                       const rill_matrix *layout, const void *values)
-{
-    const rill_attending *a = t->a;
-    struct gemm mixing = {t->kernel->dtype,
-                          (int)band->rows,
-                          (int)a->width,
-                          (int)t->kernel->product->n,
-                          &(rill_matrix){.lead = t->kernel->product->n},
-                          layout,
-                          band->scores,
-                          values,
-                          band->out,
-                          (int)a->out.lead};
-    return panels_multiply(t->cpu, &mixing, NULL, NULL);
-}
-
-/* Clear the result of each query that sees nothing. Returns whether all the others are finite. */
-static bool settle_rows(const struct attending *t, const struct band *band)
-{
-    const rill_attending *a = t->a;
-    size_t size = dtypes[t->kernel->dtype].size;
-    bool are_finite = true;
-    for (int64_t i = 0; i < band->rows; i++) {
-        char *out = band->out + i * a->out.lead * (ptrdiff_t)size;
-        if (t->cpu->folds->statistics[t->kernel->dtype].all_finite(out, (size_t)a->width))
-            continue;
-        int64_t key = 0;
-        while (key < t->kernel->product->n && is_hidden(t, band, i, key))
-            key++;
-        if (key == t->kernel->product->n)
-            memset(out, 0, (size_t)a->width * size);
-        else
-            are_finite = false;
-    }
-    return are_finite;
-}
-
-/* Add a value's infinities and NaNs to the results of the queries that see it. */
-static void pass_on(const struct attending *t, const struct band *band, const void *values,
-                    int64_t key)
-{
-    for (int64_t i = 0; i < band->rows; i++) {
-        for (int64_t column = 0; !is_hidden(t, band, i, key) && column < t->a->width; column++) {
-            double x = entry_of(t, &t->a->values, values, key, column);
-            int64_t at = i * t->a->out.lead + column;
-            if (!isfinite(x))
-                set_real(t->kernel->dtype, band->out, at,
-                         real_at(t->kernel->dtype, band->out, at) + x);
-        }
-    }
-}
-
-/* A weight of 0 does not cancel an infinity or a NaN, so only the finite values are mixed. */
-static rill_status attend_with_care(const struct attending *t, const struct band *band)
-{
-    int64_t keys = t->kernel->product->n, width = t->a->width;
-    const char *values = row_of(t, &t->a->values, band->batch, 0);
-    size_t bytes = t->row_bytes * (size_t)width + (size_t)keys;
-    void *finite;
-    rill_status status = t->cpu->host->borrow(t->cpu->device, bytes, &finite);
-    if (status)
-        return status;
-    bool *has_others = memset((char *)finite + bytes - keys, 0, (size_t)keys);
-    for (int64_t key = 0; key < keys; key++) {
-        for (int64_t column = 0; column < width; column++) {
-            double x = entry_of(t, &t->a->values, values, key, column);
-            set_real(t->kernel->dtype, finite, key * width + column, isfinite(x) ? x : 0);
-            has_others[key] |= !isfinite(x);
-        }
-    }
-    if (!(status = weigh(t, band, true)) &&
-        !(status = mix(t, band, &(rill_matrix){.lead = width}, finite))) {
-        settle_rows(t, band);
-        for (int64_t key = 0; key < keys; key++)
-            if (has_others[key])
-                pass_on(t, band, values, key);
-    }
-    t->cpu->host->give_back(t->cpu->device, finite, bytes);
+    rill_status status = band_multiply(band, &g);
+    if (!status && fpmode_take_overflow())
+        redo_product(&g, 0, g.m, 0, g.n);
     return status;
 }
 
-/* Whatever is hidden and has an effect makes a NaN, so finite results need no more thought. */
-static rill_status attend_band(const struct attending *t, struct band *band)
+static rill_status mix(const struct band *band, const struct stored *values, char *out)
 {
-    const rill_attending *a = t->a;
-    band->bias = a->bias.batch.buffer ? row_of(t, &a->bias, band->batch, band->first) : NULL;
-    band->out = row_of(t, &a->out, band->batch, band->first);
-    rill_status status = weigh(t, band, false);
-    if (status || (status = mix(t, band, &a->values, row_of(t, &a->values, band->batch, 0))))
+    const struct cpu *cpu = band->cpu;
+    const rill_attending *a = band->kernel->attention;
+    if (band->keys <= LONGEST_CHAIN)
+        return mix_chain(band, values, 0, out, a->out.lead);
+    rill_dtype dtype = band->kernel->dtype;
+    int64_t count = band->rows * a->width;
+    size_t bytes = 2 * (size_t)count * sizeof(double);
+    void *scratch;
+    rill_status status = cpu->host->borrow(cpu->device, bytes, &scratch);
+    if (status)
         return status;
-    return !band->bias || settle_rows(t, band) ? RILL_OK : attend_with_care(t, band);
+    double *totals = memset(scratch, 0, bytes), *part = totals + count;
+    for (int64_t first = 0; !status && first < band->keys; first += LONGEST_CHAIN) {
+        status = mix_chain(band, values, first, part, a->width);
+        for (int64_t i = 0; i < count; i++)
+            totals[i] += real_at(dtype, part, i);
+    }
+    for (int64_t i = 0; i < count; i++)
+        set_real(dtype, out, i / a->width * a->out.lead + i % a->width, totals[i]);
+    cpu->host->give_back(cpu->device, scratch, bytes);
+    return status;
+}
+
+/* Add a value's infinities and NaNs to the results of the queries that see it. */
+static void pass_on(const struct band *band, const struct stored *values, int64_t key, char *out)
+{
+    const rill_attending *a = band->kernel->attention;
+    rill_dtype dtype = band->kernel->dtype;
+    for (int64_t row = 0; row < band->rows; row++) {
+        for (int64_t column = band_hides(band, row, key) ? 0 : a->width; column-- > 0;) {
+            double x = stored_at(dtype, values, key, column);
+            int64_t at = row * a->out.lead + column;
+            if (!isfinite(x))
+                set_real(dtype, out, at, real_at(dtype, out, at) + x);
+        }
+    }
+}
+
+/* A weight of 0 does not cancel an infinity or a NaN, so only the finite values are mixed. Their
+ * copy is stored in the same order, which keeps the bits of the other results. */
+static rill_status mix_with_care(const struct band *band, const struct stored *values, char *out)
+{
+    const struct cpu *cpu = band->cpu;
+    rill_dtype dtype = band->kernel->dtype;
+    int64_t keys = band->keys, width = band->kernel->attention->width;
+    size_t bytes = ((size_t)width * element_size(band) + 1) * (size_t)keys;
+    void *copy;
+    rill_status status = cpu->host->borrow(cpu->device, bytes, &copy);
+    if (status)
+        return status;
+    bool *has_others = memset((char *)copy + bytes - keys, 0, (size_t)keys);
+    bool transposed = values->layout.transposed;
+    for (int64_t key = 0; key < keys; key++) {
+        for (int64_t column = 0; column < width; column++) {
+            double x = stored_at(dtype, values, key, column);
+            set_real(dtype, copy, transposed ? column * keys + key : key * width + column,
+                     isfinite(x) ? x : 0);
+            has_others[key] |= !isfinite(x);
+        }
+    }
+    struct stored finite = {copy, {.lead = transposed ? keys : width, .transposed = transposed}};
+    status = mix(band, &finite, out);
+    for (int64_t key = 0; !status && key < keys; key++)
+        if (has_others[key])
+            pass_on(band, values, key, out);
+    cpu->host->give_back(cpu->device, copy, bytes);
+    return status;
+}
+
+/* A hidden value that has an effect makes a NaN, so finite results need no more thought. */
+static rill_status mix_what_is_seen(const struct band *band, const struct stored *values, char *out)
+{
+    const rill_attending *a = band->kernel->attention;
+    const struct statistic_loops *loops = &band->cpu->folds->statistics[band->kernel->dtype];
+    rill_status status = mix(band, values, out);
+    for (int64_t row = 0; !status && attention_hides(a) && row < band->rows; row++)
+        if (!loops->all_finite(out + (size_t)(row * a->out.lead) * element_size(band),
+                               (size_t)a->width))
+            return mix_with_care(band, values, out);
+    return status;
+}
+
+/* ---- One band ---- */
+
+static char *start_of(const struct attending *t, const rill_operand *operand, rill_dtype dtype,
+                      int64_t batch)
+{
+    const rill_product *p = t->kernel->product;
+    int64_t offset = operand->offset;
+    for (size_t axis = p->rank; axis-- > 0; batch /= p->dims[axis])
+        offset += batch % p->dims[axis] * operand->strides[axis];
+    return (char *)t->buffers[operand->buffer] + offset * (ptrdiff_t)dtypes[dtype].size;
+}
+
+static int64_t length_of(const struct attending *t, int64_t batch)
+{
+    const rill_operand *lengths = &t->kernel->attention->lengths;
+    return lengths->buffer ? *(const int64_t *)start_of(t, lengths, RILL_INT64, batch)
+                           : t->kernel->product->n;
+}
+
+static bool is_narrow(const rill_kernel *kernel)
+{
+    return kernel->attention->cache_dtype != kernel->dtype;
+}
+
+/* The first rows and columns of the keys or the values, in the kernel's dtype. */
+static struct stored widened(const struct attending *t, const rill_matrix *matrix, int64_t batch,
+                             int64_t rows, int64_t columns, char *room)
+{
+    rill_dtype from = t->kernel->attention->cache_dtype, to = t->kernel->dtype;
+    const char *first = start_of(t, &matrix->batch, from, batch);
+    if (from == to)
+        return (struct stored){first, *matrix};
+    int64_t lines = matrix->transposed ? columns : rows, lead = matrix->transposed ? rows : columns;
+    int64_t together = lead == matrix->lead ? lines : 1;
+    block_fn *cast = cpu_cast_loop(t->cpu, from, to);
+    for (int64_t line = 0; line < lines; line += together)
+        cast(room + (size_t)(line * lead) * dtypes[to].size,
+             first + (size_t)(line * matrix->lead) * dtypes[from].size, NULL, NULL,
+             (size_t)(together * lead));
+    return (struct stored){room, {.lead = lead, .transposed = matrix->transposed}};
+}
+
+/* Find the band's queries, its mask, and how many keys it needs. */
+static void place_band(const struct attending *t, struct band *band, int64_t batch, int64_t first)
+{
+    const rill_attending *a = t->kernel->attention;
+    const rill_product *p = t->kernel->product;
+    int64_t length = length_of(t, batch);
+    band->rows = MIN(t->rows, p->m - first);
+    band->last_seen = first + a->diagonal + (a->lengths.buffer ? length : 0);
+    band->keys = a->is_causal
+                     ? MIN(ROUND_UP(MAX(band->last_seen + band->rows, 0), KEY_STEP), length)
+                     : length;
+    band->queries =
+        (struct stored){matrix_element(t->kernel, t->buffers, &p->a, batch, first, 0), p->a};
+    if (a->mask.buffer)
+        band->mask = start_of(t, &a->mask, a->mask_dtype, batch) +
+                     first * a->mask.strides[p->rank] * (ptrdiff_t)dtypes[a->mask_dtype].size;
+}
+
+static void clear_columns(const struct band *band, char *out, int64_t first, int64_t end)
+{
+    int64_t lead = band->kernel->attention->out.lead;
+    for (int64_t row = 0; first < end && row < band->rows; row++)
+        memset(out + (size_t)(row * lead + first) * element_size(band), 0,
+               (size_t)(end - first) * element_size(band));
+}
+
+/* `room` is for the keys or the values, if they must be widened. */
+static rill_status attend_band(const struct attending *t, struct band band, int64_t index,
+                               char *room)
+{
+    const rill_attending *a = t->kernel->attention;
+    const rill_product *p = t->kernel->product;
+    int64_t batch = index / t->down, first = index % t->down * t->rows;
+    char *out = matrix_element(t->kernel, t->buffers, &a->out, batch, first, 0);
+    bool mixes = t->kernel->kind == RILL_KERNEL_ATTENTION;
+    place_band(t, &band, batch, first);
+    band.weights = mixes ? band.weights : out;
+    band.lead = mixes ? band.keys : a->out.lead;
+    if (!mixes || !band.keys)
+        clear_columns(&band, out, band.keys, mixes ? a->width : p->n);
+    if (!band.keys)
+        return RILL_OK;
+    band.transposed_keys = widened(t, &p->b, batch, p->k, band.keys, room);
+    rill_status status = band_weigh(&band);
+    if (status || !mixes)
+        return status;
+    struct stored values = widened(t, &a->values, batch, band.keys, a->width, room);
+    return mix_what_is_seen(&band, &values, out);
+}
+
+/* ---- All the bands ---- */
+
+static char *filled(const struct attending *t, char *row, double value)
+{
+    unsigned char element[LARGEST_ELEMENT];
+    dtype_encode(t->kernel->dtype, value, element);
+    t->cpu->moves->copies[dtypes[t->kernel->dtype].size](row, 1, element, 0, (size_t)t->longest);
+    return row;
 }
 
 static rill_status attend_part(size_t index, void *context)
 {
     const struct attending *t = context;
     const struct cpu *cpu = t->cpu;
-    size_t bytes = (size_t)(t->rows + 1) * t->row_bytes;
-    void *scratch;
-    rill_status status = cpu->host->borrow(cpu->device, bytes, &scratch);
+    const rill_kernel *k = t->kernel;
+    size_t row_bytes = ROUND_UP((size_t)t->longest * dtypes[k->dtype].size, CACHE_LINE);
+    size_t weights = k->kind == RILL_KERNEL_ATTENTION ? (size_t)t->rows : 0;
+    size_t widening = is_narrow(k) ? (size_t)MAX(k->product->k, k->attention->width) : 0;
+    size_t bytes = (3 + weights + widening) * row_bytes;
+    _Alignas(CACHE_LINE) char small[8 * KIB];
+    void *scratch = small;
+    rill_status status =
+        bytes > sizeof small ? cpu->host->borrow(cpu->device, bytes, &scratch) : RILL_OK;
     if (status)
         return status;
-    char *scales = (char *)scratch + (size_t)t->rows * t->row_bytes;
-    unsigned char scale[LARGEST_ELEMENT];
-    dtype_encode(t->kernel->dtype, t->kernel->epsilon, scale);
-    cpu->moves->copies[dtypes[t->kernel->dtype].size](scales, 1, scale, 0,
-                                                      (size_t)t->kernel->product->n);
+    char *rows = scratch;
+    struct band band = {cpu, k, .scales = filled(t, rows, k->epsilon), .room = rows + 2 * row_bytes,
+                        .weights = rows + 3 * row_bytes};
+    if (k->attention->is_causal || k->attention->mask.buffer)
+        band.infinities = filled(t, rows + row_bytes, -INFINITY);
     int64_t first = (int64_t)index * t->bands_per_part;
-    for (int64_t i = first; !status && i < MIN(first + t->bands_per_part, t->bands); i++) {
-        int64_t row = i % t->down * t->rows;
-        status = attend_band(t, &(struct band){i / t->down, row,
-                                               MIN(t->rows, t->kernel->product->m - row), scratch,
-                                               scales});
-    }
-    cpu->host->give_back(cpu->device, scratch, bytes);
+    for (int64_t i = first; !status && i < MIN(first + t->bands_per_part, t->bands); i++)
+        status = attend_band(t, band, i, band.weights + weights * row_bytes);
+    if (scratch != small)
+        cpu->host->give_back(cpu->device, scratch, bytes);
     return status;
 }
 
-bool cpu_can_attend(const struct cpu *cpu, const rill_kernel *kernel)
+static rill_status find_longest(struct attending *t, int64_t matrices)
 {
-    const rill_product *p = kernel->product;
-    return panels_suit(cpu, kernel->dtype, p->m, p->n, p->k) &&
-           panels_suit(cpu, kernel->dtype, p->m, kernel->attention->width, p->n);
+    int64_t capacity = t->kernel->product->n;
+    t->longest = 1;
+    for (int64_t i = t->kernel->attention->lengths.buffer ? matrices : 1; i-- > 0;) {
+        int64_t length = length_of(t, i);
+        if (length < 0 || length > capacity)
+            return t->cpu->host->fail(RILL_ERR_INVALID,
+                                      "length %" PRId64 " is out of range for a cache of %" PRId64
+                                      " keys",
+                                      length, capacity);
+        t->longest = MAX(t->longest, length);
+    }
+    return RILL_OK;
 }
 
 rill_status cpu_attend(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
 {
     const rill_product *p = kernel->product;
-    struct attending t = {cpu, kernel, kernel->attention, buffers,
-                          (size_t)p->n * dtypes[kernel->dtype].size};
-    t.rows = MIN(ROUND_UP(CEIL_DIV(p->m, CEIL_DIV(p->m, BAND_ROWS)), STRIP_ROWS), p->m);
+    struct attending t = {cpu, kernel, buffers};
+    int64_t matrices = shape_count((rill_shape){p->rank, p->dims});
+    rill_status status = find_longest(&t, matrices);
+    if (status)
+        return status;
+    int64_t depth = p->k + kernel->attention->width;
+    int64_t fitting = BAND_BYTES / (int64_t)dtypes[kernel->dtype].size / t.longest;
+    int64_t most = MIN(MAX(fitting, depth), BAND_ROWS);
+    t.rows = MIN(ROUND_UP(CEIL_DIV(p->m, CEIL_DIV(p->m, most)), STRIP_ROWS), p->m);
     t.down = CEIL_DIV(p->m, t.rows);
-    t.bands = shape_count((rill_shape){p->rank, p->dims}) * t.down;
-    t.bands_per_part = MAX(PART_WORK / (p->k + t.a->width) / (t.rows * p->n), 1);
+    t.bands = matrices * t.down;
+    /* Few queries take as long as a strip of them, because reading the keys is then the work. */
+    t.bands_per_part = MAX(PART_WORK / depth / (MAX(t.rows, STRIP_ROWS) * t.longest), 1);
     return cpu->host->split(cpu->device, (size_t)CEIL_DIV(t.bands, t.bands_per_part), attend_part,
                             &t);
 }

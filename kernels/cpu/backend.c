@@ -105,8 +105,8 @@ static void close_cpu(void *state)
 
 static bool accepts(void *state, const rill_kernel *kernel)
 {
-    return kernel->kind < RILL_KERNEL_ATTENTION ||
-           (kernel->kind == RILL_KERNEL_ATTENTION && cpu_can_attend(state, kernel));
+    (void)state;
+    return kernel->kind <= RILL_KERNEL_ATTENTION_WEIGHTS;
 }
 
 static rill_status run(void *state, const rill_kernel *kernel, void *const buffers[])
@@ -125,7 +125,8 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_CUMULATIVE_PROD: return cpu_scan(state, kernel, buffers);
     case RILL_KERNEL_SEARCH_LEFT:
     case RILL_KERNEL_SEARCH_RIGHT: return cpu_search(state, kernel, buffers);
-    case RILL_KERNEL_ATTENTION: return cpu_attend(state, kernel, buffers);
+    case RILL_KERNEL_ATTENTION:
+    case RILL_KERNEL_ATTENTION_WEIGHTS: return cpu_attend(state, kernel, buffers);
     case RILL_KERNEL_NONFINITE_SUM: return cpu_nonfinite_sum(state, kernel, buffers);
     case RILL_KERNEL_NONZERO: return cpu_nonzero(state, kernel, buffers);
     case RILL_KERNEL_SORTED_UP:

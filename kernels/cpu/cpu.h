@@ -29,8 +29,6 @@ typedef rill_status cpu_kernel_fn(const struct cpu *cpu, const rill_kernel *kern
 cpu_kernel_fn cpu_map, cpu_place, cpu_reduce, cpu_scan, cpu_rows, cpu_matmul, cpu_sort, cpu_gather,
     cpu_scatter, cpu_assign, cpu_search, cpu_nonzero, cpu_attend, cpu_nonfinite_sum;
 
-bool cpu_can_attend(const struct cpu *cpu, const rill_kernel *kernel);
-
 /* rill_backend's prepare() and pack(). */
 bool cpu_prepare(void *state, const rill_kernel *kernel, uint64_t constants, rill_packing *packing);
 rill_status cpu_pack(void *state, const rill_packing *packing, void *copy, void *source);

@@ -1,6 +1,7 @@
 /* Attention and its gradients in other ops, for operands whose scores are few enough to store. The
  * steps have rules of their own, which keep what is hidden out of the higher derivatives too. */
 #include "ops/library/attention.h"
+#include "ops/library/indexing.h"
 #include "ops/library/reductions.h"
 #include "ops/library/views.h"
 #include "ops/record.h"
@@ -119,8 +120,8 @@ static rill_tensor *weights_of(rill_scope *s, const struct attention *a,
 {
     rill_tensor *q = in->at[QUERIES], *mask = in->at[MASK];
     rill_tensor *bias = mask->dtype == RILL_BOOL ? NULL : F(astype, mask, q->dtype);
-    rill_tensor *scores =
-        scores_of(s, (struct scoring){q, in->at[KEYS], bias, seen, a->scale}, a->given);
+    rill_tensor *scores = scores_of(
+        s, (struct scoring){q, F(astype, in->at[KEYS], q->dtype), bias, seen, a->scale}, a->given);
     if (!seen)
         return F(softmax, scores, -1);
     s->unrecorded++;
@@ -139,9 +140,7 @@ static rill_tensor *nonfinite_sum(rill_scope *s, rill_tensor *seen, rill_tensor 
     int64_t rows = seen->dims[seen->rank - 2], keys = v->dims[v->rank - 2];
     rill_dims dims, other;
     rill_shape shape = resized(&dims, result, last - 1, rows);
-    struct held held = {{s->op,
-
-                         RILL_KERNEL_NONFINITE_SUM, .operand_dtype = v->dtype,
+    struct held held = {{s->op, RILL_KERNEL_NONFINITE_SUM, .operand_dtype = v->dtype,
                          .outer = span(shape, 0, last - 1), .extent = keys,
                          .inner = shape.dims[last]},
                         {F(broadcast_to, v, resized(&other, shape, last - 1, keys))}};
@@ -173,31 +172,47 @@ static rill_tensor *mixture(rill_scope *s, rill_tensor *weights, rill_tensor *v,
     return record(s, y, RULE(mixture_gradient, INPUTS), TENSORS(weights, v, seen), NULL, 0);
 }
 
-/* ---- The whole ---- */
+/* ---- Which keys are seen ---- */
 
-/* Whether a key comes no later than a query depends only on the distance between them. So each row
- * is a view of one short vector, and starts a step before the row above. */
-rill_tensor *attention_causal_mask(rill_scope *s, const struct attention *a,
-                                   const struct attention_operands *in, rill_dtype dtype)
+/* A kernel cannot be asked to fail, but a gather fails by itself. */
+static rill_tensor *checked_length(rill_scope *s, rill_tensor *length, int64_t capacity)
 {
-    const rill_tensor *q = in->at[QUERIES], *k = in->at[KEYS];
-    int64_t queries = q->dims[q->rank - 2], keys = k->dims[k->rank - 2];
-    rill_tensor *line = F(less_equal, build_positions(s, RILL_SHAPE(queries + keys)),
-                          WHOLE(queries + a->first_query));
-    line = dtype == RILL_BOOL ? line : IF(line, F(zeros, dtype, RILL_SHAPE_SCALAR), N(-INFINITY));
-    return is_error(line)
-               ? line
-               : build_view(s, line, RILL_SHAPE(queries, keys), queries, (int64_t[]){-1, 1});
+    rill_tensor *allowed = build_positions(s, RILL_SHAPE(1, capacity + 1));
+    return F(reshape, picked(s, allowed, F(reshape, length, RILL_SHAPE(tensor_count(length)))),
+             tensor_shape(length));
 }
 
-rill_tensor *attention_seen(rill_scope *s, const struct attention *a,
-                            const struct attention_operands *in)
+/* Whether a key comes no later than a query depends only on the distance between them. So each row
+ * is a view of one short vector, and starts a step before the row above. `diagonal` is [..., 1, 1].
+ */
+static rill_tensor *causal_mask(rill_scope *s, int64_t queries, int64_t keys, rill_tensor *diagonal)
 {
-    rill_tensor *q = in->at[QUERIES], *seen = a->is_masked ? in->at[MASK] : NULL;
+    rill_tensor *line = F(less_equal, build_positions(s, RILL_SHAPE(1, queries + keys)),
+                          ADD(diagonal, WHOLE(queries)));
+    if (is_error(line))
+        return line;
+    size_t last = line->rank - 1;
+    int64_t step = line->strides[last];
+    rill_dims dims, strides;
+    resized(&dims, tensor_shape(line), last, keys);
+    dims.at[last - 1] = queries;
+    resized(&strides, (rill_shape){line->rank, line->strides}, last - 1, -step);
+    return build_view(s, line, dims_shape(&dims), queries * step, strides.at);
+}
+
+/* As bools that broadcast to the scores; NULL if every query sees every key. */
+static rill_tensor *seen_keys(rill_scope *s, const struct attention *a,
+                              const struct attention_operands *in)
+{
+    rill_tensor *q = in->at[QUERIES], *k = in->at[KEYS], *seen = a->is_masked ? in->at[MASK] : NULL;
+    int64_t keys = k->dims[k->rank - 2];
     if (seen && seen->dtype != RILL_BOOL)
         seen = F(not_equal, F(astype, seen, q->dtype), N(-INFINITY));
-    if (a->is_causal) {
-        rill_tensor *earlier = attention_causal_mask(s, a, in, RILL_BOOL);
+    if (a->is_causal || a->is_cached) {
+        rill_tensor *length = a->is_cached ? checked_length(s, in->at[LENGTH], keys) : WHOLE(0);
+        rill_tensor *earlier = a->is_causal ? causal_mask(s, q->dims[q->rank - 2], keys,
+                                                          ADD(length, WHOLE(a->diagonal)))
+                                            : F(less, build_positions(s, RILL_SHAPE(keys)), length);
         seen = seen ? AND(seen, earlier) : earlier;
     }
     if (seen)
@@ -205,19 +220,29 @@ rill_tensor *attention_seen(rill_scope *s, const struct attention *a,
     return seen;
 }
 
+/* ---- The whole ---- */
+
+rill_tensor *attention_weights(rill_scope *s, const struct attention *a,
+                               const struct attention_operands *in)
+{
+    return weights_of(s, a, in, seen_keys(s, a, in));
+}
+
 void attention_values(rill_scope *s, const struct attention *a, const struct attention_operands *in,
                       unsigned wanted, rill_tensor *out[])
 {
     (void)wanted;
-    rill_tensor *seen = attention_seen(s, a, in);
-    out[RESULT] = mixture(s, weights_of(s, a, in, seen), in->at[VALUES], seen);
+    rill_tensor *seen = seen_keys(s, a, in), *v = F(astype, in->at[VALUES], in->at[QUERIES]->dtype);
+    out[RESULT] = is_error(v) ? v : mixture(s, weights_of(s, a, in, seen), v, seen);
 }
 
 void attention_gradients(rill_scope *s, const struct attention *a,
                          const struct attention_operands *in, unsigned wanted, rill_tensor *out[])
 {
-    rill_tensor *g = in->at[RESULT], *seen = attention_seen(s, a, in);
-    rill_tensor *weights = weights_of(s, a, in, seen);
+    rill_tensor *g = in->at[RESULT], *seen = seen_keys(s, a, in);
+    /* Only a higher derivative records this, and it needs the steps. */
+    rill_tensor *weights = s->unrecorded ? attention_kernel(s, RILL_KERNEL_ATTENTION_WEIGHTS, a, in)
+                                         : weights_of(s, a, in, seen);
     if (wanted & 1U << VALUES)
         out[VALUES] =
             mixture(s, F(matrix_transpose, weights), g, seen ? F(matrix_transpose, seen) : NULL);
@@ -226,7 +251,8 @@ void attention_gradients(rill_scope *s, const struct attention *a,
         g = through_weights(s, g, weights, seen);
     }
     if (wanted & 1U << QUERIES)
-        out[QUERIES] = through_scores(s, g, in->at[KEYS], a->scale);
+        out[QUERIES] =
+            through_scores(s, g, F(astype, in->at[KEYS], in->at[QUERIES]->dtype), a->scale);
     if (wanted & 1U << KEYS)
         out[KEYS] = through_scores(s, F(matrix_transpose, g), in->at[QUERIES], a->scale);
     if (wanted & 1U << MASK)

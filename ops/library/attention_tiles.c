@@ -56,7 +56,7 @@ static struct tile part_of(rill_scope *s, const struct tile *whole, size_t axis,
 {
     struct tile part = *whole;
     part.scores.at[part.scores.rank - axis] = stop - start;
-    part.a.first_query += axis == QUERY_AXIS ? start : 0;
+    part.a.diagonal += axis == QUERY_AXIS ? start : 0;
     for (size_t i = 0, own; i < part.in.count; i++)
         if (find_axis(&whole->in, i, axis, &own))
             part.in.at[i] = between(s, part.in.at[i], own, start, stop);
@@ -74,9 +74,10 @@ static void fail_all(const struct tiling *t, rill_tensor *error, rill_tensor *ou
 static void compute(const struct tiling *t, const struct tile *tile, rill_tensor *out[])
 {
     rill_scope *s = t->s;
-    int64_t keys = size_of(tile, KEY_AXIS), reach = tile->a.first_query + size_of(tile, QUERY_AXIS);
+    int64_t keys = size_of(tile, KEY_AXIS), reach = tile->a.diagonal + size_of(tile, QUERY_AXIS);
     int64_t step = ROUND_UP(keys / 8 + 1, 64);
-    int64_t kept = tile->a.is_causal ? MIN(keys, ROUND_UP(reach, step)) : keys;
+    int64_t kept =
+        tile->a.is_causal && !tile->a.is_cached ? MIN(keys, ROUND_UP(reach, step)) : keys;
     struct tile part = part_of(s, tile, KEY_AXIS, 0, kept);
     rill_tensor *error = first_error(part.in.at, part.in.count);
     if (error) {
@@ -112,6 +113,7 @@ static bool is_delayed(const struct tiling *t, const struct tile *tile, size_t i
     switch (i) {
     case QUERIES: return find_axis(&tile->in, QUERIES, axis, &own);
     case KEYS: return !is_delayed(t, tile, QUERIES, axis) && find_axis(&tile->in, KEYS, axis, &own);
+    case LENGTH: return tile->a.is_cached;
     case MASK: return tile->a.is_masked && MIN(x->dims[x->rank - 2], x->dims[x->rank - 1]) == 1;
     default: return i == RESULT && t->is_gradient;
     }
@@ -183,18 +185,25 @@ static void divide_with_room(const struct tiling *t, struct tile *whole, rill_te
             out[i] = DIV(out[i], room);
 }
 
+rill_shape attention_scores_shape(const struct attention_operands *in, const rill_tensor *widest,
+                                  rill_dims *room)
+{
+    const rill_tensor *k = in->at[KEYS];
+    dims_set(room, (rill_shape){widest->rank - 2, widest->dims});
+    shape_broadcast(room, (rill_shape){k->rank - 2, k->dims});
+    room->at[room->rank++] = widest->dims[widest->rank - 2];
+    room->at[room->rank++] = k->dims[k->rank - 2];
+    return dims_shape(room);
+}
+
 void attention_in_tiles(rill_scope *s, attention_fn *function, const struct attention *a,
                         const struct attention_operands *in, unsigned wanted, rill_tensor *out[])
 {
-    const rill_tensor *q = in->at[QUERIES], *k = in->at[KEYS], *y = in->at[RESULT];
+    const rill_tensor *q = in->at[QUERIES], *y = in->at[RESULT];
     struct tile whole = {*a, *in};
     bool is_gradient = in->count > RESULT + 1 || wanted != 1U << RESULT;
     /* Values that have more matrices than the scores share those, but a gradient has its own. */
-    const rill_tensor *widest = is_gradient ? y : q;
-    dims_set(&whole.scores, (rill_shape){widest->rank - 2, widest->dims});
-    shape_broadcast(&whole.scores, (rill_shape){k->rank - 2, k->dims});
-    whole.scores.at[whole.scores.rank++] = q->dims[q->rank - 2];
-    whole.scores.at[whole.scores.rank++] = k->dims[k->rank - 2];
+    attention_scores_shape(in, is_gradient ? y : q, &whole.scores);
     int64_t elements = tensor_count(y);
     for (size_t i = 0; i < MASK; i++)
         elements += tensor_count(in->at[i]);

@@ -2,15 +2,10 @@
  * other's gradient. */
 #include "ops/library/indexing.h"
 
-#include "ops/library/reductions.h"
-#include "ops/library/slices.h"
-#include "ops/library/strips.h"
+#include "ops/library/scatters.h"
 #include "ops/library/views.h"
 #include "ops/record.h"
 #include "ops/weak.h"
-
-static rill_tensor *scattered(rill_scope *s, rill_tensor *x, rill_tensor *updates,
-                              rill_tensor *indices, bool wraps);
 
 static rill_tensor *gather_gradient(const struct backward *back)
 {
@@ -56,10 +51,8 @@ rill_tensor *gathered(rill_scope *s, rill_tensor *x, rill_tensor *indices, bool 
                   sizeof wraps);
 }
 
-/* As for gathered(), and `updates` has the shape of `indices`. The result is in x's computed dtype.
- */
-static rill_tensor *scattered(rill_scope *s, rill_tensor *x, rill_tensor *updates,
-                              rill_tensor *indices, bool wraps)
+rill_tensor *scattered(rill_scope *s, rill_tensor *x, rill_tensor *updates, rill_tensor *indices,
+                       bool wraps)
 {
     if (is_error(x) || is_error(updates) || is_error(indices))
         return is_error(x) ? x : is_error(updates) ? updates : indices;
@@ -167,155 +160,6 @@ rill_tensor *rill_take(rill_scope *s, rill_tensor *x, rill_tensor *indices, int6
     return op_end(s, F(reshape, gathered(s, x, indices, wraps), shape));
 }
 
-/* ---- Scatters whose indices and updates broadcast together ---- */
-
-/* Each of these three has the rank of the terms, whose shape the last two broadcast to. */
-struct scatter {
-    rill_tensor *x, *indices, *updates;
-    size_t axis;
-    bool wraps;
-};
-
-static rill_shape terms_of(const struct scatter *of, rill_dims *room)
-{
-    return resized(room, tensor_shape(of->x), of->axis, of->indices->dims[of->axis]);
-}
-
-/* `x`, broadcast to the terms, as three axes around the scatter's. */
-static rill_tensor *spread(rill_scope *s, const struct scatter *of, rill_tensor *x)
-{
-    rill_dims dims;
-    return around_axis(s, F(broadcast_to, x, terms_of(of, &dims)), of->axis);
-}
-
-/* Whether the axes from `first` up to `end` cannot become one without a copy, once broadcast. */
-static bool resists_merging(const rill_tensor *x, rill_shape terms, size_t first, size_t end)
-{
-    int64_t dims[MAX_RANK], strides[MAX_RANK];
-    for (size_t i = first; i < end; i++) {
-        dims[i - first] = terms.dims[i];
-        strides[i - first] = x->dims[i] > 1 ? x->strides[i] : 0;
-    }
-    return strides_merge(end - first, dims, 1, (int64_t *[]){strides}) > 1;
-}
-
-static bool is_spread_by_copying(const struct scatter *of, const rill_tensor *x)
-{
-    rill_dims dims;
-    rill_shape terms = terms_of(of, &dims);
-    return tensor_count(x) < shape_count(terms) &&
-           (resists_merging(x, terms, 0, of->axis) ||
-            resists_merging(x, terms, of->axis + 1, terms.rank));
-}
-
-/* The terms in a tile. Twice as many are not worth cutting. */
-static double most_terms(const struct scatter *of)
-{
-    return MAX(
-        (double)(tensor_count(of->x) + tensor_count(of->indices) + tensor_count(of->updates)) / 2,
-        LEAST_TILE);
-}
-
-static rill_tensor *error_in(const struct scatter *of)
-{
-    return first_error(TENSORS(of->x, of->indices, of->updates));
-}
-
-/* Only `x` is never broadcast, but it is not cut along the scatter's axis. */
-static struct scatter part_of(const struct strips *strips, struct scatter of, size_t axis)
-{
-    rill_tensor **operands[] = {&of.x, &of.indices, &of.updates};
-    for (size_t i = axis == of.axis; i < COUNT_OF(operands); i++)
-        if ((*operands[i])->dims[axis] > 1)
-            *operands[i] = strips_cut(strips, *operands[i], axis);
-    return of;
-}
-
-/* Tiles are cut across the scatter's axis, so each element still gets all its terms at once. */
-static rill_tensor *scatter_in_tiles(rill_scope *s, struct scatter of, double most)
-{
-    rill_tensor *y = error_in(&of);
-    if (y)
-        return y;
-    rill_dims dims;
-    double count = (double)shape_count(terms_of(&of, &dims));
-    if (count <= 2 * most ||
-        !(is_spread_by_copying(&of, of.indices) || is_spread_by_copying(&of, of.updates))) {
-        y = scattered(s, around_axis(s, of.x, of.axis), spread(s, &of, of.updates),
-                      spread(s, &of, of.indices), of.wraps);
-        return F(reshape, y, tensor_shape(of.x));
-    }
-    size_t axis = 0;
-    while (axis == of.axis || dims.at[axis] == 1)
-        axis++;
-    struct strips strips;
-    for (strips_begin(&strips, s, dims.at[axis], count / (double)dims.at[axis], most, 1);
-         strips_next(&strips);)
-        strips_keep(&strips, 0, scatter_in_tiles(s, part_of(&strips, of, axis), most), axis);
-    strips_end(&strips, &y);
-    return y;
-}
-
-/* The elements of `x` that the terms go to, summed like the updates, whose values are not used. */
-static rill_tensor *gather_in_tiles(rill_scope *s, struct scatter of, double most)
-{
-    rill_tensor *y = error_in(&of);
-    if (y)
-        return y;
-    rill_dims dims;
-    double count = (double)shape_count(terms_of(&of, &dims));
-    if (count <= 2 * most) {
-        y = gathered(s, around_axis(s, of.x, of.axis), spread(s, &of, of.indices), of.wraps);
-        return summed_like(s, F(reshape, y, dims_shape(&dims)), of.updates);
-    }
-    int64_t size = dims.at[of.axis];
-    size_t axis = of.updates->dims[of.axis] > 1 ? of.axis : STRIPS_SUMMED;
-    struct strips strips;
-    for (strips_begin(&strips, s, size, count / (double)size, most, 1); strips_next(&strips);)
-        strips_keep(&strips, 0, gather_in_tiles(s, part_of(&strips, of, of.axis), most), axis);
-    strips_end(&strips, &y);
-    return y;
-}
-
-static rill_tensor *broadcast_scatter(rill_scope *s, struct scatter of);
-
-/* The inputs are `x` and the indices. The memo is a scatter, whose tensors are not used. */
-static rill_tensor *broadcast_gather_gradient(const struct backward *back)
-{
-    rill_scope *s = back->s;
-    const struct scatter *of = back->memo;
-    return broadcast_scatter(s, (struct scatter){F(zeros_like, back->inputs[0]), back->inputs[1],
-                                                 back->g, of->axis, of->wraps});
-}
-
-/* The same, and then the updates. */
-static rill_tensor *broadcast_scatter_gradient(const struct backward *back)
-{
-    rill_scope *s = back->s;
-    if (back->which == 0)
-        return back->g;
-    struct scatter of = *(const struct scatter *)back->memo;
-    of = (struct scatter){back->g, back->inputs[1], F(zeros_like, back->inputs[2]), of.axis,
-                          of.wraps};
-    s->unrecorded++;
-    rill_tensor *y = gather_in_tiles(s, of, most_terms(&of));
-    s->unrecorded--;
-    return record(s, y, RULE(broadcast_gather_gradient, NO_VALUES), TENSORS(of.x, of.indices), &of,
-                  sizeof of);
-}
-
-static rill_tensor *broadcast_scatter(rill_scope *s, struct scatter of)
-{
-    rill_tensor *y = error_in(&of);
-    if (y || !tensor_count(of.indices) || !tensor_count(of.updates))
-        return y ? y : of.x;
-    s->unrecorded++;
-    y = scatter_in_tiles(s, of, most_terms(&of));
-    s->unrecorded--;
-    return record(s, y, RULE(broadcast_scatter_gradient, NO_VALUES),
-                  TENSORS(of.x, of.indices, of.updates), &of, sizeof of);
-}
-
 /* That cast would change no bits, and so needs no kernel. */
 static rill_tensor *as_int64(rill_scope *s, rill_tensor *indices)
 {
@@ -352,10 +196,7 @@ rill_tensor *rill_scatter_add(rill_scope *s, rill_tensor *x, rill_tensor *indice
         check_scattering(s, x, indices, updates, axis, &to))
         return op_fail(s);
     rill_dtype room = weak_room(TENSORS(x, updates), to.dtype);
-    updates = WIDENED(updates, room);
-    while (!is_error(updates) && updates->rank < x->rank)
-        updates = F(expand_dims, updates, 0);
-    struct scatter of = {F(astype, x, room), to.indices, updates, to.axis, to.wraps};
+    struct scatter of = {F(astype, x, room), to.indices, WIDENED(updates, room), to.axis, to.wraps};
     return op_end(s, F(astype, broadcast_scatter(s, of), to.dtype));
 }
 

@@ -37,6 +37,8 @@ static rill_tensor *interleaving_gradient(const struct backward *back)
 static rill_tensor *interleaved(rill_scope *s, rill_tensor *even, rill_tensor *odd, size_t at,
                                 rill_shape shape)
 {
+    if (is_error(even))
+        return even;
     int64_t strides[MAX_RANK];
     strides_row_major(shape, strides);
     int64_t next = strides[at];

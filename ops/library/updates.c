@@ -1,5 +1,6 @@
 /* Overwriting parts of a tensor. Each op starts from its operand's own buffer, if that is dead. */
 #include "ops/library/indexing.h"
+#include "ops/library/scatters.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
 #include "ops/weak.h"
@@ -50,51 +51,6 @@ rill_tensor *rill_slice_update(rill_scope *s, rill_tensor *x, int64_t axis, int6
 
 /* ---- By index ---- */
 
-struct assignment {
-    size_t axis;
-    bool wraps;
-};
-
-static rill_tensor *assigned(rill_scope *s, rill_tensor *x, rill_tensor *values,
-                             rill_tensor *indices, struct assignment how);
-
-/* Of the values for one place, only the last has reached the result. */
-static rill_tensor *assignment_gradient(const struct backward *back)
-{
-    rill_scope *s = back->s;
-    const struct assignment *how = back->memo;
-    rill_tensor *g = back->g, *indices = back->inputs[2];
-    if (back->which == 0)
-        return assigned(s, g, F(zeros, g->dtype, tensor_shape(indices)), indices, *how);
-    rill_tensor *picked = gathered(s, around_axis(s, g, how->axis), indices, how->wraps);
-    if (indices->dims[1] == 1)
-        return picked;
-    rill_tensor *turns =
-        F(broadcast_to, build_positions(s, RILL_SHAPE(indices->dims[1], 1)), tensor_shape(indices));
-    rill_tensor *last = assigned(s, F(zeros, RILL_INT64, tensor_shape(g)), turns, indices, *how);
-    last = gathered(s, around_axis(s, last, how->axis), indices, how->wraps);
-    return IF(EQ(last, turns), picked, N(0));
-}
-
-/* `values` has the dtype of `x`. It and the int64 `indices` are [outer, count, inner]. */
-static rill_tensor *assigned(rill_scope *s, rill_tensor *x, rill_tensor *values,
-                             rill_tensor *indices, struct assignment how)
-{
-    if (is_error(x) || is_error(values) || is_error(indices))
-        return is_error(x) ? x : is_error(values) ? values : indices;
-    if (tensor_count(indices) == 0)
-        return x;
-    if (x->dims[how.axis] == 0 && refuse(s, "no index is in range for an axis of size 0"))
-        return scope_fail(s);
-    struct held held = {{"scatter", RILL_KERNEL_ASSIGN, .operand_dtype = x->dtype,
-                         .wraps = how.wraps, .outer = indices->dims[0], .extent = x->dims[how.axis],
-                         .inner = indices->dims[2]},
-                        {x, build_stored(s, values), build_stored(s, indices)}};
-    return record(s, build_update(s, x->dtype, tensor_shape(x), held),
-                  RULE(assignment_gradient, NO_VALUES), TENSORS(x, values, indices), &how,
-                  sizeof how);
-}
-
 rill_tensor *rill_scatter(rill_scope *s, rill_tensor *x, rill_tensor *indices, rill_tensor *updates,
                           int64_t axis)
 {
@@ -102,11 +58,10 @@ rill_tensor *rill_scatter(rill_scope *s, rill_tensor *x, rill_tensor *indices, r
     if (OP_BEGIN(s, scatter, x, indices, updates) ||
         check_scattering(s, x, indices, updates, axis, &to))
         return op_fail(s);
-    rill_shape shape = dims_shape(&to.dims);
-    updates = around_axis(s, F(broadcast_to, F(astype, updates, to.dtype), shape), to.axis);
-    indices = around_axis(s, F(broadcast_to, to.indices, shape), to.axis);
-    return op_end(s, assigned(s, F(astype, x, to.dtype), updates, indices,
-                              (struct assignment){to.axis, to.wraps}));
+    struct scatter of = {
+        F(astype, x, to.dtype), to.indices, F(astype, updates, to.dtype), to.axis, to.wraps,
+        .assigns = true};
+    return op_end(s, broadcast_scatter(s, of));
 }
 
 /* ---- At a position that is known only when it runs ---- */

@@ -263,6 +263,12 @@ def attention(g: Draw) -> tuple:
     )
 
 
+def cached_attention(g: Draw) -> tuple:
+    q, k, v, *rest = attention(g)
+    length = g.rng.integers(0, k.shape[-2] + 1, g.within(q.shape[:-2]))
+    return q, k, v, np.asarray(length, g.pick("int64", "int32", "uint16")), *rest
+
+
 def sweep(g: Draw, pools: bool) -> tuple:
     """An image's size, a window's, and how it moves."""
     size = g.integer(1, 3), g.integer(1, 3)
@@ -548,6 +554,7 @@ CASES |= {
     ),
     "cross_entropy": near_one(cross_entropy, models.cross_entropy),
     "attention": near_one(attention, models.attention, 64),
+    "cached_attention": near_one(cached_attention, models.cached_attention, 64),
     "conv": summing(windows.draw_conv, windows.conv),
     "conv_transpose": summing(lambda g: windows.draw_conv(g, True), windows.conv_transpose),
     "max_pool": Case(windows.draw_pool, windows.max_pool),

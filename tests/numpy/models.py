@@ -125,6 +125,17 @@ def cross_entropy(logits: Array, labels: Array) -> Array:
     return -np.take_along_axis(logs, labels[..., None].astype(int), -1)[..., 0]
 
 
+def cached_attention(
+    q: Array, k: Array, v: Array, length: Array, mask: Array | None, causal: bool, scale: float
+) -> Array:
+    queries, keys = q.shape[-2], k.shape[-2]
+    back = np.arange(queries)[::-1, None] if causal else np.zeros((queries, 1), int)
+    seen = np.arange(keys) < length.astype(int)[..., None, None] - back
+    if mask is not None:
+        seen = seen & mask if mask.dtype == bool else np.where(seen, mask, -np.inf)
+    return attention(q, k, v, seen, False, scale)
+
+
 def attention(
     q: Array, k: Array, v: Array, mask: Array | None, causal: bool, scale: float
 ) -> Array:

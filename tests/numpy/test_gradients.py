@@ -31,7 +31,7 @@ class Problem:
             if x.dtype != np.float64:
                 return x
             x = np.array(DOMAINS.get(op, np.array)(x + g.x(x.shape) / 100))  # with no ties
-            stored, view = (x, lambda _, t: t) if op == "attention" else g.layout(x)
+            stored, view = (x, lambda _, t: t) if op.endswith("attention") else g.layout(x)
             self.stored.append(stored)
             self.views.append(view)
             return np.array(len(self.stored) - 1, object)

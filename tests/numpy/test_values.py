@@ -72,7 +72,11 @@ def check(op: str, dtype: str, arguments: tuple, results: object) -> None:
 
 def values_for(op: str, dtype: str) -> str:
     """Which infinities meet in an einsum depends on how it is factored."""
-    if op in ("attention", "einsum") or dtype in COMPLEXES and op in elementwise.FINITE_IF_COMPLEX:
+    if (
+        op in ("attention", "cached_attention", "einsum")
+        or dtype in COMPLEXES
+        and op in elementwise.FINITE_IF_COMPLEX
+    ):
         return "tame"
     return "spiked" if CASES[op].ulps and op not in elementwise.REFERENCES else "wild"
 

@@ -1,0 +1,177 @@
+/* The weights of a band of queries: their scores, the mask and the softmax. */
+#include "base/fpmode.h"
+#include "base/util.h"
+#include "kernels/cpu/attention.h"
+#include "kernels/cpu/wide.h"
+
+#include <math.h>
+#include <string.h>
+
+static char *weights_of(const struct band *band, int64_t row)
+{
+    return band->weights + (size_t)(row * band->lead) * dtypes[band->kernel->dtype].size;
+}
+
+/* ---- Masks ---- */
+
+/* The strides of the mask's queries and keys. */
+static const int64_t *mask_strides(const struct band *band)
+{
+    return band->kernel->attention->mask.strides + band->kernel->product->rank;
+}
+
+/* How many keys come before those that the query is too early for. */
+static int64_t reach_of(const struct band *band, int64_t row)
+{
+    return band->kernel->attention->is_causal ? MAX(MIN(band->last_seen + row + 1, band->keys), 0)
+                                              : band->keys;
+}
+
+static double bias_at(const struct band *band, int64_t row, int64_t key)
+{
+    if (key >= reach_of(band, row))
+        return -INFINITY;
+    if (!band->mask)
+        return 0;
+    rill_dtype dtype = band->kernel->attention->mask_dtype;
+    int64_t at = row * mask_strides(band)[0] + key * mask_strides(band)[1];
+    return dtype != RILL_BOOL ? real_at(dtype, band->mask, at) : band->mask[at] ? 0 : -INFINITY;
+}
+
+bool band_hides(const struct band *band, int64_t row, int64_t key)
+{
+    return bias_at(band, row, key) == -INFINITY;
+}
+
+/* A row of the mask, with no gaps. The rows are asked for in order. */
+static const void *mask_row(const struct band *band, int64_t row)
+{
+    const int64_t *strides = mask_strides(band);
+    size_t size = dtypes[band->kernel->attention->mask_dtype].size;
+    const char *first = band->mask + row * strides[0] * (ptrdiff_t)size;
+    if (strides[1] == 1)
+        return first;
+    if (row == 0 || strides[0])
+        band->cpu->moves->copies[size](band->room, 1, first, strides[1], (size_t)band->keys);
+    return band->room;
+}
+
+static void fill_hidden(const struct band *band, int64_t row, double value)
+{
+    for (int64_t key = 0; key < band->keys; key++)
+        if (band_hides(band, row, key))
+            set_real(band->kernel->dtype, weights_of(band, row), key, value);
+}
+
+static void scale_and_mask(const struct band *band, int64_t row)
+{
+    rill_dtype dtype = band->kernel->dtype;
+    size_t n = (size_t)reach_of(band, row), size = dtypes[dtype].size;
+    char *scores = weights_of(band, row);
+    cpu_op_loop(band->cpu, RILL_OP_MULTIPLY, dtype)(scores, scores, band->scales, NULL, n);
+    if (band->mask && band->kernel->attention->mask_dtype == RILL_BOOL)
+        cpu_op_loop(band->cpu, RILL_OP_WHERE, dtype)(scores, mask_row(band, row), scores,
+                                                     band->infinities, n);
+    else if (band->mask)
+        cpu_op_loop(band->cpu, RILL_OP_ADD, dtype)(scores, scores, mask_row(band, row), NULL, n);
+    if (n < (size_t)band->keys)
+        memcpy(scores + n * size, band->infinities, ((size_t)band->keys - n) * size);
+}
+
+/* ---- Scores that overflow ---- */
+
+static long double wide_score(const struct band *band, int64_t row, int64_t key)
+{
+    const rill_kernel *k = band->kernel;
+    if (band_hides(band, row, key))
+        return -INFINITY;
+    struct wide sum = {0};
+    for (int64_t i = 0; i < k->product->k && !isnan(sum.scaled); i++)
+        wide_add(&sum, stored_at(k->dtype, &band->queries, row, i),
+                 stored_at(k->dtype, &band->transposed_keys, i, key));
+    return wide_value(sum) * k->epsilon + bias_at(band, row, key);
+}
+
+/* If a score that the query sees is not finite, store each less the largest, which is all that a
+ * softmax needs. */
+static void redo_scores(const struct band *band, int64_t row)
+{
+    rill_dtype dtype = band->kernel->dtype;
+    char *scores = weights_of(band, row);
+    int64_t key = 0;
+    while (key < band->keys &&
+           (isfinite(real_at(dtype, scores, key)) || band_hides(band, row, key)))
+        key++;
+    if (key == band->keys)
+        return;
+    long double most = -INFINITY;
+    for (key = 0; key < band->keys; key++)
+        most = fmaxl(most, wide_score(band, row, key));
+    for (key = 0; key < band->keys; key++)
+        set_real(dtype, scores, key, (double)(wide_score(band, row, key) - most));
+}
+
+/* ---- Weights ---- */
+
+rill_status band_multiply(const struct band *band, const struct gemm *g)
+{
+    return panels_suit(band->cpu, g->dtype, g->m, g->n, g->k)
+               ? panels_multiply(band->cpu, g, NULL, NULL)
+               : blas_gemm(band->cpu->blas, g);
+}
+
+/* With `overwrites`, a hidden score is replaced, since -infinity added to it may give NaN. */
+static rill_status softmax_of_scores(const struct band *band, bool overwrites)
+{
+    rill_dtype dtype = band->kernel->dtype;
+    fpmode_take_overflow();
+    rill_status status = band_multiply(
+        band, &(struct gemm){dtype, (int)band->rows, (int)band->keys, (int)band->kernel->product->k,
+                             &band->queries.layout, &band->transposed_keys.layout, band->queries.at,
+                             band->transposed_keys.at, band->weights, (int)band->lead});
+    if (status)
+        return status;
+    for (int64_t row = 0; row < band->rows; row++) {
+        scale_and_mask(band, row);
+        if (overwrites)
+            fill_hidden(band, row, -INFINITY);
+    }
+    for (int64_t row = fpmode_take_overflow() ? band->rows : 0; row-- > 0;)
+        redo_scores(band, row);
+    int64_t together = band->lead == band->keys ? band->rows : 1;
+    for (int64_t row = 0; row < band->rows; row += together) {
+        char *rows = weights_of(band, row);
+        (*band->cpu->rows)[RILL_KERNEL_SOFTMAX][dtype](rows, rows, rows, (size_t)together,
+                                                       &(struct row_form){(size_t)band->keys});
+    }
+    return RILL_OK;
+}
+
+/* A softmax that has a NaN is all NaN, as is that of a query that sees nothing. Clear the hidden
+ * weights of those, and return whether any others are left. */
+static bool clear_hidden(const struct band *band)
+{
+    rill_dtype dtype = band->kernel->dtype;
+    bool has_nans = false;
+    for (int64_t row = 0; row < band->rows; row++) {
+        const char *weights = weights_of(band, row);
+        if (isnan(real_at(dtype, weights, 0))) {
+            fill_hidden(band, row, 0);
+            has_nans |=
+                !band->cpu->folds->statistics[dtype].all_finite(weights, (size_t)band->keys);
+        }
+    }
+    return has_nans;
+}
+
+rill_status band_weigh(const struct band *band)
+{
+    const rill_attending *a = band->kernel->attention;
+    rill_status status = softmax_of_scores(band, false);
+    if (status || !attention_hides(a) || !clear_hidden(band) || !band->mask ||
+        a->mask_dtype == RILL_BOOL)
+        return status;
+    if (!(status = softmax_of_scores(band, true)))
+        clear_hidden(band);
+    return status;
+}

@@ -314,6 +314,7 @@ uint64_t trace_step_end(struct worker *self, struct traced_step *step, const cha
         put_notes(notes, annotation, shapes);
         t->origin.item = self->trace.context.item;
         write_task(self, t, &(rill_span){NULL, category, name, t->submitted, clock_now()}, notes);
+        traced_free(t);
     }
     self->trace.context = step->outer;
     return t->id;

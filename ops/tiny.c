@@ -53,14 +53,14 @@ static bool compute(rill_scope *s, struct lone_op *op, size_t n_steps, int64_t c
     static struct use uses[] = {{0, RILL_WRITE, true}, {1, RILL_READ}, {2, RILL_READ}};
     uint32_t n = (uint32_t)op->n_inputs + 1;
     const rill_map map = {1, &count, op->n_inputs, op->inputs, n_steps, op->steps};
-    struct view views[3];
+    struct step_view views[3];
     struct step step = {{s->origin.op, RILL_KERNEL_MAP, op->tensors[0]->dtype, &map},
                         s->device,
                         .n_results = 1,
                         .n_buffers = n,
                         .views = views};
     for (; bridge_is_recording(s->rt) && step.n_views < n; step.n_views++)
-        views[step.n_views] = view_of(op->tensors[step.n_views]);
+        views[step.n_views] = (struct step_view){view_of(op->tensors[step.n_views]), step.n_views};
     return bridge_take_shortcut(s->device, &(struct plan_task){s->origin.op, &step, 1, n, uses},
                                 &(struct run){op->data});
 }

@@ -9,8 +9,8 @@ EXTRA_DIST += \
 	%D%/contender.py %D%/embed.py %D%/embed_peer.py %D%/files.py %D%/harness.py %D%/sweep.py \
 	%D%/profiler.py %D%/tasks %D%/tasks.py %D%/tensor_cases.py %D%/tensor_peer.py %D%/tensors.py
 
-.PHONY: bench bench-batch bench-cluster bench-embed bench-files bench-profiler bench-sweep \
-	bench-tasks tensor-contenders
+.PHONY: bench bench-batch bench-cluster bench-embed bench-files bench-profiler bench-programs \
+	bench-sweep bench-tasks tensor-contenders
 
 %D%/venv/ready:
 	$(PYTHON) -m venv %D%/venv
@@ -50,6 +50,14 @@ EXTRA_PROGRAMS += %D%/pipeline
 bench-batch: all
 	$(MAKE) $(AM_MAKEFLAGS) %D%/pipeline
 	%D%/pipeline
+
+EXTRA_PROGRAMS += %D%/programs
+%C%_programs_LDADD = librill.la
+%C%_programs_LDFLAGS = -no-install
+
+bench-programs: all
+	$(MAKE) $(AM_MAKEFLAGS) %D%/programs
+	%D%/programs
 
 EXTRA_PROGRAMS += %D%/traced
 %C%_traced_LDADD = librill.la

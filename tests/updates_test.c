@@ -29,7 +29,8 @@ static rill_tensor *with_row(int how, rill_tensor *x, int64_t row, rill_tensor *
 TEST_EACH(appending_allocates_nothing_of_the_size_of_the_cache, 3, ON_EACH_DEVICE)
 {
     enum { ROWS = 1 << 16, BYTES = ROWS * 2 * sizeof(float) };
-    start(RILL_OPTIONS(.device = test_device, .strict = 1, .allocator = RILL_ALLOCATOR(.track = 1)));
+    start(
+        RILL_OPTIONS(.device = test_device, .strict = 1, .allocator = RILL_ALLOCATOR(.track = 1)));
     rill_tensor *cache = rill_retain(F(zeros, RILL_FLOAT32, RILL_SHAPE(ROWS, 2)));
     for (int64_t i = 0; i < 40; i++) {
         replace(&cache, with_row(variant, cache, i, FLOATS(RILL_SHAPE(1, 2), (float)i, -1)));
@@ -55,8 +56,9 @@ TEST_EACH(an_update_overwrites_only_what_nothing_else_can_see, 3 * N_SEERS, ANYW
     start(NULL);
     rill_scope *outer = s;
     s = rill_scope_inner(outer);
-    rill_tensor *x = seer == ADOPTED ? F(adopt, RILL_FLOAT32, RILL_SHAPE(4), own, sizeof own, NULL, NULL)
-                                     : VECTOR(1, 2, 3, 4);
+    rill_tensor *x = seer == ADOPTED
+                         ? F(adopt, RILL_FLOAT32, RILL_SHAPE(4), own, sizeof own, NULL, NULL)
+                         : VECTOR(1, 2, 3, 4);
     const void *before = address_of(x);
     rill_data *datum = seer == DATUM ? rill_data_of(x) : NULL;
     rill_tensor *old = seer == HANDLE    ? rill_retain(x)
@@ -102,8 +104,8 @@ TEST(threads_may_start_one_update_together)
 TEST_EVERYWHERE(the_last_update_of_a_place_stays)
 {
     rill_tensor *rows = F(arange, RILL_INT64, 0, 1000, 1);
-    EXPECT_VALUES(F(scatter, INDICES(-1, -1, -1, -1), F(remainder, rows, F(scalar, 3)), rows, 0), 999,
-                  997, 998, -1);
+    EXPECT_VALUES(F(scatter, INDICES(-1, -1, -1, -1), F(remainder, rows, F(scalar, 3)), rows, 0),
+                  999, 997, 998, -1);
     rill_tensor *updates = rill_watch(s, VECTOR(5, 6, 7)), *g;
     OK(rill_grad(s, F(scatter, VECTOR(0, 0), INDICES(1, -1, 0), updates, 0), &updates, 1, &g));
     EXPECT_VALUES(g, 0, 1, 1);

@@ -183,7 +183,7 @@ rill_status routine_compile(struct routine *routine, rill_scope *s, const struct
     }
     status = status ? status : gather_objects(routine, s, &c->graph);
     status = status ? status : roster_compile(routine, &c->graph, *how);
-    if (routine->plan)
+    if (!status && routine->plan)
         find_buffers(routine, c, values);
     capture_close(c);
     free(c);

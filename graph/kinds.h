@@ -59,6 +59,9 @@ enum {
     X(RILL_KERNEL_MAX_POOL,        0,   0,           1,     lower_windows,   max_pool) \
     X(RILL_KERNEL_AVG_POOL,        0,   0,           1,     lower_windows,   avg_pool) \
     X(RILL_KERNEL_RESIZE,          0,   0,           1,     lower_resize,    resize) \
+    X(RILL_KERNEL_INTEGER_MATMUL,  0,   0,           1,     lower_integer_matmul, integer_matmul) \
+    X(RILL_KERNEL_INTEGER_CONV,    0,   0,           1,     lower_integer_conv,   integer_conv) \
+    X(RILL_KERNEL_BLOCK_MATMUL,    0,   0,           1,     lower_block_matmul,   block_matmul) \
     X(NODE_APPLY,                  0,   RUNS_ALONE,  1,     lower_apply,     none) \
     X(NODE_CALL,                   0,   RUNS_ALONE,  1,     lower_call,      none)
 /* clang-format on */

@@ -61,6 +61,10 @@ struct operation {
         struct {
             uint64_t distribution, seed, counter;
         };
+        struct {            /* of a quantized product */
+            uint64_t given; /* a bit for each of its places that has an operand */
+            uint64_t weight_bits, filler;
+        };
         struct {
             int64_t is_causal, diagonal, spare; /* see rill_attending */
         };

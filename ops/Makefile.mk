@@ -16,6 +16,7 @@ libcore_la_SOURCES += \
 	%D%/library/objects.h %D%/library/quantize.c %D%/library/quantize.h %D%/library/random.c \
 	%D%/library/reductions.c %D%/library/reductions.h %D%/library/scans.c %D%/library/sets.c \
 	%D%/library/slices.c %D%/library/slices.h %D%/library/sorting.c %D%/library/statistics.c \
+	%D%/library/quantized_kinds.c %D%/library/quantized_kinds.h \
 	%D%/library/scatters.c %D%/library/scatters.h \
 	%D%/library/strips.c %D%/library/strips.h %D%/library/tiles.c %D%/library/tiles.h \
 	%D%/library/updates.c %D%/library/views.c %D%/library/views.h

@@ -21,6 +21,7 @@ check_PROGRAMS += %D%/run
 	%D%/opencl_kernels_test.c %D%/examples_test.c %D%/program_test.c %D%/updates_test.c \
 	%D%/random_graph_test.c %D%/reference_test.c \
 	%D%/report_files_test.c %D%/report_test.c %D%/rules_test.c %D%/quantized_test.c %D%/keys_test.c \
+	%D%/quantized_kinds_test.c \
 	%D%/runtime_test.c %D%/saving_test.c \
 	%D%/scalars_test.c %D%/shape_test.c %D%/sorting_test.c %D%/storage_test.c %D%/tasks_test.c \
 	%D%/tensor_test.c %D%/text_test.c %D%/topology_test.c %D%/trace_test.c %D%/values_test.c \
@@ -52,7 +53,8 @@ check_LTLIBRARIES += %D%/rill-backend-test.la
 %C%_rill_backend_test_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
 
 check_LTLIBRARIES += %D%/rill-backend-images.la
-%C%_rill_backend_images_la_SOURCES = %D%/images_plugin.c
+%C%_rill_backend_images_la_SOURCES = %D%/images_plugin.c %D%/quantized_plugin.c \
+	%D%/quantized_plugin.h
 %C%_rill_backend_images_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
 %C%_rill_backend_images_la_LIBADD = -lm
 

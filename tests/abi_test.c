@@ -122,6 +122,10 @@ TEST(the_plugin_interface_keeps_its_layout)
           AT(divisor, 32), AT(stretch, 40));
     FIXED(rill_resizing, 208, AT(axes, 0), AT(filter, 144), AT(rounding, 148), AT(cubic, 152),
           AT(excludes_outside, 160), AT(images, 168), AT(channels, 176), AT(values, 184));
+    FIXED(rill_integer_factors, 56, AT(a_dtype, 0), AT(b_dtype, 4), AT(a_zero, 8), AT(b_zero, 32));
+    FIXED(rill_block_product, 144, AT(m, 0), AT(n, 8), AT(k, 16), AT(bits, 24), AT(block, 32),
+          AT(values, 40), AT(packed, 64), AT(scales, 88), AT(zero_points, 112),
+          AT(scale_dtype, 136), AT(zero_dtype, 140));
     GROWS(rill_kernel, 88, AT(name, 0), AT(kind, 8), AT(dtype, 12), AT(before, 16), AT(after, 24),
           AT(outer, 32), AT(extent, 40), AT(inner, 48), AT(epsilon, 56), AT(product, 64),
           AT(indexing, 72), AT(target, 80));

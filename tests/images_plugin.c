@@ -1,6 +1,7 @@
-/* A device, images:0, that has only the kernels for convolution, pooling and resizing, in float32.
- * Each is written from what rill/backend.h says of it, as plainly as it can be. */
-#include <rill/backend.h>
+/* A device, images:0, that has only the kernels for convolution, pooling and resizing, in float32,
+ * and those of quantized_plugin.c. Each is written from what rill/backend.h says of it, as plainly
+ * as it can be. */
+#include "tests/quantized_plugin.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -156,12 +157,15 @@ static double resized(const rill_kernel *k, void *const buffers[], struct index 
 static bool accepts(void *state, const rill_kernel *k)
 {
     (void)state;
-    return k->kind >= RILL_KERNEL_CONV && k->kind <= RILL_KERNEL_RESIZE && k->dtype == RILL_FLOAT32;
+    return quantized_accepts(k) || (k->kind >= RILL_KERNEL_CONV && k->kind <= RILL_KERNEL_RESIZE &&
+                                    k->dtype == RILL_FLOAT32);
 }
 
 static rill_status run(void *state, const rill_kernel *k, void *const buffers[])
 {
     (void)state;
+    if (quantized_accepts(k))
+        return quantized_run(k, buffers), RILL_OK;
     const rill_windows *w = k->windows;
     const rill_resizing *r = k->resizing;
     struct index index = {0};

@@ -30,7 +30,8 @@ void lower_windows(struct lowering *l, const struct node *node)
     w.outputs = windows->dims[1];
     w.values = whole_operand(l, node, 0);
     w.weights = whole_operand(l, node, 1);
-    w.bias = whole_operand(l, node, 2);
+    if (node->op->kind != RILL_KERNEL_INTEGER_CONV) /* that has zero points there */
+        w.bias = whole_operand(l, node, 2);
     double terms = (double)view_count(windows);
     for (size_t i = 0; i < COUNT_OF(w.axes); i++)
         terms *= (double)w.axes[i].size;

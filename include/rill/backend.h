@@ -197,7 +197,10 @@ typedef enum rill_kernel_kind {
     RILL_KERNEL_CONV_TRANSPOSE = 34,
     RILL_KERNEL_MAX_POOL = 35,
     RILL_KERNEL_AVG_POOL = 36,
-    RILL_KERNEL_RESIZE = 37 /**< see rill_resizing */
+    RILL_KERNEL_RESIZE = 37,         /**< see rill_resizing */
+    RILL_KERNEL_INTEGER_MATMUL = 38, /**< `product`, with rill_integer_factors */
+    RILL_KERNEL_INTEGER_CONV = 39,   /**< `windows`, with rill_integer_factors and no bias */
+    RILL_KERNEL_BLOCK_MATMUL = 40    /**< see rill_block_product */
 } rill_kernel_kind;
 
 /** One side of a product. Each stride fits an int. */
@@ -298,6 +301,34 @@ typedef struct rill_packing {
     int64_t layout[12];
 } rill_packing;
 
+/**
+ * The factors of an integer product or convolution, where `a` is the values and `b` the weights.
+ * Each is int8, uint8, int4 or uint4, and has its zero point taken from it. Padding adds nothing.
+ * The sums are int32, and wrap.
+ */
+typedef struct rill_integer_factors {
+    rill_dtype a_dtype, b_dtype;
+    /**
+     * Each has its factor's dtype; one in buffer 0 is 0. In a product, their strides are for the
+     * batch, and then for the rows of `a` or the columns of `b`. In a convolution, `a_zero` is one
+     * element, and `b_zero` has one stride, for the outputs.
+     */
+    rill_operand a_zero, b_zero;
+} rill_integer_factors;
+
+/** rill_block_matmul() of `values`, which are [m, k] and have the kernel's dtype. It stores [m, n].
+ * The operands have any strides. */
+typedef struct rill_block_product {
+    int64_t m, n, k;
+    int64_t bits, block; /**< in a weight, and weights in a block */
+    rill_operand values;
+    rill_operand packed;      /**< uint8 [n, blocks, bytes] */
+    rill_operand scales;      /**< [n, blocks] */
+    rill_operand zero_points; /**< floats [n, blocks], or uint8 [n, bytes] */
+    rill_dtype scale_dtype;
+    rill_dtype zero_dtype; /**< 0 if there are none, and each is 2^(bits - 1) */
+} rill_block_product;
+
 typedef struct rill_kernel {
     const char *name;
     rill_kernel_kind kind;
@@ -321,6 +352,8 @@ typedef struct rill_kernel {
     const rill_resizing *resizing;
     /** The buffer that has the copy that prepare() asked for; 0 if there is none. */
     size_t packed;
+    const rill_integer_factors *integers;
+    const rill_block_product *blocks;
 } rill_kernel;
 
 /** One of the user's own tasks. */

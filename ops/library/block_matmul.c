@@ -5,9 +5,11 @@
  * first value of every byte, the second, and so on. Each plane meets its own columns of the floats.
  */
 #include "ops/library/matmul.h"
+#include "ops/library/quantized_kinds.h"
 #include "ops/library/slices.h"
 #include "ops/library/tiles.h"
 #include "ops/library/views.h"
+#include "ops/weak.h"
 
 /* A tile may have this many bytes of weights, or this share of them all if that is more. */
 enum { LEAST_TILE = 1 << 19, MOST_TILES = 32 };
@@ -137,7 +139,30 @@ static rill_tensor *decomposed(rill_scope *s, rill_tensor *const in[], const str
                  &(struct tiling){product_tile, product_footprint, most, &of});
 }
 
+void decompose_block_matmul(rill_scope *s, const struct operation *op,
+                            rill_tensor *const operands[], rill_tensor *results[])
+{
+    rill_tensor *in[QUANTIZED_PLACES];
+    quantized_places(op, operands, in);
+    *results = decomposed(s, in, &(struct parameters){(int)op->weight_bits, in[FLOATS]->dims[1]});
+}
+
 /* ---- The op and its gradient ---- */
+
+/* `x` is the floats, as decomposed() takes them. Only the gradient is no kernel of its own. */
+static rill_tensor *multiplied(rill_scope *s, rill_tensor *x, rill_tensor *const given[],
+                               const struct parameters *p)
+{
+    if (is_error(x))
+        return x;
+    rill_tensor *in[] = {x, given[PACKED], given[SCALES], given[ZERO_POINTS]};
+    if (p->transposed)
+        return decomposed(s, in, p);
+    for (size_t i = SCALES; i <= ZERO_POINTS; i++)
+        in[i] = in[i] && is_weak(in[i]) ? F(astype, in[i], x->dtype) : in[i];
+    struct operation op = {.kind = RILL_KERNEL_BLOCK_MATMUL, .weight_bits = (uint64_t)p->bits};
+    return quantized_kernel(s, op, x->dtype, RILL_SHAPE(x->dims[0], given[PACKED]->dims[0]), in);
+}
 
 static gradient_fn block_gradient;
 
@@ -157,9 +182,7 @@ static rill_tensor *block_product(rill_scope *s, rill_tensor *const in[], struct
         y = build_constant(s, x->dtype, shape, 0);
     } else {
         y = F(reshape, WIDENED(x, x->dtype), RILL_SHAPE(-1, x->dims[x->rank - 1]));
-        if (!is_error(y))
-            y = decomposed(s, (rill_tensor *[]){y, in[PACKED], in[SCALES], in[ZERO_POINTS]}, &p);
-        y = F(reshape, F(astype, y, x->dtype), shape);
+        y = F(reshape, F(astype, multiplied(s, y, in, &p), x->dtype), shape);
     }
     s->unrecorded--;
     /* The floats come last, so that the rule can keep the others alone. */

@@ -1,6 +1,8 @@
 /* Convolutions of small integers, as sums of float32 convolutions. Each of those has so few of the
  * channels and taps that it is exact. */
+#include "graph/lower/images.h"
 #include "ops/library/quantize.h"
+#include "ops/library/quantized_kinds.h"
 #include "ops/library/slices.h"
 #include "ops/library/tiles.h"
 #include "ops/library/views.h"
@@ -83,17 +85,21 @@ static void choose_step(rill_shape weights, int64_t depth, rill_dims *step)
     }
 }
 
-static rill_tensor *decomposed(rill_scope *s, struct factors of, rill_shape shape)
+void decompose_integer_conv(rill_scope *s, const struct operation *op,
+                            rill_tensor *const operands[], rill_tensor *results[])
 {
-    rill_shape weights = tensor_shape(of.weights);
+    rill_tensor *in[QUANTIZED_PLACES];
+    quantized_places(op, operands, in);
+    struct factors of = {in[0], in[1], in[2], in[3], &image_detail_of(op)->windows};
+    rill_shape shape = tensor_shape(*results), weights = tensor_shape(of.weights);
     choose_step(weights, exact_depth(of.x, of.x_zero, of.weights, of.weights_zero), &of.step);
-    double inputs = (double)tensor_count(of.x), results = (double)shape_count(shape);
-    double temporary = inputs * (double)of.step.at[1] / (double)weights.dims[1] + 2 * results;
-    double bytes = inputs + (double)shape_count(weights) + 4 * results;
+    double inputs = (double)tensor_count(of.x), sums = (double)shape_count(shape);
+    double temporary = inputs * (double)of.step.at[1] / (double)weights.dims[1] + 2 * sums;
+    double bytes = inputs + (double)shape_count(weights) + 4 * sums;
     rill_dims size;
     tile_size_for(shape, RILL_AXES(0, 2, 3, 4),
                   temporary / fmax(bytes / BYTES_PER_TEMPORARY, LEAST_TILE), &size);
-    return tiled_by(s, RILL_INT32, shape, &size, results_tile, &of);
+    *results = tiled_by(s, RILL_INT32, shape, &size, results_tile, &of);
 }
 
 static rill_status check_zero_shapes(rill_scope *s, const rill_tensor *x_zero,
@@ -122,17 +128,21 @@ rill_tensor *rill_integer_conv(rill_scope *s, rill_tensor *x, rill_tensor *x_zer
     rill_shape shape = dims_shape(&dims);
     if (!tensor_count(x) || !tensor_count(weights) || !shape_count(shape))
         return op_end(s, build_constant(s, RILL_INT32, shape, 0));
-    s->unrecorded++;
-    struct factors of = {
+    struct image_detail *own = detail_new(sizeof *own);
+    if (!own)
+        return op_fail(s);
+    own->windows = c;
+    x_zero = zero_point_for_kernel(s, x_zero, x->dtype);
+    weights_zero = zero_point_for_kernel(s, weights_zero, weights->dtype);
+    rill_tensor *in[] = {
         as_images(s, x, x->rank - 2),
         as_images(s, weights, x->rank - 2),
         x_zero ? F(reshape, x_zero, RILL_SHAPE_SCALAR) : NULL,
         weights_zero ? along_axis(s, weights_zero, 0, IMAGE_RANK) : NULL,
-        &c,
     };
-    rill_tensor *y = first_error(TENSORS(of.x, of.weights));
-    if (!y)
-        y = decomposed(s, of, RILL_SHAPE(dims.at[0], dims.at[1], EACH_AXIS(c.axes, output)));
-    s->unrecorded--;
+    rill_tensor *y = quantized_kernel(
+        s, (struct operation){.kind = RILL_KERNEL_INTEGER_CONV, .detail = &own->detail}, RILL_INT32,
+        RILL_SHAPE(dims.at[0], dims.at[1], EACH_AXIS(c.axes, output)), in);
+    detail_release(&own->detail);
     return op_end(s, F(reshape, y, shape));
 }

@@ -1,6 +1,7 @@
 /* Products of small integers, as float32 products over depths that are short enough to be exact. */
 #include "ops/library/matmul.h"
 #include "ops/library/quantize.h"
+#include "ops/library/quantized_kinds.h"
 #include "ops/library/slices.h"
 #include "ops/library/tiles.h"
 #include "ops/library/views.h"
@@ -72,16 +73,21 @@ static double product_footprint(rill_shape size, const void *context)
     return (double)of->parts * (lines * (double)of->depth + partial_sums);
 }
 
-static rill_tensor *decomposed(rill_scope *s, struct factors of, rill_shape shape)
+void decompose_integer_matmul(rill_scope *s, const struct operation *op,
+                              rill_tensor *const operands[], rill_tensor *results[])
 {
+    rill_tensor *in[QUANTIZED_PLACES];
+    quantized_places(op, operands, in);
+    struct factors of = {in[0], in[1], in[2], in[3]};
+    rill_shape shape = tensor_shape(*results);
     int64_t k = of.a->dims[of.a->rank - 1];
     of.depth = MIN(exact_depth(of.a, of.a_zero, of.b, of.b_zero), k);
     of.parts = shape.rank < MAX_RANK ? CEIL_DIV(k, of.depth * MOST_STEPS) : 1;
     double bytes =
         (double)tensor_count(of.a) + (double)tensor_count(of.b) + 4 * (double)shape_count(shape);
-    return tiled(s, RILL_INT32, shape,
-                 &(struct tiling){product_tile, product_footprint,
-                                  fmax(bytes / BYTES_PER_TEMPORARY, LEAST_TILE), &of});
+    *results = tiled(s, RILL_INT32, shape,
+                     &(struct tiling){product_tile, product_footprint,
+                                      fmax(bytes / BYTES_PER_TEMPORARY, LEAST_TILE), &of});
 }
 
 /* There is one for each row or column of `matrices`, or fewer. */
@@ -111,8 +117,10 @@ rill_tensor *rill_integer_matmul(rill_scope *s, rill_tensor *a, rill_tensor *a_z
     rill_shape shape = dims_shape(&dims);
     if (a->dims[a->rank - 1] == 0 || shape_count(shape) == 0)
         return op_end(s, build_constant(s, RILL_INT32, shape, 0));
-    s->unrecorded++;
-    rill_tensor *y = decomposed(s, (struct factors){a, b, a_zero, b_zero}, dims_shape(&matrices));
-    s->unrecorded--;
+    rill_tensor *in[] = {as_factor(s, a, a->dtype), as_factor(s, b, b->dtype),
+                         zero_point_for_kernel(s, a_zero, a->dtype),
+                         zero_point_for_kernel(s, b_zero, b->dtype)};
+    rill_tensor *y = quantized_kernel(s, (struct operation){.kind = RILL_KERNEL_INTEGER_MATMUL},
+                                      RILL_INT32, dims_shape(&matrices), in);
     return op_end(s, F(reshape, y, shape));
 }

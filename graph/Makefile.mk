@@ -7,7 +7,8 @@ libcore_la_SOURCES += \
 	%D%/bridge/steps.c %D%/bridge/steps.h
 libcore_la_SOURCES += \
 	%D%/lower/images.c %D%/lower/images.h %D%/lower/kernels.c %D%/lower/lowering.h \
-	%D%/lower/maps.c %D%/lower/maps.h %D%/lower/plan.c %D%/lower/products.c %D%/lower/quantized.c %D%/lower/random.c
+	%D%/lower/maps.c %D%/lower/maps.h %D%/lower/plan.c %D%/lower/products.c \
+	%D%/lower/quantized.c %D%/lower/random.c
 libcore_la_SOURCES += \
 	%D%/passes/digest.c %D%/passes/fold.c %D%/passes/fuse.c %D%/passes/merge.c \
 	%D%/passes/order.c %D%/passes/passes.h %D%/passes/prune.c %D%/passes/simplify.c \

@@ -103,6 +103,7 @@ struct origin {
     struct layer *layer; /* or NULL */
     uint32_t serial;     /* of that op in its scope, so that its nodes are named once */
     bool is_gradient;
+    bool is_unpacking; /* within a quantized product, whose weights must not be kept as floats */
 };
 
 #endif

@@ -143,3 +143,27 @@ TEST(quantized_operands_become_floats_a_tile_at_a_time)
     OK(rill_grad(s, rill_square(s, y), &x, 1, &y));
     EXPECT_VALUES(rill_unique_values(s, y), 3 * 0x1p26, 3 * 0x1p27);
 }
+
+static rill_status with_constant_weights(rill_scope *own, rill_tensor *const in[],
+                                         rill_tensor *out[], void *context)
+{
+    rill_tensor *const *weights = context;
+    out[0] = rill_block_matmul(own, in[0], weights[0], weights[1], NULL, 4);
+    out[1] = rill_integer_matmul(own, rill_astype(own, in[0], RILL_UINT8), NULL,
+                                 rill_reshape(own, weights[0], RILL_SHAPE(4096, -1)), NULL);
+    return RILL_OK;
+}
+
+/* Folded into floats, they would take 96 MiB. */
+TEST(a_program_leaves_its_constant_weights_quantized)
+{
+    start(RILL_OPTIONS(.memory = 32 * MIB));
+    rill_tensor *weights[] = {filled(RILL_UINT8, RILL_SHAPE(4096, 64, 32), 0x9a),
+                              filled(RILL_FLOAT32, RILL_SHAPE(4096, 64), 2)};
+    rill_tensor *x = filled(RILL_FLOAT32, RILL_SHAPE(4096), 1), *out[2];
+    rill_program *program = rill_program_new(rt, with_constant_weights, 1, 2, weights);
+    OK(rill_program_run(s, program, &x, out));
+    rill_program_free(program);
+    EXPECT_VALUES(rill_unique_values(s, out[0]), 3 * 4096);
+    EXPECT_VALUES(rill_unique_values(s, out[1]), 0x9a * 4096);
+}

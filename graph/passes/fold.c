@@ -5,7 +5,8 @@
 static bool is_foldable(const struct node *node, size_t *source_bytes)
 {
     enum { GROWTH = 4, SMALL = 256 * KIB };
-    bool folds = !kind_has(node->op->kind, RUNS_ALONE);
+    bool folds =
+        !kind_has(node->op->kind, RUNS_ALONE) && !(node->origin && node->origin->is_unpacking);
     *source_bytes = 0;
     FOR_EACH_OPERAND (x, node) {
         folds &= x->value->is_constant;

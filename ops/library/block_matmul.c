@@ -156,8 +156,12 @@ static rill_tensor *multiplied(rill_scope *s, rill_tensor *x, rill_tensor *const
     if (is_error(x))
         return x;
     rill_tensor *in[] = {x, given[PACKED], given[SCALES], given[ZERO_POINTS]};
-    if (p->transposed)
-        return decomposed(s, in, p);
+    if (p->transposed) {
+        s->origin.is_unpacking = true;
+        x = decomposed(s, in, p);
+        s->origin.is_unpacking = false;
+        return x;
+    }
     for (size_t i = SCALES; i <= ZERO_POINTS; i++)
         in[i] = in[i] && is_weak(in[i]) ? F(astype, in[i], x->dtype) : in[i];
     struct operation op = {.kind = RILL_KERNEL_BLOCK_MATMUL, .weight_bits = (uint64_t)p->bits};

@@ -18,10 +18,12 @@ rill_tensor *quantized_kernel(rill_scope *s, struct operation op, rill_dtype dty
     }
     rill_tensor *y = NULL;
     s->unrecorded++;
+    s->origin.is_unpacking = true;
     if (!weak_are_all(held.operands, n))
         y = build_held(s, dtype, shape, held);
     else if (!is_error(y = build_blank(s, dtype, shape))) /* it may be computed in a wider dtype */
         decompositions[op.kind](s, &held.op, held.operands, &y);
+    s->origin.is_unpacking = false;
     s->unrecorded--;
     return scope_keep_only(s, start, y);
 }

@@ -48,7 +48,8 @@ TEST_IF(each_run_of_a_program_drops_what_its_key_says, ON_EACH_DEVICE)
     start_variant(0);
     int builds = 0;
     rill_program *program = rill_program_new(rt, step, 2, 3, &builds);
-    rill_tensor *x = F(arange, RILL_FLOAT32, 1, 65, 1), *key = KEY(SEED), *before = x, *out[3];
+    rill_tensor *x = F(astype, F(arange, RILL_INT32, 1, 65, 1), RILL_FLOAT32), *key = KEY(SEED),
+                *before = x, *out[3];
     for (int run = 0; run < 3; run++) {
         OK(rill_program_run(s, program, (rill_tensor *[]){x, key}, out));
         rill_tensor *own = F(select, F(key_split, key, 2), 0, 1);

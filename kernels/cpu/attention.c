@@ -137,9 +137,10 @@ static rill_status mix_what_is_seen(const struct band *band, const struct stored
     const rill_attending *a = band->kernel->attention;
     const struct statistic_loops *loops = &band->cpu->folds->statistics[band->kernel->dtype];
     rill_status status = mix(band, values, out);
-    for (int64_t row = 0; !status && attention_hides(a) && row < band->rows; row++)
+    int64_t together = a->out.lead == a->width ? band->rows : 1;
+    for (int64_t row = 0; !status && attention_hides(a) && row < band->rows; row += together)
         if (!loops->all_finite(out + (size_t)(row * a->out.lead) * element_size(band),
-                               (size_t)a->width))
+                               (size_t)(together * a->width)))
             return mix_with_care(band, values, out);
     return status;
 }

@@ -43,16 +43,28 @@ bool band_hides(const struct band *band, int64_t row, int64_t key)
     return bias_at(band, row, key) == -INFINITY;
 }
 
-/* A row of the mask, with no gaps. The rows are asked for in order. */
+/* Adding is quicker than selecting, so a row of bools that all the queries share becomes floats. */
+static bool adds_mask(const struct band *band)
+{
+    return band->mask && (band->kernel->attention->mask_dtype != RILL_BOOL ||
+                          (mask_strides(band)[0] == 0 && mask_strides(band)[1] == 1));
+}
+
+/* A row of the mask, with no gaps. */
 static const void *mask_row(const struct band *band, int64_t row)
 {
     const int64_t *strides = mask_strides(band);
-    size_t size = dtypes[band->kernel->attention->mask_dtype].size;
+    rill_dtype dtype = band->kernel->dtype, given = band->kernel->attention->mask_dtype;
+    size_t size = dtypes[given].size, n = (size_t)band->keys;
     const char *first = band->mask + row * strides[0] * (ptrdiff_t)size;
-    if (strides[1] == 1)
+    bool converts = given == RILL_BOOL && adds_mask(band);
+    if (strides[1] == 1 && !converts)
         return first;
-    if (row == 0 || strides[0])
-        band->cpu->moves->copies[size](band->room, 1, first, strides[1], (size_t)band->keys);
+    if (converts)
+        cpu_op_loop(band->cpu, RILL_OP_WHERE, dtype)(
+            band->room, first, memset(band->room, 0, n * dtypes[dtype].size), band->infinities, n);
+    else
+        band->cpu->moves->copies[size](band->room, 1, first, strides[1], n);
     return band->room;
 }
 
@@ -63,19 +75,27 @@ static void fill_hidden(const struct band *band, int64_t row, double value)
             set_real(band->kernel->dtype, weights_of(band, row), key, value);
 }
 
-static void scale_and_mask(const struct band *band, int64_t row)
+static void scale_and_mask(const struct band *band)
 {
     rill_dtype dtype = band->kernel->dtype;
-    size_t n = (size_t)reach_of(band, row), size = dtypes[dtype].size;
-    char *scores = weights_of(band, row);
-    cpu_op_loop(band->cpu, RILL_OP_MULTIPLY, dtype)(scores, scores, band->scales, NULL, n);
-    if (band->mask && band->kernel->attention->mask_dtype == RILL_BOOL)
-        cpu_op_loop(band->cpu, RILL_OP_WHERE, dtype)(scores, mask_row(band, row), scores,
-                                                     band->infinities, n);
-    else if (band->mask)
-        cpu_op_loop(band->cpu, RILL_OP_ADD, dtype)(scores, scores, mask_row(band, row), NULL, n);
-    if (n < (size_t)band->keys)
-        memcpy(scores + n * size, band->infinities, ((size_t)band->keys - n) * size);
+    bool adds = adds_mask(band);
+    block_fn *multiply = cpu_op_loop(band->cpu, RILL_OP_MULTIPLY, dtype);
+    block_fn *apply = cpu_op_loop(band->cpu, adds ? RILL_OP_ADD : RILL_OP_WHERE, dtype);
+    size_t size = dtypes[dtype].size;
+    const void *mask = NULL;
+    for (int64_t row = 0; row < band->rows; row++) {
+        size_t n = (size_t)reach_of(band, row);
+        char *scores = weights_of(band, row);
+        if (band->mask && (row == 0 || mask_strides(band)[0]))
+            mask = mask_row(band, row);
+        multiply(scores, scores, band->scales, NULL, n);
+        if (adds)
+            apply(scores, scores, mask, NULL, n);
+        else if (mask)
+            apply(scores, mask, scores, band->infinities, n);
+        if (n < (size_t)band->keys)
+            memcpy(scores + n * size, band->infinities, ((size_t)band->keys - n) * size);
+    }
 }
 
 /* ---- Scores that overflow ---- */
@@ -131,11 +151,9 @@ static rill_status softmax_of_scores(const struct band *band, bool overwrites)
                              band->transposed_keys.at, band->weights, (int)band->lead});
     if (status)
         return status;
-    for (int64_t row = 0; row < band->rows; row++) {
-        scale_and_mask(band, row);
-        if (overwrites)
-            fill_hidden(band, row, -INFINITY);
-    }
+    scale_and_mask(band);
+    for (int64_t row = 0; overwrites && row < band->rows; row++)
+        fill_hidden(band, row, -INFINITY);
     for (int64_t row = fpmode_take_overflow() ? band->rows : 0; row-- > 0;)
         redo_scores(band, row);
     int64_t together = band->lead == band->keys ? band->rows : 1;
@@ -168,8 +186,7 @@ rill_status band_weigh(const struct band *band)
 {
     const rill_attending *a = band->kernel->attention;
     rill_status status = softmax_of_scores(band, false);
-    if (status || !attention_hides(a) || !clear_hidden(band) || !band->mask ||
-        a->mask_dtype == RILL_BOOL)
+    if (status || !attention_hides(a) || !clear_hidden(band) || !adds_mask(band))
         return status;
     if (!(status = softmax_of_scores(band, true)))
         clear_hidden(band);

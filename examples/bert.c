@@ -153,12 +153,6 @@ void bert_read(struct bert *bert, rill_scope *s, const char *config_path, const 
 
 /* ---- The encoder. Between layers, x is [lines * tokens, width]. ---- */
 
-static void fetch(const struct bert *bert, rill_scope *s, int64_t first, rill_tensor *w[], size_t n)
-{
-    for (size_t i = 0; i < n; i++)
-        w[i] = rill_to(s, bert->weights[first + (int64_t)i], rill_scope_device(s));
-}
-
 static rill_tensor *linear(rill_scope *s, rill_tensor *x, rill_tensor *const w[2])
 {
     return rill_add(s, rill_matmul(s, x, rill_matrix_transpose(s, w[0])), w[1]);
@@ -191,8 +185,7 @@ static rill_tensor *layer(const struct bert *bert, rill_scope *outer, rill_tenso
     char name[32];
     snprintf(name, sizeof name, "layer %lld", (long long)index);
     rill_scope_set_layer(s, name);
-    rill_tensor *w[PER_LAYER];
-    fetch(bert, s, FIRST_LAYER + PER_LAYER * index, w, PER_LAYER);
+    rill_tensor *const *w = bert->weights + FIRST_LAYER + PER_LAYER * index;
     rill_tensor *mixed = linear(s, attend(bert, s, linear(s, x, w + QKV), mask), w + MIX);
     x = add_and_norm(bert, s, mixed, x, w + MIX_NORM);
     rill_tensor *wide = bert->activation(s, linear(s, x, w + WIDEN));
@@ -213,8 +206,7 @@ static rill_tensor *pool(const struct bert *bert, rill_scope *s, rill_tensor *x,
 rill_status bert_embed(rill_scope *s, rill_tensor *const in[], rill_tensor *out[], void *model)
 {
     const struct bert *bert = model;
-    rill_tensor *w[FIRST_LAYER], *ids = in[0], *mask = in[1];
-    fetch(bert, s, 0, w, FIRST_LAYER);
+    rill_tensor *const *w = bert->weights, *ids = in[0], *mask = in[1];
     int64_t lines = rill_dim(ids, 0), tokens = rill_dim(ids, 1);
     rill_shape whole = RILL_SHAPE(lines, tokens, bert->width);
     rill_scope_set_layer(s, "embeddings");

@@ -89,6 +89,7 @@ struct plan {
     struct plan_task *tasks;
     uint32_t n_buffers, n_steps, n_tasks;
     bool is_all_on_host;                   /* so its inputs may start within their data */
+    bool calls_back;                       /* its end may call an op's `done` */
     size_t arena_bytes, least_arena_bytes; /* the second is the most that is live at once */
 
     /* A program's; see compile.h. */

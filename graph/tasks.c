@@ -1,4 +1,5 @@
 /* Dividing a plan's steps among tasks, and listing the data that each names. */
+#include "graph/apply.h"
 #include "graph/bridge/bridge.h"
 #include "graph/plan.h"
 
@@ -98,6 +99,8 @@ rill_status plan_tasks(struct plan *plan, bool groups)
         bool has_addresses =
             step->device == bridge_host(plan->rt) && (int)step->kernel.kind != NODE_CALL;
         plan->is_all_on_host &= has_addresses;
+        const rill_op *op = application_op(step);
+        plan->calls_back |= op ? op->done != NULL : (int)step->kernel.kind == NODE_CALL;
         list_uses(plan, task, step, n == 1 && !(has_addresses && plan->arena_bytes));
         step += n;
     }

@@ -138,7 +138,9 @@ rill_status check_broadcasts_to(rill_scope *s, const char *role, const rill_tens
 
 rill_status check_stays(rill_scope *s, const rill_tensor *x, size_t index)
 {
-    if (x->device == s->device || tensor_is_constant(x) || !bridge_forbids_moves(s->device))
+    bool moves_once = s->build && !tensor_is_symbolic(x); /* a program's constant */
+    if (x->device == s->device || tensor_is_constant(x) || moves_once ||
+        !bridge_forbids_moves(s->device))
         return RILL_OK;
     return refuse(s,
                   "operand %zu is on %s and the scope is on %s; RILL_STRICT forbids a silent move, "

@@ -76,6 +76,11 @@ TEST(public_structs_keep_their_layout)
     GROWS(rill_op, 80, AT(size, 0), AT(name, 8), AT(shape, 16), AT(cpu, 24), AT(gradient, 32),
           AT(arg, 40), AT(arg_size, 48), AT(done, 56), AT(annotation, 64), AT(priority, 72),
           AT(flags, 76));
+    GROWS(rill_program_options, 48, AT(size, 0), AT(name, 8), AT(plans, 16), AT(drop, 24),
+          AT(skipped_passes, 32), AT(is_staged, 40));
+    GROWS(rill_port, 32, AT(size, 0), AT(name, 8), AT(shape, 16), AT(dtype, 24), AT(flags, 28));
+    GROWS(rill_plan_figures, 48, AT(size, 0), AT(kernels, 8), AT(tasks, 16), AT(arena_bytes, 24),
+          AT(least_arena_bytes, 32), AT(constant_bytes, 40));
     GROWS(rill_window, 64, AT(size, 0), AT(stride, 8), AT(padding, 24), AT(dilation, 40),
           AT(groups, 56));
     GROWS(rill_quantization, 32, AT(size, 0), AT(axis, 8), AT(block, 16), AT(overflows, 24));

@@ -1,6 +1,8 @@
 /* Ops of the user's own. */
 #include "tests/array.h"
 
+#include <pthread.h>
+
 #define SHAPE_RULE(name)                                                           \
     static rill_status name(rill_tensor *const operands[] UNUSED, size_t n UNUSED, \
                             rill_dtype *dtype UNUSED, rill_dims *dims UNUSED, void *arg UNUSED)
@@ -224,12 +226,14 @@ enum { COUNT = 1 << 16 };
 
 struct tally {
     atomic_int on_device, seen_by_done, dones;
+    pthread_t device_thread, done_thread;
 };
 
 static rill_status add_there(void *queue UNUSED, void *const buffers[], void *arg)
 {
     for (size_t i = 0; i < COUNT; i++)
         ((float *)buffers[0])[i] = ((float *)buffers[1])[i] + ((float *)buffers[2])[i];
+    ((struct tally *)arg)->device_thread = pthread_self();
     ((struct tally *)arg)->on_device++;
     return RILL_OK;
 }
@@ -245,14 +249,16 @@ static void look_at_tally(void *arg, rill_status status)
     struct tally *tally = arg;
     OK(status);
     tally->seen_by_done = tally->on_device;
+    tally->done_thread = pthread_self();
     tally->dones++;
 }
 
-static rill_tensor *doubled(rill_tensor *x, struct tally *tally)
+static rill_tensor *doubled(rill_scope *in, rill_tensor *x, struct tally *tally,
+                            void (*done)(void *, rill_status))
 {
     return rill_apply(
-        s,
-        RILL_OP(.name = "double", .cpu = add_here, .arg = tally, .done = look_at_tally,
+        in,
+        RILL_OP(.name = "double", .cpu = add_here, .arg = tally, .done = done,
                 .variant = RILL_TASK_VARIANT(.backend = "test", .function = add_there)),
         LIST(x, x));
 }
@@ -264,12 +270,36 @@ TEST(done_comes_after_the_work_that_a_variant_has_queued)
     start(RILL_OPTIONS(.workers = 2));
     rill_tensor *x = rill_arange(s, RILL_FLOAT32, 0, COUNT, 1);
     OK(rill_scope_set_device(s, rill_device_find(rt, "test:0")));
-    rill_tensor *y = doubled(x, &tally);
+    rill_tensor *y = doubled(s, x, &tally, look_at_tally);
     OK(rill_start(y));
     await_count(&tally.dones, 1);
     EXPECT_EQ(tally.seen_by_done, 1);
     OK(rill_scope_set_device(s, rill_device_find(rt, "cpu")));
     EXPECT_VALUES(rill_narrow(s, y, 0, 3, 5), 6, 8);
+}
+
+static rill_status doubled_often(rill_scope *in, rill_tensor *const x[], rill_tensor *y[],
+                                 void *tally)
+{
+    *y = doubled(in, *x, tally, look_at_tally);
+    for (int i = 0; i < 600; i++) /* more than are queued between two syncs */
+        *y = doubled(in, *y, (struct tally *)tally + 1, NULL);
+    return RILL_OK;
+}
+
+/* It may wait for that device. Here a later kernel is the last to let go of the plan. */
+TEST(done_is_not_called_on_the_thread_of_a_device)
+{
+    static struct tally tallies[2];
+    static const float zeros[COUNT];
+    start(RILL_OPTIONS(.device = "test:0"));
+    rill_program *program = rill_program_new(rt, doubled_often, 1, 1, tallies);
+    rill_tensor *x = rill_from(s, RILL_FLOAT32, RILL_SHAPE(COUNT), zeros, sizeof zeros), *y;
+    OK(rill_program_run(s, program, &x, &y));
+    rill_program_free(program);
+    OK(rill_eval(y));
+    await_count(&tallies->dones, 1);
+    EXPECT(!pthread_equal(tallies->done_thread, tallies->device_thread));
 }
 
 TEST(auto_tries_an_ops_variant)
@@ -279,7 +309,7 @@ TEST(auto_tries_an_ops_variant)
     EXPECT(rill_device_find(rt, "test:0"));
     rill_tensor *x = rill_ones(s, RILL_FLOAT32, RILL_SHAPE(COUNT));
     for (int i = 0; i < 20; i++)
-        OK(rill_eval(x = doubled(x, &tally)));
+        OK(rill_eval(x = doubled(s, x, &tally, look_at_tally)));
     EXPECT_VALUES(rill_min(s, x, RILL_ALL_AXES, false), 1 << 20);
     stop();
     EXPECT(tally.on_device > 0);

@@ -69,6 +69,19 @@ TEST_IF(a_program_is_built_once_for_each_set_of_shapes, ON_EACH_DEVICE)
     EXPECT_EQ(builds, 2);
 }
 
+TEST_IF(constants_are_brought_to_the_device_even_if_moves_are_forbidden, NEEDS_OPENCL)
+{
+    start_here();
+    rill_device *device = rill_scope_device(s);
+    OK(rill_scope_set_device(s, rill_device_find(rt, "cpu")));
+    rill_tensor *weights = FLOATS(RILL_SHAPE(2, 2), -1, -2, -3, -4), *left = VECTOR(1, 1);
+    rill_program *p = program(affine, 2, 1, weights);
+    OK(rill_scope_set_device(s, device));
+    EXPECT_VALUES(run(p, IN(VECTOR(1, 1), VECTOR(-2, 0))), 2, 6);
+    FAILS(rill_eval(run(p, IN(left, VECTOR(-2, 0)))), RILL_ERR_INVALID, "forbids a silent move");
+    FAILS(rill_eval(F(negative, weights)), RILL_ERR_INVALID, "forbids a silent move");
+}
+
 BUILD(passing_on)
 {
     out[0] = out[1] = F(matrix_transpose, F(exp, in[0]));

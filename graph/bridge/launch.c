@@ -121,16 +121,19 @@ static rill_status place(const struct plan_task *task, const struct run *run,
 
 /* ---- Submitting ---- */
 
-/* An op's `done` must come after the work that it has queued, and not on the device's thread. The
- * scheduler sees to both for a call that has variants. */
-static rill_status await_device(const struct step *step, struct submit_extras *extras)
+/* An op's `done` must come after the work that it has queued, which the scheduler sees to for a
+ * call that has variants. And it must not run on the device's thread, whichever task ends the plan.
+ */
+static rill_status await_device(const struct plan *plan, const struct step *step,
+                                struct submit_extras *extras)
 {
-    const rill_op *op = application_op(step);
-    if (!op || !op->done || !extras->device)
+    if (!plan->calls_back || !extras->device)
         return RILL_OK;
-    if (!extras->placing && !(extras->placing = placing_new(0, op->name, 0)))
+    if (!extras->placing && !(extras->placing = placing_new(0, step->kernel.name, 0)))
         return RILL_ERR_MEMORY;
-    extras->placing->variant = op->variant;
+    const rill_op *op = application_op(step);
+    extras->placing->variant = op && op->done ? op->variant : NULL;
+    extras->placing->calls_back = true;
     return RILL_OK;
 }
 
@@ -167,7 +170,7 @@ rill_status bridge_launch(const struct plan *plan, const struct plan_task *task,
 {
     struct submit_extras extras = {.has_room = run->never_waits};
     if (task->steps->device != plan->rt->cpu &&
-        (place(task, run, &extras) || await_device(task->steps, &extras)))
+        (place(task, run, &extras) || await_device(plan, task->steps, &extras)))
         return last_error()->status;
     if (!extras.device && bridge_take_shortcut(plan->rt->cpu, task, run))
         return RILL_OK;

@@ -9,6 +9,7 @@ struct placing {
     const rill_task_variant *variant; /* NULL unless the user waits for it; see serve.c */
     size_t n_buffers, arg_size;       /* as the user gave them */
     uint64_t doubts;                  /* see serve.c */
+    bool calls_back;                  /* its `done` is Rill's, but may call the user's */
 
     /* For `auto`; see chooser.c. */
     uint64_t candidates; /* a bit for each device */

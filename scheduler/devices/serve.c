@@ -105,7 +105,8 @@ static bool is_users(const rill_call *call)
 
 static void finish_here(struct worker *self, rill_call *call)
 {
-    if (!call->done || (call->flags & CALL_QUIET && !is_users(call))) {
+    bool calls_back = call->flags & CALL_PLACED && call->placing->calls_back;
+    if (!call->done || (call->flags & CALL_QUIET && !calls_back)) {
         finish_call(self, call);
         return;
     }

@@ -33,13 +33,6 @@ struct training training_open(int argc, char **argv)
     return t;
 }
 
-static void replace(rill_tensor **kept, rill_tensor *next)
-{
-    rill_retain(next);
-    rill_release(*kept);
-    *kept = next;
-}
-
 static double value_of(rill_tensor *t)
 {
     double value;
@@ -67,12 +60,11 @@ static void start_at_random(struct training *t, rill_scope *s)
     for (size_t i = 0; i < LAYERS; i++) {
         rill_tensor *noise =
             rill_random_normal(s, &t->stream, RILL_FLOAT32, RILL_SHAPE(widths[i], widths[i + 1]));
-        replace(&t->state[2 * i],
-                rill_multiply(s, noise, rill_scalar(s, sqrt(1 / (double)widths[i]))));
-        replace(&t->state[2 * i + 1], rill_zeros(s, RILL_FLOAT32, RILL_SHAPE(widths[i + 1])));
+        t->state[2 * i] = rill_multiply(s, noise, rill_scalar(s, sqrt(1 / (double)widths[i])));
+        t->state[2 * i + 1] = rill_zeros(s, RILL_FLOAT32, RILL_SHAPE(widths[i + 1]));
     }
     for (size_t i = 0; i < PARAMETERS; i++)
-        replace(&t->state[VELOCITIES + i], rill_zeros_like(s, t->state[i]));
+        t->state[VELOCITIES + i] = rill_zeros_like(s, t->state[i]);
 }
 
 static rill_tensor *logits_for(rill_scope *s, rill_tensor *const parameters[], rill_tensor *images)
@@ -112,21 +104,21 @@ rill_status training_descend(rill_scope *s, rill_tensor *const in[], rill_tensor
 }
 
 /* Returns the mean of the batches' losses. Nothing waits until then. */
-static double run_epoch(struct training *t, rill_scope *s, rill_program *step, size_t epoch,
+static double run_epoch(struct training *t, rill_runtime *rt, rill_program *step, size_t epoch,
                         bool prints)
 {
     int64_t count = rill_dim(t->train.labels, 0), size = (int64_t)t->batch;
     int64_t batches = (count + size - 1) / size;
-    rill_tensor *order = rill_retain(rill_random_permutation(s, &t->stream, count)), *next[STATE];
-    replace(&t->state[LOSSES], rill_zeros(s, RILL_FLOAT32, RILL_SHAPE(1)));
+    rill_tensor *order = rill_retain(rill_random_permutation(t->scope, &t->stream, count));
+    t->state[LOSSES] = rill_zeros(t->scope, RILL_FLOAT32, RILL_SHAPE(1));
     for (int64_t i = 0; i < batches; i++) {
         double done = ((double)epoch + (double)i / (double)batches) / (double)t->epochs;
+        rill_scope *s = rill_scope_new(rt);
         t->state[CHOSEN] = rill_slice(s, order, 0, i * size, (i + 1) * size, 1);
         t->state[RATE] = rill_scalar(s, FIRST_RATE * (1 - done));
-        cli_check(rill_program_run(s, step, t->state, next));
-        for (size_t j = 0; j < STATE; j++)
-            replace(&t->state[j], next[j]);
-        rill_scope_clear(s);
+        cli_check(rill_program_run(s, step, t->state, t->state));
+        rill_scope_free(t->scope);
+        t->scope = s;
         if (prints)
             cli_progress((size_t)i + 1, (size_t)batches);
     }
@@ -144,9 +136,10 @@ static double accuracy(const struct training *t, rill_scope *s)
 
 void training_run(struct training *t, rill_runtime *rt, rill_program_fn *step, bool prints)
 {
-    rill_scope *sets = rill_scope_new(rt), *s = rill_scope_new(rt);
+    rill_scope *sets = rill_scope_new(rt);
+    t->scope = rill_scope_new(rt);
     rill_program *program = rill_program_new(rt, step, INPUTS, STATE, t);
-    cli_check(sets && s && program ? RILL_OK : RILL_ERR_MEMORY);
+    cli_check(sets && t->scope && program ? RILL_OK : RILL_ERR_MEMORY);
     /* A plan cannot hold MPI's messages. */
     cli_check(rill_program_set_options(
         program, RILL_PROGRAM_OPTIONS(.name = "step", .is_staged = t->mpi != NULL)));
@@ -154,18 +147,16 @@ void training_run(struct training *t, rill_runtime *rt, rill_program_fn *step, b
         cli_check(rill_program_set_input(program, i, RILL_PORT(.flags = RILL_GIVEN_UP)));
     t->train = load(sets, &t->files[0]);
     t->test = load(sets, &t->files[1]);
-    start_at_random(t, s);
+    start_at_random(t, t->scope);
     for (size_t epoch = 0; epoch < t->epochs; epoch++) {
-        double loss = run_epoch(t, s, program, epoch, prints);
+        double loss = run_epoch(t, rt, program, epoch, prints);
         if (prints)
             printf("epoch %zu of %zu: loss %.4f\n", epoch + 1, t->epochs, loss);
         fflush(stdout);
     }
-    if (prints && (printf("test accuracy: %.4f\n", accuracy(t, s)) < 0 || fflush(stdout)))
+    if (prints && (printf("test accuracy: %.4f\n", accuracy(t, t->scope)) < 0 || fflush(stdout)))
         err(1, "cannot write the result");
-    for (size_t i = 0; i < STATE; i++)
-        rill_release(t->state[i]);
     rill_program_free(program);
-    rill_scope_free(s);
+    rill_scope_free(t->scope);
     rill_scope_free(sets);
 }

@@ -21,8 +21,9 @@ struct training {
     struct set {
         rill_tensor *images, *labels;
     } train, test;
-    rill_tensor *state[INPUTS]; /* retained, as far as STATE */
-    void *mpi;                  /* for `train_mpi` */
+    rill_tensor *state[INPUTS];
+    rill_scope *scope; /* the latest step's, which owns the state */
+    void *mpi;         /* for `train_mpi` */
 };
 
 /* Read the options and open the files. */

@@ -115,12 +115,12 @@ static struct visit *take_operands(struct capture *c, const rill_tensor *t)
     struct visit *visit = region_take(&c->graph.region, sizeof *visit + n * sizeof(void *));
     if (!visit)
         return NULL;
+    *visit = (struct visit){c->visits, .n_taken = n};
     if (t == c->thief) /* nobody else can settle it now */
         for (size_t i = 0; i < n; i++)
             visit->taken[i] = tensor_ref(producer->operands[i]);
     else if (n && !tensor_take_operands(t, visit->taken))
         return NULL;
-    *visit = (struct visit){c->visits, .n_taken = n};
     return c->visits = visit;
 }
 
@@ -131,7 +131,7 @@ static struct value *computed_value(struct capture *c, const rill_tensor *t, str
 {
     rill_tensor *maker = t->storage->maker;
     const struct producer *producer = t->storage->producer;
-    if (producer->op.kind == NODE_RESULT) {
+    if (visit->n_taken == 1 && producer->op.kind == NODE_RESULT) {
         const struct found *joint = meet(c, *visit->taken, top);
         return joint ? described(&joint->value[producer->op.index], maker) : NULL;
     }

@@ -106,7 +106,7 @@ rill_status rill_scope_set_device(rill_scope *s, rill_device *device)
 rill_status rill_scope_set_layer(rill_scope *s, const char *name)
 {
     rill_status status = bridge_check(s ? s->rt : NULL, __func__);
-    if (status || !s)
+    if (status)
         return status;
     size_t size = name && *name ? strlen(name) + 1 : 0;
     struct layer *layer = size ? detail_new(sizeof *layer + size) : NULL;

@@ -17,9 +17,17 @@ void *bridge_above(rill_runtime *rt);
 rill_runtime *bridge_retain(rill_runtime *rt);
 void bridge_release(rill_runtime *rt);
 
-/* Fails, naming `function`, if `rt` is NULL or cannot be used. */
-rill_status bridge_check(const rill_runtime *rt, const char *function);
 bool bridge_is_open(const rill_runtime *rt);
+void bridge_explain(const rill_runtime *rt, const char *function);
+
+/* Fails, naming `function`, if `rt` is NULL or cannot be used. */
+static inline rill_status bridge_check(const rill_runtime *rt, const char *function)
+{
+    if (rt && bridge_is_open(rt))
+        return RILL_OK;
+    bridge_explain(rt, function);
+    return RILL_ERR_INVALID;
+}
 
 /* It came through a fork, so nothing of it may be touched. */
 bool bridge_is_inherited(const rill_runtime *rt);

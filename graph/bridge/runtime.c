@@ -27,9 +27,9 @@ void bridge_release(rill_runtime *rt)
     runtime_release(rt);
 }
 
-rill_status bridge_check(const rill_runtime *rt, const char *function)
+void bridge_explain(const rill_runtime *rt, const char *function)
 {
-    return runtime_check(rt, function);
+    runtime_explain(rt, function);
 }
 
 bool bridge_is_open(const rill_runtime *rt)

@@ -33,7 +33,7 @@ rill_status pass_fuse(struct graph *graph);
 /* The same choice, with nothing fused. */
 rill_status pass_store(struct graph *graph);
 
-/* The digest of `n` more words. */
-struct digest digest_of(struct digest before, const void *words, size_t n);
+/* `d`, after `n` more words. */
+struct digest digest_of(struct digest d, const void *words, size_t n);
 
 #endif

@@ -13,6 +13,10 @@ ADDS, RATE, BATCHES, HEADS = 10_000, 0.01, 10, 12
 VARYING = {"minilm": 2}  # the other inputs are weights
 
 
+def as_it_is(function: Function) -> Function:
+    return function
+
+
 def shared_cases(xp: Tensor, prepare: Callable[[Function], Function]) -> dict[str, Function]:
     """What reads the same in each library. `prepare` compiles, in those that do."""
     add = prepare(lambda a, b: a + b)
@@ -124,7 +128,7 @@ def numpy_cases() -> dict[str, Function]:
     same = "negative sqrt exp log tanh sin floor isnan add multiply divide maximum less pow"
     same += " remainder bitwise_xor count_nonzero sort searchsorted unique nonzero tril vecdot"
     return {
-        **shared_cases(np, lambda f: f),
+        **shared_cases(np, as_it_is),
         **{name: getattr(np, name) for name in same.split()},
         "softmax": numpy_softmax,
         "layer_norm": numpy_layer_norm,
@@ -168,12 +172,16 @@ def torch_cases(prepare: Callable[[Function], Function]) -> dict[str, Function]:
     def loss(x: Tensor, labels: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> Tensor:
         return nn.cross_entropy(torch.addmm(b2, torch.addmm(b1, x, w1).relu_(), w2), labels)
 
-    prepared_loss = prepare(loss)
+    def whole_step(x: Tensor, labels: Tensor, *parameters: Tensor) -> Tensor:
+        """Slower than `train` op by op, and faster once compiled."""
+        gradients = torch.func.grad(loss, argnums=(2, 3, 4, 5))(x, labels, *parameters)
+        torch._foreach_add_(parameters, gradients, alpha=-RATE)
+        return parameters[0]
 
     def train(x: Tensor, labels: Tensor, *parameters: Tensor) -> Tensor:
         with torch.enable_grad():
             watched = [p.requires_grad_() for p in parameters]
-            gradients = torch.autograd.grad(prepared_loss(x, labels, *watched), watched)
+            gradients = torch.autograd.grad(loss(x, labels, *watched), watched)
         torch._foreach_add_(parameters, gradients, alpha=-RATE)
         return parameters[0].detach()
 
@@ -189,7 +197,7 @@ def torch_cases(prepare: Callable[[Function], Function]) -> dict[str, Function]:
         **shared_cases(torch, prepare),
         "softmax": prepare(lambda a: a.softmax(-1)),
         "layer_norm": prepare(partial(norm, epsilon=1e-5)),
-        "train": train,
+        "train": train if prepare is as_it_is else prepare(whole_step),
         "nearest": searching(torch, lambda x: 0.5 * torch.linalg.vecdot(x, x), search),
         "minilm": prepare(encoder(torch, nn.linear, norm, attend, nn.gelu)),
         "conv2d": partial(nn.conv2d, padding=1),

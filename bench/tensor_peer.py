@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tensor_cases import VARYING, jax_cases, numpy_cases, torch_cases
+from tensor_cases import VARYING, as_it_is, jax_cases, numpy_cases, torch_cases
 
 Call = Callable[[], Any]
 WORKERS = len(os.sched_getaffinity(0))
@@ -32,7 +32,7 @@ def torch_inputs(inputs: Sequence[Any]) -> list[Any]:
 
 
 def with_torch(case: str, inputs: Sequence[Any]) -> Call | None:
-    return partial(torch_cases(lambda f: f)[case], *torch_inputs(inputs))
+    return partial(torch_cases(as_it_is)[case], *torch_inputs(inputs))
 
 
 def as_module(case: str, tensors: Sequence[Any], function: Callable[..., Any]) -> tuple[Any, Any]:
@@ -53,7 +53,7 @@ def with_compiled_torch(case: str, inputs: Sequence[Any]) -> Call | None:
     compiled = partial(torch.compile, dynamic=False, options={"freezing": case in VARYING})
     if case not in VARYING:
         return partial(torch_cases(compiled)[case], *torch_inputs(inputs))
-    module, varying = as_module(case, torch_inputs(inputs), torch_cases(lambda f: f)[case])
+    module, varying = as_module(case, torch_inputs(inputs), torch_cases(as_it_is)[case])
     return partial(compiled(module), *varying)
 
 

@@ -44,7 +44,7 @@ def minilm(lines: int, tokens: int) -> list[Array]:
         gain, bias = normal((384,), (384,), scale=0.05)
         return [gain + 1, bias]
 
-    inputs = [random.integers(0, 30522, (lines, tokens))]
+    inputs: list[Array] = [random.integers(0, 30522, (lines, tokens))]
     inputs += [np.arange(tokens) < random.integers(tokens * 3 // 4, tokens + 1, (lines, 1))]
     inputs += normal((30522, 384), (512, 384)) + norm()
     for _ in range(6):

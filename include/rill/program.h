@@ -37,6 +37,7 @@ RILL_API rill_status rill_program_run(rill_scope *s, rill_program *program,
 /** Does not wait; runs in flight finish. */
 RILL_API void rill_program_free(rill_program *program);
 
+/** As it was made; 0 for NULL. */
 RILL_API size_t rill_program_input_count(const rill_program *program);
 RILL_API size_t rill_program_output_count(const rill_program *program);
 
@@ -62,6 +63,7 @@ typedef struct rill_program_options {
 
 #define RILL_PROGRAM_OPTIONS(...) RILL_SIZED(rill_program_options, __VA_ARGS__)
 
+/** Replace all of its options. Their texts are copied. */
 RILL_API rill_status rill_program_set_options(rill_program *program,
                                               const rill_program_options *options);
 
@@ -87,6 +89,7 @@ typedef struct rill_port {
 
 #define RILL_PORT(...) RILL_SIZED(rill_port, __VA_ARGS__)
 
+/** Replace what it says of one input or output. The name and the shape are copied. */
 RILL_API rill_status rill_program_set_input(rill_program *program, size_t index,
                                             const rill_port *port);
 RILL_API rill_status rill_program_set_output(rill_program *program, size_t index,

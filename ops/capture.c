@@ -245,8 +245,11 @@ void capture_shared_values(struct capture *c)
 {
     for (const struct found *found = c->found; found; found = found->next) {
         const struct producer *producer = found->storage->producer;
-        if (found->value->producer && !value_is_free(found->value) && !producer->n_results &&
-            LOAD_RELAXED(&producer->uses) + LOAD_RELAXED(&producer->readers) > found->uses)
+        if (!found->value->producer || value_is_free(found->value) || producer->n_results)
+            continue;
+        /* A second derivative is rare, and can compute again what it needs of the first. */
+        unsigned readers = producer->origin.is_gradient ? 0 : LOAD_RELAXED(&producer->readers);
+        if (LOAD_RELAXED(&producer->uses) + readers > found->uses)
             found->value->is_output = true;
     }
 }

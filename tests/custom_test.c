@@ -2,6 +2,7 @@
 #include "tests/array.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #define SHAPE_RULE(name)                                                           \
     static rill_status name(rill_tensor *const operands[] UNUSED, size_t n UNUSED, \
@@ -241,6 +242,7 @@ static rill_status add_there(void *queue UNUSED, void *const buffers[], void *ar
 OP_TASK(add_here)
 {
     void *buffers[] = {result.elements, operands[0].elements, operands[1].elements};
+    usleep(2000); /* `auto` tries no device for an op that is over before its copies would be */
     return add_there(NULL, buffers, &(struct tally){0});
 }
 

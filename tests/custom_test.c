@@ -227,7 +227,7 @@ enum { COUNT = 1 << 16 };
 
 struct tally {
     atomic_int on_device, seen_by_done, dones;
-    pthread_t device_thread, done_thread;
+    _Atomic pthread_t device_thread, done_thread; /* two `done`s may run at once */
 };
 
 static rill_status add_there(void *queue UNUSED, void *const buffers[], void *arg)

@@ -56,7 +56,7 @@ static rill_status mix_chain(const struct band *band, const struct stored *value
     fpmode_take_overflow();
     rill_status status = band_multiply(band, &g);
     if (!status && fpmode_take_overflow())
-        redo_product(&g, 0, g.m, 0, g.n);
+        redo_product(&g);
     return status;
 }
 

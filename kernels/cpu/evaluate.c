@@ -144,7 +144,7 @@ static size_t block_for(const struct plan *plan, bool streams_last)
     /* Short blocks keep reads and streaming writes under way together. */
     if (plan->streams && plan->n_sources && plan->n_actions > streams_last)
         return MIN((plan->fetching ? 1024 : 512) / plan->element_size, BLOCK);
-    if (plan->streams || plan->in_place)
+    if (plan->streams)
         return BLOCK;
     /* With one step at most, which writes the result, there is nothing to keep in the cache. */
     bool is_direct =
@@ -182,7 +182,7 @@ void evaluate_into(struct evaluator *evaluator, int64_t start, size_t n, const v
         if (result)
             evaluator->values[plan->result_step] = (const char *)result + done * plan->result_size;
         block_fn *last_loop = astray || length * size % CACHE_LINE ? NULL : streamed;
-        bool goes_aside = plan->in_place || (plan->streams && !last_loop);
+        bool goes_aside = plan->streams && !last_loop;
         const void *values = run_steps(evaluator, start + (int64_t)done, length,
                                        goes_aside ? NULL : to, last_loop, fetches);
         if (values != to && plan->streams)

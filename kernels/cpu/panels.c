@@ -8,13 +8,12 @@
 
 /* Fixed, because rounding depends on it: a block's terms are summed before they join `c`. */
 enum { BLOCK_DEPTH = 512 };
-/* A block this small stays in the first-level cache, so a whole patch of rows goes at once. */
-enum { SMALL_BLOCK = 24 * KIB };
 
 struct blocking {
     const struct cpu *cpu;
     const struct gemm *g;
-    ptrdiff_t size, lanes, panel; /* of an element in bytes; of a vector and a panel in elements */
+    ptrdiff_t size, lanes,
+        panel; /* of an element in bytes; of the others in elements, powers of 2 */
     bool packs_a, packs_b;
     char *a_copy, *b_copy;
     ptrdiff_t column, columns, first, depth; /* of the present block of `b` */
@@ -29,7 +28,7 @@ static const char *element_of(const struct blocking *k, const void *matrix,
 
 static ptrdiff_t panel_lead(const struct blocking *k, ptrdiff_t column)
 {
-    return MIN(k->panel, ROUND_UP(k->columns - column, k->lanes));
+    return MIN(k->panel, (k->columns - column + k->lanes - 1) & -k->lanes);
 }
 
 static void pack_b(const struct blocking *k)
@@ -75,57 +74,64 @@ void panels_pack(const struct cpu *cpu, const struct gemm *g, void *to)
     pack_b(&k);
 }
 
-/* Point a patch at the present block's panel that starts at `column`. */
-static void find_panel(const struct blocking *k, ptrdiff_t column, struct patch *patch)
+/* By the present block's columns from `start` up to `end`, which are whole panels or a narrow one.
+ */
+static void multiply_columns(const struct blocking *k, const struct gemm *block,
+                             struct patch *patch, ptrdiff_t start, ptrdiff_t end)
 {
     const struct gemm *g = k->g;
-    patch->columns = (size_t)MIN(k->panel, k->columns - column);
-    patch->b_lead = g->b_panels || k->packs_b ? panel_lead(k, column) : g->b_layout->lead;
-    if (g->b_panels)
+    if (start == end)
+        return;
+    patch->c = (char *)block->c + start * k->size;
+    patch->columns = (size_t)(end - start);
+    patch->b_lead = panel_lead(k, start);
+    if (g->b_panels) {
         patch->b = (const char *)g->b_panels +
-                   ((k->column + column) * g->k + k->first * patch->b_lead) * k->size;
-    else if (k->packs_b)
-        patch->b = k->b_copy + column * k->depth * k->size;
-    else
-        patch->b = element_of(k, g->b, g->b_layout, k->first, k->column + column);
-}
-
-static void multiply_by_panels(const struct blocking *k, struct patch *patch, ptrdiff_t row)
-{
-    const struct gemm *g = k->g;
-    ptrdiff_t next = STRIP_ROWS, down = patch->a_down * k->size;
-    for (ptrdiff_t column = 0; column < k->columns; column += k->panel) {
-        for (size_t i = 0; i < COUNT_OF(patch->next); i++, next++)
-            patch->next[i] = beyond(patch->a, next < 2 * STRIP_ROWS ? next * down : 0);
-        find_panel(k, column, patch);
-        patch->c = (char *)g->c + (row * g->c_lead + k->column + column) * k->size;
-        k->cpu->products->patches[g->dtype](patch);
+                   ((k->column + start) * g->k + k->first * patch->b_lead) * k->size;
+        patch->b_across = k->panel * g->k;
+    } else if (k->packs_b) {
+        patch->b = k->b_copy + start * k->depth * k->size;
+        patch->b_across = k->panel * k->depth;
+    } else {
+        patch->b = element_of(k, block->b, g->b_layout, k->first, start);
+        patch->b_lead = g->b_layout->lead;
+        patch->b_across = k->panel;
     }
+    k->cpu->products->patches[g->dtype](patch);
 }
 
-static void multiply_rows(const struct blocking *k, ptrdiff_t row)
+/* The present block's part of the product, for a patch of rows. */
+static struct gemm block_at(const struct blocking *k, ptrdiff_t row)
 {
-    const rill_matrix *layout = k->g->a_layout;
-    const char *a = element_of(k, k->g->a, layout, row, k->first);
-    ptrdiff_t rows = MIN(PATCH_ROWS, k->g->m - row);
-    struct patch patch = {.a_down = layout->transposed ? 1 : layout->lead,
+    struct gemm block = *k->g;
+    block.m = (int)MIN(PATCH_ROWS, block.m - row);
+    block.n = (int)k->columns;
+    block.a = element_of(k, block.a, block.a_layout, row, 0);
+    block.b = element_of(k, block.b, block.b_layout, 0, k->column);
+    block.c = (char *)block.c + (block.reuses_c ? 0 : (row * block.c_lead + k->column) * k->size);
+    return block;
+}
+
+static void multiply_rows(const struct blocking *k, const struct gemm *block)
+{
+    const rill_matrix *layout = block->a_layout;
+    struct patch patch = {.a = element_of(k, block->a, layout, 0, k->first),
+                          .a_down = layout->transposed ? 1 : layout->lead,
                           .a_along = layout->transposed ? layout->lead : 1,
-                          .c_lead = k->g->c_lead,
+                          .c_lead = block->c_lead,
+                          .rows = (size_t)block->m,
                           .depth = (size_t)k->depth,
                           .adds = k->first > 0};
     if (k->packs_a) {
         patch.a_down = k->depth + k->lanes;
         patch.a_along = 1;
-        k->cpu->moves->transposes[k->size](k->a_copy, patch.a_down, a, layout->lead, (size_t)rows,
-                                           (size_t)k->depth);
-        a = k->a_copy;
+        k->cpu->moves->transposes[k->size](k->a_copy, patch.a_down, patch.a, layout->lead,
+                                           patch.rows, patch.depth);
+        patch.a = k->a_copy;
     }
-    ptrdiff_t strip = k->depth * k->columns * k->size <= SMALL_BLOCK ? rows : STRIP_ROWS;
-    for (ptrdiff_t top = 0; top < rows; top += strip) {
-        patch.rows = (size_t)MIN(strip, rows - top);
-        patch.a = a + top * patch.a_down * k->size;
-        multiply_by_panels(k, &patch, row + top);
-    }
+    ptrdiff_t whole = k->columns & -k->panel;
+    multiply_columns(k, block, &patch, 0, whole);
+    multiply_columns(k, block, &patch, whole, k->columns);
 }
 
 static ptrdiff_t evenly(ptrdiff_t length, ptrdiff_t most, ptrdiff_t unit)
@@ -136,6 +142,11 @@ static ptrdiff_t evenly(ptrdiff_t length, ptrdiff_t most, ptrdiff_t unit)
 static ptrdiff_t block_depth(ptrdiff_t k)
 {
     return MIN(evenly(k, BLOCK_DEPTH, 16), k);
+}
+
+int64_t panels_rows_at_once(int64_t m, int64_t k)
+{
+    return k > BLOCK_DEPTH ? m : MIN(m, PATCH_ROWS);
 }
 
 int64_t panels_in_block(const struct cpu *cpu, int64_t k)
@@ -173,10 +184,10 @@ rill_status panels_multiply(const struct cpu *cpu, const struct gemm *g, block_d
             if (k.packs_b)
                 pack_b(&k);
             for (ptrdiff_t row = 0; row < g->m; row += PATCH_ROWS) {
-                multiply_rows(&k, row);
+                struct gemm block = block_at(&k, row);
+                multiply_rows(&k, &block);
                 if (done && k.first + k.depth == g->k)
-                    done(context, (int)row, (int)MIN(PATCH_ROWS, g->m - row), (int)k.column,
-                         (int)k.columns);
+                    done(context, &block, row, k.column);
             }
         }
     }

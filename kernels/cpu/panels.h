@@ -37,8 +37,11 @@ size_t panels_packed_bytes(const struct cpu *cpu, const struct gemm *gemm);
 /* `to` is where the panel of the first of these columns goes. */
 void panels_pack(const struct cpu *cpu, const struct gemm *gemm, void *to);
 
-/* A finished block of `c`. */
-typedef void block_done_fn(void *context, int row, int rows, int column, int columns);
+/* The rows of `c` that are begun before the first is finished, of a product with `m`. */
+int64_t panels_rows_at_once(int64_t m, int64_t k);
+
+/* A finished block, as a product of its own, and where it starts in the whole. */
+typedef void block_done_fn(void *context, const struct gemm *block, int64_t row, int64_t column);
 
 /* The dtype must have a loop in cpu->products. `done` may be NULL. */
 rill_status panels_multiply(const struct cpu *cpu, const struct gemm *gemm, block_done_fn *done,

@@ -80,13 +80,13 @@ static void redo_square(const struct square *s)
     }
 }
 
-void redo_product(const struct gemm *gemm, int row, int rows, int column, int columns)
+void redo_product(const struct gemm *gemm)
 {
     struct square s = {gemm, dtype_is(gemm->dtype, KIND_COMPLEX) ? 2 : 1};
-    for (s.row = row; s.row < row + rows; s.row += s.rows) {
-        s.rows = MIN(SIDE, row + rows - s.row);
-        for (s.column = column; s.column < column + columns; s.column += s.columns) {
-            s.columns = MIN(SIDE, column + columns - s.column);
+    for (s.row = 0; s.row < gemm->m; s.row += s.rows) {
+        s.rows = MIN(SIDE, gemm->m - s.row);
+        for (s.column = 0; s.column < gemm->n; s.column += s.columns) {
+            s.columns = MIN(SIDE, gemm->n - s.column);
             redo_square(&s);
         }
     }

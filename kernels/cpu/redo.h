@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/blas.h"
 
-/* Replace each element of this block of `c` that is not finite. */
-void redo_product(const struct gemm *gemm, int row, int rows, int column, int columns);
+/* Replace each element of `c` that is not finite. */
+void redo_product(const struct gemm *gemm);
 
 #endif

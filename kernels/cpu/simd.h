@@ -112,14 +112,15 @@ typedef void row_fn(void *out, const void *in, void *room, size_t rows,
 
 typedef row_fn *const row_loops[KIND_LIMIT][DTYPE_LIMIT];
 
-/* c = a b, or c += a b, for at most PATCH_ROWS of `a` and a panel of `b`. Strides in elements. */
+/* c = a b, or c += a b, for at most PATCH_ROWS of `a` and some whole panels of `b`, or one narrow
+ * one. Strides are in elements. */
 struct patch {
-    const void *a, *b; /* the rows of `b` are whole vectors */
+    const void *a, *b; /* the rows of a panel are whole vectors */
     void *c;
-    ptrdiff_t a_down, a_along, b_lead, c_lead;
+    ptrdiff_t a_down, a_along, c_lead;
+    ptrdiff_t b_lead, b_across; /* to a panel's next row, and to the next panel */
     size_t rows, columns, depth;
     bool adds;
-    const char *next[2]; /* rows of `a` that are best fetched meanwhile */
 };
 
 enum { STRIP_ROWS = 6, PATCH_ROWS = 4 * STRIP_ROWS };

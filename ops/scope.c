@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "ops/build.h"
 #include "ops/record.h"
+#include "ops/tiny.h"
 
 #include <string.h>
 
@@ -140,7 +141,12 @@ void rill_scope_clear(rill_scope *s)
             s->tensors[kept++] = t;
         }
     }
-    drop_since(s, kept);
+    tiny_drop_spares(s);
+    while (s->count > kept) {
+        rill_tensor *t = s->tensors[--s->count];
+        if (!t->is_in_datum || !tiny_keep_spare(s, t))
+            tensor_leave_scope(t);
+    }
     for (size_t i = 0; i < kept; i++)
         start_survivor(s, s->tensors[i]);
     drop_since(s, 0);
@@ -151,6 +157,7 @@ static void scope_destroy(void *scope)
 {
     rill_scope *s = scope;
     rill_scope_clear(s);
+    tiny_drop_spares(s);
     bridge_release(s->rt);
     detail_release((struct detail *)s->origin.layer);
     free(s->tensors);

@@ -23,6 +23,8 @@ struct rill_scope {
     bool of_call; /* its task frees it */
     int64_t clears;
     size_t tiny_ops;     /* so far; see tiny.c */
+    rill_tensor *spares; /* the same; a list through `next_dead` */
+    size_t n_spares;
     struct build *build; /* of the program that it is for, or NULL */
     rill_tensor **tensors;
     size_t count, capacity;

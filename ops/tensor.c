@@ -78,6 +78,17 @@ rill_tensor *tensor_new_in_datum(rill_runtime *rt, rill_device *device, rill_dty
     return t;
 }
 
+/* The loads acquire what those who have dropped their references did. */
+bool tensor_renew(rill_tensor *t)
+{
+    if (atomic_load(&t->life.refs) != 1 + TENSOR_IN_SCOPE || atomic_load(&t->life.links) > 1 ||
+        atomic_load(&t->storage->refs) > 1 || is_recorded(t) || t->label || t->recipe ||
+        !bridge_datum_renew(tensor_data(t)))
+        return false;
+    STORE_RELAXED(&t->life.refs, 1);
+    return true;
+}
+
 rill_tensor *tensor_new_held(rill_runtime *rt, rill_device *device, rill_dtype dtype,
                              rill_shape shape, const struct operation *op,
                              rill_tensor *const operands[], size_t n)

@@ -144,6 +144,9 @@ rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype,
 rill_tensor *tensor_new_in_datum(rill_runtime *rt, rill_device *device, rill_dtype dtype,
                                  rill_shape shape);
 
+/* Make such a tensor new again, if all that is left of it is one scope's reference. */
+bool tensor_renew(rill_tensor *t);
+
 /* With a storage that holds back this op, which gets references to its operands and its detail. */
 rill_tensor *tensor_new_held(rill_runtime *rt, rill_device *device, rill_dtype dtype,
                              rill_shape shape, const struct operation *op,

@@ -8,8 +8,45 @@ enum {
     TINY_BYTES = 4096,
     /* A scope's first few are held all the same, so that rill_pending_text() of a small example
      * shows what a large run does. */
-    FIRST_FEW = 256
+    FIRST_FEW = 256,
+    MOST_SPARES = 1 << 14 /* of 1 KiB or so each */
 };
+
+/* ---- Spare results ---- */
+
+bool tiny_keep_spare(rill_scope *s, rill_tensor *t)
+{
+    if (s->n_spares == MOST_SPARES || !tensor_renew(t))
+        return false;
+    t->life.next_dead = s->spares;
+    s->spares = t;
+    s->n_spares++;
+    return true;
+}
+
+static rill_tensor *take_spare(rill_scope *s)
+{
+    rill_tensor *t = s->spares;
+    s->spares = t->life.next_dead;
+    s->n_spares--;
+    return t;
+}
+
+void tiny_drop_spares(rill_scope *s)
+{
+    while (s->spares)
+        tensor_unref(take_spare(s));
+}
+
+static rill_tensor *new_result(rill_scope *s, rill_dtype dtype, rill_shape shape)
+{
+    rill_tensor *t = s->spares;
+    if (t && t->dtype == dtype && shape_equal(tensor_shape(t), shape))
+        return take_spare(s);
+    return tensor_new_in_datum(s->rt, s->device, dtype, shape);
+}
+
+/* ---- Computing at once ---- */
 
 /* What lowering its graph would give. The result is buffer 0. */
 struct lone_op {
@@ -80,7 +117,7 @@ rill_tensor *tiny_result(rill_scope *s, rill_opcode opcode, rill_tensor *const o
         if (!add_operand(&op, &op.steps[i], operands[i], given, shape))
             return NULL;
     op.steps[n] = (rill_step){(uint16_t)opcode, (uint8_t)dtype, (uint8_t)n, {0, n > 1}};
-    rill_tensor *y = op.n_inputs ? tensor_new_in_datum(s->rt, s->device, dtype, shape) : NULL;
+    rill_tensor *y = op.n_inputs ? new_result(s, dtype, shape) : NULL;
     if (!y)
         return NULL;
     y->storage->step = s->clears;

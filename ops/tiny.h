@@ -10,4 +10,9 @@
 rill_tensor *tiny_result(rill_scope *s, rill_opcode opcode, rill_tensor *const operands[], size_t n,
                          rill_dtype given, rill_dtype dtype, rill_shape shape);
 
+/* A loop tends to make the same results after each clear. So a scope keeps the dead ones, which lie
+ * in their data, until its next clear. Returns whether it has taken over the scope's reference. */
+bool tiny_keep_spare(rill_scope *s, rill_tensor *t);
+void tiny_drop_spares(rill_scope *s);
+
 #endif

@@ -285,3 +285,34 @@ TEST(a_long_row_of_tiny_ops_keeps_its_values_and_gradient)
     stop();
     rill_data_release(data);
 }
+
+/* A scope reuses its dead tiny results. Each way to keep one must stop that. */
+TEST(a_tiny_result_that_is_kept_is_not_reused_after_a_clear)
+{
+    start(NULL);
+    rill_scope *other = rill_scope_new(rt);
+    rill_tensor *x = rill_retain(VECTOR(1, 2, 3));
+    for (int i = 0; i < 300; i++)
+        OK(rill_eval(rill_add(s, x, x)));
+    rill_scope_clear(s);
+    rill_tensor *retained = rill_retain(rill_add(s, x, x));
+    rill_tensor *view = rill_narrow(other, rill_multiply(s, x, x), 0, 1, 3);
+    rill_tensor *held = rill_sum(other, rill_negative(s, x), RILL_ALL_AXES, false);
+    rill_data *data = rill_data_of(rill_add(s, retained, x));
+    for (int round = 0; round < 3; round++) {
+        rill_scope_clear(s);
+        for (int i = 0; i < 8; i++)
+            EXPECT_VALUES(rill_multiply(s, x, N(round)), round, 2 * round, 3 * round);
+        EXPECT_VALUES(rill_less(s, x, N(round + 1)), round > 0, round > 1, 0);
+    }
+    EXPECT_VALUES(retained, 2, 4, 6);
+    EXPECT_VALUES(view, 4, 9);
+    EXPECT_VALUES(held, -6);
+    float values[3];
+    OK(rill_data_read(data, values, sizeof values));
+    EXPECT(values[0] == 3 && values[2] == 9);
+    rill_data_release(data);
+    rill_release(retained);
+    rill_release(x);
+    rill_scope_free(other);
+}

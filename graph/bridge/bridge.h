@@ -91,6 +91,9 @@ rill_data *bridge_datum_adopt(rill_runtime *rt, const void *start, size_t bytes,
 /* The first of those, with `room` bytes for the caller that last as long. */
 rill_data *bridge_datum_with_room(rill_runtime *rt, size_t bytes, size_t room, void **in_room);
 
+/* Make such a datum new again. False unless it is small, and nobody else can see it. */
+bool bridge_datum_renew(rill_data *data);
+
 rill_runtime *bridge_runtime_of_datum(const rill_data *data);
 
 /* What the memory log says that it holds. Takes over `origin`, which fits ORIGIN_SIZE. */

@@ -36,6 +36,11 @@ rill_data *bridge_datum_with_room(rill_runtime *rt, size_t bytes, size_t room, v
     return data_new_with_room(rt, bytes, room, in_room);
 }
 
+bool bridge_datum_renew(rill_data *data)
+{
+    return data_renew(data);
+}
+
 rill_runtime *bridge_runtime_of_datum(const rill_data *data)
 {
     return data->rt;

@@ -32,6 +32,18 @@ static bool holds_own_bytes(const rill_runtime *rt, enum data_kind kind, size_t 
     return kind == DATA_OWNED && bytes <= DATA_OWN_BYTES && !rt->settings.allocator;
 }
 
+static ALWAYS_INLINE void init(rill_data *data, rill_runtime *rt, size_t bytes, enum data_kind kind)
+{
+    *data = (rill_data){
+        .rt = rt,
+        .bytes = bytes,
+        .creator = current_call_id(rt),
+        .home = NO_DOMAIN,
+        .kind = (uint8_t)kind,
+        .handles = 1,
+    };
+}
+
 static ALWAYS_INLINE rill_data *create(rill_runtime *rt, size_t bytes, enum data_kind kind,
                                        size_t room, const char *function)
 {
@@ -44,14 +56,7 @@ static ALWAYS_INLINE rill_data *create(rill_runtime *rt, size_t bytes, enum data
     rill_data *data = alloc_lines(
         sizeof *data + (holds_own_bytes(rt, kind, bytes) ? bytes : 0) + room, "a datum");
     if (data)
-        *data = (rill_data){
-            .rt = runtime_retain(rt),
-            .bytes = bytes,
-            .creator = current_call_id(rt),
-            .home = NO_DOMAIN,
-            .kind = (uint8_t)kind,
-            .handles = 1,
-        };
+        init(data, runtime_retain(rt), bytes, kind);
     return data;
 }
 
@@ -290,6 +295,19 @@ void data_destroy(rill_data *data)
         runtime_release(rt);
         data = whole;
     }
+}
+
+/* The first load acquires what those who dropped the other handles did with it. */
+bool data_renew(rill_data *data)
+{
+    if (atomic_load(&data->handles) > 1 || data->host != data + 1 ||
+        !data_is_settled(data, RILL_WRITE) || LOAD_RELAXED(&data->copies) ||
+        LOAD_RELAXED(&data->account) || LOAD_RELAXED(&data->charged) || data->is_counted ||
+        data->drop || data->name || data->line.history || data->line.blocks)
+        return false;
+    init(data, data->rt, data->bytes, DATA_OWNED);
+    data->shared = true;
+    return true;
 }
 
 rill_data *rill_data_retain(rill_data *data)

@@ -65,6 +65,10 @@ rill_data *data_new_shared(rill_runtime *rt, size_t bytes, const char *function)
 /* The same, with `room` bytes for the caller that last as long. */
 rill_data *data_new_with_room(rill_runtime *rt, size_t bytes, size_t room, void **in_room);
 
+/* Make such a datum new again, which is far quicker than to destroy it and create another. False if
+ * anyone else can see it, or if data_destroy() would have more to do than to free it. */
+bool data_renew(rill_data *data);
+
 /* Up to this many bytes lie in the datum itself. */
 enum { DATA_OWN_BYTES = 512 };
 

@@ -3,9 +3,26 @@
 #define ROW(kind, maps, traits, passes, ...) [kind] = {#kind, maps, traits, passes},
 const struct kind kinds[N_NODE_KINDS] = {NODE_KINDS(ROW)};
 
+/* Passes walk all the nodes, or all the values. In a large graph, those come from memory twice as
+ * fast if each sort lies together. */
+static void *take_from(struct graph *graph, struct shelf *shelf, size_t bytes)
+{
+    if (bytes > shelf->room) {
+        size_t room = MAX(bytes, MIN(graph->n_values / 64 * KIB, 64 * KIB));
+        if (!(shelf->free = region_take(&graph->region, room))) {
+            shelf->room = 0;
+            return NULL;
+        }
+        shelf->room = room;
+    }
+    shelf->room -= bytes;
+    shelf->free += bytes;
+    return shelf->free - bytes;
+}
+
 struct value *graph_new_values(struct graph *graph, size_t n)
 {
-    struct value *values = region_take(&graph->region, n * sizeof *values);
+    struct value *values = take_from(graph, &graph->for_values, n * sizeof *values);
     for (size_t i = 0; values && i < n; i++) {
         values[i] = (struct value){.next = graph->values};
         graph->values = &values[i];
@@ -19,7 +36,7 @@ struct node *graph_new_node(struct graph *graph, const struct operation *op, ril
 {
     static const struct origin unknown;
     struct node *node =
-        region_take(&graph->region, sizeof *node + n_operands * sizeof *node->operands);
+        take_from(graph, &graph->for_nodes, sizeof *node + n_operands * sizeof *node->operands);
     struct value *results = node ? graph_new_values(graph, n_results) : NULL;
     if (!results)
         return NULL;

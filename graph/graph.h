@@ -79,6 +79,10 @@ struct graph {
     struct node *first, *last;
     struct value *values;
     size_t n_nodes, n_values;
+    struct shelf {
+        char *free;
+        size_t room;
+    } for_nodes, for_values; /* parts of the region */
 };
 
 #define FOR_EACH_NODE(n, graph) for (struct node *n = (graph)->first; n; n = n->next)

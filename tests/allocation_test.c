@@ -302,13 +302,13 @@ static rill_tensor *attend_in_tiles(rill_tensor *x)
     return rill_attention(s, x, x, x, NULL, true, 0);
 }
 
-static rill_tensor *contract_in_strips(rill_tensor *x)
+static rill_tensor *contract_in_tiles(rill_tensor *x)
 {
     x = rill_tile(s, x, RILL_SHAPE(12, 320));
     return rill_einsum(s, "ir,jr,kr->ijk", LIST(x, x, x));
 }
 
-static rill_tensor *scatter_in_strips(rill_tensor *x)
+static rill_tensor *scatter_in_tiles(rill_tensor *x)
 {
     x = rill_tile(s, x, RILL_SHAPE(2, 8, 8));
     rill_tensor *indices = rill_astype(s, rill_select(s, x, 1, 0), RILL_INT32);
@@ -323,11 +323,11 @@ static rill_tensor *convolve_in_tiles(rill_tensor *x)
     return rill_conv(s, x, weights, NULL, RILL_CONV(.stride = {1, 2}, .padding = {1, 1}));
 }
 
-TEST_EACH(allocations_may_fail_between_strips, 8, FULL_ONLY)
+TEST_EACH(allocations_may_fail_between_tiles, 8, FULL_ONLY)
 {
     static const struct use ops[] = {{"attention", attend_in_tiles, true},
-                                     {"einsum", contract_in_strips, true},
-                                     {"scatter_add", scatter_in_strips, true},
+                                     {"einsum", contract_in_tiles, true},
+                                     {"scatter_add", scatter_in_tiles, true},
                                      {"conv", convolve_in_tiles, true}};
     for_good = variant % 2;
     const struct use *use = &ops[variant / 2];

@@ -302,8 +302,8 @@ TEST(a_tiny_result_that_is_kept_is_not_reused_after_a_clear)
     for (int round = 0; round < 3; round++) {
         rill_scope_clear(s);
         for (int i = 0; i < 8; i++)
-            EXPECT_VALUES(rill_multiply(s, x, N(round)), round, 2 * round, 3 * round);
-        EXPECT_VALUES(rill_less(s, x, N(round + 1)), round > 0, round > 1, 0);
+            EXPECT_VALUES(rill_multiply(s, x, rill_scalar(s, round)), round, 2 * round, 3 * round);
+        EXPECT_VALUES(rill_less(s, x, rill_scalar(s, round + 1)), round > 0, round > 1, 0);
     }
     EXPECT_VALUES(retained, 2, 4, 6);
     EXPECT_VALUES(view, 4, 9);

@@ -2,8 +2,9 @@
  * they may see, so its softmax needs nothing from any other tile. The tiles' results are joined
  * along an axis that they have, and summed along one that they lack. */
 #include "ops/library/attention.h"
+#include "ops/library/room.h"
 #include "ops/library/slices.h"
-#include "ops/library/strips.h"
+#include "ops/library/tiles.h"
 #include "ops/library/views.h"
 
 /* A tile's scores may be this share of the elements of the operands and the result. Each tile reads
@@ -18,10 +19,9 @@ struct tiling {
     attention_fn *function;
     unsigned wanted;
     bool is_gradient;
-    double most; /* scores in a tile */
 };
 
-struct tile {
+struct block {
     struct attention a;
     struct attention_operands in;
     rill_dims scores;
@@ -32,7 +32,7 @@ static bool is_wanted(const struct tiling *t, size_t i)
     return t->wanted & 1U << i;
 }
 
-static int64_t size_of(const struct tile *tile, size_t axis)
+static int64_t size_of(const struct block *tile, size_t axis)
 {
     return tile->scores.at[tile->scores.rank - axis];
 }
@@ -51,10 +51,10 @@ static bool find_axis(const struct attention_operands *in, size_t i, size_t axis
     return x->dims[*own] != 1;
 }
 
-static struct tile part_of(rill_scope *s, const struct tile *whole, size_t axis, int64_t start,
-                           int64_t stop)
+static struct block part_of(rill_scope *s, const struct block *whole, size_t axis, int64_t start,
+                            int64_t stop)
 {
-    struct tile part = *whole;
+    struct block part = *whole;
     part.scores.at[part.scores.rank - axis] = stop - start;
     part.a.diagonal += axis == QUERY_AXIS ? start : 0;
     for (size_t i = 0, own; i < part.in.count; i++)
@@ -63,27 +63,21 @@ static struct tile part_of(rill_scope *s, const struct tile *whole, size_t axis,
     return part;
 }
 
-static void fail_all(const struct tiling *t, rill_tensor *error, rill_tensor *out[])
-{
-    for (size_t i = 0; t->wanted >> i; i++)
-        out[i] = error;
-}
-
 /* A causal tile leaves out keys that come after its last query, whose gradients are 0. It does so
  * in a few large steps, so that the tiles can reuse each other's buffers. */
-static void compute(const struct tiling *t, const struct tile *tile, rill_tensor *out[])
+static void compute(const struct tiling *t, const struct block *tile, rill_tensor *out[])
 {
     rill_scope *s = t->s;
     int64_t keys = size_of(tile, KEY_AXIS), reach = tile->a.diagonal + size_of(tile, QUERY_AXIS);
     int64_t step = ROUND_UP(keys / 8 + 1, 64);
     int64_t kept =
         tile->a.is_causal && !tile->a.is_cached ? MIN(keys, ROUND_UP(reach, step)) : keys;
-    struct tile part = part_of(s, tile, KEY_AXIS, 0, kept);
+    struct block part = part_of(s, tile, KEY_AXIS, 0, kept);
     rill_tensor *error = first_error(part.in.at, part.in.count);
-    if (error) {
-        fail_all(t, error, out);
+    for (size_t i = 0; error && t->wanted >> i; i++)
+        out[i] = error;
+    if (error)
         return;
-    }
     t->function(s, &part.a, &part.in, t->wanted, out);
     for (size_t i = 0, own; kept < keys && i < part.in.count; i++)
         if (is_wanted(t, i) && find_axis(&tile->in, i, KEY_AXIS, &own))
@@ -93,7 +87,7 @@ static void compute(const struct tiling *t, const struct tile *tile, rill_tensor
 
 /* The scores in one step along an axis. Each matrix counts its queries and keys if those are more,
  * because one that is broadcast gets a gradient for each. */
-static double cost_of_step(const struct tile *tile, size_t axis)
+static double cost_of_step(const struct block *tile, size_t axis)
 {
     const rill_tensor *q = tile->in.at[QUERIES], *v = tile->in.at[VALUES];
     double queries = (double)size_of(tile, QUERY_AXIS), keys = (double)size_of(tile, KEY_AXIS);
@@ -106,7 +100,7 @@ static double cost_of_step(const struct tile *tile, size_t axis)
 }
 
 /* Whether a tile computes something large from this operand, which is itself small. */
-static bool is_delayed(const struct tiling *t, const struct tile *tile, size_t i, size_t axis)
+static bool is_delayed(const struct tiling *t, const struct block *tile, size_t i, size_t axis)
 {
     const rill_tensor *x = tile->in.at[i];
     size_t own;
@@ -119,70 +113,62 @@ static bool is_delayed(const struct tiling *t, const struct tile *tile, size_t i
     }
 }
 
-static void divide(const struct tiling *t, const struct tile *tile, size_t axis,
-                   rill_tensor *out[]);
-
-static void divide_along(const struct tiling *t, const struct tile *whole, size_t axis,
-                         rill_tensor *out[])
+/* Cut the outer axes first, until a tile has at most `most` scores. Returns the last axis that is
+ * cut, or 0. */
+static size_t choose_size(const struct block *whole, double most, rill_dims *size)
 {
-    const struct attention_operands *in = &whole->in;
-    struct strips strips;
-    size_t own;
-    strips_begin(&strips, t->s, size_of(whole, axis), cost_of_step(whole, axis), t->most,
-                 in->count);
-    while (strips_next(&strips)) {
-        struct tile part = part_of(t->s, whole, axis, strips.start, strips.stop);
-        for (size_t i = 0; i < in->count; i++)
-            if (is_delayed(t, whole, i, axis))
-                part.in.at[i] = strips_delay(&strips, part.in.at[i]);
-        divide(t, &part, axis - 1, out);
-        for (size_t i = 0; i < in->count; i++)
-            if (is_wanted(t, i))
-                strips_keep(&strips, i, out[i], find_axis(in, i, axis, &own) ? own : STRIPS_SUMMED);
+    size_t last = 0;
+    *size = whole->scores;
+    for (size_t axis = size->rank; axis > KEY_AXIS && shape_count(dims_shape(size)); axis--) {
+        int64_t *length = &size->at[size->rank - axis];
+        *length = tile_length(*length, cost_of_step(whole, axis), most);
+        last = *length < size_of(whole, axis) ? axis : last;
     }
-    strips_end(&strips, out);
+    return last;
 }
 
-/* Cut `axis` and those after it, as far as is needed. */
-static void divide(const struct tiling *t, const struct tile *tile, size_t axis, rill_tensor *out[])
+/* A gradient is linear in the last operand. Each of its terms has a weight, which is at most 1. */
+static rill_tensor *make_room(rill_scope *s, struct block *whole)
 {
-    rill_tensor *error = first_error(tile->in.at, tile->in.count);
-    if (error) {
-        fail_all(t, error, out);
-        return;
-    }
-    for (; axis > KEY_AXIS && shape_count(dims_shape(&tile->scores)); axis--) {
-        int64_t size = size_of(tile, axis);
-        if (size > 1 && (double)size * cost_of_step(tile, axis) > t->most) {
-            divide_along(t, tile, axis, out);
-            return;
-        }
-    }
-    compute(t, tile, out);
+    rill_tensor **in = whole->in.at, *factors[MOST_ATTENTION_OPERANDS];
+    size_t n = 0, last = whole->in.count - 1;
+    for (size_t i = last + 1; i-- > 0;)
+        if (i != MASK && i != LENGTH)
+            factors[n++] = in[i];
+    double terms = (double)tensor_count(in[RESULT]) * 2 * fmax(fabs(whole->a.scale), 1);
+    rill_tensor *room = room_for_sum(s, factors, n, terms);
+    in[last] = room_made(s, in[last], room);
+    return room;
 }
 
-/* A value's gradient is a weighted sum of the result's, and a part of that sum may overflow where
- * the whole does not. If the result's is that large, this is a power of two to scale it by, which
- * makes room for every query. Otherwise it is 1. */
-static rill_tensor *room_for_sums(rill_scope *s, rill_tensor *g, int64_t queries)
-{
-    double shrunk = ldexp(1, -ilogb((double)queries) - 2);
-    rill_tensor *size = F(abs, g);
-    rill_tensor *is_large =
-        AND(F(greater, size, N(dtypes[g->dtype].max * shrunk)), F(less, size, N(INFINITY)));
-    return F(astype, IF(F(any, is_large, RILL_ALL_AXES, false), N(shrunk), N(1)), g->dtype);
-}
-
-static void divide_with_room(const struct tiling *t, struct tile *whole, rill_tensor *out[])
+static void compute_in_tiles(const struct tiling *t, struct block *whole, const rill_dims *size,
+                             size_t last_cut, rill_tensor *out[])
 {
     rill_scope *s = t->s;
-    rill_tensor **g = &whole->in.at[RESULT],
-                *room = room_for_sums(s, *g, size_of(whole, QUERY_AXIS));
-    *g = MUL(*g, room);
-    divide(t, whole, whole->scores.rank, out);
-    for (size_t i = 0; i < RESULT; i++)
+    rill_tensor *room = t->is_gradient ? make_room(s, whole) : NULL;
+    const struct attention_operands *in = &whole->in;
+    size_t rank = size->rank, axes[MAX_RANK];
+    struct tiles tiles;
+    tiles_begin(&tiles, s, dims_shape(&whole->scores), size, in->count);
+    while (tiles_next(&tiles)) {
+        struct block part = *whole;
+        for (size_t at = 0; at <= rank - last_cut; at++)
+            part = part_of(s, &part, rank - at, tiles.tile.start[at],
+                           tiles.tile.start[at] + tiles.tile.size.at[at]);
+        for (size_t i = 0; i < in->count; i++)
+            if (is_delayed(t, whole, i, last_cut))
+                part.in.at[i] = tile_delay(s, &tiles.tile, part.in.at[i]);
+        compute(t, &part, out);
+        for (size_t i = 0; i < in->count; i++) {
+            for (size_t at = 0, own; at < rank; at++)
+                axes[at] = find_axis(in, i, rank - at, &own) ? own : TILES_SUMMED;
+            tiles_keep(&tiles, i, is_wanted(t, i) ? out[i] : NULL, axes);
+        }
+    }
+    tiles_end(&tiles, out);
+    for (size_t i = 0; i < in->count; i++)
         if (is_wanted(t, i))
-            out[i] = DIV(out[i], room);
+            out[i] = room_undone(s, out[i], room);
 }
 
 rill_shape attention_scores_shape(const struct attention_operands *in, const rill_tensor *widest,
@@ -200,7 +186,7 @@ void attention_in_tiles(rill_scope *s, attention_fn *function, const struct atte
                         const struct attention_operands *in, unsigned wanted, rill_tensor *out[])
 {
     const rill_tensor *q = in->at[QUERIES], *y = in->at[RESULT];
-    struct tile whole = {*a, *in};
+    struct block whole = {*a, *in};
     bool is_gradient = in->count > RESULT + 1 || wanted != 1U << RESULT;
     /* Values that have more matrices than the scores share those, but a gradient has its own. */
     attention_scores_shape(in, is_gradient ? y : q, &whole.scores);
@@ -209,14 +195,14 @@ void attention_in_tiles(rill_scope *s, attention_fn *function, const struct atte
         elements += tensor_count(in->at[i]);
     /* Each higher order about triples the temporaries. */
     int64_t most = MAX(elements / OPERANDS_SHARE, LEAST_TILE) / (in->count > RESULT + 1 ? 4 : 1);
-    struct tiling t = {s, function, wanted, is_gradient, (double)most};
+    struct tiling t = {s, function, wanted, is_gradient};
+    rill_dims size;
+    size_t last_cut = first_error(in->at, in->count) ? 0 : choose_size(&whole, (double)most, &size);
     s->unrecorded++;
-    bool cuts_queries =
-        (double)size_of(&whole, QUERY_AXIS) * cost_of_step(&whole, QUERY_AXIS) > t.most;
-    if (cuts_queries && in->count == RESULT + 1 && is_wanted(&t, VALUES))
-        divide_with_room(&t, &whole, out);
+    if (last_cut)
+        compute_in_tiles(&t, &whole, &size, last_cut, out);
     else
-        divide(&t, &whole, whole.scores.rank, out);
+        compute(&t, &whole, out);
     s->unrecorded--;
 }
 

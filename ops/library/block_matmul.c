@@ -12,7 +12,7 @@
 #include "ops/weak.h"
 
 /* A tile may have this many bytes of weights, or this share of them all if that is more. */
-enum { LEAST_TILE = 1 << 19, MOST_TILES = 32 };
+enum { TILE = 1 << 19, MOST_TILES = 32 };
 
 enum { FLOATS, PACKED, SCALES, ZERO_POINTS, N_OPERANDS };
 
@@ -82,6 +82,7 @@ static rill_tensor *product_tile(rill_scope *s, const struct tile *tile, const v
     const struct blocks *of = context;
     struct box box = box_of(s, of, (struct cut){0, tile->start[1], tile->size.at[1], 1},
                             (struct cut){1, 0, of->packed->dims[1], 1});
+    box.scales = tile_delay(s, tile, box.scales);
     rill_tensor *total = NULL;
     size_t kept = s->count;
     for (int i = 0; i < of->planes; i++) {
@@ -105,6 +106,7 @@ static rill_tensor *transposed_tile(rill_scope *s, const struct tile *tile, cons
     const struct blocks *of = context;
     struct box box = box_of(s, of, (struct cut){0, 0, of->packed->dims[0], 1},
                             (struct cut){1, tile->start[1], tile->size.at[1], 1});
+    box.scales = tile_delay(s, tile, box.scales);
     rill_tensor *planes[MOST_PLANES];
     for (int i = 0; i < of->planes; i++) {
         size_t kept = s->count;
@@ -125,18 +127,21 @@ static rill_tensor *decomposed(rill_scope *s, rill_tensor *const in[], const str
     rill_tensor *x = in[FLOATS];
     struct blocks of = {{x}, in[PACKED], in[SCALES], in[ZERO_POINTS], p->bits, 8 / p->bits};
     const int64_t *dims = of.packed->dims;
-    double most = fmax((double)tensor_count(of.packed) / MOST_TILES, LEAST_TILE);
+    double most = fmax((double)tensor_count(of.packed) / MOST_TILES, TILE);
+    rill_dims size;
     if (p->transposed) {
-        rill_tensor *y = tiled(s, x->dtype, RILL_SHAPE(x->dims[0], dims[1], dims[2], of.planes),
-                               &(struct tiling){transposed_tile, transposed_footprint, most, &of});
+        rill_shape shape = RILL_SHAPE(x->dims[0], dims[1], dims[2], of.planes);
+        tile_size_within(shape, most, transposed_footprint, &of, &size);
+        rill_tensor *y = tiled(s, x->dtype, shape, &size, transposed_tile, &of);
         return between(s, F(reshape, y, RILL_SHAPE(x->dims[0], -1)), 1, 0, p->depth);
     }
     for (int i = 0; i < of.planes; i++)
         if (is_error(of.x[i] = as_factor(s, F(slice, x, 1, MIN(i, p->depth), RILL_OPEN, of.planes),
                                          x->dtype)))
             return of.x[i];
-    return tiled(s, x->dtype, RILL_SHAPE(x->dims[0], dims[0]),
-                 &(struct tiling){product_tile, product_footprint, most, &of});
+    rill_shape shape = RILL_SHAPE(x->dims[0], dims[0]);
+    tile_size_within(shape, most, product_footprint, &of, &size);
+    return tiled(s, x->dtype, shape, &size, product_tile, &of);
 }
 
 void decompose_block_matmul(rill_scope *s, const struct operation *op,

@@ -2,8 +2,9 @@
 
 #include "base/alloc.h"
 #include "ops/library/reductions.h"
+#include "ops/library/room.h"
 #include "ops/library/slices.h"
-#include "ops/library/strips.h"
+#include "ops/library/tiles.h"
 #include "ops/library/views.h"
 #include "ops/weak.h"
 
@@ -233,34 +234,50 @@ static rill_tensor *contraction_gradient(const struct backward *back)
     return g;
 }
 
-static rill_tensor *contract_tile(const struct contraction *whole, const struct strips *strips,
-                                  size_t label)
+static rill_tensor *contract_tile(const struct contraction *whole, const struct tiles *t,
+                                  size_t label, rill_tensor *room)
 {
     struct contraction *c = copy_of(whole->s, whole);
     if (!c)
         return scope_fail(whole->s);
-    c->sizes[label] = strips->stop - strips->start;
-    for (struct term *term = c->terms; term < c->terms + c->n; term++)
-        if (has(term, label))
-            term->tensor = strips_cut(strips, term->tensor, axis_of(term, label));
+    c->sizes[label] = *t->tile.size.at;
+    for (struct term *term = c->terms; term < c->terms + c->n; term++) {
+        if (has(term, label)) {
+            term->tensor = room_made(c->s, tiles_cut(t, term->tensor, axis_of(term, label)), room);
+            room = NULL;
+        }
+    }
     rill_tensor *y = contract(c);
     free(c);
     return y;
+}
+
+/* How many products make one element of the result. */
+static double count_products(const struct contraction *c)
+{
+    double count = 1;
+    for (size_t label = 0; label < N_LABELS; label++)
+        count *= c->uses[label] && !has(&c->output, label) ? (double)c->sizes[label] : 1;
+    return count;
 }
 
 /* `count` is the size of the product that has `label`. */
 static rill_tensor *contract_in_tiles(const struct contraction *c, size_t label, double count)
 {
     rill_scope *s = c->s;
-    int64_t size = c->sizes[label];
-    size_t axis = has(&c->output, label) ? axis_of(&c->output, label) : STRIPS_SUMMED;
+    size_t axis = has(&c->output, label) ? axis_of(&c->output, label) : TILES_SUMMED;
     rill_tensor *y, *inputs[MOST_TERMS];
-    struct strips strips;
-    for (strips_begin(&strips, s, size, count / (double)size, c->tile, 1); strips_next(&strips);)
-        strips_keep(&strips, 0, contract_tile(c, &strips, label), axis);
-    strips_end(&strips, &y);
     for (size_t i = 0; i < c->n; i++)
         inputs[i] = c->terms[i].tensor;
+    s->unrecorded++;
+    rill_tensor *room =
+        axis == TILES_SUMMED ? room_for_sum(s, inputs, c->n, count_products(c)) : NULL;
+    struct tiles t;
+    for (tiles_begin_along(&t, s, c->sizes[label], count, c->tile); tiles_next(&t);)
+        tiles_keep(&t, 0, contract_tile(c, &t, label, room), &axis);
+    tiles_end(&t, &y);
+    y = room_undone(s, y, room);
+    s->unrecorded--;
     return record(s, y, RULE(contraction_gradient, INPUTS), inputs, c->n, c, bytes_of(c));
 }
 

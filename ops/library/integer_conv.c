@@ -10,7 +10,7 @@
 
 /* A tile's temporaries may have this many elements, or one for this many bytes of the operands and
  * the result if that is more. */
-enum { LEAST_TILE = 1 << 21, BYTES_PER_TEMPORARY = 8 };
+enum { TILE = 1 << 21, BYTES_PER_TEMPORARY = 8 };
 
 /* They have IMAGE_RANK axes. The terms of a sum are the weights' axes but the first, and `step` is
  * the size of the boxes that those are cut into. */
@@ -39,8 +39,8 @@ static rill_tensor *input_of(rill_scope *s, const struct factors *of, const stru
         axis->input = end - start;
     }
     x = F(reshape, x, RILL_SHAPE(tile->size.at[0], of->c->groups, -1, EACH_AXIS(axes, input)));
-    x = centered(s, between(s, x, 2, terms->start[1], terms->start[1] + terms->size.at[1]),
-                 of->x_zero);
+    x = between(s, x, 2, terms->start[1], terms->start[1] + terms->size.at[1]);
+    x = centered(s, tile_delay(s, terms->signal ? terms : tile, x), of->x_zero);
     return F(reshape, x, RILL_SHAPE(tile->size.at[0], -1, EACH_AXIS(axes, input)));
 }
 
@@ -61,16 +61,11 @@ static rill_tensor *partial_sums(rill_scope *s, const struct factors *of, const 
 static rill_tensor *results_tile(rill_scope *s, const struct tile *tile, const void *context)
 {
     const struct factors *of = context;
-    rill_shape shape = tensor_shape(of->weights);
-    rill_tensor *total = NULL;
-    size_t kept = s->count;
-    for (int64_t i = 0, n = tile_count(shape, &of->step); i < n; i++) {
-        struct tile terms;
-        find_tile(shape, &of->step, i, &terms);
-        total = total ? tile_finish(s, kept, total) : NULL;
-        rill_tensor *y = partial_sums(s, of, tile, &terms);
-        total = total && y ? ADD(total, y) : y ? y : total;
-    }
+    struct tiles terms;
+    rill_tensor *total;
+    for (tiles_begin(&terms, s, tensor_shape(of->weights), &of->step, 1); tiles_next(&terms);)
+        tiles_keep(&terms, 0, partial_sums(s, of, tile, &terms.tile), NULL);
+    tiles_end(&terms, &total);
     return total ? total : build_constant(s, RILL_INT32, dims_shape(&tile->size), 0);
 }
 
@@ -97,9 +92,9 @@ void decompose_integer_conv(rill_scope *s, const struct operation *op,
     double temporary = inputs * (double)of.step.at[1] / (double)weights.dims[1] + 2 * sums;
     double bytes = inputs + (double)shape_count(weights) + 4 * sums;
     rill_dims size;
-    tile_size_for(shape, RILL_AXES(0, 2, 3, 4),
-                  temporary / fmax(bytes / BYTES_PER_TEMPORARY, LEAST_TILE), &size);
-    *results = tiled_by(s, RILL_INT32, shape, &size, results_tile, &of);
+    tile_size_for(shape, RILL_AXES(0, 2, 3, 4), temporary / fmax(bytes / BYTES_PER_TEMPORARY, TILE),
+                  &size);
+    *results = tiled(s, RILL_INT32, shape, &size, results_tile, &of);
 }
 
 static rill_status check_zero_shapes(rill_scope *s, const rill_tensor *x_zero,

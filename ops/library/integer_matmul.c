@@ -8,7 +8,7 @@
 
 /* A tile's temporaries may have this many elements, or one for this many bytes of the operands and
  * the result if that is more. It is summed in a bounded number of steps, however deep it is. */
-enum { LEAST_TILE = 1 << 21, BYTES_PER_TEMPORARY = 16, MOST_STEPS = 16 };
+enum { TILE = 1 << 21, BYTES_PER_TEMPORARY = 16, MOST_STEPS = 16 };
 
 /* The matrices have two axes or more. A step of the sum takes `parts` stretches of `depth`. */
 struct factors {
@@ -38,8 +38,10 @@ static rill_tensor *stretches(rill_scope *s, rill_tensor *q, rill_tensor *zero_p
 static rill_tensor *product_tile(rill_scope *s, const struct tile *tile, const void *context)
 {
     const struct factors *of = context;
-    rill_tensor *a = tile_of(s, of->a, tile, 1), *a_zero = tile_of(s, of->a_zero, tile, 1);
-    rill_tensor *b = tile_of(s, of->b, tile, 2), *b_zero = tile_of(s, of->b_zero, tile, 2);
+    rill_tensor *a = tile_delay(s, tile, tile_of(s, of->a, tile, 1)),
+                *a_zero = tile_of(s, of->a_zero, tile, 1);
+    rill_tensor *b = tile_delay(s, tile, tile_of(s, of->b, tile, 2)),
+                *b_zero = tile_of(s, of->b_zero, tile, 2);
     rill_tensor *total = NULL;
     size_t kept = s->count;
     for (int64_t done = 0, k = of->a->dims[of->a->rank - 1]; done < k;) {
@@ -85,9 +87,9 @@ void decompose_integer_matmul(rill_scope *s, const struct operation *op,
     of.parts = shape.rank < MAX_RANK ? CEIL_DIV(k, of.depth * MOST_STEPS) : 1;
     double bytes =
         (double)tensor_count(of.a) + (double)tensor_count(of.b) + 4 * (double)shape_count(shape);
-    *results = tiled(s, RILL_INT32, shape,
-                     &(struct tiling){product_tile, product_footprint,
-                                      fmax(bytes / BYTES_PER_TEMPORARY, LEAST_TILE), &of});
+    rill_dims size;
+    tile_size_within(shape, fmax(bytes / BYTES_PER_TEMPORARY, TILE), product_footprint, &of, &size);
+    *results = tiled(s, RILL_INT32, shape, &size, product_tile, &of);
 }
 
 /* There is one for each row or column of `matrices`, or fewer. */

@@ -2,8 +2,9 @@
 
 #include "ops/library/indexing.h"
 #include "ops/library/reductions.h"
+#include "ops/library/room.h"
 #include "ops/library/slices.h"
-#include "ops/library/strips.h"
+#include "ops/library/tiles.h"
 #include "ops/library/views.h"
 
 static rill_shape terms_of(const struct scatter *of, rill_dims *room)
@@ -55,12 +56,12 @@ static rill_tensor *error_in(const struct scatter *of)
 }
 
 /* Only `x` is never broadcast, but it is not cut along the scatter's axis. */
-static struct scatter part_of(const struct strips *strips, struct scatter of, size_t axis)
+static struct scatter part_of(const struct tiles *t, struct scatter of, size_t axis)
 {
     rill_tensor **operands[] = {&of.x, &of.indices, &of.updates};
     for (size_t i = axis == of.axis; i < COUNT_OF(operands); i++)
         if ((*operands[i])->dims[axis] > 1)
-            *operands[i] = strips_cut(strips, *operands[i], axis);
+            *operands[i] = tiles_cut(t, *operands[i], axis);
     return of;
 }
 
@@ -103,11 +104,10 @@ static rill_tensor *scatter_in_tiles(rill_scope *s, struct scatter of, double mo
     size_t axis = 0;
     while (axis == of.axis || dims.at[axis] == 1)
         axis++;
-    struct strips strips;
-    for (strips_begin(&strips, s, dims.at[axis], count / (double)dims.at[axis], most, 1);
-         strips_next(&strips);)
-        strips_keep(&strips, 0, scatter_in_tiles(s, part_of(&strips, of, axis), most), axis);
-    strips_end(&strips, &y);
+    struct tiles t;
+    for (tiles_begin_along(&t, s, dims.at[axis], count, most); tiles_next(&t);)
+        tiles_keep(&t, 0, scatter_in_tiles(s, part_of(&t, of, axis), most), &axis);
+    tiles_end(&t, &y);
     return y;
 }
 
@@ -123,13 +123,19 @@ static rill_tensor *gather_in_tiles(rill_scope *s, struct scatter of, double mos
         y = gathered(s, around_axis(s, of.x, of.axis), spread(s, &of, of.indices), of.wraps);
         return summed_like(s, F(reshape, y, dims_shape(&dims)), of.updates);
     }
-    int64_t size = dims.at[of.axis];
-    size_t axis = of.updates->dims[of.axis] > 1 ? of.axis : STRIPS_SUMMED;
-    struct strips strips;
-    for (strips_begin(&strips, s, size, count / (double)size, most, 1); strips_next(&strips);)
-        strips_keep(&strips, 0, gather_in_tiles(s, part_of(&strips, of, of.axis), most), axis);
-    strips_end(&strips, &y);
-    return y;
+    size_t axis = of.updates->dims[of.axis] > 1 ? of.axis : TILES_SUMMED;
+    rill_dtype dtype = of.x->dtype;
+    rill_tensor *room = NULL;
+    if (axis == TILES_SUMMED) {
+        of.x = WIDENED(of.x, dtype);
+        room = room_for_sum(s, &of.x, 1, count);
+        of.x = room_made(s, of.x, room);
+    }
+    struct tiles t;
+    for (tiles_begin_along(&t, s, dims.at[of.axis], count, most); tiles_next(&t);)
+        tiles_keep(&t, 0, gather_in_tiles(s, part_of(&t, of, of.axis), most), &axis);
+    tiles_end(&t, &y);
+    return F(astype, room_undone(s, y, room), dtype);
 }
 
 /* ---- Gradients ---- */

@@ -4,118 +4,186 @@
 #include "base/fpmode.h"
 #include "ops/library/slices.h"
 
-/* Half of a size, in whole vectors if it is long enough. */
-static int64_t halved(int64_t size)
+/* Its pieces have references, and are in the order of their tiles. */
+struct tiled_result {
+    struct piece *pieces;
+    size_t n_pieces;
+    rill_dims shape;
+    int64_t strides[MAX_RANK];
+    rill_tensor *latest; /* the present tile's piece, if it has one */
+};
+
+static int64_t tiles_along(const struct tiles *t, size_t axis)
 {
-    enum { VECTOR = 16 };
-    int64_t half = CEIL_DIV(size, 2);
-    return half > 4 * VECTOR ? ROUND_UP(half, VECTOR) : half;
+    return CEIL_DIV(t->shape.at[axis], t->size.at[axis]);
 }
 
-/* Halve the axis that saves the most, until the tile fits or no axis saves a tenth. */
-static void choose_size(const struct tiling *tiling, rill_dims *size)
+void tiles_begin(struct tiles *t, rill_scope *s, rill_shape shape, const rill_dims *size,
+                 size_t n_results)
 {
-    for (double now; (now = tiling->footprint(dims_shape(size), tiling->context)) > tiling->most;) {
-        size_t best = size->rank;
-        double least = 0.9 * now;
-        for (size_t axis = 0; axis < size->rank; axis++) {
-            int64_t before = size->at[axis];
-            size->at[axis] = halved(before);
-            double then = tiling->footprint(dims_shape(size), tiling->context);
-            size->at[axis] = before;
-            if (then < least) {
-                least = then;
-                best = axis;
-            }
-        }
-        if (best == size->rank)
-            return;
-        size->at[best] = halved(size->at[best]);
-    }
-}
-
-/* A tile's temporaries have at least SMALLEST elements, which repay the cost of its ops. Beyond
- * that there are FEW tiles, so that their buffers are reused, or as many as keep the temporaries to
- * a SHARE of the operands and the result. */
-double tiles_wanted(double temporary, double kept, double least)
-{
-    enum { SMALLEST = 1 << 19, FEW = 24, SHARE = 4 };
-    if (temporary <= SMALLEST)
-        return 1;
-    double each = fmin(fpmode_divide(temporary, FEW), kept / SHARE);
-    return fpmode_divide(temporary, fmax(each, fmax(least, SMALLEST)));
-}
-
-void tile_size_for(rill_shape shape, rill_axes axes, double wanted, rill_dims *size)
-{
-    dims_set(size, shape);
-    int64_t left = (int64_t)fmin(ceil(wanted), (double)MAX_ELEMENTS);
-    for (const int64_t *axis = axes.axes; axis < axes.axes + axes.count && left > 1; axis++) {
-        size->at[*axis] = CEIL_DIV(shape.dims[*axis], left);
-        left = CEIL_DIV(left, shape.dims[*axis]);
-    }
-}
-
-int64_t tile_count(rill_shape shape, const rill_dims *size)
-{
-    int64_t n = 1;
+    *t = (struct tiles){.overlap = TILES_OVERLAP,
+                        .s = s,
+                        .size = *size,
+                        .index = SIZE_MAX,
+                        .count = 1,
+                        .n_results = n_results};
+    dims_set(&t->shape, shape);
     for (size_t axis = 0; axis < shape.rank; axis++)
-        n *= CEIL_DIV(shape.dims[axis], size->at[axis]);
-    return n;
+        t->count *= (size_t)tiles_along(t, axis);
+    t->scope_count = s->count;
+    t->results = alloc_zeroed(n_results, sizeof *t->results, "a list of tiles");
+    t->error = t->results ? NULL : scope_fail(s);
+    s->unrecorded++;
 }
 
-void find_tile(rill_shape shape, const rill_dims *size, int64_t index, struct tile *tile)
+/* Start its pieces, so that they let go of its temporaries. Its signal is a bool that is computed
+ * after them, whose value does not matter. A program keeps to its order with none. */
+static void end_tile(struct tiles *t)
 {
-    tile->size.rank = shape.rank;
-    for (size_t axis = shape.rank; axis-- > 0;) {
-        int64_t count = CEIL_DIV(shape.dims[axis], size->at[axis]);
-        tile->start[axis] = index % count * size->at[axis];
-        tile->size.at[axis] = MIN(size->at[axis], shape.dims[axis] - tile->start[axis]);
-        index /= count;
+    rill_scope *s = t->s;
+    bool signals = t->index + t->overlap < t->count && !s->build;
+    rill_tensor *signal = NULL;
+    for (struct tiled_result *r = t->results; r < t->results + t->n_results; r++) {
+        rill_tensor *piece = r->latest;
+        r->latest = NULL;
+        if (piece)
+            rill_start(piece);
+        if (piece && signals && tensor_count(piece)) {
+            rill_tensor *first = build_view(s, piece, RILL_SHAPE_SCALAR, 0, piece->strides);
+            signal = signal ? OR(signal, EQ(first, first)) : EQ(first, first);
+        }
     }
+    if (signal)
+        rill_start(signal); /* so that it lets go of the pieces */
+    tensor_unref(t->tile.signal);
+    t->signals[t->index % t->overlap] = tensor_ref(signal);
+    scope_keep_several(s, t->scope_count, NULL, 0);
 }
 
-rill_tensor *tile_finish(rill_scope *s, size_t count, rill_tensor *t)
+bool tiles_next(struct tiles *t)
 {
-    rill_start(t); /* while it is held back, it keeps its operands */
-    return scope_keep_only(s, count, t);
-}
-
-rill_tensor *tiled_by(rill_scope *s, rill_dtype dtype, rill_shape shape, const rill_dims *size,
-                      tile_fn *compute, const void *context)
-{
-    struct tile tile;
-    size_t start = s->count;
-    int64_t n = tile_count(shape, size), strides[MAX_RANK];
-    if (n == 1) { /* left held back, so that what follows may be fused with it */
-        find_tile(shape, size, 0, &tile);
-        return scope_keep_only(s, start, F(astype, compute(s, &tile, context), dtype));
+    if (t->error || t->index + 1 == t->count)
+        return false;
+    if (t->index != SIZE_MAX)
+        end_tile(t);
+    int64_t rest = (int64_t)++t->index;
+    t->tile.signal = t->signals[t->index % t->overlap];
+    t->tile.size.rank = t->shape.rank;
+    for (size_t axis = t->shape.rank; axis-- > 0; rest /= tiles_along(t, axis)) {
+        t->tile.start[axis] = rest % tiles_along(t, axis) * t->size.at[axis];
+        t->tile.size.at[axis] = MIN(t->size.at[axis], t->shape.at[axis] - t->tile.start[axis]);
     }
-    struct piece *pieces = alloc_zeroed((size_t)n, sizeof *pieces, "a list of tiles");
-    if (!pieces)
-        return scope_fail(s);
-    strides_row_major(shape, strides);
-    rill_tensor *y = NULL;
-    for (int64_t i = 0; i < n && !y; i++) {
-        size_t count = s->count;
-        find_tile(shape, size, i, &tile);
-        rill_tensor *part = F(astype, compute(s, &tile, context), dtype);
-        pieces[i] = (struct piece){tile_finish(s, count, part), 0, strides};
-        for (size_t axis = 0; axis < shape.rank; axis++)
-            pieces[i].offset += tile.start[axis] * strides[axis];
-        y = rill_status_of(pieces[i].tensor) ? scope_fail(s) : NULL;
-    }
-    y = y ? y : build_pieced(s, dtype, shape, pieces, (size_t)n);
-    free(pieces);
-    return scope_keep_only(s, start, y);
+    return true;
 }
 
-rill_tensor *tiled(rill_scope *s, rill_dtype dtype, rill_shape shape, const struct tiling *tiling)
+static bool is_joined(const struct tiles *t, const size_t axes[], size_t axis)
 {
-    rill_dims size;
-    dims_set(&size, shape);
-    choose_size(tiling, &size);
-    return tiled_by(s, dtype, shape, &size, tiling->compute, tiling->context);
+    return axes && axes[axis] != TILES_SUMMED && tiles_along(t, axis) > 1;
+}
+
+static bool lay_out(const struct tiles *t, struct tiled_result *r, const rill_tensor *part,
+                    const size_t axes[])
+{
+    size_t n = 1;
+    dims_set(&r->shape, tensor_shape(part));
+    for (size_t axis = 0; axis < t->shape.rank; axis++) {
+        if (is_joined(t, axes, axis)) {
+            r->shape.at[axes[axis]] = t->shape.at[axis];
+            n *= (size_t)tiles_along(t, axis);
+        }
+    }
+    strides_row_major(dims_shape(&r->shape), r->strides);
+    r->pieces = alloc_zeroed(n, sizeof *r->pieces, "a list of tiles");
+    r->n_pieces = r->pieces ? n : 0;
+    return r->pieces;
+}
+
+void tiles_keep(struct tiles *t, size_t result, rill_tensor *part, const size_t axes[])
+{
+    rill_scope *s = t->s;
+    struct tiled_result *r = &t->results[result];
+    if (!part || t->error)
+        return;
+    if (is_error(part) || (!r->pieces && !lay_out(t, r, part, axes))) {
+        t->error = is_error(part) ? part : scope_fail(s);
+        return;
+    }
+    int64_t index = 0, offset = 0;
+    for (size_t axis = 0; axis < t->shape.rank; axis++) {
+        if (is_joined(t, axes, axis)) {
+            index = index * tiles_along(t, axis) + t->tile.start[axis] / t->size.at[axis];
+            offset += t->tile.start[axis] * r->strides[axes[axis]];
+        }
+    }
+    rill_tensor *so_far = r->pieces[index].tensor;
+    r->latest = so_far ? ADD(so_far, part) : part;
+    r->pieces[index] = (struct piece){tensor_ref(r->latest), offset, r->strides};
+    tensor_unref(so_far);
+    t->error = is_error(r->latest) ? r->latest : NULL;
+}
+
+/* A lone piece is left held back, so that what follows may be fused with it. */
+static rill_tensor *joined(rill_scope *s, const struct tiled_result *r)
+{
+    if (r->n_pieces < 2)
+        return r->n_pieces ? r->pieces->tensor : NULL;
+    return build_pieced(s, r->pieces->tensor->dtype, dims_shape(&r->shape), r->pieces, r->n_pieces);
+}
+
+void tiles_end(struct tiles *t, rill_tensor *results[])
+{
+    rill_scope *s = t->s;
+    for (size_t i = 0; i < t->n_results; i++)
+        results[i] = tensor_ref(t->error ? t->error : joined(s, &t->results[i]));
+    scope_keep_several(s, t->scope_count, NULL, 0);
+    for (size_t i = 0; i < t->n_results; i++)
+        results[i] = results[i] ? scope_keep(s, results[i]) : NULL;
+    s->unrecorded--;
+    for (struct tiled_result *r = t->results; r && r < t->results + t->n_results; r++) {
+        for (size_t i = 0; i < r->n_pieces; i++)
+            tensor_unref(r->pieces[i].tensor);
+        free(r->pieces);
+    }
+    for (size_t i = 0; i < TILES_OVERLAP; i++)
+        tensor_unref(t->signals[i]);
+    free(t->results);
+}
+
+rill_tensor *tile_delay(rill_scope *s, const struct tile *tile, rill_tensor *x)
+{
+    return tile && tile->signal ? IF(tile->signal, x, x) : x;
+}
+
+/* ---- Along one axis ---- */
+
+/* A tile that is still too large will be cut again, and then its own tiles overlap. */
+void tiles_begin_along(struct tiles *t, rill_scope *s, int64_t length, double whole, double most)
+{
+    double each = fpmode_divide(whole, (double)length);
+    tiles_begin(t, s, RILL_SHAPE(length), &(rill_dims){1, {tile_length(length, each, most)}}, 1);
+    t->overlap = each > most ? 1 : TILES_OVERLAP;
+}
+
+rill_tensor *tiles_cut(const struct tiles *t, rill_tensor *x, size_t axis)
+{
+    int64_t start = *t->tile.start;
+    return tile_delay(t->s, &t->tile, between(t->s, x, axis, start, start + *t->tile.size.at));
+}
+
+/* ---- One result, from a function ---- */
+
+rill_tensor *tiled(rill_scope *s, rill_dtype dtype, rill_shape shape, const rill_dims *size,
+                   tile_fn *compute, const void *context)
+{
+    size_t axes[MAX_RANK];
+    for (size_t axis = 0; axis < shape.rank; axis++)
+        axes[axis] = axis;
+    struct tiles t;
+    rill_tensor *y;
+    for (tiles_begin(&t, s, shape, size, 1); tiles_next(&t);)
+        tiles_keep(&t, 0, F(astype, compute(s, &t.tile, context), dtype), axes);
+    tiles_end(&t, &y);
+    return y;
 }
 
 rill_tensor *tile_of(rill_scope *s, rill_tensor *x, const struct tile *tile, size_t whole)
@@ -126,4 +194,10 @@ rill_tensor *tile_of(rill_scope *s, rill_tensor *x, const struct tile *tile, siz
             x = between(s, x, own, tile->start[axis], tile->start[axis] + tile->size.at[axis]);
     }
     return x;
+}
+
+rill_tensor *tile_finish(rill_scope *s, size_t count, rill_tensor *t)
+{
+    rill_start(t); /* while it is held back, it keeps its operands */
+    return scope_keep_only(s, count, t);
 }

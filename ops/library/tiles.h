@@ -1,43 +1,78 @@
-/* Computing a result a tile at a time, so that only one tile's temporaries need exist at once. */
+/* Working a tile at a time, for an op whose temporaries would be far larger than its operands.
+ * There may be several results. Each is joined along the axes that it has, and summed along the
+ * others.
+ *
+ *     struct tiles t;
+ *     for (tiles_begin(&t, s, shape, &size, 1); tiles_next(&t);)
+ *         tiles_keep(&t, 0, f(tile_of(s, x, &t.tile, 0)), axes);
+ *     tiles_end(&t, &y);
+ *
+ * A tile's temporaries are dropped as it ends. None of this is recorded, because records would keep
+ * them, so the op needs a gradient rule of its own. tile_sizes.h has ways to choose the size.
+ */
 #ifndef OPS_LIBRARY_TILES_H
 #define OPS_LIBRARY_TILES_H
 
-#include "ops/op.h"
+#include "ops/library/tile_sizes.h"
 
-/* A box within the result. */
+/* A box within the shape. */
 struct tile {
     int64_t start[MAX_RANK];
     rill_dims size;
+    rill_tensor *signal; /* a bool that is computed after an earlier tile, or NULL */
 };
 
-/* The tile's part of the result, in its shape. */
+/* Tiles in flight, so that one's small kernels run beside another's large ones. */
+enum { TILES_OVERLAP = 2 };
+
+struct tiles {
+    struct tile tile; /* the present one */
+    size_t overlap;   /* the caller may lower it */
+
+    rill_scope *s;
+    rill_dims shape, size;
+    size_t index, count, n_results, scope_count;
+    struct tiled_result *results;
+    rill_tensor *signals[TILES_OVERLAP], *error;
+};
+
+/* The shape is not empty. */
+void tiles_begin(struct tiles *t, rill_scope *s, rill_shape shape, const rill_dims *size,
+                 size_t n_results);
+bool tiles_next(struct tiles *t);
+
+#define TILES_SUMMED SIZE_MAX
+
+/* The present tile's part of a result, or NULL if it adds nothing to a sum. For each of the shape's
+ * axes, `axes` has the result's that runs along it, or TILES_SUMMED. It is NULL if all are summed.
+ */
+void tiles_keep(struct tiles *t, size_t result, rill_tensor *part, const size_t axes[]);
+
+/* A result of which no part was kept is NULL. */
+void tiles_end(struct tiles *t, rill_tensor *results[]);
+
+/* A copy of `x` that waits for an earlier tile. The scheduler runs whatever is ready, so
+ * temporaries that do not come from such a copy could be made for all the tiles at once. `tile` may
+ * be NULL. */
+rill_tensor *tile_delay(rill_scope *s, const struct tile *tile, rill_tensor *x);
+
+/* ---- Along one axis ---- */
+
+/* Begin with one result, and one axis of `length` that takes `whole` elements of temporaries. A
+ * tile may take `most`. */
+void tiles_begin_along(struct tiles *t, rill_scope *s, int64_t length, double whole, double most);
+
+/* The present tile's part of `x`, whose `axis` is that one, delayed. */
+rill_tensor *tiles_cut(const struct tiles *t, rill_tensor *x, size_t axis);
+
+/* ---- One result, from a function ---- */
+
+/* The tile's part of the result. */
 typedef rill_tensor *tile_fn(rill_scope *s, const struct tile *tile, const void *context);
 
-struct tiling {
-    tile_fn *compute;
-    /* The elements in the temporaries of a tile of this size. */
-    double (*footprint)(rill_shape size, const void *context);
-    double most; /* footprint, unless no cut would help */
-    const void *context;
-};
-
-/* `shape` is not empty. Nothing is recorded. */
-rill_tensor *tiled(rill_scope *s, rill_dtype dtype, rill_shape shape, const struct tiling *tiling);
-
-/* The same with tiles of a given size, for an op that knows which axes are best cut. */
-rill_tensor *tiled_by(rill_scope *s, rill_dtype dtype, rill_shape shape, const rill_dims *size,
-                      tile_fn *compute, const void *context);
-
-/* How many tiles to make of an op that would need `temporary` elements if it ran whole, and whose
- * operands and result have `kept`. No tile need take fewer than `least`. */
-double tiles_wanted(double temporary, double kept, double least);
-
-/* The size that gives about that many. Each of `axes` is cut only once those before it are at 1. */
-void tile_size_for(rill_shape shape, rill_axes axes, double wanted, rill_dims *size);
-
-/* The tiles of one size that cover a shape, in row-major order. */
-int64_t tile_count(rill_shape shape, const rill_dims *size);
-void find_tile(rill_shape shape, const rill_dims *size, int64_t index, struct tile *tile);
+/* For a result that has the shape. */
+rill_tensor *tiled(rill_scope *s, rill_dtype dtype, rill_shape shape, const rill_dims *size,
+                   tile_fn *compute, const void *context);
 
 /* The part of `x` that broadcasts to the tile, with all of `x` along its axis `whole`, which counts
  * from 1 at the end, or is 0. `x` may be NULL. */

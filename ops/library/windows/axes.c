@@ -160,13 +160,8 @@ static bool is_sparse(const rill_window_axis *axis)
     return extent_of(axis) > 2 * axis->input && extent_of(axis) / axis->size > axis->output;
 }
 
-static rill_tensor *delayed(rill_scope *s, rill_tensor *x, rill_tensor *after)
-{
-    return after ? IF(after, x, x) : x;
-}
-
 rill_tensor *windows_padded(rill_scope *s, rill_tensor *x, rill_window_axis axes[WINDOW_AXES],
-                            double fill, rill_tensor *after)
+                            double fill, const struct tile *tile)
 {
     if (is_error(x))
         return x;
@@ -181,7 +176,7 @@ rill_tensor *windows_padded(rill_scope *s, rill_tensor *x, rill_window_axis axes
         if ((reads_any &= end > first))
             x = between(s, x, 2 + i, first, end);
     }
-    x = delayed(s, x, after);
+    x = tile_delay(s, tile, x);
     int64_t starts[WINDOW_AXES];
     for (size_t i = 0; i < WINDOW_AXES; i++) {
         rill_window_axis *axis = &axes[i];
@@ -196,7 +191,7 @@ rill_tensor *windows_padded(rill_scope *s, rill_tensor *x, rill_window_axis axes
         return x;
     if (check_shape(s, shape))
         return scope_fail(s);
-    rill_tensor *padding = delayed(s, build_constant(s, x->dtype, shape, fill), after);
+    rill_tensor *padding = tile_delay(s, tile, build_constant(s, x->dtype, shape, fill));
     if (!reads_any)
         return padding;
     int64_t strides[IMAGE_RANK];

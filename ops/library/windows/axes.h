@@ -86,10 +86,9 @@ void windows_of_tile(const rill_window_axis all[WINDOW_AXES], const struct tile 
 
 /* Just the positions of `x` that the windows read, with `fill` for padding. The axes, whose
  * `before` may be negative, are changed to describe the same windows over the result. Unless
- * `after` is NULL, nothing is stored until that bool, whose value does not matter, has been
- * computed. */
+ * `tile` is NULL, nothing is stored before its turn; see tile_delay(). */
 rill_tensor *windows_padded(rill_scope *s, rill_tensor *x, rill_window_axis axes[WINDOW_AXES],
-                            double fill, rill_tensor *after);
+                            double fill, const struct tile *tile);
 
 /* A view of such a result as [N, C, taps..., windows...]. */
 rill_tensor *windows_view(rill_scope *s, rill_tensor *x, const rill_window_axis axes[WINDOW_AXES]);

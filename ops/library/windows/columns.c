@@ -2,6 +2,7 @@
 #include "ops/library/windows/columns.h"
 
 #include "ops/library/reductions.h"
+#include "ops/library/room.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
 #include "ops/library/windows/phases.h"
@@ -18,7 +19,6 @@ struct operands {
     const rill_windows *c;
     int64_t outputs, depth; /* of each group's matrix of weights */
     bool in_place;          /* see is_best_not_copied() */
-    rill_tensor *after;     /* see windows_padded() */
 };
 
 /* The padded input of a tile of the results. */
@@ -27,7 +27,7 @@ static rill_tensor *input_of(rill_scope *s, const struct operands *o, const stru
 {
     windows_of_tile(o->c->axes, tile, axes);
     return windows_padded(s, between(s, o->x, 0, tile->start[0], tile->start[0] + tile->size.at[0]),
-                          axes, 0, o->after);
+                          axes, 0, tile);
 }
 
 static int64_t count_windows(const rill_window_axis axes[WINDOW_AXES])
@@ -177,7 +177,7 @@ rill_tensor *convolve(rill_scope *s, rill_tensor *x, rill_tensor *weights, rill_
     rill_shape shape = RILL_SHAPE(x->dims[0], weights->dims[0], EACH_AXIS(c->axes, output));
     rill_dims size;
     plan_tiles(&o, shape, !is_pointwise(c->axes) || count_windows(c->axes) < FEW_COLUMNS, &size);
-    return tiled_by(s, x->dtype, shape, &size, results_tile, &o);
+    return tiled(s, x->dtype, shape, &size, results_tile, &o);
 }
 
 /* ---- Images ---- */
@@ -219,10 +219,11 @@ rill_tensor *convolve_transposed(rill_scope *s, rill_tensor *y, rill_tensor *wei
 /* ---- Weights ---- */
 
 /* One tile's share, as [groups, outputs, depth]. */
-static rill_tensor *weights_tile(rill_scope *s, const struct tile *tile, const struct operands *o)
+static rill_tensor *weights_tile(rill_scope *s, const struct tile *tile, const struct operands *o,
+                                 rill_tensor *room)
 {
     rill_window_axis axes[WINDOW_AXES];
-    rill_tensor *x = input_of(s, o, tile, axes), *y = tile_of(s, o->y, tile, 0);
+    rill_tensor *x = input_of(s, o, tile, axes), *y = room_made(s, tile_of(s, o->y, tile, 0), room);
     int64_t images = tile->size.at[0], groups = o->c->groups;
     if (!o->in_place)
         return F(matmul, side_by_side(s, o, y, o->outputs),
@@ -235,32 +236,19 @@ static rill_tensor *weights_tile(rill_scope *s, const struct tile *tile, const s
     return F(reshape, sums, RILL_SHAPE(groups, o->outputs, o->depth));
 }
 
-/* A bool that is computed after `x`. */
-static rill_tensor *signal_from(rill_scope *s, rill_tensor *x)
-{
-    rill_tensor *first = build_view(s, x, RILL_SHAPE_SCALAR, 0, x->strides);
-    return EQ(first, first);
-}
-
-/* The images are ready long before the gradient of the results is, and the scheduler runs whatever
- * is ready. So each tile waits for the one before, or all the columns could be stored at once. A
- * program keeps to its order anyway. */
 rill_tensor *convolve_for_weights(rill_scope *s, rill_tensor *x, rill_tensor *y,
                                   const rill_windows *c)
 {
     rill_shape shape = RILL_SHAPE(y->dims[1], x->dims[1] / c->groups, EACH_AXIS(c->axes, size));
     struct operands o = {x, NULL, y, NULL, c, y->dims[1] / c->groups, span(shape, 1, IMAGE_RANK)};
     rill_dims size;
-    struct tile tile;
     plan_tiles(&o, tensor_shape(y), true, &size);
-    size_t start = s->count;
-    rill_tensor *total = NULL;
-    for (int64_t i = 0, n = tile_count(tensor_shape(y), &size);
-         i < n && !(total && is_error(total)); i++) {
-        find_tile(tensor_shape(y), &size, i, &tile);
-        o.after = total && !s->build ? signal_from(s, total) : NULL;
-        rill_tensor *share = weights_tile(s, &tile, &o);
-        total = tile_finish(s, start, total ? ADD(total, share) : share);
-    }
-    return F(reshape, total, shape);
+    bool is_cut = !shape_equal(dims_shape(&size), tensor_shape(y));
+    rill_tensor *room = is_cut ? room_for_sum(s, TENSORS(y, x), (double)tensor_count(y)) : NULL;
+    struct tiles t;
+    for (tiles_begin(&t, s, tensor_shape(y), &size, 1); tiles_next(&t);)
+        tiles_keep(&t, 0, weights_tile(s, &t.tile, &o, room), NULL);
+    rill_tensor *total;
+    tiles_end(&t, &total);
+    return F(reshape, room_undone(s, total, room), shape);
 }

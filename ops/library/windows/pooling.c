@@ -185,7 +185,7 @@ static rill_tensor *places_tile(rill_scope *s, const struct tile *tile, const vo
     rill_tensor *x = search->x;
     for (size_t i = 0; i < 2; i++)
         x = between(s, x, i, tile->start[i], tile->start[i] + tile->size.at[i]);
-    x = windows_padded(s, x, padded, -INFINITY, NULL);
+    x = windows_padded(s, x, padded, -INFINITY, tile);
     rill_tensor *taps = argmax_over(s, windows_view(s, x, padded), 2, IMAGE_RANK), *starts, *firsts;
     if (is_error(taps))
         return taps;
@@ -209,8 +209,7 @@ static rill_tensor *places_of_maxima(rill_scope *s, rill_tensor *x, const rill_w
     rill_dims size;
     tile_size_for(shape, RILL_AXES(0, 1, 2, 3, 4), wanted, &size);
     s->unrecorded++;
-    rill_tensor *places =
-        tiled_by(s, RILL_INT64, shape, &size, places_tile, &(struct search){x, p});
+    rill_tensor *places = tiled(s, RILL_INT64, shape, &size, places_tile, &(struct search){x, p});
     s->unrecorded--;
     return places;
 }

@@ -49,6 +49,7 @@ static struct table table_for(rill_scope *s, const struct step *step, const stru
     host.places = (char *)host.weights + weights;
     filter_tabulate(step->resizing, step->axis, &host);
     struct table table = {F(from, host.place_dtype, RILL_SHAPE(count), host.places, places)};
+    table.places = tile_delay(s, tile, table.places);
     if (taps > 1) {
         table.places =
             F(reshape, ADD(table.places, build_positions(s, RILL_SHAPE(taps, 1))), RILL_SHAPE(-1));
@@ -85,7 +86,7 @@ static rill_tensor *resized_along(rill_scope *s, const struct step *step)
     double kept = lines * (double)(axis->input + axis->output);
     rill_dims size; /* tiles of different results share no table */
     tile_size_for(shape, RILL_AXES(1, 0, 2), step_tiles(step, lines, kept, 0), &size);
-    return tiled_by(s, step->x->dtype, shape, &size, results_tile, step);
+    return tiled(s, step->x->dtype, shape, &size, results_tile, step);
 }
 
 /* The transpose: add each result, weighted, to the places that it came from. A tile of the results
@@ -103,7 +104,7 @@ static rill_tensor *spread_tile(rill_scope *s, const struct tile *part, const vo
     for (tile.start[1] = 0; tile.start[1] < results && !is_error(x); tile.start[1] += run) {
         tile.size.at[1] = MIN(run, results - tile.start[1]);
         struct table table = table_for(s, step, &tile);
-        rill_tensor *terms = tile_of(s, step->x, &tile, 0);
+        rill_tensor *terms = tile_delay(s, part, tile_of(s, step->x, &tile, 0));
         if (table.weights) {
             terms = unless_unweighted(s, F(expand_dims, terms, 1), table.weights);
             terms = F(reshape, MUL(terms, table.weights),
@@ -123,7 +124,7 @@ static rill_tensor *spread_along(rill_scope *s, const struct step *step)
     rill_shape shape = RILL_SHAPE(outer, axis->input, inner);
     rill_dims size;
     tile_size_for(shape, RILL_AXES(0, 2), tiles_wanted(temporary, kept, 0), &size);
-    return tiled_by(s, step->x->dtype, shape, &size, spread_tile, step);
+    return tiled(s, step->x->dtype, shape, &size, spread_tile, step);
 }
 
 /* ---- All the axes ---- */

@@ -74,7 +74,7 @@ TEST(a_broadcast_vector_gets_the_sum_of_its_gradients)
 }
 
 /* The first is cut along a label of the output, and the second along one that is summed. */
-TEST_EACH(einsum_in_strips_is_einsum_in_pairs, 2, ANYWHERE)
+TEST_EACH(einsum_in_tiles_is_einsum_in_pairs, 2, ANYWHERE)
 {
     start_variant(0);
     rill_tensor *a = watched(S(41, 400)), *b = watched(S(40, 400)), *c = watched(S(40, 400));
@@ -90,7 +90,7 @@ TEST_EACH(einsum_in_strips_is_einsum_in_pairs, 2, ANYWHERE)
     }
 }
 
-/* The axes after the first cannot become one without a copy, so the result is found in strips too.
+/* The axes after the first cannot become one without a copy, so the result is found in tiles too.
  */
 TEST_EACH(a_scatter_of_broadcast_terms_is_that_of_their_copies, 4, ANYWHERE)
 {
@@ -103,4 +103,55 @@ TEST_EACH(a_scatter_of_broadcast_terms_is_that_of_their_copies, 4, ANYWHERE)
     __typeof__(rill_scatter) *op = variant < 2 ? rill_scatter_add : rill_scatter;
     expect_same_derivatives(op(s, x, indices, updates, 0), op(s, x, all_indices, all_updates, 0),
                             LIST(updates, x));
+}
+
+/* ---- Sums over tiles whose first half alone would overflow ---- */
+
+/* Along the first axis, `size` for half of the way, then its negative, and 0 at the end. */
+static rill_tensor *rise_and_fall(rill_dtype dtype, rill_shape shape, double size)
+{
+    int64_t n = *shape.dims, dims[] = {n, 1, 1, 1};
+    rill_tensor *at = F(reshape, F(arange, dtype, 0, (double)n, 1), (rill_shape){shape.rank, dims});
+    rill_tensor *signs = F(sign, F(subtract, F(scalar, (double)n / 2 - 0.5), at));
+    signs = F(where, F(less, at, F(scalar, (double)n - 1)), signs, F(scalar, 0));
+    return F(multiply, signs, F(full, dtype, shape, size));
+}
+
+TEST_EACH(a_sum_over_tiles_that_fits_does_not_overflow_on_the_way, 2, ANYWHERE)
+{
+    start_variant(0);
+    rill_dtype dtype = variant ? RILL_FLOAT64 : RILL_FLOAT32;
+    double top = variant ? 0x1p1023 : 0x1p127;
+
+    rill_tensor *k = F(watch, F(zeros, dtype, S(512, 1)));
+    rill_tensor *v = F(subtract, F(eye, dtype, 512, 1, 0), F(eye, dtype, 512, 1, -1));
+    rill_tensor *y = F(attention, rise_and_fall(dtype, S(4096, 1), top), k, v, NULL, false, 1);
+    EXPECT_VALUES(F(narrow, gradient(y, k), 0, 0, 3), top / 512, -top / 512, 0);
+
+    rill_tensor *ones = F(ones, dtype, S(1024, 64)), *some = F(narrow, ones, 1, 0, 32);
+    y = F(einsum, "ri,rj,rk,ijk",
+          LIST(rise_and_fall(dtype, S(1024, 32), top), some, ones,
+               F(full, dtype, S(32, 32, 64), 0x1p-16)));
+    EXPECT_VALUES(y, top);
+
+    rill_tensor *updates = F(watch, F(zeros, dtype, S(1024)));
+    y = F(scatter_add, F(zeros, dtype, S(3, 1024)),
+          F(astype, F(add, rise_and_fall(dtype, S(2048, 1), 1), F(scalar, 1)), RILL_INT32), updates,
+          0);
+    rill_tensor *slopes = F(reshape, F(astype, DOUBLES(-top, 0, top), dtype), S(3, 1));
+    EXPECT_VALUES(F(unique_values, gradient(F(multiply, y, slopes), updates)), top);
+
+    rill_tensor *weights = F(watch, F(zeros, dtype, S(1, 1, 3, 3)));
+    y = F(conv, F(ones, dtype, S(64, 1, 66, 66)), weights, NULL, NULL);
+    y = F(multiply, y, rise_and_fall(dtype, rill_shape_of(y), top / 4096));
+    EXPECT_VALUES(F(unique_values, gradient(y, weights)), top);
+}
+
+TEST(a_sum_over_tiles_of_16_bit_floats_is_rounded_once)
+{
+    start_variant(0);
+    rill_tensor *updates = F(watch, F(zeros, RILL_BFLOAT16, S(1024)));
+    rill_tensor *y = F(scatter_add, F(zeros, RILL_BFLOAT16, S(1, 1024)),
+                       F(zeros, RILL_INT32, S(50 * 255, 1)), updates, 0);
+    EXPECT_VALUES(F(unique_values, gradient(y, updates)), 12736); /* the nearest to 12,750 */
 }

@@ -108,7 +108,7 @@ bool bridge_prepare(const rill_device *device, const rill_kernel *kernel, uint64
 
 bool bridge_has_room(const rill_device *device, size_t largest, size_t total)
 {
-    return device_is_cpu(device) || device_has_room(device, largest, total);
+    return device_has_room(device, largest, total);
 }
 
 /* Half is left for what cannot be done without. */

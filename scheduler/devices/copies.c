@@ -27,7 +27,7 @@ void copies_init(rill_device *device)
     rill_device_info *info = &device->info;
     if (!info->memory)
         info->memory = SIZE_MAX;
-    if (settings->device_memory && settings->device_memory < info->memory)
+    if (settings->device_memory && settings->device_memory < info->memory && !device_is_cpu(device))
         info->memory = settings->device_memory;
     if (!info->largest_buffer || info->largest_buffer > info->memory)
         info->largest_buffer = info->memory;

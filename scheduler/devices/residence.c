@@ -203,8 +203,7 @@ rill_status residence_send(rill_data *data, rill_device *device)
 {
     if (device_is_auto(device) || atomic_load(&data->valid) & device_bit(device))
         return RILL_OK;
-    if (!device_is_cpu(device) &&
-        !device_has_room(device, data->bytes, data->bytes)) /* its ops will fall back */
+    if (!device_has_room(device, data->bytes, data->bytes)) /* its ops will fall back */
         return data->bytes > device->info.memory ? device_refuse(device, data->bytes, data->bytes)
                                                  : RILL_OK;
     return submit_internal(data->rt,

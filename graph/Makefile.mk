@@ -1,7 +1,8 @@
 libcore_la_SOURCES += \
 	%D%/apply.c %D%/apply.h %D%/arena.c %D%/call.c %D%/call.h %D%/compile.c %D%/compile.h \
 	%D%/graph.c %D%/graph.h %D%/kinds.h %D%/operation.c %D%/operation.h %D%/overwrite.c \
-	%D%/pack.c %D%/plan.h %D%/print.c %D%/print.h %D%/run.c %D%/tasks.c
+	%D%/pack.c %D%/plan.h %D%/print.c %D%/print.h %D%/recent.c %D%/recent.h %D%/run.c \
+	%D%/tasks.c
 libcore_la_SOURCES += \
 	%D%/bridge/bridge.h %D%/bridge/data.c %D%/bridge/launch.c %D%/bridge/runtime.c \
 	%D%/bridge/steps.c %D%/bridge/steps.h

@@ -5,15 +5,16 @@ const struct kind kinds[N_NODE_KINDS] = {NODE_KINDS(ROW)};
 
 /* Passes walk all the nodes, or all the values. In a large graph, those come from memory twice as
  * fast if each sort lies together. */
-static void *take_from(struct graph *graph, struct shelf *shelf, size_t bytes)
+static ALWAYS_INLINE void *take_from(struct graph *graph, struct shelf *shelf, size_t bytes)
 {
+    size_t room = MIN(graph->n_values / 64, 64) * KIB;
+    if (bytes > room)
+        return region_take(&graph->region, bytes);
     if (bytes > shelf->room) {
-        size_t room = MAX(bytes, MIN(graph->n_values / 64 * KIB, 64 * KIB));
-        if (!(shelf->free = region_take(&graph->region, room))) {
-            shelf->room = 0;
+        char *more = region_take(&graph->region, room);
+        if (!more)
             return NULL;
-        }
-        shelf->room = room;
+        *shelf = (struct shelf){more, room};
     }
     shelf->room -= bytes;
     shelf->free += bytes;

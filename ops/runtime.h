@@ -3,6 +3,7 @@
 #define OPS_RUNTIME_H
 
 #include "graph/bridge/bridge.h"
+#include "graph/recent.h"
 
 #include <pthread.h>
 #include <rill/objects.h>
@@ -11,6 +12,7 @@ enum { MAX_VARIANT_TYPES = 1024 };
 
 struct ops_state {
     _Atomic uint64_t serial; /* of the last build, or node of one */
+    struct recent_plans recent;
 
     pthread_mutex_t lock; /* for the rest, and for the links between records */
     uint64_t records, traversals, escapes;

@@ -4,6 +4,7 @@
 #include "graph/plan.h"
 #include "ops/boxes.h"
 #include "ops/capture.h"
+#include "ops/runtime.h"
 #include "ops/text/storage.h"
 
 rill_data *tensor_new_datum(const rill_tensor *t, const char *name)
@@ -23,13 +24,12 @@ static rill_data *new_datum(const struct run *run, uint32_t buffer, const char *
     return tensor_new_datum(owner, producer && !producer->op.detail ? producer->op.name : name);
 }
 
-static struct plan *plan_of(struct capture *c)
+static struct plan *plan_of(struct capture *c, bool is_described)
 {
     struct graph *graph = &c->graph;
-    capture_shared_values(c);
     struct plan *plan = (c->has_views && pass_sink(graph)) || pass_fuse(graph)
                             ? NULL
-                            : plan_lower(graph, bridge_is_recording(graph->rt));
+                            : plan_lower(graph, is_described);
     if (plan && plan->n_steps > 1)
         plan_overwrite(plan);
     if (!plan || !plan_tasks(plan, false))
@@ -56,6 +56,20 @@ static rill_status run_and_settle(struct capture *c, struct plan *plan)
     return status;
 }
 
+/* Not inlined, because a capture may start other tensors first. */
+static __attribute__((noinline)) void plan_and_run(struct capture *c)
+{
+    struct graph *graph = &c->graph;
+    bool is_described = bridge_is_recording(graph->rt);
+    struct recall recall;
+    capture_shared_values(c);
+    recall_begin(&recall, &ops_state(graph->rt)->recent, graph, is_described);
+    if (!(recall.plan || (recall.plan = plan_of(c, is_described))) ||
+        run_and_settle(c, recall.plan))
+        c->failure = failure_from_last_error();
+    recall_end(&recall, graph);
+}
+
 /* With `steals`, the one tensor takes the buffer of its first operand. */
 static void compute(rill_tensor *const tensors[], size_t n, bool steals)
 {
@@ -66,10 +80,8 @@ static void compute(rill_tensor *const tensors[], size_t n, bool steals)
         capture_output(&c, tensors[i]);
     if (steals && !c.failure)
         c.graph.last->operands->value->is_given_up = true;
-    struct plan *plan = c.failure ? NULL : plan_of(&c);
-    if (!c.failure && (!plan || run_and_settle(&c, plan)))
-        c.failure = failure_from_last_error();
-    plan_release(plan);
+    if (!c.failure)
+        plan_and_run(&c);
     for (size_t i = 0; c.failure && i < n; i++)
         tensor_settle(tensors[i], NULL, failure_retain(c.failure));
     capture_close(&c);

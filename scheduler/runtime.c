@@ -46,6 +46,7 @@ void runtime_release(rill_runtime *rt)
 {
     if (atomic_fetch_sub(&rt->refs, 1) > 1)
         return;
+    rt->end_above(rt->above);
     devices_free(rt);
     topology_free(&rt->topology);
     settings_free(&rt->settings);
@@ -129,7 +130,7 @@ static rill_status close_runtime(rill_runtime *rt)
 }
 
 rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cpu_backend,
-                          size_t above)
+                          size_t above, void (*end_above)(void *))
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
@@ -145,6 +146,7 @@ rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cp
         .search_lock = PTHREAD_MUTEX_INITIALIZER,
         .recorder = {.switching = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER},
         .sleepers.lock = PTHREAD_MUTEX_INITIALIZER,
+        .end_above = end_above,
     };
     memset(rt->above, 0, above);
     if (!open_runtime(rt, options, cpu_backend))

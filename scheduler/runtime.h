@@ -64,6 +64,7 @@ struct rill_runtime {
     pthread_mutex_t search_lock; /* see workers/needs.c */
     uint64_t searches;
 
+    void (*end_above)(void *above);
     max_align_t above[]; /* zeroed room for the layer above */
 };
 
@@ -71,7 +72,7 @@ struct rill_runtime {
 extern _Atomic uint64_t process_generation;
 
 rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cpu_backend,
-                          size_t above);
+                          size_t above, void (*end_above)(void *));
 
 static inline bool runtime_is_open(const rill_runtime *rt)
 {

@@ -10,8 +10,10 @@
 
 /* ---- Runtimes and devices (runtime.c) ---- */
 
-/* With the built-in backend, and `above` zeroed bytes for bridge_above(). */
-rill_runtime *bridge_runtime_new(const rill_options *options, size_t above);
+/* With the built-in backend, and `above` zeroed bytes for bridge_above(), which are given to
+ * `end_above` as it is freed. */
+rill_runtime *bridge_runtime_new(const rill_options *options, size_t above,
+                                 void (*end_above)(void *));
 void *bridge_above(rill_runtime *rt);
 
 rill_runtime *bridge_retain(rill_runtime *rt);

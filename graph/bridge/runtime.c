@@ -7,9 +7,10 @@
 #include "scheduler/devices/placing.h"
 #include "scheduler/tasks/submit.h"
 
-rill_runtime *bridge_runtime_new(const rill_options *options, size_t above)
+rill_runtime *bridge_runtime_new(const rill_options *options, size_t above,
+                                 void (*end_above)(void *))
 {
-    return runtime_new(options, cpu_backend_entry, above);
+    return runtime_new(options, cpu_backend_entry, above, end_above);
 }
 
 void *bridge_above(rill_runtime *rt)

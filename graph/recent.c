@@ -33,7 +33,7 @@ static void forget(struct recent_plan *entry)
 void recent_plans_clear(struct recent_plans *recent)
 {
     for (size_t i = 0; i < COUNT_OF(recent->slots); i++)
-        forget(atomic_load(&recent->slots[i]));
+        forget(atomic_exchange(&recent->slots[i], NULL));
 }
 
 /* ---- A graph in words. These return where the next goes, or NULL if it cannot be put so. ---- */

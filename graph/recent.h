@@ -14,7 +14,7 @@ struct graph;
 
 /* Zeroed at first. A thread takes an entry out while it uses it, so there is no lock. */
 struct recent_plans {
-    _Atomic(struct recent_plan *) slots[1024];
+    _Atomic(struct recent_plan *) slots[256];
 };
 
 void recent_plans_clear(struct recent_plans *recent);

@@ -1,4 +1,5 @@
 /* Each allocation of a varied program fails in turn. The linker sends librill's calls here. */
+#include "ops/runtime.h"
 #include "tests/building.h"
 #include "tests/every_op.h"
 #include "tests/stored.h"
@@ -255,6 +256,12 @@ TEST(a_caller_that_gets_no_seat_leaves_no_stale_value)
     rill_graph_free(graph);
 }
 
+/* A runtime keeps a fixed number of these, which are no leak. */
+static void forget_plans(rill_runtime *runtime)
+{
+    recent_plans_clear(&ops_state(runtime)->recent);
+}
+
 /* The op, its value, and its first and second gradients. */
 static void use_op(const struct use *use)
 {
@@ -275,6 +282,7 @@ TEST_EACH(every_allocation_of_every_op_may_fail, 8, ANYWHERE)
         s = rill_scope_new(runtime);
         use_op(&uses[i]); /* fills the runtime's own pools */
         rill_scope_free(s);
+        forget_plans(runtime);
         long n = 0;
         do {
             countdown = n++;
@@ -283,6 +291,7 @@ TEST_EACH(every_allocation_of_every_op_may_fail, 8, ANYWHERE)
             s = made(rill_scope_new(runtime));
             use_op(&uses[i]);
             rill_scope_free(s);
+            forget_plans(runtime);
             armed = false;
             s = NULL;
             /* The runtime keeps one failure that nobody has seen. */
@@ -576,6 +585,7 @@ TEST(a_stream_of_new_shapes_stays_in_bounded_memory)
     long blocks = 0;
     size_t bytes = 0;
     for (int64_t rows = 600; rows > 0; rows--, rill_scope_clear(s)) {
+        forget_plans(rt);
         blocks = rows == 550 ? live : blocks;
         bytes = rows == 550 ? bytes_in_use() : bytes;
         EXPECT_THAT(rows > 550 || (live <= blocks + 16 && bytes_in_use() <= bytes),

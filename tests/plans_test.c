@@ -1,4 +1,5 @@
 /* What a plan shows of itself: as text, as a drawing, in figures and in a trace. */
+#include "ops/runtime.h"
 #include "tests/building.h"
 #include "tests/report.h"
 
@@ -263,5 +264,47 @@ TEST(fusion_does_not_depend_on_what_ran_before)
         EXPECT_EQ(bytes_in_use() - before, 64);
         EXPECT_VALUES(negated, -7, -10, -15, -22);
         EXPECT_VALUES(product, 7, 10, 15, 22);
+    }
+}
+
+static size_t count_recent_plans(void)
+{
+    struct recent_plans *recent = &ops_state(rt)->recent;
+    size_t n = 0;
+    for (size_t i = 0; i < COUNT_OF(recent->slots); i++)
+        n += atomic_load(&recent->slots[i]) != NULL;
+    return n;
+}
+
+TEST(a_loop_plans_its_graph_once_and_gives_it_new_operands)
+{
+    start(NULL);
+    for (int i = 0; i < 20; i++) {
+        rill_tensor *x = VECTOR(1, 2, (float)i), *total = F(sum, F(square, x), RILL_ALL_AXES, true);
+        OK(rill_eval(total));
+        EXPECT_EQ(count_recent_plans(), 1);
+        float value;
+        OK(rill_read(total, &value, sizeof value));
+        EXPECT_EQ(value, 5 + i * i);
+    }
+}
+
+/* Each differs from the first in one thing. */
+TEST(graphs_that_are_nearly_the_same_do_not_share_a_plan)
+{
+    start(NULL);
+    rill_tensor *x = VECTOR(1, 2, 3, 4), *y = VECTOR(5, 6, 7, 8), *two = F(scalar, 2);
+    rill_tensor *low = F(narrow, x, 0, 0, 2), *other = F(narrow, y, 0, 0, 2);
+    for (int round = 0; round < 2; round++) {
+        EXPECT_VALUES(F(subtract, F(multiply, low, two), other), -3, -2);
+        EXPECT_VALUES(F(subtract, F(multiply, low, F(scalar, 3)), other), -2, 0);
+        EXPECT_VALUES(F(subtract, F(multiply, F(narrow, x, 0, 1, 3), two), other), -1, 0);
+        EXPECT_VALUES(F(subtract, F(multiply, F(slice, x, 0, 0, 4, 2), two), other), -3, 0);
+        EXPECT_VALUES(F(subtract, F(multiply, low, two), low), 1, 2);
+        EXPECT_VALUES(F(subtract, other, F(multiply, low, two)), 3, 2);
+        EXPECT_VALUES(F(subtract, F(add, low, two), other), -2, -2);
+        rill_tensor *shared = F(multiply, low, two), *later = F(negative, shared);
+        EXPECT_VALUES(F(subtract, shared, other), -3, -2);
+        EXPECT_VALUES(later, -2, -4);
     }
 }

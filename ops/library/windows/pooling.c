@@ -66,7 +66,7 @@ static rill_tensor *reduced_at_once(rill_scope *s, rill_tensor *x,
     if (is_error(x) || is_pointwise(axes))
         return x;
     rill_tensor *windows = windows_view(s, x, axes);
-    enum { REPAYS_ITS_OPS = 64 }; /* results */
+    enum { REPAYS_ITS_OPS = 1024 }; /* results */
     bool suits_a_map =
         reduce == rill_max && !is_error(windows) &&
         span(tensor_shape(windows), 2, IMAGE_RANK) <= FEW &&

@@ -106,10 +106,12 @@ static inline void poll_if_asked(struct worker *self)
         wait_poll(self);
 }
 
-/* Look for a while. A search of all calls disturbs their owners, so it comes ever more rarely. */
+/* Look for a while. A search of all calls disturbs their owners, so it comes ever more rarely.
+ * But when work turns up after a lull, such as a kernel's parts, the first comes at once. */
 static rill_call *spin(struct worker *self, struct wait *wait)
 {
     int64_t start = clock_now(), search_after = MICROSECOND / 2;
+    bool is_in_lull = false;
     int64_t patience = MIN(MAX(self->sampled_length, SPIN_TIME), SPIN_LONGEST);
     if (self->rt->settings.poll && LOAD_RELAXED(&self->rt->deferred) && !self->lane)
         patience = SPIN_LONGEST;
@@ -123,8 +125,12 @@ static rill_call *spin(struct worker *self, struct wait *wait)
         bool search = spent >= search_after;
         if (search) {
             search_after = spent + MIN(3 * spent, SPIN_TIME);
+            is_in_lull = wait->id && !ready_any(self->rt);
             if (spent > SPIN_TIME / 8)
                 sched_yield(); /* whoever has the work may be waiting for this CPU */
+        } else if (is_in_lull && ready_any(self->rt)) {
+            search = true;
+            is_in_lull = false;
         }
         rill_call *call = find(self, wait, search ? idle_effort(self, wait) : LOOK_NEARBY);
         if (call)

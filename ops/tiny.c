@@ -41,7 +41,7 @@ void tiny_drop_spares(rill_scope *s)
 static rill_tensor *new_result(rill_scope *s, rill_dtype dtype, rill_shape shape)
 {
     rill_tensor *t = s->spares;
-    if (t && t->dtype == dtype && shape_equal(tensor_shape(t), shape))
+    if (t && t->dtype == dtype && t->device == s->device && shape_equal(tensor_shape(t), shape))
         return take_spare(s);
     return tensor_new_in_datum(s->rt, s->device, dtype, shape);
 }
@@ -90,15 +90,16 @@ static bool compute(rill_scope *s, struct lone_op *op, size_t n_steps, int64_t c
     static struct use uses[] = {{0, RILL_WRITE, true}, {1, RILL_READ}, {2, RILL_READ}};
     uint32_t n = (uint32_t)op->n_inputs + 1;
     const rill_map map = {1, &count, op->n_inputs, op->inputs, n_steps, op->steps};
+    rill_device *host = bridge_host(s->rt);
     struct step_view views[3];
     struct step step = {{s->origin.op, RILL_KERNEL_MAP, op->tensors[0]->dtype, &map},
-                        s->device,
+                        host,
                         .n_results = 1,
                         .n_buffers = n,
                         .views = views};
     for (; bridge_is_recording(s->rt) && step.n_views < n; step.n_views++)
         views[step.n_views] = (struct step_view){view_of(op->tensors[step.n_views]), step.n_views};
-    return bridge_take_shortcut(s->device, &(struct plan_task){s->origin.op, &step, 1, n, uses},
+    return bridge_take_shortcut(host, &(struct plan_task){s->origin.op, &step, 1, n, uses},
                                 &(struct run){op->data});
 }
 
@@ -109,7 +110,7 @@ rill_tensor *tiny_result(rill_scope *s, rill_opcode opcode, rill_tensor *const o
     if (count == 0 || (size_t)count * dtypes[given].size > TINY_BYTES ||
         s->tiny_ops++ < FIRST_FEW || n > 2 || s->build || !s->origin.op || s->origin.layer ||
         s->origin.is_gradient || dtype_computed(given) != given || !dtype_is(given, KIND_NUMBER) ||
-        s->device != bridge_host(s->rt))
+        !bridge_leaves_tiny_work_to_host(s->device))
         return NULL;
     struct lone_op op;
     op.n_inputs = 0;

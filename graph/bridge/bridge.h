@@ -39,6 +39,10 @@ bool bridge_logs_memory(const rill_runtime *rt);
 
 /* The device whose memory is the host's, and which takes what others decline. */
 rill_device *bridge_host(const rill_runtime *rt);
+
+/* Whether tiny work for this device is done by the host, if its data are there. */
+bool bridge_leaves_tiny_work_to_host(const rill_device *device);
+
 rill_device *bridge_default_device(const rill_runtime *rt);
 rill_runtime *bridge_runtime_of_device(const rill_device *device);
 

@@ -58,6 +58,11 @@ rill_device *bridge_host(const rill_runtime *rt)
     return rt->cpu;
 }
 
+bool bridge_leaves_tiny_work_to_host(const rill_device *device)
+{
+    return device == device->rt->cpu || device_is_auto(device);
+}
+
 rill_device *bridge_default_device(const rill_runtime *rt)
 {
     return rt->default_device;

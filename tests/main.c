@@ -29,7 +29,7 @@ static struct entry {
     const TTest *test;
     int variants;
     unsigned needs;
-} entries[1024];
+} entries[4096];
 static size_t n_entries;
 
 void test_enrol(const TTest *test, int variants, unsigned needs)

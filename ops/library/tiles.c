@@ -176,7 +176,7 @@ rill_tensor *tiled(rill_scope *s, rill_dtype dtype, rill_shape shape, const rill
                    tile_fn *compute, const void *context)
 {
     size_t axes[MAX_RANK];
-    for (size_t axis = 0; axis < shape.rank; axis++)
+    for (size_t axis = 0; axis < MAX_RANK; axis++)
         axes[axis] = axis;
     struct tiles t;
     rill_tensor *y;

@@ -19,7 +19,8 @@ libcore_la_SOURCES += \
 	%D%/library/quantized_kinds.c %D%/library/quantized_kinds.h \
 	%D%/library/scatters.c %D%/library/scatters.h \
 	%D%/library/room.c %D%/library/room.h %D%/library/tile_sizes.c %D%/library/tile_sizes.h \
-	%D%/library/tiles.c %D%/library/tiles.h \
+	%D%/library/tiles.c %D%/library/tiles.h %D%/library/windows/transposed.c \
+	%D%/library/windows/transposed.h \
 	%D%/library/updates.c %D%/library/views.c %D%/library/views.h
 libcore_la_SOURCES += \
 	%D%/library/windows/axes.c %D%/library/windows/axes.h %D%/library/windows/columns.c \

@@ -43,6 +43,17 @@ TEST_EVERYWHERE(a_maximum_is_the_first_that_is_not_padding)
     EXPECT_VALUES(gradient_of(rill_max_pool(s, x, RILL_SHAPE(2), o), x), 1, 1, 0, 1, 0);
 }
 
+TEST_EVERYWHERE(an_infinite_weight_reaches_only_what_it_multiplies)
+{
+    rill_tensor *x = rill_watch(s, FLOATS(RILL_SHAPE(1, 1, 4), 1, 1, 1, 1)), *g;
+    rill_tensor *weights = FLOATS(RILL_SHAPE(1, 1, 2), INFINITY, 1);
+    OK(rill_grad(s, rill_conv(s, x, weights, NULL, NULL), &x, 1, &g));
+    EXPECT_VALUES(g, INFINITY, INFINITY, INFINITY, 1);
+    EXPECT_VALUES(
+        rill_conv_transpose(s, FLOATS(RILL_SHAPE(1, 1, 3), -1, 0, 2), weights, NULL, NULL),
+        -INFINITY, NAN, INFINITY, 2);
+}
+
 TEST_EVERYWHERE(an_infinity_is_not_resized_into_what_gives_it_no_weight)
 {
     const rill_resize_options *o =

@@ -30,13 +30,8 @@ static rill_tensor *input_of(rill_scope *s, const struct factors *of, const stru
         rill_window_axis *axis = &axes[i];
         axis->before -= terms->start[2 + i] * axis->dilation;
         axis->size = terms->size.at[2 + i];
-        int64_t start = MAX(-axis->before, 0),
-                end = MIN(extent_of(axis) - axis->before, axis->input);
-        if (end <= start)
+        if (!(x = windows_cropped(s, x, i, axis)))
             return NULL;
-        x = between(s, x, 2 + i, start, end);
-        axis->before += start;
-        axis->input = end - start;
     }
     x = F(reshape, x, RILL_SHAPE(tile->size.at[0], of->c->groups, -1, EACH_AXIS(axes, input)));
     x = between(s, x, 2, terms->start[1], terms->start[1] + terms->size.at[1]);

@@ -160,6 +160,14 @@ static bool is_sparse(const rill_window_axis *axis)
     return extent_of(axis) > 2 * axis->input && extent_of(axis) / axis->size > axis->output;
 }
 
+rill_tensor *windows_cropped(rill_scope *s, rill_tensor *x, size_t i, rill_window_axis *axis)
+{
+    int64_t first = MAX(-axis->before, 0), end = MIN(extent_of(axis) - axis->before, axis->input);
+    axis->input = end - first;
+    axis->before += first;
+    return end > first ? between(s, x, 2 + i, first, end) : NULL;
+}
+
 rill_tensor *windows_padded(rill_scope *s, rill_tensor *x, rill_window_axis axes[WINDOW_AXES],
                             double fill, const struct tile *tile)
 {
@@ -168,13 +176,9 @@ rill_tensor *windows_padded(rill_scope *s, rill_tensor *x, rill_window_axis axes
     int64_t dims[IMAGE_RANK] = {x->dims[0], x->dims[1]};
     bool reads_any = true;
     for (size_t i = 0; i < WINDOW_AXES; i++) {
-        rill_window_axis *axis = &axes[i];
-        int64_t first = MAX(-axis->before, 0),
-                end = MIN(extent_of(axis) - axis->before, axis->input);
-        axis->input = end - first;
-        axis->before += first;
-        if ((reads_any &= end > first))
-            x = between(s, x, 2 + i, first, end);
+        rill_tensor *cropped = windows_cropped(s, x, i, &axes[i]);
+        reads_any &= cropped != NULL;
+        x = cropped ? cropped : x;
     }
     x = tile_delay(s, tile, x);
     int64_t starts[WINDOW_AXES];

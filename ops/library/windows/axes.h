@@ -84,6 +84,10 @@ rill_shape with_image_axes(rill_dims *room, const rill_tensor *x, size_t rank,
 void windows_of_tile(const rill_window_axis all[WINDOW_AXES], const struct tile *tile,
                      rill_window_axis axes[WINDOW_AXES]);
 
+/* Just the positions along one axis of `x` that its windows read, which is changed to match. NULL
+ * if they read only padding. */
+rill_tensor *windows_cropped(rill_scope *s, rill_tensor *x, size_t i, rill_window_axis *axis);
+
 /* Just the positions of `x` that the windows read, with `fill` for padding. The axes, whose
  * `before` may be negative, are changed to describe the same windows over the result. Unless
  * `tile` is NULL, nothing is stored before its turn; see tile_delay(). */

@@ -5,7 +5,6 @@
 #include "ops/library/room.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
-#include "ops/library/windows/phases.h"
 
 /* A product with fewer columns than this is slow, so small images share one. */
 enum { FEW_COLUMNS = 128 };
@@ -178,42 +177,6 @@ rill_tensor *convolve(rill_scope *s, rill_tensor *x, rill_tensor *weights, rill_
     rill_dims size;
     plan_tiles(&o, shape, !is_pointwise(c->axes) || count_windows(c->axes) < FEW_COLUMNS, &size);
     return tiled(s, x->dtype, shape, &size, results_tile, &o);
-}
-
-/* ---- Images ---- */
-
-/* Each channel's phases are the outputs of an ordinary convolution. */
-static rill_tensor *phases_convolved(rill_scope *s, const struct phases p[WINDOW_AXES],
-                                     const void *context)
-{
-    const struct operands *o = context;
-    rill_windows c = {{EACH_AXIS(p, window)}, o->c->groups};
-    const int64_t *from = o->weights->strides;
-    int64_t channels = o->weights->dims[1], shift = 0;
-    int64_t strides[3 + 2 * WINDOW_AXES] = {
-        from[0] * o->outputs, from[1], from[2], from[3], from[4], from[0]};
-    for (size_t i = 0; i < WINDOW_AXES; i++) {
-        shift += (p[i].first + (c.axes[i].size - 1) * p[i].period) * from[2 + i];
-        strides[6 + i] = c.axes[i].size > 1 ? -p[i].period * from[2 + i] : 0;
-    }
-    rill_tensor *weights = build_view(
-        s, o->weights,
-        RILL_SHAPE(c.groups, channels, EACH_AXIS(p, count), o->outputs, EACH_AXIS(c.axes, size)),
-        shift, strides);
-    weights = F(reshape, weights, RILL_SHAPE(-1, o->outputs, EACH_AXIS(c.axes, size)));
-    return F(reshape, convolve(s, o->y, weights, NULL, &c),
-             RILL_SHAPE(o->y->dims[0], c.groups * channels, EACH_AXIS(p, count),
-                        EACH_AXIS(c.axes, output)));
-}
-
-rill_tensor *convolve_transposed(rill_scope *s, rill_tensor *y, rill_tensor *weights,
-                                 rill_tensor *bias, const rill_windows *c)
-{
-    struct operands o = {NULL, weights, y, NULL, c, weights->dims[0] / c->groups};
-    rill_shape shape =
-        RILL_SHAPE(y->dims[0], c->groups * weights->dims[1], EACH_AXIS(c->axes, input));
-    rill_tensor *x = from_phases(s, y->dtype, shape, c->axes, phases_convolved, &o);
-    return bias ? ADD(x, F(reshape, bias, RILL_SHAPE(-1, 1, 1, 1))) : x;
 }
 
 /* ---- Weights ---- */

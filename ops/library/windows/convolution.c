@@ -7,6 +7,7 @@
 
 #include "base/sized.h"
 #include "ops/library/windows/kinds.h"
+#include "ops/library/windows/transposed.h"
 #include "ops/record.h"
 #include "ops/weak.h"
 

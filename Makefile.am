@@ -46,6 +46,7 @@ include kernels/cpu/Makefile.mk
 include kernels/opencl/Makefile.mk
 include graph/Makefile.mk
 include ops/Makefile.mk
+include onnx/Makefile.mk
 include formats/Makefile.mk
 include batch/Makefile.mk
 include cluster/Makefile.mk

@@ -10,7 +10,7 @@
 #include "base/shape.h"
 #include "base/status.h"
 #include "base/util.h"
-#include "formats/common/source.h"
+#include "formats/common/stream.h"
 
 #include <inttypes.h>
 #include <rill/rill.h>
@@ -71,6 +71,10 @@ struct format {
 };
 
 extern const struct format npy_format, npz_format, safetensors_format, proto_format, json_format;
+
+/* ONNX has a TensorProto of its own, with the same extension as TensorFlow's. It is only read. */
+extern const struct format onnx_tensor_format;
+bool is_onnx_tensor(const struct source *source);
 
 /* ---- Choosing one. These give NULL on failure. `path` may be NULL. ---- */
 

@@ -79,6 +79,11 @@ static rill_status index_names(rill_file *file)
     return RILL_OK;
 }
 
+static bool has_names(const rill_file *file)
+{
+    return file->format->has_names || (file->count && file->members->entry.name);
+}
+
 static rill_status read_list(rill_file *file, const char *path)
 {
     rill_file_options *options = &file->options;
@@ -91,7 +96,7 @@ static rill_status read_list(rill_file *file, const char *path)
         options->max_bytes = MAX(DEFAULT_BYTES, expanded);
     options->max_bytes = MIN(options->max_bytes, PTRDIFF_MAX);
     rill_status status = file->format->open(file);
-    return status || !file->format->has_names ? status : index_names(file);
+    return status || !has_names(file) ? status : index_names(file);
 }
 
 static rill_status open_source(rill_file *file, const char *path)
@@ -180,11 +185,11 @@ static void fail_with_names(const rill_file *file, const char *wanted)
     enum { SHOWN = 4 };
     if (wanted)
         rill_fail(RILL_ERR_INVALID, "it has no tensor \"%.120s\"%s", wanted,
-                  file->format->has_names ? "" : "; its one tensor has no name, so give none");
+                  has_names(file) ? "" : "; its one tensor has no name, so give none");
     else
         rill_fail(RILL_ERR_INVALID, "it has %zu tensors%s", file->count,
                   file->count ? ", so name one" : "");
-    for (size_t i = 0; file->format->has_names && i < MIN(file->count, SHOWN); i++) {
+    for (size_t i = 0; has_names(file) && i < MIN(file->count, SHOWN); i++) {
         const struct member *member = &file->members[i];
         rill_fail(RILL_ERR_INVALID, "%s%s \"%.60s\"", rill_last_error(), i ? "," : "; there is",
                   member->entry.name);

@@ -9,33 +9,12 @@ static const struct format *const formats[] = {
     [RILL_FORMAT_JSON] = &json_format,
 };
 
-#define PICKLE "a Python pickle, which Rill never runs"
-#define STARTS(text) text, sizeof(text) - 1
-
-/* Files that are often mistaken for ours have a description instead of a format. */
 static const struct signature {
     const char *bytes;
-    size_t length;
     const struct format *format;
-    const char *description;
 } signatures[] = {
-    {STARTS("\x93NUMPY"), &npy_format},
-    {STARTS("PK\3\4"), &npz_format},
-    {STARTS("PK\5\6"), &npz_format},
-    {STARTS("\xef\xbb\xbf"), &json_format},
-    {STARTS("\xff\xfe"), &json_format},
-    {STARTS("\xfe\xff"), &json_format},
-    {STARTS("\x80\2"), NULL, PICKLE},
-    {STARTS("\x80\3"), NULL, PICKLE},
-    {STARTS("\x80\4"), NULL, PICKLE},
-    {STARTS("\x80\5"), NULL, PICKLE},
-    {STARTS("\x1f\x8b\x08"), NULL, "compressed with gzip; unpack it first"},
-    {STARTS("\x89HDF"), NULL, "an HDF5 file, which Rill does not read"},
-    {STARTS("GGUF"), NULL, "a GGUF file, which Rill does not read"},
-    {STARTS("version https://git-lfs"), NULL,
-     "a Git LFS pointer; fetch the file with git lfs pull"},
-    {STARTS("<!DOCTYPE"), NULL, "a web page, not the file that it offers"},
-    {STARTS("<!doctype"), NULL, "a web page, not the file that it offers"},
+    {"\x93NUMPY", &npy_format},     {"PK\3\4", &npz_format},    {"PK\5\6", &npz_format},
+    {"\xef\xbb\xbf", &json_format}, {"\xff\xfe", &json_format}, {"\xfe\xff", &json_format},
 };
 
 static const struct format *by_extension(const char *path)
@@ -72,12 +51,10 @@ static bool is_safetensors(const char *head, uint64_t size)
     return length <= UINT32_MAX && !may_be_a_scalar && starts_an_object(head + sizeof length);
 }
 
-const struct format *format_to_read(size_t number, const struct source *source, const char *path)
+static const struct format *by_content(const struct source *source, const char *path)
 {
     char head[128] = "";
     struct stream stream = source_stream(source, 0);
-    if (number)
-        return by_number(number);
     if (!source->size) {
         rill_fail(RILL_ERR_FORMAT, "it is empty");
         return NULL;
@@ -88,18 +65,23 @@ const struct format *format_to_read(size_t number, const struct source *source, 
         return &safetensors_format;
     if (starts_an_object(head))
         return &json_format;
-    for (const struct signature *it = signatures; it < signatures + COUNT_OF(signatures); it++) {
-        if (source->size < it->length || memcmp(head, it->bytes, it->length) != 0)
-            continue;
-        if (!it->format)
-            rill_fail(RILL_ERR_UNSUPPORTED, "it is %s", it->description);
-        return it->format;
-    }
-    const struct format *format = path ? by_extension(path) : &proto_format;
-    if (!format)
+    for (const struct signature *it = signatures; it < signatures + COUNT_OF(signatures); it++)
+        if (!strncmp(head, it->bytes, strlen(it->bytes)))
+            return it->format;
+    const char *other = source_mistaken_for(head, sizeof head);
+    const struct format *format = other ? NULL : path ? by_extension(path) : &proto_format;
+    if (other)
+        rill_fail(RILL_ERR_UNSUPPORTED, "it is %s", other);
+    else if (!format)
         rill_fail(RILL_ERR_FORMAT, "it is not npy, npz, safetensors or JSON, and a TensorProto's "
                                    "name must end in .pb");
     return format;
+}
+
+const struct format *format_to_read(size_t number, const struct source *source, const char *path)
+{
+    const struct format *format = number ? by_number(number) : by_content(source, path);
+    return format == &proto_format && is_onnx_tensor(source) ? &onnx_tensor_format : format;
 }
 
 static void fail_with_extensions(void)

@@ -63,7 +63,7 @@ typedef struct rill_program_options {
 
 #define RILL_PROGRAM_OPTIONS(...) RILL_SIZED(rill_program_options, __VA_ARGS__)
 
-/** Replace all of its options. Their texts are copied. */
+/** Replace all of its options, unless they have a `drop`, as a model's do. Texts are copied. */
 RILL_API rill_status rill_program_set_options(rill_program *program,
                                               const rill_program_options *options);
 
@@ -73,7 +73,7 @@ enum {
      * first if anything else can still see it, such as a view. If not, it becomes an error.
      */
     RILL_GIVEN_UP = 1,
-    /** An input of at most 4 KiB that `build` can read. A run waits for it, and each new value has
+    /** An input of at most 16 MiB that `build` can read. A run waits for it, and each new value has
      * a plan of its own. */
     RILL_BY_VALUE = 2
 };

@@ -26,6 +26,7 @@
 #include <rill/graph.h>
 #include <rill/nn.h>
 #include <rill/objects.h>
+#include <rill/onnx.h>
 #include <rill/ops.h>
 #include <rill/program.h>
 #include <rill/quantized.h>

@@ -4,7 +4,7 @@
 #include "ops/record.h"
 #include "ops/weak.h"
 
-enum { MOST_BY_VALUE = 4 * KIB };
+enum { MOST_BY_VALUE = 16 * MIB };
 
 /* What tells one routine from another. */
 struct key {
@@ -29,7 +29,7 @@ static rill_status read_value(rill_scope *s, rill_tensor *x, size_t index, uint6
                               size_t n)
 {
     if (tensor_bytes(x) > MOST_BY_VALUE || dtype_is(x->dtype, KIND_OBJECT))
-        return refuse(s, "input %zu is taken by value, and %s of shape %s is no plain 4 KiB", index,
+        return refuse(s, "input %zu is taken by value, and %s of shape %s is no plain 16 MiB", index,
                       dtypes[x->dtype].name, SHAPE_OF(x));
     memset(words, 0, n * sizeof *words);
     rill_status status = read_all(s, is_weak(x) ? form_leaf(s, x, 1) : x, words);

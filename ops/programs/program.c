@@ -71,6 +71,9 @@ rill_status rill_program_set_options(rill_program *program, const rill_program_o
     rill_status status = check_is_new(program, options, __func__);
     if (status || (status = sized_copy(&ours, sizeof ours, options, "rill_program_options")))
         return status;
+    if (program->options.drop)
+        return rill_fail(RILL_ERR_INVALID, "%s: %s has a `drop`, so its options are its maker's",
+                         __func__, program->options.name);
     if ((status = passes_parse(ours.skipped_passes, &skipped)))
         return rill_fail(status, "%s: %s", __func__, rill_last_error());
     if (!(ours.name = ours.name ? region_string(&program->copies, ours.name) : "program"))

@@ -1,23 +1,10 @@
-/* The bytes of a file that is being read: on disk, or in memory. A source never changes and has no
- * position, so it serves any thread, and a forked child. */
-#ifndef FORMATS_COMMON_SOURCE_H
-#define FORMATS_COMMON_SOURCE_H
+/* Reading a source in order, and into tensors. */
+#ifndef FORMATS_COMMON_STREAM_H
+#define FORMATS_COMMON_STREAM_H
+
+#include "base/source.h"
 
 #include <rill/tensor.h>
-#include <time.h>
-
-struct source {
-    int descriptor; /* -1 if it is in memory */
-    char *memory;
-    uint64_t size;
-    struct timespec modified;
-    bool may_map;
-};
-
-/* What cannot seek, such as a pipe, is read whole, up to `most` bytes. Close it even on failure. */
-rill_status source_open(struct source *source, const char *path, size_t most, bool map);
-rill_status source_copy(struct source *source, const void *bytes, size_t size);
-void source_close(struct source *source);
 
 /* Bytes that are read in order. `what` names them, for when they end too soon. */
 struct stream {

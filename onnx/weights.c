@@ -1,0 +1,169 @@
+/* Each tensor is read from its file straight into its own memory, so loading needs no more than
+ * that. Nothing is mapped, since a file that changed would then crash the program. */
+#include "base/dtype.h"
+#include "onnx/model.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+struct loading {
+    struct onnx_model *model;
+    struct wire *w;
+    const char *path;
+    rill_scope *s;          /* NULL if they are only checked */
+    struct source external; /* the file that is open */
+    const char **files;
+    uint64_t file_bytes;
+};
+
+/* ---- External data ---- */
+
+/* With its last slash. */
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+static bool goes_up(const char *location)
+{
+    for (const char *part = location; *part; part += strcspn(part, "/"), part += *part == '/')
+        if (strcspn(part, "/") == 2 && !strncmp(part, "..", 2))
+            return true;
+    return false;
+}
+
+static bool is_within(const char *real_file, const char *path, int length)
+{
+    char folder[PATH_MAX], real[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", length, path);
+    size_t n = realpath(folder, real) ? strlen(real) : 0;
+    return n == 1 || (n && !strncmp(real_file, real, n) && real_file[n] == '/');
+}
+
+/* A model must not get at other files through a link. But in a cache such as Hugging Face's, the
+ * model and its data are both links, into one other folder. */
+static rill_status check_place(const struct loading *it, const char *file, int folder)
+{
+    char real[PATH_MAX], model[PATH_MAX];
+    struct stat facts;
+    if (!realpath(file, real) || stat(real, &facts))
+        return fail_io("open");
+    if (!S_ISREG(facts.st_mode))
+        return rill_fail(RILL_ERR_FORMAT, "it is not a plain file");
+    if (is_within(real, file, folder) ||
+        (it->path && realpath(it->path, model) && is_within(real, model, folder_length(model))))
+        return RILL_OK;
+    return rill_fail(RILL_ERR_FORMAT, "it is a link that leads out of the model's folder");
+}
+
+static rill_status open_external(struct loading *it, const char *location)
+{
+    const char *folder = it->model->options.data_folder;
+    if (!*location || *location == '/' || goes_up(location))
+        return rill_fail(RILL_ERR_FORMAT, "its name must be relative, and have no \"..\"");
+    if (!folder && !it->path)
+        return rill_fail(RILL_ERR_INVALID, "a model in memory needs the option data_folder");
+    char *file =
+        folder ? onnx_format(it->model, "%s/%s", *folder ? folder : ".", location)
+               : onnx_format(it->model, "%.*s%s", folder_length(it->path), it->path, location);
+    if (!file || source_check_unchanged(&it->external) ||
+        check_place(it, file, (int)(strlen(file) - strlen(location))))
+        return last_error()->status;
+    it->files[it->model->info.n_files++] = file;
+    source_close(&it->external);
+    rill_status status = source_open(&it->external, file, 0, false);
+    it->file_bytes += it->external.size;
+    return status;
+}
+
+static rill_status find_external(struct loading *it, const struct onnx_weight *weight, bool is_new)
+{
+    rill_status status = is_new ? open_external(it, weight->location) : RILL_OK;
+    if (!status && weight->stored.raw.end > it->external.size)
+        status = rill_fail(RILL_ERR_FORMAT,
+                           "it is truncated: it has %" PRIu64 " bytes, and %" PRIu64 " are needed",
+                           it->external.size, weight->stored.raw.end);
+    return status ? rill_fail(status, "external data \"%.200s\": %s", weight->location,
+                              rill_last_error())
+                  : RILL_OK;
+}
+
+/* ---- Tensors ---- */
+
+static rill_status load(struct loading *it, struct onnx_weight *weight)
+{
+    const struct onnx_tensor *t = &weight->stored;
+    struct onnx_filling filling = {it->w, t, t->is_external ? &it->external : it->w->source};
+    struct region region = {0};
+    const rill_string *strings;
+    rill_tensor *tensor = NULL;
+    if (t->dtype != RILL_STRING)
+        tensor = rill_from_callback(it->s, t->dtype, weight->shape, onnx_tensor_fill, &filling);
+    else if ((strings = onnx_tensor_strings(it->w, t, &region)))
+        tensor = rill_from(it->s, t->dtype, weight->shape, strings, t->stored);
+    region_free(&region);
+    return tensor ? rill_status_of(weight->tensor = rill_retain(tensor)) : last_error()->status;
+}
+
+/* Tensors may share their bytes, so a small file could otherwise ask for any amount of memory. */
+static rill_status count(struct loading *it, const struct onnx_weight *weight)
+{
+    enum { GROWTH = 32 };
+    rill_onnx_info *info = &it->model->info;
+    info->weights += weight->stored.count;
+    info->weight_bytes += weight->stored.stored;
+    return info->weight_bytes <= GROWTH * it->file_bytes + 64 * MIB
+               ? RILL_OK
+               : rill_fail(RILL_ERR_LIMIT, "the weights take over %d times the size of their files",
+                           GROWTH);
+}
+
+/* Each file is then opened once, and read from its start to its end. */
+static int by_place(const void *a, const void *b)
+{
+    const struct onnx_weight *x = *(struct onnx_weight *const *)a;
+    const struct onnx_weight *y = *(struct onnx_weight *const *)b;
+    int order = x->location && y->location ? strcmp(x->location, y->location)
+                                           : ORDER_OF(!y->location, !x->location);
+    return order         ? order
+           : x->location ? ORDER_OF(x->stored.raw.at, y->stored.raw.at)
+                         : ORDER_OF(x->stored.message.at, y->stored.message.at);
+}
+
+static rill_status visit_all(struct loading *it)
+{
+    struct onnx_model *model = it->model;
+    size_t n = 0;
+    for (const struct onnx_weight *weight = model->weights; weight; weight = weight->next)
+        n++;
+    struct onnx_weight **all = onnx_take(model, n, sizeof(void *)), **end = all;
+    if (!all || !(model->info.files = it->files = onnx_take(model, n, sizeof(void *))))
+        return last_error()->status;
+    for (struct onnx_weight *weight = model->weights; weight; weight = weight->next)
+        *end++ = weight;
+    qsort(all, n, sizeof(void *), by_place);
+    model->info.weights = model->info.weight_bytes = model->info.n_files = 0;
+    for (const char *open = NULL; all < end; open = (*all++)->location) {
+        const char *location = (*all)->location;
+        if ((location && find_external(it, *all, !open || strcmp(open, location) != 0)) ||
+            count(it, *all) || (it->s && load(it, *all)))
+            return rill_fail(last_error()->status, "tensor \"%.120s\": %s", (*all)->name,
+                             rill_last_error());
+    }
+    return source_check_unchanged(&it->external);
+}
+
+rill_status onnx_load_weights(struct onnx_model *model, struct wire *w, const char *path,
+                              rill_runtime *rt)
+{
+    struct loading it = {model, w, path, .external = {-1}, .file_bytes = w->source->size};
+    bool failed = rt && (!(model->cpu = rill_device_find(rt, "cpu")) ||
+                         !(it.s = rill_scope_new(rt)) || rill_scope_set_device(it.s, model->cpu));
+    rill_status status = failed ? last_error()->status : visit_all(&it);
+    rill_scope_free(it.s);
+    source_close(&it.external);
+    return status ? status : source_check_unchanged(w->source);
+}

@@ -104,6 +104,9 @@ static inline uint64_t times(uint64_t a, uint64_t b)
     return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
+/* NULL, with a message, if it has none by that name; a NULL name means the only one. */
+const struct member *file_find(const rill_file *file, const char *name);
+
 /* ---- For writers ---- */
 
 /* RILL_ERR_LIMIT if there is more than a reader takes by default. */

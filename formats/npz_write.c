@@ -5,6 +5,7 @@
 
 struct writing {
     FILE *out;
+    const struct saving *saving;
     zip_error_t error;
     struct failure *failure; /* ours, which says more than libzip's */
     struct npy_image image;  /* of the member that is being written */
@@ -29,24 +30,45 @@ static zip_int64_t give_up(struct writing *writing)
 
 /* ---- Members. A view's row-major copy lasts only while it is written. ---- */
 
-static zip_int64_t open_member(const struct part *part)
+/* With no values. */
+static void outline(struct npy_image *image, const rill_tensor *t)
 {
-    part->writing->offset = 0;
-    if (!npy_image_open(&part->writing->image, part->named->tensor))
-        return 0;
-    fail_in_tensor(part->named->name);
-    return give_up(part->writing);
+    rill_dtype dtype = rill_dtype_of(t);
+    image->header_length =
+        npy_make_header(image->header, dtype, rill_shape_of(t), dtypes[dtype].size);
+    image->size =
+        image->header_length + (uint64_t)shape_count(rill_shape_of(t)) * dtypes[dtype].size;
 }
 
-static zip_int64_t read_image(struct writing *writing, char *out, uint64_t length)
+static zip_int64_t open_member(const struct part *part)
 {
+    struct writing *writing = part->writing;
+    writing->offset = 0;
+    if (writing->saving->options.fill)
+        outline(&writing->image, part->named->tensor);
+    else if (npy_image_open(&writing->image, part->named->tensor))
+        return fail_in_tensor(part->named->name), give_up(writing);
+    return 0;
+}
+
+static zip_int64_t read_image(const struct part *part, char *out, uint64_t length)
+{
+    struct writing *writing = part->writing;
+    const rill_save_options *options = &writing->saving->options;
+    size_t header = writing->image.header_length;
     length = MIN(length, writing->image.size - writing->offset);
-    for (uint64_t done = 0; done < length;) {
-        rill_string piece = npy_image_at(&writing->image, writing->offset);
-        size_t bytes = MIN(piece.length, length - done);
-        memcpy(out + done, piece.bytes, bytes);
-        done += bytes;
-        writing->offset += bytes;
+    for (uint64_t done = 0, bytes; done < length; done += bytes, writing->offset += bytes) {
+        bytes = length - done;
+        if (!options->fill || writing->offset < header) {
+            rill_string piece = npy_image_at(&writing->image, writing->offset);
+            memcpy(out + done, piece.bytes, bytes = MIN(piece.length, bytes));
+            continue;
+        }
+        rill_status status =
+            options->fill((size_t)(part->named - writing->saving->tensors),
+                          writing->offset - header, out + done, bytes, options->context);
+        if (status)
+            return rill_fail(status, "%s", rill_last_error()), give_up(writing);
     }
     return (zip_int64_t)length;
 }
@@ -69,7 +91,7 @@ static zip_int64_t serve_member(void *context, void *data, zip_uint64_t length,
     switch (command) {
     case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_READABLE;
     case ZIP_SOURCE_STAT: return describe_member(part, data);
-    case ZIP_SOURCE_READ: return read_image(writing, data, length);
+    case ZIP_SOURCE_READ: return read_image(part, data, length);
     case ZIP_SOURCE_ERROR: return zip_error_to_data(&writing->error, data, length);
     case ZIP_SOURCE_CLOSE: npy_image_close(&writing->image); return 0;
     case ZIP_SOURCE_OPEN: return open_member(part);
@@ -84,15 +106,15 @@ static rill_status measure(struct part *part)
     rill_tensor *t = part->named->tensor;
     rill_dtype dtype = rill_dtype_of(t);
     uint64_t bytes = (uint64_t)shape_count(rill_shape_of(t)) * dtypes[dtype].size;
+    if (dtype == RILL_STRING && writing->saving->options.fill)
+        return rill_fail(RILL_ERR_UNSUPPORTED, "strings cannot come from `fill`");
     if (dtype == RILL_STRING) { /* their width is that of the longest */
         rill_status status = npy_image_open(image, t);
         npy_image_close(image);
         if (status)
             return status;
     } else {
-        image->header_length =
-            npy_make_header(image->header, dtype, rill_shape_of(t), dtypes[dtype].size);
-        image->size = image->header_length + bytes;
+        outline(image, t);
     }
     part->size = image->size;
     writing->largest = MAX(writing->largest, MAX(bytes, image->size - image->header_length));
@@ -176,7 +198,7 @@ rill_status npz_write(FILE *out, const struct saving *saving)
     static const char empty_archive[22] = "PK\5\6"; /* libzip would write nothing */
     if (!saving->n)
         return put(out, empty_archive, sizeof empty_archive);
-    struct writing writing = {out};
+    struct writing writing = {out, saving};
     zip_error_t error;
     zip_error_init(&error);
     zip_error_init(&writing.error);

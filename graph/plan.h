@@ -50,6 +50,11 @@ struct step {
     const void *arguments; /* the same */
     const char *annotation;
 
+    /* For a trace, if the plan is described. The second is 0 unless it multiplies matrices, and
+     * both numbers are 0 if they depend on values. */
+    const char *layer;
+    double flops, traffic;
+
     uint32_t n_results, n_buffers;
     uint32_t *buffers;          /* the plan's: the results, and then the inputs */
     struct location *locations; /* of each; NULL if they are the task's data, in order */

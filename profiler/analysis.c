@@ -177,6 +177,7 @@ bool analyse(struct analysis *a, char *const paths[], size_t n)
                                 microseconds(g->work), "span_us", microseconds(g->span),
                                 "parallelism", g->span > 0 ? g->work / g->span : 0));
     add_counts(a->summary, t);
+    json_object_set_new(a->summary, "layers", find_layers(t));
     size_t unlisted;
     json_t *names = list_names(a, &unlisted);
     json_object_update_new(

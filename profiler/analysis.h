@@ -51,6 +51,7 @@ static inline const char *string_at(const json_t *object, const char *key)
 /* Sorts an array of objects by a number of theirs, largest first. */
 void rank_by(json_t *array, const char *key);
 
+json_t *find_layers(const struct trace *trace);
 json_t *find_waiting(const struct trace *trace);
 json_t *find_findings(const struct analysis *analysis);
 

@@ -64,7 +64,9 @@ void add_words(struct paragraph *p, const char *text)
         do
             end = strchrnul(end + 1, ' ');
         while (*end && isdigit((unsigned char)end[-1]));
-        PHRASE(p, "%.*s", (int)(end - text), text);
+        char *word = must(strndup(text, (size_t)(end - text)));
+        add_word(p, word);
+        free(word);
     }
 }
 

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { JSON, COMPARE, DOT, HTML, N_OPTIONS };
+enum { JSON, LAYERS, COMPARE, DOT, HTML, N_OPTIONS };
 
 static void write_json(FILE *out, const struct analysis *a, json_t *other)
 {
@@ -76,6 +76,8 @@ static bool report(struct files traces, struct files others, const char *const g
                    save(given[HTML], write_html, &a);
     if (is_made && given[JSON])
         write_json(stdout, &a, other);
+    else if (is_made && given[LAYERS])
+        write_layers(stdout, &a);
     else if (is_made && other)
         write_comparison(stdout, others.paths[0], other, &a);
     else if (is_made)
@@ -102,6 +104,7 @@ static int refuse(const char *complaint)
 int report_command(char **arguments)
 {
     static const struct option options[] = {{"json", no_argument, NULL, JSON},
+                                            {"layers", no_argument, NULL, LAYERS},
                                             {"compare", required_argument, NULL, COMPARE},
                                             {"dot", required_argument, NULL, DOT},
                                             {"html", required_argument, NULL, HTML},

@@ -84,6 +84,45 @@ static void print_names(FILE *out, const json_t *summary)
     fputc('\n', out);
 }
 
+static const char *rate_text(char text[], double rate)
+{
+    snprintf(text, QUANTITY_SIZE, rate > 0 ? "%.*f" : "-", rate < 100, rate);
+    return text;
+}
+#define RATE_AT(object, key) rate_text((char[QUANTITY_SIZE]){0}, number_at(object, key))
+
+/* Their names are long, and differ at their ends, so they come last and whole. */
+static void print_layers(FILE *out, const json_t *summary, size_t most)
+{
+    static const char *const heads[] = {"time", "share", "GFLOP/s", "GB/s"};
+    const json_t *row;
+    size_t n = json_array_size(json_object_get(summary, "layers"));
+    double total = 0;
+    FOR_EACH_IN (row, summary, "layers")
+        total += number_at(row, "total_us");
+    for (size_t i = 0; i < COUNT_OF(heads); i++)
+        print_cell(out, heads[i]);
+    fputs("  layer\n", out);
+    FOR_EACH_IN (row, summary, "layers") {
+        if (i == most)
+            break;
+        print_cell(out, TIME_AT(row, "total_us"));
+        print_cell(out, SHARE(number_at(row, "total_us"), total));
+        print_cell(out, RATE_AT(row, "gflop_per_s"));
+        print_cell(out, RATE_AT(row, "gb_per_s"));
+        fputs("  ", out);
+        print_escaped(out, string_at(row, "name"), "");
+        fputc('\n', out);
+    }
+    if (n > most)
+        fprintf(out, "and %s more, which --layers lists\n", COUNT(n - most));
+}
+
+void write_layers(FILE *out, const struct analysis *a)
+{
+    print_layers(out, a->summary, SIZE_MAX);
+}
+
 /* Many workers are given as a range. */
 static void print_use(FILE *out, const json_t *summary)
 {
@@ -153,6 +192,10 @@ void write_text(FILE *out, const struct analysis *a)
     print_heading(out, a);
     print_path(out, a);
     print_names(out, a->summary);
+    if (a->trace.n_kernels) {
+        print_layers(out, a->summary, 2 * MOST_ROWS);
+        fputc('\n', out);
+    }
     print_use(out, a->summary);
     print_prediction(out, a->summary);
     print_findings(out, a->summary);

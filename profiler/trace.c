@@ -153,7 +153,16 @@ static void take_span(struct loader *l, const json_t *event, const json_t *args)
     s.detail = interned_at(l, args, s.kind == COPY ? "cause" : "shapes");
     s.amount = s.kind == PART                  ? (uint64_t)fmax(time_at(args, "longest"), 0)
                : json_object_get(args, "item") ? whole_at(args, "item") + 1
-                                               : whole_at(args, s.kind == WAIT ? "parts" : "bytes");
+               : json_object_get(args, "layer")
+                   ? 0
+                   : whole_at(args, s.kind == WAIT ? "parts" : "bytes");
+    if (*text_at(args, "layer")) {
+        struct layer_kernel kernel = {interned_at(l, args, "layer"),
+                                      (double)whole_at(args, "flops"),
+                                      (double)whole_at(args, "bytes")};
+        APPEND(l->trace->kernels, l->trace->n_kernels) = kernel;
+        s.kernel = (uint32_t)l->trace->n_kernels;
+    }
     take_origin(l, &s, args);
     l->earlier += s.kind <= OP && json_object_get(args, "earlier");
     APPEND(l->trace->spans, l->trace->n_spans) = s;
@@ -272,4 +281,5 @@ void trace_free(struct trace *t)
     free(t->points);
     free(t->after);
     free(t->messages);
+    free(t->kernels);
 }

@@ -55,9 +55,16 @@ struct span {
     uint32_t drawn; /* the span that stands for it in a drawing: for a launch, its kernel */
     uint32_t outer; /* the span around it on its track */
     uint32_t name, annotation, detail; /* strings; the last is its shapes, or a copy's cause */
+    uint32_t kernel;                   /* 1 more than its index among the layers' kernels */
     uint16_t track, by, depth;
     uint8_t kind, launched; /* `launched` is the kind of what a launch queued */
     bool is_step : 1, is_detached : 1, is_stolen : 1, has_failed : 1;
+};
+
+/* What a kernel that belongs to a layer says of itself. */
+struct layer_kernel {
+    uint32_t layer; /* a string */
+    double flops, bytes;
 };
 
 struct point {
@@ -82,10 +89,11 @@ struct trace {
     struct point *points;
     uint64_t *after;
     struct message *messages;
+    struct layer_kernel *kernels;
     struct string {
         char *text;
     } * strings;
-    size_t n_spans, n_tracks, n_points, n_after, n_messages, n_strings;
+    size_t n_spans, n_tracks, n_points, n_after, n_messages, n_kernels, n_strings;
     size_t workers, dropped;
     bool is_complete;
     double wall;

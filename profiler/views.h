@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 void write_text(FILE *out, const struct analysis *analysis);
+void write_layers(FILE *out, const struct analysis *analysis);
 void write_comparison(FILE *out, const char *other_path, const json_t *other,
                       const struct analysis *analysis);
 void write_dot(FILE *out, const struct analysis *analysis);

@@ -1,6 +1,7 @@
 #include "tools/files.h"
 
 #include "profiler/escape.h"
+#include "tools/model.h"
 
 #include <rill/rill.h>
 
@@ -19,8 +20,9 @@
     "  --max-members N   the most tensors in a file\n"                                   \
     "  --max-nesting N   the deepest nesting of JSON or of variants\n"
 
-const char show_usage[] = "usage: rill show FILE [NAME] [OPTION]...\n"
-                          "List a file's tensors, or show one of them.\n" READ_OPTIONS;
+const char show_usage[] =
+    "usage: rill show FILE [NAME] [OPTION]...\n"
+    "List a file's tensors, show one of them, or describe an ONNX model.\n" READ_OPTIONS;
 const char convert_usage[] =
     "usage: rill convert IN OUT [NAME] [OPTION]...\n"
     "Save the tensors of IN, or one of them, as .npy, .npz, .safetensors, .pb or .json.\n"
@@ -158,6 +160,10 @@ static int run(char **arguments, size_t files, const char *usage, int (*work)(co
     int status = parse(&job, arguments, files, usage);
     if (status != GO_ON)
         return status;
+    if (is_model(job.words[0]) && !job.reading.format)
+        return job.n_words == 1
+                   ? show_model(job.words[0])
+                   : misuse("an ONNX model can only be shown whole: ", *job.words, usage);
     struct stat before = {0};
     if (files == 1) { /* showing needs only a few values of each tensor, and stores nothing */
         job.reading.map = 1;

@@ -2,6 +2,7 @@
 #include "profiler/report.h"
 #include "tools/check.h"
 #include "tools/files.h"
+#include "tools/run/run.h"
 #include "tools/tune.h"
 
 #include <rill/rill.h>
@@ -58,17 +59,20 @@ static const struct command {
     int (*run_with)(char **arguments); /* instead, for a command that takes some */
     const char *usage;                 /* if there is more to say than the summary */
 } commands[] = {
+    {"run", "MODEL FILE... --output DIR: run an ONNX model on each file", .run_with = run_command,
+     run_usage},
     {"devices", "[PLUGIN...]: list the topology, the CPU and OpenCL's or those plugins' devices",
      .run_with = list_devices},
     {"check", "[DEVICE]: compare its kernels with the CPU's", .run_with = check_command,
      check_usage},
     {"tune", "[DEVICE] [--seconds N]: find and store the fastest matmul settings",
      .run_with = tune_command},
-    {"show", "FILE [NAME]: list a file's tensors, or show one", .run_with = show_command,
-     show_usage},
+    {"show", "FILE [NAME]: list a file's tensors, show one, or describe an ONNX model",
+     .run_with = show_command, show_usage},
     {"convert", "IN OUT [NAME]: save them in the format of OUT's extension",
      .run_with = convert_command, convert_usage},
-    {"report", "TRACE... [--json] [--compare OTHER] [--dot FILE] [--html FILE]: explain a run",
+    {"report",
+     "TRACE... [--json] [--layers] [--compare OTHER] [--dot FILE] [--html FILE]: explain a run",
      .run_with = report_command},
     {"--version", "print the version", print_version},
     {"--help", "print this", print_help},

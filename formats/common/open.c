@@ -200,7 +200,7 @@ static void fail_with_names(const rill_file *file, const char *wanted)
         rill_fail(RILL_ERR_INVALID, "%s and %zu more", rill_last_error(), file->count - SHOWN);
 }
 
-static const struct member *find(const rill_file *file, const char *name)
+const struct member *file_find(const rill_file *file, const char *name)
 {
     const struct member *key = &(struct member){{name}};
     struct member **found = name && file->by_name
@@ -232,7 +232,7 @@ rill_tensor *rill_file_load(rill_scope *s, rill_file *file, const char *name)
         rill_status status = fail_null("%s: the file is NULL", __func__);
         return rill_error(s, status, "%s", rill_last_error());
     }
-    const struct member *member = find(file, name);
+    const struct member *member = file_find(file, name);
     rill_scope *inner = member && !check_loadable(file, member) ? rill_scope_inner(s) : NULL;
     rill_tensor *t = inner ? file->format->load(inner, file, member) : NULL;
     if (t && !rill_status_of(t))

@@ -3,7 +3,7 @@
 #include "base/sized.h"
 #include "formats/format.h"
 
-ASSERT_NO_TAIL_PADDING(rill_save_options, n_metadata);
+ASSERT_NO_TAIL_PADDING(rill_save_options, context);
 
 rill_status put(FILE *out, const void *bytes, size_t size)
 {
@@ -43,6 +43,8 @@ static rill_status check_request(const struct format *format, const struct savin
         return rill_fail(RILL_ERR_UNSUPPORTED, "%s has no compression", format->name);
     if (options->typed_fields && !format->has_typed_fields)
         return rill_fail(RILL_ERR_UNSUPPORTED, "%s has no typed fields", format->name);
+    if (options->fill && format != &npz_format)
+        return rill_fail(RILL_ERR_UNSUPPORTED, "only npz can be written with `fill`");
     if (options->n_metadata && !format->has_metadata)
         return rill_fail(RILL_ERR_UNSUPPORTED, "%s cannot hold metadata", format->name);
     return check_loads_back(DEFAULT_MEMBERS, saving->n, "the number of tensors");

@@ -8,6 +8,7 @@
 #include "scheduler/devices/placing.h"
 #include "scheduler/tasks/room.h"
 #include "scheduler/tasks/submit.h"
+#include "scheduler/trace/calls.h"
 #include "scheduler/trace/spans.h"
 
 /* Below this a kernel is over before a device could have started on it. */
@@ -153,8 +154,11 @@ static rill_status submit_job(struct job *job, rill_access access[], const struc
                     : task->work > TINY_WORK ? CALL_QUEUED
                                              : CALL_EAGER;
     char shapes[STEP_TEXT_SIZE];
-    if (task->n_steps == 1 && is_recording(job->plan->rt))
-        extras->shapes = step_shapes(shapes, step);
+    struct kernel_notes notes;
+    if (task->n_steps == 1 && is_recording(job->plan->rt)) {
+        notes = STEP_NOTES(step, shapes);
+        extras->notes = &notes;
+    }
     return submit_placed(
         job->plan->rt,
         RILL_TASK(.name = task->name, .cpu = run_job, .arg = job,

@@ -42,7 +42,7 @@ static uint64_t end_traced_step(struct worker *self, struct traced_step *traced,
 {
     char shapes[STEP_TEXT_SIZE];
     return trace_step_end(self, traced, "op", name, step ? step->annotation : NULL,
-                          step ? step_shapes(shapes, step) : NULL);
+                          step ? &STEP_NOTES(step, shapes) : NULL);
 }
 
 /* Each step lends the call its name, for the parts that it is split into. */

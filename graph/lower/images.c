@@ -35,9 +35,9 @@ void lower_windows(struct lowering *l, const struct node *node)
     double terms = (double)view_count(windows);
     for (size_t i = 0; i < COUNT_OF(w.axes); i++)
         terms *= (double)w.axes[i].size;
+    l->step->flops = node->n_operands > 1 ? 2 * terms * (double)node->operands[1].view.dims[1] : 0;
     /* A multiplication in a product costs an eighth of what reading an element does. */
-    add_work(l, node,
-             node->n_operands > 1 ? terms * (double)node->operands[1].view.dims[1] / 8 : terms);
+    add_work(l, node, node->n_operands > 1 ? l->step->flops / 16 : terms);
     l->kernel->windows = KEEP(l, &w, 1);
 }
 

@@ -21,6 +21,7 @@ struct lowering {
     const struct origin *named[MOST_NAMED];
     char name[KERNEL_NAME_SIZE];
     bool is_cut_short; /* the name */
+    bool is_irregular; /* how much it does depends on values */
 };
 
 typedef void lowering_fn(struct lowering *l, const struct node *node);

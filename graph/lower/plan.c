@@ -121,10 +121,27 @@ static void begin_step(struct lowering *l, const struct node *node, int kind)
     l->kernel->kind = (rill_kernel_kind)kind;
     l->kernel->dtype = dtypes[node->results->view.dtype].carrier;
     l->n_named = l->name_length = 0;
-    l->is_cut_short = false;
+    l->is_cut_short = l->is_irregular = false;
     l->layer = NULL;
     for (struct value *y = node->results; y < node->results + node->n_results; y++)
         add_buffer(l, y, &y->view);
+}
+
+/* Each element counts once, however often it is repeated. A gather reads no more than it gives,
+ * and an update writes no more than it is given. */
+static double traffic_of(const struct step *step)
+{
+    double bytes[2] = {0}; /* written and read */
+    for (size_t i = 0; i < step->n_views; i++) {
+        const struct view *view = &step->views[i].view;
+        double size = (double)dtypes[view->dtype].size;
+        for (size_t axis = 0; axis < view->rank; axis++)
+            size *= view->strides[axis] ? (double)view->dims[axis] : 1;
+        bytes[i >= step->n_results] += size;
+    }
+    return step->kernel.kind == RILL_KERNEL_GATHER ? bytes[0] + MIN(bytes[0], bytes[1])
+           : kind_has(step->kernel.kind, UPDATES)  ? bytes[1] + MIN(bytes[0], bytes[1])
+                                                   : bytes[0] + bytes[1];
 }
 
 static void end_step(struct lowering *l, const struct node *node)
@@ -138,6 +155,9 @@ static void end_step(struct lowering *l, const struct node *node)
     step->buffers = KEEP(l, l->buffers, step->n_buffers);
     if (UNLIKELY(l->views)) {
         step->views = KEEP(l, l->views, step->n_views);
+        step->layer = l->layer ? region_string(&l->plan->region, l->layer->name) : NULL;
+        step->traffic = l->is_irregular ? 0 : traffic_of(step);
+        step->flops = l->is_irregular ? 0 : step->flops;
         if (node->label)
             step->annotation = region_string(&l->plan->region, node->label);
     }
@@ -147,6 +167,8 @@ static void lower_kernel(struct lowering *l, const struct node *node)
 {
 #define LOWERING(kind, maps, traits, passes, lowering, ...) [kind] = lowering,
     static lowering_fn *const lowerings[N_NODE_KINDS] = {NODE_KINDS(LOWERING)};
+    if (node->op->kind != RILL_KERNEL_MAP) /* and not that of a map that is fused into it */
+        l->layer = node->origin->layer;
     lowerings[node->op->kind](l, node);
     if (node->op->kind != RILL_KERNEL_MAP && !kind_has(node->op->kind, RUNS_ALONE))
         lower_mention(l, node);

@@ -24,13 +24,14 @@ static rill_shape batch_of(const struct view *view)
     return (rill_shape){view->rank - 2, view->dims};
 }
 
-/* With `terms` multiplications for each element. */
-static int64_t work_of(const rill_product *p, const int64_t batch[], int64_t terms,
-                       rill_dtype dtype)
+/* With `terms` multiplications for each element, and other work that is worth `more` of them. */
+static void add_work(struct lowering *l, const rill_product *p, const int64_t batch[],
+                     int64_t terms, int64_t more, rill_dtype dtype)
 {
-    double work = (double)shape_count((rill_shape){p->rank, batch}) * (double)p->m * (double)p->n *
-                  (double)terms * (double)dtypes[dtype].size / 8;
-    return (int64_t)MIN(work, 0x1p50);
+    double count = (double)shape_count((rill_shape){p->rank, batch}) * (double)p->m * (double)p->n;
+    l->step->flops = 2 * count * (double)terms;
+    l->step->work +=
+        (int64_t)MIN(count * (double)(terms + more) * (double)dtypes[dtype].size / 8, 0x1p50);
 }
 
 void lower_product(struct lowering *l, const struct node *node)
@@ -54,7 +55,7 @@ void lower_product(struct lowering *l, const struct node *node)
     }
     p.a.batch = lower_operand(l, &node->operands[0], a_strides, p.rank);
     p.b.batch = lower_operand(l, &node->operands[1], b_strides, p.rank);
-    l->step->work += work_of(&p, batch.at, p.k, a->dtype);
+    add_work(l, &p, batch.at, p.k, 0, a->dtype);
     p.dims = KEEP(l, batch.at, p.rank);
     l->kernel->product = KEEP(l, &p, 1);
 }
@@ -64,6 +65,7 @@ void lower_redo(struct lowering *l, const struct node *node)
 {
     l->kernel->before = map_of_operand(l, &node->operands[2], node->results->view.dtype, false);
     lower_product(l, node);
+    l->is_irregular = true;
 }
 
 /* The operands are the queries, the transposed keys and, unless it stores the weights, the values.
@@ -97,6 +99,7 @@ void lower_attention(struct lowering *l, const struct node *node)
             matrices[i]->batch = lower_operand(l, &in[i], strides[i], p.rank);
         } else if (x->dtype == RILL_INT64) {
             a.lengths = lower_operand(l, &in[i], strides[i], p.rank);
+            l->is_irregular = true;
         } else {
             strides[i][p.rank] = view_stride(x, 2);
             strides[i][p.rank + 1] = view_stride(x, 1);
@@ -104,7 +107,8 @@ void lower_attention(struct lowering *l, const struct node *node)
             a.mask_dtype = x->dtype;
         }
     }
-    l->step->work += work_of(&p, batch.at, p.k + a.width + 64, y->dtype);
+    add_work(l, &p, batch.at, p.k + a.width, 64, y->dtype);
+    l->step->flops /= a.is_causal && p.m == p.n ? 2 : 1;
     p.dims = KEEP(l, batch.at, p.rank);
     a.out.batch.strides = KEEP(l, strides[n], p.rank);
     l->kernel->epsilon = node->op->number;

@@ -17,8 +17,8 @@ static rill_operand whole(struct lowering *l, const struct operand *x)
 /* Each multiplication counts as one of float32s does in lower_product(). */
 static void add_work(struct lowering *l, const struct node *node, int64_t terms)
 {
-    double work = (double)view_count(&node->results->view) * (double)terms / 2;
-    l->step->work += (int64_t)MIN(work, 0x1p50);
+    l->step->flops = 2 * (double)view_count(&node->results->view) * (double)terms;
+    l->step->work += (int64_t)MIN(l->step->flops / 4, 0x1p50);
 }
 
 static rill_integer_factors factors_of(const struct node *node)

@@ -77,6 +77,20 @@ RILL_API const rill_metadata *rill_file_metadata(const rill_file *file, size_t *
 /** rill_load(), from an open file. It fails if the file has been changed in place since. */
 RILL_API rill_tensor *rill_file_load(rill_scope *s, rill_file *file, const char *name);
 
+/** Reads a tensor a few rows at a time. It serves one thread, and is closed before its file. */
+typedef struct rill_rows rill_rows;
+
+/** NULL on failure, or if the tensor has no axis. */
+RILL_API rill_rows *rill_rows_open(rill_file *file, const char *name);
+RILL_API void rill_rows_close(rill_rows *rows);
+
+/**
+ * Rows `start` to `stop` of the first axis. Each call starts at or after the end of the one before.
+ * Row-major numbers in npy, npz and safetensors take only that much memory; any other tensor is
+ * loaded whole by the first call. An npz's checksum is checked with the last row.
+ */
+RILL_API rill_tensor *rill_rows_read(rill_scope *s, rill_rows *rows, int64_t start, int64_t stop);
+
 /* ---- Writing ---- */
 
 /**
@@ -97,6 +111,13 @@ typedef struct rill_save_options {
     size_t typed_fields RILL_ZERO; /**< 1 gives a TensorProto those, and no tensor_content */
     const rill_metadata *metadata RILL_ZERO; /**< for safetensors; other formats refuse it */
     size_t n_metadata RILL_ZERO;
+    /**
+     * For an npz that is larger than memory: gives the row-major bytes of the tensor at `index`, a
+     * piece at a time. The tensors then give only their dtypes and shapes, so rill_empty() will do.
+     */
+    rill_status (*fill)(size_t index, uint64_t offset, void *bytes, size_t size,
+                        void *context) RILL_ZERO;
+    void *context RILL_ZERO;
 } rill_save_options;
 
 #define RILL_SAVE_OPTIONS(...) RILL_SIZED(rill_save_options, __VA_ARGS__)

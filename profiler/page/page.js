@@ -77,6 +77,10 @@ function showSummary() {
   fillTable("names", ["Name", "Count", "Total", "Median", "Longest", "On path"], summary.names.slice(0, 20).map((row) =>
     [[swatch(colourOfName(printable(row.name))), printable(row.name)], count(row.count), timeUs(row.total_us),
       timeUs(row.median_us), timeUs(row.longest_us), row.path_count ? timeUs(row.path_us) : "–"]));
+  const rate = (value) => (value ? value.toFixed(value < 100 ? 1 : 0) : "–");
+  $("by-layer").hidden = !summary.layers.length;
+  fillTable("layers", ["Layer", "Time", "GFLOP/s", "GB/s"], summary.layers.slice(0, 20).map((row) =>
+    [printable(row.name), timeUs(row.total_us), rate(row.gflop_per_s), rate(row.gb_per_s)]));
   fillTable("waiting", ["Cause", "Time", "Of all their time"], summary.waiting.map((row) =>
     [row.cause, timeUs(row.idle_us), share(row.idle_us, summary.wall_us * summary.workers)]));
 }

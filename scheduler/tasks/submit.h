@@ -8,11 +8,11 @@
 struct submit_extras {
     rill_device *device; /* NULL: the CPU. Otherwise `cpu` runs on its thread, on its buffers. */
     rill_call **call;    /* receives the call, which only a hold may rely on */
-    struct placing *placing; /* the call's, if it is accepted; auto needs one */
-    bool is_users;           /* it is not one of Rill's own after all */
-    bool is_part;            /* for a trace: it shares a loop's pieces */
-    bool has_room;           /* the caller has made it, and cannot wait now */
-    const char *shapes;      /* for a trace: an op's operands and result */
+    struct placing *placing;          /* the call's, if it is accepted; auto needs one */
+    bool is_users;                    /* it is not one of Rill's own after all */
+    bool is_part;                     /* for a trace: it shares a loop's pieces */
+    bool has_room;                    /* the caller has made it, and cannot wait now */
+    const struct kernel_notes *notes; /* for a trace */
 };
 
 /* `task` has our size. A refusal only sets the message: no `done`, no marks. */

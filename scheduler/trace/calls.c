@@ -54,12 +54,18 @@ static void begin(struct worker *self, struct traced *t, rill_group *group)
     t->is_detached = t->is_part = t->is_written = false;
 }
 
-static char *put_notes(char *out, const char *annotation, const char *shapes)
+enum { LONGEST_NOTES = 3 * LONGEST_STRING + 128 };
+
+static void put_notes(char *out, const char *annotation, const struct kernel_notes *notes)
 {
     out = annotation ? PUT_STRING(out, "annotation", annotation) : out;
-    out = shapes ? PUT_STRING(out, "shapes", shapes) : out;
+    out = notes && notes->shapes ? PUT_STRING(out, "shapes", notes->shapes) : out;
+    if (notes && notes->layer) {
+        out = PUT_STRING(out, "layer", notes->layer);
+        out = PUT_NUMBER(out, "flops", (uint64_t)MIN(notes->flops, 0x1p53));
+        out = PUT_NUMBER(out, "bytes", (uint64_t)MIN(notes->bytes, 0x1p53));
+    }
     *out = '\0';
-    return out;
 }
 
 void trace_submit(struct worker *self, rill_call *call, const rill_task *task,
@@ -71,10 +77,9 @@ void trace_submit(struct worker *self, rill_call *call, const rill_task *task,
     call->flags |= CALL_TRACED;
     t->is_detached = !self->current || group->parent != self->current;
     t->is_part = extras && extras->is_part;
-    const char *shapes = extras ? extras->shapes : NULL;
-    if (task->annotation || shapes) {
-        char notes[3 * LONGEST_STRING];
-        put_notes(notes, task->annotation, shapes);
+    if (task->annotation || (extras && extras->notes)) {
+        char notes[LONGEST_NOTES];
+        put_notes(notes, task->annotation, extras ? extras->notes : NULL);
         if (!(t->notes = strdup(notes)))
             note_dropped(self->rt);
     }
@@ -306,12 +311,12 @@ void trace_step_begin(struct worker *self, struct traced_step *step, rill_group 
 }
 
 uint64_t trace_step_end(struct worker *self, struct traced_step *step, const char *category,
-                        const char *name, const char *annotation, const char *shapes)
+                        const char *name, const char *annotation, const struct kernel_notes *kernel)
 {
     struct traced *t = &step->traced;
     if (UNLIKELY(t->id)) {
-        char notes[3 * LONGEST_STRING];
-        put_notes(notes, annotation, shapes);
+        char notes[LONGEST_NOTES];
+        put_notes(notes, annotation, kernel);
         t->origin.item = self->trace.context.item;
         write_task(self, t, &(rill_span){NULL, category, name, t->submitted, clock_now()}, notes);
         traced_free(t);

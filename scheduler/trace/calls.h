@@ -9,6 +9,12 @@ enum { MOST_LISTED = 64 };
 
 struct submit_extras;
 
+/* What a trace says of a kernel. The texts may be NULL, and the numbers go only with a layer. */
+struct kernel_notes {
+    const char *shapes, *layer;
+    double flops, bytes;
+};
+
 /* Before the call enters its lines. `extras` may be NULL. */
 void trace_submit(struct worker *self, rill_call *call, const rill_task *task,
                   const struct submit_extras *extras);
@@ -42,9 +48,10 @@ struct traced_step {
 /* If it is recording. `group`, which may be NULL, is the one whose wait it comes before. */
 void trace_step_begin(struct worker *self, struct traced_step *step, rill_group *group);
 
-/* Returns its id, or 0. `annotation` and `shapes` may be NULL. */
+/* Returns its id, or 0. `annotation` and `kernel` may be NULL. */
 uint64_t trace_step_end(struct worker *self, struct traced_step *step, const char *category,
-                        const char *name, const char *annotation, const char *shapes);
+                        const char *name, const char *annotation,
+                        const struct kernel_notes *kernel);
 
 void traced_depend(struct worker *self, struct traced *traced, uint64_t id);
 

@@ -5,7 +5,7 @@
 #include "scheduler/trace/json.h"
 #include "scheduler/workers/worker.h"
 
-enum { LONGEST_EVENT = 8 * KIB, RECENT_TASKS = 1 << 16 };
+enum { LONGEST_EVENT = 12 * KIB, RECENT_TASKS = 1 << 16 };
 
 /* Where and when a recent task ended. */
 struct ended {

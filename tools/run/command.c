@@ -1,0 +1,235 @@
+#include "profiler/escape.h"
+#include "tools/run/run.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <libgen.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+const char run_usage[] =
+    "usage: rill run MODEL.onnx FILE... --output DIR [OPTION]...\n"
+    "Run a model on each FILE, and save its outputs by name in DIR/STEM.npz.\n"
+    "A FILE is an npz or safetensors file that has the inputs by name, or an npy file if there is\n"
+    "one input. It may be a folder of those. With no FILE, or -, stdin has a name on each line.\n"
+    "  --output DIR      the folder for the results, which is made if it is missing\n"
+    "  --device NAME     such as cpu, gpu:0 or opencl:1\n"
+    "  --rows N          run each file in pieces of N rows, so that it need not fit in memory\n"
+    "  --resume          skip what an earlier run of this model has done\n";
+
+enum { FAILED = 1, MISUSED = 2, SIGNALLED = 128, GO_ON = -1 };
+
+/* ---- Messages and memory ---- */
+
+void print_last_error(void)
+{
+    fputs(isatty(STDERR_FILENO) ? "\033[Krill: " : "rill: ", stderr);
+    print_escaped(stderr, rill_last_error(), "");
+    fputc('\n', stderr);
+}
+
+rill_status fail_on(const char *path, const char *action)
+{
+    return rill_fail(RILL_ERR_IO, "%s: cannot %s it: %s", path, action, strerror(errno));
+}
+
+void *allocated(void *memory)
+{
+    if (!memory) {
+        fputs("rill: out of memory\n", stderr);
+        exit(FAILED);
+    }
+    return memory;
+}
+
+char *formatted(const char *format, ...)
+{
+    va_list args;
+    char *text;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    return allocated(length < 0 ? NULL : text);
+}
+
+/* ---- Arguments ---- */
+
+static int misuse(const char *problem)
+{
+    fprintf(stderr, "rill: %s\n%s", problem, run_usage);
+    return MISUSED;
+}
+
+static int parse(struct job *job, char **arguments)
+{
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'}, {"device", required_argument, NULL, 'd'},
+        {"rows", required_argument, NULL, 'n'},   {"resume", no_argument, NULL, 'r'},
+        {"help", no_argument, NULL, 'h'},         {0}};
+    char **argv = arguments - 1, *end;
+    int argc = 1;
+    while (argv[argc])
+        argc++;
+    argv[0] = "rill";
+    for (int option; (option = getopt_long(argc, argv, "o:h", options, NULL)) != -1;) {
+        switch (option) {
+        case 'o': job->folder = optarg; break;
+        case 'd': job->device = optarg; break;
+        case 'r': job->resumes = true; break;
+        case 'h': return fputs(run_usage, stdout) < 0;
+        case 'n':
+            if ((job->rows = strtoll(optarg, &end, 10)) < 1 || *end || job->rows > INT32_MAX)
+                return misuse("--rows needs a whole number from 1");
+            break;
+        default: return misuse("try these instead");
+        }
+    }
+    job->model_path = argv[optind];
+    job->arguments = argv + optind + 1;
+    if (!job->model_path || !job->folder || !*job->folder)
+        return misuse(job->model_path ? "--output is missing" : "the model is missing");
+    return !*job->arguments && isatty(STDIN_FILENO) ? misuse("there are no files") : GO_ON;
+}
+
+/* ---- Running ---- */
+
+static _Atomic(rill_group *) running;
+static atomic_int received;
+
+static void cancel(int signal)
+{
+    received = signal;
+    rill_group_cancel(running); /* NOLINT(bugprone-signal-handler): it is made for this */
+}
+
+/* A second signal ends the program at once. */
+static void on_signal(void (*handler)(int))
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static rill_status load_model(struct job *job)
+{
+    if (!(job->group = rill_group_new(job->rt)) ||
+        !(job->info = rill_onnx_inspect(job->model_path, NULL)))
+        return RILL_ERR_INVALID;
+    job->model = rill_onnx_load(job->rt, job->model_path,
+                                RILL_ONNX_OPTIONS(.independent_rows = job->rows > 0));
+    return job->model ? RILL_OK : RILL_ERR_INVALID;
+}
+
+/* An item's failure has been printed already. */
+static int run_batch(struct job *job, const struct team *team)
+{
+    uint64_t count = team->leads() ? count_pieces(job) : 0;
+    rill_batch batch = batch_of(job, count);
+    running = job->group;
+    on_signal(cancel);
+    rill_status status = team->run(job->group, &batch);
+    on_signal(SIG_DFL);
+    if (!team->leads()) /* the launcher would end the leader before it had spoken */
+        return 0;
+    if (received)
+        fputs("rill: stopped; run it again with --resume to go on\n", stderr);
+    else if (status && !job->n_failed)
+        print_last_error();
+    else if (job->n_failed && job->n_inputs > 1 && !job->is_refused)
+        fprintf(stderr, "rill: %zu of %zu files failed\n", job->n_failed, job->n_inputs);
+    return received ? SIGNALLED + received : status ? FAILED : 0;
+}
+
+static int run_job(struct job *job, const struct team *team)
+{
+    rill_status status = team->leads() ? list_inputs(job) : RILL_OK;
+    if (team->has_failed(status))
+        return status == RILL_ERR_IO ? FAILED : MISUSED;
+    if (team->has_failed(load_model(job)) ||
+        team->has_failed(team->leads() ? journal_open(job) : RILL_OK))
+        return FAILED;
+    return run_batch(job, team);
+}
+
+static void free_job(struct job *job)
+{
+    close_reader(job);
+    for (size_t i = 0; i < job->n_inputs; i++) {
+        free(job->inputs[i].path);
+        free(job->inputs[i].stem);
+        free(job->inputs[i].stamp);
+    }
+    for (size_t i = 0; i < job->n_finished; i++)
+        free(job->finished[i]);
+    free(job->finished);
+    free(job->inputs);
+    if (job->journal)
+        fclose(job->journal);
+    if (job->spool)
+        fclose(job->spool);
+    rill_onnx_info_free(job->info);
+    rill_program_free(job->model);
+    rill_group_free(job->group);
+}
+
+int run_with_team(char **arguments, const struct team *team)
+{
+    struct job job = {0};
+    int status = parse(&job, arguments);
+    if (status != GO_ON)
+        return status;
+    if (!(job.rt = team->start(RILL_OPTIONS(.device = job.device)))) {
+        print_last_error();
+        return FAILED;
+    }
+    status = run_job(&job, team);
+    free_job(&job);
+    if (!team->end(job.rt) || status || !team->leads())
+        return status;
+    print_last_error();
+    return FAILED;
+}
+
+/* ---- One process, or several ---- */
+
+static bool leads(void)
+{
+    return true;
+}
+
+static bool has_failed(rill_status status)
+{
+    if (status)
+        print_last_error();
+    return status;
+}
+
+/* Open MPI's launcher sets the first, MPICH's the second, and Slurm's srun the third. */
+static bool is_one_of_several_ranks(void)
+{
+    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        const char *size = getenv(sizes[i]);
+        if (size)
+            return strtol(size, NULL, 10) > 1;
+    }
+    return false;
+}
+
+/* Ranks run a program of their own, so that this one needs no MPI. */
+int run_command(char **arguments)
+{
+    static const struct team alone = {rill_runtime_new, leads, has_failed, rill_batch_run,
+                                      rill_runtime_free};
+    if (!is_one_of_several_ranks())
+        return run_with_team(arguments, &alone);
+    char own[PATH_MAX] = "";
+    char *other = formatted("%s/rill-mpi", realpath("/proc/self/exe", own) ? dirname(own) : ".");
+    arguments[-1] = other;
+    execv(other, arguments - 1);
+    fprintf(stderr, "rill: several ranks need %s, which is built only with MPI: %s\n", other,
+            strerror(errno));
+    free(other);
+    return FAILED;
+}

@@ -1,0 +1,316 @@
+#include "tools/run/run.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+void hold(rill_batch_item *item, rill_tensor *const tensors[], size_t n)
+{
+    struct piece *piece = item->data;
+    rill_tensor **held = n ? allocated(calloc(n, sizeof(void *))) : NULL;
+    item->bytes = 0;
+    for (size_t i = 0; i < n; i++) {
+        rill_tensor *t = held[i] = rill_retain(tensors[i]);
+        item->bytes +=
+            (size_t)rill_shape_count(rill_shape_of(t)) * rill_dtype_size(rill_dtype_of(t));
+    }
+    for (size_t i = 0; i < piece->n; i++)
+        rill_release(piece->tensors[i]);
+    free(piece->tensors);
+    piece->tensors = held;
+    piece->n = n;
+}
+
+static void release(rill_batch_item *item)
+{
+    hold(item, NULL, 0);
+}
+
+/* ---- Checking a file against the model ---- */
+
+static rill_status add_expectation(const struct job *job)
+{
+    enum { MOST_LISTED = 8 };
+    const rill_onnx_info *info = job->info;
+    for (size_t i = 0; i < info->n_inputs && i < MOST_LISTED; i++)
+        rill_fail(RILL_ERR_INVALID, "%s%s %s: %s", rill_last_error(),
+                  i ? "," : "; the model expects", info->inputs[i].name, info->inputs[i].type);
+    return info->n_inputs <= MOST_LISTED
+               ? RILL_ERR_INVALID
+               : rill_fail(RILL_ERR_INVALID, "%s and %zu more", rill_last_error(),
+                           info->n_inputs - MOST_LISTED);
+}
+
+/* NULL if it has none for that input. */
+static const rill_tensor_info *entry_for(const struct job *job, const rill_file *file, size_t input)
+{
+    const rill_tensor_info *entry;
+    for (size_t i = 0; (entry = rill_file_entry(file, i)); i++)
+        if (entry->name ? !strcmp(entry->name, job->info->inputs[input].name)
+                        : job->info->n_inputs == 1)
+            break;
+    return entry;
+}
+
+static rill_status refuse_missing(const struct job *job, const rill_file *file, size_t input)
+{
+    enum { MOST_LISTED = 4 };
+    const rill_tensor_info *entry;
+    rill_fail(RILL_ERR_INVALID, "it has no tensor \"%s\"", job->info->inputs[input].name);
+    for (size_t i = 0; i <= MOST_LISTED && (entry = rill_file_entry(file, i)); i++)
+        rill_fail(RILL_ERR_INVALID, "%s%s%.60s", rill_last_error(), i ? ", " : ", only ",
+                  i == MOST_LISTED ? "..."
+                  : entry->name    ? entry->name
+                                   : "one with no name");
+    return add_expectation(job);
+}
+
+static bool is_cut(const struct job *job, size_t input, rill_shape shape)
+{
+    const rill_shape *declared = rill_program_input(job->model, input)->shape;
+    return job->rows && shape.rank &&
+           (!declared        ? -1
+            : declared->rank ? *declared->dims
+                             : 0) == job->cut_size;
+}
+
+static rill_status check_entry(const struct job *job, size_t input, const rill_tensor_info *entry)
+{
+    const rill_port *port = rill_program_input(job->model, input);
+    rill_shape shape = entry->shape;
+    bool fits = (!port->dtype || port->dtype == entry->dtype) &&
+                (!port->shape || port->shape->rank == shape.rank);
+    for (size_t i = is_cut(job, input, shape); fits && port->shape && i < shape.rank; i++)
+        fits = port->shape->dims[i] < 0 || port->shape->dims[i] == shape.dims[i];
+    if (fits || !entry->dtype) /* loading it will say what it is */
+        return RILL_OK;
+    char *sizes = allocated(rill_shape_text(shape, RILL_SHAPE_SPACED));
+    rill_fail(RILL_ERR_INVALID, "its \"%s\" is %s%.200s, and not %.200s", port->name,
+              rill_dtype_name(entry->dtype), sizes, job->info->inputs[input].type);
+    free(sizes);
+    return add_expectation(job);
+}
+
+/* `*rows` gets the number that the inputs that are cut have. */
+static rill_status check_file(const struct job *job, const rill_file *file, int64_t *rows)
+{
+    *rows = -1;
+    for (size_t i = 0; i < job->info->n_inputs; i++) {
+        const rill_tensor_info *entry = entry_for(job, file, i);
+        if (!entry)
+            return refuse_missing(job, file, i);
+        if (check_entry(job, i, entry))
+            return RILL_ERR_INVALID;
+        if (!is_cut(job, i, entry->shape))
+            continue;
+        if (*rows >= 0 && *rows != *entry->shape.dims)
+            return rill_fail(RILL_ERR_INVALID,
+                             "its \"%s\" has %" PRId64
+                             " rows, and the inputs before it have %" PRId64,
+                             job->info->inputs[i].name, *entry->shape.dims, *rows);
+        *rows = *entry->shape.dims;
+    }
+    return RILL_OK;
+}
+
+/* ---- Pieces ---- */
+
+/* A file that is bad counts as one piece, whose reading then fails. The last piece is always run,
+ * since its results give the shapes of the whole. */
+static void plan_pieces(const struct job *job, struct input *input)
+{
+    rill_file *file = job->rows && input->stamp ? rill_file_open(input->path, NULL) : NULL;
+    if (!file || check_file(job, file, &input->rows))
+        input->rows = -1;
+    rill_file_close(file);
+    input->pieces = 1;
+    if (input->rows <= job->rows)
+        return;
+    int64_t kept = job->resumes ? spool_rows(job, input) : 0;
+    input->first = (kept < input->rows ? kept : input->rows - 1) / job->rows * job->rows;
+    input->pieces = (uint64_t)((input->rows - input->first - 1) / job->rows + 1);
+}
+
+uint64_t count_pieces(struct job *job)
+{
+    uint64_t count = 0;
+    job->cut_size = 1;
+    for (size_t i = 0; i < job->info->n_inputs; i++) {
+        const rill_shape *shape = rill_program_input(job->model, i)->shape;
+        job->cut_size = !shape || (shape->rank && *shape->dims < 0) ? -1 : job->cut_size;
+    }
+    job->rows = job->rows && job->cut_size == 1 ? 1 : job->rows;
+    for (struct input *input = job->inputs; input < job->inputs + job->n_inputs; input++) {
+        stamp_input(job, input);
+        if (!journal_has(job, input))
+            plan_pieces(job, input);
+        count += input->pieces;
+    }
+    return count;
+}
+
+/* ---- Reading ---- */
+
+void close_reader(struct job *job)
+{
+    struct reader *reader = &job->reader;
+    for (size_t i = 0; reader->rows && i < job->info->n_inputs; i++)
+        rill_rows_close(reader->rows[i]);
+    free(reader->rows);
+    rill_file_close(reader->file);
+    reader->rows = NULL;
+    reader->file = NULL;
+}
+
+static rill_status open_reader(struct job *job, const struct input *input)
+{
+    struct reader *reader = &job->reader;
+    int64_t rows;
+    reader->rows = allocated(calloc(job->info->n_inputs + 1, sizeof(void *)));
+    if (!(reader->file = rill_file_open(input->path, NULL)) || check_file(job, reader->file, &rows))
+        return RILL_ERR_INVALID;
+    return input->rows < 0 || rows == input->rows
+               ? RILL_OK
+               : rill_fail(RILL_ERR_IO, "it has changed since the run began");
+}
+
+static rill_tensor *read_input(struct job *job, rill_batch_item *item, size_t index)
+{
+    const struct piece *piece = item->data;
+    const rill_tensor_info *entry = entry_for(job, job->reader.file, index);
+    rill_rows **rows = &job->reader.rows[index];
+    if (job->inputs[piece->input].rows <= job->rows || !is_cut(job, index, entry->shape))
+        return rill_file_load(item->scope, job->reader.file, entry->name);
+    *rows = *rows ? *rows : rill_rows_open(job->reader.file, entry->name);
+    return *rows ? rill_rows_read(item->scope, *rows, piece->start, piece->stop)
+                 : rill_error(item->scope, RILL_ERR_INVALID, "%s", rill_last_error());
+}
+
+static rill_status read_piece(rill_batch_item *item)
+{
+    struct job *job = item->context;
+    struct reader *reader = &job->reader;
+    for (; reader->input < job->n_inputs && reader->piece == job->inputs[reader->input].pieces;
+         reader->input++) {
+        close_reader(job);
+        reader->piece = 0;
+    }
+    if (reader->input == job->n_inputs)
+        return RILL_END;
+    const struct input *input = &job->inputs[reader->input];
+    struct piece *piece = item->data;
+    piece->input = reader->input;
+    piece->start = input->first + (int64_t)reader->piece++ * job->rows;
+    piece->stop = reader->piece == input->pieces ? input->rows : piece->start + job->rows;
+    item->name = input->path;
+    rill_status status = reader->piece == 1 ? open_reader(job, input)
+                         : input->has_failed || !reader->file
+                             ? rill_fail(RILL_ERR_CANCELLED, "an earlier piece has failed")
+                             : RILL_OK;
+    size_t n = job->info->n_inputs;
+    rill_tensor **tensors = allocated(calloc(n + 1, sizeof(void *)));
+    for (size_t i = 0; !status && i < n; i++)
+        status = rill_status_of(tensors[i] = read_input(job, item, i));
+    if (status)
+        close_reader(job);
+    else
+        hold(item, tensors, n);
+    free(tensors);
+    return status;
+}
+
+/* ---- Computing ---- */
+
+/* NumPy has none of these dtypes, so they become one that holds all their values. */
+static rill_tensor *for_numpy(rill_scope *s, rill_tensor *t)
+{
+    rill_dtype dtype = rill_dtype_of(t);
+    return dtype == RILL_BFLOAT16 || rill_isdtype(dtype, RILL_KIND_FLOAT8)
+               ? rill_astype(s, t, RILL_FLOAT32)
+           : rill_isdtype(dtype, RILL_KIND_QUANTIZED) ? rill_astype(s, t, RILL_INT8)
+                                                      : t;
+}
+
+static rill_status compute(rill_batch_item *item)
+{
+    const struct job *job = item->context;
+    const struct piece *piece = item->data;
+    rill_scope *s = item->scope;
+    size_t n = job->info->n_outputs;
+    rill_tensor **inputs = allocated(calloc(piece->n + n + 1, sizeof(void *))),
+                **outputs = inputs + piece->n;
+    for (size_t i = 0; i < piece->n; i++)
+        inputs[i] = rill_to(s, piece->tensors[i], rill_scope_device(s));
+    rill_status status = rill_program_run(s, job->model, inputs, outputs);
+    for (size_t i = 0; !status && i < n; i++)
+        status = rill_eval(
+            outputs[i] = rill_to(s, for_numpy(s, outputs[i]), rill_device_find(job->rt, "cpu")));
+    hold(item, outputs, status ? 0 : n);
+    free(inputs);
+    return status;
+}
+
+/* ---- Writing ---- */
+
+static rill_status write_piece(rill_batch_item *item)
+{
+    struct job *job = item->context;
+    const struct piece *piece = item->data;
+    const struct input *input = &job->inputs[piece->input];
+    if (input->has_failed)
+        return RILL_OK;
+    rill_named_tensor *results = allocated(calloc(piece->n + 1, sizeof *results));
+    for (size_t i = 0; i < piece->n; i++)
+        results[i] = (rill_named_tensor){job->info->outputs[i].name, piece->tensors[i]};
+    char *output = output_of(job, input);
+    rill_status status = input->rows > job->rows ? spool_add(job, item->scope, piece, results)
+                                                 : rill_save_all(output, results, piece->n, NULL);
+    free(output);
+    free(results);
+    return status || piece->stop != input->rows ? status : journal_add(job, input);
+}
+
+/* A model that mixes rows would fail for every file, so that is said once. */
+static void report(rill_batch_item *item, const rill_batch_failure *failure)
+{
+    struct job *job = item->context;
+    struct input *input = &job->inputs[((const struct piece *)item->data)->input];
+    if (input->has_failed || job->is_refused)
+        return;
+    input->has_failed = true;
+    job->n_failed++;
+    spool_discard(job, input);
+    job->is_refused =
+        job->rows && failure->status == RILL_ERR_UNSUPPORTED && !strcmp(failure->stage, "compute");
+    if (job->is_refused)
+        rill_group_cancel(job->group);
+    size_t length = strlen(input->path);
+    bool is_named = !strncmp(failure->cause, input->path, length) && failure->cause[length] == ':';
+    rill_fail(failure->status, "%s: %s", job->is_refused ? "--rows" : input->path,
+              failure->cause + (is_named ? length + 2 : 0));
+    print_last_error();
+}
+
+/* The cursor rests at the start of the line, so that any message replaces it. */
+static void show_progress(const rill_batch_progress *progress, void *context)
+{
+    const struct job *job = context;
+    int64_t left = (int64_t)progress->seconds_left + 1;
+    fputs("\033[K", stderr);
+    if (progress->is_last)
+        return;
+    fprintf(stderr, "%" PRIu64 " of %" PRIu64 " %s", progress->done + progress->failed,
+            progress->total, job->rows ? "pieces" : "files");
+    if (progress->seconds_left >= 0)
+        fprintf(stderr, ", %.1f a second, %" PRId64 ":%02" PRId64 " left", progress->rate,
+                left / 60, left % 60);
+    fputc('\r', stderr);
+}
+
+rill_batch batch_of(struct job *job, uint64_t count)
+{
+    return *RILL_BATCH(.read = read_piece, .compute = compute, .write = write_piece,
+                       .failed = report,
+                       .progress = count && isatty(STDERR_FILENO) ? show_progress : NULL,
+                       .release = release, .context = job, .count = count,
+                       .item_size = sizeof(struct piece), .unordered = !job->rows);
+}

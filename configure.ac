@@ -79,6 +79,14 @@ PKG_CHECK_MODULES([UTF8PROC], [libutf8proc], [have_embed=yes],
                   [have_embed="no, so no examples/embed; it needs utf8proc"])
 AM_CONDITIONAL([HAVE_UTF8PROC], [test "$have_embed" = yes])
 
+PKG_CHECK_MODULES([PICTURES], [libjpeg libpng >= 1.6 libexif], [have_classify=yes],
+                  [have_classify="no, so no examples/classify; it needs libjpeg, libpng and libexif"])
+AM_CONDITIONAL([HAVE_PICTURES], [test "$have_classify" = yes])
+
+PKG_CHECK_MODULES([TOKENIZER], [libpcre2-8 libutf8proc jansson], [have_generate=yes],
+                  [have_generate="no, so no examples/generate; it needs PCRE2 and utf8proc"])
+AM_CONDITIONAL([HAVE_TOKENIZER], [test "$have_generate" = yes])
+
 dnl A dependency's prefix may hold GNU libiconv, whose header then hides the C library's.
 dnl usage: RILL_ICONV_LIBS(VARIABLE, CFLAGS)
 AC_DEFUN([RILL_ICONV_LIBS],
@@ -98,8 +106,10 @@ AC_OUTPUT
 
 AC_MSG_NOTICE([Rill $PACKAGE_VERSION
 
-  OpenCL  $have_opencl
-  MPI     $have_mpi
-  embed   $have_embed
-  tests   $have_tests
+  OpenCL    $have_opencl
+  MPI       $have_mpi
+  embed     $have_embed
+  classify  $have_classify
+  generate  $have_generate
+  tests     $have_tests
 ])

@@ -44,6 +44,22 @@ noinst_PROGRAMS += %D%/embed
 %C%_embed_LDFLAGS = -no-install
 endif
 
+if HAVE_PICTURES
+noinst_PROGRAMS += %D%/classify
+%C%_classify_SOURCES = %D%/classify.c %D%/picture.c %D%/picture.h $(CLI)
+%C%_classify_CFLAGS = $(AM_CFLAGS) $(PICTURES_CFLAGS)
+%C%_classify_LDADD = librill.la $(PICTURES_LIBS)
+%C%_classify_LDFLAGS = -no-install
+endif
+
+if HAVE_TOKENIZER
+noinst_PROGRAMS += %D%/generate
+%C%_generate_SOURCES = %D%/generate.c %D%/bpe.c %D%/bpe.h %D%/json_file.h $(CLI)
+%C%_generate_CFLAGS = $(AM_CFLAGS) $(TOKENIZER_CFLAGS)
+%C%_generate_LDADD = librill.la $(TOKENIZER_LIBS)
+%C%_generate_LDFLAGS = -no-install
+endif
+
 if MPI
 RANKS = %D%/ranks.c %D%/ranks.h
 WITH_MPI = librill-mpi.la $(MPI_LIBS)

@@ -136,8 +136,7 @@ static void check_added(const struct file *file, json_t *tokens)
         check_value(file, "an added token", token_of(json_array_get(tokens, i)), own);
     const char *key;
     json_t *value;
-    json_object_foreach(tokens, key, value)
-    {
+    json_object_foreach (tokens, key, value) {
         json_t *token = json_is_number(value) ? json_string(key) : json_incref(token_of(value));
         check_value(file, "an added token", token, own);
         json_decref(token);
@@ -255,8 +254,7 @@ static enum pooling pooling_by_flags(const struct file *file)
     size_t chosen = 0;
     const char *key, *earlier = NULL;
     json_t *value;
-    json_object_foreach(file->json, key, value)
-    {
+    json_object_foreach (file->json, key, value) {
         if (strncmp(key, "pooling_mode_", strlen("pooling_mode_")) != 0 || !flag(file, key, false))
             continue;
         if (earlier)

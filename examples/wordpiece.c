@@ -69,8 +69,7 @@ static void read_tokenizer(struct vocabulary *vocabulary, const char *path)
 {
     json_t *root = json_file_read(path, 0), *value;
     const char *token;
-    json_object_foreach(json_object_get(json_object_get(root, "model"), "vocab"), token, value)
-    {
+    json_object_foreach (json_object_get(json_object_get(root, "model"), "vocab"), token, value) {
         size_t id = (size_t)json_integer_value(value);
         if (!json_is_integer(value) || id >= vocabulary->size || vocabulary->tokens[id])
             errx(1, "%s has an id that is repeated, or is not below config.json's %zu", path,

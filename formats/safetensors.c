@@ -91,8 +91,7 @@ static rill_status read_metadata(rill_file *file, json_t *object)
         return RILL_ERR_MEMORY;
     const char *key;
     json_t *value;
-    json_object_foreach(object, key, value)
-    {
+    json_object_foreach (object, key, value) {
         if (!json_is_string(value))
             return rill_fail(RILL_ERR_FORMAT, "the metadata's \"%.120s\" is not a string", key);
         file->metadata[file->n_metadata++] = (rill_metadata){key, json_string_value(value)};
@@ -109,8 +108,7 @@ static rill_status read_entries(rill_file *file, json_t *header)
     if (status)
         return status;
     const char *name;
-    json_object_foreach(header, name, entry)
-    {
+    json_object_foreach (header, name, entry) {
         if (!strcmp(name, METADATA))
             continue;
         struct member *member = file_add(file, name);

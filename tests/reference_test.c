@@ -106,8 +106,7 @@ static void expect_members(const char *path, json_t *members, json_t *metadata)
     EXPECT_EQ(rill_file_count(file), json_object_size(members));
     const char *name;
     json_t *member;
-    json_object_foreach(members, name, member)
-    {
+    json_object_foreach (members, name, member) {
         const char *spelling = text_at(member, "format_dtype");
         if (spelling && (!strcmp(spelling, "F4") || !strcmp(spelling, "F8_E8M0")))
             FAILS(rill_eval(rill_file_load(s, file, name)), RILL_ERR_UNSUPPORTED, spelling);
@@ -174,8 +173,7 @@ TEST_EACH(reference_files_are_read_and_written_as_their_makers_do, 3, NEEDS_FILE
            *files = json_object_get(root, "files"), *expected;
     const char *name;
     size_t rewritten = 0;
-    json_object_foreach(files, name, expected)
-    {
+    json_object_foreach (files, name, expected) {
         snprintf(path, sizeof path, "%s/%s/%s", getenv("TEST_FILES"), folders[variant], name);
         json_t *members = json_object_get(expected, variant == 1 ? "arrays" : "tensors");
         if (text_at(expected, "refuse") || !strcmp(name, "unknown_group.pb") ||

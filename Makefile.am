@@ -55,6 +55,7 @@ include tools/Makefile.mk
 include examples/Makefile.mk
 include tests/Makefile.mk
 include tests/numpy/Makefile.mk
+include tests/onnx/Makefile.mk
 include tests/page/Makefile.mk
 include bench/Makefile.mk
 include bench/devices/Makefile.mk

@@ -19,12 +19,13 @@ static rill_tensor **list_for(struct onnx_call *c, const struct onnx_graph *grap
 
 static bool run_graph(struct onnx_call *c, const struct onnx_graph *graph, rill_tensor *list[])
 {
-    if (!c->error &&
-        (graph->is_inlined ? onnx_evaluate_step(c->run, c->s, graph->steps)
-                           : onnx_run_graph(c->run, c->s, graph, list, list + graph->inputs.n)))
+    rill_tensor **outputs = list + graph->inputs.n;
+    if (!c->error && (graph->is_inlined ? onnx_evaluate_step(c->run, c->s, graph->steps)
+                                        : onnx_run_graph(c->run, c->s, graph, list, outputs)))
         onnx_keep_last_error(c);
-    for (size_t i = 0; !c->error && graph->is_inlined && i < graph->outputs.n; i++)
-        list[i] = onnx_tensor_of(c->run, graph->outputs.at[i]);
+    for (size_t i = 0; !c->error && i < graph->outputs.n; i++)
+        outputs[i] = onnx_noted(c, graph->is_inlined ? onnx_tensor_of(c->run, graph->outputs.at[i])
+                                                     : outputs[i]);
     return !c->error;
 }
 
@@ -83,7 +84,6 @@ static bool end_round(struct onnx_call *c, struct loop *it)
     for (size_t i = 0, n = run_graph(c, it->body, it->inputs) ? it->body->outputs.n : 0; i < n; i++)
         it->results[i] =
             i < it->n_carried ? it->outputs[i] : onnx_appended(c, it->results[i], it->outputs[i]);
-    c->error = c->error ? onnx_keep(it->outer, c->error) : NULL;
     rill_scope_free(it->last);
     it->last = c->s == it->outer ? NULL : c->s;
     c->s = it->outer;
@@ -93,7 +93,7 @@ static bool end_round(struct onnx_call *c, struct loop *it)
 static void end_loop(struct onnx_call *c, struct loop *it)
 {
     for (size_t i = 0; !c->error && it->last && i < it->body->outputs.n; i++)
-        it->results[i] = onnx_keep(c->s, it->results[i]);
+        it->results[i] = onnx_noted(c, onnx_keep(c->s, it->results[i]));
     rill_scope_free(it->last);
 }
 

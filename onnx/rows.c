@@ -21,9 +21,9 @@ struct lie {
 struct proof {
     struct onnx_model *model;
     struct onnx_run runs[TRACES];
-    rill_scope *s;    /* of the traces */
-    rill_scope *host; /* for comparing known values */
-    int64_t *run_of;  /* for each value */
+    rill_scope *s;       /* of the traces */
+    struct onnx_call *c; /* on the host, for comparing known values */
+    int64_t *run_of;     /* for each value */
 };
 
 static rill_status refuse(const struct onnx_node *node, const char *reason)
@@ -65,40 +65,41 @@ static bool is_known(const struct onnx_value *value)
 
 static rill_tensor *on_host(const struct proof *p, size_t trace, const struct onnx_value *value)
 {
-    return onnx_bring(p->host, traced(p, trace, value));
+    return onnx_noted(p->c, onnx_bring(p->c->s, traced(p, trace, value)));
 }
 
-static bool are_equal(rill_scope *s, rill_tensor *a, rill_tensor *b)
+static bool are_equal(struct onnx_call *c, rill_tensor *a, rill_tensor *b)
 {
     double equal = 0;
-    return !rill_item(rill_array_equal(s, a, b), &equal) && equal != 0;
+    if (rill_item(F(array_equal, a, b), &equal))
+        onnx_keep_last_error(c);
+    return equal != 0;
 }
 
 /* Whether every row of both has the same values. */
-static bool is_uniform(rill_scope *s, rill_tensor *const both[TRACES], int64_t axis)
+static bool is_uniform(struct onnx_call *c, rill_tensor *const both[TRACES], int64_t axis)
 {
     if (axis < 0)
-        return axis == NONE && are_equal(s, both[0], both[1]);
-    rill_tensor *first = rill_narrow(s, both[0], axis, 0, 1);
-    return are_equal(s, both[0], rill_broadcast_to(s, first, SHAPE(both[0]))) &&
-           are_equal(s, both[1], rill_broadcast_to(s, first, SHAPE(both[1])));
+        return axis == NONE && are_equal(c, both[0], both[1]);
+    rill_tensor *first = F(narrow, both[0], axis, 0, 1);
+    return are_equal(c, both[0], F(broadcast_to, first, SHAPE(both[0]))) &&
+           are_equal(c, both[1], F(broadcast_to, first, SHAPE(both[1])));
 }
 
 static bool is_same_for_each_row(const struct proof *p, const struct onnx_value *value)
 {
     return value->is_constant ||
-           is_uniform(p->host, (rill_tensor *[]){on_host(p, 0, value), on_host(p, 1, value)},
+           is_uniform(p->c, (rill_tensor *[]){on_host(p, 0, value), on_host(p, 1, value)},
                       lie_of(p, value).axis);
 }
 
 /* Whether each size is the same in both, or is a multiple of the number of rows. */
 static bool are_sizes(const struct proof *p, const struct onnx_value *value)
 {
-    const struct onnx_call *c = &(struct onnx_call){p->host};
+    struct onnx_call *c = p->c;
     rill_tensor *few = on_host(p, 0, value), *more = on_host(p, 1, value);
-    rill_tensor *share = SUB(more, few);
-    return dtype_is(DTYPE(few), KIND_INTEGER) &&
-           are_equal(c->s, few, IF(F(equal, few, more), few, MUL(share, N(FEWEST))));
+    return dtype_is(DTYPE(few), KIND_INTEGER) && rill_shape_equal(SHAPE(few), SHAPE(more)) &&
+           are_equal(c, few, IF(F(equal, few, more), few, MUL(SUB(more, few), N(FEWEST))));
 }
 
 /* Attention masks are often gathered by each row's own number. Such a node is tried on labels,
@@ -108,7 +109,7 @@ static bool gathers_own_rows(const struct proof *p, const struct onnx_node *node
 {
     enum { ROW_BITS = 4 };
     const struct onnx_value *data = *node->inputs.at, *result = *node->outputs.at;
-    const struct onnx_call *c = &(struct onnx_call){p->host};
+    struct onnx_call *c = p->c;
     rill_tensor *picked[TRACES];
     for (size_t t = 0; t < TRACES; t++) {
         rill_tensor **slots = p->runs[t].slots, *x = slots[data->slot], *y = slots[result->slot];
@@ -116,17 +117,16 @@ static bool gathers_own_rows(const struct proof *p, const struct onnx_node *node
                 inner = MAX(from.run, 1) * onnx_span(x, from.axis + 1, RANK(x));
         rill_tensor *places = VIEW(MUL(POSITIONS(COUNT(x) / rows), N(ROW_BITS)), -1, 1, inner);
         slots[data->slot] = F(reshape, ADD(places, VIEW(POSITIONS(rows), rows, 1)), SHAPE(x));
-        rill_status status = onnx_evaluate(&p->runs[t], c->s, node, NULL);
+        if (onnx_evaluate(&p->runs[t], c->s, node, NULL))
+            onnx_keep_last_error(c);
         picked[t] =
             VIEW(slots[result->slot], -1, rows, to.share * onnx_span(y, to.axis + 1, RANK(y)));
         picked[t] = SUB(picked[t], VIEW(POSITIONS(rows), rows, 1));
         slots[data->slot] = x;
         slots[result->slot] = y;
-        if (status)
-            return false;
     }
-    return is_uniform(c->s, picked, 1) &&
-           are_equal(c->s, F(remainder, *picked, N(ROW_BITS)), F(zeros_like, *picked));
+    return !c->error && is_uniform(c, picked, 1) &&
+           are_equal(c, F(remainder, *picked, N(ROW_BITS)), F(zeros_like, *picked));
 }
 
 /* ---- Nodes ---- */
@@ -199,7 +199,8 @@ static rill_status check_node(const struct proof *p, const struct onnx_node *nod
         return reason ? refuse(node, reason) : RILL_OK;
     struct lie from = lie_of(p, *node->inputs.at), to = lie_of(p, *node->outputs.at);
     p->run_of[(*node->outputs.at)->slot] = to.share;
-    return from.axis >= 0 && to.axis >= 0 && gathers_own_rows(p, node, from, to)
+    return from.axis >= 0 && to.axis >= 0 && COUNT(traced(p, 0, *node->outputs.at)) &&
+                   gathers_own_rows(p, node, from, to)
                ? RILL_OK
                : refuse(node, mixes);
 }
@@ -231,7 +232,7 @@ static rill_status check_branch(const struct proof *p, const struct onnx_node *n
 static rill_status check_step(const struct proof *p, const struct onnx_step *step)
 {
     rill_status status = RILL_OK;
-    for (size_t i = 0; !status && i < step->n_nodes; i++, rill_scope_clear(p->host)) {
+    for (size_t i = 0; !status && i < step->n_nodes; i++, rill_scope_clear(p->c->s)) {
         const struct onnx_node *node = step->nodes[i];
         struct onnx_treatment how[TRACES];
         if (node->op->flags & BRANCHES) {
@@ -281,6 +282,9 @@ static rill_status trace(rill_scope *s, rill_tensor *const inputs[], rill_tensor
     const struct onnx_graph *graph = p->model->graph;
     (void)outputs;
     p->s = s;
+    if (!(p->c->s = rill_scope_new(rill_device_runtime(p->model->cpu))) ||
+        rill_scope_set_device(p->c->s, p->model->cpu))
+        return RILL_ERR_MEMORY;
     for (size_t i = 0; i < TRACES * graph->inputs.n; i++)
         p->runs[i % TRACES].slots[graph->inputs.at[i / TRACES]->slot] = inputs[i];
     rill_status status = check_step(p, graph->steps);
@@ -288,8 +292,8 @@ static rill_status trace(rill_scope *s, rill_tensor *const inputs[], rill_tensor
 }
 
 /* Its inputs are each of the model's, twice. Only their shapes matter, unless one is by value. */
-static rill_status declare(struct proof *p, rill_program *program, rill_tensor *const like[],
-                           rill_tensor *inputs[])
+static rill_status declare(struct proof *p, rill_scope *s, rill_program *program,
+                           rill_tensor *const like[], rill_tensor *inputs[])
 {
     const struct onnx_graph *graph = p->model->graph;
     rill_status status = RILL_OK;
@@ -301,7 +305,7 @@ static rill_status declare(struct proof *p, rill_program *program, rill_tensor *
         rill_dims dims = onnx_dims(x);
         dims.at[0] = has_rows ? FEWEST + (int64_t)(i % TRACES) : dims.at[0];
         p->run_of[value->slot] = 1;
-        inputs[i] = is_read ? x : rill_empty(p->host, DTYPE(x), DIMS(dims));
+        inputs[i] = is_read ? x : rill_empty(s, DTYPE(x), DIMS(dims));
         status = is_read && has_rows
                      ? rill_fail(RILL_ERR_UNSUPPORTED,
                                  "a shape depends on the values of \"%.120s\", so the rows cannot "
@@ -319,15 +323,20 @@ static rill_status prove(struct proof *p, rill_runtime *rt, rill_tensor *const l
     rill_scope *s = rill_scope_new(rt);
     rill_program *program = rill_program_new(rt, trace, n, 0, p);
     rill_tensor **inputs = alloc_zeroed(n + 1, sizeof(void *), "a model's values");
-    bool failed =
-        !s || !program || !inputs || rill_scope_set_device(p->host = s, p->model->cpu) ||
-        declare(p, program, like, inputs) || !(p->host = rill_scope_inner(s)) ||
-        rill_program_figures(s, program, inputs, &(rill_plan_figures){sizeof(rill_plan_figures)});
-    rill_scope_free(p->host == s ? NULL : p->host);
+    p->c = &(struct onnx_call){0};
+    rill_status status =
+        !s || !program || !inputs || rill_scope_set_device(s, p->model->cpu) ||
+                declare(p, s, program, like, inputs) ||
+                rill_program_figures(s, program, inputs,
+                                     &(rill_plan_figures){sizeof(rill_plan_figures)})
+            ? last_error()->status
+            : RILL_OK;
+    status = onnx_end_call(p->c) ? last_error()->status : status;
+    rill_scope_free(p->c->s);
     free(inputs);
     rill_program_free(program);
     rill_scope_free(s);
-    return failed ? last_error()->status : RILL_OK;
+    return status;
 }
 
 /* A model for exactly one row has no others to mix it with. */

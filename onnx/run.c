@@ -19,7 +19,9 @@ rill_tensor *onnx_tensor_of(const struct onnx_run *run, const struct onnx_value 
 
 rill_tensor *onnx_keep(rill_scope *s, rill_tensor *t)
 {
-    return rill_scope_exit(rill_scope_inner(s), t);
+    rill_scope *inner = rill_scope_inner(s);
+    return inner ? rill_scope_exit(inner, t)
+                 : rill_error(s, last_error()->status, "%s", rill_last_error());
 }
 
 /* ---- One node ---- */
@@ -28,13 +30,13 @@ static void take_inputs(struct onnx_call *c)
 {
     for (size_t i = 0; i < c->n_in; i++) {
         const struct onnx_value *value = c->node->inputs.at[i];
-        rill_tensor *t = IN(i) = onnx_tensor_of(c->run, value);
+        rill_tensor *t = IN(i) = onnx_noted(c, onnx_tensor_of(c->run, value));
         if (!t || DTYPE(t) == RILL_VARIANT || toupper(onnx_input_letter(c->node->op, i)) != 'T')
             continue;
         if (c->flags & WIDENS && c->run->unrounded && c->run->unrounded[value->slot])
             t = c->run->unrounded[value->slot];
         t = onnx_bring(c->s, t);
-        IN(i) = c->flags & WIDENS ? onnx_wide(c->s, t) : t;
+        IN(i) = onnx_noted(c, c->flags & WIDENS ? onnx_wide(c->s, t) : t);
     }
 }
 
@@ -49,13 +51,11 @@ static rill_dtype narrow_dtype(const struct onnx_call *c)
     return 0;
 }
 
-static rill_status give_outputs(struct onnx_call *c)
+static void give_outputs(struct onnx_call *c)
 {
     rill_tensor **unrounded = c->run->unrounded;
     rill_dtype narrow = narrow_dtype(c);
-    if (c->error || (*c->out && !DTYPE(*c->out)))
-        return rill_status_of(c->error ? c->error : *c->out);
-    for (size_t i = 0; i < c->n_out; i++) {
+    for (size_t i = 0; !c->error && i < c->n_out; i++) {
         if (!WANTS(i))
             continue;
         size_t slot = c->node->outputs.at[i]->slot;
@@ -63,41 +63,44 @@ static rill_status give_outputs(struct onnx_call *c)
         bool narrows = narrow && DTYPE(t) == RILL_FLOAT32;
         if (unrounded)
             unrounded[slot] = narrows ? t : t == X ? unrounded[(*c->node->inputs.at)->slot] : NULL;
-        if (!DTYPE(t = narrows ? AS(t, narrow) : t))
-            return rill_status_of(t);
-        c->run->slots[slot] = t;
+        c->run->slots[slot] = onnx_noted(c, narrows ? AS(t, narrow) : t);
     }
-    return RILL_OK;
+}
+
+static void call(struct onnx_call *c)
+{
+    const struct onnx_node *node = c->node;
+    c->in = region_zeroed(&c->region, MAX(c->n_in, MOST_NAMED) * sizeof(void *));
+    c->out = region_zeroed(&c->region, MAX(c->n_out, MOST_NAMED) * sizeof(void *));
+    if (!c->in || !c->out || rill_scope_set_layer(c->s, node->name) ||
+        (node->is_on_host && rill_scope_set_device(c->s, c->model->cpu))) {
+        onnx_keep_last_error(c);
+        return;
+    }
+    take_inputs(c);
+    rill_tensor *first = c->error ? NULL : node->op->run(c);
+    c->out[0] = first;
+    give_outputs(c);
 }
 
 rill_status onnx_evaluate(const struct onnx_run *run, rill_scope *s, const struct onnx_node *node,
                           struct onnx_treatment *treatment)
 {
     rill_tensor *memory[4 * MOST_NAMED];
-    struct onnx_call *c = &(struct onnx_call){s,
-                                              node,
-                                              run->model,
-                                              run,
-                                              .n_in = node->inputs.n,
-                                              .n_out = node->outputs.n,
-                                              .flags = node->op->flags,
-                                              .region = {(char *)memory, sizeof memory}};
+    struct onnx_call c = {s,
+                          node,
+                          run->model,
+                          run,
+                          .n_in = node->inputs.n,
+                          .n_out = node->outputs.n,
+                          .flags = node->op->flags,
+                          .region = {(char *)memory, sizeof memory}};
     rill_device *device = rill_scope_device(s);
-    c->in = region_zeroed(&c->region, MAX(c->n_in, MOST_NAMED) * sizeof(void *));
-    c->out = region_zeroed(&c->region, MAX(c->n_out, MOST_NAMED) * sizeof(void *));
-    rill_status status = c->in && c->out ? rill_scope_set_layer(s, node->name) : RILL_ERR_MEMORY;
-    if (!status &&
-        !(status = rill_scope_set_device(s, node->is_on_host ? run->model->cpu : device))) {
-        take_inputs(c);
-        rill_tensor *first = node->op->run(c);
-        c->out[0] = first;
-        status = give_outputs(c);
-        rill_scope_set_device(s, device);
-    }
+    call(&c);
+    rill_scope_set_device(s, device);
     if (treatment)
-        *treatment = (struct onnx_treatment){c->flags, c->along};
-    region_free(&c->region);
-    return status ? onnx_fail_in_node(node) : RILL_OK;
+        *treatment = (struct onnx_treatment){c.flags, c.along};
+    return onnx_end_call(&c) ? onnx_fail_in_node(node) : RILL_OK;
 }
 
 rill_status onnx_evaluate_step(const struct onnx_run *run, rill_scope *s,

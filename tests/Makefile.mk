@@ -1,5 +1,5 @@
-EXTRA_DIST += %D%/abi %D%/client.c %D%/conformance %D%/fuzz %D%/fuzz.c %D%/leaks.supp \
-	%D%/models %D%/races.supp %D%/samples
+EXTRA_DIST += %D%/abi %D%/client.c %D%/conformance %D%/fuzz %D%/fuzz.c %D%/fuzz_onnx.c \
+	%D%/leaks.supp %D%/models %D%/races.supp %D%/samples
 
 .PHONY: list-ops check-devices check-full fuzz soak check-programs
 
@@ -30,6 +30,8 @@ check_PROGRAMS += %D%/run
 %C%_run_SOURCES += \
 	%D%/arena_test.c %D%/building.h %D%/passes_test.c %D%/plans_test.c %D%/program_runs_test.c \
 	%D%/random_program_test.c
+# Models.
+%C%_run_SOURCES += %D%/onnx_models.c %D%/onnx_models.h %D%/onnx_test.c
 # What the suites share.
 %C%_run_SOURCES += \
 	%D%/array.c %D%/array.h %D%/batch_job.c %D%/batch_job.h %D%/blas_shim.h %D%/driver_shim.h \
@@ -47,6 +49,9 @@ WRAPPED += write ftruncate rename unlink
 
 check_PROGRAMS += %D%/list_ops
 %C%_list_ops_SOURCES = %D%/list_ops.c %D%/table.h
+
+check_PROGRAMS += %D%/list_onnx_ops
+%C%_list_onnx_ops_LDADD = libcore.la
 
 check_LTLIBRARIES += %D%/rill-backend-test.la
 %C%_rill_backend_test_la_SOURCES = %D%/plugin.c
@@ -104,10 +109,14 @@ check-programs: all %D%/released
 
 check-local: $(check_PROGRAMS) $(check_LTLIBRARIES) %D%/released
 	%D%/list_ops | cmp - $(srcdir)/docs/ops.md
+	$(MODELS_PAGE) | cmp - $(srcdir)/docs/models.md
 	$(RUN_TESTS)
 
-list-ops: %D%/list_ops
+MODELS_PAGE = { sed '/^| Family |/,$$d' $(srcdir)/docs/models.md && %D%/list_onnx_ops; }
+
+list-ops: %D%/list_ops %D%/list_onnx_ops
 	%D%/list_ops >$(srcdir)/docs/ops.md
+	page=$$($(MODELS_PAGE)) && printf '%s\n' "$$page" >$(srcdir)/docs/models.md
 
 check-full: check-programs
 	$(RUN_TESTS) --full

@@ -70,14 +70,22 @@ TEST(public_structs_keep_their_layout)
     GROWS(rill_tensor_info, 32, AT(name, 0), AT(dtype, 8), AT(shape, 16));
     FIXED(rill_metadata, 16, AT(key, 0), AT(value, 8));
     FIXED(rill_named_tensor, 16, AT(name, 0), AT(tensor, 8));
-    GROWS(rill_save_options, 40, AT(size, 0), AT(format, 8), AT(compress, 12), AT(typed_fields, 16),
-          AT(metadata, 24), AT(n_metadata, 32));
+    GROWS(rill_save_options, 56, AT(size, 0), AT(format, 8), AT(compress, 12), AT(typed_fields, 16),
+          AT(metadata, 24), AT(n_metadata, 32), AT(fill, 40), AT(context, 48));
     FIXED(rill_array, 32, AT(dtype, 0), AT(shape, 8), AT(elements, 24));
     GROWS(rill_op, 80, AT(size, 0), AT(name, 8), AT(shape, 16), AT(cpu, 24), AT(gradient, 32),
           AT(arg, 40), AT(arg_size, 48), AT(done, 56), AT(annotation, 64), AT(priority, 72),
           AT(flags, 76));
     GROWS(rill_program_options, 48, AT(size, 0), AT(name, 8), AT(plans, 16), AT(drop, 24),
           AT(skipped_passes, 32), AT(is_staged, 40));
+    GROWS(rill_onnx_options, 56, AT(size, 0), AT(data_folder, 8), AT(given_up, 16),
+          AT(independent_rows, 24), AT(seed, 32), AT(plans, 40), AT(skipped_passes, 48));
+    FIXED(rill_onnx_value, 16, AT(name, 0), AT(type, 8));
+    FIXED(rill_onnx_op, 16, AT(name, 0), AT(count, 8));
+    GROWS(rill_onnx_info, 112, AT(producer, 0), AT(opset, 8), AT(inputs, 16), AT(outputs, 24),
+          AT(n_inputs, 32), AT(n_outputs, 40), AT(ops, 48), AT(n_ops, 56), AT(weights, 64),
+          AT(weight_bytes, 72), AT(files, 80), AT(n_files, 88), AT(unsupported, 96),
+          AT(n_unsupported, 104));
     GROWS(rill_port, 32, AT(size, 0), AT(name, 8), AT(shape, 16), AT(dtype, 24), AT(flags, 28));
     GROWS(rill_plan_figures, 48, AT(size, 0), AT(kernels, 8), AT(tasks, 16), AT(arena_bytes, 24),
           AT(least_arena_bytes, 32), AT(constant_bytes, 40));

@@ -2,6 +2,7 @@
 #include "ops/runtime.h"
 #include "tests/building.h"
 #include "tests/every_op.h"
+#include "tests/onnx_models.h"
 #include "tests/stored.h"
 
 #include <errno.h>
@@ -568,6 +569,38 @@ TEST_EACH(every_allocation_of_a_program_may_fail_and_a_later_run_works, 16, ANYW
         for (size_t i = 0; i < N_PROGRAMS; i++)
             rill_program_free(programs[i]);
     } while (n++ < 0 || left < 0);
+    troubled = true;
+    fine(rill_runtime_free(rt));
+    rt = NULL;
+    stop();
+    armed = false;
+    EXPECT_THAT(live == 0 && n > 50, "%ld failures leak %ld blocks", n, (long)live);
+}
+
+/* Later rounds of the loop repeat the allocations of the first, so most are passed over. */
+TEST_EACH(every_allocation_of_a_model_may_fail, 2 * N_SAMPLES, ANYWHERE)
+{
+    rill_string bytes = sample_model(variant / 2);
+    const rill_onnx_options *options =
+        RILL_ONNX_OPTIONS(.independent_rows = variant / 2 == ONE_PLAN);
+    for_good = variant % 2;
+    countdown = LONG_MAX;
+    armed = true;
+    start(RILL_OPTIONS(.workers = 1));
+    long n = -1, left;
+    do {
+        countdown = n < 0 ? LONG_MAX : n;
+        troubled = false;
+        rill_program *model = made(rill_onnx_load_memory(rt, bytes.bytes, bytes.length, options));
+        rill_tensor *x = sample_input(s, 2);
+        if (model && fine(rill_program_run(s, model, &x, &x)))
+            fine(sample_check(x, 2));
+        rill_scope_clear(s);
+        rill_program_free(model);
+        left = atomic_exchange(&countdown, LONG_MAX);
+        EXPECT_THAT(left < 0 || !troubled, "%s", rill_last_error());
+        n += test_full || n < 200 ? 1 : 7;
+    } while (n == 0 || left < 0);
     troubled = true;
     fine(rill_runtime_free(rt));
     rt = NULL;

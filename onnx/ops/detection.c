@@ -181,9 +181,11 @@ static rill_tensor *pool_regions(struct onnx_call *c, rill_tensor *boxes, rill_t
             images[i] < 0 ? REFUSE("an image's index is negative") : F(select, X, 0, images[i]);
         struct taps rows = taps(c, box[1], box[3], bins[0], DIM(X, 2));
         struct taps columns = taps(c, box[0], box[2], bins[1], DIM(X, 3));
-        c->s = rill_scope_inner(outer);
-        regions[i] = rill_scope_exit(c->s, pooled_region(c, image, rows, columns, is_max));
+        if ((c->s = rill_scope_inner(outer)))
+            regions[i] = rill_scope_exit(c->s, pooled_region(c, image, rows, columns, is_max));
         c->s = outer;
+        if (!regions[i])
+            onnx_keep_last_error(c);
     }
     return c->error ? c->error
            : n      ? F(stack, regions, (size_t)n, 0)

@@ -5,7 +5,8 @@
 
 /* A mask is ones and zeros, or each row's length, and then perhaps each row's start. It lowers the
  * scores by a finite amount. */
-static rill_tensor *mask_as_bias(struct onnx_call *c, rill_tensor *mask, const struct onnx_attention *a)
+static rill_tensor *mask_as_bias(struct onnx_call *c, rill_tensor *mask,
+                                 const struct onnx_attention *a)
 {
     int64_t rows = DIM(a->q, 0), keys = DIM(a->k, 2);
     rill_tensor *seen;

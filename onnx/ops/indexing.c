@@ -96,7 +96,8 @@ static rill_tensor *scatter_mean(struct onnx_call *c, rill_tensor *x, rill_tenso
     bool is_whole = dtype_is(DTYPE(x), KIND_INTEGER);
     x = is_whole && DTYPE(x) != RILL_UINT64 ? AS(x, RILL_INT64) : onnx_wide(c->s, x);
     rill_tensor *sums = F(scatter_add, x, places, updates, 0);
-    rill_tensor *counts = F(scatter_add, F(ones, DTYPE(x), RILL_SHAPE(DIM(x, 0), 1)), places, N(1), 0);
+    rill_tensor *counts =
+        F(scatter_add, F(ones, DTYPE(x), RILL_SHAPE(DIM(x, 0), 1)), places, N(1), 0);
     return is_whole ? F(floor_divide, sums, counts) : DIV(sums, counts);
 }
 

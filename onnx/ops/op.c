@@ -18,10 +18,25 @@ const struct onnx_rule *onnx_rule(const struct onnx_op *op, const char *name)
 
 /* ---- Calls ---- */
 
+rill_status onnx_end_call(struct onnx_call *c)
+{
+    rill_status status = c->error ? rill_status_of(c->error) : RILL_OK;
+    rill_release(c->error);
+    region_free(&c->region);
+    return status;
+}
+
+rill_tensor *onnx_noted(struct onnx_call *c, rill_tensor *t)
+{
+    if (t && !DTYPE(t) && !c->error)
+        c->error = rill_retain(t);
+    return t;
+}
+
 rill_tensor *onnx_keep_last_error(struct onnx_call *c)
 {
     if (!c->error)
-        c->error = rill_error(c->s, last_error()->status, "%s", rill_last_error());
+        onnx_noted(c, rill_error(c->s, last_error()->status, "%s", rill_last_error()));
     return c->error;
 }
 
@@ -106,7 +121,7 @@ rill_tensor *onnx_from(struct onnx_call *c, rill_dtype dtype, rill_shape shape, 
     size_t bytes = (size_t)MAX(rill_shape_count(shape), 0) * dtypes[given].size;
     rill_tensor *t = AS(F(from, given, shape, values, bytes), dtype);
     rill_scope_set_device(c->s, device);
-    return onnx_bring(c->s, t);
+    return onnx_noted(c, onnx_bring(c->s, t));
 }
 
 struct onnx_list onnx_integers(struct onnx_call *c, rill_tensor *t)
@@ -156,9 +171,8 @@ int64_t onnx_axis(struct onnx_call *c, int64_t rank, int64_t axis)
 
 bool onnx_has_rank(struct onnx_call *c, rill_tensor *t, int64_t least, int64_t most)
 {
-    if (!DTYPE(t) && !c->error)
-        c->error = t;
-    else if (RANK(t) < least || RANK(t) > most)
+    onnx_noted(c, t);
+    if (RANK(t) < least || RANK(t) > most)
         REFUSE("an input of shape %s should have %s%" PRId64 " axes", SHAPE_TEXT(SHAPE(t)),
                least == most     ? ""
                : RANK(t) < least ? "at least "

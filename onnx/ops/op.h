@@ -1,8 +1,8 @@
 /* An ONNX op is a row of a table, and a function that spells it in Rill's ops.
  *
  * The function is given a call, returns its first output, and sets any others in `c->out`. Nothing
- * here stops at a mistake: Rill's ops pass an error on, and the helpers below keep the first in
- * `c->error` and give harmless values. So a function checks only what it will use as a C index or
+ * here stops at a mistake: Rill's ops pass an error on, the helpers below give harmless values, and
+ * the first error is kept in `c->error`. So a function checks only what it will use as a C index or
  * divisor, and what Rill's ops would accept although ONNX does not.
  */
 #ifndef ONNX_OPS_OP_H
@@ -112,8 +112,8 @@ struct onnx_call {
     rill_tensor **in, **out;
     size_t n_in, n_out;
 
-    rill_tensor *error;
-    unsigned flags; /* the row's, unless the function knows better */
+    rill_tensor *error; /* retained */
+    unsigned flags;     /* the row's, unless the function knows better */
     uint64_t along; /* a bit for each axis that was given to AXIS(); the last stands for the rest */
     struct region region;
 };
@@ -121,6 +121,12 @@ struct onnx_call {
 #define X (c->in[0])
 #define IN(i) (c->in[i])
 #define WANTS(i) ((size_t)(i) < c->n_out && c->node->outputs.at[i] && c->node->outputs.at[i]->uses)
+
+/* Gives its status, and frees what it has. */
+rill_status onnx_end_call(struct onnx_call *c);
+
+/* Gives `t`, and keeps it if it is the first error. */
+rill_tensor *onnx_noted(struct onnx_call *c, rill_tensor *t);
 
 /* These give the call's error. */
 rill_tensor *onnx_refuse(struct onnx_call *c, const char *format, ...) RILL_PRINTF(2, 3);
@@ -216,7 +222,7 @@ rill_tensor *onnx_padded(struct onnx_call *c, rill_tensor *t, int64_t axis, int6
 
 /* ---- Notation ---- */
 
-#define F(op, ...) rill_##op(c->s, __VA_ARGS__)
+#define F(op, ...) onnx_noted(c, rill_##op(c->s, __VA_ARGS__))
 #define N(number) F(scalar, number)
 #define ADD(a, b) F(add, a, b)
 #define SUB(a, b) F(subtract, a, b)

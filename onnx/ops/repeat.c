@@ -40,13 +40,13 @@ static rill_status build_body(rill_scope *s, rill_tensor *const in[], rill_tenso
     struct onnx_loop loop = *it->loop;
     size_t n_carried = unpack(loop.carried, in + FIRST_TENSOR, MOST_CARRIED);
     unpack(loop.fixed, in + FIRST_TENSOR + n_carried, MOST_FIXED);
-    rill_scope_set_layer(s, c->node->name);
+    if (rill_scope_set_layer(s, c->node->name))
+        return RILL_ERR_MEMORY;
     loop.step(c, &loop, in[STEP]);
     out[STEP] = ADD(in[STEP], N(1));
     out[GOES_ON] = F(less, out[STEP], N(it->steps));
     pack(out + FIRST_TENSOR, loop.carried, MOST_CARRIED);
-    region_free(&c->region);
-    return c->error ? rill_status_of(c->error) : RILL_OK;
+    return onnx_end_call(c);
 }
 
 void onnx_repeat(struct onnx_call *c, struct onnx_loop *loop, int64_t steps)
@@ -63,11 +63,12 @@ void onnx_repeat(struct onnx_call *c, struct onnx_loop *loop, int64_t steps)
     rill_program *body = rill_program_new(rill_device_runtime(rill_scope_device(c->s)), build_body,
                                           n_inputs, n_outputs, &(struct repeating){c, loop, steps});
     rill_status status =
-        rill_program_set_options(body, RILL_PROGRAM_OPTIONS(.name = c->node->type));
+        body ? rill_program_set_options(body, RILL_PROGRAM_OPTIONS(.name = c->node->type))
+             : RILL_ERR_MEMORY;
     for (size_t i = FIRST_TENSOR; !status && i < n_outputs; i++)
         status = rill_program_set_input(body, i, RILL_PORT(.flags = RILL_GIVEN_UP));
     rill_tensor *out[MOST_INPUTS];
-    if (status || F(while, body, in, out))
+    if (status || rill_while(c->s, body, in, out))
         onnx_keep_last_error(c);
     else
         unpack(loop->carried, out + FIRST_TENSOR, MOST_CARRIED);

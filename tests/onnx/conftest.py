@@ -8,7 +8,7 @@ from binding import Scope
 
 def pytest_addoption(parser):
     parser.addoption("--sample", type=int, default=1, help="run one test in this many")
-    parser.addoption("--zoo", help="the folder for real models, whose tests are otherwise left out")
+    parser.addoption("--zoo", default="zoo", help="the folder in which real models are kept")
 
 
 def pytest_collection_modifyitems(config, items):

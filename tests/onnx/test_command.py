@@ -1,0 +1,255 @@
+"""`rill run`, `rill show` and `rill report`, on models."""
+
+import json
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import safetensors.numpy
+from commands import BUILD, RILL, peak_mib, run
+from graphs import assert_close, floats, integers, parsed
+
+each = pytest.mark.parametrize
+W = floats(3, 2)
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_with_models(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    onnx.save(parsed("g (float[N, 3] x) => (float[N, 2] y) { y = MatMul(x, w) }", w=W), "one.onnx")
+    two = """g (float[batch, 3] x, int64[batch] n, float k) => (float[batch, 2] y, int64[batch] m) {
+        p = MatMul(x, w)
+        y = Mul(p, k)
+        m = Neg(n)
+    }"""
+    onnx.save(parsed(two, w=W), "two.onnx")
+
+
+def inputs_of(rows):
+    return {"x": floats(rows, 3), "n": integers(0, 99, rows), "k": np.array(2, np.float32)}
+
+
+def check(path, inputs):
+    with np.load(path) as results:
+        assert results.files == ["y", "m"]
+        assert_close([results["y"], results["m"]], [inputs["x"] @ W * 2, -inputs["n"]])
+
+
+def outputs():
+    return sorted(name for name in os.listdir("out") if name != ".rill-run")
+
+
+def times():
+    return {name: os.stat(f"out/{name}").st_mtime_ns for name in outputs()}
+
+
+def write_each_format(rows):
+    sets = {name: inputs_of(n) for name, n in zip(["a", "b.1", "c d", "e"], rows, strict=True)}
+    np.savez("a.npz", **sets["a"], label=1)
+    np.savez_compressed("b.1.npz", **sets["b.1"])
+    safetensors.numpy.save_file(sets["c d"], "c d.safetensors")
+    np.savez("e.npz", **{**sets["e"], "x": np.asfortranarray(sets["e"]["x"].astype(">f4"))})
+    return sets, ["a.npz", "b.1.npz", "c d.safetensors", "e.npz"]
+
+
+@each("rows", [[], ["--rows", 1], ["--rows", 4], ["--rows=7"]], ids=str)
+@each("sizes", [(5, 14, 9, 8), (0, 1, 4, 2)], ids=str)
+def test_files_of_each_format_and_shape(rows, sizes):
+    sets, files = write_each_format(sizes)
+    done = run(RILL, "run", "two.onnx", *files, "--output", "new/out", *rows, RILL_STRICT="1")
+    assert not done.stdout and not done.stderr and len(os.listdir("new/out")) == 5
+    for name, inputs in sets.items():
+        check(f"new/out/{name}.npz", inputs)
+
+
+def test_a_bad_file_fails_alone_and_says_what_is_expected():
+    good = inputs_of(4)
+    np.savez("good.npz", **good)
+    np.savez("name.npz", **{"X" if k == "x" else k: v for k, v in good.items()})
+    np.savez("dtype.npz", **{**good, "x": good["x"].astype(float)})
+    np.savez("shape.npz", **{**good, "x": floats(4, 5)})
+    np.save("plain.npy", good["x"])
+    with open("cut.npz", "wb") as file, open("good.npz", "rb") as whole:
+        file.write(whole.read(200))
+    bad = ["name.npz", "dtype.npz", "shape.npz", "plain.npy", "cut.npz", "gone.npz"]
+    lines = run(RILL, "run", "two.onnx", *bad, "good.npz", "-o", "out", status=1).stderr.splitlines()
+    said = {line.split(": ")[1]: line for line in lines}
+    assert set(said) == {*bad, "6 of 7 files failed"} and outputs() == ["good.npz"]
+    for name in bad[:4]:
+        assert "expects x: float32[batch, 3], n: int64[batch], k: float32[]" in said[name]
+    assert "only X, n, k" in said["name.npz"] and "float64[4, 3]" in said["dtype.npz"]
+    check("out/good.npz", good)
+
+
+def test_a_failure_within_the_model_names_the_file_and_the_layer():
+    onnx.save(parsed("g (int64[N] x) => (float[N, 2] y) { y = Gather(w, x) }", w=W), "take.onnx")
+    np.save("bad.npy", [3])
+    np.save("good.npy", [2])
+    done = run(RILL, "run", "take.onnx", "bad.npy", "good.npy", "-o", "out", status=1)
+    assert "bad.npy: " in done.stderr and "out of range" in done.stderr and outputs() == ["good.npz"]
+
+
+def test_what_is_refused_before_any_work():
+    os.mkdir("in")
+    for name in "a.npz", "in/a.npy", "b.npz":
+        Path(name).touch()
+    for words, message in [
+        (["b.npz", "a.npz", "in/a.npy", "-o", "out"], "a.npz and in/a.npy have one stem"),
+        (["a.npz", "-o", "."], "would be replaced by its results"),
+        (["a.npz"], "--output is missing"),
+        (["-o", "out"], "no files"),
+        (["a.npz", "-o", "out", "--rows", "0"], "--rows needs"),
+        (["a.npz", "-o", "out", "--fast"], "--fast"),
+    ]:
+        assert message in run(RILL, "run", "one.onnx", *words, status=2).stderr
+    assert "gone.onnx" in run(RILL, "run", "gone.onnx", "a.npz", "-o", "out", status=1).stderr
+    assert "nosuch" in run(RILL, "run", "one.onnx", "a.npz", "-o", "out", "--device", "nosuch", status=1).stderr
+    assert not os.path.exists("out")
+
+
+def test_folders_and_lists():
+    os.mkdir("in")
+    for name in "a", "b c", "é":
+        np.save(f"in/{name}.npy", floats(2, 3))
+    Path("in/notes.txt").touch()
+    for words, stdin in (["in"], ""), ([], "\ufeffin/a.npy\r\n\r\nin/b c.npy\r\nin/é.npy"), (["in/a.npy", "-"], "in/b c.npy\nin/é.npy\n"):
+        run(RILL, "run", "one.onnx", *words, "-o", "out", stdin=stdin)
+        assert outputs() == ["a.npz", "b c.npz", "é.npz"]
+        shutil.rmtree("out")
+
+
+def test_resuming_does_only_what_is_missing_or_has_changed():
+    for name in "abcd":
+        np.save(f"{name}.npy", floats(2, 3))
+    command = [RILL, "run", "one.onnx", "a.npy", "b.npy", "c.npy", "-o", "out"]
+
+    def redone(*more):
+        before = times()
+        run(*command, *more)
+        return "".join(name[0] for name, now in times().items() if now != before.get(name))
+
+    run(*command)
+    assert redone("--resume") == "" and redone() == "abc"
+    np.save("a.npy", floats(2, 3))
+    os.remove("out/b.npz")
+    assert redone("--resume", "d.npy") == "abd"
+    onnx.save(parsed("g (float[N, 3] x) => (float[N, 3] y) { y = Neg(x) }"), "one.onnx")
+    assert redone("--resume") == "abc"
+
+
+def test_an_interrupt_stops_it():
+    np.save("a.npy", floats(3000000, 3))
+    command = [RILL, "run", "one.onnx", "a.npy", "-o", "out", "--rows", "1"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        while process.poll() is None and not os.path.exists("out/.a.rill-part"):
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert b"--resume" in process.stderr.read() and process.wait() == 128 + signal.SIGINT
+
+
+def test_resuming_within_a_file():
+    inputs, spool = inputs_of(999), "out/.big.rill-part"
+    np.savez("big.npz", **inputs)
+    command = [RILL, "run", "two.onnx", "big.npz", "-o", "out", "--rows", "7", "--device", "cpu"]
+    run("sh", "-c", 'ulimit -c 0; ulimit -f 10; exec "$@"', "sh", *command, status=-signal.SIGXFSZ)
+    assert outputs() == [".big.rill-part"]
+    with open(spool, "r+b") as file:  # marks a row that is done, which must not be done again
+        data = file.read()
+        file.seek(data.index((-inputs["n"][:2]).tobytes(), 272))
+        file.write(np.int64(-1234).tobytes())
+    inputs["n"][0] = 1234
+    run(*command, "--resume")
+    check("out/big.npz", inputs)
+    assert outputs() == ["big.npz"]
+
+
+def test_a_file_that_fails_late_leaves_nothing():
+    inputs = inputs_of(1000)
+    np.savez("good.npz", **inputs)
+    with open("good.npz", "rb") as whole, open("bad.npz", "wb") as file:
+        file.write(whole.read().replace(inputs["x"][0].tobytes(), bytes(12)))
+    done = run(RILL, "run", "two.onnx", "bad.npz", "good.npz", "-o", "out", "--rows", 64, status=1)
+    assert done.stderr.count("bad.npz") == 1 and "CRC" in done.stderr and outputs() == ["good.npz"]
+    check("out/good.npz", inputs)
+
+
+def test_rows_take_bounded_memory():
+    onnx.save(parsed("g (float[N, 256] x) => (float[N, 256] y) { y = Neg(x) }"), "wide.onnx")
+    x = np.broadcast_to(floats(200000, 1), (200000, 256))
+    np.savez("big.npz", x=x)
+    assert peak_mib(RILL, "run", "wide.onnx", "big.npz", "-o", "out", "--rows", 500, "--device", "cpu") < 100
+    assert np.array_equal(np.load("out/big.npz")["y"], -x)
+
+
+def test_rows_that_affect_each_other_are_refused_once():
+    onnx.save(parsed("g (float[N, 3] x) => (float[N, 3] y) { y = Softmax<axis = 0>(x) }"), "mix.onnx")
+    for name in "ab":
+        np.save(f"{name}.npy", floats(9, 3))
+    done = run(RILL, "run", "mix.onnx", "a.npy", "b.npy", "-o", "out", "--rows", 4, status=1)
+    assert done.stderr.count("\n") == 1 and 'Softmax "y"' in done.stderr and not outputs()
+
+
+def test_a_model_for_one_row_takes_many():
+    onnx.save(parsed("g (float[1, 3] x) => (float[1, 2] y) { y = MatMul(x, w) }", w=W), "row.onnx")
+    np.save("a.npy", x := floats(9, 3))
+    run(RILL, "run", "row.onnx", "a.npy", "-o", "out", "--rows", 4)
+    assert_close([np.load("out/a.npz")["y"]], [x @ W])
+
+
+def test_progress_on_a_terminal():
+    np.save("a.npy", floats(3000000, 3))
+    ours, theirs = pty.openpty()
+    command = [RILL, "run", "one.onnx", "a.npy", "-o", "out", "--rows", "1"]
+    with subprocess.Popen(command, stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        while b" left" not in shown:
+            shown += os.read(ours, 999)
+        process.kill()
+    assert b" of 3000000 pieces" in shown
+
+
+@pytest.mark.skipif(not (BUILD / "tools/rill-mpi").exists(), reason="it is built without MPI")
+def test_ranks():
+    launch = "mpiexec -n 3 --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
+    launch = [*launch.split(), *"--mca oob_tcp_if_include lo --mca plm isolated".split(), RILL]
+    sets, files = write_each_format((50, 140, 9, 80))
+    command = [*launch, "run", "two.onnx", "-o", "out", "--rows", 4]
+    done = run(*command, stdin="\n".join([*files, "gone.npz"]), status=1, RILL_TRACE="trace")
+    assert done.stderr.count("gone.npz") == 1
+    for name, inputs in sets.items():
+        check(f"out/{name}.npz", inputs)
+    traces = [name for name in os.listdir() if name.startswith("trace")]
+    assert len(traces) == 3 and sum('"layer":"p"' in Path(name).read_text() for name in traces) > 1
+    run(*command, *files, "--resume")
+    assert run(*command, "a.npz", "a.npz", status=2).stderr.count("one stem") == 1
+
+
+def test_show():
+    shown = run(RILL, "show", "two.onnx").stdout
+    for part in "x: float32[batch, 3]", "m: int64[batch]", "3 nodes: 1 MatMul, 1 Mul, 1 Neg", "6 weights in 24 bytes", "can run it":
+        assert part in shown
+    onnx.save(parsed("g (float[3] x) => (float[3] y) { a = Foo(x) y = Bar(a) }"), "odd.onnx")
+    assert "cannot run it, because it lacks:\n  Bar\n  Foo\n" in run(RILL, "show", "odd.onnx").stdout
+    os.truncate("odd.onnx", 30)
+    assert "truncated" in run(RILL, "show", "odd.onnx", status=1).stderr
+
+
+def test_a_report_gives_time_by_layer():
+    text = "g (float[N, 64] x) => (float[N, 32] y) { [dense] h = MatMul(x, w) [soft] y = Softmax(h) }"
+    onnx.save(parsed(text, w=floats(64, 32)), "net.onnx")
+    np.save("a.npy", floats(100, 64))
+    run(RILL, "run", "net.onnx", "a.npy", "-o", "out", RILL_TRACE="trace.json")
+    layers = {row["name"]: row for row in json.loads(run(RILL, "report", "trace.json", "--json").stdout)["layers"]}
+    assert layers["dense"]["flops"] == 2 * 100 * 64 * 32 and layers["soft"]["bytes"] == 2 * 100 * 32 * 4
+    assert layers["dense"]["gflop_per_s"] == pytest.approx(409.6 / layers["dense"]["total_us"])
+    for more in [], ["--layers"]:
+        shown = run(RILL, "report", "trace.json", *more).stdout
+        assert "GFLOP/s       GB/s  layer" in shown and "  dense\n" in shown

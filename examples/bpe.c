@@ -120,9 +120,10 @@ struct bpe *bpe_read(const char *path)
 
 void bpe_free(struct bpe *bpe)
 {
-    json_t *all[] = {bpe->ids, bpe->ranks, bpe->texts, bpe->specials};
-    for (size_t i = 0; i < sizeof all / sizeof *all; i++)
-        json_decref(all[i]);
+    json_decref(bpe->ids);
+    json_decref(bpe->ranks);
+    json_decref(bpe->texts);
+    json_decref(bpe->specials);
     while (bpe->n_splits > 0)
         pcre2_code_free(bpe->splits[--bpe->n_splits]);
     free(bpe);

@@ -201,7 +201,7 @@ static rill_tensor *scan_rows(struct onnx_call *c)
 static rill_tensor *map_sequence(struct onnx_call *c)
 {
     struct loop it;
-    size_t rounds, n;
+    size_t rounds, n = 0;
     onnx_items(c, X, &rounds);
     if (!begin_loop(c, &it, c->n_in, 0))
         return c->error;

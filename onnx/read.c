@@ -272,7 +272,7 @@ static void add_identity(const struct scope *scope, struct onnx_value *from, str
     if (!from)
         wire_fail(r.w, RILL_ERR_FORMAT, "an output of a graph or a function is missing");
     struct onnx_value **both = new_values(r, 2).at;
-    if (!both)
+    if (!both || !to)
         return;
     both[0] = from;
     both[1] = to;
@@ -393,7 +393,7 @@ static void read_outputs(struct scope *scope, struct span message, size_t n)
     struct onnx_graph *graph = scope->graph;
     struct wire_field field = {message};
     graph->outputs.at = new_values(r, n).at;
-    while (graph->outputs.n < n && wire_next_of(r.w, &field, GRAPH_OUTPUT)) {
+    while (graph->outputs.at && graph->outputs.n < n && wire_next_of(r.w, &field, GRAPH_OUTPUT)) {
         struct span info = wire_bytes(r.w, field);
         const char *name = reader_text_of(r, info, VALUE_NAME);
         graph->declared[graph->inputs.n + graph->outputs.n] = reader_declaration(r, info);

@@ -323,7 +323,6 @@ static rill_status prove(struct proof *p, rill_runtime *rt, rill_tensor *const l
     rill_scope *s = rill_scope_new(rt);
     rill_program *program = rill_program_new(rt, trace, n, 0, p);
     rill_tensor **inputs = alloc_zeroed(n + 1, sizeof(void *), "a model's values");
-    p->c = &(struct onnx_call){0};
     rill_status status =
         !s || !program || !inputs || rill_scope_set_device(s, p->model->cpu) ||
                 declare(p, s, program, like, inputs) ||
@@ -356,8 +355,9 @@ rill_status onnx_check_rows(struct onnx_model *model, rill_scope *s, rill_tensor
         return refuse(graph->cut, "what it does depends on values, which may be those of any row");
     if (!inputs)
         return RILL_OK;
-    struct proof p = {
-        model, .run_of = alloc_zeroed(model->n_values + 1, sizeof(int64_t), "a model's values")};
+    struct proof p = {model, .c = &(struct onnx_call){0},
+                      .run_of =
+                          alloc_zeroed(model->n_values + 1, sizeof(int64_t), "a model's values")};
     bool failed = !p.run_of || onnx_run_open(&p.runs[0], model, false) ||
                   onnx_run_open(&p.runs[1], model, false) ||
                   prove(&p, rill_device_runtime(rill_scope_device(s)), inputs);

@@ -502,7 +502,8 @@ TEST(branches_loops_and_plans_refuse_programs_that_do_not_suit)
     INVALID(rill_while(s, twice, &yes, &y), "cannot be taken by value");
     INVALID(rill_while(s, both, IN(yes, F(ones, RILL_BOOL, RILL_SHAPE(2))), &y),
             "its input is bool of shape [1]");
-    INVALID(rill_program_run(s, twice, IN(filled((4 << 20) / WIDTH + 1, 0)), &y), "no plain 16 MiB");
+    INVALID(rill_program_run(s, twice, IN(filled((4 << 20) / WIDTH + 1, 0)), &y),
+            "no plain 16 MiB");
     for (int which = BY_IF; which < N_CALLS; which++)
         INVALID(use(which, s, staged, IN(yes, yes), &y), "is staged");
     for (int which = 0; which < N_CALLS; which++)

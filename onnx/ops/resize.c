@@ -104,7 +104,7 @@ static bool list_changes(struct onnx_call *c, struct onnx_list axes, struct chan
 static rill_tensor *resize(struct onnx_call *c)
 {
     struct onnx_list axes = LIST("axes");
-    struct change changes[MAX_RANK];
+    struct change changes[MAX_RANK] = {0};
     axes = axes.n ? axes : (struct onnx_list){SHAPE(X).rank};
     if (!HAS_RANK(X, MAX((int64_t)axes.n, 1), MAX_RANK) || !list_changes(c, axes, changes))
         return c->error;

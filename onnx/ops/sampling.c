@@ -60,7 +60,7 @@ static rill_tensor *sampled(struct onnx_call *c, struct sampler how, rill_tensor
                             rill_tensor *const positions[], size_t n_axes)
 {
     struct tap taps[MOST_AXES][MOST_TAPS];
-    size_t n = 0, corners = 1;
+    size_t n = 1, corners = 1;
     for (size_t axis = 0; axis < n_axes; axis++)
         corners *= n = list_taps(c, how, positions[axis], DIM(x, 2 + (int64_t)axis), taps[axis]);
     rill_tensor *flat = VIEW(x, DIM(x, 0), DIM(x, 1), onnx_span(x, 2, RANK(x))), *sum = NULL;
@@ -84,7 +84,7 @@ static rill_tensor *sampled(struct onnx_call *c, struct sampler how, rill_tensor
 /* The grid's last axis has x first, from -1 to 1. */
 static rill_tensor *grid_sample(struct onnx_call *c)
 {
-    rill_tensor *grid = IN(1), *positions[MOST_AXES];
+    rill_tensor *grid = IN(1), *positions[MOST_AXES] = {0};
     int64_t n = RANK(X) - 2;
     struct sampler how = {(enum filter)INT("mode"), (enum border)INT("padding_mode"),
                           INT("align_corners")};
@@ -122,7 +122,7 @@ static rill_tensor *affine_grid(struct onnx_call *c)
 /* The columns of a convolution are sampled, each at its own offset, and multiplied as usual. */
 static rill_tensor *deform_conv(struct onnx_call *c)
 {
-    rill_tensor *w = IN(1), *offsets = IN(2), *positions[MOST_AXES];
+    rill_tensor *w = IN(1), *offsets = IN(2), *positions[MOST_AXES] = {0};
     rill_conv_options how;
     if (!onnx_convolution(c, X, w, &how) || !HAS_RANK(offsets, RANK(X), RANK(X)))
         return c->error;

@@ -112,7 +112,7 @@ static rill_tensor *split(struct onnx_call *c)
     struct onnx_list sizes = LIST_OR("split", IN(1));
     int64_t axis = AXIS(RANK(X), INT("axis")), total = DIM(X, axis), start = 0;
     int64_t n = HAS("num_outputs") ? INT("num_outputs") : (int64_t)MAX(sizes.n, c->n_out);
-    if (n < (int64_t)c->n_out || (sizes.n && (int64_t)sizes.n != n))
+    if (n < 1 || n < (int64_t)c->n_out || (sizes.n && (int64_t)sizes.n != n))
         return REFUSE("its sizes do not match its %zu outputs", c->n_out);
     for (size_t i = 0; i < MAX(sizes.n, c->n_out); i++) {
         int64_t size = sizes.n ? sizes.at[i] : MIN(CEIL_DIV(total, n), total - start);

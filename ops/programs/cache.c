@@ -29,8 +29,8 @@ static rill_status read_value(rill_scope *s, rill_tensor *x, size_t index, uint6
                               size_t n)
 {
     if (tensor_bytes(x) > MOST_BY_VALUE || dtype_is(x->dtype, KIND_OBJECT))
-        return refuse(s, "input %zu is taken by value, and %s of shape %s is no plain 16 MiB", index,
-                      dtypes[x->dtype].name, SHAPE_OF(x));
+        return refuse(s, "input %zu is taken by value, and %s of shape %s is no plain 16 MiB",
+                      index, dtypes[x->dtype].name, SHAPE_OF(x));
     memset(words, 0, n * sizeof *words);
     rill_status status = read_all(s, is_weak(x) ? form_leaf(s, x, 1) : x, words);
     if (status || form_of(x) != FORM_WEAK_LONG_INTEGER)

@@ -1,9 +1,10 @@
 """Small models, made in a line or two."""
 
 import numpy as np
+from running import Model, session
+
 import onnx
 from onnx import helper, numpy_helper
-from running import Model, session
 
 random = np.random.default_rng(0)
 
@@ -32,7 +33,7 @@ def one_node(kind, operands, opset=18, outputs=1, fixed=(), **attributes):
     """The model and its inputs. An operand may be None; those listed as `fixed` are weights."""
     domain, _, name = kind.rpartition(".")
     names = ["" if x is None else f"x{i}" for i, x in enumerate(operands)]
-    arrays = {name: np.asarray(x) for name, x in zip(names, operands) if name}
+    arrays = {name: np.asarray(x) for name, x in zip(names, operands, strict=True) if name}
     weights = [numpy_helper.from_array(arrays.pop(f"x{i}"), f"x{i}") for i in fixed]
     results = [f"y{i}" for i in range(outputs)] if isinstance(outputs, int) else outputs
     graph = helper.make_graph(
@@ -50,8 +51,7 @@ def one_node(kind, operands, opset=18, outputs=1, fixed=(), **attributes):
 
 
 def assert_close(ours, theirs, tolerance=2e-5):
-    assert len(ours) == len(theirs)
-    for a, b in zip(ours, theirs):
+    for a, b in zip(ours, theirs, strict=True):
         assert (a.dtype, a.shape) == (b.dtype, b.shape)
         if a.dtype.kind == "f":
             largest = np.abs(b[np.isfinite(b)]).max(initial=0)

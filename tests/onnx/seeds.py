@@ -9,8 +9,9 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
+
+from onnx import numpy_helper
 
 warnings.simplefilter("ignore")
 for case in collect_testcases(None):

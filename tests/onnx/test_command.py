@@ -10,11 +10,12 @@ import time
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
 import safetensors.numpy
 from commands import BUILD, RILL, peak_mib, run
 from graphs import assert_close, floats, integers, parsed
+
+import onnx
 
 each = pytest.mark.parametrize
 W = floats(3, 2)
@@ -79,7 +80,9 @@ def test_a_bad_file_fails_alone_and_says_what_is_expected():
     with open("cut.npz", "wb") as file, open("good.npz", "rb") as whole:
         file.write(whole.read(200))
     bad = ["name.npz", "dtype.npz", "shape.npz", "plain.npy", "cut.npz", "gone.npz"]
-    lines = run(RILL, "run", "two.onnx", *bad, "good.npz", "-o", "out", status=1).stderr.splitlines()
+    lines = run(
+        RILL, "run", "two.onnx", *bad, "good.npz", "-o", "out", status=1
+    ).stderr.splitlines()
     said = {line.split(": ")[1]: line for line in lines}
     assert set(said) == {*bad, "6 of 7 files failed"} and outputs() == ["good.npz"]
     for name in bad[:4]:
@@ -93,7 +96,9 @@ def test_a_failure_within_the_model_names_the_file_and_the_layer():
     np.save("bad.npy", [3])
     np.save("good.npy", [2])
     done = run(RILL, "run", "take.onnx", "bad.npy", "good.npy", "-o", "out", status=1)
-    assert "bad.npy: " in done.stderr and "out of range" in done.stderr and outputs() == ["good.npz"]
+    assert (
+        "bad.npy: " in done.stderr and "out of range" in done.stderr and outputs() == ["good.npz"]
+    )
 
 
 def test_what_is_refused_before_any_work():
@@ -110,7 +115,10 @@ def test_what_is_refused_before_any_work():
     ]:
         assert message in run(RILL, "run", "one.onnx", *words, status=2).stderr
     assert "gone.onnx" in run(RILL, "run", "gone.onnx", "a.npz", "-o", "out", status=1).stderr
-    assert "nosuch" in run(RILL, "run", "one.onnx", "a.npz", "-o", "out", "--device", "nosuch", status=1).stderr
+    assert (
+        "nosuch"
+        in run(RILL, "run", "one.onnx", "a.npz", "-o", "out", "--device", "nosuch", status=1).stderr
+    )
     assert not os.path.exists("out")
 
 
@@ -119,7 +127,11 @@ def test_folders_and_lists():
     for name in "a", "b c", "é":
         np.save(f"in/{name}.npy", floats(2, 3))
     Path("in/notes.txt").touch()
-    for words, stdin in (["in"], ""), ([], "\ufeffin/a.npy\r\n\r\nin/b c.npy\r\nin/é.npy"), (["in/a.npy", "-"], "in/b c.npy\nin/é.npy\n"):
+    for words, stdin in (
+        (["in"], ""),
+        ([], "\ufeffin/a.npy\r\n\r\nin/b c.npy\r\nin/é.npy"),
+        (["in/a.npy", "-"], "in/b c.npy\nin/é.npy\n"),
+    ):
         run(RILL, "run", "one.onnx", *words, "-o", "out", stdin=stdin)
         assert outputs() == ["a.npz", "b c.npz", "é.npz"]
         shutil.rmtree("out")
@@ -184,12 +196,17 @@ def test_rows_take_bounded_memory():
     onnx.save(parsed("g (float[N, 256] x) => (float[N, 256] y) { y = Neg(x) }"), "wide.onnx")
     x = np.broadcast_to(floats(200000, 1), (200000, 256))
     np.savez("big.npz", x=x)
-    assert peak_mib(RILL, "run", "wide.onnx", "big.npz", "-o", "out", "--rows", 500, "--device", "cpu") < 100
+    assert (
+        peak_mib(RILL, "run", "wide.onnx", "big.npz", "-o", "out", "--rows", 500, "--device", "cpu")
+        < 100
+    )
     assert np.array_equal(np.load("out/big.npz")["y"], -x)
 
 
 def test_rows_that_affect_each_other_are_refused_once():
-    onnx.save(parsed("g (float[N, 3] x) => (float[N, 3] y) { y = Softmax<axis = 0>(x) }"), "mix.onnx")
+    onnx.save(
+        parsed("g (float[N, 3] x) => (float[N, 3] y) { y = Softmax<axis = 0>(x) }"), "mix.onnx"
+    )
     for name in "ab":
         np.save(f"{name}.npy", floats(9, 3))
     done = run(RILL, "run", "mix.onnx", "a.npy", "b.npy", "-o", "out", "--rows", 4, status=1)
@@ -218,8 +235,9 @@ def test_progress_on_a_terminal():
 
 @pytest.mark.skipif(not (BUILD / "tools/rill-mpi").exists(), reason="it is built without MPI")
 def test_ranks():
-    launch = "mpiexec -n 3 --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
-    launch = [*launch.split(), *"--mca oob_tcp_if_include lo --mca plm isolated".split(), RILL]
+    launch = ["mpiexec", "-n", 3, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+    settings = {"pml": "ob1", "btl": "self,vader", "oob_tcp_if_include": "lo", "plm": "isolated"}
+    launch += [word for pair in settings.items() for word in ("--mca", *pair)] + [RILL]
     sets, files = write_each_format((50, 140, 9, 80))
     command = [*launch, "run", "two.onnx", "-o", "out", "--rows", 4]
     done = run(*command, stdin="\n".join([*files, "gone.npz"]), status=1, RILL_TRACE="trace")
@@ -234,21 +252,37 @@ def test_ranks():
 
 def test_show():
     shown = run(RILL, "show", "two.onnx").stdout
-    for part in "x: float32[batch, 3]", "m: int64[batch]", "3 nodes: 1 MatMul, 1 Mul, 1 Neg", "6 weights in 24 bytes", "can run it":
+    for part in (
+        "x: float32[batch, 3]",
+        "m: int64[batch]",
+        "3 nodes: 1 MatMul, 1 Mul, 1 Neg",
+        "6 weights in 24 bytes",
+        "can run it",
+    ):
         assert part in shown
     onnx.save(parsed("g (float[3] x) => (float[3] y) { a = Foo(x) y = Bar(a) }"), "odd.onnx")
-    assert "cannot run it, because it lacks:\n  Bar\n  Foo\n" in run(RILL, "show", "odd.onnx").stdout
+    assert (
+        "cannot run it, because it lacks:\n  Bar\n  Foo\n" in run(RILL, "show", "odd.onnx").stdout
+    )
     os.truncate("odd.onnx", 30)
     assert "truncated" in run(RILL, "show", "odd.onnx", status=1).stderr
 
 
 def test_a_report_gives_time_by_layer():
-    text = "g (float[N, 64] x) => (float[N, 32] y) { [dense] h = MatMul(x, w) [soft] y = Softmax(h) }"
+    text = (
+        "g (float[N, 64] x) => (float[N, 32] y) { [dense] h = MatMul(x, w) [soft] y = Softmax(h) }"
+    )
     onnx.save(parsed(text, w=floats(64, 32)), "net.onnx")
     np.save("a.npy", floats(100, 64))
     run(RILL, "run", "net.onnx", "a.npy", "-o", "out", RILL_TRACE="trace.json")
-    layers = {row["name"]: row for row in json.loads(run(RILL, "report", "trace.json", "--json").stdout)["layers"]}
-    assert layers["dense"]["flops"] == 2 * 100 * 64 * 32 and layers["soft"]["bytes"] == 2 * 100 * 32 * 4
+    layers = {
+        row["name"]: row
+        for row in json.loads(run(RILL, "report", "trace.json", "--json").stdout)["layers"]
+    }
+    assert (
+        layers["dense"]["flops"] == 2 * 100 * 64 * 32
+        and layers["soft"]["bytes"] == 2 * 100 * 32 * 4
+    )
     assert layers["dense"]["gflop_per_s"] == pytest.approx(409.6 / layers["dense"]["total_us"])
     for more in [], ["--layers"]:
         shown = run(RILL, "report", "trace.json", *more).stdout

@@ -125,7 +125,7 @@ def test_scans_along_other_axes_and_backwards(scope):
         t, y = Scan(s, x, w) <num_scan_inputs = 2, scan_input_axes = [1, 0],
                               scan_input_directions = [0, 1], scan_output_axes = [-1],
                               scan_output_directions = [1],
-                              body = a (float[2] p, float[2] q, float[2] r) => (float[2] u, float[2] v) {
+                body = a (float[2] p, float[2] q, float[2] r) => (float[2] u, float[2] v) {
             m = Mul(p, r)
             u = Add(m, q)
             v = Neg(u)

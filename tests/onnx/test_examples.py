@@ -3,12 +3,13 @@
 import json
 
 import numpy as np
-import onnx
 import pytest
 from commands import BUILD, run
 from graphs import floats, integers, parsed
 from PIL import Image, ImageOps
 from running import session
+
+import onnx
 
 CLASSIFY, GENERATE = BUILD / "examples/classify", BUILD / "examples/generate"
 
@@ -25,7 +26,9 @@ def prepared(path, side):
 
 def write_pictures(folder):
     def blotches(size=(90, 60)):
-        return Image.fromarray(integers(0, 256, 4, 5, 3, dtype=np.uint8)).resize(size, Image.BICUBIC)
+        return Image.fromarray(integers(0, 256, 4, 5, 3, dtype=np.uint8)).resize(
+            size, Image.BICUBIC
+        )
 
     folder.mkdir()
     for mode in "RGB", "L", "CMYK":
@@ -90,13 +93,16 @@ def write_decoder(folder):
         last = Cast<to = 6>(before)
         length = Shape<start = 1>(attention_mask)
         total = Cast<to = 6>(length)
-        y, key, value = com.microsoft.GroupQueryAttention<num_heads = 2, kv_num_heads = 1, do_rotary = 1>(
+        y, key, value = com.microsoft.GroupQueryAttention<
+            num_heads = 2, kv_num_heads = 1, do_rotary = 1>(
             x, "", "", past_key, past_value, last, total, cosines, sines)
         logits = MatMul(y, head)
     }"""
     angles = floats(5000, 8)
     weights = {"words": 2 * floats(12, 64), "head": floats(32, 12), "one": np.array([1])}
-    onnx.save(parsed(text, cosines=np.cos(angles), sines=np.sin(angles), **weights), folder / "model.onnx")
+    onnx.save(
+        parsed(text, cosines=np.cos(angles), sines=np.sin(angles), **weights), folder / "model.onnx"
+    )
     words = ["a", "b", "Ġ", "Ċ", "ab", "Ġab", "bb", "1", "2", "12", "Ã"]
     steps = [{"type": "Digits", "individual_digits": True}, {"type": "ByteLevel"}]
     tokenizer = {

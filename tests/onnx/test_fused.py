@@ -55,7 +55,9 @@ MASKS = {
     "lengths": lambda keys: i32([keys, 2]),
     "ends and starts": lambda keys: i32([keys, 4, 0, 1]),
     "keys": lambda keys: i32(np.arange(keys) != [[1], [3]]),
-    "pairs": lambda keys: i32(np.arange(2 * 5 * keys).reshape(2, 5, keys) % 3 != 1) | (np.arange(keys) == 0),
+    "pairs": lambda keys: (
+        i32(np.arange(2 * 5 * keys).reshape(2, 5, keys) % 3 != 1) | (np.arange(keys) == 0)
+    ),
 }
 
 

@@ -5,13 +5,14 @@ import os
 
 import ml_dtypes
 import numpy as np
-import onnx
 import pytest
 from binding import STATUS, RillError, function, sized
 from commands import RILL, peak_mib, run
 from graphs import assert_close, floats, one_node, parsed
-from onnx import helper, numpy_helper
 from running import Model, Refused
+
+import onnx
+from onnx import helper, numpy_helper
 
 each = pytest.mark.parametrize
 LINEAR = "g (float[N, 3] x) => (float[N, 2] y) { y = MatMul(x, w) }"
@@ -66,7 +67,9 @@ def test_a_graph_that_is_not_sound(scope, text, message):
 def test_functions_that_never_end_or_would_fill_memory(scope):
     head = '<domain: "local", opset_import: ["" : 18, "local" : 1]>'
     start = "g (float[3] x) => (float[3] y) { y = local.F0(x) }"
-    assert "calls itself" in refusal(scope, parsed(f"{start} {head} F0 (a) => (b) {{ b = local.F0(a) }}"))
+    assert "calls itself" in refusal(
+        scope, parsed(f"{start} {head} F0 (a) => (b) {{ b = local.F0(a) }}")
+    )
     for i in range(50):
         start += f"{head} F{i} (a) => (c) {{ b = local.F{i + 1}(a) c = local.F{i + 1}(b) }}"
     message = refusal(scope, parsed(f"{start} {head} F50 (a) => (b) {{ b = Neg(a) }}"))
@@ -77,7 +80,9 @@ def test_a_long_chain(scope):
     nodes = [helper.make_node("Neg", [f"v{i}"], [f"v{i + 1}"]) for i in reversed(range(50001))]
     ports = [[helper.make_tensor_value_info(name, 1, [2])] for name in ("v0", "v50001")]
     x = floats(2)
-    assert_close(Model(scope, helper.make_model(helper.make_graph(nodes, "g", *ports)))({"v0": x}), [-x])
+    assert_close(
+        Model(scope, helper.make_model(helper.make_graph(nodes, "g", *ports)))({"v0": x}), [-x]
+    )
 
 
 def test_every_truncation_is_refused(scope):
@@ -120,7 +125,12 @@ def test_names_stay_text(scope):
 
 
 DTYPES = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 float32 float64 complex64"
-DTYPES = [*map(np.dtype, DTYPES.split()), ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.int4]
+DTYPES = [
+    *map(np.dtype, DTYPES.split()),
+    ml_dtypes.bfloat16,
+    ml_dtypes.float8_e4m3fn,
+    ml_dtypes.int4,
+]
 
 
 @each("dtype", DTYPES, ids=str)
@@ -128,12 +138,18 @@ DTYPES = [*map(np.dtype, DTYPES.split()), ml_dtypes.bfloat16, ml_dtypes.float8_e
 def test_weights_of_each_type(scope, tmp_path, dtype, raw):
     values = np.array([[-3, 0, 1, 5, 7]]).astype(dtype)
     kind = helper.np_dtype_to_tensor_dtype(values.dtype)
-    tensor = numpy_helper.from_array(values, "w") if raw else helper.make_tensor("w", kind, [1, 5], values)
+    tensor = (
+        numpy_helper.from_array(values, "w")
+        if raw
+        else helper.make_tensor("w", kind, [1, 5], values)
+    )
     graph = helper.make_graph([], "g", [], [onnx.ValueInfoProto(name="w")], [tensor])
     onnx.save_tensor(tensor, tmp_path / "w.pb")
     loaded = scope.load(str(tmp_path / "w.pb"), None).read()
     for ours in *Model(scope, helper.make_model(graph))({}), loaded:
-        assert ours.dtype == values.dtype and np.array_equal(ours.astype(complex), values.astype(complex))
+        assert ours.dtype == values.dtype and np.array_equal(
+            ours.astype(complex), values.astype(complex)
+        )
 
 
 def test_convert_reads_tensors(tmp_path):
@@ -149,7 +165,9 @@ def external(tmp_path):
     w, x = floats(3, 2), floats(4, 3)
     (tmp_path / "model").mkdir()
     path = tmp_path / "model/model.onnx"
-    onnx.save(parsed(LINEAR, w=w), path, save_as_external_data=True, location="w.bin", size_threshold=0)
+    onnx.save(
+        parsed(LINEAR, w=w), path, save_as_external_data=True, location="w.bin", size_threshold=0
+    )
     return path, lambda model: assert_close(model({"x": x}), [x @ w])
 
 
@@ -169,7 +187,9 @@ def test_external_data(scope, external, monkeypatch):
     (path.parent / "in").mkdir()
     (path.parent / "in/w..bin").write_bytes(b"odd" + (path.parent / "w.bin").read_bytes())
     monkeypatch.chdir(path.parent)
-    loaded = Model(scope, relocated(path, location="./in/w..bin", offset=3).relative_to(path.parent))
+    loaded = Model(
+        scope, relocated(path, location="./in/w..bin", offset=3).relative_to(path.parent)
+    )
     os.truncate("in/w..bin", 5)
     check(loaded)
     assert "it is truncated" in refusal(scope, path)

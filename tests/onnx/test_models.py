@@ -1,13 +1,14 @@
 """Real models, beside ONNX Runtime. Each is fetched or exported the first time."""
 
 import numpy as np
-import onnx
 import pytest
 import zoo
 from commands import run
-from onnx import helper
 from running import Model, distance, session
 from test_examples import GENERATE, check_classify, greedy, write_pictures
+
+import onnx
+from onnx import helper
 
 # Their outputs jump where a number is rounded, or a phase wraps round, so the last bit of any sum
 # can change them. Each node is compared by itself instead, and quantized results as a whole too.
@@ -34,17 +35,29 @@ def test_each_node(scope, fetch, name):
     whole, model = Model(scope, path)(inputs), onnx.load(path)
     graph, results = model.graph, [port.name for port in model.graph.output]
     for node in graph.node:
-        graph.output.extend(onnx.ValueInfoProto(name=x) for x in node.output if x and x not in results)
+        graph.output.extend(
+            onnx.ValueInfoProto(name=x) for x in node.output if x and x not in results
+        )
     names = [port.name for port in graph.output]
     values = dict(zip(names, session(model).run(None, inputs), strict=True)) | inputs
     values |= {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     assert [x.shape for x in whole] == [values[x].shape for x in results]
     for node in graph.node:
-        ports = [[onnx.ValueInfoProto(name=x) for x in dict.fromkeys(side) if x] for side in (node.input, node.output)]
-        alone = Model(scope, helper.make_model(helper.make_graph([node], "g", *ports), opset_imports=model.opset_import))
+        ports = [
+            [onnx.ValueInfoProto(name=x) for x in dict.fromkeys(side) if x]
+            for side in (node.input, node.output)
+        ]
+        alone = Model(
+            scope,
+            helper.make_model(
+                helper.make_graph([node], "g", *ports), opset_imports=model.opset_import
+            ),
+        )
         for result, ours in zip(alone.outputs, alone(values), strict=True):
             theirs = values[result]
-            assert np.array_equal(ours, theirs, equal_nan=True) or distance(ours, theirs) < 1e-3, node.name
+            assert np.array_equal(ours, theirs, equal_nan=True) or distance(ours, theirs) < 1e-3, (
+                node.name
+            )
 
 
 def test_quantized_minilm_is_as_close_as_openvinos(scope, fetch):
@@ -75,7 +88,13 @@ def test_classify(fetch, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["smollm2", "smollm2_int4"])
-@pytest.mark.parametrize("text", ["Once upon a time", "<|im_start|>user\nWhat's 12+345?  Answer  in français 🙂\n\n<|im_end|>\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Once upon a time",
+        "<|im_start|>user\nWhat's 12+345?  Answer  in français 🙂\n\n<|im_end|>\n",
+    ],
+)
 def test_generate(fetch, name, text):
     from tokenizers import Tokenizer
 

@@ -8,10 +8,11 @@ import re
 import warnings
 
 import numpy as np
-import onnx
 import pytest
 from onnx.backend.test.case.node import collect_testcases
 from running import Model, Refused, session
+
+import onnx
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")
@@ -22,7 +23,7 @@ UNMET = {
     r"bernoulli|training_dropout(_default)?(_mask)?$": "it expects NumPy's random numbers",
     r"attention_.*_bf16": "its tolerance is less than one step of bfloat16",
     r"dft_inverse": "it expects the rounding errors of one FFT where the result is 0",
-    r"(logsoftmax_small_log_probability|sce_small_loss)_float(32|64)": "it needs log(1 + x) of 1e-8",
+    r"(logsoftmax_small_log_probability|sce_small_loss)_float(32|64)": "it needs log1p of 1e-8",
     r"cast(like)?_FLOAT(16)?_to_INT4": "it casts numbers that are out of range, which is undefined",
     r"averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": "it counts what "
     "overhangs the padding, unlike the other tests and PyTorch",

@@ -1,4 +1,4 @@
-"""What ONNX's own node tests leave out, beside ONNX Runtime: old opsets, and corners of new ones."""
+"""What ONNX's node tests leave out, beside ONNX Runtime: old opsets, and corners of new ones."""
 
 import itertools
 
@@ -103,7 +103,14 @@ def test_integer_arithmetic_truncates(check, dtype):
     a, b = np.meshgrid(np.arange(-9, 10, dtype=dtype), np.array([-4, -1, 1, 3], dtype))
     check("Div", [a, b])
     check("Mod", [a, b])
-    check("Mod", [a, b, ], fmod=1)
+    check(
+        "Mod",
+        [
+            a,
+            b,
+        ],
+        fmod=1,
+    )
     check("Pow", [b, a])
     check("ReduceMean", [a * b, ints(0)])
     check("MatMul", [a, b.T])

@@ -39,7 +39,8 @@ APART = [
     "t = Transpose<perm = [1, 0, 2]>(x) a, h = RNN<hidden_size = 4>(t, r, r) y = Squeeze(h, zero)",
     "s = Shape(x) y = ConstantOfShape(s)",
     "s = Shape<start = 2>(x) c = Greater(s, one) y = If(c) <"
-    "then_branch = a () => (float[] u) { u = Neg(x) }, else_branch = b () => (float[] t) { t = Abs(x) }>",
+    "then_branch = a () => (float[] u) { u = Neg(x) }, "
+    "else_branch = b () => (float[] t) { t = Abs(x) }>",
 ]
 
 MIXED = [
@@ -57,10 +58,18 @@ MIXED = [
     ("Transpose", "y = Transpose(x)"),
     ("MatMul", "a = Flatten(x) t = Transpose(a) b = MatMul(a, t) y = MatMul(b, a)"),
     ("Einsum", 'y = Einsum<equation = "aij,bij->aij">(x, x)'),
-    ("Conv", "a = Transpose(x) b = Slice(a, zero, one, one) c = Conv<pads = [1, 1]>(b, k) y = Transpose(c)"),
+    (
+        "Conv",
+        "a = Transpose(x) b = Slice(a, zero, one, one) c = Conv<pads = [1, 1]>(b, k) "
+        "y = Transpose(c)",
+    ),
     ("RNN", "a = RNN<hidden_size = 4>(x, r, r) y = Squeeze(a, one)"),
     ("DynamicQuantizeLinear", "y, s, z = DynamicQuantizeLinear(x)"),
-    ("BatchNormalization", "a = Reshape(x, flat) b, c, d = BatchNormalization<training_mode = 1>(a, v, v, v, v) y = Reshape(b, full)"),
+    (
+        "BatchNormalization",
+        "a = Reshape(x, flat) b, c, d = BatchNormalization<training_mode = 1>(a, v, v, v, v) "
+        "y = Reshape(b, full)",
+    ),
     ("Div", f"{COUNT} f = Cast<to = 1>(n) y = Div(x, f)"),
     ("Add", f"{PLACES} f = Cast<to = 1>(p) t = Transpose(x) a = Add(t, f) y = Transpose(a)"),
     ("Range", f"{COUNT} m = Squeeze(n) y = Range(start, m, step)"),
@@ -68,8 +77,12 @@ MIXED = [
     ("Gather", f"{PLACES} a = Sub(back, p) y = Gather(x, a)"),
     ("Trilu", f"{COUNT} y = Trilu(x, n)"),
     ("NonZero", "y = NonZero(x)"),
-    ("If", f"{COUNT} c = Greater(n, two) y = If(c) <"
-     "then_branch = a () => (float[] u) { u = Neg(x) }, else_branch = b () => (float[] t) { t = Abs(x) }>"),
+    (
+        "If",
+        f"{COUNT} c = Greater(n, two) y = If(c) <"
+        "then_branch = a () => (float[] u) { u = Neg(x) }, "
+        "else_branch = b () => (float[] t) { t = Abs(x) }>",
+    ),
 ]
 
 

@@ -12,8 +12,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import onnx
 from huggingface_hub import hf_hub_download
+
+import onnx
 
 MAKERS = {}
 DECODER = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -142,9 +142,9 @@ struct onnx_model {
     _Atomic uint64_t draws; /* by its random ops, so far */
 };
 
-#define FOR_EACH_SUBGRAPH(it, node)                            \
-    for (const struct onnx_attribute *it = (node)->attributes; \
-         it < (node)->attributes + (node)->n_attributes; it++) \
+#define FOR_EACH_SUBGRAPH(it, node)                                  \
+    for (const struct onnx_attribute *it = (node)->attributes;       \
+         it && it < (node)->attributes + (node)->n_attributes; it++) \
         if (it->type == ONNX_GRAPH)
 
 /* Zeroed memory that lasts as long as the model. NULL on failure, or past the limit on a graph. */

@@ -95,7 +95,8 @@ static void check_attribute(struct checking *it, const struct onnx_node *node,
         lack(it, "%s with the attribute %.60s", node->type, a->name);
     else if (a->type != rule->type)
         damaged(it, node, "its attribute %s has the wrong type", a->name);
-    else if (!(rule->flags & RULE_WIDE) && is_wide(a))
+    else if (rule->flags & RULE_FLAG ? number != 0 && number != 1
+                                     : !(rule->flags & RULE_WIDE) && is_wide(a))
         damaged(it, node, "its attribute %s is out of range", a->name);
     else if (rule->choices && (a->integer = choice_of(rule->choices, *a->strings)) < 0)
         lack(it, "%s with %s \"%.60s\"", node->type, a->name, a->strings->bytes);

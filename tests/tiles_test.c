@@ -155,3 +155,10 @@ TEST(a_sum_over_tiles_of_16_bit_floats_is_rounded_once)
                        F(zeros, RILL_INT32, S(50 * 255, 1)), updates, 0);
     EXPECT_VALUES(F(unique_values, gradient(y, updates)), 12736); /* the nearest to 12,750 */
 }
+
+TEST(a_result_that_no_memory_could_hold_fails_at_its_first_tile)
+{
+    start_variant(0);
+    rill_tensor *y = F(resize, F(ones, RILL_FLOAT32, S(1, 1, 2)), S((int64_t)1 << 42), NULL);
+    FAILS(rill_eval(y), RILL_ERR_MEMORY, "result");
+}

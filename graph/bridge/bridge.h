@@ -66,6 +66,9 @@ bool bridge_prepare(const rill_device *device, const rill_kernel *kernel, uint64
 /* Whether the device could hold a kernel's buffers, of which these are the bytes. */
 bool bridge_has_room(const rill_device *device, size_t largest, size_t total);
 
+/* Whether one datum of this size could ever be made, on the device or else on the host. */
+bool bridge_could_hold(const rill_device *device, size_t bytes);
+
 /* Whether the memory budget has room for bytes that only save time. */
 bool bridge_can_spare(const rill_runtime *rt, size_t bytes);
 

@@ -7,6 +7,8 @@
 #include "scheduler/devices/placing.h"
 #include "scheduler/tasks/submit.h"
 
+#include <sys/sysinfo.h>
+
 rill_runtime *bridge_runtime_new(const rill_options *options, size_t above,
                                  void (*end_above)(void *))
 {
@@ -115,6 +117,14 @@ bool bridge_prepare(const rill_device *device, const rill_kernel *kernel, uint64
 bool bridge_has_room(const rill_device *device, size_t largest, size_t total)
 {
     return device_has_room(device, largest, total);
+}
+
+bool bridge_could_hold(const rill_device *device, size_t bytes)
+{
+    struct sysinfo host;
+    return (device != bridge_host(bridge_runtime_of_device(device)) &&
+            device_has_room(device, bytes, bytes)) ||
+           sysinfo(&host) || bytes / host.mem_unit <= host.totalram + host.totalswap;
 }
 
 /* Half is left for what cannot be done without. */

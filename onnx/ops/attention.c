@@ -3,8 +3,12 @@
 
 rill_tensor *onnx_heads(struct onnx_call *c, rill_tensor *x, int64_t heads)
 {
-    if (!HAS_RANK(x, 3, 4) || RANK(x) == 4)
+    if (!HAS_RANK(x, 3, 4))
         return x;
+    if (RANK(x) == 4)
+        return heads && heads != DIM(x, 1)
+                   ? REFUSE("an input does not have %" PRId64 " heads", heads)
+                   : x;
     int64_t size = onnx_share(c, DIM(x, 2), heads, "heads");
     return PERMUTED(VIEW(x, DIM(x, 0), DIM(x, 1), heads, size), 0, 2, 1, 3);
 }
@@ -180,8 +184,9 @@ static rill_tensor *rotary_embedding(struct onnx_call *c)
 {
     rill_tensor *x = onnx_heads(c, X, INT("num_heads"));
     int64_t width = INT("rotary_embedding_dim") ? INT("rotary_embedding_dim") : DIM(x, 3);
-    if (DIM(IN(1), -1) != width / 2)
-        return REFUSE("its tables should have %" PRId64 " columns", width / 2);
+    if (2 * DIM(IN(1), -1) != width)
+        return REFUSE("its tables should have a column for each two of %" PRId64 " channels",
+                      width);
     x = onnx_rotated(c, x, IN(3) ? F(take, IN(1), IN(3), 0) : IN(1),
                      IN(3) ? F(take, IN(2), IN(3), 0) : IN(2), INT("interleaved"));
     return RANK(X) == 3 ? onnx_merged_heads(c, x) : x;
@@ -190,11 +195,11 @@ static rill_tensor *rotary_embedding(struct onnx_call *c)
 /* clang-format off */
 const struct onnx_op onnx_attention_ops[] = {
     {"Attention", 23, "TTTtttt", 4, attention, BATCHED,
-     RULES(AN_INT("q_num_heads", 0), AN_INT("kv_num_heads", 0), AN_INT("is_causal", 0),
+     RULES(AN_INT("q_num_heads", 0), AN_INT("kv_num_heads", 0), A_FLAG("is_causal", 0),
            AN_INT("left_window_size", -1), AN_INT("right_window_size", -1), A_FLOAT("scale", 0),
            A_FLOAT("softcap", 0), A_DTYPE("softmax_precision", 0), AN_INT("qk_matmul_output_mode", 0))},
     {"RotaryEmbedding", 23, "TTTt", 1, rotary_embedding, BATCHED,
-     RULES(AN_INT("num_heads", 0), AN_INT("rotary_embedding_dim", 0), AN_INT("interleaved", 0))},
+     RULES(AN_INT("num_heads", 0), AN_INT("rotary_embedding_dim", 0), A_FLAG("interleaved", 0))},
     {0},
 };
 /* clang-format on */

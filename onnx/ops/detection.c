@@ -211,7 +211,7 @@ static rill_tensor *max_roi_pool(struct onnx_call *c)
 const struct onnx_op onnx_detection_ops[] = {
     {"MaxRoiPool", 1, "TT", 1, max_roi_pool, EAGER | WIDENS,
      RULES(REQUIRED("pooled_shape", ONNX_INTS), A_FLOAT("spatial_scale", 1))},
-    {"NonMaxSuppression", 10, "TTvvv", 1, non_max_suppression, EAGER, RULES(AN_INT("center_point_box", 0))},
+    {"NonMaxSuppression", 10, "TTvvv", 1, non_max_suppression, EAGER, RULES(A_FLAG("center_point_box", 0))},
     {"RoiAlign", 10, "TTT", 1, roi_align, EAGER | WIDENS,
      RULES(A_CHOICE("coordinate_transformation_mode", "half_pixel|output_half_pixel"),
            A_CHOICE("mode", "avg|max"), AN_INT("output_height", 1), AN_INT("output_width", 1),

@@ -124,7 +124,7 @@ static rill_tensor *bit_cast(struct onnx_call *c)
     return F(bitcast, X, DTYPE_OR("to", 0), SHAPE(X));
 }
 
-#define CASTING AN_INT("saturate", 1), A_CHOICE("round_mode", "up|down|nearest")
+#define CASTING A_FLAG("saturate", 1), A_CHOICE("round_mode", "up|down|nearest")
 
 /* clang-format off */
 #define UNARY(name, since, f, flags) {name, since, "T", 1, unary, ROWWISE | (flags), .unary = rill_##f}
@@ -184,9 +184,9 @@ const struct onnx_op onnx_elementwise_ops[] = {
     {"Div", 1, "TT", 1, divide, ROWWISE | WIDENS},
     {"Identity", 0, "T", 1, identity, ROWWISE},
     {"IsInf", 10, "T", 1, is_infinite, ROWWISE,
-     RULES(AN_INT("detect_negative", 1), AN_INT("detect_positive", 1))},
+     RULES(A_FLAG("detect_negative", 1), A_FLAG("detect_positive", 1))},
     {"IsNaN", 9, "T", 1, is_nan, ROWWISE},
-    {"Mod", 10, "TT", 1, modulo, ROWWISE, RULES(AN_INT("fmod", 0))},
+    {"Mod", 10, "TT", 1, modulo, ROWWISE, RULES(A_FLAG("fmod", 0))},
     {"Pow", 1, "TT", 1, power, ROWWISE | WIDENS},
     {"Where", 9, "TTT", 1, where, ROWWISE | WIDENS},
     {0},

@@ -211,7 +211,7 @@ static rill_tensor *rotary_embedding(struct onnx_call *c)
 
 #define MULTI_HEAD                                                                              \
     REQUIRED("num_heads", ONNX_INT), A_FLOAT("scale", 0), A_FLOAT("mask_filter_value", -10000), \
-        AN_INT("unidirectional", 0)
+        A_FLAG("unidirectional", 0)
 #define PROJECTING                                                      \
     RULES(MULTI_HEAD, A_LIST("qkv_hidden_sizes"), ONLY("do_rotary", 0), \
           AN_INT("rotary_embedding_dim", 0), ONLY("past_present_share_buffer", 0))
@@ -221,15 +221,15 @@ const struct onnx_op onnx_fused_attention_ops[] = {
     {MS "Attention", 1, "TTtttt", 2, attention, BATCHED, PROJECTING},
     {MS "GroupQueryAttention", 1, "TttttTVttttt--tt", 4, group_query_attention, BATCHED,
      RULES(REQUIRED("num_heads", ONNX_INT), REQUIRED("kv_num_heads", ONNX_INT), A_FLOAT("scale", 0),
-           A_FLOAT("softcap", 0), AN_INT("causal", 1), AN_INT("local_window_size", -1),
-           AN_INT("do_rotary", 0), AN_INT("rotary_interleaved", 0), AN_INT("smooth_softmax", 0),
+           A_FLOAT("softcap", 0), A_FLAG("causal", 1), AN_INT("local_window_size", -1),
+           A_FLAG("do_rotary", 0), A_FLAG("rotary_interleaved", 0), AN_INT("smooth_softmax", 0),
            AN_INT("qk_output", 0), A_FLOAT("qk_norm_epsilon", 1e-6), A_FLOAT("q_norm_epsilon", 0),
            A_FLOAT("k_norm_epsilon", 0), ONLY("sliding_window_cache", 0), ONLY("kv_cache_bit_width", 0),
            A_CHOICE("k_quant_type", "NONE"), A_CHOICE("v_quant_type", "NONE"))},
     {MS "MultiHeadAttention", 1, "Tttttttt", 4, multi_head_attention, BATCHED, RULES(MULTI_HEAD)},
     {MS "QAttention", 1, "TTTTTtttt", 2, quantized_attention, BATCHED, PROJECTING},
     {MS "RotaryEmbedding", 1, "TTTT", 1, rotary_embedding, BATCHED,
-     RULES(AN_INT("num_heads", 0), AN_INT("rotary_embedding_dim", 0), AN_INT("interleaved", 0),
+     RULES(AN_INT("num_heads", 0), AN_INT("rotary_embedding_dim", 0), A_FLAG("interleaved", 0),
            ONLY("is_packed_batching", 0), {"scale", ONNX_FLOAT, RULE_FIXED, 1})},
     {0},
 };

@@ -190,7 +190,7 @@ const struct onnx_op onnx_norm_ops[] = {
     {"BatchNormalization", 7, "TTTTT", 1, batch_norm, BATCHED,
      RULES(EPSILON, A_FLOAT("momentum", 0.9), ONLY("spatial", 1), ONLY("training_mode", 0))},
     {"BatchNormalization", 14, "TTTTT", 3, batch_norm, BATCHED,
-     RULES(EPSILON, A_FLOAT("momentum", 0.9), AN_INT("training_mode", 0))},
+     RULES(EPSILON, A_FLOAT("momentum", 0.9), A_FLAG("training_mode", 0))},
     {"GroupNormalization", 18, "TTT", 1, group_norm, BATCHED | WIDENS,
      RULES(EPSILON, REQUIRED("num_groups", ONNX_INT), ONLY("stash_type", 1))},
     {"Hardmax", 1, "T", 1, softmax, ROWWISE, RULES(AN_INT("axis", 0)), .variant = HARD},

@@ -27,7 +27,8 @@ struct onnx_rule {
         RULE_REQUIRED = 1,
         RULE_FIXED = 2, /* only its default is supported */
         RULE_WIDE = 4,  /* otherwise its integers fit 32 bits, so that arithmetic on them is safe */
-        RULE_DTYPE = 8
+        RULE_DTYPE = 8,
+        RULE_FLAG = 16 /* 0 or 1, since runtimes differ on what any other number means */
     } flags;
     double fallback;
     const char
@@ -37,6 +38,7 @@ struct onnx_rule {
 /* clang-format off */
 #define RULES(...) (const struct onnx_rule[]){__VA_ARGS__, {0}}
 #define AN_INT(name, fallback) {name, ONNX_INT, 0, fallback}
+#define A_FLAG(name, fallback) {name, ONNX_INT, RULE_FLAG, fallback}
 #define A_FLOAT(name, fallback) {name, ONNX_FLOAT, 0, fallback}
 #define A_LIST(name) {name, ONNX_INTS}
 #define A_CHOICE(name, choices) {name, ONNX_STRING, 0, 0, choices}

@@ -103,7 +103,7 @@ const struct onnx_op onnx_product_ops[] = {
            A_FLOAT("activation_alpha", NAN), A_FLOAT("activation_beta", NAN)),
      onnx_lacks_activation},
     {MS "FusedMatMul", 1, "TT", 1, fused_matmul, ROWWISE | WIDENS,
-     RULES(TURNING, AN_INT("transBatchA", 0), AN_INT("transBatchB", 0))},
+     RULES(TURNING, A_FLAG("transBatchA", 0), A_FLAG("transBatchB", 0))},
     {0},
 };
 /* clang-format on */

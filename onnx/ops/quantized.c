@@ -72,7 +72,9 @@ static rill_tensor *linear_gemm(struct onnx_call *c)
     rill_tensor *b = INT("transB") ? F(matrix_transpose, IN(3)) : IN(3);
     rill_tensor *sums = onnx_plus(c, F(integer_matmul, a, per_row(c, IN(2)), b, IN(5)), IN(6));
     rill_tensor *scale = MUL(onnx_scaled(c, IN(1), REAL("alpha")), IN(4));
-    return IN(7) && IN(8) ? requantized(c, sums, scale, 7) : MUL(AS(sums, RILL_FLOAT32), scale);
+    if (!IN(7) != !IN(8))
+        return REFUSE("it needs both a scale and a zero point for its output, or neither");
+    return IN(7) ? requantized(c, sums, scale, 7) : MUL(AS(sums, RILL_FLOAT32), scale);
 }
 
 static rill_tensor *matmul_to_float(struct onnx_call *c)
@@ -212,7 +214,7 @@ static rill_tensor *linear_concat(struct onnx_call *c)
 }
 
 #define LAYOUT AN_INT("axis", 1), AN_INT("block_size", 0), A_DTYPE("output_dtype", 0)
-#define QUANTIZING RULES(LAYOUT, AN_INT("saturate", 1), A_DTYPE("precision", 0))
+#define QUANTIZING RULES(LAYOUT, A_FLAG("saturate", 1), A_DTYPE("precision", 0))
 
 /* clang-format off */
 const struct onnx_op onnx_quantized_ops[] = {

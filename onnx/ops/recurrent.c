@@ -184,6 +184,9 @@ static struct onnx_loop run_one_way(struct onnx_call *c, rill_tensor *x, int64_t
     loop.carried[HISTORY] = WANTS(0) ? F(zeros, DTYPE(x), RILL_SHAPE(steps, rows, size)) : NULL;
     project(c, &loop, goes_back ? backwards(c, x) : x, way);
     onnx_repeat(c, &loop, steps);
+    for (size_t i = H; loop.fixed[ENDS] && i <= CELL && loop.carried[i];
+         i++) /* as in ONNX Runtime */
+        loop.carried[i] = IF(F(greater, loop.fixed[ENDS], N(0)), loop.carried[i], N(0));
     if (goes_back && loop.carried[HISTORY])
         loop.carried[HISTORY] = backwards(c, loop.carried[HISTORY]);
     return loop;
@@ -198,6 +201,8 @@ static rill_tensor *recur(struct onnx_call *c)
     if (!HAS_RANK(X, 3, 3) || !HAS_RANK(IN(STATE_WEIGHTS), 3, 3) ||
         DIM(IN(STATE_WEIGHTS), 0) != (int64_t)ways)
         return REFUSE("its weights are not for %zu directions", ways);
+    if (HAS("clip") && !(REAL("clip") > 0))
+        return REFUSE("its clip should be positive");
     rill_tensor *x = time ? PERMUTED(X, 1, 0, 2) : X, *results[MOST_CARRIED][2];
     for (size_t way = 0; way < ways; way++) {
         struct onnx_loop loop = run_one_way(c, x, (int64_t)way, functions + way * each);
@@ -279,20 +284,20 @@ static rill_tensor *linear_attention(struct onnx_call *c)
     {"activations", ONNX_STRINGS}, {"activation_alpha", ONNX_FLOATS},                     \
         {"activation_beta", ONNX_FLOATS}, A_FLOAT("clip", 0),                             \
         A_CHOICE("direction", "forward|reverse|bidirectional"), AN_INT("hidden_size", 0), \
-        AN_INT("layout", 0)
+        A_FLAG("layout", 0)
 
 /* clang-format off */
 const struct onnx_op onnx_recurrent_ops[] = {
     {"GRU", 7, "TTTttt", 2, recur, ROWWISE | WIDENS,
-     RULES(CELL_RULES, AN_INT("linear_before_reset", 0)), lacks_function, .variant = GRU},
+     RULES(CELL_RULES, A_FLAG("linear_before_reset", 0)), lacks_function, .variant = GRU},
     {"LinearAttention", 27, "TTTttt", 3, linear_attention, BATCHED,
      RULES(REQUIRED("q_num_heads", ONNX_INT), REQUIRED("kv_num_heads", ONNX_INT), AN_INT("v_num_heads", 0),
            A_CHOICE("update_rule", "gated_delta|delta|gated|linear"), A_FLOAT("scale", 0), AN_INT("chunk_size", 64))},
     {"LSTM", 7, "TTTttttt", 3, recur, ROWWISE | WIDENS,
-     RULES(CELL_RULES, AN_INT("input_forget", 0)), lacks_function, .variant = LSTM},
+     RULES(CELL_RULES, A_FLAG("input_forget", 0)), lacks_function, .variant = LSTM},
     {"RNN", 7, "TTTttt", 2, recur, ROWWISE | WIDENS, RULES(CELL_RULES), lacks_function, .variant = RNN},
     {MS "DynamicQuantizeLSTM", 1, "TTTtttttTTTT", 3, recur, 0,
-     RULES(CELL_RULES, AN_INT("input_forget", 0)), lacks_function, .variant = LSTM},
+     RULES(CELL_RULES, A_FLAG("input_forget", 0)), lacks_function, .variant = LSTM},
     {0},
 };
 /* clang-format on */

@@ -122,10 +122,10 @@ static rill_tensor *softmax_cross_entropy(struct onnx_call *c)
 
 /* clang-format off */
 static const struct onnx_rule reducing[] = {
-    A_LIST("axes"), AN_INT("keepdims", 1), AN_INT("noop_with_empty_axes", 0), {0}};
+    A_LIST("axes"), A_FLAG("keepdims", 1), A_FLAG("noop_with_empty_axes", 0), {0}};
 
 #define REDUCE(name, function) {name, 1, "Tv", 1, reduce, ROWWISE | WIDENS, reducing, .reduce = function}
-#define RUNNING RULES(AN_INT("exclusive", 0), AN_INT("reverse", 0))
+#define RUNNING RULES(A_FLAG("exclusive", 0), A_FLAG("reverse", 0))
 #define LOSS RULES({"ignore_index", ONNX_INT, RULE_WIDE}, A_CHOICE("reduction", "mean|sum|none"))
 
 const struct onnx_op onnx_reduction_ops[] = {

@@ -139,7 +139,7 @@ const struct onnx_op onnx_resize_ops[] = {
      RULES(A_CHOICE("mode", "nearest|linear|cubic"), A_CHOICE("coordinate_transformation_mode", COORDINATES),
            A_CHOICE("nearest_mode", "round_prefer_floor|round_prefer_ceil|floor|ceil"),
            A_CHOICE("keep_aspect_ratio_policy", "stretch|not_larger|not_smaller"), A_LIST("axes"),
-           AN_INT("antialias", 0), AN_INT("exclude_outside", 0), A_FLOAT("cubic_coeff_a", -0.75),
+           A_FLAG("antialias", 0), A_FLAG("exclude_outside", 0), A_FLOAT("cubic_coeff_a", -0.75),
            A_FLOAT("extrapolation_value", 0)),
      lacks_rounding},
     {"Upsample", 7, "Tv", 1, resize, ROWWISE, RULES(OLD_MODES, {"scales", ONNX_FLOATS})},

@@ -112,7 +112,7 @@ static rill_tensor *affine_grid(struct onnx_call *c)
     rill_tensor *grid = F(select, columns, -1, n);
     for (int64_t i = 0; i < n; i++) {
         int64_t size = sizes.at[2 + i];
-        double end = INT("align_corners") || size < 1 ? 1 : 1 - 1 / (double)size;
+        double end = size <= 1 ? 0 : INT("align_corners") ? 1 : 1 - 1 / (double)size;
         rill_tensor *line = onnx_along(c, F(linspace, DTYPE(X), -end, end, size, true), i, n + 1);
         grid = ADD(grid, MUL(line, F(select, columns, -1, n - 1 - i)));
     }
@@ -154,11 +154,11 @@ static rill_tensor *deform_conv(struct onnx_call *c)
 
 #define SAMPLING(modes)                                                                 \
     RULES(A_CHOICE("mode", modes), A_CHOICE("padding_mode", "zeros|border|reflection"), \
-          AN_INT("align_corners", 0))
+          A_FLAG("align_corners", 0))
 
 /* clang-format off */
 const struct onnx_op onnx_sampling_ops[] = {
-    {"AffineGrid", 20, "TV", 1, affine_grid, BATCHED | SIZED | WIDENS, RULES(AN_INT("align_corners", 0))},
+    {"AffineGrid", 20, "TV", 1, affine_grid, BATCHED | SIZED | WIDENS, RULES(A_FLAG("align_corners", 0))},
     {"DeformConv", 19, "TTTtt", 1, deform_conv, BATCHED | WIDENS, RULES(CONV_RULES, AN_INT("offset_group", 1))},
     {"GridSample", 16, "TT", 1, grid_sample, BATCHED | WIDENS, SAMPLING("bilinear|nearest|bicubic")},
     {"GridSample", 20, "TT", 1, grid_sample, BATCHED | WIDENS, SAMPLING("linear|nearest|cubic")},

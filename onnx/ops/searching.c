@@ -86,7 +86,7 @@ static rill_tensor *unique(struct onnx_call *c)
     return F(take, x, c->out[1], axis);
 }
 
-#define EXTREME RULES(AN_INT("axis", 0), AN_INT("keepdims", 1), AN_INT("select_last_index", 0))
+#define EXTREME RULES(AN_INT("axis", 0), A_FLAG("keepdims", 1), A_FLAG("select_last_index", 0))
 
 /* clang-format off */
 const struct onnx_op onnx_searching_ops[] = {
@@ -95,8 +95,8 @@ const struct onnx_op onnx_searching_ops[] = {
     {"Compress", 9, "TT", 1, compress, EAGER, RULES(AN_INT("axis", 0))},
     {"NonZero", 9, "T", 1, nonzero, EAGER},
     {"TopK", 1, "Tv", 2, top_k, ROWWISE,
-     RULES(AN_INT("axis", -1), AN_INT("k", -1), AN_INT("largest", 1), AN_INT("sorted", 1))},
-    {"Unique", 11, "T", 4, unique, EAGER, RULES(AN_INT("axis", 0), AN_INT("sorted", 1))},
+     RULES(AN_INT("axis", -1), AN_INT("k", -1), A_FLAG("largest", 1), A_FLAG("sorted", 1))},
+    {"Unique", 11, "T", 4, unique, EAGER, RULES(AN_INT("axis", 0), A_FLAG("sorted", 1))},
     {0},
 };
 /* clang-format on */

@@ -212,7 +212,7 @@ static rill_tensor *get_element(struct onnx_call *c)
 
 /* clang-format off */
 const struct onnx_op onnx_sequence_ops[] = {
-    {"ConcatFromSequence", 11, "T", 1, join, EAGER, RULES(REQUIRED("axis", ONNX_INT), AN_INT("new_axis", 0))},
+    {"ConcatFromSequence", 11, "T", 1, join, EAGER, RULES(REQUIRED("axis", ONNX_INT), A_FLAG("new_axis", 0))},
     {"Optional", 15, "t", 1, optional, MAKES, RULES({"type", ONNX_TYPE})},
     {"OptionalGetElement", 15, "T", 1, get_element, ROWWISE},
     {"OptionalHasElement", 15, "t", 1, has_element, EAGER},
@@ -222,7 +222,7 @@ const struct onnx_op onnx_sequence_ops[] = {
     {"SequenceErase", 11, "Tv", 1, erase, MAKES},
     {"SequenceInsert", 11, "TTv", 1, insert, MAKES},
     {"SequenceLength", 11, "T", 1, length, EAGER},
-    {"SplitToSequence", 11, "Tv", 1, split, MAKES, RULES(AN_INT("axis", 0), AN_INT("keepdims", 1))},
+    {"SplitToSequence", 11, "Tv", 1, split, MAKES, RULES(AN_INT("axis", 0), A_FLAG("keepdims", 1))},
     {0},
 };
 /* clang-format on */

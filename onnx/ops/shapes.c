@@ -112,10 +112,10 @@ static rill_tensor *split(struct onnx_call *c)
     struct onnx_list sizes = LIST_OR("split", IN(1));
     int64_t axis = AXIS(RANK(X), INT("axis")), total = DIM(X, axis), start = 0;
     int64_t n = HAS("num_outputs") ? INT("num_outputs") : (int64_t)MAX(sizes.n, c->n_out);
-    if (n < 1 || n < (int64_t)c->n_out || (sizes.n && (int64_t)sizes.n != n))
+    if (n < (int64_t)c->n_out || (sizes.n && (int64_t)sizes.n != n))
         return REFUSE("its sizes do not match its %zu outputs", c->n_out);
     for (size_t i = 0; i < MAX(sizes.n, c->n_out); i++) {
-        int64_t size = sizes.n ? sizes.at[i] : MIN(CEIL_DIV(total, n), total - start);
+        int64_t size = sizes.n ? sizes.at[i] : MIN(CEIL_DIV(total, MAX(n, 1)), total - start);
         if (size < 0 || size > total - start || (i + 1 == sizes.n && size != total - start))
             return REFUSE("its sizes do not add up to the %" PRId64 " of the axis", total);
         if (i < c->n_out)
@@ -244,7 +244,7 @@ const struct onnx_op onnx_shape_ops[] = {
     {"Flatten", 1, "T", 1, flatten, RESHAPES, RULES(AN_INT("axis", 1))},
     {"Pad", 2, "Tvvv", 1, pad, ROWWISE,
      RULES(A_CHOICE("mode", "constant|edge|reflect|wrap"), A_LIST("pads"), A_FLOAT("value", 0))},
-    {"Reshape", 5, "TV", 1, reshape, RESHAPES | SIZED, RULES(AN_INT("allowzero", 0))},
+    {"Reshape", 5, "TV", 1, reshape, RESHAPES | SIZED, RULES(A_FLAG("allowzero", 0))},
     {"ReverseSequence", 10, "TT", 1, reverse_sequence, ROWWISE,
      RULES(AN_INT("batch_axis", 1), AN_INT("time_axis", 0))},
     {"Slice", 1, "Tvvvv", 1, slice, ROWWISE | SIZED,
@@ -255,7 +255,7 @@ const struct onnx_op onnx_shape_ops[] = {
     {"Squeeze", 1, "Tv", 1, squeeze, RESHAPES, RULES(A_LIST("axes"))},
     {"Tile", 6, "TV", 1, tile, ROWWISE | SIZED | SPREADS},
     {"Transpose", 1, "T", 1, transpose, ROWWISE, RULES(A_LIST("perm"))},
-    {"Trilu", 14, "Tv", 1, trilu, ROWWISE, RULES(AN_INT("upper", 1))},
+    {"Trilu", 14, "Tv", 1, trilu, ROWWISE, RULES(A_FLAG("upper", 1))},
     {"Unsqueeze", 1, "Tv", 1, unsqueeze, RESHAPES, RULES(A_LIST("axes"))},
     {0},
 };

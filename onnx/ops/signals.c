@@ -106,17 +106,17 @@ static rill_tensor *stft(struct onnx_call *c)
     return transformed(c, IN(2) ? MUL(frames, VIEW(IN(2), n, 1)) : frames, n, false);
 }
 
-#define WINDOWING A_DTYPE("output_datatype", 1), AN_INT("periodic", 1)
+#define WINDOWING A_DTYPE("output_datatype", 1), A_FLAG("periodic", 1)
 
 /* clang-format off */
 const struct onnx_op onnx_signal_ops[] = {
     {"BlackmanWindow", 17, "V", 1, window, 0, RULES(WINDOWING), .variant = BLACKMAN},
-    {"DFT", 17, "Tvv", 1, dft, ROWWISE | WIDENS, RULES(AN_INT("axis", 1), AN_INT("inverse", 0), AN_INT("onesided", 0))},
+    {"DFT", 17, "Tvv", 1, dft, ROWWISE | WIDENS, RULES(AN_INT("axis", 1), A_FLAG("inverse", 0), A_FLAG("onesided", 0))},
     {"HammingWindow", 17, "V", 1, window, 0, RULES(WINDOWING), .variant = HAMMING},
     {"HammingWindow", 29, "V", 1, window, 0, RULES(WINDOWING, A_FLOAT("alpha", 0.54), A_FLOAT("beta", 0.46))},
     {"HannWindow", 17, "V", 1, window, 0, RULES(WINDOWING), .variant = HANN},
     {"MelWeightMatrix", 17, "VVVVV", 1, mel_weights, 0, RULES(A_DTYPE("output_datatype", 1))},
-    {"STFT", 17, "TVtv", 1, stft, BATCHED | WIDENS, RULES(AN_INT("onesided", 1))},
+    {"STFT", 17, "TVtv", 1, stft, BATCHED | WIDENS, RULES(A_FLAG("onesided", 1))},
     {0},
 };
 /* clang-format on */

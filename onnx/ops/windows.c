@@ -251,11 +251,11 @@ static rill_tensor *columns_to_image(struct onnx_call *c)
     return y;
 }
 
-#define POOL_RULES WINDOW_RULES, AN_INT("ceil_mode", 0)
+#define POOL_RULES WINDOW_RULES, A_FLAG("ceil_mode", 0)
 
 /* clang-format off */
 const struct onnx_op onnx_window_ops[] = {
-    {"AveragePool", 1, "T", 1, average_pool, BATCHED, RULES(POOL_RULES, AN_INT("count_include_pad", 0))},
+    {"AveragePool", 1, "T", 1, average_pool, BATCHED, RULES(POOL_RULES, A_FLAG("count_include_pad", 0))},
     {"CausalConvWithState", 27, "TTtt", 2, causal_conv, BATCHED | WIDENS,
      RULES(AN_INT("dilation", 1), A_CHOICE("activation", "none|silu|swish"))},
     {"Col2Im", 18, "TVV", 1, columns_to_image, BATCHED, RULES(WINDOW_RULES)},
@@ -266,7 +266,7 @@ const struct onnx_op onnx_window_ops[] = {
     {"GlobalLpPool", 2, "T", 1, global_pool, BATCHED | WIDENS, RULES(AN_INT("p", 2))},
     {"GlobalMaxPool", 1, "T", 1, global_pool, BATCHED, .reduce = rill_max},
     {"LpPool", 2, "T", 1, lp_pool, BATCHED | WIDENS, RULES(POOL_RULES, AN_INT("p", 2))},
-    {"MaxPool", 1, "T", 2, max_pool, BATCHED, RULES(POOL_RULES, AN_INT("storage_order", 0))},
+    {"MaxPool", 1, "T", 2, max_pool, BATCHED, RULES(POOL_RULES, A_FLAG("storage_order", 0))},
     {"MaxUnpool", 9, "TTv", 1, max_unpool, 0, RULES(WINDOW_RULES)},
     {MS "FusedConv", 1, "TTtt", 1, conv, BATCHED | WIDENS,
      RULES(CONV_RULES, {"activation", ONNX_STRING}, {"activation_params", ONNX_FLOATS}),

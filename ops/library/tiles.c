@@ -92,6 +92,10 @@ static bool lay_out(const struct tiles *t, struct tiled_result *r, const rill_te
             n *= (size_t)tiles_along(t, axis);
         }
     }
+    /* Its pieces would each be granted, until the system ended the process. */
+    size_t bytes = (size_t)rill_shape_count(dims_shape(&r->shape)) * dtypes[part->dtype].size;
+    if (n > 1 && !bridge_could_hold(t->s->device, bytes))
+        return !fail_memory(bytes, "an op's result");
     strides_row_major(dims_shape(&r->shape), r->strides);
     r->pieces = alloc_zeroed(n, sizeof *r->pieces, "a list of tiles");
     r->n_pieces = r->pieces ? n : 0;

@@ -209,6 +209,7 @@ def test_dropout_draws_only_in_training(scope):
         ("Reshape", [floats(3, 4), ints(5, -1)], 'Reshape "y0": '),
         ("Split", [floats(5), ints(2)], "do not add up"),
         ("Conv", [floats(1, 2, 3), floats(1, 2, 3, 3)], "same 1 to 3 axes"),
+        ("Resize", [floats(1, 2, 2), None, None, ints(1, 7, 1 << 44)], "memory"),
     ],
 )
 def test_a_bad_input_fails_only_its_run(scope, kind, operands, message):

@@ -58,6 +58,7 @@ def test_everything_that_is_missing_is_named_at_once(scope):
         ("y = Concat(x)", "it has no attribute axis"),
         ("y = Softmax<axis = 1.5>(x)", "wrong type"),
         ("y = Softmax<axis = 99999999999>(x)", "out of range"),
+        ("y = ReduceMax<keepdims = 2>(x)", "keepdims is out of range"),
     ],
 )
 def test_a_graph_that_is_not_sound(scope, text, message):

@@ -204,6 +204,7 @@ def test_recurrent_layers(check, kind, direction, steps):
     how = {"hidden_size": 6, "direction": direction, "outputs": 1 + states}
     check(kind, [x, *weights[:2]], fixed=[1, 2], **how)
     check(kind, [x, *weights, lengths, *first], **how)
+    check(kind, [x, *weights, np.array([2, 0, 1], np.int32), *first], **how)
     extra = {"RNN": {}, "GRU": {"linear_before_reset": 1}, "LSTM": {"input_forget": 1}}[kind]
     check(kind, [x, *weights], clip=0.7, **how, **extra)
     check(kind, [x, *weights], **{**how, "outputs": ["", "h"]})

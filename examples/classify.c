@@ -4,6 +4,7 @@
 #include "cli.h"
 #include "picture.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <err.h>
 #include <stdlib.h>
@@ -59,7 +60,10 @@ static rill_status print(rill_batch_item *it)
     if (rill_item_int64(rill_argmax(it->scope, it->tensor, 0, false), &best) ||
         rill_item(rill_select(it->scope, it->tensor, 0, best), &probability))
         return RILL_ERR_TASK;
-    if ((size_t)best < n_labels)
+    if (labels && rill_dim(it->tensor, 0) != (int64_t)n_labels)
+        return rill_fail(RILL_ERR_INVALID, "there are %zu labels for %lld classes", n_labels,
+                         (long long)rill_dim(it->tensor, 0));
+    if (labels)
         printf("%s\t%s\t%.3f\n", it->name, labels[best], probability);
     else
         printf("%s\t%lld\t%.3f\n", it->name, (long long)best, probability);
@@ -86,10 +90,15 @@ static void read_labels(const char *path)
     FILE *file = fopen(path, "r");
     if (!file)
         err(1, "%s", path);
-    for (char line[1024]; fgets(line, sizeof line, file);) {
+    for (char line[1024]; fscanf(file, " %1023[^\r\n]", line) == 1;) {
         const char *label = line + (strncmp(line, "\xef\xbb\xbf", 3) ? 0 : 3);
-        append(&labels, &n_labels, strndup(label, strcspn(label, "\r\n")));
+        size_t length = strlen(label);
+        while (length > 0 && isblank((unsigned char)label[length - 1]))
+            length--;
+        append(&labels, &n_labels, strndup(label, length));
     }
+    if (!n_labels)
+        errx(1, "%s has no labels", path);
     fclose(file);
 }
 
@@ -109,8 +118,10 @@ static char **list_pictures(const char *folder, size_t *n)
         err(1, "%s", folder);
     if (count == 0)
         errx(1, "%s has no JPEG or PNG files", folder);
+    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     for (int i = 0; i < count; free(entries[i++]))
-        append(&paths, n, asprintf(&path, "%s/%s", folder, entries[i]->d_name) < 0 ? NULL : path);
+        append(&paths, n,
+               asprintf(&path, "%s%s%s", folder, slash, entries[i]->d_name) < 0 ? NULL : path);
     free(entries);
     return paths;
 }

@@ -129,7 +129,7 @@ def test_folders_and_lists():
     Path("in/notes.txt").touch()
     for words, stdin in (
         (["in"], ""),
-        ([], "\ufeffin/a.npy\r\n\r\nin/b c.npy\r\nin/é.npy"),
+        ([], "\ufeffin/a.npy\r\n\r\nin/b c.npy \r\nin/é.npy"),
         (["in/a.npy", "-"], "in/b c.npy\nin/é.npy\n"),
     ):
         run(RILL, "run", "one.onnx", *words, "-o", "out", stdin=stdin)

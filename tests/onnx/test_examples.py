@@ -62,9 +62,12 @@ def test_classify(tmp_path):
     for name in "RGB.JPG", "RGB.png":
         (folder / name).write_bytes((folder / name).read_bytes()[:-200])
     (folder / "L.JPG").write_bytes(b"")
-    (tmp_path / "labels").write_text("\ufeff" + "a name\r\n" * 9)
+    (tmp_path / "labels").write_text("\ufeff" + "a name\r\na name \ra name\n" * 3 + "\n")
     done = run(CLASSIFY, "--labels", tmp_path / "labels", model, folder, status=1)
     assert done.stdout.count("\ta name\t") == 13 and done.stderr.count("\n") == 3
+    (tmp_path / "labels").write_text("a name\n" * 10)
+    done = run(CLASSIFY, "--labels", tmp_path / "labels", model, folder, status=1)
+    assert not done.stdout and "10 labels for 9 classes" in done.stderr
 
 
 def greedy(path, prompt, count, head_size, last):

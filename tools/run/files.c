@@ -1,5 +1,6 @@
 #include "tools/run/run.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <sys/stat.h>
 
@@ -50,6 +51,13 @@ static rill_status add(struct job *job, const char *path)
              : rill_fail(RILL_ERR_INVALID, "%s: it has no npy, npz or safetensors file", path);
 }
 
+static char *without_trailing_blanks(char *text)
+{
+    for (size_t n = strlen(text); n > 0 && isblank((unsigned char)text[n - 1]);)
+        text[--n] = '\0';
+    return text;
+}
+
 static rill_status add_from_stdin(struct job *job)
 {
     static const char mark[] = "\xef\xbb\xbf";
@@ -62,8 +70,7 @@ static rill_status add_from_stdin(struct job *job)
             status = rill_fail(RILL_ERR_INVALID,
                                "stdin has NUL bytes; it needs a name on each line, in UTF-8");
         for (char *name; !status && (name = strtok_r(start, "\r\n", &rest)); start = NULL)
-            if (name[strspn(name, " \t")])
-                status = add(job, name);
+            status = *without_trailing_blanks(name) ? add(job, name) : RILL_OK;
     }
     free(line);
     return status || !ferror(stdin) ? status : fail_on("stdin", "read");

@@ -1,4 +1,4 @@
-/* A libFuzzer target for ONNX models. With RUNS, a model that loads is also run on small inputs. */
+/* A libFuzzer target for ONNX models. With RUNS_MODELS, one that loads is run on small inputs. */
 #include <rill/rill.h>
 
 #include <stdlib.h>
@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     size_t n_inputs = rill_program_input_count(model), n_outputs = rill_program_output_count(model);
     if (!model)
         check_message();
-    if (RUNS && model && n_inputs <= MOST_PORTS && n_outputs <= MOST_PORTS) {
+    if (RUNS_MODELS && model && n_inputs <= MOST_PORTS && n_outputs <= MOST_PORTS) {
         rill_scope *s = rill_scope_new(rt);
         rill_tensor *inputs[MOST_PORTS], *outputs[MOST_PORTS];
         const uint8_t *next = bytes;

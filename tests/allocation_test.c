@@ -540,6 +540,16 @@ static void print_a_plan(rill_scope *scope)
            figures.arena_bytes);
 }
 
+static void end_without_leaks(long n)
+{
+    troubled = true;
+    fine(rill_runtime_free(rt));
+    rt = NULL;
+    stop();
+    armed = false;
+    EXPECT_THAT(live == 0 && n > 50, "%ld failures leak %ld blocks", n, (long)live);
+}
+
 TEST_EACH(every_allocation_of_a_program_may_fail_and_a_later_run_works, 16, ANYWHERE)
 {
     static void (*const ways_to_use[])(rill_scope *) = {run_a_layer, differentiate_a_layer,
@@ -569,12 +579,7 @@ TEST_EACH(every_allocation_of_a_program_may_fail_and_a_later_run_works, 16, ANYW
         for (size_t i = 0; i < N_PROGRAMS; i++)
             rill_program_free(programs[i]);
     } while (n++ < 0 || left < 0);
-    troubled = true;
-    fine(rill_runtime_free(rt));
-    rt = NULL;
-    stop();
-    armed = false;
-    EXPECT_THAT(live == 0 && n > 50, "%ld failures leak %ld blocks", n, (long)live);
+    end_without_leaks(n);
 }
 
 /* Later rounds of the loop repeat the allocations of the first, so most are passed over. */
@@ -601,12 +606,7 @@ TEST_EACH(every_allocation_of_a_model_may_fail, 2 * N_SAMPLES, ANYWHERE)
         EXPECT_THAT(left < 0 || !troubled, "%s", rill_last_error());
         n += test_full || n < 200 ? 1 : 7;
     } while (n == 0 || left < 0);
-    troubled = true;
-    fine(rill_runtime_free(rt));
-    rt = NULL;
-    stop();
-    armed = false;
-    EXPECT_THAT(live == 0 && n > 50, "%ld failures leak %ld blocks", n, (long)live);
+    end_without_leaks(n);
 }
 
 TEST(a_stream_of_new_shapes_stays_in_bounded_memory)

@@ -166,18 +166,27 @@ def test_an_interrupt_stops_it():
         assert b"--resume" in process.stderr.read() and process.wait() == 128 + signal.SIGINT
 
 
-def test_resuming_within_a_file():
-    inputs, spool = inputs_of(999), "out/.big.rill-part"
+@pytest.mark.parametrize("damaged", [None, 0, 2])
+def test_resuming_within_a_file(damaged):
+    inputs, spool = inputs_of(999), Path("out/.big.rill-part")
     np.savez("big.npz", **inputs)
     command = [RILL, "run", "two.onnx", "big.npz", "-o", "out", "--rows", "7", "--device", "cpu"]
+    run(*command)
+    with np.load("out/big.npz") as whole:
+        header, piece = 272, 7 * sum(whole[name][0].nbytes for name in whole) + 4
+    shutil.rmtree("out")
     run("sh", "-c", 'ulimit -c 0; ulimit -f 10; exec "$@"', "sh", *command, status=-signal.SIGXFSZ)
     assert outputs() == [".big.rill-part"]
-    with open(spool, "r+b") as file:  # marks a row that is done, which must not be done again
-        data = file.read()
-        file.seek(data.index((-inputs["n"][:2]).tobytes(), 272))
-        file.write(np.int64(-1234).tobytes())
-    inputs["n"][0] = 1234
-    run(*command, "--resume")
+    kept = (spool.stat().st_size - header) // piece
+    assert kept > 3
+    if damaged is not None:  # as by a power cut
+        kept = damaged
+        with open(spool, "r+b") as file:
+            file.seek(header + damaged * piece)
+            file.write(bytes(piece))
+    run(*command, "--resume", RILL_TRACE="trace")
+    events = json.loads(Path("trace").read_text())["traceEvents"]
+    assert sum(e["ph"] == "X" and e["name"] == "compute" for e in events) == 143 - kept
     check("out/big.npz", inputs)
     assert outputs() == ["big.npz"]
 

@@ -1,12 +1,13 @@
 /* The results of a file's pieces wait in a hidden file beside its output, until the last has come.
- * That has a header, and then for each piece all its outputs in turn. So its size says how far a
- * run had got. */
+ * That has a header, and then for each piece all its outputs in turn and their CRC-32. It is never
+ * synced, so a resume believes only the pieces whose checksums hold. */
 #include "tools/run/run.h"
 
 #include <errno.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 struct header {
     char stamp[2 * STAMP_SIZE];
@@ -25,30 +26,48 @@ static struct header header_of(const struct job *job, const struct input *input,
     return header;
 }
 
-/* -1 if it is not this input's. A `row_bytes` of 0 matches any. */
-static int64_t rows_in(FILE *spool, struct header wanted)
+/* Of the piece that starts at this row. */
+static off_t offset_of(const struct job *job, int64_t row, int64_t row_bytes)
+{
+    return (off_t)sizeof(struct header) + row * row_bytes +
+           row / job->rows * (off_t)sizeof(uint32_t);
+}
+
+/* As its header gives them, or -1 if it is not this input's. */
+static int64_t row_bytes_in(FILE *spool, const struct job *job, const struct input *input)
 {
     struct header found;
-    struct stat facts;
-    if (pread(fileno(spool), &found, sizeof found, 0) != sizeof found ||
-        fstat(fileno(spool), &facts))
+    if (pread(fileno(spool), &found, sizeof found, 0) != sizeof found)
         return -1;
-    wanted.row_bytes = wanted.row_bytes ? wanted.row_bytes : found.row_bytes;
-    if (memcmp(&found, &wanted, sizeof found) != 0)
-        return -1;
-    return found.row_bytes > 0 ? (facts.st_size - (off_t)sizeof found) / found.row_bytes
-                               : INT64_MAX;
+    struct header wanted = header_of(job, input, found.row_bytes);
+    return memcmp(&found, &wanted, sizeof found) == 0 ? found.row_bytes : -1;
+}
+
+static bool read_sound_piece(FILE *spool, uint64_t size)
+{
+    Bytef block[1 << 16];
+    uLong sum = 0;
+    uint32_t stored;
+    for (size_t got;
+         size && (got = fread(block, 1, size < sizeof block ? size : sizeof block, spool));
+         size -= got)
+        sum = crc32_z(sum, block, got);
+    return !size && fread(&stored, sizeof stored, 1, spool) == 1 && stored == sum;
 }
 
 int64_t spool_rows(const struct job *job, const struct input *input)
 {
     char *path = spool_of(job, input);
     FILE *spool = input->stamp ? fopen(path, "rbe") : NULL;
-    int64_t rows = spool ? rows_in(spool, header_of(job, input, 0)) : 0;
-    if (spool)
-        fclose(spool);
     free(path);
-    return rows > 0 ? rows : 0;
+    if (!spool)
+        return 0;
+    int64_t rows = 0, row_bytes = row_bytes_in(spool, job, input);
+    if (row_bytes >= 0 && !fseeko(spool, offset_of(job, 0, 0), SEEK_SET))
+        while (read_sound_piece(spool, (uint64_t)job->rows * (uint64_t)row_bytes))
+            rows += job->rows;
+    fclose(spool);
+    return rows;
 }
 
 void spool_discard(struct job *job, const struct input *input)
@@ -86,25 +105,35 @@ static rill_status open_spool(struct job *job, const char *path)
 static rill_status begin_piece(struct job *job, const struct piece *piece, const char *path,
                                int64_t row_bytes)
 {
-    struct header header = header_of(job, &job->inputs[piece->input], row_bytes);
+    const struct input *input = &job->inputs[piece->input];
+    struct header header = header_of(job, input, row_bytes);
+    off_t offset = piece->start ? offset_of(job, piece->start, row_bytes) : 0;
+    struct stat facts;
     if (!job->spool && open_spool(job, path))
         return RILL_ERR_IO;
-    if (piece->start && rows_in(job->spool, header) < piece->start)
+    if (offset && (row_bytes_in(job->spool, job, input) != row_bytes ||
+                   fstat(fileno(job->spool), &facts) || facts.st_size < offset))
         return rill_fail(RILL_ERR_INVALID, "its results do not match those of the rows before");
-    bool failed = ftruncate(fileno(job->spool),
-                            piece->start ? (off_t)sizeof header + piece->start * row_bytes : 0) ||
-                  (!piece->start && fwrite(&header, sizeof header, 1, job->spool) != 1);
+    bool failed = ftruncate(fileno(job->spool), offset) ||
+                  (!offset && fwrite(&header, sizeof header, 1, job->spool) != 1);
     return failed ? fail_on(path, "write") : RILL_OK;
 }
 
-static rill_status append(FILE *spool, const char *path, rill_tensor *t)
+static rill_status append(FILE *spool, const char *path, const struct piece *piece)
 {
-    size_t size = (size_t)(rill_dim(t, 0) * bytes_of_row(t));
-    void *bytes = allocated(malloc(size + 1));
-    rill_status status = rill_read(t, bytes, size);
-    if (!status && (fwrite(bytes, 1, size, spool) != size || fflush(spool)))
+    rill_status status = RILL_OK;
+    uint32_t sum = 0;
+    for (size_t i = 0; !status && i < piece->n; i++) {
+        size_t size = (size_t)((piece->stop - piece->start) * bytes_of_row(piece->tensors[i]));
+        Bytef *bytes = allocated(malloc(size + 1));
+        if (!(status = rill_read(piece->tensors[i], bytes, size))) {
+            sum = (uint32_t)crc32_z(sum, bytes, size);
+            status = fwrite(bytes, 1, size, spool) == size ? RILL_OK : fail_on(path, "write");
+        }
+        free(bytes);
+    }
+    if (!status && (fwrite(&sum, sizeof sum, 1, spool) != 1 || fflush(spool)))
         status = fail_on(path, "write");
-    free(bytes);
     return status;
 }
 
@@ -127,7 +156,7 @@ static rill_status fill(size_t index, uint64_t offset, void *bytes, size_t size,
         int64_t start = at / own / full * full,
                 rows = start < it->last->start ? full : it->last->stop - start;
         int64_t within = at - start * own, left = rows * own - within;
-        off_t place = (off_t)sizeof(struct header) + start * it->row_bytes + rows * before + within;
+        off_t place = offset_of(it->job, start, it->row_bytes) + rows * before + within;
         got = pread(fileno(it->job->spool), (char *)bytes + (at - (int64_t)offset),
                     (size_t)(left < end - at ? left : end - at), place);
         if (got <= 0)
@@ -166,8 +195,7 @@ rill_status spool_add(struct job *job, rill_scope *s, const struct piece *piece,
     }
     char *path = spool_of(job, input);
     rill_status status = begin_piece(job, piece, path, row_bytes);
-    for (size_t i = 0; !status && i < piece->n; i++)
-        status = append(job->spool, path, piece->tensors[i]);
+    status = status ? status : append(job->spool, path, piece);
     if (!status && piece->stop == input->rows &&
         !(status = gather(s, &(struct gathering){job, piece, path, row_bytes}, results)))
         spool_discard(job, input);

@@ -210,9 +210,10 @@ static rill_status check_step(const struct proof *p, const struct onnx_step *ste
 static rill_status check_branch(const struct proof *p, const struct onnx_node *node)
 {
     double truth;
-    if (!is_same_for_each_row(p, *node->inputs.at) ||
-        rill_item(traced(p, 0, *node->inputs.at), &truth))
+    if (!is_same_for_each_row(p, *node->inputs.at))
         return refuse(node, counts);
+    if (rill_item(traced(p, 0, *node->inputs.at), &truth))
+        return last_error()->status;
     const struct onnx_graph *graph =
         onnx_attribute(node, truth != 0 ? "then_branch" : "else_branch")->graph;
     rill_status status = check_step(p, graph->steps);

@@ -45,17 +45,31 @@ def common_options(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def pinned(command: Sequence[str], options: argparse.Namespace) -> list[str]:
+    cpus = sorted(os.sched_getaffinity(0))[: options.workers]
+    return ["taskset", "--cpu-list", ",".join(map(str, cpus)), *command]
+
+
+def script(name: str, *arguments: str) -> list[str]:
+    return [sys.executable, "-B", str(Path(__file__).with_name(name)), *arguments]
+
+
 class Contender:
-    def __init__(self, name: str, options: argparse.Namespace) -> None:
+    def __init__(
+        self,
+        name: str,
+        options: argparse.Namespace,
+        family: str = "tensor",
+        reuses_memory: bool = True,
+    ) -> None:
         settings = dict(AVX2) if options.avx2 else {}
-        command = ["bench/tensors/serve"]
+        command = [f"bench/{family}s/serve"]
         if name != "Rill":
-            command = [sys.executable, "-B", str(Path(__file__).with_name("tensor_peer.py")), name]
-            settings["GLIBC_TUNABLES"] = REUSE_MEMORY
-        cpus = sorted(os.sched_getaffinity(0))[: options.workers]
+            command = script(f"{family}_peer.py", name)
+            settings["GLIBC_TUNABLES"] = REUSE_MEMORY if reuses_memory else ""
         self.name = name
         self.process = subprocess.Popen(
-            ["taskset", "--cpu-list", ",".join(map(str, cpus)), *command],
+            pinned(command, options),
             env=environment(settings),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -1,5 +1,7 @@
 """Real models, beside ONNX Runtime. Each is fetched or exported the first time."""
 
+import sys
+
 import numpy as np
 import pytest
 import zoo
@@ -61,6 +63,7 @@ def test_each_node(scope, fetch, name):
 
 
 def test_quantized_minilm_is_as_close_as_openvinos(scope, fetch):
+    sys.modules["openvino_telemetry"] = None  # or it would call home
     import openvino
 
     path, _ = fetch("minilm_int8")

@@ -13,4 +13,4 @@ libcore_la_SOURCES += \
 libcore_la_SOURCES += \
 	%D%/passes/digest.c %D%/passes/fold.c %D%/passes/fuse.c %D%/passes/merge.c \
 	%D%/passes/order.c %D%/passes/passes.h %D%/passes/prune.c %D%/passes/simplify.c \
-	%D%/passes/sink.c
+	%D%/passes/sink.c %D%/passes/transform.c

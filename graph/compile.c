@@ -136,6 +136,8 @@ static struct plan *compiled(struct graph *graph, const struct compiling *how)
         pass_digest(graph) || (!SKIPS(how, merge) && pass_merge(graph)) || pass_prune(graph) ||
         (!SKIPS(how, fold) && fold(graph, how)))
         return NULL;
+    if (!SKIPS(how, transform))
+        pass_transform(graph);
     struct plan *plan = lowered(graph, how);
     if (!plan)
         return NULL;

@@ -69,7 +69,8 @@ struct node {
     struct node *core; /* from pass_fuse(): the kernel that this map is the `after` of */
     struct value *results;
     uint32_t n_results, n_operands;
-    uint64_t serial; /* rises in the order in which a program's ops were called */
+    bool may_transform; /* from pass_transform(); see rill_kernel */
+    uint64_t serial;    /* rises in the order in which a program's ops were called */
     struct operand operands[];
 };
 

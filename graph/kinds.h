@@ -13,9 +13,10 @@
 #include "graph/operation.h"
 
 enum {
-    TAKES_AFTER = 1, /* a map of its result can be fused into it */
-    UPDATES = 2,     /* its result starts as a copy of its first operand */
-    RUNS_ALONE = 4   /* it is no kernel, and has a task to itself */
+    TAKES_AFTER = 1,   /* a map of its result can be fused into it */
+    UPDATES = 2,       /* its result starts as a copy of its first operand */
+    RUNS_ALONE = 4,    /* it is no kernel, and has a task to itself */
+    MAY_TAKE_AFTER = 8 /* as TAKES_AFTER, on a device that says so */
 };
 
 /* clang-format off */
@@ -54,14 +55,14 @@ enum {
     X(RILL_KERNEL_MATMUL_REDO,     04,  0,           1,     lower_redo,      none) \
     X(RILL_KERNEL_ATTENTION,       0,   0,           1,     lower_attention, attention) \
     X(RILL_KERNEL_ATTENTION_WEIGHTS, 0, 0,           1,     lower_attention, attention) \
-    X(RILL_KERNEL_CONV,            0,   0,           1,     lower_windows,   conv) \
+    X(RILL_KERNEL_CONV,            0,   MAY_TAKE_AFTER, 1,  lower_windows,   conv) \
     X(RILL_KERNEL_CONV_TRANSPOSE,  0,   0,           1,     lower_windows,   conv_transpose) \
     X(RILL_KERNEL_MAX_POOL,        0,   0,           1,     lower_windows,   max_pool) \
     X(RILL_KERNEL_AVG_POOL,        0,   0,           1,     lower_windows,   avg_pool) \
     X(RILL_KERNEL_RESIZE,          0,   0,           1,     lower_resize,    resize) \
-    X(RILL_KERNEL_INTEGER_MATMUL,  0,   0,           1,     lower_integer_matmul, integer_matmul) \
-    X(RILL_KERNEL_INTEGER_CONV,    0,   0,           1,     lower_integer_conv,   integer_conv) \
-    X(RILL_KERNEL_BLOCK_MATMUL,    0,   0,           1,     lower_block_matmul,   block_matmul) \
+    X(RILL_KERNEL_INTEGER_MATMUL,  0,   MAY_TAKE_AFTER, 1,  lower_integer_matmul, integer_matmul) \
+    X(RILL_KERNEL_INTEGER_CONV,    0,   MAY_TAKE_AFTER, 1,  lower_integer_conv,   integer_conv) \
+    X(RILL_KERNEL_BLOCK_MATMUL,    0,   MAY_TAKE_AFTER, 1,  lower_block_matmul,   block_matmul) \
     X(NODE_APPLY,                  0,   RUNS_ALONE,  1,     lower_apply,     none) \
     X(NODE_CALL,                   0,   RUNS_ALONE,  1,     lower_call,      none)
 /* clang-format on */

@@ -120,6 +120,11 @@ static void follow_queries(rill_tensor *t, const rill_tensor *q)
         store_in_order(t, order, n);
 }
 
+static void put_channels_last(rill_tensor *t)
+{
+    store_in_order(t, (const size_t[]){0, 2, 3, 4, 1}, 5);
+}
+
 /* ---- Held ops ---- */
 
 /* With no regard to the horizon. A program's nodes are too heavy for any op outside it to hold. */
@@ -156,6 +161,8 @@ static rill_tensor *hold(rill_scope *s, rill_device *device, rill_dtype dtype, r
         follow_layout(t, held);
     else if (held->op.kind == RILL_KERNEL_ATTENTION && HELD_HAS(held, 0))
         follow_queries(t, held->operands[0]);
+    else if (t->rank == 5 && bridge_stores_channels_last(device, held->op.kind))
+        put_channels_last(t);
     struct producer *producer = t->storage->producer;
     if (!producer->serial)
         producer->weight = keep_to_horizon(producer);

@@ -128,9 +128,9 @@ TEST(the_plugin_interface_keeps_its_layout)
     FIXED(rill_indexing, 64, AT(count, 0), AT(indices, 8), AT(values, 32), AT(wraps, 56));
     FIXED(rill_window_axis, 56, AT(input, 0), AT(output, 8), AT(size, 16), AT(stride, 24),
           AT(dilation, 32), AT(before, 40), AT(after, 48));
-    FIXED(rill_windows, 280, AT(axes, 0), AT(groups, 168), AT(excludes_padding, 176),
-          AT(images, 184), AT(channels, 192), AT(outputs, 200), AT(values, 208), AT(weights, 232),
-          AT(bias, 256));
+    FIXED(rill_windows, 288, AT(axes, 0), AT(groups, 168), AT(excludes_padding, 176),
+          AT(channels_last, 184), AT(images, 192), AT(channels, 200), AT(outputs, 208),
+          AT(values, 216), AT(weights, 240), AT(bias, 264));
     FIXED(rill_resize_axis, 48, AT(input, 0), AT(output, 8), AT(step, 16), AT(offset, 24),
           AT(divisor, 32), AT(stretch, 40));
     FIXED(rill_resizing, 208, AT(axes, 0), AT(filter, 144), AT(rounding, 148), AT(cubic, 152),

@@ -34,11 +34,9 @@ static void expect_as_op_by_op(rill_program *program, rill_program_fn *build, vo
     expect_same_bits(actual, expected);
 }
 
-/* Stops the runtime. The baseline instruction set leaves products to OpenBLAS. */
+/* Stops the runtime. */
 static void expect_packs(size_t count)
 {
-    const char *cpu = rill_device_description(rill_device_find(rt, "cpu"));
-    count = strstr(cpu, "instruction set avx") ? count : 0;
     make_report();
     const json_t *entry = entry_in("names", "name", "pack");
     EXPECT_EQ(entry ? figure(entry, "count") : 0, count);

@@ -59,6 +59,10 @@ bool bridge_surely_accepts(const rill_device *device, int kind);
 bool bridge_may_compute(const rill_device *device, const rill_kernel *kernel);
 bool bridge_works_in_place(const rill_device *device);
 
+/* See `after_kinds` and `channels_last_kinds` in rill_device_info. */
+bool bridge_takes_after(const rill_device *device, int kind);
+bool bridge_stores_channels_last(const rill_device *device, int kind);
+
 /* Whether the device's backend asks for a packed copy; see rill_backend. */
 bool bridge_prepare(const rill_device *device, const rill_kernel *kernel, uint64_t constants,
                     rill_packing *packing);

@@ -106,6 +106,16 @@ bool bridge_works_in_place(const rill_device *device)
     return device->info.works_in_place;
 }
 
+bool bridge_takes_after(const rill_device *device, int kind)
+{
+    return device->info.after_kinds >> kind & 1;
+}
+
+bool bridge_stores_channels_last(const rill_device *device, int kind)
+{
+    return device->info.channels_last_kinds >> kind & 1;
+}
+
 bool bridge_prepare(const rill_device *device, const rill_kernel *kernel, uint64_t constants,
                     rill_packing *packing)
 {

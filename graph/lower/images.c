@@ -1,6 +1,7 @@
 /* The kernels that convolve, pool and resize. Their images have five axes. */
 #include "graph/lower/images.h"
 
+#include "graph/bridge/bridge.h"
 #include "graph/lower/lowering.h"
 
 static rill_operand whole_operand(struct lowering *l, const struct node *node, size_t i)
@@ -25,6 +26,7 @@ void lower_windows(struct lowering *l, const struct node *node)
     const struct view *given = &node->operands->view, *result = &node->results->view;
     const struct view *images = is_transposed ? result : given;
     const struct view *windows = is_transposed ? given : result;
+    w.channels_last = bridge_stores_channels_last(node->device, node->op->kind);
     w.images = images->dims[0];
     w.channels = images->dims[1];
     w.outputs = windows->dims[1];
@@ -38,6 +40,7 @@ void lower_windows(struct lowering *l, const struct node *node)
     l->step->flops = node->n_operands > 1 ? 2 * terms * (double)node->operands[1].view.dims[1] : 0;
     /* A multiplication in a product costs an eighth of what reading an element does. */
     add_work(l, node, node->n_operands > 1 ? l->step->flops / 16 : terms);
+    l->kernel->may_transform = node->may_transform;
     l->kernel->windows = KEEP(l, &w, 1);
 }
 

@@ -1,6 +1,7 @@
 /* Going backwards, an element-wise node joins the map that reads it, if that is the only one, reads
  * each element once, and has room. So nothing is computed twice. A map that is a kernel by itself
  * may also take in one product or row kernel, and become its `after`. */
+#include "graph/bridge/bridge.h"
 #include "graph/lower/maps.h"
 #include "graph/passes/passes.h"
 
@@ -82,6 +83,13 @@ static bool joins_as_a_map(struct group *group, struct node *node, size_t input)
     return true;
 }
 
+static bool takes_after(const struct node *node)
+{
+    int kind = node->op->kind;
+    return kind_has(kind, TAKES_AFTER) ||
+           (kind_has(kind, MAY_TAKE_AFTER) && bridge_takes_after(node->device, kind));
+}
+
 /* Try to have the node computed within the map that reads it. */
 static bool joins(struct node *node)
 {
@@ -95,7 +103,7 @@ static bool joins(struct node *node)
         return false;
     if (node->op->kind == RILL_KERNEL_MAP)
         return joins_as_a_map(group, node, input);
-    if (!kind_has(node->op->kind, TAKES_AFTER) || root->op->kind != RILL_KERNEL_MAP || root->core ||
+    if (!takes_after(node) || root->op->kind != RILL_KERNEL_MAP || root->core ||
         !runs_alongside(&root->results->view, group->inputs[input]))
         return false;
     root->core = node;

@@ -1,5 +1,6 @@
-/* The passes over a graph. Each is one file, and changes the graph in place. None changes the bits
- * of a result. One that fails has set the message, and leaves a graph that can only be freed. */
+/* The passes over a graph. Each is one file, and changes the graph in place. Only pass_transform()
+ * changes the bits of a result. One that fails has set the message, and leaves a graph that can
+ * only be freed. */
 #ifndef GRAPH_PASSES_PASSES_H
 #define GRAPH_PASSES_PASSES_H
 
@@ -23,6 +24,9 @@ rill_status pass_merge(struct graph *graph);
 /* Move the nodes that every run would repeat to `constant`, which shares the graph's values. Those
  * that the rest of the graph reads become its outputs. */
 rill_status pass_fold(struct graph *graph, struct graph *constant);
+
+/* Let convolutions whose weights are constant take fewer multiplications. Needs pass_fold(). */
+void pass_transform(struct graph *graph);
 
 /* Turn a view of a map into a map of views, which can be fused. */
 rill_status pass_sink(struct graph *graph);

@@ -265,6 +265,8 @@ typedef struct rill_windows {
     rill_window_axis axes[3];
     int64_t groups;            /**< 0 in a pooling */
     uint64_t excludes_padding; /**< from an average */
+    /** The result is stored as [images, windows..., outputs]; see rill_device_info. */
+    uint64_t channels_last;
     int64_t images, channels, outputs;
     rill_operand values;
     rill_operand weights; /**< [outputs, channels / groups, taps...]; none in a pooling */
@@ -354,6 +356,9 @@ typedef struct rill_kernel {
     size_t packed;
     const rill_integer_factors *integers;
     const rill_block_product *blocks;
+    /** A convolution may use a method such as Winograd's, whose error is only small beside the
+     * largest of the values nearby. */
+    bool may_transform;
 } rill_kernel;
 
 /** One of the user's own tasks. */
@@ -409,6 +414,8 @@ typedef struct rill_host {
      * new one is the user's alone.
      */
     rill_status (*store)(const char *path, const void *bytes, size_t size);
+    /** The bytes of a worker's data cache at a level from 1; 0 if that is not known. */
+    size_t (*cache_bytes)(rill_device *device, unsigned level);
 } rill_host;
 
 /* ---- What a backend offers Rill. ---- */
@@ -421,6 +428,10 @@ typedef struct rill_device_info {
     /** See rill_kernel. A bool would lie in the padding of 1.0, which a plugin may have filled. */
     uint64_t works_in_place;
     uint64_t sure_kinds; /**< a bit for each kind that accepts() need not be asked about */
+    /** A bit for each kind after RILL_KERNEL_MATMUL that it takes with an `after` map too. */
+    uint64_t after_kinds;
+    /** A bit for each kind of rill_windows whose results it stores with their channels last. */
+    uint64_t channels_last_kinds;
 } rill_device_info;
 
 typedef struct rill_backend {

@@ -21,7 +21,7 @@ typedef struct rill_options {
     const char *trace RILL_ZERO;        /**< RILL_TRACE: the file to record into */
     size_t memory RILL_ZERO;            /**< RILL_MEMORY: budget for data on the host, in bytes */
     size_t device_memory RILL_ZERO;     /**< RILL_DEVICE_MEMORY: the same for each device */
-    const char *isa RILL_ZERO;          /**< RILL_ISA: "baseline", "avx2", "avx512" or "neon" */
+    const char *isa RILL_ZERO;          /**< RILL_ISA, such as "baseline" or "avx2" */
     const char *plugin_path RILL_ZERO;  /**< RILL_PLUGIN_PATH: folders, separated by colons */
     size_t window RILL_ZERO;            /**< unfinished tasks in a group before a submit helps */
     size_t strict RILL_ZERO;            /**< RILL_STRICT: 1 refuses silent moves and fall-backs */

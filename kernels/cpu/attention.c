@@ -5,15 +5,16 @@
 #include "base/fpmode.h"
 #include "base/shape.h"
 #include "base/util.h"
-#include "kernels/cpu/redo.h"
+#include "kernels/cpu/products/redo.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 /* Each band packs the keys and values again, so it must not be short. But its weights take no more
- * than BAND_BYTES, or else than those keys and values do. */
-enum { BAND_ROWS = 4 * PATCH_ROWS, BAND_BYTES = 4 * MIB, PART_WORK = 1 << 20 };
+ * than BAND_BYTES, or else than those keys and values do. A causal one is shorter, since it
+ * computes scores that its first queries do not see. */
+enum { BAND_ROWS = PATCH_ROWS, BAND_BYTES = 4 * MIB, PART_WORK = 1 << 20 };
 
 /* A causal band stops at a multiple of this many keys, which keeps its rows aligned. */
 enum { KEY_STEP = 32 };
@@ -54,7 +55,7 @@ static rill_status mix_chain(const struct band *band, const struct stored *value
                      out,
                      (int)lead};
     fpmode_take_overflow();
-    rill_status status = band_multiply(band, &g);
+    rill_status status = gemm_multiply(band->cpu, &g, NULL);
     if (!status && fpmode_take_overflow())
         redo_product(&g);
     return status;
@@ -150,10 +151,7 @@ static rill_status mix_what_is_seen(const struct band *band, const struct stored
 static char *start_of(const struct attending *t, const rill_operand *operand, rill_dtype dtype,
                       int64_t batch)
 {
-    const rill_product *p = t->kernel->product;
-    int64_t offset = operand->offset;
-    for (size_t axis = p->rank; axis-- > 0; batch /= p->dims[axis])
-        offset += batch % p->dims[axis] * operand->strides[axis];
+    int64_t offset = batch_offset(t->kernel->product, operand, batch);
     return (char *)t->buffers[operand->buffer] + offset * (ptrdiff_t)dtypes[dtype].size;
 }
 
@@ -301,7 +299,8 @@ rill_status cpu_attend(const struct cpu *cpu, const rill_kernel *kernel, void *c
         return status;
     int64_t depth = p->k + kernel->attention->width;
     int64_t fitting = BAND_BYTES / (int64_t)dtypes[kernel->dtype].size / t.longest;
-    int64_t most = MIN(MAX(fitting, depth), BAND_ROWS);
+    int64_t most =
+        MIN(MAX(fitting, depth), kernel->attention->is_causal ? BAND_ROWS / 2 : BAND_ROWS);
     t.rows = MIN(ROUND_UP(CEIL_DIV(p->m, CEIL_DIV(p->m, most)), STRIP_ROWS), p->m);
     t.down = CEIL_DIV(p->m, t.rows);
     t.bands = matrices * t.down;

@@ -3,7 +3,7 @@
 #ifndef KERNELS_CPU_ATTENTION_H
 #define KERNELS_CPU_ATTENTION_H
 
-#include "kernels/cpu/panels.h"
+#include "kernels/cpu/products/gemm.h"
 #include "kernels/cpu/reals.h"
 
 /* Where a matrix starts, and how it is stored. */
@@ -42,9 +42,6 @@ static inline bool attention_hides(const rill_attending *a)
 }
 
 bool band_hides(const struct band *band, int64_t row, int64_t key);
-
-/* By the loops that a product of its shape would use. */
-rill_status band_multiply(const struct band *band, const struct gemm *gemm);
 
 /* Store the weights. That of a hidden key is 0, whatever the others are. */
 rill_status band_weigh(const struct band *band);

@@ -75,7 +75,8 @@ static void fill_hidden(const struct band *band, int64_t row, double value)
             set_real(band->kernel->dtype, weights_of(band, row), key, value);
 }
 
-static void scale_and_mask(const struct band *band)
+/* `has_epilogue` says that the scores are scaled already, and have any mask that is added. */
+static void scale_and_mask(const struct band *band, bool has_epilogue)
 {
     rill_dtype dtype = band->kernel->dtype;
     bool adds = adds_mask(band);
@@ -86,16 +87,37 @@ static void scale_and_mask(const struct band *band)
     for (int64_t row = 0; row < band->rows; row++) {
         size_t n = (size_t)reach_of(band, row);
         char *scores = weights_of(band, row);
-        if (band->mask && (row == 0 || mask_strides(band)[0]))
+        if (band->mask && !(adds && has_epilogue) && (row == 0 || mask_strides(band)[0]))
             mask = mask_row(band, row);
-        multiply(scores, scores, band->scales, NULL, n);
-        if (adds)
+        if (!has_epilogue)
+            multiply(scores, scores, band->scales, NULL, n);
+        if (mask && adds)
             apply(scores, scores, mask, NULL, n);
         else if (mask)
             apply(scores, mask, scores, band->infinities, n);
         if (n < (size_t)band->keys)
             memcpy(scores + n * size, band->infinities, ((size_t)band->keys - n) * size);
     }
+}
+
+static rill_status find_scores(const struct band *band)
+{
+    const struct gemm g = {band->kernel->dtype,   (int)band->rows,
+                           (int)band->keys,       (int)band->kernel->product->k,
+                           &band->queries.layout, &band->transposed_keys.layout,
+                           band->queries.at,      band->transposed_keys.at,
+                           band->weights,         (int)band->lead};
+    const int64_t *strides = adds_mask(band) ? mask_strides(band) : NULL;
+    bool has_epilogue = g.dtype == RILL_FLOAT32 && gemm_suits_nest(g.dtype, g.m, g.n, g.k) &&
+                        (!strides || !strides[0] || strides[1] == 1);
+    struct epilogue epilogue = {.n_stages = 1, {{MULTIPLY_BY_NUMBER, (const float *)band->scales}}};
+    if (has_epilogue && strides)
+        epilogue.stages[epilogue.n_stages++] =
+            (struct stage){ADD_ROW, mask_row(band, 0), strides[0]};
+    rill_status status = gemm_multiply(band->cpu, &g, has_epilogue ? &epilogue : NULL);
+    if (!status)
+        scale_and_mask(band, has_epilogue);
+    return status;
 }
 
 /* ---- Scores that overflow ---- */
@@ -133,25 +155,14 @@ static void redo_scores(const struct band *band, int64_t row)
 
 /* ---- Weights ---- */
 
-rill_status band_multiply(const struct band *band, const struct gemm *g)
-{
-    return panels_suit(band->cpu, g->dtype, g->m, g->n, g->k)
-               ? panels_multiply(band->cpu, g, NULL, NULL)
-               : blas_gemm(band->cpu->blas, g);
-}
-
 /* With `overwrites`, a hidden score is replaced, since -infinity added to it may give NaN. */
 static rill_status softmax_of_scores(const struct band *band, bool overwrites)
 {
     rill_dtype dtype = band->kernel->dtype;
     fpmode_take_overflow();
-    rill_status status = band_multiply(
-        band, &(struct gemm){dtype, (int)band->rows, (int)band->keys, (int)band->kernel->product->k,
-                             &band->queries.layout, &band->transposed_keys.layout, band->queries.at,
-                             band->transposed_keys.at, band->weights, (int)band->lead});
+    rill_status status = find_scores(band);
     if (status)
         return status;
-    scale_and_mask(band);
     for (int64_t row = 0; overwrites && row < band->rows; row++)
         fill_hidden(band, row, -INFINITY);
     for (int64_t row = fpmode_take_overflow() ? band->rows : 0; row-- > 0;)

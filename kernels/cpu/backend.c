@@ -4,11 +4,12 @@
 #include "base/util.h"
 #include "kernels/cpu/blas.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/products/microkernels.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/auxv.h>
 
 static _Atomic(const rill_host *) the_host; /* every runtime gives the same one */
 
@@ -28,12 +29,22 @@ static bool has_avx512(void)
     return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
            __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
 }
+
+static bool has_vnni(void)
+{
+    return has_avx512() && __builtin_cpu_supports("avx512vnni");
+}
+#elif defined(__aarch64__)
+static bool has_dot_products(void)
+{
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+}
 #endif
 
-#define LOOPS(isa)                                                                     \
+#define LOOPS(isa, of_integers)                                                        \
     {                                                                                  \
         &elementwise_##isa, &functions_##isa, &folds_##isa, &rows_##isa, &moves_##isa, \
-            &products_##isa, &sorts_##isa                                              \
+            &products_##isa, &sorts_##isa, &integers_##of_integers                     \
     }
 
 /* Best first. The compiler flags for each are in this folder's Makefile fragment. */
@@ -43,12 +54,14 @@ static const struct isa {
     struct cpu loops;
 } isas[] = {
 #if defined(__x86_64__)
-    {"avx512", has_avx512, LOOPS(avx512)},
-    {"avx2", has_avx2, LOOPS(avx2)},
+    {"avx512vnni", has_vnni, LOOPS(avx512, avx512vnni)},
+    {"avx512", has_avx512, LOOPS(avx512, avx512)},
+    {"avx2", has_avx2, LOOPS(avx2, avx2)},
 #elif defined(__aarch64__)
-    {"neon", always, LOOPS(baseline)}, /* it is part of the baseline */
+    {"neondot", has_dot_products, LOOPS(baseline, neondot)},
+    {"neon", always, LOOPS(baseline, baseline)}, /* it is part of the baseline */
 #endif
-    {"baseline", always, LOOPS(baseline)},
+    {"baseline", always, LOOPS(baseline, baseline)},
 };
 
 static const struct isa *choose_isa(const char *wanted)
@@ -67,6 +80,8 @@ static const struct isa *choose_isa(const char *wanted)
     return NULL;
 }
 
+#define BIT(kind) (UINT64_C(1) << RILL_KERNEL_##kind)
+
 static rill_status open_cpu(rill_device *device, size_t index, const rill_options *options,
                             rill_device_info *info, void **state)
 {
@@ -81,14 +96,15 @@ static rill_status open_cpu(rill_device *device, size_t index, const rill_option
     cpu->host = atomic_load(&the_host);
     cpu->device = device;
     cpu->workers = options->workers;
-    long cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
-    cpu->cache_bytes = MIN(MAX((size_t)MAX(cache, 0), 256 * KIB), 2 * MIB);
+    cpu->cache_bytes = MIN(MAX(cpu->host->cache_bytes(device, 2), 256 * KIB), 2 * MIB);
     if (!(cpu->blas = blas_new())) {
         free(cpu);
         return RILL_ERR_MEMORY;
     }
     info->works_in_place = true;
-    info->sure_kinds = (UINT64_C(1) << RILL_KERNEL_ATTENTION) - 1;
+    info->sure_kinds = BIT(ATTENTION) - 1;
+    info->after_kinds = BIT(CONV) | BIT(INTEGER_MATMUL) | BIT(BLOCK_MATMUL);
+    info->channels_last_kinds = BIT(CONV) | BIT(MAX_POOL);
     char blas[128];
     blas_describe(blas, sizeof blas);
     snprintf(info->description, sizeof info->description, "instruction set %s, %s", isa->name,
@@ -105,8 +121,13 @@ static void close_cpu(void *state)
 
 static bool accepts(void *state, const rill_kernel *kernel)
 {
-    (void)state;
-    return kernel->kind <= RILL_KERNEL_ATTENTION_WEIGHTS;
+    switch (kernel->kind) {
+    case RILL_KERNEL_CONV:
+    case RILL_KERNEL_MAX_POOL: return cpu_accepts_windows(state, kernel);
+    case RILL_KERNEL_INTEGER_MATMUL: return cpu_accepts_integers(kernel);
+    case RILL_KERNEL_BLOCK_MATMUL: return cpu_accepts_blocks(kernel);
+    default: return kernel->kind <= RILL_KERNEL_ATTENTION_WEIGHTS;
+    }
 }
 
 static rill_status run(void *state, const rill_kernel *kernel, void *const buffers[])
@@ -127,6 +148,10 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_SEARCH_RIGHT: return cpu_search(state, kernel, buffers);
     case RILL_KERNEL_ATTENTION:
     case RILL_KERNEL_ATTENTION_WEIGHTS: return cpu_attend(state, kernel, buffers);
+    case RILL_KERNEL_CONV:
+    case RILL_KERNEL_MAX_POOL: return cpu_windows(state, kernel, buffers);
+    case RILL_KERNEL_INTEGER_MATMUL: return cpu_integer_matmul(state, kernel, buffers);
+    case RILL_KERNEL_BLOCK_MATMUL: return cpu_block_matmul(state, kernel, buffers);
     case RILL_KERNEL_NONFINITE_SUM: return cpu_nonfinite_sum(state, kernel, buffers);
     case RILL_KERNEL_NONZERO: return cpu_nonzero(state, kernel, buffers);
     case RILL_KERNEL_SORTED_UP:

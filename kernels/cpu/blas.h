@@ -18,10 +18,6 @@ struct gemm {
     const void *a, *b;
     void *c;
     int c_lead;
-
-    /* For panels_multiply(). */
-    const void *b_panels; /* NULL, or `b` from panels_pack() */
-    bool reuses_c;        /* each block goes to the start of `c`; see panels_rows_at_once() */
 };
 
 rill_status blas_gemm(struct blas *blas, const struct gemm *gemm);

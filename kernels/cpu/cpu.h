@@ -16,6 +16,7 @@ struct cpu {
     const struct move_loops *moves;
     const struct product_loops *products;
     const struct sort_loops *sorts;
+    const struct integer_loops *integers;
     const rill_host *host;
     rill_device *device;
     size_t workers;
@@ -27,7 +28,13 @@ typedef rill_status cpu_kernel_fn(const struct cpu *cpu, const rill_kernel *kern
                                   void *const buffers[]);
 
 cpu_kernel_fn cpu_map, cpu_place, cpu_reduce, cpu_scan, cpu_rows, cpu_matmul, cpu_sort, cpu_gather,
-    cpu_scatter, cpu_assign, cpu_search, cpu_nonzero, cpu_attend, cpu_nonfinite_sum;
+    cpu_scatter, cpu_assign, cpu_search, cpu_nonzero, cpu_attend, cpu_nonfinite_sum, cpu_windows,
+    cpu_integer_matmul, cpu_block_matmul;
+
+/* Whether those last three take a kernel. If not, its decomposition serves better. */
+bool cpu_accepts_integers(const rill_kernel *kernel);
+bool cpu_accepts_blocks(const rill_kernel *kernel);
+bool cpu_accepts_windows(const struct cpu *cpu, const rill_kernel *kernel);
 
 /* rill_backend's prepare() and pack(). */
 bool cpu_prepare(void *state, const rill_kernel *kernel, uint64_t constants, rill_packing *packing);

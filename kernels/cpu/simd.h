@@ -112,24 +112,6 @@ typedef void row_fn(void *out, const void *in, void *room, size_t rows,
 
 typedef row_fn *const row_loops[KIND_LIMIT][DTYPE_LIMIT];
 
-/* c = a b, or c += a b, for at most PATCH_ROWS of `a` and some whole panels of `b`, or one narrow
- * one. Strides are in elements. */
-struct patch {
-    const void *a, *b; /* the rows of a panel are whole vectors */
-    void *c;
-    ptrdiff_t a_down, a_along, c_lead;
-    ptrdiff_t b_lead, b_across; /* to a panel's next row, and to the next panel */
-    size_t rows, columns, depth;
-    bool adds;
-};
-
-enum { STRIP_ROWS = 6, PATCH_ROWS = 4 * STRIP_ROWS };
-
-struct product_loops {
-    size_t vector_bytes, panel_bytes;
-    void (*patches[DTYPE_LIMIT])(const struct patch *patch); /* none where OpenBLAS is as fast */
-};
-
 /* Keys are signed integers of 32 bits, or of 64 for elements of that size. */
 struct key_loops {
     void (*sort)(void *keys, size_t n);
@@ -159,7 +141,6 @@ struct sort_loops {
     extern const struct fold_loops folds_##isa;              \
     extern row_loops rows_##isa;                             \
     extern const struct move_loops moves_##isa;              \
-    extern const struct product_loops products_##isa;        \
     extern const struct sort_loops sorts_##isa
 
 SIMD_TABLES(baseline);

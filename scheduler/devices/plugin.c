@@ -33,6 +33,11 @@ static rill_status store(const char *path, const void *bytes, size_t size)
     return status ? rill_fail(status, "%s: %s", path, rill_last_error()) : RILL_OK;
 }
 
+static size_t cache_bytes(rill_device *device, unsigned level)
+{
+    return topology_cache_bytes(&device->rt->topology, level);
+}
+
 static const rill_host host = {
     .size = sizeof host,
     .fail = rill_fail,
@@ -45,6 +50,7 @@ static const rill_host host = {
     .fail_check = device_fail_check,
     .traced_task = trace_served_task,
     .store = store,
+    .cache_bytes = cache_bytes,
 };
 
 rill_status plugin_connect(rill_backend_entry_fn *entry, const char *name, rill_backend *backend)

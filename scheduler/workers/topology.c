@@ -267,6 +267,14 @@ void topology_free(struct topology *topology)
     allow_forks();
 }
 
+size_t topology_cache_bytes(const struct topology *topology, unsigned level)
+{
+    for (hwloc_obj_t at = topology->places->cpu; at; at = at->parent)
+        if (hwloc_obj_type_is_dcache(at->type) && at->attr->cache.depth == level)
+            return at->attr->cache.size;
+    return 0;
+}
+
 void topology_bind_thread(const struct topology *topology, size_t worker)
 {
     hwloc_set_cpubind(topology->machine,

@@ -31,6 +31,9 @@ rill_status topology_load(struct topology *topology, size_t workers, size_t quot
                           bool keeps_affinity);
 void topology_free(struct topology *topology);
 
+/* Of the first worker's data cache at a level from 1; 0 if it is not known. */
+size_t topology_cache_bytes(const struct topology *topology, unsigned level);
+
 /* These only affect speed, so they cannot fail. A thread outside the pool gets all its CPUs. */
 void topology_bind_thread(const struct topology *topology, size_t worker);
 void topology_bind_memory(const struct topology *topology, void *memory, size_t bytes, int domain);

@@ -1,6 +1,6 @@
 /* It goes by small squares of the result, whose operands are copied out as doubles, so that each is
  * read from memory once for many elements. */
-#include "kernels/cpu/redo.h"
+#include "kernels/cpu/products/redo.h"
 
 #include "base/util.h"
 #include "kernels/cpu/reals.h"

@@ -1,6 +1,6 @@
 /* Finding again, in a wider range, the elements of a matrix product that have overflowed. */
-#ifndef KERNELS_CPU_REDO_H
-#define KERNELS_CPU_REDO_H
+#ifndef KERNELS_CPU_PRODUCTS_REDO_H
+#define KERNELS_CPU_PRODUCTS_REDO_H
 
 #include "kernels/cpu/blas.h"
 

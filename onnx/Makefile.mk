@@ -1,6 +1,6 @@
 libcore_la_SOURCES += \
-	%D%/control.c %D%/load.c %D%/model.c %D%/model.h %D%/order.c %D%/read.c %D%/reader.c \
-	%D%/reader.h %D%/rows.c %D%/run.c %D%/run.h %D%/steps.c %D%/support.c %D%/weights.c
+	%D%/control.c %D%/idioms.c %D%/load.c %D%/model.c %D%/model.h %D%/order.c %D%/read.c \
+	%D%/reader.c %D%/reader.h %D%/rows.c %D%/run.c %D%/run.h %D%/steps.c %D%/support.c %D%/weights.c
 libcore_la_SOURCES += \
 	%D%/ops/activations.c %D%/ops/attention.c %D%/ops/classic.c %D%/ops/creation.c \
 	%D%/ops/detection.c %D%/ops/elementwise.c %D%/ops/fused_attention.c %D%/ops/indexing.c \

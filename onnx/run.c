@@ -108,7 +108,8 @@ rill_status onnx_evaluate_step(const struct onnx_run *run, rill_scope *s,
 {
     rill_status status = RILL_OK;
     for (size_t i = 0; !status && i < step->n_nodes; i++)
-        status = onnx_evaluate(run, s, step->nodes[i], NULL);
+        if (!(status = onnx_evaluate(run, s, step->nodes[i], NULL)) && run->unrounded)
+            status = onnx_recognise(run, s, step->nodes[i]);
     return status;
 }
 

@@ -40,6 +40,10 @@ rill_status onnx_run_graph(const struct onnx_run *run, rill_scope *s,
 /* `t`, which now belongs to `s` as well. */
 rill_tensor *onnx_keep(rill_scope *s, rill_tensor *t);
 
+/* In idioms.c. If a node that has just been evaluated, in a planned step, ends an op that is
+ * spelled out in several, put that op's result in its slot. */
+rill_status onnx_recognise(const struct onnx_run *run, rill_scope *s, const struct onnx_node *node);
+
 /* In rows.c. RILL_ERR_UNSUPPORTED unless the rows of inputs like these stay apart. With no inputs,
  * it checks only what does not depend on them. */
 rill_status onnx_check_rows(struct onnx_model *model, rill_scope *s, rill_tensor *const inputs[]);

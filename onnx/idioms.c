@@ -115,6 +115,12 @@ static value scores_of(struct onnx_call *c, value weights)
     return axis == -1 || axis == RANK(tensor_of(c, scores)) - 1 ? scores : NULL;
 }
 
+/* Without that guard, such a query's result is NaN, as is 0 times the largest of its mask. */
+static rill_tensor *unguarded(struct onnx_call *c, rill_tensor *y, rill_tensor *mask)
+{
+    return ADD(y, MUL(RANK(mask) ? F(max, mask, RILL_AXES(-1), true) : mask, N(0)));
+}
+
 /* softmax(q k scale + mask) v. */
 static rill_tensor *attention(struct onnx_call *c, value y)
 {
@@ -127,10 +133,13 @@ static rill_tensor *attention(struct onnx_call *c, value y)
                     *k = tensor_of(c, input(product, "MatMul", 1));
         rill_tensor *v = tensor_of(c, input(y, "MatMul", 1)),
                     *mask = tensor_of(c, input(scores, "Add", !i));
-        if (q && k && v && (mask != NULL) == is_masked && scale != 0 && tensor_of(c, product) &&
-            MIN(MIN(RANK(q), RANK(k)), RANK(v)) > 1 &&
-            rill_shape_equal(SHAPE(tensor_of(c, product)), SHAPE(tensor_of(c, scores))))
-            return F(attention, q, F(matrix_transpose, k), v, mask, false, scale);
+        if (!q || !k || !v || (mask != NULL) != is_masked || scale == 0 || !tensor_of(c, product) ||
+            MIN(MIN(RANK(q), RANK(k)), RANK(v)) < 2 || !COUNT(tensor_of(c, scores)) ||
+            !rill_shape_equal(SHAPE(tensor_of(c, product)), SHAPE(tensor_of(c, scores))))
+            continue;
+        rill_tensor *whole = F(attention, q, F(matrix_transpose, k), v, mask, false, scale);
+        return mask && input(input(y, "MatMul", 0), "Softmax", 0) ? unguarded(c, whole, mask)
+                                                                  : whole;
     }
     return NULL;
 }

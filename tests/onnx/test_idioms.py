@@ -31,6 +31,7 @@ CASES = [
     (None, ERF.format("root") + "p = Mul(a, b)  y = Mul(p, half)"),
     ("attention", SCORES + "s = Add(bias, d)  " + MIXING.format(2)),
     ("attention", SCORES + "s = Add(d, hiding)  " + GUARDED),
+    ("attention", SCORES + "s = Add(d, hiding)  " + MIXING.format(2)),
     (None, SCORES + "s = Add(d, bias)  " + MIXING.format(1)),
     (None, SCORES + "s = Add(d, wider)  " + MIXING.format(-1)),
 ]

@@ -116,9 +116,9 @@ static value scores_of(struct onnx_call *c, value weights)
 }
 
 /* Without that guard, such a query's result is NaN, as is 0 times the largest of its mask. */
-static rill_tensor *unguarded(struct onnx_call *c, rill_tensor *y, rill_tensor *mask)
+static rill_tensor *unguarded(struct onnx_call *c, rill_tensor *mask)
 {
-    return ADD(y, MUL(RANK(mask) ? F(max, mask, RILL_AXES(-1), true) : mask, N(0)));
+    return ADD(mask, MUL(RANK(mask) ? F(max, mask, RILL_AXES(-1), true) : mask, N(0)));
 }
 
 /* softmax(q k scale + mask) v. */
@@ -137,9 +137,8 @@ static rill_tensor *attention(struct onnx_call *c, value y)
             MIN(MIN(RANK(q), RANK(k)), RANK(v)) < 2 || !COUNT(tensor_of(c, scores)) ||
             !rill_shape_equal(SHAPE(tensor_of(c, product)), SHAPE(tensor_of(c, scores))))
             continue;
-        rill_tensor *whole = F(attention, q, F(matrix_transpose, k), v, mask, false, scale);
-        return mask && input(input(y, "MatMul", 0), "Softmax", 0) ? unguarded(c, whole, mask)
-                                                                  : whole;
+        mask = mask && input(input(y, "MatMul", 0), "Softmax", 0) ? unguarded(c, mask) : mask;
+        return F(attention, q, F(matrix_transpose, k), v, mask, false, scale);
     }
     return NULL;
 }

@@ -22,11 +22,15 @@ enum { KEY_STEP = 32 };
 /* A long float32 sum stops growing, so the values are mixed this many at a time. */
 enum { LONGEST_CHAIN = 1 << 16 };
 
+/* Of a query and a value together. With more, a band of those would not stay in a cache. */
+enum { DEEPEST_FLASH = 1024 };
+
 struct attending {
     const struct cpu *cpu;
     const rill_kernel *kernel;
     void *const *buffers;
     int64_t longest; /* of the lengths */
+    bool is_flash;
     int64_t rows, down, bands, bands_per_part;
 };
 
@@ -61,7 +65,7 @@ static rill_status mix_chain(const struct band *band, const struct stored *value
     return status;
 }
 
-static rill_status mix(const struct band *band, const struct stored *values, char *out)
+static rill_status mix_weights(const struct band *band, const struct stored *values, char *out)
 {
     const struct cpu *cpu = band->cpu;
     const rill_attending *a = band->kernel->attention;
@@ -83,6 +87,47 @@ static rill_status mix(const struct band *band, const struct stored *values, cha
     for (int64_t i = 0; i < count; i++)
         set_real(dtype, out, i / a->width * a->out.lead + i % a->width, totals[i]);
     cpu->host->give_back(cpu->device, scratch, bytes);
+    return status;
+}
+
+/* One of the band's queries, as a band. */
+static struct band row_of(const struct band *band, int64_t row)
+{
+    struct band one = *band;
+    one.rows = 1;
+    one.last_seen += row;
+    one.queries.at = (const float *)one.queries.at + matrix_offset(&one.queries.layout, row, 0);
+    if (one.mask)
+        one.mask += row * mask_strides(band)[0] *
+                    (ptrdiff_t)dtypes[band->kernel->attention->mask_dtype].size;
+    return one;
+}
+
+static bool is_finite(const struct band *band, const char *out, int64_t first, int64_t rows)
+{
+    const rill_attending *a = band->kernel->attention;
+    const struct statistic_loops *loops = &band->cpu->folds->statistics[band->kernel->dtype];
+    int64_t together = a->out.lead == a->width ? rows : 1;
+    for (int64_t row = first; row < first + rows; row += together)
+        if (!loops->all_finite(out + (size_t)(row * a->out.lead) * element_size(band),
+                               (size_t)(together * a->width)))
+            return false;
+    return true;
+}
+
+/* With FlashAttention, only a query whose result is not finite has its weights stored. */
+static rill_status mix(const struct band *band, const struct stored *values, char *out)
+{
+    if (!band->flash_room)
+        return mix_weights(band, values, out);
+    size_t lead = (size_t)band->kernel->attention->out.lead * sizeof(float);
+    rill_status status = RILL_OK;
+    for (int64_t row = flash_attend(band, values, (float *)out) ? 0 : band->rows;
+         !status && row-- > 0;) {
+        struct band one = row_of(band, row);
+        if (!is_finite(band, out, row, 1) && !(status = band_weigh(&one)))
+            status = mix_weights(&one, values, out + (size_t)row * lead);
+    }
     return status;
 }
 
@@ -135,15 +180,13 @@ static rill_status mix_with_care(const struct band *band, const struct stored *v
 /* A hidden value that has an effect makes a NaN, so finite results need no more thought. */
 static rill_status mix_what_is_seen(const struct band *band, const struct stored *values, char *out)
 {
-    const rill_attending *a = band->kernel->attention;
-    const struct statistic_loops *loops = &band->cpu->folds->statistics[band->kernel->dtype];
-    rill_status status = mix(band, values, out);
-    int64_t together = a->out.lead == a->width ? band->rows : 1;
-    for (int64_t row = 0; !status && attention_hides(a) && row < band->rows; row += together)
-        if (!loops->all_finite(out + (size_t)(row * a->out.lead) * element_size(band),
-                               (size_t)(together * a->width)))
-            return mix_with_care(band, values, out);
-    return status;
+    if (!attention_hides(band->kernel->attention))
+        return mix(band, values, out);
+    if (band->flash_room && flash_attend(band, values, (float *)out))
+        return RILL_OK;
+    rill_status status = band->flash_room ? RILL_OK : mix_weights(band, values, out);
+    return status || is_finite(band, out, 0, band->rows) ? status
+                                                         : mix_with_care(band, values, out);
 }
 
 /* ---- One band ---- */
@@ -211,7 +254,19 @@ static void clear_columns(const struct band *band, char *out, int64_t first, int
                (size_t)(end - first) * element_size(band));
 }
 
-/* `room` is for the keys or the values, if they must be widened. */
+static void find_next_band(const struct attending *t, struct band *band, int64_t index)
+{
+    const rill_product *p = t->kernel->product;
+    int64_t next = MIN(index + 1, t->bands - 1), batch = next / t->down;
+    band->to_next_queries =
+        matrix_element(t->kernel, t->buffers, &p->a, batch, next % t->down * t->rows, 0) -
+        (const char *)band->queries.at;
+    band->to_next_keys = is_narrow(t->kernel) ? 0
+                                              : start_of(t, &p->b.batch, t->kernel->dtype, batch) -
+                                                    (const char *)band->transposed_keys.at;
+}
+
+/* `room` is for the keys and the values, if they must be widened. */
 static rill_status attend_band(const struct attending *t, struct band band, int64_t index,
                                char *room)
 {
@@ -228,9 +283,12 @@ static rill_status attend_band(const struct attending *t, struct band band, int6
     if (!band.keys)
         return RILL_OK;
     band.transposed_keys = widened(t, &p->b, batch, p->k, band.keys, room);
-    rill_status status = band_weigh(&band);
+    if (t->is_flash)
+        find_next_band(t, &band, index);
+    rill_status status = t->is_flash ? RILL_OK : band_weigh(&band);
     if (status || !mixes)
         return status;
+    room += t->is_flash && is_narrow(t->kernel) ? (size_t)(p->k * band.keys) * sizeof(float) : 0;
     struct stored values = widened(t, &a->values, batch, band.keys, a->width, room);
     return mix_what_is_seen(&band, &values, out);
 }
@@ -251,9 +309,11 @@ static rill_status attend_part(size_t index, void *context)
     const struct cpu *cpu = t->cpu;
     const rill_kernel *k = t->kernel;
     size_t row_bytes = ROUND_UP((size_t)t->longest * dtypes[k->dtype].size, CACHE_LINE);
-    size_t weights = k->kind == RILL_KERNEL_ATTENTION ? (size_t)t->rows : 0;
-    size_t widening = is_narrow(k) ? (size_t)MAX(k->product->k, k->attention->width) : 0;
-    size_t bytes = (3 + weights + widening) * row_bytes;
+    int64_t depth = k->product->k, width = k->attention->width;
+    size_t weights = k->kind != RILL_KERNEL_ATTENTION ? 0 : t->is_flash ? 1 : (size_t)t->rows;
+    size_t widening = !is_narrow(k) ? 0 : (size_t)(t->is_flash ? depth + width : MAX(depth, width));
+    size_t in_rows = (3 + weights + widening) * row_bytes;
+    size_t bytes = in_rows + (t->is_flash ? flash_bytes(k) : 0);
     _Alignas(CACHE_LINE) char small[8 * KIB];
     void *scratch = small;
     rill_status status =
@@ -262,7 +322,8 @@ static rill_status attend_part(size_t index, void *context)
         return status;
     char *rows = scratch;
     struct band band = {cpu, k, .scales = filled(t, rows, k->epsilon), .room = rows + 2 * row_bytes,
-                        .weights = rows + 3 * row_bytes};
+                        .weights = rows + 3 * row_bytes,
+                        .flash_room = t->is_flash ? (float *)(rows + in_rows) : NULL};
     if (k->attention->is_causal || k->attention->mask.buffer)
         band.infinities = filled(t, rows + row_bytes, -INFINITY);
     int64_t first = (int64_t)index * t->bands_per_part;
@@ -301,7 +362,10 @@ rill_status cpu_attend(const struct cpu *cpu, const rill_kernel *kernel, void *c
     int64_t fitting = BAND_BYTES / (int64_t)dtypes[kernel->dtype].size / t.longest;
     int64_t most =
         MIN(MAX(fitting, depth), kernel->attention->is_causal ? BAND_ROWS / 2 : BAND_ROWS);
-    t.rows = MIN(ROUND_UP(CEIL_DIV(p->m, CEIL_DIV(p->m, most)), STRIP_ROWS), p->m);
+    int64_t lanes = cpu->products->floats.lanes;
+    t.is_flash = kernel->kind == RILL_KERNEL_ATTENTION && kernel->dtype == RILL_FLOAT32 &&
+                 p->m > lanes / 2 && t.longest <= LONGEST_CHAIN && depth <= DEEPEST_FLASH;
+    t.rows = MIN(t.is_flash ? evenly(p->m, FLASH_ROWS, lanes) : evenly(p->m, most, STRIP_ROWS), p->m);
     t.down = CEIL_DIV(p->m, t.rows);
     t.bands = matrices * t.down;
     /* Few queries take as long as a strip of them, because reading the keys is then the work. */

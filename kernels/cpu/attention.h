@@ -1,5 +1,6 @@
 /* Attention works on a band of queries at a time, so that only that band's weights ever exist.
- * attention_weights.c finds those, and attention.c mixes the values with them. */
+ * attention_weights.c finds those, and attention.c mixes the values with them. Most float32 bands
+ * take the quicker way in attention_flash.c, and come back for results that are not finite. */
 #ifndef KERNELS_CPU_ATTENTION_H
 #define KERNELS_CPU_ATTENTION_H
 
@@ -25,6 +26,9 @@ struct band {
     /* Rows of `keys` elements: of the scale, of -infinity, and of room. */
     const char *scales, *infinities;
     char *room;
+
+    float *flash_room;                       /* NULL unless it goes by FlashAttention */
+    ptrdiff_t to_next_queries, to_next_keys; /* bytes, for fetching those of the next band */
 };
 
 static inline double stored_at(rill_dtype dtype, const struct stored *matrix, int64_t row,
@@ -41,9 +45,23 @@ static inline bool attention_hides(const rill_attending *a)
     return a->is_causal || a->mask.buffer || a->lengths.buffer;
 }
 
+/* The strides of the mask's queries and keys. */
+static inline const int64_t *mask_strides(const struct band *band)
+{
+    return band->kernel->attention->mask.strides + band->kernel->product->rank;
+}
+
 bool band_hides(const struct band *band, int64_t row, int64_t key);
 
 /* Store the weights. That of a hidden key is 0, whatever the others are. */
 rill_status band_weigh(const struct band *band);
+
+enum { FLASH_ROWS = 128 }; /* in a band, at most */
+
+/* Of a band's `flash_room`. */
+size_t flash_bytes(const rill_kernel *kernel);
+
+/* Store the band's results. If some are not finite, which may be needless, return false. */
+bool flash_attend(const struct band *band, const struct stored *values, float *out);
 
 #endif

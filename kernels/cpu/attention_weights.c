@@ -14,12 +14,6 @@ static char *weights_of(const struct band *band, int64_t row)
 
 /* ---- Masks ---- */
 
-/* The strides of the mask's queries and keys. */
-static const int64_t *mask_strides(const struct band *band)
-{
-    return band->kernel->attention->mask.strides + band->kernel->product->rank;
-}
-
 /* How many keys come before those that the query is too early for. */
 static int64_t reach_of(const struct band *band, int64_t row)
 {

@@ -1,5 +1,8 @@
-/* Parallel loops. The caller and a few helper tasks take pieces from one counter, so a loop costs
- * a task for each worker, not for each piece, and a late helper costs nothing. */
+/* Parallel loops. The caller and a few helper tasks take pieces from counters, so a loop costs a
+ * task for each worker, not for each piece, and a late helper costs nothing.
+ *
+ * A kernel's pieces are divided into shares, and each worker begins with the same one every time.
+ * It then finds in its own cache the rows that it wrote in the kernel before. */
 #include "scheduler/tasks/parallel.h"
 
 #include "base/fpmode.h"
@@ -9,43 +12,51 @@
 #include "scheduler/trace/spans.h"
 #include "scheduler/workers/wait.h"
 
+enum { MOST_SHARES = 16 };
+
+struct share {
+    _Alignas(CACHE_LINE) atomic_size_t next;
+    size_t end;
+};
+
 struct loop {
     size_t count, grain; /* a grain of 0 is automatic */
     size_t workers;
     rill_range_fn *body;
     void *arg;
     const rill_group *cancellable; /* whose cancel stops the loop; NULL for a kernel's */
-    _Alignas(CACHE_LINE) atomic_size_t next;
-    struct spin lock; /* for the rest */
+    struct share *shares;
+    size_t n_shares;
+    atomic_size_t sound; /* the items before the first that has failed */
+    struct spin lock;    /* for storing that, and the failure */
     struct failure *failure;
-    size_t failed_at;
 };
 
-/* An automatic piece is a share of what is left: few pieces in all, and small ones at the end,
+/* An automatic piece is a part of what is left: few pieces in all, and small ones at the end,
  * which even out unequal items. */
-static bool take_piece(struct loop *loop, size_t *begin, size_t *end)
+static bool take_piece(struct loop *loop, struct share *share, size_t *begin, size_t *end)
 {
-    enum { SHARES_PER_WORKER = 8 };
-    *begin = atomic_load(&loop->next);
+    enum { PIECES_PER_WORKER = 8 };
+    *begin = atomic_load(&share->next);
     do {
-        size_t left = loop->count - *begin;
-        if (left == 0)
+        size_t left = share->end - *begin;
+        if (left == 0 || *begin >= atomic_load(&loop->sound))
             return false;
-        size_t length = loop->grain ? loop->grain : left / (SHARES_PER_WORKER * loop->workers) + 1;
+        size_t length = loop->grain ? loop->grain : left / (PIECES_PER_WORKER * loop->workers) + 1;
         *end = *begin + MIN(length, left);
-    } while (!atomic_compare_exchange_weak(&loop->next, begin, *end));
+    } while (!atomic_compare_exchange_weak(&share->next, begin, *end));
     return true;
 }
 
+/* Earlier pieces still run, so the failure that is reported is always the first. */
 static void stop_at(struct loop *loop, size_t begin, rill_status status)
 {
     struct failure *failure = failure_new(status, "%s", rill_last_error());
-    atomic_store(&loop->next, loop->count);
     spin_lock(&loop->lock);
-    if (!loop->failure || begin < loop->failed_at) {
+    if (begin < atomic_load(&loop->sound)) {
         struct failure *later = loop->failure;
         loop->failure = failure;
-        loop->failed_at = begin;
+        atomic_store(&loop->sound, begin);
         failure = later;
     }
     spin_unlock(&loop->lock);
@@ -53,11 +64,11 @@ static void stop_at(struct loop *loop, size_t begin, rill_status status)
 }
 
 /* `traced` may be NULL. */
-static void run_pieces(struct loop *loop, struct traced *traced)
+static void run_share(struct loop *loop, struct share *share, struct traced *traced)
 {
     const struct last_error *error = last_error();
     int64_t start = traced ? clock_now() : 0;
-    for (size_t begin, end; take_piece(loop, &begin, &end);) {
+    for (size_t begin, end; take_piece(loop, share, &begin, &end);) {
         uint64_t serial = error->serial;
         rill_status status = loop->cancellable && group_is_cancelled(loop->cancellable)
                                  ? rill_fail(RILL_ERR_CANCELLED, "the loop was cancelled")
@@ -74,10 +85,19 @@ static void run_pieces(struct loop *loop, struct traced *traced)
     }
 }
 
-static rill_status help(rill_call *call, void *const buffers[], void *loop)
+static void run_pieces(struct loop *loop, size_t own_share, struct traced *traced)
+{
+    for (size_t i = 0; i < loop->n_shares; i++)
+        run_share(loop, &loop->shares[(own_share + i) % loop->n_shares], traced);
+}
+
+/* The first share is the caller's. */
+static rill_status help(rill_call *call, void *const buffers[], void *arg)
 {
     (void)buffers;
-    run_pieces(loop, call->flags & CALL_TRACED ? &call->traced : NULL);
+    struct loop *loop = arg;
+    size_t own_share = 1 + (loop->n_shares > 2 ? this_thread.seat->index % (loop->n_shares - 1) : 0);
+    run_pieces(loop, own_share, call->flags & CALL_TRACED ? &call->traced : NULL);
     return RILL_OK;
 }
 
@@ -100,7 +120,7 @@ static rill_status run_loop(struct worker *self, struct loop *loop, const char *
     if (flags & CALL_OP || submit_to(self, &helpers, &task, &extras)) {
         struct traced_step step;
         trace_step_begin(self, &step, &helpers);
-        run_pieces(loop, step.traced.id ? &step.traced : NULL);
+        run_pieces(loop, 0, step.traced.id ? &step.traced : NULL);
         trace_step_end(self, &step, "part", name, NULL, NULL);
     }
     int64_t start = trace_start(self->rt);
@@ -129,6 +149,9 @@ rill_status rill_parallel_for(rill_runtime *rt, size_t count, size_t grain, rill
         .body = body,
         .arg = arg,
         .cancellable = self->current ? LOAD_RELAXED(&self->current->group) : NULL,
+        .shares = &(struct share){0, count},
+        .n_shares = 1,
+        .sound = count,
     };
     rill_status status = wait_check_nesting(self);
     status = status ? rill_fail(status, "rill_parallel_for: %s", rill_last_error())
@@ -162,12 +185,21 @@ rill_status parallel_split(rill_device *device, size_t count, rill_part_fn *part
             status = run_part(i, i + 1, &parts);
         return status;
     }
+    struct share shares[MOST_SHARES];
+    size_t n = MIN(MIN(device->rt->settings.workers, count), MOST_SHARES);
+    for (size_t i = 0; i < n; i++) {
+        atomic_init(&shares[i].next, CEIL_DIV(count * i, n));
+        shares[i].end = CEIL_DIV(count * (i + 1), n);
+    }
     struct loop loop = {
         .count = count,
         .grain = 1,
         .workers = device->rt->settings.workers,
         .body = run_part,
         .arg = &parts,
+        .shares = shares,
+        .n_shares = n,
+        .sound = count,
     };
     return run_loop(self, &loop, self->current->name, CALL_OP);
 }

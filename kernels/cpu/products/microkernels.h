@@ -90,6 +90,43 @@ struct block_loops {
                    const float *scales, const float *zeros, int bits);
 };
 
+/* ---- FlashAttention: a panel of queries meets the keys a block at a time, and what it has summed
+ * is scaled down whenever a larger score comes. ---- */
+
+enum { FLASH_KEYS = 96 }; /* fixed, because rounding depends on it */
+
+/* The floats from one row to the next, and from one of its elements to the next. */
+struct strided {
+    const float *first;
+    ptrdiff_t apart, along;
+};
+
+/* To be fetched. */
+struct rows_ahead {
+    const char *first;
+    ptrdiff_t lead, bytes, rows;
+};
+
+/* The rows of its arrays are `vectors` wide, with a lane for each query. */
+struct flash_block {
+    const float *queries;         /* [depth] */
+    float *sums, *peaks, *totals; /* [width], and a row each; at first 0, -FLT_MAX and 0 */
+    struct strided keys, values;  /* a row for each key */
+    /* -infinity hides a key. If the first is NULL, the second has one for each key. */
+    const float *biases, *shared_biases;
+    struct rows_ahead ahead[3]; /* during the scores, the softmax and the mixing */
+    ptrdiff_t vectors, n_keys, depth, width;
+    float scale;
+};
+
+struct flash_loops {
+    /* A query that sees a score that is not finite gets NaN. */
+    void (*take)(const struct flash_block *block);
+    /* Divide the sums by their totals, and return whether all are finite. */
+    bool (*finish)(const struct flash_block *block);
+    void (*biases_of)(float *biases, const uint8_t *seen, ptrdiff_t n);
+};
+
 struct product_loops {
     struct microkernel floats, doubles;
     /* These take each column of floats by itself, and need a vector's worth of them. A run is one
@@ -97,6 +134,7 @@ struct product_loops {
     patch_fn *depthwise, *maxima;
     struct winograd_loops winograd;
     struct block_loops blocks;
+    struct flash_loops flash;
 };
 
 /* ---- Integers. A term is `b_size` bytes along the depth, and the last is filled with zeros. The

@@ -69,11 +69,13 @@ void tiling_count(struct tiling *t, int64_t matrices, int64_t m, int64_t n, int6
     t->per_part = MAX(PART_WORK / tiling_work(t, k) / (t->rows * t->columns), 1);
 }
 
-/* The tiles that share columns follow each other, so those of `b` are still in a cache. */
+/* A worker takes tiles that follow each other. They share a part of the larger factor, which it
+ * then reads alone. If that is `a`, it has probably just written those rows. */
 struct box tiling_box(const struct tiling *t, int64_t tile, int64_t m, int64_t n)
 {
     int64_t down = CEIL_DIV(m, t->rows), across = CEIL_DIV(n, t->columns);
-    int64_t row = tile % down * t->rows, column = tile / down % across * t->columns;
+    int64_t row = (m > n ? tile / across : tile) % down * t->rows;
+    int64_t column = (m > n ? tile : tile / down) % across * t->columns;
     return (struct box){tile / down / across * m + row, MIN(t->rows, m - row), column,
                         MIN(t->columns, n - column)};
 }

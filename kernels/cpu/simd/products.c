@@ -1,10 +1,11 @@
 /* The microkernels of real floats; see products/microkernels.h. */
 #include "kernels/cpu/simd/registers.h"
 
-#include "kernels/cpu/simd/blocks.h"
-#include "kernels/cpu/simd/winograd.h"
-
 #include <math.h>
+
+#include "kernels/cpu/simd/blocks.h"
+#include "kernels/cpu/simd/flash.h"
+#include "kernels/cpu/simd/winograd.h"
 
 #define OWN(name) float_##name
 #define term float
@@ -93,4 +94,5 @@ const struct product_loops FOR_THIS_ISA(products) = {
     maxima_patch,
     {winograd_weights, winograd_inputs, winograd_results},
     {arrange_values, block_dots, expand_words},
+    {flash_take, flash_finish, flash_biases_of},
 };

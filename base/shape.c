@@ -122,6 +122,18 @@ bool strides_are_row_major(rill_shape shape, const int64_t strides[])
     return true;
 }
 
+bool strides_have_outputs_last(rill_shape shape, const int64_t strides[])
+{
+    int64_t step = 1;
+    for (size_t i = 0; i < shape.rank; i++) {
+        size_t axis = i < 2 ? i : shape.rank + 1 - i;
+        if (shape.dims[axis] > 1 && strides[axis] != step)
+            return false;
+        step *= shape.dims[axis];
+    }
+    return true;
+}
+
 size_t strides_order(rill_shape shape, const int64_t strides[], size_t order[])
 {
     size_t n = 0;

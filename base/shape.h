@@ -56,6 +56,9 @@ static inline void strides_row_major(rill_shape shape, int64_t strides[])
 
 bool strides_are_row_major(rill_shape shape, const int64_t strides[]);
 
+/* Whether filters of [outputs, channels, taps...] are stored as [taps..., channels, outputs]. */
+bool strides_have_outputs_last(rill_shape shape, const int64_t strides[]);
+
 /* List the axes whose size is not 1, by falling size of stride, and return how many there are. */
 size_t strides_order(rill_shape shape, const int64_t strides[], size_t order[]);
 

@@ -1,5 +1,5 @@
 libcore_la_SOURCES += \
-	%D%/apply.c %D%/apply.h %D%/arena.c %D%/call.c %D%/call.h %D%/compile.c %D%/compile.h \
+	%D%/apply.c %D%/apply.h %D%/arena.c %D%/call.c %D%/call.h %D%/chain.c %D%/compile.c %D%/compile.h \
 	%D%/graph.c %D%/graph.h %D%/kinds.h %D%/operation.c %D%/operation.h %D%/overwrite.c \
 	%D%/pack.c %D%/plan.h %D%/print.c %D%/print.h %D%/recent.c %D%/recent.h %D%/run.c \
 	%D%/tasks.c
@@ -12,5 +12,6 @@ libcore_la_SOURCES += \
 	%D%/lower/quantized.c %D%/lower/random.c
 libcore_la_SOURCES += \
 	%D%/passes/digest.c %D%/passes/fold.c %D%/passes/fuse.c %D%/passes/merge.c \
-	%D%/passes/order.c %D%/passes/passes.h %D%/passes/prune.c %D%/passes/simplify.c \
+	%D%/passes/order.c %D%/passes/panels.c %D%/passes/passes.h \
+	%D%/passes/prune.c %D%/passes/simplify.c \
 	%D%/passes/sink.c %D%/passes/transform.c

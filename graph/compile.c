@@ -133,8 +133,11 @@ static rill_status keep_constants(struct plan *plan, const struct graph *graph)
 static struct plan *compiled(struct graph *graph, const struct compiling *how)
 {
     if (pass_order(graph) || (!SKIPS(how, simplify) && pass_simplify(graph)) ||
-        pass_digest(graph) || (!SKIPS(how, merge) && pass_merge(graph)) || pass_prune(graph) ||
-        (!SKIPS(how, fold) && fold(graph, how)))
+        pass_digest(graph) || (!SKIPS(how, merge) && pass_merge(graph)))
+        return NULL;
+    if (!SKIPS(how, pack))
+        pass_panels(graph);
+    if (pass_prune(graph) || (!SKIPS(how, fold) && fold(graph, how)))
         return NULL;
     if (!SKIPS(how, transform))
         pass_transform(graph);
@@ -142,7 +145,7 @@ static struct plan *compiled(struct graph *graph, const struct compiling *how)
     if (!plan)
         return NULL;
     plan->name = region_string(&plan->region, how->name);
-    if ((SKIPS(how, pack) || !plan_pack(plan, graph, how)) && !plan_join(plan, how->device) &&
+    if ((SKIPS(how, pack) || !plan_pack(plan, graph, how)) && (SKIPS(how, chain) || !plan_chain(plan)) && !plan_join(plan, how->device) &&
         (SKIPS(how, arena) || !plan_arena(plan)) && !plan_tasks(plan, !SKIPS(how, group)) &&
         !keep_constants(plan, graph)) {
         plan_find_lifetimes(plan);

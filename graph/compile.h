@@ -6,7 +6,7 @@
 
 /* Those that may be left out, in their order. */
 #define OPTIONAL_PASSES(X) \
-    X(simplify) X(merge) X(fold) X(transform) X(sink) X(fuse) X(overwrite) X(pack) X(arena) X(group)
+    X(simplify) X(merge) X(fold) X(transform) X(sink) X(fuse) X(overwrite) X(pack) X(chain) X(arena) X(group)
 
 #define PASS_INDEX(name) PASS_##name,
 enum { OPTIONAL_PASSES(PASS_INDEX) N_OPTIONAL_PASSES };
@@ -28,6 +28,9 @@ rill_data *compiling_find_shared(const struct compiling *how, struct digest dige
 /* Give kernels the packed constants that their backends ask for, as new values of the graph. The
  * work of packing them has been submitted. */
 rill_status plan_pack(struct plan *plan, struct graph *graph, const struct compiling *how);
+
+/* Join convolutions whose images need never be stored whole. */
+rill_status plan_chain(struct plan *plan);
 
 /* The graph's given values that have data are constants, which the plan keeps. The work of folding
  * them has been submitted. NULL on failure. */

@@ -70,6 +70,7 @@ struct node {
     struct value *results;
     uint32_t n_results, n_operands;
     bool may_transform; /* from pass_transform(); see rill_kernel */
+    rill_dtype panels;  /* from pass_panels(); the same */
     uint64_t serial;    /* rises in the order in which a program's ops were called */
     struct operand operands[];
 };

@@ -69,6 +69,9 @@ struct operation {
             int64_t is_causal, diagonal, spare; /* see rill_attending */
         };
         struct {
+            uint64_t is_from_panels, blanks[2]; /* of a cast; see pass_panels() */
+        };
+        struct {
             uint64_t build, index, unused; /* of an input, or of a result */
         };
     };
@@ -84,6 +87,11 @@ static inline bool operation_is(const struct operation *op, rill_opcode opcode)
 static inline bool operation_is_free(const struct operation *op)
 {
     return operation_is(op, RILL_OP_CONSTANT) || operation_is(op, RILL_OP_INDEX);
+}
+
+static inline bool operation_unpacks(const struct operation *op)
+{
+    return operation_is(op, RILL_OP_CAST) && op->is_from_panels;
 }
 
 /* The number that a constant was made from. */

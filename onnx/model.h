@@ -18,6 +18,9 @@
 
 enum { ONNX_NEWEST_OPSET = 29 };
 
+/* What all the uses of a weight are, if they multiply by it. */
+enum onnx_role { ONNX_UNUSED, ONNX_MATRIX, ONNX_TRANSPOSED, ONNX_FILTERS, ONNX_MIXED };
+
 /* A tensor that is stored in the model: an initializer, or an attribute. */
 struct onnx_weight {
     struct onnx_weight *next;
@@ -25,6 +28,7 @@ struct onnx_weight {
     struct onnx_tensor stored;
     rill_shape shape;
     const char *location; /* of its external data, as the model has it */
+    enum onnx_role role;
     rill_tensor *tensor;  /* retained, on the CPU, once it is loaded */
 };
 

@@ -1,7 +1,7 @@
-/* Each tensor is read from its file straight into its own memory, so loading needs no more than
- * that. Nothing is mapped, since a file that changed would then crash the program. */
+/* Each tensor is read from its file straight into its own memory, and perhaps packed, before the
+ * next. Nothing is mapped, since a file that changed would then crash the program. */
 #include "base/dtype.h"
-#include "onnx/model.h"
+#include "onnx/ops/shared.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -91,6 +91,47 @@ static rill_status find_external(struct loading *it, const struct onnx_weight *w
                   : RILL_OK;
 }
 
+/* ---- Packing, so that a plan needs no second copy ---- */
+
+static enum onnx_role role_of(const struct onnx_node *node, size_t input)
+{
+    if (input != 1 || !node->inputs.at[0] || node->inputs.at[0]->weight)
+        return ONNX_MIXED;
+    if (!strcmp(node->type, "Conv") || !strcmp(node->type, MS "FusedConv"))
+        return onnx_integer_attribute(node, "group") == 1 ? ONNX_FILTERS : ONNX_MIXED;
+    if (!strcmp(node->type, "Gemm") || !strcmp(node->type, MS "FusedGemm"))
+        return onnx_integer_attribute(node, "transB") ? ONNX_TRANSPOSED : ONNX_MATRIX;
+    return strcmp(node->type, "MatMul") ? ONNX_MIXED : ONNX_MATRIX;
+}
+
+static void find_roles(const struct onnx_model *model)
+{
+    for (const struct onnx_graph *graph = model->graphs; graph; graph = graph->next) {
+        for (size_t n = 0; n < graph->n_nodes; n++) {
+            const struct onnx_node *node = graph->nodes[n];
+            for (size_t i = 0; i < node->inputs.n; i++) {
+                struct onnx_weight *weight = node->inputs.at[i] ? node->inputs.at[i]->weight : NULL;
+                enum onnx_role role = weight ? role_of(node, i) : ONNX_UNUSED;
+                if (weight)
+                    weight->role = weight->role && weight->role != role ? ONNX_MIXED : role;
+            }
+        }
+    }
+}
+
+static rill_tensor *packed(rill_scope *s, rill_tensor *t, enum onnx_role role)
+{
+    size_t rank = rill_shape_of(t).rank;
+    if (role == ONNX_MATRIX && rank == 2)
+        return rill_pack_weights(s, t);
+    if (role == ONNX_TRANSPOSED && rank == 2)
+        return rill_matrix_transpose(s, rill_pack_weights(s, rill_matrix_transpose(s, t)));
+    if (role != ONNX_FILTERS || rank < 3 || rill_dtype_of(t) != RILL_FLOAT32)
+        return t;
+    t = rill_pack_weights(s, rill_moveaxis(s, t, RILL_AXES(0, 1), RILL_AXES(-1, -2)));
+    return rill_moveaxis(s, t, RILL_AXES(-1, -2), RILL_AXES(0, 1));
+}
+
 /* ---- Tensors ---- */
 
 static rill_status load(struct loading *it, struct onnx_weight *weight)
@@ -105,7 +146,11 @@ static rill_status load(struct loading *it, struct onnx_weight *weight)
     else if ((strings = onnx_tensor_strings(it->w, t, &region)))
         tensor = rill_from(it->s, t->dtype, weight->shape, strings, t->stored);
     region_free(&region);
-    return tensor ? rill_status_of(weight->tensor = rill_retain(tensor)) : last_error()->status;
+    if (!tensor)
+        return last_error()->status;
+    weight->tensor = rill_retain(packed(it->s, tensor, weight->role));
+    rill_scope_clear(it->s);
+    return rill_status_of(weight->tensor);
 }
 
 /* Tensors may share their bytes, so a small file could otherwise ask for any amount of memory. */
@@ -160,8 +205,10 @@ rill_status onnx_load_weights(struct onnx_model *model, struct wire *w, const ch
                               rill_runtime *rt)
 {
     struct loading it = {model, w, path, .external = {-1}, .file_bytes = w->source->size};
-    bool failed = rt && (!(model->cpu = rill_device_find(rt, "cpu")) ||
-                         !(it.s = rill_scope_new(rt)) || rill_scope_set_device(it.s, model->cpu));
+    bool failed = rt && (!(model->cpu = rill_device_find(rt, "cpu")) || !(it.s = rill_scope_new(rt)));
+    if (it.s && rill_scope_device(it.s) == model->cpu) /* where it will probably run */
+        find_roles(model);
+    failed = failed || (rt && rill_scope_set_device(it.s, model->cpu));
     rill_status status = failed ? last_error()->status : visit_all(&it);
     rill_scope_free(it.s);
     source_close(&it.external);

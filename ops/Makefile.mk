@@ -13,7 +13,8 @@ libcore_la_SOURCES += \
 	%D%/library/elementwise.c %D%/library/indexing.c %D%/library/indexing.h \
 	%D%/library/integer_conv.c %D%/library/integer_matmul.c %D%/library/joining.c \
 	%D%/library/matmul.c %D%/library/matmul.h %D%/library/normalise.c %D%/library/objects.c \
-	%D%/library/objects.h %D%/library/quantize.c %D%/library/quantize.h %D%/library/random.c \
+	%D%/library/objects.h %D%/library/packing.c \
+	%D%/library/quantize.c %D%/library/quantize.h %D%/library/random.c \
 	%D%/library/reductions.c %D%/library/reductions.h %D%/library/scans.c %D%/library/sets.c \
 	%D%/library/slices.c %D%/library/slices.h %D%/library/sorting.c %D%/library/statistics.c \
 	%D%/library/quantized_kinds.c %D%/library/quantized_kinds.h \

@@ -120,10 +120,14 @@ rill_status rill_scope_set_layer(rill_scope *s, const char *name)
     return RILL_OK;
 }
 
-/* What outlives its scope is started, so that it lets go of its operands. */
+/* What outlives its scope is started, so that it lets go of its operands. Packed weights
+ * are meant to stay as they are. */
 static void start_survivor(rill_scope *s, rill_tensor *t)
 {
-    if (!is_error(t) && bridge_is_open(t->rt) && !tensor_is_constant(t))
+    if (is_error(t) || !bridge_is_open(t->rt) || tensor_is_constant(t))
+        return;
+    const struct producer *producer = tensor_stored(t)->storage->producer;
+    if (!producer || !operation_unpacks(&producer->op))
         build_start(s, t);
 }
 

@@ -63,6 +63,9 @@ bool bridge_works_in_place(const rill_device *device);
 bool bridge_takes_after(const rill_device *device, int kind);
 bool bridge_stores_channels_last(const rill_device *device, int kind);
 
+/* See `panel` there. */
+int64_t bridge_panel(const rill_device *device);
+
 /* Whether the device's backend asks for a packed copy; see rill_backend. */
 bool bridge_prepare(const rill_device *device, const rill_kernel *kernel, uint64_t constants,
                     rill_packing *packing);

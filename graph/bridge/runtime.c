@@ -111,6 +111,11 @@ bool bridge_takes_after(const rill_device *device, int kind)
     return device->info.after_kinds >> kind & 1;
 }
 
+int64_t bridge_panel(const rill_device *device)
+{
+    return (int64_t)device->info.panel;
+}
+
 bool bridge_stores_channels_last(const rill_device *device, int kind)
 {
     return device->info.channels_last_kinds >> kind & 1;

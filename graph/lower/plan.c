@@ -200,6 +200,7 @@ static void lower_node(struct lowering *l, const struct node *node)
         l->step->device = bridge_host(l->plan->rt);
     } else {
         l->kernel->dtype = dtypes[core->results->view.dtype].carrier;
+        l->kernel->panels = core->panels;
         lower_kernel(l, core);
         if (node->core)
             l->kernel->after = map_of_node(l, node);

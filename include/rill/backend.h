@@ -359,6 +359,16 @@ typedef struct rill_kernel {
     /** A convolution may use a method such as Winograd's, whose error is only small beside the
      * largest of the values nearby. */
     bool may_transform;
+    /**
+     * If it is not 0, the weights of a float32 product or convolution are one matrix of this dtype,
+     * whose rows are [taps..., channels] in the second case. Whatever their strides say, they are
+     * stored as [columns / panel, rows, panel]. A product's may be float16. See rill_device_info.
+     */
+    rill_dtype panels;
+    /** Only the built-in backend is given one: the kernel whose result is the values of `windows`,
+     * and is in no buffer. Its own buffers start at this index among those of this kernel. */
+    const struct rill_kernel *source;
+    size_t source_buffers;
 } rill_kernel;
 
 /** One of the user's own tasks. */
@@ -432,6 +442,9 @@ typedef struct rill_device_info {
     uint64_t after_kinds;
     /** A bit for each kind of rill_windows whose results it stores with their channels last. */
     uint64_t channels_last_kinds;
+    /** The columns in a panel of weights, if it takes those; see rill_kernel. Such a kernel cannot
+     * fall back to the CPU. */
+    uint64_t panel;
 } rill_device_info;
 
 typedef struct rill_backend {

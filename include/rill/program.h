@@ -125,6 +125,14 @@ typedef struct rill_plan_figures {
 RILL_API rill_status rill_program_figures(rill_scope *s, rill_program *program,
                                           rill_tensor *const inputs[], rill_plan_figures *figures);
 
+/**
+ * The same values, stored as the products of their device read them, so that a program needs no
+ * second copy. They are a matrix to multiply by, in float32 or float16, or filters as
+ * [taps..., channels, outputs]. It waits until they are stored. Any use outside a program unpacks
+ * them again. If packing would not help, it gives `w`.
+ */
+RILL_API rill_tensor *rill_pack_weights(rill_scope *s, rill_tensor *w);
+
 /* ---- Branches and loops. They are ops that wait for each condition, a bool of one element. In a
  * `build`, that happens in each run, and they have no gradient. ---- */
 

@@ -8,7 +8,8 @@ libcore_la_SOURCES += \
 	%D%/top.c %D%/wide.h
 
 libcore_la_SOURCES += \
-	%D%/products/blocks.c %D%/products/conv.c %D%/products/conv.h %D%/products/epilogue.c \
+	%D%/products/blocks.c %D%/products/chain.c \
+	%D%/products/conv.c %D%/products/conv.h %D%/products/epilogue.c \
 	%D%/products/epilogue.h %D%/products/gemm.c %D%/products/gemm.h %D%/products/images.c \
 	%D%/products/images.h %D%/products/integers.c %D%/products/matmul.c %D%/products/microkernels.h \
 	%D%/products/nest.c %D%/products/nest.h %D%/products/pack.c %D%/products/pack.h \
@@ -40,7 +41,7 @@ if X86_64
 noinst_LTLIBRARIES += %D%/libavx2.la %D%/libavx512.la
 libcore_la_LIBADD += %D%/libavx2.la %D%/libavx512.la
 %C%_libavx2_la_SOURCES = $(SIMD_FILES)
-%C%_libavx2_la_CFLAGS = $(SIMD_FLAGS) -DSIMD_ISA=avx2 -mavx2 -mfma
+%C%_libavx2_la_CFLAGS = $(SIMD_FLAGS) -DSIMD_ISA=avx2 -mavx2 -mfma -mf16c
 %C%_libavx512_la_SOURCES = $(SIMD_FILES)
 %C%_libavx512_la_CFLAGS = $(SIMD_FLAGS) -DSIMD_ISA=avx512 -mavx2 -mfma -mavx512f -mavx512bw \
 	-mavx512dq -mavx512vl -mprefer-vector-width=512

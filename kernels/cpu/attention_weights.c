@@ -102,7 +102,7 @@ static rill_status find_scores(const struct band *band)
                            band->queries.at,      band->transposed_keys.at,
                            band->weights,         (int)band->lead};
     const int64_t *strides = adds_mask(band) ? mask_strides(band) : NULL;
-    bool has_epilogue = g.dtype == RILL_FLOAT32 && gemm_suits_nest(g.dtype, g.m, g.n, g.k) &&
+    bool has_epilogue = g.dtype == RILL_FLOAT32 && gemm_is_nested(&g) &&
                         (!strides || !strides[0] || strides[1] == 1);
     struct epilogue epilogue = {.n_stages = 1, {{MULTIPLY_BY_NUMBER, (const float *)band->scales}}};
     if (has_epilogue && strides)

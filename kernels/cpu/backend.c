@@ -21,7 +21,7 @@ static bool always(void)
 #ifdef __x86_64__
 static bool has_avx2(void)
 {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); /* and so F16C */
 }
 
 static bool has_avx512(void)
@@ -105,6 +105,7 @@ static rill_status open_cpu(rill_device *device, size_t index, const rill_option
     info->sure_kinds = BIT(ATTENTION) - 1;
     info->after_kinds = BIT(CONV) | BIT(INTEGER_MATMUL) | BIT(BLOCK_MATMUL);
     info->channels_last_kinds = BIT(CONV) | BIT(MAX_POOL);
+    info->panel = (uint64_t)cpu->products->floats.panel;
     char blas[128];
     blas_describe(blas, sizeof blas);
     snprintf(info->description, sizeof info->description, "instruction set %s, %s", isa->name,
@@ -121,6 +122,8 @@ static void close_cpu(void *state)
 
 static bool accepts(void *state, const rill_kernel *kernel)
 {
+    if (kernel->source)
+        return cpu_accepts_chain(state, kernel);
     switch (kernel->kind) {
     case RILL_KERNEL_CONV:
     case RILL_KERNEL_MAX_POOL: return cpu_accepts_windows(state, kernel);
@@ -149,7 +152,7 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_ATTENTION:
     case RILL_KERNEL_ATTENTION_WEIGHTS: return cpu_attend(state, kernel, buffers);
     case RILL_KERNEL_CONV:
-    case RILL_KERNEL_MAX_POOL: return cpu_windows(state, kernel, buffers);
+    case RILL_KERNEL_MAX_POOL: return (kernel->source ? cpu_chain : cpu_windows)(state, kernel, buffers);
     case RILL_KERNEL_INTEGER_MATMUL: return cpu_integer_matmul(state, kernel, buffers);
     case RILL_KERNEL_BLOCK_MATMUL: return cpu_block_matmul(state, kernel, buffers);
     case RILL_KERNEL_NONFINITE_SUM: return cpu_nonfinite_sum(state, kernel, buffers);

@@ -18,6 +18,7 @@ struct gemm {
     const void *a, *b;
     void *c;
     int c_lead;
+    bool has_halves; /* `b` is float16, which is not for OpenBLAS */
 };
 
 rill_status blas_gemm(struct blas *blas, const struct gemm *gemm);

@@ -17,7 +17,7 @@ rill_status evaluator_open(struct evaluator *evaluator, const struct plan *plan)
     for (size_t i = RILL_MAP_MAX_STEPS - plan->n_constants; i < RILL_MAP_MAX_STEPS; i++) {
         const rill_step *step = &plan->map->steps[plan->actions[i].step];
         char *place = evaluator->scratch + plan->actions[i].place;
-        cpu->moves->copies[step_size(step)](place, 1, step->constant, 0,
+        cpu->moves->copies[step_size(step)](place, 1, step->opcode == RILL_OP_LOAD ? (const void *)first_element(plan, step) : step->constant, 0,
                                             (size_t)MIN(plan->count, BLOCK));
         evaluator->values[plan->actions[i].step] = place;
     }

@@ -24,12 +24,22 @@ struct places {
     uint32_t of_step[RILL_MAP_MAX_STEPS];
 };
 
-/* Constants are filled once, so they share no place. */
-static uint32_t place_for(struct plan *plan, struct places *places, size_t index)
+/* Whether a step has one value throughout, which is then filled in only once. */
+static bool is_uniform(const rill_map *map, size_t index)
+{
+    const rill_step *step = &map->steps[index];
+    bool repeats = step->opcode == RILL_OP_LOAD && step->dtype != RILL_BOOL && index + 1 < map->n_steps;
+    for (size_t axis = 0; repeats && axis < map->rank; axis++)
+        repeats = !map->inputs[step->args[0]].strides[axis];
+    return repeats || step->opcode == RILL_OP_CONSTANT;
+}
+
+/* Constants share no place. */
+static uint32_t place_for(struct plan *plan, struct places *places, size_t index, bool is_constant)
 {
     const rill_step *step = &plan->map->steps[index];
     size_t size = step_size(step);
-    size_t dead = step->opcode == RILL_OP_CONSTANT ? 0 : places->first_dead[size];
+    size_t dead = is_constant ? 0 : places->first_dead[size];
     if (dead) {
         places->first_dead[size] = places->next_dead[dead - 1];
         return places->of_step[dead - 1];
@@ -42,11 +52,11 @@ static uint32_t place_for(struct plan *plan, struct places *places, size_t index
 static void add_action(struct plan *plan, struct places *places, size_t index, block_fn *loop)
 {
     const rill_step *steps = plan->map->steps, *step = &steps[index];
-    bool is_constant = step->opcode == RILL_OP_CONSTANT;
+    bool is_constant = is_uniform(plan->map, index);
     struct action *action =
         &plan->actions[is_constant ? RILL_MAP_MAX_STEPS - ++plan->n_constants : plan->n_actions++];
     *action = (struct action){loop,
-                              places->of_step[index] = place_for(plan, places, index),
+                              places->of_step[index] = place_for(plan, places, index, is_constant),
                               (uint8_t)index,
                               step->n_args,
                               {step->args[0], step->args[1], step->args[2]}};

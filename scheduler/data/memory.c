@@ -11,14 +11,18 @@
 #define POOLED_LEAST (64 * KIB) /* malloc reuses smaller blocks well by itself */
 #define HUGE_PAGE (2 * MIB)
 
-static rill_status map_pages(rill_runtime *rt, size_t length, int domain, void **buffer)
+/* Only the part of a range that is touched takes any memory. */
+#define RANGE (64 * MIB)
+
+static rill_status map_pages(rill_runtime *rt, size_t length, size_t alignment, int domain,
+                             void **buffer)
 {
-    size_t extra = length >= HUGE_PAGE ? HUGE_PAGE : 0; /* huge pages need an aligned range */
+    size_t extra = length >= alignment ? alignment : 0;
     char *mapped =
         mmap(NULL, length + extra, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED)
         return fail_memory(length, "a buffer");
-    size_t before = extra ? -(uintptr_t)mapped % HUGE_PAGE : 0;
+    size_t before = extra ? -(uintptr_t)mapped % alignment : 0;
     *buffer = mapped + before;
     if (before)
         munmap(mapped, before);
@@ -32,7 +36,7 @@ static rill_status map_pages(rill_runtime *rt, size_t length, int domain, void *
 
 static size_t left_at(const char *rest)
 {
-    return -(uintptr_t)rest % HUGE_PAGE;
+    return -(uintptr_t)rest % RANGE;
 }
 
 static void unmap_rest(char *rest)
@@ -41,19 +45,20 @@ static void unmap_rest(char *rest)
         munmap(rest, left_at(rest));
 }
 
-/* Small pages take several times as long to fault in as to fill, so buffers share huge ones. */
+/* Small pages take several times as long to fault in as to fill, and may halve the speed at which
+ * weights are read. So buffers share huge ones, by following each other in a larger range. */
 static rill_status take_pages(void *context, size_t bytes, int domain, void **buffer)
 {
     rill_runtime *rt = context;
     size_t length = ROUND_UP(bytes, (size_t)getpagesize()), index = (size_t)(domain - NO_DOMAIN);
-    if (length > HUGE_PAGE / 4 || index >= COUNT_OF(rt->memory.rests))
-        return map_pages(rt, length, domain, buffer);
+    if (length > RANGE / 4 || length % HUGE_PAGE == 0 || index >= COUNT_OF(rt->memory.rests))
+        return map_pages(rt, length, HUGE_PAGE, domain, buffer);
     _Atomic(char *) *rest = &rt->memory.rests[index];
     *buffer = atomic_exchange(rest, NULL);
     if (left_at(*buffer) < length) {
         unmap_rest(*buffer);
-        if (map_pages(rt, HUGE_PAGE, domain, buffer))
-            return map_pages(rt, length, domain, buffer);
+        if (map_pages(rt, RANGE, RANGE, domain, buffer))
+            return map_pages(rt, length, HUGE_PAGE, domain, buffer);
     }
     unmap_rest(atomic_exchange(rest, (char *)*buffer + length));
     return RILL_OK;

@@ -21,7 +21,7 @@ struct memory {
     struct account postponed;
     size_t postponed_leeway; /* its lane's: what that may hold, since waiting was in vain */
     struct pool pool;
-    _Atomic(char *) rests[17]; /* of a huge page, for no domain and for each of the first few */
+    _Atomic(char *) rests[17]; /* of a range, for no domain and for each of the first few */
 
     /* The flag is read by every op, so it keeps clear of counts that change without a log. */
     _Alignas(CACHE_LINE) bool logs;

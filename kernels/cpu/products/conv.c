@@ -11,6 +11,15 @@ static bool is_depthwise(const rill_windows *w)
     return w->groups > 1 && w->groups == w->channels && w->groups == w->outputs;
 }
 
+static bool has_outputs_last(const rill_windows *w)
+{
+    const rill_window_axis *axes = w->axes;
+    return w->groups == 1 && w->outputs > 1 &&
+           strides_have_outputs_last(
+               RILL_SHAPE(w->outputs, w->channels, axes[0].size, axes[1].size, axes[2].size),
+               w->weights.strides);
+}
+
 /* A vector lies along the channels, so the decomposition is faster if there are very few. */
 bool cpu_accepts_windows(const struct cpu *cpu, const rill_kernel *kernel)
 {
@@ -26,7 +35,7 @@ bool cpu_accepts_windows(const struct cpu *cpu, const rill_kernel *kernel)
     int64_t channels = w->channels / w->groups;
     rill_shape filter = RILL_SHAPE(channels, axes[0].size, axes[1].size, axes[2].size);
     return (double)channels * taps <= LONGEST_CHAIN &&
-           strides_are_row_major(filter, w->weights.strides + 1) &&
+           (strides_are_row_major(filter, w->weights.strides + 1) || has_outputs_last(w)) &&
            (!w->bias.buffer || w->bias.strides[0] == 1 || w->outputs == 1) &&
            (is_depthwise(w) ? fills_a_vector : w->outputs / w->groups >= 4 || channels >= 8);
 }
@@ -48,13 +57,17 @@ bool conv_packing(const struct cpu *cpu, const rill_kernel *kernel, rill_packing
          w->groups * CEIL_DIV(outputs, micro->panel), w->weights.offset, w->weights.strides[0],
          outputs, channels, taps},
     };
+    if (has_outputs_last(w)) {
+        packing->layout[FILTERS_APART] = kernel->panels ? channels * taps : 1;
+        packing->layout[TERMS_APART] = kernel->panels ? micro->panel : outputs;
+    }
     if (is_depthwise(w)) {
         packing->bytes = (size_t)(w->outputs * taps) * sizeof(float);
         packing->layout[PACKER] = BY_pack_depthwise;
         packing->layout[PACKING_PARTS] = 1;
         packing->layout[OUTPUTS_EACH] = w->outputs;
     }
-    return true;
+    return transforms || !kernel->panels;
 }
 
 void pack_depthwise(const struct cpu *cpu, const int64_t layout[], int64_t part, char *copy,
@@ -92,6 +105,12 @@ void pack_filters(const struct cpu *cpu, const int64_t layout[], int64_t part, c
     size_t row = (size_t)f.width * sizeof(float), count = (size_t)f.count;
     if (f.count < f.width) /* stray bits might be denormal, and slow */
         memset(f.to, 0, (size_t)(channels * taps) * row);
+    if (layout[TERMS_APART]) {
+        cpu->moves->copy_rows(f.to, (ptrdiff_t)row, f.from,
+                              layout[TERMS_APART] * (ptrdiff_t)sizeof(float),
+                              (size_t)(channels * taps), count * sizeof(float));
+        return;
+    }
     if (taps == 1) {
         transpose(f.to, f.width, f.from, apart, (size_t)channels, count);
         return;
@@ -118,8 +137,13 @@ static float wide_sum(const struct tiling *t, int64_t pixel, int64_t output)
     int64_t channels = w->channels / w->groups, taps = count_taps(w->axes), window[3];
     for (size_t i = 3; i-- > 0; pixel /= w->axes[i].output)
         window[i] = pixel % w->axes[i].output;
-    const float *weights = (const float *)t->buffers[w->weights.buffer] +
-                           (w->weights.offset + output * w->weights.strides[0]);
+    int64_t start = output * w->weights.strides[0], channel_apart = taps, tap_apart = 1;
+    if (has_outputs_last(w)) {
+        channel_apart = t->kernel->panels ? t->cpu->products->floats.panel : w->outputs;
+        tap_apart = channels * channel_apart;
+        start = output / channel_apart * taps * tap_apart + output % channel_apart;
+    }
+    const float *weights = (const float *)t->buffers[w->weights.buffer] + w->weights.offset + start;
     int64_t first = w->values.offset + pixel * strides[0] +
                     output / (w->outputs / w->groups) * channels * strides[1];
     struct wide sum = {t->bias ? t->bias[output] : 0};
@@ -136,7 +160,7 @@ static float wide_sum(const struct tiling *t, int64_t pixel, int64_t output)
         const float *values = t->buffers[w->values.buffer];
         for (int64_t i = 0; i < channels && !isnan(sum.scaled); i++)
             wide_add(&sum, is_inside ? values[offset + i * strides[1]] : 0,
-                     weights[i * taps + tap]);
+                     weights[i * channel_apart + tap * tap_apart]);
     }
     return (float)wide_value(sum);
 }
@@ -172,7 +196,7 @@ static rill_status multiply_tile(const struct tiling *t, int64_t tile, struct si
     const struct convolving *c = (const struct convolving *)t;
     const rill_windows *w = c->w;
     const struct microkernel *micro = &t->cpu->products->floats;
-    int64_t pixels = count_pixels(w), outputs = w->outputs / w->groups;
+    int64_t pixels = c->count, outputs = w->outputs / w->groups;
     int64_t channels = w->channels / w->groups, terms = channels * count_taps(w->axes);
     struct box box = tiling_box(t, tile, pixels, outputs);
     int64_t group = box.row / pixels, runs = count_taps(c->images.axes);
@@ -182,16 +206,16 @@ static rill_status multiply_tile(const struct tiling *t, int64_t tile, struct si
                            &c->images,
                            group * channels};
     return sink_multiply(sink, &it.nest,
-                         sink_target(sink, box.row % pixels, group * outputs + box.column));
+                         sink_target(sink, c->first + box.row % pixels, group * outputs + box.column));
 }
 
 static void cut_products(struct convolving *c)
 {
     const rill_windows *w = c->w;
     int64_t outputs = w->outputs / w->groups, terms = w->channels / w->groups * count_taps(w->axes);
-    tiling_cut(&c->tiling, &c->tiling.cpu->products->floats, w->groups, count_pixels(w), outputs,
+    tiling_cut(&c->tiling, &c->tiling.cpu->products->floats, w->groups, c->count, outputs,
                terms);
-    tiling_count(&c->tiling, w->groups, count_pixels(w), outputs, terms);
+    tiling_count(&c->tiling, w->groups, c->count, outputs, terms);
     c->tiling.compute = multiply_tile;
 }
 
@@ -202,8 +226,8 @@ static rill_status channels_tile(const struct tiling *t, int64_t tile, struct si
     const struct convolving *c = (const struct convolving *)t;
     const struct product_loops *loops = t->cpu->products;
     const char *pointers[MOST_POINTERS];
-    struct block block = {tiling_box(t, tile, count_pixels(c->w), t->n),
-                          .runs = count_taps(c->w->axes)};
+    struct block block = {tiling_box(t, tile, c->count, t->n), .runs = count_taps(c->w->axes)};
+    block.box.row += c->first;
     images_point(&c->images, &block, 0, 0, pointers);
     struct patch patch = {pointers,
                           c->weights,
@@ -221,7 +245,7 @@ static rill_status channels_tile(const struct tiling *t, int64_t tile, struct si
 static void cut_channels(struct convolving *c)
 {
     struct tiling *t = &c->tiling;
-    int64_t taps = count_taps(c->w->axes), pixels = count_pixels(c->w), work = 4 * taps;
+    int64_t taps = count_taps(c->w->axes), pixels = c->count, work = 4 * taps;
     int64_t most = MIN(MOST_POINTERS / taps, 2 * PART_WORK / tiling_work(t, work) / t->n);
     t->rows = t->rows_at_once = evenly(pixels, MAX(most / STRIP_ROWS, 1) * STRIP_ROWS, STRIP_ROWS);
     t->columns = t->n;
@@ -229,26 +253,47 @@ static void cut_channels(struct convolving *c)
     t->compute = channels_tile;
 }
 
-rill_status cpu_windows(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
+rill_status convolving_open(struct convolving *c, const struct cpu *cpu, const rill_kernel *kernel,
+                            void *const buffers[])
 {
     const rill_windows *w = kernel->windows;
-    bool pools = kernel->kind == RILL_KERNEL_MAX_POOL;
-    bool transforms = !pools && winograd_suits(cpu, kernel);
+    bool pools = kernel->kind == RILL_KERNEL_MAX_POOL, transforms = winograd_suits(cpu, kernel);
     const float *bias = w->bias.buffer ? (float *)buffers[w->bias.buffer] + w->bias.offset : NULL;
-    struct convolving c = {{cpu, kernel, buffers, w->outputs, bias, .has_epilogues = true,
-                            .mend = pools ? NULL : mend},
-                           w};
-    rill_status status = images_open(&c.images, cpu, w, buffers, !transforms && images_join_taps(w),
-                                     pools ? -INFINITY : 0);
+    *c = (struct convolving){{cpu, kernel, buffers, w->outputs, bias, .has_epilogues = true,
+                              .mend = pools ? NULL : mend},
+                             w, .count = count_pixels(w)};
+    rill_status status = images_open(&c->images, cpu, w, buffers,
+                                     !transforms && images_join_taps(w), pools ? -INFINITY : 0);
     if (status)
         return status;
-    struct packed weights;
-    if (!(status = packed_open(&weights, cpu, kernel, buffers))) {
-        c.weights = weights.at;
-        (transforms ? winograd_cut : pools || is_depthwise(w) ? cut_channels : cut_products)(&c);
-        status = tiling_run(&c.tiling);
-    }
-    packed_close(&weights, cpu);
-    images_close(&c.images);
+    if ((status = packed_open(&c->packed, cpu, kernel, buffers)))
+        convolving_close(c);
+    c->weights = kernel->panels && !transforms ? buffers[w->weights.buffer] : c->packed.at;
+    return status;
+}
+
+void convolving_cut(struct convolving *c)
+{
+    if (winograd_suits(c->tiling.cpu, c->tiling.kernel))
+        winograd_cut(c);
+    else
+        (c->weights && !is_depthwise(c->w) ? cut_products : cut_channels)(c);
+}
+
+void convolving_close(const struct convolving *c)
+{
+    packed_close(&c->packed, c->tiling.cpu);
+    images_close(&c->images);
+}
+
+rill_status cpu_windows(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
+{
+    struct convolving c;
+    rill_status status = convolving_open(&c, cpu, kernel, buffers);
+    if (status)
+        return status;
+    convolving_cut(&c);
+    status = tiling_run(&c.tiling);
+    convolving_close(&c);
     return status;
 }

@@ -10,11 +10,20 @@ struct convolving {
     struct tiling tiling;
     const rill_windows *w;
     struct images images;
-    const char *weights; /* packed */
+    struct packed packed;
+    const char *weights;  /* packed, or in panels already */
+    int64_t first, count; /* the windows to compute; all of them, unless it is in a chain */
 };
 
-/* The words of a layout of filters. A part is a panel of one group. */
-enum { FILTERS_OFFSET = PACKERS_OWN, FILTERS_APART, OUTPUTS_EACH, CHANNELS_EACH, TAPS };
+/* Close it, if this succeeds. Between the two, cut it into tiles and run those. */
+rill_status convolving_open(struct convolving *c, const struct cpu *cpu, const rill_kernel *kernel,
+                            void *const buffers[]);
+void convolving_cut(struct convolving *c);
+void convolving_close(const struct convolving *c);
+
+/* The words of a layout of filters. A part is a panel of one group. The last is 0 unless their
+ * outputs lie together, in a row for each channel of each tap. */
+enum { FILTERS_OFFSET = PACKERS_OWN, FILTERS_APART, OUTPUTS_EACH, CHANNELS_EACH, TAPS, TERMS_APART };
 
 /* A part's filters, and their panel, which has `terms` rows. */
 struct filters {

@@ -37,6 +37,17 @@ static void pack_block(const struct nest *nest, const struct block *block, char 
               block->box.columns);
 }
 
+static void widen_block(const struct nest *nest, const struct block *block, char *room)
+{
+    const uint16_t *halves = ((const struct gemm_nest *)nest)->gemm->b;
+    int64_t panel = nest->microkernel->panel;
+    block_fn *cast = cpu_cast_loop(nest->cpu, RILL_FLOAT16, RILL_FLOAT32);
+    for (int64_t column = 0; column < block->box.columns; column += panel)
+        cast((float *)room + column * block->depth,
+             halves + (block->box.column + column) * nest->depth + block->first * panel, NULL, NULL,
+             (size_t)(block->depth * panel));
+}
+
 static void find_rows(const struct nest *nest, const struct block *block, const char *pointers[],
                       const struct room *room)
 {
@@ -79,13 +90,48 @@ void gemm_nest_init(struct gemm_nest *it, const struct cpu *cpu, const struct ge
                              .b_lead = panels || packs_b ? 0 : b_lead,
                              .pack = pack_block,
                              .to = {g->c, g->c_lead}};
+    if (!g->has_halves)
+        return;
+    /* Many rows share the work of widening, which would slow their microkernel. */
+    bool widens = g->m > 16 * STRIP_ROWS || !cpu->products->halves.multiply;
+    it->nest.microkernel = widens ? micro : &cpu->products->halves;
+    it->nest.b = widens ? NULL : panels;
+    it->nest.pack = widen_block;
+}
+
+/* Nothing is read twice, so `b` is best read as it lies. The blocks of terms are the nest's. */
+void gemm_multiply_row(const struct cpu *cpu, const struct gemm *g)
+{
+    const struct microkernel *micro = microkernel_of(cpu, g->dtype);
+    _Alignas(CACHE_LINE) char sums[16 * KIB];
+    double gathered[BLOCK_DEPTH];
+    int64_t size = micro->size, depth = block_depth(g->k), most = (int64_t)sizeof sums / size;
+    for (int64_t column = 0; column < g->n; column += most) {
+        int64_t n = MIN(most, g->n - column);
+        char *c = (char *)g->c + column * size;
+        for (int64_t first = 0; first < g->k; first += depth) {
+            int64_t k = MIN(depth, g->k - first);
+            cpu->moves->copies[size](gathered, 1,
+                                     (const char *)g->a + matrix_offset(g->a_layout, 0, first) * size,
+                                     matrix_offset(g->a_layout, 0, 1), (size_t)k);
+            micro->multiply_row(first ? sums : c, gathered,
+                                (const char *)g->b + matrix_offset(g->b_layout, first, column) * size,
+                                g->b_layout->lead, k, n);
+            if (first)
+                cpu_op_loop(cpu, RILL_OP_ADD, g->dtype)(c, sums, c, NULL, (size_t)n);
+        }
+    }
 }
 
 rill_status gemm_multiply(const struct cpu *cpu, const struct gemm *g,
                           const struct epilogue *epilogue)
 {
-    if (!gemm_suits_nest(g->dtype, g->m, g->n, g->k))
+    if (!gemm_is_own(g->dtype, g->m, g->n, g->k, g->b_layout))
         return blas_gemm(cpu->blas, g);
+    if (g->m == 1) {
+        gemm_multiply_row(cpu, g);
+        return RILL_OK;
+    }
     struct gemm_nest it;
     gemm_nest_init(&it, cpu, g, NULL);
     it.nest.to.epilogue = epilogue;

@@ -44,11 +44,13 @@ static inline const struct microkernel *microkernel_of(const struct cpu *cpu, ri
     return dtype == RILL_FLOAT32 ? &cpu->products->floats : &cpu->products->doubles;
 }
 
-/* Whether the nest serves such a product, whose bits are then the same however it is cut. OpenBLAS
- * takes the others. */
-static inline bool gemm_suits_nest(rill_dtype dtype, int64_t m, int64_t n, int64_t k)
+/* Whether Rill's own kernels serve such a product, whose bits are then the same however it is cut.
+ * OpenBLAS takes the others, which are dot products or nearly so. */
+static inline bool gemm_is_own(rill_dtype dtype, int64_t m, int64_t n, int64_t k,
+                               const rill_matrix *b)
 {
-    return dtype_is(dtype, KIND_FLOAT) && m > 1 && n > 1 && (m * n >= 64 || k <= 64);
+    return dtype_is(dtype, KIND_FLOAT) && n > 1 &&
+           (m > 1 ? m * n >= 64 || k <= 64 : n >= 64 && !b->transposed);
 }
 
 struct gemm_nest {
@@ -61,7 +63,14 @@ struct gemm_nest {
 void gemm_nest_init(struct gemm_nest *it, const struct cpu *cpu, const struct gemm *gemm,
                     const void *panels);
 
-/* By the nest or by OpenBLAS, as its shape asks. Only the first can take an epilogue. */
+void gemm_multiply_row(const struct cpu *cpu, const struct gemm *gemm);
+
+/* Whether gemm_multiply() goes by the nest, and so can take an epilogue. */
+static inline bool gemm_is_nested(const struct gemm *g)
+{
+    return g->m > 1 && gemm_is_own(g->dtype, g->m, g->n, g->k, g->b_layout);
+}
+
 rill_status gemm_multiply(const struct cpu *cpu, const struct gemm *gemm,
                           const struct epilogue *epilogue);
 

@@ -6,6 +6,12 @@
 #include "kernels/cpu/products/redo.h"
 #include "kernels/cpu/products/tiling.h"
 
+static bool is_own(const rill_kernel *kernel)
+{
+    const rill_product *p = kernel->product;
+    return gemm_is_own(kernel->dtype, p->m, p->n, p->k, &p->b);
+}
+
 /* ---- Packing ---- */
 
 enum { DTYPE = PACKERS_OWN, OFFSET, ROWS, COLUMNS, LEAD, IS_TRANSPOSED, PART_COLUMNS };
@@ -13,7 +19,7 @@ enum { DTYPE = PACKERS_OWN, OFFSET, ROWS, COLUMNS, LEAD, IS_TRANSPOSED, PART_COL
 bool matmul_packing(const struct cpu *cpu, const rill_kernel *kernel, rill_packing *packing)
 {
     const rill_product *p = kernel->product;
-    if (!is_one_matrix(p, &p->b) || !gemm_suits_nest(kernel->dtype, p->m, p->n, p->k))
+    if (!is_one_matrix(p, &p->b) || kernel->panels || p->m == 1 || !is_own(kernel))
         return false;
     const struct microkernel *micro = microkernel_of(cpu, kernel->dtype);
     int64_t columns = micro->panel * MAX(PART_ELEMENTS / micro->panel / p->k, 4);
@@ -68,31 +74,55 @@ static void cut_for_blas(struct tiling *t, const rill_product *p, int64_t batche
     t->rows_at_once = t->rows;
 }
 
+/* Long runs of each row of `b` are the fastest to read, so each worker gets one. */
+static void cut_row(struct tiling *t, const rill_product *p, int64_t batches)
+{
+    int64_t parts = MIN(CEIL_DIV((int64_t)t->cpu->workers, batches), 8 * p->k * p->n / PART_WORK);
+    t->rows = t->rows_at_once = 1;
+    t->columns = MIN(side_for(p->n, MAX(parts, 1)), PART_ELEMENTS);
+}
+
 /* ---- Multiplying ---- */
 
+/* With panels, `b` is the first of those. */
 static struct gemm gemm_for(const struct tiling *t, const struct target *to, int64_t rows,
                             int64_t columns)
 {
-    const rill_product *p = t->kernel->product;
+    const rill_kernel *k = t->kernel;
+    const rill_product *p = k->product;
     int64_t batch = to->row / p->m;
     return (struct gemm){
-        t->kernel->dtype,
+        k->dtype,
         (int)rows,
         (int)columns,
         (int)p->k,
         &p->a,
         &p->b,
-        matrix_element(t->kernel, t->buffers, &p->a, batch, to->row % p->m, 0),
-        matrix_element(t->kernel, t->buffers, &p->b, batch, 0, to->column),
+        matrix_element(k, t->buffers, &p->a, batch, to->row % p->m, 0),
+        k->panels ? (char *)t->buffers[p->b.batch.buffer] +
+                        (size_t)(to->column * p->k) * dtypes[k->panels].size
+                  : matrix_element(k, t->buffers, &p->b, batch, 0, to->column),
         to->c,
         (int)to->lead,
+        k->panels == RILL_FLOAT16,
     };
 }
 
 static void mend(const struct tiling *t, const struct target *to, int64_t rows, int64_t columns)
 {
-    struct gemm gemm = gemm_for(t, to, rows, columns);
-    redo_product(&gemm);
+    const rill_matrix panel = {.lead = t->cpu->products->floats.panel};
+    int64_t step = t->kernel->panels ? panel.lead : columns;
+    for (struct target part = *to; part.column < to->column + columns; part.column += step) {
+        struct gemm gemm = gemm_for(t, &part, rows, step);
+        gemm.b_layout = t->kernel->panels ? &panel : gemm.b_layout;
+        redo_product(&gemm);
+        part.c += (size_t)step * dtypes[gemm.dtype].size;
+    }
+}
+
+static bool is_nested(const rill_kernel *kernel)
+{
+    return kernel->panels || (kernel->product->m > 1 && is_own(kernel));
 }
 
 static rill_status multiply_tile(const struct tiling *t, int64_t tile, struct sink *sink)
@@ -106,16 +136,22 @@ static rill_status multiply_tile(const struct tiling *t, int64_t tile, struct si
         redo_product(&gemm);
         return RILL_OK;
     }
-    if (!gemm_suits_nest(kernel->dtype, p->m, p->n, p->k)) {
-        rill_status status = blas_gemm(t->cpu->blas, &gemm);
+    if (!is_nested(kernel)) {
+        rill_status status = RILL_OK;
+        if (is_own(kernel))
+            gemm_multiply_row(t->cpu, &gemm);
+        else
+            status = blas_gemm(t->cpu->blas, &gemm);
         if (!status)
             sink_finish(sink, &to, box.rows, box.columns);
         return status;
     }
-    const char *panels = kernel->packed ? t->buffers[kernel->packed] : NULL;
-    int64_t skipped = panels_bytes(microkernel_of(t->cpu, kernel->dtype), p->k, box.column);
+    const char *panels = kernel->panels ? gemm.b : NULL;
+    if (kernel->packed)
+        panels = (const char *)t->buffers[kernel->packed] +
+                 panels_bytes(microkernel_of(t->cpu, kernel->dtype), p->k, box.column);
     struct gemm_nest it;
-    gemm_nest_init(&it, t->cpu, &gemm, panels ? panels + skipped : NULL);
+    gemm_nest_init(&it, t->cpu, &gemm, panels);
     return sink_multiply(sink, &it.nest, to);
 }
 
@@ -125,7 +161,7 @@ rill_status cpu_matmul(const struct cpu *cpu, const rill_kernel *kernel, void *c
     if (status)
         return status;
     const rill_product *p = kernel->product;
-    bool suits_nest = gemm_suits_nest(kernel->dtype, p->m, p->n, p->k);
+    bool suits_nest = is_nested(kernel);
     int64_t batches = shape_count((rill_shape){p->rank, p->dims});
     struct tiling t = {cpu,
                        kernel,
@@ -134,10 +170,12 @@ rill_status cpu_matmul(const struct cpu *cpu, const rill_kernel *kernel, void *c
                        .has_epilogues = suits_nest && kernel->dtype == RILL_FLOAT32,
                        .compute = multiply_tile,
                        .mend = mend};
-    if (kernel->packed)
+    if (kernel->packed || kernel->panels == RILL_FLOAT32)
         tiling_cut(&t, microkernel_of(cpu, kernel->dtype), batches, p->m, p->n, p->k);
     else if (suits_nest)
         tiling_cut_tall(&t, microkernel_of(cpu, kernel->dtype), batches, p->m, p->n, p->k);
+    else if (is_own(kernel))
+        cut_row(&t, p, batches);
     else
         cut_for_blas(&t, p, batches);
     tiling_count(&t, batches, p->m, p->n, p->k);

@@ -54,6 +54,9 @@ struct microkernel {
     ptrdiff_t size;         /* of a sum, and of a term of `a` */
     ptrdiff_t b_size;       /* of a term of `b` */
     ptrdiff_t lanes, panel; /* the columns in a vector and in a panel, which are powers of 2 */
+    /* In real floats: c = a b for one row, with the same bits, and `b` read a few rows at a time. */
+    void (*multiply_row)(void *c, const void *a, const void *b, ptrdiff_t lead, ptrdiff_t k,
+                         ptrdiff_t n);
 };
 
 /* Winograd's F(4 x 4, 3 x 3) takes a square of 6 x 6 inputs to one of 4 x 4 results. */
@@ -129,6 +132,7 @@ struct flash_loops {
 
 struct product_loops {
     struct microkernel floats, doubles;
+    struct microkernel halves; /* as the first, for whole panels of float16; or with no function */
     /* These take each column of floats by itself, and need a vector's worth of them. A run is one
      * tap, with a row of `b` in the first, and `depth` means nothing. */
     patch_fn *depthwise, *maxima;

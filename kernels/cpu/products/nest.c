@@ -9,11 +9,6 @@ struct blocking {
     char *b_room;
 };
 
-static int64_t block_depth(int64_t k)
-{
-    return k <= BLOCK_DEPTH ? k : evenly(k, BLOCK_DEPTH, 32);
-}
-
 int64_t nest_block_rows(const struct cpu *cpu, const struct microkernel *microkernel, int64_t k)
 {
     int64_t fitting = (int64_t)cpu->cache_bytes / 4 / (block_depth(k) * microkernel->size);

@@ -90,4 +90,9 @@ static inline int64_t evenly(int64_t length, int64_t most, int64_t unit)
                           : ROUND_UP(CEIL_DIV(length, CEIL_DIV(length, most)), unit);
 }
 
+static inline int64_t block_depth(int64_t k)
+{
+    return k <= BLOCK_DEPTH ? k : evenly(k, BLOCK_DEPTH, 32);
+}
+
 #endif

@@ -2,6 +2,7 @@
  * read from memory once for many elements. */
 #include "kernels/cpu/products/redo.h"
 
+#include "base/half.h"
 #include "base/util.h"
 #include "kernels/cpu/reals.h"
 #include "kernels/cpu/wide.h"
@@ -38,6 +39,12 @@ static size_t list_doubts(const struct square *s, struct doubt doubts[])
     return n;
 }
 
+static double factor_at(const struct gemm *g, bool of_b, int64_t i)
+{
+    return of_b && g->has_halves ? half_to_float(((const uint16_t *)g->b)[i])
+                                 : real_at(g->dtype, of_b ? g->b : g->a, i);
+}
+
 /* Terms from `first` of some rows of `a`, or of some columns of `b`. */
 static void copy_lines(const struct square *s, bool of_b, int64_t first, int depth, line lines[])
 {
@@ -49,8 +56,8 @@ static void copy_lines(const struct square *s, bool of_b, int64_t first, int dep
     for (int i = 0; i < (of_b ? s->columns : s->rows); i++)
         for (int j = 0; j < depth; j++)
             for (int part = 0; part < s->parts; part++)
-                lines[i][j][part] = real_at(g->dtype, of_b ? g->b : g->a,
-                                            (start + i * apart + j * along) * s->parts + part);
+                lines[i][j][part] =
+                    factor_at(g, of_b, (start + i * apart + j * along) * s->parts + part);
 }
 
 static void redo_square(const struct square *s)

@@ -34,11 +34,17 @@ void pack_for_winograd(const struct cpu *cpu, const int64_t layout[], int64_t pa
                        const char *source)
 {
     enum { TOGETHER = 8, WIDEST = 64 };
-    int64_t channels = layout[CHANNELS_EACH], taps = layout[TAPS];
+    int64_t channels = layout[CHANNELS_EACH], taps = layout[TAPS], lead = layout[TERMS_APART];
+    const ptrdiff_t size = sizeof(float);
     struct filters f = filters_of(cpu, layout, part, copy, source, WINOGRAD_POINTS * channels);
     _Alignas(CACHE_LINE) float turned[TOGETHER * 9 * WIDEST];
     for (int64_t first = 0; first < channels; first += TOGETHER) {
         int64_t n = MIN(TOGETHER, channels - first);
+        for (int64_t i = 0; lead && i < n; i++)
+            cpu->moves->copy_rows(turned + i * taps * f.width, f.width * size,
+                                  f.from + (first + i) * lead, channels * lead * size, (size_t)taps,
+                                  (size_t)(f.width * size));
+        if (!lead)
         cpu->moves->transposes[sizeof(float)](turned, f.width, f.from + first * taps,
                                               layout[FILTERS_APART], (size_t)(n * taps),
                                               (size_t)f.width);

@@ -65,14 +65,14 @@ enum { GROUP = sizeof(int32_t) / sizeof(factor) };
 
 /* clang-format off */
 static ALWAYS_INLINE void store_ints(ints sums[], const int height, const int width,
-                                     const struct target *to, const int64_t rows[], int64_t column)
+                                     const struct target *to, const int64_t rows[], int64_t column, unsigned last)
 {
     floats y[STRIP_ROWS * PANEL];
     FOR_EACH_SUM(y[i * width + j] = (floats)sums[i * width + j])
     if (to->epilogue) {
         FOR_EACH_SUM(y[i * width + j] = __builtin_convertvector(sums[i * width + j], floats))
     }
-    store_floats(y, height, width, to, rows, column);
+    store_floats(y, height, width, to, rows, column, last);
 }
 
 #define OWN(name) integer_##name
@@ -80,6 +80,7 @@ static ALWAYS_INLINE void store_ints(ints sums[], const int height, const int wi
 #define vector ints
 #define B_VECTOR (FLOAT_LANES * GROUP)
 #define STORE_SUMS store_ints
+#define OWN_WIDTHS WIDTHS
 #include "kernels/cpu/simd/strips.h"
 
 /* An int8 is the uint8 that differs in its top bit, less 128. */

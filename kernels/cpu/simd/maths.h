@@ -14,12 +14,6 @@
 #include <float.h>
 #include <math.h>
 
-#if defined(__FMA__) || defined(__aarch64__)
-#define HAS_FMA 1
-#else
-#define HAS_FMA 0
-#endif
-
 /* OWN(exp) is exp_float or exp_double. PICK(for float, for double) is one of its arguments, and
  * TERMS((for float), (for double)) is one of two lists of coefficients. */
 #define OWN(name) JOIN(name, real)

@@ -17,10 +17,10 @@
 /* The vectors in a panel's row: as many as there are registers for. */
 #if VECTOR == 64 || defined(__aarch64__)
 #define WIDTHS(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(3, __VA_ARGS__) X(4, __VA_ARGS__)
-enum { PANEL = 4 };
+#define PANEL 4
 #else
 #define WIDTHS(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__)
-enum { PANEL = 2 };
+#define PANEL 2
 #endif
 
 enum { FLOAT_LANES = LANES_OF(float) };
@@ -29,6 +29,17 @@ enum { FLOAT_LANES = LANES_OF(float) };
 typedef float floats __attribute__((vector_size(VECTOR), aligned(1), may_alias));
 typedef double doubles __attribute__((vector_size(VECTOR), aligned(1), may_alias));
 typedef int32_t ints __attribute__((vector_size(VECTOR), aligned(1), may_alias));
+
+/* With masks, a row of sums may end within a vector. `last` has a bit for each 4 bytes of it. */
+enum { HAS_MASKS = VECTOR == 64, WHOLE = 0xffff };
+#if VECTOR == 64
+#define LOAD_SOME(at, last) ((floats)_mm512_maskz_loadu_ps(last, at))
+#define STORE_SOME(at, last, x) _mm512_mask_storeu_ps(at, last, (floats)(x))
+#else
+#define LOAD_SOME(at, last) ((void)(last), *(const floats *)(at))
+#define STORE_SOME(at, last, x) ((void)(last), *(floats *)(at) = (floats)(x))
+#endif
+#define MASK_OF(j) (uint16_t)((j) == width - 1 ? last : WHOLE)
 
 /* x in every lane. Subtracting 0 changes no bits, and costs nothing. */
 #define REPEATED(vector, x) ((x) - (vector){0})
@@ -88,10 +99,10 @@ static ALWAYS_INLINE float sum_of_lanes(floats x)
 
 /* `y` is [height, width]. Its rows are these of the whole result, from one column. */
 static ALWAYS_INLINE void take_stages(floats y[], const int height, const int width,
-                                      const struct epilogue *e, const int64_t rows[], int64_t column)
+                                      const struct epilogue *e, const int64_t rows[], int64_t column, unsigned last)
 {
 #define Y y[i * width + j]
-#define ROW (*(const floats *)(x + rows[i] * down + column + j * FLOAT_LANES))
+#define ROW LOAD_SOME(x + rows[i] * down + column + j * FLOAT_LANES, MASK_OF(j))
     for (const struct stage *stage = e->stages; stage < e->stages + e->n_stages; stage++) {
         const float *x = stage->operand;
         const ptrdiff_t down = stage->down;
@@ -110,17 +121,17 @@ static ALWAYS_INLINE void take_stages(floats y[], const int height, const int wi
 
 /* Store `y`, which is [height, width], in these rows of a target and from this column of it. */
 static ALWAYS_INLINE void store_floats(floats y[], const int height, const int width,
-                                       const struct target *to, const int64_t rows[], int64_t column)
+                                       const struct target *to, const int64_t rows[], int64_t column, unsigned last)
 {
     if (to->epilogue) {
         int64_t in_whole[STRIP_ROWS];
         UNROLLED for (int i = 0; i < height; i++)
             in_whole[i] = to->row + rows[i];
-        take_stages(y, height, width, to->epilogue, in_whole, to->column + column);
+        take_stages(y, height, width, to->epilogue, in_whole, to->column + column, last);
     }
     float *c = (float *)to->c + column;
     const ptrdiff_t lead = to->lead;
-    FOR_EACH_SUM(*(floats *)(c + rows[i] * lead + j * FLOAT_LANES) = y[i * width + j])
+    FOR_EACH_SUM(STORE_SOME(c + rows[i] * lead + j * FLOAT_LANES, MASK_OF(j), y[i * width + j]))
 }
 /* clang-format on */
 
@@ -161,7 +172,7 @@ static inline void store_ragged(const float *sums, ptrdiff_t n, const struct tar
             own.stages[i].operand = memcpy(
                 &rows[i], stage->operand + (to->row + row) * stage->down + to->column + at, bytes);
         }
-        take_stages(&y, 1, 1, &own, (const int64_t[]){0}, 0);
+        take_stages(&y, 1, 1, &own, (const int64_t[]){0}, 0, WHOLE);
         memcpy((float *)to->c + row * to->lead + at, &y, bytes);
     }
 }

@@ -6,6 +6,7 @@
  *   B_VECTOR, LOAD_B(at)  the bytes of `b` that a vector is made from, and how
  *   ADD_TERM(a, b, sums)  on vectors, in place
  *   STORE_SUMS            as store_floats()
+ *   OWN_WIDTHS            as WIDTHS, for the panels that there may be
  */
 
 /* clang-format off */
@@ -53,11 +54,12 @@ static ALWAYS_INLINE void OWN(strip)(const struct patch *p, const int height, co
     }
     /* Or the addresses below would be worked out above, and be spilled. */
     __asm__ volatile("" : "+r"(p) : : "memory");
+    const unsigned last = WHOLE >> (-p->columns & (LANES - 1)) * (sizeof(term) / 4);
     if (p->adds) {
         const term *c = (const term *)p->to.c + column;
-        FOR_EACH_SUM(sums[i * width + j] += *(const vector *)(c + rows[i] * p->to.lead + j * LANES))
+        FOR_EACH_SUM(sums[i * width + j] += (vector)LOAD_SOME(c + rows[i] * p->to.lead + j * LANES, MASK_OF(j)))
     }
-    STORE_SUMS(sums, height, width, &p->to, rows, column);
+    STORE_SUMS(sums, height, width, &p->to, rows, column, last);
 }
 
 /* The rows from `first` up to `last`. A strip that is a row short computes its last row twice. */
@@ -74,7 +76,7 @@ static ALWAYS_INLINE void OWN(strip)(const struct patch *p, const int height, co
         } \
     }
 #define STRIPS_ENTRY(width, height) [(height) / 2 - 1][(width) - 1] = OWN(strips_##height##_by_##width),
-#define HEIGHTS(X) WIDTHS(X, 2) WIDTHS(X, 4) WIDTHS(X, 6)
+#define HEIGHTS(X) OWN_WIDTHS(X, 2) OWN_WIDTHS(X, 4) OWN_WIDTHS(X, 6)
 
 HEIGHTS(STRIPS)
 
@@ -92,12 +94,12 @@ static void OWN(strips)(const struct patch *p, ptrdiff_t width, ptrdiff_t panels
 }
 /* clang-format on */
 
-/* A panel that ends within a vector goes through a copy. */
+/* Without masks, a panel that ends within a vector goes through a copy. */
 static void OWN(patch)(const struct patch *p)
 {
     enum { LANES = LANES_OF(term), SIZE = sizeof(term) };
     ptrdiff_t width = MIN(CEIL_DIV(p->columns, LANES), PANEL);
-    if (p->columns % LANES == 0) {
+    if (HAS_MASKS || p->columns % LANES == 0) {
         OWN(strips)(p, width, CEIL_DIV(p->columns, PANEL * LANES));
         return;
     }
@@ -126,3 +128,4 @@ static void OWN(patch)(const struct patch *p)
 #undef LOAD_B
 #undef ADD_TERM
 #undef STORE_SUMS
+#undef OWN_WIDTHS

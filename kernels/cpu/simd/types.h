@@ -22,6 +22,12 @@
 #define VECTOR 16
 #endif
 
+#if defined(__FMA__) || defined(__aarch64__)
+#define HAS_FMA 1
+#else
+#define HAS_FMA 0
+#endif
+
 #define LANES_OF(T) (VECTOR / sizeof(T))
 #define UNROLLED _Pragma("GCC unroll 16")
 

@@ -110,7 +110,7 @@ static bool winograd_results(const struct target *to, ptrdiff_t width, int rows,
                 y[x] = x && x >= columns ? y[x - 1] : y[x];
             }
             doubts += (y[0] + y[1] + (y[2] + y[3])) * 0;
-            store_floats(y, WINOGRAD_OUT, 1, to, pixels, at);
+            store_floats(y, WINOGRAD_OUT, 1, to, pixels, at, WHOLE);
         }
     }
     return sum_of_lanes(doubts) == 0;

@@ -1,5 +1,6 @@
 /* Exporters spell some ops out in several nodes. Once the last of those has been evaluated, its
  * result is replaced by that of the one op, and the plan drops the rest. */
+#include "onnx/ops/shared.h"
 #include "onnx/run.h"
 
 #include <math.h>
@@ -143,20 +144,76 @@ static rill_tensor *attention(struct onnx_call *c, value y)
     return NULL;
 }
 
+/* What a DequantizeLinear has made floats from. */
+struct quantized {
+    rill_tensor *bytes, *scale, *zero_point;
+};
+
+/* It must have bytes, and one scale; or else one for each place along `axis`, if that is not -1. */
+static bool is_quantized(struct onnx_call *c, value v, int64_t axis, struct quantized *q)
+{
+    rill_tensor *in[3];
+    for (size_t i = 0; i < COUNT_OF(in); i++) {
+        value given = input(v, "DequantizeLinear", i);
+        if (!(in[i] = onnx_tensor_of(c->run, given)) && (given || i < 2))
+            return false;
+        if (in[i])
+            in[i] = F(reshape, onnx_bring(c->s, in[i]), i == 0 ? SHAPE(in[i]) : COUNT(in[i]) == 1 ? RILL_SHAPE_SCALAR : RILL_SHAPE(COUNT(in[i])));
+    }
+    *q = (struct quantized){in[0], in[1], in[2]};
+    int64_t along = onnx_integer_attribute(v->producer, "axis");
+    bool is_one = COUNT(q->scale) == 1 && (!q->zero_point || COUNT(q->zero_point) == 1);
+    return (DTYPE(q->bytes) == RILL_INT8 || DTYPE(q->bytes) == RILL_UINT8) &&
+           DTYPE(q->scale) == RILL_FLOAT32 && !onnx_integer_attribute(v->producer, "block_size") &&
+           (is_one || (axis >= 0 && (along == axis || along + RANK(q->bytes) == axis)));
+}
+
+/* With more, an int32 might not hold the sum. Other devices are quicker with floats. */
+static bool suits_integers(struct onnx_call *c, int64_t terms)
+{
+    return terms <= INT32_MAX / 255 / 255 && rill_scope_device(c->s) == c->model->cpu;
+}
+
+/* A convolution of dequantized values and weights. */
+static rill_tensor *quantized_conv(struct onnx_call *c, value y)
+{
+    struct quantized x, w;
+    rill_conv_options how;
+    rill_tensor *bias = tensor_of(c, input(y, "Conv", 2));
+    if (!is_quantized(c, input(y, "Conv", 0), -1, &x) || !is_quantized(c, input(y, "Conv", 1), 0, &w) ||
+        !suits_integers(c, onnx_span(w.bytes, 1, RANK(w.bytes))) || INT("group") > 1 ||
+        !bias != !input(y, "Conv", 2) || !onnx_convolution(c, x.bytes, w.bytes, &how))
+        return NULL;
+    int64_t rank = RANK(x.bytes);
+    rill_tensor *sums = F(integer_conv, x.bytes, x.zero_point, w.bytes, w.zero_point, &how);
+    sums = MUL(AS(sums, RILL_FLOAT32), MUL(x.scale, onnx_along(c, w.scale, 1, rank)));
+    return bias ? ADD(sums, onnx_along(c, bias, 1, rank)) : sums;
+}
+
+/* The same for a product with a matrix. */
+static rill_tensor *quantized_matmul(struct onnx_call *c, value y)
+{
+    struct quantized x, w;
+    if (!is_quantized(c, input(y, "MatMul", 0), -1, &x) || !is_quantized(c, input(y, "MatMul", 1), 1, &w) ||
+        RANK(w.bytes) != 2 || !suits_integers(c, DIM(w.bytes, 0)))
+        return NULL;
+    rill_tensor *sums = F(integer_matmul, x.bytes, x.zero_point, w.bytes, w.zero_point);
+    return MUL(AS(sums, RILL_FLOAT32), MUL(x.scale, w.scale));
+}
+
 rill_status onnx_recognise(const struct onnx_run *run, rill_scope *s, const struct onnx_node *node)
 {
     static const struct {
         const char *last;
         rill_tensor *(*idiom)(struct onnx_call *c, value y);
-    } idioms[] = {{"Div", norm}, {"Mul", gelu}, {"MatMul", attention}};
-    const char *skipped = run->model->options.skipped_passes;
+    } idioms[] = {{"Div", norm}, {"Mul", gelu}, {"MatMul", attention}, {"MatMul", quantized_matmul}, {"Conv", quantized_conv}};
     value y = node->outputs.n ? *node->outputs.at : NULL;
     rill_tensor *spelled = onnx_tensor_of(run, y), *whole = NULL;
     if (node->is_known || !spelled || DTYPE(spelled) != RILL_FLOAT32 || !COUNT(spelled) ||
-        (skipped && strstr(skipped, "transform")))
+        !onnx_may_transform(run->model))
         return RILL_OK;
     struct onnx_call c = {s, node, run->model, run};
-    for (size_t i = 0; i < COUNT_OF(idioms); i++)
+    for (size_t i = 0; !whole && i < COUNT_OF(idioms); i++)
         if (!strcmp(node->type, idioms[i].last))
             whole = idioms[i].idiom(&c, y);
     if (whole && rill_shape_equal(SHAPE(whole), SHAPE(spelled)))

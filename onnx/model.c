@@ -45,6 +45,11 @@ rill_status onnx_fail_in_node(const struct onnx_node *node)
                      rill_last_error());
 }
 
+bool onnx_may_transform(const struct onnx_model *model)
+{
+    return !model->options.skipped_passes || !strstr(model->options.skipped_passes, "transform");
+}
+
 void onnx_model_free(struct onnx_model *model)
 {
     if (!model)

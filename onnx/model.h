@@ -161,6 +161,9 @@ const struct onnx_attribute *onnx_attribute(const struct onnx_node *node, const 
 /* Put the node's name and op before the last message. */
 rill_status onnx_fail_in_node(const struct onnx_node *node);
 
+/* Whether results may differ a little from those of its nodes, one by one. */
+bool onnx_may_transform(const struct onnx_model *model);
+
 void onnx_model_free(struct onnx_model *model);
 
 /* ---- The passes ---- */

@@ -134,6 +134,13 @@ static inline bool tensor_is_dense(const rill_tensor *t)
  * whose size is not 1, outermost first. */
 bool tensor_is_permuted(const rill_tensor *t, size_t order[], size_t *n);
 
+/* Whether it is images whose channels lie together, as those of a convolution may. */
+static inline bool tensor_has_channels_last(const rill_tensor *t)
+{
+    return t->rank > 2 && t->dims[1] > 1 && t->strides[1] == 1 &&
+           tensor_count(t) > t->dims[0] * t->dims[1];
+}
+
 /* ---- Making and freeing. A new tensor has row-major strides and one reference, or is NULL. ----
  */
 

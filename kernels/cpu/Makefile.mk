@@ -2,7 +2,8 @@ libcore_la_SOURCES += \
 	%D%/assign.c %D%/attention.c %D%/attention.h %D%/attention_flash.c %D%/attention_weights.c \
 	%D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/cursor.h %D%/entry.h \
 	%D%/evaluate.c %D%/evaluate.h %D%/extended.c %D%/extended.h %D%/gather.c %D%/map.c \
-	%D%/nonfinite.c %D%/nonzero.c %D%/pairing.h %D%/place.c %D%/plan.c %D%/plan.h %D%/reader.h \
+	%D%/nonfinite.c %D%/nonzero.c %D%/pairing.h %D%/phrases.c %D%/phrases.h \
+	%D%/place.c %D%/plan.c %D%/plan.h %D%/reader.h \
 	%D%/reals.h %D%/reduce.c %D%/rows.c \
 	%D%/scalar.c %D%/scan.c %D%/scatter.c %D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h %D%/tail.h \
 	%D%/top.c %D%/wide.h
@@ -11,7 +12,8 @@ libcore_la_SOURCES += \
 	%D%/products/blocks.c %D%/products/chain.c \
 	%D%/products/conv.c %D%/products/conv.h %D%/products/epilogue.c \
 	%D%/products/epilogue.h %D%/products/gemm.c %D%/products/gemm.h %D%/products/images.c \
-	%D%/products/images.h %D%/products/integers.c %D%/products/matmul.c %D%/products/microkernels.h \
+	%D%/products/images.h %D%/products/integer_conv.c %D%/products/integer_matmul.c \
+	%D%/products/integers.c %D%/products/integers.h %D%/products/matmul.c %D%/products/microkernels.h \
 	%D%/products/nest.c %D%/products/nest.h %D%/products/pack.c %D%/products/pack.h \
 	%D%/products/redo.c %D%/products/redo.h %D%/products/tiling.c %D%/products/tiling.h \
 	%D%/products/winograd.c

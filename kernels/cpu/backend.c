@@ -103,8 +103,8 @@ static rill_status open_cpu(rill_device *device, size_t index, const rill_option
     }
     info->works_in_place = true;
     info->sure_kinds = BIT(ATTENTION) - 1;
-    info->after_kinds = BIT(CONV) | BIT(INTEGER_MATMUL) | BIT(BLOCK_MATMUL);
-    info->channels_last_kinds = BIT(CONV) | BIT(MAX_POOL);
+    info->after_kinds = BIT(CONV) | BIT(INTEGER_MATMUL) | BIT(INTEGER_CONV) | BIT(BLOCK_MATMUL);
+    info->channels_last_kinds = BIT(CONV) | BIT(INTEGER_CONV) | BIT(MAX_POOL);
     info->panel = (uint64_t)cpu->products->floats.panel;
     char blas[128];
     blas_describe(blas, sizeof blas);
@@ -127,7 +127,8 @@ static bool accepts(void *state, const rill_kernel *kernel)
     switch (kernel->kind) {
     case RILL_KERNEL_CONV:
     case RILL_KERNEL_MAX_POOL: return cpu_accepts_windows(state, kernel);
-    case RILL_KERNEL_INTEGER_MATMUL: return cpu_accepts_integers(kernel);
+    case RILL_KERNEL_INTEGER_MATMUL: return cpu_accepts_integer_matmul(kernel);
+    case RILL_KERNEL_INTEGER_CONV: return cpu_accepts_integer_conv(kernel);
     case RILL_KERNEL_BLOCK_MATMUL: return cpu_accepts_blocks(kernel);
     default: return kernel->kind <= RILL_KERNEL_ATTENTION_WEIGHTS;
     }
@@ -154,6 +155,7 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_CONV:
     case RILL_KERNEL_MAX_POOL: return (kernel->source ? cpu_chain : cpu_windows)(state, kernel, buffers);
     case RILL_KERNEL_INTEGER_MATMUL: return cpu_integer_matmul(state, kernel, buffers);
+    case RILL_KERNEL_INTEGER_CONV: return cpu_integer_conv(state, kernel, buffers);
     case RILL_KERNEL_BLOCK_MATMUL: return cpu_block_matmul(state, kernel, buffers);
     case RILL_KERNEL_NONFINITE_SUM: return cpu_nonfinite_sum(state, kernel, buffers);
     case RILL_KERNEL_NONZERO: return cpu_nonzero(state, kernel, buffers);

@@ -17,10 +17,12 @@ rill_status evaluator_open(struct evaluator *evaluator, const struct plan *plan)
     for (size_t i = RILL_MAP_MAX_STEPS - plan->n_constants; i < RILL_MAP_MAX_STEPS; i++) {
         const rill_step *step = &plan->map->steps[plan->actions[i].step];
         char *place = evaluator->scratch + plan->actions[i].place;
-        cpu->moves->copies[step_size(step)](place, 1, step->opcode == RILL_OP_LOAD ? (const void *)first_element(plan, step) : step->constant, 0,
+        cpu->moves->copies[step_size(step)](place, 1, uniform_value(plan, step), 0,
                                             (size_t)MIN(plan->count, BLOCK));
         evaluator->values[plan->actions[i].step] = place;
     }
+    for (const struct phrase *it = plan->phrases; it < plan->phrases + plan->n_phrases; it++)
+        evaluator->values[plan->map->steps[it->last].args[0]] = it->numbers;
     return RILL_OK;
 }
 
@@ -164,7 +166,7 @@ void evaluate_into(struct evaluator *evaluator, int64_t start, size_t n, const v
         moves->copies[size](out, 1, last->constant, 0, n);
         return;
     }
-    block_fn *streamed = plan->streams && last->dtype <= RILL_FLOAT64
+    block_fn *streamed = plan->streams && last->dtype <= RILL_FLOAT64 && !plan->n_phrases
                              ? moves->streamed[last->opcode][last->dtype]
                              : NULL;
     size_t block = block_for(plan, streamed != NULL);
@@ -172,7 +174,7 @@ void evaluate_into(struct evaluator *evaluator, int64_t start, size_t n, const v
         (plan->fetching || (plan->n_actions > 1 && is_worth_fetching(plan))) && !evaluator->given;
     /* Blocks that end with a long row leave every input in place, with no copying. */
     int64_t row = map->dims[map->rank - 1];
-    bool by_rows = map->rank > 1 && row >= BLOCK / 4 && (map->n_steps > 1 || plan->streams);
+    bool by_rows = plan->walks && map->rank > 1 && row >= BLOCK / 4 && (map->n_steps > 1 || plan->streams);
     int64_t stretch = by_rows ? row : INT64_MAX, left = by_rows ? row - start % row : stretch;
     for (size_t done = 0, length; done < n; done += length) {
         char *to = (char *)out + done * size;

@@ -2,6 +2,7 @@
 
 #include "base/cost.h"
 #include "base/shape.h"
+#include "kernels/cpu/phrases.h"
 
 #include <string.h>
 
@@ -24,16 +25,6 @@ struct places {
     uint32_t of_step[RILL_MAP_MAX_STEPS];
 };
 
-/* Whether a step has one value throughout, which is then filled in only once. */
-static bool is_uniform(const rill_map *map, size_t index)
-{
-    const rill_step *step = &map->steps[index];
-    bool repeats = step->opcode == RILL_OP_LOAD && step->dtype != RILL_BOOL && index + 1 < map->n_steps;
-    for (size_t axis = 0; repeats && axis < map->rank; axis++)
-        repeats = !map->inputs[step->args[0]].strides[axis];
-    return repeats || step->opcode == RILL_OP_CONSTANT;
-}
-
 /* Constants share no place. */
 static uint32_t place_for(struct plan *plan, struct places *places, size_t index, bool is_constant)
 {
@@ -49,10 +40,11 @@ static uint32_t place_for(struct plan *plan, struct places *places, size_t index
     return (uint32_t)(plan->scratch_bytes - bytes);
 }
 
-static void add_action(struct plan *plan, struct places *places, size_t index, block_fn *loop)
+static void add_action(struct plan *plan, struct places *places, size_t index, const rill_step *step, block_fn *loop)
 {
-    const rill_step *steps = plan->map->steps, *step = &steps[index];
-    bool is_constant = is_uniform(plan->map, index);
+    const rill_step *steps = plan->map->steps;
+    bool is_constant = step->opcode == RILL_OP_CONSTANT ||
+                       (index + 1 < plan->map->n_steps && step_is_uniform(plan->map, step));
     struct action *action =
         &plan->actions[is_constant ? RILL_MAP_MAX_STEPS - ++plan->n_constants : plan->n_actions++];
     *action = (struct action){loop,
@@ -60,6 +52,7 @@ static void add_action(struct plan *plan, struct places *places, size_t index, b
                               (uint8_t)index,
                               step->n_args,
                               {step->args[0], step->args[1], step->args[2]}};
+    plan->walks |= !is_constant && !step->n_args;
     places->last_use[index] *= !is_constant;
     for (const uint8_t *arg = step->args; arg < step->args + step->n_args; arg++) {
         if (places->last_use[*arg] != index)
@@ -104,9 +97,21 @@ void plan_init(struct plan *plan, const struct cpu *cpu, const rill_map *map, vo
         for (size_t a = 0; a < map->steps[i].n_args; a++)
             places.last_use[map->steps[i].args[a]] = (uint8_t)i;
     }
+    bool is_within[RILL_MAP_MAX_STEPS];
+    memset(is_within, false, map->n_steps);
+    if (plan->count > BLOCK && map->n_steps > 5)
+        find_phrases(plan, is_within);
+    const struct phrase *phrase = plan->phrases, *end = phrase + plan->n_phrases;
+    for (const struct phrase *it = phrase; it < end; it++)
+        places.last_use[it->input] = MAX(places.last_use[it->input], it->last);
     for (size_t i = 0; i < map->n_steps; i++) {
         const rill_step *step = &map->steps[i];
         block_fn *loop = loop_for(cpu, map, step);
+        if (phrase < end && phrase->last == i) {
+            const rill_step whole = {step->opcode, step->dtype, 2, {phrase->input, *step->args}};
+            add_action(plan, &places, i, &whole, phrase++->loop);
+            continue;
+        }
         if (step->opcode == RILL_OP_RESULT) {
             plan->result_step = i;
             plan->result_size = step_size(step);
@@ -114,8 +119,8 @@ void plan_init(struct plan *plan, const struct cpu *cpu, const rill_map *map, vo
                    strides_are_row_major(shape, map->inputs[step->args[0]].strides)) {
             plan->sources[plan->n_sources++] =
                 (struct source){first_element(plan, step), (uint8_t)i, (uint8_t)step_size(step)};
-        } else {
-            add_action(plan, &places, i, loop);
+        } else if (!is_within[i]) {
+            add_action(plan, &places, i, step, loop);
             continue;
         }
         places.last_use[i] = 0;

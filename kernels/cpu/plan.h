@@ -21,6 +21,13 @@ struct action {
     uint8_t step, n_args, args[3];
 };
 
+/* See phrases.h. Its numbers stand in for the value of its last step but one. */
+struct phrase {
+    block_fn *loop;
+    int32_t numbers[4];
+    uint8_t input, last;
+};
+
 /* What all the parts of a kernel share. */
 struct plan {
     const struct cpu *cpu;
@@ -30,12 +37,14 @@ struct plan {
     size_t element_size; /* of the map's value */
     size_t scratch_bytes;
     bool in_place;                   /* it loads from where it stores */
+    bool walks;                      /* some action has to follow an input's strides */
     bool streams;                    /* evaluate_into() passes the cache by */
     size_t result_step, result_size; /* of RILL_OP_RESULT, or else the spare value and 0 */
-    size_t n_sources, n_actions, n_constants;
+    size_t n_sources, n_actions, n_constants, n_phrases;
     fetching_fn *fetching; /* a loop for this action that fetches the first few sources, or NULL */
     size_t fetching_action, n_fetched;
     struct source sources[RILL_MAP_MAX_INPUTS];
+    struct phrase phrases[8];
     struct action actions[RILL_MAP_MAX_STEPS]; /* the constants are at the far end */
 };
 
@@ -80,6 +89,12 @@ static inline const char *first_element(const struct plan *plan, const rill_step
     const rill_operand *input = &plan->map->inputs[load->args[0]];
     return (const char *)plan->buffers[input->buffer] +
            input->offset * (ptrdiff_t)dtypes[load->dtype].size;
+}
+
+/* Of a step that has one throughout. */
+static inline const void *uniform_value(const struct plan *plan, const rill_step *step)
+{
+    return step->opcode == RILL_OP_LOAD ? (const void *)first_element(plan, step) : step->constant;
 }
 
 #endif

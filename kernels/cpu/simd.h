@@ -17,7 +17,12 @@ typedef void block_fn(void *out, const void *a, const void *b, const void *c, si
 typedef block_fn *const op_loops[OPCODE_LIMIT][DTYPE_LIMIT];
 typedef block_fn *const cast_loops[DTYPE_LIMIT][DTYPE_LIMIT]; /* from, to */
 
+/* See phrases.h. The second operand of their loops is four numbers of 4 bytes, which end with
+ * those of their steps. */
+enum { QUANTIZE_UINT8, QUANTIZE_INT8, DEQUANTIZE_UINT8, DEQUANTIZE_INT8, N_PHRASES };
+
 struct elementwise_loops {
+    block_fn *phrases[N_PHRASES];
     op_loops ops;
     cast_loops casts;
     void (*count)(int64_t *out, int64_t first, int64_t step, size_t n);

@@ -10,9 +10,10 @@ enum { FORWARD, REVERSE, BOTH_WAYS };
 /* A cell's `variant` is its number of gates. */
 enum { RNN = 1, GRU = 3, LSTM = 4, MOST_FUNCTIONS = 3 };
 
-/* What the loop carries, and what it is given. */
-enum { H, CELL, HISTORY };
-enum { PROJECTED, R, R_SCALE, R_ZERO, LATE_BIAS, PEEPS, ENDS };
+/* What the loop carries, its sequences, and what is fixed. Its one history is of H. */
+enum { H, CELL };
+enum { PROJECTED, IS_LIVE };
+enum { R, R_SCALE, R_ZERO, LATE_BIAS, PEEPS };
 
 struct function {
     const struct onnx_op *op;
@@ -72,11 +73,17 @@ static rill_tensor *part(struct onnx_call *c, const struct onnx_loop *loop, rill
     return F(narrow, x, -1, which * size, (which + 1) * size);
 }
 
-/* Quantized weights come transposed already. */
 static rill_tensor *times(struct onnx_call *c, rill_tensor *x, rill_tensor *w, rill_tensor *scale,
                           rill_tensor *zero)
 {
-    return scale ? onnx_dynamic_matmul(c, x, w, scale, zero) : F(matmul, x, F(matrix_transpose, w));
+    return scale ? onnx_dynamic_matmul(c, x, w, scale, zero) : F(matmul, x, w);
+}
+
+/* Past its length, a row keeps its state. */
+static rill_tensor *updated(struct onnx_call *c, rill_tensor **state, rill_tensor *is_live,
+                            rill_tensor *y)
+{
+    return *state = is_live ? IF(is_live, y, *state) : y;
 }
 
 static rill_tensor *peeping(struct onnx_call *c, const struct onnx_loop *loop, rill_tensor *sums,
@@ -87,7 +94,7 @@ static rill_tensor *peeping(struct onnx_call *c, const struct onnx_loop *loop, r
                      peeps ? MUL(part(c, loop, peeps, which), cell) : NULL);
 }
 
-static rill_tensor *lstm_step(struct onnx_call *c, struct onnx_loop *loop, rill_tensor *sums)
+static rill_tensor *lstm_step(struct onnx_call *c, struct onnx_loop *loop, rill_tensor *sums, rill_tensor *is_live)
 {
     enum { INPUT, OUTPUT, FORGET, CANDIDATE };
     const struct function *f = loop->context;
@@ -95,8 +102,8 @@ static rill_tensor *lstm_step(struct onnx_call *c, struct onnx_loop *loop, rill_
     rill_tensor *in = gate(c, f, peeping(c, loop, sums, INPUT, cell));
     rill_tensor *kept =
         INT("input_forget") ? SUB(N(1), in) : gate(c, f, peeping(c, loop, sums, FORGET, cell));
-    cell = loop->carried[CELL] =
-        ADD(MUL(kept, cell), MUL(in, gate(c, f + 1, part(c, loop, sums, CANDIDATE))));
+    cell = updated(c, &loop->carried[CELL], is_live,
+        ADD(MUL(kept, cell), MUL(in, gate(c, f + 1, part(c, loop, sums, CANDIDATE)))));
     return MUL(gate(c, f, peeping(c, loop, sums, OUTPUT, cell)), applied(c, f + 2, cell));
 }
 
@@ -104,7 +111,7 @@ static rill_tensor *gru_step(struct onnx_call *c, struct onnx_loop *loop, rill_t
 {
     enum { UPDATE, RESET, CANDIDATE };
     const struct function *f = loop->context;
-    rill_tensor *h = loop->carried[H], *r = F(matrix_transpose, loop->fixed[R]);
+    rill_tensor *h = loop->carried[H], *r = loop->fixed[R];
     bool is_linear = INT("linear_before_reset");
     rill_tensor *own = F(matmul, h, is_linear ? r : F(narrow, r, 1, 0, CANDIDATE * DIM(h, 1)));
     rill_tensor *update = gate(c, f, ADD(part(c, loop, x, UPDATE), part(c, loop, own, UPDATE)));
@@ -116,29 +123,29 @@ static rill_tensor *gru_step(struct onnx_call *c, struct onnx_loop *loop, rill_t
     return ADD(MUL(SUB(N(1), update), candidate), MUL(update, h));
 }
 
-/* Past its length, a row keeps its state and gives zeros. */
-static void cell_step(struct onnx_call *c, struct onnx_loop *loop, rill_tensor *t)
+static void cell_step(struct onnx_call *c, struct onnx_loop *loop, rill_tensor *const now[],
+                      rill_tensor *made[])
 {
-    rill_tensor **state = loop->carried, **given = loop->fixed, *cell = state[CELL], *y;
-    rill_tensor *x = F(take, given[PROJECTED], t, 0);
+    rill_tensor **state = loop->carried, **given = loop->fixed, *x = now[PROJECTED], *y;
     if (c->node->op->variant == GRU) {
         y = gru_step(c, loop, x);
     } else {
         x = ADD(x, times(c, state[H], given[R], given[R_SCALE], given[R_ZERO]));
-        y = cell ? lstm_step(c, loop, x) : gate(c, loop->context, x);
+        y = state[CELL] ? lstm_step(c, loop, x, now[IS_LIVE]) : gate(c, loop->context, x);
     }
-    rill_tensor *is_live = given[ENDS] ? F(less, t, given[ENDS]) : NULL;
-    state[H] = is_live ? IF(is_live, y, state[H]) : y;
-    state[CELL] = is_live && cell ? IF(is_live, state[CELL], cell) : state[CELL];
-    if (state[HISTORY])
-        state[HISTORY] = F(update_at, state[HISTORY], 0, t,
-                           F(expand_dims, is_live ? IF(is_live, y, N(0)) : y, 0));
+    made[H] = updated(c, &state[H], now[IS_LIVE], y);
 }
 
 static rill_tensor *of_way(struct onnx_call *c, size_t input, int64_t way)
 {
     bool is_state = input == FIRST_H || input == FIRST_C;
     return IN(input) ? F(select, IN(input), is_state && INT("layout"), way) : NULL;
+}
+
+/* As a matrix to multiply by. Quantized ones come transposed already. */
+static rill_tensor *weights_of(struct onnx_call *c, size_t input, int64_t way)
+{
+    return IN(STATE_SCALE) ? of_way(c, input, way) : F(matrix_transpose, of_way(c, input, way));
 }
 
 static rill_tensor *backwards(struct onnx_call *c, rill_tensor *x)
@@ -149,7 +156,7 @@ static rill_tensor *backwards(struct onnx_call *c, rill_tensor *x)
 /* All the steps' inputs in one product, with every bias that no gate multiplies. */
 static void project(struct onnx_call *c, struct onnx_loop *loop, rill_tensor *x, int64_t way)
 {
-    rill_tensor *y = times(c, x, of_way(c, INPUT_WEIGHTS, way), of_way(c, INPUT_SCALE, way),
+    rill_tensor *y = times(c, x, weights_of(c, INPUT_WEIGHTS, way), of_way(c, INPUT_SCALE, way),
                            of_way(c, INPUT_ZERO, way));
     int64_t width = onnx_times(c->node->op->variant, DIM(loop->carried[H], 1));
     if (DTYPE(y) && DIM(y, 2) != width)
@@ -162,7 +169,7 @@ static void project(struct onnx_call *c, struct onnx_loop *loop, rill_tensor *x,
         }
         y = ADD(y, ADD(F(select, both, 0, 0), second));
     }
-    loop->fixed[PROJECTED] = y;
+    loop->sequences[PROJECTED] = y;
 }
 
 static struct onnx_loop run_one_way(struct onnx_call *c, rill_tensor *x, int64_t way,
@@ -171,24 +178,29 @@ static struct onnx_loop run_one_way(struct onnx_call *c, rill_tensor *x, int64_t
     int64_t steps = DIM(x, 0), rows = DIM(x, 1),
             size = DIM(IN(STATE_WEIGHTS), IN(STATE_SCALE) ? 1 : 2);
     bool goes_back = way || INT("direction") == REVERSE;
-    struct onnx_loop loop = {.fixed = {[R] = of_way(c, STATE_WEIGHTS, way),
+    rill_tensor *ends = IN(LENGTHS) ? VIEW(IN(LENGTHS), rows, 1) : NULL;
+    rill_tensor *is_live = ends ? F(less, VIEW(POSITIONS(steps), steps, 1, 1), ends) : NULL;
+    struct onnx_loop loop = {.sequences = {[IS_LIVE] = is_live},
+                             .fixed = {[R] = weights_of(c, STATE_WEIGHTS, way),
                                        [R_SCALE] = of_way(c, STATE_SCALE, way),
                                        [R_ZERO] = of_way(c, STATE_ZERO, way),
-                                       [PEEPS] = of_way(c, PEEPHOLES, way),
-                                       [ENDS] = IN(LENGTHS) ? VIEW(IN(LENGTHS), rows, 1) : NULL},
+                                       [PEEPS] = of_way(c, PEEPHOLES, way)},
                              cell_step,
                              functions};
     for (size_t i = 0; i <= (c->node->op->variant == LSTM); i++)
         loop.carried[i] = IN(FIRST_H + i) ? VIEW(of_way(c, FIRST_H + i, way), rows, size)
                                           : F(zeros, DTYPE(x), RILL_SHAPE(rows, size));
-    loop.carried[HISTORY] = WANTS(0) ? F(zeros, DTYPE(x), RILL_SHAPE(steps, rows, size)) : NULL;
+    loop.histories[H] = WANTS(0) ? F(zeros, DTYPE(x), RILL_SHAPE(steps, rows, size)) : NULL;
+    /* Reshaping stores it row by row, once, which each step would otherwise do. */
+    loop.fixed[R] = F(reshape, VIEW(loop.fixed[R], COUNT(loop.fixed[R])), SHAPE(loop.fixed[R]));
     project(c, &loop, goes_back ? backwards(c, x) : x, way);
     onnx_repeat(c, &loop, steps);
-    for (size_t i = H; loop.fixed[ENDS] && i <= CELL && loop.carried[i];
-         i++) /* as in ONNX Runtime */
-        loop.carried[i] = IF(F(greater, loop.fixed[ENDS], N(0)), loop.carried[i], N(0));
-    if (goes_back && loop.carried[HISTORY])
-        loop.carried[HISTORY] = backwards(c, loop.carried[HISTORY]);
+    for (size_t i = H; ends && i <= CELL && loop.carried[i]; i++) /* as in ONNX Runtime */
+        loop.carried[i] = IF(F(greater, ends, N(0)), loop.carried[i], N(0));
+    if (ends && loop.histories[H])
+        loop.histories[H] = IF(is_live, loop.histories[H], N(0));
+    if (goes_back && loop.histories[H])
+        loop.histories[H] = backwards(c, loop.histories[H]);
     return loop;
 }
 
@@ -203,37 +215,34 @@ static rill_tensor *recur(struct onnx_call *c)
         return REFUSE("its weights are not for %zu directions", ways);
     if (HAS("clip") && !(REAL("clip") > 0))
         return REFUSE("its clip should be positive");
-    rill_tensor *x = time ? PERMUTED(X, 1, 0, 2) : X, *results[MOST_CARRIED][2];
+    rill_tensor *x = time ? PERMUTED(X, 1, 0, 2) : X, *results[CELL + 1][2], *histories[2];
     for (size_t way = 0; way < ways; way++) {
         struct onnx_loop loop = run_one_way(c, x, (int64_t)way, functions + way * each);
-        for (size_t i = 0; i < MOST_CARRIED; i++)
+        histories[way] = loop.histories[H];
+        for (size_t i = H; i <= CELL; i++)
             results[i][way] = loop.carried[i];
     }
     for (size_t i = H; i <= CELL; i++)
         c->out[1 + i] = *results[i] ? F(stack, results[i], ways, time) : NULL;
-    rill_tensor *y = *results[HISTORY] ? F(stack, results[HISTORY], ways, 1) : NULL;
+    rill_tensor *y = *histories ? F(stack, histories, ways, 1) : NULL;
     return y && time ? PERMUTED(y, 2, 0, 1, 3) : y;
 }
 
 /* ---- Linear attention, whose state is a matrix for each head ---- */
 
-enum { STATE, OUTPUTS, STATES };
+enum { OUTPUTS, STATES };
 enum { QUERIES, KEYS, VALUES, DECAYS, RATES };
 
-/* What it is given is [steps, batch, heads of the state, some rows, size]. */
-static void linear_step(struct onnx_call *c, struct onnx_loop *loop, rill_tensor *t)
+/* Its sequences are [steps, batch, heads of the state, some rows, size]. */
+static void linear_step(struct onnx_call *c, struct onnx_loop *loop, rill_tensor *const now[],
+                        rill_tensor *made[])
 {
-    rill_tensor *now[RATES + 1], **carried = loop->carried, *state = carried[STATE];
-    for (size_t i = 0; i < COUNT_OF(now); i++)
-        now[i] = loop->fixed[i] ? F(take, loop->fixed[i], t, 0) : NULL;
+    rill_tensor *state = *loop->carried;
     state = now[DECAYS] ? MUL(state, F(exp, F(matrix_transpose, now[DECAYS]))) : state;
     rill_tensor *change =
         now[RATES] ? MUL(now[RATES], SUB(now[VALUES], F(matmul, now[KEYS], state))) : now[VALUES];
-    state = carried[STATE] = ADD(state, MUL(F(matrix_transpose, now[KEYS]), change));
-    carried[OUTPUTS] =
-        F(update_at, carried[OUTPUTS], 0, t, F(expand_dims, F(matmul, now[QUERIES], state), 0));
-    if (carried[STATES])
-        carried[STATES] = F(update_at, carried[STATES], 0, t, F(expand_dims, state, 0));
+    made[STATES] = *loop->carried = ADD(state, MUL(F(matrix_transpose, now[KEYS]), change));
+    made[OUTPUTS] = F(matmul, now[QUERIES], made[STATES]);
 }
 
 /* Each of its `own` heads serves one or more of the state's, or each of those has several of its.
@@ -259,24 +268,24 @@ static rill_tensor *linear_attention(struct onnx_call *c)
     if (rule != !IN(DECAY) + 2 * !IN(BETA))
         return REFUSE("its decay and beta do not match its update_rule");
     struct onnx_loop loop = {
-        .fixed = {by_step(c, X, INT("q_num_heads"), heads), by_step(c, IN(1), groups, heads),
+        .sequences = {by_step(c, X, INT("q_num_heads"), heads), by_step(c, IN(1), groups, heads),
                   by_step(c, IN(2), heads, heads), by_step(c, IN(DECAY), heads, heads),
                   by_step(c, IN(BETA), IN(BETA) ? DIM(IN(BETA), 2) : 0, heads)},
-        linear_step};
-    int64_t depth = DIM(loop.fixed[KEYS], 4), width = DIM(loop.fixed[VALUES], 4);
+        .step = linear_step};
+    int64_t depth = DIM(loop.sequences[KEYS], 4), width = DIM(loop.sequences[VALUES], 4);
     rill_shape state = RILL_SHAPE(rows, heads, depth, width);
     rill_dtype kept = DTYPE(IN(PAST) ? IN(PAST) : X);
-    loop.carried[STATE] =
+    *loop.carried =
         IN(PAST) ? AS(F(reshape, IN(PAST), state), RILL_FLOAT32) : F(zeros, RILL_FLOAT32, state);
-    loop.carried[OUTPUTS] =
-        F(zeros, RILL_FLOAT32, RILL_SHAPE(steps, rows, heads, DIM(loop.fixed[QUERIES], 3), width));
-    loop.carried[STATES] =
+    loop.histories[OUTPUTS] =
+        F(zeros, RILL_FLOAT32, RILL_SHAPE(steps, rows, heads, DIM(loop.sequences[QUERIES], 3), width));
+    loop.histories[STATES] =
         WANTS(2) ? F(zeros, RILL_FLOAT32, RILL_SHAPE(steps, rows, heads, depth, width)) : NULL;
     onnx_repeat(c, &loop, steps);
-    c->out[1] = AS(loop.carried[STATE], kept);
-    c->out[2] = WANTS(2) ? AS(PERMUTED(loop.carried[STATES], 1, 0, 2, 3, 4), kept) : NULL;
+    c->out[1] = AS(*loop.carried, kept);
+    c->out[2] = WANTS(2) ? AS(PERMUTED(loop.histories[STATES], 1, 0, 2, 3, 4), kept) : NULL;
     rill_tensor *y = PERMUTED(
-        VIEW(loop.carried[OUTPUTS], steps, rows, onnx_span(loop.carried[OUTPUTS], 2, 5)), 1, 0, 2);
+        VIEW(loop.histories[OUTPUTS], steps, rows, onnx_span(loop.histories[OUTPUTS], 2, 5)), 1, 0, 2);
     return AS(MUL(y, N(REAL("scale") != 0 ? REAL("scale") : 1 / sqrt((double)depth))), DTYPE(X));
 }
 

@@ -1,11 +1,12 @@
-/* A short loop is unrolled into the plan. A long one is a rill_while(), so that the time and the
- * memory for planning do not grow with it. */
+/* A short loop is unrolled into the plan. A long one is a rill_while() over a few steps at a time,
+ * so that the time and the memory for planning do not grow with it. */
 #include "onnx/ops/shared.h"
 
-enum { LONGEST_UNROLLED = 16 };
+enum { LONGEST_UNROLLED = 16, TOGETHER = 8 };
 
 /* The body's inputs are these, and then the loop's tensors that are not NULL. */
-enum { GOES_ON, STEP, FIRST_TENSOR, MOST_INPUTS = FIRST_TENSOR + MOST_CARRIED + MOST_FIXED };
+enum { GOES_ON, STEP, FIRST_TENSOR };
+enum { N_LISTS = 4, N_CHANGING = 2, MOST_INPUTS = FIRST_TENSOR + N_LISTS * ONNX_LOOP_ROOM };
 
 struct repeating {
     const struct onnx_call *outer;
@@ -13,23 +14,39 @@ struct repeating {
     int64_t steps;
 };
 
-/* Copies between a list that has gaps and one that has none, and counts what it has copied. */
-static size_t pack(rill_tensor *packed[], rill_tensor *const list[], size_t n)
+/* Copy the first few lists, which have gaps, to or from one that has none, and count them. */
+static size_t copy_lists(struct onnx_loop *loop, size_t n, rill_tensor *to[], rill_tensor *const from[])
 {
+    rill_tensor **lists[N_LISTS] = {loop->carried, loop->histories, loop->sequences, loop->fixed};
     size_t count = 0;
-    for (size_t i = 0; i < n; i++)
-        if (list[i])
-            packed[count++] = list[i];
+    for (size_t i = 0; i < n * ONNX_LOOP_ROOM; i++) {
+        rill_tensor **entry = &lists[i / ONNX_LOOP_ROOM][i % ONNX_LOOP_ROOM];
+        if (*entry && to)
+            to[count++] = *entry;
+        else if (*entry)
+            *entry = from[count++];
+    }
     return count;
 }
 
-static size_t unpack(rill_tensor *list[], rill_tensor *const packed[], size_t n)
+/* Take `n` steps from `first`, which is an int64 of rank 0. */
+static void take_steps(struct onnx_call *c, struct onnx_loop *loop, rill_tensor *first, int64_t n)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < n; i++)
-        if (list[i])
-            list[i] = packed[count++];
-    return count;
+    rill_tensor *places = ADD(first, POSITIONS(n)), *stretches[ONNX_LOOP_ROOM];
+    rill_tensor *made[ONNX_LOOP_ROOM][LONGEST_UNROLLED];
+    for (size_t i = 0; i < ONNX_LOOP_ROOM; i++)
+        stretches[i] = loop->sequences[i] ? F(take, loop->sequences[i], places, 0) : NULL;
+    for (int64_t t = 0; t < n; t++) {
+        rill_tensor *now[ONNX_LOOP_ROOM], *results[ONNX_LOOP_ROOM] = {0};
+        for (size_t i = 0; i < ONNX_LOOP_ROOM; i++)
+            now[i] = stretches[i] ? F(select, stretches[i], 0, t) : NULL;
+        loop->step(c, loop, now, results);
+        for (size_t i = 0; i < ONNX_LOOP_ROOM; i++)
+            made[i][t] = results[i];
+    }
+    for (size_t i = 0; i < ONNX_LOOP_ROOM; i++)
+        if (loop->histories[i])
+            loop->histories[i] = F(update_at, loop->histories[i], 0, first, F(stack, made[i], (size_t)n, 0));
 }
 
 static rill_status build_body(rill_scope *s, rill_tensor *const in[], rill_tensor *out[],
@@ -38,28 +55,27 @@ static rill_status build_body(rill_scope *s, rill_tensor *const in[], rill_tenso
     const struct repeating *it = context;
     struct onnx_call *c = &(struct onnx_call){s, it->outer->node, it->outer->model};
     struct onnx_loop loop = *it->loop;
-    size_t n_carried = unpack(loop.carried, in + FIRST_TENSOR, MOST_CARRIED);
-    unpack(loop.fixed, in + FIRST_TENSOR + n_carried, MOST_FIXED);
+    copy_lists(&loop, N_LISTS, NULL, in + FIRST_TENSOR);
     if (rill_scope_set_layer(s, c->node->name))
         return RILL_ERR_MEMORY;
-    loop.step(c, &loop, in[STEP]);
-    out[STEP] = ADD(in[STEP], N(1));
+    take_steps(c, &loop, in[STEP], TOGETHER);
+    out[STEP] = ADD(in[STEP], N(TOGETHER));
     out[GOES_ON] = F(less, out[STEP], N(it->steps));
-    pack(out + FIRST_TENSOR, loop.carried, MOST_CARRIED);
+    copy_lists(&loop, N_CHANGING, out + FIRST_TENSOR, NULL);
     return onnx_end_call(c);
 }
 
 void onnx_repeat(struct onnx_call *c, struct onnx_loop *loop, int64_t steps)
 {
-    if (steps <= LONGEST_UNROLLED) {
-        for (int64_t t = 0; t < steps; t++)
-            loop->step(c, loop, F(full, RILL_INT64, RILL_SHAPE_SCALAR, t));
+    int64_t unrolled = steps <= LONGEST_UNROLLED ? steps : steps % TOGETHER;
+    if (unrolled > 0)
+        take_steps(c, loop, F(zeros, RILL_INT64, RILL_SHAPE_SCALAR), unrolled);
+    if (unrolled == steps)
         return;
-    }
     rill_tensor *in[MOST_INPUTS] = {F(ones, RILL_BOOL, RILL_SHAPE_SCALAR),
-                                    F(zeros, RILL_INT64, RILL_SHAPE_SCALAR)};
-    size_t n_outputs = FIRST_TENSOR + pack(in + FIRST_TENSOR, loop->carried, MOST_CARRIED);
-    size_t n_inputs = n_outputs + pack(in + n_outputs, loop->fixed, MOST_FIXED);
+                                    F(full, RILL_INT64, RILL_SHAPE_SCALAR, unrolled)};
+    size_t n_outputs = FIRST_TENSOR + copy_lists(loop, N_CHANGING, in + FIRST_TENSOR, NULL);
+    size_t n_inputs = FIRST_TENSOR + copy_lists(loop, N_LISTS, in + FIRST_TENSOR, NULL);
     rill_program *body = rill_program_new(rill_device_runtime(rill_scope_device(c->s)), build_body,
                                           n_inputs, n_outputs, &(struct repeating){c, loop, steps});
     rill_status status =
@@ -71,6 +87,6 @@ void onnx_repeat(struct onnx_call *c, struct onnx_loop *loop, int64_t steps)
     if (status || rill_while(c->s, body, in, out))
         onnx_keep_last_error(c);
     else
-        unpack(loop->carried, out + FIRST_TENSOR, MOST_CARRIED);
+        copy_lists(loop, N_CHANGING, NULL, out + FIRST_TENSOR);
     rill_program_free(body);
 }

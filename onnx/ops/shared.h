@@ -100,13 +100,17 @@ rill_tensor *onnx_rotated(struct onnx_call *c, rill_tensor *x, rill_tensor *cosi
 
 /* ---- repeat.c ---- */
 
-enum { MOST_CARRIED = 4, MOST_FIXED = 8 };
+enum { ONNX_LOOP_ROOM = 5 };
 
-/* A loop of a known number of steps. Entries of its lists may be NULL. */
+/* A loop of a known number of steps. Entries of its lists may be NULL. The first axis of a history
+ * or a sequence is the steps. */
 struct onnx_loop {
-    rill_tensor *carried[MOST_CARRIED], *fixed[MOST_FIXED];
-    /* Replaces the carried tensors with others like them. `t` is an int64 of rank 0. */
-    void (*step)(struct onnx_call *c, struct onnx_loop *loop, rill_tensor *t);
+    rill_tensor *carried[ONNX_LOOP_ROOM], *histories[ONNX_LOOP_ROOM];
+    rill_tensor *sequences[ONNX_LOOP_ROOM], *fixed[ONNX_LOOP_ROOM];
+    /* Given an entry of each sequence, it replaces the carried tensors with others like them, and
+     * makes an entry for each history. */
+    void (*step)(struct onnx_call *c, struct onnx_loop *loop, rill_tensor *const now[],
+                 rill_tensor *made[]);
     const void *context;
 };
 

@@ -63,6 +63,26 @@ bool onnx_convolution(struct onnx_call *c, rill_tensor *x, rill_tensor *w, rill_
     return onnx_window(c, image_of(x), image_of(w), how);
 }
 
+/* Without the taps that read only padding, as those of a wide dilation may on a small image. */
+static rill_tensor *cropped(struct onnx_call *c, rill_tensor *w, rill_conv_options *how)
+{
+    bool is_cropped = false;
+    for (size_t i = 0; i + 2 < (size_t)RANK(X); i++) {
+        int64_t axis = 2 + (int64_t)i, taps = DIM(w, axis), dilation = how->dilation[i];
+        int64_t last_window = (onnx_places(how, i, DIM(X, axis), taps) - 1) * how->stride[i];
+        int64_t end = (DIM(X, axis) - 1 + how->pad_before[i]) / dilation + 1;
+        int64_t before = MIN(CEIL_DIV(MAX(how->pad_before[i] - last_window, 0), dilation), MAX(how->pad_before[i], 0) / dilation);
+        int64_t after = MAX(MIN(taps - end, how->pad_after[i] / dilation), 0);
+        if (last_window < 0 || before + after == 0 || before + after >= taps)
+            continue;
+        w = F(narrow, w, axis, before, taps - after);
+        how->pad_before[i] -= before * dilation;
+        how->pad_after[i] -= after * dilation;
+        is_cropped = true;
+    }
+    return is_cropped ? F(reshape, VIEW(w, COUNT(w)), SHAPE(w)) : w;
+}
+
 /* In ONNX Runtime's fused form, a fourth input is added before an activation. */
 static rill_tensor *conv(struct onnx_call *c)
 {
@@ -71,7 +91,8 @@ static rill_tensor *conv(struct onnx_call *c)
     rill_conv_options how;
     if (!onnx_convolution(c, X, IN(1), &how))
         return c->error;
-    return onnx_then_activate(c, onnx_plus(c, F(conv, X, IN(1), IN(2), &how), IN(3)),
+    rill_tensor *w = onnx_may_transform(c->model) ? cropped(c, IN(1), &how) : IN(1);
+    return onnx_then_activate(c, onnx_plus(c, F(conv, X, w, IN(2), &how), IN(3)),
                               n > 0 ? given->reals[0] : NAN, n > 1 ? given->reals[1] : NAN);
 }
 

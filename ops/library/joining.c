@@ -69,12 +69,27 @@ static bool are_transposed(rill_tensor *const xs[], size_t n)
            (tensor_is_permuted(xs[0], order, &axes) || tensor_is_permuted(xs[1], order, &axes));
 }
 
-static rill_tensor *joined_transposed(rill_scope *s, rill_tensor *const xs[], size_t n, size_t axis)
+/* So are images, if most of them have their channels last. */
+static bool have_channels_last(rill_tensor *const xs[], size_t n)
 {
-    rill_tensor **stored = alloc_zeroed(n, sizeof(rill_tensor *), "a list of tensors");
+    int64_t balance = 0;
+    for (size_t i = 0; i < n; i++)
+        balance += tensor_count(xs[i]) * (tensor_has_channels_last(xs[i]) ? 1 : -1);
+    return balance > 0;
+}
+
+/* With the axis `moved` stored last. */
+static rill_tensor *joined_as_stored(rill_scope *s, rill_tensor *const xs[], size_t n, size_t axis,
+                                     size_t moved, rill_dtype dtype)
+{
+    rill_tensor **stored = alloc_zeroed(n, sizeof(rill_tensor *), "a list of tensors"), *y = NULL;
+    rill_axes own = RILL_AXES((int64_t)moved), last = RILL_AXES(-1);
     for (size_t i = 0; stored && i < n; i++)
-        stored[i] = F(matrix_transpose, xs[i]);
-    rill_tensor *y = stored ? F(matrix_transpose, F(concat, stored, n, !axis)) : NULL;
+        stored[i] = F(moveaxis, xs[i], own, last);
+    rill_dims dims;
+    axis = axis == moved ? xs[0]->rank - 1 : axis - (axis > moved);
+    if (stored && !(y = first_error(stored, n)) && !joined_shape(s, stored, n, axis, &dims))
+        y = F(moveaxis, joined(s, stored, n, axis, dtype, dims_shape(&dims)), last, own);
     free(stored);
     return y;
 }
@@ -89,7 +104,8 @@ rill_tensor *rill_concat(rill_scope *s, rill_tensor *const xs[], size_t n, int64
         joined_shape(s, xs, n, at, &dims))
         return op_fail(s);
     return op_end(s, n == 1                  ? xs[0]
-                     : are_transposed(xs, n) ? joined_transposed(s, xs, n, at)
+                     : are_transposed(xs, n) ? joined_as_stored(s, xs, n, at, 0, dtype)
+: have_channels_last(xs, n) ? joined_as_stored(s, xs, n, at, 1, dtype)
                                              : joined(s, xs, n, at, dtype, dims_shape(&dims)));
 }
 

@@ -263,7 +263,7 @@ rill_status convolving_open(struct convolving *c, const struct cpu *cpu, const r
                               .mend = pools ? NULL : mend},
                              w, .count = count_pixels(w)};
     rill_status status = images_open(&c->images, cpu, w, buffers,
-                                     !transforms && images_join_taps(w), pools ? -INFINITY : 0);
+                                     !transforms && images_join_taps(w), &(float){pools ? -INFINITY : 0});
     if (status)
         return status;
     if ((status = packed_open(&c->packed, cpu, kernel, buffers)))

@@ -61,6 +61,21 @@ static bool find_stage(const rill_map *map, const rill_step *step, size_t value,
     }
 }
 
+/* For a step that adds a row to int32 sums, which then become floats. */
+static const int32_t *find_integer_bias(const rill_map *map, const rill_step *step, size_t value,
+                                        void *const buffers[], int64_t n)
+{
+    const rill_step *next = sole_user(map, (size_t)(step - map->steps));
+    struct stage stage;
+    bool is_a_number;
+    return step->opcode == RILL_OP_ADD && next && next->opcode == RILL_OP_CAST &&
+                   next->dtype == RILL_FLOAT32 &&
+                   find_operand(map, &map->steps[step->args[step->args[0] == value]], buffers, n, &stage, &is_a_number) &&
+                   !is_a_number && !stage.down
+               ? (const int32_t *)stage.operand
+               : NULL;
+}
+
 /* The steps that the last one needs, once `value` is the kernel's result. */
 static const rill_map *remainder_of(const rill_map *map, size_t value, struct remainder *room)
 {
@@ -99,7 +114,10 @@ const rill_map *epilogue_take(struct epilogue *epilogue, const rill_map *map, vo
     for (const rill_step *next; (next = sole_user(map, value));
          value = (size_t)(next - map->steps)) {
         rill_dtype dtype = map->steps[value].dtype;
-        if (dtype == RILL_INT32 && next->opcode == RILL_OP_CAST && next->dtype == RILL_FLOAT32)
+        const int32_t *bias = dtype == RILL_INT32 ? find_integer_bias(map, next, value, buffers, n) : NULL;
+        if (bias)
+            epilogue->integer_bias = bias;
+        else if (dtype == RILL_INT32 && next->opcode == RILL_OP_CAST && next->dtype == RILL_FLOAT32)
             epilogue->converts = true;
         else if (dtype == RILL_FLOAT32 && epilogue->n_stages < COUNT_OF(epilogue->stages) &&
                  find_stage(map, next, value, buffers, n, &epilogue->stages[epilogue->n_stages]))

@@ -36,8 +36,9 @@ static void copy_piece(const struct copying *it, int64_t piece)
     int64_t first = MIN(MAX(start, it->before), end);
     int64_t last = MAX(MIN(end, it->before + w->axes[2].input), first);
     float *to = (float *)it->images->first + row * width * channels;
-    memset(to + start * channels, 0, (size_t)((first - start) * channels) * sizeof *to);
-    memset(to + last * channels, 0, (size_t)((end - last) * channels) * sizeof *to);
+    copy_fn *fill = moves->copies[sizeof *to];
+    fill(to + start * channels, 1, it->images->padding, 0, (size_t)((first - start) * channels));
+    fill(to + last * channels, 1, it->images->padding, 0, (size_t)((end - last) * channels));
     if (first == last)
         return;
     int64_t plane = row / w->axes[1].input;
@@ -81,7 +82,7 @@ static rill_status copy_images(struct images *images, const rill_windows *w, con
 }
 
 rill_status images_open(struct images *images, const struct cpu *cpu, const rill_windows *w,
-                        void *const buffers[], bool joins_taps, float padding)
+                        void *const buffers[], bool joins_taps, const void *padding)
 {
     const float *values = (const float *)buffers[w->values.buffer] + w->values.offset;
     const int64_t *strides = w->values.strides;
@@ -104,7 +105,7 @@ rill_status images_open(struct images *images, const struct cpu *cpu, const rill
     rill_status status = cpu->host->borrow(cpu->device, images->borrowed, &room);
     if (status)
         return status;
-    cpu->moves->copies[sizeof padding](images->padding = room, 1, &padding, 0, run);
+    cpu->moves->copies[sizeof *values](images->padding = room, 1, padding, 0, run);
     if (!copies)
         return RILL_OK;
     images->first = images->padding + pixel;

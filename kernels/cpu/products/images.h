@@ -28,9 +28,9 @@ struct images {
  * copy of the images that has their padding at the sides. */
 bool images_join_taps(const rill_windows *w);
 
-/* Close them, if this succeeds. */
+/* `padding` is one element. Close them, if this succeeds. */
 rill_status images_open(struct images *images, const struct cpu *cpu, const rill_windows *w,
-                        void *const buffers[], bool joins_taps, float padding);
+                        void *const buffers[], bool joins_taps, const void *padding);
 void images_close(const struct images *images);
 
 /* Set `pointers`, which is [taps, windows], to `shift` bytes into the pixels that a block's runs

@@ -19,6 +19,7 @@ struct stage {
 
 struct epilogue {
     bool converts; /* the sums are int32, and first become floats */
+    const int32_t *integer_bias; /* a row that is added before that; or NULL */
     size_t n_stages;
     struct stage stages[8];
     const struct stage *fetched; /* one whose operand is as large as the result; or NULL */
@@ -44,6 +45,7 @@ struct patch {
     ptrdiff_t b_lead, b_across, b_ahead;
     ptrdiff_t rows, columns, runs, depth;
     bool adds;
+    const char *first_sums; /* unless it `adds`, NULL or whole vectors that each row starts from */
     struct target to;
 };
 
@@ -147,9 +149,10 @@ struct product_loops {
 struct integer_loops {
     struct microkernel microkernel;
     int32_t shifts[2]; /* what convert_row() adds to a uint8, and to an int8 */
-    /* Make the terms of a row of `a`. Returns their sum. */
-    int32_t (*convert_row)(void *terms, const uint8_t *bytes, ptrdiff_t n, bool is_signed);
-    /* Make a panel of a `k` by `n` matrix, and sum its columns. A uint8 has 128 taken from it. */
+    /* Make the terms of `n` bytes of `a`; and add up what is in `n` terms. */
+    void (*convert_row)(void *terms, const char *bytes, ptrdiff_t n, bool is_signed);
+    int32_t (*sum_terms)(const void *terms, ptrdiff_t n);
+    /* Make a panel of a `k` by `n` matrix, and add up its columns. A uint8 loses 128. */
     void (*pack_panel)(int8_t *panel, int32_t sums[], const uint8_t *b, ptrdiff_t down,
                        ptrdiff_t across, ptrdiff_t k, ptrdiff_t n, bool is_signed);
     /* c = -x xs - y ys; or with `adds`, c -= y ys. */

@@ -71,6 +71,8 @@ static void multiply_block(const struct blocking *k)
         patch.columns = column < whole ? MIN(k->group, whole - column) : box->columns - whole;
         patch.to.c = to.c + column * micro->size;
         patch.to.column = to.column + column;
+        if (nest->first_sums)
+            patch.first_sums = nest->first_sums + (box->column + column) * micro->size;
         find_panel(k, &patch, column);
         /* After the last panels come the first ones of the next terms, or the next columns. */
         int64_t ahead = column + patch.columns < box->columns || is_last ? patch.columns : -column;

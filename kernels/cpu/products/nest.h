@@ -54,7 +54,8 @@ struct nest {
     struct target to;
     bool reuses_c; /* each box goes to the start of `to.c`; see nest_rows_at_once() */
 
-    /* Optional. It has the sums for a patch's terms start from something other than 0. */
+    /* Optional: a row that all the sums start from, or a function that starts those of a block. */
+    const char *first_sums;
     void (*start)(const struct nest *nest, const struct block *block, const struct target *to);
     /* Optional. It gets each finished box, with its place in the whole result. */
     void (*done)(void *context, const struct target *to, int64_t rows, int64_t columns);

@@ -5,7 +5,8 @@ static bool describe(const struct cpu *cpu, const rill_kernel *kernel, rill_pack
     switch (kernel->kind) {
     case RILL_KERNEL_MATMUL: return matmul_packing(cpu, kernel, packing);
     case RILL_KERNEL_CONV: return conv_packing(cpu, kernel, packing);
-    case RILL_KERNEL_INTEGER_MATMUL: return integer_packing(cpu, kernel, packing);
+    case RILL_KERNEL_INTEGER_MATMUL: return integer_matmul_packing(cpu, kernel, packing);
+    case RILL_KERNEL_INTEGER_CONV: return integer_conv_packing(cpu, kernel, packing);
     default: return false;
     }
 }

@@ -10,7 +10,7 @@ enum { PACKER, PACKING_PARTS, PACKERS_OWN };
 
 /* Each describes a packing for a kernel, or returns false if it needs none. */
 typedef bool packing_fn(const struct cpu *cpu, const rill_kernel *kernel, rill_packing *packing);
-packing_fn matmul_packing, conv_packing, integer_packing;
+packing_fn matmul_packing, conv_packing, integer_matmul_packing, integer_conv_packing;
 
 typedef void packer_fn(const struct cpu *cpu, const int64_t layout[], int64_t part, char *copy,
                        const char *source);

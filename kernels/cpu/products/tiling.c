@@ -134,6 +134,7 @@ static void ending_init(struct ending *ending, const struct tiling *t, bool is_c
     const rill_map *after = t->kernel->after, *rest = after;
     ending->tiling = t;
     ending->epilogue.converts = false;
+    ending->epilogue.integer_bias = NULL;
     ending->epilogue.fetched = NULL;
     ending->epilogue.n_stages = t->bias != NULL;
     ending->epilogue.stages[0] = (struct stage){ADD_ROW, t->bias};

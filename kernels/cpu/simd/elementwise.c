@@ -1,8 +1,10 @@
 /* Exact element-wise loops: arithmetic, logic and casts. Integers wrap, because this file
  * is compiled with -fwrapv. */
 #include "base/half.h"
+#include "base/util.h"
 #include "kernels/cpu/simd/loops.h"
 
+#include <string.h>
 #include <tgmath.h>
 
 /* clang-format off */
@@ -113,10 +115,41 @@ static void count(int64_t *out, int64_t first, int64_t step, size_t n)
         out[i] = first + (int64_t)i * step;
 }
 
+/* Floats hold the bounds exactly, so they can be applied before the cast, which gives 0 for NaN. */
+static void quantize(void *out, const void *in, const void *numbers, const void *unused, size_t n)
+{
+    (void)unused;
+    float divisor;
+    memcpy(&divisor, numbers, sizeof divisor);
+    const int32_t *whole = numbers, zero = whole[3];
+    const float scale = divisor, least = (float)whole[1], most = (float)whole[2];
+    SIMD for (size_t i = 0; i < n; i++) {
+        float a = ((const float *)in)[i] / scale;
+        a = IS_NAN(a) ? 0 : a;
+        a = a > least ? a : least;
+        a = a < most ? a : most;
+        ((uint8_t *)out)[i] = (uint8_t)((int32_t)(a + 0x1.8p23F - 0x1.8p23F) + zero);
+    }
+}
+
+#define DEQUANTIZE(T) \
+    static void dequantize_##T(void *out, const void *in, const void *numbers, const void *unused, size_t n) \
+    { \
+        float all[4]; \
+        (void)unused; \
+        memcpy(all, numbers, sizeof all); \
+        const float zero = all[2], scale = all[3]; \
+        SIMD for (size_t i = 0; i < n; i++) \
+            ((float *)out)[i] = ((float)((const T *)in)[i] - zero) * scale; \
+    }
+
+DEQUANTIZE(uint8_t)
+DEQUANTIZE(int8_t)
 OPS(OP_LOOPS)
 CASTS(CAST_LOOPS)
 
 const struct elementwise_loops FOR_THIS_ISA(elementwise) = {
+    .phrases = {quantize, quantize, dequantize_uint8_t, dequantize_int8_t},
     .ops = {OPS(OP_ENTRIES)},
     .casts = {CASTS(CAST_ENTRIES)},
     .count = count,

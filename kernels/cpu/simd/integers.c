@@ -68,6 +68,10 @@ static ALWAYS_INLINE void store_ints(ints sums[], const int height, const int wi
                                      const struct target *to, const int64_t rows[], int64_t column, unsigned last)
 {
     floats y[STRIP_ROWS * PANEL];
+    if (to->epilogue && to->epilogue->integer_bias) {
+        const int32_t *bias = to->epilogue->integer_bias + to->column + column;
+        FOR_EACH_SUM(sums[i * width + j] += (ints)LOAD_SOME(bias + j * FLOAT_LANES, MASK_OF(j)))
+    }
     FOR_EACH_SUM(y[i * width + j] = (floats)sums[i * width + j])
     if (to->epilogue) {
         FOR_EACH_SUM(y[i * width + j] = __builtin_convertvector(sums[i * width + j], floats))
@@ -84,16 +88,22 @@ static ALWAYS_INLINE void store_ints(ints sums[], const int height, const int wi
 #include "kernels/cpu/simd/strips.h"
 
 /* An int8 is the uint8 that differs in its top bit, less 128. */
-static int32_t convert_row(void *terms, const uint8_t *bytes, ptrdiff_t n, bool is_signed)
+static void convert_row(void *terms, const char *bytes, ptrdiff_t n, bool is_signed)
 {
     const uint8_t flip = is_signed ? 0x80 : 0;
     const int shift = SHIFT(is_signed) - flip;
     factor *out = terms;
-    int32_t sum = 0;
-    _Pragma("omp simd reduction(+ : sum)") for (ptrdiff_t i = 0; i < n; i++)
-        sum += out[i] = (factor)((bytes[i] ^ flip) + shift);
+    SIMD for (ptrdiff_t i = 0; i < n; i++)
+        out[i] = (factor)(((uint8_t)bytes[i] ^ flip) + shift);
     for (ptrdiff_t i = n; i % GROUP; i++)
         out[i] = 0;
+}
+
+static int32_t sum_terms(const void *terms, ptrdiff_t n)
+{
+    int32_t sum = 0;
+    _Pragma("omp simd reduction(+ : sum)") for (ptrdiff_t i = 0; i < n * GROUP; i++)
+        sum += ((const factor *)terms)[i];
     return sum;
 }
 
@@ -111,7 +121,6 @@ static void pack_panel(int8_t *panel, int32_t sums[], const uint8_t *b, ptrdiff_
 {
     const ptrdiff_t row = ROUND_UP(n, FLOAT_LANES) * GROUP;
     const uint8_t flip = is_signed ? 0 : 0x80;
-    memset(sums, 0, (size_t)n * sizeof *sums);
     for (ptrdiff_t first = 0; first < k; first += GROUP, panel += row) {
         if (k - first >= GROUP && across == 1 && n == PANEL * FLOAT_LANES) {
             pack_term(panel, sums, b + first * down, down, 1, GROUP, PANEL * FLOAT_LANES, flip);
@@ -138,6 +147,7 @@ const struct integer_loops TABLE = {
     {integer_patch, sizeof(int32_t), GROUP, FLOAT_LANES, PANEL *FLOAT_LANES},
     {SHIFT(false), SHIFT(true)},
     convert_row,
+    sum_terms,
     pack_panel,
     start_sums,
 };

@@ -162,7 +162,10 @@ static inline void store_ragged(const float *sums, ptrdiff_t n, const struct tar
     for (ptrdiff_t at = 0; at < n; at += FLOAT_LANES) {
         size_t bytes = (size_t)MIN(n - at, FLOAT_LANES) * sizeof *sums;
         floats y = *(const floats *)(sums + at);
-        y = e->converts ? __builtin_convertvector((ints)y, floats) : y;
+        ints bias = {0};
+        if (e->integer_bias)
+            memcpy(&bias, e->integer_bias + to->column + at, bytes);
+        y = e->converts ? __builtin_convertvector((ints)y + bias, floats) : y;
         for (size_t i = 0; i < (own.n_stages = e->n_stages); i++) {
             const struct stage *stage = &e->stages[i];
             own.stages[i] = *stage;

@@ -55,9 +55,10 @@ static ALWAYS_INLINE void OWN(strip)(const struct patch *p, const int height, co
     /* Or the addresses below would be worked out above, and be spilled. */
     __asm__ volatile("" : "+r"(p) : : "memory");
     const unsigned last = WHOLE >> (-p->columns & (LANES - 1)) * (sizeof(term) / 4);
-    if (p->adds) {
-        const term *c = (const term *)p->to.c + column;
-        FOR_EACH_SUM(sums[i * width + j] += (vector)LOAD_SOME(c + rows[i] * p->to.lead + j * LANES, MASK_OF(j)))
+    if (p->adds || p->first_sums) {
+        const term *c = (const term *)(p->adds ? p->to.c : p->first_sums) + column;
+        const ptrdiff_t lead = p->adds ? p->to.lead : 0;
+        FOR_EACH_SUM(sums[i * width + j] += (vector)LOAD_SOME(c + rows[i] * lead + j * LANES, MASK_OF(j)))
     }
     STORE_SUMS(sums, height, width, &p->to, rows, column, last);
 }

@@ -132,17 +132,19 @@ static rill_tensor *spread_along(rill_scope *s, const struct step *step)
 struct pass {
     rill_resizing resizing;
     bool is_transposed;
+    bool has_channels_last; /* so the steps work on [images, inputs..., channels] */
 };
 
 static rill_tensor *stepped(rill_scope *s, rill_tensor *x, const struct pass *pass, size_t i)
 {
     const rill_resize_axis *axis = &pass->resizing.axes[i];
+    size_t at = i + (pass->has_channels_last ? 1 : 2);
     rill_dims dims;
     rill_shape shape =
-        resized(&dims, tensor_shape(x), 2 + i, pass->is_transposed ? axis->input : axis->output);
+        resized(&dims, tensor_shape(x), at, pass->is_transposed ? axis->input : axis->output);
     if (!tensor_count(x) || !shape_count(shape))
         return build_constant(s, x->dtype, shape, 0);
-    struct step step = {around_axis(s, x, 2 + i), &pass->resizing, axis,
+    struct step step = {around_axis(s, x, at), &pass->resizing, axis,
                         filter_taps(&pass->resizing, axis)};
     if (is_error(step.x))
         return step.x;
@@ -167,7 +169,9 @@ static rill_tensor *in_steps(rill_scope *s, rill_tensor *x, const struct pass *p
 void decompose_resize(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
                       rill_tensor *results[])
 {
-    *results = in_steps(s, *operands, &(struct pass){image_detail_of(op)->resizing});
+    struct pass pass = {image_detail_of(op)->resizing, false, tensor_has_channels_last(*operands)};
+    rill_axes own = RILL_AXES(1), stored = RILL_AXES(pass.has_channels_last ? -1 : 1);
+    *results = F(moveaxis, in_steps(s, F(moveaxis, *operands, own, stored), &pass), stored, own);
 }
 
 static rill_tensor *applied(rill_scope *s, rill_tensor *x, const struct pass *pass);

@@ -18,8 +18,8 @@ static bool may_join(const struct plan *plan, const struct step *first, const st
                      size_t at)
 {
     const rill_windows *before = first->kernel.windows, *w = second->kernel.windows;
-    if (!before || !w || first->device != bridge_host(plan->rt) || second->device != first->device ||
-        first->n_buffers + second->n_buffers > MOST_BUFFERS)
+    if (!before || !w || first->device != bridge_host(plan->rt) ||
+        second->device != first->device || first->n_buffers + second->n_buffers > MOST_BUFFERS)
         return false;
     const struct plan_buffer *between = &plan->buffers[*first->buffers];
     return second->buffers[w->values.buffer] == *first->buffers &&
@@ -28,7 +28,8 @@ static bool may_join(const struct plan *plan, const struct step *first, const st
 }
 
 /* Each name may start with its layer, and the first one's is kept. */
-static const char *joined_name(struct plan *plan, const struct step *first, const struct step *second)
+static const char *joined_name(struct plan *plan, const struct step *first,
+                               const struct step *second)
 {
     const char *rest = second->kernel.name + (second->layer ? strlen(second->layer) + 2 : 0);
     size_t size = strlen(first->kernel.name) + strlen(rest) + sizeof "+";
@@ -59,14 +60,16 @@ static void join(struct plan *plan, struct step *first, const struct step *secon
     uint32_t between = *first->buffers;
     both.n_buffers += first->n_buffers;
     both.buffers = region_take(&plan->region, both.n_buffers * sizeof *both.buffers);
-    both.views = region_take(&plan->region, (first->n_views + second->n_views) * sizeof *both.views);
+    both.views =
+        region_take(&plan->region, (first->n_views + second->n_views) * sizeof *both.views);
     both.kernel.source = region_copy(&plan->region, &first->kernel, sizeof first->kernel);
     both.kernel.source_buffers = second->n_buffers;
     both.kernel.name = joined_name(plan, first, second);
     if (plan->region.has_failed)
         return;
     for (size_t i = 0; i < both.n_buffers; i++) {
-        uint32_t own = i < second->n_buffers ? second->buffers[i] : first->buffers[i - second->n_buffers];
+        uint32_t own =
+            i < second->n_buffers ? second->buffers[i] : first->buffers[i - second->n_buffers];
         both.buffers[i] = own == between ? first->buffers[1] : own;
     }
     join_views(&both, first, second);

@@ -145,7 +145,8 @@ static struct plan *compiled(struct graph *graph, const struct compiling *how)
     if (!plan)
         return NULL;
     plan->name = region_string(&plan->region, how->name);
-    if ((SKIPS(how, pack) || !plan_pack(plan, graph, how)) && (SKIPS(how, chain) || !plan_chain(plan)) && !plan_join(plan, how->device) &&
+    if ((SKIPS(how, pack) || !plan_pack(plan, graph, how)) &&
+        (SKIPS(how, chain) || !plan_chain(plan)) && !plan_join(plan, how->device) &&
         (SKIPS(how, arena) || !plan_arena(plan)) && !plan_tasks(plan, !SKIPS(how, group)) &&
         !keep_constants(plan, graph)) {
         plan_find_lifetimes(plan);

@@ -6,7 +6,8 @@
 
 /* Those that may be left out, in their order. */
 #define OPTIONAL_PASSES(X) \
-    X(simplify) X(merge) X(fold) X(transform) X(sink) X(fuse) X(overwrite) X(pack) X(chain) X(arena) X(group)
+    X(simplify)            \
+    X(merge) X(fold) X(transform) X(sink) X(fuse) X(overwrite) X(pack) X(chain) X(arena) X(group)
 
 #define PASS_INDEX(name) PASS_##name,
 enum { OPTIONAL_PASSES(PASS_INDEX) N_OPTIONAL_PASSES };

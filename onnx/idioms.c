@@ -158,7 +158,10 @@ static bool is_quantized(struct onnx_call *c, value v, int64_t axis, struct quan
         if (!(in[i] = onnx_tensor_of(c->run, given)) && (given || i < 2))
             return false;
         if (in[i])
-            in[i] = F(reshape, onnx_bring(c->s, in[i]), i == 0 ? SHAPE(in[i]) : COUNT(in[i]) == 1 ? RILL_SHAPE_SCALAR : RILL_SHAPE(COUNT(in[i])));
+            in[i] = F(reshape, onnx_bring(c->s, in[i]),
+                      i == 0              ? SHAPE(in[i])
+                      : COUNT(in[i]) == 1 ? RILL_SHAPE_SCALAR
+                                          : RILL_SHAPE(COUNT(in[i])));
     }
     *q = (struct quantized){in[0], in[1], in[2]};
     int64_t along = onnx_integer_attribute(v->producer, "axis");
@@ -180,7 +183,8 @@ static rill_tensor *quantized_conv(struct onnx_call *c, value y)
     struct quantized x, w;
     rill_conv_options how;
     rill_tensor *bias = tensor_of(c, input(y, "Conv", 2));
-    if (!is_quantized(c, input(y, "Conv", 0), -1, &x) || !is_quantized(c, input(y, "Conv", 1), 0, &w) ||
+    if (!is_quantized(c, input(y, "Conv", 0), -1, &x) ||
+        !is_quantized(c, input(y, "Conv", 1), 0, &w) ||
         !suits_integers(c, onnx_span(w.bytes, 1, RANK(w.bytes))) || INT("group") > 1 ||
         !bias != !input(y, "Conv", 2) || !onnx_convolution(c, x.bytes, w.bytes, &how))
         return NULL;
@@ -194,8 +198,9 @@ static rill_tensor *quantized_conv(struct onnx_call *c, value y)
 static rill_tensor *quantized_matmul(struct onnx_call *c, value y)
 {
     struct quantized x, w;
-    if (!is_quantized(c, input(y, "MatMul", 0), -1, &x) || !is_quantized(c, input(y, "MatMul", 1), 1, &w) ||
-        RANK(w.bytes) != 2 || !suits_integers(c, DIM(w.bytes, 0)))
+    if (!is_quantized(c, input(y, "MatMul", 0), -1, &x) ||
+        !is_quantized(c, input(y, "MatMul", 1), 1, &w) || RANK(w.bytes) != 2 ||
+        !suits_integers(c, DIM(w.bytes, 0)))
         return NULL;
     rill_tensor *sums = F(integer_matmul, x.bytes, x.zero_point, w.bytes, w.zero_point);
     return MUL(AS(sums, RILL_FLOAT32), MUL(x.scale, w.scale));
@@ -206,7 +211,11 @@ rill_status onnx_recognise(const struct onnx_run *run, rill_scope *s, const stru
     static const struct {
         const char *last;
         rill_tensor *(*idiom)(struct onnx_call *c, value y);
-    } idioms[] = {{"Div", norm}, {"Mul", gelu}, {"MatMul", attention}, {"MatMul", quantized_matmul}, {"Conv", quantized_conv}};
+    } idioms[] = {{"Div", norm},
+                  {"Mul", gelu},
+                  {"MatMul", attention},
+                  {"MatMul", quantized_matmul},
+                  {"Conv", quantized_conv}};
     value y = node->outputs.n ? *node->outputs.at : NULL;
     rill_tensor *spelled = onnx_tensor_of(run, y), *whole = NULL;
     if (node->is_known || !spelled || DTYPE(spelled) != RILL_FLOAT32 || !COUNT(spelled) ||

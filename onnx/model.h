@@ -29,7 +29,7 @@ struct onnx_weight {
     rill_shape shape;
     const char *location; /* of its external data, as the model has it */
     enum onnx_role role;
-    rill_tensor *tensor;  /* retained, on the CPU, once it is loaded */
+    rill_tensor *tensor; /* retained, on the CPU, once it is loaded */
 };
 
 struct onnx_value {

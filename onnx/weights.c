@@ -205,7 +205,8 @@ rill_status onnx_load_weights(struct onnx_model *model, struct wire *w, const ch
                               rill_runtime *rt)
 {
     struct loading it = {model, w, path, .external = {-1}, .file_bytes = w->source->size};
-    bool failed = rt && (!(model->cpu = rill_device_find(rt, "cpu")) || !(it.s = rill_scope_new(rt)));
+    bool failed =
+        rt && (!(model->cpu = rill_device_find(rt, "cpu")) || !(it.s = rill_scope_new(rt)));
     if (it.s && rill_scope_device(it.s) == model->cpu) /* where it will probably run */
         find_roles(model);
     failed = failed || (rt && rill_scope_set_device(it.s, model->cpu));

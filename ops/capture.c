@@ -155,7 +155,8 @@ static struct value *computed_value(struct capture *c, const rill_tensor *t, str
  * from outside is a constant, which stays packed if it is. */
 static bool is_started_apart(const struct capture *c, const struct producer *producer, bool is_root)
 {
-    return c->build ? !producer->serial && !operation_is_free(&producer->op) && !operation_unpacks(&producer->op)
+    return c->build ? !producer->serial && !operation_is_free(&producer->op) &&
+                          !operation_unpacks(&producer->op)
                     : producer->may_steal && !is_root;
 }
 

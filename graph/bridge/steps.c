@@ -30,7 +30,8 @@ static rill_status run_step(const struct step *step, const rill_device *device, 
     void *located[FEW_DATA], *const *buffers = step->locations ? located : data;
     for (size_t i = 0; step->locations && i < step->n_buffers; i++)
         located[i] = step_address(step, data, i);
-    if (UNLIKELY(device != step->device) && (step->kernel.packed || step->kernel.panels || kind == NODE_PACK))
+    if (UNLIKELY(device != step->device) &&
+        (step->kernel.packed || step->kernel.panels || kind == NODE_PACK))
         return run_unpacked(step, device, buffers);
     if (kind == NODE_PACK) /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it has two */
         return device->backend.pack(device->state, step->arguments, buffers[0], buffers[1]);

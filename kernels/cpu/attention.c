@@ -321,7 +321,10 @@ static rill_status attend_part(size_t index, void *context)
     if (status)
         return status;
     char *rows = scratch;
-    struct band band = {cpu, k, .scales = filled(t, rows, k->epsilon), .room = rows + 2 * row_bytes,
+    struct band band = {cpu,
+                        k,
+                        .scales = filled(t, rows, k->epsilon),
+                        .room = rows + 2 * row_bytes,
                         .weights = rows + 3 * row_bytes,
                         .flash_room = t->is_flash ? (float *)(rows + in_rows) : NULL};
     if (k->attention->is_causal || k->attention->mask.buffer)
@@ -365,7 +368,8 @@ rill_status cpu_attend(const struct cpu *cpu, const rill_kernel *kernel, void *c
     int64_t lanes = cpu->products->floats.lanes;
     t.is_flash = kernel->kind == RILL_KERNEL_ATTENTION && kernel->dtype == RILL_FLOAT32 &&
                  p->m > lanes / 2 && t.longest <= LONGEST_CHAIN && depth <= DEEPEST_FLASH;
-    t.rows = MIN(t.is_flash ? evenly(p->m, FLASH_ROWS, lanes) : evenly(p->m, most, STRIP_ROWS), p->m);
+    t.rows =
+        MIN(t.is_flash ? evenly(p->m, FLASH_ROWS, lanes) : evenly(p->m, most, STRIP_ROWS), p->m);
     t.down = CEIL_DIV(p->m, t.rows);
     t.bands = matrices * t.down;
     /* Few queries take as long as a strip of them, because reading the keys is then the work. */

@@ -120,8 +120,7 @@ static void take_keys(const struct band *band, const struct stored *values, stru
     struct flash_block *k = &panel->block;
     const struct stored *keys = &band->transposed_keys;
     k->n_keys = MIN(FLASH_KEYS, band->keys - first);
-    if (band->kernel->attention->is_causal &&
-        first >= band->last_seen + panel->first + panel->rows)
+    if (band->kernel->attention->is_causal && first >= band->last_seen + panel->first + panel->rows)
         return;
     k->keys = rows_of(keys, !keys->layout.transposed, first);
     k->values = rows_of(values, values->layout.transposed, first);
@@ -129,9 +128,9 @@ static void take_keys(const struct band *band, const struct stored *values, stru
     struct strided q = rows_of(&band->queries, band->queries.layout.transposed, panel->first);
     k->ahead[0] = ahead_of(k->values, 0, panel->first ? 0 : k->n_keys, k->width);
     k->ahead[1] = ahead_of(q, band->to_next_queries, left ? 0 : panel->rows, k->depth);
-    k->ahead[2] =
-        ahead_of(k->keys, (left ? k->n_keys : -first) * k->keys.apart * size + !left * band->to_next_keys,
-                 panel->first ? 0 : MIN(FLASH_KEYS, left ? left : band->keys), k->depth);
+    k->ahead[2] = ahead_of(
+        k->keys, (left ? k->n_keys : -first) * k->keys.apart * size + !left * band->to_next_keys,
+        panel->first ? 0 : MIN(FLASH_KEYS, left ? left : band->keys), k->depth);
     find_biases(band, panel, first, room);
     band->cpu->products->flash.take(k);
 }

@@ -153,7 +153,8 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_ATTENTION:
     case RILL_KERNEL_ATTENTION_WEIGHTS: return cpu_attend(state, kernel, buffers);
     case RILL_KERNEL_CONV:
-    case RILL_KERNEL_MAX_POOL: return (kernel->source ? cpu_chain : cpu_windows)(state, kernel, buffers);
+    case RILL_KERNEL_MAX_POOL:
+        return (kernel->source ? cpu_chain : cpu_windows)(state, kernel, buffers);
     case RILL_KERNEL_INTEGER_MATMUL: return cpu_integer_matmul(state, kernel, buffers);
     case RILL_KERNEL_INTEGER_CONV: return cpu_integer_conv(state, kernel, buffers);
     case RILL_KERNEL_BLOCK_MATMUL: return cpu_block_matmul(state, kernel, buffers);

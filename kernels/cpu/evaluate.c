@@ -174,7 +174,8 @@ void evaluate_into(struct evaluator *evaluator, int64_t start, size_t n, const v
         (plan->fetching || (plan->n_actions > 1 && is_worth_fetching(plan))) && !evaluator->given;
     /* Blocks that end with a long row leave every input in place, with no copying. */
     int64_t row = map->dims[map->rank - 1];
-    bool by_rows = plan->walks && map->rank > 1 && row >= BLOCK / 4 && (map->n_steps > 1 || plan->streams);
+    bool by_rows =
+        plan->walks && map->rank > 1 && row >= BLOCK / 4 && (map->n_steps > 1 || plan->streams);
     int64_t stretch = by_rows ? row : INT64_MAX, left = by_rows ? row - start % row : stretch;
     for (size_t done = 0, length; done < n; done += length) {
         char *to = (char *)out + done * size;

@@ -32,7 +32,8 @@ static bool matches(const struct plan *plan, const struct form *form, const uint
     for (size_t i = form->length; i-- > 0; at = map->steps[at].args[0]) {
         const rill_step *step = &map->steps[at], *other = &map->steps[step->args[1]];
         if (step->opcode != form->steps[i].opcode || step->dtype != form->steps[i].dtype ||
-            (at != phrase->last && uses[at] > 1) || (step->n_args > 1 && !step_is_uniform(map, other)))
+            (at != phrase->last && uses[at] > 1) ||
+            (step->n_args > 1 && !step_is_uniform(map, other)))
             return false;
         if (step->n_args < 2)
             continue;

@@ -16,6 +16,11 @@ static void place(const struct placing *p, struct evaluator *evaluator, int64_t 
     char *first = (char *)plan->buffers[0] + p->target->inputs->offset * size;
     struct cursor cursor;
     cursor_start(&cursor, p->target, p->target->inputs, start);
+    const void *stored = plan->streams ? NULL : evaluate_in_place(plan, start);
+    if (stored) {
+        cursor_copy(&cursor, plan->cpu->moves, first, (char *)stored, n, size, true);
+        return;
+    }
     if (cursor.stride != 1 || cursor.dims[cursor.last] < BLOCK / 4) {
         for (size_t done = 0, length; done < n; done += length) {
             length = MIN(n - done, BLOCK);

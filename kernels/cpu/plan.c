@@ -40,7 +40,8 @@ static uint32_t place_for(struct plan *plan, struct places *places, size_t index
     return (uint32_t)(plan->scratch_bytes - bytes);
 }
 
-static void add_action(struct plan *plan, struct places *places, size_t index, const rill_step *step, block_fn *loop)
+static void add_action(struct plan *plan, struct places *places, size_t index,
+                       const rill_step *step, block_fn *loop)
 {
     const rill_step *steps = plan->map->steps;
     bool is_constant = step->opcode == RILL_OP_CONSTANT ||

@@ -9,6 +9,8 @@
 enum { SHARED_KEYS = PART_ELEMENTS / 2 };
 /* From this length, indices of keys of one or two bytes are sorted by counting. */
 enum { COUNTED_LEAST = 128 };
+/* Up to this length, each key is compared with all the others. */
+enum { RANKED_MOST = 6 };
 
 /* ---- Keys ---- */
 
@@ -117,9 +119,18 @@ static rill_status order_by(const struct sort *sort, const void *keys, int64_t *
 
 rill_status order_all(const struct sort *sort, const void *keys, int64_t *indices, int64_t n)
 {
-    if (n == 2) {
-        indices[0] = key_at(sort, keys, 1) < key_at(sort, keys, 0);
-        indices[1] = !indices[0];
+    if (n <= RANKED_MOST) {
+        int64_t own[RANKED_MOST];
+        for (int64_t i = 0; i < n; i++)
+            own[i] = key_at(sort, keys, i);
+        for (int64_t i = 0, j; i < n; i++) {
+            int64_t rank = 0;
+            for (j = 0; j < i; j++)
+                rank += own[j] <= own[i];
+            while (++j < n)
+                rank += own[j] < own[i];
+            indices[rank] = i;
+        }
         return RILL_OK;
     }
     if (sort->key_size == 8 || n > UINT32_MAX) {

@@ -50,6 +50,18 @@ static rill_status thin_out(const struct sort *sort, struct candidates *c, int64
     return status;
 }
 
+static int64_t next_up_to(const struct sort *sort, const void *keys, int64_t i, int64_t n,
+                          int64_t most)
+{
+    if (sort->key_size == 4)
+        while (i < n && ((const int32_t *)keys)[i] > most)
+            i++;
+    else
+        while (i < n && ((const int64_t *)keys)[i] > most)
+            i++;
+    return i;
+}
+
 static void consider(const struct sort *sort, struct candidates *c, const void *keys, int64_t start,
                      int64_t n)
 {
@@ -58,12 +70,11 @@ static void consider(const struct sort *sort, struct candidates *c, const void *
         .along(&least, &where, keys, (size_t)n, 0, true);
     if (sort->key_size == 4)
         least = (int32_t)least;
-    for (int64_t i = 0; (!c->is_bounded || least < c->bound) && i < n; i++) {
-        if (!c->is_bounded || key_at(sort, keys, i) < c->bound) {
-            move_candidate(sort, c, keys, i, start + i);
-            c->count++;
-        }
-    }
+    if (c->is_bounded && least >= c->bound)
+        return;
+    const int64_t most = c->is_bounded ? c->bound - 1 : INT64_MAX;
+    for (int64_t i = 0; (i = next_up_to(sort, keys, i, n, most)) < n; c->count++, i++)
+        move_candidate(sort, c, keys, i, start + i);
 }
 
 /* The second result. They are read again, because keys do not tell one zero or NaN from another. */

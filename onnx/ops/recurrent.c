@@ -94,7 +94,8 @@ static rill_tensor *peeping(struct onnx_call *c, const struct onnx_loop *loop, r
                      peeps ? MUL(part(c, loop, peeps, which), cell) : NULL);
 }
 
-static rill_tensor *lstm_step(struct onnx_call *c, struct onnx_loop *loop, rill_tensor *sums, rill_tensor *is_live)
+static rill_tensor *lstm_step(struct onnx_call *c, struct onnx_loop *loop, rill_tensor *sums,
+                              rill_tensor *is_live)
 {
     enum { INPUT, OUTPUT, FORGET, CANDIDATE };
     const struct function *f = loop->context;
@@ -103,7 +104,7 @@ static rill_tensor *lstm_step(struct onnx_call *c, struct onnx_loop *loop, rill_
     rill_tensor *kept =
         INT("input_forget") ? SUB(N(1), in) : gate(c, f, peeping(c, loop, sums, FORGET, cell));
     cell = updated(c, &loop->carried[CELL], is_live,
-        ADD(MUL(kept, cell), MUL(in, gate(c, f + 1, part(c, loop, sums, CANDIDATE)))));
+                   ADD(MUL(kept, cell), MUL(in, gate(c, f + 1, part(c, loop, sums, CANDIDATE)))));
     return MUL(gate(c, f, peeping(c, loop, sums, OUTPUT, cell)), applied(c, f + 2, cell));
 }
 
@@ -269,8 +270,8 @@ static rill_tensor *linear_attention(struct onnx_call *c)
         return REFUSE("its decay and beta do not match its update_rule");
     struct onnx_loop loop = {
         .sequences = {by_step(c, X, INT("q_num_heads"), heads), by_step(c, IN(1), groups, heads),
-                  by_step(c, IN(2), heads, heads), by_step(c, IN(DECAY), heads, heads),
-                  by_step(c, IN(BETA), IN(BETA) ? DIM(IN(BETA), 2) : 0, heads)},
+                      by_step(c, IN(2), heads, heads), by_step(c, IN(DECAY), heads, heads),
+                      by_step(c, IN(BETA), IN(BETA) ? DIM(IN(BETA), 2) : 0, heads)},
         .step = linear_step};
     int64_t depth = DIM(loop.sequences[KEYS], 4), width = DIM(loop.sequences[VALUES], 4);
     rill_shape state = RILL_SHAPE(rows, heads, depth, width);
@@ -278,14 +279,16 @@ static rill_tensor *linear_attention(struct onnx_call *c)
     *loop.carried =
         IN(PAST) ? AS(F(reshape, IN(PAST), state), RILL_FLOAT32) : F(zeros, RILL_FLOAT32, state);
     loop.histories[OUTPUTS] =
-        F(zeros, RILL_FLOAT32, RILL_SHAPE(steps, rows, heads, DIM(loop.sequences[QUERIES], 3), width));
+        F(zeros, RILL_FLOAT32,
+          RILL_SHAPE(steps, rows, heads, DIM(loop.sequences[QUERIES], 3), width));
     loop.histories[STATES] =
         WANTS(2) ? F(zeros, RILL_FLOAT32, RILL_SHAPE(steps, rows, heads, depth, width)) : NULL;
     onnx_repeat(c, &loop, steps);
     c->out[1] = AS(*loop.carried, kept);
     c->out[2] = WANTS(2) ? AS(PERMUTED(loop.histories[STATES], 1, 0, 2, 3, 4), kept) : NULL;
     rill_tensor *y = PERMUTED(
-        VIEW(loop.histories[OUTPUTS], steps, rows, onnx_span(loop.histories[OUTPUTS], 2, 5)), 1, 0, 2);
+        VIEW(loop.histories[OUTPUTS], steps, rows, onnx_span(loop.histories[OUTPUTS], 2, 5)), 1, 0,
+        2);
     return AS(MUL(y, N(REAL("scale") != 0 ? REAL("scale") : 1 / sqrt((double)depth))), DTYPE(X));
 }
 

@@ -15,7 +15,8 @@ struct repeating {
 };
 
 /* Copy the first few lists, which have gaps, to or from one that has none, and count them. */
-static size_t copy_lists(struct onnx_loop *loop, size_t n, rill_tensor *to[], rill_tensor *const from[])
+static size_t copy_lists(struct onnx_loop *loop, size_t n, rill_tensor *to[],
+                         rill_tensor *const from[])
 {
     rill_tensor **lists[N_LISTS] = {loop->carried, loop->histories, loop->sequences, loop->fixed};
     size_t count = 0;
@@ -46,7 +47,8 @@ static void take_steps(struct onnx_call *c, struct onnx_loop *loop, rill_tensor 
     }
     for (size_t i = 0; i < ONNX_LOOP_ROOM; i++)
         if (loop->histories[i])
-            loop->histories[i] = F(update_at, loop->histories[i], 0, first, F(stack, made[i], (size_t)n, 0));
+            loop->histories[i] =
+                F(update_at, loop->histories[i], 0, first, F(stack, made[i], (size_t)n, 0));
 }
 
 static rill_status build_body(rill_scope *s, rill_tensor *const in[], rill_tensor *out[],

@@ -1,6 +1,7 @@
 /* Changing a tensor's dtype, its precision, or how its bytes are read. */
 #include "ops/op.h"
 #include "ops/record.h"
+#include "ops/tiny.h"
 
 rill_tensor *rill_astype(rill_scope *s, rill_tensor *x, rill_dtype dtype)
 {
@@ -12,7 +13,10 @@ rill_tensor *rill_astype(rill_scope *s, rill_tensor *x, rill_dtype dtype)
     if (dtype_is(x->dtype, KIND_COMPLEX) && !dtype_is(dtype, KIND_COMPLEX | KIND_BOOL))
         return op_refuse(s, "%s cannot become %s; choose a part with rill_real() or rill_imag()",
                          from, to);
-    return op_end(s, record(s, build_cast(s, x, dtype), IDENTITY_RULE, &x, 1, NULL, 0));
+    rill_tensor *y = x->dtype == dtype
+                         ? NULL
+                         : tiny_map(s, RILL_OP_CAST, &x, 1, x->dtype, dtype, tensor_shape(x));
+    return op_end(s, record(s, y ? y : build_cast(s, x, dtype), IDENTITY_RULE, &x, 1, NULL, 0));
 }
 
 static rill_tensor *in_full(const struct backward *back)

@@ -164,8 +164,8 @@ static rill_tensor *widened(struct site *site, size_t which)
 
 static rill_tensor *kernel(const struct site *site, rill_opcode opcode)
 {
-    rill_tensor *tiny = tiny_result(site->s, opcode, site->operands, site->row->n_operands,
-                                    site->dtype, result_dtype(site), site->shape);
+    rill_tensor *tiny = tiny_map(site->s, opcode, site->operands, site->row->n_operands,
+                                 site->dtype, result_dtype(site), site->shape);
     if (tiny)
         return tiny;
     struct held held = {{site->row->op.name, .opcode = opcode, .operand_dtype = site->dtype}};

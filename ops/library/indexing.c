@@ -5,6 +5,7 @@
 #include "ops/library/scatters.h"
 #include "ops/library/views.h"
 #include "ops/record.h"
+#include "ops/tiny.h"
 #include "ops/weak.h"
 
 static rill_tensor *gather_gradient(const struct backward *back)
@@ -151,6 +152,9 @@ rill_tensor *rill_take(rill_scope *s, rill_tensor *x, rill_tensor *indices, int6
                                            : x->dims[i + 1 - indices->rank];
     if (check_shape(s, shape))
         return op_fail(s);
+    rill_tensor *tiny = is_recorded(x) ? NULL : tiny_take(s, x, indices, at, shape);
+    if (tiny)
+        return op_end(s, tiny);
     bool wraps = may_wrap(indices);
     indices = F(reshape, F(astype, indices, RILL_INT64), RILL_SHAPE(tensor_count(indices)));
     if (is_error(indices) || is_error(x = around_axis(s, x, at)))

@@ -3,6 +3,7 @@
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
 #include "ops/read.h"
+#include "ops/tiny.h"
 #include "ops/weak.h"
 
 /* Past any valid size, and safe to add to one. */
@@ -50,8 +51,9 @@ static rill_tensor *joined(rill_scope *s, rill_tensor *const xs[], size_t n, siz
             pieces[i] = (struct piece){weak_meet(s, xs[i], dtype), start * strides[axis], strides};
             cuts[i] = (struct cut){axis, start, xs[i]->dims[axis], 1};
         }
-        y = record(s, build_pieced(s, dtype, shape, pieces, n), RULE(concat_gradient, NO_VALUES),
-                   xs, n, cuts, n * sizeof *cuts);
+        y = tiny_pieced(s, dtype, shape, pieces, n);
+        y = record(s, y ? y : build_pieced(s, dtype, shape, pieces, n),
+                   RULE(concat_gradient, NO_VALUES), xs, n, cuts, n * sizeof *cuts);
     }
     free(pieces);
     free(cuts);
@@ -103,10 +105,10 @@ rill_tensor *rill_concat(rill_scope *s, rill_tensor *const xs[], size_t n, int64
         check_axis(s, tensor_shape(xs[0]), axis, &at) || check_promotion(s, xs, n, &dtype) ||
         joined_shape(s, xs, n, at, &dims))
         return op_fail(s);
-    return op_end(s, n == 1                  ? xs[0]
-                     : are_transposed(xs, n) ? joined_as_stored(s, xs, n, at, 0, dtype)
-: have_channels_last(xs, n) ? joined_as_stored(s, xs, n, at, 1, dtype)
-                                             : joined(s, xs, n, at, dtype, dims_shape(&dims)));
+    return op_end(s, n == 1                      ? xs[0]
+                     : are_transposed(xs, n)     ? joined_as_stored(s, xs, n, at, 0, dtype)
+                     : have_channels_last(xs, n) ? joined_as_stored(s, xs, n, at, 1, dtype)
+                                                 : joined(s, xs, n, at, dtype, dims_shape(&dims)));
 }
 
 rill_tensor *rill_stack(rill_scope *s, rill_tensor *const xs[], size_t n, int64_t axis)
@@ -135,6 +137,10 @@ rill_tensor *rill_roll(rill_scope *s, rill_tensor *x, int64_t shift, int64_t axi
     if (split == 0)
         return op_end(s, x);
     rill_tensor *halves[] = {between(s, x, at, split, size), between(s, x, at, 0, split)};
+    size_t order[MAX_RANK], n;
+    if (x->rank == 2 &&
+        tensor_is_permuted(x, order, &n)) /* which its halves may be too thin to show */
+        return op_end(s, joined_as_stored(s, halves, 2, at, 0, x->dtype));
     return op_end(s, F(concat, halves, 2, axis));
 }
 

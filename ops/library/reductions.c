@@ -5,6 +5,7 @@
 #include "ops/library/contraction.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
+#include "ops/tiny.h"
 
 /* ---- Gradients. The input's axes are in order by then, so the reduced ones are a run. ---- */
 
@@ -206,10 +207,8 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
     if (is_error(x = gather_axes(s, x, reduced, &run)))
         return op_end(s, x);
     rill_shape shape = tensor_shape(x);
-    struct held held = {{row->op.name,
-
-                         row->kind, .operand_dtype = dtype_computed(dtype), .number = correction,
-                         .outer = span(shape, 0, run.first),
+    struct held held = {{row->op.name, row->kind, .operand_dtype = dtype_computed(dtype),
+                         .number = correction, .outer = span(shape, 0, run.first),
                          .extent = span(shape, run.first, run.end),
                          .inner = span(shape, run.end, shape.rank)},
                         {x}};
@@ -218,11 +217,11 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
     if (x->device == s->device && (row->gives != GIVES_INDEX || run.end - run.first < 2))
         suit_layout(x, run, &held);
     if (row->gives == GIVES_INDEX)
-        return op_end(s, build_held(s, RILL_INT64, dims_shape(&dims), held));
+        return op_end(s, tiny_or_held(s, RILL_INT64, dims_shape(&dims), held));
     run.divisor = fpmode_subtract((double)held.op.extent, correction);
     run.divisor = run.divisor > 0 ? run.divisor : NAN;
     rill_tensor *y = held.op.extent && run.divisor > 0
-                         ? build_held(s, held.op.operand_dtype, dims_shape(&dims), held)
+                         ? tiny_or_held(s, held.op.operand_dtype, dims_shape(&dims), held)
                          : value_of_nothing(s, row, held.op.operand_dtype, dims_shape(&dims));
     return op_end(s, F(astype, record(s, y, row->rule, &x, 1, &run, sizeof run), dtype));
 }

@@ -3,6 +3,7 @@
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
 #include "ops/read.h"
+#include "ops/tiny.h"
 
 /* The positions at which a bool tensor holds, as a vector; or, given a `width`, their quotients by
  * it and their remainders, as two rows. */
@@ -14,7 +15,7 @@ static rill_tensor *compacted(rill_scope *s, rill_tensor *mask, int64_t width)
     struct held held = {
         {s->op, RILL_KERNEL_NONZERO, .operand_dtype = RILL_BOOL, .extent = width, .inner = count},
         {mask}};
-    return build_held(s, RILL_INT64, width ? RILL_SHAPE(2, count) : RILL_SHAPE(count), held);
+    return tiny_or_held(s, RILL_INT64, width ? RILL_SHAPE(2, count) : RILL_SHAPE(count), held);
 }
 
 /* The positions that do not hold go to a spare first place. */

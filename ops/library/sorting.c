@@ -2,6 +2,7 @@
 #include "ops/decompose.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
+#include "ops/tiny.h"
 #include "ops/weak.h"
 
 /* On the last axis. */
@@ -25,7 +26,7 @@ static rill_tensor *in_order(rill_scope *s, rill_kernel_kind kind, rill_tensor *
     if (is_error(rows))
         return rows;
     struct held held = {sorting(kind, rows), {rows}};
-    return swapped_with_last(s, build_held(s, dtype, tensor_shape(rows), held), axis);
+    return swapped_with_last(s, tiny_or_held(s, dtype, tensor_shape(rows), held), axis);
 }
 
 rill_tensor *rill_argsort(rill_scope *s, rill_tensor *x, int64_t axis, bool descending)

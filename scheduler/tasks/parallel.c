@@ -96,7 +96,8 @@ static rill_status help(rill_call *call, void *const buffers[], void *arg)
 {
     (void)buffers;
     struct loop *loop = arg;
-    size_t own_share = 1 + (loop->n_shares > 2 ? this_thread.seat->index % (loop->n_shares - 1) : 0);
+    size_t own_share =
+        1 + (loop->n_shares > 2 ? this_thread.seat->index % (loop->n_shares - 1) : 0);
     run_pieces(loop, own_share, call->flags & CALL_TRACED ? &call->traced : NULL);
     return RILL_OK;
 }

@@ -54,7 +54,8 @@ enum { MOST_KERNEL_BUFFERS = 5 + RILL_MAP_MAX_INPUTS };
 static size_t count_buffers(const rill_kernel *kernel)
 {
     const rill_windows *w = kernel->windows;
-    size_t last = MAX(MAX(w->values.buffer, w->weights.buffer), MAX(w->bias.buffer, kernel->packed));
+    size_t last =
+        MAX(MAX(w->values.buffer, w->weights.buffer), MAX(w->bias.buffer, kernel->packed));
     for (size_t i = 0; kernel->after && i < kernel->after->n_inputs; i++)
         last = MAX(last, kernel->after->inputs[i].buffer);
     return last + 1;
@@ -73,9 +74,11 @@ static bool chain_init(struct chain *c, const struct cpu *cpu, const rill_kernel
     int64_t images = c->kernels[0]->windows->images, height = rows_axis(c, c->n - 1)->output;
     int64_t workers = (int64_t)cpu->workers;
     c->rows = images * height;
-    c->per_part = images % workers == 0 || images > 8 * workers ? height : CEIL_DIV(c->rows, workers);
+    c->per_part =
+        images % workers == 0 || images > 8 * workers ? height : CEIL_DIV(c->rows, workers);
     int64_t most = MIN(c->per_part, height);
-    for (c->band = 1; c->band < most && room_bytes(c, c->n - 1, c->band + 1) <= cpu->cache_bytes / 2;)
+    for (c->band = 1;
+         c->band < most && room_bytes(c, c->n - 1, c->band + 1) <= cpu->cache_bytes / 2;)
         c->band++;
     c->band = evenly(most, c->band, 1);
     return true;
@@ -124,7 +127,8 @@ bool cpu_accepts_chain(const struct cpu *cpu, const rill_kernel *kernel)
     bool is_one_band = c.band >= MIN(c.per_part, height);
     return chained <= 1.35 * apart && room_bytes(&c, c.n - 1, c.band) <= cpu->cache_bytes &&
            (is_one_band || weights <= (double)cpu->cache_bytes / 4) &&
-           c.band * kernel->windows->axes[2].output >= (is_one_band ? 4 * STRIP_ROWS : FEWEST_PIXELS);
+           c.band * kernel->windows->axes[2].output >=
+               (is_one_band ? 4 * STRIP_ROWS : FEWEST_PIXELS);
 }
 
 /* ---- A part ---- */
@@ -219,7 +223,8 @@ rill_status cpu_chain(const struct cpu *cpu, const rill_kernel *kernel, void *co
         if ((status = convolving_open(&c.stages[closed - 1], cpu, c.kernels[closed - 1], buffers)))
             break;
     if (!status)
-        status = cpu->host->split(cpu->device, (size_t)CEIL_DIV(c.rows, c.per_part), chain_part, &c);
+        status =
+            cpu->host->split(cpu->device, (size_t)CEIL_DIV(c.rows, c.per_part), chain_part, &c);
     for (size_t i = closed; i < c.n; i++)
         convolving_close(&c.stages[i]);
     return status;

@@ -205,16 +205,16 @@ static rill_status multiply_tile(const struct tiling *t, int64_t tile, struct si
                                  panels_bytes(micro, terms, box.column)},
                            &c->images,
                            group * channels};
-    return sink_multiply(sink, &it.nest,
-                         sink_target(sink, c->first + box.row % pixels, group * outputs + box.column));
+    return sink_multiply(
+        sink, &it.nest,
+        sink_target(sink, c->first + box.row % pixels, group * outputs + box.column));
 }
 
 static void cut_products(struct convolving *c)
 {
     const rill_windows *w = c->w;
     int64_t outputs = w->outputs / w->groups, terms = w->channels / w->groups * count_taps(w->axes);
-    tiling_cut(&c->tiling, &c->tiling.cpu->products->floats, w->groups, c->count, outputs,
-               terms);
+    tiling_cut(&c->tiling, &c->tiling.cpu->products->floats, w->groups, c->count, outputs, terms);
     tiling_count(&c->tiling, w->groups, c->count, outputs, terms);
     c->tiling.compute = multiply_tile;
 }
@@ -261,9 +261,11 @@ rill_status convolving_open(struct convolving *c, const struct cpu *cpu, const r
     const float *bias = w->bias.buffer ? (float *)buffers[w->bias.buffer] + w->bias.offset : NULL;
     *c = (struct convolving){{cpu, kernel, buffers, w->outputs, bias, .has_epilogues = true,
                               .mend = pools ? NULL : mend},
-                             w, .count = count_pixels(w)};
-    rill_status status = images_open(&c->images, cpu, w, buffers,
-                                     !transforms && images_join_taps(w), &(float){pools ? -INFINITY : 0});
+                             w,
+                             .count = count_pixels(w)};
+    rill_status status =
+        images_open(&c->images, cpu, w, buffers, !transforms && images_join_taps(w),
+                    &(float){pools ? -INFINITY : 0});
     if (status)
         return status;
     if ((status = packed_open(&c->packed, cpu, kernel, buffers)))

@@ -23,7 +23,14 @@ void convolving_close(const struct convolving *c);
 
 /* The words of a layout of filters. A part is a panel of one group. The last is 0 unless their
  * outputs lie together, in a row for each channel of each tap. */
-enum { FILTERS_OFFSET = PACKERS_OWN, FILTERS_APART, OUTPUTS_EACH, CHANNELS_EACH, TAPS, TERMS_APART };
+enum {
+    FILTERS_OFFSET = PACKERS_OWN,
+    FILTERS_APART,
+    OUTPUTS_EACH,
+    CHANNELS_EACH,
+    TAPS,
+    TERMS_APART
+};
 
 /* A part's filters, and their panel, which has `terms` rows. */
 struct filters {

@@ -70,7 +70,8 @@ static const int32_t *find_integer_bias(const rill_map *map, const rill_step *st
     bool is_a_number;
     return step->opcode == RILL_OP_ADD && next && next->opcode == RILL_OP_CAST &&
                    next->dtype == RILL_FLOAT32 &&
-                   find_operand(map, &map->steps[step->args[step->args[0] == value]], buffers, n, &stage, &is_a_number) &&
+                   find_operand(map, &map->steps[step->args[step->args[0] == value]], buffers, n,
+                                &stage, &is_a_number) &&
                    !is_a_number && !stage.down
                ? (const int32_t *)stage.operand
                : NULL;
@@ -114,7 +115,8 @@ const rill_map *epilogue_take(struct epilogue *epilogue, const rill_map *map, vo
     for (const rill_step *next; (next = sole_user(map, value));
          value = (size_t)(next - map->steps)) {
         rill_dtype dtype = map->steps[value].dtype;
-        const int32_t *bias = dtype == RILL_INT32 ? find_integer_bias(map, next, value, buffers, n) : NULL;
+        const int32_t *bias =
+            dtype == RILL_INT32 ? find_integer_bias(map, next, value, buffers, n) : NULL;
         if (bias)
             epilogue->integer_bias = bias;
         else if (dtype == RILL_INT32 && next->opcode == RILL_OP_CAST && next->dtype == RILL_FLOAT32)

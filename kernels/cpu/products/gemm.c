@@ -71,9 +71,10 @@ void gemm_nest_init(struct gemm_nest *it, const struct cpu *cpu, const struct ge
                     const void *panels)
 {
     const struct microkernel *micro = microkernel_of(cpu, g->dtype);
-    /* Rows that are far apart crowd a few sets of the cache, and defeat its prefetcher. */
+    /* Rows that are far apart crowd a few sets of a small cache, and defeat its prefetcher. */
     ptrdiff_t b_lead = g->b_layout->lead * micro->size;
-    bool is_crowded = g->a_layout->lead * micro->size % (4 * (ptrdiff_t)KIB) == 0 && g->n >= 256;
+    bool is_crowded = g->a_layout->lead * micro->size % (4 * (ptrdiff_t)KIB) == 0 && g->n >= 256 &&
+                      cpu->cache_bytes < MIB;
     bool packs_b = g->b_layout->transposed || g->n % micro->lanes ||
                    (g->m > STRIP_ROWS && g->k * b_lead > 32 * (ptrdiff_t)KIB) ||
                    (g->m > 16 * STRIP_ROWS && g->b_layout->lead > micro->panel);
@@ -111,11 +112,12 @@ void gemm_multiply_row(const struct cpu *cpu, const struct gemm *g)
         char *c = (char *)g->c + column * size;
         for (int64_t first = 0; first < g->k; first += depth) {
             int64_t k = MIN(depth, g->k - first);
-            cpu->moves->copies[size](gathered, 1,
-                                     (const char *)g->a + matrix_offset(g->a_layout, 0, first) * size,
-                                     matrix_offset(g->a_layout, 0, 1), (size_t)k);
+            cpu->moves->copies[size](
+                gathered, 1, (const char *)g->a + matrix_offset(g->a_layout, 0, first) * size,
+                matrix_offset(g->a_layout, 0, 1), (size_t)k);
             micro->multiply_row(first ? sums : c, gathered,
-                                (const char *)g->b + matrix_offset(g->b_layout, first, column) * size,
+                                (const char *)g->b +
+                                    matrix_offset(g->b_layout, first, column) * size,
                                 g->b_layout->lead, k, n);
             if (first)
                 cpu_op_loop(cpu, RILL_OP_ADD, g->dtype)(c, sums, c, NULL, (size_t)n);

@@ -39,7 +39,7 @@ struct converting {
     const rill_kernel *kernel;
     const char *bytes;
     int32_t *terms;
-    int64_t depth;                          /* the terms in a pixel */
+    int64_t depth;                           /* the terms in a pixel */
     int64_t length, pieces, count, per_part; /* pixels in a piece, and pieces in a row and in all */
     char zero_point;
 };
@@ -57,14 +57,15 @@ static void convert_piece(const struct converting *it, int64_t piece)
     int64_t row = piece / it->pieces, first = piece % it->pieces * it->length;
     int64_t plane = row / w->axes[1].input, n = MIN(it->length, w->axes[2].input - first);
     int64_t lead = it->depth * it->cpu->integers->microkernel.b_size;
-    const char *from = it->bytes + (plane / w->axes[0].input * strides[0] +
-                                    plane % w->axes[0].input * strides[2] +
-                                    row % w->axes[1].input * strides[3] + first * strides[4]);
+    const char *from =
+        it->bytes + (plane / w->axes[0].input * strides[0] + plane % w->axes[0].input * strides[2] +
+                     row % w->axes[1].input * strides[3] + first * strides[4]);
     char gathered[PIECE_BYTES];
     if (strides[1] != 1 || strides[4] != lead || lead != w->channels) {
         memset(gathered, it->zero_point, (size_t)(n * lead));
         for (int64_t i = 0; i < w->channels; i++)
-            it->cpu->moves->copies[1](gathered + i, lead, from + i * strides[1], strides[4], (size_t)n);
+            it->cpu->moves->copies[1](gathered + i, lead, from + i * strides[1], strides[4],
+                                      (size_t)n);
         from = gathered;
     }
     convert(it, it->terms + (row * w->axes[2].input + first) * it->depth, from, n * it->depth);
@@ -98,15 +99,18 @@ static void find_windows(const struct nest *nest, const struct block *block, con
 {
     const struct integer_conv *c = (const void *)((const struct integer_nest *)nest)->of;
     (void)room;
-    images_point(&c->images, block, nest->to.row, block->first * (ptrdiff_t)sizeof(int32_t), pointers);
-    integers_sum_rows(nest, block, pointers, block->runs * block->depth * nest->microkernel->b_size);
+    images_point(&c->images, block, nest->to.row, block->first * (ptrdiff_t)sizeof(int32_t),
+                 pointers);
+    integers_sum_rows(nest, block, pointers,
+                      block->runs * block->depth * nest->microkernel->b_size);
 }
 
 static rill_status multiply_tile(const struct tiling *t, int64_t tile, struct sink *sink)
 {
     const struct integer_conv *c = (const struct integer_conv *)t;
     struct integer_nest it = {{.runs = count_taps(c->images.axes), .find_rows = find_windows}};
-    return integers_multiply(&it, sink, tiling_box(t, tile, count_pixels(t->kernel->windows), t->n));
+    return integers_multiply(&it, sink,
+                             tiling_box(t, tile, count_pixels(t->kernel->windows), t->n));
 }
 
 /* The terms are dense, with their channels last. */
@@ -121,8 +125,8 @@ static rill_status convolve_terms(const struct converting *it, void *const buffe
     convert(it, &padding, memset(zero_points, it->zero_point, sizeof zero_points), 1);
     struct integer_conv c = {{{it->cpu, it->kernel, buffers, w.outputs, .compute = multiply_tile},
                               count_taps(w.axes) * it->depth}};
-    rill_status status = images_open(&c.images, it->cpu, &w, (void *[]){it->terms},
-                                     images_join_taps(&w), &padding);
+    rill_status status =
+        images_open(&c.images, it->cpu, &w, (void *[]){it->terms}, images_join_taps(&w), &padding);
     if (status)
         return status;
     status = integers_run(&c.multiplying, 1, count_pixels(&w));
@@ -130,7 +134,8 @@ static rill_status convolve_terms(const struct converting *it, void *const buffe
     return status;
 }
 
-rill_status cpu_integer_conv(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
+rill_status cpu_integer_conv(const struct cpu *cpu, const rill_kernel *kernel,
+                             void *const buffers[])
 {
     const rill_windows *w = kernel->windows;
     const rill_operand *zero = &kernel->integers->a_zero;
@@ -139,9 +144,11 @@ rill_status cpu_integer_conv(const struct cpu *cpu, const rill_kernel *kernel, v
                             .depth = count_terms(cpu, w->channels)};
     if (zero->buffer)
         it.zero_point = ((const char *)buffers[zero->buffer])[zero->offset];
-    rill_shape shape = RILL_SHAPE(w->images, w->axes[0].input, w->axes[1].input, w->axes[2].input, w->channels);
+    rill_shape shape =
+        RILL_SHAPE(w->images, w->axes[0].input, w->axes[1].input, w->axes[2].input, w->channels);
     if (are_terms(cpu, kernel, it.bytes) && w->channels % (int64_t)sizeof(int32_t) == 0 &&
-        strides_are_row_major(shape, (int64_t[]){strides[0], strides[2], strides[3], strides[4], strides[1]})) {
+        strides_are_row_major(
+            shape, (int64_t[]){strides[0], strides[2], strides[3], strides[4], strides[1]})) {
         it.terms = (int32_t *)it.bytes;
         return convolve_terms(&it, buffers);
     }

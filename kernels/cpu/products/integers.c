@@ -63,7 +63,8 @@ static void read_zero_points(const struct tiling *t, bool of_b, int64_t batch, i
     int64_t stride = operand->buffer ? operand->strides[batch_rank(t->kernel)] : 0;
     if (operand->buffer)
         at = (const uint8_t *)t->buffers[operand->buffer] + first * stride +
-             (t->kernel->product ? batch_offset(t->kernel->product, operand, batch) : operand->offset);
+             (t->kernel->product ? batch_offset(t->kernel->product, operand, batch)
+                                 : operand->offset);
     for (int64_t i = 0; i < n; i++)
         out[i] = shift + (is_signed ? (int8_t)at[i * stride] : at[i * stride]);
 }
@@ -108,7 +109,8 @@ void integers_sum_rows(const struct nest *nest, const struct block *block, const
     for (int64_t i = 0; i < rows; i++) {
         it->row_sums[i] *= -(int32_t)bytes;
         for (int64_t run = 0; run < block->runs; run++)
-            it->row_sums[i] += nest->cpu->integers->sum_terms(pointers[run * rows + i], block->depth);
+            it->row_sums[i] +=
+                nest->cpu->integers->sum_terms(pointers[run * rows + i], block->depth);
     }
 }
 

@@ -18,7 +18,7 @@ struct stage {
 };
 
 struct epilogue {
-    bool converts; /* the sums are int32, and first become floats */
+    bool converts;               /* the sums are int32, and first become floats */
     const int32_t *integer_bias; /* a row that is added before that; or NULL */
     size_t n_stages;
     struct stage stages[8];
@@ -56,7 +56,8 @@ struct microkernel {
     ptrdiff_t size;         /* of a sum, and of a term of `a` */
     ptrdiff_t b_size;       /* of a term of `b` */
     ptrdiff_t lanes, panel; /* the columns in a vector and in a panel, which are powers of 2 */
-    /* In real floats: c = a b for one row, with the same bits, and `b` read a few rows at a time. */
+    /* In real floats: c = a b for one row, with the same bits, and `b` read a few rows at a time.
+     */
     void (*multiply_row)(void *c, const void *a, const void *b, ptrdiff_t lead, ptrdiff_t k,
                          ptrdiff_t n);
 };

@@ -45,9 +45,9 @@ void pack_for_winograd(const struct cpu *cpu, const int64_t layout[], int64_t pa
                                   f.from + (first + i) * lead, channels * lead * size, (size_t)taps,
                                   (size_t)(f.width * size));
         if (!lead)
-        cpu->moves->transposes[sizeof(float)](turned, f.width, f.from + first * taps,
-                                              layout[FILTERS_APART], (size_t)(n * taps),
-                                              (size_t)f.width);
+            cpu->moves->transposes[sizeof(float)](turned, f.width, f.from + first * taps,
+                                                  layout[FILTERS_APART], (size_t)(n * taps),
+                                                  (size_t)f.width);
         for (int64_t i = 0; i < n; i++)
             cpu->products->winograd.weights(f.to + (first + i) * f.width, channels * f.width,
                                             turned + i * taps * f.width, f.width);

@@ -140,5 +140,7 @@ static bool flash_finish(const struct flash_block *k)
 
 static void flash_biases_of(float *biases, const uint8_t *seen, ptrdiff_t n)
 {
-    SIMD for (ptrdiff_t i = 0; i < n; i++) biases[i] = seen[i] ? 0 : -INFINITY;
+    SIMD
+    for (ptrdiff_t i = 0; i < n; i++)
+        biases[i] = seen[i] ? 0 : -INFINITY;
 }

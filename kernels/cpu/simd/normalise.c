@@ -138,7 +138,7 @@ static size_t together(size_t n)
             squares[row] = SUM_OF_SQUARES_##dtype(in + row * n, n, means[row]); \
         SIMD for (size_t row = 0; row < rows; row++) { \
             double variance = squares[row] / (double)n + form->epsilon; \
-            bool is_plain = (variance > (double)means[row] * means[row] * 0x1p-16 + (least)) & (variance <= DBL_MAX); \
+            bool is_plain = (variance > (squares[row] > 0 ? (double)means[row] * means[row] * 0x1p-16 : 0) + (least)) & (variance <= DBL_MAX); \
             scales[row] = (dtype##_T)(is_plain ? 1 / sqrt(variance) : 0); \
         } \
         for (size_t row = 0; row < rows; row++) { \

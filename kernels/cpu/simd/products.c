@@ -134,8 +134,8 @@ static void maxima_patch(const struct patch *p)
     channels_patch(p, false);
 }
 
-#define MICROKERNEL(T)                                                   \
-    {                                                                    \
+#define MICROKERNEL(T)                                                            \
+    {                                                                             \
         T##_patch, sizeof(T), sizeof(T), LANES_OF(T), PANEL *LANES_OF(T), T##_row \
     }
 

@@ -41,7 +41,7 @@ TEST_EACH(one_kernel_gives_what_the_separate_ops_do, N_ISAS, ANYWHERE)
         int64_t batch, heads, queries, keys, depth, width;
     } sizes[] = {{2, 3, 16, 16, 8, 8},   {1, 2, 7, 33, 5, 19},   {2, 1, 101, 9, 32, 3},
                  {1, 1, 200, 70, 3, 65}, {1, 1, 5, 1100, 4, 16}, {3, 2, 2, 2, 1, 2},
-                 {2, 3, 1, 40, 8, 8},    {1, 2, 9, 1, 4, 1}};
+                 {2, 3, 1, 40, 8, 8},    {1, 2, 9, 1, 4, 1},     {1, 1, 140, 205, 2, 7}};
     const rill_dtype tried[] = {RILL_FLOAT32, RILL_FLOAT64, RILL_FLOAT32, RILL_BFLOAT16};
     start_variant(variant);
     uint64_t seed = 1;
@@ -63,6 +63,33 @@ TEST_EACH(one_kernel_gives_what_the_separate_ops_do, N_ISAS, ANYWHERE)
         arrays_clear();
         rill_scope_clear(s);
     }
+}
+
+/* Query 3 has scores that overflow, 5 sees an infinite value, and none sees the NaNs of key 100. A
+ * query by itself does not go by FlashAttention. */
+TEST_EACH(a_query_that_is_not_finite_leaves_the_others_alone, N_ISAS, ANYWHERE)
+{
+    enum { QUERIES = 20, KEYS = 110 };
+    start_variant(variant);
+    rill_random stream = {3};
+    rill_tensor *query = F(arange, RILL_INT32, 0, QUERIES, 1),
+                *key = F(arange, RILL_INT32, 0, KEYS, 1);
+    query = F(expand_dims, query, 1);
+    rill_tensor *column = F(expand_dims, key, 1), *in[3];
+    for (size_t i = 0; i < 3; i++)
+        in[i] = F(random_normal, &stream, RILL_FLOAT32, RILL_SHAPE(i ? KEYS : QUERIES, 4));
+    in[0] = IF(EQ(query, N(3)), MUL(F(sign, in[0]), N(3e38)), in[0]);
+    in[1] = IF(EQ(column, N(100)), N(NAN), in[1]);
+    in[2] = IF(EQ(column, N(100)), N(NAN), IF(EQ(column, N(7)), N(INFINITY), in[2]));
+    rill_tensor *mask = IF(EQ(key, N(7)), EQ(query, N(5)), F(not_equal, key, N(100))),
+                *rows[QUERIES];
+    for (int64_t i = 0; i < QUERIES; i++)
+        rows[i] = F(attention, F(narrow, in[0], 0, i, i + 1), in[1], in[2], F(select, mask, 0, i),
+                    false, 0);
+    struct array expected = array_download(F(concat, rows, QUERIES, 0));
+    EXPECT(isfinite(expected.values[3 * 4]) && isinf(expected.values[5 * 4]));
+    expect_array(F(attention, in[0], in[1], in[2], mask, false, 0), &expected, 1, 1e-5,
+                 "attention");
 }
 
 /* ---- Tiles ---- */

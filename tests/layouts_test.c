@@ -286,6 +286,48 @@ TEST(a_long_row_of_tiny_ops_keeps_its_values_and_gradient)
     rill_data_release(data);
 }
 
+enum { N_TINY_OPS = 10 };
+
+static rill_tensor *tiny_op(int which, rill_tensor *x, rill_tensor *indices)
+{
+    switch (which) {
+    case 0: return rill_add(s, x, rill_select(s, x, 0, 0));
+    case 1: return rill_astype(s, x, RILL_UINT8);
+    case 2: return rill_count_nonzero(s, x, RILL_AXES(0), false);
+    case 3: return rill_var(s, rill_astype(s, x, RILL_FLOAT32), RILL_AXES(1), 0, true);
+    case 4: return rill_argmax(s, x, 1, false);
+    case 5: return rill_argsort(s, x, 0, true);
+    case 6: return rill_take(s, x, indices, 1);
+    case 7: return rill_concat(s, (rill_tensor *[]){x, x, x}, 3, 1);
+    case 8: return rill_nonzero(s, x);
+    default: return rill_arange(s, rill_dtype_of(x), 1, 20, 3);
+    }
+}
+
+/* A new scope holds its first ops back, and a busy one computes them at once. */
+TEST(a_tiny_op_gives_the_same_at_once)
+{
+    start(RILL_OPTIONS(.device = "cpu"));
+    rill_scope *busy = s;
+    rill_tensor *indices = INDICES(2, -1, 0);
+    for (int i = 0; i < 300; i++)
+        OK(rill_eval(rill_negative(s, indices)));
+    uint64_t seed = 1;
+    for (int i = 0; i < 8 * N_TINY_OPS; i++) {
+        struct array values =
+            array_random(type_of(i / N_TINY_OPS % 2 ? RILL_INT16 : RILL_FLOAT32),
+                         RILL_SHAPE(1 + (int64_t)random_below(&seed, 7), 5), &seed, false);
+        rill_tensor *x = array_upload(&values, &seed);
+        OK(rill_eval(x));
+        s = rill_scope_new(rt);
+        struct array expected = array_download(tiny_op(i % N_TINY_OPS, x, indices));
+        rill_scope_free(s);
+        s = busy;
+        expect_array(tiny_op(i % N_TINY_OPS, x, indices), &expected, 0, 0, "a tiny op");
+    }
+    FAILS(rill_eval(rill_take(s, indices, INDICES(3), 0)), RILL_ERR_INVALID, "3 is out of range");
+}
+
 /* A scope reuses its dead tiny results. Each way to keep one must stop that. */
 TEST(a_tiny_result_that_is_kept_is_not_reused_after_a_clear)
 {

@@ -284,6 +284,51 @@ ON_EACH_ISA(convolutions_read_their_windows_where_they_lie)
     }
 }
 
+ON_EACH_ISA(a_convolution_of_bytes_is_exact)
+{
+    for (int trial = 0; trial < 24; trial++) {
+        struct layer l = trial % 3 == 0   ? random_layer(1, between(1, 7), ONE_OF(4, 21), 24)
+                         : trial % 3 == 1 ? random_layer(1, ONE_OF(36, 131, 2100), ONE_OF(1, 9), 2)
+                                          : random_layer(1, ONE_OF(8, 64), 70, 4);
+        l.x = bytes(trial & 1 ? RILL_INT8 : RILL_UINT8, (rill_shape){4, l.x.dims});
+        l.weights = wholes(trial & 2 ? RILL_INT8 : RILL_UINT8, (rill_shape){4, l.weights.dims},
+                           trial & 2 ? -3 : 0, 3);
+        int64_t outputs = l.weights.dims[0];
+        rill_tensor *x = array_upload(&l.x, &seed), *w = array_upload(&l.weights, NULL);
+        rill_tensor *x_zero = centre(&l.x, RILL_SHAPE(1));
+        rill_tensor *w_zero = trial & 4 ? centre(&l.weights, RILL_SHAPE(outputs, 1, 1, 1)) : NULL;
+        find_expected(&l);
+        rill_tensor *y = F(integer_conv, between(0, 1) ? channels_last(x) : x, x_zero, w,
+                           w_zero ? F(reshape, w_zero, RILL_SHAPE(outputs)) : NULL, &l.options);
+        rill_tensor *bias =
+            F(reshape, F(astype, array_upload(&l.bias, NULL), RILL_INT32), RILL_SHAPE(-1, 1, 1));
+        OK(rill_eval(bias));
+        expect_array(F(astype, F(add, y, bias), RILL_FLOAT32), &l.expected, EXACTLY,
+                     "integer_conv");
+        rill_scope_clear(s);
+        arrays_clear();
+    }
+}
+
+/* A short piece goes step by step, and a long one through the loops for whole phrases. */
+ON_EACH_ISA(quantizing_gives_the_same_at_any_length)
+{
+    rill_tensor *piece =
+        VECTOR(NAN, INFINITY, -INFINITY, 3e9F, -3e9F, 0.25F, 0.75F, -1.25F, 60.3F, -0.0F, 63.75F);
+    rill_tensor *all = F(tile, piece, RILL_SHAPE(100)), *scale = VECTOR(0.5F);
+    OK(rill_eval(all));
+    for (int is_signed = 0; is_signed < 2; is_signed++) {
+        rill_dtype dtype = is_signed ? RILL_INT8 : RILL_UINT8;
+        rill_tensor *zero = F(astype, VECTOR(is_signed ? -7 : 130), dtype), *y[2][2];
+        for (size_t i = 0; i < 2; i++) {
+            OK(rill_eval(y[i][0] = F(quantize, i ? all : piece, scale, zero, dtype, NULL)));
+            y[i][1] = F(dequantize, y[i][0], scale, zero, NULL);
+        }
+        for (size_t i = 0; i < 2; i++)
+            EXPECT_VALUES(F(array_equal, y[1][i], F(tile, y[0][i], RILL_SHAPE(100))), 1);
+    }
+}
+
 ON_EACH_ISA(maxima_of_pixels_pass_a_nan_on)
 {
     for (int trial = 0; trial < 12; trial++) {

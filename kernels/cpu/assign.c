@@ -9,7 +9,7 @@ enum { BAND = 1024 }; /* columns */
 static rill_status assign_run(const struct pairing *p, struct run run)
 {
     ptrdiff_t size = (ptrdiff_t)p->size;
-    char *to = run.index_step == 0 && run.indexed_step ? locate(locator_of(p), &run) : NULL;
+    char *to = run.index_step == 0 && run.indexed_step ? locate(p, &run) : NULL;
     if (to) {
         p->cpu->moves->copies[size](to, 1, run.listed, run.listed_step / size, (size_t)run.n);
         return RILL_OK;

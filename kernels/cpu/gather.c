@@ -37,7 +37,7 @@ static ALWAYS_INLINE rill_status gather_elements(const struct pairing *p, struct
 static rill_status gather_run(const struct pairing *p, struct run run)
 {
     ptrdiff_t size = (ptrdiff_t)p->size;
-    const char *from = run.index_step == 0 ? locate(locator_of(p), &run) : NULL;
+    const char *from = run.index_step == 0 ? locate(p, &run) : NULL;
     if (from) {
         p->cpu->moves->copies[size](run.listed, 1, from, run.indexed_step / size, (size_t)run.n);
         return RILL_OK;

@@ -64,24 +64,12 @@ static inline struct run run_at(const struct pairing *p, int64_t outer, int64_t 
     };
 }
 
-/* A copy of what locate() needs, which stores through pointers cannot be feared to change. */
-struct locator {
-    int64_t extent, wrap;
-    ptrdiff_t stride;
-};
-
-static inline struct locator locator_of(const struct pairing *p)
-{
-    int64_t extent = p->kernel->extent;
-    return (struct locator){extent, p->kernel->indexing->wraps ? extent : 0, p->indexed.strides[1]};
-}
-
 /* The indexed element for the run's first; NULL if the index is out of range. */
-static ALWAYS_INLINE char *locate(struct locator it, const struct run *run)
+static ALWAYS_INLINE char *locate(const struct pairing *p, const struct run *run)
 {
-    int64_t index = *(const int64_t *)run->index;
-    index += index < 0 ? it.wrap : 0;
-    return (uint64_t)index < (uint64_t)it.extent ? run->indexed + index * it.stride : NULL;
+    int64_t index = *(const int64_t *)run->index, extent = p->kernel->extent;
+    index += index < 0 && p->kernel->indexing->wraps ? extent : 0;
+    return (uint64_t)index < (uint64_t)extent ? run->indexed + index * p->indexed.strides[1] : NULL;
 }
 
 static COLD rill_status out_of_range(const struct pairing *p, const char *index)
@@ -92,18 +80,15 @@ static COLD rill_status out_of_range(const struct pairing *p, const char *index)
 }
 
 /* `statement` sees the two elements as `indexed` and `run.listed`. */
-#define FOR_EACH_PAIR(statement)                           \
-    for (const struct locator locator = locator_of(p);;) { \
-        char *indexed = locate(locator, &run);             \
-        if (!indexed)                                      \
-            break;                                         \
-        statement;                                         \
-        if (--run.n == 0)                                  \
-            return RILL_OK;                                \
-        run.index += run.index_step;                       \
-        run.listed += run.listed_step;                     \
-        run.indexed += run.indexed_step;                   \
-    }                                                      \
+#define FOR_EACH_PAIR(statement)                        \
+    for (char *indexed; (indexed = locate(p, &run));) { \
+        statement;                                      \
+        if (--run.n == 0)                               \
+            return RILL_OK;                             \
+        run.index += run.index_step;                    \
+        run.listed += run.listed_step;                  \
+        run.indexed += run.indexed_step;                \
+    }                                                   \
     return out_of_range(p, run.index)
 
 static inline struct pairing pair_up(const struct cpu *cpu, const rill_kernel *k,

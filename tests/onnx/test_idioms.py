@@ -1,11 +1,12 @@
 """Ops that exporters spell out in several nodes, and graphs that only look like those."""
 
 import json
+import os
 
 import numpy as np
 import pytest
 from commands import RILL, run
-from graphs import agree, assert_close, floats, parsed
+from graphs import agree, assert_close, floats, integers, parsed
 from running import Model
 
 import onnx
@@ -37,6 +38,23 @@ CASES = [
 ]
 
 
+def kernel_names(model, x, folder):
+    onnx.save(model, folder / "model.onnx")
+    np.save(folder / "x.npy", x)
+    trace = folder / "trace.json"
+    run(
+        RILL,
+        "run",
+        folder / "model.onnx",
+        folder / "x.npy",
+        "-o",
+        folder / "out",
+        RILL_TRACE=str(trace),
+    )
+    events = json.loads(trace.read_text())["traceEvents"]
+    return " ".join(event["name"] for event in events if event.get("cat") == "op")
+
+
 @pytest.mark.parametrize(("op", "nodes"), CASES)
 def test_idiom(scope, tmp_path, op, nodes):
     weights = {name: np.array(x, np.float32) for name, x in NUMBERS.items()}
@@ -46,19 +64,36 @@ def test_idiom(scope, tmp_path, op, nodes):
     whole = agree(scope, model, inputs)
     assert_close(Model(scope, model, skipped_passes=b"transform")(inputs), whole(inputs))
 
-    onnx.save(model, tmp_path / "model.onnx")
-    np.save(tmp_path / "x.npy", inputs["x"])
-    trace = str(tmp_path / "trace.json")
-    run(
-        RILL,
-        "run",
-        tmp_path / "model.onnx",
-        tmp_path / "x.npy",
-        "-o",
-        tmp_path / "out",
-        RILL_TRACE=trace,
-    )
-    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
-    names = " ".join(event["name"] for event in events if event.get("cat") == "op")
+    names = kernel_names(model, inputs["x"], tmp_path)
     found = [name for name in ("layer_norm", "rms_norm", "gelu", "attention") if name in names]
     assert found == [op] * bool(op)
+
+
+@pytest.mark.parametrize(
+    ("op", "node", "shape", "axis"),
+    [
+        ("integer_conv", "Conv<pads = [1, 0, 1, 2]>(a, b, bias)", (6, 6, 3, 3), 0),
+        (None, "Conv(a, b)", (6, 6, 3, 3), 1),
+        ("integer_matmul", "MatMul(a, b)", (6, 6), 1),
+        (None, "MatMul(a, b)", (6, 6), 0),
+    ],
+)
+def test_dequantized_factors(scope, tmp_path, op, node, shape, axis):
+    weights = {"step": np.float32(0.03), "zero": np.uint8(120), "bias": floats(6)}
+    weights |= {"w": integers(-60, 60, *shape, dtype=np.int8), "steps": np.exp(floats(6))}
+    nodes = f"""q = QuantizeLinear(x, step, zero)  a = DequantizeLinear(q, step, zero)
+                b = DequantizeLinear<axis = {axis}>(w, steps)  y = {node}"""
+    model = parsed(f"g (float[2, 6, 5, 6] x) => (y) {{ {nodes} }}", 13, **weights)
+    inputs = {"x": floats(2, 6, 5, 6)}
+    plain = Model(scope, model, skipped_passes=b"transform")(inputs)
+    assert_close(Model(scope, model)(inputs), plain)
+    names = kernel_names(model, inputs["x"], tmp_path)
+    on_cpu = os.environ.get("RILL_DEVICE", "cpu") == "cpu"
+    assert op in names if op and on_cpu else "integer" not in names
+
+
+@pytest.mark.parametrize("pads", [[6, 6, 6, 6], [12, 1, 3, 9], [7, 14, 13, 0]])
+def test_taps_that_read_only_padding(scope, pads):
+    node = f"y = Conv<dilations = [6, 3], strides = [1, 2], pads = {pads}>(x, w)"
+    model = parsed(f"g (float[1, 4, H, W] x) => (y) {{ {node} }}", w=floats(64, 4, 3, 3))
+    agree(scope, model, *({"x": floats(1, 4, *size)} for size in [(1, 1), (4, 2), (7, 13)]))

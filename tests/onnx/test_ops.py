@@ -195,7 +195,7 @@ GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
 @each("kind", GATES)
 @each("direction", ["forward", "reverse", "bidirectional"])
-@each("steps", [5, 40])
+@each("steps", [5, 43])
 def test_recurrent_layers(check, kind, direction, steps):
     ways, width, states = 1 + (direction == "bidirectional"), 6 * GATES[kind], 1 + (kind == "LSTM")
     weights = [floats(ways, width, 4), floats(ways, width, 6) / 4, floats(ways, 2 * width)]

@@ -171,7 +171,7 @@ rill_tensor *tiny_map(rill_scope *s, rill_opcode opcode, rill_tensor *const oper
     int64_t count = shape_count(shape);
     if (!is_tiny(s, count, dtypes[dtype].size > dtypes[given].size ? dtype : given) || n > 2 ||
         (opcode == RILL_OP_CAST ? !is_real(given) || !is_real(dtype) || s->weak_depth
-                                : given == RILL_BOOL))
+                                : !is_plain(given) || given == RILL_BOOL))
         return NULL;
     struct lone_op op;
     op.n_inputs = 0;

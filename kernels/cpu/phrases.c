@@ -48,6 +48,11 @@ static bool matches(const struct plan *plan, const struct form *form, const uint
 void find_phrases(struct plan *plan, bool is_within[RILL_MAP_MAX_STEPS])
 {
     const rill_map *map = plan->map;
+    bool has_bytes = false; /* as every form has */
+    for (size_t i = 0; i < map->n_steps; i++)
+        has_bytes |= map->steps[i].dtype == RILL_INT8 || map->steps[i].dtype == RILL_UINT8;
+    if (!has_bytes)
+        return;
     uint8_t uses[RILL_MAP_MAX_STEPS] = {0};
     for (size_t i = 0; i < map->n_steps; i++)
         for (size_t a = 0; a < map->steps[i].n_args; a++)

@@ -2,6 +2,6 @@ libcore_la_SOURCES += \
 	%D%/access.c %D%/access.h %D%/alloc.c %D%/alloc.h %D%/conventions.c %D%/conventions.h \
 	%D%/cost.h %D%/number.c %D%/number.h %D%/region.c %D%/region.h \
 	%D%/dims.c %D%/dtype.c %D%/dtype.h %D%/escape.c %D%/escape.h %D%/float8.h %D%/fpmode.c \
-	%D%/fpmode.h %D%/half.h %D%/replace.c %D%/replace.h %D%/shape.c %D%/shape.h %D%/sized.c \
+	%D%/filters.c %D%/filters.h %D%/fpmode.h %D%/half.h %D%/replace.c %D%/replace.h %D%/shape.c %D%/shape.h %D%/sized.c \
 	%D%/sized.h %D%/spin.h %D%/status.c %D%/status.h %D%/util.h %D%/version.c \
 	%D%/onnx_tensor.c %D%/onnx_tensor.h %D%/source.c %D%/source.h %D%/wire.c %D%/wire.h

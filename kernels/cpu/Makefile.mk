@@ -4,7 +4,7 @@ libcore_la_SOURCES += \
 	%D%/evaluate.c %D%/evaluate.h %D%/extended.c %D%/extended.h %D%/gather.c %D%/map.c \
 	%D%/nonfinite.c %D%/nonzero.c %D%/pairing.h %D%/phrases.c %D%/phrases.h \
 	%D%/place.c %D%/plan.c %D%/plan.h %D%/reader.h \
-	%D%/reals.h %D%/reduce.c %D%/rows.c \
+	%D%/reals.h %D%/reduce.c %D%/resize.c %D%/rows.c \
 	%D%/scalar.c %D%/scan.c %D%/scatter.c %D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h %D%/tail.h \
 	%D%/top.c %D%/wide.h
 
@@ -29,7 +29,7 @@ SIMD_FILES = %D%/simd/elementwise.c %D%/simd/exponentials.h %D%/simd/extremes.h 
 	%D%/simd/normal.h %D%/simd/powers.h %D%/simd/products.c %D%/simd/quicksort.h %D%/simd/real.h \
 	%D%/simd/normalise.c %D%/simd/runs.h %D%/simd/sorts.c %D%/simd/streaming.h %D%/simd/transposes.h \
 	%D%/simd/statistics.h %D%/simd/trigonometry.h %D%/simd/types.h %D%/simd/vectors.h \
-	%D%/simd/blocks.h %D%/simd/flash.h %D%/simd/integers.c %D%/simd/registers.h \
+	%D%/simd/blocks.h %D%/simd/filters.h %D%/simd/flash.h %D%/simd/integers.c %D%/simd/registers.h \
 	%D%/simd/strips.h %D%/simd/winograd.h
 # Instrumented builds cannot vectorise, which Clang would warn of.
 SIMD_FLAGS = $(AM_CFLAGS) -fopenmp-simd -fwrapv -fno-math-errno -fno-trapping-math -Wno-pass-failed

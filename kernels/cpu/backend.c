@@ -130,6 +130,7 @@ static bool accepts(void *state, const rill_kernel *kernel)
     case RILL_KERNEL_INTEGER_MATMUL: return cpu_accepts_integer_matmul(kernel);
     case RILL_KERNEL_INTEGER_CONV: return cpu_accepts_integer_conv(kernel);
     case RILL_KERNEL_BLOCK_MATMUL: return cpu_accepts_blocks(kernel);
+    case RILL_KERNEL_RESIZE: return cpu_accepts_resize(kernel);
     default: return kernel->kind <= RILL_KERNEL_ATTENTION_WEIGHTS;
     }
 }
@@ -158,6 +159,7 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_INTEGER_MATMUL: return cpu_integer_matmul(state, kernel, buffers);
     case RILL_KERNEL_INTEGER_CONV: return cpu_integer_conv(state, kernel, buffers);
     case RILL_KERNEL_BLOCK_MATMUL: return cpu_block_matmul(state, kernel, buffers);
+    case RILL_KERNEL_RESIZE: return cpu_resize(state, kernel, buffers);
     case RILL_KERNEL_NONFINITE_SUM: return cpu_nonfinite_sum(state, kernel, buffers);
     case RILL_KERNEL_NONZERO: return cpu_nonzero(state, kernel, buffers);
     case RILL_KERNEL_SORTED_UP:

@@ -133,6 +133,22 @@ struct flash_loops {
     void (*biases_of)(float *biases, const uint8_t *seen, ptrdiff_t n);
 };
 
+/* ---- Resizing ---- */
+
+/* Each result is a weighted sum of `count` elements from its place on. */
+struct taps {
+    const int32_t *places;
+    const float *weights; /* [count, lead] */
+    int64_t count, lead;
+};
+
+struct filter_loops {
+    void (*add_row)(float *sums, const float *row, float weight, ptrdiff_t n, bool is_first);
+    /* For `n` results of some channels each. It may read three floats past the end of `in`. */
+    void (*filter_row)(float *out, const float *in, const struct taps *taps, ptrdiff_t n,
+                       ptrdiff_t channels);
+};
+
 struct product_loops {
     struct microkernel floats, doubles;
     struct microkernel halves; /* as the first, for whole panels of float16; or with no function */
@@ -142,6 +158,7 @@ struct product_loops {
     struct winograd_loops winograd;
     struct block_loops blocks;
     struct flash_loops flash;
+    struct filter_loops filters;
 };
 
 /* ---- Integers. A term is `b_size` bytes along the depth, and the last is filled with zeros. The

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "kernels/cpu/simd/blocks.h"
+#include "kernels/cpu/simd/filters.h"
 #include "kernels/cpu/simd/flash.h"
 #include "kernels/cpu/simd/winograd.h"
 
@@ -148,4 +149,5 @@ const struct product_loops FOR_THIS_ISA(products) = {
     {winograd_weights, winograd_inputs, winograd_results},
     {arrange_values, block_dots, expand_words},
     {flash_take, flash_finish, flash_biases_of},
+    {filter_add_row, filter_row},
 };

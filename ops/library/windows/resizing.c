@@ -132,19 +132,17 @@ static rill_tensor *spread_along(rill_scope *s, const struct step *step)
 struct pass {
     rill_resizing resizing;
     bool is_transposed;
-    bool has_channels_last; /* so the steps work on [images, inputs..., channels] */
 };
 
 static rill_tensor *stepped(rill_scope *s, rill_tensor *x, const struct pass *pass, size_t i)
 {
     const rill_resize_axis *axis = &pass->resizing.axes[i];
-    size_t at = i + (pass->has_channels_last ? 1 : 2);
     rill_dims dims;
     rill_shape shape =
-        resized(&dims, tensor_shape(x), at, pass->is_transposed ? axis->input : axis->output);
+        resized(&dims, tensor_shape(x), 2 + i, pass->is_transposed ? axis->input : axis->output);
     if (!tensor_count(x) || !shape_count(shape))
         return build_constant(s, x->dtype, shape, 0);
-    struct step step = {around_axis(s, x, at), &pass->resizing, axis,
+    struct step step = {around_axis(s, x, 2 + i), &pass->resizing, axis,
                         filter_taps(&pass->resizing, axis)};
     if (is_error(step.x))
         return step.x;
@@ -169,9 +167,7 @@ static rill_tensor *in_steps(rill_scope *s, rill_tensor *x, const struct pass *p
 void decompose_resize(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
                       rill_tensor *results[])
 {
-    struct pass pass = {image_detail_of(op)->resizing, false, tensor_has_channels_last(*operands)};
-    rill_axes own = RILL_AXES(1), stored = RILL_AXES(pass.has_channels_last ? -1 : 1);
-    *results = F(moveaxis, in_steps(s, F(moveaxis, *operands, own, stored), &pass), stored, own);
+    *results = in_steps(s, *operands, &(struct pass){image_detail_of(op)->resizing});
 }
 
 static rill_tensor *applied(rill_scope *s, rill_tensor *x, const struct pass *pass);
@@ -195,6 +191,21 @@ static rill_tensor *applied(rill_scope *s, rill_tensor *x, const struct pass *pa
                          : image_kernel(s, RILL_KERNEL_RESIZE, r, sizeof *r, shape, &x, 1);
     s->unrecorded--;
     return record(s, y, RULE(pass_gradient, NO_VALUES), &x, 1, pass, sizeof *pass);
+}
+
+/* Pictures whose channels lie together are seen as volumes, with those as their last axis. So the
+ * result has them together too. */
+static rill_tensor *applied_as_stored(rill_scope *s, rill_tensor *x, struct pass pass)
+{
+    if (is_error(x) || !tensor_has_channels_last(x) || x->dims[2] != 1 ||
+        pass.resizing.axes[0].output != 1)
+        return applied(s, x, &pass);
+    rill_resize_axis *axes = pass.resizing.axes;
+    axes[0] = axes[1];
+    axes[1] = axes[2];
+    axes[2] = (rill_resize_axis){x->dims[1], x->dims[1], 1, 0, 1, 1};
+    return F(moveaxis, applied(s, F(moveaxis, x, RILL_AXES(1), RILL_AXES(-1)), &pass),
+             RILL_AXES(-1), RILL_AXES(1));
 }
 
 /* ---- The op ---- */
@@ -234,7 +245,7 @@ rill_tensor *rill_resize(rill_scope *s, rill_tensor *x, rill_shape sizes,
         (crops && o.fill != 0 && check_holds(s, x->dtype, number_of_double(o.fill))))
         return op_fail(s);
     rill_tensor *y =
-        applied(s, as_images(s, computes ? for_averaging(s, x) : x, sizes.rank), &pass);
+        applied_as_stored(s, as_images(s, computes ? for_averaging(s, x) : x, sizes.rank), pass);
     for (size_t i = 0; crops && i < WINDOW_AXES; i++)
         y = filled(s, y, &axes[i], i, o.fill);
     return op_end(s, F(reshape, computes ? averaged_like(s, y, x) : y, dims_shape(&dims)));

@@ -135,8 +135,9 @@ static struct plan *compiled(struct graph *graph, const struct compiling *how)
     if (pass_order(graph) || (!SKIPS(how, simplify) && pass_simplify(graph)) ||
         pass_digest(graph) || (!SKIPS(how, merge) && pass_merge(graph)))
         return NULL;
-    if (!SKIPS(how, pack))
-        pass_panels(graph);
+    /* Packing has left buffers of the weights' sizes, which would only add to the peak. */
+    if (!SKIPS(how, pack) && pass_panels(graph) && !how->n_others)
+        bridge_drop_spares(graph->rt);
     if (pass_prune(graph) || (!SKIPS(how, fold) && fold(graph, how)))
         return NULL;
     if (!SKIPS(how, transform))

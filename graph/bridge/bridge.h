@@ -79,6 +79,9 @@ bool bridge_could_hold(const rill_device *device, size_t bytes);
 /* Whether the memory budget has room for bytes that only save time. */
 bool bridge_can_spare(const rill_runtime *rt, size_t bytes);
 
+/* Give back the buffers that are kept for reuse. */
+void bridge_drop_spares(rill_runtime *rt);
+
 /* A deep copy, in `*memory`, which is to be freed. Fails for an unsound one. */
 rill_status bridge_copy_variants(const rill_task_variant *list, void **memory,
                                  const rill_task_variant **copy);

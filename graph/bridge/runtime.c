@@ -143,6 +143,11 @@ bool bridge_could_hold(const rill_device *device, size_t bytes)
 }
 
 /* Half is left for what cannot be done without. */
+void bridge_drop_spares(rill_runtime *rt)
+{
+    pool_drop_spares(&rt->memory.pool);
+}
+
 bool bridge_can_spare(const rill_runtime *rt, size_t bytes)
 {
     size_t half = rt->settings.memory / 2;

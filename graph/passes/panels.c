@@ -32,8 +32,9 @@ static bool reads_a_matrix(const struct node *node, int64_t n)
            strides_have_outputs_last(view_shape(&x->view), strides);
 }
 
-void pass_panels(struct graph *graph)
+bool pass_panels(struct graph *graph)
 {
+    bool has_found = false;
     FOR_EACH_NODE (node, graph) {
         if (node->op->kind != RILL_KERNEL_MATMUL && node->op->kind != RILL_KERNEL_CONV)
             continue;
@@ -46,5 +47,7 @@ void pass_panels(struct graph *graph)
             continue;
         node->operands[1].value = unpacking->operands->value;
         node->panels = node->operands[1].view.dtype = all->dtype;
+        has_found = true;
     }
+    return has_found;
 }

@@ -21,9 +21,9 @@ rill_status pass_digest(struct graph *graph);
 /* Drop nodes that repeat earlier ones. Needs the digests. */
 rill_status pass_merge(struct graph *graph);
 
-/* Have products read weights as rill_pack_weights() has stored them. Needs pass_prune() after it.
- */
-void pass_panels(struct graph *graph);
+/* Have products read weights as rill_pack_weights() has stored them, and return whether any does.
+ * Needs pass_prune() after it. */
+bool pass_panels(struct graph *graph);
 
 /* Move the nodes that every run would repeat to `constant`, which shares the graph's values. Those
  * that the rest of the graph reads become its outputs. */

@@ -1,5 +1,7 @@
 #include "kernels/cpu/products/nest.h"
 
+enum { STREAM_AHEAD = 4096 }; /* bytes */
+
 struct blocking {
     const struct nest *nest;
     struct block block;        /* the present one */
@@ -78,6 +80,8 @@ static void multiply_block(const struct blocking *k)
         int64_t ahead = column + patch.columns < box->columns || is_last ? patch.columns : -column;
         patch.b_ahead = ahead / micro->panel * patch.b_across +
                         (ahead > 0 ? 0 : block->runs * block->depth * patch.b_lead);
+        if (nest->m <= STRIP_ROWS && nest->b && !nest->b_lead) /* it reads each line once */
+            patch.b_ahead = STREAM_AHEAD;
         micro->multiply(&patch);
     }
     if (is_last && nest->done)

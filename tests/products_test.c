@@ -454,3 +454,27 @@ ON_EACH_ISA(an_epilogue_hides_no_overflow)
         EXPECT_VALUES(F(all, F(equal, y, VECTOR(0x1p126F)), RILL_ALL_AXES, false), 1);
     }
 }
+
+/* ---- Resizing ---- */
+
+/* Doubles take the decomposition. */
+ON_EACH_ISA(resizing_gives_the_same_in_any_layout)
+{
+    for (int trial = 0; trial < 30; trial++) {
+        struct array x = floats(
+            RILL_SHAPE(between(1, 2), ONE_OF(1, 2, 3, 5, 16, 37), between(1, 12), between(1, 12)));
+        x.values[x.count / 2] = trial % 5 ? 1 : INFINITY;
+        rill_shape sizes =
+            RILL_SHAPE(ONE_OF(x.dims[2], between(1, 20)), ONE_OF(x.dims[3], between(1, 40)));
+        const rill_resize_options *how =
+            RILL_RESIZE(.filter = trial % 5 > 2 ? RILL_CUBIC : RILL_LINEAR, .antialias = trial & 1);
+        rill_tensor *given = array_upload(&x, &seed), *y = F(resize, given, sizes, how);
+        rill_tensor *wide = F(resize, F(astype, given, RILL_FLOAT64), sizes, how);
+        struct array expected = array_download(F(astype, wide, RILL_FLOAT32)),
+                     found = array_download(y);
+        expect_array(y, &expected, 0, 1e-5, "resize");
+        expect_array(F(resize, channels_last(given), sizes, how), &found, 0, 0, "channels last");
+        rill_scope_clear(s);
+        arrays_clear();
+    }
+}

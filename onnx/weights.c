@@ -1,5 +1,5 @@
-/* Each tensor is read from its file straight into its own memory, and perhaps packed, before the
- * next. Nothing is mapped, since a file that changed would then crash the program. */
+/* Each tensor is read from its file straight into its own memory, and is perhaps packed at once.
+ * Nothing is mapped, since a file that changed would then crash the program. */
 #include "base/dtype.h"
 #include "onnx/ops/shared.h"
 
@@ -12,8 +12,9 @@ struct loading {
     struct onnx_model *model;
     struct wire *w;
     const char *path;
-    rill_scope *s;          /* NULL if they are only checked */
-    struct source external; /* the file that is open */
+    rill_runtime *rt;           /* NULL if they are only checked */
+    struct onnx_weight **batch; /* those that are being loaded, which are in one file */
+    struct source external;     /* the file that is open */
     const char **files;
     uint64_t file_bytes;
 };
@@ -134,23 +135,93 @@ static rill_tensor *packed(rill_scope *s, rill_tensor *t, enum onnx_role role)
 
 /* ---- Tensors ---- */
 
-static rill_status load(struct loading *it, struct onnx_weight *weight)
+/* Its bytes in the file are its elements, so that any thread can read them. */
+static bool is_plain(const struct onnx_weight *weight)
 {
     const struct onnx_tensor *t = &weight->stored;
-    struct onnx_filling filling = {it->w, t, t->is_external ? &it->external : it->w->source};
+    return t->is_raw && t->dtype != RILL_STRING && t->stored == t->count * dtypes[t->dtype].size;
+}
+
+struct reading {
+    const struct loading *it;
+    const struct onnx_tensor *t;
+    char *values;
+};
+
+static const struct source *source_of(const struct loading *it, const struct onnx_tensor *t)
+{
+    return t->is_external ? &it->external : it->w->source;
+}
+
+static rill_status read_piece(size_t begin, size_t end, void *reading)
+{
+    const struct reading *r = reading;
+    return source_read(source_of(r->it, r->t), r->t->raw.at + begin, r->values + begin,
+                       end - begin);
+}
+
+static rill_status read_plain(void *values, size_t bytes, void *reading)
+{
+    enum { PIECE = 4 * MIB };
+    struct reading *r = reading;
+    r->values = values;
+    return bytes > PIECE ? rill_parallel_for(r->it->rt, bytes, PIECE, read_piece, r)
+           : bytes       ? read_piece(0, bytes, r)
+                         : RILL_OK;
+}
+
+static rill_status load(const struct loading *it, rill_scope *s, struct onnx_weight *weight)
+{
+    const struct onnx_tensor *t = &weight->stored;
     struct region region = {0};
     const rill_string *strings;
     rill_tensor *tensor = NULL;
-    if (t->dtype != RILL_STRING)
-        tensor = rill_from_callback(it->s, t->dtype, weight->shape, onnx_tensor_fill, &filling);
+    if (is_plain(weight))
+        tensor =
+            rill_from_callback(s, t->dtype, weight->shape, read_plain, &(struct reading){it, t});
+    else if (t->dtype != RILL_STRING)
+        tensor = rill_from_callback(s, t->dtype, weight->shape, onnx_tensor_fill,
+                                    &(struct onnx_filling){it->w, t, source_of(it, t)});
     else if ((strings = onnx_tensor_strings(it->w, t, &region)))
-        tensor = rill_from(it->s, t->dtype, weight->shape, strings, t->stored);
+        tensor = rill_from(s, t->dtype, weight->shape, strings, t->stored);
     region_free(&region);
     if (!tensor)
         return last_error()->status;
-    weight->tensor = rill_retain(packed(it->s, tensor, weight->role));
-    rill_scope_clear(it->s);
+    weight->tensor = rill_retain(packed(s, tensor, weight->role));
+    rill_scope_clear(s);
     return rill_status_of(weight->tensor);
+}
+
+static rill_status fail_in(const struct onnx_weight *weight)
+{
+    return rill_fail(last_error()->status, "tensor \"%.120s\": %s", weight->name,
+                     rill_last_error());
+}
+
+static rill_status load_some(const struct loading *it, size_t begin, size_t end, bool plain)
+{
+    rill_scope *s = rill_scope_new(it->rt);
+    rill_status status = s ? rill_scope_set_device(s, it->model->cpu) : last_error()->status;
+    for (size_t i = begin; !status && i < end; i++)
+        if (is_plain(it->batch[i]) == plain && load(it, s, it->batch[i]))
+            status = fail_in(it->batch[i]);
+    struct failure *failure = status ? failure_from_last_error() : NULL;
+    rill_scope_free(s);
+    status = failure_report(failure);
+    failure_release(failure);
+    return status;
+}
+
+static rill_status load_plain(size_t begin, size_t end, void *loading)
+{
+    return load_some(loading, begin, end, true);
+}
+
+/* Most of the time goes on new pages, which several workers get through faster than one. */
+static rill_status load_batch(struct loading *it, size_t n)
+{
+    rill_status status = load_some(it, 0, n, false);
+    return status ? status : rill_parallel_for(it->rt, n, 0, load_plain, it);
 }
 
 /* Tensors may share their bytes, so a small file could otherwise ask for any amount of memory. */
@@ -191,12 +262,16 @@ static rill_status visit_all(struct loading *it)
         *end++ = weight;
     qsort(all, n, sizeof(void *), by_place);
     model->info.weights = model->info.weight_bytes = model->info.n_files = 0;
-    for (const char *open = NULL; all < end; open = (*all++)->location) {
-        const char *location = (*all)->location;
-        if ((location && find_external(it, *all, !open || strcmp(open, location) != 0)) ||
-            count(it, *all) || (it->s && load(it, *all)))
-            return rill_fail(last_error()->status, "tensor \"%.120s\": %s", (*all)->name,
-                             rill_last_error());
+    for (it->batch = all; all < end;) {
+        const struct onnx_weight *weight = *all++;
+        const char *location = weight->location, *next = all < end ? (*all)->location : NULL;
+        if ((location && find_external(it, weight, weight == *it->batch)) || count(it, weight))
+            return fail_in(weight);
+        if (all < end && (location && next ? !strcmp(location, next) : location == next))
+            continue;
+        if (it->rt && load_batch(it, (size_t)(all - it->batch)))
+            return last_error()->status;
+        it->batch = all;
     }
     return source_check_unchanged(&it->external);
 }
@@ -204,14 +279,13 @@ static rill_status visit_all(struct loading *it)
 rill_status onnx_load_weights(struct onnx_model *model, struct wire *w, const char *path,
                               rill_runtime *rt)
 {
-    struct loading it = {model, w, path, .external = {-1}, .file_bytes = w->source->size};
-    bool failed =
-        rt && (!(model->cpu = rill_device_find(rt, "cpu")) || !(it.s = rill_scope_new(rt)));
-    if (it.s && rill_scope_device(it.s) == model->cpu) /* where it will probably run */
+    struct loading it = {model, w, path, rt, .external = {-1}, .file_bytes = w->source->size};
+    rill_scope *s = rt && (model->cpu = rill_device_find(rt, "cpu")) ? rill_scope_new(rt) : NULL;
+    if (s && rill_scope_device(s) == model->cpu) /* where it will probably run */
         find_roles(model);
-    failed = failed || (rt && rill_scope_set_device(it.s, model->cpu));
-    rill_status status = failed ? last_error()->status : visit_all(&it);
-    rill_scope_free(it.s);
+    rill_status status = rt && !s ? last_error()->status : RILL_OK;
+    rill_scope_free(s);
+    status = status ? status : visit_all(&it);
     source_close(&it.external);
     return status ? status : source_check_unchanged(w->source);
 }

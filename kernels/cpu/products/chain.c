@@ -106,6 +106,7 @@ bool cpu_accepts_chain(const struct cpu *cpu, const rill_kernel *kernel)
     struct chain c;
     if (!chain_init(&c, cpu, kernel))
         return false;
+    enum { TERMS_PER_STORE = 32 }; /* storing an element for the next kernel costs about as much */
     double apart = 0, chained = 0, weights = 0;
     int64_t height = rows_axis(&c, c.n - 1)->output;
     for (size_t i = 0; i < c.n; i++) {
@@ -118,14 +119,15 @@ bool cpu_accepts_chain(const struct cpu *cpu, const rill_kernel *kernel)
         double terms = (double)(count_taps(w->axes) * (w->groups ? w->channels / w->groups : 1));
         double each = (double)row_bytes(&c, i) * terms, rows = (double)w->axes[1].output;
         int64_t rest = c.per_part % height, whole = c.per_part / height;
-        apart += each * rows * (double)w->images / (double)cpu->workers;
+        double stores = i + 1 < c.n ? (double)(row_bytes(&c, i) * TERMS_PER_STORE) : 0;
+        apart += (each + stores) * rows * (double)w->images / (double)cpu->workers;
         chained += each * (rows * (double)whole + (rest ? (double)rows_needed(&c, i, rest) : 0)) *
                    (double)CEIL_DIV(CEIL_DIV(c.rows, c.per_part), (int64_t)cpu->workers);
         weights += terms * (double)w->outputs * sizeof(float);
     }
     /* Each band reads all the weights, and each part at least once. */
     bool is_one_band = c.band >= MIN(c.per_part, height);
-    return chained <= 1.35 * apart && room_bytes(&c, c.n - 1, c.band) <= cpu->cache_bytes &&
+    return chained <= apart && room_bytes(&c, c.n - 1, c.band) <= cpu->cache_bytes &&
            (is_one_band || weights <= (double)cpu->cache_bytes / 4) &&
            c.band * kernel->windows->axes[2].output >=
                (is_one_band ? 4 * STRIP_ROWS : FEWEST_PIXELS);

@@ -58,6 +58,7 @@ struct lone_op {
     int64_t strides[MOST_INPUTS][TINY_RANK];
     rill_data *data[1 + MOST_INPUTS];
     const rill_tensor *tensors[1 + MOST_INPUTS];
+    struct step_view views[1 + MOST_INPUTS];
 };
 
 static bool is_plain(rill_dtype dtype)
@@ -108,9 +109,8 @@ static ALWAYS_INLINE rill_tensor *computed(rill_scope *s, struct lone_op *op, st
     op->data[0] = tensor_data(y);
     uint32_t n = op->n_inputs + 1, n_views = 0;
     rill_device *host = bridge_host(s->rt);
-    struct step_view views[1 + MOST_INPUTS];
     for (; bridge_is_recording(s->rt) && n_views < n; n_views++)
-        views[n_views] = (struct step_view){view_of(op->tensors[n_views]), n_views};
+        op->views[n_views] = (struct step_view){view_of(op->tensors[n_views]), n_views};
     for (struct step *step = steps; step < steps + n_steps; step++) {
         step->kernel.name = s->origin.op;
         step->kernel.dtype = dtype;
@@ -118,14 +118,14 @@ static ALWAYS_INLINE rill_tensor *computed(rill_scope *s, struct lone_op *op, st
         step->n_results = 1;
         step->n_buffers = n;
         step->n_views = n_views;
-        step->views = views;
+        step->views = op->views;
     }
     bool is_done =
         (!bridge_logs_memory(s->rt) || !storage_describe(op->data[0], y, s->origin.op)) &&
         bridge_take_shortcut(host, &(struct plan_task){s->origin.op, steps, n_steps, n, uses},
                              &(struct run){op->data});
     if (is_done)
-        return scope_keep(s, y); /* NOLINT(*StackAddressEscape): the steps are not used again */
+        return scope_keep(s, y);
     tensor_unref(y);
     return NULL;
 }
@@ -135,8 +135,8 @@ static ALWAYS_INLINE rill_tensor *computed(rill_scope *s, struct lone_op *op, st
 static bool is_positions(const rill_tensor *x)
 {
     const struct producer *producer = x->storage->producer;
-    return x->is_maker && producer && operation_is(&producer->op, RILL_OP_INDEX) && !x->label &&
-           tensor_is_dense(x);
+    return !x->is_scalar && x->is_maker && producer && operation_is(&producer->op, RILL_OP_INDEX) &&
+           !x->label && tensor_is_dense(x);
 }
 
 /* Clears `*is_dense` unless it lies in a row. A result would follow one that is permuted. */

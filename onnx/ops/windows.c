@@ -69,10 +69,13 @@ static rill_tensor *cropped(struct onnx_call *c, rill_tensor *w, rill_conv_optio
     bool is_cropped = false;
     for (size_t i = 0; i + 2 < (size_t)RANK(X); i++) {
         int64_t axis = 2 + (int64_t)i, taps = DIM(w, axis), dilation = how->dilation[i];
+        if (MIN(dilation, how->stride[i]) < 1 || MIN(how->pad_before[i], how->pad_after[i]) < 0 ||
+            MAX(how->pad_before[i], how->pad_after[i]) > INT32_MAX)
+            continue; /* for the op to judge */
         int64_t last_window = (onnx_places(how, i, DIM(X, axis), taps) - 1) * how->stride[i];
         int64_t end = (DIM(X, axis) - 1 + how->pad_before[i]) / dilation + 1;
         int64_t before = MIN(CEIL_DIV(MAX(how->pad_before[i] - last_window, 0), dilation),
-                             MAX(how->pad_before[i], 0) / dilation);
+                             how->pad_before[i] / dilation);
         int64_t after = MAX(MIN(taps - end, how->pad_after[i] / dilation), 0);
         if (last_window < 0 || before + after == 0 || before + after >= taps)
             continue;

@@ -67,7 +67,7 @@ static bool chain_init(struct chain *c, const struct cpu *cpu, const rill_kernel
     c->n = 0;
     for (const rill_kernel *k = kernel; k; k = k->source)
         c->n++;
-    if (c->n > MOST_STAGES)
+    if (c->n < 2 || c->n > MOST_STAGES)
         return false;
     for (size_t i = c->n; i-- > 0; kernel = kernel->source)
         c->kernels[i] = kernel;
@@ -218,7 +218,8 @@ static rill_status chain_part(size_t index, void *context)
 rill_status cpu_chain(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
 {
     struct chain c;
-    chain_init(&c, cpu, kernel);
+    if (!chain_init(&c, cpu, kernel))
+        return cpu->host->fail(RILL_ERR_INVALID, "it is no chain that was accepted");
     rill_status status = RILL_OK;
     size_t closed = c.n;
     for (; closed > 0; buffers += c.kernels[--closed]->source_buffers)

@@ -7,10 +7,10 @@ static void filter_add_row(float *sums, const float *row, float weight, ptrdiff_
     if (is_first) {
         SIMD for (ptrdiff_t i = 0; i < n; i++)
             sums[i] = weight * row[i];
-    } else {
-        SIMD for (ptrdiff_t i = 0; i < n; i++)
-            sums[i] += weight * row[i];
+        return;
     }
+    SIMD for (ptrdiff_t i = 0; i < n; i++)
+        sums[i] += weight * row[i];
 }
 
 static void filter_singles(float *out, const float *in, const struct taps *taps, ptrdiff_t n)

@@ -31,7 +31,7 @@ rill_tensor *rill_pack_weights(rill_scope *s, rill_tensor *w)
     bool is_float = w->dtype == RILL_FLOAT32 || w->dtype == RILL_FLOAT16;
     if (!panel || columns % panel || columns < FEWEST_COLUMNS || tensor_count(w) <= columns ||
         w->rank == MAX_RANK || !is_float || s->build || tensor_is_symbolic(w) ||
-        tensor_is_constant(w) || is_weak(w))
+        tensor_is_constant(w) || is_weak(w) || w->reduced)
         return op_end(s, w);
     s->unrecorded++;
     rill_tensor *y = packed(s, w, panel);

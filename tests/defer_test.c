@@ -147,6 +147,32 @@ TEST(an_op_s_done_is_called_once_whatever_happens)
     }
 }
 
+static rill_status fail_to_fill(rill_call *call UNUSED, rill_array result UNUSED,
+                                const rill_array operands[] UNUSED, size_t n UNUSED,
+                                void *arg UNUSED)
+{
+    return rill_fail(RILL_ERR_IO, "no ink");
+}
+
+static void count_slowly(void *count, rill_status status UNUSED)
+{
+    sleep_ms(20);
+    ++*(atomic_int *)count;
+}
+
+/* Whoever sees the failure may free the op's argument. */
+TEST(an_op_s_failure_shows_only_after_its_done)
+{
+    start(RILL_OPTIONS(.workers = 2));
+    atomic_int count = 0;
+    rill_tensor *one = rill_ones(s, RILL_INT32, RILL_SHAPE(1));
+    rill_tensor *y =
+        rill_apply(s, RILL_OP(.cpu = fail_to_fill, .arg = &count, .done = count_slowly), &one, 1);
+    while (!rill_status_of(y))
+        sleep_ms(0.1);
+    EXPECT_EQ(count, 1);
+}
+
 /* ---- Batches ---- */
 
 static atomic_int away, most_away, computed, written;

@@ -54,11 +54,14 @@ static const char *opencl_device(void)
 }
 
 /* In a child, because OpenCL does not survive the forks that follow. */
-static bool opencl_works(void)
+static bool opencl_works(const char *driver)
 {
     pid_t child = fork();
-    if (child == 0)
-        _exit(rill_runtime_new(RILL_OPTIONS(.device = opencl_device(), .workers = 1)) ? 0 : 1);
+    if (child == 0) {
+        rt = rill_runtime_new(RILL_OPTIONS(.device = opencl_device(), .workers = 1));
+        _exit(!rt ||
+              !strstr(rill_device_description(rill_device_find(rt, opencl_device())), driver));
+    }
     int status;
     return waitpid(child, &status, 0) == child && status == 0;
 }
@@ -104,6 +107,7 @@ static struct lack {
     {NEEDS_ACLS, false, "the build's file system has no ACLs or extended attributes"},
     {NEEDS_MOUNTS, false, "this process may not have mounts of its own"},
     {NEEDS_GRAPHVIZ, false, "Graphviz is not installed"},
+    {NEEDS_POCL, false, "they use PoCL's own settings, and the device has another driver"},
 };
 
 static void on_opencl(void)
@@ -170,7 +174,7 @@ int main(int argc UNUSED, char **argv)
     setenv("RILL_PLUGIN_PATH", ".libs:tests/.libs:examples/.libs", 1);
     const char *opencl = getenv("TEST_OPENCL"), *topologies = getenv("TEST_TOPOLOGIES");
     test_full = has_flag(argv, "--full");
-    lacks[0].lacking = (opencl && !strcmp(opencl, "no")) || !opencl_works();
+    lacks[0].lacking = (opencl && !strcmp(opencl, "no")) || !opencl_works("");
     lacks[1].lacking = access("/usr/share/datasets/fashion-mnist", R_OK);
     lacks[2].lacking = !test_full;
     lacks[4].lacking = !topologies || access(topologies, R_OK);
@@ -182,6 +186,7 @@ int main(int argc UNUSED, char **argv)
     lacks[8].lacking = is_unsupported("system.posix_acl_access") || is_unsupported("user.rill");
     lacks[9].lacking = !can_mount();
     lacks[10].lacking = access("/usr/bin/dot", X_OK);
+    lacks[11].lacking = lacks[0].lacking || !opencl_works("Portable Computing Language");
 
     char *names[COUNT_OF(entries)];
     SRunner *runner = srunner_create(NULL);

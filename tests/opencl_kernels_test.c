@@ -200,7 +200,7 @@ TEST_EACH(rill_check_passes_on_a_gpus_kernels, 5, NEEDS_OPENCL)
 }
 
 /* PoCL takes these flags from the environment, and they make it as wrong as a driver may be. */
-TEST_IF(rill_check_fails_for_a_wrong_device, NEEDS_OPENCL)
+TEST_IF(rill_check_fails_for_a_wrong_device, NEEDS_OPENCL | NEEDS_POCL)
 {
     expect_check("RILL_CACHE=off POCL_EXTRA_BUILD_FLAGS=-cl-finite-math-only",
                  "--only max opencl:0", 1, "max, float32, part ");

@@ -28,6 +28,7 @@ enum needs {
     NEEDS_ACLS = 2048,
     NEEDS_MOUNTS = 4096,
     NEEDS_GRAPHVIZ = 8192,
+    NEEDS_POCL = 16384,
     BY_NAME = 512,      /* in tests/mpi/: it needs a launch of its own */
     ON_EACH_DEVICE = 64 /* runs once with `test_device` "cpu" and once with "opencl:0" */
 };

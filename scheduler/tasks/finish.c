@@ -50,12 +50,13 @@ void finish_unusually(struct worker *self, rill_call *call)
     }
     if (call->flags & CALL_TRACED)
         trace_finish(self, call);
-    if (!(call->flags & (CALL_SEES_TO_MARKS | CALL_LOOKS)))
-        set_marks(call);
     if (self->rt->settings.check && !call->device && !(call->flags & CALL_LOOKS))
         check_after(call);
     if (call->done || call->flags & CALL_HAS_SCOPE)
         call_back(self, call);
+    /* Last, since a tensor's reader sees a mark out of turn, and may then free what `done` uses. */
+    if (!(call->flags & (CALL_SEES_TO_MARKS | CALL_LOOKS)))
+        set_marks(call);
     if (call->failure && !(call->flags & CALL_QUIET))
         group_add_failure(LOAD_RELAXED(&call->group), call->index, call->name, call->failure,
                           call->flags & CALL_SKIPPED);

@@ -102,6 +102,9 @@ KERNEL(dots)
 typedef JOIN(Real, WIDTH) Vector;
 
 /* Reads along whichever axis is contiguous. */
+#if LOADERS == 1 /* PoCL 5's compiler crashes on these loops once they are inlined */
+__attribute__((noinline))
+#endif
 void stage(local Element *to, int lead, global const Element *from, long row_step,
            long column_step, int rows, int columns, int id)
 {

@@ -66,7 +66,7 @@ struct node {
     const char *label;
     rill_device *device;
     struct node *previous, *next;
-    struct node *core; /* from pass_fuse(): the kernel that this map is the `after` of */
+    struct node *core; /* from pass_fuse(): the kernel that this map or search comes after */
     struct value *results;
     uint32_t n_results, n_operands;
     bool may_transform; /* from pass_transform(); see rill_kernel */

@@ -49,7 +49,7 @@ static struct plan_buffer *find_dead_input(struct plan *plan, const struct step 
 {
     const rill_kernel *kernel = &step->kernel;
     bool is_a_map = kernel->kind == RILL_KERNEL_MAP;
-    if (!is_a_map && !(kernel->kind == RILL_KERNEL_MATMUL && kernel->after))
+    if (!is_a_map && !(kernel->kind == RILL_KERNEL_MATMUL && kernel->after && !kernel->search))
         return NULL;
     for (size_t i = 1; i < step->n_buffers; i++) {
         struct plan_buffer *b = &plan->buffers[step->buffers[i]];

@@ -117,6 +117,61 @@ ON_EACH_ISA(a_product_is_finished_by_any_map)
     }
 }
 
+struct search {
+    int ending; /* or N_ENDINGS for none */
+    bool is_least, is_stored;
+    rill_tensor *b, *other;
+};
+
+static rill_status search_product(rill_scope *in, rill_tensor *const a[], rill_tensor *y[],
+                                  void *context)
+{
+    const struct search *it = context;
+    rill_tensor *x = rill_matmul(in, *a, it->b);
+    x = it->ending < N_ENDINGS ? ended(in, it->ending, x, it->other) : x;
+    *y = (it->is_least ? rill_argmin : rill_argmax)(in, x, -1, false);
+    y[1] = it->is_stored ? x : *a;
+    return RILL_OK;
+}
+
+/* Most rows have ties, and some a NaN, or terms that overflow and then cancel. */
+ON_EACH_ISA(a_large_product_is_searched_without_being_stored)
+{
+    static const struct {
+        rill_dtype dtype;
+        int64_t batches, m, k, n;
+    } cases[] = {{RILL_FLOAT32, 1, 700, 9, 1531},    {RILL_FLOAT32, 3, 5501, 5, 64},
+                 {RILL_FLOAT32, 1, 1, 4, 1 << 20},   {RILL_FLOAT64, 1, 300, 6, 1800},
+                 {RILL_FLOAT32, 1, 1030, 520, 1025}, {RILL_FLOAT32, 2, 7, 4, 80001}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        int64_t m = cases[i].m, k = cases[i].k, n = cases[i].n;
+        struct array a = wholes(cases[i].dtype, RILL_SHAPE(cases[i].batches, m, k), -3, 3);
+        struct array b = wholes(cases[i].dtype, RILL_SHAPE(k, n), -1, 1);
+        struct array other = wholes(cases[i].dtype, RILL_SHAPE(n), -3, 3);
+        for (int64_t term = 0; m > 1 && term < k; term++)
+            a.values[k + term] = term > 3 ? 0 : term > 1 ? -0x1p127L : 0x1p127L;
+        if (i & 1)
+            b.values[n - 3] = b.values[n / 2] = NAN;
+        rill_tensor *given = array_upload(&a, NULL), *y[3][2];
+        struct search it = {(int)(N_ENDINGS - i), i & 2, false, array_upload(&b, NULL),
+                            array_upload(&other, NULL)};
+        OK(search_product(s, &given, y[0], &it));
+        OK(rill_eval(y[0][0]));
+        for (size_t way = 1; way < 3; way++, it.is_stored = true) {
+            rill_program *program = rill_program_new(rt, search_product, 1, 2, &it);
+            char *plan = rill_program_plan(s, program, &given, RILL_PLAN_TEXT);
+            ck_assert_msg(!strstr(plan, "+argm") == it.is_stored, "%s", plan);
+            free(plan);
+            OK(rill_program_run(s, program, &given, y[way]));
+            rill_program_free(program);
+        }
+        for (size_t way = 0; way < 2; way++)
+            EXPECT_VALUES(F(array_equal, y[way][0], y[2][0]), 1);
+        rill_scope_clear(s);
+        arrays_clear();
+    }
+}
+
 static struct array bytes(rill_dtype dtype, rill_shape shape)
 {
     return dtype == RILL_INT8 ? wholes(dtype, shape, -128, 127) : wholes(dtype, shape, 0, 255);

@@ -187,6 +187,20 @@ static bool lower_start_of_update(struct lowering *l, const struct node *node)
     return true;
 }
 
+/* The map, or the search, that a core's result goes through. */
+static void lower_after(struct lowering *l, const struct node *node)
+{
+    const struct operation *op = node->op;
+    if (op->kind == RILL_KERNEL_MAP) {
+        l->kernel->after = map_of_node(l, node);
+        return;
+    }
+    const rill_map *map = map_of_operand(l, node->operands, op->operand_dtype, false);
+    l->kernel->after = map && map->n_steps > 1 ? map : NULL;
+    l->kernel->search = (rill_kernel_kind)op->kind;
+    lower_mention(l, node);
+}
+
 static void lower_node(struct lowering *l, const struct node *node)
 {
     bool is_empty = !kind_has(node->op->kind, RUNS_ALONE);
@@ -203,7 +217,7 @@ static void lower_node(struct lowering *l, const struct node *node)
         l->kernel->panels = core->panels;
         lower_kernel(l, core);
         if (node->core)
-            l->kernel->after = map_of_node(l, node);
+            lower_after(l, node);
     }
     end_step(l, node);
 }

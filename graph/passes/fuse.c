@@ -1,6 +1,7 @@
 /* Going backwards, an element-wise node joins the map that reads it, if that is the only one, reads
  * each element once, and has room. So nothing is computed twice. A map that is a kernel by itself
- * may also take in one product or row kernel, and become its `after`. */
+ * may also take in one product or row kernel, and become its `after`. A search along rows may
+ * take in a product likewise. */
 #include "graph/bridge/bridge.h"
 #include "graph/lower/maps.h"
 #include "graph/passes/passes.h"
@@ -90,6 +91,22 @@ static bool takes_after(const struct node *node)
            (kind_has(kind, MAY_TAKE_AFTER) && bridge_takes_after(node->device, kind));
 }
 
+/* A product that fits the cache is stored, as it is then at hand if it is wanted later. Narrow rows
+ * are quicker to search side by side. */
+static bool takes_search(const struct node *node, const struct node *root)
+{
+    enum { LEAST_BYTES = 4 * MIB, LEAST_COLUMNS = 64 };
+    const struct operation *op = root->op;
+    if (node->op->kind != RILL_KERNEL_MATMUL ||
+        (op->kind != RILL_KERNEL_ARGMAX && op->kind != RILL_KERNEL_ARGMIN))
+        return false;
+    const struct view *b = &node->operands[1].view, *searched = &root->operands->view;
+    return node->results->bytes >= LEAST_BYTES && op->extent >= LEAST_COLUMNS && op->inner == 1 &&
+           op->extent == b->dims[b->rank - 1] &&
+           strides_are_row_major(view_shape(searched), searched->strides) &&
+           node->device == bridge_host(bridge_runtime_of_device(node->device));
+}
+
 /* Try to have the node computed within the map that reads it. */
 static bool joins(struct node *node)
 {
@@ -103,8 +120,10 @@ static bool joins(struct node *node)
         return false;
     if (node->op->kind == RILL_KERNEL_MAP)
         return joins_as_a_map(group, node, input);
-    if (!takes_after(node) || root->op->kind != RILL_KERNEL_MAP || root->core ||
-        !runs_alongside(&root->results->view, group->inputs[input]))
+    bool is_map = root->op->kind == RILL_KERNEL_MAP;
+    if (root->core || !(is_map ? takes_after(node) : takes_search(node, root)) ||
+        !runs_alongside(is_map ? &root->results->view : &root->operands->view,
+                        group->inputs[input]))
         return false;
     root->core = node;
     return true;

@@ -369,6 +369,9 @@ typedef struct rill_kernel {
      * and is in no buffer. Its own buffers start at this index among those of this kernel. */
     const struct rill_kernel *source;
     size_t source_buffers;
+    /** Only the built-in backend is given one: RILL_KERNEL_ARGMAX or RILL_KERNEL_ARGMIN, for a
+     * product that stores just that int64 for each row of its `after` map. */
+    rill_kernel_kind search;
 } rill_kernel;
 
 /** One of the user's own tasks. */

@@ -9,7 +9,7 @@ libcore_la_SOURCES += \
 	%D%/top.c %D%/wide.h
 
 libcore_la_SOURCES += \
-	%D%/products/blocks.c %D%/products/chain.c \
+	%D%/products/best.c %D%/products/best.h %D%/products/blocks.c %D%/products/chain.c \
 	%D%/products/conv.c %D%/products/conv.h %D%/products/epilogue.c \
 	%D%/products/epilogue.h %D%/products/gemm.c %D%/products/gemm.h %D%/products/images.c \
 	%D%/products/images.h %D%/products/integer_conv.c %D%/products/integer_matmul.c \

@@ -67,7 +67,8 @@ static rill_status normalise_part(const struct rows *rows, int64_t first, char *
     rill_status status = evaluator_open(&before, &rows->before);
     if (status)
         return status;
-    status = tail_open(&tail, kernel, &rows->after, (size_t)(rows->per_group * kernel->extent));
+    status = tail_open(&tail, rows->before.cpu, kernel, &rows->after,
+                       (size_t)(rows->per_group * kernel->extent));
     if (!status) {
         int64_t end = MIN(first + rows->per_part, kernel->outer);
         for (; first < end; first += rows->per_group)

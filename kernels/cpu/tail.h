@@ -7,24 +7,28 @@
 
 struct tail {
     struct evaluator evaluator;
+    const struct cpu *cpu;
     const struct plan *plan; /* NULL if there is no map */
     void *scratch;           /* for the result, unless that can lie where the map stores */
     size_t scratch_bytes;
 };
 
 /* `after->map` may be NULL. A piece has at most `elements`. Close the tail if this succeeds. */
-static inline rill_status tail_open(struct tail *tail, const rill_kernel *kernel,
-                                    const struct plan *after, size_t elements)
+static inline rill_status tail_open(struct tail *tail, const struct cpu *cpu,
+                                    const rill_kernel *kernel, const struct plan *after,
+                                    size_t elements)
 {
+    tail->cpu = cpu;
     tail->plan = after->map ? after : NULL;
     tail->scratch = NULL;
     tail->scratch_bytes = elements * dtypes[kernel->dtype].size;
     rill_status status = tail->plan ? evaluator_open(&tail->evaluator, after) : RILL_OK;
-    if (status || !tail->plan ||
-        (map_dtype(after->map) == kernel->dtype && !after->streams && !after->in_place))
+    bool lies_apart = kernel->search || (tail->plan && (map_dtype(after->map) != kernel->dtype ||
+                                                        after->streams || after->in_place));
+    if (status || !lies_apart)
         return status;
-    status = after->cpu->host->borrow(after->cpu->device, tail->scratch_bytes, &tail->scratch);
-    if (status)
+    status = cpu->host->borrow(cpu->device, tail->scratch_bytes, &tail->scratch);
+    if (status && tail->plan)
         evaluator_close(&tail->evaluator);
     return status;
 }
@@ -39,12 +43,10 @@ static inline void tail_apply(struct tail *tail, int64_t start, size_t n, const 
 
 static inline void tail_close(struct tail *tail)
 {
-    if (!tail->plan)
-        return;
-    const struct cpu *cpu = tail->plan->cpu;
     if (tail->scratch)
-        cpu->host->give_back(cpu->device, tail->scratch, tail->scratch_bytes);
-    evaluator_close(&tail->evaluator);
+        tail->cpu->host->give_back(tail->cpu->device, tail->scratch, tail->scratch_bytes);
+    if (tail->plan)
+        evaluator_close(&tail->evaluator);
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* Products of float matrices, cut into tiles of the result. Each tile goes to the nest, or is one
  * single-threaded call of OpenBLAS. */
 #include "base/shape.h"
+#include "kernels/cpu/products/best.h"
 #include "kernels/cpu/products/gemm.h"
 #include "kernels/cpu/products/pack.h"
 #include "kernels/cpu/products/redo.h"
@@ -178,6 +179,8 @@ rill_status cpu_matmul(const struct cpu *cpu, const rill_kernel *kernel, void *c
         cut_row(&t, p, batches);
     else
         cut_for_blas(&t, p, batches);
+    if (kernel->search && suits_nest) /* the tile is kept in scratch memory */
+        t.columns = MIN(t.columns, SLAB_COLUMNS);
     tiling_count(&t, batches, p->m, p->n, p->k);
-    return tiling_run(&t);
+    return kernel->search ? best_find(&t, batches * p->m) : tiling_run(&t);
 }

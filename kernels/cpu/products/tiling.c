@@ -2,6 +2,7 @@
 
 #include "base/cost.h"
 #include "base/fpmode.h"
+#include "kernels/cpu/products/best.h"
 #include "kernels/cpu/products/epilogue.h"
 
 /* ---- Cutting ---- */
@@ -85,11 +86,19 @@ struct box tiling_box(const struct tiling *t, int64_t tile, int64_t m, int64_t n
 struct target sink_target(const struct sink *sink, int64_t row, int64_t column)
 {
     const struct tiling *t = sink->tiling;
-    char *result =
-        (char *)t->buffers[0] + (size_t)(row * t->n + column) * dtypes[t->kernel->dtype].size;
-    return sink->tail.scratch
-               ? (struct target){sink->tail.scratch, t->columns, sink->epilogue, row, column}
-               : (struct target){result, t->n, sink->epilogue, row, column};
+    if (sink->tail.scratch)
+        return (struct target){sink->tail.scratch, t->columns, sink->epilogue, row, column};
+    size_t offset = (size_t)(row * t->n + column) * dtypes[t->kernel->dtype].size;
+    return (struct target){(char *)t->buffers[0] + offset, t->n, sink->epilogue, row, column};
+}
+
+static void apply_map(struct sink *sink, const struct target *to, int64_t rows, int64_t columns)
+{
+    const struct tiling *t = sink->tiling;
+    int64_t together = columns == t->n ? rows : 1;
+    for (int64_t i = 0; i < rows; i += together)
+        tail_apply(&sink->tail, (to->row + i) * t->n + to->column, (size_t)(columns * together),
+                   to->c + (size_t)(i * to->lead) * dtypes[t->kernel->dtype].size);
 }
 
 void sink_finish(void *context, const struct target *to, int64_t rows, int64_t columns)
@@ -101,12 +110,9 @@ void sink_finish(void *context, const struct target *to, int64_t rows, int64_t c
             return;
         t->mend(t, to, rows, columns);
     }
-    if (!sink->tail.plan)
+    if (!sink->tail.plan && !t->bests)
         return;
-    int64_t together = columns == t->n ? rows : 1;
-    for (int64_t i = 0; i < rows; i += together)
-        tail_apply(&sink->tail, (to->row + i) * t->n + to->column, (size_t)(columns * together),
-                   to->c + (size_t)(i * to->lead) * dtypes[t->kernel->dtype].size);
+    (t->bests ? best_take : apply_map)(sink, to, rows, columns);
     fpmode_take_overflow(); /* the map's own is no fault */
 }
 
@@ -145,6 +151,7 @@ static void ending_init(struct ending *ending, const struct tiling *t, bool is_c
     if (rest) {
         plan_init(&ending->rest, t->cpu, rest, t->buffers);
         ending->rest.in_place = t->kernel->in_place;
+        ending->rest.streams &= !t->bests;
     }
 }
 
@@ -158,8 +165,8 @@ static rill_status compute_tiles(const struct ending *ending, int64_t first, int
     sink.epilogue =
         ending->epilogue.converts || ending->epilogue.n_stages ? &ending->epilogue : NULL;
     sink.is_careful = ending->is_careful;
-    rill_status status =
-        tail_open(&sink.tail, t->kernel, &ending->rest, (size_t)(t->rows_at_once * t->columns));
+    rill_status status = tail_open(&sink.tail, t->cpu, t->kernel, &ending->rest,
+                                   (size_t)(t->rows_at_once * t->columns));
     if (status)
         return status;
     for (int64_t tile = first; !status && tile < end; tile++) {

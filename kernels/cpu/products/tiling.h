@@ -30,6 +30,7 @@ struct tiling {
     bool has_epilogues; /* whatever computes the sums can apply one */
     int64_t rows, columns, rows_at_once; /* of a tile, at most */
     int64_t count, per_part;
+    const struct bests *bests; /* see best.h; or NULL */
 
     rill_status (*compute)(const struct tiling *t, int64_t tile, struct sink *sink);
     /* Compute again the sums that are not finite. NULL if they cannot overflow. */

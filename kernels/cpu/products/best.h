@@ -1,0 +1,14 @@
+/* Searching the rows of a product as its tiles are finished, so that it is never stored. See
+ * `search` in rill_kernel. */
+#ifndef KERNELS_CPU_PRODUCTS_BEST_H
+#define KERNELS_CPU_PRODUCTS_BEST_H
+
+#include "kernels/cpu/products/tiling.h"
+
+/* As tiling_run(), for a result of this many rows. */
+rill_status best_find(struct tiling *t, int64_t rows);
+
+/* Search a box of sums. The boxes of a tile's rows must come from left to right. */
+void best_take(struct sink *sink, const struct target *to, int64_t rows, int64_t columns);
+
+#endif

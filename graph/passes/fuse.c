@@ -91,6 +91,11 @@ static bool takes_after(const struct node *node)
            (kind_has(kind, MAY_TAKE_AFTER) && bridge_takes_after(node->device, kind));
 }
 
+static bool is_on_the_cpu(const struct node *node)
+{
+    return node->device == bridge_host(bridge_runtime_of_device(node->device));
+}
+
 /* A product that fits the cache is stored, as it is then at hand if it is wanted later. Narrow rows
  * are quicker to search side by side. */
 static bool takes_search(const struct node *node, const struct node *root)
@@ -104,7 +109,23 @@ static bool takes_search(const struct node *node, const struct node *root)
     return node->results->bytes >= LEAST_BYTES && op->extent >= LEAST_COLUMNS && op->inner == 1 &&
            op->extent == b->dims[b->rank - 1] &&
            strides_are_row_major(view_shape(searched), searched->strides) &&
-           node->device == bridge_host(bridge_runtime_of_device(node->device));
+           is_on_the_cpu(node);
+}
+
+/* A bias and a residual cost the CPU nothing as a product's sums leave its registers. Before a row
+ * kernel, they would wait for memory. */
+static bool adds_to_a_product(const struct node *node, int most_additions)
+{
+    if (!operation_is(node->op, RILL_OP_ADD) || !most_additions)
+        return false;
+    FOR_EACH_OPERAND (x, node) {
+        const struct node *from = x->value->producer;
+        if (from && !x->value->is_stored && !x->value->group && is_on_the_cpu(from) &&
+            x->value->bytes == node->results->bytes && runs_alongside(&node->results->view, x) &&
+            (from->op->kind == RILL_KERNEL_MATMUL || adds_to_a_product(from, most_additions - 1)))
+            return true;
+    }
+    return false;
 }
 
 /* Try to have the node computed within the map that reads it. */
@@ -119,7 +140,8 @@ static bool joins(struct node *node)
     if (input == group->n_inputs)
         return false;
     if (node->op->kind == RILL_KERNEL_MAP)
-        return joins_as_a_map(group, node, input);
+        return !(kind_has(root->op->kind, TAKES_AFTER) && adds_to_a_product(node, 2)) &&
+               joins_as_a_map(group, node, input);
     bool is_map = root->op->kind == RILL_KERNEL_MAP;
     if (root->core || !(is_map ? takes_after(node) : takes_search(node, root)) ||
         !runs_alongside(is_map ? &root->results->view : &root->operands->view,

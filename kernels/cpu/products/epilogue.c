@@ -50,6 +50,7 @@ static bool find_stage(const rill_map *map, const rill_step *step, size_t value,
         return false;
     switch (step->opcode) {
     case RILL_OP_ADD: stage->kind = is_a_number ? ADD_NUMBER : ADD_ROW; return true;
+    case RILL_OP_SUBTRACT: stage->kind = SUBTRACT_ROW; return is_first && !is_a_number;
     case RILL_OP_MULTIPLY:
         stage->kind = is_a_number ? MULTIPLY_BY_NUMBER : MULTIPLY_BY_ROW;
         return true;

@@ -108,6 +108,7 @@ static ALWAYS_INLINE void take_stages(floats y[], const int height, const int wi
         const ptrdiff_t down = stage->down;
         switch (stage->kind) {
         case ADD_ROW: FOR_EACH_SUM(Y += ROW) break;
+        case SUBTRACT_ROW: FOR_EACH_SUM(Y -= ROW) break;
         case MULTIPLY_BY_ROW: FOR_EACH_SUM(Y *= ROW) break;
         case ADD_NUMBER: FOR_EACH_SUM(Y += *x) break;
         case MULTIPLY_BY_NUMBER: FOR_EACH_SUM(Y *= *x) break;

@@ -408,7 +408,7 @@ TEST(making_and_setting_up_refuse_bad_arguments)
     rill_program_free(p);
 }
 
-enum { BY_RUN, BY_IF, BY_WHILE, BY_PLAN, BY_FIGURES, N_CALLS };
+enum { BY_RUN, BY_IF, BY_WHILE, BY_FOR, BY_PLAN, BY_FIGURES, N_CALLS };
 
 static rill_status use(int which, rill_scope *scope, rill_program *p, rill_tensor *const in[],
                        rill_tensor *out[])
@@ -420,6 +420,7 @@ static rill_status use(int which, rill_scope *scope, rill_program *p, rill_tenso
     }
     return which == BY_RUN     ? rill_program_run(scope, p, in, out)
            : which == BY_IF    ? rill_if(scope, F(ones, RILL_BOOL, RILL_SHAPE(1)), p, p, in, out)
+           : which == BY_FOR   ? rill_for(scope, F(ones, RILL_INT64, RILL_SHAPE(1)), p, in, out)
            : which == BY_WHILE ? rill_while(scope, p, in, out)
                                : rill_program_figures(
                                      scope, p, in, &(rill_plan_figures){sizeof(rill_plan_figures)});
@@ -498,6 +499,9 @@ TEST(branches_loops_and_plans_refuse_programs_that_do_not_suit)
     INVALID(rill_if(s, yes, sum, first, IN(x, VECTOR(1, 2)), &y),
             "the other branch's is float32 of shape [1]");
     INVALID(rill_while(s, sum, IN(x, x), &y), "not one bool");
+    INVALID(rill_for(s, NULL, sum, IN(x, x), &y), "is NULL");
+    INVALID(rill_for(s, x, sum, IN(x, x), &y), "not one int64");
+    INVALID(rill_for(s, rill_scalar(s, 2.5), sum, IN(x, x), &y), "2.5");
     INVALID(rill_while(s, all[5], NULL, &y), "from 1 to as many outputs");
     INVALID(rill_while(s, twice, &yes, &y), "cannot be taken by value");
     INVALID(rill_while(s, both, IN(yes, F(ones, RILL_BOOL, RILL_SHAPE(2))), &y),

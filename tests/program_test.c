@@ -321,6 +321,44 @@ TEST_IF(branches_and_loops_follow_each_runs_values, ON_EACH_DEVICE)
     EXPECT_EQ(builds, 4);
 }
 
+BUILD(accumulating)
+{
+    out[0] = F(add, in[0], in[1]);
+}
+
+BUILD(multiplying_slowly)
+{
+    rill_for(s, in[1], context, IN(F(zeros_like, in[0]), in[0]), out);
+}
+
+TEST_IF(a_counted_loop_takes_its_count_from_each_run, ON_EACH_DEVICE)
+{
+    start_here();
+    rill_program *body = program(accumulating, 2, 1, NULL);
+    rill_program *p = program(multiplying_slowly, 2, 1, body);
+    rill_tensor *x = VECTOR(1, 2), *y;
+    EXPECT_VALUES(run(p, IN(x, INDICES(3))), 3, 6);
+    EXPECT_VALUES(run(p, IN(x, INDICES(1030))), 1030, 2060);
+    EXPECT_VALUES(run(p, IN(x, INDICES(-1))), 0, 0);
+    EXPECT_EQ(builds, 2);
+    OK(rill_for(s, N(4), body, IN(x, x), &y));
+    EXPECT_VALUES(y, 5, 10);
+}
+
+BUILD(looking_further)
+{
+    out[0] = F(take, in[1], in[0], 0);
+}
+
+TEST(a_counted_loop_ends_soon_after_a_failure)
+{
+    start(NULL);
+    rill_tensor *y;
+    FAILS(rill_for(s, F(full, RILL_INT64, RILL_SHAPE_SCALAR, INT64_MAX),
+                   program(looking_further, 2, 1, NULL), IN(INDICES(0), INDICES(1, 2, 3)), &y),
+          RILL_ERR_INVALID, "index");
+}
+
 BUILD(counting)
 {
     int64_t count;

@@ -148,5 +148,12 @@ RILL_API rill_status rill_if(rill_scope *s, rill_tensor *condition, rill_program
 RILL_API rill_status rill_while(rill_scope *s, rill_program *body, rill_tensor *const inputs[],
                                 rill_tensor *outputs[]);
 
+/**
+ * The same, with no condition, `count` times. That is one int64, or a rill_scalar(), and below 1
+ * means never. It does not wait for each round, so other work can run beside it.
+ */
+RILL_API rill_status rill_for(rill_scope *s, rill_tensor *count, rill_program *body,
+                              rill_tensor *const inputs[], rill_tensor *outputs[]);
+
 RILL_END_DECLS
 #endif

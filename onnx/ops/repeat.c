@@ -1,17 +1,16 @@
-/* A short loop is unrolled into the plan. A long one is a rill_while() over a few steps at a time,
+/* A short loop is unrolled into the plan. A long one is a rill_for() over a few steps at a time,
  * so that the time and the memory for planning do not grow with it. */
 #include "onnx/ops/shared.h"
 
 enum { LONGEST_UNROLLED = 16, TOGETHER = 8 };
 
-/* The body's inputs are these, and then the loop's tensors that are not NULL. */
-enum { GOES_ON, STEP, FIRST_TENSOR };
+/* The body's inputs are the step's number, and then the loop's tensors that are not NULL. */
+enum { STEP, FIRST_TENSOR };
 enum { N_LISTS = 4, N_CHANGING = 2, MOST_INPUTS = FIRST_TENSOR + N_LISTS * ONNX_LOOP_ROOM };
 
 struct repeating {
     const struct onnx_call *outer;
     const struct onnx_loop *loop;
-    int64_t steps;
 };
 
 /* Copy the first few lists, which have gaps, to or from one that has none, and count them. */
@@ -62,7 +61,6 @@ static rill_status build_body(rill_scope *s, rill_tensor *const in[], rill_tenso
         return RILL_ERR_MEMORY;
     take_steps(c, &loop, in[STEP], TOGETHER);
     out[STEP] = ADD(in[STEP], N(TOGETHER));
-    out[GOES_ON] = F(less, out[STEP], N(it->steps));
     copy_lists(&loop, N_CHANGING, out + FIRST_TENSOR, NULL);
     return onnx_end_call(c);
 }
@@ -74,19 +72,19 @@ void onnx_repeat(struct onnx_call *c, struct onnx_loop *loop, int64_t steps)
         take_steps(c, loop, F(zeros, RILL_INT64, RILL_SHAPE_SCALAR), unrolled);
     if (unrolled == steps)
         return;
-    rill_tensor *in[MOST_INPUTS] = {F(ones, RILL_BOOL, RILL_SHAPE_SCALAR),
-                                    F(full, RILL_INT64, RILL_SHAPE_SCALAR, unrolled)};
+    rill_tensor *in[MOST_INPUTS] = {F(full, RILL_INT64, RILL_SHAPE_SCALAR, unrolled)};
     size_t n_outputs = FIRST_TENSOR + copy_lists(loop, N_CHANGING, in + FIRST_TENSOR, NULL);
     size_t n_inputs = FIRST_TENSOR + copy_lists(loop, N_LISTS, in + FIRST_TENSOR, NULL);
     rill_program *body = rill_program_new(rill_device_runtime(rill_scope_device(c->s)), build_body,
-                                          n_inputs, n_outputs, &(struct repeating){c, loop, steps});
+                                          n_inputs, n_outputs, &(struct repeating){c, loop});
     rill_status status =
         body ? rill_program_set_options(body, RILL_PROGRAM_OPTIONS(.name = c->node->type))
              : RILL_ERR_MEMORY;
     for (size_t i = FIRST_TENSOR; !status && i < n_outputs; i++)
         status = rill_program_set_input(body, i, RILL_PORT(.flags = RILL_GIVEN_UP));
     rill_tensor *out[MOST_INPUTS];
-    if (status || rill_while(c->s, body, in, out))
+    rill_tensor *rounds = F(full, RILL_INT64, RILL_SHAPE_SCALAR, steps / TOGETHER);
+    if (status || rill_for(c->s, rounds, body, in, out))
         onnx_keep_last_error(c);
     else
         copy_lists(loop, N_CHANGING, NULL, out + FIRST_TENSOR);

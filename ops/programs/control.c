@@ -109,18 +109,43 @@ rill_status rill_if(rill_scope *s, rill_tensor *condition, rill_program *if_true
 
 /* ---- Loops ---- */
 
-/* Only the latest state is kept, so a long loop has flat memory. */
-static rill_status loop(rill_scope *s, struct routine *const routines[2],
-                        rill_tensor *const inputs[], rill_tensor *outputs[])
+/* Whether there is another round. */
+typedef rill_status test_fn(rill_scope *s, const struct routine *body, rill_tensor *const state[],
+                            int64_t round, bool *goes_on);
+
+static rill_status test_condition(rill_scope *s, const struct routine *body,
+                                  rill_tensor *const state[], int64_t round, bool *goes_on)
 {
-    struct routine *body = *routines;
-    rill_tensor **state = alloc_zeroed(body->n_inputs, sizeof(void *), "a loop");
+    (void)body, (void)round;
+    return holds(s, *state, goes_on);
+}
+
+/* The count follows the body's inputs. Rounds are submitted ahead, so that other work can run
+ * beside them; an occasional wait finds a failure. */
+static rill_status test_count(rill_scope *s, const struct routine *body, rill_tensor *const state[],
+                              int64_t round, bool *goes_on)
+{
+    enum { MOST_AHEAD = 1024 };
+    int64_t count = 0;
+    rill_status status = tensor_read(state[body->n_inputs], &count, sizeof count, s->op);
+    for (size_t i = 0; !status && round && round % MOST_AHEAD == 0 && i < body->n_outputs; i++)
+        status = rill_eval(state[i]);
+    *goes_on = round < count;
+    return status;
+}
+
+/* Only the latest state is kept, so a long loop has flat memory. */
+static rill_status loop(rill_scope *s, struct routine *body, test_fn *test,
+                        rill_tensor *const inputs[], size_t n, rill_tensor *outputs[])
+{
+    rill_tensor **state = alloc_zeroed(n, sizeof(void *), "a loop");
     if (!state)
         return RILL_ERR_MEMORY;
-    memcpy(state, inputs, body->n_inputs * sizeof(void *));
+    memcpy(state, inputs, n * sizeof(void *));
     size_t start = s->count;
     rill_status status;
-    for (bool truth; !(status = holds(s, *state, &truth)) && truth;) {
+    bool goes_on;
+    for (int64_t round = 0; !(status = test(s, body, state, round, &goes_on)) && goes_on; round++) {
         if ((status = routine_run_recorded(s, body, state, outputs)))
             break;
         for (size_t i = 0; !status && i < body->n_outputs; i++)
@@ -131,6 +156,18 @@ static rill_status loop(rill_scope *s, struct routine *const routines[2],
     memcpy(outputs, state, body->n_outputs * sizeof(void *));
     free(state);
     return status;
+}
+
+static rill_status while_loop(rill_scope *s, struct routine *const routines[2],
+                              rill_tensor *const inputs[], rill_tensor *outputs[])
+{
+    return loop(s, *routines, test_condition, inputs, (*routines)->n_inputs, outputs);
+}
+
+static rill_status for_loop(rill_scope *s, struct routine *const routines[2],
+                            rill_tensor *const inputs[], rill_tensor *outputs[])
+{
+    return loop(s, *routines, test_count, inputs, (*routines)->n_inputs + 1, outputs);
 }
 
 static rill_status check_body(rill_scope *s, const rill_program *body)
@@ -146,12 +183,26 @@ static rill_status check_body(rill_scope *s, const rill_program *body)
     return program_check_is_planned(s, body);
 }
 
-/* `state` has room for the inputs. What is carried round has a dtype from the start. */
-static rill_status run_while(rill_scope *s, rill_program *body, rill_tensor *const inputs[],
-                             rill_tensor *state[], rill_tensor *outputs[])
+static rill_status check_count(rill_scope *s, rill_tensor *count, rill_tensor **checked)
+{
+    if (is_weak(count) && weak_check(s, count, RILL_INT64))
+        return RILL_ERR_INVALID;
+    if (is_error(*checked = is_weak(count) ? F(astype, count, RILL_INT64) : count))
+        return rill_status_of(*checked);
+    if ((*checked)->dtype == RILL_INT64 && tensor_count(count) == 1)
+        return RILL_OK;
+    return refuse(s, "the count is %s of shape %s, and not one int64", dtypes[count->dtype].name,
+                  SHAPE_OF(count));
+}
+
+/* `state` has room for the inputs and the count, which may be NULL. What is carried round has a
+ * dtype from the start. */
+static rill_status start_loop(rill_scope *s, rill_tensor *count, rill_program *body,
+                              rill_tensor *const inputs[], rill_tensor *state[],
+                              rill_tensor *outputs[])
 {
     if (check_body(s, body) || program_check_inputs(s, body, inputs, state) ||
-        check_condition(s, *state))
+        (count ? check_count(s, count, &state[body->n_inputs]) : check_condition(s, *state)))
         return RILL_ERR_INVALID;
     for (size_t i = 0; i < body->n_outputs; i++)
         if (is_weak(state[i]) && is_error(state[i] = F(astype, state[i], state[i]->dtype)))
@@ -161,11 +212,22 @@ static rill_status run_while(rill_scope *s, rill_program *body, rill_tensor *con
     for (size_t i = 0; !status && i < body->n_outputs; i++)
         if (!is_like(&(*routines)->outputs[i], tensor_stored(state[i]), state[i]->reduced))
             status = refuse_unlike(s, i, &(*routines)->outputs[i], "its input", state[i]);
+    stage_fn *function = count ? for_loop : while_loop;
+    size_t n = body->n_inputs + (count != NULL);
     if (!status)
-        status = any_is_symbolic(state, body->n_inputs)
-                     ? defer(s, loop, routines, state, body->n_inputs, outputs)
-                     : loop(s, routines, state, outputs);
+        status = any_is_symbolic(state, n) ? defer(s, function, routines, state, n, outputs)
+                                           : function(s, routines, state, outputs);
     routine_release(*routines);
+    return status;
+}
+
+static rill_status run_loop(rill_scope *s, rill_tensor *count, rill_program *body,
+                            rill_tensor *const inputs[], rill_tensor *outputs[])
+{
+    rill_tensor **state = alloc_zeroed(body->n_inputs + 1, sizeof(void *), "a loop");
+    rill_status status =
+        state ? start_loop(s, count, body, inputs, state, outputs) : RILL_ERR_MEMORY;
+    free(state);
     return status;
 }
 
@@ -173,10 +235,20 @@ rill_status rill_while(rill_scope *s, rill_program *body, rill_tensor *const inp
                        rill_tensor *outputs[])
 {
     size_t n = rill_program_output_count(body);
-    rill_tensor **state = NULL;
     bool failed = program_begin(s, CALL_ROW, body, inputs, outputs) ||
-                  !(state = alloc_zeroed(body->n_inputs, sizeof(void *), "a loop")) ||
-                  run_while(s, body, inputs, state, outputs);
-    free(state);
+                  run_loop(s, NULL, body, inputs, outputs);
+    return failed ? op_fail_several(s, outputs, n) : program_end(s, outputs, n);
+}
+
+rill_status rill_for(rill_scope *s, rill_tensor *count, rill_program *body,
+                     rill_tensor *const inputs[], rill_tensor *outputs[])
+{
+    size_t n = rill_program_output_count(body);
+    bool failed = CALL_BEGIN(s, &count, 1);
+    if (!failed) {
+        s->depth--; /* one frame checks them all */
+        failed = program_begin(s, CALL_ROW, body, inputs, outputs) ||
+                 run_loop(s, count, body, inputs, outputs);
+    }
     return failed ? op_fail_several(s, outputs, n) : program_end(s, outputs, n);
 }

@@ -229,15 +229,20 @@ rill_tensor *tiny_pieced(rill_scope *s, rill_dtype dtype, rill_shape shape,
         rill_map before, target;
         rill_step load;
         rill_operand places;
-        int64_t count;
+        int64_t count, dims[TINY_RANK], strides[TINY_RANK];
     } maps[MOST_INPUTS];
     for (size_t i = 0; i < n; i++) {
         const rill_tensor *x = pieces[i].tensor;
         if (x->dtype != dtype || !tensor_count(x) || !add_input(&op, x))
             return NULL;
         maps[i].before = map_of_input(&op, &maps[i].load, &maps[i].count);
-        maps[i].places = (rill_operand){0, pieces[i].offset, pieces[i].strides};
-        maps[i].target = (rill_map){x->rank, x->dims, 1, &maps[i].places, 1, &position};
+        for (size_t axis = 0; axis < x->rank; axis++) {
+            maps[i].dims[axis] = x->dims[axis];
+            maps[i].strides[axis] = pieces[i].strides[axis];
+        }
+        size_t rank = strides_merge(x->rank, maps[i].dims, 1, (int64_t *[]){maps[i].strides});
+        maps[i].places = (rill_operand){0, pieces[i].offset, maps[i].strides};
+        maps[i].target = (rill_map){rank, maps[i].dims, 1, &maps[i].places, 1, &position};
         steps[i] = (struct step){
             {.kind = RILL_KERNEL_PLACE, .before = &maps[i].before, .target = &maps[i].target}};
     }

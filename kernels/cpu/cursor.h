@@ -57,10 +57,10 @@ static inline void copy_rectangle(const struct move_loops *moves, char *view, in
     char *out = to_view ? view : dense, *in = to_view ? dense : view;
     int64_t out_down = to_view ? down : length, in_down = to_view ? length : down;
     int64_t out_along = to_view ? along : 1, in_along = to_view ? 1 : along;
-    if (rows > 1 && along == 1) {
+    if (rows > 1 && along == 1 && length * size < 4 * (ptrdiff_t)KIB) {
         moves->copy_rows(out, out_down * size, in, in_down * size, (size_t)rows,
                          (size_t)(length * size));
-    } else if (rows > 1 && down == 1 && along && !to_view) {
+    } else if (rows > 1 && down == 1 && along && along != 1 && !to_view) {
         moves->transposes[size](out, length, in, along, (size_t)rows, (size_t)length);
     } else if (rows > length && length < 8) {
         for (int64_t i = 0; i < length; i++)

@@ -108,8 +108,7 @@ static bool takes_search(const struct node *node, const struct node *root)
     const struct view *b = &node->operands[1].view, *searched = &root->operands->view;
     return node->results->bytes >= LEAST_BYTES && op->extent >= LEAST_COLUMNS && op->inner == 1 &&
            op->extent == b->dims[b->rank - 1] &&
-           strides_are_row_major(view_shape(searched), searched->strides) &&
-           is_on_the_cpu(node);
+           strides_are_row_major(view_shape(searched), searched->strides) && is_on_the_cpu(node);
 }
 
 /* A bias and a residual cost the CPU nothing as a product's sums leave its registers. Before a row

@@ -9,7 +9,15 @@ enum { STRIP_ROWS = 6, PATCH_ROWS = 32 * STRIP_ROWS /* at most */ };
 
 /* ---- Epilogues: steps of a map that are taken before float32 sums leave the registers ---- */
 
-enum stage_kind { ADD_ROW, SUBTRACT_ROW, MULTIPLY_BY_ROW, ADD_NUMBER, MULTIPLY_BY_NUMBER, AT_LEAST, AT_MOST };
+enum stage_kind {
+    ADD_ROW,
+    SUBTRACT_ROW,
+    MULTIPLY_BY_ROW,
+    ADD_NUMBER,
+    MULTIPLY_BY_NUMBER,
+    AT_LEAST,
+    AT_MOST
+};
 
 struct stage {
     enum stage_kind kind;

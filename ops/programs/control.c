@@ -109,43 +109,35 @@ rill_status rill_if(rill_scope *s, rill_tensor *condition, rill_program *if_true
 
 /* ---- Loops ---- */
 
-/* Whether there is another round. */
-typedef rill_status test_fn(rill_scope *s, const struct routine *body, rill_tensor *const state[],
-                            int64_t round, bool *goes_on);
-
-static rill_status test_condition(rill_scope *s, const struct routine *body,
-                                  rill_tensor *const state[], int64_t round, bool *goes_on)
-{
-    (void)body, (void)round;
-    return holds(s, *state, goes_on);
-}
-
-/* The count follows the body's inputs. Rounds are submitted ahead, so that other work can run
- * beside them; an occasional wait finds a failure. */
-static rill_status test_count(rill_scope *s, const struct routine *body, rill_tensor *const state[],
-                              int64_t round, bool *goes_on)
+/* A counted loop submits its rounds ahead, so that other work can run beside them. An occasional
+ * wait finds a failure. */
+static rill_status has_round(rill_scope *s, const struct routine *body, rill_tensor *const state[],
+                             const int64_t *count, int64_t round, bool *truth)
 {
     enum { MOST_AHEAD = 1024 };
-    int64_t count = 0;
-    rill_status status = tensor_read(state[body->n_inputs], &count, sizeof count, s->op);
+    if (!count)
+        return holds(s, *state, truth);
+    rill_status status = RILL_OK;
     for (size_t i = 0; !status && round && round % MOST_AHEAD == 0 && i < body->n_outputs; i++)
         status = rill_eval(state[i]);
-    *goes_on = round < count;
+    *truth = round < *count;
     return status;
 }
 
-/* Only the latest state is kept, so a long loop has flat memory. */
-static rill_status loop(rill_scope *s, struct routine *body, test_fn *test,
-                        rill_tensor *const inputs[], size_t n, rill_tensor *outputs[])
+/* `count` is NULL if the state has a condition. Only the latest state is kept, so a long loop has
+ * flat memory. */
+static rill_status loop(rill_scope *s, struct routine *body, const int64_t *count,
+                        rill_tensor *const inputs[], rill_tensor *outputs[])
 {
-    rill_tensor **state = alloc_zeroed(n, sizeof(void *), "a loop");
+    rill_tensor **state = alloc_zeroed(body->n_inputs, sizeof(void *), "a loop");
     if (!state)
         return RILL_ERR_MEMORY;
-    memcpy(state, inputs, n * sizeof(void *));
+    memcpy(state, inputs, body->n_inputs * sizeof(void *));
     size_t start = s->count;
     rill_status status;
-    bool goes_on;
-    for (int64_t round = 0; !(status = test(s, body, state, round, &goes_on)) && goes_on; round++) {
+    bool truth;
+    for (int64_t round = 0; !(status = has_round(s, body, state, count, round, &truth)) && truth;
+         round++) {
         if ((status = routine_run_recorded(s, body, state, outputs)))
             break;
         for (size_t i = 0; !status && i < body->n_outputs; i++)
@@ -161,13 +153,16 @@ static rill_status loop(rill_scope *s, struct routine *body, test_fn *test,
 static rill_status while_loop(rill_scope *s, struct routine *const routines[2],
                               rill_tensor *const inputs[], rill_tensor *outputs[])
 {
-    return loop(s, *routines, test_condition, inputs, (*routines)->n_inputs, outputs);
+    return loop(s, *routines, NULL, inputs, outputs);
 }
 
+/* The count follows the body's inputs. */
 static rill_status for_loop(rill_scope *s, struct routine *const routines[2],
                             rill_tensor *const inputs[], rill_tensor *outputs[])
 {
-    return loop(s, *routines, test_count, inputs, (*routines)->n_inputs + 1, outputs);
+    int64_t count;
+    rill_status status = tensor_read(inputs[(*routines)->n_inputs], &count, sizeof count, s->op);
+    return status ? status : loop(s, *routines, &count, inputs, outputs);
 }
 
 static rill_status check_body(rill_scope *s, const rill_program *body)

@@ -37,8 +37,8 @@ static rill_tensor *channels_last(rill_tensor *x)
 
 /* ---- Maps that follow ---- */
 
-/* An epilogue can take all of the first, and only the start of the others. */
-enum { N_ENDINGS = 5 };
+/* An epilogue can take all of the first and the last, and only the start of the others. */
+enum { N_ENDINGS = 6 };
 
 static rill_tensor *ended(rill_scope *in, int ending, rill_tensor *y, rill_tensor *other)
 {
@@ -48,7 +48,8 @@ static rill_tensor *ended(rill_scope *in, int ending, rill_tensor *y, rill_tenso
            : ending == 1 ? rill_multiply(in, y, rill_sign(in, y))
            : ending == 2 ? rill_astype(in, rill_multiply(in, y, other), RILL_FLOAT64)
            : ending == 3 ? rill_subtract(in, other, rill_minimum(in, y, other))
-                         : rill_maximum(in, low, y);
+           : ending == 4 ? rill_maximum(in, low, y)
+                         : rill_subtract(in, rill_multiply(in, y, rill_scalar(in, 2)), other);
 }
 
 static void end_array(int ending, struct array *y, const struct array *other)
@@ -59,8 +60,9 @@ static void end_array(int ending, struct array *y, const struct array *other)
         y->values[i] = ending == 0   ? fminl(fmaxl(sum, -20), 30)
                        : ending == 1 ? fabsl(sum)
                        : ending == 2 ? round_to(type_of(RILL_FLOAT32), sum * x)
-                       : ending == 3 ? x - fminl(sum, x)
-                                     : fmaxl(sum, -20);
+                       : ending == 3 ? round_to(type_of(RILL_FLOAT32), x - fminl(sum, x))
+                       : ending == 4 ? fmaxl(sum, -20)
+                                     : round_to(type_of(RILL_FLOAT32), 2 * sum - x);
     }
     y->type = type_of(ending == 2 ? RILL_FLOAT64 : RILL_FLOAT32);
 }
@@ -170,6 +172,26 @@ ON_EACH_ISA(a_large_product_is_searched_without_being_stored)
         rill_scope_clear(s);
         arrays_clear();
     }
+}
+
+static rill_status add_and_normalise(rill_scope *in, rill_tensor *const x[], rill_tensor *y[],
+                                     void *context)
+{
+    (void)context;
+    *y = rill_softmax(in, rill_add(in, rill_add(in, rill_matmul(in, x[0], x[1]), x[2]), x[0]), -1);
+    return RILL_OK;
+}
+
+TEST(a_bias_and_a_residual_go_with_their_product_and_not_the_rows_after)
+{
+    start(NULL);
+    rill_tensor *ones = F(ones, RILL_FLOAT32, RILL_SHAPE(64, 64));
+    rill_tensor *x[] = {ones, ones, F(ones, RILL_FLOAT32, RILL_SHAPE(64))};
+    rill_program *program = rill_program_new(rt, add_and_normalise, 3, 1, NULL);
+    char *plan = rill_program_plan(s, program, x, RILL_PLAN_TEXT);
+    ck_assert_msg(strstr(plan, "matmul+add+add"), "%s", plan);
+    free(plan);
+    rill_program_free(program);
 }
 
 static struct array bytes(rill_dtype dtype, rill_shape shape)

@@ -56,6 +56,7 @@ include examples/Makefile.mk
 include tests/Makefile.mk
 include tests/numpy/Makefile.mk
 include tests/onnx/Makefile.mk
+include tests/gpu/Makefile.mk
 include tests/page/Makefile.mk
 include bench/Makefile.mk
 include bench/devices/Makefile.mk

@@ -13,7 +13,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,8 +61,9 @@ class Contender:
         options: argparse.Namespace,
         family: str = "tensor",
         reuses_memory: bool = True,
+        more: Mapping[str, str] | None = None,
     ) -> None:
-        settings = dict(AVX2) if options.avx2 else {}
+        settings = (AVX2 if options.avx2 else {}) | dict(more or {})
         command = [f"bench/{family}s/serve"]
         if name != "Rill":
             command = script(f"{family}_peer.py", name)

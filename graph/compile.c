@@ -130,6 +130,12 @@ static rill_status keep_constants(struct plan *plan, const struct graph *graph)
 
 /* ---- The whole way ---- */
 
+static rill_status placed(struct plan *plan)
+{
+    plan_keep_order(plan);
+    return plan_arena(plan);
+}
+
 static struct plan *compiled(struct graph *graph, const struct compiling *how)
 {
     if (pass_order(graph) || (!SKIPS(how, simplify) && pass_simplify(graph)) ||
@@ -148,7 +154,7 @@ static struct plan *compiled(struct graph *graph, const struct compiling *how)
     plan->name = region_string(&plan->region, how->name);
     if ((SKIPS(how, pack) || !plan_pack(plan, graph, how)) &&
         (SKIPS(how, chain) || !plan_chain(plan)) && !plan_join(plan, how->device) &&
-        (SKIPS(how, arena) || !plan_arena(plan)) && !plan_tasks(plan, !SKIPS(how, group)) &&
+        (SKIPS(how, arena) || !placed(plan)) && !plan_tasks(plan, !SKIPS(how, group)) &&
         !keep_constants(plan, graph)) {
         plan_find_lifetimes(plan);
         return plan;

@@ -129,8 +129,8 @@ rill_status plan_pack(struct plan *plan, struct graph *graph, const struct compi
     if (!n)
         return RILL_OK;
 
-    /* The arena is yet to come. */
-    struct plan_buffer *more = region_take(&plan->region, (plan->n_buffers + n + 1) * sizeof *more);
+    /* The baton and the arena are yet to come. */
+    struct plan_buffer *more = region_take(&plan->region, (plan->n_buffers + n + 2) * sizeof *more);
     if (!more)
         return RILL_ERR_MEMORY;
     plan->buffers = memcpy(more, plan->buffers, plan->n_buffers * sizeof *more);

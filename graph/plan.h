@@ -93,6 +93,7 @@ struct plan {
     struct step *steps;
     struct plan_task *tasks;
     uint32_t n_buffers, n_steps, n_tasks;
+    uint32_t baton;                        /* see plan_keep_order(); 0 if there is none */
     bool is_all_on_host;                   /* so its inputs may start within their data */
     bool calls_back;                       /* its end may call an op's `done` */
     size_t arena_bytes, least_arena_bytes; /* the second is the most that is live at once */
@@ -115,6 +116,10 @@ void plan_overwrite(struct plan *plan);
 
 /* End with a step that passes any output's failure on to the others. */
 rill_status plan_join(struct plan *plan, rill_device *device);
+
+/* Have a device's kernels run in the plan's order, by each writing one empty datum. Every run then
+ * has the same buffers live at once, and finds them all in the device's pool. */
+void plan_keep_order(struct plan *plan);
 
 /* Give the temporaries of the host's kernels places in one arena. */
 rill_status plan_arena(struct plan *plan);

@@ -19,6 +19,22 @@ rill_status plan_join(struct plan *plan, rill_device *device)
     return RILL_OK;
 }
 
+static bool takes_baton(const struct step *step)
+{
+    return !bridge_leaves_tiny_work_to_host(step->device) && (int)step->kernel.kind < NODE_INPUT;
+}
+
+void plan_keep_order(struct plan *plan)
+{
+    size_t n = 0;
+    for (size_t i = 0; i < plan->n_steps; i++)
+        n += takes_baton(&plan->steps[i]);
+    if (n < 2)
+        return;
+    plan->baton = plan->n_buffers++;
+    plan->buffers[plan->baton] = (struct plan_buffer){.role = BUFFER_TEMPORARY, .same_as = plan->baton};
+}
+
 static bool may_share_a_task(const struct plan *plan, const struct step *step)
 {
     return step->device == bridge_host(plan->rt) && !kind_has((int)step->kernel.kind, RUNS_ALONE);
@@ -53,7 +69,8 @@ static void list_uses(struct plan *plan, struct plan_task *task, struct step ste
         most += steps[i].n_buffers;
         task->work = MIN(task->work + steps[i].work, INT64_MAX / 2);
     }
-    task->uses = region_take(&plan->region, MIN(most, plan->n_buffers + 1) * sizeof *task->uses);
+    most = MIN(most, plan->n_buffers + 1) + (plan->baton > 0);
+    task->uses = region_take(&plan->region, most * sizeof *task->uses);
     for (struct step *step = steps; task->uses && step < steps + task->n_steps; step++) {
         if (!is_plain && !(step->locations = region_take(
                                &plan->region, step->n_buffers * sizeof *step->locations)))
@@ -64,6 +81,8 @@ static void list_uses(struct plan *plan, struct plan_task *task, struct step ste
             else
                 step->locations[i] = add_use(plan, task, step->buffers[i], mode_of(step, i));
         }
+        if (plan->baton && takes_baton(step))
+            task->uses[task->n_uses++] = (struct use){plan->baton, RILL_WRITE};
     }
 }
 

@@ -119,7 +119,8 @@ static value scores_of(struct onnx_call *c, value weights)
 /* Without that guard, such a query's result is NaN, as is 0 times the largest of its mask. */
 static rill_tensor *unguarded(struct onnx_call *c, rill_tensor *mask)
 {
-    return ADD(mask, MUL(RANK(mask) ? F(max, mask, RILL_AXES(-1), true) : mask, N(0)));
+    rill_tensor *largest = RANK(mask) ? F(max, mask, RILL_AXES(-1), true) : mask;
+    return ADD(mask, MUL(F(broadcast_to, largest, rill_shape_of(mask)), N(0))); /* as one map */
 }
 
 /* softmax(q k scale + mask) v. */

@@ -71,8 +71,14 @@
 #define BRIEF_TASK (20 * MICROSECOND)
 #define TALLY_BATCH 32
 
-/* Calls that a device may have queued. Waiting for it this seldom costs nothing measurable. */
+/* Calls between waits for a device. One that bounds its own queue is waited for only so that the
+ * spans of a trace are collected, or its failure is noticed. */
 #define MOST_QUEUED 256
+#define MOST_QUEUED_IF_BOUNDED 65536
+/* A device keeps this share of its memory in spare buffers, for this long, so that a repeated run
+ * makes none. Making one may wait for the device. */
+#define DEVICE_SPARE_SHARE 4
+#define DEVICE_PATIENCE (10 * SECOND)
 /* A device's thread looks for another call this long before it waits for its queue, or sleeps. */
 #define LINGER_TIME (20 * MICROSECOND)
 /* Less than this is cheaper to copy than to share with a device, which must then keep it alive. */

@@ -8,7 +8,7 @@
 
 enum { N_PARAMETERS = 17 }; /* in the order of `names` in blas_shim.c */
 
-enum conduct { HONEST, IDLE /* reports success, and does nothing */, FAILING };
+enum conduct { HONEST, IDLE /* reports success, and does nothing */, IDLE_IF_SKINNY, FAILING };
 
 struct blas_shim {
     bool corrupts; /* this CLBlast does, given GEMMK=1 and oblong tiles */

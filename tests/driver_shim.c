@@ -3,6 +3,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,21 @@
 
 EXPORTED struct driver_shim driver_shim;
 static _Atomic(cl_command_queue) flushed; /* if it has had no launch or marker since */
+
+static _Atomic(cl_command_queue) launching;
+
+/* For a program with one device, whose thread makes all of these calls. */
+static atomic_size_t waited_through, bytes_held, bytes_released;
+static struct {
+    _Atomic(cl_event) event;
+    atomic_size_t launches;
+} markers[256];
+static atomic_size_t n_markers;
+
+static void raise_to(atomic_size_t *most, size_t value)
+{
+    *most = value > *most ? value : *most;
+}
 
 static void *loader(void)
 {
@@ -37,6 +53,30 @@ EXPORTED cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info what
     return REAL(clGetPlatformInfo)(platform, what, room, value, size);
 }
 
+/* False if it has no answer of its own. The host is little-endian. */
+static bool play_gpu(cl_device_info what, size_t room, void *value)
+{
+    enum { FREE_KIB_AMD = 0x4039 };
+    const struct played_gpu *gpu = &driver_shim.gpu;
+    const struct {
+        cl_device_info what;
+        cl_ulong value;
+    } answers[] = {
+        {CL_DEVICE_TYPE, CL_DEVICE_TYPE_GPU},
+        {CL_DEVICE_VENDOR_ID, gpu->vendor},
+        {CL_DEVICE_MAX_COMPUTE_UNITS, gpu->units},
+        {CL_DEVICE_MAX_CLOCK_FREQUENCY, gpu->megahertz},
+        {CL_DEVICE_LOCAL_MEM_SIZE, gpu->local_memory},
+        {CL_DEVICE_HOST_UNIFIED_MEMORY, gpu->shares_memory},
+        {gpu->memory ? CL_DEVICE_GLOBAL_MEM_SIZE : 0, gpu->memory},
+        {gpu->free_memory ? FREE_KIB_AMD : 0, gpu->free_memory / 1024},
+    };
+    for (size_t i = 0; gpu->vendor && value && i < sizeof answers / sizeof *answers; i++)
+        if (answers[i].what == what)
+            return memcpy(value, &answers[i].value, room < sizeof(cl_ulong) ? room : sizeof(cl_ulong));
+    return false;
+}
+
 EXPORTED cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, void *value,
                                 size_t *size)
 {
@@ -44,6 +84,8 @@ EXPORTED cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t
         return answer(driver_shim.name, room, value, size);
     if ((what == CL_DEVICE_VERSION || what == CL_DRIVER_VERSION) && driver_shim.version)
         return answer(driver_shim.version, room, value, size);
+    if (play_gpu(what, room, value))
+        return CL_SUCCESS;
     cl_int code = REAL(clGetDeviceInfo)(device, what, room, value, size);
     if (value && what == CL_DEVICE_MAX_WORK_ITEM_SIZES && driver_shim.first_side)
         *(size_t *)value = driver_shim.first_side;
@@ -88,16 +130,60 @@ EXPORTED cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel,
         return CL_INVALID_WORK_GROUP_SIZE;
     if (group && exceeds(*group, driver_shim.first_side))
         return CL_INVALID_WORK_ITEM_SIZE;
-    driver_shim.launches++;
+    if (driver_shim.short_launches > 0 && driver_shim.short_launches--)
+        return CL_OUT_OF_RESOURCES;
+    raise_to(&driver_shim.most_in_flight, ++driver_shim.launches - waited_through);
     flushed = NULL;
+    launching = queue;
+    if (driver_shim.is_dry)
+        return CL_SUCCESS;
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, axes, offset, items, group, n_waits, waits,
                                         event);
+}
+
+EXPORTED cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
+{
+    static __typeof__(clSetKernelArg) *_Atomic real; /* it is called too often to look up each time */
+    real = real ? real : REAL(clSetKernelArg);
+    return driver_shim.is_dry ? CL_SUCCESS : real(kernel, index, size, value);
+}
+
+EXPORTED cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *code)
+{
+    driver_shim.buffers++;
+    driver_shim.host_buffers += (flags & CL_MEM_ALLOC_HOST_PTR) != 0;
+    driver_shim.shared_buffers += (flags & CL_MEM_USE_HOST_PTR) != 0;
+    raise_to(&driver_shim.most_bytes, bytes_held += size);
+    if (driver_shim.writes_back && flags & CL_MEM_USE_HOST_PTR && !(flags & CL_MEM_READ_ONLY))
+        *(volatile char *)host = *(volatile char *)host;
+    return REAL(clCreateBuffer)(context, flags, size, host, code);
+}
+
+EXPORTED cl_int clReleaseMemObject(cl_mem buffer)
+{
+    size_t size = 0;
+    REAL(clGetMemObjectInfo)(buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
+    if (waited_through == driver_shim.launches)
+        bytes_held -= size;
+    else
+        bytes_released += size;
+    return REAL(clReleaseMemObject)(buffer);
+}
+
+EXPORTED cl_int clWaitForEvents(cl_uint count, const cl_event *events)
+{
+    driver_shim.waits++;
+    for (size_t i = 0; i < sizeof markers / sizeof *markers; i++)
+        if (markers[i].event == *events)
+            raise_to(&waited_through, markers[i].launches);
+    return REAL(clWaitForEvents)(count, events);
 }
 
 EXPORTED cl_int clFlush(cl_command_queue queue)
 {
     if (driver_shim.launches && atomic_exchange(&driver_shim.fails_to_flush, false))
         return CL_OUT_OF_HOST_MEMORY;
+    driver_shim.flushes++;
     flushed = queue;
     return REAL(clFlush)(queue);
 }
@@ -106,11 +192,20 @@ EXPORTED cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint n_wa
                                             const cl_event *waits, cl_event *event)
 {
     flushed = NULL;
-    return REAL(clEnqueueMarkerWithWaitList)(queue, n_waits, waits, event);
+    cl_int code = REAL(clEnqueueMarkerWithWaitList)(queue, n_waits, waits, event);
+    size_t i = n_markers++ % (sizeof markers / sizeof *markers);
+    markers[i].event = event && !code ? *event : NULL;
+    markers[i].launches = driver_shim.launches;
+    return code;
 }
 
 EXPORTED cl_int clFinish(cl_command_queue queue)
 {
+    driver_shim.waits++;
+    if (queue == launching) {
+        waited_through = driver_shim.launches;
+        bytes_held -= atomic_exchange(&bytes_released, 0);
+    }
     return driver_shim.forgets_flushed && flushed == queue ? CL_SUCCESS : REAL(clFinish)(queue);
 }
 
@@ -147,9 +242,31 @@ static char *with_reciprocals(const char *source)
     return text;
 }
 
+static void save_source(const char *source, size_t number)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%zu.cl", driver_shim.sources, number);
+    FILE *file = fopen(path, "w");
+    if (!file || fputs(source, file) < 0 || fclose(file))
+        abort();
+}
+
+EXPORTED cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl_device_id *devices,
+                                              const size_t *lengths, const unsigned char **binaries, cl_int *statuses, cl_int *code)
+{
+    driver_shim.programs++;
+    return REAL(clCreateProgramWithBinary)(context, count, devices, lengths, binaries, statuses, code);
+}
+
 EXPORTED cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **parts,
                                               const size_t *lengths, cl_int *code)
 {
+    const char *empty = "kernel void first() {} kernel void second() {} kernel void third() {}";
+    size_t number = driver_shim.programs++;
+    if (driver_shim.sources)
+        save_source(*parts, number);
+    if (driver_shim.is_dry)
+        return REAL(clCreateProgramWithSource)(context, 1, &empty, NULL, code);
     if (!driver_shim.divides_roughly)
         return REAL(clCreateProgramWithSource)(context, count, parts, lengths, code);
     char *source = with_reciprocals(*parts);

@@ -7,6 +7,21 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* What a GPU says of itself. */
+struct played_gpu {
+    unsigned vendor, units, megahertz;
+    size_t local_memory;
+    size_t memory, free_memory; /* only ROCm gives the second, and it refuses no buffer past that */
+    bool shares_memory;
+};
+
+/* clang-format off */
+#define H100   ((struct played_gpu){0x10de, 132, 1980, 48 << 10})
+#define MI210  ((struct played_gpu){0x1002, 104, 1700, 64 << 10})
+#define RX7900 ((struct played_gpu){0x1002,  48, 2500, 64 << 10})
+#define XE_LP  ((struct played_gpu){0x8086,  96, 1300, 64 << 10, .shares_memory = true})
+/* clang-format on */
+
 struct driver_shim {
     const char *name;    /* of every device and platform */
     const char *version; /* of every device and driver */
@@ -19,7 +34,18 @@ struct driver_shim {
     bool divides_roughly;       /* by multiplying with a reciprocal */
     atomic_bool fails_to_flush; /* after a launch, for lack of memory */
     bool forgets_flushed;       /* clFinish() waits only if something has come since a flush */
-    atomic_size_t launches;
+    struct played_gpu gpu;
+    bool is_dry;                     /* kernels are neither compiled nor run */
+    const char *sources;             /* a folder, which gets each program as NUMBER.cl */
+    atomic_size_t short_launches;    /* this many give CL_OUT_OF_RESOURCES, as Intel's do */
+    bool writes_back;                /* to the host's memory that a buffer uses, unless it is read-only */
+
+    /* What it has been asked to do. */
+    atomic_size_t launches, programs, buffers, flushes, waits;
+    atomic_size_t host_buffers;      /* of those, the ones that it was to put in the host's memory */
+    atomic_size_t shared_buffers;    /* and the ones that use bytes of the caller's */
+    atomic_size_t most_in_flight;    /* launches that nothing had waited for */
+    atomic_size_t most_bytes;        /* in buffers, which last until a wait after their release */
 };
 
 #endif

@@ -3,7 +3,8 @@ RUN = %D%/run/command.c %D%/run/files.c %D%/run/journal.c %D%/run/run.h %D%/run/
 
 bin_PROGRAMS += %D%/rill
 %C%_rill_SOURCES = \
-	%D%/check.c %D%/check.h %D%/check_cases.c %D%/check_maps.c %D%/check_values.c %D%/rill.c \
+	%D%/check.c %D%/check.h %D%/check_cases.c %D%/check_heavy.c %D%/check_maps.c \
+	%D%/check_values.c %D%/rill.c \
 	%D%/files.c %D%/files.h %D%/model.c %D%/model.h %D%/tune.c %D%/tune.h $(RUN)
 dist_man_MANS = %D%/rill.1
 %C%_rill_CFLAGS = $(AM_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS)

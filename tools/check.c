@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 static const struct column {
     const char *name;
@@ -17,8 +18,8 @@ static const struct column {
     {"f64", RILL_FLOAT64}, {"c64", RILL_COMPLEX64}, {"c128", RILL_COMPLEX128},
 };
 
-enum verdict { AGREES, FALLS_BACK, DIFFERS, FAILS, VERDICTS }; /* from best to worst */
-static const char *const verdict_names[] = {"ok", "cpu", "DIFF", "FAIL"};
+enum verdict { AGREES, FALLS_BACK, DIFFERS, FAILS, UNTRIED, VERDICTS }; /* the first four go from best to worst */
+static const char *const verdict_names[] = {"ok", "cpu", "DIFF", "FAIL", ""};
 
 struct request {
     const char *device, *only;
@@ -71,13 +72,14 @@ static enum verdict check_cell(const struct checker *k, const struct check_case 
 {
     enum verdict worst = AGREES;
     rill_tensor *expected;
-    for (size_t part = 0; worst < FAILS && (expected = make(k, c, dtype, part, false)); part++) {
+    size_t part = 0;
+    for (; worst < FAILS && (expected = make(k, c, dtype, part, false)); part++) {
         enum verdict verdict = judge(k, c, dtype, part, expected);
         worst = verdict > worst ? verdict : worst;
         rill_scope_clear(k->there);
         rill_scope_clear(k->host);
     }
-    return worst;
+    return part ? worst : UNTRIED;
 }
 
 static bool has_word(const char *words, const char *word)
@@ -105,8 +107,22 @@ static void check_row(struct checker *k, const struct check_case *c)
     putchar('\n');
 }
 
+/* What a bug report needs, beside the device. Other settings may hold private paths. */
+static void print_circumstances(void)
+{
+    static const char *const settings[] = {"RILL_OPENCL_LAYOUT", "RILL_SEPARATE_BUFFERS", "RILL_DEVICE_MEMORY", "RUSTICL_ENABLE"};
+    struct utsname system = {0};
+    uname(&system);
+    printf("rill %s on %s %s %s", rill_version(), system.sysname, system.release, system.machine);
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (getenv(settings[i]))
+            printf(", %s=%s", settings[i], getenv(settings[i]));
+    putchar('\n');
+}
+
 static void check_table(struct checker *k)
 {
+    print_circumstances();
     printf("%s: %s\nagainst cpu: %s\n\n%-11s", rill_device_name(k->device),
            rill_device_description(k->device), rill_device_description(k->cpu), "");
     for (size_t i = 0; i < COUNT_OF(columns); i++)

@@ -39,6 +39,16 @@ rill_tensor *check_comparisons(struct trial *t);
 rill_tensor *check_functions(struct trial *t);
 rill_tensor *check_casts(struct trial *t);
 
+/* check_heavy.c: products, images and attention. */
+rill_tensor *check_products(struct trial *t);
+rill_tensor *check_large_products(struct trial *t);
+rill_tensor *check_integer_products(struct trial *t);
+rill_tensor *check_block_products(struct trial *t);
+rill_tensor *check_convolutions(struct trial *t);
+rill_tensor *check_poolings(struct trial *t);
+rill_tensor *check_attention(struct trial *t);
+rill_tensor *check_wide_indices(struct trial *t);
+
 /* check_values.c: operands of the trial's dtype, on its device. */
 rill_tensor *values_special(struct trial *t); /* a vector */
 rill_tensor *values_between(struct trial *t, rill_shape shape, double low, double high);

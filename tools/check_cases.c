@@ -7,7 +7,8 @@
 enum {
     FLOAT = RILL_KIND_FLOAT,
     INEXACT = FLOAT | RILL_KIND_COMPLEX,
-    NUMBER = INEXACT | RILL_KIND_SIGNED | RILL_KIND_UNSIGNED,
+    INTEGER = RILL_KIND_SIGNED | RILL_KIND_UNSIGNED,
+    NUMBER = INEXACT | INTEGER,
     ANY = NUMBER | RILL_KIND_BOOL,
     ORDERED = ANY & ~RILL_KIND_COMPLEX
 };
@@ -186,9 +187,8 @@ ALONG(running_products, BLOCKS, rill_cumulative_prod, factors, 1, false)
 
 static rill_tensor *sorted(struct trial *t)
 {
-    return t->part < 2 * ROWS
-               ? rill_argsort(t->s, values_mixed(t, block(t, t->part / 2)), 1, t->part % 2)
-               : NULL;
+    rill_shape shape = t->part < 2 * (size_t)ROWS ? block(t, t->part / 2) : RILL_SHAPE(1, 4099, 1);
+    return t->part <= 2 * (size_t)ROWS ? rill_argsort(t->s, values_mixed(t, shape), 1, t->part % 2) : NULL;
 }
 
 /* A mask hides the start of each row, which for a long one is several chunks. */
@@ -227,49 +227,15 @@ static rill_tensor *rms_norms(struct trial *t)
     return rill_rms_norm(t->s, values_between(t, shape, most / 2, most), NULL, 0.01);
 }
 
-/* Only the later queries see the values that are not finite. */
-static rill_tensor *attended(struct trial *t)
-{
-    if (t->part)
-        return NULL;
-    rill_scope *s = t->s;
-    rill_tensor *q = values_between(t, RILL_SHAPE(2, 37, 5), 0, 1);
-    rill_tensor *v = rill_pad(s, values_between(t, RILL_SHAPE(2, 33, 7), 1, 2), RILL_SHAPE(0, 0),
-                              RILL_SHAPE(4, 0), RILL_PAD_CONSTANT, INFINITY);
-    return rill_attention(s, q, q, v, NULL, true, 0);
-}
-
-static rill_tensor *multiplied(struct trial *t)
-{
-    if (t->part > 1)
-        return NULL;
-    rill_scope *s = t->s;
-    int64_t m = t->part && !t->small ? 131 : 5, n = t->part && !t->small ? 67 : 9, k = m + 4;
-    rill_tensor *a = values_between(t, RILL_SHAPE(2, m, k), 0.25, 0.75);
-    rill_tensor *b = rill_matrix_transpose(s, values_between(t, RILL_SHAPE(2, n, k), 0.25, 0.75));
-    rill_tensor *bias = values_between(t, RILL_SHAPE(n), 0, 1);
-    return rill_add(s, rill_matmul(s, a, b), bias);
-}
-
-/* A part for each kind of kernel. Padding is uneven, and the axes differ. */
+/* These have no kernels of their own on OpenCL. */
 static rill_tensor *of_images(struct trial *t)
 {
-    rill_scope *s = t->s;
     rill_tensor *x = values_between(t, RILL_SHAPE(2, 4, 9, 11), 0.25, 0.75);
+    if (t->part)
+        return t->part > 1 ? NULL : rill_resize(t->s, x, RILL_SHAPE(5, 17), RILL_RESIZE(.filter = RILL_LINEAR));
     rill_tensor *weights = values_between(t, RILL_SHAPE(4, 2, 3, 2), 0.25, 0.75);
-    rill_tensor *bias = values_between(t, RILL_SHAPE(4), 0, 1);
-    const rill_conv_options *conv =
-        RILL_CONV(.stride = {2, 1}, .pad_before = {1, 2}, .dilation = {1, 2}, .groups = 2);
-    const rill_pool_options *pool =
-        RILL_POOL(.stride = {2, 1}, .pad_before = {1, 1}, .ceil_mode = 1);
-    switch (t->part) {
-    case 0: return rill_conv(s, x, weights, bias, conv);
-    case 1: return rill_conv_transpose(s, x, weights, bias, conv);
-    case 2: return rill_max_pool(s, x, RILL_SHAPE(3, 2), pool);
-    case 3: return rill_avg_pool(s, x, RILL_SHAPE(3, 2), pool);
-    case 4: return rill_resize(s, x, RILL_SHAPE(5, 17), RILL_RESIZE(.filter = RILL_LINEAR));
-    default: return NULL;
-    }
+    return rill_conv_transpose(t->s, x, weights, values_between(t, RILL_SHAPE(4), 0, 1),
+                               RILL_CONV(.stride = {2, 1}, .pad_before = {1, 2}, .dilation = {1, 2}, .groups = 2));
 }
 
 /* Each is a sum of three terms that fits, though that of the first two does not. */
@@ -323,10 +289,16 @@ const struct check_case check_cases[] = {
     {"softmax",     softmaxes,         FLOAT,   "f32", 64},
     {"layer norm",  layer_norms,       FLOAT,   "f32", 64, 1},
     {"rms norm",    rms_norms,         FLOAT,   "f32", 64},
-    {"attention",   attended,          FLOAT,   "f32", 64},
-    {"matmul",      multiplied,        NUMBER,  "i32 f32", 64},
+    {"attention",   check_attention,   FLOAT,   "f32", 64},
+    {"matmul",      check_products,    NUMBER,  "i32 f16 f32", 128},
+    {"large",       check_large_products,   INEXACT, "f32", 128},
+    {"int matmul",  check_integer_products, INTEGER, "i8"},
+    {"4-bit",       check_block_products,   FLOAT,   "f32", 64, 200},
+    {"conv",        check_convolutions,     FLOAT,   "f32", 64},
+    {"pool",        check_poolings,    FLOAT,   "f32", 64},
     {"images",      of_images,         FLOAT,   "f32", 64},
     {"overflow",    overflowing,       FLOAT,   "f32", 64},
+    {"64-bit",      check_wide_indices,     FLOAT,   "f32", 64},
 };
 /* clang-format on */
 

@@ -102,7 +102,7 @@ static rill_status place(const struct plan_task *task, const struct run *run,
         extras->device = device;
     if (extras->device || (int)step->kernel.kind == NODE_NOTHING)
         return RILL_OK;
-    bool creates = step->kernel.kind == RILL_KERNEL_MAP && task->n_uses == 1;
+    bool creates = step->kernel.kind == RILL_KERNEL_MAP && step->n_buffers == 1;
     bool is_strict = device->rt->settings.strict;
     if (!has_room && ((creates && demand.largest > device->info.memory) || is_strict)) {
         rill_status status = device_refuse(device, demand.largest, demand.total);

@@ -80,11 +80,18 @@ bool bridge_forbids_moves(const rill_device *device)
     return device->rt->settings.strict && !device_is_auto(device);
 }
 
+/* A kernel for `auto` has the forms that the host takes, which another backend may not know of. */
+static bool knows_forms(const rill_device *device, const rill_kernel *kernel)
+{
+    int kind = (int)kernel->kind;
+    return (!kernel->after || kind <= RILL_KERNEL_ASSIGN || kernel->source || bridge_takes_after(device, kind)) &&
+           (!kernel->windows || !kernel->windows->channels_last || bridge_stores_channels_last(device, kind));
+}
+
 bool bridge_accepts(const rill_device *device, const rill_kernel *kernel)
 {
     if (!device_is_auto(device))
-        return device->backend.accepts && device->backend.run &&
-               device->backend.accepts(device->state, kernel);
+        return device->backend.accepts && device->backend.run && bridge_may_compute(device, kernel);
     bool all_do = bridge_accepts(device->rt->cpu, kernel);
     FOR_EACH_DEVICE (other, device->rt)
         all_do = all_do && bridge_may_compute(other, kernel);
@@ -98,7 +105,7 @@ bool bridge_surely_accepts(const rill_device *device, int kind)
 
 bool bridge_may_compute(const rill_device *device, const rill_kernel *kernel)
 {
-    return !device->backend.accepts || device->backend.accepts(device->state, kernel);
+    return !device->backend.accepts || (knows_forms(device, kernel) && device->backend.accepts(device->state, kernel));
 }
 
 bool bridge_works_in_place(const rill_device *device)

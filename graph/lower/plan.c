@@ -227,11 +227,11 @@ static bool needs_a_step(const struct node *node)
     return node->results->is_stored && !node->results->data;
 }
 
-/* Room is left for the step of plan_join(), and for the arena. */
+/* Room is left for the step of plan_join(), the baton and the arena. */
 static struct plan *plan_new(struct graph *graph, size_t *most_operands)
 {
     enum { BYTES = 1024 }; /* the most that is quick to allocate */
-    size_t n_steps = 1, n_buffers = 1;
+    size_t n_steps = 1, n_buffers = 2;
     FOR_EACH_VALUE (value, graph) {
         n_buffers += value->is_stored;
         value->buffer = value->map = 0;

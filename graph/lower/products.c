@@ -55,9 +55,16 @@ void lower_product(struct lowering *l, const struct node *node)
     }
     p.a.batch = lower_operand(l, &node->operands[0], a_strides, p.rank);
     p.b.batch = lower_operand(l, &node->operands[1], b_strides, p.rank);
-    add_work(l, &p, batch.at, p.k, 0, a->dtype);
+    add_work(l, &p, batch.at, p.k, 0, node->results->view.dtype);
     p.dims = KEEP(l, batch.at, p.rank);
     l->kernel->product = KEEP(l, &p, 1);
+}
+
+void lower_narrow_product(struct lowering *l, const struct node *node)
+{
+    lower_product(l, node);
+    for (size_t i = 0; i < 2; i++)
+        l->kernel->factor_dtypes[i] = node->operands[i].view.dtype;
 }
 
 /* The third operand is the first attempt. */

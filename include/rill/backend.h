@@ -200,7 +200,10 @@ typedef enum rill_kernel_kind {
     RILL_KERNEL_RESIZE = 37,         /**< see rill_resizing */
     RILL_KERNEL_INTEGER_MATMUL = 38, /**< `product`, with rill_integer_factors */
     RILL_KERNEL_INTEGER_CONV = 39,   /**< `windows`, with rill_integer_factors and no bias */
-    RILL_KERNEL_BLOCK_MATMUL = 40    /**< see rill_block_product */
+    RILL_KERNEL_BLOCK_MATMUL = 40,   /**< see rill_block_product */
+    /** A float32 `product` whose factors have the `factor_dtypes`. It is offered only to a device
+     * that has it among its `after_kinds`. */
+    RILL_KERNEL_NARROW_MATMUL = 41
 } rill_kernel_kind;
 
 /** One side of a product. Each stride fits an int. */
@@ -372,6 +375,7 @@ typedef struct rill_kernel {
     /** Only the built-in backend is given one: RILL_KERNEL_ARGMAX or RILL_KERNEL_ARGMIN, for a
      * product that stores just that int64 for each row of its `after` map. */
     rill_kernel_kind search;
+    rill_dtype factor_dtypes[2]; /**< each is float32, float16 or bfloat16 */
 } rill_kernel;
 
 /** One of the user's own tasks. */
@@ -498,6 +502,13 @@ typedef struct rill_backend {
     bool (*prepare)(void *state, const rill_kernel *kernel, uint64_t constants,
                     rill_packing *packing);
     rill_status (*pack)(void *state, const rill_packing *packing, void *copy, void *source);
+
+    /** Optional. Rill has no more work for now, so start all that is queued. A backend that has this
+     * bounds its own queue, and Rill then seldom calls finish() just to do that. */
+    void (*flush)(void *state);
+
+    /** Optional. As share(), for bytes that are only read, and that may not be writable. */
+    void *(*share_constant)(void *state, const void *host, size_t bytes);
 } rill_backend;
 
 /** A plugin's entry point. `version` is the host's; return NULL to refuse it. `host` lasts. */

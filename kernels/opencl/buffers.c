@@ -10,17 +10,60 @@ struct buffer *buffer_new(const struct device *device, cl_mem_flags flags, size_
     struct buffer *buffer = malloc(sizeof *buffer);
     if (buffer)
         *buffer = (struct buffer){
-            clCreateBuffer(device->context, CL_MEM_READ_WRITE | flags, bytes, host, code), bytes,
-            host};
+            clCreateBuffer(device->context, flags, bytes, host, code), bytes,
+            flags & CL_MEM_USE_HOST_PTR ? host : NULL};
     if (*code == CL_SUCCESS)
         return buffer;
     free(buffer);
     return NULL;
 }
 
+/* Each tiny op has a result, and making a buffer costs more than launching its kernel. So many
+ * more small ones are kept than Rill's pool has room for. NULL if it is not of such a size. */
+static struct buffer **spares_of(struct device *device, size_t bytes)
+{
+    size_t i = (bytes - 1) / SMALL_STEP;
+    return i < SMALL_SIZES && bytes % SMALL_STEP == 0 ? &device->spares[i] : NULL;
+}
+
+static void buffer_free(struct buffer *buffer)
+{
+    clReleaseMemObject(buffer->memory);
+    free(buffer);
+}
+
+rill_status buffer_of_zeros(struct device *device, void **handle)
+{
+    cl_int code = CL_SUCCESS;
+    if (!device->zeros)
+        device->zeros = buffer_new(device, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, sizeof(cl_double4), &(cl_double4){0}, &code);
+    *handle = device->zeros;
+    return checked(device->host, code, "allocating a buffer");
+}
+
+void buffers_free(struct device *device)
+{
+    if (device->zeros)
+        buffer_free(device->zeros);
+    for (size_t i = 0; i < SMALL_SIZES; i++)
+        for (struct buffer *buffer; (buffer = device->spares[i]); buffer_free(buffer))
+            device->spares[i] = buffer->next_spare;
+}
+
 rill_status buffer_allocate(void *state, size_t bytes, void **handle)
 {
+    enum { MOST_LINGERING = 64 << 20 };
     struct device *device = state;
+    struct buffer **spares = spares_of(device, bytes);
+    if (spares && *spares) {
+        *handle = *spares;
+        *spares = (*spares)->next_spare;
+        device->n_spares--;
+        return RILL_OK;
+    }
+    /* A driver frees a buffer only once its work is done. ROCm would spill meanwhile, not refuse. */
+    if (device->lingering_bytes > MOST_LINGERING)
+        wait_for_kernels(device); /* a failure shows in the next finish() */
     cl_int code;
     struct buffer *buffer =
         buffer_new(device, device->shares_memory ? CL_MEM_ALLOC_HOST_PTR : 0, bytes, NULL, &code);
@@ -32,7 +75,7 @@ rill_status buffer_allocate(void *state, size_t bytes, void **handle)
                                      NULL)) == CL_SUCCESS)
         code = finish_queue(device, device->copies);
     if (buffer && code != CL_SUCCESS)
-        buffer_release(state, buffer);
+        buffer_free(buffer);
     else
         *handle = buffer;
     return checked(device->host,
@@ -42,25 +85,44 @@ rill_status buffer_allocate(void *state, size_t bytes, void **handle)
 
 void buffer_release(void *state, void *handle)
 {
-    (void)state;
-    clReleaseMemObject(((struct buffer *)handle)->memory);
-    free(handle);
+    enum { MOST_SPARES = 4096 };
+    struct device *device = state;
+    struct buffer *buffer = handle, **spares = buffer->host ? NULL : spares_of(device, buffer->bytes);
+    if (spares && device->n_spares < MOST_SPARES) {
+        buffer->next_spare = *spares;
+        *spares = buffer;
+        device->n_spares++;
+        return;
+    }
+    device->lingering_bytes += !buffer->host && buffer_is_busy(device, buffer) ? buffer->bytes : 0;
+    buffer_free(buffer);
 }
 
 /* ---- Memory that the host shares ---- */
 
+/* Intel's driver would make a copy, unless the size is whole cache lines. */
+static void *share(const struct device *device, cl_mem_flags flags, void *host, size_t bytes)
+{
+    enum { INTEL_LINE = 64 };
+    cl_int code;
+    return (uintptr_t)host % device->alignment || (device->vendor->id == INTEL && bytes % INTEL_LINE)
+               ? NULL
+               : buffer_new(device, CL_MEM_USE_HOST_PTR | flags, bytes, host, &code);
+}
+
 void *buffer_share(void *state, void *host, size_t bytes)
 {
-    struct device *device = state;
-    cl_int code;
-    return (uintptr_t)host % device->alignment
-               ? NULL
-               : buffer_new(device, CL_MEM_USE_HOST_PTR, bytes, host, &code);
+    return share(state, CL_MEM_READ_WRITE, host, bytes);
+}
+
+void *buffer_share_constant(void *state, const void *host, size_t bytes)
+{
+    return share(state, CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY, (void *)host, bytes);
 }
 
 void *buffer_map(void *state, void *handle, size_t bytes)
 {
-    const struct device *device = state;
+    struct device *device = state;
     const struct buffer *buffer = handle;
     cl_event fence;
     cl_int code = buffer_fence(device, buffer, &fence);

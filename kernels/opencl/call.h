@@ -11,20 +11,30 @@ struct job {
     struct device *device;
     const rill_kernel *kernel;
     void *const *buffers;
+    double seconds; /* at most */
 };
 
 /* A built program, with its maps' arguments. It lasts until the next is opened. */
 struct call {
     struct job job;
-    cl_kernel first, second;
+    struct entry *first, *second, *third;
     int64_t group; /* work-items; with 1, give each a long run */
     size_t total_size;
     struct outline outline;
 };
 
+/* For the largest groups that its kernels allow. */
 rill_status call_open(struct call *call, struct job job, const struct recipe *recipe);
 
-/* The template's own arguments: its buffers, of which any may be NULL, and then its Indexes. */
+/* For groups of one size, which the built kernels may turn out not to allow. */
+rill_status call_open_for(struct call *call, struct job job, const struct recipe *recipe,
+                          size_t group, bool *is_allowed);
+
+/* The buffer that the map loads from and that is also the result, or 0. */
+size_t overwritten_by(struct job job, const rill_map *map);
+
+/* The template's own arguments: its buffers, of which any may be NULL, and then its Indexes. If
+ * the recipe has `n_sizes`, those are one struct, which SIZES() gives. */
 struct own {
     void *const *buffers;
     size_t n_buffers;
@@ -34,8 +44,9 @@ struct own {
 #define LISTED(type, ...) (type const[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}) / sizeof(type)
 #define BUFFERS(...) LISTED(void *, __VA_ARGS__)
 #define NUMBERS(...) LISTED(int64_t, __VA_ARGS__)
+#define SIZES(sizes) (const int64_t *)(sizes), 0
 
-rill_status call_enqueue(const struct call *call, cl_kernel kernel, int64_t groups, struct own own);
+rill_status call_enqueue(const struct call *call, const struct entry *entry, int64_t groups, struct own own);
 
 static inline rill_status scratch_borrow(struct job job, size_t bytes, void **buffer)
 {
@@ -63,8 +74,8 @@ static inline size_t group_size_of(const struct device *device)
     return device->is_serial ? 1 : device->group_size;
 }
 
-/* maps.c: stores `before`, or with a `result` stores `after` of that. */
-rill_status launch_map(struct job job, void *result);
+/* maps.c */
+rill_status launch_map(struct job job);
 
 /* folds.c */
 rill_status launch_reduction(struct job job, enum form form);
@@ -80,8 +91,12 @@ rill_status launch_sort(struct job job, void *out);
 rill_status launch_gather(struct job job);
 rill_status launch_scatter(struct job job);
 
-/* faults.c: a ticket, and the buffer to report to, for indices along an axis of size `extent`. It
+/* faults.c: a ticket, and the buffer to report to, for indices along an axis or lengths of a cache. It
  * lasts until the next finish(), so borrow nothing between this and the launch. */
-rill_status faults_expect(struct device *device, int64_t extent, unsigned *ticket, void **buffer);
+struct range {
+    int64_t size;
+    bool is_cache;
+};
+rill_status faults_expect(struct device *device, struct range range, unsigned *ticket, void **buffer);
 
 #endif

@@ -81,9 +81,27 @@ static cl_ulong property(cl_device_id id, cl_device_info name)
     return value;
 }
 
+static bool device_is_a_gpu(cl_device_id id)
+{
+    return property(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
+}
+
 bool device_is_gpu(size_t index)
 {
-    return property(found.ids[index], CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
+    return device_is_a_gpu(found.ids[index]);
+}
+
+/* A GPU keeps a part for its driver, its programs and a display. Past its memory, ROCm would not
+ * refuse a buffer but put it in the host's, so what others have taken is left out too. */
+static size_t usable_memory(const struct device *device)
+{
+    enum { FREE_KIB_AMD = 0x4039, SHARE_KEPT = 16, MOST_KEPT = 1 << 30 };
+    size_t memory = property(device->id, CL_DEVICE_GLOBAL_MEM_SIZE), free_kib[2] = {0};
+    if (device->vendor->id == AMD && !device->shares_memory)
+        clGetDeviceInfo(device->id, FREE_KIB_AMD, sizeof free_kib, free_kib, NULL);
+    if (*free_kib && *free_kib < memory / 1024)
+        memory = *free_kib * 1024;
+    return device->is_cpu ? memory : memory - (size_t)clamped((int64_t)memory / SHARE_KEPT, 0, MOST_KEPT);
 }
 
 static void read_limits(struct device *device)
@@ -101,36 +119,45 @@ static void read_limits(struct device *device)
     device->local_memory = property(id, CL_DEVICE_LOCAL_MEM_SIZE);
     device->alignment = property(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
     device->alignment += !device->alignment;
+    device->vendor = vendor_of(device_is_a_gpu(id) ? (cl_uint)property(id, CL_DEVICE_VENDOR_ID) : 0);
+    int64_t units = clamped((int64_t)property(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1, INT32_MAX);
+    device->cores = pieces(units, device->vendor->units_in_core);
+    device->vector_bytes = clamped((int64_t)property(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 4, 16) * 4;
+    /* A quarter of what its lanes can do. Some drivers give no clock. */
+    double hertz = 1e6 * (double)clamped((int64_t)property(id, CL_DEVICE_MAX_CLOCK_FREQUENCY), 500, 3000);
+    device->least_flops = (double)(device->cores * device->vendor->lanes) * hertz / 2;
     device->has_double = property(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
     device->rounds_division =
         property(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 }
 
 /* Stored tuning results are found by the identity, so its form must not change. */
-static void describe(struct device *device, const char *platform, rill_device_info *info)
+static void describe(struct device *device, const char *name, const char *platform, rill_device_info *info)
 {
     cl_device_id id = device->id;
-    char name[200] = "", driver[80] = "", version[120] = "";
-    clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof name, name, NULL);
+    char driver[80] = "", version[120] = "";
     clGetDeviceInfo(id, CL_DRIVER_VERSION, sizeof driver, driver, NULL);
     clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version, version, NULL);
     snprintf(device->identity, sizeof device->identity, "%s|%s|%s|%s", name, platform, driver,
              version);
-    const char *type = property(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU ? "GPU"
+    const char *type = device_is_a_gpu(id) ? "GPU"
                        : device->is_cpu                                  ? "CPU"
                                                                          : "accelerator";
     snprintf(info->description, sizeof info->description,
              "%s (%s), %s %s, %u compute units, %zu MiB, %s", name, type, platform, driver,
-             (unsigned)property(id, CL_DEVICE_MAX_COMPUTE_UNITS), info->memory >> 20,
+             (unsigned)property(id, CL_DEVICE_MAX_COMPUTE_UNITS), (size_t)property(id, CL_DEVICE_GLOBAL_MEM_SIZE) >> 20,
              device->has_double ? "float64" : "no float64");
 }
+
+#define BIT(kind) (UINT64_C(1) << RILL_KERNEL_##kind)
 
 void device_inspect(struct device *device, size_t index, const rill_options *options,
                     rill_device_info *info)
 {
     cl_device_id id = device->id = found.ids[index];
     cl_platform_id platform_id = NULL;
-    char platform[100] = "";
+    char name[200] = "", platform[100] = "";
+    clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof name, name, NULL);
     clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform_id, NULL);
     clGetPlatformInfo(platform_id, CL_PLATFORM_NAME, sizeof platform, platform, NULL);
     read_limits(device);
@@ -140,13 +167,18 @@ void device_inspect(struct device *device, size_t index, const rill_options *opt
     device->is_rusticl = !strcmp(platform, "rusticl");
     const char *layout = getenv("RILL_OPENCL_LAYOUT"); /* to try the GPU's kernels without one */
     device->is_serial = device->is_pocl && !(layout && !strcmp(layout, "gpu"));
-    /* Under load, rusticl's kernels sometimes see stale bytes in the host's memory. */
-    device->shares_memory = property(id, CL_DEVICE_HOST_UNIFIED_MEMORY) &&
+    /* Under load, rusticl's kernels sometimes see stale bytes in the host's memory. Most releases
+     * of ROCm do not say that an integrated GPU shares it. */
+    device->shares_memory = (property(id, CL_DEVICE_HOST_UNIFIED_MEMORY) || is_amd_integrated(name)) &&
                             !options->separate_buffers && !options->device_memory &&
                             !device->is_rusticl;
     info->shares_memory = device->shares_memory;
     info->works_in_place = true;
-    info->memory = property(id, CL_DEVICE_GLOBAL_MEM_SIZE);
+    info->after_kinds = BIT(CONV) | BIT(INTEGER_MATMUL) | BIT(INTEGER_CONV) | BIT(BLOCK_MATMUL) | BIT(NARROW_MATMUL);
+    info->channels_last_kinds = BIT(CONV) | BIT(INTEGER_CONV) | BIT(MAX_POOL) | BIT(AVG_POOL);
+    info->memory = usable_memory(device);
+    size_t budget = options->device_memory;
+    device->memory = budget && budget < info->memory ? budget : info->memory;
     info->largest_buffer = device->largest_buffer;
-    describe(device, platform, info);
+    describe(device, name, platform, info);
 }

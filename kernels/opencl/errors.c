@@ -29,3 +29,11 @@ rill_status checked(const rill_host *host, cl_int code, const char *doing)
             return host->fail(known[i].status, "OpenCL gave %s while %s", known[i].name, doing);
     return host->fail(RILL_ERR_DEVICE, "OpenCL gave error %d while %s", (int)code, doing);
 }
+
+/* Intel's driver gives one code for a lack of memory and for a hang. After a hang, the wait with
+ * which Rill makes room fails too. */
+rill_status checked_launch(const struct device *device, cl_int code)
+{
+    rill_status status = checked(device->host, code, "launching a kernel");
+    return code == CL_OUT_OF_RESOURCES && device->vendor->id == INTEL ? RILL_ERR_MEMORY : status;
+}

@@ -30,7 +30,8 @@ enum {
     USES_GELU = 8,
     USES_COMPLEX = 16,
     USES_COMPLEX_FUNCTIONS = 64,
-    USES_EXPONENTIALS = 256
+    USES_EXPONENTIALS = 256,
+    USES_WIDE = 512
 };
 unsigned step_uses(const struct device *device, const rill_map *map, const rill_step *step);
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* As templates/indexing.cl writes it. All ones mean that there is none. */
+/* As templates/faults.cl writes it. All ones mean that there is none. */
 struct fault {
     uint32_t position, low, high, unused;
 };
@@ -14,7 +14,7 @@ struct fault {
 struct faults {
     void *buffer;
     bool any_expected;
-    int64_t extents[RILL_CHECK_TICKETS];
+    struct range ranges[RILL_CHECK_TICKETS];
     struct fault found[RILL_CHECK_TICKETS];
 };
 
@@ -46,7 +46,7 @@ void faults_free(struct device *device)
     device->faults = NULL;
 }
 
-rill_status faults_expect(struct device *device, int64_t extent, unsigned *ticket, void **buffer)
+rill_status faults_expect(struct device *device, struct range range, unsigned *ticket, void **buffer)
 {
     rill_status status = device->faults ? RILL_OK : faults_new(device);
     struct faults *faults = device->faults;
@@ -54,9 +54,18 @@ rill_status faults_expect(struct device *device, int64_t extent, unsigned *ticke
         return status;
     *ticket = device->host->defer_check(device->handle);
     *buffer = faults->buffer;
-    faults->extents[*ticket] = extent;
+    faults->ranges[*ticket] = range;
     faults->any_expected = true;
     return RILL_OK;
+}
+
+cl_int faults_fetch(struct device *device)
+{
+    struct faults *faults = device->faults;
+    return faults && faults->any_expected
+               ? clEnqueueReadBuffer(device->compute, buffer_use(device, faults->buffer), CL_FALSE, 0,
+                                     sizeof faults->found, faults->found, 0, NULL, NULL)
+               : CL_SUCCESS;
 }
 
 cl_int faults_report(struct device *device)
@@ -65,18 +74,19 @@ cl_int faults_report(struct device *device)
     if (!faults || !faults->any_expected)
         return CL_SUCCESS;
     faults->any_expected = false;
-    cl_int code = clEnqueueReadBuffer(device->compute, buffer_use(device, faults->buffer), CL_TRUE,
-                                      0, sizeof faults->found, faults->found, 0, NULL, NULL);
     bool any = false;
-    for (unsigned ticket = 0; code == CL_SUCCESS && ticket < RILL_CHECK_TICKETS; ticket++) {
+    for (unsigned ticket = 0; ticket < RILL_CHECK_TICKETS; ticket++) {
         const struct fault *fault = &faults->found[ticket];
         if (fault->position == UINT32_MAX)
             continue;
         any = true;
+        const struct range *range = &faults->ranges[ticket];
         rill_status status = device->host->fail(
-            RILL_ERR_INVALID, "index %" PRId64 " is out of range for an axis of size %" PRId64,
-            (int64_t)((uint64_t)fault->high << 32 | fault->low), faults->extents[ticket]);
+            RILL_ERR_INVALID,
+            range->is_cache ? "length %" PRId64 " is out of range for a cache of %" PRId64 " keys"
+                            : "index %" PRId64 " is out of range for an axis of size %" PRId64,
+            (int64_t)((uint64_t)fault->high << 32 | fault->low), range->size);
         device->host->fail_check(device->handle, ticket, status);
     }
-    return any ? clear(device, faults) : code;
+    return any ? clear(device, faults) : CL_SUCCESS;
 }

@@ -13,10 +13,11 @@ enum {
     /* Unsorted, it keeps what float32 additions lose if it has this many rows, or for each place.
      */
     MANY_ROWS = 4096,
-    MANY_ROWS_EACH = 16
+    MANY_ROWS_EACH = 16,
+    FEW_INDICES = 1 << 16 /* that one work-item can search */
 };
 
-static double reach_of(const rill_kernel *k)
+static double reach_of_indexing(const rill_kernel *k)
 {
     const rill_indexing *x = k->indexing;
     const int64_t listed[] = {k->outer, x->count, k->inner};
@@ -49,24 +50,25 @@ static rill_status pair_up(struct job job, void *order, void *losses, void *mark
     struct recipe recipe = {gathers ? FORM_GATHER
                             : adds  ? FORM_SCATTER
                                     : FORM_ASSIGN,
-                            adds ? k->dtype : bits_like(k->dtype), .reach = reach_of(k)};
+                            adds ? k->dtype : bits_like(k->dtype), .reach = reach_of_indexing(k)};
     unsigned ticket;
     void *faults;
     struct call call;
-    rill_status status = faults_expect(job.device, k->extent, &ticket, &faults);
-    if (status || (adds && (status = launch_map(job, NULL))) ||
+    rill_status status = faults_expect(job.device, (struct range){k->extent}, &ticket, &faults);
+    if (status || (adds && (status = launch_map(job))) ||
         (status = call_open(&call, job, &recipe)))
         return status;
     int64_t count = k->outer * x->count * k->inner;
     int64_t length = call.group > 1 || order ? 1 : gathers ? SERIAL_RUN : SERIAL_BAND;
     int64_t items = gathers || order ? pieces(count, length) : k->outer * pieces(k->inner, length);
+    bool has_few = count / (x->indices.strides[2] ? 1 : k->inner) <= FEW_INDICES;
     struct own own = {BUFFERS(job.buffers[0], job.buffers[x->values.buffer],
                               job.buffers[x->indices.buffer], order, losses, marks, faults),
                       NUMBERS(OPERAND(x->values), OPERAND(x->indices), k->outer, k->extent,
                               x->count, k->inner, x->wraps ? k->extent : 0, ticket,
-                              pieces(count, INT32_MAX), length, order != NULL, losses != NULL)};
+                              pieces(count, INT32_MAX), length, order != NULL, losses != NULL, has_few)};
     status = call_enqueue(&call, call.first, pieces(items, call.group), own);
-    return status ? status : call_enqueue(&call, call.second, 1, own);
+    return status || has_few ? status : call_enqueue(&call, call.second, 1, own);
 }
 
 rill_status launch_gather(struct job job)
@@ -121,7 +123,7 @@ rill_status launch_scatter(struct job job)
     const rill_kernel *k = job.kernel;
     const rill_indexing *x = k->indexing;
     if (x->count == 0)
-        return launch_map(job, NULL);
+        return launch_map(job);
     if (group_size_of(job.device) == 1 || x->count <= FEW_ROWS ||
         k->outer * k->inner >= MANY_COLUMNS)
         return k->kind == RILL_KERNEL_SCATTER ? scatter_unsorted(job)

@@ -1,16 +1,17 @@
 /* Which kernels can be generated, and who launches each class. */
-#include "kernels/opencl/call.h"
+#include "kernels/opencl/heavy/heavy.h"
 
-bool launch_accepts(const struct device *device, const rill_kernel *kernel)
+bool launch_accepts(void *state, const rill_kernel *kernel)
 {
+    const struct device *device = state;
     const rill_map *before = kernel->before;
     rill_kernel_kind kind = kernel->kind;
-    if (kind > RILL_KERNEL_ASSIGN || !source_dtype_size(kernel->dtype) ||
+    if (!source_dtype_size(kernel->dtype) ||
         !source_knows(device, before) || !source_knows(device, kernel->after) ||
         !source_knows(device, kernel->target))
         return false;
-    if (kernel->indexing && !device->host->defer_check)
-        return false;
+    if (kind == RILL_KERNEL_MATMUL || kind == RILL_KERNEL_MATMUL_REDO || kind > RILL_KERNEL_ASSIGN)
+        return attention_accepts(device, kernel) || windows_accepts(kernel) || product_accepts(device, kernel);
     if (kind == RILL_KERNEL_MAP || kind == RILL_KERNEL_PLACE || kind == RILL_KERNEL_GATHER ||
         kind == RILL_KERNEL_ASSIGN)
         return true;
@@ -18,11 +19,9 @@ bool launch_accepts(const struct device *device, const rill_kernel *kernel)
            (!before || source_computes(device, before->steps[before->n_steps - 1].dtype));
 }
 
-rill_status launch(struct device *device, const rill_kernel *kernel, void *const buffers[],
-                   void *result)
+static rill_status dispatch(struct job job)
 {
-    struct job job = {device, kernel, buffers};
-    switch (kernel->kind) {
+    switch (job.kernel->kind) {
     case RILL_KERNEL_SUM: return launch_reduction(job, FORM_SUM);
     case RILL_KERNEL_DOT: return launch_reduction(job, FORM_DOT);
     case RILL_KERNEL_MEAN: return launch_reduction(job, FORM_MEAN);
@@ -40,10 +39,28 @@ rill_status launch(struct device *device, const rill_kernel *kernel, void *const
     case RILL_KERNEL_CUMULATIVE_SUM: return launch_scan(job, FORM_SCAN_SUM);
     case RILL_KERNEL_CUMULATIVE_PROD: return launch_scan(job, FORM_SCAN_PROD);
     case RILL_KERNEL_SORT_UP:
-    case RILL_KERNEL_SORT_DOWN: return launch_sort(job, buffers[0]);
+    case RILL_KERNEL_SORT_DOWN: return launch_sort(job, job.buffers[0]);
     case RILL_KERNEL_GATHER: return launch_gather(job);
     case RILL_KERNEL_ASSIGN:
     case RILL_KERNEL_SCATTER: return launch_scatter(job);
-    default: return launch_map(job, result);
+    case RILL_KERNEL_MAP:
+    case RILL_KERNEL_PLACE: return launch_map(job);
+    case RILL_KERNEL_ATTENTION: return launch_attention(job);
+    default: return windows_accepts(job.kernel) ? launch_windows(job) : launch_product(job);
     }
+}
+
+rill_status launch(void *state, const rill_kernel *kernel, void *const buffers[])
+{
+    struct device *device = state;
+    struct job job = {device, kernel, buffers, kernel_seconds(device, kernel)};
+    uint64_t earlier = device->launches;
+    timing_begin(device, "op", kernel->name);
+    rill_status status = dispatch(job);
+    timing_end(device);
+    /* A longer one has counted its turns, but for the last. */
+    cl_int code = queue_count(device, job.seconds < LONGEST_LAUNCH_SECONDS ? job.seconds : LONGEST_LAUNCH_SECONDS);
+    status = status ? status : checked(device->host, code, "starting a kernel");
+    /* If this passed for a lack of memory, Rill would do the update twice. */
+    return status && kernel->in_place && device->launches != earlier ? RILL_ERR_DEVICE : status;
 }

@@ -1,4 +1,4 @@
-/* Element-wise kernels: templates/map.cl and templates/transpose.cl. */
+/* Element-wise kernels: templates/dense.cl, templates/map.cl and templates/transpose.cl. */
 #include "kernels/opencl/call.h"
 
 #include <stdlib.h>
@@ -31,15 +31,6 @@ static size_t axis_to_read(const rill_map *map)
     return last;
 }
 
-/* The buffer that the map loads from and that is also the result, or 0. */
-static size_t overwritten_by(struct job job, const rill_map *map)
-{
-    for (size_t i = 0; job.kernel->in_place && i < map->n_inputs; i++)
-        if (map->inputs[i].buffer && job.buffers[map->inputs[i].buffer] == job.buffers[0])
-            return map->inputs[i].buffer;
-    return 0;
-}
-
 static rill_status transpose(struct job job, size_t axis)
 {
     const rill_map *map = job.kernel->before;
@@ -54,22 +45,42 @@ static rill_status transpose(struct job job, size_t axis)
     return status ? status : call_enqueue(&call, call.first, tiles, own);
 }
 
-static struct recipe recipe_for(struct job job, void *result)
+static bool is_dense(const rill_map *map)
 {
-    const rill_kernel *k = job.kernel;
-    if (!result)
-        return (struct recipe){k->target ? FORM_PLACE : FORM_MAP, k->dtype, k->before,
-                               .target = k->target};
-    return (struct recipe){result == job.buffers[0] ? FORM_FINISH_IN_PLACE : FORM_FINISH, k->dtype,
-                           .after = k->after};
+    bool is = map->rank == 1;
+    for (size_t i = 0; i < map->n_inputs; i++)
+        is &= map->inputs[i].strides[0] == 0 || map->inputs[i].strides[0] == 1;
+    return is;
 }
 
-rill_status launch_map(struct job job, void *result)
+/* A work-item of a large, light map needs 16 bytes of each operand on their way at once. */
+static rill_status dense(struct job job)
 {
-    struct recipe recipe = recipe_for(job, result);
-    const rill_map *map = result ? recipe.after : recipe.before;
-    if (recipe.form == FORM_MAP && axis_to_read(map) < map->rank - 1)
+    enum { LIGHT_STEPS = 24, BYTES_IN_FLIGHT = 16 };
+    const rill_map *map = job.kernel->before;
+    int64_t count = map->dims[0], group = (int64_t)group_size_of(job.device);
+    int64_t each = clamped(BYTES_IN_FLIGHT / (int64_t)source_dtype_size(job.kernel->dtype), 2, 8);
+    if (map->n_steps > LIGHT_STEPS || count < group * ENOUGH_GROUPS)
+        each = 1;
+    each = group == 1 ? SERIAL_RUN : each;
+    struct recipe recipe = {FORM_DENSE, job.kernel->dtype, map, .width = count,
+                            .overwritten = overwritten_by(job, map), DEFINES({"EACH", each})};
+    struct call call;
+    rill_status status = call_open(&call, job, &recipe);
+    return status ? status
+                  : call_enqueue(&call, call.first, pieces(count, call.group * each),
+                                 (struct own){BUFFERS(job.buffers[0]), NUMBERS(count)});
+}
+
+rill_status launch_map(struct job job)
+{
+    const rill_kernel *k = job.kernel;
+    const rill_map *map = k->before;
+    if (!k->target && is_dense(map))
+        return dense(job);
+    if (!k->target && axis_to_read(map) < map->rank - 1)
         return transpose(job, axis_to_read(map));
+    struct recipe recipe = {k->target ? FORM_PLACE : FORM_MAP, k->dtype, map, .target = k->target};
     const rill_map *shaped = recipe.target && map->rank == 1 ? recipe.target : map;
     int64_t count = count_of(map, 0, map->rank), width = shaped->dims[shaped->rank - 1];
     if (2 * width < (int64_t)group_size_of(job.device))
@@ -85,7 +96,6 @@ rill_status launch_map(struct job job, void *result)
                         : call.group * clamped(count / (call.group * 8 * ENOUGH_GROUPS), 1, 4);
     int64_t rows = count / width, height = clamped(share / width, 1, rows);
     int64_t across = pieces(width, share);
-    struct own own = {BUFFERS(job.buffers[0], result), NUMBERS(rows, width, height, share, across)};
-    own.n_buffers = recipe.form == FORM_FINISH ? 2 : 1;
+    struct own own = {BUFFERS(job.buffers[0]), NUMBERS(rows, width, height, share, across)};
     return call_enqueue(&call, call.first, pieces(rows, height) * across, own);
 }

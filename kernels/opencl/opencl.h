@@ -10,6 +10,20 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+enum { AMD = 0x1002, NVIDIA = 0x10de, INTEL = 0x8086 };
+
+/* A core is what runs a work-group. */
+struct vendor {
+    cl_uint id;
+    int64_t units_in_core; /* of the compute units that the driver counts */
+    int64_t lanes;         /* a core's multiplications in a cycle */
+    int64_t most_sums;     /* float32s that a work-item can keep in registers, beside its operands */
+    size_t local_share;    /* a group takes one part in this many of the local memory */
+    bool outruns_blas;     /* Rill's own kernel has been measured to, on large float32 products */
+};
+
+enum { SMALL_STEP = 64, SMALL_SIZES = 64 }; /* see buffers.c */
+
 struct device {
     const rill_host *host;
     rill_device *handle;
@@ -18,6 +32,10 @@ struct device {
     cl_command_queue compute, copies;
     size_t group_size; /* a power of two; fixed, because PoCL compiles again for each */
     size_t most_argument_bytes, largest_buffer, local_memory;
+    size_t memory; /* that Rill may use */
+    const struct vendor *vendor;
+    int64_t cores, vector_bytes;
+    double least_flops; /* that any kernel should reach */
     char identity[512]; /* the device, its platform and its driver, with their versions */
     char *cache;        /* the folder; NULL if there is none */
     bool has_double, rounds_division, is_cpu, is_pocl, is_rusticl, is_timeable;
@@ -25,11 +43,15 @@ struct device {
 
     bool shares_memory;
     size_t alignment; /* of the host's memory, for it to be shared */
-    struct progress *progress;
+    struct queue *queue;
+    uint64_t launches;
+    struct buffer *zeros, *spares[SMALL_SIZES];
+    size_t n_spares, lingering_bytes; /* the second have been released, with work still queued */
     struct staging *staging[2]; /* for small copies, and for large */
     cl_int trouble; /* from a wait for the compute queue; some drivers say it only once */
     struct program *programs;
     struct blas *blas;
+    struct shapes *shapes;
     struct faults *faults;
     cl_context spare; /* see oclgrind.c */
     struct timing *first_timing, *last_timing;
@@ -40,30 +62,14 @@ struct buffer {
     cl_mem memory;
     size_t bytes;
     void *host;        /* if it is the host's own memory */
-    uint64_t last_run; /* that used it */
+    uint64_t last_batch; /* of the compute queue, that used it */
+    struct buffer *next_spare;
 };
 
 /* A copy of less than this is over too soon to be worth overlapping with kernels. */
 enum { FENCED_LEAST = 1 << 16 };
 
-/* The compute queue's work is cut into runs, each ended by a fence or by waiting for the queue. */
-struct progress {
-    uint64_t run, finished; /* the present one, and the last that is known to be done */
-    bool wants_fence;
-    size_t n_fences;
-    struct fence {
-        cl_event event;
-        uint64_t run;
-    } fences[32];
-};
-
-static inline cl_mem buffer_use(const struct device *device, void *handle)
-{
-    struct buffer *buffer = handle;
-    buffer->last_run = device->progress->run;
-    device->progress->wants_fence |= buffer->bytes >= FENCED_LEAST;
-    return buffer->memory;
-}
+#define LONGEST_LAUNCH_SECONDS 0.5 /* as kernel_seconds() reckons them */
 
 static inline int64_t pieces(int64_t length, int64_t piece)
 {
@@ -81,6 +87,10 @@ bool device_is_gpu(size_t index);
 void device_inspect(struct device *device, size_t index, const rill_options *options,
                     rill_device_info *info);
 
+/* vendors.c */
+const struct vendor *vendor_of(cl_uint id);
+bool is_amd_integrated(const char *name);
+
 /* signals.c: put these around a call in which the driver may start, or compile. */
 struct handlers {
     struct sigaction actions[32]; /* of the standard signals */
@@ -91,6 +101,7 @@ void handlers_restore(const struct handlers *saved);
 
 /* errors.c: RILL_OK for CL_SUCCESS; otherwise a failure that says what was being done. */
 rill_status checked(const rill_host *host, cl_int code, const char *doing);
+rill_status checked_launch(const struct device *device, cl_int code);
 
 /* cache.c: entries on disk, each for one device and driver. Any number of processes may share them.
  * `kind` is a file extension, and `key` any text. A missing or damaged entry loads as NULL; undo a
@@ -110,31 +121,37 @@ struct buffer *buffer_new(const struct device *device, cl_mem_flags flags, size_
                           cl_int *code);
 rill_status buffer_allocate(void *state, size_t bytes, void **handle);
 void buffer_release(void *state, void *handle);
+rill_status buffer_of_zeros(struct device *device, void **handle); /* the device's; a run long */
+void buffers_free(struct device *device);
 void *buffer_share(void *state, void *host, size_t bytes);
+void *buffer_share_constant(void *state, const void *host, size_t bytes);
 void *buffer_map(void *state, void *handle, size_t bytes);
 void buffer_unmap(void *state, void *handle, void *mapped);
 
-/* fences.c */
-cl_int fences_end_run(const struct device *device);                       /* and start its work */
+/* cost.c */
+double kernel_seconds(const struct device *device, const rill_kernel *kernel);
+
+/* queue.c: count each piece of work once it is queued. That may flush, or wait for older work. */
+struct queue *queue_new(void);
+void queue_free(struct queue *queue);
+cl_int queue_count(struct device *device, double seconds);
+cl_int queue_count_task(struct device *device, uint64_t key); /* equal keys take equal times */
+cl_int queue_flush(struct device *device);
+void queue_end_batch_soon(const struct device *device);
 cl_int finish_queue(const struct device *device, cl_command_queue queue); /* even if flushed */
 cl_int wait_for_kernels(struct device *device);
-void fences_free(struct progress *progress);
+
+/* For work that is about to be queued there. */
+cl_mem buffer_use(const struct device *device, void *handle);
+bool buffer_is_busy(const struct device *device, const struct buffer *buffer);
 
 /* What another queue must wait for before it uses the buffer; borrowed, and NULL if nothing. */
-cl_int buffer_fence(const struct device *device, const struct buffer *buffer, cl_event *event);
+cl_int buffer_fence(struct device *device, const struct buffer *buffer, cl_event *event);
 
 /* transfers.c */
 rill_status buffer_upload(void *state, void *handle, const void *host, size_t bytes);
 rill_status buffer_download(void *state, void *handle, void *host, size_t bytes);
 void staging_free(struct staging *staging);
-
-/* groups.c: a kernel that needs many registers may allow smaller groups than its device does. */
-bool kernel_allows(const struct device *device, cl_kernel kernel, size_t group);
-cl_int enqueue_groups(const struct device *device, cl_kernel kernel, int64_t groups, size_t group);
-
-/* For any number of groups. Each launch gets the number of its first, as a long argument. */
-cl_int enqueue_in_turns(const struct device *device, cl_kernel kernel, int64_t groups, size_t group,
-                        cl_uint first_group_at);
 
 /* tasks.c */
 rill_status task_run(void *state, const rill_device_task *task, void *const buffers[]);
@@ -147,18 +164,17 @@ void timing_report(struct device *device);
 /* A compile on this thread, from `start` until now. It is left out of the span being timed. */
 void timing_compile(struct device *device, const char *name, int64_t start);
 
-/* launch.c: every kernel but a product, from generated source. For a product this applies its
- * `after` map to the `result` buffer. */
-bool launch_accepts(const struct device *device, const rill_kernel *kernel);
-rill_status launch(struct device *device, const rill_kernel *kernel, void *const buffers[],
-                   void *result);
+/* launch.c */
+bool launch_accepts(void *state, const rill_kernel *kernel);
+rill_status launch(void *state, const rill_kernel *kernel, void *const buffers[]);
 
 /* oclgrind.c: buffer_allocate() and buffer_upload(), with what that simulator needs. */
 rill_status oclgrind_allocate(void *state, size_t bytes, void **handle);
 rill_status oclgrind_upload(void *state, void *handle, const void *host, size_t bytes);
 void oclgrind_keep(const struct device *device, cl_mem memory);
 
-/* faults.c: bad indices that kernels found. Report them once the compute queue is finished. */
+/* faults.c: bad indices that kernels found. Fetch them, finish the compute queue, and report them. */
+cl_int faults_fetch(struct device *device);
 cl_int faults_report(struct device *device);
 void faults_free(struct device *device);
 
@@ -169,26 +185,21 @@ struct program_text {
     const char *source, *options;
     rill_status if_refused; /* by the compiler; the message then has the start of its log */
 };
+struct entry {
+    struct entry *next;
+    cl_kernel kernel;
+    size_t largest_group; /* less than its device's, if it needs many registers */
+    char name[];
+};
 struct program *program_find(struct device *device, const void *key, size_t size);
 rill_status program_build(struct device *device, const void *key, size_t size,
                           const struct program_text *text, struct program **result);
 rill_status program_entry(const struct device *device, struct program *program, const char *name,
-                          cl_kernel *kernel);
+                          struct entry **entry);
 void programs_free(struct device *device);
 
 /* All of that for a user's source, whose faults are RILL_ERR_INVALID. `options` may be NULL. */
 rill_status program_kernel(struct device *device, const char *label, const char *source,
                            const char *options, const char *entry, cl_kernel *kernel);
-
-/* blas.c: attaching needs the queues and the cache, and adds to the description. */
-cl_int blas_attach(struct device *device, const rill_options *options, rill_device_info *info);
-void blas_detach(struct device *device);
-
-/* tune.c */
-rill_status tune(void *state, double seconds, char *report, size_t size);
-
-/* matmul.c */
-bool matmul_accepts(const struct device *device, const rill_kernel *kernel);
-rill_status matmul(struct device *device, const rill_kernel *kernel, void *const buffers[]);
 
 #endif

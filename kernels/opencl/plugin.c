@@ -1,5 +1,6 @@
 /* Opening and closing devices, and the plugin's entry point. */
-#include "kernels/opencl/opencl.h"
+#include "kernels/opencl/blas/blas.h"
+#include "kernels/opencl/heavy/heavy.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -19,7 +20,9 @@ static void free_device(struct device *device)
     staging_free(device->staging[1]);
     if (device->compute) /* for what was unmapped last */
         finish_queue(device, device->compute);
-    fences_free(device->progress);
+    queue_free(device->queue);
+    buffers_free(device);
+    shapes_free(device->shapes);
     if (device->compute)
         clReleaseCommandQueue(device->compute);
     if (device->copies)
@@ -36,23 +39,22 @@ static rill_status open_device(rill_device *handle, size_t index, const rill_opt
                                rill_device_info *info, void **state)
 {
     const rill_host *host = atomic_load(&the_host);
-    struct device *device = malloc(sizeof *device + sizeof(struct progress));
+    struct device *device = malloc(sizeof *device);
     if (!device)
         return checked(host, CL_OUT_OF_HOST_MEMORY, "opening the device");
     *device = (struct device){host, handle, .is_timeable = options->trace != NULL};
     device_inspect(device, index, options, info);
     device->cache = cache_folder(options->cache);
-    device->progress = (struct progress *)(device + 1);
-    *device->progress = (struct progress){.run = 1};
-    cl_int code;
-    device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
+    cl_int code = CL_OUT_OF_HOST_MEMORY;
+    if ((device->queue = queue_new()) && (device->shapes = shapes_load(device)))
+        device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
     if (code == CL_SUCCESS)
         device->compute =
             clCreateCommandQueue(device->context, device->id,
                                  device->is_timeable ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
     if (code == CL_SUCCESS)
         device->copies = clCreateCommandQueue(device->context, device->id, 0, &code);
-    if (code == CL_SUCCESS && (code = blas_attach(device, options, info)) == CL_SUCCESS) {
+    if (code == CL_SUCCESS && (code = blas_attach(device, info)) == CL_SUCCESS) {
         *state = device;
     } else {
         free_device(device);
@@ -69,34 +71,16 @@ static void close_device(void *state)
 static rill_status finish(void *state)
 {
     struct device *device = state;
-    cl_int code = wait_for_kernels(device);
-    code = code ? code : faults_report(device);
+    cl_int fetched = faults_fetch(device), code = wait_for_kernels(device);
+    code = code ? code : fetched ? fetched : faults_report(device);
     timing_report(device);
     return checked(device->host, code, "waiting for its kernels");
 }
 
-static bool multiplies(const rill_kernel *kernel)
+/* A failure shows in the next finish(). */
+static void flush(void *state)
 {
-    return kernel->kind == RILL_KERNEL_MATMUL || kernel->kind == RILL_KERNEL_MATMUL_REDO;
-}
-
-static bool accepts(void *state, const rill_kernel *kernel)
-{
-    return multiplies(kernel) ? matmul_accepts(state, kernel) : launch_accepts(state, kernel);
-}
-
-static rill_status run(void *state, const rill_kernel *kernel, void *const buffers[])
-{
-    struct device *device = state;
-    timing_begin(device, "op", kernel->name);
-    rill_status status = multiplies(kernel) ? matmul(device, kernel, buffers)
-                                            : launch(device, kernel, buffers, NULL);
-    timing_end(device);
-    cl_int code = fences_end_run(device);
-    if (status || !(status = checked(device->host, code, "starting a kernel")))
-        return status;
-    /* The work is queued. If this passed for a lack of memory, Rill would do the update twice. */
-    return kernel->in_place ? RILL_ERR_DEVICE : status;
+    queue_flush(state);
 }
 
 const rill_backend *rill_backend_entry(uint32_t version, const rill_host *host)
@@ -112,13 +96,17 @@ const rill_backend *rill_backend_entry(uint32_t version, const rill_host *host)
         .upload = oclgrind_upload,
         .download = buffer_download,
         .finish = finish,
-        .accepts = accepts,
-        .run = run,
+        .accepts = launch_accepts,
+        .run = launch,
         .run_task = task_run,
         .share = buffer_share,
         .map = buffer_map,
         .unmap = buffer_unmap,
         .tune = tune,
+        .prepare = weights_prepare,
+        .pack = weights_pack,
+        .flush = flush,
+        .share_constant = buffer_share_constant,
     };
     if (version < RILL_BACKEND_VERSION)
         return NULL;

@@ -8,12 +8,6 @@
 
 enum { MOST_PROGRAMS = 512 }; /* kept in memory for each device */
 
-struct entry {
-    struct entry *next;
-    cl_kernel kernel;
-    char name[];
-};
-
 struct program {
     struct program *next; /* less recently used */
     cl_program built;
@@ -189,7 +183,7 @@ rill_status program_build(struct device *device, const void *key, size_t size,
 }
 
 rill_status program_entry(const struct device *device, struct program *program, const char *name,
-                          cl_kernel *kernel)
+                          struct entry **result)
 {
     struct entry *entry = program->entries;
     while (entry && strcmp(entry->name, name) != 0)
@@ -207,10 +201,14 @@ rill_status program_entry(const struct device *device, struct program *program, 
                        : checked(device->host, code, "making a kernel");
         }
         memcpy(entry->name, name, size);
+        entry->largest_group = device->group_size;
+        clGetKernelWorkGroupInfo(entry->kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
+                                 sizeof entry->largest_group, &entry->largest_group, NULL);
+        entry->largest_group += !entry->largest_group;
         entry->next = program->entries;
         program->entries = entry;
     }
-    *kernel = entry->kernel;
+    *result = entry;
     return RILL_OK;
 }
 
@@ -226,5 +224,8 @@ rill_status program_kernel(struct device *device, const char *label, const char 
     struct program *program = program_find(device, key, size);
     rill_status status = program ? RILL_OK : program_build(device, key, size, &text, &program);
     free(key);
-    return program ? program_entry(device, program, entry, kernel) : status;
+    struct entry *found = NULL;
+    status = program ? program_entry(device, program, entry, &found) : status;
+    *kernel = found ? found->kernel : NULL;
+    return status;
 }

@@ -8,20 +8,21 @@
 
 #include "kernels/opencl/templates.inc"
 
-enum { OWN_ARGUMENTS = 26 }; /* the most that a template has, with `first_group` */
+enum { OWN_ARGUMENTS = 27, OWN_BESIDE_SIZES = 9 }; /* the most that a template has, with `first_group` */
 
 static const struct form_text {
     const char *define;
     const unsigned char *parts[4];
     bool has_parameter;
+    unsigned char more_kernels;
+    unsigned uses;
 } forms[] = {
+    [FORM_DENSE] = {"DENSE", {dense_cl}},
     [FORM_MAP] = {"MAP", {map_cl}},
     [FORM_PLACE] = {"PLACE", {map_cl}},
-    [FORM_FINISH] = {"FINISH", {map_cl}},
-    [FORM_FINISH_IN_PLACE] = {"FINISH_IN_PLACE", {map_cl}},
     [FORM_TRANSPOSE] = {"TRANSPOSE", {transpose_cl}},
     [FORM_SUM] = {"SUM", {totals_cl, tallies_cl, reduce_cl}},
-    [FORM_DOT] = {"DOT", {totals_cl, tallies_cl, reduce_cl}},
+    [FORM_DOT] = {"DOT", {totals_cl, tallies_cl, reduce_cl}, .uses = USES_WIDE},
     [FORM_MEAN] = {"MEAN", {totals_cl, tallies_cl, reduce_cl}, true},
     [FORM_OFFSETS] = {"OFFSETS", {totals_cl, tallies_cl, reduce_cl}, true},
     [FORM_VARIANCE] = {"VARIANCE", {totals_cl, tallies_cl, reduce_cl}, true},
@@ -37,15 +38,23 @@ static const struct form_text {
     [FORM_STANDARDIZE] = {"STANDARDIZE", {rows_cl}, true},
     [FORM_RMS_NORM] = {"RMS_NORM", {rows_cl}, true},
     [FORM_NONFINITE_SUM] = {"NONFINITE_SUM", {nonfinite_cl}},
-    [FORM_SORT] = {"SORT", {entries_cl, sort_cl}},
-    [FORM_GATHER] = {"GATHER", {indexing_cl}},
-    [FORM_SCATTER] = {"SCATTER", {indexing_cl}},
-    [FORM_ASSIGN] = {"ASSIGN", {indexing_cl}},
+    [FORM_SORT] = {"SORT", {entries_cl, sort_cl}, .more_kernels = 1},
+    [FORM_RADIX_SORT] = {"SORT", {entries_cl, radix_cl}, .more_kernels = 2},
+    [FORM_GATHER] = {"GATHER", {faults_cl, indexing_cl}, .more_kernels = 1},
+    [FORM_SCATTER] = {"SCATTER", {faults_cl, indexing_cl}, .more_kernels = 1},
+    [FORM_ASSIGN] = {"ASSIGN", {faults_cl, indexing_cl}, .more_kernels = 1},
+    [FORM_TILED_PRODUCT] = {"TILED_PRODUCT", {sizes_h, tiles_cl, factors_cl, product_tiled_cl}, .uses = USES_WIDE},
+    [FORM_SERIAL_PRODUCT] = {"SERIAL_PRODUCT", {sizes_h, tiles_cl, factors_cl, product_serial_cl}, .uses = USES_WIDE},
+    [FORM_DIRECT_PRODUCT] = {"DIRECT_PRODUCT", {sizes_h, tiles_cl, factors_cl, product_direct_cl}, .uses = USES_WIDE},
+    [FORM_ATTENTION] = {"ATTENTION", {sizes_h, tiles_cl, faults_cl, attention_cl}, true, .uses = USES_WIDE | USES_EXPONENTIALS},
+    [FORM_DEPTHWISE] = {"DEPTHWISE", {sizes_h, windows_cl}, .uses = USES_WIDE},
+    [FORM_MAX_POOL] = {"MAX_POOL", {sizes_h, windows_cl}},
+    [FORM_AVG_POOL] = {"AVG_POOL", {sizes_h, windows_cl}, .uses = USES_WIDE},
 };
 
-bool source_has_second(enum form form)
+size_t source_kernels(enum form form)
 {
-    return form == FORM_SORT || form >= FORM_GATHER;
+    return 1U + forms[form].more_kernels;
 }
 
 /* ---- The maps. Buffer N is called bN. ---- */
@@ -207,6 +216,11 @@ static bool is_wide(const rill_map *map)
     return count > INT_REACH;
 }
 
+bool source_is_wide(const rill_map *map, double reach)
+{
+    return reach > INT_REACH || is_wide(map);
+}
+
 double source_reach(const rill_operand *operand, size_t rank, const int64_t dims[])
 {
     double reach = fabs((double)operand->offset);
@@ -241,25 +255,33 @@ static void walk_recipe(struct walk *w)
     keyed(w, r->dtype);
     keyed(w, r->across);
     keyed(w, r->overwritten > 0);
+    for (size_t i = 0; i < r->n_defines; i++) {
+        keyed(w, (size_t)r->defines[i].value % 256);
+        keyed(w, (size_t)r->defines[i].value / 256);
+    }
     /* A CPU's compiler joins the loads of a row's block only if their indices cannot wrap. */
     bool folds_blocks = forms[r->form].parts[2] == reduce_cl && !r->across && r->width >= 32;
     bool in_blocks = outline->group == 1 && (forms[r->form].parts[0] == rows_cl || folds_blocks);
-    outline->wide = keyed(w, in_blocks || r->reach > INT_REACH || is_wide(r->before) ||
+    outline->wide = keyed(w, in_blocks || source_is_wide(r->before, r->reach) ||
                                  is_wide(r->after) || is_wide(r->target));
+    outline->in_turns = keyed(w, outline->in_turns || outline->wide);
     if (forms[r->form].has_parameter)
         add_word(w, parameter_bits(r));
     walk_map(w, "Value before", r->form == FORM_DOT ? ", Value factors[2]" : "", r->before);
     walk_map(w, "Index target", "", r->target);
     walk_map(w, "Stored after", ", Value result", r->after);
-    outline->spilled = (OWN_ARGUMENTS + outline->n_buffers + outline->n_words) * sizeof(cl_long) >
+    size_t own = r->n_sizes ? OWN_BESIDE_SIZES + r->n_sizes / (outline->wide ? 1 : 2) + 1 : OWN_ARGUMENTS;
+    outline->n_sizes = r->n_sizes;
+    outline->spilled = (own + outline->n_buffers + outline->n_words) * sizeof(cl_long) >
                        w->device->most_argument_bytes;
 }
 
 void source_outline(struct outline *outline, const struct device *device,
-                    const struct recipe *recipe, size_t group)
+                    const struct recipe *recipe, size_t group, bool is_long)
 {
     struct walk w = {outline, device, recipe};
     outline->group = group;
+    outline->in_turns = is_long;
     walk_recipe(&w);
 }
 
@@ -308,7 +330,7 @@ static void write_parameters(FILE *text, const struct walk *w)
     for (size_t i = 0; i < n_words; i++)
         fprintf(text, " , long w%zu", i);
     fputs(outline->spilled ? " , global const long *words" : "", text);
-    fputs(outline->wide ? " , long first_group" : "", text);
+    fputs(outline->in_turns ? " , long first_group" : "", text);
     fputs(w->recipe->overwritten ? "\n#define IN_PLACE\n#define ARGUMENTS , out"
                                  : "\n#define ARGUMENTS",
           text);
@@ -317,9 +339,9 @@ static void write_parameters(FILE *text, const struct walk *w)
     for (size_t i = 0; i < n_words; i++)
         fprintf(text, " , w%zu", i);
     fputs(outline->spilled ? " , words" : "", text);
-    fputs(outline->wide ? " , first_group" : "", text);
+    fputs(outline->in_turns ? " , first_group" : "", text);
     fprintf(text, "\n#define WORD(n) %s\n#define FIRST_GROUP %s\n",
-            outline->spilled ? "words[n]" : "w##n", outline->wide ? "first_group" : "0");
+            outline->spilled ? "words[n]" : "w##n", outline->in_turns ? "(Index)first_group" : "0");
 }
 
 static void write_types(FILE *text, const struct walk *w, const struct type *total)
@@ -342,6 +364,24 @@ static void write_types(FILE *text, const struct walk *w, const struct type *tot
         fputs("#define STORES_VALUES\n", text);
 }
 
+/* Returns the helpers that they use. */
+static unsigned write_defines(FILE *text, const struct walk *w)
+{
+    unsigned uses = 0;
+    for (const struct define *d = w->recipe->defines; d < w->recipe->defines + w->recipe->n_defines; d++) {
+        if (!d->is_dtype) {
+            fprintf(text, "#define %s %d\n", d->name, (int)d->value);
+            continue;
+        }
+        const struct type *type = type_of(w->device, d->value ? (rill_dtype)d->value : RILL_FLOAT32);
+        fprintf(text, "#define %s_TYPE %s\n#define %s_WIDEN %s%s\n", d->name, type->name, d->name,
+                d->value == RILL_FLOAT16 ? "widened_" : type->stem ? "from_" : "",
+                type->stem ? type->stem : "");
+        uses |= type->stem ? USES_NARROW : 0;
+    }
+    return uses;
+}
+
 static void write_part(FILE *text, bool wanted, const unsigned char *part)
 {
     if (wanted)
@@ -350,6 +390,7 @@ static void write_part(FILE *text, bool wanted, const unsigned char *part)
 
 static void write_helpers(FILE *text, unsigned uses)
 {
+    write_part(text, uses & USES_WIDE, wide_cl);
     write_part(text, uses & USES_NARROW, narrow_cl);
     write_part(text, uses & USES_DIVISION, division_cl);
     write_part(text, uses & USES_RANDOM, random_cl);
@@ -380,10 +421,10 @@ static void write_program(FILE *text, const struct walk *w, const char *maps)
             r->across ? "#define ACROSS\n" : "");
     write_parameters(text, w);
     write_types(text, w, total);
+    unsigned uses = w->uses | form->uses | write_defines(text, w);
     write_part(text, true, common_cl);
-    write_part(text, r->form == FORM_DOT, wide_cl);
     unsigned product = total->size == 16 ? 2 * USES_COMPLEX : USES_COMPLEX;
-    write_helpers(text, w->uses | (multiplies(r) && total->family == COMPLEX ? product : 0));
+    write_helpers(text, uses | (multiplies(r) && total->family == COMPLEX ? product : 0));
     fputs(maps, text);
     if (!r->after)
         fputs("#define AS_IT_IS\n", text);

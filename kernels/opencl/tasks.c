@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 static rill_status call_function(struct device *device, const rill_device_task *task,
                                  void *const buffers[])
@@ -87,7 +88,20 @@ static rill_status launch_source(struct device *device, const rill_device_task *
                                   "work-groups of %zu x %zu x %zu do not divide the items, or are "
                                   "too large for kernel \"%s\"",
                                   group[0], group[1], group[2], variant->kernel);
-    return checked(device->host, code, "launching a kernel");
+    return checked_launch(device, code);
+}
+
+/* Tasks of one name and size are expected to take about as long as each other. */
+static uint64_t kind_of(const rill_device_task *task, void *const buffers[])
+{
+    const size_t *items = task->variant->items;
+    uint64_t sizes[] = {items[0], items[1], items[2], (uintptr_t)task->variant->function, 0};
+    for (size_t i = 0; i < task->n_buffers; i++)
+        sizes[COUNT_OF(sizes) - 1] += ((const struct buffer *)buffers[i])->bytes;
+    const char *entry = task->variant->kernel ? task->variant->kernel : "";
+    uLong key = crc32_z(0, (const Bytef *)task->name, strlen(task->name));
+    key = crc32_z(key, (const Bytef *)entry, strlen(entry));
+    return crc32_z(key, (const Bytef *)sizes, sizeof sizes);
 }
 
 rill_status task_run(void *state, const rill_device_task *task, void *const buffers[])
@@ -97,7 +111,7 @@ rill_status task_run(void *state, const rill_device_task *task, void *const buff
     rill_status status =
         (task->variant->function ? call_function : launch_source)(device, task, buffers);
     timing_end(device);
-    cl_int code = fences_end_run(device);
+    cl_int code = queue_count_task(device, kind_of(task, buffers));
     /* The work is queued. If this passed for a lack of memory, Rill would queue it again. */
     if (!status && checked(device->host, code, "starting a kernel"))
         return RILL_ERR_DEVICE;

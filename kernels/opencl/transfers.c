@@ -16,6 +16,7 @@ struct staging {
     char *bytes;
     size_t slot_size, slot, used;
     cl_event last[SLOTS];
+    bool is_flushed; /* after each piece; the compute queue has batches instead */
 };
 
 static cl_int staging_open(const struct device *device, struct staging **opened,
@@ -32,7 +33,7 @@ static cl_int staging_open(const struct device *device, struct staging **opened,
     *staging = (struct staging){
         queue,
         clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, SLOTS * slot_size, NULL, &code),
-        .slot_size = slot_size};
+        .slot_size = slot_size, .is_flushed = queue == device->copies};
     if (code == CL_SUCCESS)
         staging->bytes =
             clEnqueueMapBuffer(device->copies, staging->memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
@@ -104,7 +105,7 @@ static char *queue_piece(struct staging *staging, cl_mem memory, size_t at, size
     if (*(last = &staging->last[staging->slot]))
         clReleaseEvent(*last);
     *last = done;
-    *code = clFlush(staging->queue);
+    *code = staging->is_flushed ? clFlush(staging->queue) : CL_SUCCESS;
     return room;
 }
 
@@ -121,9 +122,10 @@ static cl_int upload(struct device *device, struct buffer *buffer, const char *f
     for (size_t at = 0; !code && at < bytes; at += (*staging)->slot_size)
         queue_piece(*staging, buffer_use(device, buffer), at,
                     smaller(bytes - at, (*staging)->slot_size), from, fence, &code);
-    return code || small ? code
-                         : clEnqueueBarrierWithWaitList(device->compute, 1,
-                                                        &(*staging)->last[(*staging)->slot], NULL);
+    if (code || small)
+        return code;
+    queue_end_batch_soon(device); /* so that the next upload to this buffer waits for little */
+    return clEnqueueBarrierWithWaitList(device->compute, 1, &(*staging)->last[(*staging)->slot], NULL);
 }
 
 /* The device fills the next piece while this thread empties the one before. */

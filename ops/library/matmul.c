@@ -1,6 +1,7 @@
 #include "ops/library/matmul.h"
 
 #include "graph/lower/lowering.h"
+#include "ops/decompose.h"
 #include "ops/library/contraction.h"
 #include "ops/library/slices.h"
 #include "ops/library/views.h"
@@ -97,16 +98,42 @@ static rill_tensor *long_product(rill_scope *s, rill_tensor *a, rill_tensor *b, 
                                                   {a, b, y}});
 }
 
+/* `a` and `b` are factors, of `dtype` or else narrow. */
+static rill_tensor *short_product(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_dtype dtype,
+                                  rill_shape shape)
+{
+    bool is_narrow = !is_error(a) && !is_error(b) && (a->dtype != dtype || b->dtype != dtype);
+    return build_held(s, dtype, shape,
+                      (struct held){{"matmul", is_narrow ? RILL_KERNEL_NARROW_MATMUL : RILL_KERNEL_MATMUL}, {a, b}});
+}
+
+void decompose_narrow_matmul(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
+                             rill_tensor *results[])
+{
+    (void)op;
+    *results = short_product(s, as_factor(s, operands[0], RILL_FLOAT32), as_factor(s, operands[1], RILL_FLOAT32),
+                             RILL_FLOAT32, tensor_shape(*results));
+}
+
+/* Some devices read floats of 16 bits as they are. */
+static rill_dtype factor_dtype(const rill_scope *s, const rill_tensor *x, rill_dtype dtype, int64_t depth)
+{
+    bool stays = (x->dtype == RILL_FLOAT16 || x->dtype == RILL_BFLOAT16) && dtype == RILL_FLOAT32 &&
+                 depth <= LONGEST_CHAIN && bridge_takes_after(s->device, RILL_KERNEL_NARROW_MATMUL);
+    return stays ? x->dtype : dtype;
+}
+
 static rill_tensor *blas_product(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_dtype dtype,
                                  rill_shape shape)
 {
-    rill_tensor *left = as_factor(s, a, dtype), *right = as_factor(s, b, dtype);
+    int64_t depth = a->dims[a->rank - 1];
+    rill_tensor *left = as_factor(s, a, factor_dtype(s, a, dtype, depth));
+    rill_tensor *right = as_factor(s, b, factor_dtype(s, b, dtype, depth));
     bool is_long = dtype_real(dtype) == RILL_FLOAT32 && !is_error(left) && !is_error(right) &&
-                   a->dims[a->rank - 1] > LONGEST_CHAIN && MAX(a->rank, b->rank) < MAX_RANK;
+                   depth > LONGEST_CHAIN && MAX(a->rank, b->rank) < MAX_RANK;
     rill_tensor *y = is_long
                          ? long_product(s, left, right, shape)
-                         : build_held(s, dtype, shape,
-                                      (struct held){{"matmul", RILL_KERNEL_MATMUL}, {left, right}});
+                         : short_product(s, left, right, dtype, shape);
     return record(s, y, PRODUCT_RULE(product_gradient), TENSORS(a, b), NULL, 0);
 }
 

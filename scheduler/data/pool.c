@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* Spare bytes that survive a miss, so that the peak is at most this far above what is in use. */
-#define SLACK (128 * MIB)
-
 /* Eight sizes to each doubling, so that similar requests share buffers. */
 size_t pool_size_class(const struct pool *pool, size_t bytes)
 {
@@ -39,7 +36,7 @@ static void trim_to(struct pool *pool, size_t spare_bytes)
 static void drop_expired(struct pool *pool, int64_t now)
 {
     while (pool->spare_bytes > POOL_KEPT && pool->spare[0].expiry <= now) {
-        pool->allowance -= MIN(pool->spare[0].bytes, pool->allowance - POOL_KEPT);
+        pool->allowance -= MIN(pool->spare[0].bytes, pool->allowance - pool->eager);
         drop_oldest(pool);
     }
 }
@@ -49,8 +46,18 @@ void pool_init(struct pool *pool, struct pool_source source, size_t limit)
     *pool = (struct pool){.source = source,
                           .limit = limit,
                           .exact_from = SIZE_MAX,
-                          .allowance = POOL_KEPT,
+                          .eager = POOL_KEPT,
+.slack = 2 * POOL_KEPT,
+.patience = POOL_PATIENCE,
+.allowance = POOL_KEPT,
                           .lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+void pool_keep_more(struct pool *pool, size_t bytes, int64_t patience)
+{
+    pool->allowance = pool->eager = MAX(pool->eager, bytes);
+    pool->slack = MAX(pool->slack, bytes);
+    pool->patience = patience;
 }
 
 rill_status pool_take(struct pool *pool, size_t bytes, int domain, void **buffer)
@@ -67,7 +74,7 @@ rill_status pool_take(struct pool *pool, size_t bytes, int domain, void **buffer
         size_t missed = MIN(bytes, pool->shed);
         pool->shed -= missed;
         pool->allowance += missed;
-        trim_to(pool, MAX(pool->spare_bytes, SLACK + bytes) - bytes);
+        trim_to(pool, MAX(pool->spare_bytes, pool->slack + bytes) - bytes);
     }
     pthread_mutex_unlock(&pool->lock);
     if (i > 0 || !pool->source.allocate(pool->source.context, bytes, domain, buffer))
@@ -90,7 +97,7 @@ bool pool_give(struct pool *pool, void *buffer, size_t bytes, int domain)
     drop_expired(pool, now);
     if (pool->n_spare == POOL_SLOTS)
         drop_oldest(pool);
-    pool->spare[pool->n_spare++] = (struct spare){buffer, bytes, domain, now + POOL_PATIENCE};
+    pool->spare[pool->n_spare++] = (struct spare){buffer, bytes, domain, now + pool->patience};
     size_t offered = pool->spare_bytes += bytes;
     pool->lent -= bytes;
     trim_to(pool, pool->allowance);

@@ -29,6 +29,9 @@ struct pool {
     struct pool_source source;
     size_t limit;      /* spare buffers are dropped to keep `lent` + `spare_bytes` within this */
     size_t exact_from; /* smaller sizes are rounded up, so that similar ones share buffers */
+    size_t eager;      /* the allowance that it need not learn */
+    size_t slack;      /* spare bytes that survive a miss, which bounds the peak */
+    int64_t patience;
     pthread_mutex_t lock;
     size_t lent, spare_bytes, n_spare;
     size_t allowance;            /* of spare bytes */
@@ -43,6 +46,10 @@ struct pool {
 };
 
 void pool_init(struct pool *pool, struct pool_source source, size_t limit);
+
+/* Keep that many spare bytes from the start, until they have lain unused for `patience`. */
+void pool_keep_more(struct pool *pool, size_t bytes, int64_t patience);
+
 size_t pool_size_class(const struct pool *pool, size_t bytes);
 rill_status pool_take(struct pool *pool, size_t bytes, int domain, void **buffer);
 

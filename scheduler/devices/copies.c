@@ -33,6 +33,8 @@ void copies_init(rill_device *device)
         info->largest_buffer = info->memory;
     info->shares_memory &= !settings->device_memory && !settings->separate_buffers;
     pool_init(&device->pool, (struct pool_source){allocate, release, device}, info->memory);
+    if (!device_is_cpu(device))
+        pool_keep_more(&device->pool, info->memory / DEVICE_SPARE_SHARE, DEVICE_PATIENCE);
     device->pool.exact_from = settings->device_memory ? 0 : info->largest_buffer / 2;
 }
 
@@ -267,8 +269,11 @@ static bool share(rill_device *device, struct copy *copy, unsigned mode)
         data_allocate(data, NO_DOMAIN) ||
         !atomic_compare_exchange_strong(&data->sharer, &none, device))
         return false;
-    copy->is_host =
-        (copy->buffer = device->backend.share(device->state, data->host, data->bytes)) != NULL;
+    /* The user's memory may be a read-only mapping, to which a driver must not write back. */
+    copy->is_constant = mode == RILL_READ && data->kind != DATA_OWNED && device->backend.share_constant;
+    copy->buffer = copy->is_constant ? device->backend.share_constant(device->state, data->host, data->bytes)
+                                     : device->backend.share(device->state, data->host, data->bytes);
+    copy->is_host = copy->buffer != NULL;
     if (!copy->is_host)
         atomic_store(&data->sharer, NULL);
     return copy->is_host;
@@ -290,9 +295,13 @@ rill_status copies_acquire(rill_device *device, const struct access *access)
     if (!copy && !(copy = add_copy(device, data)))
         return RILL_ERR_MEMORY;
     bool is_stale = access->mode & RILL_READ && !(atomic_load(&data->valid) & device_bit(device));
-    if (is_stale && copy->is_host)
+    bool is_first_write = copy->is_host && copy->is_constant && access->mode & RILL_WRITE;
+    rill_status status = is_first_write ? device_sync(device) : RILL_OK;
+    if (status)
+        return status;
+    if (is_first_write || (is_stale && copy->is_host))
         drop_buffer(device, copy);
-    rill_status status = RILL_OK;
+    is_stale |= is_first_write && access->mode & RILL_READ;
     if (!copy->buffer) {
         void *buffer = NULL;
         if (!share(device, copy, access->mode) &&

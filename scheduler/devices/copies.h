@@ -16,6 +16,7 @@ struct copy {
     void *buffer;    /* NULL while evicted */
     size_t bytes;
     bool is_host;              /* the buffer is the host's bytes */
+    bool is_constant;          /* and it may not be written */
     void *mapped;              /* the host's bytes are the buffer's */
     uint64_t turn;             /* the last of the device's calls to use it */
     uint64_t doubts;           /* see serve.c */

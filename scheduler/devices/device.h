@@ -100,7 +100,7 @@ rill_status device_await_queue(rill_device *device, const char *function);
 /* ---- On the device's thread ---- */
 
 void device_serve(rill_device *device, struct worker *self, rill_call *call);
-void device_settle(rill_device *device, struct worker *self);
+void device_go_idle(rill_device *device, struct worker *self);
 void device_wind_down(rill_device *device);
 
 /* Wait for its queued work. Fails if it is lost. */

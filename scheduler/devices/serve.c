@@ -122,7 +122,7 @@ static size_t dying_bytes(rill_device *device)
     return bytes;
 }
 
-void device_settle(rill_device *device, struct worker *self)
+static void device_settle(rill_device *device, struct worker *self)
 {
     copies_reclaim(device, false);
     if (!device->unsettled.first && !device->chosen && !dying_bytes(device))
@@ -138,6 +138,13 @@ void device_settle(rill_device *device, struct worker *self)
             call_fail(call, rill_fail(status, "%s", device->lost->message));
         finish_here(self, call);
     }
+}
+
+void device_go_idle(rill_device *device, struct worker *self)
+{
+    device_settle(device, self);
+    if (device->queued && device->backend.flush && !device->lost)
+        device->backend.flush(device->state);
 }
 
 void device_wind_down(rill_device *device)
@@ -322,7 +329,7 @@ void device_serve(rill_device *device, struct worker *self, rill_call *call)
     copies_reclaim(device, false);
     if (device->turn % MOST_QUEUED == 0 || dying_bytes(device) > BACKLOG_LIMIT / 2)
         device_settle(device, self);
-    if (device->queued >= MOST_QUEUED)
+    if (device->queued >= (device->backend.flush && !is_recording(device->rt) ? MOST_QUEUED_IF_BOUNDED : MOST_QUEUED))
         device_sync(device);
     device->turn++;
     int64_t start = trace_start(self->rt);

@@ -42,7 +42,7 @@ static void settle_unless_more_comes(struct lane *lane, struct worker *self)
          !atomic_load(&lane->n_queued) && clock_now() - start < LINGER_TIME;)
         sched_yield();
     if (!atomic_load(&lane->n_queued))
-        device_settle(lane->device, self);
+        device_go_idle(lane->device, self);
 }
 
 /* With the lock held. An idle lane is what gives back the spare buffers that nobody has wanted. */

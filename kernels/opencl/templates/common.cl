@@ -10,6 +10,13 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 #define INLINE static inline __attribute__((always_inline))
+/* A large group has short loops, whose arrays must stay in registers. A small one has long loops. */
+#if GROUP >= 32
+#define UNROLL _Pragma("unroll")
+#else
+#define UNROLL
+#endif
+#define ROLLED _Pragma("unroll 1")
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 #define PASTE_TOKENS(a, b) a##b
 

@@ -12,7 +12,7 @@ INLINE Key key_of(Value value)
     Bits rest = bits & ~sign;
     return value != value ? LAST_KEY : bits & sign ? sign - rest : sign + rest;
 #elif defined(SIGNED)
-    return (Key)value ^ (Key)1 << (8 * sizeof(Key) - 1);
+    return (Key)(Bits)value ^ (Key)1 << (8 * sizeof(Bits) - 1);
 #else
     return value;
 #endif

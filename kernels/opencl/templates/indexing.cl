@@ -1,8 +1,9 @@
 /* Gathers and scatters. Both pair each of the indices, [outers, count, inner], with an element of
  * an array that is [outers, extent, inner].
  *
- * An index out of range is skipped. The least position of one goes to faults[4 * ticket], in steps
- * of `grain` so that it fits, and `second` then puts that index in the two words after it. */
+ * An index out of range is skipped, and its position is noted in steps of `grain` so that it fits.
+ * If the indices are few, the first work-item to meet one searches them for the first. Otherwise
+ * `second` does, from the least position. */
 #define OPERAND(name) Index name##_at, Index name##_0, Index name##_1, Index name##_2
 #define AT(name, outer, row, column) \
     name[name##_at + (outer) * name##_0 + (row) * name##_1 + (column) * name##_2]
@@ -10,7 +11,8 @@
     global Value *out, global const Value *values, global const long *indices, \
     global const long *order, global Value *losses, global uchar *marks, global uint *faults, \
     OPERAND(values), OPERAND(indices), Index outers, Index extent, Index count, Index inner, \
-    Index wrap, Index ticket, Index grain, Index length, Index sorted, Index has_losses
+    Index wrap, Index ticket, Index grain, Index length, Index sorted, Index has_losses, \
+    Index has_few
 
 INLINE long wrapped(long index, Index wrap)
 {
@@ -20,7 +22,18 @@ INLINE long wrapped(long index, Index wrap)
 #define PLACE_OF(outer, row, column) wrapped(AT(indices, outer, row, column), wrap)
 #define IS_INSIDE(place) ((ulong)(place) < (ulong)extent)
 #define COMPLAIN(outer, row, column) \
-    atomic_min(faults + 4 * ticket, (uint)((((outer) * count + (row)) * inner + (column)) / grain))
+    do { \
+        if (claim_fault(faults, ticket, (((outer) * count + (row)) * inner + (column)) / grain) && has_few) \
+            NAME_FIRST_FAULT(0); \
+    } while (0)
+#define NAME_FIRST_FAULT(from) \
+    ROLLED for (Index at = from; at < outers * count * inner; at += indices_2 ? 1 : inner) { \
+        long index = AT(indices, at / inner / count, at / inner % count, at % inner); \
+        if (!IS_INSIDE(wrapped(index, wrap))) { \
+            name_fault(faults, ticket, index); \
+            break; \
+        } \
+    }
 
 #define POSITION(place) ((outer * extent + (Index)(place)) * inner + column)
 #define TARGET(place) out[POSITION(place)]
@@ -195,14 +208,6 @@ KERNEL first(PAIRING PARAMETERS)
 
 KERNEL second(PAIRING PARAMETERS)
 {
-    if (ITEM > 0 || faults[4 * ticket] == UINT_MAX)
-        return;
-    for (Index i = (Index)faults[4 * ticket] * grain; i < outers * count * inner; i++) {
-        long index = AT(indices, i / inner / count, i / inner % count, i % inner);
-        if (!IS_INSIDE(wrapped(index, wrap))) {
-            faults[4 * ticket + 1] = (uint)index;
-            faults[4 * ticket + 2] = (uint)((ulong)index >> 32);
-            return;
-        }
-    }
+    if (ITEM == 0 && faults[4 * ticket] != UINT_MAX)
+        NAME_FIRST_FAULT((Index)faults[4 * ticket] * grain)
 }

@@ -13,6 +13,12 @@ INLINE float from_half(ushort bits)
     return as_float(size | (uint)(bits & 0x8000) << 16);
 }
 
+/* For the factors of a product. A GPU has an instruction for this. */
+INLINE float widened_half(ushort bits)
+{
+    return GROUP > 1 ? vload_half(0, (const half *)&bits) : from_half(bits);
+}
+
 INLINE ushort to_half(float value)
 {
     uint rest = as_uint(value) & 0x7fffffff;

@@ -5,7 +5,7 @@
  * build first, so builds on such twins take turns too. Nothing else waits.
  *
  * `calls` is locked before `builds`. */
-#include "kernels/opencl/product.h"
+#include "kernels/opencl/blas/blas.h"
 
 #include <clblast_c.h>
 #include <pthread.h>
@@ -20,6 +20,7 @@ struct hardware {
     pthread_mutex_t calls, builds;
     struct parameters in_effect[N_PRECISIONS];
     bool disowned[N_PRECISIONS]; /* those are not to be trusted */
+    bool keeps_to_main_kernel[N_PRECISIONS];
     char identity[];
 };
 
@@ -29,75 +30,75 @@ static size_t users;
 
 /* ---- Calls ---- */
 
-static CLBlastTranspose order_of(const struct gemm_matrix *matrix)
+const struct precision precisions[N_PRECISIONS] = {
+    {RILL_FLOAT32, "sgemm", sizeof(float), 1},
+    {RILL_FLOAT64, "dgemm", sizeof(double), 1},
+    {RILL_COMPLEX64, "cgemm", sizeof(float), 2},
+    {RILL_COMPLEX128, "zgemm", sizeof(double), 2},
+};
+
+/* A product in CLBlast's terms. Unless it is by rows, that is c' = b' a' in column-major order. */
+struct call_of_gemm {
+    CLBlastLayout layout;
+    CLBlastTranspose second_order;
+    size_t m, n, first_lead, second_lead;
+    cl_mem first, second;
+};
+
+static struct call_of_gemm call_of(const struct gemm *g)
 {
-    return matrix->transposed ? CLBlastTransposeYes : CLBlastTransposeNo;
+    return g->by_rows ? (struct call_of_gemm){CLBlastLayoutRowMajor, CLBlastTransposeNo, g->m, g->n, g->k, g->n, g->a, g->b}
+                      : (struct call_of_gemm){CLBlastLayoutColMajor, CLBlastTransposeYes, g->n, g->m, g->n, g->m, g->b, g->a};
 }
 
-/* The same product, as column-major matrices see it: c' = b' a'. */
-static struct gemm mirrored(const struct gemm *g)
-{
-    return (struct gemm){g->precision, g->n, g->m, g->k, g->b, g->a, g->c};
-}
-
-static cl_int scratch_in_layout(struct device *device, const struct gemm *gemm, bool by_rows,
-                                size_t *bytes)
+/* The bytes that CLBlast would copy. With an offset, that is all of the padded matrices. */
+static size_t probe(struct device *device, struct gemm g, size_t offset)
 {
     static __typeof__(CLBlastSGemmTempBufferSize) *const functions[N_PRECISIONS] = {
         CLBlastSGemmTempBufferSize, CLBlastDGemmTempBufferSize, CLBlastCGemmTempBufferSize,
         CLBlastZGemmTempBufferSize};
-    struct gemm g = by_rows ? *gemm : mirrored(gemm);
-    return functions[g.precision - precisions](
-        by_rows ? CLBlastLayoutRowMajor : CLBlastLayoutColMajor, order_of(&g.a), order_of(&g.b),
-        g.m, g.n, g.k, g.a.offset, g.a.lead, g.b.offset, g.b.lead, g.c.offset, g.c.lead,
-        &device->compute, bytes);
-}
-
-cl_int blas_scratch(struct device *device, const struct gemm *gemm, size_t *bytes)
-{
-    return scratch_in_layout(device, gemm, routine_of(device, gemm->precision)->by_rows, bytes);
-}
-
-/* The scratch memory for a plain product. With an offset, the indirect path copies everything. */
-static size_t probe(struct device *device, const struct precision *precision, size_t m, size_t n,
-                    size_t k, size_t offset)
-{
-    struct gemm gemm = {precision,        m, n, k, {NULL, offset, k}, {NULL, offset, n},
-                        {NULL, offset, n}};
-    size_t bytes = 0;
-    scratch_in_layout(device, &gemm, true, &bytes);
+    struct call_of_gemm c = call_of(&g);
+    size_t bytes = SIZE_MAX;
+    functions[g.precision - precisions](c.layout, CLBlastTransposeNo, c.second_order, c.m, c.n, g.k, offset,
+                                        c.first_lead, offset, c.second_lead, offset, g.n, &device->compute, &bytes);
     return bytes;
 }
 
-enum path blas_path(struct device *device, const struct precision *precision, size_t m, size_t n,
-                    size_t k)
+bool blas_pad(struct device *device, struct gemm *gemm)
 {
-    return probe(device, precision, m, n, k, 1) ? INDIRECT : DIRECT;
+    enum { LEAST_TILE = 16, LARGEST_TILE = 256 };
+    gemm->by_rows = routine_of(device, gemm->precision)->by_rows;
+    size_t *sizes[] = {&gemm->m, &gemm->n, &gemm->k};
+    for (size_t tile = LEAST_TILE; tile <= LARGEST_TILE; tile *= 2) {
+        for (size_t i = 0; i < COUNT_OF(sizes); i++)
+            *sizes[i] = (*sizes[i] + tile - 1) / tile * tile;
+        if (probe(device, *gemm, 0) == 0)
+            return true;
+    }
+    return false;
 }
 
-static cl_int call_gemm(struct device *device, const struct gemm *gemm, cl_mem scratch)
+static cl_int call_gemm(struct device *device, const struct gemm *g)
 {
-    bool by_rows = routine_of(device, gemm->precision)->by_rows;
-    struct gemm g = by_rows ? *gemm : mirrored(gemm);
-#define GEMM(function, one, zero)                                                                  \
-    function(by_rows ? CLBlastLayoutRowMajor : CLBlastLayoutColMajor, order_of(&g.a),              \
-             order_of(&g.b), g.m, g.n, g.k, one, g.a.memory, g.a.offset, g.a.lead, g.b.memory,     \
-             g.b.offset, g.b.lead, zero, g.c.memory, g.c.offset, g.c.lead, &device->compute, NULL, \
-             scratch)
-    switch (g.precision->dtype) {
-    case RILL_FLOAT32: return GEMM(CLBlastSgemmWithTempBuffer, 1, 0);
-    case RILL_FLOAT64: return GEMM(CLBlastDgemmWithTempBuffer, 1, 0);
+    struct call_of_gemm c = call_of(g);
+#define GEMM(function, one, zero)                                                                     \
+    function(c.layout, CLBlastTransposeNo, c.second_order, c.m, c.n, g->k, one, c.first, 0, c.first_lead, \
+             c.m * g->k, c.second, 0, c.second_lead, c.n * g->k, zero, g->c, 0, g->n, g->m * g->n, g->count, \
+             &device->compute, NULL)
+    switch (g->precision->dtype) {
+    case RILL_FLOAT32: return GEMM(CLBlastSgemmStridedBatched, 1, 0);
+    case RILL_FLOAT64: return GEMM(CLBlastDgemmStridedBatched, 1, 0);
     case RILL_COMPLEX64:
-        return GEMM(CLBlastCgemmWithTempBuffer, (cl_float2){{1}}, (cl_float2){{0}});
-    default: return GEMM(CLBlastZgemmWithTempBuffer, (cl_double2){{1}}, (cl_double2){{0}});
+        return GEMM(CLBlastCgemmStridedBatched, (cl_float2){{1}}, (cl_float2){{0}});
+    default: return GEMM(CLBlastZgemmStridedBatched, (cl_double2){{1}}, (cl_double2){{0}});
     }
 }
 
-cl_int blas_gemm(struct device *device, const struct gemm *gemm, cl_mem scratch)
+cl_int blas_gemm(struct device *device, const struct gemm *gemm)
 {
     struct blas_routine *routine = routine_of(device, gemm->precision);
     if (routine->built)
-        return call_gemm(device, gemm, scratch);
+        return call_gemm(device, gemm);
     pthread_mutex_t *builds = &device->blas->hardware->first_twin->builds;
     char name[32];
     snprintf(name, sizeof name, "CLBlast %s", gemm->precision->routine);
@@ -105,7 +106,7 @@ cl_int blas_gemm(struct device *device, const struct gemm *gemm, cl_mem scratch)
     pthread_mutex_lock(builds);
     struct handlers handlers;
     handlers_save(&handlers);
-    cl_int code = call_gemm(device, gemm, scratch);
+    cl_int code = call_gemm(device, gemm);
     handlers_restore(&handlers);
     pthread_mutex_unlock(builds);
     timing_compile(device, name, start);
@@ -115,21 +116,31 @@ cl_int blas_gemm(struct device *device, const struct gemm *gemm, cl_mem scratch)
 
 /* ---- Parameters ---- */
 
-static bool put_in_effect(struct device *device, const struct precision *precision)
+static bool override(const struct device *device, const struct precision *precision, const char *kernel,
+                     size_t count, const char *const names[], const size_t values[])
 {
     static const CLBlastPrecision codes[N_PRECISIONS] = {
         CLBlastPrecisionSingle, CLBlastPrecisionDouble, CLBlastPrecisionComplexSingle,
         CLBlastPrecisionComplexDouble};
-    enum { LAST = XGEMM_MIN_INDIRECT_SIZE };
+    return !CLBlastOverrideParameters(device->id, kernel, codes[precision - precisions], count,
+                                      (const char **)names, values);
+}
+
+/* CLBlast has another kernel for small sizes, which is neither tuned nor tested here. */
+static bool keep_to_main_kernel(const struct device *device, const struct precision *precision)
+{
+    bool *keeps = &device->blas->hardware->keeps_to_main_kernel[precision - precisions];
+    return *keeps = *keeps || override(device, precision, "GemmRoutine", 1,
+                                       (const char *[]){"XGEMM_MIN_INDIRECT_SIZE"}, (size_t[]){1});
+}
+
+static bool put_in_effect(struct device *device, const struct precision *precision)
+{
     struct hardware *hardware = device->blas->hardware;
     size_t i = (size_t)(precision - precisions);
     const struct parameters *wanted = &routine_of(device, precision)->parameters;
-    const char **names = (const char **)parameter_names;
     if (hardware->disowned[i] || !parameters_equal(wanted, &hardware->in_effect[i]))
-        hardware->disowned[i] =
-            CLBlastOverrideParameters(device->id, "Xgemm", codes[i], LAST, names, wanted->of) ||
-            CLBlastOverrideParameters(device->id, "GemmRoutine", codes[i], 1, names + LAST,
-                                      wanted->of + LAST);
+        hardware->disowned[i] = !override(device, precision, "Xgemm", N_PARAMETERS, parameter_names, wanted->of);
     hardware->in_effect[i] = *wanted;
     return !hardware->disowned[i];
 }
@@ -151,11 +162,11 @@ void blas_disown(struct device *device, const struct precision *precision)
  * matrices as they lie, and only square tiles pad m and n alike. Unsafe ones are replaced. */
 static bool settle(struct device *device, const struct precision *precision)
 {
-    enum { SIDE = 3 << 12 }; /* a multiple of any tile, and on the indirect path */
+    enum { SIDE = 3 << 9 }; /* a multiple of any tile */
     struct blas_routine *routine = routine_of(device, precision);
-    routine->by_rows = probe(device, precision, SIDE, SIDE, SIDE, 0) == 0;
-    bool square = probe(device, precision, SIDE + 1, SIDE, SIDE, 1) ==
-                  probe(device, precision, SIDE, SIDE + 1, SIDE, 1);
+    routine->by_rows = probe(device, (struct gemm){precision, SIDE, SIDE, SIDE, 1, true}, 0) == 0;
+    bool square = probe(device, (struct gemm){precision, SIDE + 1, SIDE, SIDE, 1, true}, 1) ==
+                  probe(device, (struct gemm){precision, SIDE, SIDE + 1, SIDE, 1, true}, 1);
     struct parameters safe;
     if (tiles_corrupt(routine->by_rows, square))
         return parameters_suggest(device, precision, 0, &safe) &&
@@ -169,6 +180,8 @@ bool blas_lock(struct device *device, const struct precision *precision)
     struct blas_routine *routine = routine_of(device, precision);
     size_t i = (size_t)(precision - precisions);
     pthread_mutex_lock(&hardware->calls);
+    if (!keep_to_main_kernel(device, precision))
+        return false;
     if (are_set(&routine->parameters))
         return put_in_effect(device, precision);
     if (are_set(&hardware->in_effect[i])) /* CLBlast's own are gone */
@@ -200,7 +213,7 @@ static struct hardware *find_hardware(struct device *device)
                                   PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
     memcpy(hardware->identity, device->identity, size);
     if (!registry) /* CLBlast fills its database at the first look-up, with no lock */
-        probe(device, SINGLE, 1, 1, 1, 0);
+        probe(device, (struct gemm){SINGLE, 1, 1, 1}, 0);
     return registry = hardware;
 }
 
@@ -209,7 +222,7 @@ static const char *load_parameters(struct device *device)
 {
     struct blas_routine *single = routine_of(device, SINGLE);
     bool tuned = parameters_load(device, &single->parameters) &&
-                 verdict_recall(device, SINGLE, INDIRECT) != WRONG;
+                 verdict_recall(device, SINGLE) != WRONG;
     if (!tuned)
         single->parameters = (struct parameters){{0}};
     if (!tuned && device->is_pocl)
@@ -217,14 +230,14 @@ static const char *load_parameters(struct device *device)
     single->by_rows = single->parameters.of[GEMMK];
     if (device->is_pocl)
         parameters_suggest(device, DOUBLE, 0, &routine_of(device, DOUBLE)->parameters);
-    if (verdict_recall(device, SINGLE, INDIRECT) == WRONG)
+    if (verdict_recall(device, SINGLE) == WRONG)
         return "CLBlast failed its self-test";
     return tuned                          ? "matmul tuned"
            : are_set(&single->parameters) ? "matmul not tuned (defaults for PoCL)"
                                           : "matmul not tuned";
 }
 
-cl_int blas_attach(struct device *device, const rill_options *options, rill_device_info *info)
+cl_int blas_attach(struct device *device, rill_device_info *info)
 {
     struct blas *blas = calloc(1, sizeof *blas);
     pthread_mutex_lock(&registry_lock);
@@ -235,8 +248,8 @@ cl_int blas_attach(struct device *device, const rill_options *options, rill_devi
         free(blas);
         return CL_OUT_OF_HOST_MEMORY;
     }
-    size_t budget = options->device_memory, used = strlen(info->description);
-    *blas = (struct blas){hardware, budget && budget < info->memory ? budget : info->memory};
+    size_t used = strlen(info->description);
+    blas->hardware = hardware;
     device->blas = blas;
     snprintf(info->description + used, sizeof info->description - used, ", %s",
              load_parameters(device));

@@ -1,6 +1,6 @@
 /* Searching for CLBlast's fastest float32 parameters: the suggestions first, and then neighbours of
  * the best so far. Each candidate costs a compile, so a search tries tens of them at most. */
-#include "kernels/opencl/product.h"
+#include "kernels/opencl/blas/blas.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -90,7 +90,7 @@ static void choose_size(struct search *search)
     size_t largest = device->is_cpu ? 1024 : 2048;
     for (double seconds; search->size < largest; search->size *= 2) {
         size_t bytes = 4 * search->size * search->size * sizeof(float); /* of the next size */
-        if (3 * bytes > device->largest_buffer || 6 * bytes > device->blas->memory ||
+        if (bytes > device->largest_buffer || 3 * bytes > device->memory ||
             (!trial_time(search->device, search->size, 2, &seconds) && seconds > 0.03))
             break;
     }
@@ -112,7 +112,7 @@ static void time_start(struct search *search)
 {
     struct device *device = search->device;
     search->tried[search->n_tried++] = search->best = routine_of(device, SINGLE)->parameters;
-    bool right = !trial_verify(device, SINGLE, INDIRECT);
+    bool right = !trial_verify(device, SINGLE);
     choose_size(search);
     search->first_time = search->best_time = right ? time_in_effect(search) : INFINITY;
     search->n_rejected += isinf(search->best_time) != 0;
@@ -122,7 +122,7 @@ static void try_candidate(struct search *search, const struct parameters *candid
 {
     struct device *device = search->device;
     search->tried[search->n_tried++] = *candidate;
-    bool right = blas_choose(device, SINGLE, candidate) && !trial_verify(device, SINGLE, INDIRECT);
+    bool right = blas_choose(device, SINGLE, candidate) && !trial_verify(device, SINGLE);
     double seconds = right ? time_in_effect(search) : INFINITY;
     search->n_rejected += isinf(seconds) != 0;
     /* Clocks and other programs vary, so a challenger meets the best again, turn about. */
@@ -148,10 +148,10 @@ static void adopt_best(struct search *search)
         return;
     if (isfinite(own ? search->standby_time : search->best_time) &&
         blas_choose(device, SINGLE, own ? &search->standby : &search->best)) {
-        verdict_remember(device, SINGLE, INDIRECT, RIGHT);
+        verdict_remember(device, SINGLE, RIGHT);
         return;
     }
-    *routine_of(device, SINGLE) = (struct blas_routine){.verdicts = {WRONG, WRONG}};
+    *routine_of(device, SINGLE) = (struct blas_routine){.verdict = WRONG};
     blas_disown(device, SINGLE);
 }
 
@@ -171,29 +171,21 @@ static void explore(struct search *search)
     blas_unlock(search->device);
 }
 
-static void write_report(const struct search *search, double seconds, char *report, size_t size)
+static void write_report(const struct search *search, double seconds, FILE *report)
 {
     char words[PARAMETERS_TEXT];
     parameters_write(&search->best, words);
     double work = 2e-9 * pow((double)search->size, 3);
-    snprintf(report, size,
+    fprintf(report,
              "float32 matmul %zu: %.1f GFLOP/s before, %.1f after\n"
              "tried %zu in %.0f s, of which %zu failed or were wrong\n"
-             "parameters: %s\n"
-             "stored in %s\n",
+             "parameters: %s\n",
              search->size, work / search->first_time, work / search->best_time, search->n_tried,
-             seconds, search->n_rejected, *words ? words : "CLBlast's own", search->device->cache);
+             seconds, search->n_rejected, *words ? words : "CLBlast's own");
 }
 
-rill_status tune(void *state, double seconds, char *report, size_t size)
+rill_status blas_tune(struct device *device, double seconds, FILE *report)
 {
-    struct device *device = state;
-    if (!device->cache)
-        return device->host->fail(RILL_ERR_IO, "tuning needs a cache; name a folder in RILL_CACHE");
-    rill_status status = cache_store(device, "probe", "", "", 0); /* so that no search is wasted */
-    if (status ||
-        (status = checked(device->host, wait_for_kernels(device), "waiting for its kernels")))
-        return status;
     /* The first set may be in the driver's cache, and so says little about a compile's cost. */
     struct search search = {device,
                             .size = device->is_cpu ? 256 : 1024,
@@ -209,8 +201,9 @@ rill_status tune(void *state, double seconds, char *report, size_t size)
                                   "CLBlast failed or was wrong with every set of parameters (%zu "
                                   "tried); products will use Rill's own kernel",
                                   search.n_tried);
-    if ((status = parameters_store(device, &search.best)))
+    rill_status status = parameters_store(device, &search.best);
+    if (status)
         return status;
-    write_report(&search, now(&search) - start, report, size);
+    write_report(&search, now(&search) - start, report);
     return RILL_OK;
 }

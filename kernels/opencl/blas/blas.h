@@ -1,11 +1,12 @@
-/* What the files about matrix products share. matmul.c chooses between CLBlast and the kernels in
- * tiles.cl. CLBlast is used only once it has passed a self-test with the parameters in use. */
-#ifndef KERNELS_OPENCL_PRODUCT_H
-#define KERNELS_OPENCL_PRODUCT_H
+/* CLBlast, which takes the largest products. It is used only once it has passed a self-test with
+ * the parameters in use, and is given only matrices that its main kernel can read as they lie. For
+ * others it would make buffers in each call, and it aborts the process if that fails. */
+#ifndef KERNELS_OPENCL_BLAS_BLAS_H
+#define KERNELS_OPENCL_BLAS_BLAS_H
 
 #include "kernels/opencl/opencl.h"
 
-/* ---- matmul.c ---- */
+#include <stdio.h>
 
 enum { N_PRECISIONS = 4 };
 
@@ -24,24 +25,13 @@ static inline size_t element_size(const struct precision *precision)
     return precision->real_size * precision->parts;
 }
 
-/* Matrices in the first `rank` axes of the batch, and where number `index` of them starts. */
-int64_t batch_count(const rill_product *p, size_t rank);
-int64_t batch_start(const rill_product *p, size_t rank, const rill_matrix *matrix, int64_t index);
-
-/* ---- tiles.c ---- */
-
-/* If it `redoes`, only the elements of `result` that are not finite are computed. */
-rill_status tiles_multiply(struct device *device, const rill_kernel *kernel,
-                           const struct precision *precision, void *const buffers[], void *result,
-                           bool redoes);
-
 /* ---- parameters.c ---- */
 
-/* CLBlast's names. All but the last belong to its Xgemm kernel. */
+/* Those of CLBlast's Xgemm kernel. */
 /* clang-format off */
 #define EACH_PARAMETER(X)                                                                 \
     X(GEMMK) X(MWG) X(NWG) X(KWG) X(MDIMC) X(NDIMC) X(MDIMA) X(NDIMB) X(VWM) X(VWN) X(SA) \
-    X(SB) X(STRM) X(STRN) X(KWI) X(KREG) X(XGEMM_MIN_INDIRECT_SIZE)
+    X(SB) X(STRM) X(STRN) X(KWI) X(KREG)
 /* clang-format on */
 #define AS_ENUMERATOR(name) name,
 enum parameter { EACH_PARAMETER(AS_ENUMERATOR) N_PARAMETERS };
@@ -79,23 +69,20 @@ void parameters_write(const struct parameters *parameters, char text[PARAMETERS_
 bool parameters_load(const struct device *device, struct parameters *parameters);
 rill_status parameters_store(const struct device *device, const struct parameters *parameters);
 
-/* ---- blas.c ---- */
+/* ---- calls.c ---- */
 
-/* CLBlast multiplies small matrices where they lie, and large ones from padded copies. */
-enum path { DIRECT, INDIRECT, N_PATHS };
 enum verdict { UNTESTED, RIGHT, WRONG };
 
 struct blas_routine {
     struct parameters parameters;
     bool settled; /* they are known not to corrupt memory */
-    bool by_rows; /* the layout in which its kernel needs fewer copies */
+    bool by_rows; /* its kernel reads the left factor by rows, and not by columns */
     bool built;   /* CLBlast has a program for them */
-    enum verdict verdicts[N_PATHS];
+    enum verdict verdict;
 };
 
 struct blas {
     struct hardware *hardware;
-    size_t memory; /* that Rill may use */
     struct blas_routine routines[N_PRECISIONS];
 };
 
@@ -105,18 +92,18 @@ static inline struct blas_routine *routine_of(const struct device *device,
     return &device->blas->routines[precision - precisions];
 }
 
-struct gemm_matrix {
-    cl_mem memory;
-    size_t offset, lead;
-    bool transposed;
-};
-
-/* c = a b, where c is row-major and its lead is n. */
+/* c = a b for each of `count` matrices, which follow each other with no gaps. They are row-major,
+ * except that `a` is column-major unless `by_rows`. */
 struct gemm {
     const struct precision *precision;
-    size_t m, n, k;
-    struct gemm_matrix a, b, c;
+    size_t m, n, k, count;
+    bool by_rows;
+    cl_mem a, b, c;
 };
+
+/* Attaching needs the queues and the cache, and adds to the description. */
+cl_int blas_attach(struct device *device, rill_device_info *info);
+void blas_detach(struct device *device);
 
 /* Keeps other runtimes from CLBlast on this device, and puts this one's parameters in effect.
  * False if CLBlast cannot be used. Unlock either way, and before borrowing from Rill. */
@@ -126,10 +113,10 @@ void blas_unlock(struct device *device);
 /* The rest need the lock. Codes are CLBlast's, which include OpenCL's. */
 bool blas_choose(struct device *device, const struct precision *precision,
                  const struct parameters *parameters);
-cl_int blas_scratch(struct device *device, const struct gemm *gemm, size_t *bytes);
-enum path blas_path(struct device *device, const struct precision *precision, size_t m, size_t n,
-                    size_t k);
-cl_int blas_gemm(struct device *device, const struct gemm *gemm, cl_mem scratch);
+cl_int blas_gemm(struct device *device, const struct gemm *gemm);
+
+/* Round the sizes up to whole tiles, and set `by_rows`. False if no such sizes are found. */
+bool blas_pad(struct device *device, struct gemm *gemm);
 
 /* Before unlocking, if nothing that was chosen proved right. */
 void blas_disown(struct device *device, const struct precision *precision);
@@ -138,8 +125,8 @@ void blas_disown(struct device *device, const struct precision *precision);
 
 enum { WRONG_RESULT = 1 }; /* beside OpenCL's codes, which are negative */
 
-/* Multiplies odd and round sizes in every layout. */
-cl_int trial_verify(struct device *device, const struct precision *precision, enum path path);
+/* Multiplies square and skinny matrices, alone and in a batch. */
+cl_int trial_verify(struct device *device, const struct precision *precision);
 
 /* The least time of `runs` float32 products of a size, whose result is then checked. */
 cl_int trial_time(struct device *device, size_t size, int runs, double *seconds);
@@ -147,13 +134,15 @@ cl_int trial_time(struct device *device, size_t size, int runs, double *seconds)
 /* ---- verdicts.c ---- */
 
 /* The self-test, unless its verdict is known. Needs the lock, and fails only for lack of memory. */
-rill_status verdict_admit(struct device *device, const struct precision *precision, enum path path,
-                          bool *right);
+rill_status verdict_admit(struct device *device, const struct precision *precision, bool *right);
 
 /* The verdict in the cache for the parameters in use. These need no lock. */
-void verdict_remember(const struct device *device, const struct precision *precision,
-                      enum path path, enum verdict verdict);
-enum verdict verdict_recall(const struct device *device, const struct precision *precision,
-                            enum path path);
+void verdict_remember(const struct device *device, const struct precision *precision, enum verdict verdict);
+enum verdict verdict_recall(const struct device *device, const struct precision *precision);
+
+/* ---- search.c ---- */
+
+/* Look for faster float32 parameters, store the best, and write a report. */
+rill_status blas_tune(struct device *device, double seconds, FILE *report);
 
 #endif

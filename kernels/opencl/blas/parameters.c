@@ -2,7 +2,7 @@
  *
  * The stored text is a line "rill-tuning 1", and a line of NAME=VALUE words. Unknown names are
  * skipped, so that a release may add some. With no words, CLBlast's own choice was the fastest. */
-#include "kernels/opencl/product.h"
+#include "kernels/opencl/blas/blas.h"
 
 #include <clblast_c.h>
 #include <stdio.h>
@@ -13,12 +13,12 @@
 #define AS_NAME(name) #name,
 const char *const parameter_names[N_PARAMETERS] = {EACH_PARAMETER(AS_NAME)};
 
-enum vendor { ANY_GPU = 0, ANY_CPU = 1, AMD = 0x1002, NVIDIA = 0x10de, INTEL = 0x8086 };
+enum { ANY_GPU = 0, ANY_CPU = 1 }; /* beside the vendors */
 
 /* The first set for a CPU is the default on PoCL, where it is about four times as fast as CLBlast's
  * own. Those for GPUs follow from their registers and local memory, and have not been measured. */
 static const struct {
-    enum vendor vendor;
+    cl_uint vendor;
     struct parameters parameters;
 } suggestions[] = {
     /* GEMMK, MWG NWG KWG, MDIMC NDIMC, MDIMA NDIMB, VWM VWN, SA SB, STRM STRN, KWI KREG */
@@ -57,10 +57,10 @@ bool tiles_corrupt(bool gemmk, bool square)
 static bool in_range(const size_t p[N_PARAMETERS])
 {
     static const size_t largest[N_PARAMETERS] = {1,  256, 256, 128, 64, 64, 64, 64,  16,
-                                                 16, 1,   1,   1,   1,  16, 16, 4096};
+                                                 16, 1,   1,   1,   1,  16, 16};
     for (size_t i = 0; i < N_PARAMETERS; i++) {
-        bool is_size = largest[i] > 1, is_tile = is_size && i != XGEMM_MIN_INDIRECT_SIZE;
-        if (p[i] > largest[i] || (is_size && !p[i]) || (is_tile && p[i] & (p[i] - 1)))
+        bool is_size = largest[i] > 1;
+        if (p[i] > largest[i] || (is_size && (!p[i] || p[i] & (p[i] - 1))))
             return false;
     }
     return true;
@@ -97,14 +97,9 @@ bool parameters_valid(const struct device *device, const struct precision *preci
 bool parameters_suggest(const struct device *device, const struct precision *precision,
                         size_t index, struct parameters *parameters)
 {
-    /* Below this, the padded copies cost a GPU more launches than they are worth. */
-    enum { GPU_INDIRECT_SIZE = 768 };
-    cl_uint vendor = ANY_CPU;
-    if (!device->is_cpu)
-        clGetDeviceInfo(device->id, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, NULL);
+    cl_uint vendor = device->is_cpu ? ANY_CPU : device->vendor->id;
     for (size_t i = 0; i < COUNT_OF(suggestions); i++) {
         struct parameters next = suggestions[i].parameters;
-        next.of[XGEMM_MIN_INDIRECT_SIZE] = device->is_cpu ? 1 : GPU_INDIRECT_SIZE;
         if ((suggestions[i].vendor == vendor || suggestions[i].vendor == ANY_GPU) &&
             parameters_valid(device, precision, &next) && index-- == 0) {
             *parameters = next;

@@ -1,0 +1,241 @@
+/* The tilings that a shape may have on a device, and a prediction of their times. */
+#include "kernels/opencl/heavy/heavy.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* clang-format off */
+static const struct tiling of_products[] = {
+    /* rows, columns, down, across, slices, depth      the tile */
+    {TILED, 8, 8, 16, 16,  1,  16}, /* 128 x 128 */
+    {TILED, 8, 8, 16, 16,  1,   8},
+    {TILED, 8, 8, 16,  8,  1,  16}, /* 128 x 64 */
+    {TILED, 8, 8, 16,  8,  1,   8},
+    {TILED, 8, 4, 16, 16,  1,  16},
+    {TILED, 8, 8,  8, 16,  1,  16}, /* 64 x 128 */
+    {TILED, 8, 8,  8,  8,  1,   8}, /* 64 x 64 */
+    {TILED, 8, 8,  8,  8,  2,  16},
+    {TILED, 8, 8,  8,  8,  4,  32},
+    {TILED, 8, 4,  8, 16,  1,  16},
+    {TILED, 8, 4,  8, 16,  2,  32},
+    {TILED, 4, 4, 16, 16,  1,  32},
+    {TILED, 8, 4, 16,  8,  1,  16}, /* 128 x 32 */
+    {TILED, 8, 4,  8,  8,  2,  32}, /* 64 x 32 */
+    {TILED, 8, 4,  8,  8,  4,  64},
+    {TILED, 4, 4, 16,  8,  1,  32},
+    {TILED, 8, 4,  4, 16,  4,  64}, /* 32 x 64 */
+    {TILED, 8, 4,  4,  8,  8, 128}, /* 32 x 32 */
+    {TILED, 4, 4,  8,  8,  4,  64},
+    {TILED, 4, 4,  8,  8,  2,  32},
+    {TILED, 4, 4,  8,  8,  1,  16},
+    {TILED, 4, 4, 16,  4,  2,  32}, /* 64 x 16 */
+    {TILED, 4, 4,  4,  8,  8, 128}, /* 16 x 32 */
+    {TILED, 4, 4,  4,  4, 16, 128}, /* 16 x 16 */
+    {TILED, 4, 4,  4,  4,  2,  16},
+    {TILED, 4, 4,  4,  2, 32, 256}, /* 16 x 8 */
+    {TILED, 4, 4,  1,  8, 32, 128}, /* 4 x 32 */
+    {TILED, 4, 4,  1,  2, 32, 256}, /* 4 x 8 */
+    {TILED, 1, 4,  1,  8, 32, 128}, /* 1 x 32 */
+    {TILED, 1, 1,  1,  8, 32, 512}, /* 1 x 8 */
+    {TILED, 4, 4,  8,  1, 16,  64}, /* 32 x 4 */
+    {TILED, 1, 1,  8,  1, 32, 512}, /* 8 x 1 */
+};
+
+static const struct tiling of_attention[] = {
+    /* rows, keys, down, across                        queries x keys */
+    {TILED, 4, 4, 16, 16, 1, 1, 1}, /* 64 x 64 */
+    {TILED, 4, 4, 16,  8, 1, 1, 1}, /* 64 x 32 */
+    {TILED, 4, 2, 16, 16, 1, 1, 1},
+    {TILED, 4, 4,  8, 16, 1, 1, 1}, /* 32 x 64 */
+    {TILED, 2, 4, 16, 16, 1, 1, 1},
+    {TILED, 4, 4,  8,  8, 1, 1, 1}, /* 32 x 32 */
+    {TILED, 2, 4, 16,  8, 1, 1, 1},
+    {TILED, 4, 2,  8, 16, 1, 1, 1},
+    {TILED, 2, 4,  8, 16, 1, 1, 1}, /* 16 x 64 */
+    {TILED, 2, 2,  8, 16, 1, 1, 1}, /* 16 x 32 */
+    {TILED, 1, 1,  8, 16, 1, 1, 1}, /* 8 x 16 */
+    {TILED, 1, 4,  4, 32, 1, 1, 1}, /* 4 x 128 */
+    {TILED, 1, 2,  4, 32, 1, 1, 1}, /* 4 x 64 */
+    {TILED, 1, 1,  4, 32, 1, 1, 1}, /* 4 x 32 */
+    /* A lone work-item has room for any sums. */
+    {SERIAL, 8, 16, 1, 1, 1, 1, 1},
+    {SERIAL, 1,  8, 1, 1, 1, 1, 1},
+};
+/* clang-format on */
+
+enum { GAP = 4 }; /* the most elements between a tile's terms */
+
+static int64_t size_of(const struct shape *shape)
+{
+    return (int64_t)source_dtype_size((rill_dtype)shape->dtype);
+}
+
+static int64_t local_room(const struct device *device)
+{
+    return (int64_t)(device->local_memory / device->vendor->local_share);
+}
+
+/* ---- Products ---- */
+
+static int64_t tile_bytes(const struct shape *shape, const struct tiling *t)
+{
+    return t->depth * (t->down * t->rows + t->across * t->columns + 2 * GAP) * size_of(shape);
+}
+
+int64_t tiling_buffers(const struct device *device, const struct shape *shape, const struct tiling *t)
+{
+    return 2 * tile_bytes(shape, t) <= local_room(device) ? 2 : 1;
+}
+
+int64_t tiling_pass_rows(const struct shape *shape, const struct tiling *t)
+{
+    enum { BYTES_FOR_AN_ITEM = 64 };
+    return clamped(BYTES_FOR_AN_ITEM / size_of(shape) / t->columns, 1, t->rows);
+}
+
+static bool product_fits(const struct device *device, const struct shape *shape, const struct tiling *t)
+{
+    int64_t size = size_of(shape), room = local_room(device);
+    return t->rows * t->columns * size <= device->vendor->most_sums * 4 && tile_bytes(shape, t) <= room &&
+           group_of(t) * tiling_pass_rows(shape, t) * t->columns * size <= room;
+}
+
+/* In a core's cycles. */
+enum { LATENCY = 900, START = 2500, LAUNCH = 5000, RESIDENT_ITEMS = 512 };
+
+/* A step takes `issue` cycles of the core, and a group waits at least `latency` for it. */
+static double time_of_groups(const struct device *device, const struct tiling *t, double groups, double steps,
+                             double issue, double latency, double finish)
+{
+    double each = ceil(groups / (double)device->cores);
+    double together = fmin(each, fmax(1, (double)RESIDENT_ITEMS / (double)group_of(t)));
+    double waits = each / together * (START + steps * latency), work = each * (steps * issue + finish);
+    return hypot(waits, work);
+}
+
+static double time_of_product(const struct device *device, const struct shape *shape, const struct tiling *t)
+{
+    double height = (double)(t->down * t->rows), width = (double)(t->across * t->columns), depth = (double)t->depth;
+    double lanes = (double)device->vendor->lanes, count = (double)shape->matrices * (double)t->splits;
+    double groups = count * ceil((double)shape->m / height) * ceil((double)shape->n / width);
+    double steps = ceil((double)shape->k / (double)t->splits / depth);
+    double reads = 1.5 * (double)(t->rows + t->columns) / (double)(t->rows * t->columns);
+    double issue = depth * (height * width * (1 + reads) + 6 * (height + width)) / lanes;
+    double finish = height * width * (12 + 3 * (double)t->slices) / lanes;
+    double time = time_of_groups(device, t, groups, steps, issue, LATENCY, finish);
+    double sums = count * (double)shape->m * (double)shape->n;
+    return t->splits == 1 ? time : time + LAUNCH + 100 * (double)t->splits + sums / (double)device->cores / 2;
+}
+
+static double time_of_direct(const struct device *device, const struct shape *shape)
+{
+    enum { TERM = 40, TERM_LATENCY = 150 };
+    double results = (double)shape->matrices * (double)shape->m * (double)shape->n, k = (double)shape->k;
+    return hypot(START + k * TERM_LATENCY, results * (k + 4) * TERM / (double)(device->cores * device->vendor->lanes));
+}
+
+/* A CPU's tile is six rows of a wide panel. Dot products waste nothing, if they can be vectorised. */
+static bool suits_serial(const struct shape *shape)
+{
+    return shape->n >= 8 && shape->m * shape->n > 128 && (shape->m > 3 || !shape->b_along_terms);
+}
+
+/* ---- Attention ---- */
+
+int64_t attention_depth(const struct shape *shape)
+{
+    return power_reaching(shape->k < 8 ? 8 : shape->k, INT64_C(1) << 32);
+}
+
+int64_t attention_width(const struct shape *shape, const struct tiling *t)
+{
+    int64_t least = t->across < 4 ? 4 : t->across;
+    return power_reaching(shape->detail < least ? least : shape->detail, INT64_C(1) << 32);
+}
+
+static bool attention_fits(const struct device *device, const struct shape *shape, const struct tiling *t)
+{
+    enum { DEEPEST = 256, MOST_LOADED = 32 };
+    int64_t queries = t->down * t->rows, keys = t->across * t->columns, group = group_of(t);
+    int64_t depth = attention_depth(shape), width = attention_width(shape, t), longer = depth > width ? depth : width;
+    if (longer > DEEPEST)
+        return false;
+    int64_t floats = (depth + keys + t->across) * (queries + GAP) + longer * keys + GAP * (depth > keys ? depth : keys) + GAP;
+    return floats * 4 <= local_room(device) &&
+           (t->method == SERIAL || (2 * t->rows * width / t->across <= device->vendor->most_sums &&
+                                    2 * longer * (keys > queries ? keys : queries) / group <= device->vendor->most_sums));
+}
+
+static double time_of_attention(const struct device *device, const struct shape *shape, const struct tiling *t)
+{
+    double queries = (double)(t->down * t->rows), keys = (double)(t->across * t->columns);
+    double depth = (double)attention_depth(shape), width = (double)attention_width(shape, t), rows = (double)t->rows;
+    double groups = (double)shape->matrices * ceil((double)shape->m / queries), steps = ceil((double)shape->n / keys);
+    if (t->method == SERIAL)
+        return (device->is_serial ? 1 : 1e9) * groups * steps * keys * (queries + 16);
+    double of_scores = depth * (1 + 1.5 / rows + 1.5 / (double)t->columns) + 40;
+    double of_values = width * (1 + 1.5 / rows + 1.5 * (double)t->across / width);
+    double all = keys * (queries * (of_scores + of_values) + 6 * (depth + width));
+    return time_of_groups(device, t, groups, steps, all / (double)device->vendor->lanes, LATENCY + 2 * all / (double)group_of(t), 0);
+}
+
+/* ---- Lists ---- */
+
+struct ranking {
+    size_t count;
+    struct ranked {
+        double time;
+        struct tiling tiling;
+    } all[MOST_TILINGS];
+};
+
+/* The slowest drops out of a full list. */
+static void rank(struct ranking *r, struct tiling tiling, double time)
+{
+    size_t at = r->count < MOST_TILINGS ? r->count++ : r->count;
+    for (; at > 0 && r->all[at - 1].time > time; at--)
+        if (at < MOST_TILINGS)
+            r->all[at] = r->all[at - 1];
+    if (at < MOST_TILINGS)
+        r->all[at] = (struct ranked){time, tiling};
+}
+
+/* Splitting pays only while cores would be idle, and each part has some steps. */
+static void rank_splits(struct ranking *r, const struct device *device, const struct shape *shape, struct tiling t)
+{
+    enum { MOST_SPLITS = 256, GROUPS_FOR_A_CORE = 4, LEAST_STEPS = 2 };
+    double tiles = (double)shape->matrices * (double)pieces(shape->m, t.down * t.rows) * (double)pieces(shape->n, t.across * t.columns);
+    for (t.splits = 1; t.splits <= MOST_SPLITS; t.splits += t.splits < 4 ? 1 : t.splits) {
+        if (t.splits > 1 && (tiles * (double)t.splits > (double)(GROUPS_FOR_A_CORE * device->cores) ||
+                             shape->k < t.splits * t.depth * LEAST_STEPS))
+            break;
+        rank(r, t, time_of_product(device, shape, &t));
+    }
+}
+
+static void rank_products(struct ranking *r, const struct device *device, const struct shape *shape, int64_t group)
+{
+    static const struct tiling direct = {DIRECT, 1, 1, 1, 1, 1, 1, 1}, serial = {SERIAL, 1, 1, 1, 1, 1, 1, 1}, blas = {BLAS, 1, 1, 1, 1, 1, 1, 1};
+    rank(r, direct, device->is_serial ? 2 : time_of_direct(device, shape));
+    if (device->is_serial)
+        rank(r, serial, suits_serial(shape) ? 1 : 3);
+    for (size_t i = 0; !device->is_serial && i < COUNT_OF(of_products); i++)
+        if (group_of(&of_products[i]) <= group && product_fits(device, shape, &of_products[i]))
+            rank_splits(r, device, shape, of_products[i]);
+    if (suits_blas(device, shape))
+        rank(r, blas, device->vendor->outruns_blas && shape->dtype == RILL_FLOAT32 ? r->all[0].time : 0);
+}
+
+size_t tilings_list(const struct device *device, const struct shape *shape, int64_t group, struct tiling list[MOST_TILINGS])
+{
+    struct ranking r;
+    r.count = 0;
+    for (size_t i = 0; is_attention(shape) && i < COUNT_OF(of_attention); i++)
+        if (group_of(&of_attention[i]) <= group && attention_fits(device, shape, &of_attention[i]))
+            rank(&r, of_attention[i], time_of_attention(device, shape, &of_attention[i]));
+    if (!is_attention(shape))
+        rank_products(&r, device, shape, group);
+    for (size_t i = 0; i < r.count; i++)
+        list[i] = r.all[i].tiling;
+    return r.count;
+}

@@ -1,0 +1,23 @@
+# What can be checked of the code for GPUs with none at hand. GPU_CODE_FLAGS are pytest's.
+GPU_CODE_FLAGS =
+GPU_CODE_FILES = cases.py compilers.py conftest.py pytest.ini test_compiled.py test_runs.py \
+	test_traffic.py
+EXTRA_DIST += $(GPU_CODE_FILES:%=%D%/%)
+
+.PHONY: check-gpu-code
+
+if HAVE_CHECK
+if OPENCL
+check_PROGRAMS += %D%/play
+%C%_play_LDADD = librill.la
+%C%_play_LDFLAGS = -no-install
+endif
+endif
+
+# NVIDIA's assembler comes from its own package.
+tests/onnx/venv/assembler: tests/onnx/venv/ready
+	tests/onnx/venv/bin/pip install --quiet nvidia-cuda-nvcc-cu12==12.8.93 huggingface_hub pytest-xdist
+	touch $@
+
+check-gpu-code: check-programs tests/onnx/venv/assembler
+	$(ONNX_PYTEST) -n auto $(srcdir)/%D% $(GPU_CODE_FLAGS)

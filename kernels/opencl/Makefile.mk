@@ -1,5 +1,6 @@
 OPENCL_TEMPLATES = \
-	%D%/templates/attention.cl %D%/templates/common.cl %D%/templates/complex.cl \
+	%D%/templates/attention.cl %D%/templates/attention_serial.cl \
+	%D%/templates/attention_tiled.cl %D%/templates/common.cl %D%/templates/complex.cl \
 	%D%/templates/complex_functions.cl %D%/templates/dense.cl %D%/templates/division.cl \
 	%D%/templates/entries.cl %D%/templates/exponentials.cl %D%/templates/factors.cl \
 	%D%/templates/faults.cl %D%/templates/gelu.cl %D%/templates/indexing.cl %D%/templates/map.cl \

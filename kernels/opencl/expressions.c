@@ -95,7 +95,7 @@ static const struct expression {
     [RILL_OP_ACOSH]         = {"acosh(a)", NULL, "acosh"},
     [RILL_OP_ATANH]         = {"atanh(a)", NULL, "atanh"},
     [RILL_OP_ERF]           = {"erf(a)"},
-    [RILL_OP_GELU]          = {"GELU(a)", NULL, NULL, USES_GELU},
+    [RILL_OP_GELU]          = {"GELU(a)", NULL, NULL, USES_GELU | USES_EXPONENTIALS},
     [RILL_OP_REAL]          = {NULL, NULL, "a.x"},
     [RILL_OP_IMAG]          = {NULL, NULL, "a.y"},
     [RILL_OP_COMPLEX]       = {"a, b"},

@@ -12,7 +12,7 @@ enum { OWN_ARGUMENTS = 27, OWN_BESIDE_SIZES = 9 }; /* the most that a template h
 
 static const struct form_text {
     const char *define;
-    const unsigned char *parts[4];
+    const unsigned char *parts[5];
     bool has_parameter;
     unsigned char more_kernels;
     unsigned uses;
@@ -46,7 +46,8 @@ static const struct form_text {
     [FORM_TILED_PRODUCT] = {"TILED_PRODUCT", {sizes_h, tiles_cl, factors_cl, product_tiled_cl}, .uses = USES_WIDE},
     [FORM_SERIAL_PRODUCT] = {"SERIAL_PRODUCT", {sizes_h, tiles_cl, factors_cl, product_serial_cl}, .uses = USES_WIDE},
     [FORM_DIRECT_PRODUCT] = {"DIRECT_PRODUCT", {sizes_h, tiles_cl, factors_cl, product_direct_cl}, .uses = USES_WIDE},
-    [FORM_ATTENTION] = {"ATTENTION", {sizes_h, tiles_cl, faults_cl, attention_cl}, true, .uses = USES_WIDE | USES_EXPONENTIALS},
+    [FORM_TILED_ATTENTION] = {"TILED_ATTENTION", {sizes_h, tiles_cl, faults_cl, attention_cl, attention_tiled_cl}, true, .uses = USES_WIDE | USES_EXPONENTIALS},
+    [FORM_SERIAL_ATTENTION] = {"SERIAL_ATTENTION", {sizes_h, tiles_cl, faults_cl, attention_cl, attention_serial_cl}, true, .uses = USES_WIDE | USES_EXPONENTIALS},
     [FORM_DEPTHWISE] = {"DEPTHWISE", {sizes_h, windows_cl}, .uses = USES_WIDE},
     [FORM_MAX_POOL] = {"MAX_POOL", {sizes_h, windows_cl}},
     [FORM_AVG_POOL] = {"AVG_POOL", {sizes_h, windows_cl}, .uses = USES_WIDE},
@@ -394,8 +395,8 @@ static void write_helpers(FILE *text, unsigned uses)
     write_part(text, uses & USES_NARROW, narrow_cl);
     write_part(text, uses & USES_DIVISION, division_cl);
     write_part(text, uses & USES_RANDOM, random_cl);
-    write_part(text, uses & USES_GELU, gelu_cl);
     write_part(text, uses & USES_EXPONENTIALS, exponentials_cl);
+    write_part(text, uses & USES_GELU, gelu_cl);
     for (int doubles = 0; doubles < 2; doubles++, uses /= 2) {
         if (!(uses & USES_COMPLEX))
             continue;

@@ -9,15 +9,13 @@ static struct shape shape_of(const rill_kernel *k)
     return (struct shape){k->kind, k->dtype, k->attention->cache_dtype, batch_of(p).count, p->m, p->n, p->k, k->attention->width, p->b.transposed};
 }
 
-/* A float32 sum of more terms would stop growing. A built kernel may allow only a small group. */
-bool attention_accepts(const struct device *device, const rill_kernel *k)
+/* A float32 sum of more terms would stop growing, and deeper tiles would not fit local memory. */
+bool attention_accepts(const rill_kernel *k)
 {
-    enum { LONGEST_CHAIN = 1 << 16 };
-    if (k->kind != RILL_KERNEL_ATTENTION || k->dtype != RILL_FLOAT32 || k->product->rank > BATCH_AXES || k->product->n > LONGEST_CHAIN)
-        return false;
-    struct shape shape = shape_of(k);
-    struct tiling list[MOST_TILINGS];
-    return tilings_list(device, &shape, 1, list) > 0;
+    enum { LONGEST_CHAIN = 1 << 16, DEEPEST = 256 };
+    const rill_product *p = k->product;
+    return k->kind == RILL_KERNEL_ATTENTION && k->dtype == RILL_FLOAT32 && p->rank <= BATCH_AXES && p->n <= LONGEST_CHAIN &&
+           p->k <= DEEPEST && k->attention->width <= DEEPEST;
 }
 
 static void describe(const rill_kernel *k, struct problem *problem)
@@ -46,15 +44,16 @@ rill_status attention_solve(struct job job, const struct problem *problem, const
                             void *const inputs[MOST_INPUTS], bool *is_allowed)
 {
     const struct input *in = problem->inputs;
+    const struct input *tiles = t->method == SERIAL ? (struct input[VALUES + 1]){{0}} : in;
     const struct recipe recipe = {
-        FORM_ATTENTION, RILL_FLOAT32, .reach = reach_of(problem), .parameter = problem->scale, .n_sizes = N_SIZES(Attention),
+        t->method == SERIAL ? FORM_SERIAL_ATTENTION : FORM_TILED_ATTENTION, RILL_FLOAT32, .reach = reach_of(problem), .parameter = problem->scale, .n_sizes = N_SIZES(Attention),
         DEFINES({"CACHE", in[KEYS].dtype, true}, {"MASK", in[MASK].dtype, true}, {"HAS_MASK", in[MASK].dtype != 0},
                 {"ADDS_MASK", in[MASK].dtype == RILL_FLOAT32}, {"HAS_LENGTHS", in[LENGTHS].dtype != 0}, {"IS_CAUSAL", problem->is_causal},
                 {"ROWS", t->rows}, {"KEYS", t->columns}, {"DOWN", t->down}, {"ACROSS", t->across},
                 {"DEPTH", attention_depth(&problem->shape)}, {"WIDTH", attention_width(&problem->shape, t)},
-                {"Q_RUN", in[QUERIES].run}, {"Q_ALONG_TERMS", in[QUERIES].along_terms},
-                {"K_RUN", in[KEYS].run}, {"K_ALONG_TERMS", in[KEYS].along_terms},
-                {"V_RUN", in[VALUES].run}, {"V_ALONG_TERMS", in[VALUES].along_terms})};
+                {"Q_RUN", tiles[QUERIES].run}, {"Q_ALONG_TERMS", tiles[QUERIES].along_terms},
+                {"K_RUN", tiles[KEYS].run}, {"K_ALONG_TERMS", tiles[KEYS].along_terms},
+                {"V_RUN", tiles[VALUES].run}, {"V_ALONG_TERMS", tiles[VALUES].along_terms})};
     struct call call;
     rill_status status = call_open_for(&call, job, &recipe, (size_t)group_of(t), is_allowed);
     if (status || !*is_allowed)

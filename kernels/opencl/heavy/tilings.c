@@ -57,9 +57,8 @@ static const struct tiling of_attention[] = {
     {TILED, 1, 4,  4, 32, 1, 1, 1}, /* 4 x 128 */
     {TILED, 1, 2,  4, 32, 1, 1, 1}, /* 4 x 64 */
     {TILED, 1, 1,  4, 32, 1, 1, 1}, /* 4 x 32 */
-    /* A lone work-item has room for any sums. */
-    {SERIAL, 8, 16, 1, 1, 1, 1, 1},
-    {SERIAL, 1,  8, 1, 1, 1, 1, 1},
+    {TILED, 1, 1,  4, 16, 1, 1, 1}, /* 4 x 16 */
+    {SERIAL, 16, 64, 1, 1, 1, 1, 1}, /* also the last resort of a GPU */
 };
 /* clang-format on */
 
@@ -149,21 +148,20 @@ int64_t attention_depth(const struct shape *shape)
 
 int64_t attention_width(const struct shape *shape, const struct tiling *t)
 {
-    int64_t least = t->across < 4 ? 4 : t->across;
+    int64_t least = t->across < 8 ? 8 : t->across;
     return power_reaching(shape->detail < least ? least : shape->detail, INT64_C(1) << 32);
 }
 
 static bool attention_fits(const struct device *device, const struct shape *shape, const struct tiling *t)
 {
-    enum { DEEPEST = 256, MOST_LOADED = 32 };
     int64_t queries = t->down * t->rows, keys = t->across * t->columns, group = group_of(t);
     int64_t depth = attention_depth(shape), width = attention_width(shape, t), longer = depth > width ? depth : width;
-    if (longer > DEEPEST)
-        return false;
+    if (t->method == SERIAL)
+        return true;
     int64_t floats = (depth + keys + t->across) * (queries + GAP) + longer * keys + GAP * (depth > keys ? depth : keys) + GAP;
     return floats * 4 <= local_room(device) &&
-           (t->method == SERIAL || (2 * t->rows * width / t->across <= device->vendor->most_sums &&
-                                    2 * longer * (keys > queries ? keys : queries) / group <= device->vendor->most_sums));
+           2 * t->rows * width / t->across <= device->vendor->most_sums &&
+                                    2 * longer * (keys > queries ? keys : queries) / group <= device->vendor->most_sums;
 }
 
 static double time_of_attention(const struct device *device, const struct shape *shape, const struct tiling *t)
@@ -172,7 +170,7 @@ static double time_of_attention(const struct device *device, const struct shape 
     double depth = (double)attention_depth(shape), width = (double)attention_width(shape, t), rows = (double)t->rows;
     double groups = (double)shape->matrices * ceil((double)shape->m / queries), steps = ceil((double)shape->n / keys);
     if (t->method == SERIAL)
-        return (device->is_serial ? 1 : 1e9) * groups * steps * keys * (queries + 16);
+        return INFINITY;
     double of_scores = depth * (1 + 1.5 / rows + 1.5 / (double)t->columns) + 40;
     double of_values = width * (1 + 1.5 / rows + 1.5 * (double)t->across / width);
     double all = keys * (queries * (of_scores + of_values) + 6 * (depth + width));

@@ -1,23 +1,12 @@
-/* FlashAttention. A group has a tile of queries, and goes through the keys a tile at a time. It
- * keeps each query's largest score so far, and scales its sums down when that grows, so no score
- * is ever stored. A work-item has ROWS queries, and for those KEYS scores and COLUMNS results.
+/* What the two forms of FlashAttention share. Each goes through the keys a tile at a time, keeps
+ * each query's largest score so far, and scales its sums down when that grows. So no score is ever
+ * stored. A work-item has ROWS queries, and COLUMNS of their results.
  *
- * The host defines DEPTH and WIDTH, which are the sizes rounded up to powers of two; the tiles' runs
- * (see tiles.cl); the types of the cache and the mask; and HAS_MASK, ADDS_MASK, HAS_LENGTHS and
- * IS_CAUSAL. */
+ * The host defines DEPTH and WIDTH, which are the sizes rounded up to powers of two; the types of
+ * the cache and the mask; and HAS_MASK, ADDS_MASK, HAS_LENGTHS and IS_CAUSAL. */
 #define COLUMNS (WIDTH / ACROSS)
 #define COLUMN_RUN RUN_OF(COLUMNS)
-#define Q_LINES (DOWN * ROWS)
-#define Q_DEPTH DEPTH
-#define K_LINES (ACROSS * KEYS)
-#define K_DEPTH DEPTH
-#define V_LINES WIDTH
-#define V_DEPTH K_LINES
 #define HIDES (HAS_MASK || IS_CAUSAL)
-
-/* The gaps spread neighbouring items over the memory's banks. */
-#define WEIGHTS_AT(key) ((key) * Q_LINES + (key) / KEYS * 4)
-#define SHARE_LEAD (Q_LINES + 4)
 
 /* One matrix of the batch. The first query sees no key after `last_seen`. */
 typedef struct {
@@ -116,23 +105,7 @@ INLINE void pass_on(float results[COLUMNS], const Attention *p, const Head *h, I
     }
 }
 
-/* ---- The tiles ---- */
-
-/* A tile whose first line and term are given. What lies past `lines` or `terms` is zeros. */
-#define LOAD_TILE(X, Type, WIDEN, from, matrices, first_line, lines, first_term, terms) \
-    FOR_EACH_LOAD(X) { \
-        Index line = first_line + LINE_OF(X, j), term = first_term + TERM_OF(X, j); \
-        Type stored[X##_RUN]; \
-        UNROLL for (int r = 0; r < X##_RUN; r++) \
-            stored[r] = 0; \
-        if (line < lines && term < terms) \
-            READ_RUN(Type, stored, global, from + line * matrices.line_step + term * matrices.term_step, \
-                     X##_RUN); \
-        UNROLL for (int r = 0; r < X##_RUN; r++) \
-            loaded[j * X##_RUN + r] = WIDEN(stored[r]); \
-    }
-#define LOAD_KEYS(first) LOAD_TILE(K, CACHE_TYPE, CACHE_WIDEN, h->keys, p->keys, first, end, 0, p->k)
-#define LOADED(X) (LOADS(X) * X##_RUN)
+/* ---- Starting and ending ---- */
 
 /* A length that is out of range is taken for 0, and the first such is reported. */
 INLINE Index length_of(const Attention *p, global const long *lengths, const Index place[BATCH_AXES],
@@ -151,145 +124,42 @@ INLINE Index length_of(const Attention *p, global const long *lengths, const Ind
     return 0;
 }
 
-KERNEL first(global float *restrict out, global const float *restrict queries,
-             global const CACHE_TYPE *restrict keys, global const CACHE_TYPE *restrict values,
-             global const MASK_TYPE *restrict mask, global const long *lengths, global uint *faults,
-             Attention attention PARAMETERS)
+#define ATTENDING \
+    global float *restrict out, global const float *restrict queries, \
+    global const CACHE_TYPE *restrict keys, global const CACHE_TYPE *restrict values, \
+    global const MASK_TYPE *restrict mask, global const long *lengths, global uint *faults, \
+    Attention attention
+
+/* The group's queries start at `top`, and see no key from `end` on. With a causal mask the last
+ * queries take longest, so they start first. */
+#define FIND_HEAD \
+    const Attention *p = &attention; \
+    Index down = (p->m + DOWN * ROWS - 1) / (DOWN * ROWS), place[BATCH_AXES]; \
+    Index top = (down - 1 - GROUP_ID % down) * (DOWN * ROWS); \
+    find_matrix(place, &p->batch, GROUP_ID / down); \
+    Index length = length_of(p, lengths, place, faults); \
+    const Head head = {queries + start_of(&p->queries, place), keys + start_of(&p->keys, place), \
+                       values + start_of(&p->values, place), mask + start_of(&p->mask, place), \
+                       length, p->diagonal + (HAS_LENGTHS ? length : 0)}; \
+    const Head *h = &head; \
+    Index end = IS_CAUSAL ? min(length, h->last_seen + min(top + DOWN * ROWS, p->m)) : length; \
+    float scale = PARAMETER; \
+    out += start_of(&p->out, place)
+
+/* `results` are sums of values, whose weights add up to `total`. If it `has_others`, some value
+ * was not finite, and has been left out. */
+INLINE void finish_query(global float *out, const Attention *p, const Head *h, Index query,
+                         float scale, float results[COLUMNS], float total, bool has_others)
 {
-    local float query_tile[TILE_SIZE(Q)] __attribute__((aligned(16)));
-    local float cache_tile[GREATER(TILE_SIZE(K), TILE_SIZE(V))] __attribute__((aligned(16)));
-    local float weights[WEIGHTS_AT(K_LINES)] __attribute__((aligned(16)));
-    local float shares[ACROSS * SHARE_LEAD] __attribute__((aligned(16))); /* of a query's items */
-    local int has_others; /* values that are not finite */
-    const Attention *p = &attention;
-    /* With a causal mask the last queries take longest, so they start first. */
-    Index down = (p->m + Q_LINES - 1) / Q_LINES, top = (down - 1 - GROUP_ID % down) * Q_LINES;
-    Index place[BATCH_AXES];
-    find_matrix(place, &p->batch, GROUP_ID / down);
-    Index length = length_of(p, lengths, place, faults);
-    const Head head = {queries + start_of(&p->queries, place), keys + start_of(&p->keys, place),
-                       values + start_of(&p->values, place), mask + start_of(&p->mask, place),
-                       length, p->diagonal + (HAS_LENGTHS ? length : 0)};
-    const Head *h = &head;
-    Index end = IS_CAUSAL ? min(length, h->last_seen + min(top + Q_LINES, p->m)) : length;
-    int row = ITEM_DOWN * ROWS, own_key = ITEM_ACROSS * KEYS;
-    float scale = PARAMETER, loaded[GREATER(LOADED(Q), GREATER(LOADED(K), LOADED(V)))];
-    if (ITEM == 0)
-        has_others = 0;
-    LOAD_TILE(Q, float, , h->queries, p->queries, top, p->m, 0, p->k)
-    STORE_TILE(Q, query_tile, loaded)
-    LOAD_KEYS(0)
-
-    float most[ROWS], totals[ROWS], sums[ROWS][COLUMNS], others = 0;
-    UNROLL for (int i = 0; i < ROWS; i++) {
-        most[i] = -INFINITY, totals[i] = 0;
-        UNROLL for (int j = 0; j < COLUMNS; j++)
-            sums[i][j] = 0;
-    }
-    ROLLED for (Index done = 0; done < end; done += K_LINES) {
-        STORE_TILE(K, cache_tile, loaded)
-        SYNC();
-        LOAD_TILE(V, CACHE_TYPE, CACHE_WIDEN, h->values, p->values, 0, p->width, done, end)
-        float scores[KEYS][ROWS], own[ROWS], shrink[ROWS];
-        UNROLL for (int i = 0; i < KEYS * ROWS; i++)
-            scores[i / ROWS][i % ROWS] = 0;
-        ROLLED for (int first = 0; first < p->k; first += 8) {
-            local const float *of_queries = query_tile + TERM_AT(Q, (uint)first) + row;
-            local const float *of_keys = cache_tile + TERM_AT(K, (uint)first) + own_key;
-            UNROLL for (int term = 0; term < 8; term++) {
-                float left[ROWS], right[KEYS];
-                READ_RUNS(left, of_queries + TERM_AT(Q, term), ROWS, RUN_OF(ROWS));
-                READ_RUNS(right, of_keys + TERM_AT(K, term), KEYS, RUN_OF(KEYS));
-                UNROLL for (int j = 0; j < KEYS; j++)
-                    UNROLL for (int i = 0; i < ROWS; i++)
-                        scores[j][i] = multiply_add(left[i], right[j], scores[j][i]);
-            }
-        }
-
-        /* A score that is seen and is not finite becomes NaN, which reaches the query's results. */
-        UNROLL for (int i = 0; i < ROWS; i++)
-            own[i] = -INFINITY;
-        UNROLL for (int j = 0; j < KEYS; j++) {
-            UNROLL for (int i = 0; i < ROWS; i++) {
-                float bias = bias_of(p, h, min(top + row + i, p->m - 1), done + own_key + j);
-                float score = scores[j][i] * scale + bias;
-                scores[j][i] = bias == -INFINITY ? bias : multiply_add(score, 0, score);
-                own[i] = scores[j][i] > own[i] ? scores[j][i] : own[i];
-            }
-        }
-#define WRITE_ROWS(to, from) \
-    UNROLL for (int i = 0; i < ROWS; i += RUN_OF(ROWS)) write_run((to) + row + i, (from) + i, RUN_OF(ROWS))
-#define READ_ROWS(to, from) READ_RUNS(to, (from) + row, ROWS, RUN_OF(ROWS))
-        WRITE_ROWS(shares + ITEM_ACROSS * SHARE_LEAD, own);
-        SYNC();
-        UNROLL for (int i = 0; i < ROWS; i++)
-            shrink[i] = most[i];
-        UNROLL for (int other = 0; other < ACROSS; other++) {
-            READ_ROWS(own, shares + other * SHARE_LEAD);
-            UNROLL for (int i = 0; i < ROWS; i++)
-                most[i] = fmax(most[i], own[i]);
-        }
-        UNROLL for (int i = 0; i < ROWS; i++) {
-            own[i] = most[i] == -INFINITY ? 0 : most[i];
-            shrink[i] = EXP(shrink[i] - own[i]);
-            totals[i] *= shrink[i];
-        }
-        UNROLL for (int j = 0; j < KEYS; j++) {
-            UNROLL for (int i = 0; i < ROWS; i++)
-                totals[i] += scores[j][i] = EXP(scores[j][i] - own[i]);
-            WRITE_ROWS(weights + WEIGHTS_AT(own_key) + j * Q_LINES, scores[j]);
-        }
-#if HIDES /* a weight of 0 would not cancel an infinity */
-        FOR_EACH_LOAD(V) {
-            UNROLL for (int r = j * V_RUN; r < (j + 1) * V_RUN; r++) {
-                others = multiply_add(loaded[r], 0, others);
-                loaded[r] = isfinite(loaded[r]) ? loaded[r] : 0;
-            }
-        }
-#endif
-        STORE_TILE(V, cache_tile, loaded)
-        SYNC();
-        LOAD_KEYS(done + K_LINES)
-
-        UNROLL for (int i = 0; i < ROWS; i++)
-            UNROLL for (int j = 0; j < COLUMNS; j++)
-                sums[i][j] *= shrink[i];
-        ROLLED for (int first = 0; first < min(end - done, (Index)K_LINES); first += 8) {
-            local const float *of_weights = weights + WEIGHTS_AT((uint)first);
-            local const float *of_values = cache_tile + TERM_AT(V, (uint)first) + COLUMN_OF(0);
-            UNROLL for (int key = 0; key < 8; key++) {
-                float right[COLUMNS];
-                READ_ROWS(own, of_weights + WEIGHTS_AT(key));
-                READ_RUNS(right, of_values + TERM_AT(V, key), COLUMNS, ACROSS * COLUMN_RUN);
-                UNROLL for (int i = 0; i < ROWS; i++)
-                    UNROLL for (int j = 0; j < COLUMNS; j++)
-                        sums[i][j] = multiply_add(own[i], right[j], sums[i][j]);
-            }
-        }
-        SYNC();
-    }
-
-    SYNC();
-    WRITE_ROWS(shares + ITEM_ACROSS * SHARE_LEAD, totals);
-    if (isnan(others))
-        atomic_or(&has_others, 1);
-    SYNC();
-    out += start_of(&p->out, place);
-    ROLLED for (int i = 0; i < ROWS && top + row + i < p->m; i++) {
-        float total = 0, results[COLUMNS], probe = 0;
-        UNROLL for (int other = 0; other < ACROSS; other++)
-            total += shares[other * SHARE_LEAD + row + i];
-        float share = total == 0 ? 0 : 1 / total;
-        UNROLL for (int j = 0; j < COLUMNS; j++)
-            probe = multiply_add(results[j] = sums[0][j] * share, 0, probe);
-        UNROLL for (int j = COLUMNS; j < ROWS * COLUMNS; j++) /* so that every index is a constant */
-            sums[j / COLUMNS - 1][j % COLUMNS] = sums[j / COLUMNS][j % COLUMNS];
-        if (isnan(probe))
-            attend_widely(results, p, h, top + row + i, scale);
-        if (HIDES && has_others)
-            pass_on(results, p, h, top + row + i);
-        UNROLL for (int j = 0; j < COLUMNS; j++)
-            if (COLUMN_OF(j) < p->width)
-                out[(top + row + i) * p->out.line_step + COLUMN_OF(j)] = results[j];
-    }
+    float share = total == 0 ? 0 : 1 / total;
+    int doubts = 0;
+    UNROLL for (int j = 0; j < COLUMNS; j++)
+        doubts |= !isfinite(results[j] *= share);
+    if (doubts)
+        attend_widely(results, p, h, query, scale);
+    if (HIDES && has_others)
+        pass_on(results, p, h, query);
+    UNROLL for (int j = 0; j < COLUMNS; j++)
+        if (COLUMN_OF(j) < p->width)
+            out[query * p->out.line_step + COLUMN_OF(j)] = results[j];
 }

@@ -3,27 +3,32 @@
 #if GROUP == 1
 #pragma OPENCL FP_CONTRACT ON
 
-/* x is n ln 2 + r. Gives e^r - 1, and sets n plus twice the exponent's bias. */
-INLINE float reduced_expm1(float x, uint *n)
+/* x + rest is n ln 2 + r, where `rest` is small. Gives e^r - 1, and sets n plus twice the exponent's bias. */
+INLINE float reduced_expm1(float x, float rest, uint *n)
 {
-    float shifted = x * M_LOG2E_F + (0x1.8p23f + 254), whole = shifted - (0x1.8p23f + 254);
-    float r = x - whole * 0x1.62e4p-1f - whole * 0x1.7f7d1cp-20f;
+    float shifted = (x + rest) * M_LOG2E_F + (0x1.8p23f + 254), whole = shifted - (0x1.8p23f + 254);
+    float r = x - whole * 0x1.62e4p-1f + (rest - whole * 0x1.7f7d1cp-20f);
     float high = 0.041667204f + r * (0.008366595f + r * 0.0013882491f);
     *n = as_uint(shifted);
     return r + r * r * (0.49999997f + r * (0.16666543f + r * high));
 }
 
+INLINE float times_power(float x, uint n)
+{
+    return x * as_float(n >> 1 << 23) * as_float((n - (n >> 1)) << 23);
+}
+
 INLINE float float_exp(float x)
 {
     uint n;
-    float near = reduced_expm1(x < -104 ? -104 : x > 104 ? 104 : x, &n) + 1;
-    return near * as_float(n >> 1 << 23) * as_float((n - (n >> 1)) << 23);
+    float near = reduced_expm1(x < -104 ? -104 : x > 104 ? 104 : x, -0.0f, &n) + 1;
+    return times_power(near, n);
 }
 
 INLINE float float_tanh(float x)
 {
     uint n;
-    float part = reduced_expm1(fabs(x) > 20 ? -40 : -2 * fabs(x), &n);
+    float part = reduced_expm1(fabs(x) > 20 ? -40 : -2 * fabs(x), -0.0f, &n);
     float scale = as_float((n - 127) << 23);
     return copysign((scale * part + (scale - 1)) / (scale * part + (scale + 1)), x);
 }

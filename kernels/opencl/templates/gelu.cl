@@ -5,4 +5,23 @@
 /* In its tail erfc() magnifies the rounding of its argument, so that is taken off again. */
 #define LOST(x) (fma(x, ROOT_HALF, -((x) * ROOT_HALF)) + (x) * ROOT_HALF_REST)
 #define TAIL(x) (erfc((x) * ROOT_HALF) * ((x) > 1 ? 1 - 2 * (x) * ROOT_HALF * LOST(x) : 1))
-#define GELU(a) ((a) < -40 ? -0.0f : (a) * (TAIL(-(a)) / 2))
+#define DRIVERS_GELU(a) ((a) < -40 ? -0.0f : (a) * (TAIL(-(a)) / 2))
+
+/* A CPU driver's erfc() is not vectorised. This follows kernels/cpu/simd/normal.h. */
+#if GROUP == 1
+#pragma OPENCL FP_CONTRACT ON
+INLINE float float_gelu(float x)
+{
+    float a = fabs(x) > 15 ? 15 : fabs(x), t = (a - 4) / (a + 4);
+    float v = -0.0054056696f + t * (-0.008302218f + t * (0.0033114713f + t * (0.0016718322f - t * 0.00038967538f)));
+    v = 0.14800663f + t * (0.48326105f + t * (-0.1251909f + t * (-0.025120897f + t * (0.035242546f + t * v))));
+    float high = as_float(as_uint(a) & 0xfffff000); /* its square is exact */
+    uint n;
+    float part = reduced_expm1(high * high / -2, (high - a) * (high + a) / 2, &n);
+    return (x < 0 ? -0.0f : x) - times_power((a * part + a) / (a * 2 + (a * v + 2)), n);
+}
+#pragma OPENCL FP_CONTRACT OFF
+#define GELU(a) (sizeof(a) == 4 ? float_gelu(a) : DRIVERS_GELU(a))
+#else
+#define GELU DRIVERS_GELU
+#endif

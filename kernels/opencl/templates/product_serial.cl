@@ -13,16 +13,19 @@
 #define PANEL (int)(VECTORS * LANES_IN_VECTOR / PARTS) /* columns */
 #define TERMS (int)(DEPTH / PARTS)
 
+/* Meanwhile it fetches two cache lines of each term, `apart` bytes apart, for the next panel. */
 #pragma OPENCL FP_CONTRACT ON
 INLINE void multiply_strip(Vector *totals, const Real *rows, const Vector *panel, int depth,
-                           bool is_first)
+                           bool is_first, size_t ahead, long apart)
 {
     Vector held[ROWS * VECTORS];
 #define AT(i) totals[(i) / VECTORS * (MOST_COLUMNS / PANEL * VECTORS) + (i) % VECTORS]
 #pragma unroll
     for (int i = 0; i < ROWS * VECTORS; i++)
         held[i] = is_first ? (Vector)(0) : AT(i);
-    for (long term = 0; term < depth; term++) {
+    for (long term = 0; term < depth; term++, ahead += apart) {
+        __builtin_prefetch((const void *)ahead, 0, 2);
+        __builtin_prefetch((const void *)(ahead + 64), 0, 2);
 #pragma unroll
         for (int i = 0; i < ROWS * VECTORS; i++)
             held[i] = rows[i / VECTORS * DEPTH + term] * panel[term * VECTORS + i % VECTORS] + held[i];
@@ -98,9 +101,12 @@ KERNEL first(PRODUCT PARAMETERS)
             copy_row((Element *)lefts[i], p, &x, rows + i, done, count);
         for (int j = 0; j < width; j += PANEL) {
             copy_panel((Element *)panel, p, &x, left + j, min(width - j, PANEL), done, count);
+            bool is_last = j + PANEL >= width;
+            global const B_TYPE *next = x.b + (left + (is_last ? 0 : j + PANEL)) * p->b.line_step + (done + (is_last ? TERMS : 0)) * p->b.term_step;
             for (int i = 0; i < height; i += ROWS)
                 multiply_strip(totals[i] + j / PANEL * VECTORS, (const Real *)lefts[i], panel,
-                               count * PARTS, done == 0);
+                               count * PARTS, done == 0, (size_t)next + i / ROWS * 128 % (PANEL * sizeof *next),
+                               p->b.term_step * (long)sizeof *next / (long)PARTS);
         }
     }
     for (int i = 0; i < height; i++)

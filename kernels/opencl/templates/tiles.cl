@@ -93,7 +93,7 @@ INLINE void write_run(local Element *to, const Element *from, int count)
 #define LOADS(X) GREATER(RUNS(X) / GROUP, 1) /* for each work-item */
 
 /* The runs are numbered along SPAN runs of terms, then along the lines, and then down the rest. */
-#define SPAN(X) (X##_ALONG_TERMS && GROUP > 1 ? LESSER(X##_DEPTH / X##_RUN, 8) : 1)
+#define SPAN(X) (X##_ALONG_TERMS ? LESSER(X##_DEPTH / X##_RUN, 8) : 1)
 #define RUNS_ACROSS(X) (X##_LINES / LINES_IN_RUN(X))
 #define LINE_OF_RUN(X, run) ((run) / SPAN(X) % RUNS_ACROSS(X) * LINES_IN_RUN(X))
 #define TERM_OF_RUN(X, run) \

@@ -49,7 +49,7 @@ EXPORTED CLBlastStatusCode CLBlastOverrideParameters(cl_device_id device, const 
                                                      const char **parameters_names,
                                                      const size_t *parameters_values)
 {
-    blas_shim.overrides++;
+    blas_shim.overrides += !strcmp(kernel_name, "Xgemm");
     for (size_t i = 0; i < num_parameters; i++)
         for (size_t known = 0; known < N_PARAMETERS; known++)
             if (!strcmp(parameters_names[i], names[known]))

@@ -17,12 +17,27 @@ static _Atomic(cl_command_queue) flushed; /* if it has had no launch or marker s
 static _Atomic(cl_command_queue) launching;
 
 /* For a program with one device, whose thread makes all of these calls. */
-static atomic_size_t waited_through, bytes_held, bytes_released;
+static atomic_size_t waited_through;
 static struct {
     _Atomic(cl_event) event;
     atomic_size_t launches;
 } markers[256];
 static atomic_size_t n_markers;
+
+/* A dry driver's first buffers. One lasts until it is released and its last launch is waited for. */
+static struct held {
+    cl_mem memory; /* NULL once it is released */
+    size_t bytes, launches;
+} held[256];
+static size_t n_held;
+
+static struct held *held_as(cl_mem memory)
+{
+    for (size_t i = 0; driver_shim.is_dry && memory && i < n_held; i++)
+        if (held[i].memory == memory)
+            return &held[i];
+    return NULL;
+}
 
 static void raise_to(atomic_size_t *most, size_t value)
 {
@@ -89,6 +104,8 @@ EXPORTED cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t
     cl_int code = REAL(clGetDeviceInfo)(device, what, room, value, size);
     if (value && what == CL_DEVICE_MAX_WORK_ITEM_SIZES && driver_shim.first_side)
         *(size_t *)value = driver_shim.first_side;
+    if (value && what == CL_DEVICE_VENDOR_ID && driver_shim.hides_vendor)
+        *(cl_uint *)value = 0;
     if (value && what == CL_DEVICE_DOUBLE_FP_CONFIG && driver_shim.lacks_float64)
         *(cl_bitfield *)value = 0;
     if (value && what == CL_DEVICE_SINGLE_FP_CONFIG && driver_shim.divides_roughly)
@@ -143,9 +160,12 @@ EXPORTED cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel,
 
 EXPORTED cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
 {
-    static __typeof__(clSetKernelArg) *_Atomic real; /* it is called too often to look up each time */
-    real = real ? real : REAL(clSetKernelArg);
-    return driver_shim.is_dry ? CL_SUCCESS : real(kernel, index, size, value);
+    if (!driver_shim.is_dry)
+        return REAL(clSetKernelArg)(kernel, index, size, value);
+    struct held *buffer = size == sizeof(cl_mem) ? held_as(*(const cl_mem *)value) : NULL;
+    if (buffer)
+        buffer->launches = driver_shim.launches + 1;
+    return CL_SUCCESS;
 }
 
 EXPORTED cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *code)
@@ -153,20 +173,23 @@ EXPORTED cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t si
     driver_shim.buffers++;
     driver_shim.host_buffers += (flags & CL_MEM_ALLOC_HOST_PTR) != 0;
     driver_shim.shared_buffers += (flags & CL_MEM_USE_HOST_PTR) != 0;
-    raise_to(&driver_shim.most_bytes, bytes_held += size);
     if (driver_shim.writes_back && flags & CL_MEM_USE_HOST_PTR && !(flags & CL_MEM_READ_ONLY))
         *(volatile char *)host = *(volatile char *)host;
-    return REAL(clCreateBuffer)(context, flags, size, host, code);
+    cl_mem memory = REAL(clCreateBuffer)(context, flags, size, host, code);
+    if (!driver_shim.is_dry || n_held == sizeof held / sizeof *held)
+        return memory;
+    held[n_held++] = (struct held){memory, flags & CL_MEM_ALLOC_HOST_PTR ? 0 : size};
+    size_t bytes = 0;
+    for (size_t i = 0; i < n_held; i++)
+        bytes += held[i].memory || held[i].launches > waited_through ? held[i].bytes : 0;
+    raise_to(&driver_shim.most_bytes, bytes);
+    return memory;
 }
 
 EXPORTED cl_int clReleaseMemObject(cl_mem buffer)
 {
-    size_t size = 0;
-    REAL(clGetMemObjectInfo)(buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
-    if (waited_through == driver_shim.launches)
-        bytes_held -= size;
-    else
-        bytes_released += size;
+    if (held_as(buffer))
+        held_as(buffer)->memory = NULL;
     return REAL(clReleaseMemObject)(buffer);
 }
 
@@ -202,10 +225,8 @@ EXPORTED cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint n_wa
 EXPORTED cl_int clFinish(cl_command_queue queue)
 {
     driver_shim.waits++;
-    if (queue == launching) {
+    if (queue == launching)
         waited_through = driver_shim.launches;
-        bytes_held -= atomic_exchange(&bytes_released, 0);
-    }
     return driver_shim.forgets_flushed && flushed == queue ? CL_SUCCESS : REAL(clFinish)(queue);
 }
 

@@ -35,6 +35,7 @@ struct driver_shim {
     atomic_bool fails_to_flush; /* after a launch, for lack of memory */
     bool forgets_flushed;       /* clFinish() waits only if something has come since a flush */
     struct played_gpu gpu;
+    bool hides_vendor;
     bool is_dry;                     /* kernels are neither compiled nor run */
     const char *sources;             /* a folder, which gets each program as NUMBER.cl */
     atomic_size_t short_launches;    /* this many give CL_OUT_OF_RESOURCES, as Intel's do */
@@ -45,7 +46,7 @@ struct driver_shim {
     atomic_size_t host_buffers;      /* of those, the ones that it was to put in the host's memory */
     atomic_size_t shared_buffers;    /* and the ones that use bytes of the caller's */
     atomic_size_t most_in_flight;    /* launches that nothing had waited for */
-    atomic_size_t most_bytes;        /* in buffers, which last until a wait after their release */
+    atomic_size_t most_bytes;        /* of a dry driver's own memory */
 };
 
 #endif

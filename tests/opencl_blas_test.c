@@ -5,6 +5,7 @@
 #include "tests/shell.h"
 #include "tests/test.h"
 
+#include <complex.h>
 #include <glob.h>
 #include <pthread.h>
 #include <zlib.h>
@@ -21,7 +22,7 @@ struct sizes {
 };
 
 /* The smallest odd product that goes to CLBlast. */
-static const struct sizes large = {1, 259, 257, 261};
+static const struct sizes large = {1, 1027, 1025, 1029};
 
 enum layout { FLIP_A = 1, FLIP_B = 2, SLICED = 4, N_LAYOUTS = 8 };
 
@@ -30,6 +31,7 @@ static struct blas_shim *shim;
 static void start_on_device(size_t budget)
 {
     shim = load_shim("blas");
+    ((struct driver_shim *)load_shim("driver"))->hides_vendor = true; /* or it may do without CLBlast */
     stop();
     start(RILL_OPTIONS(.workers = 1, .device = test_device, .strict = 1, .device_memory = budget,
                        .cache = scratch("cache")));
@@ -78,36 +80,38 @@ static rill_tensor *operand(rill_scope *scope, const struct kind *kind, int64_t 
     return flip ? rill_matrix_transpose(scope, t) : t;
 }
 
-/* Line by line, with real and imaginary parts side by side. */
-static int *table_of(const struct kind *kind, int64_t matrix, int64_t lines, int64_t k, bool flip)
+static double complex element_at(const struct kind *kind, int64_t matrix, int64_t row, int64_t column)
 {
-    int *table = calloc((size_t)(2 * lines * k), sizeof *table);
-    for (int64_t i = 0; i < lines * k; i++)
-        for (size_t part = 0; part < kind->parts; part++)
-            table[2 * i + (int64_t)part] =
-                value_at(matrix, flip ? i % k : i / k, flip ? i / k : i % k, part);
-    return table;
+    return value_at(matrix, row, column, 0) + (kind->parts == 2 ? value_at(matrix, row, column, 1) * I : 0);
 }
 
+static double real_of(const struct kind *kind, const void *result, size_t at)
+{
+    return kind->real_size == 4 ? ((const float *)result)[at] : ((const double *)result)[at];
+}
+
+/* c x = a (b x) for a random x, exactly, which takes only quadratic time. */
 static void expect_matrix(const struct kind *kind, struct sizes z, const void *result,
                           int64_t index, int64_t a_index, int64_t b_index)
 {
-    int *a = table_of(kind, a_index, z.m, z.k, false), *b = table_of(kind, b_index, z.n, z.k, true);
-    for (int64_t i = 0; i < z.m * z.n; i++) {
-        const int *x = a + 2 * (i / z.n) * z.k, *y = b + 2 * (i % z.n) * z.k;
-        int sum[2] = {0, 0};
-        for (int64_t j = 0; j < 2 * z.k; j += 2) {
-            sum[0] += x[j] * y[j] - x[j + 1] * y[j + 1];
-            sum[1] += x[j] * y[j + 1] + x[j + 1] * y[j];
-        }
-        for (size_t part = 0; part < kind->parts && part < 2; part++) {
-            size_t at = (size_t)(index * z.m * z.n + i) * kind->parts + part;
-            double got = kind->real_size == 4 ? ((float *)result)[at] : ((double *)result)[at];
-            EXPECT_THAT(got == sum[part], "dtype %d, %ld x %ld x %ld: real %zu is %g, not %d",
-                        (int)kind->dtype, (long)z.m, (long)z.n, (long)z.k, at, got, sum[part]);
-        }
+    double *x = calloc((size_t)z.n, sizeof *x);
+    double complex *bx = calloc((size_t)z.k, sizeof *bx);
+    uint64_t seed = 1;
+    for (int64_t column = 0; column < z.n; column++) {
+        x[column] = (double)(1 + random_below(&seed, 1 << 20));
+        for (int64_t term = 0; term < z.k; term++)
+            bx[term] += element_at(kind, b_index, term, column) * x[column];
     }
-    free(a), free(b);
+    for (int64_t row = 0; row < z.m; row++) {
+        double complex gap = 0;
+        for (int64_t term = 0; term < z.k; term++)
+            gap += element_at(kind, a_index, row, term) * bx[term];
+        size_t at = (size_t)((index * z.m + row) * z.n) * kind->parts;
+        for (int64_t column = 0; column < z.n; column++, at += kind->parts)
+            gap -= (real_of(kind, result, at) + (kind->parts == 2 ? real_of(kind, result, at + 1) * I : 0)) * x[column];
+        EXPECT_THAT(gap == 0, "dtype %d, %ld x %ld x %ld: row %ld is wrong", (int)kind->dtype, (long)z.m, (long)z.n, (long)z.k, (long)row);
+    }
+    free(x), free(bx);
 }
 
 static void expect_product_in(rill_scope *outer, const struct kind *kind, struct sizes z,
@@ -175,7 +179,7 @@ TEST_EACH(batches_have_many_axes, 2, NEEDS_OPENCL)
 
 TEST_IF(a_budget_too_small_for_scratch_is_enough, NEEDS_OPENCL)
 {
-    start_on_device(MIB);
+    start_on_device(14 * MIB);
     expect_product(single, large, 0);
     EXPECT_EQ(shim->products, 0);
 }
@@ -189,7 +193,7 @@ static void expect_large_products(const struct kind *kind, struct sizes z)
     shim->products = 0;
     for (unsigned layout = 1; layout < N_LAYOUTS; layout++)
         expect_product(kind, z, layout);
-    EXPECT_EQ(shim->products, (N_LAYOUTS - 1) * z.batch);
+    EXPECT_EQ(shim->products, N_LAYOUTS - 1);
 }
 
 TEST_IF(clblast_is_right_and_is_tested_once, NEEDS_OPENCL)
@@ -208,14 +212,44 @@ TEST_IF(clblast_is_right_and_is_tested_once, NEEDS_OPENCL)
     EXPECT_EQ(shim->products, 1);
 }
 
+/* Only the first of these is not padded. */
+TEST_EACH(a_batch_is_one_call_and_makes_no_buffers, 2, NEEDS_OPENCL)
+{
+    setenv("RILL_SEPARATE_BUFFERS", "1", 1);
+    start_on_device(0);
+    const struct sizes z = {2, 1024, 1024 + variant, 1024};
+    struct driver_shim *driver = load_shim("driver");
+    expect_product(single, z, variant ? 0 : FLIP_A);
+    shim->products = driver->buffers = 0;
+    expect_product(single, z, variant ? 0 : FLIP_A);
+    EXPECT_EQ(shim->products, 1);
+    EXPECT_EQ(driver->buffers, 0);
+}
+
+/* Its other kernel, for small sizes, is neither tuned nor tested. */
+TEST_IF(clblast_is_kept_to_its_main_kernel, NEEDS_OPENCL)
+{
+    start_on_device(0);
+    shim->conduct = FAILING;
+    expect_product(single, large, 0);
+    EXPECT_EQ(shim->values[N_PARAMETERS - 1], 1);
+}
+
+TEST_IF(a_clblast_that_is_wrong_only_on_skinny_shapes_is_not_trusted, NEEDS_OPENCL)
+{
+    start_on_device(0);
+    shim->conduct = IDLE_IF_SKINNY;
+    expect_product(single, (struct sizes){1, 1024, 1280, 1024}, 0);
+    EXPECT_EQ(shim->products, 2);
+}
+
 TEST_EACH(clblast_is_right_in_every_dtype, COUNT_OF(kinds), NEEDS_OPENCL | FULL_ONLY)
 {
     start_on_device(0);
     if (!has_dtype(&kinds[variant]))
         return;
     expect_large_products(&kinds[variant], large);
-    expect_large_products(&kinds[variant], (struct sizes){2, 515, 513, 517});
-    expect_product(&kinds[variant], (struct sizes){1, 1027, 1025, 1029}, FLIP_B);
+    expect_large_products(&kinds[variant], (struct sizes){2, 1024, 1280, 1152});
 }
 
 TEST_EACH(a_broken_clblast_is_replaced, 2, NEEDS_OPENCL)

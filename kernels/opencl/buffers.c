@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-struct buffer *buffer_new(const struct device *device, cl_mem_flags flags, size_t bytes, void *host,
+struct buffer *buffer_new(struct device *device, cl_mem_flags flags, size_t bytes, void *host,
                           cl_int *code)
 {
     *code = CL_OUT_OF_HOST_MEMORY;
@@ -12,10 +12,12 @@ struct buffer *buffer_new(const struct device *device, cl_mem_flags flags, size_
         *buffer = (struct buffer){
             clCreateBuffer(device->context, flags, bytes, host, code), bytes,
             flags & CL_MEM_USE_HOST_PTR ? host : NULL};
-    if (*code == CL_SUCCESS)
-        return buffer;
-    free(buffer);
-    return NULL;
+    if (*code != CL_SUCCESS) {
+        free(buffer);
+        return NULL;
+    }
+    device->held_bytes += buffer->host ? 0 : bytes;
+    return buffer;
 }
 
 /* Each tiny op has a result, and making a buffer costs more than launching its kernel. So many
@@ -26,8 +28,10 @@ static struct buffer **spares_of(struct device *device, size_t bytes)
     return i < SMALL_SIZES && bytes % SMALL_STEP == 0 ? &device->spares[i] : NULL;
 }
 
-static void buffer_free(struct buffer *buffer)
+static void buffer_free(struct device *device, struct buffer *buffer)
 {
+    device->held_bytes -= buffer->host ? 0 : buffer->bytes;
+    device->lingering_bytes += !buffer->host && buffer_is_busy(device, buffer) ? buffer->bytes : 0;
     clReleaseMemObject(buffer->memory);
     free(buffer);
 }
@@ -44,15 +48,25 @@ rill_status buffer_of_zeros(struct device *device, void **handle)
 void buffers_free(struct device *device)
 {
     if (device->zeros)
-        buffer_free(device->zeros);
+        buffer_free(device, device->zeros);
     for (size_t i = 0; i < SMALL_SIZES; i++)
-        for (struct buffer *buffer; (buffer = device->spares[i]); buffer_free(buffer))
+        for (struct buffer *buffer; (buffer = device->spares[i]); buffer_free(device, buffer))
             device->spares[i] = buffer->next_spare;
+}
+
+/* ROCm would put a buffer that does not fit in the host's memory, so Rill counts for itself. A
+ * driver frees a buffer only once its work is done. */
+static bool has_room(struct device *device, size_t bytes)
+{
+    enum { LINGERING_SHARE = 16 };
+    size_t room = device->capacity > device->held_bytes ? device->capacity - device->held_bytes : 0;
+    if (bytes <= room && (device->lingering_bytes > room - bytes || device->lingering_bytes > device->capacity / LINGERING_SHARE))
+        wait_for_kernels(device); /* a failure shows in the next finish() */
+    return bytes <= room;
 }
 
 rill_status buffer_allocate(void *state, size_t bytes, void **handle)
 {
-    enum { MOST_LINGERING = 64 << 20 };
     struct device *device = state;
     struct buffer **spares = spares_of(device, bytes);
     if (spares && *spares) {
@@ -61,9 +75,8 @@ rill_status buffer_allocate(void *state, size_t bytes, void **handle)
         device->n_spares--;
         return RILL_OK;
     }
-    /* A driver frees a buffer only once its work is done. ROCm would spill meanwhile, not refuse. */
-    if (device->lingering_bytes > MOST_LINGERING)
-        wait_for_kernels(device); /* a failure shows in the next finish() */
+    if (!has_room(device, bytes))
+        return checked(device->host, CL_MEM_OBJECT_ALLOCATION_FAILURE, "allocating a buffer");
     cl_int code;
     struct buffer *buffer =
         buffer_new(device, device->shares_memory ? CL_MEM_ALLOC_HOST_PTR : 0, bytes, NULL, &code);
@@ -75,7 +88,7 @@ rill_status buffer_allocate(void *state, size_t bytes, void **handle)
                                      NULL)) == CL_SUCCESS)
         code = finish_queue(device, device->copies);
     if (buffer && code != CL_SUCCESS)
-        buffer_free(buffer);
+        buffer_free(device, buffer);
     else
         *handle = buffer;
     return checked(device->host,
@@ -94,14 +107,13 @@ void buffer_release(void *state, void *handle)
         device->n_spares++;
         return;
     }
-    device->lingering_bytes += !buffer->host && buffer_is_busy(device, buffer) ? buffer->bytes : 0;
-    buffer_free(buffer);
+    buffer_free(device, buffer);
 }
 
 /* ---- Memory that the host shares ---- */
 
 /* Intel's driver would make a copy, unless the size is whole cache lines. */
-static void *share(const struct device *device, cl_mem_flags flags, void *host, size_t bytes)
+static void *share(struct device *device, cl_mem_flags flags, void *host, size_t bytes)
 {
     enum { INTEL_LINE = 64 };
     cl_int code;

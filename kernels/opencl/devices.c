@@ -176,7 +176,7 @@ void device_inspect(struct device *device, size_t index, const rill_options *opt
     info->works_in_place = true;
     info->after_kinds = BIT(CONV) | BIT(INTEGER_MATMUL) | BIT(INTEGER_CONV) | BIT(BLOCK_MATMUL) | BIT(NARROW_MATMUL);
     info->channels_last_kinds = BIT(CONV) | BIT(INTEGER_CONV) | BIT(MAX_POOL) | BIT(AVG_POOL);
-    info->memory = usable_memory(device);
+    info->memory = device->capacity = usable_memory(device);
     size_t budget = options->device_memory;
     device->memory = budget && budget < info->memory ? budget : info->memory;
     info->largest_buffer = device->largest_buffer;

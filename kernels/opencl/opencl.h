@@ -32,7 +32,7 @@ struct device {
     cl_command_queue compute, copies;
     size_t group_size; /* a power of two; fixed, because PoCL compiles again for each */
     size_t most_argument_bytes, largest_buffer, local_memory;
-    size_t memory; /* that Rill may use */
+    size_t capacity, memory; /* that Rill may use; the second keeps to the user's budget too */
     const struct vendor *vendor;
     int64_t cores, vector_bytes;
     double least_flops; /* that any kernel should reach */
@@ -46,7 +46,8 @@ struct device {
     struct queue *queue;
     uint64_t launches;
     struct buffer *zeros, *spares[SMALL_SIZES];
-    size_t n_spares, lingering_bytes; /* the second have been released, with work still queued */
+    size_t n_spares, held_bytes;
+    size_t lingering_bytes; /* that have been released, with work still queued */
     struct staging *staging[2]; /* for small copies, and for large */
     cl_int trouble; /* from a wait for the compute queue; some drivers say it only once */
     struct program *programs;
@@ -117,7 +118,7 @@ int cache_lock(const struct device *device);
 void cache_unlock(int lock);
 
 /* buffers.c */
-struct buffer *buffer_new(const struct device *device, cl_mem_flags flags, size_t bytes, void *host,
+struct buffer *buffer_new(struct device *device, cl_mem_flags flags, size_t bytes, void *host,
                           cl_int *code);
 rill_status buffer_allocate(void *state, size_t bytes, void **handle);
 void buffer_release(void *state, void *handle);

@@ -20,8 +20,8 @@ static void free_device(struct device *device)
     staging_free(device->staging[1]);
     if (device->compute) /* for what was unmapped last */
         finish_queue(device, device->compute);
-    queue_free(device->queue);
     buffers_free(device);
+    queue_free(device->queue);
     shapes_free(device->shapes);
     if (device->compute)
         clReleaseCommandQueue(device->compute);

@@ -97,6 +97,7 @@ def for_amd(source, target, folder):
         names += " oclc_wavefrontsize64_off oclc_isa_version_1030"
     libraries = linked(*(bitcode / f"{name}.bc" for name in names.split()))
     options = ["-target", "amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib"]
+    options += ["-mllvm", "-amdgpu-limit-to-128-vgprs=0"]  # a stopgap of this Clang's for gfx11
     text = output(*CLANG, *options, *libraries, source)
     return Kernel(
         -(-largest(r"\.vgpr_count: +(\d+)", text) // 8) * 8,

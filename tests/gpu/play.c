@@ -1,8 +1,8 @@
-/* usage: play GPU MODEL INPUTS [SOURCES]
+/* usage: play GPU MODEL INPUTS SOURCES
  *
  * Runs a model twice on opencl:0, which tests/driver_shim.c passes off as that GPU, and prints what
- * each run asked of the driver. With a folder for the programs' sources, they are saved there and
- * nothing is compiled or computed. Run it from the top of the build tree. */
+ * each run asked of the driver. The programs' sources are saved in the folder SOURCES. Unless the
+ * driver is Oclgrind, nothing is compiled or computed. Run it from the top of the build tree. */
 #include "tests/driver_shim.h"
 
 #include <rill/rill.h>
@@ -55,12 +55,12 @@ static void run(rill_runtime *rt, rill_program *model, rill_file *inputs)
 int main(int argc, char **argv)
 {
     void *library = dlopen("tests/.libs/driver-shim.so", RTLD_NOW | RTLD_GLOBAL);
-    if (argc < 4 || !library)
-        errx(2, "%s", library ? "usage: play GPU MODEL INPUTS [SOURCES]" : dlerror());
+    if (argc != 5 || !library)
+        errx(2, "%s", library ? "usage: play GPU MODEL INPUTS SOURCES" : dlerror());
     struct driver_shim *driver = dlsym(library, "driver_shim");
     driver->gpu = gpu_called(argv[1]);
     driver->sources = argv[4];
-    driver->is_dry = argv[4] && !getenv("PLAY_FOR_REAL");
+    driver->is_dry = !getenv("OCLGRIND_BUILD_OPTIONS");
     setenv("RILL_OPENCL_LAYOUT", "gpu", 1);
     rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = "opencl:0", .strict = 1, .separate_buffers = 1, .cache = "off"));
     rill_program *model = rt ? rill_onnx_load(rt, argv[2], NULL) : NULL;

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_TRIED = 64, OUT = MOST_INPUTS, N_BUFFERS };
+enum { OUT = MOST_INPUTS, N_BUFFERS };
 static const double LEAST_GAIN = 1.03; /* less may be noise */
 
 struct trial {
@@ -155,16 +155,17 @@ static void search(struct trial *t, struct known *known, double deadline, struct
     size_t count = tilings_list(t->device, &known->shape, (int64_t)group_size_of(t->device), list);
     const struct tiling first = known->tiling;
     double before = time_of(t, &first, INFINITY), best = before;
-    for (size_t i = 0; i < count && i < MOST_TRIED && now(t->device) < deadline; i++) {
+    for (size_t i = 0; i < count && now(t->device) < deadline; i++) {
         if (!memcmp(&list[i], &first, sizeof first))
             continue;
         if (getenv("PART")) { const struct tiling *g = &list[i]; if ((g->rows * 7 + g->columns * 13 + g->down * 29 + g->across * 31 + g->slices * 37 + g->depth * 41 + (g->splits > 1) * 5) % 17 == atoi(getenv("PART"))) seconds_of(t, g, 1); continue; } /* DUMP */
-        double seconds = isfinite(seconds_of(t, &list[i], 1)) ? time_of(t, &list[i], best) : INFINITY;
+        if (getenv("DUMP") && i >= 64) break; /* DUMP */
+        bool is_right = getenv("DUMP") ? isfinite(seconds_of(t, &list[i], 1)) : /* DUMP */
+        compute(t, &list[i], t->found) && agrees(t);
+        double seconds = is_right ? time_of(t, &list[i], best) : INFINITY;
         if (getenv("DUMP")) { const struct shape *s = &known->shape; const struct tiling *g = &list[i]; /* DUMP */
             if (i < 2) fprintf(stderr, "T %zu %ld %ld %ld %ld %ld %ld  %ld %ld %ld %ld %ld %ld %ld %ld %.3f\n", known->runs, s->kind, s->matrices, s->m, s->n, s->k, s->detail, first.method, first.rows, first.columns, first.down, first.across, first.slices, first.depth, first.splits, before * 1e6); /* DUMP */
             fprintf(stderr, "T %zu %ld %ld %ld %ld %ld %ld  %ld %ld %ld %ld %ld %ld %ld %ld %.3f\n", known->runs, s->kind, s->matrices, s->m, s->n, s->k, s->detail, g->method, g->rows, g->columns, g->down, g->across, g->slices, g->depth, g->splits, seconds * 1e6); } /* DUMP */
-        if (seconds * LEAST_GAIN < best && !(compute(t, &list[i], t->found) && agrees(t)))
-            seconds = INFINITY;
         tally->tried++;
         tally->rejected += isinf(seconds) != 0;
         if (seconds * LEAST_GAIN < best)

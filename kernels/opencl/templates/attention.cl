@@ -37,25 +37,23 @@ INLINE float value_at(const Attention *p, const Head *h, Index key, Index column
 /* ---- A query whose scores or sums leave the range of floats is done again, by each of its items
  * alone, with wide sums. ---- */
 
-typedef struct {
-    float plain, scaled, bias;
-} Score;
+typedef float4 Score; /* the plain and scaled parts of a wide sum, and then a bias */
 
 INLINE Score wide_score(const Attention *p, const Head *h, Index query, Index key, float bias)
 {
-    Score score = {0, 0, bias};
+    float plain = 0, scaled = 0;
     ROLLED for (Index i = 0; i < p->k; i++)
-        wide_add(&score.plain, &score.scaled,
+        wide_add(&plain, &scaled,
                  h->queries[query * p->queries.line_step + i * p->queries.term_step],
                  CACHE_WIDEN(h->keys[key * p->keys.line_step + i * p->keys.term_step]));
-    return score;
+    return (Score)(plain, scaled, bias, 0);
 }
 
 /* In halves, since two biases may be further apart than a float can be. */
 INLINE float excess(Score a, Score b, float scale)
 {
-    float high = (a.scaled - b.scaled) * (UP_BY / 2) * scale * UP_BY;
-    return 2 * (high + (a.plain - b.plain) / 2 * scale + (a.bias / 2 - b.bias / 2));
+    float high = (a.y - b.y) * (UP_BY / 2) * scale * UP_BY;
+    return 2 * (high + (a.x - b.x) / 2 * scale + (a.z / 2 - b.z / 2));
 }
 
 #define FOR_EACH_SEEN(query) \
@@ -66,13 +64,13 @@ INLINE float excess(Score a, Score b, float scale)
 INLINE void attend_widely(float results[COLUMNS], const Attention *p, const Head *h, Index query,
                           float scale)
 {
-    Score best = {0, 0, -INFINITY};
+    Score best = -INFINITY;
     float bias, total = 0, scaled[COLUMNS];
     FOR_EACH_SEEN(query) {
         Score score = wide_score(p, h, query, key, bias);
-        if (best.bias == -INFINITY || excess(score, best, scale) > 0)
+        if (best.z == -INFINITY || excess(score, best, scale) > 0)
             best = score;
-        if (isnan(score.scaled + bias)) {
+        if (isnan(score.y + bias)) {
             total = NAN;
             break;
         }

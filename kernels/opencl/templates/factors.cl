@@ -77,18 +77,18 @@ typedef struct {
     Index row, start, corner[3];
 } Row;
 
-INLINE Row find_row(const Product *p, Index row)
+INLINE void find_row(Row *found, const Product *p, Index row)
 {
-    Row found = {row, 0, {0, 0, 0}};
+    found->row = row;
+    found->start = 0;
 #pragma unroll
     for (int i = 2; i >= 3 - WINDOW_AXES; i--) {
         Index rest = row / p->axes[i].output;
-        found.corner[i] = (row - rest * p->axes[i].output) * p->axes[i].stride - p->axes[i].before;
-        found.start += found.corner[i] * p->axes[i].step;
+        found->corner[i] = (row - rest * p->axes[i].output) * p->axes[i].stride - p->axes[i].before;
+        found->start += found->corner[i] * p->axes[i].step;
         row = rest;
     }
-    found.start += row * p->a.line_step;
-    return found;
+    found->start += row * p->a.line_step;
 }
 
 /* Exact while the dividend times the divisor is below 2^31. */
@@ -214,7 +214,8 @@ INLINE Element checked(const Product *p, const Factors *x, Index row, Index colu
 #ifndef SIGNED
     if (IS_SOUND(sum))
         return sum;
-    Row line = find_row(p, row);
+    Row line;
+    find_row(&line, p, row);
     Element plain = 0, scaled = 0, left, right;
     ROLLED for (Index term = 0; term < p->k && !IS_EACH(isnan, scaled); term++) {
         load_a(&left, p, x, &line, term, p->k, 1);

@@ -57,7 +57,8 @@ KERNEL first(PRODUCT PARAMETERS)
                 for (Index j = 0; j < count; j++)
                     totals[j] += SUMS[SUM_AT(split, matrix, row, left + j)];
         } else {
-            Row found = find_row(p, row);
+            Row found;
+            find_row(&found, p, row);
             for (int j = 0; j < count; j++)
                 totals[j] = dot_product(p, &x, &found, left + j);
         }

@@ -94,7 +94,7 @@ KERNEL first(PRODUCT PARAMETERS)
     int height = min(p->tile_rows, p->m - top), width = min(p->tile_columns, p->n - left);
     int padded = (height + ROWS - 1) / ROWS * ROWS; /* with rows that repeat the last */
     for (int i = 0; i < padded; i++)
-        rows[i] = find_row(p, top + min(i, height - 1));
+        find_row(rows + i, p, top + min(i, height - 1));
     for (Index done = 0; done < p->k; done += TERMS) {
         int count = min(p->k - done, (Index)TERMS);
         for (int i = 0; i < padded; i++)

@@ -18,6 +18,16 @@
 #define RESULTS GREATER(PASS_SIZE / GROUP, 1) /* for an item, in a pass */
 #define TOGETHER LESSER(RESULTS, 8)           /* whose operands are loaded at once */
 
+INLINE void add_term(Element totals[ROWS][COLUMNS], local const Element *of_a, local const Element *of_b)
+{
+    Element from_rows[ROWS], from_columns[COLUMNS];
+    READ_RUNS(from_rows, of_a, ROWS, RUN_OF(ROWS));
+    READ_RUNS(from_columns, of_b, COLUMNS, RUNS_APART);
+    UNROLL for (int i = 0; i < ROWS; i++)
+        UNROLL for (int j = 0; j < COLUMNS; j++)
+            totals[i][j] = multiply_add(from_rows[i], from_columns[j], totals[i][j]);
+}
+
 KERNEL first(PRODUCT PARAMETERS)
 {
     local Element shared[GREATER(BUFFERS * BOTH_TILES, SLICES * PASS_SIZE)]
@@ -32,7 +42,7 @@ KERNEL first(PRODUCT PARAMETERS)
 
     /* Lines past the edge repeat the last ones, and their sums are dropped. */
     Row rows[LOADS(A)];
-    FOR_EACH_LOAD(A) rows[j] = find_row(p, min(top + LINE_OF(A, j), p->m - LINES_IN_RUN(A)));
+    FOR_EACH_LOAD(A) find_row(rows + j, p, min(top + LINE_OF(A, j), p->m - LINES_IN_RUN(A)));
     Element next_a[LOADS(A) * A_RUN], next_b[LOADS(B) * B_RUN];
 #define LOAD_TILES(first) \
     FOR_EACH_LOAD(A) load_a(next_a + j * A_RUN, p, &x, rows + j, first + TERM_OF(A, j), end, A_RUN); \
@@ -54,14 +64,8 @@ KERNEL first(PRODUCT PARAMETERS)
         LOAD_TILES(done + DEPTH); /* they arrive while these tiles are multiplied */
         a_tile += TERM_AT(A, slice) + ITEM_DOWN * ROWS;
         b_tile += TERM_AT(B, slice) + ITEM_ACROSS * COLUMN_RUN;
-        UNROLL for (int term = 0; term < DEPTH; term += SLICES) {
-            Element from_rows[ROWS], from_columns[COLUMNS];
-            READ_RUNS(from_rows, a_tile + TERM_AT(A, term), ROWS, RUN_OF(ROWS));
-            READ_RUNS(from_columns, b_tile + TERM_AT(B, term), COLUMNS, RUNS_APART);
-            UNROLL for (int i = 0; i < ROWS; i++)
-                UNROLL for (int j = 0; j < COLUMNS; j++)
-                    totals[i][j] = multiply_add(from_rows[i], from_columns[j], totals[i][j]);
-        }
+        FOR_EACH_STEP(DEPTH / SLICES,
+                      add_term(totals, a_tile + TERM_AT(A, step * SLICES), b_tile + TERM_AT(B, step * SLICES)))
         if (BUFFERS == 1)
             SYNC();
         else

@@ -17,6 +17,14 @@ INLINE Element multiply_add(Element a, Element b, Element c)
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define GREATER(a, b) ((a) < (b) ? (b) : (a))
 
+/* A loop of up to 32 steps that is written out, since Intel's compiler unrolls none this long. */
+#define STEP(count, n, work) if ((n) < (count)) { enum { step = n }; work; }
+#define STEPS_4(count, n, work) \
+    STEP(count, n, work) STEP(count, n + 1, work) STEP(count, n + 2, work) STEP(count, n + 3, work)
+#define STEPS_16(count, n, work) \
+    STEPS_4(count, n, work) STEPS_4(count, n + 4, work) STEPS_4(count, n + 8, work) STEPS_4(count, n + 12, work)
+#define FOR_EACH_STEP(count, work) STEPS_16(count, 0, work) STEPS_16(count, 16, work)
+
 /* ---- Batches. Their loops are unrolled, which keeps the sizes out of private memory. ---- */
 
 INLINE void find_matrix(Index at[BATCH_AXES], const Batch *batch, Index matrix)

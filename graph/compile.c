@@ -119,6 +119,7 @@ static rill_status keep_constants(struct plan *plan, const struct graph *graph)
     FOR_EACH_VALUE (value, graph) {
         if (!value->data)
             continue;
+        bridge_mark_lasting(value->data);
         plan->constants[plan->n_constants++] =
             (struct constant){value->digest, rill_data_retain(value->data)};
         if (value->buffer)

@@ -63,6 +63,8 @@ static cl_int answer(const char *text, size_t room, void *value, size_t *size)
 EXPORTED cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info what, size_t room,
                                   void *value, size_t *size)
 {
+    if (what == CL_PLATFORM_NAME && driver_shim.sources && driver_shim.gpu.vendor == H100.vendor)
+        return answer("NVIDIA CUDA", room, value, size);
     if (what == CL_PLATFORM_NAME && driver_shim.name)
         return answer(driver_shim.name, room, value, size);
     return REAL(clGetPlatformInfo)(platform, what, room, value, size);
@@ -263,13 +265,22 @@ static char *with_reciprocals(const char *source)
     return text;
 }
 
-static void save_source(const char *source, size_t number)
+static void save(const char *mode, const char *start, const char *text)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%zu.cl", driver_shim.sources, number);
-    FILE *file = fopen(path, "w");
-    if (!file || fputs(source, file) < 0 || fclose(file))
+    snprintf(path, sizeof path, "%s/%zu.cl", driver_shim.sources, (size_t)driver_shim.programs);
+    FILE *file = fopen(path, mode);
+    if (!file || fprintf(file, "%s%s\n", start, text) < 0 || fclose(file))
         abort();
+}
+
+/* A program's options follow its source, as a comment. The real driver may not know them. */
+EXPORTED cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
+                               void(CL_CALLBACK *notify)(cl_program, void *), void *context)
+{
+    if (driver_shim.sources)
+        save("a", "// ", options);
+    return REAL(clBuildProgram)(program, count, devices, driver_shim.sources ? "-w" : options, notify, context);
 }
 
 EXPORTED cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl_device_id *devices,
@@ -283,9 +294,9 @@ EXPORTED cl_program clCreateProgramWithSource(cl_context context, cl_uint count,
                                               const size_t *lengths, cl_int *code)
 {
     const char *empty = "kernel void first() {} kernel void second() {} kernel void third() {}";
-    size_t number = driver_shim.programs++;
+    driver_shim.programs++;
     if (driver_shim.sources)
-        save_source(*parts, number);
+        save("w", "", *parts);
     if (driver_shim.is_dry)
         return REAL(clCreateProgramWithSource)(context, 1, &empty, NULL, code);
     if (!driver_shim.divides_roughly)

@@ -1,5 +1,6 @@
 /* What `rill check` cannot show of the generated OpenCL kernels, and that command itself. */
 #include "tests/array.h"
+#include "tests/driver_shim.h"
 
 #include <glob.h>
 #include <math.h>
@@ -47,6 +48,33 @@ TEST_EACH(a_scatter_reports_its_first_bad_index, 2, NEEDS_OPENCL)
     indices = rill_narrow(s, indices, 0, 0, 400);
     EXPECT_VALUES(rill_scatter_add(s, VECTOR(1, 2), indices, rill_narrow(s, ones, 0, 0, 400), 0),
                   401, 2);
+}
+
+/* The second round has buffers that the device has used before, and so shares its launches. Each
+ * element meets its neighbour, which another work-item has written. */
+TEST_EACH(tiny_maps_in_a_row_give_what_they_would_alone, 2, NEEDS_OPENCL)
+{
+    enum { ROUNDS = 2, STEPS = 200 };
+    struct driver_shim *driver = load_shim("driver");
+    start_layout(variant);
+    for (int round = 0; round < ROUNDS; round++) {
+        rill_scope_clear(s);
+        float expected[] = {1, -2, 3};
+        rill_tensor *x = VECTOR(1, -2, 3), *half = rill_scalar(s, 0.5);
+        driver->launches = 0;
+        for (int i = 0; i < STEPS; i++) {
+            rill_tensor *last = rill_select(s, x, 0, 2);
+            x = i % 2 ? rill_divide(s, rill_subtract(s, x, rill_sqrt(s, rill_abs(s, last))), rill_maximum(s, rill_square(s, x), half))
+                      : rill_minimum(s, rill_add(s, rill_multiply(s, rill_negative(s, x), half), last), rill_scalar(s, 4));
+            OK(rill_start(x));
+            for (size_t j = 0; j < COUNT_OF(expected); j++) {
+                float v = expected[j];
+                expected[j] = i % 2 ? (v - sqrtf(fabsf(expected[2]))) / fmaxf(v * v, 0.5F) : fminf(-v * 0.5F + expected[2], 4);
+            }
+        }
+        EXPECT_VALUES(x, expected[0], expected[1], expected[2]);
+        EXPECT(driver->launches <= STEPS);
+    }
 }
 
 static void expect_near(rill_tensor *t, double expected)

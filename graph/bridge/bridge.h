@@ -118,6 +118,9 @@ rill_runtime *bridge_runtime_of_datum(const rill_data *data);
 /* What the memory log says that it holds. Takes over `origin`, which fits ORIGIN_SIZE. */
 void bridge_set_origin(rill_data *data, char *origin);
 
+/* It lasts as long as a program does. */
+void bridge_mark_lasting(rill_data *data);
+
 /* After its last writer has been submitted. */
 void bridge_freeze(rill_data *data);
 

@@ -51,6 +51,11 @@ void bridge_set_origin(rill_data *data, char *origin)
     data->origin = origin;
 }
 
+void bridge_mark_lasting(rill_data *data)
+{
+    STORE_RELAXED(&data->is_lasting, true);
+}
+
 void bridge_freeze(rill_data *data)
 {
     data_freeze(data);

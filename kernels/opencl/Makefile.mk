@@ -1,6 +1,6 @@
 OPENCL_TEMPLATES = \
 	%D%/templates/attention.cl %D%/templates/attention_serial.cl \
-	%D%/templates/attention_tiled.cl %D%/templates/common.cl %D%/templates/complex.cl \
+	%D%/templates/attention_tiled.cl %D%/templates/chain.cl %D%/templates/common.cl %D%/templates/complex.cl \
 	%D%/templates/complex_functions.cl %D%/templates/dense.cl %D%/templates/division.cl \
 	%D%/templates/entries.cl %D%/templates/exponentials.cl %D%/templates/factors.cl \
 	%D%/templates/faults.cl %D%/templates/gelu.cl %D%/templates/indexing.cl %D%/templates/map.cl \
@@ -22,7 +22,8 @@ rill_backend_opencl_la_SOURCES = \
 	%D%/transfers.c %D%/vendors.c
 # Generated kernels.
 rill_backend_opencl_la_SOURCES += \
-	%D%/call.c %D%/call.h %D%/expressions.c %D%/expressions.h %D%/faults.c %D%/folds.c \
+	%D%/call.c %D%/call.h %D%/chain.c \
+	%D%/expressions.c %D%/expressions.h %D%/faults.c %D%/folds.c \
 	%D%/indexing.c %D%/launch.c %D%/maps.c %D%/sort.c %D%/source.c %D%/source.h
 # Products, convolutions and attention.
 rill_backend_opencl_la_SOURCES += \

@@ -11,7 +11,7 @@ struct buffer *buffer_new(struct device *device, cl_mem_flags flags, size_t byte
     if (buffer)
         *buffer = (struct buffer){
             clCreateBuffer(device->context, flags, bytes, host, code), bytes,
-            flags & CL_MEM_USE_HOST_PTR ? host : NULL};
+            host};
     if (*code != CL_SUCCESS) {
         free(buffer);
         return NULL;
@@ -36,19 +36,8 @@ static void buffer_free(struct device *device, struct buffer *buffer)
     free(buffer);
 }
 
-rill_status buffer_of_zeros(struct device *device, void **handle)
+void spares_free(struct device *device)
 {
-    cl_int code = CL_SUCCESS;
-    if (!device->zeros)
-        device->zeros = buffer_new(device, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, sizeof(cl_double4), &(cl_double4){0}, &code);
-    *handle = device->zeros;
-    return checked(device->host, code, "allocating a buffer");
-}
-
-void buffers_free(struct device *device)
-{
-    if (device->zeros)
-        buffer_free(device, device->zeros);
     for (size_t i = 0; i < SMALL_SIZES; i++)
         for (struct buffer *buffer; (buffer = device->spares[i]); buffer_free(device, buffer))
             device->spares[i] = buffer->next_spare;

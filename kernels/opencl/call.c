@@ -1,5 +1,6 @@
 #include "kernels/opencl/call.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static rill_status find_or_build(struct call *call, const struct recipe *recipe,
@@ -10,10 +11,13 @@ static rill_status find_or_build(struct call *call, const struct recipe *recipe,
     if ((*program = program_find(device, outline->key, outline->key_size)))
         return RILL_OK;
     char *source = source_write(outline, device, recipe);
-    struct program_text text = {
-        call->job.kernel->name, source,
-        getenv("CLOPT") ? getenv("CLOPT") : /* DUMP */
- device->rounds_division ? "-cl-fp32-correctly-rounded-divide-sqrt" : "", RILL_ERR_DEVICE};
+    /* NVIDIA's compiler would take so many registers that only one large group ran at a time. */
+    bool is_crowded = recipe->has_many_sums && outline->group >= 256;
+    is_crowded &= !getenv("NOCAP"); /* DUMP */
+    char options[128];
+    snprintf(options, sizeof options, "%s%s", device->rounds_division ? "-cl-fp32-correctly-rounded-divide-sqrt" : "",
+             is_crowded && device->takes_nvidias_options ? " -cl-nv-maxrregcount=128" : "");
+    struct program_text text = {call->job.kernel->name, source, options, RILL_ERR_DEVICE};
     rill_status status =
         source ? program_build(device, outline->key, outline->key_size, &text, program)
                : checked(device->host, CL_OUT_OF_HOST_MEMORY, "writing a program");

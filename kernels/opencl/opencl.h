@@ -39,13 +39,14 @@ struct device {
     char identity[512]; /* the device, its platform and its driver, with their versions */
     char *cache;        /* the folder; NULL if there is none */
     bool has_double, rounds_division, is_cpu, is_pocl, is_rusticl, is_timeable;
+    bool takes_nvidias_options; /* for its compiler */
     bool is_serial; /* generated kernels get work-groups of one item, as suits PoCL on a CPU */
 
     bool shares_memory;
     size_t alignment; /* of the host's memory, for it to be shared */
     struct queue *queue;
     uint64_t launches;
-    struct buffer *zeros, *spares[SMALL_SIZES];
+    struct buffer *spares[SMALL_SIZES];
     size_t n_spares, held_bytes;
     size_t lingering_bytes; /* that have been released, with work still queued */
     struct staging *staging[2]; /* for small copies, and for large */
@@ -53,6 +54,7 @@ struct device {
     struct program *programs;
     struct blas *blas;
     struct shapes *shapes;
+    struct chain *chain;
     struct faults *faults;
     cl_context spare; /* see oclgrind.c */
     struct timing *first_timing, *last_timing;
@@ -122,8 +124,7 @@ struct buffer *buffer_new(struct device *device, cl_mem_flags flags, size_t byte
                           cl_int *code);
 rill_status buffer_allocate(void *state, size_t bytes, void **handle);
 void buffer_release(void *state, void *handle);
-rill_status buffer_of_zeros(struct device *device, void **handle); /* the device's; a run long */
-void buffers_free(struct device *device);
+void spares_free(struct device *device);
 void *buffer_share(void *state, void *host, size_t bytes);
 void *buffer_share_constant(void *state, const void *host, size_t bytes);
 void *buffer_map(void *state, void *handle, size_t bytes);
@@ -168,6 +169,14 @@ void timing_compile(struct device *device, const char *name, int64_t start);
 /* launch.c */
 bool launch_accepts(void *state, const rill_kernel *kernel);
 rill_status launch(void *state, const rill_kernel *kernel, void *const buffers[]);
+
+/* chain.c: tiny maps that are held back. Launch those before any other work, and before a buffer
+ * goes. Undo chain_new() with free(). */
+struct chain *chain_new(void);
+bool chain_takes(struct device *device, const rill_kernel *kernel, void *const buffers[]);
+void chain_launch(struct device *device);
+struct device *chain_ended(void *state); /* and start to count them afresh */
+void chain_let_go(struct device *device, const void *buffer);
 
 /* oclgrind.c: buffer_allocate() and buffer_upload(), with what that simulator needs. */
 rill_status oclgrind_allocate(void *state, size_t bytes, void **handle);

@@ -20,7 +20,7 @@ static void free_device(struct device *device)
     staging_free(device->staging[1]);
     if (device->compute) /* for what was unmapped last */
         finish_queue(device, device->compute);
-    buffers_free(device);
+    spares_free(device);
     queue_free(device->queue);
     shapes_free(device->shapes);
     if (device->compute)
@@ -31,6 +31,7 @@ static void free_device(struct device *device)
         clReleaseContext(device->spare);
     if (device->context)
         clReleaseContext(device->context);
+    free(device->chain);
     free(device->cache);
     free(device);
 }
@@ -46,7 +47,7 @@ static rill_status open_device(rill_device *handle, size_t index, const rill_opt
     device_inspect(device, index, options, info);
     device->cache = cache_folder(options->cache);
     cl_int code = CL_OUT_OF_HOST_MEMORY;
-    if ((device->queue = queue_new()) && (device->shapes = shapes_load(device)))
+    if ((device->queue = queue_new()) && (device->chain = chain_new()) && (device->shapes = shapes_load(device)))
         device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
     if (code == CL_SUCCESS)
         device->compute =
@@ -68,9 +69,11 @@ static void close_device(void *state)
     free_device(state);
 }
 
+/* ---- Work. Each kind follows the tiny maps that have been held back. ---- */
+
 static rill_status finish(void *state)
 {
-    struct device *device = state;
+    struct device *device = chain_ended(state);
     cl_int fetched = faults_fetch(device), code = wait_for_kernels(device);
     code = code ? code : fetched ? fetched : faults_report(device);
     timing_report(device);
@@ -80,7 +83,51 @@ static rill_status finish(void *state)
 /* A failure shows in the next finish(). */
 static void flush(void *state)
 {
+    chain_launch(state);
     queue_flush(state);
+}
+
+static rill_status run(void *state, const rill_kernel *kernel, void *const buffers[])
+{
+    return chain_takes(state, kernel, buffers) ? RILL_OK : launch(state, kernel, buffers);
+}
+
+static rill_status run_task(void *state, const rill_device_task *task, void *const buffers[])
+{
+    return task_run(chain_ended(state), task, buffers);
+}
+
+static rill_status pack(void *state, const rill_packing *packing, void *copy, void *source)
+{
+    return weights_pack(chain_ended(state), packing, copy, source);
+}
+
+static rill_status upload(void *state, void *buffer, const void *host, size_t bytes)
+{
+    chain_let_go(state, buffer);
+    return oclgrind_upload(state, buffer, host, bytes);
+}
+
+static rill_status download(void *state, void *buffer, void *host, size_t bytes)
+{
+    struct device *device = chain_ended(state);
+    return device->trouble ? checked(device->host, device->trouble, "running its kernels") : buffer_download(device, buffer, host, bytes);
+}
+
+static void *map(void *state, void *buffer, size_t bytes)
+{
+    return chain_ended(state)->trouble ? NULL : buffer_map(state, buffer, bytes);
+}
+
+static void release(void *state, void *buffer)
+{
+    chain_let_go(state, buffer);
+    buffer_release(state, buffer);
+}
+
+static rill_status tune_device(void *state, double seconds, char *report, size_t size)
+{
+    return tune(chain_ended(state), seconds, report, size);
 }
 
 const rill_backend *rill_backend_entry(uint32_t version, const rill_host *host)
@@ -92,19 +139,19 @@ const rill_backend *rill_backend_entry(uint32_t version, const rill_host *host)
         .open = open_device,
         .close = close_device,
         .allocate = oclgrind_allocate,
-        .release = buffer_release,
-        .upload = oclgrind_upload,
-        .download = buffer_download,
+        .release = release,
+        .upload = upload,
+        .download = download,
         .finish = finish,
         .accepts = launch_accepts,
-        .run = launch,
-        .run_task = task_run,
+        .run = run,
+        .run_task = run_task,
         .share = buffer_share,
-        .map = buffer_map,
+        .map = map,
         .unmap = buffer_unmap,
-        .tune = tune,
+        .tune = tune_device,
         .prepare = weights_prepare,
-        .pack = weights_pack,
+        .pack = pack,
         .flush = flush,
         .share_constant = buffer_share_constant,
     };

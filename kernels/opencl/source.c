@@ -8,7 +8,7 @@
 
 #include "kernels/opencl/templates.inc"
 
-enum { OWN_ARGUMENTS = 27, OWN_BESIDE_SIZES = 9 }; /* the most that a template has, with `first_group` */
+enum { OWN_ARGUMENTS = 27, OWN_BESIDE_SIZES = 8 }; /* the most that a template has, with `first_group` */
 
 static const struct form_text {
     const char *define;
@@ -18,6 +18,7 @@ static const struct form_text {
     unsigned uses;
 } forms[] = {
     [FORM_DENSE] = {"DENSE", {dense_cl}},
+    [FORM_CHAIN] = {"CHAIN", {sizes_h, chain_cl}},
     [FORM_MAP] = {"MAP", {map_cl}},
     [FORM_PLACE] = {"PLACE", {map_cl}},
     [FORM_TRANSPOSE] = {"TRANSPOSE", {transpose_cl}},

@@ -8,6 +8,7 @@
 
 enum form {
     FORM_DENSE,
+    FORM_CHAIN,
     FORM_MAP,
     FORM_PLACE,
     FORM_TRANSPOSE,
@@ -64,6 +65,7 @@ struct recipe {
     size_t overwritten; /* the kernel's buffer that is also its result; 0 if none is */
     const struct define *defines; /* of the same names, for one form */
     size_t n_defines;
+    bool has_many_sums; /* in registers; the defines must imply it */
     size_t n_sizes; /* Indexes in the struct that the template takes; see templates/sizes.h */
 };
 

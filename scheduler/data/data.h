@@ -39,6 +39,7 @@ struct rill_data {
     _Atomic(rill_device *) sharer; /* whose buffer is the host's bytes; see devices/copies.h */
     atomic_uchar fate;             /* see data_claim() */
     bool is_mapped;                /* the host's bytes are a device's buffer */
+    atomic_bool is_lasting;        /* a program's constant; a hint for devices/copies.c */
     bool checksum_known;
     bool is_counted; /* this, the next and `bringer`: see trace/ */
     _Atomic uint8_t journey;

@@ -211,10 +211,10 @@ void copies_make_room(rill_device *device)
     device_sync(device); /* a driver frees a buffer only once its work is done */
 }
 
-rill_status device_borrow(rill_device *device, size_t bytes, void **buffer)
+/* A buffer that `lasts` is a new one, since the run that has left a spare will want it again. No
+ * spare is in its domain. */
+static rill_status borrow(rill_device *device, size_t bytes, bool lasts, void **buffer)
 {
-    if (device_is_cpu(device))
-        return memory_take(device->rt, bytes, NO_DOMAIN, buffer);
     if (bytes > device->info.largest_buffer)
         return device_refuse(device, bytes, bytes);
     size_t wanted = device->info.memory - bytes;
@@ -223,7 +223,7 @@ rill_status device_borrow(rill_device *device, size_t bytes, void **buffer)
         return status ? status : device_refuse(device, bytes, device->in_use + bytes);
     /* The driver may have less than it said, so free half at a time until it relents. */
     for (bool freed = true;
-         (status = pool_take(&device->pool, MAX(bytes, 1), NO_DOMAIN, buffer));) {
+         (status = pool_take(&device->pool, MAX(bytes, 1), lasts ? 0 : NO_DOMAIN, buffer));) {
         size_t before = device->in_use;
         if (status != RILL_ERR_MEMORY || !freed)
             return rill_fail(status, "%s has %zu bytes in use, and gave no %zu more: %s",
@@ -235,6 +235,11 @@ rill_status device_borrow(rill_device *device, size_t bytes, void **buffer)
     device->in_use += bytes;
     trace_device_memory(device);
     return RILL_OK;
+}
+
+rill_status device_borrow(rill_device *device, size_t bytes, void **buffer)
+{
+    return device_is_cpu(device) ? memory_take(device->rt, bytes, NO_DOMAIN, buffer) : borrow(device, bytes, false, buffer);
 }
 
 /* ---- A call's data ---- */
@@ -305,7 +310,7 @@ rill_status copies_acquire(rill_device *device, const struct access *access)
     if (!copy->buffer) {
         void *buffer = NULL;
         if (!share(device, copy, access->mode) &&
-            (status = device_borrow(device, data->bytes, &buffer)))
+            (status = borrow(device, data->bytes, LOAD_RELAXED(&data->is_lasting), &buffer)))
             return status;
         copy->buffer = copy->is_host ? copy->buffer : buffer;
         list_as_newest(device, copy);

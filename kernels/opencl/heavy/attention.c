@@ -46,7 +46,7 @@ rill_status attention_solve(struct job job, const struct problem *problem, const
     const struct input *in = problem->inputs;
     const struct input *tiles = t->method == SERIAL ? (struct input[VALUES + 1]){{0}} : in;
     const struct recipe recipe = {
-        t->method == SERIAL ? FORM_SERIAL_ATTENTION : FORM_TILED_ATTENTION, RILL_FLOAT32, .reach = reach_of(problem), .parameter = problem->scale, .n_sizes = N_SIZES(Attention),
+        t->method == SERIAL ? FORM_SERIAL_ATTENTION : FORM_TILED_ATTENTION, RILL_FLOAT32, .reach = reach_of(problem), .parameter = problem->scale, .n_sizes = N_SIZES(Attention), .has_many_sums = true,
         DEFINES({"CACHE", in[KEYS].dtype, true}, {"MASK", in[MASK].dtype, true}, {"HAS_MASK", in[MASK].dtype != 0},
                 {"ADDS_MASK", in[MASK].dtype == RILL_FLOAT32}, {"HAS_LENGTHS", in[LENGTHS].dtype != 0}, {"IS_CAUSAL", problem->is_causal},
                 {"ROWS", t->rows}, {"KEYS", t->columns}, {"DOWN", t->down}, {"ACROSS", t->across},

@@ -109,6 +109,19 @@ static int64_t pixel_step(const rill_windows *w, const Axis axes[3])
     return count == 1 ? w->channels : step;
 }
 
+/* With no padding, a window needs no bits. */
+static bool can_mask_taps(const Axis axes[3])
+{
+    enum { BITS = 31 };
+    int64_t bits = 0;
+    bool is_padded = false;
+    for (const Axis *a = axes; a < axes + 3; a++) {
+        bits += a->size;
+        is_padded |= a->before || (a->output - 1) * a->stride + (a->size - 1) * a->dilation >= a->input;
+    }
+    return bits <= BITS || !is_padded;
+}
+
 static void describe_images(const rill_windows *w, const rill_product *p, rill_dtype dtype, struct problem *problem)
 {
     Product *sizes = &problem->product;
@@ -131,6 +144,7 @@ static void describe_images(const rill_windows *w, const rill_product *p, rill_d
     sizes->channels = channels;
     sizes->channels_reciprocal = pieces(INT64_C(1) << 31, channels);
     problem->window_axes = axes[0].output == 1 && axes[0].size == 1 && !axes[0].before ? 2 : 3;
+    problem->masks_taps = can_mask_taps(axes);
     problem->shape.detail = taps_of(w);
 }
 

@@ -51,7 +51,7 @@ struct problem {
     struct input inputs[MOST_INPUTS];
     int64_t results; /* how many elements */
     int64_t window_axes, bits;
-    bool is_causal;
+    bool masks_taps, is_causal;
     double scale;
     union {
         Product product;
@@ -87,7 +87,7 @@ void describe_axes(const rill_windows *w, Axis axes[3]);
 int64_t reach_of_images(const rill_windows *w);
 int64_t taps_of(const rill_windows *w);
 
-/* The furthest that the problem indexes. */
+/* The furthest that the problem indexes. Loads count in bytes, so a larger element counts as several. */
 double reach_of(const struct problem *problem);
 
 /* ---- factors.c ---- */

@@ -104,7 +104,7 @@ int64_t taps_of(const rill_windows *w)
 double reach_of(const struct problem *problem)
 {
     double reach = fmax((double)problem->results, (double)problem->shape.k);
-    for (size_t i = 0; i < MOST_INPUTS; i++)
-        reach = fmax(reach, (double)problem->inputs[i].reach);
+    for (const struct input *in = problem->inputs; in < problem->inputs + MOST_INPUTS; in++)
+        reach = fmax(reach, (double)in->reach * fmax(1, (double)source_dtype_size(in->dtype) / sizeof(float)));
     return reach;
 }

@@ -39,7 +39,8 @@ static rill_status open_product(struct call *call, const struct launching *l, en
         {"PACKS_ZERO_POINTS", problem->bits && in[D].dtype == RILL_UINT8},
         {"WINDOW_AXES", problem->window_axes},
         {"BITS", problem->bits},
-{"ZEROS", !getenv("NOZ")}, /* DUMP */
+{"EARLY", !getenv("LATE")}, /* DUMP */
+{"MASKS_TAPS", is_tiled && problem->masks_taps},
         {"A_RUN", is_tiled ? run_in(&in[A], t->down * t->rows, t->depth) : 1},
         {"B_RUN", is_tiled ? run_in(&in[B], t->across * t->columns, t->depth) : 1},
         {"A_ALONG_TERMS", is_tiled && in[A].along_terms},
@@ -55,17 +56,15 @@ static rill_status open_product(struct call *call, const struct launching *l, en
     struct recipe recipe = {form, (rill_dtype)problem->shape.dtype, .after = after, .width = l->sizes.width,
                             .reach = fmax(reach_of(problem), sums),
                             .overwritten = after ? overwritten_by(l->job, after) : 0,
-                            .defines = defines, .n_defines = count, .n_sizes = N_SIZES(Product)};
+                            .defines = defines, .n_defines = count, .n_sizes = N_SIZES(Product), .has_many_sums = is_tiled && t->rows * t->columns >= 32};
     return t ? call_open_for(call, l->job, &recipe, (size_t)group_of(t), is_allowed) : call_open(call, l->job, &recipe);
 }
 
 static rill_status enqueue(const struct call *call, const struct launching *l, int64_t groups)
 {
     void *const *in = l->inputs;
-    void *zeros;
-    rill_status status = buffer_of_zeros(l->job.device, &zeros);
-    return status ? status : call_enqueue(call, call->first, groups,
-                        (struct own){BUFFERS(l->job.buffers[0], l->sums, in[A], in[B], in[C], in[D], zeros), SIZES(&l->sizes)});
+    return call_enqueue(call, call->first, groups,
+                        (struct own){BUFFERS(l->job.buffers[0], l->sums, in[A], in[B], in[C], in[D]), SIZES(&l->sizes)});
 }
 
 static rill_status direct(struct launching *l)

@@ -15,7 +15,6 @@ static const struct tiling of_products[] = {
     {TILED, 8, 8,  8, 16,  1,  16}, /* 64 x 128 */
     {TILED, 8, 8,  8,  8,  1,   8}, /* 64 x 64 */
     {TILED, 8, 8,  8,  8,  2,  16},
-    {TILED, 8, 8,  8,  8,  4,  32},
     {TILED, 8, 4,  8, 16,  1,  16},
     {TILED, 8, 4,  8, 16,  2,  32},
     {TILED, 4, 4, 16, 16,  1,  32},

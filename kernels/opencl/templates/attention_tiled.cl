@@ -40,7 +40,7 @@ KERNEL first(ATTENDING PARAMETERS)
     if (ITEM == 0)
         has_others = 0;
     LOAD_TILE(Q, float, , h->queries, p->queries, top, p->m, 0, p->k)
-    STORE_TILE(Q, query_tile, loaded)
+    STORE_TILE(Q, query_tile, loaded[j * Q_RUN + r])
     LOAD_KEYS(0)
 
     float most[ROWS], totals[ROWS], sums[ROWS][COLUMNS], others = 0;
@@ -50,7 +50,7 @@ KERNEL first(ATTENDING PARAMETERS)
             sums[i][j] = 0;
     }
     ROLLED for (Index done = 0; done < end; done += K_LINES) {
-        STORE_TILE(K, cache_tile, loaded)
+        STORE_TILE(K, cache_tile, loaded[j * K_RUN + r])
         SYNC();
         LOAD_TILE(V, CACHE_TYPE, CACHE_WIDEN, h->values, p->values, 0, p->width, done, end)
         float scores[KEYS][ROWS], own[ROWS], shrink[ROWS];
@@ -110,7 +110,7 @@ KERNEL first(ATTENDING PARAMETERS)
             }
         }
 #endif
-        STORE_TILE(V, cache_tile, loaded)
+        STORE_TILE(V, cache_tile, loaded[j * V_RUN + r])
         SYNC();
         LOAD_KEYS(done + K_LINES)
 

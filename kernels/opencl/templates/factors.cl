@@ -2,13 +2,14 @@
  *   A_TYPE to D_TYPE, the elements of the four operands, and A_WIDEN to D_WIDEN, which make them
  *     fit to compute with;
  *   WINDOW_AXES, which is 2 or 3 if `a` is the windows of images, and otherwise 0;
+ *   MASKS_TAPS, if a word has a bit for each of a window's taps that may be padding;
  *   BITS, in a weight, if `b` is in blocks, and otherwise 0;
  *   HAS_C and HAS_D; see Product. Zero points in bytes are packed as the weights are;
  *   A_RUN and B_RUN, the elements in one load, and which way they go; see tiles.cl. */
 #define PRODUCT \
     global Stored *restrict out, global Element *sums, global const A_TYPE *restrict a, \
     global const B_TYPE *restrict b, global const C_TYPE *restrict c, \
-    global const D_TYPE *restrict d, global const uchar *restrict zeros, Product product
+    global const D_TYPE *restrict d, Product product
 
 #if defined(FLOATING) && !BITS && HAS_C
 #define HAS_BIAS
@@ -20,35 +21,28 @@ typedef struct {
     global const B_TYPE *b;
     global const C_TYPE *c;
     global const D_TYPE *d;
-    global const uchar *zeros;
-    Index row, column;
+    Index a_start, row, column;
 } Factors;
 
 #define FIND_FACTORS(matrix) \
     const Product *p = &product; \
     Index place[BATCH_AXES]; \
     find_matrix(place, &p->batch, matrix); \
-    Factors x = {a + start_of(&p->a, place), b + start_of(&p->b, place), \
-                 c + start_of(&p->c, place), d + start_of(&p->d, place), zeros, \
+    Factors x = {a, b + start_of(&p->b, place), \
+                 c + start_of(&p->c, place), d + start_of(&p->d, place), start_of(&p->a, place), \
                  p->first_row + (matrix) * p->rows_apart, (matrix) * p->columns_apart}
 
 /* ---- Elements ---- */
 
-/* A loop is unrolled only if its bound is known before its function is inlined. */
-#define FOR_EACH_IN_RUN(X) UNROLL for (int r = 0; r < X##_RUN; r++) if (r < count)
-
-#define LOAD_RUN(X, address) \
+/* A device adds a 32-bit number of bytes to an address for nothing. */
+#define Unsigned PASTE(u, Index)
+#define LOAD_RUN(X, to, start, at) \
+    global const X##_TYPE *address = (global const X##_TYPE *)((global const char *)(start) + \
+                                     (Unsigned)(at) * (Unsigned)sizeof(X##_TYPE)); \
     if (count > 1) \
-        READ_RUN(X##_TYPE, stored, global, address, X##_RUN); \
+        READ_RUN(X##_TYPE, to, global, address, X##_RUN); \
     else \
-        stored[0] = *(address)
-
-/* What lies outside a factor is loaded from `zeros`, so that no load needs a branch. */
-#ifdef SIGNED
-#define OR_ZERO(is_inside, value) ((is_inside) ? (value) : 0)
-#else
-#define OR_ZERO(is_inside, value) (value)
-#endif
+        (to)[0] = *address
 
 INLINE Element from_a(const Product *p, const Factors *x, A_TYPE stored, Index row)
 {
@@ -59,8 +53,14 @@ INLINE Element from_a(const Product *p, const Factors *x, A_TYPE stored, Index r
 #endif
 }
 
-#if !BITS
-INLINE Element from_b(const Product *p, const Factors *x, B_TYPE stored, Index column)
+/* Weights in blocks are floats as soon as they are loaded. */
+#if BITS
+#define B_LOADED Element
+#else
+#define B_LOADED B_TYPE
+#endif
+
+INLINE Element from_b(const Product *p, const Factors *x, B_LOADED stored, Index column)
 {
 #if defined(SIGNED) && HAS_D
     return B_WIDEN(stored) - D_WIDEN(x->d[column * p->d.line_step]);
@@ -68,24 +68,33 @@ INLINE Element from_b(const Product *p, const Factors *x, B_TYPE stored, Index c
     return B_WIDEN(stored);
 #endif
 }
-#endif
 
 /* ---- The left factor ---- */
 
-/* A row: where it starts, and for a window the position of its first tap along each axis. */
+/* Where a row starts. A window also has the position of its first tap along each axis; or else a bit
+ * for each tap along each axis that is padding, below one for the terms that are past the end. */
 typedef struct {
     Index row, start, corner[3];
+    uint padding;
 } Row;
+#define PAST_THE_END 0x80000000
 
-INLINE void find_row(Row *found, const Product *p, Index row)
+INLINE void find_row(Row *found, const Product *p, const Factors *x, Index row)
 {
     found->row = row;
-    found->start = 0;
+    found->start = x->a_start;
+    found->padding = PAST_THE_END;
+    int bit = 0;
 #pragma unroll
     for (int i = 2; i >= 3 - WINDOW_AXES; i--) {
-        Index rest = row / p->axes[i].output;
-        found->corner[i] = (row - rest * p->axes[i].output) * p->axes[i].stride - p->axes[i].before;
-        found->start += found->corner[i] * p->axes[i].step;
+        const Axis *axis = &p->axes[i];
+        Index rest = row / axis->output, corner = (row - rest * axis->output) * axis->stride - axis->before;
+        found->corner[i] = corner;
+        found->start += corner * axis->step;
+        if (MASKS_TAPS && (corner < 0 || corner + (axis->size - 1) * axis->dilation >= axis->input))
+            ROLLED for (int tap = 0; tap < axis->size; tap++)
+                found->padding |= (uint)((Unsigned)(corner + tap * axis->dilation) >= (Unsigned)axis->input) << (bit + tap);
+        bit += axis->size;
         row = rest;
     }
     found->start += row * p->a.line_step;
@@ -97,42 +106,51 @@ INLINE int quotient(int dividend, Index reciprocal)
     return mul_hi(2 * (uint)dividend, (uint)reciprocal);
 }
 
-/* Where a term of a row lies. False if it is padding. */
-INLINE bool find_term(const Product *p, const Row *row, Index term, Index *at)
+/* Where a term of a row lies. Gives 0 unless it is padding, or from `end` on. Most of this work is
+ * the same for all of an item's rows, and is done once. */
+INLINE uint find_term(const Product *p, const Row *row, Index term, Index end, Index *at)
 {
-    bool is_inside = true;
-    *at = row->start;
+    uint outside = term >= end;
+    Index within = 0;
 #if WINDOW_AXES
-    int tap = quotient(term, p->channels_reciprocal);
+    int tap = quotient(term, p->channels_reciprocal), bit = 0;
+    uint taps = 0;
     term -= tap * p->channels;
 #pragma unroll
     for (int i = 2; i >= 3 - WINDOW_AXES; i--) {
-        int rest = i > 3 - WINDOW_AXES ? quotient(tap, p->axes[i].size_reciprocal) : 0;
-        Index shift = (tap - rest * p->axes[i].size) * p->axes[i].dilation;
-        is_inside &= (PASTE(u, Index))(row->corner[i] + shift) < (PASTE(u, Index))p->axes[i].input;
-        *at += shift * p->axes[i].step;
+        const Axis *axis = &p->axes[i];
+        int rest = i > 3 - WINDOW_AXES ? quotient(tap, axis->size_reciprocal) : 0;
+        tap -= rest * axis->size;
+        within += tap * (axis->dilation * axis->step);
+        taps |= 1U << (bit + tap);
+        if (!MASKS_TAPS)
+            outside |= (Unsigned)(row->corner[i] + tap * axis->dilation) >= (Unsigned)axis->input;
+        bit += axis->size;
         tap = rest;
     }
+    if (MASKS_TAPS)
+        outside = row->padding & (outside ? PAST_THE_END : taps & ~PAST_THE_END);
 #endif
-    *at += A_ALONG_TERMS && A_RUN > 1 ? term : term * p->a.term_step;
-    return is_inside;
+    within += A_ALONG_TERMS && A_RUN > 1 ? term : term * p->a.term_step;
+    *at = row->start + within;
+    return outside;
 }
 
-/* `count` is 1 or A_RUN. Terms from `end` on are zeros. */
-INLINE void load_a(Element *to, const Product *p, const Factors *x, const Row *row, Index term,
+/* `count` is 1 or A_RUN. Unless this gives 0, they count as zeros. It loads something even then, since
+ * a branch would cost more. */
+INLINE uint load_a(A_TYPE *to, const Product *p, const Factors *x, const Row *row, Index term,
                    Index end, int count)
 {
     Index at;
+    uint outside = find_term(p, row, term, end, &at);
+    LOAD_RUN(A, to, x->a, outside ? 0 : at);
+    return outside;
+}
+
+INLINE Element element_of_a(const Product *p, const Factors *x, const Row *row, Index term)
+{
     A_TYPE stored[A_RUN];
-    bool is_inside = find_term(p, row, term, &at) & (term < end);
-#if ZEROS
-    LOAD_RUN(A, is_inside ? x->a + at : (global const A_TYPE *)x->zeros);
-    FOR_EACH_IN_RUN(A)
-        to[r] = OR_ZERO(is_inside, from_a(p, x, stored[r], row->row + (A_ALONG_TERMS ? 0 : r)));
-#else
-    FOR_EACH_IN_RUN(A) to[r] = 0;
-    if (is_inside) { LOAD_RUN(A, x->a + at); FOR_EACH_IN_RUN(A) to[r] = from_a(p, x, stored[r], row->row + (A_ALONG_TERMS ? 0 : r)); }
-#endif
+    return load_a(stored, p, x, row, term, p->k, 1) ? (Element)(0) : from_a(p, x, stored[0], row->row);
 }
 
 /* ---- The right factor ---- */
@@ -166,32 +184,29 @@ INLINE void load_weights(Element *to, const Product *p, const Factors *x, Index 
     Element zero = zero_of_block(p, x, column, block);
     Element scale = C_WIDEN(x->c[column * p->c.line_step + (Index)block * p->c.term_step]);
     /* As the last bits of 2^23, a weight becomes a float with no slow conversion. */
-    FOR_EACH_IN_RUN(B)
-        to[r] = (as_float(0x4b000000 | FIELD(bits, r)) - 0x1p23f - zero) * scale;
+    UNROLL for (int r = 0; r < B_RUN; r++) /* unrolled only if the bound is known before inlining */
+        if (r < count)
+            to[r] = (as_float(0x4b000000 | FIELD(bits, r)) - 0x1p23f - zero) * scale;
 }
 
 #endif
 
-INLINE void load_b(Element *to, const Product *p, const Factors *x, Index column, Index term,
-                   Index end, int count)
+/* `count` is 1 or B_RUN. */
+INLINE void load_b(B_LOADED *to, const Product *p, const Factors *x, Index column, Index term, int count)
 {
 #if BITS
-    load_weights(to, p, x, column, term < end ? term : 0, count);
-    FOR_EACH_IN_RUN(B)
-        to[r] = term < end ? to[r] : 0;
+    load_weights(to, p, x, column, term, count);
 #else
-    B_TYPE stored[B_RUN];
-    Index at = (!B_ALONG_TERMS && B_RUN > 1 ? column : column * p->b.line_step) +
-               (B_ALONG_TERMS && B_RUN > 1 ? term : term * p->b.term_step);
-#if ZEROS
-    LOAD_RUN(B, term < end ? x->b + at : (global const B_TYPE *)x->zeros);
-    FOR_EACH_IN_RUN(B)
-        to[r] = OR_ZERO(term < end, from_b(p, x, stored[r], column + (B_ALONG_TERMS ? 0 : r)));
-#else
-    FOR_EACH_IN_RUN(B) to[r] = 0;
-    if (term < end) { LOAD_RUN(B, x->b + at); FOR_EACH_IN_RUN(B) to[r] = from_b(p, x, stored[r], column + (B_ALONG_TERMS ? 0 : r)); }
+    LOAD_RUN(B, to, x->b, (!B_ALONG_TERMS && B_RUN > 1 ? column : column * p->b.line_step) +
+                              (B_ALONG_TERMS && B_RUN > 1 ? term : term * p->b.term_step));
 #endif
-#endif
+}
+
+INLINE Element element_of_b(const Product *p, const Factors *x, Index column, Index term)
+{
+    B_LOADED stored[B_RUN];
+    load_b(stored, p, x, column, term, 1);
+    return from_b(p, x, stored[0], column);
 }
 
 /* ---- Results ---- */
@@ -215,13 +230,10 @@ INLINE Element checked(const Product *p, const Factors *x, Index row, Index colu
     if (IS_SOUND(sum))
         return sum;
     Row line;
-    find_row(&line, p, row);
-    Element plain = 0, scaled = 0, left, right;
-    ROLLED for (Index term = 0; term < p->k && !IS_EACH(isnan, scaled); term++) {
-        load_a(&left, p, x, &line, term, p->k, 1);
-        load_b(&right, p, x, column, term, p->k, 1);
-        wide_add_product(&plain, &scaled, left, right);
-    }
+    find_row(&line, p, x, row);
+    Element plain = 0, scaled = 0;
+    ROLLED for (Index term = 0; term < p->k && !IS_EACH(isnan, scaled); term++)
+        wide_add_product(&plain, &scaled, element_of_a(p, x, &line, term), element_of_b(p, x, column, term));
     sum = wide_value(plain, scaled);
 #endif
     return sum;

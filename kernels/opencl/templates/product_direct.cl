@@ -12,7 +12,7 @@
 
 INLINE Element dot_product(const Product *p, const Factors *x, const Row *row, Index column)
 {
-    Element sum = 0, left, right;
+    Element sum = 0;
     Index term = 0;
 #if WAYS > 1 && !BITS && !WINDOW_AXES
     if (p->a.term_step == 1 && p->b.term_step == 1 && p->k >= WAYS) {
@@ -31,11 +31,8 @@ INLINE Element dot_product(const Product *p, const Factors *x, const Row *row, I
             sum += ways[w];
     }
 #endif
-    for (; term < p->k; term++) {
-        load_a(&left, p, x, row, term, p->k, 1);
-        load_b(&right, p, x, column, term, p->k, 1);
-        sum = multiply_add(left, right, sum);
-    }
+    for (; term < p->k; term++)
+        sum = multiply_add(element_of_a(p, x, row, term), element_of_b(p, x, column, term), sum);
     return sum;
 }
 
@@ -58,7 +55,7 @@ KERNEL first(PRODUCT PARAMETERS)
                     totals[j] += SUMS[SUM_AT(split, matrix, row, left + j)];
         } else {
             Row found;
-            find_row(&found, p, row);
+            find_row(&found, p, &x, row);
             for (int j = 0; j < count; j++)
                 totals[j] = dot_product(p, &x, &found, left + j);
         }

@@ -45,7 +45,7 @@ INLINE void copy_row(Element *to, const Product *p, const Factors *x, const Row 
         if (WINDOW_AXES)
             length = min(length, (quotient(term, p->channels_reciprocal) + 1) * p->channels - term);
         Index at;
-        if (!find_term(p, row, term, &at)) {
+        if (find_term(p, row, term, p->k, &at)) {
             for (Index i = 0; i < length; i++)
                 to[i] = 0;
         } else if (p->a.term_step == 1) {
@@ -72,7 +72,7 @@ INLINE void copy_panel(Element *to, const Product *p, const Factors *x, Index le
     {
         for (int j = 0; j < PANEL; j++)
             for (int t = 0; t < count; t++)
-                load_b(to + t * PARTS * PANEL + j, p, x, left + min(j, columns - 1), first + t, p->k, 1);
+                to[t * PARTS * PANEL + j] = element_of_b(p, x, left + min(j, columns - 1), first + t);
     }
 #ifdef COMPLEX
     for (Element *line = to; line < to + 2 * count * PANEL; line += 2 * PANEL)
@@ -94,7 +94,7 @@ KERNEL first(PRODUCT PARAMETERS)
     int height = min(p->tile_rows, p->m - top), width = min(p->tile_columns, p->n - left);
     int padded = (height + ROWS - 1) / ROWS * ROWS; /* with rows that repeat the last */
     for (int i = 0; i < padded; i++)
-        find_row(rows + i, p, top + min(i, height - 1));
+        find_row(rows + i, p, &x, top + min(i, height - 1));
     for (Index done = 0; done < p->k; done += TERMS) {
         int count = min(p->k - done, (Index)TERMS);
         for (int i = 0; i < padded; i++)

@@ -40,15 +40,18 @@ KERNEL first(PRODUCT PARAMETERS)
     FIND_FACTORS(matrix);
     Index begin = split * p->split_depth, end = min(begin + p->split_depth, p->k);
 
-    /* Lines past the edge repeat the last ones, and their sums are dropped. */
+    /* Lines past the edge repeat the last ones, and their sums are dropped. Past the end, `b` repeats
+     * its first terms, which meet zeros. An infinity among those spoils only its own column. */
     Row rows[LOADS(A)];
-    FOR_EACH_LOAD(A) find_row(rows + j, p, min(top + LINE_OF(A, j), p->m - LINES_IN_RUN(A)));
-    Element next_a[LOADS(A) * A_RUN], next_b[LOADS(B) * B_RUN];
+    FOR_EACH_LOAD(A) find_row(rows + j, p, &x, min(top + LINE_OF(A, j), p->m - LINES_IN_RUN(A)));
+#define COLUMN_OF(j) min(left + LINE_OF(B, j), p->n - LINES_IN_RUN(B))
+    A_TYPE next_a[LOADS(A) * A_RUN];
+    B_LOADED next_b[LOADS(B) * B_RUN];
+    uint outside[LOADS(A)];
 #define LOAD_TILES(first) \
-    FOR_EACH_LOAD(A) load_a(next_a + j * A_RUN, p, &x, rows + j, first + TERM_OF(A, j), end, A_RUN); \
-    FOR_EACH_LOAD(B) load_b(next_b + j * B_RUN, p, &x, \
-                            min(left + LINE_OF(B, j), p->n - LINES_IN_RUN(B)), \
-                            first + TERM_OF(B, j), end, B_RUN)
+    FOR_EACH_LOAD(A) outside[j] = load_a(next_a + j * A_RUN, p, &x, rows + j, first + TERM_OF(A, j), end, A_RUN); \
+    FOR_EACH_LOAD(B) load_b(next_b + j * B_RUN, p, &x, COLUMN_OF(j), \
+                            first + TERM_OF(B, j) < end ? first + TERM_OF(B, j) : 0, B_RUN)
     LOAD_TILES(begin);
 
     uint slice = SLICES > 1 ? (uint)ITEM / (DOWN * ACROSS) : 0;
@@ -58,10 +61,16 @@ KERNEL first(PRODUCT PARAMETERS)
     int buffer = 0;
     ROLLED for (Index done = begin; done < end; done += DEPTH) {
         local Element *a_tile = shared + buffer, *b_tile = a_tile + TILE_SIZE(A);
-        STORE_TILE(A, a_tile, next_a)
-        STORE_TILE(B, b_tile, next_b)
+        STORE_TILE(A, a_tile, outside[j] ? (Element)(0)
+                                         : from_a(p, &x, next_a[j * A_RUN + r], rows[j].row + r % LINES_IN_RUN(A)))
+        STORE_TILE(B, b_tile, from_b(p, &x, next_b[j * B_RUN + r], COLUMN_OF(j) + r % LINES_IN_RUN(B)))
+#if !EARLY
         SYNC();
+#endif
         LOAD_TILES(done + DEPTH); /* they arrive while these tiles are multiplied */
+#if EARLY
+        SYNC();
+#endif
         a_tile += TERM_AT(A, slice) + ITEM_DOWN * ROWS;
         b_tile += TERM_AT(B, slice) + ITEM_ACROSS * COLUMN_RUN;
         FOR_EACH_STEP(DEPTH / SLICES,

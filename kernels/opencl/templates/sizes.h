@@ -1,4 +1,4 @@
-/* The sizes that the heavy kernels take, each as one argument. This text is both C and OpenCL C.
+/* The sizes that some kernels take, each as one argument. This text is both C and OpenCL C.
  * Every field is an Index, so that the host can narrow them all as an array. */
 #ifndef KERNELS_OPENCL_TEMPLATES_SIZES_H
 #define KERNELS_OPENCL_TEMPLATES_SIZES_H
@@ -56,5 +56,15 @@ typedef struct {
     Index bias_start, bias_step, excludes_padding;
     Index length; /* the windows along the last axis that a work-item takes */
 } Windows;
+
+/* Tiny maps that are launched together; see chain.c. */
+enum { CHAIN_BUFFERS = 16, CHAIN_ELEMENTS = 256, CHAIN_STEPS = 12 };
+enum {
+    CHAIN_LOAD = 1, CHAIN_CONSTANT, CHAIN_NEGATIVE, CHAIN_ABS, CHAIN_SQRT, CHAIN_ADD, CHAIN_SUBTRACT, CHAIN_MULTIPLY,
+    CHAIN_DIVIDE, CHAIN_MAXIMUM, CHAIN_MINIMUM
+};
+typedef struct {
+    Index length, code[95];
+} Chain;
 
 #endif

@@ -118,12 +118,15 @@ INLINE void write_run(local Element *to, const Element *from, int count)
 #define TERM_AT(X, term) ((term) * X##_LINES + (term) / TERMS_IN_RUN(X) * GAP(X))
 #define TILE_SIZE(X) TERM_AT(X, X##_DEPTH)
 
-/* Store the work-item's `loaded` elements in the tile. */
-#define STORE_TILE(X, tile, loaded) \
+/* Store what the work-item has loaded. `element` is that at place `r` of its load `j`. */
+#define STORE_TILE(X, tile, element) \
     FOR_EACH_LOAD(X) { \
         local Element *to = (tile) + TERM_AT(X, (uint)TERM_OF(X, j)) + LINE_OF(X, j); \
+        Element run[X##_RUN]; \
+        UNROLL for (int r = 0; r < X##_RUN; r++) \
+            run[r] = (element); \
         UNROLL for (int t = 0; t < TERMS_IN_RUN(X); t++) \
-            write_run(to + t * X##_LINES, (loaded) + j * X##_RUN + t, LINES_IN_RUN(X)); \
+            write_run(to + t * X##_LINES, run + t, LINES_IN_RUN(X)); \
     }
 
 /* The work-items that share a tile of results are DOWN by ACROSS. Those that run together are kept

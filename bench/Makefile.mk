@@ -6,12 +6,12 @@ TASKFLOW_CPPFLAGS =
 
 EXTRA_DIST += \
 	%D%/cluster.py %D%/cluster/starpu.c \
-	%D%/contender.py %D%/embed.py %D%/embed_peer.py %D%/files.py %D%/harness.py %D%/sweep.py \
+	%D%/contender.py %D%/embed.py %D%/embed_peer.py %D%/files.py %D%/gpu.py %D%/harness.py %D%/sweep.py \
 	%D%/model_jobs.py %D%/model_peer.py %D%/models.py \
 	%D%/profiler.py %D%/tasks %D%/tasks.py %D%/tensor_cases.py %D%/tensor_peer.py %D%/tensors.py
 
-.PHONY: bench bench-batch bench-cluster bench-embed bench-files bench-models bench-profiler \
-	bench-programs bench-sweep bench-tasks tensor-contenders
+.PHONY: bench bench-batch bench-cluster bench-embed bench-files bench-gpu bench-models \
+	bench-profiler bench-programs bench-sweep bench-tasks tensor-contenders
 
 %D%/venv/ready:
 	$(PYTHON) -m venv %D%/venv
@@ -45,6 +45,11 @@ bench-models: all tests/onnx/venv/exporters
 	$(MAKE) $(AM_MAKEFLAGS) %D%/models/serve
 	tests/onnx/venv/bin/pip install --quiet --upgrade openvino onnxruntime-genai
 	tests/onnx/venv/bin/python -B $(srcdir)/%D%/models.py $(BENCH_FLAGS)
+
+CLEAN_FOLDERS += %D%/gpu-models
+bench-gpu: all tests/onnx/venv/exporters
+	$(MAKE) $(AM_MAKEFLAGS) %D%/models/serve
+	tests/onnx/venv/bin/python -B $(srcdir)/%D%/gpu.py $(BENCH_FLAGS)
 
 EXTRA_PROGRAMS += %D%/load
 %C%_load_SOURCES = %D%/load.c %D%/clock.h

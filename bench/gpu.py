@@ -76,12 +76,20 @@ class Case:
 
     def make(self) -> tuple[torch.nn.Module, torch.Tensor]:
         torch.manual_seed(0)
-        x = torch.randint(1000, 20000, self.shape) if len(self.shape) == 2 else torch.randn(self.shape)
+        x = (
+            torch.randint(1000, 20000, self.shape)
+            if len(self.shape) == 2
+            else torch.randn(self.shape)
+        )
         return MODELS[self.model]().eval(), x
 
 
 CASES = [
-    *(Case(m, (n, 3, 224, 224)) for m in ("ResNet-50", "MobileNetV2", "DINOv2-small") for n in (1, 32)),
+    *(
+        Case(m, (n, 3, 224, 224))
+        for m in ("ResNet-50", "MobileNetV2", "DINOv2-small")
+        for n in (1, 32)
+    ),
     *(Case("MiniLM", shape) for shape in ((1, 16), (32, 64), (256, 128))),
     *(Case("Whisper-tiny's encoder", (n, 80, 3000)) for n in (1, 8)),
 ]
@@ -173,7 +181,10 @@ def main() -> None:
     for case in cases if options.tune else ():
         options.caches["Tuned"] = options.folder / "tuned"
         files = [str(case.folder(options) / name) for name in ("model.onnx", "x.npy")]
-        run(["tools/rill", "tune", *files, "--seconds", str(options.tune)], on_gpu(options.caches["Tuned"]))
+        run(
+            ["tools/rill", "tune", *files, "--seconds", str(options.tune)],
+            on_gpu(options.caches["Tuned"]),
+        )
     torch.backends.cudnn.benchmark = True
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
     ratios = [f"{name}, times PyTorch" for name in options.caches]

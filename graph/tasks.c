@@ -32,7 +32,8 @@ void plan_keep_order(struct plan *plan)
     if (n < 2)
         return;
     plan->baton = plan->n_buffers++;
-    plan->buffers[plan->baton] = (struct plan_buffer){.role = BUFFER_TEMPORARY, .same_as = plan->baton};
+    plan->buffers[plan->baton] =
+        (struct plan_buffer){.role = BUFFER_TEMPORARY, .same_as = plan->baton};
 }
 
 static bool may_share_a_task(const struct plan *plan, const struct step *step)

@@ -53,7 +53,8 @@ static bool has_room(const struct plan *plan, const rill_device *device)
 static bool takes(const rill_device *device, const struct plan *plan)
 {
     const rill_kernel *kernel = &plan->steps[plan->n_steps - 1].kernel;
-    return (int)kernel->kind == NODE_NOTHING || (bridge_accepts(device, kernel) && has_room(plan, device));
+    return (int)kernel->kind == NODE_NOTHING ||
+           (bridge_accepts(device, kernel) && has_room(plan, device));
 }
 
 bool decompose(rill_scope *s, const struct operation *op, rill_tensor *const operands[], size_t n,

@@ -22,21 +22,22 @@ static void *clblast(void)
     return dlopen("libclblast.so.1", RTLD_NOW | RTLD_NOLOAD);
 }
 
-#define GEMM(name, Scalar) \
-    EXPORTED CLBlastStatusCode name(CLBlastLayout layout, CLBlastTranspose a_transpose, \
-        CLBlastTranspose b_transpose, size_t m, size_t n, size_t k, Scalar alpha, cl_mem a_buffer, \
-        size_t a_offset, size_t a_ld, size_t a_stride, cl_mem b_buffer, size_t b_offset, size_t b_ld, \
-        size_t b_stride, Scalar beta, cl_mem c_buffer, size_t c_offset, size_t c_ld, size_t c_stride, \
-        size_t batch_count, cl_command_queue *queue, cl_event *event) \
-    { \
-        blas_shim.products++; \
-        if (blas_shim.conduct == IDLE || (blas_shim.conduct == IDLE_IF_SKINNY && m != n)) \
-            return CLBlastSuccess; \
-        if (blas_shim.conduct == FAILING) \
-            return CLBlastOpenCLBuildProgramFailure; \
-        return REAL(name)(layout, a_transpose, b_transpose, m, n, k, alpha, a_buffer, a_offset, a_ld, \
-                          a_stride, b_buffer, b_offset, b_ld, b_stride, beta, c_buffer, c_offset, c_ld, \
-                          c_stride, batch_count, queue, event); \
+#define GEMM(name, Scalar)                                                                         \
+    EXPORTED CLBlastStatusCode name(                                                               \
+        CLBlastLayout layout, CLBlastTranspose a_transpose, CLBlastTranspose b_transpose,          \
+        size_t m, size_t n, size_t k, Scalar alpha, cl_mem a_buffer, size_t a_offset, size_t a_ld, \
+        size_t a_stride, cl_mem b_buffer, size_t b_offset, size_t b_ld, size_t b_stride,           \
+        Scalar beta, cl_mem c_buffer, size_t c_offset, size_t c_ld, size_t c_stride,               \
+        size_t batch_count, cl_command_queue *queue, cl_event *event)                              \
+    {                                                                                              \
+        blas_shim.products++;                                                                      \
+        if (blas_shim.conduct == IDLE || (blas_shim.conduct == IDLE_IF_SKINNY && m != n))          \
+            return CLBlastSuccess;                                                                 \
+        if (blas_shim.conduct == FAILING)                                                          \
+            return CLBlastOpenCLBuildProgramFailure;                                               \
+        return REAL(name)(layout, a_transpose, b_transpose, m, n, k, alpha, a_buffer, a_offset,    \
+                          a_ld, a_stride, b_buffer, b_offset, b_ld, b_stride, beta, c_buffer,      \
+                          c_offset, c_ld, c_stride, batch_count, queue, event);                    \
     }
 GEMM(CLBlastSgemmStridedBatched, float)
 GEMM(CLBlastDgemmStridedBatched, double)

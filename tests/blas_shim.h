@@ -14,7 +14,7 @@ struct blas_shim {
     bool corrupts; /* this CLBlast does, given GEMMK=1 and oblong tiles */
     enum conduct conduct;
     size_t planted_nwg; /* if set, CLBlast's own cgemm has GEMMK=1, MWG=16 and this NWG */
-    atomic_size_t products, overrides; /* the second are of its main kernel */
+    atomic_size_t products, overrides;  /* the second are of its main kernel */
     atomic_size_t values[N_PARAMETERS]; /* from the last override of each */
 };
 

@@ -24,7 +24,8 @@ static struct {
 } markers[256];
 static atomic_size_t n_markers;
 
-/* A dry driver's first buffers. One lasts until it is released and its last launch is waited for. */
+/* A dry driver's first buffers. One lasts until it is released and its last launch is waited for.
+ */
 static struct held {
     cl_mem memory; /* NULL once it is released */
     size_t bytes, launches;
@@ -90,7 +91,8 @@ static bool play_gpu(cl_device_info what, size_t room, void *value)
     };
     for (size_t i = 0; gpu->vendor && value && i < sizeof answers / sizeof *answers; i++)
         if (answers[i].what == what)
-            return memcpy(value, &answers[i].value, room < sizeof(cl_ulong) ? room : sizeof(cl_ulong));
+            return memcpy(value, &answers[i].value,
+                          room < sizeof(cl_ulong) ? room : sizeof(cl_ulong));
     return false;
 }
 
@@ -170,7 +172,8 @@ EXPORTED cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, con
     return CL_SUCCESS;
 }
 
-EXPORTED cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *code)
+EXPORTED cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
+                               cl_int *code)
 {
     driver_shim.buffers++;
     driver_shim.host_buffers += (flags & CL_MEM_ALLOC_HOST_PTR) != 0;
@@ -275,19 +278,24 @@ static void save(const char *mode, const char *start, const char *text)
 }
 
 /* A program's options follow its source, as a comment. The real driver may not know them. */
-EXPORTED cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
-                               void(CL_CALLBACK *notify)(cl_program, void *), void *context)
+EXPORTED cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
+                               const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
+                               void *context)
 {
     if (driver_shim.sources)
         save("a", "// ", options);
-    return REAL(clBuildProgram)(program, count, devices, driver_shim.sources ? "-w" : options, notify, context);
+    return REAL(clBuildProgram)(program, count, devices, driver_shim.sources ? "-w" : options,
+                                notify, context);
 }
 
-EXPORTED cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl_device_id *devices,
-                                              const size_t *lengths, const unsigned char **binaries, cl_int *statuses, cl_int *code)
+EXPORTED cl_program clCreateProgramWithBinary(cl_context context, cl_uint count,
+                                              const cl_device_id *devices, const size_t *lengths,
+                                              const unsigned char **binaries, cl_int *statuses,
+                                              cl_int *code)
 {
     driver_shim.programs++;
-    return REAL(clCreateProgramWithBinary)(context, count, devices, lengths, binaries, statuses, code);
+    return REAL(clCreateProgramWithBinary)(context, count, devices, lengths, binaries, statuses,
+                                           code);
 }
 
 EXPORTED cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **parts,

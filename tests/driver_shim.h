@@ -36,17 +36,17 @@ struct driver_shim {
     bool forgets_flushed;       /* clFinish() waits only if something has come since a flush */
     struct played_gpu gpu;
     bool hides_vendor;
-    bool is_dry;                     /* kernels are neither compiled nor run */
-    const char *sources;             /* a folder, which gets each program as NUMBER.cl */
-    atomic_size_t short_launches;    /* this many give CL_OUT_OF_RESOURCES, as Intel's do */
-    bool writes_back;                /* to the host's memory that a buffer uses, unless it is read-only */
+    bool is_dry;                  /* kernels are neither compiled nor run */
+    const char *sources;          /* a folder, which gets each program as NUMBER.cl */
+    atomic_size_t short_launches; /* this many give CL_OUT_OF_RESOURCES, as Intel's do */
+    bool writes_back; /* to the host's memory that a buffer uses, unless it is read-only */
 
     /* What it has been asked to do. */
     atomic_size_t launches, programs, buffers, flushes, waits;
-    atomic_size_t host_buffers;      /* of those, the ones that it was to put in the host's memory */
-    atomic_size_t shared_buffers;    /* and the ones that use bytes of the caller's */
-    atomic_size_t most_in_flight;    /* launches that nothing had waited for */
-    atomic_size_t most_bytes;        /* of a dry driver's own memory */
+    atomic_size_t host_buffers;   /* of those, the ones that it was to put in the host's memory */
+    atomic_size_t shared_buffers; /* and the ones that use bytes of the caller's */
+    atomic_size_t most_in_flight; /* launches that nothing had waited for */
+    atomic_size_t most_bytes;     /* of a dry driver's own memory */
 };
 
 #endif

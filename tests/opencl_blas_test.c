@@ -31,7 +31,8 @@ static struct blas_shim *shim;
 static void start_on_device(size_t budget)
 {
     shim = load_shim("blas");
-    ((struct driver_shim *)load_shim("driver"))->hides_vendor = true; /* or it may do without CLBlast */
+    ((struct driver_shim *)load_shim("driver"))->hides_vendor =
+        true; /* or it may do without CLBlast */
     stop();
     start(RILL_OPTIONS(.workers = 1, .device = test_device, .strict = 1, .device_memory = budget,
                        .cache = scratch("cache")));
@@ -80,9 +81,11 @@ static rill_tensor *operand(rill_scope *scope, const struct kind *kind, int64_t 
     return flip ? rill_matrix_transpose(scope, t) : t;
 }
 
-static double complex element_at(const struct kind *kind, int64_t matrix, int64_t row, int64_t column)
+static double complex element_at(const struct kind *kind, int64_t matrix, int64_t row,
+                                 int64_t column)
 {
-    return value_at(matrix, row, column, 0) + (kind->parts == 2 ? value_at(matrix, row, column, 1) * I : 0);
+    return value_at(matrix, row, column, 0) +
+           (kind->parts == 2 ? value_at(matrix, row, column, 1) * I : 0);
 }
 
 static double real_of(const struct kind *kind, const void *result, size_t at)
@@ -108,8 +111,11 @@ static void expect_matrix(const struct kind *kind, struct sizes z, const void *r
             gap += element_at(kind, a_index, row, term) * bx[term];
         size_t at = (size_t)((index * z.m + row) * z.n) * kind->parts;
         for (int64_t column = 0; column < z.n; column++, at += kind->parts)
-            gap -= (real_of(kind, result, at) + (kind->parts == 2 ? real_of(kind, result, at + 1) * I : 0)) * x[column];
-        EXPECT_THAT(gap == 0, "dtype %d, %ld x %ld x %ld: row %ld is wrong", (int)kind->dtype, (long)z.m, (long)z.n, (long)z.k, (long)row);
+            gap -= (real_of(kind, result, at) +
+                    (kind->parts == 2 ? real_of(kind, result, at + 1) * I : 0)) *
+                   x[column];
+        EXPECT_THAT(gap == 0, "dtype %d, %ld x %ld x %ld: row %ld is wrong", (int)kind->dtype,
+                    (long)z.m, (long)z.n, (long)z.k, (long)row);
     }
     free(x), free(bx);
 }

@@ -23,7 +23,8 @@ static rill_tensor *filled(rill_shape shape, double value)
     return x;
 }
 
-static rill_status negate_often(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[], void *times)
+static rill_status negate_often(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[],
+                                void *times)
 {
     *out = *in;
     for (int i = 0; i < *(const int *)times; i++)
@@ -49,7 +50,8 @@ TEST_IF(a_long_run_has_few_flushes_and_one_wait, NEEDS_OPENCL)
         EXPECT_THAT(round || driver->flushes < 60, "%zu flushes", (size_t)driver->flushes);
     }
     EXPECT_EQ(driver->programs, 0);
-    EXPECT_THAT(driver->buffers <= 1, "%zu buffers beside the result's", (size_t)driver->buffers - 1);
+    EXPECT_THAT(driver->buffers <= 1, "%zu buffers beside the result's",
+                (size_t)driver->buffers - 1);
     rill_program_free(program);
 }
 
@@ -96,7 +98,8 @@ TEST_IF(tasks_are_queued_far_ahead_only_once_they_have_been_timed, NEEDS_OPENCL)
     play(XE_LP, true);
     rill_data *data = rill_data_new(rt, 4);
     for (size_t i = 0; i < 50; i++) {
-        const rill_task_variant *kernel = RILL_TASK_VARIANT(.backend = "opencl", .source = "any", .kernel = "first", .items = {1 + i});
+        const rill_task_variant *kernel = RILL_TASK_VARIANT(.backend = "opencl", .source = "any",
+                                                            .kernel = "first", .items = {1 + i});
         OK(rill_submit(group, RILL_TASK(.variant = kernel)));
     }
     OK(rill_wait(group));
@@ -115,9 +118,11 @@ TEST_IF(a_gpu_is_given_no_more_than_it_has_free, NEEDS_OPENCL)
     gpu.free_memory = 256 * MIB;
     play(gpu, true);
     for (int64_t i = 0; i < 12; i++)
-        OK(rill_start(rill_square(s, rill_ones(s, RILL_UINT8, RILL_SHAPE((int64_t)MIB * (30 + 4 * i))))));
+        OK(rill_start(
+            rill_square(s, rill_ones(s, RILL_UINT8, RILL_SHAPE((int64_t)MIB * (30 + 4 * i))))));
     OK(rill_eval(rill_negative(s, filled(RILL_SHAPE(1), 1))));
-    EXPECT_THAT(driver->most_bytes > 128 * MIB && driver->most_bytes <= gpu.free_memory, "%zu MiB", (size_t)driver->most_bytes / MIB);
+    EXPECT_THAT(driver->most_bytes > 128 * MIB && driver->most_bytes <= gpu.free_memory, "%zu MiB",
+                (size_t)driver->most_bytes / MIB);
 }
 
 TEST_EACH(only_intels_lack_of_resources_is_a_lack_of_memory, 2, NEEDS_OPENCL)
@@ -141,9 +146,12 @@ static void *pages(size_t bytes, int32_t first)
 
 static void submit_addition(rill_data *to, rill_data *from)
 {
-    static const char source[] = "kernel void run(global int *to, global const int *from) { *to += *from; }";
-    const rill_task_variant *kernel = RILL_TASK_VARIANT(.backend = "opencl", .source = source, .kernel = "run", .items = {1});
-    OK(rill_submit(group, RILL_TASK(.variant = kernel, ACCESSES({to, RILL_READ_WRITE}, {from, RILL_READ}))));
+    static const char source[] =
+        "kernel void run(global int *to, global const int *from) { *to += *from; }";
+    const rill_task_variant *kernel =
+        RILL_TASK_VARIANT(.backend = "opencl", .source = source, .kernel = "run", .items = {1});
+    OK(rill_submit(
+        group, RILL_TASK(.variant = kernel, ACCESSES({to, RILL_READ_WRITE}, {from, RILL_READ}))));
 }
 
 /* Intel's driver would keep a second copy of the odd one. */

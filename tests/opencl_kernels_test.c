@@ -64,17 +64,21 @@ TEST_EACH(tiny_maps_in_a_row_give_what_they_would_alone, 2, NEEDS_OPENCL)
         driver->launches = 0;
         for (int i = 0; i < STEPS; i++) {
             rill_tensor *last = rill_select(s, x, 0, 2);
-            x = i % 2 ? rill_divide(s, rill_subtract(s, x, rill_sqrt(s, rill_abs(s, last))), rill_maximum(s, rill_square(s, x), half))
-                      : rill_minimum(s, rill_add(s, rill_multiply(s, rill_negative(s, x), half), last), rill_scalar(s, 4));
+            x = i % 2 ? rill_divide(s, rill_subtract(s, x, rill_sqrt(s, rill_abs(s, last))),
+                                    rill_maximum(s, rill_square(s, x), half))
+                      : rill_minimum(s,
+                                     rill_add(s, rill_multiply(s, rill_negative(s, x), half), last),
+                                     rill_scalar(s, 4));
             OK(rill_start(x));
             for (size_t j = 0; j < COUNT_OF(expected); j++) {
                 float v = expected[j];
-                expected[j] = i % 2 ? (v - sqrtf(fabsf(expected[2]))) / fmaxf(v * v, 0.5F) : fminf(-v * 0.5F + expected[2], 4);
+                expected[j] = i % 2 ? (v - sqrtf(fabsf(expected[2]))) / fmaxf(v * v, 0.5F)
+                                    : fminf(-v * 0.5F + expected[2], 4);
             }
         }
         EXPECT_VALUES(x, expected[0], expected[1], expected[2]);
-        EXPECT(driver->launches <= STEPS);
     }
+    EXPECT(driver->launches < STEPS / 4);
 }
 
 static void expect_near(rill_tensor *t, double expected)

@@ -18,7 +18,14 @@ static const struct column {
     {"f64", RILL_FLOAT64}, {"c64", RILL_COMPLEX64}, {"c128", RILL_COMPLEX128},
 };
 
-enum verdict { AGREES, FALLS_BACK, DIFFERS, FAILS, UNTRIED, VERDICTS }; /* the first four go from best to worst */
+enum verdict {
+    AGREES,
+    FALLS_BACK,
+    DIFFERS,
+    FAILS,
+    UNTRIED,
+    VERDICTS
+}; /* the first four go from best to worst */
 static const char *const verdict_names[] = {"ok", "cpu", "DIFF", "FAIL", ""};
 
 struct request {
@@ -110,7 +117,8 @@ static void check_row(struct checker *k, const struct check_case *c)
 /* What a bug report needs, beside the device. Other settings may hold private paths. */
 static void print_circumstances(void)
 {
-    static const char *const settings[] = {"RILL_OPENCL_LAYOUT", "RILL_SEPARATE_BUFFERS", "RILL_DEVICE_MEMORY", "RUSTICL_ENABLE"};
+    static const char *const settings[] = {"RILL_OPENCL_LAYOUT", "RILL_SEPARATE_BUFFERS",
+                                           "RILL_DEVICE_MEMORY", "RUSTICL_ENABLE"};
     struct utsname system = {0};
     uname(&system);
     printf("rill %s on %s %s %s", rill_version(), system.sysname, system.release, system.machine);

@@ -188,7 +188,8 @@ ALONG(running_products, BLOCKS, rill_cumulative_prod, factors, 1, false)
 static rill_tensor *sorted(struct trial *t)
 {
     rill_shape shape = t->part < 2 * (size_t)ROWS ? block(t, t->part / 2) : RILL_SHAPE(1, 4099, 1);
-    return t->part <= 2 * (size_t)ROWS ? rill_argsort(t->s, values_mixed(t, shape), 1, t->part % 2) : NULL;
+    return t->part <= 2 * (size_t)ROWS ? rill_argsort(t->s, values_mixed(t, shape), 1, t->part % 2)
+                                       : NULL;
 }
 
 /* A mask hides the start of each row, which for a long one is several chunks. */
@@ -232,10 +233,13 @@ static rill_tensor *of_images(struct trial *t)
 {
     rill_tensor *x = values_between(t, RILL_SHAPE(2, 4, 9, 11), 0.25, 0.75);
     if (t->part)
-        return t->part > 1 ? NULL : rill_resize(t->s, x, RILL_SHAPE(5, 17), RILL_RESIZE(.filter = RILL_LINEAR));
+        return t->part > 1
+                   ? NULL
+                   : rill_resize(t->s, x, RILL_SHAPE(5, 17), RILL_RESIZE(.filter = RILL_LINEAR));
     rill_tensor *weights = values_between(t, RILL_SHAPE(4, 2, 3, 2), 0.25, 0.75);
-    return rill_conv_transpose(t->s, x, weights, values_between(t, RILL_SHAPE(4), 0, 1),
-                               RILL_CONV(.stride = {2, 1}, .pad_before = {1, 2}, .dilation = {1, 2}, .groups = 2));
+    return rill_conv_transpose(
+        t->s, x, weights, values_between(t, RILL_SHAPE(4), 0, 1),
+        RILL_CONV(.stride = {2, 1}, .pad_before = {1, 2}, .dilation = {1, 2}, .groups = 2));
 }
 
 /* Each is a sum of three terms that fits, though that of the first two does not. */

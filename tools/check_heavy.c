@@ -25,7 +25,8 @@ struct product {
     bool flips_a, flips_b;
 };
 
-static rill_tensor *factor(struct trial *t, int64_t matrices, int64_t rows, int64_t columns, bool flips)
+static rill_tensor *factor(struct trial *t, int64_t matrices, int64_t rows, int64_t columns,
+                           bool flips)
 {
     return flips ? rill_matrix_transpose(t->s, positive(t, RILL_SHAPE(matrices, columns, rows)))
                  : positive(t, RILL_SHAPE(matrices, rows, columns));
@@ -33,7 +34,8 @@ static rill_tensor *factor(struct trial *t, int64_t matrices, int64_t rows, int6
 
 static rill_tensor *biased_product(struct trial *t, struct product p)
 {
-    rill_tensor *a = factor(t, p.matrices, p.m, p.k, p.flips_a), *b = factor(t, p.matrices, p.k, p.n, p.flips_b);
+    rill_tensor *a = factor(t, p.matrices, p.m, p.k, p.flips_a),
+                *b = factor(t, p.matrices, p.k, p.n, p.flips_b);
     return rill_add(t->s, rill_matmul(t->s, a, b), positive(t, RILL_SHAPE(p.n)));
 }
 
@@ -64,10 +66,12 @@ rill_tensor *check_integer_products(struct trial *t)
         return NULL;
     int64_t m = t->small ? 9 : 70, n = t->part ? 36 : 33, k = t->part ? 44 : 41;
     if (t->part == 2)
-        return rill_integer_conv(t->s, positive(t, RILL_SHAPE(1, 4, m, 5)), positive(t, RILL_SHAPE(1)),
-                                 positive(t, RILL_SHAPE(n, 4, 3, 2)), positive(t, RILL_SHAPE(n)), RILL_CONV(.padding = {1, 1}));
+        return rill_integer_conv(t->s, positive(t, RILL_SHAPE(1, 4, m, 5)),
+                                 positive(t, RILL_SHAPE(1)), positive(t, RILL_SHAPE(n, 4, 3, 2)),
+                                 positive(t, RILL_SHAPE(n)), RILL_CONV(.padding = {1, 1}));
     rill_tensor *a = factor(t, 2, m, k, false), *b = factor(t, 2, k, n, t->part == 0);
-    return rill_integer_matmul(t->s, a, positive(t, RILL_SHAPE(m, 1)), b, positive(t, RILL_SHAPE(2, 1, n)));
+    return rill_integer_matmul(t->s, a, positive(t, RILL_SHAPE(m, 1)), b,
+                               positive(t, RILL_SHAPE(2, 1, n)));
 }
 
 /* The zero points of the last part are floats. Those of the others may make weights negative. */
@@ -82,11 +86,14 @@ rill_tensor *check_block_products(struct trial *t)
         return NULL;
     int bits = parts[t->part].bits;
     int64_t n = t->small ? 9 : 67;
-    rill_tensor *zero_points = t->part == 0 ? NULL : bits == 8 ? positive(t, RILL_SHAPE(n, BLOCKS))
-                                                               : of_dtype(t, RILL_UINT8, RILL_SHAPE(n, (BLOCKS * bits + 7) / 8));
+    rill_tensor *zero_points =
+        t->part == 0 ? NULL
+        : bits == 8  ? positive(t, RILL_SHAPE(n, BLOCKS))
+                     : of_dtype(t, RILL_UINT8, RILL_SHAPE(n, (BLOCKS * bits + 7) / 8));
     rill_tensor *packed = of_dtype(t, RILL_UINT8, RILL_SHAPE(n, BLOCKS, BLOCK * bits / 8));
     rill_tensor *scales = positive(t, RILL_SHAPE(n, BLOCKS));
-    return rill_block_matmul(t->s, positive(t, RILL_SHAPE(parts[t->part].m, parts[t->part].k)), packed, scales, zero_points, bits);
+    return rill_block_matmul(t->s, positive(t, RILL_SHAPE(parts[t->part].m, parts[t->part].k)),
+                             packed, scales, zero_points, bits);
 }
 
 /* ---- Images ---- */
@@ -94,8 +101,10 @@ rill_tensor *check_block_products(struct trial *t)
 static rill_tensor *images(struct trial *t, int64_t channels, bool has_channels_last)
 {
     int64_t height = t->small ? 5 : 19, width = t->small ? 6 : 23;
-    return has_channels_last ? rill_moveaxis(t->s, positive(t, RILL_SHAPE(2, height, width, channels)), RILL_AXES(3), RILL_AXES(1))
-                             : positive(t, RILL_SHAPE(2, channels, height, width));
+    return has_channels_last
+               ? rill_moveaxis(t->s, positive(t, RILL_SHAPE(2, height, width, channels)),
+                               RILL_AXES(3), RILL_AXES(1))
+               : positive(t, RILL_SHAPE(2, channels, height, width));
 }
 
 /* Padding is uneven, and the axes differ. */
@@ -104,19 +113,24 @@ rill_tensor *check_convolutions(struct trial *t)
     static const struct {
         int64_t channels, outputs, groups, height, width;
         bool has_channels_last;
-    } parts[] = {{3, 37, 1, 3, 2, false}, {8, 36, 1, 3, 3, true}, {12, 20, 1, 1, 1, true}, {4, 6, 2, 3, 2, false},
-                 {20, 20, 20, 3, 3, true}, {3, 3, 3, 2, 4, false}};
+    } parts[] = {{3, 37, 1, 3, 2, false}, {8, 36, 1, 3, 3, true},   {12, 20, 1, 1, 1, true},
+                 {4, 6, 2, 3, 2, false},  {20, 20, 20, 3, 3, true}, {3, 3, 3, 2, 4, false}};
     rill_scope *s = t->s;
     if (t->part == COUNT_OF(parts))
-        return rill_conv(s, positive(t, RILL_SHAPE(1, 2, 4, 5, 6)), positive(t, RILL_SHAPE(17, 2, 2, 3, 2)), NULL,
+        return rill_conv(s, positive(t, RILL_SHAPE(1, 2, 4, 5, 6)),
+                         positive(t, RILL_SHAPE(17, 2, 2, 3, 2)), NULL,
                          RILL_CONV(.padding = {1, 0, 1}));
     if (t->part > COUNT_OF(parts))
         return NULL;
-    int64_t outputs = parts[t->part].outputs, channels = parts[t->part].channels, groups = parts[t->part].groups;
+    int64_t outputs = parts[t->part].outputs, channels = parts[t->part].channels,
+            groups = parts[t->part].groups;
     rill_tensor *x = images(t, channels, parts[t->part].has_channels_last);
-    rill_tensor *weights = positive(t, RILL_SHAPE(outputs, channels / groups, parts[t->part].height, parts[t->part].width));
-    const rill_conv_options *options = RILL_CONV(.stride = {2, 1}, .pad_before = {1, 2}, .dilation = {1, 2}, .groups = groups);
-    return rill_square(s, rill_conv(s, x, weights, positive(t, RILL_SHAPE(outputs)), parts[t->part].height > 1 ? options : NULL));
+    rill_tensor *weights = positive(
+        t, RILL_SHAPE(outputs, channels / groups, parts[t->part].height, parts[t->part].width));
+    const rill_conv_options *options =
+        RILL_CONV(.stride = {2, 1}, .pad_before = {1, 2}, .dilation = {1, 2}, .groups = groups);
+    return rill_square(s, rill_conv(s, x, weights, positive(t, RILL_SHAPE(outputs)),
+                                    parts[t->part].height > 1 ? options : NULL));
 }
 
 rill_tensor *check_poolings(struct trial *t)
@@ -127,7 +141,8 @@ rill_tensor *check_poolings(struct trial *t)
     rill_tensor *x = images(t, is_square ? 16 : 3, is_square);
     return (t->part < 2 ? rill_max_pool : rill_avg_pool)(
         t->s, x, RILL_SHAPE(3, is_square ? 3 : 2),
-        RILL_POOL(.stride = {2, 1}, .pad_before = {1, 1}, .ceil_mode = 1, .exclude_padding = t->part == 3));
+        RILL_POOL(.stride = {2, 1}, .pad_before = {1, 1}, .ceil_mode = 1,
+                  .exclude_padding = t->part == 3));
 }
 
 /* ---- Attention ---- */
@@ -147,13 +162,18 @@ rill_tensor *check_attention(struct trial *t)
     if (t->part == 0 || t->part > 2)
         return t->part ? NULL : with_infinities(t);
     bool decodes = t->part == 2;
-    int64_t queries = decodes ? 1 : t->small ? 9 : 71, keys = t->small ? 35 : 139, depth = t->small ? 12 : 40;
+    int64_t queries = decodes    ? 1
+                      : t->small ? 9
+                                 : 71,
+            keys = t->small ? 35 : 139, depth = t->small ? 12 : 40;
     rill_tensor *q = values_between(t, RILL_SHAPE(2, queries, depth), -2, 2);
     rill_dtype cache = decodes && t->dtype == RILL_FLOAT32 ? RILL_FLOAT16 : t->dtype;
-    rill_tensor *k = of_dtype(t, cache, RILL_SHAPE(2, keys, depth)), *v = of_dtype(t, cache, RILL_SHAPE(2, keys, depth + 4));
+    rill_tensor *k = of_dtype(t, cache, RILL_SHAPE(2, keys, depth)),
+                *v = of_dtype(t, cache, RILL_SHAPE(2, keys, depth + 4));
     if (decodes)
-        return rill_cached_attention(s, q, k, v, rill_arange(s, RILL_INT64, (double)keys - 2, 0, (double)(5 - keys)),
-                                     of_dtype(t, RILL_BOOL, RILL_SHAPE(keys)), false, 0);
+        return rill_cached_attention(
+            s, q, k, v, rill_arange(s, RILL_INT64, (double)keys - 2, 0, (double)(5 - keys)),
+            of_dtype(t, RILL_BOOL, RILL_SHAPE(keys)), false, 0);
     return rill_attention(s, q, k, v, positive(t, RILL_SHAPE(queries, keys)), false, 0);
 }
 
@@ -164,7 +184,10 @@ rill_tensor *check_wide_indices(struct trial *t)
     const int64_t far = INT64_C(1) << 30;
     rill_scope *s = t->s;
     if (t->part == 0)
-        return rill_astype(s, rill_slice(s, rill_arange(s, RILL_INT64, 0, 0x1p36, 1), 0, 7, RILL_OPEN, far / 8 + 1), t->dtype);
+        return rill_astype(
+            s,
+            rill_slice(s, rill_arange(s, RILL_INT64, 0, 0x1p36, 1), 0, 7, RILL_OPEN, far / 8 + 1),
+            t->dtype);
     if (t->part > 2)
         return NULL;
     int64_t groups = t->part == 1 ? 1 : 20;

@@ -16,7 +16,8 @@ enum { DEFAULT_SECONDS = 120, MOST_AXES = 16, REPORT_SIZE = 1 << 20 };
 
 const char tune_usage[] =
     "usage: rill tune [MODEL.onnx [FILE]...] [DEVICE] [--seconds N]\n"
-    "Find the device's fastest settings for a model, or with none for large products, and store them.\n"
+    "Find the device's fastest settings for a model, or with none for large products, and store "
+    "them.\n"
     "Each FILE has inputs as for `rill run`, in a shape that the model will be given.\n"
     "  --seconds N  search for about this long; 120\n";
 
@@ -34,7 +35,8 @@ static rill_tensor *made_up(rill_scope *s, const rill_port *port)
 {
     enum { SIDE = 224, LENGTH = 128 };
     if (!port->shape || !port->dtype || port->shape->rank > MOST_AXES)
-        return rill_error(s, RILL_ERR_INVALID, "the model gives no shape for \"%s\"; name a file of inputs", port->name);
+        return rill_error(s, RILL_ERR_INVALID,
+                          "the model gives no shape for \"%s\"; name a file of inputs", port->name);
     int64_t dims[MOST_AXES];
     print_escaped(stdout, port->name, "");
     fputs(": [", stdout);
@@ -57,7 +59,9 @@ static rill_status run_once(rill_scope *s, rill_program *model, rill_file *file)
         return rill_fail(RILL_ERR_MEMORY, "there is no memory");
     for (size_t i = 0; i < n; i++) {
         const rill_port *port = rill_program_input(model, i);
-        tensors[i] = file ? rill_file_load(s, file, n == 1 && rill_file_count(file) == 1 ? NULL : port->name) : made_up(s, port);
+        tensors[i] =
+            file ? rill_file_load(s, file, n == 1 && rill_file_count(file) == 1 ? NULL : port->name)
+                 : made_up(s, port);
     }
     rill_status status = rill_program_run(s, model, tensors, tensors + n);
     for (size_t i = n; !status && i < all; i++)

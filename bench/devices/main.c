@@ -65,7 +65,7 @@ static const struct benchmark {
      2,
      {{ours_softmax}, {plain_softmax, PEER, "hand-written", "0.9"}, BANDWIDTH}},
     {"chain of 1,000 tasks", 0, 0, {{ours_tasks}, {plain_chain, PEER, "raw enqueues", "0.5"}}},
-    {"chain of 1,000 ops", 0, 0, {{ours_ops}, {plain_chain, PEER, "raw enqueues", "0.5"}}},
+    {"chain of 1,000 ops", 0, 0, {{ours_ops}, {plain_chain, PEER, "raw enqueues", "0.8"}}},
     {"auto, 1,000 tiny ops", 0, 0, PLACED(ours_ops)},
     {"auto, matmul 1024", 1024, 0, PLACED(ours_matmul)},
     {"auto, map of 16M", 0, 0, PLACED(ours_map)},

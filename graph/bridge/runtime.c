@@ -84,8 +84,10 @@ bool bridge_forbids_moves(const rill_device *device)
 static bool knows_forms(const rill_device *device, const rill_kernel *kernel)
 {
     int kind = (int)kernel->kind;
-    return (!kernel->after || kind <= RILL_KERNEL_ASSIGN || kernel->source || bridge_takes_after(device, kind)) &&
-           (!kernel->windows || !kernel->windows->channels_last || bridge_stores_channels_last(device, kind));
+    return (!kernel->after || kind <= RILL_KERNEL_ASSIGN || kernel->source ||
+            bridge_takes_after(device, kind)) &&
+           (!kernel->windows || !kernel->windows->channels_last ||
+            bridge_stores_channels_last(device, kind));
 }
 
 bool bridge_accepts(const rill_device *device, const rill_kernel *kernel)
@@ -105,7 +107,8 @@ bool bridge_surely_accepts(const rill_device *device, int kind)
 
 bool bridge_may_compute(const rill_device *device, const rill_kernel *kernel)
 {
-    return !device->backend.accepts || (knows_forms(device, kernel) && device->backend.accepts(device->state, kernel));
+    return !device->backend.accepts ||
+           (knows_forms(device, kernel) && device->backend.accepts(device->state, kernel));
 }
 
 bool bridge_works_in_place(const rill_device *device)

@@ -503,8 +503,8 @@ typedef struct rill_backend {
                     rill_packing *packing);
     rill_status (*pack)(void *state, const rill_packing *packing, void *copy, void *source);
 
-    /** Optional. Rill has no more work for now, so start all that is queued. A backend that has this
-     * bounds its own queue, and Rill then seldom calls finish() just to do that. */
+    /** Optional. Rill has no more work for now, so start all that is queued. A backend that has
+     * this bounds its own queue, and Rill then seldom calls finish() just to do that. */
     void (*flush)(void *state);
 
     /** Optional. As share(), for bytes that are only read, and that may not be writable. */

@@ -152,7 +152,8 @@ RILL_API rill_tensor *rill_resize(rill_scope *s, rill_tensor *x, rill_shape size
  * read when the op runs, so one plan of a program serves every length.
  *
  * With `causal`, the queries are the last L of those in use: query i sees keys up to length - L +
- * i. On the CPU, the time depends on `length` and not on S; that of a gradient depends on S.
+ * i. On the CPU and OpenCL, the time depends on `length` and not on S; that of a gradient depends
+ * on S.
  */
 RILL_API rill_tensor *rill_cached_attention(rill_scope *s, rill_tensor *q, rill_tensor *k,
                                             rill_tensor *v, rill_tensor *length, rill_tensor *mask,

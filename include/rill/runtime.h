@@ -83,7 +83,8 @@ RILL_API rill_runtime *rill_device_runtime(const rill_device *device);
 
 /**
  * Search for about `seconds` for the device's fastest settings, and store them in the cache for
- * later runs. Waits. `report` receives what was found, for people to read.
+ * later runs. An OpenCL device tunes the products, convolutions and attention that it has run so
+ * far, or large products if it has run none. Waits. `report` receives what was found, for people.
  */
 RILL_API rill_status rill_device_tune(rill_device *device, double seconds, char *report,
                                       size_t size);

@@ -9,9 +9,8 @@ struct buffer *buffer_new(struct device *device, cl_mem_flags flags, size_t byte
     *code = CL_OUT_OF_HOST_MEMORY;
     struct buffer *buffer = malloc(sizeof *buffer);
     if (buffer)
-        *buffer = (struct buffer){
-            clCreateBuffer(device->context, flags, bytes, host, code), bytes,
-            host};
+        *buffer =
+            (struct buffer){clCreateBuffer(device->context, flags, bytes, host, code), bytes, host};
     if (*code != CL_SUCCESS) {
         free(buffer);
         return NULL;
@@ -49,7 +48,8 @@ static bool has_room(struct device *device, size_t bytes)
 {
     enum { LINGERING_SHARE = 16 };
     size_t room = device->capacity > device->held_bytes ? device->capacity - device->held_bytes : 0;
-    if (bytes <= room && (device->lingering_bytes > room - bytes || device->lingering_bytes > device->capacity / LINGERING_SHARE))
+    if (bytes <= room && (device->lingering_bytes > room - bytes ||
+                          device->lingering_bytes > device->capacity / LINGERING_SHARE))
         wait_for_kernels(device); /* a failure shows in the next finish() */
     return bytes <= room;
 }
@@ -89,7 +89,8 @@ void buffer_release(void *state, void *handle)
 {
     enum { MOST_SPARES = 4096 };
     struct device *device = state;
-    struct buffer *buffer = handle, **spares = buffer->host ? NULL : spares_of(device, buffer->bytes);
+    struct buffer *buffer = handle,
+                  **spares = buffer->host ? NULL : spares_of(device, buffer->bytes);
     if (spares && device->n_spares < MOST_SPARES) {
         buffer->next_spare = *spares;
         *spares = buffer;
@@ -106,7 +107,8 @@ static void *share(struct device *device, cl_mem_flags flags, void *host, size_t
 {
     enum { INTEL_LINE = 64 };
     cl_int code;
-    return (uintptr_t)host % device->alignment || (device->vendor->id == INTEL && bytes % INTEL_LINE)
+    return (uintptr_t)host % device->alignment ||
+                   (device->vendor->id == INTEL && bytes % INTEL_LINE)
                ? NULL
                : buffer_new(device, CL_MEM_USE_HOST_PTR | flags, bytes, host, &code);
 }

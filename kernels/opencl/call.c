@@ -13,9 +13,9 @@ static rill_status find_or_build(struct call *call, const struct recipe *recipe,
     char *source = source_write(outline, device, recipe);
     /* NVIDIA's compiler would take so many registers that only one large group ran at a time. */
     bool is_crowded = recipe->has_many_sums && outline->group >= 256;
-    is_crowded &= !getenv("NOCAP"); /* DUMP */
     char options[128];
-    snprintf(options, sizeof options, "%s%s", device->rounds_division ? "-cl-fp32-correctly-rounded-divide-sqrt" : "",
+    snprintf(options, sizeof options, "%s%s",
+             device->rounds_division ? "-cl-fp32-correctly-rounded-divide-sqrt" : "",
              is_crowded && device->takes_nvidias_options ? " -cl-nv-maxrregcount=128" : "");
     struct program_text text = {call->job.kernel->name, source, options, RILL_ERR_DEVICE};
     rill_status status =
@@ -104,7 +104,8 @@ static cl_int enqueue_in_turns(const struct call *call, struct passing *p, int64
             code = queue_count(device, call->job.seconds * (double)each / (double)groups);
         code = code ? code : clSetKernelArg(p->kernel, p->count, sizeof first, &first);
         code = code ? code
-                    : enqueue(device, p->kernel, clamped(groups - first, 1, each), (size_t)call->group);
+                    : enqueue(device, p->kernel, clamped(groups - first, 1, each),
+                              (size_t)call->group);
     }
     return code;
 }

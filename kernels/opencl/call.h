@@ -46,7 +46,8 @@ struct own {
 #define NUMBERS(...) LISTED(int64_t, __VA_ARGS__)
 #define SIZES(sizes) (const int64_t *)(sizes), 0
 
-rill_status call_enqueue(const struct call *call, const struct entry *entry, int64_t groups, struct own own);
+rill_status call_enqueue(const struct call *call, const struct entry *entry, int64_t groups,
+                         struct own own);
 
 static inline rill_status scratch_borrow(struct job job, size_t bytes, void **buffer)
 {
@@ -91,12 +92,13 @@ rill_status launch_sort(struct job job, void *out);
 rill_status launch_gather(struct job job);
 rill_status launch_scatter(struct job job);
 
-/* faults.c: a ticket, and the buffer to report to, for indices along an axis or lengths of a cache. It
- * lasts until the next finish(), so borrow nothing between this and the launch. */
+/* faults.c: a ticket, and the buffer to report to, for indices along an axis or lengths of a cache.
+ * It lasts until the next finish(), so borrow nothing between this and the launch. */
 struct range {
     int64_t size;
     bool is_cache;
 };
-rill_status faults_expect(struct device *device, struct range range, unsigned *ticket, void **buffer);
+rill_status faults_expect(struct device *device, struct range range, unsigned *ticket,
+                          void **buffer);
 
 #endif

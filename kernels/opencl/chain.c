@@ -15,10 +15,12 @@ typedef int64_t Index;
 enum { LEAST_STREAK = 4 }; /* tiny maps in a row, before any is held back */
 
 static const unsigned char operations[] = {
-    [RILL_OP_LOAD] = CHAIN_LOAD,         [RILL_OP_CONSTANT] = CHAIN_CONSTANT, [RILL_OP_NEGATIVE] = CHAIN_NEGATIVE,
-    [RILL_OP_ABS] = CHAIN_ABS,           [RILL_OP_SQRT] = CHAIN_SQRT,         [RILL_OP_ADD] = CHAIN_ADD,
-    [RILL_OP_SUBTRACT] = CHAIN_SUBTRACT, [RILL_OP_MULTIPLY] = CHAIN_MULTIPLY, [RILL_OP_SQUARE] = CHAIN_MULTIPLY,
-    [RILL_OP_DIVIDE] = CHAIN_DIVIDE,     [RILL_OP_MAXIMUM] = CHAIN_MAXIMUM,   [RILL_OP_MINIMUM] = CHAIN_MINIMUM,
+    [RILL_OP_LOAD] = CHAIN_LOAD,         [RILL_OP_CONSTANT] = CHAIN_CONSTANT,
+    [RILL_OP_NEGATIVE] = CHAIN_NEGATIVE, [RILL_OP_ABS] = CHAIN_ABS,
+    [RILL_OP_SQRT] = CHAIN_SQRT,         [RILL_OP_ADD] = CHAIN_ADD,
+    [RILL_OP_SUBTRACT] = CHAIN_SUBTRACT, [RILL_OP_MULTIPLY] = CHAIN_MULTIPLY,
+    [RILL_OP_SQUARE] = CHAIN_MULTIPLY,   [RILL_OP_DIVIDE] = CHAIN_DIVIDE,
+    [RILL_OP_MAXIMUM] = CHAIN_MAXIMUM,   [RILL_OP_MINIMUM] = CHAIN_MINIMUM,
 };
 
 struct chain {
@@ -35,21 +37,25 @@ struct chain *chain_new(void)
 static bool is_tiny(const rill_kernel *k)
 {
     const rill_map *map = k->before;
-    bool is = k->kind == RILL_KERNEL_MAP && map->rank == 1 && map->dims[0] <= CHAIN_ELEMENTS && map->n_steps <= CHAIN_STEPS;
+    bool is = k->kind == RILL_KERNEL_MAP && map->rank == 1 && map->dims[0] <= CHAIN_ELEMENTS &&
+              map->n_steps <= CHAIN_STEPS;
     for (size_t i = 0; is && i < map->n_steps; i++) {
         const rill_step *step = &map->steps[i];
-        is = step->dtype == RILL_FLOAT32 && step->opcode < COUNT_OF(operations) && operations[step->opcode];
+        is = step->dtype == RILL_FLOAT32 && step->opcode < COUNT_OF(operations) &&
+             operations[step->opcode];
     }
     for (size_t i = 0; is && i < map->n_inputs; i++)
-        is = (uint64_t)map->inputs[i].strides[0] <= UINT8_MAX && map->inputs[i].offset < INT32_MAX / 2;
+        is = (uint64_t)map->inputs[i].strides[0] <= UINT8_MAX &&
+             map->inputs[i].offset < INT32_MAX / 2;
     return is;
 }
 
 static rill_status open_chain(struct call *call, struct device *device)
 {
     static const rill_kernel tiny_maps = {"tiny maps"};
-    return call_open(call, (struct job){device, &tiny_maps},
-                     &(struct recipe){FORM_CHAIN, RILL_FLOAT32, .n_sizes = sizeof(Chain) / sizeof(Index)});
+    return call_open(
+        call, (struct job){device, &tiny_maps},
+        &(struct recipe){FORM_CHAIN, RILL_FLOAT32, .n_sizes = sizeof(Chain) / sizeof(Index)});
 }
 
 /* Rill takes the maps for done, so a failure is the device's loss. */
@@ -60,7 +66,10 @@ void chain_launch(struct device *device)
         return;
     struct call call;
     rill_status status = open_chain(&call, device);
-    status = status ? status : call_enqueue(&call, call.first, 1, (struct own){chain->buffers, CHAIN_BUFFERS, SIZES(&chain->maps)});
+    status = status
+                 ? status
+                 : call_enqueue(&call, call.first, 1,
+                                (struct own){chain->buffers, CHAIN_BUFFERS, SIZES(&chain->maps)});
     cl_int code = status ? CL_OUT_OF_RESOURCES : queue_count(device, 0);
     device->trouble = device->trouble ? device->trouble : code;
     memset((void *)chain->buffers, 0, sizeof chain->buffers);
@@ -120,7 +129,8 @@ static void append(struct chain *chain, const rill_map *map, void *const buffers
     chain->maps.length += at - start;
 }
 
-/* A buffer that the device has yet to use may still fail to be allocated, which Rill must be told. */
+/* A buffer that the device has yet to use may still fail to be allocated, which Rill must be told.
+ */
 static bool are_allocated(const rill_map *map, void *const buffers[])
 {
     bool are = ((const struct buffer *)buffers[0])->last_batch;

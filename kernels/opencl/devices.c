@@ -101,7 +101,8 @@ static size_t usable_memory(const struct device *device)
         clGetDeviceInfo(device->id, FREE_KIB_AMD, sizeof free_kib, free_kib, NULL);
     if (*free_kib && *free_kib < memory / 1024)
         memory = *free_kib * 1024;
-    return device->is_cpu ? memory : memory - (size_t)clamped((int64_t)memory / SHARE_KEPT, 0, MOST_KEPT);
+    return device->is_cpu ? memory
+                          : memory - (size_t)clamped((int64_t)memory / SHARE_KEPT, 0, MOST_KEPT);
 }
 
 static void read_limits(struct device *device)
@@ -119,12 +120,15 @@ static void read_limits(struct device *device)
     device->local_memory = property(id, CL_DEVICE_LOCAL_MEM_SIZE);
     device->alignment = property(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
     device->alignment += !device->alignment;
-    device->vendor = vendor_of(device_is_a_gpu(id) ? (cl_uint)property(id, CL_DEVICE_VENDOR_ID) : 0);
+    device->vendor =
+        vendor_of(device_is_a_gpu(id) ? (cl_uint)property(id, CL_DEVICE_VENDOR_ID) : 0);
     int64_t units = clamped((int64_t)property(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1, INT32_MAX);
     device->cores = pieces(units, device->vendor->units_in_core);
-    device->vector_bytes = clamped((int64_t)property(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 4, 16) * 4;
+    device->vector_bytes =
+        clamped((int64_t)property(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 4, 16) * 4;
     /* A quarter of what its lanes can do. Some drivers give no clock. */
-    double hertz = 1e6 * (double)clamped((int64_t)property(id, CL_DEVICE_MAX_CLOCK_FREQUENCY), 500, 3000);
+    double hertz =
+        1e6 * (double)clamped((int64_t)property(id, CL_DEVICE_MAX_CLOCK_FREQUENCY), 500, 3000);
     device->least_flops = (double)(device->cores * device->vendor->lanes) * hertz / 2;
     device->has_double = property(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
     device->rounds_division =
@@ -132,7 +136,8 @@ static void read_limits(struct device *device)
 }
 
 /* Stored tuning results are found by the identity, so its form must not change. */
-static void describe(struct device *device, const char *name, const char *platform, rill_device_info *info)
+static void describe(struct device *device, const char *name, const char *platform,
+                     rill_device_info *info)
 {
     cl_device_id id = device->id;
     char driver[80] = "", version[120] = "";
@@ -140,12 +145,11 @@ static void describe(struct device *device, const char *name, const char *platfo
     clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version, version, NULL);
     snprintf(device->identity, sizeof device->identity, "%s|%s|%s|%s", name, platform, driver,
              version);
-    const char *type = device_is_a_gpu(id) ? "GPU"
-                       : device->is_cpu                                  ? "CPU"
-                                                                         : "accelerator";
+    const char *type = device_is_a_gpu(id) ? "GPU" : device->is_cpu ? "CPU" : "accelerator";
     snprintf(info->description, sizeof info->description,
              "%s (%s), %s %s, %u compute units, %zu MiB, %s", name, type, platform, driver,
-             (unsigned)property(id, CL_DEVICE_MAX_COMPUTE_UNITS), (size_t)property(id, CL_DEVICE_GLOBAL_MEM_SIZE) >> 20,
+             (unsigned)property(id, CL_DEVICE_MAX_COMPUTE_UNITS),
+             (size_t)property(id, CL_DEVICE_GLOBAL_MEM_SIZE) >> 20,
              device->has_double ? "float64" : "no float64");
 }
 
@@ -170,12 +174,13 @@ void device_inspect(struct device *device, size_t index, const rill_options *opt
     device->is_serial = device->is_pocl && !(layout && !strcmp(layout, "gpu"));
     /* Under load, rusticl's kernels sometimes see stale bytes in the host's memory. Most releases
      * of ROCm do not say that an integrated GPU shares it. */
-    device->shares_memory = (property(id, CL_DEVICE_HOST_UNIFIED_MEMORY) || is_amd_integrated(name)) &&
-                            !options->separate_buffers && !options->device_memory &&
-                            !device->is_rusticl;
+    device->shares_memory =
+        (property(id, CL_DEVICE_HOST_UNIFIED_MEMORY) || is_amd_integrated(name)) &&
+        !options->separate_buffers && !options->device_memory && !device->is_rusticl;
     info->shares_memory = device->shares_memory;
     info->works_in_place = true;
-    info->after_kinds = BIT(CONV) | BIT(INTEGER_MATMUL) | BIT(INTEGER_CONV) | BIT(BLOCK_MATMUL) | BIT(NARROW_MATMUL);
+    info->after_kinds = BIT(CONV) | BIT(INTEGER_MATMUL) | BIT(INTEGER_CONV) | BIT(BLOCK_MATMUL) |
+                        BIT(NARROW_MATMUL);
     info->channels_last_kinds = BIT(CONV) | BIT(INTEGER_CONV) | BIT(MAX_POOL) | BIT(AVG_POOL);
     info->memory = device->capacity = usable_memory(device);
     size_t budget = options->device_memory;

@@ -46,7 +46,8 @@ void faults_free(struct device *device)
     device->faults = NULL;
 }
 
-rill_status faults_expect(struct device *device, struct range range, unsigned *ticket, void **buffer)
+rill_status faults_expect(struct device *device, struct range range, unsigned *ticket,
+                          void **buffer)
 {
     rill_status status = device->faults ? RILL_OK : faults_new(device);
     struct faults *faults = device->faults;
@@ -63,8 +64,8 @@ cl_int faults_fetch(struct device *device)
 {
     struct faults *faults = device->faults;
     return faults && faults->any_expected
-               ? clEnqueueReadBuffer(device->compute, buffer_use(device, faults->buffer), CL_FALSE, 0,
-                                     sizeof faults->found, faults->found, 0, NULL, NULL)
+               ? clEnqueueReadBuffer(device->compute, buffer_use(device, faults->buffer), CL_FALSE,
+                                     0, sizeof faults->found, faults->found, 0, NULL, NULL)
                : CL_SUCCESS;
 }
 

@@ -55,8 +55,7 @@ static rill_status pair_up(struct job job, void *order, void *losses, void *mark
     void *faults;
     struct call call;
     rill_status status = faults_expect(job.device, (struct range){k->extent}, &ticket, &faults);
-    if (status || (adds && (status = launch_map(job))) ||
-        (status = call_open(&call, job, &recipe)))
+    if (status || (adds && (status = launch_map(job))) || (status = call_open(&call, job, &recipe)))
         return status;
     int64_t count = k->outer * x->count * k->inner;
     int64_t length = call.group > 1 || order ? 1 : gathers ? SERIAL_RUN : SERIAL_BAND;
@@ -66,7 +65,8 @@ static rill_status pair_up(struct job job, void *order, void *losses, void *mark
                               job.buffers[x->indices.buffer], order, losses, marks, faults),
                       NUMBERS(OPERAND(x->values), OPERAND(x->indices), k->outer, k->extent,
                               x->count, k->inner, x->wraps ? k->extent : 0, ticket,
-                              pieces(count, INT32_MAX), length, order != NULL, losses != NULL, has_few)};
+                              pieces(count, INT32_MAX), length, order != NULL, losses != NULL,
+                              has_few)};
     status = call_enqueue(&call, call.first, pieces(items, call.group), own);
     return status || has_few ? status : call_enqueue(&call, call.second, 1, own);
 }

@@ -6,12 +6,12 @@ bool launch_accepts(void *state, const rill_kernel *kernel)
     const struct device *device = state;
     const rill_map *before = kernel->before;
     rill_kernel_kind kind = kernel->kind;
-    if (!source_dtype_size(kernel->dtype) ||
-        !source_knows(device, before) || !source_knows(device, kernel->after) ||
-        !source_knows(device, kernel->target))
+    if (!source_dtype_size(kernel->dtype) || !source_knows(device, before) ||
+        !source_knows(device, kernel->after) || !source_knows(device, kernel->target))
         return false;
     if (kind == RILL_KERNEL_MATMUL || kind == RILL_KERNEL_MATMUL_REDO || kind > RILL_KERNEL_ASSIGN)
-        return attention_accepts(kernel) || windows_accepts(kernel) || product_accepts(device, kernel);
+        return attention_accepts(kernel) || windows_accepts(kernel) ||
+               product_accepts(device, kernel);
     if (kind == RILL_KERNEL_MAP || kind == RILL_KERNEL_PLACE || kind == RILL_KERNEL_GATHER ||
         kind == RILL_KERNEL_ASSIGN)
         return true;
@@ -59,7 +59,8 @@ rill_status launch(void *state, const rill_kernel *kernel, void *const buffers[]
     rill_status status = dispatch(job);
     timing_end(device);
     /* A longer one has counted its turns, but for the last. */
-    cl_int code = queue_count(device, job.seconds < LONGEST_LAUNCH_SECONDS ? job.seconds : LONGEST_LAUNCH_SECONDS);
+    cl_int code = queue_count(
+        device, job.seconds < LONGEST_LAUNCH_SECONDS ? job.seconds : LONGEST_LAUNCH_SECONDS);
     status = status ? status : checked(device->host, code, "starting a kernel");
     /* If this passed for a lack of memory, Rill would do the update twice. */
     return status && kernel->in_place && device->launches != earlier ? RILL_ERR_DEVICE : status;

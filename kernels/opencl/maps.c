@@ -63,8 +63,12 @@ static rill_status dense(struct job job)
     if (map->n_steps > LIGHT_STEPS || count < group * ENOUGH_GROUPS)
         each = 1;
     each = group == 1 ? SERIAL_RUN : each;
-    struct recipe recipe = {FORM_DENSE, job.kernel->dtype, map, .width = count,
-                            .overwritten = overwritten_by(job, map), DEFINES({"EACH", each})};
+    struct recipe recipe = {FORM_DENSE,
+                            job.kernel->dtype,
+                            map,
+                            .width = count,
+                            .overwritten = overwritten_by(job, map),
+                            DEFINES({"EACH", each})};
     struct call call;
     rill_status status = call_open(&call, job, &recipe);
     return status ? status

@@ -17,9 +17,9 @@ struct vendor {
     cl_uint id;
     int64_t units_in_core; /* of the compute units that the driver counts */
     int64_t lanes;         /* a core's multiplications in a cycle */
-    int64_t most_sums;     /* float32s that a work-item can keep in registers, beside its operands */
-    size_t local_share;    /* a group takes one part in this many of the local memory */
-    bool outruns_blas;     /* Rill's own kernel has been measured to, on large float32 products */
+    int64_t most_sums;  /* float32s that a work-item can keep in registers, beside its operands */
+    size_t local_share; /* a group takes one part in this many of the local memory */
+    bool outruns_blas;  /* Rill's own kernel has been measured to, on large float32 products */
 };
 
 enum { SMALL_STEP = 64, SMALL_SIZES = 64 }; /* see buffers.c */
@@ -48,7 +48,7 @@ struct device {
     uint64_t launches;
     struct buffer *spares[SMALL_SIZES];
     size_t n_spares, held_bytes;
-    size_t lingering_bytes; /* that have been released, with work still queued */
+    size_t lingering_bytes;     /* that have been released, with work still queued */
     struct staging *staging[2]; /* for small copies, and for large */
     cl_int trouble; /* from a wait for the compute queue; some drivers say it only once */
     struct program *programs;
@@ -64,7 +64,7 @@ struct device {
 struct buffer {
     cl_mem memory;
     size_t bytes;
-    void *host;        /* if it is the host's own memory */
+    void *host;          /* if it is the host's own memory */
     uint64_t last_batch; /* of the compute queue, that used it */
     struct buffer *next_spare;
 };
@@ -183,7 +183,8 @@ rill_status oclgrind_allocate(void *state, size_t bytes, void **handle);
 rill_status oclgrind_upload(void *state, void *handle, const void *host, size_t bytes);
 void oclgrind_keep(const struct device *device, cl_mem memory);
 
-/* faults.c: bad indices that kernels found. Fetch them, finish the compute queue, and report them. */
+/* faults.c: bad indices that kernels found. Fetch them, finish the compute queue, and report them.
+ */
 cl_int faults_fetch(struct device *device);
 cl_int faults_report(struct device *device);
 void faults_free(struct device *device);

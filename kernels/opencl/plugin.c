@@ -47,7 +47,8 @@ static rill_status open_device(rill_device *handle, size_t index, const rill_opt
     device_inspect(device, index, options, info);
     device->cache = cache_folder(options->cache);
     cl_int code = CL_OUT_OF_HOST_MEMORY;
-    if ((device->queue = queue_new()) && (device->chain = chain_new()) && (device->shapes = shapes_load(device)))
+    if ((device->queue = queue_new()) && (device->chain = chain_new()) &&
+        (device->shapes = shapes_load(device)))
         device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
     if (code == CL_SUCCESS)
         device->compute =
@@ -111,7 +112,8 @@ static rill_status upload(void *state, void *buffer, const void *host, size_t by
 static rill_status download(void *state, void *buffer, void *host, size_t bytes)
 {
     struct device *device = chain_ended(state);
-    return device->trouble ? checked(device->host, device->trouble, "running its kernels") : buffer_download(device, buffer, host, bytes);
+    return device->trouble ? checked(device->host, device->trouble, "running its kernels")
+                           : buffer_download(device, buffer, host, bytes);
 }
 
 static void *map(void *state, void *buffer, size_t bytes)

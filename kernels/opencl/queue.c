@@ -84,7 +84,8 @@ static void retire(const struct device *device)
 static cl_int end_batch(struct device *device)
 {
     struct queue *q = device->queue;
-    cl_int code = clEnqueueMarkerWithWaitList(device->compute, 0, NULL, &batch_of(q, q->open)->marker);
+    cl_int code =
+        clEnqueueMarkerWithWaitList(device->compute, 0, NULL, &batch_of(q, q->open)->marker);
     if (code)
         return code;
     q->open++;

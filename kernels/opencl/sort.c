@@ -17,7 +17,8 @@ static rill_status merge(const struct call *call, void *out, void *const scratch
     return status;
 }
 
-static rill_status radix_passes(const struct call *call, void *out, void *const scratch[4], int64_t tiles)
+static rill_status radix_passes(const struct call *call, void *out, void *const scratch[4],
+                                int64_t tiles)
 {
     enum { DIGITS = 256 };
     const rill_kernel *k = call->job.kernel;
@@ -28,8 +29,9 @@ static rill_status radix_passes(const struct call *call, void *out, void *const 
         size_t pass = i / 3;
         status = call_enqueue(
             call, kernels[i % 3], k->outer * (i % 3 == 1 ? DIGITS : tiles),
-            (struct own){BUFFERS(out, scratch[pass % 2], scratch[(pass + 1) % 2], scratch[2], scratch[3]),
-                         NUMBERS(k->extent, 8 * (int64_t)pass, k->kind == RILL_KERNEL_SORT_DOWN)});
+            (struct own){
+                BUFFERS(out, scratch[pass % 2], scratch[(pass + 1) % 2], scratch[2], scratch[3]),
+                NUMBERS(k->extent, 8 * (int64_t)pass, k->kind == RILL_KERNEL_SORT_DOWN)});
     }
     return status;
 }
@@ -41,17 +43,22 @@ static rill_status radix_sort(struct job job, void *out)
     size_t size = source_dtype_size(k->before->steps[k->before->n_steps - 1].dtype);
     double reach = (double)k->outer * (double)(k->extent + SERIAL_TILE);
     /* A tile's entries take 16 KiB of local memory. */
-    int64_t each = job.device->is_serial ? SERIAL_TILE : size == 8 || source_is_wide(k->before, reach) ? 4 : 8;
+    int64_t each = job.device->is_serial                           ? SERIAL_TILE
+                   : size == 8 || source_is_wide(k->before, reach) ? 4
+                                                                   : 8;
     struct call call;
-    rill_status status = call_open(&call, job,
-                                   &(struct recipe){FORM_RADIX_SORT, k->dtype, k->before, .width = k->extent,
-                                                    .reach = reach, DEFINES({"EACH", each})});
+    rill_status status =
+        call_open(&call, job,
+                  &(struct recipe){FORM_RADIX_SORT, k->dtype, k->before, .width = k->extent,
+                                   .reach = reach, DEFINES({"EACH", each})});
     if (status)
         return status;
     int64_t tiles = pieces(k->extent, call.group * each);
     size_t entries = (size_t)(k->outer * k->extent) * call.total_size;
-    size_t totals = (size_t)k->outer * DIGITS * (call.outline.wide ? sizeof(cl_long) : sizeof(cl_int));
-    const size_t bytes[] = {size > 1 ? entries : 0, size > 2 ? entries : 0, totals * (size_t)tiles, totals};
+    size_t totals =
+        (size_t)k->outer * DIGITS * (call.outline.wide ? sizeof(cl_long) : sizeof(cl_int));
+    const size_t bytes[] = {size > 1 ? entries : 0, size > 2 ? entries : 0, totals * (size_t)tiles,
+                            totals};
     void *scratch[COUNT_OF(bytes)] = {NULL};
     for (size_t i = 0; !status && i < COUNT_OF(bytes); i++)
         status = scratch_borrow(job, bytes[i], &scratch[i]);

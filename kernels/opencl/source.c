@@ -8,7 +8,10 @@
 
 #include "kernels/opencl/templates.inc"
 
-enum { OWN_ARGUMENTS = 27, OWN_BESIDE_SIZES = 8 }; /* the most that a template has, with `first_group` */
+enum {
+    OWN_ARGUMENTS = 27,
+    OWN_BESIDE_SIZES = 8
+}; /* the most that a template has, with `first_group` */
 
 static const struct form_text {
     const char *define;
@@ -44,11 +47,23 @@ static const struct form_text {
     [FORM_GATHER] = {"GATHER", {faults_cl, indexing_cl}, .more_kernels = 1},
     [FORM_SCATTER] = {"SCATTER", {faults_cl, indexing_cl}, .more_kernels = 1},
     [FORM_ASSIGN] = {"ASSIGN", {faults_cl, indexing_cl}, .more_kernels = 1},
-    [FORM_TILED_PRODUCT] = {"TILED_PRODUCT", {sizes_h, tiles_cl, factors_cl, product_tiled_cl}, .uses = USES_WIDE},
-    [FORM_SERIAL_PRODUCT] = {"SERIAL_PRODUCT", {sizes_h, tiles_cl, factors_cl, product_serial_cl}, .uses = USES_WIDE},
-    [FORM_DIRECT_PRODUCT] = {"DIRECT_PRODUCT", {sizes_h, tiles_cl, factors_cl, product_direct_cl}, .uses = USES_WIDE},
-    [FORM_TILED_ATTENTION] = {"TILED_ATTENTION", {sizes_h, tiles_cl, faults_cl, attention_cl, attention_tiled_cl}, true, .uses = USES_WIDE | USES_EXPONENTIALS},
-    [FORM_SERIAL_ATTENTION] = {"SERIAL_ATTENTION", {sizes_h, tiles_cl, faults_cl, attention_cl, attention_serial_cl}, true, .uses = USES_WIDE | USES_EXPONENTIALS},
+    [FORM_TILED_PRODUCT] = {"TILED_PRODUCT",
+                            {sizes_h, tiles_cl, factors_cl, product_tiled_cl},
+                            .uses = USES_WIDE},
+    [FORM_SERIAL_PRODUCT] = {"SERIAL_PRODUCT",
+                             {sizes_h, tiles_cl, factors_cl, product_serial_cl},
+                             .uses = USES_WIDE},
+    [FORM_DIRECT_PRODUCT] = {"DIRECT_PRODUCT",
+                             {sizes_h, tiles_cl, factors_cl, product_direct_cl},
+                             .uses = USES_WIDE},
+    [FORM_TILED_ATTENTION] = {"TILED_ATTENTION",
+                              {sizes_h, tiles_cl, faults_cl, attention_cl, attention_tiled_cl},
+                              true,
+                              .uses = USES_WIDE | USES_EXPONENTIALS},
+    [FORM_SERIAL_ATTENTION] = {"SERIAL_ATTENTION",
+                               {sizes_h, tiles_cl, faults_cl, attention_cl, attention_serial_cl},
+                               true,
+                               .uses = USES_WIDE | USES_EXPONENTIALS},
     [FORM_DEPTHWISE] = {"DEPTHWISE", {sizes_h, windows_cl}, .uses = USES_WIDE},
     [FORM_MAX_POOL] = {"MAX_POOL", {sizes_h, windows_cl}},
     [FORM_AVG_POOL] = {"AVG_POOL", {sizes_h, windows_cl}, .uses = USES_WIDE},
@@ -272,7 +287,8 @@ static void walk_recipe(struct walk *w)
     walk_map(w, "Value before", r->form == FORM_DOT ? ", Value factors[2]" : "", r->before);
     walk_map(w, "Index target", "", r->target);
     walk_map(w, "Stored after", ", Value result", r->after);
-    size_t own = r->n_sizes ? OWN_BESIDE_SIZES + r->n_sizes / (outline->wide ? 1 : 2) + 1 : OWN_ARGUMENTS;
+    size_t own =
+        r->n_sizes ? OWN_BESIDE_SIZES + r->n_sizes / (outline->wide ? 1 : 2) + 1 : OWN_ARGUMENTS;
     outline->n_sizes = r->n_sizes;
     outline->spilled = (own + outline->n_buffers + outline->n_words) * sizeof(cl_long) >
                        w->device->most_argument_bytes;
@@ -370,14 +386,18 @@ static void write_types(FILE *text, const struct walk *w, const struct type *tot
 static unsigned write_defines(FILE *text, const struct walk *w)
 {
     unsigned uses = 0;
-    for (const struct define *d = w->recipe->defines; d < w->recipe->defines + w->recipe->n_defines; d++) {
+    for (const struct define *d = w->recipe->defines; d < w->recipe->defines + w->recipe->n_defines;
+         d++) {
         if (!d->is_dtype) {
             fprintf(text, "#define %s %d\n", d->name, (int)d->value);
             continue;
         }
-        const struct type *type = type_of(w->device, d->value ? (rill_dtype)d->value : RILL_FLOAT32);
+        const struct type *type =
+            type_of(w->device, d->value ? (rill_dtype)d->value : RILL_FLOAT32);
         fprintf(text, "#define %s_TYPE %s\n#define %s_WIDEN %s%s\n", d->name, type->name, d->name,
-                d->value == RILL_FLOAT16 ? "widened_" : type->stem ? "from_" : "",
+                d->value == RILL_FLOAT16 ? "widened_"
+                : type->stem             ? "from_"
+                                         : "",
                 type->stem ? type->stem : "");
         uses |= type->stem ? USES_NARROW : 0;
     }

@@ -50,7 +50,7 @@ struct define {
     int64_t value;
     bool is_dtype;
 };
-#define DEFINES(...)                                    \
+#define DEFINES(...)                                 \
     .defines = (const struct define[]){__VA_ARGS__}, \
     .n_defines = sizeof((struct define[]){__VA_ARGS__}) / sizeof(struct define)
 
@@ -58,15 +58,15 @@ struct recipe {
     enum form form;
     rill_dtype dtype; /* of the result, before `after` */
     const rill_map *before, *after, *target;
-    int64_t width;      /* of the rows that the template sees the maps as */
-    bool across;        /* a reduction or scan has more than one column */
-    double reach;       /* the furthest that the template itself indexes */
-    double parameter;   /* a norm's epsilon, or a statistic's divisor */
-    size_t overwritten; /* the kernel's buffer that is also its result; 0 if none is */
+    int64_t width;                /* of the rows that the template sees the maps as */
+    bool across;                  /* a reduction or scan has more than one column */
+    double reach;                 /* the furthest that the template itself indexes */
+    double parameter;             /* a norm's epsilon, or a statistic's divisor */
+    size_t overwritten;           /* the kernel's buffer that is also its result; 0 if none is */
     const struct define *defines; /* of the same names, for one form */
     size_t n_defines;
     bool has_many_sums; /* in registers; the defines must imply it */
-    size_t n_sizes; /* Indexes in the struct that the template takes; see templates/sizes.h */
+    size_t n_sizes;     /* Indexes in the struct that the template takes; see templates/sizes.h */
 };
 
 enum {
@@ -75,16 +75,17 @@ enum {
     MOST_SIZES = 96,
     MOST_WORDS = 1 + MOST_MAPS * ((RILL_MAP_MAX_INPUTS + 1) * (RILL_MAP_MAX_RANK + 1) +
                                   2 * RILL_MAP_MAX_STEPS),
-    LONGEST_KEY = 16 + 2 * MOST_DEFINES + MOST_MAPS * (8 + RILL_MAP_MAX_INPUTS * (RILL_MAP_MAX_RANK + 1) +
-                                    8 * RILL_MAP_MAX_STEPS)
+    LONGEST_KEY =
+        16 + 2 * MOST_DEFINES +
+        MOST_MAPS * (8 + RILL_MAP_MAX_INPUTS * (RILL_MAP_MAX_RANK + 1) + 8 * RILL_MAP_MAX_STEPS)
 };
 
 /* What a launch needs without any text: the program's key, and the maps' arguments. */
 struct outline {
     size_t group;
-    bool wide;    /* Index is long, not int */
+    bool wide;     /* Index is long, not int */
     bool in_turns; /* it may be launched in parts, and the last argument is `first_group` */
-    bool spilled; /* the words are too many to be arguments, and go in a buffer */
+    bool spilled;  /* the words are too many to be arguments, and go in a buffer */
     size_t n_sizes, n_buffers, n_words, key_size;
     size_t buffers[MOST_MAPS * RILL_MAP_MAX_INPUTS]; /* which of the kernel's */
     int64_t words[MOST_WORDS];

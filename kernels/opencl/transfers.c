@@ -125,7 +125,8 @@ static cl_int upload(struct device *device, struct buffer *buffer, const char *f
     if (code || small)
         return code;
     queue_end_batch_soon(device); /* so that the next upload to this buffer waits for little */
-    return clEnqueueBarrierWithWaitList(device->compute, 1, &(*staging)->last[(*staging)->slot], NULL);
+    return clEnqueueBarrierWithWaitList(device->compute, 1, &(*staging)->last[(*staging)->slot],
+                                        NULL);
 }
 
 /* The device fills the next piece while this thread empties the one before. */

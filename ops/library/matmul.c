@@ -103,20 +103,24 @@ static rill_tensor *short_product(rill_scope *s, rill_tensor *a, rill_tensor *b,
                                   rill_shape shape)
 {
     bool is_narrow = !is_error(a) && !is_error(b) && (a->dtype != dtype || b->dtype != dtype);
-    return build_held(s, dtype, shape,
-                      (struct held){{"matmul", is_narrow ? RILL_KERNEL_NARROW_MATMUL : RILL_KERNEL_MATMUL}, {a, b}});
+    return build_held(
+        s, dtype, shape,
+        (struct held){{"matmul", is_narrow ? RILL_KERNEL_NARROW_MATMUL : RILL_KERNEL_MATMUL},
+                      {a, b}});
 }
 
-void decompose_narrow_matmul(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
-                             rill_tensor *results[])
+void decompose_narrow_matmul(rill_scope *s, const struct operation *op,
+                             rill_tensor *const operands[], rill_tensor *results[])
 {
     (void)op;
-    *results = short_product(s, as_factor(s, operands[0], RILL_FLOAT32), as_factor(s, operands[1], RILL_FLOAT32),
-                             RILL_FLOAT32, tensor_shape(*results));
+    *results = short_product(s, as_factor(s, operands[0], RILL_FLOAT32),
+                             as_factor(s, operands[1], RILL_FLOAT32), RILL_FLOAT32,
+                             tensor_shape(*results));
 }
 
 /* Some devices read floats of 16 bits as they are. */
-static rill_dtype factor_dtype(const rill_scope *s, const rill_tensor *x, rill_dtype dtype, int64_t depth)
+static rill_dtype factor_dtype(const rill_scope *s, const rill_tensor *x, rill_dtype dtype,
+                               int64_t depth)
 {
     bool stays = (x->dtype == RILL_FLOAT16 || x->dtype == RILL_BFLOAT16) && dtype == RILL_FLOAT32 &&
                  depth <= LONGEST_CHAIN && bridge_takes_after(s->device, RILL_KERNEL_NARROW_MATMUL);
@@ -131,9 +135,8 @@ static rill_tensor *blas_product(rill_scope *s, rill_tensor *a, rill_tensor *b, 
     rill_tensor *right = as_factor(s, b, factor_dtype(s, b, dtype, depth));
     bool is_long = dtype_real(dtype) == RILL_FLOAT32 && !is_error(left) && !is_error(right) &&
                    depth > LONGEST_CHAIN && MAX(a->rank, b->rank) < MAX_RANK;
-    rill_tensor *y = is_long
-                         ? long_product(s, left, right, shape)
-                         : short_product(s, left, right, dtype, shape);
+    rill_tensor *y =
+        is_long ? long_product(s, left, right, shape) : short_product(s, left, right, dtype, shape);
     return record(s, y, PRODUCT_RULE(product_gradient), TENSORS(a, b), NULL, 0);
 }
 

@@ -47,9 +47,9 @@ void pool_init(struct pool *pool, struct pool_source source, size_t limit)
                           .limit = limit,
                           .exact_from = SIZE_MAX,
                           .eager = POOL_KEPT,
-.slack = 2 * POOL_KEPT,
-.patience = POOL_PATIENCE,
-.allowance = POOL_KEPT,
+                          .slack = 2 * POOL_KEPT,
+                          .patience = POOL_PATIENCE,
+                          .allowance = POOL_KEPT,
                           .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 

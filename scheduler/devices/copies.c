@@ -239,7 +239,8 @@ static rill_status borrow(rill_device *device, size_t bytes, bool lasts, void **
 
 rill_status device_borrow(rill_device *device, size_t bytes, void **buffer)
 {
-    return device_is_cpu(device) ? memory_take(device->rt, bytes, NO_DOMAIN, buffer) : borrow(device, bytes, false, buffer);
+    return device_is_cpu(device) ? memory_take(device->rt, bytes, NO_DOMAIN, buffer)
+                                 : borrow(device, bytes, false, buffer);
 }
 
 /* ---- A call's data ---- */
@@ -275,9 +276,11 @@ static bool share(rill_device *device, struct copy *copy, unsigned mode)
         !atomic_compare_exchange_strong(&data->sharer, &none, device))
         return false;
     /* The user's memory may be a read-only mapping, to which a driver must not write back. */
-    copy->is_constant = mode == RILL_READ && data->kind != DATA_OWNED && device->backend.share_constant;
-    copy->buffer = copy->is_constant ? device->backend.share_constant(device->state, data->host, data->bytes)
-                                     : device->backend.share(device->state, data->host, data->bytes);
+    copy->is_constant =
+        mode == RILL_READ && data->kind != DATA_OWNED && device->backend.share_constant;
+    copy->buffer = copy->is_constant
+                       ? device->backend.share_constant(device->state, data->host, data->bytes)
+                       : device->backend.share(device->state, data->host, data->bytes);
     copy->is_host = copy->buffer != NULL;
     if (!copy->is_host)
         atomic_store(&data->sharer, NULL);

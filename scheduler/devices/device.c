@@ -151,10 +151,11 @@ static rill_device *find_automatic(rill_runtime *rt)
     if ((!rt->chooser && !(rt->chooser = chooser_new())) ||
         !(rt->automatic = alloc_zeroed(1, sizeof *rt->automatic, "auto")))
         return NULL;
-    *rt->automatic = (rill_device){rt, AUTO_SLOT, "auto",
-                                   .info = {"whichever open device is predicted to finish first",
-                                            .after_kinds = rt->cpu->info.after_kinds,
-                                            .channels_last_kinds = rt->cpu->info.channels_last_kinds}};
+    *rt->automatic =
+        (rill_device){rt, AUTO_SLOT, "auto",
+                      .info = {"whichever open device is predicted to finish first",
+                               .after_kinds = rt->cpu->info.after_kinds,
+                               .channels_last_kinds = rt->cpu->info.channels_last_kinds}};
     struct kind gpus = {0};
     size_t index, count = find_kind(rt, "gpu", &gpus) ? count_until(&gpus, SIZE_MAX, &index) : 0;
     for (size_t i = 0; i < count; i++)

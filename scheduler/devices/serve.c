@@ -329,7 +329,8 @@ void device_serve(rill_device *device, struct worker *self, rill_call *call)
     copies_reclaim(device, false);
     if (device->turn % MOST_QUEUED == 0 || dying_bytes(device) > BACKLOG_LIMIT / 2)
         device_settle(device, self);
-    if (device->queued >= (device->backend.flush && !is_recording(device->rt) ? MOST_QUEUED_IF_BOUNDED : MOST_QUEUED))
+    if (device->queued >=
+        (device->backend.flush && !is_recording(device->rt) ? MOST_QUEUED_IF_BOUNDED : MOST_QUEUED))
         device_sync(device);
     device->turn++;
     int64_t start = trace_start(self->rt);

@@ -118,18 +118,17 @@ def for_intel(source, target, folder):
     command = ["ocloc", "compile", "-file", source, "-device", target, "-options", "-w"]
     output(*command, env=settings, cwd=folder)
     # It tries several widths, and may try again. Only those that it keeps have a description.
-    kept = [path.with_suffix(".asm") for path in folder.glob("*_simd*.cos")]
-    text = "".join(path.read_text() for path in kept)
-    lanes = min(int(re.search(r"simd(\d+)", path.name)[1]) for path in kept)
-    assembly = (folder / "kernel").with_name(kept[0].name).read_text()
-    arrays = re.findall(r"^@.* addrspace\(3\) global \[(\d+) x (?:float|i32)\]", "".join(
-        path.read_text() for path in sorted(folder.glob("*_optimized.ll"))), re.M)
+    kept = {int(re.search(r"simd(\d+)", path.name)[1]): path for path in folder.glob("*_simd*.cos")}
+    lanes = min(kept)
+    text = kept[lanes].with_suffix(".asm").read_text()
+    code = next(folder.glob("*_optimized.ll")).read_text()
+    arrays = re.findall(r"^@.* addrspace\(3\) global \[(\d+) x (?:float|i32)\]", code, re.M)
     return Kernel(
         128 * 8 // lanes,
         largest(r"//\.(?:spill|private memory) size (\d+)", text),
         4 * sum(map(int, arrays)),
         share_in_loop(
-            re.findall(r"^(?:\w+:|[ (].*).*", assembly, re.M),
+            re.findall(r"^(?:\w+:|[ (].*).*", text, re.M),
             r"(\w+):",
             r"(?:jmpi|while|goto\S*) .*?(\w+) *(?://|\{|$)",
             lambda line: bool(re.search(r" mad .*:f", line)),

@@ -1,8 +1,9 @@
 /* usage: play GPU MODEL INPUTS SOURCES
  *
  * Runs a model twice on opencl:0, which tests/driver_shim.c passes off as that GPU, and prints what
- * each run asked of the driver. The programs' sources are saved in the folder SOURCES. Unless the
- * driver is Oclgrind, nothing is compiled or computed. Run it from the top of the build tree. */
+ * each run asked of the driver. The programs' sources are saved in the folder SOURCES. Nothing is
+ * compiled or computed, unless the driver is Oclgrind, which has one run. Run it from the top of
+ * the build tree. */
 #include "tests/driver_shim.h"
 
 #include <rill/rill.h>
@@ -45,7 +46,8 @@ static void run(rill_runtime *rt, rill_program *model, rill_file *inputs)
     rill_scope *s = rill_scope_new(rt);
     rill_tensor *in[MOST_TENSORS], *out[MOST_TENSORS];
     for (size_t i = 0; i < rill_program_input_count(model); i++)
-        in[i] = rill_to(s, rill_file_load(s, inputs, rill_program_input_name(model, i)), rill_scope_device(s));
+        in[i] = rill_to(s, rill_file_load(s, inputs, rill_program_input_name(model, i)),
+                        rill_scope_device(s));
     must(!rill_program_run(s, model, in, out));
     for (size_t i = 0; i < rill_program_output_count(model); i++)
         must(!rill_eval(rill_to(s, out[i], rill_device_find(rt, "cpu"))));
@@ -62,16 +64,20 @@ int main(int argc, char **argv)
     driver->sources = argv[4];
     driver->is_dry = !getenv("OCLGRIND_BUILD_OPTIONS");
     setenv("RILL_OPENCL_LAYOUT", "gpu", 1);
-    rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = "opencl:0", .strict = 1, .separate_buffers = 1, .cache = "off"));
+    rill_runtime *rt = rill_runtime_new(
+        RILL_OPTIONS(.device = "opencl:0", .strict = 1, .separate_buffers = 1, .cache = "off"));
     rill_program *model = rt ? rill_onnx_load(rt, argv[2], NULL) : NULL;
     rill_file *inputs = model ? rill_file_open(argv[3], NULL) : NULL;
-    must(inputs && rill_program_input_count(model) <= MOST_TENSORS && rill_program_output_count(model) <= MOST_TENSORS);
+    must(inputs && rill_program_input_count(model) <= MOST_TENSORS &&
+         rill_program_output_count(model) <= MOST_TENSORS);
     size_t before[5] = {0};
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < (driver->is_dry ? 2 : 1); i++) {
         run(rt, model, inputs);
-        printf("{\"launches\": %zu, \"programs\": %zu, \"buffers\": %zu, \"flushes\": %zu, \"waits\": %zu}\n",
-               taken(&driver->launches, &before[0]), taken(&driver->programs, &before[1]), taken(&driver->buffers, &before[2]),
-               taken(&driver->flushes, &before[3]), taken(&driver->waits, &before[4]));
+        printf("{\"launches\": %zu, \"programs\": %zu, \"buffers\": %zu, \"flushes\": %zu, "
+               "\"waits\": %zu}\n",
+               taken(&driver->launches, &before[0]), taken(&driver->programs, &before[1]),
+               taken(&driver->buffers, &before[2]), taken(&driver->flushes, &before[3]),
+               taken(&driver->waits, &before[4]));
     }
     rill_file_close(inputs);
     rill_program_free(model);

@@ -2,7 +2,7 @@
 ONNX_FLAGS =
 ONNX_FILES = commands.py conftest.py graphs.py pytest.ini running.py seeds.py test_command.py \
 	test_control.py test_examples.py test_fused.py test_idioms.py test_loading.py test_models.py \
-	test_nodes.py test_ops.py test_rows.py zoo.py
+	test_nodes.py test_ops.py test_rows.py test_tuning.py zoo.py
 EXTRA_DIST += $(ONNX_FILES:%=%D%/%)
 CLEAN_FOLDERS += %D%/zoo
 

@@ -137,7 +137,8 @@ cl_int trial_time(struct device *device, size_t size, int runs, double *seconds)
 rill_status verdict_admit(struct device *device, const struct precision *precision, bool *right);
 
 /* The verdict in the cache for the parameters in use. These need no lock. */
-void verdict_remember(const struct device *device, const struct precision *precision, enum verdict verdict);
+void verdict_remember(const struct device *device, const struct precision *precision,
+                      enum verdict verdict);
 enum verdict verdict_recall(const struct device *device, const struct precision *precision);
 
 /* ---- search.c ---- */

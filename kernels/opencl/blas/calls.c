@@ -47,8 +47,22 @@ struct call_of_gemm {
 
 static struct call_of_gemm call_of(const struct gemm *g)
 {
-    return g->by_rows ? (struct call_of_gemm){CLBlastLayoutRowMajor, CLBlastTransposeNo, g->m, g->n, g->k, g->n, g->a, g->b}
-                      : (struct call_of_gemm){CLBlastLayoutColMajor, CLBlastTransposeYes, g->n, g->m, g->n, g->m, g->b, g->a};
+    return g->by_rows ? (struct call_of_gemm){CLBlastLayoutRowMajor,
+                                              CLBlastTransposeNo,
+                                              g->m,
+                                              g->n,
+                                              g->k,
+                                              g->n,
+                                              g->a,
+                                              g->b}
+                      : (struct call_of_gemm){CLBlastLayoutColMajor,
+                                              CLBlastTransposeYes,
+                                              g->n,
+                                              g->m,
+                                              g->n,
+                                              g->m,
+                                              g->b,
+                                              g->a};
 }
 
 /* The bytes that CLBlast would copy. With an offset, that is all of the padded matrices. */
@@ -59,8 +73,9 @@ static size_t probe(struct device *device, struct gemm g, size_t offset)
         CLBlastZGemmTempBufferSize};
     struct call_of_gemm c = call_of(&g);
     size_t bytes = SIZE_MAX;
-    functions[g.precision - precisions](c.layout, CLBlastTransposeNo, c.second_order, c.m, c.n, g.k, offset,
-                                        c.first_lead, offset, c.second_lead, offset, g.n, &device->compute, &bytes);
+    functions[g.precision - precisions](c.layout, CLBlastTransposeNo, c.second_order, c.m, c.n, g.k,
+                                        offset, c.first_lead, offset, c.second_lead, offset, g.n,
+                                        &device->compute, &bytes);
     return bytes;
 }
 
@@ -81,10 +96,10 @@ bool blas_pad(struct device *device, struct gemm *gemm)
 static cl_int call_gemm(struct device *device, const struct gemm *g)
 {
     struct call_of_gemm c = call_of(g);
-#define GEMM(function, one, zero)                                                                     \
-    function(c.layout, CLBlastTransposeNo, c.second_order, c.m, c.n, g->k, one, c.first, 0, c.first_lead, \
-             c.m * g->k, c.second, 0, c.second_lead, c.n * g->k, zero, g->c, 0, g->n, g->m * g->n, g->count, \
-             &device->compute, NULL)
+#define GEMM(function, one, zero)                                                             \
+    function(c.layout, CLBlastTransposeNo, c.second_order, c.m, c.n, g->k, one, c.first, 0,   \
+             c.first_lead, c.m * g->k, c.second, 0, c.second_lead, c.n * g->k, zero, g->c, 0, \
+             g->n, g->m * g->n, g->count, &device->compute, NULL)
     switch (g->precision->dtype) {
     case RILL_FLOAT32: return GEMM(CLBlastSgemmStridedBatched, 1, 0);
     case RILL_FLOAT64: return GEMM(CLBlastDgemmStridedBatched, 1, 0);
@@ -116,8 +131,9 @@ cl_int blas_gemm(struct device *device, const struct gemm *gemm)
 
 /* ---- Parameters ---- */
 
-static bool override(const struct device *device, const struct precision *precision, const char *kernel,
-                     size_t count, const char *const names[], const size_t values[])
+static bool override(const struct device *device, const struct precision *precision,
+                     const char *kernel, size_t count, const char *const names[],
+                     const size_t values[])
 {
     static const CLBlastPrecision codes[N_PRECISIONS] = {
         CLBlastPrecisionSingle, CLBlastPrecisionDouble, CLBlastPrecisionComplexSingle,
@@ -140,7 +156,8 @@ static bool put_in_effect(struct device *device, const struct precision *precisi
     size_t i = (size_t)(precision - precisions);
     const struct parameters *wanted = &routine_of(device, precision)->parameters;
     if (hardware->disowned[i] || !parameters_equal(wanted, &hardware->in_effect[i]))
-        hardware->disowned[i] = !override(device, precision, "Xgemm", N_PARAMETERS, parameter_names, wanted->of);
+        hardware->disowned[i] =
+            !override(device, precision, "Xgemm", N_PARAMETERS, parameter_names, wanted->of);
     hardware->in_effect[i] = *wanted;
     return !hardware->disowned[i];
 }
@@ -221,8 +238,8 @@ static struct hardware *find_hardware(struct device *device)
 static const char *load_parameters(struct device *device)
 {
     struct blas_routine *single = routine_of(device, SINGLE);
-    bool tuned = parameters_load(device, &single->parameters) &&
-                 verdict_recall(device, SINGLE) != WRONG;
+    bool tuned =
+        parameters_load(device, &single->parameters) && verdict_recall(device, SINGLE) != WRONG;
     if (!tuned)
         single->parameters = (struct parameters){{0}};
     if (!tuned && device->is_pocl)

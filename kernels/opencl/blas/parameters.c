@@ -56,8 +56,8 @@ bool tiles_corrupt(bool gemmk, bool square)
 
 static bool in_range(const size_t p[N_PARAMETERS])
 {
-    static const size_t largest[N_PARAMETERS] = {1,  256, 256, 128, 64, 64, 64, 64,  16,
-                                                 16, 1,   1,   1,   1,  16, 16};
+    static const size_t largest[N_PARAMETERS] = {1,  256, 256, 128, 64, 64, 64, 64,
+                                                 16, 16,  1,   1,   1,  1,  16, 16};
     for (size_t i = 0; i < N_PARAMETERS; i++) {
         bool is_size = largest[i] > 1;
         if (p[i] > largest[i] || (is_size && (!p[i] || p[i] & (p[i] - 1))))

@@ -177,11 +177,11 @@ static void write_report(const struct search *search, double seconds, FILE *repo
     parameters_write(&search->best, words);
     double work = 2e-9 * pow((double)search->size, 3);
     fprintf(report,
-             "float32 matmul %zu: %.1f GFLOP/s before, %.1f after\n"
-             "tried %zu in %.0f s, of which %zu failed or were wrong\n"
-             "parameters: %s\n",
-             search->size, work / search->first_time, work / search->best_time, search->n_tried,
-             seconds, search->n_rejected, *words ? words : "CLBlast's own");
+            "float32 matmul %zu: %.1f GFLOP/s before, %.1f after\n"
+            "tried %zu in %.0f s, of which %zu failed or were wrong\n"
+            "parameters: %s\n",
+            search->size, work / search->first_time, work / search->best_time, search->n_tried,
+            seconds, search->n_rejected, *words ? words : "CLBlast's own");
 }
 
 rill_status blas_tune(struct device *device, double seconds, FILE *report)

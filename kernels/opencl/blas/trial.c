@@ -50,7 +50,7 @@ static cl_int make_matrices(struct trial *trial, int which, size_t each)
     }
     cl_int code;
     trial->memories[which] = clCreateBuffer(trial->device->context, CL_MEM_COPY_HOST_PTR,
-                                    count * element_size(precision), values, &code);
+                                            count * element_size(precision), values, &code);
     return code;
 }
 
@@ -124,7 +124,8 @@ static cl_int run(struct device *device, struct gemm gemm, int runs, double *sec
     }
     code = code ? code
                 : clEnqueueReadBuffer(device->compute, gemm.c, CL_TRUE, 0,
-                                      trial.counts[C] * element_size(gemm.precision), trial.values[C], 0, NULL, NULL);
+                                      trial.counts[C] * element_size(gemm.precision),
+                                      trial.values[C], 0, NULL, NULL);
     for (size_t matrix = 0; !code && matrix < gemm.count; matrix++)
         code = check(&trial, matrix);
     clean_up(&trial);
@@ -138,11 +139,15 @@ cl_int trial_time(struct device *device, size_t size, int runs, double *seconds)
 
 cl_int trial_verify(struct device *device, const struct precision *precision)
 {
-    static const size_t sizes[][4] = {
-        {256, 256, 256, 1}, {3, 389, 131, 2}, {389, 3, 131, 1}, {131, 389, 3, 3}, {67, 35, 1031, 2}};
+    static const size_t sizes[][4] = {{256, 256, 256, 1},
+                                      {3, 389, 131, 2},
+                                      {389, 3, 131, 1},
+                                      {131, 389, 3, 3},
+                                      {67, 35, 1031, 2}};
     cl_int code = CL_SUCCESS;
     for (size_t i = 0; !code && i < COUNT_OF(sizes); i++)
-        code = run(device, (struct gemm){precision, sizes[i][0], sizes[i][1], sizes[i][2], sizes[i][3]}, 1,
+        code = run(device,
+                   (struct gemm){precision, sizes[i][0], sizes[i][1], sizes[i][2], sizes[i][3]}, 1,
                    &(double){0});
     return code;
 }

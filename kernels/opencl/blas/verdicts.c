@@ -8,13 +8,13 @@
 
 enum { KEY_SIZE = PARAMETERS_TEXT + 64 };
 
-static void write_key(const struct device *device, const struct precision *precision, char key[KEY_SIZE])
+static void write_key(const struct device *device, const struct precision *precision,
+                      char key[KEY_SIZE])
 {
     char parameters[PARAMETERS_TEXT];
     parameters_write(&routine_of(device, precision)->parameters, parameters);
     snprintf(key, KEY_SIZE, "CLBlast %d.%d.%d batched %s %s", CLBLAST_VERSION_MAJOR,
-             CLBLAST_VERSION_MINOR, CLBLAST_VERSION_PATCH, precision->routine,
-             parameters);
+             CLBLAST_VERSION_MINOR, CLBLAST_VERSION_PATCH, precision->routine, parameters);
 }
 
 enum verdict verdict_recall(const struct device *device, const struct precision *precision)
@@ -30,7 +30,8 @@ enum verdict verdict_recall(const struct device *device, const struct precision 
     return verdict;
 }
 
-void verdict_remember(const struct device *device, const struct precision *precision, enum verdict verdict)
+void verdict_remember(const struct device *device, const struct precision *precision,
+                      enum verdict verdict)
 {
     char key[KEY_SIZE];
     const char *text = verdict == RIGHT ? "right\n" : "wrong\n";
@@ -38,7 +39,8 @@ void verdict_remember(const struct device *device, const struct precision *preci
     cache_store(device, "verdict", key, text, strlen(text));
 }
 
-static rill_status self_test(struct device *device, const struct precision *precision, enum verdict *verdict)
+static rill_status self_test(struct device *device, const struct precision *precision,
+                             enum verdict *verdict)
 {
     if ((*verdict = verdict_recall(device, precision)) != UNTESTED)
         return RILL_OK;
@@ -53,8 +55,7 @@ static rill_status self_test(struct device *device, const struct precision *prec
     return RILL_OK;
 }
 
-rill_status verdict_admit(struct device *device, const struct precision *precision,
-                          bool *right)
+rill_status verdict_admit(struct device *device, const struct precision *precision, bool *right)
 {
     enum verdict *verdict = &routine_of(device, precision)->verdict;
     rill_status status = *verdict ? RILL_OK : self_test(device, precision, verdict);

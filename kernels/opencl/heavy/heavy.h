@@ -1,8 +1,8 @@
 /* Products, convolutions, poolings and attention.
  *
  * A kernel is first described as a problem. Its shape then finds a tiling: the one that tuning has
- * stored, or else the one that is predicted to be fastest. The tiling decides the order of the sums,
- * so it never depends on what is fused, packed, compiled or free. */
+ * stored, or else the one that is predicted to be fastest. The tiling decides the order of the
+ * sums, so it never depends on what is fused, packed, compiled or free. */
 #ifndef KERNELS_OPENCL_HEAVY_HEAVY_H
 #define KERNELS_OPENCL_HEAVY_HEAVY_H
 
@@ -81,13 +81,15 @@ struct side {
 };
 struct side left_side(const rill_matrix *matrix, rill_dtype dtype, int64_t rows, int64_t columns);
 struct side right_side(const rill_matrix *matrix, rill_dtype dtype, int64_t rows, int64_t columns);
-void describe_side(const rill_product *p, struct side side, struct input *input, Matrices *matrices);
+void describe_side(const rill_product *p, struct side side, struct input *input,
+                   Matrices *matrices);
 
 void describe_axes(const rill_windows *w, Axis axes[3]);
 int64_t reach_of_images(const rill_windows *w);
 int64_t taps_of(const rill_windows *w);
 
-/* The furthest that the problem indexes. Loads count in bytes, so a larger element counts as several. */
+/* The furthest that the problem indexes. Loads count in bytes, so a larger element counts as
+ * several. */
 double reach_of(const struct problem *problem);
 
 /* ---- factors.c ---- */
@@ -99,14 +101,16 @@ void product_describe(const rill_kernel *kernel, struct problem *problem);
 
 /* ---- weights.c: a convolution reads its weights as [taps, channels, outputs]. ---- */
 
-bool weights_prepare(void *state, const rill_kernel *kernel, uint64_t constants, rill_packing *packing);
+bool weights_prepare(void *state, const rill_kernel *kernel, uint64_t constants,
+                     rill_packing *packing);
 rill_status weights_pack(void *state, const rill_packing *packing, void *copy, void *source);
 
 /* The program's copy, or else one in scratch space. */
 rill_status weights_borrow(struct job job, void **weights);
 void weights_return(struct job job, void *weights);
 
-/* Store a strided operand with a map, widened to `dtype`. With a `target`, only at its positions. */
+/* Store a strided operand with a map, widened to `dtype`. With a `target`, only at its positions.
+ */
 struct strided {
     void *buffer;
     rill_dtype dtype;
@@ -114,17 +118,20 @@ struct strided {
     const int64_t *dims, *strides;
     int64_t offset;
 };
-rill_status copy_strided(struct job job, struct strided from, void *to, rill_dtype dtype, const int64_t target[]);
+rill_status copy_strided(struct job job, struct strided from, void *to, rill_dtype dtype,
+                         const int64_t target[]);
 
 /* ---- tilings.c ---- */
 
 enum { MOST_TILINGS = 256 };
 
 /* Those that the device can run with groups of at most `group`, from the fastest by prediction. */
-size_t tilings_list(const struct device *device, const struct shape *shape, int64_t group, struct tiling list[MOST_TILINGS]);
+size_t tilings_list(const struct device *device, const struct shape *shape, int64_t group,
+                    struct tiling list[MOST_TILINGS]);
 
 /* The tiles' other sizes, as the templates name them. */
-int64_t tiling_buffers(const struct device *device, const struct shape *shape, const struct tiling *t);
+int64_t tiling_buffers(const struct device *device, const struct shape *shape,
+                       const struct tiling *t);
 int64_t tiling_pass_rows(const struct shape *shape, const struct tiling *t);
 int64_t attention_depth(const struct shape *shape);
 int64_t attention_width(const struct shape *shape, const struct tiling *t);
@@ -146,11 +153,13 @@ void shapes_free(struct shapes *shapes);
 struct known *shapes_all(const struct device *device, size_t *count);
 
 /* Runs a problem with a tiling, unless the built kernel does not allow its groups. */
-typedef rill_status solve_fn(struct job job, const struct problem *problem, const struct tiling *tiling,
-                             void *const inputs[MOST_INPUTS], bool *is_allowed);
+typedef rill_status solve_fn(struct job job, const struct problem *problem,
+                             const struct tiling *tiling, void *const inputs[MOST_INPUTS],
+                             bool *is_allowed);
 
 /* Call that with the problem's own tiling. */
-rill_status shapes_solve(struct job job, const struct problem *problem, void *const inputs[MOST_INPUTS], solve_fn *solve);
+rill_status shapes_solve(struct job job, const struct problem *problem,
+                         void *const inputs[MOST_INPUTS], solve_fn *solve);
 
 /* ---- products.c ---- */
 
@@ -166,7 +175,8 @@ rill_status product_finish(struct job job, const struct problem *problem, const 
 bool suits_blas(const struct device *device, const struct shape *shape);
 
 /* Does nothing, unless CLBlast `is_trusted`. */
-rill_status multiply_large(struct job job, const struct problem *problem, void *const inputs[MOST_INPUTS], bool *is_trusted);
+rill_status multiply_large(struct job job, const struct problem *problem,
+                           void *const inputs[MOST_INPUTS], bool *is_trusted);
 
 /* ---- attention.c ---- */
 

@@ -20,13 +20,16 @@ static const struct precision *precision_of(int64_t dtype)
 bool suits_blas(const struct device *device, const struct shape *shape)
 {
     enum { LEAST_SIDE = 1024, PADDING = 256, LEAST_GROUP = 256, LONGEST_SECONDS = 8 };
-    if ((shape->kind != RILL_KERNEL_MATMUL && shape->kind != RILL_KERNEL_NARROW_MATMUL) || shape->m < LEAST_SIDE ||
-        shape->n < LEAST_SIDE || shape->k < LEAST_SIDE || device->group_size < LEAST_GROUP)
+    if ((shape->kind != RILL_KERNEL_MATMUL && shape->kind != RILL_KERNEL_NARROW_MATMUL) ||
+        shape->m < LEAST_SIDE || shape->n < LEAST_SIDE || shape->k < LEAST_SIDE ||
+        device->group_size < LEAST_GROUP)
         return false;
-    double m = (double)shape->m + PADDING, n = (double)shape->n + PADDING, k = (double)shape->k + PADDING;
+    double m = (double)shape->m + PADDING, n = (double)shape->n + PADDING,
+           k = (double)shape->k + PADDING;
     double count = (double)shape->matrices, size = (double)element_size(precision_of(shape->dtype));
     double largest = count * fmax(m * n, k * fmax(m, n)), all = count * (m * k + k * n + m * n);
-    return largest < INT32_MAX && largest * size <= (double)device->largest_buffer && 2 * all * size <= (double)device->memory &&
+    return largest < INT32_MAX && largest * size <= (double)device->largest_buffer &&
+           2 * all * size <= (double)device->memory &&
            (device->is_cpu || 2 * count * m * n * k / device->least_flops < LONGEST_SECONDS);
 }
 
@@ -42,12 +45,16 @@ struct extent {
     int64_t size, step, padded;
 };
 
-static struct layout layout_of(const Batch *batch, const Matrices *x, struct extent outer, struct extent inner)
+static struct layout layout_of(const Batch *batch, const Matrices *x, struct extent outer,
+                               struct extent inner)
 {
     struct layout l = {(size_t)batch->rank + 2, .start = x->start, .count = 1,
                        .is_padded = outer.padded != outer.size || inner.padded != inner.size};
     for (size_t i = 0; i < l.rank; i++) {
-        struct extent e = i == 0 ? inner : i == 1 ? outer : (struct extent){batch->dims[i - 2], x->batch_steps[i - 2], batch->dims[i - 2]};
+        struct extent e = i == 0   ? inner
+                          : i == 1 ? outer
+                                   : (struct extent){batch->dims[i - 2], x->batch_steps[i - 2],
+                                                     batch->dims[i - 2]};
         size_t axis = l.rank - 1 - i;
         l.dims[axis] = e.size, l.strides[axis] = e.step, l.places[axis] = l.count;
         l.count *= e.padded;
@@ -63,13 +70,22 @@ static bool lies_so(const struct layout *l)
     return does;
 }
 
-static rill_status copy_factor(struct job job, const struct layout *l, rill_dtype given, void *from, void *to)
+static rill_status copy_factor(struct job job, const struct layout *l, rill_dtype given, void *from,
+                               void *to)
 {
     rill_dtype dtype = job.kernel->dtype;
-    const rill_map zeros = {1, &l->count, 0, NULL, 1, &(rill_step){RILL_OP_CONSTANT, (uint8_t)dtype}};
-    rill_status status = l->is_padded ? launch_map((struct job){job.device, &(rill_kernel){job.kernel->name, RILL_KERNEL_MAP, dtype, &zeros}, &to}) : RILL_OK;
-    return status ? status
-                  : copy_strided(job, (struct strided){from, given, l->rank, l->dims, l->strides, l->start}, to, dtype, l->is_padded ? l->places : NULL);
+    const rill_map zeros = {1,    &l->count, 0,
+                            NULL, 1,         &(rill_step){RILL_OP_CONSTANT, (uint8_t)dtype}};
+    rill_status status =
+        l->is_padded ? launch_map((struct job){
+                           job.device,
+                           &(rill_kernel){job.kernel->name, RILL_KERNEL_MAP, dtype, &zeros}, &to})
+                     : RILL_OK;
+    return status
+               ? status
+               : copy_strided(job,
+                              (struct strided){from, given, l->rank, l->dims, l->strides, l->start},
+                              to, dtype, l->is_padded ? l->places : NULL);
 }
 
 /* With the lock held, which it may have failed to get. */
@@ -81,13 +97,16 @@ static rill_status admit(struct device *device, struct gemm *gemm, bool *is_trus
 }
 
 /* Another runtime may have changed CLBlast's tiles since the factors were padded. */
-static rill_status call_blas(struct device *device, struct gemm gemm, void *const matrices[N_MATRICES], bool *is_trusted)
+static rill_status call_blas(struct device *device, struct gemm gemm,
+                             void *const matrices[N_MATRICES], bool *is_trusted)
 {
     struct gemm again = gemm;
     *is_trusted = blas_lock(device, gemm.precision);
     rill_status status = admit(device, &again, is_trusted);
-    *is_trusted &= again.m == gemm.m && again.n == gemm.n && again.k == gemm.k && again.by_rows == gemm.by_rows;
-    gemm.a = buffer_use(device, matrices[A]), gemm.b = buffer_use(device, matrices[B]), gemm.c = buffer_use(device, matrices[C]);
+    *is_trusted &= again.m == gemm.m && again.n == gemm.n && again.k == gemm.k &&
+                   again.by_rows == gemm.by_rows;
+    gemm.a = buffer_use(device, matrices[A]), gemm.b = buffer_use(device, matrices[B]),
+    gemm.c = buffer_use(device, matrices[C]);
     cl_int code = *is_trusted ? blas_gemm(device, &gemm) : CL_SUCCESS;
     if (code == CL_BUILD_PROGRAM_FAILURE) { /* a verdict from the cache did not try the compiler */
         routine_of(device, gemm.precision)->verdict = WRONG;
@@ -102,27 +121,34 @@ static rill_status multiply_padded(struct job job, const struct problem *problem
                                    void *const inputs[MOST_INPUTS], bool *is_trusted)
 {
     Product p = problem->product;
-    struct extent rows = {p.m, p.a.line_step, (int64_t)gemm.m}, terms = {p.k, p.a.term_step, (int64_t)gemm.k};
+    struct extent rows = {p.m, p.a.line_step, (int64_t)gemm.m},
+                  terms = {p.k, p.a.term_step, (int64_t)gemm.k};
     const struct layout layouts[] = {
-        gemm.by_rows ? layout_of(&p.batch, &p.a, rows, terms) : layout_of(&p.batch, &p.a, terms, rows),
-        layout_of(&p.batch, &p.b, (struct extent){p.k, p.b.term_step, (int64_t)gemm.k}, (struct extent){p.n, p.b.line_step, (int64_t)gemm.n})};
+        gemm.by_rows ? layout_of(&p.batch, &p.a, rows, terms)
+                     : layout_of(&p.batch, &p.a, terms, rows),
+        layout_of(&p.batch, &p.b, (struct extent){p.k, p.b.term_step, (int64_t)gemm.k},
+                  (struct extent){p.n, p.b.line_step, (int64_t)gemm.n})};
     p.splits = 1;
     p.sums_lead = (int64_t)gemm.n;
     p.sums_apart = (int64_t)(gemm.m * gemm.n);
     const rill_map *after = job.kernel->after;
     bool is_apart = job.kernel->in_place || p.batch.count * p.sums_apart != problem->results ||
                     (after && after->steps[after->n_steps - 1].dtype != job.kernel->dtype);
-    size_t bytes[N_MATRICES] = {[C] = is_apart ? gemm.count * gemm.m * gemm.n * element_size(gemm.precision) : 0};
+    size_t bytes[N_MATRICES] = {
+        [C] = is_apart ? gemm.count * gemm.m * gemm.n * element_size(gemm.precision) : 0};
     for (size_t i = A; i <= B; i++)
         if (!lies_so(&layouts[i]) || problem->inputs[i].dtype != job.kernel->dtype)
             bytes[i] = (size_t)layouts[i].count * element_size(gemm.precision);
-    void *scratch[N_MATRICES] = {NULL}, *matrices[N_MATRICES] = {inputs[A], inputs[B], job.buffers[0]};
+    void *scratch[N_MATRICES] = {NULL},
+         *matrices[N_MATRICES] = {inputs[A], inputs[B], job.buffers[0]};
     rill_status status = RILL_OK;
     for (size_t i = 0; !status && i < N_MATRICES; i++)
         if (!(status = scratch_borrow(job, bytes[i], &scratch[i])) && scratch[i])
             matrices[i] = scratch[i];
     for (size_t i = A; !status && i <= B; i++)
-        status = scratch[i] ? copy_factor(job, &layouts[i], problem->inputs[i].dtype, inputs[i], scratch[i]) : RILL_OK;
+        status = scratch[i] ? copy_factor(job, &layouts[i], problem->inputs[i].dtype, inputs[i],
+                                          scratch[i])
+                            : RILL_OK;
     status = status ? status : call_blas(job.device, gemm, matrices, is_trusted);
     if (!status && *is_trusted)
         status = product_finish(job, problem, &p, inputs, matrices[C]);
@@ -131,10 +157,12 @@ static rill_status multiply_padded(struct job job, const struct problem *problem
     return status;
 }
 
-rill_status multiply_large(struct job job, const struct problem *problem, void *const inputs[MOST_INPUTS], bool *is_trusted)
+rill_status multiply_large(struct job job, const struct problem *problem,
+                           void *const inputs[MOST_INPUTS], bool *is_trusted)
 {
     const struct shape *shape = &problem->shape;
-    struct gemm gemm = {precision_of(shape->dtype), (size_t)shape->m, (size_t)shape->n, (size_t)shape->k, (size_t)shape->matrices};
+    struct gemm gemm = {precision_of(shape->dtype), (size_t)shape->m, (size_t)shape->n,
+                        (size_t)shape->k, (size_t)shape->matrices};
     *is_trusted = blas_lock(job.device, gemm.precision);
     rill_status status = admit(job.device, &gemm, is_trusted);
     blas_unlock(job.device);

@@ -34,14 +34,16 @@ int64_t batch_start(const rill_product *p, const rill_operand *operand, int64_t 
 
 struct side left_side(const rill_matrix *matrix, rill_dtype dtype, int64_t rows, int64_t columns)
 {
-    return (struct side){&matrix->batch, dtype, rows, matrix->transposed ? 1 : matrix->lead,
-                         columns, matrix->transposed ? matrix->lead : 1};
+    return (struct side){&matrix->batch, dtype,
+                         rows,           matrix->transposed ? 1 : matrix->lead,
+                         columns,        matrix->transposed ? matrix->lead : 1};
 }
 
 struct side right_side(const rill_matrix *matrix, rill_dtype dtype, int64_t rows, int64_t columns)
 {
     struct side side = left_side(matrix, dtype, rows, columns);
-    return (struct side){side.operand, dtype, side.terms, side.term_step, side.lines, side.line_step};
+    return (struct side){side.operand,   dtype,      side.terms,
+                         side.term_step, side.lines, side.line_step};
 }
 
 static int64_t forwards(int64_t count, int64_t step)
@@ -59,8 +61,10 @@ void describe_side(const rill_product *p, struct side side, struct input *input,
         return;
     *matrices = (Matrices){x->offset, side.line_step, side.term_step};
     bool along_terms = side.line_step != 1 || (side.term_step == 1 && side.terms > 1);
-    int64_t misfits = x->offset | (along_terms ? side.terms | side.line_step : side.lines | side.term_step);
-    int64_t reach = x->offset + 1 + forwards(side.lines, side.line_step) + forwards(side.terms, side.term_step);
+    int64_t misfits =
+        x->offset | (along_terms ? side.terms | side.line_step : side.lines | side.term_step);
+    int64_t reach =
+        x->offset + 1 + forwards(side.lines, side.line_step) + forwards(side.terms, side.term_step);
     for (size_t i = 0; i < p->rank; i++) {
         size_t axis = p->rank - 1 - i;
         int64_t step = p->dims[axis] > 1 ? x->strides[axis] : 0;
@@ -78,8 +82,14 @@ void describe_axes(const rill_windows *w, Axis axes[3])
 {
     for (size_t i = 0; i < COUNT_OF(w->axes); i++) {
         const rill_window_axis *a = &w->axes[i];
-        axes[i] = (Axis){a->input, a->output, a->size, a->output > 1 ? a->stride : 1, a->size > 1 ? a->dilation : 1,
-                         a->before, a->after, a->input > 1 ? w->values.strides[2 + i] : 0,
+        axes[i] = (Axis){a->input,
+                         a->output,
+                         a->size,
+                         a->output > 1 ? a->stride : 1,
+                         a->size > 1 ? a->dilation : 1,
+                         a->before,
+                         a->after,
+                         a->input > 1 ? w->values.strides[2 + i] : 0,
                          pieces(INT64_C(1) << 31, a->size)};
     }
 }
@@ -105,6 +115,7 @@ double reach_of(const struct problem *problem)
 {
     double reach = fmax((double)problem->results, (double)problem->shape.k);
     for (const struct input *in = problem->inputs; in < problem->inputs + MOST_INPUTS; in++)
-        reach = fmax(reach, (double)in->reach * fmax(1, (double)source_dtype_size(in->dtype) / sizeof(float)));
+        reach = fmax(reach, (double)in->reach *
+                                fmax(1, (double)source_dtype_size(in->dtype) / sizeof(float)));
     return reach;
 }

@@ -2,7 +2,6 @@
 #include "kernels/opencl/heavy/heavy.h"
 
 #include <math.h>
-#include <stdlib.h> /* DUMP */
 
 /* As in templates/product_direct.cl and templates/product_serial.cl. */
 enum { DIRECT_COLUMNS = 256, SERIAL_ROWS = 6, MOST_ROWS = 16 * SERIAL_ROWS, MOST_COLUMNS = 256 };
@@ -23,8 +22,8 @@ static int64_t run_in(const struct input *input, int64_t lines, int64_t depth)
 }
 
 /* `own` are the template's defines, beside those of templates/factors.cl. */
-static rill_status open_product(struct call *call, const struct launching *l, enum form form, const struct tiling *t,
-                                const struct recipe *own, bool *is_allowed)
+static rill_status open_product(struct call *call, const struct launching *l, enum form form,
+                                const struct tiling *t, const struct recipe *own, bool *is_allowed)
 {
     const struct problem *problem = l->problem;
     const struct input *in = problem->inputs;
@@ -39,8 +38,7 @@ static rill_status open_product(struct call *call, const struct launching *l, en
         {"PACKS_ZERO_POINTS", problem->bits && in[D].dtype == RILL_UINT8},
         {"WINDOW_AXES", problem->window_axes},
         {"BITS", problem->bits},
-{"EARLY", !getenv("LATE")}, /* DUMP */
-{"MASKS_TAPS", is_tiled && problem->masks_taps},
+        {"MASKS_TAPS", is_tiled && problem->masks_taps},
         {"A_RUN", is_tiled ? run_in(&in[A], t->down * t->rows, t->depth) : 1},
         {"B_RUN", is_tiled ? run_in(&in[B], t->across * t->columns, t->depth) : 1},
         {"A_ALONG_TERMS", is_tiled && in[A].along_terms},
@@ -52,19 +50,29 @@ static rill_status open_product(struct call *call, const struct launching *l, en
     for (size_t i = 0; i < own->n_defines; i++)
         defines[count++] = own->defines[i];
     const rill_map *after = is_tiled && t->splits > 1 ? NULL : l->job.kernel->after;
-    double sums = (double)l->sizes.splits * (double)l->sizes.batch.count * (double)l->sizes.sums_apart;
-    struct recipe recipe = {form, (rill_dtype)problem->shape.dtype, .after = after, .width = l->sizes.width,
+    double sums =
+        (double)l->sizes.splits * (double)l->sizes.batch.count * (double)l->sizes.sums_apart;
+    struct recipe recipe = {form,
+                            (rill_dtype)problem->shape.dtype,
+                            .after = after,
+                            .width = l->sizes.width,
                             .reach = fmax(reach_of(problem), sums),
                             .overwritten = after ? overwritten_by(l->job, after) : 0,
-                            .defines = defines, .n_defines = count, .n_sizes = N_SIZES(Product), .has_many_sums = is_tiled && t->rows * t->columns >= 32};
-    return t ? call_open_for(call, l->job, &recipe, (size_t)group_of(t), is_allowed) : call_open(call, l->job, &recipe);
+                            .defines = defines,
+                            .n_defines = count,
+                            .n_sizes = N_SIZES(Product),
+                            .has_many_sums = is_tiled && t->rows * t->columns >= 32};
+    return t ? call_open_for(call, l->job, &recipe, (size_t)group_of(t), is_allowed)
+             : call_open(call, l->job, &recipe);
 }
 
 static rill_status enqueue(const struct call *call, const struct launching *l, int64_t groups)
 {
     void *const *in = l->inputs;
-    return call_enqueue(call, call->first, groups,
-                        (struct own){BUFFERS(l->job.buffers[0], l->sums, in[A], in[B], in[C], in[D]), SIZES(&l->sizes)});
+    return call_enqueue(
+        call, call->first, groups,
+        (struct own){BUFFERS(l->job.buffers[0], l->sums, in[A], in[B], in[C], in[D]),
+                     SIZES(&l->sizes)});
 }
 
 static rill_status direct(struct launching *l)
@@ -74,8 +82,9 @@ static rill_status direct(struct launching *l)
     bool is_in_result = l->sums == l->job.buffers[0];
     l->sums = is_in_result ? NULL : l->sums;
     struct call call;
-    rill_status status = open_product(&call, l, FORM_DIRECT_PRODUCT, NULL,
-                                      &(struct recipe){DEFINES({"SUMS_IN_RESULT", is_in_result})}, NULL);
+    rill_status status =
+        open_product(&call, l, FORM_DIRECT_PRODUCT, NULL,
+                     &(struct recipe){DEFINES({"SUMS_IN_RESULT", is_in_result})}, NULL);
     if (status)
         return status;
     int64_t results = call.group > 1 ? 1 : pieces(SERIAL_WORK, p->splits ? p->splits : p->k);
@@ -111,9 +120,10 @@ static rill_status serial(struct launching *l, const struct tiling *t, bool *is_
     struct call call;
     rill_status status = open_product(
         &call, l, FORM_SERIAL_PRODUCT, t,
-        &(struct recipe){DEFINES({"ROWS", SERIAL_ROWS}, {"VECTORS", vectors}, {"LANES_IN_VECTOR", device->vector_bytes / real_size},
-                                 {"DEPTH", clamped(PANEL_BYTES / (panel * size), 1, 256)}, {"MOST_ROWS", MOST_ROWS},
-                                 {"MOST_COLUMNS", MOST_COLUMNS})},
+        &(struct recipe){DEFINES({"ROWS", SERIAL_ROWS}, {"VECTORS", vectors},
+                                 {"LANES_IN_VECTOR", device->vector_bytes / real_size},
+                                 {"DEPTH", clamped(PANEL_BYTES / (panel * size), 1, 256)},
+                                 {"MOST_ROWS", MOST_ROWS}, {"MOST_COLUMNS", MOST_COLUMNS})},
         is_allowed);
     p->tile_rows = evenly(p->m, MOST_ROWS, SERIAL_ROWS);
     int64_t bands = p->batch.count * pieces(p->m, p->tile_rows), columns = MOST_COLUMNS;
@@ -131,17 +141,21 @@ static rill_status tiled(struct launching *l, const struct tiling *t, bool *is_a
     p->splits = t->splits;
     p->sums_lead = p->n;
     p->sums_apart = p->m * p->n;
-    size_t bytes = t->splits > 1 ? (size_t)(p->splits * p->batch.count * p->sums_apart) * source_dtype_size((rill_dtype)shape->dtype) : 0;
+    size_t bytes = t->splits > 1 ? (size_t)(p->splits * p->batch.count * p->sums_apart) *
+                                       source_dtype_size((rill_dtype)shape->dtype)
+                                 : 0;
     rill_status status = scratch_borrow(l->job, bytes, &l->sums);
     if (status)
         return status;
     struct call call;
-    status = open_product(&call, l, FORM_TILED_PRODUCT, t,
-                          &(struct recipe){DEFINES({"ROWS", t->rows}, {"COLUMNS", t->columns}, {"DOWN", t->down}, {"ACROSS", t->across},
-                                                   {"SLICES", t->slices}, {"IS_SPLIT", t->splits > 1}, {"DEPTH", t->depth},
-                                                   {"BUFFERS", tiling_buffers(l->job.device, shape, t)},
-                                                   {"PASS_ROWS", tiling_pass_rows(shape, t)})},
-                          is_allowed);
+    status =
+        open_product(&call, l, FORM_TILED_PRODUCT, t,
+                     &(struct recipe){DEFINES(
+                         {"ROWS", t->rows}, {"COLUMNS", t->columns}, {"DOWN", t->down},
+                         {"ACROSS", t->across}, {"SLICES", t->slices}, {"IS_SPLIT", t->splits > 1},
+                         {"DEPTH", t->depth}, {"BUFFERS", tiling_buffers(l->job.device, shape, t)},
+                         {"PASS_ROWS", tiling_pass_rows(shape, t)})},
+                     is_allowed);
     int64_t tiles = pieces(p->m, t->down * t->rows) * pieces(p->n, t->across * t->columns);
     if (!status && *is_allowed)
         status = enqueue(&call, l, p->batch.count * p->splits * tiles);
@@ -151,8 +165,9 @@ static rill_status tiled(struct launching *l, const struct tiling *t, bool *is_a
     return status;
 }
 
-rill_status product_solve(struct job job, const struct problem *problem, const struct tiling *tiling,
-                          void *const inputs[MOST_INPUTS], bool *is_allowed)
+rill_status product_solve(struct job job, const struct problem *problem,
+                          const struct tiling *tiling, void *const inputs[MOST_INPUTS],
+                          bool *is_allowed)
 {
     struct launching l = {job, problem, inputs, problem->product};
     *is_allowed = true;
@@ -175,7 +190,8 @@ static rill_status redo(struct job job, struct problem *problem, void *const inp
 }
 
 /* A batch of very many axes takes several launches. */
-static rill_status multiply_batches(struct job job, struct problem *problem, void *const inputs[MOST_INPUTS])
+static rill_status multiply_batches(struct job job, struct problem *problem,
+                                    void *const inputs[MOST_INPUTS])
 {
     const rill_kernel *k = job.kernel;
     const rill_product *all = k->product;
@@ -189,7 +205,9 @@ static rill_status multiply_batches(struct job job, struct problem *problem, voi
             p->c.start = batch_start(all, &k->integers->a_zero, i);
             p->d.start = batch_start(all, &k->integers->b_zero, i);
         }
-        status = k->kind == RILL_KERNEL_MATMUL_REDO ? redo(job, problem, inputs) : shapes_solve(job, problem, inputs, product_solve);
+        status = k->kind == RILL_KERNEL_MATMUL_REDO
+                     ? redo(job, problem, inputs)
+                     : shapes_solve(job, problem, inputs, product_solve);
     }
     return status;
 }

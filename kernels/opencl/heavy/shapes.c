@@ -40,7 +40,8 @@ static struct known *find_or_add(struct shapes *shapes, const struct shape *shap
         return &shapes->all[at];
     if (shapes->count == shapes->capacity) {
         size_t capacity = shapes->capacity ? 2 * shapes->capacity : 16;
-        struct known *more = capacity <= MOST_SHAPES ? reallocarray(shapes->all, capacity, sizeof *more) : NULL;
+        struct known *more =
+            capacity <= MOST_SHAPES ? reallocarray(shapes->all, capacity, sizeof *more) : NULL;
         if (!more)
             return NULL;
         *shapes = (struct shapes){shapes->count, capacity, more};
@@ -80,21 +81,28 @@ static void meet(const struct device *device, struct known *known, const struct 
 
 /* After a kernel that does not allow its groups, or a CLBlast that is not trusted. The last resort
  * has groups of one, which every kernel allows. */
-static struct tiling next_best(const struct device *device, const struct shape *shape, const struct tiling *refused)
+static struct tiling next_best(const struct device *device, const struct shape *shape,
+                               const struct tiling *refused)
 {
     struct tiling list[MOST_TILINGS];
-    tilings_list(device, shape, refused->method == BLAS ? (int64_t)group_size_of(device) : group_of(refused) / 2, list);
+    tilings_list(device, shape,
+                 refused->method == BLAS ? (int64_t)group_size_of(device) : group_of(refused) / 2,
+                 list);
     return list[list->method == BLAS];
 }
 
-rill_status shapes_solve(struct job job, const struct problem *problem, void *const inputs[MOST_INPUTS], solve_fn *solve)
+rill_status shapes_solve(struct job job, const struct problem *problem,
+                         void *const inputs[MOST_INPUTS], solve_fn *solve)
 {
-    struct known passing = {problem->shape}, *known = find_or_add(job.device->shapes, &problem->shape);
+    struct known passing = {problem->shape},
+                 *known = find_or_add(job.device->shapes, &problem->shape);
     known = known ? known : &passing;
     if (!known->runs++)
         meet(job.device, known, known == &passing ? NULL : problem);
-    /* Whether a kernel is refused may depend on what is fused into it, so that is not remembered. */
-    for (struct tiling tiling = known->tiling;; tiling = next_best(job.device, &known->shape, &tiling)) {
+    /* Whether a kernel is refused may depend on what is fused into it, so that is not remembered.
+     */
+    for (struct tiling tiling = known->tiling;;
+         tiling = next_best(job.device, &known->shape, &tiling)) {
         bool is_allowed = true;
         rill_status status = solve(job, problem, &tiling, inputs, &is_allowed);
         if (status || is_allowed)
@@ -130,9 +138,11 @@ static void merge_stored(const struct device *device, struct shapes *shapes)
 {
     char *text = cache_load(device, "tilings", "", &(size_t){0}), *rest;
     bool is_known = text && !strncmp(text, HEADING, strlen(HEADING));
-    for (char *line = is_known ? strtok_r(text + strlen(HEADING), "\n", &rest) : NULL; line; line = strtok_r(NULL, "\n", &rest)) {
+    for (char *line = is_known ? strtok_r(text + strlen(HEADING), "\n", &rest) : NULL; line;
+         line = strtok_r(NULL, "\n", &rest)) {
         struct known read = {.is_tuned = true}, *known;
-        if (read_fields(&line, &read.shape, N_FIELDS(struct shape)) && read_fields(&line, &read.tiling, N_FIELDS(struct tiling)) &&
+        if (read_fields(&line, &read.shape, N_FIELDS(struct shape)) &&
+            read_fields(&line, &read.tiling, N_FIELDS(struct tiling)) &&
             (known = find_or_add(shapes, &read.shape)) && !known->runs)
             *known = read;
     }
@@ -167,8 +177,9 @@ rill_status shapes_store(const struct device *device)
         write_fields(text, &all->all[i].shape, N_FIELDS(struct shape), "  ");
         write_fields(text, &all->all[i].tiling, N_FIELDS(struct tiling), "\n");
     }
-    rill_status status = text && !fclose(text) && bytes ? cache_store(device, "tilings", "", bytes, size)
-                                               : checked(device->host, CL_OUT_OF_HOST_MEMORY, "storing the tilings");
+    rill_status status = text && !fclose(text) && bytes
+                             ? cache_store(device, "tilings", "", bytes, size)
+                             : checked(device->host, CL_OUT_OF_HOST_MEMORY, "storing the tilings");
     cache_unlock(lock);
     free(bytes);
     shapes_free(all);

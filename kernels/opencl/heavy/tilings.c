@@ -80,7 +80,8 @@ static int64_t tile_bytes(const struct shape *shape, const struct tiling *t)
     return t->depth * (t->down * t->rows + t->across * t->columns + 2 * GAP) * size_of(shape);
 }
 
-int64_t tiling_buffers(const struct device *device, const struct shape *shape, const struct tiling *t)
+int64_t tiling_buffers(const struct device *device, const struct shape *shape,
+                       const struct tiling *t)
 {
     return 2 * tile_bytes(shape, t) <= local_room(device) ? 2 : 1;
 }
@@ -91,30 +92,36 @@ int64_t tiling_pass_rows(const struct shape *shape, const struct tiling *t)
     return clamped(BYTES_FOR_AN_ITEM / size_of(shape) / t->columns, 1, t->rows);
 }
 
-static bool product_fits(const struct device *device, const struct shape *shape, const struct tiling *t)
+static bool product_fits(const struct device *device, const struct shape *shape,
+                         const struct tiling *t)
 {
     int64_t size = size_of(shape), room = local_room(device);
-    return t->rows * t->columns * size <= device->vendor->most_sums * 4 && tile_bytes(shape, t) <= room &&
+    return t->rows * t->columns * size <= device->vendor->most_sums * 4 &&
+           tile_bytes(shape, t) <= room &&
            group_of(t) * tiling_pass_rows(shape, t) * t->columns * size <= room;
 }
 
 /* In a core's cycles. */
-enum { LATENCY = 900, START = 2500, LAUNCH = 5000, RESIDENT_ITEMS = 512 };
+enum { LATENCY = 900, START = 2500, LAUNCH = 10000, RESIDENT_ITEMS = 512 };
 
 /* A step takes `issue` cycles of the core, and a group waits at least `latency` for it. */
-static double time_of_groups(const struct device *device, const struct tiling *t, double groups, double steps,
-                             double issue, double latency, double finish)
+static double time_of_groups(const struct device *device, const struct tiling *t, double groups,
+                             double steps, double issue, double latency, double finish)
 {
     double each = ceil(groups / (double)device->cores);
     double together = fmin(each, fmax(1, (double)RESIDENT_ITEMS / (double)group_of(t)));
-    double waits = each / together * (START + steps * latency), work = each * (steps * issue + finish);
+    double waits = each / together * (START + steps * latency),
+           work = each * (steps * issue + finish);
     return hypot(waits, work);
 }
 
-static double time_of_product(const struct device *device, const struct shape *shape, const struct tiling *t)
+static double time_of_product(const struct device *device, const struct shape *shape,
+                              const struct tiling *t)
 {
-    double height = (double)(t->down * t->rows), width = (double)(t->across * t->columns), depth = (double)t->depth;
-    double lanes = (double)device->vendor->lanes, count = (double)shape->matrices * (double)t->splits;
+    double height = (double)(t->down * t->rows), width = (double)(t->across * t->columns),
+           depth = (double)t->depth;
+    double lanes = (double)device->vendor->lanes,
+           count = (double)shape->matrices * (double)t->splits;
     double groups = count * ceil((double)shape->m / height) * ceil((double)shape->n / width);
     double steps = ceil((double)shape->k / (double)t->splits / depth);
     double reads = 1.5 * (double)(t->rows + t->columns) / (double)(t->rows * t->columns);
@@ -122,17 +129,24 @@ static double time_of_product(const struct device *device, const struct shape *s
     double finish = height * width * (12 + 3 * (double)t->slices) / lanes;
     double time = time_of_groups(device, t, groups, steps, issue, LATENCY, finish);
     double sums = count * (double)shape->m * (double)shape->n;
-    return t->splits == 1 ? time : time + LAUNCH + 100 * (double)t->splits + sums / (double)device->cores / 2;
+    /* A split's costs are sure and its gain is not, so it must win by a third. */
+    return t->splits == 1
+               ? time
+               : (time + LAUNCH + 100 * (double)t->splits + sums / (double)device->cores / 2) * 4 /
+                     3;
 }
 
 static double time_of_direct(const struct device *device, const struct shape *shape)
 {
     enum { TERM = 40, TERM_LATENCY = 150 };
-    double results = (double)shape->matrices * (double)shape->m * (double)shape->n, k = (double)shape->k;
-    return hypot(START + k * TERM_LATENCY, results * (k + 4) * TERM / (double)(device->cores * device->vendor->lanes));
+    double results = (double)shape->matrices * (double)shape->m * (double)shape->n,
+           k = (double)shape->k;
+    return hypot(START + k * TERM_LATENCY,
+                 results * (k + 4) * TERM / (double)(device->cores * device->vendor->lanes));
 }
 
-/* A CPU's tile is six rows of a wide panel. Dot products waste nothing, if they can be vectorised. */
+/* A CPU's tile is six rows of a wide panel. Dot products waste nothing, if they can be vectorised.
+ */
 static bool suits_serial(const struct shape *shape)
 {
     return shape->n >= 8 && shape->m * shape->n > 128 && (shape->m > 3 || !shape->b_along_terms);
@@ -151,29 +165,37 @@ int64_t attention_width(const struct shape *shape, const struct tiling *t)
     return power_reaching(shape->detail < least ? least : shape->detail, INT64_C(1) << 32);
 }
 
-static bool attention_fits(const struct device *device, const struct shape *shape, const struct tiling *t)
+static bool attention_fits(const struct device *device, const struct shape *shape,
+                           const struct tiling *t)
 {
     int64_t queries = t->down * t->rows, keys = t->across * t->columns, group = group_of(t);
-    int64_t depth = attention_depth(shape), width = attention_width(shape, t), longer = depth > width ? depth : width;
+    int64_t depth = attention_depth(shape), width = attention_width(shape, t),
+            longer = depth > width ? depth : width;
     if (t->method == SERIAL)
         return true;
-    int64_t floats = (depth + keys + t->across) * (queries + GAP) + longer * keys + GAP * (depth > keys ? depth : keys) + GAP;
+    int64_t floats = (depth + keys + t->across) * (queries + GAP) + longer * keys +
+                     GAP * (depth > keys ? depth : keys) + GAP;
     return floats * 4 <= local_room(device) &&
+           4 * t->rows * t->columns <= device->vendor->most_sums &&
            2 * t->rows * width / t->across <= device->vendor->most_sums &&
-                                    2 * longer * (keys > queries ? keys : queries) / group <= device->vendor->most_sums;
+           2 * longer * (keys > queries ? keys : queries) / group <= device->vendor->most_sums;
 }
 
-static double time_of_attention(const struct device *device, const struct shape *shape, const struct tiling *t)
+static double time_of_attention(const struct device *device, const struct shape *shape,
+                                const struct tiling *t)
 {
     double queries = (double)(t->down * t->rows), keys = (double)(t->across * t->columns);
-    double depth = (double)attention_depth(shape), width = (double)attention_width(shape, t), rows = (double)t->rows;
-    double groups = (double)shape->matrices * ceil((double)shape->m / queries), steps = ceil((double)shape->n / keys);
+    double depth = (double)attention_depth(shape), width = (double)attention_width(shape, t),
+           rows = (double)t->rows;
+    double groups = (double)shape->matrices * ceil((double)shape->m / queries),
+           steps = ceil((double)shape->n / keys);
     if (t->method == SERIAL)
         return INFINITY;
     double of_scores = depth * (1 + 1.5 / rows + 1.5 / (double)t->columns) + 40;
     double of_values = width * (1 + 1.5 / rows + 1.5 * (double)t->across / width);
     double all = keys * (queries * (of_scores + of_values) + 6 * (depth + width));
-    return time_of_groups(device, t, groups, steps, all / (double)device->vendor->lanes, LATENCY + 2 * all / (double)group_of(t), 0);
+    return time_of_groups(device, t, groups, steps, all / (double)device->vendor->lanes,
+                          LATENCY + 2 * all / (double)group_of(t), 0);
 }
 
 /* ---- Lists ---- */
@@ -198,21 +220,27 @@ static void rank(struct ranking *r, struct tiling tiling, double time)
 }
 
 /* Splitting pays only while cores would be idle, and each part has some steps. */
-static void rank_splits(struct ranking *r, const struct device *device, const struct shape *shape, struct tiling t)
+static void rank_splits(struct ranking *r, const struct device *device, const struct shape *shape,
+                        struct tiling t)
 {
     enum { MOST_SPLITS = 256, GROUPS_FOR_A_CORE = 4, LEAST_STEPS = 2 };
-    double tiles = (double)shape->matrices * (double)pieces(shape->m, t.down * t.rows) * (double)pieces(shape->n, t.across * t.columns);
+    double tiles = (double)shape->matrices * (double)pieces(shape->m, t.down * t.rows) *
+                   (double)pieces(shape->n, t.across * t.columns);
     for (t.splits = 1; t.splits <= MOST_SPLITS; t.splits += t.splits < 4 ? 1 : t.splits) {
-        if (t.splits > 1 && (tiles * (double)t.splits > (double)(GROUPS_FOR_A_CORE * device->cores) ||
-                             shape->k < t.splits * t.depth * LEAST_STEPS))
+        if (t.splits > 1 &&
+            (tiles * (double)t.splits > (double)(GROUPS_FOR_A_CORE * device->cores) ||
+             shape->k < t.splits * t.depth * LEAST_STEPS))
             break;
         rank(r, t, time_of_product(device, shape, &t));
     }
 }
 
-static void rank_products(struct ranking *r, const struct device *device, const struct shape *shape, int64_t group)
+static void rank_products(struct ranking *r, const struct device *device, const struct shape *shape,
+                          int64_t group)
 {
-    static const struct tiling direct = {DIRECT, 1, 1, 1, 1, 1, 1, 1}, serial = {SERIAL, 1, 1, 1, 1, 1, 1, 1}, blas = {BLAS, 1, 1, 1, 1, 1, 1, 1};
+    static const struct tiling direct = {DIRECT, 1, 1, 1, 1, 1, 1, 1},
+                               serial = {SERIAL, 1, 1, 1, 1, 1, 1, 1},
+                               blas = {BLAS, 1, 1, 1, 1, 1, 1, 1};
     rank(r, direct, device->is_serial ? 2 : time_of_direct(device, shape));
     if (device->is_serial)
         rank(r, serial, suits_serial(shape) ? 1 : 3);
@@ -220,10 +248,12 @@ static void rank_products(struct ranking *r, const struct device *device, const 
         if (group_of(&of_products[i]) <= group && product_fits(device, shape, &of_products[i]))
             rank_splits(r, device, shape, of_products[i]);
     if (suits_blas(device, shape))
-        rank(r, blas, device->vendor->outruns_blas && shape->dtype == RILL_FLOAT32 ? r->all[0].time : 0);
+        rank(r, blas,
+             device->vendor->outruns_blas && shape->dtype == RILL_FLOAT32 ? r->all[0].time : 0);
 }
 
-size_t tilings_list(const struct device *device, const struct shape *shape, int64_t group, struct tiling list[MOST_TILINGS])
+size_t tilings_list(const struct device *device, const struct shape *shape, int64_t group,
+                    struct tiling list[MOST_TILINGS])
 {
     struct ranking r;
     r.count = 0;

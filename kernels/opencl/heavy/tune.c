@@ -34,7 +34,8 @@ static double now(const struct device *device)
 static void make_up(void *elements, size_t count, rill_dtype dtype)
 {
     static const float floats[] = {0, 1, -1, 2};
-    static const uint16_t halves[] = {0, 0x3c00, 0xbc00, 0x4000}, bfloats[] = {0, 0x3f80, 0xbf80, 0x4000};
+    static const uint16_t halves[] = {0, 0x3c00, 0xbc00, 0x4000},
+                          bfloats[] = {0, 0x3f80, 0xbf80, 0x4000};
     uint64_t state = count;
     for (size_t i = 0; i < count; i++) {
         state = state * 6364136223846793005U + 1442695040888963407U;
@@ -91,7 +92,8 @@ static double seconds_of(struct trial *t, const struct tiling *tiling, int runs)
     bool is_sound = true;
     double start = now(t->device);
     for (int i = 0; is_sound && i < runs; i++)
-        is_sound = !solve(job_of(t, &kernel), &t->problem, tiling, t->buffers, &is_sound) && is_sound;
+        is_sound =
+            !solve(job_of(t, &kernel), &t->problem, tiling, t->buffers, &is_sound) && is_sound;
     return !wait_for_kernels(t->device) && is_sound ? (now(t->device) - start) / runs : INFINITY;
 }
 
@@ -111,7 +113,8 @@ static double time_of(struct trial *t, const struct tiling *tiling, double best)
 static bool compute(struct trial *t, const struct tiling *tiling, float *results)
 {
     memset(results, 0x7e, t->bytes[OUT]);
-    return !buffer_upload(t->device, t->buffers[OUT], results, t->bytes[OUT]) && isfinite(seconds_of(t, tiling, 1)) &&
+    return !buffer_upload(t->device, t->buffers[OUT], results, t->bytes[OUT]) &&
+           isfinite(seconds_of(t, tiling, 1)) &&
            !buffer_download(t->device, t->buffers[OUT], results, t->bytes[OUT]);
 }
 
@@ -128,11 +131,13 @@ static bool agrees(const struct trial *t)
 
 static void write_tiling(FILE *report, const struct shape *s, const struct tiling *t)
 {
-    static const char *const methods[] = {[DIRECT] = "no tiles", [SERIAL] = "for a CPU", [BLAS] = "CLBlast"};
+    static const char *const methods[] = {
+        [DIRECT] = "no tiles", [SERIAL] = "for a CPU", [BLAS] = "CLBlast"};
     if (t->method != TILED)
         fputs(methods[t->method], report);
     else
-        fprintf(report, "%" PRId64 " x %" PRId64 " by %" PRId64 " items", t->down * t->rows, t->across * t->columns, group_of(t));
+        fprintf(report, "%" PRId64 " x %" PRId64 " by %" PRId64 " items", t->down * t->rows,
+                t->across * t->columns, group_of(t));
     if (t->method == TILED && !is_attention(s))
         fprintf(report, ", %" PRId64 " deep", t->depth);
     if (t->splits > 1)
@@ -142,14 +147,20 @@ static void write_tiling(FILE *report, const struct shape *s, const struct tilin
 static void write_line(FILE *report, const struct known *known, double before, double after)
 {
     const struct shape *s = &known->shape;
-    const char *kind = is_attention(s) ? "attention" : s->kind == RILL_KERNEL_CONV || s->kind == RILL_KERNEL_INTEGER_CONV ? "conv" : "matmul";
-    fprintf(report, "%s %" PRId64 " x [%" PRId64 ", %" PRId64 ", %" PRId64 "]: %.4g us before, %.4g after; ", kind, s->matrices, s->m, s->n, s->k,
-            1e6 * before, 1e6 * after);
+    const char *kind = is_attention(s) ? "attention"
+                       : s->kind == RILL_KERNEL_CONV || s->kind == RILL_KERNEL_INTEGER_CONV
+                           ? "conv"
+                           : "matmul";
+    fprintf(report,
+            "%s %" PRId64 " x [%" PRId64 ", %" PRId64 ", %" PRId64
+            "]: %.4g us before, %.4g after; ",
+            kind, s->matrices, s->m, s->n, s->k, 1e6 * before, 1e6 * after);
     write_tiling(report, s, &known->tiling);
     fputc('\n', report);
 }
 
-static void search(struct trial *t, struct known *known, double deadline, struct tally *tally, FILE *lines)
+static void search(struct trial *t, struct known *known, double deadline, struct tally *tally,
+                   FILE *lines)
 {
     struct tiling list[MOST_TILINGS];
     size_t count = tilings_list(t->device, &known->shape, (int64_t)group_size_of(t->device), list);
@@ -158,14 +169,8 @@ static void search(struct trial *t, struct known *known, double deadline, struct
     for (size_t i = 0; i < count && now(t->device) < deadline; i++) {
         if (!memcmp(&list[i], &first, sizeof first))
             continue;
-        if (getenv("PART")) { const struct tiling *g = &list[i]; if ((g->rows * 7 + g->columns * 13 + g->down * 29 + g->across * 31 + g->slices * 37 + g->depth * 41 + (g->splits > 1) * 5) % 17 == atoi(getenv("PART"))) seconds_of(t, g, 1); continue; } /* DUMP */
-        if (getenv("DUMP") && i >= 64) break; /* DUMP */
-        bool is_right = getenv("DUMP") ? isfinite(seconds_of(t, &list[i], 1)) : /* DUMP */
-        compute(t, &list[i], t->found) && agrees(t);
+        bool is_right = compute(t, &list[i], t->found) && agrees(t);
         double seconds = is_right ? time_of(t, &list[i], best) : INFINITY;
-        if (getenv("DUMP")) { const struct shape *s = &known->shape; const struct tiling *g = &list[i]; /* DUMP */
-            if (i < 2) fprintf(stderr, "T %zu %ld %ld %ld %ld %ld %ld  %ld %ld %ld %ld %ld %ld %ld %ld %.3f\n", known->runs, s->kind, s->matrices, s->m, s->n, s->k, s->detail, first.method, first.rows, first.columns, first.down, first.across, first.slices, first.depth, first.splits, before * 1e6); /* DUMP */
-            fprintf(stderr, "T %zu %ld %ld %ld %ld %ld %ld  %ld %ld %ld %ld %ld %ld %ld %ld %.3f\n", known->runs, s->kind, s->matrices, s->m, s->n, s->k, s->detail, g->method, g->rows, g->columns, g->down, g->across, g->slices, g->depth, g->splits, seconds * 1e6); } /* DUMP */
         tally->tried++;
         tally->rejected += isinf(seconds) != 0;
         if (seconds * LEAST_GAIN < best)
@@ -179,7 +184,8 @@ static void search(struct trial *t, struct known *known, double deadline, struct
 }
 
 /* A problem that does not fit, or whose own tiling is refused, is left as it is. */
-static void tune_one(struct device *device, struct known *known, double deadline, struct tally *tally, FILE *lines)
+static void tune_one(struct device *device, struct known *known, double deadline,
+                     struct tally *tally, FILE *lines)
 {
     struct trial t = {device, *known->problem};
     if (!set_up(&t) && compute(&t, &known->tiling, t.expected))
@@ -198,7 +204,8 @@ static bool can_be_tuned(const struct known *known)
 
 static double work_of(const struct known *k)
 {
-    return (double)k->runs * (double)k->shape.matrices * (double)k->shape.m * (double)k->shape.n * (double)k->shape.k;
+    return (double)k->runs * (double)k->shape.matrices * (double)k->shape.m * (double)k->shape.n *
+           (double)k->shape.k;
 }
 
 static int by_work(const void *a, const void *b)
@@ -208,7 +215,8 @@ static int by_work(const void *a, const void *b)
 }
 
 /* The first shapes get more than an even share, since they compile programs that the others use. */
-static rill_status tune_shapes(struct device *device, struct known *queue[], size_t count, double deadline, FILE *report)
+static rill_status tune_shapes(struct device *device, struct known *queue[], size_t count,
+                               double deadline, FILE *report)
 {
     char *text = NULL;
     size_t size;
@@ -219,21 +227,27 @@ static rill_status tune_shapes(struct device *device, struct known *queue[], siz
     struct tally tally = {0};
     for (size_t i = 0; i < count && !device->trouble && (i == 0 || now(device) < deadline); i++) {
         double start = now(device);
-        tune_one(device, queue[i], start + (deadline - start) * 2 / (double)(count - i + 1), &tally, lines);
+        tune_one(device, queue[i], start + (deadline - start) * 2 / (double)(count - i + 1), &tally,
+                 lines);
     }
-    fprintf(report, "%zu of %zu shapes: %.4g ms before, %.4g after\ntried %zu other tilings, of which %zu failed or were wrong\n",
-            tally.shapes, count, 1e3 * tally.before, 1e3 * tally.after, tally.tried, tally.rejected);
+    fprintf(report,
+            "%zu of %zu shapes: %.4g ms before, %.4g after\ntried %zu other tilings, of which %zu "
+            "failed or were wrong\n",
+            tally.shapes, count, 1e3 * tally.before, 1e3 * tally.after, tally.tried,
+            tally.rejected);
     if (!fclose(lines) && text)
         fputs(text, report);
     free(text);
-    return device->trouble ? checked(device->host, device->trouble, "tuning") : shapes_store(device);
+    return device->trouble ? checked(device->host, device->trouble, "tuning")
+                           : shapes_store(device);
 }
 
 /* CLBlast's parameters are searched for if it may be used, or if nothing has run. */
 static rill_status tune_all(struct device *device, double seconds, FILE *report)
 {
     size_t all, count = 0;
-    struct known *known = shapes_all(device, &all), **queue = (struct known **)calloc(all + 1, sizeof(void *));
+    struct known *known = shapes_all(device, &all),
+                 **queue = (struct known **)calloc(all + 1, sizeof(void *));
     if (!queue)
         return checked(device->host, CL_OUT_OF_HOST_MEMORY, "tuning");
     bool has_large = false;
@@ -244,7 +258,8 @@ static rill_status tune_all(struct device *device, double seconds, FILE *report)
         }
     }
     double deadline = now(device) + seconds;
-    rill_status status = has_large || !count ? blas_tune(device, count ? seconds / 2 : seconds, report) : RILL_OK;
+    rill_status status =
+        has_large || !count ? blas_tune(device, count ? seconds / 2 : seconds, report) : RILL_OK;
     if (count) /* which can do without CLBlast */
         status = tune_shapes(device, queue, count, deadline, report);
     free((void *)queue);
@@ -257,7 +272,8 @@ rill_status tune(void *state, double seconds, char *report, size_t size)
     if (!device->cache)
         return device->host->fail(RILL_ERR_IO, "tuning needs a cache; name a folder in RILL_CACHE");
     rill_status status = cache_store(device, "probe", "", "", 0); /* so that no search is wasted */
-    if (status || (status = checked(device->host, wait_for_kernels(device), "waiting for its kernels")))
+    if (status ||
+        (status = checked(device->host, wait_for_kernels(device), "waiting for its kernels")))
         return status;
     FILE *text = fmemopen(report, size, "w");
     if (!text)

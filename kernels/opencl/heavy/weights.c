@@ -5,9 +5,11 @@
 enum { RANK = 5, DTYPE = 0, OFFSET = 1, DIMS = 2, STRIDES = DIMS + RANK }; /* in a layout */
 
 /* Axes of one element are left out, so that fewer programs serve. */
-rill_status copy_strided(struct job job, struct strided from, void *to, rill_dtype dtype, const int64_t target[])
+rill_status copy_strided(struct job job, struct strided from, void *to, rill_dtype dtype,
+                         const int64_t target[])
 {
-    int64_t dims[RILL_MAP_MAX_RANK] = {1}, strides[RILL_MAP_MAX_RANK] = {1}, places[RILL_MAP_MAX_RANK] = {1};
+    int64_t dims[RILL_MAP_MAX_RANK] = {1}, strides[RILL_MAP_MAX_RANK] = {1},
+            places[RILL_MAP_MAX_RANK] = {1};
     size_t rank = 0;
     for (size_t axis = 0; axis < from.rank; axis++) {
         if (from.dims[axis] == 1)
@@ -17,11 +19,15 @@ rill_status copy_strided(struct job job, struct strided from, void *to, rill_dty
         places[rank++] = target ? target[axis] : 0;
     }
     rank += !rank;
-    const rill_step steps[] = {{RILL_OP_LOAD, (uint8_t)from.dtype}, {RILL_OP_CAST, (uint8_t)dtype, 1}};
-    const rill_map source = {rank, dims, 1, &(rill_operand){1, from.offset, strides}, from.dtype == dtype ? 1 : 2, steps};
-    const rill_map positions = {rank, dims, 1, &(rill_operand){0, 0, places}, 1, &(rill_step){RILL_OP_INDEX, RILL_INT64}};
-    const rill_kernel copy = {job.kernel->name, target ? RILL_KERNEL_PLACE : RILL_KERNEL_MAP, dtype, &source,
-                              .target = target ? &positions : NULL};
+    const rill_step steps[] = {{RILL_OP_LOAD, (uint8_t)from.dtype},
+                               {RILL_OP_CAST, (uint8_t)dtype, 1}};
+    const rill_map source = {
+        rank, dims, 1, &(rill_operand){1, from.offset, strides}, from.dtype == dtype ? 1 : 2,
+        steps};
+    const rill_map positions = {
+        rank, dims, 1, &(rill_operand){0, 0, places}, 1, &(rill_step){RILL_OP_INDEX, RILL_INT64}};
+    const rill_kernel copy = {job.kernel->name, target ? RILL_KERNEL_PLACE : RILL_KERNEL_MAP, dtype,
+                              &source, .target = target ? &positions : NULL};
     return launch_map((struct job){job.device, &copy, (void *[]){to, from.buffer}});
 }
 
@@ -30,7 +36,8 @@ static rill_packing packing_of(const rill_kernel *k)
 {
     static const size_t order[RANK] = {2, 3, 4, 1, 0};
     const rill_windows *w = k->windows;
-    const int64_t dims[RANK] = {w->outputs, w->channels / w->groups, w->axes[0].size, w->axes[1].size, w->axes[2].size};
+    const int64_t dims[RANK] = {w->outputs, w->channels / w->groups, w->axes[0].size,
+                                w->axes[1].size, w->axes[2].size};
     rill_dtype dtype = k->integers ? k->integers->b_dtype : k->dtype;
     rill_packing packing = {w->weights.buffer, 0, {dtype, w->weights.offset}};
     bool is_packed = w->weights.offset == 0;
@@ -44,10 +51,12 @@ static rill_packing packing_of(const rill_kernel *k)
     return packing;
 }
 
-bool weights_prepare(void *state, const rill_kernel *kernel, uint64_t constants, rill_packing *packing)
+bool weights_prepare(void *state, const rill_kernel *kernel, uint64_t constants,
+                     rill_packing *packing)
 {
     (void)state;
-    if (!kernel->windows || !kernel->windows->groups || !(constants >> kernel->windows->weights.buffer & 1))
+    if (!kernel->windows || !kernel->windows->groups ||
+        !(constants >> kernel->windows->weights.buffer & 1))
         return false;
     *packing = packing_of(kernel);
     return packing->bytes;
@@ -57,7 +66,9 @@ static rill_status pack(struct job job, const rill_packing *packing, void *copy,
 {
     const int64_t *layout = packing->layout;
     rill_dtype dtype = (rill_dtype)layout[DTYPE];
-    return copy_strided(job, (struct strided){source, dtype, RANK, layout + DIMS, layout + STRIDES, layout[OFFSET]}, copy, dtype, NULL);
+    return copy_strided(
+        job, (struct strided){source, dtype, RANK, layout + DIMS, layout + STRIDES, layout[OFFSET]},
+        copy, dtype, NULL);
 }
 
 rill_status weights_pack(void *state, const rill_packing *packing, void *copy, void *source)

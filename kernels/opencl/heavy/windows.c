@@ -8,7 +8,8 @@ bool windows_accepts(const rill_kernel *k)
 {
     enum { MOST_TAPS = 1024 };
     const rill_windows *w = k->windows;
-    bool is_depthwise = k->kind == RILL_KERNEL_CONV && w->groups == w->channels && w->groups == w->outputs;
+    bool is_depthwise =
+        k->kind == RILL_KERNEL_CONV && w->groups == w->channels && w->groups == w->outputs;
     return (is_depthwise || k->kind == RILL_KERNEL_MAX_POOL || k->kind == RILL_KERNEL_AVG_POOL) &&
            k->dtype == RILL_FLOAT32 && w->channels_last && !k->panels && taps_of(w) <= MOST_TAPS;
 }
@@ -30,25 +31,40 @@ static rill_status enqueue(struct job job, void *weights)
     enum { SERIAL_LENGTH = 64, LONGEST = 4, UNROLLED_SIDE = 3 };
     const rill_kernel *k = job.kernel;
     const rill_windows *w = k->windows;
-    Windows sizes = {w->images, w->channels, w->values.offset, w->images > 1 ? w->values.strides[0] : 0, w->values.strides[1],
-                     .bias_start = w->bias.offset, .bias_step = w->bias.buffer ? *w->bias.strides : 0,
+    Windows sizes = {w->images,
+                     w->channels,
+                     w->values.offset,
+                     w->images > 1 ? w->values.strides[0] : 0,
+                     w->values.strides[1],
+                     .bias_start = w->bias.offset,
+                     .bias_step = w->bias.buffer ? *w->bias.strides : 0,
                      .excludes_padding = w->excludes_padding != 0};
     describe_axes(w, sizes.axes);
     int64_t run = run_of(job.device, &sizes), width = w->axes[2].output;
     int64_t lines = w->images * w->axes[0].output * w->axes[1].output;
-    bool is_square = w->axes[0].size == 1 && w->axes[1].size == UNROLLED_SIDE && w->axes[2].size == UNROLLED_SIDE;
-    struct recipe recipe = {weights ? FORM_DEPTHWISE : k->kind == RILL_KERNEL_MAX_POOL ? FORM_MAX_POOL : FORM_AVG_POOL,
-                            k->dtype, .after = k->after, .width = w->channels,
-                            .reach = fmax((double)reach_of_images(w), (double)(lines * width * w->channels)),
-                            .n_sizes = N_SIZES(Windows),
-                            DEFINES({"RUN", run}, {"SIDE", is_square ? UNROLLED_SIDE : 0}, {"HAS_BIAS", w->bias.buffer != 0})};
+    bool is_square = w->axes[0].size == 1 && w->axes[1].size == UNROLLED_SIDE &&
+                     w->axes[2].size == UNROLLED_SIDE;
+    struct recipe recipe = {
+        weights                           ? FORM_DEPTHWISE
+        : k->kind == RILL_KERNEL_MAX_POOL ? FORM_MAX_POOL
+                                          : FORM_AVG_POOL,
+        k->dtype,
+        .after = k->after,
+        .width = w->channels,
+        .reach = fmax((double)reach_of_images(w), (double)(lines * width * w->channels)),
+        .n_sizes = N_SIZES(Windows),
+        DEFINES({"RUN", run}, {"SIDE", is_square ? UNROLLED_SIDE : 0},
+                {"HAS_BIAS", w->bias.buffer != 0})};
     struct call call;
     rill_status status = call_open(&call, job, &recipe);
     if (status)
         return status;
     int64_t abreast = call.group == 1 ? 1 : w->channels / run;
-    sizes.length = call.group == 1 ? SERIAL_LENGTH : clamped(lines * width * abreast / (call.group * ENOUGH_GROUPS), 1, LONGEST);
-    return call_enqueue(&call, call.first, pieces(lines * pieces(width, sizes.length) * abreast, call.group),
+    sizes.length = call.group == 1 ? SERIAL_LENGTH
+                                   : clamped(lines * width * abreast / (call.group * ENOUGH_GROUPS),
+                                             1, LONGEST);
+    return call_enqueue(&call, call.first,
+                        pieces(lines * pieces(width, sizes.length) * abreast, call.group),
                         (struct own){BUFFERS(job.buffers[0], job.buffers[w->values.buffer], weights,
                                              w->bias.buffer ? job.buffers[w->bias.buffer] : NULL),
                                      SIZES(&sizes)});

@@ -16,7 +16,7 @@
  * slices, gives neighbouring items neighbouring results, and keeps the `after` map's code short. */
 #define PASS_SIZE (DOWN * PASS_ROWS * B_LINES)
 #define RESULTS GREATER(PASS_SIZE / GROUP, 1) /* for an item, in a pass */
-#define TOGETHER LESSER(RESULTS, 8)           /* whose operands are loaded at once */
+#define TOGETHER LESSER(RESULTS, ROWS * COLUMNS > 32 ? 4 : 8) /* whose operands are loaded at once */
 
 INLINE void add_term(Element totals[ROWS][COLUMNS], local const Element *of_a, local const Element *of_b)
 {
@@ -64,13 +64,10 @@ KERNEL first(PRODUCT PARAMETERS)
         STORE_TILE(A, a_tile, outside[j] ? (Element)(0)
                                          : from_a(p, &x, next_a[j * A_RUN + r], rows[j].row + r % LINES_IN_RUN(A)))
         STORE_TILE(B, b_tile, from_b(p, &x, next_b[j * B_RUN + r], COLUMN_OF(j) + r % LINES_IN_RUN(B)))
-#if !EARLY
+        if (done + DEPTH < end) {
+            LOAD_TILES(done + DEPTH); /* they arrive while these tiles are multiplied */
+        }
         SYNC();
-#endif
-        LOAD_TILES(done + DEPTH); /* they arrive while these tiles are multiplied */
-#if EARLY
-        SYNC();
-#endif
         a_tile += TERM_AT(A, slice) + ITEM_DOWN * ROWS;
         b_tile += TERM_AT(B, slice) + ITEM_ACROSS * COLUMN_RUN;
         FOR_EACH_STEP(DEPTH / SLICES,

@@ -12,7 +12,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -109,7 +108,7 @@ def export(case: Case, options: argparse.Namespace) -> None:
     np.savez(folder / "inputs.npz", allow_pickle=False, **{"0 x": x.numpy()})
 
 
-def captured(model: Run, x: torch.Tensor) -> tuple[Any, torch.Tensor]:
+def captured(model: Run, x: torch.Tensor) -> tuple[torch.cuda.CUDAGraph, torch.Tensor]:
     with torch.cuda.stream(torch.cuda.Stream()):
         for _ in range(3):
             model(x)
@@ -121,7 +120,7 @@ def captured(model: Run, x: torch.Tensor) -> tuple[Any, torch.Tensor]:
     return graph, y
 
 
-def seconds_of(graph: Any, least: float) -> float:
+def seconds_of(graph: torch.cuda.CUDAGraph, least: float) -> float:
     start, runs = time.perf_counter(), 0
     while not runs or time.perf_counter() - start < least:
         graph.replay()
@@ -130,7 +129,7 @@ def seconds_of(graph: Any, least: float) -> float:
     return (time.perf_counter() - start) / runs
 
 
-def best_graph(forms: Sequence[tuple[Run, torch.Tensor]], tf32: bool) -> tuple[Any, torch.Tensor]:
+def best_graph(forms: Sequence[tuple[Run, torch.Tensor]], tf32: bool) -> tuple[torch.cuda.CUDAGraph, torch.Tensor]:
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
     return min((captured(*form) for form in forms), key=lambda g: seconds_of(g[0], 0.03))
 

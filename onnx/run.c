@@ -36,7 +36,8 @@ static void take_inputs(struct onnx_call *c)
         if (c->flags & WIDENS && c->run->unrounded && c->run->unrounded[value->slot])
             t = c->run->unrounded[value->slot];
         t = onnx_bring(c->s, t);
-        IN(i) = onnx_noted(c, c->flags & WIDENS ? onnx_wide(c->s, t) : t);
+        bool widens = c->flags & WIDENS && !(c->flags & MULTIPLIES && i == 1);
+        IN(i) = onnx_noted(c, widens ? onnx_wide(c->s, t) : t);
     }
 }
 

@@ -66,7 +66,9 @@ enum {
     RESHAPES = 1 << 8, /* its elements stay in row-major order */
     SIZED = 1 << 9,    /* what it takes by value may have the number of rows in it */
     SPREADS = 1 << 10, /* it may repeat its input for each row */
-    GATHERS = 1 << 11  /* it picks elements of its first input, at the places in its second */
+    GATHERS = 1 << 11, /* it picks elements of its first input, at the places in its second */
+    /* Its second input is not widened, since a product may read that as it is stored. */
+    MULTIPLIES = 1 << 12
 };
 
 enum { ANY_NUMBER = 1 << 16, MOST_NAMED = 20 };

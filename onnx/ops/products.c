@@ -95,14 +95,14 @@ static rill_tensor *determinant(struct onnx_call *c)
 const struct onnx_op onnx_product_ops[] = {
     {"Det", 11, "T", 1, determinant, ROWWISE | WIDENS},
     {"Einsum", 12, "T*", 1, einsum, ROWWISE | WIDENS, RULES(REQUIRED("equation", ONNX_STRING))},
-    {"Gemm", 7, "TTt", 1, gemm, ROWWISE | WIDENS, RULES(TURNING, A_FLOAT("beta", 1))},
+    {"Gemm", 7, "TTt", 1, gemm, ROWWISE | WIDENS | MULTIPLIES, RULES(TURNING, A_FLOAT("beta", 1))},
     {"GroupedMatMul", 29, "TTTt", 1, grouped_matmul, BATCHED | WIDENS, RULES(AN_INT("transB", 0))},
-    {"MatMul", 1, "TT", 1, matmul, ROWWISE | WIDENS},
-    {MS "FusedGemm", 1, "TTt", 1, gemm, ROWWISE | WIDENS,
+    {"MatMul", 1, "TT", 1, matmul, ROWWISE | WIDENS | MULTIPLIES},
+    {MS "FusedGemm", 1, "TTt", 1, gemm, ROWWISE | WIDENS | MULTIPLIES,
      RULES(TURNING, A_FLOAT("beta", 1), {"activation", ONNX_STRING},
            A_FLOAT("activation_alpha", NAN), A_FLOAT("activation_beta", NAN)),
      onnx_lacks_activation},
-    {MS "FusedMatMul", 1, "TT", 1, fused_matmul, ROWWISE | WIDENS,
+    {MS "FusedMatMul", 1, "TT", 1, fused_matmul, ROWWISE | WIDENS | MULTIPLIES,
      RULES(TURNING, A_FLAG("transBatchA", 0), A_FLAG("transBatchB", 0))},
     {0},
 };

@@ -61,7 +61,7 @@ def attention(heads, queries, keys, depth, is_causal=0):
 
 
 def product(a, b, dtype=np.float32):
-    return one_node("MatMul", [floats(*a).astype(dtype), floats(*b).astype(dtype)])
+    return one_node("MatMul", [floats(*a).astype(dtype), floats(*b).astype(dtype)], fixed=[1])
 
 
 def four_bits(m, n, k):

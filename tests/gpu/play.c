@@ -49,8 +49,13 @@ static void run(rill_runtime *rt, rill_program *model, rill_file *inputs)
         in[i] = rill_to(s, rill_file_load(s, inputs, rill_program_input_name(model, i)),
                         rill_scope_device(s));
     must(!rill_program_run(s, model, in, out));
-    for (size_t i = 0; i < rill_program_output_count(model); i++)
-        must(!rill_eval(rill_to(s, out[i], rill_device_find(rt, "cpu"))));
+    for (size_t i = 0; i < rill_program_output_count(model); i++) {
+        size_t size = (size_t)rill_shape_count(rill_shape_of(out[i])) *
+                      rill_dtype_size(rill_dtype_of(out[i]));
+        void *bytes = malloc(size);
+        must(!rill_read(out[i], bytes, size));
+        free(bytes);
+    }
     rill_scope_free(s);
 }
 

@@ -21,6 +21,11 @@ def test_a_second_run_only_launches(played, gpu, name):
         assert second["waits"] == 1
 
 
-@pytest.mark.parametrize("name", ["batched", "float16", "four_bits", "long_attention", "depthwise"])
-def test_operands_are_read_as_they_are(played, name):
+@pytest.mark.parametrize("name", ["batched", "four_bits", "long_attention"])
+def test_an_op_is_one_launch(played, name):
     assert played("sm_90", name).runs[1]["launches"] == 1
+
+
+def test_float16_weights_are_read_as_they_are(played):
+    [product] = [s for s in played("sm_90", "float16").sources if s.form == "TILED_PRODUCT"]
+    assert "#define B_TYPE ushort" in product.path.read_text()

@@ -59,9 +59,9 @@ def test_tilings_of_version_1_are_used_unless_they_are_damaged(rill, tmp_path):
     default, line = in_use(), "rill-tilings 1\n9 1 1 1 24 40 48 0 0  1 8 4 8 16 1 {} 1\n"
     store(tmp_path, line.format(16))
     assert in_use() == "64 x 64 by 128 items, 16 deep" != default
-    rill("run", tmp_path / "24.npy", "--output", tmp_path / "y.npy", "--device", "opencl:0")
+    rill("run", tmp_path / "24.npy", "--output", tmp_path / "out", "--device", "opencl:0")
     expected = np.load(tmp_path / "24.npy") @ rill.weights
-    np.testing.assert_allclose(np.load(tmp_path / "y.npy"), expected, atol=1e-4)
+    np.testing.assert_allclose(np.load(tmp_path / "out/24.npz")["y"], expected, atol=1e-4)
     for text, is_whole in (line.format(0), True), (line[:30], True), (line.format(16), False):
         store(tmp_path, text, is_whole)
         assert in_use() == default

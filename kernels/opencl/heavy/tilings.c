@@ -88,8 +88,9 @@ int64_t tiling_buffers(const struct device *device, const struct shape *shape,
 
 int64_t tiling_pass_rows(const struct shape *shape, const struct tiling *t)
 {
-    enum { BYTES_FOR_AN_ITEM = 64 };
-    return clamped(BYTES_FOR_AN_ITEM / size_of(shape) / t->columns, 1, t->rows);
+    /* The largest tiles have no registers to spare. */
+    int64_t bytes_for_an_item = group_of(t) * t->rows * t->columns >= 128 * 128 ? 32 : 64;
+    return clamped(bytes_for_an_item / size_of(shape) / t->columns, 1, t->rows);
 }
 
 static bool product_fits(const struct device *device, const struct shape *shape,

@@ -16,7 +16,7 @@
  * slices, gives neighbouring items neighbouring results, and keeps the `after` map's code short. */
 #define PASS_SIZE (DOWN * PASS_ROWS * B_LINES)
 #define RESULTS GREATER(PASS_SIZE / GROUP, 1) /* for an item, in a pass */
-#define TOGETHER LESSER(RESULTS, ROWS * COLUMNS > 32 ? 4 : 8) /* whose operands are loaded at once */
+#define TOGETHER LESSER(RESULTS, 8)           /* whose operands are loaded at once */
 
 INLINE void add_term(Element totals[ROWS][COLUMNS], local const Element *of_a, local const Element *of_b)
 {

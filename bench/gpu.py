@@ -129,7 +129,9 @@ def seconds_of(graph: torch.cuda.CUDAGraph, least: float) -> float:
     return (time.perf_counter() - start) / runs
 
 
-def best_graph(forms: Sequence[tuple[Run, torch.Tensor]], tf32: bool) -> tuple[torch.cuda.CUDAGraph, torch.Tensor]:
+def best_graph(
+    forms: Sequence[tuple[Run, torch.Tensor]], tf32: bool
+) -> tuple[torch.cuda.CUDAGraph, torch.Tensor]:
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
     return min((captured(*form) for form in forms), key=lambda g: seconds_of(g[0], 0.03))
 

@@ -20,11 +20,15 @@ struct buffer *buffer_new(struct device *device, cl_mem_flags flags, size_t byte
 }
 
 /* Each tiny op has a result, and making a buffer costs more than launching its kernel. So many
- * more small ones are kept than Rill's pool has room for. NULL if it is not of such a size. */
+ * more small ones are kept than Rill's pool has room for. */
+static bool is_small(size_t bytes)
+{
+    return (bytes - 1) / SMALL_STEP < SMALL_SIZES && bytes % SMALL_STEP == 0;
+}
+
 static struct buffer **spares_of(struct device *device, size_t bytes)
 {
-    size_t i = (bytes - 1) / SMALL_STEP;
-    return i < SMALL_SIZES && bytes % SMALL_STEP == 0 ? &device->spares[i] : NULL;
+    return &device->spares[bytes / SMALL_STEP - 1];
 }
 
 static void buffer_free(struct device *device, struct buffer *buffer)
@@ -57,8 +61,8 @@ static bool has_room(struct device *device, size_t bytes)
 rill_status buffer_allocate(void *state, size_t bytes, void **handle)
 {
     struct device *device = state;
-    struct buffer **spares = spares_of(device, bytes);
-    if (spares && *spares) {
+    if (is_small(bytes) && *spares_of(device, bytes)) {
+        struct buffer **spares = spares_of(device, bytes);
         *handle = *spares;
         *spares = (*spares)->next_spare;
         device->n_spares--;
@@ -89,9 +93,9 @@ void buffer_release(void *state, void *handle)
 {
     enum { MOST_SPARES = 4096 };
     struct device *device = state;
-    struct buffer *buffer = handle,
-                  **spares = buffer->host ? NULL : spares_of(device, buffer->bytes);
-    if (spares && device->n_spares < MOST_SPARES) {
+    struct buffer *buffer = handle;
+    if (!buffer->host && is_small(buffer->bytes) && device->n_spares < MOST_SPARES) {
+        struct buffer **spares = spares_of(device, buffer->bytes);
         buffer->next_spare = *spares;
         *spares = buffer;
         device->n_spares++;

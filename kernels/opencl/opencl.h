@@ -206,7 +206,7 @@ struct program *program_find(struct device *device, const void *key, size_t size
 rill_status program_build(struct device *device, const void *key, size_t size,
                           const struct program_text *text, struct program **result);
 rill_status program_entry(const struct device *device, struct program *program, const char *name,
-                          struct entry **entry);
+                          struct entry **result);
 void programs_free(struct device *device);
 
 /* All of that for a user's source, whose faults are RILL_ERR_INVALID. `options` may be NULL. */

@@ -247,7 +247,7 @@ TEST_IF(neighbouring_ops_become_one_kernel, ON_EACH_DEVICE)
 TEST_IF(building_clblast_is_a_compile_and_its_kernels_are_one_span, NEEDS_OPENCL)
 {
     start(RILL_OPTIONS(.trace = scratch("trace.json"), .device = test_device, .strict = 1));
-    rill_tensor *x = rill_triu(s, rill_ones(s, RILL_FLOAT32, RILL_SHAPE(256, 256)), -256);
+    rill_tensor *x = rill_triu(s, rill_ones(s, RILL_FLOAT32, RILL_SHAPE(1024, 1024)), -1024);
     OK(rill_eval(rill_matmul(s, x, x)));
     stop_and_load("trace.json");
     EXPECT_EQ(count_spans("compile", "CLBlast sgemm", NULL), 1);

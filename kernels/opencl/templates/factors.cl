@@ -79,24 +79,33 @@ typedef struct {
 } Row;
 #define PAST_THE_END 0x80000000
 
+/* A bit for each tap along an axis that falls outside the image. */
+INLINE uint padding_of(const Axis *axis, Index corner)
+{
+    uint bits = 0;
+    if (corner < 0 || corner + (axis->size - 1) * axis->dilation >= axis->input)
+        ROLLED for (int tap = 0; tap < axis->size; tap++)
+            bits |= (uint)((Unsigned)(corner + tap * axis->dilation) >= (Unsigned)axis->input) << tap;
+    return bits;
+}
+
 INLINE void find_row(Row *found, const Product *p, const Factors *x, Index row)
 {
     found->row = row;
     found->start = x->a_start;
-    found->padding = PAST_THE_END;
-    int bit = 0;
 #pragma unroll
     for (int i = 2; i >= 3 - WINDOW_AXES; i--) {
         const Axis *axis = &p->axes[i];
         Index rest = row / axis->output, corner = (row - rest * axis->output) * axis->stride - axis->before;
         found->corner[i] = corner;
         found->start += corner * axis->step;
-        if (MASKS_TAPS && (corner < 0 || corner + (axis->size - 1) * axis->dilation >= axis->input))
-            ROLLED for (int tap = 0; tap < axis->size; tap++)
-                found->padding |= (uint)((Unsigned)(corner + tap * axis->dilation) >= (Unsigned)axis->input) << (bit + tap);
-        bit += axis->size;
         row = rest;
     }
+    /* Mesa 22.3 does not unroll a loop that holds another, and then crashes on indexing `p`. */
+#define MASK_AXIS(i) \
+    (MASKS_TAPS && (i) >= 3 - WINDOW_AXES ? padding_of(&p->axes[i], found->corner[i]) : 0)
+    uint outer = MASK_AXIS(1) | MASK_AXIS(0) << p->axes[1].size;
+    found->padding = PAST_THE_END | MASK_AXIS(2) | outer << p->axes[2].size;
     found->start += row * p->a.line_step;
 }
 

@@ -90,9 +90,8 @@ KERNEL first(global Stored *restrict out, global const float *restrict values,
                 total += value;
             }
 #define WEIGHT 1
-#pragma unroll
-            for (int i = 0; i < 3; i++)
-                divisor *= counted(&w.axes[i], corner[i], w.excludes_padding);
+#define COUNTED(i) (float)counted(&w.axes[i], corner[i], w.excludes_padding)
+            divisor = COUNTED(0) * COUNTED(1) * COUNTED(2); /* no loop, as in find_row() */
 #endif
             SPILL(total / divisor, results);
             ROLLED for (int r = ARE_FINITE(total) ? RUN : 0; r < RUN; r++) {

@@ -159,13 +159,11 @@ static rill_tensor *with_infinities(struct trial *t)
 rill_tensor *check_attention(struct trial *t)
 {
     rill_scope *s = t->s;
-    if (t->part == 0 || t->part > 2)
+    if (t->part == 0 || t->part > (t->small ? 2 : 3))
         return t->part ? NULL : with_infinities(t);
     bool decodes = t->part == 2;
-    int64_t queries = decodes    ? 1
-                      : t->small ? 9
-                                 : 71,
-            keys = t->small ? 35 : 139, depth = t->small ? 12 : 40;
+    int64_t many = t->small ? 9 : 71, queries = decodes ? 1 : many, depth = t->small ? 12 : 40;
+    int64_t usual = t->small ? 35 : 139, keys = t->part == 3 ? 1500 : usual;
     rill_tensor *q = values_between(t, RILL_SHAPE(2, queries, depth), -2, 2);
     rill_dtype cache = decodes && t->dtype == RILL_FLOAT32 ? RILL_FLOAT16 : t->dtype;
     rill_tensor *k = of_dtype(t, cache, RILL_SHAPE(2, keys, depth)),

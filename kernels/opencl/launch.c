@@ -10,7 +10,7 @@ bool launch_accepts(void *state, const rill_kernel *kernel)
         !source_knows(device, kernel->after) || !source_knows(device, kernel->target))
         return false;
     if (kind == RILL_KERNEL_MATMUL || kind == RILL_KERNEL_MATMUL_REDO || kind > RILL_KERNEL_ASSIGN)
-        return attention_accepts(kernel) || windows_accepts(kernel) ||
+        return attention_accepts(device, kernel) || windows_accepts(kernel) ||
                product_accepts(device, kernel);
     if (kind == RILL_KERNEL_MAP || kind == RILL_KERNEL_PLACE || kind == RILL_KERNEL_GATHER ||
         kind == RILL_KERNEL_ASSIGN)

@@ -10,13 +10,17 @@ static struct shape shape_of(const rill_kernel *k)
                           p->n,    p->k,     k->attention->width,       p->b.transposed};
 }
 
-/* A float32 sum of more terms would stop growing, and deeper tiles would not fit local memory. */
-bool attention_accepts(const rill_kernel *k)
+/* A float32 sum of more terms would stop growing, and deeper tiles would not fit local memory.
+ * llvmpipe silently leaves every loop once a work-item has made 65,535 turns in all. */
+bool attention_accepts(const struct device *device, const rill_kernel *k)
 {
-    enum { LONGEST_CHAIN = 1 << 16, DEEPEST = 256 };
+    enum { LONGEST_CHAIN = 1 << 16, DEEPEST = 256, MOST_ON_LLVMPIPE = 1 << 14 };
+    if (k->kind != RILL_KERNEL_ATTENTION || k->dtype != RILL_FLOAT32)
+        return false;
     const rill_product *p = k->product;
-    return k->kind == RILL_KERNEL_ATTENTION && k->dtype == RILL_FLOAT32 && p->rank <= BATCH_AXES &&
-           p->n <= LONGEST_CHAIN && p->k <= DEEPEST && k->attention->width <= DEEPEST;
+    int64_t width = k->attention->width;
+    return p->rank <= BATCH_AXES && p->n <= LONGEST_CHAIN && p->k <= DEEPEST && width <= DEEPEST &&
+           !(device->is_rusticl && device->is_cpu && p->n * (p->k + width + 32) > MOST_ON_LLVMPIPE);
 }
 
 static void describe(const rill_kernel *k, struct problem *problem)

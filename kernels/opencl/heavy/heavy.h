@@ -180,7 +180,7 @@ rill_status multiply_large(struct job job, const struct problem *problem,
 
 /* ---- attention.c ---- */
 
-bool attention_accepts(const rill_kernel *kernel);
+bool attention_accepts(const struct device *device, const rill_kernel *kernel);
 solve_fn attention_solve;
 rill_status launch_attention(struct job job);
 

@@ -55,6 +55,30 @@ TEST_IF(a_long_run_has_few_flushes_and_one_wait, NEEDS_OPENCL)
     rill_program_free(program);
 }
 
+/* No kernel of the first batch has been waited for when the second's are launched. */
+TEST_IF(the_next_batch_is_uploaded_while_kernels_are_queued, NEEDS_OPENCL)
+{
+    enum { BATCHES = 2 };
+    static const float pixels[256][1024];
+    int times = 10;
+    play(H100, true);
+    rill_program *program = rill_program_new(rt, negate_often, 1, 1, &times);
+    for (int round = 0; round < 2; round++) {
+        rill_tensor *y[BATCHES];
+        driver->most_in_flight = 0;
+        for (int i = 0; i < BATCHES; i++) {
+            rill_tensor *x =
+                rill_from(s, RILL_FLOAT32, RILL_SHAPE(256, 1024), pixels, sizeof pixels);
+            OK(rill_program_run(s, program, &x, &y[i]));
+        }
+        for (int i = BATCHES; i-- > 0;)
+            OK(rill_eval(y[i]));
+        rill_scope_clear(s);
+    }
+    EXPECT_EQ(driver->most_in_flight, BATCHES * times);
+    rill_program_free(program);
+}
+
 /* Some drivers start nothing until a flush. */
 TEST_IF(work_is_flushed_with_no_wait, NEEDS_OPENCL)
 {

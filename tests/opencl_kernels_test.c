@@ -206,6 +206,35 @@ TEST_IF(processes_fill_one_cache_at_once, NEEDS_OPENCL | NOT_SANITIZED)
     EXPECT(count_stores(events) == 1 || !is_pocl);
 }
 
+/* PoCL 3.1 aborts if one is stored while its twin runs. The shim saves each with its options. */
+TEST_IF(open_devices_have_programs_of_their_own_on_pocl, NEEDS_OPENCL | NEEDS_POCL)
+{
+    struct driver_shim *driver = load_shim("driver");
+    driver->sources = strdup(scratch("sources"));
+    EXPECT(!mkdir(driver->sources, 0777));
+    rill_runtime *runtimes[3];
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++) {
+        if (i == 2)
+            OK(rill_runtime_free(runtimes[0]));
+        runtimes[i] = rill_runtime_new(RILL_OPTIONS(.device = test_device, .cache = "off"));
+        rill_scope *scope = rill_scope_new(runtimes[i]);
+        float x[] = {1, 2};
+        OK(rill_eval(
+            rill_negative(scope, rill_from(scope, RILL_FLOAT32, RILL_SHAPE(2), x, sizeof x))));
+        rill_scope_free(scope);
+    }
+    OK(rill_runtime_free(runtimes[1]));
+    OK(rill_runtime_free(runtimes[2]));
+    EXPECT_EQ(driver->programs, 3);
+    char *first = read_file(scratch("sources/1.cl")), *second = read_file(scratch("sources/2.cl"));
+    char *third = read_file(scratch("sources/3.cl"));
+    EXPECT(first && second && third && strcmp(first, second) != 0 && strcmp(first, third) == 0);
+    free(first);
+    free(second);
+    free(third);
+    free((char *)driver->sources);
+}
+
 /* ---- rill check ---- */
 
 static void expect_check(const char *settings, const char *arguments, int status, const char *text)

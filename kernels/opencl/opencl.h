@@ -35,6 +35,7 @@ struct device {
     size_t capacity, memory; /* that Rill may use; the second keeps to the user's budget too */
     const struct vendor *vendor;
     int64_t cores, vector_bytes;
+    size_t seat;        /* see programs.c; 0 if it has none */
     double least_flops; /* that any kernel should reach */
     char identity[512]; /* the device, its platform and its driver, with their versions */
     char *cache;        /* the folder; NULL if there is none */

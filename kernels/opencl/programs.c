@@ -2,6 +2,7 @@
  * options and source. */
 #include "kernels/opencl/opencl.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,18 @@ struct program {
     size_t key_size;
     char key[];
 };
+
+/* PoCL 3.1 aborts if it is asked for a program's binary while it runs one of the same text. So each
+ * open device has a seat, whose number in the options makes its programs its own. Any past the last
+ * seat share that one. */
+enum { SEATS = 256 };
+static atomic_bool is_taken[SEATS];
+
+static void take_seat(struct device *device)
+{
+    for (size_t i = 1; device->is_pocl && !device->seat && i < SEATS; i++)
+        device->seat = !atomic_exchange(&is_taken[i], true) || i == SEATS - 1 ? i : 0;
+}
 
 static void program_free(struct program *program)
 {
@@ -36,6 +49,8 @@ static void free_from(struct program **link)
 void programs_free(struct device *device)
 {
     free_from(&device->programs);
+    is_taken[device->seat] = false;
+    device->seat = 0;
 }
 
 static void keep(struct device *device, struct program *program)
@@ -146,8 +161,12 @@ static rill_status compile_and_store(const struct device *device, const struct p
 static rill_status load_or_compile(struct device *device, const struct program_text *text,
                                    cl_program *built)
 {
+    take_seat(device);
+    char seat[48] = "";
+    if (device->seat > 1)
+        snprintf(seat, sizeof seat, "-DRILL_SEAT=%zu ", device->seat);
     char *options; /* without -w, some drivers print their compiler's warnings */
-    if (asprintf(&options, "-w %s", text->options) < 0)
+    if (asprintf(&options, "-w %s%s", seat, text->options) < 0)
         return out_of_memory(device);
     int64_t start = device->host->now();
     char *key = key_of(options, text->source);

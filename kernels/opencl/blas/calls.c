@@ -112,7 +112,7 @@ static cl_int call_gemm(struct device *device, const struct gemm *g)
 cl_int blas_gemm(struct device *device, const struct gemm *gemm)
 {
     struct blas_routine *routine = routine_of(device, gemm->precision);
-    if (routine->built)
+    if (routine->built && !device->is_pocl)
         return call_gemm(device, gemm);
     pthread_mutex_t *builds = &device->blas->hardware->first_twin->builds;
     char name[32];
@@ -123,9 +123,13 @@ cl_int blas_gemm(struct device *device, const struct gemm *gemm)
     handlers_save(&handlers);
     cl_int code = call_gemm(device, gemm);
     handlers_restore(&handlers);
+    if (!routine->built)
+        timing_compile(device, name, start);
+    /* CLBlast asks for binaries too, and has no seats (see programs.c). A failure shows later. */
+    if (device->is_pocl)
+        wait_for_kernels(device);
     pthread_mutex_unlock(builds);
-    timing_compile(device, name, start);
-    routine->built = code == CL_SUCCESS;
+    routine->built |= code == CL_SUCCESS;
     return code;
 }
 

@@ -19,7 +19,6 @@ struct vendor {
     int64_t lanes;         /* a core's multiplications in a cycle */
     int64_t most_sums;  /* float32s that a work-item can keep in registers, beside its operands */
     size_t local_share; /* a group takes one part in this many of the local memory */
-    bool outruns_blas;  /* Rill's own kernel has been measured to, on large float32 products */
 };
 
 enum { SMALL_STEP = 64, SMALL_SIZES = 64 }; /* see buffers.c */

@@ -249,8 +249,7 @@ static void rank_products(struct ranking *r, const struct device *device, const 
         if (group_of(&of_products[i]) <= group && product_fits(device, shape, &of_products[i]))
             rank_splits(r, device, shape, of_products[i]);
     if (suits_blas(device, shape))
-        rank(r, blas,
-             device->vendor->outruns_blas && shape->dtype == RILL_FLOAT32 ? r->all[0].time : 0);
+        rank(r, blas, 0);
 }
 
 size_t tilings_list(const struct device *device, const struct shape *shape, int64_t group,

@@ -18,11 +18,16 @@ EXTRA_DIST += \
 	%D%/venv/bin/pip install --quiet --upgrade numpy safetensors
 	touch $@
 
+# Only these loops are built for this processor, so that the rest can travel in the bundle.
+EXTRA_LTLIBRARIES += %D%/liblimits.la
+%C%_liblimits_la_SOURCES = %D%/tensors/limits.c
+%C%_liblimits_la_CFLAGS = $(AM_CFLAGS) -march=native -ffp-contract=fast
+
 EXTRA_PROGRAMS += %D%/tensors/serve
-%C%_tensors_serve_SOURCES = %D%/tensors/cases.c %D%/tensors/cases.h %D%/tensors/limits.c \
-	%D%/tensors/serve.c examples/bert.c
-%C%_tensors_serve_CFLAGS = $(AM_CFLAGS) $(FORMATS_CFLAGS) -march=native -ffp-contract=fast
-%C%_tensors_serve_LDADD = librill.la $(FORMATS_LIBS)
+%C%_tensors_serve_SOURCES = %D%/tensors/cases.c %D%/tensors/cases.h %D%/tensors/serve.c \
+	examples/bert.c
+%C%_tensors_serve_CFLAGS = $(AM_CFLAGS) $(FORMATS_CFLAGS)
+%C%_tensors_serve_LDADD = %D%/liblimits.la librill.la $(FORMATS_LIBS)
 %C%_tensors_serve_LDFLAGS = -no-install
 
 tensor-contenders: all %D%/venv/ready
@@ -36,9 +41,7 @@ bench-sweep: tensor-contenders
 	%D%/venv/bin/python -B $(srcdir)/%D%/sweep.py $(BENCH_FLAGS)
 
 EXTRA_PROGRAMS += %D%/models/serve
-%C%_models_serve_SOURCES = %D%/models/serve.c %D%/tensors/limits.c
-%C%_models_serve_CFLAGS = $(%C%_tensors_serve_CFLAGS)
-%C%_models_serve_LDADD = librill.la
+%C%_models_serve_LDADD = %D%/liblimits.la librill.la
 %C%_models_serve_LDFLAGS = -no-install
 
 bench-models: all tests/onnx/venv/exporters

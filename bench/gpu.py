@@ -8,6 +8,7 @@ import argparse
 import multiprocessing
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -108,6 +109,24 @@ def export(case: Case, options: argparse.Namespace) -> None:
     np.savez(folder / "inputs.npz", allow_pickle=False, **{"0 x": x.numpy()})
 
 
+def on_gpu(cache: Path) -> dict[str, str]:
+    return {"RILL_DEVICE": "gpu:0", "RILL_STRICT": "1", "RILL_CACHE": str(cache)}
+
+
+def loaded(case: Case, options: argparse.Namespace, cache: Path) -> Contender:
+    folder = case.folder(options)
+    ours = Contender("Rill", options, "model", more=on_gpu(cache))
+    ours.ask(f"load {folder / 'model.onnx'}\t{folder}")
+    return ours
+
+
+def prepare(case: Case, options: argparse.Namespace) -> None:
+    """A first run fills the cache of programs, which is slow enough to share among the cores."""
+    export(case, options)
+    with loaded(case, options, options.caches["Rill"]):
+        pass
+
+
 def captured(model: Run, x: torch.Tensor) -> tuple[torch.cuda.CUDAGraph, torch.Tensor]:
     with torch.cuda.stream(torch.cuda.Stream()):
         for _ in range(3):
@@ -145,10 +164,6 @@ def forms_of(case: Case, options: argparse.Namespace) -> list[tuple[Run, torch.T
     return [*forms, (torch.compile(model), forms[0][1])] if options.compile else forms
 
 
-def on_gpu(cache: Path) -> dict[str, str]:
-    return {"RILL_DEVICE": "gpu:0", "RILL_STRICT": "1", "RILL_CACHE": str(cache)}
-
-
 def race(case: Case, options: argparse.Namespace) -> None:
     folder, forms = case.folder(options), forms_of(case, options)
     exact, expected = best_graph(forms, False)
@@ -156,8 +171,7 @@ def race(case: Case, options: argparse.Namespace) -> None:
     turns["TF32"] = partial(seconds_of, best_graph(forms, True)[0], 0.1)
     with ExitStack() as stack:
         for name, cache in options.caches.items():
-            ours = stack.enter_context(Contender("Rill", options, "model", more=on_gpu(cache)))
-            ours.ask(f"load {folder / 'model.onnx'}\t{folder}")
+            ours = stack.enter_context(loaded(case, options, cache))
             error = (torch.from_numpy(np.load(folder / "out.npy")) - expected.cpu()).norm()
             if not error <= 1e-3 * expected.norm().item():
                 raise SystemExit(f"{case.title}: Rill does not agree with PyTorch")
@@ -176,9 +190,9 @@ def main() -> None:
     parser.add_argument("--compile", action="store_true", help="try torch.compile too")
     options = parser.parse_args()
     cases = [c for c in CASES if not options.only or any(w in c.title for w in options.only)]
-    with multiprocessing.get_context("spawn").Pool(min(options.workers, len(cases))) as pool:
-        pool.map(partial(export, options=options), cases)
     options.caches = {"Rill": options.folder / "untuned"}
+    with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(partial(prepare, options=options), cases))
     for case in cases if options.tune else ():
         options.caches["Tuned"] = options.folder / "tuned"
         files = [str(case.folder(options) / name) for name in ("model.onnx", "x.npy")]

@@ -9,5 +9,5 @@ DATASET = /usr/share/datasets/fashion-mnist
 bundle: check-programs
 	@test -n "$(DEVICE_BENCH)" -a -n "$(check_PROGRAMS)" || \
 		{ echo "The bundle needs OpenCL, CLBlast, Check and Jansson." >&2; false; }
-	$(MAKE) $(AM_MAKEFLAGS) $(DEVICE_BENCH)
+	$(MAKE) $(AM_MAKEFLAGS) $(DEVICE_BENCH) bench/models/serve
 	$(srcdir)/%D%/pack $(BUNDLE) $(DATASET) $(noinst_PROGRAMS) $(check_PROGRAMS)

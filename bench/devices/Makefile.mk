@@ -13,12 +13,12 @@ EXTRA_PROGRAMS += %D%/run
 %C%_run_LDADD = librill.la $(OPENCL_LIBS) -lm
 %C%_run_LDFLAGS = -no-install
 
-EXTRA_LTLIBRARIES = %D%/rill-backend-sleep.la
+EXTRA_LTLIBRARIES += %D%/rill-backend-sleep.la
 %C%_rill_backend_sleep_la_SOURCES = %D%/sleep.c
 %C%_rill_backend_sleep_la_LDFLAGS = -module -avoid-version -shared -rpath $(libdir)
 
 BUILT_SOURCES += %D%/plain.inc
-CLEANFILES += %D%/plain.inc %D%/rill-backend-sleep.la
+CLEANFILES += %D%/plain.inc
 %D%/plain.inc: %D%/plain.cl
 	$(AM_V_GEN)$(MKDIR_P) %D% && file=%D%/plain.cl && { $(C_STRING); } >$@
 

@@ -256,13 +256,13 @@ EXPORTED cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info moment
 }
 
 /* Undo with free(). */
-static char *with_reciprocals(const char *source)
+static char *replaced(const char *source, const char *old, const char *new)
 {
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    for (const char *at; (at = strstr(source, "a / b")); source = at + strlen("a / b"))
-        fprintf(out, "%.*s(a * (1 / b))", (int)(at - source), source);
+    for (const char *at; (at = strstr(source, old)); source = at + strlen(old))
+        fprintf(out, "%.*s%s", (int)(at - source), source, new);
     fputs(source, out);
     fclose(out);
     return text;
@@ -307,9 +307,10 @@ EXPORTED cl_program clCreateProgramWithSource(cl_context context, cl_uint count,
         save("w", "", *parts);
     if (driver_shim.is_dry)
         return REAL(clCreateProgramWithSource)(context, 1, &empty, NULL, code);
-    if (!driver_shim.divides_roughly)
+    if (!driver_shim.divides_roughly && !driver_shim.miscompiles)
         return REAL(clCreateProgramWithSource)(context, count, parts, lengths, code);
-    char *source = with_reciprocals(*parts);
+    char *source = driver_shim.miscompiles ? replaced(*parts, "a * b + c", "a * b")
+                                           : replaced(*parts, "a / b", "(a * (1 / b))");
     cl_program program =
         REAL(clCreateProgramWithSource)(context, 1, (const char **)&source, NULL, code);
     free(source);

@@ -32,6 +32,7 @@ struct driver_shim {
     bool pins_nothing;   /* mapping a buffer fails */
     bool lacks_float64;
     bool divides_roughly;       /* by multiplying with a reciprocal */
+    atomic_bool miscompiles;    /* the multiply-adds of the programs that it builds from now on */
     atomic_bool fails_to_flush; /* after a launch, for lack of memory */
     bool forgets_flushed;       /* clFinish() waits only if something has come since a flush */
     struct played_gpu gpu;

@@ -206,3 +206,40 @@ TEST_EACH(spans_stay_within_the_run_when_markers_lack_times, 2, NEEDS_OPENCL)
     EXPECT_EQ(n_ops, 2);
     json_decref(trace);
 }
+
+static rill_tensor *convolved(void)
+{
+    rill_tensor *x = rill_ones(s, RILL_FLOAT32, RILL_SHAPE(1, 8, 12, 12));
+    return rill_conv(s, x, rill_ones(s, RILL_FLOAT32, RILL_SHAPE(16, 8, 3, 3)), NULL, NULL);
+}
+
+static rill_tensor *attended(void)
+{
+    rill_tensor *x = ones(24, 8);
+    return rill_attention(s, x, x, rill_full(s, RILL_FLOAT32, RILL_SHAPE(24, 8), 72), NULL, false,
+                          1);
+}
+
+/* Only the tiling that is in use was built while the compiler was sound. */
+TEST_EACH(tuning_checks_each_answer, 4, NEEDS_OPENCL)
+{
+    rill_tensor *(*compute)(void) = variant % 2 ? attended : convolved;
+    load_driver();
+    start(RILL_OPTIONS(.device = test_device, .strict = 1, .cache = scratch("cache")));
+    OK(rill_eval(compute()));
+    driver->miscompiles = variant / 2;
+    char report[1024];
+    long tried = 0;
+    for (int tenths = 1; !tried; tenths *= 2) {
+        OK(rill_device_tune(rill_scope_device(s), tenths / 10.0, report, sizeof report));
+        tried = strtol(strstr(report, "tried") + strlen("tried"), NULL, 10);
+    }
+    EXPECT_THAT(
+        strstr(report, variant % 2 ? "attention 1 x [24, 24, 8]" : "conv 1 x [100, 16, 72]"), "%s",
+        report);
+    EXPECT_EQ(strtol(strstr(report, "which") + strlen("which"), NULL, 10), variant / 2 ? tried : 0);
+    driver->miscompiles = false;
+    struct array result = array_download(compute());
+    for (size_t i = 0; i < result.count; i++)
+        EXPECT(fabsl(result.values[i] - 72) < 1e-4);
+}

@@ -72,6 +72,15 @@ def four_bits(m, n, k):
     )
 
 
+def average_pool(images, channels, side):
+    window = {"kernel_shape": [3, 3], "pads": [1] * 4}
+    return one_node("AveragePool", [floats(images, channels, side, side)], **window)
+
+
+def sort(length):
+    return one_node("TopK", [floats(2, length), np.array([length])], fixed=[1], outputs=2)
+
+
 case = functools.partial
 
 # Enough work for any GPU's cores, so that arithmetic is what limits them.
@@ -86,6 +95,8 @@ CASES = FULL | {
     "minilm_1x16": case(minilm, 1, 16),
     "minilm_int8": case(minilm, 8, 64, "model_quantized"),
     "depthwise": case(conv, 8, 144, 56, 144, 3, group=144),
+    "average_pool": case(average_pool, 8, 192, 35),
+    "sort": case(sort, 100000),
     "long_attention": case(attention, 6, 1500, 1500, 64),
     "causal_attention": case(attention, 32, 512, 512, 128, is_causal=1),
     "next_token": case(attention, 32, 1, 1000, 128),

@@ -4,7 +4,7 @@ import pytest
 from cases import CASES, FULL
 from compilers import CORES, compiled
 
-HEAVY = {"TILED_PRODUCT", "TILED_ATTENTION", "DEPTHWISE", "MAX_POOL"}
+HEAVY = {"TILED_PRODUCT", "TILED_ATTENTION", "DEPTHWISE", "MAX_POOL", "AVG_POOL", "SORT"}
 
 # Of the whole loop over the terms, with its loads and barriers. Intel's work-items have registers
 # for only half the sums, and so miss the 70% that is asked of the others.

@@ -57,8 +57,10 @@ INLINE float excess(Score a, Score b, float scale)
 }
 
 #define FOR_EACH_SEEN(query) \
-    ROLLED for (Index key = 0; key < h->length; key++) if ((bias = bias_of(p, h, query, key)) != -INFINITY)
-#define COLUMN_OF(j) ((j) / COLUMN_RUN * (ACROSS * COLUMN_RUN) + ITEM_ACROSS * COLUMN_RUN + (j) % COLUMN_RUN)
+    ROLLED for (Index key = 0; key < h->length; key++) \
+        if ((bias = bias_of(p, h, query, key)) != -INFINITY)
+#define COLUMN_OF(j) \
+    ((j) / COLUMN_RUN * (ACROSS * COLUMN_RUN) + ITEM_ACROSS * COLUMN_RUN + (j) % COLUMN_RUN)
 
 /* As in the tiles, values that are not finite count as 0 if a query may not see them. */
 INLINE void attend_widely(float results[COLUMNS], const Attention *p, const Head *h, Index query,
@@ -106,8 +108,8 @@ INLINE void pass_on(float results[COLUMNS], const Attention *p, const Head *h, I
 /* ---- Starting and ending ---- */
 
 /* A length that is out of range is taken for 0, and the first such is reported. */
-INLINE Index length_of(const Attention *p, global const long *lengths, const Index place[BATCH_AXES],
-                       global uint *faults)
+INLINE Index length_of(const Attention *p, global const long *lengths,
+                       const Index place[BATCH_AXES], global uint *faults)
 {
     long length = HAS_LENGTHS ? lengths[start_of(&p->lengths, place)] : p->n;
     if (!HAS_LENGTHS || (ulong)length <= (ulong)p->n)

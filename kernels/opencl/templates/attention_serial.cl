@@ -53,8 +53,8 @@ KERNEL first(ATTENDING PARAMETERS)
     int has_others = 0;
     for (int i = 0; i < ROWS; i++)
         for (Index term = 0; term < p->k; term++)
-            LANE(own_queries, term, i) =
-                h->queries[min(top + i, p->m - 1) * p->queries.line_step + term * p->queries.term_step];
+            LANE(own_queries, term, i) = h->queries[min(top + i, p->m - 1) * p->queries.line_step +
+                                                    term * p->queries.term_step];
     for (int j = 0; j < WIDTH; j++)
         sums[j] = 0;
     for (int i = 0; i < KEYS * WIDTH; i++)
@@ -63,11 +63,14 @@ KERNEL first(ATTENDING PARAMETERS)
         int count = min(end - done, (Index)KEYS), padded = (count + HELD - 1) / HELD * HELD;
         for (int j = 0; j < padded; j++) {
             Index key = done + min(j, count - 1);
-            copy_line(own_keys + j * DEPTH, h->keys + key * p->keys.line_step, p->k, p->keys.term_step);
-            copy_line(own_values + j * WIDTH, h->values + key * p->values.term_step, p->width, p->values.line_step);
+            copy_line(own_keys + j * DEPTH, h->keys + key * p->keys.line_step, p->k,
+                      p->keys.term_step);
+            copy_line(own_values + j * WIDTH, h->values + key * p->values.term_step, p->width,
+                      p->values.line_step);
             scores[j] = 0;
         }
-        for (int i = 0; HIDES && i < count * WIDTH; i++) { /* a weight of 0 would not cancel an infinity */
+        /* A weight of 0 would not cancel an infinity. */
+        for (int i = 0; HIDES && i < count * WIDTH; i++) {
             has_others |= !(fabs(own_values[i]) < INFINITY);
             own_values[i] = fabs(own_values[i]) < INFINITY ? own_values[i] : 0;
         }

@@ -19,12 +19,13 @@
         UNROLL for (int r = 0; r < X##_RUN; r++) \
             stored[r] = 0; \
         if (line < lines && term < terms) \
-            READ_RUN(Type, stored, global, from + line * matrices.line_step + term * matrices.term_step, \
-                     X##_RUN); \
+            READ_RUN(Type, stored, global, \
+                     from + line * matrices.line_step + term * matrices.term_step, X##_RUN); \
         UNROLL for (int r = 0; r < X##_RUN; r++) \
             loaded[j * X##_RUN + r] = WIDEN(stored[r]); \
     }
-#define LOAD_KEYS(first) LOAD_TILE(K, CACHE_TYPE, CACHE_WIDEN, h->keys, p->keys, first, end, 0, p->k)
+#define LOAD_KEYS(first) \
+    LOAD_TILE(K, CACHE_TYPE, CACHE_WIDEN, h->keys, p->keys, first, end, 0, p->k)
 #define LOADED(X) (LOADS(X) * X##_RUN)
 
 KERNEL first(ATTENDING PARAMETERS)
@@ -81,7 +82,8 @@ KERNEL first(ATTENDING PARAMETERS)
             }
         }
 #define WRITE_ROWS(to, from) \
-    UNROLL for (int i = 0; i < ROWS; i += RUN_OF(ROWS)) write_run((to) + row + i, (from) + i, RUN_OF(ROWS))
+    UNROLL for (int i = 0; i < ROWS; i += RUN_OF(ROWS)) \
+        write_run((to) + row + i, (from) + i, RUN_OF(ROWS))
 #define READ_ROWS(to, from) READ_RUNS(to, (from) + row, ROWS, RUN_OF(ROWS))
         WRITE_ROWS(shares + ITEM_ACROSS * SHARE_LEAD, own);
         SYNC();
@@ -142,7 +144,7 @@ KERNEL first(ATTENDING PARAMETERS)
         UNROLL for (int other = 0; other < ACROSS; other++)
             total += shares[other * SHARE_LEAD + row + i];
         finish_query(out, p, h, top + row + i, scale, sums[0], total, has_others);
-        UNROLL for (int j = COLUMNS; j < ROWS * COLUMNS; j++) /* so that every index is a constant */
+        UNROLL for (int j = COLUMNS; j < ROWS * COLUMNS; j++) /* so that indices are constant */
             sums[j / COLUMNS - 1][j % COLUMNS] = sums[j / COLUMNS][j % COLUMNS];
     }
 }

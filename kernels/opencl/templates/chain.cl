@@ -10,7 +10,8 @@
         } \
         break
 
-#define FOUR(name) global float *name##0, global float *name##1, global float *name##2, global float *name##3
+#define FOUR(name) \
+    global float *name##0, global float *name##1, global float *name##2, global float *name##3
 #define LISTED(name) name##0, name##1, name##2, name##3
 
 KERNEL first(FOUR(p), FOUR(q), FOUR(r), FOUR(s), Chain chain PARAMETERS)
@@ -26,7 +27,8 @@ KERNEL first(FOUR(p), FOUR(q), FOUR(r), FOUR(s), Chain chain PARAMETERS)
                 float *own = values[n];
                 switch (FIELD(step, 0)) {
                 case CHAIN_LOAD:
-                    FOR_EACH_ELEMENT own[j] = buffers[FIELD(step, 1)][chain.code[at] + (first + j) * FIELD(step, 2)];
+                    FOR_EACH_ELEMENT own[j] =
+                        buffers[FIELD(step, 1)][chain.code[at] + (first + j) * FIELD(step, 2)];
                     at++;
                     break;
                 case CHAIN_CONSTANT:

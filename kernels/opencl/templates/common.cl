@@ -10,7 +10,7 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 #define INLINE static inline __attribute__((always_inline))
-/* A large group has short loops, whose arrays must stay in registers. A small one has long loops. */
+/* A large group has short loops, whose arrays must stay in registers. A small one's are long. */
 #if GROUP >= 32
 #define UNROLL _Pragma("unroll")
 #else
@@ -36,7 +36,8 @@
 /* A kernel sees a map as rows of some width. If that is the map's last axis, a loop along a row
  * needs no division. A dot product's map also leaves the two `factors` of its value. */
 #ifdef DOT
-#define BEFORE(row, column, width) before(row, column, (row) * (width) + (column), factors ARGUMENTS)
+#define BEFORE(row, column, width) \
+    before(row, column, (row) * (width) + (column), factors ARGUMENTS)
 #else
 #define BEFORE(row, column, width) before(row, column, (row) * (width) + (column) ARGUMENTS)
 #endif

@@ -3,7 +3,8 @@
 #if GROUP == 1
 #pragma OPENCL FP_CONTRACT ON
 
-/* x + rest is n ln 2 + r, where `rest` is small. Gives e^r - 1, and sets n plus twice the exponent's bias. */
+/* x + rest is n ln 2 + r, where `rest` is small. Gives e^r - 1, and sets n plus twice the
+ * exponent's bias. */
 INLINE float reduced_expm1(float x, float rest, uint *n)
 {
     float shifted = (x + rest) * M_LOG2E_F + (0x1.8p23f + 254), whole = shifted - (0x1.8p23f + 254);

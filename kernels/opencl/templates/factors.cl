@@ -71,8 +71,8 @@ INLINE Element from_b(const Product *p, const Factors *x, B_LOADED stored, Index
 
 /* ---- The left factor ---- */
 
-/* Where a row starts. A window also has the position of its first tap along each axis; or else a bit
- * for each tap along each axis that is padding, below one for the terms that are past the end. */
+/* Where a row starts. A window also has the position of its first tap along each axis; or else a
+ * bit for each tap along each axis that is padding, below one for the terms past the end. */
 typedef struct {
     Index row, start, corner[3];
     uint padding;
@@ -85,7 +85,8 @@ INLINE uint padding_of(const Axis *axis, Index corner)
     uint bits = 0;
     if (corner < 0 || corner + (axis->size - 1) * axis->dilation >= axis->input)
         ROLLED for (int tap = 0; tap < axis->size; tap++)
-            bits |= (uint)((Unsigned)(corner + tap * axis->dilation) >= (Unsigned)axis->input) << tap;
+            bits |= (uint)((Unsigned)(corner + tap * axis->dilation) >= (Unsigned)axis->input)
+                    << tap;
     return bits;
 }
 
@@ -96,7 +97,8 @@ INLINE void find_row(Row *found, const Product *p, const Factors *x, Index row)
 #pragma unroll
     for (int i = 2; i >= 3 - WINDOW_AXES; i--) {
         const Axis *axis = &p->axes[i];
-        Index rest = row / axis->output, corner = (row - rest * axis->output) * axis->stride - axis->before;
+        Index rest = row / axis->output,
+              corner = (row - rest * axis->output) * axis->stride - axis->before;
         found->corner[i] = corner;
         found->start += corner * axis->step;
         row = rest;
@@ -145,8 +147,8 @@ INLINE uint find_term(const Product *p, const Row *row, Index term, Index end, I
     return outside;
 }
 
-/* `count` is 1 or A_RUN. Unless this gives 0, they count as zeros. It loads something even then, since
- * a branch would cost more. */
+/* `count` is 1 or A_RUN. Unless this gives 0, they count as zeros. It loads something even then,
+ * since a branch would cost more. */
 INLINE uint load_a(A_TYPE *to, const Product *p, const Factors *x, const Row *row, Index term,
                    Index end, int count)
 {
@@ -159,7 +161,8 @@ INLINE uint load_a(A_TYPE *to, const Product *p, const Factors *x, const Row *ro
 INLINE Element element_of_a(const Product *p, const Factors *x, const Row *row, Index term)
 {
     A_TYPE stored[A_RUN];
-    return load_a(stored, p, x, row, term, p->k, 1) ? (Element)(0) : from_a(p, x, stored[0], row->row);
+    return load_a(stored, p, x, row, term, p->k, 1) ? (Element)(0)
+                                                    : from_a(p, x, stored[0], row->row);
 }
 
 /* ---- The right factor ---- */
@@ -201,7 +204,8 @@ INLINE void load_weights(Element *to, const Product *p, const Factors *x, Index 
 #endif
 
 /* `count` is 1 or B_RUN. */
-INLINE void load_b(B_LOADED *to, const Product *p, const Factors *x, Index column, Index term, int count)
+INLINE void load_b(B_LOADED *to, const Product *p, const Factors *x, Index column, Index term,
+                   int count)
 {
 #if BITS
     load_weights(to, p, x, column, term, count);
@@ -242,7 +246,8 @@ INLINE Element checked(const Product *p, const Factors *x, Index row, Index colu
     find_row(&line, p, x, row);
     Element plain = 0, scaled = 0;
     ROLLED for (Index term = 0; term < p->k && !IS_EACH(isnan, scaled); term++)
-        wide_add_product(&plain, &scaled, element_of_a(p, x, &line, term), element_of_b(p, x, column, term));
+        wide_add_product(&plain, &scaled, element_of_a(p, x, &line, term),
+                         element_of_b(p, x, column, term));
     sum = wide_value(plain, scaled);
 #endif
     return sum;

@@ -13,8 +13,10 @@
 INLINE float float_gelu(float x)
 {
     float a = fabs(x) > 15 ? 15 : fabs(x), t = (a - 4) / (a + 4);
-    float v = -0.0054056696f + t * (-0.008302218f + t * (0.0033114713f + t * (0.0016718322f - t * 0.00038967538f)));
-    v = 0.14800663f + t * (0.48326105f + t * (-0.1251909f + t * (-0.025120897f + t * (0.035242546f + t * v))));
+    float v = -0.0054056696f +
+              t * (-0.008302218f + t * (0.0033114713f + t * (0.0016718322f - t * 0.00038967538f)));
+    v = 0.14800663f +
+        t * (0.48326105f + t * (-0.1251909f + t * (-0.025120897f + t * (0.035242546f + t * v))));
     float high = as_float(as_uint(a) & 0xfffff000); /* its square is exact */
     uint n;
     float part = reduced_expm1(high * high / -2, (high - a) * (high + a) / 2, &n);

@@ -23,7 +23,8 @@ INLINE long wrapped(long index, Index wrap)
 #define IS_INSIDE(place) ((ulong)(place) < (ulong)extent)
 #define COMPLAIN(outer, row, column) \
     do { \
-        if (claim_fault(faults, ticket, (((outer) * count + (row)) * inner + (column)) / grain) && has_few) \
+        if (claim_fault(faults, ticket, (((outer) * count + (row)) * inner + (column)) / grain) && \
+            has_few) \
             NAME_FIRST_FAULT(0); \
     } while (0)
 #define NAME_FIRST_FAULT(from) \

@@ -56,8 +56,9 @@ INLINE uchar to_float8(float value, int fraction, int bias, uint most)
     uint rest = as_uint(value) & 0x7fffffff, sign = as_uint(value) >> 24 & 0x80;
     uint dropped = 23 - fraction, rounded = rest + (1 << (dropped - 1)) - 1 + (rest >> dropped & 1);
     uint coarse = (151 - bias - fraction) << 23; /* its last place is the least denormal */
-    uint size = rest < (uint)(128 - bias) << 23 ? as_uint(as_float(rest) + as_float(coarse)) - coarse
-                                                : (rounded >> dropped) - ((127 - bias) << fraction);
+    uint size = rest < (uint)(128 - bias) << 23
+                    ? as_uint(as_float(rest) + as_float(coarse)) - coarse
+                    : (rounded >> dropped) - ((127 - bias) << fraction);
     if (most == 0x7f)
         return size > most ? 0x80 : size ? sign | size : 0;
     return sign | (size <= most ? size : most == 0x7b && value != value ? 0x7e : most + 1);

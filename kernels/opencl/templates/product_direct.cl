@@ -38,7 +38,8 @@ INLINE Element dot_product(const Product *p, const Factors *x, const Row *row, I
 
 KERNEL first(PRODUCT PARAMETERS)
 {
-    Index height = GROUP == 1 ? product.tile_rows : 1, length = GROUP == 1 ? product.tile_columns : 1;
+    Index height = GROUP == 1 ? product.tile_rows : 1,
+          length = GROUP == 1 ? product.tile_columns : 1;
     Index across = (product.n + length - 1) / length, item = GROUP_ID * GROUP + ITEM;
     Index top = item / across * height, left = item % across * length;
     int count = GROUP == 1 ? min(length, product.n - left) : 1;

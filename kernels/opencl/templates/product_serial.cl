@@ -1,6 +1,7 @@
 /* A product for a CPU, whose lone work-item has `tile_rows` by `tile_columns` of the result. It
  * copies DEPTH terms of the factors at a time, and keeps ROWS rows of VECTORS vectors in registers.
- * A vector has LANES_IN_VECTOR reals. A complex product is a real one of twice the terms and columns. */
+ * A vector has LANES_IN_VECTOR reals. A complex product is a real one of twice the terms and
+ * columns. */
 #ifndef COMPLEX
 #define Real Element
 #elif defined(DOUBLES)
@@ -28,7 +29,8 @@ INLINE void multiply_strip(Vector *totals, const Real *rows, const Vector *panel
         __builtin_prefetch((const void *)(ahead + 64), 0, 2);
 #pragma unroll
         for (int i = 0; i < ROWS * VECTORS; i++)
-            held[i] = rows[i / VECTORS * DEPTH + term] * panel[term * VECTORS + i % VECTORS] + held[i];
+            held[i] =
+                rows[i / VECTORS * DEPTH + term] * panel[term * VECTORS + i % VECTORS] + held[i];
     }
 #pragma unroll
     for (int i = 0; i < ROWS * VECTORS; i++)
@@ -72,7 +74,8 @@ INLINE void copy_panel(Element *to, const Product *p, const Factors *x, Index le
     {
         for (int j = 0; j < PANEL; j++)
             for (int t = 0; t < count; t++)
-                to[t * PARTS * PANEL + j] = element_of_b(p, x, left + min(j, columns - 1), first + t);
+                to[t * PARTS * PANEL + j] =
+                    element_of_b(p, x, left + min(j, columns - 1), first + t);
     }
 #ifdef COMPLEX
     for (Element *line = to; line < to + 2 * count * PANEL; line += 2 * PANEL)
@@ -102,10 +105,12 @@ KERNEL first(PRODUCT PARAMETERS)
         for (int j = 0; j < width; j += PANEL) {
             copy_panel((Element *)panel, p, &x, left + j, min(width - j, PANEL), done, count);
             bool is_last = j + PANEL >= width;
-            global const B_TYPE *next = x.b + (left + (is_last ? 0 : j + PANEL)) * p->b.line_step + (done + (is_last ? TERMS : 0)) * p->b.term_step;
+            global const B_TYPE *next = x.b + (left + (is_last ? 0 : j + PANEL)) * p->b.line_step +
+                                        (done + (is_last ? TERMS : 0)) * p->b.term_step;
             for (int i = 0; i < height; i += ROWS)
                 multiply_strip(totals[i] + j / PANEL * VECTORS, (const Real *)lefts[i], panel,
-                               count * PARTS, done == 0, (size_t)next + i / ROWS * 128 % (PANEL * sizeof *next),
+                               count * PARTS, done == 0,
+                               (size_t)next + i / ROWS * 128 % (PANEL * sizeof *next),
                                p->b.term_step * (long)sizeof *next / (long)PARTS);
         }
     }

@@ -18,7 +18,8 @@
 #define RESULTS GREATER(PASS_SIZE / GROUP, 1) /* for an item, in a pass */
 #define TOGETHER LESSER(RESULTS, 8)           /* whose operands are loaded at once */
 
-INLINE void add_term(Element totals[ROWS][COLUMNS], local const Element *of_a, local const Element *of_b)
+INLINE void add_term(Element totals[ROWS][COLUMNS], local const Element *of_a,
+                     local const Element *of_b)
 {
     Element from_rows[ROWS], from_columns[COLUMNS];
     READ_RUNS(from_rows, of_a, ROWS, RUN_OF(ROWS));
@@ -40,8 +41,9 @@ KERNEL first(PRODUCT PARAMETERS)
     FIND_FACTORS(matrix);
     Index begin = split * p->split_depth, end = min(begin + p->split_depth, p->k);
 
-    /* Lines past the edge repeat the last ones, and their sums are dropped. Past the end, `b` repeats
-     * its first terms, which meet zeros. An infinity among those spoils only its own column. */
+    /* Lines past the edge repeat the last ones, and their sums are dropped. Past the end, `b`
+     * repeats its first terms, which meet zeros. An infinity among those spoils only its own
+     * column. */
     Row rows[LOADS(A)];
     FOR_EACH_LOAD(A) find_row(rows + j, p, &x, min(top + LINE_OF(A, j), p->m - LINES_IN_RUN(A)));
 #define COLUMN_OF(j) min(left + LINE_OF(B, j), p->n - LINES_IN_RUN(B))
@@ -49,9 +51,12 @@ KERNEL first(PRODUCT PARAMETERS)
     B_LOADED next_b[LOADS(B) * B_RUN];
     uint outside[LOADS(A)];
 #define LOAD_TILES(first) \
-    FOR_EACH_LOAD(A) outside[j] = load_a(next_a + j * A_RUN, p, &x, rows + j, first + TERM_OF(A, j), end, A_RUN); \
-    FOR_EACH_LOAD(B) load_b(next_b + j * B_RUN, p, &x, COLUMN_OF(j), \
-                            first + TERM_OF(B, j) < end ? first + TERM_OF(B, j) : 0, B_RUN)
+    FOR_EACH_LOAD(A) \
+        outside[j] = \
+            load_a(next_a + j * A_RUN, p, &x, rows + j, first + TERM_OF(A, j), end, A_RUN); \
+    FOR_EACH_LOAD(B) \
+        load_b(next_b + j * B_RUN, p, &x, COLUMN_OF(j), \
+               first + TERM_OF(B, j) < end ? first + TERM_OF(B, j) : 0, B_RUN)
     LOAD_TILES(begin);
 
     uint slice = SLICES > 1 ? (uint)ITEM / (DOWN * ACROSS) : 0;
@@ -61,17 +66,20 @@ KERNEL first(PRODUCT PARAMETERS)
     int buffer = 0;
     ROLLED for (Index done = begin; done < end; done += DEPTH) {
         local Element *a_tile = shared + buffer, *b_tile = a_tile + TILE_SIZE(A);
-        STORE_TILE(A, a_tile, outside[j] ? (Element)(0)
-                                         : from_a(p, &x, next_a[j * A_RUN + r], rows[j].row + r % LINES_IN_RUN(A)))
-        STORE_TILE(B, b_tile, from_b(p, &x, next_b[j * B_RUN + r], COLUMN_OF(j) + r % LINES_IN_RUN(B)))
+        STORE_TILE(A, a_tile,
+                   outside[j]
+                       ? (Element)(0)
+                       : from_a(p, &x, next_a[j * A_RUN + r], rows[j].row + r % LINES_IN_RUN(A)))
+        STORE_TILE(B, b_tile,
+                   from_b(p, &x, next_b[j * B_RUN + r], COLUMN_OF(j) + r % LINES_IN_RUN(B)))
         if (done + DEPTH < end) {
             LOAD_TILES(done + DEPTH); /* they arrive while these tiles are multiplied */
         }
         SYNC();
         a_tile += TERM_AT(A, slice) + ITEM_DOWN * ROWS;
         b_tile += TERM_AT(B, slice) + ITEM_ACROSS * COLUMN_RUN;
-        FOR_EACH_STEP(DEPTH / SLICES,
-                      add_term(totals, a_tile + TERM_AT(A, step * SLICES), b_tile + TERM_AT(B, step * SLICES)))
+        FOR_EACH_STEP(DEPTH / SLICES, add_term(totals, a_tile + TERM_AT(A, step * SLICES),
+                                               b_tile + TERM_AT(B, step * SLICES)))
         if (BUFFERS == 1)
             SYNC();
         else

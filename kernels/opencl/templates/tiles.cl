@@ -6,7 +6,7 @@ INLINE Element multiply_add(Element a, Element b, Element c)
 {
 #if defined(COMPLEX)
     return (Element)(a.x * b.x + (c.x - a.y * b.y), a.x * b.y + (a.y * b.x + c.y));
-#elif defined(SIGNED) && defined(__AMDGCN__) /* there, a full multiplication takes four times as long */
+#elif defined(SIGNED) && defined(__AMDGCN__) /* its full multiplication is 4 times as slow */
     return mad24((int)a, (int)b, (int)c);
 #else
     return a * b + c;
@@ -22,7 +22,8 @@ INLINE Element multiply_add(Element a, Element b, Element c)
 #define STEPS_4(count, n, work) \
     STEP(count, n, work) STEP(count, n + 1, work) STEP(count, n + 2, work) STEP(count, n + 3, work)
 #define STEPS_16(count, n, work) \
-    STEPS_4(count, n, work) STEPS_4(count, n + 4, work) STEPS_4(count, n + 8, work) STEPS_4(count, n + 12, work)
+    STEPS_4(count, n, work) STEPS_4(count, n + 4, work) \
+    STEPS_4(count, n + 8, work) STEPS_4(count, n + 12, work)
 #define FOR_EACH_STEP(count, work) STEPS_16(count, 0, work) STEPS_16(count, 16, work)
 
 /* ---- Batches. Their loops are unrolled, which keeps the sizes out of private memory. ---- */
@@ -113,7 +114,7 @@ INLINE void write_run(local Element *to, const Element *from, int count)
 #define FOR_EACH_LOAD(X) \
     UNROLL for (int j = 0; j < LOADS(X); j++) if (RUNS(X) >= GROUP || ITEM < RUNS(X))
 
-/* A gap after each run of terms spreads the stores that transpose a tile over the memory's banks. */
+/* A gap after each run of terms spreads the stores that transpose a tile over the banks. */
 #define GAP(X) (SPAN(X) > 1 ? LESSER(32 / SPAN(X), 4 * X##_RUN) : 0)
 #define TERM_AT(X, term) ((term) * X##_LINES + (term) / TERMS_IN_RUN(X) * GAP(X))
 #define TILE_SIZE(X) TERM_AT(X, X##_DEPTH)

@@ -15,7 +15,8 @@ KERNEL first(global Stored *restrict out, Index height, Index middle, Index widt
         for (int y = ITEM % ABREAST; y < rows; y += ABREAST)
             tile[y][x] = BEFORE(corner + y * middle, left + x, width);
 #if defined(IN_PLACE) && GROUP > 1
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); /* one work-item stores what another read */
+    /* One work-item stores what another read. */
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 #else
     SYNC();
 #endif

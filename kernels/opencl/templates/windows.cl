@@ -33,7 +33,8 @@
             how for (Index x = 0; x < TAPS(2); x++)
 #define TAP_IS_INSIDE (IS_INSIDE(0, z) & IS_INSIDE(1, y) & IS_INSIDE(2, x))
 #define TAP_AT \
-    (POSITION(0, z) * w.axes[0].step + POSITION(1, y) * w.axes[1].step + POSITION(2, x) * w.axes[2].step)
+    (POSITION(0, z) * w.axes[0].step + POSITION(1, y) * w.axes[1].step + \
+     POSITION(2, x) * w.axes[2].step)
 #define WEIGHT_AT (((z * TAPS(1) + y) * TAPS(2) + x) * w.channels + channel)
 
 /* The taps along an axis that an average counts. */
@@ -67,7 +68,8 @@ KERNEL first(global Stored *restrict out, global const float *restrict values,
                        line % w.axes[1].output * w.axes[1].stride - w.axes[1].before, 0};
     Index first = GROUP == 1 ? 0 : item % runs * RUN, end = GROUP == 1 ? w.channels : first + RUN;
     for (Index channel = first; channel < end; channel += RUN) {
-        global const float *from = values + w.start + image * w.image_step + channel * w.channel_step;
+        global const float *from =
+            values + w.start + image * w.image_step + channel * w.channel_step;
         ROLLED for (Index at = begin; at < min(begin + w.length, w.axes[2].output); at++) {
             corner[2] = at * w.axes[2].stride - w.axes[2].before;
             float results[RUN], divisor = 1;
@@ -96,7 +98,8 @@ KERNEL first(global Stored *restrict out, global const float *restrict values,
             SPILL(total / divisor, results);
             ROLLED for (int r = ARE_FINITE(total) ? RUN : 0; r < RUN; r++) {
                 float plain = 0, scaled = 0;
-                FOR_EACH_TAP(ROLLED) wide_add(&plain, &scaled, TAP_IS_INSIDE ? from[TAP_AT + r] : 0, WEIGHT);
+                FOR_EACH_TAP(ROLLED)
+                    wide_add(&plain, &scaled, TAP_IS_INSIDE ? from[TAP_AT + r] : 0, WEIGHT);
                 float again = wide_value(plain / divisor, scaled / divisor);
 #pragma unroll
                 for (int j = 0; j < RUN; j++) /* so that every index is a constant */
@@ -107,8 +110,9 @@ KERNEL first(global Stored *restrict out, global const float *restrict values,
             Stored finished[RUN];
 #pragma unroll
             for (int r = 0; r < RUN; r++) {
-                float result = HAS_BIAS ? results[r] + bias[w.bias_start + (channel + r) * w.bias_step]
-                                        : results[r];
+                float result = HAS_BIAS
+                                   ? results[r] + bias[w.bias_start + (channel + r) * w.bias_step]
+                                   : results[r];
 #ifdef AS_IT_IS
                 finished[r] = result;
 #else
@@ -116,7 +120,8 @@ KERNEL first(global Stored *restrict out, global const float *restrict values,
 #endif
             }
 #if defined(STORES_VALUES) && RUN == 4 && GROUP > 1
-            *(global float4 *)(out + i) = (float4)(finished[0], finished[1], finished[2], finished[3]);
+            *(global float4 *)(out + i) =
+                (float4)(finished[0], finished[1], finished[2], finished[3]);
 #else
 #pragma unroll
             for (int r = 0; r < RUN; r++)

@@ -7,7 +7,7 @@
 #ifndef BATCH_BUDGET_H
 #define BATCH_BUDGET_H
 
-#include "scheduler/runtime.h"
+#include "scheduler/workers/runtime.h"
 
 struct budget {
     rill_runtime *rt;

@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "base/sized.h"
 #include "scheduler/devices/device.h"
-#include "scheduler/tasks/submit.h"
+#include "scheduler/submission/submit.h"
 
 #include <inttypes.h>
 

@@ -9,7 +9,7 @@
 
 #include "batch/budget.h"
 #include "batch/journal.h"
-#include "scheduler/workers/worker.h"
+#include "scheduler/tasks/ancestry.h"
 
 /* How a step has ended. */
 enum outcome {

@@ -10,8 +10,7 @@
  */
 #include "base/alloc.h"
 #include "batch/run.h"
-#include "scheduler/devices/device.h"
-#include "scheduler/tasks/submit.h"
+#include "scheduler/submission/submit.h"
 
 #include <sys/resource.h>
 

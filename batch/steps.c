@@ -2,7 +2,7 @@
 #include "base/escape.h"
 #include "batch/run.h"
 #include "scheduler/devices/device.h"
-#include "scheduler/trace/calls.h"
+#include "scheduler/tasks/record.h"
 
 #include <inttypes.h>
 #include <rill/ops.h>
@@ -52,7 +52,7 @@ static rill_status try_stage(const struct run *run, struct slot *slot, enum stag
     if (!status && stage != WRITE)
         status = keep_tensor(run, slot);
     struct failure *failure = status ? failure_new(status, "%s", error->message) : NULL;
-    if (item->call->flags & CALL_HAS_CHILDREN && rill_wait(&item->call->children) && !failure)
+    if (item->call->parts & HAS_CHILDREN && rill_wait(&item->call->children) && !failure)
         failure = failure_from_last_error();
     item->tensor = slot->kept;
     rill_scope_clear(item->scope);
@@ -80,16 +80,16 @@ static void begin_stage(struct worker *self, struct traced_step *step, const str
     trace_step_begin(self, step, NULL);
     if (step->traced.id) {
         self->trace.context.item = index + 1;
-        traced_depend(self, &step->traced, slot->traced);
-        traced_depend(self, &step->traced, before);
+        traced_depend(&self->trace, &step->traced, slot->traced);
+        traced_depend(&self->trace, &step->traced, before);
     }
 }
 
 static uint64_t end_stage(struct worker *self, struct traced_step *step, struct slot *slot,
                           enum stage stage)
 {
-    return slot->traced =
-               trace_step_end(self, step, "batch", stage_names[stage], slot->item.name, NULL);
+    return slot->traced = trace_step_end(&self->trace, step, "batch", stage_names[stage],
+                                         slot->item.name, NULL);
 }
 
 /* After `compute` if that runs here, since many do at once, and otherwise before `write`. */
@@ -148,7 +148,8 @@ static enum outcome read_again(struct worker *self, struct run *run, struct slot
     slot->is_void = false;
     begin_stage(self, &step, slot, index, run->reader.traced);
     enum outcome outcome = read_item(run, slot, index, again->position);
-    run->reader.traced = trace_step_end(self, &step, "batch", "read again", slot->item.name, NULL);
+    run->reader.traced =
+        trace_step_end(&self->trace, &step, "batch", "read again", slot->item.name, NULL);
     if (outcome == ABANDONED)
         return outcome;
     return reader_end_rereading(run, slot) ? stop_with_last_error(run) : drop(run, slot);
@@ -168,7 +169,7 @@ enum outcome step_read(struct run *run, struct slot *slot)
     enum outcome outcome = read_item(run, slot, reader->next_index, reader->position);
     if (outcome == FAILED && slot->failure->status == RILL_END) {
         if (!run->knows_count) {
-            trace_step_end(self, &step, "bookkeeping", "end of input", NULL, NULL);
+            trace_step_end(&self->trace, &step, "bookkeeping", "end of input", NULL, NULL);
             return reader_check_end(run) ? stop_with_last_error(run) : NO_ITEM;
         }
         failure_release(slot->failure);
@@ -221,7 +222,7 @@ rill_status step_delegate(rill_call *call, void *const buffers[], void *arg)
     slot->item.call = call;
     slot->item.attempt = 0;
     rill_status status = batch->delegate(&slot->item, batch->delegate_context);
-    slot->traced = trace_step_end(self, &step, "batch", "delegate", slot->item.name, NULL);
+    slot->traced = trace_step_end(&self->trace, &step, "batch", "delegate", slot->item.name, NULL);
     return status;
 }
 

@@ -1,27 +1,47 @@
+# In the order of the layers: each folder uses only those before it.
+libcore_la_SOURCES += %D%/tuning.h
 libcore_la_SOURCES += \
-	%D%/runtime.c %D%/runtime.h %D%/settings.c %D%/settings.h %D%/tuning.h \
-	%D%/tasks/ancestry.c %D%/tasks/ancestry.h \
-	%D%/tasks/call.c %D%/tasks/call.h %D%/tasks/cost.h %D%/tasks/defer.c %D%/tasks/event.c \
-	%D%/tasks/event.h %D%/tasks/finish.c %D%/tasks/finish.h %D%/tasks/graph.c %D%/tasks/group.c \
-	%D%/tasks/group.h %D%/tasks/parallel.c %D%/tasks/parallel.h %D%/tasks/postpone.c \
-	%D%/tasks/postpone.h %D%/tasks/room.c \
-	%D%/tasks/room.h %D%/tasks/run.c %D%/tasks/run.h %D%/tasks/submit.c %D%/tasks/submit.h \
-	%D%/data/allocator.c %D%/data/allocator.h %D%/data/check.c %D%/data/check.h %D%/data/data.c \
-	%D%/data/data.h %D%/data/hold.c %D%/data/hold.h %D%/data/line.h %D%/data/memory.c \
-	%D%/data/memory.h %D%/data/modes.c %D%/data/modes.h %D%/data/partition.c \
-	%D%/data/partition.h %D%/data/pool.c %D%/data/pool.h %D%/data/read_write.c \
-	%D%/data/taint.c %D%/data/taint.h %D%/data/account.h \
-	%D%/workers/deadlock.c %D%/workers/deadlock.h %D%/workers/deque.h %D%/workers/lane.c \
-	%D%/workers/lane.h %D%/workers/mailbox.c %D%/workers/mailbox.h %D%/workers/needs.c \
-	%D%/workers/needs.h %D%/workers/quota.c %D%/workers/quota.h %D%/workers/ready.c \
-	%D%/workers/ready.h %D%/workers/signals.h %D%/workers/sleep.c %D%/workers/sleep.h \
-	%D%/workers/topology.c %D%/workers/topology.h %D%/workers/wait.c %D%/workers/wait.h \
-	%D%/workers/worker.c %D%/workers/worker.h %D%/workers/stack.c %D%/workers/stack.h \
-	%D%/workers/lend.c %D%/workers/lend.h %D%/workers/obstacle.c %D%/workers/obstacle.h \
+	%D%/trace/events.c %D%/trace/events.h %D%/trace/history.c %D%/trace/history.h \
+	%D%/trace/json.c %D%/trace/json.h %D%/trace/recorder.c %D%/trace/recorder.h %D%/trace/spans.c \
+	%D%/trace/spans.h %D%/trace/target.c %D%/trace/target.h
+libcore_la_SOURCES += \
+	%D%/topology/quota.c %D%/topology/quota.h %D%/topology/topology.c %D%/topology/topology.h
+libcore_la_SOURCES += \
+	%D%/memory/account.h %D%/memory/memory.c %D%/memory/memory.h %D%/memory/pool.c \
+	%D%/memory/pool.h
+libcore_la_SOURCES += \
+	%D%/workers/cost.h %D%/workers/deque.h %D%/workers/runtime.c %D%/workers/runtime.h \
+	%D%/workers/signals.h %D%/workers/sleep.c %D%/workers/sleep.h %D%/workers/stack.c \
+	%D%/workers/stack.h %D%/workers/worker.c %D%/workers/worker.h
+libcore_la_SOURCES += \
+	%D%/data/allocator.c %D%/data/allocator.h %D%/data/data.c %D%/data/data.h %D%/data/lifetime.c \
+	%D%/data/lifetime.h %D%/data/line.h %D%/data/partition.h %D%/data/taint.h
+libcore_la_SOURCES += \
+	%D%/tasks/ancestry.c %D%/tasks/ancestry.h %D%/tasks/call.c %D%/tasks/call.h %D%/tasks/check.c \
+	%D%/tasks/check.h %D%/tasks/group.c %D%/tasks/group.h %D%/tasks/modes.c %D%/tasks/modes.h \
+	%D%/tasks/order.c %D%/tasks/order.h %D%/tasks/record.c %D%/tasks/record.h %D%/tasks/settle.c \
+	%D%/tasks/settle.h %D%/tasks/store.c %D%/tasks/store.h
+libcore_la_SOURCES += \
+	%D%/queues/goal.h %D%/queues/lane.c %D%/queues/lane.h %D%/queues/mailbox.c \
+	%D%/queues/mailbox.h %D%/queues/needs.c %D%/queues/needs.h %D%/queues/ready.c \
+	%D%/queues/ready.h
+libcore_la_SOURCES += \
+	%D%/execution/deadlock.c %D%/execution/deadlock.h %D%/execution/finish.c \
+	%D%/execution/finish.h %D%/execution/lend.c %D%/execution/lend.h %D%/execution/obstacle.c \
+	%D%/execution/obstacle.h %D%/execution/poll.c %D%/execution/poll.h %D%/execution/run.c \
+	%D%/execution/run.h %D%/execution/wait.c %D%/execution/wait.h
+libcore_la_SOURCES += \
+	%D%/submission/copy.c %D%/submission/copy.h %D%/submission/hold.c %D%/submission/hold.h \
+	%D%/submission/parallel.c %D%/submission/parallel.h %D%/submission/partition.c \
+	%D%/submission/postpone.c %D%/submission/postpone.h %D%/submission/room.c \
+	%D%/submission/room.h %D%/submission/submit.c %D%/submission/submit.h
+libcore_la_SOURCES += \
 	%D%/devices/chooser.c %D%/devices/chooser.h %D%/devices/copies.c %D%/devices/copies.h \
-	%D%/devices/device.c %D%/devices/device.h %D%/devices/placing.c %D%/devices/placing.h \
-	%D%/devices/plugin.c %D%/devices/plugin.h %D%/devices/residence.c %D%/devices/residence.h \
-	%D%/devices/serve.c \
-	%D%/trace/calls.c %D%/trace/calls.h %D%/trace/file.c %D%/trace/file.h %D%/trace/history.c \
-	%D%/trace/json.c %D%/trace/json.h %D%/trace/spans.c %D%/trace/spans.h %D%/trace/state.h \
-	%D%/trace/target.c %D%/trace/target.h
+	%D%/devices/device.c %D%/devices/device.h %D%/devices/dispatch.c %D%/devices/dispatch.h \
+	%D%/devices/plugin.c %D%/devices/plugin.h %D%/devices/registry.c %D%/devices/registry.h \
+	%D%/devices/request.c %D%/devices/request.h %D%/devices/residence.c %D%/devices/residence.h \
+	%D%/devices/serve.c %D%/devices/serve.h %D%/devices/spans.c %D%/devices/spans.h \
+	%D%/devices/sync.c %D%/devices/sync.h %D%/devices/variants.c %D%/devices/variants.h
+libcore_la_SOURCES += \
+	%D%/api/defer.c %D%/api/graph.c %D%/api/group.c %D%/api/runtime.c %D%/api/runtime.h \
+	%D%/api/settings.c %D%/api/settings.h %D%/api/submit.c %D%/api/submit.h %D%/api/trace.c

@@ -1,5 +1,5 @@
 /* The batch pipeline: order, failures, limits and devices. */
-#include "scheduler/runtime.h"
+#include "scheduler/workers/runtime.h"
 #include "tests/array.h"
 #include "tests/batch_job.h"
 

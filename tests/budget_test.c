@@ -1,5 +1,6 @@
 /* What bounds a program's memory, wherever it submits its work. */
-#include "scheduler/workers/quota.h"
+#include "scheduler/tasks/call.h"
+#include "scheduler/topology/quota.h"
 #include "tests/origins.h"
 
 static void start_tracked(size_t workers, size_t budget)

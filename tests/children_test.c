@@ -1,5 +1,6 @@
 /* Children, nested waits and deadlocks. */
-#include "scheduler/runtime.h"
+#include "scheduler/queues/mailbox.h"
+#include "scheduler/workers/runtime.h"
 #include "tests/test.h"
 
 struct fib {

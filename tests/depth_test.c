@@ -1,5 +1,5 @@
 /* Deep nesting overflows no stack, on any thread. */
-#include "scheduler/workers/worker.h"
+#include "scheduler/queues/lane.h"
 #include "tests/test.h"
 
 #include <pthread.h>
@@ -151,7 +151,7 @@ TEST(nested_blocking_tasks_do_not_take_a_thread_each)
     levels_left = 5000;
     OK(run_nested_children(group, RILL_BLOCKING));
     EXPECT_EQ(levels_left, 0);
-    EXPECT_THAT(rt->blocking.n_threads <= 200, "%zu threads", rt->blocking.n_threads);
+    EXPECT_THAT(rt->blocking->n_threads <= 200, "%zu threads", rt->blocking->n_threads);
 }
 
 TEST_IF(blocks_may_be_split_to_any_depth, NOT_SANITIZED)

@@ -1,5 +1,5 @@
 /* Being a good guest: the program's BLAS, signals, CPUs and memory. */
-#include "scheduler/runtime.h"
+#include "scheduler/workers/runtime.h"
 #include "tests/shell.h"
 
 #include <dlfcn.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_ORIGINS_H
 #define TESTS_ORIGINS_H
 
-#include "scheduler/tasks/room.h"
+#include "scheduler/submission/room.h"
 #include "tests/test.h"
 
 enum origin { CALLER, IN_TASK, IN_BLOCKING_TASK, IN_LOOP, IN_OWN_GROUP, IN_STAGE, ORIGINS };

@@ -1,5 +1,5 @@
 /* Settings, handles, and being a good guest in the process. */
-#include "scheduler/settings.h"
+#include "scheduler/api/settings.h"
 #include "tests/test.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 /* Time grows no faster than the job. The sizes are such that a quadratic cost would run past the
  * time limit. */
-#include "scheduler/workers/needs.h"
+#include "scheduler/queues/needs.h"
 #include "tests/origins.h"
 
 #include <sys/resource.h>
@@ -228,7 +228,7 @@ TEST(a_datum_is_given_back_as_often_as_it_was_acquired)
         OK(rill_data_acquire(data, RILL_READ, &(void *){0}));
     for (int i = 0; i < 3; i++)
         OK(rill_data_relinquish(data));
-    EXPECT_EQ(rt->workers->group.acquired, 3); /* freeing the runtime gives these back */
+    EXPECT_EQ(rt->workers->group->acquired, 3); /* freeing the runtime gives these back */
 }
 
 /* Each level asks whether it is cancelled, and whether it belongs to the outer group. */

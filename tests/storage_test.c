@@ -1,6 +1,5 @@
 /* Buffers: sharing, descriptions, allocators and the memory log. */
-#include "scheduler/runtime.h" /* first, since its parameters have the names of the fixture */
-
+#include "scheduler/workers/runtime.h"
 #include "tests/test.h"
 
 #include <inttypes.h>

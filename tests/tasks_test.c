@@ -1,5 +1,5 @@
 /* Order, failure, cancelling and waiting, for tasks at the top level. */
-#include "scheduler/runtime.h"
+#include "scheduler/workers/runtime.h"
 #include "tests/test.h"
 
 #include <pthread.h>

@@ -1,10 +1,8 @@
 /* Placement and steal order. hwloc simulates the machines, so these test decisions, not speed. */
-#include "scheduler/data/data.h"
-#include "scheduler/tasks/finish.h"
-#include "scheduler/tasks/run.h"
-#include "scheduler/workers/quota.h"
-#include "scheduler/workers/ready.h"
-#include "scheduler/workers/wait.h"
+#include "scheduler/execution/finish.h"
+#include "scheduler/execution/run.h"
+#include "scheduler/queues/ready.h"
+#include "scheduler/topology/quota.h"
 #include "tests/test.h"
 
 #include <glob.h>

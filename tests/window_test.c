@@ -1,4 +1,5 @@
 /* What bounds a program's tasks in flight, and how limits give way where waiting could not end. */
+#include "scheduler/tasks/store.h"
 #include "tests/origins.h"
 
 #include <pthread.h>
@@ -41,8 +42,8 @@ TEST_EACH(a_tree_of_tasks_does_not_unfold_all_at_once, 2, ANYWHERE)
     OK(SPAWN(group, branch_and_return, &(int){16}));
     OK(rill_wait(group));
     EXPECT_EQ(consumed, 1 << 16);
-    size_t most = atomic_load(&rt->calls.slabs)->number * SLAB_CALLS;
-    EXPECT_THAT(most <= 2 * rt->calls.crowd, "%zu tasks at once", most);
+    size_t most = atomic_load(&rt->calls->slabs)->number * SLAB_CALLS;
+    EXPECT_THAT(most <= 2 * rt->calls->crowd, "%zu tasks at once", most);
 }
 
 /* A thread that is busy outside Rill, so that the runtime never stands still. */

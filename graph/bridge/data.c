@@ -1,11 +1,12 @@
-#include "scheduler/data/data.h"
 #include "graph/bridge/bridge.h"
 #include "scheduler/data/allocator.h"
-#include "scheduler/data/hold.h"
+#include "scheduler/data/lifetime.h"
 #include "scheduler/data/taint.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/devices/residence.h"
-#include "scheduler/tasks/submit.h"
+#include "scheduler/submission/copy.h"
+#include "scheduler/submission/hold.h"
+#include "scheduler/submission/submit.h"
 
 _Static_assert((int)BRIDGE_ORIGIN_SIZE == ORIGIN_SIZE &&
                    (int)BRIDGE_ALLOCATION_TEXT_SIZE == ALLOCATION_TEXT_SIZE,
@@ -16,8 +17,8 @@ rill_data *bridge_datum_new(rill_runtime *rt, size_t bytes, const char *name, vo
 {
     rill_data *data = data_new_shared(rt, bytes, name);
     if (data) {
-        data->drop = drop;
-        data->drop_context = context;
+        data->owner.drop = drop;
+        data->owner.drop_context = context;
     }
     return data;
 }
@@ -48,12 +49,12 @@ rill_runtime *bridge_runtime_of_datum(const rill_data *data)
 
 void bridge_set_origin(rill_data *data, char *origin)
 {
-    data->origin = origin;
+    data->owner.origin = origin;
 }
 
 void bridge_mark_lasting(rill_data *data)
 {
-    STORE_RELAXED(&data->is_lasting, true);
+    STORE_RELAXED(&data->devices.is_lasting, true);
 }
 
 void bridge_freeze(rill_data *data)
@@ -64,7 +65,7 @@ void bridge_freeze(rill_data *data)
 /* The load acquires what those who dropped the other handles did with its bytes. */
 bool bridge_thaw(rill_data *data)
 {
-    if (atomic_load(&data->handles) > 1 || data->kind != DATA_OWNED || data->drop ||
+    if (atomic_load(&data->handles) > 1 || data->kind != DATA_OWNED || data->owner.drop ||
         !data_claim(data, FATE_UPDATED))
         return false;
     data->frozen = false;
@@ -99,7 +100,7 @@ bool bridge_is_written(const rill_data *data)
 
 void *bridge_drop_context(const rill_data *data, void (*drop)(void *))
 {
-    return data->drop == drop ? data->drop_context : NULL;
+    return data->owner.drop == drop ? data->owner.drop_context : NULL;
 }
 
 bool bridge_must_travel(const rill_data *data, const rill_device *device)
@@ -169,7 +170,7 @@ void bridge_inspect(const rill_data *data, const rill_device *device, bool is_sh
     storage->allocator = allocation.allocator;
     storage->allocation_id = allocation.id;
     storage->single_reference = allocation.single;
-    storage->device_owned = allocation.address && data->is_mapped;
+    storage->device_owned = allocation.address && data->devices.is_mapped;
     if (text)
         allocation_format(text, &allocation);
 }

@@ -3,13 +3,12 @@
 #include "graph/apply.h"
 #include "graph/bridge/bridge.h"
 #include "graph/bridge/steps.h"
-#include "scheduler/data/data.h"
 #include "scheduler/devices/device.h"
-#include "scheduler/devices/placing.h"
-#include "scheduler/tasks/room.h"
-#include "scheduler/tasks/submit.h"
-#include "scheduler/trace/calls.h"
-#include "scheduler/trace/spans.h"
+#include "scheduler/devices/dispatch.h"
+#include "scheduler/devices/variants.h"
+#include "scheduler/submission/room.h"
+#include "scheduler/submission/submit.h"
+#include "scheduler/tasks/record.h"
 
 /* Below this a kernel is over before a device could have started on it. */
 enum { SMALL_WORK = 1 << 18 };

@@ -1,11 +1,12 @@
+#include "scheduler/api/runtime.h"
 #include "base/alloc.h"
 #include "graph/bridge/bridge.h"
 #include "kernels/cpu/entry.h"
 #include "scheduler/data/data.h"
-#include "scheduler/data/hold.h"
 #include "scheduler/devices/device.h"
-#include "scheduler/devices/placing.h"
-#include "scheduler/tasks/submit.h"
+#include "scheduler/devices/variants.h"
+#include "scheduler/submission/hold.h"
+#include "scheduler/submission/submit.h"
 
 #include <sys/sysinfo.h>
 
@@ -180,11 +181,11 @@ void *bridge_call_scope(rill_call *call, void *(*make)(rill_runtime *), void (*d
 {
     if (!call)
         return make(NULL);
-    if (!(call->flags & CALL_HAS_SCOPE) && (call->scope = make(LOAD_RELAXED(&call->group)->rt))) {
-        call->free_scope = drop;
-        call->flags |= CALL_HAS_SCOPE;
+    if (!(call->parts & HAS_SCOPE) && (call->scope.scope = make(LOAD_RELAXED(&call->group)->rt))) {
+        call->scope.free = drop;
+        call->parts |= HAS_SCOPE;
     }
-    return call->scope;
+    return call->scope.scope;
 }
 
 /* ---- Turns ---- */

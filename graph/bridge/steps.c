@@ -2,10 +2,10 @@
 
 #include "graph/apply.h"
 #include "graph/bridge/bridge.h"
-#include "scheduler/data/data.h"
+#include "scheduler/data/lifetime.h"
 #include "scheduler/devices/device.h"
-#include "scheduler/tasks/room.h"
-#include "scheduler/trace/calls.h"
+#include "scheduler/submission/room.h"
+#include "scheduler/tasks/record.h"
 
 /* A step that has fallen back cannot use the layouts of the device that it was planned for. */
 static COLD rill_status run_unpacked(const struct step *step, const rill_device *device,
@@ -42,7 +42,7 @@ static uint64_t end_traced_step(struct worker *self, struct traced_step *traced,
                                 const struct step *step)
 {
     char shapes[STEP_TEXT_SIZE];
-    return trace_step_end(self, traced, "op", name, step ? step->annotation : NULL,
+    return trace_step_end(&self->trace, traced, "op", name, step ? step->annotation : NULL,
                           step ? &STEP_NOTES(step, shapes) : NULL);
 }
 
@@ -64,7 +64,7 @@ rill_status task_run_steps(const struct plan_task *task, rill_call *call, void *
         if (is_traced)
             trace_step_begin(self, &traced, NULL);
         if (is_traced && traced.traced.id)
-            traced_depend(self, &traced.traced, previous);
+            traced_depend(&self->trace, &traced.traced, previous);
         if (call)
             call->name = step->kernel.name;
         if ((status = run_step(step, device, call, data)))

@@ -55,7 +55,7 @@ rill_status allocator_copy(const rill_allocator **copy, const rill_allocator *gi
 static size_t allocated_bytes(const rill_data *data)
 {
     return data->rt->settings.allocator->allocate ? ROUND_UP(data->bytes, CACHE_LINE)
-                                                  : memory_size_of(data->rt, data->bytes);
+                                                  : memory_size_of(&data->rt->memory, data->bytes);
 }
 
 static rill_status take_from_user(const rill_allocator *allocator, size_t bytes, void **buffer)
@@ -88,7 +88,8 @@ static COLD void log_allocation(const rill_allocator *allocator, const rill_data
     char line[ORIGIN_SIZE + ALLOCATION_TEXT_SIZE + 64];
     struct allocation allocation = allocation_of(data);
     snprintf(line, sizeof line, LOG_TAG "MemoryLogTensorAllocation { %s %s } }",
-             data->origin ? data->origin : ORIGIN_UNKNOWN, ALLOCATION_TEXT(&allocation));
+             data->owner.origin ? data->owner.origin : ORIGIN_UNKNOWN,
+             ALLOCATION_TEXT(&allocation));
     allocator->log(line, allocator->context);
 }
 
@@ -98,7 +99,7 @@ static COLD void log_release(const rill_allocator *allocator, const rill_data *d
     snprintf(line, sizeof line,
              LOG_TAG "MemoryLogTensorDeallocation { allocation_id: %" PRIu64
                      " allocator_name: \"%s\" }",
-             data->allocation_id, allocator->name);
+             data->owner.allocation_id, allocator->name);
     allocator->log(line, allocator->context);
 }
 
@@ -107,12 +108,12 @@ rill_status allocator_take(rill_data *data)
     rill_runtime *rt = data->rt;
     const rill_allocator *allocator = rt->settings.allocator;
     size_t bytes = allocated_bytes(data);
-    rill_status status = allocator->allocate
-                             ? take_from_user(allocator, bytes, &data->host)
-                             : memory_take(rt, data->bytes, LOAD_RELAXED(&data->home), &data->host);
+    rill_status status = allocator->allocate ? take_from_user(allocator, bytes, &data->host)
+                                             : memory_take(&rt->memory, data->bytes,
+                                                           LOAD_RELAXED(&data->home), &data->host);
     if (status || !allocator->track)
         return status;
-    data->allocation_id = atomic_fetch_add(&rt->memory.last_id, 1) + 1;
+    data->owner.allocation_id = atomic_fetch_add(&rt->memory.last_id, 1) + 1;
     count_in(&rt->memory, bytes);
     if (allocator->log)
         log_allocation(allocator, data);
@@ -123,7 +124,7 @@ void allocator_give(rill_data *data)
 {
     rill_runtime *rt = data->rt;
     const rill_allocator *allocator = rt->settings.allocator;
-    free(data->origin);
+    free(data->owner.origin);
     if (!data->host || !data->bytes)
         return;
     if (allocator->log) /* first, or the address might be logged as taken again before this */
@@ -133,7 +134,7 @@ void allocator_give(rill_data *data)
     if (allocator->release)
         allocator->release(data->host, allocated_bytes(data), allocator->context);
     else
-        memory_give(rt, data->host, data->bytes, LOAD_RELAXED(&data->home));
+        memory_give(&rt->memory, data->host, data->bytes, LOAD_RELAXED(&data->home));
 }
 
 rill_status rill_allocator_usage(const rill_runtime *rt, size_t *in_use, size_t *peak)
@@ -160,8 +161,8 @@ struct allocation allocation_of(const rill_data *data)
         .address = data->host,
         .allocator = owned ? name : "caller",
         .requested = data->bytes,
-        .allocated = allocator && data->allocation_id ? allocated_bytes(data) : 0,
-        .id = data->allocation_id,
+        .allocated = allocator && data->owner.allocation_id ? allocated_bytes(data) : 0,
+        .id = data->owner.allocation_id,
         .single = owned && atomic_load(&data->handles) <= 1,
     };
 }

@@ -7,11 +7,52 @@
 #define SCHEDULER_DATA_DATA_H
 
 #include "scheduler/data/line.h"
-#include "scheduler/runtime.h"
+#include "scheduler/workers/runtime.h"
 
 #define ON_HOST UINT64_C(1) /* bit N of `valid` is the runtime's device N */
 
 enum data_kind { DATA_OWNED, DATA_WRAPPED, DATA_ADOPTED, DATA_BLOCK };
+
+/* Where a datum's value has last been, which a trace gives as the cause of an upload. */
+enum last_move { MOVED_NOT, MOVED_TO_HOST, MOVED_BY_EVICTION };
+
+/* What devices/ keeps in a datum. */
+struct data_on_devices {
+    _Atomic(struct copy *) copies;
+    _Atomic(rill_device *) sharer; /* whose buffer is the host's bytes; see devices/copies.h */
+    atomic_uint auto_reads;        /* since it was written; see devices/chooser.c */
+    atomic_uchar fate;             /* see data_claim() */
+    bool is_mapped;                /* the host's bytes are a device's buffer */
+    atomic_bool is_lasting;        /* a program's constant; a hint for devices/copies.c */
+};
+
+/* Who has a say in a datum's bytes on the host, and what counts them. */
+struct data_ownership {
+    _Atomic(struct account *) account;
+    void (*drop)(void *context);
+    void *drop_context;
+    rill_data *whole;       /* of a block */
+    uint64_t allocation_id; /* if that is tracked */
+    char *origin;           /* what it holds, for the memory log; see allocator.h */
+};
+
+struct data_reduction {
+    rill_identity_fn *identity;
+    rill_combine_fn *combine;
+    void *context;
+};
+
+/* See tasks/check.c. */
+struct data_check {
+    uint32_t n_loans, checksum;
+    bool checksum_known;
+};
+
+struct data_trace {
+    bool is_counted; /* in the host's memory */
+    _Atomic uint8_t last_move;
+    _Atomic uint64_t prefetch; /* the task that last brought it to a device, and that device */
+};
 
 struct rill_data {
     /* Every submit and finish writes this cache line; they only read the next. */
@@ -35,43 +76,13 @@ struct rill_data {
     _Atomic uint32_t version; /* see version_advance() */
 
     atomic_size_t handles;
-    _Atomic(struct copy *) copies;
-    _Atomic(rill_device *) sharer; /* whose buffer is the host's bytes; see devices/copies.h */
-    atomic_uchar fate;             /* see data_claim() */
-    bool is_mapped;                /* the host's bytes are a device's buffer */
-    atomic_bool is_lasting;        /* a program's constant; a hint for devices/copies.c */
-    bool checksum_known;
-    bool is_counted; /* this, the next and `bringer`: see trace/ */
-    _Atomic uint8_t journey;
-    atomic_uint auto_reads; /* since it was written; see devices/chooser.c */
     char *name;
-    _Atomic(struct account *) account;
-    void (*drop)(void *context);
-    void *drop_context;
-    rill_data *whole; /* of a block */
-    rill_identity_fn *identity;
-    rill_combine_fn *combine;
-    void *reduction_context;
-    uint32_t n_loans, checksum; /* see check.c */
-    _Atomic uint64_t bringer;
-    uint64_t allocation_id; /* of `host`, if that is tracked */
-    char *origin;           /* what it holds, for the memory log; see allocator.h */
+    struct data_on_devices devices;
+    struct data_ownership owner;
+    struct data_reduction reduction;
+    struct data_check check;
+    struct data_trace trace;
 };
-
-rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, const char *function);
-
-/* A new datum that any task may read once data_freeze() follows the submit of its writer. */
-rill_data *data_new_shared(rill_runtime *rt, size_t bytes, const char *function);
-
-/* The same, with `room` bytes for the caller that last as long. */
-rill_data *data_new_with_room(rill_runtime *rt, size_t bytes, size_t room, void **in_room);
-
-/* Make such a datum new again, which is far quicker than to destroy it and create another. False if
- * anyone else can see it, or if data_destroy() would have more to do than to free it. */
-bool data_renew(rill_data *data);
-
-/* Up to this many bytes lie in the datum itself. */
-enum { DATA_OWN_BYTES = 512 };
 
 static inline void data_freeze(rill_data *data)
 {
@@ -133,8 +144,10 @@ enum fate { FATE_OPEN, FATE_MAPPED, FATE_UPDATED };
 
 static inline bool data_claim(rill_data *data, enum fate fate)
 {
-    unsigned char before = LOAD_RELAXED(&data->fate); /* nothing else is published with it */
-    return (before == FATE_OPEN && atomic_compare_exchange_strong(&data->fate, &before, fate)) ||
+    unsigned char before =
+        LOAD_RELAXED(&data->devices.fate); /* nothing else is published with it */
+    return (before == FATE_OPEN &&
+            atomic_compare_exchange_strong(&data->devices.fate, &before, fate)) ||
            before == fate;
 }
 
@@ -155,18 +168,9 @@ static inline void data_charge(rill_data *data)
 static inline void data_put_on_account(rill_data *data, struct account *account)
 {
     if (data->bytes &&
-        atomic_compare_exchange_strong(&data->account, &(struct account *){NULL}, account))
+        atomic_compare_exchange_strong(&data->owner.account, &(struct account *){NULL}, account))
         atomic_fetch_add(&account->count, data->bytes);
 }
-
-/* Release a handle. If that was the last and the datum is split, the caller frees the partition. */
-struct partition *data_drop_handle(rill_data *data);
-
-/* For whoever saw line_is_dead(). */
-void data_destroy(rill_data *data);
-
-/* Give the datum bytes on the host, if it has none. Needs sole access to them. */
-rill_status data_allocate(rill_data *data, int domain);
 
 /* Replace the mark. Needs sole access. */
 void data_set_mark(rill_data *data, struct failure *failure);
@@ -179,9 +183,6 @@ static inline struct failure *data_mark(const rill_data *data)
 {
     return atomic_load_explicit(&data->mark, memory_order_acquire);
 }
-
-/* Submit a copy between data of one size; see read_write.c. */
-rill_status data_copy(rill_data *to, rill_data *from, const char *function);
 
 /* "datum "weights"" or "the datum of 64 bytes at 0x...". Lasts as long as the enclosing block. */
 enum { DATA_TEXT_SIZE = 128 };

@@ -1,18 +1,24 @@
-/* Splitting a datum into blocks. The split and the join are calls that write the whole and every
- * block, so the lines order them like any other; they move no bytes, only validity and marks. */
+/* The blocks that a datum is split into. The split and the join are calls that write the whole and
+ * every block, so the lines order them like any other; they move no bytes, only validity and marks.
+ */
 #ifndef SCHEDULER_DATA_PARTITION_H
 #define SCHEDULER_DATA_PARTITION_H
 
-#include "scheduler/data/line.h"
+#include <rill/task.h>
+#include <stdatomic.h>
 
-/* With the call's lines locked: refuse it if it names a whole that is split or a block that is
- * joined, and switch the lines over if it is a split or a join. */
-rill_status partition_admit(rill_call *call);
+struct partition {
+    atomic_size_t refs; /* the whole's line, and the split and the join while they are in flight */
+    struct partition *next; /* among those that are being freed */
+    size_t count;
+    rill_access access[]; /* the whole, and then the blocks, whose handles this shares */
+};
 
-/* The function of a split. */
-rill_task_fn partition_hand_out;
-
-/* Drop a reference. Accepts NULL. */
-void partition_free(struct partition *partition);
+static inline struct partition *partition_retain(struct partition *partition)
+{
+    if (partition)
+        atomic_fetch_add(&partition->refs, 1);
+    return partition;
+}
 
 #endif

@@ -24,7 +24,4 @@ static inline uint64_t data_taint(const rill_data *data)
     return taint >= LOAD_RELAXED(&data->rt->least_taint) ? taint : 0;
 }
 
-/* For a call that is entering its lines. */
-void taint_spread(const rill_call *call);
-
 #endif

@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "scheduler/data/data.h"
 #include "scheduler/devices/device.h"
-#include "scheduler/devices/placing.h"
 
 enum {
     ESTIMATES = 4096,
@@ -44,7 +43,7 @@ struct chooser *chooser_new(void)
 static struct estimate *estimate_of(struct chooser *chooser, const rill_call *call,
                                     const rill_device *device)
 {
-    uint64_t id = (call->placing->key + device->slot) * 0x9e3779b97f4a7c15;
+    uint64_t id = (call->placing->key + device->lane.slot) * 0x9e3779b97f4a7c15;
     struct estimate *nearby = &chooser->estimates[(id >> 32) % (ESTIMATES - NEARBY)],
                     *found = nearby;
     for (size_t i = 1; i < NEARBY && found->id != id; i++)
@@ -73,7 +72,7 @@ static int64_t copy_time(const rill_call *call, const rill_device *device)
         const rill_device *owner = atomic_load(&device->rt->devices[__builtin_ctzll(valid)]);
         double time =
             device_copy_time(owner, a->data->bytes) + device_copy_time(device, a->data->bytes);
-        total += time / (1 + LOAD_RELAXED(&a->data->auto_reads));
+        total += time / (1 + LOAD_RELAXED(&a->data->devices.auto_reads));
     }
     return (int64_t)total;
 }
@@ -98,7 +97,7 @@ static void consider(struct chooser *chooser, const rill_call *call, rill_device
     }
     /* Behind the calls that wait for a worker, the CPU is slower than it looks. But an op uses all
      * the cores, and a device that is no GPU may only be those same cores. */
-    bool relieves = device->is_gpu || !(call->flags & CALL_OP);
+    bool relieves = device->is_gpu || !(call->options & CALL_OP);
     double patience = best->device == device->rt->cpu && relieves
                           ? 1 + (double)chooser->queued / (double)device->rt->settings.workers
                           : 1;
@@ -149,12 +148,14 @@ static rill_device *assign(struct chooser *chooser, rill_runtime *rt, rill_call 
         return NULL;
     rill_device *device = choice.device;
     for (const struct access *a = call->access; a < call->access + call->n_access; a++)
-        STORE_RELAXED(&a->data->auto_reads,
-                      a->mode == RILL_READ ? MIN(LOAD_RELAXED(&a->data->auto_reads) + 1, 1000) : 0);
-    call->flags &= ~(uint32_t)CALL_AUTO;
-    call->flags |= device_is_cpu(device) ? CALL_CHOSEN : CALL_CHOSEN | CALL_ON_DEVICE;
+        STORE_RELAXED(
+            &a->data->devices.auto_reads,
+            a->mode == RILL_READ ? MIN(LOAD_RELAXED(&a->data->devices.auto_reads) + 1, 1000) : 0);
+    call->steps &= ~STEP_AUTO;
+    call->placing->is_chosen = true;
     if (device_is_cpu(device))
         return device;
+    call->steps |= STEP_DEVICE;
     struct estimate *estimate = estimate_of(chooser, call, device);
     estimate->on_trial |= call->placing->is_timed = choice.is_trial;
     device->load.busy_until = MAX(device->load.busy_until, clock_now()) + estimate->cost;

@@ -12,7 +12,7 @@
 /* NULL if there is no memory. Undo with free(). */
 struct chooser *chooser_new(void);
 
-/* The call, which has CALL_AUTO, is joining the workers' queues. */
+/* The call, which has STEP_AUTO, is joining the workers' queues. */
 void chooser_note_queued(rill_runtime *rt, rill_call *call);
 
 /* True if the call is to run on the CPU. If not, it is no longer the caller's. */

@@ -1,9 +1,10 @@
 #include "scheduler/devices/copies.h"
 
 #include "base/alloc.h"
-#include "scheduler/data/check.h"
-#include "scheduler/data/data.h"
-#include "scheduler/trace/spans.h"
+#include "scheduler/data/lifetime.h"
+#include "scheduler/devices/spans.h"
+#include "scheduler/devices/sync.h"
+#include "scheduler/tasks/check.h"
 
 /* ---- Buffers ---- */
 
@@ -41,7 +42,7 @@ void copies_init(rill_device *device)
 void device_give_back(rill_device *device, void *buffer, size_t bytes)
 {
     if (device_is_cpu(device)) {
-        memory_give(device->rt, buffer, bytes, NO_DOMAIN);
+        memory_give(&device->rt->memory, buffer, bytes, NO_DOMAIN);
     } else {
         device->in_use -= bytes;
         trace_device_memory(device);
@@ -80,7 +81,7 @@ static void drop_buffer(rill_device *device, struct copy *copy)
         device->backend.unmap(device->state, copy->buffer, copy->mapped);
     if (copy->is_host) {
         device->backend.release(device->state, copy->buffer);
-        atomic_store(&copy->data->sharer, NULL);
+        atomic_store(&copy->data->devices.sharer, NULL);
     } else {
         device_give_back(device, copy->buffer, copy->bytes);
     }
@@ -115,10 +116,10 @@ static bool map(rill_device *device, struct copy *copy)
     if (!data_claim(data, FATE_MAPPED))
         return false;
     data->host = copy->mapped = device->backend.map(device->state, copy->buffer, data->bytes);
-    return data->is_mapped = copy->mapped != NULL;
+    return data->devices.is_mapped = copy->mapped != NULL;
 }
 
-static rill_status download(rill_device *device, const struct copy *copy, enum journey why)
+static rill_status download(rill_device *device, const struct copy *copy, enum last_move why)
 {
     rill_data *data = copy->data;
     rill_status status = data_allocate(data, NO_DOMAIN);
@@ -138,7 +139,7 @@ static rill_status download(rill_device *device, const struct copy *copy, enum j
 
 /* For a sole copy with no doubts. Only this thread can be downloading it. */
 static rill_status write_back(rill_device *device, struct copy *copy, bool may_map,
-                              enum journey why)
+                              enum last_move why)
 {
     rill_data *data = copy->data;
     if (device->lost)
@@ -147,19 +148,20 @@ static rill_status write_back(rill_device *device, struct copy *copy, bool may_m
     if (status)
         return status;
     check_forget(data);
-    atomic_fetch_or(&data->valid, ON_HOST); /* pairs with the loads in tasks/run.c */
+    atomic_fetch_or(&data->valid, ON_HOST); /* pairs with the loads in execution/run.c */
     return RILL_OK;
 }
 
 /* ---- Evicting ---- */
 
-static rill_status evict(rill_device *device, struct copy *copy, enum journey why)
+static rill_status evict(rill_device *device, struct copy *copy, enum last_move why)
 {
     bool goes_back = is_sole(device, copy->data);
     rill_status status = goes_back ? write_back(device, copy, false, why) : RILL_OK;
     if (status)
         return status;
-    STORE_RELAXED(&copy->data->journey, (uint8_t)(goes_back || why == EVICTED ? why : STAYED));
+    STORE_RELAXED(&copy->data->trace.last_move,
+                  (uint8_t)(goes_back || why == MOVED_BY_EVICTION ? why : MOVED_NOT));
     atomic_fetch_and(&copy->data->valid, ~device_bit(device));
     drop_buffer(device, copy);
     return RILL_OK;
@@ -172,7 +174,7 @@ rill_status copies_evict(rill_device *device, rill_data *data)
         return RILL_OK;
     if (copy->doubts || copy->is_host)
         device_sync(device); /* a loss shows in the write-back, if it matters */
-    return evict(device, copy, DOWNLOADED);
+    return evict(device, copy, MOVED_TO_HOST);
 }
 
 /* With the lock held. */
@@ -197,7 +199,7 @@ static rill_status evict_down_to(rill_device *device, size_t wanted)
         if (copy->turn == device->turn || copy->is_host || copy->mapped || !copy->bytes)
             continue;
         int64_t start = clock_now();
-        status = evict(device, copy, EVICTED);
+        status = evict(device, copy, MOVED_BY_EVICTION);
         trace_here(device, &(rill_span){NULL, "evict", "evict", start, clock_now(), copy->bytes});
     }
     pthread_mutex_unlock(&device->lock);
@@ -239,7 +241,7 @@ static rill_status borrow(rill_device *device, size_t bytes, bool lasts, void **
 
 rill_status device_borrow(rill_device *device, size_t bytes, void **buffer)
 {
-    return device_is_cpu(device) ? memory_take(device->rt, bytes, NO_DOMAIN, buffer)
+    return device_is_cpu(device) ? memory_take(&device->rt->memory, bytes, NO_DOMAIN, buffer)
                                  : borrow(device, bytes, false, buffer);
 }
 
@@ -247,7 +249,7 @@ rill_status device_borrow(rill_device *device, size_t bytes, void **buffer)
 
 struct copy *copy_on(const rill_device *device, const rill_data *data)
 {
-    struct copy *copy = atomic_load(&data->copies);
+    struct copy *copy = atomic_load(&data->devices.copies);
     while (copy && copy->device != device)
         copy = copy->next_of_data;
     return copy;
@@ -259,8 +261,8 @@ static struct copy *add_copy(rill_device *device, rill_data *data)
     if (!copy)
         return NULL;
     *copy = (struct copy){device, data, .bytes = data->bytes,
-                          .next_of_data = atomic_load(&data->copies)};
-    while (!atomic_compare_exchange_weak(&data->copies, &copy->next_of_data, copy)) {
+                          .next_of_data = atomic_load(&data->devices.copies)};
+    while (!atomic_compare_exchange_weak(&data->devices.copies, &copy->next_of_data, copy)) {
     } /* other devices may be reading it too */
     return copy;
 }
@@ -271,9 +273,9 @@ static bool share(rill_device *device, struct copy *copy, unsigned mode)
     rill_data *data = copy->data;
     rill_device *none = NULL;
     if (!device->info.shares_memory || !device->backend.share || data->bytes < SHARED_LEAST ||
-        data->kind == DATA_BLOCK || data->is_mapped || (data->shared && mode != RILL_READ) ||
-        data_allocate(data, NO_DOMAIN) ||
-        !atomic_compare_exchange_strong(&data->sharer, &none, device))
+        data->kind == DATA_BLOCK || data->devices.is_mapped ||
+        (data->shared && mode != RILL_READ) || data_allocate(data, NO_DOMAIN) ||
+        !atomic_compare_exchange_strong(&data->devices.sharer, &none, device))
         return false;
     /* The user's memory may be a read-only mapping, to which a driver must not write back. */
     copy->is_constant =
@@ -283,13 +285,13 @@ static bool share(rill_device *device, struct copy *copy, unsigned mode)
                        : device->backend.share(device->state, data->host, data->bytes);
     copy->is_host = copy->buffer != NULL;
     if (!copy->is_host)
-        atomic_store(&data->sharer, NULL);
+        atomic_store(&data->devices.sharer, NULL);
     return copy->is_host;
 }
 
 static rill_status upload(rill_device *device, const struct copy *copy)
 {
-    trace_copying(device, copy->data, STAYED);
+    trace_copying(device, copy->data, MOVED_NOT);
     rill_status status =
         device->backend.upload(device->state, copy->buffer, copy->data->host, copy->bytes);
     device->copied = NULL;
@@ -313,7 +315,8 @@ rill_status copies_acquire(rill_device *device, const struct access *access)
     if (!copy->buffer) {
         void *buffer = NULL;
         if (!share(device, copy, access->mode) &&
-            (status = borrow(device, data->bytes, LOAD_RELAXED(&data->is_lasting), &buffer)))
+            (status =
+                 borrow(device, data->bytes, LOAD_RELAXED(&data->devices.is_lasting), &buffer)))
             return status;
         copy->buffer = copy->is_host ? copy->buffer : buffer;
         list_as_newest(device, copy);
@@ -344,7 +347,7 @@ rill_status copies_yield(rill_device *device, const struct access *access)
     rill_status status =
         unshares || (reads && (copy->doubts || !data->bytes)) ? device_sync(device) : RILL_OK;
     if (reads &&
-        (status || (status = write_back(device, copy, access->mode == RILL_READ, DOWNLOADED))))
+        (status || (status = write_back(device, copy, access->mode == RILL_READ, MOVED_TO_HOST))))
         return status;
     if (copy && access->mode & RILL_WRITE) {
         atomic_fetch_and(&data->valid, ~device_bit(device));
@@ -361,7 +364,7 @@ rill_status copies_yield(rill_device *device, const struct access *access)
 static bool leave_to(rill_device *device, rill_data *data)
 {
     pthread_mutex_lock(&device->lock);
-    bool left = atomic_load(&data->sharer) == device;
+    bool left = atomic_load(&data->devices.sharer) == device;
     if (left) {
         struct copy *copy = copy_on(device, data);
         copy->next_dying = device->dying;
@@ -375,10 +378,10 @@ static bool leave_to(rill_device *device, rill_data *data)
 
 bool copies_discard(rill_data *data)
 {
-    rill_device *sharer = atomic_load(&data->sharer);
+    rill_device *sharer = atomic_load(&data->devices.sharer);
     if (sharer && leave_to(sharer, data))
         return false;
-    for (struct copy *copy = atomic_load(&data->copies), *next; copy; copy = next) {
+    for (struct copy *copy = atomic_load(&data->devices.copies), *next; copy; copy = next) {
         rill_device *device = copy->device;
         pthread_mutex_lock(&device->lock);
         next = copy->next_of_data;
@@ -393,7 +396,7 @@ bool copies_discard(rill_data *data)
         }
         pthread_mutex_unlock(&device->lock);
     }
-    if (data->is_mapped)
+    if (data->devices.is_mapped)
         data->host = NULL;
     return true;
 }
@@ -427,7 +430,7 @@ void copies_close(rill_device *device)
     reclaim_discarded(device);
     for (struct copy *copy; (copy = device->newest); drop_buffer(device, copy)) {
         if (copy->data->lent && is_sole(device, copy->data) &&
-            write_back(device, copy, false, DOWNLOADED)) {
+            write_back(device, copy, false, MOVED_TO_HOST)) {
             struct failure *failure = failure_from_last_error();
             runtime_note_failure(device->rt, failure);
             failure_release(failure);

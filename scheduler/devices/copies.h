@@ -10,21 +10,6 @@
 
 #include "scheduler/devices/device.h"
 
-struct copy {
-    rill_device *device;
-    rill_data *data; /* under the device's lock; NULL once that is destroyed */
-    void *buffer;    /* NULL while evicted */
-    size_t bytes;
-    bool is_host;              /* the buffer is the host's bytes */
-    bool is_constant;          /* and it may not be written */
-    void *mapped;              /* the host's bytes are the buffer's */
-    uint64_t turn;             /* the last of the device's calls to use it */
-    uint64_t doubts;           /* see serve.c */
-    struct copy *next_of_data; /* then, next to be discarded */
-    struct copy *next_dying;
-    struct copy *newer, *older; /* among those that have a buffer */
-};
-
 void copies_init(rill_device *device);
 
 /* NULL if the datum has never had one there. */
@@ -51,5 +36,12 @@ void copies_reclaim(rill_device *device, bool synced);
 /* After a sync. Wrapped memory is written back; other data that outlive the runtime keep their
  * `struct copy`, but not the buffer. */
 void copies_close(rill_device *device);
+
+/* See rill_host. These serve the CPU as well. */
+rill_status device_borrow(rill_device *device, size_t bytes, void **buffer);
+void device_give_back(rill_device *device, void *buffer, size_t bytes);
+
+/* From any thread, for a datum that is being destroyed. False if a device will do that later. */
+bool copies_discard(rill_data *data);
 
 #endif

@@ -3,10 +3,10 @@
 #include "base/alloc.h"
 #include "base/replace.h"
 #include "base/sized.h"
-#include "scheduler/devices/device.h"
-#include "scheduler/tasks/parallel.h"
-#include "scheduler/trace/spans.h"
-#include "scheduler/workers/worker.h"
+#include "scheduler/devices/copies.h"
+#include "scheduler/devices/spans.h"
+#include "scheduler/devices/sync.h"
+#include "scheduler/submission/parallel.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -33,6 +33,11 @@ static rill_status store(const char *path, const void *bytes, size_t size)
     return status ? rill_fail(status, "%s: %s", path, rill_last_error()) : RILL_OK;
 }
 
+static rill_status split(rill_device *device, size_t count, rill_part_fn *part, void *context)
+{
+    return parallel_split(device->rt, count, part, context);
+}
+
 static size_t cache_bytes(rill_device *device, unsigned level)
 {
     return topology_cache_bytes(&device->rt->topology, level);
@@ -41,7 +46,7 @@ static size_t cache_bytes(rill_device *device, unsigned level)
 static const rill_host host = {
     .size = sizeof host,
     .fail = rill_fail,
-    .split = parallel_split,
+    .split = split,
     .borrow = device_borrow,
     .give_back = device_give_back,
     .now = clock_now,

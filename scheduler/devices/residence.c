@@ -2,12 +2,12 @@
 
 #include "base/alloc.h"
 #include "scheduler/data/data.h"
-#include "scheduler/data/hold.h"
 #include "scheduler/devices/copies.h"
-#include "scheduler/tasks/submit.h"
-#include "scheduler/trace/calls.h"
-#include "scheduler/trace/spans.h"
-#include "scheduler/workers/wait.h"
+#include "scheduler/devices/request.h"
+#include "scheduler/execution/wait.h"
+#include "scheduler/submission/hold.h"
+#include "scheduler/submission/submit.h"
+#include "scheduler/tasks/record.h"
 
 #include <search.h>
 
@@ -98,7 +98,7 @@ void residence_forget(rill_group *group)
 static rill_status bring_home(rill_call *call, void *const buffers[], void *data)
 {
     (void)buffers;
-    if (UNLIKELY(call->flags & CALL_TRACED))
+    if (UNLIKELY(call->parts & HAS_TRACE))
         history_follow(worker_here(call->device->rt), call, data);
     rill_status status = copies_evict(call->device, data);
     rill_data_release(data);

@@ -1,116 +1,35 @@
-/* A device's thread.
- *
- * A call lets go of its data as soon as its work is queued, so that the next can follow with no
- * wait. A user's task is counted off only later, after a sync, so that a wait means that it is
- * done. The thread syncs for those when it has nothing else to do.
- *
- * A kernel that may yet find a fault takes a ticket. Each copy has `doubts`, the tickets that its
- * value depends on, and no value leaves the device while it has any: a sync settles them all.
- */
-#include "scheduler/data/check.h"
+#include "scheduler/devices/serve.h"
+
 #include "scheduler/devices/chooser.h"
 #include "scheduler/devices/copies.h"
-#include "scheduler/devices/placing.h"
-#include "scheduler/tasks/finish.h"
-#include "scheduler/tasks/run.h"
-#include "scheduler/trace/calls.h"
-#include "scheduler/trace/spans.h"
-#include "scheduler/workers/ready.h"
+#include "scheduler/devices/sync.h"
+#include "scheduler/devices/variants.h"
+#include "scheduler/execution/finish.h"
+#include "scheduler/execution/run.h"
+#include "scheduler/queues/ready.h"
+#include "scheduler/tasks/check.h"
 
-#include <stdio.h>
-
-/* ---- Syncing ---- */
-
-rill_status device_lose(rill_device *device, rill_status status)
+static rill_device *device_of(const struct worker *self)
 {
-    if (!device->lost) {
-        device->lost = failure_new(status, "%s is lost: %s", device->name, rill_last_error());
-        device->backend.finish(device->state); /* its last work may be on the host's memory */
-    }
-    atomic_store(&device->is_lost, true);
-    return failure_report(device->lost);
+    return (rill_device *)self->lane;
 }
 
-unsigned device_defer_check(rill_device *device)
-{
-    if (device->tickets == UINT64_MAX)
-        device_sync(device);
-    unsigned ticket =
-        device->tickets == UINT64_MAX ? 0 : (unsigned)__builtin_ctzll(~device->tickets);
-    device->tickets |= UINT64_C(1) << ticket;
-    device->own_tickets |= UINT64_C(1) << ticket;
-    snprintf(device->checks[ticket].name, sizeof device->checks->name, "%s",
-             device->serving ? device->serving->name : "");
-    return ticket;
-}
-
-void device_fail_check(rill_device *device, unsigned ticket, rill_status status)
-{
-    if (ticket < RILL_CHECK_TICKETS && !device->checks[ticket].failure) {
-        device->checks[ticket].failure =
-            failure_new(status, "%s: %s", device->checks[ticket].name, rill_last_error());
-        device->failed_tickets |= UINT64_C(1) << ticket;
-    }
-}
-
-static struct failure *first_fault(const rill_device *device, uint64_t doubts)
-{
-    doubts &= device->failed_tickets;
-    return doubts ? device->checks[__builtin_ctzll(doubts)].failure : NULL;
-}
-
-/* Every copy with doubts has been used since the last sync, so they are among the newest. */
-static void settle_doubts(rill_device *device)
-{
-    pthread_mutex_lock(&device->lock);
-    for (struct copy *copy = device->newest; copy && copy->turn >= device->synced_turn;
-         copy = copy->older) {
-        if (copy->data && first_fault(device, copy->doubts))
-            data_add_mark(copy->data, first_fault(device, copy->doubts));
-        copy->doubts = 0;
-    }
-    pthread_mutex_unlock(&device->lock);
-    for (rill_call *call = device->unsettled.first; call; call = call->next) {
-        if (first_fault(device, call->placing->doubts))
-            call_skip(call, first_fault(device, call->placing->doubts));
-        call->placing->doubts = 0;
-    }
-    for (struct failure *fault; (fault = first_fault(device, UINT64_MAX));
-         device->failed_tickets &= device->failed_tickets - 1) {
-        runtime_note_failure(device->rt, fault);
-        failure_release(fault);
-        device->checks[__builtin_ctzll(device->failed_tickets)].failure = NULL;
-    }
-    device->tickets = device->own_tickets; /* whose kernel may not have been queued yet */
-}
-
-/* Any queued kernel may be the one that failed, so nothing on the device can be trusted again. */
-rill_status device_sync(rill_device *device)
-{
-    device->queued = 0;
-    rill_status status = device->lost ? RILL_OK : device->backend.finish(device->state);
-    if (status)
-        device_lose(device, status);
-    if (device->tickets)
-        settle_doubts(device);
-    device->synced_turn = device->turn;
-    return device->lost ? rill_fail(device->lost->status, "%s", device->lost->message) : RILL_OK;
-}
+/* ---- Settling ---- */
 
 /* A task of the user's, or an op of the user's that has a `done`. */
 static bool is_users(const rill_call *call)
 {
-    return call->flags & CALL_PLACED && call->placing->variant;
+    return call->parts & HAS_PLACING && call->placing->variant;
 }
 
 static void finish_here(struct worker *self, rill_call *call)
 {
-    bool calls_back = call->flags & CALL_PLACED && call->placing->calls_back;
-    if (!call->done || (call->flags & CALL_QUIET && !calls_back)) {
+    bool calls_back = call->parts & HAS_PLACING && call->placing->calls_back;
+    if (!call->done || (call->options & CALL_QUIET && !calls_back)) {
         finish_call(self, call);
         return;
     }
-    call->flags = (call->flags | CALL_RETURNED) & ~(uint32_t)(CALL_ON_DEVICE | RILL_BLOCKING);
+    call->steps = (call->steps | STEP_ONLY_FINISH) & ~(STEP_DEVICE | STEP_BLOCKING);
     ready_add(self, call); /* the user's callback may wait for this device */
 }
 
@@ -140,15 +59,22 @@ static void device_settle(rill_device *device, struct worker *self)
     }
 }
 
-void device_go_idle(rill_device *device, struct worker *self)
+static void settle_unless_more_comes(struct worker *self)
 {
+    rill_device *device = device_of(self);
+    for (int64_t start = clock_now();
+         !atomic_load(&device->lane.n_queued) && clock_now() - start < LINGER_TIME;)
+        sched_yield();
+    if (atomic_load(&device->lane.n_queued))
+        return;
     device_settle(device, self);
     if (device->queued && device->backend.flush && !device->lost)
         device->backend.flush(device->state);
 }
 
-void device_wind_down(rill_device *device)
+static void wind_down(struct worker *self)
 {
+    rill_device *device = device_of(self);
     bool was_lost = device->lost;
     if (device_sync(device) && !was_lost)
         runtime_note_failure(device->rt, device->lost);
@@ -159,7 +85,7 @@ void device_wind_down(rill_device *device)
 
 static rill_status queue_work(rill_device *device, rill_call *call)
 {
-    if (!is_users(call) || call->flags & CALL_OP)
+    if (!is_users(call) || call->options & CALL_OP)
         return call->function(call, call->buffers, call->arg);
     const struct placing *placing = call->placing;
     rill_device_task task = {call->name, placing->variant, placing->n_buffers, call->arg,
@@ -179,8 +105,8 @@ static bool can_repeat(const rill_device *device, const rill_call *call)
 /* How much scratch space a kernel needs is known only once it runs. */
 static bool can_fall_back(const rill_device *device, const rill_call *call, rill_status status)
 {
-    return status == RILL_ERR_MEMORY && call->flags & CALL_OP &&
-           (call->flags & CALL_CHOSEN || !device->rt->settings.strict);
+    return status == RILL_ERR_MEMORY && call->options & CALL_OP &&
+           (call_was_chosen(call) || !device->rt->settings.strict);
 }
 
 /* False if the call is to fall back. */
@@ -261,7 +187,7 @@ static void spread_doubts(rill_device *device, rill_call *call)
 /* False if the call is to fall back. `time` receives how long it took, if it was to be timed. */
 static bool run_here(rill_device *device, struct worker *self, rill_call *call, int64_t *time)
 {
-    bool timed = call->flags & CALL_CHOSEN && call->placing->is_timed;
+    bool timed = call_was_chosen(call) && call->placing->is_timed;
     rill_status status = acquire_all(device, call);
     if (can_fall_back(device, call, status))
         return false;
@@ -295,7 +221,9 @@ static bool run_here(rill_device *device, struct worker *self, rill_call *call, 
 static void fall_back(rill_device *device, struct worker *self, rill_call *call)
 {
     trace_moment(device->rt, "fall-back", call->name);
-    call->flags &= ~(uint32_t)(CALL_ON_DEVICE | CALL_CHOSEN);
+    call->steps &= ~STEP_DEVICE;
+    if (call->parts & HAS_PLACING)
+        call->placing->is_chosen = false;
     call->device = NULL;
     ready_add(self, call);
 }
@@ -324,7 +252,7 @@ static void let_go(rill_device *device, struct worker *self, rill_call *call)
     ready_add_all(self, &unblocked);
 }
 
-void device_serve(rill_device *device, struct worker *self, rill_call *call)
+static void serve_call(rill_device *device, struct worker *self, rill_call *call)
 {
     copies_reclaim(device, false);
     if (device->turn % MOST_QUEUED == 0 || dying_bytes(device) > BACKLOG_LIMIT / 2)
@@ -341,15 +269,15 @@ void device_serve(rill_device *device, struct worker *self, rill_call *call)
         return;
     }
     rill_device *source =
-        call->flags & CALL_LOOKS ? NULL : run_check_inputs(call, ON_HOST | device_bit(device));
+        call->options & CALL_LOOKS ? NULL : run_check_inputs(call, ON_HOST | device_bit(device));
     if (source) {
         lane_send(&source->lane, call);
         return;
     }
     int64_t time = 0;
-    bool stays = call->flags & CALL_LOOKS ? launch(device, self, call)
-                                          : call->failure || run_here(device, self, call, &time);
-    if (call->flags & CALL_CHOSEN) {
+    bool stays = call->options & CALL_LOOKS ? launch(device, self, call)
+                                            : call->failure || run_here(device, self, call, &time);
+    if (call_was_chosen(call)) {
         chooser_note_run(device, call, time);
         device->chosen++;
     }
@@ -361,3 +289,11 @@ void device_serve(rill_device *device, struct worker *self, rill_call *call)
         trace_call(self, call, start, clock_now());
     let_go(device, self, call);
 }
+
+static void serve(struct worker *self, rill_call *call)
+{
+    serve_call(device_of(self), self, call);
+    self->trace.context = (struct trace_context){0};
+}
+
+const struct lane_service device_service = {NULL, serve, settle_unless_more_comes, wind_down};

@@ -1,7 +1,5 @@
 #include "scheduler/tasks/ancestry.h"
 
-#include "scheduler/runtime.h"
-
 static bool is_milestone(uint32_t depth)
 {
     return depth > 0 && depth % MILESTONE == 0;

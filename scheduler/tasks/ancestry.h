@@ -10,16 +10,9 @@
 #ifndef SCHEDULER_TASKS_ANCESTRY_H
 #define SCHEDULER_TASKS_ANCESTRY_H
 
-#include <rill/task.h>
-#include <stdatomic.h>
-#include <stdbool.h>
+#include "scheduler/tasks/call.h"
 
 enum { MILESTONE = 64 };
-
-struct milestone {
-    _Atomic(rill_call *) near, far; /* storing them publishes their slabs, like `parent` */
-    _Atomic uint64_t verdict;       /* see group_is_cancelled(); 0 is none */
-};
 
 /* For a new call whose parent and depth are set. */
 void milestone_init(rill_call *call);
@@ -35,5 +28,11 @@ bool group_holds(const rill_group *group, const rill_call *call);
 
 /* Whether the group, or one that its calls descend from, is cancelled. */
 bool group_is_cancelled(const rill_group *group);
+
+/* The depth of the group's calls. */
+static ALWAYS_INLINE uint32_t group_depth(const rill_group *group)
+{
+    return group->parent ? LOAD_RELAXED(&group->parent->depth) + 1 : 0;
+}
 
 #endif

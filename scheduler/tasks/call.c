@@ -1,60 +1,6 @@
 #include "scheduler/tasks/call.h"
 
-#include "base/alloc.h"
-
 #include <string.h>
-
-/* With the lock held. */
-static void set_lent(struct call_store *store, size_t lent)
-{
-    store->lent = lent;
-    if (LOAD_RELAXED(&store->is_crowded) != (lent > store->crowd))
-        STORE_RELAXED(&store->is_crowded, lent > store->crowd);
-}
-
-rill_call *call_store_take(struct call_store *store)
-{
-    spin_lock(&store->lock);
-    rill_call *batch = store->batches;
-    if (batch) {
-        store->batches = batch->next_batch;
-        set_lent(store, store->lent + SLAB_CALLS);
-    }
-    spin_unlock(&store->lock);
-    if (batch)
-        return batch;
-
-    struct slab *slab = alloc_aligned(sizeof *slab, "tasks");
-    if (!slab)
-        return NULL;
-    memset(slab, 0, sizeof *slab);
-    for (size_t i = 0; i + 1 < SLAB_CALLS; i++)
-        slab->calls[i].next = &slab->calls[i + 1];
-    spin_lock(&store->lock);
-    slab->next = atomic_load(&store->slabs);
-    slab->number = slab->next ? slab->next->number + 1 : 1;
-    atomic_store(&store->slabs, slab);
-    set_lent(store, store->lent + SLAB_CALLS);
-    spin_unlock(&store->lock);
-    return slab->calls;
-}
-
-void call_store_give(struct call_store *store, rill_call *batch)
-{
-    spin_lock(&store->lock);
-    batch->next_batch = store->batches;
-    store->batches = batch;
-    set_lent(store, store->lent - SLAB_CALLS);
-    spin_unlock(&store->lock);
-}
-
-void call_store_free(struct call_store *store)
-{
-    for (struct slab *slab = atomic_load(&store->slabs), *next; slab; slab = next) {
-        next = slab->next;
-        free(slab);
-    }
-}
 
 struct access *call_access(const rill_call *call, const rill_data *data)
 {
@@ -75,7 +21,7 @@ void call_fail(rill_call *call, rill_status status)
     failure_release(call->failure);
     if (!strncmp(message, about_a_task, strlen(about_a_task))) /* a child's, passed up */
         call->failure = failure_new(status, "%s", message);
-    else if (call->flags & CALL_QUIET)
+    else if (call->options & CALL_QUIET)
         call->failure = failure_new(status, "%s: %s", call->name, message);
     else
         call->failure = failure_new(status, "task \"%s\" failed: %s", call->name, message);
@@ -85,7 +31,7 @@ void call_skip(rill_call *call, struct failure *cause)
 {
     if (!call->failure) {
         call->failure = failure_retain(cause);
-        call->flags |= CALL_SKIPPED;
+        call->steps |= STEP_SKIP;
     }
 }
 
@@ -93,4 +39,12 @@ rill_status call_nothing(rill_call *call, void *const buffers[], void *arg)
 {
     (void)call, (void)buffers, (void)arg;
     return RILL_OK;
+}
+
+bool holds_are_with_program(rill_runtime *rt)
+{
+    pthread_mutex_lock(&rt->lock);
+    bool has_acquired = rt->acquired;
+    pthread_mutex_unlock(&rt->lock);
+    return has_acquired || atomic_load(&rt->deferred);
 }

@@ -1,75 +1,77 @@
 /* A call is one submitted task, from its submit until it and its children have finished.
  *
  * Calls are recycled but never freed while the runtime is open, so a pointer to one can always be
- * followed. Queues rely on that: an entry is only a hint, and whoever changes `pending` from
- * CALL_READY to 0 owns the call. The atomic fields can be read without owning it, as hints.
+ * followed. Queues rely on that: an entry is only a hint, and whoever changes `state` from
+ * CALL_READY to CALL_CLAIMED owns the call. The atomic fields can be read without owning it, as
+ * hints.
  */
 #ifndef SCHEDULER_TASKS_CALL_H
 #define SCHEDULER_TASKS_CALL_H
 
-#include "scheduler/tasks/ancestry.h"
+#include "scheduler/data/line.h"
 #include "scheduler/tasks/group.h"
-#include "scheduler/trace/state.h"
-#include "scheduler/tuning.h"
+#include "scheduler/trace/events.h"
+#include "scheduler/workers/worker.h"
 
 #include <pthread.h>
 
-/* `pending` is the number of accesses that still wait for their turn, or this. */
-#define CALL_READY (UINT32_C(1) << 31)
+/* What becomes of a call. Any value between the first two is a call that is blocked, and counts the
+ * accesses that still wait for their turn. */
+enum call_state {
+    CALL_CLAIMED = 0,     /* a thread is taking it somewhere, running it or finishing it */
+    CALL_READY = 1 << 30, /* it is queued, and any thread may claim it */
+    CALL_DEFERRED, /* it ends when the program says so; only a hint, for execution/obstacle.c */
+    CALL_GRANTED,  /* a hold, whose thread has its turn */
+    CALL_ACQUIRED, /* the same, once the program has been given the bytes */
+    CALL_FREE
+};
 
-/* In `flags`, once it has been recycled. One that has never been used is in no group instead. */
-#define CALL_FREE (UINT32_C(1) << 31)
-
+/* `options`: what the submitter asked for. Rill's own tasks add these to a rill_task's flags. */
 enum {
     CALL_PUBLIC_FLAGS = RILL_BLOCKING | RILL_EAGER | RILL_UNCANCELLABLE,
-    /* Asked for by Rill's own tasks. */
-    CALL_TENTATIVE = 1 << 5, /* waits for rill_call_decide() too; see tasks/defer.c */
-    CALL_LOOKS = 1 << 7,     /* takes its turn, but checks, brings and marks nothing */
-    CALL_EAGER = 1 << 8,     /* runs within the submit if it can */
-    CALL_QUEUED = 1 << 9,    /* never does, whatever its function has cost */
-    CALL_QUIET = 1 << 10,    /* cannot be cancelled, and fails its data but not its group */
-    CALL_OP = 1 << 11,       /* a tensor op, in traces and messages */
-    CALL_UNTRACED = 1 << 12, /* bookkeeping; a failure is left to whatever needs its data */
-    CALL_HOLD = 1 << 13,     /* a waiting thread takes its turn; see data/hold.c */
-    CALL_SPLIT = 1 << 14,    /* these two always run, and see to marks; see data/partition.c */
-    CALL_JOIN = 1 << 15,
+    /* When it runs. */
+    CALL_EAGER = 1 << 3,     /* within the submit if it can */
+    CALL_QUEUED = 1 << 4,    /* never there, whatever its function has cost */
+    CALL_TENTATIVE = 1 << 5, /* only after rill_call_decide(); see api/defer.c */
+    CALL_POSTPONED = 1 << 6, /* see submission/postpone.h */
+    /* What it does with its turn. */
+    CALL_LOOKS = 1 << 7, /* checks, brings and marks nothing */
+    CALL_HOLD = 1 << 8,  /* gives it to a waiting thread; see submission/hold.h */
+    CALL_SPLIT = 1 << 9, /* these two always run, and see to marks; see data/partition.h */
+    CALL_JOIN = 1 << 10,
     CALL_SEES_TO_MARKS = CALL_SPLIT | CALL_JOIN,
-    CALL_FOLLOWS = 1 << 16, /* on wrapped memory, joins the group of the call before it */
-    /* Worked out on the way. */
-    CALL_POSTPONED = 1 << 4, /* see tasks/postpone.h */
-    CALL_DEFERRED = 1 << 6,
-    CALL_COMMUTES = 1 << 17, /* has RILL_COMMUTE accesses that it does not own yet */
-    CALL_REDUCES = 1 << 18,  /* has RILL_REDUCE accesses */
-    CALL_ON_DEVICE = 1 << 19,
-    CALL_SKIPPED = 1 << 20,
-    CALL_HAS_CHILDREN = 1 << 21,
-    CALL_HAS_ID = 1 << 22,
-    CALL_HAS_SCOPE = 1 << 23,
-    CALL_HAS_EXTRA = 1 << 24, /* its storage is in `extra` */
-    CALL_BRIEF = 1 << 25,
-    CALL_RETURNED = 1 << 26, /* is queued only to be finished */
-    CALL_PLACED = 1 << 27,   /* has a `placing` */
-    CALL_AUTO = 1 << 28,     /* has yet to be given a device; see devices/chooser.h */
-    CALL_CHOSEN = 1 << 29,   /* has been given one */
-    CALL_TRACED = 1 << 30    /* has a `traced` */
+    /* Who hears of it. */
+    CALL_QUIET = 1 << 11,    /* cannot be cancelled, and fails its data but not its group */
+    CALL_OP = 1 << 12,       /* a tensor op, in traces and messages */
+    CALL_PART = 1 << 13,     /* shares a loop's pieces, in traces */
+    CALL_UNTRACED = 1 << 14, /* bookkeeping; a failure is left to whatever needs its data */
+    CALL_FOLLOWS = 1 << 15   /* on wrapped memory, joins the group of the call before it */
 };
 
-/* One datum that a call names, and the call's place in its line. */
-struct access {
-    rill_data *data;
-    struct line *line;
-    rill_call *call;
-    struct access *previous, *next; /* under the line's lock, like `granted` */
-    struct line *nested;            /* where the call's children queue for this datum */
-    void *partial;                  /* for RILL_REDUCE, the buffer that it accumulates into */
-    uint8_t mode;
-    bool granted;
-    uint8_t followers; /* in a row up to here; see follow_into_group() */
-    bool owns_bytes;   /* its `partial` is the datum itself */
-    uint32_t checksum; /* see data/check.c */
+/* `steps`: what lies between being ready and its function. Most calls have none. */
+enum {
+    STEP_POSTPONE = 1 << 0, /* these four choose the thread, in this order */
+    STEP_DEVICE = 1 << 1,
+    STEP_AUTO = 1 << 2, /* see devices/chooser.h */
+    STEP_BLOCKING = 1 << 3,
+    STEP_COMMUTE = 1 << 4,    /* it has RILL_COMMUTE accesses that it does not own yet */
+    STEP_REDUCE = 1 << 5,     /* it has RILL_REDUCE accesses */
+    STEP_SKIP = 1 << 6,       /* its failure is another's, and its function is not called */
+    STEP_ONLY_FINISH = 1 << 7 /* it has returned, or was withdrawn */
 };
 
-/* A hold that belongs to the user. It is under the runtime's lock; see data/hold.c. */
+/* `parts`: the optional fields that are in use. */
+enum {
+    HAS_CHILDREN = 1 << 0,
+    HAS_DEFERRAL = 1 << 1, /* one of those is no call */
+    HAS_SCOPE = 1 << 2,
+    HAS_HEAP_STORAGE = 1 << 3,
+    HAS_PLACING = 1 << 4,
+    HAS_TRACE = 1 << 5,
+    HAS_ID = 1 << 6
+};
+
+/* A hold that belongs to the user. It is under the runtime's lock; see submission/hold.c. */
 struct acquisition {
     const rill_data *data;
     pthread_t thread;
@@ -80,18 +82,59 @@ struct acquisition {
 
 enum { CALL_STORAGE = 6 * CACHE_LINE, FEW_ACCESSES = 4 };
 
+/* See ancestry.h. */
+struct milestone {
+    _Atomic(rill_call *) near, far; /* storing them publishes their slabs, like `parent` */
+    _Atomic uint64_t verdict;       /* see group_is_cancelled(); 0 is none */
+};
+
+/* For a call that may run on a device. One block of memory, which the call owns. */
+struct placing {
+    const rill_task_variant *variant; /* NULL unless the user waits for it; see devices/sync.c */
+    size_t n_buffers, arg_size;       /* as the user gave them */
+    uint64_t doubts;                  /* see devices/sync.c */
+    bool calls_back;                  /* its `done` is Rill's, but may call the user's */
+
+    /* For `auto`; see devices/chooser.c. */
+    uint64_t candidates; /* a bit for each device */
+    uint64_t key;        /* calls with one key cost about the same */
+    bool is_queued, is_chosen, is_timed;
+};
+
+/* A scope that the layer above frees at the call's end. */
+struct call_scope {
+    void *scope;
+    void (*free)(void *scope);
+};
+
+struct call_hold {
+    atomic_bool is_decided; /* whoever sets it first has either granted or abandoned the hold */
+    struct acquisition acquisition;
+};
+
+/* What lets others find a call in the middle of a queue or a line. */
+struct call_search {
+    _Atomic(rill_group *) awaited; /* while its function waits; a hint for execution/obstacle.c */
+    _Atomic uint64_t letter;       /* the arrival of its latest one; see queues/mailbox.c */
+    uint64_t visited;              /* this and the next: see queues/needs.c */
+    rill_call *next_visit;
+};
+
 struct rill_call {
-    _Atomic uint32_t pending;
+    /* Its place in the schedule. */
+    _Atomic uint32_t state;
     _Atomic uint32_t depth; /* the number of ancestors */
     _Atomic(rill_group *) group;
     _Atomic(rill_call *) parent;
-    _Atomic uint64_t wanted_by; /* a wait that needs it; see workers/needs.c */
-    uint32_t flags;
+    _Atomic uint64_t wanted_by; /* a wait that needs it; see queues/needs.c */
+    uint16_t options;
+    uint8_t steps, parts;
     int32_t priority;
     uint32_t n_access, n_buffers;
     struct access *access; /* no datum twice; sorted by datum, unless there are few */
     void **buffers;        /* as the user listed them: the data, and from the start their bytes */
 
+    /* What it runs. */
     rill_task_fn *function;
     void *arg;
     void (*done)(void *arg, rill_status status);
@@ -103,84 +146,55 @@ struct rill_call {
 
     _Alignas(CACHE_LINE) unsigned char storage[CALL_STORAGE];
 
-    /* Each of these is set only along with its flag, or by its own module. */
-    struct traced traced;
+    /* Each of these is set only along with its bit in `parts`. */
     rill_group children;
-    uint64_t id;                   /* never reused; marks the data that the call creates */
-    _Atomic(rill_group *) awaited; /* while its function waits; a hint for workers/obstacle.c */
-    struct account *account;       /* see `debts` in its children */
-    struct worker *lender;         /* NULL unless it is queued in a lane; see workers/lend.h */
-    void *extra;
+    uint64_t id; /* never reused; marks the data that the call creates */
+    struct call_scope scope;
+    void *heap_storage;
     struct placing *placing;
-    void *scope;
-    void (*free_scope)(void *scope);
-    atomic_int hold;
-    struct acquisition acquisition;
+    struct traced traced;
+
+    /* Each of these belongs to one module. */
+    struct call_hold hold;
+    struct call_search search;
     struct milestone milestone;
-    _Atomic uint64_t letter; /* the arrival of its latest one; see workers/mailbox.c */
-    uint64_t visited;
-    rill_call *next_visit, *next_batch;
+    struct account *account; /* see `debts` in its children */
+    struct worker *lender;   /* NULL unless it is queued in a lane; see execution/lend.h */
+    rill_call *next_batch;
     char kept_name[MAX_NAME + 1];
 };
 
-enum { SLAB_CALLS = 64 };
+static inline uint32_t call_state(const rill_call *call)
+{
+    return LOAD_RELAXED(&call->state);
+}
 
-struct slab {
-    rill_call calls[SLAB_CALLS];
-    struct slab *next;
-    size_t number; /* of slabs, counting this and the older ones */
-};
+/* For its owner, where nothing is published with it. */
+static inline void call_set_state(rill_call *call, enum call_state state)
+{
+    STORE_RELAXED(&call->state, state);
+}
 
-/* Workers keep free calls of their own, and trade them here a slab's worth at a time. */
-struct call_store {
-    _Alignas(CACHE_LINE) struct spin lock;
-    rill_call *batches;
-    _Atomic(struct slab *) slabs; /* only grows; storing it publishes the new slab */
-    size_t lent, crowd;           /* calls that seats have taken, and how many are too many */
-    _Alignas(CACHE_LINE) atomic_bool is_crowded; /* a hint, which seldom changes */
-};
+static inline bool state_is_blocked(uint32_t state)
+{
+    return state > CALL_CLAIMED && state < CALL_READY;
+}
 
-/* A list of SLAB_CALLS free calls; NULL if there is no memory. */
-rill_call *call_store_take(struct call_store *store);
-void call_store_give(struct call_store *store, rill_call *batch);
-void call_store_free(struct call_store *store);
+/* Whether it is blocked or ready, so that no thread has it. */
+static inline bool state_is_waiting(uint32_t state)
+{
+    return state > CALL_CLAIMED && state <= CALL_READY;
+}
+
+/* Whether auto has given it a device. */
+static inline bool call_was_chosen(const rill_call *call)
+{
+    return call->parts & HAS_PLACING && call->placing->is_chosen;
+}
 
 static inline const char *task_name(const rill_task *task)
 {
     return task->name ? task->name : "unnamed";
-}
-
-/* The depth of the group's calls. */
-static ALWAYS_INLINE uint32_t group_depth(const rill_group *group)
-{
-    return group->parent ? LOAD_RELAXED(&group->parent->depth) + 1 : 0;
-}
-
-static ALWAYS_INLINE void call_join_group(rill_call *call, rill_group *group)
-{
-    rill_call *parent = group->parent;
-    uint32_t depth = group_depth(group);
-    STORE_RELAXED(&call->group, group);
-    /* Pairs with call_ancestor(), which may not have seen the parent's slab yet. */
-    atomic_store_explicit(&call->parent, parent, memory_order_release);
-    STORE_RELAXED(&call->depth, depth);
-    if (parent && UNLIKELY(depth % MILESTONE == 0))
-        milestone_init(call);
-}
-
-/* Everything but its storage. The name is still the submitter's. */
-static ALWAYS_INLINE void call_init(rill_call *call, rill_group *group, const rill_task *task)
-{
-    call->flags = task->flags;
-    call->priority = task->priority;
-    call->function = task->cpu;
-    call->done = task->done;
-    call->name = task_name(task);
-    call->failure = NULL;
-    call->device = NULL;
-    call->index = group->submitted;
-    STORE_RELAXED(&call->wanted_by, 0);
-    call_join_group(call, group);
 }
 
 /* A call that another core touched last would otherwise cost one cache miss after another. */
@@ -195,23 +209,34 @@ static ALWAYS_INLINE void call_prefetch(const rill_call *call, size_t n_access)
 static inline bool call_claim(rill_call *call)
 {
     uint32_t ready = CALL_READY;
-    return LOAD_RELAXED(&call->pending) == ready &&
-           atomic_compare_exchange_strong(&call->pending, &ready, 0);
+    return call_state(call) == ready &&
+           atomic_compare_exchange_strong(&call->state, &ready, CALL_CLAIMED);
 }
 
 /* Count off one thing that the call waited for. True if the caller now owns it. */
 static inline bool call_unblock(rill_call *call)
 {
-    return atomic_fetch_sub(&call->pending, 1) == 1;
+    return atomic_fetch_sub(&call->state, 1) == 1;
 }
 
 static inline rill_group *call_children(rill_call *call)
 {
-    if (!(call->flags & CALL_HAS_CHILDREN)) {
-        call->flags |= CALL_HAS_CHILDREN;
+    if (!(call->parts & HAS_CHILDREN)) {
+        call->parts |= HAS_CHILDREN;
         group_init(&call->children, LOAD_RELAXED(&call->group)->rt, call);
     }
     return &call->children;
+}
+
+/* Of the running task; 0 if there is none. */
+static inline uint64_t worker_task_id(struct worker *self)
+{
+    rill_call *call = self->current;
+    if (call && !(call->parts & HAS_ID)) {
+        call->parts |= HAS_ID;
+        call->id = worker_new_id(self);
+    }
+    return call ? call->id : 0;
 }
 
 /* The call's access to a datum; NULL if it has none. */
@@ -225,5 +250,21 @@ void call_skip(rill_call *call, struct failure *cause);
 
 /* The function of a call that is there only to take its turn, or to have its data brought. */
 rill_task_fn call_nothing;
+
+/* With the runtime's lock held. The load acquires the hold's `acquisition`. */
+static inline bool hold_is_this_threads(const rill_call *call)
+{
+    return atomic_load(&call->state) == CALL_ACQUIRED &&
+           pthread_equal(call->hold.acquisition.thread, pthread_self());
+}
+
+/* Acquires what hold_grant() released. */
+static inline bool hold_is_granted(const rill_call *hold)
+{
+    return atomic_load(&hold->state) == CALL_GRANTED;
+}
+
+/* Whether any call ends only when the program says so: it is acquired, deferred or undecided. */
+bool holds_are_with_program(rill_runtime *rt);
 
 #endif

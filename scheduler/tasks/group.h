@@ -40,7 +40,7 @@ struct rill_group {
     bool reported;      /* something is in `last_failures` */
     uint8_t debts;      /* what its parent must see to as it returns; see room_repay() */
     uint32_t stuck_at;  /* calls in flight when waiting at a limit last proved hopeless */
-    struct loan *loans; /* see data/check.c */
+    struct loan *loans; /* see tasks/check.c */
     struct device_loans *on_devices; /* see devices/residence.c */
     _Atomic uint64_t traced; /* in a trace, the id of its next wait; 0 if no task has it yet */
     _Alignas(CACHE_LINE) _Atomic int64_t posted;
@@ -116,17 +116,16 @@ bool group_count_off(rill_runtime *rt, rill_group *group, int64_t count);
 void group_add_failure(rill_group *group, uint64_t index, const char *task, struct failure *cause,
                        bool skipped);
 
-/* With nothing in flight: free what the group holds. Returns its unreported failure, to release. */
-struct failure *group_dissolve(rill_group *group);
-
 static inline bool group_needs_dissolving(const rill_group *group)
 {
     return LOAD_RELAXED(&group->failed) || LOAD_RELAXED(&group->cancelled) || group->reported ||
            group->loans;
 }
 
-/* Free a top-level group that has nothing in flight. */
-void group_destroy(rill_group *group);
+/* With nothing in flight, these two forget any cancel and failures. The first reports the earliest,
+ * and lists them all for the user. The second returns the earliest, to release. */
+rill_status group_report_failures(rill_group *group);
+struct failure *group_drop_failures(rill_group *group);
 
 rill_status groups_report_unseen(rill_runtime *rt);
 

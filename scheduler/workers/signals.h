@@ -7,7 +7,9 @@
 #ifndef SCHEDULER_WORKERS_SIGNALS_H
 #define SCHEDULER_WORKERS_SIGNALS_H
 
-#include "scheduler/workers/worker.h"
+#include "base/util.h"
+
+#include <signal.h>
 
 /* All but those that a fault or a profiler raises in this very thread. `before` may be NULL. */
 static inline void signals_block(sigset_t *before)
@@ -18,23 +20,6 @@ static inline void signals_block(sigset_t *before)
     for (size_t i = 0; i < COUNT_OF(own); i++)
         sigdelset(&blocked, own[i]);
     pthread_sigmask(SIG_BLOCK, &blocked, before);
-}
-
-/* On one of Rill's threads, with no task on its stack. */
-static inline void signals_before_sleep(struct worker *self)
-{
-    if (!self->blocks_signals)
-        signals_block(NULL);
-    self->blocks_signals = true;
-}
-
-/* On any thread, before it may run the program's code. */
-static inline void signals_before_work(struct worker *self)
-{
-    if (UNLIKELY(self->blocks_signals)) {
-        pthread_sigmask(SIG_SETMASK, &self->rt->signal_mask, NULL);
-        self->blocks_signals = false;
-    }
 }
 
 #endif

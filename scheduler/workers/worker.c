@@ -1,8 +1,7 @@
 #include "scheduler/workers/worker.h"
 
 #include "base/alloc.h"
-#include "scheduler/workers/signals.h"
-#include "scheduler/workers/wait.h"
+#include "base/status.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -17,8 +16,6 @@ static void worker_init(struct worker *worker, rill_runtime *rt, size_t index)
     worker->place = &rt->topology.places[index < rt->settings.workers ? index : 0];
     worker->domain = worker->place->domain;
     bell_init(&worker->sleeper.bell);
-    group_init(&worker->group, rt, NULL);
-    STORE_RELAXED(&worker->sent.best, MAILBOX_EMPTY);
 }
 
 rill_status workers_create(rill_runtime *rt)
@@ -34,12 +31,16 @@ rill_status workers_create(rill_runtime *rt)
         snprintf(worker->name, WORKER_NAME_SIZE, i ? "worker %zu" : "worker %zu (caller)", i);
         STORE_RELAXED(&worker->taken, i > 0);
         STORE_RELAXED(&worker->next, i + 1 < count ? worker + 1 : NULL);
+        recorder_add(&rt->recorder, &worker->trace, i, worker->name, i ? "worker" : "caller");
     }
-    return RILL_OK;
+    rill_status status = RILL_OK;
+    for (size_t i = 0; !status && i < count; i++)
+        status = rt->upcalls.equip(&rt->workers[i]);
+    return status;
 }
 
 /* A seat for a caller, already taken, or else for the thread called `name`. */
-static struct worker *add_seat(rill_runtime *rt, const char *name)
+static struct worker *add_seat(rill_runtime *rt, const char *name, const char *kind)
 {
     struct worker *worker = alloc_aligned(sizeof *worker, "a worker");
     if (!worker)
@@ -52,9 +53,16 @@ static struct worker *add_seat(rill_runtime *rt, const char *name)
     worker->for_callers = !name;
     STORE_RELAXED(&worker->taken, !name);
     snprintf(worker->name, WORKER_NAME_SIZE, "%s", name ? name : "another caller");
-    atomic_store(&last->next, worker);
+    bool is_equipped = !rt->upcalls.equip(worker);
+    if (is_equipped) {
+        recorder_add(&rt->recorder, &worker->trace, worker->index, worker->name, kind);
+        worker->trace.serves_a_lane = name != NULL;
+        atomic_store(&last->next, worker);
+    }
     pthread_mutex_unlock(&rt->lock);
-    return worker;
+    if (!is_equipped)
+        free(worker);
+    return is_equipped ? worker : NULL;
 }
 
 static rill_status start_thread(struct worker *worker, void *(*body)(void *))
@@ -71,10 +79,10 @@ static rill_status start_thread(struct worker *worker, void *(*body)(void *))
     return RILL_OK;
 }
 
-rill_status worker_spawn(rill_runtime *rt, const char *name, void *(*body)(void *),
-                         struct lane *lane, struct worker **seat)
+rill_status worker_spawn(rill_runtime *rt, const char *name, const char *kind,
+                         void *(*body)(void *), struct lane *lane, struct worker **seat)
 {
-    if (!*seat && !(*seat = add_seat(rt, name)))
+    if (!*seat && !(*seat = add_seat(rt, name, kind)))
         return RILL_ERR_MEMORY;
     (*seat)->lane = lane;
     rill_status status = start_thread(*seat, body);
@@ -100,18 +108,10 @@ void worker_settle_in(struct worker *self)
     this_thread.seat = self;
 }
 
-static void *work(void *seat)
-{
-    struct worker *self = seat;
-    worker_settle_in(self);
-    wait_until(self, &(struct wait){.goal = WAIT_STOP});
-    return NULL;
-}
-
-rill_status workers_start(rill_runtime *rt)
+rill_status workers_start(rill_runtime *rt, void *(*body)(void *))
 {
     for (; rt->n_threads + 1 < rt->settings.workers; rt->n_threads++) {
-        rill_status status = start_thread(&rt->workers[rt->n_threads + 1], work);
+        rill_status status = start_thread(&rt->workers[rt->n_threads + 1], body);
         if (status)
             return status;
     }
@@ -129,9 +129,7 @@ void workers_stop(rill_runtime *rt)
 void workers_free(rill_runtime *rt)
 {
     FOR_EACH_WORKER (worker, rt->workers) {
-        failure_release(group_dissolve(&worker->group));
         stack_free(worker->spare_stack);
-        free(worker->sent.heap);
     }
     for (struct worker *added = rt->workers ? workers_added(rt) : NULL, *next; added;
          added = next) {
@@ -167,7 +165,7 @@ static struct worker *take_seat(rill_runtime *rt, size_t favourite)
     FOR_EACH_WORKER (seat, workers_added(rt))
         if (try_to_take(seat))
             return seat;
-    return add_seat(rt, NULL);
+    return add_seat(rt, NULL, "caller");
 }
 
 struct worker *worker_find_seat(rill_runtime *rt, struct thread *thread)

@@ -7,8 +7,9 @@
 #ifndef SCHEDULER_WORKERS_WORKER_H
 #define SCHEDULER_WORKERS_WORKER_H
 
-#include "scheduler/runtime.h"
 #include "scheduler/workers/deque.h"
+#include "scheduler/workers/runtime.h"
+#include "scheduler/workers/signals.h"
 #include "scheduler/workers/stack.h"
 
 #include <stdlib.h>
@@ -31,14 +32,16 @@ struct worker {
     int until_sample;
     bool takes_oldest;        /* see ready_take() */
     bool blocks_signals;      /* see signals.h */
-    int64_t sampled_at, tick; /* see tasks/run.c */
+    int64_t sampled_at, tick; /* see execution/run.c */
     int64_t sampled_length;   /* until it next runs out of work */
     rill_call *last_blocked;  /* of those submitted here; this and the next: see needs.c */
     bool searched_in_vain;
     bool gives_way;                   /* while it sleeps: see deadlock.h */
     rill_task_fn *borrowers_function; /* this and the next: see lend.h */
     _Atomic(rill_call *) borrower;
-    void *spare_stack; /* may be NULL */
+    rill_group *group;    /* for Rill's own tasks, when they are submitted outside any task */
+    struct mailbox *sent; /* see queues/mailbox.h */
+    void *spare_stack;    /* may be NULL */
     /* Calls begun and finished at this seat. Storing `finished` releases the call's effects. */
     _Atomic uint64_t begun, finished;
 
@@ -51,10 +54,8 @@ struct worker {
     struct lane *lane; /* if it is a lane thread's */
     char name[WORKER_NAME_SIZE];
 
-    _Alignas(CACHE_LINE) struct seat_trace trace;
+    _Alignas(CACHE_LINE) struct tracer trace;
     struct sleeper sleeper;
-    rill_group group; /* for Rill's own tasks, when they are submitted outside any task */
-    struct mailbox sent;
     struct deque deque;
 };
 
@@ -76,13 +77,14 @@ static inline struct worker *workers_added(const rill_runtime *rt)
 }
 
 rill_status workers_create(rill_runtime *rt);
-rill_status workers_start(rill_runtime *rt);
+rill_status workers_start(rill_runtime *rt, void *(*body)(void *));
 void workers_stop(rill_runtime *rt);
 void workers_free(rill_runtime *rt);
 
-/* Start a thread that runs `body(*seat)`, adding a seat called `name` if that is NULL. */
-rill_status worker_spawn(rill_runtime *rt, const char *name, void *(*body)(void *),
-                         struct lane *lane, struct worker **seat);
+/* Start a thread that runs `body(*seat)`, adding a seat if that is NULL. The texts are for its
+ * track in a trace. */
+rill_status worker_spawn(rill_runtime *rt, const char *name, const char *kind,
+                         void *(*body)(void *), struct lane *lane, struct worker **seat);
 
 /* For such a thread to call first. */
 void worker_settle_in(struct worker *self);
@@ -143,53 +145,21 @@ static ALWAYS_INLINE bool worker_lacks_stack(const struct worker *self)
     return stack_is_short(&self->occupant->stack);
 }
 
-/* Of the running task; 0 if there is none. */
-static inline uint64_t worker_task_id(struct worker *self)
+/* On one of Rill's threads, with no task on its stack. */
+static inline void signals_before_sleep(struct worker *self)
 {
-    rill_call *call = self->current;
-    if (call && !(call->flags & CALL_HAS_ID)) {
-        call->flags |= CALL_HAS_ID;
-        call->id = worker_new_id(self);
-    }
-    return call ? call->id : 0;
+    if (!self->blocks_signals)
+        signals_block(NULL);
+    self->blocks_signals = true;
 }
 
-static inline rill_call *worker_new_call(struct worker *self)
+/* On any thread, before it may run the program's code. */
+static inline void signals_before_work(struct worker *self)
 {
-    if (UNLIKELY(self->n_free == 0)) {
-        self->free_calls =
-            self->spare_calls ? self->spare_calls : call_store_take(&self->rt->calls);
-        self->spare_calls = NULL;
-        if (!self->free_calls)
-            return NULL;
-        self->n_free = SLAB_CALLS;
+    if (UNLIKELY(self->blocks_signals)) {
+        pthread_sigmask(SIG_SETMASK, &self->rt->signal_mask, NULL);
+        self->blocks_signals = false;
     }
-    rill_call *call = self->free_calls;
-    self->free_calls = call->next;
-    self->n_free--;
-    return call;
-}
-
-static inline void worker_recycle(struct worker *self, rill_call *call)
-{
-    if (UNLIKELY(call->flags & (CALL_HAS_EXTRA | CALL_PLACED | CALL_TRACED))) {
-        if (call->flags & CALL_HAS_EXTRA)
-            free(call->extra);
-        if (call->flags & CALL_PLACED)
-            free(call->placing);
-        if (call->flags & CALL_TRACED)
-            traced_free(&call->traced);
-    }
-    if (UNLIKELY(self->n_free == SLAB_CALLS)) {
-        if (self->spare_calls)
-            call_store_give(&self->rt->calls, self->spare_calls);
-        self->spare_calls = self->free_calls;
-        self->n_free = 0;
-    }
-    call->flags |= CALL_FREE;
-    call->next = self->free_calls;
-    self->free_calls = call;
-    self->n_free++;
 }
 
 #endif

@@ -1,0 +1,89 @@
+/* The public calls that record a trace. */
+#include "scheduler/devices/device.h"
+#include "scheduler/devices/request.h"
+#include "scheduler/tasks/record.h"
+#include "scheduler/trace/spans.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <rill/trace.h>
+
+rill_status rill_trace_start(rill_runtime *rt, const char *path)
+{
+    rill_status status = runtime_check(rt, __func__);
+    if (status || !path)
+        return status ? status : rill_fail(RILL_ERR_INVALID, "rill_trace_start: the path is NULL");
+    return recorder_start(&rt->recorder, path, rt->settings.workers, &rt->watched);
+}
+
+rill_status rill_trace_stop(rill_runtime *rt)
+{
+    struct visit visit;
+    struct worker *self = worker_enter(rt, &visit, __func__);
+    if (!self)
+        return last_error()->status;
+    if (is_recording(rt)) {
+        FOR_EACH_DEVICE (device, rt)
+            device_await_queue(device, __func__); /* a lost one is for its own tasks to report */
+        trace_wait(self, __func__, clock_now(), NULL, 0);
+        replace_old_trace(
+            &rt->recorder); /* the caller expects this recording there, even if it is empty */
+    }
+    worker_leave(self, &visit);
+    return recorder_stop(&rt->recorder, rt->settings.check ? NULL : &rt->watched);
+}
+
+bool rill_trace_is_on(const rill_runtime *rt)
+{
+    return runtime_is_open(rt) && is_recording(rt);
+}
+
+int64_t rill_trace_clock(void)
+{
+    return clock_now();
+}
+
+static rill_status check_name(const rill_runtime *rt, const char *name, const char *function)
+{
+    rill_status status = runtime_check(rt, function);
+    return status || name ? status : rill_fail(RILL_ERR_INVALID, "%s: the name is NULL", function);
+}
+
+rill_status rill_trace_span(rill_runtime *rt, const char *name, int64_t start)
+{
+    rill_status status = check_name(rt, name, __func__);
+    if (status || !is_recording(rt))
+        return status;
+    rill_span span = {NULL, "user", name, start, clock_now()};
+    if (start > span.end)
+        return rill_fail(RILL_ERR_INVALID,
+                         "rill_trace_span: \"%.*s\" starts in the future; use rill_trace_clock()",
+                         MAX_NAME, name);
+    uint32_t track = track_for(&rt->recorder, "spans", "user", start, span.end);
+    char *out = track ? sheet_open(&rt->recorder.shared, 0) : NULL;
+    if (out)
+        sheet_close(&rt->recorder.shared, put_end(put_span(out, &rt->recorder, track, &span)),
+                    span.end);
+    replace_old_trace(&rt->recorder);
+    return RILL_OK;
+}
+
+rill_status rill_trace_counter(rill_runtime *rt, const char *name, double value)
+{
+    rill_status status = check_name(rt, name, __func__);
+    if (!status && !isfinite(value))
+        return rill_fail(RILL_ERR_INVALID, "rill_trace_counter: \"%.*s\" is %g", MAX_NAME, name,
+                         value);
+    if (status || !is_recording(rt))
+        return status;
+    char text[32];
+    json_t *number = json_real(value);
+    size_t length = json_dumpb(number, text, sizeof text, JSON_ENCODE_ANY);
+    json_decref(number);
+    if (length)
+        trace_counter(&rt->recorder, "user", name, text, length);
+    else
+        note_dropped(&rt->recorder);
+    replace_old_trace(&rt->recorder);
+    return RILL_OK;
+}

@@ -1,0 +1,32 @@
+/* Making a datum, giving it bytes, and destroying it. */
+#ifndef SCHEDULER_DATA_LIFETIME_H
+#define SCHEDULER_DATA_LIFETIME_H
+
+#include "scheduler/data/data.h"
+#include "scheduler/data/partition.h"
+
+rill_data *data_create(rill_runtime *rt, size_t bytes, enum data_kind kind, const char *function);
+
+/* A new datum that any task may read once data_freeze() follows the submit of its writer. */
+rill_data *data_new_shared(rill_runtime *rt, size_t bytes, const char *function);
+
+/* The same, with `room` bytes for the caller that last as long. */
+rill_data *data_new_with_room(rill_runtime *rt, size_t bytes, size_t room, void **in_room);
+
+/* Make such a datum new again, which is far quicker than to destroy it and create another. False if
+ * anyone else can see it, or if data_destroy() would have more to do than to free it. */
+bool data_renew(rill_data *data);
+
+/* Up to this many bytes lie in the datum itself. */
+enum { DATA_OWN_BYTES = 512 };
+
+/* Give the datum bytes on the host, if it has none. Needs sole access to them. */
+rill_status data_allocate(rill_data *data, int domain);
+
+/* For whoever saw line_is_dead(). */
+void data_destroy(rill_data *data);
+
+/* Drop a reference. Accepts NULL. */
+void partition_free(struct partition *partition);
+
+#endif

@@ -1,9 +1,0 @@
-#ifndef SCHEDULER_TASKS_PARALLEL_H
-#define SCHEDULER_TASKS_PARALLEL_H
-
-#include <rill/backend.h>
-
-/* rill_host.split: a kernel's parts, under the name of the running op. */
-rill_status parallel_split(rill_device *device, size_t count, rill_part_fn *part, void *context);
-
-#endif

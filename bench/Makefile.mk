@@ -112,7 +112,7 @@ endif
 
 TASK_PEERS = $(addprefix %D%/tasks-,rill chain starpu libgomp libomp tbb taskflow)
 TASK_HARNESS = %D%/tasks-main.o %D%/tasks-workloads.o
-TASK_CFLAGS = -O2 -g $(AM_CPPFLAGS) $(OPENBLAS_CFLAGS)
+TASK_CFLAGS = -O2 -g -fopenmp-simd $(AM_CPPFLAGS) $(OPENBLAS_CFLAGS)
 TASK_LIBS = $(OPENBLAS_LIBS) -lm -pthread
 WITH_RILL = -L.libs -lrill -Wl,-rpath,$(abs_builddir)/.libs
 CLEANFILES += $(TASK_PEERS) $(TASK_HARNESS)

@@ -69,7 +69,8 @@ static rill_scope *scope_new(rill_runtime *rt, rill_scope *outer, const char *fu
     rill_scope *s = bridge_check(rt, function) ? NULL : alloc_zeroed(1, sizeof *s, "a scope");
     if (!s)
         return NULL;
-    *s = (rill_scope){bridge_retain(rt), outer ? outer->device : bridge_default_device(rt), outer};
+    *s = (rill_scope){bridge_retain(rt, s), outer ? outer->device : bridge_default_device(rt),
+                      outer};
     if (outer) {
         s->build = outer->build;
         s->origin.layer = (struct layer *)detail_retain((struct detail *)outer->origin.layer);
@@ -162,7 +163,7 @@ static void scope_destroy(void *scope)
     rill_scope *s = scope;
     rill_scope_clear(s);
     tiny_drop_spares(s);
-    bridge_release(s->rt);
+    bridge_release(s->rt, s);
     detail_release((struct detail *)s->origin.layer);
     free(s->tensors);
     free(s->watched);

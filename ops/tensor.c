@@ -44,7 +44,7 @@ static rill_tensor *allocate(rill_runtime *rt, rill_device *device, rill_dtype d
 {
     rill_tensor *t = malloc(size_for(shape) + more);
     if (t)
-        init(t, bridge_retain(rt), device, dtype, shape);
+        init(t, bridge_retain(rt, t), device, dtype, shape);
     return t;
 }
 
@@ -197,7 +197,7 @@ static void free_memory(rill_tensor *t)
         rill_data_release(tensor_data(t));
         return;
     }
-    bridge_release(t->rt);
+    bridge_release(t->rt, t);
     free(t);
 }
 

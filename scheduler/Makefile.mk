@@ -5,14 +5,15 @@ libcore_la_SOURCES += \
 	%D%/trace/json.c %D%/trace/json.h %D%/trace/recorder.c %D%/trace/recorder.h %D%/trace/spans.c \
 	%D%/trace/spans.h %D%/trace/target.c %D%/trace/target.h
 libcore_la_SOURCES += \
-	%D%/topology/quota.c %D%/topology/quota.h %D%/topology/topology.c %D%/topology/topology.h
+	%D%/topology/machine.c %D%/topology/machine.h %D%/topology/quota.c %D%/topology/quota.h \
+	%D%/topology/set.c %D%/topology/set.h %D%/topology/topology.c %D%/topology/topology.h
 libcore_la_SOURCES += \
 	%D%/memory/account.h %D%/memory/memory.c %D%/memory/memory.h %D%/memory/pool.c \
 	%D%/memory/pool.h
 libcore_la_SOURCES += \
-	%D%/workers/cost.h %D%/workers/deque.h %D%/workers/runtime.c %D%/workers/runtime.h \
-	%D%/workers/signals.h %D%/workers/sleep.c %D%/workers/sleep.h %D%/workers/stack.c \
-	%D%/workers/stack.h %D%/workers/worker.c %D%/workers/worker.h
+	%D%/workers/cost.h %D%/workers/deque.c %D%/workers/deque.h %D%/workers/runtime.c \
+	%D%/workers/runtime.h %D%/workers/signals.h %D%/workers/sleep.c %D%/workers/sleep.h \
+	%D%/workers/stack.c %D%/workers/stack.h %D%/workers/worker.c %D%/workers/worker.h
 libcore_la_SOURCES += \
 	%D%/data/allocator.c %D%/data/allocator.h %D%/data/data.c %D%/data/data.h %D%/data/lifetime.c \
 	%D%/data/lifetime.h %D%/data/line.h %D%/data/partition.h %D%/data/taint.h
@@ -22,9 +23,10 @@ libcore_la_SOURCES += \
 	%D%/tasks/order.c %D%/tasks/order.h %D%/tasks/record.c %D%/tasks/record.h %D%/tasks/settle.c \
 	%D%/tasks/settle.h %D%/tasks/store.c %D%/tasks/store.h
 libcore_la_SOURCES += \
-	%D%/queues/goal.h %D%/queues/lane.c %D%/queues/lane.h %D%/queues/mailbox.c \
-	%D%/queues/mailbox.h %D%/queues/needs.c %D%/queues/needs.h %D%/queues/ready.c \
-	%D%/queues/ready.h
+	%D%/queues/affinity.c %D%/queues/affinity.h %D%/queues/goal.h %D%/queues/lane.c \
+	%D%/queues/lane.h %D%/queues/mailbox.c %D%/queues/mailbox.h %D%/queues/needs.c \
+	%D%/queues/needs.h %D%/queues/ready.c %D%/queues/ready.h %D%/queues/steal.c \
+	%D%/queues/steal.h
 libcore_la_SOURCES += \
 	%D%/execution/deadlock.c %D%/execution/deadlock.h %D%/execution/finish.c \
 	%D%/execution/finish.h %D%/execution/lend.c %D%/execution/lend.h %D%/execution/obstacle.c \

@@ -87,7 +87,15 @@
 #define COPY_LATENCY (10.0 * MICROSECOND)
 #define COPY_SPEED 8.0
 
-/* Less data than this is not worth sending a task to another NUMA node for. */
-#define AFFINITY_LEAST (64 * KIB)
+/* Less data than this is not worth sending a task to another worker for, or to another NUMA node.
+ */
+#define AFFINITY_LEAST (16 * KIB)
+#define HOME_LEAST (64 * KIB)
+/* A task that leaves its data behind in another core's cache loses a nanosecond for this many
+ * bytes, up to about what such a cache holds. That doubles with each further step of distance. */
+#define MOVE_SPEED 12
+#define CACHED_MOST MIB
+/* A core counts as slow below this share of the fastest one's clock or capacity. */
+#define SLOW_CORE 0.8
 
 #endif

@@ -154,6 +154,14 @@ TEST(nested_blocking_tasks_do_not_take_a_thread_each)
     EXPECT_THAT(rt->blocking->n_threads <= 200, "%zu threads", rt->blocking->n_threads);
 }
 
+static size_t count_handles(void)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(rt->references); i++)
+        count += rt->references[i].count;
+    return count;
+}
+
 TEST_IF(blocks_may_be_split_to_any_depth, NOT_SANITIZED)
 {
     start(RILL_OPTIONS(.workers = 1));
@@ -161,13 +169,13 @@ TEST_IF(blocks_may_be_split_to_any_depth, NOT_SANITIZED)
     static rill_data *nest[DEPTH + 1];
     nest[0] = rill_data_new(rt, 8);
     OK(rill_data_write(nest[0], &(int64_t){7}, 8));
-    size_t refs = rt->refs;
+    size_t refs = count_handles();
     for (size_t i = 0; i < DEPTH; i++)
         OK(rill_data_split(nest[i], 1, NULL, &nest[i + 1]));
     EXPECT_EQ(read_cell(nest[DEPTH]), 7);
     for (size_t i = DEPTH + 1; i-- > 0;)
         rill_data_release(nest[i]);
-    EXPECT_EQ(rt->refs, refs - 1);
+    EXPECT_EQ(count_handles(), refs - 1);
 }
 
 static rill_call *open_calls[50000];

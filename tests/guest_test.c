@@ -399,7 +399,7 @@ TEST_IF(an_idle_device_gives_its_memory_back, NOT_SANITIZED)
     await_resident(before + 144 * MIB); /* it may not have heard of the last few */
 }
 
-static rill_status count_allocation(void *count, size_t bytes UNUSED, int domain UNUSED,
+static rill_status count_allocation(void *count, size_t bytes UNUSED, size_t shelf UNUSED,
                                     void **buffer)
 {
     ++*(size_t *)count;
@@ -413,14 +413,17 @@ TEST(a_loop_allocates_nothing_after_its_second_step)
 {
     size_t allocations = 0;
     struct pool pool;
-    pool_init(&pool, (struct pool_source){count_allocation, forget, &allocations}, SIZE_MAX);
+    struct pool_shelf shelf;
+    pool_init(&pool, (struct pool_source){count_allocation, forget, &allocations}, SIZE_MAX, &shelf,
+              1);
     for (int step = 0; step < 5; step++) {
         void *buffer;
         size_t before = allocations;
         for (size_t i = 1; i <= PIECES; i++)
-            OK(pool_take(&pool, i * PIECE, 0, &buffer));
+            OK(pool_take(&pool, 0, i * PIECE, &buffer));
         EXPECT(step < 2 || allocations == before);
         for (size_t i = 1; i <= PIECES; i++)
-            pool_give(&pool, buffer, i * PIECE, 0);
+            pool_give(&pool, 0, buffer, i * PIECE);
     }
+    pool_close(&pool);
 }

@@ -242,7 +242,8 @@ TEST_EACH(allocations_are_tracked, 2, ANYWHERE)
     for (int64_t bytes = 65537; bytes < 50000000; bytes *= 3, rill_scope_clear(s)) {
         rill_tensor *large = rill_full(s, RILL_UINT8, RILL_SHAPE(bytes), 1);
         OK(rill_eval(large));
-        size_t taken = variant ? heap.bytes : rt->memory.pool.lent;
+        size_t taken =
+            variant ? heap.bytes : rt->memory.pool.held - rt->memory.pool.shelves->spare_bytes;
         EXPECT_EQ(storage_of(large).allocated_bytes, taken);
         expect_usage(taken, taken);
     }

@@ -1,5 +1,5 @@
 /* Order, failure, cancelling and waiting, for tasks at the top level. */
-#include "scheduler/workers/runtime.h"
+#include "scheduler/workers/worker.h"
 #include "tests/test.h"
 
 #include <pthread.h>
@@ -309,9 +309,17 @@ TEST_EACH(a_submit_wakes_a_worker_that_is_falling_asleep, 2, ANYWHERE)
     OK(rill_wait(group));
 }
 
+static size_t sleepers(void)
+{
+    size_t count = 0;
+    FOR_EACH_WORKER (seat, rt->workers)
+        count += sleeper_is_asleep(&seat->sleeper);
+    return count;
+}
+
 TASK(count_sleepers)
 {
-    while (atomic_load(&rt->sleepers.count) < 3)
+    while (sleepers() < 3)
         sleep_ms(1);
     return RILL_OK;
 }
@@ -321,7 +329,7 @@ TEST(while_one_task_runs_the_other_workers_sleep)
     start(RILL_OPTIONS(.workers = 4));
     OK(SPAWN(group, count_sleepers, NULL));
     OK(rill_wait(group));
-    while (atomic_load(&rt->sleepers.count) < 3) /* and so does an idle pool */
+    while (sleepers() < 3) /* and so does an idle pool */
         sleep_ms(1);
 }
 

@@ -1,7 +1,7 @@
 /* Placement and steal order. hwloc simulates the machines, so these test decisions, not speed. */
 #include "scheduler/execution/finish.h"
 #include "scheduler/execution/run.h"
-#include "scheduler/queues/ready.h"
+#include "scheduler/queues/steal.h"
 #include "scheduler/topology/quota.h"
 #include "tests/test.h"
 
@@ -9,6 +9,30 @@
 #include <sys/stat.h>
 
 static struct topology machine;
+
+struct victims {
+    size_t count, list[MAX_WORKERS];
+};
+
+static bool note_victim(size_t worker, void *context)
+{
+    struct victims *victims = context;
+    victims->list[victims->count++] = worker;
+    return false;
+}
+
+/* The order in which a thief would visit the others, if all had work. */
+static const size_t *victims_of(size_t thief)
+{
+    static struct victims victims;
+    static struct worker_set all[MAX_WORKERS / 64];
+    for (size_t i = 0; i < machine.n_workers; i++)
+        set_add(all, i);
+    victims.count = 0;
+    set_search(all, &machine, thief, SAME_CORE, ELSEWHERE, note_victim, &victims);
+    EXPECT_EQ(victims.count, machine.n_workers - 1);
+    return victims.list;
+}
 
 /* What holds on any machine. */
 static void load_and_check(size_t workers)
@@ -25,10 +49,11 @@ static void load_and_check(size_t workers)
                                        hwloc_topology_get_allowed_cpuset(machine.machine)));
         bool seen[MAX_WORKERS] = {0}, went_remote = false;
         seen[i] = true;
+        const size_t *victims = victims_of(i);
         for (size_t v = 0; v + 1 < n; v++) {
-            bool remote = machine.places[place->victims[v]].domain != place->domain;
-            EXPECT(!seen[place->victims[v]] && (remote || !went_remote));
-            seen[place->victims[v]] = true;
+            bool remote = machine.places[victims[v]].domain != place->domain;
+            EXPECT(!seen[victims[v]] && (remote || !went_remote));
+            seen[victims[v]] = true;
             went_remote |= remote;
         }
     }
@@ -52,8 +77,7 @@ TEST(thieves_go_from_core_to_cache_to_node_to_the_rest)
     for (size_t thief = 0; thief < 16; thief++) {
         for (unsigned v = 0; v < 15; v++) { /* 2, 4, 8 and 16 CPUs share each level */
             unsigned level = 32 - (unsigned)__builtin_clz(v + 1);
-            EXPECT_EQ(32 - __builtin_clz(cpu_of(thief) ^ cpu_of(machine.places[thief].victims[v])),
-                      level);
+            EXPECT_EQ(32 - __builtin_clz(cpu_of(thief) ^ cpu_of(victims_of(thief)[v])), level);
         }
         EXPECT_EQ(hwloc_bitmap_weight(machine.places[thief].binding), 4);
     }
@@ -75,7 +99,7 @@ TEST(a_cpu_in_overlapping_nodes_belongs_to_the_smallest)
     EXPECT(hwloc_get_nbobjs_by_type(machine.machine, HWLOC_OBJ_NUMANODE) == 5 &&
            machine.n_domains == 2);
     for (size_t i = 0; i < 2; i++)
-        EXPECT_EQ(hwloc_bitmap_weight(machine.nodes[i]->cpuset), 2);
+        EXPECT_EQ(hwloc_bitmap_weight(machine.domains[i].node->cpuset), 2);
     topology_free(&machine);
 }
 
@@ -106,7 +130,7 @@ TEST(a_container_with_4_of_192_cpus_has_4_workers_and_ignores_empty_nodes)
     load_edited(edited, 0);
     EXPECT_EQ(hwloc_get_nbobjs_by_type(machine.machine, HWLOC_OBJ_NUMANODE), 24);
     EXPECT(machine.n_workers == 4 && machine.n_domains == 2);
-    EXPECT(machine.nodes[0]->os_index == 2 && machine.nodes[1]->os_index == 3);
+    EXPECT(machine.domains[0].node->os_index == 2 && machine.domains[1].node->os_index == 3);
     topology_free(&machine);
 }
 
@@ -136,8 +160,7 @@ TEST(remote_nodes_are_ordered_by_latency)
                                        (hwloc_uint64_t[]){10, 40, 20, 40, 10, 30, 20, 30, 10}, 0) &&
            !hwloc_distances_add_commit(edited, handle, 0));
     load_edited(edited, 0);
-    EXPECT(machine.places[0].victims[0] == 2 && machine.places[1].victims[0] == 2 &&
-           machine.places[2].victims[0] == 0);
+    EXPECT(victims_of(0)[0] == 2 && victims_of(1)[0] == 2 && victims_of(2)[0] == 0);
     topology_free(&machine);
 }
 
@@ -170,7 +193,7 @@ static rill_call *take_as(size_t worker)
     this_thread.seat = &rt->workers[worker];
     this_thread.error = last_error();
     this_thread.seat->occupant = &this_thread;
-    return ready_take(this_thread.seat);
+    return ready_take(this_thread.seat, THEFT_ANY);
 }
 
 static void run_as_taken(rill_call *call, const char *name)

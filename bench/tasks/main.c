@@ -123,7 +123,8 @@ static double measure(int workers, const char *name, size_t size)
     const struct workload *workload = workload_make(name, size);
     time_serial(workload);
     double time = time_peer(workload);
-    return !strcmp(name, "cholesky") ? 1e3 * time : 1e9 * time / (double)workload->n_steps;
+    return workload->wave || !strcmp(name, "cholesky") ? 1e3 * time
+                                                       : 1e9 * time / (double)workload->n_steps;
 }
 
 int main(int argc, char **argv)

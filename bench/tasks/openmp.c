@@ -1,14 +1,18 @@
-/* The setting is how many tasks to submit between taskwaits; 0 for none. */
+/* The setting is how many tasks to submit between taskwaits; 0 for none. Or it is "loop", for a
+ * parallel loop over each wave and no tasks. */
 #include "bench/tasks/peer.h"
 
 #include <omp.h>
 #include <stdlib.h>
+#include <string.h>
 
 static size_t window;
+static bool loops;
 
 void peer_start(int workers, const char *setting)
 {
     omp_set_num_threads(workers);
+    loops = !strcmp(setting, "loop");
     window = strtoul(setting, NULL, 10);
 }
 
@@ -53,8 +57,22 @@ static void submit(const struct workload *w, const struct step *step)
 }
 /* NOLINTEND(bugprone-branch-clone) */
 
+static void run_loops(const struct workload *workload)
+{
+#pragma omp parallel
+    for (size_t first = 0; first < workload->n_steps; first += workload->wave) {
+#pragma omp for schedule(static)
+        for (size_t i = first; i < first + workload->wave; i++)
+            workload->run(&workload->steps[i]);
+    }
+}
+
 void peer_run(const struct workload *workload)
 {
+    if (loops) {
+        run_loops(workload);
+        return;
+    }
 #pragma omp parallel
 #pragma omp single
     for (size_t i = 0; i < workload->n_steps; i++) {

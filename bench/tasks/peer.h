@@ -25,6 +25,7 @@ struct workload {
     char *data; /* the data, one after another */
     /* A task's body. */
     void (*run)(const struct step *step);
+    size_t wave; /* if it is not 0, each so many steps in a row could be one parallel loop */
 };
 
 /* The edges that order the steps, for runtimes that cannot infer them. Working them out is not

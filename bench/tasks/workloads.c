@@ -8,12 +8,20 @@
 void dpotrf_(const char *triangle, const blasint *n, double *a, const blasint *lead, blasint *info,
              size_t);
 
-enum { CELL = 64, STENCIL_WIDTH = 16, FAN = 64, RANDOM_DATA = 1024 };
+enum {
+    CELL = 64,
+    STENCIL_WIDTH = 16,
+    FAN = 64,
+    RANDOM_DATA = 1024,
+    JACOBI_STEPS = 50,
+    BUTTERFLY_WAVES = 400
+};
 
 static struct workload the;
 static uint8_t *results; /* of the tasks that have no target */
 static uint64_t delay;
-static int side; /* of a tile; 0 in a pattern */
+static int side;            /* of a tile or a grid */
+static void (*reset)(void); /* NULL: the data start as zeros */
 
 static void *allocate(size_t count, size_t size)
 {
@@ -157,6 +165,65 @@ static void reset_cholesky(void)
                     *a++ = 1.0 / (1 + abs(i - j)) + (i == j);
 }
 
+/* ---- Floats: tasks that carry data, in waves which read one half and write the other. ---- */
+
+/* A block is a band of rows, which wrap round. */
+static void run_jacobi(const struct step *step)
+{
+    size_t width = (size_t)side, rows = the.datum_bytes / sizeof(float) / width;
+    const float *above = datum(step->reads[0]), *middle = datum(step->reads[1]);
+    for (size_t row = 0; row < rows; row++) {
+        const float *in = middle + row * width, *up = row ? in - width : above + (rows - 1) * width;
+        const float *down = row + 1 < rows ? in + width : datum(step->reads[2]);
+        float *out = (float *)datum(step->target) + row * width;
+#pragma omp simd
+        for (size_t x = 1; x < width - 1; x++)
+            out[x] = 0.25f * (in[x - 1] + in[x + 1] + up[x] + down[x]);
+        out[0] = in[0];
+        out[width - 1] = in[width - 1];
+    }
+}
+
+static void run_butterfly(const struct step *step)
+{
+    const float *a = datum(step->reads[0]), *b = datum(step->reads[1]);
+    float *out = datum(step->target);
+    size_t count = the.datum_bytes / sizeof(float);
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        out[i] = 0.75f * a[i] + 0.25f * b[i];
+}
+
+/* Each block meets another in each wave, so however they are dealt, data must cross. */
+static struct step butterfly(size_t i)
+{
+    enum { W = STENCIL_WIDTH, BITS = 4 };
+    int32_t x = (int32_t)(i % W), from = (int32_t)(i / W % 2) * W;
+    return (struct step){W - from + x, {from + x, from + (x ^ 1 << i / W % BITS)}, 2, true};
+}
+
+static void reset_floats(void)
+{
+    float *values = datum(0);
+    for (size_t i = 0; i < the.n_data * the.datum_bytes / sizeof *values; i++)
+        values[i] = (float)(1 + i % 251);
+}
+
+static void make_waves(size_t waves, size_t bytes, struct step (*step)(size_t),
+                       void (*run)(const struct step *))
+{
+    the = (struct workload){waves * STENCIL_WIDTH,
+                            (size_t)2 * STENCIL_WIDTH,
+                            bytes,
+                            allocate(waves * STENCIL_WIDTH, sizeof *the.steps),
+                            NULL,
+                            run,
+                            STENCIL_WIDTH};
+    for (size_t i = 0; i < the.n_steps; i++)
+        the.steps[i] = step(i);
+    reset = reset_floats;
+}
+
 /* ---- Any workload ---- */
 
 const struct workload *workload_make(const char *name, size_t size)
@@ -168,9 +235,15 @@ const struct workload *workload_make(const char *name, size_t size)
     const struct pattern *pattern = patterns;
     while (pattern->name && strcmp(pattern->name, name) != 0)
         pattern++;
-    side = strcmp(name, "cholesky") ? 0 : (int)size;
-    if (side) {
+    side = (int)size;
+    reset = NULL;
+    if (!strcmp(name, "cholesky")) {
         make_cholesky();
+        reset = reset_cholesky;
+    } else if (!strcmp(name, "jacobi")) {
+        make_waves(JACOBI_STEPS, size * size * sizeof(float) / STENCIL_WIDTH, stencil, run_jacobi);
+    } else if (!strcmp(name, "butterfly")) {
+        make_waves(BUTTERFLY_WAVES, size * 1024, butterfly, run_butterfly);
     } else if (pattern->name) {
         the = (struct workload){size, pattern->n_data, CELL, allocate(size, sizeof *the.steps),
                                 NULL, run_pattern};
@@ -192,8 +265,8 @@ void workload_set_delay(uint64_t turns)
 void workload_reset(void)
 {
     memset(results, 0, the.n_steps);
-    if (side)
-        reset_cholesky();
+    if (reset)
+        reset();
     else
         memset(the.data, 0, the.n_data * the.datum_bytes);
 }

@@ -4,7 +4,8 @@
 
 #include "bench/tasks/peer.h"
 
-/* `size` is the number of tasks in a pattern, or the side of a tile for "cholesky". */
+/* `size` is the number of tasks in a pattern, the side of a tile for "cholesky" or of the grid for
+ * "jacobi", or a block's KiB for "butterfly". */
 const struct workload *workload_make(const char *name, size_t size);
 
 /* Lengthen each task of a pattern by this many turns of a loop. */

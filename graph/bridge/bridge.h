@@ -16,8 +16,9 @@ rill_runtime *bridge_runtime_new(const rill_options *options, size_t above,
                                  void (*end_above)(void *));
 void *bridge_above(rill_runtime *rt);
 
-rill_runtime *bridge_retain(rill_runtime *rt);
-void bridge_release(rill_runtime *rt);
+/* A reference is given back for the same handle as it was taken for. */
+rill_runtime *bridge_retain(rill_runtime *rt, void *handle);
+void bridge_release(rill_runtime *rt, void *handle);
 
 bool bridge_is_open(const rill_runtime *rt);
 void bridge_explain(const rill_runtime *rt, const char *function);

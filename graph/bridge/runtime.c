@@ -21,14 +21,14 @@ void *bridge_above(rill_runtime *rt)
     return rt->above;
 }
 
-rill_runtime *bridge_retain(rill_runtime *rt)
+rill_runtime *bridge_retain(rill_runtime *rt, void *handle)
 {
-    return runtime_retain(rt);
+    return runtime_retain(rt, handle);
 }
 
-void bridge_release(rill_runtime *rt)
+void bridge_release(rill_runtime *rt, void *handle)
 {
-    runtime_release(rt);
+    runtime_release(rt, handle);
 }
 
 void bridge_explain(const rill_runtime *rt, const char *function)

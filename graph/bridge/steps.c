@@ -109,7 +109,7 @@ static void run_here(rill_runtime *rt, const struct plan_task *task, const struc
     for (size_t i = 0; !status && i < task->n_uses; i++) {
         uint32_t buffer = task->uses[i].buffer;
         rill_data *data = run->data[buffer];
-        status = data->host ? RILL_OK : data_allocate(data, NO_DOMAIN);
+        status = data->host ? RILL_OK : data_allocate(data);
         addresses[i] = run->starts && run->starts[buffer] ? (char *)data->host + run->starts[buffer]
                                                           : data->host;
     }

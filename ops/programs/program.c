@@ -25,9 +25,12 @@ rill_program *rill_program_new(rill_runtime *rt, rill_program_fn *build, size_t 
     rill_program *program = alloc_zeroed(1, sizeof *program, "a program");
     if (!program)
         return NULL;
-    *program = (rill_program){
-        bridge_retain(rt), build,     context,
-        n_inputs,          n_outputs, .options = {.name = "program", .plans = USUAL_PLANS}};
+    *program = (rill_program){bridge_retain(rt, program),
+                              build,
+                              context,
+                              n_inputs,
+                              n_outputs,
+                              .options = {.name = "program", .plans = USUAL_PLANS}};
     pthread_mutex_init(&program->lock, NULL);
     program->ports = alloc_zeroed(n_inputs + n_outputs, sizeof *program->ports, "a program");
     for (size_t i = 0; program->ports && i < n_inputs + n_outputs; i++)
@@ -49,7 +52,7 @@ void rill_program_free(rill_program *program)
     detail_release((struct detail *)program->roster);
     pthread_mutex_destroy(&program->lock);
     region_free(&program->copies);
-    bridge_release(program->rt);
+    bridge_release(program->rt, program);
     free(program->ports);
     free(program);
 }

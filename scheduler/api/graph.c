@@ -24,7 +24,7 @@ rill_graph *rill_graph_new(rill_runtime *rt)
     rill_graph *graph =
         runtime_check(rt, __func__) ? NULL : alloc_zeroed(1, sizeof *graph, "a graph");
     if (graph)
-        graph->rt = runtime_retain(rt);
+        graph->rt = runtime_retain(rt, graph);
     return graph;
 }
 
@@ -156,6 +156,6 @@ void rill_graph_free(rill_graph *graph)
     free(graph->run_ends);
     free(graph->tasks);
     failure_release(graph->refusal);
-    runtime_release(graph->rt);
+    runtime_release(graph->rt, graph);
     free(graph);
 }

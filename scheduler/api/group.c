@@ -15,7 +15,7 @@ rill_group *rill_group_new(rill_runtime *rt)
         runtime_check(rt, __func__) ? NULL : alloc_aligned(sizeof *group, "a group");
     if (!group)
         return NULL;
-    group_init(group, runtime_retain(rt), NULL);
+    group_init(group, runtime_retain(rt, group), NULL);
     STORE_RELAXED(&group->submitter, 0);
     pthread_mutex_lock(&rt->lock);
     LIST_PUSH(rt->groups, group);

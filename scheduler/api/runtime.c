@@ -44,6 +44,7 @@ static void destroy(rill_runtime *rt)
 {
     rt->end_above(rt->above);
     devices_free(rt);
+    memory_free(&rt->memory);
     topology_free(&rt->topology);
     settings_free(&rt->settings);
     failure_release(rt->unseen);
@@ -54,12 +55,13 @@ static rill_status equip(struct worker *seat)
 {
     struct equipment {
         rill_group group;
-        struct mailbox sent;
+        struct mailbox inbox, sent;
     } *ours = alloc_aligned(sizeof *ours, "a worker");
     if (!ours)
         return RILL_ERR_MEMORY;
-    *ours = (struct equipment){.sent.best = MAILBOX_EMPTY};
+    *ours = (struct equipment){.inbox.best = MAILBOX_EMPTY, .sent.best = MAILBOX_EMPTY};
     group_init(seat->group = &ours->group, seat->rt, NULL);
+    seat->inbox = &ours->inbox;
     seat->sent = &ours->sent;
     return RILL_OK;
 }
@@ -69,6 +71,7 @@ static void unequip(struct worker *seat)
     if (!seat->group)
         return;
     failure_release(group_dissolve(seat->group));
+    free(seat->inbox->heap);
     free(seat->sent->heap);
     free(seat->group);
 }
@@ -106,12 +109,13 @@ static rill_status open_runtime(rill_runtime *rt, const rill_options *options,
         settings->memory = quota.memory - quota.memory / 4; /* the rest is the program's */
         rt->memory_is_soft = true;
     }
-    memory_init(&rt->memory, &rt->topology, settings->memory ? settings->memory : SIZE_MAX,
-                watch_pool, rt);
-    rt->memory.logs = settings->allocator && settings->allocator->log;
     if (status || (status = topology_load(&rt->topology, settings->workers, quota.cpus,
                                           settings->keep_affinity)))
         return status;
+    if ((status = memory_init(&rt->memory, &rt->topology,
+                              settings->memory ? settings->memory : SIZE_MAX, watch_pool, rt)))
+        return status;
+    rt->memory.logs = settings->allocator && settings->allocator->log;
     settings->workers = rt->topology.n_workers;
     if (!settings->window)
         settings->window = MAX(WINDOW_LEAST, WINDOW_PER_WORKER * settings->workers);
@@ -165,11 +169,9 @@ rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cp
     rill_runtime *rt = &whole->rt;
     *rt = (rill_runtime){
         .generation = atomic_load(&process_generation),
-        .refs = 1,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .device_lock = PTHREAD_MUTEX_INITIALIZER,
         .search_lock = PTHREAD_MUTEX_INITIALIZER,
-        .sleepers.lock = PTHREAD_MUTEX_INITIALIZER,
         .calls = &whole->calls,
         .blocking = &whole->blocking,
         .postponed = &whole->postponed,
@@ -178,6 +180,7 @@ rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cp
         .above = whole->above,
         .end_above = end_above,
     };
+    runtime_count_references(rt);
     recorder_init(&rt->recorder);
     lane_init(rt->blocking, rt, &blocking_service, &rt->memory.pool, MAX_BLOCKING_THREADS);
     lane_init(rt->postponed, rt, &postponed_service, &rt->memory.pool, 1);
@@ -185,7 +188,7 @@ rill_runtime *runtime_new(const rill_options *options, rill_backend_entry_fn *cp
         return rt;
     struct last_error cause = *last_error();
     close_runtime(rt);
-    runtime_release(rt);
+    runtime_disown(rt);
     rill_fail(cause.status, "%s", cause.message);
     return NULL;
 }
@@ -224,7 +227,7 @@ rill_status rill_runtime_free(rill_runtime *rt)
     rill_status unseen = groups_report_unseen(rt);
     if (!unseen && rt->unseen && !atomic_load(&rt->unseen->seen))
         unseen = failure_report(rt->unseen);
-    runtime_release(rt);
+    runtime_disown(rt);
     return unseen ? unseen : status;
 }
 

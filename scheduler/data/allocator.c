@@ -54,8 +54,9 @@ rill_status allocator_copy(const rill_allocator **copy, const rill_allocator *gi
 
 static size_t allocated_bytes(const rill_data *data)
 {
-    return data->rt->settings.allocator->allocate ? ROUND_UP(data->bytes, CACHE_LINE)
-                                                  : memory_size_of(&data->rt->memory, data->bytes);
+    return data->rt->settings.allocator->allocate
+               ? ROUND_UP(data->bytes, CACHE_LINE)
+               : memory_size_of(&data->rt->memory, data->owner.shelf, data->bytes);
 }
 
 static rill_status take_from_user(const rill_allocator *allocator, size_t bytes, void **buffer)
@@ -108,9 +109,9 @@ rill_status allocator_take(rill_data *data)
     rill_runtime *rt = data->rt;
     const rill_allocator *allocator = rt->settings.allocator;
     size_t bytes = allocated_bytes(data);
-    rill_status status = allocator->allocate ? take_from_user(allocator, bytes, &data->host)
-                                             : memory_take(&rt->memory, data->bytes,
-                                                           LOAD_RELAXED(&data->home), &data->host);
+    rill_status status =
+        allocator->allocate ? take_from_user(allocator, bytes, &data->host)
+                            : memory_take(&rt->memory, data->owner.shelf, data->bytes, &data->host);
     if (status || !allocator->track)
         return status;
     data->owner.allocation_id = atomic_fetch_add(&rt->memory.last_id, 1) + 1;
@@ -134,7 +135,7 @@ void allocator_give(rill_data *data)
     if (allocator->release)
         allocator->release(data->host, allocated_bytes(data), allocator->context);
     else
-        memory_give(&rt->memory, data->host, data->bytes, LOAD_RELAXED(&data->home));
+        memory_give(&rt->memory, data->owner.shelf, data->host, data->bytes);
 }
 
 rill_status rill_allocator_usage(const rill_runtime *rt, size_t *in_use, size_t *peak)

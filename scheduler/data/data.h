@@ -32,6 +32,8 @@ struct data_ownership {
     void (*drop)(void *context);
     void *drop_context;
     rill_data *whole;       /* of a block */
+    uint16_t shelf;         /* of the host's pool */
+    uint8_t layout;         /* if it is not the usual one; see memory/memory.h */
     uint64_t allocation_id; /* if that is tracked */
     char *origin;           /* what it holds, for the memory log; see allocator.h */
 };
@@ -65,7 +67,8 @@ struct rill_data {
     _Atomic uint64_t valid;
     _Atomic(struct failure *) mark; /* why it has no value; setting it releases the failure */
     uint64_t creator;               /* the id of the call that created it, or 0 */
-    atomic_int home;                /* its NUMA domain, if that matters */
+    _Atomic int16_t home;           /* its NUMA domain, if that matters */
+    _Atomic uint16_t writer; /* 1 more than the worker whose cache has it; see queues/affinity.h */
     uint8_t kind;
     bool lent;            /* it lies in wrapped memory */
     bool shared;          /* a tensor's or an event's: any task may read it */

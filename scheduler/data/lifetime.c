@@ -53,7 +53,7 @@ static ALWAYS_INLINE rill_data *create(rill_runtime *rt, size_t bytes, enum data
     rill_data *data = alloc_lines(
         sizeof *data + (holds_own_bytes(rt, kind, bytes) ? bytes : 0) + room, "a datum");
     if (data)
-        init(data, runtime_retain(rt), bytes, kind);
+        init(data, runtime_retain(rt, data), bytes, kind);
     return data;
 }
 
@@ -87,9 +87,27 @@ rill_data *data_new_shared(rill_runtime *rt, size_t bytes, const char *function)
     return data;
 }
 
-static bool has_a_home(const rill_data *data)
+void data_find_home(rill_data *data)
 {
-    return data->rt->topology.n_domains > 1 && data->bytes >= AFFINITY_LEAST;
+    const struct topology *topology = &data->rt->topology;
+    if (topology->n_domains == 1 || data->bytes < HOME_LEAST)
+        return;
+    int first = topology_domain_of(topology, data->host);
+    bool is_in_one = first == topology_domain_of(topology, (char *)data->host + data->bytes - 1);
+    STORE_RELAXED(&data->home, (int16_t)(is_in_one ? first : NO_DOMAIN));
+}
+
+/* A tensor is written by all the workers, and a user's datum by one. */
+static void choose_home(rill_data *data)
+{
+    rill_runtime *rt = data->rt;
+    enum layout layout = data->owner.layout ? data->owner.layout
+                         : data->shared     ? LAYOUT_SPREAD
+                                            : LAYOUT_LOCAL;
+    size_t shelf = memory_shelf(&rt->memory, data->bytes, worker_place_here(rt), layout);
+    data->owner.shelf = (uint16_t)shelf;
+    bool is_users = rt->settings.allocator && rt->settings.allocator->allocate;
+    STORE_RELAXED(&data->home, (int16_t)(is_users ? NO_DOMAIN : memory_home(&rt->memory, shelf)));
 }
 
 static rill_data *create_over(rill_runtime *rt, void *host, size_t bytes, const char *function)
@@ -103,8 +121,7 @@ static rill_data *create_over(rill_runtime *rt, void *host, size_t bytes, const 
         return NULL;
     data->host = host;
     STORE_RELAXED(&data->valid, ON_HOST);
-    if (has_a_home(data))
-        STORE_RELAXED(&data->home, topology_domain_of(&rt->topology, host));
+    data_find_home(data);
     return data;
 }
 
@@ -152,7 +169,7 @@ rill_data *rill_data_wrap(rill_runtime *rt, void *host, size_t bytes)
     return NULL;
 }
 
-rill_status data_allocate(rill_data *data, int domain)
+rill_status data_allocate(rill_data *data)
 {
     static _Alignas(CACHE_LINE) char nothing[1]; /* tasks may hand an empty buffer to memcpy() */
     if (data->host)
@@ -166,14 +183,15 @@ rill_status data_allocate(rill_data *data, int domain)
         return fail_memory(data->owner.whole->bytes, "the datum that was split");
     rill_runtime *rt = data->rt;
     data_charge(data);
-    STORE_RELAXED(&data->home, has_a_home(data) ? domain : NO_DOMAIN);
+    if (data->bytes >= HOME_LEAST)
+        choose_home(data);
     rill_status status = RILL_OK;
     if (UNLIKELY(rt->settings.allocator))
         status = allocator_take(data);
     else if (holds_own_bytes(rt, data->kind, data->bytes))
         data->host = data + 1;
     else
-        status = memory_take(&rt->memory, data->bytes, LOAD_RELAXED(&data->home), &data->host);
+        status = memory_take(&rt->memory, data->owner.shelf, data->bytes, &data->host);
     if (UNLIKELY(is_recording(rt)) && !status)
         trace_host_memory(data, true);
     return status;
@@ -221,7 +239,7 @@ static rill_data *free_bytes(rill_data *data)
         if (UNLIKELY(rt->settings.allocator))
             allocator_give(data);
         else if (data->host && !holds_own_bytes(rt, data->kind, data->bytes))
-            memory_give(&rt->memory, data->host, data->bytes, LOAD_RELAXED(&data->home));
+            memory_give(&rt->memory, data->owner.shelf, data->host, data->bytes);
     } else if (data->kind == DATA_WRAPPED) {
         pthread_mutex_lock(&rt->lock);
         tdelete(data, &rt->wrapped, by_range);
@@ -242,8 +260,7 @@ static void credit(rill_runtime *rt, size_t backlog, size_t charged)
     size_t before = atomic_fetch_sub(&rt->memory.charged, charged);
     if (before > LOAD_RELAXED(&rt->memory.high_water))
         STORE_RELAXED(&rt->memory.high_water, before);
-    if (atomic_load(&rt->memory.waiters))
-        wake_waiters(rt, NULL);
+    wake_waiters(&rt->sleepers, &rt->memory);
 }
 
 /* False if a device will destroy the datum later. */
@@ -269,8 +286,8 @@ void data_destroy(rill_data *data)
             free(data->name);
             free(data->line.history);
         }
+        runtime_release(rt, data);
         free_lines(data);
-        runtime_release(rt);
         data = whole;
     }
 }

@@ -21,7 +21,10 @@ bool data_renew(rill_data *data);
 enum { DATA_OWN_BYTES = 512 };
 
 /* Give the datum bytes on the host, if it has none. Needs sole access to them. */
-rill_status data_allocate(rill_data *data, int domain);
+rill_status data_allocate(rill_data *data);
+
+/* For bytes that Rill has not placed: ask the kernel which node has them. */
+void data_find_home(rill_data *data);
 
 /* For whoever saw line_is_dead(). */
 void data_destroy(rill_data *data);

@@ -23,7 +23,7 @@ struct access {
     uint8_t mode;
     bool granted;
     uint8_t followers; /* in a row up to here; see follow_into_group() */
-    bool owns_bytes;   /* its `partial` is the datum itself */
+    uint8_t reducing;  /* an enum reducing; see tasks/modes.c */
     uint32_t checksum; /* see tasks/check.c */
 };
 
@@ -36,9 +36,12 @@ struct line {
     bool exclusive;  /* a RILL_COMMUTE call is running, or a reducer has the datum's own bytes */
     uint32_t blocks; /* from splits, that keep the datum alive */
     struct access *last;
-    struct failure *refusal; /* a refused task was to write it, and nothing has since */
-    rill_call *parked;       /* RILL_COMMUTE calls that wait for `exclusive` */
-    struct partial *partials;
+    struct failure *refusal;      /* a refused task was to write it, and nothing has since */
+    union {                       /* for the mode that is granted, and NULL once none of that is */
+        rill_call *parked;        /* RILL_COMMUTE calls that wait for `exclusive` */
+        struct partial *partials; /* results of RILL_REDUCE that no call is using */
+    };
+    size_t reducers_to_come; /* granted, and not yet begun */
     struct partition *partition;
     union {
         void *bytes;            /* in a nested line, the parent's partial result, if it has one */
@@ -61,6 +64,8 @@ static inline bool line_enter(struct line *line, struct access *access)
     access->previous = last;
     access->next = NULL;
     access->granted = !last || (last->granted && modes_share(last->mode, access->mode));
+    if (UNLIKELY(access->mode == RILL_REDUCE))
+        line->reducers_to_come += access->granted;
     if (last)
         last->next = access;
     line->last = access;

@@ -8,9 +8,9 @@
 
 /* ---- Buffers ---- */
 
-static rill_status allocate(void *context, size_t bytes, int domain, void **buffer)
+static rill_status allocate(void *context, size_t bytes, size_t shelf, void **buffer)
 {
-    (void)domain;
+    (void)shelf;
     const rill_device *device = context;
     return device->backend.allocate(device->state, bytes, buffer);
 }
@@ -33,20 +33,27 @@ void copies_init(rill_device *device)
     if (!info->largest_buffer || info->largest_buffer > info->memory)
         info->largest_buffer = info->memory;
     info->shares_memory &= !settings->device_memory && !settings->separate_buffers;
-    pool_init(&device->pool, (struct pool_source){allocate, release, device}, info->memory);
+    pool_init(&device->pool, (struct pool_source){allocate, release, device}, info->memory,
+              &device->shelf, 1);
     if (!device_is_cpu(device))
         pool_keep_more(&device->pool, info->memory / DEVICE_SPARE_SHARE, DEVICE_PATIENCE);
     device->pool.exact_from = settings->device_memory ? 0 : info->largest_buffer / 2;
 }
 
+/* Large scratch space is for all the parts of a kernel. */
+static size_t scratch_shelf(const rill_runtime *rt, size_t bytes)
+{
+    return memory_shelf(&rt->memory, bytes, worker_place_here(rt), LAYOUT_SPREAD);
+}
+
 void device_give_back(rill_device *device, void *buffer, size_t bytes)
 {
     if (device_is_cpu(device)) {
-        memory_give(&device->rt->memory, buffer, bytes, NO_DOMAIN);
+        memory_give(&device->rt->memory, scratch_shelf(device->rt, bytes), buffer, bytes);
     } else {
         device->in_use -= bytes;
         trace_device_memory(device);
-        pool_give(&device->pool, buffer, MAX(bytes, 1), NO_DOMAIN);
+        pool_give(&device->pool, 0, buffer, MAX(bytes, 1));
     }
 }
 
@@ -122,7 +129,7 @@ static bool map(rill_device *device, struct copy *copy)
 static rill_status download(rill_device *device, const struct copy *copy, enum last_move why)
 {
     rill_data *data = copy->data;
-    rill_status status = data_allocate(data, NO_DOMAIN);
+    rill_status status = data_allocate(data);
     if (status)
         return status;
     int64_t start = clock_now();
@@ -213,8 +220,7 @@ void copies_make_room(rill_device *device)
     device_sync(device); /* a driver frees a buffer only once its work is done */
 }
 
-/* A buffer that `lasts` is a new one, since the run that has left a spare will want it again. No
- * spare is in its domain. */
+/* A buffer that `lasts` is a new one, since the run that has left a spare will want it again. */
 static rill_status borrow(rill_device *device, size_t bytes, bool lasts, void **buffer)
 {
     if (bytes > device->info.largest_buffer)
@@ -225,7 +231,7 @@ static rill_status borrow(rill_device *device, size_t bytes, bool lasts, void **
         return status ? status : device_refuse(device, bytes, device->in_use + bytes);
     /* The driver may have less than it said, so free half at a time until it relents. */
     for (bool freed = true;
-         (status = pool_take(&device->pool, MAX(bytes, 1), lasts ? 0 : NO_DOMAIN, buffer));) {
+         (status = (lasts ? pool_take_new : pool_take)(&device->pool, 0, MAX(bytes, 1), buffer));) {
         size_t before = device->in_use;
         if (status != RILL_ERR_MEMORY || !freed)
             return rill_fail(status, "%s has %zu bytes in use, and gave no %zu more: %s",
@@ -241,8 +247,9 @@ static rill_status borrow(rill_device *device, size_t bytes, bool lasts, void **
 
 rill_status device_borrow(rill_device *device, size_t bytes, void **buffer)
 {
-    return device_is_cpu(device) ? memory_take(&device->rt->memory, bytes, NO_DOMAIN, buffer)
-                                 : borrow(device, bytes, false, buffer);
+    return device_is_cpu(device)
+               ? memory_take(&device->rt->memory, scratch_shelf(device->rt, bytes), bytes, buffer)
+               : borrow(device, bytes, false, buffer);
 }
 
 /* ---- A call's data ---- */
@@ -274,7 +281,7 @@ static bool share(rill_device *device, struct copy *copy, unsigned mode)
     rill_device *none = NULL;
     if (!device->info.shares_memory || !device->backend.share || data->bytes < SHARED_LEAST ||
         data->kind == DATA_BLOCK || data->devices.is_mapped ||
-        (data->shared && mode != RILL_READ) || data_allocate(data, NO_DOMAIN) ||
+        (data->shared && mode != RILL_READ) || data_allocate(data) ||
         !atomic_compare_exchange_strong(&data->devices.sharer, &none, device))
         return false;
     /* The user's memory may be a read-only mapping, to which a driver must not write back. */

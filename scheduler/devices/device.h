@@ -42,6 +42,7 @@ struct rill_device {
 
     /* Its thread's. */
     struct pool pool;
+    struct pool_shelf shelf;
     size_t in_use; /* bytes */
     struct copy *newest, *oldest;
     uint64_t turn, synced_turn; /* it counts calls */

@@ -12,7 +12,7 @@
 static rill_device *open_device(rill_runtime *rt, const rill_backend *backend, size_t index,
                                 const char *name, size_t slot)
 {
-    rill_device *device = alloc_zeroed(1, sizeof *device, "a device");
+    rill_device *device = alloc_aligned(sizeof *device, "a device");
     if (!device)
         return NULL;
     *device = (rill_device){
@@ -138,7 +138,7 @@ static rill_device *find_automatic(rill_runtime *rt)
     if (rt->automatic)
         return rt->automatic;
     if ((!rt->chooser && !(rt->chooser = chooser_new())) ||
-        !(rt->automatic = alloc_zeroed(1, sizeof *rt->automatic, "auto")))
+        !(rt->automatic = alloc_aligned(sizeof *rt->automatic, "auto")))
         return NULL;
     *rt->automatic =
         (rill_device){{.slot = AUTO_SLOT},

@@ -11,34 +11,39 @@ static bool holders_are_waiting(rill_runtime *rt)
     bool waiting = true;
     pthread_mutex_lock(&rt->lock);
     for (const struct acquisition *hold = rt->acquired; waiting && hold; hold = hold->next) {
-        const struct sleeper *sleeper = rt->sleepers.list;
-        while (sleeper && !pthread_equal(sleeper->thread, hold->thread))
-            sleeper = sleeper->next;
-        waiting = sleeper || pthread_equal(hold->thread, pthread_self());
+        waiting = pthread_equal(hold->thread, pthread_self());
+        FOR_EACH_WORKER (seat, rt->workers)
+            waiting |= sleeper_is_asleep(&seat->sleeper) &&
+                       pthread_equal(LOAD_RELAXED(&seat->sleeping_thread), hold->thread);
     }
     pthread_mutex_unlock(&rt->lock);
     return waiting;
 }
 
-/* With the sleepers' lock held, so that none can wake, and new work cannot be announced. */
+/* The seats are read one after another, while they may wake each other. But if two looks find them
+ * all asleep with the same `progress`, then none was woken in between. */
 static bool all_stand_still(struct worker *self, uint64_t *progress, bool *tasks_wait)
 {
     rill_runtime *rt = self->rt;
     uint64_t received = atomic_load(&rt->lane_received);
+    bool gives_way = LOAD_RELAXED(&self->gives_way);
     FOR_EACH_WORKER (worker, rt->workers) {
         const struct sleeper *sleeper = &worker->sleeper;
+        bool is_asleep = sleeper_is_asleep(sleeper);
         /* A wait with a deadline may be started again for ever, so a limit does not count on it. */
         if (worker != self && atomic_load(&worker->taken) &&
-            (!sleeper->asleep || (sleeper->has_deadline && !self->gives_way)))
+            (!is_asleep || (LOAD_RELAXED(&worker->has_deadline) && !gives_way)))
             return false;
         /* A limit that gives way goes first, since that does no harm. So does a descendant that has
          * started, since it may be using this task's stack. */
-        if (worker != self && sleeper->asleep && !self->gives_way &&
-            (worker->gives_way ||
-             (self->current && call_descends_from(worker->current, self->current))))
+        if (is_asleep && !gives_way &&
+            (LOAD_RELAXED(&worker->gives_way) ||
+             (self->current &&
+              call_descends_from(LOAD_RELAXED(&worker->sleeping_task), self->current))))
             return false;
-        *tasks_wait |= worker != self && sleeper->asleep && sleeper->appetite == TAKES_NEEDED;
+        *tasks_wait |= is_asleep && sleeper_is_choosy(sleeper);
         *progress += atomic_load(&worker->begun) + atomic_load(&worker->finished);
+        *progress += LOAD_RELAXED(&sleeper->wakes);
     }
     return atomic_load(&rt->lane_sent) == received && holders_are_waiting(rt);
 }
@@ -49,9 +54,7 @@ static bool has_lasted(struct worker *self, struct standstill *standstill, int64
 {
     uint64_t progress = 0;
     bool tasks_wait = false;
-    pthread_mutex_lock(&self->rt->sleepers.lock);
     bool still = all_stand_still(self, &progress, &tasks_wait);
-    pthread_mutex_unlock(&self->rt->sleepers.lock);
     int64_t now = clock_now();
     if (!still)
         return false;
@@ -66,7 +69,7 @@ static bool has_lasted(struct worker *self, struct standstill *standstill, int64
 static int64_t patience_of(const struct worker *self, const struct wait *wait)
 {
     bool for_children = wait->group && wait->group->parent;
-    if (self->gives_way)
+    if (LOAD_RELAXED(&self->gives_way))
         return LIMIT_PATIENCE;
     return NAP_LONGEST * (self->depth == 0 ? 20 : for_children ? 10 : 3);
 }

@@ -43,7 +43,7 @@ static rill_call *run_for_lender(struct worker *self, rill_call *call)
     rill_call *next = run_call(self, call);
     add_to_cost(self->rt, function, COST_KNOWN); /* even if it was skipped, as the rest may be */
     if (atomic_compare_exchange_strong(&lender->borrower, &call, NULL))
-        wake_waiters(self->rt, NULL);
+        wake(&lender->sleeper);
     return next;
 }
 

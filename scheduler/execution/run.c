@@ -2,6 +2,7 @@
 
 #include "scheduler/data/taint.h"
 #include "scheduler/execution/finish.h"
+#include "scheduler/queues/affinity.h"
 #include "scheduler/queues/lane.h"
 #include "scheduler/queues/ready.h"
 #include "scheduler/tasks/check.h"
@@ -42,16 +43,16 @@ rill_device *run_check_inputs(rill_call *call, uint64_t here)
     return call->failure ? NULL : source;
 }
 
-static rill_status prepare_access(struct worker *self, struct access *access)
+static rill_status prepare_access(struct access *access)
 {
     rill_data *data = access->data;
     if (access->mode == RILL_REDUCE) {
         atomic_fetch_and(&data->valid, ON_HOST);
-        return reduce_begin(access, self->domain);
+        return reduce_begin(access);
     }
     if (!(access->mode & RILL_WRITE))
         return RILL_OK;
-    rill_status status = data_allocate(data, self->domain);
+    rill_status status = data_allocate(data);
     if (!status) {
         STORE_RELAXED(&data->valid, ON_HOST);
         data_set_mark(data, NULL);
@@ -67,7 +68,7 @@ static void prepare_host(struct worker *self, rill_call *call)
     if (self->rt->settings.check && !call->failure)
         check_before(call);
     for (size_t i = 0; i < call->n_access && !call->failure; i++) {
-        rill_status status = prepare_access(self, &call->access[i]);
+        rill_status status = prepare_access(&call->access[i]);
         if (status)
             call_fail(call, status);
     }
@@ -127,8 +128,7 @@ static bool hold_grant(struct worker *self, rill_call *hold)
     if (atomic_exchange(&hold->hold.is_decided, true))
         return false;
     atomic_store(&hold->state, CALL_GRANTED);
-    if (atomic_load(&self->rt->sleepers.count))
-        wake_waiters(self->rt, hold);
+    wake_waiters(&self->rt->sleepers, hold);
     return true;
 }
 
@@ -171,6 +171,8 @@ static __attribute__((noinline)) unsigned call_observed(struct worker *self, ril
     self->trace.context = outer;
     self->sampled_at = end;
     self->sampled_length = end - start;
+    if (call->parts & HAS_LARGE_DATA)
+        STORE_RELAXED(&self->deque.task_time, end - start);
     unsigned cost =
         cost_after(cost_of(&rt->costs, call->function), end - start, call->parts & HAS_CHILDREN);
     if (!(call->options & (CALL_EAGER | CALL_QUEUED)))
@@ -202,6 +204,8 @@ static ALWAYS_INLINE bool perform(struct worker *self, rill_call *call, unsigned
         if (call_was_chosen(call))
             self->until_sample = 0;
     }
+    if (UNLIKELY(call->parts & HAS_LARGE_DATA))
+        affinity_note_run(self, call);
     if (UNLIKELY(is_watched(rt) || --self->until_sample <= 0 || !cost_is_settled(cost)))
         cost = call_observed(self, call);
     else

@@ -7,6 +7,7 @@
 #include "scheduler/execution/run.h"
 #include "scheduler/queues/needs.h"
 #include "scheduler/queues/ready.h"
+#include "scheduler/queues/steal.h"
 #include "scheduler/trace/spans.h"
 
 /* Reading all of `finished` first means that equal sums were equal at one moment. */
@@ -43,15 +44,6 @@ static ALWAYS_INLINE bool goal_is_met(struct worker *self, const struct wait *wa
     return true;
 }
 
-static const void *key_of(rill_runtime *rt, const struct wait *wait)
-{
-    if (wait->goal == WAIT_STOP)
-        return &rt->stopping;
-    if (wait->goal == WAIT_ALL)
-        return &rt->draining;
-    return wait->hold ? (const void *)wait->hold : wait->group;
-}
-
 /* A caller with a deadline leaves the work to the pool, because a task could make it late. */
 static enum appetite appetite_of(const struct worker *self, const struct wait *wait)
 {
@@ -74,10 +66,11 @@ static enum effort idle_effort(const struct worker *self, struct wait *wait)
     return LOOK_EVERYWHERE;
 }
 
-static ALWAYS_INLINE rill_call *find(struct worker *self, struct wait *wait, enum effort effort)
+static ALWAYS_INLINE rill_call *find(struct worker *self, struct wait *wait, enum effort effort,
+                                     enum theft theft)
 {
     switch (appetite_of(self, wait)) {
-    case TAKES_ANY: return ready_take(self);
+    case TAKES_ANY: return ready_take(self, theft);
     case TAKES_NEEDED: return needs_take(self, wait, effort);
     default: return NULL;
     }
@@ -85,14 +78,10 @@ static ALWAYS_INLINE rill_call *find(struct worker *self, struct wait *wait, enu
 
 /* Look for a while. A search of all calls disturbs their owners, so it comes ever more rarely.
  * But when work turns up after a lull, such as a kernel's parts, the first comes at once. */
-static rill_call *spin(struct worker *self, struct wait *wait)
+static rill_call *spin(struct worker *self, struct wait *wait, int64_t start, int64_t patience)
 {
-    int64_t start = clock_now(), search_after = MICROSECOND / 2;
+    int64_t search_after = MICROSECOND / 2;
     bool is_in_lull = false;
-    int64_t patience = MIN(MAX(self->sampled_length, SPIN_TIME), SPIN_LONGEST);
-    if (self->rt->settings.poll && LOAD_RELAXED(&self->rt->deferred) && !self->lane)
-        patience = SPIN_LONGEST;
-    self->sampled_length = 0;
     for (int64_t spent = 0; spent < patience; spent = clock_now() - start) {
         for (int i = 0; i < 4; i++)
             cpu_relax();
@@ -109,37 +98,94 @@ static rill_call *spin(struct worker *self, struct wait *wait)
             search = true;
             is_in_lull = false;
         }
-        rill_call *call = find(self, wait, search ? idle_effort(self, wait) : LOOK_NEARBY);
+        rill_call *call =
+            find(self, wait, search ? idle_effort(self, wait) : LOOK_NEARBY, THEFT_PATIENT);
         if (call)
             return call;
     }
     return NULL;
 }
 
-/* Sleep until woken, or a call turns up, or the wait must end with the returned status. */
-static rill_status doze(struct worker *self, struct wait *wait, rill_call **found)
+/* Be found by whoever meets the goal, or has work for this wait. */
+static void listen_for(struct worker *self, struct wait *wait)
+{
+    rill_runtime *rt = self->rt;
+    STORE_RELAXED(&self->gives_way, deadlock_gives_way(self, wait));
+    worker_listen(self, appetite_of(self, wait), wait->deadline != 0);
+    if (wait->goal == WAIT_BACKLOG || wait->goal == WAIT_BUDGET || wait->goal == WAIT_ACCOUNT)
+        sleep_on_key(&rt->sleepers, &self->sleeper, &rt->memory);
+    if (wait->goal == WAIT_ALL)
+        sleep_on_key(&rt->sleepers, &self->sleeper, &rt->draining);
+    else if (wait->hold || wait->group)
+        sleep_on_key(&rt->sleepers, &self->sleeper, wait->hold ? (void *)wait->hold : wait->group);
+    if (wait->group)
+        group_arm(wait->group, wait->level);
+}
+
+/* A thread that was woken for work and will not look for it has another take its place. */
+static void stop_listening(struct worker *self, struct wait *wait, rill_call **found)
+{
+    rill_call *given = sleep_end(&self->sleeper);
+    bool will_look = !*found && appetite_of(self, wait) == TAKES_ANY &&
+                     (wait->goal == WAIT_STOP || (!wait->deadline && !goal_is_met(self, wait)));
+    if (given && !call_claim(given))
+        return;
+    if (given && will_look)
+        *found = given;
+    else if (given)
+        ready_add(self, given);
+    else if (self->sleeper.was_woken_for_work && !will_look)
+        ready_announce(self->rt, worker_place_index(self), NULL);
+}
+
+/* Spin on the seat's own signal, which disturbs nobody. True if it was woken. */
+static bool stand_by(struct worker *self, int64_t until)
+{
+    for (int64_t now, yield_at = clock_now() + SPIN_TIME / 8; !sleep_is_woken(&self->sleeper);) {
+        if ((now = clock_now()) >= until)
+            return false;
+        if (now >= yield_at) {
+            sched_yield();
+            yield_at = now + SPIN_TIME / 2;
+        }
+        cpu_relax();
+    }
+    return true;
+}
+
+static bool fall_asleep(struct worker *self, const struct wait *wait, int64_t until, int64_t *since)
+{
+    rill_runtime *rt = self->rt;
+    if (wait->goal == WAIT_STOP && atomic_load(&rt->draining))
+        wake_waiters(&rt->sleepers, &rt->draining);
+    if (wait->goal == WAIT_STOP)
+        signals_before_sleep(self);
+    if (!*since && (*since = trace_start(rt)))
+        sheet_flush(&self->trace);
+    return sleep_until(&self->sleeper, until);
+}
+
+/* Sleep until woken, or a call turns up, or the wait must end with the returned status. It does not
+ * go to the kernel before `awake_until`, or while it has left a call to a busy worker. */
+static rill_status doze(struct worker *self, struct wait *wait, int64_t awake_until,
+                        int64_t *slept_at, rill_call **found)
 {
     rill_runtime *rt = self->rt;
     struct standstill standstill = {0};
-    if (wait->goal == WAIT_STOP && atomic_load(&rt->draining))
-        wake_waiters(rt, &rt->draining);
     int64_t longest = rt->settings.poll && self->for_callers ? NAP_SHORTEST : NAP_LONGEST;
     for (int64_t nap = NAP_SHORTEST;; nap = MIN(2 * nap, longest)) {
         poll_if_asked(self);
         enum effort effort = idle_effort(self, wait);
-        self->gives_way = deadlock_gives_way(self, wait);
-        sleep_enlist(self, key_of(rt, wait), appetite_of(self, wait), wait->deadline != 0);
-        if (wait->group)
-            group_arm(wait->group, wait->level);
-        if (goal_is_met(self, wait) || (*found = find(self, wait, effort))) {
-            sleep_withdraw(self);
-            return RILL_OK;
-        }
-        if (wait->goal == WAIT_STOP)
-            signals_before_sleep(self);
+        listen_for(self, wait);
+        self->steal_at = 0;
         int64_t until = wait->goal == WAIT_STOP ? 0 : clock_now() + nap;
         bool last = wait->deadline && wait->deadline <= until;
-        if (sleep_until(self, last ? wait->deadline : until) || last)
+        bool is_over = goal_is_met(self, wait) || (*found = find(self, wait, effort, THEFT_LAST)) ||
+                       stand_by(self, self->steal_at ? self->steal_at : awake_until) ||
+                       self->steal_at ||
+                       fall_asleep(self, wait, last ? wait->deadline : until, slept_at) || last;
+        stop_listening(self, wait, found);
+        if (is_over || *found || self->sleeper.was_woken_for_work)
             return RILL_OK;
         if (wait->is_a_limit && deadlock_is_at_limit(self, wait))
             return RILL_ERR_TIMEOUT;
@@ -151,32 +197,30 @@ static rill_status doze(struct worker *self, struct wait *wait, rill_call **foun
 
 static rill_status idle(struct worker *self, struct wait *wait, rill_call **found)
 {
+    rill_runtime *rt = self->rt;
     if (wait->never_idles || (wait->is_a_limit && deadlock_is_at_limit(self, wait)))
         return RILL_ERR_TIMEOUT;
-    if ((*found = spin(self, wait)) || goal_is_met(self, wait))
+    int64_t now = clock_now(), patience = MIN(MAX(self->sampled_length, SPIN_TIME), SPIN_LONGEST);
+    int64_t searching = patience;
+    self->sampled_length = 0;
+    /* The more pool threads there are, the sooner each stops looking at the others' queues. */
+    if (rt->settings.poll && LOAD_RELAXED(&rt->deferred) && !self->lane)
+        searching = patience = SPIN_LONGEST;
+    else if (wait->goal == WAIT_STOP && rt->settings.workers > 2)
+        searching = 0;
+    if ((*found = spin(self, wait, now, searching)) || goal_is_met(self, wait))
         return RILL_OK;
     if (wait->never_sleeps)
         return RILL_ERR_TIMEOUT;
-    bool for_memory =
-        wait->goal == WAIT_BACKLOG || wait->goal == WAIT_BUDGET || wait->goal == WAIT_ACCOUNT;
-    if (for_memory)
-        atomic_fetch_add(&self->rt->memory.waiters, 1);
     if (self->lane)
         lane_make_way(self->lane, true);
-    int64_t start = trace_start(self->rt);
-    if (start)
-        sheet_flush(&self->trace);
-    rill_status status = doze(self, wait, found);
-    trace_span(&self->trace, "sleep", "sleep", start);
+    int64_t slept_at = 0; /* for a trace */
+    rill_status status = doze(self, wait, now + patience, &slept_at, found);
+    trace_span(&self->trace, "sleep", "sleep", slept_at);
     if (self->lane)
         lane_make_way(self->lane, false);
     if (wait->group)
         group_recount(wait->group);
-    if (for_memory)
-        atomic_fetch_sub(&self->rt->memory.waiters, 1);
-    /* If it was woken for work and leaves instead, another must take its place. */
-    if (self->sleeper.woken_for_work && wait->goal != WAIT_STOP && goal_is_met(self, wait))
-        wake_for_work(self->rt, self->domain);
     return status;
 }
 
@@ -218,7 +262,7 @@ static ALWAYS_INLINE rill_status wait_here(struct worker *self, struct wait *wai
     while (!status && !goal_is_met(self, wait)) {
         if (UNLIKELY(late)) {
             status = RILL_ERR_TIMEOUT;
-        } else if (next || (next = find(self, wait, LOOK_NEARBY))) {
+        } else if (next || (next = find(self, wait, LOOK_NEARBY, THEFT_PATIENT))) {
             if (is_a_limit && UNLIKELY(next->function != wait->trusted)) {
                 enum turn turn = lend_turn(self, wait, next);
                 late = turn == TURN_REFUSED;
@@ -229,6 +273,7 @@ static ALWAYS_INLINE rill_status wait_here(struct worker *self, struct wait *wai
             /* Other groups' calls may never run out, and the limit must still give way. */
             bool is_detour = is_a_limit && LOAD_RELAXED(&next->group) != wait->group;
             signals_before_work(self);
+            self->idle_since = 0;
             if (!may_nest)
                 refuse_to_nest(self, next);
             next = run_call(self, next);
@@ -310,7 +355,7 @@ bool rill_run_ready_task(rill_runtime *rt)
     struct worker *self = worker_enter(rt, &visit, __func__);
     if (!self)
         return false;
-    rill_call *call = self->depth == 0 ? ready_take(self) : NULL;
+    rill_call *call = self->depth == 0 ? ready_take(self, THEFT_ANY) : NULL;
     if (call) {
         rill_call *next = run_call(self, call);
         if (next)

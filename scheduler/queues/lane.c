@@ -53,7 +53,7 @@ static void *serve(void *seat)
         if (lane->service->settle)
             lane->service->settle(self);
         if (atomic_load(&rt->draining))
-            wake_waiters(rt, &rt->draining);
+            wake_waiters(&rt->sleepers, &rt->draining);
         pthread_mutex_lock(&lane->lock);
         lane->n_idle++;
     }

@@ -25,6 +25,7 @@ static void settle(struct mailbox *mailbox, size_t hole, struct letter letter)
 
 static void publish(struct mailbox *mailbox)
 {
+    STORE_RELAXED(&mailbox->length, mailbox->count);
     atomic_store(&mailbox->best, mailbox->count ? (int32_t)mailbox->heap->rank : MAILBOX_EMPTY);
 }
 

@@ -1,9 +1,9 @@
 /* A NUMA domain's shared queue, for calls with a priority and calls sent to their data: a binary
  * heap under a lock, highest priority first and then oldest first.
  *
- * A seat has one too, with copies of the letters that its tasks have sent. There the latest
- * sender's come first, so a waiting task finds its children however many other letters lie above
- * them.
+ * A seat has two. Its inbox has the calls whose data are in its cache. The other has copies of the
+ * letters that its tasks have sent. There the latest sender's come first, so a waiting task finds
+ * its children however many other letters lie above them.
  */
 #ifndef SCHEDULER_QUEUES_MAILBOX_H
 #define SCHEDULER_QUEUES_MAILBOX_H
@@ -23,6 +23,8 @@ struct letter {
 struct mailbox {
     /* The first letter's priority. Sequentially consistent, like a deque's `bottom`. */
     _Alignas(CACHE_LINE) _Atomic int64_t best;
+    atomic_size_t length;      /* this and the next are hints for thieves */
+    _Atomic int64_t move_time; /* see affinity.h */
     struct spin lock;
     struct letter *heap;
     size_t count, capacity;

@@ -5,7 +5,6 @@
 #include "scheduler/queues/needs.h"
 
 #include "scheduler/queues/lane.h"
-#include "scheduler/queues/mailbox.h"
 #include "scheduler/queues/ready.h"
 #include "scheduler/tasks/store.h"
 
@@ -102,7 +101,8 @@ static rill_call *take_nearby(struct worker *self, const struct wait *wait)
     while ((call = deque_peek(&self->deque)) && worth_taking(call, wait))
         if ((call = deque_pop(&self->deque)) && claim_needed(self, wait, call))
             return call;
-    call = take_nearby_mail(self, wait, INT32_MIN);
+    if (!(call = take_nearby_mail(self, wait, INT32_MIN)))
+        call = take_mail(self, wait, self->inbox, 0, NEAR_THE_TOP);
     /* A wait that may give up must not lie beneath a blocking call, which may be waiting for it. */
     if (call || !self->lane || wait->is_a_limit || wait->deadline)
         return call;
@@ -280,6 +280,32 @@ static rill_call *take_blocker(struct worker *self, struct wait *wait)
     return claim_sighted(self, wait, &search.ready);
 }
 
+struct robbery {
+    struct worker *self;
+    const struct wait *wait;
+    rill_call *call;
+};
+
+static bool take_oldest_if_needed(size_t worker, void *context)
+{
+    struct robbery *robbery = context;
+    struct deque *deque = &robbery->self->rt->workers[worker].deque;
+    for (rill_call *call;
+         !robbery->call && (call = deque_oldest(deque)) && worth_taking(call, robbery->wait);)
+        if ((call = deque_steal(deque)) && claim_needed(robbery->self, robbery->wait, call))
+            robbery->call = call;
+    return robbery->call != NULL;
+}
+
+/* Those who have stolen the waiter's calls have the descendants of those in their deques. */
+static rill_call *take_from_thieves(struct worker *self, const struct wait *wait)
+{
+    struct robbery robbery = {self, wait};
+    set_search(self->rt->stocked, &self->rt->topology, worker_place_index(self), SAME_CORE,
+               ELSEWHERE, take_oldest_if_needed, &robbery);
+    return robbery.call;
+}
+
 /* Claim the shallowest needed call, which has the most work beneath it. */
 static rill_call *search_ready(struct worker *self, const struct wait *wait, bool *saw_blocked)
 {
@@ -325,6 +351,8 @@ static __attribute__((noinline)) rill_call *search(struct worker *self, struct w
     if (!ready_any(self->rt))
         return NULL;
     rill_call *call = take_blocker(self, wait);
+    if (!call)
+        call = take_from_thieves(self, wait);
     if (call || effort != LOOK_EVERYWHERE)
         return call;
     call = take_from_anywhere(self, wait);

@@ -1,67 +1,130 @@
 #include "scheduler/queues/ready.h"
 
-#include "scheduler/data/data.h"
+#include "scheduler/queues/affinity.h"
 #include "scheduler/queues/lane.h"
-#include "scheduler/queues/mailbox.h"
 #include "scheduler/tasks/record.h"
-#include "scheduler/tasks/store.h"
 
 enum { GOES_ELSEWHERE = STEP_POSTPONE | STEP_DEVICE | STEP_AUTO | STEP_BLOCKING };
 
-/* The domain that holds most of the call's bytes, or `fallback` if none stands out: a weighted
- * majority vote, which needs no table of domains. */
-static __attribute__((noinline)) int home_of(const rill_call *call, int fallback)
+/* ---- Waking ---- */
+
+/* The likeliest to need a call is a task that waits for it or for a near ancestor. Any that is not
+ * woken still looks after each nap. */
+static void wake_needy(struct sleepers *sleepers, const rill_call *call)
 {
-    int leader = fallback;
-    size_t lead = 0;
-    for (size_t i = 0; i < call->n_access; i++) {
-        const rill_data *data = call->access[i].data;
-        int home = LOAD_RELAXED(&data->home);
-        if (home == NO_DOMAIN)
-            continue;
-        if (home == leader) {
-            lead += data->bytes;
-        } else if (data->bytes > lead) {
-            leader = home;
-            lead = data->bytes - lead;
-        } else {
-            lead -= data->bytes;
-        }
-    }
-    return lead ? leader : fallback;
+    enum { NEAR_ANCESTORS = 8 };
+    if (call && wake_choosy_waiters(sleepers, call))
+        return;
+    for (int i = 0; call && i < NEAR_ANCESTORS; i++, call = atomic_load(&call->parent))
+        if (wake_choosy_waiters(sleepers, LOAD_RELAXED(&call->group)))
+            return;
+    wake_choosy(sleepers);
 }
 
-static int domain_for(const struct worker *self, const rill_call *call)
+void ready_announce(rill_runtime *rt, size_t near, const rill_call *call)
 {
-    return self->rt->topology.n_domains > 1 ? home_of(call, self->domain) : self->domain;
+    if (!workers_wake_one(rt, near) && atomic_load(&rt->sleepers.choosy.count))
+        wake_needy(&rt->sleepers, call);
 }
 
-static inline void mail(rill_runtime *rt, struct worker *self, rill_call *call, int domain,
-                        int32_t priority)
+static ALWAYS_INLINE void announce(rill_runtime *rt, size_t near, const rill_call *call)
 {
-    if (!mailbox_post(&rt->mailboxes[domain], call, priority))
+    const struct sleepers *sleepers = &rt->sleepers;
+    if (!set_is_empty(sleepers->idle, rt->settings.workers) ||
+        atomic_load(&sleepers->guests.count) || atomic_load(&sleepers->choosy.count))
+        ready_announce(rt, near, call);
+}
+
+/* ---- Queueing ---- */
+
+/* Pairs with call_claim(). From here on, the call may be running or even recycled. */
+static ALWAYS_INLINE void make_ready(rill_call *call)
+{
+    atomic_store_explicit(&call->state, CALL_READY, memory_order_release);
+}
+
+static ALWAYS_INLINE void set_hint(_Atomic int64_t *hint, int64_t value)
+{
+    if (UNLIKELY(LOAD_RELAXED(hint) != value))
+        STORE_RELAXED(hint, value);
+}
+
+/* `self` may be NULL. */
+static void mail(rill_runtime *rt, struct worker *self, rill_call *call, struct mailbox *mailbox,
+                 int32_t priority)
+{
+    if (!mailbox_post(mailbox, call, priority))
         atomic_store(&rt->unlisted, true);
     else if (self && self->current)
         mailbox_copy(self->sent, call, priority, worker_task_id(self) >> SEAT_BITS);
 }
 
-/* `self` may be NULL. */
-static ALWAYS_INLINE void queue(rill_runtime *rt, struct worker *self, rill_call *call, int domain,
-                                int32_t priority)
+static ALWAYS_INLINE void list_here(struct worker *self, rill_call *call, int64_t move_time)
 {
-    /* Pairs with call_claim(). From here on, the call may be running or even recycled. */
-    atomic_store_explicit(&call->state, CALL_READY, memory_order_release);
-    bool listed = self && !priority && domain == self->domain && deque_push(&self->deque, call);
-    if (UNLIKELY(!listed))
-        mail(rt, self, call, domain, priority);
-    if (atomic_load(&rt->sleepers.count))
-        wake_for_work(rt, domain);
+    rill_runtime *rt = self->rt;
+    set_hint(&self->deque.move_time, move_time);
+    if (UNLIKELY(!deque_push(&self->deque, call)))
+        atomic_store(&rt->unlisted, true);
+    else if (!worker_is_guest(self))
+        set_add(rt->stocked, self->index);
+    else if (!atomic_load(&rt->guests_are_stocked))
+        atomic_store(&rt->guests_are_stocked, true);
+    announce(rt, worker_place_index(self), call);
+}
+
+static ALWAYS_INLINE void queue_here(struct worker *self, rill_call *call, int64_t move_time)
+{
+    make_ready(call);
+    list_here(self, call, move_time);
+}
+
+static void queue_at_worker(struct worker *self, rill_call *call, struct affinity affinity)
+{
+    rill_runtime *rt = self->rt;
+    struct worker *worker = &rt->workers[affinity.worker];
+    make_ready(call);
+    if (wake_for_work(&worker->sleeper, call))
+        return;
+    set_hint(&worker->inbox->move_time, affinity.move_time);
+    mail(rt, self, call, worker->inbox, 0);
+    set_add(rt->stocked, worker->index);
+    announce(rt, worker->index, call);
+}
+
+static void queue_in_domain(rill_runtime *rt, struct worker *self, rill_call *call, int domain,
+                            int32_t priority)
+{
+    make_ready(call);
+    mail(rt, self, call, &rt->mailboxes[domain], priority);
+    announce(rt,
+             self && self->domain == domain ? worker_place_index(self)
+                                            : rt->topology.domains[domain].workers.begin,
+             call);
+}
+
+static bool is_at_home(const struct worker *self, struct affinity affinity)
+{
+    return affinity.worker == NO_WORKER ? affinity.domain == self->domain
+                                        : (size_t)affinity.worker == self->index;
+}
+
+static __attribute__((noinline)) void queue_elsewhere(struct worker *self, rill_call *call)
+{
+    struct affinity affinity = {NO_WORKER, self->domain};
+    if (call->parts & HAS_LARGE_DATA)
+        affinity = affinity_of(self, call);
+    if (!call->priority && is_at_home(self, affinity))
+        queue_here(self, call, affinity.move_time);
+    else if (!call->priority && affinity.worker != NO_WORKER)
+        queue_at_worker(self, call, affinity);
+    else
+        queue_in_domain(self->rt, self, call, affinity.domain, call->priority);
 }
 
 void ready_return(rill_runtime *rt, rill_call *call)
 {
     call->steps |= STEP_ONLY_FINISH;
-    queue(rt, NULL, call, 0, INT32_MAX);
+    queue_in_domain(rt, NULL, call, 0, INT32_MAX);
 }
 
 /* False if the call needs a worker after all. */
@@ -84,8 +147,12 @@ void ready_add(struct worker *self, rill_call *call)
 {
     if (UNLIKELY(call->parts & HAS_TRACE))
         trace_ready(self, call);
-    if (!(call->steps & GOES_ELSEWHERE) || !send_elsewhere(self, call))
-        queue(self->rt, self, call, domain_for(self, call), call->priority);
+    if (UNLIKELY(call->steps & GOES_ELSEWHERE) && send_elsewhere(self, call))
+        return;
+    if (call->priority || call->parts & HAS_LARGE_DATA)
+        queue_elsewhere(self, call);
+    else
+        queue_here(self, call, 0);
 }
 
 void ready_add_all(struct worker *self, struct call_list *calls)
@@ -94,108 +161,55 @@ void ready_add_all(struct worker *self, struct call_list *calls)
         ready_add(self, call);
 }
 
-static int64_t best_in(const rill_runtime *rt, size_t domain)
+/* The entry here lets `self` take the call back if the other is slow to wake. */
+void ready_offer(struct worker *self, rill_call *call, size_t worker)
 {
-    return atomic_load(&rt->mailboxes[domain].best);
+    make_ready(call);
+    if (wake_for_work(&self->rt->workers[worker].sleeper, call))
+        deque_push(&self->deque, call);
+    else
+        list_here(self, call, 0);
 }
 
+static bool suits(const struct worker *self, const rill_call *call)
+{
+    return !(call->steps & GOES_ELSEWHERE) && !call->priority &&
+           (!(call->parts & HAS_LARGE_DATA) || is_at_home(self, affinity_of(self, call)));
+}
+
+/* The oldest that suits it, so the most is likely to wait for that. */
 rill_call *ready_keep_one(struct worker *self, struct call_list *calls)
 {
-    rill_call *call = call_list_take(calls); /* the oldest, so the most is likely to wait for it */
-    ready_add_all(self, calls);
-    if (UNLIKELY(call->parts & HAS_TRACE))
-        trace_ready(self, call);
-    if (!(call->steps & GOES_ELSEWHERE) && !call->priority &&
-        domain_for(self, call) == self->domain && best_in(self->rt, (size_t)self->domain) <= 0)
-        return call;
-    ready_add(self, call);
+    rill_call *kept = NULL;
+    for (rill_call *call; (call = call_list_take(calls));) {
+        if (!kept && suits(self, call))
+            kept = call;
+        else
+            ready_add(self, call);
+    }
+    if (kept && UNLIKELY(kept->parts & HAS_TRACE))
+        trace_ready(self, kept);
+    if (!kept || atomic_load(&self->rt->mailboxes[self->domain].best) <= 0)
+        return kept;
+    ready_add(self, kept);
     return NULL;
 }
 
-static rill_call *take_mail(rill_runtime *rt, size_t domain, int64_t least)
+static bool has_entries(size_t worker, void *rt)
 {
-    while (best_in(rt, domain) >= least) {
-        rill_call *call = mailbox_take(&rt->mailboxes[domain], 1, NULL, NULL);
-        if (call && call_claim(call))
-            return call;
-    }
-    return NULL;
-}
-
-static rill_call *take_any_mail(const struct worker *self, int64_t least)
-{
-    size_t n = self->rt->topology.n_domains;
-    rill_call *call = NULL;
-    for (size_t i = 0; !call && i < n; i++)
-        call = take_mail(self->rt, ((size_t)self->domain + i) % n, least);
-    return call;
-}
-
-static rill_call *steal_from(struct worker *victim)
-{
-    rill_call *call;
-    while ((call = deque_steal(&victim->deque)) && !call_claim(call)) {
-    }
-    return call;
-}
-
-static rill_call *steal(struct worker *self)
-{
-    rill_runtime *rt = self->rt;
-    rill_call *call = NULL;
-    const uint16_t *victim = self->place->victims, *end = victim + rt->settings.workers - 1;
-    for (; !call && victim < end && rt->workers[*victim].domain == self->domain; victim++)
-        call = steal_from(&rt->workers[*victim]);
-    if (!call && self->index >= rt->settings.workers) /* it borrows the first worker's place */
-        call = steal_from(rt->workers);
-    for (struct worker *seat = workers_added(rt); !call && seat; seat = atomic_load(&seat->next))
-        call = steal_from(seat);
-    if (!call)
-        call = take_any_mail(self, 0);
-    for (; !call && victim < end; victim++)
-        call = steal_from(&rt->workers[*victim]);
-    return call;
-}
-
-/* Without memory for a queue entry, a ready call can only be found where it lies. */
-static COLD rill_call *take_unlisted(rill_runtime *rt)
-{
-    atomic_store(&rt->unlisted, false);
-    FOR_EACH_CALL (call, rt) {
-        if (call_claim(call)) {
-            atomic_store(&rt->unlisted, true); /* there may be more */
-            return call;
-        }
-    }
-    return NULL;
-}
-
-rill_call *ready_take(struct worker *self)
-{
-    rill_runtime *rt = self->rt;
-    rill_call *call = take_mail(rt, (size_t)self->domain, 1);
-    if (call)
-        return call;
-    /* The newest is likeliest to be in cache. Among long tasks it matters more that old ones are
-     * not left to the end, where their successors would run one by one. */
-    if (self->takes_oldest)
-        call = steal_from(self);
-    else
-        while ((call = deque_pop(&self->deque)) && !call_claim(call)) {
-        }
-    if (call || (call = take_mail(rt, (size_t)self->domain, 0)) || (call = steal(self)) ||
-        (call = take_any_mail(self, INT32_MIN)))
-        return call;
-    return atomic_load(&rt->unlisted) ? take_unlisted(rt) : NULL;
+    return seat_entries(&((const rill_runtime *)rt)->workers[worker]) > 0;
 }
 
 bool ready_any(const rill_runtime *rt)
 {
-    FOR_EACH_WORKER (worker, rt->workers)
-        if (deque_length(&worker->deque) > 0)
+    if (has_entries(0, (void *)rt) ||
+        set_search(rt->stocked, &rt->topology, 0, SAME_CORE, ELSEWHERE, has_entries, (void *)rt))
+        return true;
+    FOR_EACH_WORKER (guest, atomic_load(&rt->guests_are_stocked) ? workers_added(rt) : NULL)
+        if (seat_entries(guest) > 0)
             return true;
     for (size_t domain = 0; domain < rt->topology.n_domains; domain++)
-        if (best_in(rt, domain) != MAILBOX_EMPTY)
+        if (atomic_load(&rt->mailboxes[domain].best) != MAILBOX_EMPTY)
             return true;
     return atomic_load(&rt->unlisted);
 }

@@ -2,12 +2,23 @@
 #include "scheduler/data/lifetime.h"
 #include "scheduler/submission/submit.h"
 
+static void inherit_home(rill_data *block, const rill_data *whole, size_t offset)
+{
+    int home = LOAD_RELAXED(&whole->home);
+    if (home == EVERY_DOMAIN)
+        home = memory_home_within(&whole->rt->memory, whole->bytes, offset + block->bytes / 2);
+    STORE_RELAXED(&block->home, (int16_t)home);
+    if (home == NO_DOMAIN && block->host)
+        data_find_home(block);
+}
+
 static rill_status hand_out(rill_call *call, void *const buffers[], void *arg)
 {
     (void)buffers;
     const struct partition *partition = arg;
     rill_data *whole = partition->access->data;
-    rill_status status = data_allocate(whole, worker_here(whole->rt)->domain);
+    whole->owner.layout = LAYOUT_SPREAD;
+    rill_status status = data_allocate(whole);
     if (status)
         call_fail(call, status);
     atomic_fetch_and(&whole->valid, ON_HOST);
@@ -15,9 +26,9 @@ static rill_status hand_out(rill_call *call, void *const buffers[], void *arg)
     for (size_t i = 1; i <= partition->count; i++) {
         rill_data *block = partition->access[i].data;
         block->host = whole->host ? (char *)whole->host + offset : NULL;
+        inherit_home(block, whole, offset);
         offset += block->bytes;
         STORE_RELAXED(&block->valid, LOAD_RELAXED(&whole->valid) & ON_HOST);
-        STORE_RELAXED(&block->home, LOAD_RELAXED(&whole->home));
         data_set_mark(block, call->failure ? call->failure : data_mark(whole));
     }
     return RILL_OK;

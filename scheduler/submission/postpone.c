@@ -21,10 +21,9 @@ static bool others_are_busy(struct worker *self)
 {
     rill_runtime *rt = self->rt;
     bool busy = ready_any(rt);
-    pthread_mutex_lock(&rt->sleepers.lock);
     FOR_EACH_WORKER (worker, rt->workers)
-        busy |= worker != self && atomic_load(&worker->taken) && !worker->sleeper.asleep;
-    pthread_mutex_unlock(&rt->sleepers.lock);
+        busy |=
+            worker != self && atomic_load(&worker->taken) && !sleeper_is_asleep(&worker->sleeper);
     return busy;
 }
 
@@ -34,18 +33,16 @@ static bool await_a_release(struct worker *self, size_t held)
     struct memory *memory = &self->rt->memory;
     int64_t start = clock_now(), busy_at = start, now = start;
     bool is_released = false;
-    atomic_fetch_add(&memory->waiters, 1);
     while (!is_released && now - busy_at < LIMIT_PATIENCE && now - start < MEMORY_PATIENCE) {
-        sleep_enlist(self, memory, TAKES_NONE, true);
-        if ((is_released = account_bytes(&memory->postponed) < held))
-            sleep_withdraw(self);
-        else
-            sleep_until(self, now + LIMIT_PATIENCE / 4);
+        worker_listen(self, TAKES_NONE, true);
+        sleep_on_key(&self->rt->sleepers, &self->sleeper, memory);
+        if (!(is_released = account_bytes(&memory->postponed) < held))
+            sleep_until(&self->sleeper, now + LIMIT_PATIENCE / 4);
+        sleep_end(&self->sleeper);
         now = clock_now();
         if (!is_released && atomic_load(&memory->backlog) && others_are_busy(self))
             busy_at = now;
     }
-    atomic_fetch_sub(&memory->waiters, 1);
     return account_bytes(&memory->postponed) < held;
 }
 

@@ -139,6 +139,7 @@ static ALWAYS_INLINE rill_status set_accesses(rill_call *call, const rill_task *
             return last_error()->status;
         if (UNLIKELY(mode > RILL_READ_WRITE))
             call->steps |= mode == RILL_COMMUTE ? STEP_COMMUTE : STEP_REDUCE;
+        call->parts |= data->bytes >= AFFINITY_LEAST ? HAS_LARGE_DATA : 0;
         access[kept++] =
             (struct access){.data = data, .line = line, .call = call, .mode = (uint8_t)mode};
     }
@@ -323,21 +324,39 @@ rill_status submit_to(struct worker *self, rill_group *group, const rill_task *t
     return status ? status : submit_checked_to(self, group, task, extras);
 }
 
-rill_status submit_beside(struct worker *self, rill_group *group, const rill_task *task)
+/* Everything but counting it in its group, and queueing it. */
+static rill_call *begin_beside(struct worker *self, rill_group *group, const rill_task *task)
 {
     rill_call *call = worker_new_call(self);
     if (!call)
-        return RILL_ERR_MEMORY;
+        return NULL;
     call_init(call, group, task);
-    call->arg = task->arg;
+    call->arg = task->arg_size ? memcpy(call->storage, task->arg, task->arg_size) : task->arg;
     call->access = (struct access *)call->storage;
     call->n_access = call->n_buffers = 0;
     if (is_recording(self->rt))
         trace_submit(self, call, NULL, NULL);
-    atomic_fetch_add(&group->posted, GROUP_UNIT);
     STORE_RELAXED(&self->begun, LOAD_RELAXED(&self->begun) + 1);
+    return call;
+}
+
+rill_status submit_beside(struct worker *self, rill_group *group, const rill_task *task)
+{
+    rill_call *call = begin_beside(self, group, task);
+    if (!call)
+        return RILL_ERR_MEMORY;
+    atomic_fetch_add(&group->posted, GROUP_UNIT);
     ready_add(self, call);
     return RILL_OK;
+}
+
+rill_status submit_counted(struct worker *self, rill_group *group, const rill_task *task,
+                           size_t worker)
+{
+    rill_call *call = begin_beside(self, group, task);
+    if (call)
+        ready_offer(self, call, worker);
+    return call ? RILL_OK : RILL_ERR_MEMORY;
 }
 
 rill_status submit_placed(rill_runtime *rt, const rill_task *task,

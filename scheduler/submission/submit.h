@@ -33,9 +33,14 @@ static inline rill_status submit_internal(rill_runtime *rt, const rill_task *tas
     return submit_placed(rt, task, &(struct submit_extras){device});
 }
 
-/* One of Rill's own with no data and a lasting name, for a group that serves another thread. The
- * caller keeps that group from ending, as one of its tasks does. It never runs or waits here. */
+/* One of Rill's own with no data, a lasting name and at most a few words of argument, for a group
+ * that serves another thread. The caller keeps that group from ending, as one of its tasks does. It
+ * never runs or waits here. */
 rill_status submit_beside(struct worker *self, rill_group *group, const rill_task *task);
+
+/* The same for one that the group counts already, and that `worker` gets if it is idle. */
+rill_status submit_counted(struct worker *self, rill_group *group, const rill_task *task,
+                           size_t worker);
 
 /* The group for one of Rill's own tasks. */
 static inline rill_group *submit_own_group(struct worker *self)

@@ -68,7 +68,8 @@ enum {
     HAS_HEAP_STORAGE = 1 << 3,
     HAS_PLACING = 1 << 4,
     HAS_TRACE = 1 << 5,
-    HAS_ID = 1 << 6
+    HAS_ID = 1 << 6,
+    HAS_LARGE_DATA = 1 << 7 /* has no field, but a preferred place; see queues/affinity.h */
 };
 
 /* A hold that belongs to the user. It is under the runtime's lock; see submission/hold.c. */

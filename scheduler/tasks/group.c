@@ -10,7 +10,7 @@ bool group_count_off(rill_runtime *rt, rill_group *group, int64_t count)
     if (before & GROUP_CLOSED)
         return after == GROUP_CLOSED;
     if (before > 0 && after <= 0)
-        wake_waiters(rt, group); /* only its address is used */
+        wake_waiters(&rt->sleepers, group); /* only its address is used */
     return false;
 }
 
@@ -21,12 +21,12 @@ void rill_group_cancel(rill_group *group)
     if (!group)
         return;
     /* Once the cancel shows, the group's own thread may free it, and the runtime too. */
-    rill_runtime *rt = runtime_retain(group->rt);
+    rill_runtime *rt = runtime_retain(group->rt, group);
     atomic_fetch_add(&rt->cancels, 1); /* first, so that it is never too low */
     if (atomic_exchange(&group->cancelled, true))
         atomic_fetch_sub(&rt->cancels, 1);
     atomic_fetch_add(&rt->cancel_epoch, 1);
-    runtime_release(rt);
+    runtime_release(rt, group);
 }
 
 static void uncancel(rill_group *group)

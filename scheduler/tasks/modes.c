@@ -54,10 +54,12 @@ void commute_give_back(struct line *line, struct call_list *unblocked)
 
 /* ---- RILL_REDUCE ---- */
 
+enum reducing { NOT_BEGUN, INTO_DATUM, INTO_PARTIAL };
+
 /* Sits one cache line before the bytes that tasks see. */
 struct partial {
     struct partial *next;
-    int domain;
+    size_t shelf;
 };
 
 static void *bytes_of(struct partial *partial)
@@ -81,12 +83,12 @@ static bool has_own_bytes(const struct access *access)
 }
 
 /* With `exclusive` held. */
-static rill_status start_own_bytes(struct access *access, int domain)
+static rill_status start_own_bytes(struct access *access)
 {
     rill_data *data = access->data;
     if (has_own_bytes(access))
         return RILL_OK;
-    rill_status status = data_allocate(data, domain);
+    rill_status status = data_allocate(data);
     if (!status) {
         data->reduction.identity(data->host, data->bytes, data->reduction.context);
         STORE_RELAXED(&data->valid, ON_HOST);
@@ -94,7 +96,7 @@ static rill_status start_own_bytes(struct access *access, int domain)
     return status;
 }
 
-rill_status reduce_begin(struct access *access, int domain)
+rill_status reduce_begin(struct access *access)
 {
     struct line *line = access->line;
     rill_data *data = access->data;
@@ -102,46 +104,55 @@ rill_status reduce_begin(struct access *access, int domain)
     bool alone = !line->exclusive; /* the first comer needs no partial result */
     struct partial *partial = alone ? NULL : line->partials;
     line->exclusive = true;
+    access->reducing = alone ? INTO_DATUM : INTO_PARTIAL;
+    line->reducers_to_come--;
     if (partial)
         line->partials = partial->next;
     spin_unlock(&line->lock);
 
     if (alone) {
-        access->owns_bytes = true;
-        rill_status status = start_own_bytes(access, domain);
+        rill_status status = start_own_bytes(access);
         access->partial = own_bytes(access);
         return status;
     }
     if (!partial) {
         void *memory;
-        rill_status status =
-            memory_take(&data->rt->memory, CACHE_LINE + data->bytes, domain, &memory);
+        size_t bytes = CACHE_LINE + data->bytes;
+        size_t shelf =
+            memory_shelf(&data->rt->memory, bytes, worker_place_here(data->rt), LAYOUT_LOCAL);
+        rill_status status = memory_take(&data->rt->memory, shelf, bytes, &memory);
         if (status)
             return status;
         partial = memory;
-        partial->domain = domain;
+        partial->shelf = shelf;
         data->reduction.identity(bytes_of(partial), data->bytes, data->reduction.context);
     }
     access->partial = bytes_of(partial);
     return RILL_OK;
 }
 
-static void fold(const struct access *access, struct partial *partials)
+/* Combine one of the line's partial results into `into`, with the lock dropped meanwhile. `into` is
+ * NULL if the datum's allocation has failed, and marked it. */
+static void fold_one(const struct access *access, void *into)
 {
+    struct line *line = access->line;
     rill_data *data = access->data;
-    for (struct partial *next; partials; partials = next) {
-        next = partials->next;
-        if (has_own_bytes(access)) /* if not, its allocation failed, and marked it */
-            data->reduction.combine(own_bytes(access), bytes_of(partials), data->bytes,
-                                    data->reduction.context);
-        memory_give(&data->rt->memory, partials, CACHE_LINE + data->bytes, partials->domain);
-    }
+    struct partial *partial = line->partials;
+    line->partials = partial->next;
+    spin_unlock(&line->lock);
+    if (into)
+        data->reduction.combine(into, bytes_of(partial), data->bytes, data->reduction.context);
+    memory_give(&data->rt->memory, partial->shelf, partial, CACHE_LINE + data->bytes);
+    spin_lock(&line->lock);
 }
 
 void reduce_end(struct access *access)
 {
     struct line *line = access->line;
-    if (access->owns_bytes) {
+    line->reducers_to_come -= access->reducing == NOT_BEGUN;
+    while (access->partial && line->partials && !line->reducers_to_come)
+        fold_one(access, access->partial);
+    if (access->reducing == INTO_DATUM) {
         line->exclusive = false;
     } else if (access->partial) {
         struct partial *partial = (struct partial *)((char *)access->partial - CACHE_LINE);
@@ -149,12 +160,8 @@ void reduce_end(struct access *access)
         line->partials = partial;
     }
     while (line->partials && !access->previous && !(access->next && access->next->granted)) {
-        struct partial *partials = line->partials;
-        line->partials = NULL;
         line->exclusive = true;
-        spin_unlock(&line->lock);
-        fold(access, partials);
-        spin_lock(&line->lock);
+        fold_one(access, has_own_bytes(access) ? own_bytes(access) : NULL);
         line->exclusive = false;
     }
 }

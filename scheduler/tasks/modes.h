@@ -12,10 +12,11 @@ bool commute_take(rill_call *call, struct call_list *unblocked);
 void commute_give_back(struct line *line, struct call_list *unblocked);
 
 /* Give the access a buffer to accumulate into. */
-rill_status reduce_begin(struct access *access, int domain);
+rill_status reduce_begin(struct access *access);
 
-/* With the line's lock held, which this may drop meanwhile. The last reducer out folds all the
- * partial results into the datum, so it is whole whenever no reducer is in flight. */
+/* With the line's lock held, which this may drop meanwhile. Once no reducer is still to begin, each
+ * that ends folds in the results of those before it, so they are combined in parallel. The last one
+ * out folds what is left into the datum, which is thus whole whenever no reducer is in flight. */
 void reduce_end(struct access *access);
 
 #endif

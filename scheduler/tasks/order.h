@@ -52,6 +52,7 @@ static inline void line_leave(struct line *line, struct access *access, struct c
     unsigned mode = next->mode;
     do {
         next->granted = true;
+        line->reducers_to_come += mode == RILL_REDUCE;
         if (call_unblock(next->call))
             call_list_add(unblocked, next->call);
     } while (modes_share(mode, mode) && (next = next->next) && next->mode == mode);

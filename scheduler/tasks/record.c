@@ -104,7 +104,8 @@ void trace_submit(struct worker *self, rill_call *call, const char *annotation,
     rill_group *group = LOAD_RELAXED(&call->group);
     traced_begin(&self->trace, t, call->options & CALL_HOLD ? NULL : wait_of(self, group));
     call->parts |= HAS_TRACE;
-    t->is_detached = !self->current || group->parent != self->current;
+    t->is_detached =
+        !group->parent || (group->parent != self->current && !(call->options & CALL_PART));
     if (annotation || kernel)
         traced_annotate(&self->trace, t, annotation, kernel);
 }

@@ -34,6 +34,6 @@ void group_destroy(rill_group *group)
     struct failure *unseen = group_dissolve(group);
     runtime_note_failure(rt, unseen);
     failure_release(unseen);
+    runtime_release(rt, group);
     free(group);
-    runtime_release(rt);
 }

@@ -1,14 +1,11 @@
 #include "scheduler/topology/topology.h"
 
 #include "base/alloc.h"
-#include "base/status.h"
+#include "scheduler/topology/machine.h"
 #include "scheduler/tuning.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
-#include <string.h>
 
 /* Something to be sorted by `key`. */
 struct ranked {
@@ -28,90 +25,11 @@ static size_t count_of(hwloc_topology_t machine, hwloc_obj_type_t type)
     return (size_t)MAX(count, 0);
 }
 
-/* hwloc takes a lock of its own to start or end a topology. A fork waits for this one, so that the
- * child does not inherit that one held. */
-static pthread_mutex_t fork_lock = PTHREAD_MUTEX_INITIALIZER;
+/* ---- Seating the workers ---- */
 
-static void hold_forks(void)
+static hwloc_obj_t cpu_at(hwloc_topology_t machine, size_t index)
 {
-    pthread_mutex_lock(&fork_lock);
-}
-
-static void allow_forks(void)
-{
-    pthread_mutex_unlock(&fork_lock);
-}
-
-static void watch_forks(void)
-{
-    pthread_atfork(hold_forks, allow_forks, allow_forks);
-}
-
-static bool find_function(const char *name, void *function)
-{
-    void *symbol = dlsym(RTLD_DEFAULT, name);
-    memcpy(function, &symbol, sizeof symbol);
-    return symbol != NULL;
-}
-
-/* An OpenMP library that is asked to bind its threads binds the program's main thread too, to the
- * first of its places. The process was given all of them, so they replace such a `set`. */
-static void widen_past_openmp(hwloc_topology_t machine, hwloc_bitmap_t set)
-{
-    static const char *const binders[] = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY",
-                                          "KMP_AFFINITY"};
-    bool is_asked = false;
-    for (size_t i = 0; i < COUNT_OF(binders); i++)
-        is_asked |= getenv(binders[i]) != NULL;
-    int (*count_places)(void), (*count_cpus)(int place);
-    void (*list_cpus)(int place, int cpus[]);
-    if (!is_asked || !find_function("omp_get_num_places", &count_places) ||
-        !find_function("omp_get_place_num_procs", &count_cpus) ||
-        !find_function("omp_get_place_proc_ids", &list_cpus))
-        return;
-    int n_places = count_places();
-    hwloc_set_cpubind(machine, set, HWLOC_CPUBIND_THREAD); /* LLVM's binds when it is first asked */
-    hwloc_bitmap_t all = hwloc_bitmap_alloc();
-    for (int place = 0; all && place < n_places; place++) {
-        int n = count_cpus(place), *cpus = calloc((size_t)n + 1, sizeof *cpus);
-        if (cpus)
-            list_cpus(place, cpus);
-        for (int i = 0; cpus && i < n; i++)
-            hwloc_bitmap_set(all, (unsigned)cpus[i]);
-        free(cpus);
-        if (place == 0 && !hwloc_bitmap_isequal(all, set))
-            break; /* someone else has chosen this mask */
-        hwloc_bitmap_or(set, set, all);
-    }
-    hwloc_bitmap_free(all);
-}
-
-/* hwloc ignores the caller's mask by itself. `here` becomes the CPU that the caller is on. */
-static rill_status discover(struct topology *topology, bool keeps_affinity, size_t *here)
-{
-    hwloc_bitmap_t set = hwloc_bitmap_alloc();
-    bool failed =
-        !set || hwloc_topology_init(&topology->machine) ||
-        hwloc_topology_set_flags(topology->machine, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING) ||
-        hwloc_topology_load(topology->machine);
-    hwloc_topology_t machine = topology->machine;
-    if (!failed && hwloc_topology_is_thissystem(machine)) {
-        if (!hwloc_get_cpubind(machine, set, HWLOC_CPUBIND_THREAD)) {
-            if (!keeps_affinity)
-                widen_past_openmp(machine, set);
-            failed = hwloc_topology_restrict(machine, set, 0);
-        }
-        if (!failed && !hwloc_get_last_cpu_location(machine, set, HWLOC_CPUBIND_THREAD)) {
-            hwloc_obj_t cpu = hwloc_get_obj_inside_cpuset_by_type(machine, set, HWLOC_OBJ_PU, 0);
-            *here = cpu ? cpu->logical_index : 0;
-        }
-    }
-    int cause = errno;
-    hwloc_bitmap_free(set);
-    if (failed)
-        return rill_fail(cause == ENOMEM ? RILL_ERR_MEMORY : RILL_ERR_UNSUPPORTED,
-                         "hwloc cannot read this machine's topology: %s", strerror(cause));
-    return RILL_OK;
+    return hwloc_get_obj_by_type(machine, HWLOC_OBJ_PU, (unsigned)index);
 }
 
 /* The smallest node around a CPU; among equals the first, which is the ordinary memory. */
@@ -131,7 +49,7 @@ static void rank_cpus(hwloc_topology_t machine, size_t here, struct ranked order
 {
     int kinds = hwloc_cpukinds_get_nr(machine, 0);
     for (size_t i = 0; i < n; i++) {
-        hwloc_obj_t cpu = hwloc_get_obj_by_type(machine, HWLOC_OBJ_PU, (unsigned)i);
+        hwloc_obj_t cpu = cpu_at(machine, i);
         int kind = hwloc_cpukinds_get_by_cpuset(machine, cpu->cpuset, 0); /* rises with speed */
         uint64_t thread = cpu->parent->type == HWLOC_OBJ_CORE ? cpu->sibling_rank : 0;
         uint64_t slowness = (uint64_t)(MAX(kinds, 0) - kind);
@@ -140,19 +58,58 @@ static void rank_cpus(hwloc_topology_t machine, size_t here, struct ranked order
     qsort(order, n, sizeof *order, by_key);
 }
 
-static int domain_for(struct topology *topology, hwloc_obj_t node)
+/* What a worker shares with those at that distance. A core's threads, or a cluster of small cores,
+ * share a second-level cache. */
+static hwloc_obj_t shared_at(hwloc_topology_t machine, hwloc_obj_t cpu, enum distance distance)
 {
-    size_t domain = 0;
-    while (domain < topology->n_domains && topology->nodes[domain] != node)
-        domain++;
-    if (domain == topology->n_domains)
-        topology->nodes[topology->n_domains++] = node;
-    return (int)domain;
+    if (distance == SAME_DOMAIN)
+        return node_of(machine, cpu);
+    hwloc_obj_t shared = hwloc_get_ancestor_obj_by_type(
+        machine, distance == SAME_CORE ? HWLOC_OBJ_L2CACHE : HWLOC_OBJ_L3CACHE, cpu);
+    if (shared || distance == SAME_CACHE)
+        return shared ? shared : node_of(machine, cpu);
+    return cpu->parent->type == HWLOC_OBJ_CORE ? cpu->parent : cpu;
+}
+
+/* Put together those that share something, keeping the order in which those first come up. The keys
+ * then tell, in 16 bits for each distance, who shares what. */
+static rill_status group_workers(hwloc_topology_t machine, struct ranked order[], size_t n)
+{
+    hwloc_obj_t *shared = alloc_zeroed(n, sizeof(hwloc_obj_t), "the topology");
+    if (!shared)
+        return RILL_ERR_MEMORY;
+    for (size_t i = 0; i < n; i++)
+        order[i].key = i;
+    for (enum distance distance = SAME_CORE; distance < ELSEWHERE; distance++) {
+        for (size_t i = 0; i < n; i++) {
+            shared[i] = shared_at(machine, cpu_at(machine, order[i].index), distance);
+            uint64_t first = 0;
+            while (shared[first] != shared[i])
+                first++;
+            order[i].key |= first << 16 * (distance + 1);
+        }
+    }
+    free(shared);
+    qsort(order, n, sizeof *order, by_key);
+    return RILL_OK;
+}
+
+static void set_ranges(struct topology *topology, const struct ranked order[],
+                       enum distance distance)
+{
+    unsigned shift = 16 * (distance + 1);
+    for (size_t begin = 0, end = 0; begin < topology->n_workers; begin = end) {
+        while (end < topology->n_workers && order[end].key >> shift == order[begin].key >> shift)
+            end++;
+        for (size_t i = begin; i < end; i++)
+            topology->places[i].within[distance] =
+                (struct worker_range){(uint16_t)begin, (uint16_t)end};
+    }
 }
 
 /* A worker is bound to its node, and in a pool that fills the machine also to its last-level
  * cache. Within that, the kernel balances better than pinning would beside other programs. */
-static rill_status seat(struct topology *topology, struct place *place, hwloc_obj_t cpu)
+static void seat(struct topology *topology, size_t worker, hwloc_obj_t cpu)
 {
     hwloc_topology_t machine = topology->machine;
     hwloc_obj_t node = node_of(machine, cpu);
@@ -161,45 +118,55 @@ static rill_status seat(struct topology *topology, struct place *place, hwloc_ob
     if (cache && topology->n_workers >= count_of(machine, HWLOC_OBJ_CORE) &&
         hwloc_bitmap_isincluded(cache->cpuset, around->cpuset))
         around = cache;
-    *place = (struct place){cpu, domain_for(topology, node), around->cpuset, NULL};
-    place->victims = alloc_zeroed(topology->n_workers, sizeof *place->victims, "the topology");
-    return place->victims ? RILL_OK : RILL_ERR_MEMORY;
+    struct place *place = &topology->places[worker];
+    if (place->within[SAME_DOMAIN].begin == worker)
+        topology->domains[topology->n_domains++] =
+            (struct domain){node, place->within[SAME_DOMAIN]};
+    place->cpu = cpu;
+    place->domain = (int)topology->n_domains - 1;
+    place->binding = around->cpuset;
 }
 
-/* Other nodes come last, by measured latency where there is one; then by the shared ancestor. */
-static uint64_t distance(const struct topology *topology, struct hwloc_distances_s *latencies,
-                         const struct place *a, const struct place *b)
+/* By measured latency where there is one, and then by the shared ancestor. */
+static uint64_t domain_distance(const struct topology *topology,
+                                struct hwloc_distances_s *latencies, const struct domain *a,
+                                const struct domain *b)
 {
     hwloc_uint64_t there = 0, back = 0;
-    if (a->domain != b->domain && latencies)
-        hwloc_distances_obj_pair_values(latencies, topology->nodes[a->domain],
-                                        topology->nodes[b->domain], &there, &back);
-    uint64_t across = a->domain == b->domain ? 0 : 1 + MIN(there, UINT32_MAX - 1);
-    hwloc_obj_t shared = hwloc_get_common_ancestor_obj(topology->machine, a->cpu, b->cpu);
-    return across << 8 | (uint64_t)(a->cpu->depth - shared->depth);
+    if (latencies)
+        hwloc_distances_obj_pair_values(latencies, a->node, b->node, &there, &back);
+    hwloc_obj_t ours = topology->places[a->workers.begin].cpu;
+    hwloc_obj_t shared = hwloc_get_common_ancestor_obj(topology->machine, ours,
+                                                       topology->places[b->workers.begin].cpu);
+    return MIN(there, UINT32_MAX) << 8 | (uint64_t)(ours->depth - shared->depth);
 }
 
-static void order_victims(struct topology *topology, struct ranked order[])
+static rill_status order_domains(struct topology *topology, struct ranked order[])
 {
     struct hwloc_distances_s *latencies = NULL;
     unsigned found = 1;
     hwloc_distances_get_by_type(topology->machine, HWLOC_OBJ_NUMANODE, &found, &latencies,
                                 HWLOC_DISTANCES_KIND_MEANS_LATENCY, 0);
-    size_t n = topology->n_workers;
-    for (size_t thief = 0; thief < n; thief++) {
-        struct place *place = &topology->places[thief];
+    size_t n = topology->n_domains, ours = 0;
+    for (; ours < n; ours++) {
+        struct domain *domain = &topology->domains[ours];
+        if (!(domain->others = alloc_zeroed(n, sizeof *domain->others, "the topology")))
+            break;
         for (size_t step = 1; step < n; step++) { /* ties go round, so thieves spread out */
-            size_t victim = (thief + step) % n;
-            uint64_t far = distance(topology, latencies, place, &topology->places[victim]);
-            order[step - 1] = (struct ranked){far << 16 | step, victim};
+            size_t other = (ours + step) % n;
+            uint64_t far = domain_distance(topology, latencies, domain, &topology->domains[other]);
+            order[step - 1] = (struct ranked){far << 16 | step, other};
         }
         qsort(order, n - 1, sizeof *order, by_key);
         for (size_t i = 0; i + 1 < n; i++)
-            place->victims[i] = (uint16_t)order[i].index;
+            domain->others[i] = (uint16_t)order[i].index;
     }
     if (latencies)
         hwloc_distances_release(topology->machine, latencies);
+    return ours < n ? RILL_ERR_MEMORY : RILL_OK;
 }
+
+/* ---- Loading ---- */
 
 static void describe(struct topology *topology, size_t quota)
 {
@@ -221,11 +188,7 @@ rill_status topology_load(struct topology *topology, size_t workers, size_t quot
 {
     *topology = (struct topology){0};
     size_t here = 0;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
-    hold_forks();
-    rill_status status = discover(topology, keeps_affinity, &here);
-    allow_forks();
+    rill_status status = machine_load(&topology->machine, keeps_affinity, &here);
     if (status)
         return status;
     hwloc_topology_t machine = topology->machine;
@@ -237,19 +200,25 @@ rill_status topology_load(struct topology *topology, size_t workers, size_t quot
 
     struct ranked *order = alloc_zeroed(MAX(n, cpus), sizeof *order, "the topology");
     topology->places = alloc_zeroed(n, sizeof *topology->places, "the topology");
-    topology->nodes = alloc_zeroed(n, sizeof(hwloc_obj_t), "the topology");
-    if (!order || !topology->places || !topology->nodes) {
+    topology->domains = alloc_zeroed(n, sizeof *topology->domains, "the topology");
+    if (!order || !topology->places || !topology->domains) {
         free(order);
         return RILL_ERR_MEMORY;
     }
     topology->n_workers = n;
+    topology->n_cpus = MIN(cpus, quota);
     rank_cpus(machine, here, order, cpus);
-    for (size_t i = 0; !status && i < n; i++)
-        status =
-            seat(topology, &topology->places[i],
-                 hwloc_get_obj_by_type(machine, HWLOC_OBJ_PU, (unsigned)order[i % cpus].index));
-    if (!status)
-        order_victims(topology, order);
+    for (size_t i = cpus; i < n; i++)
+        order[i] = order[i % cpus];
+    if (!(status = group_workers(machine, order, n))) {
+        for (enum distance distance = SAME_CORE; distance < ELSEWHERE; distance++)
+            set_ranges(topology, order, distance);
+        for (size_t i = 0; i < n; i++)
+            seat(topology, i, cpu_at(machine, order[i].index));
+        status = order_domains(topology, order);
+    }
+    topology->places_memory = topology->n_domains > 1 && !machine_has_memory_policy();
+    topology->slow_cpus = machine_slow_cpus(machine);
     describe(topology, quota);
     free(order);
     return status;
@@ -257,14 +226,12 @@ rill_status topology_load(struct topology *topology, size_t workers, size_t quot
 
 void topology_free(struct topology *topology)
 {
-    for (size_t i = 0; i < topology->n_workers; i++)
-        free(topology->places[i].victims);
+    for (size_t i = 0; i < topology->n_domains; i++)
+        free(topology->domains[i].others);
+    hwloc_bitmap_free(topology->slow_cpus);
     free(topology->places);
-    free(topology->nodes);
-    hold_forks();
-    if (topology->machine)
-        hwloc_topology_destroy(topology->machine);
-    allow_forks();
+    free(topology->domains);
+    machine_free(topology->machine);
 }
 
 size_t topology_cache_bytes(const struct topology *topology, unsigned level)
@@ -287,9 +254,9 @@ void topology_bind_thread(const struct topology *topology, size_t worker)
 /* Without HWLOC_MEMBIND_STRICT this is a preference: a full node spills to its neighbours. */
 void topology_bind_memory(const struct topology *topology, void *memory, size_t bytes, int domain)
 {
-    if (domain != NO_DOMAIN)
-        hwloc_set_area_membind(topology->machine, memory, bytes, topology->nodes[domain]->nodeset,
-                               HWLOC_MEMBIND_BIND, HWLOC_MEMBIND_BYNODESET);
+    hwloc_set_area_membind(topology->machine, memory, bytes,
+                           topology->domains[domain].node->nodeset, HWLOC_MEMBIND_BIND,
+                           HWLOC_MEMBIND_BYNODESET);
 }
 
 int topology_domain_of(const struct topology *topology, const void *memory)
@@ -300,8 +267,13 @@ int topology_domain_of(const struct topology *topology, const void *memory)
         !hwloc_get_area_memlocation(topology->machine, memory, 1, nodes, HWLOC_MEMBIND_BYNODESET) &&
         hwloc_bitmap_weight(nodes) == 1)
         for (size_t domain = 0; domain < topology->n_domains; domain++)
-            if (hwloc_bitmap_isequal(nodes, topology->nodes[domain]->nodeset))
+            if (hwloc_bitmap_isequal(nodes, topology->domains[domain].node->nodeset))
                 found = (int)domain;
     hwloc_bitmap_free(nodes);
     return found;
+}
+
+bool topology_is_on_slow_cpu(const struct topology *topology)
+{
+    return topology->slow_cpus && hwloc_bitmap_isset(topology->slow_cpus, (unsigned)sched_getcpu());
 }

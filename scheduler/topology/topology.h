@@ -1,28 +1,47 @@
-/* Where each worker sits, and whom it steals from first. Immutable once loaded.
+/* Where each worker sits. Immutable once loaded.
  *
  * A domain is a NUMA node that has workers. Domains are built from the allowed CPUs, because a
- * node's own CPU set can be empty or overlap another's.
+ * node's own CPU set can be empty or overlap another's. Workers are numbered so that those which
+ * share a core, a cache or a domain are consecutive.
  */
 #ifndef SCHEDULER_TOPOLOGY_TOPOLOGY_H
 #define SCHEDULER_TOPOLOGY_TOPOLOGY_H
 
 #include <hwloc.h>
 #include <rill/status.h>
+#include <stdbool.h>
 
-enum { NO_DOMAIN = -1 };
+/* The second is the home of a buffer that has a part on each. */
+enum { NO_DOMAIN = -1, EVERY_DOMAIN = -2 };
+
+struct worker_range {
+    uint16_t begin, end;
+};
+
+/* What two workers have in common, from the most to the least. */
+enum distance { SAME_CORE, SAME_CACHE, SAME_DOMAIN, ELSEWHERE };
 
 struct place {
     hwloc_obj_t cpu;
     int domain;
     hwloc_bitmap_t binding;
-    uint16_t *victims; /* the other workers, nearest first */
+    struct worker_range within[ELSEWHERE]; /* the workers at each distance or less */
+};
+
+struct domain {
+    hwloc_obj_t node;
+    struct worker_range workers;
+    uint16_t *others; /* the other domains, nearest first */
 };
 
 struct topology {
     hwloc_topology_t machine;
     size_t n_workers, n_domains;
+    size_t n_cpus; /* how many threads can run at once */
     struct place *places;
-    hwloc_obj_t *nodes; /* one for each domain */
+    struct domain *domains;
+    bool places_memory;       /* there are several domains, and the process has no memory policy */
+    hwloc_bitmap_t slow_cpus; /* NULL unless the processor is a hybrid one */
     char description[512];
 };
 
@@ -38,5 +57,21 @@ size_t topology_cache_bytes(const struct topology *topology, unsigned level);
 void topology_bind_thread(const struct topology *topology, size_t worker);
 void topology_bind_memory(const struct topology *topology, void *memory, size_t bytes, int domain);
 int topology_domain_of(const struct topology *topology, const void *memory);
+
+/* Whether the calling thread is on a slow core just now. */
+bool topology_is_on_slow_cpu(const struct topology *topology);
+
+static inline bool range_has(struct worker_range range, size_t worker)
+{
+    return worker >= range.begin && worker < range.end;
+}
+
+static inline enum distance place_distance(const struct place *place, size_t worker)
+{
+    enum distance distance = SAME_CORE;
+    while (distance < ELSEWHERE && !range_has(place->within[distance], worker))
+        distance++;
+    return distance;
+}
 
 #endif

@@ -1,4 +1,4 @@
-/* A worker's ready calls: a Chase-Lev deque of fixed size. tests/models/deque.pml checks it.
+/* A worker's ready calls: a Chase-Lev deque. tests/models/deque.pml checks it.
  *
  * The owner pushes and pops at the bottom; any thread steals from the top. All accesses that other
  * threads depend on are sequentially consistent: pop's store of `bottom` must not pass its load of
@@ -12,14 +12,32 @@
 
 #include <rill/task.h>
 
-enum { DEQUE_SIZE = 4096 };
+/* A full ring is copied to one of twice the size. The old one is kept, since a thief may be reading
+ * it. */
+struct ring {
+    _Atomic(rill_call *) *slots;
+    uint64_t mask;
+    struct ring *older;
+};
+
+enum { FIRST_RING_SIZE = 512 };
 
 struct deque {
     _Alignas(CACHE_LINE) _Atomic int64_t top;
     _Alignas(CACHE_LINE) _Atomic int64_t bottom;
     int64_t top_seen; /* the owner's last look at `top`, which only grows */
-    _Alignas(CACHE_LINE) _Atomic(rill_call *) slots[DEQUE_SIZE];
+    _Atomic(struct ring *) ring;
+    _Atomic int64_t move_time, task_time; /* hints for thieves; see queues/affinity.h */
+    _Alignas(CACHE_LINE) struct ring first;
+    _Alignas(CACHE_LINE) _Atomic(rill_call *) first_slots[FIRST_RING_SIZE];
 };
+
+/* For a zeroed one. */
+void deque_init(struct deque *deque);
+void deque_free(struct deque *deque);
+
+/* False if there is no memory. Sets no message. */
+bool deque_make_room(struct deque *deque);
 
 static inline int64_t deque_length(const struct deque *deque)
 {
@@ -27,20 +45,19 @@ static inline int64_t deque_length(const struct deque *deque)
     return atomic_load(&deque->bottom) - top;
 }
 
-static inline _Atomic(rill_call *) *deque_slot(struct deque *deque, int64_t index)
+static inline _Atomic(rill_call *) *deque_slot(const struct deque *deque, int64_t index)
 {
-    return &deque->slots[(uint64_t)index % DEQUE_SIZE];
+    const struct ring *ring = atomic_load(&deque->ring);
+    return &ring->slots[(uint64_t)index & ring->mask];
 }
 
-/* False if it is full. */
+/* False if there is no memory. */
 static inline bool deque_push(struct deque *deque, rill_call *call)
 {
     int64_t bottom = LOAD_RELAXED(&deque->bottom);
-    if (UNLIKELY(bottom - deque->top_seen >= DEQUE_SIZE)) {
-        deque->top_seen = atomic_load(&deque->top);
-        if (bottom - deque->top_seen >= DEQUE_SIZE)
-            return false;
-    }
+    if (UNLIKELY((uint64_t)(bottom - deque->top_seen) > LOAD_RELAXED(&deque->ring)->mask) &&
+        !deque_make_room(deque))
+        return false;
     STORE_RELAXED(deque_slot(deque, bottom), call);
     atomic_store(&deque->bottom, bottom + 1);
     return true;
@@ -67,6 +84,13 @@ static inline rill_call *deque_pop(struct deque *deque)
         call = NULL; /* a thief took the only one */
     atomic_store(&deque->bottom, last + 1);
     return call;
+}
+
+/* What deque_steal() would return, as a hint. */
+static inline rill_call *deque_oldest(const struct deque *deque)
+{
+    int64_t top = atomic_load(&deque->top);
+    return top < atomic_load(&deque->bottom) ? LOAD_RELAXED(deque_slot(deque, top)) : NULL;
 }
 
 /* NULL only if it was seen empty. */

@@ -30,8 +30,27 @@ void runtime_note_failure(rill_runtime *rt, struct failure *failure)
     pthread_mutex_unlock(&rt->lock);
 }
 
-void runtime_release(rill_runtime *rt)
+static void drop(rill_runtime *rt, struct references *references)
 {
-    if (atomic_fetch_sub(&rt->refs, 1) == 1)
+    if (UNLIKELY(atomic_fetch_sub(&references->count, 1) == 1) &&
+        atomic_fetch_sub(&rt->refs, 1) == 1)
         rt->upcalls.destroy(rt);
+}
+
+void runtime_release(rill_runtime *rt, void *handle)
+{
+    drop(rt, runtime_references(rt, handle));
+}
+
+void runtime_count_references(rill_runtime *rt)
+{
+    atomic_init(&rt->refs, COUNT_OF(rt->references));
+    for (size_t i = 0; i < COUNT_OF(rt->references); i++)
+        atomic_init(&rt->references[i].count, 1);
+}
+
+void runtime_disown(rill_runtime *rt)
+{
+    for (size_t i = 0; i < COUNT_OF(rt->references); i++)
+        drop(rt, &rt->references[i]);
 }

@@ -20,7 +20,7 @@ struct worker;
 /* The only calls from a folder of the scheduler to a later one. None is on a plain task's path. */
 struct upcalls {
     void (*destroy)(rill_runtime *rt);
-    rill_status (*equip)(struct worker *seat); /* gives it a `group` and a `sent` */
+    rill_status (*equip)(struct worker *seat); /* gives it its group and mailboxes */
     uint64_t (*task_id)(struct worker *self);
     /* These are the devices'; see copies.h, residence.h and chooser.h there. */
     bool (*discard_copies)(rill_data *data);
@@ -32,6 +32,14 @@ struct upcalls {
     void (*see_to_children)(struct worker *self, rill_call *parent);
 };
 
+/* Handles count in one of many places, each of which has one of the runtime's `refs` while it is
+ * above 0. The runtime has a count in each until it is freed, so meanwhile none falls to 0. */
+enum { REFERENCE_BITS = 8 };
+
+struct references {
+    _Alignas(CACHE_LINE) atomic_size_t count;
+};
+
 struct rill_runtime {
     /* Read by every task, and seldom written. */
     _Atomic uint64_t generation; /* process_generation while it can be used here; 0 once closed */
@@ -41,6 +49,8 @@ struct rill_runtime {
     size_t charged_least;
     struct worker *workers; /* one for each place; the first is for callers */
     struct mailbox *mailboxes;
+    struct worker_set *stocked; /* this and the next: see queues/ready.c */
+    atomic_bool guests_are_stocked;
     struct call_store *calls;
     struct lane *blocking, *postponed;
     struct upcalls upcalls;
@@ -80,6 +90,8 @@ struct rill_runtime {
 
     pthread_mutex_t search_lock; /* see queues/needs.c */
     uint64_t searches;
+
+    struct references references[1 << REFERENCE_BITS];
 
     void (*end_above)(void *above);
     void *above; /* zeroed room for the layer above */
@@ -126,13 +138,26 @@ static inline rill_status runtime_check(const rill_runtime *rt, const char *func
     return runtime_is_open(rt) ? RILL_OK : runtime_refuse(rt, function);
 }
 
-static inline rill_runtime *runtime_retain(rill_runtime *rt)
+/* Where a handle counts. malloc() serves each thread from a region of its own, of 64 MiB in glibc,
+ * so threads seldom share one, and the handle need not remember it. */
+static inline struct references *runtime_references(rill_runtime *rt, void *handle)
 {
-    atomic_fetch_add(&rt->refs, 1);
+    return &rt->references[((uintptr_t)handle >> 26) * 0x9e3779b97f4a7c15 >> (64 - REFERENCE_BITS)];
+}
+
+/* The caller must have some other reference. */
+static inline rill_runtime *runtime_retain(rill_runtime *rt, void *handle)
+{
+    if (UNLIKELY(atomic_fetch_add(&runtime_references(rt, handle)->count, 1) == 0))
+        atomic_fetch_add(&rt->refs, 1);
     return rt;
 }
 
-void runtime_release(rill_runtime *rt);
+void runtime_release(rill_runtime *rt, void *handle);
+
+/* Give a new runtime its own counts, and take them away as it is freed. */
+void runtime_count_references(rill_runtime *rt);
+void runtime_disown(rill_runtime *rt);
 
 /* Keep a failure for rill_runtime_free() to report, unless someone sees it before then. */
 void runtime_note_failure(rill_runtime *rt, struct failure *failure);

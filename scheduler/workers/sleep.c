@@ -1,6 +1,10 @@
 #include "scheduler/workers/sleep.h"
 
-#include "scheduler/workers/worker.h"
+/* A sleeper's `signal` is NULL while it is awake, one of these addresses, or a call. The first two
+ * have one for each appetite, so that a waker's exchange also checks that. */
+static struct {
+    char listening[APPETITES], asleep[APPETITES], woken, woken_for_work;
+} states;
 
 void bell_init(pthread_cond_t *bell)
 {
@@ -17,90 +21,206 @@ bool bell_wait(pthread_cond_t *bell, pthread_mutex_t *lock, int64_t deadline)
     return !(deadline ? pthread_cond_timedwait(bell, lock, &until) : pthread_cond_wait(bell, lock));
 }
 
-static void delist(struct sleepers *sleepers, struct sleeper *sleeper)
+void sleeper_init(struct sleeper *sleeper)
 {
-    if (!sleeper->enlisted)
-        return;
-    sleeper->enlisted = sleeper->asleep = false;
-    LIST_UNLINK(sleepers->list, sleeper);
-    if (sleeper->appetite != TAKES_NONE)
-        atomic_fetch_sub(&sleepers->count, 1);
+    pthread_mutex_init(&sleeper->lock, NULL);
+    bell_init(&sleeper->bell);
 }
 
-static void wake(struct sleepers *sleepers, struct sleeper *sleeper)
+static struct sleep_queue *queue_for(struct sleepers *sleepers, const void *key)
 {
-    delist(sleepers, sleeper);
-    pthread_cond_signal(&sleeper->bell);
+    return &sleepers->by_key[(uintptr_t)key * 0x9e3779b97f4a7c15 >> (64 - SLEEP_BUCKET_BITS)];
 }
 
-void sleep_enlist(struct worker *self, const void *key, enum appetite appetite, bool has_deadline)
+/* ---- Queues, which are rings ---- */
+
+static void join(struct sleep_queue *queue, struct sleeper *sleeper, const void *key)
 {
-    struct sleepers *sleepers = &self->rt->sleepers;
-    struct sleeper *sleeper = &self->sleeper;
-    pthread_mutex_lock(&sleepers->lock);
-    sleeper->key = key;
+    struct sleep_link *link = &sleeper->links[sleeper->n_links++];
+    spin_lock(&queue->lock);
+    *link = (struct sleep_link){link, link, queue, sleeper, key, true};
+    if (queue->first) {
+        link->next = queue->first;
+        link->previous = queue->first->previous;
+        link->next->previous = link->previous->next = link;
+    } else {
+        queue->first = link;
+    }
+    atomic_fetch_add(&queue->count, 1);
+    spin_unlock(&queue->lock);
+}
+
+/* With the lock held. */
+static void unlink_from(struct sleep_queue *queue, struct sleep_link *link)
+{
+    link->is_linked = false;
+    link->previous->next = link->next;
+    link->next->previous = link->previous;
+    if (queue->first == link)
+        queue->first = link->next == link ? NULL : link->next;
+    atomic_fetch_sub(&queue->count, 1);
+}
+
+/* ---- Sleeping ---- */
+
+void sleep_listen(struct sleeper *sleeper, enum appetite appetite)
+{
     sleeper->appetite = appetite;
-    sleeper->has_deadline = has_deadline;
-    sleeper->domain = self->domain;
-    sleeper->thread = pthread_self();
-    sleeper->enlisted = true;
-    sleeper->woken_for_work = false;
-    LIST_PUSH(sleepers->list, sleeper);
-    if (appetite != TAKES_NONE)
-        atomic_fetch_add(&sleepers->count, 1);
-    pthread_mutex_unlock(&sleepers->lock);
+    atomic_store(&sleeper->signal, &states.listening[appetite]);
 }
 
-void sleep_withdraw(struct worker *self)
+void sleep_on_key(struct sleepers *sleepers, struct sleeper *sleeper, const void *key)
 {
-    struct sleepers *sleepers = &self->rt->sleepers;
-    pthread_mutex_lock(&sleepers->lock);
-    delist(sleepers, &self->sleeper);
-    pthread_mutex_unlock(&sleepers->lock);
+    join(queue_for(sleepers, key), sleeper, key);
 }
 
-bool sleep_until(struct worker *self, int64_t deadline)
+void sleep_in_queue(struct sleep_queue *queue, struct sleeper *sleeper)
 {
-    struct sleepers *sleepers = &self->rt->sleepers;
-    struct sleeper *sleeper = &self->sleeper;
-    pthread_mutex_lock(&sleepers->lock);
-    sleeper->asleep = sleeper->enlisted;
-    while (sleeper->enlisted && bell_wait(&sleeper->bell, &sleepers->lock, deadline)) {
-    }
-    bool woken = !sleeper->enlisted;
-    delist(sleepers, sleeper);
-    pthread_mutex_unlock(&sleepers->lock);
-    return woken;
+    join(queue, sleeper, NULL);
 }
 
-void wake_for_work(rill_runtime *rt, int domain)
+static bool is_listening(const void *signal)
 {
-    struct sleepers *sleepers = &rt->sleepers;
-    struct sleeper *chosen = NULL;
-    pthread_mutex_lock(&sleepers->lock);
-    for (struct sleeper *sleeper = sleepers->list, *next; sleeper; sleeper = next) {
-        next = sleeper->next;
-        if (sleeper->appetite == TAKES_NEEDED)
-            wake(sleepers, sleeper);
-        else if (sleeper->appetite == TAKES_ANY &&
-                 (!chosen || (chosen->domain != domain && sleeper->domain == domain)))
-            chosen = sleeper;
-    }
-    if (chosen) {
-        chosen->woken_for_work = true;
-        wake(sleepers, chosen);
-    }
-    pthread_mutex_unlock(&sleepers->lock);
+    return (uintptr_t)signal - (uintptr_t)&states < sizeof states.listening + sizeof states.asleep;
 }
 
-void wake_waiters(rill_runtime *rt, const void *key)
+static bool is_asleep(const void *signal)
 {
-    struct sleepers *sleepers = &rt->sleepers;
-    pthread_mutex_lock(&sleepers->lock);
-    for (struct sleeper *sleeper = sleepers->list, *next; sleeper; sleeper = next) {
-        next = sleeper->next;
-        if (key ? sleeper->key == key : sleeper->key != &rt->stopping)
-            wake(sleepers, sleeper);
+    return (uintptr_t)signal - (uintptr_t)states.asleep < sizeof states.asleep;
+}
+
+static bool has_appetite(const void *signal, enum appetite appetite)
+{
+    return signal == &states.listening[appetite] || signal == &states.asleep[appetite];
+}
+
+bool sleep_is_woken(const struct sleeper *sleeper)
+{
+    return !is_listening(atomic_load(&sleeper->signal));
+}
+
+bool sleep_until(struct sleeper *sleeper, int64_t deadline)
+{
+    pthread_mutex_lock(&sleeper->lock);
+    atomic_compare_exchange_strong(&sleeper->signal,
+                                   &(void *){&states.listening[sleeper->appetite]},
+                                   &states.asleep[sleeper->appetite]);
+    while (!sleep_is_woken(sleeper) && bell_wait(&sleeper->bell, &sleeper->lock, deadline)) {
     }
-    pthread_mutex_unlock(&sleepers->lock);
+    pthread_mutex_unlock(&sleeper->lock);
+    return sleep_is_woken(sleeper);
+}
+
+rill_call *sleep_end(struct sleeper *sleeper)
+{
+    void *signal = atomic_exchange(&sleeper->signal, NULL);
+    while (sleeper->n_links > 0) {
+        struct sleep_link *link = &sleeper->links[--sleeper->n_links];
+        spin_lock(&link->queue->lock);
+        if (link->is_linked)
+            unlink_from(link->queue, link);
+        spin_unlock(&link->queue->lock);
+    }
+    sleeper->was_woken_for_work = !is_listening(signal) && signal != &states.woken;
+    if (!is_listening(signal))
+        STORE_RELAXED(&sleeper->wakes, LOAD_RELAXED(&sleeper->wakes) + 1);
+    return sleeper->was_woken_for_work && signal != &states.woken_for_work ? signal : NULL;
+}
+
+/* ---- Waking ---- */
+
+bool sleeper_is_asleep(const struct sleeper *sleeper)
+{
+    return is_asleep(atomic_load(&sleeper->signal));
+}
+
+bool sleeper_is_choosy(const struct sleeper *sleeper)
+{
+    return has_appetite(atomic_load(&sleeper->signal), TAKES_NEEDED);
+}
+
+/* Taking the lock orders the ring after the sleeper's last look at its signal. */
+static bool send_signal(struct sleeper *sleeper, void *signal)
+{
+    void *before = atomic_load(&sleeper->signal);
+    do {
+        if (signal == &states.woken ? !is_listening(before) : !has_appetite(before, TAKES_ANY))
+            return false;
+    } while (!atomic_compare_exchange_weak(&sleeper->signal, &before, signal));
+    if (is_asleep(before)) {
+        pthread_mutex_lock(&sleeper->lock);
+        pthread_mutex_unlock(&sleeper->lock);
+        pthread_cond_signal(&sleeper->bell);
+    }
+    return true;
+}
+
+bool wake(struct sleeper *sleeper)
+{
+    return send_signal(sleeper, &states.woken);
+}
+
+bool wake_for_work(struct sleeper *sleeper, rill_call *call)
+{
+    return send_signal(sleeper, call ? (void *)call : &states.woken_for_work);
+}
+
+/* Take the first that matches off the queue. It is woken afterwards, because that may take a call
+ * to the kernel; if it has begun another wait by then, that only looks at its goal once more. */
+static struct sleeper *take_first(struct sleep_queue *queue, const void *key, bool only_choosy)
+{
+    if (!atomic_load(&queue->count))
+        return NULL;
+    struct sleeper *found = NULL;
+    spin_lock(&queue->lock);
+    struct sleep_link *link = queue->first;
+    for (unsigned left = LOAD_RELAXED(&queue->count); !found && left > 0;
+         left--, link = link->next) {
+        if (link->key == key && (!only_choosy || sleeper_is_choosy(link->sleeper))) {
+            found = link->sleeper;
+            unlink_from(queue, link);
+        }
+    }
+    spin_unlock(&queue->lock);
+    return found;
+}
+
+static bool wake_first(struct sleep_queue *queue, void *signal)
+{
+    struct sleeper *sleeper;
+    while ((sleeper = take_first(queue, NULL, false)) && !send_signal(sleeper, signal)) {
+    }
+    return sleeper != NULL;
+}
+
+bool wake_guest(struct sleepers *sleepers)
+{
+    return wake_first(&sleepers->guests, &states.woken_for_work);
+}
+
+bool wake_choosy(struct sleepers *sleepers)
+{
+    return wake_first(&sleepers->choosy, &states.woken);
+}
+
+/* Those that join meanwhile have seen what changed, so they are not waited for. */
+static bool wake_by_key(struct sleepers *sleepers, const void *key, bool only_choosy)
+{
+    struct sleep_queue *queue = queue_for(sleepers, key);
+    bool has_woken = false;
+    struct sleeper *sleeper;
+    for (unsigned left = atomic_load(&queue->count);
+         left > 0 && (sleeper = take_first(queue, key, only_choosy)); left--)
+        has_woken |= wake(sleeper);
+    return has_woken;
+}
+
+bool wake_waiters(struct sleepers *sleepers, const void *key)
+{
+    return wake_by_key(sleepers, key, false);
+}
+
+bool wake_choosy_waiters(struct sleepers *sleepers, const void *key)
+{
+    return wake_by_key(sleepers, key, true);
 }

@@ -15,15 +15,20 @@ static void worker_init(struct worker *worker, rill_runtime *rt, size_t index)
     worker->index = index;
     worker->place = &rt->topology.places[index < rt->settings.workers ? index : 0];
     worker->domain = worker->place->domain;
-    bell_init(&worker->sleeper.bell);
+    deque_init(&worker->deque);
+    sleeper_init(&worker->sleeper);
 }
 
 rill_status workers_create(rill_runtime *rt)
 {
     size_t count = rt->settings.workers;
-    rt->workers = alloc_aligned(count * sizeof *rt->workers, "the workers");
-    if (!rt->workers)
+    size_t length = set_length(count);
+    if (!(rt->sleepers.idle =
+              alloc_aligned(2 * length * sizeof(struct worker_set), "the workers")) ||
+        !(rt->workers = alloc_aligned(count * sizeof *rt->workers, "the workers")))
         return RILL_ERR_MEMORY;
+    memset(rt->sleepers.idle, 0, 2 * length * sizeof(struct worker_set));
+    rt->stocked = rt->sleepers.idle + length;
     for (size_t i = 0; i < count; i++) {
         struct worker *worker = &rt->workers[i];
         worker_init(worker, rt, i);
@@ -121,7 +126,8 @@ rill_status workers_start(rill_runtime *rt, void *(*body)(void *))
 void workers_stop(rill_runtime *rt)
 {
     atomic_store(&rt->stopping, true);
-    wake_waiters(rt, &rt->stopping);
+    for (size_t i = 1; i <= rt->n_threads; i++)
+        wake(&rt->workers[i].sleeper);
     for (size_t i = 1; i <= rt->n_threads; i++)
         pthread_join(rt->workers[i].thread, NULL);
 }
@@ -130,6 +136,7 @@ void workers_free(rill_runtime *rt)
 {
     FOR_EACH_WORKER (worker, rt->workers) {
         stack_free(worker->spare_stack);
+        deque_free(&worker->deque);
     }
     for (struct worker *added = rt->workers ? workers_added(rt) : NULL, *next; added;
          added = next) {
@@ -137,6 +144,7 @@ void workers_free(rill_runtime *rt)
         free(added);
     }
     free(rt->workers);
+    free(rt->sleepers.idle);
 }
 
 /* A task of one runtime may call into another, whose tasks may call back. */
@@ -175,4 +183,35 @@ struct worker *worker_find_seat(rill_runtime *rt, struct thread *thread)
         meet(thread);
     thread->favourite = seat ? seat->index : 0;
     return seat;
+}
+
+void worker_listen(struct worker *self, enum appetite appetite, bool has_deadline)
+{
+    struct sleepers *sleepers = &self->rt->sleepers;
+    STORE_RELAXED(&self->sleeping_task, self->current);
+    STORE_RELAXED(&self->sleeping_thread, pthread_self());
+    STORE_RELAXED(&self->has_deadline, has_deadline);
+    sleep_listen(&self->sleeper, appetite);
+    if (appetite == TAKES_NEEDED)
+        sleep_in_queue(&sleepers->choosy, &self->sleeper);
+    else if (appetite == TAKES_ANY && worker_is_guest(self))
+        sleep_in_queue(&sleepers->guests, &self->sleeper);
+    else if (appetite == TAKES_ANY)
+        set_add(sleepers->idle, self->index);
+}
+
+/* The bit goes first: a worker that then listens again sees that, and sets it. */
+static bool wake_idle(size_t worker, void *context)
+{
+    rill_runtime *rt = context;
+    set_remove(rt->sleepers.idle, worker);
+    return wake_for_work(&rt->workers[worker].sleeper, NULL);
+}
+
+bool workers_wake_one(rill_runtime *rt, size_t near)
+{
+    const struct worker_set *idle = rt->sleepers.idle;
+    return (set_has(idle, near) && wake_idle(near, rt)) ||
+           set_search(idle, &rt->topology, near, SAME_CORE, ELSEWHERE, wake_idle, rt) ||
+           wake_guest(&rt->sleepers);
 }

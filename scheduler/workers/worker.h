@@ -1,8 +1,8 @@
 /* A worker is a seat at the runtime: what one thread needs to submit, run and wait.
  *
  * Pool threads and lane threads each keep one. A caller takes a free one for the length of a call,
- * so nothing is left behind in its thread. Other threads touch only the deque, the atomics, and
- * the sleeper, which the sleepers' lock guards.
+ * so nothing is left behind in its thread. Other threads touch only the deque, the inbox, the
+ * sleeper and the atomics.
  */
 #ifndef SCHEDULER_WORKERS_WORKER_H
 #define SCHEDULER_WORKERS_WORKER_H
@@ -30,18 +30,18 @@ struct worker {
     int64_t tally;
     uint64_t ids;
     int until_sample;
-    bool takes_oldest;        /* see ready_take() */
-    bool blocks_signals;      /* see signals.h */
-    int64_t sampled_at, tick; /* see execution/run.c */
-    int64_t sampled_length;   /* until it next runs out of work */
-    rill_call *last_blocked;  /* of those submitted here; this and the next: see needs.c */
+    bool takes_oldest;            /* see ready_take() */
+    bool blocks_signals;          /* see signals.h */
+    int64_t sampled_at, tick;     /* see execution/run.c */
+    int64_t sampled_length;       /* until it next runs out of work */
+    int64_t idle_since, steal_at; /* see queues/steal.h */
+    rill_call *last_blocked;      /* of those submitted here; this and the next: see needs.c */
     bool searched_in_vain;
-    bool gives_way;                   /* while it sleeps: see deadlock.h */
     rill_task_fn *borrowers_function; /* this and the next: see lend.h */
     _Atomic(rill_call *) borrower;
-    rill_group *group;    /* for Rill's own tasks, when they are submitted outside any task */
-    struct mailbox *sent; /* see queues/mailbox.h */
-    void *spare_stack;    /* may be NULL */
+    rill_group *group; /* for Rill's own tasks, when they are submitted outside any task */
+    struct mailbox *inbox, *sent; /* see queues/mailbox.h */
+    void *spare_stack;            /* may be NULL */
     /* Calls begun and finished at this seat. Storing `finished` releases the call's effects. */
     _Atomic uint64_t begun, finished;
 
@@ -56,6 +56,10 @@ struct worker {
 
     _Alignas(CACHE_LINE) struct tracer trace;
     struct sleeper sleeper;
+    /* What it sleeps in. These are published by the sleeper's signal; see execution/deadlock.h. */
+    _Atomic(rill_call *) sleeping_task;
+    _Atomic(pthread_t) sleeping_thread;
+    atomic_bool has_deadline, gives_way;
     struct deque deque;
 };
 
@@ -69,6 +73,18 @@ extern _Thread_local struct thread {
 
 #define FOR_EACH_WORKER(seat, first) \
     for (struct worker *seat = (first); seat; (seat) = atomic_load(&(seat)->next))
+
+/* Whether it is a seat that a caller or a lane has added to the pool's. */
+static inline bool worker_is_guest(const struct worker *seat)
+{
+    return seat->index >= seat->rt->settings.workers;
+}
+
+/* The worker whose place it has: a guest borrows the first one's. */
+static inline size_t worker_place_index(const struct worker *seat)
+{
+    return worker_is_guest(seat) ? 0 : seat->index;
+}
 
 /* The seats that callers and lanes have added to the pool's. */
 static inline struct worker *workers_added(const rill_runtime *rt)
@@ -91,6 +107,13 @@ void worker_settle_in(struct worker *self);
 
 /* This thread's seat at `rt`; NULL if it is not inside a call on it. */
 struct worker *worker_here(const rill_runtime *rt);
+
+/* The worker whose place this thread has. */
+static inline size_t worker_place_here(const rill_runtime *rt)
+{
+    const struct worker *self = worker_here(rt);
+    return self ? worker_place_index(self) : 0;
+}
 
 struct visit {
     struct thread *seated; /* if the seat was taken for this visit */
@@ -161,5 +184,11 @@ static inline void signals_before_work(struct worker *self)
         self->blocks_signals = false;
     }
 }
+
+/* sleep_listen(), where new work will find it if it has an appetite. */
+void worker_listen(struct worker *self, enum appetite appetite, bool has_deadline);
+
+/* Wake a thread that takes any work, as near to the worker `near` as there is one. */
+bool workers_wake_one(rill_runtime *rt, size_t near);
 
 #endif

@@ -33,10 +33,11 @@ libcore_la_SOURCES += \
 	%D%/execution/obstacle.h %D%/execution/poll.c %D%/execution/poll.h %D%/execution/run.c \
 	%D%/execution/run.h %D%/execution/wait.c %D%/execution/wait.h
 libcore_la_SOURCES += \
-	%D%/submission/copy.c %D%/submission/copy.h %D%/submission/hold.c %D%/submission/hold.h \
-	%D%/submission/parallel.c %D%/submission/parallel.h %D%/submission/partition.c \
-	%D%/submission/postpone.c %D%/submission/postpone.h %D%/submission/room.c \
-	%D%/submission/room.h %D%/submission/submit.c %D%/submission/submit.h
+	%D%/submission/copy.c %D%/submission/copy.h %D%/submission/deal.c %D%/submission/deal.h \
+	%D%/submission/hold.c %D%/submission/hold.h %D%/submission/parallel.c \
+	%D%/submission/parallel.h %D%/submission/partition.c %D%/submission/postpone.c \
+	%D%/submission/postpone.h %D%/submission/replay.c %D%/submission/replay.h \
+	%D%/submission/room.c %D%/submission/room.h %D%/submission/submit.c %D%/submission/submit.h
 libcore_la_SOURCES += \
 	%D%/devices/chooser.c %D%/devices/chooser.h %D%/devices/copies.c %D%/devices/copies.h \
 	%D%/devices/device.c %D%/devices/device.h %D%/devices/dispatch.c %D%/devices/dispatch.h \

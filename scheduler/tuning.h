@@ -67,6 +67,10 @@
 #define SURPLUS_FOR_THIEVES 2
 #define MAX_INLINE_DEPTH 48 /* bounds the stack that running at once can use */
 
+/* Below this, ordering tasks one by one costs more than dealing a replay's out in advance loses. */
+#define SHORT_TASK (4 * MICROSECOND)
+#define MOST_DEALT 4096 /* tasks at a time, if the window is as large */
+
 /* Tasks below BRIEF_TASK are reported to their group in batches, to spare its counter. */
 #define BRIEF_TASK (20 * MICROSECOND)
 #define TALLY_BATCH 32

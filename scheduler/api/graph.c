@@ -1,14 +1,23 @@
 /* A graph is a list of tasks that own their names, arguments, accesses and variants. Replaying
- * submits them, so they keep every promise that tasks do, beside whatever else is in flight. */
+ * submits them, so they keep every promise that tasks do, beside whatever else is in flight. A
+ * stretch of short ones is dealt out instead, for as long as nothing could tell the difference. */
 #include "base/alloc.h"
 #include "base/sized.h"
 #include "scheduler/api/submit.h"
-#include "scheduler/data/data.h"
 #include "scheduler/devices/variants.h"
+#include "scheduler/submission/replay.h"
+#include "scheduler/submission/room.h"
 #include "scheduler/submission/submit.h"
 
 #include <rill/graph.h>
 #include <string.h>
+
+/* Tasks in a row that can be dealt. */
+struct stretch {
+    size_t begin, end, n_functions;
+    rill_task_fn *functions[8];
+    _Atomic(struct deal *) deal; /* made by the first replay that wants it, and published so */
+};
 
 struct rill_graph {
     rill_runtime *rt;
@@ -16,6 +25,8 @@ struct rill_graph {
     size_t count, capacity;
     size_t *run_ends; /* of each run of tasks that differ only in name and argument */
     size_t n_runs, run_capacity;
+    struct stretch *stretches;
+    size_t n_stretches, stretch_capacity;
     struct failure *refusal; /* the first */
 };
 
@@ -38,12 +49,41 @@ static bool are_alike(const rill_task *a, const rill_task *b)
     return alike;
 }
 
+static bool has_function(const struct stretch *stretch, rill_task_fn *function)
+{
+    for (size_t i = 0; i < stretch->n_functions; i++)
+        if (stretch->functions[i] == function)
+            return true;
+    return false;
+}
+
+/* For the task that comes next. No more than a window of them may become calls at once. */
+static void extend_stretch(rill_graph *graph, const rill_task *task)
+{
+    if (!deal_takes(task))
+        return;
+    struct stretch *last = graph->n_stretches ? &graph->stretches[graph->n_stretches - 1] : NULL;
+    if (!last || last->end != graph->count ||
+        last->end - last->begin == MIN(graph->rt->settings.window, MOST_DEALT) ||
+        (last->n_functions == COUNT_OF(last->functions) && !has_function(last, task->cpu))) {
+        last = &graph->stretches[graph->n_stretches++];
+        *last = (struct stretch){graph->count, graph->count};
+    }
+    if (!has_function(last, task->cpu))
+        last->functions[last->n_functions++] = task->cpu;
+    last->end++;
+    deal_release(atomic_exchange(&last->deal, NULL));
+}
+
 static rill_status record(rill_graph *graph, rill_task task)
 {
     rill_status status = array_reserve(&graph->tasks, &graph->capacity, graph->count + 1,
                                        sizeof *graph->tasks, "a graph");
-    if (status || (status = array_reserve(&graph->run_ends, &graph->run_capacity, graph->n_runs + 1,
-                                          sizeof(size_t), "a graph")))
+    if (status ||
+        (status = array_reserve(&graph->run_ends, &graph->run_capacity, graph->n_runs + 1,
+                                sizeof(size_t), "a graph")) ||
+        (status = array_reserve(&graph->stretches, &graph->stretch_capacity, graph->n_stretches + 1,
+                                sizeof *graph->stretches, "a graph")))
         return status;
     size_t list_bytes = task.n_access * sizeof *task.access;
     size_t name_length = task.name ? strnlen(task.name, MAX_NAME) : 0;
@@ -63,6 +103,7 @@ static rill_status record(rill_graph *graph, rill_task task)
     for (size_t i = 0; i < task.n_access; i++)
         data_retain(task.access[i].data);
     graph->n_runs += !graph->count || !are_alike(&graph->tasks[graph->count - 1], &task);
+    extend_stretch(graph, &task);
     graph->tasks[graph->count++] = task;
     graph->run_ends[graph->n_runs - 1] = graph->count;
     return RILL_OK;
@@ -113,12 +154,61 @@ static rill_status refuse_all(const rill_graph *graph, rill_group *group)
     return status;
 }
 
+/* Tiny tasks are quicker still where they are submitted. */
+static bool is_worth_dealing(const struct worker *self, const rill_group *group,
+                             const struct stretch *stretch)
+{
+    rill_runtime *rt = self->rt;
+    unsigned all = ~0u, any = 0;
+    for (size_t i = 0; i < stretch->n_functions; i++) {
+        all &= cost_of(&rt->costs, stretch->functions[i]);
+        any |= cost_of(&rt->costs, stretch->functions[i]);
+    }
+    return (all & (COST_SHORT | COST_TINY)) == COST_SHORT && !(any & (COST_SPAWNS | COST_STALLS)) &&
+           self->depth == 0 && !group->parent && !is_watched(rt) && !LOAD_RELAXED(&rt->cancels) &&
+           !rt->settings.poll;
+}
+
+static struct deal *deal_of(const rill_graph *graph, struct stretch *stretch)
+{
+    const struct topology *topology = &graph->rt->topology;
+    struct deal *deal = atomic_load(&stretch->deal), *ours = NULL;
+    if (!deal &&
+        (ours = deal_new(graph->tasks + stretch->begin, stretch->end - stretch->begin,
+                         MIN(topology->n_workers, topology->n_cpus))) &&
+        atomic_compare_exchange_strong(&stretch->deal, &deal, ours))
+        return ours;
+    deal_release(ours);
+    return deal;
+}
+
+/* Behind the group's earlier tasks the data would never be idle, so a replay that would fill the
+ * window anyway first helps to finish those. */
+static bool try_dealing(struct worker *self, const rill_graph *graph, struct stretch *stretch,
+                        rill_group *group, rill_status *status)
+{
+    struct deal *deal = is_worth_dealing(self, group, stretch) ? deal_of(graph, stretch) : NULL;
+    if (!deal || deal->n_hands == 1)
+        return false;
+    if ((size_t)group_in_flight(group) + deal->n_tasks > self->rt->settings.window)
+        room_drain(self, group);
+    return replay_dealt(self, group, graph->tasks + stretch->begin, deal, status);
+}
+
 static rill_status submit_all(struct worker *self, const rill_graph *graph, rill_group *group)
 {
     rill_status status = RILL_OK;
-    for (size_t i = 0, run = 0, done; i < graph->count; i += MAX(done, 1)) {
+    for (size_t i = 0, run = 0, next = 0, done; i < graph->count; i += MAX(done, 1)) {
         const rill_task *task = &graph->tasks[i];
-        run += i == graph->run_ends[run];
+        while (next < graph->n_stretches && graph->stretches[next].begin < i)
+            next++;
+        struct stretch *stretch = next < graph->n_stretches ? &graph->stretches[next] : NULL;
+        if (stretch && stretch->begin == i && try_dealing(self, graph, stretch, group, &status)) {
+            done = stretch->end - i;
+            continue;
+        }
+        while (graph->run_ends[run] <= i)
+            run++;
         done = submit_directly(self, group, task, graph->run_ends[run] - i);
         rill_status refused = done ? RILL_OK : submit_users(self, group, task);
         status = refused ? refused : status; /* the last, whose message stands */
@@ -153,6 +243,9 @@ void rill_graph_free(rill_graph *graph)
             rill_data_release(task->access[i].data);
         free((void *)task->access);
     }
+    for (size_t i = 0; i < graph->n_stretches; i++)
+        deal_release(atomic_load(&graph->stretches[i].deal));
+    free(graph->stretches);
     free(graph->run_ends);
     free(graph->tasks);
     failure_release(graph->refusal);

@@ -27,7 +27,17 @@ struct access {
     uint32_t checksum; /* see tasks/check.c */
 };
 
-enum line_state { LINE_OPEN, LINE_SPLIT, LINE_JOINED };
+enum line_state { LINE_OPEN, LINE_SPLIT, LINE_JOINED, LINE_LEASED };
+
+struct worker;
+
+/* A replay has empty lines to itself, and runs its tasks with no turns in them. Anyone else who
+ * would enter one first breaks the lease, which puts the unfinished tasks in their lines. */
+struct lease {
+    atomic_size_t refs;               /* one may be taken under the lock of a leased line */
+    _Atomic(struct worker *) breaker; /* who is entering those tasks */
+    void (*break_and_release)(struct lease *lease, struct worker *self);
+};
 
 struct line {
     struct spin lock;
@@ -40,6 +50,7 @@ struct line {
     union {                       /* for the mode that is granted, and NULL once none of that is */
         rill_call *parked;        /* RILL_COMMUTE calls that wait for `exclusive` */
         struct partial *partials; /* results of RILL_REDUCE that no call is using */
+        struct lease *lease;      /* with LINE_LEASED */
     };
     size_t reducers_to_come; /* granted, and not yet begun */
     struct partition *partition;

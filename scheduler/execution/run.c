@@ -381,3 +381,15 @@ size_t run_directly(struct worker *self, rill_group *group, const rill_task task
         finish_own(self, call, group);
     return (size_t)(task - tasks);
 }
+
+bool run_leased(struct worker *self, rill_call *call)
+{
+    const rill_runtime *rt = self->rt;
+    bool is_short = true;
+    if (UNLIKELY(--self->until_sample <= 0))
+        is_short = call_observed(self, call) & COST_SHORT;
+    else
+        call_function(self, call);
+    return is_short && !(call->parts & ~HAS_HEAP_STORAGE) && !call->failure && !is_watched(rt) &&
+           !LOAD_RELAXED(&rt->cancels);
+}

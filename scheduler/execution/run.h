@@ -16,6 +16,10 @@ void run_at_once(struct worker *self, rill_call *call, unsigned cost);
 size_t run_directly(struct worker *self, rill_group *group, const rill_task tasks[], size_t count,
                     unsigned cost);
 
+/* Only call the function, for a replay that has leased its data. False if the call now needs the
+ * usual finish, or those after it the usual start. */
+bool run_leased(struct worker *self, rill_call *call);
+
 /* Fail or skip the call if it cannot run, and return a device that must first yield data that
  * it names, if there is one. `here` has the bits of the copies that would do. */
 rill_device *run_check_inputs(rill_call *call, uint64_t here);

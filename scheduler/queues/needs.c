@@ -280,30 +280,22 @@ static rill_call *take_blocker(struct worker *self, struct wait *wait)
     return claim_sighted(self, wait, &search.ready);
 }
 
-struct robbery {
-    struct worker *self;
-    const struct wait *wait;
-    rill_call *call;
-};
-
-static bool take_oldest_if_needed(size_t worker, void *context)
-{
-    struct robbery *robbery = context;
-    struct deque *deque = &robbery->self->rt->workers[worker].deque;
-    for (rill_call *call;
-         !robbery->call && (call = deque_oldest(deque)) && worth_taking(call, robbery->wait);)
-        if ((call = deque_steal(deque)) && claim_needed(robbery->self, robbery->wait, call))
-            robbery->call = call;
-    return robbery->call != NULL;
-}
-
-/* Those who have stolen the waiter's calls have the descendants of those in their deques. */
+/* Whoever stole the waiter's last call has that one's descendants in its deque, and has been robbed
+ * of some in turn. */
 static rill_call *take_from_thieves(struct worker *self, const struct wait *wait)
 {
-    struct robbery robbery = {self, wait};
-    set_search(self->rt->stocked, &self->rt->topology, worker_place_index(self), SAME_CORE,
-               ELSEWHERE, take_oldest_if_needed, &robbery);
-    return robbery.call;
+    enum { MOST_THIEVES = 8 };
+    struct worker *seat = self;
+    for (int i = 0; i < MOST_THIEVES && (seat = atomic_load(&seat->deque.thief)) && seat != self;
+         i++) {
+        for (rill_call *call; (call = deque_oldest(&seat->deque)) && worth_taking(call, wait);) {
+            if ((call = deque_steal(&seat->deque)) && claim_needed(self, wait, call)) {
+                atomic_store(&seat->deque.thief, self);
+                return call;
+            }
+        }
+    }
+    return NULL;
 }
 
 /* Claim the shallowest needed call, which has the most work beneath it. */
@@ -376,8 +368,9 @@ int64_t needs_search_time(const rill_runtime *rt)
 int64_t needs_search_delay(const struct worker *self)
 {
     int64_t delay = self->searched_in_vain ? needs_search_time(self->rt) : 0;
-    /* A worker has a core to search on. A lane's threads, however many, share the time of one. */
-    if (delay && self->lane)
-        delay = MIN(delay * (int64_t)lane_busy_threads(self->lane), SEARCH_DELAY_LONGEST);
-    return delay;
+    /* A search disturbs every worker, so however many there are, they share the time of two. A
+     * lane's threads share the time of one. */
+    size_t sharers = delay && self->lane ? lane_busy_threads(self->lane)
+                                         : CEIL_DIV(self->rt->settings.workers, 2);
+    return MIN(delay * (int64_t)sharers, SEARCH_DELAY_LONGEST);
 }

@@ -73,8 +73,11 @@ static bool rob(size_t worker, void *context)
     struct worker *victim = &thief->self->rt->workers[worker];
     if (deque_length(&victim->deque) > 0 &&
         is_worth_it(thief, victim, LOAD_RELAXED(&victim->deque.move_time)) &&
-        (thief->call = take_oldest(victim)))
+        (thief->call = take_oldest(victim))) {
+        /* Pairs with the load in needs.c, which may not have seen this seat yet. */
+        atomic_store_explicit(&victim->deque.thief, thief->self, memory_order_release);
         return true;
+    }
     if (atomic_load(&victim->inbox->best) != MAILBOX_EMPTY &&
         is_worth_it(thief, victim, LOAD_RELAXED(&victim->inbox->move_time)) &&
         (thief->call = take_mail(victim->inbox, 0)))

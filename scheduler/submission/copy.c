@@ -40,7 +40,7 @@ rill_status rill_data_read(rill_data *data, void *out, size_t bytes)
 static bool is_idle(struct line *line)
 {
     spin_lock(&line->lock);
-    bool idle = !line->last;
+    bool idle = !line->last && line->state != LINE_LEASED;
     spin_unlock(&line->lock);
     return idle;
 }

@@ -128,6 +128,11 @@ static int64_t step_after(const struct wait *wait, int64_t quarter)
     return MAX(quarter, MIN(quarter * periods, group_in_flight(wait->group) / LARGEST_SHARE));
 }
 
+void room_drain(struct worker *self, rill_group *group)
+{
+    help(self, &(struct wait){.goal = WAIT_GROUP, .group = group, .never_sleeps = true});
+}
+
 static void keep_to_window(struct worker *self, rill_group *group, unsigned cost)
 {
     int64_t window = (int64_t)self->rt->settings.window, level = window * 3 / 4;
@@ -138,7 +143,7 @@ static void keep_to_window(struct worker *self, rill_group *group, unsigned cost
         stuck = !help(self, &wait);
         /* Behind a queue, tiny tasks are never ready when submitted, and so never run at once. */
         if (!stuck && cost & COST_TINY)
-            help(self, &(struct wait){.goal = WAIT_GROUP, .group = group, .never_sleeps = true});
+            room_drain(self, group);
     }
     group_arm(group,
               stuck ? window - step_after(&wait, window - level) : group_in_flight(group) - open);

@@ -20,6 +20,9 @@ void room_init(rill_runtime *rt);
 rill_status room_make_slowly(struct worker *self, rill_group *group, const rill_task *task,
                              const rill_device *device, unsigned cost);
 
+/* Help until the group is empty, or it would have to sleep. */
+void room_drain(struct worker *self, rill_group *group);
+
 /* For a task that returns with `debts`, or in a crowded runtime. Any number of tasks could
  * otherwise each leave some behind, past every limit. */
 void room_repay(struct worker *self, rill_call *parent);

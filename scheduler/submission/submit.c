@@ -191,6 +191,29 @@ static COLD bool follow_into_group(rill_call *call)
     return false;
 }
 
+/* With the lock held: a reference to the line's lease, unless this thread is breaking that. */
+static struct lease *anothers_lease(const struct worker *self, const struct line *line)
+{
+    if (line->state != LINE_LEASED || atomic_load(&line->lease->breaker) == self)
+        return NULL;
+    atomic_fetch_add(&line->lease->refs, 1);
+    return line->lease;
+}
+
+/* With the locks held, which this drops meanwhile. */
+static COLD void break_leases(struct worker *self, const rill_call *call)
+{
+    for (size_t i = 0; i < call->n_access;) {
+        struct lease *lease = anothers_lease(self, call->access[i++].line);
+        if (lease) {
+            lines_unlock(call);
+            lease->break_and_release(lease, self);
+            lines_lock(call);
+            i = 0;
+        }
+    }
+}
+
 /* Sets `blocked` if the call now belongs to its lines. */
 static ALWAYS_INLINE rill_status enter_lines(struct worker *self, rill_call *call,
                                              rill_group *group, bool *blocked)
@@ -202,6 +225,8 @@ static ALWAYS_INLINE rill_status enter_lines(struct worker *self, rill_call *cal
         unusual |= access->line->state != LINE_OPEN || access->line->refusal ||
                    data_version_is_known(access->data) || data_is_tainted(access->data);
     }
+    if (UNLIKELY(unusual))
+        break_leases(self, call);
     rill_status status = UNLIKELY(unusual) ? lines_meet_unusual(call) : RILL_OK;
     if (UNLIKELY(status)) {
         lines_unlock(call);
@@ -388,8 +413,12 @@ static void mark_unwritten(rill_group *group, const rill_task *task, struct fail
         struct line *line = submit_line_for(group->parent, access->data, access->mode);
         if (!line)
             continue;
+        struct worker *self = worker_here(group->rt);
         spin_lock(&line->lock);
-        if (!line->refusal && line->state == LINE_OPEN)
+        if (self)
+            break_leases(self,
+                         &(rill_call){.n_access = 1, .access = &(struct access){.line = line}});
+        if (!line->refusal && (line->state == LINE_OPEN || line->state == LINE_LEASED))
             line->refusal = failure_retain(failure);
         data_note_change(access->data);
         spin_unlock(&line->lock);

@@ -36,7 +36,7 @@ static rill_status partition_admit(rill_call *call)
     bool joins = call->options & CALL_JOIN;
     for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
         bool ours = joins && whole && a->line == whole && a->line->partition == partition;
-        if (a->line->state != LINE_OPEN && !ours)
+        if (a->line->state != LINE_OPEN && a->line->state != LINE_LEASED && !ours)
             return rill_fail(RILL_ERR_INVALID, "%s %s", DATA_TEXT(a->data),
                              a->line->state == LINE_SPLIT ? "is split; join it first"
                                                           : "is a block that has been joined");

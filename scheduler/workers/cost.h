@@ -17,7 +17,8 @@ enum {
     COST_BRIEF = 64,
     COST_SPAWNS = 128,
     COST_STALLS = 256, /* it has waited for the program; see execution/lend.h */
-    COST_BITS = 9,
+    COST_SHORT = 512,
+    COST_BITS = 10,
     COST_TABLE_BITS = 10
 };
 
@@ -70,7 +71,8 @@ static inline unsigned cost_after(unsigned cost, int64_t nanoseconds, bool spawn
     else
         score = nanoseconds < BRIEF_TASK || spawned ? MAX(score, 4) - 4 : 0;
     return COST_KNOWN | (cost & COST_STALLS) | spawns |
-           (nanoseconds < BRIEF_TASK ? COST_BRIEF : 0) | score;
+           (nanoseconds < BRIEF_TASK ? COST_BRIEF : 0) |
+           (nanoseconds < SHORT_TASK ? COST_SHORT : 0) | score;
 }
 
 #endif

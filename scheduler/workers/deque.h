@@ -12,6 +12,8 @@
 
 #include <rill/task.h>
 
+struct worker;
+
 /* A full ring is copied to one of twice the size. The old one is kept, since a thief may be reading
  * it. */
 struct ring {
@@ -24,6 +26,7 @@ enum { FIRST_RING_SIZE = 512 };
 
 struct deque {
     _Alignas(CACHE_LINE) _Atomic int64_t top;
+    _Atomic(struct worker *) thief; /* the last one; a hint for queues/needs.c */
     _Alignas(CACHE_LINE) _Atomic int64_t bottom;
     int64_t top_seen; /* the owner's last look at `top`, which only grows */
     _Atomic(struct ring *) ring;

@@ -1,10 +1,13 @@
 libcore_la_SOURCES += \
-	%D%/bounds.c %D%/bounds.h %D%/boxes.c %D%/boxes.h %D%/build.c %D%/build.h %D%/capture.c \
-	%D%/capture.h %D%/check.c %D%/check.h %D%/decompose.c %D%/decompose.h %D%/escape.c \
-	%D%/escape.h %D%/grad.c %D%/import.c %D%/op.c %D%/op.h %D%/read.c %D%/read.h %D%/record.c \
-	%D%/record.h %D%/runtime.c %D%/runtime.h %D%/scope.c %D%/scope.h %D%/start.c %D%/start.h \
-	%D%/storage.c %D%/storage.h %D%/table.h %D%/tensor.c %D%/tensor.h %D%/tiny.c %D%/tiny.h \
-	%D%/variants.c %D%/variants.h %D%/weak.c %D%/weak.h
+	%D%/bounds.c %D%/bounds.h %D%/boxes.c %D%/boxes.h %D%/boxing.c %D%/boxing.h %D%/build.c \
+	%D%/build.h %D%/capture.c %D%/capture.h %D%/check.c %D%/check.h %D%/decompose.c \
+	%D%/decompose.h %D%/escape.c %D%/escape.h %D%/grad.c %D%/grid.c %D%/grid.h %D%/hold.c \
+	%D%/hold.h %D%/import.c %D%/memory_log.c %D%/memory_log.h %D%/op.c %D%/op.h %D%/read.c \
+	%D%/read.h %D%/recipe.c %D%/recipe.h %D%/record.c %D%/record.h %D%/records.h %D%/release.c \
+	%D%/release.h %D%/remake.c %D%/remake.h %D%/runtime.c %D%/runtime.h %D%/scope.c %D%/scope.h \
+	%D%/scope_calls.c %D%/start.c %D%/start.h %D%/storage.c %D%/storage.h %D%/table.h \
+	%D%/tensor.c %D%/tensor.h %D%/text_buffer.c %D%/text_buffer.h %D%/tiny.c %D%/tiny.h \
+	%D%/unwatch.c %D%/unwatch.h %D%/variants.c %D%/variants.h %D%/weak.c %D%/weak.h
 libcore_la_SOURCES += \
 	%D%/library/attention.c %D%/library/attention.h %D%/library/attention_formulas.c \
 	%D%/library/attention_gradient.c %D%/library/attention_kernels.c %D%/library/attention_tiles.c %D%/library/block_matmul.c \
@@ -35,7 +38,6 @@ libcore_la_SOURCES += \
 	%D%/programs/gradient.c %D%/programs/program.c %D%/programs/program.h %D%/programs/roster.c \
 	%D%/programs/routine.c %D%/programs/run.c %D%/programs/stage.c
 libcore_la_SOURCES += \
-	%D%/text/buffer.c %D%/text/buffer.h %D%/text/cells.c %D%/text/cells.h %D%/text/describe.c \
-	%D%/text/digits.c %D%/text/digits.h %D%/text/element.c %D%/text/element.h %D%/text/grid.c \
-	%D%/text/grid.h %D%/text/nesting.c %D%/text/nesting.h %D%/text/pending.c %D%/text/shapes.c \
-	%D%/text/storage.c %D%/text/storage.h %D%/text/summary.c
+	%D%/text/cells.c %D%/text/cells.h %D%/text/describe.c %D%/text/digits.c %D%/text/digits.h \
+	%D%/text/element.c %D%/text/element.h %D%/text/nesting.c %D%/text/nesting.h \
+	%D%/text/pending.c %D%/text/shapes.c %D%/text/storage.c %D%/text/summary.c

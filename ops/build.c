@@ -1,61 +1,12 @@
 #include "ops/build.h"
 
 #include "base/alloc.h"
-#include "ops/boxes.h"
+#include "ops/boxing.h"
 #include "ops/decompose.h"
-#include "ops/runtime.h"
+#include "ops/remake.h"
 #include "ops/start.h"
-#include "ops/weak.h"
 
-#include <limits.h>
 #include <string.h>
-
-rill_tensor *build_blank(rill_scope *s, rill_dtype dtype, rill_shape shape)
-{
-    rill_tensor *t = tensor_new(s->rt, s->device, dtype, shape);
-    if (t)
-        t->storage->step = s->clears;
-    return scope_keep(s, t);
-}
-
-void build_start(rill_scope *s, rill_tensor *t)
-{
-    if (!s->build)
-        tensor_start(t);
-}
-
-/* ---- How much is held back ---- */
-
-static unsigned weight_of(const rill_tensor *t)
-{
-    const struct storage *storage = t->storage;
-    if (t->reduced)
-        return 1 + weight_of(t->reduced);
-    if (tensor_is_constant(t))
-        return 1;
-    bool is_held = storage->producer && !tensor_data(t) && !atomic_load(&storage->failure);
-    return is_held ? storage->producer->weight : 0;
-}
-
-/* Start the heaviest operands until the rest is light enough to hold back. */
-static uint8_t keep_to_horizon(const struct producer *producer)
-{
-    for (;;) {
-        unsigned total = operation_is(&producer->op, RILL_OP_RANDOM) ? MAX_HELD / 3 : 1, most = 0;
-        rill_tensor *heaviest = NULL;
-        for (size_t i = 0; i < producer->n_operands; i++) {
-            unsigned weight = weight_of(producer->operands[i]);
-            total += weight;
-            if (weight > most) {
-                most = weight;
-                heaviest = producer->operands[i];
-            }
-        }
-        if (total <= MAX_HELD)
-            return (uint8_t)total;
-        tensor_start(heaviest);
-    }
-}
 
 /* Holding back a small result would keep its large operands alive, unseen by any limit. */
 static bool pins_far_more(const rill_tensor *t, const struct held *held)
@@ -68,127 +19,47 @@ static bool pins_far_more(const rill_tensor *t, const struct held *held)
     return false;
 }
 
-/* ---- Layouts ---- */
-
-static const char copy_name[] = "copy";
-
-static bool repeats(const rill_tensor *x, const rill_tensor *result)
-{
-    bool repeated = tensor_is_constant(x) || tensor_count(x) < tensor_count(result);
-    for (size_t i = 0; i < x->rank; i++)
-        repeated |= x->dims[i] > 1 && !x->strides[i];
-    return repeated;
-}
-
-static void lay_out(rill_tensor *t, int64_t offset, const int64_t strides[])
-{
-    t->offset = tensor_count(t) ? offset : 0;
-    for (size_t i = 0; i < t->rank; i++)
-        t->strides[i] = strides[i]; /* NOLINT(*uninitialized.Assign): the ranks agree */
-}
-
-static void store_in_order(rill_tensor *t, const size_t order[], size_t n)
-{
-    for (int64_t stride = 1; n-- > 0; stride *= t->dims[order[n]])
-        t->strides[order[n]] = stride;
-}
-
-/* If a map's whole operands are all stored in one other order, so is its result, and nothing need
- * be transposed. */
-static void follow_layout(rill_tensor *t, const struct held *held)
-{
-    size_t order[MAX_RANK], other[MAX_RANK], n = 0;
-    for (size_t i = 0; HELD_HAS(held, i); i++) {
-        const rill_tensor *x = held->operands[i];
-        bool is_first = n == 0;
-        if (repeats(x, t))
-            continue;
-        if (x->rank != t->rank || !tensor_is_permuted(x, is_first ? order : other, &n) ||
-            (!is_first && memcmp(order, other, n * sizeof *order) != 0))
-            return;
-    }
-    store_in_order(t, order, n);
-}
-
-/* Heads that were cut out of rows are stored so that they join again without a copy. */
-static void follow_queries(rill_tensor *t, const rill_tensor *q)
-{
-    size_t order[MAX_RANK], n, last = t->rank - 1;
-    if (q->rank == t->rank && tensor_count(t) <= INT_MAX &&
-        shape_equal((rill_shape){last, t->dims}, (rill_shape){last, q->dims}) &&
-        tensor_is_permuted(q, order, &n) && order[n - 1] == last)
-        store_in_order(t, order, n);
-}
-
-static void put_channels_last(rill_tensor *t)
-{
-    store_in_order(t, (const size_t[]){0, 2, 3, 4, 1}, 5);
-}
-
-/* ---- Held ops ---- */
-
-/* With no regard to the horizon. A program's nodes are too heavy for any op outside it to hold. */
-static rill_tensor *new_node(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
-                             const struct operation *op, rill_tensor *const operands[], size_t n)
-{
-    for (size_t i = 0; i < n; i++)
-        if (is_error(operands[i]))
-            return operands[i];
-    rill_tensor *t = scope_keep(s, tensor_new_held(s->rt, device, dtype, shape, op, operands, n));
-    if (is_error(t))
-        return t;
-    struct producer *producer = t->storage->producer;
-    t->storage->step = s->clears;
-    producer->origin = s->origin;
-    producer->weight = MAX_HELD;
-    if (s->origin.layer)
-        detail_retain(&s->origin.layer->detail);
-    if (UNLIKELY(s->build || producer->is_symbolic))
-        producer->serial = atomic_fetch_add(&ops_state(s->rt)->serial, 1) + 1;
-    return t;
-}
-
-static rill_tensor *hold(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
-                         const struct held *held)
-{
-    rill_tensor *t = new_node(s, device, dtype, shape, &held->op, held->operands, held_count(held));
-    if (is_error(t))
-        return t;
-    if (dtype_is(dtype, KIND_OBJECT) &&
-        boxes_join(&t->storage->boxes, held->operands, held_count(held)))
-        return scope_fail(s);
-    if (t->rank > 1 && held->op.kind == RILL_KERNEL_MAP && held->op.name != copy_name)
-        follow_layout(t, held);
-    else if (held->op.kind == RILL_KERNEL_ATTENTION && HELD_HAS(held, 0))
-        follow_queries(t, held->operands[0]);
-    else if (t->rank == 5 && bridge_stores_channels_last(device, held->op.kind))
-        put_channels_last(t);
-    struct producer *producer = t->storage->producer;
-    if (!producer->serial)
-        producer->weight = keep_to_horizon(producer);
-    return t;
-}
-
-rill_tensor *build_held_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
-                           const struct held *held)
+static rill_tensor *hold_strong(rill_scope *s, rill_device *device, rill_dtype dtype,
+                                rill_shape shape, const struct held *held)
 {
     struct held own = *held;
     for (size_t i = 0; HELD_HAS(&own, i); i++)
         own.operands[i] =
             build_portable(s, weak_meet(s, own.operands[i], own.op.operand_dtype), device);
-    rill_tensor *t = hold(s, device, dtype, shape, &own);
+    rill_tensor *t = hold_op(s, device, dtype, shape, &own);
     if (!is_error(t) && pins_far_more(t, &own))
         build_start(s, t);
     bool joins = UNLIKELY(t->storage->boxes) && operation_is(&own.op, RILL_OP_WHERE);
     return joins ? boxes_trimmed(s, t) : t;
 }
 
+static rill_tensor *hold_widened(rill_scope *s, rill_device *device, rill_dtype dtype,
+                                 rill_shape shape, struct held held)
+{
+    struct bounds bounds;
+    rill_dtype wide = dtype;
+    rill_tensor *error = weak_widen(s, &held, &wide, &bounds);
+    return error ? error
+                 : weak_narrowed(s, hold_strong(s, device, wide, shape, &held), dtype, bounds);
+}
+
+static rill_tensor *hold_weak(rill_scope *s, rill_device *device, rill_dtype dtype,
+                              rill_shape shape, const struct held *held)
+{
+    switch (weak_way_of(s, device, dtype, held)) {
+    case WEAK_ENDS: return hold_strong(s, device, dtype, shape, held);
+    case WEAK_WORKED_OUT: return weak_worked_out(s, dtype, shape, held);
+    case WEAK_WIDENED: return hold_widened(s, device, dtype, shape, *held);
+    default: return weak_kept(s, hold_strong(s, device, dtype, shape, held), held);
+    }
+}
+
 static rill_tensor *hold_on(rill_scope *s, rill_device *device, rill_dtype dtype, rill_shape shape,
                             const struct held *held)
 {
     return UNLIKELY(weak_are_all(held->operands, MAX_OPERANDS))
-               ? weak_hold(s, device, dtype, shape, held)
-               : build_held_on(s, device, dtype, shape, held);
+               ? hold_weak(s, device, dtype, shape, held)
+               : hold_strong(s, device, dtype, shape, held);
 }
 
 rill_tensor *build_held(rill_scope *s, rill_dtype dtype, rill_shape shape, struct held held)
@@ -204,7 +75,7 @@ rill_tensor *build_held(rill_scope *s, rill_dtype dtype, rill_shape shape, struc
 rill_tensor *build_input(rill_scope *s, rill_dtype dtype, rill_shape shape,
                          const struct operation *op)
 {
-    rill_tensor *t = new_node(s, s->device, dtype, shape, op, NULL, 0);
+    rill_tensor *t = hold_node(s, s->device, dtype, shape, op, NULL, 0);
     if (!is_error(t))
         t->storage->producer->is_symbolic = true;
     return t;
@@ -226,14 +97,14 @@ static void hold_several(rill_scope *s, const struct operation *op, rill_tensor 
     for (size_t i = 0; all && i < n + n_results; i++)
         all[i] = i < n ? operands[i] : results[i - n];
     rill_tensor *joint =
-        all ? new_node(s, s->device, RILL_BOOL, RILL_SHAPE_SCALAR, op, all, n + n_results)
+        all ? hold_node(s, s->device, RILL_BOOL, RILL_SHAPE_SCALAR, op, all, n + n_results)
             : scope_fail(s);
     free(all);
     if (!is_error(joint))
         joint->storage->producer->n_results = (uint32_t)n_results;
     for (size_t i = 0; i < n_results; i++)
-        results[i] = new_node(s, s->device, results[i]->dtype, tensor_shape(results[i]),
-                              &(struct operation){op->name, NODE_RESULT, .index = i}, &joint, 1);
+        results[i] = hold_node(s, s->device, results[i]->dtype, tensor_shape(results[i]),
+                               &(struct operation){op->name, NODE_RESULT, .index = i}, &joint, 1);
 }
 
 void build_several(rill_scope *s, const struct operation *op, rill_tensor *const operands[],
@@ -245,7 +116,7 @@ void build_several(rill_scope *s, const struct operation *op, rill_tensor *const
         hold_several(s, op, operands, n, results, n_results);
     else if (!is_error(*results))
         *results =
-            new_node(s, s->device, (*results)->dtype, tensor_shape(*results), op, operands, n);
+            hold_node(s, s->device, (*results)->dtype, tensor_shape(*results), op, operands, n);
     for (size_t i = 0; i < n_results; i++)
         if (is_error(results[i]))
             return;
@@ -253,45 +124,7 @@ void build_several(rill_scope *s, const struct operation *op, rill_tensor *const
         tensors_start(results, n_results);
 }
 
-rill_tensor *build_held_like(rill_scope *s, const rill_tensor *model, rill_dtype dtype,
-                             const struct held *held)
-{
-    rill_tensor *t = hold(s, model->device, dtype, tensor_shape(model), held);
-    if (!is_error(t))
-        memcpy(t->strides, model->strides, t->rank * sizeof *t->strides);
-    return t;
-}
-
 /* ---- Constants, casts and copies ---- */
-
-static rill_tensor *weak_if(bool is_weak, rill_tensor *constant)
-{
-    if (is_weak && !is_error(constant))
-        constant->is_scalar = true;
-    return constant;
-}
-
-static rill_tensor *constant_like(rill_scope *s, const rill_tensor *x, rill_device *device,
-                                  rill_shape shape)
-{
-    return weak_if(x->is_scalar, hold(s, device, x->dtype, shape, &(struct held){*tensor_op(x)}));
-}
-
-rill_tensor *build_number(rill_scope *s, rill_dtype dtype, rill_shape shape, struct number number)
-{
-    if (!dtype_is(dtype, KIND_INEXACT))
-        number = number_cast(dtype, number);
-    struct held held = {{"full", .opcode = RILL_OP_CONSTANT, .is_whole = number.is_whole,
-                         .number = number.value, .bits = number.bits}};
-    number_encode(dtype, number, held.op.constant);
-    return weak_if(is_in_weak_op(s) && dtype == RILL_FLOAT32,
-                   hold(s, s->device, dtype, shape, &held));
-}
-
-rill_tensor *build_scalar(rill_scope *s, rill_shape shape, struct number number)
-{
-    return weak_if(true, build_number(s, RILL_FLOAT32, shape, number));
-}
 
 rill_tensor *build_whole(rill_scope *s, rill_dtype dtype, uint64_t bits)
 {
@@ -341,13 +174,13 @@ rill_tensor *build_copy(rill_scope *s, rill_tensor *x)
 rill_tensor *build_own_copy(rill_scope *s, rill_tensor *x)
 {
     const struct held copy = {{copy_name, .opcode = RILL_OP_CAST, .operand_dtype = x->dtype}, {x}};
-    return hold(s, x->device, x->dtype, tensor_shape(x), &copy);
+    return hold_op(s, x->device, x->dtype, tensor_shape(x), &copy);
 }
 
 rill_tensor *build_stored(rill_scope *s, rill_tensor *x)
 {
     if (x->device != s->device && tensor_is_constant(x))
-        return constant_like(s, x, s->device, tensor_shape(x));
+        return build_constant_like(s, x, s->device, tensor_shape(x));
     return x->reduced ? build_copy(s, x) : x;
 }
 
@@ -364,79 +197,16 @@ rill_tensor *build_dense(rill_scope *s, rill_tensor *x)
     return tensor_is_dense(x) ? x : build_copy(s, x);
 }
 
-/* ---- Pieces ---- */
-
-/* The positions are never stored, so they can have the layout that a view of them would. */
-struct held held_piece(rill_scope *s, rill_tensor *start, const struct piece *piece)
-{
-    static const struct operation index = {"arange", .opcode = RILL_OP_INDEX};
-    rill_tensor *positions =
-        new_node(s, s->device, RILL_INT64, tensor_shape(piece->tensor), &index, NULL, 0);
-    if (!is_error(positions)) {
-        lay_out(positions, piece->offset, piece->strides);
-        positions->storage->producer->weight = 0;
-    }
-    return (struct held){{"place", RILL_KERNEL_PLACE, .operand_dtype = start->dtype},
-                         {start, piece->tensor, positions}};
-}
-
-/* The objects of all the pieces are joined at the end, and not once for each. */
-static rill_tensor *with_boxes(rill_scope *s, rill_tensor *t, const struct piece pieces[], size_t n)
-{
-    rill_tensor **tensors = alloc_zeroed(n, sizeof(rill_tensor *), "a list of tensors");
-    for (size_t i = 0; tensors && i < n; i++)
-        tensors[i] = pieces[i].tensor;
-    rill_status status = tensors ? boxes_join(&t->storage->boxes, tensors, n) : RILL_ERR_MEMORY;
-    free(tensors);
-    return status ? scope_fail(s) : t;
-}
-
-/* Each piece updates the result so far. Nothing else can see that, so they share one buffer. */
 rill_tensor *build_pieced(rill_scope *s, rill_dtype dtype, rill_shape shape,
                           const struct piece pieces[], size_t n)
 {
-    for (size_t i = 0; i < n; i++)
-        if (is_error(pieces[i].tensor))
-            return pieces[i].tensor;
-    const struct operation nothing = {"empty", .opcode = RILL_OP_CONSTANT, .is_undefined = true};
-    rill_tensor *t = new_node(s, s->device, dtype, shape, &nothing, NULL, 0);
-    for (size_t i = 0, start = s->count; !is_error(t) && i < n; i++) {
-        if (tensor_count(pieces[i].tensor) == 0)
-            continue;
-        struct held held = held_piece(s, t, &pieces[i]);
-        t = new_node(s, s->device, dtype, shape, &held.op, held.operands, held_count(&held));
-        t = scope_keep_only(s, start, t);
-    }
-    if (!is_error(t) && dtype_is(dtype, KIND_OBJECT))
-        t = with_boxes(s, t, pieces, n);
+    rill_tensor *t = hold_pieces(s, dtype, shape, pieces, n);
     if (is_error(t))
         return t;
-    build_start(s, t);
     return t->storage->boxes ? boxes_trimmed(s, t) : weak_join(s, t, pieces, n);
 }
 
 /* ---- Views ---- */
-
-rill_tensor *build_reduced(rill_scope *s, rill_tensor *stored)
-{
-    if (is_error(stored))
-        return stored;
-    rill_tensor *t = tensor_new_view(stored, RILL_FLOAT32, tensor_shape(stored), true);
-    if (t)
-        lay_out(t, stored->offset, stored->strides);
-    return scope_keep(s, t);
-}
-
-static rill_tensor *share_storage(rill_scope *s, rill_tensor *x, rill_dtype dtype, rill_shape shape,
-                                  int64_t offset, const int64_t strides[])
-{
-    if (is_error(x))
-        return x;
-    rill_tensor *view = tensor_new_view(x, dtype, shape, false);
-    if (view)
-        lay_out(view, offset, strides);
-    return scope_keep(s, view);
-}
 
 rill_tensor *build_view(rill_scope *s, rill_tensor *x, rill_shape shape, int64_t shift,
                         const int64_t strides[])
@@ -444,18 +214,9 @@ rill_tensor *build_view(rill_scope *s, rill_tensor *x, rill_shape shape, int64_t
     if (x->reduced)
         return build_reduced(s, build_view(s, x->reduced, shape, shift, strides));
     if (tensor_is_constant(x))
-        return constant_like(s, x, x->device, shape);
-    rill_tensor *view = share_storage(s, x, x->dtype, shape, x->offset + shift, strides);
+        return build_constant_like(s, x, x->device, shape);
+    rill_tensor *view = hold_view(s, x, x->dtype, shape, x->offset + shift, strides);
     return UNLIKELY(x->recipe) ? weak_view(s, view, x) : view;
-}
-
-rill_tensor *build_view_like(rill_scope *s, const rill_tensor *model, rill_tensor *x)
-{
-    rill_tensor *view =
-        share_storage(s, x, x->dtype, tensor_shape(model), model->offset, model->strides);
-    if (!is_error(view))
-        view->device = model->device;
-    return view;
 }
 
 rill_tensor *build_reinterpreted(rill_scope *s, rill_tensor *x, rill_dtype dtype, rill_shape shape)
@@ -463,7 +224,7 @@ rill_tensor *build_reinterpreted(rill_scope *s, rill_tensor *x, rill_dtype dtype
     int64_t strides[MAX_RANK];
     int64_t offset = x->offset * (int64_t)dtypes[x->dtype].size / (int64_t)dtypes[dtype].size;
     strides_row_major(shape, strides);
-    return share_storage(s, x, dtype, shape, offset, tensor_is_dense(x) ? strides : x->strides);
+    return hold_view(s, x, dtype, shape, offset, tensor_is_dense(x) ? strides : x->strides);
 }
 
 rill_tensor *build_reshaped(rill_scope *s, rill_tensor *x, rill_shape shape)

@@ -1,7 +1,7 @@
 #include "ops/capture.h"
 
-#include "ops/start.h"
-#include "ops/weak.h"
+#include "ops/recipe.h"
+#include "ops/release.h"
 
 /* A storage that has been met. */
 struct found {
@@ -20,11 +20,13 @@ struct visit {
     rill_tensor *taken[];
 };
 
-void capture_open(struct capture *c, rill_runtime *rt, uint64_t build)
+void capture_open(struct capture *c, rill_runtime *rt, uint64_t build,
+                  void (*start)(rill_tensor *t))
 {
     memset(c, 0, offsetof(struct capture, memory));
     c->graph.region = (struct region){(char *)c->memory, sizeof c->memory};
     c->graph.rt = rt;
+    c->start = start;
     c->build = build;
     c->buckets = c->first_buckets;
     c->n_buckets = COUNT_OF(c->first_buckets);
@@ -168,7 +170,7 @@ static struct value *new_value(struct capture *c, rill_tensor *t, struct visit *
     if (!producer || (data && !is_free) || producer->op.kind == NODE_INPUT)
         return given_value(c, t);
     if (UNLIKELY(is_started_apart(c, producer, !*top)))
-        tensor_start(t);
+        c->start(t);
     struct visit *visit = is_free || !tensor_data(t) ? take_operands(c, t) : NULL;
     if (!visit)
         return c->graph.region.has_failed ? NULL : given_value(c, t);

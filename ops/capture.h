@@ -9,10 +9,11 @@
 
 struct capture {
     struct graph graph;
-    uint64_t build;           /* whose inputs it may reach; 0 outside a program */
-    const rill_tensor *thief; /* an op that this thread has marked as stealing */
-    bool has_views;           /* of values that it computes */
-    struct failure *failure;  /* of the first tensor that had one, or of the capture itself */
+    void (*start)(rill_tensor *t); /* for an op that cannot join this graph */
+    uint64_t build;                /* whose inputs it may reach; 0 outside a program */
+    const rill_tensor *thief;      /* an op that this thread has marked as stealing */
+    bool has_views;                /* of values that it computes */
+    struct failure *failure;       /* of the first tensor that had one, or of the capture itself */
 
     struct visit *visits; /* all of them, latest first */
     struct found *found, **buckets;
@@ -26,7 +27,8 @@ static inline struct view view_of(const rill_tensor *t)
     return (struct view){t->dtype, (uint32_t)t->rank, t->dims, t->strides, t->offset};
 }
 
-void capture_open(struct capture *c, rill_runtime *rt, uint64_t build);
+void capture_open(struct capture *c, rill_runtime *rt, uint64_t build,
+                  void (*start)(rill_tensor *t));
 
 /* The value of a tensor's storage, which becomes an output. NULL once the capture has failed. */
 struct value *capture_output(struct capture *c, rill_tensor *t);

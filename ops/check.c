@@ -1,6 +1,6 @@
 #include "ops/check.h"
 
-#include "ops/weak.h"
+#include "ops/recipe.h"
 
 void note_refusal(rill_scope *s, const char *format, ...)
 {
@@ -84,6 +84,16 @@ rill_status check_holds(rill_scope *s, rill_dtype dtype, struct number number)
         return refuse(s, "the double %.17g may have been rounded; give %s an int64_t or a uint64_t",
                       number.value, dtypes[dtype].name);
     return refuse(s, "%s cannot hold the scalar %s", dtypes[dtype].name, NUMBER_TEXT(number));
+}
+
+rill_status weak_check(rill_scope *s, const rill_tensor *x, rill_dtype dtype)
+{
+    if (!(x = weak_misfit(x, dtype, true)))
+        return RILL_OK;
+    return x->is_scalar
+               ? check_holds(s, dtype, tensor_number(x))
+               : refuse(s, "%s and %s have no common dtype; convert one with rill_astype()",
+                        dtypes[dtype].name, dtypes[x->dtype].name);
 }
 
 rill_status check_promotion(rill_scope *s, rill_tensor *const operands[], size_t n,

@@ -23,6 +23,7 @@ rill_status check_rank(rill_scope *s, const rill_tensor *x, size_t least, size_t
 rill_status check_axis(rill_scope *s, rill_shape shape, int64_t axis, size_t *index);
 rill_status check_axes(rill_scope *s, rill_shape shape, rill_axes axes, bool named[]);
 rill_status check_holds(rill_scope *s, rill_dtype dtype, struct number number);
+rill_status weak_check(rill_scope *s, const rill_tensor *x, rill_dtype dtype);
 rill_status check_promotion(rill_scope *s, rill_tensor *const operands[], size_t n,
                             rill_dtype *dtype);
 rill_status check_broadcast(rill_scope *s, rill_tensor *const operands[], size_t n,

@@ -36,26 +36,6 @@ void escape_note(rill_tensor *t, rill_data *data)
     pthread_mutex_unlock(&state->lock);
 }
 
-void escape_end_watches(rill_scope *s)
-{
-    struct ops_state *state = ops_state(s->rt);
-    bool any = false;
-    for (size_t i = 0; i < s->n_watched; i++) {
-        struct record *r = atomic_load(&s->watched[i]->record);
-        r->is_watch = false;
-        if (r->first_escape) {
-            LIST_UNLINK(state->escaped, r);
-            any = true;
-        }
-    }
-    if (!any)
-        return;
-    uint64_t least = state->escapes + 1;
-    for (const struct record *r = state->escaped; r; r = r->next)
-        least = MIN(least, r->first_escape);
-    bridge_lapse_taints(s->rt, least);
-}
-
 /* Its memo is the taint. rill_grad() refuses such a path before it applies any rule. */
 static rill_tensor *through_datum(const struct backward *back)
 {

@@ -22,7 +22,4 @@ rill_tensor *escape_record(rill_scope *s, rill_tensor *y, uint64_t taint);
 /* The taint of a record from escape_record(), and 0 for any other. */
 uint64_t escape_taint_of(const struct record *r);
 
-/* For a scope whose watches are ending. */
-void escape_end_watches(rill_scope *s);
-
 #endif

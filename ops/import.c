@@ -1,10 +1,11 @@
 /* Getting values in: from memory, from a datum, from a number, or from another device. */
 #include "base/alloc.h"
-#include "ops/boxes.h"
+#include "ops/boxing.h"
 #include "ops/escape.h"
 #include "ops/op.h"
 #include "ops/record.h"
 #include "ops/start.h"
+#include "ops/variants.h"
 
 static rill_status check_layout(rill_scope *s, rill_dtype dtype, unsigned kinds, rill_shape shape,
                                 size_t bytes)
@@ -232,4 +233,27 @@ rill_tensor *rill_to(rill_scope *s, rill_tensor *t, rill_device *device)
     if (check_handle(s, "device", device ? bridge_runtime_of_device(device) : NULL))
         return op_fail(s);
     return op_end(s, record(s, moved(s, t, device), IDENTITY_RULE, &t, 1, NULL, 0));
+}
+
+rill_tensor *rill_variant_decode(rill_scope *s, const char *name, rill_tensor *const parts[],
+                                 size_t n)
+{
+    const rill_variant_type *type;
+    if (CALL_BEGIN(s, parts, n) || check_list(s, parts, n, 1) ||
+        !(type = rill_variant_find(s->rt, name)))
+        return op_fail(s);
+    if (!type->decode)
+        return op_refuse(s, "\"%s\" has no `decode`", name);
+    if (parts[0]->dtype != RILL_STRING || parts[0]->rank != 0)
+        return op_refuse(s, "the first part of a \"%s\" is not one string", name);
+    uint64_t serial = last_error()->serial;
+    void *value = type->decode(parts, n);
+    if (!value) {
+        rill_status status = variant_gave_null(serial, RILL_ERR_FORMAT);
+        return op_end(s, rill_error(s, status, "%s: \"%s\": %s", s->op, name, rill_last_error()));
+    }
+    rill_tensor *t = F(from, RILL_VARIANT, RILL_SHAPE_SCALAR, &(rill_variant){type, value},
+                       sizeof(rill_variant));
+    type->free(value);
+    return op_end(s, t);
 }

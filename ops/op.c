@@ -1,6 +1,6 @@
 #include "ops/op.h"
 
-#include "ops/weak.h"
+#include "ops/recipe.h"
 
 #define DEFINE_OP(name, family, accepts, has_gradient) \
     const struct op op_##name = {#name, FAMILY_##family, KIND_##accepts};

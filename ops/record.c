@@ -1,7 +1,6 @@
 #include "ops/record.h"
 
 #include "base/alloc.h"
-#include "ops/escape.h"
 #include "ops/runtime.h"
 
 #include <string.h>
@@ -9,14 +8,6 @@
 rill_tensor *identity_gradient(const struct backward *back)
 {
     return back->g;
-}
-
-/* What a rule would read is best stored. */
-static void count_reader(const rill_tensor *t, int change)
-{
-    struct producer *producer = tensor_stored(t)->storage->producer;
-    if (producer)
-        atomic_fetch_add(&producer->readers, (unsigned)change);
 }
 
 /* Only a recorded input can be asked for its gradient, and no tensor becomes recorded later. */
@@ -53,18 +44,6 @@ static struct record *record_new(const char *name, struct rule rule, rill_tensor
             count_reader(inputs[i], 1);
     }
     return r;
-}
-
-void record_release(struct record *r, rill_tensor **dead)
-{
-    if (atomic_fetch_sub(&r->refs, 1) > 1)
-        return;
-    for (size_t i = 0; i < r->n_inputs; i++) {
-        if (r->edges[i].is_read)
-            count_reader(r->inputs[i], -1);
-        (r->edges[i].has_value ? tensor_drop : tensor_unlink)(r->inputs[i], dead);
-    }
-    free(r);
 }
 
 /* Give `y` the record, unless another thread has just ended the last watch that it depends on. */
@@ -152,58 +131,4 @@ rill_tensor *record_watch(rill_scope *s, rill_tensor *y, rill_tensor *x)
     r->is_watch = true;
     attach(y, r);
     return s->watched[s->n_watched++] = tensor_ref(y);
-}
-
-static void lose_input(struct record *r, struct record **ending)
-{
-    if (--r->live > 0)
-        return;
-    r->next_in_turn = *ending;
-    *ending = r;
-}
-
-void record_end_watches(rill_scope *s)
-{
-    if (s->n_watched == 0)
-        return;
-    struct ops_state *state = ops_state(s->rt);
-    struct record *ending = NULL, *ended = NULL, *r;
-    pthread_mutex_lock(&state->lock);
-    escape_end_watches(s);
-    for (size_t i = 0; i < s->n_watched; i++)
-        lose_input(atomic_load(&s->watched[i]->record), &ending);
-    while ((r = ending)) {
-        ending = r->next_in_turn;
-        r->next_in_turn = ended;
-        ended = r;
-        for (struct edge *edge = r->consumers; edge; edge = edge->next) {
-            edge->source = NULL;
-            lose_input(edge->consumer, &ending);
-        }
-        atomic_store(&r->owner->record, NULL); /* from here on, another thread may free the owner */
-    }
-    pthread_mutex_unlock(&state->lock);
-
-    rill_tensor *dead = NULL;
-    while ((r = ended)) {
-        ended = r->next_in_turn;
-        record_release(r, &dead);
-    }
-    while (s->n_watched > 0)
-        tensor_drop(s->watched[--s->n_watched], &dead);
-    tensors_bury(dead);
-}
-
-/* It has no consumers, since they would have kept it alive. */
-void record_forget(rill_tensor *t, rill_tensor **dead)
-{
-    struct ops_state *state = ops_state(t->rt);
-    pthread_mutex_lock(&state->lock);
-    struct record *r = atomic_load(&t->record);
-    for (size_t i = 0; r && i < r->n_inputs; i++)
-        if (r->edges[i].source)
-            LIST_UNLINK(r->edges[i].source->consumers, &r->edges[i]);
-    pthread_mutex_unlock(&state->lock);
-    if (r)
-        record_release(r, dead);
 }

@@ -2,7 +2,7 @@
 #ifndef OPS_SCOPE_H
 #define OPS_SCOPE_H
 
-#include "ops/tensor.h"
+#include "ops/release.h"
 
 /* A call of a program's `build`; see programs/program.h. */
 struct build {
@@ -41,10 +41,18 @@ struct rill_scope {
     rill_tensor *failed_operand;
 };
 
+static inline bool is_in_weak_op(const rill_scope *s)
+{
+    return s->weak_depth && s->weak_depth <= s->depth;
+}
+
 /* Give a reference to the scope. Without `t`, or without memory, gives an error tensor. */
 rill_tensor *scope_keep(rill_scope *s, rill_tensor *t);
 
-/* Drop what the scope has gained since it had `count` tensors, except `result`. */
+/* Drop what the scope has gained since it had `count` tensors. */
+void scope_drop_since(rill_scope *s, size_t count);
+
+/* The same, except for `result`. */
 rill_tensor *scope_keep_only(rill_scope *s, size_t count, rill_tensor *result);
 
 /* The same for several. If this fails, it has dropped nothing. */

@@ -4,8 +4,9 @@
 #include "graph/plan.h"
 #include "ops/boxes.h"
 #include "ops/capture.h"
+#include "ops/memory_log.h"
+#include "ops/release.h"
 #include "ops/runtime.h"
-#include "ops/text/storage.h"
 
 rill_data *tensor_new_datum(const rill_tensor *t, const char *name)
 {
@@ -74,7 +75,7 @@ static __attribute__((noinline)) void plan_and_run(struct capture *c)
 static void compute(rill_tensor *const tensors[], size_t n, bool steals)
 {
     struct capture c;
-    capture_open(&c, (*tensors)->rt, 0);
+    capture_open(&c, (*tensors)->rt, 0, tensor_start);
     c.thief = steals ? *tensors : NULL;
     for (size_t i = 0; i < n; i++)
         capture_output(&c, tensors[i]);

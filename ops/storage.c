@@ -1,8 +1,8 @@
 #include "ops/storage.h"
 
 #include "base/sized.h"
+#include "ops/grid.h"
 #include "ops/start.h"
-#include "ops/text/grid.h"
 
 #include <rill/objects.h>
 #include <rill/storage.h>

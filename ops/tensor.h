@@ -27,6 +27,13 @@ struct held {
     rill_tensor *operands[MAX_OPERANDS]; /* NULL after the last */
 };
 
+/* Where a tensor goes within a row-major result. */
+struct piece {
+    rill_tensor *tensor;
+    int64_t offset;
+    const int64_t *strides;
+};
+
 /* How a storage is computed. The operation and the origin last as long as the storage does. */
 struct producer {
     struct operation op;
@@ -77,7 +84,7 @@ struct rill_tensor {
     struct storage *storage;
     rill_tensor *reduced;            /* the bfloat16 twin that has a float32's value and layout */
     struct recipe *recipe;           /* if it is weak, and no constant; see weak.h */
-    _Atomic(struct record *) record; /* see record.h */
+    _Atomic(struct record *) record; /* see records.h */
     char *label;
     bool is_in_datum;  /* its memory, and its hold on the runtime, are its datum's */
     bool is_maker;     /* of its storage */
@@ -141,8 +148,7 @@ static inline bool tensor_has_channels_last(const rill_tensor *t)
            tensor_count(t) > t->dims[0] * t->dims[1];
 }
 
-/* ---- Making and freeing. A new tensor has row-major strides and one reference, or is NULL. ----
- */
+/* ---- Making. A new tensor has row-major strides and one reference, or is NULL. ---- */
 
 /* With a storage that has no value yet. */
 rill_tensor *tensor_new(rill_runtime *rt, rill_device *device, rill_dtype dtype, rill_shape shape);
@@ -163,18 +169,11 @@ rill_tensor *tensor_new_held(rill_runtime *rt, rill_device *device, rill_dtype d
 rill_tensor *tensor_new_view(rill_tensor *x, rill_dtype dtype, rill_shape shape, bool is_twin);
 
 rill_tensor *tensor_ref(rill_tensor *t);
-void tensor_unref(rill_tensor *t);
 
-/* The same without recursion: a tensor that dies joins a list, which tensors_bury() frees. */
-void tensor_drop(rill_tensor *t, rill_tensor **dead);
-void tensors_bury(rill_tensor *dead);
-
-/* Make the caller's reference a scope's; and drop one of those. */
+/* Make the caller's reference a scope's. */
 void tensor_enter_scope(rill_tensor *t);
-void tensor_leave_scope(rill_tensor *t);
 
 rill_tensor *tensor_link(rill_tensor *t);
-void tensor_unlink(rill_tensor *t, rill_tensor **dead);
 
 /* ---- Its value ---- */
 
@@ -204,9 +203,6 @@ static inline rill_data *tensor_give(rill_tensor *t, rill_data *data)
     return data;
 }
 
-/* Replace the held op, unless another thread has. Takes over `data` or `failure`. */
-void tensor_settle(rill_tensor *t, rill_data *data, struct failure *failure);
-
 /* Its error as known so far, borrowed. */
 struct failure *tensor_failure(const rill_tensor *t);
 
@@ -214,6 +210,11 @@ struct failure *tensor_failure(const rill_tensor *t);
 rill_status tensor_check(const rill_tensor *t, const char *function);
 
 /* ---- Its op ---- */
+
+static inline bool is_recorded(rill_tensor *t)
+{
+    return atomic_load(&t->record) != NULL;
+}
 
 static inline bool tensor_is_symbolic(const rill_tensor *t)
 {

@@ -2,7 +2,7 @@
 
 #include "graph/plan.h"
 #include "ops/capture.h"
-#include "ops/text/storage.h"
+#include "ops/memory_log.h"
 
 enum {
     TINY_BYTES = 4096, /* of a result, or a quarter of what is folded */

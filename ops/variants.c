@@ -1,9 +1,10 @@
 #include "ops/variants.h"
 
 #include "base/sized.h"
-#include "ops/op.h"
 #include "ops/runtime.h"
+#include "ops/scope.h"
 
+#include <rill/rill.h>
 #include <string.h>
 
 ASSERT_NO_TAIL_PADDING(rill_variant_type, decode);
@@ -29,7 +30,8 @@ static bool tensors_equal(const void *a, const void *b)
     bool equal = false;
     if (s) {
         s->device = bridge_host(x->rt);
-        rill_read(F(array_equal, F(to, x, s->device), F(to, y, s->device)), &equal, sizeof equal);
+        rill_read(rill_array_equal(s, rill_to(s, x, s->device), rill_to(s, y, s->device)), &equal,
+                  sizeof equal);
     }
     rill_scope_free(s);
     return equal;
@@ -42,7 +44,7 @@ static char *print_tensor(const void *value)
 
 static rill_tensor *encode_tensor(rill_scope *s, const void *value, size_t part)
 {
-    return part == 0   ? F(zeros, RILL_STRING, RILL_SHAPE_SCALAR)
+    return part == 0   ? rill_zeros(s, RILL_STRING, RILL_SHAPE_SCALAR)
            : part == 1 ? (rill_tensor *)value
                        : NULL;
 }
@@ -124,27 +126,4 @@ const rill_variant_type *rill_variant_find(rill_runtime *rt, const char *name)
     if (!type)
         rill_fail(RILL_ERR_UNSUPPORTED, "no variant type \"%.200s\" is registered", name);
     return type;
-}
-
-rill_tensor *rill_variant_decode(rill_scope *s, const char *name, rill_tensor *const parts[],
-                                 size_t n)
-{
-    const rill_variant_type *type;
-    if (CALL_BEGIN(s, parts, n) || check_list(s, parts, n, 1) ||
-        !(type = rill_variant_find(s->rt, name)))
-        return op_fail(s);
-    if (!type->decode)
-        return op_refuse(s, "\"%s\" has no `decode`", name);
-    if (parts[0]->dtype != RILL_STRING || parts[0]->rank != 0)
-        return op_refuse(s, "the first part of a \"%s\" is not one string", name);
-    uint64_t serial = last_error()->serial;
-    void *value = type->decode(parts, n);
-    if (!value) {
-        rill_status status = variant_gave_null(serial, RILL_ERR_FORMAT);
-        return op_end(s, rill_error(s, status, "%s: \"%s\": %s", s->op, name, rill_last_error()));
-    }
-    rill_tensor *t = F(from, RILL_VARIANT, RILL_SHAPE_SCALAR, &(rill_variant){type, value},
-                       sizeof(rill_variant));
-    type->free(value);
-    return op_end(s, t);
 }

@@ -3,7 +3,7 @@
 #include "base/sized.h"
 #include "ops/capture.h"
 #include "ops/programs/program.h"
-#include "ops/text/buffer.h"
+#include "ops/text_buffer.h"
 
 ASSERT_NO_TAIL_PADDING(rill_plan_figures, constant_bytes);
 

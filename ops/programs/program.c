@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/sized.h"
-#include "ops/boxes.h"
+#include "ops/boxing.h"
 #include "ops/weak.h"
 
 ASSERT_NO_TAIL_PADDING(rill_program_options, is_staged);

@@ -172,7 +172,7 @@ rill_status routine_compile(struct routine *routine, rill_scope *s, const struct
     struct capture *c = alloc_zeroed(1, sizeof *c, "a plan");
     if (!c)
         return RILL_ERR_MEMORY;
-    capture_open(c, s->rt, s->build->id);
+    capture_open(c, s->rt, s->build->id, tensor_start);
     struct value **values = region_take(&c->graph.region, routine->n_outputs * sizeof(void *));
     rill_status status = values ? capture_outputs(routine, s, c, values) : RILL_ERR_MEMORY;
     for (size_t i = 0; !status && i < routine->n_inputs; i++) {

@@ -1,7 +1,7 @@
 #include "base/alloc.h"
 #include "ops/boxes.h"
+#include "ops/memory_log.h"
 #include "ops/programs/program.h"
-#include "ops/text/storage.h"
 
 struct running {
     const struct routine *routine;

@@ -3,8 +3,8 @@
 #ifndef OPS_TEXT_CELLS_H
 #define OPS_TEXT_CELLS_H
 
+#include "ops/grid.h"
 #include "ops/text/element.h"
-#include "ops/text/grid.h"
 
 struct cells {
     double length; /* of all that are shown */

@@ -2,7 +2,7 @@
 #ifndef OPS_TEXT_DIGITS_H
 #define OPS_TEXT_DIGITS_H
 
-#include "ops/text/buffer.h"
+#include "ops/text_buffer.h"
 
 /* The fewest digits that round to `value` in its dtype, and the nearest such: 1.0, 1e-05, nan. */
 void write_shortest(struct text *text, double value, rill_dtype dtype);

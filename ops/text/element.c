@@ -9,16 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *tensorflow_name(rill_dtype dtype)
-{
-    switch (dtype) {
-    case RILL_FLOAT16: return "half";
-    case RILL_FLOAT32: return "float";
-    case RILL_FLOAT64: return "double";
-    default: return dtypes[dtype].name;
-    }
-}
-
 bool tensorflow_omits(rill_dtype dtype)
 {
     return dtype_is(dtype, KIND_COMPLEX) || dtype == RILL_QINT32 ||

@@ -2,7 +2,7 @@
 #ifndef OPS_TEXT_ELEMENT_H
 #define OPS_TEXT_ELEMENT_H
 
-#include "ops/text/buffer.h"
+#include "ops/text_buffer.h"
 
 enum notation {
     NOTATION_RILL,    /* every value, and safe for a terminal */
@@ -15,8 +15,6 @@ void element_write(struct text *text, rill_dtype dtype, const void *element,
 
 /* At least its width in Rill's notation; SIZE_MAX where only writing it can tell. */
 size_t element_width_bound(rill_dtype dtype, const void *element);
-
-const char *tensorflow_name(rill_dtype dtype);
 
 /* TensorFlow has no text for these, and prints "?". */
 bool tensorflow_omits(rill_dtype dtype);

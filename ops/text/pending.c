@@ -2,10 +2,10 @@
 #include "base/alloc.h"
 #include "base/conventions.h"
 #include "base/region.h"
+#include "ops/grid.h"
 #include "ops/op.h"
 #include "ops/record.h"
-#include "ops/text/buffer.h"
-#include "ops/text/grid.h"
+#include "ops/text_buffer.h"
 
 #include <stdio.h>
 #include <string.h>

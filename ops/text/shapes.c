@@ -1,6 +1,6 @@
 /* Shapes as text. */
 #include "base/shape.h"
-#include "ops/text/buffer.h"
+#include "ops/text_buffer.h"
 
 static struct text begin(const char *function, rill_shape_style style)
 {

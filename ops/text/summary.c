@@ -1,5 +1,6 @@
 /* TensorFlow's SummarizeValue and DebugString, quirks and all. */
 #include "base/util.h"
+#include "ops/memory_log.h"
 #include "ops/text/nesting.h"
 
 /* How many of the axes after the first start an item at this element. */

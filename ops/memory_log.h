@@ -1,8 +1,15 @@
-/* A tensor's storage as text, for its caller and for the memory log. */
-#ifndef OPS_TEXT_STORAGE_H
-#define OPS_TEXT_STORAGE_H
+/* What the memory log says of a tensor, in TensorFlow's terms. */
+#ifndef OPS_MEMORY_LOG_H
+#define OPS_MEMORY_LOG_H
+
+#include "ops/text_buffer.h"
 
 #include <rill/tensor.h>
+
+const char *tensorflow_name(rill_dtype dtype);
+
+/* Its dtype and shape. */
+void write_tensor_type(struct text *text, const rill_tensor *t);
 
 /* Tell the memory log that this new datum will hold `t`, from the kernel `name`. Returns the datum;
  * on failure, releases it and returns NULL. Passes NULL on. */

@@ -1,7 +1,7 @@
 /* Reading part of a tensor on the host, a small piece at a time. No kernel runs on a device for
  * this, so it works for every dtype there, and under RILL_STRICT. */
-#ifndef OPS_TEXT_GRID_H
-#define OPS_TEXT_GRID_H
+#ifndef OPS_GRID_H
+#define OPS_GRID_H
 
 #include "ops/tensor.h"
 

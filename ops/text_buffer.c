@@ -1,4 +1,4 @@
-#include "ops/text/buffer.h"
+#include "ops/text_buffer.h"
 
 #include "base/alloc.h"
 #include "base/util.h"

@@ -1,4 +1,4 @@
-#include "ops/text/grid.h"
+#include "ops/grid.h"
 
 #include "base/conventions.h"
 #include "base/half.h"

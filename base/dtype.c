@@ -1,9 +1,5 @@
 #include "base/dtype.h"
 
-#include "base/float8.h"
-#include "base/fpmode.h"
-#include "base/half.h"
-
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -89,34 +85,6 @@ bool dtype_holds(rill_dtype dtype, double value)
         return dtype_is(dtype, KIND_PLAIN);
     double past = ldexp(1, dtypes[dtype].digits);
     return value == trunc(value) && value < past && value >= (has_sign(dtype) ? -past : 0);
-}
-
-static float rounded(rill_dtype dtype, double value)
-{
-    fpmode callers = fpmode_default();
-    volatile double in = value; /* volatile keeps the rounding between the mode changes */
-    volatile float out = dtype == RILL_FLOAT16    ? half_to_float(half_from_double(in))
-                         : dtype == RILL_BFLOAT16 ? bfloat_to_float(bfloat_from_double(in))
-                         : dtype_is(dtype, RILL_KIND_FLOAT8)
-                             ? float8_to_float(dtype, float8_from_double(dtype, in))
-                             : (float)in;
-    fpmode_restore(callers);
-    return out;
-}
-
-void dtype_encode(rill_dtype dtype, double value, unsigned char element[LARGEST_ELEMENT])
-{
-    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the low bytes come first");
-    memset(element, 0, LARGEST_ELEMENT);
-    if (dtype_real(dtype) == RILL_FLOAT64) {
-        memcpy(element, &value, sizeof value);
-    } else if (is_whole(dtype)) {
-        uint64_t bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
-        memcpy(element, &bits, dtypes[dtype].size);
-    } else if (!dtype_is(dtype, KIND_OBJECT)) {
-        float single = rounded(dtype, value);
-        memcpy(element, &single, sizeof single);
-    }
 }
 
 /* ---- The public view of the table ---- */

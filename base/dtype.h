@@ -68,8 +68,4 @@ rill_dtype dtype_promote(rill_dtype a, rill_dtype b);
 /* Whether `value` is one of the dtype's values. Floats take any, by rounding, and objects none. */
 bool dtype_holds(rill_dtype dtype, double value);
 
-/* Round `value`, which `dtype` holds, to it, and store that as one dtype_computed() element. An
- * object is always the empty one. */
-void dtype_encode(rill_dtype dtype, double value, unsigned char element[LARGEST_ELEMENT]);
-
 #endif

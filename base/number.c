@@ -1,6 +1,8 @@
 #include "base/number.h"
 
+#include "base/float8.h"
 #include "base/fpmode.h"
+#include "base/half.h"
 #include "base/util.h"
 
 #include <inttypes.h>
@@ -73,6 +75,34 @@ struct number number_cast(rill_dtype dtype, struct number number)
                      : isnan(number.value) ? 0
                                            : (wide_int)fmax(fmin(number.value, 0x1p64), -0x1p64);
     return number_of_whole(MAX(MIN(whole, (wide_int)info.max), (wide_int)info.min));
+}
+
+static float rounded(rill_dtype dtype, double value)
+{
+    fpmode callers = fpmode_default();
+    volatile double in = value; /* volatile keeps the rounding between the mode changes */
+    volatile float out = dtype == RILL_FLOAT16    ? half_to_float(half_from_double(in))
+                         : dtype == RILL_BFLOAT16 ? bfloat_to_float(bfloat_from_double(in))
+                         : dtype_is(dtype, RILL_KIND_FLOAT8)
+                             ? float8_to_float(dtype, float8_from_double(dtype, in))
+                             : (float)in;
+    fpmode_restore(callers);
+    return out;
+}
+
+void dtype_encode(rill_dtype dtype, double value, unsigned char element[LARGEST_ELEMENT])
+{
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the low bytes come first");
+    memset(element, 0, LARGEST_ELEMENT);
+    if (dtype_real(dtype) == RILL_FLOAT64) {
+        memcpy(element, &value, sizeof value);
+    } else if (dtype_is(dtype, KIND_BITS | RILL_KIND_QUANTIZED)) {
+        uint64_t bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+        memcpy(element, &bits, dtypes[dtype].size);
+    } else if (!dtype_is(dtype, KIND_OBJECT)) {
+        float single = rounded(dtype, value);
+        memcpy(element, &single, sizeof single);
+    }
 }
 
 void number_encode(rill_dtype dtype, struct number number, unsigned char element[LARGEST_ELEMENT])

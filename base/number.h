@@ -57,6 +57,10 @@ bool number_fits(rill_dtype dtype, struct number number);
 /* What a cast from a float gives in a bool or integer dtype. For any other, the number itself. */
 struct number number_cast(rill_dtype dtype, struct number number);
 
+/* Round `value`, which `dtype` holds, to it, and store that as one dtype_computed() element. An
+ * object is always the empty one. */
+void dtype_encode(rill_dtype dtype, double value, unsigned char element[LARGEST_ELEMENT]);
+
 /* dtype_encode() of that. */
 void number_encode(rill_dtype dtype, struct number number, unsigned char element[LARGEST_ELEMENT]);
 

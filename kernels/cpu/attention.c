@@ -3,6 +3,7 @@
 #include "kernels/cpu/attention.h"
 
 #include "base/fpmode.h"
+#include "base/number.h"
 #include "base/shape.h"
 #include "base/util.h"
 #include "kernels/cpu/products/redo.h"

@@ -1,5 +1,5 @@
 libcore_la_SOURCES += \
-	%D%/dlpack.c %D%/dlpack.h %D%/format.h %D%/json.c %D%/npy.c %D%/npy.h %D%/npy_header.c \
+	%D%/dlpack.c %D%/dlpack.h %D%/common/format.h %D%/json.c %D%/npy.c %D%/npy.h %D%/npy_header.c \
 	%D%/npz.h %D%/npz_member.c %D%/npz_read.c %D%/npz_write.c %D%/onnx.c %D%/proto.c \
 	%D%/proto.h %D%/proto_read.c %D%/proto_write.c %D%/rows.c %D%/safetensors.c
 libcore_la_SOURCES += \

@@ -1,7 +1,7 @@
 /* Borrowing, copying out and lending host memory through DLPack. */
 #include "formats/dlpack.h"
 
-#include "formats/format.h"
+#include "formats/common/format.h"
 
 /* DLPack's code for a dtype, whose bits are those of its size; -1 if it has none. */
 static int code_of(rill_dtype dtype)

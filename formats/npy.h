@@ -2,7 +2,7 @@
 #ifndef FORMATS_NPY_H
 #define FORMATS_NPY_H
 
-#include "formats/format.h"
+#include "formats/common/format.h"
 
 #define NPY_MAGIC "\x93NUMPY"
 

@@ -1,6 +1,6 @@
 /* ONNX's TensorProto as a file, such as the inputs and outputs that come with published models. */
 #include "base/onnx_tensor.h"
-#include "formats/format.h"
+#include "formats/common/format.h"
 
 /* Its second field is a number, the type. TensorFlow's is a message, the shape. */
 bool is_onnx_tensor(const struct source *source)

@@ -2,7 +2,7 @@
 #ifndef FORMATS_PROTO_H
 #define FORMATS_PROTO_H
 
-#include "formats/format.h"
+#include "formats/common/format.h"
 #include "formats/tensor.pb-c.h"
 
 #define LARGEST_MESSAGE ((size_t)INT32_MAX)

@@ -1,5 +1,5 @@
 /* Bringing tensors to the host, to be written or lent. */
-#include "formats/format.h"
+#include "formats/common/format.h"
 
 static unsigned char tidied(rill_dtype dtype, unsigned char byte)
 {

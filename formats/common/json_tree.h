@@ -2,7 +2,7 @@
 #ifndef FORMATS_COMMON_JSON_TREE_H
 #define FORMATS_COMMON_JSON_TREE_H
 
-#include "formats/format.h"
+#include "formats/common/format.h"
 
 #include <jansson.h>
 

@@ -1,5 +1,5 @@
 #include "base/escape.h"
-#include "formats/format.h"
+#include "formats/common/format.h"
 
 /* Long names are cut, so that the cause still fits. */
 rill_status fail_in_tensor(const char *name)

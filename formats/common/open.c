@@ -1,6 +1,6 @@
 /* An open file: its list of tensors, and loading one of them. */
 #include "base/sized.h"
-#include "formats/format.h"
+#include "formats/common/format.h"
 
 ASSERT_NO_TAIL_PADDING(rill_file_options, map);
 

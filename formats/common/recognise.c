@@ -1,5 +1,5 @@
 /* Which format a file has, or is to have. */
-#include "formats/format.h"
+#include "formats/common/format.h"
 
 static const struct format *const formats[] = {
     [RILL_FORMAT_NPY] = &npy_format,

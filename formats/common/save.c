@@ -1,7 +1,7 @@
 /* Checking what is to be saved, and giving a format somewhere to write it. */
 #include "base/replace.h"
 #include "base/sized.h"
-#include "formats/format.h"
+#include "formats/common/format.h"
 
 ASSERT_NO_TAIL_PADDING(rill_save_options, context);
 

@@ -1,9 +1,9 @@
 /* What a format implements, and what it is given. Its messages give only the cause: the file's and
  * the tensor's names are added, and the whole made safe to print, on the way out.
  *
- * The formats are the files beside this one. common/ has the public calls, and the helpers. */
-#ifndef FORMATS_FORMAT_H
-#define FORMATS_FORMAT_H
+ * The formats are the files in formats/. This folder has the public calls, and the helpers. */
+#ifndef FORMATS_COMMON_FORMAT_H
+#define FORMATS_COMMON_FORMAT_H
 
 #include "base/alloc.h"
 #include "base/dtype.h"

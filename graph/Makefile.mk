@@ -7,6 +7,7 @@ libcore_la_SOURCES += \
 	%D%/bridge/bridge.h %D%/bridge/data.c %D%/bridge/launch.c %D%/bridge/runtime.c \
 	%D%/bridge/steps.c %D%/bridge/steps.h
 libcore_la_SOURCES += \
+	%D%/lower/apply.c \
 	%D%/lower/images.c %D%/lower/images.h %D%/lower/kernels.c %D%/lower/lowering.h \
 	%D%/lower/maps.c %D%/lower/maps.h %D%/lower/plan.c %D%/lower/products.c \
 	%D%/lower/quantized.c %D%/lower/random.c

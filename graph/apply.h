@@ -17,6 +17,15 @@ struct application {
     max_align_t copies[];
 };
 
+/* A step's: the result, and then each operand. */
+struct arguments {
+    size_t n;
+    struct argument {
+        rill_array array;
+        size_t buffer, start;
+    } list[];
+};
+
 /* For a result of `count` elements. NULL on failure. */
 struct application *application_new(const rill_op *op, const char *name, int64_t count);
 

@@ -1,5 +1,9 @@
 #include "profiler/analysis.h"
 
+#include "profiler/layers.h"
+#include "profiler/load.h"
+#include "profiler/waiting.h"
+
 #include <math.h>
 
 enum { SUMMARY_VERSION = 1, MOST_PREDICTED = 128 };
@@ -7,32 +11,6 @@ enum { SUMMARY_VERSION = 1, MOST_PREDICTED = 128 };
 #define ASSUMPTIONS                                                                                \
     "tasks take as long as they did; loops keep their pieces; devices and the program's own time " \
     "stay as they are; memory and the submit window set no limit"
-
-struct ranked {
-    double number;
-    size_t index;
-    json_t *object;
-};
-
-static int largest_first(const void *first, const void *second)
-{
-    const struct ranked *a = first, *b = second;
-    return a->number != b->number ? ORDER(b->number, a->number) : ORDER(a->index, b->index);
-}
-
-void rank_by(json_t *array, const char *key)
-{
-    size_t n = json_array_size(array);
-    struct ranked *items = NEW(struct ranked, n);
-    for (size_t i = 0; i < n; i++) {
-        json_t *object = json_incref(json_array_get(array, i));
-        items[i] = (struct ranked){number_at(object, key), i, object};
-    }
-    SORT(items, n, largest_first);
-    for (size_t i = 0; i < n; i++)
-        json_array_set_new(array, i, items[i].object);
-    free(items);
-}
 
 /* ---- By name ---- */
 
@@ -182,11 +160,10 @@ bool analyse(struct analysis *a, char *const paths[], size_t n)
     json_t *names = list_names(a, &unlisted);
     json_object_update_new(
         a->summary,
-        must(json_pack("{so sI so so so ss so}", "names", names, "unlisted_names",
+        must(json_pack("{so sI so so so ss}", "names", names, "unlisted_names",
                        (json_int_t)unlisted, "tracks", list_tracks(t), "waiting", find_waiting(t),
                        "predicted", predict(g), "assumptions",
-                       n > 1 ? ASSUMPTIONS "; a worker may run any rank's task" : ASSUMPTIONS,
-                       "findings", find_findings(a))));
+                       n > 1 ? ASSUMPTIONS "; a worker may run any rank's task" : ASSUMPTIONS)));
     return true;
 }
 

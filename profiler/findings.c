@@ -1,6 +1,7 @@
 /* What to change. A fault of the graph costs what the simulation gains once it is mended, on top of
  * those before it; a fault on a device costs the time of its spans. */
-#include "profiler/analysis.h"
+#include "profiler/findings.h"
+
 #include "profiler/units.h"
 
 #include <math.h>

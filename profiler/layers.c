@@ -1,5 +1,5 @@
 /* The time of each layer's kernels, and how fast they computed and moved data. */
-#include "profiler/analysis.h"
+#include "profiler/layers.h"
 
 struct layer {
     size_t kernels;

@@ -1,5 +1,6 @@
 #include "profiler/report.h"
 
+#include "profiler/findings.h"
 #include "profiler/views.h"
 
 #include <getopt.h>
@@ -57,6 +58,14 @@ static bool save(const char *path, void (*write)(FILE *, const struct analysis *
     return false;
 }
 
+static bool study(struct analysis *a, char *const paths[], size_t n)
+{
+    if (!analyse(a, paths, n))
+        return false;
+    json_object_set_new(a->summary, "findings", must(find_findings(a)));
+    return true;
+}
+
 struct files {
     char **paths;
     size_t count;
@@ -67,12 +76,12 @@ static bool report(struct files traces, struct files others, const char *const g
     struct analysis a;
     json_t *other = NULL;
     if (given[COMPARE]) {
-        other = analyse(&a, others.paths, others.count) ? json_incref(a.summary) : NULL;
+        other = study(&a, others.paths, others.count) ? json_incref(a.summary) : NULL;
         analysis_free(&a);
         if (!other)
             return false;
     }
-    bool is_made = analyse(&a, traces.paths, traces.count) && save(given[DOT], write_dot, &a) &&
+    bool is_made = study(&a, traces.paths, traces.count) && save(given[DOT], write_dot, &a) &&
                    save(given[HTML], write_html, &a);
     if (is_made && given[JSON])
         write_json(stdout, &a, other);

@@ -99,8 +99,6 @@ struct trace {
     double wall;
 };
 
-/* Says on stderr what is wrong with the files; false if they are no use. Free it either way. */
-bool trace_read(struct trace *trace, char *const paths[], size_t n);
 void trace_free(struct trace *trace);
 
 /* link.c: from spans as they were read to the above. */

@@ -1,5 +1,5 @@
 /* Why workers were not working: at each moment, the first of these causes that held. */
-#include "profiler/analysis.h"
+#include "profiler/waiting.h"
 
 enum level {
     READY,

@@ -27,13 +27,17 @@ rill_backend_opencl_la_SOURCES += \
 	%D%/indexing.c %D%/launch.c %D%/maps.c %D%/sort.c %D%/source.c %D%/source.h
 # Products, convolutions and attention.
 rill_backend_opencl_la_SOURCES += \
-	%D%/heavy/attention.c %D%/heavy/factors.c %D%/heavy/heavy.h %D%/heavy/large.c \
-	%D%/heavy/operands.c %D%/heavy/products.c %D%/heavy/shapes.c %D%/heavy/tilings.c \
-	%D%/heavy/tune.c %D%/heavy/weights.c %D%/heavy/windows.c
+	%D%/heavy/attention.c %D%/heavy/attention.h %D%/heavy/factors.c %D%/heavy/factors.h \
+	%D%/heavy/large.c %D%/heavy/large.h %D%/heavy/multiply.c %D%/heavy/multiply.h \
+	%D%/heavy/operands.c %D%/heavy/operands.h %D%/heavy/problem.h %D%/heavy/products.c \
+	%D%/heavy/products.h %D%/heavy/shapes.c %D%/heavy/shapes.h %D%/heavy/tilings.c \
+	%D%/heavy/tilings.h %D%/heavy/tune.c %D%/heavy/tune.h %D%/heavy/weights.c \
+	%D%/heavy/weights.h %D%/heavy/windows.c %D%/heavy/windows.h
 # CLBlast.
 rill_backend_opencl_la_SOURCES += \
-	%D%/blas/blas.h %D%/blas/calls.c %D%/blas/parameters.c %D%/blas/search.c %D%/blas/trial.c \
-	%D%/blas/verdicts.c
+	%D%/blas/calls.c %D%/blas/calls.h %D%/blas/parameters.c %D%/blas/parameters.h \
+	%D%/blas/precisions.c %D%/blas/precisions.h %D%/blas/routines.h %D%/blas/search.c \
+	%D%/blas/search.h %D%/blas/trial.c %D%/blas/trial.h %D%/blas/verdicts.c %D%/blas/verdicts.h
 rill_backend_opencl_la_CFLAGS = $(AM_CFLAGS) $(OPENCL_CFLAGS) $(ZLIB_CFLAGS)
 rill_backend_opencl_la_LIBADD = $(OPENCL_LIBS) $(ZLIB_LIBS) -lm
 rill_backend_opencl_la_LDFLAGS = -module -avoid-version -shared

@@ -103,7 +103,7 @@ static const struct expression {
 };
 /* clang-format on */
 
-size_t source_dtype_size(rill_dtype dtype)
+size_t type_size(rill_dtype dtype)
 {
     return (size_t)dtype < COUNT_OF(types) ? types[dtype].size : 0;
 }
@@ -126,9 +126,9 @@ const struct type *type_wrapping(const struct type *type)
     return is_integer(type) ? &types[type->size == 8 ? RILL_UINT64 : RILL_UINT32] : type;
 }
 
-bool source_computes(const struct device *device, rill_dtype dtype)
+bool type_computes(const struct device *device, rill_dtype dtype)
 {
-    enum family family = source_dtype_size(dtype) ? type_of(device, dtype)->family : OPAQUE;
+    enum family family = type_size(dtype) ? type_of(device, dtype)->family : OPAQUE;
     return family != OPAQUE && family != NARROW;
 }
 
@@ -168,7 +168,7 @@ static bool knows_cast(const struct type *from, const struct type *to, rill_dtyp
 
 static bool knows_step(const struct device *device, const rill_map *map, const rill_step *step)
 {
-    if (!source_dtype_size(step->dtype) || step->opcode >= COUNT_OF(expressions))
+    if (!type_size(step->dtype) || step->opcode >= COUNT_OF(expressions))
         return false;
     if (step->n_args == 0)
         return step->opcode <= RILL_OP_RESULT || step->opcode == RILL_OP_INDEX;
@@ -178,7 +178,7 @@ static bool knows_step(const struct device *device, const rill_map *map, const r
                : expression_of(operand, step) != NULL;
 }
 
-bool source_knows(const struct device *device, const rill_map *map)
+bool steps_are_known(const struct device *device, const rill_map *map)
 {
     for (size_t i = 0; map && i < map->n_steps; i++)
         if (!knows_step(device, map, &map->steps[i]))

@@ -2,7 +2,7 @@
 #ifndef KERNELS_OPENCL_EXPRESSIONS_H
 #define KERNELS_OPENCL_EXPRESSIONS_H
 
-#include "kernels/opencl/source.h"
+#include "kernels/opencl/opencl.h"
 
 #include <stdio.h>
 
@@ -37,5 +37,14 @@ unsigned step_uses(const struct device *device, const rill_map *map, const rill_
 
 /* For a step with operands: statements that set its variable from theirs. Step N's is vN. */
 void step_write(FILE *text, const struct device *device, const rill_map *map, size_t index);
+
+/* Bytes in an element; 0 for a dtype that this backend does not know. */
+size_t type_size(rill_dtype dtype);
+
+/* Whether the device can do arithmetic in the dtype. Any that has a size can be moved. */
+bool type_computes(const struct device *device, rill_dtype dtype);
+
+/* Whether every step of the map, which may be NULL, can be written for the device. */
+bool steps_are_known(const struct device *device, const rill_map *map);
 
 #endif

@@ -84,7 +84,7 @@ rill_status launch_reduction(struct job job, enum form form)
 rill_status launch_variance(struct job job, enum form form)
 {
     const rill_kernel *k = job.kernel;
-    size_t bytes = (size_t)(2 * k->outer * k->inner) * source_dtype_size(k->dtype);
+    size_t bytes = (size_t)(2 * k->outer * k->inner) * type_size(k->dtype);
     void *centres;
     rill_status status = scratch_borrow(job, bytes, &centres);
     if (status)
@@ -150,7 +150,7 @@ rill_status launch_rows(struct job job, enum form form)
         return status;
     int64_t length = chunk_length(k, call.group), chunks = pieces(k->extent, length);
     int64_t lanes = power_reaching(pieces(length, 8), call.group);
-    size_t bytes = chunks > 1 ? (size_t)(3 * k->outer * chunks) * source_dtype_size(k->dtype) : 0;
+    size_t bytes = chunks > 1 ? (size_t)(3 * k->outer * chunks) * type_size(k->dtype) : 0;
     void *measures;
     if ((status = scratch_borrow(job, bytes, &measures)))
         return status;

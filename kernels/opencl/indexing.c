@@ -30,7 +30,7 @@ static double reach_of_indexing(const rill_kernel *k)
 /* Gathers and assignments only move bits, so one program serves every dtype of a size. */
 static rill_dtype bits_like(rill_dtype dtype)
 {
-    switch (source_dtype_size(dtype)) {
+    switch (type_size(dtype)) {
     case 1: return RILL_UINT8;
     case 2: return RILL_UINT16;
     case 4: return RILL_UINT32;
@@ -105,7 +105,7 @@ static rill_status scatter_unsorted(struct job job)
     bool may_overflow = k->dtype == RILL_FLOAT32 || k->dtype == RILL_FLOAT64 ||
                         k->dtype == RILL_COMPLEX64 || k->dtype == RILL_COMPLEX128;
     size_t count = may_overflow ? (size_t)(k->outer * k->extent * k->inner) : 0;
-    size_t bytes = may_stall ? count * source_dtype_size(k->dtype) : 0;
+    size_t bytes = may_stall ? count * type_size(k->dtype) : 0;
     void *losses, *marks;
     rill_status status = scratch_borrow(job, bytes, &losses);
     if (status)

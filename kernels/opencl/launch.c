@@ -1,13 +1,16 @@
 /* Which kernels can be generated, and who launches each class. */
-#include "kernels/opencl/heavy/heavy.h"
+#include "kernels/opencl/heavy/attention.h"
+#include "kernels/opencl/heavy/factors.h"
+#include "kernels/opencl/heavy/multiply.h"
+#include "kernels/opencl/heavy/windows.h"
 
 bool launch_accepts(void *state, const rill_kernel *kernel)
 {
     const struct device *device = state;
     const rill_map *before = kernel->before;
     rill_kernel_kind kind = kernel->kind;
-    if (!source_dtype_size(kernel->dtype) || !source_knows(device, before) ||
-        !source_knows(device, kernel->after) || !source_knows(device, kernel->target))
+    if (!type_size(kernel->dtype) || !steps_are_known(device, before) ||
+        !steps_are_known(device, kernel->after) || !steps_are_known(device, kernel->target))
         return false;
     if (kind == RILL_KERNEL_MATMUL || kind == RILL_KERNEL_MATMUL_REDO || kind > RILL_KERNEL_ASSIGN)
         return attention_accepts(device, kernel) || windows_accepts(kernel) ||
@@ -15,8 +18,8 @@ bool launch_accepts(void *state, const rill_kernel *kernel)
     if (kind == RILL_KERNEL_MAP || kind == RILL_KERNEL_PLACE || kind == RILL_KERNEL_GATHER ||
         kind == RILL_KERNEL_ASSIGN)
         return true;
-    return source_computes(device, kernel->dtype) &&
-           (!before || source_computes(device, before->steps[before->n_steps - 1].dtype));
+    return type_computes(device, kernel->dtype) &&
+           (!before || type_computes(device, before->steps[before->n_steps - 1].dtype));
 }
 
 static rill_status dispatch(struct job job)

@@ -59,7 +59,7 @@ static rill_status dense(struct job job)
     enum { LIGHT_STEPS = 24, BYTES_IN_FLIGHT = 16 };
     const rill_map *map = job.kernel->before;
     int64_t count = map->dims[0], group = (int64_t)group_size_of(job.device);
-    int64_t each = clamped(BYTES_IN_FLIGHT / (int64_t)source_dtype_size(job.kernel->dtype), 2, 8);
+    int64_t each = clamped(BYTES_IN_FLIGHT / (int64_t)type_size(job.kernel->dtype), 2, 8);
     if (map->n_steps > LIGHT_STEPS || count < group * ENOUGH_GROUPS)
         each = 1;
     each = group == 1 ? SERIAL_RUN : each;

@@ -1,6 +1,8 @@
 /* Opening and closing devices, and the plugin's entry point. */
-#include "kernels/opencl/blas/blas.h"
-#include "kernels/opencl/heavy/heavy.h"
+#include "kernels/opencl/blas/calls.h"
+#include "kernels/opencl/heavy/shapes.h"
+#include "kernels/opencl/heavy/tune.h"
+#include "kernels/opencl/heavy/weights.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -23,7 +23,7 @@ static rill_status radix_passes(const struct call *call, void *out, void *const 
     enum { DIGITS = 256 };
     const rill_kernel *k = call->job.kernel;
     const struct entry *kernels[] = {call->first, call->second, call->third};
-    size_t passes = source_dtype_size(k->before->steps[k->before->n_steps - 1].dtype);
+    size_t passes = type_size(k->before->steps[k->before->n_steps - 1].dtype);
     rill_status status = RILL_OK;
     for (size_t i = 0; !status && i < 3 * passes; i++) {
         size_t pass = i / 3;
@@ -40,7 +40,7 @@ static rill_status radix_sort(struct job job, void *out)
 {
     enum { DIGITS = 256, SERIAL_TILE = 1 << 15 };
     const rill_kernel *k = job.kernel;
-    size_t size = source_dtype_size(k->before->steps[k->before->n_steps - 1].dtype);
+    size_t size = type_size(k->before->steps[k->before->n_steps - 1].dtype);
     double reach = (double)k->outer * (double)(k->extent + SERIAL_TILE);
     /* A tile's entries take 16 KiB of local memory. */
     int64_t each = job.device->is_serial                           ? SERIAL_TILE

@@ -1,12 +1,12 @@
 /* One walk over the maps gives both an outline and, when there is a stream for it, the text, so the
  * two cannot disagree. Whatever the text depends on must go into the key. */
-#include "kernels/opencl/expressions.h"
+#include "kernels/opencl/source.h"
+
+#include "kernels/opencl/templates.inc"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "kernels/opencl/templates.inc"
 
 enum {
     OWN_ARGUMENTS = 27,

@@ -4,7 +4,7 @@
 #ifndef KERNELS_OPENCL_SOURCE_H
 #define KERNELS_OPENCL_SOURCE_H
 
-#include "kernels/opencl/opencl.h"
+#include "kernels/opencl/expressions.h"
 
 enum form {
     FORM_DENSE,
@@ -111,14 +111,5 @@ size_t source_kernels(enum form form);
 /* Bytes in the template's Tally, or for a sort its Entry. */
 size_t source_total_size(const struct outline *outline, const struct device *device,
                          const struct recipe *recipe);
-
-/* Bytes in an element; 0 for a dtype that this backend does not know. */
-size_t source_dtype_size(rill_dtype dtype);
-
-/* Whether the device can do arithmetic in the dtype. Any that has a size can be moved. */
-bool source_computes(const struct device *device, rill_dtype dtype);
-
-/* Whether every step of the map, which may be NULL, can be written for the device. */
-bool source_knows(const struct device *device, const rill_map *map);
 
 #endif

@@ -5,7 +5,11 @@
  * build first, so builds on such twins take turns too. Nothing else waits.
  *
  * `calls` is locked before `builds`. */
-#include "kernels/opencl/blas/blas.h"
+#include "kernels/opencl/blas/calls.h"
+
+#include "kernels/opencl/blas/parameters.h"
+#include "kernels/opencl/blas/routines.h"
+#include "kernels/opencl/blas/verdicts.h"
 
 #include <clblast_c.h>
 #include <pthread.h>
@@ -29,13 +33,6 @@ static struct hardware *registry;
 static size_t users;
 
 /* ---- Calls ---- */
-
-const struct precision precisions[N_PRECISIONS] = {
-    {RILL_FLOAT32, "sgemm", sizeof(float), 1},
-    {RILL_FLOAT64, "dgemm", sizeof(double), 1},
-    {RILL_COMPLEX64, "cgemm", sizeof(float), 2},
-    {RILL_COMPLEX128, "zgemm", sizeof(double), 2},
-};
 
 /* A product in CLBlast's terms. Unless it is by rows, that is c' = b' a' in column-major order. */
 struct call_of_gemm {

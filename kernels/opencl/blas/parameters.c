@@ -1,8 +1,4 @@
-/* CLBlast's GEMM parameters: which sets are valid, which are promising, and how one is stored.
- *
- * The stored text is a line "rill-tuning 1", and a line of NAME=VALUE words. Unknown names are
- * skipped, so that a release may add some. With no words, CLBlast's own choice was the fastest. */
-#include "kernels/opencl/blas/blas.h"
+#include "kernels/opencl/blas/parameters.h"
 
 #include <clblast_c.h>
 #include <stdio.h>

@@ -1,6 +1,10 @@
-/* Searching for CLBlast's fastest float32 parameters: the suggestions first, and then neighbours of
- * the best so far. Each candidate costs a compile, so a search tries tens of them at most. */
-#include "kernels/opencl/blas/blas.h"
+#include "kernels/opencl/blas/search.h"
+
+#include "kernels/opencl/blas/calls.h"
+#include "kernels/opencl/blas/parameters.h"
+#include "kernels/opencl/blas/routines.h"
+#include "kernels/opencl/blas/trial.h"
+#include "kernels/opencl/blas/verdicts.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
-/* Checking and timing CLBlast, which gives wrong results with some parameters and drivers.
- *
- * The matrices hold small whole numbers, so a right product is exact in any order of summation. It
- * is checked as c x = a (b x) for a random x, which takes the host only quadratic time. */
-#include "kernels/opencl/blas/blas.h"
+#include "kernels/opencl/blas/trial.h"
+
+#include "kernels/opencl/blas/calls.h"
+#include "kernels/opencl/blas/routines.h"
+#include "kernels/opencl/blas/verdicts.h"
 
 #include <complex.h>
 #include <math.h>
@@ -150,4 +150,28 @@ cl_int trial_verify(struct device *device, const struct precision *precision)
                    (struct gemm){precision, sizes[i][0], sizes[i][1], sizes[i][2], sizes[i][3]}, 1,
                    &(double){0});
     return code;
+}
+
+static rill_status self_test(struct device *device, const struct precision *precision,
+                             enum verdict *verdict)
+{
+    if ((*verdict = verdict_recall(device, precision)) != UNTESTED)
+        return RILL_OK;
+    int64_t start = device->host->now();
+    cl_int code = trial_verify(device, precision);
+    timing_compile(device, code ? "CLBlast self-test failed" : "CLBlast self-test", start);
+    if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY)
+        return checked(device->host, code, "testing CLBlast");
+    *verdict = code ? WRONG : RIGHT;
+    if (!code || code == WRONG_RESULT) /* an error's cause, such as a full disk, may pass */
+        verdict_remember(device, precision, *verdict);
+    return RILL_OK;
+}
+
+rill_status trial_admit(struct device *device, const struct precision *precision, bool *right)
+{
+    enum verdict *verdict = &routine_of(device, precision)->verdict;
+    rill_status status = *verdict ? RILL_OK : self_test(device, precision, verdict);
+    *right = *verdict == RIGHT;
+    return status;
 }

@@ -1,5 +1,8 @@
-/* Launching templates/attention.cl. */
-#include "kernels/opencl/heavy/heavy.h"
+#include "kernels/opencl/heavy/attention.h"
+
+#include "kernels/opencl/heavy/operands.h"
+#include "kernels/opencl/heavy/shapes.h"
+#include "kernels/opencl/heavy/tilings.h"
 
 enum { QUERIES, KEYS, VALUES, MASK, LENGTHS };
 

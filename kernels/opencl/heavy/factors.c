@@ -1,5 +1,6 @@
-/* Each kind of product and convolution, as the one problem that templates/factors.cl reads. */
-#include "kernels/opencl/heavy/heavy.h"
+#include "kernels/opencl/heavy/factors.h"
+
+#include "kernels/opencl/heavy/operands.h"
 
 /* A float32 sum of more terms stops growing. The division in templates/factors.cl needs half. */
 enum { LONGEST_CHAIN = 1 << 16, LONGEST_WINDOW = 1 << 15 };
@@ -14,7 +15,7 @@ bool product_accepts(const struct device *device, const rill_kernel *k)
     switch (k->kind) {
     case RILL_KERNEL_MATMUL:
     case RILL_KERNEL_MATMUL_REDO:
-    case RILL_KERNEL_NARROW_MATMUL: return !k->panels && source_computes(device, k->dtype);
+    case RILL_KERNEL_NARROW_MATMUL: return !k->panels && type_computes(device, k->dtype);
     case RILL_KERNEL_INTEGER_MATMUL: return true;
     case RILL_KERNEL_BLOCK_MATMUL:
         return k->dtype == RILL_FLOAT32 && k->blocks->k <= LONGEST_CHAIN &&

@@ -1,7 +1,10 @@
-/* The largest products, by CLBlast: one call for a whole batch. Factors that it cannot read as they
- * lie are copied first. A last kernel mends any overflow, and applies the `after` map. */
-#include "kernels/opencl/blas/blas.h"
-#include "kernels/opencl/heavy/heavy.h"
+#include "kernels/opencl/heavy/large.h"
+
+#include "kernels/opencl/blas/calls.h"
+#include "kernels/opencl/blas/routines.h"
+#include "kernels/opencl/blas/trial.h"
+#include "kernels/opencl/heavy/products.h"
+#include "kernels/opencl/heavy/weights.h"
 
 #include <math.h>
 
@@ -13,24 +16,6 @@ static const struct precision *precision_of(int64_t dtype)
         if (precisions[i].dtype == dtype)
             return &precisions[i];
     return NULL;
-}
-
-/* Smaller products gain more from having their maps fused. CLBlast indexes with ints, and a call
- * cannot be cut up for a watchdog. */
-bool suits_blas(const struct device *device, const struct shape *shape)
-{
-    enum { LEAST_SIDE = 1024, PADDING = 256, LEAST_GROUP = 256, LONGEST_SECONDS = 8 };
-    if ((shape->kind != RILL_KERNEL_MATMUL && shape->kind != RILL_KERNEL_NARROW_MATMUL) ||
-        shape->m < LEAST_SIDE || shape->n < LEAST_SIDE || shape->k < LEAST_SIDE ||
-        device->group_size < LEAST_GROUP)
-        return false;
-    double m = (double)shape->m + PADDING, n = (double)shape->n + PADDING,
-           k = (double)shape->k + PADDING;
-    double count = (double)shape->matrices, size = (double)element_size(precision_of(shape->dtype));
-    double largest = count * fmax(m * n, k * fmax(m, n)), all = count * (m * k + k * n + m * n);
-    return largest < INT32_MAX && largest * size <= (double)device->largest_buffer &&
-           2 * all * size <= (double)device->memory &&
-           (device->is_cpu || 2 * count * m * n * k / device->least_flops < LONGEST_SECONDS);
 }
 
 /* A factor as CLBlast is to read it: [batch..., outer, inner] within padded matrices. */
@@ -91,7 +76,7 @@ static rill_status copy_factor(struct job job, const struct layout *l, rill_dtyp
 /* With the lock held, which it may have failed to get. */
 static rill_status admit(struct device *device, struct gemm *gemm, bool *is_trusted)
 {
-    rill_status status = *is_trusted ? verdict_admit(device, gemm->precision, is_trusted) : RILL_OK;
+    rill_status status = *is_trusted ? trial_admit(device, gemm->precision, is_trusted) : RILL_OK;
     *is_trusted = !status && *is_trusted && blas_pad(device, gemm);
     return status;
 }

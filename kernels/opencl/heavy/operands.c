@@ -1,5 +1,4 @@
-/* A kernel's operands, in the terms of templates/sizes.h. */
-#include "kernels/opencl/heavy/heavy.h"
+#include "kernels/opencl/heavy/operands.h"
 
 #include <math.h>
 
@@ -115,7 +114,7 @@ double reach_of(const struct problem *problem)
 {
     double reach = fmax((double)problem->results, (double)problem->shape.k);
     for (const struct input *in = problem->inputs; in < problem->inputs + MOST_INPUTS; in++)
-        reach = fmax(reach, (double)in->reach *
-                                fmax(1, (double)source_dtype_size(in->dtype) / sizeof(float)));
+        reach =
+            fmax(reach, (double)in->reach * fmax(1, (double)type_size(in->dtype) / sizeof(float)));
     return reach;
 }

@@ -1,8 +1,6 @@
-/* The shapes that a device has met or has had tuned, in order.
- *
- * The stored text is a line "rill-tilings 1", and then a line for each shape: its fields and its
- * tiling's, as numbers. A tiling is used only while it is one of those that its shape may have. */
-#include "kernels/opencl/heavy/heavy.h"
+#include "kernels/opencl/heavy/shapes.h"
+
+#include "kernels/opencl/heavy/tilings.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,5 +1,4 @@
-/* The tilings that a shape may have on a device, and a prediction of their times. */
-#include "kernels/opencl/heavy/heavy.h"
+#include "kernels/opencl/heavy/tilings.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -65,7 +64,7 @@ enum { GAP = 4 }; /* the most elements between a tile's terms */
 
 static int64_t size_of(const struct shape *shape)
 {
-    return (int64_t)source_dtype_size((rill_dtype)shape->dtype);
+    return (int64_t)type_size((rill_dtype)shape->dtype);
 }
 
 static int64_t local_room(const struct device *device)
@@ -234,6 +233,24 @@ static void rank_splits(struct ranking *r, const struct device *device, const st
             break;
         rank(r, t, time_of_product(device, shape, &t));
     }
+}
+
+/* Smaller products gain more from having their maps fused. CLBlast indexes with ints, and a call
+ * cannot be cut up for a watchdog. */
+bool suits_blas(const struct device *device, const struct shape *shape)
+{
+    enum { LEAST_SIDE = 1024, PADDING = 256, LEAST_GROUP = 256, LONGEST_SECONDS = 8 };
+    if ((shape->kind != RILL_KERNEL_MATMUL && shape->kind != RILL_KERNEL_NARROW_MATMUL) ||
+        shape->m < LEAST_SIDE || shape->n < LEAST_SIDE || shape->k < LEAST_SIDE ||
+        device->group_size < LEAST_GROUP)
+        return false;
+    double m = (double)shape->m + PADDING, n = (double)shape->n + PADDING,
+           k = (double)shape->k + PADDING;
+    double count = (double)shape->matrices, size = (double)type_size((rill_dtype)shape->dtype);
+    double largest = count * fmax(m * n, k * fmax(m, n)), all = count * (m * k + k * n + m * n);
+    return largest < INT32_MAX && largest * size <= (double)device->largest_buffer &&
+           2 * all * size <= (double)device->memory &&
+           (device->is_cpu || 2 * count * m * n * k / device->least_flops < LONGEST_SECONDS);
 }
 
 static void rank_products(struct ranking *r, const struct device *device, const struct shape *shape,

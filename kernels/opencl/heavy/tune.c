@@ -1,7 +1,10 @@
-/* Timing other tilings for the problems that a device has run. Their operands are made up, of small
- * whole numbers. A tiling must give the results that the one in use does. */
-#include "kernels/opencl/blas/blas.h"
-#include "kernels/opencl/heavy/heavy.h"
+#include "kernels/opencl/heavy/tune.h"
+
+#include "kernels/opencl/blas/search.h"
+#include "kernels/opencl/heavy/attention.h"
+#include "kernels/opencl/heavy/multiply.h"
+#include "kernels/opencl/heavy/shapes.h"
+#include "kernels/opencl/heavy/tilings.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -41,7 +44,7 @@ static void make_up(void *elements, size_t count, rill_dtype dtype)
         state = state * 6364136223846793005U + 1442695040888963407U;
         if (dtype == RILL_FLOAT32)
             ((float *)elements)[i] = floats[state >> 62];
-        else if (source_dtype_size(dtype) == 2)
+        else if (type_size(dtype) == 2)
             ((uint16_t *)elements)[i] = (dtype == RILL_FLOAT16 ? halves : bfloats)[state >> 62];
         else
             ((uint8_t *)elements)[i] = (uint8_t)(state >> 56 & 0x33);
@@ -60,7 +63,7 @@ static rill_status set_up(struct trial *t)
     t->bytes[OUT] = (size_t)t->problem.results * sizeof(float);
     size_t most = t->bytes[OUT];
     for (size_t i = 0; i < MOST_INPUTS; i++) {
-        t->bytes[i] = (size_t)in[i].reach * source_dtype_size(in[i].dtype);
+        t->bytes[i] = (size_t)in[i].reach * type_size(in[i].dtype);
         most = t->bytes[i] > most ? t->bytes[i] : most;
     }
     if (!(t->expected = malloc(t->bytes[OUT])) || !(t->found = malloc(most)))
@@ -198,7 +201,7 @@ static void tune_one(struct device *device, struct known *known, double deadline
 static bool can_be_tuned(const struct known *known)
 {
     const struct problem *p = known->problem;
-    return p && source_dtype_size((rill_dtype)p->shape.dtype) == sizeof(float) &&
+    return p && type_size((rill_dtype)p->shape.dtype) == sizeof(float) &&
            (is_attention(&p->shape) || p->results == p->shape.matrices * p->shape.m * p->shape.n);
 }
 

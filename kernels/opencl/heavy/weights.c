@@ -1,6 +1,4 @@
-/* Copies of operands in the layouts that kernels read: once for a program's constants, and
- * otherwise in each run. */
-#include "kernels/opencl/heavy/heavy.h"
+#include "kernels/opencl/heavy/weights.h"
 
 enum { RANK = 5, DTYPE = 0, OFFSET = 1, DIMS = 2, STRIDES = DIMS + RANK }; /* in a layout */
 
@@ -47,7 +45,7 @@ static rill_packing packing_of(const rill_kernel *k)
         packing.layout[STRIDES + i] = dims[order[i]] > 1 ? w->weights.strides[order[i]] : count;
         is_packed &= packing.layout[STRIDES + i] == count;
     }
-    packing.bytes = is_packed ? 0 : (size_t)count * source_dtype_size(dtype);
+    packing.bytes = is_packed ? 0 : (size_t)count * type_size(dtype);
     return packing;
 }
 

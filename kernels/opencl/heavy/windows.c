@@ -1,5 +1,7 @@
-/* Launching templates/windows.cl. */
-#include "kernels/opencl/heavy/heavy.h"
+#include "kernels/opencl/heavy/windows.h"
+
+#include "kernels/opencl/heavy/operands.h"
+#include "kernels/opencl/heavy/weights.h"
 
 #include <math.h>
 

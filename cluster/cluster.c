@@ -1,6 +1,8 @@
 /* Starting and ending the ranks together. */
-#include "cluster/cluster.h"
-
+#include "cluster/arguments.h"
+#include "cluster/host.h"
+#include "cluster/owners.h"
+#include "cluster/rank.h"
 #include "cluster/threads.h"
 
 #include <stdio.h>
@@ -63,21 +65,6 @@ static void library_close(bool may_end)
     if (may_end)
         end_if_unused();
     pthread_mutex_unlock(&library.lock);
-}
-
-rill_status copy_sized(void *ours, size_t size, const void *theirs, const char *type)
-{
-    enum { LARGEST = 4096 };
-    size_t given = theirs ? *(const size_t *)theirs : 0;
-    memset(ours, 0, size);
-    if (given < sizeof given || given > LARGEST)
-        return rill_fail(RILL_ERR_INVALID, "the %s is NULL, or its size is not set", type);
-    memcpy(ours, theirs, given < size ? given : size);
-    memcpy(ours, &size, sizeof size);
-    for (size_t i = size; i < given; i++)
-        if (((const char *)theirs)[i])
-            return rill_fail(RILL_ERR_UNSUPPORTED, "the %s needs a newer Rill", type);
-    return RILL_OK;
 }
 
 /* Tell all ranks of the first that has failed. */

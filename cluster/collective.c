@@ -1,4 +1,6 @@
-/* Carrying out a collective's plan. Whichever transfer of a step ends last takes the next step. */
+#include "cluster/collective.h"
+
+#include "cluster/combine.h"
 #include "cluster/plan.h"
 
 #include <fenv.h>

@@ -1,5 +1,4 @@
-/* The element-wise loops of an all-reduce. */
-#include "cluster/exchange.h"
+#include "cluster/combine.h"
 
 #define LOOP(name, type, expression)                                                         \
     static void name(void *into, const void *first, const void *second, size_t bytes)        \

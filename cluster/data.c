@@ -1,5 +1,7 @@
 /* Messages and collectives of data. */
-#include "cluster/exchange.h"
+#include "cluster/arguments.h"
+#include "cluster/owners.h"
+#include "cluster/submit.h"
 
 static rill_status check_data(const rill_data *data)
 {

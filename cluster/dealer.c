@@ -1,4 +1,6 @@
 /* Rank 0's part in a batch: an ordinary run, which delegates items to whichever rank has room. */
+#include "cluster/arguments.h"
+#include "cluster/helper.h"
 #include "cluster/letter.h"
 
 #include <stdio.h>

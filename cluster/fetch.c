@@ -1,6 +1,6 @@
 #include "cluster/fetch.h"
 
-#include "cluster/exchange.h"
+#include "cluster/submit.h"
 #include "cluster/ticker.h"
 
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 #ifndef CLUSTER_FETCH_H
 #define CLUSTER_FETCH_H
 
-#include "cluster/cluster.h"
+#include "cluster/rank.h"
 
 #include <stdatomic.h>
 

@@ -1,5 +1,5 @@
-/* The other ranks' part in a batch: a run of their own, which reads rank 0's questions, computes
- * them as the user says, and writes the answers. */
+#include "cluster/helper.h"
+
 #include "cluster/letter.h"
 
 #include <stdio.h>

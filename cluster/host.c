@@ -1,6 +1,6 @@
-/* What ranks on one host must not all take: its cores, its devices, its control group's
- * limits, and the trace's name. */
-#include "cluster/cluster.h"
+#include "cluster/host.h"
+
+#include "cluster/rank.h"
 
 #include <ctype.h>
 #include <hwloc.h>

@@ -10,7 +10,7 @@
 #ifndef CLUSTER_LETTER_H
 #define CLUSTER_LETTER_H
 
-#include "cluster/cluster.h"
+#include "cluster/rank.h"
 
 /* The sequence of a greeting, among the answers. Its letter's data is the fingerprint. */
 #define GREETING UINT64_MAX
@@ -61,9 +61,5 @@ struct delivery {
  * succeeds, `transfer.bytes` is the letter. Free that in either case. */
 rill_status delivery_submit(struct delivery *delivery, size_t arg_size, rill_group *group,
                             void (*done)(void *delivery, rill_status status));
-
-/* ---- helper.c: what the other ranks do during a batch. `batch` is NULL if it was refused. ---- */
-
-rill_status helper_run(rill_mpi *mpi, rill_group *group, const rill_batch *batch, uint64_t number);
 
 #endif

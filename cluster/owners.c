@@ -1,8 +1,9 @@
-/* Data with an owner. Every rank sees the same submits, so an owner knows with no word from the
- * others which of them has a copy, and when each will expect one. Whether a copy is still up to
- * date is the job of reuse.c and fetch.c. */
-#include "cluster/exchange.h"
+#include "cluster/owners.h"
+
+#include "cluster/arguments.h"
 #include "cluster/fetch.h"
+#include "cluster/reuse.h"
+#include "cluster/submit.h"
 
 #include <inttypes.h>
 #include <limits.h>

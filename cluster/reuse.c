@@ -8,7 +8,9 @@
  * a tentative task that would receive one before the reader, and withdraws that if it does not;
  * see fetch.c.
  */
-#include "cluster/exchange.h"
+#include "cluster/reuse.h"
+
+#include "cluster/submit.h"
 
 /* The owner goes on as if the runner had the value, so a cancel here must not keep it back. */
 static void send_value(struct exchange *x, rill_group *group, rill_data *data, const char *layout)

@@ -1,5 +1,6 @@
 /* Messages and collectives of tensors. One that gives a tensor is an op on the CPU. */
-#include "cluster/exchange.h"
+#include "cluster/arguments.h"
+#include "cluster/submit.h"
 
 #include <inttypes.h>
 #include <stdio.h>

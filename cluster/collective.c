@@ -46,9 +46,11 @@ static void abandon_step(const struct exchange *x, const struct step *step, rill
 
 void collective_abandon(const struct exchange *x, rill_status status)
 {
-    struct step step;
-    for (int round = 0; plan_round(x->mpi, round, &step); round++)
-        abandon_step(x, &step, status, false);
+    struct step steps[MOST_ROUNDS];
+    struct plan plan = {steps};
+    plan_agreement(&plan, x->mpi);
+    for (size_t i = 0; i < plan.count; i++)
+        abandon_step(x, &steps[i], status, false);
 }
 
 /* Every rank hears during the agreement of a failure that was there from the start. After a later
@@ -106,7 +108,7 @@ static void go_on(struct collective *c)
         bool sends = step->out.peer != NOBODY, receives = step->in.peer != NOBODY;
         c->out = half_of(c, step, &step->out);
         c->in = half_of(c, step, &step->in);
-        atomic_store(&c->unfinished, sends + receives);
+        atomic_init(&c->unfinished, sends + receives);
         if (sends)
             engine_post(engine, &c->out.transfer);
         if (receives)
@@ -137,7 +139,7 @@ static void finish_half(struct transfer *transfer)
 
 rill_status collective_start(const struct exchange *x, rill_call *call, const void *in, void *out)
 {
-    struct collective *c = calloc(1, sizeof *c);
+    struct collective *c = malloc(sizeof *c);
     if (!c || !plan_make(&c->plan, x, in, out)) {
         if (c)
             plan_free(&c->plan);
@@ -145,6 +147,7 @@ rill_status collective_start(const struct exchange *x, rill_call *call, const vo
         return rill_fail(RILL_ERR_MEMORY, "out of memory for the %s", x->layout);
     }
     c->exchange = x;
+    c->at = 0;
     rill_call_defer(c->call = call);
     go_on(c);
     return RILL_OK;

@@ -63,21 +63,41 @@ rill_status exchange_set_op(struct exchange *x, rill_dtype dtype, rill_mpi_op op
     return RILL_OK;
 }
 
+/* These two return the end of the text. snprintf() would take a fifth of a small all-reduce. */
+static char *put_text(char *at, const char *end, const char *text)
+{
+    return mempcpy(at, text, strnlen(text, (size_t)(end - at)));
+}
+
+static char *put_number(char *at, const char *end, size_t number)
+{
+    char digits[24], *first = digits + sizeof digits - 1;
+    *first = '\0';
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    return put_text(at, end, first);
+}
+
+/* A collective's is like "broadcast from 2 of 64 bytes", or "sum of 8 bytes of int64". */
 void exchange_describe(struct exchange *x, size_t size, const char *what)
 {
     x->transfer.size = size;
-    if (x->verb <= RECEIVE) {
-        if (what)
-            memcpy(x->layout, what, strnlen(what, LAYOUT_SIZE - 1) + 1);
-        return;
+    char *at = x->layout, *end = at + LAYOUT_SIZE - 1;
+    if (x->verb > RECEIVE) {
+        at = put_text(at, end, x->op ? op_names[x->op] : verb_names[x->verb]);
+        if (x->verb == BROADCAST || x->verb == SCATTER)
+            at = put_number(put_text(at, end, " from "), end, (size_t)x->transfer.address.peer);
+        at = put_text(at, end, " of ");
     }
-    char bytes[48], root[24] = "";
-    snprintf(bytes, sizeof bytes, "%zu bytes%s%s", size, x->op ? " of " : "",
-             x->op ? rill_dtype_name(x->dtype) : "");
-    if (x->verb == BROADCAST || x->verb == SCATTER)
-        snprintf(root, sizeof root, " from %d", x->transfer.address.peer);
-    snprintf(x->layout, LAYOUT_SIZE, "%s%s of %s", x->op ? op_names[x->op] : verb_names[x->verb],
-             root, what ? what : bytes);
+    if (what) {
+        at = put_text(at, end, what);
+    } else if (x->verb > RECEIVE) {
+        at = put_text(put_number(at, end, size), end, " bytes");
+        if (x->op)
+            at = put_text(put_text(at, end, " of "), end, rill_dtype_name(x->dtype));
+    }
+    *at = '\0';
 }
 
 const char *exchange_annotation(const struct exchange *x, char text[ANNOTATION_SIZE])

@@ -6,14 +6,16 @@
  * steps. */
 enum { WORTH_HALVING = 64 << 10 };
 
-/* Steps are numbered by their phase, and their level in it. */
-enum phase { AGREEING, FOLDING, HALVING, DOUBLING, UNFOLDING, SPREADING };
+/* Steps are numbered by their phase, their level in it, and whether they belong to the agreement.
+ */
+enum phase { FOLDING, HALVING, DOUBLING, UNFOLDING, SPREADING, PHASES };
 
 struct planner {
     struct plan *plan;
     int rank, ranks;
     size_t size; /* of a rank's part */
     char *in, *out;
+    bool agrees;
 
     /* The first ranks fold in pairs, to leave a power of two: the members. */
     int members, pairs, member;
@@ -26,13 +28,14 @@ static struct step *add(struct planner *p, enum phase phase, int level, struct p
                         struct piece in)
 {
     struct step *step = &p->plan->steps[p->plan->count++];
-    *step = (struct step){(uint32_t)(phase * (MOST_LEVELS + 1) + level), .out = out, .in = in};
+    int number = (PHASES * !p->agrees + (int)phase) * MOST_LEVELS + level;
+    *step = (struct step){(uint32_t)number, p->agrees, out, in};
     return step;
 }
 
 static void add_copy(struct planner *p, char *into, const char *from)
 {
-    if (into != from)
+    if (into != from && p->size)
         p->plan->steps[p->plan->count++] =
             (struct step){.out = nothing, .in = nothing, .into = into, from, .size = p->size};
 }
@@ -40,14 +43,6 @@ static void add_copy(struct planner *p, char *into, const char *from)
 static char *scratch(struct planner *p, size_t size)
 {
     return p->plan->scratch ? p->plan->scratch : (p->plan->scratch = malloc(size + 1));
-}
-
-bool plan_round(const rill_mpi *mpi, int round, struct step *step)
-{
-    int64_t ranks = mpi->size, distance = INT64_C(1) << round;
-    *step = (struct step){(uint32_t)round, true, .out = {(int)((mpi->rank + distance) % ranks)},
-                          .in = {(int)((mpi->rank - distance % ranks + ranks) % ranks)}};
-    return distance < ranks;
 }
 
 /* ---- Broadcast and scatter: whoever holds a range of ranks hands half of it on. ---- */
@@ -88,6 +83,8 @@ static size_t edge(const struct planner *p, int member)
 {
     if (!p->element)
         return (size_t)rank_of(p, member) * p->size;
+    if (member == 0 || member == p->members) /* all that a small one needs, with no division */
+        return member ? p->size : 0;
     size_t count = p->size / p->element, m = (size_t)member, rest = count % (size_t)p->members;
     return (count / (size_t)p->members * m + (m < rest ? m : rest)) * p->element;
 }
@@ -133,6 +130,8 @@ static void unfold(struct planner *p)
 static void gather(struct planner *p)
 {
     char *own = p->out + (size_t)p->rank * p->size;
+    if (sits_out(p))
+        return;
     add_copy(p, own, p->in);
     if (is_paired(p))
         add(p, FOLDING, 0, nothing, (struct piece){p->rank + 1, own + p->size, p->size});
@@ -145,6 +144,8 @@ static void gather(struct planner *p)
 static bool reduce_with(struct planner *p, enum phase phase, int level, struct piece given,
                         struct piece kept)
 {
+    if (!p->size)
+        return add(p, phase, level, given, kept);
     char *own = kept.bytes, *into = p->out + (own - p->in);
     if (!(kept.bytes = p->in == p->out ? scratch(p, kept.size) : into))
         return false;
@@ -160,6 +161,8 @@ static bool reduce_with(struct planner *p, enum phase phase, int level, struct p
 static bool reduce(struct planner *p)
 {
     bool halves = p->size >= WORTH_HALVING;
+    if (sits_out(p))
+        return true;
     if (is_paired(p) &&
         !reduce_with(p, FOLDING, 0, nothing, (struct piece){p->rank + 1, p->in, p->size}))
         return false;
@@ -176,32 +179,40 @@ static bool reduce(struct planner *p)
     return true;
 }
 
-bool plan_make(struct plan *plan, const struct exchange *x, const void *in, void *out)
+static struct planner planner_for(struct plan *plan, const rill_mpi *mpi)
 {
     static char empty[1]; /* for an empty buffer that is NULL */
-    const rill_mpi *mpi = x->mpi;
-    struct planner p = {plan,
-                        mpi->rank,
-                        mpi->size,
-                        x->transfer.size,
-                        in ? (char *)in : empty,
-                        out ? out : empty,
-                        .members = 1};
-    size_t levels = 1;
-    for (; p.members <= p.ranks / 2; levels++)
+    struct planner p = {plan, mpi->rank, mpi->size, .in = empty, .out = empty, .members = 1};
+    while (p.members <= p.ranks / 2)
         p.members *= 2;
     p.pairs = p.ranks - p.members;
     p.member = is_paired(&p) ? p.rank / 2 : p.rank - p.pairs;
+    return p;
+}
+
+void plan_agreement(struct plan *plan, const rill_mpi *mpi)
+{
+    struct planner p = planner_for(plan, mpi);
+    p.agrees = true;
+    reduce(&p);
+}
+
+bool plan_make(struct plan *plan, const struct exchange *x, const void *in, void *out)
+{
+    struct planner p = planner_for(plan, x->mpi);
+    p.size = x->transfer.size;
+    p.in = in ? (char *)in : p.in;
+    p.out = out ? out : p.out;
     p.element = x->verb == ALL_REDUCE ? rill_dtype_size(x->dtype) : 0;
-    *plan = (struct plan){calloc(3 * levels + 2, sizeof *plan->steps)};
+    p.agrees = x->verb == ALL_REDUCE && p.size < WORTH_HALVING;
+    size_t levels = 1 + (size_t)__builtin_ctz((unsigned)p.members);
+    *plan = (struct plan){malloc((3 * levels + 2) * sizeof *plan->steps)};
     if (!plan->steps)
         return false;
-    while (plan_round(mpi, (int)plan->count, &plan->steps[plan->count]))
-        plan->count++;
+    if (!p.agrees)
+        plan_agreement(plan, x->mpi);
     if (x->verb == BROADCAST || x->verb == SCATTER)
         return spread(&p, x->transfer.address.peer, x->verb == SCATTER);
-    if (sits_out(&p))
-        return true;
     if (x->verb == ALL_GATHER)
         gather(&p);
     return x->verb == ALL_GATHER || reduce(&p);

@@ -4,7 +4,7 @@
 
 #include "cluster/exchange.h"
 
-enum { NOBODY = -1, MOST_LEVELS = 31 };
+enum { NOBODY = -1, MOST_LEVELS = 31, MOST_ROUNDS = MOST_LEVELS + 1 };
 
 struct piece {
     int peer;
@@ -16,7 +16,7 @@ struct piece {
  * combined with any `second`. */
 struct step {
     uint32_t number; /* the same on both sides */
-    bool agrees;     /* it is a round of the agreement, and moves no bytes */
+    bool agrees;     /* it is a round of the agreement */
     struct piece out, in;
     char *into;
     const char *first, *second;
@@ -34,8 +34,10 @@ bool plan_make(struct plan *plan, const struct exchange *x, const void *in, void
 void plan_free(struct plan *plan);
 
 /* Every plan starts with the same rounds, whatever the collective. In each, a rank tells another
- * what it is doing, or the first failure that it has heard of; by the last, all know. False past
- * the last. */
-bool plan_round(const rill_mpi *mpi, int round, struct step *step);
+ * what it is doing, or the first failure that it has heard of; by the last, all know. They are the
+ * steps of a small all-reduce, which therefore sends its data with them and needs no others.
+ *
+ * This adds them, with no data, to a plan that has room for MOST_ROUNDS. */
+void plan_agreement(struct plan *plan, const rill_mpi *mpi);
 
 #endif

@@ -77,7 +77,7 @@ static bool test_wire(struct matcher *m)
 static bool awaits_anything(const struct engine *e)
 {
     const struct matcher *m = &e->matcher;
-    return m->expected || wire_is_busy(&m->wire) || e->outbox.n_held || m->is_closed;
+    return m->expected.count || wire_is_busy(&m->wire) || e->outbox.n_held || m->is_closed;
 }
 
 /* The runtime cannot see the ticker, which may be about to complete a task. */

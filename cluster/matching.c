@@ -1,12 +1,12 @@
 #include "cluster/matching.h"
 
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 bool matcher_open(struct matcher *m, MPI_Comm comm)
 {
+    receives_open(&m->expected);
     return wire_open(&m->wire, comm) && backlog_open(&m->backlog, &m->wire) &&
            (m->senders = calloc((size_t)m->wire.size, sizeof *m->senders));
 }
@@ -15,6 +15,7 @@ void matcher_close(struct matcher *m, bool may_call_mpi)
 {
     wire_close(&m->wire, may_call_mpi);
     backlog_close(&m->backlog);
+    receives_close(&m->expected);
     for (int peer = 0; m->senders && peer < m->wire.size; peer++) {
         free(m->senders[peer].cause);
         free(m->senders[peer].refusal);
@@ -133,7 +134,7 @@ bool matcher_receive(struct matcher *m, struct transfer *t)
     else if (sender->has_gone || m->backlog.loss)
         give_up_on_peer(m, t);
     else
-        return tsearch(t, &m->expected, address_order);
+        receives_add(&m->expected, t);
     return true;
 }
 
@@ -156,6 +157,15 @@ void matcher_tidy(struct matcher *m)
 
 /* ---- Headers ---- */
 
+static struct transfer *end_if_peer_has_gone(struct transfer *t, void *matcher)
+{
+    struct matcher *m = matcher;
+    if (!m->senders[t->address.peer].has_gone)
+        return t;
+    give_up_on_peer(m, t);
+    return NULL;
+}
+
 /* Headers from one rank arrive in order, so no more messages will come from this one. */
 static bool hear_farewell(struct matcher *m, const struct header *h)
 {
@@ -163,12 +173,7 @@ static bool hear_farewell(struct matcher *m, const struct header *h)
     if (h->status && !(m->senders[peer].cause = strdup(h->text)))
         return false;
     m->senders[peer].has_gone = true;
-    for (struct transfer **found;
-         (found = tfind(&(struct address){peer}, &m->expected, peer_order));) {
-        struct transfer *t = *found;
-        tdelete(t, &m->expected, address_order);
-        give_up_on_peer(m, t);
-    }
+    receives_visit(&m->expected, end_if_peer_has_gone, m);
     wire_acknowledge(&m->wire, h);
     return true;
 }
@@ -190,11 +195,9 @@ static void hear_confirmation(struct matcher *m, int peer, uint64_t count)
     if (count > question.sequence) /* a later count may have overtaken it */
         atomic_store(&sender->confirmed, count);
     for (; question.sequence < count && question.sequence < sender->asked; question.sequence++) {
-        struct transfer **found = tfind(&question, &m->expected, address_order);
-        if (found) {
-            enqueue(&m->wire.finished, *found);
-            tdelete(&question, &m->expected, address_order);
-        }
+        struct transfer *t = receives_take(&m->expected, &question);
+        if (t)
+            enqueue(&m->wire.finished, t);
     }
 }
 
@@ -254,13 +257,13 @@ static bool hear_message(struct matcher *m, struct header *h)
         return false;
     if (h->address.channel == CHANGE)
         atomic_store(&m->senders[h->address.peer].changed, h->address.sequence + 1);
-    struct transfer **expected = tfind(h, &m->expected, address_order);
+    struct transfer *expected = receives_take(&m->expected, &h->address);
     if (!expected)
         return m->is_closed ? leave_unclaimed(m, h) : backlog_keep(&m->backlog, h);
-    if (!match(m, *expected, h, true))
-        return false;
-    tdelete(h, &m->expected, address_order);
-    return true;
+    if (match(m, expected, h, true))
+        return true;
+    receives_add(&m->expected, expected);
+    return false;
 }
 
 bool matcher_hear(struct matcher *m, struct header *h)

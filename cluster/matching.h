@@ -10,6 +10,7 @@
 #define CLUSTER_MATCHING_H
 
 #include "cluster/backlog.h"
+#include "cluster/receives.h"
 
 /* What has been heard from one rank. */
 struct sender {
@@ -27,7 +28,7 @@ struct sender {
 struct matcher {
     struct wire wire;
     struct sender *senders;
-    void *expected; /* a search tree of receives */
+    struct receives expected;
     struct queue latches;
 
     bool is_closed; /* no receive will come, so messages are thrown away */

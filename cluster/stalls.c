@@ -1,6 +1,5 @@
 #include "cluster/stalls.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -43,26 +42,25 @@ static void reprieve(struct transfer *t)
 }
 
 /* A receive that ends keeps its place in the order, so a stand-in gets its message if it comes. */
-static void visit_receive(const void *node, VISIT which, void *visit)
+static struct transfer *visit_receive(struct transfer *t, void *visit)
 {
     struct visit *v = visit;
-    struct transfer **slot = (struct transfer **)node, *t = *slot;
-    if ((which != leaf && which != postorder) || !t->call || !is_ended_by(v, t))
-        return;
+    if (!t->call || !is_ended_by(v, t))
+        return t;
     struct transfer *stand_in = transfer_stand_in(t);
     if (!stand_in) {
         reprieve(t);
-        return;
+        return t;
     }
-    *slot = stand_in;
     v->matcher->wire.spawned++;
     enqueue(&v->matcher->wire.finished, t);
+    return stand_in;
 }
 
 static void visit_all(struct visit *v)
 {
     struct wire *w = &v->matcher->wire;
-    twalk_r(v->matcher->expected, visit_receive, v);
+    receives_visit(&v->matcher->expected, visit_receive, v);
     for (size_t i = 1; i < w->n_requests; i++) {
         struct transfer *t = w->owners[i];
         if (t->call && t->sends && t->payload_tag && !t->status && is_ended_by(v, t) &&

@@ -36,10 +36,12 @@ int address_order(const void *a, const void *b);
 /* The same order, only coarser. */
 int peer_order(const void *a, const void *b);
 
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 /* Of all but the sequence. Its high bits are the good ones. */
 static inline uint64_t address_hash(const struct address *a)
 {
-    return (a->tag + ((uint64_t)a->peer << 40) + ((uint64_t)a->channel << 32)) * 0x9e3779b97f4a7c15;
+    return (a->tag + ((uint64_t)a->peer << 40) + ((uint64_t)a->channel << 32)) * GOLDEN_RATIO;
 }
 
 /* "message #0 with tag 7 from rank 0 to rank 1". The macro's lasts as long as the enclosing block.

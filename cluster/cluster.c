@@ -109,12 +109,13 @@ static rill_status prepare(rill_mpi *mpi, MPI_Comm comm, MPI_Comm knocks, const 
     return status;
 }
 
-/* All ranks leave the gather at about one time, which a report lines their traces up by. */
+/* All ranks leave the barrier at about one time, which a report lines their traces up by. */
 static void meet(rill_mpi *mpi)
 {
     int64_t start = rill_trace_clock();
-    mpi->peers[mpi->rank].workers = rill_runtime_workers(mpi->rt);
-    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, mpi->peers, sizeof *mpi->peers, MPI_BYTE, mpi->comm);
+    struct peer own = {.workers = rill_runtime_workers(mpi->rt)};
+    MPI_Gather(&own, sizeof own, MPI_BYTE, mpi->peers, sizeof own, MPI_BYTE, 0, mpi->comm);
+    MPI_Barrier(mpi->comm);
     char name[64];
     snprintf(name, sizeof name, "mpi rank %d of %d", mpi->rank, mpi->size);
     rill_trace_span(mpi->rt, name, start);

@@ -1,5 +1,6 @@
 #include "cluster/engine.h"
 
+#include "cluster/farewells.h"
 #include "cluster/stalls.h"
 #include "cluster/ticker.h"
 
@@ -36,7 +37,6 @@ struct engine {
     struct outbox outbox;
     unsigned idle_polls;
     struct queue unstarted;
-    struct transfer *farewells;
     struct matcher matcher;
 };
 
@@ -108,6 +108,8 @@ static struct transfer *advance(struct engine *e, bool is_tick)
         stalls_sweep(&e->stalls);
     if (!outbox_is_empty(&e->outbox))
         outbox_resume(&e->outbox);
+    if (m->is_closed && !e->unstarted.first)
+        farewells_answer(&e->outbox);
     if (m->latches.first || m->is_closed)
         matcher_tidy(m);
     if (is_idle)
@@ -261,11 +263,10 @@ static bool start_ticker(struct engine *e)
 
 static bool add_peers(struct engine *e, size_t count)
 {
-    e->farewells = calloc(count, sizeof *e->farewells);
     e->answers = calloc(count, sizeof *e->answers);
     for (size_t i = 0; e->answers && i < count; i++)
         e->answers[i].engine = e;
-    return e->farewells && e->answers;
+    return e->answers;
 }
 
 struct engine *engine_new(MPI_Comm comm, MPI_Comm knocks, bool any_thread)
@@ -299,11 +300,6 @@ void engine_set_leaving(struct engine *e, bool is_leaving)
     atomic_store(&e->is_leaving, is_leaving);
 }
 
-static void forget(struct transfer *t)
-{
-    (void)t;
-}
-
 rill_status engine_close(struct engine *e)
 {
     struct matcher *m = &e->matcher;
@@ -314,11 +310,6 @@ rill_status engine_close(struct engine *e)
             if (!poll_now(e, false))
                 ticker_nap();
     m->is_closed = true;
-    for (int i = 0; i < size; i++) {
-        e->farewells[i] =
-            (struct transfer){{(rank + i) % size, FAREWELL}, .finish = forget, .sends = true};
-        engine_post(e, &e->farewells[i]);
-    }
     while (!e->stalls.is_over)
         if (!poll_now(e, false) && !e->stalls.is_over)
             ticker_nap();
@@ -341,7 +332,6 @@ void engine_free(struct engine *e, bool may_call_mpi)
     free(e->stalls.threads.ids);
     outbox_close(&e->outbox);
     matcher_close(&e->matcher, may_call_mpi);
-    free(e->farewells);
     free(e->answers);
     free(e);
 }

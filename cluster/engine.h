@@ -51,7 +51,8 @@ bool engine_is_confirmed(const struct engine *engine, int peer, uint64_t sequenc
 /* Say that the program will submit nothing more, or take that back. */
 void engine_set_leaving(struct engine *engine, bool is_leaving);
 
-/* Say farewell, and wait for everyone else's. Reports messages that nothing has asked for. */
+/* Wait for all ranks to close, and tell any that waits for this one. Reports messages that nothing
+ * has asked for. */
 rill_status engine_close(struct engine *engine);
 void engine_free(struct engine *engine, bool may_call_mpi);
 

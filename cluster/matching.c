@@ -271,6 +271,10 @@ bool matcher_hear(struct matcher *m, struct header *h)
     switch (h->address.channel) {
     case RECEIPT: hear_receipt(m, h); return true;
     case REVOCATION: return hear_revocation(m, h);
+    case INQUIRY:
+        wire_set_inquires(&m->wire, h->address.peer, true);
+        wire_acknowledge(&m->wire, h);
+        return true;
     case FAREWELL: return hear_farewell(m, h);
     case CONFIRMATION:
         hear_confirmation(m, h->address.peer, h->address.sequence);

@@ -10,8 +10,8 @@
 struct peer {
     uint64_t sent, received; /* of owned data */
     uint64_t lent, reused;   /* reads of cached copies: its of this rank's data, and the reverse */
-    uint64_t workers;
-    bool is_misinformed; /* it could not be told of a change, so no copy is confirmed again */
+    uint64_t workers;        /* only rank 0, which deals items, knows them */
+    bool is_misinformed;     /* it could not be told of a change, so no copy is confirmed again */
 };
 
 struct rill_mpi {

@@ -1,5 +1,7 @@
 #include "cluster/stalls.h"
 
+#include "cluster/farewells.h"
+
 #include <stdlib.h>
 #include <time.h>
 
@@ -89,6 +91,7 @@ void stalls_sweep(struct stalls *s)
     if (now < s->next_sweep)
         return;
     visit_all(&(struct visit){m, end_if_cancelled});
+    farewells_ask(m);
     outbox_sweep(s->outbox);
     for (struct transfer *latch = m->latches.first; latch; latch = latch->next)
         if (rill_call_is_cancelled(latch->call))
@@ -151,7 +154,9 @@ void stalls_take_census(struct stalls *s, enum stall stall, size_t deferred)
         if (s->is_over || (stall == WAITING && now - s->joined_at < CENSUS_INTERVAL))
             return;
         s->joined_at = now;
-        if (tasks_that_wait(s) < deferred)
+        /* A wait for a closed rank is no deadlock, so the census must see those farewells. */
+        if (tasks_that_wait(s) < deferred || !farewells_ask(s->matcher) ||
+            (stall == CLOSED && w->n_inquirers))
             return;
         s->terms[UNSETTLED] = w->unsettled;
         s->terms[ACTIVE] = s->events != w->events;

@@ -40,7 +40,8 @@ struct stalls {
     bool is_over;   /* all ranks have closed, and nothing is left to hear */
 };
 
-/* Now and then: end the transfers of cancelled tasks, and see to crowded ranks. */
+/* Now and then: end the transfers of cancelled tasks, ask for farewells, and see to crowded ranks.
+ */
 void stalls_sweep(struct stalls *stalls);
 
 /* While this rank is stalled, with `deferred` tasks open. */

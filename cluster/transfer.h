@@ -18,6 +18,7 @@ enum channel {
     CONFIRMATION, /* see engine_confirm() */
     RECEIPT,      /* credit comes back; see wire.h */
     REVOCATION,   /* the sender gives up the large message whose address is the payload */
+    INQUIRY,      /* a receive is waiting, so a farewell is wanted; see farewells.h */
     FAREWELL,     /* no more messages will come, and any failure says why */
     /* Nothing is sent on the rest. */
     ROOM,  /* see engine_is_crowded() */

@@ -145,6 +145,8 @@ bool wire_send(struct wire *w, struct transfer *t)
         MPI_Request_free(request); /* the payload's end shows that the header has arrived */
         send_payload(w, t, request);
     }
+    if (t->address.channel <= CONFIRMATION)
+        wire_set_inquires(w, t->address.peer, false);
     int64_t cost = t->address.channel == RECEIPT ? 0 : cost_of_header(total);
     wire_add_credit(w, t->address.peer, -cost - (is_inline ? COST_OF_SENDING : 0));
     w->unsettled += 1 + is_inline; /* the header's arrival, and the end of its request */
@@ -215,6 +217,8 @@ bool wire_receive(struct wire *w, struct transfer *t, const struct header *h)
 
 void wire_clear_inbox(struct wire *w)
 {
+    if (w->inbox->address.channel <= CONFIRMATION)
+        w->accounts[w->inbox->address.peer].is_asked = false;
     w->listener = DEAF;
     w->unsettled--;
     w->events++;

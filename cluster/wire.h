@@ -42,16 +42,19 @@ static inline int64_t cost_of_header(size_t length)
     return (int64_t)length + 512;
 }
 
-/* With one peer, in bytes. */
+/* With one peer. The amounts are in bytes. */
 struct account {
     _Atomic int64_t credit; /* other threads read it, only as a hint */
     int64_t owed;           /* to the peer, in the next receipt */
+    /* This rank has sent it an inquiry since its last message, and the reverse; see farewells.h. */
+    bool is_asked, inquires;
 };
 
 struct wire {
     MPI_Comm comm;
     int rank, size, most_tags, last_tag;
     struct account *accounts;
+    size_t n_inquirers;
     int64_t allowance; /* the credit that each starts with */
 
     /* For the engine to take: transfers that have ended, and a count of those it has not posted. */
@@ -116,6 +119,12 @@ static inline void wire_add_credit(struct wire *wire, int peer, int64_t bytes)
 {
     atomic_store_explicit(&wire->accounts[peer].credit, wire_credit(wire, peer) + bytes,
                           memory_order_relaxed);
+}
+
+static inline void wire_set_inquires(struct wire *wire, int peer, bool inquires)
+{
+    wire->n_inquirers += (size_t)inquires - wire->accounts[peer].inquires;
+    wire->accounts[peer].inquires = inquires;
 }
 
 static inline bool wire_is_crowded(const struct wire *wire, int peer)

@@ -26,13 +26,14 @@ struct engine {
     pthread_t thread;
     struct ticker ticker;
     int finalizer; /* a key; see start_ticker() */
-    /* Newest first. A push publishes the transfer to the exchange in start_posted(). */
+    /* Newest first. A push publishes the transfer to the exchange in admit_posted(). */
     _Atomic(struct transfer *) posted;
+    /* A copy of the wire's count, as a hint for threads without the lock. */
     atomic_size_t unfinished;
     atomic_bool has_begun, is_leaving, is_ticking;
     struct answers *answers;
 
-    pthread_mutex_t lock; /* for the rest */
+    struct lock lock; /* for the rest */
     struct stalls stalls;
     struct outbox outbox;
     unsigned idle_polls;
@@ -42,7 +43,13 @@ struct engine {
 
 /* ---- Polling. What has lacked memory is tried again at the next poll. ---- */
 
-static void start_posted(struct engine *e)
+static void admit(struct engine *e, struct transfer *t)
+{
+    enqueue(&e->unstarted, t);
+    e->matcher.wire.unfinished++;
+}
+
+static void admit_posted(struct engine *e)
 {
     struct transfer *oldest = NULL;
     for (struct transfer *t = atomic_load(&e->posted) ? atomic_exchange(&e->posted, NULL) : NULL,
@@ -54,8 +61,12 @@ static void start_posted(struct engine *e)
     }
     for (struct transfer *next; oldest; oldest = next) {
         next = oldest->next;
-        enqueue(&e->unstarted, oldest);
+        admit(e, oldest);
     }
+}
+
+static void start_admitted(struct engine *e)
+{
     for (struct transfer *t; (t = e->unstarted.first);) {
         struct transfer *next = t->next;
         e->matcher.wire.events++;
@@ -99,7 +110,7 @@ static void look_for_deadlock(struct engine *e)
 static struct transfer *advance(struct engine *e, bool is_tick)
 {
     struct matcher *m = &e->matcher;
-    start_posted(e);
+    start_admitted(e);
     for (int misses = 0, tests = 0;
          misses < 2 && tests < MOST_TESTS && (awaits_anything(e) || is_tick); tests++)
         misses = test_wire(m) ? 0 : misses + 1;
@@ -114,39 +125,85 @@ static struct transfer *advance(struct engine *e, bool is_tick)
         matcher_tidy(m);
     if (is_idle)
         look_for_deadlock(e);
-    if (m->wire.spawned) {
-        atomic_fetch_add(&e->unfinished, m->wire.spawned);
-        m->wire.spawned = 0;
-    }
+    for (const struct transfer *t = m->wire.finished.first; t; t = t->next)
+        m->wire.unfinished--;
+    atomic_store_explicit(&e->unfinished, m->wire.unfinished, memory_order_relaxed);
     m->wire.events += m->wire.finished.first != NULL;
     return dequeue_all(&m->wire.finished);
 }
 
-/* Returns whether anything has happened. */
+static void finish_all(struct transfer *t)
+{
+    for (struct transfer *next; t; t = next) {
+        next = t->next;
+        t->finish(t);
+    }
+}
+
+/* Returns whether anything has happened, or may have on the thread that has the lock. A post that
+ * comes just as the lock is released may be missed, and is left to the next poll or tick. */
 static bool poll_now(struct engine *e, bool is_tick)
 {
     bool has_moved = false;
     do {
-        if (pthread_mutex_trylock(&e->lock))
-            break;
+        if (!lock_try(&e->lock))
+            return true;
         uint64_t events = e->matcher.wire.events;
-        struct transfer *t = advance(e, is_tick);
+        admit_posted(e);
+        struct transfer *finished = advance(e, is_tick);
         has_moved |= events != e->matcher.wire.events;
-        pthread_mutex_unlock(&e->lock);
-        for (struct transfer *next; t; t = next) {
-            next = t->next;
-            t->finish(t);
-            atomic_fetch_sub(&e->unfinished, 1);
-        }
+        lock_release(&e->lock);
+        finish_all(finished);
     } while (atomic_load(&e->posted));
     return has_moved;
 }
 
+static bool may_poll(const struct engine *e)
+{
+    return e->any_thread || pthread_equal(e->thread, pthread_self());
+}
+
+static bool has_work(const struct engine *e)
+{
+    return atomic_load(&e->unfinished) || atomic_load(&e->posted);
+}
+
 void engine_poll(void *engine)
 {
-    struct engine *e = engine;
-    if (atomic_load(&e->unfinished) && (e->any_thread || pthread_equal(e->thread, pthread_self())))
-        poll_now(e, false);
+    if (has_work(engine) && may_poll(engine))
+        poll_now(engine, false);
+}
+
+static bool remove_from(struct transfer **list, const struct transfer *t)
+{
+    while (*list && *list != t)
+        list = &(*list)->next;
+    if (!*list)
+        return false;
+    *list = t->next;
+    return true;
+}
+
+/* The lock orders this with the ticker's last look for work, as ticker_rouse() needs. */
+bool engine_run(struct engine *e, struct transfer *t)
+{
+    if (!may_poll(e) || !lock_try(&e->lock)) {
+        rill_call_defer(t->call);
+        engine_post(e, t);
+        engine_poll(e);
+        return false;
+    }
+    admit_posted(e);
+    admit(e, t);
+    struct transfer *finished = advance(e, false);
+    bool has_finished = remove_from(&finished, t);
+    if (!has_finished)
+        rill_call_defer(t->call);
+    lock_release(&e->lock);
+    ticker_rouse(&e->ticker);
+    finish_all(finished);
+    engine_flush(e);
+    return has_finished;
 }
 
 void engine_flush(struct engine *e)
@@ -162,7 +219,6 @@ bool engine_number(struct engine *e, struct address *address, bool sends, bool k
 
 void engine_post(struct engine *e, struct transfer *t)
 {
-    atomic_fetch_add(&e->unfinished, 1);
     t->next = atomic_load(&e->posted);
     while (!atomic_compare_exchange_weak(&e->posted, &t->next, t)) {
     }
@@ -242,7 +298,7 @@ static bool tick(void *engine)
     atomic_store(&e->is_ticking, true);
     bool has_moved = poll_now(e, true);
     atomic_store(&e->is_ticking, false);
-    return has_moved || atomic_load(&e->unfinished) > 0;
+    return has_moved || has_work(e);
 }
 
 static int stop_ticker(MPI_Comm comm, int key, void *ticker, void *unused)
@@ -277,7 +333,6 @@ struct engine *engine_new(MPI_Comm comm, MPI_Comm knocks, bool any_thread)
     *e = (struct engine){.any_thread = any_thread,
                          .thread = pthread_self(),
                          .finalizer = MPI_KEYVAL_INVALID,
-                         .lock = PTHREAD_MUTEX_INITIALIZER,
                          .stalls = {&e->matcher, &e->outbox}};
     if (matcher_open(&e->matcher, comm) && outbox_open(&e->outbox, &e->matcher.wire) &&
         crowding_open(&e->stalls.crowding, knocks, any_thread) &&

@@ -30,6 +30,10 @@ bool engine_number(struct engine *engine, struct address *address, bool sends, b
 /* The transfer must stay in place until it has finished. It starts at the next poll. */
 void engine_post(struct engine *engine, struct transfer *transfer);
 
+/* From the function of `transfer->call`: start it now if possible. Returns true if it has finished
+ * already, with no call of its `finish`. Otherwise the task has been deferred. */
+bool engine_run(struct engine *engine, struct transfer *transfer);
+
 /* In place of a transfer: send this thread's last error, or throw away what arrives. */
 void engine_abandon(struct engine *engine, struct address address, bool sends, rill_status status);
 

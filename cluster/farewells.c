@@ -30,7 +30,7 @@ static bool say_farewell(struct outbox *o, int peer)
     bool is_said = note && outbox_send(o, note);
     if (note && !is_said)
         note->finish(note);
-    o->wire->spawned += is_said;
+    o->wire->unfinished += is_said;
     return is_said;
 }
 

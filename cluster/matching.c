@@ -76,7 +76,7 @@ static bool throw_away(struct matcher *m, const struct header *h, bool is_final)
         free(t);
         return false;
     }
-    m->wire.spawned++;
+    m->wire.unfinished++;
     return true;
 }
 

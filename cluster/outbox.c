@@ -67,8 +67,12 @@ static void resume_held(struct outbox *o, int peer)
 void outbox_resume(struct outbox *o)
 {
     struct wire *w = o->wire;
-    for (struct transfer *t; (t = o->tagless.first) && !wire_lacks_tag(w, t) && wire_send(w, t);)
-        o->tagless.first = t->next;
+    for (struct transfer *t; (t = o->tagless.first) && !wire_lacks_tag(w, t);) {
+        struct transfer *next = t->next;
+        if (!wire_send(w, t))
+            break;
+        o->tagless.first = next;
+    }
     for (int peer = 0; o->n_held && peer < w->size; peer++)
         resume_held(o, peer);
 }

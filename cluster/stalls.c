@@ -54,7 +54,7 @@ static struct transfer *visit_receive(struct transfer *t, void *visit)
         reprieve(t);
         return t;
     }
-    v->matcher->wire.spawned++;
+    v->matcher->wire.unfinished++;
     enqueue(&v->matcher->wire.finished, t);
     return stand_in;
 }

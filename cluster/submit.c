@@ -16,18 +16,17 @@ rill_status exchange_start(struct exchange *x, rill_call *call, const void *in, 
     struct engine *engine = x->mpi->engine;
     if (awaited && x->verb == SEND && !address_order(awaited, &x->transfer.address))
         awaited = NULL;
-    if (x->verb > RECEIVE) {
-        rill_status status = collective_start(x, call, in, out);
-        if (status)
-            return status;
-        x->call = call;
-    } else {
-        rill_call_defer(x->call = x->transfer.call = call);
+    if (x->verb <= RECEIVE) {
+        x->call = x->transfer.call = call;
         x->transfer.bytes = x->verb == SEND ? (void *)in : out;
         x->transfer.layout = *x->layout ? x->layout : NULL;
         x->transfer.finish = complete;
-        engine_post(engine, &x->transfer);
+        return engine_run(engine, &x->transfer) ? transfer_result(&x->transfer) : RILL_OK;
     }
+    rill_status status = collective_start(x, call, in, out);
+    if (status)
+        return status;
+    x->call = call;
     engine_poll(engine);
     return RILL_OK;
 }

@@ -15,7 +15,6 @@ struct count {
 bool tags_open(struct tags *tags, int ranks)
 {
     int share = MOST_KEPT / ranks;
-    pthread_mutex_init(&tags->lock, NULL);
     tags->most_kept = (size_t)(share > LEAST_KEPT_FOR_A_PEER ? share : LEAST_KEPT_FOR_A_PEER);
     return (tags->kept = calloc((size_t)ranks, sizeof *tags->kept));
 }
@@ -66,42 +65,42 @@ static void drop(struct tags *tags, struct count *count)
 bool tags_number(struct tags *tags, struct address *address, bool sends, bool keeps)
 {
     struct address key = key_of(address, sends);
-    pthread_mutex_lock(&tags->lock);
+    lock_take(&tags->lock);
     struct count *count = find(tags, key);
     if (count || (count = add(tags, key, keeps))) {
         address->sequence = count->submitted++;
         address->channel = count->is_dropped_when_idle ? RELATIVE : TAGGED;
     }
-    pthread_mutex_unlock(&tags->lock);
+    lock_release(&tags->lock);
     return count;
 }
 
 uint64_t tags_relative(struct tags *tags, const struct address *address, bool departs)
 {
-    pthread_mutex_lock(&tags->lock);
+    lock_take(&tags->lock);
     struct count *count = find(tags, key_of(address, true));
     uint64_t number = address->sequence - count->departed;
     count->departed += departs;
-    pthread_mutex_unlock(&tags->lock);
+    lock_release(&tags->lock);
     return number;
 }
 
 void tags_end_send(struct tags *tags, const struct address *address)
 {
-    pthread_mutex_lock(&tags->lock);
+    lock_take(&tags->lock);
     struct count *count = find(tags, key_of(address, true));
     if (++count->ended == count->submitted)
         drop(tags, count);
-    pthread_mutex_unlock(&tags->lock);
+    lock_release(&tags->lock);
 }
 
 bool tags_end_receives(struct tags *tags, const struct address *address, uint64_t matched)
 {
-    pthread_mutex_lock(&tags->lock);
+    lock_take(&tags->lock);
     struct count *count = find(tags, key_of(address, false));
     bool ends = !count || count->submitted <= matched;
     if (count && ends)
         drop(tags, count);
-    pthread_mutex_unlock(&tags->lock);
+    lock_release(&tags->lock);
     return ends;
 }

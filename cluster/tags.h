@@ -13,14 +13,13 @@
 #ifndef CLUSTER_TAGS_H
 #define CLUSTER_TAGS_H
 
+#include "cluster/lock.h"
 #include "cluster/transfer.h"
-
-#include <pthread.h>
 
 enum { TAG_TREE_BITS = 11 };
 
 struct tags {
-    pthread_mutex_t lock;
+    struct lock lock;
     size_t *kept, most_kept;         /* for each peer */
     void *trees[1 << TAG_TREE_BITS]; /* a hash table of search trees */
 };

@@ -115,6 +115,15 @@ static void end_request(struct wire *w, int index)
 
 /* ---- Moving transfers ---- */
 
+/* MPI usually copies a short header at once. This is for the newest request. */
+static void end_if_sent(struct wire *w)
+{
+    int is_sent;
+    MPI_Test(&w->requests[w->n_requests - 1], &is_sent, MPI_STATUS_IGNORE);
+    if (is_sent)
+        end_request(w, (int)--w->n_requests);
+}
+
 bool wire_send(struct wire *w, struct transfer *t)
 {
     const char *text = t->status ? transfer_cause(t) : t->layout;
@@ -151,6 +160,8 @@ bool wire_send(struct wire *w, struct transfer *t)
     wire_add_credit(w, t->address.peer, -cost - (is_inline ? COST_OF_SENDING : 0));
     w->unsettled += 1 + is_inline; /* the header's arrival, and the end of its request */
     w->events++;
+    if (is_inline)
+        end_if_sent(w);
     return true;
 }
 
@@ -160,7 +171,7 @@ static bool send_note(struct wire *w, struct transfer *note)
     bool is_sent = note && wire_send(w, note);
     if (note && !is_sent)
         note->finish(note);
-    w->spawned += is_sent;
+    w->unfinished += is_sent;
     return is_sent;
 }
 
@@ -230,6 +241,12 @@ bool wire_test(struct wire *w)
     if (w->listener == DEAF) {
         MPI_Start(w->requests);
         w->listener = LISTENING;
+    }
+    if (!wire_is_busy(w)) { /* unlike MPI_Testsome(), this sees what it has itself brought in */
+        if (w->listener == LISTENING)
+            MPI_Test(w->requests, &count, MPI_STATUS_IGNORE);
+        w->listener = count ? HEARD : w->listener;
+        return count;
     }
     MPI_Testsome((int)w->n_requests, w->requests, &count, w->completed, MPI_STATUSES_IGNORE);
     for (int i = 0; i < count; i++) {

@@ -57,9 +57,9 @@ struct wire {
     size_t n_inquirers;
     int64_t allowance; /* the credit that each starts with */
 
-    /* For the engine to take: transfers that have ended, and a count of those it has not posted. */
+    /* For the engine to take: transfers that have ended, and a count of all that it has yet to. */
     struct queue finished;
-    size_t spawned;
+    size_t unfinished;
 
     /* For a census: a count of all that has happened, and one whose sum over the ranks is 0 when
      * every header has been heard, and every matched payload has arrived. */

@@ -5,11 +5,12 @@ librill_mpi_la_SOURCES = \
 	%D%/collective.h %D%/combine.c %D%/combine.h %D%/crowding.c %D%/crowding.h %D%/data.c \
 	%D%/dealer.c %D%/engine.c %D%/engine.h %D%/exchange.c %D%/exchange.h %D%/farewells.c \
 	%D%/farewells.h %D%/fetch.c %D%/fetch.h %D%/helper.c %D%/helper.h %D%/host.c %D%/host.h \
-	%D%/letter.c %D%/letter.h %D%/lock.h %D%/matching.c %D%/matching.h %D%/outbox.c \
-	%D%/outbox.h %D%/owners.c %D%/owners.h %D%/plan.c %D%/plan.h %D%/rank.h %D%/receives.c \
-	%D%/receives.h %D%/reuse.c %D%/reuse.h %D%/spill.c %D%/spill.h %D%/stalls.c %D%/stalls.h \
-	%D%/submit.c %D%/submit.h %D%/tags.c %D%/tags.h %D%/tensors.c %D%/threads.c %D%/threads.h \
-	%D%/ticker.c %D%/ticker.h %D%/transfer.c %D%/transfer.h %D%/wire.c %D%/wire.h
+	%D%/letter.c %D%/letter.h %D%/linger.c %D%/linger.h %D%/lock.h %D%/matching.c \
+	%D%/matching.h %D%/outbox.c %D%/outbox.h %D%/owners.c %D%/owners.h %D%/plan.c %D%/plan.h \
+	%D%/rank.h %D%/receives.c %D%/receives.h %D%/reuse.c %D%/reuse.h %D%/spill.c %D%/spill.h \
+	%D%/stalls.c %D%/stalls.h %D%/submit.c %D%/submit.h %D%/tags.c %D%/tags.h %D%/tensors.c \
+	%D%/threads.c %D%/threads.h %D%/ticker.c %D%/ticker.h %D%/transfer.c %D%/transfer.h \
+	%D%/wire.c %D%/wire.h
 librill_mpi_la_CFLAGS = $(AM_CFLAGS) $(CORE_CFLAGS) $(MPI_CFLAGS) $(HWLOC_CFLAGS) -fopenmp-simd \
 	-Wno-pass-failed
 librill_mpi_la_LIBADD = librill.la $(MPI_LIBS) $(HWLOC_LIBS) -lm

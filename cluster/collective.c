@@ -15,7 +15,6 @@ struct half {
 
 struct collective {
     const struct exchange *exchange;
-    rill_call *call;
     struct plan plan;
     size_t at;
     struct half out, in;
@@ -64,22 +63,18 @@ static void abandon_rest(const struct collective *c, const struct step *failed, 
         abandon_step(c->exchange, step, status, is_late);
 }
 
-static void end(struct collective *c, rill_status status)
-{
-    rill_call *call = c->call;
-    plan_free(&c->plan);
-    free(c);
-    rill_call_complete(call, status);
-}
-
 /* Any thread may come to do it, and the bits must not depend on how that one rounds. */
 static void combine(const struct exchange *x, const struct step *step)
 {
     femode_t callers;
-    fegetmode(&callers);
-    fesetmode(FE_DFL_MODE);
+    bool rounds = rill_isdtype(x->dtype, RILL_KIND_FLOAT | RILL_KIND_COMPLEX);
+    if (rounds) {
+        fegetmode(&callers);
+        fesetmode(FE_DFL_MODE);
+    }
     combiner(x->dtype, x->op)(step->into, step->first, step->second, step->size);
-    fesetmode(&callers);
+    if (rounds)
+        fesetmode(&callers);
 }
 
 static void compute(const struct exchange *x, const struct step *step)
@@ -92,32 +87,56 @@ static void compute(const struct exchange *x, const struct step *step)
 
 static void finish_half(struct transfer *transfer);
 
-static struct half half_of(struct collective *c, const struct step *step, const struct piece *piece)
+static struct transfer *set_half(struct collective *c, struct half *half, const struct step *step,
+                                 const struct piece *piece)
 {
-    return (struct half){{address_of(c->exchange, step, piece->peer), piece->bytes, piece->size,
-                          step->agrees ? c->exchange->layout : NULL, finish_half, c->call,
-                          .sends = piece == &step->out},
-                         c};
+    struct transfer *t = memset(&half->transfer, 0, sizeof *t);
+    half->collective = c;
+    t->address = address_of(c->exchange, step, piece->peer);
+    t->bytes = piece->bytes;
+    t->size = piece->size;
+    t->layout = step->agrees ? c->exchange->layout : NULL;
+    t->finish = finish_half;
+    t->call = c->exchange->call;
+    t->sends = half == &c->out;
+    return t;
 }
 
-static void go_on(struct collective *c)
+/* Set up the transfers of the next step that has any. Returns how many, or 0 at the end. */
+static size_t begin_step(struct collective *c, struct transfer *transfers[2])
 {
-    struct engine *engine = c->exchange->mpi->engine;
     for (; c->at < c->plan.count; c->at++) {
         const struct step *step = &c->plan.steps[c->at];
-        bool sends = step->out.peer != NOBODY, receives = step->in.peer != NOBODY;
-        c->out = half_of(c, step, &step->out);
-        c->in = half_of(c, step, &step->in);
-        atomic_init(&c->unfinished, sends + receives);
-        if (sends)
-            engine_post(engine, &c->out.transfer);
-        if (receives)
-            engine_post(engine, &c->in.transfer);
-        if (sends || receives)
-            return;
+        size_t n = 0;
+        transfers[n] = set_half(c, &c->out, step, &step->out);
+        n += step->out.peer != NOBODY;
+        transfers[n] = set_half(c, &c->in, step, &step->in);
+        n += step->in.peer != NOBODY;
+        atomic_init(&c->unfinished, (int)n);
+        if (n)
+            return n;
         compute(c->exchange, step);
     }
-    end(c, RILL_OK);
+    return 0;
+}
+
+static rill_status end_step(struct collective *c)
+{
+    const struct step *step = &c->plan.steps[c->at++];
+    rill_status sent = transfer_result(&c->out.transfer);
+    rill_status status = transfer_result(&c->in.transfer);
+    if (status || (status = sent))
+        abandon_rest(c, step, status);
+    else
+        compute(c->exchange, step);
+    return status;
+}
+
+static void collective_free(struct collective *c)
+{
+    if (c)
+        plan_free(&c->plan);
+    free(c);
 }
 
 static void finish_half(struct transfer *transfer)
@@ -125,30 +144,36 @@ static void finish_half(struct transfer *transfer)
     struct collective *c = ((struct half *)transfer)->collective;
     if (atomic_fetch_sub(&c->unfinished, 1) > 1)
         return;
-    const struct step *step = &c->plan.steps[c->at++];
-    rill_status sent = transfer_result(&c->out.transfer);
-    rill_status status = transfer_result(&c->in.transfer);
-    if (status || (status = sent)) {
-        abandon_rest(c, step, status);
-        end(c, status);
-        return;
+    struct engine *engine = c->exchange->mpi->engine;
+    rill_call *call = c->exchange->call;
+    struct transfer *transfers[2];
+    rill_status status = end_step(c);
+    size_t n = status ? 0 : begin_step(c, transfers);
+    for (size_t i = 0; i < n; i++)
+        engine_post(engine, transfers[i]);
+    if (n == 0) {
+        collective_free(c);
+        rill_call_complete(call, status);
     }
-    compute(c->exchange, step);
-    go_on(c);
 }
 
-rill_status collective_start(const struct exchange *x, rill_call *call, const void *in, void *out)
+/* The task takes the steps itself until one has to wait. */
+rill_status collective_start(struct exchange *x, rill_call *call, const void *in, void *out)
 {
     struct collective *c = malloc(sizeof *c);
     if (!c || !plan_make(&c->plan, x, in, out)) {
-        if (c)
-            plan_free(&c->plan);
-        free(c);
+        collective_free(c);
         return rill_fail(RILL_ERR_MEMORY, "out of memory for the %s", x->layout);
     }
+    x->call = call;
     c->exchange = x;
     c->at = 0;
-    rill_call_defer(c->call = call);
-    go_on(c);
-    return RILL_OK;
+    rill_status status = RILL_OK;
+    struct transfer *transfers[2];
+    for (size_t n; !status && (n = begin_step(c, transfers)); status = end_step(c))
+        if (!engine_run(x->mpi->engine, transfers, n))
+            return RILL_OK;
+    collective_free(c);
+    engine_flush(x->mpi->engine); /* the others must hear of a failure */
+    return status;
 }

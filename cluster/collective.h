@@ -4,8 +4,8 @@
 
 #include "cluster/exchange.h"
 
-/* A failure means that nothing has been posted. */
-rill_status collective_start(const struct exchange *x, rill_call *call, const void *in, void *out);
+/* The task's function. It sets `x->call` unless it fails with nothing posted. */
+rill_status collective_start(struct exchange *x, rill_call *call, const void *in, void *out);
 void collective_abandon(const struct exchange *x, rill_status status);
 
 #endif

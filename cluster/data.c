@@ -26,7 +26,7 @@ static rill_status submit(struct exchange *x, rill_status status, rill_group *gr
     if (status || (status = check_data(part)))
         return exchange_refuse(x, group, out, status, function);
     exchange_describe(x, rill_data_size(part), NULL);
-    return x->verb == SEND ? exchange_send(x, group, in) : exchange_submit(x, group, in, out);
+    return (x->verb == RECEIVE ? exchange_submit : exchange_submit_promptly)(x, group, in, out);
 }
 
 rill_status rill_mpi_send(rill_mpi *mpi, rill_group *group, rill_data *data, int to, uint64_t tag)

@@ -1,6 +1,7 @@
 #include "cluster/engine.h"
 
 #include "cluster/farewells.h"
+#include "cluster/linger.h"
 #include "cluster/stalls.h"
 #include "cluster/ticker.h"
 
@@ -36,6 +37,7 @@ struct engine {
     struct lock lock; /* for the rest */
     struct stalls stalls;
     struct outbox outbox;
+    struct linger linger;
     unsigned idle_polls;
     struct queue unstarted;
     struct matcher matcher;
@@ -110,7 +112,6 @@ static void look_for_deadlock(struct engine *e)
 static struct transfer *advance(struct engine *e, bool is_tick)
 {
     struct matcher *m = &e->matcher;
-    start_admitted(e);
     for (int misses = 0, tests = 0;
          misses < 2 && tests < MOST_TESTS && (awaits_anything(e) || is_tick); tests++)
         misses = test_wire(m) ? 0 : misses + 1;
@@ -150,6 +151,7 @@ static bool poll_now(struct engine *e, bool is_tick)
             return true;
         uint64_t events = e->matcher.wire.events;
         admit_posted(e);
+        start_admitted(e);
         struct transfer *finished = advance(e, is_tick);
         has_moved |= events != e->matcher.wire.events;
         lock_release(&e->lock);
@@ -174,34 +176,50 @@ void engine_poll(void *engine)
         poll_now(engine, false);
 }
 
-static bool remove_from(struct transfer **list, const struct transfer *t)
+/* Only for one small receive, since with more there is other work to overlap them with. */
+static void linger(struct engine *e, const struct transfer *t)
 {
-    while (*list && *list != t)
-        list = &(*list)->next;
-    if (!*list)
-        return false;
-    *list = t->next;
-    return true;
+    struct matcher *m = &e->matcher;
+    if (t->sends || t->size > MOST_INLINE || m->expected.count != 1 || !linger_begins(&e->linger))
+        return;
+    while ((test_wire(m), m->expected.count) && linger_goes_on(&e->linger)) {
+    }
+    linger_end(&e->linger, !m->expected.count);
+}
+
+/* Whether the list is made of just these. */
+static bool consists_of(const struct transfer *list, struct transfer *const transfers[], size_t n)
+{
+    for (size_t i = 0; i < n; i++, list = list->next)
+        if (!list || (list != transfers[0] && list != transfers[n - 1]))
+            return false;
+    return !list;
 }
 
 /* The lock orders this with the ticker's last look for work, as ticker_rouse() needs. */
-bool engine_run(struct engine *e, struct transfer *t)
+bool engine_run(struct engine *e, struct transfer *const transfers[], size_t n)
 {
+    rill_call *call = transfers[0]->call;
     if (!may_poll(e) || !lock_try(&e->lock)) {
-        rill_call_defer(t->call);
-        engine_post(e, t);
+        rill_call_defer(call);
+        for (size_t i = 0; i < n; i++)
+            engine_post(e, transfers[i]);
         engine_poll(e);
         return false;
     }
     admit_posted(e);
-    admit(e, t);
+    for (size_t i = 0; i < n; i++)
+        admit(e, transfers[i]);
+    start_admitted(e);
+    linger(e, transfers[n - 1]);
     struct transfer *finished = advance(e, false);
-    bool has_finished = remove_from(&finished, t);
+    bool has_finished = consists_of(finished, transfers, n);
     if (!has_finished)
-        rill_call_defer(t->call);
+        rill_call_defer(call);
     lock_release(&e->lock);
     ticker_rouse(&e->ticker);
-    finish_all(finished);
+    if (!has_finished)
+        finish_all(finished);
     engine_flush(e);
     return has_finished;
 }

@@ -30,9 +30,10 @@ bool engine_number(struct engine *engine, struct address *address, bool sends, b
 /* The transfer must stay in place until it has finished. It starts at the next poll. */
 void engine_post(struct engine *engine, struct transfer *transfer);
 
-/* From the function of `transfer->call`: start it now if possible. Returns true if it has finished
- * already, with no call of its `finish`. Otherwise the task has been deferred. */
-bool engine_run(struct engine *engine, struct transfer *transfer);
+/* From the function of the transfers' `call`: start a send, a receive, or a send and then a
+ * receive. Returns true if they have finished already, with no call of their `finish`. Otherwise
+ * the task has been deferred, and they may have finished in the usual way. */
+bool engine_run(struct engine *engine, struct transfer *const transfers[], size_t n);
 
 /* In place of a transfer: send this thread's last error, or throw away what arrives. */
 void engine_abandon(struct engine *engine, struct address address, bool sends, rill_status status);

@@ -66,7 +66,9 @@ rill_status exchange_set_op(struct exchange *x, rill_dtype dtype, rill_mpi_op op
 /* These two return the end of the text. snprintf() would take a fifth of a small all-reduce. */
 static char *put_text(char *at, const char *end, const char *text)
 {
-    return mempcpy(at, text, strnlen(text, (size_t)(end - at)));
+    while (at < end && *text)
+        *at++ = *text++;
+    return at;
 }
 
 static char *put_number(char *at, const char *end, size_t number)

@@ -9,26 +9,22 @@ static void complete(struct transfer *transfer)
     rill_call_complete(transfer->call, transfer_result(transfer));
 }
 
-static _Thread_local const struct address *awaited; /* by exchange_send(), until it starts */
+static _Thread_local const struct exchange
+    *awaited; /* by exchange_submit_promptly(), until it starts */
 
 rill_status exchange_start(struct exchange *x, rill_call *call, const void *in, void *out)
 {
-    struct engine *engine = x->mpi->engine;
-    if (awaited && x->verb == SEND && !address_order(awaited, &x->transfer.address))
+    if (awaited && awaited->verb == x->verb && !address_order(awaited, x))
         awaited = NULL;
     if (x->verb <= RECEIVE) {
         x->call = x->transfer.call = call;
         x->transfer.bytes = x->verb == SEND ? (void *)in : out;
         x->transfer.layout = *x->layout ? x->layout : NULL;
         x->transfer.finish = complete;
-        return engine_run(engine, &x->transfer) ? transfer_result(&x->transfer) : RILL_OK;
+        struct transfer *t = &x->transfer;
+        return engine_run(x->mpi->engine, &t, 1) ? transfer_result(t) : RILL_OK;
     }
-    rill_status status = collective_start(x, call, in, out);
-    if (status)
-        return status;
-    x->call = call;
-    engine_poll(engine);
-    return RILL_OK;
+    return collective_start(x, call, in, out);
 }
 
 void exchange_done(void *exchange, rill_status status)
@@ -112,13 +108,16 @@ rill_status exchange_submit(struct exchange *x, rill_group *group, rill_data *in
 
 /* A lone worker runs tasks only within Rill's calls, and may next wait for the peer outside them.
  */
-rill_status exchange_send(struct exchange *x, rill_group *group, rill_data *in)
+rill_status exchange_submit_promptly(struct exchange *x, rill_group *group, rill_data *in,
+                                     rill_data *out)
 {
     rill_runtime *rt = x->mpi->rt;
     if (awaited || rill_runtime_workers(rt) > 1)
-        return exchange_submit(x, group, in, NULL);
-    awaited = &x->transfer.address;
-    rill_status status = exchange_submit(x, group, in, NULL);
+        return exchange_submit(x, group, in, out);
+    awaited = x;
+    rill_status status = exchange_submit(x, group, in, out);
+    if (awaited)
+        engine_poll(x->mpi->engine); /* it may be waiting for a message that has come */
     while (!status && awaited && rill_run_ready_task(rt)) {
     }
     awaited = NULL;

@@ -11,9 +11,10 @@ void exchange_make_room(rill_mpi *mpi, rill_group *group, int peer);
 /* As a task of the group. Either datum may be NULL if this rank has no use for it. */
 rill_status exchange_submit(struct exchange *x, rill_group *group, rill_data *in, rill_data *out);
 
-/* The same for a send that the program has asked for. With one worker it runs tasks until that has
- * started, or none is ready. */
-rill_status exchange_send(struct exchange *x, rill_group *group, rill_data *in);
+/* The same for one that the program has asked for, and that another rank may be waiting for. With
+ * one worker it runs tasks until that has started, or none is ready. */
+rill_status exchange_submit_promptly(struct exchange *x, rill_group *group, rill_data *in,
+                                     rill_data *out);
 
 /* As exchange_submit() for a receive, with a `done` that calls exchange_done() and does more. */
 rill_status exchange_receive(struct exchange *x, rill_group *group, rill_data *out,

@@ -54,7 +54,7 @@ rill_status rill_mpi_send_tensor(rill_mpi *mpi, rill_group *group, rill_tensor *
         !(status = describe(&x, rill_dtype_of(t), rill_shape_of(t))) && !(data = rill_data_of(t)))
         status = RILL_ERR_MEMORY;
     status = status ? exchange_refuse(&x, group, NULL, status, __func__)
-                    : exchange_send(&x, group, data);
+                    : exchange_submit_promptly(&x, group, data, NULL);
     rill_data_release(data);
     return status;
 }

@@ -42,7 +42,10 @@ static void add_copy(struct planner *p, char *into, const char *from)
 
 static char *scratch(struct planner *p, size_t size)
 {
-    return p->plan->scratch ? p->plan->scratch : (p->plan->scratch = malloc(size + 1));
+    struct plan *plan = p->plan;
+    if (!plan->scratch)
+        plan->scratch = size <= sizeof plan->little_scratch ? plan->little_scratch : malloc(size);
+    return plan->scratch;
 }
 
 /* ---- Broadcast and scatter: whoever holds a range of ranks hands half of it on. ---- */
@@ -206,7 +209,10 @@ bool plan_make(struct plan *plan, const struct exchange *x, const void *in, void
     p.element = x->verb == ALL_REDUCE ? rill_dtype_size(x->dtype) : 0;
     p.agrees = x->verb == ALL_REDUCE && p.size < WORTH_HALVING;
     size_t levels = 1 + (size_t)__builtin_ctz((unsigned)p.members);
-    *plan = (struct plan){malloc((3 * levels + 2) * sizeof *plan->steps)};
+    size_t most = p.agrees ? levels + 1 : 3 * levels + 3;
+    plan->steps = most <= FEW_STEPS ? plan->few_steps : malloc(most * sizeof *plan->steps);
+    plan->count = 0;
+    plan->scratch = NULL;
     if (!plan->steps)
         return false;
     if (!p.agrees)
@@ -220,6 +226,8 @@ bool plan_make(struct plan *plan, const struct exchange *x, const void *in, void
 
 void plan_free(struct plan *plan)
 {
-    free(plan->steps);
-    free(plan->scratch);
+    if (plan->steps != plan->few_steps)
+        free(plan->steps);
+    if (plan->scratch != plan->little_scratch)
+        free(plan->scratch);
 }

@@ -4,7 +4,7 @@
 
 #include "cluster/exchange.h"
 
-enum { NOBODY = -1, MOST_LEVELS = 31, MOST_ROUNDS = MOST_LEVELS + 1 };
+enum { NOBODY = -1, MOST_LEVELS = 31, MOST_ROUNDS = MOST_LEVELS + 1, FEW_STEPS = 6 };
 
 struct piece {
     int peer;
@@ -27,6 +27,10 @@ struct plan {
     struct step *steps;
     size_t count;
     char *scratch;
+
+    /* These spare a small collective two allocations. */
+    struct step few_steps[FEW_STEPS];
+    _Alignas(max_align_t) char little_scratch[64];
 };
 
 /* False without memory. Free it in either case. */

@@ -58,16 +58,21 @@ static struct count *add(struct tags *tags, struct address key, bool keeps)
 
 static void drop(struct tags *tags, struct count *count)
 {
+    tags->latest[count->key.channel == RELATIVE] = NULL;
     tdelete(count, tree_of(tags, &count->key), address_order);
     free(count);
 }
 
 bool tags_number(struct tags *tags, struct address *address, bool sends, bool keeps)
 {
-    struct address key = key_of(address, sends);
     lock_take(&tags->lock);
-    struct count *count = find(tags, key);
-    if (count || (count = add(tags, key, keeps))) {
+    struct count *count = tags->latest[sends];
+    if (!count || count->key.tag != address->tag || count->key.peer != address->peer) {
+        struct address key = key_of(address, sends);
+        count = find(tags, key);
+        count = tags->latest[sends] = count ? count : add(tags, key, keeps);
+    }
+    if (count) {
         address->sequence = count->submitted++;
         address->channel = count->is_dropped_when_idle ? RELATIVE : TAGGED;
     }

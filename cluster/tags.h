@@ -20,7 +20,8 @@ enum { TAG_TREE_BITS = 11 };
 
 struct tags {
     struct lock lock;
-    size_t *kept, most_kept;         /* for each peer */
+    size_t *kept, most_kept; /* for each peer */
+    struct count *latest[2]; /* of a receive and of a send, which a loop will ask for again */
     void *trees[1 << TAG_TREE_BITS]; /* a hash table of search trees */
 };
 

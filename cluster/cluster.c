@@ -113,7 +113,7 @@ static rill_status prepare(rill_mpi *mpi, MPI_Comm comm, MPI_Comm knocks, const 
 static void meet(rill_mpi *mpi)
 {
     int64_t start = rill_trace_clock();
-    struct peer own = {.workers = rill_runtime_workers(mpi->rt)};
+    struct peer own = {.workers = mpi->workers};
     MPI_Gather(&own, sizeof own, MPI_BYTE, mpi->peers, sizeof own, MPI_BYTE, 0, mpi->comm);
     MPI_Barrier(mpi->comm);
     char name[64];
@@ -170,6 +170,7 @@ static rill_mpi *start(MPI_Comm comm, const rill_options *given)
         status = RILL_ERR_MEMORY;
     if (!agree(comm, status) && mpi) {
         mpi->is_traced = rill_trace_is_on(mpi->rt);
+        mpi->workers = rill_runtime_workers(mpi->rt);
         meet(mpi);
         return mpi;
     }

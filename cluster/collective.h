@@ -1,4 +1,5 @@
-/* Carrying out a collective's plan. Whichever transfer of a step ends last takes the next step. */
+/* Carrying out a collective's plan. Once its task is deferred, whichever transfer of a step ends
+ * last takes the next step. */
 #ifndef CLUSTER_COLLECTIVE_H
 #define CLUSTER_COLLECTIVE_H
 

@@ -19,13 +19,15 @@ static rill_status check_whole(const rill_mpi *mpi, const rill_data *whole, cons
                      rill_data_size(part));
 }
 
-static rill_status submit(struct exchange *x, rill_status status, rill_group *group, rill_data *in,
-                          rill_data *out, const char *function)
+static inline rill_status submit(struct exchange *x, rill_status status, rill_group *group,
+                                 rill_data *in, rill_data *out, const char *function)
 {
     const rill_data *part = x->verb == ALL_GATHER || !out ? in : out;
     if (status || (status = check_data(part)))
         return exchange_refuse(x, group, out, status, function);
-    exchange_describe(x, rill_data_size(part), NULL);
+    x->transfer.size = rill_data_size(part);
+    if (x->verb > RECEIVE)
+        exchange_describe(x, x->transfer.size, NULL);
     return (x->verb == RECEIVE ? exchange_submit : exchange_submit_promptly)(x, group, in, out);
 }
 

@@ -51,7 +51,7 @@ static void admit(struct engine *e, struct transfer *t)
     e->matcher.wire.unfinished++;
 }
 
-static void admit_posted(struct engine *e)
+static inline void admit_posted(struct engine *e)
 {
     struct transfer *oldest = NULL;
     for (struct transfer *t = atomic_load(&e->posted) ? atomic_exchange(&e->posted, NULL) : NULL,
@@ -67,7 +67,7 @@ static void admit_posted(struct engine *e)
     }
 }
 
-static void start_admitted(struct engine *e)
+static inline void start_admitted(struct engine *e)
 {
     for (struct transfer *t; (t = e->unstarted.first);) {
         struct transfer *next = t->next;
@@ -87,10 +87,12 @@ static bool test_wire(struct matcher *m)
     return has_moved;
 }
 
-static bool awaits_anything(const struct engine *e)
+/* With no ticker, nothing else would take in what comes unasked. */
+static bool should_listen(const struct engine *e)
 {
     const struct matcher *m = &e->matcher;
-    return m->expected.count || wire_is_busy(&m->wire) || e->outbox.n_held || m->is_closed;
+    return m->expected.count || wire_is_busy(&m->wire) || e->outbox.n_held || m->is_closed ||
+           !e->any_thread;
 }
 
 /* The runtime cannot see the ticker, which may be about to complete a task. */
@@ -109,11 +111,11 @@ static void look_for_deadlock(struct engine *e)
 
 /* A test that finds nothing may still have brought something in, so it takes two in a row. A rank
  * with no ticker may poll seldom, and so never passes a sweep by. */
-static struct transfer *advance(struct engine *e, bool is_tick)
+static void advance(struct engine *e, bool is_tick)
 {
     struct matcher *m = &e->matcher;
     for (int misses = 0, tests = 0;
-         misses < 2 && tests < MOST_TESTS && (awaits_anything(e) || is_tick); tests++)
+         misses < 2 && tests < MOST_TESTS && (should_listen(e) || is_tick); tests++)
         misses = test_wire(m) ? 0 : misses + 1;
     bool is_idle = !m->wire.finished.first;
     if (is_tick || !e->any_thread || (is_idle && ++e->idle_polls % POLLS_PER_SWEEP == 0))
@@ -126,11 +128,16 @@ static struct transfer *advance(struct engine *e, bool is_tick)
         matcher_tidy(m);
     if (is_idle)
         look_for_deadlock(e);
-    for (const struct transfer *t = m->wire.finished.first; t; t = t->next)
-        m->wire.unfinished--;
-    atomic_store_explicit(&e->unfinished, m->wire.unfinished, memory_order_relaxed);
-    m->wire.events += m->wire.finished.first != NULL;
-    return dequeue_all(&m->wire.finished);
+}
+
+static inline struct transfer *take_finished(struct engine *e)
+{
+    struct wire *w = &e->matcher.wire;
+    for (const struct transfer *t = w->finished.first; t; t = t->next)
+        w->unfinished--;
+    atomic_store_explicit(&e->unfinished, w->unfinished, memory_order_relaxed);
+    w->events += w->finished.first != NULL;
+    return dequeue_all(&w->finished);
 }
 
 static void finish_all(struct transfer *t)
@@ -152,7 +159,8 @@ static bool poll_now(struct engine *e, bool is_tick)
         uint64_t events = e->matcher.wire.events;
         admit_posted(e);
         start_admitted(e);
-        struct transfer *finished = advance(e, is_tick);
+        advance(e, is_tick);
+        struct transfer *finished = take_finished(e);
         has_moved |= events != e->matcher.wire.events;
         lock_release(&e->lock);
         finish_all(finished);
@@ -182,8 +190,9 @@ static void linger(struct engine *e, const struct transfer *t)
     struct matcher *m = &e->matcher;
     if (t->sends || t->size > MOST_INLINE || m->expected.count != 1 || !linger_begins(&e->linger))
         return;
-    while ((test_wire(m), m->expected.count) && linger_goes_on(&e->linger)) {
-    }
+    do
+        test_wire(m);
+    while (m->expected.count && linger_goes_on(&e->linger));
     linger_end(&e->linger, !m->expected.count);
 }
 
@@ -212,7 +221,11 @@ bool engine_run(struct engine *e, struct transfer *const transfers[], size_t n)
         admit(e, transfers[i]);
     start_admitted(e);
     linger(e, transfers[n - 1]);
-    struct transfer *finished = advance(e, false);
+    const struct wire *w = &e->matcher.wire;
+    bool is_all_done = w->unfinished == n && consists_of(w->finished.first, transfers, n);
+    if (!is_all_done || !e->any_thread)
+        advance(e, false);
+    struct transfer *finished = take_finished(e);
     bool has_finished = consists_of(finished, transfers, n);
     if (!has_finished)
         rill_call_defer(call);

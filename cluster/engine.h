@@ -1,8 +1,8 @@
 /* The engine moves transfers between ranks, over the wire.
  *
- * Any thread may post. All else happens in engine_poll(), on one thread at a time: outbox.c starts
- * sends, matching.c pairs receives with the messages that arrive, and stalls.c ends what would
- * otherwise wait for ever.
+ * Any thread may post. All else happens in engine_poll() or engine_run(), on one thread at a time:
+ * outbox.c starts sends, matching.c pairs receives with the messages that arrive, and stalls.c ends
+ * what would otherwise wait for ever.
  */
 #ifndef CLUSTER_ENGINE_H
 #define CLUSTER_ENGINE_H

@@ -102,10 +102,8 @@ void exchange_describe(struct exchange *x, size_t size, const char *what)
     *at = '\0';
 }
 
-const char *exchange_annotation(const struct exchange *x, char text[ANNOTATION_SIZE])
+const char *exchange_annotate(const struct exchange *x, char text[ANNOTATION_SIZE])
 {
-    if (!rill_trace_is_on(x->mpi->rt))
-        return NULL;
     const struct address *a = &x->transfer.address;
     int here = x->mpi->rank, from = x->verb == SEND ? here : a->peer;
     char route[64] = "collective";

@@ -32,6 +32,11 @@ void exchange_describe(struct exchange *x, size_t size, const char *what);
 
 /* What joins the ranks' tasks in a report; NULL if there is no trace. */
 enum { ANNOTATION_SIZE = 128 };
-const char *exchange_annotation(const struct exchange *x, char text[ANNOTATION_SIZE]);
+const char *exchange_annotate(const struct exchange *x, char text[ANNOTATION_SIZE]);
+
+static inline const char *exchange_annotation(const struct exchange *x, char text[ANNOTATION_SIZE])
+{
+    return rill_trace_is_on(x->mpi->rt) ? exchange_annotate(x, text) : NULL;
+}
 
 #endif

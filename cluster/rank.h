@@ -20,6 +20,7 @@ struct rill_mpi {
     int rank, size;
     pid_t process; /* the child of a fork is no rank */
     rill_runtime *rt;
+    size_t workers;
     rill_data *anchor; /* a handle, so that `rt` can still be asked whether it has been freed */
     struct engine *engine;
     bool has_one_core, is_traced;

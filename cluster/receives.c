@@ -53,7 +53,7 @@ void receives_add(struct receives *r, struct transfer *t)
 struct transfer *receives_take(struct receives *r, const struct address *address)
 {
     struct transfer **link = bucket_of(r, address), *t;
-    while ((t = *link) && address_order(t, address))
+    while ((t = *link) && !address_equal(&t->address, address))
         link = &t->next;
     if (t) {
         *link = t->next;

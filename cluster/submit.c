@@ -14,7 +14,8 @@ static _Thread_local const struct exchange
 
 rill_status exchange_start(struct exchange *x, rill_call *call, const void *in, void *out)
 {
-    if (awaited && awaited->verb == x->verb && !address_order(awaited, x))
+    if (awaited && awaited->verb == x->verb &&
+        address_equal(&awaited->transfer.address, &x->transfer.address))
         awaited = NULL;
     if (x->verb <= RECEIVE) {
         x->call = x->transfer.call = call;
@@ -112,7 +113,7 @@ rill_status exchange_submit_promptly(struct exchange *x, rill_group *group, rill
                                      rill_data *out)
 {
     rill_runtime *rt = x->mpi->rt;
-    if (awaited || rill_runtime_workers(rt) > 1)
+    if (awaited || x->mpi->workers > 1)
         return exchange_submit(x, group, in, out);
     awaited = x;
     rill_status status = exchange_submit(x, group, in, out);

@@ -1,4 +1,4 @@
-/* An exchange's task, which is deferred until its bytes have moved. If it never starts, the other
+/* An exchange's task, which lasts until its bytes have moved. If it never starts, the other
  * ranks are told why. */
 #ifndef CLUSTER_SUBMIT_H
 #define CLUSTER_SUBMIT_H

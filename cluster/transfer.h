@@ -34,7 +34,13 @@ struct address {
 };
 int address_order(const void *a, const void *b);
 
-/* The same order, only coarser. */
+static inline bool address_equal(const struct address *a, const struct address *b)
+{
+    return a->sequence == b->sequence && a->tag == b->tag && a->peer == b->peer &&
+           a->channel == b->channel;
+}
+
+/* In that order, by peer alone. */
 int peer_order(const void *a, const void *b);
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)

@@ -87,8 +87,8 @@ endif
 
 if MPI
 check_PROGRAMS += %D%/mpi/ranks
-%C%_mpi_ranks_SOURCES = %D%/mpi/batches.c %D%/mpi/cancels.c %D%/mpi/collectives.c %D%/mpi/floods.c \
-	%D%/mpi/graphs.c %D%/mpi/hosts.c %D%/mpi/main.c %D%/mpi/messages.c %D%/mpi/ranks.h \
+%C%_mpi_ranks_SOURCES = %D%/mpi/batches.c %D%/mpi/cancels.c %D%/mpi/collectives.c %D%/mpi/counts.c \
+	%D%/mpi/floods.c %D%/mpi/graphs.c %D%/mpi/hosts.c %D%/mpi/main.c %D%/mpi/messages.c %D%/mpi/ranks.h \
 	%D%/mpi/shortages.c %D%/mpi/stalls.c %D%/test.c
 %C%_mpi_ranks_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(MPI_CFLAGS)
 %C%_mpi_ranks_LDADD = librill-mpi.la librill.la $(MPI_LIBS) -lm

@@ -40,7 +40,8 @@ static int launch(int ranks, const char *command, const char *more)
 
 static const char *const files[] = {"../mpi/ranks messages.c", "../mpi/ranks collectives.c",
                                     "../mpi/ranks graphs.c",   "../mpi/ranks batches.c",
-                                    "../mpi/ranks hosts.c",    "../mpi/ranks shortages.c"};
+                                    "../mpi/ranks hosts.c",    "../mpi/ranks shortages.c",
+                                    "../mpi/ranks counts.c"};
 enum { FILES = COUNT_OF(files) };
 
 TEST_EACH(each_file_passes_on_1_to_4_ranks, 4 * FILES, NEEDS_MPI)
@@ -57,6 +58,11 @@ TEST_EACH(each_file_passes_when_mpi_has_no_threads, FILES, NEEDS_MPI)
 TEST_IF(collectives_pass_on_6_ranks, NEEDS_MPI)
 {
     LAUNCH(6, files[1], "");
+}
+
+TEST_IF(closing_takes_few_messages_on_7_ranks, NEEDS_MPI)
+{
+    LAUNCH(7, "../mpi/ranks counts.c", "");
 }
 
 TEST_EACH(device_data_are_sent_and_batches_use_devices, 3, NEEDS_MPI | NEEDS_OPENCL)

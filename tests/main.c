@@ -1,5 +1,6 @@
-/* usage: tests/run [--full | --soak] [--need-all], from the top of the build tree.
+/* usage: tests/run [--full | --soak | --once] [--need-all], from the top of the build tree.
  *
+ * --once runs only the first variant of each test.
  * --need-all fails instead of skipping when OpenCL, MPI or the data set is missing. TEST_OPENCL=no
  * skips the OpenCL tests, and TEST_DEVICE runs them on another device than opencl:0.
  * TEST_TOPOLOGIES names a folder of hwloc XML files to try, and TEST_FILES one of tensor files.
@@ -132,7 +133,7 @@ static bool is_skipped(const struct entry *entry)
     return false;
 }
 
-static void add_tests(SRunner *runner, char *names[], bool soak)
+static void add_tests(SRunner *runner, char *names[], bool soak, bool once)
 {
     Suite *suite = NULL;
     for (size_t i = 0; i < n_entries; i++) {
@@ -149,7 +150,7 @@ static void add_tests(SRunner *runner, char *names[], bool soak)
         tcase_set_timeout(tcase, soak || test_full                           ? 3600
                                  : entry->needs & (NEEDS_OPENCL | NEEDS_MPI) ? 400
                                                                              : 120);
-        tcase_add_loop_test(tcase, entry->test, 0, entry->variants);
+        tcase_add_loop_test(tcase, entry->test, 0, once ? 1 : entry->variants);
         suite_add_tcase(suite, tcase);
     }
 }
@@ -190,7 +191,7 @@ int main(int argc UNUSED, char **argv)
 
     char *names[COUNT_OF(entries)];
     SRunner *runner = srunner_create(NULL);
-    add_tests(runner, names, has_flag(argv, "--soak"));
+    add_tests(runner, names, has_flag(argv, "--soak"), has_flag(argv, "--once"));
     srunner_run_all(runner, CK_ENV);
     int failed = srunner_ntests_failed(runner), passed = srunner_ntests_run(runner) - failed;
     srunner_free(runner);

@@ -170,8 +170,8 @@ rill_tensor *rill_apply(rill_scope *s, const rill_op *op, rill_tensor *const ope
 
 /* ---- Checking values ---- */
 
-static rill_status insist(rill_call *call, rill_array result, const rill_array operands[], size_t n,
-                          void *message)
+static rill_status check_assertion(rill_call *call, rill_array result, const rill_array operands[],
+                                   size_t n, void *message)
 {
     (void)call, (void)n;
     *(bool *)result.elements = true;
@@ -180,11 +180,11 @@ static rill_status insist(rill_call *call, rill_array result, const rill_array o
                : rill_fail(RILL_ERR_INVALID, "%s", (const char *)message);
 }
 
-rill_tensor *insisted(rill_scope *s, rill_tensor *condition, const char *message)
+rill_tensor *asserted(rill_scope *s, rill_tensor *condition, const char *message)
 {
     rill_device *device = s->device;
     s->device = bridge_host(s->rt);
-    rill_tensor *y = F(apply, RILL_OP(.cpu = insist, .arg = (void *)message),
+    rill_tensor *y = F(apply, RILL_OP(.cpu = check_assertion, .arg = (void *)message),
                        TENSORS(F(to, condition, s->device)));
     s->device = device;
     return F(to, y, device);

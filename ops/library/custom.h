@@ -5,6 +5,6 @@
 
 /* `condition`, a bool of rank 0, if it is true; otherwise a tensor that fails once it is computed.
  * `message` lasts for ever. */
-rill_tensor *insisted(rill_scope *s, rill_tensor *condition, const char *message);
+rill_tensor *asserted(rill_scope *s, rill_tensor *condition, const char *message);
 
 #endif

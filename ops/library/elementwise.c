@@ -13,7 +13,7 @@
 static rill_tensor *whole_reciprocal(rill_scope *s, rill_tensor *x)
 {
     rill_tensor *one =
-        insisted(s, F(all, x, RILL_ALL_AXES, false), "an integer 0 has no reciprocal");
+        asserted(s, F(all, x, RILL_ALL_AXES, false), "an integer 0 has no reciprocal");
     return IF(AND(one, EQ(F(abs, x), N(1))), x, N(0));
 }
 
@@ -185,7 +185,7 @@ static rill_tensor *whole_power(const struct site *site)
     if (tensor_is_constant(exponent))
         return tensor_op(exponent)->number < 0 && refuse(s, message) ? scope_fail(s) : y;
     rill_tensor *allowed = F(all, F(greater_equal, exponent, N(0)), RILL_ALL_AXES, false);
-    return IF(insisted(s, allowed, message), y, N(0));
+    return IF(asserted(s, allowed, message), y, N(0));
 }
 
 #define A widened(site, 0)

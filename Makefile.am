@@ -61,6 +61,7 @@ include tests/gpu/Makefile.mk
 include tests/page/Makefile.mk
 include bench/Makefile.mk
 include bench/devices/Makefile.mk
+include bench/parallelism/Makefile.mk
 include bundle/Makefile.mk
 include docs/Makefile.mk
 

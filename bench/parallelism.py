@@ -1,0 +1,80 @@
+"""How many workers each op and model could use. Run it with `make bench-parallelism`.
+
+The ratios are work over critical path, from traces. They are not timings on many cores, and know
+nothing of memory bandwidth. Kernels are cut for the given number of workers, and one thread then
+runs all the pieces, so that none is pre-empted.
+"""
+
+import argparse
+import json
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import run
+
+DRIVER, RILL = "bench/parallelism/run", "tools/rill"
+MODELS = {
+    "ResNet-50, one image": ("resnet50_script", ""),
+    "MiniLM, 16 tokens": ("minilm", ":16"),
+    "MiniLM, 128 tokens": ("minilm", ":128"),
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    workers: int
+    must: float
+    goal: float
+
+
+def trace(case: str, workers: int, rounds: int) -> tuple[float, float]:
+    """Microseconds of work and of critical path. An interruption lengthens the path, so this takes
+    the round in which that is shortest."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [f"{folder}/{i}.json" for i in range(rounds)]
+        run([DRIVER, case, *paths], {"RILL_WORKERS": str(workers)})
+        reports = [json.loads(run([RILL, "report", "--json", p], {}).output) for p in paths]
+    best = min(reports, key=lambda report: float(report["span_us"]))
+    return best["work_us"], best["span_us"]
+
+
+def print_table(cases: dict[str, str], target: Target, options: argparse.Namespace) -> None:
+    chosen = [t for t in cases if not options.words or any(w in t for w in options.words)]
+    if not chosen:
+        return
+    print(f"\nFrom traces, cut for {target.workers} workers; not timed on that many cores.\n")
+    print(f"| Case | Work, ms | Critical path, ms | Ratio | Of {target.must} and {target.goal} |")
+    print("|---|---|---|---|---|")
+    for title in chosen:
+        work, path = trace(cases[title], target.workers, options.rounds)
+        ratio = work / path if path else 1  # the caller did it all, outside any task
+        verdict = "both" if ratio >= target.goal else "first" if ratio >= target.must else "neither"
+        figures = f"{work / 1e3:.1f} | {path / 1e3:.3f} | {ratio:.0f}"
+        print(f"| {title} | {figures} | {verdict} |", flush=True)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="run only the cases that have one of these")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--op-workers", type=int, default=192)
+    parser.add_argument("--model-workers", type=int, default=64)
+    parser.add_argument("--zoo", type=Path, default=Path("tests/onnx/zoo"), help="of the models")
+    options = parser.parse_args(arguments)
+
+    names = run([DRIVER], {}).output.splitlines()
+    print_table({name: name for name in names}, Target(options.op_workers, 48, 200), options)
+    models = {}
+    for title, (folder, tokens) in MODELS.items():
+        path = options.zoo / folder / "model.onnx"
+        if path.exists():
+            models[title] = f"{path}{tokens}"
+        else:
+            print(f"\n{title} is left out: `tests/onnx/zoo.py {options.zoo} {folder}` makes it.")
+    print_table(models, Target(options.model_workers, 16, 48), options)
+
+
+if __name__ == "__main__":
+    main()

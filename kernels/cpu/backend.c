@@ -97,7 +97,7 @@ static rill_status open_cpu(rill_device *device, size_t index, const rill_option
     cpu->device = device;
     cpu->workers = options->workers;
     cpu->cache_bytes = MIN(MAX(cpu->host->cache_bytes(device, 2), 256 * KIB), 2 * MIB);
-    if (!(cpu->blas = blas_new())) {
+    if (!(cpu->blas = blas_new(cpu->workers))) {
         free(cpu);
         return RILL_ERR_MEMORY;
     }

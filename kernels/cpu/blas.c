@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* A call packs about 8 KiB at most for each row of its result, and a block of the other operand. */
 enum { MOST_ROWS = 4096 };
@@ -56,53 +57,71 @@ HOOK(void, gotoblas_dynamic_quit, (void)) {}
 
 /* ---- Work buffers ---- */
 
-struct blas {
-    pthread_mutex_t lock;
-    pthread_cond_t returned;
-    void *spare; /* each starts with a pointer to the next */
-    bool has_any;
+/* A thread goes back to the slot that it had last, so each soon has one to itself, whose pages are
+ * on its own node. A buffer is made only when all those before it are in use. */
+struct slot {
+    _Alignas(CACHE_LINE) pthread_mutex_t lock;
+    void *buffer;
 };
 
-struct blas *blas_new(void)
+struct blas {
+    size_t n_slots;
+    struct slot slots[];
+};
+
+static _Thread_local size_t last_slot;
+
+/* Any thread may run a kernel, but no more of them make progress at once than there are CPUs. */
+struct blas *blas_new(size_t workers)
 {
-    struct blas *blas = alloc_zeroed(1, sizeof *blas, "the CPU backend");
+    size_t n = workers + (size_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
+    struct blas *blas = alloc_aligned(sizeof *blas + n * sizeof *blas->slots, "the CPU backend");
     if (blas)
-        *blas = (struct blas){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+        blas->n_slots = n;
+    for (size_t i = 0; blas && i < n; i++)
+        blas->slots[i] = (struct slot){PTHREAD_MUTEX_INITIALIZER};
     return blas;
 }
 
 void blas_free(struct blas *blas)
 {
-    for (void *buffer; (buffer = blas->spare); munmap(buffer, BUFFER_BYTES))
-        blas->spare = *(void **)buffer;
+    for (size_t i = 0; i < blas->n_slots; i++)
+        if (blas->slots[i].buffer)
+            munmap(blas->slots[i].buffer, BUFFER_BYTES);
     free(blas);
 }
 
-/* With no room for another, callers take turns at those that there are. */
-static void *take_buffer(struct blas *blas)
+static struct slot *lock_a_slot(struct blas *blas)
 {
-    pthread_mutex_lock(&blas->lock);
-    if (!blas->spare) {
-        void *pages =
-            mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        blas->spare = pages == MAP_FAILED ? NULL : pages;
-        blas->has_any |= blas->spare != NULL;
+    for (size_t i = 0; i < blas->n_slots; i++) {
+        struct slot *slot = &blas->slots[(last_slot + i) % blas->n_slots];
+        if (!pthread_mutex_trylock(&slot->lock))
+            return slot;
     }
-    while (!blas->spare && blas->has_any)
-        pthread_cond_wait(&blas->returned, &blas->lock);
-    void *buffer = blas->spare;
-    blas->spare = buffer ? *(void **)buffer : NULL;
-    pthread_mutex_unlock(&blas->lock);
-    return buffer;
+    struct slot *slot = &blas->slots[last_slot % blas->n_slots];
+    pthread_mutex_lock(&slot->lock);
+    return slot;
 }
 
-static void give_buffer(struct blas *blas, void *buffer)
+/* It is locked, or NULL. With no room for another buffer, callers take turns at those that there
+ * are. */
+static struct slot *take_slot(struct blas *blas)
 {
-    pthread_mutex_lock(&blas->lock);
-    *(void **)buffer = blas->spare;
-    blas->spare = buffer;
-    pthread_cond_signal(&blas->returned);
-    pthread_mutex_unlock(&blas->lock);
+    struct slot *slot = lock_a_slot(blas);
+    if (!slot->buffer) {
+        void *pages =
+            mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        slot->buffer = pages == MAP_FAILED ? NULL : pages;
+    }
+    for (size_t i = 0; !slot->buffer; i++) {
+        pthread_mutex_unlock(&slot->lock);
+        if (i == blas->n_slots)
+            return NULL;
+        slot = &blas->slots[(last_slot + i) % blas->n_slots];
+        pthread_mutex_lock(&slot->lock);
+    }
+    last_slot = (size_t)(slot - blas->slots);
+    return slot;
 }
 
 /* ---- Calling it ---- */
@@ -172,10 +191,12 @@ static void multiply_in_blocks(const struct gemm *whole)
 
 rill_status blas_gemm(struct blas *blas, const struct gemm *g)
 {
-    if (!(this_calls_buffer = take_buffer(blas)))
+    struct slot *slot = take_slot(blas);
+    if (!slot)
         return fail_memory(BUFFER_BYTES, "OpenBLAS's work");
+    this_calls_buffer = slot->buffer;
     bool is_real = g->dtype == RILL_FLOAT32 || g->dtype == RILL_FLOAT64;
     (is_real && (g->m == 1 || g->n == 1) && g->k > 1 ? multiply_vector : multiply_in_blocks)(g);
-    give_buffer(blas, this_calls_buffer);
+    pthread_mutex_unlock(&slot->lock);
     return RILL_OK;
 }

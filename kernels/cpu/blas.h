@@ -5,7 +5,7 @@
 #include <rill/backend.h>
 
 /* A runtime's work buffers for OpenBLAS. NULL on failure. */
-struct blas *blas_new(void);
+struct blas *blas_new(size_t workers);
 void blas_free(struct blas *blas);
 
 void blas_describe(char *text, size_t size);

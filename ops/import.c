@@ -3,6 +3,7 @@
 #include "ops/boxes.h"
 #include "ops/escape.h"
 #include "ops/op.h"
+#include "ops/read.h"
 #include "ops/record.h"
 #include "ops/start.h"
 
@@ -40,8 +41,17 @@ static rill_tensor *completed(rill_tensor *t)
 static rill_status write_values(rill_tensor *t, const char *name, const void *values)
 {
     tensor_give(t, tensor_new_datum(t, name));
-    return tensor_data(t) ? rill_data_write(tensor_data(t), values, tensor_bytes(t))
-                          : last_error()->status;
+    if (!tensor_data(t))
+        return last_error()->status;
+    if (tensor_bytes(t) < PARALLEL_COPY_BYTES)
+        return rill_data_write(tensor_data(t), values, tensor_bytes(t));
+    void *own;
+    rill_status status = rill_data_acquire(tensor_data(t), RILL_WRITE, &own);
+    if (!status) {
+        copy_in_parallel(t->rt, own, values, tensor_bytes(t));
+        rill_data_relinquish(tensor_data(t));
+    }
+    return status;
 }
 
 static rill_status write_objects(rill_scope *s, rill_tensor *t, const void *elements)

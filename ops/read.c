@@ -54,7 +54,28 @@ rill_data *rill_data_of(rill_tensor *t)
     return data;
 }
 
+struct copying {
+    char *out;
+    const char *in;
+};
+
+static rill_status copy_piece(size_t begin, size_t end, void *context)
+{
+    const struct copying *copying = context;
+    memcpy(copying->out + begin, copying->in + begin, end - begin);
+    return RILL_OK;
+}
+
+/* A loop fails in a task that is cancelled, or is nested too deep. */
+void copy_in_parallel(rill_runtime *rt, void *out, const void *in, size_t bytes)
+{
+    if (bytes < PARALLEL_COPY_BYTES || rill_parallel_for(rt, bytes, PARALLEL_COPY_BYTES / 8,
+                                                         copy_piece, &(struct copying){out, in}))
+        memcpy(out, in, bytes);
+}
+
 struct range {
+    rill_runtime *rt;
     void *out;
     size_t start, bytes;
 };
@@ -63,7 +84,7 @@ static void copy_range(const void *bytes, void *context)
 {
     const struct range *range = context;
     if (range->bytes)
-        memcpy(range->out, (const char *)bytes + range->start, range->bytes);
+        copy_in_parallel(range->rt, range->out, (const char *)bytes + range->start, range->bytes);
 }
 
 rill_status tensor_read(rill_tensor *t, void *out, size_t bytes, const char *function)
@@ -82,7 +103,8 @@ rill_status tensor_read(rill_tensor *t, void *out, size_t bytes, const char *fun
     rill_data *data = in_place ? rill_data_retain(tensor_data(t)) : row_major_data(t, function);
     if (!data)
         return last_error()->status;
-    struct range range = {out, in_place ? (size_t)t->offset * dtypes[t->dtype].size : 0, bytes};
+    struct range range = {t->rt, out, in_place ? (size_t)t->offset * dtypes[t->dtype].size : 0,
+                          bytes};
     status = bridge_read(data, copy_range, &range, function);
     rill_data_release(data);
     return status;

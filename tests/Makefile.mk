@@ -24,7 +24,8 @@ check_PROGRAMS += %D%/run
 	%D%/report_files_test.c %D%/report_test.c %D%/rules_test.c %D%/quantized_test.c %D%/keys_test.c \
 	%D%/quantized_kinds_test.c \
 	%D%/runtime_test.c %D%/saving_test.c \
-	%D%/scalars_test.c %D%/shape_test.c %D%/sorting_test.c %D%/storage_test.c %D%/tasks_test.c \
+	%D%/scalars_test.c %D%/shape_test.c %D%/sorting_test.c %D%/splitting_test.c \
+	%D%/storage_test.c %D%/tasks_test.c \
 	%D%/tensor_test.c %D%/text_test.c %D%/topology_test.c %D%/trace_test.c %D%/values_test.c \
 	%D%/window_test.c
 # Programs and their plans.

@@ -1,12 +1,12 @@
 libcore_la_SOURCES += \
 	%D%/assign.c %D%/attention.c %D%/attention.h %D%/attention_flash.c %D%/attention_weights.c \
-	%D%/backend.c %D%/blas.c %D%/blas.h %D%/cpu.h %D%/cursor.h %D%/entry.h \
+	%D%/backend.c %D%/blas.c %D%/blas.h %D%/buckets.c %D%/buckets.h %D%/cpu.h %D%/cursor.h %D%/entry.h \
 	%D%/evaluate.c %D%/evaluate.h %D%/extended.c %D%/extended.h %D%/gather.c %D%/map.c \
 	%D%/nonfinite.c %D%/nonzero.c %D%/pairing.h %D%/phrases.c %D%/phrases.h \
 	%D%/place.c %D%/plan.c %D%/plan.h %D%/reader.h \
 	%D%/reals.h %D%/reduce.c %D%/resize.c %D%/rows.c \
-	%D%/scalar.c %D%/scan.c %D%/scatter.c %D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h %D%/tail.h \
-	%D%/top.c %D%/wide.h
+	%D%/scalar.c %D%/scan.c %D%/scatter.c %D%/search.c %D%/simd.h %D%/sort.c %D%/sort.h \
+	%D%/sort_indices.c %D%/sort_keys.c %D%/sort_values.c %D%/split.h %D%/tail.h %D%/top.c %D%/wide.h
 
 libcore_la_SOURCES += \
 	%D%/products/best.c %D%/products/best.h %D%/products/blocks.c %D%/products/chain.c \

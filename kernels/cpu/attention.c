@@ -19,8 +19,9 @@ enum { BAND_ROWS = PATCH_ROWS, BAND_BYTES = 4 * MIB, PART_WORK = 1 << 20 };
 /* A causal band stops at a multiple of this many keys, which keeps its rows aligned. */
 enum { KEY_STEP = 32 };
 
-/* A long float32 sum stops growing, so the values are mixed this many at a time. */
-enum { LONGEST_CHAIN = 1 << 16 };
+/* A long float32 sum stops growing, so the values are mixed this many at a time. A few queries
+ * take shorter chains, which are the only work that they have to share. */
+enum { LONGEST_CHAIN = 1 << 16, SHORT_CHAIN = 1 << 11, FEW_QUERIES = 8 };
 
 /* Of a query and a value together. With more, a band of those would not stay in a cache. */
 enum { DEEPEST_FLASH = 1024 };
@@ -51,7 +52,7 @@ static rill_status mix_chain(const struct band *band, const struct stored *value
     struct gemm g = {k->dtype,
                      (int)band->rows,
                      (int)k->attention->width,
-                     (int)MIN(band->keys - first, LONGEST_CHAIN),
+                     (int)MIN(band->keys - first, band->chain),
                      &(rill_matrix){.lead = band->lead},
                      &values->layout,
                      band->weights + (size_t)first * size,
@@ -65,26 +66,42 @@ static rill_status mix_chain(const struct band *band, const struct stored *value
     return status;
 }
 
+struct mixing {
+    const struct band *band;
+    const struct stored *values;
+    char *parts; /* [chains, rows, width] */
+};
+
+static rill_status mix_part(void *context, int64_t first, int64_t end)
+{
+    (void)end;
+    const struct mixing *m = context;
+    int64_t width = m->band->kernel->attention->width;
+    size_t at = (size_t)(first / m->band->chain * m->band->rows * width);
+    return mix_chain(m->band, m->values, first, m->parts + at * element_size(m->band), width);
+}
+
 static rill_status mix_weights(const struct band *band, const struct stored *values, char *out)
 {
     const struct cpu *cpu = band->cpu;
     const rill_attending *a = band->kernel->attention;
-    if (band->keys <= LONGEST_CHAIN)
+    if (band->keys <= band->chain)
         return mix_chain(band, values, 0, out, a->out.lead);
     rill_dtype dtype = band->kernel->dtype;
-    int64_t count = band->rows * a->width;
-    size_t bytes = 2 * (size_t)count * sizeof(double);
+    size_t count = (size_t)(band->rows * a->width), part_bytes = count * element_size(band);
+    int64_t chains = CEIL_DIV(band->keys, band->chain);
+    size_t bytes = count * sizeof(double) + (size_t)chains * part_bytes;
     void *scratch;
     rill_status status = cpu->host->borrow(cpu->device, bytes, &scratch);
     if (status)
         return status;
-    double *totals = memset(scratch, 0, bytes), *part = totals + count;
-    for (int64_t first = 0; !status && first < band->keys; first += LONGEST_CHAIN) {
-        status = mix_chain(band, values, first, part, a->width);
-        for (int64_t i = 0; i < count; i++)
-            totals[i] += real_at(dtype, part, i);
-    }
-    for (int64_t i = 0; i < count; i++)
+    double *totals = scratch;
+    struct mixing m = {band, values, (char *)(totals + count)};
+    status = band_in_chains(band, mix_part, &m);
+    for (int64_t i = 0; !status && i < chains; i++)
+        cpu->folds->folds[RILL_KERNEL_SUM][dtype].across(
+            totals, NULL, m.parts + (size_t)i * part_bytes, count, 0, i == 0);
+    for (int64_t i = 0; !status && i < (int64_t)count; i++)
         set_real(dtype, out, i / a->width * a->out.lead + i % a->width, totals[i]);
     cpu->host->give_back(cpu->device, scratch, bytes);
     return status;
@@ -323,6 +340,8 @@ static rill_status attend_part(size_t index, void *context)
     char *rows = scratch;
     struct band band = {cpu,
                         k,
+                        .chain = k->product->m <= FEW_QUERIES ? SHORT_CHAIN : LONGEST_CHAIN,
+                        .is_shared = is_worth_cutting(cpu, t->bands, 1.25),
                         .scales = filled(t, rows, k->epsilon),
                         .room = rows + 2 * row_bytes,
                         .weights = rows + 3 * row_bytes,
@@ -368,12 +387,17 @@ rill_status cpu_attend(const struct cpu *cpu, const rill_kernel *kernel, void *c
     int64_t lanes = cpu->products->floats.lanes;
     t.is_flash = kernel->kind == RILL_KERNEL_ATTENTION && kernel->dtype == RILL_FLOAT32 &&
                  p->m > lanes / 2 && t.longest <= LONGEST_CHAIN && depth <= DEEPEST_FLASH;
+    /* Each query has a lane of its own, so a band changes no bits unless it decides the keys. */
+    int64_t flash_rows = kernel->attention->is_causal
+                             ? FLASH_ROWS
+                             : band_width(cpu, p->m, matrices, 2 * lanes, FLASH_ROWS);
     t.rows =
-        MIN(t.is_flash ? evenly(p->m, FLASH_ROWS, lanes) : evenly(p->m, most, STRIP_ROWS), p->m);
+        MIN(t.is_flash ? evenly(p->m, flash_rows, lanes) : evenly(p->m, most, STRIP_ROWS), p->m);
     t.down = CEIL_DIV(p->m, t.rows);
     t.bands = matrices * t.down;
     /* Few queries take as long as a strip of them, because reading the keys is then the work. */
-    t.bands_per_part = MAX(PART_WORK / depth / (MAX(t.rows, STRIP_ROWS) * t.longest), 1);
+    int64_t worth = PART_WORK / depth / (MAX(t.rows, STRIP_ROWS) * t.longest);
+    t.bands_per_part = MAX(MIN(MAX(t.bands / (int64_t)cpu->workers, worth / 4), worth), 1);
     return cpu->host->split(cpu->device, (size_t)CEIL_DIV(t.bands, t.bands_per_part), attend_part,
                             &t);
 }

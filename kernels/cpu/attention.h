@@ -6,6 +6,7 @@
 
 #include "kernels/cpu/products/gemm.h"
 #include "kernels/cpu/reals.h"
+#include "kernels/cpu/split.h"
 
 /* Where a matrix starts, and how it is stored. */
 struct stored {
@@ -22,6 +23,9 @@ struct band {
     const char *mask; /* its first element; NULL if there is none */
     char *weights;
     int64_t lead; /* of the weights */
+
+    int64_t chain;  /* the keys in each of its products, which decides the bits */
+    bool is_shared; /* other workers take some of those */
 
     /* Rows of `keys` elements: of the scale, of -infinity, and of room. */
     const char *scales, *infinities;
@@ -49,6 +53,17 @@ static inline bool attention_hides(const rill_attending *a)
 static inline const int64_t *mask_strides(const struct band *band)
 {
     return band->kernel->attention->mask.strides + band->kernel->product->rank;
+}
+
+/* Take the band's keys a chain at a time. */
+static inline rill_status band_in_chains(const struct band *band, range_fn *run, void *context)
+{
+    if (band->is_shared)
+        return split_range(band->cpu, band->keys, band->chain, run, context);
+    rill_status status = RILL_OK;
+    for (int64_t first = 0; !status && first < band->keys; first += band->chain)
+        status = run(context, first, MIN(first + band->chain, band->keys));
+    return status;
 }
 
 bool band_hides(const struct band *band, int64_t row, int64_t key);

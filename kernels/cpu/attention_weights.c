@@ -5,6 +5,7 @@
 #include "kernels/cpu/wide.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 static char *weights_of(const struct band *band, int64_t row)
@@ -94,23 +95,60 @@ static void scale_and_mask(const struct band *band, bool has_epilogue)
     }
 }
 
-static rill_status find_scores(const struct band *band)
+struct scoring {
+    const struct band *band;
+    bool has_epilogue;
+    const float *mask;     /* that it adds; or NULL */
+    atomic_bool overflows; /* the end of the split publishes it */
+};
+
+static struct gemm scores_of(const struct band *band, int64_t first, int64_t end)
 {
-    const struct gemm g = {band->kernel->dtype,   (int)band->rows,
-                           (int)band->keys,       (int)band->kernel->product->k,
-                           &band->queries.layout, &band->transposed_keys.layout,
-                           band->queries.at,      band->transposed_keys.at,
-                           band->weights,         (int)band->lead};
-    const int64_t *strides = adds_mask(band) ? mask_strides(band) : NULL;
-    bool has_epilogue = g.dtype == RILL_FLOAT32 && gemm_is_nested(&g) &&
-                        (!strides || !strides[0] || strides[1] == 1);
+    const struct stored *keys = &band->transposed_keys;
+    ptrdiff_t size = (ptrdiff_t)dtypes[band->kernel->dtype].size;
+    return (struct gemm){band->kernel->dtype,
+                         (int)band->rows,
+                         (int)(end - first),
+                         (int)band->kernel->product->k,
+                         &band->queries.layout,
+                         &keys->layout,
+                         band->queries.at,
+                         (const char *)keys->at + matrix_offset(&keys->layout, 0, first) * size,
+                         band->weights + first * size,
+                         (int)band->lead};
+}
+
+static rill_status score_chain(void *context, int64_t first, int64_t end)
+{
+    struct scoring *s = context;
+    const struct band *band = s->band;
+    const struct gemm g = scores_of(band, first, end);
     struct epilogue epilogue = {.n_stages = 1, {{MULTIPLY_BY_NUMBER, (const float *)band->scales}}};
-    if (has_epilogue && strides)
+    if (s->mask)
         epilogue.stages[epilogue.n_stages++] =
-            (struct stage){ADD_ROW, mask_row(band, 0), strides[0]};
-    rill_status status = gemm_multiply(band->cpu, &g, has_epilogue ? &epilogue : NULL);
+            (struct stage){ADD_ROW, s->mask + first, mask_strides(band)[0]};
+    fpmode_take_overflow();
+    rill_status status = gemm_multiply(band->cpu, &g, s->has_epilogue ? &epilogue : NULL);
+    if (fpmode_take_overflow())
+        atomic_store_explicit(&s->overflows, true, memory_order_relaxed);
+    return status;
+}
+
+static rill_status find_scores(const struct band *band, bool *overflows)
+{
+    /* The last chain is the shortest, so if the nest takes that, it takes them all. */
+    const struct gemm last =
+        scores_of(band, (band->keys - 1) / band->chain * band->chain, band->keys);
+    const int64_t *strides = adds_mask(band) ? mask_strides(band) : NULL;
+    bool has_epilogue = last.dtype == RILL_FLOAT32 && gemm_is_nested(&last) &&
+                        (!strides || !strides[0] || strides[1] == 1);
+    struct scoring s = {band, has_epilogue, has_epilogue && strides ? mask_row(band, 0) : NULL,
+                        false};
+    rill_status status = band_in_chains(band, score_chain, &s);
+    fpmode_take_overflow();
     if (!status)
         scale_and_mask(band, has_epilogue);
+    *overflows = fpmode_take_overflow() || s.overflows;
     return status;
 }
 
@@ -153,19 +191,19 @@ static void redo_scores(const struct band *band, int64_t row)
 static rill_status softmax_of_scores(const struct band *band, bool overwrites)
 {
     rill_dtype dtype = band->kernel->dtype;
-    fpmode_take_overflow();
-    rill_status status = find_scores(band);
+    bool overflows;
+    rill_status status = find_scores(band, &overflows);
     if (status)
         return status;
     for (int64_t row = 0; overwrites && row < band->rows; row++)
         fill_hidden(band, row, -INFINITY);
-    for (int64_t row = fpmode_take_overflow() ? band->rows : 0; row-- > 0;)
+    for (int64_t row = overflows ? band->rows : 0; row-- > 0;)
         redo_scores(band, row);
     int64_t together = band->lead == band->keys ? band->rows : 1;
     for (int64_t row = 0; row < band->rows; row += together) {
         char *rows = weights_of(band, row);
-        (*band->cpu->rows)[RILL_KERNEL_SOFTMAX][dtype](rows, rows, rows, (size_t)together,
-                                                       &(struct row_form){(size_t)band->keys});
+        band->cpu->rows->whole[RILL_KERNEL_SOFTMAX][dtype](rows, rows, rows, (size_t)together,
+                                                           &(struct row_form){(size_t)band->keys});
     }
     return RILL_OK;
 }

@@ -1,5 +1,5 @@
-/* The CPU backend's kernel classes. Each splits its work by shape alone, so that results do not
- * depend on the number of workers. */
+/* The CPU backend's kernel classes. Whatever could change a rounding is decided by shapes alone, so
+ * that results do not depend on the number of workers. */
 #ifndef KERNELS_CPU_CPU_H
 #define KERNELS_CPU_CPU_H
 
@@ -12,7 +12,7 @@ struct cpu {
     const struct elementwise_loops *elementwise;
     const struct function_loops *functions;
     const struct fold_loops *folds;
-    row_loops *rows;
+    const struct row_loops *rows;
     const struct move_loops *moves;
     const struct product_loops *products;
     const struct sort_loops *sorts;

@@ -20,11 +20,13 @@ struct pairing {
     const rill_kernel *kernel;
     void *const *buffers;
     struct layout indices, listed, indexed; /* `listed` has an element for each index */
+    const int64_t *rows; /* of `listed`, for each row of the indices; NULL if they are the same */
     size_t size;
     /* For a scatter. Integers are added without a sign, so that they wrap. */
     rill_dtype adds_as;
-    size_t floats; /* in an element, if its float32s may need to be summed in doubles; or 0 */
-    int64_t bands, units_per_part;
+    size_t floats;     /* in an element, if its float32s may need to be summed in doubles; or 0 */
+    bool counts_terms; /* only elements that get many are; otherwise it is all or none */
+    int64_t band, bands;
 };
 
 struct run {
@@ -49,13 +51,36 @@ static inline char *element_at(const struct layout *layout, int64_t outer, int64
     return layout->first + outer * strides[0] + middle * strides[1] + inner * strides[2];
 }
 
+static inline int64_t listed_row(const struct pairing *p, int64_t row)
+{
+    return p->rows ? p->rows[row] : row;
+}
+
+/* Whether each has one index. */
+static inline bool has_whole_rows(const struct pairing *p)
+{
+    return p->kernel->inner > 1 && !p->indices.strides[2];
+}
+
+static inline int64_t wrap_of(const struct pairing *p)
+{
+    return p->kernel->indexing->wraps ? p->kernel->extent : 0;
+}
+
+/* The position along the extent, which the caller checks. */
+static ALWAYS_INLINE uint64_t place_of(const char *index, int64_t wrap)
+{
+    int64_t place = *(const int64_t *)index;
+    return (uint64_t)(place < 0 ? place + wrap : place);
+}
+
 static inline struct run run_at(const struct pairing *p, int64_t outer, int64_t row, int64_t column,
                                 int64_t n)
 {
     size_t along = p->kernel->inner == 1 ? 1 : 2;
     return (struct run){
         element_at(&p->indices, outer, row, column),
-        element_at(&p->listed, outer, row, column),
+        element_at(&p->listed, outer, listed_row(p, row), column),
         element_at(&p->indexed, outer, 0, column),
         p->indices.strides[along],
         p->listed.strides[along],

@@ -7,6 +7,7 @@
  */
 #include "kernels/cpu/extended.h"
 #include "kernels/cpu/reader.h"
+#include "kernels/cpu/split.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -23,7 +24,7 @@ struct reduction {
     size_t total_size;
     bool searches;
     atomic_bool *out_of_range; /* some total is; the end of the split publishes it */
-    int64_t bands, chunks, chunk_rows, units, units_per_part;
+    int64_t band, bands, chunks, chunk_rows, units, units_per_part;
     char *totals;    /* [chunks, outer, inner], if there are several chunks */
     int64_t *places; /* the same, of a search's places or of a variance's sums */
 };
@@ -127,7 +128,7 @@ static void finish_unit(const struct reduction *r, struct unit unit, const void 
                         const int64_t *places, size_t width)
 {
     const rill_kernel *k = r->kernel;
-    int64_t at = unit.outer * k->inner + unit.band * BAND;
+    int64_t at = unit.outer * k->inner + unit.band * r->band;
     if (r->chunks == 1) {
         store(r, at, totals, places, width);
         return;
@@ -187,9 +188,9 @@ static void fold_across(const struct reduction *r, struct reader *reader, int64_
 static void reduce_unit(const struct reduction *r, struct reader *reader, struct unit unit)
 {
     const rill_kernel *k = r->kernel;
-    int64_t column = unit.band * BAND, origin = unit.outer * k->extent * k->inner + column;
+    int64_t column = unit.band * r->band, origin = unit.outer * k->extent * k->inner + column;
     int64_t first = unit.chunk * r->chunk_rows, end = MIN(first + r->chunk_rows, k->extent);
-    size_t width = (size_t)MIN(BAND, k->inner - column);
+    size_t width = (size_t)MIN(r->band, k->inner - column);
     struct running so_far;
     begin(r, &so_far, unit.outer * k->inner + column, width);
     if (k->inner == 1)
@@ -294,22 +295,25 @@ static const struct fold *fold_for(const struct cpu *cpu, const rill_kernel *k, 
     return &cpu->folds->folds[k->kind >= RILL_KERNEL_MEAN ? RILL_KERNEL_SUM : k->kind][dtype];
 }
 
-static rill_status merge_chunks(size_t index, void *context)
+/* For a range of the results. */
+static rill_status merge_chunks(void *context, int64_t first, int64_t end)
 {
-    (void)index;
     const struct reduction *r = context;
-    size_t n = (size_t)(r->kernel->outer * r->kernel->inner), size = r->total_size;
+    size_t all = (size_t)(r->kernel->outer * r->kernel->inner), n = (size_t)(end - first);
+    size_t size = r->total_size;
+    char *totals = r->totals + (size_t)first * size;
+    int64_t *places = r->places ? r->places + first : NULL;
     fold_fn *merge = fold_for(r->plan.cpu, r->kernel, r->fold->total)->across;
-    for (size_t at = n; at < (size_t)r->chunks * n; at += n) {
+    for (size_t at = all; at < (size_t)r->chunks * all; at += all) {
         for (size_t i = 0; r->searches && i < n; i++)
-            merge(r->totals + i * size, r->places + i, r->totals + (at + i) * size, 1,
-                  r->places[at + i], false);
+            merge(totals + i * size, places + i, totals + (at + i) * size, 1, places[at + i],
+                  false);
         if (!r->searches)
-            merge(r->totals, NULL, r->totals + at * size, n, 0, false);
+            merge(totals, NULL, totals + at * size, n, 0, false);
         if (r->spread)
-            merge(r->places, NULL, r->places + at, n, 0, false);
+            merge(places, NULL, places + at, n, 0, false);
     }
-    store(r, 0, r->totals, r->places, n);
+    store(r, first, totals, places, n);
     return RILL_OK;
 }
 
@@ -330,8 +334,10 @@ static rill_status reduce_parts(struct reduction *r)
     r->totals = memory;
     r->places = keeps_two ? (int64_t *)memory + kept : NULL;
     status = cpu->host->split(cpu->device, parts, reduce_part, r);
+    int64_t merged = PART_ELEMENTS / (r->searches ? 32 : 2); /* a search's take a call each */
     if (!status)
-        status = cpu->host->split(cpu->device, 1, merge_chunks, r);
+        status = split_range(cpu, r->kernel->outer * r->kernel->inner,
+                             ROUND_UP(CEIL_DIV(merged, r->chunks), 16), merge_chunks, r);
     cpu->host->give_back(cpu->device, memory, bytes);
     return status;
 }
@@ -349,11 +355,12 @@ static rill_status reduce_pass(const struct cpu *cpu, const rill_kernel *kernel,
     r.searches = kernel->kind == RILL_KERNEL_ARGMAX || kernel->kind == RILL_KERNEL_ARGMIN;
     r.out_of_range = &out_of_range;
     int64_t width = MIN(kernel->inner, BAND);
-    r.bands = CEIL_DIV(kernel->inner, BAND);
     r.chunk_rows = MIN(kernel->extent, MAX(PART_ELEMENTS / width, LEAST_ROWS));
     r.chunks = CEIL_DIV(kernel->extent, r.chunk_rows);
+    r.band = band_width(cpu, kernel->inner, kernel->outer * r.chunks, BAND / 4, BAND);
+    r.bands = CEIL_DIV(kernel->inner, r.band);
     r.units = kernel->outer * r.chunks * r.bands;
-    r.units_per_part = MAX(PART_ELEMENTS / (r.chunk_rows * width), 1);
+    r.units_per_part = MAX(PART_ELEMENTS / (r.chunk_rows * MIN(width, r.band)), 1);
     r.together = NULL;
     if (adds_floats(kernel) && evaluate_in_place(&r.plan, 0) &&
         (width > 1 || r.chunk_rows >= BLOCK))

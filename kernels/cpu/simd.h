@@ -66,8 +66,10 @@ struct move_loops {
 typedef void fold_fn(void *total, int64_t *where, const void *in, size_t n, int64_t index,
                      bool fresh);
 
-/* As `along`, and store the total after each element. */
-typedef void scan_fn(void *total, void *out, const void *in, size_t n, bool fresh);
+/* As `along` or `across`, and store each new total, joined to its `carry` unless that is NULL.
+ * Along a run, `out` may be NULL too. */
+typedef void scan_fn(void *total, const void *carry, void *out, const void *in, size_t n,
+                     bool fresh);
 
 /* As `along` on each of FOLDED_TOGETHER runs that start `lead` apart, whose length is a multiple of
  * 32; or as `across` on each of them in turn. Memory delivers a few streams faster than one. */
@@ -78,7 +80,7 @@ enum { FOLDED_TOGETHER = 4 };
 struct fold {
     fold_fn *along, *across;
     rill_dtype total; /* float32 sums are kept in float64 */
-    scan_fn *scan;
+    scan_fn *scan_along, *scan_across;
 };
 
 /* For real floats, whose totals are doubles. */
@@ -115,13 +117,35 @@ struct row_form {
 typedef void row_fn(void *out, const void *in, void *room, size_t rows,
                     const struct row_form *form);
 
-typedef row_fn *const row_loops[KIND_LIMIT][DTYPE_LIMIT];
+/* Rows are summed this many at a time, and those sums are added up in order, in a double. */
+enum { STRETCH = 1024 };
+
+/* Store the sum of each stretch, of some function of each element and `number`. */
+typedef void stretches_fn(double *sums, void *out, const void *in, size_t n, double number);
+
+/* The passes of a row_fn, with the same bits, for a row that several workers share. */
+struct row_passes {
+    double (*peak)(const void *in, size_t n);
+    stretches_fn *powers;            /* e^(x - number), which it alone stores */
+    stretches_fn *offsets, *squares; /* x - number, and its square */
+    /* Of a norm; 0 if the row needs the care that only a row_fn takes. */
+    double (*scale)(double squares, double mean, const struct row_form *form);
+    void (*finish)(void *out, const void *in, double shift, double scale,
+                   const struct row_form *form);
+};
+
+struct row_loops {
+    row_fn *whole[KIND_LIMIT][RILL_FLOAT64 + 1];
+    struct row_passes passes[RILL_FLOAT64 + 1];
+};
 
 /* Keys are signed integers of 32 bits, or of 64 for elements of that size. */
 struct key_loops {
     void (*sort)(void *keys, size_t n);
-    /* Returns a place that no key before is above any key after, or 0. It needs 1,024 keys. */
-    size_t (*halve)(void *keys, size_t n);
+    /* These two need 1,024 keys. The median is that of a sample. */
+    int64_t (*median)(const void *keys, size_t n);
+    /* Put the keys that are below the pivot first, and return how many they are. */
+    size_t (*partition)(void *keys, size_t n, int64_t pivot);
 };
 
 /* In the order of a sort, where both zeros are equal and NaN is the largest. `flip` is -1 for keys
@@ -144,7 +168,7 @@ struct sort_loops {
     extern const struct elementwise_loops elementwise_##isa; \
     extern const struct function_loops functions_##isa;      \
     extern const struct fold_loops folds_##isa;              \
-    extern row_loops rows_##isa;                             \
+    extern const struct row_loops rows_##isa;                \
     extern const struct move_loops moves_##isa;              \
     extern const struct sort_loops sorts_##isa
 

@@ -1,12 +1,15 @@
-/* The first few of a sort, in one pass. Only keys below the last that is wanted so far are kept. */
+/* The first few of a sort, in one pass. Only keys below the last that is wanted so far are kept.
+ * Several workers on one row each find the first of a piece, and all those are then sorted. */
 #include "kernels/cpu/sort.h"
 
 #include <string.h>
 
+enum { STEP = BLOCK / 4 }; /* keys that are passed over together */
+
 struct candidates {
     int64_t count, bound; /* no key from `bound` up can be wanted, once `is_bounded` */
     bool is_bounded;
-    int64_t *places, *order;
+    int64_t *places, *order; /* the first is NULL if all the row is there */
     char *keys;
 };
 
@@ -15,9 +18,16 @@ static int64_t room_for(const rill_kernel *k)
     return MIN(2 * (k->inner + BLOCK), k->extent);
 }
 
-size_t top_scratch_bytes(const rill_kernel *kernel)
+static size_t candidates_bytes(int64_t room)
 {
-    return 3 * (size_t)room_for(kernel) * sizeof(int64_t);
+    return 3 * (size_t)room * sizeof(int64_t);
+}
+
+static struct candidates candidates_in(void *scratch, int64_t room)
+{
+    int64_t *memory = scratch;
+    return (struct candidates){
+        .places = memory, .order = memory + room, .keys = (char *)(memory + 2 * room)};
 }
 
 static void move_candidate(const struct sort *sort, struct candidates *c, const void *keys,
@@ -35,8 +45,7 @@ static rill_status thin_out(const struct sort *sort, struct candidates *c, int64
 {
     int64_t n = c->count, ties = 0;
     memcpy(c->order, c->keys, (size_t)n * sort->key_size);
-    rill_status status =
-        sort_keys((struct keys){sort->plan.cpu, (char *)c->order, sort->key_size, (size_t)n});
+    rill_status status = sort_keys(sort, c->order, sort->key_size, n);
     c->bound = key_at(sort, c->order, wanted - 1);
     c->is_bounded = true;
     while (ties < wanted && key_at(sort, c->order, wanted - 1 - ties) == c->bound)
@@ -77,53 +86,145 @@ static void consider(const struct sort *sort, struct candidates *c, const void *
         move_candidate(sort, c, keys, i, start + i);
 }
 
-/* The second result. They are read again, because keys do not tell one zero or NaN from another. */
-static void store_values(const struct sort *sort, struct reader *reader, int64_t row)
+/* From some of the row that starts at `origin`. */
+static rill_status find_candidates(const struct sort *sort, struct reader *reader,
+                                   struct candidates *c, int64_t origin, int64_t first, int64_t end)
 {
     int64_t wanted = sort->kernel->inner;
+    rill_status status = RILL_OK;
+    for (int64_t at = first; !status && at < end; at += BLOCK) {
+        _Alignas(CACHE_LINE) char keys[BLOCK * sizeof(int64_t)];
+        int64_t length = MIN(BLOCK, end - at);
+        encode_keys(sort, reader, origin + at, length, keys);
+        for (int64_t i = 0; !status && i < length; i += STEP) {
+            consider(sort, c, keys + (size_t)i * sort->key_size, at + i, MIN(STEP, length - i));
+            if (c->count >= 2 * wanted + STEP / 4)
+                status = thin_out(sort, c, wanted);
+        }
+    }
+    return status;
+}
+
+/* ---- Storing ---- */
+
+struct finding {
+    const struct sort *sort;
+    int64_t row;
+    const struct candidates *sorted;
+};
+
+/* The values are read again, because keys do not tell one zero or NaN from another. */
+static void store(const struct finding *f, struct reader *reader, int64_t first, int64_t end)
+{
+    const struct sort *sort = f->sort;
+    const struct candidates *c = f->sorted;
     size_t size = sort->plan.element_size;
-    const int64_t *indices = (const int64_t *)sort->plan.buffers[0] + row * wanted;
-    char *out = (char *)sort->plan.buffers[1] + (size_t)(row * wanted) * size;
-    for (int64_t i = 0; i < wanted; i++, out += size)
-        memcpy(out, evaluate_block(&reader->evaluator, row * sort->kernel->extent + indices[i], 1),
-               size);
+    for (int64_t i = first, at = f->row * sort->kernel->inner + i; i < end; i++, at++) {
+        int64_t place = c->places ? c->places[c->order[i]] : c->order[i];
+        ((int64_t *)sort->plan.buffers[0])[at] = place;
+        memcpy((char *)sort->plan.buffers[1] + (size_t)at * size,
+               evaluate_block(&reader->evaluator, f->row * sort->kernel->extent + place, 1), size);
+    }
     reader->end = reader->start;
 }
 
-rill_status top_find(const struct sort *sort, struct reader *reader, int64_t first, int64_t rows,
-                     char *scratch)
+static rill_status store_range(void *context, int64_t first, int64_t end)
 {
-    enum { STEP = BLOCK / 4 };
-    int64_t n = sort->kernel->extent, wanted = sort->kernel->inner, room = room_for(sort->kernel);
-    rill_status status = RILL_OK;
-    for (int64_t row = first; !status && row < first + rows; row++) {
-        int64_t *memory = (int64_t *)scratch,
-                *out = (int64_t *)sort->plan.buffers[0] + row * wanted;
-        struct candidates c = {
-            .places = memory, .order = memory + room, .keys = (char *)(memory + 2 * room)};
-        if (n <= STEP) {
-            read_keys(sort, reader, row * n, n, c.keys);
-            status = order_all(sort, c.keys, c.order, n);
-            memcpy(out, c.order, (size_t)wanted * sizeof *out);
-            continue;
-        }
-        for (int64_t at = 0; !status && at < n; at += BLOCK) {
-            _Alignas(CACHE_LINE) char keys[BLOCK * sizeof(int64_t)];
-            int64_t length = MIN(BLOCK, n - at);
-            read_keys(sort, reader, row * n + at, length, keys);
-            for (int64_t i = 0; !status && i < length; i += STEP) {
-                consider(sort, &c, keys + (size_t)i * sort->key_size, at + i,
-                         MIN(STEP, length - i));
-                if (c.count >= 2 * wanted + STEP / 4)
-                    status = thin_out(sort, &c, wanted);
-            }
-        }
-        if (!status)
-            status = order_all(sort, c.keys, c.order, c.count);
-        for (int64_t i = 0; !status && i < wanted; i++)
-            out[i] = c.places[c.order[i]];
+    const struct finding *f = context;
+    struct reader reader;
+    rill_status status = reader_open(&reader, &f->sort->plan);
+    if (status)
+        return status;
+    store(f, &reader, first, end);
+    evaluator_close(&reader.evaluator);
+    return RILL_OK;
+}
+
+/* ---- A row in pieces ---- */
+
+struct pieces {
+    struct sort alone;
+    int64_t row, count;
+    struct candidates all; /* as many from each as are wanted, in the order of their places */
+};
+
+static rill_status find_in_piece(size_t index, void *context)
+{
+    const struct pieces *p = context;
+    const struct sort *sort = &p->alone;
+    const struct cpu *cpu = sort->plan.cpu;
+    int64_t n = sort->kernel->extent, wanted = sort->kernel->inner, i = (int64_t)index;
+    size_t bytes = candidates_bytes(room_for(sort->kernel));
+    void *scratch;
+    rill_status status = cpu->host->borrow(cpu->device, bytes, &scratch);
+    if (status)
+        return status;
+    struct candidates c = candidates_in(scratch, room_for(sort->kernel));
+    struct reader reader;
+    if (!(status = reader_open(&reader, &sort->plan))) {
+        status = find_candidates(sort, &reader, &c, p->row * n, n / p->count * i,
+                                 i + 1 < p->count ? n / p->count * (i + 1) : n);
+        evaluator_close(&reader.evaluator);
     }
-    for (int64_t row = first; !status && row < first + rows; row++)
-        store_values(sort, reader, row);
+    if (!status && !(status = thin_out(sort, &c, wanted))) {
+        memcpy(p->all.places + i * wanted, c.places, (size_t)wanted * sizeof *c.places);
+        memcpy(p->all.keys + (size_t)(i * wanted) * sort->key_size, c.keys,
+               (size_t)wanted * sort->key_size);
+    }
+    cpu->host->give_back(cpu->device, scratch, bytes);
+    return status;
+}
+
+/* A piece is long beside what is wanted, or sorting the finds of all would be most of the work. */
+static int64_t count_pieces(const struct sort *sort)
+{
+    const rill_kernel *k = sort->kernel;
+    return MIN(MIN(k->extent / 8 / k->inner, k->extent / PART_ELEMENTS), sort->workers);
+}
+
+static __attribute__((noinline)) rill_status find_in_pieces(const struct sort *sort, int64_t row,
+                                                            char *scratch)
+{
+    const struct cpu *cpu = sort->plan.cpu;
+    int64_t count = count_pieces(sort), wanted = sort->kernel->inner;
+    struct pieces p = {*sort, row, count, candidates_in(scratch, count * wanted)};
+    p.alone.workers = CEIL_DIV(sort->workers, count);
+    rill_status status = cpu->host->split(cpu->device, (size_t)count, find_in_piece, &p);
+    if (!status)
+        status = order_all(sort, p.all.keys, p.all.order, count * wanted);
+    return status ? status
+                  : split_range(cpu, wanted, PART_ELEMENTS / 16, store_range,
+                                &(struct finding){sort, row, &p.all});
+}
+
+/* ---- The method ---- */
+
+size_t top_scratch_bytes(const struct sort *sort)
+{
+    int64_t pieces = count_pieces(sort);
+    return candidates_bytes(pieces > 1 ? pieces * sort->kernel->inner : room_for(sort->kernel));
+}
+
+rill_status top_find(const struct sort *sort, int64_t first, int64_t rows, char *scratch)
+{
+    if (count_pieces(sort) > 1) /* such a row has a part to itself */
+        return find_in_pieces(sort, first, scratch);
+    int64_t n = sort->kernel->extent;
+    struct reader reader;
+    rill_status status = reader_open(&reader, &sort->plan);
+    if (status)
+        return status;
+    for (int64_t row = first; !status && row < first + rows; row++) {
+        struct candidates c = candidates_in(scratch, room_for(sort->kernel));
+        if (n <= STEP) {
+            encode_keys(sort, &reader, row * n, c.count = n, c.keys);
+            c.places = NULL;
+        } else {
+            status = find_candidates(sort, &reader, &c, row * n, 0, n);
+        }
+        if (!status && !(status = order_all(sort, c.keys, c.order, c.count)))
+            store(&(struct finding){sort, row, &c}, &reader, 0, sort->kernel->inner);
+    }
+    evaluator_close(&reader.evaluator);
     return status;
 }

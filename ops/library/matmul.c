@@ -62,9 +62,10 @@ rill_tensor *as_factor(rill_scope *s, rill_tensor *x, rill_dtype dtype)
 }
 
 /* A product adds its terms in chains of its own dtype, and a long one of float32s stops growing.
- * So past LONGEST_CHAIN the terms are taken in parts, whose products are summed. A part
- * may overflow where the whole does not, and a last kernel mends that. */
-enum { LONGEST_CHAIN = 1 << 16, PART_DEPTH = 1 << 14 };
+ * So past LONGEST_CHAIN the terms are taken in parts, whose products are summed. That also gives
+ * work to many workers, in any dtype, if the results are few. A part may overflow where the whole
+ * does not, and a last kernel mends that. */
+enum { LONGEST_CHAIN = 1 << 16, PART_DEPTH = 1 << 14, FEW_RESULTS = 1 << 14 };
 
 /* The first `parts` stretches of one of the last two axes, along a new axis before those. */
 static rill_tensor *in_parts(rill_scope *s, rill_tensor *x, size_t axis, int64_t parts)
@@ -133,8 +134,9 @@ static rill_tensor *blas_product(rill_scope *s, rill_tensor *a, rill_tensor *b, 
     int64_t depth = a->dims[a->rank - 1];
     rill_tensor *left = as_factor(s, a, factor_dtype(s, a, dtype, depth));
     rill_tensor *right = as_factor(s, b, factor_dtype(s, b, dtype, depth));
-    bool is_long = dtype_real(dtype) == RILL_FLOAT32 && !is_error(left) && !is_error(right) &&
-                   depth > LONGEST_CHAIN && MAX(a->rank, b->rank) < MAX_RANK;
+    bool is_long = (dtype_real(dtype) == RILL_FLOAT32 || shape_count(shape) <= FEW_RESULTS) &&
+                   !is_error(left) && !is_error(right) && depth > LONGEST_CHAIN &&
+                   MAX(a->rank, b->rank) < MAX_RANK;
     rill_tensor *y =
         is_long ? long_product(s, left, right, shape) : short_product(s, left, right, dtype, shape);
     return record(s, y, PRODUCT_RULE(product_gradient), TENSORS(a, b), NULL, 0);

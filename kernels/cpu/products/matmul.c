@@ -13,6 +13,14 @@ static bool is_own(const rill_kernel *kernel)
     return gemm_is_own(kernel->dtype, p->m, p->n, p->k, &p->b);
 }
 
+/* A transposed matrix by a column is a row by a matrix, which is Rill's own. */
+static bool is_turned_row(const rill_kernel *kernel)
+{
+    const rill_product *p = kernel->product;
+    return p->n == 1 && p->a.transposed &&
+           gemm_is_own(kernel->dtype, 1, p->m, p->k, &(rill_matrix){0});
+}
+
 /* ---- Packing ---- */
 
 enum { DTYPE = PACKERS_OWN, OFFSET, ROWS, COLUMNS, LEAD, IS_TRANSPOSED, PART_COLUMNS };
@@ -50,7 +58,7 @@ void pack_matrix(const struct cpu *cpu, const int64_t layout[], int64_t part, ch
  * time at 512 a side, and a twentieth at 1024. Tiles shrink only to make enough parts. */
 static const struct {
     int64_t side, until_parts;
-} shrink_to[] = {{2048, INT64_MAX}, {1024, 32}, {512, 16}, {256, 8}, {64, 2}};
+} shrink_to[] = {{2048, INT64_MAX}, {1024, 64}, {512, 16}, {256, 8}, {64, 2}};
 
 static int64_t side_for(int64_t length, int64_t pieces)
 {
@@ -75,12 +83,22 @@ static void cut_for_blas(struct tiling *t, const rill_product *p, int64_t batche
     t->rows_at_once = t->rows;
 }
 
-/* Long runs of each row of `b` are the fastest to read, so each worker gets one. */
+/* With a vector nothing is repacked, so small tiles cost little. */
+static void cut_dot_products(struct tiling *t, const rill_product *p)
+{
+    int64_t side = ROUND_UP(CEIL_DIV(2 * PART_ELEMENTS, p->k), 8);
+    t->rows = t->rows_at_once = MIN(side, p->m);
+    t->columns = MIN(side, p->n);
+}
+
+/* Long runs of each row of the matrix are the fastest to read, so each worker gets one. */
 static void cut_row(struct tiling *t, const rill_product *p, int64_t batches)
 {
-    int64_t parts = MIN(CEIL_DIV((int64_t)t->cpu->workers, batches), 8 * p->k * p->n / PART_WORK);
-    t->rows = t->rows_at_once = 1;
-    t->columns = MIN(side_for(p->n, MAX(parts, 1)), PART_ELEMENTS);
+    int64_t n = p->m * p->n;
+    int64_t parts = MIN(CEIL_DIV((int64_t)t->cpu->workers, batches), 8 * p->k * n / PART_WORK);
+    int64_t side = MIN(side_for(n, MAX(parts, 1)), PART_ELEMENTS);
+    t->rows = t->rows_at_once = MIN(side, p->m);
+    t->columns = MIN(side, p->n);
 }
 
 /* ---- Multiplying ---- */
@@ -126,6 +144,14 @@ static bool is_nested(const rill_kernel *kernel)
     return kernel->panels || (kernel->product->m > 1 && is_own(kernel));
 }
 
+static void multiply_turned_row(const struct cpu *cpu, const struct gemm *g)
+{
+    rill_matrix row = {.lead = matrix_offset(g->b_layout, 1, 0), .transposed = true};
+    rill_matrix matrix = {.lead = g->a_layout->lead};
+    gemm_multiply_row(
+        cpu, &(struct gemm){g->dtype, 1, g->m, g->k, &row, &matrix, g->b, g->a, g->c, g->m});
+}
+
 static rill_status multiply_tile(const struct tiling *t, int64_t tile, struct sink *sink)
 {
     const rill_kernel *kernel = t->kernel;
@@ -141,6 +167,8 @@ static rill_status multiply_tile(const struct tiling *t, int64_t tile, struct si
         rill_status status = RILL_OK;
         if (is_own(kernel))
             gemm_multiply_row(t->cpu, &gemm);
+        else if (is_turned_row(kernel))
+            multiply_turned_row(t->cpu, &gemm);
         else
             status = blas_gemm(t->cpu->blas, &gemm);
         if (!status)
@@ -175,12 +203,15 @@ rill_status cpu_matmul(const struct cpu *cpu, const rill_kernel *kernel, void *c
         tiling_cut(&t, microkernel_of(cpu, kernel->dtype), batches, p->m, p->n, p->k);
     else if (suits_nest)
         tiling_cut_tall(&t, microkernel_of(cpu, kernel->dtype), batches, p->m, p->n, p->k);
-    else if (is_own(kernel))
+    else if (is_own(kernel) || is_turned_row(kernel))
         cut_row(&t, p, batches);
+    else if (p->m == 1 || p->n == 1)
+        cut_dot_products(&t, p);
     else
         cut_for_blas(&t, p, batches);
     if (kernel->search && suits_nest) /* the tile is kept in scratch memory */
         t.columns = MIN(t.columns, SLAB_COLUMNS);
-    tiling_count(&t, batches, p->m, p->n, p->k);
+    /* With a vector, each term is a load from memory, which takes a few multiply-adds' time. */
+    tiling_count(&t, batches, p->m, p->n, p->m == 1 || p->n == 1 ? 2 * p->k : p->k);
     return kernel->search ? best_find(&t, batches * p->m) : tiling_run(&t);
 }

@@ -95,11 +95,12 @@ static void multiply_points(const struct squares *s, int64_t column, int64_t col
         for (int64_t i = 0; i < s->count; i++)
             pointers[i] = (const char *)(s->points + point * s->points_apart + i * channels);
         for (int64_t at = 0, whole = columns & -micro->panel; at < columns; at += patch.columns) {
+            int64_t start = (column + at) & -micro->panel; /* a narrow tile is within a panel */
             patch.columns = at < whole ? whole : columns - whole;
-            patch.b_lead = panel_width(micro, columns - at) * micro->b_size;
+            patch.b_lead = panel_width(micro, s->c->tiling.n - start) * micro->b_size;
             patch.b_ahead = channels * patch.b_lead;
-            patch.b =
-                s->c->weights + panels_bytes(micro, terms, column + at) + point * patch.b_ahead;
+            patch.b = s->c->weights + panels_bytes(micro, terms, start) +
+                      (column + at - start) * micro->b_size + point * patch.b_ahead;
             patch.to.c = (char *)(s->sums + point * s->sums_apart + at);
             micro->multiply(&patch);
         }
@@ -167,6 +168,24 @@ static rill_status compute_tile(const struct tiling *t, int64_t tile, struct sin
     return RILL_OK;
 }
 
+/* Small tiles are less efficient, but better than idle workers. Halving the columns repeats the
+ * transforms, and halving the rows reads the weights again, so the two take turns. */
+static void cut_finer(struct convolving *c, int64_t rows)
+{
+    struct tiling *t = &c->tiling;
+    int64_t across = squares_along(&c->w->axes[2]), lanes = t->cpu->products->floats.lanes;
+    while (2 * CEIL_DIV(rows, t->rows) * CEIL_DIV(t->n, t->columns) <= (int64_t)t->cpu->workers &&
+           t->rows * across * t->columns * c->w->channels * WINOGRAD_POINTS > 2 * PART_WORK) {
+        bool may_narrow = t->columns > lanes && t->columns <= SLAB;
+        if (may_narrow && (t->rows == 1 || t->columns > 2 * t->rows * across))
+            t->columns = INT64_C(1) << (63 - __builtin_clzll((uint64_t)t->columns - 1));
+        else if (t->rows > 1)
+            t->rows = CEIL_DIV(t->rows, 2);
+        else
+            break;
+    }
+}
+
 /* Tiles that share squares each transform them, so the outputs are cut only to keep workers busy.
  */
 void winograd_cut(struct convolving *c)
@@ -184,8 +203,9 @@ void winograd_cut(struct convolving *c)
     t->rows = CEIL_DIV(rows, down);
     down = CEIL_DIV(rows, t->rows);
     t->columns = MIN(CEIL_DIV(slabs, MIN(CEIL_DIV(workers, down), slabs)) * SLAB, t->n);
+    cut_finer(c, rows);
     t->rows_at_once = t->rows * WINOGRAD_OUT * axes[2].output;
-    t->count = down * CEIL_DIV(t->n, t->columns);
+    t->count = CEIL_DIV(rows, t->rows) * CEIL_DIV(t->n, t->columns);
     t->per_part = 1;
     t->compute = compute_tile;
 }

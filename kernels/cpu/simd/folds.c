@@ -89,19 +89,52 @@
     }
 #define SUMS_ENTRY(dtype, way) [RILL_##dtype] = SUMS_##way##_##dtype,
 
+#define SCAN_FUNCTION(name) \
+    static void name(void *total, const void *carry, void *out, const void *in, size_t n, bool fresh)
+#define SCAN_ALONG(COMBINE, Total, statement) \
+    for (size_t i = 0;; sum = (Total##_T)COMBINE(sum, values[i])) { \
+        statement; \
+        if (++i == n) \
+            break; \
+    }
+#define SCAN_ACROSS(dtype, Total, next, stored) \
+    SIMD for (size_t i = 0; i < n; i++) { \
+        Total##_T x = values[i], sum = sums[i] = (Total##_T)(next); \
+        ((dtype##_T *)out)[i] = (dtype##_T)(stored); \
+    }
 #define SCAN(dtype, kind, COMBINE, Run, Total) \
-    static void kind##_SCAN_##dtype(void *total, void *out, const void *in, size_t n, bool fresh) \
+    SCAN_FUNCTION(kind##_SCAN_ALONG_##dtype) \
     { \
         const dtype##_T *values = in; \
+        const Total##_T before = carry ? *(const Total##_T *)carry : 0; \
         Total##_T sum = fresh ? values[0] : (Total##_T)COMBINE(*(Total##_T *)total, values[0]); \
-        *(dtype##_T *)out = (dtype##_T)sum; \
-        for (size_t i = 1; i < n; i++) \
-            ((dtype##_T *)out)[i] = (dtype##_T)(sum = (Total##_T)COMBINE(sum, values[i])); \
+        if (!out) { \
+            SCAN_ALONG(COMBINE, Total, (void)0) \
+        } else if (!carry) { \
+            SCAN_ALONG(COMBINE, Total, ((dtype##_T *)out)[i] = (dtype##_T)sum) \
+        } else { \
+            SCAN_ALONG(COMBINE, Total, ((dtype##_T *)out)[i] = (dtype##_T)COMBINE(sum, before)) \
+        } \
         *(Total##_T *)total = sum; \
+    } \
+    SCAN_FUNCTION(kind##_SCAN_ACROSS_##dtype) \
+    { \
+        const dtype##_T *values = in; \
+        const Total##_T *before = carry; \
+        Total##_T *sums = total; \
+        if (fresh && !carry) { \
+            SCAN_ACROSS(dtype, Total, x, sum) \
+        } else if (fresh) { \
+            SCAN_ACROSS(dtype, Total, x, COMBINE(sum, before[i])) \
+        } else if (!carry) { \
+            SCAN_ACROSS(dtype, Total, COMBINE(sums[i], x), sum) \
+        } else { \
+            SCAN_ACROSS(dtype, Total, COMBINE(sums[i], x), COMBINE(sum, before[i])) \
+        } \
     }
 #define SCAN_ENTRY(dtype, kind, COMBINE, Run, Total) \
     [RILL_KERNEL_CUMULATIVE_##kind][RILL_##dtype] = \
-        {NULL, kind##_ACROSS_##dtype, RILL_##Total, kind##_SCAN_##dtype},
+        {NULL, kind##_ACROSS_##dtype, RILL_##Total, kind##_SCAN_ALONG_##dtype, kind##_SCAN_ACROSS_##dtype},
 
 /* The first NaN is the best, and then the first extreme. Along a run, the extreme is found first,
  * at full speed, and its place is looked for only if it is a new best. */

@@ -7,7 +7,7 @@
 
 #include <float.h>
 
-enum { STRETCH = 1024, PIECE = 64, MOST_TOGETHER = 32 };
+enum { PIECE = 64, MOST_TOGETHER = 32 };
 
 static size_t together(size_t n)
 {
@@ -127,6 +127,12 @@ static size_t together(size_t n)
         variance = form->epsilon > 0 && variance < LIMITS##_MIN ? 1 : variance; /* all are equal */ \
         FINISH_##dtype(out, out, mean, (dtype##_T)(1 / sqrt(variance)), form, 0); \
     } \
+    static ALWAYS_INLINE dtype##_T SCALE_##dtype(double squares, dtype##_T mean, const struct row_form *form) \
+    { \
+        double variance = squares / (double)form->n + form->epsilon; \
+        bool is_plain = (variance > (squares > 0 ? (double)mean * mean * 0x1p-16 : 0) + (least)) & (variance <= DBL_MAX); \
+        return (dtype##_T)(is_plain ? 1 / sqrt(variance) : 0); \
+    } \
     static ALWAYS_INLINE void NORM_##dtype(dtype##_T *out, const dtype##_T *in, size_t rows, const struct row_form *form, bool centres) \
     { \
         const size_t n = form->n; \
@@ -136,11 +142,8 @@ static size_t together(size_t n)
             means[row] = centres ? MEAN_##dtype(in + row * n, n) : 0; \
         for (size_t row = 0; row < rows; row++) \
             squares[row] = SUM_OF_SQUARES_##dtype(in + row * n, n, means[row]); \
-        SIMD for (size_t row = 0; row < rows; row++) { \
-            double variance = squares[row] / (double)n + form->epsilon; \
-            bool is_plain = (variance > (squares[row] > 0 ? (double)means[row] * means[row] * 0x1p-16 : 0) + (least)) & (variance <= DBL_MAX); \
-            scales[row] = (dtype##_T)(is_plain ? 1 / sqrt(variance) : 0); \
-        } \
+        SIMD for (size_t row = 0; row < rows; row++) \
+            scales[row] = SCALE_##dtype(squares[row], means[row], form); \
         for (size_t row = 0; row < rows; row++) { \
             if (scales[row] > 0) \
                 FINISH_##dtype(out + row * n, in + row * n, means[row], scales[row], form, rows * n); \
@@ -169,6 +172,37 @@ static size_t together(size_t n)
     }
 #define ROWS_ENTRY(dtype, kind) [RILL_KERNEL_##kind][RILL_##dtype] = kind##_ROWS_##dtype,
 
+#define STRETCHES(dtype, name, sum) \
+    static void name##_PASS_##dtype(double *sums, void *out, const void *values, size_t count, double number) \
+    { \
+        (void)out; \
+        for (size_t at = 0; at < count; at += STRETCH) { \
+            const dtype##_T *in = (const dtype##_T *)values + at, x = (dtype##_T)number; \
+            const size_t n = MIN(STRETCH, count - at); \
+            *sums++ = sum; \
+        } \
+    }
+#define PASSES(dtype, unused) \
+    STRETCHES(dtype, POWERS, (POWERS_##dtype((dtype##_T *)out + at, in, n, x, beyond(in, STRETCH * sizeof x)), \
+                              SUM_##dtype((dtype##_T *)out + at, n, 0))) \
+    STRETCHES(dtype, OFFSETS, OFFSETS_##dtype(in, n, x)) \
+    STRETCHES(dtype, SQUARES, SQUARES_##dtype(in, n, x)) \
+    static double PEAK_PASS_##dtype(const void *in, size_t n) \
+    { \
+        return PEAK_##dtype(in, n, 0); \
+    } \
+    static double SCALE_PASS_##dtype(double squares, double mean, const struct row_form *form) \
+    { \
+        return SCALE_##dtype(squares, (dtype##_T)mean, form); \
+    } \
+    static void FINISH_PASS_##dtype(void *out, const void *in, double shift, double scale, const struct row_form *form) \
+    { \
+        FINISH_##dtype(out, in, (dtype##_T)shift, (dtype##_T)scale, form, 0); \
+    }
+#define PASSES_ENTRY(dtype, unused) \
+    [RILL_##dtype] = {PEAK_PASS_##dtype, POWERS_PASS_##dtype, OFFSETS_PASS_##dtype, SQUARES_PASS_##dtype, \
+                      SCALE_PASS_##dtype, FINISH_PASS_##dtype},
+
 FINISH(FLOAT32)
 FINISH(FLOAT64)
 NORMS(FLOAT32, FLT, 0x1p-64)
@@ -176,7 +210,10 @@ NORMS(FLOAT64, DBL, 0x1p-800)
 FLOATS(ROWS, SOFTMAX)
 FLOATS(ROWS, STANDARDIZE)
 FLOATS(ROWS, RMS_NORM)
+FLOATS(PASSES, 0)
 
-row_loops FOR_THIS_ISA(rows) = {FLOATS(ROWS_ENTRY, SOFTMAX) FLOATS(ROWS_ENTRY, STANDARDIZE)
-                                FLOATS(ROWS_ENTRY, RMS_NORM)};
+const struct row_loops FOR_THIS_ISA(rows) = {
+    {FLOATS(ROWS_ENTRY, SOFTMAX) FLOATS(ROWS_ENTRY, STANDARDIZE) FLOATS(ROWS_ENTRY, RMS_NORM)},
+    {FLOATS(PASSES_ENTRY, 0)},
+};
 /* clang-format on */

@@ -193,9 +193,14 @@ static void OWN(sort)(void *keys, size_t n)
     OWN(quicksort)(keys, n, LEAST_KEY, MOST_KEY, 2 * (64 - __builtin_clzl(n | 1)));
 }
 
-static size_t OWN(halve)(void *keys, size_t n)
+static int64_t OWN(median)(const void *keys, size_t n)
 {
-    return OWN(partition)(keys, n, OWN(median_of)(keys, n, NETWORK * KEY_LANES));
+    return OWN(median_of)(keys, n, NETWORK * KEY_LANES);
+}
+
+static size_t OWN(partition_by)(void *keys, size_t n, int64_t pivot)
+{
+    return OWN(partition)(keys, n, (key)pivot);
 }
 
 #undef vector

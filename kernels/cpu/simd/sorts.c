@@ -112,5 +112,7 @@ FLOAT_KEYS(FLOAT64, int64_t, INT64_MAX, INT64_C(0x7ff) << 52, INT64_C(0xfff) << 
 COMPUTED(SEARCH, 0)
 
 const struct sort_loops FOR_THIS_ISA(sorts) = {
-    {sort_int32_t, halve_int32_t}, {sort_int64_t, halve_int64_t}, {COMPUTED(ORDER_ENTRY, 0)}};
+    {sort_int32_t, median_int32_t, partition_by_int32_t},
+    {sort_int64_t, median_int64_t, partition_by_int64_t},
+    {COMPUTED(ORDER_ENTRY, 0)}};
 /* clang-format on */

@@ -70,10 +70,10 @@ static rill_tensor *running_sums(void)
     return rill_cumulative_sum(s, tensor_of(xs, RILL_SHAPE(outer, extent, inner)), 1, false);
 }
 
-TEST_EACH(running_sums_carry_between_chunks_and_never_fall, 5, ANYWHERE)
+TEST_EACH(running_sums_carry_between_chunks_and_never_fall, 6, ANYWHERE)
 {
-    static const int64_t shapes[][3] = {
-        {1, LONG, 1}, {1, LONG, 1}, {2, LONG / 3, 3}, {1, 270, 2050}, {1, LONG / 9, 9}};
+    static const int64_t shapes[][3] = {{1, LONG, 1},   {1, LONG, 1},     {2, LONG / 3, 3},
+                                        {1, 270, 2050}, {1, LONG / 9, 9}, {LONG / 9, 5, 1}};
     dtype =
         (rill_dtype[]){RILL_FLOAT64, RILL_INT64, RILL_FLOAT64, RILL_FLOAT32, RILL_FLOAT64}[variant];
     outer = shapes[variant][0], extent = shapes[variant][1], inner = shapes[variant][2];

@@ -19,12 +19,15 @@
 /* With this many units there are no chunks. Their least rows keep the carries few. */
 enum { MANY_UNITS = 256, LEAST_ROWS = 64 };
 
+_Static_assert((int)BLOCK <= (int)LONGEST_SCAN, "a block is scanned in one call");
+
 struct scan {
     struct plan plan;
     const rill_kernel *kernel;
     const struct fold *fold;
     size_t total_size;
     int64_t bands, chunk_rows, chunks;
+    int64_t step;    /* the narrow rows in a block */
     int64_t leading; /* chunks that are scanned in turn */
     char *carries;   /* [outer, chunks, inner], of each chunk for the next; or NULL */
     /* NULL if no total can be. The end of the split publishes it. */
@@ -38,15 +41,22 @@ struct chunk {
     char *out;         /* the whole result; NULL if only the totals are wanted */
 };
 
+/* A total that has left the range never comes back, so the last ones tell. */
+static inline void check_last(const struct scan *scan, const void *totals, size_t n)
+{
+    if (scan->out_of_range && !totals_are_in_range(&scan->plan, scan->kernel, totals, n))
+        atomic_store_explicit(scan->out_of_range, true, memory_order_relaxed);
+}
+
 /* A column at a time. */
-static void scan_narrow(const struct scan *scan, struct reader *reader, const struct chunk *c,
-                        char *totals)
+static ALWAYS_INLINE void scan_narrow(const struct scan *scan, struct reader *reader,
+                                      const struct chunk *c, char *totals)
 {
     const rill_kernel *k = scan->kernel;
     size_t size = scan->plan.element_size, width = c->width;
     _Alignas(CACHE_LINE) char room[BLOCK * LARGEST_ELEMENT];
     int64_t first = c->index * scan->chunk_rows, end = MIN(first + scan->chunk_rows, k->extent);
-    for (int64_t row = first, step = BLOCK / k->inner; row < end; row += step) {
+    for (int64_t row = first, step = scan->step; row < end; row += step) {
         int64_t start = (c->outer * k->extent + row) * k->inner;
         size_t n = (size_t)MIN(step, end - row);
         char *out = c->out ? c->out + (size_t)start * size : NULL, *to = width > 1 ? room : out;
@@ -61,19 +71,19 @@ static void scan_narrow(const struct scan *scan, struct reader *reader, const st
     }
 }
 
-static void scan_wide(const struct scan *scan, struct reader *reader, const struct chunk *c,
-                      char *totals)
+static ALWAYS_INLINE void scan_wide(const struct scan *scan, struct reader *reader, struct chunk c,
+                                    char *totals)
 {
     const rill_kernel *k = scan->kernel;
-    int64_t first = c->index * scan->chunk_rows, end = MIN(first + scan->chunk_rows, k->extent);
+    int64_t first = c.index * scan->chunk_rows, end = MIN(first + scan->chunk_rows, k->extent);
     for (int64_t row = first; row < end; row++) {
-        for (size_t done = 0; done < c->width; done += BLOCK) {
-            int64_t start = (c->outer * k->extent + row) * k->inner + c->column + (int64_t)done;
-            size_t n = MIN(BLOCK, c->width - done), at = done * scan->total_size;
+        for (size_t done = 0; done < c.width; done += BLOCK) {
+            int64_t start = (c.outer * k->extent + row) * k->inner + c.column + (int64_t)done;
+            size_t n = MIN(BLOCK, c.width - done), at = done * scan->total_size;
             const void *values = read_values(reader, start, n);
-            if (c->out)
-                scan->fold->scan_across(totals + at, c->carry ? c->carry + at : NULL,
-                                        c->out + (size_t)start * scan->plan.element_size, values, n,
+            if (c.out)
+                scan->fold->scan_across(totals + at, c.carry ? c.carry + at : NULL,
+                                        c.out + (size_t)start * scan->plan.element_size, values, n,
                                         row == first);
             else
                 scan->fold->across(totals + at, NULL, values, n, row, row == first);
@@ -82,12 +92,15 @@ static void scan_wide(const struct scan *scan, struct reader *reader, const stru
 }
 
 /* It leaves the chunk's own totals. */
-static void scan_chunk(const struct scan *scan, struct reader *reader, const struct chunk *c,
-                       char *totals)
+static ALWAYS_INLINE void scan_chunk(const struct scan *scan, struct reader *reader,
+                                     const struct chunk *c, char *totals)
 {
     const rill_kernel *k = scan->kernel;
     bool is_narrow = k->inner == 1 || (k->inner < NARROW / 2 && k->extent >= NARROW);
-    (is_narrow ? scan_narrow : scan_wide)(scan, reader, c, totals);
+    if (is_narrow)
+        scan_narrow(scan, reader, c, totals);
+    else
+        scan_wide(scan, reader, *c, totals);
 }
 
 static void carry_into(const struct scan *scan, char *totals, const char *carry, size_t n)
@@ -103,8 +116,9 @@ static char *carry_from(const struct scan *scan, int64_t outer, int64_t chunk, i
 }
 
 /* Scan the chunks from `c` up to `end`. Returns the last one's carry, which is in `room`. */
-static const char *scan_chunks(const struct scan *scan, struct reader *reader, struct chunk c,
-                               int64_t end, char room[2][BAND * LARGEST_ELEMENT])
+static ALWAYS_INLINE const char *scan_chunks(const struct scan *scan, struct reader *reader,
+                                             struct chunk c, int64_t end,
+                                             char room[2][BAND * LARGEST_ELEMENT])
 {
     for (c.out = scan->plan.buffers[0]; c.index < end; c.index++) {
         char *totals = room[c.index % 2];
@@ -113,19 +127,41 @@ static const char *scan_chunks(const struct scan *scan, struct reader *reader, s
             carry_into(scan, totals, c.carry, c.width);
         c.carry = totals;
     }
-    /* A total that has left the range never comes back, so the last ones tell. */
-    if (end == scan->chunks && scan->out_of_range &&
-        !totals_are_in_range(&scan->plan, scan->kernel, c.carry, c.width))
-        atomic_store_explicit(scan->out_of_range, true, memory_order_relaxed);
+    if (end == scan->chunks)
+        check_last(scan, c.carry, c.width);
     return c.carry;
 }
 
 /* Items are [outer, `each`, bands]. */
-static struct chunk chunk_at(const struct scan *scan, int64_t item, int64_t each)
+static ALWAYS_INLINE struct chunk chunk_at(const struct scan *scan, int64_t item, int64_t each)
 {
     int64_t column = item % scan->bands * BAND, row = item / scan->bands;
     return (struct chunk){row / each, row % each, column,
                           (size_t)MIN(BAND, scan->kernel->inner - column)};
+}
+
+/* Many short rows are scanned side by side. */
+static rill_status scan_short_rows(void *context, int64_t first, int64_t end)
+{
+    const struct scan *scan = context;
+    _Alignas(CACHE_LINE) char totals[BLOCK * LARGEST_ELEMENT], room[BLOCK * LARGEST_ELEMENT];
+    size_t size = scan->plan.element_size, width = (size_t)scan->kernel->extent;
+    struct reader reader;
+    rill_status status = reader_open(&reader, &scan->plan);
+    if (status)
+        return status;
+    for (size_t row = (size_t)first, n; row < (size_t)end; row += n) {
+        n = MIN(BLOCK / width / 16 * 16, (size_t)end - row);
+        const char *columns = read_columns(&reader, (int64_t)(row * width), n, width, room);
+        for (size_t i = 0; i < width; i++)
+            scan->fold->scan_across(totals, NULL, room + i * n * size, columns + i * n * size, n,
+                                    i == 0);
+        scan->plan.cpu->moves->transposes[size]((char *)scan->plan.buffers[0] + row * width * size,
+                                                (ptrdiff_t)width, room, (ptrdiff_t)n, n, width);
+        check_last(scan, totals, n);
+    }
+    evaluator_close(&reader.evaluator);
+    return RILL_OK;
 }
 
 /* The leading chunks are one item, and the last chunk's total is not needed. */
@@ -142,8 +178,8 @@ static rill_status scan_leading(void *context, int64_t first, int64_t end)
     rill_status status = reader_open(&reader, &scan->plan);
     if (status)
         return status;
-    for (int64_t item = first; item < end; item++) {
-        struct chunk c = chunk_at(scan, item, first_items(scan));
+    for (int64_t item = first, each = first_items(scan); item < end; item++) {
+        struct chunk c = chunk_at(scan, item, each);
         const char *totals = *room;
         int64_t last = scan->leading - 1 + c.index;
         if (c.index == 0) {
@@ -200,7 +236,7 @@ static rill_status scan_in_passes(struct scan *scan, int64_t units)
         return status;
     scan->carries = carries;
     /* So that they take about as long as a worker's share of the totals. */
-    scan->leading = MAX(scan->chunks / (workers_for_each(cpu, units) + 1), 1);
+    scan->leading = MAX(scan->chunks / workers_for_each(cpu, units), 1);
     int64_t later = units * (scan->chunks - scan->leading);
     status = split_range(cpu, units * first_items(scan), 1, scan_leading, scan);
     if (!status)
@@ -227,14 +263,16 @@ rill_status cpu_scan(const struct cpu *cpu, const rill_kernel *kernel, void *con
     bool has_chunks = units < MANY_UNITS && (is_exact || adds);
     scan.chunk_rows = has_chunks ? MAX(PART_ELEMENTS / width, LEAST_ROWS) : kernel->extent;
     scan.chunks = scan.leading = CEIL_DIV(kernel->extent, scan.chunk_rows);
+    scan.step = BLOCK / kernel->inner;
     scan.carries = NULL;
     atomic_bool out_of_range = false;
     scan.out_of_range =
         is_exact || (adds && scan.fold->total != kernel->dtype) ? NULL : &out_of_range;
+    bool are_short = width == 1 && kernel->extent <= BLOCK / 16 && units > kernel->extent;
     rill_status status =
         scan.chunks > 3 && is_worth_cutting(cpu, units, 1.75)
             ? scan_in_passes(&scan, units)
             : split_range(cpu, units, MAX(PART_ELEMENTS / (kernel->extent * width), 1),
-                          scan_leading, &scan);
+                          are_short ? scan_short_rows : scan_leading, &scan);
     return !status && out_of_range ? extended_redo(&scan.plan, kernel) : status;
 }

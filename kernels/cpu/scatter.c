@@ -110,14 +110,14 @@ static void convert_unit(const struct pairing *p, struct unit unit, double *tota
 
 /* Each element has its own index, and `totals` has room for the whole unit. */
 static ALWAYS_INLINE rill_status scatter_wide(const struct pairing *p, struct unit unit,
-                                              double *totals, size_t floats)
+                                              double *totals, size_t floats, const int64_t *rows)
 {
     uint64_t extent = (uint64_t)p->kernel->extent;
     int64_t wrap = wrap_of(p), count = p->kernel->indexing->count;
     const struct layout indices = p->indices, listed = p->listed;
     convert_unit(p, unit, totals, false);
     for (int64_t row = 0; row < count; row++) {
-        int64_t its_row = listed_row(p, row);
+        int64_t its_row = rows ? rows[row] : row;
         for (int64_t column = 0; column < unit.width; column++) {
             const char *index = element_at(&indices, unit.outer, row, unit.column + column);
             const float *term =
@@ -297,10 +297,12 @@ static rill_status scatter_floats(const struct pairing *p, struct unit unit, str
         return status;
     if (p->counts_terms)
         return scatter_counted(p, unit, room->memory, (uint8_t *)room->memory + bytes);
-    if (p->floats == 1 && unit.width == 1) /* the commonest gets a loop of its own */
-        return scatter_wide(p, (struct unit){unit.outer, unit.column, 1}, room->memory, 1);
-    return p->floats == 1 ? scatter_wide(p, unit, room->memory, 1)
-                          : scatter_wide(p, unit, room->memory, 2);
+    if (p->floats == 1 && p->kernel->inner == 1) /* the commonest gets a loop of its own */
+        return scatter_wide(p, (struct unit){unit.outer, 0, 1}, room->memory, 1, NULL);
+    if (p->rows)
+        return scatter_wide(p, unit, room->memory, p->floats, p->rows);
+    return p->floats == 1 ? scatter_wide(p, unit, room->memory, 1, NULL)
+                          : scatter_wide(p, unit, room->memory, 2, NULL);
 }
 
 /* After an overflow: add up the unit again, scaled down, and replace what is not finite. */

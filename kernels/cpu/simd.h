@@ -75,7 +75,7 @@ typedef void scan_fn(void *total, const void *carry, void *out, const void *in, 
  * 32; or as `across` on each of them in turn. Memory delivers a few streams faster than one. */
 typedef void folds_fn(void *totals, const void *in, ptrdiff_t lead, size_t n, bool fresh);
 
-enum { FOLDED_TOGETHER = 4 };
+enum { FOLDED_TOGETHER = 4, LONGEST_SCAN = 512 };
 
 struct fold {
     fold_fn *along, *across;

@@ -163,7 +163,7 @@ enum { DIGITS = 256 };
 struct counting {
     const int32_t *keys; /* NULL in the second pass */
     int32_t bias;
-    int upper_bits;
+    bool has_upper;
     const int64_t *from;
     int64_t *to, length;
     int64_t (*starts)[DIGITS]; /* for each range */
@@ -183,11 +183,11 @@ static rill_status count_digits(void *context, int64_t first, int64_t end)
 static rill_status deal_digits(void *context, int64_t first, int64_t end)
 {
     const struct counting c = *(const struct counting *)context;
-    int64_t *starts = c.starts[first / c.length], upper = (1 << c.upper_bits) - 1;
-    for (int64_t i = first; c.keys && i < end; i++) {
-        int32_t key = c.keys[i] + c.bias;
-        c.to[starts[key & 255]++] = (int64_t)((uint64_t)i << c.upper_bits) | (key >> 8 & upper);
-    }
+    int64_t *restrict starts = c.starts[first / c.length];
+    for (int64_t i = first; c.keys && !c.has_upper && i < end; i++)
+        c.to[starts[(c.keys[i] + c.bias) & 255]++] = i;
+    for (int64_t i = first; c.keys && c.has_upper && i < end; i++)
+        c.to[starts[c.keys[i] & 255]++] = i << 8 | ((c.keys[i] + c.bias) >> 8 & 255);
     for (int64_t i = first; !c.keys && i < end; i++)
         c.to[starts[c.from[i] & 255]++] = (int64_t)((uint64_t)c.from[i] >> 8);
     return RILL_OK;
@@ -198,7 +198,10 @@ static rill_status count_out(const struct sort *sort, struct counting *c, int64_
     rill_status status = in_ranges(sort, n, count_digits, c);
     if (status)
         return status;
-    counts_to_starts(*c->starts, CEIL_DIV(n, c->length), DIGITS);
+    if (c->length == n) /* a constant spares short rows a loop for each digit */
+        counts_to_starts(*c->starts, 1, DIGITS);
+    else
+        counts_to_starts(*c->starts, CEIL_DIV(n, c->length), DIGITS);
     return in_ranges(sort, n, deal_digits, c);
 }
 
@@ -212,13 +215,14 @@ static rill_status order_by_counting(const struct sort *sort, const int32_t *key
     rill_status status = length < n ? cpu->host->borrow(cpu->device, bytes, &starts) : RILL_OK;
     if (status)
         return status;
-    int upper_bits = sort->plan.element_size == 2 ? 8 : 0;
-    int32_t bias = dtype_is(map_dtype(sort->plan.map), RILL_KIND_SIGNED) ? 0x80 << upper_bits : 0;
+    bool has_upper = sort->plan.element_size == 2;
+    int32_t bias =
+        dtype_is(map_dtype(sort->plan.map), RILL_KIND_SIGNED) ? 0x80 << 8 * has_upper : 0;
     status = count_out(
         sort,
-        &(struct counting){keys, bias, upper_bits, NULL, upper_bits ? spare : out, length, starts},
+        &(struct counting){keys, bias, has_upper, NULL, has_upper ? spare : out, length, starts},
         n);
-    if (!status && upper_bits)
+    if (!status && has_upper)
         status = count_out(sort, &(struct counting){.from = spare, out, length, starts}, n);
     if (starts != few)
         cpu->host->give_back(cpu->device, starts, bytes);

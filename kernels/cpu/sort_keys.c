@@ -147,9 +147,12 @@ static rill_status sort_half(size_t index, void *context)
 
 rill_status sort_keys(const struct sort *sort, void *first, size_t size, int64_t n)
 {
-    struct half all = {{sort->plan.cpu, first, size, (size_t)n, (size_t)sort->workers},
-                       size == 4 ? INT32_MIN : INT64_MIN,
-                       size == 4 ? INT32_MAX : INT64_MAX,
-                       64 - __builtin_clzll((uint64_t)n | 1)};
+    const struct keys keys = {sort->plan.cpu, first, size, (size_t)n, (size_t)sort->workers};
+    if (n <= SHARED_KEYS) {
+        loops_for(&keys)->sort(first, keys.n);
+        return RILL_OK;
+    }
+    struct half all = {keys, size == 4 ? INT32_MIN : INT64_MIN, size == 4 ? INT32_MAX : INT64_MAX,
+                       64 - __builtin_clzll((uint64_t)n)};
     return sort_half(0, &all);
 }

@@ -33,10 +33,12 @@ static inline rill_status split_range(const struct cpu *cpu, int64_t count, int6
 static inline void counts_to_starts(int64_t *counts, int64_t parts, int64_t buckets)
 {
     for (int64_t bucket = 0, before = 0; bucket < buckets; bucket++) {
-        for (int64_t at = bucket, count; at < parts * buckets; at += buckets, before += count) {
-            count = counts[at];
+        int64_t at = bucket;
+        do {
+            int64_t count = counts[at];
             counts[at] = before;
-        }
+            before += count;
+        } while ((at += buckets) < parts * buckets);
     }
 }
 

@@ -117,14 +117,19 @@ struct finding {
 static void store(const struct finding *f, struct reader *reader, int64_t first, int64_t end)
 {
     const struct sort *sort = f->sort;
-    const struct candidates *c = f->sorted;
+    const int64_t *places = f->sorted->places, *order = f->sorted->order;
     size_t size = sort->plan.element_size;
-    for (int64_t i = first, at = f->row * sort->kernel->inner + i; i < end; i++, at++) {
-        int64_t place = c->places ? c->places[c->order[i]] : c->order[i];
-        ((int64_t *)sort->plan.buffers[0])[at] = place;
-        memcpy((char *)sort->plan.buffers[1] + (size_t)at * size,
-               evaluate_block(&reader->evaluator, f->row * sort->kernel->extent + place, 1), size);
-    }
+    int64_t origin = f->row * sort->kernel->extent, at = f->row * sort->kernel->inner;
+    int64_t *indices = (int64_t *)sort->plan.buffers[0] + at;
+    char *values = (char *)sort->plan.buffers[1] + (size_t)at * size;
+    for (int64_t i = first; i < end; i++)
+        indices[i] = places ? places[order[i]] : order[i];
+    const char *stored = evaluate_in_place(&sort->plan, origin);
+    for (int64_t i = first; i < end; i++)
+        memcpy(values + (size_t)i * size,
+               stored ? stored + (size_t)indices[i] * size
+                      : evaluate_block(&reader->evaluator, origin + indices[i], 1),
+               size);
     reader->end = reader->start;
 }
 
@@ -175,11 +180,14 @@ static rill_status find_in_piece(size_t index, void *context)
     return status;
 }
 
-/* A piece is long beside what is wanted, or sorting the finds of all would be most of the work. */
+/* A piece is long beside what is wanted, or sorting the finds of all would be most of the work.
+ * Thinning out costs a piece nearly as much as the row, so where that counts, a few gain nothing.
+ */
 static int64_t count_pieces(const struct sort *sort)
 {
     const rill_kernel *k = sort->kernel;
-    return MIN(MIN(k->extent / 8 / k->inner, k->extent / PART_ELEMENTS), sort->workers);
+    int64_t pieces = MIN(MIN(k->extent / 4 / k->inner, k->extent / PART_ELEMENTS), sort->workers);
+    return pieces >= 8 || k->extent / k->inner >= 1024 ? pieces : 1;
 }
 
 static __attribute__((noinline)) rill_status find_in_pieces(const struct sort *sort, int64_t row,

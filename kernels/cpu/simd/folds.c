@@ -92,10 +92,11 @@
 #define SCAN_FUNCTION(name) \
     static void name(void *total, const void *carry, void *out, const void *in, size_t n, bool fresh)
 #define SCAN_ALONG(COMBINE, Total, statement) \
-    for (size_t i = 0;; sum = (Total##_T)COMBINE(sum, values[i])) { \
+    size_t i = 0; \
+    statement; \
+    for (i = 1; i < n; i++) { \
+        sum = (Total##_T)COMBINE(sum, values[i]); \
         statement; \
-        if (++i == n) \
-            break; \
     }
 #define SCAN_ACROSS(dtype, Total, next, stored) \
     SIMD for (size_t i = 0; i < n; i++) { \
@@ -103,13 +104,25 @@
         ((dtype##_T *)out)[i] = (dtype##_T)(stored); \
     }
 #define SCAN(dtype, kind, COMBINE, Run, Total) \
+    /* Narrowing is quicker in vectors. */ \
+    static __attribute__((noinline)) Total##_T kind##_NARROWED_##dtype(Total##_T sum, Total##_T before, void *out, \
+                                                                       const dtype##_T *values, size_t n) \
+    { \
+        Total##_T wide[LONGEST_SCAN]; \
+        SCAN_ALONG(COMBINE, Total, wide[i] = sum) \
+        SIMD for (size_t j = 0; j < n; j++) \
+            ((dtype##_T *)out)[j] = (dtype##_T)COMBINE(wide[j], before); \
+        return sum; \
+    } \
     SCAN_FUNCTION(kind##_SCAN_ALONG_##dtype) \
     { \
         const dtype##_T *values = in; \
-        const Total##_T before = carry ? *(const Total##_T *)carry : 0; \
+        const Total##_T before = carry ? *(const Total##_T *)carry : -(Total##_T)0; \
         Total##_T sum = fresh ? values[0] : (Total##_T)COMBINE(*(Total##_T *)total, values[0]); \
         if (!out) { \
             SCAN_ALONG(COMBINE, Total, (void)0) \
+        } else if (sizeof sum > sizeof *values && RILL_KERNEL_##kind == RILL_KERNEL_SUM && n >= 2 * LANES) { \
+            sum = kind##_NARROWED_##dtype(sum, before, out, values, n); \
         } else if (!carry) { \
             SCAN_ALONG(COMBINE, Total, ((dtype##_T *)out)[i] = (dtype##_T)sum) \
         } else { \

@@ -15,6 +15,7 @@ static int64_t places[ROOM];
 static rill_dtype dtype;
 static int64_t outer, extent, inner;
 static int way;
+static size_t memory_limit;
 
 static double uniform(void)
 {
@@ -39,7 +40,7 @@ static size_t on_any_workers(rill_tensor *(*job)(void))
     static double later[ROOM];
     size_t n = 1;
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        start(RILL_OPTIONS(.workers = counts[i]));
+        start(RILL_OPTIONS(.workers = counts[i], .memory = memory_limit));
         rill_tensor *y = rill_reshape(s, rill_astype(s, job(), RILL_FLOAT64), RILL_SHAPE(-1));
         OK(rill_eval(y));
         EXPECT((n = (size_t)rill_dim(y, 0)) <= ROOM);
@@ -181,16 +182,18 @@ static int by_value_then_place(const void *a, const void *b)
 static double awkward_value(void)
 {
     double x = uniform(), whole = floor(200 * uniform()) - 100;
+    if (dtype == RILL_INT32) /* nearly all are the least */
+        return x < 0.9 ? -100 : whole;
     if (dtype == RILL_INT8 || dtype == RILL_INT16)
         return dtype == RILL_INT8 ? whole : floor(60000 * x) - 30000;
     double close = dtype == RILL_FLOAT64 ? 1 + whole * 0x1p-50 : 1;
     return x < 0.0005 ? NAN : x < 0.1 ? 0 * whole : x < 0.6 ? close : x < 0.8 ? whole : x - 0.9375;
 }
 
-TEST_EACH(workers_share_a_long_sort, 4, ANYWHERE)
+TEST_EACH(workers_share_a_long_sort, 5, ANYWHERE)
 {
-    dtype = (rill_dtype[]){RILL_FLOAT32, RILL_FLOAT64, RILL_INT8, RILL_INT16}[variant];
-    descends = variant != 0 && variant != 3;
+    dtype = (rill_dtype[]){RILL_FLOAT32, RILL_FLOAT64, RILL_INT8, RILL_INT16, RILL_INT32}[variant];
+    descends = variant == 1 || variant == 2;
     for (int64_t i = 0; i < LONG; i++)
         xs[places[i] = i] = awkward_value();
     qsort(places, LONG, sizeof *places, by_value_then_place);
@@ -237,6 +240,8 @@ static const struct scatter {
     {RILL_FLOAT32, 2, 999, 5, LONG / 5},
     {RILL_FLOAT64, 1, 5, 20, LONG / 20, true},
     {RILL_INT16, 1, LONG, 1, LONG},
+    {RILL_INT16, 1, 77, 3, LONG / 3, true},
+    {RILL_INT16, 3, 99, 1, LONG},
     {RILL_FLOAT64, 1, LONG / 2, 1, LONG, .assigns = true},
     {RILL_FLOAT32, 2, 999, 20, LONG / 20, true, .assigns = true},
 };
@@ -279,6 +284,14 @@ TEST_EACH(a_scatter_in_buckets_keeps_the_order_of_its_terms, COUNT_OF(scatters),
                 dtype == RILL_FLOAT32 && !it->assigns ? 4e-7 : 0);
 }
 
+TEST_EACH(a_scatter_does_without_buckets_if_they_do_not_fit, 2, ANYWHERE)
+{
+    const struct scatter *it = &scatters[way = variant ? COUNT_OF(scatters) - 2 : 0];
+    memory_limit = (variant ? 11 : 9) * MIB;
+    draw_scatter(it);
+    expect_from(scattered, it->extent, variant ? 0 : 4e-7);
+}
+
 TEST(a_scatter_in_buckets_mends_an_overflow_and_names_the_first_bad_index)
 {
     const struct scatter *it = &scatters[way = 6];
@@ -291,7 +304,7 @@ TEST(a_scatter_in_buckets_mends_an_overflow_and_names_the_first_bad_index)
     EXPECT(results[2 * it->inner] == 0x1p1023);
     places[it->count - 1] = 66;
     places[it->count / 3] = 55;
-    start(RILL_OPTIONS(.workers = 7));
+    start(RILL_OPTIONS(.workers = 24));
     FAILS(rill_eval(scattered()), RILL_ERR_INVALID, "index 55 is out of range");
 }
 

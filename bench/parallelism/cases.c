@@ -100,6 +100,7 @@ static rill_tensor *inverse_of(rill_scope *s, rill_tensor *x)
     X(add_sparse, "scatter_add, sparse", OP(scatter_add, x, y, z, 0), LONG, BELOW(N, N / 4), F32(N / 4)) \
     X(add_bins, "scatter_add, 1,000 bins", OP(scatter_add, x, y, z, 0), F32(1000), BELOW(1000, N), LONG) \
     X(add_few, "scatter_add, 4 bins", OP(scatter_add, x, y, z, 0), F32(4), BELOW(4, N), LONG) \
+    X(add_counts, "scatter_add, 4 bins, int64", OP(scatter_add, x, y, y, 0), BELOW(9, 4), BELOW(4, N)) \
     X(add_rows, "scatter_add, rows of 64", OP(scatter_add, x, y, z, 0), F32(64 * K, 64), BELOW(64 * K, M, 1), F32(M, 64)) \
     X(add_tall, "scatter_add, rows of 4", OP(scatter_add, x, y, x, 0), TALL, BELOW(16 * M, 16 * M, 1)) \
     X(add_down, "scatter_add, square, down", OP(scatter_add, x, y, x, 0), SQUARE, BELOW(8 * K, 8 * K, 8 * K)) \

@@ -1,7 +1,8 @@
 libcore_la_SOURCES += \
 	%D%/assign.c %D%/attention.c %D%/attention.h %D%/attention_flash.c %D%/attention_weights.c \
 	%D%/backend.c %D%/blas.c %D%/blas.h %D%/buckets.c %D%/buckets.h %D%/cpu.h %D%/cursor.h %D%/entry.h \
-	%D%/evaluate.c %D%/evaluate.h %D%/extended.c %D%/extended.h %D%/gather.c %D%/map.c \
+	%D%/evaluate.c %D%/evaluate.h %D%/extended.c %D%/extended.h %D%/gather.c \
+	%D%/histogram.c %D%/histogram.h %D%/map.c \
 	%D%/nonfinite.c %D%/nonzero.c %D%/pairing.h %D%/phrases.c %D%/phrases.h \
 	%D%/place.c %D%/plan.c %D%/plan.h %D%/reader.h \
 	%D%/reals.h %D%/reduce.c %D%/resize.c %D%/rows.c \

@@ -8,6 +8,24 @@
 /* A part writes two streams to each bucket, whose ends should all stay in a cache. */
 enum { MOST_BUCKETS = 512, MOST_PARTS = 512, LEAST_TERMS = 16 * MOST_BUCKETS };
 
+/* Terms between buckets. Those of a permutation would otherwise all start in one set of a cache. */
+enum { GAP = 24 };
+
+static size_t value_size(const struct pairing *p)
+{
+    return has_whole_rows(p) ? sizeof(int64_t) : p->size;
+}
+
+/* As a multiple of the work without them. Sorting costs the same for any term, and a small one that
+ * finds its place in a cache costs little. */
+static double cost_of_buckets(const struct pairing *p)
+{
+    size_t row_bytes = (size_t)p->kernel->inner * p->size;
+    if (has_whole_rows(p) && row_bytes >= 2 * CACHE_LINE)
+        return 2;
+    return (size_t)p->kernel->extent * row_bytes > 16 * p->cpu->cache_bytes ? 3 : 10;
+}
+
 bool cut_scatter(struct pairing *p, int64_t widest)
 {
     enum { NARROWEST = 64 }; /* bands whose rows are not aligned share a line at each side */
@@ -16,7 +34,7 @@ bool cut_scatter(struct pairing *p, int64_t widest)
         k->inner > widest ? band_width(p->cpu, k->inner, k->outer, NARROWEST, widest) : widest;
     p->bands = CEIL_DIV(k->inner, p->band);
     return k->indexing->count > 4 * PART_ELEMENTS / k->inner && k->extent > 1 &&
-           is_worth_cutting(p->cpu, k->outer * p->bands, has_whole_rows(p) ? 2 : 3);
+           is_worth_cutting(p->cpu, k->outer * p->bands, cost_of_buckets(p));
 }
 
 /* ---- Sorting ---- */
@@ -37,11 +55,14 @@ static ALWAYS_INLINE rill_status deal(const struct buckets *b, int64_t first, in
             return out_of_range(p, index);
         int64_t place = (int64_t)place_of(index, wrap) * width + column;
         int64_t at = next[place >> own.shift]++;
-        if (size >= 0)
+        if (size >= 0) { /* there are too many streams for the processor to follow */
+            __builtin_prefetch(own.offsets + at + 8, 1);
+            __builtin_prefetch((char *)own.values + (at + 16) * (size ? size : 8), 1);
             own.offsets[at] = place & ((INT64_C(1) << own.shift) - 1);
+        }
         if (size > 0)
             memcpy((char *)own.values + at * size, element_at(&listed, own.outer, row, column),
-                   (size_t)size);
+                   (size_t)MAX(size, 0));
         else if (size == 0)
             ((int64_t *)own.values)[at] = row;
         if (++column == width) {
@@ -56,6 +77,8 @@ static rill_status count_terms(void *context, int64_t first, int64_t end)
 {
     const struct buckets *b = context;
     memset(b->next + first / b->length * b->count, 0, (size_t)b->count * sizeof *b->next);
+    touch_pages(b->offsets, sizeof *b->offsets, first, end);
+    touch_pages(b->values, value_size(b->whole), first, end);
     return deal(b, first, end, -1);
 }
 
@@ -85,9 +108,9 @@ rill_status buckets_open(struct buckets *b, const struct pairing *p, int64_t out
         MAX(CEIL_DIV(b->terms, MIN(4 * workers_for_each(cpu, k->outer), MOST_PARTS)), LEAST_TERMS);
     b->parts = CEIL_DIV(b->terms, b->length);
     /* There are at most 2^58 terms, so none of this overflows. */
-    size_t numbers = ROUND_UP((size_t)(b->parts * b->count + b->terms), 8);
-    b->bytes = numbers * sizeof(int64_t) +
-               (size_t)b->terms * (has_whole_rows(p) ? sizeof(int64_t) : p->size);
+    size_t room = (size_t)(b->terms + b->count * GAP);
+    size_t numbers = ROUND_UP((size_t)(b->parts * b->count) + room, 8);
+    b->bytes = numbers * sizeof(int64_t) + room * value_size(p);
     void *memory;
     rill_status status = cpu->host->borrow(cpu->device, b->bytes, &memory);
     if (status)
@@ -96,7 +119,7 @@ rill_status buckets_open(struct buckets *b, const struct pairing *p, int64_t out
     b->offsets = b->next + b->parts * b->count;
     b->values = b->next + numbers;
     if (!(status = split_range(cpu, b->terms, b->length, count_terms, b))) {
-        counts_to_starts(b->next, b->parts, b->count);
+        counts_to_starts(b->next, b->parts, b->count, GAP);
         status = split_range(cpu, b->terms, b->length, deal_terms, b);
     }
     if (status)
@@ -122,7 +145,7 @@ static rill_status run_bucket(size_t index, void *context)
     const struct job *job = context;
     const struct buckets *b = job->buckets;
     const int64_t *ends = b->next + (b->parts - 1) * b->count;
-    int64_t first = index ? ends[index - 1] : 0, place = (int64_t)index << b->shift;
+    int64_t first = index ? ends[index - 1] + GAP : 0, place = (int64_t)index << b->shift;
     if (first == ends[index])
         return RILL_OK;
     struct pairing p = *b->whole;

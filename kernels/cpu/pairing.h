@@ -97,7 +97,8 @@ static ALWAYS_INLINE char *locate(const struct pairing *p, const struct run *run
     return (uint64_t)index < (uint64_t)extent ? run->indexed + index * p->indexed.strides[1] : NULL;
 }
 
-static COLD rill_status out_of_range(const struct pairing *p, const char *index)
+static COLD __attribute__((unused)) rill_status out_of_range(const struct pairing *p,
+                                                             const char *index)
 {
     return p->cpu->host->fail(RILL_ERR_INVALID,
                               "index %" PRId64 " is out of range for an axis of size %" PRId64,

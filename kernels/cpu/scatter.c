@@ -1,5 +1,8 @@
+/* Adding terms by index. Each element gets its terms in order, and whether it is summed in a double
+ * does not depend on how the work is cut. */
 #include "base/fpmode.h"
 #include "kernels/cpu/buckets.h"
+#include "kernels/cpu/histogram.h"
 #include "kernels/cpu/reader.h"
 #include "kernels/cpu/reals.h"
 #include "kernels/cpu/split.h"
@@ -433,7 +436,10 @@ rill_status cpu_scatter(const struct cpu *cpu, const rill_kernel *kernel, void *
     rill_status status = cpu_map(cpu, kernel, buffers);
     if (status)
         return status;
-    if (cut_scatter(&p, UNIT_WIDTH))
+    bool suits_buckets = cut_scatter(&p, UNIT_WIDTH);
+    if (histogram_suits(&p))
+        return histogram_add(&p, add_bucket);
+    if (suits_buckets)
         return cpu->host->split(cpu->device, (size_t)kernel->outer, scatter_in_buckets, &p);
     int64_t per_part = MAX(PART_ELEMENTS / (count * MIN(kernel->inner, p.band)), 1);
     status = choose_totals(&p);

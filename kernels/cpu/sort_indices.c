@@ -173,6 +173,7 @@ static rill_status count_digits(void *context, int64_t first, int64_t end)
 {
     const struct counting c = *(const struct counting *)context;
     int64_t *counts = memset(c.starts[first / c.length], 0, sizeof *c.starts);
+    touch_pages(c.to, sizeof *c.to, first, end);
     for (int64_t i = first; c.keys && i < end; i++)
         counts[(c.keys[i] + c.bias) & 255]++;
     for (int64_t i = first; !c.keys && i < end; i++)
@@ -199,9 +200,9 @@ static rill_status count_out(const struct sort *sort, struct counting *c, int64_
     if (status)
         return status;
     if (c->length == n) /* a constant spares short rows a loop for each digit */
-        counts_to_starts(*c->starts, 1, DIGITS);
+        counts_to_starts(*c->starts, 1, DIGITS, 0);
     else
-        counts_to_starts(*c->starts, CEIL_DIV(n, c->length), DIGITS);
+        counts_to_starts(*c->starts, CEIL_DIV(n, c->length), DIGITS, 0);
     return in_ranges(sort, n, deal_digits, c);
 }
 

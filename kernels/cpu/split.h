@@ -29,10 +29,11 @@ static inline rill_status split_range(const struct cpu *cpu, int64_t count, int6
 }
 
 /* Each part has counted its items for each bucket, in [parts, buckets]. Replace the counts by where
- * those items start, in a list that goes by buckets, and within each by parts. */
-static inline void counts_to_starts(int64_t *counts, int64_t parts, int64_t buckets)
+ * those items start, in a list that goes by buckets, and within each by parts. A `gap` follows each
+ * bucket. */
+static inline void counts_to_starts(int64_t *counts, int64_t parts, int64_t buckets, int64_t gap)
 {
-    for (int64_t bucket = 0, before = 0; bucket < buckets; bucket++) {
+    for (int64_t bucket = 0, before = 0; bucket < buckets; bucket++, before += gap) {
         int64_t at = bucket;
         do {
             int64_t count = counts[at];
@@ -40,6 +41,14 @@ static inline void counts_to_starts(int64_t *counts, int64_t parts, int64_t buck
             before += count;
         } while ((at += buckets) < parts * buckets);
     }
+}
+
+/* Parts write all over such a list, so the first to run would wait for every new page. Each touches
+ * a share of them beforehand. */
+static inline void touch_pages(void *list, size_t size, int64_t first, int64_t end)
+{
+    for (size_t at = (size_t)first * size; at < (size_t)end * size; at += 4 * KIB)
+        ((char *)list)[at] = 0;
 }
 
 /* The rest go by the number of workers, so they are only for choices that change no bits. */

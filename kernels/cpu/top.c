@@ -186,7 +186,7 @@ static rill_status find_in_piece(size_t index, void *context)
 static int64_t count_pieces(const struct sort *sort)
 {
     const rill_kernel *k = sort->kernel;
-    int64_t pieces = MIN(MIN(k->extent / 4 / k->inner, k->extent / PART_ELEMENTS), sort->workers);
+    int64_t pieces = MIN(MIN(k->extent / 2 / k->inner, k->extent / PART_ELEMENTS), sort->workers);
     return pieces >= 8 || k->extent / k->inner >= 1024 ? pieces : 1;
 }
 

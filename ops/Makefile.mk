@@ -21,7 +21,7 @@ libcore_la_SOURCES += \
 	%D%/library/reductions.c %D%/library/reductions.h %D%/library/scans.c %D%/library/sets.c \
 	%D%/library/slices.c %D%/library/slices.h %D%/library/sorting.c %D%/library/statistics.c \
 	%D%/library/quantized_kinds.c %D%/library/quantized_kinds.h \
-	%D%/library/scatters.c %D%/library/scatters.h \
+	%D%/library/gathers.c %D%/library/gathers.h %D%/library/scatters.c %D%/library/scatters.h \
 	%D%/library/room.c %D%/library/room.h %D%/library/tile_sizes.c %D%/library/tile_sizes.h \
 	%D%/library/tiles.c %D%/library/tiles.h %D%/library/windows/transposed.c \
 	%D%/library/windows/transposed.h \

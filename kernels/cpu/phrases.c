@@ -24,10 +24,9 @@ static const struct form {
 enum { LARGEST_WHOLE = 1 << 20 }; /* so that the loops can hold them in floats */
 
 /* Going back from the phrase's last step. */
-static bool matches(const struct plan *plan, const struct form *form, const uint8_t uses[],
-                    struct phrase *phrase)
+static bool matches(const rill_map *map, void *const buffers[], const struct form *form,
+                    const uint8_t uses[], struct phrase *phrase)
 {
-    const rill_map *map = plan->map;
     size_t at = phrase->last, n = COUNT_OF(phrase->numbers);
     for (size_t i = form->length; i-- > 0; at = map->steps[at].args[0]) {
         const rill_step *step = &map->steps[at], *other = &map->steps[step->args[1]];
@@ -37,7 +36,8 @@ static bool matches(const struct plan *plan, const struct form *form, const uint
             return false;
         if (step->n_args < 2)
             continue;
-        int32_t *number = memcpy(&phrase->numbers[--n], uniform_value(plan, other), sizeof *number);
+        int32_t *number =
+            memcpy(&phrase->numbers[--n], step_start(map, buffers, other), sizeof *number);
         if (step->dtype == RILL_INT32 && (*number < -LARGEST_WHOLE || *number > LARGEST_WHOLE))
             return false;
     }
@@ -45,28 +45,30 @@ static bool matches(const struct plan *plan, const struct form *form, const uint
     return map->steps[at].dtype == form->from;
 }
 
-void find_phrases(struct plan *plan, bool is_within[RILL_MAP_MAX_STEPS])
+size_t find_phrases(const struct cpu *cpu, const rill_map *map, void *const buffers[],
+                    struct phrase phrases[MOST_PHRASES], bool is_within[RILL_MAP_MAX_STEPS])
 {
-    const rill_map *map = plan->map;
     bool has_bytes = false; /* as every form has */
     for (size_t i = 0; i < map->n_steps; i++)
         has_bytes |= map->steps[i].dtype == RILL_INT8 || map->steps[i].dtype == RILL_UINT8;
     if (!has_bytes)
-        return;
+        return 0;
+    size_t n = 0;
     uint8_t uses[RILL_MAP_MAX_STEPS] = {0};
     for (size_t i = 0; i < map->n_steps; i++)
         for (size_t a = 0; a < map->steps[i].n_args; a++)
             uses[map->steps[i].args[a]] += uses[map->steps[i].args[a]] < 2;
     for (size_t last = 0; last < map->n_steps; last++) {
-        for (size_t i = 0; i < N_PHRASES && plan->n_phrases < COUNT_OF(plan->phrases); i++) {
-            struct phrase *phrase = &plan->phrases[plan->n_phrases];
-            phrase->loop = plan->cpu->elementwise->phrases[i];
+        for (size_t i = 0; i < N_PHRASES && n < MOST_PHRASES; i++) {
+            struct phrase *phrase = &phrases[n];
+            phrase->loop = cpu->elementwise->phrases[i];
             phrase->last = (uint8_t)last;
-            if (!matches(plan, &forms[i], uses, phrase))
+            if (!matches(map, buffers, &forms[i], uses, phrase))
                 continue;
             for (size_t at = last; (at = map->steps[at].args[0]) != phrase->input;)
                 is_within[at] = true;
-            plan->n_phrases++;
+            n++;
         }
     }
+    return n;
 }

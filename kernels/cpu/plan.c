@@ -2,7 +2,6 @@
 
 #include "base/cost.h"
 #include "base/shape.h"
-#include "kernels/cpu/phrases.h"
 
 #include <string.h>
 
@@ -101,7 +100,7 @@ void plan_init(struct plan *plan, const struct cpu *cpu, const rill_map *map, vo
     bool is_within[RILL_MAP_MAX_STEPS];
     memset(is_within, false, map->n_steps);
     if (plan->count > BLOCK && map->n_steps > 5)
-        find_phrases(plan, is_within);
+        plan->n_phrases = find_phrases(cpu, map, plan->buffers, plan->phrases, is_within);
     const struct phrase *phrase = plan->phrases, *end = phrase + plan->n_phrases;
     for (const struct phrase *it = phrase; it < end; it++)
         places.last_use[it->input] = MAX(places.last_use[it->input], it->last);

@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/phrases.h"
 
 /* Fixed, because a sum's rounding depends on it, and must not depend on what was fused. */
 enum { BLOCK = 512 };
@@ -19,13 +20,6 @@ struct action {
     block_fn *loop;
     uint32_t place; /* in the scratch memory */
     uint8_t step, n_args, args[3];
-};
-
-/* See phrases.h. Its numbers stand in for the value of its last step but one. */
-struct phrase {
-    block_fn *loop;
-    int32_t numbers[4];
-    uint8_t input, last;
 };
 
 /* What all the parts of a kernel share. */
@@ -44,7 +38,7 @@ struct plan {
     fetching_fn *fetching; /* a loop for this action that fetches the first few sources, or NULL */
     size_t fetching_action, n_fetched;
     struct source sources[RILL_MAP_MAX_INPUTS];
-    struct phrase phrases[8];
+    struct phrase phrases[MOST_PHRASES];
     struct action actions[RILL_MAP_MAX_STEPS]; /* the constants are at the far end */
 };
 
@@ -86,15 +80,13 @@ static inline rill_dtype map_dtype(const rill_map *map)
 /* Of the input that a step loads. */
 static inline const char *first_element(const struct plan *plan, const rill_step *load)
 {
-    const rill_operand *input = &plan->map->inputs[load->args[0]];
-    return (const char *)plan->buffers[input->buffer] +
-           input->offset * (ptrdiff_t)dtypes[load->dtype].size;
+    return step_start(plan->map, plan->buffers, load);
 }
 
 /* Of a step that has one throughout. */
 static inline const void *uniform_value(const struct plan *plan, const rill_step *step)
 {
-    return step->opcode == RILL_OP_LOAD ? (const void *)first_element(plan, step) : step->constant;
+    return step_start(plan->map, plan->buffers, step);
 }
 
 #endif

@@ -1,7 +1,6 @@
 #include "ops/library/contraction.h"
 
 #include "base/alloc.h"
-#include "ops/library/reductions.h"
 #include "ops/library/room.h"
 #include "ops/library/slices.h"
 #include "ops/library/tiles.h"
@@ -425,22 +424,4 @@ rill_tensor *rill_tensordot(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_
         !c || pair_axes(c, (rill_axes[]){a_axes, b_axes}) ? scope_fail(s) : contract(c);
     free(c);
     return op_end(s, y);
-}
-
-rill_tensor *rill_vecdot(rill_scope *s, rill_tensor *a, rill_tensor *b, int64_t axis)
-{
-    rill_dtype dtype;
-    rill_dims dims;
-    size_t at;
-    if (OP_BEGIN(s, vecdot, a, b) || check_promotion(s, TENSORS(a, b), &dtype) ||
-        check_broadcast(s, TENSORS(a, b), &dims) || check_axis(s, dims_shape(&dims), axis, &at))
-        return op_fail(s);
-    size_t back = dims.rank - at;
-    if (back > MIN(a->rank, b->rank) || a->dims[a->rank - back] != b->dims[b->rank - back])
-        return op_refuse(s, "shapes %s and %s differ along axis %" PRId64, SHAPE_OF(a), SHAPE_OF(b),
-                         axis);
-    rill_dtype room = weak_room(TENSORS(a, b), dtype);
-    rill_tensor *y =
-        sum_of_products(s, F(conj, WIDENED(a, room)), WIDENED(b, room), dims_shape(&dims), at);
-    return op_end(s, F(astype, y, dtype));
 }

@@ -7,13 +7,6 @@
  * `indices` has the shape of the other axes. */
 rill_tensor *picked(rill_scope *s, rill_tensor *x, rill_tensor *indices);
 
-/* `x` is [outer, extent, inner], and `indices` is int64 [outer, count, inner]. */
-rill_tensor *gathered(rill_scope *s, rill_tensor *x, rill_tensor *indices, bool wraps);
-
-/* The same, and `updates` has the shape of `indices`. The result is in x's computed dtype. */
-rill_tensor *scattered(rill_scope *s, rill_tensor *x, rill_tensor *updates, rill_tensor *indices,
-                       bool wraps);
-
 /* Where a scatter's updates go. */
 struct scattering {
     size_t axis;

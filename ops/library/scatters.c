@@ -1,6 +1,6 @@
 #include "ops/library/scatters.h"
 
-#include "ops/library/indexing.h"
+#include "ops/library/gathers.h"
 #include "ops/library/reductions.h"
 #include "ops/library/room.h"
 #include "ops/library/slices.h"

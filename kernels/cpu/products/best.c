@@ -11,7 +11,8 @@ struct bests {
     char *values;    /* the same */
 };
 
-void best_take(struct sink *sink, const struct target *to, int64_t rows, int64_t columns)
+/* The boxes of a tile's rows must come from left to right. */
+static void best_take(struct sink *sink, const struct target *to, int64_t rows, int64_t columns)
 {
     _Alignas(CACHE_LINE) char room[BLOCK * LARGEST_ELEMENT];
     const struct tiling *t = sink->tiling;
@@ -63,6 +64,7 @@ rill_status best_find(struct tiling *t, int64_t rows)
     b.places = memory;
     b.values = (char *)(b.places + count);
     t->bests = &b;
+    t->search = best_take;
     if (!(status = tiling_run(t)))
         status =
             cpu->host->split(cpu->device, (size_t)CEIL_DIV(rows, MERGED_TOGETHER), merge_bands, t);

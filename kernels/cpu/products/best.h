@@ -8,7 +8,4 @@
 /* As tiling_run(), for a result of this many rows. */
 rill_status best_find(struct tiling *t, int64_t rows);
 
-/* Search a box of sums. The boxes of a tile's rows must come from left to right. */
-void best_take(struct sink *sink, const struct target *to, int64_t rows, int64_t columns);
-
 #endif

@@ -2,7 +2,6 @@
 
 #include "base/cost.h"
 #include "base/fpmode.h"
-#include "kernels/cpu/products/best.h"
 #include "kernels/cpu/products/epilogue.h"
 
 /* ---- Cutting ---- */
@@ -112,7 +111,7 @@ void sink_finish(void *context, const struct target *to, int64_t rows, int64_t c
     }
     if (!sink->tail.plan && !t->bests)
         return;
-    (t->bests ? best_take : apply_map)(sink, to, rows, columns);
+    (t->bests ? t->search : apply_map)(sink, to, rows, columns);
     fpmode_take_overflow(); /* the map's own is no fault */
 }
 

@@ -31,6 +31,8 @@ struct tiling {
     int64_t rows, columns, rows_at_once; /* of a tile, at most */
     int64_t count, per_part;
     const struct bests *bests; /* see best.h; or NULL */
+    /* With those, it takes each finished box of sums. */
+    void (*search)(struct sink *sink, const struct target *to, int64_t rows, int64_t columns);
 
     rill_status (*compute)(const struct tiling *t, int64_t tile, struct sink *sink);
     /* Compute again the sums that are not finite. NULL if they cannot overflow. */

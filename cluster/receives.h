@@ -17,7 +17,7 @@ struct receives {
 void receives_open(struct receives *receives);
 void receives_close(struct receives *receives);
 
-void receives_add(struct receives *receives, struct transfer *receive);
+void receives_add(struct receives *receives, struct transfer *transfer);
 
 /* NULL if there is none. */
 struct transfer *receives_take(struct receives *receives, const struct address *address);

@@ -90,7 +90,7 @@ static void free_memory(rill_tensor *t)
         rill_data_release(tensor_data(t));
         return;
     }
-    bridge_release(t->rt);
+    bridge_release(t->rt, t);
     free(t);
 }
 

@@ -40,7 +40,7 @@ static rill_tensor *allocate(rill_runtime *rt, rill_device *device, rill_dtype d
 {
     rill_tensor *t = malloc(size_for(shape) + more);
     if (t)
-        init(t, bridge_retain(rt), device, dtype, shape);
+        init(t, bridge_retain(rt, t), device, dtype, shape);
     return t;
 }
 

@@ -1,6 +1,8 @@
 /* Starting and ending the ranks together. */
-#include "cluster/cluster.h"
-
+#include "cluster/arguments.h"
+#include "cluster/host.h"
+#include "cluster/owners.h"
+#include "cluster/rank.h"
 #include "cluster/threads.h"
 
 #include <stdio.h>
@@ -65,21 +67,6 @@ static void library_close(bool may_end)
     pthread_mutex_unlock(&library.lock);
 }
 
-rill_status copy_sized(void *ours, size_t size, const void *theirs, const char *type)
-{
-    enum { LARGEST = 4096 };
-    size_t given = theirs ? *(const size_t *)theirs : 0;
-    memset(ours, 0, size);
-    if (given < sizeof given || given > LARGEST)
-        return rill_fail(RILL_ERR_INVALID, "the %s is NULL, or its size is not set", type);
-    memcpy(ours, theirs, given < size ? given : size);
-    memcpy(ours, &size, sizeof size);
-    for (size_t i = size; i < given; i++)
-        if (((const char *)theirs)[i])
-            return rill_fail(RILL_ERR_UNSUPPORTED, "the %s needs a newer Rill", type);
-    return RILL_OK;
-}
-
 /* Tell all ranks of the first that has failed. */
 static rill_status agree(MPI_Comm comm, rill_status status)
 {
@@ -122,12 +109,13 @@ static rill_status prepare(rill_mpi *mpi, MPI_Comm comm, MPI_Comm knocks, const 
     return status;
 }
 
-/* All ranks leave the gather at about one time, which a report lines their traces up by. */
+/* All ranks leave the barrier at about one time, which a report lines their traces up by. */
 static void meet(rill_mpi *mpi)
 {
     int64_t start = rill_trace_clock();
-    mpi->peers[mpi->rank].workers = rill_runtime_workers(mpi->rt);
-    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, mpi->peers, sizeof *mpi->peers, MPI_BYTE, mpi->comm);
+    struct peer own = {.workers = mpi->workers};
+    MPI_Gather(&own, sizeof own, MPI_BYTE, mpi->peers, sizeof own, MPI_BYTE, 0, mpi->comm);
+    MPI_Barrier(mpi->comm);
     char name[64];
     snprintf(name, sizeof name, "mpi rank %d of %d", mpi->rank, mpi->size);
     rill_trace_span(mpi->rt, name, start);
@@ -182,6 +170,7 @@ static rill_mpi *start(MPI_Comm comm, const rill_options *given)
         status = RILL_ERR_MEMORY;
     if (!agree(comm, status) && mpi) {
         mpi->is_traced = rill_trace_is_on(mpi->rt);
+        mpi->workers = rill_runtime_workers(mpi->rt);
         meet(mpi);
         return mpi;
     }

@@ -1,5 +1,7 @@
 /* Messages and collectives of data. */
-#include "cluster/exchange.h"
+#include "cluster/arguments.h"
+#include "cluster/owners.h"
+#include "cluster/submit.h"
 
 static rill_status check_data(const rill_data *data)
 {
@@ -17,14 +19,16 @@ static rill_status check_whole(const rill_mpi *mpi, const rill_data *whole, cons
                      rill_data_size(part));
 }
 
-static rill_status submit(struct exchange *x, rill_status status, rill_group *group, rill_data *in,
-                          rill_data *out, const char *function)
+static inline rill_status submit(struct exchange *x, rill_status status, rill_group *group,
+                                 rill_data *in, rill_data *out, const char *function)
 {
     const rill_data *part = x->verb == ALL_GATHER || !out ? in : out;
     if (status || (status = check_data(part)))
         return exchange_refuse(x, group, out, status, function);
-    exchange_describe(x, rill_data_size(part), NULL);
-    return x->verb == SEND ? exchange_send(x, group, in) : exchange_submit(x, group, in, out);
+    x->transfer.size = rill_data_size(part);
+    if (x->verb > RECEIVE)
+        exchange_describe(x, x->transfer.size, NULL);
+    return (x->verb == RECEIVE ? exchange_submit : exchange_submit_promptly)(x, group, in, out);
 }
 
 rill_status rill_mpi_send(rill_mpi *mpi, rill_group *group, rill_data *data, int to, uint64_t tag)

@@ -1,5 +1,7 @@
 #include "cluster/engine.h"
 
+#include "cluster/farewells.h"
+#include "cluster/linger.h"
 #include "cluster/stalls.h"
 #include "cluster/ticker.h"
 
@@ -25,24 +27,31 @@ struct engine {
     pthread_t thread;
     struct ticker ticker;
     int finalizer; /* a key; see start_ticker() */
-    /* Newest first. A push publishes the transfer to the exchange in start_posted(). */
+    /* Newest first. A push publishes the transfer to the exchange in admit_posted(). */
     _Atomic(struct transfer *) posted;
+    /* A copy of the wire's count, as a hint for threads without the lock. */
     atomic_size_t unfinished;
     atomic_bool has_begun, is_leaving, is_ticking;
     struct answers *answers;
 
-    pthread_mutex_t lock; /* for the rest */
+    struct lock lock; /* for the rest */
     struct stalls stalls;
     struct outbox outbox;
+    struct linger linger;
     unsigned idle_polls;
     struct queue unstarted;
-    struct transfer *farewells;
     struct matcher matcher;
 };
 
 /* ---- Polling. What has lacked memory is tried again at the next poll. ---- */
 
-static void start_posted(struct engine *e)
+static void admit(struct engine *e, struct transfer *t)
+{
+    enqueue(&e->unstarted, t);
+    e->matcher.wire.unfinished++;
+}
+
+static inline void admit_posted(struct engine *e)
 {
     struct transfer *oldest = NULL;
     for (struct transfer *t = atomic_load(&e->posted) ? atomic_exchange(&e->posted, NULL) : NULL,
@@ -54,8 +63,12 @@ static void start_posted(struct engine *e)
     }
     for (struct transfer *next; oldest; oldest = next) {
         next = oldest->next;
-        enqueue(&e->unstarted, oldest);
+        admit(e, oldest);
     }
+}
+
+static inline void start_admitted(struct engine *e)
+{
     for (struct transfer *t; (t = e->unstarted.first);) {
         struct transfer *next = t->next;
         e->matcher.wire.events++;
@@ -74,10 +87,12 @@ static bool test_wire(struct matcher *m)
     return has_moved;
 }
 
-static bool awaits_anything(const struct engine *e)
+/* With no ticker, nothing else would take in what comes unasked. */
+static bool should_listen(const struct engine *e)
 {
     const struct matcher *m = &e->matcher;
-    return m->expected || wire_is_busy(&m->wire) || e->outbox.n_held || m->is_closed;
+    return m->expected.count || wire_is_busy(&m->wire) || e->outbox.n_held || m->is_closed ||
+           !e->any_thread;
 }
 
 /* The runtime cannot see the ticker, which may be about to complete a task. */
@@ -96,55 +111,130 @@ static void look_for_deadlock(struct engine *e)
 
 /* A test that finds nothing may still have brought something in, so it takes two in a row. A rank
  * with no ticker may poll seldom, and so never passes a sweep by. */
-static struct transfer *advance(struct engine *e, bool is_tick)
+static void advance(struct engine *e, bool is_tick)
 {
     struct matcher *m = &e->matcher;
-    start_posted(e);
     for (int misses = 0, tests = 0;
-         misses < 2 && tests < MOST_TESTS && (awaits_anything(e) || is_tick); tests++)
+         misses < 2 && tests < MOST_TESTS && (should_listen(e) || is_tick); tests++)
         misses = test_wire(m) ? 0 : misses + 1;
     bool is_idle = !m->wire.finished.first;
     if (is_tick || !e->any_thread || (is_idle && ++e->idle_polls % POLLS_PER_SWEEP == 0))
         stalls_sweep(&e->stalls);
     if (!outbox_is_empty(&e->outbox))
         outbox_resume(&e->outbox);
+    if (m->is_closed && !e->unstarted.first)
+        farewells_answer(&e->outbox);
     if (m->latches.first || m->is_closed)
         matcher_tidy(m);
     if (is_idle)
         look_for_deadlock(e);
-    if (m->wire.spawned) {
-        atomic_fetch_add(&e->unfinished, m->wire.spawned);
-        m->wire.spawned = 0;
-    }
-    m->wire.events += m->wire.finished.first != NULL;
-    return dequeue_all(&m->wire.finished);
 }
 
-/* Returns whether anything has happened. */
+static inline struct transfer *take_finished(struct engine *e)
+{
+    struct wire *w = &e->matcher.wire;
+    for (const struct transfer *t = w->finished.first; t; t = t->next)
+        w->unfinished--;
+    atomic_store_explicit(&e->unfinished, w->unfinished, memory_order_relaxed);
+    w->events += w->finished.first != NULL;
+    return dequeue_all(&w->finished);
+}
+
+static void finish_all(struct transfer *t)
+{
+    for (struct transfer *next; t; t = next) {
+        next = t->next;
+        t->finish(t);
+    }
+}
+
+/* Returns whether anything has happened, or may have on the thread that has the lock. A post that
+ * comes just as the lock is released may be missed, and is left to the next poll or tick. */
 static bool poll_now(struct engine *e, bool is_tick)
 {
     bool has_moved = false;
     do {
-        if (pthread_mutex_trylock(&e->lock))
-            break;
+        if (!lock_try(&e->lock))
+            return true;
         uint64_t events = e->matcher.wire.events;
-        struct transfer *t = advance(e, is_tick);
+        admit_posted(e);
+        start_admitted(e);
+        advance(e, is_tick);
+        struct transfer *finished = take_finished(e);
         has_moved |= events != e->matcher.wire.events;
-        pthread_mutex_unlock(&e->lock);
-        for (struct transfer *next; t; t = next) {
-            next = t->next;
-            t->finish(t);
-            atomic_fetch_sub(&e->unfinished, 1);
-        }
+        lock_release(&e->lock);
+        finish_all(finished);
     } while (atomic_load(&e->posted));
     return has_moved;
 }
 
+static bool may_poll(const struct engine *e)
+{
+    return e->any_thread || pthread_equal(e->thread, pthread_self());
+}
+
+static bool has_work(const struct engine *e)
+{
+    return atomic_load(&e->unfinished) || atomic_load(&e->posted);
+}
+
 void engine_poll(void *engine)
 {
-    struct engine *e = engine;
-    if (atomic_load(&e->unfinished) && (e->any_thread || pthread_equal(e->thread, pthread_self())))
-        poll_now(e, false);
+    if (has_work(engine) && may_poll(engine))
+        poll_now(engine, false);
+}
+
+/* Only for one small receive, since with more there is other work to overlap them with. */
+static void linger(struct engine *e, const struct transfer *t)
+{
+    struct matcher *m = &e->matcher;
+    if (t->sends || t->size > MOST_INLINE || m->expected.count != 1 || !linger_begins(&e->linger))
+        return;
+    do
+        test_wire(m);
+    while (m->expected.count && linger_goes_on(&e->linger));
+    linger_end(&e->linger, !m->expected.count);
+}
+
+/* Whether the list is made of just these. */
+static bool consists_of(const struct transfer *list, struct transfer *const transfers[], size_t n)
+{
+    for (size_t i = 0; i < n; i++, list = list->next)
+        if (!list || (list != transfers[0] && list != transfers[n - 1]))
+            return false;
+    return !list;
+}
+
+/* The lock orders this with the ticker's last look for work, as ticker_rouse() needs. */
+bool engine_run(struct engine *e, struct transfer *const transfers[], size_t n)
+{
+    rill_call *call = transfers[0]->call;
+    if (!may_poll(e) || !lock_try(&e->lock)) {
+        rill_call_defer(call);
+        for (size_t i = 0; i < n; i++)
+            engine_post(e, transfers[i]);
+        engine_poll(e);
+        return false;
+    }
+    admit_posted(e);
+    for (size_t i = 0; i < n; i++)
+        admit(e, transfers[i]);
+    start_admitted(e);
+    linger(e, transfers[n - 1]);
+    const struct wire *w = &e->matcher.wire;
+    bool is_all_done = w->unfinished == n && consists_of(w->finished.first, transfers, n);
+    if (!is_all_done || !e->any_thread)
+        advance(e, false);
+    struct transfer *finished = take_finished(e);
+    bool has_finished = consists_of(finished, transfers, n);
+    if (!has_finished)
+        rill_call_defer(call);
+    lock_release(&e->lock);
+    ticker_rouse(&e->ticker);
+    if (!has_finished)
+        finish_all(finished);
+    engine_flush(e);
+    return has_finished;
 }
 
 void engine_flush(struct engine *e)
@@ -160,7 +250,6 @@ bool engine_number(struct engine *e, struct address *address, bool sends, bool k
 
 void engine_post(struct engine *e, struct transfer *t)
 {
-    atomic_fetch_add(&e->unfinished, 1);
     t->next = atomic_load(&e->posted);
     while (!atomic_compare_exchange_weak(&e->posted, &t->next, t)) {
     }
@@ -240,7 +329,7 @@ static bool tick(void *engine)
     atomic_store(&e->is_ticking, true);
     bool has_moved = poll_now(e, true);
     atomic_store(&e->is_ticking, false);
-    return has_moved || atomic_load(&e->unfinished) > 0;
+    return has_moved || has_work(e);
 }
 
 static int stop_ticker(MPI_Comm comm, int key, void *ticker, void *unused)
@@ -261,11 +350,10 @@ static bool start_ticker(struct engine *e)
 
 static bool add_peers(struct engine *e, size_t count)
 {
-    e->farewells = calloc(count, sizeof *e->farewells);
     e->answers = calloc(count, sizeof *e->answers);
     for (size_t i = 0; e->answers && i < count; i++)
         e->answers[i].engine = e;
-    return e->farewells && e->answers;
+    return e->answers;
 }
 
 struct engine *engine_new(MPI_Comm comm, MPI_Comm knocks, bool any_thread)
@@ -276,7 +364,6 @@ struct engine *engine_new(MPI_Comm comm, MPI_Comm knocks, bool any_thread)
     *e = (struct engine){.any_thread = any_thread,
                          .thread = pthread_self(),
                          .finalizer = MPI_KEYVAL_INVALID,
-                         .lock = PTHREAD_MUTEX_INITIALIZER,
                          .stalls = {&e->matcher, &e->outbox}};
     if (matcher_open(&e->matcher, comm) && outbox_open(&e->outbox, &e->matcher.wire) &&
         crowding_open(&e->stalls.crowding, knocks, any_thread) &&
@@ -299,11 +386,6 @@ void engine_set_leaving(struct engine *e, bool is_leaving)
     atomic_store(&e->is_leaving, is_leaving);
 }
 
-static void forget(struct transfer *t)
-{
-    (void)t;
-}
-
 rill_status engine_close(struct engine *e)
 {
     struct matcher *m = &e->matcher;
@@ -314,11 +396,6 @@ rill_status engine_close(struct engine *e)
             if (!poll_now(e, false))
                 ticker_nap();
     m->is_closed = true;
-    for (int i = 0; i < size; i++) {
-        e->farewells[i] =
-            (struct transfer){{(rank + i) % size, FAREWELL}, .finish = forget, .sends = true};
-        engine_post(e, &e->farewells[i]);
-    }
     while (!e->stalls.is_over)
         if (!poll_now(e, false) && !e->stalls.is_over)
             ticker_nap();
@@ -341,7 +418,6 @@ void engine_free(struct engine *e, bool may_call_mpi)
     free(e->stalls.threads.ids);
     outbox_close(&e->outbox);
     matcher_close(&e->matcher, may_call_mpi);
-    free(e->farewells);
     free(e->answers);
     free(e);
 }

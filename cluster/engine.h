@@ -1,8 +1,8 @@
 /* The engine moves transfers between ranks, over the wire.
  *
- * Any thread may post. All else happens in engine_poll(), on one thread at a time: outbox.c starts
- * sends, matching.c pairs receives with the messages that arrive, and stalls.c ends what would
- * otherwise wait for ever.
+ * Any thread may post. All else happens in engine_poll() or engine_run(), on one thread at a time:
+ * outbox.c starts sends, matching.c pairs receives with the messages that arrive, and stalls.c ends
+ * what would otherwise wait for ever.
  */
 #ifndef CLUSTER_ENGINE_H
 #define CLUSTER_ENGINE_H
@@ -30,6 +30,11 @@ bool engine_number(struct engine *engine, struct address *address, bool sends, b
 /* The transfer must stay in place until it has finished. It starts at the next poll. */
 void engine_post(struct engine *engine, struct transfer *transfer);
 
+/* From the function of the transfers' `call`: start a send, a receive, or a send and then a
+ * receive. Returns true if they have finished already, with no call of their `finish`. Otherwise
+ * the task has been deferred, and they may have finished in the usual way. */
+bool engine_run(struct engine *engine, struct transfer *const transfers[], size_t n);
+
 /* In place of a transfer: send this thread's last error, or throw away what arrives. */
 void engine_abandon(struct engine *engine, struct address address, bool sends, rill_status status);
 
@@ -51,7 +56,8 @@ bool engine_is_confirmed(const struct engine *engine, int peer, uint64_t sequenc
 /* Say that the program will submit nothing more, or take that back. */
 void engine_set_leaving(struct engine *engine, bool is_leaving);
 
-/* Say farewell, and wait for everyone else's. Reports messages that nothing has asked for. */
+/* Wait for all ranks to close, and tell any that waits for this one. Reports messages that nothing
+ * has asked for. */
 rill_status engine_close(struct engine *engine);
 void engine_free(struct engine *engine, bool may_call_mpi);
 

@@ -1,5 +1,7 @@
 #include "cluster/exchange.h"
 
+#include "cluster/combine.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -61,27 +63,47 @@ rill_status exchange_set_op(struct exchange *x, rill_dtype dtype, rill_mpi_op op
     return RILL_OK;
 }
 
+/* These two return the end of the text. snprintf() would take a fifth of a small all-reduce. */
+static char *put_text(char *at, const char *end, const char *text)
+{
+    while (at < end && *text)
+        *at++ = *text++;
+    return at;
+}
+
+static char *put_number(char *at, const char *end, size_t number)
+{
+    char digits[24], *first = digits + sizeof digits - 1;
+    *first = '\0';
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    return put_text(at, end, first);
+}
+
+/* A collective's is like "broadcast from 2 of 64 bytes", or "sum of 8 bytes of int64". */
 void exchange_describe(struct exchange *x, size_t size, const char *what)
 {
     x->transfer.size = size;
-    if (x->verb <= RECEIVE) {
-        if (what)
-            memcpy(x->layout, what, strnlen(what, LAYOUT_SIZE - 1) + 1);
-        return;
+    char *at = x->layout, *end = at + LAYOUT_SIZE - 1;
+    if (x->verb > RECEIVE) {
+        at = put_text(at, end, x->op ? op_names[x->op] : verb_names[x->verb]);
+        if (x->verb == BROADCAST || x->verb == SCATTER)
+            at = put_number(put_text(at, end, " from "), end, (size_t)x->transfer.address.peer);
+        at = put_text(at, end, " of ");
     }
-    char bytes[48], root[24] = "";
-    snprintf(bytes, sizeof bytes, "%zu bytes%s%s", size, x->op ? " of " : "",
-             x->op ? rill_dtype_name(x->dtype) : "");
-    if (x->verb == BROADCAST || x->verb == SCATTER)
-        snprintf(root, sizeof root, " from %d", x->transfer.address.peer);
-    snprintf(x->layout, LAYOUT_SIZE, "%s%s of %s", x->op ? op_names[x->op] : verb_names[x->verb],
-             root, what ? what : bytes);
+    if (what) {
+        at = put_text(at, end, what);
+    } else if (x->verb > RECEIVE) {
+        at = put_text(put_number(at, end, size), end, " bytes");
+        if (x->op)
+            at = put_text(put_text(at, end, " of "), end, rill_dtype_name(x->dtype));
+    }
+    *at = '\0';
 }
 
-const char *exchange_annotation(const struct exchange *x, char text[ANNOTATION_SIZE])
+const char *exchange_annotate(const struct exchange *x, char text[ANNOTATION_SIZE])
 {
-    if (!rill_trace_is_on(x->mpi->rt))
-        return NULL;
     const struct address *a = &x->transfer.address;
     int here = x->mpi->rank, from = x->verb == SEND ? here : a->peer;
     char route[64] = "collective";
@@ -94,164 +116,4 @@ const char *exchange_annotation(const struct exchange *x, char text[ANNOTATION_S
     snprintf(text, ANNOTATION_SIZE, "mpi %s #%" PRIu64 ", %zu bytes", route, a->sequence,
              x->transfer.size);
     return text;
-}
-
-/* ---- Its task ---- */
-
-static void complete(struct transfer *transfer)
-{
-    rill_call_complete(transfer->call, transfer_result(transfer));
-}
-
-static _Thread_local const struct address *awaited; /* by exchange_send(), until it starts */
-
-rill_status exchange_start(struct exchange *x, rill_call *call, const void *in, void *out)
-{
-    struct engine *engine = x->mpi->engine;
-    if (awaited && x->verb == SEND && !address_order(awaited, &x->transfer.address))
-        awaited = NULL;
-    if (x->verb > RECEIVE) {
-        rill_status status = collective_start(x, call, in, out);
-        if (status)
-            return status;
-        x->call = call;
-    } else {
-        rill_call_defer(x->call = x->transfer.call = call);
-        x->transfer.bytes = x->verb == SEND ? (void *)in : out;
-        x->transfer.layout = *x->layout ? x->layout : NULL;
-        x->transfer.finish = complete;
-        engine_post(engine, &x->transfer);
-    }
-    engine_poll(engine);
-    return RILL_OK;
-}
-
-void exchange_done(void *exchange, rill_status status)
-{
-    struct exchange *x = exchange;
-    if (x->call || !x->has_place)
-        return;
-    if (x->verb > RECEIVE)
-        collective_abandon(x, status);
-    else if (x->transfer.heir)
-        engine_post(x->mpi->engine, transfer_stand_in(&x->transfer));
-    else
-        engine_abandon(x->mpi->engine, x->transfer.address, x->verb == SEND, status);
-}
-
-static rill_status run_on_one(rill_call *call, void *const buffers[], void *exchange)
-{
-    return exchange_start(exchange, call, buffers[0], buffers[0]);
-}
-
-static rill_status run_on_two(rill_call *call, void *const buffers[], void *exchange)
-{
-    return exchange_start(exchange, call, buffers[0], buffers[1]);
-}
-
-struct gate {
-    struct transfer transfer;
-    struct engine *engine;
-};
-
-static rill_status await_room(rill_call *call, void *const buffers[], void *arg)
-{
-    (void)buffers;
-    struct gate *gate = arg;
-    rill_call_defer(gate->transfer.call = call);
-    engine_post(gate->engine, &gate->transfer);
-    return RILL_OK;
-}
-
-/* The wait is a task of the group, so that a cancel ends it. */
-static __attribute__((noinline)) void wait_for_room(rill_mpi *mpi, rill_group *group, int peer)
-{
-    struct gate gate = {{{peer, ROOM}, .finish = complete, .sends = true}, mpi->engine};
-    rill_event *opened;
-    if (!rill_submit(group, RILL_TASK(.name = "wait for the receiver", .cpu = await_room,
-                                      .arg = &gate, .arg_size = sizeof gate, .flags = RILL_EAGER,
-                                      .priority = URGENT, .event = &opened)))
-        rill_event_wait(opened);
-    rill_event_release(opened);
-}
-
-void exchange_make_room(rill_mpi *mpi, rill_group *group, int peer)
-{
-    if (engine_is_crowded(mpi->engine, peer))
-        wait_for_room(mpi, group, peer);
-}
-
-static inline rill_status submit(struct exchange *x, rill_group *group, rill_data *in,
-                                 rill_data *out, void (*done)(void *, rill_status))
-{
-    bool has_two = in && out && in != out;
-    rill_access access[] = {{in, RILL_READ}, {out, in == out ? RILL_READ_WRITE : RILL_WRITE}};
-    char text[ANNOTATION_SIZE];
-    return rill_submit(
-        group,
-        RILL_TASK(.name = verb_names[x->verb], .cpu = has_two ? run_on_two : run_on_one, .arg = x,
-                  .arg_size = sizeof *x, .access = access + (out && !has_two),
-                  .n_access = 1 + has_two, .done = done, .priority = URGENT,
-                  .flags = RILL_EAGER | (x->transfer.is_uncancellable ? RILL_UNCANCELLABLE : 0),
-                  .annotation = exchange_annotation(x, text)));
-}
-
-rill_status exchange_submit(struct exchange *x, rill_group *group, rill_data *in, rill_data *out)
-{
-    if (x->verb == SEND)
-        exchange_make_room(x->mpi, group, x->transfer.address.peer);
-    rill_status status = submit(x, group, in, out, exchange_done);
-    engine_flush(x->mpi->engine); /* if it was skipped at once, the peer must hear why */
-    return status;
-}
-
-/* A lone worker runs tasks only within Rill's calls, and may next wait for the peer outside them.
- */
-rill_status exchange_send(struct exchange *x, rill_group *group, rill_data *in)
-{
-    rill_runtime *rt = x->mpi->rt;
-    if (awaited || rill_runtime_workers(rt) > 1)
-        return exchange_submit(x, group, in, NULL);
-    awaited = &x->transfer.address;
-    rill_status status = exchange_submit(x, group, in, NULL);
-    while (!status && awaited && rill_run_ready_task(rt)) {
-    }
-    awaited = NULL;
-    return status;
-}
-
-rill_status exchange_receive(struct exchange *x, rill_group *group, rill_data *out,
-                             void (*done)(void *, rill_status))
-{
-    return submit(x, group, NULL, out, done);
-}
-
-/* ---- Refusing ---- */
-
-struct refusal {
-    rill_status status;
-    char cause[512];
-};
-
-static rill_status fail_as_told(rill_call *call, void *const buffers[], void *arg)
-{
-    (void)call, (void)buffers;
-    const struct refusal *refusal = arg;
-    return rill_fail(refusal->status, "%s", refusal->cause);
-}
-
-rill_status exchange_refuse(struct exchange *x, rill_group *group, rill_data *out,
-                            rill_status status, const char *function)
-{
-    struct refusal refusal = {status};
-    snprintf(refusal.cause, sizeof refusal.cause, "%s", rill_last_error());
-    rill_fail(status, "%s: %s", function, refusal.cause);
-    if (x) {
-        exchange_done(x, status);
-        engine_poll(x->mpi->engine);
-    }
-    rill_submit(group, RILL_TASK(.name = function, .cpu = fail_as_told, .arg = &refusal,
-                                 .arg_size = sizeof refusal,
-                                 .access = &(rill_access){out, RILL_WRITE}, .n_access = !!out));
-    return rill_fail(status, "%s: %s", function, refusal.cause);
 }

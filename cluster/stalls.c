@@ -1,6 +1,7 @@
 #include "cluster/stalls.h"
 
-#include <search.h>
+#include "cluster/farewells.h"
+
 #include <stdlib.h>
 #include <time.h>
 
@@ -43,26 +44,25 @@ static void reprieve(struct transfer *t)
 }
 
 /* A receive that ends keeps its place in the order, so a stand-in gets its message if it comes. */
-static void visit_receive(const void *node, VISIT which, void *visit)
+static struct transfer *visit_receive(struct transfer *t, void *visit)
 {
     struct visit *v = visit;
-    struct transfer **slot = (struct transfer **)node, *t = *slot;
-    if ((which != leaf && which != postorder) || !t->call || !is_ended_by(v, t))
-        return;
+    if (!t->call || !is_ended_by(v, t))
+        return t;
     struct transfer *stand_in = transfer_stand_in(t);
     if (!stand_in) {
         reprieve(t);
-        return;
+        return t;
     }
-    *slot = stand_in;
-    v->matcher->wire.spawned++;
+    v->matcher->wire.unfinished++;
     enqueue(&v->matcher->wire.finished, t);
+    return stand_in;
 }
 
 static void visit_all(struct visit *v)
 {
     struct wire *w = &v->matcher->wire;
-    twalk_r(v->matcher->expected, visit_receive, v);
+    receives_visit(&v->matcher->expected, visit_receive, v);
     for (size_t i = 1; i < w->n_requests; i++) {
         struct transfer *t = w->owners[i];
         if (t->call && t->sends && t->payload_tag && !t->status && is_ended_by(v, t) &&
@@ -91,6 +91,7 @@ void stalls_sweep(struct stalls *s)
     if (now < s->next_sweep)
         return;
     visit_all(&(struct visit){m, end_if_cancelled});
+    farewells_ask(m);
     outbox_sweep(s->outbox);
     for (struct transfer *latch = m->latches.first; latch; latch = latch->next)
         if (rill_call_is_cancelled(latch->call))
@@ -153,7 +154,9 @@ void stalls_take_census(struct stalls *s, enum stall stall, size_t deferred)
         if (s->is_over || (stall == WAITING && now - s->joined_at < CENSUS_INTERVAL))
             return;
         s->joined_at = now;
-        if (tasks_that_wait(s) < deferred)
+        /* A wait for a closed rank is no deadlock, so the census must see those farewells. */
+        if (tasks_that_wait(s) < deferred || !farewells_ask(s->matcher) ||
+            (stall == CLOSED && w->n_inquirers))
             return;
         s->terms[UNSETTLED] = w->unsettled;
         s->terms[ACTIVE] = s->events != w->events;

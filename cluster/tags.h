@@ -13,15 +13,15 @@
 #ifndef CLUSTER_TAGS_H
 #define CLUSTER_TAGS_H
 
+#include "cluster/lock.h"
 #include "cluster/transfer.h"
-
-#include <pthread.h>
 
 enum { TAG_TREE_BITS = 11 };
 
 struct tags {
-    pthread_mutex_t lock;
-    size_t *kept, most_kept;         /* for each peer */
+    struct lock lock;
+    size_t *kept, most_kept; /* for each peer */
+    struct count *latest[2]; /* of a receive and of a send, which a loop will ask for again */
     void *trees[1 << TAG_TREE_BITS]; /* a hash table of search trees */
 };
 

@@ -18,6 +18,7 @@ enum channel {
     CONFIRMATION, /* see engine_confirm() */
     RECEIPT,      /* credit comes back; see wire.h */
     REVOCATION,   /* the sender gives up the large message whose address is the payload */
+    INQUIRY,      /* a receive is waiting, so a farewell is wanted; see farewells.h */
     FAREWELL,     /* no more messages will come, and any failure says why */
     /* Nothing is sent on the rest. */
     ROOM,  /* see engine_is_crowded() */
@@ -33,13 +34,21 @@ struct address {
 };
 int address_order(const void *a, const void *b);
 
-/* The same order, only coarser. */
+static inline bool address_equal(const struct address *a, const struct address *b)
+{
+    return a->sequence == b->sequence && a->tag == b->tag && a->peer == b->peer &&
+           a->channel == b->channel;
+}
+
+/* In that order, by peer alone. */
 int peer_order(const void *a, const void *b);
+
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 /* Of all but the sequence. Its high bits are the good ones. */
 static inline uint64_t address_hash(const struct address *a)
 {
-    return (a->tag + ((uint64_t)a->peer << 40) + ((uint64_t)a->channel << 32)) * 0x9e3779b97f4a7c15;
+    return (a->tag + ((uint64_t)a->peer << 40) + ((uint64_t)a->channel << 32)) * GOLDEN_RATIO;
 }
 
 /* "message #0 with tag 7 from rank 0 to rank 1". The macro's lasts as long as the enclosing block.

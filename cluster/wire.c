@@ -115,6 +115,15 @@ static void end_request(struct wire *w, int index)
 
 /* ---- Moving transfers ---- */
 
+/* MPI usually copies a short header at once. This is for the newest request. */
+static void end_if_sent(struct wire *w)
+{
+    int is_sent;
+    MPI_Test(&w->requests[w->n_requests - 1], &is_sent, MPI_STATUS_IGNORE);
+    if (is_sent)
+        end_request(w, (int)--w->n_requests);
+}
+
 bool wire_send(struct wire *w, struct transfer *t)
 {
     const char *text = t->status ? transfer_cause(t) : t->layout;
@@ -145,10 +154,14 @@ bool wire_send(struct wire *w, struct transfer *t)
         MPI_Request_free(request); /* the payload's end shows that the header has arrived */
         send_payload(w, t, request);
     }
+    if (t->address.channel <= CONFIRMATION)
+        wire_set_inquires(w, t->address.peer, false);
     int64_t cost = t->address.channel == RECEIPT ? 0 : cost_of_header(total);
     wire_add_credit(w, t->address.peer, -cost - (is_inline ? COST_OF_SENDING : 0));
     w->unsettled += 1 + is_inline; /* the header's arrival, and the end of its request */
     w->events++;
+    if (is_inline)
+        end_if_sent(w);
     return true;
 }
 
@@ -158,7 +171,7 @@ static bool send_note(struct wire *w, struct transfer *note)
     bool is_sent = note && wire_send(w, note);
     if (note && !is_sent)
         note->finish(note);
-    w->spawned += is_sent;
+    w->unfinished += is_sent;
     return is_sent;
 }
 
@@ -215,6 +228,8 @@ bool wire_receive(struct wire *w, struct transfer *t, const struct header *h)
 
 void wire_clear_inbox(struct wire *w)
 {
+    if (w->inbox->address.channel <= CONFIRMATION)
+        w->accounts[w->inbox->address.peer].is_asked = false;
     w->listener = DEAF;
     w->unsettled--;
     w->events++;
@@ -226,6 +241,12 @@ bool wire_test(struct wire *w)
     if (w->listener == DEAF) {
         MPI_Start(w->requests);
         w->listener = LISTENING;
+    }
+    if (!wire_is_busy(w)) { /* unlike MPI_Testsome(), this sees what it has itself brought in */
+        if (w->listener == LISTENING)
+            MPI_Test(w->requests, &count, MPI_STATUS_IGNORE);
+        w->listener = count ? HEARD : w->listener;
+        return count;
     }
     MPI_Testsome((int)w->n_requests, w->requests, &count, w->completed, MPI_STATUSES_IGNORE);
     for (int i = 0; i < count; i++) {

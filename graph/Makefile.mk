@@ -1,5 +1,5 @@
 libcore_la_SOURCES += \
-	%D%/apply.c %D%/apply.h %D%/arena.c %D%/call.c %D%/call.h %D%/chain.c %D%/compile.c %D%/compile.h \
+	%D%/bridge/apply.c %D%/bridge/apply.h %D%/arena.c %D%/call.c %D%/call.h %D%/chain.c %D%/compile.c %D%/compile.h \
 	%D%/graph.c %D%/graph.h %D%/kinds.h %D%/operation.c %D%/operation.h %D%/overwrite.c \
 	%D%/pack.c %D%/plan.h %D%/print.c %D%/print.h %D%/recent.c %D%/recent.h %D%/run.c \
 	%D%/tasks.c
@@ -7,6 +7,7 @@ libcore_la_SOURCES += \
 	%D%/bridge/bridge.h %D%/bridge/data.c %D%/bridge/launch.c %D%/bridge/runtime.c \
 	%D%/bridge/steps.c %D%/bridge/steps.h
 libcore_la_SOURCES += \
+	%D%/lower/apply.c \
 	%D%/lower/images.c %D%/lower/images.h %D%/lower/kernels.c %D%/lower/lowering.h \
 	%D%/lower/maps.c %D%/lower/maps.h %D%/lower/plan.c %D%/lower/products.c \
 	%D%/lower/quantized.c %D%/lower/random.c

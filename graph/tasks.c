@@ -1,5 +1,5 @@
 /* Dividing a plan's steps among tasks, and listing the data that each names. */
-#include "graph/apply.h"
+#include "graph/bridge/apply.h"
 #include "graph/bridge/bridge.h"
 #include "graph/plan.h"
 

@@ -24,7 +24,8 @@ check_PROGRAMS += %D%/run
 	%D%/report_files_test.c %D%/report_test.c %D%/rules_test.c %D%/quantized_test.c %D%/keys_test.c \
 	%D%/quantized_kinds_test.c \
 	%D%/runtime_test.c %D%/saving_test.c \
-	%D%/scalars_test.c %D%/shape_test.c %D%/sorting_test.c %D%/storage_test.c %D%/tasks_test.c \
+	%D%/scalars_test.c %D%/shape_test.c %D%/sorting_test.c %D%/splitting_test.c \
+	%D%/storage_test.c %D%/tasks_test.c \
 	%D%/tensor_test.c %D%/text_test.c %D%/topology_test.c %D%/trace_test.c %D%/values_test.c \
 	%D%/window_test.c
 # Programs and their plans.
@@ -87,8 +88,8 @@ endif
 
 if MPI
 check_PROGRAMS += %D%/mpi/ranks
-%C%_mpi_ranks_SOURCES = %D%/mpi/batches.c %D%/mpi/cancels.c %D%/mpi/collectives.c %D%/mpi/floods.c \
-	%D%/mpi/graphs.c %D%/mpi/hosts.c %D%/mpi/main.c %D%/mpi/messages.c %D%/mpi/ranks.h \
+%C%_mpi_ranks_SOURCES = %D%/mpi/batches.c %D%/mpi/cancels.c %D%/mpi/collectives.c %D%/mpi/counts.c \
+	%D%/mpi/floods.c %D%/mpi/graphs.c %D%/mpi/hosts.c %D%/mpi/main.c %D%/mpi/messages.c %D%/mpi/ranks.h \
 	%D%/mpi/shortages.c %D%/mpi/stalls.c %D%/test.c
 %C%_mpi_ranks_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(MPI_CFLAGS)
 %C%_mpi_ranks_LDADD = librill-mpi.la librill.la $(MPI_LIBS) -lm

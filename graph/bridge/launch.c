@@ -1,6 +1,6 @@
 /* One of a plan's tasks becomes one of the scheduler's, on the device that can run it. */
 #include "base/alloc.h"
-#include "graph/apply.h"
+#include "graph/bridge/apply.h"
 #include "graph/bridge/bridge.h"
 #include "graph/bridge/steps.h"
 #include "scheduler/devices/device.h"

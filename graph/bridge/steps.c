@@ -1,6 +1,6 @@
 #include "graph/bridge/steps.h"
 
-#include "graph/apply.h"
+#include "graph/bridge/apply.h"
 #include "graph/bridge/bridge.h"
 #include "scheduler/data/lifetime.h"
 #include "scheduler/devices/device.h"

@@ -1,7 +1,7 @@
 /* NODE_APPLY: a function of the user's, or one of the few of Rill's that no kernel can do. Its
  * operands are dense. */
-#ifndef GRAPH_APPLY_H
-#define GRAPH_APPLY_H
+#ifndef GRAPH_BRIDGE_APPLY_H
+#define GRAPH_BRIDGE_APPLY_H
 
 #include "base/status.h"
 #include "graph/plan.h"
@@ -15,6 +15,15 @@ struct application {
     void *variants;                    /* their memory */
     _Atomic(struct failure *) failure; /* the first, for `done` */
     max_align_t copies[];
+};
+
+/* A step's: the result, and then each operand. */
+struct arguments {
+    size_t n;
+    struct argument {
+        rill_array array;
+        size_t buffer, start;
+    } list[];
 };
 
 /* For a result of `count` elements. NULL on failure. */

@@ -58,7 +58,7 @@ HOOK(void, gotoblas_dynamic_quit, (void)) {}
 /* ---- Work buffers ---- */
 
 /* A thread goes back to the slot that it had last, so each soon has one to itself, whose pages are
- * on its own node. A buffer is made only when all those before it are in use. */
+ * on its own node. A slot has no buffer until it is first taken. */
 struct slot {
     _Alignas(CACHE_LINE) pthread_mutex_t lock;
     void *buffer;
@@ -93,13 +93,14 @@ void blas_free(struct blas *blas)
 
 static struct slot *lock_a_slot(struct blas *blas)
 {
-    for (size_t i = 0; i < blas->n_slots; i++) {
-        struct slot *slot = &blas->slots[(last_slot + i) % blas->n_slots];
-        if (!pthread_mutex_trylock(&slot->lock))
-            return slot;
+    struct slot *own = &blas->slots[last_slot % blas->n_slots], *slot = own;
+    while (pthread_mutex_trylock(&slot->lock)) {
+        slot = slot + 1 < blas->slots + blas->n_slots ? slot + 1 : blas->slots;
+        if (slot == own) {
+            pthread_mutex_lock(&own->lock);
+            break;
+        }
     }
-    struct slot *slot = &blas->slots[last_slot % blas->n_slots];
-    pthread_mutex_lock(&slot->lock);
     return slot;
 }
 

@@ -302,7 +302,7 @@ static rill_status merge_chunks(void *context, int64_t first, int64_t end)
     size_t all = (size_t)(r->kernel->outer * r->kernel->inner), n = (size_t)(end - first);
     size_t size = r->total_size;
     char *totals = r->totals + (size_t)first * size;
-    int64_t *places = r->places ? r->places + first : NULL;
+    int64_t *places = r->searches || r->spread ? r->places + first : NULL;
     fold_fn *merge = fold_for(r->plan.cpu, r->kernel, r->fold->total)->across;
     for (size_t at = all; at < (size_t)r->chunks * all; at += all) {
         for (size_t i = 0; r->searches && i < n; i++)

@@ -164,7 +164,7 @@ struct counting {
     const int32_t *keys; /* NULL in the second pass */
     int32_t bias;
     bool has_upper;
-    const int64_t *from;
+    const int64_t *from; /* NULL in the first */
     int64_t *to, length;
     int64_t (*starts)[DIGITS]; /* for each range */
 };
@@ -176,7 +176,7 @@ static rill_status count_digits(void *context, int64_t first, int64_t end)
     touch_pages(c.to, sizeof *c.to, first, end);
     for (int64_t i = first; c.keys && i < end; i++)
         counts[(c.keys[i] + c.bias) & 255]++;
-    for (int64_t i = first; !c.keys && i < end; i++)
+    for (int64_t i = first; c.from && i < end; i++)
         counts[c.from[i] & 255]++;
     return RILL_OK;
 }
@@ -189,7 +189,7 @@ static rill_status deal_digits(void *context, int64_t first, int64_t end)
         c.to[starts[(c.keys[i] + c.bias) & 255]++] = i;
     for (int64_t i = first; c.keys && c.has_upper && i < end; i++)
         c.to[starts[c.keys[i] & 255]++] = i << 8 | ((c.keys[i] + c.bias) >> 8 & 255);
-    for (int64_t i = first; !c.keys && i < end; i++)
+    for (int64_t i = first; c.from && i < end; i++)
         c.to[starts[c.from[i] & 255]++] = (int64_t)((uint64_t)c.from[i] >> 8);
     return RILL_OK;
 }

@@ -195,7 +195,7 @@
 
 TOTALS(LANED_RUN)
 FOLDS(FOLD)
-TOTALS(SCAN)
+TOTALS(SCAN) /* NOLINT(bugprone-branch-clone): it does not look within `omp simd` */
 SEARCHES(SEARCH)
 FLOATS(SUMS, 0)
 

@@ -75,8 +75,7 @@ TEST_EACH(running_sums_carry_between_chunks_and_never_fall, 6, ANYWHERE)
 {
     static const int64_t shapes[][3] = {{1, LONG, 1},   {1, LONG, 1},     {2, LONG / 3, 3},
                                         {1, 270, 2050}, {1, LONG / 9, 9}, {LONG / 9, 5, 1}};
-    dtype =
-        (rill_dtype[]){RILL_FLOAT64, RILL_INT64, RILL_FLOAT64, RILL_FLOAT32, RILL_FLOAT64}[variant];
+    dtype = variant == 1 ? RILL_INT64 : variant % 2 ? RILL_FLOAT32 : RILL_FLOAT64;
     outer = shapes[variant][0], extent = shapes[variant][1], inner = shapes[variant][2];
     int64_t count = outer * extent * inner;
     for (int64_t i = 0; i < count; i++) {

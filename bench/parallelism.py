@@ -1,12 +1,13 @@
 """How many workers each op and model could use. Run it with `make bench-parallelism`.
 
 The ratios are work over critical path, from traces. They are not timings on many cores, and know
-nothing of memory bandwidth. Kernels are cut for the given number of workers, and one thread then
-runs all the pieces, so that none is pre-empted.
+nothing of memory bandwidth. Kernels are cut for a simulated machine with a core for each worker,
+and one thread then runs all the pieces, so that none is pre-empted.
 """
 
 import argparse
 import json
+import statistics
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,26 +30,43 @@ class Target:
     goal: float
 
 
+def discount_interruptions(paths: Sequence[Path]) -> None:
+    """An interrupt makes one piece stand out in one round. Every round runs the same loops in the
+    same order, so each loop's longest piece is given its median over the rounds."""
+    traces = [json.loads(path.read_text()) for path in paths]
+    events = [t["traceEvents"] if isinstance(t, dict) else t for t in traces]
+    parts = [[e["args"] for e in listed if "longest" in e.get("args", {})] for listed in events]
+    if len({len(listed) for listed in parts}) > 1:
+        return
+    for same in zip(*parts, strict=True):
+        longest = statistics.median(part["longest"] for part in same)
+        for part in same:
+            part["longest"] = longest
+    for path, whole in zip(paths, traces, strict=True):
+        path.write_text(json.dumps(whole))
+
+
 def trace(case: str, workers: int, rounds: int) -> tuple[float, float]:
-    """Microseconds of work and of critical path. An interruption lengthens the path, so this takes
-    the round in which that is shortest."""
+    """Microseconds of work and of critical path, in the round whose path is shortest."""
     with tempfile.TemporaryDirectory() as folder:
-        paths = [f"{folder}/{i}.json" for i in range(rounds)]
-        run([DRIVER, case, *paths], {"RILL_WORKERS": str(workers)})
-        reports = [json.loads(run([RILL, "report", "--json", p], {}).output) for p in paths]
+        paths = [Path(folder, f"{i}.json") for i in range(rounds)]
+        machine = {"HWLOC_SYNTHETIC": f"core:{workers} pu:1", "RILL_WORKERS": str(workers)}
+        run([DRIVER, case, *map(str, paths)], machine)
+        discount_interruptions(paths)
+        reports = [json.loads(run([RILL, "report", "--json", str(p)], {}).output) for p in paths]
     best = min(reports, key=lambda report: float(report["span_us"]))
     return best["work_us"], best["span_us"]
 
 
-def print_table(cases: dict[str, str], target: Target, options: argparse.Namespace) -> None:
-    chosen = [t for t in cases if not options.words or any(w in t for w in options.words)]
+def print_table(cases: dict[str, str], target: Target, rounds: int, words: Sequence[str]) -> None:
+    chosen = [t for t in cases if not words or any(word in t for word in words)]
     if not chosen:
         return
     print(f"\nFrom traces, cut for {target.workers} workers; not timed on that many cores.\n")
     print(f"| Case | Work, ms | Critical path, ms | Ratio | Of {target.must} and {target.goal} |")
     print("|---|---|---|---|---|")
     for title in chosen:
-        work, path = trace(cases[title], target.workers, options.rounds)
+        work, path = trace(cases[title], target.workers, rounds)
         ratio = work / path if path else 1  # the caller did it all, outside any task
         verdict = "both" if ratio >= target.goal else "first" if ratio >= target.must else "neither"
         figures = f"{work / 1e3:.1f} | {path / 1e3:.3f} | {ratio:.0f}"
@@ -65,7 +83,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = parser.parse_args(arguments)
 
     names = run([DRIVER], {}).output.splitlines()
-    print_table({name: name for name in names}, Target(options.op_workers, 48, 200), options)
+    print_table(
+        {name: name for name in names},
+        Target(options.op_workers, 48, 200),
+        options.rounds,
+        options.words,
+    )
     models = {}
     for title, (folder, tokens) in MODELS.items():
         path = options.zoo / folder / "model.onnx"
@@ -73,7 +96,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             models[title] = f"{path}{tokens}"
         else:
             print(f"\n{title} is left out: `tests/onnx/zoo.py {options.zoo} {folder}` makes it.")
-    print_table(models, Target(options.model_workers, 16, 48), options)
+    # A model's pieces are short beside an interrupt, and its rounds are cheap.
+    print_table(models, Target(options.model_workers, 16, 48), 3 * options.rounds, options.words)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,7 @@ static size_t on_any_workers(rill_tensor *(*job)(void))
     static const size_t counts[] = {1, 2, 7, 24};
     static double later[ROOM];
     size_t n = 1;
+    setenv("HWLOC_SYNTHETIC", "core:24 pu:1", 1); /* so that all of them take parts */
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         start(RILL_OPTIONS(.workers = counts[i], .memory = memory_limit));
         rill_tensor *y = rill_reshape(s, rill_astype(s, job(), RILL_FLOAT64), RILL_SHAPE(-1));

@@ -20,7 +20,7 @@ check_PROGRAMS += %D%/run
 	%D%/objects_test.c %D%/opencl_blas_test.c %D%/opencl_drivers_test.c \
 	%D%/opencl_gpus_test.c \
 	%D%/opencl_kernels_test.c %D%/examples_test.c %D%/program_test.c %D%/updates_test.c \
-	%D%/random_graph_test.c %D%/reference_test.c \
+	%D%/random_graph_test.c %D%/reference_test.c %D%/replay_test.c \
 	%D%/report_files_test.c %D%/report_test.c %D%/rules_test.c %D%/quantized_test.c %D%/keys_test.c \
 	%D%/quantized_kinds_test.c \
 	%D%/runtime_test.c %D%/saving_test.c \

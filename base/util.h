@@ -63,7 +63,7 @@ static ALWAYS_INLINE void fetch(const void *address, ptrdiff_t bytes)
 
 static inline int64_t clock_read(clockid_t clock)
 {
-    struct timespec now;
+    struct timespec now = {0};
     clock_gettime(clock, &now);
     return now.tv_sec * SECOND + now.tv_nsec;
 }

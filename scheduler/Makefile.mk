@@ -31,7 +31,8 @@ libcore_la_SOURCES += \
 	%D%/execution/deadlock.c %D%/execution/deadlock.h %D%/execution/finish.c \
 	%D%/execution/finish.h %D%/execution/lend.c %D%/execution/lend.h %D%/execution/obstacle.c \
 	%D%/execution/obstacle.h %D%/execution/poll.c %D%/execution/poll.h %D%/execution/run.c \
-	%D%/execution/run.h %D%/execution/wait.c %D%/execution/wait.h
+	%D%/execution/run.h %D%/execution/spare.c %D%/execution/spare.h \
+	%D%/execution/wait.c %D%/execution/wait.h
 libcore_la_SOURCES += \
 	%D%/submission/copy.c %D%/submission/copy.h %D%/submission/deal.c %D%/submission/deal.h \
 	%D%/submission/hold.c %D%/submission/hold.h %D%/submission/parallel.c \

@@ -41,6 +41,10 @@
 /* After a longer task it looks for as long as that took, up to this: the task that it waits for is
  * likely to be as long, and a core that has slept is slow to wake. */
 #define SPIN_LONGEST MILLISECOND
+/* A spare worker watches the regular ones for this long. Once it has joined them, other spares do
+ * so unasked for a while. */
+#define WATCH_TIME (2 * MILLISECOND)
+#define SPARES_STAY (16 * MILLISECOND)
 /* A sleeping wait checks for deadlock at intervals that double between these. */
 #define NAP_SHORTEST MILLISECOND
 #define NAP_LONGEST (100 * MILLISECOND)

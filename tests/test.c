@@ -44,6 +44,13 @@ static rill_data *kept[4096];
 static size_t n_kept;
 static char folder[64];
 
+size_t workers_for(int variant)
+{
+    if (variant + 1 == COUNT_OF(worker_counts))
+        setenv("HWLOC_SYNTHETIC", "l3:2 core:8 pu:1", 1);
+    return worker_counts[variant];
+}
+
 void start(const rill_options *options)
 {
     rt = rill_runtime_new(options);

@@ -50,16 +50,20 @@ void test_give_up(const char *file, int line, const char *text);
 #define TEST(name) TEST_IF(name, ANYWHERE)
 
 /* A test that runs with 1, 2, 3 and 16 workers, in `rt` and `group`. */
-#define TEST_WITH_WORKERS(name)                                 \
-    static void name##_body(void);                              \
-    TEST_EACH(name, 4, ANYWHERE)                                \
-    {                                                           \
-        start(RILL_OPTIONS(.workers = worker_counts[variant])); \
-        name##_body();                                          \
-    }                                                           \
+#define TEST_WITH_WORKERS(name)                               \
+    static void name##_body(void);                            \
+    TEST_EACH(name, 4, ANYWHERE)                              \
+    {                                                         \
+        start(RILL_OPTIONS(.workers = workers_for(variant))); \
+        name##_body();                                        \
+    }                                                         \
     static void name##_body(void)
 
 extern const size_t worker_counts[4];
+
+/* One of those. The last gets a machine with as many CPUs, or most of it would stay asleep. */
+size_t workers_for(int variant);
+
 extern const char *test_device;
 extern bool test_full; /* run all of the large suites, not a sample */
 

@@ -5,6 +5,7 @@
 #include "scheduler/execution/lend.h"
 #include "scheduler/execution/poll.h"
 #include "scheduler/execution/run.h"
+#include "scheduler/execution/spare.h"
 #include "scheduler/queues/needs.h"
 #include "scheduler/queues/ready.h"
 #include "scheduler/queues/steal.h"
@@ -153,13 +154,19 @@ static bool stand_by(struct worker *self, int64_t until)
     return true;
 }
 
+/* For a pool thread with no task on its stack. */
+static void leave_work(struct worker *self)
+{
+    if (atomic_load(&self->rt->draining))
+        wake_waiters(&self->rt->sleepers, &self->rt->draining);
+    signals_before_sleep(self);
+}
+
 static bool fall_asleep(struct worker *self, const struct wait *wait, int64_t until, int64_t *since)
 {
     rill_runtime *rt = self->rt;
-    if (wait->goal == WAIT_STOP && atomic_load(&rt->draining))
-        wake_waiters(&rt->sleepers, &rt->draining);
     if (wait->goal == WAIT_STOP)
-        signals_before_sleep(self);
+        leave_work(self);
     if (!*since && (*since = trace_start(rt)))
         sheet_flush(&self->trace);
     return sleep_until(&self->sleeper, until);
@@ -206,7 +213,7 @@ static rill_status idle(struct worker *self, struct wait *wait, rill_call **foun
     /* The more pool threads there are, the sooner each stops looking at the others' queues. */
     if (rt->settings.poll && LOAD_RELAXED(&rt->deferred) && !self->lane)
         searching = patience = SPIN_LONGEST;
-    else if (wait->goal == WAIT_STOP && rt->settings.workers > 2)
+    else if (wait->goal == WAIT_STOP && rt->topology.n_regular > 2)
         searching = 0;
     if ((*found = spin(self, wait, now, searching)) || goal_is_met(self, wait))
         return RILL_OK;
@@ -342,10 +349,41 @@ rill_status wait_until(struct worker *self, struct wait *wait)
     return wait->is_a_limit ? wait_at_limit(self, wait) : wait_here(self, wait, true, false);
 }
 
+static void run_one(struct worker *self, rill_call *call)
+{
+    rill_call *next = run_call(self, call);
+    if (next)
+        ready_add(self, next);
+    if (self->tally)
+        finish_flush_tally(self);
+    poll_if_asked(self);
+}
+
+static void work_as_spare(struct worker *self)
+{
+    for (;;) {
+        int64_t slept_at = trace_start(self->rt);
+        if (slept_at)
+            sheet_flush(&self->trace);
+        rill_call *call = spare_await_call(self);
+        trace_span(&self->trace, "sleep", "sleep", slept_at);
+        if (!call)
+            return;
+        signals_before_work(self);
+        run_one(self, call);
+        wait_until(self, &(struct wait){.goal = WAIT_STOP, .never_sleeps = true});
+        leave_work(self);
+    }
+}
+
 void *wait_for_work(void *seat)
 {
-    worker_settle_in(seat);
-    wait_until(seat, &(struct wait){.goal = WAIT_STOP});
+    struct worker *self = seat;
+    worker_settle_in(self);
+    if (self->place->is_spare)
+        work_as_spare(self);
+    else
+        wait_until(self, &(struct wait){.goal = WAIT_STOP});
     return NULL;
 }
 
@@ -356,14 +394,8 @@ bool rill_run_ready_task(rill_runtime *rt)
     if (!self)
         return false;
     rill_call *call = self->depth == 0 ? ready_take(self, THEFT_ANY) : NULL;
-    if (call) {
-        rill_call *next = run_call(self, call);
-        if (next)
-            ready_add(self, next);
-        if (self->tally)
-            finish_flush_tally(self);
-        poll_if_asked(self);
-    }
+    if (call)
+        run_one(self, call);
     worker_leave(self, &visit);
     return call;
 }

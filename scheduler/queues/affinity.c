@@ -59,7 +59,8 @@ void affinity_note_run(const struct worker *self, const rill_call *call)
             continue;
         int home = LOAD_RELAXED(&a->data->home);
         bool is_away = home >= 0 && home != self->domain && a->data->bytes > CACHED_MOST;
-        uint16_t writer = counts_for_worker(call, a) && !is_away && !worker_is_guest(self)
+        uint16_t writer = counts_for_worker(call, a) && !is_away && !worker_is_guest(self) &&
+                                  !self->place->is_spare
                               ? (uint16_t)(self->index + 1)
                               : 0;
         if (LOAD_RELAXED(&a->data->writer) != writer)

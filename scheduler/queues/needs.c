@@ -371,6 +371,6 @@ int64_t needs_search_delay(const struct worker *self)
     /* A search disturbs every worker, so however many there are, they share the time of two. A
      * lane's threads share the time of one. */
     size_t sharers = delay && self->lane ? lane_busy_threads(self->lane)
-                                         : CEIL_DIV(self->rt->settings.workers, 2);
+                                         : CEIL_DIV(self->rt->topology.n_regular, 2);
     return MIN(delay * (int64_t)sharers, SEARCH_DELAY_LONGEST);
 }

@@ -18,20 +18,24 @@ static void wake_needy(struct sleepers *sleepers, const rill_call *call)
     for (int i = 0; call && i < NEAR_ANCESTORS; i++, call = atomic_load(&call->parent))
         if (wake_choosy_waiters(sleepers, LOAD_RELAXED(&call->group)))
             return;
-    wake_choosy(sleepers);
+    wake_one(&sleepers->choosy);
 }
 
 void ready_announce(rill_runtime *rt, size_t near, const rill_call *call)
 {
-    if (!workers_wake_one(rt, near) && atomic_load(&rt->sleepers.choosy.count))
+    if (workers_wake_one(rt, near))
+        return;
+    if (atomic_load(&rt->sleepers.choosy.count))
         wake_needy(&rt->sleepers, call);
+    wake_one(&rt->sleepers.on_watch);
 }
 
 static ALWAYS_INLINE void announce(rill_runtime *rt, size_t near, const rill_call *call)
 {
     const struct sleepers *sleepers = &rt->sleepers;
     if (!set_is_empty(sleepers->idle, rt->settings.workers) ||
-        atomic_load(&sleepers->guests.count) || atomic_load(&sleepers->choosy.count))
+        atomic_load(&sleepers->guests.count) || atomic_load(&sleepers->choosy.count) ||
+        atomic_load(&sleepers->on_watch.count))
         ready_announce(rt, near, call);
 }
 

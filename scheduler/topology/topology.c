@@ -72,7 +72,7 @@ static hwloc_obj_t shared_at(hwloc_topology_t machine, hwloc_obj_t cpu, enum dis
 }
 
 /* Put together those that share something, keeping the order in which those first come up. The keys
- * then tell, in 16 bits for each distance, who shares what. */
+ * then hold the former position and, in 16 more bits for each distance, who shares what. */
 static rill_status group_workers(hwloc_topology_t machine, struct ranked order[], size_t n)
 {
     hwloc_obj_t *shared = alloc_zeroed(n, sizeof(hwloc_obj_t), "the topology");
@@ -207,14 +207,17 @@ rill_status topology_load(struct topology *topology, size_t workers, size_t quot
     }
     topology->n_workers = n;
     topology->n_cpus = MIN(cpus, quota);
+    topology->n_regular = MIN(n, MAX(topology->n_cpus, 2));
     rank_cpus(machine, here, order, cpus);
     for (size_t i = cpus; i < n; i++)
         order[i] = order[i % cpus];
     if (!(status = group_workers(machine, order, n))) {
         for (enum distance distance = SAME_CORE; distance < ELSEWHERE; distance++)
             set_ranges(topology, order, distance);
-        for (size_t i = 0; i < n; i++)
+        for (size_t i = 0; i < n; i++) {
             seat(topology, i, cpu_at(machine, order[i].index));
+            topology->places[i].is_spare = (uint16_t)order[i].key >= topology->n_regular;
+        }
         status = order_domains(topology, order);
     }
     topology->places_memory = topology->n_domains > 1 && !machine_has_memory_policy();

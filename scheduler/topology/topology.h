@@ -24,6 +24,7 @@ enum distance { SAME_CORE, SAME_CACHE, SAME_DOMAIN, ELSEWHERE };
 struct place {
     hwloc_obj_t cpu;
     int domain;
+    bool is_spare; /* see execution/spare.h */
     hwloc_bitmap_t binding;
     struct worker_range within[ELSEWHERE]; /* the workers at each distance or less */
 };
@@ -38,6 +39,8 @@ struct topology {
     hwloc_topology_t machine;
     size_t n_workers, n_domains;
     size_t n_cpus; /* how many threads can run at once */
+    size_t
+        n_regular; /* workers that are not spare: one for each of those, and at least one thread */
     struct place *places;
     struct domain *domains;
     bool places_memory;       /* there are several domains, and the process has no memory policy */

@@ -88,6 +88,9 @@ struct rill_runtime {
     rill_device *automatic; /* these two are set when auto is first asked for */
     struct chooser *chooser;
 
+    atomic_bool has_watcher; /* see execution/spare.c. Setting it acquires the next. */
+    int64_t spares_needed_until;
+
     pthread_mutex_t search_lock; /* see queues/needs.c */
     uint64_t searches;
 

@@ -139,6 +139,16 @@ bool sleeper_is_choosy(const struct sleeper *sleeper)
     return has_appetite(atomic_load(&sleeper->signal), TAKES_NEEDED);
 }
 
+bool sleeper_is_idle(const struct sleeper *sleeper)
+{
+    return has_appetite(atomic_load(&sleeper->signal), TAKES_ANY);
+}
+
+bool sleeper_is_asleep_and_idle(const struct sleeper *sleeper)
+{
+    return atomic_load(&sleeper->signal) == &states.asleep[TAKES_ANY];
+}
+
 /* Taking the lock orders the ring after the sleeper's last look at its signal. */
 static bool send_signal(struct sleeper *sleeper, void *signal)
 {
@@ -198,9 +208,9 @@ bool wake_guest(struct sleepers *sleepers)
     return wake_first(&sleepers->guests, &states.woken_for_work);
 }
 
-bool wake_choosy(struct sleepers *sleepers)
+bool wake_one(struct sleep_queue *queue)
 {
-    return wake_first(&sleepers->choosy, &states.woken);
+    return wake_first(queue, &states.woken);
 }
 
 /* Those that join meanwhile have seen what changed, so they are not waited for. */

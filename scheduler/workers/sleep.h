@@ -53,6 +53,7 @@ struct sleepers {
     struct worker_set *idle;   /* workers that take any work. A member may have woken since. */
     struct sleep_queue guests; /* other threads that do */
     struct sleep_queue choosy; /* those that take only what they need */
+    struct sleep_queue on_watch, off_watch; /* see execution/spare.h */
     struct sleep_queue by_key[1 << SLEEP_BUCKET_BITS];
 };
 
@@ -83,6 +84,8 @@ rill_call *sleep_end(struct sleeper *sleeper);
 
 bool sleeper_is_asleep(const struct sleeper *sleeper);
 bool sleeper_is_choosy(const struct sleeper *sleeper);
+bool sleeper_is_idle(const struct sleeper *sleeper); /* it listens for any work */
+bool sleeper_is_asleep_and_idle(const struct sleeper *sleeper);
 
 bool wake(struct sleeper *sleeper);
 
@@ -91,7 +94,7 @@ bool wake_for_work(struct sleeper *sleeper, rill_call *call);
 
 /* The one that has waited longest. */
 bool wake_guest(struct sleepers *sleepers);
-bool wake_choosy(struct sleepers *sleepers);
+bool wake_one(struct sleep_queue *queue);
 
 /* All that wait for `key`, or only those that take what they need. */
 bool wake_waiters(struct sleepers *sleepers, const void *key);

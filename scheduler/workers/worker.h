@@ -16,6 +16,13 @@
 
 enum { WORKER_NAME_SIZE = 64 };
 
+/* What a seat has got done; see execution/spare.c. */
+struct progress {
+    uint64_t finished, wakes;
+    int64_t cpu_time;
+    bool is_working;
+};
+
 struct worker {
     rill_runtime *rt;
     rill_call *current; /* whose function is running */
@@ -51,7 +58,8 @@ struct worker {
     const struct place *place;
     _Atomic(struct worker *) next; /* all seats; the list only grows */
     pthread_t thread;
-    struct lane *lane; /* if it is a lane thread's */
+    _Atomic clockid_t cpu_clock; /* that thread's; a caller's seat has the wall clock */
+    struct lane *lane;           /* if it is a lane thread's */
     char name[WORKER_NAME_SIZE];
 
     _Alignas(CACHE_LINE) struct tracer trace;
@@ -61,6 +69,7 @@ struct worker {
     _Atomic(pthread_t) sleeping_thread;
     atomic_bool has_deadline, gives_way;
     struct deque deque;
+    struct progress watched; /* belongs to the spare on watch */
 };
 
 /* One struct, because each thread-local costs a call to find. */

@@ -103,6 +103,8 @@
  * bytes, up to about what such a cache holds. That doubles with each further step of distance. */
 #define MOVE_SPEED 12
 #define CACHED_MOST MIB
+/* A worker that is idle for less than this share of its time has no slack. */
+#define SLACK_SHARE 8
 /* A core counts as slow below this share of the fastest one's clock or capacity. */
 #define SLOW_CORE 0.8
 

@@ -6,6 +6,7 @@
 #include "scheduler/execution/poll.h"
 #include "scheduler/execution/run.h"
 #include "scheduler/execution/spare.h"
+#include "scheduler/queues/affinity.h"
 #include "scheduler/queues/needs.h"
 #include "scheduler/queues/ready.h"
 #include "scheduler/queues/steal.h"
@@ -202,12 +203,12 @@ static rill_status doze(struct worker *self, struct wait *wait, int64_t awake_un
     }
 }
 
-static rill_status idle(struct worker *self, struct wait *wait, rill_call **found)
+static rill_status idle(struct worker *self, struct wait *wait, int64_t now, rill_call **found)
 {
     rill_runtime *rt = self->rt;
     if (wait->never_idles || (wait->is_a_limit && deadlock_is_at_limit(self, wait)))
         return RILL_ERR_TIMEOUT;
-    int64_t now = clock_now(), patience = MIN(MAX(self->sampled_length, SPIN_TIME), SPIN_LONGEST);
+    int64_t patience = MIN(MAX(self->sampled_length, SPIN_TIME), SPIN_LONGEST);
     int64_t searching = patience;
     self->sampled_length = 0;
     /* The more pool threads there are, the sooner each stops looking at the others' queues. */
@@ -296,9 +297,12 @@ static ALWAYS_INLINE rill_status wait_here(struct worker *self, struct wait *wai
         } else if (self->tally) {
             finish_flush_tally(self);
         } else {
-            status = idle(self, wait, &next);
+            int64_t start = clock_now();
+            status = idle(self, wait, start, &next);
             if (next)
                 wait->idle_since = 0;
+            if (next && next->parts & HAS_LARGE_DATA)
+                affinity_note_lull(self, start);
         }
         if (!is_a_limit && UNLIKELY(wait->deadline))
             late = clock_now() >= wait->deadline;

@@ -4,6 +4,9 @@
  * its bytes, or else in the domain that has. Each queue says how much a task from it would lose by
  * moving, and a thief leaves it alone until it has been idle for that long, less the time that the
  * queue will take to drain. The loss grows with distance, so the nearest thieves come first.
+ *
+ * Lulls that are each too short for a theft can add up. A worker with such slack is handed a datum
+ * that is computed from one of its own, which moves the border between two workers' blocks.
  */
 #ifndef SCHEDULER_QUEUES_AFFINITY_H
 #define SCHEDULER_QUEUES_AFFINITY_H
@@ -23,6 +26,9 @@ struct affinity affinity_of(const struct worker *self, const rill_call *call);
 
 /* Such a call is about to run here. */
 void affinity_note_run(const struct worker *self, const rill_call *call);
+
+/* The worker has waited for such a call since `start`. */
+void affinity_note_lull(struct worker *self, int64_t start);
 
 /* How long a thief should have been idle. */
 static inline int64_t affinity_patience(int64_t move_time, enum distance distance, int64_t backlog)

@@ -42,7 +42,8 @@ struct worker {
     int64_t sampled_at, tick;     /* see execution/run.c */
     int64_t sampled_length;       /* until it next runs out of work */
     int64_t idle_since, steal_at; /* see queues/steal.h */
-    rill_call *last_blocked;      /* of those submitted here; this and the next: see needs.c */
+    int64_t lull_ended;
+    rill_call *last_blocked; /* of those submitted here; this and the next: see needs.c */
     bool searched_in_vain;
     rill_task_fn *borrowers_function; /* this and the next: see lend.h */
     _Atomic(rill_call *) borrower;
@@ -61,6 +62,8 @@ struct worker {
     _Atomic clockid_t cpu_clock; /* that thread's; a caller's seat has the wall clock */
     struct lane *lane;           /* if it is a lane thread's */
     char name[WORKER_NAME_SIZE];
+
+    _Alignas(CACHE_LINE) _Atomic int64_t slack; /* a hint; see queues/affinity.h */
 
     _Alignas(CACHE_LINE) struct tracer trace;
     struct sleeper sleeper;

@@ -184,7 +184,7 @@ int __wrap_hwloc_set_cpubind(hwloc_topology_t machine, hwloc_const_cpuset_t set,
     me->slowness = is_slow(machine, chosen) ? SLOW_FACTOR : 1;
     hwloc_obj_t node =
         hwloc_get_numanode_obj_by_os_index(machine, (unsigned)hwloc_bitmap_first(chosen->nodeset));
-    me->node = (int)node->logical_index;
+    me->node = node ? (int)node->logical_index : MOST_THREADS - 1; /* its own is not allowed */
     return 0;
 }
 

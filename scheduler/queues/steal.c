@@ -56,9 +56,8 @@ static bool is_worth_it(struct thief *thief, const struct worker *victim, int64_
 }
 
 /* Entries that came before the bit was cleared may have been missed by those woken for them. */
-static void unstock(struct worker *victim)
+static void unstock(rill_runtime *rt, struct worker *victim)
 {
-    rill_runtime *rt = victim->rt;
     set_remove(rt->stocked, victim->index);
     int64_t missed = seat_entries(victim);
     if (missed > 0)
@@ -83,7 +82,7 @@ static bool rob(size_t worker, void *context)
         (thief->call = take_mail(victim->inbox, 0)))
         return true;
     if (thief->theft == THEFT_LAST && seat_entries(victim) == 0)
-        unstock(victim);
+        unstock(thief->self->rt, victim);
     return false;
 }
 

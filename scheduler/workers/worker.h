@@ -48,7 +48,7 @@ struct worker {
     rill_task_fn *borrowers_function; /* this and the next: see lend.h */
     _Atomic(rill_call *) borrower;
     rill_group *group; /* for Rill's own tasks, when they are submitted outside any task */
-    struct mailbox *inbox, *sent; /* see queues/mailbox.h */
+    struct mailbox *sent; /* see queues/mailbox.h */
     void *spare_stack;            /* may be NULL */
     /* Calls begun and finished at this seat. Storing `finished` releases the call's effects. */
     _Atomic uint64_t begun, finished;
@@ -57,6 +57,7 @@ struct worker {
     bool for_callers;
     size_t index;
     const struct place *place;
+    struct mailbox *inbox; /* see queues/mailbox.h */
     _Atomic(struct worker *) next; /* all seats; the list only grows */
     pthread_t thread;
     _Atomic clockid_t cpu_clock; /* that thread's; a caller's seat has the wall clock */

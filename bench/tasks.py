@@ -36,15 +36,20 @@ class Case:
 
     @property
     def label(self) -> str:
-        return f"{self.name} {self.size}" if self.name == "cholesky" else self.name
+        return f"{self.name} {self.size}" if self.unit == "ms" else self.name
 
 
 PATTERNS = ("independent", "chain", "stencil", "fan-out", "random")
+CARRYING_DATA = [
+    *(Case("jacobi", side, "ms") for side in (512, 1024, 2048, 4096)),
+    *(Case("butterfly", kib, "ms") for kib in (64, 1024)),
+]
 CASES = [
     *(Case(name, 50_000, "ns") for name in PATTERNS),
     Case("fib", 27, "ns", ("StarPU", *REPLAYS)),
     Case("grain", 0, "us"),
     *(Case("cholesky", tile, "ms") for tile in (64, 128, 256)),
+    *CARRYING_DATA,
     Case("idle", 0, "ms/s", ("StarPU", *REPLAYS)),
 ]
 

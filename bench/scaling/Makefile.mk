@@ -21,5 +21,8 @@ CLEAN_FOLDERS += %D%/hooked
 		$(SIMULATED_CALLS:%=-Wl,--wrap=%) $(filter-out %.la,$(libcore_la_LIBADD)) -pthread -o $@
 
 bench-scaling: all $(addprefix bench/tasks-,rill libgomp taskflow)
-	$(MAKE) $(AM_MAKEFLAGS) %D%/simulate
+	$(MAKE) $(AM_MAKEFLAGS) %D%/simulate bench/parallelism/run
+if MPI
+	$(MAKE) $(AM_MAKEFLAGS) bench/cluster/messages
+endif
 	$(PYTHON) -B $(srcdir)/bench/scaling.py $(BENCH_FLAGS)

@@ -173,9 +173,11 @@ void __tsan_write_range(const void *address, size_t bytes)
     {                                             \
         access_bytes(address, bytes, true);       \
     }
-PLAIN(1)
-PLAIN(2)
-PLAIN(4) PLAIN(8) PLAIN(16)
+PLAIN(1);
+PLAIN(2);
+PLAIN(4);
+PLAIN(8);
+PLAIN(16);
 
 /* A spin lock is the only exchange that just acquires. */
 #define UPDATE(bits, name, result)                                                        \
@@ -208,15 +210,20 @@ PLAIN(4) PLAIN(8) PLAIN(16)
         before_change(at, order == memory_order_seq_cst);                                 \
         *at = value;                                                                      \
     }                                                                                     \
-    UPDATE(bits, exchange, value)                                                         \
-    UPDATE(bits, fetch_add, old + value)                                                  \
-    UPDATE(bits, fetch_sub, old - value) UPDATE(bits, fetch_and, old &value)              \
-        UPDATE(bits, fetch_or, old | value) COMPARE(bits, compare_exchange_strong)        \
-            COMPARE(bits, compare_exchange_weak)
-    ATOMIC(8) ATOMIC(16) ATOMIC(32) ATOMIC(64)
+    UPDATE(bits, exchange, value);                                                        \
+    UPDATE(bits, fetch_add, old + value);                                                 \
+    UPDATE(bits, fetch_sub, old - value);                                                 \
+    UPDATE(bits, fetch_and, (old & value));                                               \
+    UPDATE(bits, fetch_or, old | value);                                                  \
+    COMPARE(bits, compare_exchange_strong);                                               \
+    COMPARE(bits, compare_exchange_weak)
+ATOMIC(8);
+ATOMIC(16);
+ATOMIC(32);
+ATOMIC(64);
 
-    /* Stacks that grow tell ThreadSanitizer of themselves. */
-    void *__tsan_get_current_fiber(void)
+/* Stacks that grow tell ThreadSanitizer of themselves. */
+void *__tsan_get_current_fiber(void)
 {
     return NULL;
 }

@@ -14,24 +14,31 @@ static struct progress progress_of(const struct worker *seat)
                              atomic_load(&seat->taken) && !sleeper_is_idle(&seat->sleeper)};
 }
 
-static bool has_stalled(struct progress before, struct progress after)
+/* One that has been woken may only have run out of work for a while. */
+static bool is_blocked(struct progress before, struct progress after)
 {
     return before.is_working && after.is_working &&
-           (after.finished == before.finished ||
-            (after.wakes == before.wakes && after.cpu_time - before.cpu_time < WATCH_TIME / 2));
+           after.cpu_time - before.cpu_time < WATCH_TIME / 2 &&
+           (after.wakes == before.wakes || after.finished == before.finished);
 }
 
-static bool are_spares_needed(rill_runtime *rt)
+/* `stuck_for` is how long no regular worker has finished a call: they may be spinning. */
+static bool are_spares_needed(rill_runtime *rt, int64_t *stuck_for)
 {
     if (clock_now() < rt->spares_needed_until)
         return true;
     FOR_EACH_REGULAR (seat, rt)
         seat->watched = progress_of(seat);
     nanosleep(&(struct timespec){.tv_nsec = WATCH_TIME}, NULL);
-    FOR_EACH_REGULAR (seat, rt)
-        if (has_stalled(seat->watched, progress_of(seat)))
+    *stuck_for += WATCH_TIME;
+    FOR_EACH_REGULAR (seat, rt) {
+        struct progress now = progress_of(seat);
+        if (is_blocked(seat->watched, now))
             return true;
-    return false;
+        if (now.finished != seat->watched.finished)
+            *stuck_for = 0;
+    }
+    return *stuck_for >= NAP_LONGEST;
 }
 
 /* One that has fallen asleep found every queue empty. */
@@ -60,8 +67,9 @@ static rill_call *keep_watch(struct worker *self)
 {
     rill_runtime *rt = self->rt;
     rill_call *call = NULL;
+    int64_t stuck_for = 0;
     for (bool is_needed = clock_now() < rt->spares_needed_until;;
-         is_needed = are_spares_needed(rt)) {
+         is_needed = are_spares_needed(rt, &stuck_for)) {
         listen_in(self, &rt->sleepers.on_watch);
         call = is_needed ? ready_take(self, THEFT_ANY) : NULL;
         end_listening(self, is_needed ? !call : is_any_out_of_work(rt));

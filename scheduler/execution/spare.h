@@ -2,7 +2,8 @@
  * threads would only take turns with them, and carry tasks away from their caches.
  *
  * So new work wakes no spare but the one on watch, which looks at the regular workers now and then.
- * If one of those is blocked, or in a long task, the spares join in until the work runs out.
+ * If one of those is blocked, or none finishes anything, the spares join in until the work runs
+ * out.
  */
 #ifndef SCHEDULER_EXECUTION_SPARE_H
 #define SCHEDULER_EXECUTION_SPARE_H

@@ -15,7 +15,6 @@ static void worker_init(struct worker *worker, rill_runtime *rt, size_t index)
     worker->index = index;
     worker->place = &rt->topology.places[index < rt->settings.workers ? index : 0];
     worker->domain = worker->place->domain;
-    STORE_RELAXED(&worker->cpu_clock, CLOCK_MONOTONIC);
     deque_init(&worker->deque);
     sleeper_init(&worker->sleeper);
 }
@@ -101,6 +100,7 @@ static void meet(struct thread *thread)
 {
     thread->error = last_error();
     stack_measure(&thread->stack);
+    pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
 }
 
 void worker_settle_in(struct worker *self)
@@ -109,10 +109,8 @@ void worker_settle_in(struct worker *self)
     snprintf(name, sizeof name, "rill %.10s", self->name);
     pthread_setname_np(pthread_self(), name);
     topology_bind_thread(&self->rt->topology, self->index);
-    clockid_t clock;
-    if (!pthread_getcpuclockid(pthread_self(), &clock))
-        STORE_RELAXED(&self->cpu_clock, clock);
     meet(&this_thread);
+    STORE_RELAXED(&self->cpu_clock, this_thread.cpu_clock);
     self->occupant = &this_thread;
     this_thread.seat = self;
 }

@@ -47,9 +47,9 @@ struct worker {
     bool searched_in_vain;
     rill_task_fn *borrowers_function; /* this and the next: see lend.h */
     _Atomic(rill_call *) borrower;
-    rill_group *group; /* for Rill's own tasks, when they are submitted outside any task */
+    rill_group *group;    /* for Rill's own tasks, when they are submitted outside any task */
     struct mailbox *sent; /* see queues/mailbox.h */
-    void *spare_stack;            /* may be NULL */
+    void *spare_stack;    /* may be NULL */
     /* Calls begun and finished at this seat. Storing `finished` releases the call's effects. */
     _Atomic uint64_t begun, finished;
 
@@ -57,10 +57,10 @@ struct worker {
     bool for_callers;
     size_t index;
     const struct place *place;
-    struct mailbox *inbox; /* see queues/mailbox.h */
+    struct mailbox *inbox;         /* see queues/mailbox.h */
     _Atomic(struct worker *) next; /* all seats; the list only grows */
     pthread_t thread;
-    _Atomic clockid_t cpu_clock; /* that thread's; a caller's seat has the wall clock */
+    _Atomic clockid_t cpu_clock; /* its occupant's, as a hint */
     struct lane *lane;           /* if it is a lane thread's */
     char name[WORKER_NAME_SIZE];
 
@@ -81,6 +81,7 @@ extern _Thread_local struct thread {
     struct worker *seat; /* while it is inside a call */
     struct last_error *error;
     struct stack stack;
+    clockid_t cpu_clock;
     size_t favourite; /* the index of the seat that it took last, so that it keeps to its own */
 } this_thread;
 
@@ -156,6 +157,7 @@ static ALWAYS_INLINE struct worker *worker_enter(rill_runtime *rt, struct visit 
     visit->seated = thread;
     self->outer = thread->seat;
     self->occupant = thread;
+    STORE_RELAXED(&self->cpu_clock, thread->cpu_clock);
     return thread->seat = self;
 }
 

@@ -4,8 +4,8 @@ libcore_la_SOURCES += \
 	%D%/pack.c %D%/plan.h %D%/print.c %D%/print.h %D%/recent.c %D%/recent.h %D%/run.c \
 	%D%/tasks.c
 libcore_la_SOURCES += \
-	%D%/bridge/bridge.h %D%/bridge/data.c %D%/bridge/launch.c %D%/bridge/runtime.c \
-	%D%/bridge/steps.c %D%/bridge/steps.h
+	%D%/bridge/bridge.h %D%/bridge/data.c %D%/bridge/launch.c %D%/bridge/replicas.c \
+	%D%/bridge/replicas.h %D%/bridge/runtime.c %D%/bridge/steps.c %D%/bridge/steps.h
 libcore_la_SOURCES += \
 	%D%/lower/apply.c \
 	%D%/lower/images.c %D%/lower/images.h %D%/lower/kernels.c %D%/lower/lowering.h \

@@ -64,6 +64,12 @@ struct step {
     struct step_view *views; /* the results, and then each operand that is loaded */
 };
 
+/* The arguments of a step of NODE_PACK. */
+struct packing {
+    rill_packing asked;
+    bool is_verbatim; /* the source is in panels already, and is only replicated */
+};
+
 /* A datum that a task names. */
 struct use {
     uint32_t buffer;

@@ -15,7 +15,7 @@ check_PROGRAMS += %D%/run
 	%D%/guest_test.c %D%/image_kinds_test.c %D%/images_test.c \
 	%D%/kernels_test.c %D%/layers_test.c %D%/layouts_test.c \
 	%D%/mistakes_test.c \
-	%D%/packing_test.c %D%/products_test.c \
+	%D%/packing_test.c %D%/products_test.c %D%/replicas_test.c \
 	%D%/numerics.h %D%/numerics_test.c %D%/overflow_test.c %D%/peaks_test.c %D%/tiles_test.c \
 	%D%/objects_test.c %D%/opencl_blas_test.c %D%/opencl_drivers_test.c \
 	%D%/opencl_gpus_test.c \

@@ -133,6 +133,7 @@ bool bridge_is_frozen(const rill_data *data);
 /* Only adopted memory may not be. */
 bool bridge_is_aligned(const rill_data *data, size_t alignment);
 
+size_t bridge_bytes(const rill_data *data);
 size_t bridge_handles(const rill_data *data);
 
 /* Its failure as known so far, borrowed. */
@@ -172,6 +173,18 @@ void bridge_lapse_taints(rill_runtime *rt, uint64_t least);
 enum { BRIDGE_ORIGIN_SIZE = 6144, BRIDGE_ALLOCATION_TEXT_SIZE = 320 };
 void bridge_inspect(const rill_data *data, const rill_device *device, bool is_shared,
                     rill_storage *storage, char *text);
+
+/* ---- Data with a replica of their bytes in each NUMA domain (replicas.c) ---- */
+
+/* Whether `device` would read replicas of so many bytes faster than it does one copy. */
+bool bridge_wants_replicas(const rill_device *device, size_t bytes);
+
+/* For such bytes: a new datum, if the nodes have room for it, and the budget for `later` bytes too.
+ * Otherwise NULL, which is no failure. */
+rill_data *bridge_replicas_new(rill_runtime *rt, size_t bytes, size_t later);
+
+/* The bytes from one replica to the next; 0 for any other datum. */
+size_t bridge_replicas_apart(const rill_data *data);
 
 /* ---- Kernels (launch.c and steps.c) ---- */
 

@@ -83,6 +83,11 @@ bool bridge_is_aligned(const rill_data *data, size_t alignment)
     return data->kind == DATA_OWNED || (uintptr_t)data->host % alignment == 0;
 }
 
+size_t bridge_bytes(const rill_data *data)
+{
+    return data->bytes;
+}
+
 size_t bridge_handles(const rill_data *data)
 {
     return atomic_load(&data->handles);

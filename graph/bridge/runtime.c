@@ -153,12 +153,12 @@ bool bridge_could_hold(const rill_device *device, size_t bytes)
            sysinfo(&host) || bytes / host.mem_unit <= host.totalram + host.totalswap;
 }
 
-/* Half is left for what cannot be done without. */
 void bridge_drop_spares(rill_runtime *rt)
 {
     pool_drop_spares(&rt->memory.pool);
 }
 
+/* Half is left for what cannot be done without. */
 bool bridge_can_spare(const rill_runtime *rt, size_t bytes)
 {
     size_t half = rt->settings.memory / 2;

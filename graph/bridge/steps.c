@@ -2,6 +2,7 @@
 
 #include "graph/bridge/apply.h"
 #include "graph/bridge/bridge.h"
+#include "graph/bridge/replicas.h"
 #include "scheduler/data/lifetime.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/submission/room.h"
@@ -34,7 +35,7 @@ static rill_status run_step(const struct step *step, const rill_device *device, 
         (step->kernel.packed || step->kernel.panels || kind == NODE_PACK))
         return run_unpacked(step, device, buffers);
     if (kind == NODE_PACK) /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it has two */
-        return device->backend.pack(device->state, step->arguments, buffers[0], buffers[1]);
+        return replicas_fill(step, buffers[0], buffers[1]);
     return device->backend.run(device->state, &step->kernel, buffers);
 }
 

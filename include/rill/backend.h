@@ -376,6 +376,9 @@ typedef struct rill_kernel {
      * product that stores just that int64 for each row of its `after` map. */
     rill_kernel_kind search;
     rill_dtype factor_dtypes[2]; /**< each is float32, float16 or bfloat16 */
+    /** Only the built-in backend is given one: `packed` has a replica for each NUMA domain, this
+     * many bytes apart. If the backend asked for no copy, those are of the `panels`. */
+    size_t replicas_apart;
 } rill_kernel;
 
 /** One of the user's own tasks. */
@@ -433,6 +436,8 @@ typedef struct rill_host {
     rill_status (*store)(const char *path, const void *bytes, size_t size);
     /** The bytes of a worker's data cache at a level from 1; 0 if that is not known. */
     size_t (*cache_bytes)(rill_device *device, unsigned level);
+    /** The calling worker's NUMA domain, counted from 0 among those that have workers. */
+    size_t (*domain)(rill_device *device);
 } rill_host;
 
 /* ---- What a backend offers Rill. ---- */

@@ -43,6 +43,11 @@ static size_t cache_bytes(rill_device *device, unsigned level)
     return topology_cache_bytes(&device->rt->topology, level);
 }
 
+static size_t domain(rill_device *device)
+{
+    return (size_t)device->rt->topology.places[worker_place_here(device->rt)].domain;
+}
+
 static const rill_host host = {
     .size = sizeof host,
     .fail = rill_fail,
@@ -56,6 +61,7 @@ static const rill_host host = {
     .traced_task = trace_served_task,
     .store = store,
     .cache_bytes = cache_bytes,
+    .domain = domain,
 };
 
 rill_status plugin_connect(rill_backend_entry_fn *entry, const char *name, rill_backend *backend)

@@ -54,7 +54,9 @@ static int domain_of_shelf(const struct memory *memory, size_t shelf)
 
 int memory_home(const struct memory *memory, size_t shelf)
 {
-    return memory->topology->places_memory ? domain_of_shelf(memory, shelf) : NO_DOMAIN;
+    return memory->topology->places_memory && shelf != shelf_across(memory, LAYOUT_COPIES)
+               ? domain_of_shelf(memory, shelf)
+               : NO_DOMAIN;
 }
 
 int memory_home_within(const struct memory *memory, size_t bytes, size_t offset)
@@ -62,6 +64,39 @@ int memory_home_within(const struct memory *memory, size_t bytes, size_t offset)
     const struct topology *topology = memory->topology;
     size_t worker = (size_t)((double)offset / (double)bytes * (double)topology->n_workers);
     return topology->places[MIN(worker, topology->n_workers - 1)].domain;
+}
+
+/* ---- Replicas ---- */
+
+/* What malloc would serve cannot be placed. A huge page cannot lie in two domains, so a part is
+ * made of whole ones if that at most doubles it. */
+size_t memory_replica_bytes(const struct memory *memory, size_t bytes)
+{
+    const struct topology *topology = memory->topology;
+    if (!topology->places_memory || bytes < POOLED_LEAST ||
+        bytes > PTRDIFF_MAX / 4 / topology->n_domains)
+        return 0;
+    return ROUND_UP(bytes, bytes >= HUGE_PAGE / 2 ? HUGE_PAGE : (size_t)getpagesize());
+}
+
+/* Replicas only save time, so they leave three quarters of the smallest node to everything else.
+ * The count guards no other memory, so it needs no ordering. */
+bool memory_reserve_replicas(struct memory *memory, size_t part, size_t sharers)
+{
+    size_t smallest = SIZE_MAX;
+    for (size_t i = 0; i < memory->topology->n_domains; i++)
+        smallest = MIN(smallest, topology_domain_bytes(memory->topology, i));
+    size_t share = smallest / 4 / MAX(sharers, 1), taken = LOAD_RELAXED(&memory->replicated);
+    do {
+        if (part > share - taken)
+            return false;
+    } while (!atomic_compare_exchange_weak(&memory->replicated, &taken, taken + part));
+    return true;
+}
+
+void memory_release_replicas(struct memory *memory, size_t part)
+{
+    atomic_fetch_sub(&memory->replicated, part);
 }
 
 /* ---- Pages ---- */
@@ -83,7 +118,7 @@ static size_t start_of_part(const struct memory *memory, size_t length, size_t s
 
 static void place(const struct memory *memory, char *buffer, size_t length, size_t shelf)
 {
-    int home = memory_home(memory, shelf);
+    int home = memory->topology->places_memory ? domain_of_shelf(memory, shelf) : NO_DOMAIN;
     if (home >= 0)
         topology_bind_memory(memory->topology, buffer, length, home);
     for (size_t domain = 0; home == EVERY_DOMAIN && domain < memory->topology->n_domains;

@@ -34,6 +34,7 @@ struct memory {
     _Atomic uint32_t wrapped_version; /* each wait may give wrapped memory back; see data.h */
     _Atomic uint64_t last_id;
     atomic_size_t in_use, peak;
+    atomic_size_t replicated; /* the bytes that each domain has promised to replicas */
 };
 
 /* `watch` is called when the pool comes to need pool_expire(). A zeroed one may be closed and
@@ -55,12 +56,20 @@ enum layout {
 /* The pool's shelf for such a buffer, which decides where its pages lie. */
 size_t memory_shelf(const struct memory *memory, size_t bytes, size_t worker, enum layout layout);
 
-/* The domain of a shelf's buffers: one, EVERY_DOMAIN, or NO_DOMAIN if Rill does not place memory.
- */
+/* The domain of a shelf's buffers: one, or EVERY_DOMAIN. It is NO_DOMAIN if none is nearer than
+ * another, because each has a copy or Rill does not place memory. */
 int memory_home(const struct memory *memory, size_t shelf);
 
 /* The domain of one byte of a buffer that is spread. */
 int memory_home_within(const struct memory *memory, size_t bytes, size_t offset);
+
+/* The size of each part of LAYOUT_COPIES that is to hold `bytes`; 0 if copies would not pay. */
+size_t memory_replica_bytes(const struct memory *memory, size_t bytes);
+
+/* Count one such part against each domain's share for replicas, which `sharers` processes divide.
+ * False if it does not fit. */
+bool memory_reserve_replicas(struct memory *memory, size_t part, size_t sharers);
+void memory_release_replicas(struct memory *memory, size_t part);
 
 rill_status memory_take(struct memory *memory, size_t shelf, size_t bytes, void **buffer);
 void memory_give(struct memory *memory, size_t shelf, void *buffer, size_t bytes);

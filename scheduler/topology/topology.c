@@ -242,6 +242,11 @@ size_t topology_cache_bytes(const struct topology *topology, unsigned level)
     return 0;
 }
 
+size_t topology_domain_bytes(const struct topology *topology, size_t domain)
+{
+    return (size_t)MIN(topology->domains[domain].node->attr->numanode.local_memory, SIZE_MAX);
+}
+
 void topology_bind_thread(const struct topology *topology, size_t worker)
 {
     hwloc_set_cpubind(topology->machine,

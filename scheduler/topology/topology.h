@@ -53,6 +53,9 @@ void topology_free(struct topology *topology);
 /* Of the first worker's data cache at a level from 1; 0 if it is not known. */
 size_t topology_cache_bytes(const struct topology *topology, unsigned level);
 
+/* The memory of a domain's node; 0 if it is not known. */
+size_t topology_domain_bytes(const struct topology *topology, size_t domain);
+
 /* These only affect speed, so they cannot fail. A thread outside the pool gets all its CPUs. */
 void topology_bind_thread(const struct topology *topology, size_t worker);
 void topology_bind_memory(const struct topology *topology, void *memory, size_t bytes, int domain);

@@ -201,7 +201,7 @@ static rill_status multiply_tile(const struct tiling *t, int64_t tile, struct si
     struct box box = tiling_box(t, tile, pixels, outputs);
     int64_t group = box.row / pixels, runs = count_taps(c->images.axes);
     struct conv_nest it = {{t->cpu, micro, box.rows, box.columns, runs, terms / runs, find_windows,
-                            .b = c->weights + group * panels_bytes(micro, terms, outputs) +
+                            .b = weights_nearby(c) + group * panels_bytes(micro, terms, outputs) +
                                  panels_bytes(micro, terms, box.column)},
                            &c->images,
                            group * channels};
@@ -230,7 +230,7 @@ static rill_status channels_tile(const struct tiling *t, int64_t tile, struct si
     block.box.row += c->first;
     images_point(&c->images, &block, 0, 0, pointers);
     struct patch patch = {pointers,
-                          c->weights,
+                          weights_nearby(c),
                           t->n * (ptrdiff_t)sizeof(float),
                           .rows = block.box.rows,
                           .columns = t->n,
@@ -270,7 +270,7 @@ rill_status convolving_open(struct convolving *c, const struct cpu *cpu, const r
         return status;
     if ((status = packed_open(&c->packed, cpu, kernel, buffers)))
         convolving_close(c);
-    c->weights = kernel->panels && !transforms ? buffers[w->weights.buffer] : c->packed.at;
+    c->weights = kernel->panels && !c->packed.at ? buffers[w->weights.buffer] : c->packed.at;
     return status;
 }
 

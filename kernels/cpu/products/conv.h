@@ -15,6 +15,11 @@ struct convolving {
     int64_t first, count; /* the windows to compute; all of them, unless it is in a chain */
 };
 
+static inline const char *weights_nearby(const struct convolving *c)
+{
+    return packed_nearby(c->tiling.cpu, c->tiling.kernel, c->weights);
+}
+
 /* Close it, if this succeeds. Between the two, cut it into tiles and run those. */
 rill_status convolving_open(struct convolving *c, const struct cpu *cpu, const rill_kernel *kernel,
                             void *const buffers[]);

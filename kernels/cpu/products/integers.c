@@ -76,10 +76,15 @@ static bool varies(const rill_operand *operand, size_t rank)
     return operand->buffer && rank > 0;
 }
 
+static const char *panels_nearby(const struct multiplying *it)
+{
+    return packed_nearby(it->tiling.cpu, it->tiling.kernel, it->panels);
+}
+
 static const int32_t *column_sums(const struct multiplying *it)
 {
     const struct microkernel *micro = &it->tiling.cpu->integers->microkernel;
-    return (const int32_t *)(it->panels + panels_bytes(micro, it->terms, it->tiling.n));
+    return (const int32_t *)(panels_nearby(it) + panels_bytes(micro, it->terms, it->tiling.n));
 }
 
 /* Returns false if the rows do not all start from the same sums. */
@@ -122,10 +127,10 @@ static void start_sums(const struct nest *nest, const struct block *block, const
     int32_t of_a[PATCH_ROWS], of_b[SLAB_COLUMNS];
     read_zero_points(t, false, it->batch, it->row + box->row, box->rows, of_a);
     read_zero_points(t, true, it->batch, to->column, box->columns, of_b);
+    const int32_t *sums = column_sums(it->of) + to->column;
     for (int64_t i = 0; i < box->rows; i++)
         t->cpu->integers->start_sums((int32_t *)to->c + i * to->lead, block->first || block->run,
-                                     of_a[i], column_sums(it->of) + to->column, it->row_sums[i],
-                                     of_b, box->columns);
+                                     of_a[i], sums, it->row_sums[i], of_b, box->columns);
 }
 
 /* ---- Tiles ---- */
@@ -141,7 +146,7 @@ rill_status integers_multiply(struct integer_nest *it, struct sink *sink, struct
     nest->m = box.rows;
     nest->n = box.columns;
     nest->depth = of->terms / nest->runs;
-    nest->b = of->panels + panels_bytes(nest->microkernel, of->terms, box.column);
+    nest->b = panels_nearby(of) + panels_bytes(nest->microkernel, of->terms, box.column);
     nest->first_sums = of->first_sums ? (const char *)(of->first_sums + box.column) : NULL;
     nest->start = of->first_sums ? NULL : start_sums;
     rill_status status = sink_multiply(sink, nest, sink_target(sink, box.row, box.column));

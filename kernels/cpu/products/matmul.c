@@ -103,6 +103,13 @@ static void cut_row(struct tiling *t, const rill_product *p, int64_t batches)
 
 /* ---- Multiplying ---- */
 
+/* What was packed for the kernel, or else the weights that it was given in panels. */
+static const char *panels_for(const struct tiling *t)
+{
+    const rill_kernel *k = t->kernel;
+    return packed_nearby(t->cpu, k, t->buffers[k->packed ? k->packed : k->product->b.batch.buffer]);
+}
+
 /* With panels, `b` is the first of those. */
 static struct gemm gemm_for(const struct tiling *t, const struct target *to, int64_t rows,
                             int64_t columns)
@@ -118,8 +125,7 @@ static struct gemm gemm_for(const struct tiling *t, const struct target *to, int
         &p->a,
         &p->b,
         matrix_element(k, t->buffers, &p->a, batch, to->row % p->m, 0),
-        k->panels ? (char *)t->buffers[p->b.batch.buffer] +
-                        (size_t)(to->column * p->k) * dtypes[k->panels].size
+        k->panels ? panels_for(t) + (size_t)(to->column * p->k) * dtypes[k->panels].size
                   : matrix_element(k, t->buffers, &p->b, batch, 0, to->column),
         to->c,
         (int)to->lead,
@@ -176,9 +182,9 @@ static rill_status multiply_tile(const struct tiling *t, int64_t tile, struct si
         return status;
     }
     const char *panels = kernel->panels ? gemm.b : NULL;
-    if (kernel->packed)
-        panels = (const char *)t->buffers[kernel->packed] +
-                 panels_bytes(microkernel_of(t->cpu, kernel->dtype), p->k, box.column);
+    if (kernel->packed && !kernel->panels)
+        panels =
+            panels_for(t) + panels_bytes(microkernel_of(t->cpu, kernel->dtype), p->k, box.column);
     struct gemm_nest it;
     gemm_nest_init(&it, t->cpu, &gemm, panels);
     return sink_multiply(sink, &it.nest, to);
@@ -199,7 +205,7 @@ rill_status cpu_matmul(const struct cpu *cpu, const rill_kernel *kernel, void *c
                        .has_epilogues = suits_nest && kernel->dtype == RILL_FLOAT32,
                        .compute = multiply_tile,
                        .mend = mend};
-    if (kernel->packed || kernel->panels == RILL_FLOAT32)
+    if (kernel->panels ? kernel->panels == RILL_FLOAT32 : kernel->packed != 0)
         tiling_cut(&t, microkernel_of(cpu, kernel->dtype), batches, p->m, p->n, p->k);
     else if (suits_nest)
         tiling_cut_tall(&t, microkernel_of(cpu, kernel->dtype), batches, p->m, p->n, p->k);

@@ -33,4 +33,12 @@ rill_status packed_open(struct packed *packed, const struct cpu *cpu, const rill
                         void *const buffers[]);
 void packed_close(const struct packed *packed, const struct cpu *cpu);
 
+/* For each part of a kernel: the packed weights at `first`, or their replica that is nearest. */
+static inline const char *packed_nearby(const struct cpu *cpu, const rill_kernel *kernel,
+                                        const void *first)
+{
+    size_t apart = kernel->replicas_apart;
+    return apart ? (const char *)first + cpu->host->domain(cpu->device) * apart : first;
+}
+
 #endif

@@ -87,7 +87,7 @@ static void multiply_points(const struct squares *s, int64_t column, int64_t col
 {
     const struct microkernel *micro = &s->c->tiling.cpu->products->floats;
     int64_t channels = s->c->w->channels, terms = WINOGRAD_POINTS * channels;
-    const char *pointers[PATCH_ROWS];
+    const char *pointers[PATCH_ROWS], *weights = weights_nearby(s->c);
     struct patch patch = {pointers,          .b_across = panels_bytes(micro, terms, micro->panel),
                           .rows = s->count,  .runs = 1,
                           .depth = channels, .to.lead = SLAB};
@@ -99,7 +99,7 @@ static void multiply_points(const struct squares *s, int64_t column, int64_t col
             patch.columns = at < whole ? whole : columns - whole;
             patch.b_lead = panel_width(micro, s->c->tiling.n - start) * micro->b_size;
             patch.b_ahead = channels * patch.b_lead;
-            patch.b = s->c->weights + panels_bytes(micro, terms, start) +
+            patch.b = weights + panels_bytes(micro, terms, start) +
                       (column + at - start) * micro->b_size + point * patch.b_ahead;
             patch.to.c = (char *)(s->sums + point * s->sums_apart + at);
             micro->multiply(&patch);

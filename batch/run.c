@@ -17,6 +17,10 @@ enum {
     MOST_ITEMS = 1 << 20
 };
 
+/* Enough for ITEMS_PER_COMPUTE decoded photographs. */
+#define BYTES_PER_COMPUTE (32 * MIB)
+#define LEAST_BYTES (256 * MIB)
+
 static bool has_null(const void *list, size_t n)
 {
     for (size_t i = 0; i < n; i++)
@@ -61,6 +65,18 @@ static rill_status open_site(struct run *run, struct site *site, rill_device *de
     return status;
 }
 
+/* Past the least, items get a quarter of the memory, since their stages need more beside them. */
+static size_t default_max_bytes(const rill_runtime *rt, size_t computes)
+{
+    size_t memory = 0;
+    for (size_t i = 0; i < rt->topology.n_domains; i++)
+        memory += MIN(topology_domain_bytes(&rt->topology, i), SIZE_MAX - memory);
+    memory /= MAX(rt->settings.sharers, 1);
+    if (rt->settings.memory)
+        memory = MIN(memory, rt->settings.memory);
+    return MAX(MIN(computes, memory / 4 / BYTES_PER_COMPUTE) * BYTES_PER_COMPUTE, LEAST_BYTES);
+}
+
 static rill_status open_sites(struct run *run)
 {
     rill_batch *batch = &run->batch;
@@ -79,9 +95,10 @@ static rill_status open_sites(struct run *run)
     if (!batch->max_items)
         batch->max_items = MIN(
             MAX(ITEMS_PER_COMPUTE * computes, LEAST_ITEMS) + 2 * batch->max_delegated, MOST_ITEMS);
+    if (!batch->max_bytes)
+        batch->max_bytes = default_max_bytes(run->rt, computes + batch->max_delegated);
     /* Each item is counted as this at most, so their sum fits. */
-    batch->max_bytes =
-        MIN(batch->max_bytes ? batch->max_bytes : 256 * MIB, SIZE_MAX / 2 / MOST_ITEMS);
+    batch->max_bytes = MIN(batch->max_bytes, SIZE_MAX / 2 / MOST_ITEMS);
     return RILL_OK;
 }
 

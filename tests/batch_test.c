@@ -96,6 +96,27 @@ TEST_EACH(a_stalled_writer_holds_back_reads_and_results, 2, ANYWHERE)
     EXPECT(computes_at_stall <= 3);
 }
 
+static const struct {
+    size_t workers, node_gib, budget_gib;
+    int expected_mib;
+} machines[] = {{2, 64, 0, 256}, {8, 64, 0, 256},  {32, 64, 0, 1024},
+                {32, 1, 0, 512}, {32, 64, 3, 768}, {32, 64, 1, 256}};
+
+TEST_EACH(the_default_for_bytes_grows_with_the_workers_as_memory_allows, COUNT_OF(machines),
+          ANYWHERE)
+{
+    enum { ITEM_MIB = 32 };
+    char machine[64];
+    snprintf(machine, sizeof machine, "pack:2 numa:1(memory=%zu) core:%zu pu:1",
+             machines[variant].node_gib << 30, machines[variant].workers / 2);
+    setenv("HWLOC_SYNTHETIC", machine, 1);
+    start(RILL_OPTIONS(.memory = machines[variant].budget_gib << 30));
+    int items = machines[variant].expected_mib / ITEM_MIB;
+    JOB(.length = 100, .bytes = {ITEM_MIB * MIB, ITEM_MIB * MIB});
+    run_stalled(items, BATCH(TO_FILE));
+    EXPECT(reads_at_stall == items && job.most_held == items);
+}
+
 static void wait_for_two_more(void)
 {
     gate.arrived++;

@@ -65,12 +65,14 @@ typedef struct rill_batch {
     void (*release)(rill_batch_item *item) RILL_ZERO;
     void *context RILL_ZERO;
 
-    uint64_t count RILL_ZERO;      /**< 0, with no `names`, reads until RILL_END */
-    char *const *names RILL_ZERO;  /**< one for each item; a resume checks the files and folders */
-    size_t item_size RILL_ZERO;    /**< of each item's `data` */
-    size_t unordered RILL_ZERO;    /**< 1 writes items as they finish */
-    size_t max_items RILL_ZERO;    /**< in flight; 4 for each that can compute, or 16 */
-    size_t max_bytes RILL_ZERO;    /**< in flight, past which none is read; 256 MiB */
+    uint64_t count RILL_ZERO;     /**< 0, with no `names`, reads until RILL_END */
+    char *const *names RILL_ZERO; /**< one for each item; a resume checks the files and folders */
+    size_t item_size RILL_ZERO;   /**< of each item's `data` */
+    size_t unordered RILL_ZERO;   /**< 1 writes items as they finish */
+    size_t max_items RILL_ZERO;   /**< in flight; 4 for each that can compute, or 16 */
+    /** In flight, past which none is read. By default 32 MiB for each item that can compute, up to
+     * a quarter of the memory or its budget, and never under 256 MiB. */
+    size_t max_bytes RILL_ZERO;
     size_t retries RILL_ZERO;      /**< more tries for a stage that fails */
     size_t max_failures RILL_ZERO; /**< stop after this many new ones; 0 never stops */
 

@@ -12,7 +12,12 @@
 #if defined(__x86_64__)
 typedef uint32_t fpmode;
 
-enum { FPMODE_DEFAULT = 0x1f80, FPMODE_FLAGS = 0x3f, FPMODE_OVERFLOW = 0x08 };
+enum {
+    FPMODE_DEFAULT = 0x1f80,
+    FPMODE_FLAGS = 0x3f,
+    FPMODE_OVERFLOW = 0x08,
+    FPMODE_UNDERFLOW = 0x10
+};
 
 static inline void fpmode_load_unless(fpmode mode, fpmode present)
 {
@@ -32,13 +37,13 @@ static inline fpmode fpmode_default(void)
     return callers;
 }
 
-static inline bool fpmode_take_overflow(void)
+static inline bool fpmode_take(fpmode flag)
 {
     fpmode present;
     __asm__ volatile("stmxcsr %0" : "=m"(present) : : "memory");
-    if (!(present & FPMODE_OVERFLOW))
+    if (!(present & flag))
         return false;
-    present &= ~(fpmode)FPMODE_OVERFLOW;
+    present &= ~flag;
     __asm__ volatile("ldmxcsr %0" : : "m"(present) : "memory");
     return true;
 }
@@ -59,11 +64,24 @@ static inline fpmode fpmode_default(void)
     return callers;
 }
 
-static inline bool fpmode_take_overflow(void)
+enum { FPMODE_OVERFLOW = FE_OVERFLOW, FPMODE_UNDERFLOW = FE_UNDERFLOW };
+
+static inline bool fpmode_take(int flag)
 {
-    return fetestexcept(FE_OVERFLOW) && !feclearexcept(FE_OVERFLOW);
+    return fetestexcept(flag) && !feclearexcept(flag);
 }
 #endif
+
+static inline bool fpmode_take_overflow(void)
+{
+    return fpmode_take(FPMODE_OVERFLOW);
+}
+
+/* The same, for a result that was too small to keep all its digits. */
+static inline bool fpmode_take_underflow(void)
+{
+    return fpmode_take(FPMODE_UNDERFLOW);
+}
 
 /* One operation in that mode, for a number that an op works out before any kernel runs. */
 double fpmode_subtract(double a, double b);

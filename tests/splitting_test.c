@@ -99,6 +99,33 @@ TEST(a_running_sum_that_fits_is_found_though_a_chunks_own_does_not)
     expect_from(running_sums, LONG, 1e-15);
 }
 
+static rill_tensor *running_products(void)
+{
+    return rill_cumulative_prod(s, tensor_of(xs, RILL_SHAPE(extent, inner)), 0, false);
+}
+
+enum { IN_RANGE, OWN_UNDERFLOWS, OWN_OVERFLOWS, HAS_A_ZERO, N_RANGES };
+
+/* In the middle of a later chunk, its own product leaves the range and comes back. */
+TEST_EACH(running_products_keep_their_digits_whatever_a_chunks_own_does, 2 * N_RANGES, ANYWHERE)
+{
+    int range = variant / 2;
+    dtype = RILL_FLOAT64, inner = variant % 2 ? 64 : 1, extent = LONG / inner;
+    for (int64_t i = 0; i < extent * inner; i++)
+        xs[i] = 1 + (uniform() - 0.5) / 1000;
+    double far = range == OWN_UNDERFLOWS ? 1e-160 : range == OWN_OVERFLOWS ? 1e160 : 1;
+    double *middle = xs + extent / 2 * inner;
+    xs[0] = 1 / far;
+    middle[0] = middle[inner] = far;
+    middle[2 * inner] = middle[3 * inner] = range == HAS_A_ZERO ? 0 : 1 / far;
+    EXPECT_EQ(on_any_workers(running_products), extent * inner);
+    for (int64_t i = 0; i < extent * inner; i++) {
+        expected[i] = xs[i] * (i < inner ? 1 : expected[i - inner]);
+        EXPECT_THAT(fabs(results[i] - expected[i]) <= 1e-12 * expected[i],
+                    "element %ld is %.17g, not %.17g", (long)i, results[i], expected[i]);
+    }
+}
+
 static rill_tensor *column_statistic(void)
 {
     rill_tensor *x = tensor_of(xs, RILL_SHAPE(extent, inner));
@@ -242,6 +269,9 @@ static const struct scatter {
     {RILL_INT16, 1, LONG, 1, LONG},
     {RILL_INT16, 1, 77, 3, LONG / 3, true},
     {RILL_INT16, 3, 99, 1, LONG},
+    {RILL_FLOAT32, 1, 4, 1, LONG},
+    {RILL_FLOAT32, 2, 2, 3, LONG / 3},
+    {RILL_FLOAT32, 1, 3, 40, LONG / 40, true},
     {RILL_FLOAT64, 1, LONG / 2, 1, LONG, .assigns = true},
     {RILL_FLOAT32, 2, 999, 20, LONG / 20, true, .assigns = true},
 };
@@ -306,6 +336,34 @@ TEST(a_scatter_in_buckets_mends_an_overflow_and_names_the_first_bad_index)
     places[it->count / 3] = 55;
     start(RILL_OPTIONS(.workers = 24));
     FAILS(rill_eval(scattered()), RILL_ERR_INVALID, "index 55 is out of range");
+}
+
+/* The elements are the real and imaginary parts of three places, of which the last gets nothing. */
+static rill_tensor *binned(void)
+{
+    rill_tensor *terms = tensor_of(ys, RILL_SHAPE(LONG)), *x = tensor_of(xs, RILL_SHAPE(3));
+    rill_tensor *y =
+        rill_scatter_add(s, rill_complex(s, x, x),
+                         rill_from(s, RILL_INT64, RILL_SHAPE(LONG), places, LONG * sizeof *places),
+                         rill_complex(s, terms, rill_negative(s, terms)), 0);
+    return rill_concat(s, (rill_tensor *[]){rill_real(s, y), rill_imag(s, y)}, 2, 0);
+}
+
+TEST(a_scatter_in_parts_has_the_whole_range_and_names_the_first_bad_index)
+{
+    dtype = RILL_FLOAT32;
+    xs[0] = xs[1] = 0, xs[2] = -0.0;
+    for (int64_t i = 0; i < LONG; i++) {
+        places[i] = i % 2;
+        ys[i] = i % 2 ? 1 : i < LONG / 2 ? 0x1p127 : -0x1p127;
+    }
+    double odd = floor(LONG / 2.0);
+    memcpy(expected, (double[]){-0x1p127, odd, -0.0, 0x1p127, -odd, -0.0}, 6 * sizeof(double));
+    expect_from(binned, 6, 0);
+    places[LONG - 1] = 66;
+    places[LONG / 3] = 55;
+    start(RILL_OPTIONS(.workers = 24));
+    FAILS(rill_eval(binned()), RILL_ERR_INVALID, "index 55 is out of range");
 }
 
 /* ---- Products ---- */

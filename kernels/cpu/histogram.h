@@ -6,7 +6,7 @@
 /* For a scatter that adds, once it has its bands. */
 bool histogram_suits(const struct pairing *p);
 
-/* `add` gets each part as a scatter of its own. Integers do not overflow, so it has no context. */
+/* `add` gets each part of integers as a scatter of its own, with no context. */
 rill_status histogram_add(const struct pairing *p, bucket_fn *add);
 
 #endif

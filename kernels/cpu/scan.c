@@ -8,7 +8,11 @@
  * 1. Each unit's first chunks are scanned in turn, while the later ones are only added up.
  * 2. Those totals become carries.
  * 3. The later chunks are scanned.
+ *
+ * A chunk's own product may leave the range where the running one does not. So chunks of inexact
+ * products are tentative: if any total leaves the range, the scan is done again without them.
  */
+#include "base/fpmode.h"
 #include "kernels/cpu/extended.h"
 #include "kernels/cpu/reader.h"
 #include "kernels/cpu/split.h"
@@ -32,6 +36,7 @@ struct scan {
     char *carries;   /* [outer, chunks, inner], of each chunk for the next; or NULL */
     /* NULL if no total can be. The end of the split publishes it. */
     atomic_bool *out_of_range;
+    bool is_tentative;
 };
 
 struct chunk {
@@ -48,6 +53,25 @@ static inline void check_last(const struct scan *scan, const void *totals, size_
         atomic_store_explicit(scan->out_of_range, true, memory_order_relaxed);
 }
 
+/* A product that underflows can come back with fewer digits. The flag is read around the loop that
+ * stores results and nothing else, since only that runs alike for any number of workers. */
+static inline void begin_storing(const struct scan *scan)
+{
+    if (scan->is_tentative)
+        fpmode_take_underflow();
+}
+
+static inline void end_storing(const struct scan *scan)
+{
+    if (scan->is_tentative && fpmode_take_underflow())
+        atomic_store_explicit(scan->out_of_range, true, memory_order_relaxed);
+}
+
+static inline bool is_abandoned(const struct scan *scan)
+{
+    return scan->is_tentative && atomic_load_explicit(scan->out_of_range, memory_order_relaxed);
+}
+
 /* A column at a time. */
 static ALWAYS_INLINE void scan_narrow(const struct scan *scan, struct reader *reader,
                                       const struct chunk *c, char *totals)
@@ -62,10 +86,13 @@ static ALWAYS_INLINE void scan_narrow(const struct scan *scan, struct reader *re
         char *out = c->out ? c->out + (size_t)start * size : NULL, *to = width > 1 ? room : out;
         const char *columns =
             width > 1 ? read_columns(reader, start, n, width, room) : read_values(reader, start, n);
+        begin_storing(scan);
         for (size_t i = 0, at = 0; i < width; i++, at += scan->total_size)
             scan->fold->scan_along(totals + at, c->carry ? c->carry + at : NULL,
                                    out ? to + i * n * size : NULL, columns + i * n * size, n,
                                    row == first);
+        if (out)
+            end_storing(scan);
         if (out && width > 1)
             scan->plan.cpu->moves->transposes[size](out, k->inner, room, (ptrdiff_t)n, n, width);
     }
@@ -81,12 +108,15 @@ static ALWAYS_INLINE void scan_wide(const struct scan *scan, struct reader *read
             int64_t start = (c.outer * k->extent + row) * k->inner + c.column + (int64_t)done;
             size_t n = MIN(BLOCK, c.width - done), at = done * scan->total_size;
             const void *values = read_values(reader, start, n);
-            if (c.out)
-                scan->fold->scan_across(totals + at, c.carry ? c.carry + at : NULL,
-                                        c.out + (size_t)start * scan->plan.element_size, values, n,
-                                        row == first);
-            else
+            if (!c.out) {
                 scan->fold->across(totals + at, NULL, values, n, row, row == first);
+                continue;
+            }
+            begin_storing(scan);
+            scan->fold->scan_across(totals + at, c.carry ? c.carry + at : NULL,
+                                    c.out + (size_t)start * scan->plan.element_size, values, n,
+                                    row == first);
+            end_storing(scan);
         }
     }
 }
@@ -126,6 +156,8 @@ static ALWAYS_INLINE const char *scan_chunks(const struct scan *scan, struct rea
         if (c.carry)
             carry_into(scan, totals, c.carry, c.width);
         c.carry = totals;
+        if (is_abandoned(scan))
+            break;
     }
     if (end == scan->chunks)
         check_last(scan, c.carry, c.width);
@@ -178,7 +210,8 @@ static rill_status scan_leading(void *context, int64_t first, int64_t end)
     rill_status status = reader_open(&reader, &scan->plan);
     if (status)
         return status;
-    for (int64_t item = first, each = first_items(scan); item < end; item++) {
+    for (int64_t item = first, each = first_items(scan); item < end && !is_abandoned(scan);
+         item++) {
         struct chunk c = chunk_at(scan, item, each);
         const char *totals = *room;
         int64_t last = scan->leading - 1 + c.index;
@@ -212,6 +245,8 @@ static rill_status find_carries(void *context, int64_t first, int64_t end)
 static rill_status scan_later(size_t index, void *context)
 {
     const struct scan *scan = context;
+    if (is_abandoned(scan))
+        return RILL_OK;
     _Alignas(CACHE_LINE) char room[2][BAND * LARGEST_ELEMENT];
     struct reader reader;
     rill_status status = reader_open(&reader, &scan->plan);
@@ -239,7 +274,7 @@ static rill_status scan_in_passes(struct scan *scan, int64_t units)
     scan->leading = MAX(scan->chunks / workers_for_each(cpu, units), 1);
     int64_t later = units * (scan->chunks - scan->leading);
     status = split_range(cpu, units * first_items(scan), 1, scan_leading, scan);
-    if (!status)
+    if (!status && !is_abandoned(scan))
         status =
             split_range(cpu, columns, MAX(PART_ELEMENTS / 2 / scan->chunks, 1), find_carries, scan);
     if (!status)
@@ -248,7 +283,8 @@ static rill_status scan_in_passes(struct scan *scan, int64_t units)
     return status;
 }
 
-rill_status cpu_scan(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
+static rill_status run_scan(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[],
+                            bool may_cut)
 {
     struct scan scan;
     plan_init(&scan.plan, cpu, kernel->before, buffers);
@@ -259,12 +295,12 @@ rill_status cpu_scan(const struct cpu *cpu, const rill_kernel *kernel, void *con
     int64_t units = kernel->outer * scan.bands, width = MIN(kernel->inner, BAND);
     bool is_exact = !dtype_is(kernel->dtype, KIND_INEXACT);
     bool adds = kernel->kind == RILL_KERNEL_CUMULATIVE_SUM;
-    /* A chunk's own product could underflow unseen, where the running one would not. */
-    bool has_chunks = units < MANY_UNITS && (is_exact || adds);
+    bool has_chunks = may_cut && units < MANY_UNITS;
     scan.chunk_rows = has_chunks ? MAX(PART_ELEMENTS / width, LEAST_ROWS) : kernel->extent;
     scan.chunks = scan.leading = CEIL_DIV(kernel->extent, scan.chunk_rows);
     scan.step = BLOCK / kernel->inner;
     scan.carries = NULL;
+    scan.is_tentative = scan.chunks > 1 && !is_exact && !adds;
     atomic_bool out_of_range = false;
     scan.out_of_range =
         is_exact || (adds && scan.fold->total != kernel->dtype) ? NULL : &out_of_range;
@@ -274,5 +310,13 @@ rill_status cpu_scan(const struct cpu *cpu, const rill_kernel *kernel, void *con
             ? scan_in_passes(&scan, units)
             : split_range(cpu, units, MAX(PART_ELEMENTS / (kernel->extent * width), 1),
                           are_short ? scan_short_rows : scan_leading, &scan);
-    return !status && out_of_range ? extended_redo(&scan.plan, kernel) : status;
+    if (status || !out_of_range)
+        return status;
+    return scan.is_tentative ? run_scan(cpu, kernel, buffers, false)
+                             : extended_redo(&scan.plan, kernel);
+}
+
+rill_status cpu_scan(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
+{
+    return run_scan(cpu, kernel, buffers, true);
 }

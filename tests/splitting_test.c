@@ -438,10 +438,12 @@ static rill_tensor *attended(void)
                           tensor_of(xs, RILL_SHAPE(extent)), false, 2);
 }
 
-TEST_EACH(workers_share_one_head_of_attention, 3, ANYWHERE)
+TEST_EACH(workers_share_one_head_of_attention, 4, ANYWHERE)
 {
-    dtype = RILL_FLOAT32, inner = 16;
-    outer = (int64_t[]){1, 3, 100}[variant], extent = variant == 2 ? 200 : 7000;
+    static const int64_t shapes[][3] = {
+        {1, 7000, 16}, {3, 7000, 16}, {100, 200, 16}, {2, LONG / 2, 4}};
+    dtype = RILL_FLOAT32;
+    outer = shapes[variant][0], extent = shapes[variant][1], inner = shapes[variant][2];
     for (int64_t i = 0; i < extent * inner; i++) {
         xs[i] = uniform();
         ys[i] = uniform();
@@ -460,4 +462,24 @@ TEST_EACH(workers_share_one_head_of_attention, 3, ANYWHERE)
             expected[row + i] /= total;
     }
     expect_from(attended, outer * inner, 5e-6);
+}
+
+/* Its queries are stored transposed, so that a copy of some has other strides. */
+static rill_tensor *gradient_of_attention(void)
+{
+    rill_tensor *x = rill_watch(s, tensor_of(xs, RILL_SHAPE(inner, extent))), *gradient;
+    rill_tensor *rows = rill_matrix_transpose(s, x), *values = tensor_of(ys, rill_shape_of(rows));
+    OK(rill_grad(s, rill_square(s, rill_attention(s, rows, rows, values, NULL, way, 1)), &x, 1,
+                 &gradient));
+    return gradient;
+}
+
+TEST_EACH(more_tiles_in_flight_keep_the_bits, 2, ANYWHERE)
+{
+    dtype = RILL_FLOAT32, extent = 1500, inner = 8, way = variant;
+    for (int64_t i = 0; i < extent * inner; i++) {
+        xs[i] = uniform();
+        ys[i] = uniform();
+    }
+    EXPECT_EQ(on_any_workers(gradient_of_attention), extent * inner);
 }

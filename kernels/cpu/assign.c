@@ -66,6 +66,5 @@ rill_status cpu_assign(const struct cpu *cpu, const rill_kernel *kernel, void *c
     struct pairing p = pair_up(cpu, kernel, buffers);
     if (cut_scatter(&p, BAND))
         return cpu->host->split(cpu->device, (size_t)kernel->outer, assign_in_buckets, &p);
-    int64_t per_part = PART_ELEMENTS / kernel->indexing->count / MIN(kernel->inner, p.band);
-    return split_range(cpu, kernel->outer * p.bands, MAX(per_part, 1), assign_units, &p);
+    return split_range(cpu, kernel->outer * p.bands, units_per_part(&p), assign_units, &p);
 }

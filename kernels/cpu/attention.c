@@ -313,11 +313,11 @@ static rill_status attend_band(const struct attending *t, struct band band, int6
 
 /* ---- All the bands ---- */
 
-static char *filled(const struct attending *t, char *row, double value)
+static char *filled(const struct attending *t, char *row, double value, int64_t n)
 {
     unsigned char element[LARGEST_ELEMENT];
     dtype_encode(t->kernel->dtype, value, element);
-    t->cpu->moves->copies[dtypes[t->kernel->dtype].size](row, 1, element, 0, (size_t)t->longest);
+    t->cpu->moves->copies[dtypes[t->kernel->dtype].size](row, 1, element, 0, (size_t)n);
     return row;
 }
 
@@ -339,16 +339,17 @@ static rill_status attend_part(size_t index, void *context)
     if (status)
         return status;
     char *rows = scratch;
+    int64_t chain = k->product->m <= FEW_QUERIES ? SHORT_CHAIN : LONGEST_CHAIN;
     struct band band = {cpu,
                         k,
-                        .chain = k->product->m <= FEW_QUERIES ? SHORT_CHAIN : LONGEST_CHAIN,
+                        .chain = chain,
                         .is_shared = is_worth_cutting(cpu, t->bands, 1.25),
-                        .scales = filled(t, rows, k->epsilon),
+                        .scales = filled(t, rows, k->epsilon, MIN(chain, t->longest)),
                         .room = rows + 2 * row_bytes,
                         .weights = rows + 3 * row_bytes,
                         .flash_room = t->is_flash ? (float *)(rows + in_rows) : NULL};
     if (k->attention->is_causal || k->attention->mask.buffer)
-        band.infinities = filled(t, rows + row_bytes, -INFINITY);
+        band.infinities = filled(t, rows + row_bytes, -INFINITY, t->longest);
     int64_t first = (int64_t)index * t->bands_per_part;
     for (int64_t i = first; !status && i < MIN(first + t->bands_per_part, t->bands); i++)
         status = attend_band(t, band, i, band.weights + weights * row_bytes);

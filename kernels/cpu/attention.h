@@ -27,8 +27,10 @@ struct band {
     int64_t chain;  /* the keys in each of its products, which decides the bits */
     bool is_shared; /* other workers take some of those */
 
-    /* Rows of `keys` elements: of the scale, of -infinity, and of room. */
-    const char *scales, *infinities;
+    const char *scales; /* the scale, for each key of a chain */
+
+    /* Rows of `keys` elements: of -infinity, and of room. */
+    const char *infinities;
     char *room;
 
     float *flash_room;                       /* NULL unless it goes by FlashAttention */

@@ -70,12 +70,11 @@ static void fill_hidden(const struct band *band, int64_t row, double value)
             set_real(band->kernel->dtype, weights_of(band, row), key, value);
 }
 
-/* `has_epilogue` says that the scores are scaled already, and have any mask that is added. */
-static void scale_and_mask(const struct band *band, bool has_epilogue)
+/* `has_epilogue` says that the scores already have any mask that is added. */
+static void apply_mask(const struct band *band, bool has_epilogue)
 {
     rill_dtype dtype = band->kernel->dtype;
     bool adds = adds_mask(band);
-    block_fn *multiply = cpu_op_loop(band->cpu, RILL_OP_MULTIPLY, dtype);
     block_fn *apply = cpu_op_loop(band->cpu, adds ? RILL_OP_ADD : RILL_OP_WHERE, dtype);
     size_t size = dtypes[dtype].size;
     const void *mask = NULL;
@@ -84,8 +83,6 @@ static void scale_and_mask(const struct band *band, bool has_epilogue)
         char *scores = weights_of(band, row);
         if (band->mask && !(adds && has_epilogue) && (row == 0 || mask_strides(band)[0]))
             mask = mask_row(band, row);
-        if (!has_epilogue)
-            multiply(scores, scores, band->scales, NULL, n);
         if (mask && adds)
             apply(scores, scores, mask, NULL, n);
         else if (mask)
@@ -118,6 +115,18 @@ static struct gemm scores_of(const struct band *band, int64_t first, int64_t end
                          (int)band->lead};
 }
 
+static void scale_scores(const struct band *band, int64_t first, int64_t end)
+{
+    rill_dtype dtype = band->kernel->dtype;
+    block_fn *multiply = cpu_op_loop(band->cpu, RILL_OP_MULTIPLY, dtype);
+    for (int64_t row = 0; row < band->rows; row++) {
+        char *scores = weights_of(band, row) + (size_t)first * dtypes[dtype].size;
+        int64_t n = MIN(end, reach_of(band, row)) - first;
+        if (n > 0)
+            multiply(scores, scores, band->scales, NULL, (size_t)n);
+    }
+}
+
 static rill_status score_chain(void *context, int64_t first, int64_t end)
 {
     struct scoring *s = context;
@@ -129,6 +138,8 @@ static rill_status score_chain(void *context, int64_t first, int64_t end)
             (struct stage){ADD_ROW, s->mask + first, mask_strides(band)[0]};
     fpmode_take_overflow();
     rill_status status = gemm_multiply(band->cpu, &g, s->has_epilogue ? &epilogue : NULL);
+    if (!status && !s->has_epilogue)
+        scale_scores(band, first, end);
     if (fpmode_take_overflow())
         atomic_store_explicit(&s->overflows, true, memory_order_relaxed);
     return status;
@@ -147,7 +158,7 @@ static rill_status find_scores(const struct band *band, bool *overflows)
     rill_status status = band_in_chains(band, score_chain, &s);
     fpmode_take_overflow();
     if (!status)
-        scale_and_mask(band, has_epilogue);
+        apply_mask(band, has_epilogue);
     *overflows = fpmode_take_overflow() || s.overflows;
     return status;
 }
@@ -187,10 +198,26 @@ static void redo_scores(const struct band *band, int64_t row)
 
 /* ---- Weights ---- */
 
+/* The kernel of a softmax shares long rows among the workers, and gives the same bits. */
+static rill_status softmax_in_place(const struct band *band, char *rows, int64_t count)
+{
+    rill_dtype dtype = band->kernel->dtype;
+    if (!band->is_shared || band->keys < SHARED_ROW) {
+        band->cpu->rows->whole[RILL_KERNEL_SOFTMAX][dtype](rows, rows, rows, (size_t)count,
+                                                           &(struct row_form){(size_t)band->keys});
+        return RILL_OK;
+    }
+    const rill_operand scores = {.buffer = 1, .strides = (int64_t[]){1}};
+    const rill_step load = {RILL_OP_LOAD, (uint8_t)dtype};
+    const rill_map map = {1, (int64_t[]){count * band->keys}, 1, &scores, 1, &load};
+    const rill_kernel softmax = {band->kernel->name, RILL_KERNEL_SOFTMAX,  dtype,     &map,
+                                 .outer = count,     .extent = band->keys, .inner = 1};
+    return cpu_rows(band->cpu, &softmax, (void *[]){rows, rows});
+}
+
 /* With `overwrites`, a hidden score is replaced, since -infinity added to it may give NaN. */
 static rill_status softmax_of_scores(const struct band *band, bool overwrites)
 {
-    rill_dtype dtype = band->kernel->dtype;
     bool overflows;
     rill_status status = find_scores(band, &overflows);
     if (status)
@@ -200,12 +227,9 @@ static rill_status softmax_of_scores(const struct band *band, bool overwrites)
     for (int64_t row = overflows ? band->rows : 0; row-- > 0;)
         redo_scores(band, row);
     int64_t together = band->lead == band->keys ? band->rows : 1;
-    for (int64_t row = 0; row < band->rows; row += together) {
-        char *rows = weights_of(band, row);
-        band->cpu->rows->whole[RILL_KERNEL_SOFTMAX][dtype](rows, rows, rows, (size_t)together,
-                                                           &(struct row_form){(size_t)band->keys});
-    }
-    return RILL_OK;
+    for (int64_t row = 0; !status && row < band->rows; row += together)
+        status = softmax_in_place(band, weights_of(band, row), together);
+    return status;
 }
 
 /* A softmax that has a NaN is all NaN, as is that of a query that sees nothing. Clear the hidden

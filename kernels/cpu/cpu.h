@@ -8,6 +8,9 @@
 /* Elements in a part of a memory-bound kernel: tens of microseconds, so a part's cost is noise. */
 enum { PART_ELEMENTS = 1 << 16 };
 
+/* From this length, a row that is normalised may be shared among the workers. */
+enum { SHARED_ROW = 2 * PART_ELEMENTS };
+
 struct cpu {
     const struct elementwise_loops *elementwise;
     const struct function_loops *functions;

@@ -62,6 +62,15 @@ static inline bool has_whole_rows(const struct pairing *p)
     return p->kernel->inner > 1 && !p->indices.strides[2];
 }
 
+/* Of a scatter's units, each of which is one `outer` index and a band. To begin one costs as much
+ * as a few terms. */
+static inline int64_t units_per_part(const struct pairing *p)
+{
+    enum { BEGINNING = 16 };
+    int64_t terms = p->kernel->indexing->count * MIN(p->kernel->inner, p->band);
+    return MAX(PART_ELEMENTS / (terms + BEGINNING), 1);
+}
+
 static inline int64_t wrap_of(const struct pairing *p)
 {
     return p->kernel->indexing->wraps ? p->kernel->extent : 0;

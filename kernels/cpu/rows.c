@@ -255,7 +255,7 @@ rill_status cpu_rows(const struct cpu *cpu, const rill_kernel *kernel, void *con
     }
     bool streams = is_worth_streaming(&rows.before) && kernel->extent <= PART_ELEMENTS;
     *(rows.after.map ? &rows.after.streams : &rows.form.streams) = streams;
-    if (kernel->extent >= 2 * PART_ELEMENTS && is_worth_cutting(cpu, kernel->outer, 1.5))
+    if (kernel->extent >= SHARED_ROW && is_worth_cutting(cpu, kernel->outer, 1.5))
         return cpu->host->split(cpu->device, (size_t)kernel->outer, share_row, &rows);
     return cpu->host->split(cpu->device, (size_t)CEIL_DIV(kernel->outer, rows.per_part), rows_part,
                             &rows);

@@ -441,7 +441,8 @@ rill_status cpu_scatter(const struct cpu *cpu, const rill_kernel *kernel, void *
         return histogram_add(&p, add_bucket);
     if (suits_buckets)
         return cpu->host->split(cpu->device, (size_t)kernel->outer, scatter_in_buckets, &p);
-    int64_t per_part = MAX(PART_ELEMENTS / (count * MIN(kernel->inner, p.band)), 1);
     status = choose_totals(&p);
-    return status ? status : split_range(cpu, kernel->outer * p.bands, per_part, scatter_units, &p);
+    return status
+               ? status
+               : split_range(cpu, kernel->outer * p.bands, units_per_part(&p), scatter_units, &p);
 }

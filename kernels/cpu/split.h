@@ -5,6 +5,8 @@
 #include "base/util.h"
 #include "kernels/cpu/cpu.h"
 
+#include <string.h>
+
 typedef rill_status range_fn(void *context, int64_t first, int64_t end);
 
 struct ranges {
@@ -33,13 +35,26 @@ static inline rill_status split_range(const struct cpu *cpu, int64_t count, int6
  * bucket. */
 static inline void counts_to_starts(int64_t *counts, int64_t parts, int64_t buckets, int64_t gap)
 {
-    for (int64_t bucket = 0, before = 0; bucket < buckets; bucket++, before += gap) {
-        int64_t at = bucket;
-        do {
-            int64_t count = counts[at];
-            counts[at] = before;
-            before += count;
-        } while ((at += buckets) < parts * buckets);
+    enum { TOGETHER = 512 }; /* going down one bucket at a time would miss the cache at each step */
+    int64_t next[TOGETHER];
+    for (int64_t first = 0, before = 0; first < buckets; first += TOGETHER) {
+        int64_t n = MIN(TOGETHER, buckets - first);
+        memset(next, 0, (size_t)n * sizeof *next);
+        for (int64_t at = first; at < parts * buckets; at += buckets)
+            for (int64_t i = 0; i < n; i++)
+                next[i] += counts[at + i];
+        for (int64_t i = 0; i < n; i++) {
+            int64_t total = next[i];
+            next[i] = before;
+            before += total + gap;
+        }
+        for (int64_t at = first; at < parts * buckets; at += buckets) {
+            for (int64_t i = 0; i < n; i++) {
+                int64_t count = counts[at + i];
+                counts[at + i] = next[i];
+                next[i] += count;
+            }
+        }
     }
 }
 

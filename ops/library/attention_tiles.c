@@ -150,6 +150,7 @@ static void compute_in_tiles(const struct tiling *t, struct block *whole, const 
     size_t rank = size->rank, axes[MAX_RANK];
     struct tiles tiles;
     tiles_begin(&tiles, s, dims_shape(&whole->scores), size, in->count);
+    tiles_widen(&tiles, shape_count(dims_shape(size)));
     while (tiles_next(&tiles)) {
         struct block part = *whole;
         for (size_t at = 0; at <= rank - last_cut; at++)

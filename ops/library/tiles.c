@@ -36,12 +36,27 @@ void tiles_begin(struct tiles *t, rill_scope *s, rill_shape shape, const rill_di
     s->unrecorded++;
 }
 
+void tiles_widen(struct tiles *t, int64_t elements)
+{
+    /* About what fills a worker's cache, since a tile has a few temporaries of its size. */
+    enum { ELEMENTS_PER_WORKER = 1 << 16, BYTES_PER_ELEMENT = 32 };
+    rill_runtime *rt = bridge_runtime_of_device(t->s->device);
+    size_t all = rill_runtime_workers(rt) * ELEMENTS_PER_WORKER;
+    if (t->s->device == bridge_host(rt) && bridge_can_spare(rt, all * BYTES_PER_ELEMENT))
+        t->overlap = MAX(MIN(all / (size_t)elements, TILES_MOST_OVERLAP), t->overlap);
+}
+
 /* Start its pieces, so that they let go of its temporaries. Its signal is a bool that is computed
- * after them, whose value does not matter. A program keeps to its order with none. */
+ * after them, whose value does not matter. A program keeps to its order with none.
+ *
+ * A delay makes a copy, whose strides could change a rounding. So the same tiles have one however
+ * many are in flight, and the earliest of those wait for the first tiles. */
 static void end_tile(struct tiles *t)
 {
     rill_scope *s = t->s;
-    bool signals = t->index + t->overlap < t->count && !s->build;
+    bool is_first = t->index < TILES_OVERLAP;
+    size_t gap = is_first ? MIN(t->overlap, TILES_OVERLAP) : t->overlap;
+    bool signals = t->index + gap < t->count && !s->build;
     rill_tensor *signal = NULL;
     for (struct tiled_result *r = t->results; r < t->results + t->n_results; r++) {
         rill_tensor *piece = r->latest;
@@ -57,6 +72,8 @@ static void end_tile(struct tiles *t)
         rill_start(signal); /* so that it lets go of the pieces */
     tensor_unref(t->tile.signal);
     t->signals[t->index % t->overlap] = tensor_ref(signal);
+    for (size_t i = t->index + gap; is_first && i < t->overlap; i += gap)
+        t->signals[i] = tensor_ref(signal);
     scope_keep_several(s, t->scope_count, NULL, 0);
 }
 
@@ -148,7 +165,7 @@ void tiles_end(struct tiles *t, rill_tensor *results[])
             tensor_unref(r->pieces[i].tensor);
         free(r->pieces);
     }
-    for (size_t i = 0; i < TILES_OVERLAP; i++)
+    for (size_t i = 0; i < COUNT_OF(t->signals); i++)
         tensor_unref(t->signals[i]);
     free(t->results);
 }

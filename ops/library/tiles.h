@@ -23,7 +23,7 @@ struct tile {
 };
 
 /* Tiles in flight, so that one's small kernels run beside another's large ones. */
-enum { TILES_OVERLAP = 2 };
+enum { TILES_OVERLAP = 2, TILES_MOST_OVERLAP = 32 };
 
 struct tiles {
     struct tile tile; /* the present one */
@@ -33,13 +33,17 @@ struct tiles {
     rill_dims shape, size;
     size_t index, count, n_results, scope_count;
     struct tiled_result *results;
-    rill_tensor *signals[TILES_OVERLAP], *error;
+    rill_tensor *signals[TILES_MOST_OVERLAP], *error;
 };
 
 /* The shape is not empty. */
 void tiles_begin(struct tiles *t, rill_scope *s, rill_shape shape, const rill_dims *size,
                  size_t n_results);
 bool tiles_next(struct tiles *t);
+
+/* Before the first tile: put more in flight if one of `elements` is too small for all the workers.
+ * That changes no bits. */
+void tiles_widen(struct tiles *t, int64_t elements);
 
 #define TILES_SUMMED SIZE_MAX
 

@@ -52,6 +52,7 @@ void tiling_cut_tall(struct tiling *t, const struct microkernel *microkernel, in
     bool is_tall = m / wanted >= n;
     int64_t across =
         MAX(is_tall ? 1 : MIN(wanted, panels * panel / NARROWEST), CEIL_DIV(n, SLAB_COLUMNS));
+    across = MAX(across, MIN(wanted / CEIL_DIV(m, STRIP_ROWS), panels)); /* if the rows run out */
     if (matrices == 1 && workers > 1 && across > workers)
         across = MIN(ROUND_UP(across, workers), panels);
     int64_t down = MAX(CEIL_DIV(wanted, across), CEIL_DIV(m, TALLEST));

@@ -376,11 +376,12 @@ static rill_tensor *product(void)
     return rill_matmul(s, a, tensor_of(ys, RILL_SHAPE(extent, inner)));
 }
 
-TEST_EACH(workers_share_a_product_with_few_results, 3, ANYWHERE)
+TEST_EACH(workers_share_a_product_with_few_results, 5, ANYWHERE)
 {
-    static const int64_t shapes[][3] = {{613, 900, 1}, {613, 900, 1}, {2, LONG / 2, 3}};
+    static const int64_t shapes[][3] = {
+        {613, 900, 1}, {613, 900, 1}, {2, LONG / 2, 3}, {7, 4000, 150}, {7, 4000, 150}};
     outer = shapes[variant][0], extent = shapes[variant][1], inner = shapes[variant][2];
-    dtype = variant == 2 ? RILL_FLOAT64 : RILL_FLOAT32, way = variant == 1;
+    dtype = variant == 2 || variant == 4 ? RILL_FLOAT64 : RILL_FLOAT32, way = variant == 1;
     for (int64_t i = 0; i < MAX(outer, inner) * extent; i++) {
         xs[i] = uniform();
         ys[i] = uniform();

@@ -52,7 +52,12 @@ void tiling_cut_tall(struct tiling *t, const struct microkernel *microkernel, in
     bool is_tall = m / wanted >= n;
     int64_t across =
         MAX(is_tall ? 1 : MIN(wanted, panels * panel / NARROWEST), CEIL_DIV(n, SLAB_COLUMNS));
-    across = MAX(across, MIN(wanted / CEIL_DIV(m, STRIP_ROWS), panels)); /* if the rows run out */
+    int64_t strips = CEIL_DIV(m, STRIP_ROWS);
+    if (wanted / strips > panels && !t->kernel->panels) { /* narrow panels beat idle workers */
+        panel = microkernel->lanes;
+        panels = CEIL_DIV(n, panel);
+    }
+    across = MAX(across, MIN(wanted / strips, panels));
     if (matrices == 1 && workers > 1 && across > workers)
         across = MIN(ROUND_UP(across, workers), panels);
     int64_t down = MAX(CEIL_DIV(wanted, across), CEIL_DIV(m, TALLEST));

@@ -6,7 +6,8 @@ EXTRA_DIST += %D%/abi %D%/client.c %D%/conformance %D%/fuzz %D%/fuzz.c %D%/fuzz_
 if HAVE_CHECK
 check_PROGRAMS += %D%/run
 %C%_run_SOURCES = \
-	%D%/abi_test.c %D%/accuracy_test.c %D%/allocation_test.c %D%/attention_test.c \
+	%D%/abi_test.c %D%/accuracy_test.c %D%/affinity_test.c %D%/allocation_test.c \
+	%D%/attention_test.c %D%/many_workers_test.c \
 	%D%/bad_files_test.c %D%/batch_files_test.c %D%/batch_reader_test.c %D%/batch_resume_test.c \
 	%D%/batch_test.c %D%/budget_test.c %D%/depth_test.c %D%/dlpack_test.c %D%/scaling_test.c \
 	%D%/children_test.c %D%/cluster_test.c %D%/control_test.c %D%/custom_test.c %D%/data_test.c \
@@ -47,6 +48,8 @@ check_PROGRAMS += %D%/run
 WRAPPED = malloc calloc aligned_alloc reallocarray strdup free mmap tsearch pthread_create pthread_join
 # And batch_resume_test.c, these.
 WRAPPED += write ftruncate rename unlink
+# And many_workers_test.c, this.
+WRAPPED += sched_getcpu
 %C%_run_LDFLAGS = -no-install $(CORE_LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%)
 
 check_PROGRAMS += %D%/list_ops

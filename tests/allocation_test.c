@@ -1,5 +1,6 @@
 /* Each allocation of a varied program fails in turn. The linker sends librill's calls here. */
 #include "ops/runtime.h"
+#include "scheduler/workers/runtime.h"
 #include "tests/building.h"
 #include "tests/every_op.h"
 #include "tests/onnx_models.h"
@@ -202,6 +203,49 @@ TEST_EACH(every_allocation_may_fail, 4, ANYWHERE)
         EXPECT_THAT(live == 0, "failing allocation %ld leaks %ld blocks", n - 1, (long)live);
     } while (countdown < 0);
     EXPECT(n > 80 && !troubled);
+}
+
+static void replay_short_tasks(rill_runtime *runtime, rill_group *tasks)
+{
+    enum { WIDTH = 4, WAVES = 3 };
+    int64_t cells[WIDTH] = {0};
+    char large_arg[1000] = "";
+    rill_data *data[WIDTH];
+    rill_graph *graph = made(rill_graph_new(runtime));
+    for (size_t i = 0; i < WIDTH; i++)
+        data[i] = made(rill_data_wrap(runtime, &cells[i], 8));
+    for (size_t i = 0; i < (size_t)WIDTH * WAVES; i++)
+        fine(rill_graph_add(graph, RILL_TASK(.cpu = increment, .arg = large_arg,
+                                             .arg_size = sizeof large_arg,
+                                             ACCESSES({data[i % WIDTH], RILL_READ_WRITE}))));
+    if (runtime)
+        cost_set(&runtime->costs, increment, COST_KNOWN | COST_BRIEF | COST_SHORT);
+    bool replayed = fine(rill_graph_replay(graph, tasks)), waited = fine(rill_wait(tasks));
+    for (size_t i = 0; i < WIDTH; i++) {
+        EXPECT(!replayed || !waited || cells[i] == WAVES);
+        rill_data_release(data[i]);
+    }
+    rill_graph_free(graph);
+}
+
+TEST_EACH(every_allocation_of_a_dealt_replay_may_fail, 2, ANYWHERE)
+{
+    setenv("HWLOC_SYNTHETIC", "core:2 pu:1", 1);
+    for_good = variant;
+    long n = 0;
+    do {
+        countdown = n++;
+        troubled = false;
+        armed = true;
+        rill_runtime *runtime = made(rill_runtime_new(NULL));
+        rill_group *tasks = made(rill_group_new(runtime));
+        replay_short_tasks(runtime, tasks);
+        fine(rill_group_free(tasks));
+        fine(rill_runtime_free(runtime));
+        armed = false;
+        EXPECT_THAT(live == 0, "failing allocation %ld leaks %ld blocks", n - 1, (long)live);
+    } while (countdown < 0);
+    EXPECT(n > 30 && !troubled);
 }
 
 TEST(a_device_that_could_not_be_opened_opens_at_the_next_try)

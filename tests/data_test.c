@@ -409,7 +409,7 @@ TEST_EACH(memory_follows_the_budget_not_the_count, 4, ANYWHERE)
 
 TEST_EACH(a_budget_that_cannot_be_met_is_an_error, 4, ANYWHERE)
 {
-    start(RILL_OPTIONS(.workers = workers_for(variant), .memory = 2 * MIB));
+    start(RILL_OPTIONS(.workers = worker_counts[variant], .memory = 2 * MIB));
     FAILS(SUBMIT(group, produce, NULL, {fresh(3 * MIB), RILL_WRITE}), RILL_ERR_MEMORY,
           "needs 3145728 bytes");
     rill_data *first = rill_data_new(rt, 2 * MIB), *second = fresh(MIB);

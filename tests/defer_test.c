@@ -59,7 +59,7 @@ static void complete_any(void *context UNUSED)
 
 TEST_EACH(a_poll_completes_tasks, 4, ANYWHERE)
 {
-    start(RILL_OPTIONS(.workers = workers_for(variant), .poll = complete_any));
+    start(RILL_OPTIONS(.workers = worker_counts[variant], .poll = complete_any));
     int64_t value = 0;
     rill_data *cell = WRAP(value);
     for (int i = 0; i < 60; i++) {

@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <grp.h>
 #include <limits.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -109,6 +110,7 @@ static struct lack {
     {NEEDS_MOUNTS, false, "this process may not have mounts of its own"},
     {NEEDS_GRAPHVIZ, false, "Graphviz is not installed"},
     {NEEDS_POCL, false, "they use PoCL's own settings, and the device has another driver"},
+    {NEEDS_MEMORY_POLICY, false, "this process may not set a memory policy"},
 };
 
 static void on_opencl(void)
@@ -188,6 +190,7 @@ int main(int argc UNUSED, char **argv)
     lacks[9].lacking = !can_mount();
     lacks[10].lacking = access("/usr/bin/dot", X_OK);
     lacks[11].lacking = lacks[0].lacking || !opencl_works("Portable Computing Language");
+    lacks[12].lacking = syscall(SYS_get_mempolicy, NULL, NULL, 0, NULL, 0) != 0;
 
     char *names[COUNT_OF(entries)];
     SRunner *runner = srunner_create(NULL);

@@ -291,7 +291,7 @@ static void run_programs(const rill_options *options, long long tasks, uint64_t 
 
 TEST_EACH(random_graphs_equal_a_serial_run, 4, ANYWHERE)
 {
-    size_t workers = workers_for(variant);
+    size_t workers = worker_counts[variant];
     long long tasks = test_full ? 1000000 : 60000;
     run_programs(RILL_OPTIONS(.workers = workers), tasks, workers);
     run_programs(RILL_OPTIONS(.workers = workers, .window = 8), tasks / 3, workers + 100);
@@ -302,6 +302,12 @@ TEST(checking_finds_nothing_in_a_correct_program)
     run_programs(RILL_OPTIONS(.workers = 3, .check = 1), 40000, 7);
 }
 
+TEST(random_graphs_run_with_spare_workers)
+{
+    setenv("HWLOC_SYNTHETIC", "core:2 pu:1", 1);
+    run_programs(RILL_OPTIONS(.workers = 16), 40000, 9);
+}
+
 TEST(random_graphs_run_on_four_numa_nodes)
 {
     setenv("HWLOC_SYNTHETIC", "pack:4 numa:1 core:2 pu:1", 1);
@@ -310,5 +316,6 @@ TEST(random_graphs_run_on_four_numa_nodes)
 
 TEST_EACH(a_hundred_million_tasks_equal_a_serial_run, 4, SOAK_ONLY)
 {
-    run_programs(RILL_OPTIONS(.workers = workers_for(variant)), 25000000, 1000 + (uint64_t)variant);
+    run_programs(RILL_OPTIONS(.workers = worker_counts[variant]), 25000000,
+                 1000 + (uint64_t)variant);
 }

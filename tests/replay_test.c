@@ -96,11 +96,9 @@ TASK(run_step)
     return step->index == surprising_step ? spring_surprise(call, step) : RILL_OK;
 }
 
-/* The machine is described, so that there are as many hands on any real one. */
 static void record_random_graph(size_t workers, uint64_t *seed)
 {
-    setenv("HWLOC_SYNTHETIC", "core:4 pu:1", 1);
-    start(RILL_OPTIONS(.workers = workers));
+    start_on_cpus(RILL_OPTIONS(.workers = workers), workers);
     graph = rill_graph_new(rt);
     for (size_t i = 0; i < N_CELLS; i++)
         data[i] = WRAP(cells[i]);
@@ -111,10 +109,9 @@ static void record_random_graph(size_t workers, uint64_t *seed)
             access[1 + r] =
                 (rill_access){data[step.reads[r] = random_below(seed, N_CELLS)], RILL_READ};
         steps[i] = step;
-        OK(rill_graph_add(graph,
-                          RILL_TASK(.name = "step", .cpu = run_step, .arg = &step,
-                                    .arg_size = sizeof step, .access = access,
-                                    .n_access = 1 + step.n_reads)));
+        OK(rill_graph_add(graph, RILL_TASK(.name = "step", .cpu = run_step, .arg = &step,
+                                           .arg_size = sizeof step, .access = access,
+                                           .n_access = 1 + step.n_reads)));
     }
 }
 
@@ -227,8 +224,7 @@ static void *replay_often(void *unused)
 
 TEST(threads_may_replay_one_graph_at_once)
 {
-    setenv("HWLOC_SYNTHETIC", "core:4 pu:1", 1);
-    start(NULL);
+    start(RILL_OPTIONS(.workers = 4));
     graph = rill_graph_new(rt);
     for (size_t i = 0; i < N_CELLS; i++)
         data[i] = WRAP(cells[i]);

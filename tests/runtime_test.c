@@ -228,7 +228,7 @@ TEST(the_process_is_left_as_it_was)
     cpu_set_t before, after;
     sigset_t blocked;
     sched_getaffinity(0, sizeof before, &before);
-    start(RILL_OPTIONS(.workers = 3));
+    start_on_this_machine(RILL_OPTIONS(.workers = 3));
     EXPECT_EQ(small_product(s), 27e6);
     sched_getaffinity(0, sizeof after, &after);
     EXPECT(CPU_EQUAL(&before, &after));

@@ -349,7 +349,7 @@ TASK(note_lead)
 
 TEST_EACH(a_fast_submitter_is_slowed_down, 4, ANYWHERE)
 {
-    start(RILL_OPTIONS(.workers = workers_for(variant), .window = 50));
+    start(RILL_OPTIONS(.workers = worker_counts[variant], .window = 50));
     struct flow flow = {0};
     rill_data *data = fresh(8);
     for (int i = 0; i < 1000; i++) {

@@ -44,19 +44,30 @@ static rill_data *kept[4096];
 static size_t n_kept;
 static char folder[64];
 
-size_t workers_for(int variant)
-{
-    if (variant + 1 == COUNT_OF(worker_counts))
-        setenv("HWLOC_SYNTHETIC", "l3:2 core:8 pu:1", 1);
-    return worker_counts[variant];
-}
-
-void start(const rill_options *options)
+void start_on_this_machine(const rill_options *options)
 {
     rt = rill_runtime_new(options);
     EXPECT_THAT(rt, "%s", rill_last_error());
     group = rill_group_new(rt);
     s = rill_scope_new(rt);
+}
+
+void start_on_cpus(const rill_options *options, size_t cpus)
+{
+    char machine[96];
+    snprintf(machine, sizeof machine, "l2:%zu(size=%ld) pu:1", cpus,
+             MAX(sysconf(_SC_LEVEL2_CACHE_SIZE), 1));
+    setenv("HWLOC_SYNTHETIC", machine, 1);
+    start_on_this_machine(options);
+    unsetenv("HWLOC_SYNTHETIC");
+}
+
+void start(const rill_options *options)
+{
+    if (options && options->workers > 2 && !getenv("HWLOC_SYNTHETIC") && !getenv("HWLOC_XMLFILE"))
+        start_on_cpus(options, options->workers);
+    else
+        start_on_this_machine(options);
 }
 
 void stop(void)

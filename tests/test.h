@@ -29,6 +29,7 @@ enum needs {
     NEEDS_MOUNTS = 4096,
     NEEDS_GRAPHVIZ = 8192,
     NEEDS_POCL = 16384,
+    NEEDS_MEMORY_POLICY = 32768,
     BY_NAME = 512,      /* in tests/mpi/: it needs a launch of its own */
     ON_EACH_DEVICE = 64 /* runs once with `test_device` "cpu" and once with "opencl:0" */
 };
@@ -49,21 +50,20 @@ void test_give_up(const char *file, int line, const char *text);
 #define TEST_IF(name, needs) TEST_EACH(name, 1, needs)
 #define TEST(name) TEST_IF(name, ANYWHERE)
 
-/* A test that runs with 1, 2, 3 and 16 workers, in `rt` and `group`. */
-#define TEST_WITH_WORKERS(name)                               \
-    static void name##_body(void);                            \
-    TEST_EACH(name, 4, ANYWHERE)                              \
-    {                                                         \
-        start(RILL_OPTIONS(.workers = workers_for(variant))); \
-        name##_body();                                        \
-    }                                                         \
+/* A test that runs in `rt` and `group` with 1, 2, 3 and 16 workers, and with 8 on two CPUs. */
+#define TEST_WITH_WORKERS(name)                                     \
+    static void name##_body(void);                                  \
+    TEST_EACH(name, 5, ANYWHERE)                                    \
+    {                                                               \
+        if (variant < 4)                                            \
+            start(RILL_OPTIONS(.workers = worker_counts[variant])); \
+        else                                                        \
+            start_on_cpus(RILL_OPTIONS(.workers = 8), 2);           \
+        name##_body();                                              \
+    }                                                               \
     static void name##_body(void)
 
 extern const size_t worker_counts[4];
-
-/* One of those. The last gets a machine with as many CPUs, or most of it would stay asleep. */
-size_t workers_for(int variant);
-
 extern const char *test_device;
 extern bool test_full; /* run all of the large suites, not a sample */
 
@@ -86,11 +86,14 @@ void expect_status(rill_status actual, rill_status expected, const char *text, c
                    int line);
 
 /* start() makes these. They are freed after the test, with the data from wrap() and fresh(), and
- * nothing may have failed unseen. */
+ * nothing may have failed unseen. More than two workers get a described machine with as many CPUs,
+ * or most of them would stay asleep. */
 extern rill_runtime *rt;
 extern rill_group *group;
 extern rill_scope *s;
 void start(const rill_options *options);
+void start_on_cpus(const rill_options *options, size_t cpus);
+void start_on_this_machine(const rill_options *options);
 void stop(void);
 rill_data *wrap(void *host, size_t bytes);
 rill_data *fresh(size_t bytes);

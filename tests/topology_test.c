@@ -1,12 +1,13 @@
 /* Placement and steal order. hwloc simulates the machines, so these test decisions, not speed. */
-#include "scheduler/execution/finish.h"
-#include "scheduler/execution/run.h"
-#include "scheduler/queues/steal.h"
+#include "scheduler/data/data.h"
 #include "scheduler/topology/quota.h"
 #include "tests/test.h"
 
 #include <glob.h>
+#include <linux/mempolicy.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static struct topology machine;
 
@@ -148,6 +149,41 @@ TEST(fast_cores_are_taken_first)
     topology_free(&machine);
 }
 
+static const struct {
+    const char *name, *slow, *fast;
+    bool is_hybrid;
+} kinds[] = {{"FrequencyMaxMHz", "3000", "5000", true},
+             {"FrequencyMaxMHz", "4800", "5000", false},
+             {"LinuxCapacity", "446", "1024", true},
+             {"CoreType", "IntelAtom", "IntelCore", true}};
+
+TEST_EACH(only_much_slower_cores_count_as_slow, COUNT_OF(kinds), ANYWHERE)
+{
+    hwloc_topology_t edited = begin_editing("pack:1 numa:1 core:6 pu:1");
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    for (int fast = 1; fast >= 0; fast--) {
+        struct hwloc_info_s info = {(char *)kinds[variant].name,
+                                    (char *)(fast ? kinds[variant].fast : kinds[variant].slow)};
+        hwloc_bitmap_list_sscanf(cpus, fast ? "4-5" : "0-3");
+        EXPECT(!hwloc_cpukinds_register(edited, cpus, fast, 1, &info, 0));
+    }
+    load_edited(edited, 0);
+    EXPECT_EQ(machine.slow_cpus && hwloc_bitmap_isequal(machine.slow_cpus, cpus),
+              kinds[variant].is_hybrid);
+    hwloc_bitmap_free(cpus);
+    topology_free(&machine);
+}
+
+TEST(each_cpu_has_one_regular_worker)
+{
+    load_synthetic("pack:2 numa:1 core:2 pu:1", 10);
+    int regular[4] = {0};
+    for (size_t i = 0; i < 10; i++)
+        regular[cpu_of(i)] += !machine.places[i].is_spare;
+    EXPECT(!machine.places->is_spare && !memcmp(regular, (int[]){1, 1, 1, 1}, sizeof regular));
+    topology_free(&machine);
+}
+
 TEST(remote_nodes_are_ordered_by_latency)
 {
     hwloc_topology_t edited = begin_editing("pack:3 numa:1 core:1 pu:1");
@@ -186,51 +222,47 @@ TEST_IF(recorded_machines_load_and_run, NEEDS_TOPOLOGIES)
     globfree(&files);
 }
 
-/* ---- Tasks and their data. The pool is stopped, and the test plays each worker. ---- */
+/* ---- Memory ---- */
 
-static rill_call *take_as(size_t worker)
-{
-    this_thread.seat = &rt->workers[worker];
-    this_thread.error = last_error();
-    this_thread.seat->occupant = &this_thread;
-    return ready_take(this_thread.seat, THEFT_ANY);
-}
+enum { N_BLOCKS = 8 };
 
-static void run_as_taken(rill_call *call, const char *name)
+static void split_a_large_datum(rill_data **whole, rill_data *blocks[N_BLOCKS])
 {
-    EXPECT_THAT(call && !strcmp(call->name, name), "expected %s, and got %s", name,
-                call ? call->name : "none");
-    EXPECT(!run_call(this_thread.seat, call));
-    finish_flush_tally(this_thread.seat);
-    this_thread.seat = NULL;
-}
-
-TEST(tasks_go_to_their_data_and_remote_steals_come_last)
-{
-    setenv("HWLOC_SYNTHETIC", "pack:2 numa:1 core:2 pu:1", 1);
+    setenv("HWLOC_SYNTHETIC", "pack:4 numa:1 core:2 pu:1", 1);
     start(NULL);
-    workers_stop(rt);
-    rt->n_threads = 0;
-    rill_data *large = fresh(2 * MIB), *small = fresh(MIB);
-    OK(rill_submit(group,
-                   RILL_TASK(.name = "large", .cpu = set_to_seven, ACCESSES({large, RILL_WRITE}))));
-    run_as_taken(take_as(2), "large");
-    OK(rill_submit(group,
-                   RILL_TASK(.name = "small", .cpu = set_to_seven, ACCESSES({small, RILL_WRITE}))));
-    run_as_taken(take_as(1), "small");
-    EXPECT(large->home == 1 && small->home == 0); /* where each was first written */
-
-    atomic_int calls = 0;
-    for (int round = 0; round < 2; round++) {
-        OK(rill_submit(group, RILL_TASK(.name = "far", .cpu = count_call, .arg = &calls,
-                                        ACCESSES({small, RILL_READ}, {large, RILL_READ}))));
-        OK(rill_submit(group, RILL_TASK(.name = "near", .cpu = count_call, .arg = &calls,
-                                        ACCESSES({small, RILL_READ}))));
-        size_t worker = round ? 3 : 1; /* each takes its own node's first, and then the other's */
-        run_as_taken(take_as(worker), round ? "far" : "near");
-        run_as_taken(take_as(worker), round ? "near" : "far");
-    }
+    OK(rill_data_split(*whole = fresh(8 * MIB), N_BLOCKS, NULL, blocks));
+    for (size_t i = 0; i < N_BLOCKS; i++)
+        OK(SUBMIT(group, set_to_seven, NULL, {blocks[i], RILL_WRITE}));
     OK(rill_wait(group));
+}
+
+static int home_of(rill_tensor *x)
+{
+    OK(rill_eval(x));
+    return rill_data_of(x)->home;
+}
+
+TEST(large_data_are_spread_and_their_blocks_have_homes)
+{
+    rill_data *whole, *blocks[N_BLOCKS];
+    split_a_large_datum(&whole, blocks);
+    EXPECT_EQ(whole->home, EVERY_DOMAIN);
+    for (size_t i = 0; i < N_BLOCKS; i++) {
+        EXPECT_EQ(blocks[i]->home, i / 2);
+        rill_data_release(blocks[i]);
+    }
+    EXPECT_EQ(home_of(rill_arange(s, RILL_FLOAT32, 0, 1 << 21, 1)), EVERY_DOMAIN);
+    EXPECT(home_of(rill_arange(s, RILL_FLOAT32, 0, 1 << 18, 1)) >= 0);
+}
+
+TEST_IF(a_memory_policy_is_left_to_place_everything, NEEDS_MEMORY_POLICY)
+{
+    EXPECT(!syscall(SYS_set_mempolicy, MPOL_LOCAL, NULL, 0));
+    rill_data *whole, *blocks[N_BLOCKS];
+    split_a_large_datum(&whole, blocks);
+    EXPECT(!rt->topology.places_memory && whole->home != EVERY_DOMAIN);
+    for (size_t i = 0; i < N_BLOCKS; i++)
+        rill_data_release(blocks[i]);
 }
 
 /* ---- The real machine ---- */
@@ -253,7 +285,7 @@ TEST(workers_stay_within_the_callers_mask)
     start(NULL);
     EXPECT_EQ(rill_runtime_workers(rt), 1);
     stop();
-    start(RILL_OPTIONS(.workers = 4));
+    start_on_this_machine(RILL_OPTIONS(.workers = 4));
     for (int i = 0; i < 40; i++)
         OK(SPAWN(group, check_affinity, &mask));
     OK(rill_wait(group));

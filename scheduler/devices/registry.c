@@ -22,7 +22,9 @@ static rill_device *open_device(rill_runtime *rt, const rill_backend *backend, s
     lane_init(&device->lane, rt, &device_service, &device->pool, 1);
     device->lane.name = device->name;
     device->lane.slot = slot;
-    if (backend->open(device, index, &rt->settings, &device->info, &device->state)) {
+    rill_options options = rt->settings;
+    options.workers = MIN(options.workers, rt->topology.n_cpus); /* that can share a kernel */
+    if (backend->open(device, index, &options, &device->info, &device->state)) {
         free(device);
         return NULL;
     }

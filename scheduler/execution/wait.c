@@ -128,8 +128,8 @@ static void listen_for(struct worker *self, struct wait *wait)
 static void stop_listening(struct worker *self, struct wait *wait, rill_call **found)
 {
     rill_call *given = sleep_end(&self->sleeper);
-    bool will_look = !*found && appetite_of(self, wait) == TAKES_ANY &&
-                     (wait->goal == WAIT_STOP || (!wait->deadline && !goal_is_met(self, wait)));
+    bool will_look = !*found && appetite_of(self, wait) == TAKES_ANY;
+    wait->was_woken_for_work |= self->sleeper.was_woken_for_work;
     if (given && !call_claim(given))
         return;
     if (given && will_look)
@@ -311,6 +311,8 @@ static ALWAYS_INLINE rill_status wait_here(struct worker *self, struct wait *wai
         STORE_RELAXED(&waiter->search.awaited, NULL);
     if (next)
         ready_add(self, next);
+    if (UNLIKELY(wait->was_woken_for_work) && ready_any(self->rt)) /* it may not have looked */
+        ready_announce(self->rt, worker_place_index(self), NULL);
     if (self->tally)
         finish_flush_tally(self);
     poll_if_asked(self); /* the last calls may have left it something to start */

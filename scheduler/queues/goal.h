@@ -36,6 +36,7 @@ struct wait {
     int64_t idle_since;                /* or since it last looked at every call */
     int64_t stalled_since, next_look;  /* these and the next: see deadlock.c */
     uint32_t stalled_at;
+    bool was_woken_for_work;
     bool is_up_to_program; /* it gave up, though it might yet have ended */
     bool is_anothers;      /* `group` is one that another task waits for, and may be gone */
     bool has_lent;         /* this and the next: see lend.h */

@@ -1,5 +1,5 @@
 /* scheduler/workers/deque.h: every item that is pushed is taken exactly once, by the owner or one
- * of two thieves, in a ring small enough to fill and wrap.
+ * of two thieves, in a ring small enough to wrap and to grow.
  *
  * The owner's store to `bottom` in pop goes through a store buffer, as on real processors, and
  * being sequentially consistent is what drains it. Each WITHOUT_ macro removes one step.
@@ -7,13 +7,15 @@
 #define SIZE 2
 #define ITEMS 4
 
-byte slots[SIZE];
+byte slots[3 * SIZE]; /* the first ring, and then the larger one */
+byte size = SIZE;
 short top, bottom;
 short buffered; /* the owner's pending store */
 bool is_buffered;
 byte taken[ITEMS + 1];
 byte finished;
 
+#define SLOT(size, index) slots[(size) - SIZE + (index) % (size)]
 #define OWN_BOTTOM (is_buffered -> buffered : bottom)
 
 inline drain() {
@@ -29,10 +31,18 @@ inline push(item) {
     t = top;
     if
 #ifndef WITHOUT_FULL_CHECK
-    :: b - t >= SIZE -> take(item) /* the caller puts it elsewhere */
+    :: b - t >= size ->
+#ifdef WITHOUT_COPYING_FIRST
+        size = 2 * SIZE;
 #endif
-    :: else -> slots[b % SIZE] = item; drain(); bottom = b + 1
-    fi
+        do :: t < b -> SLOT(2 * SIZE, t) = SLOT(SIZE, t); t++ :: else -> break od;
+        size = 2 * SIZE
+#endif
+    :: else
+    fi;
+    SLOT(size, b) = item;
+    drain();
+    bottom = b + 1
 }
 
 inline pop() {
@@ -46,7 +56,7 @@ inline pop() {
         drain();
 #endif
         t = top;
-        got = slots[b % SIZE];
+        got = SLOT(size, b);
         if
         :: t < b -> take(got)
         :: else ->
@@ -84,7 +94,8 @@ active [2] proctype thief() {
         t = top;
         if
         :: t < bottom ->
-            got = slots[t % SIZE];
+            got = size;
+            got = SLOT(got, t);
 #ifdef WITHOUT_THIEFS_EXCHANGE
             top = t + 1; take(got)
 #else

@@ -1,39 +1,64 @@
-/* scheduler/workers/sleep.c and wait.c: no task is left in a queue while every thread that could
- * run it sleeps, and no waiter sleeps on once its goal is met. Naps are left out, so a lost wake-up
- * shows.
+/* scheduler/workers/sleep.c, queues/steal.c and execution/wait.c: no task is left in a queue while
+ * every thread that could run it sleeps, and no waiter sleeps on once its goal is met. Naps are left
+ * out, so a lost wake-up shows.
  *
  * Thread 0 is a pool thread. Thread 1 is a caller that runs tasks until its goal is met and then
  * leaves. The submitter never helps. Each WITHOUT_ macro removes one step.
  */
 #define TASKS 2
 
+mtype = { AWAKE, LISTENING, WOKEN, WOKEN_FOR_WORK };
+
 byte queued, ran;
-byte count; /* of the enlisted */
-bool enlisted[2], woken_for_work[2];
+bool stocked, idle[2]; /* members of the two sets */
+mtype signal[2] = AWAKE;
 bool goal, left;
 
 #define IS_MET (id == 1 && goal)
 
-inline wake(who) {
-    if :: enlisted[who] -> enlisted[who] = false; count-- :: else fi
+inline send(who, what) {
+    atomic { sent = signal[who] == LISTENING; if :: sent -> signal[who] = what :: else fi }
 }
 
-inline wake_for_work() {
-    atomic {
-        if
-        :: enlisted[0] -> woken_for_work[0] = true; wake(0)
-        :: enlisted[1] -> woken_for_work[1] = true; wake(1)
-        :: else
-        fi
-    }
+inline wake_if_idle(who) {
+    if
+    :: !sent && idle[who] ->
+#ifdef WITHOUT_CLEARING_THE_BIT_FIRST
+        send(who, WOKEN_FOR_WORK);
+        idle[who] = false
+#else
+        idle[who] = false;
+        send(who, WOKEN_FOR_WORK)
+#endif
+    :: else
+    fi
+}
+
+inline announce() {
+    sent = false;
+    if
+    :: true -> wake_if_idle(0); wake_if_idle(1)
+    :: true -> wake_if_idle(1); wake_if_idle(0)
+    fi
 }
 
 inline find() {
-    atomic { if :: queued > 0 -> queued--; ran++; found = true :: else -> found = false fi }
+    found = false;
+    if
+    :: stocked -> atomic { if :: queued > 0 -> queued--; ran++; found = true :: else fi }
+    :: else
+    fi
+}
+
+inline unstock() {
+    stocked = false;
+#ifndef WITHOUT_LOOKING_AFTER_UNSTOCKING
+    if :: queued > 0 -> stocked = true; announce() :: else fi
+#endif
 }
 
 proctype thread(byte id) {
-    bool found;
+    bool found, sent, is_met, was_for_work, owes_a_look;
     do
     :: IS_MET -> break
     :: else ->
@@ -41,41 +66,46 @@ proctype thread(byte id) {
         if
         :: found
         :: else ->
-            atomic { enlisted[id] = true; woken_for_work[id] = false; count++ };
+            signal[id] = LISTENING;
+            idle[id] = true;
 #ifndef WITHOUT_SECOND_LOOK_AT_GOAL
-            found = IS_MET;
+            is_met = IS_MET;
 #endif
 #ifndef WITHOUT_SECOND_LOOK_FOR_WORK
-            if :: !found -> find() :: else fi;
+            if :: !is_met -> find() :: else fi;
 #endif
-            if :: found -> atomic { wake(id) } :: else fi;
-end:        !enlisted[id]
+            if :: !is_met && !found && stocked && queued == 0 -> unstock() :: else fi;
+end:        is_met || found || signal[id] != LISTENING;
+            atomic { was_for_work = signal[id] == WOKEN_FOR_WORK; signal[id] = AWAKE };
+            owes_a_look = owes_a_look || was_for_work;
+            if :: was_for_work && found -> announce() :: else fi
         fi
     od;
 #ifndef WITHOUT_PASSING_THE_WAKE_ON
-    if :: woken_for_work[id] -> wake_for_work() :: else fi;
+    if :: owes_a_look && queued > 0 -> announce() :: else fi;
 #endif
     left = true
 }
 
 proctype submitter() {
     byte i;
-    bool sleepers;
+    bool sent;
     for (i : 1 .. TASKS) {
 #ifdef WITHOUT_PUBLISHING_FIRST
-        sleepers = count > 0;
-        queued++;
-#else
-        queued++;
-        sleepers = count > 0;
+        announce();
 #endif
-        if :: sleepers -> wake_for_work() :: else fi
+        queued++;
+        if :: !stocked -> stocked = true :: else fi;
+#ifndef WITHOUT_PUBLISHING_FIRST
+        announce()
+#endif
     }
 }
 
 proctype finisher() {
+    bool sent;
     goal = true;
-    atomic { wake(1) }
+    send(1, WOKEN)
 }
 
 init {

@@ -55,7 +55,10 @@ class Unfused:
 
 @pytest.fixture(scope="module")
 def scopes() -> Iterator[list[Scope]]:
-    yield (scopes := [Scope(workers=workers) for workers in (1, 2, 6)])
+    with pytest.MonkeyPatch.context() as patch:  # kernels are cut for no more workers than CPUs
+        patch.setenv("HWLOC_SYNTHETIC", "l2:6(size=1048576) pu:1")
+        scopes = [Scope(workers=workers) for workers in (1, 2, 6)]
+    yield scopes
     for s in scopes:
         s.close()
 

@@ -1,7 +1,7 @@
 """How Rill scales. Run it with `make bench-scaling`.
 
-Only the first tables are timings, on this machine's cores. The rest are counts and predictions, from
-a simulated machine (scaling/simulator.h) and from traces, and each says so.
+Only the first tables are timings, on this machine's cores. The rest are counts and predictions,
+from a simulated machine (scaling/simulator.h) and from traces, and each says so.
 """
 
 import argparse
@@ -10,10 +10,11 @@ import os
 from functools import partial
 from pathlib import Path
 
-import cluster
 import parallelism
 from harness import alternate, run
 from tasks import CARRYING_DATA, Case, measure, sweep
+
+import cluster
 
 SMALL, LARGE = "pack:1 numa:1 l3:1 core:8 pu:1", "pack:2 numa:2 l3:4 core:8 pu:1"
 JOBS = ("independent", "stencil", "buffers", "reduction", "loops", "tree")

@@ -284,7 +284,7 @@ static void append_callbacks(struct builder *b, const struct trace *t)
             append(b, s->parent, b->first[s - t->spans]);
 }
 
-/* All who send meet in one node, and each who receives has a node for the journey from there. */
+/* All who send meet in one node, and each who receives has a node for the transit from there. */
 static void append_messages(struct builder *b, const struct trace *t)
 {
     const struct message *end = t->messages + t->n_messages;
@@ -298,9 +298,9 @@ static void append_messages(struct builder *b, const struct trace *t)
     }
     for (const struct message *m = t->messages; m < end; m++) {
         uint32_t meeting = meetings[t->spans[m->span].annotation];
-        struct node journey = {m->time, .span = m->span, .is_work = true};
+        struct node transit = {m->time, .span = m->span, .is_work = true};
         if (m->receives && meeting)
-            append(b, m->span, add_edge(b, meeting, add_node(b, journey)));
+            append(b, m->span, add_edge(b, meeting, add_node(b, transit)));
     }
     free(meetings);
 }

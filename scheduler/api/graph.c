@@ -62,8 +62,8 @@ static void extend_stretch(rill_graph *graph, const rill_task *task)
 {
     if (!deal_takes(task))
         return;
-    struct stretch *last = graph->n_stretches ? &graph->stretches[graph->n_stretches - 1] : NULL;
-    if (!last || last->end != graph->count ||
+    struct stretch *last = &graph->stretches[MAX(graph->n_stretches, 1) - 1];
+    if (!graph->n_stretches || last->end != graph->count ||
         last->end - last->begin == MIN(graph->rt->settings.window, MOST_DEALT) ||
         (last->n_functions == COUNT_OF(last->functions) && !has_function(last, task->cpu))) {
         last = &graph->stretches[graph->n_stretches++];

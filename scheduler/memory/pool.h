@@ -57,12 +57,12 @@ void pool_keep_more(struct pool *pool, size_t bytes, int64_t patience);
 
 size_t pool_size_class(const struct pool *pool, size_t shelf, size_t bytes);
 
-/* The second leaves the spare buffers to others. */
-rill_status pool_take(struct pool *pool, size_t shelf, size_t bytes, void **buffer);
-rill_status pool_take_new(struct pool *pool, size_t shelf, size_t bytes, void **buffer);
+/* `index` is a shelf's. The second leaves the spare buffers to others. */
+rill_status pool_take(struct pool *pool, size_t index, size_t bytes, void **buffer);
+rill_status pool_take_new(struct pool *pool, size_t index, size_t bytes, void **buffer);
 
 /* True if the pool had no `next_expiry`, and now has one. */
-bool pool_give(struct pool *pool, size_t shelf, void *buffer, size_t bytes);
+bool pool_give(struct pool *pool, size_t index, void *buffer, size_t bytes);
 
 void pool_expire(struct pool *pool);
 

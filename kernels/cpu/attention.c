@@ -21,8 +21,9 @@ enum { BAND_ROWS = PATCH_ROWS, BAND_BYTES = 4 * MIB, PART_WORK = 1 << 20 };
 enum { KEY_STEP = 32 };
 
 /* A long float32 sum stops growing, so the values are mixed this many at a time. A few queries
- * take shorter chains, which are the only work that they have to share. */
-enum { LONGEST_CHAIN = 1 << 16, SHORT_CHAIN = 1 << 11, FEW_QUERIES = 8 };
+ * take shorter chains, which are the only work that they have to share. At half this
+ * length, 32 heads of one query took a tenth longer. */
+enum { LONGEST_CHAIN = 1 << 16, SHORT_CHAIN = 1 << 12, FEW_QUERIES = 8 };
 
 /* Of a query and a value together. With more, a band of those would not stay in a cache. */
 enum { DEEPEST_FLASH = 1024 };

@@ -59,16 +59,19 @@ static rill_status thin_out(const struct sort *sort, struct candidates *c, int64
     return status;
 }
 
-static int64_t next_up_to(const struct sort *sort, const void *keys, int64_t i, int64_t n,
-                          int64_t most)
+static ALWAYS_INLINE void keep_up_to(struct candidates *c, const void *keys, size_t size,
+                                     int64_t start, int64_t n, int64_t most)
 {
-    if (sort->key_size == 4)
-        while (i < n && ((const int32_t *)keys)[i] > most)
-            i++;
-    else
-        while (i < n && ((const int64_t *)keys)[i] > most)
-            i++;
-    return i;
+    struct candidates own = *c; /* which the stores cannot alias */
+    for (int64_t i = 0; i < n; i++) {
+        int64_t key = size == 4 ? ((const int32_t *)keys)[i] : ((const int64_t *)keys)[i];
+        if (UNLIKELY(key <= most)) {
+            memcpy(own.keys + (size_t)own.count * size, (const char *)keys + (size_t)i * size,
+                   size);
+            own.places[own.count++] = start + i;
+        }
+    }
+    c->count = own.count;
 }
 
 static void consider(const struct sort *sort, struct candidates *c, const void *keys, int64_t start,
@@ -82,8 +85,10 @@ static void consider(const struct sort *sort, struct candidates *c, const void *
     if (c->is_bounded && least >= c->bound)
         return;
     const int64_t most = c->is_bounded ? c->bound - 1 : INT64_MAX;
-    for (int64_t i = 0; (i = next_up_to(sort, keys, i, n, most)) < n; c->count++, i++)
-        move_candidate(sort, c, keys, i, start + i);
+    if (sort->key_size == 4)
+        keep_up_to(c, keys, 4, start, n, most);
+    else
+        keep_up_to(c, keys, 8, start, n, most);
 }
 
 /* From some of the row that starts at `origin`. */

@@ -3,6 +3,16 @@
 The ratios are work over critical path, from traces. They are not timings on many cores, and know
 nothing of memory bandwidth. Kernels are cut for a simulated machine with a core for each worker,
 and one thread then runs all the pieces, so that none is pre-empted.
+
+- The figures are `rill report`'s. It counts a loop's pieces as equal, but for the longest if that
+  is more than four times their mean. A kernel's serial code is all on the path. Waking workers is
+  not, and nor is the caller's own time between ops.
+- Each loop's longest piece is given its median over the rounds, and the round with the shortest
+  path is shown. Run it on an idle machine: a pre-emption is counted as a long piece.
+- The path still has the tracer's own writes, and a timer's interrupt in any loop that is long
+  enough to meet one in most rounds. Those lower the ratios of ops that take a few milliseconds.
+- Where the cuts change no bits, a kernel may make about a piece for each worker. Its ratio then
+  cannot pass the number of workers, which `--op-workers` and `--model-workers` set.
 """
 
 import argparse

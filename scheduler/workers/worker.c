@@ -100,6 +100,7 @@ static void meet(struct thread *thread)
 {
     thread->error = last_error();
     stack_measure(&thread->stack);
+    pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
 }
 
 void worker_settle_in(struct worker *self)
@@ -109,6 +110,7 @@ void worker_settle_in(struct worker *self)
     pthread_setname_np(pthread_self(), name);
     topology_bind_thread(&self->rt->topology, self->index);
     meet(&this_thread);
+    STORE_RELAXED(&self->cpu_clock, this_thread.cpu_clock);
     self->occupant = &this_thread;
     this_thread.seat = self;
 }

@@ -16,6 +16,13 @@
 
 enum { WORKER_NAME_SIZE = 64 };
 
+/* What a seat has got done; see execution/spare.c. */
+struct progress {
+    uint64_t finished, wakes;
+    int64_t cpu_time;
+    bool is_working;
+};
+
 struct worker {
     rill_runtime *rt;
     rill_call *current; /* whose function is running */
@@ -35,13 +42,14 @@ struct worker {
     int64_t sampled_at, tick;     /* see execution/run.c */
     int64_t sampled_length;       /* until it next runs out of work */
     int64_t idle_since, steal_at; /* see queues/steal.h */
-    rill_call *last_blocked;      /* of those submitted here; this and the next: see needs.c */
+    int64_t lull_ended;
+    rill_call *last_blocked; /* of those submitted here; this and the next: see needs.c */
     bool searched_in_vain;
     rill_task_fn *borrowers_function; /* this and the next: see lend.h */
     _Atomic(rill_call *) borrower;
-    rill_group *group; /* for Rill's own tasks, when they are submitted outside any task */
-    struct mailbox *inbox, *sent; /* see queues/mailbox.h */
-    void *spare_stack;            /* may be NULL */
+    rill_group *group;    /* for Rill's own tasks, when they are submitted outside any task */
+    struct mailbox *sent; /* see queues/mailbox.h */
+    void *spare_stack;    /* may be NULL */
     /* Calls begun and finished at this seat. Storing `finished` releases the call's effects. */
     _Atomic uint64_t begun, finished;
 
@@ -49,10 +57,14 @@ struct worker {
     bool for_callers;
     size_t index;
     const struct place *place;
+    struct mailbox *inbox;         /* see queues/mailbox.h */
     _Atomic(struct worker *) next; /* all seats; the list only grows */
     pthread_t thread;
-    struct lane *lane; /* if it is a lane thread's */
+    _Atomic clockid_t cpu_clock; /* its occupant's, as a hint */
+    struct lane *lane;           /* if it is a lane thread's */
     char name[WORKER_NAME_SIZE];
+
+    _Alignas(CACHE_LINE) _Atomic int64_t slack; /* a hint; see queues/affinity.h */
 
     _Alignas(CACHE_LINE) struct tracer trace;
     struct sleeper sleeper;
@@ -61,6 +73,7 @@ struct worker {
     _Atomic(pthread_t) sleeping_thread;
     atomic_bool has_deadline, gives_way;
     struct deque deque;
+    struct progress watched; /* belongs to the spare on watch */
 };
 
 /* One struct, because each thread-local costs a call to find. */
@@ -68,6 +81,7 @@ extern _Thread_local struct thread {
     struct worker *seat; /* while it is inside a call */
     struct last_error *error;
     struct stack stack;
+    clockid_t cpu_clock;
     size_t favourite; /* the index of the seat that it took last, so that it keeps to its own */
 } this_thread;
 
@@ -143,6 +157,7 @@ static ALWAYS_INLINE struct worker *worker_enter(rill_runtime *rt, struct visit 
     visit->seated = thread;
     self->outer = thread->seat;
     self->occupant = thread;
+    STORE_RELAXED(&self->cpu_clock, thread->cpu_clock);
     return thread->seat = self;
 }
 

@@ -147,8 +147,8 @@ RILL_API rill_tensor *rill_take_along_axis(rill_scope *s, rill_tensor *x, rill_t
                                            int64_t axis);
 
 /**
- * `x`, with `updates` added in order where rill_take_along_axis() would read them; or, for a vector
- * of indices, where rill_take() would. `updates` broadcasts to what that would give.
+ * `x`, with `updates` added in a fixed order where rill_take_along_axis() would read them; or, for
+ * a vector of indices, where rill_take() would. `updates` broadcasts to what that would give.
  */
 RILL_API rill_tensor *rill_scatter_add(rill_scope *s, rill_tensor *x, rill_tensor *indices,
                                        rill_tensor *updates, int64_t axis);

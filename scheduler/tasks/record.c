@@ -207,7 +207,8 @@ void trace_wait(struct worker *self, const char *name, int64_t start, rill_group
     out = put_span(out, &self->rt->recorder, self->trace.track, &span);
     uint64_t id = group ? atomic_exchange(&group->traced, 0) : 0;
     out = id ? PUT_NUMBER(out, "id", id) : out;
-    sheet_close(&self->trace, put_end(parts ? PUT_NUMBER(out, "parts", parts) : out), span.end);
+    sheet_close(&self->trace, put_end(parts ? PUT_NUMBER(out, "parts", parts) : out),
+                parts ? 0 : span.end);
     if (self->depth == 0)
         sheets_flush_at_times(&self->rt->recorder, span.end);
 }

@@ -186,7 +186,8 @@ void traced_write(struct tracer *tracer, struct traced *t, const rill_span *span
     bool has_room = span->end - span->start > 1; /* for an arrow's end, strictly within it */
     if (has_room)
         remember(r, t->id, tracer->track, span->end - 1);
-    sheet_close(tracer, put_end(more ? stpcpy(out, more) : out), span->end);
+    sheet_close(tracer, put_end(more ? stpcpy(out, more) : out),
+                strcmp(span->category, "part") ? span->end : 0);
     if (keeps_old_trace(r) && !is_wait && strcmp(span->category, "bookkeeping") != 0)
         replace_old_trace(r);
     if (has_room && (tracer->arrows < FIRST_ARROWS || span->end - span->start >= WORTH_AN_ARROW))

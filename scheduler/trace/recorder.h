@@ -97,6 +97,9 @@ uint32_t track_for(struct recorder *r, const char *name, const char *kind, int64
 /* Lock the tracer's sheet, and return room for an event. NULL if it is not recording, or if `id` is
  * not 0 and is from an earlier recording. */
 char *sheet_open(struct tracer *tracer, uint64_t id);
+
+/* With a `now` of 0 it writes the sheet out only if that is full. Within a loop, the write would
+ * count as the op's serial work. */
 void sheet_close(struct tracer *tracer, const char *end, int64_t now);
 
 /* So that a crash loses little: a thread's sheet before it sleeps, and now and then all of them. */

@@ -133,6 +133,20 @@ TEST(a_thief_waits_longer_the_further_it_is)
     run_as_taken(ready_take(play(1), THEFT_PATIENT), "copy_cell");
 }
 
+TEST(entries_that_are_left_behind_do_not_make_a_deque_grow)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    int64_t cell = 0;
+    rill_data *data = WRAP(cell);
+    for (int64_t i = 1; i <= (int64_t)8 * FIRST_RING_SIZE; i++) {
+        cost_set(&rt->costs, increment, COST_KNOWN); /* so that it is queued */
+        OK(SUBMIT(group, increment, NULL, {data, RILL_READ_WRITE}));
+        EXPECT_EQ(read_cell(data), i);
+        OK(rill_wait(group));
+    }
+    EXPECT(rt->workers->deque.ring == &rt->workers->deque.first);
+}
+
 TEST(a_deque_grows_and_keeps_its_order)
 {
     static struct deque deque;
@@ -141,7 +155,8 @@ TEST(a_deque_grows_and_keeps_its_order)
     deque_init(&deque);
     size_t stolen = 0;
     for (size_t i = 0; i < COUNT; i++) {
-        EXPECT(deque_push(&deque, (void *)&items[i]));
+        EXPECT(deque_push(&deque, (void *)&items[i]) ||
+               (deque_grow(&deque) && deque_push(&deque, (void *)&items[i])));
         EXPECT(i % 3 || (void *)deque_steal(&deque) == &items[stolen++]);
     }
     for (size_t i = COUNT; i-- > stolen;)

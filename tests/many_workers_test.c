@@ -92,6 +92,67 @@ TEST(a_task_wakes_no_spare_while_a_regular_worker_is_free)
         EXPECT(!worker->place->is_spare || !worker->sleeper.wakes);
 }
 
+TASK(spin_until_open)
+{
+    struct gate *gate = arg;
+    for (gate->arrived++; !gate->open;) {
+    }
+    return RILL_OK;
+}
+
+TEST(a_spare_takes_the_cpu_of_a_program_that_mostly_sleeps)
+{
+    start_on_cpus(RILL_OPTIONS(.workers = 3), 2);
+    struct gate gate = {0};
+    int64_t cell = 0;
+    rill_data *data = WRAP(cell);
+    OK(SPAWN(group, spin_until_open, &gate));
+    OK(SPAWN(group, spin_until_open, &gate));
+    for (; gate.arrived < 2; sleep_ms(10))
+        read_cell(data);
+    gate.open = true;
+    OK(rill_wait(group));
+}
+
+TASK(nap)
+{
+    sleep_ms(5);
+    return RILL_OK;
+}
+
+TASK(fill_another_window)
+{
+    rill_group *other = rill_group_new(rt);
+    rill_data *data = rill_data_new(rt, 8);
+    for (int i = 0; i < 8; i++)
+        OK(rill_submit(
+            other, RILL_TASK(.cpu = nap, .flags = RILL_BLOCKING, ACCESSES({data, RILL_WRITE}))));
+    rill_data_release(data);
+    *(_Atomic(rill_group *) *)arg = other;
+    return RILL_OK;
+}
+
+TEST(a_spare_that_once_waited_at_a_limit_hides_no_deadlock)
+{
+    start_on_cpus(RILL_OPTIONS(.workers = 3, .window = 4), 2);
+    struct gate gate = {0};
+    _Atomic(rill_group *) other = NULL;
+    OK(SPAWN(group, pass_gate, &gate));
+    await_count(&gate.arrived, 1);
+    OK(SPAWN(group, fill_another_window, (void *)&other));
+    while (!other)
+        sleep_ms(1);
+    gate.open = true;
+    OK(rill_group_free(other));
+    rill_data *data = fresh(8);
+    void *cell;
+    OK(rill_data_acquire(data, RILL_WRITE, &cell));
+    OK(SUBMIT(group, nap, NULL, {data, RILL_READ}));
+    FAILS(rill_wait(group), RILL_ERR_INVALID, "deadlock");
+    OK(rill_data_relinquish(data));
+    OK(rill_wait(group));
+}
+
 /* ---- Reducers ---- */
 
 enum { REDUCERS = 16 };

@@ -1,9 +1,11 @@
 /* A replay of short tasks is dealt out in advance. Whatever happens during it, nobody can tell. */
 #include "scheduler/data/data.h"
 #include "scheduler/submission/deal.h"
-#include "scheduler/workers/runtime.h"
+#include "scheduler/tasks/group.h"
+#include "scheduler/workers/worker.h"
 #include "tests/test.h"
 
+#include <limits.h>
 #include <pthread.h>
 
 enum { N_CELLS = 24, N_STEPS = 400, MOST_READS = 3, ROUNDS = 40 };
@@ -208,6 +210,24 @@ TEST(a_dealt_replay_does_not_need_its_graph)
     pthread_join(stranger, NULL);
     predict((bool[N_CELLS]){0});
     EXPECT(leased_runs && !memcmp(cells, expected, sizeof cells));
+}
+
+TEST(helpers_do_not_pile_up_behind_a_busy_worker)
+{
+    record_random_graph(2, &(uint64_t){1});
+    struct gate gate = {0};
+    rill_group *other = rill_group_new(rt);
+    OK(SPAWN(other, pass_gate, &gate));
+    await_count(&gate.arrived, 1);
+    for (int round = 0; round < 10 * ROUNDS; round++) {
+        rt->workers->until_sample = INT_MAX; /* a slow task would end the lease */
+        replay_as_short();
+        OK(rill_wait(group));
+    }
+    EXPECT(leased_runs == 10 * ROUNDS * N_STEPS && group_in_flight(rt->workers->group) < ROUNDS);
+    gate.open = true;
+    OK(rill_group_free(other));
+    rill_graph_free(graph);
 }
 
 static void *replay_often(void *unused)

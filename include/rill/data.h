@@ -71,7 +71,7 @@ RILL_API rill_status rill_data_is_on(rill_data *data, const rill_device *device,
 /** Name the datum in messages. Call it before any task names the datum. */
 RILL_API rill_status rill_data_set_name(rill_data *data, const char *name);
 
-/** These run on any thread, and may not call Rill. */
+/** These run on any thread, several at once on different buffers, and may not call Rill. */
 typedef void rill_identity_fn(void *value, size_t bytes, void *context);
 typedef void rill_combine_fn(void *into, const void *from, size_t bytes, void *context);
 

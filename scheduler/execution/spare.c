@@ -7,11 +7,12 @@
          (seat)++)                                                                             \
         if (!(seat)->place->is_spare)
 
+/* An empty seat has the clock of the program's thread that was last there, wherever that is now. */
 static struct progress progress_of(const struct worker *seat)
 {
     return (struct progress){atomic_load(&seat->finished), LOAD_RELAXED(&seat->sleeper.wakes),
                              clock_read(LOAD_RELAXED(&seat->cpu_clock)),
-                             atomic_load(&seat->taken) && !sleeper_is_idle(&seat->sleeper)};
+                             !sleeper_is_idle(&seat->sleeper)};
 }
 
 /* One that has been woken may only have run out of work for a while. */
@@ -52,7 +53,7 @@ static bool is_any_out_of_work(const rill_runtime *rt)
 
 static void listen_in(struct worker *self, struct sleep_queue *queue)
 {
-    worker_listen(self, TAKES_NONE, false);
+    worker_listen(self, TAKES_NONE, false, false);
     sleep_in_queue(queue, &self->sleeper);
 }
 

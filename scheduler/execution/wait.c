@@ -112,8 +112,8 @@ static rill_call *spin(struct worker *self, struct wait *wait, int64_t start, in
 static void listen_for(struct worker *self, struct wait *wait)
 {
     rill_runtime *rt = self->rt;
-    STORE_RELAXED(&self->gives_way, deadlock_gives_way(self, wait));
-    worker_listen(self, appetite_of(self, wait), wait->deadline != 0);
+    worker_listen(self, appetite_of(self, wait), wait->deadline != 0,
+                  deadlock_gives_way(self, wait));
     if (wait->goal == WAIT_BACKLOG || wait->goal == WAIT_BUDGET || wait->goal == WAIT_ACCOUNT)
         sleep_on_key(&rt->sleepers, &self->sleeper, &rt->memory);
     if (wait->goal == WAIT_ALL)

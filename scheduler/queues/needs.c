@@ -128,7 +128,7 @@ static rill_call *claim_sighted(struct worker *self, const struct wait *wait,
     size_t n = sighted->count;
     while (n > 0 && !claim_needed(self, wait, sighted->calls[n - 1]))
         n--;
-    for (size_t i = 0; i + 1 < n && deque_push(&self->deque, sighted->calls[i]); i++) {
+    for (size_t i = 0; i + 1 < n && ready_push(self, sighted->calls[i]); i++) {
     }
     return n ? sighted->calls[n - 1] : NULL;
 }
@@ -360,8 +360,7 @@ rill_call *needs_take(struct worker *self, struct wait *wait, enum effort effort
 
 int64_t needs_search_time(const rill_runtime *rt)
 {
-    const struct slab *newest = atomic_load(&rt->calls->slabs);
-    int64_t calls = newest ? (int64_t)newest->number * SLAB_CALLS : 0;
+    int64_t calls = call_store_size(rt->calls);
     return MIN(MAX(calls - SEARCHED_FREELY, 0) * SEARCH_TIME, NAP_LONGEST / 2);
 }
 

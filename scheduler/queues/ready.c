@@ -3,6 +3,7 @@
 #include "scheduler/queues/affinity.h"
 #include "scheduler/queues/lane.h"
 #include "scheduler/tasks/record.h"
+#include "scheduler/tasks/store.h"
 
 enum { GOES_ELSEWHERE = STEP_POSTPONE | STEP_DEVICE | STEP_AUTO | STEP_BLOCKING };
 
@@ -67,7 +68,7 @@ static ALWAYS_INLINE void list_here(struct worker *self, rill_call *call, int64_
 {
     rill_runtime *rt = self->rt;
     set_hint(&self->deque.move_time, move_time);
-    if (UNLIKELY(!deque_push(&self->deque, call)))
+    if (UNLIKELY(!ready_push(self, call)))
         atomic_store(&rt->unlisted, true);
     else if (!worker_is_guest(self))
         set_add(rt->stocked, self->index);
@@ -112,7 +113,7 @@ static bool is_at_home(const struct worker *self, struct affinity affinity)
                                         : (size_t)affinity.worker == self->index;
 }
 
-static __attribute__((noinline)) void queue_elsewhere(struct worker *self, rill_call *call)
+static __attribute__((noinline)) void queue_where_it_belongs(struct worker *self, rill_call *call)
 {
     struct affinity affinity = {NO_WORKER, self->domain};
     if (call->parts & HAS_LARGE_DATA)
@@ -123,6 +124,21 @@ static __attribute__((noinline)) void queue_elsewhere(struct worker *self, rill_
         queue_at_worker(self, call, affinity);
     else
         queue_in_domain(self->rt, self, call, affinity.domain, call->priority);
+}
+
+/* A call that is claimed some other way leaves its entry behind. With many more entries than there
+ * are calls, most are such, and only one for each ready call is kept. */
+COLD bool ready_make_room(struct worker *self)
+{
+    if (deque_length(&self->deque) < 2 * call_store_size(self->rt->calls))
+        return deque_grow(&self->deque);
+    struct call_list ready = {0};
+    for (rill_call *call; (call = deque_steal(&self->deque));)
+        if (call_claim(call))
+            call_list_add(&ready, call);
+    for (rill_call *call; (call = call_list_take(&ready));)
+        queue_where_it_belongs(self, call);
+    return true;
 }
 
 void ready_return(rill_runtime *rt, rill_call *call)
@@ -154,7 +170,7 @@ void ready_add(struct worker *self, rill_call *call)
     if (UNLIKELY(call->steps & GOES_ELSEWHERE) && send_elsewhere(self, call))
         return;
     if (call->priority || call->parts & HAS_LARGE_DATA)
-        queue_elsewhere(self, call);
+        queue_where_it_belongs(self, call);
     else
         queue_here(self, call, 0);
 }
@@ -170,7 +186,7 @@ void ready_offer(struct worker *self, rill_call *call, size_t worker)
 {
     make_ready(call);
     if (wake_for_work(&self->rt->workers[worker].sleeper, call))
-        deque_push(&self->deque, call);
+        ready_push(self, call);
     else
         list_here(self, call, 0);
 }

@@ -26,6 +26,16 @@ void ready_return(rill_runtime *rt, rill_call *call);
 /* Wake someone for an entry near that worker. `call` is a hint of what it is, or NULL. */
 void ready_announce(rill_runtime *rt, size_t near, const rill_call *call);
 
+/* For a full deque. False if there is no memory. */
+bool ready_make_room(struct worker *self);
+
+/* Add an entry to its own deque, and tell nobody. False if there is no memory. */
+static ALWAYS_INLINE bool ready_push(struct worker *self, rill_call *call)
+{
+    return deque_push(&self->deque, call) ||
+           (ready_make_room(self) && deque_push(&self->deque, call));
+}
+
 /* Whether any queue has an entry. */
 bool ready_any(const rill_runtime *rt);
 

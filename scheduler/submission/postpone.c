@@ -34,7 +34,7 @@ static bool await_a_release(struct worker *self, size_t held)
     int64_t start = clock_now(), busy_at = start, now = start;
     bool is_released = false;
     while (!is_released && now - busy_at < LIMIT_PATIENCE && now - start < MEMORY_PATIENCE) {
-        worker_listen(self, TAKES_NONE, true);
+        worker_listen(self, TAKES_NONE, true, false);
         sleep_on_key(&self->rt->sleepers, &self->sleeper, memory);
         if (!(is_released = account_bytes(&memory->postponed) < held))
             sleep_until(&self->sleeper, now + LIMIT_PATIENCE / 4);

@@ -264,6 +264,7 @@ static void play(struct worker *self, struct replay *replay, size_t hand)
 struct invitation {
     struct replay *replay;
     size_t hand;
+    struct worker *host;
 };
 
 static rill_status help(rill_call *call, void *const buffers[], void *arg)
@@ -275,22 +276,28 @@ static rill_status help(rill_call *call, void *const buffers[], void *arg)
     return RILL_OK;
 }
 
-static void end_help(void *invitation, rill_status status)
+static void end_help(void *arg, rill_status status)
 {
     (void)status;
-    release(((struct invitation *)invitation)->replay);
+    const struct invitation *invitation = arg;
+    atomic_fetch_sub(&invitation->host->invitations, 1);
+    release(invitation->replay);
 }
 
-/* Nobody waits for them, so they are in the seat's own group. Neighbouring hands go to neighbours.
- */
+/* Nobody waits for them, so they are in the seat's own group. While the other workers are too busy
+ * to take them, no more are added. Neighbouring hands go to neighbours. */
 static void invite(struct worker *self, struct replay *replay)
 {
+    enum { REPLAYS_AHEAD = 4 };
     const struct topology *topology = &self->rt->topology;
     size_t n = replay->deal->n_hands, threads_of_core = self->place->within[SAME_CORE].end -
                                                         self->place->within[SAME_CORE].begin;
     size_t stride = MIN(threads_of_core, topology->n_workers / n);
+    if (atomic_load(&self->invitations) > REPLAYS_AHEAD * n)
+        return;
     for (size_t hand = 1; hand < n; hand++) {
-        struct invitation invitation = {replay, hand};
+        struct invitation invitation = {replay, hand, self};
+        atomic_fetch_add(&self->invitations, 1);
         atomic_fetch_add(&replay->lease.refs, 1);
         self->group->unposted++;
         if (submit_counted(self, self->group,
@@ -299,7 +306,7 @@ static void invite(struct worker *self, struct replay *replay)
                                      .flags = CALL_QUIET | CALL_QUEUED | CALL_UNTRACED),
                            (worker_place_index(self) + hand * stride) % topology->n_workers)) {
             self->group->unposted--;
-            atomic_fetch_sub(&replay->lease.refs, 1);
+            end_help(&invitation, RILL_ERR_MEMORY);
         }
     }
 }

@@ -28,6 +28,13 @@ rill_call *call_store_take(struct call_store *store);
 void call_store_give(struct call_store *store, rill_call *batch);
 void call_store_free(struct call_store *store);
 
+/* How many calls it has ever made. */
+static inline int64_t call_store_size(const struct call_store *store)
+{
+    const struct slab *newest = atomic_load(&store->slabs);
+    return newest ? (int64_t)newest->number * SLAB_CALLS : 0;
+}
+
 #define FOR_EACH_CALL(call, rt)                                                         \
     for (struct slab *slab = atomic_load(&(rt)->calls->slabs); slab; slab = slab->next) \
         for (rill_call *call = slab->calls; (call) < slab->calls + SLAB_CALLS; (call)++)

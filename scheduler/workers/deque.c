@@ -15,12 +15,10 @@ void deque_free(struct deque *deque)
         free(ring);
 }
 
-bool deque_make_room(struct deque *deque)
+bool deque_grow(struct deque *deque)
 {
     struct ring *ring = LOAD_RELAXED(&deque->ring);
-    int64_t bottom = LOAD_RELAXED(&deque->bottom), top = deque->top_seen = atomic_load(&deque->top);
-    if ((uint64_t)(bottom - top) <= ring->mask)
-        return true;
+    int64_t bottom = LOAD_RELAXED(&deque->bottom), top = atomic_load(&deque->top);
     size_t size = 2 * (ring->mask + 1);
     struct ring *larger = calloc(1, sizeof *larger + size * sizeof *larger->slots);
     if (!larger)

@@ -39,8 +39,8 @@ struct deque {
 void deque_init(struct deque *deque);
 void deque_free(struct deque *deque);
 
-/* False if there is no memory. Sets no message. */
-bool deque_make_room(struct deque *deque);
+/* For a full one. False if there is no memory. Sets no message. */
+bool deque_grow(struct deque *deque);
 
 static inline int64_t deque_length(const struct deque *deque)
 {
@@ -54,12 +54,13 @@ static inline _Atomic(rill_call *) *deque_slot(const struct deque *deque, int64_
     return &ring->slots[(uint64_t)index & ring->mask];
 }
 
-/* False if there is no memory. */
+/* False if it is full. */
 static inline bool deque_push(struct deque *deque, rill_call *call)
 {
     int64_t bottom = LOAD_RELAXED(&deque->bottom);
-    if (UNLIKELY((uint64_t)(bottom - deque->top_seen) > LOAD_RELAXED(&deque->ring)->mask) &&
-        !deque_make_room(deque))
+    int64_t mask = (int64_t)LOAD_RELAXED(&deque->ring)->mask;
+    if (UNLIKELY(bottom - deque->top_seen > mask) &&
+        bottom - (deque->top_seen = atomic_load(&deque->top)) > mask)
         return false;
     STORE_RELAXED(deque_slot(deque, bottom), call);
     atomic_store(&deque->bottom, bottom + 1);

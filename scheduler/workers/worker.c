@@ -187,12 +187,13 @@ struct worker *worker_find_seat(rill_runtime *rt, struct thread *thread)
     return seat;
 }
 
-void worker_listen(struct worker *self, enum appetite appetite, bool has_deadline)
+void worker_listen(struct worker *self, enum appetite appetite, bool has_deadline, bool gives_way)
 {
     struct sleepers *sleepers = &self->rt->sleepers;
     STORE_RELAXED(&self->sleeping_task, self->current);
     STORE_RELAXED(&self->sleeping_thread, pthread_self());
     STORE_RELAXED(&self->has_deadline, has_deadline);
+    STORE_RELAXED(&self->gives_way, gives_way);
     sleep_listen(&self->sleeper, appetite);
     if (appetite == TAKES_NEEDED)
         sleep_in_queue(&sleepers->choosy, &self->sleeper);

@@ -60,11 +60,12 @@ struct worker {
     struct mailbox *inbox;         /* see queues/mailbox.h */
     _Atomic(struct worker *) next; /* all seats; the list only grows */
     pthread_t thread;
-    _Atomic clockid_t cpu_clock; /* its occupant's, as a hint */
+    _Atomic clockid_t cpu_clock; /* its last occupant's, as a hint */
     struct lane *lane;           /* if it is a lane thread's */
     char name[WORKER_NAME_SIZE];
 
     _Alignas(CACHE_LINE) _Atomic int64_t slack; /* a hint; see queues/affinity.h */
+    atomic_size_t invitations; /* unfinished helpers of its replays; see submission/replay.c */
 
     _Alignas(CACHE_LINE) struct tracer trace;
     struct sleeper sleeper;
@@ -201,7 +202,7 @@ static inline void signals_before_work(struct worker *self)
 }
 
 /* sleep_listen(), where new work will find it if it has an appetite. */
-void worker_listen(struct worker *self, enum appetite appetite, bool has_deadline);
+void worker_listen(struct worker *self, enum appetite appetite, bool has_deadline, bool gives_way);
 
 /* Wake a thread that takes any work, as near to the worker `near` as there is one. */
 bool workers_wake_one(rill_runtime *rt, size_t near);

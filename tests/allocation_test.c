@@ -179,12 +179,10 @@ static void use_tensors(rill_runtime *runtime, rill_scope *scope)
     EXPECT(!fine(rill_read(y, &total, sizeof total)) || (total > 299.99 && total < 300.01));
 }
 
-TEST_EACH(every_allocation_may_fail, 4, ANYWHERE)
+/* Run a program again and again, with a later allocation failing each time. Returns how often. */
+static long fail_each_allocation(const rill_options *options,
+                                 void (*program)(rill_runtime *, rill_group *))
 {
-    const rill_options *options =
-        RILL_OPTIONS(.workers = variant % 2 ? 3 : 1, .check = (size_t)variant % 2,
-                     .trace = scratch("trace.json"));
-    for_good = variant >= 2;
     long n = 0;
     do {
         countdown = n++;
@@ -192,17 +190,32 @@ TEST_EACH(every_allocation_may_fail, 4, ANYWHERE)
         armed = true;
         rill_runtime *runtime = made(rill_runtime_new(options));
         rill_group *tasks = made(rill_group_new(runtime));
-        rill_scope *scope = made(rill_scope_new(runtime));
-        use_tasks(runtime, tasks);
-        use_devices(runtime, tasks);
-        use_tensors(runtime, scope);
-        rill_scope_free(scope);
+        program(runtime, tasks);
         fine(rill_group_free(tasks));
         fine(rill_runtime_free(runtime));
         armed = false;
         EXPECT_THAT(live == 0, "failing allocation %ld leaks %ld blocks", n - 1, (long)live);
     } while (countdown < 0);
-    EXPECT(n > 80 && !troubled);
+    EXPECT(!troubled);
+    return n;
+}
+
+static void use_everything(rill_runtime *runtime, rill_group *tasks)
+{
+    rill_scope *scope = made(rill_scope_new(runtime));
+    use_tasks(runtime, tasks);
+    use_devices(runtime, tasks);
+    use_tensors(runtime, scope);
+    rill_scope_free(scope);
+}
+
+TEST_EACH(every_allocation_may_fail, 4, ANYWHERE)
+{
+    const rill_options *options =
+        RILL_OPTIONS(.workers = variant % 2 ? 3 : 1, .check = (size_t)variant % 2,
+                     .trace = scratch("trace.json"));
+    for_good = variant >= 2;
+    EXPECT(fail_each_allocation(options, use_everything) > 80);
 }
 
 static void replay_short_tasks(rill_runtime *runtime, rill_group *tasks)
@@ -232,20 +245,7 @@ TEST_EACH(every_allocation_of_a_dealt_replay_may_fail, 2, ANYWHERE)
 {
     setenv("HWLOC_SYNTHETIC", "core:2 pu:1", 1);
     for_good = variant;
-    long n = 0;
-    do {
-        countdown = n++;
-        troubled = false;
-        armed = true;
-        rill_runtime *runtime = made(rill_runtime_new(NULL));
-        rill_group *tasks = made(rill_group_new(runtime));
-        replay_short_tasks(runtime, tasks);
-        fine(rill_group_free(tasks));
-        fine(rill_runtime_free(runtime));
-        armed = false;
-        EXPECT_THAT(live == 0, "failing allocation %ld leaks %ld blocks", n - 1, (long)live);
-    } while (countdown < 0);
-    EXPECT(n > 30 && !troubled);
+    EXPECT(fail_each_allocation(NULL, replay_short_tasks) > 30);
 }
 
 TEST(a_device_that_could_not_be_opened_opens_at_the_next_try)

@@ -18,8 +18,8 @@ RILL_API rill_graph *rill_graph_new(rill_runtime *rt);
 RILL_API rill_status rill_graph_add(rill_graph *graph, const rill_task *task);
 
 /**
- * Submit the recorded tasks to `group`, as rill_submit() would one by one. Short ones may run before
- * it returns. Several threads may replay a graph at once, as long as none is adding to it.
+ * Submit the recorded tasks to `group`, as rill_submit() would one by one. Short ones may run
+ * before it returns. Several threads may replay a graph at once, as long as none is adding to it.
  */
 RILL_API rill_status rill_graph_replay(const rill_graph *graph, rill_group *group);
 

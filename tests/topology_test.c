@@ -239,7 +239,10 @@ static void split_a_large_datum(rill_data **whole, rill_data *blocks[N_BLOCKS])
 static int home_of(rill_tensor *x)
 {
     OK(rill_eval(x));
-    return rill_data_of(x)->home;
+    rill_data *data = rill_data_of(x);
+    int home = data->home;
+    rill_data_release(data);
+    return home;
 }
 
 TEST(large_data_are_spread_and_their_blocks_have_homes)

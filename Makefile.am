@@ -62,6 +62,7 @@ include tests/page/Makefile.mk
 include bench/Makefile.mk
 include bench/devices/Makefile.mk
 include bench/scaling/Makefile.mk
+include bench/gallery/Makefile.mk
 include bench/parallelism/Makefile.mk
 include bundle/Makefile.mk
 include docs/Makefile.mk

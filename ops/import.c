@@ -39,11 +39,8 @@ static rill_tensor *completed(rill_tensor *t)
     return bridge_send(tensor_data(t), t->device) ? NULL : t;
 }
 
-static rill_status write_values(rill_tensor *t, const char *name, const void *values)
+static rill_status copy_values(rill_tensor *t, const void *values)
 {
-    tensor_give(t, tensor_new_datum(t, name));
-    if (!tensor_data(t))
-        return last_error()->status;
     if (tensor_bytes(t) < PARALLEL_COPY_BYTES)
         return rill_data_write(tensor_data(t), values, tensor_bytes(t));
     void *own;
@@ -52,6 +49,17 @@ static rill_status write_values(rill_tensor *t, const char *name, const void *va
         copy_in_parallel(t->rt, own, values, tensor_bytes(t));
         rill_data_relinquish(tensor_data(t));
     }
+    return status;
+}
+
+static rill_status write_values(rill_tensor *t, const char *name, const void *values)
+{
+    tensor_give(t, tensor_new_datum(t, name));
+    if (!tensor_data(t))
+        return last_error()->status;
+    int64_t start = bridge_copy_begin(t->device);
+    rill_status status = copy_values(t, values);
+    bridge_copy_end(t->device, start, name, values, tensor_bytes(t));
     return status;
 }
 

@@ -75,7 +75,8 @@ void copy_in_parallel(rill_runtime *rt, void *out, const void *in, size_t bytes)
 }
 
 struct range {
-    rill_runtime *rt;
+    const rill_tensor *t;
+    const char *function;
     void *out;
     size_t start, bytes;
 };
@@ -83,8 +84,11 @@ struct range {
 static void copy_range(const void *bytes, void *context)
 {
     const struct range *range = context;
-    if (range->bytes)
-        copy_in_parallel(range->rt, range->out, (const char *)bytes + range->start, range->bytes);
+    if (!range->bytes)
+        return;
+    int64_t began = bridge_copy_begin(range->t->device);
+    copy_in_parallel(range->t->rt, range->out, (const char *)bytes + range->start, range->bytes);
+    bridge_copy_end(range->t->device, began, range->function, NULL, range->bytes);
 }
 
 rill_status tensor_read(rill_tensor *t, void *out, size_t bytes, const char *function)
@@ -103,7 +107,7 @@ rill_status tensor_read(rill_tensor *t, void *out, size_t bytes, const char *fun
     rill_data *data = in_place ? rill_data_retain(tensor_data(t)) : row_major_data(t, function);
     if (!data)
         return last_error()->status;
-    struct range range = {t->rt, out, in_place ? (size_t)t->offset * dtypes[t->dtype].size : 0,
+    struct range range = {t, function, out, in_place ? (size_t)t->offset * dtypes[t->dtype].size : 0,
                           bytes};
     status = bridge_read(data, copy_range, &range, function);
     rill_data_release(data);

@@ -2,15 +2,12 @@
 
 #include "profiler/layers.h"
 #include "profiler/load.h"
+#include "profiler/predict.h"
 #include "profiler/waiting.h"
 
 #include <math.h>
 
-enum { SUMMARY_VERSION = 1, MOST_PREDICTED = 128 };
-
-#define ASSUMPTIONS                                                                                \
-    "tasks take as long as they did; loops keep their pieces; devices and the program's own time " \
-    "stay as they are; memory and the submit window set no limit"
+enum { SUMMARY_VERSION = 1 };
 
 /* ---- By name ---- */
 
@@ -19,10 +16,18 @@ static void share_out(struct analysis *a)
     const struct graph *g = &a->graph;
     a->work = NEW(double, a->trace.n_spans);
     a->on_path = NEW(double, a->trace.n_spans);
-    for (const struct node *node = g->nodes; node < g->nodes + g->n_nodes; node++)
-        a->work[node->span] += node->is_work ? node->time : 0;
-    for (size_t i = 0; i < g->n_path; i++)
-        a->on_path[g->nodes[g->path[i]].span] += least_time(&g->nodes[g->path[i]]);
+    a->blocked = NEW(double, a->trace.n_spans);
+    a->preempted = NEW(double, a->trace.n_spans);
+    for (size_t u = 1; u < g->n_nodes; u++) {
+        const struct node *node = &g->nodes[u];
+        if (node->is_work) {
+            a->work[node->span] += node->time;
+            a->blocked[node->span] += g->histories[u].blocked;
+            a->preempted[node->span] += g->histories[u].preempted;
+        }
+    }
+    for (size_t i = 0; i < g->path.count; i++)
+        a->on_path[g->nodes[g->path.nodes[i]].span] += least_time(&g->nodes[g->path.nodes[i]]);
 }
 
 static bool is_tallied(const struct analysis *a, const struct span *s)
@@ -30,21 +35,29 @@ static bool is_tallied(const struct analysis *a, const struct span *s)
     return a->work[s - a->trace.spans] > 0 || (is_work(s) && s->kind != PART);
 }
 
+static void add_to_tally(struct analysis *a, size_t i)
+{
+    const struct span *s = &a->trace.spans[i];
+    struct tally *y = &a->tallies[s->name];
+    y->name = s->name;
+    y->kind = s->kind == WAIT ? PART : s->kind;
+    y->count++;
+    y->on_path += a->on_path[i] > 0;
+    y->total += a->work[i];
+    y->longest = fmax(y->longest, a->work[i]);
+    y->path += a->on_path[i];
+    y->blocked += a->blocked[i];
+    y->preempted += a->preempted[i];
+    load_add(&y->load, load_of(&a->trace, s, a->work[i] - a->blocked[i] - a->preempted[i]));
+}
+
 static void tally(struct analysis *a)
 {
     const struct trace *t = &a->trace;
     a->tallies = NEW(struct tally, t->n_strings);
     FOR_EACH_SPAN (s, t) {
-        struct tally *y = &a->tallies[s->name];
-        double work = a->work[s - t->spans], on_path = a->on_path[s - t->spans];
         if (is_tallied(a, s))
-            *y = (struct tally){s->name,
-                                s->kind == WAIT ? PART : s->kind,
-                                y->count + 1,
-                                y->on_path + (on_path > 0),
-                                y->total + work,
-                                .longest = fmax(y->longest, work),
-                                .path = y->path + on_path};
+            add_to_tally(a, (size_t)(s - t->spans));
     }
     size_t *ends = NEW(size_t, t->n_strings);
     double *times = NEW(double, t->n_spans);
@@ -66,6 +79,22 @@ static int most_work_first(const void *first, const void *second)
     return a->total != b->total ? ORDER(b->total, a->total) : ORDER(a->name, b->name);
 }
 
+static json_t *describe_name(const struct trace *t, const struct tally *y)
+{
+    json_t *entry = must(json_pack(
+        "{ss ss sI sf sf sf sI sf sf sf}", "name", text_of(t, y->name), "category",
+        kind_names[y->kind], "count", (json_int_t)y->count, "total_us", microseconds(y->total),
+        "median_us", microseconds(y->median), "longest_us", microseconds(y->longest), "path_count",
+        (json_int_t)y->on_path, "path_us", microseconds(y->path), "blocked_us",
+        microseconds(y->blocked), "preempted_us", microseconds(y->preempted)));
+    const char *bound = bound_names[bound_of(&t->machine, &y->load)];
+    if (bound)
+        json_object_update_new(entry, json_pack("{ss sf sf}", "bound", bound, "gflop_per_s",
+                                                y->load.flops / y->load.elapsed, "gb_per_s",
+                                                y->load.bytes / y->load.elapsed));
+    return entry;
+}
+
 /* A program may give each task a name of its own. */
 static json_t *list_names(const struct analysis *a, size_t *unlisted)
 {
@@ -79,13 +108,7 @@ static json_t *list_names(const struct analysis *a, size_t *unlisted)
     *unlisted = n - MIN(n, MOST);
     json_t *names = json_array();
     for (const struct tally *y = sorted; y < sorted + MIN(n, MOST); y++)
-        json_array_append_new(
-            names,
-            json_pack("{ss ss sI sf sf sf sI sf}", "name", text_of(&a->trace, y->name), "category",
-                      kind_names[y->kind], "count", (json_int_t)y->count, "total_us",
-                      microseconds(y->total), "median_us", microseconds(y->median), "longest_us",
-                      microseconds(y->longest), "path_count", (json_int_t)y->on_path, "path_us",
-                      microseconds(y->path)));
+        json_array_append_new(names, describe_name(&a->trace, y));
     free(sorted);
     return names;
 }
@@ -108,14 +131,15 @@ static json_t *list_tracks(const struct trace *t)
     return tracks;
 }
 
-static json_t *predict(const struct graph *graph)
+static void add_stalls(const struct analysis *a)
 {
-    json_t *predicted = json_array();
-    for (int workers = 1; workers <= MOST_PREDICTED; workers *= 2)
-        json_array_append_new(
-            predicted, json_pack("{si sf}", "workers", workers, "wall_us",
-                                 microseconds(simulate(graph, graph->nodes, (size_t)workers))));
-    return predicted;
+    double blocked = 0, preempted = 0;
+    for (size_t i = 0; i < a->trace.n_strings; i++) {
+        blocked += a->tallies[i].blocked;
+        preempted += a->tallies[i].preempted;
+    }
+    json_object_update_new(a->summary, json_pack("{sf sf}", "blocked_us", microseconds(blocked),
+                                                 "preempted_us", microseconds(preempted)));
 }
 
 static void add_counts(json_t *summary, const struct trace *t)
@@ -148,22 +172,25 @@ bool analyse(struct analysis *a, char *const paths[], size_t n)
         return false;
     graph_build(&a->graph, t);
     share_out(a);
+    bounds_raise_bandwidth(&a->trace);
+    bounds_add_traffic(&a->graph, a->work);
     tally(a);
     a->summary = must(json_pack("{si sb sI sI sf sf sf sf}", "version", SUMMARY_VERSION, "complete",
                                 t->is_complete, "dropped_events", (json_int_t)t->dropped, "workers",
                                 (json_int_t)t->workers, "wall_us", microseconds(t->wall), "work_us",
-                                microseconds(g->work), "span_us", microseconds(g->span),
-                                "parallelism", g->span > 0 ? g->work / g->span : 0));
+                                microseconds(g->work), "span_us", microseconds(g->path.length),
+                                "parallelism", g->path.length > 0 ? g->work / g->path.length : 0));
     add_counts(a->summary, t);
+    add_stalls(a);
+    json_object_set_new(a->summary, "bandwidth_gb_per_s", json_real(t->machine.bandwidth));
     json_object_set_new(a->summary, "layers", find_layers(t));
     size_t unlisted;
     json_t *names = list_names(a, &unlisted);
     json_object_update_new(
         a->summary,
-        must(json_pack("{so sI so so so ss}", "names", names, "unlisted_names",
-                       (json_int_t)unlisted, "tracks", list_tracks(t), "waiting", find_waiting(t),
-                       "predicted", predict(g), "assumptions",
-                       n > 1 ? ASSUMPTIONS "; a worker may run any rank's task" : ASSUMPTIONS)));
+        must(json_pack("{so sI so so}", "names", names, "unlisted_names", (json_int_t)unlisted,
+                       "tracks", list_tracks(t), "waiting", find_waiting(t))));
+    json_object_update_new(a->summary, predict(g));
     return true;
 }
 
@@ -173,6 +200,8 @@ void analysis_free(struct analysis *a)
     free(a->tallies);
     free(a->on_path);
     free(a->work);
+    free(a->blocked);
+    free(a->preempted);
     graph_free(&a->graph);
     trace_free(&a->trace);
 }

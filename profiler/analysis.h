@@ -3,7 +3,7 @@
 #ifndef PROFILER_ANALYSIS_H
 #define PROFILER_ANALYSIS_H
 
-#include "profiler/graph.h"
+#include "profiler/bounds.h"
 #include "profiler/summary.h"
 
 /* The work of one name. */
@@ -12,12 +12,15 @@ struct tally {
     enum kind kind;
     size_t count, on_path;
     double total, median, longest, path;
+    double blocked, preempted;
+    struct load load; /* if they are ops */
 };
 
 struct analysis {
     struct trace trace;
     struct graph graph;
-    double *work, *on_path; /* of each span */
+    double *work, *on_path;      /* of each span */
+    double *blocked, *preempted; /* of that work */
     struct tally *tallies;  /* of each string */
     json_t *summary;
 };

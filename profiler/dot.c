@@ -78,11 +78,11 @@ static void fill_boxes(struct drawing *d, const struct edge links[], size_t n_li
 static struct edge *critical_links(const struct drawing *d, size_t *count)
 {
     const struct graph *g = &d->analysis->graph;
-    struct edge *links = NEW(struct edge, g->n_path);
+    struct edge *links = NEW(struct edge, g->path.count);
     *count = 0;
-    for (size_t i = 0, before = 0; i < g->n_path; i++) {
-        uint32_t box = d->box_of[g->trace->spans[g->nodes[g->path[i]].span].drawn];
-        if (box && before && g->nodes[g->path[i]].span != g->nodes[g->path[i - 1]].span)
+    for (size_t i = 0, before = 0; i < g->path.count; i++) {
+        uint32_t box = d->box_of[g->trace->spans[g->nodes[g->path.nodes[i]].span].drawn];
+        if (box && before && g->nodes[g->path.nodes[i]].span != g->nodes[g->path.nodes[i - 1]].span)
             links[(*count)++] = (struct edge){(uint32_t)before, box};
         before = box ? box : before;
     }

@@ -1,5 +1,7 @@
 #include "profiler/graph.h"
 
+#include "profiler/stretches.h"
+
 #include <math.h>
 
 /* Something that happened within a span. At the same time, they come in this order. */
@@ -18,13 +20,29 @@ struct builder {
     size_t n_marks, n_edges;
     uint32_t *first, *last; /* each span's nodes */
     bool *has_marks;
+    bool *is_barrier; /* a wait that comes after some work */
+    struct stall *stalls;
+    size_t n_stalls;
 };
 
 static uint32_t add_node(struct builder *b, struct node node)
 {
     node.pieces = MAX(node.pieces, 1);
+    size_t index = b->graph->n_nodes;
+    APPEND(b->graph->histories, index) = (struct history){0};
     APPEND(b->graph->nodes, b->graph->n_nodes) = node;
-    return (uint32_t)b->graph->n_nodes - 1;
+    return (uint32_t)index - 1;
+}
+
+/* The next node of the span's own time. */
+static uint32_t add_code(struct builder *b, const struct span *s, struct node node,
+                         struct history history)
+{
+    uint32_t u = add_node(b, node);
+    struct range *code = &b->graph->code[s - b->spans];
+    *code = (struct range){code->begin ? code->begin : u, u + 1};
+    b->graph->histories[u] = history;
+    return u;
 }
 
 static uint32_t add_edge(struct builder *b, uint32_t from, uint32_t to)
@@ -96,6 +114,8 @@ static int by_owner_and_time(const void *first, const void *second)
 static void find_marks(struct builder *b, const struct trace *t)
 {
     FOR_EACH_SPAN (s, t) {
+        b->is_barrier[s->group] = true;
+        b->is_barrier[s - t->spans] |= s->n_after > 0;
         mark(b, s->outer, s, NESTED, s->start);
         if (s->kind == WAIT)
             mark(b, s->outer, s, WAITED, s->end);
@@ -108,11 +128,6 @@ static void find_marks(struct builder *b, const struct trace *t)
 }
 
 /* ---- Nodes ---- */
-
-static bool is_loop(const struct span *s)
-{
-    return s->kind == WAIT && s->amount;
-}
 
 /* How the workers happened to share a loop says nothing, so its parts are merged. */
 static bool is_merged(const struct builder *b, const struct span *s)
@@ -145,7 +160,7 @@ static void add_ends(struct builder *b, const struct trace *t)
         } else if ((is_work(s) || runs_code(s)) && !is_merged(b, s)) {
             struct node node = code_of(b, s, s->own);
             node.overhead = was_queued(t, s) ? (float)b->graph->overhead : 0;
-            b->first[i] = b->last[i] = add_node(b, node);
+            b->first[i] = b->last[i] = add_code(b, s, node, (struct history){s->end});
         }
     }
 }
@@ -158,17 +173,22 @@ static void add_pieces(struct builder *b, uint32_t loop, double time, uint64_t p
                         .resource = A_WORKER,
                         .is_work = time > 0,
                         .resumes = true};
-    add_edge(b, add_edge(b, b->first[loop], add_node(b, node)), b->last[loop]);
+    uint32_t u = add_code(b, &b->spans[loop], node, (struct history){.loop = loop});
+    add_edge(b, add_edge(b, b->first[loop], u), b->last[loop]);
 }
 
-/* A loop's pieces count as equal, but for one that stands out. */
+/* A loop's pieces count as equal, but for one that stands out, and not by having lost its CPU. */
 static void add_loops(struct builder *b, const struct trace *t)
 {
     double *total = NEW(double, t->n_spans), *longest = NEW(double, t->n_spans);
+    double *preempted = NEW(double, t->n_spans);
+    for (const struct stall *stall = b->stalls; stall < b->stalls + b->n_stalls; stall++)
+        preempted[stall->span] += stall->preempted;
     FOR_EACH_SPAN (s, t) {
         if (is_merged(b, s)) {
             total[s->group] += s->own;
-            longest[s->group] = fmax(longest[s->group], fmin((double)s->amount, s->own));
+            longest[s->group] =
+                fmax(longest[s->group], fmin((double)s->amount, s->own) - preempted[s - t->spans]);
         }
     }
     for (uint32_t i = 1; i < t->n_spans; i++) {
@@ -176,12 +196,16 @@ static void add_loops(struct builder *b, const struct trace *t)
         if (!is_loop(&t->spans[i]))
             continue;
         bool stands_out = longest[i] * (double)pieces > FAR_LONGER * total[i];
-        add_pieces(b, i, total[i] - stands_out * longest[i], pieces - stands_out);
         if (stands_out)
             add_pieces(b, i, longest[i], 1);
+        add_pieces(b, i, total[i] - stands_out * longest[i], pieces - stands_out);
     }
+    FOR_EACH_SPAN (s, t)
+        if (is_merged(b, s))
+            b->graph->code[s - t->spans] = b->graph->code[s->group];
     free(total);
     free(longest);
+    free(preempted);
 }
 
 /* A part whose pieces use Rill stays a chain of nodes. But those, and all that they submit, could
@@ -203,7 +227,9 @@ struct chain {
     const struct span *owner;
     uint32_t tail, last_wait;
     double clock, gathered, left; /* of the owner's own time */
-    size_t submits, submits_to_come;
+    const struct mark *next, *end;
+    const struct mark *next_submit, *next_barrier; /* `end` if there is none */
+    bool has_submitted, is_submitting;             /* ever; and since the last barrier */
     bool has_begun;
 };
 
@@ -214,20 +240,45 @@ static void advance(struct chain *c, double time)
     c->clock = time;
 }
 
+static bool is_submit(const struct builder *b, const struct mark *m)
+{
+    return m->what == SUBMITTED && b->first[m->span];
+}
+
+static bool is_barrier(const struct builder *b, const struct mark *m)
+{
+    return m->what == WAITED && b->is_barrier[m->span];
+}
+
+static enum phase phase_of(const struct builder *b, struct chain *c)
+{
+    for (c->next_submit = MAX(c->next_submit, c->next);
+         c->next_submit < c->end && !is_submit(b, c->next_submit);)
+        c->next_submit++;
+    for (c->next_barrier = MAX(c->next_barrier, c->next);
+         c->next_barrier < c->end && !is_barrier(b, c->next_barrier);)
+        c->next_barrier++;
+    return !c->has_submitted                                      ? AT_THE_START
+           : c->next_submit == c->end                             ? AT_THE_END
+           : c->is_submitting && c->next_submit < c->next_barrier ? BETWEEN_SUBMITS
+                                                                  : BETWEEN_WAITS;
+}
+
 static void cut(struct builder *b, struct chain *c)
 {
     struct node node = code_of(b, c->owner, fmin(c->gathered, c->left));
+    struct history history = {c->clock};
     node.resumes = c->has_begun || node.is_program;
     if (node.is_program) {
         node.span = c->last_wait;
-        node.submits_more = c->submits && c->submits_to_come;
+        history.phase = phase_of(b, c);
     } else if (!c->has_begun && was_queued(b->graph->trace, c->owner)) {
         node.overhead = (float)b->graph->overhead;
     }
     c->left -= node.time;
     c->gathered = 0;
     c->has_begun = true;
-    c->tail = add_edge(b, c->tail, add_node(b, node));
+    c->tail = add_edge(b, c->tail, add_code(b, c->owner, node, history));
 }
 
 static void follow(struct builder *b, struct chain *c, const struct mark *m)
@@ -237,19 +288,19 @@ static void follow(struct builder *b, struct chain *c, const struct mark *m)
     if (m->what == NESTED) {
         advance(c, s->start);
         c->clock = fmax(c->clock, s->end);
-    } else if (m->what == SUBMITTED && first) {
+    } else if (is_submit(b, m)) {
         advance(c, m->time);
         cut(b, c);
         add_edge(b, c->tail, first);
         if (!s->is_detached)
             add_edge(b, b->last[m->span], b->last[m->owner]);
-        c->submits++;
-        c->submits_to_come--;
+        c->has_submitted = c->is_submitting = true;
     } else if (m->what == WAITED) {
         cut(b, c);
         add_edge(b, c->tail, first);
         c->tail = b->last[m->span];
         c->last_wait = m->span;
+        c->is_submitting &= !is_barrier(b, m);
     } else if (m->what == STEP) {
         c->tail = add_edge(b, c->tail, first);
     }
@@ -258,11 +309,10 @@ static void follow(struct builder *b, struct chain *c, const struct mark *m)
 static void add_chain(struct builder *b, const struct mark *begin, const struct mark *end)
 {
     const struct span *owner = &b->spans[begin->owner];
-    struct chain c = {owner, b->first[begin->owner], .clock = owner->start, .left = owner->own};
-    for (const struct mark *m = begin; m < end; m++)
-        c.submits_to_come += m->what == SUBMITTED && b->first[m->span];
-    for (const struct mark *m = begin; m < end; m++)
-        follow(b, &c, m);
+    struct chain c = {owner,         b->first[begin->owner], .clock = owner->start,
+                      .left = owner->own, .next = begin, .end = end, .next_submit = begin, .next_barrier = begin};
+    for (; c.next < end; c.next++)
+        follow(b, &c, c.next);
     advance(&c, owner->end);
     if (owner->kind != WAIT)
         cut(b, &c);
@@ -305,11 +355,42 @@ static void append_messages(struct builder *b, const struct trace *t)
     free(meetings);
 }
 
+/* ---- Time off the CPU ---- */
+
+uint32_t graph_node_at(const struct graph *g, uint32_t span, double time)
+{
+    struct range code = g->code[span];
+    while (code.end - code.begin > 1) {
+        uint32_t middle = code.begin + (code.end - code.begin) / 2;
+        *(g->histories[middle - 1].end < time ? &code.begin : &code.end) = middle;
+    }
+    return code.begin;
+}
+
+/* What one node has no room for goes to the few before it. */
+static void add_stall(struct graph *g, struct stall stall)
+{
+    enum { FEW = 8 };
+    const struct span *s = &g->trace->spans[stall.span];
+    uint32_t last = s->kind == WAIT ? 0 : graph_node_at(g, stall.span, stall.time);
+    for (uint32_t u = last; u && u >= g->code[stall.span].begin && last - u < FEW; u--) {
+        struct history *h = &g->histories[u];
+        double room = fmax(g->nodes[u].time - h->blocked - h->preempted, 0);
+        double preempted = fmin(stall.preempted, room), blocked = fmin(stall.blocked, room - preempted);
+        h->preempted += (float)preempted, stall.preempted -= preempted;
+        h->blocked += (float)blocked, stall.blocked -= blocked;
+    }
+    if (g->trace->tracks[stall.track].place == WORKER)
+        g->preempted_between += stall.preempted;
+}
+
 void graph_build(struct graph *graph, const struct trace *t)
 {
-    *graph = (struct graph){t, .overhead = usual_overhead(t)};
+    *graph = (struct graph){t, .code = NEW(struct range, t->n_spans), .overhead = usual_overhead(t)};
     struct builder b = {graph, t->spans, .first = NEW(uint32_t, t->n_spans),
-                        .last = NEW(uint32_t, t->n_spans), .has_marks = NEW(bool, t->n_spans)};
+                        .last = NEW(uint32_t, t->n_spans), .has_marks = NEW(bool, t->n_spans),
+ .is_barrier = NEW(bool, t->n_spans)};
+    b.stalls = find_stalls(t, &b.n_stalls);
     add_node(&b, (struct node){0});
     find_marks(&b, t);
     add_ends(&b, t);
@@ -332,6 +413,10 @@ void graph_build(struct graph *graph, const struct trace *t)
     free(b.first);
     free(b.last);
     free(b.has_marks);
+    free(b.is_barrier);
+    for (size_t i = 0; i < b.n_stalls; i++)
+        add_stall(graph, b.stalls[i]);
+    free(b.stalls);
     graph_connect(graph, b.edges, b.n_edges);
     free(b.edges);
 }
@@ -342,5 +427,8 @@ void graph_free(struct graph *graph)
     free(graph->first_next);
     free(graph->next);
     free(graph->n_before);
-    free(graph->path);
+    free(graph->order);
+    free(graph->path.nodes);
+    free(graph->histories);
+    free(graph->code);
 }

@@ -11,13 +11,12 @@ json_t *find_layers(const struct trace *t)
 {
     struct layer *layers = NEW(struct layer, t->n_strings);
     FOR_EACH_SPAN (s, t) {
-        const struct span *owner = s->is_step && s->kind == OP ? &t->spans[s->parent] : s;
-        if (!owner->kernel || owner->has_failed)
+        const struct kernel *kernel = kernel_of(t, s);
+        if (!kernel || !kernel->layer)
             continue;
-        const struct layer_kernel *kernel = &t->kernels[owner->kernel - 1];
         struct layer *layer = &layers[kernel->layer];
         layer->time += s->kind == LAUNCH ? 0 : s->end - s->start;
-        if (s == owner)
+        if (s->kernel)
             *layer = (struct layer){layer->kernels + 1, layer->time, layer->flops + kernel->flops,
                                     layer->bytes + kernel->bytes};
     }

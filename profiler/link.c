@@ -118,6 +118,17 @@ static void resolve(struct trace *t)
     free(entries);
 }
 
+static void resolve_data(struct trace *t)
+{
+    struct entry *entries = NEW(struct entry, t->n_data);
+    for (size_t i = 0; i < t->n_data; i++)
+        entries[i] = (struct entry){t->data[i].id, i};
+    SORT(entries, t->n_data, by_id);
+    for (struct access *a = t->accesses; a < t->accesses + t->n_accesses; a++)
+        a->datum = find(entries, t->n_data, a->datum);
+    free(entries);
+}
+
 /* A launch's work is what the device reported for it; or failing that, the launch itself. */
 static void settle_launches(struct trace *t, double done[])
 {
@@ -171,6 +182,7 @@ void trace_link(struct trace *t)
     measure_programs(t);
     nest(t);
     resolve(t);
+    resolve_data(t);
     double *done = NEW(double, t->n_spans);
     settle_launches(t, done);
     trim_copies(t, done);

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { NEWEST_VERSION = 1, FIRST_CALLER = 2, MOST_WORKERS = 1 << 14, ID_BITS = 44 };
+enum { NEWEST_VERSION = 2, FIRST_CALLER = 2, MOST_WORKERS = 1 << 14, ID_BITS = 42 };
 
 struct loader {
     struct trace *trace;
@@ -89,11 +89,23 @@ static uint16_t track_numbered(struct loader *l, uint64_t number)
     return (uint16_t)(t->n_tracks - 1);
 }
 
+/* Ranks add their CPUs, and are taken to share one memory. */
+static void take_machine(struct machine *m, const json_t *args)
+{
+    *m = (struct machine){
+        m->cpus + (double)whole_at(args, "cpus"), m->cpu_time + fmax(time_at(args, "cpu_time"), 0),
+        (double)whole_at(args, "cache"),
+        fmax(m->bandwidth, (double)whole_at(args, "bandwidth") / SECOND),
+        fmax(m->bandwidth_of_one, (double)whole_at(args, "bandwidth_of_one") / SECOND)};
+}
+
 static void take_metadata(struct loader *l, const json_t *event, const json_t *args)
 {
     if (json_object_get(args, "rill_trace_version")) {
         l->version = whole_at(args, "rill_trace_version");
         l->workers = MAX(MIN(whole_at(args, "workers"), MOST_WORKERS), 1);
+    } else if (!strcmp(text_at(event, "name"), "rill_machine")) {
+        take_machine(&l->trace->machine, args);
     } else if (!strcmp(text_at(event, "name"), "thread_name")) {
         uint16_t index = track_numbered(l, whole_at(event, "tid"));
         struct track *track = &l->trace->tracks[index];
@@ -123,6 +135,54 @@ static void take_origin(struct loader *l, struct span *s, const json_t *args)
         APPEND(t->after, t->n_after) = id_of(l, json_array_get(after, s->n_after));
 }
 
+static void take_accesses(struct loader *l, struct span *s, const json_t *args)
+{
+    struct trace *t = l->trace;
+    const json_t *data = json_object_get(args, "data"), *mention;
+    const char *modes = text_at(args, "modes");
+    s->first_access = (uint32_t)t->n_accesses;
+    for (; s->n_access < UINT8_MAX && *modes && (mention = json_array_get(data, s->n_access));
+         s->n_access++) {
+        uint64_t id = id_of(l, json_is_array(mention) ? json_array_get(mention, 0) : mention);
+        const char *name = json_string_value(json_array_get(mention, 2));
+        if (json_is_array(mention))
+            APPEND(t->data, t->n_data) = (struct datum){id, name ? intern(l, name) : 0,
+                                                        (double)whole(json_array_get(mention, 1))};
+        APPEND(t->accesses, t->n_accesses) = (struct access){id, (unsigned char)*modes++};
+    }
+}
+
+static void take_kernel(struct loader *l, struct span *s, const json_t *args)
+{
+    struct kernel kernel = {interned_at(l, args, "layer"), json_object_get(args, "moves"),
+                            (double)whole_at(args, "flops"), (double)whole_at(args, "bytes")};
+    if (kernel.layer || kernel.flops > 0 || kernel.bytes > 0) {
+        APPEND(l->trace->kernels, l->trace->n_kernels) = kernel;
+        s->kernel = (uint32_t)l->trace->n_kernels;
+    }
+}
+
+static void take_absence(struct loader *l, const json_t *event, const json_t *args)
+{
+    struct absence absence = {
+        {time_at(args, "since"), time_at(event, "ts"), track_numbered(l, whole_at(event, "tid"))},
+        fmax(time_at(args, "blocked"), 0),
+        fmax(time_at(args, "preempted"), 0)};
+    APPEND(l->trace->absences, l->trace->n_absences) = absence;
+}
+
+static void take_host_copy(struct loader *l, const json_t *event, const json_t *args)
+{
+    double start = fmax(time_at(event, "ts"), 0);
+    struct host_copy copy = {
+        {start, start + fmax(time_at(event, "dur"), 0), track_numbered(l, whole_at(event, "tid"))},
+        interned_at(l, event, "name"),
+        !strcmp(text_at(args, "cause"), "input"),
+        (double)whole_at(args, "bytes"),
+        whole_at(args, "digest")};
+    APPEND(l->trace->host_copies, l->trace->n_host_copies) = copy;
+}
+
 static void take_span(struct loader *l, const json_t *event, const json_t *args)
 {
     struct span s = {
@@ -148,16 +208,13 @@ static void take_span(struct loader *l, const json_t *event, const json_t *args)
     s.detail = interned_at(l, args, s.kind == COPY ? "cause" : "shapes");
     s.amount = s.kind == PART                  ? (uint64_t)fmax(time_at(args, "longest"), 0)
                : json_object_get(args, "item") ? whole_at(args, "item") + 1
-               : json_object_get(args, "layer")
+               : s.kind == OP || s.kind == LAUNCH
                    ? 0
                    : whole_at(args, s.kind == WAIT ? "parts" : "bytes");
-    if (*text_at(args, "layer")) {
-        struct layer_kernel kernel = {interned_at(l, args, "layer"),
-                                      (double)whole_at(args, "flops"),
-                                      (double)whole_at(args, "bytes")};
-        APPEND(l->trace->kernels, l->trace->n_kernels) = kernel;
-        s.kernel = (uint32_t)l->trace->n_kernels;
-    }
+    s.extra = whole_at(args, s.kind == PART ? "pieces" : "digest");
+    if (s.kind == OP || s.kind == LAUNCH)
+        take_kernel(l, &s, args);
+    take_accesses(l, &s, args);
     take_origin(l, &s, args);
     l->earlier += s.kind <= OP && json_object_get(args, "earlier");
     APPEND(l->trace->spans, l->trace->n_spans) = s;
@@ -171,6 +228,10 @@ static void take(const char *key, const json_t *value, void *context)
     const char *phase = key || l->version > NEWEST_VERSION ? "" : text_at(value, "ph");
     if (key && !strcmp(key, "rill_dropped_events"))
         t->dropped += whole(value);
+    else if (*phase == 'i' && !strcmp(text_at(value, "cat"), "cpu"))
+        take_absence(l, value, args);
+    else if (*phase == 'X' && !strcmp(text_at(value, "cat"), "host copy"))
+        take_host_copy(l, value, args);
     else if (*phase == 'X')
         take_span(l, value, args);
     else if (*phase == 'M')
@@ -185,7 +246,7 @@ static void complain_of_version(const char *path, uint64_t version)
 {
     char text[128];
     snprintf(text, sizeof text,
-             "its format has version %" PRIu64 ", and this Rill reads version %d", version,
+             "its format has version %" PRIu64 ", and this Rill reads up to version %d", version,
              NEWEST_VERSION);
     complain(path, text, "; use a later release");
 }
@@ -221,14 +282,13 @@ static uint32_t with_rank(struct loader *l, size_t rank, uint32_t name)
 static bool read_file(struct loader *l, struct source *source, bool is_one_of_several)
 {
     struct trace *t = l->trace;
-    size_t first_track = t->n_tracks;
     json_object_clear(l->tracks);
     struct ending ending = events_read(source->path, take, l);
     t->is_complete &= !ending.trouble[0];
     t->dropped += l->skipped;
     t->workers = MIN(t->workers + l->workers, MOST_WORKERS);
     source_find_rank(source, t);
-    for (struct track *track = t->tracks + first_track; track < t->tracks + t->n_tracks; track++) {
+    for (struct track *track = t->tracks + source->first_track; track < t->tracks + t->n_tracks; track++) {
         if (is_one_of_several)
             track->name = with_rank(l, source->rank, track->name);
         if (track->place == CALLER || track->number == FIRST_CALLER)
@@ -249,11 +309,12 @@ bool trace_read(struct trace *t, char *const paths[], size_t n)
     intern(&l, "");
     APPEND(t->spans, t->n_spans) = (struct span){.kind = USER};
     APPEND(t->tracks, t->n_tracks) = (struct track){.place = ELSEWHERE};
+    APPEND(t->data, t->n_data) = (struct datum){0};
     struct source *sources = NEW(struct source, n);
     bool usable = true;
     for (size_t i = 0; usable && i < n; i++) {
         l = (struct loader){t, l.strings, l.tracks, .first_id = (uint64_t)i << ID_BITS};
-        sources[i] = (struct source){paths[i], t->n_spans, t->n_points, .rank = i};
+        sources[i] = (struct source){paths[i], t->n_spans, t->n_points, t->n_tracks, .rank = i};
         usable = read_file(&l, &sources[i], n > 1);
     }
     json_decref(l.strings);

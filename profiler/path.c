@@ -41,16 +41,16 @@ static uint32_t *in_order(struct graph *g, const struct edge edges[], size_t n_e
     return order;
 }
 
-static void find_path(struct graph *g, const uint32_t order[])
+struct path path_find(const struct graph *g, const struct node nodes[])
 {
+    struct path path = {0};
     double *earliest = NEW(double, g->n_nodes);
     uint32_t *before = NEW(uint32_t, g->n_nodes), last = 0;
     for (size_t i = 0; i < g->n_nodes; i++) {
-        uint32_t u = order[i];
-        double end = u ? earliest[u] + least_time(&g->nodes[u]) : 0;
-        g->work += g->nodes[u].is_work ? g->nodes[u].time : 0;
-        if (end > g->span) {
-            g->span = end;
+        uint32_t u = g->order[i];
+        double end = u ? earliest[u] + least_time(&nodes[u]) : 0;
+        if (end > path.length) {
+            path.length = end;
             last = u;
         }
         FOR_EACH_NEXT (v, g, u) {
@@ -61,27 +61,29 @@ static void find_path(struct graph *g, const uint32_t order[])
         }
     }
     for (uint32_t u = last; u; u = before[u])
-        g->n_path++;
-    g->path = NEW(uint32_t, g->n_path);
-    for (size_t u = last, i = g->n_path; u; u = before[u])
-        g->path[--i] = (uint32_t)u;
+        path.count++;
+    path.nodes = NEW(uint32_t, path.count);
+    for (size_t u = last, i = path.count; u; u = before[u])
+        path.nodes[--i] = (uint32_t)u;
     free(earliest);
     free(before);
+    return path;
 }
 
 void graph_connect(struct graph *graph, const struct edge edges[], size_t n_edges)
 {
     store_edges(graph, edges, n_edges);
-    uint32_t *order = in_order(graph, edges, n_edges);
-    find_path(graph, order);
-    free(order);
+    graph->order = in_order(graph, edges, n_edges);
+    graph->path = path_find(graph, graph->nodes);
+    for (size_t u = 0; u < graph->n_nodes; u++)
+        graph->work += graph->nodes[u].is_work ? graph->nodes[u].time : 0;
 }
 
 uint32_t path_next(const struct graph *g, size_t *position, double *time)
 {
     uint32_t span = 0;
-    for (*time = 0; *position < g->n_path; ++*position) {
-        const struct node *node = &g->nodes[g->path[*position]];
+    for (*time = 0; *position < g->path.count; ++*position) {
+        const struct node *node = &g->nodes[g->path.nodes[*position]];
         if (node->is_work && span && node->span != span)
             break;
         span = node->is_work ? node->span : span;

@@ -44,12 +44,19 @@ static void delay(double *time, double by)
     *time += *time >= 0 ? by : 0;
 }
 
+static void delay_interval(struct interval *when, const double by_track[])
+{
+    when->start += by_track[when->track];
+    when->end += by_track[when->track];
+}
+
 void sources_line_up(const struct source sources[], size_t n, struct trace *t)
 {
     double latest = 0;
     for (size_t i = 0; i < n; i++)
         latest = fmax(latest, sources[i].met_at);
-    size_t span = t->n_spans, point = t->n_points;
+    size_t span = t->n_spans, point = t->n_points, track = t->n_tracks;
+    double *by_track = NEW(double, t->n_tracks);
     for (size_t i = n; i-- > 0;) {
         double by = latest - sources[i].met_at;
         for (; span > sources[i].first_span; span--) {
@@ -60,5 +67,12 @@ void sources_line_up(const struct source sources[], size_t n, struct trace *t)
         }
         for (; point > sources[i].first_point; point--)
             t->points[point - 1].time += by;
+        for (; track > sources[i].first_track; track--)
+            by_track[track - 1] = by;
     }
+    for (size_t i = 0; i < t->n_absences; i++)
+        delay_interval(&t->absences[i].when, by_track);
+    for (size_t i = 0; i < t->n_host_copies; i++)
+        delay_interval(&t->host_copies[i].when, by_track);
+    free(by_track);
 }

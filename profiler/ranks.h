@@ -6,7 +6,7 @@
 
 struct source {
     const char *path;
-    size_t first_span, first_point;
+    size_t first_span, first_point, first_track;
     size_t rank, ranks; /* the latter is 0 if the file does not say */
     double met_at;      /* on its own clock, a moment that all ranks shared */
 };

@@ -1,6 +1,6 @@
 #include "profiler/report.h"
 
-#include "profiler/findings.h"
+#include "profiler/findings/findings.h"
 #include "profiler/views.h"
 
 #include <getopt.h>

@@ -1,4 +1,5 @@
-/* Greedy scheduling: whatever is free takes the node that has been ready for longest. */
+/* Greedy scheduling: whatever is free takes the node that has been ready for longest. The memory
+ * serves one share's traffic after another, and a share does not end before it has been served. */
 #include "profiler/graph.h"
 
 struct resource {
@@ -23,7 +24,7 @@ struct simulation {
     struct resource *resources;
     struct ending *heap; /* from index 1 */
     size_t running;
-    double now;
+    double now, memory_busy_until;
 };
 
 static void push(struct simulation *s, struct ending ending)
@@ -50,7 +51,8 @@ static struct ending pop(struct simulation *s)
 
 static uint32_t shares_of(const struct simulation *s, const struct node *node)
 {
-    return node->resource == A_WORKER ? (uint32_t)MIN(node->pieces, 2 * s->workers) : 1;
+    bool is_on_workers = node->resource == A_WORKER || node->resource == A_WORKER_OF_THE_RUN;
+    return is_on_workers ? (uint32_t)MIN(node->pieces, 2 * s->workers) : 1;
 }
 
 static void make_ready(struct simulation *s, uint32_t u)
@@ -71,8 +73,12 @@ static void start_some(struct simulation *s, struct resource *r)
 {
     for (; r->idle && r->head; r->idle--) {
         const struct node *node = &s->nodes[r->head];
-        push(s,
-             (struct ending){s->now + (node->time + node->overhead) / shares_of(s, node), r->head});
+        double shares = shares_of(s, node), end = s->now + (node->time + node->overhead) / shares;
+        if (node->memory_time > 0) {
+            s->memory_busy_until = MAX(s->memory_busy_until, s->now) + node->memory_time / shares;
+            end = MAX(end, s->memory_busy_until);
+        }
+        push(s, (struct ending){end, r->head});
         if (!--s->progress[r->head].unstarted)
             r->head = s->progress[r->head].link;
     }
@@ -92,9 +98,12 @@ double simulate(const struct graph *graph, const struct node nodes[], size_t wor
     size_t n_resources = FIRST_DEVICE + graph->trace->n_tracks;
     struct simulation s = {nodes, workers, NEW(struct progress, graph->n_nodes),
                            NEW(struct resource, n_resources),
-                           NEW(struct ending, graph->n_nodes + workers)};
+                           NEW(struct ending, graph->n_nodes + workers + graph->trace->workers)};
     for (size_t i = 0; i < n_resources; i++)
-        s.resources[i].idle = i == NOTHING ? SIZE_MAX : i == A_WORKER ? workers : 1;
+        s.resources[i].idle = 1;
+    s.resources[NOTHING].idle = SIZE_MAX;
+    s.resources[A_WORKER].idle = workers;
+    s.resources[A_WORKER_OF_THE_RUN].idle = graph->trace->workers;
     for (uint32_t u = 1; u < graph->n_nodes; u++)
         if (!(s.progress[u].waits_for = graph->n_before[u]))
             make_ready(&s, u);

@@ -123,6 +123,39 @@ void write_layers(FILE *out, const struct analysis *a)
     print_layers(out, a->summary, SIZE_MAX);
 }
 
+/* Of the ops that take a good share of the work. */
+static void print_bounds(FILE *out, const json_t *summary)
+{
+    const json_t *row;
+    struct paragraph p = {0};
+    FOR_EACH_IN (row, summary, "names") {
+        const char *bound = string_at(row, "bound");
+        if (!bound || 10 * number_at(row, "total_us") < number_at(summary, "work_us"))
+            continue;
+        const char *before = p.out ? "· " : "";
+        char *shown = shortened(string_at(row, "name"));
+        bool has_flops = *bound == 'a' && number_at(row, "gflop_per_s") > 0;
+        p = p.out ? p : labelled(out, "bound by");
+        PHRASE(&p, "%s%s: %s, at %s %s", before, bound, shown,
+               RATE_AT(row, has_flops ? "gflop_per_s" : "gb_per_s"), has_flops ? "GFLOP/s" : "GB/s");
+        free(shown);
+    }
+    if (p.out)
+        fputc('\n', out);
+}
+
+static void print_stalls(FILE *out, const json_t *summary)
+{
+    double work = number_at(summary, "work_us"), blocked = number_at(summary, "blocked_us"),
+           preempted = number_at(summary, "preempted_us");
+    if (100 * (blocked + preempted) <= work)
+        return;
+    struct paragraph p = labelled(out, "in tasks");
+    PHRASE(&p, "running: %s, blocked: %s, preempted: %s", SHARE(work - blocked - preempted, work),
+           SHARE(blocked, work), SHARE(preempted, work));
+    fputc('\n', out);
+}
+
 /* Many workers are given as a range. */
 static void print_use(FILE *out, const json_t *summary)
 {
@@ -143,6 +176,7 @@ static void print_use(FILE *out, const json_t *summary)
         PHRASE(&p, "workers: %s to %s,", SHARE(least, wall), SHARE(most, wall));
     PHRASE(&p, "the program's own code: %s", SHARE(number_at(summary, "program_us"), wall));
     fputc('\n', out);
+    print_stalls(out, summary);
 
     double idle = 0;
     FOR_EACH_IN (row, summary, "waiting")
@@ -192,10 +226,11 @@ void write_text(FILE *out, const struct analysis *a)
     print_heading(out, a);
     print_path(out, a);
     print_names(out, a->summary);
-    if (a->trace.n_kernels) {
+    if (json_array_size(json_object_get(a->summary, "layers"))) {
         print_layers(out, a->summary, 2 * MOST_ROWS);
         fputc('\n', out);
     }
+    print_bounds(out, a->summary);
     print_use(out, a->summary);
     print_prediction(out, a->summary);
     print_findings(out, a->summary);

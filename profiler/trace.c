@@ -16,4 +16,8 @@ void trace_free(struct trace *t)
     free(t->after);
     free(t->messages);
     free(t->kernels);
+    free(t->data);
+    free(t->accesses);
+    free(t->absences);
+    free(t->host_copies);
 }

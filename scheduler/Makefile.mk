@@ -1,6 +1,7 @@
 # In the order of the layers: each folder uses only those before it.
 libcore_la_SOURCES += %D%/tuning.h
 libcore_la_SOURCES += \
+	%D%/trace/cpu_time.c %D%/trace/cpu_time.h \
 	%D%/trace/events.c %D%/trace/events.h %D%/trace/history.c %D%/trace/history.h \
 	%D%/trace/json.c %D%/trace/json.h %D%/trace/recorder.c %D%/trace/recorder.h %D%/trace/spans.c \
 	%D%/trace/spans.h %D%/trace/target.c %D%/trace/target.h
@@ -8,6 +9,7 @@ libcore_la_SOURCES += \
 	%D%/topology/machine.c %D%/topology/machine.h %D%/topology/quota.c %D%/topology/quota.h \
 	%D%/topology/set.c %D%/topology/set.h %D%/topology/topology.c %D%/topology/topology.h
 libcore_la_SOURCES += \
+	%D%/memory/bandwidth.c %D%/memory/bandwidth.h \
 	%D%/memory/account.h %D%/memory/memory.c %D%/memory/memory.h %D%/memory/pool.c \
 	%D%/memory/pool.h
 libcore_la_SOURCES += \
@@ -15,6 +17,7 @@ libcore_la_SOURCES += \
 	%D%/workers/runtime.h %D%/workers/signals.h %D%/workers/sleep.c %D%/workers/sleep.h \
 	%D%/workers/stack.c %D%/workers/stack.h %D%/workers/worker.c %D%/workers/worker.h
 libcore_la_SOURCES += \
+	%D%/data/mention.c %D%/data/mention.h \
 	%D%/data/allocator.c %D%/data/allocator.h %D%/data/data.c %D%/data/data.h %D%/data/lifetime.c \
 	%D%/data/lifetime.h %D%/data/line.h %D%/data/partition.h %D%/data/taint.h
 libcore_la_SOURCES += \
@@ -48,4 +51,5 @@ libcore_la_SOURCES += \
 	%D%/devices/sync.c %D%/devices/sync.h %D%/devices/variants.c %D%/devices/variants.h
 libcore_la_SOURCES += \
 	%D%/api/defer.c %D%/api/graph.c %D%/api/group.c %D%/api/runtime.c %D%/api/runtime.h \
-	%D%/api/settings.c %D%/api/settings.h %D%/api/submit.c %D%/api/submit.h %D%/api/trace.c
+	%D%/api/settings.c %D%/api/settings.h %D%/api/submit.c %D%/api/submit.h %D%/api/trace.c \
+	%D%/api/trace.h

@@ -36,6 +36,12 @@ static inline rill_status bridge_check(const rill_runtime *rt, const char *funct
 bool bridge_is_inherited(const rill_runtime *rt);
 
 bool bridge_is_recording(const rill_runtime *rt);
+
+/* Around a copy between the program's memory and a tensor: from `input`, or out if that is NULL. A
+ * trace shows it if the tensor is on a device. */
+int64_t bridge_copy_begin(const rill_device *device);
+void bridge_copy_end(rill_device *device, int64_t start, const char *name, const void *input,
+                     size_t bytes);
 bool bridge_logs_memory(const rill_runtime *rt);
 
 /* The device whose memory is the host's, and which takes what others decline. */

@@ -4,6 +4,7 @@
 #include "scheduler/data/taint.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/devices/residence.h"
+#include "scheduler/devices/spans.h"
 #include "scheduler/submission/copy.h"
 #include "scheduler/submission/hold.h"
 #include "scheduler/submission/submit.h"
@@ -133,6 +134,19 @@ rill_status bridge_read(rill_data *data, void (*use)(const void *bytes, void *co
                         void *context, const char *function)
 {
     return hold_read(data, use, context, function);
+}
+
+int64_t bridge_copy_begin(const rill_device *device)
+{
+    return device != device->rt->cpu && !device_is_auto(device) ? trace_start(device->rt) : 0;
+}
+
+void bridge_copy_end(rill_device *device, int64_t start, const char *name, const void *input,
+                     size_t bytes)
+{
+    if (UNLIKELY(start))
+        trace_host_copy(device, &(rill_span){NULL, "host copy", name, start, clock_now(), bytes},
+                        input);
 }
 
 rill_status bridge_transform(rill_data *to, rill_data *from, const char *name,

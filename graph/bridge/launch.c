@@ -155,7 +155,7 @@ static rill_status submit_job(struct job *job, rill_access access[], const struc
     char shapes[STEP_TEXT_SIZE];
     struct kernel_notes notes;
     if (task->n_steps == 1 && is_recording(job->plan->rt)) {
-        notes = STEP_NOTES(step, shapes);
+        notes = step_notes(step, shapes);
         extras->notes = &notes;
     }
     return submit_placed(

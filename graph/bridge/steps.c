@@ -3,6 +3,7 @@
 #include "graph/bridge/apply.h"
 #include "graph/bridge/bridge.h"
 #include "graph/bridge/replicas.h"
+#include "graph/kinds.h"
 #include "scheduler/data/lifetime.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/submission/room.h"
@@ -39,12 +40,25 @@ static rill_status run_step(const struct step *step, const rill_device *device, 
     return device->backend.run(device->state, &step->kernel, buffers);
 }
 
+static bool only_moves(const rill_kernel *kernel)
+{
+    int kind = (int)kernel->kind;
+    return kind == RILL_KERNEL_GATHER || kind == RILL_KERNEL_SCATTER || kind == NODE_PACK ||
+           kind_has(kind, UPDATES) || (kind == RILL_KERNEL_MAP && kernel->before->n_steps == 1);
+}
+
+struct kernel_notes step_notes(const struct step *step, char text[])
+{
+    return (struct kernel_notes){step_shapes(text, step), step->layer, step->flops, step->traffic,
+                                 only_moves(&step->kernel)};
+}
+
 static uint64_t end_traced_step(struct worker *self, struct traced_step *traced, const char *name,
                                 const struct step *step)
 {
     char shapes[STEP_TEXT_SIZE];
-    return trace_step_end(&self->trace, traced, "op", name, step ? step->annotation : NULL,
-                          step ? &STEP_NOTES(step, shapes) : NULL);
+    struct kernel_notes notes = step ? step_notes(step, shapes) : (struct kernel_notes){0};
+    return trace_step_end(&self->trace, traced, "op", name, step ? step->annotation : NULL, &notes);
 }
 
 /* Each step lends the call its name, for the parts that it is split into. */

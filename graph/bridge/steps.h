@@ -12,8 +12,7 @@ enum { FEW_DATA = 64 }; /* at least as many as one kernel has buffers */
 /* `data` are the addresses of its data. `call` is NULL outside any task. */
 rill_status task_run_steps(const struct plan_task *task, rill_call *call, void *const data[]);
 
-/* `text` has STEP_TEXT_SIZE bytes. */
-#define STEP_NOTES(step, text) \
-    ((struct kernel_notes){step_shapes(text, step), (step)->layer, (step)->flops, (step)->traffic})
+/* What a trace says of it. `text` has STEP_TEXT_SIZE bytes. */
+struct kernel_notes step_notes(const struct step *step, char text[]);
 
 #endif

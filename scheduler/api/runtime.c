@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "scheduler/api/settings.h"
+#include "scheduler/api/trace.h"
 #include "scheduler/devices/chooser.h"
 #include "scheduler/devices/copies.h"
 #include "scheduler/devices/registry.h"
@@ -143,6 +144,7 @@ static rill_status close_runtime(rill_runtime *rt)
     lane_stop(rt->postponed);
     lane_stop(rt->blocking);
     devices_close(rt);
+    trace_machine(rt);
     rill_status status = recorder_close(&rt->recorder);
     atomic_store(&rt->generation, 0);
     FOR_EACH_WORKER (seat, rt->workers)

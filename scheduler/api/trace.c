@@ -1,7 +1,11 @@
 /* The public calls that record a trace. */
+#include "scheduler/api/trace.h"
+
 #include "scheduler/devices/device.h"
 #include "scheduler/devices/request.h"
+#include "scheduler/memory/bandwidth.h"
 #include "scheduler/tasks/record.h"
+#include "scheduler/trace/cpu_time.h"
 #include "scheduler/trace/spans.h"
 
 #include <jansson.h>
@@ -13,7 +17,40 @@ rill_status rill_trace_start(rill_runtime *rt, const char *path)
     rill_status status = runtime_check(rt, __func__);
     if (status || !path)
         return status ? status : rill_fail(RILL_ERR_INVALID, "rill_trace_start: the path is NULL");
-    return recorder_start(&rt->recorder, path, rt->settings.workers, &rt->watched);
+    if ((status = recorder_start(&rt->recorder, path, rt->settings.workers, &rt->watched)))
+        return status;
+    struct visit visit;
+    struct worker *self = worker_enter(rt, &visit, __func__);
+    if (self) { /* so that the program's first stretch has a reading before it */
+        cpu_time_note(&self->trace, clock_now());
+        worker_leave(self, &visit);
+    }
+    return RILL_OK;
+}
+
+/* The bandwidth is measured only for a run whose ops could have been held back by it. */
+void trace_machine(rill_runtime *rt)
+{
+    enum { MUCH_TRAFFIC = 64 * MIB };
+    struct recorder *r = &rt->recorder;
+    if (!is_recording(rt))
+        return;
+    int64_t used = clock_read(CLOCK_PROCESS_CPUTIME_ID) - r->process_time;
+    size_t budget = rt->settings.memory ? rt->settings.memory : SIZE_MAX;
+    struct bandwidth bandwidth = atomic_load(&r->traffic) < MUCH_TRAFFIC
+                                     ? (struct bandwidth){0}
+                                     : bandwidth_measure(&rt->topology, budget / 4);
+    char *out = sheet_open(&r->shared, 0);
+    if (!out)
+        return;
+    out = PUT(out, ",\n{\"ph\":\"M\",\"name\":\"rill_machine\",\"pid\":1,\"args\":{");
+    out = PUT_TIME(PUT_NUMBER(out, "cpus", rt->topology.n_cpus), "cpu_time", used);
+    out = PUT_NUMBER(out, "cache", topology_cache_bytes(&rt->topology, 3));
+    if (bandwidth.all > 0) {
+        out = PUT_NUMBER(out, "bandwidth", (uint64_t)bandwidth.all);
+        out = PUT_NUMBER(out, "bandwidth_of_one", (uint64_t)bandwidth.one);
+    }
+    sheet_close(&r->shared, put_end(out), 0);
 }
 
 rill_status rill_trace_stop(rill_runtime *rt)
@@ -26,8 +63,9 @@ rill_status rill_trace_stop(rill_runtime *rt)
         FOR_EACH_DEVICE (device, rt)
             device_await_queue(device, __func__); /* a lost one is for its own tasks to report */
         trace_wait(self, __func__, clock_now(), NULL, 0);
-        replace_old_trace(
-            &rt->recorder); /* the caller expects this recording there, even if it is empty */
+        trace_machine(rt);
+        /* The caller expects this recording there, even if it is empty. */
+        replace_old_trace(&rt->recorder);
     }
     worker_leave(self, &visit);
     return recorder_stop(&rt->recorder, rt->settings.check ? NULL : &rt->watched);

@@ -53,6 +53,7 @@ struct data_check {
 struct data_trace {
     bool is_counted; /* in the host's memory */
     _Atomic uint8_t last_move;
+    _Atomic uint64_t id;       /* see mention.h */
     _Atomic uint64_t prefetch; /* the task that last brought it to a device, and that device */
 };
 

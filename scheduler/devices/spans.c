@@ -25,6 +25,38 @@ void trace_copying(rill_device *device, rill_data *data, enum last_move move)
         STORE_RELAXED(&data->trace.last_move, (uint8_t)move);
 }
 
+/* A hash of a sixteenth of a large input, spread evenly, shows well enough when the same one is
+ * sent again. A small one has none, since that could give its value away. */
+static char *put_digest(char *out, const rill_device *device, const char *bytes, size_t size)
+{
+    enum { LEAST = 64 * KIB, MOST_SAMPLES = 1024 };
+    if (size < LEAST || !bytes)
+        return out;
+    size_t samples = MIN(size / (16 * CACHE_LINE), MOST_SAMPLES);
+    uint64_t digest = device_bit(device), words[CACHE_LINE / sizeof digest];
+    for (size_t i = 0; i < samples; i++) {
+        memcpy(words, bytes + (size - sizeof words) / (samples - 1) * i, sizeof words);
+        for (size_t j = 0; j < COUNT_OF(words); j++)
+            digest = (digest ^ digest >> 32 ^ words[j]) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return PUT_NUMBER(out, "digest", digest >> 16 | 1);
+}
+
+void trace_host_copy(rill_device *device, const rill_span *span, const void *input)
+{
+    struct visit visit;
+    struct worker *self = worker_enter(device->rt, &visit, span->name);
+    char *out = self ? sheet_open(&self->trace, 0) : NULL;
+    if (out) {
+        out = put_span(out, &device->rt->recorder, self->trace.track, span);
+        out = PUT_STRING(PUT_NUMBER(out, "bytes", span->bytes), "cause",
+                         input ? "input" : "needed elsewhere");
+        sheet_close(&self->trace, put_end(put_digest(out, device, input, span->bytes)), span->end);
+    }
+    if (self)
+        worker_leave(self, &visit);
+}
+
 void trace_here(rill_device *device, const rill_span *span)
 {
     rill_runtime *rt = device->rt;
@@ -47,6 +79,8 @@ void trace_here(rill_device *device, const rill_span *span)
     if (device->copied && !strcmp(span->category, "copy")) {
         out = PUT_STRING(out, "cause", device->copy_cause);
         out = device->copied->name ? PUT_STRING(out, "annotation", device->copied->name) : out;
+        if (!strcmp(device->copy_cause, "input") && span->bytes == device->copied->bytes)
+            out = put_digest(out, device, device->copied->host, span->bytes);
     }
     sheet_close(&self->trace, put_end(out), span->end);
 }

@@ -122,13 +122,29 @@ struct stint {
     struct loop *loop;
     struct traced *traced; /* may be NULL */
     bool is_slow;
+    int64_t timed_at; /* this and the next: see time_piece() */
+    uint64_t untimed;
 };
 
-static void run_piece(const struct stint *stint, size_t begin, size_t end)
+/* The clock would cost more than a tiny piece, so after one of those the next few are timed as one.
+ */
+static void time_piece(struct stint *stint, size_t items)
+{
+    enum { TOGETHER = 16, BRIEF = 2 * MICROSECOND };
+    struct traced *t = stint->traced;
+    t->pieces++;
+    if (stint->untimed && --stint->untimed)
+        return;
+    int64_t now = clock_now(), time = now - stint->timed_at;
+    t->longest_piece = MAX(t->longest_piece, time / (int64_t)items);
+    stint->timed_at = now;
+    stint->untimed = time < BRIEF && stint->loop->grain ? TOGETHER : 0;
+}
+
+static void run_piece(struct stint *stint, size_t begin, size_t end)
 {
     struct loop *loop = stint->loop;
     const struct last_error *error = last_error();
-    int64_t start = stint->traced ? clock_now() : 0;
     uint64_t serial = error->serial;
     rill_status status = loop->cancellable && group_is_cancelled(loop->cancellable)
                              ? rill_fail(RILL_ERR_CANCELLED, "the loop was cancelled")
@@ -137,16 +153,14 @@ static void run_piece(const struct stint *stint, size_t begin, size_t end)
         rill_fail(status, "items %zu to %zu returned %s", begin, end - 1, status_text(status));
     if (status)
         stop_at(loop, begin, status);
-    if (UNLIKELY(stint->traced)) {
-        int64_t time = clock_now() - start, items = loop->grain ? 1 : (int64_t)(end - begin);
-        stint->traced->longest_piece = MAX(stint->traced->longest_piece, time / items);
-    }
+    if (UNLIKELY(stint->traced))
+        time_piece(stint, loop->grain ? 1 : end - begin);
 }
 
 /* True if the thread should leave the loop. */
 static bool run_share_of(size_t worker, void *context)
 {
-    const struct stint *stint = context;
+    struct stint *stint = context;
     size_t share = share_of(stint->loop, worker), first = first_unit(stint->loop, share);
     size_t units = first_unit(stint->loop, share + 1) - first;
     for (size_t begin, end;; run_piece(stint, begin, end)) {
@@ -160,12 +174,14 @@ static bool run_share_of(size_t worker, void *context)
 static void run_pieces(struct worker *self, struct loop *loop, struct traced *traced)
 {
     const struct topology *topology = loop->topology;
-    struct stint stint = {loop, traced, topology_is_on_slow_cpu(topology)};
+    struct stint stint = {loop, traced, topology_is_on_slow_cpu(topology), traced ? clock_now() : 0};
     if (topology->slow_cpus && !stint.is_slow)
         atomic_fetch_add(&loop->n_fast, 1);
     size_t place = worker_place_index(self);
     if (!range_has(loop->range, place) || !run_share_of(place, &stint))
         set_search(loop->open, topology, place, SAME_CORE, ELSEWHERE, run_share_of, &stint);
+    if (UNLIKELY(stint.untimed))
+        traced->longest_piece = MAX(traced->longest_piece, clock_now() - stint.timed_at);
 }
 
 /* ---- Helpers ---- */

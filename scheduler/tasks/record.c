@@ -1,6 +1,7 @@
 #include "scheduler/tasks/record.h"
 
-#include "scheduler/data/data.h"
+#include "scheduler/data/mention.h"
+#include "scheduler/trace/cpu_time.h"
 #include "scheduler/trace/history.h"
 #include "scheduler/trace/spans.h"
 
@@ -130,6 +131,7 @@ void trace_enter(struct worker *self, rill_call *call)
         call->traced.submitted = 0;
     }
     self->trace.context = (struct trace_context){call->traced.id, call->traced.origin.item};
+    cpu_time_note(&self->trace, clock_now());
 }
 
 static const char *category_of(const rill_call *call)
@@ -141,6 +143,24 @@ static const char *category_of(const rill_call *call)
                                                           : "task";
 }
 
+/* A task that names very many data lists only the first. */
+enum { LISTED_DATA = 32, DATA_ROOM = 2 * KIB, LONGEST_DATA = DATA_ROOM + LONGEST_MENTION + 128 };
+
+static char *put_accesses(char *out, struct worker *self, const rill_call *call)
+{
+    static const char letters[] = {[RILL_READ] = 'r',    [RILL_WRITE] = 'w', [RILL_READ_WRITE] = 'u',
+                                   [RILL_COMMUTE] = 'c', [RILL_REDUCE] = 'a'};
+    const char *full = out + DATA_ROOM;
+    size_t n = 0;
+    out = PUT(out, "\"data\":[");
+    for (; n < MIN(call->n_access, LISTED_DATA) && out < full; n++)
+        out = put_mention(out, &self->trace, call->access[n].data);
+    out = PUT(out - 1, "],\"modes\":\"");
+    for (size_t i = 0; i < n; i++)
+        *out++ = letters[call->access[i].mode];
+    return PUT(out, "\",");
+}
+
 void trace_call(struct worker *self, rill_call *call, int64_t start, int64_t end)
 {
     rill_span span = {NULL, category_of(call), call->name, start, end};
@@ -148,11 +168,9 @@ void trace_call(struct worker *self, rill_call *call, int64_t start, int64_t end
         call->traced.ready = start;
     history_note_run(self, call);
     bool launches = call->device && (void *)self->lane == call->device && *span.category != 'b';
-    if (!launches && !call->failure) {
-        traced_write(&self->trace, &call->traced, &span, NULL);
-        return;
-    }
-    char more[2 * LONGEST_STRING], *out = more;
+    char more[2 * LONGEST_STRING + LONGEST_DATA], *out = more;
+    if (*span.category == 't' && call->n_access)
+        out = put_accesses(out, self, call);
     if (launches) { /* the backend's span has its name */
         out = PUT_STRING(PUT_STRING(out, "name", span.name), "cat", span.category);
         span.name = span.category = "launch";
@@ -209,6 +227,7 @@ void trace_wait(struct worker *self, const char *name, int64_t start, rill_group
     out = id ? PUT_NUMBER(out, "id", id) : out;
     sheet_close(&self->trace, put_end(parts ? PUT_NUMBER(out, "parts", parts) : out),
                 parts ? 0 : span.end);
+    cpu_time_note(&self->trace, span.end);
     if (self->depth == 0)
         sheets_flush_at_times(&self->rt->recorder, span.end);
 }

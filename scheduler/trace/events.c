@@ -1,9 +1,11 @@
 #include "scheduler/trace/events.h"
 
+#include "scheduler/trace/cpu_time.h"
+
 /* Arrows double the size of an event, so after a thread's first few only long tasks get them. */
 enum { FIRST_ARROWS = 2000, WORTH_AN_ARROW = 100 * MICROSECOND };
 
-static uint64_t new_id(struct tracer *tracer)
+uint64_t trace_new_id(struct tracer *tracer)
 {
     enum { AT_ONCE = 256 };
     struct recorder *r = tracer->recorder;
@@ -19,21 +21,17 @@ static uint64_t new_id(struct tracer *tracer)
     return ++tracer->last_id;
 }
 
-bool trace_is_current(const struct tracer *tracer, uint64_t id)
-{
-    return id && id >= LOAD_RELAXED(&tracer->recorder->first_id);
-}
-
 void traced_begin(struct tracer *tracer, struct traced *t, _Atomic uint64_t *wait)
 {
-    t->id = new_id(tracer);
+    t->id = trace_new_id(tracer);
     if (wait && !trace_is_current(tracer, LOAD_RELAXED(wait)))
-        STORE_RELAXED(wait, new_id(tracer));
+        STORE_RELAXED(wait, trace_new_id(tracer));
     t->group = wait ? LOAD_RELAXED(wait) : 0;
     t->origin = tracer->context;
-    t->submitted = t->ready = tracer->now = clock_now();
+    t->submitted = t->ready = tracer->now = cpu_time_note(tracer, clock_now());
     t->by = t->readied_by = tracer->track;
     t->longest_piece = 0;
+    t->pieces = 0;
     t->n_after = 0;
     t->capacity = COUNT_OF(t->few);
     t->after = t->few;
@@ -43,15 +41,24 @@ void traced_begin(struct tracer *tracer, struct traced *t, _Atomic uint64_t *wai
 
 enum { LONGEST_NOTES = 3 * LONGEST_STRING + 128 };
 
-static void put_notes(char *out, const char *annotation, const struct kernel_notes *notes)
+static char *put_kernel(char *out, struct recorder *r, const struct kernel_notes *notes)
+{
+    enum { LARGE_OP = 256 * KIB };
+    uint64_t flops = (uint64_t)MIN(notes->flops, 0x1p53), bytes = (uint64_t)MIN(notes->bytes, 0x1p53);
+    if (bytes >= LARGE_OP)
+        atomic_fetch_add(&r->traffic, bytes);
+    out = notes->shapes ? PUT_STRING(out, "shapes", notes->shapes) : out;
+    out = notes->layer ? PUT_STRING(out, "layer", notes->layer) : out;
+    out = flops ? PUT_NUMBER(out, "flops", flops) : out;
+    out = bytes ? PUT_NUMBER(out, "bytes", bytes) : out;
+    return notes->only_moves ? PUT(out, "\"moves\":true,") : out;
+}
+
+static void put_notes(char *out, struct recorder *r, const char *annotation,
+                      const struct kernel_notes *notes)
 {
     out = annotation ? PUT_STRING(out, "annotation", annotation) : out;
-    out = notes && notes->shapes ? PUT_STRING(out, "shapes", notes->shapes) : out;
-    if (notes && notes->layer) {
-        out = PUT_STRING(out, "layer", notes->layer);
-        out = PUT_NUMBER(out, "flops", (uint64_t)MIN(notes->flops, 0x1p53));
-        out = PUT_NUMBER(out, "bytes", (uint64_t)MIN(notes->bytes, 0x1p53));
-    }
+    out = notes ? put_kernel(out, r, notes) : out;
     *out = '\0';
 }
 
@@ -59,7 +66,7 @@ void traced_annotate(struct tracer *tracer, struct traced *t, const char *annota
                      const struct kernel_notes *kernel)
 {
     char notes[LONGEST_NOTES];
-    put_notes(notes, annotation, kernel);
+    put_notes(notes, tracer->recorder, annotation, kernel);
     if (!(t->notes = strdup(notes)))
         note_dropped(tracer->recorder);
 }
@@ -76,7 +83,7 @@ static char *put_after(char *out, const uint64_t ids[], size_t n)
 
 uint64_t trace_join(struct tracer *tracer, const uint64_t ids[], size_t n)
 {
-    uint64_t id = new_id(tracer);
+    uint64_t id = trace_new_id(tracer);
     char *out = sheet_open(tracer, id);
     if (out) {
         int64_t now = clock_now();
@@ -140,7 +147,7 @@ static void draw_arrow(struct tracer *tracer, uint64_t from, int64_t to)
     uint64_t place = atomic_load(&entry->id) == from ? atomic_load(&entry->place) : 0;
     int64_t time = (int64_t)(place % (UINT64_C(1) << TIME_BITS));
     if (place && atomic_load(&entry->id) == from && time < to - r->origin) {
-        uint64_t id = new_id(tracer);
+        uint64_t id = trace_new_id(tracer);
         out = put_arrow_end(PUT(out, ",\n{\"ph\":\"s\","), id, place >> TIME_BITS, time);
         out = put_arrow_end(PUT(out, ",\n{\"ph\":\"f\",\"bp\":\"e\","), id, tracer->track,
                             to - r->origin);
@@ -174,6 +181,7 @@ void traced_write(struct tracer *tracer, struct traced *t, const rill_span *span
     t->is_written = true;
     tracer->last_written = t->id;
     tracer->now = span->end;
+    cpu_time_note(tracer, span->end);
     char *out = sheet_open(tracer, t->id);
     if (!out)
         return;
@@ -183,6 +191,7 @@ void traced_write(struct tracer *tracer, struct traced *t, const rill_span *span
     out = t->n_after ? put_after(out, t->after, t->n_after) : out;
     out = t->notes ? stpcpy(out, t->notes) : out;
     out = t->longest_piece ? PUT_TIME(out, "longest", t->longest_piece) : out;
+    out = t->pieces ? PUT_NUMBER(out, "pieces", t->pieces) : out;
     bool has_room = span->end - span->start > 1; /* for an arrow's end, strictly within it */
     if (has_room)
         remember(r, t->id, tracer->track, span->end - 1);
@@ -197,6 +206,7 @@ void traced_write(struct tracer *tracer, struct traced *t, const rill_span *span
 
 void traced_write_sequel(struct tracer *tracer, const struct traced *t, const rill_span *span)
 {
+    cpu_time_note(tracer, span->end);
     char *out = sheet_open(tracer, t->id);
     if (out) {
         out = PUT_NUMBER(put_span(out, tracer->recorder, tracer->track, span), "for", t->id);
@@ -210,7 +220,7 @@ uint64_t trace_step_end(struct tracer *tracer, struct traced_step *step, const c
     struct traced *t = &step->traced;
     if (UNLIKELY(t->id)) {
         char notes[LONGEST_NOTES];
-        put_notes(notes, annotation, kernel);
+        put_notes(notes, tracer->recorder, annotation, kernel);
         t->origin.item = tracer->context.item;
         traced_write(tracer, t, &(rill_span){NULL, category, name, t->submitted, clock_now()},
                      notes);

@@ -9,10 +9,11 @@
 /* An event lists no more dependencies than this; the rest go through joins. */
 enum { MOST_LISTED = 64 };
 
-/* What a trace says of a kernel. The texts may be NULL, and the numbers go only with a layer. */
+/* What a trace says of a kernel. The texts may be NULL, and the numbers 0. */
 struct kernel_notes {
     const char *shapes, *layer;
     double flops, bytes;
+    bool only_moves; /* it computes nothing */
 };
 
 /* A task's event, until it is written. */
@@ -21,6 +22,7 @@ struct traced {
     struct trace_context origin;
     int64_t submitted, ready;
     int64_t longest_piece;   /* of a loop's part: the most time that could not have been split */
+    uint64_t pieces;         /* that such a part has run */
     uint32_t by, readied_by; /* tracks */
     uint32_t n_after, capacity;
     uint64_t *after; /* `few`, or on the heap */
@@ -37,8 +39,13 @@ static inline void traced_free(struct traced *traced)
         free(traced->notes);
 }
 
+uint64_t trace_new_id(struct tracer *tracer);
+
 /* Whether an id is from this recording. */
-bool trace_is_current(const struct tracer *tracer, uint64_t id);
+static inline bool trace_is_current(const struct tracer *tracer, uint64_t id)
+{
+    return id && id >= LOAD_RELAXED(&tracer->recorder->first_id);
+}
 
 /* `wait`, which may be NULL, keeps the id of the wait that the task comes before. */
 void traced_begin(struct tracer *tracer, struct traced *t, _Atomic uint64_t *wait);

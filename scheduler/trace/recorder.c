@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 enum {
-    FORMAT_VERSION = 1,
+    FORMAT_VERSION = 2,
     SHEET_SIZE = 128 * KIB,
     FEW_EVENTS = 4 * KIB,
     FLUSH_INTERVAL = 10 * MILLISECOND,
@@ -212,6 +212,8 @@ static rill_status open_file(struct recorder *r, const char *path, size_t worker
 static void begin(struct recorder *r, size_t workers, atomic_bool *watched)
 {
     r->origin = clock_now();
+    r->process_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    atomic_store(&r->traffic, 0);
     atomic_store(&r->dropped, 0);
     atomic_store(&r->all_flushed_at, 0);
     atomic_store(&r->first_id, atomic_load(&r->ids_taken) + 1);

@@ -13,7 +13,7 @@
 #include <pthread.h>
 #include <rill/backend.h>
 
-enum { LONGEST_EVENT = 12 * KIB, RECENT_TASKS = 1 << 16, TRACK_NAME_SIZE = 96 };
+enum { LONGEST_EVENT = 16 * KIB, RECENT_TASKS = 1 << 16, TRACK_NAME_SIZE = 96 };
 
 /* Where and when a recent task ended. */
 struct ended {
@@ -36,6 +36,14 @@ struct trace_context {
     uint64_t item; /* of a batch, plus 1 */
 };
 
+/* See cpu_time.h. */
+struct cpu_reading {
+    int64_t time, off; /* the clock, and how far it is ahead of the thread's CPU time */
+    pthread_t thread;  /* callers take turns at a track */
+    uint64_t recording;
+    int64_t run_delay, sleeps;
+};
+
 /* One thread's part in a recording. */
 struct tracer {
     struct recorder *recorder;
@@ -48,20 +56,22 @@ struct tracer {
     uint64_t last_id, spare_ids, last_written;
     int64_t now; /* when it last finished something, and so made others ready */
     size_t arrows;
+    struct cpu_reading reading;
     _Atomic(struct tracer *) next; /* the list only grows; storing it publishes the next one */
 };
 
 struct recorder {
-    /* 0 unless it is recording. Storing it releases the next two fields to sheet_open(), which
+    /* 0 unless it is recording. Storing it releases the next three fields to sheet_open(), which
      * reads it under the sheet's lock. */
     _Atomic uint64_t first_id;
-    int64_t origin;
+    int64_t origin, process_time; /* the clock, and all threads' CPU time, at the start */
     struct ended *ended;   /* see events.c */
     atomic_bool keeps_old; /* the file still has an older trace. It changes under `lock` */
 
     _Alignas(CACHE_LINE) _Atomic uint64_t ids_taken;
     atomic_size_t dropped;
     atomic_size_t host_bytes, shown_bytes; /* of data allocated while recording */
+    _Atomic uint64_t traffic;              /* the bytes that large ops have read and written */
     _Atomic int64_t all_flushed_at;
     struct tracer shared; /* for events that belong to no thread; it heads the list */
 

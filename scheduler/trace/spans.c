@@ -1,6 +1,6 @@
 #include "scheduler/trace/spans.h"
 
-#include "scheduler/trace/recorder.h"
+#include "scheduler/trace/cpu_time.h"
 
 #include <stdio.h>
 
@@ -11,6 +11,7 @@ void trace_span(struct tracer *tracer, const char *category, const char *name, i
         return;
     rill_span span = {NULL, category, name, start, clock_now()};
     sheet_close(tracer, put_end(put_span(out, tracer->recorder, tracer->track, &span)), span.end);
+    cpu_time_note(tracer, span.end);
 }
 
 void trace_counter(struct recorder *r, const char *category, const char *name, const char *value,

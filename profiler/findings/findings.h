@@ -1,6 +1,6 @@
 /* The summary's advice, from the rest of it. */
-#ifndef PROFILER_FINDINGS_H
-#define PROFILER_FINDINGS_H
+#ifndef PROFILER_FINDINGS_FINDINGS_H
+#define PROFILER_FINDINGS_FINDINGS_H
 
 #include "profiler/analysis.h"
 

@@ -1,0 +1,68 @@
+#include "profiler/stretches.h"
+
+#include <math.h>
+
+/* The last span that is on an earlier track, or starts before the interval's end. */
+static const struct span *last_before(const struct trace *t, struct interval when)
+{
+    size_t low = 0, high = t->n_spans;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        const struct span *s = &t->spans[middle];
+        *(s->track < when.track || (s->track == when.track && s->start < when.end) ? &low : &high) =
+            middle;
+    }
+    return &t->spans[low];
+}
+
+struct stretch *find_stretches(const struct trace *t, struct interval when, size_t *count)
+{
+    struct stretch *stretches = NULL;
+    const struct span *last = last_before(t, when);
+    *count = 0;
+    for (double end = when.end, start; end > when.start; end = start) {
+        while (last > t->spans && last->track == when.track && last->start >= end)
+            last--;
+        const struct span *s = last->track == when.track ? last : t->spans;
+        for (start = s->start; s > t->spans && s->end < end; s = &t->spans[s->outer])
+            start = s->end;
+        start = start < end ? fmax(start, when.start) : when.start;
+        APPEND(stretches, *count) = (struct stretch){(uint32_t)(s - t->spans), end, end - start};
+    }
+    return stretches;
+}
+
+static int longest_first(const void *a, const void *b)
+{
+    return ORDER(((const struct stretch *)b)->length, ((const struct stretch *)a)->length);
+}
+
+/* A worker that sleeps is blocked. Any other absence is taken to be in the longest stretches, since
+ * it is what made them long. */
+struct stall *find_stalls(const struct trace *t, size_t *count)
+{
+    struct stall *stalls = NULL;
+    *count = 0;
+    for (size_t i = 0; i < t->n_absences; i++) {
+        struct absence left = t->absences[i];
+        size_t n;
+        struct stretch *stretches = find_stretches(t, left.when, &n);
+        for (struct stretch *s = stretches; s < stretches + n; s++) {
+            double asleep = t->spans[s->span].kind == SLEEP ? fmin(s->length, left.blocked) : 0;
+            s->length -= asleep;
+            left.blocked -= asleep;
+        }
+        SORT(stretches, n, longest_first);
+        for (struct stretch *s = stretches; s < stretches + n; s++) {
+            double blocked = fmin(left.blocked, s->length);
+            double preempted = fmin(left.preempted, s->length - blocked);
+            if (blocked + preempted > 0)
+                APPEND(stalls, *count) =
+                    (struct stall){s->span, left.when.track, s->end, blocked, preempted};
+            left.blocked -= blocked;
+            left.preempted -= preempted;
+        }
+        free(stretches);
+    }
+    return stalls;
+}

@@ -34,36 +34,36 @@ def seconds(exhibit: Exhibit, form: str) -> float:
     return float(run([GALLERY, exhibit.name, form, "full"], {}).output)
 
 
-def report(exhibit: Exhibit, form: str, size: str, trace: Path) -> dict[str, Any]:
-    run([GALLERY, exhibit.name, form, size, str(trace)], {})
+def report(exhibit: Exhibit, form: str, trace: Path) -> dict[str, Any]:
+    run([GALLERY, exhibit.name, form, "full", str(trace)], {})
     return dict(json.loads(run(["tools/rill", "report", str(trace), "--json"], {}).output))
 
 
 def judge(exhibit: Exhibit, rounds: int, trace: Path) -> bool:
-    """Prints its row. The price is from a trace, and the gain from runs without one."""
-    right, clean, prices, gains, others = 0, 0, [0.0] * rounds, [0.0] * rounds, set()
+    """Prints its row. The price and the gains are shares of the slow run."""
+    right, clean, others = 0, 0, set()
+    shares = [[0.0] * rounds for _ in range(3)]
     for i in range(rounds):
-        findings = report(exhibit, "mended", "full", trace)["findings"]
-        clean += not findings
-        others |= {f"twin: {finding['kind']}" for finding in findings}
+        twin = report(exhibit, "mended", trace)
+        clean += not twin["findings"]
+        others |= {f"twin: {finding['kind']}" for finding in twin["findings"]}
         if not exhibit.kind:
             continue
-        slow = report(exhibit, "slow", "full", trace)
+        slow = report(exhibit, "slow", trace)
         if exhibit.is_named_by(slow["findings"]):
             right += 1
-            prices[i] = slow["findings"][0]["cost_us"] / slow["wall_us"]
+            shares[0][i] = slow["findings"][0]["cost_us"] / slow["wall_us"]
         else:
             others.add(slow["findings"][0]["kind"] if slow["findings"] else "none")
-        gains[i] = 1 - seconds(exhibit, "mended") / seconds(exhibit, "slow")
-    price, gain = statistics.median(prices), statistics.median(gains)
+        shares[1][i] = 1 - twin["wall_us"] / slow["wall_us"]
+        shares[2][i] = 1 - seconds(exhibit, "mended") / seconds(exhibit, "slow")
+    price, gain, plain_gain = (statistics.median(values) for values in shares)
     is_fair = price / TOLERANCE <= gain <= price * TOLERANCE
     is_sound = 2 * clean > rounds and (not exhibit.kind or (2 * right > rounds and is_fair))
-    cells = [exhibit.kind, f"{right} of {rounds}", f"{price:.0%}", f"{gain:.0%}"]
-    print(
-        f"| {exhibit.name} | {' | '.join(cells if exhibit.kind else ['healthy', '', '', ''])} "
-        f"| {clean} of {rounds} | {'' if is_sound else '**Missed.** '}{', '.join(sorted(others))} |",
-        flush=True,
-    )
+    cells = [exhibit.kind, f"{right}", f"{price:.0%}", f"{gain:.0%}", f"{plain_gain:.0%}"]
+    notes = ("" if is_sound else "**Missed.** ") + ", ".join(sorted(others))
+    row = [exhibit.name, *(cells if exhibit.kind else ["healthy", *[""] * 4]), f"{clean}", notes]
+    print(f"| {' | '.join(row)} |", flush=True)
     return is_sound
 
 
@@ -91,8 +91,11 @@ def main() -> None:
             for exhibit in exhibits:
                 record(exhibit, options.record, trace)
             return
-        print("| Program | First finding | Right | Priced at | Gained | Twin has none | Else |")
-        print("|---|---|---|---|---|---|---|")
+        print(
+            f"| Program | First finding | Right, of {options.rounds} | Priced at | Gained "
+            f"| Gained with no trace | Twin has none, of {options.rounds} | Also seen |"
+        )
+        print("|---" * 8 + "|")
         verdicts = [judge(exhibit, options.rounds, trace) for exhibit in exhibits]
     if not all(verdicts):
         raise SystemExit(f"{verdicts.count(False)} of {len(verdicts)} missed")

@@ -13,7 +13,8 @@ libprofiler_la_SOURCES = \
 libprofiler_la_CFLAGS = $(AM_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS)
 libprofiler_la_LIBADD = $(ZLIB_LIBS) $(JANSSON_LIBS) -lm
 
-PAGE = %D%/page/page.html %D%/page/page.css %D%/page/page.js %D%/page/charts.js %D%/page/timeline.js
+PAGE = %D%/page/page.html %D%/page/page.css %D%/page/page.js %D%/page/charts.js %D%/page/timeline.js \
+	%D%/page/unpack.js
 EXTRA_DIST += $(PAGE)
 BUILT_SOURCES += %D%/page.inc
 CLEANFILES += %D%/page.inc

@@ -8,20 +8,20 @@ enum { CPU_BALANCE = 4, DEVICE_BALANCE = 16 };
 /* In bytes a nanosecond, for a run that moved too little to have its machine measured. */
 enum { USUAL_BANDWIDTH_OF_ONE = 12 };
 
-const char *const bound_names[ARITHMETIC_BOUND + 1] = {NULL, "memory", "arithmetic"};
+const char *const bound_names[OVERHEAD_BOUND + 1] = {NULL, "memory", "arithmetic", "overhead"};
 
 struct load load_of(const struct trace *t, const struct span *s, double running)
 {
     const struct kernel *k = s->kind == OP ? kernel_of(t, s) : NULL;
     enum place place = place_of(t, s);
-    return k ? (struct load){k->flops,          k->bytes,       running,
+    return k ? (struct load){1, k->flops,          k->bytes,       running,
                              s->end - s->start, !k->only_moves, place == QUEUE || place == DEVICE}
              : (struct load){0};
 }
 
 void load_add(struct load *sum, struct load more)
 {
-    *sum = (struct load){sum->flops + more.flops,       sum->bytes + more.bytes,
+    *sum = (struct load){sum->count + more.count, sum->flops + more.flops,       sum->bytes + more.bytes,
                          sum->running + more.running,   sum->elapsed + more.elapsed,
                          sum->computes | more.computes, sum->is_on_device | more.is_on_device};
 }
@@ -41,6 +41,8 @@ enum bound bound_of(const struct machine *m, const struct load *load)
 {
     if (!(load->bytes > 0 && load->running > 0 && load->elapsed > 0))
         return UNKNOWN_BOUND;
+    if (load->running < load->count * MICROSECOND)
+        return OVERHEAD_BOUND;
     if (load->flops >= (load->is_on_device ? DEVICE_BALANCE : CPU_BALANCE) * load->bytes)
         return ARITHMETIC_BOUND;
     return !load->computes || load->is_on_device || use_of_memory(m, load) >= 0.4

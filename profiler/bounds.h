@@ -6,7 +6,7 @@
 
 /* What one op has done, or several. */
 struct load {
-    double flops, bytes;
+    double count, flops, bytes;
     double running, elapsed; /* the first is summed over the workers */
     bool computes, is_on_device;
 };
@@ -15,8 +15,8 @@ struct load {
 struct load load_of(const struct trace *trace, const struct span *span, double running);
 void load_add(struct load *sum, struct load more);
 
-enum bound { UNKNOWN_BOUND, MEMORY_BOUND, ARITHMETIC_BOUND };
-extern const char *const bound_names[ARITHMETIC_BOUND + 1]; /* the first is NULL */
+enum bound { UNKNOWN_BOUND, MEMORY_BOUND, ARITHMETIC_BOUND, OVERHEAD_BOUND };
+extern const char *const bound_names[OVERHEAD_BOUND + 1]; /* the first is NULL */
 
 enum bound bound_of(const struct machine *machine, const struct load *load);
 

@@ -165,7 +165,7 @@ static void add_ends(struct builder *b, const struct trace *t)
     }
 }
 
-static void add_pieces(struct builder *b, uint32_t loop, double time, uint64_t pieces)
+static uint32_t add_pieces(struct builder *b, uint32_t loop, double time, uint64_t pieces)
 {
     struct node node = {time,
                         .span = b->graph->nodes[b->first[loop]].span,
@@ -173,8 +173,7 @@ static void add_pieces(struct builder *b, uint32_t loop, double time, uint64_t p
                         .resource = A_WORKER,
                         .is_work = time > 0,
                         .resumes = true};
-    uint32_t u = add_code(b, &b->spans[loop], node, (struct history){.loop = loop});
-    add_edge(b, add_edge(b, b->first[loop], u), b->last[loop]);
+    return add_code(b, &b->spans[loop], node, (struct history){.loop = loop});
 }
 
 /* A loop's pieces count as equal, but for one that stands out, and not by having lost its CPU. */
@@ -196,9 +195,10 @@ static void add_loops(struct builder *b, const struct trace *t)
         if (!is_loop(&t->spans[i]))
             continue;
         bool stands_out = longest[i] * (double)pieces > FAR_LONGER * total[i];
-        if (stands_out)
-            add_pieces(b, i, longest[i], 1);
-        add_pieces(b, i, total[i] - stands_out * longest[i], pieces - stands_out);
+        uint32_t alone = stands_out ? add_pieces(b, i, longest[i], 1) : 0;
+        uint32_t rest = add_pieces(b, i, total[i] - stands_out * longest[i], pieces - stands_out);
+        add_edge(b, add_edge(b, b->first[i], rest), b->last[i]);
+        add_edge(b, add_edge(b, b->first[i], alone), b->last[i]);
     }
     FOR_EACH_SPAN (s, t)
         if (is_merged(b, s))
@@ -367,18 +367,28 @@ uint32_t graph_node_at(const struct graph *g, uint32_t span, double time)
     return code.begin;
 }
 
-/* What one node has no room for goes to the few before it. */
+/* Move as much of `*time` into `*share` as the node has room for. */
+static void fill(const struct graph *g, uint32_t u, float *share, double *time)
+{
+    const struct history *h = &g->histories[u];
+    double moved = fmin(*time, fmax(g->nodes[u].time - h->blocked - h->preempted, 0));
+    *share += (float)moved;
+    *time -= moved;
+}
+
+/* What one node has no room for goes to the few before it. A long block is why a loop's piece
+ * stands out. */
 static void add_stall(struct graph *g, struct stall stall)
 {
     enum { FEW = 8 };
-    const struct span *s = &g->trace->spans[stall.span];
-    uint32_t last = s->kind == WAIT ? 0 : graph_node_at(g, stall.span, stall.time);
-    for (uint32_t u = last; u && u >= g->code[stall.span].begin && last - u < FEW; u--) {
-        struct history *h = &g->histories[u];
-        double room = fmax(g->nodes[u].time - h->blocked - h->preempted, 0);
-        double preempted = fmin(stall.preempted, room), blocked = fmin(stall.blocked, room - preempted);
-        h->preempted += (float)preempted, stall.preempted -= preempted;
-        h->blocked += (float)blocked, stall.blocked -= blocked;
+    uint32_t first = g->code[stall.span].begin;
+    uint32_t last =
+        g->trace->spans[stall.span].kind == WAIT ? 0 : graph_node_at(g, stall.span, stall.time);
+    if (g->histories[last].loop && 2 * stall.blocked > g->nodes[first].time)
+        fill(g, first, &g->histories[first].blocked, &stall.blocked);
+    for (uint32_t u = last; u && u >= first && last - u < FEW; u--) {
+        fill(g, u, &g->histories[u].preempted, &stall.preempted);
+        fill(g, u, &g->histories[u].blocked, &stall.blocked);
     }
     if (g->trace->tracks[stall.track].place == WORKER)
         g->preempted_between += stall.preempted;

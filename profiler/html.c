@@ -1,25 +1,17 @@
-/* The page in page/, with the run written into it as JSON. */
+/* The page in page/, with the run written into it: as JSON, deflated, in base 64. */
 #include "profiler/views.h"
 
+#include <math.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "profiler/page.inc"
-
-/* No name can end the script element that it is in. */
-static int write_within_script(const char *text, size_t size, void *out)
-{
-    for (const char *c = text; c < text + size; c++)
-        *c == '<' ? fputs("\\u003c", out) : fputc(*c, out);
-    return 0;
-}
 
 static void write_member(FILE *out, const char *key, json_t *value)
 {
     fprintf(out, "\"%s\":", key);
-    json_dump_callback(must(value), write_within_script, out,
-                       JSON_ENCODE_ANY | JSON_COMPACT | JSON_ENSURE_ASCII |
-                           JSON_REAL_PRECISION(15));
-    fputs(",\n", out);
+    json_dumpf(must(value), out, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(15));
+    fputs(",", out);
     json_decref(value);
 }
 
@@ -44,49 +36,142 @@ static void write_tables(FILE *out, const struct trace *t)
     write_member(out, "points", points);
 }
 
-/* The columns are those of FIELDS in page.js. */
+/* ---- Spans. A column of like numbers packs far smaller than rows do. ---- */
+
+/* The page shows no more of these times than three digits. */
+static double rounded(double time)
+{
+    double unit = time >= 1000 ? pow(10, floor(log10(time)) - 2) : 1;
+    return round(time / unit) * unit;
+}
+
+/* Of those with names, if there are any. */
+static const struct datum *largest_datum(const struct trace *t, const struct span *s)
+{
+    const struct datum *largest = t->data;
+    FOR_EACH_ACCESS (a, t, s) {
+        const struct datum *d = &t->data[a->datum];
+        if (!d->name != !largest->name ? d->name : d->bytes > largest->bytes)
+            largest = d;
+    }
+    return largest;
+}
+
+/* Each span's fields, in nanoseconds if they are times. `idle` is the rest of it, beside its work. A
+ * loop has its parts' figures. */
+#define FIELDS(X)                                                                \
+    X(track, s->track)                                                           \
+    X(depth, s->depth)                                                           \
+    X(kind, s->kind)                                                             \
+    X(name, s->name)                                                             \
+    X(annotation, s->annotation)                                                 \
+    X(detail, s->detail)                                                         \
+    X(datum, largest_datum(&a->trace, s)->name)                                  \
+    X(start, s->start)                                                           \
+    X(length, s->end - s->start)                                                 \
+    X(idle, s->end - s->start - (is_part ? s->own : a->work[i]))                 \
+    X(blocked, rounded(a->blocked[i]))                                           \
+    X(preempted, rounded(a->preempted[i]))                                       \
+    X(onPath, a->on_path[is_part ? s->group : i] > 0)                            \
+    X(waited, s->submitted < 0 ? -1 : rounded(s->ready - s->submitted))          \
+    X(queued, s->submitted < 0 ? 0 : rounded(s->start - s->ready))               \
+    X(amount, (double)s->amount)                                                 \
+    X(parent, (double)s->parent)                                                 \
+    X(failed, s->has_failed)
+
+#define AS_FIELD(name, value) FIELD_##name,
+enum field { FIELDS(AS_FIELD) N_FIELDS };
+
+static double field_of(const struct analysis *a, size_t i, enum field field)
+{
+    const struct span *s = &a->trace.spans[i];
+    bool is_part = s->kind == PART && !(a->work[i] > 0);
+#define AS_CASE(name, value) \
+    case FIELD_##name:       \
+        return value;
+    switch (field) {
+        FIELDS(AS_CASE)
+    default:
+        return 0;
+    }
+}
+
+/* Each number is written as its difference from the one before. */
+static void write_step(FILE *out, long long *last, size_t index, double value)
+{
+    fprintf(out, index ? ",%lld" : "%lld", (long long)value - *last);
+    *last = (long long)value;
+}
+
+/* A start is counted from the end of the span before. */
 static void write_spans(FILE *out, const struct analysis *a)
 {
-    fputs("\"spans\":[", out);
-    for (size_t i = 0; i < a->trace.n_spans; i++) {
-        const struct span *s = &a->trace.spans[i];
-        bool is_part = s->kind == PART && !(a->work[i] > 0); /* its loop has the figures */
-        const double row[] = {s->track,
-                              s->depth,
-                              s->kind,
-                              s->name,
-                              s->annotation,
-                              s->detail,
-                              s->start,
-                              s->end - s->start,
-                              is_part ? s->own : a->work[i],
-                              a->on_path[is_part ? s->group : i] > 0,
-                              s->submitted < 0 ? -1 : s->start - s->submitted,
-                              s->start - s->ready,
-                              (double)s->amount,
-                              (double)s->parent,
-                              s->has_failed};
-        for (size_t j = 0; j < COUNT_OF(row); j++)
-            fprintf(out, "%s%lld", j ? "," : i ? ",\n" : "", (long long)row[j]);
+#define AS_KEY(name, value) #name,
+    static const char *const keys[] = {FIELDS(AS_KEY)};
+    for (enum field field = 0; field < N_FIELDS; field++) {
+        long long last = 0;
+        fprintf(out, "%s\"%s\":[", field ? "]," : "\"spans\":{", keys[field]);
+        for (size_t i = 0; i < a->trace.n_spans; i++) {
+            write_step(out, &last, i, field_of(a, i, field));
+            last += field == FIELD_start ? (long long)field_of(a, i, FIELD_length) : 0;
+        }
     }
-    size_t n_links;
-    struct edge *links = graph_links(&a->graph, &n_links);
-    fputs("],\n\"links\":[", out);
-    for (size_t i = 0; i < n_links; i++)
-        fprintf(out, "%s%u,%u", i ? "," : "", links[i].from, links[i].to);
-    fputs("]", out);
+    fputs("]},", out);
+}
+
+static void write_links(FILE *out, const struct graph *g)
+{
+    size_t n;
+    struct edge *links = graph_links(g, &n);
+    for (int is_to = 0; is_to < 2; is_to++) {
+        long long last = 0;
+        fputs(is_to ? "],[" : "\"links\":[[", out);
+        for (size_t i = 0; i < n; i++)
+            write_step(out, &last, i, is_to ? links[i].to : links[i].from);
+    }
+    fputs("]]", out);
     free(links);
+}
+
+/* ---- Packing ---- */
+
+static void write_base64(FILE *out, const unsigned char *bytes, size_t size)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t bit = 0; bit < 8 * size; bit += 6) {
+        unsigned pair = (unsigned)bytes[bit / 8] << 8 | (bit / 8 + 1 < size ? bytes[bit / 8 + 1] : 0);
+        fputc(digits[pair >> (10 - bit % 8) & 63], out);
+    }
+}
+
+static void write_run(FILE *out, const struct analysis *a)
+{
+    char *text;
+    size_t size;
+    FILE *memory = must(open_memstream(&text, &size));
+    json_t *title = json_string(basename(a->trace.path));
+    fputc('{', memory);
+    write_member(memory, "title", title ? title : json_string("trace"));
+    write_member(memory, "summary", json_incref(a->summary));
+    write_tables(memory, &a->trace);
+    write_spans(memory, a);
+    write_links(memory, &a->graph);
+    fputc('}', memory);
+    must(fclose(memory) ? NULL : text);
+    uLongf packed_size = compressBound(size);
+    unsigned char *packed = NEW(unsigned char, packed_size);
+    must(compress(packed, &packed_size, (const Bytef *)text, size) == Z_OK ? packed : NULL);
+    write_base64(out, packed, packed_size);
+    free(packed);
+    free(text);
 }
 
 void write_html(FILE *out, const struct analysis *a)
 {
-    const char *file = basename(a->trace.path);
-    fprintf(out, "%s<style>\n%s</style>\n<script id=\"run\" type=\"application/json\">{", page_html,
+    fprintf(out, "%s<style>\n%s</style>\n<script id=\"packed\" type=\"text/plain\">", page_html,
             page_css);
-    json_t *title = json_string(file);
-    write_member(out, "title", title ? title : json_string("trace"));
-    write_member(out, "summary", json_incref(a->summary));
-    write_tables(out, &a->trace);
-    write_spans(out, a);
-    fprintf(out, "}</script>\n<script>\n%s%s%s</script>\n", page_js, charts_js, timeline_js);
+    write_run(out, a);
+    fprintf(out, "</script>\n<script id=\"code\" type=\"text/plain\">\n%s%s%s</script>\n", page_js,
+            charts_js, timeline_js);
+    fprintf(out, "<script>\n%s</script>\n", unpack_js);
 }

@@ -92,11 +92,14 @@ static uint16_t track_numbered(struct loader *l, uint64_t number)
 /* Ranks add their CPUs, and are taken to share one memory. */
 static void take_machine(struct machine *m, const json_t *args)
 {
-    *m = (struct machine){
-        m->cpus + (double)whole_at(args, "cpus"), m->cpu_time + fmax(time_at(args, "cpu_time"), 0),
-        (double)whole_at(args, "cache"),
-        fmax(m->bandwidth, (double)whole_at(args, "bandwidth") / SECOND),
-        fmax(m->bandwidth_of_one, (double)whole_at(args, "bandwidth_of_one") / SECOND)};
+    double cpu_time = fmax(time_at(args, "cpu_time"), 0);
+    m->cpus += (double)whole_at(args, "cpus");
+    m->cpu_time += cpu_time;
+    m->others_cpu_time += fmax(cpu_time - fmax(time_at(args, "workers_cpu_time"), 0), 0);
+    m->cache = (double)whole_at(args, "cache");
+    m->bandwidth = fmax(m->bandwidth, (double)whole_at(args, "bandwidth") / SECOND);
+    m->bandwidth_of_one =
+        fmax(m->bandwidth_of_one, (double)whole_at(args, "bandwidth_of_one") / SECOND);
 }
 
 static void take_metadata(struct loader *l, const json_t *event, const json_t *args)

@@ -108,7 +108,8 @@ struct host_copy {
 
 /* Each is 0 if the trace does not say. Rates are in bytes a nanosecond. */
 struct machine {
-    double cpus, cpu_time; /* that the process had, and used */
+    double cpus, cpu_time;  /* that the process had, and used */
+    double others_cpu_time; /* the part of that which was not the workers' or the callers' */
     double cache, bandwidth, bandwidth_of_one;
 };
 

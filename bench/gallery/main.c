@@ -108,6 +108,7 @@ static int run(const struct exhibit *e, bool is_mended)
     s = rill_scope_new(rt);
     if (e->uses_device)
         check(rill_scope_set_device(s, rill_device_find(rt, "opencl:0")));
+    crunch_in_parallel(40 * MS); /* until the kernel has moved this thread off a worker's CPU */
     e->run(is_mended);
     check(rill_group_free(group));
     printf("%g\n", now() - start);

@@ -212,7 +212,7 @@ static rill_status relax(rill_call *call, void *const buffers[], void *arg)
 /* The tasks name only a token for each block, and come in a new order at each step. */
 static void wandering_blocks(bool is_mended)
 {
-    size_t n = 2 * rill_runtime_workers(rt), together = is_mended ? 20 : 1;
+    size_t n = 2 * rill_runtime_workers(rt), together = is_mended ? 200 : 1;
     n = n < 64 ? n : 64;
     char *blocks = aligned_alloc(LINE, n * BLOCK);
     rill_data *tokens[64];

@@ -14,25 +14,17 @@ static void tiny_ops(bool is_mended)
     rill_scope_free(step);
 }
 
-/* Each sequence goes through many small products, by itself or stacked with the others. */
-static void one_sequence_at_a_time(bool is_mended)
+/* Rows are sorted one by one, or stacked. */
+static void one_row_at_a_time(bool is_mended)
 {
-    enum { SEQUENCES = 40, ROWS = 32, WIDTH = 64 };
-    rill_tensor *weights = rill_eye(s, RILL_FLOAT32, WIDTH, WIDTH, 0);
-    rill_tensor *input = noise(RILL_SHAPE(is_mended ? SEQUENCES * ROWS * 2 : ROWS * 2, WIDTH));
-    check(rill_eval(rill_matmul(s, input, weights)));
+    enum { ROWS = 200, LENGTH = 4096 };
+    rill_tensor *input = noise(RILL_SHAPE(is_mended ? ROWS : 1, LENGTH));
     rill_scope *step = rill_scope_new(rt);
+    check(rill_eval(rill_sort(step, input, 1, false)));
     begin();
-    for (size_t i = 0; i < (is_mended ? 1 : SEQUENCES); i++) {
-        rill_tensor *x = rill_retain(input);
-        for (size_t j = 0; j < steps(200); j++) {
-            rill_tensor *next = rill_retain(rill_tanh(step, rill_matmul(step, x, weights)));
-            check(rill_eval(next));
-            rill_scope_clear(step);
-            rill_release(x);
-            x = next;
-        }
-        rill_release(x);
+    for (size_t i = 0; i < (is_mended ? 1 : ROWS) * steps(20); i++) {
+        rill_scope_clear(step);
+        check(rill_eval(rill_sort(step, input, 1, false)));
     }
     rill_scope_free(step);
 }
@@ -65,7 +57,7 @@ static void large_products(bool unused)
 
 const struct exhibit tensor_exhibits[] = {
     {"tiny-ops", tiny_ops, "tasks too small", "ops, mostly \"exp\"", "Stack"},
-    {"one-sequence", one_sequence_at_a_time, "serial chain", "bound by arithmetic", "Stack"},
+    {"one-row-at-a-time", one_row_at_a_time, "serial chain", "bound by arithmetic", "Stack"},
     {"large-sums", large_sums},
     {"large-products", large_products},
     {0}};

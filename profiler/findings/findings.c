@@ -26,16 +26,19 @@ static const struct {
 static json_t *describe(const struct analysis *a, const char *kind, struct finding found)
 {
     const struct trace *t = &a->trace;
-    const char *bound = bound_names[bound_of(&t->machine, &a->tallies[found.name].load)];
-    json_t *what = bound ? json_sprintf("%s That op is bound by %s.",
-                                        json_string_value(found.what), bound)
-                         : json_incref(found.what);
+    static const char *const sentences[] = {
+        [UNKNOWN_BOUND] = "",
+        [MEMORY_BOUND] = " That op is bound by memory.",
+        [ARITHMETIC_BOUND] = " That op is bound by arithmetic.",
+        [OVERHEAD_BOUND] = " That op is too brief to be bound by memory or arithmetic."};
+    enum bound bound = bound_of(&t->machine, &a->tallies[found.name].load);
+    json_t *what = json_sprintf("%s%s", json_string_value(found.what), sentences[bound]);
     json_decref(found.what);
     return json_pack("{ss sf so ss ss* ss* ss*}", "kind", kind, "cost_us", microseconds(found.cost),
                      "what", what, "advice", found.advice, "name",
                      found.name ? text_of(t, found.name) : NULL, "datum",
                      found.datum && found.datum->name ? text_of(t, found.datum->name) : NULL,
-                     "bound", bound);
+                     "bound", bound_names[bound]);
 }
 
 json_t *find_findings(const struct analysis *a)

@@ -3,8 +3,9 @@
 
 #include <math.h>
 
-/* In nanoseconds: taking a loop's next piece and calling it; and calling and timing a task. */
-enum { A_PIECE = 10, A_CALL = 40 };
+/* In nanoseconds: taking a loop's next piece and calling it; and calling and timing a task, or
+ * a kernel. */
+enum { A_PIECE = 10, A_CALL = 40, A_KERNEL_CALL = 300 };
 
 /* The pieces that each loop has really run. Its `amount` counts items if Rill chose the grain. */
 static double *count_pieces(const struct trace *t)
@@ -60,7 +61,10 @@ struct finding find_small_tasks(struct inquiry *q)
             count += is_first, handed_out += is_first, time += node->time;
             blame(q, u, is_first * A_SUBMIT / 4.0 + 1);
             mend(q, u)->overhead = 0;
-            shorten(q, u, A_CALL);
+            bool is_op = construct_of(q, u) == AN_OP;
+            shorten(q, u, is_op ? A_KERNEL_CALL : A_CALL);
+            if (is_op && node->resource == A_WORKER) /* as a larger one would be */
+                spread(q, u);
         } else if (n > 0 && node->time < n * SMALL_TASK / 10) {
             count += n, time += node->time;
             blame(q, u, n * A_PIECE);

@@ -3,21 +3,28 @@
 
 #include <math.h>
 
-/* What the process's own threads take from each other is not lost. */
+/* What the process's own threads may have taken from the workers, as a CPU driver's do, is not
+ * lost; and nor is more than it left unused. Every run loses a time slice now and then. */
 struct finding find_lost_cpu_time(struct inquiry *q)
 {
+    enum { A_FEW_SLICES = 8 * MILLISECOND };
     const struct trace *t = q->trace;
-    double lost = q->graph->preempted_between;
+    double between = q->graph->preempted_between, lost = between;
     for (uint32_t u = 1; u < q->graph->n_nodes; u++) {
         shorten(q, u, q->graph->histories[u].preempted);
-        lost += q->graph->histories[u].preempted;
+        lost += q->nodes[u].resource == NOTHING && !q->nodes[u].is_program
+                    ? 0
+                    : q->graph->histories[u].preempted;
     }
-    double cost = gain(q, t->workers) + claim(q, q->graph->preempted_between);
+    double cost = gain(q, t->workers);
     q->n_changes = 0; /* no later rule should see that time, even where it cost nothing */
+    q->unexplained += cost;
+    cost = fmin(cost + between, q->unexplained) * (1 - t->machine.others_cpu_time / fmax(lost, 1));
     if (t->machine.cpus > 0)
         cost = fmin(cost, t->wall - t->machine.cpu_time / t->machine.cpus);
-    if (!is_notable(q, cost))
+    if (!is_notable(q, cost) || cost < A_FEW_SLICES)
         return (struct finding){0};
+    claim(q, cost);
     return (struct finding){
         cost,
         json_sprintf("Threads were ready to run but had no CPU, for %s in all. Other programs, a "
@@ -81,9 +88,10 @@ static double demand_until(const struct demand *d, double time)
 static bool is_in_the_way(const struct inquiry *q, const struct demand *d, uint32_t u)
 {
     const struct span *s = span_of(q, u);
-    double others = demand_until(d, s->end) - demand_until(d, s->start) - s->own;
-    return s->kind == STAGE ? !is_serial_stage(q->trace, s)
-                            : q->nodes[u].pieces > 1 || 2 * others >= q->graph->histories[u].blocked;
+    const struct history *h = &q->graph->histories[u];
+    if (h->loop || s->kind == STAGE)
+        return h->loop ? q->trace->spans[h->loop].amount > 1 : !is_serial_stage(q->trace, s);
+    return 2 * (demand_until(d, s->end) - demand_until(d, s->start) - s->own) >= h->blocked;
 }
 
 struct finding find_blocked_tasks(struct inquiry *q)

@@ -2,20 +2,19 @@
 "use strict";
 
 const $ = (id) => document.getElementById(id);
-const run = JSON.parse($("run").textContent);
 const summary = run.summary;
 const wall = Math.max(summary.wall_us * 1000, 1);
 
-// run.spans is rows of these. Times are in nanoseconds; `waited` and `queued` end at the start.
-const FIELDS = ["track", "depth", "kind", "name", "annotation", "detail", "start", "length", "work",
-  "onPath", "waited", "queued", "amount", "parent", "failed"];
-const spanCount = run.spans.length / FIELDS.length;
-const spans = Object.fromEntries(FIELDS.map((field, column) => {
-  const values = new Float64Array(spanCount);
-  for (let i = 0; i < spanCount; i++) values[i] = run.spans[i * FIELDS.length + column];
-  return [field, values];
-}));
-run.spans = null;
+// Columns come as differences. html.c lists the spans' fields.
+function summed(steps, lengths) {
+  const values = new Float64Array(steps.length);
+  for (let i = 0, last = 0; i < steps.length; last += lengths?.[i] ?? 0, i++) values[i] = last += steps[i];
+  return values;
+}
+const spans = Object.fromEntries(Object.entries(run.spans).map(([field, steps]) => [field, summed(steps)]));
+spans.start = summed(run.spans.start, spans.length);
+const spanCount = spans.start.length, links = run.links.map((steps) => summed(steps));
+run.spans = run.links = null;
 
 const printable = (text) => text.replace(/[\p{Cc}\p{Bidi_Control}]/gu,
   (c) => "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"));
@@ -74,9 +73,10 @@ function showSummary() {
     element("p", {}, printable(finding.what)), element("p", { className: "advice" }, finding.advice))));
   if (!summary.findings.length) $("findings").append(element("div", { className: "card" }, "No findings."));
 
-  fillTable("names", ["Name", "Count", "Total", "Median", "Longest", "On path"], summary.names.slice(0, 20).map((row) =>
+  fillTable("names", ["Name", "Count", "Total", "Median", "Longest", "On path", "Blocked", "Bound by"], summary.names.slice(0, 20).map((row) =>
     [[swatch(colourOfName(printable(row.name))), printable(row.name)], count(row.count), timeUs(row.total_us),
-      timeUs(row.median_us), timeUs(row.longest_us), row.path_count ? timeUs(row.path_us) : "–"]));
+      timeUs(row.median_us), timeUs(row.longest_us), row.path_count ? timeUs(row.path_us) : "–",
+      share(row.blocked_us, row.total_us), row.bound ?? "–"]));
   const rate = (value) => (value ? value.toFixed(value < 100 ? 1 : 0) : "–");
   $("by-layer").hidden = !summary.layers.length;
   fillTable("layers", ["Layer", "Time", "GFLOP/s", "GB/s"], summary.layers.slice(0, 20).map((row) =>

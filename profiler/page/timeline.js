@@ -90,7 +90,7 @@ function drawRow(row, theme) {
 
 function linksOf(span, side) {
   const found = [];
-  for (let k = 0; k < run.links.length; k += 2) if (run.links[k + 1 - side] === span) found.push(run.links[k + side]);
+  for (let k = 0; k < links[side].length; k++) if (links[1 - side][k] === span) found.push(links[side][k]);
   return found;
 }
 
@@ -158,9 +158,11 @@ function goTo(i) {
 
 function factsOf(i) {
   const [kind, amount, wasSubmitted] = [kindOf(i), spans.amount[i], spans.waited[i] >= 0];
+  const ifAny = (value) => value > 0 && time(value);
   return [["Kind", kind + (spans.failed[i] ? ", failed or skipped" : "")], ["On", lanes[spans.track[i]].name],
-    ["Start", time(spans.start[i], 5)], ["Length", time(spans.length[i])], ["Work", spans.work[i] && time(spans.work[i])],
-    ["Blocked for", wasSubmitted && time(spans.waited[i] - spans.queued[i])], ["Queued for", wasSubmitted && time(spans.queued[i])],
+    ["Start", time(spans.start[i], 5)], ["Length", time(spans.length[i])], ["Work", ifAny(spans.length[i] - spans.idle[i])],
+    ["Blocked", ifAny(spans.blocked[i])], ["Preempted", ifAny(spans.preempted[i])], ["Datum", strings[spans.datum[i]]],
+    ["Waited for others", wasSubmitted && time(spans.waited[i])], ["Queued for", wasSubmitted && time(spans.queued[i])],
     [kind === "copy" ? "Cause" : "Shapes", strings[spans.detail[i]]],
     kind === "copy" ? ["Size", bytes(amount)] : kind === "wait" ? ["Pieces", amount]
       : kind === "part" ? ["Longest piece", amount && time(amount)] : ["Item", amount && count(amount - 1)],
@@ -193,7 +195,7 @@ function search() {
   const fits = strings.map((text) => text.toLowerCase().includes(wanted));
   Object.assign(view, { matches: wanted ? new Map(rows.map((row) => [row, []])) : null, found: [] });
   for (let i = 1; wanted && i < spanCount; i++) {
-    if (rowOfSpan[i] && kindOf(i) !== "launch" && (fits[spans.name[i]] || fits[spans.annotation[i]] || fits[spans.detail[i]])) {
+    if (rowOfSpan[i] && kindOf(i) !== "launch" && [spans.name, spans.annotation, spans.detail, spans.datum].some((column) => fits[column[i]])) {
       view.found.push(i);
       view.matches.get(rowOfSpan[i]).push(i);
     }

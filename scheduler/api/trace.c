@@ -45,6 +45,7 @@ void trace_machine(rill_runtime *rt)
         return;
     out = PUT(out, ",\n{\"ph\":\"M\",\"name\":\"rill_machine\",\"pid\":1,\"args\":{");
     out = PUT_TIME(PUT_NUMBER(out, "cpus", rt->topology.n_cpus), "cpu_time", used);
+    out = PUT_TIME(out, "workers_cpu_time", recorder_workers_time(r) - r->workers_time);
     out = PUT_NUMBER(out, "cache", topology_cache_bytes(&rt->topology, 3));
     if (bandwidth.all > 0) {
         out = PUT_NUMBER(out, "bandwidth", (uint64_t)bandwidth.all);

@@ -50,11 +50,15 @@ static void write_event(struct tracer *tracer, const struct cpu_reading *before,
 static void take_reading(struct tracer *tracer, int64_t now)
 {
     struct cpu_reading *last = &tracer->reading;
-    struct cpu_reading next = {now, now - clock_read(CLOCK_THREAD_CPUTIME_ID), pthread_self(),
+    int64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    struct cpu_reading next = {now, cpu_time, now - cpu_time, pthread_self(),
                                LOAD_RELAXED(&tracer->recorder->first_id)};
     bool follows = last->recording == next.recording && pthread_equal(last->thread, next.thread);
+    if (follows && !tracer->serves_a_lane)
+        STORE_RELAXED(&tracer->cpu_time, LOAD_RELAXED(&tracer->cpu_time) + cpu_time - last->cpu_time);
     if (follows && next.off - last->off < WORTH_AN_EVENT) {
         last->time = now;
+        last->cpu_time = cpu_time;
         return;
     }
     read_causes(&next);

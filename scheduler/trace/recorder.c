@@ -169,6 +169,14 @@ void recorder_add(struct recorder *r, struct tracer *tracer, size_t index, const
     pthread_mutex_unlock(&r->lock);
 }
 
+int64_t recorder_workers_time(const struct recorder *r)
+{
+    int64_t sum = 0;
+    for (const struct tracer *tracer = &r->shared; tracer; tracer = atomic_load(&tracer->next))
+        sum += LOAD_RELAXED(&tracer->cpu_time);
+    return sum;
+}
+
 /* Some versions of Perfetto stop reading at a top-level key that they do not know. */
 static void write_header(struct recorder *r, size_t workers)
 {
@@ -213,6 +221,7 @@ static void begin(struct recorder *r, size_t workers, atomic_bool *watched)
 {
     r->origin = clock_now();
     r->process_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    r->workers_time = recorder_workers_time(r);
     atomic_store(&r->traffic, 0);
     atomic_store(&r->dropped, 0);
     atomic_store(&r->all_flushed_at, 0);

@@ -38,7 +38,8 @@ struct trace_context {
 
 /* See cpu_time.h. */
 struct cpu_reading {
-    int64_t time, off; /* the clock, and how far it is ahead of the thread's CPU time */
+    int64_t time, cpu_time;
+    int64_t off; /* the first less the second, when an absence was last recorded */
     pthread_t thread;  /* callers take turns at a track */
     uint64_t recording;
     int64_t run_delay, sleeps;
@@ -57,14 +58,16 @@ struct tracer {
     int64_t now; /* when it last finished something, and so made others ready */
     size_t arrows;
     struct cpu_reading reading;
+    _Atomic int64_t cpu_time; /* of its threads, up to that reading, in all recordings */
     _Atomic(struct tracer *) next; /* the list only grows; storing it publishes the next one */
 };
 
 struct recorder {
-    /* 0 unless it is recording. Storing it releases the next three fields to sheet_open(), which
+    /* 0 unless it is recording. Storing it releases the next four fields to sheet_open(), which
      * reads it under the sheet's lock. */
     _Atomic uint64_t first_id;
-    int64_t origin, process_time; /* the clock, and all threads' CPU time, at the start */
+    int64_t origin;
+    int64_t process_time, workers_time; /* CPU time at the start */
     struct ended *ended;   /* see events.c */
     atomic_bool keeps_old; /* the file still has an older trace. It changes under `lock` */
 
@@ -99,6 +102,9 @@ rill_status recorder_stop(struct recorder *r, atomic_bool *watched);
 
 /* Once every thread has stopped. */
 rill_status recorder_close(struct recorder *r);
+
+/* The CPU time of the tracers that serve no lane. Only its differences mean anything. */
+int64_t recorder_workers_time(const struct recorder *r);
 
 /* A track of this name that is free from `start` to `end`; 0, and an event dropped, if none is. */
 uint32_t track_for(struct recorder *r, const char *name, const char *kind, int64_t start,

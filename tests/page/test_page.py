@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from xml.etree import ElementTree
@@ -47,6 +48,7 @@ def view(browser):
     def view(trace):
         summary = report(trace, "--html", trace.with_suffix(".html"))
         page.goto(trace.with_suffix(".html").as_uri())
+        expect(page.locator("#timeline")).to_have_attribute("height", re.compile("."))
         return page, summary
 
     yield view
@@ -116,6 +118,17 @@ def test_drawing_100000_tasks_takes_a_few_strokes_a_pixel(record, view):
         return strokes;
     }""")
     assert 100 < strokes < 12 * 1280
+
+
+def test_the_page_for_256000_tasks_is_small_and_has_each_one_to_the_nanosecond(record, view):
+    trace = record(1472, 16)
+    page, summary = view(trace)
+    assert summary["tasks"] > 256_000
+    assert trace.with_suffix(".html").stat().st_size < 8_000_000
+    tasks = [e for e in json.loads(trace.read_text())["traceEvents"] if e.get("cat") == "task"]
+    ends = sum(round(1000 * e["ts"]) + round(1000 * e["dur"]) for e in tasks)
+    assert page.evaluate("""() => spans.kind.reduce(
+        (sum, kind, i) => run.kinds[kind] == "task" ? sum + endOf(i) : sum, 0)""") == ends
 
 
 def test_a_cut_trace_has_a_warning(record, view):

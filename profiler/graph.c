@@ -111,6 +111,18 @@ static int by_owner_and_time(const void *first, const void *second)
                                 : ORDER(a->span, b->span);
 }
 
+/* A device may copy a task's input while the kernel before it still runs. Returns that launch. */
+static uint32_t overlapped_by(const struct trace *t, const struct span *s)
+{
+    const struct span *task = &t->spans[s->parent];
+    for (size_t i = 0; s->kind == COPY && s->is_step && i < task->n_after; i++) {
+        const struct span *before = &t->spans[t->after[task->first_after + i]];
+        if (before->kind == LAUNCH && t->spans[before->drawn].end > s->start)
+            return (uint32_t)(before - t->spans);
+    }
+    return 0;
+}
+
 static void find_marks(struct builder *b, const struct trace *t)
 {
     FOR_EACH_SPAN (s, t) {
@@ -119,7 +131,7 @@ static void find_marks(struct builder *b, const struct trace *t)
         mark(b, s->outer, s, NESTED, s->start);
         if (s->kind == WAIT)
             mark(b, s->outer, s, WAITED, s->end);
-        else if (s->is_step && is_work(s) && s->kind != CALLBACK)
+        else if (s->is_step && is_work(s) && s->kind != CALLBACK && !overlapped_by(t, s))
             mark(b, s->parent, s, STEP, s->start - t->wall - 1); /* before all else */
         else if (s->submitted >= 0)
             mark(b, s->parent, s, SUBMITTED, s->submitted);
@@ -418,6 +430,8 @@ void graph_build(struct graph *graph, const struct trace *t)
         size_t i = (size_t)(s - t->spans);
         for (size_t j = 0; j < s->n_after; j++)
             add_edge(&b, b.last[t->after[s->first_after + j]], b.first[i]);
+        if (overlapped_by(t, s))
+            add_edge(&b, add_edge(&b, b.first[overlapped_by(t, s)], b.first[i]), b.first[s->parent]);
         add_edge(&b, b.last[i], (is_loop(&t->spans[s->group]) ? b.last : b.first)[s->group]);
     }
     free(b.first);

@@ -1,51 +1,59 @@
-/* Greedy scheduling: whatever is free takes the node that has been ready for longest. The memory
+/* Greedy scheduling: whatever is free takes the ready node that started first in the run. The memory
  * serves one share's traffic after another, and a share does not end before it has been served. */
 #include "profiler/graph.h"
 
-struct resource {
-    size_t idle;
-    uint32_t head, tail;
-};
-
-struct progress {
-    uint32_t waits_for, link;
-    uint16_t unstarted, unfinished; /* shares */
-};
-
-struct ending {
+struct entry {
     double time;
     uint32_t node;
 };
 
+struct heap {
+    struct entry *entries; /* from index 1, the earliest first */
+    size_t count, capacity;
+};
+
+struct resource {
+    size_t idle;
+    struct heap ready;
+};
+
+struct progress {
+    uint32_t waits_for;
+    uint16_t unstarted, unfinished; /* shares */
+};
+
 struct simulation {
+    const struct span *spans;
     const struct node *nodes;
     size_t workers;
     struct progress *progress;
     struct resource *resources;
-    struct ending *heap; /* from index 1 */
-    size_t running;
+    struct heap running;
     double now, memory_busy_until;
+    double resumed; /* how many have */
 };
 
-static void push(struct simulation *s, struct ending ending)
+static void push(struct heap *h, struct entry entry)
 {
-    size_t i = ++s->running;
-    for (; i > 1 && s->heap[i / 2].time > ending.time; i /= 2)
-        s->heap[i] = s->heap[i / 2];
-    s->heap[i] = ending;
+    size_t i = ++h->count;
+    if (i >= h->capacity)
+        h->entries = must(reallocarray(h->entries, h->capacity = 4 * i, sizeof entry));
+    for (; i > 1 && h->entries[i / 2].time > entry.time; i /= 2)
+        h->entries[i] = h->entries[i / 2];
+    h->entries[i] = entry;
 }
 
-static struct ending pop(struct simulation *s)
+static struct entry pop(struct heap *h)
 {
-    struct ending first = s->heap[1], last = s->heap[s->running--];
+    struct entry first = h->entries[1], last = h->entries[h->count--];
     size_t i = 1;
-    for (size_t child; (child = 2 * i) <= s->running; i = child) {
-        child += child < s->running && s->heap[child + 1].time < s->heap[child].time;
-        if (last.time <= s->heap[child].time)
+    for (size_t child; (child = 2 * i) <= h->count; i = child) {
+        child += child < h->count && h->entries[child + 1].time < h->entries[child].time;
+        if (last.time <= h->entries[child].time)
             break;
-        s->heap[i] = s->heap[child];
+        h->entries[i] = h->entries[child];
     }
-    s->heap[i] = last;
+    h->entries[i] = last;
     return first;
 }
 
@@ -55,32 +63,28 @@ static uint32_t shares_of(const struct simulation *s, const struct node *node)
     return is_on_workers ? (uint32_t)MIN(node->pieces, 2 * s->workers) : 1;
 }
 
+/* One that has its thread already goes before all others. */
 static void make_ready(struct simulation *s, uint32_t u)
 {
-    struct resource *r = &s->resources[s->nodes[u].resource];
-    struct progress *p = &s->progress[u];
-    p->unstarted = p->unfinished = (uint16_t)shares_of(s, &s->nodes[u]);
-    if (r->head && !s->nodes[u].resumes) {
-        r->tail = s->progress[r->tail].link = u;
-    } else {
-        r->tail = r->head ? r->tail : u;
-        p->link = r->head;
-        r->head = u;
-    }
+    const struct node *node = &s->nodes[u];
+    s->progress[u].unstarted = s->progress[u].unfinished = (uint16_t)shares_of(s, node);
+    push(&s->resources[node->resource].ready,
+         (struct entry){node->resumes ? -++s->resumed : s->spans[node->span].start, u});
 }
 
 static void start_some(struct simulation *s, struct resource *r)
 {
-    for (; r->idle && r->head; r->idle--) {
-        const struct node *node = &s->nodes[r->head];
+    for (; r->idle && r->ready.count; r->idle--) {
+        uint32_t u = r->ready.entries[1].node;
+        const struct node *node = &s->nodes[u];
         double shares = shares_of(s, node), end = s->now + (node->time + node->overhead) / shares;
         if (node->memory_time > 0) {
             s->memory_busy_until = MAX(s->memory_busy_until, s->now) + node->memory_time / shares;
             end = MAX(end, s->memory_busy_until);
         }
-        push(s, (struct ending){end, r->head});
-        if (!--s->progress[r->head].unstarted)
-            r->head = s->progress[r->head].link;
+        push(&s->running, (struct entry){end, u});
+        if (!--s->progress[u].unstarted)
+            pop(&r->ready);
     }
 }
 
@@ -96,9 +100,8 @@ static void finish(struct simulation *s, const struct graph *graph, uint32_t u)
 double simulate(const struct graph *graph, const struct node nodes[], size_t workers)
 {
     size_t n_resources = FIRST_DEVICE + graph->trace->n_tracks;
-    struct simulation s = {nodes, workers, NEW(struct progress, graph->n_nodes),
-                           NEW(struct resource, n_resources),
-                           NEW(struct ending, graph->n_nodes + workers + graph->trace->workers)};
+    struct simulation s = {graph->trace->spans, nodes, workers, NEW(struct progress, graph->n_nodes),
+                           NEW(struct resource, n_resources)};
     for (size_t i = 0; i < n_resources; i++)
         s.resources[i].idle = 1;
     s.resources[NOTHING].idle = SIZE_MAX;
@@ -109,8 +112,8 @@ double simulate(const struct graph *graph, const struct node nodes[], size_t wor
             make_ready(&s, u);
     for (size_t i = 0; i < n_resources; i++)
         start_some(&s, &s.resources[i]);
-    while (s.running) {
-        struct ending ending = pop(&s);
+    while (s.running.count) {
+        struct entry ending = pop(&s.running);
         struct resource *r = &s.resources[nodes[ending.node].resource];
         s.now = ending.time;
         r->idle++;
@@ -118,8 +121,10 @@ double simulate(const struct graph *graph, const struct node nodes[], size_t wor
             finish(&s, graph, ending.node);
         start_some(&s, r);
     }
+    for (size_t i = 0; i < n_resources; i++)
+        free(s.resources[i].ready.entries);
     free(s.progress);
     free(s.resources);
-    free(s.heap);
+    free(s.running.entries);
     return s.now;
 }

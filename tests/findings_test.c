@@ -1,5 +1,242 @@
-/* A program for each finding. Each is far past what it takes, and may have others besides. */
+/* Findings. Those that depend on times come from stored traces: the gallery's, and ones that are
+ * written here. Those that depend on counts come from real runs. */
 #include "tests/report.h"
+
+#include <stdarg.h>
+
+static const json_t *finding_at(size_t rank)
+{
+    return json_array_get(json_object_get(report, "findings"), rank);
+}
+
+static double predicted_on(size_t workers)
+{
+    size_t index = (size_t)__builtin_ctzl(workers);
+    return figure(json_array_get(json_object_get(report, "predicted"), index), "wall_us");
+}
+
+/* ---- The gallery, as bench/gallery.py has recorded it ---- */
+
+static void report_on_exhibit(const char *name, const char *form)
+{
+    char path[128];
+    snprintf(path, sizeof path, "gallery/%s.%s.json.gz", name, form);
+    report_on(path);
+}
+
+TEST(each_slow_program_has_its_cause_and_price_and_no_twin_has_any)
+{
+    copy_samples("gallery");
+    char *listing = read_file(scratch("gallery/exhibits.tsv")), *rest = listing;
+    size_t n_slow = 0, n_healthy = 0;
+    for (char *line; *(line = strsep(&rest, "\n"));) {
+        const char *name = strsep(&line, "\t"), *kind = strsep(&line, "\t");
+        const char *what = strsep(&line, "\t"), *advice = line;
+        report_on_exhibit(name, "mended");
+        EXPECT_THAT(!finding_at(0), "%s, mended: %s", name, words(finding_at(0), "what"));
+        n_healthy += !kind;
+        if (!kind)
+            continue;
+        n_slow++;
+        double mended = figure(report, "wall_us");
+        report_on_exhibit(name, "slow");
+        const json_t *first = finding_at(0);
+        EXPECT_THAT(first && !strcmp(words(first, "kind"), kind), "%s: %.3000s", name, strstr(out, "\"findings"));
+        EXPECT_TEXT(words(first, "what"), what);
+        EXPECT_TEXT(words(first, "advice"), advice);
+        double ratio = figure(first, "cost_us") / (figure(report, "wall_us") - mended);
+        EXPECT_THAT(ratio > 1 / 1.5 && ratio < 1.5, "%s is priced at %.2f of the gain", name, ratio);
+    }
+    EXPECT(n_slow >= 20 && n_healthy >= 5);
+    free(listing);
+}
+
+TEST(a_cause_hides_its_symptoms)
+{
+    static const char *const names[] = {"busy-machine", "decoding-in-read", "one-mutex",
+                                        "locked-body",  "from-op-read",     "one-total"};
+    copy_samples("gallery");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        report_on_exhibit(names[i], "slow");
+        EXPECT_THAT(!finding_at(1), "%s: %s", names[i], words(finding_at(1), "what"));
+    }
+    EXPECT_TEXT(words(finding_at(0), "name"), "tally");
+    EXPECT_TEXT(words(finding_at(0), "datum"), "total");
+}
+
+TEST(the_prediction_stops_at_a_lock_and_at_the_bandwidth)
+{
+    copy_samples("gallery");
+    report_on_exhibit("one-mutex", "slow");
+    EXPECT(predicted_on(128) > 0.9 * figure(report, "wall_us"));
+    report_on_exhibit("one-mutex", "mended");
+    EXPECT(predicted_on(128) < 0.2 * figure(report, "wall_us"));
+
+    report_on_exhibit("large-sums", "mended");
+    const json_t *add = entry_in("names", "name", "add");
+    double least = figure(add, "count") * 3 * 64 * MIB / figure(report, "bandwidth_gb_per_s") / 1000;
+    EXPECT_TEXT(words(add, "bound"), "memory");
+    EXPECT(predicted_on(128) >= 0.99 * least && predicted_on(128) < 1.2 * least);
+    EXPECT(run("rill report gallery/large-sums.*") == 0 && strstr(out, "memory: add, at"));
+    report_on_exhibit("large-products", "mended");
+    EXPECT_TEXT(words(entry_in("names", "name", "matmul"), "bound"), "arithmetic");
+    EXPECT(predicted_on(4) < 0.55 * predicted_on(2));
+}
+
+/* ---- Traces of two workers, on the tracks 2 and 3, with times in milliseconds ---- */
+
+static FILE *written;
+static int last_id;
+
+/* It is written with ' for ". */
+static void RILL_PRINTF(1, 2) event(const char *format, ...)
+{
+    if (!written) {
+        EXPECT(written = fopen(scratch("quoted"), "w"));
+        fputs("[{'ph':'M','args':{'rill_trace_version':2,'workers':2}},\n"
+              "{'ph':'M','name':'thread_name','tid':2,'args':{'name':'0','kind':'caller'}},\n"
+              "{'ph':'M','name':'thread_name','tid':3,'args':{'name':'1','kind':'worker'}}",
+              written);
+        last_id = 1;
+    }
+    va_list values;
+    va_start(values, format);
+    fputs(",\n", written);
+    vfprintf(written, format, values);
+    va_end(values);
+}
+
+/* Its id is then `last_id`. */
+static void span(const char *name, const char *category, int track, double start, double length,
+                 const char *more)
+{
+    event("{'ph':'X','name':'%s','cat':'%s','tid':%d,'ts':%f,'dur':%f,'args':{'id':%d,'group':1,"
+          "'submitted':0,'ready':0%s}}",
+          name, category, track, 1000 * start, 1000 * length, written ? last_id + 1 : 2, more);
+    last_id++;
+}
+
+static void absence(int track, double since, double until, double blocked, double preempted)
+{
+    event("{'ph':'i','cat':'cpu','tid':%d,'ts':%f,'args':{'since':%f,'blocked':%f,'preempted':%f}}",
+          track, 1000 * until, 1000 * since, 1000 * blocked, 1000 * preempted);
+}
+
+/* The caller waits for it all, and the wait is a loop's if it has `parts`. */
+static void report_on_events(double start, double end, int parts)
+{
+    event("{'ph':'X','name':'parallel_for','cat':'wait','tid':2,'ts':%f,'dur':%f,'args':{'id':1,"
+          "'parts':%d}}]",
+          1000 * start, 1000 * (end - start), parts);
+    EXPECT(!fclose(written));
+    written = NULL;
+    EXPECT_EQ(run("tr \\' '\"' <quoted >run.json"), 0);
+    report_on("run.json");
+}
+
+/* Ten tasks of 10 ms, and then one that takes 200 because it computes, sleeps or is preempted. */
+TEST_EACH(a_long_task_is_told_by_what_it_was_doing, 3, ANYWHERE)
+{
+    for (int i = 0; i < 10; i++)
+        span("step", "task", 2 + i % 2, 10 * (i >> 1), 10, "");
+    span("step", "task", 3, 50, 200, "");
+    absence(3, 49, 250, variant == 1 ? 190 : 0, variant == 2 ? 190 : 0);
+    report_on_events(0, 250, 0);
+    EXPECT_TEXT(words(finding_at(0), "kind"), variant == 2 ? "lost CPU time" : "straggler");
+    EXPECT_EQ(figure(finding_at(0), "cost_us"), variant == 2 ? 190000 : 100000);
+    EXPECT_EQ(!strstr(words(finding_at(0), "what"), "spent blocked"), variant != 1);
+    EXPECT(!finding_at(1));
+    EXPECT_EQ(figure(report, "blocked_us"), variant == 1 ? 190000 : 0);
+    EXPECT_EQ(figure(report, "preempted_us"), variant == 2 ? 190000 : 0);
+    EXPECT_EQ(predicted_on(1), variant == 2 ? 110000 : 300000);
+}
+
+TEST_EACH(a_long_piece_of_a_loop_straggles_unless_it_was_preempted, 2, ANYWHERE)
+{
+    span("parallel_for", "part", 2, 0, 60, ",'longest':1000,'pieces':60");
+    span("parallel_for", "part", 3, 0, 460, ",'longest':401000,'pieces':60");
+    absence(3, 0, 460, 0, variant ? 400 : 0);
+    report_on_events(60, 460, 120);
+    EXPECT_TEXT(words(finding_at(0), "what"), variant ? "no CPU" : "A piece of \"parallel_for\"");
+    EXPECT(!finding_at(1));
+}
+
+/* Half of the time goes to other programs, or to the process's other threads. */
+TEST_EACH(time_that_the_process_took_from_itself_is_not_lost, 2, ANYWHERE)
+{
+    for (int i = 0; i < 20; i++) {
+        span("step", "task", 2 + i % 2, 20 * (i >> 1), 20, "");
+        absence(2 + i % 2, 20 * (i >> 1), 20 * (i >> 1) + 20, 0, 10);
+    }
+    event("{'ph':'M','name':'rill_machine','args':{'cpus':4,'cpu_time':%d,"
+          "'workers_cpu_time':200000}}",
+          variant ? 400000 : 200000);
+    report_on_events(0, 200, 0);
+    EXPECT(variant ? !finding_at(0) : figure(finding_at(0), "cost_us") == 100000);
+}
+
+TEST(a_worker_that_sleeps_is_not_a_task_that_blocks)
+{
+    event("{'ph':'X','name':'sleep','cat':'sleep','tid':3,'ts':0,'dur':30000}");
+    span("step", "task", 3, 30, 100, "");
+    absence(3, 0, 130, 32, 0);
+    report_on_events(0, 130, 0);
+    EXPECT_EQ(figure(entry_in("names", "name", "step"), "blocked_us"), 2000);
+}
+
+/* Two data change places at every other step. A task's time follows from that, or does not. */
+TEST_EACH(tasks_that_merely_vary_have_no_poor_locality, 2, ANYWHERE)
+{
+    double now = 0;
+    for (int step = 0; step < 64; step++) {
+        double length = (variant ? step / 2 % 2 : step % 2 == 0) ? 3 : 1;
+        for (int datum = 0; datum < 2; datum++) {
+            char more[64];
+            snprintf(more, sizeof more, step ? ",'data':[%d],'modes':'u'" : ",'data':[[%d,65536]],'modes':'u'",
+                     1000 + datum);
+            span("relax", "task", 2 + (datum + step / 2) % 2, now, length, more);
+        }
+        now += length;
+    }
+    report_on_events(0, now, 0);
+    EXPECT(variant ? !finding_at(0) : figure(finding_at(0), "cost_us") == 62000);
+    if (!variant)
+        EXPECT_TEXT(words(finding_at(0), "what"), "1.00 ms on the worker that last used its data, and 3.00 ms");
+}
+
+/* Each task names a larger datum too, which it only reads. */
+TEST(a_chain_through_a_datum_with_no_name_gives_its_size)
+{
+    span("link", "task", 3, 0, 10, ",'data':[[100,4096,'table'],[101,8]],'modes':'ru'");
+    for (int i = 1; i < 10; i++) {
+        char more[64];
+        snprintf(more, sizeof more, ",'after':[%d],'data':[100,101],'modes':'ru'", last_id);
+        span("link", "task", 3, 10 * i, 10, more);
+    }
+    report_on_events(0, 100, 0);
+    EXPECT_TEXT(words(finding_at(0), "what"), "updates one datum of 8 bytes");
+    EXPECT_EQ(figure(finding_at(0), "cost_us"), 50000);
+}
+
+/* Each kernel takes 10 ms, and its input is copied meanwhile, in 8. */
+TEST(an_upload_beside_the_kernel_before_is_not_on_the_path)
+{
+    event("{'ph':'M','name':'thread_name','tid':4,'args':{'name':'device','kind':'device'}},"
+          "{'ph':'M','name':'thread_name','tid':5,'args':{'name':'copies','kind':'queue'}},"
+          "{'ph':'M','name':'thread_name','tid':6,'args':{'name':'compute','kind':'queue'}}");
+    for (int i = 0; i < 10; i++) {
+        char more[64];
+        snprintf(more, sizeof more, ",'name':'kernel','after':[%d]", i ? last_id : 0);
+        span("launch", "launch", 4, 10 * i, 8, more);
+        event("{'ph':'X','name':'upload','cat':'copy','tid':5,'ts':%d,'dur':8000,'args':{'for':%d}},"
+              "{'ph':'X','name':'kernel','cat':'task','tid':6,'ts':%d,'dur':10000,'args':{'for':%d}}",
+              10000 * i, last_id, 10000 * i + 8000, last_id);
+    }
+    report_on_events(0, 108, 0);
+    EXPECT(figure(report, "span_us") == 108000 && predicted_on(2) == 108000);
+}
+
+/* ---- Real runs ---- */
 
 static void expect_finding(const char *kind, const char *text)
 {
@@ -7,65 +244,6 @@ static void expect_finding(const char *kind, const char *text)
     const json_t *finding = entry_in("findings", "kind", kind);
     EXPECT_TEXT(words(finding, "what"), text);
     EXPECT(figure(finding, "cost_us") > 0 && *words(finding, "advice"));
-}
-
-TEST(a_healthy_program_has_none)
-{
-    RECORD(.workers = 2);
-    for (int i = 0; i < 400; i++)
-        submit_nap(group, "nap", 8, NULL, 0);
-    make_report();
-    EXPECT_THAT(!json_array_size(json_object_get(report, "findings")), "%s", out);
-}
-
-TEST_IF(tasks_too_small, NOT_SANITIZED)
-{
-    RECORD(.workers = 1);
-    atomic_int calls = 0;
-    for (int i = 0; i < 50000; i++)
-        OK(SPAWN(group, count_call, &calls));
-    expect_finding("tasks too small", "\"count_call\"");
-}
-
-TEST(a_serial_chain)
-{
-    RECORD(.workers = 4);
-    rill_data *data = fresh(8);
-    for (int i = 0; i < 50; i++)
-        submit_nap(group, "link", 10, data, RILL_WRITE);
-    expect_finding("serial chain", "\"link\"");
-}
-
-TEST(a_slow_submitter)
-{
-    RECORD(.workers = 4);
-    for (int i = 0; i < 30; i++, sleep_ms(10))
-        submit_nap(group, "nap", 1, NULL, 0);
-    expect_finding("slow submitter", "between submits");
-    EXPECT(figure(entry_in("waiting", "cause", "the program"), "idle_us") > 0);
-}
-
-TEST(a_straggler)
-{
-    RECORD(.workers = 4);
-    for (int i = 0; i < 40; i++)
-        submit_nap(group, "nap", i == 39 ? 400 : 2, NULL, 0);
-    expect_finding("straggler", "where most take");
-    EXPECT(!entry_in("findings", "kind", "serial chain"));
-}
-
-static rill_status nap_unevenly(size_t begin, size_t end UNUSED, void *arg UNUSED)
-{
-    sleep_ms(begin == 9 ? 400 : 1);
-    return RILL_OK;
-}
-
-TEST(a_straggler_in_a_loop)
-{
-    RECORD(.workers = 4);
-    OK(rill_parallel_for(rt, 64, 1, nap_unevenly, NULL));
-    expect_finding("straggler", "A piece of \"parallel_for\"");
-    EXPECT(figure(report, "span_us") >= 400000);
 }
 
 static rill_status do_nothing(void *queue UNUSED, void *const buffers[] UNUSED, void *arg UNUSED)
@@ -151,7 +329,7 @@ TEST_IF(the_manuals_slow_program_is_mended_by_the_advice, NOT_SANITIZED)
 {
     EXPECT_EQ(run("RILL_WORKERS=4 RILL_TRACE=slow.json primes && rill report slow.json"), 0);
     EXPECT(strstr(out, "14630843 primes") && strstr(out, "serial chain") &&
-           strstr(out, "RILL_REDUCE"));
+           strstr(out, "\"total\"") && strstr(out, "RILL_REDUCE"));
     EXPECT_EQ(run("RILL_WORKERS=4 RILL_TRACE=fast.json primes --reduce && rill report fast.json"),
               0);
     EXPECT(strstr(out, "14630843 primes") && !strstr(out, "serial chain"));

@@ -138,8 +138,8 @@ TEST(what_is_no_trace_is_refused)
         {"echo '{\"traceEvents\": 1}'", "a list of events should start"},
         {"echo '[{\"ph\":\"X\",\"ts\":1,\"dur\":1}]'", "no rill_trace_version"},
         {"iconv -f utf8 -t utf16 run.json", "UTF-16"},
-        {"sed 's/version\":1/version\":2/' run.json",
-         "its format has version 2, and this Rill reads version 1"},
+        {"sed 's/version\":1/version\":3/' run.json",
+         "its format has version 3, and this Rill reads up to version 2"},
     };
     store_diamond();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -202,6 +202,29 @@ TEST(no_damage_upsets_it)
     free(sound);
 }
 
+/* The same for what version 2 has added. */
+TEST(no_damage_to_absences_data_or_copies_upsets_it)
+{
+    static const char *const names[] = {"one-mutex",    "busy-machine",  "one-buffer",
+                                        "from-op-read", "wrapped-table", "large-sums"};
+    copy_samples("gallery");
+    uint64_t seed = 2;
+    for (size_t round = 0; round < 6 * COUNT_OF(names); round++) {
+        EXPECT_EQ(run("gzip -dc \"$(ls gallery/%s.* | tail -n 1)\" >bad", names[round % COUNT_OF(names)]), 0);
+        char *text = read_file(scratch("bad"));
+        for (char *c = strchr(text + 100, '\n'); *c; c++)
+            if (*c >= '1' && *c <= '9' && random_below(&seed, 8) == 0)
+                *c = (char)('1' + random_below(&seed, 9));
+        write_file(scratch("bad"), text, strlen(text));
+        free(text);
+        EXPECT_THAT(run("sed '%s' bad | rill report /dev/stdin --html g.html",
+                        round < 4 * COUNT_OF(names)   ? ""
+                        : round < 5 * COUNT_OF(names) ? "s/\\([sdh]\":[0-9][0-9.]*\\)/\\1e99/g"
+                                                      : "s/\\([sdh]\":\\)[0-9.][0-9.]*/\\10/g") == 0,
+                    "%s", errors);
+    }
+}
+
 TEST(names_stay_text_everywhere)
 {
     static const char name[] = "\"]; x\\ &lt;</script><!--\n\033[2J";
@@ -215,5 +238,5 @@ TEST(names_stay_text_everywhere)
     EXPECT(!strchr(out, '\033') && strstr(out, "\\x0a\\x1b[2J"));
     EXPECT_EQ(run("cat g.dot"), 0);
     EXPECT_TEXT(out, "label=\"\\\"]; x\\\\ &amp;lt;</script><!--\\\\x0a\\\\x1b[2J\\n");
-    EXPECT(run("grep -c -e '</script>' -e '<!--' g.html") == 0 && !strcmp(out, "2\n"));
+    EXPECT(run("grep -c -e '</script>' -e '<!--' g.html") == 0 && !strcmp(out, "3\n"));
 }

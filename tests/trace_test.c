@@ -70,7 +70,7 @@ static void stop_and_load(const char *name)
     EXPECT_THAT(trace, "line %d: %s", error.line, error.text);
     events = json_object_get(trace, "traceEvents");
     const json_t *header = json_object_get(json_array_get(events, 0), "args");
-    EXPECT_EQ(json_integer_value(json_object_get(header, "rill_trace_version")), 1);
+    EXPECT_EQ(json_integer_value(json_object_get(header, "rill_trace_version")), 2);
     EXPECT_TEXT(json_object_iter_key(json_object_iter(trace)), "traceEvents");
     expect_spans_to_nest();
 }
@@ -94,6 +94,131 @@ TEST(every_task_is_on_a_workers_track)
     EXPECT(count_spans("task", "parent", "worker") == 5000 &&
            count_spans("task", "count_call", NULL) == 5000);
     EXPECT_EQ(count_spans("task", "io", "blocking"), 1);
+}
+
+static const json_t *args_of(const char *category, size_t index)
+{
+    for (size_t i = 0; i < json_array_size(events); i++)
+        if (!strcmp(text_of(json_array_get(events, i), "cat"), category) && !index--)
+            return json_object_get(json_array_get(events, i), "args");
+    return NULL;
+}
+
+TASK(sleep_then_compute)
+{
+    sleep_ms(30);
+    for (int64_t end = clock_read(CLOCK_THREAD_CPUTIME_ID) + 20 * MILLISECOND;
+         clock_read(CLOCK_THREAD_CPUTIME_ID) < end;) {
+    }
+    return RILL_OK;
+}
+
+/* However busy the machine is, only its preempted time can grow. */
+TEST(running_and_blocked_time_are_told_apart)
+{
+    start(RILL_OPTIONS(.trace = scratch("trace.json"), .workers = 1));
+    OK(SPAWN(group, sleep_then_compute, NULL));
+    stop_and_load("trace.json");
+    const json_t *args, *longest = NULL;
+    for (size_t i = 0; (args = args_of("cpu", i)); i++)
+        longest = nanoseconds(args, "blocked") > nanoseconds(longest, "blocked") ? args : longest;
+    EXPECT(nanoseconds(longest, "blocked") >= 29 * MILLISECOND);
+    EXPECT(nanoseconds(longest, "running") >= 19 * MILLISECOND);
+}
+
+TEST(a_datum_is_described_once_in_each_recording)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    rill_data *whole = fresh(16), *halves[2];
+    OK(rill_data_set_name(whole, "a \"pair\""));
+    OK(rill_data_split(whole, 2, NULL, halves));
+    for (int recording = 0; recording < 2; recording++) {
+        OK(rill_trace_start(rt, scratch("trace.json")));
+        OK(SUBMIT(group, set_to_seven, NULL, {halves[0], RILL_WRITE}));
+        OK(SUBMIT(group, increment, NULL, {halves[0], RILL_READ_WRITE}));
+        OK(rill_wait(group));
+        OK(rill_trace_stop(rt));
+    }
+    rill_data_release(halves[0]);
+    rill_data_release(halves[1]);
+    stop_and_load("trace.json");
+    const json_t *first = json_array_get(json_object_get(args_of("task", 0), "data"), 0);
+    EXPECT_EQ(json_integer_value(json_array_get(first, 1)), 8);
+    EXPECT_TEXT(json_string_value(json_array_get(first, 2)), "a \"pair\"");
+    EXPECT(json_equal(json_array_get(first, 0),
+                      json_array_get(json_object_get(args_of("task", 1), "data"), 0)));
+    EXPECT(*text_of(args_of("task", 0), "modes") == 'w' && *text_of(args_of("task", 1), "modes") == 'u');
+}
+
+TEST(many_data_with_long_names_fit_an_event)
+{
+    enum { MANY = 100 };
+    char name[300] = "";
+    memset(name, '\1', sizeof name - 1);
+    start(RILL_OPTIONS(.trace = scratch("trace.json")));
+    rill_access access[MANY];
+    for (size_t i = 0; i < MANY; i++) {
+        access[i] = (rill_access){fresh(8), RILL_WRITE};
+        OK(rill_data_set_name(access[i].data, name));
+    }
+    for (size_t i = 0; i < MANY; i++)
+        OK(rill_submit(group, RILL_TASK(.name = name, .annotation = name, .cpu = set_to_seven,
+                                        .access = access, .n_access = MANY)));
+    stop_and_load("trace.json");
+    for (size_t i = 0; i < MANY; i++)
+        EXPECT_EQ(json_array_size(json_object_get(args_of("task", i), "data")),
+                  strlen(text_of(args_of("task", i), "modes")));
+    EXPECT_EQ(count_spans("task", NULL, NULL), MANY);
+}
+
+static rill_status skip_items(size_t begin UNUSED, size_t end UNUSED, void *arg UNUSED)
+{
+    return RILL_OK;
+}
+
+TEST(a_loops_parts_count_their_pieces)
+{
+    start(RILL_OPTIONS(.trace = scratch("trace.json"), .workers = 3));
+    OK(rill_parallel_for(rt, 10001, 2, skip_items, NULL));
+    stop_and_load("trace.json");
+    json_int_t pieces = 0;
+    for (size_t i = 0; args_of("part", i); i++)
+        pieces += json_integer_value(json_object_get(args_of("part", i), "pieces"));
+    EXPECT_EQ(pieces, 5001);
+}
+
+/* The third has other values, and the fourth is too small to have a digest. */
+TEST(inputs_that_are_the_same_have_the_same_digest)
+{
+    static float values[1 << 14];
+    start(RILL_OPTIONS(.trace = scratch("trace.json"), .device = "test:0"));
+    for (int64_t i = 0, count = COUNT_OF(values); i < 4; i++, values[0] = i >= 2, count -= i == 3)
+        OK(rill_eval(rill_from(s, RILL_FLOAT32, RILL_SHAPE(count), values, (size_t)count * sizeof *values)));
+    stop_and_load("trace.json");
+    for (int is_upload = 0; is_upload < 2; is_upload++) {
+        json_int_t digests[4];
+        for (size_t i = 0; i < 4; i++)
+            digests[i] = json_integer_value(
+                json_object_get(args_of(is_upload ? "copy" : "host copy", i), "digest"));
+        EXPECT(digests[0] && digests[0] == digests[1] && digests[2] && digests[2] != digests[1] && !digests[3]);
+    }
+}
+
+/* With little traffic, with much, and with much but no room to measure. */
+TEST_EACH(the_bandwidth_is_measured_if_ops_could_have_met_it, 3, ANYWHERE)
+{
+    start(RILL_OPTIONS(.trace = scratch("trace.json"), .memory = variant == 2 ? 32 * MIB : 0));
+    rill_tensor *x = rill_arange(s, RILL_FLOAT32, 0, MIB, 1);
+    OK(rill_eval(x));
+    for (int i = 0; i < (variant ? 20 : 2); i++)
+        OK(rill_eval(rill_max(s, x, RILL_ALL_AXES, false)));
+    stop_and_load("trace.json");
+    const json_t *machine = NULL;
+    for (size_t i = 0; i < json_array_size(events); i++)
+        if (!strcmp(text_of(json_array_get(events, i), "name"), "rill_machine"))
+            machine = json_object_get(json_array_get(events, i), "args");
+    EXPECT(nanoseconds(machine, "cpu_time") > 0);
+    EXPECT_EQ(json_integer_value(json_object_get(machine, "bandwidth")) > 0, variant == 1);
 }
 
 TEST(any_name_stays_text)

@@ -117,10 +117,10 @@ static void blocks_in_turn(bool is_mended)
     rill_data *blocks[] = {datum("block", BYTES), datum("block", BYTES), datum("block", BYTES)};
     rill_data *x = datum("state", FEW * sizeof(float));
     for (size_t i = 0; i < 3; i++)
-        churn(SOME_TERMS, blocks[i], x);
+        churn("-DTERMS=16", blocks[i], x);
     begin();
     for (size_t i = 0, n = 3 * steps(100); i < n; i++)
-        churn(SOME_TERMS, blocks[is_mended ? 2 - 3 * i / n : i % 3], x);
+        churn("-DTERMS=16", blocks[is_mended ? 2 - 3 * i / n : i % 3], x);
 }
 
 /* A constant in the options makes each step's program a new one, in this run and in every other. */

@@ -2,6 +2,9 @@
 #include "profiler/findings/copies.h"
 #include "profiler/findings/rules.h"
 
+#include <math.h>
+
+/* A driver may hold up its kernels while it builds, so a build costs its whole time. */
 struct finding find_compile_time(struct inquiry *q)
 {
     for (uint32_t u = 1; u < q->graph->n_nodes; u++) {
@@ -10,14 +13,14 @@ struct finding find_compile_time(struct inquiry *q)
             shorten(q, u, q->nodes[u].time);
         }
     }
-    double cost = gain(q, q->trace->workers);
+    double cost = fmax(gain(q, q->trace->workers), q->total);
     if (!is_notable(q, cost))
         return (struct finding){0};
     return (struct finding){
         cost,
         json_sprintf("Building programs for a device takes %s, mostly in \"%s\".", TIME(q->total),
                      name_of(q, culprit(q))),
-        "Keep the folder RILL_CACHE between runs, so that each is built only once."};
+        "Keep the folder RILL_CACHE between runs, so that each is built only once. Give a kernel of yours its values as arguments, and not in its source or options."};
 }
 
 /* How fast the device would have been is unknown, so they cost their whole time and their copies'.

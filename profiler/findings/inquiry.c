@@ -6,14 +6,14 @@
 void inquiry_open(struct inquiry *q, const struct analysis *a)
 {
     const struct graph *g = &a->graph;
-    double wall = simulate(g, g->nodes, a->trace.workers);
+    double wall = fmin(simulate(g, g->nodes, a->trace.workers), a->trace.wall);
     *q = (struct inquiry){
         a,
         &a->trace,
         g,
         memcpy(NEW(struct node, g->n_nodes), g->nodes, g->n_nodes * sizeof *g->nodes),
         wall,
-        fmax(a->trace.wall - wall, 0),
+        a->trace.wall - wall,
         NEW(struct suspect, a->trace.n_strings)};
 }
 

@@ -35,10 +35,10 @@ struct finding find_lost_cpu_time(struct inquiry *q)
 
 /* ---- Blocking ---- */
 
-/* How many tasks are running or ready, as the area under that curve up to each change. */
+/* How many tasks are running or ready after each change, and how long there have been several. */
 struct demand {
     struct step {
-        double time, level, area;
+        double time, level, crowded;
     } * steps;
     size_t count;
 };
@@ -68,20 +68,20 @@ static struct demand find_demand(const struct trace *t)
     }
     SORT(d.steps, d.count, by_time);
     for (struct step *s = d.steps + 1; s < d.steps + d.count; s++) {
-        s->area = s[-1].area + s[-1].level * (s->time - s[-1].time);
+        s->crowded = s[-1].crowded + (s[-1].level > 1) * (s->time - s[-1].time);
         s->level += s[-1].level;
     }
     return d;
 }
 
-static double demand_until(const struct demand *d, double time)
+static double crowded_until(const struct demand *d, double time)
 {
     size_t low = 0, high = d->count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
         *(d->steps[middle].time <= time ? &low : &high) = middle;
     }
-    return d->steps[low].area + d->steps[low].level * (time - d->steps[low].time);
+    return d->steps[low].crowded + (d->steps[low].level > 1) * (time - d->steps[low].time);
 }
 
 /* With no other task running or ready, nobody held its lock or wanted its worker. */
@@ -91,7 +91,7 @@ static bool is_in_the_way(const struct inquiry *q, const struct demand *d, uint3
     const struct history *h = &q->graph->histories[u];
     if (h->loop || s->kind == STAGE)
         return h->loop ? q->trace->spans[h->loop].amount > 1 : !is_serial_stage(q->trace, s);
-    return 2 * (demand_until(d, s->end) - demand_until(d, s->start) - s->own) >= h->blocked;
+    return 2 * (crowded_until(d, s->end) - crowded_until(d, s->start)) >= h->blocked;
 }
 
 struct finding find_blocked_tasks(struct inquiry *q)

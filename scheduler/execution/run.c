@@ -163,9 +163,7 @@ static __attribute__((noinline)) unsigned call_observed(struct worker *self, ril
     rill_runtime *rt = self->rt;
     struct trace_context outer = self->trace.context;
     bool records = is_recording(rt);
-    if (records)
-        trace_enter(self, call);
-    int64_t start = clock_now();
+    int64_t start = records ? trace_enter(self, call) : clock_now();
     call_function(self, call);
     int64_t end = clock_now();
     self->trace.context = outer;

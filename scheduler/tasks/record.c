@@ -119,7 +119,7 @@ void trace_ready(struct worker *self, rill_call *call)
     }
 }
 
-void trace_enter(struct worker *self, rill_call *call)
+int64_t trace_enter(struct worker *self, rill_call *call)
 {
     if (UNLIKELY(!(call->parts & HAS_TRACE) || !trace_is_current(&self->trace, call->traced.id))) {
         if (call->parts & HAS_TRACE)
@@ -131,7 +131,7 @@ void trace_enter(struct worker *self, rill_call *call)
         call->traced.submitted = 0;
     }
     self->trace.context = (struct trace_context){call->traced.id, call->traced.origin.item};
-    cpu_time_note(&self->trace, clock_now());
+    return cpu_time_note(&self->trace, clock_now());
 }
 
 static const char *category_of(const rill_call *call)

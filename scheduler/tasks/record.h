@@ -19,8 +19,8 @@ static inline bool trace_is_complete(const struct worker *self, const rill_call 
            self->trace.last_written == call->traced.id;
 }
 
-/* Make the call this seat's context, which the caller puts back. */
-void trace_enter(struct worker *self, rill_call *call);
+/* Make the call this seat's context, which the caller puts back. Returns the time. */
+int64_t trace_enter(struct worker *self, rill_call *call);
 
 /* It has run; or a hold has had its turn; or a device has queued it. */
 void trace_call(struct worker *self, rill_call *call, int64_t start, int64_t end);

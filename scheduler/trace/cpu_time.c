@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { WORTH_AN_EVENT = 10 * MICROSECOND };
+enum { WORTH_AN_EVENT = 25 * MICROSECOND };
 
 /* How long this thread has been ready with no CPU; 0 if the kernel does not say. */
 static int64_t read_run_delay(void)

@@ -7,7 +7,7 @@
 
 #include "scheduler/trace/recorder.h"
 
-enum { READING_INTERVAL = 100 * MICROSECOND };
+enum { READING_INTERVAL = 500 * MICROSECOND };
 
 int64_t cpu_time_read(struct tracer *tracer, int64_t now);
 

@@ -396,10 +396,10 @@ static void add_stall(struct graph *g, struct stall stall)
     uint32_t first = g->code[stall.span].begin;
     uint32_t last =
         g->trace->spans[stall.span].kind == WAIT ? 0 : graph_node_at(g, stall.span, stall.time);
-    g->histories[last].is_paging |= stall.is_paging;
+    g->histories[last].awaits_disk |= stall.awaits_disk;
     if (g->histories[last].loop && 2 * stall.blocked > g->nodes[first].time) {
         fill(g, first, &g->histories[first].blocked, &stall.blocked);
-        g->histories[first].is_paging |= stall.is_paging;
+        g->histories[first].awaits_disk |= stall.awaits_disk;
     }
     for (uint32_t u = last; u && u >= first && last - u < FEW; u--) {
         fill(g, u, &g->histories[u].preempted, &stall.preempted);

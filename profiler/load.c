@@ -170,7 +170,7 @@ static void take_absence(struct loader *l, const json_t *event, const json_t *ar
     struct absence absence = {
         {time_at(args, "since"), time_at(event, "ts"), track_numbered(l, whole_at(event, "tid"))},
         fmax(time_at(args, "blocked"), 0),
-        fmax(time_at(args, "preempted"), 0), (double)whole_at(args, "faults")};
+        fmax(time_at(args, "preempted"), 0), (double)whole_at(args, "disk")};
     APPEND(l->trace->absences, l->trace->n_absences) = absence;
 }
 

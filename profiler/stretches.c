@@ -41,7 +41,7 @@ static int longest_first(const void *a, const void *b)
  * it is what made them long. */
 struct stall *find_stalls(const struct trace *t, size_t *count)
 {
-    enum { SLOWEST_FAULT = 20 * MILLISECOND };
+    enum { SLOWEST_BYTE = 2 * MICROSECOND }; /* a seek for each page */
     struct stall *stalls = NULL;
     *count = 0;
     for (size_t i = 0; i < t->n_absences; i++) {
@@ -53,14 +53,14 @@ struct stall *find_stalls(const struct trace *t, size_t *count)
             s->length -= asleep;
             left.blocked -= asleep;
         }
-        bool is_paging = left.blocked < left.faults * SLOWEST_FAULT;
+        bool awaits_disk = left.blocked < left.disk * SLOWEST_BYTE;
         SORT(stretches, n, longest_first);
         for (struct stretch *s = stretches; s < stretches + n; s++) {
             double blocked = fmin(left.blocked, s->length);
             double preempted = fmin(left.preempted, s->length - blocked);
             if (blocked + preempted > 0)
                 APPEND(stalls, *count) =
-                    (struct stall){s->span, left.when.track, s->end, blocked, preempted, is_paging};
+                    (struct stall){s->span, left.when.track, s->end, blocked, preempted, awaits_disk};
             left.blocked -= blocked;
             left.preempted -= preempted;
         }

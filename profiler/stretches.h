@@ -18,7 +18,7 @@ struct stall {
     uint32_t span;
     uint16_t track;
     double time, blocked, preempted;
-    bool is_paging;
+    bool awaits_disk;
 };
 
 /* To be freed. */

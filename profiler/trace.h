@@ -94,7 +94,7 @@ struct interval {
 struct absence {
     struct interval when;
     double blocked, preempted;
-    double faults; /* of pages that had to come from a disk */
+    double disk; /* the bytes that it read from one, for a file or a page fault */
 };
 
 /* A thread's copy between the program's memory and a tensor on a device. It counts as a part of

@@ -175,15 +175,15 @@ TEST_EACH(time_that_the_process_took_from_itself_is_not_lost, 2, ANYWHERE)
     EXPECT(variant ? !finding_at(0) : figure(finding_at(0), "cost_us") == 100000);
 }
 
-TEST_EACH(a_loop_that_waits_for_pages_is_not_told_of_locks, 2, ANYWHERE)
+TEST_EACH(a_loop_that_waits_for_the_disk_is_not_told_of_locks, 2, ANYWHERE)
 {
     for (int track = 2; track <= 3; track++) {
         span("parallel_for", "part", track, 0, 100, ",'longest':2000,'pieces':50");
         event("{'ph':'i','cat':'cpu','tid':%d,'ts':100000,'args':{'since':0,'blocked':60000,"
-              "'faults':%d}}", track, variant ? 50 : 1);
+              "'disk':%d}}", track, variant ? 1 << 20 : 4096);
     }
     report_on_events(100, 100, 100);
-    EXPECT_TEXT(words(finding_at(0), "advice"), variant ? "mapped file" : "takes a lock");
+    EXPECT_TEXT(words(finding_at(0), "advice"), variant ? "cached it" : "takes a lock");
     EXPECT_EQ(figure(finding_at(0), "cost_us"), 60000);
 }
 

@@ -99,28 +99,29 @@ struct finding find_blocked_tasks(struct inquiry *q)
     static const char for_tasks[] =
         "If they wait for I/O, submit them with RILL_BLOCKING. If for a lock, hold it for less "
         "time, or name what it guards as a datum, with RILL_COMMUTE or RILL_REDUCE.";
-    static const char for_paging[] =
-        "A mapped file, such as a model, is slow only until the system has cached it. If a second "
-        "run is the same, the machine is short of memory.";
+    static const char for_disk[] =
+        "A file, such as a model, is this slow only until the system has cached it. Read files of "
+        "your own in tasks with RILL_BLOCKING, or in a batch's read stage.";
     static const char *const advice[N_CONSTRUCTS] = {
         [A_TASK] = for_tasks,
         [A_CHILD] = for_tasks,
         [A_LOOP] = "If the loop's body takes a lock, let each piece keep a result of its own and "
                    "take the lock once. If it waits for I/O, use tasks with RILL_BLOCKING.",
+        [AN_OP] = "An op blocks only on its memory. Check that the machine is not short of that.",
         [A_STAGE] = "Do I/O in the read or write stage, or in a child task with RILL_BLOCKING. Move "
                     "what needs a lock to the write stage, which needs none.",
         [A_CALLBACK] = "A callback runs on a worker. Do that in a task with RILL_BLOCKING.",
     };
     if (!is_notable(q, 1000 * number_at(q->analysis->summary, "blocked_us")))
         return (struct finding){0};
-    double paging = 0;
+    double on_disk = 0;
     struct demand demand = find_demand(q->trace);
     for (uint32_t u = 1; u < q->graph->n_nodes; u++) {
         double blocked = q->graph->histories[u].blocked;
         if (blocked > 0 && is_on_workers(&q->nodes[u]) && is_in_the_way(q, &demand, u)) {
             blame(q, u, blocked);
             shorten(q, u, blocked);
-            paging += q->graph->histories[u].is_paging ? blocked : 0;
+            on_disk += q->graph->histories[u].awaits_disk ? blocked : 0;
         }
     }
     free(demand.steps);
@@ -129,12 +130,12 @@ struct finding find_blocked_tasks(struct inquiry *q)
         return (struct finding){0};
     uint32_t worst = culprit(q);
     const struct tally *alike = &q->analysis->tallies[span_of(q, worst)->name];
-    bool is_paging = 2 * paging > q->total || construct_of(q, worst) == AN_OP;
+    bool awaits_disk = 2 * on_disk > q->total;
     return (struct finding){
         cost,
         json_sprintf("\"%s\" is blocked for %s of its %s, waiting for %s, and its worker can do "
                      "nothing else.",
                      name_of(q, worst), TIME(alike->blocked), TIME(alike->total),
-                     is_paging ? "pages of memory" : "a lock, I/O or a timer"),
-        is_paging ? for_paging : advice[construct_of(q, worst)], alike->name};
+                     awaits_disk ? "the disk" : "a lock, I/O or a timer"),
+        awaits_disk ? for_disk : advice[construct_of(q, worst)], alike->name};
 }

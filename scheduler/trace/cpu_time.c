@@ -24,7 +24,7 @@ static void read_causes(struct cpu_reading *reading)
     struct rusage usage = {0};
     getrusage(RUSAGE_THREAD, &usage);
     reading->sleeps = usage.ru_nvcsw;
-    reading->major_faults = usage.ru_majflt;
+    reading->disk_bytes = 512 * usage.ru_inblock;
     reading->run_delay = read_run_delay();
 }
 
@@ -44,8 +44,8 @@ static void write_event(struct tracer *tracer, const struct cpu_reading *before,
     out = PUT_TIME(PUT(out, "\"args\":{"), "since", before->time - origin);
     out = PUT_TIME(out, "running", after->time - before->time - off);
     out = PUT_TIME(PUT_TIME(out, "blocked", off - preempted), "preempted", preempted);
-    int64_t faults = after->major_faults - before->major_faults;
-    sheet_close(tracer, put_end(faults > 0 ? PUT_NUMBER(out, "faults", (uint64_t)faults) : out), 0);
+    int64_t disk = after->disk_bytes - before->disk_bytes;
+    sheet_close(tracer, put_end(disk > 0 ? PUT_NUMBER(out, "disk", (uint64_t)disk) : out), 0);
 }
 
 /* Only a new high of `off` counts, so a CPU clock that moves in ticks invents no absences. */

@@ -42,7 +42,7 @@ struct cpu_reading {
     int64_t off; /* the first less the second, when an absence was last recorded */
     pthread_t thread;  /* callers take turns at a track */
     uint64_t recording;
-    int64_t run_delay, sleeps, major_faults;
+    int64_t run_delay, sleeps, disk_bytes;
 };
 
 /* One thread's part in a recording. */

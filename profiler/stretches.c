@@ -20,14 +20,17 @@ struct stretch *find_stretches(const struct trace *t, struct interval when, size
     struct stretch *stretches = NULL;
     const struct span *last = last_before(t, when);
     *count = 0;
-    for (double end = when.end, start; end > when.start; end = start) {
-        while (last > t->spans && last->track == when.track && last->start >= end)
+    while (when.end > when.start) {
+        while (last > t->spans && last->track == when.track && last->start >= when.end)
             last--;
         const struct span *s = last->track == when.track ? last : t->spans;
-        for (start = s->start; s > t->spans && s->end < end; s = &t->spans[s->outer])
+        double start = s->start;
+        for (; s > t->spans && s->end < when.end; s = &t->spans[s->outer])
             start = s->end;
-        start = start < end ? fmax(start, when.start) : when.start;
-        APPEND(stretches, *count) = (struct stretch){(uint32_t)(s - t->spans), end, end - start};
+        start = start < when.end ? fmax(start, when.start) : when.start;
+        APPEND(stretches, *count) =
+            (struct stretch){(uint32_t)(s - t->spans), when.end, when.end - start};
+        when.end = start;
     }
     return stretches;
 }

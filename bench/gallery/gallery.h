@@ -35,8 +35,8 @@ uint64_t crunch(size_t nanoseconds);
 
 void nap(size_t nanoseconds);
 
-/* Submit a task that crunches. `data` may be NULL. */
-void submit(const char *name, size_t nanoseconds, rill_data *data, uint32_t mode);
+/* Submit a task that crunches. `named` may be NULL. */
+void submit(const char *name, size_t nanoseconds, rill_data *named, uint32_t mode);
 
 /* With a name, and zeros. It is released at the end. */
 rill_data *datum(const char *name, size_t bytes);

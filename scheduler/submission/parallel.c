@@ -180,7 +180,7 @@ static void run_pieces(struct worker *self, struct loop *loop, struct traced *tr
     size_t place = worker_place_index(self);
     if (!range_has(loop->range, place) || !run_share_of(place, &stint))
         set_search(loop->open, topology, place, SAME_CORE, ELSEWHERE, run_share_of, &stint);
-    if (UNLIKELY(stint.untimed))
+    if (UNLIKELY(traced) && stint.untimed)
         traced->longest_piece = MAX(traced->longest_piece, clock_now() - stint.timed_at);
 }
 

@@ -127,8 +127,9 @@ def test_the_page_for_256000_tasks_is_small_and_has_each_one_to_the_nanosecond(r
     assert trace.with_suffix(".html").stat().st_size < 8_000_000
     tasks = [e for e in json.loads(trace.read_text())["traceEvents"] if e.get("cat") == "task"]
     ends = sum(round(1000 * e["ts"]) + round(1000 * e["dur"]) for e in tasks)
-    assert page.evaluate("""() => spans.kind.reduce(
-        (sum, kind, i) => run.kinds[kind] == "task" ? sum + endOf(i) : sum, 0)""") == ends
+    shown = page.evaluate("""() => spans.kind.reduce(
+        (sum, kind, i) => run.kinds[kind] == "task" ? sum + endOf(i) : sum, 0)""")
+    assert shown == ends
 
 
 def test_a_cut_trace_has_a_warning(record, view):

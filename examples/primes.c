@@ -52,7 +52,8 @@ int main(int argc, char **argv)
     rill_runtime *rt = rill_runtime_new(NULL);
     rill_group *group = rt ? rill_group_new(rt) : NULL;
     rill_data *total = group ? rill_data_wrap(rt, &count, sizeof count) : NULL;
-    if (!total || rill_data_set_name(total, "total") || rill_data_set_reduction(total, zero, add, NULL))
+    if (!total || rill_data_set_name(total, "total") ||
+        rill_data_set_reduction(total, zero, add, NULL))
         errx(1, "%s", rill_last_error());
 
     rill_access access = {total, reduces ? RILL_REDUCE : RILL_READ_WRITE};

@@ -107,8 +107,8 @@ rill_status tensor_read(rill_tensor *t, void *out, size_t bytes, const char *fun
     rill_data *data = in_place ? rill_data_retain(tensor_data(t)) : row_major_data(t, function);
     if (!data)
         return last_error()->status;
-    struct range range = {t, function, out, in_place ? (size_t)t->offset * dtypes[t->dtype].size : 0,
-                          bytes};
+    struct range range = {t, function, out,
+                          in_place ? (size_t)t->offset * dtypes[t->dtype].size : 0, bytes};
     status = bridge_read(data, copy_range, &range, function);
     rill_data_release(data);
     return status;

@@ -21,7 +21,7 @@ struct analysis {
     struct graph graph;
     double *work, *on_path;      /* of each span */
     double *blocked, *preempted; /* of that work */
-    struct tally *tallies;  /* of each string */
+    struct tally *tallies;       /* of each string */
     json_t *summary;
 };
 

@@ -14,16 +14,25 @@ struct load load_of(const struct trace *t, const struct span *s, double running)
 {
     const struct kernel *k = s->kind == OP ? kernel_of(t, s) : NULL;
     enum place place = place_of(t, s);
-    return k ? (struct load){1, k->flops,          k->bytes,       running,
-                             s->end - s->start, !k->only_moves, place == QUEUE || place == DEVICE}
+    return k ? (struct load){1,
+                             k->flops,
+                             k->bytes,
+                             running,
+                             s->end - s->start,
+                             !k->only_moves,
+                             place == QUEUE || place == DEVICE}
              : (struct load){0};
 }
 
 void load_add(struct load *sum, struct load more)
 {
-    *sum = (struct load){sum->count + more.count, sum->flops + more.flops,       sum->bytes + more.bytes,
-                         sum->running + more.running,   sum->elapsed + more.elapsed,
-                         sum->computes | more.computes, sum->is_on_device | more.is_on_device};
+    *sum = (struct load){sum->count + more.count,
+                         sum->flops + more.flops,
+                         sum->bytes + more.bytes,
+                         sum->running + more.running,
+                         sum->elapsed + more.elapsed,
+                         sum->computes | more.computes,
+                         sum->is_on_device | more.is_on_device};
 }
 
 /* Its rate, as a share of what the memory gives to as many workers as it used. */

@@ -321,8 +321,14 @@ static void follow(struct builder *b, struct chain *c, const struct mark *m)
 static void add_chain(struct builder *b, const struct mark *begin, const struct mark *end)
 {
     const struct span *owner = &b->spans[begin->owner];
-    struct chain c = {owner,         b->first[begin->owner], .clock = owner->start,
-                      .left = owner->own, .next = begin, .end = end, .next_submit = begin, .next_barrier = begin};
+    struct chain c = {owner,
+                      b->first[begin->owner],
+                      .clock = owner->start,
+                      .left = owner->own,
+                      .next = begin,
+                      .end = end,
+                      .next_submit = begin,
+                      .next_barrier = begin};
     for (; c.next < end; c.next++)
         follow(b, &c, c.next);
     advance(&c, owner->end);
@@ -411,10 +417,14 @@ static void add_stall(struct graph *g, struct stall stall)
 
 void graph_build(struct graph *graph, const struct trace *t)
 {
-    *graph = (struct graph){t, .code = NEW(struct range, t->n_spans), .overhead = usual_overhead(t)};
-    struct builder b = {graph, t->spans, .first = NEW(uint32_t, t->n_spans),
-                        .last = NEW(uint32_t, t->n_spans), .has_marks = NEW(bool, t->n_spans),
- .is_barrier = NEW(bool, t->n_spans)};
+    *graph =
+        (struct graph){t, .code = NEW(struct range, t->n_spans), .overhead = usual_overhead(t)};
+    struct builder b = {graph,
+                        t->spans,
+                        .first = NEW(uint32_t, t->n_spans),
+                        .last = NEW(uint32_t, t->n_spans),
+                        .has_marks = NEW(bool, t->n_spans),
+                        .is_barrier = NEW(bool, t->n_spans)};
     b.stalls = find_stalls(t, &b.n_stalls);
     add_node(&b, (struct node){0});
     find_marks(&b, t);
@@ -434,7 +444,8 @@ void graph_build(struct graph *graph, const struct trace *t)
         for (size_t j = 0; j < s->n_after; j++)
             add_edge(&b, b.last[t->after[s->first_after + j]], b.first[i]);
         if (overlapped_by(t, s))
-            add_edge(&b, add_edge(&b, b.first[overlapped_by(t, s)], b.first[i]), b.first[s->parent]);
+            add_edge(&b, add_edge(&b, b.first[overlapped_by(t, s)], b.first[i]),
+                     b.first[s->parent]);
         add_edge(&b, b.last[i], (is_loop(&t->spans[s->group]) ? b.last : b.first)[s->group]);
     }
     free(b.first);

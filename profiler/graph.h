@@ -30,7 +30,7 @@ enum phase { AT_THE_START, BETWEEN_SUBMITS, BETWEEN_WAITS, AT_THE_END };
 struct history {
     double end;
     float blocked, preempted; /* of its time */
-    bool awaits_disk; /* that is why it was blocked */
+    bool awaits_disk;         /* that is why it was blocked */
     uint32_t loop;            /* the span, if it is pieces of one */
     enum phase phase;
 };

@@ -49,7 +49,8 @@ static double rounded(double time)
 static const struct datum *largest_datum(const struct trace *t, const struct span *s)
 {
     const struct datum *largest = t->data;
-    FOR_EACH_ACCESS (a, t, s) {
+    FOR_EACH_ACCESS(a, t, s)
+    {
         const struct datum *d = &t->data[a->datum];
         if (!d->name != !largest->name ? d->name : d->bytes > largest->bytes)
             largest = d;
@@ -57,26 +58,26 @@ static const struct datum *largest_datum(const struct trace *t, const struct spa
     return largest;
 }
 
-/* Each span's fields, in nanoseconds if they are times. `idle` is the rest of it, beside its work. A
- * loop has its parts' figures. */
-#define FIELDS(X)                                                                \
-    X(track, s->track)                                                           \
-    X(depth, s->depth)                                                           \
-    X(kind, s->kind)                                                             \
-    X(name, s->name)                                                             \
-    X(annotation, s->annotation)                                                 \
-    X(detail, s->detail)                                                         \
-    X(datum, largest_datum(&a->trace, s)->name)                                  \
-    X(start, s->start)                                                           \
-    X(length, s->end - s->start)                                                 \
-    X(idle, s->end - s->start - (is_part ? s->own : a->work[i]))                 \
-    X(blocked, rounded(a->blocked[i]))                                           \
-    X(preempted, rounded(a->preempted[i]))                                       \
-    X(onPath, a->on_path[is_part ? s->group : i] > 0)                            \
-    X(waited, s->submitted < 0 ? -1 : rounded(s->ready - s->submitted))          \
-    X(queued, s->submitted < 0 ? 0 : rounded(s->start - s->ready))               \
-    X(amount, (double)s->amount)                                                 \
-    X(parent, (double)s->parent)                                                 \
+/* Each span's fields, in nanoseconds if they are times. `idle` is the rest of it, beside its work.
+ * A loop has its parts' figures. */
+#define FIELDS(X)                                                       \
+    X(track, s->track)                                                  \
+    X(depth, s->depth)                                                  \
+    X(kind, s->kind)                                                    \
+    X(name, s->name)                                                    \
+    X(annotation, s->annotation)                                        \
+    X(detail, s->detail)                                                \
+    X(datum, largest_datum(&a->trace, s)->name)                         \
+    X(start, s->start)                                                  \
+    X(length, s->end - s->start)                                        \
+    X(idle, s->end - s->start - (is_part ? s->own : a->work[i]))        \
+    X(blocked, rounded(a->blocked[i]))                                  \
+    X(preempted, rounded(a->preempted[i]))                              \
+    X(onPath, a->on_path[is_part ? s->group : i] > 0)                   \
+    X(waited, s->submitted < 0 ? -1 : rounded(s->ready - s->submitted)) \
+    X(queued, s->submitted < 0 ? 0 : rounded(s->start - s->ready))      \
+    X(amount, (double)s->amount)                                        \
+    X(parent, (double)s->parent)                                        \
     X(failed, s->has_failed)
 
 #define AS_FIELD(name, value) FIELD_##name,
@@ -87,12 +88,10 @@ static double field_of(const struct analysis *a, size_t i, enum field field)
     const struct span *s = &a->trace.spans[i];
     bool is_part = s->kind == PART && !(a->work[i] > 0);
 #define AS_CASE(name, value) \
-    case FIELD_##name:       \
-        return value;
+    case FIELD_##name: return value;
     switch (field) {
         FIELDS(AS_CASE)
-    default:
-        return 0;
+    default: return 0;
     }
 }
 
@@ -139,7 +138,8 @@ static void write_base64(FILE *out, const unsigned char *bytes, size_t size)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     for (size_t bit = 0; bit < 8 * size; bit += 6) {
-        unsigned pair = (unsigned)bytes[bit / 8] << 8 | (bit / 8 + 1 < size ? bytes[bit / 8 + 1] : 0);
+        unsigned pair =
+            (unsigned)bytes[bit / 8] << 8 | (bit / 8 + 1 < size ? bytes[bit / 8 + 1] : 0);
         fputc(digits[pair >> (10 - bit % 8) & 63], out);
     }
 }

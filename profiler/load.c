@@ -170,7 +170,8 @@ static void take_absence(struct loader *l, const json_t *event, const json_t *ar
     struct absence absence = {
         {time_at(args, "since"), time_at(event, "ts"), track_numbered(l, whole_at(event, "tid"))},
         fmax(time_at(args, "blocked"), 0),
-        fmax(time_at(args, "preempted"), 0), (double)whole_at(args, "disk")};
+        fmax(time_at(args, "preempted"), 0),
+        (double)whole_at(args, "disk")};
     APPEND(l->trace->absences, l->trace->n_absences) = absence;
 }
 
@@ -291,7 +292,8 @@ static bool read_file(struct loader *l, struct source *source, bool is_one_of_se
     t->dropped += l->skipped;
     t->workers = MIN(t->workers + l->workers, MOST_WORKERS);
     source_find_rank(source, t);
-    for (struct track *track = t->tracks + source->first_track; track < t->tracks + t->n_tracks; track++) {
+    for (struct track *track = t->tracks + source->first_track; track < t->tracks + t->n_tracks;
+         track++) {
         if (is_one_of_several)
             track->name = with_rank(l, source->rank, track->name);
         if (track->place == CALLER || track->number == FIRST_CALLER)

@@ -49,8 +49,9 @@ json_t *predict(const struct graph *g)
     for (size_t workers = 1; workers <= MOST_PREDICTED; workers *= 2) {
         if (workers > g->trace->workers && workers / 2 <= g->trace->workers)
             has_blockers = confine_blockers(g, nodes);
-        json_array_append_new(predicted, json_pack("{sI sf}", "workers", (json_int_t)workers, "wall_us",
-                                                   microseconds(simulate(g, nodes, workers))));
+        json_array_append_new(predicted,
+                              json_pack("{sI sf}", "workers", (json_int_t)workers, "wall_us",
+                                        microseconds(simulate(g, nodes, workers))));
     }
     free(nodes);
     return must(json_pack("{so so}", "predicted", predicted, "assumptions",

@@ -1,5 +1,6 @@
-/* Greedy scheduling: whatever is free takes the ready node that started first in the run. The memory
- * serves one share's traffic after another, and a share does not end before it has been served. */
+/* Greedy scheduling: whatever is free takes the ready node that started first in the run. The
+ * memory serves one share's traffic after another, and a share does not end before it has been
+ * served. */
 #include "profiler/graph.h"
 
 struct entry {
@@ -100,8 +101,8 @@ static void finish(struct simulation *s, const struct graph *graph, uint32_t u)
 double simulate(const struct graph *graph, const struct node nodes[], size_t workers)
 {
     size_t n_resources = FIRST_DEVICE + graph->trace->n_tracks;
-    struct simulation s = {graph->trace->spans, nodes, workers, NEW(struct progress, graph->n_nodes),
-                           NEW(struct resource, n_resources)};
+    struct simulation s = {graph->trace->spans, nodes, workers,
+                           NEW(struct progress, graph->n_nodes), NEW(struct resource, n_resources)};
     for (size_t i = 0; i < n_resources; i++)
         s.resources[i].idle = 1;
     s.resources[NOTHING].idle = SIZE_MAX;

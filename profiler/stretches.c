@@ -62,8 +62,8 @@ struct stall *find_stalls(const struct trace *t, size_t *count)
             double blocked = fmin(left.blocked, s->length);
             double preempted = fmin(left.preempted, s->length - blocked);
             if (blocked + preempted > 0)
-                APPEND(stalls, *count) =
-                    (struct stall){s->span, left.when.track, s->end, blocked, preempted, awaits_disk};
+                APPEND(stalls, *count) = (struct stall){s->span, left.when.track, s->end,
+                                                        blocked, preempted,       awaits_disk};
             left.blocked -= blocked;
             left.preempted -= preempted;
         }

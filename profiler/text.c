@@ -137,7 +137,8 @@ static void print_bounds(FILE *out, const json_t *summary)
         bool has_flops = *bound == 'a' && number_at(row, "gflop_per_s") > 0;
         p = p.out ? p : labelled(out, "bound by");
         PHRASE(&p, "%s%s: %s, at %s %s", before, bound, shown,
-               RATE_AT(row, has_flops ? "gflop_per_s" : "gb_per_s"), has_flops ? "GFLOP/s" : "GB/s");
+               RATE_AT(row, has_flops ? "gflop_per_s" : "gb_per_s"),
+               has_flops ? "GFLOP/s" : "GB/s");
         free(shown);
     }
     if (p.out)

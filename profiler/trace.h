@@ -163,7 +163,7 @@ void find_messages(struct trace *trace);
 #define FOR_EACH_SPAN(s, trace) \
     for (struct span *s = (trace)->spans + 1; s < (trace)->spans + (trace)->n_spans; s++)
 
-#define FOR_EACH_ACCESS(a, trace, span)                                      \
+#define FOR_EACH_ACCESS(a, trace, span)                                     \
     for (const struct access *a = (trace)->accesses + (span)->first_access; \
          a < (trace)->accesses + (span)->first_access + (span)->n_access; a++)
 

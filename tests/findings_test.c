@@ -41,11 +41,13 @@ TEST(each_slow_program_has_its_cause_and_price_and_no_twin_has_any)
         double mended = figure(report, "wall_us");
         report_on_exhibit(name, "slow");
         const json_t *first = finding_at(0);
-        EXPECT_THAT(first && !strcmp(words(first, "kind"), kind), "%s: %.3000s", name, strstr(out, "\"findings"));
+        EXPECT_THAT(first && !strcmp(words(first, "kind"), kind), "%s: %.3000s", name,
+                    strstr(out, "\"findings"));
         EXPECT_TEXT(words(first, "what"), what);
         EXPECT_TEXT(words(first, "advice"), advice);
         double ratio = figure(first, "cost_us") / (figure(report, "wall_us") - mended);
-        EXPECT_THAT(ratio > 1 / 1.5 && ratio < 1.5, "%s is priced at %.2f of the gain", name, ratio);
+        EXPECT_THAT(ratio > 1 / 1.5 && ratio < 1.5, "%s is priced at %.2f of the gain", name,
+                    ratio);
     }
     EXPECT(n_slow >= 20 && n_healthy >= 5);
     free(listing);
@@ -74,7 +76,8 @@ TEST(the_prediction_stops_at_a_lock_and_at_the_bandwidth)
 
     report_on_exhibit("large-sums", "mended");
     const json_t *add = entry_in("names", "name", "add");
-    double least = figure(add, "count") * 3 * 64 * MIB / figure(report, "bandwidth_gb_per_s") / 1000;
+    double least =
+        figure(add, "count") * 3 * 64 * MIB / figure(report, "bandwidth_gb_per_s") / 1000;
     EXPECT_TEXT(words(add, "bound"), "memory");
     EXPECT(predicted_on(128) >= 0.99 * least && predicted_on(128) < 1.2 * least);
     EXPECT(run("rill report gallery/large-sums.*") == 0 && strstr(out, "memory: add, at"));
@@ -180,7 +183,8 @@ TEST_EACH(a_loop_that_waits_for_the_disk_is_not_told_of_locks, 2, ANYWHERE)
     for (int track = 2; track <= 3; track++) {
         span("parallel_for", "part", track, 0, 100, ",'longest':2000,'pieces':50");
         event("{'ph':'i','cat':'cpu','tid':%d,'ts':100000,'args':{'since':0,'blocked':60000,"
-              "'disk':%d}}", track, variant ? 1 << 20 : 4096);
+              "'disk':%d}}",
+              track, variant ? 1 << 20 : 4096);
     }
     report_on_events(100, 100, 100);
     EXPECT_TEXT(words(finding_at(0), "advice"), variant ? "cached it" : "takes a lock");
@@ -204,7 +208,8 @@ TEST_EACH(tasks_that_merely_vary_have_no_poor_locality, 2, ANYWHERE)
         double length = (variant ? step / 2 % 2 : step % 2 == 0) ? 3 : 1;
         for (int datum = 0; datum < 2; datum++) {
             char more[64];
-            snprintf(more, sizeof more, step ? ",'data':[%d],'modes':'u'" : ",'data':[[%d,65536]],'modes':'u'",
+            snprintf(more, sizeof more,
+                     step ? ",'data':[%d],'modes':'u'" : ",'data':[[%d,65536]],'modes':'u'",
                      1000 + datum);
             span("relax", "task", 2 + (datum + step / 2) % 2, now, length, more);
         }
@@ -213,7 +218,8 @@ TEST_EACH(tasks_that_merely_vary_have_no_poor_locality, 2, ANYWHERE)
     report_on_events(0, now, 0);
     EXPECT(variant ? !finding_at(0) : figure(finding_at(0), "cost_us") == 62000);
     if (!variant)
-        EXPECT_TEXT(words(finding_at(0), "what"), "1.00 ms on the worker that last used its data, and 3.00 ms");
+        EXPECT_TEXT(words(finding_at(0), "what"),
+                    "1.00 ms on the worker that last used its data, and 3.00 ms");
 }
 
 /* Each task names a larger datum too, which it only reads. */
@@ -240,9 +246,10 @@ TEST(an_upload_beside_the_kernel_before_is_not_on_the_path)
         char more[64];
         snprintf(more, sizeof more, ",'name':'kernel','after':[%d]", i ? last_id : 0);
         span("launch", "launch", 4, 10 * i, 8, more);
-        event("{'ph':'X','name':'upload','cat':'copy','tid':5,'ts':%d,'dur':8000,'args':{'for':%d}},"
-              "{'ph':'X','name':'kernel','cat':'task','tid':6,'ts':%d,'dur':10000,'args':{'for':%d}}",
-              10000 * i, last_id, 10000 * i + 8000, last_id);
+        event(
+            "{'ph':'X','name':'upload','cat':'copy','tid':5,'ts':%d,'dur':8000,'args':{'for':%d}},"
+            "{'ph':'X','name':'kernel','cat':'task','tid':6,'ts':%d,'dur':10000,'args':{'for':%d}}",
+            10000 * i, last_id, 10000 * i + 8000, last_id);
     }
     report_on_events(0, 108, 0);
     EXPECT(figure(report, "span_us") == 108000 && predicted_on(2) == 108000);

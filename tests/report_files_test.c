@@ -210,7 +210,9 @@ TEST(no_damage_to_absences_data_or_copies_upsets_it)
     copy_samples("gallery");
     uint64_t seed = 2;
     for (size_t round = 0; round < 6 * COUNT_OF(names); round++) {
-        EXPECT_EQ(run("gzip -dc \"$(ls gallery/%s.* | tail -n 1)\" >bad", names[round % COUNT_OF(names)]), 0);
+        EXPECT_EQ(
+            run("gzip -dc \"$(ls gallery/%s.* | tail -n 1)\" >bad", names[round % COUNT_OF(names)]),
+            0);
         char *text = read_file(scratch("bad"));
         for (char *c = strchr(text + 100, '\n'); *c; c++)
             if (*c >= '1' && *c <= '9' && random_below(&seed, 8) == 0)
@@ -218,9 +220,10 @@ TEST(no_damage_to_absences_data_or_copies_upsets_it)
         write_file(scratch("bad"), text, strlen(text));
         free(text);
         EXPECT_THAT(run("sed '%s' bad | rill report /dev/stdin --html g.html",
-                        round < 4 * COUNT_OF(names)   ? ""
-                        : round < 5 * COUNT_OF(names) ? "s/\\([sdh]\":[0-9][0-9.]*\\)/\\1e99/g"
-                                                      : "s/\\([sdh]\":\\)[0-9.][0-9.]*/\\10/g") == 0,
+                        round < 4 * COUNT_OF(names) ? ""
+                        : round < 5 * COUNT_OF(names)
+                            ? "s/\\([sdh]\":[0-9][0-9.]*\\)/\\1e99/g"
+                            : "s/\\([sdh]\":\\)[0-9.][0-9.]*/\\10/g") == 0,
                     "%s", errors);
     }
 }

@@ -147,7 +147,8 @@ TEST(a_datum_is_described_once_in_each_recording)
     EXPECT_TEXT(json_string_value(json_array_get(first, 2)), "a \"pair\"");
     EXPECT(json_equal(json_array_get(first, 0),
                       json_array_get(json_object_get(args_of("task", 1), "data"), 0)));
-    EXPECT(*text_of(args_of("task", 0), "modes") == 'w' && *text_of(args_of("task", 1), "modes") == 'u');
+    EXPECT(*text_of(args_of("task", 0), "modes") == 'w' &&
+           *text_of(args_of("task", 1), "modes") == 'u');
 }
 
 TEST(many_data_with_long_names_fit_an_event)
@@ -193,14 +194,16 @@ TEST(inputs_that_are_the_same_have_the_same_digest)
     static float values[1 << 14];
     start(RILL_OPTIONS(.trace = scratch("trace.json"), .device = "test:0"));
     for (int64_t i = 0, count = COUNT_OF(values); i < 4; i++, values[0] = i >= 2, count -= i == 3)
-        OK(rill_eval(rill_from(s, RILL_FLOAT32, RILL_SHAPE(count), values, (size_t)count * sizeof *values)));
+        OK(rill_eval(
+            rill_from(s, RILL_FLOAT32, RILL_SHAPE(count), values, (size_t)count * sizeof *values)));
     stop_and_load("trace.json");
     for (int is_upload = 0; is_upload < 2; is_upload++) {
         json_int_t digests[4];
         for (size_t i = 0; i < 4; i++)
             digests[i] = json_integer_value(
                 json_object_get(args_of(is_upload ? "copy" : "host copy", i), "digest"));
-        EXPECT(digests[0] && digests[0] == digests[1] && digests[2] && digests[2] != digests[1] && !digests[3]);
+        EXPECT(digests[0] && digests[0] == digests[1] && digests[2] && digests[2] != digests[1] &&
+               !digests[3]);
     }
 }
 

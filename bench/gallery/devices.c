@@ -70,12 +70,12 @@ static const char source[] =
 static void churn(const char *options, rill_data *table, rill_data *x)
 {
     rill_access access[] = {{table, RILL_READ}, {x, RILL_READ_WRITE}};
-    check(rill_submit(
-        group, RILL_TASK(.name = "churn", .access = access, .n_access = 2,
-                         .device = rill_scope_device(s),
-                         .variant = RILL_TASK_VARIANT(.backend = "opencl", .source = source,
-                                                      .kernel = "churn", .options = options,
-                                                      .items = {FEW}))));
+    check(rill_submit(group,
+                      RILL_TASK(.name = "churn", .access = access, .n_access = 2,
+                                .device = rill_scope_device(s),
+                                .variant = RILL_TASK_VARIANT(.backend = "opencl", .source = source,
+                                                             .kernel = "churn", .options = options,
+                                                             .items = {FEW}))));
 }
 
 #define SOME_TERMS "-DTERMS=64"
@@ -131,7 +131,8 @@ static void program_each_step(bool is_mended)
     begin();
     for (size_t i = 0; i < 4; i++) {
         char options[96];
-        snprintf(options, sizeof options, "-DTERMS=4096 -DSEED=%lld", (long long)rill_trace_clock());
+        snprintf(options, sizeof options, "-DTERMS=4096 -DSEED=%lld",
+                 (long long)rill_trace_clock());
         churn(is_mended ? "-DTERMS=4096" : options, table, x);
     }
 }

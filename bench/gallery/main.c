@@ -63,16 +63,17 @@ static rill_status crunch_task(rill_call *call, void *const buffers[], void *nan
 
 void submit(const char *name, size_t nanoseconds, rill_data *named, uint32_t mode)
 {
-    check(rill_submit(group, RILL_TASK(.name = name, .cpu = crunch_task, .arg = &nanoseconds,
-                                       .arg_size = sizeof nanoseconds,
-                                       .access = &(rill_access){named, mode},
-                                       .n_access = named != NULL)));
+    check(rill_submit(group,
+                      RILL_TASK(.name = name, .cpu = crunch_task, .arg = &nanoseconds,
+                                .arg_size = sizeof nanoseconds,
+                                .access = &(rill_access){named, mode}, .n_access = named != NULL)));
 }
 
 rill_data *datum(const char *name, size_t bytes)
 {
     void *zeros = calloc(bytes, 1);
-    rill_data *made = zeros && n_data < MOST_DATA ? rill_data_adopt(rt, zeros, bytes, free, zeros) : NULL;
+    rill_data *made =
+        zeros && n_data < MOST_DATA ? rill_data_adopt(rt, zeros, bytes, free, zeros) : NULL;
     if (!made)
         errx(1, "cannot make a datum");
     check(rill_data_set_name(made, name));
@@ -100,8 +101,8 @@ rill_tensor *noise(rill_shape shape)
 
 static int run(const struct exhibit *e, bool is_mended)
 {
-    rt = rill_runtime_new(RILL_OPTIONS(.separate_buffers = e->separate_buffers,
-                                       .device_memory = e->device_memory));
+    rt = rill_runtime_new(
+        RILL_OPTIONS(.separate_buffers = e->separate_buffers, .device_memory = e->device_memory));
     if (!rt)
         errx(1, "%s", rill_last_error());
     group = rill_group_new(rt);

@@ -73,8 +73,8 @@ static rill_status divide(rill_call *call, void *const buffers[], void *arg)
     }
     half.leaves /= 2;
     for (int i = 0; i < 2; i++)
-        rill_submit(rill_call_group(call),
-                    RILL_TASK(.name = "divide", .cpu = divide, .arg = &half, .arg_size = sizeof half));
+        rill_submit(rill_call_group(call), RILL_TASK(.name = "divide", .cpu = divide, .arg = &half,
+                                                     .arg_size = sizeof half));
     return rill_wait(rill_call_group(call));
 }
 
@@ -225,9 +225,10 @@ static void wandering_blocks(bool is_mended)
         for (size_t i = 0, first = is_mended ? 0 : crunch(step % 64) >> 40; i < n; i++) {
             size_t k = (first + i) % n;
             struct walks walks = {blocks + k * BLOCK, together};
-            check(rill_submit(group, RILL_TASK(.name = "relax", .cpu = relax, .arg = &walks,
-                                               .arg_size = sizeof walks, .n_access = 1,
-                                               .access = &(rill_access){tokens[k], RILL_READ_WRITE})));
+            check(rill_submit(group,
+                              RILL_TASK(.name = "relax", .cpu = relax, .arg = &walks,
+                                        .arg_size = sizeof walks, .n_access = 1,
+                                        .access = &(rill_access){tokens[k], RILL_READ_WRITE})));
         }
         check(rill_wait(group));
     }

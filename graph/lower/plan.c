@@ -156,8 +156,7 @@ static void end_step(struct lowering *l, const struct node *node)
     if (UNLIKELY(l->views)) {
         step->views = KEEP(l, l->views, step->n_views);
         step->layer = l->layer ? region_string(&l->plan->region, l->layer->name) : NULL;
-        step->traffic =
-            l->is_irregular || l->plan->region.has_failed ? 0 : traffic_of(step);
+        step->traffic = l->is_irregular || l->plan->region.has_failed ? 0 : traffic_of(step);
         step->flops = l->is_irregular ? 0 : step->flops;
         if (node->label)
             step->annotation = region_string(&l->plan->region, node->label);

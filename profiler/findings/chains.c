@@ -43,7 +43,8 @@ struct finding find_straggler(struct inquiry *q)
     uint32_t worst = 0;
     for (const uint32_t *u = path.nodes; u < path.nodes + path.count; u++) {
         const struct node *node = &q->nodes[*u];
-        if (!is_on_workers(node) || !(on_path[node->span] > 0.6 * path.length || stands_out(q, node->span)))
+        if (!is_on_workers(node) ||
+            !(on_path[node->span] > 0.6 * path.length || stands_out(q, node->span)))
             continue;
         if (least_time(node) > longest)
             longest = least_time(node), worst = *u;
@@ -89,11 +90,11 @@ struct links {
 static const struct access *conflict(const struct trace *t, const struct span *before,
                                      const struct span *s)
 {
-    FOR_EACH_ACCESS (a, t, s)
-        FOR_EACH_ACCESS (b, t, before)
-            if (a->datum && a->datum == b->datum &&
-                (a->mode != b->mode || (a->mode != READS && a->mode != ACCUMULATES)))
-                return a;
+    FOR_EACH_ACCESS(a, t, s)
+    FOR_EACH_ACCESS(b, t, before)
+    if (a->datum && a->datum == b->datum &&
+        (a->mode != b->mode || (a->mode != READS && a->mode != ACCUMULATES)))
+        return a;
     return NULL;
 }
 
@@ -161,8 +162,9 @@ static json_t *describe_links(const struct trace *t, enum reason reason, const s
     static const char *const verbs[N_REASONS] = {
         [BY_RESULTS] = "reads", [BY_UPDATES] = "updates", [BY_REUSE] = "reuses"};
     if (!datum)
-        return json_string(reason == BY_A_WAIT ? "the program waits for each before it submits the next"
-                                               : "each needs the one before");
+        return json_string(reason == BY_A_WAIT
+                               ? "the program waits for each before it submits the next"
+                               : "each needs the one before");
     return datum->name
                ? json_sprintf("each %s the datum \"%s\"", verbs[reason], text_of(t, datum->name))
                : json_sprintf("each %s one datum of %s, which rill_data_set_name() would name",
@@ -177,8 +179,9 @@ static const char *advice_for_chain(enum construct construct, enum reason reason
                       "matters.",
         [BY_RESULTS] = "Split their work with rill_parallel_for(), or run several such chains at "
                        "once.",
-        [BY_UPDATES] = "If they only add to it, use RILL_REDUCE. If each uses a part of it, split it "
-                       "with rill_data_split(). If they only read it, say RILL_READ.",
+        [BY_UPDATES] =
+            "If they only add to it, use RILL_REDUCE. If each uses a part of it, split it "
+            "with rill_data_split(). If they only read it, say RILL_READ.",
         [BY_REUSE] = "Give each of them a buffer of its own, from rill_data_new().",
     };
     static const char *const by_construct[N_CONSTRUCTS] = {
@@ -186,8 +189,9 @@ static const char *advice_for_chain(enum construct construct, enum reason reason
                    "grain, or 0.",
         [AN_OP] = "These ops are too small for the workers to share. Stack several inputs into "
                   "each, or work on several inputs at once, as a batch does.",
-        [A_STAGE] = "Too few items are in flight. Raise the batch's max_items or max_bytes, or split "
-                    "the stage's work with rill_parallel_for().",
+        [A_STAGE] =
+            "Too few items are in flight. Raise the batch's max_items or max_bytes, or split "
+            "the stage's work with rill_parallel_for().",
         [A_CALLBACK] = "The next task waits for the callback. Do that work in a task of its own.",
     };
     return by_construct[construct] ? by_construct[construct] : by_reason[reason];
@@ -218,10 +222,10 @@ struct finding find_serial_chain(struct inquiry *q)
         return (struct finding){0};
     json_t *why = must(describe_links(q->trace, reason, found.datum));
     found.name = span_of(q, worst)->name;
-    found.what = json_sprintf("A chain of %s, mostly \"%s\", takes %s, and %s.%s",
-                              construct == AN_OP ? "ops" : "tasks", name_of(q, worst),
-                              TIME(q->total), json_string_value(why),
-                              if_blocked(&q->analysis->tallies[found.name]));
+    found.what =
+        json_sprintf("A chain of %s, mostly \"%s\", takes %s, and %s.%s",
+                     construct == AN_OP ? "ops" : "tasks", name_of(q, worst), TIME(q->total),
+                     json_string_value(why), if_blocked(&q->analysis->tallies[found.name]));
     found.advice = advice_for_chain(construct, reason);
     json_decref(why);
     return found;

@@ -35,7 +35,7 @@ struct finding find_returns(struct inquiry *q, const char *cause, const char *ca
     }
     uint32_t name = t->spans[worst->parent].name;
     return (struct finding){gain(q, t->workers) + claim(q, (double)count * A_TRIP),
-                            json_sprintf("%s times, %s in all, %s, mostly for \"%s\".", COUNT(count),
-                                         BYTES(bytes), what, text_of(t, name)),
+                            json_sprintf("%s times, %s in all, %s, mostly for \"%s\".",
+                                         COUNT(count), BYTES(bytes), what, text_of(t, name)),
                             advice, name};
 }

@@ -20,7 +20,8 @@ struct finding find_compile_time(struct inquiry *q)
         cost,
         json_sprintf("Building programs for a device takes %s, mostly in \"%s\".", TIME(q->total),
                      name_of(q, culprit(q))),
-        "Keep the folder RILL_CACHE between runs, so that each is built only once. Give a kernel of yours its values as arguments, and not in its source or options."};
+        "Keep the folder RILL_CACHE between runs, so that each is built only once. Give a kernel "
+        "of yours its values as arguments, and not in its source or options."};
 }
 
 /* How fast the device would have been is unknown, so they cost their whole time and their copies'.
@@ -43,9 +44,9 @@ struct finding find_fall_backs(struct inquiry *q)
     }
     free(counts);
     if (count) {
-        found.what = json_sprintf("%s %s, mostly \"%s\", ran on the CPU because the device could not.",
-                                  COUNT(count), count == 1 ? "op or task" : "ops or tasks",
-                                  text_of(t, found.name));
+        found.what = json_sprintf(
+            "%s %s, mostly \"%s\", ran on the CPU because the device could not.", COUNT(count),
+            count == 1 ? "op or task" : "ops or tasks", text_of(t, found.name));
         found.advice = q->analysis->tallies[found.name].kind == TASK
                            ? "Give the task a variant for that device, or submit it to the CPU."
                            : "Run with RILL_STRICT=1 to learn why; then change the dtype, or keep "

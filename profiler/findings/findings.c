@@ -34,9 +34,9 @@ static json_t *describe(const struct analysis *a, const char *kind, struct findi
     enum bound bound = bound_of(&t->machine, &a->tallies[found.name].load);
     json_t *what = json_sprintf("%s%s", json_string_value(found.what), sentences[bound]);
     json_decref(found.what);
-    return json_pack("{ss sf so ss ss* ss* ss*}", "kind", kind, "cost_us", microseconds(MIN(found.cost, t->wall)),
-                     "what", what, "advice", found.advice, "name",
-                     found.name ? text_of(t, found.name) : NULL, "datum",
+    return json_pack("{ss sf so ss ss* ss* ss*}", "kind", kind, "cost_us",
+                     microseconds(MIN(found.cost, t->wall)), "what", what, "advice", found.advice,
+                     "name", found.name ? text_of(t, found.name) : NULL, "datum",
                      found.datum && found.datum->name ? text_of(t, found.datum->name) : NULL,
                      "bound", bound_names[bound]);
 }

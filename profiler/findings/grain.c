@@ -30,8 +30,9 @@ static bool hands_out(const struct inquiry *q, uint32_t u)
     FOR_EACH_NEXT (v, q->graph, u) {
         uint32_t span = q->nodes[*v].span, code = q->graph->code[span].begin;
         const struct span *s = &q->trace->spans[span];
-        bool is_its_own = is_loop(s) ? !q->nodes[*v].is_program
-                                     : s->submitted >= 0 && s->submitted == q->graph->histories[u].end;
+        bool is_its_own = is_loop(s)
+                              ? !q->nodes[*v].is_program
+                              : s->submitted >= 0 && s->submitted == q->graph->histories[u].end;
         if (code && is_its_own && is_small(q, code))
             return true;
     }

@@ -29,7 +29,8 @@ static uint32_t main_datum(const struct trace *t, const struct span *s)
 {
     uint32_t best = 0;
     double most = -1;
-    FOR_EACH_ACCESS (a, t, s) {
+    FOR_EACH_ACCESS(a, t, s)
+    {
         double weight = t->data[a->datum].bytes * (a->mode == READS ? 1 : 4);
         if (weight > most)
             best = (uint32_t)a->datum, most = weight;
@@ -46,7 +47,11 @@ static struct sample *list_samples(const struct inquiry *q, size_t *count)
     FOR_EACH_SPAN (s, t) {
         uint32_t i = (uint32_t)(s - t->spans), datum = main_datum(t, s);
         if (datum && place_of(t, s) == WORKER && !s->has_failed)
-            APPEND(samples, n) = (struct sample){i, s->name, datum, false, s->start,
+            APPEND(samples, n) = (struct sample){i,
+                                                 s->name,
+                                                 datum,
+                                                 false,
+                                                 s->start,
                                                  t->data[datum].bytes,
                                                  net_work(q, i) - q->analysis->blocked[i]};
     }
@@ -59,8 +64,8 @@ static struct sample *list_samples(const struct inquiry *q, size_t *count)
         sample.has_moved = last_track[sample.datum] != s->track;
         if (last_track[sample.datum])
             samples[(*count)++] = sample;
-        FOR_EACH_ACCESS (a, t, s)
-            last_track[a->datum] = s->track;
+        FOR_EACH_ACCESS(a, t, s)
+        last_track[a->datum] = s->track;
     }
     free(last_track);
     SORT(samples, *count, by_kind_and_time);
@@ -83,7 +88,8 @@ static struct comparison next_kind(const struct sample *begin, const struct samp
     c.usual = c.stayed[(c.moved - c.stayed) / 2].time;
     c.after_moving = c.moved[(c.end - c.moved) / 2].time;
     /* So that tasks which merely vary do not differ by chance. */
-    bool stands_apart = c.moved[(c.end - c.moved) / 4].time > c.stayed[(c.moved - c.stayed) * 3 / 4].time;
+    bool stands_apart =
+        c.moved[(c.end - c.moved) / 4].time > c.stayed[(c.moved - c.stayed) * 3 / 4].time;
     c.excess = stands_apart ? (c.after_moving - c.usual) * (double)(c.end - c.moved) : 0;
     return c;
 }
@@ -112,7 +118,8 @@ struct finding find_poor_locality(struct inquiry *q)
             worst.moved->bytes < 4 * KIB
                 ? "Name the memory that they use as their data, so that Rill keeps them near it; "
                   "or do several steps on a block in one task."
-                : "Do several steps on a block in one task, or drop the waits between the steps, so "
+                : "Do several steps on a block in one task, or drop the waits between the steps, "
+                  "so "
                   "that a worker goes on with the block that it has.";
     }
     free(samples);

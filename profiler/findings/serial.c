@@ -13,7 +13,8 @@ struct finding find_serial_stage(struct inquiry *q)
 {
     static const char *const advice[2][2] = {
         {"Only fetch the item in read, and move the rest, such as decoding, to compute.",
-         "Only name the item in read, and fetch it in compute, in a child task with RILL_BLOCKING."},
+         "Only name the item in read, and fetch it in compute, in a child task with "
+         "RILL_BLOCKING."},
         {"Only store the result in write, and move the rest, such as encoding, to compute.",
          "Flush less often, or store each result from compute, in a child task with "
          "RILL_BLOCKING."}};
@@ -120,9 +121,10 @@ struct finding find_serial_code(struct inquiry *q)
                      TIME(q->total), waits ? ", mostly blocked" : "", TIME(code.by_phase[most]),
                      places[most], name ? ". Its longest stretch is in \"" : "",
                      text_of(q->trace, name), name ? "\"" : ""),
-        waits  ? "Do that waiting in tasks with RILL_BLOCKING, while other tasks compute."
-        : name ? "Make that code tasks, or a loop of rill_parallel_for()."
-               : "Make that code tasks, or a loop of rill_parallel_for(). To see which part of it is "
-                 "slow, mark the parts with rill_trace_span().",
+        waits ? "Do that waiting in tasks with RILL_BLOCKING, while other tasks compute."
+        : name
+            ? "Make that code tasks, or a loop of rill_parallel_for()."
+            : "Make that code tasks, or a loop of rill_parallel_for(). To see which part of it is "
+              "slow, mark the parts with rill_trace_span().",
         name};
 }

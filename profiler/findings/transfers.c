@@ -42,12 +42,16 @@ static struct event *list_events(const struct trace *t, size_t *count)
         e.kind = is_copy_for(t, s, "input")              ? INPUT
                  : is_copy_for(t, s, "needed elsewhere") ? RESULT
                                                          : KERNEL;
-        if (e.kind != KERNEL || (s->kind <= OP && (place_of(t, s) == QUEUE || place_of(t, s) == DEVICE)))
+        if (e.kind != KERNEL ||
+            (s->kind <= OP && (place_of(t, s) == QUEUE || place_of(t, s) == DEVICE)))
             APPEND(events, n) = e;
     }
     for (const struct host_copy *c = t->host_copies; c < t->host_copies + t->n_host_copies; c++)
-        APPEND(events, n) = (struct event){c->is_input ? INPUT : RESULT, c->when.start,
-                                           c->when.end - c->when.start, c->bytes, c->digest,
+        APPEND(events, n) = (struct event){c->is_input ? INPUT : RESULT,
+                                           c->when.start,
+                                           c->when.end - c->when.start,
+                                           c->bytes,
+                                           c->digest,
                                            .host_copy = c};
     SORT(events, n, by_contents);
     for (struct event *e = events + 1; n && e < events + n; e++)
@@ -126,7 +130,8 @@ static struct tally_of_copies drop_copies(struct inquiry *q, enum fault fault)
         if (e->kind == INPUT) {
             counts[!e->span]++;
             bytes[!e->span] += e->bytes;
-            found.datum_name = e->span && e->span->annotation ? e->span->annotation : found.datum_name;
+            found.datum_name =
+                e->span && e->span->annotation ? e->span->annotation : found.datum_name;
         }
     }
     free(events);
@@ -170,7 +175,8 @@ struct finding find_bouncing(struct inquiry *q)
         copies.cost,
         json_sprintf("%s times, %s in all, an input went to a device for a little work, such as "
                      "\"%s\", and the result was fetched at once.",
-                     COUNT(copies.count), BYTES(copies.bytes), text_of(q->trace, copies.kernel_name)),
+                     COUNT(copies.count), BYTES(copies.bytes),
+                     text_of(q->trace, copies.kernel_name)),
         copies.are_tensors
             ? "Keep the tensor on the device from one step to the next, and call rill_read() once "
               "at the end; or stay on the CPU."

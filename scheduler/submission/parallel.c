@@ -174,7 +174,8 @@ static bool run_share_of(size_t worker, void *context)
 static void run_pieces(struct worker *self, struct loop *loop, struct traced *traced)
 {
     const struct topology *topology = loop->topology;
-    struct stint stint = {loop, traced, topology_is_on_slow_cpu(topology), traced ? clock_now() : 0};
+    struct stint stint = {loop, traced, topology_is_on_slow_cpu(topology),
+                          traced ? clock_now() : 0};
     if (topology->slow_cpus && !stint.is_slow)
         atomic_fetch_add(&loop->n_fast, 1);
     size_t place = worker_place_index(self);

@@ -148,8 +148,11 @@ enum { LISTED_DATA = 32, DATA_ROOM = 2 * KIB, LONGEST_DATA = DATA_ROOM + LONGEST
 
 static char *put_accesses(char *out, struct worker *self, const rill_call *call)
 {
-    static const char letters[] = {[RILL_READ] = 'r',    [RILL_WRITE] = 'w', [RILL_READ_WRITE] = 'u',
-                                   [RILL_COMMUTE] = 'c', [RILL_REDUCE] = 'a'};
+    static const char letters[] = {[RILL_READ] = 'r',
+                                   [RILL_WRITE] = 'w',
+                                   [RILL_READ_WRITE] = 'u',
+                                   [RILL_COMMUTE] = 'c',
+                                   [RILL_REDUCE] = 'a'};
     const char *full = out + DATA_ROOM;
     size_t n = 0;
     out = PUT(out, "\"data\":[");

@@ -57,7 +57,8 @@ static void take_reading(struct tracer *tracer, int64_t now)
                                LOAD_RELAXED(&tracer->recorder->first_id)};
     bool follows = last->recording == next.recording && pthread_equal(last->thread, next.thread);
     if (follows && !tracer->serves_a_lane)
-        STORE_RELAXED(&tracer->cpu_time, LOAD_RELAXED(&tracer->cpu_time) + cpu_time - last->cpu_time);
+        STORE_RELAXED(&tracer->cpu_time,
+                      LOAD_RELAXED(&tracer->cpu_time) + cpu_time - last->cpu_time);
     if (follows && next.off - last->off < WORTH_AN_EVENT) {
         last->time = now;
         last->cpu_time = cpu_time;

@@ -44,7 +44,8 @@ enum { LONGEST_NOTES = 3 * LONGEST_STRING + 128 };
 static char *put_kernel(char *out, struct recorder *r, const struct kernel_notes *notes)
 {
     enum { LARGE_OP = 256 * KIB };
-    uint64_t flops = (uint64_t)MIN(notes->flops, 0x1p53), bytes = (uint64_t)MIN(notes->bytes, 0x1p53);
+    uint64_t flops = (uint64_t)MIN(notes->flops, 0x1p53),
+             bytes = (uint64_t)MIN(notes->bytes, 0x1p53);
     if (bytes >= LARGE_OP)
         atomic_fetch_add(&r->traffic, bytes);
     out = notes->shapes ? PUT_STRING(out, "shapes", notes->shapes) : out;

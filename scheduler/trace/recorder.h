@@ -39,8 +39,8 @@ struct trace_context {
 /* See cpu_time.h. */
 struct cpu_reading {
     int64_t time, cpu_time;
-    int64_t off; /* the first less the second, when an absence was last recorded */
-    pthread_t thread;  /* callers take turns at a track */
+    int64_t off;      /* the first less the second, when an absence was last recorded */
+    pthread_t thread; /* callers take turns at a track */
     uint64_t recording;
     int64_t run_delay, sleeps, disk_bytes;
 };
@@ -58,7 +58,7 @@ struct tracer {
     int64_t now; /* when it last finished something, and so made others ready */
     size_t arrows;
     struct cpu_reading reading;
-    _Atomic int64_t cpu_time; /* of its threads, up to that reading, in all recordings */
+    _Atomic int64_t cpu_time;      /* of its threads, up to that reading, in all recordings */
     _Atomic(struct tracer *) next; /* the list only grows; storing it publishes the next one */
 };
 
@@ -68,7 +68,7 @@ struct recorder {
     _Atomic uint64_t first_id;
     int64_t origin;
     int64_t process_time, workers_time; /* CPU time at the start */
-    struct ended *ended;   /* see events.c */
+    struct ended *ended;                /* see events.c */
     atomic_bool keeps_old; /* the file still has an older trace. It changes under `lock` */
 
     _Alignas(CACHE_LINE) _Atomic uint64_t ids_taken;

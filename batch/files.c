@@ -69,6 +69,28 @@ bool copy_range(struct range from, int to)
     return true;
 }
 
+rill_status copier_flush(struct copier *copier)
+{
+    struct range pending = copier->pending;
+    copier->pending = (struct range){0};
+    return copier->descriptor < 0 || copy_range(pending, copier->descriptor)
+               ? RILL_OK
+               : fail_on(copier->path, "write");
+}
+
+rill_status copier_add(struct copier *copier, struct range range)
+{
+    struct range *pending = &copier->pending;
+    copier->size += range.size;
+    if (range.descriptor == pending->descriptor && range.offset == pending->offset + pending->size) {
+        pending->size += range.size;
+        return RILL_OK;
+    }
+    rill_status status = copier_flush(copier);
+    *pending = range;
+    return status;
+}
+
 uint32_t checksum_after(uint32_t checksum, const void *bytes, size_t size)
 {
     return size ? (uint32_t)crc32_z(checksum, bytes, size) : checksum;
@@ -84,6 +106,12 @@ bool checksum_range(struct range range, uint32_t *checksum)
         *checksum = checksum_after(*checksum, piece, size);
     }
     return true;
+}
+
+bool has_checksum(struct range range, uint32_t checksum)
+{
+    uint32_t found = 0;
+    return checksum_range(range, &found) && found == checksum;
 }
 
 /* glibc's list of open streams. These are part of its ABI, though no header declares them. */

@@ -27,9 +27,22 @@ struct range {
 /* Write the range at the other descriptor's own offset. */
 bool copy_range(struct range from, int to);
 
+/* Copies ranges one after another, and joins those that touch, so that the copies are large. With a
+ * descriptor of -1 it only counts. */
+struct copier {
+    int descriptor;
+    const char *path;
+    struct range pending;
+    uint64_t size; /* of all that it has been given */
+};
+
+rill_status copier_add(struct copier *copier, struct range range);
+rill_status copier_flush(struct copier *copier);
+
 /* Go on with a CRC-32, which is 0 at first. */
 uint32_t checksum_after(uint32_t checksum, const void *bytes, size_t size);
 bool checksum_range(struct range range, uint32_t *checksum);
+bool has_checksum(struct range range, uint32_t checksum);
 
 /* Give the system what the program has printed, to stdout or to any other FILE. */
 rill_status flush_printed(void);

@@ -103,11 +103,17 @@ static struct fingerprint walk_folder(const char *path, const struct fingerprint
     return folder;
 }
 
+struct reading {
+    struct fingerprint folder;
+    uint64_t size; /* that it had when it was walked */
+};
+
 static bool read_entry(const char *path, const char *name, const struct stat *facts, void *context)
 {
-    struct fingerprint *folder = context, file = begin_file(facts);
+    struct reading *reading = context;
+    struct fingerprint *folder = &reading->folder, file = begin_file(facts);
     add_entry(folder, name, &file);
-    if (folder->size > MOST_READ || (file.size && !read_file(&file, path, &file.digest)))
+    if (folder->size > reading->size || (file.size && !read_file(&file, path, &file.digest)))
         return false;
     folder->digest = entry_after(folder->digest, name, &file, file.digest);
     return true;
@@ -117,10 +123,10 @@ static bool read_entry(const char *path, const char *name, const struct stat *fa
 static bool read_folder(const struct fingerprint *fingerprint, const char *path,
                         const struct fingerprints *seen, uint64_t *digest)
 {
-    struct fingerprint folder = empty_folder;
-    bool sound = folder_walk(path, &seen->own, read_entry, &folder);
-    *digest = folder.digest;
-    return sound && folder.stamp == fingerprint->stamp;
+    struct reading reading = {empty_folder, fingerprint->size};
+    bool sound = folder_walk(path, &seen->own, read_entry, &reading);
+    *digest = reading.folder.digest;
+    return sound && reading.folder.stamp == fingerprint->stamp;
 }
 
 struct known_folder {
@@ -196,13 +202,13 @@ struct fingerprint fingerprint_renew(const char *path, struct fingerprints *seen
 void fingerprint_complete(struct fingerprint *fingerprint, const char *path,
                           struct fingerprints *seen)
 {
-    if (fingerprint->kind != BY_TIME || fingerprint->size > MOST_READ)
+    if (fingerprint->kind != BY_TIME || (fingerprint->size > MOST_READ && !seen->is_exact))
         return;
     struct known_digest *place = &seen->known[fingerprint->stamp % COUNT_OF(seen->known)];
     pthread_mutex_lock(&seen->lock);
     struct known_digest known = *place;
     pthread_mutex_unlock(&seen->lock);
-    if (known.stamp != fingerprint->stamp) {
+    if (known.stamp != fingerprint->stamp || seen->is_exact) {
         known.stamp = fingerprint->stamp;
         known.is_sound = fingerprint->is_folder
                              ? read_folder(fingerprint, path, seen, &known.digest)
@@ -240,4 +246,50 @@ const char *fingerprint_difference(const struct fingerprint *old, const char *pa
            : now.kind == NOTHING_THERE        ? "has gone"
            : old->kind == NOTHING_THERE       ? "has appeared"
                                               : "has changed";
+}
+
+/* ---- For an incremental batch ---- */
+
+/* A pipe or a device may give anything, so its fingerprint never holds. */
+static const struct fingerprint doubtful = {NO_REGULAR_FILE};
+
+struct fingerprint fingerprint_before(const char *path, struct fingerprints *seen)
+{
+    struct fingerprint fingerprint = fingerprint_begin(path, seen);
+    if (fingerprint.is_recent)
+        fingerprint_complete(&fingerprint, path, seen);
+    return fingerprint;
+}
+
+void fingerprint_after(struct fingerprint *fingerprint, const char *path, struct fingerprints *seen)
+{
+    uint64_t stamp = fingerprint->stamp;
+    if (!fingerprint->is_recent)
+        fingerprint_complete(fingerprint, path, seen);
+    else if (!fingerprint_holds(fingerprint, path, seen) || fingerprint->stamp != stamp)
+        *fingerprint = doubtful;
+}
+
+void fingerprint_check(struct fingerprint *fingerprint, const char *path, struct fingerprints *seen)
+{
+    struct fingerprint now = fingerprint_begin(path, seen);
+    if (now.stamp != fingerprint->stamp || now.kind == NO_REGULAR_FILE)
+        *fingerprint = doubtful;
+}
+
+bool fingerprint_holds(struct fingerprint *fingerprint, const char *path, struct fingerprints *seen)
+{
+    struct fingerprint now = fingerprint_begin(path, seen);
+    if (fingerprint->kind < BY_TIME || now.kind < BY_TIME)
+        return fingerprint->kind == NOTHING_THERE && now.kind == NOTHING_THERE;
+    if (now.stamp == fingerprint->stamp && !fingerprint->is_recent)
+        return true;
+    if (fingerprint->kind != BY_CONTENT || now.size != fingerprint->size ||
+        now.is_folder != fingerprint->is_folder)
+        return false;
+    fingerprint_complete(&now, path, seen);
+    if (now.kind != BY_CONTENT || now.digest != fingerprint->digest)
+        return false;
+    *fingerprint = now;
+    return true;
 }

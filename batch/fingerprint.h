@@ -37,6 +37,7 @@ struct fingerprint {
 struct fingerprints {
     pthread_mutex_t lock;
     struct own_files own;
+    bool is_exact; /* files of any size are read, and each time that they are asked for */
     void *folders; /* a tree, by path */
     struct known_digest {
         uint64_t stamp, digest;
@@ -57,5 +58,20 @@ struct fingerprint fingerprint_renew(const char *path, struct fingerprints *seen
 /* How the file differs now, such as "has changed"; NULL if it does not. */
 const char *fingerprint_difference(const struct fingerprint *old, const char *path,
                                    struct fingerprints *seen);
+
+/* ---- For an incremental batch, which redoes an item if in doubt. `seen` is exact. ---- */
+
+/* Before an item's first read. A file that could change with no sign in its times is read now too.
+ */
+struct fingerprint fingerprint_before(const char *path, struct fingerprints *seen);
+
+/* Complete it once the item has been computed, and check it once that has been written. If the file
+ * has changed meanwhile, the fingerprint will never hold. */
+void fingerprint_after(struct fingerprint *fingerprint, const char *path, struct fingerprints *seen);
+void fingerprint_check(struct fingerprint *fingerprint, const char *path, struct fingerprints *seen);
+
+/* Whether the content is surely the same. If that had to be read, the fingerprint is brought up to
+ * date. */
+bool fingerprint_holds(struct fingerprint *fingerprint, const char *path, struct fingerprints *seen);
 
 #endif

@@ -119,9 +119,13 @@ rill_status history_add(struct history *history, const struct entry *entry, cons
 {
     const struct record *record = &entry->record;
     uint64_t end = record->first + record->count;
-    bool is_attempt = record->status || record->is_retry;
+    bool is_attempt = (record->status || record->is_retry) && !record->is_stop;
     if (end < record->first || (is_attempt && record->count > 1))
         return fail_damaged(path, record->first);
+    if (record->is_stop && record->status)
+        history->stop = (struct attempt){*record, entry->start};
+    else if (record->is_stop || history->stop.record.first - record->first < record->count)
+        history->stop = (struct attempt){0};
     if (is_attempt) {
         if (array_reserve(&history->attempts, &history->attempts_capacity, history->n_attempts + 1,
                           sizeof(struct attempt), "a batch's state"))

@@ -31,6 +31,7 @@ struct history {
     size_t n_stretches, stretches_capacity;
     struct attempt *attempts; /* in order of their items */
     size_t n_attempts, attempts_capacity;
+    struct attempt stop; /* zeros, unless its item has not been recorded since */
     uint64_t done;
     bool has_retries;
     bool changes_output; /* a retry's output differs from what is in its place */

@@ -13,17 +13,24 @@
 
 /* ---- Whose it is ---- */
 
-/* Content is the surer sign, but reading more than this would hold up each start. */
+/* Content is the surer sign, but reading more than this would hold up each start. An incremental
+ * batch reads it all, since a wrong guess either way would cost it more. */
 #define MOST_HASHED (1024 * MIB)
 
-static rill_status add_input(const char *path, uint64_t *hashed, uint32_t *checksum)
+static bool may_read(uint64_t size, const struct fingerprints *seen, uint64_t *hashed)
+{
+    return (seen && seen->is_exact) || (*hashed += MIN(size, MOST_HASHED + 1)) <= MOST_HASHED;
+}
+
+static rill_status add_input(const char *path, const struct fingerprints *seen, uint64_t *hashed,
+                             uint32_t *checksum)
 {
     struct stat facts;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     bool sound = descriptor >= 0 && !fstat(descriptor, &facts);
     if (sound) {
         uint64_t size = (uint64_t)facts.st_size;
-        bool by_content = S_ISREG(facts.st_mode) && (*hashed += size) <= MOST_HASHED;
+        bool by_content = S_ISREG(facts.st_mode) && may_read(size, seen, hashed);
         int64_t signs[] = {facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec};
         *checksum = checksum_after(*checksum, signs, by_content ? sizeof *signs : sizeof signs);
         sound = !by_content || checksum_range((struct range){descriptor, 0, size}, checksum);
@@ -42,7 +49,7 @@ static bool add_folder(const char *path, struct fingerprints *seen, uint64_t *ha
     struct fingerprint folder = fingerprint_begin(path, seen);
     if (!folder.is_folder)
         return false;
-    if ((*hashed += MIN(folder.size, MOST_HASHED + 1)) <= MOST_HASHED)
+    if (may_read(folder.size, seen, hashed))
         fingerprint_complete(&folder, path, seen);
     uint64_t sign = folder.kind == BY_CONTENT ? folder.digest : folder.modified;
     *checksum = checksum_after(*checksum, &sign, sizeof sign);
@@ -56,7 +63,7 @@ static rill_status add_inputs(const rill_batch *batch, struct fingerprints *seen
     rill_status status = RILL_OK;
     for (uint64_t i = 0, hashed = 0; !status && i < batch->n_inputs; i++)
         if (!seen || !add_folder(batch->inputs[i], seen, &hashed, checksum))
-            status = add_input(batch->inputs[i], &hashed, checksum);
+            status = add_input(batch->inputs[i], seen, &hashed, checksum);
     return status;
 }
 
@@ -90,11 +97,17 @@ static rill_status make_heading(struct journal *journal, const rill_batch *batch
                : add_inputs(batch, &journal->seen, &heading->inputs);
 }
 
-static rill_status check_heading(const struct journal *journal, const struct heading *theirs,
-                                 const rill_batch *batch)
+rill_status journal_check(struct journal *journal, const rill_batch *batch)
 {
-    if (theirs->checksum != checksum_of_block(theirs))
-        return rill_fail(RILL_ERR_FORMAT, "%s is damaged; delete it to start again", journal->path);
+    if (batch->restart)
+        journal->found = (struct heading){0};
+    const struct heading *theirs = &journal->found;
+    if (!theirs->version)
+        return RILL_OK;
+    if (heading_check_sum(theirs, journal->path))
+        return RILL_ERR_FORMAT;
+    journal->heading.is_in_place = theirs->is_in_place;
+    journal->heading.is_migrated = theirs->version == 1 || theirs->is_migrated;
     struct heading ours = journal->heading;
     if (theirs->version == 1) { /* it knows nothing of `shared`, or of each item's file */
         ours.shared = ours.inputs = 0;
@@ -103,7 +116,7 @@ static rill_status check_heading(const struct journal *journal, const struct hea
     }
     bool has_same_output = theirs->header == ours.header && theirs->has_output == ours.has_output &&
                            theirs->is_unordered == ours.is_unordered;
-    const char *other = theirs->inputs != ours.inputs       ? "other input files"
+    const char *other = theirs->is_incremental ? "`incremental` set" : theirs->inputs != ours.inputs       ? "other input files"
                         : theirs->settings != ours.settings ? "other settings"
                         : theirs->shared != ours.shared     ? "other shared tensors"
                         : theirs->count != ours.count       ? "another number of items"
@@ -161,27 +174,12 @@ rill_status journal_open(struct journal *journal, const rill_batch *batch)
 {
     const char *path = batch->state;
     *journal = (struct journal){path, .appender = {-1, path},
-                                .seen = {PTHREAD_MUTEX_INITIALIZER, {path, batch->output}}};
-    rill_status status = path ? open_file(journal, batch->output) : RILL_OK;
-    if (status || !path)
-        return status;
-    struct heading theirs;
-    ssize_t got = pread(journal->appender.descriptor, &theirs, sizeof theirs, 0);
-    if (got < 0)
-        return fail_on(path, "read");
-    if (memcmp(theirs.magic, STATE_MAGIC, MIN((size_t)got, sizeof theirs.magic)) != 0)
-        return rill_fail(RILL_ERR_FORMAT, "%s is not the state of a batch, and is left alone",
-                         path);
-    bool has_version = (size_t)got >= sizeof theirs.magic + sizeof theirs.version;
-    if (!batch->restart && has_version && (theirs.version < 1 || theirs.version > STATE_VERSION))
-        return rill_fail(RILL_ERR_UNSUPPORTED,
-                         "%s has version %u, and this Rill reads versions 1 to %d", path,
-                         (unsigned)theirs.version, STATE_VERSION);
-    if ((status = make_heading(journal, batch)) || got < BLOCK_SIZE || batch->restart)
-        return status;
-    journal->version = theirs.version;
-    journal->heading.is_in_place = theirs.is_in_place;
-    return check_heading(journal, &theirs, batch);
+                                .seen = {PTHREAD_MUTEX_INITIALIZER, {path, batch->output}, batch->incremental != 0}};
+    bool failed =
+        path && (open_file(journal, batch->output) ||
+                 heading_read(&journal->found, journal->appender.descriptor, path, batch->restart) ||
+                 make_heading(journal, batch));
+    return failed ? last_error()->status : RILL_OK;
 }
 
 void journal_close(struct journal *journal)
@@ -230,10 +228,8 @@ rill_status rewrite_end(struct rewrite *rewrite, struct journal *journal, rill_s
 static bool is_borne_out(const struct entry *entry, struct output *output)
 {
     const struct record *record = &entry->record;
-    uint32_t checksum = 0;
     if (record->is_retry)
-        return checksum_range(entry->retry_output, &checksum) &&
-               checksum == record->output_checksum;
+        return has_checksum(entry->retry_output, record->output_checksum);
     return record->output_offset == output->end &&
            output_extends(output, record->output_size, record->output_checksum);
 }
@@ -285,7 +281,7 @@ static rill_status cut_and_head(struct journal *journal, const struct output *ou
 {
     /* An earlier batch's entries must be gone before this one's heading is there. */
     if (ftruncate(journal->appender.descriptor,
-                  journal->version ? (off_t)journal->appender.offset : 0))
+                  journal->found.version ? (off_t)journal->appender.offset : 0))
         return fail_on(journal->path, "write");
     return journal_set_in_place(journal, !output_has_draft(output));
 }
@@ -294,8 +290,8 @@ rill_status journal_resume(struct journal *journal, struct output *output, const
 {
     bool owns_the_rest = false;
     journal->appender.offset = BLOCK_SIZE;
-    bool failed = (journal->version == 1 && journal_migrate(journal, output, batch)) ||
-                  (journal->version && replay(journal, output, batch, &owns_the_rest)) ||
+    bool failed = (journal->found.version == 1 && journal_migrate(journal, output, batch)) ||
+                  (journal->found.version && replay(journal, output, batch, &owns_the_rest)) ||
                   output_protect(output, batch, owns_the_rest) ||
                   (journal->path && cut_and_head(journal, output)) || output_start(output, batch);
     return failed ? last_error()->status : RILL_OK;
@@ -306,7 +302,7 @@ rill_status journal_resume(struct journal *journal, struct output *output, const
 rill_status journal_add(struct journal *journal, struct record record,
                         const struct details *details, const char *bytes, int64_t now)
 {
-    bool may_join = !record.status && !record.is_retry && now - journal->last_begun_at <= SECOND;
+    bool may_join = record.count && !record.status && !record.is_retry && now - journal->last_begun_at <= SECOND;
     struct record *last = may_join ? appender_last_like(&journal->appender, details) : NULL;
     if (last && last->first + last->count == record.first) {
         last->count++;

@@ -9,7 +9,7 @@
 struct journal {
     const char *path; /* NULL if there is none */
     struct heading heading;
-    uint32_t version; /* of the entries that there are to resume from; 0 if there are none */
+    struct heading found; /* at the start; its version is 0 if there is nothing to resume from */
     struct appender appender;
     int64_t last_begun_at;
     bool has_retries; /* of this run or an earlier one, which are yet to be merged */
@@ -17,9 +17,12 @@ struct journal {
     struct history history; /* of earlier runs; it does not change during this one */
 };
 
-/* Lock the file and check that it is this batch's. Close it even on failure. */
+/* Lock the file and read its heading. Close it even on failure. */
 rill_status journal_open(struct journal *journal, const rill_batch *batch);
 void journal_close(struct journal *journal);
+
+/* Refuse the file unless it is of this very batch. */
+rill_status journal_check(struct journal *journal, const rill_batch *batch);
 
 /* Fill in the history, check the files of the items that are done, and make the journal and the
  * output ready for the next item. A refusal loses nothing from either. */
@@ -54,5 +57,10 @@ rill_status journal_merge(struct journal *journal, struct output *output, const 
 /* Rewrite a file of version 1. */
 rill_status journal_migrate(struct journal *journal, const struct output *output,
                             const rill_batch *batch);
+
+/* Visit the failures in one. It has only their indices and statuses, and `start` is 0. */
+rill_status visit_old_failures(int descriptor, const char *path,
+                               rill_status (*visit)(const struct record *record, uint64_t start, void *context),
+                               void *context);
 
 #endif

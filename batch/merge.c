@@ -13,36 +13,17 @@ struct merge {
     const struct journal *journal;
     struct history history;
     struct rewrite state;
-    const char *path;     /* the output's */
-    struct draft output;  /* closed if the output stays as it is */
-    struct range pending; /* bytes to copy to it, gathered so that the copies are large */
-    uint64_t end;         /* of the new output */
+    const char *path;    /* the output's */
+    struct draft output; /* closed if the output stays as it is */
+    struct copier copier;
 };
-
-static rill_status copy_pending(const struct merge *m)
-{
-    return m->output.descriptor < 0 || copy_range(m->pending, m->output.descriptor)
-               ? RILL_OK
-               : fail_on(m->path, "write");
-}
-
-static rill_status add_output(struct merge *m, struct range range)
-{
-    m->end += range.size;
-    if (range.descriptor == m->pending.descriptor &&
-        range.offset == m->pending.offset + m->pending.size) {
-        m->pending.size += range.size;
-        return RILL_OK;
-    }
-    rill_status status = copy_pending(m);
-    m->pending = range;
-    return status;
-}
 
 /* `entry` is no retry. It is overwritten by its item's latest one, if there is any. */
 static rill_status add_entry(struct merge *m, struct entry *entry, int old_output)
 {
     const struct appender *old = &m->journal->appender;
+    if (entry->record.is_stop && entry->start != m->history.stop.start)
+        return RILL_OK;
     const struct attempt *latest =
         entry->record.status ? history_attempt_at(&m->history, entry->record.first) : NULL;
     rill_status status =
@@ -50,12 +31,10 @@ static rill_status add_entry(struct merge *m, struct entry *entry, int old_outpu
     struct record record = entry->record;
     if (status || (record.is_retry && !record.count))
         return status == RILL_END ? fail_damaged(old->path, record.first) : status;
-    struct range bytes = record.is_retry
-                             ? entry->retry_output
-                             : (struct range){old_output, record.output_offset, record.output_size};
+    struct range bytes = entry_output(entry, old_output);
     record.is_retry = false;
-    record.output_offset = m->end;
-    bool failed = add_output(m, bytes) ||
+    record.output_offset = m->copier.size;
+    bool failed = copier_add(&m->copier, bytes) ||
                   appender_add(&m->state.appender, record, &entry->details, NULL) ||
                   appender_spill(&m->state.appender);
     return failed ? last_error()->status : RILL_OK;
@@ -66,14 +45,15 @@ static rill_status write_both(struct merge *m, int old_output, size_t header_siz
     const struct appender *old = &m->journal->appender;
     if (m->output.descriptor >= 0 && ftruncate(m->output.descriptor, 0))
         return fail_on(m->path, "write");
-    rill_status status = add_output(m, (struct range){old_output, 0, header_size});
+    m->copier = (struct copier){m->output.descriptor, m->path};
+    rill_status status = copier_add(&m->copier, (struct range){old_output, 0, header_size});
     struct entry entry;
     for (uint64_t next = BLOCK_SIZE;
          !status && !(status = entry_read(&entry, old->descriptor, old->path, next));) {
         next = entry.end;
         status = entry.record.is_retry ? RILL_OK : add_entry(m, &entry, old_output);
     }
-    return status == RILL_END ? copy_pending(m) : status;
+    return status == RILL_END ? copier_flush(&m->copier) : status;
 }
 
 /* The draft is in use, so the new bytes become the output itself. */

@@ -65,11 +65,10 @@ static rill_status add_failed(struct appender *to, struct record run, const rill
     return status;
 }
 
-static bool is_possible(const struct old_record *old, const rill_batch *batch)
+static bool is_possible(const struct old_record *old, uint64_t most_items)
 {
     uint64_t end = old->first + old->count;
-    return end > old->first && old->count <= MOST_IN_A_RECORD &&
-           (end <= batch->count || (!batch->count && !batch->names));
+    return end > old->first && old->count <= MOST_IN_A_RECORD && end <= most_items;
 }
 
 /* Up to the first record that the output does not bear out. */
@@ -77,6 +76,7 @@ static rill_status convert(struct journal *journal, struct appender *to, int out
                            const rill_batch *batch)
 {
     uint64_t end = batch->header_size;
+    uint64_t most_items = batch->count || batch->names ? batch->count : UINT64_MAX;
     uint32_t checksum = journal->heading.header;
     rill_status status = RILL_OK;
     for (uint64_t start = BLOCK_SIZE; !status; start += BLOCK_SIZE) {
@@ -86,7 +86,7 @@ static rill_status convert(struct journal *journal, struct appender *to, int out
             return errno == ENODATA ? RILL_OK : fail_on(journal->path, "read");
         }
         struct record run = {
-            old.first, old.count, old.position, end, old.output_end - end, .status = old.status};
+            old.first, old.count, {old.position}, end, old.output_end - end, .status = old.status};
         if (old.checksum != checksum_of_block(&old) || old.output_end < end ||
             !checksum_range((struct range){output, end, run.output_size}, &run.output_checksum))
             break;
@@ -94,9 +94,28 @@ static rill_status convert(struct journal *journal, struct appender *to, int out
         if (checksum != old.output_checksum)
             break;
         end = old.output_end;
-        status = !is_possible(&old, batch) ? fail_damaged(journal->path, old.first)
+        status = !is_possible(&old, most_items) ? fail_damaged(journal->path, old.first)
                  : old.status              ? add_failed(to, run, batch)
                                            : add_done(to, run, batch, &journal->seen);
+    }
+    return status;
+}
+
+rill_status visit_old_failures(int descriptor, const char *path,
+                               rill_status (*visit)(const struct record *record, uint64_t start, void *context),
+                               void *context)
+{
+    struct old_record old;
+    rill_status status = RILL_OK;
+    for (uint64_t start = BLOCK_SIZE; !status; start += BLOCK_SIZE) {
+        if (!read_at(descriptor, start, &old, sizeof old))
+            return errno == ENODATA ? RILL_OK : fail_on(path, "read");
+        if (old.checksum != checksum_of_block(&old))
+            break;
+        if (!is_possible(&old, UINT64_MAX))
+            return fail_damaged(path, old.first);
+        for (uint64_t i = 0; !status && old.status && i < old.count; i++)
+            status = visit(&(struct record){old.first + i, 1, .status = old.status}, 0, context);
     }
     return status;
 }

@@ -44,11 +44,22 @@ rill_status output_open(struct output *output, const rill_batch *batch)
                          output->path);
     if (output->is_regular &&
         (is_same_file(batch->state, &facts) || is_among(&facts, batch->inputs, batch->n_inputs) ||
-         is_among(&facts, batch->names, batch->count)))
-        return rill_fail(RILL_ERR_INVALID, "the output, %s, is also an input or the state",
+         is_among(&facts, batch->names, batch->count) ||
+         is_among(&facts, batch->targets, batch->count)))
+        return rill_fail(RILL_ERR_INVALID,
+                         "the output, %s, is also an input, a target or the state",
                          output->path);
     output->stream = fopencookie(output, "w", (cookie_io_functions_t){.write = append});
     return output->stream ? RILL_OK : fail_memory(BUFSIZ, "output");
+}
+
+static rill_status close_files(struct output *output)
+{
+    bool lasts = output_has_draft(output) ? output->draft.is_kept : output->is_regular;
+    bool failed = lasts && fsync(output_descriptor(output));
+    rill_status status = close(output->file) || failed ? fail_on(output->path, "write") : RILL_OK;
+    draft_close(&output->draft);
+    return status;
 }
 
 rill_status output_close(struct output *output)
@@ -58,12 +69,8 @@ rill_status output_close(struct output *output)
         fclose(output->stream);
     }
     free(output->buffer);
-    if (!output->path || output->file < 0)
-        return RILL_OK;
-    bool lasts = output_has_draft(output) ? output->draft.is_kept : output->is_regular;
-    bool failed = lasts && fsync(output_descriptor(output));
-    rill_status status = close(output->file) || failed ? fail_on(output->path, "write") : RILL_OK;
-    draft_close(&output->draft);
+    rill_status status = output->path && output->file >= 0 ? close_files(output) : RILL_OK;
+    *output = (struct output){0};
     return status;
 }
 
@@ -86,11 +93,15 @@ rill_status output_find_draft(struct output *output)
                : RILL_OK;
 }
 
+bool output_has_header(const struct output *output, const rill_batch *batch)
+{
+    return has_checksum((struct range){output->file, 0, batch->header_size},
+                        checksum_after(0, batch->header, batch->header_size));
+}
+
 bool output_extends(struct output *output, uint64_t size, uint32_t checksum)
 {
-    uint32_t found = 0;
-    if (!checksum_range((struct range){output_descriptor(output), output->end, size}, &found) ||
-        found != checksum)
+    if (!has_checksum((struct range){output_descriptor(output), output->end, size}, checksum))
         return false;
     output->end += size;
     return true;
@@ -105,9 +116,8 @@ rill_status output_protect(struct output *output, const rill_batch *batch, bool 
         return fail_on(output->path, "read");
     /* A file with no name, reached as /dev/fd/N, cannot be replaced. */
     if (owns_the_rest || (uint64_t)facts.st_size <= output->end || !facts.st_nlink) {
-        char abandoned[PATH_MAX + sizeof DRAFT_SUFFIX];
-        if (batch->state && name_kept_draft(output, abandoned))
-            unlink(abandoned);
+        if (batch->state)
+            output_remove_draft(output);
         return RILL_OK;
     }
     struct draft *draft = &output->draft;
@@ -146,22 +156,33 @@ rill_status output_of_item(struct output *output, const char **bytes, size_t *si
 void output_accept(struct output *output)
 {
     output->end += output->used - output->accepted;
-    output->accepted = output->used;
+    output->accepted = output->held = output->used;
 }
 
-void output_reject(struct output *output)
+void output_hold(struct output *output)
+{
+    output->held = output->used;
+}
+
+void output_reject_part(struct output *output)
 {
     if (!output->path)
         return;
     __fpurge(output->stream);
     clearerr(output->stream);
-    output->used = output->accepted;
+    output->used = output->held;
+}
+
+void output_reject(struct output *output)
+{
+    output->held = output->accepted;
+    output_reject_part(output);
 }
 
 rill_status output_flush(struct output *output)
 {
     size_t size = output->accepted;
-    output->accepted = output->used = 0;
+    output->accepted = output->held = output->used = 0;
     return write_all(output_descriptor(output), output->buffer, size)
                ? RILL_OK
                : fail_on(output->path, "write");
@@ -178,5 +199,15 @@ void output_discard_draft(struct output *output)
 {
     if (output_has_draft(output) && output->draft.is_kept)
         unlink(output->draft.name);
+    draft_close(&output->draft);
+}
+
+void output_remove_draft(struct output *output)
+{
+    char name[PATH_MAX + sizeof DRAFT_SUFFIX];
+    if (!output->path)
+        return;
+    if (name_kept_draft(output, name))
+        unlink(name);
     draft_close(&output->draft);
 }

@@ -19,8 +19,8 @@ struct output {
     struct draft draft;
     FILE *stream;
     char *buffer;
-    size_t accepted, used, capacity; /* of the buffer */
-    uint64_t end;                    /* of what has been accepted, in the file */
+    size_t accepted, held, used, capacity; /* of the buffer */
+    uint64_t end;                          /* of what has been accepted, in the file */
 };
 
 static inline bool output_has_draft(const struct output *output)
@@ -43,6 +43,9 @@ rill_status output_close(struct output *output);
 /* Go on with the draft that an earlier run has left, if there is one. */
 rill_status output_find_draft(struct output *output);
 
+/* Whether the file itself starts with the batch's header. */
+bool output_has_header(const struct output *output, const rill_batch *batch);
+
 /* Whether the next `size` bytes after the end have this checksum. If so, the end moves past them.
  */
 bool output_extends(struct output *output, uint64_t size, uint32_t checksum);
@@ -58,8 +61,12 @@ rill_status output_start(struct output *output, const rill_batch *batch);
 /* What has been written to the stream since the last item was accepted or rejected. */
 rill_status output_of_item(struct output *output, const char **bytes, size_t *size);
 
-/* Accepting follows output_of_item(). */
+/* Accepting follows output_of_item(). So does holding, for a part that has more after it. */
 void output_accept(struct output *output);
+void output_hold(struct output *output);
+
+/* Drop what has been written since the last part that was held, or else all of the item's bytes. */
+void output_reject_part(struct output *output);
 void output_reject(struct output *output);
 
 /* Give the system what has been accepted. */
@@ -69,5 +76,8 @@ rill_status output_flush(struct output *output);
 
 rill_status output_commit(struct output *output);
 void output_discard_draft(struct output *output);
+
+/* The same, and also for one that an earlier run has left. */
+void output_remove_draft(struct output *output);
 
 #endif

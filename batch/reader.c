@@ -54,6 +54,10 @@ static void pass_stretch(struct run *run)
 bool reader_advance(struct run *run)
 {
     struct reader *reader = &run->reader;
+    const struct rerun *rerun = run->writer.rerun;
+    while (rerun && reader->next_index < run->batch.count &&
+           rerun->needs[reader->next_index] == NEEDS_NOTHING)
+        reader->next_index++;
     pass_stretch(run);
     if (reader->early_index && reader->early_index == reader->next_index) {
         reader->next_index++;
@@ -75,14 +79,17 @@ static rill_status copy_name(struct source *source, const char *name)
     return RILL_OK;
 }
 
-/* Items in a row that have one name, such as a file's lines, share one look at it. */
+/* Items in a row that have one name, such as a file's lines, share one look at it. In an incremental
+ * batch, only one item's parts do. */
 static rill_status note_source(struct run *run, struct source *source, const char *name)
 {
     struct source *last = &run->reader.last_source;
-    if (!last->is_named || strcmp(last->name, name) != 0) {
+    struct fingerprints *seen = &run->writer.journal.seen;
+    bool is_incremental = run->writer.rerun;
+    if (is_incremental ? !run->reader.is_within_file : !last->is_named || strcmp(last->name, name) != 0) {
         if (copy_name(last, name))
             return RILL_ERR_MEMORY;
-        last->file = fingerprint_begin(name, &run->writer.journal.seen);
+        last->file = is_incremental ? fingerprint_before(name, seen) : fingerprint_begin(name, seen);
     }
     source->file = last->file;
     return copy_name(source, name);
@@ -94,7 +101,8 @@ rill_status reader_begin_item(struct run *run, struct slot *slot)
     uint64_t index = run->reader.next_index;
     slot->earlier = history_attempt_at(&run->writer.journal.history, index);
     slot->is_void = index < run->reader.void_until;
-    slot->source.is_named = false;
+    slot->is_later_part = run->reader.is_within_file;
+    slot->source.is_named = slot->source.is_complete = slot->has_more = false;
     slot->source.file = (struct fingerprint){NOTHING_THERE};
     return batch->state && batch->names && batch->names[index]
                ? note_source(run, &slot->source, batch->names[index])
@@ -260,9 +268,28 @@ static rill_status check_retry(struct run *run, struct slot *slot)
                : RILL_OK;
 }
 
+/* ---- The end of a read ---- */
+
+/* Each file starts at position 0. Once one of its parts has failed, no more are read. */
+static void end_part(struct run *run, struct slot *slot)
+{
+    struct reader *reader = &run->reader;
+    slot->has_more = slot->item.has_more && !slot->failure;
+    reader->is_within_file =
+        slot->has_more && LOAD_RELAXED(&run->writer.given_up) != reader->next_index + 1;
+    reader->next_index += !reader->is_within_file;
+    reader->position = reader->is_within_file ? slot->item.position : 0;
+}
+
 rill_status reader_end_item(struct run *run, struct slot *slot, bool *is_dropped)
 {
     struct reader *reader = &run->reader;
+    if (slot->item.has_more && (!run->writer.rerun || run->batch.unordered))
+        return rill_fail(RILL_ERR_INVALID, "`has_more` needs a batch that is incremental and in order");
+    if (run->writer.rerun) {
+        end_part(run, slot);
+        return RILL_OK;
+    }
     bool is_stream = !slot->is_void && !run->batch.names;
     if (note_new_name(run, slot) || check_progress(run, slot) ||
         (is_stream && (check_failure(run, slot) || (slot->earlier && check_retry(run, slot)))))

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-ASSERT_NO_TAIL_PADDING(rill_batch, random_access);
+ASSERT_NO_TAIL_PADDING(rill_batch, may_remove);
 
 enum {
     LEAST_ITEMS = 16,
@@ -29,8 +29,24 @@ static bool has_null(const void *list, size_t n)
     return false;
 }
 
+static rill_status check_incremental(const rill_batch *batch)
+{
+    if (!batch->incremental)
+        return batch->targets ? rill_fail(RILL_ERR_INVALID, "`targets` need `incremental`") : RILL_OK;
+    if (!batch->state || !batch->names)
+        return rill_fail(RILL_ERR_INVALID, "an incremental batch needs `names` and a `state` file");
+    if (has_null(batch->names, batch->count) ||
+        (batch->targets && has_null(batch->targets, batch->count)))
+        return rill_fail(RILL_ERR_INVALID, "a name or a target is NULL");
+    return batch->targets && !batch->write
+               ? rill_fail(RILL_ERR_INVALID, "`targets` need a `write` that makes them")
+               : RILL_OK;
+}
+
 static rill_status check_batch(const rill_batch *batch)
 {
+    if (check_incremental(batch))
+        return RILL_ERR_INVALID;
     if (!batch->read && !batch->count && !batch->names)
         return rill_fail(RILL_ERR_INVALID, "it needs a count, or a `read` that ends it");
     if (has_null(batch->devices, batch->n_devices))
@@ -107,9 +123,14 @@ static rill_status open_run(struct run *run, const rill_batch *batch)
 {
     if (!batch)
         return rill_fail(RILL_ERR_INVALID, "the batch is NULL");
-    bool failed = sized_copy(&run->batch, sizeof run->batch, batch, "rill_batch") ||
-                  check_batch(&run->batch) || open_sites(run) ||
-                  writer_open(&run->writer, &run->batch);
+    static char *const no_names[1];
+    if (sized_copy(&run->batch, sizeof run->batch, batch, "rill_batch"))
+        return last_error()->status;
+    /* An empty list is often NULL. With a `read`, that would more likely be a stream. */
+    if (run->batch.incremental && !run->batch.names && !run->batch.count && !run->batch.read)
+        run->batch.names = no_names;
+    bool failed = check_batch(&run->batch) || open_sites(run) ||
+                  writer_open(&run->writer, &run->batch, run->group);
     run->knows_count = run->batch.count || run->batch.names;
     run->started_at = clock_now();
     return failed ? last_error()->status : RILL_OK;
@@ -142,7 +163,7 @@ static bool is_complete(const struct run *run)
 static rill_status sum_up(const struct run *run, struct failure *others)
 {
     const struct writer *writer = &run->writer;
-    uint64_t all = writer->failed + writer->done + writer->journal.history.done;
+    uint64_t all = writer->failed + writer->done + writer->done_before;
     if (run->fault)
         return failure_report(run->fault);
     if (!is_complete(run))
@@ -186,7 +207,7 @@ rill_status rill_batch_run(rill_group *group, const rill_batch *batch)
     close_run(&run);
     worker_leave(self, &visit);
     rill_status status = sum_up(&run, others);
-    if (run.writer.keeps_old_output)
+    if (run.writer.keeps_old_output && run.batch.output)
         rill_fail(status, "%s; %s is left as it was", rill_last_error(), run.batch.output);
     failure_release(others);
     failure_release(run.fault);

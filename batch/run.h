@@ -8,7 +8,7 @@
 #define BATCH_RUN_H
 
 #include "batch/budget.h"
-#include "batch/journal.h"
+#include "batch/rerun.h"
 #include "scheduler/tasks/ancestry.h"
 
 /* How a step has ended. */
@@ -27,6 +27,7 @@ struct source {
     char *name; /* a copy, since a stage may change the item's */
     size_t capacity;
     struct fingerprint file;
+    bool is_complete; /* its fingerprint */
 };
 
 struct slot {
@@ -36,6 +37,8 @@ struct slot {
     struct failure *failure;
     enum stage failed_in;
     struct source source;
+    struct fingerprint target;
+    bool is_later_part, has_more; /* of a file that is read in several */
     const struct attempt *earlier; /* if the item has failed in an earlier run */
     bool is_void;                  /* it is a retry that turns out to have no input of its own */
     size_t bytes, tensor_bytes;    /* as counted against `max_bytes`, and against the budget */
@@ -67,6 +70,7 @@ struct reader {
     uint64_t void_until; /* the items before this that are not done have no input to read */
     uint64_t early_index, early_position; /* an item that was read before those; 0 if none was */
     struct source last_source;
+    bool is_within_file;
     size_t next_stretch;      /* of the history */
     size_t failures_in_place; /* in a row, with the position unchanged */
 };
@@ -74,6 +78,9 @@ struct reader {
 struct writer {
     struct output output;
     struct journal journal;
+    struct rerun *rerun;         /* of an incremental batch; otherwise NULL */
+    uint64_t done_before;      /* by earlier runs */
+    _Atomic uint64_t given_up; /* 1 more than the index of the last that failed; the reader looks too */
     uint64_t done, failed; /* in this run */
     uint64_t newly_failed; /* those that no earlier run has recorded */
     bool keeps_old_output;
@@ -155,8 +162,12 @@ void slot_empty(const struct run *run, struct slot *slot);
 /* ---- writer.c. A failure stops the run. ---- */
 
 /* Close it even on failure. */
-rill_status writer_open(struct writer *writer, const rill_batch *batch);
+rill_status writer_open(struct writer *writer, const rill_batch *batch, const rill_group *group);
 rill_status writer_close(struct writer *writer);
+
+/* Before an item's `write`, and after it has succeeded. A failure of these is the item's. */
+rill_status writer_begin_item(struct writer *writer, struct slot *slot);
+rill_status writer_end_item(struct writer *writer, struct slot *slot);
 
 /* After an item's `write` or `failed`. */
 rill_status writer_settle(struct run *run, struct slot *slot);

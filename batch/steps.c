@@ -1,5 +1,5 @@
 /* One stage of one item: the user's function, its retries, and what follows from its result. */
-#include "base/escape.h"
+#include "batch/failures.h"
 #include "batch/run.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/tasks/record.h"
@@ -7,8 +7,6 @@
 #include <inttypes.h>
 #include <rill/ops.h>
 #include <string.h>
-
-static const char *const stage_names[STAGES] = {"read", "compute", "write"};
 
 void slot_empty(const struct run *run, struct slot *slot)
 {
@@ -95,8 +93,12 @@ static uint64_t end_stage(struct worker *self, struct traced_step *step, struct 
 /* After `compute` if that runs here, since many do at once, and otherwise before `write`. */
 static void complete_fingerprint(struct run *run, struct slot *slot)
 {
-    if (slot->source.is_named && !slot->failure)
-        fingerprint_complete(&slot->source.file, slot->source.name, &run->writer.journal.seen);
+    struct source *source = &slot->source;
+    if (!source->is_named || source->is_complete || slot->failure || slot->has_more)
+        return;
+    (run->writer.rerun ? fingerprint_after : fingerprint_complete)(&source->file, source->name,
+                                                                  &run->writer.journal.seen);
+    source->is_complete = true;
 }
 
 /* ---- Reading ---- */
@@ -247,18 +249,51 @@ enum outcome step_take_back(struct slot *slot, rill_status status)
 
 static void report_failure(struct run *run, struct slot *slot)
 {
-    const struct failure *cause = slot->failure;
-    const char *name = slot->item.name, *stage = stage_names[slot->failed_in];
-    rill_fail(cause->status, "item %" PRIu64 "%s%.300s%s failed in %s: %s", slot->item.index,
-              name ? " (" : "", name ? name : "", name ? ")" : "", stage, cause->message);
-    escape_last_error();
-    struct last_error whole = *last_error();
+    char message[MESSAGE_SIZE];
+    rill_batch_failure failure =
+        failure_describe(slot->item.index, slot->item.name, slot->failed_in, slot->failure->status,
+                         slot->failure->message, message);
     if (!run->writer.failed++)
         run->writer.first_failure = failure_from_last_error();
+    output_reject(&run->writer.output);
     if (run->batch.failed)
-        run->batch.failed(&slot->item, &(rill_batch_failure){stage, cause->message, whole.message,
-                                                             cause->status});
+        run->batch.failed(&slot->item, &failure);
     rill_scope_clear(slot->item.scope);
+}
+
+static void fail_in_write(struct slot *slot, rill_status status)
+{
+    if (status) {
+        slot->failure = failure_from_last_error();
+        slot->failed_in = WRITE;
+    }
+}
+
+static enum outcome call_write(struct run *run, struct slot *slot)
+{
+    fail_in_write(slot, writer_begin_item(&run->writer, slot));
+    bool tries = !slot->failure;
+    while (tries && try_stage(run, slot, WRITE, run->batch.write)) {
+        output_reject_part(&run->writer.output);
+        tries = tries_again(run, slot);
+    }
+    if (!slot->failure)
+        fail_in_write(slot, writer_end_item(&run->writer, slot));
+    slot->item.target = NULL;
+    return outcome_of(run, slot);
+}
+
+static enum outcome write_item(struct run *run, struct slot *slot)
+{
+    complete_fingerprint(run, slot);
+    if (!slot->failure && !slot->is_void && run->batch.write && call_write(run, slot) == ABANDONED)
+        return ABANDONED;
+    if (slot->failure)
+        report_failure(run, slot);
+    run->writer.done += !slot->failure && !slot->has_more;
+    if (writer_settle(run, slot))
+        run_stop(run);
+    return PASSED;
 }
 
 enum outcome step_write(struct run *run, struct slot *slot)
@@ -266,22 +301,10 @@ enum outcome step_write(struct run *run, struct slot *slot)
     struct worker *self = worker_here(run->rt);
     struct traced_step step;
     begin_stage(self, &step, slot, slot->item.index, run->writer.traced);
-    struct output *output = &run->writer.output;
-    slot->item.out = output->stream;
+    slot->item.out = run->writer.output.stream;
     slot->item.attempt = 0;
-    complete_fingerprint(run, slot);
-    bool writes = !slot->failure && !slot->is_void && run->batch.write;
-    while (writes && try_stage(run, slot, WRITE, run->batch.write)) {
-        output_reject(output);
-        if (!tries_again(run, slot))
-            break;
-    }
-    enum outcome outcome = writes && outcome_of(run, slot) == ABANDONED ? ABANDONED : PASSED;
-    if (outcome == PASSED && slot->failure)
-        report_failure(run, slot);
-    run->writer.done += !slot->failure;
-    if (outcome == PASSED && writer_settle(run, slot))
-        run_stop(run);
+    bool is_given_up = slot->is_later_part && run->writer.given_up == slot->item.index + 1;
+    enum outcome outcome = is_given_up ? PASSED : write_item(run, slot);
     run->writer.traced = end_stage(self, &step, slot, WRITE);
     slot->item.out = NULL;
     slot_empty(run, slot);

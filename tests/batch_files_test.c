@@ -10,7 +10,6 @@
 
 enum { N_FILES = 6, LINE = 16 };
 static char *names[N_FILES] = {"a", "b", "c", "d", "e", "f"};
-static int home;
 static uint64_t stop_after; /* writes */
 static bool removes_files;
 
@@ -72,14 +71,9 @@ static void put(const char *name, const char *text)
 static void enter_scratch(void)
 {
     start(NULL);
-    EXPECT((home = open(".", O_RDONLY | O_CLOEXEC)) >= 0 && !chdir(scratch(".")));
+    go_to_scratch();
     for (size_t i = 0; i < N_FILES; i++)
         put(names[i], (char[]){*names[i], '\n', 0});
-}
-
-static void leave_scratch(void)
-{
-    EXPECT(!fchdir(home) && !close(home));
 }
 
 /* Change a file's first byte, and keep its size and time. */

@@ -1,7 +1,9 @@
 #include "tests/batch_job.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
+#include <unistd.h>
 
 struct job job;
 char output[256], state[256];
@@ -140,4 +142,16 @@ void expect_file(const char *path, const char *text)
     EXPECT_THAT(found && !strcmp(found, text), "%s has \"%s\", not \"%s\"", path,
                 found ? found : "", text);
     free(found);
+}
+
+static int home;
+
+void go_to_scratch(void)
+{
+    EXPECT((home = open(".", O_RDONLY | O_CLOEXEC)) >= 0 && !chdir(scratch(".")));
+}
+
+void leave_scratch(void)
+{
+    EXPECT(!fchdir(home) && !close(home));
 }

@@ -3,7 +3,7 @@
 #ifndef TESTS_BATCH_JOB_H
 #define TESTS_BATCH_JOB_H
 
-#include "tests/test.h"
+#include "tests/shell.h"
 
 enum { READ, COMPUTE, WRITE, MOST = 4096 };
 
@@ -45,5 +45,13 @@ bool is_bad(uint64_t index);
 void expect_output(bool ordered);
 
 void expect_file(const char *path, const char *text);
+
+/* Work in the scratch folder, and go back. scratch() and run() need the latter. */
+void go_to_scratch(void);
+void leave_scratch(void);
+
+/* run() from there. It must succeed. */
+#define SHELL(...) \
+    (leave_scratch(), EXPECT_THAT(!run(__VA_ARGS__), "%s%s", out, errors), go_to_scratch())
 
 #endif

@@ -1,5 +1,6 @@
 /* Stopping a batch, by any means, and resuming it. */
 #include "tests/batch_job.h"
+#include "tests/batch_trouble.h"
 #include "tests/shell.h"
 
 #include <pthread.h>
@@ -180,41 +181,6 @@ static rill_batch sample_batch(char **input)
 }
 #define SAMPLE_OUTPUT "#\n0\n1\n4\n9\n16\n25\n36\n49\n"
 
-static atomic_int changes_until_kill;
-
-/* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the linker's names */
-#define KILL_POINT(Result, name, parameters, arguments)  \
-    Result __real_##name parameters;                     \
-    Result __wrap_##name parameters;                     \
-    Result __wrap_##name parameters                      \
-    {                                                    \
-        if (changes_until_kill && !--changes_until_kill) \
-            raise(SIGKILL);                              \
-        return __real_##name arguments;                  \
-    }
-KILL_POINT(ssize_t, write, (int file, const void *bytes, size_t size), (file, bytes, size))
-KILL_POINT(int, ftruncate, (int file, off_t size), (file, size))
-KILL_POINT(int, rename, (const char *from, const char *to), (from, to))
-KILL_POINT(int, unlink, (const char *path), (path))
-/* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
-
-/* Run the job in a child, and kill that as it is about to make its Nth change to a file. Returns
- * false if it ended first. */
-static bool is_killed_at(int change, const rill_batch *batch)
-{
-    pid_t child = fork();
-    if (child == 0) {
-        start(RILL_OPTIONS(.workers = 1));
-        changes_until_kill = change;
-        run_job(batch);
-        _exit(0);
-    }
-    int status;
-    EXPECT(child > 0 && waitpid(child, &status, 0) == child);
-    EXPECT(WIFEXITED(status) ? status == 0 : WTERMSIG(status) == SIGKILL);
-    return !WIFEXITED(status);
-}
-
 /* The variants start from an output with placeholders, from a draft with them, and from version 1.
  */
 TEST_EACH(a_retry_survives_a_kill_before_any_change_to_a_file, 3, NOT_SANITIZED)
@@ -236,7 +202,7 @@ TEST_EACH(a_retry_survives_a_kill_before_any_change_to_a_file, 3, NOT_SANITIZED)
     for (bool was_killed = true; was_killed;) {
         EXPECT_EQ(run("cp start/* ."), 0);
         JOB(.length = 8);
-        was_killed = is_killed_at(++change, &batch);
+        was_killed = is_killed_at(++change, 1, run_job, &batch);
         char *text = read_file(output);
         EXPECT_THAT(!strncmp(text, old, strlen(old)) || !strcmp(text, SAMPLE_OUTPUT),
                     "change %d leaves %s", change, text);

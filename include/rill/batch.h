@@ -28,6 +28,10 @@ typedef struct rill_batch_item {
     FILE *out;                  /**< the batch's `output`; only to `write` and `failed` */
     rill_call *call;            /**< the stage's task, for its children */
     size_t attempt;             /**< of this stage, from 0 */
+
+    /* Only in an incremental batch. */
+    const char *target; /**< with `targets`: the file for `write` to make, which Rill then moves */
+    bool has_more;      /**< `read` sets it if the file has another part, to be read next */
 } rill_batch_item;
 
 /** To fail, return rill_fail(...). `read` returns RILL_END when there is no such item. */
@@ -38,6 +42,8 @@ typedef struct rill_batch_failure {
     const char *cause;
     const char *message; /**< with the item's index, name, stage and cause; safe to print */
     rill_status status;
+    uint64_t index;   /**< the item's */
+    const char *name; /**< the item's; NULL if it has none */
 } rill_batch_failure;
 
 /** `done` includes earlier runs. What failed in those is tried again, and counts once it has been.
@@ -92,7 +98,7 @@ typedef struct rill_batch {
     /** A file that records what is done, so that the next run does the rest and the failed. */
     const char *state RILL_ZERO;
     size_t restart RILL_ZERO; /**< 1 forgets what it has recorded */
-    /** A run resumes only if this text, these files and `shared` are as they were. */
+    /** What is done counts only while this text, these files and `shared` are as they were. */
     const char *settings RILL_ZERO;
     char *const *inputs RILL_ZERO;
     size_t n_inputs RILL_ZERO;
@@ -111,6 +117,20 @@ typedef struct rill_batch {
      * items that are done. Otherwise it skips only the first ones, and reads and drops the others.
      */
     size_t random_access RILL_ZERO;
+
+    /**
+     * 1 declares that an item's result depends only on its name, its file, `settings`, `inputs` and
+     * `shared`. Any of those, and the list of `names`, may then change between runs. A run does only
+     * the items that are affected, and leaves what a fresh run would. It needs `names` and `state`.
+     */
+    size_t incremental RILL_ZERO;
+    /**
+     * For an incremental batch: each item's own result file. One that is missing or changed is made
+     * again. Rill removes one that it has made, and that is unchanged, if its item fails, or if the
+     * item's file has gone and `may_remove` is NULL or agrees. That is given the file's full path.
+     */
+    char *const *targets RILL_ZERO;
+    bool (*may_remove)(const char *path, void *context) RILL_ZERO;
 } rill_batch;
 
 #define RILL_BATCH(...) RILL_SIZED(rill_batch, __VA_ARGS__)
@@ -121,6 +141,16 @@ typedef struct rill_batch {
  * RILL_ERR_CANCELLED once the stages that are running have returned.
  */
 RILL_API rill_status rill_batch_run(rill_group *group, const rill_batch *batch);
+
+/** The failure lasts only for the call. */
+typedef void rill_batch_failure_fn(const rill_batch_failure *failure, void *context);
+
+/**
+ * Call `each` for the items in a state file whose last try has failed, in any run, in order of their
+ * indices. It leaves the file as it is, and the batch may be running.
+ */
+RILL_API rill_status rill_batch_failures(const char *state, rill_batch_failure_fn *each,
+                                         void *context);
 
 /** Whether the item's run has been cancelled, or cannot go on. For a stage that may wait long. */
 RILL_API bool rill_batch_is_stopping(const rill_batch_item *item);

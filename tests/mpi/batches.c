@@ -138,6 +138,59 @@ TEST_ON_RANKS(a_cancel_on_any_rank_ends_the_run_and_loses_nothing)
     }
 }
 
+static rill_status read_file_s_number(rill_batch_item *item)
+{
+    char *text = read_file(item->name);
+    item->tensor = rill_scalar(item->scope, strtod(text, NULL));
+    free(text);
+    return RILL_OK;
+}
+
+static rill_status double_it(rill_batch_item *item)
+{
+    double value;
+    job.computes++;
+    OK(rill_item(item->tensor, &value));
+    item->tensor = rill_scalar(item->scope, 2 * value);
+    return value < 0 ? rill_fail(RILL_ERR_FORMAT, "it is negative") : RILL_OK;
+}
+
+static void append_name(const rill_batch_failure *failure, void *text)
+{
+    snprintf(text, 64, "%s: %s", failure->name, failure->cause);
+}
+
+TEST_ON_RANKS(an_incremental_batch_deals_only_what_is_new)
+{
+    enum { N = 40 };
+    char paths[N][8], *names[N], failure[64] = "";
+    for (int i = 0; i < N; i++) {
+        snprintf(names[i] = paths[i], sizeof *paths, "%d", i);
+        if (rank == 0)
+            write_file(names[i], names[i], strlen(names[i]));
+    }
+    rill_batch batch = *RILL_BATCH(.read = read_file_s_number, .compute = double_it,
+                                   .write = write_item, .item_size = sizeof(uint64_t),
+                                   .names = names + 1, .count = N - 2, .output = "output",
+                                   .state = "state", .incremental = 1, .restart = 1);
+    job = (struct job){0};
+    OK(rill_mpi_batch_run(mpi, group, &batch));
+    EXPECT_EQ(total_of(job.computes), N - 2);
+    if (rank == 0)
+        write_file("1", "50", 2), write_file("2", "-1", 2);
+    job = (struct job){0};
+    batch.names = names, batch.count = 5, batch.restart = 0;
+    FAILS(rill_mpi_batch_run(mpi, group, &batch), RILL_ERR_FORMAT, "1 of 5 items failed");
+    EXPECT_EQ(total_of(job.computes), 3);
+    if (rank > 0)
+        return;
+    char *text = read_file("output");
+    OK(rill_batch_failures("state", append_name, failure));
+    EXPECT(!strcmp(text, "0 0\n0 100\n0 6\n0 8\n") && !strcmp(failure, "2: it is negative"));
+    EXPECT(!remove("state"));
+    free(text);
+}
+
 static rill_status needs_data(rill_batch_item *item)
 {
     EXPECT(rank == 0 || item->data);

@@ -1,6 +1,6 @@
 /* Labels each picture in a folder with an ONNX image classifier. Each picture is an item of a
  * batch, so some are decoded while the model runs on others, and one that is damaged fails alone.
- */
+ * With --output, a rerun classifies only the pictures that are new or changed. */
 #include "cli.h"
 #include "picture.h"
 
@@ -9,10 +9,12 @@
 #include <err.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char usage[] = "[OPTION]... MODEL.onnx FOLDER\n"
                             "Print each JPEG or PNG file's name, class and probability.\n"
                             "  --labels FILE   the classes' names, one on each line\n"
+                            "  --output FILE   write there, and do only what is new next time\n"
                             "  --device NAME   such as cpu or gpu:0\n";
 
 static rill_program *model;
@@ -63,10 +65,11 @@ static rill_status print(rill_batch_item *it)
     if (labels && rill_dim(it->tensor, 0) != (int64_t)n_labels)
         return rill_fail(RILL_ERR_INVALID, "there are %zu labels for %lld classes", n_labels,
                          (long long)rill_dim(it->tensor, 0));
+    FILE *out = it->out ? it->out : stdout;
     if (labels)
-        printf("%s\t%s\t%.3f\n", it->name, labels[best], probability);
+        fprintf(out, "%s\t%s\t%.3f\n", it->name, labels[best], probability);
     else
-        printf("%s\t%lld\t%.3f\n", it->name, (long long)best, probability);
+        fprintf(out, "%s\t%lld\t%.3f\n", it->name, (long long)best, probability);
     return RILL_OK;
 }
 
@@ -116,8 +119,6 @@ static char **list_pictures(const char *folder, size_t *n)
     int count = scandir(folder, &entries, is_picture, alphasort);
     if (count < 0)
         err(1, "%s", folder);
-    if (count == 0)
-        errx(1, "%s has no JPEG or PNG files", folder);
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     for (int i = 0; i < count; free(entries[i++]))
         append(&paths, n,
@@ -126,11 +127,31 @@ static char **list_pictures(const char *folder, size_t *n)
     return paths;
 }
 
+/* A picture's line depends only on its file, the model's files and the labels. */
+static void make_incremental(rill_batch *batch, const char *model_path, const char *labels_path)
+{
+    static char **inputs, *state;
+    rill_onnx_info *info = rill_onnx_inspect(model_path, NULL);
+    if (!info)
+        errx(1, "%s", rill_last_error());
+    if (asprintf(&state, "%s.state", batch->output) < 0)
+        errx(1, "out of memory");
+    append(&inputs, &batch->n_inputs, strdup(model_path));
+    for (size_t i = 0; i < info->n_files; i++)
+        append(&inputs, &batch->n_inputs, strdup(info->files[i]));
+    if (labels_path)
+        append(&inputs, &batch->n_inputs, strdup(labels_path));
+    rill_onnx_info_free(info);
+    batch->inputs = inputs;
+    batch->state = state;
+    batch->incremental = 1;
+}
+
 int main(int argc, char **argv)
 {
     static char **paths;
-    const char *labels_path = NULL, *device = NULL;
-    const struct cli_option options[] = {{"labels", &labels_path}, {"device", &device}, {0}};
+    const char *labels_path = NULL, *device = NULL, *output = NULL;
+    const struct cli_option options[] = {{"labels", &labels_path}, {"output", &output}, {"device", &device}, {0}};
     int first = cli_parse(argc, argv, usage, options);
     if (argc - first != 2)
         errx(2, "it needs a model and a folder; try --help");
@@ -138,6 +159,8 @@ int main(int argc, char **argv)
         read_labels(labels_path);
     size_t n = 0;
     paths = list_pictures(argv[first + 1], &n);
+    if (!n && (!output || access(output, F_OK)))
+        errx(1, "%s has no JPEG or PNG files", argv[first + 1]);
 
     rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = device));
     if (!rt || !(model = rill_onnx_load(rt, argv[first], NULL)))
@@ -147,10 +170,15 @@ int main(int argc, char **argv)
     const rill_shape *shape = rill_program_input(model, 0)->shape;
     side = shape && shape->rank == 4 && shape->dims[3] > 0 ? shape->dims[3] : side;
 
+    rill_batch batch = *RILL_BATCH(.compute = classify, .write = print, .failed = complain,
+                                   .progress = cli_batch_progress, .names = paths, .count = n,
+                                   .output = output);
+    if (output)
+        make_incremental(&batch, argv[first], labels_path);
     rill_group *group = rill_group_new(rt);
-    rill_status status = rill_batch_run(
-        group, RILL_BATCH(.compute = classify, .write = print, .failed = complain,
-                          .progress = cli_batch_progress, .names = paths, .count = n));
+    rill_status status = rill_batch_run(group, &batch);
+    if (status && output) /* it may be the file's, and not a picture's */
+        warnx("%s", rill_last_error());
     rill_group_free(group);
     rill_program_free(model);
     cli_check(rill_runtime_free(rt));

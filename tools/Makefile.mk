@@ -1,5 +1,5 @@
-RUN = %D%/run/command.c %D%/run/files.c %D%/run/journal.c %D%/run/run.h %D%/run/spool.c \
-	%D%/run/stages.c
+RUN = %D%/run/command.c %D%/run/failures.c %D%/run/files.c %D%/run/progress.c %D%/run/run.h \
+	%D%/run/spool.c %D%/run/stages.c
 
 bin_PROGRAMS += %D%/rill
 %C%_rill_SOURCES = \

@@ -61,6 +61,8 @@ static const struct command {
 } commands[] = {
     {"run", "MODEL FILE... --output DIR: run an ONNX model on each file", .run_with = run_command,
      run_usage},
+    {"failures", "DIR|STATE: list the files of a run, or the items of a batch, that have failed",
+     .run_with = failures_command, failures_usage},
     {"devices", "[PLUGIN...]: list the topology, the CPU and OpenCL's or those plugins' devices",
      .run_with = list_devices},
     {"check", "[DEVICE]: compare its kernels with the CPU's", .run_with = check_command,

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import random
 import shutil
 import signal
 import subprocess
@@ -137,23 +138,121 @@ def test_folders_and_lists():
         shutil.rmtree("out")
 
 
-def test_resuming_does_only_what_is_missing_or_has_changed():
-    for name in "abcd":
-        np.save(f"{name}.npy", floats(2, 3))
-    command = [RILL, "run", "one.onnx", "a.npy", "b.npy", "c.npy", "-o", "out"]
+def computed():
+    """The stems of the files whose items, or pieces, are in the traces."""
+    events = [e for path in Path().glob("trace*") for e in json.loads(path.read_text())["traceEvents"]]
+    spans = [e for e in events if e["ph"] == "X" and e["name"] == "compute"]
+    return sorted(Path(e["args"]["annotation"]).stem for e in spans)
 
-    def redone(*more):
-        before = times()
-        run(*command, *more)
-        return "".join(name[0] for name, now in times().items() if now != before.get(name))
 
-    run(*command)
-    assert redone("--resume") == "" and redone() == "abc"
-    np.save("a.npy", floats(2, 3))
+def rerun(*words, status=0):
+    done = run(RILL, "run", "one.onnx", *words, "-o", "out", status=status, RILL_TRACE="trace")
+    return "".join(computed()), done.stderr
+
+
+def write_folder(names):
+    os.makedirs("in", exist_ok=True)
+    for name in names:
+        np.save(f"in/{name}.npy", floats(5, 3))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.name != ".rill-run"}
+
+
+def test_a_rerun_does_only_what_is_missing_or_has_changed():
+    write_folder("abc")
+    assert rerun("in") == ("abc", "")
+    before = times()
+    os.utime("in/a.npy", (1, 1))
+    assert rerun("in") == rerun(Path.cwd() / "in", "--restart", "--resume") == ("", "")
+    assert times() == before and rerun("in", "--restart") == ("abc", "")
+    write_folder("ad")
+    os.utime("in/a.npy", (1, 1))
     os.remove("out/b.npz")
-    assert redone("--resume", "d.npy") == "abd"
+    assert rerun("in") == ("abd", "")
     onnx.save(parsed("g (float[N, 3] x) => (float[N, 3] y) { y = Neg(x) }"), "one.onnx")
-    assert redone("--resume") == "abc"
+    assert rerun("in/a.npy") == ("a", "") and rerun("in") == ("bcd", "")
+
+
+def test_a_change_to_external_data_redoes_everything():
+    write_folder("ab")
+    model = onnx.load("one.onnx")
+    onnx.save(model, "one.onnx", save_as_external_data=True, location="w", size_threshold=0)
+    assert rerun("in")[0] == "ab" and rerun("in")[0] == ""
+    Path("w").write_bytes((2 * W).tobytes())
+    assert rerun("in")[0] == "ab"
+    assert_close([np.load("out/a.npz")["y"]], [np.load("in/a.npy") @ W * 2])
+
+
+def test_results_of_files_that_have_gone():
+    write_folder("abcde")
+    rerun("in")
+    Path("out/b.npz").write_text("mine")
+    Path("out/z.npz").write_text("mine")
+    for name in "abc":
+        os.remove(f"in/{name}.npy")
+    assert rerun("in", "--keep") == ("", "")
+    assert "kept 2 results" in rerun("in/d.npy")[1] and len(outputs()) == 6
+    assert rerun("in") == ("", "rill: removed 2 results whose files have gone\n")
+    assert outputs() == ["b.npz", "d.npz", "e.npz", "z.npz"]
+    shutil.copytree("out", "copy")
+    for name in "de":
+        os.remove(f"in/{name}.npy")
+    run(RILL, "run", "one.onnx", "in", "-o", "copy")
+    assert contents("copy") == {"b.npz": b"mine", "z.npz": b"mine"} and len(outputs()) == 4
+    assert "it has no npy" in run(RILL, "run", "one.onnx", "in", "-o", "new", status=2).stderr
+
+
+def test_failures_are_kept_until_their_files_are_mended():
+    write_folder("abc")
+    rerun("in")
+    np.save("in/a.npy", floats(2, 4))
+    Path("in/c.npy").write_text("junk")
+    assert "2 of 3 files failed" in rerun("in", status=1)[1] and outputs() == ["b.npz"]
+    rerun("in/b.npy")
+    lines = [line.split("\t") for line in run(RILL, "failures", "out").stdout.splitlines()]
+    assert sorted(line[:2] for line in lines) == [["in/a.npy", "read"], ["in/c.npy", "read"]]
+    assert any("float32[2, 4]" in line[2] for line in lines)
+    write_folder("a")
+    os.remove("in/c.npy")
+    assert rerun("in") == ("a", "") and not run(RILL, "failures", "out").stdout
+
+
+def test_a_state_that_cannot_be_written_is_reported_beside_failed_files():
+    write_folder("bcdefgh")
+    Path("in/a.npy").touch()
+    limit = 'trap "" XFSZ; ulimit -f 4; exec "$@"'
+    command = [RILL, "run", "one.onnx", "in", "-o", "out"]
+    said = run("sh", "-c", limit, "sh", *command, status=1).stderr
+    assert "in/a.npy: " in said and ".rill-run: cannot write it: File too large" in said
+    os.remove("in/a.npy")
+    assert 0 < len(rerun("in")[0]) < 7 and len(outputs()) == 7
+
+
+@each("rows", [[], ["--rows", 2]], ids=str)
+def test_after_any_changes_and_kills_the_results_are_a_fresh_run_s(rows):
+    """A limit on the size of files kills it at a seeded point, as its state grows."""
+    choice = random.Random(len(rows))
+    command = [RILL, "run", "one.onnx", "in", *rows, "-o"]
+    write_folder("abcdef")
+    statuses = []
+    for _ in range(8):
+        for _ in range(choice.randrange(3)):
+            size = os.path.getsize("out/.rill-run") if os.path.exists("out/.rill-run") else 0
+            limit = f"--fsize={size + choice.randrange(1, 2000)}"
+            words = ["prlimit", "--core=0", limit, *map(str, command), "out"]
+            statuses.append(subprocess.run(words, capture_output=True).returncode)
+            for name in choice.sample("bcdefgh", 3):
+                Path(f"in/{name}.npy").unlink(missing_ok=True)
+                write_folder(choice.choice(["", name]))
+        write_folder(choice.sample("bcdefgh", 2))
+        run(*command, "out")
+        run(*command, "fresh")
+        assert contents("out") == contents("fresh")
+        shutil.rmtree("fresh")
+        write_folder(choice.sample("bcdefgh", 3))
+    assert statuses.count(-signal.SIGXFSZ) > 2
 
 
 def test_an_interrupt_stops_it():
@@ -163,7 +262,7 @@ def test_an_interrupt_stops_it():
         while process.poll() is None and not os.path.exists("out/.a.rill-part"):
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
-        assert b"--resume" in process.stderr.read() and process.wait() == 128 + signal.SIGINT
+        assert b"run it again" in process.stderr.read() and process.wait() == 128 + signal.SIGINT
 
 
 @pytest.mark.parametrize("damaged", [None, 0, 2])
@@ -173,7 +272,7 @@ def test_resuming_within_a_file(damaged):
     command = [RILL, "run", "two.onnx", "big.npz", "-o", "out", "--rows", "7", "--device", "cpu"]
     run(*command)
     with np.load("out/big.npz") as whole:
-        header, piece = 272, 7 * sum(whole[name][0].nbytes for name in whole) + 4
+        header, piece = 168, 7 * sum(whole[name][0].nbytes for name in whole) + 4
     shutil.rmtree("out")
     run("sh", "-c", 'ulimit -c 0; ulimit -f 10; exec "$@"', "sh", *command, status=-signal.SIGXFSZ)
     assert outputs() == [".big.rill-part"]
@@ -184,9 +283,8 @@ def test_resuming_within_a_file(damaged):
         with open(spool, "r+b") as file:
             file.seek(header + damaged * piece)
             file.write(bytes(piece))
-    run(*command, "--resume", RILL_TRACE="trace")
-    events = json.loads(Path("trace").read_text())["traceEvents"]
-    assert sum(e["ph"] == "X" and e["name"] == "compute" for e in events) == 143 - kept
+    run(*command, RILL_TRACE="trace")
+    assert len(computed()) == 143 - kept
     check("out/big.npz", inputs)
     assert outputs() == ["big.npz"]
 
@@ -255,7 +353,11 @@ def test_ranks():
         check(f"out/{name}.npz", inputs)
     traces = [name for name in os.listdir() if name.startswith("trace")]
     assert len(traces) == 3 and sum('"layer":"p"' in Path(name).read_text() for name in traces) > 1
-    run(*command, *files, "--resume")
+    assert run(RILL, "failures", "out").stdout.startswith("gone.npz\tread\t")
+    np.savez("e.npz", **(changed := inputs_of(30)))
+    run(*command, *files, RILL_TRACE="trace")
+    assert computed() == ["e"] * 8 and not run(RILL, "failures", "out").stdout
+    check("out/e.npz", changed)
     assert run(*command, "a.npz", "a.npz", status=2).stderr.count("one stem") == 1
 
 

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from commands import BUILD, run
+from commands import BUILD, RILL, run
 from graphs import floats, integers, parsed
 from PIL import Image, ImageOps
 from running import session
@@ -68,6 +68,33 @@ def test_classify(tmp_path):
     (tmp_path / "labels").write_text("a name\n" * 10)
     done = run(CLASSIFY, "--labels", tmp_path / "labels", model, folder, status=1)
     assert not done.stdout and "10 labels for 9 classes" in done.stderr
+
+
+@pytest.mark.skipif(not CLASSIFY.exists(), reason="its libraries are missing")
+def test_classify_again_does_only_what_is_new(tmp_path):
+    text = "g (float[N, 3, 14, 14] x) => (float[N, 9] y) { f = Flatten(x) y = MatMul(f, w) }"
+    model, folder, output, trace = (tmp_path / name for name in ("m.onnx", "in", "out", "trace"))
+    onnx.save(parsed(text, w=floats(588, 9) / 12), model)
+    write_pictures(folder)
+
+    def classified(status=0):
+        run(CLASSIFY, model, folder, "--output", output, status=status, RILL_TRACE=str(trace))
+        assert output.read_text() == run(CLASSIFY, model, folder, status=status).stdout
+        return sum(e["name"] == "compute" for e in json.loads(trace.read_text())["traceEvents"] if e["ph"] == "X")
+
+    assert classified() == 16 and classified() == 0
+    (folder / "P.png").rename(folder / "M.png")
+    (folder / "L.JPG").write_bytes(b"")
+    (folder / "1.png").unlink()
+    assert classified(status=1) == 2
+    assert run(RILL, "failures", f"{output}.state").stdout.startswith(f"{folder}/L.JPG\tcompute\t")
+    (folder / "L.JPG").unlink()
+    onnx.save(parsed(text, w=floats(588, 9) / 12), model)
+    assert classified() == 14
+    for path in folder.iterdir():
+        path.unlink()
+    run(CLASSIFY, model, folder, "--output", output)
+    assert not output.read_text()
 
 
 def greedy(path, prompt, count, head_size, last):

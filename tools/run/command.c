@@ -13,12 +13,15 @@ const char run_usage[] =
     "Run a model on each FILE, and save its outputs by name in DIR/STEM.npz.\n"
     "A FILE is an npz or safetensors file that has the inputs by name, or an npy file if there is\n"
     "one input. It may be a folder of those. With no FILE, or -, stdin has a name on each line.\n"
+    "A rerun does only the files that are new, changed or failed, and removes the results of those\n"
+    "that have gone from such a folder. `rill failures DIR` lists the files that have failed.\n"
     "  --output DIR      the folder for the results, which is made if it is missing\n"
     "  --device NAME     such as cpu, gpu:0 or opencl:1\n"
     "  --rows N          run each file in pieces of N rows, so that it need not fit in memory\n"
-    "  --resume          skip what an earlier run of this model has done\n";
+    "  --keep            keep the results of files that have gone\n"
+    "  --restart         do every file again; --resume, the default, undoes this\n";
 
-enum { FAILED = 1, MISUSED = 2, SIGNALLED = 128, GO_ON = -1 };
+enum { SIGNALLED = 128, GO_ON = -1 };
 
 /* ---- Messages and memory ---- */
 
@@ -66,6 +69,7 @@ static int parse(struct job *job, char **arguments)
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'}, {"device", required_argument, NULL, 'd'},
         {"rows", required_argument, NULL, 'n'},   {"resume", no_argument, NULL, 'r'},
+        {"restart", no_argument, NULL, 'R'}, {"keep", no_argument, NULL, 'k'},
         {"help", no_argument, NULL, 'h'},         {0}};
     char **argv = arguments - 1, *end;
     int argc = 1;
@@ -76,7 +80,9 @@ static int parse(struct job *job, char **arguments)
         switch (option) {
         case 'o': job->folder = optarg; break;
         case 'd': job->device = optarg; break;
-        case 'r': job->resumes = true; break;
+        case 'r': job->restarts = false; break;
+        case 'R': job->restarts = true; break;
+        case 'k': job->keeps = true; break;
         case 'h': return fputs(run_usage, stdout) < 0;
         case 'n':
             if ((job->rows = strtoll(optarg, &end, 10)) < 1 || *end || job->rows > INT32_MAX)
@@ -116,28 +122,47 @@ static rill_status load_model(struct job *job)
     if (!(job->group = rill_group_new(job->rt)) ||
         !(job->info = rill_onnx_inspect(job->model_path, NULL)))
         return RILL_ERR_INVALID;
+    job->model_files = allocated(calloc(job->info->n_files + 1, sizeof(void *)));
+    for (size_t i = 0; i <= job->info->n_files; i++)
+        job->model_files[i] = (char *)(i ? job->info->files[i - 1] : job->model_path);
+    job->model_stamp = stamp_model(job);
     job->model = rill_onnx_load(job->rt, job->model_path,
                                 RILL_ONNX_OPTIONS(.independent_rows = job->rows > 0));
     return job->model ? RILL_OK : RILL_ERR_INVALID;
 }
 
-/* An item's failure has been printed already. */
+/* Files' failures have been printed already, and the batch quotes the first if that is all. */
+static void sum_up(const struct job *job, rill_status status)
+{
+    bool has_ended = !status || (job->n_failed && strstr(rill_last_error(), job->first_failure));
+    if (job->is_refused)
+        return;
+    if (has_ended)
+        spool_sweep(job);
+    else if (received)
+        fputs("rill: stopped; run it again to go on\n", stderr);
+    else
+        print_last_error();
+    if (job->n_removed)
+        fprintf(stderr, "rill: removed %zu %s gone\n", job->n_removed,
+                job->n_removed > 1 ? "results whose files have" : "result whose file has");
+    if (job->n_kept)
+        fprintf(stderr, "rill: kept %zu %s gone from a folder that was not named\n", job->n_kept,
+                job->n_kept > 1 ? "results whose files have" : "result whose file has");
+    if (has_ended && job->n_failed && job->n_files > 1)
+        fprintf(stderr, "rill: %zu of %zu files failed\n", job->n_failed, job->n_files);
+}
+
 static int run_batch(struct job *job, const struct team *team)
 {
-    uint64_t count = team->leads() ? count_pieces(job) : 0;
-    rill_batch batch = batch_of(job, count);
+    rill_batch batch = batch_of(job);
     running = job->group;
     on_signal(cancel);
     rill_status status = team->run(job->group, &batch);
     on_signal(SIG_DFL);
     if (!team->leads()) /* the launcher would end the leader before it had spoken */
         return 0;
-    if (received)
-        fputs("rill: stopped; run it again with --resume to go on\n", stderr);
-    else if (status && !job->n_failed)
-        print_last_error();
-    else if (job->n_failed && job->n_inputs > 1 && !job->is_refused)
-        fprintf(stderr, "rill: %zu of %zu files failed\n", job->n_failed, job->n_inputs);
+    sum_up(job, status);
     return received ? SIGNALLED + received : status ? FAILED : 0;
 }
 
@@ -147,7 +172,7 @@ static int run_job(struct job *job, const struct team *team)
     if (team->has_failed(status))
         return status == RILL_ERR_IO ? FAILED : MISUSED;
     if (team->has_failed(load_model(job)) ||
-        team->has_failed(team->leads() ? journal_open(job) : RILL_OK))
+        team->has_failed(team->leads() ? make_folder(job->folder) : RILL_OK))
         return FAILED;
     return run_batch(job, team);
 }
@@ -155,19 +180,18 @@ static int run_job(struct job *job, const struct team *team)
 static void free_job(struct job *job)
 {
     close_reader(job);
-    for (size_t i = 0; i < job->n_inputs; i++) {
-        free(job->inputs[i].path);
-        free(job->inputs[i].stem);
+    for (size_t i = 0; i < job->n_files; i++) {
+        free(job->paths[i]);
+        free(job->results[i]);
         free(job->inputs[i].stamp);
     }
-    for (size_t i = 0; i < job->n_finished; i++)
-        free(job->finished[i]);
-    free(job->finished);
+    free(job->paths);
+    free(job->results);
     free(job->inputs);
-    if (job->journal)
-        fclose(job->journal);
-    if (job->spool)
-        fclose(job->spool);
+    free(job->folders);
+    free(job->model_files);
+    free(job->state);
+    spool_close(job);
     rill_onnx_info_free(job->info);
     rill_program_free(job->model);
     rill_group_free(job->group);

@@ -1,28 +1,66 @@
-/* The results of a file's pieces wait in a hidden file beside its output, until the last has come.
+/* The results of a file's pieces wait in a hidden file beside its result, until the last has come.
  * That has a header, and then for each piece all its outputs in turn and their CRC-32. It is never
- * synced, so a resume believes only the pieces whose checksums hold. */
+ * synced, so a resume believes only the pieces whose checksums hold. The lock on the batch's state
+ * keeps other runs away. */
 #include "tools/run/run.h"
 
-#include <errno.h>
-#include <sys/file.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#define MAGIC "rill run pieces"
+#define SUFFIX ".rill-part"
+enum { STAMP_SIZE = 128 };
+
 struct header {
-    char stamp[2 * STAMP_SIZE];
+    char magic[sizeof MAGIC];
+    char stamp[STAMP_SIZE];
     int64_t piece_rows, row_bytes; /* the second is of all the outputs together */
+    uint64_t folder;               /* the identity of the input's */
 };
 
-static char *spool_of(const struct job *job, const struct input *input)
+/* ---- Whose it is ---- */
+
+/* Any change to the file changes this. NULL unless that is a plain one. */
+static char *stamp_of(const char *path, uint32_t model)
 {
-    return formatted("%s/.%s.rill-part", job->folder, input->stem);
+    struct stat it;
+    return stat(path, &it) || !S_ISREG(it.st_mode)
+               ? NULL
+               : formatted("%x %jx:%jx:%jx.%lx", (unsigned)model, (uintmax_t)it.st_ino,
+                           (uintmax_t)it.st_size, (uintmax_t)it.st_ctim.tv_sec, it.st_ctim.tv_nsec);
 }
 
-static struct header header_of(const struct job *job, const struct input *input, int64_t row_bytes)
+uint32_t stamp_model(const struct job *job)
 {
-    struct header header = {"", job->rows, row_bytes};
-    snprintf(header.stamp, sizeof header.stamp, "%s", input->stamp ? input->stamp : "");
+    uint32_t sum = 0;
+    for (size_t i = 0; i <= job->info->n_files; i++) {
+        char *stamp = stamp_of(job->model_files[i], sum);
+        sum = stamp ? (uint32_t)crc32_z(0, (const Bytef *)stamp, strlen(stamp)) : sum;
+        free(stamp);
+    }
+    return sum;
+}
+
+void stamp_input(struct job *job, size_t index)
+{
+    job->inputs[index].stamp = stamp_of(job->paths[index], job->model_stamp);
+}
+
+static char *spool_of(const struct job *job, size_t index)
+{
+    const char *name = strrchr(job->results[index], '/') + 1;
+    return formatted("%s/.%.*s" SUFFIX, job->folder, (int)(strlen(name) - strlen(".npz")), name);
+}
+
+static struct header header_of(const struct job *job, size_t index, int64_t row_bytes)
+{
+    const char *stamp = job->inputs[index].stamp;
+    struct header header = {MAGIC, "", job->rows, row_bytes};
+    snprintf(header.stamp, sizeof header.stamp, "%s", stamp ? stamp : "");
     return header;
 }
 
@@ -34,12 +72,13 @@ static off_t offset_of(const struct job *job, int64_t row, int64_t row_bytes)
 }
 
 /* As its header gives them, or -1 if it is not this input's. */
-static int64_t row_bytes_in(FILE *spool, const struct job *job, const struct input *input)
+static int64_t row_bytes_in(FILE *spool, const struct job *job, size_t index)
 {
     struct header found;
     if (pread(fileno(spool), &found, sizeof found, 0) != sizeof found)
         return -1;
-    struct header wanted = header_of(job, input, found.row_bytes);
+    struct header wanted = header_of(job, index, found.row_bytes);
+    wanted.folder = found.folder;
     return memcmp(&found, &wanted, sizeof found) == 0 ? found.row_bytes : -1;
 }
 
@@ -55,14 +94,14 @@ static bool read_sound_piece(FILE *spool, uint64_t size)
     return !size && fread(&stored, sizeof stored, 1, spool) == 1 && stored == sum;
 }
 
-int64_t spool_rows(const struct job *job, const struct input *input)
+int64_t spool_rows(const struct job *job, size_t index)
 {
-    char *path = spool_of(job, input);
-    FILE *spool = input->stamp ? fopen(path, "rbe") : NULL;
+    char *path = spool_of(job, index);
+    FILE *spool = job->inputs[index].stamp ? fopen(path, "rbe") : NULL;
     free(path);
     if (!spool)
         return 0;
-    int64_t rows = 0, row_bytes = row_bytes_in(spool, job, input);
+    int64_t rows = 0, row_bytes = row_bytes_in(spool, job, index);
     if (row_bytes >= 0 && !fseeko(spool, offset_of(job, 0, 0), SEEK_SET))
         while (read_sound_piece(spool, (uint64_t)job->rows * (uint64_t)row_bytes))
             rows += job->rows;
@@ -70,16 +109,66 @@ int64_t spool_rows(const struct job *job, const struct input *input)
     return rows;
 }
 
-void spool_discard(struct job *job, const struct input *input)
+/* ---- Discarding ---- */
+
+static bool read_header(const char *path, struct header *header)
 {
-    char *path = spool_of(job, input);
-    if (job->spool) {
-        unlink(path);
+    int descriptor = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    bool is_spool = descriptor >= 0 && read(descriptor, header, sizeof *header) == sizeof *header &&
+                    !memcmp(header->magic, MAGIC, sizeof MAGIC);
+    if (descriptor >= 0)
+        close(descriptor);
+    return is_spool;
+}
+
+void spool_close(struct job *job)
+{
+    if (job->spool)
         fclose(job->spool);
-    }
     job->spool = NULL;
+}
+
+void spool_discard(struct job *job, size_t index)
+{
+    if (!job->spool)
+        return;
+    char *path = spool_of(job, index);
+    unlink(path);
+    spool_close(job);
     free(path);
 }
+
+static bool is_of_a_listed_file(const struct job *job, const char *path)
+{
+    bool is_listed = false;
+    for (size_t i = 0; !is_listed && i < job->n_files; i++) {
+        char *its = spool_of(job, i);
+        is_listed = !strcmp(its, path);
+        free(its);
+    }
+    return is_listed;
+}
+
+static int is_spool_name(const struct dirent *entry)
+{
+    return !fnmatch(".*" SUFFIX, entry->d_name, 0);
+}
+
+void spool_sweep(const struct job *job)
+{
+    struct dirent **entries = NULL;
+    for (int n = scandir(job->folder, &entries, is_spool_name, NULL); n-- > 0; free(entries[n])) {
+        char *path = formatted("%s/%s", job->folder, entries[n]->d_name);
+        struct header header;
+        if (read_header(path, &header) &&
+            (is_named_folder(job, header.folder) || is_of_a_listed_file(job, path)))
+            unlink(path);
+        free(path);
+    }
+    free(entries);
+}
+
+/* ---- Adding a piece ---- */
 
 static int64_t bytes_of_row(const rill_tensor *t)
 {
@@ -88,35 +177,24 @@ static int64_t bytes_of_row(const rill_tensor *t)
            (int64_t)rill_dtype_size(rill_dtype_of(t));
 }
 
-static rill_status open_spool(struct job *job, const char *path)
-{
-    FILE *spool = fopen(path, "a+be");
-    if (!spool)
-        return fail_on(path, "create");
-    if (!flock(fileno(spool), LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK) {
-        job->spool = spool;
-        return RILL_OK;
-    }
-    fclose(spool);
-    return rill_fail(RILL_ERR_IO, "another run is writing %s", path);
-}
-
 /* Whatever a run that was stopped has left of this piece is cut off. */
-static rill_status begin_piece(struct job *job, const struct piece *piece, const char *path,
+static rill_status begin_piece(struct job *job, size_t index, int64_t start, const char *path,
                                int64_t row_bytes)
 {
-    const struct input *input = &job->inputs[piece->input];
-    struct header header = header_of(job, input, row_bytes);
-    off_t offset = piece->start ? offset_of(job, piece->start, row_bytes) : 0;
+    off_t offset = start ? offset_of(job, start, row_bytes) : 0;
     struct stat facts;
-    if (!job->spool && open_spool(job, path))
-        return RILL_ERR_IO;
-    if (offset && (row_bytes_in(job->spool, job, input) != row_bytes ||
+    if (!job->spool && !(job->spool = fopen(path, "a+be")))
+        return fail_on(path, "create");
+    if (offset && (row_bytes_in(job->spool, job, index) != row_bytes ||
                    fstat(fileno(job->spool), &facts) || facts.st_size < offset))
         return rill_fail(RILL_ERR_INVALID, "its results do not match those of the rows before");
-    bool failed = ftruncate(fileno(job->spool), offset) ||
-                  (!offset && fwrite(&header, sizeof header, 1, job->spool) != 1);
-    return failed ? fail_on(path, "write") : RILL_OK;
+    if (ftruncate(fileno(job->spool), offset))
+        return fail_on(path, "write");
+    if (offset)
+        return RILL_OK;
+    struct header header = header_of(job, index, row_bytes);
+    header.folder = folder_identity(job->paths[index]);
+    return fwrite(&header, sizeof header, 1, job->spool) == 1 ? RILL_OK : fail_on(path, "write");
 }
 
 static rill_status append(FILE *spool, const char *path, const struct piece *piece)
@@ -137,7 +215,7 @@ static rill_status append(FILE *spool, const char *path, const struct piece *pie
     return status;
 }
 
-/* ---- From there to the output ---- */
+/* ---- From there to the result ---- */
 
 struct gathering {
     const struct job *job;
@@ -165,25 +243,21 @@ static rill_status fill(size_t index, uint64_t offset, void *bytes, size_t size,
     return RILL_OK;
 }
 
-static rill_status gather(rill_scope *s, struct gathering *it, rill_named_tensor results[])
+static rill_status gather(rill_batch_item *item, struct gathering *it, rill_named_tensor results[])
 {
     for (size_t i = 0; i < it->last->n; i++) {
         rill_dims dims = {0};
         rill_dims_append(&dims, rill_shape_of(results[i].tensor));
         dims.at[0] = it->last->stop;
-        results[i].tensor = rill_empty(s, rill_dtype_of(results[i].tensor), rill_dims_shape(&dims));
+        results[i].tensor = rill_empty(item->scope, rill_dtype_of(results[i].tensor), rill_dims_shape(&dims));
     }
-    char *output = output_of(it->job, &it->job->inputs[it->last->input]);
-    rill_status status =
-        rill_save_all(output, results, it->last->n, RILL_SAVE_OPTIONS(.fill = fill, .context = it));
-    free(output);
-    return status;
+    return rill_save_all(item->target, results, it->last->n,
+                         RILL_SAVE_OPTIONS(.fill = fill, .context = it));
 }
 
-rill_status spool_add(struct job *job, rill_scope *s, const struct piece *piece,
-                      rill_named_tensor results[])
+rill_status spool_add(struct job *job, rill_batch_item *item, rill_named_tensor results[])
 {
-    const struct input *input = &job->inputs[piece->input];
+    struct piece *piece = item->data;
     int64_t row_bytes = 0;
     for (size_t i = 0; i < piece->n; i++) {
         rill_tensor *t = piece->tensors[i];
@@ -193,12 +267,13 @@ rill_status spool_add(struct job *job, rill_scope *s, const struct piece *piece,
                              results[i].name);
         row_bytes += bytes_of_row(t);
     }
-    char *path = spool_of(job, input);
-    rill_status status = begin_piece(job, piece, path, row_bytes);
+    char *path = spool_of(job, item->index);
+    rill_status status = begin_piece(job, item->index, piece->start, path, row_bytes);
     status = status ? status : append(job->spool, path, piece);
-    if (!status && piece->stop == input->rows &&
-        !(status = gather(s, &(struct gathering){job, piece, path, row_bytes}, results)))
-        spool_discard(job, input);
+    if (!status && !item->has_more) {
+        status = gather(item, &(struct gathering){job, piece, path, row_bytes}, results);
+        piece->is_gathered = !status;
+    }
     free(path);
     return status;
 }

@@ -1,7 +1,6 @@
 #include "tools/run/run.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 void hold(rill_batch_item *item, rill_tensor *const tensors[], size_t n)
 {
@@ -20,8 +19,16 @@ void hold(rill_batch_item *item, rill_tensor *const tensors[], size_t n)
     piece->n = n;
 }
 
+/* A spool stays until its result is on record. */
 static void release(rill_batch_item *item)
 {
+    struct job *job = item->context;
+    if (((const struct piece *)item->data)->is_gathered && job->spool) {
+        if (rill_batch_is_stopping(item))
+            spool_close(job);
+        else
+            spool_discard(job, item->index);
+    }
     hold(item, NULL, 0);
 }
 
@@ -112,42 +119,6 @@ static rill_status check_file(const struct job *job, const rill_file *file, int6
     return RILL_OK;
 }
 
-/* ---- Pieces ---- */
-
-/* A file that is bad counts as one piece, whose reading then fails. The last piece is always run,
- * since its results give the shapes of the whole. */
-static void plan_pieces(const struct job *job, struct input *input)
-{
-    rill_file *file = job->rows && input->stamp ? rill_file_open(input->path, NULL) : NULL;
-    if (!file || check_file(job, file, &input->rows))
-        input->rows = -1;
-    rill_file_close(file);
-    input->pieces = 1;
-    if (input->rows <= job->rows)
-        return;
-    int64_t kept = job->resumes ? spool_rows(job, input) : 0;
-    input->first = (kept < input->rows ? kept : input->rows - 1) / job->rows * job->rows;
-    input->pieces = (uint64_t)((input->rows - input->first - 1) / job->rows + 1);
-}
-
-uint64_t count_pieces(struct job *job)
-{
-    uint64_t count = 0;
-    job->cut_size = 1;
-    for (size_t i = 0; i < job->info->n_inputs; i++) {
-        const rill_shape *shape = rill_program_input(job->model, i)->shape;
-        job->cut_size = !shape || (shape->rank && *shape->dims < 0) ? -1 : job->cut_size;
-    }
-    job->rows = job->rows && job->cut_size == 1 ? 1 : job->rows;
-    for (struct input *input = job->inputs; input < job->inputs + job->n_inputs; input++) {
-        stamp_input(job, input);
-        if (!journal_has(job, input))
-            plan_pieces(job, input);
-        count += input->pieces;
-    }
-    return count;
-}
-
 /* ---- Reading ---- */
 
 void close_reader(struct job *job)
@@ -161,16 +132,38 @@ void close_reader(struct job *job)
     reader->file = NULL;
 }
 
-static rill_status open_reader(struct job *job, const struct input *input)
+/* What is wrong for every file is said once, and ends the run. */
+static rill_status refuse(struct job *job)
+{
+    print_last_error();
+    job->is_refused = true;
+    rill_group_cancel(job->group);
+    return RILL_ERR_CANCELLED;
+}
+
+/* The last piece is always run, since its results give the shapes of the whole. */
+static rill_status open_reader(struct job *job, size_t index)
 {
     struct reader *reader = &job->reader;
-    int64_t rows;
+    struct input *input = &job->inputs[index];
+    close_reader(job);
+    /* The batch has by now noted the model's content, which must be what was loaded. */
+    if (!reader->has_begun && stamp_model(job) != job->model_stamp) {
+        rill_fail(RILL_ERR_IO, "%s has changed since it was loaded; run it again", job->model_path);
+        return refuse(job);
+    }
+    reader->has_begun = true;
+    if (job->rows)
+        stamp_input(job, index);
     reader->rows = allocated(calloc(job->info->n_inputs + 1, sizeof(void *)));
-    if (!(reader->file = rill_file_open(input->path, NULL)) || check_file(job, reader->file, &rows))
+    if (!(reader->file = rill_file_open(job->paths[index], NULL)) ||
+        check_file(job, reader->file, &input->rows))
         return RILL_ERR_INVALID;
-    return input->rows < 0 || rows == input->rows
-               ? RILL_OK
-               : rill_fail(RILL_ERR_IO, "it has changed since the run began");
+    if (input->rows > job->rows && !job->restarts) {
+        int64_t kept = spool_rows(job, index);
+        input->first = (kept < input->rows ? kept : input->rows - 1) / job->rows * job->rows;
+    }
+    return RILL_OK;
 }
 
 static rill_tensor *read_input(struct job *job, rill_batch_item *item, size_t index)
@@ -178,34 +171,23 @@ static rill_tensor *read_input(struct job *job, rill_batch_item *item, size_t in
     const struct piece *piece = item->data;
     const rill_tensor_info *entry = entry_for(job, job->reader.file, index);
     rill_rows **rows = &job->reader.rows[index];
-    if (job->inputs[piece->input].rows <= job->rows || !is_cut(job, index, entry->shape))
+    if (job->inputs[item->index].rows <= job->rows || !is_cut(job, index, entry->shape))
         return rill_file_load(item->scope, job->reader.file, entry->name);
     *rows = *rows ? *rows : rill_rows_open(job->reader.file, entry->name);
     return *rows ? rill_rows_read(item->scope, *rows, piece->start, piece->stop)
                  : rill_error(item->scope, RILL_ERR_INVALID, "%s", rill_last_error());
 }
 
+/* The position counts the pieces of the file that this run has read. */
 static rill_status read_piece(rill_batch_item *item)
 {
     struct job *job = item->context;
-    struct reader *reader = &job->reader;
-    for (; reader->input < job->n_inputs && reader->piece == job->inputs[reader->input].pieces;
-         reader->input++) {
-        close_reader(job);
-        reader->piece = 0;
-    }
-    if (reader->input == job->n_inputs)
-        return RILL_END;
-    const struct input *input = &job->inputs[reader->input];
+    const struct input *input = &job->inputs[item->index];
     struct piece *piece = item->data;
-    piece->input = reader->input;
-    piece->start = input->first + (int64_t)reader->piece++ * job->rows;
-    piece->stop = reader->piece == input->pieces ? input->rows : piece->start + job->rows;
-    item->name = input->path;
-    rill_status status = reader->piece == 1 ? open_reader(job, input)
-                         : input->has_failed || !reader->file
-                             ? rill_fail(RILL_ERR_CANCELLED, "an earlier piece has failed")
-                             : RILL_OK;
+    rill_status status = item->position ? RILL_OK : open_reader(job, item->index);
+    piece->start = input->first + (int64_t)item->position++ * job->rows;
+    item->has_more = !status && input->rows - piece->start > job->rows;
+    piece->stop = item->has_more ? piece->start + job->rows : input->rows;
     size_t n = job->info->n_inputs;
     rill_tensor **tensors = allocated(calloc(n + 1, sizeof(void *)));
     for (size_t i = 0; !status && i < n; i++)
@@ -255,62 +237,70 @@ static rill_status write_piece(rill_batch_item *item)
 {
     struct job *job = item->context;
     const struct piece *piece = item->data;
-    const struct input *input = &job->inputs[piece->input];
-    if (input->has_failed)
-        return RILL_OK;
+    const struct input *input = &job->inputs[item->index];
     rill_named_tensor *results = allocated(calloc(piece->n + 1, sizeof *results));
     for (size_t i = 0; i < piece->n; i++)
         results[i] = (rill_named_tensor){job->info->outputs[i].name, piece->tensors[i]};
-    char *output = output_of(job, input);
-    rill_status status = input->rows > job->rows ? spool_add(job, item->scope, piece, results)
-                                                 : rill_save_all(output, results, piece->n, NULL);
-    free(output);
+    rill_status status = input->rows > job->rows
+                             ? spool_add(job, item, results)
+                             : rill_save_all(item->target, results, piece->n, NULL);
     free(results);
-    return status || piece->stop != input->rows ? status : journal_add(job, input);
+    job->progress.pieces_done = item->position;
+    job->progress.pieces =
+        item->has_more ? (uint64_t)((input->rows - input->first - 1) / job->rows + 1) : 0;
+    return status;
 }
 
-/* A model that mixes rows would fail for every file, so that is said once. */
 static void report(rill_batch_item *item, const rill_batch_failure *failure)
 {
     struct job *job = item->context;
-    struct input *input = &job->inputs[((const struct piece *)item->data)->input];
-    if (input->has_failed || job->is_refused)
-        return;
-    input->has_failed = true;
-    job->n_failed++;
-    spool_discard(job, input);
-    job->is_refused =
-        job->rows && failure->status == RILL_ERR_UNSUPPORTED && !strcmp(failure->stage, "compute");
     if (job->is_refused)
-        rill_group_cancel(job->group);
-    size_t length = strlen(input->path);
-    bool is_named = !strncmp(failure->cause, input->path, length) && failure->cause[length] == ':';
-    rill_fail(failure->status, "%s: %s", job->is_refused ? "--rows" : input->path,
-              failure->cause + (is_named ? length + 2 : 0));
-    print_last_error();
-}
-
-/* The cursor rests at the start of the line, so that any message replaces it. */
-static void show_progress(const rill_batch_progress *progress, void *context)
-{
-    const struct job *job = context;
-    int64_t left = (int64_t)progress->seconds_left + 1;
-    fputs("\033[K", stderr);
-    if (progress->is_last)
         return;
-    fprintf(stderr, "%" PRIu64 " of %" PRIu64 " %s", progress->done + progress->failed,
-            progress->total, job->rows ? "pieces" : "files");
-    if (progress->seconds_left >= 0)
-        fprintf(stderr, ", %.1f a second, %" PRId64 ":%02" PRId64 " left", progress->rate,
-                left / 60, left % 60);
-    fputc('\r', stderr);
+    if (!job->n_failed++)
+        snprintf(job->first_failure, sizeof job->first_failure, "%s", failure->message);
+    spool_discard(job, item->index);
+    job->progress.pieces = 0;
+    bool mixes_rows =
+        job->rows && failure->status == RILL_ERR_UNSUPPORTED && !strcmp(failure->stage, "compute");
+    rill_fail(failure->status, "%s: %s", mixes_rows ? "--rows" : item->name,
+              cause_without_name(failure));
+    if (mixes_rows)
+        refuse(job);
+    else
+        print_last_error();
 }
 
-rill_batch batch_of(struct job *job, uint64_t count)
+/* Only a folder stands for all its files. One that was named by itself may have been temporary. */
+static bool may_remove(const char *path, void *context)
 {
+    struct job *job = context;
+    if (job->keeps)
+        return false;
+    bool removes = is_named_folder(job, folder_identity(path));
+    ++*(removes ? &job->n_removed : &job->n_kept);
+    return removes;
+}
+
+/* ---- The batch ---- */
+
+static void choose_cut(struct job *job)
+{
+    job->cut_size = 1;
+    for (size_t i = 0; i < job->info->n_inputs; i++) {
+        const rill_shape *shape = rill_program_input(job->model, i)->shape;
+        job->cut_size = !shape || (shape->rank && *shape->dims < 0) ? -1 : job->cut_size;
+    }
+    job->rows = job->rows && job->cut_size == 1 ? 1 : job->rows;
+}
+
+rill_batch batch_of(struct job *job)
+{
+    choose_cut(job);
     return *RILL_BATCH(.read = read_piece, .compute = compute, .write = write_piece,
-                       .failed = report,
-                       .progress = count && isatty(STDERR_FILENO) ? show_progress : NULL,
-                       .release = release, .context = job, .count = count,
-                       .item_size = sizeof(struct piece), .unordered = !job->rows);
+                       .failed = report, .progress = show_progress, .release = release,
+                       .context = job, .count = job->n_files, .names = job->paths,
+                       .item_size = sizeof(struct piece), .unordered = !job->rows,
+                       .state = job->state, .restart = job->restarts, .inputs = job->model_files,
+                       .n_inputs = job->info->n_files + 1, .incremental = 1,
+                       .targets = job->results, .may_remove = may_remove);
 }

@@ -13,11 +13,13 @@ uint64_t basis_of(const struct heading *heading)
 /* ---- From a batch that was not incremental ---- */
 
 /* Its draft may be incomplete, so the results there move to the state file. */
-static rill_status convert_entry(const struct rerun *rerun, struct appender *to, struct entry *entry)
+static rill_status convert_entry(const struct rerun *rerun, struct appender *to,
+                                 struct entry *entry)
 {
     const struct heading *found = &rerun->journal->found;
     struct record *record = &entry->record;
-    /* Version 1's items have only such an entry to themselves, which will do if they have no bytes. */
+    /* Version 1's items have only such an entry to themselves, which will do if they have no bytes.
+     */
     if (!record->count && !record->is_stop && !record->is_retry && !found->has_output)
         record->count = 1;
     if (!entry->details.name || (record->count != 1 && !record->is_stop))
@@ -37,9 +39,10 @@ static rill_status convert(struct rerun *rerun)
     struct journal *journal = rerun->journal;
     const struct heading *found = &journal->found;
     if (found->version == 1 || !found->names)
-        return rill_fail(RILL_ERR_INVALID,
-                         "cannot resume: %s does not have each item's name; delete it to start again",
-                         journal->path);
+        return rill_fail(
+            RILL_ERR_INVALID,
+            "cannot resume: %s does not have each item's name; delete it to start again",
+            journal->path);
     struct rewrite rewrite;
     struct entry entry = {.end = BLOCK_SIZE};
     rill_status status = rewrite_begin(&rewrite, journal);
@@ -60,7 +63,8 @@ static rill_status finish_assembly(struct rerun *rerun)
     rill_status status = output_find_draft(output);
     if (status || !output_has_draft(output))
         return status;
-    bool failed = output_commit(output) || output_close(output) || output_open(output, rerun->batch);
+    bool failed =
+        output_commit(output) || output_close(output) || output_open(output, rerun->batch);
     return failed ? last_error()->status : RILL_OK;
 }
 
@@ -110,9 +114,9 @@ rill_status rerun_adopt(struct rerun *rerun, struct ledger *ledger)
     if (take_over(rerun) || journal_set_in_place(rerun->journal, true))
         return last_error()->status;
     output_remove_draft(rerun->output);
-    bool failed = load(rerun, ledger) || target_recover(rerun, ledger, &has_recovered) ||
-                  (has_recovered && load(rerun, ledger)) ||
-                  (rerun->batch->restart && ledger->last &&
-                   (forget(rerun, ledger) || load(rerun, ledger)));
+    bool failed =
+        load(rerun, ledger) || target_recover(rerun, ledger, &has_recovered) ||
+        (has_recovered && load(rerun, ledger)) ||
+        (rerun->batch->restart && ledger->last && (forget(rerun, ledger) || load(rerun, ledger)));
     return failed ? last_error()->status : RILL_OK;
 }

@@ -2,7 +2,8 @@
  * would have left.
  *
  * A kill at any moment loses nothing. Targets are removed before the state file forgets them. The
- * new output is first a draft, which the new state file describes, and takes the output's place last.
+ * new output is first a draft, which the new state file describes, and takes the output's place
+ * last.
  */
 #include "batch/rerun.h"
 
@@ -32,8 +33,10 @@ static rill_status mark_listed(const struct assembly *a)
     for (uint64_t i = 0; i < a->rerun->batch->count; i++) {
         struct ledger_row *row = ledger_find(&a->ledger, a->rerun->keys[i]);
         if (!row)
-            return rill_fail(RILL_ERR_FORMAT, "%s, or a link to a target's folder, has changed "
-                             "during the run; run it again", a->ledger.path);
+            return rill_fail(RILL_ERR_FORMAT,
+                             "%s, or a link to a target's folder, has changed "
+                             "during the run; run it again",
+                             a->ledger.path);
         row->is_listed = true;
     }
     return RILL_OK;
@@ -41,11 +44,12 @@ static rill_status mark_listed(const struct assembly *a)
 
 /* ---- Keeping older results ---- */
 
-/* If no item has ever succeeded with these shared values, they may be a mistake. */
+/* If no item has ever succeeded with these shared values, they may be a mistake. They then cost
+ * neither the results of other values, nor an output that the state knows nothing of. */
 static bool should_keep_old(const struct assembly *a)
 {
     const struct rerun *rerun = a->rerun;
-    bool is_foreign = rerun->output->path && !a->ledger.has_placed;
+    bool is_foreign = rerun->output->end > rerun->batch->header_size && !a->ledger.has_placed;
     bool has_old = a->ledger.has_another_basis && (!rerun->appends || rerun->batch->targets);
     return !a->ledger.has_this_basis && (has_old || is_foreign);
 }
@@ -61,10 +65,11 @@ static rill_status keep_old(struct assembly *a)
 {
     rill_status status = RILL_OK;
     for (size_t i = 0; !status && i < a->ledger.n_rows; i++) {
-        const struct ledger_row *row = &a->ledger.rows[i];
-        if (row->done)
+        struct ledger_row *row = &a->ledger.rows[i];
+        status = prune_failure(a->rerun, &a->ledger, row);
+        if (!status && row->done)
             status = copy_entry(a, row->done);
-        if (!status && row->is_listed)
+        if (!status && row->latest != row->done)
             status = copy_entry(a, row->latest);
     }
     return status;
@@ -72,12 +77,12 @@ static rill_status keep_old(struct assembly *a)
 
 /* ---- Replacing them ---- */
 
-/* What is known of a target lasts as long as the target or its file does, since the next run may
- * list that again. The output has only this run's items. */
+/* The new output has no place for its bytes. */
 static rill_status add_unused(struct assembly *a, struct ledger_row *row)
 {
     struct entry entry;
-    rill_status status = target_prune(a->rerun, &a->ledger, row);
+    rill_status status = prune_failure(a->rerun, &a->ledger, row);
+    status = status ? status : prune_success(a->rerun, &a->ledger, row);
     if (!status && row->done && !(status = ledger_read(&a->ledger, row->done, &entry)))
         status = entry.record.output_size ? copy_as_claim(&a->state.appender, &entry)
                                           : appender_copy(&a->state.appender, &entry);
@@ -163,11 +168,14 @@ rill_status rerun_assemble(struct rerun *rerun, bool has_failures, bool *keeps_o
     struct journal *journal = rerun->journal;
     struct output *output = rerun->output;
     struct assembly a = {rerun};
-    bool failed = rewrite_begin(&a.state, journal) ||
-                  ledger_load(&a.ledger, journal->appender.descriptor, journal->path, rerun->basis) ||
-                  mark_listed(&a);
+    bool failed =
+        rewrite_begin(&a.state, journal) ||
+        ledger_load(&a.ledger, journal->appender.descriptor, journal->path, rerun->basis) ||
+        mark_listed(&a);
     *keeps_old = !failed && has_failures && should_keep_old(&a);
-    rill_status status = failed ? last_error()->status : *keeps_old ? keep_old(&a) : replace_old(&a);
+    rill_status status = failed       ? last_error()->status
+                         : *keeps_old ? keep_old(&a)
+                                      : replace_old(&a);
     ledger_free(&a.ledger);
     journal->heading.is_in_place = !output_has_draft(output);
     failed = rewrite_end(&a.state, journal, status) ||

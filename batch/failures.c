@@ -32,7 +32,7 @@ struct listing {
     struct kept_failure {
         uint64_t index, start; /* the start is 0 in version 1, which has only the status */
         rill_status status;
-    } *all;
+    } * all;
     size_t n, capacity;
 };
 

@@ -82,7 +82,8 @@ rill_status copier_add(struct copier *copier, struct range range)
 {
     struct range *pending = &copier->pending;
     copier->size += range.size;
-    if (range.descriptor == pending->descriptor && range.offset == pending->offset + pending->size) {
+    if (range.descriptor == pending->descriptor &&
+        range.offset == pending->offset + pending->size) {
         pending->size += range.size;
         return RILL_OK;
     }

@@ -67,11 +67,14 @@ struct fingerprint fingerprint_before(const char *path, struct fingerprints *see
 
 /* Complete it once the item has been computed, and check it once that has been written. If the file
  * has changed meanwhile, the fingerprint will never hold. */
-void fingerprint_after(struct fingerprint *fingerprint, const char *path, struct fingerprints *seen);
-void fingerprint_check(struct fingerprint *fingerprint, const char *path, struct fingerprints *seen);
+void fingerprint_after(struct fingerprint *fingerprint, const char *path,
+                       struct fingerprints *seen);
+void fingerprint_check(struct fingerprint *fingerprint, const char *path,
+                       struct fingerprints *seen);
 
 /* Whether the content is surely the same. If that had to be read, the fingerprint is brought up to
  * date. */
-bool fingerprint_holds(struct fingerprint *fingerprint, const char *path, struct fingerprints *seen);
+bool fingerprint_holds(struct fingerprint *fingerprint, const char *path,
+                       struct fingerprints *seen);
 
 #endif

@@ -116,7 +116,8 @@ rill_status journal_check(struct journal *journal, const rill_batch *batch)
     }
     bool has_same_output = theirs->header == ours.header && theirs->has_output == ours.has_output &&
                            theirs->is_unordered == ours.is_unordered;
-    const char *other = theirs->is_incremental ? "`incremental` set" : theirs->inputs != ours.inputs       ? "other input files"
+    const char *other = theirs->is_incremental              ? "`incremental` set"
+                        : theirs->inputs != ours.inputs     ? "other input files"
                         : theirs->settings != ours.settings ? "other settings"
                         : theirs->shared != ours.shared     ? "other shared tensors"
                         : theirs->count != ours.count       ? "another number of items"
@@ -173,12 +174,13 @@ static rill_status open_file(struct journal *journal, const char *output)
 rill_status journal_open(struct journal *journal, const rill_batch *batch)
 {
     const char *path = batch->state;
-    *journal = (struct journal){path, .appender = {-1, path},
-                                .seen = {PTHREAD_MUTEX_INITIALIZER, {path, batch->output}, batch->incremental != 0}};
-    bool failed =
-        path && (open_file(journal, batch->output) ||
-                 heading_read(&journal->found, journal->appender.descriptor, path, batch->restart) ||
-                 make_heading(journal, batch));
+    *journal = (struct journal){
+        path, .appender = {-1, path},
+        .seen = {PTHREAD_MUTEX_INITIALIZER, {path, batch->output}, batch->incremental != 0}};
+    bool failed = path && (open_file(journal, batch->output) ||
+                           heading_read(&journal->found, journal->appender.descriptor, path,
+                                        batch->restart) ||
+                           make_heading(journal, batch));
     return failed ? last_error()->status : RILL_OK;
 }
 
@@ -302,7 +304,8 @@ rill_status journal_resume(struct journal *journal, struct output *output, const
 rill_status journal_add(struct journal *journal, struct record record,
                         const struct details *details, const char *bytes, int64_t now)
 {
-    bool may_join = record.count && !record.status && !record.is_retry && now - journal->last_begun_at <= SECOND;
+    bool may_join = record.count && !record.status && !record.is_retry &&
+                    now - journal->last_begun_at <= SECOND;
     struct record *last = may_join ? appender_last_like(&journal->appender, details) : NULL;
     if (last && last->first + last->count == record.first) {
         last->count++;

@@ -60,7 +60,8 @@ rill_status journal_migrate(struct journal *journal, const struct output *output
 
 /* Visit the failures in one. It has only their indices and statuses, and `start` is 0. */
 rill_status visit_old_failures(int descriptor, const char *path,
-                               rill_status (*visit)(const struct record *record, uint64_t start, void *context),
+                               rill_status (*visit)(const struct record *record, uint64_t start,
+                                                    void *context),
                                void *context);
 
 #endif

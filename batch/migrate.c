@@ -95,14 +95,15 @@ static rill_status convert(struct journal *journal, struct appender *to, int out
             break;
         end = old.output_end;
         status = !is_possible(&old, most_items) ? fail_damaged(journal->path, old.first)
-                 : old.status              ? add_failed(to, run, batch)
-                                           : add_done(to, run, batch, &journal->seen);
+                 : old.status                   ? add_failed(to, run, batch)
+                                                : add_done(to, run, batch, &journal->seen);
     }
     return status;
 }
 
 rill_status visit_old_failures(int descriptor, const char *path,
-                               rill_status (*visit)(const struct record *record, uint64_t start, void *context),
+                               rill_status (*visit)(const struct record *record, uint64_t start,
+                                                    void *context),
                                void *context)
 {
     struct old_record old;

@@ -47,8 +47,7 @@ rill_status output_open(struct output *output, const rill_batch *batch)
          is_among(&facts, batch->names, batch->count) ||
          is_among(&facts, batch->targets, batch->count)))
         return rill_fail(RILL_ERR_INVALID,
-                         "the output, %s, is also an input, a target or the state",
-                         output->path);
+                         "the output, %s, is also an input, a target or the state", output->path);
     output->stream = fopencookie(output, "w", (cookie_io_functions_t){.write = append});
     return output->stream ? RILL_OK : fail_memory(BUFSIZ, "output");
 }

@@ -79,17 +79,19 @@ static rill_status copy_name(struct source *source, const char *name)
     return RILL_OK;
 }
 
-/* Items in a row that have one name, such as a file's lines, share one look at it. In an incremental
- * batch, only one item's parts do. */
+/* Items in a row that have one name, such as a file's lines, share one look at it. In an
+ * incremental batch, only one item's parts do. */
 static rill_status note_source(struct run *run, struct source *source, const char *name)
 {
     struct source *last = &run->reader.last_source;
     struct fingerprints *seen = &run->writer.journal.seen;
     bool is_incremental = run->writer.rerun;
-    if (is_incremental ? !run->reader.is_within_file : !last->is_named || strcmp(last->name, name) != 0) {
+    if (is_incremental ? !run->reader.is_within_file
+                       : !last->is_named || strcmp(last->name, name) != 0) {
         if (copy_name(last, name))
             return RILL_ERR_MEMORY;
-        last->file = is_incremental ? fingerprint_before(name, seen) : fingerprint_begin(name, seen);
+        last->file =
+            is_incremental ? fingerprint_before(name, seen) : fingerprint_begin(name, seen);
     }
     source->file = last->file;
     return copy_name(source, name);
@@ -285,7 +287,8 @@ rill_status reader_end_item(struct run *run, struct slot *slot, bool *is_dropped
 {
     struct reader *reader = &run->reader;
     if (slot->item.has_more && (!run->writer.rerun || run->batch.unordered))
-        return rill_fail(RILL_ERR_INVALID, "`has_more` needs a batch that is incremental and in order");
+        return rill_fail(RILL_ERR_INVALID,
+                         "`has_more` needs a batch that is incremental and in order");
     if (run->writer.rerun) {
         end_part(run, slot);
         return RILL_OK;

@@ -60,7 +60,7 @@ static rill_status check_targets(struct rerun *rerun)
     }
     for (size_t i = 0; !status && i < n; i++) {
         const char *trouble = i && sorted[i] == sorted[i - 1] ? "another item's"
-                              : is_file_key(rerun, sorted[i])  ? "an item's file"
+                              : is_file_key(rerun, sorted[i]) ? "an item's file"
                               : sorted[i] == state            ? "the state"
                                                               : NULL;
         status = trouble ? refuse_target(rerun, sorted[i], trouble) : RILL_OK;
@@ -131,7 +131,8 @@ static rill_status look_at_success(struct rerun *rerun, const struct ledger_row 
     if (prefix->n_items == record->first && !record->is_retry &&
         record->output_offset == prefix->end)
         *prefix = (struct prefix){record->first + 1, prefix->end + record->output_size};
-    /* A new entry outdates a later failure, and saves reading a file again that was only touched. */
+    /* A new entry outdates a later failure, and saves reading a file again that was only touched.
+     */
     if (row->latest == row->done && !memcmp(&item.file, &old->file, sizeof item.file) &&
         !memcmp(&item.target, &old->target, sizeof item.target))
         return RILL_OK;
@@ -167,9 +168,10 @@ static rill_status prepare_output(struct rerun *rerun, struct prefix prefix)
         return RILL_OK;
     if (fstat(output->file, &facts))
         return fail_on(output->path, "read");
-    rerun->appends = facts.st_size ? (uint64_t)facts.st_size == prefix.end &&
-                                        prefix.n_items == rerun->n_done && output_has_header(output, batch)
-                                  : !rerun->n_done;
+    rerun->appends = facts.st_size
+                         ? (uint64_t)facts.st_size == prefix.end &&
+                               prefix.n_items == rerun->n_done && output_has_header(output, batch)
+                         : !rerun->n_done;
     rerun->is_assembled &= rerun->appends;
     output->end = (uint64_t)facts.st_size;
     return rerun->appends ? output_start(output, batch) : RILL_OK;
@@ -190,7 +192,7 @@ static rill_status find_needs(struct rerun *rerun, const struct ledger *ledger,
 }
 
 rill_status rerun_open(struct rerun **made, struct journal *journal, struct output *output,
-                      const rill_batch *batch, const rill_group *group)
+                       const rill_batch *batch, const rill_group *group)
 {
     struct rerun *rerun = *made = alloc_zeroed(1, sizeof *rerun, "a batch's items");
     if (!rerun)
@@ -220,7 +222,7 @@ void rerun_free(struct rerun *rerun)
 /* ---- Recording ---- */
 
 rill_status rerun_record(struct rerun *rerun, struct record record, struct details details,
-                        const char *bytes)
+                         const char *bytes)
 {
     record.basis = rerun->basis;
     record.is_retry = !rerun->appends;

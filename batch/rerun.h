@@ -35,10 +35,10 @@ struct rerun {
 
 /* ---- rerun.c ---- */
 
-/* The journal and the output are open. A cancel of the group leaves the rest to do. Free the rerun
+/* The journal and the output are open. A cancel of the group leaves the rest to do. Free it
  * even on failure. */
 rill_status rerun_open(struct rerun **rerun, struct journal *journal, struct output *output,
-                      const rill_batch *batch, const rill_group *group);
+                       const rill_batch *batch, const rill_group *group);
 void rerun_free(struct rerun *rerun);
 
 /* Fill in the item's name and places, which last until the next call. */
@@ -49,7 +49,7 @@ bool rerun_reads(const struct rerun *rerun, const char *place);
 
 /* Note one try at the item `record.first`, whose output is `bytes`. */
 rill_status rerun_record(struct rerun *rerun, struct record record, struct details details,
-                        const char *bytes);
+                         const char *bytes);
 
 /* ---- adopt.c ---- */
 
@@ -70,9 +70,13 @@ void target_discard(struct rerun *rerun);
 /* Clear up after a run that was killed while it wrote a target. That may add an entry. */
 rill_status target_recover(struct rerun *rerun, const struct ledger *ledger, bool *has_added);
 
-/* Remove the row's target if it is out of date and Rill's own. Takes from the row the entries that
- * are of no more use. */
-rill_status target_prune(struct rerun *rerun, const struct ledger *ledger, struct ledger_row *row);
+/* These are for a row that this run has no result for, and take an entry from it if that is of no
+ * more use. What is known of a target lasts as long as its file does, since a later run may list
+ * that again. The second removes a target that is out of date, if it is Rill's own. */
+rill_status prune_failure(const struct rerun *rerun, const struct ledger *ledger,
+                          struct ledger_row *row);
+rill_status prune_success(const struct rerun *rerun, const struct ledger *ledger,
+                          struct ledger_row *row);
 
 /* ---- assemble.c ---- */
 

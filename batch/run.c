@@ -32,7 +32,8 @@ static bool has_null(const void *list, size_t n)
 static rill_status check_incremental(const rill_batch *batch)
 {
     if (!batch->incremental)
-        return batch->targets ? rill_fail(RILL_ERR_INVALID, "`targets` need `incremental`") : RILL_OK;
+        return batch->targets ? rill_fail(RILL_ERR_INVALID, "`targets` need `incremental`")
+                              : RILL_OK;
     if (!batch->state || !batch->names)
         return rill_fail(RILL_ERR_INVALID, "an incremental batch needs `names` and a `state` file");
     if (has_null(batch->names, batch->count) ||

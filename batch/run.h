@@ -38,7 +38,7 @@ struct slot {
     enum stage failed_in;
     struct source source;
     struct fingerprint target;
-    bool is_later_part, has_more; /* of a file that is read in several */
+    bool is_later_part, has_more;  /* of a file that is read in several */
     const struct attempt *earlier; /* if the item has failed in an earlier run */
     bool is_void;                  /* it is a retry that turns out to have no input of its own */
     size_t bytes, tensor_bytes;    /* as counted against `max_bytes`, and against the budget */
@@ -78,9 +78,10 @@ struct reader {
 struct writer {
     struct output output;
     struct journal journal;
-    struct rerun *rerun;         /* of an incremental batch; otherwise NULL */
-    uint64_t done_before;      /* by earlier runs */
-    _Atomic uint64_t given_up; /* 1 more than the index of the last that failed; the reader looks too */
+    struct rerun *rerun;  /* of an incremental batch; otherwise NULL */
+    uint64_t done_before; /* by earlier runs */
+    _Atomic uint64_t
+        given_up;          /* 1 more than the index of the last that failed; the reader looks too */
     uint64_t done, failed; /* in this run */
     uint64_t newly_failed; /* those that no earlier run has recorded */
     bool keeps_old_output;

@@ -70,7 +70,8 @@ static bool is_sound(const struct record *record)
     bool target_fits = !record->target_size || (record->target_size > sizeof(struct fingerprint) &&
                                                 record->target_size <= MOST_OF_TARGET);
     return record->checksum == checksum_of_block(record) && record->name_size <= PATH_MAX &&
-           record->cause_size <= MESSAGE_SIZE && target_fits && record->output_size <= INT64_MAX / 2;
+           record->cause_size <= MESSAGE_SIZE && target_fits &&
+           record->output_size <= INT64_MAX / 2;
 }
 
 static const char *text_at(char *bytes, size_t size)
@@ -188,11 +189,10 @@ rill_status appender_copy(struct appender *appender, const struct entry *entry)
     struct range from = entry->retry_output;
     size_t size = entry->record.is_retry ? entry->record.output_size : 0;
     void *output = size ? alloc_zeroed(1, size, "an item's output") : NULL;
-    bool failed = (size && !output) ||
-                  (!read_at(from.descriptor, from.offset, output, size) &&
-                   fail_on(appender->path, "read")) ||
-                  appender_add(appender, entry->record, &entry->details, output) ||
-                  appender_spill(appender);
+    bool failed =
+        (size && !output) ||
+        (!read_at(from.descriptor, from.offset, output, size) && fail_on(appender->path, "read")) ||
+        appender_add(appender, entry->record, &entry->details, output) || appender_spill(appender);
     free(output);
     return failed ? last_error()->status : RILL_OK;
 }

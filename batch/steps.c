@@ -97,7 +97,7 @@ static void complete_fingerprint(struct run *run, struct slot *slot)
     if (!source->is_named || source->is_complete || slot->failure || slot->has_more)
         return;
     (run->writer.rerun ? fingerprint_after : fingerprint_complete)(&source->file, source->name,
-                                                                  &run->writer.journal.seen);
+                                                                   &run->writer.journal.seen);
     source->is_complete = true;
 }
 

@@ -117,7 +117,8 @@ rill_status target_recover(struct rerun *rerun, const struct ledger *ledger, boo
     rill_status status = ledger->last ? ledger_read(ledger, ledger->last, &entry) : RILL_OK;
     if (status || !ledger->last || !entry.details.target_place)
         return status;
-    if (path_of_place(rerun->home, entry.details.target_place, path) && name_draft(rerun, path, draft))
+    if (path_of_place(rerun->home, entry.details.target_place, path) &&
+        name_draft(rerun, path, draft))
         unlink(draft);
     *has_added = !entry.record.count && !entry.record.is_stop && is_own(rerun, &entry, path);
     if (!*has_added)
@@ -133,43 +134,53 @@ static bool has_gone(const struct rerun *rerun, const struct entry *entry, char 
            (errno == ENOENT || errno == ENOTDIR);
 }
 
-/* `failed_file` is the key of the file that this run has failed to make it from, or 0. */
-static rill_status prune_success(struct rerun *rerun, const struct entry *entry, uint64_t failed_file,
-                                 bool *is_forgotten)
+rill_status prune_failure(const struct rerun *rerun, const struct ledger *ledger,
+                          struct ledger_row *row)
+{
+    struct entry entry;
+    char file[PATH_MAX];
+    if (row->is_listed || row->latest == row->done)
+        return RILL_OK;
+    rill_status status = ledger_read(ledger, row->latest, &entry);
+    if (!status && (!entry.details.file_place || has_gone(rerun, &entry, file)))
+        row->latest = row->done;
+    return status;
+}
+
+/* `has_failed` says that this run has failed to make the target from the same file. Sets `is_known`
+ * if the target may still be there as Rill's own. */
+static rill_status remove_if_stale(const struct rerun *rerun, const struct entry *entry,
+                                   bool has_failed, bool *is_known)
 {
     const rill_batch *batch = rerun->batch;
     char file[PATH_MAX], target[PATH_MAX];
     bool is_orphan = has_gone(rerun, entry, file);
-    if (!is_orphan && failed_file != key_of_place(entry->details.file_place))
+    *is_known = !is_orphan && !has_failed;
+    if (*is_known || rerun_reads(rerun, entry->details.target_place) ||
+        !is_own(rerun, entry, target))
         return RILL_OK;
-    *is_forgotten = rerun_reads(rerun, entry->details.target_place) || !is_own(rerun, entry, target);
-    if (*is_forgotten || (is_orphan && batch->may_remove && !batch->may_remove(file, batch->context)))
-        return RILL_OK;
-    *is_forgotten = true;
-    return unlink(target) && errno != ENOENT ? fail_on(target, "remove") : RILL_OK;
+    *is_known = is_orphan && batch->may_remove && !batch->may_remove(file, batch->context);
+    return *is_known || !unlink(target) || errno == ENOENT ? RILL_OK : fail_on(target, "remove");
 }
 
-rill_status target_prune(struct rerun *rerun, const struct ledger *ledger, struct ledger_row *row)
+rill_status prune_success(const struct rerun *rerun, const struct ledger *ledger,
+                          struct ledger_row *row)
 {
     struct entry entry;
-    char file[PATH_MAX];
     uint64_t failed_file = 0;
-    if (row->latest != row->done) {
-        if (ledger_read(ledger, row->latest, &entry))
-            return last_error()->status;
-        if (row->is_listed && entry.details.file_place)
-            failed_file = key_of_place(entry.details.file_place);
-        else if (!row->is_listed && (!entry.details.file_place || has_gone(rerun, &entry, file)))
-            row->latest = row->done;
-    }
     if (!row->done)
         return RILL_OK;
-    if (ledger_read(ledger, row->done, &entry))
-        return last_error()->status;
-    bool is_forgotten = !entry.details.target_place;
-    rill_status status =
-        is_forgotten ? RILL_OK : prune_success(rerun, &entry, failed_file, &is_forgotten);
-    if (is_forgotten) {
+    if (row->is_listed) {
+        if (ledger_read(ledger, row->latest, &entry))
+            return last_error()->status;
+        failed_file = entry.details.file_place ? key_of_place(entry.details.file_place) : 0;
+    }
+    bool is_known = false;
+    rill_status status = ledger_read(ledger, row->done, &entry);
+    if (!status && entry.details.file_place)
+        status = remove_if_stale(rerun, &entry,
+                                 failed_file == key_of_place(entry.details.file_place), &is_known);
+    if (!is_known) {
         row->latest = row->latest == row->done ? 0 : row->latest;
         row->done = 0;
     }

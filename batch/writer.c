@@ -12,7 +12,8 @@ static rill_status resume(struct writer *writer, const rill_batch *batch)
     return failed ? last_error()->status : RILL_OK;
 }
 
-static rill_status begin_rerun(struct writer *writer, const rill_batch *batch, const rill_group *group)
+static rill_status begin_rerun(struct writer *writer, const rill_batch *batch,
+                               const rill_group *group)
 {
     if (output_open(&writer->output, batch) ||
         rerun_open(&writer->rerun, &writer->journal, &writer->output, batch, group))
@@ -155,7 +156,7 @@ static bool is_due(const struct writer *writer, int64_t now)
 static bool has_failed_before(const struct writer *writer, const struct slot *slot)
 {
     return writer->rerun ? writer->rerun->needs[slot->item.index] == NEEDS_RETRYING
-                        : slot->earlier != NULL;
+                         : slot->earlier != NULL;
 }
 
 /* The item gets no place in the output, since the next run goes on from it. */
@@ -253,8 +254,9 @@ rill_status writer_finish(struct run *run, bool is_complete)
         return last_error()->status;
     if (writer->rerun) {
         writer->keeps_old_output = !is_complete && !writer->rerun->appends;
-        return is_complete ? rerun_assemble(writer->rerun, writer->failed, &writer->keeps_old_output)
-                           : RILL_OK;
+        return is_complete
+                   ? rerun_assemble(writer->rerun, writer->failed, &writer->keeps_old_output)
+                   : RILL_OK;
     }
     bool has_results = writer->done || writer->done_before;
     if (output_has_draft(output)) {

@@ -151,7 +151,8 @@ int main(int argc, char **argv)
 {
     static char **paths;
     const char *labels_path = NULL, *device = NULL, *output = NULL;
-    const struct cli_option options[] = {{"labels", &labels_path}, {"output", &output}, {"device", &device}, {0}};
+    const struct cli_option options[] = {
+        {"labels", &labels_path}, {"output", &output}, {"device", &device}, {0}};
     int first = cli_parse(argc, argv, usage, options);
     if (argc - first != 2)
         errx(2, "it needs a model and a folder; try --help");
@@ -170,9 +171,9 @@ int main(int argc, char **argv)
     const rill_shape *shape = rill_program_input(model, 0)->shape;
     side = shape && shape->rank == 4 && shape->dims[3] > 0 ? shape->dims[3] : side;
 
-    rill_batch batch = *RILL_BATCH(.compute = classify, .write = print, .failed = complain,
-                                   .progress = cli_batch_progress, .names = paths, .count = n,
-                                   .output = output);
+    rill_batch batch =
+        *RILL_BATCH(.compute = classify, .write = print, .failed = complain,
+                    .progress = cli_batch_progress, .names = paths, .count = n, .output = output);
     if (output)
         make_incremental(&batch, argv[first], labels_path);
     rill_group *group = rill_group_new(rt);

@@ -60,7 +60,8 @@ static rill_status run_folder(const rill_batch *given)
     snprintf(pattern, sizeof pattern, "%s/*", folder);
     glob(pattern, 0, NULL, &files);
     for (size_t i = 0; i < files.gl_pathc; i++)
-        snprintf(targets[i] = paths[i], sizeof *paths, "%s/%s", results, base_of(files.gl_pathv[i]));
+        snprintf(targets[i] = paths[i], sizeof *paths, "%s/%s", results,
+                 base_of(files.gl_pathv[i]));
     rill_batch batch = *given;
     batch.read = read_line, batch.write = write_line, batch.failed = write_dash;
     batch.item_size = LINE, batch.max_items = 1, batch.random_access = 1;
@@ -193,7 +194,8 @@ TEST(a_large_file_is_compared_by_content_and_read_only_if_its_times_have_changed
     leave_scratch();
 }
 
-/* Once a mapped page is dirty, a change to it leaves the file's times alone, as a coarse clock would.
+/* Once a mapped page is dirty, a change to it leaves the file's times alone, as a coarse clock
+ * would.
  */
 static char *mapped;
 
@@ -246,7 +248,8 @@ TEST(an_item_may_be_a_folder_a_label_or_a_pipe_or_be_listed_twice)
     static const struct {
         const char *change;
         int computes;
-    } steps[] = {{"true", 5}, {"true", 1}, {"touch in/new", 2}, {"touch label", 2}, {"echo >in/a", 4}};
+    } steps[] = {
+        {"true", 5}, {"true", 1}, {"touch in/new", 2}, {"touch label", 2}, {"echo >in/a", 4}};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         job.computes = 0;
         SHELL("%s", steps[i].change);
@@ -343,7 +346,14 @@ TEST(a_target_stays_while_its_file_does)
           RILL_ERR_FORMAT, "no good");
     OK(RERUN());
     EXPECT_READS("");
-    SHELL("mkdir other");
+    SHELL("echo ? | tee in/b in/d");
+    FAILS(RERUN(), RILL_ERR_FORMAT, "2 of 5");
+    SHELL("rm in/d");
+    FAILS(RERUN(.names = (char *[]){"typo/a"}, .targets = (char *[]){"out/a"}, .count = 1,
+                .settings = "new"),
+          RILL_ERR_FORMAT, "no good");
+    SHELL("rill failures state | cut -f1 && rm in/b && mkdir other");
+    EXPECT(!strcmp(out, "typo/a\nin/b\n"));
     results = "other";
     OK(RERUN());
     expect_results("a:a c:c e:e ");
@@ -370,8 +380,9 @@ TEST(a_target_is_replaced_whole_and_keeps_its_permissions)
     enter_scratch();
     OK(RERUN());
     SHELL("chmod 604 out/a && echo A >in/a && echo ! >in/c && echo f >in/f && mkdir out/f");
-    FAILS(RERUN(), RILL_ERR_INVALID, "2 of 4 items failed; the first: item 1 (in/c) failed in write: "
-                                     "it has made no regular file at item->target");
+    FAILS(RERUN(), RILL_ERR_INVALID,
+          "2 of 4 items failed; the first: item 1 (in/c) failed in write: "
+          "it has made no regular file at item->target");
     expect_results("a:A e:e ");
     SHELL("test $(stat -c %%a out/a) = 604 && rill failures state | grep 'out/f: cannot replace'");
     leave_scratch();
@@ -498,8 +509,8 @@ TEST(an_incremental_batch_resumes_a_state_of_version_1)
     leave_scratch();
 }
 
-/* In the sample, a run has done a, c and e, and b has failed. The next has done a changed c, and was
- * cancelled. Every later release must go on from it. */
+/* In the sample, a run has done a, c and e, and b has failed. The next has done a changed c, and
+ * was cancelled. Every later release must go on from it. */
 TEST(an_incremental_state_of_version_2_goes_on)
 {
     enter_scratch();

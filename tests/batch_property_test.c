@@ -37,7 +37,7 @@ static struct finished {
     char texts[N][TEXT]; /* that its result was made from; empty if that is not sure */
     int reads[N], last;
     char last_text[TEXT];
-} *finished;
+} * finished;
 
 static int number_of(const char *name)
 {
@@ -227,12 +227,13 @@ static rill_status run_in(const rill_batch *where)
 {
     char paths[2][N][32], *names[N], *targets[N], *model = "model";
     rill_tensor *shared = rill_scalar(s, w.shared);
-    rill_batch batch = *RILL_BATCH(
-        .read = read_text, .compute = compute_text, .write = write_text,
-        .failed = write_placeholder, .names = names, .item_size = sizeof(struct work),
-        .unordered = !!(w.kind & IS_UNORDERED), .shared = &shared, .n_shared = 1,
-        .state = where->state, .restart = where->restart, .settings = w.settings, .inputs = &model,
-        .n_inputs = 1, .incremental = 1, .targets = w.kind & HAS_TARGETS ? targets : NULL);
+    rill_batch batch =
+        *RILL_BATCH(.read = read_text, .compute = compute_text, .write = write_text,
+                    .failed = write_placeholder, .names = names, .item_size = sizeof(struct work),
+                    .unordered = !!(w.kind & IS_UNORDERED), .shared = &shared, .n_shared = 1,
+                    .state = where->state, .restart = where->restart, .settings = w.settings,
+                    .inputs = &model, .n_inputs = 1, .incremental = 1,
+                    .targets = w.kind & HAS_TARGETS ? targets : NULL);
     if (w.kind & HAS_OUTPUT)
         batch.output = where->output, batch.header = w.header, batch.header_size = 2;
     for (int i = 0; i < N; i++) {
@@ -240,7 +241,8 @@ static rill_status run_in(const rill_batch *where)
         if (!*w.texts[w.order[i]])
             continue;
         snprintf(names[n] = paths[0][n], sizeof **paths, "%s", name_of("in", w.order[i]));
-        snprintf(targets[n] = paths[1][n], sizeof **paths, "%s", name_of(where->context, w.order[i]));
+        snprintf(targets[n] = paths[1][n], sizeof **paths, "%s",
+                 name_of(where->context, w.order[i]));
         batch.count++;
     }
     return rill_batch_run(group, &batch);
@@ -330,9 +332,14 @@ static void run_once(enum trouble trouble, bool restarts)
 static void play(int variant, enum trouble first_trouble, int rounds)
 {
     go_to_scratch();
-    finished = mmap(NULL, sizeof *finished, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    w = (struct world){kinds[(size_t)variant % COUNT_OF(kinds)], (uint64_t)variant * 2 + first_trouble + 1,
-                       .settings = "s", .model = "m", .header = "#\n", .writes_until_cancel = -1,
+    finished =
+        mmap(NULL, sizeof *finished, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    w = (struct world){kinds[(size_t)variant % COUNT_OF(kinds)],
+                       (uint64_t)variant * 2 + first_trouble + 1,
+                       .settings = "s",
+                       .model = "m",
+                       .header = "#\n",
+                       .writes_until_cancel = -1,
                        .writes_until_change = -1};
     EXPECT(finished != MAP_FAILED);
     SHELL("mkdir in results && echo mine >results/mine && printf m >model");

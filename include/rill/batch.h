@@ -120,8 +120,9 @@ typedef struct rill_batch {
 
     /**
      * 1 declares that an item's result depends only on its name, its file, `settings`, `inputs` and
-     * `shared`. Any of those, and the list of `names`, may then change between runs. A run does only
-     * the items that are affected, and leaves what a fresh run would. It needs `names` and `state`.
+     * `shared`. Any of those, and the list of `names`, may then change between runs. A run does
+     * only the items that are affected, and leaves what a fresh run would. It needs `names` and
+     * `state`.
      */
     size_t incremental RILL_ZERO;
     /**
@@ -146,8 +147,8 @@ RILL_API rill_status rill_batch_run(rill_group *group, const rill_batch *batch);
 typedef void rill_batch_failure_fn(const rill_batch_failure *failure, void *context);
 
 /**
- * Call `each` for the items in a state file whose last try has failed, in any run, in order of their
- * indices. It leaves the file as it is, and the batch may be running.
+ * Call `each` for the items in a state file whose last try has failed, in any run, in order of
+ * their indices. It leaves the file as it is, and the batch may be running.
  */
 RILL_API rill_status rill_batch_failures(const char *state, rill_batch_failure_fn *each,
                                          void *context);

@@ -169,10 +169,10 @@ TEST_ON_RANKS(an_incremental_batch_deals_only_what_is_new)
         if (rank == 0)
             write_file(names[i], names[i], strlen(names[i]));
     }
-    rill_batch batch = *RILL_BATCH(.read = read_file_s_number, .compute = double_it,
-                                   .write = write_item, .item_size = sizeof(uint64_t),
-                                   .names = names + 1, .count = N - 2, .output = "output",
-                                   .state = "state", .incremental = 1, .restart = 1);
+    rill_batch batch =
+        *RILL_BATCH(.read = read_file_s_number, .compute = double_it, .write = write_item,
+                    .item_size = sizeof(uint64_t), .names = names + 1, .count = N - 2,
+                    .output = "output", .state = "state", .incremental = 1, .restart = 1);
     job = (struct job){0};
     OK(rill_mpi_batch_run(mpi, group, &batch));
     EXPECT_EQ(total_of(job.computes), N - 2);

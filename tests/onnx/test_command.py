@@ -1,5 +1,6 @@
 """`rill run`, `rill show` and `rill report`, on models."""
 
+import fcntl
 import json
 import os
 import pty
@@ -140,7 +141,9 @@ def test_folders_and_lists():
 
 def computed():
     """The stems of the files whose items, or pieces, are in the traces."""
-    events = [e for path in Path().glob("trace*") for e in json.loads(path.read_text())["traceEvents"]]
+    events = [
+        e for path in Path().glob("trace*") for e in json.loads(path.read_text())["traceEvents"]
+    ]
     spans = [e for e in events if e["ph"] == "X" and e["name"] == "compute"]
     return sorted(Path(e["args"]["annotation"]).stem for e in spans)
 
@@ -157,7 +160,9 @@ def write_folder(names):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.name != ".rill-run"}
+    return {
+        path.name: path.read_bytes() for path in Path(folder).iterdir() if path.name != ".rill-run"
+    }
 
 
 def test_a_rerun_does_only_what_is_missing_or_has_changed():
@@ -217,6 +222,28 @@ def test_failures_are_kept_until_their_files_are_mended():
     write_folder("a")
     os.remove("in/c.npy")
     assert rerun("in") == ("a", "") and not run(RILL, "failures", "out").stdout
+
+
+def test_runs_at_the_same_time_need_states_of_their_own():
+    write_folder("ab")
+    rerun("in/a.npy")
+    with open("out/.rill-run") as state:
+        fcntl.flock(state, fcntl.LOCK_EX)
+        assert "in use by another run" in rerun("in/b.npy", status=1)[1]
+        assert [rerun("in/b.npy", "--state", "b")[0] for _ in range(2)] == ["b", ""]
+    assert outputs() == ["a.npz", "b.npz"]
+
+
+def test_pieces_of_a_file_that_has_gone_are_discarded():
+    write_folder("a")
+    np.save("in/big.npy", floats(9999, 3))
+    limit = ["prlimit", "--core=0", "--fsize=5000"]
+    run(*limit, RILL, "run", "one.onnx", "in", "-o", "out", "--rows", 9, status=-signal.SIGXFSZ)
+    Path("out/.mine.rill-part").write_bytes(bytes(999))
+    rerun("in/a.npy")
+    assert outputs() == [".big.rill-part", ".mine.rill-part", "a.npz"]
+    os.remove("in/big.npy")
+    assert rerun("in") == ("", "") and outputs() == [".mine.rill-part", "a.npz"]
 
 
 def test_a_state_that_cannot_be_written_is_reported_beside_failed_files():

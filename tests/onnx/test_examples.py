@@ -80,7 +80,11 @@ def test_classify_again_does_only_what_is_new(tmp_path):
     def classified(status=0):
         run(CLASSIFY, model, folder, "--output", output, status=status, RILL_TRACE=str(trace))
         assert output.read_text() == run(CLASSIFY, model, folder, status=status).stdout
-        return sum(e["name"] == "compute" for e in json.loads(trace.read_text())["traceEvents"] if e["ph"] == "X")
+        return sum(
+            e["name"] == "compute"
+            for e in json.loads(trace.read_text())["traceEvents"]
+            if e["ph"] == "X"
+        )
 
     assert classified() == 16 and classified() == 0
     (folder / "P.png").rename(folder / "M.png")

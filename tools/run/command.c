@@ -13,12 +13,14 @@ const char run_usage[] =
     "Run a model on each FILE, and save its outputs by name in DIR/STEM.npz.\n"
     "A FILE is an npz or safetensors file that has the inputs by name, or an npy file if there is\n"
     "one input. It may be a folder of those. With no FILE, or -, stdin has a name on each line.\n"
-    "A rerun does only the files that are new, changed or failed, and removes the results of those\n"
+    "A rerun does only the files that are new, changed or failed, and removes the results of "
+    "those\n"
     "that have gone from such a folder. `rill failures DIR` lists the files that have failed.\n"
     "  --output DIR      the folder for the results, which is made if it is missing\n"
     "  --device NAME     such as cpu, gpu:0 or opencl:1\n"
     "  --rows N          run each file in pieces of N rows, so that it need not fit in memory\n"
     "  --keep            keep the results of files that have gone\n"
+    "  --state FILE      the record of what is done, in place of DIR/.rill-run\n"
     "  --restart         do every file again; --resume, the default, undoes this\n";
 
 enum { SIGNALLED = 128, GO_ON = -1 };
@@ -66,11 +68,15 @@ static int misuse(const char *problem)
 
 static int parse(struct job *job, char **arguments)
 {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'}, {"device", required_argument, NULL, 'd'},
-        {"rows", required_argument, NULL, 'n'},   {"resume", no_argument, NULL, 'r'},
-        {"restart", no_argument, NULL, 'R'}, {"keep", no_argument, NULL, 'k'},
-        {"help", no_argument, NULL, 'h'},         {0}};
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"device", required_argument, NULL, 'd'},
+                                            {"rows", required_argument, NULL, 'n'},
+                                            {"resume", no_argument, NULL, 'r'},
+                                            {"restart", no_argument, NULL, 'R'},
+                                            {"keep", no_argument, NULL, 'k'},
+                                            {"state", required_argument, NULL, 's'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     char **argv = arguments - 1, *end;
     int argc = 1;
     while (argv[argc])
@@ -82,6 +88,7 @@ static int parse(struct job *job, char **arguments)
         case 'd': job->device = optarg; break;
         case 'r': job->restarts = false; break;
         case 'R': job->restarts = true; break;
+        case 's': job->named_state = optarg; break;
         case 'k': job->keeps = true; break;
         case 'h': return fputs(run_usage, stdout) < 0;
         case 'n':

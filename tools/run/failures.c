@@ -7,7 +7,8 @@
 const char failures_usage[] =
     "usage: rill failures DIR|STATE\n"
     "List the items whose last try has failed, from the results folder of `rill run` or from the\n"
-    "state file of any batch. Each line has the name, the stage and the cause, with tabs between.\n";
+    "state file of any batch. Each line has the name, the stage and the cause, with tabs "
+    "between.\n";
 
 const char *cause_without_name(const rill_batch_failure *failure)
 {

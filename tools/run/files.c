@@ -166,7 +166,7 @@ static rill_status check_is_not_replaced(const char *path, const char *result)
 
 rill_status list_inputs(struct job *job)
 {
-    job->state = state_in(job->folder);
+    job->state = job->named_state ? formatted("%s", job->named_state) : state_in(job->folder);
     job->paths = with_room(NULL, 0, sizeof *job->paths); /* even an empty list must be there */
     rill_status status = *job->arguments ? RILL_OK : add_from_stdin(job);
     for (char **argument = job->arguments; !status && *argument; argument++)

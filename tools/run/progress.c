@@ -12,8 +12,8 @@ static double now(void)
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-/* The batch counts whole files, but one that is cut into pieces may take most of the run. The cursor
- * rests at the start of the line, so that any message replaces it. */
+/* The batch counts whole files, but one that is cut into pieces may take most of the run. The
+ * cursor rests at the start of the line, so that any message replaces it. */
 void show_progress(const rill_batch_progress *progress, void *context)
 {
     struct progress *it = &((struct job *)context)->progress;

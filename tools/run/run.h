@@ -43,7 +43,7 @@ struct progress {
 };
 
 struct job {
-    const char *model_path, *folder, *device;
+    const char *model_path, *folder, *device, *named_state;
     int64_t rows; /* in a piece; 0 for whole files */
     bool restarts, keeps;
     char **arguments;
@@ -52,7 +52,7 @@ struct job {
     rill_group *group;
     rill_program *model;
     rill_onnx_info *info;
-    char **model_files;  /* its own and its external data */
+    char **model_files;   /* its own and its external data */
     uint32_t model_stamp; /* of those, before they were loaded */
     int64_t cut_size; /* the inputs whose first axis is declared so are cut: -1 for open, or 1 */
 
@@ -74,7 +74,7 @@ struct job {
 /* An item's `data`. */
 struct piece {
     int64_t start, stop;
-    bool is_gathered; /* it is its file's last, and the spool has become the result */
+    bool is_gathered;      /* it is its file's last, and the spool has become the result */
     rill_tensor **tensors; /* retained: the model's inputs, and later its outputs */
     size_t n;
 };

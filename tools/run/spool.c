@@ -1,12 +1,13 @@
 /* The results of a file's pieces wait in a hidden file beside its result, until the last has come.
  * That has a header, and then for each piece all its outputs in turn and their CRC-32. It is never
- * synced, so a resume believes only the pieces whose checksums hold. The lock on the batch's state
- * keeps other runs away. */
+ * synced, so a resume believes only the pieces whose checksums hold. */
 #include "tools/run/run.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -111,10 +112,13 @@ int64_t spool_rows(const struct job *job, size_t index)
 
 /* ---- Discarding ---- */
 
+/* False unless it is a spool that no run is writing. */
 static bool read_header(const char *path, struct header *header)
 {
     int descriptor = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    bool is_spool = descriptor >= 0 && read(descriptor, header, sizeof *header) == sizeof *header &&
+    bool is_spool = descriptor >= 0 &&
+                    (!flock(descriptor, LOCK_SH | LOCK_NB) || errno != EWOULDBLOCK) &&
+                    read(descriptor, header, sizeof *header) == sizeof *header &&
                     !memcmp(header->magic, MAGIC, sizeof MAGIC);
     if (descriptor >= 0)
         close(descriptor);
@@ -177,14 +181,27 @@ static int64_t bytes_of_row(const rill_tensor *t)
            (int64_t)rill_dtype_size(rill_dtype_of(t));
 }
 
+static rill_status open_spool(struct job *job, const char *path)
+{
+    FILE *spool = fopen(path, "a+be");
+    if (!spool)
+        return fail_on(path, "create");
+    if (!flock(fileno(spool), LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK) {
+        job->spool = spool;
+        return RILL_OK;
+    }
+    fclose(spool);
+    return rill_fail(RILL_ERR_IO, "another run is writing %s", path);
+}
+
 /* Whatever a run that was stopped has left of this piece is cut off. */
 static rill_status begin_piece(struct job *job, size_t index, int64_t start, const char *path,
                                int64_t row_bytes)
 {
     off_t offset = start ? offset_of(job, start, row_bytes) : 0;
     struct stat facts;
-    if (!job->spool && !(job->spool = fopen(path, "a+be")))
-        return fail_on(path, "create");
+    if (!job->spool && open_spool(job, path))
+        return RILL_ERR_IO;
     if (offset && (row_bytes_in(job->spool, job, index) != row_bytes ||
                    fstat(fileno(job->spool), &facts) || facts.st_size < offset))
         return rill_fail(RILL_ERR_INVALID, "its results do not match those of the rows before");
@@ -249,7 +266,8 @@ static rill_status gather(rill_batch_item *item, struct gathering *it, rill_name
         rill_dims dims = {0};
         rill_dims_append(&dims, rill_shape_of(results[i].tensor));
         dims.at[0] = it->last->stop;
-        results[i].tensor = rill_empty(item->scope, rill_dtype_of(results[i].tensor), rill_dims_shape(&dims));
+        results[i].tensor =
+            rill_empty(item->scope, rill_dtype_of(results[i].tensor), rill_dims_shape(&dims));
     }
     return rill_save_all(item->target, results, it->last->n,
                          RILL_SAVE_OPTIONS(.fill = fill, .context = it));

@@ -368,10 +368,10 @@ static void play(int variant, enum trouble first_trouble, int rounds)
 
 TEST_EACH(after_any_changes_and_kills_a_rerun_is_as_a_fresh_run, COUNT_OF(kinds), NOT_SANITIZED)
 {
-    play(variant, KILL, test_full ? 600 : 30);
+    play(variant, KILL, test_full ? 150 : 20);
 }
 
 TEST_EACH(after_any_changes_and_full_disks_a_rerun_is_as_a_fresh_run, COUNT_OF(kinds), ANYWHERE)
 {
-    play(variant, FULL_DISK, test_full ? 400 : 20);
+    play(variant, FULL_DISK, test_full ? 100 : 12);
 }

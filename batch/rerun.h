@@ -37,7 +37,7 @@ struct rerun {
 
 /* The journal and the output are open. A cancel of the group leaves the rest to do. Free it
  * even on failure. */
-rill_status rerun_open(struct rerun **rerun, struct journal *journal, struct output *output,
+rill_status rerun_open(struct rerun **made, struct journal *journal, struct output *output,
                        const rill_batch *batch, const rill_group *group);
 void rerun_free(struct rerun *rerun);
 

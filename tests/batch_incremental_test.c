@@ -310,6 +310,43 @@ TEST(only_new_failures_count_towards_the_most)
     leave_scratch();
 }
 
+static bool meets_full_disk(int write, const rill_batch *batch)
+{
+    fill_disk_at(write);
+    rill_status status = run_folder(batch);
+    fill_disk_at(0);
+    if (status)
+        FAILS(status, RILL_ERR_IO, "No space left");
+    return status;
+}
+
+/* The later the trouble comes, the less is left to do. */
+TEST_EACH(a_kill_or_a_full_disk_at_any_point_of_a_rerun_loses_nothing, 2, NOT_SANITIZED)
+{
+    enter_scratch();
+    OK(RERUN(OUTPUT));
+    SHELL("mkdir start && cp state output start && echo bb >in/b && echo CCC >in/c && rm in/a");
+    const char *left = "bc";
+    int point = 0;
+    for (bool had_trouble = true; had_trouble;) {
+        SHELL("cp start/* .");
+        stop();
+        had_trouble = variant || is_killed_at(++point, 1, run_folder, INCREMENTAL(OUTPUT));
+        start(NULL);
+        if (variant)
+            had_trouble = meets_full_disk(++point, INCREMENTAL(OUTPUT));
+        SHELL("cmp output start/output || printf 'bb\\nCCC\\ne\\n' | cmp output -");
+        OK(RERUN(OUTPUT));
+        while (*left && strcmp(left, reads) != 0)
+            left++;
+        EXPECT_READS(left);
+        expect_file("output", "bb\nCCC\ne\n");
+        EXPECT(access("output.rill-part", F_OK));
+    }
+    EXPECT(point > 6 && !*left);
+    leave_scratch();
+}
+
 /* ---- Targets ---- */
 
 static bool refuse_removal(const char *path, void *context UNUSED)

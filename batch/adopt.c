@@ -18,8 +18,7 @@ static rill_status convert_entry(const struct rerun *rerun, struct appender *to,
 {
     const struct heading *found = &rerun->journal->found;
     struct record *record = &entry->record;
-    /* Version 1's items have only such an entry to themselves, which will do if they have no bytes.
-     */
+    /* An item from version 1 has only a fingerprint, which will do if there is no output. */
     if (!record->count && !record->is_stop && !record->is_retry && !found->has_output)
         record->count = 1;
     if (!entry->details.name || (record->count != 1 && !record->is_stop))

@@ -34,8 +34,7 @@ static rill_status mark_listed(const struct assembly *a)
         struct ledger_row *row = ledger_find(&a->ledger, a->rerun->keys[i]);
         if (!row)
             return rill_fail(RILL_ERR_FORMAT,
-                             "%s, or a link to a target's folder, has changed "
-                             "during the run; run it again",
+                             "%s or a target's folder has changed during the run; run it again",
                              a->ledger.path);
         row->is_listed = true;
     }

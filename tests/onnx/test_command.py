@@ -204,7 +204,7 @@ def test_results_of_files_that_have_gone():
     shutil.copytree("out", "copy")
     for name in "de":
         os.remove(f"in/{name}.npy")
-    run(RILL, "run", "one.onnx", "in", "-o", "copy")
+    assert "it has no npy" in run(RILL, "run", "one.onnx", "in", "-o", "copy").stderr
     assert contents("copy") == {"b.npz": b"mine", "z.npz": b"mine"} and len(outputs()) == 4
     assert "it has no npy" in run(RILL, "run", "one.onnx", "in", "-o", "new", status=2).stderr
 

@@ -100,10 +100,13 @@ static rill_status add(struct job *job, const char *path)
     free(entries);
     job->folders = with_room(job->folders, job->n_folders, sizeof *job->folders);
     job->folders[job->n_folders++] = identity_of(&facts);
-    /* After an earlier run it may just have been emptied. */
-    return n || !access(job->state, F_OK)
-               ? RILL_OK
-               : rill_fail(RILL_ERR_INVALID, "%s: it has no npy, npz or safetensors file", path);
+    if (n)
+        return RILL_OK;
+    rill_fail(RILL_ERR_INVALID, "%s: it has no npy, npz or safetensors file", path);
+    if (access(job->state, F_OK))
+        return RILL_ERR_INVALID;
+    print_last_error(); /* after an earlier run, it may just have been emptied */
+    return RILL_OK;
 }
 
 static char *without_trailing_blanks(char *text)

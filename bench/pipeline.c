@@ -7,6 +7,7 @@
 
 #include <err.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { ROUNDS = 9 };
@@ -94,6 +95,51 @@ static void print_overlap(rill_group *group, rill_batch batch, double ways)
            nap > 0 ? "sleep" : "compute", 1e6 * (nap + work), 100 * median(figures));
 }
 
+static rill_status write_name(rill_batch_item *item)
+{
+    total++;
+    return fprintf(item->out, "%s\n", item->name) < 0 ? RILL_ERR_IO : RILL_OK;
+}
+
+static void put_file(const char *path, size_t number)
+{
+    FILE *file = fopen(path, "w");
+    if (!file || fprintf(file, "%zu", number) < 0 || fclose(file))
+        err(1, "%s", path);
+}
+
+/* The first item is left out in every other round, so that the output is always made anew. */
+static void print_rerun(rill_group *group)
+{
+    enum { FILES = 100000 };
+    static char paths[FILES][32], *names[FILES];
+    double figures[ROUNDS + 1];
+    mkdir("pipeline.files", 0777);
+    for (size_t i = 0; i < FILES; i++) {
+        snprintf(names[i] = paths[i], sizeof *paths, "pipeline.files/%zu", i);
+        put_file(names[i], i);
+    }
+    sleep(4); /* the times of newer files are not trusted */
+    for (size_t i = 0; i <= ROUNDS; i++) {
+        put_file(names[FILES / 2], i);
+        double start = now();
+        total = 0;
+        if (rill_batch_run(group,
+                           RILL_BATCH(.write = write_name, .names = names + i % 2,
+                                      .count = FILES - i % 2, .output = "pipeline.output",
+                                      .state = "pipeline.state", .restart = !i, .incremental = 1)))
+            errx(1, "%s", rill_last_error());
+        figures[i] = now() - start;
+        if (i && total != 2 - i % 2)
+            errx(1, "the wrong items were done");
+    }
+    printf("| 100,000 files, incremental; again, with one changed | %.2f s; %.2f s |\n", *figures,
+           median(figures + 1));
+    for (size_t i = 0; i < FILES; i++)
+        unlink(names[i]);
+    rmdir("pipeline.files");
+}
+
 int main(void)
 {
     rill_runtime *rt = rill_runtime_new(NULL);
@@ -111,6 +157,7 @@ int main(void)
     print_cost(group, "Three empty stages", plain);
     print_cost(group, "The same, written as they finish", unordered);
     print_cost(group, "The same, in order, with an output and a state file", resumable);
+    print_rerun(group);
     unlink(resumable.output), unlink(resumable.state);
 
     static const double lengths[] = {10e-6, 100e-6, 1e-3};

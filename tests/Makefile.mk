@@ -9,6 +9,7 @@ check_PROGRAMS += %D%/run
 	%D%/abi_test.c %D%/accuracy_test.c %D%/affinity_test.c %D%/allocation_test.c \
 	%D%/attention_test.c %D%/many_workers_test.c \
 	%D%/bad_files_test.c %D%/batch_files_test.c %D%/batch_reader_test.c %D%/batch_resume_test.c \
+	%D%/batch_failures_test.c %D%/batch_incremental_test.c %D%/batch_property_test.c \
 	%D%/batch_test.c %D%/budget_test.c %D%/depth_test.c %D%/dlpack_test.c %D%/scaling_test.c \
 	%D%/children_test.c %D%/cluster_test.c %D%/control_test.c %D%/custom_test.c %D%/data_test.c \
 	%D%/defer_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c \
@@ -38,7 +39,7 @@ check_PROGRAMS += %D%/run
 # What the suites share.
 %C%_run_SOURCES += \
 	%D%/array.c %D%/array.h %D%/batch_job.c %D%/batch_job.h %D%/blas_shim.h %D%/driver_shim.h \
-	%D%/decomposed.c %D%/decomposed.h \
+	%D%/batch_trouble.c %D%/batch_trouble.h %D%/decomposed.c %D%/decomposed.h \
 	%D%/every_op.c %D%/every_op.h %D%/main.c %D%/report.c %D%/report.h %D%/sets.c %D%/sets.h \
 	%D%/origins.c %D%/origins.h %D%/peaks.c %D%/peaks.h %D%/shell.c %D%/shell.h \
 	%D%/stored.c %D%/stored.h %D%/test.c %D%/test.h
@@ -46,8 +47,8 @@ check_PROGRAMS += %D%/run
 %C%_run_LDADD = libcore.la $(CHECK_LIBS)
 # allocation_test.c stands between librill and these.
 WRAPPED = malloc calloc aligned_alloc reallocarray strdup free mmap tsearch pthread_create pthread_join
-# And batch_resume_test.c, these.
-WRAPPED += write ftruncate rename unlink
+# And batch_trouble.c, these.
+WRAPPED += write ftruncate rename unlink time
 # And many_workers_test.c, this.
 WRAPPED += sched_getcpu
 %C%_run_LDFLAGS = -no-install $(CORE_LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%)

@@ -50,20 +50,22 @@ TEST(public_structs_keep_their_layout)
     FIXED(rill_shape, 16, AT(rank, 0), AT(dims, 8));
     FIXED(rill_axes, 16, AT(count, 0), AT(axes, 8));
     FIXED(rill_dims, 2040, AT(rank, 0), AT(at, 8));
-    GROWS(rill_batch_item, 96, AT(index, 0), AT(context, 8), AT(name, 16), AT(data, 24),
+    GROWS(rill_batch_item, 112, AT(index, 0), AT(context, 8), AT(name, 16), AT(data, 24),
           AT(tensor, 32), AT(bytes, 40), AT(position, 48), AT(scope, 56), AT(shared, 64),
-          AT(out, 72), AT(call, 80), AT(attempt, 88));
-    GROWS(rill_batch_failure, 32, AT(stage, 0), AT(cause, 8), AT(message, 16), AT(status, 24));
+          AT(out, 72), AT(call, 80), AT(attempt, 88), AT(target, 96), AT(has_more, 104));
+    GROWS(rill_batch_failure, 48, AT(stage, 0), AT(cause, 8), AT(message, 16), AT(status, 24),
+          AT(index, 32), AT(name, 40));
     GROWS(rill_batch_progress, 48, AT(done, 0), AT(failed, 8), AT(total, 16), AT(rate, 24),
           AT(seconds_left, 32), AT(is_last, 40));
-    GROWS(rill_batch, 256, AT(size, 0), AT(read, 8), AT(compute, 16), AT(write, 24), AT(failed, 32),
+    GROWS(rill_batch, 280, AT(size, 0), AT(read, 8), AT(compute, 16), AT(write, 24), AT(failed, 32),
           AT(progress, 40), AT(release, 48), AT(context, 56), AT(count, 64), AT(names, 72),
           AT(item_size, 80), AT(unordered, 88), AT(max_items, 96), AT(max_bytes, 104),
           AT(retries, 112), AT(max_failures, 120), AT(devices, 128), AT(n_devices, 136),
           AT(shared, 144), AT(n_shared, 152), AT(output, 160), AT(header, 168),
           AT(header_size, 176), AT(state, 184), AT(restart, 192), AT(settings, 200),
           AT(inputs, 208), AT(n_inputs, 216), AT(delegate, 224), AT(delegate_context, 232),
-          AT(max_delegated, 240), AT(random_access, 248));
+          AT(max_delegated, 240), AT(random_access, 248), AT(incremental, 256), AT(targets, 264),
+          AT(may_remove, 272));
     GROWS(rill_file_options, 72, AT(size, 0), AT(format, 8), AT(dtype, 12), AT(copy, 16),
           AT(max_header, 24), AT(max_rank, 32), AT(max_nesting, 40), AT(max_members, 48),
           AT(max_bytes, 56), AT(map, 64));

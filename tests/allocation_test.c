@@ -789,13 +789,16 @@ static rill_status write_number(rill_batch_item *item)
     return status;
 }
 
-TEST_EACH(every_allocation_of_a_batch_may_fail_and_a_resume_finishes_it, 4, ANYWHERE)
+TEST_EACH(every_allocation_of_a_batch_may_fail_and_a_resume_finishes_it, 6, ANYWHERE)
 {
     for_good = variant % 2;
     char *output = strdup(scratch("output")), *state = strdup(scratch("state"));
     rill_batch batch =
         *RILL_BATCH(.read = read_number, .compute = square_number, .write = write_number,
                     .count = 5, .max_failures = 1, .output = output, .state = state);
+    char *names[] = {"a", "b", "c", "d", "e"};
+    if (variant >= 4)
+        batch.names = names, batch.incremental = 1;
     long n = 0;
     do {
         countdown = n++;

@@ -6,7 +6,7 @@
 enum { CPU_BALANCE = 4, DEVICE_BALANCE = 16 };
 
 /* In bytes a nanosecond, for a run that moved too little to have its machine measured. */
-enum { USUAL_BANDWIDTH_OF_ONE = 12 };
+enum { USUAL_BANDWIDTH_OF_ONE = 25 };
 
 const char *const bound_names[OVERHEAD_BOUND + 1] = {NULL, "memory", "arithmetic", "overhead"};
 

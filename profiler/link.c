@@ -129,16 +129,16 @@ static void resolve_data(struct trace *t)
     free(entries);
 }
 
-/* A launch's work is what the device reported for it; or failing that, the launch itself. */
+/* A launch's work is what the device reported for it; or failing that, the launch itself. A
+ * copy is no part of the time of the span that queues it. */
 static void settle_launches(struct trace *t, double done[])
 {
     FOR_EACH_SPAN (s, t) {
         struct span *launch = &t->spans[s->parent];
-        if (!s->is_step || launch->kind != LAUNCH)
-            continue;
-        if (s->kind == COPY && s->track != launch->track)
+        if (s->is_step && s->kind == COPY && s->track != launch->track &&
+            place_of(t, launch) == DEVICE)
             launch->own = fmax(launch->own - s->own, 0);
-        if (s->kind <= OP) {
+        if (s->is_step && s->kind <= OP && launch->kind == LAUNCH) {
             launch->drawn = s->drawn;
             done[s->parent] = fmax(done[s->parent], s->end);
             s->annotation = launch->annotation;

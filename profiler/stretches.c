@@ -18,19 +18,24 @@ static const struct span *last_before(const struct trace *t, struct interval whe
 struct stretch *find_stretches(const struct trace *t, struct interval when, size_t *count)
 {
     struct stretch *stretches = NULL;
-    const struct span *last = last_before(t, when);
     *count = 0;
-    while (when.end > when.start) {
-        while (last > t->spans && last->track == when.track && last->start >= when.end)
-            last--;
-        const struct span *s = last->track == when.track ? last : t->spans;
-        double start = s->start;
-        for (; s > t->spans && s->end < when.end; s = &t->spans[s->outer])
-            start = s->end;
-        start = start < when.end ? fmax(start, when.start) : when.start;
-        APPEND(stretches, *count) =
-            (struct stretch){(uint32_t)(s - t->spans), when.end, when.end - start};
-        when.end = start;
+    /* From each span's start to the next one's, the thread is in it and then in those around it. */
+    for (const struct span *next = last_before(t, when); when.end > when.start; next--) {
+        const struct span *s = next->track == when.track ? next : t->spans;
+        double first = s->start;
+        double start = first;
+        for (;; s = &t->spans[s->outer]) {
+            double end = s > t->spans ? fmin(s->end, when.end) : when.end;
+            if (end > fmax(start, when.start))
+                APPEND(stretches, *count) =
+                    (struct stretch){(uint32_t)(s - t->spans), end, end - fmax(start, when.start)};
+            if (end >= when.end)
+                break;
+            start = end;
+        }
+        if (next == t->spans || next->track != when.track)
+            break;
+        when.end = first;
     }
     return stretches;
 }

@@ -10,7 +10,7 @@ struct stretch {
     double end, length;
 };
 
-/* From the last to the first. To be freed. */
+/* In no order. To be freed. */
 struct stretch *find_stretches(const struct trace *trace, struct interval when, size_t *count);
 
 /* An absence's share in the stretch that ends at `time`. */

@@ -83,7 +83,7 @@ TEST(the_prediction_stops_at_a_lock_and_at_the_bandwidth)
     EXPECT(run("rill report gallery/large-sums.*") == 0 && strstr(out, "memory: add, at"));
     report_on_exhibit("large-products", "mended");
     EXPECT_TEXT(words(entry_in("names", "name", "matmul"), "bound"), "arithmetic");
-    EXPECT(predicted_on(4) < 0.55 * predicted_on(2));
+    EXPECT(predicted_on(128) < 0.25 * figure(report, "wall_us"));
 }
 
 /* ---- Traces of two workers, on the tracks 2 and 3, with times in milliseconds ---- */
@@ -162,6 +162,28 @@ TEST_EACH(a_long_piece_of_a_loop_straggles_unless_it_was_preempted, 2, ANYWHERE)
     report_on_events(60, 460, 120);
     EXPECT_TEXT(words(finding_at(0), "what"), variant ? "no CPU" : "A piece of \"parallel_for\"");
     EXPECT(!finding_at(1));
+}
+
+/* Of its four workers, two have a CPU. */
+TEST(a_price_counts_the_cpus_and_not_the_workers)
+{
+    event("{'ph':'M','args':{'rill_trace_version':2,'workers':4}},"
+          "{'ph':'M','name':'rill_machine','args':{'cpus':2}}");
+    span("step", "task", 3, 0, 100, "");
+    report_on_events(0, 100, 0);
+    EXPECT(figure(report, "workers") == 4 && figure(finding_at(0), "cost_us") == 50000);
+}
+
+/* The span that queues the upload lasts as long. */
+TEST(an_upload_is_counted_once)
+{
+    event("{'ph':'M','name':'thread_name','tid':4,'args':{'name':'device','kind':'device'}},"
+          "{'ph':'M','name':'thread_name','tid':5,'args':{'name':'copies','kind':'queue'}}");
+    span("to", "bookkeeping", 4, 0, 10, "");
+    event("{'ph':'X','name':'upload','cat':'copy','tid':5,'ts':0,'dur':10000,'args':{'for':%d}}",
+          last_id);
+    report_on_events(0, 10, 0);
+    EXPECT_EQ(predicted_on(2), 10000);
 }
 
 /* Half of the time goes to other programs, or to the process's other threads. */

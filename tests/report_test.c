@@ -153,9 +153,17 @@ TEST_WITH_WORKERS(a_loop_is_as_parallel_as_it_has_pieces)
     EXPECT(fabs(figure(report, "parallelism") - 16) < 1e-6 && figure(report, "work_us") >= 320000);
 }
 
+static rill_status compute_through(size_t begin, size_t end, void *arg UNUSED)
+{
+    int64_t until = clock_read(CLOCK_THREAD_CPUTIME_ID) + 10 * MILLISECOND * (int64_t)(end - begin);
+    while (clock_read(CLOCK_THREAD_CPUTIME_ID) < until) {
+    }
+    return RILL_OK;
+}
+
 static rill_status loop_within(size_t begin UNUSED, size_t end UNUSED, void *arg)
 {
-    return rill_parallel_for(rt, 2, 1, nap_through, arg);
+    return rill_parallel_for(rt, 2, 1, compute_through, arg);
 }
 
 TEST(a_loop_whose_pieces_use_rill_is_parallel_too)

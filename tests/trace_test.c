@@ -207,6 +207,21 @@ TEST(inputs_that_are_the_same_have_the_same_digest)
     }
 }
 
+/* Pictures of 1 MiB that differ only within a margin. */
+TEST(a_digest_does_not_fall_into_step_with_rows)
+{
+    static uint8_t picture[1024][1024];
+    start(RILL_OPTIONS(.trace = scratch("trace.json"), .device = "test:0"));
+    for (int i = 0; i < 2; i++) {
+        for (size_t row = 64; row < 960; row++)
+            memset(&picture[row][64], i, 896);
+        OK(rill_eval(rill_from(s, RILL_UINT8, RILL_SHAPE(1024, 1024), picture, sizeof picture)));
+    }
+    stop_and_load("trace.json");
+    EXPECT(!json_equal(json_object_get(args_of("copy", 0), "digest"),
+                       json_object_get(args_of("copy", 1), "digest")));
+}
+
 /* With little traffic, with much, and with much but no room to measure. */
 TEST_EACH(the_bandwidth_is_measured_if_ops_could_have_met_it, 3, ANYWHERE)
 {

@@ -59,6 +59,26 @@ static void table_each_step(bool is_mended)
     rill_scope_free(step);
 }
 
+/* Nothing is read until the end. */
+static void increment_each_step(bool is_mended)
+{
+    rill_scope *step = device_scope();
+    fill_values();
+    rill_tensor *kept = load(s), *sum = rill_retain(kept);
+    check(rill_eval(rill_add(step, sum, kept)));
+    begin();
+    for (size_t i = 0; i < steps(100); i++) {
+        rill_tensor *next = rill_retain(rill_add(step, sum, is_mended ? kept : load(step)));
+        check(rill_eval(next));
+        rill_scope_clear(step);
+        rill_release(sum);
+        sum = next;
+    }
+    check(rill_read(sum, values, BYTES));
+    rill_release(sum);
+    rill_scope_free(step);
+}
+
 static const char source[] =
     "kernel void churn(global const float *table, global float *x) {"
     "    size_t i = get_global_id(0);"
@@ -150,6 +170,8 @@ static void resident_state(bool unused)
 const struct exhibit device_exhibits[] = {
     {"from-op-read", from_op_read, "data bouncing", "\"negative\"", "rill_read", true},
     {"table-each-step", table_each_step, "repeated upload", "unchanged", "tensor once", true},
+    {"increment-each-step", increment_each_step, "repeated upload", "unchanged", "tensor once",
+     true, 1},
     {"wrapped-table", wrapped_table, "repeated upload", "\"table\"", "rill_data_adopt", true, 1},
     {"step-on-the-host", step_on_the_host, "data bouncing", "\"churn\"", "device variant", true, 1},
     {"blocks-in-turn", blocks_in_turn, "eviction thrash", "\"churn\"", "one block", true, 1,

@@ -107,23 +107,24 @@ static void add(void *into, const void *from, size_t bytes, void *context)
     *(uint64_t *)into += *(const uint64_t *)from;
 }
 
-static void add_up(uint32_t mode)
+/* Every eighth task takes `longest` nanoseconds. */
+static void add_up(uint32_t mode, size_t usual, size_t longest)
 {
     rill_data *total = datum("total", 8);
     check(rill_data_set_reduction(total, clear, add, NULL));
     begin();
     for (size_t i = 0; i < steps(400); i++)
-        submit("tally", 500 * US, total, mode);
+        submit("tally", i % 8 ? usual : longest, total, mode);
 }
 
 static void one_total(bool is_mended)
 {
-    add_up(is_mended ? RILL_REDUCE : RILL_READ_WRITE);
+    add_up(is_mended ? RILL_REDUCE : RILL_READ_WRITE, 100 * US, 2 * MS);
 }
 
 static void commuting(bool is_mended)
 {
-    add_up(is_mended ? RILL_REDUCE : RILL_COMMUTE);
+    add_up(is_mended ? RILL_REDUCE : RILL_COMMUTE, 500 * US, 500 * US);
 }
 
 static void one_buffer(bool is_mended)

@@ -8,72 +8,7 @@ static const char *if_blocked(const struct tally *alike)
     return 2 * alike->blocked > alike->total ? " Most of that time is spent blocked." : "";
 }
 
-/* ---- Stragglers ---- */
-
-/* Each span's share of the path. */
-static double *share_path(const struct inquiry *q, const struct path *path)
-{
-    double *on_path = NEW(double, q->trace->n_spans);
-    for (size_t i = 0; i < path->count; i++)
-        on_path[q->nodes[path->nodes[i]].span] += least_time(&q->nodes[path->nodes[i]]);
-    return on_path;
-}
-
-static bool stands_out(const struct inquiry *q, uint32_t span)
-{
-    const struct tally *alike = &q->analysis->tallies[q->trace->spans[span].name];
-    return alike->count >= 3 && net_work(q, span) > fmax(FAR_LONGER * alike->median, SMALL_TASK);
-}
-
-struct finding find_straggler(struct inquiry *q)
-{
-    static const char *const advice[N_CONSTRUCTS] = {
-        [A_TASK] = "Split it, or submit it first with a higher priority.",
-        [A_CHILD] = "Split it, or submit it with a higher priority.",
-        [A_LOOP] = "Give the loop a smaller grain, or 0; or split the slow item with a loop of its "
-                   "own.",
-        [AN_OP] = "This op does not use all the workers. Give it more rows, or start other work "
-                  "beside it with rill_start().",
-        [A_STAGE] = "Put the largest items first, or split the stage's work with "
-                    "rill_parallel_for().",
-        [A_CALLBACK] = "Do that work in a task, and keep the callback brief.",
-    };
-    struct path path = path_find(q->graph, q->nodes);
-    double *on_path = share_path(q, &path), longest = 0;
-    uint32_t worst = 0;
-    for (const uint32_t *u = path.nodes; u < path.nodes + path.count; u++) {
-        const struct node *node = &q->nodes[*u];
-        if (!is_on_workers(node) ||
-            !(on_path[node->span] > 0.6 * path.length || stands_out(q, node->span)))
-            continue;
-        if (least_time(node) > longest)
-            longest = least_time(node), worst = *u;
-        spread(q, *u);
-    }
-    free(on_path);
-    free(path.nodes);
-    double cost = gain(q, q->trace->workers);
-    if (!is_notable(q, cost))
-        return (struct finding){0};
-    const struct span *s = span_of(q, worst);
-    const struct tally *alike = &q->analysis->tallies[s->name];
-    enum construct construct = construct_of(q, worst);
-    double time = construct == A_LOOP ? longest : net_work(q, q->nodes[worst].span);
-    bool is_unusual = time > 2 * alike->median;
-    return (struct finding){
-        cost,
-        json_sprintf("%s \"%s\"%s%s%s takes %s%s%s, and the other workers wait for it.%s",
-                     construct == A_LOOP    ? "A piece of"
-                     : construct == AN_OP   ? "The op"
-                     : construct == A_STAGE ? "The stage"
-                                            : "The task",
-                     name_of(q, worst), s->annotation ? " (" : "", text_of(q->trace, s->annotation),
-                     s->annotation ? ")" : "", TIME(time), is_unusual ? " where most take " : "",
-                     is_unusual ? TIME(alike->median) : "", if_blocked(alike)),
-        advice[construct], s->name};
-}
-
-/* ---- Chains ---- */
+/* ---- What holds the path together ---- */
 
 /* Why a task comes after the one before it on the path. */
 enum reason { BY_ORDER, BY_A_WAIT, BY_RESULTS, BY_UPDATES, BY_REUSE, N_REASONS };
@@ -113,38 +48,33 @@ static void add_link(const struct trace *t, struct links *links, const struct sp
     }
 }
 
-/* Blames the path's serial work, and says what holds it together. A callback stands for its task.
- */
-static struct links follow_path(struct inquiry *q)
+/* A callback stands for its task. */
+static struct links follow_path(const struct inquiry *q, struct path path)
 {
     const struct trace *t = q->trace;
     struct links links = {.by_datum = NEW(struct weight, t->n_strings + t->n_data)};
-    struct path path = path_find(q->graph, q->nodes);
     const struct span *before = NULL;
     bool has_waited = false;
     for (const uint32_t *u = path.nodes; u < path.nodes + path.count; u++) {
         const struct node *node = &q->nodes[*u];
         const struct span *s = span_of(q, *u);
         has_waited |= node->is_program;
-        if (!is_on_workers(node))
-            continue;
-        if (node->pieces < t->workers)
-            blame(q, *u, least_time(node));
-        if (s->kind == CALLBACK || s == before)
+        if (!is_on_workers(node) || s->kind == CALLBACK || s == before)
             continue;
         if (before)
             add_link(t, &links, before, s, has_waited, least_time(node) + 1);
         before = s;
         has_waited = false;
     }
-    free(path.nodes);
     return links;
 }
 
 /* The reason for most of the chain, and the datum if one is behind half of it. A buffer that is
  * filled and read in turns is reused, though half of its links are results. */
-static enum reason explain(const struct trace *t, struct links links, const struct datum **datum)
+static enum reason explain(const struct inquiry *q, struct path path, const struct datum **datum)
 {
+    const struct trace *t = q->trace;
+    struct links links = follow_path(q, path);
     enum reason most = BY_ORDER;
     double total = 0;
     for (enum reason reason = 0; reason < N_REASONS; reason++) {
@@ -154,8 +84,79 @@ static enum reason explain(const struct trace *t, struct links links, const stru
     for (size_t i = 0; most >= BY_RESULTS && i < t->n_strings + t->n_data; i++)
         if (2 * links.by_datum[i].time > total)
             *datum = &t->data[links.by_datum[i].datum];
+    free(links.by_datum);
     return most == BY_RESULTS && *datum && links.by_reason[BY_REUSE] > 0 ? BY_REUSE : most;
 }
+
+/* ---- Stragglers ---- */
+
+/* Each span's share of the path. */
+static double *share_path(const struct inquiry *q, const struct path *path)
+{
+    double *on_path = NEW(double, q->trace->n_spans);
+    for (size_t i = 0; i < path->count; i++)
+        on_path[q->nodes[path->nodes[i]].span] += least_time(&q->nodes[path->nodes[i]]);
+    return on_path;
+}
+
+static bool stands_out(const struct inquiry *q, uint32_t span)
+{
+    const struct tally *alike = &q->analysis->tallies[q->trace->spans[span].name];
+    return alike->count >= 3 && net_work(q, span) > fmax(FAR_LONGER * alike->median, SMALL_TASK);
+}
+
+/* On a chain through one datum, a long task is no more in the way than the rest. */
+struct finding find_straggler(struct inquiry *q)
+{
+    static const char *const advice[N_CONSTRUCTS] = {
+        [A_TASK] = "Split it, or submit it first with a higher priority.",
+        [A_CHILD] = "Split it, or submit it with a higher priority.",
+        [A_LOOP] = "Give the loop a smaller grain, or 0; or split the slow item with a loop of its "
+                   "own.",
+        [AN_OP] = "This op does not use all the workers. Give it more rows, or start other work "
+                  "beside it with rill_start().",
+        [A_STAGE] = "Put the largest items first, or split the stage's work with "
+                    "rill_parallel_for().",
+        [A_CALLBACK] = "Do that work in a task, and keep the callback brief.",
+    };
+    struct path path = path_find(q->graph, q->nodes);
+    double *on_path = share_path(q, &path), longest = 0;
+    uint32_t worst = 0;
+    const struct datum *datum = NULL;
+    bool is_chain = explain(q, path, &datum) >= BY_UPDATES && datum;
+    for (const uint32_t *u = path.nodes; u < path.nodes + path.count; u++) {
+        const struct node *node = &q->nodes[*u];
+        if (!is_on_workers(node) ||
+            !(on_path[node->span] > 0.6 * path.length || (!is_chain && stands_out(q, node->span))))
+            continue;
+        if (least_time(node) > longest)
+            longest = least_time(node), worst = *u;
+        spread(q, *u);
+    }
+    free(on_path);
+    free(path.nodes);
+    double cost = gain(q);
+    if (!is_notable(q, cost))
+        return (struct finding){0};
+    const struct span *s = span_of(q, worst);
+    const struct tally *alike = &q->analysis->tallies[s->name];
+    enum construct construct = construct_of(q, worst);
+    double time = construct == A_LOOP ? longest : net_work(q, q->nodes[worst].span);
+    bool is_unusual = time > 2 * alike->median;
+    return (struct finding){
+        cost,
+        json_sprintf("%s \"%s\"%s%s%s takes %s%s%s, and the other workers wait for it.%s",
+                     construct == A_LOOP    ? "A piece of"
+                     : construct == AN_OP   ? "The op"
+                     : construct == A_STAGE ? "The stage"
+                                            : "The task",
+                     name_of(q, worst), s->annotation ? " (" : "", text_of(q->trace, s->annotation),
+                     s->annotation ? ")" : "", TIME(time), is_unusual ? " where most take " : "",
+                     is_unusual ? TIME(alike->median) : "", if_blocked(alike)),
+        advice[construct], s->name};
+}
+
+/* ---- Chains ---- */
 
 static json_t *describe_links(const struct trace *t, enum reason reason, const struct datum *datum)
 {
@@ -203,19 +204,23 @@ static double gain_of_sharing_all(struct inquiry *q)
     for (uint32_t u = 1; u < q->graph->n_nodes; u++) {
         if (q->nodes[u].resource == A_WORKER) {
             struct node *node = mend(q, u);
-            node->time /= node->is_work || node->pieces > 1 ? (double)q->trace->workers : 1;
+            node->time /= node->is_work || node->pieces > 1 ? (double)q->workers : 1;
             node->pieces = 1;
         }
     }
-    return gain(q, 1);
+    q->workers = 1;
+    return gain(q);
 }
 
 struct finding find_serial_chain(struct inquiry *q)
 {
-    struct links links = follow_path(q);
     struct finding found = {0};
-    enum reason reason = explain(q->trace, links, &found.datum);
-    free(links.by_datum);
+    struct path path = path_find(q->graph, q->nodes);
+    enum reason reason = explain(q, path, &found.datum);
+    for (const uint32_t *u = path.nodes; u < path.nodes + path.count; u++)
+        if (is_on_workers(&q->nodes[*u]) && q->nodes[*u].pieces < q->workers)
+            blame(q, *u, least_time(&q->nodes[*u]));
+    free(path.nodes);
     uint32_t worst = culprit(q);
     enum construct construct = construct_of(q, worst);
     if (q->total < q->wall / 2 || !is_notable(q, found.cost = gain_of_sharing_all(q)))

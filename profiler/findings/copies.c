@@ -34,7 +34,7 @@ struct finding find_returns(struct inquiry *q, const char *cause, const char *ca
         shorten(q, q->graph->code[s - t->spans].begin, share * s->own);
     }
     uint32_t name = t->spans[worst->parent].name;
-    return (struct finding){gain(q, t->workers) + claim(q, (double)count * A_TRIP),
+    return (struct finding){gain(q) + claim(q, (double)count * A_TRIP),
                             json_sprintf("%s times, %s in all, %s, mostly for \"%s\".",
                                          COUNT(count), BYTES(bytes), what, text_of(t, name)),
                             advice, name};

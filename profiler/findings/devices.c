@@ -2,22 +2,22 @@
 #include "profiler/findings/copies.h"
 #include "profiler/findings/rules.h"
 
-#include <math.h>
-
-/* A driver may hold up its kernels while it builds, so a build costs its whole time. */
+/* A driver may hold up its kernels while it builds, so a build costs its whole time. A brief one
+ * is only the loading of a program from the cache. */
 struct finding find_compile_time(struct inquiry *q)
 {
+    enum { A_BUILD = 10 * MILLISECOND };
     for (uint32_t u = 1; u < q->graph->n_nodes; u++) {
         if (q->nodes[u].is_work && span_of(q, u)->kind == COMPILE) {
-            blame(q, u, q->nodes[u].time);
+            blame(q, u, q->nodes[u].time >= A_BUILD ? q->nodes[u].time : 0);
             shorten(q, u, q->nodes[u].time);
         }
     }
-    double cost = fmax(gain(q, q->trace->workers), q->total);
-    if (!is_notable(q, cost))
+    gain(q);
+    if (!is_notable(q, q->total))
         return (struct finding){0};
     return (struct finding){
-        cost,
+        q->total,
         json_sprintf("Building programs for a device takes %s, mostly in \"%s\".", TIME(q->total),
                      name_of(q, culprit(q))),
         "Keep the folder RILL_CACHE between runs, so that each is built only once. Give a kernel "

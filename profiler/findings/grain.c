@@ -24,21 +24,7 @@ static bool is_small(const struct inquiry *q, uint32_t node)
            net_work(q, q->nodes[node].span) < SMALL_TASK;
 }
 
-/* Whether the node's time ends in the submit of a small task, or the start of a small loop. */
-static bool hands_out(const struct inquiry *q, uint32_t u)
-{
-    FOR_EACH_NEXT (v, q->graph, u) {
-        uint32_t span = q->nodes[*v].span, code = q->graph->code[span].begin;
-        const struct span *s = &q->trace->spans[span];
-        bool is_its_own = is_loop(s)
-                              ? !q->nodes[*v].is_program
-                              : s->submitted >= 0 && s->submitted == q->graph->histories[u].end;
-        if (code && is_its_own && is_small(q, code))
-            return true;
-    }
-    return false;
-}
-
+/* Recording makes small tasks dearer, so they must cost more than other faults do. */
 struct finding find_small_tasks(struct inquiry *q)
 {
     static const char *const advice[N_CONSTRUCTS] = {
@@ -60,7 +46,7 @@ struct finding find_small_tasks(struct inquiry *q)
         if (is_small(q, u)) {
             bool is_first = u == g->code[node->span].begin;
             count += is_first, handed_out += is_first, time += node->time;
-            blame(q, u, is_first * A_SUBMIT / 4.0 + 1);
+            blame(q, u, is_first * A_SUBMIT / 4.0 + node->time);
             mend(q, u)->overhead = 0;
             bool is_op = construct_of(q, u) == AN_OP;
             shorten(q, u, is_op ? A_KERNEL_CALL : A_CALL);
@@ -71,12 +57,12 @@ struct finding find_small_tasks(struct inquiry *q)
             blame(q, u, n * A_PIECE);
             shorten(q, u, fmin(n * A_PIECE, 0.95 * node->time));
         }
-        if (hands_out(q, u))
+        if (is_small(q, g->code[started_by(q, u) - q->trace->spans].begin))
             shorten(q, u, A_SUBMIT);
     }
     free(pieces);
-    double cost = gain(q, q->trace->workers) + claim(q, handed_out * A_SUBMIT);
-    if (!is_notable(q, cost) || !(count > 0))
+    double cost = gain(q) + claim(q, handed_out * A_SUBMIT);
+    if (!is_notable(q, cost) || cost < q->trace->wall / 4 || !(count > 0))
         return (struct finding){0};
     uint32_t worst = culprit(q);
     enum construct construct = construct_of(q, worst);

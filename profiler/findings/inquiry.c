@@ -6,11 +6,14 @@
 void inquiry_open(struct inquiry *q, const struct analysis *a)
 {
     const struct graph *g = &a->graph;
-    double wall = fmin(simulate(g, g->nodes, a->trace.workers), a->trace.wall);
+    double cpus = a->trace.machine.cpus;
+    size_t workers = cpus >= 1 ? (size_t)fmin(cpus, (double)a->trace.workers) : a->trace.workers;
+    double wall = fmin(simulate(g, g->nodes, workers), a->trace.wall);
     *q = (struct inquiry){
         a,
         &a->trace,
         g,
+        workers,
         memcpy(NEW(struct node, g->n_nodes), g->nodes, g->n_nodes * sizeof *g->nodes),
         wall,
         a->trace.wall - wall,
@@ -52,13 +55,13 @@ void shorten(struct inquiry *q, uint32_t node, double time)
 void spread(struct inquiry *q, uint32_t node)
 {
     struct node *mended = mend(q, node);
-    mended->pieces = (uint32_t)MAX(mended->pieces, q->trace->workers);
+    mended->pieces = (uint32_t)MAX(mended->pieces, q->workers);
     mended->resource = A_WORKER;
 }
 
-double gain(struct inquiry *q, size_t workers)
+double gain(struct inquiry *q)
 {
-    double gained = q->n_changes ? q->wall - simulate(q->graph, q->nodes, workers) : 0;
+    double gained = q->n_changes ? q->wall - simulate(q->graph, q->nodes, q->workers) : 0;
     if (gained <= 0)
         return 0;
     q->wall -= gained;
@@ -92,6 +95,17 @@ uint32_t culprit(const struct inquiry *q)
     for (const struct suspect *s = q->suspects; s < q->suspects + q->trace->n_strings; s++)
         most = s->time > most->time ? s : most;
     return most->node;
+}
+
+const struct span *started_by(const struct inquiry *q, uint32_t node)
+{
+    FOR_EACH_NEXT (v, q->graph, node) {
+        const struct span *s = span_of(q, *v);
+        if (!q->nodes[*v].is_program &&
+            (is_loop(s) || (s->submitted >= 0 && s->submitted == q->graph->histories[node].end)))
+            return s;
+    }
+    return q->trace->spans;
 }
 
 enum construct construct_of(const struct inquiry *q, uint32_t node)

@@ -26,6 +26,7 @@ struct inquiry {
     const struct analysis *analysis;
     const struct trace *trace;
     const struct graph *graph;
+    size_t workers;           /* that had a CPU */
     const struct node *nodes; /* as mended so far */
     double wall;              /* with those */
     double unexplained;       /* how much longer the run took, which no rule has claimed yet */
@@ -61,8 +62,8 @@ void shorten(struct inquiry *q, uint32_t node, double time);
 /* Let all the workers share a node. */
 void spread(struct inquiry *q, uint32_t node);
 
-/* What the changes gain on so many workers. They are kept if that is anything. */
-double gain(struct inquiry *q, size_t workers);
+/* What the changes gain. They are kept if that is anything. */
+double gain(struct inquiry *q);
 
 /* Up to `most` of the unexplained time. */
 double claim(struct inquiry *q, double most);
@@ -95,6 +96,9 @@ static inline bool is_on_workers(const struct node *node)
 {
     return node->is_work && node->resource == A_WORKER;
 }
+
+/* The task that is submitted where the node ends, or the loop that starts there; or span 0. */
+const struct span *started_by(const struct inquiry *q, uint32_t node);
 
 enum construct construct_of(const struct inquiry *q, uint32_t node);
 

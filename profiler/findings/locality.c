@@ -106,7 +106,7 @@ struct finding find_poor_locality(struct inquiry *q)
             for (uint32_t u = q->graph->code[s->span].begin; u < q->graph->code[s->span].end; u++)
                 shorten(q, u, q->nodes[u].time * (1 - c.usual / c.after_moving));
     }
-    struct finding found = {gain(q, q->trace->workers)};
+    struct finding found = {gain(q)};
     if (worst.moved && is_notable(q, found.cost)) {
         found.name = worst.moved->name;
         found.what = json_sprintf(

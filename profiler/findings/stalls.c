@@ -16,7 +16,7 @@ struct finding find_lost_cpu_time(struct inquiry *q)
                     ? 0
                     : q->graph->histories[u].preempted;
     }
-    double cost = gain(q, t->workers);
+    double cost = gain(q);
     q->n_changes = 0; /* no later rule should see that time, even where it cost nothing */
     q->unexplained += cost;
     cost = fmin(cost + between, q->unexplained) * (1 - t->machine.others_cpu_time / fmax(lost, 1));
@@ -108,9 +108,9 @@ struct finding find_blocked_tasks(struct inquiry *q)
         [A_LOOP] = "If the loop's body takes a lock, let each piece keep a result of its own and "
                    "take the lock once. If it waits for I/O, use tasks with RILL_BLOCKING.",
         [AN_OP] = "An op blocks only on its memory. Check that the machine is not short of that.",
-        [A_STAGE] =
-            "Do I/O in the read or write stage, or in a child task with RILL_BLOCKING. Move "
-            "what needs a lock to the write stage, which needs none.",
+        [A_STAGE] = "Do its I/O in a child task with RILL_BLOCKING; or in the read or write stage, "
+                    "if one item at a time is fast enough. Move what needs a lock to the write "
+                    "stage, which needs none.",
         [A_CALLBACK] = "A callback runs on a worker. Do that in a task with RILL_BLOCKING.",
     };
     if (!is_notable(q, 1000 * number_at(q->analysis->summary, "blocked_us")))
@@ -126,7 +126,7 @@ struct finding find_blocked_tasks(struct inquiry *q)
         }
     }
     free(demand.steps);
-    double cost = gain(q, q->trace->workers);
+    double cost = gain(q);
     if (!is_notable(q, cost))
         return (struct finding){0};
     uint32_t worst = culprit(q);

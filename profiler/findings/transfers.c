@@ -42,6 +42,8 @@ static struct event *list_events(const struct trace *t, size_t *count)
         e.kind = is_copy_for(t, s, "input")              ? INPUT
                  : is_copy_for(t, s, "needed elsewhere") ? RESULT
                                                          : KERNEL;
+        if (e.kind == KERNEL) /* how much a user's kernel touches is unknown */
+            e.bytes = kernel_of(t, s) ? kernel_of(t, s)->bytes : INFINITY;
         if (e.kind != KERNEL ||
             (s->kind <= OP && (place_of(t, s) == QUEUE || place_of(t, s) == DEVICE)))
             APPEND(events, n) = e;
@@ -62,26 +64,30 @@ static struct event *list_events(const struct trace *t, size_t *count)
     return events;
 }
 
-/* An input that is sent again is a fault of its own, unless as much comes back. A round bounces if
- * the device does little in it. Returns the round's end. */
-static struct event *judge_round(struct event *begin, const struct event *end)
+/* Inputs that are sent again are a fault of their own, unless as much comes back. A round bounces
+ * if its kernels do little more than pass over what is copied, or take less time than the copies.
+ * Returns the round's end. */
+static struct event *judge_round(struct event *begin, const struct event *end, size_t *n_bouncing)
 {
-    enum { FEW_KERNELS = 4 };
-    double time[RESULT + 1] = {0}, largest_result = 0;
+    double time[RESULT + 1] = {0}, largest[RESULT + 1] = {0}, traffic = 0, seen[2] = {0};
     size_t count[RESULT + 1] = {0};
     struct event *last = begin;
     for (; last < end && !(last->kind == INPUT && count[RESULT]); last++) {
         count[last->kind]++;
         time[last->kind] += last->length;
-        largest_result = last->kind == RESULT ? fmax(largest_result, last->bytes) : largest_result;
+        largest[last->kind] = fmax(largest[last->kind], last->bytes);
+        traffic += last->kind == KERNEL ? last->bytes : 0;
+        seen[!last->span] += last->was_seen ? last->bytes : 0;
     }
     bool bounces = count[INPUT] && count[KERNEL] && count[RESULT] &&
-                   (count[KERNEL] <= FEW_KERNELS || time[INPUT] + time[RESULT] >= time[KERNEL]);
+                   (2 * (largest[INPUT] + largest[RESULT]) >= traffic ||
+                    time[INPUT] + time[RESULT] >= time[KERNEL]);
+    *n_bouncing += bounces;
     for (struct event *e = begin; e < last; e++)
-        e->fault = e->kind == KERNEL                              ? NO_FAULT
-                   : e->was_seen && e->bytes > 4 * largest_result ? REPEATS
-                   : bounces                                      ? BOUNCES
-                                                                  : NO_FAULT;
+        e->fault = e->kind == KERNEL                                     ? NO_FAULT
+                   : e->was_seen && seen[!e->span] > 4 * largest[RESULT] ? REPEATS
+                   : bounces                                             ? BOUNCES
+                                                                         : NO_FAULT;
     return last;
 }
 
@@ -101,7 +107,7 @@ static void drop_host_copy(struct inquiry *q, const struct host_copy *copy)
 }
 
 struct tally_of_copies {
-    double cost, count, bytes; /* the last two are of the inputs */
+    double cost, count, bytes; /* of the inputs; for bouncing, the count is of rounds */
     uint32_t datum_name;
     uint32_t kernel_name; /* of the last that followed one */
     bool are_tensors;
@@ -109,12 +115,12 @@ struct tally_of_copies {
 
 static struct tally_of_copies drop_copies(struct inquiry *q, enum fault fault)
 {
-    size_t n;
+    size_t n, n_bouncing = 0;
     struct event *events = list_events(q->trace, &n);
     for (struct event *e = events; e < events + n;)
-        e = judge_round(e, events + n);
+        e = judge_round(e, events + n, &n_bouncing);
     struct tally_of_copies found = {0};
-    double counts[2] = {0}, bytes[2] = {0}, most_to_claim = 0;
+    double counts[2] = {0}, bytes[2] = {0}, most_to_claim = 0, copying = 0;
     bool follows_one = false;
     for (const struct event *e = events; e < events + n; e++) {
         if (e->kind == KERNEL && follows_one)
@@ -126,6 +132,7 @@ static struct tally_of_copies drop_copies(struct inquiry *q, enum fault fault)
             shorten(q, q->graph->code[e->span - q->trace->spans].begin, INFINITY);
         else
             drop_host_copy(q, e->host_copy);
+        copying += e->length;
         most_to_claim += e->length + A_TRIP / 2.0;
         if (e->kind == INPUT) {
             counts[!e->span]++;
@@ -136,10 +143,13 @@ static struct tally_of_copies drop_copies(struct inquiry *q, enum fault fault)
     }
     free(events);
     found.are_tensors = bytes[1] > 0 && bytes[1] >= bytes[0] / 2;
-    found.count = counts[found.are_tensors];
+    found.count = fault == BOUNCES ? (double)n_bouncing : counts[found.are_tensors];
     found.bytes = bytes[found.are_tensors];
-    if (found.count >= A_HABIT)
-        found.cost = gain(q, q->trace->workers) + claim(q, most_to_claim);
+    if (found.count < A_HABIT)
+        return found;
+    found.cost = gain(q) + claim(q, most_to_claim);
+    if (!(counts[0] > 0)) /* beside kernels that share their memory, copies are not free */
+        found.cost = fmax(found.cost, copying);
     return found;
 }
 

@@ -25,8 +25,11 @@ void trace_copying(rill_device *device, rill_data *data, enum last_move move)
         STORE_RELAXED(&data->trace.last_move, (uint8_t)move);
 }
 
-/* A hash of a sixteenth of a large input, spread evenly, shows well enough when the same one is
- * sent again. A small one has none, since that could give its value away. */
+#define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
+
+/* A hash of a sixteenth of a large input, scattered so that no stride of its own is met, shows well
+ * enough when the same one is sent again. A small one has none, since that could give its value
+ * away. */
 static char *put_digest(char *out, const rill_device *device, const char *bytes, size_t size)
 {
     enum { LEAST = 64 * KIB, MOST_SAMPLES = 1024 };
@@ -35,9 +38,10 @@ static char *put_digest(char *out, const rill_device *device, const char *bytes,
     size_t samples = MIN(size / (16 * CACHE_LINE), MOST_SAMPLES);
     uint64_t digest = device_bit(device), words[CACHE_LINE / sizeof digest];
     for (size_t i = 0; i < samples; i++) {
-        memcpy(words, bytes + (size - sizeof words) / (samples - 1) * i, sizeof words);
+        size_t share = size / samples, offset = (i * GOLDEN >> 32) % (share - sizeof words);
+        memcpy(words, bytes + i * share + offset, sizeof words);
         for (size_t j = 0; j < COUNT_OF(words); j++)
-            digest = (digest ^ digest >> 32 ^ words[j]) * UINT64_C(0x9e3779b97f4a7c15);
+            digest = (digest ^ digest >> 32 ^ words[j]) * GOLDEN;
     }
     return PUT_NUMBER(out, "digest", digest >> 16 | 1);
 }

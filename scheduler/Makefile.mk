@@ -16,12 +16,14 @@ libcore_la_SOURCES += \
 	%D%/workers/stack.c %D%/workers/stack.h %D%/workers/worker.c %D%/workers/worker.h
 libcore_la_SOURCES += \
 	%D%/data/allocator.c %D%/data/allocator.h %D%/data/data.c %D%/data/data.h %D%/data/lifetime.c \
-	%D%/data/lifetime.h %D%/data/line.h %D%/data/partition.h %D%/data/taint.h
+	%D%/data/lifetime.h %D%/data/line.h %D%/data/partition.h %D%/data/taint.h %D%/data/tile.c \
+	%D%/data/tile.h
 libcore_la_SOURCES += \
 	%D%/tasks/ancestry.c %D%/tasks/ancestry.h %D%/tasks/call.c %D%/tasks/call.h %D%/tasks/check.c \
 	%D%/tasks/check.h %D%/tasks/group.c %D%/tasks/group.h %D%/tasks/modes.c %D%/tasks/modes.h \
 	%D%/tasks/order.c %D%/tasks/order.h %D%/tasks/record.c %D%/tasks/record.h %D%/tasks/settle.c \
-	%D%/tasks/settle.h %D%/tasks/store.c %D%/tasks/store.h
+	%D%/tasks/settle.h %D%/tasks/store.c %D%/tasks/store.h %D%/tasks/halos.c %D%/tasks/halos.h \
+	%D%/tasks/reductions.c
 libcore_la_SOURCES += \
 	%D%/queues/affinity.c %D%/queues/affinity.h %D%/queues/goal.h %D%/queues/lane.c \
 	%D%/queues/lane.h %D%/queues/mailbox.c %D%/queues/mailbox.h %D%/queues/needs.c \
@@ -38,14 +40,16 @@ libcore_la_SOURCES += \
 	%D%/submission/hold.c %D%/submission/hold.h %D%/submission/parallel.c \
 	%D%/submission/parallel.h %D%/submission/partition.c %D%/submission/postpone.c \
 	%D%/submission/postpone.h %D%/submission/replay.c %D%/submission/replay.h \
-	%D%/submission/room.c %D%/submission/room.h %D%/submission/submit.c %D%/submission/submit.h
+	%D%/submission/room.c %D%/submission/room.h %D%/submission/submit.c %D%/submission/submit.h \
+	%D%/submission/partition.h %D%/submission/tiles.c
 libcore_la_SOURCES += \
 	%D%/devices/chooser.c %D%/devices/chooser.h %D%/devices/copies.c %D%/devices/copies.h \
 	%D%/devices/device.c %D%/devices/device.h %D%/devices/dispatch.c %D%/devices/dispatch.h \
 	%D%/devices/plugin.c %D%/devices/plugin.h %D%/devices/registry.c %D%/devices/registry.h \
 	%D%/devices/request.c %D%/devices/request.h %D%/devices/residence.c %D%/devices/residence.h \
 	%D%/devices/serve.c %D%/devices/serve.h %D%/devices/spans.c %D%/devices/spans.h \
-	%D%/devices/sync.c %D%/devices/sync.h %D%/devices/variants.c %D%/devices/variants.h
+	%D%/devices/sync.c %D%/devices/sync.h %D%/devices/variants.c %D%/devices/variants.h \
+	%D%/devices/edges.c %D%/devices/edges.h %D%/devices/staging.c %D%/devices/staging.h
 libcore_la_SOURCES += \
 	%D%/api/defer.c %D%/api/graph.c %D%/api/group.c %D%/api/runtime.c %D%/api/runtime.h \
 	%D%/api/settings.c %D%/api/settings.h %D%/api/submit.c %D%/api/submit.h %D%/api/trace.c

@@ -39,8 +39,14 @@ TEST(public_structs_keep_their_layout)
           AT(cache, 104), AT(allocator, 112), AT(poll, 120), AT(poll_context, 128),
           AT(sharers, 136), AT(keep_affinity, 144));
     FIXED(rill_access, 16, AT(data, 0), AT(mode, 8));
-    GROWS(rill_task_variant, 104, AT(size, 0), AT(backend, 8), AT(source, 16), AT(kernel, 24),
-          AT(options, 32), AT(items, 40), AT(group, 64), AT(function, 88), AT(next, 96));
+    GROWS(rill_tiling, 96, AT(size, 0), AT(element, 8), AT(shape, 16), AT(tile, 40), AT(halo, 64),
+          AT(flags, 88));
+    GROWS(rill_tile_info, 128, AT(data, 0), AT(halo, 8), AT(begin, 16), AT(shape, 40),
+          AT(stride, 64), AT(device_offset, 88), AT(device_stride, 96), AT(is_dense, 120));
+    FIXED(rill_value, 16, AT(bytes, 0), AT(size, 8));
+    GROWS(rill_task_variant, 120, AT(size, 0), AT(backend, 8), AT(source, 16), AT(kernel, 24),
+          AT(options, 32), AT(items, 40), AT(group, 64), AT(function, 88), AT(next, 96),
+          AT(values, 104), AT(n_values, 112));
     GROWS(rill_task, 120, AT(size, 0), AT(name, 8), AT(cpu, 16), AT(arg, 24), AT(arg_size, 32),
           AT(access, 40), AT(n_access, 48), AT(done, 56), AT(priority, 64), AT(flags, 68),
           AT(after, 72), AT(n_after, 80), AT(event, 88), AT(device, 96), AT(variant, 104),
@@ -145,6 +151,8 @@ TEST(the_plugin_interface_keeps_its_layout)
     FIXED(rill_packing, 112, AT(source, 0), AT(bytes, 8), AT(layout, 16));
     GROWS(rill_device_task, 40, AT(name, 0), AT(variant, 8), AT(n_buffers, 16), AT(arg, 24),
           AT(arg_size, 32));
+    FIXED(rill_box_place, 48, AT(shape, 0), AT(origin, 24));
+    FIXED(rill_box_copy, 120, AT(sizes, 0), AT(to, 24), AT(from, 72));
     FIXED(rill_span, 56, AT(queue, 0), AT(category, 8), AT(name, 16), AT(start, 24), AT(end, 32),
           AT(bytes, 40), AT(task, 48));
     GROWS(rill_host, 88, AT(size, 0), AT(fail, 8), AT(split, 16), AT(borrow, 24), AT(give_back, 32),
@@ -192,6 +200,7 @@ TEST(constants_of_no_type_keep_their_values)
     EXPECT(RILL_KIND_BOOL == 1 && RILL_KIND_SIGNED == 2 && RILL_KIND_UNSIGNED == 4 &&
            RILL_KIND_FLOAT == 8 && RILL_KIND_COMPLEX == 16 && RILL_KIND_FLOAT8 == 32 &&
            RILL_KIND_QUANTIZED == 64 && RILL_KIND_OBJECT == 128);
+    EXPECT(RILL_CORNERS == 1 && RILL_FRAME == 2);
     EXPECT_EQ(RILL_BLOCKING, 1);
     EXPECT_EQ(RILL_OPEN, INT64_MIN);
     EXPECT_EQ(RILL_ALL_AXES.count, SIZE_MAX);

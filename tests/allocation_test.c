@@ -218,6 +218,51 @@ TEST_EACH(every_allocation_may_fail, 4, ANYWHERE)
     EXPECT(fail_each_allocation(options, use_everything) > 80);
 }
 
+TASK(add_the_cell_before)
+{
+    CELL(1) += ((const int64_t *)buffers[0])[-1];
+    return RILL_OK;
+}
+
+static void use_tiles(rill_runtime *runtime, rill_group *tasks)
+{
+    int64_t cells[4][4] = {{0, 10}}, total = 100, value = 0;
+    const rill_tiling *tiling = RILL_TILING(.element = 8, .shape = {4, 4}, .tile = {2, 2},
+                                            .halo = {1, 1}, .flags = RILL_CORNERS);
+    rill_data *sum = made(rill_data_wrap(runtime, &total, sizeof total));
+    rill_device *device = made(rill_device_find(runtime, "test:0"));
+    rill_tiles *tiles = made(rill_tiles_wrap(runtime, cells, tiling));
+    const rill_tile_info *tile = tiles ? rill_tiles_get(tiles, 1) : &(rill_tile_info){0};
+    fine(rill_data_reduce_by(sum, RILL_SUM, RILL_INT64));
+    fine(SUBMIT(tasks, add_the_cell_before, NULL, {tile->halo, RILL_READ}, {sum, RILL_REDUCE}));
+    fine(rill_submit(
+        tasks,
+        RILL_TASK(.cpu = increment, ACCESSES({sum, RILL_REDUCE}, {tile->data, RILL_READ_WRITE}),
+                  .device = device,
+                  .variant =
+                      RILL_TASK_VARIANT(.backend = "test", .function = increment_on_a_device))));
+    bool joined = fine(rill_tiles_free(tiles));
+    EXPECT(!fine(rill_wait(tasks)) || !joined || (total == 111 && cells[0][1] == 10));
+
+    rill_scope *scope = made(rill_scope_new(runtime));
+    rill_data *frozen = made(rill_data_of(rill_arange(scope, RILL_INT64, 0, 16, 1)));
+    tiles = made(rill_tiles_new(frozen, RILL_TILING(.element = 8, .shape = {16}, .tile = {1})));
+    EXPECT(!tiles || !fine(rill_data_read(rill_tiles_get(tiles, 9)->data, &value, 8)) ||
+           value == 9);
+    fine(rill_tiles_free(tiles));
+    rill_scope_free(scope);
+    rill_data_release(sum);
+    rill_data_release(frozen);
+}
+
+TEST_EACH(every_allocation_of_tiles_and_reductions_may_fail, 4, ANYWHERE)
+{
+    for_good = variant >= 2;
+    EXPECT(fail_each_allocation(
+               RILL_OPTIONS(.workers = variant % 2 ? 3 : 1, .check = (size_t)variant % 2),
+               use_tiles) > 40);
+}
+
 static void replay_short_tasks(rill_runtime *runtime, rill_group *tasks)
 {
     enum { WIDTH = 4, WAVES = 3 };

@@ -166,6 +166,88 @@ TEST_IF(mistakes_in_a_kernel_are_named, NEEDS_OPENCL)
     EXPECT_EQ(cells[N - 1], 5);
 }
 
+static const char with_values[] =
+    "kernel void set(global long *to, long a, char b, local long *room)\n"
+    "{ room[1] = a * b; to[get_global_id(0)] = room[1]; }\n";
+
+#define SET(...)                                                 \
+    OPENCL(.source = with_values, .kernel = "set", .items = {1}, \
+           .values = (rill_value[]){__VA_ARGS__},                \
+           .n_values = sizeof((rill_value[]){__VA_ARGS__}) / sizeof(rill_value))
+
+TEST_IF(a_graph_keeps_its_kernels_values, NEEDS_OPENCL)
+{
+    start(RILL_OPTIONS(.device = test_device));
+    rill_data *cell = fresh(8);
+    rill_graph *graph = rill_graph_new(rt);
+    int64_t a = 1000;
+    int8_t b = -3;
+    OK(rill_graph_add(graph, RILL_TASK(ACCESSES({cell, RILL_WRITE}),
+                                       SET(RILL_VALUE(a), RILL_VALUE(b), RILL_LOCAL(16)))));
+    memset(&a, 0, sizeof a);
+    OK(rill_graph_replay(graph, group));
+    rill_graph_free(graph);
+    EXPECT_EQ(read_cell(cell), -3000);
+}
+
+TEST_IF(mistakes_in_a_kernels_values_are_named, NEEDS_OPENCL)
+{
+    start(RILL_OPTIONS(.device = test_device));
+    int64_t a = 2;
+    int8_t b = 3;
+    rill_value big = RILL_VALUE(a), small = RILL_VALUE(b), room = RILL_LOCAL(16);
+    const struct {
+        const rill_task *task;
+        rill_status status;
+        const char *message;
+    } cases[] = {
+#define ONE(...) RILL_TASK(ACCESSES({fresh(8), RILL_WRITE}), __VA_ARGS__)
+        {ONE(SET(big, small)), RILL_ERR_INVALID,
+         "takes 4 arguments, and the task has 1 accesses and 2 values"},
+        {ONE(SET(small, small, room)), RILL_ERR_INVALID,
+         "argument 2 of kernel \"set\" is not a value of 1 bytes"},
+        {ONE(SET(big, small, big)), RILL_ERR_INVALID,
+         "argument 4 of kernel \"set\" is not a value"},
+        {ONE(SET(big, RILL_LOCAL(1), room)), RILL_ERR_INVALID,
+         "argument 3 of kernel \"set\" is not local memory"},
+        {RILL_TASK(SET(big, big, small, room)), RILL_ERR_INVALID,
+         "argument 1 of kernel \"set\" is not a value"},
+        {RILL_TASK(ACCESSES({fresh(8), RILL_WRITE}, {fresh(8), RILL_WRITE}), SET(small, room)),
+         RILL_ERR_INVALID, "argument 2 of kernel \"set\" is not a global pointer"},
+        {ONE(SET(big, small, RILL_LOCAL(1 << 30))), RILL_ERR_LIMIT,
+         "needs 1073741824 bytes of local memory"},
+        {ONE(SET(big, small, RILL_LOCAL(0))), RILL_ERR_INVALID,
+         "value 2 of its variant has no size"},
+        {ONE(SET({&a, SIZE_MAX})), RILL_ERR_LIMIT, "value 0 of its variant has"},
+        {ONE(OPENCL(.source = with_values, .kernel = "set", .n_values = 3)), RILL_ERR_INVALID,
+         "their list is NULL"},
+        {ONE(OPENCL(.source = with_values, .kernel = "set", .values = &big, .n_values = SIZE_MAX)),
+         RILL_ERR_LIMIT, "the limit is 1024"},
+        {ONE(OPENCL(.function = fill_through_the_queue, .values = &big, .n_values = 1)),
+         RILL_ERR_INVALID, "only a source takes them"},
+        {ONE(.device = rill_device_find(rt, "test:0"),
+             .variant = RILL_TASK_VARIANT(.backend = "test", .source = "", .kernel = "",
+                                          .values = &big, .n_values = 1)),
+         RILL_ERR_UNSUPPORTED, "the backend of test:0 cannot take a variant's values"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        rill_submit(group, cases[i].task);
+        FAILS(rill_wait(group), cases[i].status, cases[i].message);
+    }
+}
+
+TEST_IF(a_variant_of_release_1_0_has_no_values, NEEDS_OPENCL)
+{
+    start(RILL_OPTIONS(.device = test_device));
+    rill_data *cell = WRAP(cells[0]);
+    rill_task_variant old = *RILL_TASK_VARIANT(.backend = "opencl", .source = source,
+                                               .kernel = "add", .items = {1}, .n_values = 9);
+    old.size = offsetof(rill_task_variant, values);
+    OK(rill_submit(group, RILL_TASK(.arg = &(int64_t){5}, .arg_size = 8, .variant = &old,
+                                    ACCESSES({cell, RILL_READ_WRITE}, {cell, RILL_READ}))));
+    EXPECT_EQ(read_cell(cell), 5);
+}
+
 TEST_IF(tensors_of_four_times_the_budget_give_right_results, NEEDS_OPENCL)
 {
     start(RILL_OPTIONS(.device = test_device, .device_memory = 8 * MIB, .strict = 1));
@@ -266,7 +348,7 @@ static void add_cells(void *into, const void *from, size_t bytes UNUSED, void *c
     *(int64_t *)into += *(const int64_t *)from;
 }
 
-TEST(a_reducer_that_is_meant_for_a_device_is_refused)
+TEST(a_reduction_of_the_users_own_works_on_a_device)
 {
     start(RILL_OPTIONS(.device = "test:0"));
     rill_data *cell = zeroed(8);
@@ -275,9 +357,8 @@ TEST(a_reducer_that_is_meant_for_a_device_is_refused)
     OK(REDUCE(.cpu = increment));
     OK(REDUCE(ON("test"), .device = rill_device_find(rt, "cpu")));
     OK(REDUCE(ON("test"), .device = rill_device_find(rt, "auto")));
-    EXPECT_EQ(read_cell(cell), 3);
-    FAILS(REDUCE(ON("test")), RILL_ERR_UNSUPPORTED, "RILL_REDUCE works only on the CPU");
-    FAILS(rill_wait(group), RILL_ERR_UNSUPPORTED, "refused");
+    OK(REDUCE(ON("test")));
+    EXPECT_EQ(read_cell(cell), 13);
 }
 
 TEST(a_graph_keeps_its_variants)

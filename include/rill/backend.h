@@ -390,6 +390,17 @@ typedef struct rill_device_task {
     size_t arg_size;
 } rill_device_task;
 
+/** A box in a buffer that is a row-major array of bytes. */
+typedef struct rill_box_place {
+    size_t shape[3];  /**< of the array */
+    size_t origin[3]; /**< of the box */
+} rill_box_place;
+
+typedef struct rill_box_copy {
+    size_t sizes[3]; /**< none is 0 */
+    rill_box_place to, from;
+} rill_box_copy;
+
 /* ---- What Rill offers a backend. ---- */
 
 /** Something that took time, on the clock of rill_host.now(). */
@@ -457,6 +468,7 @@ typedef struct rill_device_info {
     /** The columns in a panel of weights, if it takes those; see rill_kernel. Such a kernel cannot
      * fall back to the CPU. */
     uint64_t panel;
+    uint64_t takes_values; /**< run_task() knows of a variant's `values` */
 } rill_device_info;
 
 typedef struct rill_backend {
@@ -514,6 +526,9 @@ typedef struct rill_backend {
 
     /** Optional. As share(), for bytes that are only read, and that may not be writable. */
     void *(*share_constant)(void *state, const void *host, size_t bytes);
+
+    /** Optional; halos need it. Copy between two different buffers. It may return as run() does. */
+    rill_status (*copy_box)(void *state, const rill_box_copy *copy, void *to, void *from);
 } rill_backend;
 
 /** A plugin's entry point. `version` is the host's; return NULL to refuse it. `host` lasts. */

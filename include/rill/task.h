@@ -29,6 +29,17 @@ enum {
     RILL_UNCANCELLABLE = 4 /**< others count on it, so a cancel does not skip it */
 };
 
+/** A kernel's argument: bytes that are copied at the submit, or with none, `local` memory. */
+typedef struct rill_value {
+    const void *bytes;
+    size_t size;
+} rill_value;
+
+/* clang-format off */
+#define RILL_VALUE(variable) {&(variable), sizeof(variable)}
+#define RILL_LOCAL(bytes) {NULL, bytes}
+/* clang-format on */
+
 /**
  * How a task runs on one backend's devices: a kernel from source, or a function that queues the
  * work itself and does not wait. That may not call Rill, except for rill_fail().
@@ -36,7 +47,7 @@ enum {
 typedef struct rill_task_variant {
     size_t size;
     const char *backend RILL_ZERO; /**< such as "opencl" */
-    /** The kernel takes a pointer for each access, and then any copied `arg` by value. */
+    /** The kernel takes a pointer for each access, and then `values`, or else any copied `arg`. */
     const char *source RILL_ZERO;
     const char *kernel RILL_ZERO;  /**< its name in the source */
     const char *options RILL_ZERO; /**< for the compiler */
@@ -45,6 +56,8 @@ typedef struct rill_task_variant {
     /** In OpenCL, `queue` is an in-order cl_command_queue, and each buffer a cl_mem. */
     rill_status (*function)(void *queue, void *const buffers[], void *arg) RILL_ZERO;
     const struct rill_task_variant *next RILL_ZERO; /**< for another backend */
+    const rill_value *values RILL_ZERO;
+    size_t n_values RILL_ZERO;
 } rill_task_variant;
 
 #define RILL_TASK_VARIANT(...) RILL_SIZED(rill_task_variant, __VA_ARGS__)

@@ -1,4 +1,5 @@
-/* The user's own tasks: a kernel from source, or a function that is given the queue. */
+/* The user's own tasks: a kernel from source, or a function that is given the queue; and the copies
+ * that fill their halos. */
 #include "kernels/opencl/opencl.h"
 
 #include <stdlib.h>
@@ -18,30 +19,76 @@ static rill_status call_function(struct device *device, const rill_device_task *
     return status;
 }
 
+/* A driver takes any value of a pointer's size for a buffer, and crashes on it, or a buffer for
+ * such a value. Not all will say which arguments are buffers. */
+static cl_int set_argument(cl_kernel kernel, cl_uint index, rill_value value, bool is_buffer)
+{
+    cl_kernel_arg_address_qualifier space;
+    if (value.size == sizeof(cl_mem) &&
+        !clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space,
+                            NULL) &&
+        is_buffer !=
+            (space == CL_KERNEL_ARG_ADDRESS_GLOBAL || space == CL_KERNEL_ARG_ADDRESS_CONSTANT))
+        return CL_INVALID_ARG_VALUE;
+    return clSetKernelArg(kernel, index, value.size, value.bytes);
+}
+
+/* Past the limit, a launch fails as if the device were full, or aborts. Rill adds the arguments up
+ * too, since some drivers count only the kernel's own arrays. */
+static rill_status check_local_memory(const struct device *device, const rill_task_variant *variant,
+                                      cl_kernel kernel)
+{
+    cl_ulong given = 0, counted = 0;
+    for (size_t i = 0; i < variant->n_values; i++)
+        if (!variant->values[i].bytes &&
+            __builtin_add_overflow(given, variant->values[i].size, &given))
+            given = CL_ULONG_MAX;
+    if (given && given <= device->local_memory)
+        clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof counted,
+                                 &counted, NULL);
+    unsigned long long needed = given > counted ? given : counted;
+    return needed <= device->local_memory
+               ? RILL_OK
+               : device->host->fail(
+                     RILL_ERR_LIMIT,
+                     "kernel \"%s\" needs %llu bytes of local memory, and the device "
+                     "has %zu",
+                     variant->kernel, needed, device->local_memory);
+}
+
 static rill_status set_arguments(struct device *device, const rill_device_task *task,
                                  void *const buffers[], cl_kernel kernel)
 {
-    const char *name = task->variant->kernel;
-    size_t given = task->n_buffers + (task->arg_size > 0);
+    const rill_task_variant *variant = task->variant;
+    const rill_value copied = {task->arg, task->arg_size};
+    const rill_value *values = variant->n_values ? variant->values : &copied;
+    size_t n_values = variant->n_values ? variant->n_values : task->arg_size > 0;
     cl_uint wanted = 0;
     clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof wanted, &wanted, NULL);
-    if (wanted != given)
+    if (wanted != task->n_buffers + n_values)
         return device->host->fail(
             RILL_ERR_INVALID,
-            "kernel \"%s\" takes %u arguments, and the task has %zu accesses and %s argument", name,
-            (unsigned)wanted, task->n_buffers, task->arg_size ? "a copied" : "no copied");
+            "kernel \"%s\" takes %u arguments, and the task has %zu accesses and %zu value%s",
+            variant->kernel, (unsigned)wanted, task->n_buffers, n_values, n_values == 1 ? "" : "s");
     for (cl_uint i = 0; i < wanted; i++) {
-        cl_int code = i < task->n_buffers
-                          ? clSetKernelArg(kernel, i, sizeof(cl_mem),
-                                           &(cl_mem){buffer_use(device, buffers[i])})
-                          : clSetKernelArg(kernel, i, task->arg_size, task->arg);
+        bool is_buffer = i < task->n_buffers;
+        cl_mem memory = is_buffer ? buffer_use(device, buffers[i]) : NULL;
+        rill_value value =
+            is_buffer ? (rill_value){&memory, sizeof(cl_mem)} : values[i - task->n_buffers];
+        cl_int code = set_argument(kernel, i, value, is_buffer);
+        if (code && is_buffer)
+            return device->host->fail(
+                RILL_ERR_INVALID,
+                "argument %u of kernel \"%s\" is not a global pointer (OpenCL error %d)",
+                (unsigned)i + 1, variant->kernel, (int)code);
         if (code)
             return device->host->fail(
-                RILL_ERR_INVALID, "argument %u of kernel \"%s\" is not %s (OpenCL error %d)",
-                (unsigned)i + 1, name,
-                i < task->n_buffers ? "a global pointer" : "of the task's arg_size", (int)code);
+                RILL_ERR_INVALID,
+                "argument %u of kernel \"%s\" is not %s of %zu bytes (OpenCL error %d)",
+                (unsigned)i + 1, variant->kernel, value.bytes ? "a value" : "local memory",
+                value.size, (int)code);
     }
-    return RILL_OK;
+    return check_local_memory(device, variant, kernel);
 }
 
 /* With no group given, OpenCL 1.2 refuses a kernel that has a reqd_work_group_size. */
@@ -116,4 +163,21 @@ rill_status task_run(void *state, const rill_device_task *task, void *const buff
     if (!status && checked(device->host, code, "starting a kernel"))
         return RILL_ERR_DEVICE;
     return status;
+}
+
+/* OpenCL lists the axes from the innermost. */
+rill_status box_copy(void *state, const rill_box_copy *copy, void *to, void *from)
+{
+    struct device *device = state;
+    const rill_box_place *a = &copy->from, *b = &copy->to;
+    timing_begin(device, "op", "halo");
+    cl_int code = clEnqueueCopyBufferRect(
+        device->compute, buffer_use(device, from), buffer_use(device, to),
+        (size_t[]){a->origin[2], a->origin[1], a->origin[0]},
+        (size_t[]){b->origin[2], b->origin[1], b->origin[0]},
+        (size_t[]){copy->sizes[2], copy->sizes[1], copy->sizes[0]}, a->shape[2],
+        a->shape[1] * a->shape[2], b->shape[2], b->shape[1] * b->shape[2], 0, NULL, NULL);
+    timing_end(device);
+    return code ? checked_launch(device, code)
+                : checked(device->host, queue_count(device, 0), "copying an edge");
 }

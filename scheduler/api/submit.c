@@ -6,14 +6,34 @@
 #include "scheduler/devices/dispatch.h"
 #include "scheduler/submission/hold.h"
 #include "scheduler/submission/submit.h"
+#include "scheduler/tasks/halos.h"
+
+static __attribute__((noinline)) rill_status
+submit_with_halos(struct worker *self, rill_group *group, const rill_task *task, size_t n_own)
+{
+    struct expansion expansion;
+    rill_status status = halos_expand(task, &expansion);
+    if (status)
+        return status;
+    rill_task expanded = *task;
+    expanded.access = expansion.access;
+    expanded.n_access = expansion.count;
+    struct submit_extras extras = {.is_users = true, .with_halos = task};
+    status = task->device || task->variant ? placing_submit(self, group, &expanded, n_own, task)
+                                           : submit_checked_to(self, group, &expanded, &extras);
+    if (expansion.access != expansion.few)
+        free(expansion.access);
+    return status;
+}
 
 /* For a task with no events. Its first `n_own` accesses are the user's. */
 static rill_status submit_checked(struct worker *self, rill_group *group, const rill_task *task,
                                   size_t n_own)
 {
-    rill_status status = UNLIKELY(task->device || task->variant)
-                             ? placing_submit(self, group, task, n_own)
-                             : submit_checked_to(self, group, task, NULL);
+    rill_status status =
+        UNLIKELY(task_names_halo(task))           ? submit_with_halos(self, group, task, n_own)
+        : UNLIKELY(task->device || task->variant) ? placing_submit(self, group, task, n_own, NULL)
+                                                  : submit_checked_to(self, group, task, NULL);
     return UNLIKELY(status) ? submit_refuse(group, task, status) : RILL_OK;
 }
 

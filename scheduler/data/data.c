@@ -3,12 +3,18 @@
 #include "base/alloc.h"
 #include "base/status.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 const char *data_format(char text[DATA_TEXT_SIZE], const rill_data *data)
 {
+    const rill_tile_info *tile = rill_data_tile_info(data);
     if (data->name)
         snprintf(text, DATA_TEXT_SIZE, "datum \"%.100s\"", data->name);
+    else if (tile)
+        snprintf(text, DATA_TEXT_SIZE, "the %stile at (%" PRId64 ", %" PRId64 ", %" PRId64 ")",
+                 data->kind == DATA_HALO ? "halo of the " : "", tile->begin[0], tile->begin[1],
+                 tile->begin[2]);
     else if (data->kind == DATA_WRAPPED || data->kind == DATA_ADOPTED)
         snprintf(text, DATA_TEXT_SIZE, "the datum of %zu bytes at %p", data->bytes, data->host);
     else
@@ -74,6 +80,16 @@ uint64_t rill_data_version(rill_data *data)
         return 0;
     uint64_t waits = data->lent ? version_learn(&data->rt->memory.wrapped_version) : 0;
     return waits << 32 | version_learn(&data->version);
+}
+
+uint64_t data_version_at_rest(rill_data *data)
+{
+    spin_lock(&data->line.lock);
+    const struct access *last = data->line.last;
+    uint64_t version =
+        !last || (last->granted && last->mode == RILL_READ) ? rill_data_version(data) : 0;
+    spin_unlock(&data->line.lock);
+    return version;
 }
 
 rill_status rill_data_set_name(rill_data *data, const char *name)

@@ -11,7 +11,7 @@
 
 #define ON_HOST UINT64_C(1) /* bit N of `valid` is the runtime's device N */
 
-enum data_kind { DATA_OWNED, DATA_WRAPPED, DATA_ADOPTED, DATA_BLOCK };
+enum data_kind { DATA_OWNED, DATA_WRAPPED, DATA_ADOPTED, DATA_BLOCK, DATA_HALO };
 
 /* Where a datum's value has last been, which a trace gives as the cause of an upload. */
 enum last_move { MOVED_NOT, MOVED_TO_HOST, MOVED_BY_EVICTION };
@@ -20,6 +20,7 @@ enum last_move { MOVED_NOT, MOVED_TO_HOST, MOVED_BY_EVICTION };
 struct data_on_devices {
     _Atomic(struct copy *) copies;
     _Atomic(rill_device *) sharer; /* whose buffer is the host's bytes; see devices/copies.h */
+    _Atomic uint64_t partials;     /* the devices that have a partial result; see tasks/modes.h */
     atomic_uint auto_reads;        /* since it was written; see devices/chooser.c */
     atomic_uchar fate;             /* see data_claim() */
     bool is_mapped;                /* the host's bytes are a device's buffer */
@@ -32,6 +33,7 @@ struct data_ownership {
     void (*drop)(void *context);
     void *drop_context;
     rill_data *whole;       /* of a block */
+    size_t offset;          /* of its first byte from the whole's */
     uint16_t shelf;         /* of the host's pool */
     uint8_t layout;         /* if it is not the usual one; see memory/memory.h */
     uint64_t allocation_id; /* if that is tracked */
@@ -80,6 +82,7 @@ struct rill_data {
 
     atomic_size_t handles;
     char *name;
+    struct tile *tile; /* of a tile or its halo; see tile.h */
     struct data_on_devices devices;
     struct data_ownership owner;
     struct data_reduction reduction;
@@ -117,6 +120,9 @@ static inline void data_note_change(rill_data *data)
 {
     version_advance(&data->version);
 }
+
+/* For a reader that has its turn: rill_data_version(), or 0 if a writer is in line. */
+uint64_t data_version_at_rest(rill_data *data);
 
 /* Whether it has sound bytes on the host alone, and a task that named it in `mode` would not wait.
  */

@@ -87,6 +87,28 @@ rill_data *data_new_shared(rill_runtime *rt, size_t bytes, const char *function)
     return data;
 }
 
+rill_data *data_new_block(rill_data *whole, size_t offset, size_t bytes, size_t room,
+                          const char *function)
+{
+    rill_data *block = create(whole->rt, bytes, DATA_BLOCK, room, function);
+    if (!block)
+        return NULL;
+    block->owner.whole = whole;
+    block->owner.offset = offset;
+    block->lent = whole->lent;
+    spin_lock(&whole->line.lock);
+    whole->line.blocks++;
+    spin_unlock(&whole->line.lock);
+    return block;
+}
+
+/* The handle keeps ops from updating the tensor in place. */
+void data_freeze_block(rill_data *block)
+{
+    data_retain(block->owner.whole);
+    block->shared = block->frozen = true;
+}
+
 void data_find_home(rill_data *data)
 {
     const struct topology *topology = &data->rt->topology;
@@ -245,6 +267,8 @@ static rill_data *free_bytes(rill_data *data)
         tdelete(data, &rt->wrapped, by_range);
         pthread_mutex_unlock(&rt->lock);
     } else if (data->owner.whole) {
+        if (data->frozen)
+            rill_data_release(data->owner.whole);
         spin_lock(&data->owner.whole->line.lock);
         data->owner.whole->line.blocks--;
         last = line_is_dead(&data->owner.whole->line);

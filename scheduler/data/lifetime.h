@@ -17,6 +17,13 @@ rill_data *data_new_with_room(rill_runtime *rt, size_t bytes, size_t room, void 
  * anyone else can see it, or if data_destroy() would have more to do than to free it. */
 bool data_renew(rill_data *data);
 
+/* A part of `whole`, which it keeps alive. `room` bytes for the caller follow the datum itself. */
+rill_data *data_new_block(rill_data *whole, size_t offset, size_t bytes, size_t room,
+                          const char *function);
+
+/* Once its split has been submitted, make a block of a tensor's datum one of those too. */
+void data_freeze_block(rill_data *block);
+
 /* Up to this many bytes lie in the datum itself. */
 enum { DATA_OWN_BYTES = 512 };
 

@@ -12,6 +12,14 @@
 
 #include <rill/task.h>
 
+/* How much of a datum a call needs; see tasks/halos.h. */
+enum reach {
+    REACH_WHOLE,
+    REACH_HALO,         /* all of a tile, with its halo around it */
+    REACH_EDGES,        /* only what lies in the call's halos */
+    REACH_EDGES_ON_HOST /* the same, once a device has brought that to the host */
+};
+
 /* One datum that a call names, and the call's place in its line. */
 struct access {
     rill_data *data;
@@ -22,12 +30,13 @@ struct access {
     void *partial;                  /* for RILL_REDUCE, the buffer that it accumulates into */
     uint8_t mode;
     bool granted;
-    uint8_t followers; /* in a row up to here; see follow_into_group() */
-    uint8_t reducing;  /* an enum reducing; see tasks/modes.c */
+    uint8_t followers;    /* in a row up to here; see follow_into_group() */
+    uint8_t reducing : 2; /* an enum reducing; see tasks/modes.c */
+    uint8_t reach : 2;
     uint32_t checksum; /* see tasks/check.c */
 };
 
-enum line_state { LINE_OPEN, LINE_SPLIT, LINE_JOINED, LINE_LEASED };
+enum line_state { LINE_OPEN, LINE_SPLIT, LINE_JOINED, LINE_LEASED, LINE_HALO };
 
 struct worker;
 

@@ -1,5 +1,6 @@
 /* The blocks that a datum is split into. The split and the join are calls that write the whole and
  * every block, so the lines order them like any other; they move no bytes, only validity and marks.
+ * A tensor's datum is only read by its split, stays in use, and is never joined.
  */
 #ifndef SCHEDULER_DATA_PARTITION_H
 #define SCHEDULER_DATA_PARTITION_H
@@ -13,6 +14,11 @@ struct partition {
     size_t count;
     rill_access access[]; /* the whole, and then the blocks, whose handles this shares */
 };
+
+static inline bool partition_only_reads(const struct partition *partition)
+{
+    return partition->access->mode == RILL_READ;
+}
 
 static inline struct partition *partition_retain(struct partition *partition)
 {

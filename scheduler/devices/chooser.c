@@ -1,8 +1,8 @@
 #include "scheduler/devices/chooser.h"
 
 #include "base/alloc.h"
-#include "scheduler/data/data.h"
 #include "scheduler/devices/device.h"
+#include "scheduler/tasks/halos.h"
 
 enum {
     ESTIMATES = 4096,
@@ -62,18 +62,24 @@ static bool is_known(const struct estimate *estimate, const rill_device *device)
 }
 
 /* What is read again and again is worth moving, though no one read would repay it. */
+static double time_to_bring(const rill_data *data, size_t bytes, const rill_device *device)
+{
+    uint64_t valid = LOAD_RELAXED(&data->valid);
+    if (!valid || valid & device_bit(device))
+        return 0;
+    const rill_device *owner = atomic_load(&device->rt->devices[__builtin_ctzll(valid)]);
+    return (device_copy_time(owner, bytes) + device_copy_time(device, bytes)) /
+           (1 + LOAD_RELAXED(&data->devices.auto_reads));
+}
+
 static int64_t copy_time(const rill_call *call, const rill_device *device)
 {
     double total = 0;
-    for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
-        uint64_t valid = LOAD_RELAXED(&a->data->valid);
-        if (!(a->mode & RILL_READ) || !valid || valid & device_bit(device))
-            continue;
-        const rill_device *owner = atomic_load(&device->rt->devices[__builtin_ctzll(valid)]);
-        double time =
-            device_copy_time(owner, a->data->bytes) + device_copy_time(device, a->data->bytes);
-        total += time / (1 + LOAD_RELAXED(&a->data->devices.auto_reads));
-    }
+    for (const struct access *a = call->access; a < call->access + call->n_access; a++)
+        if (a->mode & RILL_READ && !access_is_to_edges(a))
+            total += time_to_bring(a->data, a->data->bytes, device);
+    for (struct edges walk = {call}; edges_next(&walk);)
+        total += time_to_bring(walk.edge.data, volume_of(walk.edge.box.size), device);
     return (int64_t)total;
 }
 

@@ -3,8 +3,10 @@
 #include "base/alloc.h"
 #include "scheduler/data/lifetime.h"
 #include "scheduler/devices/spans.h"
+#include "scheduler/devices/staging.h"
 #include "scheduler/devices/sync.h"
 #include "scheduler/tasks/check.h"
+#include "scheduler/tasks/modes.h"
 
 /* ---- Buffers ---- */
 
@@ -40,16 +42,10 @@ void copies_init(rill_device *device)
     device->pool.exact_from = settings->device_memory ? 0 : info->largest_buffer / 2;
 }
 
-/* Large scratch space is for all the parts of a kernel. */
-static size_t scratch_shelf(const rill_runtime *rt, size_t bytes)
-{
-    return memory_shelf(&rt->memory, bytes, worker_place_here(rt), LAYOUT_SPREAD);
-}
-
 void device_give_back(rill_device *device, void *buffer, size_t bytes)
 {
     if (device_is_cpu(device)) {
-        memory_give(&device->rt->memory, scratch_shelf(device->rt, bytes), buffer, bytes);
+        scratch_give(device->rt, buffer, bytes);
     } else {
         device->in_use -= bytes;
         trace_device_memory(device);
@@ -95,6 +91,9 @@ static void drop_buffer(rill_device *device, struct copy *copy)
     copy->buffer = NULL;
     copy->is_host = false;
     copy->doubts = 0;
+    copy->filled = 0;
+    partial_free(device->rt, copy->partial);
+    copy->partial = NULL;
 }
 
 /* ---- Transfers ---- */
@@ -105,11 +104,6 @@ static void note_speed(rill_device *device, size_t bytes, int64_t start)
         return;
     double speed = (double)bytes / (double)(clock_now() - start + 1);
     STORE_RELAXED(&device->copy_speed, (LOAD_RELAXED(&device->copy_speed) + speed) / 2);
-}
-
-static bool is_sole(const rill_device *device, const rill_data *data)
-{
-    return atomic_load(&data->valid) == device_bit(device);
 }
 
 /* If a tensor's datum will not be written again, the host may read it where it lies. */
@@ -133,12 +127,8 @@ static rill_status download(rill_device *device, const struct copy *copy, enum l
     if (status)
         return status;
     int64_t start = clock_now();
-    trace_copying(device, data, why);
-    if (data->bytes)
-        status = device->backend.download(device->state, copy->buffer, data->host, data->bytes);
-    device->copied = NULL;
-    if (status)
-        return device_lose(device, status);
+    if ((status = staging_download(device, copy, why)))
+        return status;
     if (!copy->is_host && !device->queued)
         note_speed(device, data->bytes, start);
     return RILL_OK;
@@ -161,10 +151,18 @@ static rill_status write_back(rill_device *device, struct copy *copy, bool may_m
 
 /* ---- Evicting ---- */
 
+/* Give the host whatever only this copy has. */
+static rill_status save(rill_device *device, struct copy *copy, enum last_move why)
+{
+    if (copy->partial_of)
+        return staging_fold_partial(device, copy);
+    return copy_is_sole(device, copy->data) ? write_back(device, copy, false, why) : RILL_OK;
+}
+
 static rill_status evict(rill_device *device, struct copy *copy, enum last_move why)
 {
-    bool goes_back = is_sole(device, copy->data);
-    rill_status status = goes_back ? write_back(device, copy, false, why) : RILL_OK;
+    bool goes_back = copy_is_sole(device, copy->data);
+    rill_status status = save(device, copy, why);
     if (status)
         return status;
     STORE_RELAXED(&copy->data->trace.last_move,
@@ -182,6 +180,19 @@ rill_status copies_evict(rill_device *device, rill_data *data)
     if (copy->doubts || copy->is_host)
         device_sync(device); /* a loss shows in the write-back, if it matters */
     return evict(device, copy, MOVED_TO_HOST);
+}
+
+rill_status copies_recall(rill_device *device, rill_data *data)
+{
+    rill_status status = copies_evict(device, data);
+    if (status != RILL_ERR_MEMORY || !data->lent || !copy_is_sole(device, data))
+        return status;
+    struct failure *failure = failure_from_last_error();
+    data_add_mark(data, failure);
+    failure_release(failure);
+    atomic_store(&data->valid, ON_HOST); /* pairs with the loads in execution/run.c */
+    drop_buffer(device, copy_on(device, data));
+    return status;
 }
 
 /* With the lock held. */
@@ -247,9 +258,8 @@ static rill_status borrow(rill_device *device, size_t bytes, bool lasts, void **
 
 rill_status device_borrow(rill_device *device, size_t bytes, void **buffer)
 {
-    return device_is_cpu(device)
-               ? memory_take(&device->rt->memory, scratch_shelf(device->rt, bytes), bytes, buffer)
-               : borrow(device, bytes, false, buffer);
+    return device_is_cpu(device) ? scratch_take(device->rt, bytes, buffer)
+                                 : borrow(device, bytes, false, buffer);
 }
 
 /* ---- A call's data ---- */
@@ -264,10 +274,11 @@ struct copy *copy_on(const rill_device *device, const rill_data *data)
 
 static struct copy *add_copy(rill_device *device, rill_data *data)
 {
-    struct copy *copy = alloc_zeroed(1, sizeof *copy, "a copy of a datum");
+    size_t versions = data->tile ? DIRECTIONS * sizeof(uint64_t) : 0;
+    struct copy *copy = alloc_zeroed(1, sizeof *copy + versions, "a copy of a datum");
     if (!copy)
         return NULL;
-    *copy = (struct copy){device, data, .bytes = data->bytes,
+    *copy = (struct copy){device, data, .bytes = data_device_bytes(data),
                           .next_of_data = atomic_load(&data->devices.copies)};
     while (!atomic_compare_exchange_weak(&data->devices.copies, &copy->next_of_data, copy)) {
     } /* other devices may be reading it too */
@@ -296,67 +307,115 @@ static bool share(rill_device *device, struct copy *copy, unsigned mode)
     return copy->is_host;
 }
 
-static rill_status upload(rill_device *device, const struct copy *copy)
+static rill_status give_buffer(rill_device *device, struct copy *copy, unsigned mode)
 {
-    trace_copying(device, copy->data, MOVED_NOT);
+    rill_data *data = copy->data;
+    void *buffer = NULL;
+    bool is_shared = mode != RILL_REDUCE && share(device, copy, mode);
     rill_status status =
-        device->backend.upload(device->state, copy->buffer, copy->data->host, copy->bytes);
-    device->copied = NULL;
+        is_shared ? RILL_OK
+                  : borrow(device, copy->bytes, LOAD_RELAXED(&data->devices.is_lasting), &buffer);
+    if (status)
+        return status;
+    copy->buffer = is_shared ? copy->buffer : buffer;
+    list_as_newest(device, copy);
+    return RILL_OK;
+}
+
+static rill_status upload(rill_device *device, struct copy *copy,
+                          rill_status (*send)(rill_device *, struct copy *))
+{
+    int64_t start = clock_now();
+    rill_status status = send(device, copy);
+    if (status == RILL_ERR_MEMORY) {
+        copies_make_room(device);
+        status = send(device, copy);
+    }
+    if (!status)
+        note_speed(device, copy->bytes, start);
     return status;
 }
 
+static rill_status fold_partial(rill_device *device, struct copy *copy)
+{
+    if (copy->doubts)
+        device_sync(device); /* a loss shows in the download */
+    return staging_fold_partial(device, copy);
+}
+
+static rill_status start_partial(rill_device *device, struct copy *copy,
+                                 const struct access *access)
+{
+    rill_status status = copy->is_host ? device_sync(device) : RILL_OK;
+    if (status)
+        return status;
+    atomic_fetch_and(&copy->data->valid, ~device_bit(device));
+    if (copy->is_host)
+        drop_buffer(device, copy);
+    if ((!copy->buffer && (status = give_buffer(device, copy, RILL_REDUCE))) ||
+        (status = upload(device, copy, staging_start_partial)) ||
+        (status = reduce_begin_on(access, device_bit(device))))
+        return status;
+    copy->partial_of = access->line;
+    return RILL_OK;
+}
+
+static rill_status acquire_value(rill_device *device, struct copy *copy, unsigned mode)
+{
+    rill_data *data = copy->data;
+    bool is_stale = mode & RILL_READ && !(atomic_load(&data->valid) & device_bit(device));
+    bool is_first_write = copy->is_host && copy->is_constant && mode & RILL_WRITE;
+    rill_status status = is_first_write ? device_sync(device) : RILL_OK;
+    if (status)
+        return status;
+    if (is_first_write || (is_stale && copy->is_host))
+        drop_buffer(device, copy);
+    is_stale |= is_first_write && mode & RILL_READ;
+    if ((!copy->buffer && (status = give_buffer(device, copy, mode))) ||
+        (is_stale && data->bytes && !copy->is_host &&
+         (status = upload(device, copy, staging_upload))))
+        return status;
+    if (is_stale)
+        atomic_fetch_or(&data->valid, device_bit(device));
+    return RILL_OK;
+}
+
+/* Reducers add to the value itself while only this device has it: any elsewhere come here first. */
 rill_status copies_acquire(rill_device *device, const struct access *access)
 {
     rill_data *data = access->data;
     struct copy *copy = copy_on(device, data);
     if (!copy && !(copy = add_copy(device, data)))
         return RILL_ERR_MEMORY;
-    bool is_stale = access->mode & RILL_READ && !(atomic_load(&data->valid) & device_bit(device));
-    bool is_first_write = copy->is_host && copy->is_constant && access->mode & RILL_WRITE;
-    rill_status status = is_first_write ? device_sync(device) : RILL_OK;
-    if (status)
+    bool reduces = access->mode == RILL_REDUCE;
+    if (reduces && copy->partial_of == access->line &&
+        atomic_load(&data->devices.partials) & device_bit(device))
+        return RILL_OK;
+    rill_status status = copy->partial_of ? fold_partial(device, copy) : RILL_OK;
+    if (status && access->mode & RILL_READ)
         return status;
-    if (is_first_write || (is_stale && copy->is_host))
-        drop_buffer(device, copy);
-    is_stale |= is_first_write && access->mode & RILL_READ;
-    if (!copy->buffer) {
-        void *buffer = NULL;
-        if (!share(device, copy, access->mode) &&
-            (status =
-                 borrow(device, data->bytes, LOAD_RELAXED(&data->devices.is_lasting), &buffer)))
-            return status;
-        copy->buffer = copy->is_host ? copy->buffer : buffer;
-        list_as_newest(device, copy);
-    }
-    int64_t start = is_stale ? clock_now() : 0;
-    if (is_stale && data->bytes && !copy->is_host) {
-        status = upload(device, copy);
-        if (status == RILL_ERR_MEMORY) {
-            copies_make_room(device);
-            status = upload(device, copy);
-        }
-        if (status)
-            return status;
-        note_speed(device, data->bytes, start);
-    }
-    if (is_stale)
-        atomic_fetch_or(&data->valid, device_bit(device));
-    return RILL_OK;
+    if (reduces)
+        return copy_is_sole(device, data) ? RILL_OK : start_partial(device, copy, access);
+    return acquire_value(device, copy, access->mode);
 }
 
 rill_status copies_yield(rill_device *device, const struct access *access)
 {
     rill_data *data = access->data;
     struct copy *copy = copy_on(device, data);
-    bool reads = access->mode & RILL_READ && copy && is_sole(device, data);
-    bool unshares = access->mode & RILL_WRITE && copy && copy->is_host;
+    if (copy && copy->partial_of && access->mode != RILL_REDUCE)
+        fold_partial(device, copy); /* a reader will see the mark of a failure */
+    if (!copy || copy->partial_of || access->reach == REACH_EDGES_ON_HOST)
+        return RILL_OK;
+    bool reads = access->mode & RILL_READ && copy_is_sole(device, data);
+    bool unshares = access->mode & RILL_WRITE && copy->is_host;
     /* An empty datum stands for the end of a task. */
     rill_status status =
         unshares || (reads && (copy->doubts || !data->bytes)) ? device_sync(device) : RILL_OK;
     if (reads &&
         (status || (status = write_back(device, copy, access->mode == RILL_READ, MOVED_TO_HOST))))
         return status;
-    if (copy && access->mode & RILL_WRITE) {
+    if (access->mode & RILL_WRITE) {
         atomic_fetch_and(&data->valid, ~device_bit(device));
         copy->doubts = 0;
     }
@@ -436,8 +495,7 @@ void copies_close(rill_device *device)
     pthread_mutex_lock(&device->lock);
     reclaim_discarded(device);
     for (struct copy *copy; (copy = device->newest); drop_buffer(device, copy)) {
-        if (copy->data->lent && is_sole(device, copy->data) &&
-            write_back(device, copy, false, MOVED_TO_HOST)) {
+        if (copy->data->lent && save(device, copy, MOVED_TO_HOST)) {
             struct failure *failure = failure_from_last_error();
             runtime_note_failure(device->rt, failure);
             failure_release(failure);

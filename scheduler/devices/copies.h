@@ -18,7 +18,8 @@ struct copy *copy_on(const rill_device *device, const rill_data *data);
 /* Keep a copy that has a buffer from being evicted during this turn. */
 void copies_touch(rill_device *device, struct copy *copy);
 
-/* Give the access a buffer for this turn, with the datum's value if it reads. */
+/* Give the access a buffer for this turn, with the datum's value if it reads. A reducer may get
+ * a partial result instead. */
 rill_status copies_acquire(rill_device *device, const struct access *access);
 
 /* Do what this device must before the access can go ahead elsewhere. */
@@ -26,6 +27,10 @@ rill_status copies_yield(rill_device *device, const struct access *access);
 
 /* Write the datum back if need be, and give up its buffer. */
 rill_status copies_evict(rill_device *device, rill_data *data);
+
+/* The same for a wait. Wrapped memory may not be written after that, so a value that cannot be
+ * brought back now is lost. */
+rill_status copies_recall(rill_device *device, rill_data *data);
 
 /* Evict all that this turn does not use, and drop the spare buffers. */
 void copies_make_room(rill_device *device);

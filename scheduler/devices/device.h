@@ -3,6 +3,7 @@
 #ifndef SCHEDULER_DEVICES_DEVICE_H
 #define SCHEDULER_DEVICES_DEVICE_H
 
+#include "scheduler/data/data.h"
 #include "scheduler/queues/lane.h"
 
 enum { DEVICE_NAME_SIZE = 48 };
@@ -26,6 +27,15 @@ struct copy {
     struct copy *next_of_data; /* then, next to be discarded */
     struct copy *next_dying;
     struct copy *newer, *older; /* among those that have a buffer */
+
+    /* While the buffer has a partial result; see tasks/modes.h. */
+    struct line *partial_of; /* where its reducers were in line */
+    void *partial;           /* room for it on the host, so that a lack of that cannot lose it */
+
+    /* Of a tile; see edges.h and data/tile.h. */
+    uint32_t cells_on_host;   /* that have been brought there since the device last wrote it */
+    uint32_t filled;          /* a bit for each direction in which the margin has an edge */
+    uint64_t edge_versions[]; /* of the neighbour that it came from; 0 if that is not known */
 };
 
 struct rill_device {
@@ -84,6 +94,11 @@ static inline bool device_is_auto(const rill_device *device)
 static inline uint64_t device_bit(const rill_device *device)
 {
     return UINT64_C(1) << device->lane.slot;
+}
+
+static inline bool copy_is_sole(const rill_device *device, const rill_data *data)
+{
+    return atomic_load(&data->valid) == device_bit(device);
 }
 
 /* Whether a call could ever run there, given its largest datum and the sum of them all. */

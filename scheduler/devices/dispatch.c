@@ -1,7 +1,7 @@
 #include "scheduler/devices/dispatch.h"
 
 #include "base/alloc.h"
-#include "scheduler/data/data.h"
+#include "scheduler/data/tile.h"
 #include "scheduler/devices/device.h"
 #include "scheduler/devices/registry.h"
 #include "scheduler/devices/residence.h"
@@ -45,34 +45,48 @@ struct placing *placing_new(uint64_t candidates, const char *name, uint64_t size
 
 struct demand {
     size_t total, largest; /* bytes */
-    bool reduces, commutes, all_on_host;
+    bool has_halos, commutes, all_on_host;
 };
 
-static struct demand demand_of(const rill_task *task)
+/* A halo's neighbours need no room on a device. */
+static struct demand demand_of(const rill_task *task, const rill_task *with_halos)
 {
-    struct demand demand = {.all_on_host = true};
-    for (const rill_access *access = task->access; access < task->access + task->n_access;
-         access++) {
-        demand.total = MIN(demand.total + access->data->bytes, PTRDIFF_MAX);
-        demand.largest = MAX(demand.largest, access->data->bytes);
-        demand.reduces |= access->mode == RILL_REDUCE;
+    struct demand demand = {.has_halos = with_halos, .all_on_host = true};
+    for (size_t i = 0; i < task->n_access; i++) {
+        const rill_access *access = &task->access[i];
+        size_t bytes =
+            !with_halos || i < with_halos->n_access ? data_device_bytes(access->data) : 0;
+        demand.total = MIN(demand.total + bytes, PTRDIFF_MAX);
+        demand.largest = MAX(demand.largest, bytes);
         demand.commutes |= access->mode == RILL_COMMUTE;
         demand.all_on_host &= LOAD_RELAXED(&access->data->valid) <= ON_HOST;
     }
     return demand;
 }
 
-/* The open devices that have a variant; those with room for it, if any have. */
+/* What an older plugin lacks to run the variant; NULL if nothing. */
+static const char *shortfall_of(const rill_device *device, const rill_task_variant *variant,
+                                struct demand demand)
+{
+    return demand.has_halos && !device->backend.copy_box     ? "a halo, since it has no copy_box"
+           : variant->n_values && !device->info.takes_values ? "a variant's values"
+                                                             : NULL;
+}
+
+/* The open devices that have a variant; those with room for it, if any have. With no others, those
+ * that will refuse it, so that they say why. */
 static uint64_t candidates_for(rill_runtime *rt, const rill_task *task,
                                const rill_task_variant *variants, struct demand demand)
 {
-    uint64_t able = task->cpu ? ON_HOST : 0, roomy = able;
+    uint64_t able = task->cpu ? ON_HOST : 0, roomy = able, unable = 0;
     FOR_EACH_DEVICE (device, rt) {
-        uint64_t bit = variant_for(variants, device) && !demand.reduces ? device_bit(device) : 0;
+        const rill_task_variant *variant = variant_for(variants, device);
+        uint64_t bit = variant && !shortfall_of(device, variant, demand) ? device_bit(device) : 0;
         able |= bit;
         roomy |= device_has_room(device, demand.largest, demand.total) ? bit : 0;
+        unable = variant && !bit ? device_bit(device) : unable;
     }
-    return roomy ? roomy : able;
+    return roomy ? roomy : able ? able : unable;
 }
 
 static rill_status choose_automatically(rill_runtime *rt, const rill_task *task,
@@ -82,7 +96,7 @@ static rill_status choose_automatically(rill_runtime *rt, const rill_task *task,
     uint64_t candidates = candidates_for(rt, task, placing->variant, demand);
     if (candidates <= ON_HOST && variants_check_backends(rt, placing->variant))
         return last_error()->status;
-    if (!candidates && placing->variant && !demand.reduces) { /* auto itself opens only GPUs */
+    if (!candidates && placing->variant) { /* auto itself opens only GPUs */
         if (!rill_device_find(rt, placing->variant->backend))
             return last_error()->status;
         candidates = candidates_for(rt, task, placing->variant, demand);
@@ -131,14 +145,15 @@ static rill_status choose(rill_runtime *rt, const rill_task *task, struct demand
         device_is_auto(*device) ? choose_automatically(rt, task, demand, placing, device) : RILL_OK;
     if (status || device_is_auto(*device))
         return status;
-    if (!device_is_cpu(*device) && !variant_for(placing->variant, *device))
+    if (device_is_cpu(*device))
+        return task->cpu ? RILL_OK : fail_lacking("function", task, *device);
+    const rill_task_variant *variant = variant_for(placing->variant, *device);
+    if (!variant)
         return fall_back(task, placing->variant, device);
-    if (device_is_cpu(*device) && task->cpu)
-        return RILL_OK;
-    if (demand.reduces)
-        return rill_fail(RILL_ERR_UNSUPPORTED,
-                         "RILL_REDUCE works only on the CPU; for a device, use RILL_COMMUTE");
-    return device_is_cpu(*device) ? fail_lacking("function", task, *device) : RILL_OK;
+    const char *shortfall = shortfall_of(*device, variant, demand);
+    return shortfall ? rill_fail(RILL_ERR_UNSUPPORTED, "the backend of %s cannot take %s",
+                                 (*device)->name, shortfall)
+                     : RILL_OK;
 }
 
 /* Stands in for the function of a task that never runs on the CPU. It is not call_nothing(), whose
@@ -153,13 +168,16 @@ static rill_status nothing(rill_call *call, void *const buffers[], void *arg)
 static rill_access *ordered_accesses(const rill_task *task)
 {
     rill_access *access = alloc_zeroed(task->n_access, sizeof *access, "a task");
-    for (size_t i = 0; access && i < task->n_access; i++)
-        access[i] = (rill_access){task->access[i].data, task->access[i].mode & RILL_READ_WRITE};
+    for (size_t i = 0; access && i < task->n_access; i++) {
+        access[i] = task->access[i];
+        if (access[i].mode == RILL_COMMUTE)
+            access[i].mode = RILL_READ_WRITE;
+    }
     return access;
 }
 
 rill_status placing_submit(struct worker *self, rill_group *group, const rill_task *task,
-                           size_t n_own)
+                           size_t n_own, const rill_task *with_halos)
 {
     void *memory = NULL;
     const rill_task_variant *variants;
@@ -168,11 +186,12 @@ rill_status placing_submit(struct worker *self, rill_group *group, const rill_ta
         return status;
     struct placing *placing = memory;
     *placing = (struct placing){variants, n_own, task->arg_size};
-    struct demand demand = demand_of(task);
+    struct demand demand = demand_of(task, with_halos);
+    struct submit_extras extras = {.is_users = true, .with_halos = with_halos};
     rill_device *device;
     if ((status = choose(self->rt, task, demand, placing, &device)) || device_is_cpu(device)) {
         free(placing);
-        return status ? status : submit_to(self, group, task, NULL);
+        return status ? status : submit_to(self, group, task, &extras);
     }
     rill_task plain = *task;
     rill_access *ordered = NULL;
@@ -181,9 +200,9 @@ rill_status placing_submit(struct worker *self, rill_group *group, const rill_ta
                             device_is_auto(device) ? placing->candidates : device_bit(device));
     if (!status && demand.commutes && !(plain.access = ordered = ordered_accesses(task)))
         status = RILL_ERR_MEMORY;
-    if (status ||
-        (status = submit_to(self, group, &plain,
-                            &(struct submit_extras){device, .placing = placing, .is_users = true})))
+    extras.device = device;
+    extras.placing = placing;
+    if (status || (status = submit_to(self, group, &plain, &extras)))
         free(placing);
     free(ordered);
     return status;

@@ -9,9 +9,9 @@
 rill_status variants_check_backends(rill_runtime *rt, const rill_task_variant *list);
 
 /* Submit a checked task that names a device or has variants. Its first `n_own` accesses are the
- * user's. A refusal only sets the message. */
+ * user's. `with_halos` is as in submit_extras. A refusal only sets the message. */
 rill_status placing_submit(struct worker *self, rill_group *group, const rill_task *task,
-                           size_t n_own);
+                           size_t n_own, const rill_task *with_halos);
 
 /* For one of Rill's own calls, which `auto` may give to any of `candidates`. NULL on failure. */
 struct placing *placing_new(uint64_t candidates, const char *name, uint64_t size);

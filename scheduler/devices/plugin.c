@@ -16,7 +16,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-ASSERT_NO_TAIL_PADDING(rill_backend, share_constant);
+ASSERT_NO_TAIL_PADDING(rill_backend, copy_box);
 
 /* A cache may hold code, so the umask does not decide who can change it. */
 static rill_status write_privately(FILE *out, void *context)

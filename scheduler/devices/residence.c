@@ -7,6 +7,7 @@
 #include "scheduler/execution/wait.h"
 #include "scheduler/submission/hold.h"
 #include "scheduler/submission/submit.h"
+#include "scheduler/tasks/modes.h"
 #include "scheduler/tasks/record.h"
 
 #include <search.h>
@@ -88,11 +89,23 @@ static void end_loan(void *loan)
     free(loan);
 }
 
-void residence_forget(rill_group *group)
+static void end_loans(rill_group *group)
 {
     tdestroy(group->on_devices->tree, end_loan);
     free(group->on_devices);
     group->on_devices = NULL;
+}
+
+/* Children's partial results cannot outlast their parent's line. */
+void residence_forget(rill_group *group)
+{
+    for (const struct device_loan *loan = group->on_devices->list; group->parent && loan;
+         loan = loan->next) {
+        rill_fail(RILL_ERR_INVALID, "task \"%s\" ended before a device gave back its part of %s",
+                  group->parent->name, DATA_TEXT(loan->data));
+        reduce_lose(loan->data, loan->devices);
+    }
+    end_loans(group);
 }
 
 static rill_status bring_home(rill_call *call, void *const buffers[], void *data)
@@ -100,7 +113,7 @@ static rill_status bring_home(rill_call *call, void *const buffers[], void *data
     (void)buffers;
     if (UNLIKELY(call->parts & HAS_TRACE))
         history_follow(worker_here(call->device->rt), call, data);
-    rill_status status = copies_evict(call->device, data);
+    rill_status status = copies_recall(call->device, data);
     rill_data_release(data);
     return status;
 }
@@ -118,6 +131,7 @@ void residence_recall(struct worker *self, rill_group *group)
             if (!submit_to(self, group, task, &(struct submit_extras){device}))
                 continue;
             rill_data_release(loan->data);
+            reduce_lose(loan->data, device_bit(device));
             struct failure *failure =
                 failure_new(RILL_ERR_MEMORY, "%s could not be brought back from %s: %s",
                             DATA_TEXT(loan->data), device->name, rill_last_error());
@@ -125,7 +139,7 @@ void residence_recall(struct worker *self, rill_group *group)
             failure_release(failure);
         }
     }
-    residence_forget(group);
+    end_loans(group);
 }
 
 void residence_recall_children(struct worker *self, rill_call *parent)
@@ -193,7 +207,8 @@ rill_status rill_data_is_on(rill_data *data, const rill_device *device, bool *va
     const struct worker *self = worker_here(data->rt);
     uint64_t copies = 0;
     status = hold_look(data, strongest_mode(self ? self->current : NULL, data), &copies, __func__);
-    *valid = !device_is_auto(device) && copies & device_bit(device);
+    *valid = !device_is_auto(device) && copies & device_bit(device) &&
+             !atomic_load(&data->devices.partials);
     return status;
 }
 

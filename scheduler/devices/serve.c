@@ -2,12 +2,14 @@
 
 #include "scheduler/devices/chooser.h"
 #include "scheduler/devices/copies.h"
+#include "scheduler/devices/edges.h"
 #include "scheduler/devices/sync.h"
 #include "scheduler/devices/variants.h"
 #include "scheduler/execution/finish.h"
 #include "scheduler/execution/run.h"
 #include "scheduler/queues/ready.h"
 #include "scheduler/tasks/check.h"
+#include "scheduler/tasks/halos.h"
 
 static rill_device *device_of(const struct worker *self)
 {
@@ -83,9 +85,14 @@ static void wind_down(struct worker *self)
 
 /* ---- Running a call ---- */
 
+static bool runs_variant(const rill_call *call)
+{
+    return is_users(call) && !(call->options & CALL_OP);
+}
+
 static rill_status queue_work(rill_device *device, rill_call *call)
 {
-    if (!is_users(call) || call->options & CALL_OP)
+    if (!runs_variant(call))
         return call->function(call, call->buffers, call->arg);
     const struct placing *placing = call->placing;
     rill_device_task task = {call->name, placing->variant, placing->n_buffers, call->arg,
@@ -93,12 +100,14 @@ static rill_status queue_work(rill_device *device, rill_call *call)
     return variant_queue(device, task, call->buffers);
 }
 
-/* A user's function may have queued half of an update. */
+/* A user's function may have queued half of an update, and an eviction needs no room here. */
 static bool can_repeat(const rill_device *device, const rill_call *call)
 {
+    if (call->options & CALL_LOOKS)
+        return false;
     bool updates = false;
     for (size_t i = 0; i < call->n_access; i++)
-        updates |= call->access[i].mode == RILL_READ_WRITE;
+        updates |= (call->access[i].mode & RILL_READ_WRITE) == RILL_READ_WRITE;
     return !updates || !is_users(call) || !variant_for(call->placing->variant, device)->function;
 }
 
@@ -150,19 +159,21 @@ static rill_status acquire_all(rill_device *device, const rill_call *call)
     rill_status status = device->lost ? failure_report(device->lost) : RILL_OK;
     for (size_t i = 0; i < call->n_access; i++) { /* so that none makes way for another */
         struct copy *copy = copy_on(device, call->access[i].data);
-        if (copy && copy->buffer)
+        if (copy && copy->buffer && !access_is_to_edges(&call->access[i]))
             copies_touch(device, copy);
     }
     for (size_t i = 0; !status && i < call->n_access; i++)
-        status = copies_acquire(device, &call->access[i]);
-    return status;
+        if (!access_is_to_edges(&call->access[i]))
+            status = copies_acquire(device, &call->access[i]);
+    return status ? status : edges_fill(device, call);
 }
 
 static void take_over_outputs(rill_device *device, const rill_call *call)
 {
     for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
-        if (a->mode & RILL_WRITE) {
+        if (a->mode & RILL_WRITE && a->mode != RILL_REDUCE) {
             atomic_store(&a->data->valid, device_bit(device));
+            copy_on(device, a->data)->cells_on_host = 0;
             check_forget(a->data);
         }
         if (a->mode == RILL_WRITE) {
@@ -175,8 +186,10 @@ static void take_over_outputs(rill_device *device, const rill_call *call)
 static void spread_doubts(rill_device *device, rill_call *call)
 {
     uint64_t doubts = device->own_tickets;
-    for (const struct access *a = call->access; a < call->access + call->n_access; a++)
-        doubts |= copy_on(device, a->data)->doubts;
+    for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
+        const struct copy *copy = copy_on(device, a->data); /* a neighbour may have none */
+        doubts |= copy ? copy->doubts : 0;
+    }
     for (const struct access *a = call->access; a < call->access + call->n_access; a++)
         if (a->mode & RILL_WRITE)
             copy_on(device, a->data)->doubts = doubts;
@@ -197,7 +210,7 @@ static bool run_here(rill_device *device, struct worker *self, rill_call *call, 
     if (call->failure)
         return true;
     take_over_outputs(device, call);
-    for (size_t i = 0; i < call->n_buffers; i++)
+    for (size_t i = 0; i < (runs_variant(call) ? call->placing->n_buffers : call->n_buffers); i++)
         call->buffers[i] = copy_on(device, call->buffers[i])->buffer;
     int64_t start = timed ? clock_now() : 0;
     device->serving = call;
@@ -232,6 +245,7 @@ static void fall_back(rill_device *device, struct worker *self, rill_call *call)
 static void yield_to(rill_device *device, struct worker *self, rill_call *call)
 {
     rill_status status = RILL_OK;
+    edges_yield(device, call);
     for (size_t i = 0; !status && i < call->n_access; i++)
         status = copies_yield(device, &call->access[i]);
     if (status)

@@ -7,9 +7,29 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_VARIANTS = 64 };
+enum { MOST_VARIANTS = 64, MOST_VALUES = 1024, LARGEST_VALUE = 1 << 20 };
 
-ASSERT_NO_TAIL_PADDING(rill_task_variant, next);
+ASSERT_NO_TAIL_PADDING(rill_task_variant, n_values);
+
+static rill_status check_values(const rill_task_variant *variant)
+{
+    if (variant->n_values > MOST_VALUES)
+        return rill_fail(RILL_ERR_LIMIT, "its variant has %zu values; the limit is %d",
+                         variant->n_values, MOST_VALUES);
+    if (variant->n_values && (!variant->values || variant->function))
+        return rill_fail(RILL_ERR_INVALID, "its variant has %zu values, but %s", variant->n_values,
+                         variant->values ? "only a source takes them" : "their list is NULL");
+    for (size_t i = 0; i < variant->n_values; i++) {
+        const rill_value *value = &variant->values[i];
+        if (!value->size)
+            return rill_fail(RILL_ERR_INVALID, "value %zu of its variant has no size", i);
+        if (value->bytes && value->size > LARGEST_VALUE)
+            return rill_fail(RILL_ERR_LIMIT,
+                             "value %zu of its variant has %zu bytes; the limit is %d", i,
+                             value->size, LARGEST_VALUE);
+    }
+    return RILL_OK;
+}
 
 static rill_status read_variant(rill_task_variant *ours, const rill_task_variant *theirs)
 {
@@ -19,46 +39,62 @@ static rill_status read_variant(rill_task_variant *ours, const rill_task_variant
         return rill_fail(
             RILL_ERR_INVALID,
             "a variant needs a backend, and either a function, or a source and its kernel's name");
-    return status;
+    return status ? status : check_values(ours);
 }
 
-/* Without `*room`, only measures. */
-static size_t keep_texts(rill_task_variant *variant, char **room)
+/* Where the copies go. With no `start`, they are only measured. */
+struct room {
+    char *start;
+    size_t used;
+};
+
+static void *keep(struct room *room, const void *bytes, size_t size)
+{
+    void *kept = room->start && bytes ? memcpy(room->start + room->used, bytes, size) : NULL;
+    room->used += bytes ? ROUND_UP(size, _Alignof(max_align_t)) : 0;
+    return kept;
+}
+
+/* Point the variant at copies of all that it points to, but the next one. */
+static void keep_parts(rill_task_variant *variant, struct room *room)
 {
     const char **texts[] = {&variant->backend, &variant->source, &variant->kernel,
                             &variant->options};
-    size_t total = 0;
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        size_t size = *texts[i] ? strlen(*texts[i]) + 1 : 0;
-        if (*room && size)
-            *texts[i] = memcpy(*room + total, *texts[i], size);
-        total += size;
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = *texts[i] ? keep(room, *texts[i], strlen(*texts[i]) + 1) : NULL;
+    const rill_value *given = variant->values;
+    rill_value *values = keep(room, given, variant->n_values * sizeof *given);
+    for (size_t i = 0; i < variant->n_values; i++) {
+        const void *bytes = keep(room, given[i].bytes, given[i].size);
+        if (values)
+            values[i].bytes = bytes;
     }
-    *room = *room ? *room + total : NULL;
-    return total;
+    variant->values = values;
 }
 
 rill_status variants_copy(const rill_task_variant *list, size_t head, void **memory,
                           const rill_task_variant **copy)
 {
     rill_task_variant one;
-    size_t count = 0, bytes = 0;
+    size_t count = 0;
+    struct room room = {0};
     for (const rill_task_variant *next = list; next; next = one.next) {
         if (++count > MOST_VARIANTS)
             return rill_fail(RILL_ERR_LIMIT, "it has more than %d variants", MOST_VARIANTS);
         rill_status status = read_variant(&one, next);
         if (status)
             return status;
-        bytes += keep_texts(&one, &(char *){NULL});
+        keep_parts(&one, &room);
     }
     head = ROUND_UP(head, sizeof(max_align_t));
-    if (!(*memory = alloc_zeroed(1, head + count * sizeof one + bytes, "a task")))
+    size_t parts_at = ROUND_UP(head + count * sizeof one, sizeof(max_align_t));
+    if (!(*memory = alloc_zeroed(1, parts_at + room.used, "a task")))
         return RILL_ERR_MEMORY;
     rill_task_variant *copies = (rill_task_variant *)((char *)*memory + head);
-    char *room = (char *)(copies + count);
+    room = (struct room){(char *)*memory + parts_at};
     for (size_t i = 0; i < count; i++) {
         read_variant(&copies[i], list);
-        keep_texts(&copies[i], &room);
+        keep_parts(&copies[i], &room);
         list = copies[i].next;
         copies[i].next = list ? &copies[i + 1] : NULL;
     }

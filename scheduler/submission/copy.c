@@ -1,10 +1,9 @@
 #include "scheduler/submission/copy.h"
 
+#include "scheduler/data/tile.h"
 #include "scheduler/execution/finish.h"
 #include "scheduler/submission/hold.h"
 #include "scheduler/submission/submit.h"
-
-#include <string.h>
 
 static rill_status check_copy(const rill_data *data, const void *memory, size_t bytes,
                               const char *function)
@@ -20,21 +19,21 @@ static rill_status check_copy(const rill_data *data, const void *memory, size_t 
 }
 
 struct copy_out {
+    const rill_data *data;
     void *out;
-    size_t bytes;
 };
 
 static void copy_out(const void *bytes, void *context)
 {
+    (void)bytes;
     const struct copy_out *copy = context;
-    if (copy->out && copy->bytes)
-        memmove(copy->out, bytes, copy->bytes); /* `out` may be the wrapped memory itself */
+    data_pack(copy->data, copy->out);
 }
 
 rill_status rill_data_read(rill_data *data, void *out, size_t bytes)
 {
     rill_status status = check_copy(data, out, bytes, __func__);
-    return status ? status : hold_read(data, copy_out, &(struct copy_out){out, bytes}, __func__);
+    return status ? status : hold_read(data, copy_out, &(struct copy_out){data, out}, __func__);
 }
 
 static bool is_idle(struct line *line)
@@ -52,18 +51,20 @@ static rill_status write_now(struct worker *self, rill_data *data, const void *i
     rill_status status = hold_take(self, data, RILL_WRITE, function, &hold);
     if (status)
         return status;
-    if (data->bytes)
-        memmove(hold->buffers[0], in, data->bytes);
+    data_unpack(data, in);
     finish_call(self, hold);
     return RILL_OK;
 }
 
+/* At most one of the two has gaps. */
 static rill_status copy_bytes(rill_call *call, void *const buffers[], void *arg)
 {
-    (void)arg;
-    size_t bytes = call->access->data->bytes;
-    if (bytes)
-        memcpy(buffers[0], buffers[1], bytes);
+    (void)call;
+    const rill_access *access = arg;
+    if (data_is_dense(access[0].data))
+        data_pack(access[1].data, buffers[0]);
+    else
+        data_unpack(access[0].data, buffers[1]);
     return RILL_OK;
 }
 
@@ -90,11 +91,11 @@ rill_status data_copy(rill_data *to, rill_data *from, const char *function)
 {
     let_followers_finish(to->lent ? to : from, function);
     rill_access access[] = {{to, RILL_WRITE}, {from, RILL_READ}};
-    rill_status status =
-        submit_internal(to->rt,
-                        RILL_TASK(.name = function, .cpu = copy_bytes, .access = access,
-                                  .n_access = 2, .flags = CALL_EAGER | CALL_QUIET | CALL_FOLLOWS),
-                        NULL);
+    rill_status status = submit_internal(
+        to->rt,
+        RILL_TASK(.name = function, .cpu = copy_bytes, .arg = access, .arg_size = sizeof access,
+                  .access = access, .n_access = 2, .flags = CALL_EAGER | CALL_QUIET | CALL_FOLLOWS),
+        NULL);
     /* A device's tasks leave their lines early, so there may have been none to follow. */
     const rill_data *lent = to->lent ? to : from;
     if (!status && lent->lent && atomic_load(&lent->devices.copies))

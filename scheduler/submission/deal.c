@@ -1,7 +1,7 @@
 #include "scheduler/submission/deal.h"
 
 #include "base/alloc.h"
-#include "scheduler/tasks/call.h"
+#include "scheduler/tasks/halos.h"
 
 #include <string.h>
 
@@ -15,7 +15,7 @@ bool deal_takes(const rill_task *task)
                  task->arg_size <= MOST_ARG_SIZE;
     for (size_t i = 0; takes && i < task->n_access; i++)
         takes = task->access[i].mode <= RILL_READ_WRITE;
-    return takes;
+    return takes && !task_names_halo(task);
 }
 
 struct use {

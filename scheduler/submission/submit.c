@@ -8,6 +8,7 @@
 #include "scheduler/queues/ready.h"
 #include "scheduler/submission/room.h"
 #include "scheduler/tasks/check.h"
+#include "scheduler/tasks/halos.h"
 #include "scheduler/tasks/record.h"
 #include "scheduler/tasks/store.h"
 
@@ -38,7 +39,7 @@ static COLD rill_status explain_access(const rill_runtime *rt, const rill_access
     return rill_fail(RILL_ERR_INVALID, "access %zu: %s %s", index, DATA_TEXT(data),
                      data->rt != rt ? "belongs to another runtime"
                      : data->frozen ? "is a tensor's, and can only be read"
-                                    : "has no reduction; see rill_data_set_reduction()");
+                                    : "has no reduction; see rill_data_reduce_by()");
 }
 
 static ALWAYS_INLINE bool access_is_sound(const rill_runtime *rt, const rill_access *access)
@@ -320,6 +321,8 @@ rill_status submit_checked_to(struct worker *self, rill_group *group, const rill
             trace_submit(self, call, task->annotation, extras ? extras->notes : NULL);
         status = rt->settings.check && is_users ? check_lend(group, call) : RILL_OK;
     }
+    if (extras && extras->with_halos && !status)
+        halos_set_reach(call, extras->with_halos);
     if (extras && (call->placing = extras->placing)) {
         call->parts |= HAS_PLACING;
         call->steps |= is_auto ? STEP_AUTO : 0;

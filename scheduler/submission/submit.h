@@ -12,6 +12,7 @@ struct submit_extras {
     bool is_users;                    /* it is not one of Rill's own after all */
     bool has_room;                    /* the caller has made it, and cannot wait now */
     const struct kernel_notes *notes; /* for a trace */
+    const rill_task *with_halos;      /* the task as it was before halos_expand() */
 };
 
 /* `task` has our size. A refusal only sets the message: no `done`, no marks. */

@@ -2,8 +2,7 @@
 #include "scheduler/tasks/check.h"
 
 #include "base/alloc.h"
-#include "scheduler/data/data.h"
-#include "scheduler/tasks/call.h"
+#include "scheduler/tasks/halos.h"
 
 #include <search.h>
 #include <stdio.h>
@@ -20,15 +19,39 @@ struct loan {
 
 #define CHANGED_IN_FLIGHT "the program changed %s between a submit that named it and the wait"
 
+static uint32_t checksum_of_box(uint32_t checksum, const rill_data *data, struct box box)
+{
+    struct view view = view_of_tile(data, box.origin);
+    for (size_t i = 0; i < box.size[0]; i++)
+        for (size_t j = 0; j < box.size[1]; j++)
+            checksum = (uint32_t)crc32_z(
+                checksum, (const Bytef *)view.first + i * view.plane + j * view.row, box.size[2]);
+    return checksum;
+}
+
 static uint32_t checksum_of(const rill_data *data)
 {
-    return (uint32_t)crc32_z(0, data->host, data->bytes);
+    return data_is_dense(data) ? (uint32_t)crc32_z(0, data->host, data->bytes)
+                               : checksum_of_box(0, data, tile_whole(data->tile));
+}
+
+/* Of a neighbour, only the edges need be on the host. */
+static uint32_t checksum_of_read(const struct access *access)
+{
+    if (!access_is_to_edges(access))
+        return checksum_of(access->data);
+    uint32_t checksum = 0;
+    for (struct edges walk = {access->call}; edges_next(&walk);)
+        if (walk.edge.data == access->data)
+            checksum = checksum_of_box(checksum, access->data, walk.edge.box);
+    return checksum;
 }
 
 /* Take the checksum afresh, and return whether it differs from a known one. */
 static bool has_changed(rill_data *data)
 {
-    if (!(atomic_load(&data->valid) & ON_HOST)) /* a device may be writing those very bytes */
+    /* A device may be writing those very bytes. */
+    if (!(atomic_load(&data->valid) & ON_HOST) || atomic_load(&data->devices.partials))
         return data->check.checksum_known = false;
     uint32_t before = data->check.checksum;
     bool known = data->check.checksum_known;
@@ -104,7 +127,7 @@ void check_before(rill_call *call)
     for (struct access *a = call->access; a < call->access + call->n_access; a++) {
         rill_data *data = a->data;
         if (a->mode == RILL_READ)
-            a->checksum = checksum_of(data);
+            a->checksum = checksum_of_read(a);
         if (!is_callers(a))
             continue;
         pthread_mutex_lock(&data->rt->lock);
@@ -127,7 +150,7 @@ void check_forget(rill_data *data)
 void check_reads(rill_call *call)
 {
     for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
-        if (a->mode != RILL_READ || a->checksum == checksum_of(a->data))
+        if (a->mode != RILL_READ || a->checksum == checksum_of_read(a))
             continue;
         check_forget(a->data); /* so that this is reported once */
         call_fail(call, rill_fail(RILL_ERR_INVALID,

@@ -27,21 +27,23 @@ static void taint_spread(const rill_call *call)
     }
 }
 
-/* Refuse the call if it names a whole that is split or a block that is joined, and switch the lines
- * over if it is a split or a join. */
+/* Refuse the call if it names a datum that cannot be used, and switch the lines over if it is a
+ * split or a join. */
 static rill_status partition_admit(rill_call *call)
 {
+    static const char *const closed[] = {[LINE_SPLIT] = "is split; join it first",
+                                         [LINE_JOINED] = "is a block that has been joined",
+                                         [LINE_HALO] =
+                                             "can only be named by rill_submit() or a graph"};
     struct partition *partition = call->options & CALL_SEES_TO_MARKS ? call->arg : NULL;
     struct line *whole = partition ? call_access(call, partition->access->data)->line : NULL;
     bool joins = call->options & CALL_JOIN;
     for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
         bool ours = joins && whole && a->line == whole && a->line->partition == partition;
-        if (a->line->state != LINE_OPEN && a->line->state != LINE_LEASED && !ours)
-            return rill_fail(RILL_ERR_INVALID, "%s %s", DATA_TEXT(a->data),
-                             a->line->state == LINE_SPLIT ? "is split; join it first"
-                                                          : "is a block that has been joined");
+        if (closed[a->line->state] && !ours)
+            return rill_fail(RILL_ERR_INVALID, "%s %s", DATA_TEXT(a->data), closed[a->line->state]);
     }
-    if (!whole)
+    if (!whole || partition_only_reads(partition))
         return RILL_OK;
     for (size_t i = 0; joins && i < call->n_access; i++)
         call->access[i].line->state = LINE_JOINED;

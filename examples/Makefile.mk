@@ -26,6 +26,12 @@ noinst_PROGRAMS += %D%/cholesky
 %C%_cholesky_LDADD = librill.la $(OPENBLAS_LIBS) -lm
 %C%_cholesky_LDFLAGS = -no-install
 
+noinst_PROGRAMS += %D%/stencil
+%C%_stencil_SOURCES = %D%/stencil.c $(CLI)
+%C%_stencil_CFLAGS = $(AM_CFLAGS) -fopenmp-simd
+%C%_stencil_LDADD = librill.la
+%C%_stencil_LDFLAGS = -no-install
+
 noinst_PROGRAMS += %D%/primes
 %C%_primes_SOURCES = %D%/primes.c $(CLI)
 %C%_primes_LDADD = librill.la

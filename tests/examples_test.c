@@ -50,6 +50,31 @@ TEST_IF(train_lowers_its_loss, ON_EACH_DEVICE)
     EXPECT(strtod(strstr(out, "30 of 30: loss") + strlen("30 of 30: loss"), NULL) < first - 0.02);
 }
 
+/* One size has a single tile, and the other uneven ones. */
+TEST_EACH(stencil_agrees_with_a_plain_loop, 2, ON_EACH_DEVICE)
+{
+    size_t n = variant ? 300 : 5;
+    float *u = calloc(2 * n * n, sizeof *u), *v = u + n * n;
+    EXPECT(u);
+    for (size_t i = 0; i < n * n; i++)
+        u[i] = v[i] = (float)(i * i % 251);
+    for (size_t step = 0; step < 3; step++) {
+        const float *from = step % 2 ? v : u;
+        for (size_t i = n; i < n * n - n; i++)
+            if (i % n > 0 && i % n < n - 1)
+                (step % 2 ? u : v)[i] = (from[i - n] + from[i - 1] + from[i + 1] + from[i + n]) / 4;
+    }
+    double squares = 0;
+    for (size_t i = 0; i < n * n; i++)
+        squares += (double)v[i] * v[i];
+    free(u);
+    EXPECT_THAT(run("RILL_STRICT=1 RILL_DEVICE=%s stencil --size %zu --steps 3", test_device, n) ==
+                    0,
+                "%s", errors);
+    EXPECT_TEXT(out, "sum of squares: ");
+    EXPECT_EQ(strtod(out + strlen("sum of squares: "), NULL), squares);
+}
+
 static const struct {
     const char *command, *message;
 } mistakes[] = {
@@ -84,6 +109,9 @@ static const struct {
     {"truncate -s -7 test; train " SETS, "test is truncated"},
     {"train --epochs 0", "whole number from 1"},
     {"cholesky --size 100 --tile 33", "do not suit"},
+    {"stencil --size 2", "too few for a halo and a frame"},
+    {"stencil --size 99999999999", "no memory for two grids"},
+    {"RILL_DEVICE=tpu stencil --size 9", "unknown kind of device"},
     {"rill", "no command"},
     {"rill device", "unknown command \"device\""},
     {"RILL_ISA=z80 rill devices", "\"z80\""},

@@ -8,8 +8,17 @@
 #include "scheduler/submission/submit.h"
 #include "scheduler/tasks/halos.h"
 
-static __attribute__((noinline)) rill_status
-submit_with_halos(struct worker *self, rill_group *group, const rill_task *task, size_t n_own)
+/* For a task with no events. Its first `n_own` accesses are the user's. These two only set the
+ * message of a refusal. */
+static ALWAYS_INLINE rill_status submit_without_halos(struct worker *self, rill_group *group,
+                                                      const rill_task *task, size_t n_own)
+{
+    return UNLIKELY(task->device || task->variant) ? placing_submit(self, group, task, n_own, NULL)
+                                                   : submit_checked_to(self, group, task, NULL);
+}
+
+static rill_status submit_with_halos(struct worker *self, rill_group *group, const rill_task *task,
+                                     size_t n_own)
 {
     struct expansion expansion;
     rill_status status = halos_expand(task, &expansion);
@@ -26,15 +35,12 @@ submit_with_halos(struct worker *self, rill_group *group, const rill_task *task,
     return status;
 }
 
-/* For a task with no events. Its first `n_own` accesses are the user's. */
 static rill_status submit_checked(struct worker *self, rill_group *group, const rill_task *task,
                                   size_t n_own)
 {
-    rill_status status =
-        UNLIKELY(task_names_halo(task))           ? submit_with_halos(self, group, task, n_own)
-        : UNLIKELY(task->device || task->variant) ? placing_submit(self, group, task, n_own, NULL)
-                                                  : submit_checked_to(self, group, task, NULL);
-    return UNLIKELY(status) ? submit_refuse(group, task, status) : RILL_OK;
+    rill_status status = task_names_halo(task) ? submit_with_halos(self, group, task, n_own)
+                                               : submit_without_halos(self, group, task, n_own);
+    return status ? submit_refuse(group, task, status) : RILL_OK;
 }
 
 /* ---- An event is an empty datum: its task writes it, and those that come after it read it. ----
@@ -98,15 +104,26 @@ void rill_event_release(rill_event *event)
 
 /* ---- Submitting ---- */
 
+/* `status` is that of submit_check_up_to_halo(). */
+static __attribute__((noinline)) rill_status
+submit_unusual(struct worker *self, rill_group *group, const rill_task *task, rill_status status)
+{
+    if (status == SUBMIT_HAS_HALO)
+        status = submit_check_task(self->rt, task);
+    if (status)
+        return submit_refuse(group, task, status);
+    return task->n_after || task->event ? event_submit(self, group, task)
+                                        : submit_checked(self, group, task, task->n_access);
+}
+
 rill_status submit_users(struct worker *self, rill_group *group, const rill_task *task)
 {
     group = submit_group_for(self, group);
-    rill_status status = submit_check_task(self->rt, task);
-    if (UNLIKELY(status))
-        return submit_refuse(group, task, status);
-    return UNLIKELY(task->n_after || task->event)
-               ? event_submit(self, group, task)
-               : submit_checked(self, group, task, task->n_access);
+    rill_status status = submit_check_up_to_halo(self->rt, task);
+    if (UNLIKELY(status || task->n_after || task->event))
+        return submit_unusual(self, group, task, status);
+    status = submit_without_halos(self, group, task, task->n_access);
+    return UNLIKELY(status) ? submit_refuse(group, task, status) : RILL_OK;
 }
 
 rill_status rill_submit(rill_group *group, const rill_task *task)

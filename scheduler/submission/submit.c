@@ -51,15 +51,20 @@ static ALWAYS_INLINE bool access_is_sound(const rill_runtime *rt, const rill_acc
                                   (mode != RILL_REDUCE || data->reduction.combine)));
 }
 
-static ALWAYS_INLINE rill_status check_accesses(const rill_runtime *rt, const rill_task *task)
+static ALWAYS_INLINE rill_status check_accesses(const rill_runtime *rt, const rill_task *task,
+                                                bool stops_at_halo)
 {
-    for (size_t i = 0; i < task->n_access; i++)
+    for (size_t i = 0; i < task->n_access; i++) {
         if (UNLIKELY(!access_is_sound(rt, &task->access[i])))
             return explain_access(rt, &task->access[i], i);
+        if (stops_at_halo && UNLIKELY(task->access[i].data->kind == DATA_HALO))
+            return SUBMIT_HAS_HALO;
+    }
     return RILL_OK;
 }
 
-rill_status submit_check_task(const rill_runtime *rt, const rill_task *task)
+static ALWAYS_INLINE rill_status check_task(const rill_runtime *rt, const rill_task *task,
+                                            bool stops_at_halo)
 {
     if (UNLIKELY(!task->cpu && !task->variant))
         return rill_fail(RILL_ERR_INVALID, "it has no function");
@@ -74,7 +79,17 @@ rill_status submit_check_task(const rill_runtime *rt, const rill_task *task)
         return rill_fail(RILL_ERR_INVALID, "its argument of %zu bytes is NULL", task->arg_size);
     if (UNLIKELY(task->n_access && !task->access))
         return rill_fail(RILL_ERR_INVALID, "its list of %zu accesses is NULL", task->n_access);
-    return check_accesses(rt, task);
+    return check_accesses(rt, task, stops_at_halo);
+}
+
+rill_status submit_check_task(const rill_runtime *rt, const rill_task *task)
+{
+    return check_task(rt, task, false);
+}
+
+rill_status submit_check_up_to_halo(const rill_runtime *rt, const rill_task *task)
+{
+    return check_task(rt, task, true);
 }
 
 struct line *submit_line_for(rill_call *parent, rill_data *data, unsigned mode)
@@ -321,7 +336,7 @@ rill_status submit_checked_to(struct worker *self, rill_group *group, const rill
             trace_submit(self, call, task->annotation, extras ? extras->notes : NULL);
         status = rt->settings.check && is_users ? check_lend(group, call) : RILL_OK;
     }
-    if (extras && extras->with_halos && !status)
+    if (UNLIKELY(extras) && extras->with_halos && !status)
         halos_set_reach(call, extras->with_halos);
     if (extras && (call->placing = extras->placing)) {
         call->parts |= HAS_PLACING;
@@ -348,7 +363,7 @@ rill_status submit_checked_to(struct worker *self, rill_group *group, const rill
 rill_status submit_to(struct worker *self, rill_group *group, const rill_task *task,
                       const struct submit_extras *extras)
 {
-    rill_status status = task->flags & CALL_LOOKS ? RILL_OK : check_accesses(self->rt, task);
+    rill_status status = task->flags & CALL_LOOKS ? RILL_OK : check_accesses(self->rt, task, false);
     return status ? status : submit_checked_to(self, group, task, extras);
 }
 

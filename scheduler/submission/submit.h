@@ -55,6 +55,11 @@ struct line *submit_line_for(rill_call *parent, rill_data *data, unsigned mode);
 /* What rill_submit() checks of a user's task before looking at any state. */
 rill_status submit_check_task(const rill_runtime *rt, const rill_task *task);
 
+/* The same, but it stops at a halo with this status and no message. That spares other tasks a
+ * second pass over their data. */
+#define SUBMIT_HAS_HALO RILL_END
+rill_status submit_check_up_to_halo(const rill_runtime *rt, const rill_task *task);
+
 /* run_directly(), if the first task is tiny and may run here. */
 size_t submit_directly(struct worker *self, rill_group *group, const rill_task tasks[],
                        size_t count);

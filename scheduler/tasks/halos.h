@@ -9,7 +9,7 @@
 static inline bool task_names_halo(const rill_task *task)
 {
     for (size_t i = 0; i < task->n_access; i++)
-        if (UNLIKELY(task->access[i].data->kind == DATA_HALO))
+        if (task->access[i].data->kind == DATA_HALO)
             return true;
     return false;
 }

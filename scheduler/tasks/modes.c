@@ -125,7 +125,7 @@ static void keep_to_host(rill_data *data, bool has_started)
 }
 
 /* With `exclusive` held. */
-static rill_status start_own_bytes(const struct access *access)
+static ALWAYS_INLINE rill_status start_own_bytes(const struct access *access)
 {
     rill_data *data = access->data;
     if (parents_partial(data, access->line) || LOAD_RELAXED(&data->valid))

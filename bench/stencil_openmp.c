@@ -18,7 +18,7 @@ int main(int argc, char **argv)
 {
     size_t n = argc > 1 ? strtoul(argv[1], NULL, 10) : 2048;
     size_t steps = argc > 2 ? strtoul(argv[2], NULL, 10) : 100;
-    float *grids = n <= 1 << 20 ? malloc(2 * n * n * sizeof(float)) : NULL;
+    float *grids = n <= 1 << 20 ? calloc(2 * n * n, sizeof(float)) : NULL;
     if (!grids)
         errx(1, "no memory for two grids of %zu x %zu", n, n);
     for (size_t i = 0; i < n * n; i++)

@@ -40,7 +40,7 @@ int main(int argc, char **argv)
     size_t n = 2048, steps = 100;
     cli_parse(argc, argv, "[--size N] [--steps N]",
               (struct cli_option[]){{"size", .count = &n}, {"steps", .count = &steps}, {0}});
-    float *grids = n <= 1 << 20 ? malloc(2 * n * n * sizeof(float)) : NULL;
+    float *grids = n <= 1 << 20 ? calloc(2 * n * n, sizeof(float)) : NULL;
     if (!grids)
         errx(1, "no memory for two grids of %zu x %zu", n, n);
     for (size_t i = 0; i < n * n; i++)

@@ -263,6 +263,39 @@ TEST_EACH(every_allocation_of_tiles_and_reductions_may_fail, 4, ANYWHERE)
                use_tiles) > 40);
 }
 
+static rill_status queue_nothing(void *queue UNUSED, void *const buffers[] UNUSED, void *arg UNUSED)
+{
+    return RILL_OK;
+}
+
+/* One edge goes to the device, and another comes back. */
+static void use_halos_on_a_device(rill_runtime *runtime, rill_group *tasks)
+{
+    int64_t cells[2][4] = {{0, 10}}, total = 0;
+    rill_tiles *tiles = made(rill_tiles_wrap(
+        runtime, cells,
+        RILL_TILING(.element = 8, .shape = {2, 4}, .tile = {0, 2}, .halo = {0, 1})));
+    rill_data *sum = made(rill_data_wrap(runtime, &total, sizeof total));
+    const rill_tile_info none = {0}, *left = tiles ? rill_tiles_get(tiles, 0) : &none,
+                         *right = tiles ? rill_tiles_get(tiles, 1) : &none;
+    fine(rill_submit(
+        tasks,
+        RILL_TASK(ACCESSES({left->halo, RILL_READ}, {left->data, RILL_READ_WRITE}),
+                  .variant = RILL_TASK_VARIANT(.backend = "opencl", .function = queue_nothing))));
+    fine(
+        SUBMIT(tasks, add_the_cell_before, NULL, {right->halo, RILL_READ}, {sum, RILL_READ_WRITE}));
+    EXPECT(!fine(rill_wait(tasks)) || total == 10);
+    fine(rill_tiles_free(tiles));
+    rill_data_release(sum);
+}
+
+TEST_EACH(every_allocation_of_a_halo_on_a_device_may_fail, 2, NEEDS_OPENCL)
+{
+    for_good = variant;
+    EXPECT(fail_each_allocation(RILL_OPTIONS(.workers = 1, .device = test_device),
+                                use_halos_on_a_device) > 30);
+}
+
 static void replay_short_tasks(rill_runtime *runtime, rill_group *tasks)
 {
     enum { WIDTH = 4, WAVES = 3 };

@@ -672,6 +672,28 @@ TEST(a_plugin_that_cannot_copy_boxes_takes_tiles_but_no_halos)
     OK(rill_tiles_free(tiles));
 }
 
+static rill_status queue_nothing(void *queue UNUSED, void *const buffers[] UNUSED, void *arg UNUSED)
+{
+    return RILL_OK;
+}
+
+TEST_IF(a_late_fault_on_a_device_reaches_the_halos_that_overlap_it, NEEDS_OPENCL)
+{
+    start(RILL_OPTIONS(.device = test_device));
+    rill_tiles *tiles = nine_tiles(0);
+    rill_data *wrong = rill_data_of(rill_take(s, VECTOR(1, 2), rill_negative(s, INDICES(-7)), 0));
+    atomic_int calls = 0;
+    OK(rill_submit(
+        group,
+        RILL_TASK(ACCESSES({wrong, RILL_READ}, {rill_tiles_get(tiles, 1)->data, RILL_READ_WRITE}),
+                  .variant = RILL_TASK_VARIANT(.backend = "opencl", .function = queue_nothing))));
+    rill_data_release(wrong);
+    OK(SUBMIT(group, count_call, &calls, {rill_tiles_get(tiles, MIDDLE)->halo, RILL_READ}));
+    FAILS(rill_wait(group), RILL_ERR_INVALID, "index 7 is out of range");
+    EXPECT_EQ(calls, 0);
+    OK(rill_tiles_free(tiles));
+}
+
 /* ---- Tensors ---- */
 
 TEST_IF(a_tensor_is_tiled_for_reading, ON_EACH_DEVICE)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static const size_t no_offset[AXES];
+const size_t no_offset[AXES] = {0};
 
 struct tile_edge tile_edge(const struct tile *tile, size_t direction)
 {

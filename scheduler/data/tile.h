@@ -25,6 +25,8 @@ struct box {
     size_t origin[AXES], size[AXES];
 };
 
+extern const size_t no_offset[AXES];
+
 /* The part of a neighbour that a halo has. */
 struct tile_edge {
     rill_data *data;

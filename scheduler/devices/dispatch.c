@@ -64,15 +64,6 @@ static struct demand demand_of(const rill_task *task, const rill_task *with_halo
     return demand;
 }
 
-/* What an older plugin lacks to run the variant; NULL if nothing. */
-static const char *shortfall_of(const rill_device *device, const rill_task_variant *variant,
-                                struct demand demand)
-{
-    return demand.has_halos && !device->backend.copy_box     ? "a halo, since it has no copy_box"
-           : variant->n_values && !device->info.takes_values ? "a variant's values"
-                                                             : NULL;
-}
-
 /* The open devices that have a variant; those with room for it, if any have. With no others, those
  * that will refuse it, so that they say why. */
 static uint64_t candidates_for(rill_runtime *rt, const rill_task *task,
@@ -81,7 +72,9 @@ static uint64_t candidates_for(rill_runtime *rt, const rill_task *task,
     uint64_t able = task->cpu ? ON_HOST : 0, roomy = able, unable = 0;
     FOR_EACH_DEVICE (device, rt) {
         const rill_task_variant *variant = variant_for(variants, device);
-        uint64_t bit = variant && !shortfall_of(device, variant, demand) ? device_bit(device) : 0;
+        uint64_t bit = variant && !variant_shortfall(variant, device, demand.has_halos)
+                           ? device_bit(device)
+                           : 0;
         able |= bit;
         roomy |= device_has_room(device, demand.largest, demand.total) ? bit : 0;
         unable = variant && !bit ? device_bit(device) : unable;
@@ -148,12 +141,8 @@ static rill_status choose(rill_runtime *rt, const rill_task *task, struct demand
     if (device_is_cpu(*device))
         return task->cpu ? RILL_OK : fail_lacking("function", task, *device);
     const rill_task_variant *variant = variant_for(placing->variant, *device);
-    if (!variant)
-        return fall_back(task, placing->variant, device);
-    const char *shortfall = shortfall_of(*device, variant, demand);
-    return shortfall ? rill_fail(RILL_ERR_UNSUPPORTED, "the backend of %s cannot take %s",
-                                 (*device)->name, shortfall)
-                     : RILL_OK;
+    return variant ? variant_check(variant, *device, demand.has_halos)
+                   : fall_back(task, placing->variant, device);
 }
 
 /* Stands in for the function of a task that never runs on the CPU. It is not call_nothing(), whose

@@ -5,8 +5,6 @@
 #include "scheduler/devices/sync.h"
 #include "scheduler/tasks/modes.h"
 
-static const size_t no_offset[AXES];
-
 /* Large scratch space is for all the parts of a kernel. */
 static size_t scratch_shelf(const rill_runtime *rt, size_t bytes)
 {

@@ -23,8 +23,8 @@ rill_status staging_download_edge(rill_device *device, const struct tile_edge *e
 /* Set the copy's buffer to the identity of its datum's reduction. */
 rill_status staging_start_partial(rill_device *device, struct copy *copy);
 
-/* Fold the copy's partial result, which has no doubts, into its datum. If that fails, the datum is
- * marked. Either way the copy is left with no value. */
+/* Fold the copy's partial result, which has no doubts, into its datum. If the device is lost, the
+ * datum is marked. Either way the copy is left with no value. */
 rill_status staging_fold_partial(rill_device *device, struct copy *copy);
 
 #endif

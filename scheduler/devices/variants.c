@@ -110,9 +110,29 @@ const rill_task_variant *variant_for(const rill_task_variant *list, const rill_d
     return list;
 }
 
+const char *variant_shortfall(const rill_task_variant *variant, const rill_device *device,
+                              bool has_halos)
+{
+    if (has_halos && !device->backend.copy_box)
+        return "a halo, since it has no copy_box";
+    return variant->n_values && !device->info.takes_values ? "a variant's values" : NULL;
+}
+
+rill_status variant_check(const rill_task_variant *variant, const rill_device *device,
+                          bool has_halos)
+{
+    const char *shortfall = variant_shortfall(variant, device, has_halos);
+    return shortfall ? rill_fail(RILL_ERR_UNSUPPORTED, "the backend of %s cannot take %s",
+                                 device->name, shortfall)
+                     : RILL_OK;
+}
+
 rill_status variant_queue(const rill_device *device, rill_device_task task, void *const buffers[])
 {
     task.variant = variant_for(task.variant, device);
+    rill_status status = variant_check(task.variant, device, false); /* an op's has not been */
+    if (status)
+        return status;
     if (device->backend.run_task)
         return device->backend.run_task(device->state, &task, buffers);
     return task.variant->function ? task.variant->function(device->state, buffers, task.arg)

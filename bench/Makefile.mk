@@ -110,6 +110,16 @@ bench-cluster: all
 	$(PYTHON) -B $(srcdir)/%D%/cluster.py $(BENCH_FLAGS)
 endif
 
+EXTRA_DIST += %D%/stencil.py
+EXTRA_PROGRAMS += %D%/stencil-openmp
+%C%_stencil_openmp_SOURCES = %D%/stencil_openmp.c
+%C%_stencil_openmp_CFLAGS = $(AM_CFLAGS) -fopenmp
+
+.PHONY: bench-stencil
+bench-stencil: all
+	$(MAKE) $(AM_MAKEFLAGS) %D%/stencil-openmp
+	$(PYTHON) -B $(srcdir)/%D%/stencil.py $(BENCH_FLAGS)
+
 TASK_PEERS = $(addprefix %D%/tasks-,rill chain starpu libgomp libomp tbb taskflow)
 TASK_HARNESS = %D%/tasks-main.o %D%/tasks-workloads.o
 TASK_CFLAGS = -O2 -g -fopenmp-simd $(AM_CPPFLAGS) $(OPENBLAS_CFLAGS)

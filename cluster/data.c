@@ -23,7 +23,8 @@ static inline rill_status submit(struct exchange *x, rill_status status, rill_gr
                                  rill_data *in, rill_data *out, const char *function)
 {
     const rill_data *part = x->verb == ALL_GATHER || !out ? in : out;
-    if (status || (status = check_data(part)))
+    if (status || (status = check_data(part)) || (status = check_dense(in)) ||
+        (status = check_dense(out)))
         return exchange_refuse(x, group, out, status, function);
     x->transfer.size = rill_data_size(part);
     if (x->verb > RECEIVE)

@@ -97,6 +97,9 @@ rill_status rill_mpi_own(rill_mpi *mpi, rill_data *data, int owner)
         return refuse_null(__func__);
     if (check_rank(mpi, owner))
         return rill_fail(RILL_ERR_INVALID, "rill_mpi_own: %s", rill_last_error());
+    const rill_tile_info *tile = rill_data_tile_info(data);
+    if (tile && (!tile->is_dense || tile->device_offset)) /* another rank's copy has neither */
+        return rill_fail(RILL_ERR_UNSUPPORTED, "rill_mpi_own: the tile has gaps or a halo");
     struct owned *o = find(mpi, data);
     if ((o || (o = add(mpi, data))) &&
         (owner != mpi->rank || o->holders || (o->holders = calloc(2, bitset_size(mpi))))) {

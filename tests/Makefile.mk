@@ -29,6 +29,8 @@ check_PROGRAMS += %D%/run
 	%D%/storage_test.c %D%/tasks_test.c \
 	%D%/tensor_test.c %D%/text_test.c %D%/topology_test.c %D%/trace_test.c %D%/values_test.c \
 	%D%/window_test.c
+# Tiles of data, and ready-made reductions.
+%C%_run_SOURCES += %D%/copies.c %D%/copies.h %D%/halo_test.c %D%/reduction_test.c
 # Programs and their plans.
 %C%_run_SOURCES += \
 	%D%/arena_test.c %D%/building.h %D%/passes_test.c %D%/plans_test.c %D%/program_runs_test.c \

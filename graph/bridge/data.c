@@ -73,9 +73,10 @@ bool bridge_thaw(rill_data *data)
     return true;
 }
 
+/* A tile's buffers are not a tensor's, and a block's bytes may not have come yet. */
 bool bridge_is_frozen(const rill_data *data)
 {
-    return data->frozen;
+    return data->frozen && data->kind != DATA_BLOCK;
 }
 
 bool bridge_is_aligned(const rill_data *data, size_t alignment)

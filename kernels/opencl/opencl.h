@@ -157,6 +157,7 @@ void staging_free(struct staging *staging);
 
 /* tasks.c */
 rill_status task_run(void *state, const rill_device_task *task, void *const buffers[]);
+rill_status box_copy(void *state, const rill_box_copy *copy, void *to, void *from);
 
 /* timing.c: spans of the compute queue, between two markers. They do nothing unless recording. */
 void timing_begin(struct device *device, const char *category, const char *name);

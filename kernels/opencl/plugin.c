@@ -47,6 +47,7 @@ static rill_status open_device(rill_device *handle, size_t index, const rill_opt
         return checked(host, CL_OUT_OF_HOST_MEMORY, "opening the device");
     *device = (struct device){host, handle, .is_timeable = options->trace != NULL};
     device_inspect(device, index, options, info);
+    info->takes_values = true;
     device->cache = cache_folder(options->cache);
     cl_int code = CL_OUT_OF_HOST_MEMORY;
     if ((device->queue = queue_new()) && (device->chain = chain_new()) &&
@@ -98,6 +99,11 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
 static rill_status run_task(void *state, const rill_device_task *task, void *const buffers[])
 {
     return task_run(chain_ended(state), task, buffers);
+}
+
+static rill_status copy_box(void *state, const rill_box_copy *copy, void *to, void *from)
+{
+    return box_copy(chain_ended(state), copy, to, from);
 }
 
 static rill_status pack(void *state, const rill_packing *packing, void *copy, void *source)
@@ -158,6 +164,7 @@ const rill_backend *rill_backend_entry(uint32_t version, const rill_host *host)
         .pack = pack,
         .flush = flush,
         .share_constant = buffer_share_constant,
+        .copy_box = copy_box,
     };
     if (version < RILL_BACKEND_VERSION)
         return NULL;

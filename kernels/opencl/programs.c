@@ -234,12 +234,14 @@ rill_status program_entry(const struct device *device, struct program *program, 
 rill_status program_kernel(struct device *device, const char *label, const char *source,
                            const char *options, const char *entry, cl_kernel *kernel)
 {
-    struct program_text text = {label, source, options ? options : "", RILL_ERR_INVALID};
-    size_t size = sizeof "source" + strlen(text.options) + 1 + strlen(source) + 1;
+    static const char start[] = "source\0-cl-kernel-arg-info "; /* the option is for tasks.c */
+    options = options ? options : "";
+    size_t size = sizeof start + strlen(options) + strlen(source) + 1;
     char *key = malloc(size); /* not key_of(), which costs a tenth of a launch */
     if (!key)
         return out_of_memory(device);
-    stpcpy(stpcpy(stpcpy(key, "source") + 1, text.options) + 1, source);
+    stpcpy(stpcpy(mempcpy(key, start, sizeof start - 1), options) + 1, source);
+    struct program_text text = {label, source, key + sizeof "source", RILL_ERR_INVALID};
     struct program *program = program_find(device, key, size);
     rill_status status = program ? RILL_OK : program_build(device, key, size, &text, &program);
     free(key);

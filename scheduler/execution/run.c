@@ -27,8 +27,9 @@ rill_device *run_check_inputs(rill_call *call, uint64_t here)
         /* Pairs with write_back(), which an eviction does out of turn. */
         uint64_t valid = atomic_load_explicit(&data->valid, memory_order_acquire);
         rill_device *sharer = access->mode & RILL_WRITE ? atomic_load(&data->devices.sharer) : NULL;
-        if (valid && !(valid & here))
-            source = atomic_load(&data->rt->devices[__builtin_ctzll(valid)]);
+        uint64_t sources = access_sources(access, valid, here);
+        if (sources)
+            source = atomic_load(&data->rt->devices[__builtin_ctzll(sources)]);
         else if (sharer && sharer != call->device)
             source = sharer;
         if (call->options & CALL_SEES_TO_MARKS || !(access->mode & RILL_READ))
@@ -46,10 +47,8 @@ rill_device *run_check_inputs(rill_call *call, uint64_t here)
 static rill_status prepare_access(struct access *access)
 {
     rill_data *data = access->data;
-    if (access->mode == RILL_REDUCE) {
-        atomic_fetch_and(&data->valid, ON_HOST);
+    if (access->mode == RILL_REDUCE)
         return reduce_begin(access);
-    }
     if (!(access->mode & RILL_WRITE))
         return RILL_OK;
     rill_status status = data_allocate(data);

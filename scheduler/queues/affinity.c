@@ -1,7 +1,6 @@
 #include "scheduler/queues/affinity.h"
 
-#include "scheduler/data/data.h"
-#include "scheduler/tasks/call.h"
+#include "scheduler/tasks/halos.h"
 
 /* A weighted majority vote, which needs no table of candidates. */
 struct vote {
@@ -45,6 +44,8 @@ struct affinity affinity_of(const struct worker *self, const rill_call *call)
     const rill_runtime *rt = self->rt;
     struct vote worker = {NO_WORKER}, domain = {self->domain};
     for (const struct access *a = call->access; a < call->access + call->n_access; a++) {
+        if (access_is_to_edges(a)) /* too few of its bytes are read to count */
+            continue;
         int writer = LOAD_RELAXED(&a->data->writer) - 1, home = LOAD_RELAXED(&a->data->home);
         if (writer != NO_WORKER && counts_for_worker(call, a))
             cast(&worker, writer, weight_of(a));

@@ -335,3 +335,24 @@ TEST_IF(messages_move_while_every_worker_computes, BY_NAME)
     }
     OK(rill_wait(group));
 }
+
+TEST_ON_RANKS(only_dense_tiles_are_messages)
+{
+    int64_t cells[4][2] = {{0}, {rank, rank}};
+    rill_tiles *rows = rill_tiles_new(
+        WRAP(cells), RILL_TILING(.element = 8, .shape = {4, 2}, .tile = {1}, .halo = {1}));
+    rill_tiles *columns =
+        rill_tiles_new(fresh(32), RILL_TILING(.element = 8, .shape = {2, 2}, .tile = {0, 1}));
+    const rill_tile_info *row = rill_tiles_get(rows, 1);
+    OK(rill_mpi_send(mpi, group, row->data, NEXT, 1));
+    OK(rill_mpi_receive(mpi, group, rill_tiles_get(rows, 0)->data, PREVIOUS, 1));
+    OK(rill_wait(group));
+    EXPECT(cells[0][0] == PREVIOUS && cells[0][1] == PREVIOUS);
+    FAILS(rill_mpi_send(mpi, group, row->halo, NEXT, 2), RILL_ERR_UNSUPPORTED, "a halo");
+    FAILS(rill_mpi_receive(mpi, group, rill_tiles_get(columns, 0)->data, PREVIOUS, 2),
+          RILL_ERR_UNSUPPORTED, "a tile with gaps");
+    FAILS(rill_mpi_own(mpi, row->data, 0), RILL_ERR_UNSUPPORTED, "gaps or a halo");
+    FAILS(rill_wait(group), RILL_ERR_UNSUPPORTED, "cannot be a message");
+    OK(rill_tiles_free(rows));
+    OK(rill_tiles_free(columns));
+}

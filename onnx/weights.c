@@ -165,9 +165,10 @@ static rill_status read_plain(void *values, size_t bytes, void *reading)
     enum { PIECE = 4 * MIB };
     struct reading *r = reading;
     r->values = values;
-    return bytes > PIECE ? rill_parallel_for(r->it->rt, bytes, PIECE, read_piece, r)
-           : bytes       ? read_piece(0, bytes, r)
-                         : RILL_OK;
+    return bytes > PIECE
+               ? rill_parallel_for_named(r->it->rt, "read a weight", bytes, PIECE, read_piece, r)
+           : bytes ? read_piece(0, bytes, r)
+                   : RILL_OK;
 }
 
 static rill_status load(const struct loading *it, rill_scope *s, struct onnx_weight *weight)
@@ -221,7 +222,7 @@ static rill_status load_plain(size_t begin, size_t end, void *loading)
 static rill_status load_batch(struct loading *it, size_t n)
 {
     rill_status status = load_some(it, 0, n, false);
-    return status ? status : rill_parallel_for(it->rt, n, 0, load_plain, it);
+    return status ? status : rill_parallel_for_named(it->rt, "load weights", n, 0, load_plain, it);
 }
 
 /* Tensors may share their bytes, so a small file could otherwise ask for any amount of memory. */

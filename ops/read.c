@@ -69,8 +69,9 @@ static rill_status copy_piece(size_t begin, size_t end, void *context)
 /* A loop fails in a task that is cancelled, or is nested too deep. */
 void copy_in_parallel(rill_runtime *rt, void *out, const void *in, size_t bytes)
 {
-    if (bytes < PARALLEL_COPY_BYTES || rill_parallel_for(rt, bytes, PARALLEL_COPY_BYTES / 8,
-                                                         copy_piece, &(struct copying){out, in}))
+    if (bytes < PARALLEL_COPY_BYTES ||
+        rill_parallel_for_named(rt, "copy values", bytes, PARALLEL_COPY_BYTES / 8, copy_piece,
+                                &(struct copying){out, in}))
         memcpy(out, in, bytes);
 }
 

@@ -177,15 +177,16 @@ static rill_status skip_items(size_t begin UNUSED, size_t end UNUSED, void *arg 
     return RILL_OK;
 }
 
-TEST(a_loops_parts_count_their_pieces)
+TEST(a_loops_parts_have_its_name_and_count_their_pieces)
 {
     start(RILL_OPTIONS(.trace = scratch("trace.json"), .workers = 3));
-    OK(rill_parallel_for(rt, 10001, 2, skip_items, NULL));
+    OK(rill_parallel_for_named(rt, "rows", 10001, 2, skip_items, NULL));
     stop_and_load("trace.json");
     json_int_t pieces = 0;
     for (size_t i = 0; args_of("part", i); i++)
         pieces += json_integer_value(json_object_get(args_of("part", i), "pieces"));
     EXPECT_EQ(pieces, 5001);
+    EXPECT(count_spans("wait", "rows", NULL) == 1 && count_spans("part", "rows", NULL));
 }
 
 /* The third has other values, and the fourth is too small to have a digest. */

@@ -60,7 +60,7 @@ static rill_status append(size_t first, size_t end, void *is_mended)
 static void locked_body(bool is_mended)
 {
     begin();
-    check(rill_parallel_for(rt, steps(1200), 1, append, &is_mended));
+    check(rill_parallel_for_named(rt, "append", steps(1200), 1, append, &is_mended));
 }
 
 static void own_code(size_t nanoseconds, bool is_mended)
@@ -123,7 +123,7 @@ const struct exhibit loop_exhibits[] = {
     {"grain-of-one", grain_of_one, "tasks too small", "pieces of loops", "a grain of 0"},
     {"inner-loop", inner_loop, "tasks too small", "\"parallel_for\"", "the loop around it"},
     {"one-piece", one_piece, "serial chain", "\"parallel_for\"", "smaller grain"},
-    {"locked-body", locked_body, "blocked in a task", "\"parallel_for\"", "loop's body"},
+    {"locked-body", locked_body, "blocked in a task", "\"append\"", "loop's body"},
     {"long-epilogue", long_epilogue, "serial code", "after its last task", "rill_parallel_for"},
     {"long-prologue", long_prologue, "serial code", "\"build index\"", "rill_parallel_for"},
     {"serial-updates", serial_updates, "serial code", "between a wait", "rill_parallel_for"},

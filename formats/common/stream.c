@@ -46,9 +46,10 @@ static rill_status read_source(struct stream *stream, void *out, size_t bytes, c
 {
     (void)what;
     struct reading reading = {stream, out, bytes};
-    rill_status status = stream->rt && bytes > PIECE
-                             ? rill_parallel_for(stream->rt, bytes, PIECE, read_piece, &reading)
-                             : read_piece(0, bytes, &reading);
+    rill_status status =
+        stream->rt && bytes > PIECE
+            ? rill_parallel_for_named(stream->rt, "read a file", bytes, PIECE, read_piece, &reading)
+            : read_piece(0, bytes, &reading);
     if (stream->crc)
         *stream->crc = reading.crc;
     return status ? status : source_check_unchanged(stream->origin);

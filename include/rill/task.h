@@ -194,5 +194,9 @@ typedef rill_status rill_range_fn(size_t begin, size_t end, void *arg);
 RILL_API rill_status rill_parallel_for(rill_runtime *rt, size_t count, size_t grain,
                                        rill_range_fn *body, void *arg);
 
+/** The same, with a name for traces and their reports. */
+RILL_API rill_status rill_parallel_for_named(rill_runtime *rt, const char *name, size_t count,
+                                             size_t grain, rill_range_fn *body, void *arg);
+
 RILL_END_DECLS
 #endif

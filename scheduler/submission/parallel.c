@@ -312,22 +312,28 @@ static rill_status run_loop(struct worker *self, struct loop *loop, const char *
     return status;
 }
 
-rill_status rill_parallel_for(rill_runtime *rt, size_t count, size_t grain, rill_range_fn *body,
-                              void *arg)
+rill_status rill_parallel_for_named(rill_runtime *rt, const char *name, size_t count, size_t grain,
+                                    rill_range_fn *body, void *arg)
 {
     if (!body)
         return rill_fail(RILL_ERR_INVALID, "rill_parallel_for: the function is NULL");
     struct visit visit;
-    struct worker *self = worker_enter(rt, &visit, __func__);
+    struct worker *self = worker_enter(rt, &visit, "rill_parallel_for");
     if (!self)
         return last_error()->status;
     struct loop loop = {count, grain, body, arg,
                         self->current ? LOAD_RELAXED(&self->current->group) : NULL};
     rill_status status = wait_check_nesting(self);
     status = status ? rill_fail(status, "rill_parallel_for: %s", rill_last_error())
-                    : run_loop(self, &loop, "parallel_for", 0);
+                    : run_loop(self, &loop, name ? name : "parallel_for", 0);
     worker_leave(self, &visit);
     return status;
+}
+
+rill_status rill_parallel_for(rill_runtime *rt, size_t count, size_t grain, rill_range_fn *body,
+                              void *arg)
+{
+    return rill_parallel_for_named(rt, NULL, count, grain, body, arg);
 }
 
 struct parts {

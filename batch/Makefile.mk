@@ -1,5 +1,6 @@
 libcore_la_SOURCES += \
-	%D%/adopt.c %D%/assemble.c %D%/budget.c %D%/budget.h %D%/digest.c %D%/digest.h \
+	%D%/absence.c %D%/adopt.c %D%/assemble.c %D%/budget.c %D%/budget.h \
+	%D%/digest.c %D%/digest.h \
 	%D%/failures.c %D%/failures.h %D%/files.c %D%/files.h %D%/fingerprint.c %D%/fingerprint.h \
 	%D%/folder.c %D%/folder.h %D%/history.c %D%/history.h %D%/journal.c %D%/journal.h \
 	%D%/ledger.c %D%/ledger.h %D%/merge.c %D%/migrate.c %D%/output.c %D%/output.h \

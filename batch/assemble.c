@@ -28,17 +28,14 @@ static rill_status read_item(const struct assembly *a, uint64_t index, struct en
     return ledger_read(&a->ledger, ledger_find(&a->ledger, a->rerun->keys[index])->latest, entry);
 }
 
-static rill_status mark_listed(const struct assembly *a)
+/* The inputs may have gone during the run. */
+static rill_status check_ledger(const struct assembly *a)
 {
-    for (uint64_t i = 0; i < a->rerun->batch->count; i++) {
-        struct ledger_row *row = ledger_find(&a->ledger, a->rerun->keys[i]);
-        if (!row)
-            return rill_fail(RILL_ERR_FORMAT,
-                             "%s or a target's folder has changed during the run; run it again",
-                             a->ledger.path);
-        row->is_listed = true;
-    }
-    return RILL_OK;
+    return rerun_mark_listed(a->rerun, &a->ledger)
+               ? rerun_check_absence(a->rerun, &a->ledger, true)
+               : rill_fail(RILL_ERR_FORMAT,
+                           "%s or a target's folder has changed during the run; run it again",
+                           a->ledger.path);
 }
 
 /* ---- Keeping older results ---- */
@@ -170,7 +167,7 @@ rill_status rerun_assemble(struct rerun *rerun, bool has_failures, bool *keeps_o
     bool failed =
         rewrite_begin(&a.state, journal) ||
         ledger_load(&a.ledger, journal->appender.descriptor, journal->path, rerun->basis) ||
-        mark_listed(&a);
+        check_ledger(&a);
     *keeps_old = !failed && has_failures && should_keep_old(&a);
     rill_status status = failed       ? last_error()->status
                          : *keeps_old ? keep_old(&a)

@@ -16,7 +16,7 @@
 struct ledger_row {
     uint64_t key;
     uint64_t done, latest; /* where its last success starts, and its last try; 0 if there is none */
-    bool is_listed;        /* among this run's items; assemble.c sets it */
+    bool is_listed;        /* among this run's items, once that is marked */
 };
 
 struct ledger {

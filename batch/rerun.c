@@ -93,6 +93,19 @@ static rill_status find_keys(struct rerun *rerun)
     return batch->targets ? check_targets(rerun) : RILL_OK;
 }
 
+bool rerun_mark_listed(const struct rerun *rerun, const struct ledger *ledger)
+{
+    bool has_all = true;
+    for (uint64_t i = 0; i < rerun->batch->count; i++) {
+        struct ledger_row *row = ledger_find(ledger, rerun->keys[i]);
+        if (row)
+            row->is_listed = true;
+        else
+            has_all = false;
+    }
+    return has_all;
+}
+
 /* ---- What is to do ---- */
 
 /* How far the output is as this batch would begin it. */
@@ -182,6 +195,9 @@ static rill_status find_needs(struct rerun *rerun, const struct ledger *ledger,
 {
     const rill_batch *batch = rerun->batch;
     struct prefix prefix = {0, batch->header_size};
+    rerun_mark_listed(rerun, ledger);
+    if (rerun_check_absence(rerun, ledger, false))
+        return last_error()->status;
     rerun->is_assembled = !ledger->has_waste && ledger->n_rows == batch->count;
     for (uint64_t i = 0; i < batch->count && !group_is_cancelled(group); i++)
         if (look_at_item(rerun, ledger, i, &prefix))

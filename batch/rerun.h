@@ -51,6 +51,16 @@ bool rerun_reads(const struct rerun *rerun, const char *place);
 rill_status rerun_record(struct rerun *rerun, struct record record, struct details details,
                          const char *bytes);
 
+/* Set `is_listed` in the rows of this run's items. False if one has no row. */
+bool rerun_mark_listed(const struct rerun *rerun, const struct ledger *ledger);
+
+/* ---- absence.c ---- */
+
+/* Refuse a run that would lose the results of inputs of which none is left. The ledger is marked.
+ * `is_over` says that it has this run's tries too. */
+rill_status rerun_check_absence(const struct rerun *rerun, const struct ledger *ledger,
+                                bool is_over);
+
 /* ---- adopt.c ---- */
 
 uint64_t basis_of(const struct heading *heading);
@@ -64,11 +74,17 @@ rill_status rerun_adopt(struct rerun *rerun, struct ledger *ledger);
 /* Name the draft for the item's `write` to make. Then publish it, which gives the target's
  * fingerprint, or else discard it. */
 rill_status target_begin(struct rerun *rerun, uint64_t index);
-rill_status target_publish(struct rerun *rerun, uint64_t index, struct fingerprint *target);
+rill_status target_publish(struct rerun *rerun, uint64_t index, struct fingerprint file,
+                           struct fingerprint *target);
 void target_discard(struct rerun *rerun);
 
 /* Clear up after a run that was killed while it wrote a target. That may add an entry. */
 rill_status target_recover(struct rerun *rerun, const struct ledger *ledger, bool *has_added);
+
+/* Whether the target is Rill's own, and its file has gone, or is listed and cannot be read. `file`
+ * gets that file's path. */
+bool target_is_orphan(const struct rerun *rerun, const struct entry *entry, bool is_listed,
+                      char file[PATH_MAX]);
 
 /* These are for a row that this run has no result for, and take an entry from it if that is of no
  * more use. What is known of a target lasts as long as its file does, since a later run may list

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-ASSERT_NO_TAIL_PADDING(rill_batch, may_remove);
+ASSERT_NO_TAIL_PADDING(rill_batch, none_left);
 
 enum {
     LEAST_ITEMS = 16,

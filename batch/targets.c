@@ -27,10 +27,9 @@ static bool name_draft(const struct rerun *rerun, const char *target, char draft
                     (unsigned)own, dot ? dot : "") < PATH_MAX;
 }
 
-static rill_status announce(struct rerun *rerun, uint64_t index, struct fingerprint target)
+static rill_status announce(struct rerun *rerun, uint64_t index, struct details details)
 {
-    rill_status status =
-        rerun_record(rerun, (struct record){index}, (struct details){.target = target}, NULL);
+    rill_status status = rerun_record(rerun, (struct record){index}, details, NULL);
     return status ? status : appender_store(&rerun->journal->appender);
 }
 
@@ -50,7 +49,7 @@ rill_status target_begin(struct rerun *rerun, uint64_t index)
         return fail_on(target, "create");
     }
     unlink(rerun->draft);
-    return announce(rerun, index, (struct fingerprint){NOTHING_THERE});
+    return announce(rerun, index, (struct details){0});
 }
 
 /* The draft gets the access of the file that it replaces. Its time is set back by one tick of the
@@ -77,7 +76,8 @@ static rill_status prepare_draft(const char *draft, const char *target, bool *is
     return status;
 }
 
-rill_status target_publish(struct rerun *rerun, uint64_t index, struct fingerprint *target)
+rill_status target_publish(struct rerun *rerun, uint64_t index, struct fingerprint file,
+                           struct fingerprint *target)
 {
     const char *path = rerun->batch->targets[index];
     struct fingerprints *seen = &rerun->journal->seen;
@@ -86,7 +86,7 @@ rill_status target_publish(struct rerun *rerun, uint64_t index, struct fingerpri
         return last_error()->status;
     *target = fingerprint_begin(rerun->draft, seen);
     fingerprint_complete(target, rerun->draft, seen);
-    if (announce(rerun, index, *target))
+    if (announce(rerun, index, (struct details){.file = file, .target = *target}))
         return last_error()->status;
     if (rename(rerun->draft, path))
         return fail_on(path, "replace");
@@ -128,10 +128,35 @@ rill_status target_recover(struct rerun *rerun, const struct ledger *ledger, boo
     return status ? status : appender_store(&rerun->journal->appender);
 }
 
-static bool has_gone(const struct rerun *rerun, const struct entry *entry, char path[PATH_MAX])
+enum presence { IS_THERE, HAS_GONE, IS_UNREADABLE };
+
+/* A name that was no file's cannot go. */
+static enum presence presence_of(const struct rerun *rerun, const struct entry *entry,
+                                 char path[PATH_MAX])
 {
-    return path_of_place(rerun->home, entry->details.file_place, path) && access(path, F_OK) &&
-           (errno == ENOENT || errno == ENOTDIR);
+    if (!path_of_place(rerun->home, entry->details.file_place, path) ||
+        entry->details.file.kind == NOTHING_THERE || !access(path, R_OK))
+        return IS_THERE;
+    return errno == ENOENT || errno == ENOTDIR ? HAS_GONE : IS_UNREADABLE;
+}
+
+/* A disk that has failed gives other errors than one that is unmounted. */
+static bool is_absent(enum presence presence, bool is_listed)
+{
+    return presence == HAS_GONE || (presence == IS_UNREADABLE && is_listed);
+}
+
+static bool is_removable(const struct rerun *rerun, const struct entry *entry, char path[PATH_MAX])
+{
+    return !rerun_reads(rerun, entry->details.target_place) && is_own(rerun, entry, path);
+}
+
+bool target_is_orphan(const struct rerun *rerun, const struct entry *entry, bool is_listed,
+                      char file[PATH_MAX])
+{
+    char target[PATH_MAX];
+    return is_absent(presence_of(rerun, entry, file), is_listed) &&
+           is_removable(rerun, entry, target);
 }
 
 rill_status prune_failure(const struct rerun *rerun, const struct ledger *ledger,
@@ -142,7 +167,9 @@ rill_status prune_failure(const struct rerun *rerun, const struct ledger *ledger
     if (row->is_listed || row->latest == row->done)
         return RILL_OK;
     rill_status status = ledger_read(ledger, row->latest, &entry);
-    if (!status && (!entry.details.file_place || has_gone(rerun, &entry, file)))
+    /* A failure to find a file says nothing of one that has that name later. */
+    if (!status && (!entry.details.file_place || entry.details.file.kind == NOTHING_THERE ||
+                    presence_of(rerun, &entry, file) == HAS_GONE))
         row->latest = row->done;
     return status;
 }
@@ -154,13 +181,19 @@ static rill_status remove_if_stale(const struct rerun *rerun, const struct entry
 {
     const rill_batch *batch = rerun->batch;
     char file[PATH_MAX], target[PATH_MAX];
-    bool is_orphan = has_gone(rerun, entry, file);
+    enum presence presence = presence_of(rerun, entry, file);
+    bool is_orphan = is_absent(presence, has_failed);
     *is_known = !is_orphan && !has_failed;
-    if (*is_known || rerun_reads(rerun, entry->details.target_place) ||
-        !is_own(rerun, entry, target))
+    if (*is_known || !is_removable(rerun, entry, target))
         return RILL_OK;
     *is_known = is_orphan && batch->may_remove && !batch->may_remove(file, batch->context);
-    return *is_known || !unlink(target) || errno == ENOENT ? RILL_OK : fail_on(target, "remove");
+    if (*is_known)
+        return RILL_OK;
+    if (unlink(target))
+        return errno == ENOENT ? RILL_OK : fail_on(target, "remove");
+    if (batch->removed)
+        batch->removed(target, presence == HAS_GONE, batch->context);
+    return RILL_OK;
 }
 
 rill_status prune_success(const struct rerun *rerun, const struct ledger *ledger,

@@ -109,7 +109,7 @@ rill_status writer_end_item(struct writer *writer, struct slot *slot)
 {
     struct rerun *rerun = writer->rerun;
     return rerun && rerun->batch->targets && !slot->has_more
-               ? target_publish(rerun, slot->item.index, &slot->target)
+               ? target_publish(rerun, slot->item.index, slot->source.file, &slot->target)
                : RILL_OK;
 }
 

@@ -15,6 +15,7 @@ static const char usage[] = "[OPTION]... MODEL.onnx FOLDER\n"
                             "Print each JPEG or PNG file's name, class and probability.\n"
                             "  --labels FILE   the classes' names, one on each line\n"
                             "  --output FILE   write there, and do only what is new next time\n"
+                            "  --restart       do every picture again, even if there are none\n"
                             "  --device NAME   such as cpu or gpu:0\n";
 
 static rill_program *model;
@@ -151,8 +152,12 @@ int main(int argc, char **argv)
 {
     static char **paths;
     const char *labels_path = NULL, *device = NULL, *output = NULL;
-    const struct cli_option options[] = {
-        {"labels", &labels_path}, {"output", &output}, {"device", &device}, {0}};
+    bool restarts = false;
+    const struct cli_option options[] = {{"labels", &labels_path},
+                                         {"output", &output},
+                                         {"restart", .flag = &restarts},
+                                         {"device", &device},
+                                         {0}};
     int first = cli_parse(argc, argv, usage, options);
     if (argc - first != 2)
         errx(2, "it needs a model and a folder; try --help");
@@ -171,9 +176,9 @@ int main(int argc, char **argv)
     const rill_shape *shape = rill_program_input(model, 0)->shape;
     side = shape && shape->rank == 4 && shape->dims[3] > 0 ? shape->dims[3] : side;
 
-    rill_batch batch =
-        *RILL_BATCH(.compute = classify, .write = print, .failed = complain,
-                    .progress = cli_batch_progress, .names = paths, .count = n, .output = output);
+    rill_batch batch = *RILL_BATCH(.compute = classify, .write = print, .failed = complain,
+                                   .progress = cli_batch_progress, .names = paths, .count = n,
+                                   .output = output, .restart = restarts);
     if (output)
         make_incremental(&batch, argv[first], labels_path);
     rill_group *group = rill_group_new(rt);

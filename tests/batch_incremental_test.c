@@ -122,8 +122,7 @@ TEST_EACH(a_rerun_reads_only_what_is_new_changed_or_failed, 2, ANYWHERE)
         {"echo d >in/d", "d", "C\nd\ne\n"},
         {"rm output", "cde", "C\nd\ne\n"},
         {"printf 'C\\nX\\ne\\nmore' >output", "d", "C\nd\ne\n"},
-        {"rm in/*", "", ""},
-        {"echo a >in/a", "a", "a\n"},
+        {"rm in/c in/d", "", "e\n"},
     };
     enter_scratch();
     seconds_ahead = variant ? 10 : 0;
@@ -256,7 +255,8 @@ TEST(an_item_may_be_a_folder_a_label_or_a_pipe_or_be_listed_twice)
         OK(rill_batch_run(group, batch));
         EXPECT_EQ(job.computes, steps[i].computes);
     }
-    OK(rill_batch_run(group, INCREMENTAL(.state = "state")));
+    FAILS(rill_batch_run(group, INCREMENTAL(.state = "state")), RILL_ERR_INVALID, "is left");
+    OK(rill_batch_run(group, INCREMENTAL(.state = "state", .restart = 1)));
     leave_scratch();
 }
 
@@ -347,7 +347,133 @@ TEST_EACH(a_kill_or_a_full_disk_at_any_point_of_a_rerun_loses_nothing, 2, NOT_SA
     leave_scratch();
 }
 
+/* ---- Inputs that have all gone ---- */
+
+static void expect_all_kept(const char *path)
+{
+    path ? expect_file(path, "a\nc\ne\n") : expect_results("a:a c:c e:e ");
+}
+
+TEST_EACH(if_no_earlier_input_is_left_their_results_stay_until_a_restart, 2, ANYWHERE)
+{
+    static const char *const changes[] = {
+        "true", "mkdir in", "mkdir in && echo z >in/z",
+        "mkdir in && for name in a c e; do ln -s /nowhere in/$name; done",
+        "mkdir in && for name in a c e; do ln -s $name in/$name; done"};
+    enter_scratch();
+    const char *path = variant ? NULL : "output";
+    OK(RERUN(.output = path));
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        SHELL("mv in away && %s", changes[i]);
+        for (int j = 0; j < 2; j++)
+            FAILS(RERUN(.output = path), RILL_ERR_INVALID,
+                  "none of the earlier inputs is left, such as in/a, so their 3 results are kept; "
+                  "`restart` starts afresh");
+        EXPECT_READS("");
+        expect_all_kept(path);
+        SHELL("rm -rf in && mv away in");
+        OK(RERUN(.output = path));
+        EXPECT_READS("");
+    }
+    SHELL("rm in/*");
+    OK(RERUN(.output = path, .restart = 1));
+    path ? expect_file(path, "") : expect_results("");
+    leave_scratch();
+}
+
+static void unmount(void)
+{
+    rename("in", "away");
+}
+
+TEST_EACH(inputs_that_go_during_a_run_cost_no_results, 2, ANYWHERE)
+{
+    enter_scratch();
+    const char *path = variant ? NULL : "output";
+    OK(RERUN(.output = path));
+    SHELL("echo C >in/c");
+    before_read = unmount;
+    FAILS(RERUN(.output = path), RILL_ERR_INVALID, "none of the earlier inputs is left");
+    before_read = NULL;
+    expect_all_kept(path);
+    leave_scratch();
+}
+
+TEST(an_empty_list_does_not_empty_the_output)
+{
+    enter_scratch();
+    OK(RERUN(OUTPUT));
+    folder = "typo";
+    FAILS(RERUN(OUTPUT), RILL_ERR_INVALID, "none of the earlier inputs is left");
+    SHELL("rm state");
+    FAILS(RERUN(OUTPUT), RILL_ERR_INVALID, "no inputs, so the results in output are kept");
+    expect_all_kept("output");
+    folder = "in";
+    leave_scratch();
+}
+
+static rill_status note_folder(const char *path, uint64_t n_results, void *context)
+{
+    EXPECT(strstr(path, "/in/a") && n_results == 2);
+    job.calls++;
+    return context ? rill_fail(RILL_ERR_IO, "is it mounted?") : RILL_OK;
+}
+
+TEST(a_batch_may_judge_each_emptied_folder_itself)
+{
+    enter_scratch();
+    SHELL("mkdir other && mv in/e other");
+    char *names[] = {"other/e", "in/a", "in/c"}, *targets[] = {"out/e", "out/a", "out/c"};
+    rill_batch batch =
+        *INCREMENTAL(.names = names, .targets = targets, .count = 3, .none_left = note_folder);
+    job.calls = 0;
+    OK(run_folder(&batch));
+    SHELL("rm -r in");
+    batch.count = 1, batch.context = &job;
+    FAILS(run_folder(&batch), RILL_ERR_IO, "is it mounted?");
+    expect_all_kept(NULL);
+    batch.context = NULL;
+    OK(run_folder(&batch));
+    EXPECT_EQ(job.calls, 3);
+    expect_results("e:e ");
+    leave_scratch();
+}
+
 /* ---- Targets ---- */
+
+static rill_status write_name(rill_batch_item *item)
+{
+    write_file(item->target, item->name, strlen(item->name));
+    return RILL_OK;
+}
+
+TEST(a_name_that_was_no_file_s_has_not_gone)
+{
+    enter_scratch();
+    char *names[] = {"one", "two"}, *targets[] = {"out/1", "out/2"};
+    for (size_t count = 2; count > 0; count--)
+        OK(rill_batch_run(group, INCREMENTAL(.write = write_name, .names = names, .count = count,
+                                             .targets = targets, .state = "state")));
+    expect_results("1:one 2:two ");
+    leave_scratch();
+}
+
+static void note_removal(const char *target, bool has_gone, void *letters)
+{
+    EXPECT(access(target, F_OK));
+    ((char *)letters)[*base_of(target) - 'a'] = has_gone ? 'g' : 'f';
+}
+
+TEST(each_removal_is_told_with_its_cause)
+{
+    enter_scratch();
+    char causes[] = ".....";
+    OK(RERUN());
+    SHELL("rm in/a && echo ? >in/e");
+    FAILS(RERUN(.removed = note_removal, .context = causes), RILL_ERR_FORMAT, "1 of 2");
+    EXPECT(!strcmp(causes, "g...f"));
+    leave_scratch();
+}
 
 static bool refuse_removal(const char *path, void *context UNUSED)
 {

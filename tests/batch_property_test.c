@@ -280,13 +280,14 @@ static void expect_as_fresh(void)
 
 enum trouble { KILL, FULL_DISK, CANCEL, CHANGE_MEANWHILE, NO_TROUBLE };
 
-static void run_with(enum trouble trouble, const rill_batch *where)
+/* False if it is refused since none of the earlier files is left. */
+static bool run_with(enum trouble trouble, const rill_batch *where)
 {
     if (trouble == KILL) {
         stop();
         is_killed_at(1 + (int)below(below(2) ? 12 : 50), 2, run_in, where);
         start(RILL_OPTIONS(.workers = 2));
-        return;
+        return true;
     }
     fill_disk_at(trouble == FULL_DISK ? 1 + (int)below(12) : 0);
     w.writes_until_cancel = trouble == CANCEL ? 1 + (int)below(3) : -1;
@@ -294,10 +295,13 @@ static void run_with(enum trouble trouble, const rill_batch *where)
     rill_status status = run_in(where);
     fill_disk_at(0);
     w.writes_until_cancel = -1, w.writes_until_change = -1;
+    if (status == RILL_ERR_INVALID && strstr(rill_last_error(), "`restart` starts afresh"))
+        return false;
     EXPECT_THAT(!status || strstr(rill_last_error(), "no good") ||
                     (trouble == FULL_DISK && strstr(rill_last_error(), "No space left")) ||
                     (trouble == CANCEL && status == RILL_ERR_CANCELLED),
                 "%s", rill_last_error());
+    return true;
 }
 
 static void run_once(enum trouble trouble, bool restarts)
@@ -316,8 +320,17 @@ static void run_once(enum trouble trouble, bool restarts)
         finished->reads[i] = 0;
     }
     finished->last = w.changed = NONE;
-    run_with(trouble, RILL_BATCH(.state = "state", .output = "results/output", .context = "results",
-                                 .restart = restarts));
+    rill_batch where = *RILL_BATCH(.state = "state", .output = "results/output",
+                                   .context = "results", .restart = restarts);
+    if (!run_with(trouble, &where)) {
+        for (int i = 0; i < N; i++)
+            EXPECT(!restarts && !is_finished[i] && !finished->reads[i]);
+        where.restart = 1;
+        doubt_all();
+        if (!is_good(0))
+            put_text(0, 1, 'a');
+        EXPECT(run_with(trouble, &where));
+    }
     for (int i = 0; i < N; i++) {
         EXPECT_THAT(finished->reads[i] <= !is_finished[i], "file %d is read again", i);
         w.n_skipped += is_finished[i];

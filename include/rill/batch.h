@@ -122,7 +122,8 @@ typedef struct rill_batch {
      * 1 declares that an item's result depends only on its name, its file, `settings`, `inputs` and
      * `shared`. Any of those, and the list of `names`, may then change between runs. A run does
      * only the items that are affected, and leaves what a fresh run would. It needs `names` and
-     * `state`.
+     * `state`. If none of the earlier inputs is left, the run is refused and their results stay,
+     * unless `restart` is set.
      */
     size_t incremental RILL_ZERO;
     /**
@@ -132,6 +133,14 @@ typedef struct rill_batch {
      */
     char *const *targets RILL_ZERO;
     bool (*may_remove)(const char *path, void *context) RILL_ZERO;
+    /** After each such removal. Unless the item's file has gone, the item has failed. */
+    void (*removed)(const char *target, bool has_gone, void *context) RILL_ZERO;
+    /**
+     * In place of the refusal when none of the earlier inputs is left. It is called for each folder
+     * that has none of its own left, with the path of one and the number of their results, before
+     * the first item and again after the last. To refuse the run, return rill_fail(...).
+     */
+    rill_status (*none_left)(const char *path, uint64_t n_results, void *context) RILL_ZERO;
 } rill_batch;
 
 #define RILL_BATCH(...) RILL_SIZED(rill_batch, __VA_ARGS__)

@@ -204,9 +204,40 @@ def test_results_of_files_that_have_gone():
     shutil.copytree("out", "copy")
     for name in "de":
         os.remove(f"in/{name}.npy")
-    assert "it has no npy" in run(RILL, "run", "one.onnx", "in", "-o", "copy").stderr
+    assert "it has no npy" in run(RILL, "run", "one.onnx", "in", "-o", "copy", "--restart").stderr
     assert contents("copy") == {"b.npz": b"mine", "z.npz": b"mine"} and len(outputs()) == 4
     assert "it has no npy" in run(RILL, "run", "one.onnx", "in", "-o", "new", status=2).stderr
+
+
+@each("new", ["", "z"])
+def test_a_folder_with_none_of_its_earlier_files_keeps_their_results(new):
+    write_folder("xy")
+    os.rename("in", "other")
+    write_folder("abc")
+    rerun("in", "other")
+    before = contents("out")
+    os.rename("in", "unmounted")
+    write_folder(new)
+    for _ in range(2):
+        done, said = rerun("in", "other", status=1)
+        assert f"none of the earlier files in {Path.cwd()}/in/ is left, so their 3 results" in said
+        assert "--restart starts afresh" in said and not done and contents("out") == before
+    assert rerun("in", "other", "--keep")[0] == new and contents("out").items() >= before.items()
+    said = rerun("in", "other", "--restart")[1]
+    assert "rill: removed 3 results whose files have gone\n" in said
+    assert outputs() == [f"{name}.npz" for name in "xy" + new]
+
+
+@each("names", [["in"], ["in/"], ["in/a.npy", "in/b.npy"]], ids=str)
+def test_a_missing_folder_keeps_its_results_and_is_no_failure_once_it_is_back(names):
+    write_folder("ab")
+    rerun(*names)
+    os.rename("in", "unmounted")
+    said = rerun(*names, status=1)[1]
+    assert f"none of the earlier files in {Path.cwd()}/in/ is left" in said and "afresh" in said
+    assert "not named" not in said and outputs() == ["a.npz", "b.npz"]
+    os.rename("unmounted", "in")
+    assert rerun(*names) == ("", "") and not run(RILL, "failures", "out").stdout
 
 
 def test_failures_are_kept_until_their_files_are_mended():
@@ -214,7 +245,9 @@ def test_failures_are_kept_until_their_files_are_mended():
     rerun("in")
     np.save("in/a.npy", floats(2, 4))
     Path("in/c.npy").write_text("junk")
-    assert "2 of 3 files failed" in rerun("in", status=1)[1] and outputs() == ["b.npz"]
+    said = rerun("in", status=1)[1]
+    assert "2 of 3 files failed" in said and outputs() == ["b.npz"]
+    assert "rill: removed 2 results whose files have now failed\n" in said
     rerun("in/b.npy")
     lines = [line.split("\t") for line in run(RILL, "failures", "out").stdout.splitlines()]
     assert sorted(line[:2] for line in lines) == [["in/a.npy", "read"], ["in/c.npy", "read"]]

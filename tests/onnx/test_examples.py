@@ -95,9 +95,12 @@ def test_classify_again_does_only_what_is_new(tmp_path):
     (folder / "L.JPG").unlink()
     onnx.save(parsed(text, w=floats(588, 9) / 12), model)
     assert classified() == 14
+    before = output.read_text()
     for path in folder.iterdir():
         path.unlink()
-    run(CLASSIFY, model, folder, "--output", output)
+    said = run(CLASSIFY, model, folder, "--output", output, status=1).stderr
+    assert "their 14 results are kept" in said and output.read_text() == before
+    run(CLASSIFY, model, folder, "--output", output, "--restart")
     assert not output.read_text()
 
 

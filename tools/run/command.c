@@ -14,7 +14,8 @@ const char run_usage[] =
     "A FILE is an npz or safetensors file that has the inputs by name, or an npy file if there is\n"
     "one input. It may be a folder of those. With no FILE, or -, stdin has a name on each line.\n"
     "A rerun does only the files that are new, changed or failed, and removes the results of\n"
-    "those that have gone from such a folder. `rill failures DIR` lists the failed files.\n"
+    "those that have gone from such a folder, unless all have. `rill failures DIR` lists the\n"
+    "failed files.\n"
     "  --output DIR      the folder for the results, which is made if it is missing\n"
     "  --device NAME     such as cpu, gpu:0 or opencl:1\n"
     "  --rows N          run each file in pieces of N rows, so that it need not fit in memory\n"
@@ -137,24 +138,43 @@ static rill_status load_model(struct job *job)
     return job->model ? RILL_OK : RILL_ERR_INVALID;
 }
 
+static void tell_count(const char *action, size_t n, const char *cause)
+{
+    if (n)
+        fprintf(stderr, "rill: %s %zu %s %s\n", action, n,
+                n > 1 ? "results whose files have" : "result whose file has", cause);
+}
+
+static void tell_of_old_results(const struct job *job)
+{
+    tell_count("removed", job->n_removed_gone, "gone");
+    tell_count("removed", job->n_removed_failed, "now failed");
+    if (!job->lost_folder) {
+        tell_count("kept", job->n_kept, "gone from a folder that was not named");
+        return;
+    }
+    rill_fail(RILL_ERR_INVALID,
+              "none of the earlier files in %s is left, so their results are kept; to start "
+              "afresh, delete those or give another --output",
+              job->lost_folder);
+    print_last_error();
+}
+
 /* Files' failures have been printed already, and the batch quotes the first if that is all. */
 static void sum_up(const struct job *job, rill_status status)
 {
     bool has_ended = !status || (job->n_failed && strstr(rill_last_error(), job->first_failure));
-    if (job->is_refused)
+    if (job->is_refused) {
+        tell_of_old_results(job);
         return;
+    }
     if (has_ended)
         spool_sweep(job);
     else if (received)
         fputs("rill: stopped; run it again to go on\n", stderr);
     else
         print_last_error();
-    if (job->n_removed)
-        fprintf(stderr, "rill: removed %zu %s gone\n", job->n_removed,
-                job->n_removed > 1 ? "results whose files have" : "result whose file has");
-    if (job->n_kept)
-        fprintf(stderr, "rill: kept %zu %s gone from a folder that was not named\n", job->n_kept,
-                job->n_kept > 1 ? "results whose files have" : "result whose file has");
+    tell_of_old_results(job);
     if (has_ended && job->n_failed && job->n_files > 1)
         fprintf(stderr, "rill: %zu of %zu files failed\n", job->n_failed, job->n_files);
 }
@@ -195,6 +215,7 @@ static void free_job(struct job *job)
     free(job->results);
     free(job->inputs);
     free(job->folders);
+    free(job->lost_folder);
     free(job->model_files);
     free(job->state);
     spool_close(job);

@@ -85,7 +85,9 @@ static rill_status add(struct job *job, const char *path)
 {
     struct dirent **entries;
     struct stat facts;
-    if (stat(path, &facts) || !S_ISDIR(facts.st_mode)) {
+    bool is_missing = stat(path, &facts) != 0;
+    job->names_nothing |= is_missing;
+    if (is_missing || !S_ISDIR(facts.st_mode)) {
         add_file(job, formatted("%s", path));
         return RILL_OK;
     }

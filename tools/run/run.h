@@ -62,11 +62,14 @@ struct job {
     size_t n_files;
     uint64_t *folders; /* the identities of those that were named */
     size_t n_folders;
+    bool names_nothing; /* some name is no file's or folder's */
 
     struct reader reader;
     struct progress progress;
     FILE *spool;
-    size_t n_failed, n_removed, n_kept;
+    size_t n_failed;
+    size_t n_removed_gone, n_removed_failed, n_kept; /* results */
+    char *lost_folder;       /* one that was not named, and has none of its earlier files */
     char first_failure[128]; /* the start of its message */
     atomic_bool is_refused;
 };

@@ -277,8 +277,32 @@ static bool may_remove(const char *path, void *context)
     if (job->keeps)
         return false;
     bool removes = is_named_folder(job, folder_identity(path));
-    ++*(removes ? &job->n_removed : &job->n_kept);
+    job->n_kept += !removes;
     return removes;
+}
+
+static void count_removal(const char *target, bool has_gone, void *context)
+{
+    struct job *job = context;
+    (void)target;
+    ++*(has_gone ? &job->n_removed_gone : &job->n_removed_failed);
+}
+
+/* A folder that is missing is not among the named ones, so its results are in no danger. */
+static rill_status refuse_if_named(const char *path, uint64_t n_results, void *context)
+{
+    struct job *job = context;
+    int length = (int)(strrchr(path, '/') - path + 1);
+    if (job->keeps)
+        return RILL_OK;
+    if (is_named_folder(job, folder_identity(path)))
+        return rill_fail(RILL_ERR_INVALID,
+                         "none of the earlier files in %.*s is left, so their %" PRIu64
+                         " %s kept; --restart starts afresh, and --keep goes on without them",
+                         length, path, n_results, n_results > 1 ? "results are" : "result is");
+    if (job->names_nothing && !job->lost_folder)
+        job->lost_folder = formatted("%.*s", length, path);
+    return RILL_OK;
 }
 
 /* ---- The batch ---- */
@@ -302,5 +326,6 @@ rill_batch batch_of(struct job *job)
                        .item_size = sizeof(struct piece), .unordered = !job->rows,
                        .state = job->state, .restart = job->restarts, .inputs = job->model_files,
                        .n_inputs = job->info->n_files + 1, .incremental = 1,
-                       .targets = job->results, .may_remove = may_remove);
+                       .targets = job->results, .may_remove = may_remove, .removed = count_removal,
+                       .none_left = refuse_if_named);
 }

@@ -23,7 +23,8 @@ static rill_status convert_entry(const struct rerun *rerun, struct appender *to,
         record->count = 1;
     if (!entry->details.name || (record->count != 1 && !record->is_stop))
         return RILL_OK;
-    record->basis = basis_of(found);
+    bool is_current = basis_of(found) == basis_of(&rerun->journal->heading);
+    record->basis = is_current ? rerun->basis : basis_of(found);
     if (output_has_draft(rerun->output)) {
         entry->retry_output = entry_output(entry, output_descriptor(rerun->output));
         record->is_retry = true;

@@ -92,6 +92,9 @@ static rill_status add_item(struct assembly *a, uint64_t index)
     if (read_item(a, index, &entry))
         return last_error()->status;
     struct range bytes = entry_output(&entry, a->rerun->output->file);
+    if (a->copier.descriptor >= 0 && !has_checksum(bytes, entry.record.output_checksum))
+        return rill_fail(RILL_ERR_IO, "%s has changed during the run; run it again",
+                         entry.record.is_retry ? a->ledger.path : a->copier.path);
     entry.record.first = index;
     entry.record.is_retry = false;
     entry.record.output_offset = a->copier.size;
@@ -99,7 +102,8 @@ static rill_status add_item(struct assembly *a, uint64_t index)
     return status ? status : appender_copy(&a->state.appender, &entry);
 }
 
-/* Items that fail again, or give what they gave before, need not have the output copied. */
+/* Items that fail again, or give what they gave before, need not have the output copied. Its bytes
+ * are checked again, since someone may have changed, replaced or removed it during the run. */
 static rill_status compare_output(const struct assembly *a, bool *is_same)
 {
     const struct output *output = a->rerun->output;
@@ -107,15 +111,17 @@ static rill_status compare_output(const struct assembly *a, bool *is_same)
     uint64_t end = batch->header_size;
     struct entry entry;
     const struct record *record = &entry.record;
-    *is_same = output_has_header(output, batch);
+    struct stat facts;
+    if (fstat(output->file, &facts))
+        return fail_on(output->path, "read");
+    *is_same = is_same_file(output->path, &facts) && output_has_header(output, batch);
     for (uint64_t i = 0; *is_same && i < batch->count; i++, end += record->output_size) {
         if (read_item(a, i, &entry))
             return last_error()->status;
-        *is_same = (!record->is_retry && record->output_offset == end) ||
-                   has_checksum((struct range){output->file, end, record->output_size},
+        *is_same = has_checksum((struct range){output->file, end, record->output_size},
                                 record->output_checksum);
     }
-    *is_same &= end == output->end;
+    *is_same &= end == (uint64_t)facts.st_size;
     return RILL_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "base/access.h"
 #include "base/alloc.h"
 #include "base/escape.h"
+#include "batch/digest.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,8 +23,28 @@ static bool may_read(uint64_t size, const struct fingerprints *seen, uint64_t *h
     return (seen && seen->is_exact) || (*hashed += MIN(size, MOST_HASHED + 1)) <= MOST_HASHED;
 }
 
+/* The heading has room only for the checksum. That is the same for all files of one size that end
+ * in their own, so an incremental batch goes by the digest too. */
+struct sums {
+    uint32_t checksum;
+    uint64_t digest;
+};
+
+static bool add_content(int descriptor, uint64_t size, struct sums *sums)
+{
+    char piece[32 * KIB]; /* the digest depends on this size */
+    for (uint64_t done = 0, length; done < size; done += length) {
+        length = MIN(sizeof piece, size - done);
+        if (!read_at(descriptor, done, piece, length))
+            return false;
+        sums->checksum = checksum_after(sums->checksum, piece, length);
+        sums->digest = digest_after(sums->digest, piece, length);
+    }
+    return true;
+}
+
 static rill_status add_input(const char *path, const struct fingerprints *seen, uint64_t *hashed,
-                             uint32_t *checksum)
+                             struct sums *sums)
 {
     struct stat facts;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -32,8 +53,9 @@ static rill_status add_input(const char *path, const struct fingerprints *seen, 
         uint64_t size = (uint64_t)facts.st_size;
         bool by_content = S_ISREG(facts.st_mode) && may_read(size, seen, hashed);
         int64_t signs[] = {facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec};
-        *checksum = checksum_after(*checksum, signs, by_content ? sizeof *signs : sizeof signs);
-        sound = !by_content || checksum_range((struct range){descriptor, 0, size}, checksum);
+        sums->checksum =
+            checksum_after(sums->checksum, signs, by_content ? sizeof *signs : sizeof signs);
+        sound = !by_content || add_content(descriptor, size, sums);
     }
     /* One that cannot be opened is for its item to report. */
     rill_status status = sound || descriptor < 0 ? RILL_OK : fail_on(path, "read");
@@ -57,20 +79,20 @@ static bool add_folder(const char *path, struct fingerprints *seen, uint64_t *ha
 }
 
 /* Without `seen`, a folder counts by its own size and time, as in version 1. */
-static rill_status add_inputs(const rill_batch *batch, struct fingerprints *seen,
-                              uint32_t *checksum)
+static rill_status add_inputs(const rill_batch *batch, struct fingerprints *seen, struct sums *sums)
 {
     rill_status status = RILL_OK;
     for (uint64_t i = 0, hashed = 0; !status && i < batch->n_inputs; i++)
-        if (!seen || !add_folder(batch->inputs[i], seen, &hashed, checksum))
-            status = add_input(batch->inputs[i], seen, &hashed, checksum);
+        if (!seen || !add_folder(batch->inputs[i], seen, &hashed, &sums->checksum))
+            status = add_input(batch->inputs[i], seen, &hashed, sums);
     return status;
 }
 
-/* Then each file is checked with its item, and one that failed may be mended. */
+/* Then each file is checked with its item, and one that failed may be mended. An incremental batch
+ * checks each so anyway, and lists it here only if the other items depend on it. */
 static bool inputs_are_the_names(const rill_batch *batch)
 {
-    bool are = batch->names && batch->n_inputs == batch->count;
+    bool are = !batch->incremental && batch->names && batch->n_inputs == batch->count;
     for (size_t i = 0; are && i < batch->n_inputs; i++)
         are = batch->names[i] && !strcmp(batch->names[i], batch->inputs[i]);
     return are;
@@ -92,9 +114,12 @@ static rill_status make_heading(struct journal *journal, const rill_batch *batch
             heading->names =
                 checksum_after(heading->names, batch->names[i], strlen(batch->names[i]) + 1);
     rill_status status = rill_batch_fingerprint(batch->shared, batch->n_shared, &heading->shared);
-    return status || inputs_are_the_names(batch)
-               ? status
-               : add_inputs(batch, &journal->seen, &heading->inputs);
+    struct sums inputs = {0};
+    if (!status && !inputs_are_the_names(batch))
+        status = add_inputs(batch, &journal->seen, &inputs);
+    heading->inputs = inputs.checksum;
+    journal->inputs_digest = inputs.digest;
+    return status;
 }
 
 rill_status journal_check(struct journal *journal, const rill_batch *batch)
@@ -110,9 +135,10 @@ rill_status journal_check(struct journal *journal, const rill_batch *batch)
     journal->heading.is_migrated = theirs->version == 1 || theirs->is_migrated;
     struct heading ours = journal->heading;
     if (theirs->version == 1) { /* it knows nothing of `shared`, or of each item's file */
-        ours.shared = ours.inputs = 0;
-        if (add_inputs(batch, NULL, &ours.inputs))
+        struct sums inputs = {0};
+        if (add_inputs(batch, NULL, &inputs))
             return last_error()->status;
+        ours.shared = 0, ours.inputs = inputs.checksum;
     }
     bool has_same_output = theirs->header == ours.header && theirs->has_output == ours.has_output &&
                            theirs->is_unordered == ours.is_unordered;

@@ -12,7 +12,8 @@ struct journal {
     struct heading found; /* at the start; its version is 0 if there is nothing to resume from */
     struct appender appender;
     int64_t last_begun_at;
-    bool has_retries; /* of this run or an earlier one, which are yet to be merged */
+    bool has_retries;       /* of this run or an earlier one, which are yet to be merged */
+    uint64_t inputs_digest; /* of the files among the `inputs`; 0 if there are none */
     struct fingerprints seen;
     struct history history; /* of earlier runs; it does not change during this one */
 };

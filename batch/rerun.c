@@ -47,12 +47,34 @@ static rill_status refuse_target(const struct rerun *rerun, uint64_t key, const 
     return escape_last_error();
 }
 
+/* A file is lost if a target replaces it, under its own name or at the end of a link. */
+static rill_status check_is_no_target(struct rerun *rerun, const uint64_t *sorted, const char *path,
+                                      const char *trouble)
+{
+    char real[PATH_MAX];
+    if (!realpath(path, real))
+        return RILL_OK;
+    if (place_find(&rerun->file_place, rerun->home, real))
+        return last_error()->status;
+    uint64_t key = key_of_place(rerun->file_place.text);
+    return bsearch(&key, sorted, rerun->batch->count, sizeof key, by_value)
+               ? refuse_target(rerun, key, trouble)
+               : RILL_OK;
+}
+
+static bool is_link(const char *path)
+{
+    struct stat facts;
+    return !lstat(path, &facts) && S_ISLNK(facts.st_mode);
+}
+
 static rill_status check_targets(struct rerun *rerun)
 {
-    size_t n = rerun->batch->count;
+    const rill_batch *batch = rerun->batch;
+    size_t n = batch->count;
     uint64_t *sorted = alloc_zeroed(n, sizeof *sorted, "a batch's items");
-    rill_status status = sorted ? place_find(&rerun->target_place, rerun->home, rerun->batch->state)
-                                : RILL_ERR_MEMORY;
+    rill_status status =
+        sorted ? place_find(&rerun->target_place, rerun->home, batch->state) : RILL_ERR_MEMORY;
     uint64_t state = key_of_place(rerun->target_place.text);
     if (!status) {
         qsort(memcpy(sorted, rerun->keys, n * sizeof *sorted), n, sizeof *sorted, by_value);
@@ -64,7 +86,11 @@ static rill_status check_targets(struct rerun *rerun)
                               : sorted[i] == state            ? "the state"
                                                               : NULL;
         status = trouble ? refuse_target(rerun, sorted[i], trouble) : RILL_OK;
+        if (!status && is_link(batch->names[i]))
+            status = check_is_no_target(rerun, sorted, batch->names[i], "an item's file");
     }
+    for (size_t i = 0; !status && i < batch->n_inputs; i++)
+        status = check_is_no_target(rerun, sorted, batch->inputs[i], "one of the `inputs`");
     free(sorted);
     return status;
 }
@@ -216,7 +242,7 @@ rill_status rerun_open(struct rerun **made, struct journal *journal, struct outp
     rerun->batch = batch;
     rerun->journal = journal;
     rerun->output = output;
-    rerun->basis = basis_of(&journal->heading);
+    rerun->basis = basis_of(&journal->heading) ^ journal->inputs_digest << 1;
     struct ledger ledger = {0};
     bool failed = home_of(batch->state, rerun->home) || find_keys(rerun) ||
                   rerun_adopt(rerun, &ledger) || find_needs(rerun, &ledger, group);

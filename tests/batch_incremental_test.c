@@ -161,6 +161,41 @@ TEST(the_output_is_copied_only_if_it_changes_before_its_end)
     leave_scratch();
 }
 
+static const char *meddling;
+
+static void meddle(void)
+{
+    if (reads[strlen(reads) - 1] == 'f')
+        SHELL("%s", meddling);
+}
+
+/* The new results are appended to it, or wait in the state file. */
+TEST_EACH(an_output_that_is_changed_during_the_run_never_passes_for_the_result, 2, ANYWHERE)
+{
+    static const struct {
+        const char *change, *reads; /* by the next run; NULL if this one makes up for it */
+    } cases[] = {{"rm output"},
+                 {"echo mine >x && mv x output"},
+                 {"echo a long note >>output"},
+                 {"sort -r -o output output", "ae"}};
+    enter_scratch();
+    before_read = meddle;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SHELL("rm -f in/b in/f");
+        OK(RERUN(OUTPUT));
+        SHELL("echo f >in/f && %s", variant ? "echo b >in/b" : "true");
+        meddling = cases[i].change;
+        if (cases[i].reads)
+            FAILS(RERUN(OUTPUT), RILL_ERR_IO, "output has changed during the run; run it again");
+        OK(RERUN(OUTPUT));
+        if (cases[i].reads)
+            EXPECT_READS(cases[i].reads);
+        expect_file("output", variant ? "a\nb\nc\ne\nf\n" : "a\nc\ne\nf\n");
+    }
+    before_read = NULL;
+    leave_scratch();
+}
+
 static long bytes_read(void)
 {
     long bytes = -1;
@@ -277,6 +312,34 @@ TEST(other_shared_values_redo_everything_and_another_header_nothing)
     EXPECT_REDONE(batch.restart = 1, "ace");
     EXPECT_REDONE((batch.restart = 0, batch.header = "3\n", batch.header_size = 2), "");
     expect_file("output", "3\na\nc\ne\n");
+    leave_scratch();
+}
+
+TEST(inputs_count_for_every_item_even_if_they_are_the_names)
+{
+    enter_scratch();
+    char *names[] = {"in/a", "in/c"};
+    const rill_batch *batch =
+        INCREMENTAL(OUTPUT, .names = names, .count = 2, .inputs = names, .n_inputs = 2);
+    OK(run_folder(batch));
+    SHELL("echo C >in/c");
+    OK(run_folder(batch));
+    EXPECT_READS("ac");
+    leave_scratch();
+}
+
+/* All files of one size that end in their own CRC-32 have the same CRC-32. */
+TEST(a_change_is_seen_in_an_input_that_ends_in_its_checksum)
+{
+    enter_scratch();
+    char *model = "model";
+    write_file(model, "1\xb7\xef\xdc\x83", 5);
+    OK(run_folder(RILL_BATCH(OUTPUT, .inputs = &model, .n_inputs = 1)));
+    OK(RERUN(OUTPUT, .inputs = &model, .n_inputs = 1));
+    EXPECT_READS("");
+    write_file(model, "2\x0d\xbe\xd5\x1a", 5);
+    OK(RERUN(OUTPUT, .inputs = &model, .n_inputs = 1));
+    EXPECT_READS("ace");
     leave_scratch();
 }
 
@@ -593,6 +656,11 @@ TEST(a_mistaken_batch_is_refused)
     EXPECT_REFUSAL("is NULL", TO("x", NULL));
     EXPECT_REFUSAL("item 0, x, is also another item's", TO("x", "./x"));
     EXPECT_REFUSAL("item 1, out/../in/a, is also an item's file", TO("x", "out/../in/a"));
+    SHELL("touch model && ln -s model link && ln -s ../out/y in/y && touch out/y");
+    EXPECT_REFUSAL("item 1, model, is also one of the `inputs`", TO("x", "model"),
+                   .inputs = (char *[]){"link"}, .n_inputs = 1);
+    names[0] = "in/y";
+    EXPECT_REFUSAL("item 1, out/y, is also an item's file", TO("x", "out/y"));
     EXPECT_REFUSAL("is also the state", TO("x", "state"));
     EXPECT_REFUSAL("is also an input, a target", TO("x", "output"), OUTPUT);
     EXPECT_REFUSAL("`has_more` needs", .read = ask_for_more);

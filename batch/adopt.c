@@ -18,9 +18,13 @@ static rill_status convert_entry(const struct rerun *rerun, struct appender *to,
 {
     const struct heading *found = &rerun->journal->found;
     struct record *record = &entry->record;
-    /* An item from version 1 has only a fingerprint, which will do if there is no output. */
-    if (!record->count && !record->is_stop && !record->is_retry && !found->has_output)
+    /* An item from version 1 has only a fingerprint, which will do if there is no output. Otherwise
+     * it still shows that the output has a result of that file. */
+    if (!record->count && !record->is_stop && !record->is_retry && entry->details.name) {
         record->count = 1;
+        if (found->has_output)
+            return copy_as_claim(to, entry);
+    }
     if (!entry->details.name || (record->count != 1 && !record->is_stop))
         return RILL_OK;
     bool is_current = basis_of(found) == basis_of(&rerun->journal->heading);

@@ -5,7 +5,7 @@
  * damage costs only the items that it touches, and an entry that is out of date does no harm.
  *
  * Its `basis` is a digest of the settings, inputs and shared tensors that it was made with. That is
- * 0 in one that only shows a target to be Rill's own. An entry that is marked as a retry has its
+ * 0 in one that only shows that Rill has made a result. An entry that is marked as a retry has its
  * output with it. One with a count of 0 announces a change to a target (targets.c).
  */
 #ifndef BATCH_LEDGER_H

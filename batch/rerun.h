@@ -99,7 +99,7 @@ rill_status prune_success(const struct rerun *rerun, const struct ledger *ledger
 /* Once every item has been tried and stored. `keeps_old` is set if older results stay instead. */
 rill_status rerun_assemble(struct rerun *rerun, bool has_failures, bool *keeps_old);
 
-/* Copy an entry without its output, so that it only shows its target to be Rill's own. */
+/* Copy an entry without its output, so that it only shows that Rill has made a result. */
 rill_status copy_as_claim(struct appender *to, struct entry *entry);
 
 #endif

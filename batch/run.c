@@ -34,6 +34,11 @@ static rill_status check_incremental(const rill_batch *batch)
     if (!batch->incremental)
         return batch->targets ? rill_fail(RILL_ERR_INVALID, "`targets` need `incremental`")
                               : RILL_OK;
+    if (batch->state && !batch->names && !batch->count)
+        return rill_fail(
+            RILL_ERR_INVALID,
+            "an incremental batch needs `names`, and has none, so any earlier results "
+            "are kept; a list that is empty but not NULL, with `restart`, starts afresh");
     if (!batch->state || !batch->names)
         return rill_fail(RILL_ERR_INVALID, "an incremental batch needs `names` and a `state` file");
     if (has_null(batch->names, batch->count) ||

@@ -470,6 +470,8 @@ TEST(an_empty_list_does_not_empty_the_output)
     FAILS(RERUN(OUTPUT), RILL_ERR_INVALID, "none of the earlier inputs is left");
     SHELL("rm state");
     FAILS(RERUN(OUTPUT), RILL_ERR_INVALID, "no inputs, so the results in output are kept");
+    FAILS(rill_batch_run(group, INCREMENTAL(OUTPUT, .read = read_line, .state = "state")),
+          RILL_ERR_INVALID, "has none, so any earlier results are kept");
     expect_all_kept("output");
     folder = "in";
     leave_scratch();
@@ -730,6 +732,15 @@ TEST(an_incremental_batch_resumes_a_state_of_version_1)
         OK(run_job(&batch));
         EXPECT_EQ(job.computes, 4);
         expect_output(true);
+    }
+
+    rill_batch others = batch;
+    others.names = (char *[]){"z"};
+    for (others.count = 0; others.count < 2; others.count++) {
+        SHELL("cp state migrated");
+        FAILS(run_job(&others), RILL_ERR_INVALID, "their 8 results are kept");
+        expect_output(true);
+        SHELL("mv migrated state");
     }
 
     /* It does not say where the results of its four items end, so a change redoes those. */

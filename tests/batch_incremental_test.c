@@ -122,8 +122,7 @@ TEST_EACH(a_rerun_reads_only_what_is_new_changed_or_failed, 2, ANYWHERE)
         {"echo d >in/d", "d", "C\nd\ne\n"},
         {"rm output", "cde", "C\nd\ne\n"},
         {"printf 'C\\nX\\ne\\nmore' >output", "d", "C\nd\ne\n"},
-        {"rm in/*", "", ""},
-        {"echo a >in/a", "a", "a\n"},
+        {"rm in/c in/d", "", "e\n"},
     };
     enter_scratch();
     seconds_ahead = variant ? 10 : 0;
@@ -159,6 +158,41 @@ TEST(the_output_is_copied_only_if_it_changes_before_its_end)
     SHELL("echo . >in/a && echo B >in/b");
     FAILS(RERUN(OUTPUT), RILL_ERR_CANCELLED, "output is left as it was");
     EXPECT(inode_of("output") == inode_of("first"));
+    leave_scratch();
+}
+
+static const char *meddling;
+
+static void meddle(void)
+{
+    if (reads[strlen(reads) - 1] == 'f')
+        SHELL("%s", meddling);
+}
+
+/* The new results are appended to it, or wait in the state file. */
+TEST_EACH(an_output_that_is_changed_during_the_run_never_passes_for_the_result, 2, ANYWHERE)
+{
+    static const struct {
+        const char *change, *reads; /* by the next run; NULL if this one makes up for it */
+    } cases[] = {{"rm output"},
+                 {"echo mine >x && mv x output"},
+                 {"echo a long note >>output"},
+                 {"sort -r -o output output", "ae"}};
+    enter_scratch();
+    before_read = meddle;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SHELL("rm -f in/b in/f");
+        OK(RERUN(OUTPUT));
+        SHELL("echo f >in/f && %s", variant ? "echo b >in/b" : "true");
+        meddling = cases[i].change;
+        if (cases[i].reads)
+            FAILS(RERUN(OUTPUT), RILL_ERR_IO, "output has changed during the run; run it again");
+        OK(RERUN(OUTPUT));
+        if (cases[i].reads)
+            EXPECT_READS(cases[i].reads);
+        expect_file("output", variant ? "a\nb\nc\ne\nf\n" : "a\nc\ne\nf\n");
+    }
+    before_read = NULL;
     leave_scratch();
 }
 
@@ -256,7 +290,8 @@ TEST(an_item_may_be_a_folder_a_label_or_a_pipe_or_be_listed_twice)
         OK(rill_batch_run(group, batch));
         EXPECT_EQ(job.computes, steps[i].computes);
     }
-    OK(rill_batch_run(group, INCREMENTAL(.state = "state")));
+    FAILS(rill_batch_run(group, INCREMENTAL(.state = "state")), RILL_ERR_INVALID, "is left");
+    OK(rill_batch_run(group, INCREMENTAL(.state = "state", .restart = 1)));
     leave_scratch();
 }
 
@@ -277,6 +312,34 @@ TEST(other_shared_values_redo_everything_and_another_header_nothing)
     EXPECT_REDONE(batch.restart = 1, "ace");
     EXPECT_REDONE((batch.restart = 0, batch.header = "3\n", batch.header_size = 2), "");
     expect_file("output", "3\na\nc\ne\n");
+    leave_scratch();
+}
+
+TEST(inputs_count_for_every_item_even_if_they_are_the_names)
+{
+    enter_scratch();
+    char *names[] = {"in/a", "in/c"};
+    const rill_batch *batch =
+        INCREMENTAL(OUTPUT, .names = names, .count = 2, .inputs = names, .n_inputs = 2);
+    OK(run_folder(batch));
+    SHELL("echo C >in/c");
+    OK(run_folder(batch));
+    EXPECT_READS("ac");
+    leave_scratch();
+}
+
+/* All files of one size that end in their own CRC-32 have the same CRC-32. */
+TEST(a_change_is_seen_in_an_input_that_ends_in_its_checksum)
+{
+    enter_scratch();
+    char *model = "model";
+    write_file(model, "1\xb7\xef\xdc\x83", 5);
+    OK(run_folder(RILL_BATCH(OUTPUT, .inputs = &model, .n_inputs = 1)));
+    OK(RERUN(OUTPUT, .inputs = &model, .n_inputs = 1));
+    EXPECT_READS("");
+    write_file(model, "2\x0d\xbe\xd5\x1a", 5);
+    OK(RERUN(OUTPUT, .inputs = &model, .n_inputs = 1));
+    EXPECT_READS("ace");
     leave_scratch();
 }
 
@@ -347,7 +410,135 @@ TEST_EACH(a_kill_or_a_full_disk_at_any_point_of_a_rerun_loses_nothing, 2, NOT_SA
     leave_scratch();
 }
 
+/* ---- Inputs that have all gone ---- */
+
+static void expect_all_kept(const char *path)
+{
+    path ? expect_file(path, "a\nc\ne\n") : expect_results("a:a c:c e:e ");
+}
+
+TEST_EACH(if_no_earlier_input_is_left_their_results_stay_until_a_restart, 2, ANYWHERE)
+{
+    static const char *const changes[] = {
+        "true", "mkdir in", "mkdir in && echo z >in/z",
+        "mkdir in && for name in a c e; do ln -s /nowhere in/$name; done",
+        "mkdir in && for name in a c e; do ln -s $name in/$name; done"};
+    enter_scratch();
+    const char *path = variant ? NULL : "output";
+    OK(RERUN(.output = path));
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        SHELL("mv in away && %s", changes[i]);
+        for (int j = 0; j < 2; j++)
+            FAILS(RERUN(.output = path), RILL_ERR_INVALID,
+                  "none of the earlier inputs is left, such as in/a, so their 3 results are kept; "
+                  "`restart` starts afresh");
+        EXPECT_READS("");
+        expect_all_kept(path);
+        SHELL("rm -rf in && mv away in");
+        OK(RERUN(.output = path));
+        EXPECT_READS("");
+    }
+    SHELL("rm in/*");
+    OK(RERUN(.output = path, .restart = 1));
+    path ? expect_file(path, "") : expect_results("");
+    leave_scratch();
+}
+
+static void unmount(void)
+{
+    rename("in", "away");
+}
+
+TEST_EACH(inputs_that_go_during_a_run_cost_no_results, 2, ANYWHERE)
+{
+    enter_scratch();
+    const char *path = variant ? NULL : "output";
+    OK(RERUN(.output = path));
+    SHELL("echo C >in/c");
+    before_read = unmount;
+    FAILS(RERUN(.output = path), RILL_ERR_INVALID, "none of the earlier inputs is left");
+    before_read = NULL;
+    expect_all_kept(path);
+    leave_scratch();
+}
+
+TEST(an_empty_list_does_not_empty_the_output)
+{
+    enter_scratch();
+    OK(RERUN(OUTPUT));
+    folder = "typo";
+    FAILS(RERUN(OUTPUT), RILL_ERR_INVALID, "none of the earlier inputs is left");
+    SHELL("rm state");
+    FAILS(RERUN(OUTPUT), RILL_ERR_INVALID, "no inputs, so the results in output are kept");
+    FAILS(rill_batch_run(group, INCREMENTAL(OUTPUT, .read = read_line, .state = "state")),
+          RILL_ERR_INVALID, "has none, so any earlier results are kept");
+    expect_all_kept("output");
+    folder = "in";
+    leave_scratch();
+}
+
+static rill_status note_folder(const char *path, uint64_t n_results, void *context)
+{
+    EXPECT(strstr(path, "/in/a") && n_results == 2);
+    job.calls++;
+    return context ? rill_fail(RILL_ERR_IO, "is it mounted?") : RILL_OK;
+}
+
+TEST(a_batch_may_judge_each_emptied_folder_itself)
+{
+    enter_scratch();
+    SHELL("mkdir other && mv in/e other");
+    char *names[] = {"other/e", "in/a", "in/c"}, *targets[] = {"out/e", "out/a", "out/c"};
+    rill_batch batch =
+        *INCREMENTAL(.names = names, .targets = targets, .count = 3, .none_left = note_folder);
+    job.calls = 0;
+    OK(run_folder(&batch));
+    SHELL("rm -r in");
+    batch.count = 1, batch.context = &job;
+    FAILS(run_folder(&batch), RILL_ERR_IO, "is it mounted?");
+    expect_all_kept(NULL);
+    batch.context = NULL;
+    OK(run_folder(&batch));
+    EXPECT_EQ(job.calls, 3);
+    expect_results("e:e ");
+    leave_scratch();
+}
+
 /* ---- Targets ---- */
+
+static rill_status write_name(rill_batch_item *item)
+{
+    write_file(item->target, item->name, strlen(item->name));
+    return RILL_OK;
+}
+
+TEST(a_name_that_was_no_file_s_has_not_gone)
+{
+    enter_scratch();
+    char *names[] = {"one", "two"}, *targets[] = {"out/1", "out/2"};
+    for (size_t count = 2; count > 0; count--)
+        OK(rill_batch_run(group, INCREMENTAL(.write = write_name, .names = names, .count = count,
+                                             .targets = targets, .state = "state")));
+    expect_results("1:one 2:two ");
+    leave_scratch();
+}
+
+static void note_removal(const char *target, bool has_gone, void *letters)
+{
+    EXPECT(access(target, F_OK));
+    ((char *)letters)[*base_of(target) - 'a'] = has_gone ? 'g' : 'f';
+}
+
+TEST(each_removal_is_told_with_its_cause)
+{
+    enter_scratch();
+    char causes[] = ".....";
+    OK(RERUN());
+    SHELL("rm in/a && echo ? >in/e");
+    FAILS(RERUN(.removed = note_removal, .context = causes), RILL_ERR_FORMAT, "1 of 2");
+    EXPECT(!strcmp(causes, "g...f"));
+    leave_scratch();
+}
 
 static bool refuse_removal(const char *path, void *context UNUSED)
 {
@@ -467,6 +658,11 @@ TEST(a_mistaken_batch_is_refused)
     EXPECT_REFUSAL("is NULL", TO("x", NULL));
     EXPECT_REFUSAL("item 0, x, is also another item's", TO("x", "./x"));
     EXPECT_REFUSAL("item 1, out/../in/a, is also an item's file", TO("x", "out/../in/a"));
+    SHELL("touch model && ln -s model link && ln -s ../out/y in/y && touch out/y");
+    EXPECT_REFUSAL("item 1, model, is also one of the `inputs`", TO("x", "model"),
+                   .inputs = (char *[]){"link"}, .n_inputs = 1);
+    names[0] = "in/y";
+    EXPECT_REFUSAL("item 1, out/y, is also an item's file", TO("x", "out/y"));
     EXPECT_REFUSAL("is also the state", TO("x", "state"));
     EXPECT_REFUSAL("is also an input, a target", TO("x", "output"), OUTPUT);
     EXPECT_REFUSAL("`has_more` needs", .read = ask_for_more);
@@ -536,6 +732,15 @@ TEST(an_incremental_batch_resumes_a_state_of_version_1)
         OK(run_job(&batch));
         EXPECT_EQ(job.computes, 4);
         expect_output(true);
+    }
+
+    rill_batch others = batch;
+    others.names = (char *[]){"z"};
+    for (others.count = 0; others.count < 2; others.count++) {
+        SHELL("cp state migrated");
+        FAILS(run_job(&others), RILL_ERR_INVALID, "their 8 results are kept");
+        expect_output(true);
+        SHELL("mv migrated state");
     }
 
     /* It does not say where the results of its four items end, so a change redoes those. */

@@ -23,8 +23,8 @@ static bool may_read(uint64_t size, const struct fingerprints *seen, uint64_t *h
     return (seen && seen->is_exact) || (*hashed += MIN(size, MOST_HASHED + 1)) <= MOST_HASHED;
 }
 
-/* The heading has room only for the checksum. That is the same for all files of one size that end
- * in their own, so an incremental batch goes by the digest too. */
+/* Version 1 has only the checksum, which is the same for all files of one size that end in their
+ * own. The heading has room for half of the digest, and an incremental batch's entries for all. */
 struct sums {
     uint32_t checksum;
     uint64_t digest;
@@ -117,7 +117,7 @@ static rill_status make_heading(struct journal *journal, const rill_batch *batch
     struct sums inputs = {0};
     if (!status && !inputs_are_the_names(batch))
         status = add_inputs(batch, &journal->seen, &inputs);
-    heading->inputs = inputs.checksum;
+    heading->inputs = inputs.checksum ^ (uint32_t)inputs.digest;
     journal->inputs_digest = inputs.digest;
     return status;
 }

@@ -63,7 +63,7 @@ TEST(public_structs_keep_their_layout)
           AT(index, 32), AT(name, 40));
     GROWS(rill_batch_progress, 48, AT(done, 0), AT(failed, 8), AT(total, 16), AT(rate, 24),
           AT(seconds_left, 32), AT(is_last, 40));
-    GROWS(rill_batch, 280, AT(size, 0), AT(read, 8), AT(compute, 16), AT(write, 24), AT(failed, 32),
+    GROWS(rill_batch, 296, AT(size, 0), AT(read, 8), AT(compute, 16), AT(write, 24), AT(failed, 32),
           AT(progress, 40), AT(release, 48), AT(context, 56), AT(count, 64), AT(names, 72),
           AT(item_size, 80), AT(unordered, 88), AT(max_items, 96), AT(max_bytes, 104),
           AT(retries, 112), AT(max_failures, 120), AT(devices, 128), AT(n_devices, 136),
@@ -71,7 +71,7 @@ TEST(public_structs_keep_their_layout)
           AT(header_size, 176), AT(state, 184), AT(restart, 192), AT(settings, 200),
           AT(inputs, 208), AT(n_inputs, 216), AT(delegate, 224), AT(delegate_context, 232),
           AT(max_delegated, 240), AT(random_access, 248), AT(incremental, 256), AT(targets, 264),
-          AT(may_remove, 272));
+          AT(may_remove, 272), AT(removed, 280), AT(none_left, 288));
     GROWS(rill_file_options, 72, AT(size, 0), AT(format, 8), AT(dtype, 12), AT(copy, 16),
           AT(max_header, 24), AT(max_rank, 32), AT(max_nesting, 40), AT(max_members, 48),
           AT(max_bytes, 56), AT(map, 64));

@@ -343,6 +343,20 @@ TEST(a_change_is_seen_in_an_input_that_ends_in_its_checksum)
     leave_scratch();
 }
 
+TEST(a_batch_that_is_not_incremental_sees_such_a_change_too)
+{
+    enter_scratch();
+    char *model = "model";
+    const rill_batch *batch =
+        RILL_BATCH(.count = 1, .state = "state", .inputs = &model, .n_inputs = 1);
+    write_file(model, "1\xb7\xef\xdc\x83", 5);
+    OK(rill_batch_run(group, batch));
+    OK(rill_batch_run(group, batch));
+    write_file(model, "2\x0d\xbe\xd5\x1a", 5);
+    FAILS(rill_batch_run(group, batch), RILL_ERR_INVALID, "other input files");
+    leave_scratch();
+}
+
 TEST_EACH(a_model_that_fails_for_every_file_costs_no_results, 2, ANYWHERE)
 {
     enter_scratch();

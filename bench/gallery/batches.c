@@ -3,42 +3,33 @@
 /* What each stage does for an item, in nanoseconds. */
 struct job {
     size_t read, compute, write;
-    size_t fetch;       /* `compute` starts by waiting this long */
-    bool uses_blocking; /* in a child task */
+    size_t read_nap, compute_nap;
 };
 
-static rill_status read_item(rill_batch_item *item)
+static rill_status work(size_t crunching, size_t napping)
 {
-    crunch(((const struct job *)item->context)->read);
+    crunch(crunching);
+    if (napping)
+        nap(napping);
     return RILL_OK;
 }
 
-static rill_status fetch(rill_call *call, void *const buffers[], void *job)
+static rill_status read_item(rill_batch_item *item)
 {
-    (void)call, (void)buffers;
-    nap(((const struct job *)job)->fetch);
-    return RILL_OK;
+    const struct job *job = item->context;
+    return work(job->read, job->read_nap);
 }
 
 static rill_status compute_item(rill_batch_item *item)
 {
-    struct job *job = item->context;
-    if (job->uses_blocking) {
-        rill_group *children = rill_call_group(item->call);
-        rill_submit(children,
-                    RILL_TASK(.name = "fetch", .cpu = fetch, .arg = job, .flags = RILL_BLOCKING));
-        check(rill_wait(children));
-    } else if (job->fetch) {
-        nap(job->fetch);
-    }
-    crunch(job->compute);
-    return RILL_OK;
+    const struct job *job = item->context;
+    return work(job->compute, job->compute_nap);
 }
 
 static rill_status write_item(rill_batch_item *item)
 {
-    crunch(((const struct job *)item->context)->write);
-    return RILL_OK;
+    const struct job *job = item->context;
+    return work(job->write, 0);
 }
 
 static void run_job(size_t count, struct job job)
@@ -62,7 +53,9 @@ static void encoding_in_write(bool is_mended)
 
 static void io_in_compute(bool is_mended)
 {
-    run_job(steps(300), (struct job){2 * US, MS, 2 * US, MS, is_mended});
+    struct job job = {5 * US, MS * rill_runtime_workers(rt) / 2, 5 * US};
+    *(is_mended ? &job.read_nap : &job.compute_nap) = 350 * US;
+    run_job(steps(500), job);
 }
 
 static rill_tensor *picture;
@@ -99,7 +92,7 @@ const struct exhibit batch_exhibits[] = {
     {"decoding-in-read", decoding_in_read, "serial stage", "\"read\"", "decoding, to compute"},
     {"ops-in-read", ops_in_read, "serial stage", "\"read\"", "to compute"},
     {"encoding-in-write", encoding_in_write, "serial stage", "\"write\"", "encoding, to compute"},
-    {"io-in-compute", io_in_compute, "blocked in a task", "\"compute\"", "child task"},
+    {"io-in-compute", io_in_compute, "blocked in a task", "\"compute\"", "read or write stage"},
     {"tiny-items", tiny_items, "tasks too small", "stages of a batch", "several records"},
     {"balanced-batch", balanced_batch},
     {0}};

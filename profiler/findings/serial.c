@@ -37,11 +37,10 @@ struct finding find_serial_stage(struct inquiry *q)
 {
     static const char *const advice[2][2] = {
         {"Only fetch the item in read, and move the rest, such as decoding, to compute.",
-         "Only name the item in read, and fetch it in compute, in a child task with "
-         "RILL_BLOCKING."},
+         "Fetch the item in compute, and raise RILL_WORKERS, so that many wait at once."},
         {"Only store the result in write, and move the rest, such as encoding, to compute.",
-         "Flush less often, or store each result from compute, in a child task with "
-         "RILL_BLOCKING."}};
+         "Flush less often; or store each result in compute, and raise RILL_WORKERS, so that many "
+         "wait at once."}};
     struct stage {
         uint32_t name;
         double time, blocked;

@@ -108,9 +108,9 @@ struct finding find_blocked_tasks(struct inquiry *q)
         [A_LOOP] = "If the loop's body takes a lock, let each piece keep a result of its own and "
                    "take the lock once. If it waits for I/O, use tasks with RILL_BLOCKING.",
         [AN_OP] = "An op blocks only on its memory. Check that the machine is not short of that.",
-        [A_STAGE] = "Do its I/O in a child task with RILL_BLOCKING; or in the read or write stage, "
-                    "if one item at a time is fast enough. Move what needs a lock to the write "
-                    "stage, which needs none.",
+        [A_STAGE] = "Move I/O to the read or write stage, if one item at a time is fast enough; if "
+                    "not, and it takes milliseconds, raise RILL_WORKERS. Move what needs a "
+                    "lock to the write stage, which needs none.",
         [A_CALLBACK] = "A callback runs on a worker. Do that in a task with RILL_BLOCKING.",
     };
     if (!is_notable(q, 1000 * number_at(q->analysis->summary, "blocked_us")))

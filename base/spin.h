@@ -2,6 +2,7 @@
 #ifndef BASE_SPIN_H
 #define BASE_SPIN_H
 
+#include "base/sanitizers.h"
 #include "base/util.h"
 
 #include <sched.h>
@@ -43,12 +44,27 @@ static inline void spin_unlock(struct spin *spin)
     atomic_store_explicit(&spin->held, false, memory_order_release);
 }
 
-/* Drop a reference; true if it was the last. Nobody can add to a count that the caller alone holds,
- * so that needs no locked instruction. The load acquires what the other drops released. */
+/* Drop `n` references; true if they were the last. Nobody can add to a count that the caller alone
+ * holds, so that needs no locked instruction. The load acquires what the other drops released. */
+static inline bool drop_references(atomic_size_t *count, size_t n)
+{
+    return atomic_load_explicit(count, memory_order_acquire) == n ||
+           atomic_fetch_sub(count, n) == n;
+}
+
 static inline bool drop_reference(atomic_size_t *count)
 {
-    return atomic_load_explicit(count, memory_order_acquire) == 1 ||
-           atomic_fetch_sub(count, 1) == 1;
+    return drop_references(count, 1);
+}
+
+/* The same where ThreadSanitizer sees it, for what may keep the program's own memory alive. */
+static inline bool drop_visibly(atomic_size_t *count, size_t n)
+{
+    tsan_release(count);
+    if (!drop_references(count, n))
+        return false;
+    tsan_acquire(count);
+    return true;
 }
 
 /* For hints, and for values that a lock or another atomic already orders. */

@@ -172,7 +172,8 @@ static rill_status search(struct plan *plan, struct resident queue[], size_t n)
 }
 
 /* Other devices' buffers are opaque, and a call makes data of its own. Any that the host's address
- * space could not hold is left to fail by itself. */
+ * space could not hold is left to fail by itself. A sanitizer must see where the buffers of a user's
+ * op end. */
 static void choose_residents(struct plan *plan)
 {
     size_t total = 0;
@@ -183,9 +184,10 @@ static void choose_residents(struct plan *plan)
         }
     }
     for (const struct step *step = plan->steps; step < plan->steps + plan->n_steps; step++) {
-        bool has_addresses =
-            step->device == bridge_host(plan->rt) && (int)step->kernel.kind != NODE_CALL;
-        for (size_t i = 0; !has_addresses && i < step->n_buffers; i++)
+        int kind = (int)step->kernel.kind;
+        bool uses_arena = step->device == bridge_host(plan->rt) && kind != NODE_CALL &&
+                          !(kind == NODE_APPLY && bridge_is_sanitized(plan->rt));
+        for (size_t i = 0; !uses_arena && i < step->n_buffers; i++)
             if (plan->buffers[step->buffers[i]].role == BUFFER_IN_ARENA)
                 plan->buffers[step->buffers[i]].role = BUFFER_TEMPORARY;
     }

@@ -23,7 +23,7 @@ struct boxes *boxes_retain(struct boxes *boxes)
 void boxes_release(void *handle)
 {
     struct boxes *boxes = handle;
-    if (!boxes || atomic_fetch_sub(&boxes->refs, 1) > 1)
+    if (!boxes || !drop_visibly(&boxes->refs, 1))
         return;
     for (size_t i = 0; i < boxes->n_leaves; i++)
         boxes_release(boxes->items[i].leaf);

@@ -14,7 +14,7 @@ static void add_to(rill_tensor **dead, rill_tensor *t)
 
 void tensor_drop(rill_tensor *t, rill_tensor **dead)
 {
-    if (t && t->rt && drop_reference(&t->life.refs))
+    if (t && t->rt && drop_visibly(&t->life.refs, 1))
         add_to(dead, t);
 }
 
@@ -27,9 +27,7 @@ void tensor_unref(rill_tensor *t)
 
 void tensor_leave_scope(rill_tensor *t)
 {
-    const size_t one = 1 + TENSOR_IN_SCOPE;
-    if (atomic_load_explicit(&t->life.refs, memory_order_acquire) != one &&
-        (!t->rt || atomic_fetch_sub(&t->life.refs, one) != one))
+    if (!t->rt || !drop_visibly(&t->life.refs, 1 + TENSOR_IN_SCOPE))
         return;
     t->life.next_dead = NULL;
     tensors_bury(t);
@@ -119,7 +117,7 @@ static void drop_value(rill_tensor *t, rill_tensor **dead)
     if (t->recipe)
         recipe_free(t->recipe, dead);
     t->has_no_value = true;
-    if (!storage->maker || !drop_reference(&storage->refs))
+    if (!storage->maker || !drop_visibly(&storage->refs, 1))
         return;
     end_storage(storage, dead);
     if (t->is_maker) /* which is still here, so that nobody else has a half to give up */

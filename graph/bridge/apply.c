@@ -1,6 +1,7 @@
 #include "graph/bridge/apply.h"
 
 #include "base/alloc.h"
+#include "base/sanitizers.h"
 #include "graph/bridge/bridge.h"
 
 static void end_application(struct detail *detail)
@@ -9,8 +10,10 @@ static void end_application(struct detail *detail)
     struct failure *failure = atomic_load(&application->failure);
     if (failure && application->op.done)
         rill_fail(failure->status, "%s", failure->message);
-    if (application->op.done)
+    if (application->op.done) {
+        tsan_acquire(detail); /* each of its runs has released that */
         application->op.done(application->op.arg, failure ? failure->status : RILL_OK);
+    }
     failure_release(failure);
     free(application->variants);
 }

@@ -36,6 +36,7 @@ static inline rill_status bridge_check(const rill_runtime *rt, const char *funct
 bool bridge_is_inherited(const rill_runtime *rt);
 
 bool bridge_is_recording(const rill_runtime *rt);
+bool bridge_is_sanitized(const rill_runtime *rt);
 bool bridge_logs_memory(const rill_runtime *rt);
 
 /* The device whose memory is the host's, and which takes what others decline. */

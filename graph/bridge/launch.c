@@ -38,6 +38,8 @@ static void end_job(void *arg, rill_status status)
         application_fail((struct application *)step->detail, failure);
         failure_release(failure);
     }
+    if ((int)step->kernel.kind == NODE_APPLY) /* see end_application() */
+        tsan_release(step->detail);
     plan_release(job->plan);
 }
 

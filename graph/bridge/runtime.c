@@ -51,6 +51,11 @@ bool bridge_is_recording(const rill_runtime *rt)
     return is_recording(rt);
 }
 
+bool bridge_is_sanitized(const rill_runtime *rt)
+{
+    return rt->memory.is_exact;
+}
+
 bool bridge_logs_memory(const rill_runtime *rt)
 {
     return rt->memory.logs;
@@ -205,6 +210,7 @@ static rill_status use_turn(rill_call *call, void *const buffers[], void *arg)
     struct turn *turn = arg;
     if (!atomic_exchange(&turn->is_claimed, true)) {
         turn->function(turn->context);
+        tsan_release(turn);
         atomic_store(&turn->has_returned, true);
     }
     return RILL_OK;
@@ -237,6 +243,7 @@ rill_status bridge_take_turn(rill_data *datum, const char *name, void (*function
     bool has_run = atomic_exchange(&turn->is_claimed, true);
     while (has_run && !atomic_load(&turn->has_returned))
         sched_yield();
+    tsan_acquire(turn);
     release_turn(turn, RILL_OK);
     return has_run ? RILL_OK : status ? status : fail_memory(sizeof *turn, "a task");
 }

@@ -88,7 +88,7 @@ rill_status bridge_evaluate(rill_runtime *rt, const rill_kernel *kernel, void *c
 
 static bool may_run_here(rill_runtime *rt, const struct plan_task *task, const struct run *run)
 {
-    if (task->work > TINY_WORK || task->n_uses > FEW_DATA || rt->settings.check ||
+    if (task->work > TINY_WORK || task->n_uses > FEW_DATA || has_checks(rt) ||
         (int)task->steps->kernel.kind == NODE_APPLY)
         return false;
     size_t new_bytes = 0;

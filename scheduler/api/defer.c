@@ -5,6 +5,7 @@
 #include "scheduler/execution/finish.h"
 #include "scheduler/queues/ready.h"
 #include "scheduler/submission/submit.h"
+#include "scheduler/tasks/races.h"
 
 rill_status rill_call_defer(rill_call *call)
 {
@@ -27,6 +28,7 @@ void rill_call_complete(rill_call *call, rill_status status)
     rill_group *children = &call->children;
     rill_runtime *rt = children->rt;
     call_set_state(call, CALL_CLAIMED);
+    races_add(call);
     if (status) {
         struct failure *failure = failure_new(status, "%s", rill_last_error());
         group_add_failure(children, UINT64_MAX, __func__, failure, false);
@@ -123,6 +125,7 @@ rill_status rill_call_decide(rill_call *call, bool runs)
         return last_error()->status;
     atomic_fetch_add(&rt->completing, 1); /* as in rill_call_complete() */
     atomic_fetch_sub(&rt->deferred, 1);
+    races_add(call);
     if (!runs)
         withdraw(self, call);
     else if (call_unblock(call))

@@ -56,6 +56,8 @@ static rill_status wait_in_flight(rill_group *group, int64_t deadline, const cha
         status = wait_until(
             self, &(struct wait){.goal = WAIT_GROUP, .group = group, .deadline = deadline});
     }
+    if (!status)
+        tsan_acquire(group); /* see tasks/races.h */
     /* A wait polls as it ends, since the last calls may have left it something to start. */
     if (!has_waited && UNLIKELY(self->rt->settings.poll) && self->depth == 0)
         wait_poll(self);

@@ -1,6 +1,7 @@
 #include "scheduler/api/runtime.h"
 
 #include "base/alloc.h"
+#include "scheduler/api/sanitize.h"
 #include "scheduler/api/settings.h"
 #include "scheduler/devices/chooser.h"
 #include "scheduler/devices/copies.h"
@@ -16,6 +17,7 @@
 #include "scheduler/tasks/settle.h"
 #include "scheduler/tasks/store.h"
 #include "scheduler/topology/quota.h"
+#include "scheduler/workers/fibers.h"
 
 #include <rill/storage.h>
 #include <rill/trace.h>
@@ -113,14 +115,15 @@ static rill_status open_runtime(rill_runtime *rt, const rill_options *options,
                                           settings->keep_affinity)))
         return status;
     if ((status = memory_init(&rt->memory, &rt->topology,
-                              settings->memory ? settings->memory : SIZE_MAX, watch_pool, rt)))
+                              settings->memory ? settings->memory : SIZE_MAX, watch_pool, rt)) ||
+        (status = sanitize_runtime(rt)))
         return status;
     rt->memory.logs = settings->allocator && settings->allocator->log;
     settings->workers = rt->topology.n_workers;
     if (!settings->window)
         settings->window = MAX(WINDOW_LEAST, WINDOW_PER_WORKER * settings->workers);
     room_init(rt);
-    STORE_RELAXED(&rt->watched, settings->check != 0);
+    STORE_RELAXED(&rt->watched, has_checks(rt));
 
     if ((status = open_mailboxes(rt)) || (status = workers_create(rt)) ||
         (status = devices_open_cpu(rt, cpu_backend)))
@@ -148,6 +151,7 @@ static rill_status close_runtime(rill_runtime *rt)
     FOR_EACH_WORKER (seat, rt->workers)
         unequip(seat);
     workers_free(rt);
+    fibers_free(rt->fibers);
     call_store_free(rt->calls);
     for (size_t i = 0; rt->mailboxes && i < rt->topology.n_domains; i++)
         free(rt->mailboxes[i].heap);

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/sized.h"
-#include "scheduler/data/data.h"
+#include "scheduler/data/clocks.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -112,8 +112,12 @@ rill_status allocator_take(rill_data *data)
     rill_status status =
         allocator->allocate ? take_from_user(allocator, bytes, &data->host)
                             : memory_take(&rt->memory, data->owner.shelf, data->bytes, &data->host);
-    if (status || !allocator->track)
+    if (status)
         return status;
+    if (allocator->allocate && rt->memory.is_exact)
+        asan_poison((char *)data->host + data->bytes, bytes - data->bytes);
+    if (!allocator->track)
+        return RILL_OK;
     data->owner.allocation_id = atomic_fetch_add(&rt->memory.last_id, 1) + 1;
     count_in(&rt->memory, bytes);
     if (allocator->log)
@@ -132,10 +136,13 @@ void allocator_give(rill_data *data)
         log_release(allocator, data);
     if (allocator->track)
         atomic_fetch_sub(&rt->memory.in_use, allocated_bytes(data));
-    if (allocator->release)
+    if (allocator->release) {
+        asan_unpoison(data->host, allocated_bytes(data));
+        data_clocks_end(data);
         allocator->release(data->host, allocated_bytes(data), allocator->context);
-    else
+    } else {
         memory_give(&rt->memory, data->owner.shelf, data->host, data->bytes);
+    }
 }
 
 rill_status rill_allocator_usage(const rill_runtime *rt, size_t *in_use, size_t *peak)

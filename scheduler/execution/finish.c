@@ -66,6 +66,30 @@ void finish_unusually(struct worker *self, rill_call *call)
     failure_release(call->failure);
 }
 
+struct finishing {
+    struct worker *self;
+    rill_call *call;
+    struct call_list *unblocked;
+};
+
+/* Leaving a line may call the program's `combine` or `drop`, which a wait for the group covers. */
+static void finish_step(void *arg)
+{
+    const struct finishing *f = arg;
+    finish_unusually(f->self, f->call);
+    races_end(f->call);
+    finish_leave_lines(f->call, f->unblocked);
+    f->call->n_access = 0;
+    races_end(f->call);
+}
+
+COLD void finish_on_fiber(struct worker *self, rill_call *call, struct call_list *unblocked)
+{
+    if (call->options & CALL_HOLD || call->device) /* this thread has done its work */
+        races_add(call);
+    races_run(self, call, finish_step, &(struct finishing){self, call, unblocked});
+}
+
 void finish_nested_line(struct line *line)
 {
     failure_release(line->refusal);

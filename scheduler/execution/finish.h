@@ -4,6 +4,7 @@
 
 #include "scheduler/data/lifetime.h"
 #include "scheduler/tasks/modes.h"
+#include "scheduler/tasks/races.h"
 #include "scheduler/tasks/record.h"
 #include "scheduler/tasks/store.h"
 
@@ -20,6 +21,9 @@ void finish_flush_tally(struct worker *self);
 /* Failures, marks, callbacks and checks. */
 void finish_unusually(struct worker *self, rill_call *call);
 void finish_nested_line(struct line *line);
+
+/* finish_unusually() and finish_leave_lines(), on the call's fiber; see tasks/races.h. */
+void finish_on_fiber(struct worker *self, rill_call *call, struct call_list *unblocked);
 
 static ALWAYS_INLINE void finish_leave_lines(rill_call *call, struct call_list *unblocked)
 {
@@ -44,13 +48,18 @@ static ALWAYS_INLINE void finish_leave_lines(rill_call *call, struct call_list *
 static ALWAYS_INLINE void finish_retire(struct worker *self, rill_call *call,
                                         struct call_list *unblocked)
 {
-    if (UNLIKELY(call->failure || call->done || call->parts & (HAS_SCOPE | HAS_DEFERRAL) ||
+    bool is_unusual = call->failure || call->done || call->parts & (HAS_SCOPE | HAS_DEFERRAL) ||
                  (is_watched(self->rt) &&
-                  (self->rt->settings.check || !trace_is_complete(self, call))) ||
+                  (has_checks(self->rt) || !trace_is_complete(self, call))) ||
                  (call->parts & HAS_CHILDREN &&
-                  (call->n_access || group_needs_dissolving(&call->children)))))
-        finish_unusually(self, call);
-    finish_leave_lines(call, unblocked);
+                  (call->n_access || group_needs_dissolving(&call->children)));
+    if (UNLIKELY(is_unusual) && checks_races(self->rt)) {
+        finish_on_fiber(self, call, unblocked);
+    } else {
+        if (UNLIKELY(is_unusual))
+            finish_unusually(self, call);
+        finish_leave_lines(call, unblocked);
+    }
     worker_recycle(self, call);
     /* Pairs with nothing_in_flight(), after which the runtime may be freed. */
     atomic_store_explicit(&self->finished, LOAD_RELAXED(&self->finished) + 1, memory_order_release);

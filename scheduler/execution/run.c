@@ -6,6 +6,7 @@
 #include "scheduler/queues/lane.h"
 #include "scheduler/queues/ready.h"
 #include "scheduler/tasks/check.h"
+#include "scheduler/tasks/races.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -91,7 +92,7 @@ static ALWAYS_INLINE bool prepare_quickly(const rill_runtime *rt, rill_call *cal
 {
     if (call->steps & ~STEP_BLOCKING || call->options & (CALL_HOLD | CALL_SEES_TO_MARKS) ||
         call->parts & HAS_PLACING || call->failure || LOAD_RELAXED(&rt->cancels) ||
-        (is_watched(rt) && rt->settings.check))
+        (is_watched(rt) && has_checks(rt)))
         return false;
     for (size_t i = 0; i < call->n_buffers; i++)
         if (!is_plainly_on_host(call->buffers[i]))
@@ -187,6 +188,37 @@ static __attribute__((noinline)) unsigned call_observed(struct worker *self, ril
     return cost;
 }
 
+/* ---- The same steps on the call's fiber; see tasks/races.h ---- */
+
+struct on_fiber {
+    struct worker *self;
+    rill_call *call;
+    unsigned result;
+};
+
+static void prepare_step(void *arg)
+{
+    struct on_fiber *on = arg;
+    if ((on->result = prepare(on->self, on->call)))
+        races_add(on->call);
+}
+
+static void function_step(void *arg)
+{
+    struct on_fiber *on = arg;
+    on->result = call_observed(on->self, on->call);
+    races_add(on->call);
+}
+
+static COLD unsigned run_on_fiber(struct worker *self, rill_call *call, void (*step)(void *))
+{
+    struct on_fiber on = {self, call};
+    races_run(self, call, step, &on);
+    return on.result;
+}
+
+/* ---- Running ---- */
+
 /* Returns whether the call is ready to finish. If not, its last child will finish it. `brief` is
  * set if its function ran, and was. */
 static ALWAYS_INLINE bool perform(struct worker *self, rill_call *call, unsigned cost, bool *brief)
@@ -195,7 +227,7 @@ static ALWAYS_INLINE bool perform(struct worker *self, rill_call *call, unsigned
     if (UNLIKELY(!prepare_quickly(rt, call))) {
         if (call->steps & STEP_ONLY_FINISH)
             return true;
-        if (!prepare(self, call))
+        if (checks_races(rt) ? !run_on_fiber(self, call, prepare_step) : !prepare(self, call))
             return false;
         if (call->options & CALL_HOLD)
             return !hold_grant(self, call);
@@ -207,7 +239,7 @@ static ALWAYS_INLINE bool perform(struct worker *self, rill_call *call, unsigned
     if (UNLIKELY(call->parts & HAS_LARGE_DATA))
         affinity_note_run(self, call);
     if (UNLIKELY(is_watched(rt) || --self->until_sample <= 0 || !cost_is_settled(cost)))
-        cost = call_observed(self, call);
+        cost = checks_races(rt) ? run_on_fiber(self, call, function_step) : call_observed(self, call);
     else
         call_function(self, call);
     *brief = cost & COST_BRIEF;

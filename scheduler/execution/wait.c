@@ -252,6 +252,15 @@ static COLD void refuse_to_nest(struct worker *self, rill_call *call)
         call_fail(call, status);
 }
 
+/* See tasks/races.h. */
+static COLD void acquire_goal(const struct worker *self, const struct wait *wait)
+{
+    if (wait->goal == WAIT_GROUP)
+        tsan_acquire(wait->group);
+    else if (wait->goal == WAIT_ALL)
+        tsan_acquire(self->rt);
+}
+
 static ALWAYS_INLINE rill_status wait_here(struct worker *self, struct wait *wait, bool may_nest,
                                            bool is_a_limit)
 {
@@ -307,6 +316,8 @@ static ALWAYS_INLINE rill_status wait_here(struct worker *self, struct wait *wai
         if (!is_a_limit && UNLIKELY(wait->deadline))
             late = clock_now() >= wait->deadline;
     }
+    if (under_tsan() && !status && !is_a_limit && !wait->is_anothers)
+        acquire_goal(self, wait);
     if (waiter)
         STORE_RELAXED(&waiter->search.awaited, NULL);
     if (next)

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/status.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -129,12 +130,16 @@ static void place(const struct memory *memory, char *buffer, size_t length, size
     }
 }
 
+static void *map_anywhere(size_t length)
+{
+    return mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
 static rill_status map_pages(struct memory *memory, size_t length, size_t alignment, size_t shelf,
                              void **buffer)
 {
     size_t extra = length >= alignment ? alignment : 0;
-    char *mapped =
-        mmap(NULL, length + extra, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *mapped = map_anywhere(length + extra);
     if (mapped == MAP_FAILED)
         return fail_memory(length, "a buffer");
     size_t before = extra ? -(uintptr_t)mapped % alignment : 0;
@@ -231,8 +236,26 @@ void memory_free(struct memory *memory)
     free(memory->pool.shelves);
 }
 
+/* A sanitizer's allocator aborts if it has no room, so the kernel is asked first. */
+static bool could_map(size_t bytes)
+{
+    const size_t sanitizers_limit = (size_t)1 << 39;
+    void *probe = bytes < sanitizers_limit ? map_anywhere(bytes) : MAP_FAILED;
+    return probe != MAP_FAILED && !munmap(probe, bytes);
+}
+
+static COLD rill_status take_exactly(size_t bytes, void **buffer)
+{
+    tsan_hide();
+    *buffer = bytes < LARGE || could_map(bytes) ? memalign(CACHE_LINE, bytes) : NULL;
+    tsan_show();
+    return *buffer ? RILL_OK : fail_memory(bytes, "a buffer");
+}
+
 rill_status memory_take(struct memory *memory, size_t shelf, size_t bytes, void **buffer)
 {
+    if (UNLIKELY(memory->is_exact))
+        return take_exactly(bytes, buffer);
     if (bytes >= POOLED_LEAST)
         return pool_take(&memory->pool, shelf, bytes, buffer);
     *buffer = alloc_lines(bytes, "a buffer");
@@ -241,13 +264,17 @@ rill_status memory_take(struct memory *memory, size_t shelf, size_t bytes, void 
 
 size_t memory_size_of(const struct memory *memory, size_t shelf, size_t bytes)
 {
+    if (memory->is_exact)
+        return bytes;
     return bytes >= POOLED_LEAST ? pool_size_class(&memory->pool, shelf, bytes)
                                  : ROUND_UP(bytes, CACHE_LINE);
 }
 
 void memory_give(struct memory *memory, size_t shelf, void *buffer, size_t bytes)
 {
-    if (bytes < POOLED_LEAST)
+    if (UNLIKELY(memory->is_exact))
+        free(buffer);
+    else if (bytes < POOLED_LEAST)
         free_lines(buffer);
     else if (pool_give(&memory->pool, shelf, buffer, bytes))
         memory->watch(memory->watcher);

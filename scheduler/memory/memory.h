@@ -25,6 +25,7 @@ struct memory {
     _Alignas(CACHE_LINE) const struct topology *topology;
     struct memory_domain *domains;
     size_t n_local_shelves;
+    bool is_exact; /* for a sanitizer, each buffer is a block of the heap, and none is kept */
     void (*watch)(void *watcher);
     void *watcher;
     struct pool pool;

@@ -1,5 +1,7 @@
 #include "scheduler/queues/lane.h"
 
+#include "scheduler/tasks/races.h"
+
 void lane_init(struct lane *lane, rill_runtime *rt, const struct lane_service *service,
                struct pool *pool, size_t most_threads)
 {
@@ -48,6 +50,8 @@ static void *serve(void *seat)
         lane->n_idle--;
         pthread_mutex_unlock(&lane->lock);
         signals_before_work(self);
+        if (call && lane->slot) /* ThreadSanitizer sees a driver's copies */
+            races_join(call);
         if (call)
             lane->service->serve(self, call);
         if (lane->service->settle)

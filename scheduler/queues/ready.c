@@ -2,6 +2,7 @@
 
 #include "scheduler/queues/affinity.h"
 #include "scheduler/queues/lane.h"
+#include "scheduler/tasks/races.h"
 #include "scheduler/tasks/record.h"
 #include "scheduler/tasks/store.h"
 
@@ -167,6 +168,8 @@ void ready_add(struct worker *self, rill_call *call)
 {
     if (UNLIKELY(call->parts & HAS_TRACE))
         trace_ready(self, call);
+    if (under_tsan() && self->lane && self->lane->slot) /* as in lane.c */
+        races_add(call);
     if (UNLIKELY(call->steps & GOES_ELSEWHERE) && send_elsewhere(self, call))
         return;
     if (call->priority || call->parts & HAS_LARGE_DATA)

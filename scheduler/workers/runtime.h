@@ -44,6 +44,7 @@ struct rill_runtime {
     /* Read by every task, and seldom written. */
     _Atomic uint64_t generation; /* process_generation while it can be used here; 0 once closed */
     rill_options settings;
+    bool checks_races;    /* see tasks/races.h */
     bool memory_is_soft;  /* nobody asked for the budget, so it slows work and never refuses it */
     size_t backlog_limit; /* these two: see room_init() */
     size_t charged_least;
@@ -54,7 +55,7 @@ struct rill_runtime {
     struct call_store *calls;
     struct lane *blocking, *postponed;
     struct upcalls upcalls;
-    atomic_bool watched;           /* recording or checking */
+    atomic_bool watched;           /* recording, or has_checks() */
     atomic_int cancels;            /* groups that are cancelled now */
     _Atomic uint64_t cancel_epoch; /* see group_is_cancelled() */
     atomic_bool unlisted;          /* a ready call found no room in any queue */
@@ -96,6 +97,8 @@ struct rill_runtime {
 
     struct references references[1 << REFERENCE_BITS];
 
+    struct fibers *fibers; /* may be NULL */
+
     void (*end_above)(void *above);
     void *above; /* zeroed room for the layer above */
 };
@@ -111,6 +114,12 @@ static inline bool runtime_is_open(const rill_runtime *rt)
 static inline bool is_watched(const rill_runtime *rt)
 {
     return LOAD_RELAXED(&rt->watched);
+}
+
+/* Whether it stays watched with no recording. */
+static inline bool has_checks(const rill_runtime *rt)
+{
+    return rt->settings.check || rt->checks_races;
 }
 
 static inline bool is_recording(const rill_runtime *rt)

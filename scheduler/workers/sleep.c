@@ -101,6 +101,7 @@ bool sleep_is_woken(const struct sleeper *sleeper)
 
 bool sleep_until(struct sleeper *sleeper, int64_t deadline)
 {
+    tsan_hide(); /* who wakes whom is no order that a program can count on */
     pthread_mutex_lock(&sleeper->lock);
     atomic_compare_exchange_strong(&sleeper->signal,
                                    &(void *){&states.listening[sleeper->appetite]},
@@ -108,6 +109,7 @@ bool sleep_until(struct sleeper *sleeper, int64_t deadline)
     while (!sleep_is_woken(sleeper) && bell_wait(&sleeper->bell, &sleeper->lock, deadline)) {
     }
     pthread_mutex_unlock(&sleeper->lock);
+    tsan_show();
     return sleep_is_woken(sleeper);
 }
 
@@ -158,9 +160,11 @@ static bool send_signal(struct sleeper *sleeper, void *signal)
             return false;
     } while (!atomic_compare_exchange_weak(&sleeper->signal, &before, signal));
     if (is_asleep(before)) {
+        tsan_hide();
         pthread_mutex_lock(&sleeper->lock);
         pthread_mutex_unlock(&sleeper->lock);
         pthread_cond_signal(&sleeper->bell);
+        tsan_show();
     }
     return true;
 }

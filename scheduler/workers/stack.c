@@ -1,22 +1,11 @@
 #include "scheduler/workers/stack.h"
 
+#include "base/sanitizers.h"
 #include "scheduler/tuning.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
 #include <ucontext.h>
-
-#ifndef __has_feature
-#define __has_feature(feature) 0
-#endif
-
-/* ThreadSanitizer keeps a list of frames for each stack, and cannot hold those of several. */
-#if defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
-#include <sanitizer/tsan_interface.h>
-#define UNDER_TSAN(...) __VA_ARGS__
-#else
-#define UNDER_TSAN(...)
-#endif
 
 #define GUARD_SIZE (64 * KIB) /* a whole number of pages on any machine */
 
@@ -70,30 +59,52 @@ static void start(void)
     starting.function(starting.arg);
 }
 
-static void run_on(void *memory)
+/* If there is a `fiber`, ThreadSanitizer follows the switch. */
+static void run_on(void *memory, void *fiber, unsigned flags)
 {
+    void *outer = fiber ? __tsan_get_current_fiber() : NULL;
     ucontext_t here, there;
     getcontext(&there);
     there.uc_stack =
         (stack_t){.ss_sp = (char *)memory + GUARD_SIZE, .ss_size = STACK_SIZE - GUARD_SIZE};
     there.uc_link = &here;
     makecontext(&there, start, 0);
-    UNDER_TSAN(void *outer = __tsan_get_current_fiber(), *inner = __tsan_create_fiber(0));
-    UNDER_TSAN(__tsan_switch_to_fiber(inner, 0));
+    if (fiber)
+        __tsan_switch_to_fiber(fiber, flags);
     swapcontext(&here, &there);
-    UNDER_TSAN(__tsan_switch_to_fiber(outer, 0), __tsan_destroy_fiber(inner));
+    if (fiber)
+        __tsan_switch_to_fiber(outer, flags);
 }
 
-void stack_switch(struct stack *stack, void **spare, void (*function)(void *), void *arg)
+static void call_on(struct stack *stack, void *memory, void *fiber, unsigned flags,
+                    void (*function)(void *), void *arg)
 {
     struct stack outer = *stack;
-    void *memory = *spare;
-    *spare = NULL;
     *stack = stack_over(memory, STACK_SIZE);
     starting.function = function;
     starting.arg = arg;
-    run_on(memory);
+    run_on(memory, fiber, flags);
     *stack = outer;
+}
+
+/* ThreadSanitizer keeps a list of frames for each fiber, and cannot hold those of several stacks.
+ * The stack is also a clock, which puts its users in order. */
+void stack_switch(struct stack *stack, void **spare, void (*function)(void *), void *arg)
+{
+    void *memory = *spare, *fiber = __tsan_create_fiber ? __tsan_create_fiber(0) : NULL;
+    *spare = NULL;
+    tsan_acquire(memory);
+    call_on(stack, memory, fiber, 0, function, arg);
+    tsan_release(memory);
+    if (fiber)
+        __tsan_destroy_fiber(fiber);
     stack_free(*spare);
     *spare = memory;
+}
+
+void stack_switch_to_fiber(struct stack *stack, void *memory, void *fiber,
+                           void (*function)(void *), void *arg)
+{
+    enum { NO_SYNC = 1 }; /* __tsan_switch_to_fiber_no_sync */
+    call_on(stack, memory, fiber, NO_SYNC, function, arg);
 }

@@ -28,6 +28,11 @@ bool stack_reserve(void **spare);
 /* Call `function` on the stack in `*spare`, which holds one again afterwards. */
 void stack_switch(struct stack *stack, void **spare, void (*function)(void *), void *arg);
 
+/* Call it on the stack at `memory`, as a fiber that the switch does not order with the caller; see
+ * fibers.h. */
+void stack_switch_to_fiber(struct stack *stack, void *memory, void *fiber,
+                           void (*function)(void *), void *arg);
+
 /* Accepts NULL. */
 void stack_free(void *spare);
 

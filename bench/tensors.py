@@ -2,7 +2,7 @@
 
 import gzip
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,6 +16,13 @@ from tensor_peer import PEERS
 
 DATASET = Path("/usr/share/datasets/fashion-mnist")
 SQUARE, MATRIX = (4096, 4096), 4 * 4096**2
+PACKAGES = {
+    "NumPy": "numpy",
+    "PyTorch": "torch",
+    "torch.compile": "torch",
+    "JAX": "jax",
+    "ONNX Runtime": "onnxruntime",
+}
 random = np.random.default_rng(0)
 
 
@@ -61,6 +68,8 @@ class Case:
     bytes: int = 0
     flops: int = 0
     is_program: bool = False  # Rill's side; the peers run the case of the same name
+    peers: Collection[str] = tuple(PEERS)
+    tolerance: float = 1e-3
 
 
 def matrices(n: int) -> Callable[[], list[Array]]:
@@ -70,6 +79,19 @@ def matrices(n: int) -> Callable[[], list[Array]]:
 def encoding(lines: int, tokens: int) -> Case:
     flops = 12 * lines * tokens * 384 * (12 * 384 + 2 * tokens)
     return Case(f"MiniLM, {lines} x {tokens}", "minilm", partial(minilm, lines, tokens), 0, flops)
+
+
+def pixels(side: int, least: int = 0) -> list[Array]:
+    return [random.integers(least, 256, (side, side), np.uint8)]
+
+
+def labels(bins: int) -> list[Array]:
+    return [random.integers(0, bins, SQUARE)]
+
+
+def binning(title: str, name: str, inputs: Callable[[], list[Array]]) -> Case:
+    """PyTorch's histc() puts some values on the other side of an edge."""
+    return Case(title, name, inputs, peers=("NumPy", "PyTorch"), tolerance=1e-2)
 
 
 def both_ways(case: Case) -> list[Case]:
@@ -93,6 +115,23 @@ CASES = [
     Case("Nearest neighbour", "nearest", images, flops=2 * 10000 * 60000 * 784),
     *both_ways(encoding(32, 64)),
     *both_ways(encoding(1, 16)),
+    binning("`bincount`, 16M uint8", "bincount", partial(pixels, 4096)),
+    binning("`bincount`, 16M uint8, all equal", "bincount", partial(pixels, 4096, 255)),
+    binning("`bincount`, 28 x 28 uint8", "bincount", partial(pixels, 28)),
+    binning(
+        "`bincount`, 16M uint8, weighted", "bincount_summed", lambda: pixels(4096) + normal(SQUARE)
+    ),
+    binning("`bincount`, 16M int64, 1M bins", "bincount", partial(labels, 1 << 20)),
+    binning("`histogram`, 16M float32, 256 bins", "histogram", matrices(1)),
+    binning("`histogram`, 1,000 float32", "histogram", partial(normal, (1000,))),
+    binning("`histogram`, 16M, 65,536 bins", "histogram_fine", matrices(1)),
+    binning("`histogram`, 16M, no range given", "histogram_auto", matrices(1)),
+    binning("`histogram`, 16M, weighted", "histogram_summed", matrices(2)),
+    binning(
+        "`histogram_between`, 16M, 256 bins",
+        "histogram_edges",
+        lambda: [*normal(SQUARE), np.sort(normal((257,))[0])],
+    ),
 ]
 
 
@@ -106,7 +145,7 @@ def measure(case: Case, contenders: Sequence[Contender], rounds: int) -> dict[st
         results = {c: c.load(names[c], "=" * len(inputs), Path(folder)) for c in contenders}
     present = {c: result - start for c, result in results.items() if result is not None}
     for contender, result in present.items():
-        if not agree(present[contenders[0]], result, 1e-3):
+        if not agree(present[contenders[0]], result, case.tolerance):
             raise SystemExit(f"{case.title}: Rill and {contender.name} disagree")
     turns = {c.name: partial(c.time, 0.25) for c in present}
     alternate(turns, 1)  # a warm-up
@@ -135,7 +174,8 @@ def main() -> None:
     # ONNX Runtime cannot be kept to AVX2.
     names = ["Rill", *(p for p in options.peers if not options.avx2 or p != "ONNX Runtime")]
     print(run(["tools/rill", "devices"], AVX2 if options.avx2 else {}).output)
-    print(*(f"{p} {version(p)}" for p in ("numpy", "torch", "jax", "onnxruntime")), sep=", ")
+    packages = dict.fromkeys(PACKAGES[name] for name in names[1:])
+    print(*(f"{p} {version(p)}" for p in packages), sep=", ")
     ratios = {}
     with ExitStack() as stack:
         contenders = [stack.enter_context(Contender(name, options)) for name in names]
@@ -146,7 +186,8 @@ def main() -> None:
         for case in (c for c in CASES if not options.only or c.name in options.only):
             # JAX's products ignore its setting: they pass the most that AVX2 could do.
             absent = "JAX" if options.avx2 and (case.flops or case.name == "matmul") else ""
-            seconds = measure(case, [c for c in contenders if c.name != absent], options.rounds)
+            rivals = [c for c in contenders[1:] if c.name != absent and c.name in case.peers]
+            seconds = measure(case, [contenders[0], *rivals], options.rounds)
             cells = [f"{1e3 * seconds[n]:.4g}" if n in seconds else "" for n in names]
             ours = seconds.pop("Rill")
             ratio = ratios[case.title] = min(seconds.values(), default=ours) / ours

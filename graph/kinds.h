@@ -64,6 +64,8 @@ enum {
     X(RILL_KERNEL_INTEGER_CONV,    0,   MAY_TAKE_AFTER, 1,  lower_integer_conv,   integer_conv) \
     X(RILL_KERNEL_BLOCK_MATMUL,    0,   MAY_TAKE_AFTER, 1,  lower_block_matmul,   block_matmul) \
     X(RILL_KERNEL_NARROW_MATMUL,   0,   MAY_TAKE_AFTER, 1,  lower_narrow_product, narrow_matmul) \
+    X(RILL_KERNEL_BINCOUNT,        03,  0,           4,     lower_bincount,  bins) \
+    X(RILL_KERNEL_HISTOGRAM,       05,  0,           4,     lower_histogram, bins) \
     X(NODE_APPLY,                  0,   RUNS_ALONE,  1,     lower_apply,     none) \
     X(NODE_CALL,                   0,   RUNS_ALONE,  1,     lower_call,      none)
 /* clang-format on */

@@ -194,6 +194,9 @@
     X(unique_counts,      SETS,         COMPUTING, true) \
     X(unique_inverse,     SETS,         COMPUTING, true) \
     X(unique_all,         SETS,         COMPUTING, true) \
+    X(bincount,           SETS,         BITS,      true) \
+    X(histogram,          STATISTICS,   ORDERED,   true) \
+    X(histogram_between,  STATISTICS,   REAL,      true) \
     X(count_nonzero,      STATISTICS,   COMPUTING, false) \
     X(array_equal,        STATISTICS,   ANY,       false) \
     X(var,                STATISTICS,   FLOAT,     true) \

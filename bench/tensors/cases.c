@@ -35,6 +35,13 @@ static rill_tensor *awaited_adds(rill_scope *s, rill_tensor *in[])
     return F(add, in[0], in[1]);
 }
 
+/* In float32, as PyTorch's is. */
+static rill_tensor *histogram(rill_scope *s, rill_tensor *x, rill_tensor *weights, int64_t bins, bool has_range)
+{
+    const double range[] = {-4, 4};
+    return F(astype, F(histogram, x, weights, bins, has_range ? range : NULL, NULL), RILL_FLOAT32);
+}
+
 static rill_runtime *runtime_of(const rill_scope *s)
 {
     return rill_device_runtime(rill_scope_device(s));
@@ -157,6 +164,13 @@ static rill_tensor *minilm_program(rill_scope *s, rill_tensor *in[])
     X(argsort,         F(argsort, a, 1, false)) \
     X(top_k,           F(top_k, a, rill_dim(a, 1) < 10 ? 1 : 10, 1, NULL)) \
     X(searchsorted,    F(searchsorted, a, b, false, NULL)) \
+    X(bincount,        F(bincount, a, NULL, 256)) \
+    X(bincount_summed, F(bincount, a, b, 256)) \
+    X(histogram,       histogram(s, a, NULL, 256, true)) \
+    X(histogram_fine,  histogram(s, a, NULL, 1 << 16, true)) \
+    X(histogram_auto,  histogram(s, a, NULL, 256, false)) \
+    X(histogram_summed, histogram(s, a, b, 256, true)) \
+    X(histogram_edges, F(histogram_between, a, NULL, b)) \
     X(unique,          F(unique_values, a)) \
     X(nonzero,         F(nonzero, a)) \
     X(take_rows,       F(take, a, b, 0)) \

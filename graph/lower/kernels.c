@@ -48,6 +48,24 @@ void lower_search(struct lowering *l, const struct node *node)
     l->kernel->indexing = KEEP(l, &indexing, 1);
 }
 
+static void lower_weights(struct lowering *l, const struct node *node, size_t index)
+{
+    if (index < node->n_operands)
+        l->kernel->target = map_of_operand(l, &node->operands[index], node->results->view.dtype, false);
+}
+
+void lower_bincount(struct lowering *l, const struct node *node)
+{
+    lower_fold(l, node);
+    lower_weights(l, node, 1);
+}
+
+void lower_histogram(struct lowering *l, const struct node *node)
+{
+    lower_search(l, node);
+    lower_weights(l, node, 2);
+}
+
 /* The last two operands are the values and the indices. */
 static void lower_indexing(struct lowering *l, const struct node *node)
 {

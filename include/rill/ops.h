@@ -201,6 +201,30 @@ RILL_API rill_tensor *rill_unique_inverse(rill_scope *s, rill_tensor *x, rill_te
 RILL_API rill_tensor *rill_unique_all(rill_scope *s, rill_tensor *x, rill_tensor **indices,
                                       rill_tensor **inverse, rill_tensor **counts);
 
+/* ---- Bins. These take all of x, whatever its shape, and give a vector of int64 counts. With
+ * `weights`, which may be NULL and broadcast to x, each bin has their rill_sum() instead. ---- */
+
+/**
+ * Bin i counts the elements that equal i. There are `minlength` bins, or as many as the largest
+ * element needs. A negative element is an error. Blocks, unless x is bool or unsigned and
+ * `minlength` is above any value of its dtype.
+ */
+RILL_API rill_tensor *rill_bincount(rill_scope *s, rill_tensor *x, rill_tensor *weights,
+                                    int64_t minlength);
+
+/**
+ * Equal bins from range[0] to range[1], or with NULL from x's least element to its largest, which
+ * must be finite. A bin has its lower edge, and the last has its upper one too. Elements outside
+ * the range, and NaNs, are left out. `edges`, which may be NULL, receives the `bins` + 1 edges: in
+ * x's dtype if that is a float, or else in float64.
+ */
+RILL_API rill_tensor *rill_histogram(rill_scope *s, rill_tensor *x, rill_tensor *weights,
+                                     int64_t bins, const double *range, rill_tensor **edges);
+
+/** The same between a vector of ascending edges. Integers and floats are compared in float64. */
+RILL_API rill_tensor *rill_histogram_between(rill_scope *s, rill_tensor *x, rill_tensor *weights,
+                                             rill_tensor *edges);
+
 /* ---- Statistics. With `keepdims`, the axes that are reduced stay, with size 1. ---- */
 
 /** Of bool and signed integers these are int64, and of unsigned ones uint64. */

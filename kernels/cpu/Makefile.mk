@@ -1,6 +1,7 @@
 libcore_la_SOURCES += \
 	%D%/assign.c %D%/attention.c %D%/attention.h %D%/attention_flash.c %D%/attention_weights.c \
-	%D%/backend.c %D%/blas.c %D%/blas.h %D%/buckets.c %D%/buckets.h %D%/cpu.h %D%/cursor.h %D%/entry.h \
+	%D%/backend.c %D%/bins.c %D%/blas.c %D%/blas.h %D%/buckets.c %D%/buckets.h \
+	%D%/cpu.h %D%/cursor.h %D%/entry.h \
 	%D%/evaluate.c %D%/evaluate.h %D%/extended.c %D%/extended.h %D%/gather.c \
 	%D%/histogram.c %D%/histogram.h %D%/map.c \
 	%D%/nonfinite.c %D%/nonzero.c %D%/pairing.h %D%/phrases.c %D%/phrases.h \
@@ -31,7 +32,7 @@ SIMD_FILES = %D%/simd/elementwise.c %D%/simd/exponentials.h %D%/simd/extremes.h 
 	%D%/simd/normalise.c %D%/simd/runs.h %D%/simd/sorts.c %D%/simd/streaming.h %D%/simd/transposes.h \
 	%D%/simd/statistics.h %D%/simd/trigonometry.h %D%/simd/types.h %D%/simd/vectors.h \
 	%D%/simd/blocks.h %D%/simd/filters.h %D%/simd/flash.h %D%/simd/integers.c %D%/simd/registers.h \
-	%D%/simd/strips.h %D%/simd/winograd.h
+	%D%/simd/bins.c %D%/simd/strips.h %D%/simd/winograd.h
 # Instrumented builds cannot vectorise, which Clang would warn of.
 SIMD_FLAGS = $(AM_CFLAGS) -fopenmp-simd -fwrapv -fno-math-errno -fno-trapping-math -Wno-pass-failed
 

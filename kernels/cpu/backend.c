@@ -44,7 +44,7 @@ static bool has_dot_products(void)
 #define LOOPS(isa, of_integers)                                                        \
     {                                                                                  \
         &elementwise_##isa, &functions_##isa, &folds_##isa, &rows_##isa, &moves_##isa, \
-            &products_##isa, &sorts_##isa, &integers_##of_integers                     \
+            &products_##isa, &sorts_##isa, &bins_##isa, &integers_##of_integers                     \
     }
 
 /* Best first. The compiler flags for each are in this folder's Makefile fragment. */
@@ -131,6 +131,8 @@ static bool accepts(void *state, const rill_kernel *kernel)
     case RILL_KERNEL_INTEGER_CONV: return cpu_accepts_integer_conv(kernel);
     case RILL_KERNEL_BLOCK_MATMUL: return cpu_accepts_blocks(kernel);
     case RILL_KERNEL_RESIZE: return cpu_accepts_resize(kernel);
+    case RILL_KERNEL_BINCOUNT:
+    case RILL_KERNEL_HISTOGRAM: return cpu_accepts_bins(kernel);
     default: return kernel->kind <= RILL_KERNEL_ATTENTION_WEIGHTS;
     }
 }
@@ -161,6 +163,8 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_BLOCK_MATMUL: return cpu_block_matmul(state, kernel, buffers);
     case RILL_KERNEL_RESIZE: return cpu_resize(state, kernel, buffers);
     case RILL_KERNEL_NONFINITE_SUM: return cpu_nonfinite_sum(state, kernel, buffers);
+    case RILL_KERNEL_BINCOUNT:
+    case RILL_KERNEL_HISTOGRAM: return cpu_bins(state, kernel, buffers);
     case RILL_KERNEL_NONZERO: return cpu_nonzero(state, kernel, buffers);
     case RILL_KERNEL_SORTED_UP:
     case RILL_KERNEL_SORTED_DOWN:

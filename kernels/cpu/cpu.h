@@ -19,6 +19,7 @@ struct cpu {
     const struct move_loops *moves;
     const struct product_loops *products;
     const struct sort_loops *sorts;
+    const struct bin_loops *bins;
     const struct integer_loops *integers;
     const rill_host *host;
     rill_device *device;
@@ -32,9 +33,10 @@ typedef rill_status cpu_kernel_fn(const struct cpu *cpu, const rill_kernel *kern
 
 cpu_kernel_fn cpu_map, cpu_place, cpu_reduce, cpu_scan, cpu_rows, cpu_matmul, cpu_sort, cpu_gather,
     cpu_scatter, cpu_assign, cpu_search, cpu_nonzero, cpu_attend, cpu_nonfinite_sum, cpu_windows,
-    cpu_chain, cpu_integer_matmul, cpu_integer_conv, cpu_block_matmul, cpu_resize;
+    cpu_chain, cpu_integer_matmul, cpu_integer_conv, cpu_block_matmul, cpu_resize, cpu_bins;
 
-/* Whether those last six take a kernel. If not, its decomposition or its stages serve better. */
+/* Whether those last seven take a kernel. If not, its decomposition or its stages serve better. */
+bool cpu_accepts_bins(const rill_kernel *kernel);
 bool cpu_accepts_chain(const struct cpu *cpu, const rill_kernel *kernel);
 bool cpu_accepts_integer_matmul(const rill_kernel *kernel);
 bool cpu_accepts_integer_conv(const rill_kernel *kernel);

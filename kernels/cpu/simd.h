@@ -164,12 +164,37 @@ struct sort_loops {
     struct order_loops orders[DTYPE_LIMIT];
 };
 
+/* A value's slot is 1 more than its bin. Outside all of them it is 0 or `count` + 1. */
+struct bins {
+    int32_t count;
+    const void *edges; /* NULL if each integer is its own bin */
+    double scale;      /* bins, or cells, for each unit of the values */
+    double margin;     /* if they are even: how far an edge may lie from its place, in bins */
+    /* Otherwise the values from `low` are cut into equal cells. Each has a start, and a search from
+     * there need see only `crowd` edges. */
+    double low;
+    uint32_t cells, crowd, *starts;
+};
+
+typedef void slots_fn(uint32_t *slots, const void *values, size_t n, const struct bins *bins);
+
+struct bin_loops {
+    slots_fn *own[DTYPE_LIMIT];
+    /* Prepare for `even`, and tell whether the edges suit it. */
+    bool (*is_even[DTYPE_LIMIT])(struct bins *bins);
+    slots_fn *even[DTYPE_LIMIT];
+    /* Prepare for `uneven`, given the number of cells and room for their starts. */
+    void (*index[DTYPE_LIMIT])(struct bins *bins);
+    slots_fn *uneven[DTYPE_LIMIT];
+};
+
 #define SIMD_TABLES(isa)                                     \
     extern const struct elementwise_loops elementwise_##isa; \
     extern const struct function_loops functions_##isa;      \
     extern const struct fold_loops folds_##isa;              \
     extern const struct row_loops rows_##isa;                \
     extern const struct move_loops moves_##isa;              \
+    extern const struct bin_loops bins_##isa; \
     extern const struct sort_loops sorts_##isa
 
 SIMD_TABLES(baseline);

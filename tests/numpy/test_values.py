@@ -11,6 +11,7 @@ from cases import CASES
 from draws import Draw, mapped, specials
 from numerics import assert_close, assert_same, rounded, widened
 from table import COMPLEXES, DTYPES, FLOATS, OPS, SIGNED, is_inexact, promoted, real_part
+from test_histograms import BINNING
 from test_quantized import DRAWS
 from test_random import KEYED, MODELS
 
@@ -82,7 +83,7 @@ def values_for(op: str, dtype: str) -> str:
 
 
 def test_every_op_has_a_case() -> None:
-    assert set(OPS) == set(CASES) | set(MODELS) | set(KEYED) | set(DRAWS)
+    assert set(OPS) == set(CASES) | set(MODELS) | set(KEYED) | set(DRAWS) | BINNING
 
 
 @pytest.mark.parametrize(("op", "dtype"), accepted(CASES))

@@ -8,7 +8,8 @@ libcore_la_SOURCES += \
 
 # See hidden.c.
 HIDDEN = malloc calloc aligned_alloc reallocarray strdup mmap free \
-	memcpy memmove memset mempcpy stpcpy qsort vsnprintf snprintf
+	memcpy memmove memset mempcpy stpcpy qsort pthread_mutex_init pthread_cond_init vsnprintf snprintf
+HIDDEN_LDFLAGS = $(HIDDEN:%=-Wl,--wrap=%)
 librill_la_SOURCES += %D%/hidden.c
 librill_la_CFLAGS = $(AM_CFLAGS) $(CORE_CFLAGS)
-librill_la_LDFLAGS += $(HIDDEN:%=-Wl,--wrap=%)
+librill_la_LDFLAGS += $(HIDDEN_LDFLAGS)

@@ -172,8 +172,8 @@ static rill_status search(struct plan *plan, struct resident queue[], size_t n)
 }
 
 /* Other devices' buffers are opaque, and a call makes data of its own. Any that the host's address
- * space could not hold is left to fail by itself. A sanitizer must see where the buffers of a user's
- * op end. */
+ * space could not hold is left to fail by itself. A sanitizer must see where the buffers of a
+ * user's op end. */
 static void choose_residents(struct plan *plan)
 {
     size_t total = 0;

@@ -1,13 +1,16 @@
 /* bincount and the histograms in programs. tests/numpy/ compares their values with NumPy's. */
 #include "tests/array.h"
 
-static rill_status build_bins(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[], void *context)
+static rill_status build_bins(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[],
+                              void *context)
 {
     (void)context;
     rill_tensor *weights = rill_watch(scope, rill_square(scope, in[0]));
     out[0] = rill_histogram(scope, in[0], NULL, 2, NULL, &out[1]);
-    out[2] = rill_histogram(scope, rill_negative(scope, in[0]), weights, 2, (double[]){-4, 0}, NULL);
-    out[3] = rill_narrow(scope, rill_bincount(scope, rill_astype(scope, in[0], RILL_UINT8), NULL, 256), 0, 0, 4);
+    out[2] =
+        rill_histogram(scope, rill_negative(scope, in[0]), weights, 2, (double[]){-4, 0}, NULL);
+    out[3] = rill_narrow(
+        scope, rill_bincount(scope, rill_astype(scope, in[0], RILL_UINT8), NULL, 256), 0, 0, 4);
     return rill_grad(scope, out[2], &weights, 1, &out[4]);
 }
 
@@ -35,7 +38,8 @@ TEST_IF(each_run_of_a_program_finds_its_own_range, ON_EACH_DEVICE)
     rill_program_free(program);
 }
 
-static rill_status build_bincount(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[], void *context)
+static rill_status build_bincount(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[],
+                                  void *context)
 {
     (void)context;
     *out = rill_bincount(scope, *in, NULL, 10);

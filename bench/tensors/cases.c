@@ -36,7 +36,8 @@ static rill_tensor *awaited_adds(rill_scope *s, rill_tensor *in[])
 }
 
 /* In float32, as PyTorch's is. */
-static rill_tensor *histogram(rill_scope *s, rill_tensor *x, rill_tensor *weights, int64_t bins, bool has_range)
+static rill_tensor *histogram(rill_scope *s, rill_tensor *x, rill_tensor *weights, int64_t bins,
+                              bool has_range)
 {
     const double range[] = {-4, 4};
     return F(astype, F(histogram, x, weights, bins, has_range ? range : NULL, NULL), RILL_FLOAT32);

@@ -51,7 +51,8 @@ void lower_search(struct lowering *l, const struct node *node)
 static void lower_weights(struct lowering *l, const struct node *node, size_t index)
 {
     if (index < node->n_operands)
-        l->kernel->target = map_of_operand(l, &node->operands[index], node->results->view.dtype, false);
+        l->kernel->target =
+            map_of_operand(l, &node->operands[index], node->results->view.dtype, false);
 }
 
 void lower_bincount(struct lowering *l, const struct node *node)

@@ -44,7 +44,7 @@ static bool has_dot_products(void)
 #define LOOPS(isa, of_integers)                                                        \
     {                                                                                  \
         &elementwise_##isa, &functions_##isa, &folds_##isa, &rows_##isa, &moves_##isa, \
-            &products_##isa, &sorts_##isa, &bins_##isa, &integers_##of_integers                     \
+            &products_##isa, &sorts_##isa, &bins_##isa, &integers_##of_integers        \
     }
 
 /* Best first. The compiler flags for each are in this folder's Makefile fragment. */

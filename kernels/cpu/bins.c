@@ -33,19 +33,20 @@ static size_t size_of(enum total total)
 
 /* ---- A part ---- */
 
-#define ADDING(name, Total, Slot, term)                                                     \
-    static ALWAYS_INLINE void name(Total *restrict table, const Slot *slots, const void *weights, size_t n, size_t lanes) \
-    { \
-        (void)weights; \
-        size_t i = 0; \
-        for (size_t first = 0; first + LANES <= n; first += LANES) { \
-            i = first, table[slots[i] * lanes] += (term); \
-            i++, table[slots[i] * lanes + 1 % lanes] += (term); \
-            i++, table[slots[i] * lanes + 2 % lanes] += (term); \
-            i++, table[slots[i] * lanes + 3 % lanes] += (term); \
-        } \
-        for (i = n - n % LANES; i < n; i++) \
-            table[slots[i] * lanes] += (term); \
+#define ADDING(name, Total, Slot, term)                                                           \
+    static ALWAYS_INLINE void name(Total *restrict table, const Slot *slots, const void *weights, \
+                                   size_t n, size_t lanes)                                        \
+    {                                                                                             \
+        (void)weights;                                                                            \
+        size_t i = 0;                                                                             \
+        for (size_t first = 0; first + LANES <= n; first += LANES) {                              \
+            i = first, table[slots[i] * lanes] += (term);                                         \
+            i++, table[slots[i] * lanes + 1 % lanes] += (term);                                   \
+            i++, table[slots[i] * lanes + 2 % lanes] += (term);                                   \
+            i++, table[slots[i] * lanes + 3 % lanes] += (term);                                   \
+        }                                                                                         \
+        for (i = n - n % LANES; i < n; i++)                                                       \
+            table[slots[i] * lanes] += (term);                                                    \
     }
 
 ADDING(count_bytes, uint32_t, uint8_t, 1)
@@ -57,7 +58,7 @@ ADDING(add_doubles, double, uint32_t, ((const double *)weights)[i])
 static ALWAYS_INLINE void add_block(const struct binning *b, void *table, const uint32_t *slots,
                                     const void *weights, size_t n, size_t lanes)
 {
-    if (b->total == COUNTS)
+    if (!weights)
         count_slots(table, slots, NULL, n, lanes);
     else if (b->total == INTEGERS)
         add_integers(table, slots, weights, n, lanes);
@@ -109,13 +110,14 @@ static rill_status add_part(void *context, int64_t first, int64_t end)
 
 /* ---- All the parts ---- */
 
-#define GATHER(Out, Sum, Total)                                                     \
-    for (int64_t bin = first; bin < end; bin++) {                                   \
-        Sum sum = 0;                                                                \
-        for (size_t part = 0; part < (size_t)b->parts; part++)                      \
-            for (size_t lane = 0; lane < b->lanes; lane++)                          \
-                sum += ((const Total *)(b->tables + part * b->bytes))[(size_t)(bin + 1) * b->lanes + lane]; \
-        ((Out *)b->values.buffers[0])[bin] = (Out)sum;                              \
+#define GATHER(Out, Sum, Total)                                                                 \
+    for (int64_t bin = first; bin < end; bin++) {                                               \
+        Sum sum = 0;                                                                            \
+        for (size_t part = 0; part < (size_t)b->parts; part++)                                  \
+            for (size_t lane = 0; lane < b->lanes; lane++)                                      \
+                sum += ((const Total *)(b->tables +                                             \
+                                        part * b->bytes))[(size_t)(bin + 1) * b->lanes + lane]; \
+        ((Out *)b->values.buffers[0])[bin] = (Out)sum;                                          \
     }
 
 static rill_status add_tables(void *context, int64_t first, int64_t end)
@@ -142,11 +144,14 @@ static void choose_search(struct binning *b, void *const buffers[])
         return;
     }
     const rill_operand *edges = &b->kernel->indexing->values;
-    b->bins.edges = (const char *)buffers[edges->buffer] + edges->offset * (ptrdiff_t)b->values.element_size;
+    b->bins.edges =
+        (const char *)buffers[edges->buffer] + edges->offset * (ptrdiff_t)b->values.element_size;
     bool is_even = loops->is_even[dtype] && loops->is_even[dtype](&b->bins);
     b->find = is_even ? loops->even[dtype] : loops->uneven[dtype];
     if (!is_even)
-        b->bins.cells = (uint32_t)MIN(MIN(CELLS_PER_BIN * b->kernel->extent, b->values.count / VALUES_PER_CELL + 1), MOST_CELLS);
+        b->bins.cells = (uint32_t)MIN(
+            MIN(CELLS_PER_BIN * b->kernel->extent, b->values.count / VALUES_PER_CELL + 1),
+            MOST_CELLS);
 }
 
 /* A part has several values for each total that it must clear and add up. Only a small table is
@@ -158,8 +163,9 @@ static void choose_parts(struct binning *b)
     if (b->values.element_size == 1)
         slots = MAX(slots, UINT8_MAX + 2);
     b->lanes = slots <= MOST_WITH_LANES && count >= VALUES_PER_TOTAL * LANES * slots ? LANES : 1;
-    int64_t most = b->total == FLOATS ? MOST_PARTS
-                                      : (int64_t)b->values.cpu->workers * (slots <= MOST_WITH_LANES ? 8 : 1);
+    int64_t most = b->total == FLOATS
+                       ? MOST_PARTS
+                       : (int64_t)b->values.cpu->workers * (slots <= MOST_WITH_LANES ? 8 : 1);
     int64_t parts = MIN(count / MAX(PART_ELEMENTS, VALUES_PER_TOTAL * slots), most);
     b->length = ROUND_UP(MIN(CEIL_DIV(count, MAX(parts, 1)), LONGEST), BLOCK);
     b->parts = CEIL_DIV(count, b->length);
@@ -184,7 +190,8 @@ rill_status cpu_bins(const struct cpu *cpu, const rill_kernel *kernel, void *con
     choose_search(&b, buffers);
     choose_parts(&b);
     void *tables;
-    size_t of_tables = (size_t)b.parts * b.bytes, bytes = of_tables + b.bins.cells * sizeof(uint32_t);
+    size_t of_tables = (size_t)b.parts * b.bytes,
+           bytes = of_tables + b.bins.cells * sizeof(uint32_t);
     rill_status status = cpu->host->borrow(cpu->device, bytes, &tables);
     if (status)
         return status;

@@ -194,7 +194,7 @@ struct bin_loops {
     extern const struct fold_loops folds_##isa;              \
     extern const struct row_loops rows_##isa;                \
     extern const struct move_loops moves_##isa;              \
-    extern const struct bin_loops bins_##isa; \
+    extern const struct bin_loops bins_##isa;                \
     extern const struct sort_loops sorts_##isa
 
 SIMD_TABLES(baseline);

@@ -184,8 +184,9 @@ rill_tensor *asserted(rill_scope *s, rill_tensor *condition, const char *message
 {
     rill_device *device = s->device;
     s->device = bridge_host(s->rt);
-    rill_tensor *y = F(apply, RILL_OP(.cpu = check_assertion, .arg = (void *)message, .flags = RILL_EAGER),
-                       TENSORS(F(to, condition, s->device)));
+    rill_tensor *y =
+        F(apply, RILL_OP(.cpu = check_assertion, .arg = (void *)message, .flags = RILL_EAGER),
+          TENSORS(F(to, condition, s->device)));
     s->device = device;
     return F(to, y, device);
 }

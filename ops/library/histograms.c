@@ -45,7 +45,8 @@ void decompose_bins(rill_scope *s, const struct operation *op, rill_tensor *cons
                     rill_tensor *results[])
 {
     bool has_edges = op->kind == RILL_KERNEL_HISTOGRAM;
-    struct binning b = {*operands, has_edges ? operands[1] : NULL, operands[1 + has_edges], op->extent};
+    struct binning b = {*operands, has_edges ? operands[1] : NULL, operands[1 + has_edges],
+                        op->extent};
     rill_tensor *terms = b.weights ? F(reshape, b.weights, RILL_SHAPE(tensor_count(b.x))) : N(1);
     rill_tensor *totals = F(zeros, (*results)->dtype, RILL_SHAPE(b.bins + 2));
     *results = between(s, F(scatter_add, totals, slots_of(s, b), terms, 0), 0, 1, b.bins + 1);
@@ -81,7 +82,8 @@ static rill_tensor *totals_in_bins(rill_scope *s, struct binning b)
 {
     rill_dtype dtype = dtype_of_totals(b.weights), computed = dtype_computed(dtype);
     struct held held = {{s->op, b.edges ? RILL_KERNEL_HISTOGRAM : RILL_KERNEL_BINCOUNT,
-                         .operand_dtype = b.x->dtype, .in_stored_order = !b.weights, .extent = b.bins}};
+                         .operand_dtype = b.x->dtype, .in_stored_order = !b.weights,
+                         .extent = b.bins}};
     size_t n = 0;
     held.operands[n++] = F(stop_gradient, b.x);
     if (b.edges)
@@ -94,7 +96,8 @@ static rill_tensor *totals_in_bins(rill_scope *s, struct binning b)
     if (!tensor_count(b.x))
         return F(astype, no_counts(s, b), dtype);
     y = build_held(s, computed, RILL_SHAPE(b.bins), held);
-    y = record(s, y, (struct rule){weights_gradient, READS_FIRST | READS_SECOND}, held.operands, n, NULL, 0);
+    y = record(s, y, (struct rule){weights_gradient, READS_FIRST | READS_SECOND}, held.operands, n,
+               NULL, 0);
     return F(astype, y, dtype);
 }
 
@@ -118,7 +121,8 @@ static rill_tensor *as_unsigned(rill_scope *s, rill_tensor *x)
 
 static uint64_t largest_of(rill_dtype dtype)
 {
-    size_t bits = dtype == RILL_BOOL ? 1 : 8 * dtypes[dtype].size - dtype_is(dtype, RILL_KIND_SIGNED);
+    size_t bits =
+        dtype == RILL_BOOL ? 1 : 8 * dtypes[dtype].size - dtype_is(dtype, RILL_KIND_SIGNED);
     return UINT64_MAX >> (64 - bits);
 }
 
@@ -137,7 +141,8 @@ static rill_status make_room(rill_scope *s, rill_tensor *x, int64_t *bins)
         return refuse(s, "%" PRId64 " is negative, and has no bin",
                       (int64_t)(most | ~largest_of(x->dtype)));
     if (most >= MOST_BINS)
-        return rill_fail(RILL_ERR_LIMIT, "%s: the value %" PRIu64 " needs too many bins", s->op, most);
+        return rill_fail(RILL_ERR_LIMIT, "%s: the value %" PRIu64 " needs too many bins", s->op,
+                         most);
     *bins = MAX(*bins, (int64_t)most + 1);
     return RILL_OK;
 }
@@ -181,26 +186,30 @@ static rill_tensor *between_edges(rill_scope *s, struct binning b, rill_dtype dt
 }
 
 /* `x`, which fails unless the condition holds everywhere. */
-static rill_tensor *provided(rill_scope *s, rill_tensor *x, rill_tensor *condition, const char *message)
+static rill_tensor *provided(rill_scope *s, rill_tensor *x, rill_tensor *condition,
+                             const char *message)
 {
     return IF(asserted(s, F(all, condition, RILL_ALL_AXES, false), message), x, F(zeros_like, x));
 }
 
-rill_tensor *rill_histogram_between(rill_scope *s, rill_tensor *x, rill_tensor *weights, rill_tensor *edges)
+rill_tensor *rill_histogram_between(rill_scope *s, rill_tensor *x, rill_tensor *weights,
+                                    rill_tensor *edges)
 {
-    if (OP_BEGIN(s, histogram_between, x, edges, weights ? weights : x) || check_weights(s, weights, x) ||
-        check_dtype(s, "the edges", edges->dtype, KIND_REAL))
+    if (OP_BEGIN(s, histogram_between, x, edges, weights ? weights : x) ||
+        check_weights(s, weights, x) || check_dtype(s, "the edges", edges->dtype, KIND_REAL))
         return op_fail(s);
     if (edges->rank != 1 || edges->dims[0] < 2)
-        return op_refuse(s, "the edges have shape %s; expected a vector of two or more", SHAPE_OF(edges));
+        return op_refuse(s, "the edges have shape %s; expected a vector of two or more",
+                         SHAPE_OF(edges));
     rill_dtype dtype = RILL_FLOAT64;
     if (dtype_is(x->dtype, KIND_FLOAT) == dtype_is(edges->dtype, KIND_FLOAT) &&
         check_promotion(s, TENSORS(x, edges), &dtype))
         return op_fail(s);
     int64_t bins = edges->dims[0] - 1;
     edges = F(astype, edges, dtype);
-    edges = provided(s, edges, F(less_equal, lower_edges(s, edges, bins), upper_edges(s, edges, bins)),
-                     "the edges must be in ascending order, with no NaN");
+    edges =
+        provided(s, edges, F(less_equal, lower_edges(s, edges, bins), upper_edges(s, edges, bins)),
+                 "the edges must be in ascending order, with no NaN");
     return op_end(s, between_edges(s, (struct binning){x, edges, weights, bins}, dtype));
 }
 
@@ -234,10 +243,13 @@ static bool has_room(const double range[2], int64_t bins, rill_dtype dtype)
            width > 8 * size * (dtype == RILL_FLOAT32 ? FLT_EPSILON : DBL_EPSILON);
 }
 
-static rill_tensor *edges_of_range(rill_scope *s, const double range[2], int64_t bins, rill_dtype dtype)
+static rill_tensor *edges_of_range(rill_scope *s, const double range[2], int64_t bins,
+                                   rill_dtype dtype)
 {
-    rill_tensor *edges = F(astype, equal_edges(s, F(full, RILL_FLOAT64, RILL_SHAPE_SCALAR, range[0]),
-                                     F(full, RILL_FLOAT64, RILL_SHAPE_SCALAR, range[1]), bins), dtype);
+    rill_tensor *edges = F(astype,
+                           equal_edges(s, F(full, RILL_FLOAT64, RILL_SHAPE_SCALAR, range[0]),
+                                       F(full, RILL_FLOAT64, RILL_SHAPE_SCALAR, range[1]), bins),
+                           dtype);
     return has_room(range, bins, dtype) ? edges : checked_to_differ(s, edges, bins);
 }
 
@@ -258,8 +270,11 @@ static rill_status check_bins(rill_scope *s, int64_t bins, const double *range)
     if (bins < 1)
         return refuse(s, "there must be at least one bin, not %" PRId64, bins);
     if (range && !(isfinite(range[0]) && isfinite(range[1]) && range[0] <= range[1]))
-        return refuse(s, "the range from %g to %g must be finite and ascending", range[0], range[1]);
-    return bins > MOST_BINS ? rill_fail(RILL_ERR_LIMIT, "%s: %" PRId64 " bins are too many", s->op, bins) : RILL_OK;
+        return refuse(s, "the range from %g to %g must be finite and ascending", range[0],
+                      range[1]);
+    return bins > MOST_BINS
+               ? rill_fail(RILL_ERR_LIMIT, "%s: %" PRId64 " bins are too many", s->op, bins)
+               : RILL_OK;
 }
 
 rill_tensor *rill_histogram(rill_scope *s, rill_tensor *x, rill_tensor *weights, int64_t bins,
@@ -271,7 +286,8 @@ rill_tensor *rill_histogram(rill_scope *s, rill_tensor *x, rill_tensor *weights,
         op_fail_several(s, results, 2);
     } else {
         rill_dtype dtype = dtype_is(x->dtype, KIND_FLOAT) ? x->dtype : RILL_FLOAT64;
-        results[1] = range ? edges_of_range(s, range, bins, dtype) : edges_of_values(s, x, bins, dtype);
+        results[1] =
+            range ? edges_of_range(s, range, bins, dtype) : edges_of_values(s, x, bins, dtype);
         results[0] = between_edges(s, (struct binning){x, results[1], weights, bins}, dtype);
         op_end_several(s, results, 2);
     }

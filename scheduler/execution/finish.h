@@ -48,11 +48,10 @@ static ALWAYS_INLINE void finish_leave_lines(rill_call *call, struct call_list *
 static ALWAYS_INLINE void finish_retire(struct worker *self, rill_call *call,
                                         struct call_list *unblocked)
 {
-    bool is_unusual = call->failure || call->done || call->parts & (HAS_SCOPE | HAS_DEFERRAL) ||
-                 (is_watched(self->rt) &&
-                  (has_checks(self->rt) || !trace_is_complete(self, call))) ||
-                 (call->parts & HAS_CHILDREN &&
-                  (call->n_access || group_needs_dissolving(&call->children)));
+    bool is_unusual =
+        call->failure || call->done || call->parts & (HAS_SCOPE | HAS_DEFERRAL) ||
+        (is_watched(self->rt) && (has_checks(self->rt) || !trace_is_complete(self, call))) ||
+        (call->parts & HAS_CHILDREN && (call->n_access || group_needs_dissolving(&call->children)));
     if (UNLIKELY(is_unusual) && checks_races(self->rt)) {
         finish_on_fiber(self, call, unblocked);
     } else {

@@ -239,7 +239,8 @@ static ALWAYS_INLINE bool perform(struct worker *self, rill_call *call, unsigned
     if (UNLIKELY(call->parts & HAS_LARGE_DATA))
         affinity_note_run(self, call);
     if (UNLIKELY(is_watched(rt) || --self->until_sample <= 0 || !cost_is_settled(cost)))
-        cost = checks_races(rt) ? run_on_fiber(self, call, function_step) : call_observed(self, call);
+        cost =
+            checks_races(rt) ? run_on_fiber(self, call, function_step) : call_observed(self, call);
     else
         call_function(self, call);
     *brief = cost & COST_BRIEF;

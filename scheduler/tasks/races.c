@@ -102,6 +102,6 @@ rill_status races_run_piece(rill_group *group, rill_range_fn *body, size_t begin
     struct piece piece = {group, body, begin, end, arg};
     struct worker *self = worker_here(group->rt);
     tsan_release(&piece);
-    call_as(self, NULL, self->current->name, run_piece, &piece);
+    call_as(self, NULL, "a loop", run_piece, &piece);
     return piece.status;
 }

@@ -102,8 +102,8 @@ void stack_switch(struct stack *stack, void **spare, void (*function)(void *), v
     *spare = memory;
 }
 
-void stack_switch_to_fiber(struct stack *stack, void *memory, void *fiber,
-                           void (*function)(void *), void *arg)
+void stack_switch_to_fiber(struct stack *stack, void *memory, void *fiber, void (*function)(void *),
+                           void *arg)
 {
     enum { NO_SYNC = 1 }; /* __tsan_switch_to_fiber_no_sync */
     call_on(stack, memory, fiber, NO_SYNC, function, arg);

@@ -30,8 +30,8 @@ void stack_switch(struct stack *stack, void **spare, void (*function)(void *), v
 
 /* Call it on the stack at `memory`, as a fiber that the switch does not order with the caller; see
  * fibers.h. */
-void stack_switch_to_fiber(struct stack *stack, void *memory, void *fiber,
-                           void (*function)(void *), void *arg);
+void stack_switch_to_fiber(struct stack *stack, void *memory, void *fiber, void (*function)(void *),
+                           void *arg);
 
 /* Accepts NULL. */
 void stack_free(void *spare);

@@ -14,8 +14,8 @@ BINNING = {"bincount", "histogram", "histogram_between"}
 FORMS = ["least", "empty", *["small"] * 6, "long", "long", "huge", "huge"]
 
 
-def pair(limits: tuple[float, float] | None) -> object:
-    return limits and (ctypes.c_double * 2)(*limits)
+def pair(span: tuple[float, float] | None) -> object:
+    return span and (ctypes.c_double * 2)(*span)
 
 
 def draw_weights(g: Draw, x: np.ndarray) -> np.ndarray | None:
@@ -72,8 +72,7 @@ def test_histogram(s: Scope, seeds: Callable, dtype: str) -> None:
                 edges.eval()
             continue
         assert_same(edges.read(), want_edges, zero_signs=False)
-        # Given only a count, NumPy misplaces some float16s, by its own edges.
-        want = np.histogram(values, want_edges, weights=spread(weights, x))[0]
+        want = np.histogram(values, bins, span, weights=spread(weights, x))[0]
         assert_totals(got, want, weights)
 
 

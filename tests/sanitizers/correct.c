@@ -399,8 +399,9 @@ static void recorded_graphs(void)
     for (int i = 0; i < 4; i++) {
         rill_data *data = rill_data_wrap(rt, &totals[i], sizeof(long));
         for (int j = 0; j < 4; j++)
-            OK(rill_graph_add(graph, RILL_TASK(.cpu = add_to, .arg = &(long){1}, .arg_size = sizeof(long),
-                                               USES(data, RILL_READ_WRITE))));
+            OK(rill_graph_add(graph,
+                              RILL_TASK(.cpu = add_to, .arg = &(long){1}, .arg_size = sizeof(long),
+                                        USES(data, RILL_READ_WRITE))));
         rill_data_release(data);
     }
     for (long i = 1; i <= 50; i++) {
@@ -453,9 +454,10 @@ static void batches(void)
 {
     struct tally tally = {0};
     rill_tensor *weights = rill_arange(s, RILL_FLOAT32, 0, 64, 1);
-    OK(rill_batch_run(group, RILL_BATCH(.read = read_item, .compute = compute_item, .write = write_item,
-                                        .context = &tally, .count = MANY, .item_size = sizeof(long),
-                                        .shared = &weights, .n_shared = 1, .output = "batch.txt")));
+    OK(rill_batch_run(group,
+                      RILL_BATCH(.read = read_item, .compute = compute_item, .write = write_item,
+                                 .context = &tally, .count = MANY, .item_size = sizeof(long),
+                                 .shared = &weights, .n_shared = 1, .output = "batch.txt")));
     EXPECT(tally.written == (MANY - 1L + 2016) * MANY);
 }
 
@@ -468,7 +470,8 @@ static double total_of(rill_scope *scope, rill_tensor *x)
     return total;
 }
 
-static rill_status twice(rill_call *call, rill_array out, const rill_array in[], size_t n, void *runs)
+static rill_status twice(rill_call *call, rill_array out, const rill_array in[], size_t n,
+                         void *runs)
 {
     (void)call, (void)n;
     for (int64_t i = 0; i < rill_shape_count(out.shape); i++)
@@ -500,7 +503,8 @@ static void done_of_own_ops(void)
 {
     rill_tensor *x = rill_ones(s, RILL_FLOAT32, RILL_SHAPE(8));
     for (int i = 0; i < 20; i++)
-        x = rill_apply(s, RILL_OP(.cpu = twice, .arg = calloc(1, sizeof(long)), .done = free_arg), &x, 1);
+        x = rill_apply(s, RILL_OP(.cpu = twice, .arg = calloc(1, sizeof(long)), .done = free_arg),
+                       &x, 1);
     EXPECT(total_of(s, x) == 8 << 20);
 }
 
@@ -559,7 +563,8 @@ static rill_status use_model(rill_call *call, void *const buffers[], void *arg)
     rill_scope *scope = rill_call_scope(call);
     rill_tensor *x = rill_watch(scope, rill_ones(scope, RILL_FLOAT32, RILL_SHAPE(2, 16))), *y;
     OK(rill_grad(scope, rill_matmul(scope, x, model->weights), &x, 1, &y));
-    OK(rill_program_run(scope, model->program, (rill_tensor *[]){rill_stop_gradient(scope, y)}, &y));
+    OK(rill_program_run(scope, model->program, (rill_tensor *[]){rill_stop_gradient(scope, y)},
+                        &y));
     char *text = rill_describe(y, NULL);
     EXPECT(text && strstr(text, "512") && total_of(scope, y) == 512 * 32 && *model->values == 1);
     free(text);
@@ -574,8 +579,8 @@ static void shared_tensors_and_programs(void)
     EXPECT(model.values);
     for (int i = 0; i < 256; i++)
         model.values[i] = 1;
-    model.weights = rill_abs(s, rill_adopt(s, RILL_FLOAT32, RILL_SHAPE(16, 16), model.values, 1024,
-                                           NULL, NULL));
+    model.weights = rill_abs(
+        s, rill_adopt(s, RILL_FLOAT32, RILL_SHAPE(16, 16), model.values, 1024, NULL, NULL));
     for (int i = 0; i < 50; i++) {
         rill_retain(model.weights);
         SUBMIT(group, .cpu = use_model, .arg = &model);
@@ -605,7 +610,8 @@ static void last_release_frees(void)
 {
     for (int i = 0; i < 50; i++, rill_scope_clear(s)) {
         float *values = calloc(4, sizeof *values);
-        struct loan loan = {rill_adopt(s, RILL_FLOAT32, RILL_SHAPE(4), values, 16, free, values), values};
+        struct loan loan = {rill_adopt(s, RILL_FLOAT32, RILL_SHAPE(4), values, 16, free, values),
+                            values};
         for (int j = 0; j < 3; j++) {
             rill_retain(loan.tensor);
             SUBMIT(group, .cpu = read_and_release, .arg = &loan, .arg_size = sizeof loan);
@@ -614,10 +620,28 @@ static void last_release_frees(void)
     OK(rill_wait(group));
 }
 
-const struct example correct[] = {EXAMPLE(modes), EXAMPLE(partial_results), EXAMPLE(reused_memory),
-    EXAMPLE(own_allocator), EXAMPLE(adopted_memory), EXAMPLE(acquire_and_write), EXAMPLE(split_and_join),
-    EXAMPLE(events_and_done), EXAMPLE(failures), EXAMPLE(children), EXAMPLE(deep_nesting),
-    EXAMPLE(thread_locals), EXAMPLE(own_threads_and_locks), EXAMPLE(freeing_the_runtime), EXAMPLE(loops),
-    EXAMPLE(deferred_and_tentative), EXAMPLE(recorded_graphs), EXAMPLE(recording_a_trace), EXAMPLE(batches),
-    EXAMPLE(own_ops), EXAMPLE(done_of_own_ops), EXAMPLE(between_tasks_and_tensors), EXAMPLE(shared_tensors_and_programs),
-    EXAMPLE(last_release_frees), {0}};
+const struct example correct[] = {EXAMPLE(modes),
+                                  EXAMPLE(partial_results),
+                                  EXAMPLE(reused_memory),
+                                  EXAMPLE(own_allocator),
+                                  EXAMPLE(adopted_memory),
+                                  EXAMPLE(acquire_and_write),
+                                  EXAMPLE(split_and_join),
+                                  EXAMPLE(events_and_done),
+                                  EXAMPLE(failures),
+                                  EXAMPLE(children),
+                                  EXAMPLE(deep_nesting),
+                                  EXAMPLE(thread_locals),
+                                  EXAMPLE(own_threads_and_locks),
+                                  EXAMPLE(freeing_the_runtime),
+                                  EXAMPLE(loops),
+                                  EXAMPLE(deferred_and_tentative),
+                                  EXAMPLE(recorded_graphs),
+                                  EXAMPLE(recording_a_trace),
+                                  EXAMPLE(batches),
+                                  EXAMPLE(own_ops),
+                                  EXAMPLE(done_of_own_ops),
+                                  EXAMPLE(between_tasks_and_tensors),
+                                  EXAMPLE(shared_tensors_and_programs),
+                                  EXAMPLE(last_release_frees),
+                                  {0}};

@@ -76,7 +76,8 @@ static void tensors_datum(void)
     rill_data_release(data);
 }
 
-static rill_status overrun_result(rill_call *call, rill_array out, const rill_array in[], size_t n, void *arg)
+static rill_status overrun_result(rill_call *call, rill_array out, const rill_array in[], size_t n,
+                                  void *arg)
 {
     (void)in, (void)n;
     return overrun(call, &out.elements, arg);
@@ -112,8 +113,9 @@ static void empty_datum(void)
     datum();
 }
 
-const struct example overruns[] = {EXAMPLE(datum), EXAMPLE(own_allocator), EXAMPLE(partial_result),
-    EXAMPLE(tensors_datum), EXAMPLE(own_op), EXAMPLE(own_op_in_a_program), EXAMPLE(empty_datum), {0}};
+const struct example overruns[] = {
+    EXAMPLE(datum),  EXAMPLE(own_allocator),       EXAMPLE(partial_result), EXAMPLE(tensors_datum),
+    EXAMPLE(own_op), EXAMPLE(own_op_in_a_program), EXAMPLE(empty_datum),    {0}};
 
 /* A pool would have given the same buffer to the second datum. */
 static void released_datum(void)

@@ -109,7 +109,8 @@ static void replayed_tasks(void)
     rill_graph_free(graph);
 }
 
-static rill_status count_runs(rill_call *call, rill_array out, const rill_array in[], size_t n, void *arg)
+static rill_status count_runs(rill_call *call, rill_array out, const rill_array in[], size_t n,
+                              void *arg)
 {
     (void)in, (void)n;
     *(float *)out.elements = 0;
@@ -124,7 +125,17 @@ static void own_ops(void)
     OK(rill_eval(rill_add(s, y[0], y[1])));
 }
 
-const struct example races[] = {EXAMPLE(no_access), EXAMPLE(tiny_tasks), EXAMPLE(far_apart),
-    EXAMPLE(on_own_data), EXAMPLE(readers_that_write), EXAMPLE(one_forgot_its_access),
-    EXAMPLE(program_did_not_wait), EXAMPLE(waited_for_another_group), EXAMPLE(blocking_tasks),
-    EXAMPLE(cousins), EXAMPLE(pieces_of_a_loop), EXAMPLE(replayed_tasks), EXAMPLE(own_ops), {0}};
+const struct example races[] = {EXAMPLE(no_access),
+                                EXAMPLE(tiny_tasks),
+                                EXAMPLE(far_apart),
+                                EXAMPLE(on_own_data),
+                                EXAMPLE(readers_that_write),
+                                EXAMPLE(one_forgot_its_access),
+                                EXAMPLE(program_did_not_wait),
+                                EXAMPLE(waited_for_another_group),
+                                EXAMPLE(blocking_tasks),
+                                EXAMPLE(cousins),
+                                EXAMPLE(pieces_of_a_loop),
+                                EXAMPLE(replayed_tasks),
+                                EXAMPLE(own_ops),
+                                {0}};

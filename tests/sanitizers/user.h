@@ -12,7 +12,10 @@ struct example {
     void (*run)(void);
 };
 
-#define EXAMPLE(function) {#function, function}
+#define EXAMPLE(function)   \
+    {                       \
+#function, function \
+    }
 extern const struct example correct[], races[], overruns[], stale_uses[];
 
 /* These last for one case. */

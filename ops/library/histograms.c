@@ -215,16 +215,18 @@ rill_tensor *rill_histogram_between(rill_scope *s, rill_tensor *x, rill_tensor *
 
 /* ---- Equal bins ---- */
 
-/* The steps and their dtype are NumPy's, since a last bit decides where a value on an edge goes.
- * An empty range is widened by 1. */
-static rill_tensor *equal_edges(rill_scope *s, rill_tensor *low, rill_tensor *high, int64_t bins)
+/* The arithmetic and its dtype are NumPy's, since a last bit decides where a value on an edge goes.
+ * As there, a range of one value first gains this on each side. */
+#define WIDENING 0.5
+
+static rill_tensor *equal_edges(rill_scope *s, rill_tensor *low, rill_tensor *high,
+                                rill_tensor *step, int64_t bins)
 {
-    rill_tensor *is_empty = EQ(low, high), *positions = build_positions(s, RILL_SHAPE(bins + 1));
-    rill_dtype dtype = low->dtype;
-    low = IF(is_empty, SUB(low, N(0.5)), low);
-    high = IF(is_empty, ADD(high, N(0.5)), high);
-    rill_tensor *step = DIV(SUB(high, low), F(astype, WHOLE(bins), dtype));
-    return IF(EQ(positions, WHOLE(bins)), high, ADD(MUL(F(astype, positions, dtype), step), low));
+    if (is_error(step))
+        return step;
+    rill_tensor *positions = build_positions(s, RILL_SHAPE(bins + 1));
+    return IF(EQ(positions, WHOLE(bins)), high,
+              ADD(MUL(F(astype, positions, step->dtype), step), low));
 }
 
 static rill_tensor *checked_to_differ(rill_scope *s, rill_tensor *edges, int64_t bins)
@@ -235,22 +237,27 @@ static rill_tensor *checked_to_differ(rill_scope *s, rill_tensor *edges, int64_t
 }
 
 /* Whether each bin spans several numbers of the dtype, so that no task need check the edges. */
-static bool has_room(const double range[2], int64_t bins, rill_dtype dtype)
+static bool has_room(double size, double step, rill_dtype dtype)
 {
-    double size = MAX(fabs(range[0]), fabs(range[1]));
-    double width = fpmode_divide(fpmode_subtract(range[1], range[0]), (double)bins);
-    return dtypes[dtype].size >= sizeof(float) && size < FLT_MAX && width > FLT_MIN &&
-           width > 8 * size * (dtype == RILL_FLOAT32 ? FLT_EPSILON : DBL_EPSILON);
+    return dtypes[dtype].size >= sizeof(float) && size < FLT_MAX && step > FLT_MIN &&
+           step > 8 * size * (dtype == RILL_FLOAT32 ? FLT_EPSILON : DBL_EPSILON);
+}
+
+static rill_tensor *float64(rill_scope *s, double value)
+{
+    return build_constant(s, RILL_FLOAT64, RILL_SHAPE_SCALAR, value);
 }
 
 static rill_tensor *edges_of_range(rill_scope *s, const double range[2], int64_t bins,
                                    rill_dtype dtype)
 {
-    rill_tensor *edges = F(astype,
-                           equal_edges(s, F(full, RILL_FLOAT64, RILL_SHAPE_SCALAR, range[0]),
-                                       F(full, RILL_FLOAT64, RILL_SHAPE_SCALAR, range[1]), bins),
-                           dtype);
-    return has_room(range, bins, dtype) ? edges : checked_to_differ(s, edges, bins);
+    double low = range[0] < range[1] ? range[0] : fpmode_subtract(range[0], WIDENING);
+    double high = range[0] < range[1] ? range[1] : fpmode_subtract(range[1], -WIDENING);
+    double step = fpmode_divide(fpmode_subtract(high, low), (double)bins);
+    rill_tensor *edges =
+        F(astype, equal_edges(s, float64(s, low), float64(s, high), float64(s, step), bins), dtype);
+    return has_room(MAX(fabs(low), fabs(high)), step, dtype) ? edges
+                                                             : checked_to_differ(s, edges, bins);
 }
 
 static rill_tensor *edges_of_values(rill_scope *s, rill_tensor *x, int64_t bins, rill_dtype dtype)
@@ -262,7 +269,11 @@ static rill_tensor *edges_of_values(rill_scope *s, rill_tensor *x, int64_t bins,
     if (dtype_is(x->dtype, KIND_FLOAT))
         low = provided(s, low, AND(F(isfinite, low), F(isfinite, high)),
                        "the values are not all finite, so a range must be given");
-    return checked_to_differ(s, equal_edges(s, low, high, bins), bins);
+    rill_tensor *is_one_value = EQ(low, high);
+    low = IF(is_one_value, SUB(low, N(WIDENING)), low);
+    high = IF(is_one_value, ADD(high, N(WIDENING)), high);
+    rill_tensor *step = DIV(SUB(high, low), F(astype, WHOLE(bins), dtype));
+    return checked_to_differ(s, equal_edges(s, low, high, step, bins), bins);
 }
 
 static rill_status check_bins(rill_scope *s, int64_t bins, const double *range)

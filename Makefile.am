@@ -59,6 +59,7 @@ include tests/numpy/Makefile.mk
 include tests/onnx/Makefile.mk
 include tests/gpu/Makefile.mk
 include tests/page/Makefile.mk
+include tests/sanitizers/Makefile.mk
 include bench/Makefile.mk
 include bench/devices/Makefile.mk
 include bench/scaling/Makefile.mk

@@ -10,11 +10,11 @@ librill_mpi_la_SOURCES = \
 	%D%/rank.h %D%/receives.c %D%/receives.h %D%/reuse.c %D%/reuse.h %D%/spill.c %D%/spill.h \
 	%D%/stalls.c %D%/stalls.h %D%/submit.c %D%/submit.h %D%/tags.c %D%/tags.h %D%/tensors.c \
 	%D%/threads.c %D%/threads.h %D%/ticker.c %D%/ticker.h %D%/transfer.c %D%/transfer.h \
-	%D%/wire.c %D%/wire.h
+	%D%/wire.c %D%/wire.h base/hidden.c
 librill_mpi_la_CFLAGS = $(AM_CFLAGS) $(CORE_CFLAGS) $(MPI_CFLAGS) $(HWLOC_CFLAGS) -fopenmp-simd \
 	-Wno-pass-failed
 librill_mpi_la_LIBADD = librill.la $(MPI_LIBS) $(HWLOC_LIBS) -lm
-librill_mpi_la_LDFLAGS = $(LIBRARY_LDFLAGS) -Wl,--version-script=$(srcdir)/rill-mpi.map
+librill_mpi_la_LDFLAGS = $(LIBRARY_LDFLAGS) $(HIDDEN_LDFLAGS) -Wl,--version-script=$(srcdir)/rill-mpi.map
 EXTRA_librill_mpi_la_DEPENDENCIES = rill-mpi.map
 pkginclude_HEADERS += include/rill/mpi.h
 pkgconfig_DATA += rill-mpi.pc

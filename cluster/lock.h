@@ -7,6 +7,10 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+/* ThreadSanitizer's, in a program that was built with it. It cannot see the atomics here. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((weak)) void __tsan_acquire(void *lock), __tsan_release(void *lock);
+
 /* One that is all zeros is free. */
 struct lock {
     atomic_bool is_held;
@@ -14,8 +18,11 @@ struct lock {
 
 static inline bool lock_try(struct lock *lock)
 {
-    return !atomic_load_explicit(&lock->is_held, memory_order_relaxed) &&
-           !atomic_exchange_explicit(&lock->is_held, true, memory_order_acquire);
+    bool is_ours = !atomic_load_explicit(&lock->is_held, memory_order_relaxed) &&
+                   !atomic_exchange_explicit(&lock->is_held, true, memory_order_acquire);
+    if (__tsan_acquire && is_ours)
+        __tsan_acquire(lock);
+    return is_ours;
 }
 
 static inline void lock_take(struct lock *lock)
@@ -26,6 +33,8 @@ static inline void lock_take(struct lock *lock)
 
 static inline void lock_release(struct lock *lock)
 {
+    if (__tsan_release)
+        __tsan_release(lock);
     atomic_store_explicit(&lock->is_held, false, memory_order_release);
 }
 

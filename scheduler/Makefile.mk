@@ -11,16 +11,19 @@ libcore_la_SOURCES += \
 	%D%/memory/account.h %D%/memory/memory.c %D%/memory/memory.h %D%/memory/pool.c \
 	%D%/memory/pool.h
 libcore_la_SOURCES += \
-	%D%/workers/cost.h %D%/workers/deque.c %D%/workers/deque.h %D%/workers/runtime.c \
+	%D%/workers/cost.h %D%/workers/deque.c %D%/workers/deque.h %D%/workers/fibers.c \
+	%D%/workers/fibers.h %D%/workers/runtime.c \
 	%D%/workers/runtime.h %D%/workers/signals.h %D%/workers/sleep.c %D%/workers/sleep.h \
 	%D%/workers/stack.c %D%/workers/stack.h %D%/workers/worker.c %D%/workers/worker.h
 libcore_la_SOURCES += \
-	%D%/data/allocator.c %D%/data/allocator.h %D%/data/data.c %D%/data/data.h %D%/data/lifetime.c \
+	%D%/data/allocator.c %D%/data/allocator.h %D%/data/clocks.h \
+	%D%/data/data.c %D%/data/data.h %D%/data/lifetime.c \
 	%D%/data/lifetime.h %D%/data/line.h %D%/data/partition.h %D%/data/taint.h
 libcore_la_SOURCES += \
 	%D%/tasks/ancestry.c %D%/tasks/ancestry.h %D%/tasks/call.c %D%/tasks/call.h %D%/tasks/check.c \
 	%D%/tasks/check.h %D%/tasks/group.c %D%/tasks/group.h %D%/tasks/modes.c %D%/tasks/modes.h \
-	%D%/tasks/order.c %D%/tasks/order.h %D%/tasks/record.c %D%/tasks/record.h %D%/tasks/settle.c \
+	%D%/tasks/order.c %D%/tasks/order.h %D%/tasks/races.c %D%/tasks/races.h \
+	%D%/tasks/record.c %D%/tasks/record.h %D%/tasks/settle.c \
 	%D%/tasks/settle.h %D%/tasks/store.c %D%/tasks/store.h
 libcore_la_SOURCES += \
 	%D%/queues/affinity.c %D%/queues/affinity.h %D%/queues/goal.h %D%/queues/lane.c \
@@ -48,4 +51,5 @@ libcore_la_SOURCES += \
 	%D%/devices/sync.c %D%/devices/sync.h %D%/devices/variants.c %D%/devices/variants.h
 libcore_la_SOURCES += \
 	%D%/api/defer.c %D%/api/graph.c %D%/api/group.c %D%/api/runtime.c %D%/api/runtime.h \
+	%D%/api/sanitize.c %D%/api/sanitize.h \
 	%D%/api/settings.c %D%/api/settings.h %D%/api/submit.c %D%/api/submit.h %D%/api/trace.c

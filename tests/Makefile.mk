@@ -13,7 +13,7 @@ check_PROGRAMS += %D%/run
 	%D%/children_test.c %D%/cluster_test.c %D%/control_test.c %D%/custom_test.c %D%/data_test.c \
 	%D%/defer_test.c %D%/device_graph_test.c %D%/device_task_test.c %D%/device_test.c \
 	%D%/elementwise_test.c %D%/embed_test.c %D%/files_test.c %D%/findings_test.c %D%/grad_test.c \
-	%D%/guest_test.c %D%/image_kinds_test.c %D%/images_test.c \
+	%D%/guest_test.c %D%/histograms_test.c %D%/image_kinds_test.c %D%/images_test.c \
 	%D%/kernels_test.c %D%/layers_test.c %D%/layouts_test.c \
 	%D%/mistakes_test.c \
 	%D%/packing_test.c %D%/products_test.c %D%/replicas_test.c \

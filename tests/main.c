@@ -174,6 +174,7 @@ int main(int argc UNUSED, char **argv)
     char cache[PATH_MAX];
     snprintf(cache, sizeof cache, "%s/tests/cache", getcwd((char[PATH_MAX / 2]){0}, PATH_MAX / 2));
     setenv("RILL_CACHE", cache, 0);
+    setenv("RILL_SANITIZE", "off", 0); /* a sanitized build tests the pool, and not the heap */
     setenv("RILL_PLUGIN_PATH", ".libs:tests/.libs:examples/.libs", 1);
     const char *opencl = getenv("TEST_OPENCL"), *topologies = getenv("TEST_TOPOLOGIES");
     test_full = has_flag(argv, "--full");

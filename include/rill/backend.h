@@ -203,7 +203,13 @@ typedef enum rill_kernel_kind {
     RILL_KERNEL_BLOCK_MATMUL = 40,   /**< see rill_block_product */
     /** A float32 `product` whose factors have the `factor_dtypes`. It is offered only to a device
      * that has it among its `after_kinds`. */
-    RILL_KERNEL_NARROW_MATMUL = 41
+    RILL_KERNEL_NARROW_MATMUL = 41,
+    /** Stores how many elements of `before`, which is unsigned, equal each number below `extent`.
+     * With a `target` map, of the kernel's dtype, it stores the sums of their elements of that. */
+    RILL_KERNEL_BINCOUNT = 42,
+    /** The same for the bins between `extent` + 1 edges, which are given as for a search. A bin has
+     * its lower edge, and the last has its upper one too. */
+    RILL_KERNEL_HISTOGRAM = 43
 } rill_kernel_kind;
 
 /** One side of a product. Each stride fits an int. */

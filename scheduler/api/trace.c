@@ -30,7 +30,7 @@ rill_status rill_trace_stop(rill_runtime *rt)
             &rt->recorder); /* the caller expects this recording there, even if it is empty */
     }
     worker_leave(self, &visit);
-    return recorder_stop(&rt->recorder, rt->settings.check ? NULL : &rt->watched);
+    return recorder_stop(&rt->recorder, has_checks(rt) ? NULL : &rt->watched);
 }
 
 bool rill_trace_is_on(const rill_runtime *rt)

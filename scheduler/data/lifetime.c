@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/status.h"
 #include "scheduler/data/allocator.h"
+#include "scheduler/data/clocks.h"
 #include "scheduler/trace/spans.h"
 #include "scheduler/workers/worker.h"
 
@@ -171,10 +172,11 @@ rill_data *rill_data_wrap(rill_runtime *rt, void *host, size_t bytes)
 
 rill_status data_allocate(rill_data *data)
 {
-    static _Alignas(CACHE_LINE) char nothing[1]; /* tasks may hand an empty buffer to memcpy() */
+    static _Alignas(CACHE_LINE) char nothing[CACHE_LINE]; /* memcpy() takes no NULL */
     if (data->host)
         return RILL_OK;
     if (!data->bytes) {
+        asan_poison(nothing, sizeof nothing);
         if (data->kind == DATA_OWNED)
             data->host = nothing;
         return RILL_OK;
@@ -217,6 +219,7 @@ static bool postpone(rill_data *data)
 static void call_drop(rill_data *data)
 {
     dropping.depth++;
+    data_clocks_end(data);
     data->owner.drop(data->owner.drop_context);
     for (rill_data *next; dropping.depth == 1 && (next = dropping.postponed);) {
         dropping.postponed = next->owner.whole;
@@ -309,6 +312,7 @@ bool data_renew(rill_data *data)
 /* If that was the last handle and the datum is split, the caller frees the partition. */
 static struct partition *drop_handle(rill_data *data)
 {
+    tsan_release(&data->handles);
     if (!drop_reference(&data->handles))
         return NULL;
     struct line *line = &data->line;

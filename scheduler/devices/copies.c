@@ -1,6 +1,7 @@
 #include "scheduler/devices/copies.h"
 
 #include "base/alloc.h"
+#include "scheduler/data/clocks.h"
 #include "scheduler/data/lifetime.h"
 #include "scheduler/devices/spans.h"
 #include "scheduler/devices/sync.h"
@@ -155,6 +156,7 @@ static rill_status write_back(rill_device *device, struct copy *copy, bool may_m
     if (status)
         return status;
     check_forget(data);
+    data_clocks_release(data, RILL_WRITE);
     atomic_fetch_or(&data->valid, ON_HOST); /* pairs with the loads in execution/run.c */
     return RILL_OK;
 }

@@ -246,6 +246,7 @@ static void let_go(rill_device *device, struct worker *self, rill_call *call)
         return;
     }
     struct call_list unblocked = {0};
+    races_end(call);
     finish_leave_lines(call, &unblocked);
     call->n_access = 0;
     call_list_add(&device->unsettled, call);

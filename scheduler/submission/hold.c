@@ -3,6 +3,7 @@
 #include "scheduler/execution/finish.h"
 #include "scheduler/execution/wait.h"
 #include "scheduler/submission/submit.h"
+#include "scheduler/tasks/races.h"
 
 #include <search.h>
 
@@ -23,6 +24,7 @@ rill_status hold_take(struct worker *self, rill_data *data, uint32_t mode, const
         return status;
     while (!hold_is_granted(*hold)) /* it is being granted at this moment */
         sched_yield();
+    races_join(*hold);
     if (UNLIKELY((*hold)->parts & HAS_TRACE)) {
         int64_t now = clock_now();
         trace_call(self, *hold, (*hold)->traced.submitted, now);

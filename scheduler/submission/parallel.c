@@ -13,6 +13,7 @@
 #include "scheduler/execution/wait.h"
 #include "scheduler/submission/submit.h"
 #include "scheduler/tasks/ancestry.h"
+#include "scheduler/tasks/races.h"
 #include "scheduler/tasks/record.h"
 
 struct share {
@@ -132,6 +133,8 @@ static void run_piece(const struct stint *stint, size_t begin, size_t end)
     uint64_t serial = error->serial;
     rill_status status = loop->cancellable && group_is_cancelled(loop->cancellable)
                              ? rill_fail(RILL_ERR_CANCELLED, "the loop was cancelled")
+                         : checks_races(loop->helpers.rt)
+                             ? races_run_piece(&loop->helpers, loop->body, begin, end, loop->arg)
                              : loop->body(begin, end, loop->arg);
     if (status && error->serial == serial)
         rill_fail(status, "items %zu to %zu returned %s", begin, end - 1, status_text(status));

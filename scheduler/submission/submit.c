@@ -8,6 +8,7 @@
 #include "scheduler/queues/ready.h"
 #include "scheduler/submission/room.h"
 #include "scheduler/tasks/check.h"
+#include "scheduler/tasks/races.h"
 #include "scheduler/tasks/record.h"
 #include "scheduler/tasks/store.h"
 
@@ -319,6 +320,7 @@ rill_status submit_checked_to(struct worker *self, rill_group *group, const rill
         if (is_recording(rt) && !(task->flags & CALL_TENTATIVE)) /* it may never have been there */
             trace_submit(self, call, task->annotation, extras ? extras->notes : NULL);
         status = rt->settings.check && is_users ? check_lend(group, call) : RILL_OK;
+        status = !status && checks_races(rt) ? races_submit(self, call, task->arg_size) : status;
     }
     if (extras && (call->placing = extras->placing)) {
         call->parts |= HAS_PLACING;
@@ -361,6 +363,8 @@ static rill_call *begin_beside(struct worker *self, rill_group *group, const ril
     call->n_access = call->n_buffers = 0;
     if (is_recording(self->rt))
         trace_submit(self, call, NULL, NULL);
+    if (checks_races(self->rt))
+        races_submit(self, call, 0);
     STORE_RELAXED(&self->begun, LOAD_RELAXED(&self->begun) + 1);
     return call;
 }

@@ -1,5 +1,6 @@
 #include "scheduler/tasks/modes.h"
 
+#include "scheduler/data/clocks.h"
 #include "scheduler/data/lifetime.h"
 
 /* ---- RILL_COMMUTE ---- */
@@ -141,7 +142,7 @@ static void fold_one(const struct access *access, void *into)
     line->partials = partial->next;
     spin_unlock(&line->lock);
     if (into)
-        data->reduction.combine(into, bytes_of(partial), data->bytes, data->reduction.context);
+        data_combine(data, into, bytes_of(partial));
     memory_give(&data->rt->memory, partial->shelf, partial, CACHE_LINE + data->bytes);
     spin_lock(&line->lock);
 }

@@ -69,7 +69,7 @@ rill_status rill_trace_stop(rill_runtime *rt)
         replace_old_trace(&rt->recorder);
     }
     worker_leave(self, &visit);
-    return recorder_stop(&rt->recorder, rt->settings.check ? NULL : &rt->watched);
+    return recorder_stop(&rt->recorder, has_checks(rt) ? NULL : &rt->watched);
 }
 
 bool rill_trace_is_on(const rill_runtime *rt)

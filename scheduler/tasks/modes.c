@@ -1,6 +1,7 @@
 #include "scheduler/tasks/modes.h"
 
 #include "base/status.h"
+#include "scheduler/data/clocks.h"
 #include "scheduler/data/lifetime.h"
 #include "scheduler/data/tile.h"
 #include "scheduler/tasks/check.h"
@@ -179,7 +180,7 @@ static void fold_one(const struct access *access, void *into)
     line->partials = partial->next;
     spin_unlock(&line->lock);
     if (into)
-        data->reduction.combine(into, bytes_of(partial), data->bytes, data->reduction.context);
+        data_combine(data, into, bytes_of(partial));
     partial_free(data->rt, bytes_of(partial));
     spin_lock(&line->lock);
 }

@@ -288,8 +288,7 @@ void reduce_absorb(rill_data *data, uint64_t device, struct line *line, void *by
             leave_in(line, bytes);
             bytes = NULL;
         } else if (own_bytes(data, line)) {
-            data->reduction.combine(own_bytes(data, line), bytes, data->bytes,
-                                    data->reduction.context);
+            data_combine(data, own_bytes(data, line), bytes);
         }
         if (is_nested)
             spin_unlock(&line->lock);

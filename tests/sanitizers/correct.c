@@ -83,6 +83,71 @@ static void partial_results(void)
     rill_data_release(data);
 }
 
+/* Every third task runs on the CPU, and the rest on the default device. */
+static rill_device *place_of(size_t task)
+{
+    return task % 3 ? NULL : rill_device_find(rt, "cpu");
+}
+
+static void ready_made_reductions(void)
+{
+    long total = 0;
+    rill_data *data = rill_data_wrap(rt, &total, sizeof total);
+    OK(rill_data_reduce_by(data, RILL_SUM, RILL_INT64));
+    for (size_t i = 0; i < MANY; i++) {
+        SUBMIT(group, .cpu = add_slowly, USES(data, RILL_REDUCE), .device = place_of(i),
+               .variant = RILL_TASK_VARIANT(.backend = "opencl", .kernel = "add", .items = {1},
+                                            .source = "kernel void add(global long *x) { ++*x; }"));
+        if (i % 50 == 49)
+            add_one(group, data, RILL_READ_WRITE, 0);
+    }
+    rill_data_release(data);
+    OK(rill_wait(group));
+    EXPECT(total == MANY + MANY / 50);
+}
+
+static rill_status spread(rill_call *call, void *const buffers[], void *arg)
+{
+    (void)call;
+    const rill_tile_info *tile = arg;
+    const int *u = buffers[0];
+    for (int64_t y = 0, row = tile->stride[0]; y < tile->shape[0]; y++)
+        for (int64_t i = y * row; i < y * row + tile->shape[1]; i++)
+            ((int *)buffers[1])[i] = u[i - row] | u[i - 1] | u[i] | u[i + 1] | u[i + row];
+    return RILL_OK;
+}
+
+static void tiles_and_halos(void)
+{
+    static const char source[] =
+        "kernel void spread(global int *u, global int *v, long first, long row) {"
+        "    long i = first + get_global_id(1) * row + get_global_id(0);"
+        "    v[i] = u[i - row] | u[i - 1] | u[i] | u[i + 1] | u[i + row]; }";
+    static int grids[2][14][14] = {{[1][1] = 1}};
+    const rill_tiling *tiling = RILL_TILING(.element = sizeof(int), .shape = {14, 14},
+                                            .tile = {4, 3}, .halo = {1, 1}, .flags = RILL_FRAME);
+    rill_tiles *t[] = {rill_tiles_wrap(rt, grids[0], tiling),
+                       rill_tiles_wrap(rt, grids[1], tiling)};
+    for (size_t step = 0; step < 22; step++) {
+        for (size_t i = 0; i < rill_tiles_count(t[0]); i++) {
+            const rill_tile_info *v = rill_tiles_get(t[!(step % 2)], i);
+            rill_access use[] = {{rill_tiles_get(t[step % 2], i)->halo, RILL_READ},
+                                 {v->data, RILL_WRITE}};
+            rill_value values[] = {RILL_VALUE(v->device_offset), RILL_VALUE(v->device_stride[0])};
+            SUBMIT(group, .cpu = spread, .arg = (void *)v, .access = use, .n_access = 2,
+                   .device = place_of(i + step),
+                   .variant =
+                       RILL_TASK_VARIANT(.backend = "opencl", .source = source, .kernel = "spread",
+                                         .items = {v->shape[1], v->shape[0]}, .values = values,
+                                         .n_values = 2));
+        }
+    }
+    OK(rill_tiles_free(t[0]));
+    OK(rill_tiles_free(t[1]));
+    OK(rill_wait(group));
+    EXPECT(grids[0][12][12] == 1 && grids[1][12][12] == 0);
+}
+
 static void reused_memory(void)
 {
     static long seen[MANY];
@@ -461,6 +526,30 @@ static void batches(void)
     EXPECT(tally.written == (MANY - 1L + 2016) * MANY);
 }
 
+static rill_status print_name(rill_batch_item *item)
+{
+    ++*(long *)item->context;
+    fprintf(item->out, "%s\n", item->name);
+    return RILL_OK;
+}
+
+/* The second run has one more file. */
+static void incremental_batches(void)
+{
+    char *names[] = {"a", "b", "c"};
+    for (size_t i = 0; i < 3; i++) {
+        FILE *file = fopen(names[i], "w");
+        EXPECT(file && !fclose(file));
+    }
+    long written = 0;
+    for (size_t count = 2; count <= 3; count++)
+        OK(rill_batch_run(group,
+                          RILL_BATCH(.write = print_name, .context = &written, .names = names,
+                                     .count = count, .output = "names.txt", .state = "names.state",
+                                     .incremental = 1, .restart = count == 2)));
+    EXPECT(written == 3);
+}
+
 /* ---- Tensors ---- */
 
 static double total_of(rill_scope *scope, rill_tensor *x)
@@ -622,6 +711,8 @@ static void last_release_frees(void)
 
 const struct example correct[] = {EXAMPLE(modes),
                                   EXAMPLE(partial_results),
+                                  EXAMPLE(ready_made_reductions),
+                                  EXAMPLE(tiles_and_halos),
                                   EXAMPLE(reused_memory),
                                   EXAMPLE(own_allocator),
                                   EXAMPLE(adopted_memory),
@@ -639,6 +730,7 @@ const struct example correct[] = {EXAMPLE(modes),
                                   EXAMPLE(recorded_graphs),
                                   EXAMPLE(recording_a_trace),
                                   EXAMPLE(batches),
+                                  EXAMPLE(incremental_batches),
                                   EXAMPLE(own_ops),
                                   EXAMPLE(done_of_own_ops),
                                   EXAMPLE(between_tasks_and_tensors),

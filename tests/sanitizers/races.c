@@ -2,7 +2,14 @@
  * whatever the schedule, so none does anything to make its tasks overlap. */
 #include "user.h"
 
-static long shared;
+static long shared, row[8];
+
+/* ThreadSanitizer misses two accesses at the same instant, and a page fault in its shadow memory
+ * would line them up. */
+__attribute__((constructor)) static void touch_memory(void)
+{
+    *(volatile long *)&shared = *(volatile long *)&row[3] = 0;
+}
 
 static void no_access(void)
 {
@@ -125,6 +132,17 @@ static void own_ops(void)
     OK(rill_eval(rill_add(s, y[0], y[1])));
 }
 
+/* The second reaches into its neighbour, and has not named its halo. */
+static void past_a_tile(void)
+{
+    rill_tiles *tiles = rill_tiles_wrap(
+        rt, row, RILL_TILING(.element = sizeof *row, .shape = {8}, .tile = {4}, .halo = {1}));
+    for (size_t i = 0; i < 2; i++)
+        SUBMIT(group, .cpu = increment, .arg = &row[3],
+               USES(rill_tiles_get(tiles, i)->data, RILL_READ_WRITE));
+    OK(rill_tiles_free(tiles));
+}
+
 const struct example races[] = {EXAMPLE(no_access),
                                 EXAMPLE(tiny_tasks),
                                 EXAMPLE(far_apart),
@@ -138,4 +156,5 @@ const struct example races[] = {EXAMPLE(no_access),
                                 EXAMPLE(pieces_of_a_loop),
                                 EXAMPLE(replayed_tasks),
                                 EXAMPLE(own_ops),
+                                EXAMPLE(past_a_tile),
                                 {0}};

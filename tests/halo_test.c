@@ -544,6 +544,7 @@ TEST(misused_tiles_and_halos_are_refused)
     REFUSED(rill_tiles_new(t->data, TILING(.shape = {4})), "is no array of 4 x 1 x 1");
     REFUSED(rill_tiles_new(t->halo, TILING(.shape = {2, 2})), "can only be named by rill_submit()");
     FAILS(rill_data_split(t->data, 1, NULL, &block), RILL_ERR_INVALID, "has gaps");
+    FAILS(rill_data_join(t->halo), RILL_ERR_INVALID, "is not split");
     FAILS(rill_data_reduce_by(t->data, RILL_SUM, RILL_UINT32), RILL_ERR_UNSUPPORTED,
           "gaps or a halo");
     FAILS(rill_data_read(t->halo, grid, 16), RILL_ERR_INVALID,
@@ -631,6 +632,49 @@ TEST(a_child_may_read_its_parents_halo)
     OK(rill_event_wait(event));
     rill_event_release(event);
     OK(rill_tiles_free(tiles));
+}
+
+TASK(add_the_element_above)
+{
+    *(uint32_t *)arg += ((const uint32_t *)buffers[0])[-6];
+    return RILL_OK;
+}
+
+static uint32_t total_above;
+
+/* Once directly, and once through a graph, which takes a handle. */
+TASK(pass_the_halo_on)
+{
+    const rill_tile_info *tile = arg;
+    const rill_task *task = RILL_TASK(.cpu = add_the_element_above, .arg = &total_above,
+                                      ACCESSES({tile->halo, RILL_READ}));
+    EXPECT(rill_data_tile_info(tile->halo) == tile);
+    OK(rill_submit(rill_call_group(call), task));
+    OK(rill_wait(rill_call_group(call)));
+    rill_graph *graph = rill_graph_new(rt);
+    OK(rill_graph_add(graph, task));
+    OK(rill_graph_replay(graph, rill_call_group(call)));
+    rill_graph_free(graph);
+    return RILL_OK;
+}
+
+TEST_EACH(a_halo_outlasts_its_tiles_for_a_task_that_names_it, 2, ANYWHERE)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    grid[1][2] = 21;
+    rill_data *whole =
+        variant ? rill_data_of(rill_from(s, RILL_UINT32, RILL_SHAPE(36), grid, sizeof grid))
+                : rill_data_wrap(rt, grid, sizeof grid);
+    rill_tiles *tiles = tiles_of(whole, TILING(.shape = {6, 6}, .tile = {2, 2}, .halo = {1, 1}));
+    rill_data_release(whole);
+    const rill_tile_info *tile = rill_tiles_get(tiles, MIDDLE);
+    OK(SUBMIT(group, pass_the_halo_on, (void *)tile, {tile->halo, RILL_READ}));
+    OK(rill_tiles_free(tiles));
+    for (size_t i = 0; i < 64; i++) /* these would take a freed halo's place */
+        fresh(0), fresh(MIB);
+    EXPECT_EQ(total_above, 0);
+    OK(rill_wait(group));
+    EXPECT_EQ(total_above, 42);
 }
 
 /* A device's buffer for a tile of 2 x 2 has rows of 4. */

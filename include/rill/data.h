@@ -132,7 +132,8 @@ typedef struct rill_tiling {
 typedef struct rill_tile_info {
     rill_data *data; /**< rill_data_read() and rill_data_write() see its elements with no gaps */
     /** For RILL_READ by a task: the tile's buffer, with its neighbours' nearest elements around it.
-     * It ends where the array does. */
+     * It ends where the array does. A task that names it may pass it to children, even after
+     * rill_tiles_free(). */
     rill_data *halo;
     int64_t begin[3], shape[3]; /**< in the array; 0 and 1 past its last axis */
     /** On the host, a buffer points at the tile's first element, in its place in the array. */

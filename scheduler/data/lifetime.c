@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/status.h"
 #include "scheduler/data/allocator.h"
+#include "scheduler/data/tile.h"
 #include "scheduler/trace/spans.h"
 #include "scheduler/workers/worker.h"
 
@@ -267,6 +268,8 @@ static rill_data *free_bytes(rill_data *data)
         tdelete(data, &rt->wrapped, by_range);
         pthread_mutex_unlock(&rt->lock);
     } else if (data->owner.whole) {
+        if (data->tile && data->tile->info.halo != data)
+            data_destroy(data->tile->info.halo);
         if (data->frozen)
             rill_data_release(data->owner.whole);
         spin_lock(&data->owner.whole->line.lock);
@@ -330,7 +333,7 @@ bool data_renew(rill_data *data)
     return true;
 }
 
-/* If that was the last handle and the datum is split, the caller frees the partition. */
+/* If that was the last handle and the datum is split, or a halo, the caller frees the partition. */
 static struct partition *drop_handle(rill_data *data)
 {
     if (!drop_reference(&data->handles))
@@ -338,9 +341,11 @@ static struct partition *drop_handle(rill_data *data)
     struct line *line = &data->line;
     spin_lock(&line->lock);
     struct partition *unjoined = line->partition;
+    line->partition = NULL;
     line->released = true;
     bool dead = line_is_dead(line);
-    if (!dead && !data->lent && !data->owner.whole && data->bytes >= BACKLOG_LEAST) {
+    if (!dead && (data->kind == DATA_OWNED || data->kind == DATA_ADOPTED) &&
+        data->bytes >= BACKLOG_LEAST) {
         data->in_backlog = true;
         atomic_fetch_add(&data->rt->memory.backlog, data->bytes);
     }

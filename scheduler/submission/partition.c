@@ -125,8 +125,8 @@ rill_status partition_join(rill_data *whole, const struct partition *only, const
     if (!line)
         return rill_fail(last_error()->status, "%s: %s", function, rill_last_error());
     spin_lock(&line->lock);
-    struct partition *partition =
-        !only || line->partition == only ? partition_retain(line->partition) : NULL;
+    bool is_split = line->state == LINE_SPLIT && (!only || line->partition == only);
+    struct partition *partition = is_split ? partition_retain(line->partition) : NULL;
     spin_unlock(&line->lock);
     if (partition)
         return submit_switch(partition, CALL_JOIN, function);

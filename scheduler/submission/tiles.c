@@ -224,13 +224,9 @@ static rill_data *neighbour_of(const rill_tiles *tiles, size_t index, size_t dir
     return steps == 1 || (steps > 1 && tiles->has_corners) ? tile_at(tiles, at) : NULL;
 }
 
-static void drop_partition(void *partition)
-{
-    partition_free(partition);
-}
-
-/* A halo is only a name, which a submit replaces with the tile and its neighbours. It keeps those
- * alive, since a graph may have it for longer than the user has the tiles. */
+/* A halo is only a name, which a submit replaces with the tile and its neighbours. Its handles keep
+ * those alive, since a graph may have it for longer than the user has the tiles. A task has no
+ * handle, but may give the name to a child, so the datum itself is destroyed with its tile. */
 static bool add_halo(rill_tiles *tiles, size_t index, const char *function)
 {
     rill_data *data = tiles->partition->access[index + 1].data;
@@ -244,8 +240,8 @@ static bool add_halo(rill_tiles *tiles, size_t index, const char *function)
         return false;
     halo->tile = data->tile;
     halo->line.state = LINE_HALO;
-    halo->owner.drop = drop_partition;
-    halo->owner.drop_context = partition_retain(tiles->partition);
+    halo->line.blocks = 1;
+    halo->line.partition = partition_retain(tiles->partition);
     data->tile->info.halo = halo;
     return true;
 }

@@ -716,6 +716,26 @@ TEST(a_plugin_that_cannot_copy_boxes_takes_tiles_but_no_halos)
     OK(rill_tiles_free(tiles));
 }
 
+/* With one worker, nothing but the wait can finish a join that has been to the device. */
+TEST(an_array_can_be_wrapped_again_after_the_wait_for_its_tiles_on_a_device)
+{
+    start(RILL_OPTIONS(.workers = 1, .device = "test:0"));
+    for (uint32_t round = 1; round <= 20; round++) {
+        rill_tiles *tiles =
+            rill_tiles_wrap(rt, grid, TILING(.shape = {6, 6}, .tile = {2, 2}, .halo = {1, 1}));
+        EXPECT_THAT(tiles, "%s", rill_last_error());
+        const rill_tile_info *tile = rill_tiles_get(tiles, MIDDLE);
+        OK(rill_submit(group, RILL_TASK(.arg = (void *)tile, ON_TEST(number_the_tile),
+                                        ACCESSES({tile->data, RILL_READ_WRITE}))));
+        bool is_there = false;
+        OK(rill_data_is_on(tile->data, DEVICE("test:0"), &is_there));
+        EXPECT(is_there);
+        OK(rill_tiles_free(tiles));
+        OK(rill_wait(group));
+        EXPECT_EQ(grid[3][3], 4 * round);
+    }
+}
+
 static rill_status queue_nothing(void *queue UNUSED, void *const buffers[] UNUSED, void *arg UNUSED)
 {
     return RILL_OK;

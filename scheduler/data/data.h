@@ -21,10 +21,11 @@ struct data_on_devices {
     _Atomic(struct copy *) copies;
     _Atomic(rill_device *) sharer; /* whose buffer is the host's bytes; see devices/copies.h */
     _Atomic uint64_t partials;     /* the devices that have a partial result; see tasks/modes.h */
-    atomic_uint auto_reads;        /* since it was written; see devices/chooser.c */
-    atomic_uchar fate;             /* see data_claim() */
-    bool is_mapped;                /* the host's bytes are a device's buffer */
-    atomic_bool is_lasting;        /* a program's constant; a hint for devices/copies.c */
+    rill_group *borrower;   /* whose wait recalls its wrapped memory; under its line's lock */
+    atomic_uint auto_reads; /* since it was written; see devices/chooser.c */
+    atomic_uchar fate;      /* see data_claim() */
+    bool is_mapped;         /* the host's bytes are a device's buffer */
+    atomic_bool is_lasting; /* a program's constant; a hint for devices/copies.c */
 };
 
 /* Who has a say in a datum's bytes on the host, and what counts them. */

@@ -79,6 +79,11 @@ rill_status residence_lend(rill_group *group, const rill_task *task, uint64_t de
         if (!loan)
             return RILL_ERR_MEMORY;
         loan->devices |= devices;
+        if (!group->parent) {
+            spin_lock(&data->line.lock);
+            data->devices.borrower = group;
+            spin_unlock(&data->line.lock);
+        }
     }
     return RILL_OK;
 }
@@ -91,6 +96,12 @@ static void end_loan(void *loan)
 
 static void end_loans(rill_group *group)
 {
+    for (const struct device_loan *loan = group->on_devices->list; loan; loan = loan->next) {
+        spin_lock(&loan->data->line.lock);
+        if (loan->data->devices.borrower == group)
+            loan->data->devices.borrower = NULL;
+        spin_unlock(&loan->data->line.lock);
+    }
     tdestroy(group->on_devices->tree, end_loan);
     free(group->on_devices);
     group->on_devices = NULL;

@@ -191,16 +191,18 @@ static ALWAYS_INLINE rill_status set_storage(rill_call *call, const rill_task *t
 /* ---- Entering the lines ---- */
 
 /* The caller takes wrapped memory back by waiting for groups, so a call that has none of its own
- * joins that of an unfinished call before it. The line's lock keeps that group from ending. */
+ * joins that of an unfinished call before it, or of one that has left the bytes on a device. The
+ * line's lock keeps that group from ending. */
 static COLD bool follow_into_group(rill_call *call)
 {
     for (size_t i = 0; i < call->n_access; i++) {
         const struct access *last = call->access[i].line->last;
-        if (call->access[i].data->lent && last) {
-            rill_group *group = LOAD_RELAXED(&last->call->group);
+        const rill_data *data = call->access[i].data;
+        rill_group *group = last ? LOAD_RELAXED(&last->call->group) : data->devices.borrower;
+        if (data->lent && group) {
             atomic_fetch_add(&group->posted, GROUP_UNIT);
             call_join_group(call, group);
-            call->access[i].followers = last->followers + 1;
+            call->access[i].followers = (last ? last->followers : 0) + 1;
             return true;
         }
     }

@@ -758,6 +758,30 @@ TEST_IF(a_late_fault_on_a_device_reaches_the_halos_that_overlap_it, NEEDS_OPENCL
     OK(rill_tiles_free(tiles));
 }
 
+static void *allocate_nothing(size_t bytes UNUSED, void *context UNUSED)
+{
+    return NULL;
+}
+
+static void release_nothing(void *memory UNUSED, size_t bytes UNUSED, void *context UNUSED) {}
+
+TEST_IF(a_halo_fails_on_the_host_if_its_array_has_no_memory_there, NEEDS_OPENCL)
+{
+    start(RILL_OPTIONS(.device = test_device,
+                       .allocator = RILL_ALLOCATOR(.allocate = allocate_nothing,
+                                                   .release = release_nothing)));
+    rill_tiles *tiles = tiles_of(fresh(16), TILING(.shape = {4}, .tile = {2}, .halo = {1}));
+    for (size_t i = 0; i < 2; i++)
+        OK(rill_submit(group, RILL_TASK(ACCESSES({rill_tiles_get(tiles, i)->data, RILL_WRITE}),
+                                        .variant = RILL_TASK_VARIANT(.backend = "opencl",
+                                                                     .function = queue_nothing))));
+    atomic_int calls = 0;
+    OK(SUBMIT(group, count_call, &calls, {rill_tiles_get(tiles, 0)->halo, RILL_READ}));
+    FAILS(rill_wait(group), RILL_ERR_MEMORY, "the datum that was split");
+    EXPECT_EQ(calls, 0);
+    OK(rill_tiles_free(tiles));
+}
+
 /* ---- Tensors ---- */
 
 TEST_IF(a_tensor_is_tiled_for_reading, ON_EACH_DEVICE)

@@ -1,5 +1,6 @@
 #include "scheduler/devices/edges.h"
 
+#include "scheduler/data/lifetime.h"
 #include "scheduler/devices/copies.h"
 #include "scheduler/devices/staging.h"
 #include "scheduler/devices/sync.h"
@@ -99,8 +100,9 @@ static rill_status take_to_host(rill_device *device, const struct tile_edge *edg
         return RILL_OK;
     copies_touch(device, copy);
     struct end scratch;
-    rill_status status = copy->doubts ? device_sync(device) : RILL_OK;
-    if (status || (status = borrow_for(device, edge, &scratch)))
+    rill_status status = data_allocate(edge->data); /* its split may have found no memory */
+    if (status || (copy->doubts && (status = device_sync(device))) ||
+        (status = borrow_for(device, edge, &scratch)))
         return status;
     if (!(status = copy_edge(device, edge, scratch, in_its_tile(copy, edge))))
         status = staging_download_edge(device, edge, scratch.buffer, copy->cells_on_host);

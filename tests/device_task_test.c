@@ -236,6 +236,42 @@ TEST_IF(mistakes_in_a_kernels_values_are_named, NEEDS_OPENCL)
     }
 }
 
+static rill_status use_local_memory(size_t own, size_t given)
+{
+    static const char text[] = "kernel void both(global long *out, local volatile char *given) {\n"
+                               "    local volatile char own[OWN];\n"
+                               "    size_t i = get_local_id(0);\n"
+                               "    own[i] = 2, own[OWN - 1] = 1, given[i] = 3;\n"
+                               "    *out = own[i] * given[i]; }\n";
+    char options[32];
+    snprintf(options, sizeof options, "-DOWN=%zu", own);
+    rill_data *cell = fresh(8);
+    OK(rill_submit(
+        group, RILL_TASK(ACCESSES({cell, RILL_WRITE}),
+                         OPENCL(.source = text, .kernel = "both", .options = options, .items = {1},
+                                .values = &(rill_value)RILL_LOCAL(given), .n_values = 1))));
+    rill_status status = rill_wait(group);
+    if (!status)
+        EXPECT_EQ(read_cell(cell), 6);
+    return status;
+}
+
+TEST_IF(a_kernels_own_local_memory_counts_too, NEEDS_OPENCL | NEEDS_POCL)
+{
+    start(RILL_OPTIONS(.device = test_device));
+    FAILS(use_local_memory(16, 1 << 30), RILL_ERR_LIMIT, "the device has ");
+    size_t limit = strtoul(strrchr(rill_last_error(), ' '), NULL, 10), most = limit / 4 * 3;
+    OK(use_local_memory(16, most));
+    OK(use_local_memory(most, 16));
+    FAILS(use_local_memory(most, most), RILL_ERR_LIMIT, "bytes of local memory");
+    rill_submit(group, RILL_TASK(ACCESSES({fresh(8), RILL_WRITE}),
+                                 OPENCL(.source = "kernel void big(global long *out) {\n"
+                                                  "    local volatile char own[1 << 26];\n"
+                                                  "    *out = own[get_local_id(0)] = 1; }\n",
+                                        .kernel = "big", .items = {1})));
+    FAILS(rill_wait(group), RILL_ERR_LIMIT, "needs 67108864 bytes of local memory");
+}
+
 TEST_IF(a_variant_of_release_1_0_has_no_values, NEEDS_OPENCL)
 {
     start(RILL_OPTIONS(.device = test_device));

@@ -33,20 +33,40 @@ static cl_int set_argument(cl_kernel kernel, cl_uint index, rill_value value, bo
     return clSetKernelArg(kernel, index, value.size, value.bytes);
 }
 
-/* Past the limit, a launch fails as if the device were full, or aborts. Rill adds the arguments up
- * too, since some drivers count only the kernel's own arrays. */
-static rill_status check_local_memory(const struct device *device, const rill_task_variant *variant,
+static cl_ulong local_memory_of(const struct device *device, cl_kernel kernel)
+{
+    cl_ulong bytes = 0;
+    clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof bytes, &bytes,
+                             NULL);
+    return bytes;
+}
+
+static void set_local_sizes(const rill_device_task *task, cl_kernel kernel, size_t at_most)
+{
+    const rill_value *values = task->variant->values;
+    for (size_t i = 0; i < task->variant->n_values; i++)
+        if (!values[i].bytes)
+            clSetKernelArg(kernel, (cl_uint)(task->n_buffers + i),
+                           values[i].size < at_most ? values[i].size : at_most, NULL);
+}
+
+/* Past the limit, a launch fails as if the device were full, or aborts. Some drivers count only the
+ * kernel's own arrays, which shows when smaller arguments make no difference. */
+static rill_status check_local_memory(const struct device *device, const rill_device_task *task,
                                       cl_kernel kernel)
 {
-    cl_ulong given = 0, counted = 0;
+    const rill_task_variant *variant = task->variant;
+    cl_ulong counted = local_memory_of(device, kernel), total = counted;
     for (size_t i = 0; i < variant->n_values; i++)
         if (!variant->values[i].bytes &&
-            __builtin_add_overflow(given, variant->values[i].size, &given))
-            given = CL_ULONG_MAX;
-    if (given && given <= device->local_memory)
-        clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof counted,
-                                 &counted, NULL);
-    unsigned long long needed = given > counted ? given : counted;
+            __builtin_add_overflow(total, variant->values[i].size, &total))
+            total = CL_ULONG_MAX;
+    if (total <= device->local_memory)
+        return RILL_OK;
+    set_local_sizes(task, kernel, 1);
+    bool counts_arguments = local_memory_of(device, kernel) < counted && counted >= total - counted;
+    set_local_sizes(task, kernel, SIZE_MAX);
+    unsigned long long needed = counts_arguments ? counted : total;
     return needed <= device->local_memory
                ? RILL_OK
                : device->host->fail(
@@ -88,7 +108,7 @@ static rill_status set_arguments(struct device *device, const rill_device_task *
                 (unsigned)i + 1, variant->kernel, value.bytes ? "a value" : "local memory",
                 value.size, (int)code);
     }
-    return check_local_memory(device, variant, kernel);
+    return check_local_memory(device, task, kernel);
 }
 
 /* With no group given, OpenCL 1.2 refuses a kernel that has a reqd_work_group_size. */

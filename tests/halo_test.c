@@ -716,11 +716,11 @@ TEST(a_plugin_that_cannot_copy_boxes_takes_tiles_but_no_halos)
     OK(rill_tiles_free(tiles));
 }
 
-/* With one worker, nothing but the wait can finish a join that has been to the device. */
+/* Another worker finishes the join, which has been to the device, about when the wait ends. */
 TEST(an_array_can_be_wrapped_again_after_the_wait_for_its_tiles_on_a_device)
 {
-    start(RILL_OPTIONS(.workers = 1, .device = "test:0"));
-    for (uint32_t round = 1; round <= 20; round++) {
+    start(RILL_OPTIONS(.workers = 2, .device = "test:0"));
+    for (uint32_t round = 1; round <= 2000; round++) {
         rill_tiles *tiles =
             rill_tiles_wrap(rt, grid, TILING(.shape = {6, 6}, .tile = {2, 2}, .halo = {1, 1}));
         EXPECT_THAT(tiles, "%s", rill_last_error());

@@ -544,6 +544,7 @@ TEST(misused_tiles_and_halos_are_refused)
     REFUSED(rill_tiles_new(t->data, TILING(.shape = {4})), "is no array of 4 x 1 x 1");
     REFUSED(rill_tiles_new(t->halo, TILING(.shape = {2, 2})), "can only be named by rill_submit()");
     FAILS(rill_data_split(t->data, 1, NULL, &block), RILL_ERR_INVALID, "has gaps");
+    FAILS(rill_data_join(t->halo), RILL_ERR_INVALID, "is not split");
     FAILS(rill_data_reduce_by(t->data, RILL_SUM, RILL_UINT32), RILL_ERR_UNSUPPORTED,
           "gaps or a halo");
     FAILS(rill_data_read(t->halo, grid, 16), RILL_ERR_INVALID,
@@ -633,6 +634,49 @@ TEST(a_child_may_read_its_parents_halo)
     OK(rill_tiles_free(tiles));
 }
 
+TASK(add_the_element_above)
+{
+    *(uint32_t *)arg += ((const uint32_t *)buffers[0])[-6];
+    return RILL_OK;
+}
+
+static uint32_t total_above;
+
+/* Once directly, and once through a graph, which takes a handle. */
+TASK(pass_the_halo_on)
+{
+    const rill_tile_info *tile = arg;
+    const rill_task *task = RILL_TASK(.cpu = add_the_element_above, .arg = &total_above,
+                                      ACCESSES({tile->halo, RILL_READ}));
+    EXPECT(rill_data_tile_info(tile->halo) == tile);
+    OK(rill_submit(rill_call_group(call), task));
+    OK(rill_wait(rill_call_group(call)));
+    rill_graph *graph = rill_graph_new(rt);
+    OK(rill_graph_add(graph, task));
+    OK(rill_graph_replay(graph, rill_call_group(call)));
+    rill_graph_free(graph);
+    return RILL_OK;
+}
+
+TEST_EACH(a_halo_outlasts_its_tiles_for_a_task_that_names_it, 2, ANYWHERE)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    grid[1][2] = 21;
+    rill_data *whole =
+        variant ? rill_data_of(rill_from(s, RILL_UINT32, RILL_SHAPE(36), grid, sizeof grid))
+                : rill_data_wrap(rt, grid, sizeof grid);
+    rill_tiles *tiles = tiles_of(whole, TILING(.shape = {6, 6}, .tile = {2, 2}, .halo = {1, 1}));
+    rill_data_release(whole);
+    const rill_tile_info *tile = rill_tiles_get(tiles, MIDDLE);
+    OK(SUBMIT(group, pass_the_halo_on, (void *)tile, {tile->halo, RILL_READ}));
+    OK(rill_tiles_free(tiles));
+    for (size_t i = 0; i < 64; i++) /* these would take a freed halo's place */
+        fresh(0), fresh(MIB);
+    EXPECT_EQ(total_above, 0);
+    OK(rill_wait(group));
+    EXPECT_EQ(total_above, 42);
+}
+
 /* A device's buffer for a tile of 2 x 2 has rows of 4. */
 static rill_status number_the_tile(void *queue UNUSED, void *const buffers[], void *arg)
 {
@@ -672,6 +716,26 @@ TEST(a_plugin_that_cannot_copy_boxes_takes_tiles_but_no_halos)
     OK(rill_tiles_free(tiles));
 }
 
+/* Another worker finishes the join, which has been to the device, about when the wait ends. */
+TEST(an_array_can_be_wrapped_again_after_the_wait_for_its_tiles_on_a_device)
+{
+    start(RILL_OPTIONS(.workers = 2, .device = "test:0"));
+    for (uint32_t round = 1; round <= 2000; round++) {
+        rill_tiles *tiles =
+            rill_tiles_wrap(rt, grid, TILING(.shape = {6, 6}, .tile = {2, 2}, .halo = {1, 1}));
+        EXPECT_THAT(tiles, "%s", rill_last_error());
+        const rill_tile_info *tile = rill_tiles_get(tiles, MIDDLE);
+        OK(rill_submit(group, RILL_TASK(.arg = (void *)tile, ON_TEST(number_the_tile),
+                                        ACCESSES({tile->data, RILL_READ_WRITE}))));
+        bool is_there = false;
+        OK(rill_data_is_on(tile->data, DEVICE("test:0"), &is_there));
+        EXPECT(is_there);
+        OK(rill_tiles_free(tiles));
+        OK(rill_wait(group));
+        EXPECT_EQ(grid[3][3], 4 * round);
+    }
+}
+
 static rill_status queue_nothing(void *queue UNUSED, void *const buffers[] UNUSED, void *arg UNUSED)
 {
     return RILL_OK;
@@ -690,6 +754,30 @@ TEST_IF(a_late_fault_on_a_device_reaches_the_halos_that_overlap_it, NEEDS_OPENCL
     rill_data_release(wrong);
     OK(SUBMIT(group, count_call, &calls, {rill_tiles_get(tiles, MIDDLE)->halo, RILL_READ}));
     FAILS(rill_wait(group), RILL_ERR_INVALID, "index 7 is out of range");
+    EXPECT_EQ(calls, 0);
+    OK(rill_tiles_free(tiles));
+}
+
+static void *allocate_nothing(size_t bytes UNUSED, void *context UNUSED)
+{
+    return NULL;
+}
+
+static void release_nothing(void *memory UNUSED, size_t bytes UNUSED, void *context UNUSED) {}
+
+TEST_IF(a_halo_fails_on_the_host_if_its_array_has_no_memory_there, NEEDS_OPENCL)
+{
+    start(RILL_OPTIONS(.device = test_device,
+                       .allocator = RILL_ALLOCATOR(.allocate = allocate_nothing,
+                                                   .release = release_nothing)));
+    rill_tiles *tiles = tiles_of(fresh(16), TILING(.shape = {4}, .tile = {2}, .halo = {1}));
+    for (size_t i = 0; i < 2; i++)
+        OK(rill_submit(group, RILL_TASK(ACCESSES({rill_tiles_get(tiles, i)->data, RILL_WRITE}),
+                                        .variant = RILL_TASK_VARIANT(.backend = "opencl",
+                                                                     .function = queue_nothing))));
+    atomic_int calls = 0;
+    OK(SUBMIT(group, count_call, &calls, {rill_tiles_get(tiles, 0)->halo, RILL_READ}));
+    FAILS(rill_wait(group), RILL_ERR_MEMORY, "the datum that was split");
     EXPECT_EQ(calls, 0);
     OK(rill_tiles_free(tiles));
 }

@@ -862,3 +862,17 @@ TEST(a_gradient_through_a_halo_is_an_error)
     EXPECT_VALUES(y, 3);
     FAILS(rill_grad(s, y, &x, 1, &gradient), RILL_ERR_UNSUPPORTED, "through rill_data_of()");
 }
+
+TEST(a_halos_version_shows_a_write_to_a_neighbour)
+{
+    static int64_t row[8];
+    start(NULL);
+    rill_tiles *pair = rill_tiles_wrap(
+        rt, row, RILL_TILING(.element = sizeof *row, .shape = {8}, .tile = {4}, .halo = {1}));
+    rill_data *halo = rill_tiles_get(pair, 0)->halo;
+    uint64_t before = rill_data_version(halo);
+    OK(SUBMIT(group, increment, NULL, {rill_tiles_get(pair, 1)->data, RILL_READ_WRITE}));
+    EXPECT(rill_data_version(halo) != before);
+    OK(rill_tiles_free(pair));
+    OK(rill_wait(group));
+}

@@ -78,6 +78,8 @@ uint64_t rill_data_version(rill_data *data)
 {
     if (!data)
         return 0;
+    if (data->kind == DATA_HALO) /* writes go to its tiles, so it may always have changed */
+        return atomic_fetch_add(&data->version, 2);
     uint64_t waits = data->lent ? version_learn(&data->rt->memory.wrapped_version) : 0;
     return waits << 32 | version_learn(&data->version);
 }

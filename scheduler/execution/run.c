@@ -330,12 +330,11 @@ static ALWAYS_INLINE bool is_plain(const rill_runtime *rt, const rill_group *gro
 static ALWAYS_INLINE bool lock_if_idle(const rill_runtime *rt, rill_data *data, uint32_t mode)
 {
     if (!data || data->rt != rt || mode - RILL_READ > RILL_READ_WRITE - RILL_READ ||
-        (mode != RILL_READ && (data->frozen || data_version_is_known(data))) ||
-        !spin_try_lock(&data->line.lock))
+        (mode != RILL_READ && data->frozen) || !spin_try_lock(&data->line.lock))
         return false;
     const struct line *line = &data->line;
     if (!line->last && line->state == LINE_OPEN && !line->refusal && !data_is_tainted(data) &&
-        is_plainly_on_host(data))
+        (mode == RILL_READ || !data_version_is_known(data)) && is_plainly_on_host(data))
         return true;
     spin_unlock(&data->line.lock);
     return false;

@@ -17,7 +17,7 @@ from tasks import CARRYING_DATA, Case, measure, sweep
 import cluster
 
 SMALL, LARGE = "pack:1 numa:1 l3:1 core:8 pu:1", "pack:2 numa:2 l3:4 core:8 pu:1"
-JOBS = ("independent", "stencil", "buffers", "reduction", "loops", "tree")
+JOBS = ("independent", "stencil", "buffers", "reduction", "loops", "tree", "recursion")
 COUNTS = {"Locks": "locks", "Shared lines written": "shared_writes", "Wake-ups": "wake_ups"}
 CROWD = 64
 

@@ -68,6 +68,8 @@
 #define TINY_TASK 250
 /* A task that has children may be longer: thieves still have its queued siblings to take. */
 #define TINY_PARENT (5 * MICROSECOND)
+#define LONG_PARENT \
+    (200 * MICROSECOND) /* few of a recursion's calls are, however many workers contend */
 #define SURPLUS_FOR_THIEVES 2
 #define MAX_INLINE_DEPTH 48 /* bounds the stack that running at once can use */
 

@@ -257,3 +257,23 @@ TEST_IF(a_deep_task_does_not_walk_past_all_its_ancestors, NOT_SANITIZED)
     EXPECT_EQ(calls, MANY - 1000);
     OK(rill_group_free(unrelated));
 }
+
+/* All workers share the cost. As they contend for it, a recursion's inner calls get slow, and only
+ * the smallest stay tiny. Until it counts as tiny, every run is timed and writes the cost again. */
+TEST(a_recursion_counts_as_tiny_though_contention_slows_its_inner_calls)
+{
+    unsigned cost = 0;
+    for (int i = 0; i < 3 * COST_SCORE; i++)
+        cost = cost_after(cost, i % 3 ? 1 : 10 * TINY_PARENT, i % 3 != 1);
+    EXPECT(cost & COST_TINY && cost_is_settled(cost));
+
+    cost = cost_after(cost, 1, false);
+    unsigned after_a_large_subtree = cost_after(cost, 10 * TINY_PARENT, true);
+    EXPECT_EQ(after_a_large_subtree & ~(unsigned)COST_SCORE, cost & ~(unsigned)COST_SCORE);
+    EXPECT_EQ(cost_after(after_a_large_subtree, 1, false), cost);
+
+    EXPECT(!(cost_after(cost, BRIEF_TASK, false) & (COST_TINY | COST_BRIEF)));
+    for (int i = 0; i < 4; i++)
+        cost = cost_after(cost, LONG_PARENT, true);
+    EXPECT(!(cost & (COST_TINY | COST_BRIEF)));
+}

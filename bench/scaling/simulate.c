@@ -12,6 +12,7 @@
 
 #define TASK_TIME 400e3 /* long enough for one thread to keep 128 workers supplied */
 #define PIECE_TIME 20e3
+#define LEAST_TIME 10.0
 
 static rill_runtime *rt;
 static rill_group *group;
@@ -117,6 +118,24 @@ static void tree(void)
     check(rill_submit(group, RILL_TASK(.cpu = branch, .arg = &leaves, .arg_size = sizeof leaves)));
 }
 
+static rill_status fib(rill_call *call, void *const buffers[], void *arg)
+{
+    (void)buffers;
+    int n = *(int *)arg, smaller[] = {n - 1, n - 2};
+    compute(LEAST_TIME);
+    for (size_t i = 0; n > 1 && i < 2; i++)
+        check(rill_submit(rill_call_group(call), RILL_TASK(.cpu = fib, .arg = &smaller[i])));
+    return n > 1 ? rill_wait(rill_call_group(call)) : RILL_OK;
+}
+
+/* A tree for each eight workers, whose tasks are nearly empty. */
+static void recursion(void)
+{
+    static int n = 23;
+    for (size_t i = 0; i < workers; i += 8)
+        check(rill_submit(group, RILL_TASK(.cpu = fib, .arg = &n)));
+}
+
 static rill_status piece(size_t begin, size_t end, void *arg)
 {
     (void)begin, (void)end, (void)arg;
@@ -155,6 +174,7 @@ static const struct {
             {"buffers", buffers},
             {"reduction", reduction},
             {"tree", tree},
+            {"recursion", recursion},
             {"loops", loops},
             {"ops", ops},
             {NULL, NULL}};

@@ -61,6 +61,9 @@ static inline int cost_sample_interval(unsigned cost)
     return cost & COST_TINY ? 61 : cost & COST_BRIEF ? 23 : 1;
 }
 
+/* The time of a run that spawned includes its descendants'. In a recursion that varies widely, and
+ * grows as every worker's writes to this word slow the others down. So it counts for little unless
+ * it is very long, and the flags follow the score instead of the last run. */
 static inline unsigned cost_after(unsigned cost, int64_t nanoseconds, bool spawned)
 {
     unsigned score = cost & COST_SCORE, spawns = spawned ? COST_SPAWNS : cost & COST_SPAWNS;
@@ -68,11 +71,14 @@ static inline unsigned cost_after(unsigned cost, int64_t nanoseconds, bool spawn
         score = 0;
     else if (nanoseconds < (spawns ? TINY_PARENT : TINY_TASK))
         score = MIN(score + 1, COST_SCORE);
+    else if (spawned && nanoseconds < LONG_PARENT)
+        score -= score > 0;
     else
         score = nanoseconds < BRIEF_TASK || spawned ? MAX(score, 4) - 4 : 0;
+    bool is_tiny_parent = spawns && score & COST_TINY;
     return COST_KNOWN | (cost & COST_STALLS) | spawns |
-           (nanoseconds < BRIEF_TASK ? COST_BRIEF : 0) |
-           (nanoseconds < SHORT_TASK ? COST_SHORT : 0) | score;
+           (is_tiny_parent || nanoseconds < BRIEF_TASK ? COST_BRIEF : 0) |
+           (!spawns && nanoseconds < SHORT_TASK ? COST_SHORT : 0) | score;
 }
 
 #endif

@@ -71,7 +71,7 @@ TEST_EACH(device_data_are_sent_and_batches_use_devices, 3, NEEDS_MPI | NEEDS_OPE
     LAUNCH(2, files[variant + variant / 2], test_device);
 }
 
-TEST_IF(ranks_take_the_devices_in_turn, NEEDS_MPI | NEEDS_OPENCL)
+TEST_IF(ranks_take_the_devices_in_turn, NEEDS_MPI | NEEDS_OPENCL | NEEDS_POCL)
 {
     setenv("POCL_DEVICES", "pthread pthread", 1);
     LAUNCH(3, "../mpi/ranks ranks_take_the_devices_in_turn", "");

@@ -30,9 +30,9 @@ static struct blas_shim *shim;
 
 static void start_on_device(size_t budget)
 {
+    struct driver_shim *driver = load_shim("driver"); /* first, as the other brings in OpenCL */
+    driver->hides_vendor = true;                      /* or it may do without CLBlast */
     shim = load_shim("blas");
-    ((struct driver_shim *)load_shim("driver"))->hides_vendor =
-        true; /* or it may do without CLBlast */
     stop();
     start(RILL_OPTIONS(.workers = 1, .device = test_device, .strict = 1, .device_memory = budget,
                        .cache = scratch("cache")));

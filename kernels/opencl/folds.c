@@ -7,6 +7,7 @@ enum {
      * passes few. */
     SHORTEST_RUN = 16,
     LONGEST_RUN = 128,
+    ROW_RUN = 8, /* of a normalised row, for a work-item, while the group has more items to give */
     /* These are the templates'. */
     SERIAL_WAYS = 32,
     SERIAL_SPAN = 256,
@@ -139,17 +140,38 @@ static int64_t chunk_length(const rill_kernel *k, int64_t group)
     return clamped(length, pieces(k->extent, MOST_CHUNKS), k->extent);
 }
 
+_Static_assert(2 * ROW_RUN <= SHORTEST_RUN, "a row that is held whole must be one chunk");
+
+/* Like call_open(), but what a work-item holds depends on the size of its group. */
+static rill_status open_rows(struct call *call, struct job job, enum form form)
+{
+    const rill_kernel *k = job.kernel;
+    bool is_allowed = false;
+    rill_status status = RILL_OK;
+    for (int64_t group = (int64_t)group_size_of(job.device); !status && !is_allowed; group /= 2) {
+        int64_t held = group == 1 ? 0 : k->extent > group * ROW_RUN ? 2 * ROW_RUN : ROW_RUN;
+        struct recipe recipe = {
+            form,
+            k->dtype,
+            k->before,
+            k->after,
+            .width = k->extent,
+            .parameter = k->epsilon,
+            DEFINES({"HELD", held}, {"IS_HELD_WHOLE", k->extent <= group * held})};
+        status = call_open_for(call, job, &recipe, (size_t)group, &is_allowed);
+    }
+    return status;
+}
+
 rill_status launch_rows(struct job job, enum form form)
 {
     const rill_kernel *k = job.kernel;
-    struct recipe recipe = {form,     k->dtype,           k->before,
-                            k->after, .width = k->extent, .parameter = k->epsilon};
     struct call call;
-    rill_status status = call_open(&call, job, &recipe);
+    rill_status status = open_rows(&call, job, form);
     if (status)
         return status;
     int64_t length = chunk_length(k, call.group), chunks = pieces(k->extent, length);
-    int64_t lanes = power_reaching(pieces(length, 8), call.group);
+    int64_t lanes = power_reaching(pieces(length, ROW_RUN), call.group);
     size_t bytes = chunks > 1 ? (size_t)(3 * k->outer * chunks) * type_size(k->dtype) : 0;
     void *measures;
     if ((status = scratch_borrow(job, bytes, &measures)))

@@ -1,5 +1,6 @@
 /* Softmax and the norms. `lanes` work-items share a chunk of a row. A row of several chunks
- * takes two launches: one is `measuring` each chunk, and the next merges a row's measures. */
+ * takes two launches: one is `measuring` each chunk, and the next merges a row's measures. If the
+ * work-items' registers have room for the row, it IS_HELD_WHOLE, and all that is left out. */
 #if GROUP == 1
 #define WAYS 16
 #define Block PASTE(Value, 16)
@@ -14,8 +15,23 @@
 #define RAISE(flag) atomic_or(&flag, 1)
 #endif
 
-/* Each pass computes the row again, which costs less than storing it. */
-#define FOR_EACH_BLOCK for (Index at = begin + lane; at < end; at += WAYS * lanes)
+/* A work-item loads its first HELD values at once, and keeps them. With no branch between them the
+ * loads overlap, so a place past the end stands for the last. Each pass computes the rest of the
+ * row again, which costs less than storing it. */
+#define HELD_AT(n) (begin + lane + (n) * lanes)
+#define HELD_COLUMN(n) min(HELD_AT(n), extent - 1)
+#define FOR_EACH_HELD UNROLL for (int n = 0; n < HELD; n++)
+#define FOR_THE_REST(step) for (Index at = HELD_AT(HELD); !IS_HELD_WHOLE && at < end; at += (step))
+#define FOR_EACH_BLOCK(padding, work) \
+    FOR_EACH_HELD { \
+        Index at = HELD_AT(n); \
+        Block x = held[n]; \
+        if (at < end) { work; } \
+    } \
+    FOR_THE_REST(WAYS * lanes) { \
+        Block x = FETCH(padding); \
+        work; \
+    }
 #define FOR_EACH_CHUNK for (Index c = lane; c < chunks; c += lanes)
 #define MEASURE(n) measures[3 * (row * chunks + c) + (n)]
 #define FETCH(padding) fetch(row, at, end, extent, padding ARGUMENTS)
@@ -61,22 +77,26 @@ INLINE Value fold_block(Block block, bool largest)
 #endif
 }
 
-/* Fold the values of a chunk's work-items, and give the result to all of them. */
+/* Fold the values of a chunk's work-items, and give the result to all of them. The first FAN items
+ * each fold their share, and then all fold those, so two barriers are enough. */
+#define FAN 8
 INLINE Value across_lanes(local Value *shared, int lanes, Value value, bool largest)
 {
 #if GROUP > 1
-    int lane = ITEM % lanes;
-    shared[ITEM] = value;
-    for (int step = lanes / 2; step > 0; step /= 2) {
-        SYNC();
-        if (lane < step) {
-            Value a = shared[ITEM], b = shared[ITEM + step];
-            shared[ITEM] = EITHER(largest, a, b);
-        }
+    int lane = ITEM & (lanes - 1);
+    local Value *all = shared + ITEM - lane, *parts = all + GROUP;
+    all[lane] = value;
+    SYNC();
+    if (lane < FAN) {
+        for (int other = lane + FAN; other < lanes; other += FAN)
+            value = EITHER(largest, value, all[other]);
+        parts[lane] = value;
     }
     SYNC();
-    value = shared[ITEM - lane];
-    SYNC();
+    value = parts[0];
+    UNROLL for (int other = 1; other < FAN; other++)
+        if (other < lanes)
+            value = EITHER(largest, value, parts[other]);
 #endif
     return value;
 }
@@ -84,20 +104,28 @@ INLINE Value across_lanes(local Value *shared, int lanes, Value value, bool larg
 KERNEL first(global Stored *restrict out, global Value *measures, Index measuring, Index rows,
              Index extent, Index lanes_asked, Index length, Index chunks PARAMETERS)
 {
-    local Value shared[GROUP];
+    local Value shared[2 * GROUP];
     local int rescaling;
-    int lanes = LANES(lanes_asked), lane = ITEM % lanes;
-    Index unit = GROUP_ID * (GROUP / lanes) + ITEM / lanes;
+    if (IS_HELD_WHOLE)
+        measuring = 0, chunks = 1;
+    int lanes = LANES(lanes_asked), lane = ITEM & (lanes - 1), lane_bits = 31 - clz(lanes);
+    Index unit = GROUP_ID * (GROUP >> lane_bits) + (ITEM >> lane_bits);
     bool idle = unit >= rows * chunks, merging = chunks > 1 && !measuring;
     Index row = idle ? 0 : unit / chunks, begin = unit % chunks * length;
     Index end = idle ? 0 : min(begin + length, extent), start = row * extent;
     Value down = 1, up = 1; /* a norm's values are times these */
 #ifdef AS_IT_IS
-#define STORE(column, result) out[start + (column)] = (result)
+#define FINISHED(column, result) (result)
 #else
-#define STORE(column, result) \
-    out[start + (column)] = after(row, column, start + (column), result ARGUMENTS)
+#define FINISHED(column, result) after(row, column, start + (column), result ARGUMENTS)
 #endif
+#define STORE(column, result) out[start + (column)] = FINISHED(column, result)
+#define STORE_HELD(result) \
+    FOR_EACH_HELD finished[n] = FINISHED(HELD_COLUMN(n), result); \
+    FOR_EACH_HELD if (HELD_AT(n) < end) out[start + HELD_AT(n)] = finished[n]
+    Value held[HELD + !HELD];
+    Stored finished[HELD + !HELD];
+    FOR_EACH_HELD held[n] = BEFORE(row, HELD_COLUMN(n), extent);
 
 #ifdef SOFTMAX
 #if GROUP == 1 && defined(STORES_VALUES) /* a CPU has the row in cache, and exp() is dear */
@@ -112,10 +140,7 @@ KERNEL first(global Stored *restrict out, global Value *measures, Index measurin
         FOR_EACH_CHUNK centre = LARGER(centre, MEASURE(0));
     } else {
         Block most = (Block)(centre);
-        FOR_EACH_BLOCK {
-            Block x = FETCH(-INFINITY);
-            most = LARGER(most, x);
-        }
+        FOR_EACH_BLOCK(-INFINITY, most = LARGER(most, x))
         centre = fold_block(most, true);
     }
     centre = across_lanes(shared, lanes, centre, true);
@@ -124,8 +149,8 @@ KERNEL first(global Stored *restrict out, global Value *measures, Index measurin
         FOR_EACH_CHUNK spread += MEASURE(1) * exp(MEASURE(0) - shift);
     } else {
         Block sums = (Block)(0);
-        FOR_EACH_BLOCK {
-            Block powers = exp(FETCH(-INFINITY) - shift);
+        FOR_EACH_BLOCK(-INFINITY, {
+            Block powers = exp(x - shift);
             sums += powers;
             if (keeps && at + WAYS <= end) {
                 SPILL(powers, kept + at);
@@ -135,7 +160,7 @@ KERNEL first(global Stored *restrict out, global Value *measures, Index measurin
                 for (int w = 0; w < end - at; w++)
                     kept[at + w] = rest[w];
             }
-        }
+        })
         spread = fold_block(sums, false);
     }
     spread = across_lanes(shared, lanes, spread, false);
@@ -144,7 +169,8 @@ KERNEL first(global Stored *restrict out, global Value *measures, Index measurin
         for (Index at = begin; at < end; at++)
             STORE(at, kept[at] * scale);
     } else if (!measuring) {
-        FOR_EACH_BLOCK {
+        STORE_HELD(exp(held[n] - shift) * scale);
+        FOR_THE_REST(WAYS * lanes) {
             Value results[WAYS];
             SPILL(exp(FETCH(-INFINITY) - shift) * scale, results);
             for (int w = 0; w < WAYS && at + w < end; w++)
@@ -163,14 +189,14 @@ KERNEL first(global Stored *restrict out, global Value *measures, Index measurin
     Value centre, offset, spread;
     if (ITEM == 0)
         rescaling = 0;
-    for (int attempt = 0; attempt < 2; attempt++) {
+    ROLLED for (int attempt = 0; attempt < 2; attempt++) {
         centre = spread = 0;
 #ifdef STANDARDIZE
         if (merging) {
             FOR_EACH_CHUNK centre += MEASURE(0) * (down * up / MEASURE(2));
         } else {
             Block sums = (Block)(0);
-            FOR_EACH_BLOCK sums += GAP(FETCH(origin));
+            FOR_EACH_BLOCK(origin, sums += GAP(x))
             centre = fold_block(sums, false);
         }
         centre = across_lanes(shared, lanes, centre, false);
@@ -184,10 +210,10 @@ KERNEL first(global Stored *restrict out, global Value *measures, Index measurin
             }
         } else {
             Block sums = (Block)(0);
-            FOR_EACH_BLOCK {
-                Block gaps = without_padding(GAP(FETCH(origin)) - offset, end - at);
+            FOR_EACH_BLOCK(origin, {
+                Block gaps = without_padding(GAP(x) - offset, end - at);
                 sums += gaps * gaps;
-            }
+            })
             spread = fold_block(sums, false);
         }
         spread = across_lanes(shared, lanes, spread, false);
@@ -202,8 +228,11 @@ KERNEL first(global Stored *restrict out, global Value *measures, Index measurin
             break;
     }
     Value scale = 1 / sqrt(spread / extent + PARAMETER * (down * up) * (down * up));
-    for (Index at = begin + lane; !measuring && at < end; at += lanes)
-        STORE(at, (GAP(BEFORE(row, at, extent)) - offset) * scale);
+    if (!measuring) {
+        STORE_HELD((GAP(held[n]) - offset) * scale);
+        FOR_THE_REST(lanes)
+            STORE(at, (GAP(BEFORE(row, at, extent)) - offset) * scale);
+    }
 #endif
     if (measuring && lane == 0 && !idle) {
         measures[3 * unit] = centre;

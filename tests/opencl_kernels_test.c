@@ -2,6 +2,7 @@
 #include "tests/array.h"
 #include "tests/driver_shim.h"
 
+#include <float.h>
 #include <glob.h>
 #include <math.h>
 #include <sys/inotify.h>
@@ -85,6 +86,46 @@ static void expect_near(rill_tensor *t, double expected)
 {
     double actual = (double)array_download(t).values[0];
     EXPECT_THAT(fabs(actual / expected - 1) < 1e-5, "%.9g is not %.9g", actual, expected);
+}
+
+/* The lengths are on each side of what a GPU's work-items hold, and of what a group takes. */
+TEST_EACH(rows_of_any_length_are_normalised, 2, NEEDS_OPENCL)
+{
+    enum { ROWS = 3 };
+    static const int64_t lengths[] = {2, 9, 65, 384, 2048, 2049, 4096, 4097, 9000};
+    start_layout(variant);
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        size_t n = (size_t)lengths[i];
+        rill_tensor *x =
+            rill_random_normal(s, &(rill_random){i}, RILL_FLOAT32, RILL_SHAPE(ROWS, lengths[i]));
+        struct array given = array_download(x), shares = array_download(rill_softmax(s, x, -1)),
+                     scores = array_download(rill_layer_norm(s, x, NULL, NULL, 0.5));
+        for (size_t first = 0; first < ROWS * n; first += n) {
+            long double powers = 0, mean = 0, variance = 0;
+            for (size_t j = first; j < first + n; j++)
+                powers += expl(given.values[j]), mean += given.values[j] / n;
+            for (size_t j = first; j < first + n; j++)
+                variance += powl(given.values[j] - mean, 2) / n;
+            for (size_t j = first; j < first + n; j++) {
+                long double score = (given.values[j] - mean) / sqrtl(variance + 0.5);
+                EXPECT_THAT(fabsl(shares.values[j] * powers / expl(given.values[j]) - 1) < 2e-6 &&
+                                fabsl(scores.values[j] - score) < 2e-6,
+                            "element %zu is wrong, in rows of %zu", j, n);
+            }
+        }
+    }
+}
+
+TEST_EACH(gelu_keeps_its_digits_down_its_tail, 2, NEEDS_OPENCL)
+{
+    start_layout(variant);
+    rill_tensor *x = rill_arange(s, RILL_FLOAT32, -12.5, 7, 0.001);
+    struct array given = array_download(x), found = array_download(rill_gelu(s, x));
+    for (size_t i = 0; i < given.count; i++) {
+        long double a = given.values[i], exact = a * erfcl(-a / sqrtl(2)) / 2;
+        EXPECT_THAT(fabsl(found.values[i] - exact) <= 4 * FLT_EPSILON * fabsl(exact),
+                    "gelu(%.9Lg) is %.9Lg, not %.9Lg", a, found.values[i], exact);
+    }
 }
 
 /* One float32 chain would stop growing at 2^21. */

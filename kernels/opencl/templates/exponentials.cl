@@ -1,6 +1,5 @@
-/* exp and tanh. A GPU has quick ones. A CPU driver's are several times slower than these, which
- * follow kernels/cpu/simd/exponentials.h. */
-#if GROUP == 1
+/* exp and tanh, and parts for gelu.cl. A GPU has quick ones. A CPU driver's are several times slower
+ * than these, which follow kernels/cpu/simd/exponentials.h. */
 #pragma OPENCL FP_CONTRACT ON
 
 /* x + rest is n ln 2 + r, where `rest` is small. Gives e^r - 1, and sets n plus twice the
@@ -36,6 +35,7 @@ INLINE float float_tanh(float x)
 
 #pragma OPENCL FP_CONTRACT OFF
 
+#if GROUP == 1
 #define EXP(a) (sizeof(a) == 4 ? float_exp(a) : exp(a))
 #define TANH(a) (sizeof(a) == 4 ? float_tanh(a) : tanh(a))
 #else

@@ -7,12 +7,24 @@
 #define TAIL(x) (erfc((x) * ROOT_HALF) * ((x) > 1 ? 1 - 2 * (x) * ROOT_HALF * LOST(x) : 1))
 #define DRIVERS_GELU(a) ((a) < -40 ? -0.0f : (a) * (TAIL(-(a)) / 2))
 
-/* A CPU driver's erfc() is not vectorised. This follows kernels/cpu/simd/normal.h. */
-#if GROUP == 1
 #pragma OPENCL FP_CONTRACT ON
+
+/* For a divisor from 2 to 64. A GPU's own division is long, and branches for those out of range. */
+INLINE float plain_quotient(float dividend, float divisor)
+{
+#if GROUP == 1
+    return dividend / divisor;
+#else
+    float reciprocal = native_recip(divisor), guess = dividend * reciprocal;
+    return guess + reciprocal * (dividend - guess * divisor);
+#endif
+}
+
+/* A CPU driver's erfc() is not vectorised, and a GPU's has many branches. This follows
+ * kernels/cpu/simd/normal.h. */
 INLINE float float_gelu(float x)
 {
-    float a = fabs(x) > 15 ? 15 : fabs(x), t = (a - 4) / (a + 4);
+    float a = fabs(x) > 15 ? 15 : fabs(x), t = plain_quotient(a - 4, a + 4);
     float v = -0.0054056696f +
               t * (-0.008302218f + t * (0.0033114713f + t * (0.0016718322f - t * 0.00038967538f)));
     v = 0.14800663f +
@@ -20,10 +32,8 @@ INLINE float float_gelu(float x)
     float high = as_float(as_uint(a) & 0xfffff000); /* its square is exact */
     uint n;
     float part = reduced_expm1(high * high / -2, (high - a) * (high + a) / 2, &n);
-    return (x < 0 ? -0.0f : x) - times_power((a * part + a) / (a * 2 + (a * v + 2)), n);
+    float tail = plain_quotient(a * part + a, a * 2 + (a * v + 2));
+    return (x < 0 ? -0.0f : x) - times_power(tail, n);
 }
 #pragma OPENCL FP_CONTRACT OFF
 #define GELU(a) (sizeof(a) == 4 ? float_gelu(a) : DRIVERS_GELU(a))
-#else
-#define GELU DRIVERS_GELU
-#endif

@@ -64,8 +64,6 @@ static cl_int answer(const char *text, size_t room, void *value, size_t *size)
 EXPORTED cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info what, size_t room,
                                   void *value, size_t *size)
 {
-    if (what == CL_PLATFORM_NAME && driver_shim.sources && driver_shim.gpu.vendor == H100.vendor)
-        return answer("NVIDIA CUDA", room, value, size);
     if (what == CL_PLATFORM_NAME && driver_shim.name)
         return answer(driver_shim.name, room, value, size);
     return REAL(clGetPlatformInfo)(platform, what, room, value, size);

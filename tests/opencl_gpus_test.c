@@ -1,7 +1,9 @@
 /* What GPUs' drivers do and PoCL does not, as tests/driver_shim.c plays it. A dry driver runs no
  * kernel, so the work given to one can be as large as a real GPU's. */
 #include "tests/array.h"
+#include "tests/blas_shim.h"
 #include "tests/driver_shim.h"
+#include "tests/shell.h"
 
 #include <sched.h>
 #include <sys/mman.h>
@@ -23,12 +25,12 @@ static rill_tensor *filled(rill_shape shape, double value)
     return x;
 }
 
-static rill_status negate_often(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[],
+static rill_status negate_often(rill_scope *scope, rill_tensor *const in[], rill_tensor *y[],
                                 void *times)
 {
-    *out = *in;
+    *y = *in;
     for (int i = 0; i < *(const int *)times; i++)
-        *out = rill_softmax(scope, rill_negative(scope, *out), -1);
+        *y = rill_softmax(scope, rill_negative(scope, *y), -1);
     return RILL_OK;
 }
 
@@ -130,6 +132,55 @@ TEST_IF(tasks_are_queued_far_ahead_only_once_they_have_been_timed, NEEDS_OPENCL)
     EXPECT_EQ(driver->launches, 50);
     EXPECT(driver->most_in_flight <= 3);
     rill_data_release(data);
+}
+
+/* ---- Products ---- */
+
+/* The driver's shim must come before the OpenCL library, which this one brings in. */
+static struct blas_shim *watch_clblast(void)
+{
+    driver = load_shim("driver");
+    return load_shim("blas");
+}
+
+/* With few cores, this small product is enough for the largest tiles. Its sums are exact. */
+TEST_IF(nvidia_has_tiles_of_128_sums_in_place_of_clblast, NEEDS_OPENCL)
+{
+    struct played_gpu gpu = H100;
+    gpu.units = 1;
+    setenv("RILL_OPENCL_LAYOUT", "gpu", 1);
+    setenv("RILL_CACHE", "off", 1);
+    struct blas_shim *blas = watch_clblast();
+    driver->sources = strdup(scratch(""));
+    play(gpu, false);
+    rill_scope *host = rill_scope_new(rt);
+    OK(rill_scope_set_device(host, rill_device_find(rt, "cpu")));
+    const rill_shape shapes[] = {RILL_SHAPE(1150, 1028), RILL_SHAPE(1028, 1148), RILL_SHAPE(1148)};
+    rill_tensor *x[3], *there[3];
+    for (size_t i = 0; i < 3; i++) {
+        x[i] = rill_astype(
+            host, rill_random_integers(host, &(rill_random){i}, RILL_INT8, shapes[i], -4, 5),
+            RILL_FLOAT32);
+        there[i] = rill_to(s, x[i], rill_scope_device(s));
+    }
+    rill_tensor *found = rill_add(s, rill_matmul(s, there[0], there[1]), there[2]);
+    rill_tensor *expected = rill_add(host, rill_matmul(host, x[0], x[1]), x[2]);
+    EXPECT_VALUES(rill_array_equal(host, rill_to(host, found, rill_scope_device(host)), expected),
+                  true);
+    EXPECT_EQ(blas->products, 0);
+    EXPECT_EQ(run("grep -q 'define COLUMNS 16' *.cl"), 0);
+    rill_scope_free(host);
+    free((void *)driver->sources);
+}
+
+TEST_IF(nvidia_is_spared_the_search_for_clblasts_parameters, NEEDS_OPENCL)
+{
+    struct blas_shim *blas = watch_clblast();
+    char report[256];
+    play(H100, false);
+    OK(rill_device_tune(rill_scope_device(s), 0.001, report, sizeof report));
+    EXPECT_TEXT(report, "name a model");
+    EXPECT_EQ(blas->products, 0);
 }
 
 /* ---- Memory ---- */

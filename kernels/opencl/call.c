@@ -1,6 +1,5 @@
 #include "kernels/opencl/call.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 static rill_status find_or_build(struct call *call, const struct recipe *recipe,
@@ -11,12 +10,7 @@ static rill_status find_or_build(struct call *call, const struct recipe *recipe,
     if ((*program = program_find(device, outline->key, outline->key_size)))
         return RILL_OK;
     char *source = source_write(outline, device, recipe);
-    /* NVIDIA's compiler would take so many registers that only one large group ran at a time. */
-    bool is_crowded = recipe->has_many_sums && outline->group >= 256;
-    char options[128];
-    snprintf(options, sizeof options, "%s%s",
-             device->rounds_division ? "-cl-fp32-correctly-rounded-divide-sqrt" : "",
-             is_crowded && device->takes_nvidias_options ? " -cl-nv-maxrregcount=128" : "");
+    const char *options = device->rounds_division ? "-cl-fp32-correctly-rounded-divide-sqrt" : "";
     struct program_text text = {call->job.kernel->name, source, options, RILL_ERR_DEVICE};
     rill_status status =
         source ? program_build(device, outline->key, outline->key_size, &text, program)

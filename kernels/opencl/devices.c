@@ -168,7 +168,6 @@ void device_inspect(struct device *device, size_t index, const rill_options *opt
     cl_device_type type = property(id, CL_DEVICE_TYPE);
     device->is_cpu = type & CL_DEVICE_TYPE_CPU && !(type & CL_DEVICE_TYPE_GPU);
     device->is_pocl = type & CL_DEVICE_TYPE_CPU && !strcmp(platform, "Portable Computing Language");
-    device->takes_nvidias_options = !strcmp(platform, "NVIDIA CUDA");
     device->is_rusticl = !strcmp(platform, "rusticl");
     const char *layout = getenv("RILL_OPENCL_LAYOUT"); /* to try the GPU's kernels without one */
     device->is_serial = device->is_pocl && !(layout && !strcmp(layout, "gpu"));

@@ -17,8 +17,10 @@ struct vendor {
     cl_uint id;
     int64_t units_in_core; /* of the compute units that the driver counts */
     int64_t lanes;         /* a core's multiplications in a cycle */
-    int64_t most_sums;  /* float32s that a work-item can keep in registers, beside its operands */
-    size_t local_share; /* a group takes one part in this many of the local memory */
+    int64_t registers;     /* of 32 bits, in a core */
+    int64_t most_sums;    /* float32s that a work-item can keep in registers, beside its operands */
+    size_t local_share;   /* a group takes one part in this many of the local memory */
+    bool tiles_beat_blas; /* on large products of float32s, as measured */
 };
 
 enum { SMALL_STEP = 64, SMALL_SIZES = 64 }; /* see buffers.c */
@@ -39,7 +41,6 @@ struct device {
     char identity[512]; /* the device, its platform and its driver, with their versions */
     char *cache;        /* the folder; NULL if there is none */
     bool has_double, rounds_division, is_cpu, is_pocl, is_rusticl, is_timeable;
-    bool takes_nvidias_options; /* for its compiler */
     bool is_serial; /* generated kernels get work-groups of one item, as suits PoCL on a CPU */
 
     bool shares_memory;

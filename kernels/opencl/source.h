@@ -65,8 +65,7 @@ struct recipe {
     size_t overwritten;           /* the kernel's buffer that is also its result; 0 if none is */
     const struct define *defines; /* of the same names, for one form */
     size_t n_defines;
-    bool has_many_sums; /* in registers; the defines must imply it */
-    size_t n_sizes;     /* Indexes in the struct that the template takes; see templates/sizes.h */
+    size_t n_sizes; /* Indexes in the struct that the template takes; see templates/sizes.h */
 };
 
 enum {

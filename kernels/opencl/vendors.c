@@ -7,10 +7,12 @@
  * compute unit is one of the eight or more that share a group's local memory, and its work-items
  * have fewer registers. */
 static const struct vendor vendors[] = {
-    {NVIDIA, .units_in_core = 1, .lanes = 128, .most_sums = 64, .local_share = 1},
-    {AMD, .units_in_core = 1, .lanes = 64, .most_sums = 64, .local_share = 2},
-    {INTEL, .units_in_core = 8, .lanes = 64, .most_sums = 32, .local_share = 2},
-    {0, .units_in_core = 1, .lanes = 64, .most_sums = 32, .local_share = 2},
+    {NVIDIA, .units_in_core = 1, .lanes = 128, .registers = 1 << 16, .most_sums = 128,
+     .local_share = 1, .tiles_beat_blas = true},
+    {AMD, .units_in_core = 1, .lanes = 64, .registers = 1 << 17, .most_sums = 64, .local_share = 2},
+    {INTEL, .units_in_core = 8, .lanes = 64, .registers = 1 << 16, .most_sums = 32,
+     .local_share = 2},
+    {0, .units_in_core = 1, .lanes = 64, .registers = 1 << 16, .most_sums = 32, .local_share = 2},
 };
 
 const struct vendor *vendor_of(cl_uint id)

@@ -71,8 +71,7 @@ def for_nvidia(source, target, folder):
     ptx, binary = folder / "kernel.ptx", folder / "kernel.cubin"
     # This Clang knows no later target. The assembler takes it from there, as the driver does.
     ptx.write_text(output(*CLANG, "-target", "nvptx64--nvidiacl", "-march=sm_86", *clc, source))
-    limit = re.findall(r"-cl-nv(-maxrregcount=\d+)", source.read_text())
-    log = output(NVIDIA / "cuda_nvcc/bin/ptxas", "-v", f"-arch={target}", *limit, ptx, "-o", binary)
+    log = output(NVIDIA / "cuda_nvcc/bin/ptxas", "-v", f"-arch={target}", ptx, "-o", binary)
     text = output(NVIDIA / "cu13/bin/nvdisasm", "-c", binary)
     return Kernel(
         -(-largest(r"Used (\d+) registers", log) // 8) * 8,

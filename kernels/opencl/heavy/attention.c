@@ -64,7 +64,6 @@ rill_status attention_solve(struct job job, const struct problem *problem, const
         .reach = reach_of(problem),
         .parameter = problem->scale,
         .n_sizes = N_SIZES(Attention),
-        .has_many_sums = true,
         DEFINES({"CACHE", in[KEYS].dtype, true}, {"MASK", in[MASK].dtype, true},
                 {"HAS_MASK", in[MASK].dtype != 0}, {"ADDS_MASK", in[MASK].dtype == RILL_FLOAT32},
                 {"HAS_LENGTHS", in[LENGTHS].dtype != 0}, {"IS_CAUSAL", problem->is_causal},

@@ -62,8 +62,7 @@ static rill_status open_product(struct call *call, const struct launching *l, en
                             .overwritten = after ? overwritten_by(l->job, after) : 0,
                             .defines = defines,
                             .n_defines = count,
-                            .n_sizes = N_SIZES(Product),
-                            .has_many_sums = is_tiled && t->rows * t->columns >= 32};
+                            .n_sizes = N_SIZES(Product)};
     return t ? call_open_for(call, l->job, &recipe, (size_t)group_of(t), is_allowed)
              : call_open(call, l->job, &recipe);
 }

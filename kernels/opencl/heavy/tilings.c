@@ -6,13 +6,15 @@
 /* clang-format off */
 static const struct tiling of_products[] = {
     /* rows, columns, down, across, slices, depth      the tile */
-    {TILED, 8, 8, 16, 16,  1,  16}, /* 128 x 128 */
+    {TILED, 8, 16, 16, 8,  1,  16}, /* 128 x 128 */
+    {TILED, 8, 8, 16, 16,  1,  16},
     {TILED, 8, 8, 16, 16,  1,   8},
     {TILED, 8, 8, 16,  8,  1,  16}, /* 128 x 64 */
     {TILED, 8, 8, 16,  8,  1,   8},
     {TILED, 8, 4, 16, 16,  1,  16},
     {TILED, 8, 8,  8, 16,  1,  16}, /* 64 x 128 */
     {TILED, 8, 8,  8,  8,  1,   8}, /* 64 x 64 */
+    {TILED, 8, 8,  8,  8,  1,  16},
     {TILED, 8, 8,  8,  8,  2,  16},
     {TILED, 8, 4,  8, 16,  1,  16},
     {TILED, 8, 4,  8, 16,  2,  32},
@@ -72,11 +74,32 @@ static int64_t local_room(const struct device *device)
     return (int64_t)(device->local_memory / device->vendor->local_share);
 }
 
+/* More than 64 leave too few registers for anything but plain matrices of floats. */
+static int64_t most_sums(const struct device *device, const struct shape *shape)
+{
+    bool is_plain = shape->dtype == RILL_FLOAT32 && !shape->detail && !is_attention(shape);
+    return is_plain ? device->vendor->most_sums : clamped(device->vendor->most_sums, 1, 64);
+}
+
 /* ---- Products ---- */
 
 static int64_t tile_bytes(const struct shape *shape, const struct tiling *t)
 {
     return t->depth * (t->down * t->rows + t->across * t->columns + 2 * GAP) * size_of(shape);
+}
+
+/* The 32-bit registers that a work-item's sums take. */
+static int64_t sums_of(const struct shape *shape, const struct tiling *t)
+{
+    return t->rows * t->columns * size_of(shape) / 4;
+}
+
+/* About what a compiler gives a work-item, for its sums and its operands. NVIDIA's ignores a
+ * lower limit, if a kernel states the size of its groups. */
+static int64_t registers_of(const struct shape *shape, const struct tiling *t)
+{
+    int64_t sums = sums_of(shape, t);
+    return sums > 64 ? 256 : sums > 32 ? 152 : sums > 16 ? 128 : 80;
 }
 
 int64_t tiling_buffers(const struct device *device, const struct shape *shape,
@@ -92,27 +115,39 @@ int64_t tiling_pass_rows(const struct shape *shape, const struct tiling *t)
     return clamped(bytes_for_an_item / size_of(shape) / t->columns, 1, t->rows);
 }
 
+/* A core must have room for two groups, so that one can work while the other waits. */
 static bool product_fits(const struct device *device, const struct shape *shape,
                          const struct tiling *t)
 {
     int64_t size = size_of(shape), room = local_room(device);
-    return t->rows * t->columns * size <= device->vendor->most_sums * 4 &&
+    return sums_of(shape, t) <= most_sums(device, shape) &&
+           2 * group_of(t) * registers_of(shape, t) <= device->vendor->registers &&
            tile_bytes(shape, t) <= room &&
            group_of(t) * tiling_pass_rows(shape, t) * t->columns * size <= room;
 }
 
-/* In a core's cycles. */
-enum { LATENCY = 900, START = 2500, LAUNCH = 10000, RESIDENT_ITEMS = 512 };
+/* The predictions' constants are fitted to 4,000 timings of five models' shapes on an H100. */
 
-/* A step takes `issue` cycles of the core, and a group waits at least `latency` for it. */
-static double time_of_groups(const struct device *device, const struct tiling *t, double groups,
-                             double steps, double issue, double latency, double finish)
+/* In a core's cycles: to start a wave of groups, and to pass a step's barrier. A second launch
+ * takes 3 us of the device, and 10 of the host, which a model with small shapes is waiting for. */
+enum { START = 6250, STEP = 190, LAUNCH = 16000 };
+
+/* Each as long as this many multiply-adds: reading an element from local memory, bringing it there,
+ * finishing a result, and adding a slice's sum to it. */
+static const double READING = 1.2, LOADING = 12, FINISHING = 60, JOINING = 4;
+
+/* A group has `steps` of that much `work`, and then its `finish`, in multiply-adds. Each core takes
+ * its groups in waves, which are bound by its lanes or by the length of one item's work. */
+static double time_of_groups(const struct device *device, const struct tiling *t, int64_t registers,
+                             double groups, double steps, double work, double finish)
 {
-    double each = ceil(groups / (double)device->cores);
-    double together = fmin(each, fmax(1, (double)RESIDENT_ITEMS / (double)group_of(t)));
-    double waits = each / together * (START + steps * latency),
-           work = each * (steps * issue + finish);
-    return hypot(waits, work);
+    double resident =
+        (double)clamped(device->vendor->registers / registers / group_of(t), 1, INT32_MAX);
+    double each = ceil(groups / (double)device->cores), last = fmod(each, resident);
+    double alone = START + steps * (STEP + 0.7 * work / (double)group_of(t));
+    double busy = (steps * work + finish) / (double)device->vendor->lanes;
+    return floor(each / resident) * hypot(alone, resident * busy) +
+           (last > 0 ? hypot(alone, last * busy) : 0);
 }
 
 static double time_of_product(const struct device *device, const struct shape *shape,
@@ -120,20 +155,17 @@ static double time_of_product(const struct device *device, const struct shape *s
 {
     double height = (double)(t->down * t->rows), width = (double)(t->across * t->columns),
            depth = (double)t->depth;
-    double lanes = (double)device->vendor->lanes,
-           count = (double)shape->matrices * (double)t->splits;
+    double count = (double)shape->matrices * (double)t->splits;
     double groups = count * ceil((double)shape->m / height) * ceil((double)shape->n / width);
     double steps = ceil((double)shape->k / (double)t->splits / depth);
-    double reads = 1.5 * (double)(t->rows + t->columns) / (double)(t->rows * t->columns);
-    double issue = depth * (height * width * (1 + reads) + 6 * (height + width)) / lanes;
-    double finish = height * width * (12 + 3 * (double)t->slices) / lanes;
-    double time = time_of_groups(device, t, groups, steps, issue, LATENCY, finish);
+    double reads = READING * (double)(t->rows + t->columns) / (double)(t->rows * t->columns);
+    double work = depth * (height * width * (1 + reads) + LOADING * (height + width));
+    double finish = height * width * (FINISHING + JOINING * (double)t->slices);
+    double time = time_of_groups(device, t, registers_of(shape, t), groups, steps, work, finish);
     double sums = count * (double)shape->m * (double)shape->n;
-    /* A split's costs are sure and its gain is not, so it must win by a third. */
     return t->splits == 1
                ? time
-               : (time + LAUNCH + 100 * (double)t->splits + sums / (double)device->cores / 2) * 4 /
-                     3;
+               : time + LAUNCH + 100 * (double)t->splits + sums / (double)device->cores / 6;
 }
 
 static double time_of_direct(const struct device *device, const struct shape *shape)
@@ -173,12 +205,12 @@ static bool attention_fits(const struct device *device, const struct shape *shap
             longer = depth > width ? depth : width;
     if (t->method == SERIAL)
         return true;
+    int64_t most = most_sums(device, shape);
     int64_t floats = (depth + keys + t->across) * (queries + GAP) + longer * keys +
                      GAP * (depth > keys ? depth : keys) + GAP;
-    return floats * 4 <= local_room(device) &&
-           4 * t->rows * t->columns <= device->vendor->most_sums &&
-           2 * t->rows * width / t->across <= device->vendor->most_sums &&
-           2 * longer * (keys > queries ? keys : queries) / group <= device->vendor->most_sums;
+    return floats * 4 <= local_room(device) && 4 * t->rows * t->columns <= most &&
+           2 * t->rows * width / t->across <= most &&
+           2 * longer * (keys > queries ? keys : queries) / group <= most;
 }
 
 static double time_of_attention(const struct device *device, const struct shape *shape,
@@ -191,11 +223,10 @@ static double time_of_attention(const struct device *device, const struct shape 
            steps = ceil((double)shape->n / keys);
     if (t->method == SERIAL)
         return INFINITY;
-    double of_scores = depth * (1 + 1.5 / rows + 1.5 / (double)t->columns) + 40;
-    double of_values = width * (1 + 1.5 / rows + 1.5 * (double)t->across / width);
-    double all = keys * (queries * (of_scores + of_values) + 6 * (depth + width));
-    return time_of_groups(device, t, groups, steps, all / (double)device->vendor->lanes,
-                          LATENCY + 2 * all / (double)group_of(t), 0);
+    double of_scores = depth * (1 + READING / rows + READING / (double)t->columns) + 40;
+    double of_values = width * (1 + READING / rows + READING * (double)t->across / width);
+    double work = keys * (queries * (of_scores + of_values) + LOADING * (depth + width));
+    return time_of_groups(device, t, 128, groups, steps, work, 0);
 }
 
 /* ---- Lists ---- */
@@ -242,7 +273,8 @@ bool suits_blas(const struct device *device, const struct shape *shape)
     enum { LEAST_SIDE = 1024, PADDING = 256, LEAST_GROUP = 256, LONGEST_SECONDS = 8 };
     if ((shape->kind != RILL_KERNEL_MATMUL && shape->kind != RILL_KERNEL_NARROW_MATMUL) ||
         shape->m < LEAST_SIDE || shape->n < LEAST_SIDE || shape->k < LEAST_SIDE ||
-        device->group_size < LEAST_GROUP)
+        device->group_size < LEAST_GROUP ||
+        (device->vendor->tiles_beat_blas && shape->dtype == RILL_FLOAT32))
         return false;
     double m = (double)shape->m + PADDING, n = (double)shape->n + PADDING,
            k = (double)shape->k + PADDING;

@@ -261,10 +261,15 @@ static rill_status tune_all(struct device *device, double seconds, FILE *report)
         }
     }
     double deadline = now(device) + seconds;
-    rill_status status =
-        has_large || !count ? blas_tune(device, count ? seconds / 2 : seconds, report) : RILL_OK;
+    rill_status status = has_large || (!count && !device->vendor->tiles_beat_blas)
+                             ? blas_tune(device, count ? seconds / 2 : seconds, report)
+                             : RILL_OK;
     if (count) /* which can do without CLBlast */
         status = tune_shapes(device, queue, count, deadline, report);
+    else if (device->vendor->tiles_beat_blas)
+        fputs("this device's tiles are tuned for shapes that it has run, and it has run none; "
+              "name a model\n",
+              report);
     free((void *)queue);
     return status;
 }

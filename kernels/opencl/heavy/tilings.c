@@ -23,7 +23,6 @@ static const struct tiling of_products[] = {
     {TILED, 8, 4,  8,  8,  2,  32}, /* 64 x 32 */
     {TILED, 8, 4,  8,  8,  4,  64},
     {TILED, 4, 4, 16,  8,  1,  32},
-    {TILED, 8, 4,  4, 16,  4,  64}, /* 32 x 64 */
     {TILED, 8, 4,  4,  8,  8, 128}, /* 32 x 32 */
     {TILED, 4, 4,  8,  8,  4,  64},
     {TILED, 4, 4,  8,  8,  2,  32},
@@ -134,7 +133,7 @@ enum { START = 6250, STEP = 190, LAUNCH = 16000 };
 
 /* Each as long as this many multiply-adds: reading an element from local memory, bringing it there,
  * finishing a result, and adding a slice's sum to it. */
-static const double READING = 1.2, LOADING = 12, FINISHING = 60, JOINING = 4;
+static const double READING = 1.2, LOADING = 15, FINISHING = 60, JOINING = 4;
 
 /* A group has `steps` of that much `work`, and then its `finish`, in multiply-adds. Each core takes
  * its groups in waves, which are bound by its lanes or by the length of one item's work. */
@@ -144,7 +143,7 @@ static double time_of_groups(const struct device *device, const struct tiling *t
     double resident =
         (double)clamped(device->vendor->registers / registers / group_of(t), 1, INT32_MAX);
     double each = ceil(groups / (double)device->cores), last = fmod(each, resident);
-    double alone = START + steps * (STEP + 0.7 * work / (double)group_of(t));
+    double alone = START + steps * (STEP + 0.9 * work / (double)group_of(t));
     double busy = (steps * work + finish) / (double)device->vendor->lanes;
     return floor(each / resident) * hypot(alone, resident * busy) +
            (last > 0 ? hypot(alone, last * busy) : 0);

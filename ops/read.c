@@ -69,8 +69,9 @@ static rill_status copy_piece(size_t begin, size_t end, void *context)
 /* A loop fails in a task that is cancelled, or is nested too deep. */
 void copy_in_parallel(rill_runtime *rt, void *out, const void *in, size_t bytes)
 {
-    if (bytes < PARALLEL_COPY_BYTES || rill_parallel_for(rt, bytes, PARALLEL_COPY_BYTES / 8,
-                                                         copy_piece, &(struct copying){out, in}))
+    if (bytes < PARALLEL_COPY_BYTES ||
+        rill_parallel_for_named(rt, "copy values", bytes, PARALLEL_COPY_BYTES / 8, copy_piece,
+                                &(struct copying){out, in}))
         memcpy(out, in, bytes);
 }
 
@@ -107,8 +108,8 @@ rill_status tensor_read(rill_tensor *t, void *out, size_t bytes, const char *fun
     rill_data *data = in_place ? rill_data_retain(tensor_data(t)) : row_major_data(t, function);
     if (!data)
         return last_error()->status;
-    struct range range = {t, function, out, in_place ? (size_t)t->offset * dtypes[t->dtype].size : 0,
-                          bytes};
+    struct range range = {t, function, out,
+                          in_place ? (size_t)t->offset * dtypes[t->dtype].size : 0, bytes};
     status = bridge_read(data, copy_range, &range, function);
     rill_data_release(data);
     return status;

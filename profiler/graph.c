@@ -111,6 +111,18 @@ static int by_owner_and_time(const void *first, const void *second)
                                 : ORDER(a->span, b->span);
 }
 
+/* A device may copy a task's input while the kernel before it still runs. Returns that launch. */
+static uint32_t overlapped_by(const struct trace *t, const struct span *s)
+{
+    const struct span *task = &t->spans[s->parent];
+    for (size_t i = 0; s->kind == COPY && s->is_step && i < task->n_after; i++) {
+        const struct span *before = &t->spans[t->after[task->first_after + i]];
+        if (before->kind == LAUNCH && t->spans[before->drawn].end > s->start)
+            return (uint32_t)(before - t->spans);
+    }
+    return 0;
+}
+
 static void find_marks(struct builder *b, const struct trace *t)
 {
     FOR_EACH_SPAN (s, t) {
@@ -119,7 +131,7 @@ static void find_marks(struct builder *b, const struct trace *t)
         mark(b, s->outer, s, NESTED, s->start);
         if (s->kind == WAIT)
             mark(b, s->outer, s, WAITED, s->end);
-        else if (s->is_step && is_work(s) && s->kind != CALLBACK)
+        else if (s->is_step && is_work(s) && s->kind != CALLBACK && !overlapped_by(t, s))
             mark(b, s->parent, s, STEP, s->start - t->wall - 1); /* before all else */
         else if (s->submitted >= 0)
             mark(b, s->parent, s, SUBMITTED, s->submitted);
@@ -309,8 +321,14 @@ static void follow(struct builder *b, struct chain *c, const struct mark *m)
 static void add_chain(struct builder *b, const struct mark *begin, const struct mark *end)
 {
     const struct span *owner = &b->spans[begin->owner];
-    struct chain c = {owner,         b->first[begin->owner], .clock = owner->start,
-                      .left = owner->own, .next = begin, .end = end, .next_submit = begin, .next_barrier = begin};
+    struct chain c = {owner,
+                      b->first[begin->owner],
+                      .clock = owner->start,
+                      .left = owner->own,
+                      .next = begin,
+                      .end = end,
+                      .next_submit = begin,
+                      .next_barrier = begin};
     for (; c.next < end; c.next++)
         follow(b, &c, c.next);
     advance(&c, owner->end);
@@ -384,8 +402,11 @@ static void add_stall(struct graph *g, struct stall stall)
     uint32_t first = g->code[stall.span].begin;
     uint32_t last =
         g->trace->spans[stall.span].kind == WAIT ? 0 : graph_node_at(g, stall.span, stall.time);
-    if (g->histories[last].loop && 2 * stall.blocked > g->nodes[first].time)
+    g->histories[last].awaits_disk |= stall.awaits_disk;
+    if (g->histories[last].loop && 2 * stall.blocked > g->nodes[first].time) {
         fill(g, first, &g->histories[first].blocked, &stall.blocked);
+        g->histories[first].awaits_disk |= stall.awaits_disk;
+    }
     for (uint32_t u = last; u && u >= first && last - u < FEW; u--) {
         fill(g, u, &g->histories[u].preempted, &stall.preempted);
         fill(g, u, &g->histories[u].blocked, &stall.blocked);
@@ -396,10 +417,14 @@ static void add_stall(struct graph *g, struct stall stall)
 
 void graph_build(struct graph *graph, const struct trace *t)
 {
-    *graph = (struct graph){t, .code = NEW(struct range, t->n_spans), .overhead = usual_overhead(t)};
-    struct builder b = {graph, t->spans, .first = NEW(uint32_t, t->n_spans),
-                        .last = NEW(uint32_t, t->n_spans), .has_marks = NEW(bool, t->n_spans),
- .is_barrier = NEW(bool, t->n_spans)};
+    *graph =
+        (struct graph){t, .code = NEW(struct range, t->n_spans), .overhead = usual_overhead(t)};
+    struct builder b = {graph,
+                        t->spans,
+                        .first = NEW(uint32_t, t->n_spans),
+                        .last = NEW(uint32_t, t->n_spans),
+                        .has_marks = NEW(bool, t->n_spans),
+                        .is_barrier = NEW(bool, t->n_spans)};
     b.stalls = find_stalls(t, &b.n_stalls);
     add_node(&b, (struct node){0});
     find_marks(&b, t);
@@ -418,6 +443,9 @@ void graph_build(struct graph *graph, const struct trace *t)
         size_t i = (size_t)(s - t->spans);
         for (size_t j = 0; j < s->n_after; j++)
             add_edge(&b, b.last[t->after[s->first_after + j]], b.first[i]);
+        if (overlapped_by(t, s))
+            add_edge(&b, add_edge(&b, b.first[overlapped_by(t, s)], b.first[i]),
+                     b.first[s->parent]);
         add_edge(&b, b.last[i], (is_loop(&t->spans[s->group]) ? b.last : b.first)[s->group]);
     }
     free(b.first);

@@ -18,16 +18,24 @@ static const struct span *last_before(const struct trace *t, struct interval whe
 struct stretch *find_stretches(const struct trace *t, struct interval when, size_t *count)
 {
     struct stretch *stretches = NULL;
-    const struct span *last = last_before(t, when);
     *count = 0;
-    for (double end = when.end, start; end > when.start; end = start) {
-        while (last > t->spans && last->track == when.track && last->start >= end)
-            last--;
-        const struct span *s = last->track == when.track ? last : t->spans;
-        for (start = s->start; s > t->spans && s->end < end; s = &t->spans[s->outer])
-            start = s->end;
-        start = start < end ? fmax(start, when.start) : when.start;
-        APPEND(stretches, *count) = (struct stretch){(uint32_t)(s - t->spans), end, end - start};
+    /* From each span's start to the next one's, the thread is in it and then in those around it. */
+    for (const struct span *next = last_before(t, when); when.end > when.start; next--) {
+        const struct span *s = next->track == when.track ? next : t->spans;
+        double first = s->start;
+        double start = first;
+        for (;; s = &t->spans[s->outer]) {
+            double end = s > t->spans ? fmin(s->end, when.end) : when.end;
+            if (end > fmax(start, when.start))
+                APPEND(stretches, *count) =
+                    (struct stretch){(uint32_t)(s - t->spans), end, end - fmax(start, when.start)};
+            if (end >= when.end)
+                break;
+            start = end;
+        }
+        if (next == t->spans || next->track != when.track)
+            break;
+        when.end = first;
     }
     return stretches;
 }
@@ -41,6 +49,7 @@ static int longest_first(const void *a, const void *b)
  * it is what made them long. */
 struct stall *find_stalls(const struct trace *t, size_t *count)
 {
+    enum { SLOWEST_BYTE = 2 * MICROSECOND }; /* a seek for each page */
     struct stall *stalls = NULL;
     *count = 0;
     for (size_t i = 0; i < t->n_absences; i++) {
@@ -52,13 +61,14 @@ struct stall *find_stalls(const struct trace *t, size_t *count)
             s->length -= asleep;
             left.blocked -= asleep;
         }
+        bool awaits_disk = left.blocked < left.disk * SLOWEST_BYTE;
         SORT(stretches, n, longest_first);
         for (struct stretch *s = stretches; s < stretches + n; s++) {
             double blocked = fmin(left.blocked, s->length);
             double preempted = fmin(left.preempted, s->length - blocked);
             if (blocked + preempted > 0)
-                APPEND(stalls, *count) =
-                    (struct stall){s->span, left.when.track, s->end, blocked, preempted};
+                APPEND(stalls, *count) = (struct stall){s->span, left.when.track, s->end,
+                                                        blocked, preempted,       awaits_disk};
             left.blocked -= blocked;
             left.preempted -= preempted;
         }

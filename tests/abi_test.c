@@ -39,8 +39,14 @@ TEST(public_structs_keep_their_layout)
           AT(cache, 104), AT(allocator, 112), AT(poll, 120), AT(poll_context, 128),
           AT(sharers, 136), AT(keep_affinity, 144));
     FIXED(rill_access, 16, AT(data, 0), AT(mode, 8));
-    GROWS(rill_task_variant, 104, AT(size, 0), AT(backend, 8), AT(source, 16), AT(kernel, 24),
-          AT(options, 32), AT(items, 40), AT(group, 64), AT(function, 88), AT(next, 96));
+    GROWS(rill_tiling, 96, AT(size, 0), AT(element, 8), AT(shape, 16), AT(tile, 40), AT(halo, 64),
+          AT(flags, 88));
+    GROWS(rill_tile_info, 128, AT(data, 0), AT(halo, 8), AT(begin, 16), AT(shape, 40),
+          AT(stride, 64), AT(device_offset, 88), AT(device_stride, 96), AT(is_dense, 120));
+    FIXED(rill_value, 16, AT(bytes, 0), AT(size, 8));
+    GROWS(rill_task_variant, 120, AT(size, 0), AT(backend, 8), AT(source, 16), AT(kernel, 24),
+          AT(options, 32), AT(items, 40), AT(group, 64), AT(function, 88), AT(next, 96),
+          AT(values, 104), AT(n_values, 112));
     GROWS(rill_task, 120, AT(size, 0), AT(name, 8), AT(cpu, 16), AT(arg, 24), AT(arg_size, 32),
           AT(access, 40), AT(n_access, 48), AT(done, 56), AT(priority, 64), AT(flags, 68),
           AT(after, 72), AT(n_after, 80), AT(event, 88), AT(device, 96), AT(variant, 104),
@@ -50,20 +56,22 @@ TEST(public_structs_keep_their_layout)
     FIXED(rill_shape, 16, AT(rank, 0), AT(dims, 8));
     FIXED(rill_axes, 16, AT(count, 0), AT(axes, 8));
     FIXED(rill_dims, 2040, AT(rank, 0), AT(at, 8));
-    GROWS(rill_batch_item, 96, AT(index, 0), AT(context, 8), AT(name, 16), AT(data, 24),
+    GROWS(rill_batch_item, 112, AT(index, 0), AT(context, 8), AT(name, 16), AT(data, 24),
           AT(tensor, 32), AT(bytes, 40), AT(position, 48), AT(scope, 56), AT(shared, 64),
-          AT(out, 72), AT(call, 80), AT(attempt, 88));
-    GROWS(rill_batch_failure, 32, AT(stage, 0), AT(cause, 8), AT(message, 16), AT(status, 24));
+          AT(out, 72), AT(call, 80), AT(attempt, 88), AT(target, 96), AT(has_more, 104));
+    GROWS(rill_batch_failure, 48, AT(stage, 0), AT(cause, 8), AT(message, 16), AT(status, 24),
+          AT(index, 32), AT(name, 40));
     GROWS(rill_batch_progress, 48, AT(done, 0), AT(failed, 8), AT(total, 16), AT(rate, 24),
           AT(seconds_left, 32), AT(is_last, 40));
-    GROWS(rill_batch, 256, AT(size, 0), AT(read, 8), AT(compute, 16), AT(write, 24), AT(failed, 32),
+    GROWS(rill_batch, 280, AT(size, 0), AT(read, 8), AT(compute, 16), AT(write, 24), AT(failed, 32),
           AT(progress, 40), AT(release, 48), AT(context, 56), AT(count, 64), AT(names, 72),
           AT(item_size, 80), AT(unordered, 88), AT(max_items, 96), AT(max_bytes, 104),
           AT(retries, 112), AT(max_failures, 120), AT(devices, 128), AT(n_devices, 136),
           AT(shared, 144), AT(n_shared, 152), AT(output, 160), AT(header, 168),
           AT(header_size, 176), AT(state, 184), AT(restart, 192), AT(settings, 200),
           AT(inputs, 208), AT(n_inputs, 216), AT(delegate, 224), AT(delegate_context, 232),
-          AT(max_delegated, 240), AT(random_access, 248));
+          AT(max_delegated, 240), AT(random_access, 248), AT(incremental, 256), AT(targets, 264),
+          AT(may_remove, 272));
     GROWS(rill_file_options, 72, AT(size, 0), AT(format, 8), AT(dtype, 12), AT(copy, 16),
           AT(max_header, 24), AT(max_rank, 32), AT(max_nesting, 40), AT(max_members, 48),
           AT(max_bytes, 56), AT(map, 64));
@@ -145,6 +153,8 @@ TEST(the_plugin_interface_keeps_its_layout)
     FIXED(rill_packing, 112, AT(source, 0), AT(bytes, 8), AT(layout, 16));
     GROWS(rill_device_task, 40, AT(name, 0), AT(variant, 8), AT(n_buffers, 16), AT(arg, 24),
           AT(arg_size, 32));
+    FIXED(rill_box_place, 48, AT(shape, 0), AT(origin, 24));
+    FIXED(rill_box_copy, 120, AT(sizes, 0), AT(to, 24), AT(from, 72));
     FIXED(rill_span, 56, AT(queue, 0), AT(category, 8), AT(name, 16), AT(start, 24), AT(end, 32),
           AT(bytes, 40), AT(task, 48));
     GROWS(rill_host, 88, AT(size, 0), AT(fail, 8), AT(split, 16), AT(borrow, 24), AT(give_back, 32),
@@ -192,6 +202,7 @@ TEST(constants_of_no_type_keep_their_values)
     EXPECT(RILL_KIND_BOOL == 1 && RILL_KIND_SIGNED == 2 && RILL_KIND_UNSIGNED == 4 &&
            RILL_KIND_FLOAT == 8 && RILL_KIND_COMPLEX == 16 && RILL_KIND_FLOAT8 == 32 &&
            RILL_KIND_QUANTIZED == 64 && RILL_KIND_OBJECT == 128);
+    EXPECT(RILL_CORNERS == 1 && RILL_FRAME == 2);
     EXPECT_EQ(RILL_BLOCKING, 1);
     EXPECT_EQ(RILL_OPEN, INT64_MIN);
     EXPECT_EQ(RILL_ALL_AXES.count, SIZE_MAX);

@@ -59,6 +59,26 @@ static void table_each_step(bool is_mended)
     rill_scope_free(step);
 }
 
+/* Nothing is read until the end. */
+static void increment_each_step(bool is_mended)
+{
+    rill_scope *step = device_scope();
+    fill_values();
+    rill_tensor *kept = load(s), *sum = rill_retain(kept);
+    check(rill_eval(rill_add(step, sum, kept)));
+    begin();
+    for (size_t i = 0; i < steps(100); i++) {
+        rill_tensor *next = rill_retain(rill_add(step, sum, is_mended ? kept : load(step)));
+        check(rill_eval(next));
+        rill_scope_clear(step);
+        rill_release(sum);
+        sum = next;
+    }
+    check(rill_read(sum, values, BYTES));
+    rill_release(sum);
+    rill_scope_free(step);
+}
+
 static const char source[] =
     "kernel void churn(global const float *table, global float *x) {"
     "    size_t i = get_global_id(0);"
@@ -70,12 +90,12 @@ static const char source[] =
 static void churn(const char *options, rill_data *table, rill_data *x)
 {
     rill_access access[] = {{table, RILL_READ}, {x, RILL_READ_WRITE}};
-    check(rill_submit(
-        group, RILL_TASK(.name = "churn", .access = access, .n_access = 2,
-                         .device = rill_scope_device(s),
-                         .variant = RILL_TASK_VARIANT(.backend = "opencl", .source = source,
-                                                      .kernel = "churn", .options = options,
-                                                      .items = {FEW}))));
+    check(rill_submit(group,
+                      RILL_TASK(.name = "churn", .access = access, .n_access = 2,
+                                .device = rill_scope_device(s),
+                                .variant = RILL_TASK_VARIANT(.backend = "opencl", .source = source,
+                                                             .kernel = "churn", .options = options,
+                                                             .items = {FEW}))));
 }
 
 #define SOME_TERMS "-DTERMS=64"
@@ -117,10 +137,10 @@ static void blocks_in_turn(bool is_mended)
     rill_data *blocks[] = {datum("block", BYTES), datum("block", BYTES), datum("block", BYTES)};
     rill_data *x = datum("state", FEW * sizeof(float));
     for (size_t i = 0; i < 3; i++)
-        churn(SOME_TERMS, blocks[i], x);
+        churn("-DTERMS=16", blocks[i], x);
     begin();
     for (size_t i = 0, n = 3 * steps(100); i < n; i++)
-        churn(SOME_TERMS, blocks[is_mended ? 2 - 3 * i / n : i % 3], x);
+        churn("-DTERMS=16", blocks[is_mended ? 2 - 3 * i / n : i % 3], x);
 }
 
 /* A constant in the options makes each step's program a new one, in this run and in every other. */
@@ -131,7 +151,8 @@ static void program_each_step(bool is_mended)
     begin();
     for (size_t i = 0; i < 4; i++) {
         char options[96];
-        snprintf(options, sizeof options, "-DTERMS=4096 -DSEED=%lld", (long long)rill_trace_clock());
+        snprintf(options, sizeof options, "-DTERMS=4096 -DSEED=%lld",
+                 (long long)rill_trace_clock());
         churn(is_mended ? "-DTERMS=4096" : options, table, x);
     }
 }
@@ -149,6 +170,8 @@ static void resident_state(bool unused)
 const struct exhibit device_exhibits[] = {
     {"from-op-read", from_op_read, "data bouncing", "\"negative\"", "rill_read", true},
     {"table-each-step", table_each_step, "repeated upload", "unchanged", "tensor once", true},
+    {"increment-each-step", increment_each_step, "repeated upload", "unchanged", "tensor once",
+     true, 1},
     {"wrapped-table", wrapped_table, "repeated upload", "\"table\"", "rill_data_adopt", true, 1},
     {"step-on-the-host", step_on_the_host, "data bouncing", "\"churn\"", "device variant", true, 1},
     {"blocks-in-turn", blocks_in_turn, "eviction thrash", "\"churn\"", "one block", true, 1,

@@ -73,8 +73,8 @@ static rill_status divide(rill_call *call, void *const buffers[], void *arg)
     }
     half.leaves /= 2;
     for (int i = 0; i < 2; i++)
-        rill_submit(rill_call_group(call),
-                    RILL_TASK(.name = "divide", .cpu = divide, .arg = &half, .arg_size = sizeof half));
+        rill_submit(rill_call_group(call), RILL_TASK(.name = "divide", .cpu = divide, .arg = &half,
+                                                     .arg_size = sizeof half));
     return rill_wait(rill_call_group(call));
 }
 
@@ -107,23 +107,24 @@ static void add(void *into, const void *from, size_t bytes, void *context)
     *(uint64_t *)into += *(const uint64_t *)from;
 }
 
-static void add_up(uint32_t mode)
+/* Every eighth task takes `longest` nanoseconds. */
+static void add_up(uint32_t mode, size_t usual, size_t longest)
 {
     rill_data *total = datum("total", 8);
     check(rill_data_set_reduction(total, clear, add, NULL));
     begin();
     for (size_t i = 0; i < steps(400); i++)
-        submit("tally", 500 * US, total, mode);
+        submit("tally", i % 8 ? usual : longest, total, mode);
 }
 
 static void one_total(bool is_mended)
 {
-    add_up(is_mended ? RILL_REDUCE : RILL_READ_WRITE);
+    add_up(is_mended ? RILL_REDUCE : RILL_READ_WRITE, 100 * US, 2 * MS);
 }
 
 static void commuting(bool is_mended)
 {
-    add_up(is_mended ? RILL_REDUCE : RILL_COMMUTE);
+    add_up(is_mended ? RILL_REDUCE : RILL_COMMUTE, 500 * US, 500 * US);
 }
 
 static void one_buffer(bool is_mended)
@@ -225,9 +226,10 @@ static void wandering_blocks(bool is_mended)
         for (size_t i = 0, first = is_mended ? 0 : crunch(step % 64) >> 40; i < n; i++) {
             size_t k = (first + i) % n;
             struct walks walks = {blocks + k * BLOCK, together};
-            check(rill_submit(group, RILL_TASK(.name = "relax", .cpu = relax, .arg = &walks,
-                                               .arg_size = sizeof walks, .n_access = 1,
-                                               .access = &(rill_access){tokens[k], RILL_READ_WRITE})));
+            check(rill_submit(group,
+                              RILL_TASK(.name = "relax", .cpu = relax, .arg = &walks,
+                                        .arg_size = sizeof walks, .n_access = 1,
+                                        .access = &(rill_access){tokens[k], RILL_READ_WRITE})));
         }
         check(rill_wait(group));
     }

@@ -2,22 +2,26 @@
 #include "profiler/findings/copies.h"
 #include "profiler/findings/rules.h"
 
+/* A driver may hold up its kernels while it builds, so a build costs its whole time. A brief one
+ * is only the loading of a program from the cache. */
 struct finding find_compile_time(struct inquiry *q)
 {
+    enum { A_BUILD = 10 * MILLISECOND };
     for (uint32_t u = 1; u < q->graph->n_nodes; u++) {
         if (q->nodes[u].is_work && span_of(q, u)->kind == COMPILE) {
-            blame(q, u, q->nodes[u].time);
+            blame(q, u, q->nodes[u].time >= A_BUILD ? q->nodes[u].time : 0);
             shorten(q, u, q->nodes[u].time);
         }
     }
-    double cost = gain(q, q->trace->workers);
-    if (!is_notable(q, cost))
+    gain(q);
+    if (!is_notable(q, q->total))
         return (struct finding){0};
     return (struct finding){
-        cost,
+        q->total,
         json_sprintf("Building programs for a device takes %s, mostly in \"%s\".", TIME(q->total),
                      name_of(q, culprit(q))),
-        "Keep the folder RILL_CACHE between runs, so that each is built only once."};
+        "Keep the folder RILL_CACHE between runs, so that each is built only once. Give a kernel "
+        "of yours its values as arguments, and not in its source or options."};
 }
 
 /* How fast the device would have been is unknown, so they cost their whole time and their copies'.
@@ -40,9 +44,9 @@ struct finding find_fall_backs(struct inquiry *q)
     }
     free(counts);
     if (count) {
-        found.what = json_sprintf("%s %s, mostly \"%s\", ran on the CPU because the device could not.",
-                                  COUNT(count), count == 1 ? "op or task" : "ops or tasks",
-                                  text_of(t, found.name));
+        found.what = json_sprintf(
+            "%s %s, mostly \"%s\", ran on the CPU because the device could not.", COUNT(count),
+            count == 1 ? "op or task" : "ops or tasks", text_of(t, found.name));
         found.advice = q->analysis->tallies[found.name].kind == TASK
                            ? "Give the task a variant for that device, or submit it to the CPU."
                            : "Run with RILL_STRICT=1 to learn why; then change the dtype, or keep "

@@ -14,8 +14,8 @@ static const struct {
     {"eviction thrash", find_thrash},
     {"repeated upload", find_repeated_uploads},
     {"data bouncing", find_bouncing},
-    {"tasks too small", find_small_tasks},
     {"serial stage", find_serial_stage},
+    {"tasks too small", find_small_tasks},
     {"poor locality", find_poor_locality},
     {"slow submitter", find_slow_submitter},
     {"serial code", find_serial_code},
@@ -34,9 +34,9 @@ static json_t *describe(const struct analysis *a, const char *kind, struct findi
     enum bound bound = bound_of(&t->machine, &a->tallies[found.name].load);
     json_t *what = json_sprintf("%s%s", json_string_value(found.what), sentences[bound]);
     json_decref(found.what);
-    return json_pack("{ss sf so ss ss* ss* ss*}", "kind", kind, "cost_us", microseconds(found.cost),
-                     "what", what, "advice", found.advice, "name",
-                     found.name ? text_of(t, found.name) : NULL, "datum",
+    return json_pack("{ss sf so ss ss* ss* ss*}", "kind", kind, "cost_us",
+                     microseconds(MIN(found.cost, t->wall)), "what", what, "advice", found.advice,
+                     "name", found.name ? text_of(t, found.name) : NULL, "datum",
                      found.datum && found.datum->name ? text_of(t, found.datum->name) : NULL,
                      "bound", bound_names[bound]);
 }

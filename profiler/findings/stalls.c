@@ -16,7 +16,7 @@ struct finding find_lost_cpu_time(struct inquiry *q)
                     ? 0
                     : q->graph->histories[u].preempted;
     }
-    double cost = gain(q, t->workers);
+    double cost = gain(q);
     q->n_changes = 0; /* no later rule should see that time, even where it cost nothing */
     q->unexplained += cost;
     cost = fmin(cost + between, q->unexplained) * (1 - t->machine.others_cpu_time / fmax(lost, 1));
@@ -35,10 +35,10 @@ struct finding find_lost_cpu_time(struct inquiry *q)
 
 /* ---- Blocking ---- */
 
-/* How many tasks are running or ready, as the area under that curve up to each change. */
+/* How many tasks are running or ready after each change, and how long there have been several. */
 struct demand {
     struct step {
-        double time, level, area;
+        double time, level, crowded;
     } * steps;
     size_t count;
 };
@@ -68,20 +68,20 @@ static struct demand find_demand(const struct trace *t)
     }
     SORT(d.steps, d.count, by_time);
     for (struct step *s = d.steps + 1; s < d.steps + d.count; s++) {
-        s->area = s[-1].area + s[-1].level * (s->time - s[-1].time);
+        s->crowded = s[-1].crowded + (s[-1].level > 1) * (s->time - s[-1].time);
         s->level += s[-1].level;
     }
     return d;
 }
 
-static double demand_until(const struct demand *d, double time)
+static double crowded_until(const struct demand *d, double time)
 {
     size_t low = 0, high = d->count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
         *(d->steps[middle].time <= time ? &low : &high) = middle;
     }
-    return d->steps[low].area + d->steps[low].level * (time - d->steps[low].time);
+    return d->steps[low].crowded + (d->steps[low].level > 1) * (time - d->steps[low].time);
 }
 
 /* With no other task running or ready, nobody held its lock or wanted its worker. */
@@ -91,7 +91,7 @@ static bool is_in_the_way(const struct inquiry *q, const struct demand *d, uint3
     const struct history *h = &q->graph->histories[u];
     if (h->loop || s->kind == STAGE)
         return h->loop ? q->trace->spans[h->loop].amount > 1 : !is_serial_stage(q->trace, s);
-    return 2 * (demand_until(d, s->end) - demand_until(d, s->start) - s->own) >= h->blocked;
+    return 2 * (crowded_until(d, s->end) - crowded_until(d, s->start)) >= h->blocked;
 }
 
 struct finding find_blocked_tasks(struct inquiry *q)
@@ -99,37 +99,44 @@ struct finding find_blocked_tasks(struct inquiry *q)
     static const char for_tasks[] =
         "If they wait for I/O, submit them with RILL_BLOCKING. If for a lock, hold it for less "
         "time, or name what it guards as a datum, with RILL_COMMUTE or RILL_REDUCE.";
+    static const char for_disk[] =
+        "A file, such as a model, is this slow only until the system has cached it. Read files of "
+        "your own in tasks with RILL_BLOCKING, or in a batch's read stage.";
     static const char *const advice[N_CONSTRUCTS] = {
         [A_TASK] = for_tasks,
         [A_CHILD] = for_tasks,
         [A_LOOP] = "If the loop's body takes a lock, let each piece keep a result of its own and "
                    "take the lock once. If it waits for I/O, use tasks with RILL_BLOCKING.",
-        [AN_OP] = "An op blocks on pages that are not in memory. Read a mapped file once before "
-                  "it is needed, and check that the machine is not swapping.",
-        [A_STAGE] = "Do I/O in the read or write stage, or in a child task with RILL_BLOCKING. Move "
-                    "what needs a lock to the write stage, which needs none.",
+        [AN_OP] = "An op blocks only on its memory. Check that the machine is not short of that.",
+        [A_STAGE] = "Do its I/O in a child task with RILL_BLOCKING; or in the read or write stage, "
+                    "if one item at a time is fast enough. Move what needs a lock to the write "
+                    "stage, which needs none.",
         [A_CALLBACK] = "A callback runs on a worker. Do that in a task with RILL_BLOCKING.",
     };
     if (!is_notable(q, 1000 * number_at(q->analysis->summary, "blocked_us")))
         return (struct finding){0};
+    double on_disk = 0;
     struct demand demand = find_demand(q->trace);
     for (uint32_t u = 1; u < q->graph->n_nodes; u++) {
         double blocked = q->graph->histories[u].blocked;
         if (blocked > 0 && is_on_workers(&q->nodes[u]) && is_in_the_way(q, &demand, u)) {
             blame(q, u, blocked);
             shorten(q, u, blocked);
+            on_disk += q->graph->histories[u].awaits_disk ? blocked : 0;
         }
     }
     free(demand.steps);
-    double cost = gain(q, q->trace->workers);
+    double cost = gain(q);
     if (!is_notable(q, cost))
         return (struct finding){0};
     uint32_t worst = culprit(q);
     const struct tally *alike = &q->analysis->tallies[span_of(q, worst)->name];
+    bool awaits_disk = 2 * on_disk > q->total;
     return (struct finding){
         cost,
-        json_sprintf("\"%s\" is blocked for %s of its %s, waiting for a lock, I/O or a timer, and "
-                     "its worker can do nothing else.",
-                     name_of(q, worst), TIME(alike->blocked), TIME(alike->total)),
-        advice[construct_of(q, worst)], alike->name};
+        json_sprintf("\"%s\" is blocked for %s of its %s, waiting for %s, and its worker can do "
+                     "nothing else.",
+                     name_of(q, worst), TIME(alike->blocked), TIME(alike->total),
+                     awaits_disk ? "the disk" : "a lock, I/O or a timer"),
+        awaits_disk ? for_disk : advice[construct_of(q, worst)], alike->name};
 }

@@ -174,13 +174,14 @@ static bool run_share_of(size_t worker, void *context)
 static void run_pieces(struct worker *self, struct loop *loop, struct traced *traced)
 {
     const struct topology *topology = loop->topology;
-    struct stint stint = {loop, traced, topology_is_on_slow_cpu(topology), traced ? clock_now() : 0};
+    struct stint stint = {loop, traced, topology_is_on_slow_cpu(topology),
+                          traced ? clock_now() : 0};
     if (topology->slow_cpus && !stint.is_slow)
         atomic_fetch_add(&loop->n_fast, 1);
     size_t place = worker_place_index(self);
     if (!range_has(loop->range, place) || !run_share_of(place, &stint))
         set_search(loop->open, topology, place, SAME_CORE, ELSEWHERE, run_share_of, &stint);
-    if (UNLIKELY(stint.untimed))
+    if (UNLIKELY(traced) && stint.untimed)
         traced->longest_piece = MAX(traced->longest_piece, clock_now() - stint.timed_at);
 }
 
@@ -311,22 +312,28 @@ static rill_status run_loop(struct worker *self, struct loop *loop, const char *
     return status;
 }
 
-rill_status rill_parallel_for(rill_runtime *rt, size_t count, size_t grain, rill_range_fn *body,
-                              void *arg)
+rill_status rill_parallel_for_named(rill_runtime *rt, const char *name, size_t count, size_t grain,
+                                    rill_range_fn *body, void *arg)
 {
     if (!body)
         return rill_fail(RILL_ERR_INVALID, "rill_parallel_for: the function is NULL");
     struct visit visit;
-    struct worker *self = worker_enter(rt, &visit, __func__);
+    struct worker *self = worker_enter(rt, &visit, "rill_parallel_for");
     if (!self)
         return last_error()->status;
     struct loop loop = {count, grain, body, arg,
                         self->current ? LOAD_RELAXED(&self->current->group) : NULL};
     rill_status status = wait_check_nesting(self);
     status = status ? rill_fail(status, "rill_parallel_for: %s", rill_last_error())
-                    : run_loop(self, &loop, "parallel_for", 0);
+                    : run_loop(self, &loop, name ? name : "parallel_for", 0);
     worker_leave(self, &visit);
     return status;
+}
+
+rill_status rill_parallel_for(rill_runtime *rt, size_t count, size_t grain, rill_range_fn *body,
+                              void *arg)
+{
+    return rill_parallel_for_named(rt, NULL, count, grain, body, arg);
 }
 
 struct parts {

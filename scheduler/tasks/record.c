@@ -119,7 +119,7 @@ void trace_ready(struct worker *self, rill_call *call)
     }
 }
 
-void trace_enter(struct worker *self, rill_call *call)
+int64_t trace_enter(struct worker *self, rill_call *call)
 {
     if (UNLIKELY(!(call->parts & HAS_TRACE) || !trace_is_current(&self->trace, call->traced.id))) {
         if (call->parts & HAS_TRACE)
@@ -131,7 +131,7 @@ void trace_enter(struct worker *self, rill_call *call)
         call->traced.submitted = 0;
     }
     self->trace.context = (struct trace_context){call->traced.id, call->traced.origin.item};
-    cpu_time_note(&self->trace, clock_now());
+    return cpu_time_note(&self->trace, clock_now());
 }
 
 static const char *category_of(const rill_call *call)
@@ -148,8 +148,11 @@ enum { LISTED_DATA = 32, DATA_ROOM = 2 * KIB, LONGEST_DATA = DATA_ROOM + LONGEST
 
 static char *put_accesses(char *out, struct worker *self, const rill_call *call)
 {
-    static const char letters[] = {[RILL_READ] = 'r',    [RILL_WRITE] = 'w', [RILL_READ_WRITE] = 'u',
-                                   [RILL_COMMUTE] = 'c', [RILL_REDUCE] = 'a'};
+    static const char letters[] = {[RILL_READ] = 'r',
+                                   [RILL_WRITE] = 'w',
+                                   [RILL_READ_WRITE] = 'u',
+                                   [RILL_COMMUTE] = 'c',
+                                   [RILL_REDUCE] = 'a'};
     const char *full = out + DATA_ROOM;
     size_t n = 0;
     out = PUT(out, "\"data\":[");

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { WORTH_AN_EVENT = 10 * MICROSECOND };
+enum { WORTH_AN_EVENT = 25 * MICROSECOND };
 
 /* How long this thread has been ready with no CPU; 0 if the kernel does not say. */
 static int64_t read_run_delay(void)
@@ -24,6 +24,7 @@ static void read_causes(struct cpu_reading *reading)
     struct rusage usage = {0};
     getrusage(RUSAGE_THREAD, &usage);
     reading->sleeps = usage.ru_nvcsw;
+    reading->disk_bytes = 512 * usage.ru_inblock;
     reading->run_delay = read_run_delay();
 }
 
@@ -43,7 +44,8 @@ static void write_event(struct tracer *tracer, const struct cpu_reading *before,
     out = PUT_TIME(PUT(out, "\"args\":{"), "since", before->time - origin);
     out = PUT_TIME(out, "running", after->time - before->time - off);
     out = PUT_TIME(PUT_TIME(out, "blocked", off - preempted), "preempted", preempted);
-    sheet_close(tracer, put_end(out), 0);
+    int64_t disk = after->disk_bytes - before->disk_bytes;
+    sheet_close(tracer, put_end(disk > 0 ? PUT_NUMBER(out, "disk", (uint64_t)disk) : out), 0);
 }
 
 /* Only a new high of `off` counts, so a CPU clock that moves in ticks invents no absences. */
@@ -55,7 +57,8 @@ static void take_reading(struct tracer *tracer, int64_t now)
                                LOAD_RELAXED(&tracer->recorder->first_id)};
     bool follows = last->recording == next.recording && pthread_equal(last->thread, next.thread);
     if (follows && !tracer->serves_a_lane)
-        STORE_RELAXED(&tracer->cpu_time, LOAD_RELAXED(&tracer->cpu_time) + cpu_time - last->cpu_time);
+        STORE_RELAXED(&tracer->cpu_time,
+                      LOAD_RELAXED(&tracer->cpu_time) + cpu_time - last->cpu_time);
     if (follows && next.off - last->off < WORTH_AN_EVENT) {
         last->time = now;
         last->cpu_time = cpu_time;

@@ -127,13 +127,13 @@ static bool product_fits(const struct device *device, const struct shape *shape,
 
 /* The predictions' constants are fitted to 4,000 timings of five models' shapes on an H100. */
 
-/* In a core's cycles: to start a wave of groups, and to pass a step's barrier. A second launch
- * takes 3 us of the device, and 10 of the host, which a model with small shapes is waiting for. */
-enum { START = 6250, STEP = 190, LAUNCH = 16000 };
+/* In a core's cycles: to start a wave of groups, to pass a step's barrier, and for the host to
+ * launch a second kernel, which a model with small shapes has to wait for. */
+enum { START = 6250, STEP = 190, LAUNCH = 24000 };
 
 /* Each as long as this many multiply-adds: reading an element from local memory, bringing it there,
  * finishing a result, and adding a slice's sum to it. */
-static const double READING = 1.2, LOADING = 15, FINISHING = 60, JOINING = 4;
+static const double READING = 1.2, LOADING = 24, FINISHING = 60, JOINING = 4;
 
 /* A group has `steps` of that much `work`, and then its `finish`, in multiply-adds. Each core takes
  * its groups in waves, which are bound by its lanes or by the length of one item's work. */
@@ -162,9 +162,9 @@ static double time_of_product(const struct device *device, const struct shape *s
     double finish = height * width * (FINISHING + JOINING * (double)t->slices);
     double time = time_of_groups(device, t, registers_of(shape, t), groups, steps, work, finish);
     double sums = count * (double)shape->m * (double)shape->n;
-    return t->splits == 1
-               ? time
-               : time + LAUNCH + 100 * (double)t->splits + sums / (double)device->cores / 6;
+    double joining = LAUNCH + 100 * (double)t->splits + sums / (double)device->cores / 6;
+    /* A split's costs are sure and its gain is not, so it must win by a third. */
+    return t->splits == 1 ? time : (time + joining) * 4 / 3;
 }
 
 static double time_of_direct(const struct device *device, const struct shape *shape)

@@ -53,7 +53,7 @@ rill_tensor *check_products(struct trial *t)
     return t->part < COUNT_OF(products) ? biased_product(t, products[t->part][t->small]) : NULL;
 }
 
-/* On OpenCL these go to CLBlast. */
+/* On OpenCL these go to CLBlast, unless the device's own tiles are known to be faster. */
 rill_tensor *check_large_products(struct trial *t)
 {
     static const struct product products[] = {{1, 1031, 1027, 1025}, {2, 1024, 1024, 1024, true}};

@@ -1,5 +1,5 @@
-/* exp and tanh, and parts for gelu.cl. A GPU has quick ones. A CPU driver's are several times slower
- * than these, which follow kernels/cpu/simd/exponentials.h. */
+/* exp and tanh, and parts for gelu.cl. A GPU has quick ones. A CPU driver's are several times
+ * slower than these, which follow kernels/cpu/simd/exponentials.h. */
 #pragma OPENCL FP_CONTRACT ON
 
 /* x + rest is n ln 2 + r, where `rest` is small. Gives e^r - 1, and sets n plus twice the

@@ -50,8 +50,8 @@ static char *put_kernel(char *out, struct recorder *r, const struct kernel_notes
         atomic_fetch_add(&r->traffic, bytes);
     out = notes->shapes ? PUT_STRING(out, "shapes", notes->shapes) : out;
     out = notes->layer ? PUT_STRING(out, "layer", notes->layer) : out;
-    out = flops ? PUT_NUMBER(out, "flops", flops) : out;
-    out = bytes ? PUT_NUMBER(out, "bytes", bytes) : out;
+    out = flops || notes->layer ? PUT_NUMBER(out, "flops", flops) : out;
+    out = bytes || notes->layer ? PUT_NUMBER(out, "bytes", bytes) : out;
     return notes->only_moves ? PUT(out, "\"moves\":true,") : out;
 }
 

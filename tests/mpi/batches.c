@@ -163,7 +163,7 @@ static void append_name(const rill_batch_failure *failure, void *text)
 TEST_ON_RANKS(an_incremental_batch_deals_only_what_is_new)
 {
     enum { N = 40 };
-    char paths[N][8], *names[N], failure[64] = "";
+    char paths[N][16], *names[N], failure[64] = "";
     for (int i = 0; i < N; i++) {
         snprintf(names[i] = paths[i], sizeof *paths, "%d", i);
         if (rank == 0)

@@ -257,6 +257,11 @@ static bool is_submit(const struct builder *b, const struct mark *m)
     return m->what == SUBMITTED && b->first[m->span];
 }
 
+static bool starts_work(const struct builder *b, const struct mark *m)
+{
+    return is_submit(b, m) || (m->what == WAITED && is_loop(&b->spans[m->span]));
+}
+
 static bool is_barrier(const struct builder *b, const struct mark *m)
 {
     return m->what == WAITED && b->is_barrier[m->span];
@@ -265,7 +270,7 @@ static bool is_barrier(const struct builder *b, const struct mark *m)
 static enum phase phase_of(const struct builder *b, struct chain *c)
 {
     for (c->next_submit = MAX(c->next_submit, c->next);
-         c->next_submit < c->end && !is_submit(b, c->next_submit);)
+         c->next_submit < c->end && !starts_work(b, c->next_submit);)
         c->next_submit++;
     for (c->next_barrier = MAX(c->next_barrier, c->next);
          c->next_barrier < c->end && !is_barrier(b, c->next_barrier);)
@@ -312,6 +317,7 @@ static void follow(struct builder *b, struct chain *c, const struct mark *m)
         add_edge(b, c->tail, first);
         c->tail = b->last[m->span];
         c->last_wait = m->span;
+        c->has_submitted |= starts_work(b, m);
         c->is_submitting &= !is_barrier(b, m);
     } else if (m->what == STEP) {
         c->tail = add_edge(b, c->tail, first);

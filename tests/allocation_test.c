@@ -209,8 +209,10 @@ static void use_everything(rill_runtime *runtime, rill_group *tasks)
     rill_scope_free(scope);
 }
 
+/* Any GPU is hidden, since `auto` would open it anew in each round. */
 TEST_EACH(every_allocation_may_fail, 4, ANYWHERE)
 {
+    setenv("OCL_ICD_VENDORS", scratch("."), 1);
     const rill_options *options =
         RILL_OPTIONS(.workers = variant % 2 ? 3 : 1, .check = (size_t)variant % 2,
                      .trace = scratch("trace.json"));

@@ -282,6 +282,8 @@ EXPORTED cl_int clBuildProgram(cl_program program, cl_uint count, const cl_devic
 {
     if (driver_shim.sources)
         save("a", "// ", options);
+    if (driver_shim.fails_with_arg_info && options && strstr(options, "-cl-kernel-arg-info"))
+        return CL_BUILD_PROGRAM_FAILURE;
     return REAL(clBuildProgram)(program, count, devices, driver_shim.sources ? "-w" : options,
                                 notify, context);
 }

@@ -31,6 +31,7 @@ struct driver_shim {
     unsigned untimed;    /* the CL_PROFILING_COMMAND_ moment that no event has */
     bool pins_nothing;   /* mapping a buffer fails */
     bool lacks_float64;
+    bool fails_with_arg_info;   /* a build that has that option */
     bool divides_roughly;       /* by multiplying with a reciprocal */
     atomic_bool miscompiles;    /* the multiply-adds of the programs that it builds from now on */
     atomic_bool fails_to_flush; /* after a launch, for lack of memory */

@@ -53,6 +53,16 @@ TEST(each_slow_program_has_its_cause_and_price_and_no_twin_has_any)
     free(listing);
 }
 
+/* There each piece costs ten times as much to take. */
+TEST(a_grain_of_one_is_found_on_sixteen_cores)
+{
+    copy_samples("gallery");
+    report_on_exhibit("grain-of-one", "slow-on-16");
+    EXPECT_TEXT(words(finding_at(0), "kind"), "tasks too small");
+    EXPECT(figure(report, "workers") == 16 &&
+           figure(finding_at(0), "cost_us") > 0.55 * figure(report, "wall_us"));
+}
+
 TEST(a_cause_hides_its_symptoms)
 {
     static const char *const names[] = {"busy-machine", "decoding-in-read", "one-mutex",

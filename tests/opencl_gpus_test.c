@@ -118,6 +118,18 @@ TEST_IF(a_long_kernel_is_launched_in_parts, NEEDS_OPENCL)
     EXPECT_VALUES(rill_sum(s, x, RILL_ALL_AXES, false), COUNT / 256.0 * (255 * 128));
 }
 
+TEST_IF(a_kernel_is_built_though_its_arguments_cannot_be_described, NEEDS_OPENCL)
+{
+    play(H100, true);
+    driver->fails_with_arg_info = true;
+    const rill_task_variant *kernel =
+        RILL_TASK_VARIANT(.backend = "opencl", .source = "any", .kernel = "first", .items = {1});
+    for (int i = 0; i < 2; i++)
+        OK(rill_submit(group, RILL_TASK(.variant = kernel)));
+    OK(rill_wait(group));
+    EXPECT_EQ(driver->launches, 2);
+}
+
 /* How long a task takes is not known until one like it has run. */
 TEST_IF(tasks_are_queued_far_ahead_only_once_they_have_been_timed, NEEDS_OPENCL)
 {

@@ -244,6 +244,11 @@ rill_status program_kernel(struct device *device, const char *label, const char 
     struct program_text text = {label, source, key + sizeof "source", RILL_ERR_INVALID};
     struct program *program = program_find(device, key, size);
     rill_status status = program ? RILL_OK : program_build(device, key, size, &text, &program);
+    if (status ==
+        RILL_ERR_INVALID) { /* NVIDIA's fails with that option if a kernel takes nothing */
+        text.options = options;
+        status = program_build(device, key, size, &text, &program);
+    }
     free(key);
     struct entry *found = NULL;
     status = program ? program_entry(device, program, entry, &found) : status;

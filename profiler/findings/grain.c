@@ -17,11 +17,17 @@ static double *count_pieces(const struct trace *t)
     return pieces;
 }
 
+/* How much dearer it is to hand out work than among two workers, as measured on sixteen. */
+static double contention(const struct inquiry *q)
+{
+    return fmin(fmax((double)q->workers / 2, 1), 16);
+}
+
 static bool is_small(const struct inquiry *q, uint32_t node)
 {
     const struct span *s = span_of(q, node);
     return q->nodes[node].is_work && (s->kind <= STAGE || is_loop(s)) && !s->is_step &&
-           net_work(q, q->nodes[node].span) < SMALL_TASK;
+           net_work(q, q->nodes[node].span) < SMALL_TASK * (is_loop(s) ? 2 * contention(q) : 1);
 }
 
 /* Recording makes small tasks dearer, so they must cost more than other faults do. */
@@ -39,6 +45,7 @@ struct finding find_small_tasks(struct inquiry *q)
     };
     const struct graph *g = q->graph;
     double *pieces = count_pieces(q->trace), count = 0, time = 0, handed_out = 0;
+    double a_piece = A_PIECE * contention(q), a_submit = A_SUBMIT * contention(q);
     for (uint32_t u = 1; u < g->n_nodes; u++) {
         const struct node *node = &q->nodes[u];
         uint32_t loop = g->histories[u].loop;
@@ -49,19 +56,19 @@ struct finding find_small_tasks(struct inquiry *q)
             blame(q, u, is_first * A_SUBMIT / 4.0 + node->time);
             mend(q, u)->overhead = 0;
             bool is_op = construct_of(q, u) == AN_OP;
-            shorten(q, u, is_op ? A_KERNEL_CALL : A_CALL);
+            shorten(q, u, is_op ? A_KERNEL_CALL : loop ? a_submit : A_CALL);
             if (is_op && node->resource == A_WORKER) /* as a larger one would be */
                 spread(q, u);
         } else if (n > 0 && node->time < n * SMALL_TASK / 10) {
             count += n, time += node->time;
-            blame(q, u, n * A_PIECE);
-            shorten(q, u, fmin(n * A_PIECE, 0.95 * node->time));
+            blame(q, u, n * a_piece);
+            shorten(q, u, fmin(n * a_piece, 0.95 * node->time));
         }
         if (is_small(q, g->code[started_by(q, u) - q->trace->spans].begin))
-            shorten(q, u, A_SUBMIT);
+            shorten(q, u, a_submit);
     }
     free(pieces);
-    double cost = gain(q) + claim(q, handed_out * A_SUBMIT);
+    double cost = gain(q) + claim(q, handed_out * a_submit);
     if (!is_notable(q, cost) || cost < q->trace->wall / 4 || !(count > 0))
         return (struct finding){0};
     uint32_t worst = culprit(q);

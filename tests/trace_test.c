@@ -388,7 +388,7 @@ TEST_IF(neighbouring_ops_become_one_kernel, ON_EACH_DEVICE)
     EXPECT(on_cpu() == !count_spans("compile", NULL, NULL));
 }
 
-TEST_IF(building_clblast_is_a_compile_and_its_kernels_are_one_span, NEEDS_POCL)
+TEST_IF(building_clblast_is_a_compile_and_its_kernels_are_one_span, NEEDS_OPENCL | NEEDS_POCL)
 {
     start(RILL_OPTIONS(.trace = scratch("trace.json"), .device = test_device, .strict = 1));
     rill_tensor *x = rill_triu(s, rill_ones(s, RILL_FLOAT32, RILL_SHAPE(1024, 1024)), -1024);

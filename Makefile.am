@@ -44,9 +44,11 @@ include include/Makefile.mk
 include base/Makefile.mk
 include scheduler/Makefile.mk
 include kernels/cpu/Makefile.mk
+include kernels/cpu/linalg/Makefile.mk
 include kernels/opencl/Makefile.mk
 include graph/Makefile.mk
 include ops/Makefile.mk
+include ops/library/linalg/Makefile.mk
 include onnx/Makefile.mk
 include formats/Makefile.mk
 include batch/Makefile.mk

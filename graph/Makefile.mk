@@ -9,7 +9,7 @@ libcore_la_SOURCES += \
 libcore_la_SOURCES += \
 	%D%/lower/apply.c \
 	%D%/lower/images.c %D%/lower/images.h %D%/lower/kernels.c %D%/lower/lowering.h \
-	%D%/lower/maps.c %D%/lower/maps.h %D%/lower/plan.c %D%/lower/products.c \
+	%D%/lower/maps.c %D%/lower/maps.h %D%/lower/matrices.c %D%/lower/plan.c %D%/lower/products.c \
 	%D%/lower/quantized.c %D%/lower/random.c
 libcore_la_SOURCES += \
 	%D%/passes/digest.c %D%/passes/fold.c %D%/passes/fuse.c %D%/passes/merge.c \

@@ -66,6 +66,9 @@ enum {
     X(RILL_KERNEL_NARROW_MATMUL,   0,   MAY_TAKE_AFTER, 1,  lower_narrow_product, narrow_matmul) \
     X(RILL_KERNEL_BINCOUNT,        03,  0,           4,     lower_bincount,  bins) \
     X(RILL_KERNEL_HISTOGRAM,       05,  0,           4,     lower_histogram, bins) \
+    X(RILL_KERNEL_FFT,             01,  0,           8,     lower_fold,      none) \
+    X(RILL_KERNEL_INVERSE_FFT,     01,  0,           8,     lower_fold,      none) \
+    X(RILL_KERNEL_LINALG,          0,   0,           1,     lower_matrices,  none) \
     X(NODE_APPLY,                  0,   RUNS_ALONE,  1,     lower_apply,     none) \
     X(NODE_CALL,                   0,   RUNS_ALONE,  1,     lower_call,      none)
 /* clang-format on */

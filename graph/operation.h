@@ -69,6 +69,9 @@ struct operation {
             int64_t is_causal, diagonal, spare; /* see rill_attending */
         };
         struct {
+            uint64_t routine, vectors, padding; /* see rill_matrices */
+        };
+        struct {
             uint64_t is_from_panels, blanks[2]; /* of a cast; see pass_panels() */
         };
         struct {

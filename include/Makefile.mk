@@ -4,4 +4,4 @@ pkginclude_HEADERS = \
 	%D%/rill/objects.h %D%/rill/ops.h %D%/rill/program.h %D%/rill/random.h %D%/rill/rill.h %D%/rill/runtime.h \
 	%D%/rill/shape.h %D%/rill/status.h %D%/rill/storage.h %D%/rill/task.h %D%/rill/tensor.h \
 	%D%/rill/text.h %D%/rill/trace.h %D%/rill/version.h \
-	%D%/rill/onnx.h %D%/rill/quantized.h
+	%D%/rill/fft.h %D%/rill/linalg.h %D%/rill/onnx.h %D%/rill/quantized.h

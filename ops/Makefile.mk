@@ -19,7 +19,7 @@ libcore_la_SOURCES += \
 	%D%/library/objects.h %D%/library/packing.c \
 	%D%/library/quantize.c %D%/library/quantize.h %D%/library/random.c \
 	%D%/library/reductions.c %D%/library/reductions.h %D%/library/scans.c %D%/library/sets.c \
-	%D%/library/histograms.c \
+	%D%/library/fourier.c %D%/library/histograms.c \
 	%D%/library/slices.c %D%/library/slices.h %D%/library/sorting.c %D%/library/statistics.c \
 	%D%/library/quantized_kinds.c %D%/library/quantized_kinds.h \
 	%D%/library/gathers.c %D%/library/gathers.h %D%/library/scatters.c %D%/library/scatters.h \

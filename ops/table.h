@@ -168,6 +168,7 @@
     X(narrow,             VIEW,         ANY,       true) \
     X(select,             VIEW,         ANY,       true) \
     X(unstack,            VIEW,         ANY,       true) \
+    X(diagonal,           VIEW,         ANY,       true) \
     X(bitcast,            VIEW,         PLAIN,     false) \
     X(concat,             MANIPULATION, ANY,       true) \
     X(stack,              MANIPULATION, ANY,       true) \
@@ -209,6 +210,42 @@
     X(tensordot,          PRODUCT,      NUMBER,    true) \
     X(vecdot,             PRODUCT,      NUMBER,    true) \
     X(einsum,             PRODUCT,      NUMBER,    true) \
+    X(outer,              PRODUCT,      NUMBER,    true) \
+    X(cross,              PRODUCT,      NUMBER,    true) \
+    X(cholesky,           LINALG,       INEXACT,   true) \
+    X(qr,                 LINALG,       INEXACT,   true) \
+    X(eigh,               LINALG,       INEXACT,   true) \
+    X(eigvalsh,           LINALG,       INEXACT,   true) \
+    X(eig,                LINALG,       INEXACT,   true) \
+    X(eigvals,            LINALG,       INEXACT,   true) \
+    X(svd,                LINALG,       INEXACT,   true) \
+    X(svdvals,            LINALG,       INEXACT,   true) \
+    X(solve,              LINALG,       INEXACT,   true) \
+    X(solve_triangular,   LINALG,       INEXACT,   true) \
+    X(inv,                LINALG,       INEXACT,   true) \
+    X(lstsq,              LINALG,       INEXACT,   true) \
+    X(pinv,               LINALG,       INEXACT,   true) \
+    X(matrix_rank,        LINALG,       INEXACT,   false) \
+    X(det,                LINALG,       INEXACT,   true) \
+    X(slogdet,            LINALG,       INEXACT,   true) \
+    X(trace,              LINALG,       NUMBER,    true) \
+    X(vector_norm,        LINALG,       INEXACT,   true) \
+    X(matrix_norm,        LINALG,       INEXACT,   true) \
+    X(matrix_power,       LINALG,       NUMBER,    true) \
+    X(fft,                FOURIER,      INEXACT,   true) \
+    X(ifft,               FOURIER,      INEXACT,   true) \
+    X(rfft,               FOURIER,      FLOAT,     true) \
+    X(irfft,              FOURIER,      INEXACT,   true) \
+    X(hfft,               FOURIER,      INEXACT,   true) \
+    X(ihfft,              FOURIER,      FLOAT,     true) \
+    X(fftn,               FOURIER,      INEXACT,   true) \
+    X(ifftn,              FOURIER,      INEXACT,   true) \
+    X(rfftn,              FOURIER,      FLOAT,     true) \
+    X(irfftn,             FOURIER,      INEXACT,   true) \
+    X(fftfreq,            FOURIER,      FLOAT,     false) \
+    X(rfftfreq,           FOURIER,      FLOAT,     false) \
+    X(fftshift,           FOURIER,      ANY,       true) \
+    X(ifftshift,          FOURIER,      ANY,       true) \
     X(quantize,           QUANTIZED,    REAL,      false) \
     X(dequantize,         QUANTIZED,    CODE,      true) \
     X(quantize_dynamic,   QUANTIZED,    FLOAT,     false) \
@@ -246,6 +283,8 @@ enum family {
     FAMILY_SETS,
     FAMILY_STATISTICS,
     FAMILY_PRODUCT,
+    FAMILY_LINALG,
+    FAMILY_FOURIER,
     FAMILY_NETWORK,
     FAMILY_KEYED,
     FAMILY_QUANTIZED

@@ -32,6 +32,10 @@ check_PROGRAMS += %D%/run
 	%D%/window_test.c
 # Tiles of data, and ready-made reductions.
 %C%_run_SOURCES += %D%/copies.c %D%/copies.h %D%/halo_test.c %D%/reduction_test.c
+# Linear algebra and Fourier transforms.
+%C%_run_SOURCES += \
+	%D%/complex_grad_test.c %D%/factorisations_test.c %D%/fourier_kernels_test.c %D%/fourier_test.c \
+	%D%/linalg_test.c %D%/mel_test.c %D%/opencl_fourier_test.c
 # Programs and their plans.
 %C%_run_SOURCES += \
 	%D%/arena_test.c %D%/building.h %D%/passes_test.c %D%/plans_test.c %D%/program_runs_test.c \

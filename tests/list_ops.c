@@ -31,6 +31,8 @@ static const char *const titles[] = {
     [FAMILY_PRODUCT] = "Products",
     [FAMILY_NETWORK] = "Neural networks",
     [FAMILY_KEYED] = "Random numbers from keys",
+    [FAMILY_LINALG] = "Linear algebra",
+    [FAMILY_FOURIER] = "Fourier transforms",
     [FAMILY_QUANTIZED] = "Quantized arithmetic",
 };
 

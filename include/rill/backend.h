@@ -175,7 +175,7 @@ typedef enum rill_kernel_kind {
      * `indices`. Of those that meet, the last stays. */
     RILL_KERNEL_ASSIGN = 24,
 
-    /* If a backend declines one of the rest, Rill gives it the same work as other kernels. */
+    /* If a backend declines one of the next, Rill gives it the same work as other kernels. */
 
     /* As the sorts, but these store the values, in the dtype of `before`. */
     RILL_KERNEL_SORTED_UP = 25,
@@ -209,7 +209,22 @@ typedef enum rill_kernel_kind {
     RILL_KERNEL_BINCOUNT = 42,
     /** The same for the bins between `extent` + 1 edges, which are given as for a search. A bin has
      * its lower edge, and the last has its upper one too. */
-    RILL_KERNEL_HISTOGRAM = 43
+    RILL_KERNEL_HISTOGRAM = 43,
+
+    /* A backend that declines one of these leaves it to the CPU. */
+
+    /**
+     * Sees `before` as [outer, extent, inner], and stores `epsilon` times its discrete Fourier
+     * transform along the extent. Of real numbers it stores only the first extent / 2 + 1 terms.
+     */
+    RILL_KERNEL_FFT = 44,
+    /**
+     * The same for complex numbers, with a positive exponent. If the kernel's dtype is real, then
+     * `before` has only the first extent / 2 + 1 terms, and the rest are their conjugates. The
+     * imaginary part of a term that is its own conjugate is not read.
+     */
+    RILL_KERNEL_INVERSE_FFT = 45,
+    RILL_KERNEL_LINALG = 46 /**< see rill_matrices */
 } rill_kernel_kind;
 
 /** One side of a product. Each stride fits an int. */
@@ -340,6 +355,38 @@ typedef struct rill_block_product {
     rill_dtype zero_dtype; /**< 0 if there are none, and each is 2^(bits - 1) */
 } rill_block_product;
 
+/** Each has the meaning and the results of the op of its name, for a lower triangle. */
+typedef enum rill_routine {
+    RILL_ROUTINE_CHOLESKY = 0,
+    RILL_ROUTINE_SOLVE = 1,
+    RILL_ROUTINE_SOLVE_TRIANGULAR = 2,
+    RILL_ROUTINE_DET = 3,
+    RILL_ROUTINE_SLOGDET = 4,
+    RILL_ROUTINE_QR = 5,
+    RILL_ROUTINE_EIGH = 6,
+    RILL_ROUTINE_EIG = 7,
+    RILL_ROUTINE_SVD = 8
+} rill_routine;
+
+/** Which vectors a QR, an eigenproblem or an SVD gives. Those that it does not are no results. */
+typedef enum rill_vectors {
+    RILL_NO_VECTORS = 0,
+    RILL_REDUCED_VECTORS = 1, /**< min(m, n) of them */
+    RILL_ALL_VECTORS = 2
+} rill_vectors;
+
+/** A routine for each matrix of a stack. A fault in one must fail the kernel, and name its index.
+ */
+typedef struct rill_matrices {
+    rill_routine routine;
+    rill_vectors vectors;
+    rill_dtype dtype; /**< of the operands: a real or complex dtype of float32 or float64 */
+    size_t rank;      /**< of the stack; it may be 0 */
+    const int64_t *dims;
+    int64_t m, n, columns; /**< `a` is [m, n], and a solver's `b` [m, columns]. Each fits an int. */
+    rill_operand a, b;     /**< their strides are for the stack, the rows and the columns */
+} rill_matrices;
+
 typedef struct rill_kernel {
     const char *name;
     rill_kernel_kind kind;
@@ -385,6 +432,7 @@ typedef struct rill_kernel {
     /** Only the built-in backend is given one: `packed` has a replica for each NUMA domain, this
      * many bytes apart. If the backend asked for no copy, those are of the `panels`. */
     size_t replicas_apart;
+    const rill_matrices *matrices;
 } rill_kernel;
 
 /** One of the user's own tasks. */

@@ -21,9 +21,11 @@
 #define RILL_H
 
 #include <rill/batch.h>
+#include <rill/fft.h>
 #include <rill/files.h>
 #include <rill/grad.h>
 #include <rill/graph.h>
+#include <rill/linalg.h>
 #include <rill/nn.h>
 #include <rill/objects.h>
 #include <rill/onnx.h>

@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "kernels/cpu/blas.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/linalg/loops.h"
 #include "kernels/cpu/products/microkernels.h"
 
 #include <stdatomic.h>
@@ -41,10 +42,10 @@ static bool has_dot_products(void)
 }
 #endif
 
-#define LOOPS(isa, of_integers)                                                        \
-    {                                                                                  \
-        &elementwise_##isa, &functions_##isa, &folds_##isa, &rows_##isa, &moves_##isa, \
-            &products_##isa, &sorts_##isa, &bins_##isa, &integers_##of_integers        \
+#define LOOPS(isa, of_integers)                                                                \
+    {                                                                                          \
+        &elementwise_##isa, &functions_##isa, &folds_##isa, &rows_##isa, &moves_##isa,         \
+            &products_##isa, &sorts_##isa, &bins_##isa, &linalg_##isa, &integers_##of_integers \
     }
 
 /* Best first. The compiler flags for each are in this folder's Makefile fragment. */
@@ -133,6 +134,7 @@ static bool accepts(void *state, const rill_kernel *kernel)
     case RILL_KERNEL_RESIZE: return cpu_accepts_resize(kernel);
     case RILL_KERNEL_BINCOUNT:
     case RILL_KERNEL_HISTOGRAM: return cpu_accepts_bins(kernel);
+    case RILL_KERNEL_LINALG: return true;
     default: return kernel->kind <= RILL_KERNEL_ATTENTION_WEIGHTS;
     }
 }
@@ -165,6 +167,7 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_NONFINITE_SUM: return cpu_nonfinite_sum(state, kernel, buffers);
     case RILL_KERNEL_BINCOUNT:
     case RILL_KERNEL_HISTOGRAM: return cpu_bins(state, kernel, buffers);
+    case RILL_KERNEL_LINALG: return cpu_linalg(state, kernel, buffers);
     case RILL_KERNEL_NONZERO: return cpu_nonzero(state, kernel, buffers);
     case RILL_KERNEL_SORTED_UP:
     case RILL_KERNEL_SORTED_DOWN:

@@ -147,7 +147,10 @@ static rill_tensor *on_device(rill_scope *s, rill_tensor *t, rill_device *device
 /* Sum over the axes along which `x` was broadcast, and give the result its dtype and device. */
 static rill_tensor *fitted(rill_scope *s, rill_tensor *g, rill_tensor *x)
 {
-    g = summed_like(s, on_device(s, g, s->device), x);
+    g = on_device(s, g, s->device);
+    if (!is_error(g) && dtype_is(g->dtype, KIND_COMPLEX) && !dtype_is(x->dtype, KIND_COMPLEX))
+        g = F(real, g);
+    g = summed_like(s, g, x);
     return on_device(s, F(astype, g, x->dtype), x->device);
 }
 
@@ -232,16 +235,21 @@ static rill_tensor *apply_rule(rill_scope *s, const struct node *node, size_t wh
                                struct node *source)
 {
     const struct record *r = node->record;
-    rill_dtype dtype = dtype_is(node->y->dtype, KIND_FLOAT) ? source->y->dtype : node->y->dtype;
-    if (!r->rule.apply || !dtype_is(dtype, KIND_FLOAT))
+    rill_dtype dtype = dtype_is(node->y->dtype, KIND_INEXACT) ? source->y->dtype : node->y->dtype;
+    if (!r->rule.apply || !dtype_is(dtype, KIND_INEXACT))
         return rill_error(s, RILL_ERR_UNSUPPORTED, "rill_grad: %s has no gradient%s%s", r->name,
                           r->rule.apply ? " for " : "", r->rule.apply ? dtypes[dtype].name : "");
     if (r->rule.apply == slice_gradient)
         return add_slice(s, source, node->gradient, r->memo);
     s->device = node->y->device;
-    rill_tensor *g = r->rule.apply(&(struct backward){s, node->gradient, node->y, r->inputs,
-                                                      r->n_inputs, which, r->memo, r->name});
-    return pass_back(s, node, g, source);
+    bool conjugates = r->rule.is_holomorphic && dtype_is(node->y->dtype, KIND_COMPLEX);
+    rill_tensor *g = conjugates ? F(conj, node->gradient) : node->gradient;
+    if (is_error(g))
+        return g;
+    g = r->rule.apply(
+        &(struct backward){s, g, node->y, r->inputs, r->n_inputs, which, r->memo, r->name});
+    conjugates &= dtype_is(source->y->dtype, KIND_COMPLEX); /* a real part is the same either way */
+    return pass_back(s, node, conjugates ? F(conj, g) : g, source);
 }
 
 static rill_tensor *apply_joint_rule(const struct pass *pass, const struct node *node)
@@ -349,10 +357,18 @@ static void differentiate(rill_scope *s, rill_tensor *y, rill_tensor *const wrt[
     pass_free(&pass);
 }
 
+static rill_status check_loss(rill_scope *s, const rill_tensor *y)
+{
+    if (!dtype_is(y->dtype, KIND_COMPLEX))
+        return RILL_OK;
+    return refuse(s, "the result is %s, and must be real; take its rill_real() or rill_abs()",
+                  dtypes[y->dtype].name);
+}
+
 rill_status rill_grad(rill_scope *s, rill_tensor *y, rill_tensor *const wrt[], size_t n,
                       rill_tensor *grads[])
 {
-    if (CALL_BEGIN(s, &y, 1) || check_list(s, grads, n, 0))
+    if (CALL_BEGIN(s, &y, 1) || check_loss(s, y) || check_list(s, grads, n, 0))
         return op_fail_several(s, grads, n);
     s->depth--; /* one frame checks both lists */
     if (CALL_BEGIN(s, wrt, n))
@@ -363,7 +379,7 @@ rill_status rill_grad(rill_scope *s, rill_tensor *y, rill_tensor *const wrt[], s
 
 rill_tensor *rill_watch(rill_scope *s, rill_tensor *x)
 {
-    if (CALL_BEGIN(s, &x, 1) || check_dtype(s, NULL, x->dtype, KIND_FLOAT))
+    if (CALL_BEGIN(s, &x, 1) || check_dtype(s, NULL, x->dtype, KIND_INEXACT))
         return op_fail(s);
     return op_end(s, record_watch(s, weak_end(build_alias(s, x)), x));
 }

@@ -11,8 +11,11 @@
 
 #include "ops/tensor.h"
 
-/* What a gradient rule sees. It builds in `s` the gradient of inputs[which], in any float dtype and
- * in the shape that the input was broadcast to. */
+/* What a gradient rule sees. It builds in `s` the gradient of inputs[which], in any float or
+ * complex dtype and in the shape that the input was broadcast to. A real input is given the real
+ * part.
+ *
+ * The gradient of a loss L with respect to x + iy is dL/dx + i dL/dy. */
 struct backward {
     rill_scope *s;
     rill_tensor *g, *y; /* the result's gradient, and the result */
@@ -29,14 +32,16 @@ typedef rill_tensor *gradient_fn(const struct backward *back);
 typedef void joint_gradient_fn(const struct backward *back, const bool wanted[],
                                rill_tensor *gradients[]);
 
-/* The floats whose values a rule reads. It may always read shapes, integers and bools. */
+/* The floats and complex numbers that a rule reads. It may always read shapes, integers and bools.
+ */
 enum {
     READS_NO_VALUES = 0,
     READS_INPUTS = 1, /* all of them */
     READS_RESULT = 2,
     READS_BOTH = READS_INPUTS | READS_RESULT,
     READS_FIRST = 4, /* of the inputs */
-    READS_SECOND = 8
+    READS_SECOND = 8,
+    READS_COMPLEX = 16 /* those of the inputs that are complex */
 };
 
 struct rule {
@@ -44,13 +49,19 @@ struct rule {
     unsigned reads;        /* for the gradient of any input */
     unsigned reads_for[2]; /* and besides, for that of the first input and of the second */
     joint_gradient_fn *apply_jointly;
+    /* `apply` multiplies by the derivative, as for real numbers. Complex ones need the derivative's
+     * conjugate, so what it takes and what it gives are both conjugated. An op that is linear with
+     * real coefficients, such as a sum or a view, can do without that. */
+    bool is_holomorphic;
 };
 
 #define RULE(function, what) ((struct rule){function, READS_##what})
+#define HOLOMORPHIC_RULE(function, what) \
+    ((struct rule){function, READS_##what, .is_holomorphic = true})
 
 /* For a product, in which the gradient of each factor reads only the other. */
 #define PRODUCT_RULE(function) \
-    ((struct rule){function, READS_NO_VALUES, {READS_SECOND, READS_FIRST}})
+    ((struct rule){function, READS_NO_VALUES, {READS_SECOND, READS_FIRST}, .is_holomorphic = true})
 
 /* What a rule reads for the gradient of inputs[which]. */
 static inline unsigned rule_reads(const struct rule *rule, size_t which)
@@ -61,7 +72,7 @@ static inline unsigned rule_reads(const struct rule *rule, size_t which)
 static inline bool reads_input(unsigned reads, const rill_tensor *input, size_t index)
 {
     return reads & READS_INPUTS || (index < 2 && reads & READS_FIRST << index) ||
-           !dtype_is(input->dtype, KIND_FLOAT);
+           !dtype_is(input->dtype, reads & READS_COMPLEX ? KIND_FLOAT : KIND_INEXACT);
 }
 
 struct edge {

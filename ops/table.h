@@ -14,7 +14,10 @@
  * defines the notation. At ties, kinks and singular points the gradients are PyTorch's.
  *
  * The two columns under `keeps` say which of A, B and Y the gradient of A reads, and which that of
- * B reads. Only those values are kept for it. */
+ * B reads. Only those values are kept for it. Z stands for A if it is complex.
+ *
+ * An op that gives the SAME dtype, and keeps A, B or Y, is taken to be holomorphic: its gradient is
+ * written as for real numbers, and conjugated for complex ones (see records.h). */
 /* clang-format off */
 #define ELEMENTWISE_OPS(X) \
     /* name     operands accepts gives keeps   value, and the gradients of A and B */ \
@@ -22,7 +25,8 @@
     X(negative,     1, NUMBER,  SAME, 0,  0,  KERNEL(NEGATIVE), NEG(G), NONE) \
     X(abs,          1, NUMBER,  REAL, A,  0,  KERNEL(ABS), \
         MUL(G, IF(F(isnan, A), N(0), F(sign, A))), NONE) \
-    X(sign,         1, NUMBER,  SAME, 0,  0,  KERNEL(SIGN), ZERO, NONE) \
+    X(sign,         1, NUMBER,  SAME, Z,  0,  KERNEL(SIGN), \
+        IS(COMPLEX) ? along_circle(s, G, A) : ZERO, NONE) \
     X(square,       1, NUMBER,  SAME, A,  0,  KERNEL(SQUARE), MUL(MUL(G, A), N(2)), NONE) \
     X(reciprocal,   1, NUMBER,  SAME, Y,  0,  IS(INTEGER) ? whole_reciprocal(s, A) : DIV(N(1), A), \
         NEG(MUL(MUL(G, Y), Y)), NONE) \
@@ -38,8 +42,8 @@
     X(remainder,    2, REAL,    SAME, 0,  ABY, KERNEL(REMAINDER), G, \
         NEG(MUL(G, times_taken(s, A, B, Y)))) \
     X(pow,          2, NUMBER,  SAME, AB, ABY, IS(INTEGER) ? whole_power(site) : KERNEL(POW), \
-        base_gradient(s, G, A, B), \
-        product_in_range(s, G, Y, IF(AND(EQ(A, N(0)), F(greater_equal, B, N(0))), N(0), F(log, A)))) \
+        (IS(COMPLEX) ? complex_base_gradient : base_gradient)(s, G, A, B), \
+        exponent_gradient(s, G, A, B, Y)) \
     X(maximum,      2, REAL,    SAME, AB, AB, KERNEL(MAXIMUM), UNLESS_LESS(A, B), \
         UNLESS_LESS(B, A)) \
     X(minimum,      2, REAL,    SAME, AB, AB, KERNEL(MINIMUM), UNLESS_LESS(B, A), \
@@ -59,14 +63,15 @@
     X(cos,          1, INEXACT, SAME, A,  0,  KERNEL(COS), NEG(MUL(G, F(sin, A))), NONE) \
     X(tan,          1, INEXACT, SAME, Y,  0,  KERNEL(TAN), MUL(G, ADD(N(1), F(square, Y))), NONE) \
     X(asin,         1, INEXACT, SAME, A,  0,  KERNEL(ASIN), \
-        DIV(G, F(sqrt, one_less_square(s, A))), NONE) \
+        DIV(G, root_of_one_less_square(s, A)), NONE) \
     X(acos,         1, INEXACT, SAME, A,  0,  KERNEL(ACOS), \
-        DIV(NEG(G), F(sqrt, one_less_square(s, A))), NONE) \
+        DIV(NEG(G), root_of_one_less_square(s, A)), NONE) \
     X(atan,         1, INEXACT, SAME, A,  0,  KERNEL(ATAN), DIV(G, ADD(N(1), F(square, A))), NONE) \
     X(sinh,         1, INEXACT, SAME, A,  0,  KERNEL(SINH), MUL(G, F(cosh, A)), NONE) \
     X(cosh,         1, INEXACT, SAME, A,  0,  KERNEL(COSH), MUL(G, F(sinh, A)), NONE) \
     X(tanh,         1, INEXACT, SAME, Y,  0,  KERNEL(TANH), MUL(G, SUB(N(1), F(square, Y))), NONE) \
-    X(asinh,        1, INEXACT, SAME, A,  0,  KERNEL(ASINH), DIV(G, F(hypot, A, N(1))), NONE) \
+    X(asinh,        1, INEXACT, SAME, A,  0,  KERNEL(ASINH), \
+        DIV(G, IS(COMPLEX) ? root_of_one_less_square(s, times_i(s, A)) : F(hypot, A, N(1))), NONE) \
     X(acosh,        1, INEXACT, SAME, A,  0,  KERNEL(ACOSH), \
         DIV(G, root_of_square_less_one(s, A)), NONE) \
     X(atanh,        1, INEXACT, SAME, A,  0,  KERNEL(ATANH), DIV(G, one_less_square(s, A)), NONE) \
@@ -84,10 +89,10 @@
     X(gelu,         1, FLOAT,   SAME, A,  0,  KERNEL(GELU), MUL(G, gelu_slope(s, A)), NONE) \
     X(silu,         1, FLOAT,   SAME, A,  0,  silu(s, A), MUL(G, silu_slope(s, A)), NONE) \
     X(real,         1, NUMBER,  REAL, 0,  0,  IS(COMPLEX) ? KERNEL(REAL) : A, G, NONE) \
-    X(imag,         1, COMPLEX, REAL, 0,  0,  KERNEL(IMAG), NONE, NONE) \
+    X(imag,         1, COMPLEX, REAL, 0,  0,  KERNEL(IMAG), F(complex, N(0), back->g), NONE) \
     X(conj,         1, NUMBER,  SAME, 0,  0, \
-        IS(COMPLEX) ? F(complex, F(real, A), NEG(F(imag, A))) : A, G, NONE) \
-    X(complex,      2, FLOAT,   COMPLEX, 0,  0,  KERNEL(COMPLEX), NONE, NONE) \
+        IS(COMPLEX) ? F(complex, F(real, A), NEG(F(imag, A))) : A, F(conj, G), NONE) \
+    X(complex,      2, FLOAT,   COMPLEX, 0,  0,  KERNEL(COMPLEX), F(real, back->g), F(imag, back->g)) \
     X(isnan,        1, NUMBER,  BOOL, 0,  0,  F(not_equal, A, A), NONE, NONE) \
     X(isinf,        1, NUMBER,  BOOL, 0,  0, \
         IS(COMPLEX) ? OR(F(isinf, F(real, A)), F(isinf, F(imag, A))) \
@@ -115,7 +120,8 @@
     X(where,        3, ANY,     SAME, 0,  0,  KERNEL(WHERE), IF(CONDITION, G, N(0)), \
         IF(CONDITION, N(0), G))
 
-/* `keeps` is what the gradient reads, of the input and the result; see record.h. */
+/* `keeps` is what the gradient reads, of the input and the result; see records.h. One that reads
+ * any is taken to be holomorphic. */
 #define REDUCTION_OPS(X) \
     /* name   over  kernel  accepts    gives  of nothing keeps      gradient */ \
     X(sum,    AXES, SUM,    COMPUTING, TOTAL, ZERO,      NO_VALUES, sum_gradient) \

@@ -57,19 +57,17 @@ TEST(whole_results_are_constants_and_other_gaps_are_errors)
     EXPECT_VALUES(gradient(rill_multiply(s, whole, x), x), 1, 2);
     EXPECT_VALUES(gradient(rill_argmax(s, x, 0, false), x), 0, 0);
 
-    rill_tensor *size = rill_abs(s, rill_complex(s, x, x)),
-                *coarse = rill_astype(s, x, RILL_FLOAT8_E5M2);
-    FAILS(rill_eval(gradient(size, x)), RILL_ERR_UNSUPPORTED, "abs has no gradient for complex64");
+    rill_tensor *coarse = rill_astype(s, x, RILL_FLOAT8_E5M2),
+                *back = rill_astype(s, coarse, RILL_FLOAT32);
     FAILS(rill_eval(gradient(coarse, x)), RILL_ERR_UNSUPPORTED,
           "astype has no gradient for float8_e5m2");
     FAILS(rill_eval(gradient(rill_bitcast(s, x, RILL_FLOAT16, RILL_SHAPE(4)), x)),
           RILL_ERR_UNSUPPORTED, "bitcast has no gradient");
-    EXPECT_VALUES(gradient(rill_add(s, size, other), other), 2); /* it is not on the way */
+    EXPECT_VALUES(gradient(rill_add(s, back, other), other), 2); /* it is not on the way */
 
     FAILS(rill_eval(gradient(x, VECTOR(1))), RILL_ERR_INVALID, "wrt[0] is not watched");
     FAILS(rill_eval(gradient(rill_add(s, x, VECTOR(1, 2, 3)), x)), RILL_ERR_INVALID, "add: shapes");
-    FAILS(rill_eval(rill_watch(s, INDICES(1))), RILL_ERR_INVALID,
-          "rill_watch: needs a real floating");
+    FAILS(rill_eval(rill_watch(s, INDICES(1))), RILL_ERR_INVALID, "rill_watch: needs a floating");
     FAILS(rill_grad(s, x, &x, 1, NULL), RILL_ERR_INVALID, "NULL");
     FAILS(rill_grad(s, x, NULL, 1, &other), RILL_ERR_INVALID, "NULL");
     FAILS(rill_grad(NULL, x, &x, 1, &other), RILL_ERR_INVALID, "NULL scope");

@@ -4,8 +4,7 @@
 
 #include "ops/table.h"
 
-#define ELEMENTWISE_HAS_GRADIENT(accepts, gives) \
-    (((accepts)&KIND_FLOAT) && ((gives) == GIVES_SAME || (gives) == GIVES_REAL))
+#define ELEMENTWISE_HAS_GRADIENT(accepts, gives) (((accepts)&KIND_INEXACT) && (gives) != GIVES_BOOL)
 #define REDUCTION_HAS_GRADIENT(gives) ((gives) != GIVES_BOOL && (gives) != GIVES_INDEX)
 
 #endif

@@ -6,7 +6,10 @@
 
 RILL_BEGIN_DECLS
 
-/** The same floats. What is computed from them, in any scope, is recorded until `s` is cleared. */
+/**
+ * The same floats or complex numbers. What is computed from them, in any scope, is recorded until
+ * `s` is cleared.
+ */
 RILL_API rill_tensor *rill_watch(rill_scope *s, rill_tensor *x);
 
 /** The same value, not recorded. */
@@ -17,6 +20,9 @@ RILL_API rill_tensor *rill_stop_gradient(rill_scope *s, rill_tensor *x);
  * computed from what is. It has that tensor's dtype, shape and device, and is zeros if `y` does not
  * depend on it. The results belong to `s`, and are recorded in turn. Does not wait. On failure each
  * of them carries the error.
+ *
+ * `y` must be real. The gradient of a loss L with respect to a + ib is dL/da + i dL/db, as in
+ * PyTorch, so a step against it lowers L.
  */
 RILL_API rill_status rill_grad(rill_scope *s, rill_tensor *y, rill_tensor *const wrt[], size_t n,
                                rill_tensor *grads[]);
@@ -39,7 +45,9 @@ typedef struct rill_op {
     /** The task, on the CPU. It fills the result's elements, and only reads the operands'. */
     rill_status (*cpu)(rill_call *call, rill_array result, const rill_array operands[], size_t n,
                        void *arg) RILL_ZERO;
-    /** Optional. The gradient of operands[which], in other ops, from that of the result. */
+    /** Optional. The gradient of operands[which], in other ops, from that of the result. For a
+     * holomorphic f of complex numbers, it is `upstream` times the conjugate of f'. A real operand
+     * takes the real part. */
     rill_tensor *(*gradient)(rill_scope *s, rill_tensor *upstream, rill_tensor *result,
                              rill_tensor *const operands[], size_t n, size_t which,
                              void *arg)RILL_ZERO;

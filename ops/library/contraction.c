@@ -277,7 +277,8 @@ static rill_tensor *contract_in_tiles(const struct contraction *c, size_t label,
     tiles_end(&t, &y);
     y = room_undone(s, y, room);
     s->unrecorded--;
-    return record(s, y, RULE(contraction_gradient, INPUTS), inputs, c->n, c, bytes_of(c));
+    return record(s, y, HOLOMORPHIC_RULE(contraction_gradient, INPUTS), inputs, c->n, c,
+                  bytes_of(c));
 }
 
 /* ---- All the terms ---- */

@@ -58,10 +58,11 @@ static rill_tensor *computed(rill_scope *s, struct kept_op *kept, rill_dtype dty
 
 /* ---- The user's side ---- */
 
-/* Whether `g` is floats, in a shape that `x` broadcasts to. */
+/* Whether `g` is floats or complex numbers, in a shape that `x` broadcasts to. */
 static bool suits(const rill_tensor *g, const rill_tensor *x)
 {
-    return dtype_is(g->dtype, KIND_FLOAT) && shape_broadcasts_to(tensor_shape(x), tensor_shape(g));
+    return dtype_is(g->dtype, KIND_INEXACT) &&
+           shape_broadcasts_to(tensor_shape(x), tensor_shape(g));
 }
 
 /* The user's function gets a scope of its own, in which its ops have their own names. */

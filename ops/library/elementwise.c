@@ -76,14 +76,57 @@ static rill_tensor *base_gradient(rill_scope *s, rill_tensor *g, rill_tensor *a,
     return is_small ? g : MUL(g, b);
 }
 
+static rill_tensor *complex_base_gradient(rill_scope *s, rill_tensor *g, rill_tensor *a,
+                                          rill_tensor *b)
+{
+    return IF(EQ(b, N(0)), N(0), product_in_range(s, g, F(pow, a, SUB(b, N(1))), b));
+}
+
+/* g y log a, where y is a^b */
+static rill_tensor *exponent_gradient(rill_scope *s, rill_tensor *g, rill_tensor *a, rill_tensor *b,
+                                      rill_tensor *y)
+{
+    rill_tensor *is_flat = AND(EQ(a, N(0)), F(greater_equal, F(real, b), N(0)));
+    return product_in_range(s, g, y, IF(is_flat, N(0), F(log, a)));
+}
+
+static rill_tensor *times_i(rill_scope *s, rill_tensor *z)
+{
+    return F(complex, NEG(F(imag, z)), F(real, z));
+}
+
+/* z / |z| moves only along the unit circle, so the part of `g` in that direction is passed on. */
+static rill_tensor *along_circle(rill_scope *s, rill_tensor *g, rill_tensor *z)
+{
+    rill_tensor *unit = F(sign, z), *size = F(abs, z);
+    rill_tensor *along = F(imag, MUL(g, F(conj, unit)));
+    return MUL(times_i(s, unit), DIV(along, IF(EQ(size, N(0)), N(1), size)));
+}
+
 /* In factors, which lose nothing near 1. */
 static rill_tensor *one_less_square(rill_scope *s, rill_tensor *x)
 {
     return MUL(SUB(N(1), x), ADD(N(1), x));
 }
 
+static bool is_complex(const rill_tensor *x)
+{
+    return !is_error(x) && dtype_is(x->dtype, KIND_COMPLEX);
+}
+
+/* On a branch cut, the sign of a zero imaginary part tells the side. Subtracting a real number
+ * keeps that sign, where adding one would not. */
+static rill_tensor *root_of_one_less_square(rill_scope *s, rill_tensor *x)
+{
+    if (is_complex(x))
+        return MUL(F(sqrt, NEG(SUB(x, N(1)))), F(sqrt, SUB(x, N(-1))));
+    return F(sqrt, one_less_square(s, x));
+}
+
 static rill_tensor *root_of_square_less_one(rill_scope *s, rill_tensor *x)
 {
+    if (is_complex(x))
+        return MUL(F(sqrt, SUB(x, N(1))), F(sqrt, SUB(x, N(-1))));
     rill_tensor *size = F(abs, x);
     return MUL(F(sqrt, SUB(size, N(1))), F(sqrt, ADD(size, N(1))));
 }
@@ -206,6 +249,7 @@ enum {
     KEEPS_A = READS_FIRST,
     KEEPS_B = READS_SECOND,
     KEEPS_Y = READS_RESULT,
+    KEEPS_Z = READS_COMPLEX,
     KEEPS_AB = KEEPS_A | KEEPS_B,
     KEEPS_AY = KEEPS_A | KEEPS_Y,
     KEEPS_BY = KEEPS_B | KEEPS_Y,
@@ -308,7 +352,9 @@ static struct site site_of(const struct backward *back)
     { \
         static const struct row row = {{#name, FAMILY_ELEMENTWISE, KIND_##accepts}, n, GIVES_##gives, \
                                        name##_value, \
-                                       {name##_gradient, .reads_for = {KEEPS_##for_a, KEEPS_##for_b}}}; \
+                                       {name##_gradient, .reads_for = {KEEPS_##for_a, KEEPS_##for_b}, \
+                                        .is_holomorphic = GIVES_##gives == GIVES_SAME && \
+                                                          KEEPS_##for_a & KEEPS_ABY}}; \
         return apply(s, &row, (rill_tensor *const[]){ARGUMENTS_##n}); \
     }
 ELEMENTWISE_OPS(DEFINE)

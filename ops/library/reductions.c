@@ -97,7 +97,10 @@ static rill_tensor *extreme_gradient(const struct backward *back)
 
 static rill_tensor *is_normal(rill_scope *s, rill_tensor *x)
 {
-    return AND(F(isfinite, x), F(greater_equal, F(abs, x), N(ldexp(1, 1 - dtypes[x->dtype].bias))));
+    if (is_error(x))
+        return x;
+    double least = ldexp(1, 1 - dtypes[dtype_real(x->dtype)].bias);
+    return AND(F(isfinite, x), F(greater_equal, F(abs, x), N(least)));
 }
 
 /* The product of the others is the whole over this one. Where the whole is 0 or out of range, it is
@@ -236,7 +239,8 @@ static rill_tensor *reduce(rill_scope *s, const struct row *row, rill_tensor *x,
     rill_tensor *rill_##name(rill_scope *s, rill_tensor *x, PARAMETER_##over, bool keepdims) \
     { \
         static const struct row row = {{#name, FAMILY_STATISTICS, KIND_##accepts}, RILL_KERNEL_##kernel, \
-                                       GIVES_##gives, EMPTY_IS_##of_nothing, {gradient, READS_##keeps}}; \
+                                       GIVES_##gives, EMPTY_IS_##of_nothing, \
+                                       {gradient, READS_##keeps, .is_holomorphic = READS_##keeps != 0}}; \
         return reduce(s, &row, x, ARGUMENT_##over, 0, keepdims); \
     }
 REDUCTION_OPS(DEFINE)

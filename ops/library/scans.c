@@ -116,7 +116,7 @@ static rill_tensor *scan(rill_scope *s, const struct op *op, rill_tensor *x, int
                         },
                         {x}};
     rill_tensor *y = record(s, build_held(s, held.op.operand_dtype, shape, held),
-                            multiplies ? RULE(cumulative_prod_gradient, BOTH)
+                            multiplies ? HOLOMORPHIC_RULE(cumulative_prod_gradient, BOTH)
                                        : RULE(cumulative_sum_gradient, NO_VALUES),
                             &x, 1, &at, sizeof at);
     y = F(astype, y, dtype);

@@ -33,6 +33,14 @@ static struct routine *find(const struct request *r)
     return each;
 }
 
+/* Real numbers whose sum has the gradient `g` with respect to `y`. */
+static rill_tensor *weighted(rill_scope *s, rill_tensor *y, rill_tensor *g)
+{
+    if (!dtype_is(y->dtype, KIND_COMPLEX))
+        return MUL(y, g);
+    return ADD(MUL(F(real, y), F(real, g)), MUL(F(imag, y), F(imag, g)));
+}
+
 /* `list` has room for the wanted inputs. */
 static rill_status trace(struct routine *routine, const struct request *r, rill_tensor *list[])
 {
@@ -45,7 +53,8 @@ static rill_status trace(struct routine *routine, const struct request *r, rill_
             list[n++] = forward->inputs[i].traced;
     }
     rill_tensor *g = routine_trace_input(s, &routine->inputs[forward->n_inputs], r->upstream, true);
-    rill_status status = rill_grad(s, MUL(forward->outputs[r->of.output].traced, g), list, n, list);
+    rill_tensor *loss = weighted(s, forward->outputs[r->of.output].traced, g);
+    rill_status status = rill_grad(s, loss, list, n, list);
     for (size_t i = 0; i < n; i++)
         routine->outputs[i].traced = list[i];
     const struct compiling how = {root->plan->name, root->device, root->skipped_passes};

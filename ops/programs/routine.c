@@ -67,7 +67,7 @@ rill_tensor *routine_trace_input(rill_scope *s, struct routine_input *input, ril
     for (size_t i = 0; i < form_leaves(form); i++)
         input->leaves[i] = build_input(s, dtypes_of[i], tensor_shape(x), &op);
     input->traced = form_joined(s, form, input->leaves);
-    if (is_watched && !is_weak(x) && dtype_is(x->dtype, KIND_FLOAT))
+    if (is_watched && !is_weak(x) && dtype_is(x->dtype, KIND_INEXACT))
         input->traced = F(watch, input->traced);
     return input->traced;
 }

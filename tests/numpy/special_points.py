@@ -37,7 +37,9 @@ def crossed(values: np.ndarray, count: int) -> tuple:
 POINTS = {
     op: crossed(GRID, 1 + (op in BINARY))
     for op, row in OPS.items()
-    if row.family == "Element-wise" and row.has_gradient and op not in ("where", "astype")
+    if row.family == "Element-wise"
+    and row.has_gradient
+    and op not in ("where", "astype", "imag", "complex")
 }
 POINTS |= {op: (ROWS, (1,), False) for op in ("prod", "max", "min", "logsumexp")}
 POINTS |= {op: (ROWS, (1,), 1.0, False) for op in ("var", "std")}

@@ -342,18 +342,26 @@ rill_tensor *shift_for(rill_scope *s, rill_tensor *x, rill_axes axes)
     return most;
 }
 
+rill_status check_vector_axis(rill_scope *s, rill_tensor *a, rill_tensor *b, int64_t axis,
+                              rill_dims *dims, size_t *at)
+{
+    if (check_broadcast(s, TENSORS(a, b), dims) || check_axis(s, dims_shape(dims), axis, at))
+        return RILL_ERR_INVALID;
+    size_t back = dims->rank - *at;
+    if (back > MIN(a->rank, b->rank) || a->dims[a->rank - back] != b->dims[b->rank - back])
+        return refuse(s, "shapes %s and %s differ along axis %" PRId64, SHAPE_OF(a), SHAPE_OF(b),
+                      axis);
+    return RILL_OK;
+}
+
 rill_tensor *rill_vecdot(rill_scope *s, rill_tensor *a, rill_tensor *b, int64_t axis)
 {
     rill_dtype dtype;
     rill_dims dims;
     size_t at;
     if (OP_BEGIN(s, vecdot, a, b) || check_promotion(s, TENSORS(a, b), &dtype) ||
-        check_broadcast(s, TENSORS(a, b), &dims) || check_axis(s, dims_shape(&dims), axis, &at))
+        check_vector_axis(s, a, b, axis, &dims, &at))
         return op_fail(s);
-    size_t back = dims.rank - at;
-    if (back > MIN(a->rank, b->rank) || a->dims[a->rank - back] != b->dims[b->rank - back])
-        return op_refuse(s, "shapes %s and %s differ along axis %" PRId64, SHAPE_OF(a), SHAPE_OF(b),
-                         axis);
     rill_dtype room = weak_room(TENSORS(a, b), dtype);
     rill_tensor *y =
         sum_of_products(s, F(conj, WIDENED(a, room)), WIDENED(b, room), dims_shape(&dims), at);

@@ -11,6 +11,11 @@ static inline rill_dtype total_dtype(rill_dtype dtype)
                                                  : RILL_INT64;
 }
 
+/* Find the shape that `a` and `b` broadcast to, and the axis of it along which both have vectors of
+ * one length. */
+rill_status check_vector_axis(rill_scope *s, rill_tensor *a, rill_tensor *b, int64_t axis,
+                              rill_dims *dims, size_t *at);
+
 /* The sum of a b along an axis of `shape`, to which both broadcast. They have one dtype, which
  * kernels compute in. A term need not fit it. */
 rill_tensor *sum_of_products(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_shape shape,

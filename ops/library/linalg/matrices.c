@@ -1,0 +1,32 @@
+#include "ops/library/linalg/matrices.h"
+
+#include <limits.h>
+
+rill_status check_matrices(rill_scope *s, const rill_tensor *x)
+{
+    if (check_rank(s, x, 2, MAX_RANK))
+        return RILL_ERR_INVALID;
+    if (MAX(rows_of(x), columns_of(x)) > INT_MAX)
+        return rill_fail(RILL_ERR_LIMIT,
+                         "%s: shape %s: a matrix may have 2^31 - 1 rows and as many columns", s->op,
+                         SHAPE_OF(x));
+    return RILL_OK;
+}
+
+rill_status check_square(rill_scope *s, const rill_tensor *x)
+{
+    if (x->rank >= 2 && rows_of(x) != columns_of(x))
+        return refuse(s, "the matrices of shape %s are not square", SHAPE_OF(x));
+    return check_matrices(s, x);
+}
+
+rill_tensor *rounded_for(rill_scope *s, rill_tensor *y, rill_dtype dtype)
+{
+    return dtype_is(dtype, KIND_FLOAT) && dtype_is(y->dtype, KIND_FLOAT) ? F(astype, y, dtype) : y;
+}
+
+rill_tensor *identities(rill_scope *s, rill_dtype dtype, rill_shape shape)
+{
+    const int64_t *sizes = shape.dims + shape.rank - 2;
+    return F(broadcast_to, F(eye, dtype, sizes[0], sizes[1], 0), shape);
+}

@@ -22,11 +22,9 @@ static rill_tensor *factor_gradient(const struct backward *back)
 {
     rill_scope *s = back->s;
     const struct memo *memo = back->memo;
-    rill_tensor *x = back->inputs[0];
     struct factors f = recorded(s, back->inputs, back->n_inputs - 1, memo->rule);
     rill_tensor *error = first_error(f.at, f.n);
-    rill_tensor *g = error ? error : memo->rule(s, back->g, memo->which, x, f.at);
-    return dtype_is(x->dtype, KIND_COMPLEX) ? g : F(real, g);
+    return error ? error : memo->rule(s, back->g, memo->which, back->inputs[0], f.at);
 }
 
 struct factors factorise(rill_scope *s, rill_routine routine, rill_vectors vectors, rill_tensor *x,

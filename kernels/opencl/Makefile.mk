@@ -1,9 +1,11 @@
 OPENCL_TEMPLATES = \
 	%D%/templates/attention.cl %D%/templates/attention_serial.cl \
-	%D%/templates/attention_tiled.cl %D%/templates/chain.cl %D%/templates/common.cl %D%/templates/complex.cl \
+	%D%/templates/attention_tiled.cl %D%/templates/butterflies.cl %D%/templates/chain.cl \
+	%D%/templates/common.cl %D%/templates/complex.cl \
 	%D%/templates/complex_functions.cl %D%/templates/dense.cl %D%/templates/division.cl \
 	%D%/templates/entries.cl %D%/templates/exponentials.cl %D%/templates/factors.cl \
-	%D%/templates/faults.cl %D%/templates/gelu.cl %D%/templates/indexing.cl %D%/templates/map.cl \
+	%D%/templates/faults.cl %D%/templates/fourier.cl \
+	%D%/templates/gelu.cl %D%/templates/indexing.cl %D%/templates/map.cl \
 	%D%/templates/narrow.cl %D%/templates/nonfinite.cl %D%/templates/product_direct.cl \
 	%D%/templates/product_serial.cl %D%/templates/product_tiled.cl %D%/templates/radix.cl \
 	%D%/templates/random.cl %D%/templates/reduce.cl %D%/templates/rows.cl %D%/templates/scan.cl \
@@ -33,6 +35,10 @@ rill_backend_opencl_la_SOURCES += \
 	%D%/heavy/products.h %D%/heavy/shapes.c %D%/heavy/shapes.h %D%/heavy/tilings.c \
 	%D%/heavy/tilings.h %D%/heavy/tune.c %D%/heavy/tune.h %D%/heavy/weights.c \
 	%D%/heavy/weights.h %D%/heavy/windows.c %D%/heavy/windows.h
+# Fourier transforms.
+rill_backend_opencl_la_SOURCES += \
+	%D%/fourier/passes.c %D%/fourier/passes.h %D%/fourier/plan.c %D%/fourier/plan.h \
+	%D%/fourier/recent.c %D%/fourier/recent.h %D%/fourier/tables.c %D%/fourier/tables.h
 # CLBlast.
 rill_backend_opencl_la_SOURCES += \
 	%D%/blas/calls.c %D%/blas/calls.h %D%/blas/parameters.c %D%/blas/parameters.h \

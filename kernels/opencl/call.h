@@ -4,6 +4,11 @@
 
 #include "kernels/opencl/source.h"
 
+typedef int64_t Index;
+#include "kernels/opencl/templates/sizes.h"
+
+#define N_SIZES(type) (sizeof(type) / sizeof(Index))
+
 enum { ENOUGH_GROUPS = 1024 }; /* to fill a large GPU several times */
 
 /* One kernel of Rill's, on its way to the device. */

@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef int64_t Index;
-#include "kernels/opencl/templates/sizes.h"
-
 enum { LEAST_STREAK = 4 }; /* tiny maps in a row, before any is held back */
 
 static const unsigned char operations[] = {

@@ -37,12 +37,23 @@ static double of_windows(const rill_windows *w)
     return of_sums(count, terms);
 }
 
+/* How many times its map's work a kernel may do. */
+static double passes_of(rill_kernel_kind kind)
+{
+    switch (kind) {
+    case RILL_KERNEL_SORT_UP:
+    case RILL_KERNEL_SORT_DOWN: return 32;
+    case RILL_KERNEL_FFT:
+    case RILL_KERNEL_INVERSE_FFT: return 8;
+    default: return 1;
+    }
+}
+
 double kernel_seconds(const struct device *device, const rill_kernel *k)
 {
-    enum { SORT_PASSES = 32, SLOW_DOUBLES = 16 };
+    enum { SLOW_DOUBLES = 16 };
     const rill_product *p = k->product;
-    bool sorts = k->kind == RILL_KERNEL_SORT_UP || k->kind == RILL_KERNEL_SORT_DOWN;
-    double work = of_map(k->before) * (sorts ? SORT_PASSES : 1) + of_map(k->after);
+    double work = of_map(k->before) * passes_of(k->kind) + of_map(k->after);
     if (p)
         work += of_sums(count_of(p->rank, p->dims) * (double)p->m * (double)p->n,
                         (double)(p->k + (k->attention ? k->attention->width : 0)));

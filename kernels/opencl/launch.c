@@ -1,4 +1,5 @@
 /* Which kernels can be generated, and who launches each class. */
+#include "kernels/opencl/fourier/passes.h"
 #include "kernels/opencl/heavy/attention.h"
 #include "kernels/opencl/heavy/factors.h"
 #include "kernels/opencl/heavy/multiply.h"
@@ -14,7 +15,7 @@ bool launch_accepts(void *state, const rill_kernel *kernel)
         return false;
     if (kind == RILL_KERNEL_MATMUL || kind == RILL_KERNEL_MATMUL_REDO || kind > RILL_KERNEL_ASSIGN)
         return attention_accepts(device, kernel) || windows_accepts(kernel) ||
-               product_accepts(device, kernel);
+               product_accepts(device, kernel) || fourier_accepts(device, kernel);
     if (kind == RILL_KERNEL_MAP || kind == RILL_KERNEL_PLACE || kind == RILL_KERNEL_GATHER ||
         kind == RILL_KERNEL_ASSIGN)
         return true;
@@ -49,6 +50,8 @@ static rill_status dispatch(struct job job)
     case RILL_KERNEL_MAP:
     case RILL_KERNEL_PLACE: return launch_map(job);
     case RILL_KERNEL_ATTENTION: return launch_attention(job);
+    case RILL_KERNEL_FFT:
+    case RILL_KERNEL_INVERSE_FFT: return launch_fourier(job);
     default: return windows_accepts(job.kernel) ? launch_windows(job) : launch_product(job);
     }
 }

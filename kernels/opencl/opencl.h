@@ -57,6 +57,7 @@ struct device {
     struct shapes *shapes;
     struct chain *chain;
     struct faults *faults;
+    struct transform *transforms;
     cl_context spare; /* see oclgrind.c */
     struct timing *first_timing, *last_timing;
     int64_t timed_until;

@@ -1,5 +1,6 @@
 /* Opening and closing devices, and the plugin's entry point. */
 #include "kernels/opencl/blas/calls.h"
+#include "kernels/opencl/fourier/recent.h"
 #include "kernels/opencl/heavy/shapes.h"
 #include "kernels/opencl/heavy/tune.h"
 #include "kernels/opencl/heavy/weights.h"
@@ -18,6 +19,7 @@ static void free_device(struct device *device)
 {
     programs_free(device);
     faults_free(device);
+    transforms_free(device);
     staging_free(device->staging[0]);
     staging_free(device->staging[1]);
     if (device->compute) /* for what was unmapped last */

@@ -67,6 +67,9 @@ static const struct form_text {
     [FORM_DEPTHWISE] = {"DEPTHWISE", {sizes_h, windows_cl}, .uses = USES_WIDE},
     [FORM_MAX_POOL] = {"MAX_POOL", {sizes_h, windows_cl}},
     [FORM_AVG_POOL] = {"AVG_POOL", {sizes_h, windows_cl}, .uses = USES_WIDE},
+    [FORM_FFT] = {"FFT", {sizes_h, butterflies_cl, fourier_cl}, true},
+    [FORM_REAL_FFT] = {"REAL_FFT", {sizes_h, butterflies_cl, fourier_cl}, true, .more_kernels = 1},
+    [FORM_REAL_INVERSE_FFT] = {"REAL_INVERSE_FFT", {sizes_h, butterflies_cl, fourier_cl}, true},
 };
 
 size_t source_kernels(enum form form)

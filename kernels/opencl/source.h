@@ -41,7 +41,10 @@ enum form {
     FORM_SERIAL_ATTENTION,
     FORM_DEPTHWISE,
     FORM_MAX_POOL,
-    FORM_AVG_POOL
+    FORM_AVG_POOL,
+    FORM_FFT,
+    FORM_REAL_FFT,
+    FORM_REAL_INVERSE_FFT
 };
 
 /* A macro for the template. Its value is below 2^16. A dtype defines NAME_TYPE and NAME_WIDEN. */
@@ -59,9 +62,9 @@ struct recipe {
     rill_dtype dtype; /* of the result, before `after` */
     const rill_map *before, *after, *target;
     int64_t width;                /* of the rows that the template sees the maps as */
-    bool across;                  /* a reduction or scan has more than one column */
+    bool across;                  /* a reduction, a scan or a transform has more than one column */
     double reach;                 /* the furthest that the template itself indexes */
-    double parameter;             /* a norm's epsilon, or a statistic's divisor */
+    double parameter;             /* a norm's epsilon, a statistic's divisor, or a scale */
     size_t overwritten;           /* the kernel's buffer that is also its result; 0 if none is */
     const struct define *defines; /* of the same names, for one form */
     size_t n_defines;

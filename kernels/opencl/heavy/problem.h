@@ -10,10 +10,6 @@
 
 #include <stdio.h>
 
-typedef int64_t Index;
-#include "kernels/opencl/templates/sizes.h"
-
-#define N_SIZES(type) (sizeof(type) / sizeof(Index))
 _Static_assert(N_SIZES(Product) <= MOST_SIZES && N_SIZES(Attention) <= MOST_SIZES, "they must fit");
 
 /* Tuning stores these two field by field, so neither may change within a version of its format. */

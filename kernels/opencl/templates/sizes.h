@@ -62,6 +62,28 @@ typedef struct {
     Index length; /* the windows along the last axis that a work-item takes */
 } Windows;
 
+/* Powers of a root of unity, among a transform's tables. Power e is `coarse`[e >> bits] times 1 +
+ * `fine`[the low bits of e], so that two short tables lose little to one long one. */
+typedef struct {
+    Index coarse, fine, bits;
+} Roots;
+
+/* One launch of a Fourier transform; see fourier/plan.h. */
+typedef struct {
+    Index first_outer, inner, n, terms, size;
+    Index length, done;    /* of its own transforms; and the product of the earlier passes' */
+    Index columns, shift;  /* how many transforms it does; and a group has 2^shift of them */
+    Index stages, n_stages, places; /* the first and the last say where in the schedule they are */
+    Roots turns, halves;   /* of `size`, between passes; and of `n`, for real numbers */
+    Index chirp;           /* where it is in the tables, if `size` is more than `terms` */
+    Index reads_operand, filters, writes_result, is_inverse;
+} Pass;
+
+/* A stage has this many ints in the schedule. Its reciprocal is that of its stride, as for an Axis.
+ * In the tables it has the roots of its radix, and then [radix - 1, stride] twiddle factors. */
+enum { STAGE_RADIX, STAGE_STRIDE, STAGE_RECIPROCAL, STAGE_TABLE, STAGE_INTS };
+enum { LARGEST_UNROLLED = 8 }; /* a stage of a larger radix needs a second tile */
+
 /* Tiny maps that are launched together; see chain.c. */
 enum { CHAIN_BUFFERS = 16, CHAIN_ELEMENTS = 256, CHAIN_STEPS = 12 };
 enum {

@@ -44,7 +44,8 @@ libcore_la_SOURCES += \
 	%D%/submission/parallel.h %D%/submission/partition.c %D%/submission/partition.h \
 	%D%/submission/postpone.c %D%/submission/postpone.h %D%/submission/replay.c \
 	%D%/submission/replay.h %D%/submission/room.c %D%/submission/room.h %D%/submission/submit.c \
-	%D%/submission/submit.h %D%/submission/tiles.c
+	%D%/submission/submit.h %D%/submission/tiles.c \
+	%D%/submission/first_failure.h %D%/submission/tile_graph.c %D%/submission/tile_graph.h
 libcore_la_SOURCES += \
 	%D%/devices/chooser.c %D%/devices/chooser.h %D%/devices/copies.c %D%/devices/copies.h \
 	%D%/devices/device.c %D%/devices/device.h %D%/devices/dispatch.c %D%/devices/dispatch.h \

@@ -469,6 +469,17 @@ typedef struct rill_span {
 
 typedef rill_status rill_part_fn(size_t index, void *context);
 
+typedef struct rill_tile_range {
+    size_t first, count;
+} rill_tile_range;
+
+/** A part of a kernel, with the tiles that it uses. The backend numbers those as it likes. */
+typedef struct rill_tile_task {
+    const char *name;
+    int32_t priority; /**< as in a rill_task */
+    rill_tile_range reads[2], writes;
+} rill_tile_task;
+
 #define RILL_CHECK_TICKETS 64
 
 typedef struct rill_host {
@@ -503,6 +514,10 @@ typedef struct rill_host {
     size_t (*cache_bytes)(rill_device *device, unsigned level);
     /** The calling worker's NUMA domain, counted from 0 among those that have workers. */
     size_t (*domain)(rill_device *device);
+    /** As split(), but the results are those of running the parts in turn: each is a task that
+     * waits for the earlier ones that write its tiles, or read those that it writes. */
+    rill_status (*run_tiles)(rill_device *device, size_t n_tiles, const rill_tile_task tasks[],
+                             size_t count, rill_part_fn *part, void *context);
 } rill_host;
 
 /* ---- What a backend offers Rill. ---- */

@@ -16,46 +16,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* A call packs about 8 KiB at most for each row of its result, and a block of the other operand. */
-enum { MOST_ROWS = 4096 };
-#define BUFFER_BYTES (64 * MIB)
-
-/* ---- What OpenBLAS calls ---- */
-
-static _Thread_local void *this_calls_buffer;
-
-#define HOOK(type, name, parameters)                      \
-    type hook_##name parameters __asm__("__wrap_" #name); \
-    type hook_##name parameters
-
-/* Its own allocator retries for ever, has room for only so many callers, and is left locked by a
- * fork. Some versions also ask as they start, for threads that they will never have. */
-HOOK(void *, blas_memory_alloc, (int position))
-{
-    (void)position;
-    return this_calls_buffer;
-}
-
-HOOK(void, blas_memory_free, (void *buffer))
-{
-    (void)buffer;
-}
-
-HOOK(int, openblas_num_threads_env, (void))
-{
-    return 1;
-}
-
-/* An OpenMP build would go by the count of the program's own loops. */
-HOOK(int, omp_get_max_threads, (void))
-{
-    return 1;
-}
-
-/* It would drop its kernels at exit, when a worker may still be in one. */
-HOOK(void, gotoblas_dynamic_quit, (void)) {}
-
-/* ---- Work buffers ---- */
+/* What OpenBLAS was built to expect, and room for its offsets. A call touches only what it packs.
+ */
+#define BUFFER_BYTES (129 * MIB)
 
 /* A thread goes back to the slot that it had last, so each soon has one to itself, whose pages are
  * on its own node. A slot has no buffer until it is first taken. */
@@ -63,6 +26,39 @@ struct slot {
     _Alignas(CACHE_LINE) pthread_mutex_t lock;
     void *buffer;
 };
+
+static _Thread_local struct slot *this_calls_slot;
+
+/* ---- What OpenBLAS calls ---- */
+
+/* Its own allocator retries for ever, has room for only so many callers, and is left locked by a
+ * fork. Some versions also ask as they start, for threads that they will never have. */
+BLAS_HOOK(void *, blas_memory_alloc, (int position))
+{
+    (void)position;
+    return this_calls_slot ? this_calls_slot->buffer : NULL;
+}
+
+BLAS_HOOK(void, blas_memory_free, (void *buffer))
+{
+    (void)buffer;
+}
+
+BLAS_HOOK(int, openblas_num_threads_env, (void))
+{
+    return 1;
+}
+
+/* An OpenMP build would go by the count of the program's own loops. */
+BLAS_HOOK(int, omp_get_max_threads, (void))
+{
+    return 1;
+}
+
+/* It would drop its kernels at exit, when a worker may still be in one. */
+BLAS_HOOK(void, gotoblas_dynamic_quit, (void)) {}
+
+/* ---- Work buffers ---- */
 
 struct blas {
     size_t n_slots;
@@ -125,6 +121,18 @@ static struct slot *take_slot(struct blas *blas)
     return slot;
 }
 
+rill_status blas_begin(struct blas *blas)
+{
+    this_calls_slot = take_slot(blas);
+    return this_calls_slot ? RILL_OK : fail_memory(BUFFER_BYTES, "OpenBLAS's work");
+}
+
+void blas_end(void)
+{
+    pthread_mutex_unlock(&this_calls_slot->lock);
+    this_calls_slot = NULL;
+}
+
 /* ---- Calling it ---- */
 
 void blas_describe(char *text, size_t size)
@@ -177,8 +185,10 @@ static void multiply_matrices(const struct gemm *g)
     }
 }
 
+/* A call packs about 8 KiB for each row of its result, and those pages stay. */
 static void multiply_in_blocks(const struct gemm *whole)
 {
+    enum { MOST_ROWS = 4096 };
     size_t size = dtypes[whole->dtype].size;
     size_t a_step = whole->a_layout->transposed ? 1 : (size_t)whole->a_layout->lead;
     struct gemm block = *whole;
@@ -192,12 +202,11 @@ static void multiply_in_blocks(const struct gemm *whole)
 
 rill_status blas_gemm(struct blas *blas, const struct gemm *g)
 {
-    struct slot *slot = take_slot(blas);
-    if (!slot)
-        return fail_memory(BUFFER_BYTES, "OpenBLAS's work");
-    this_calls_buffer = slot->buffer;
+    rill_status status = blas_begin(blas);
+    if (status)
+        return status;
     bool is_real = g->dtype == RILL_FLOAT32 || g->dtype == RILL_FLOAT64;
     (is_real && (g->m == 1 || g->n == 1) && g->k > 1 ? multiply_vector : multiply_in_blocks)(g);
-    pthread_mutex_unlock(&slot->lock);
+    blas_end();
     return RILL_OK;
 }

@@ -8,6 +8,16 @@
 struct blas *blas_new(size_t workers);
 void blas_free(struct blas *blas);
 
+/* Around any call into OpenBLAS, which gets one of those. The thread must not wait for tasks in
+ * between. Once the first has succeeded, it always does. */
+rill_status blas_begin(struct blas *blas);
+void blas_end(void);
+
+/* Define what OpenBLAS gets when it calls `name`, which must be among the OPENBLAS_HOOKS. */
+#define BLAS_HOOK(type, name, parameters)                 \
+    type hook_##name parameters __asm__("__wrap_" #name); \
+    type hook_##name parameters
+
 void blas_describe(char *text, size_t size);
 
 /* c = a b, row-major, in a real or complex dtype of float32 or float64. No size is 0. */

@@ -7,6 +7,7 @@
 #include "scheduler/devices/spans.h"
 #include "scheduler/devices/sync.h"
 #include "scheduler/submission/parallel.h"
+#include "scheduler/submission/tile_graph.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -38,6 +39,12 @@ static rill_status split(rill_device *device, size_t count, rill_part_fn *part, 
     return parallel_split(device->rt, count, part, context);
 }
 
+static rill_status run_tiles(rill_device *device, size_t n_tiles, const rill_tile_task tasks[],
+                             size_t count, rill_part_fn *part, void *context)
+{
+    return tile_graph_run(device->rt, n_tiles, tasks, count, part, context);
+}
+
 static size_t cache_bytes(rill_device *device, unsigned level)
 {
     return topology_cache_bytes(&device->rt->topology, level);
@@ -62,6 +69,7 @@ static const rill_host host = {
     .store = store,
     .cache_bytes = cache_bytes,
     .domain = domain,
+    .run_tiles = run_tiles,
 };
 
 rill_status plugin_connect(rill_backend_entry_fn *entry, const char *name, rill_backend *backend)

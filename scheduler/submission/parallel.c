@@ -11,6 +11,7 @@
 #include "base/fpmode.h"
 #include "scheduler/data/data.h"
 #include "scheduler/execution/wait.h"
+#include "scheduler/submission/first_failure.h"
 #include "scheduler/submission/submit.h"
 #include "scheduler/tasks/ancestry.h"
 #include "scheduler/tasks/races.h"
@@ -35,9 +36,7 @@ struct loop {
     struct worker_set *open; /* owners of shares that have something left */
     rill_task task;          /* a helper */
     struct trace_context context;
-    atomic_size_t sound; /* the items before the first that has failed */
-    struct spin lock;    /* for storing that, and the failure */
-    struct failure *failure;
+    struct first_failure failure;
     _Alignas(CACHE_LINE) atomic_size_t n_fast; /* threads at work on a hybrid's fast cores */
     rill_group helpers;
 };
@@ -90,7 +89,7 @@ static bool take_piece(struct loop *loop, size_t share, size_t first, size_t uni
     enum { PIECES_PER_SHARE = 8 };
     size_t items = MAX(loop->grain, 1), taken = atomic_load(&loop->shares[share].taken), length;
     do {
-        if (taken == units || (first + taken) * items >= atomic_load(&loop->sound))
+        if (taken == units || !first_failure_allows(&loop->failure, (first + taken) * items))
             return false;
         length = loop->grain ? 1 : (units - taken) / PIECES_PER_SHARE + 1;
     } while (!atomic_compare_exchange_weak(&loop->shares[share].taken, &taken, taken + length));
@@ -102,21 +101,6 @@ static bool take_piece(struct loop *loop, size_t share, size_t first, size_t uni
 }
 
 /* ---- Running pieces ---- */
-
-/* Earlier pieces still run, so the failure that is reported is always the first. */
-static void stop_at(struct loop *loop, size_t begin, rill_status status)
-{
-    struct failure *failure = failure_new(status, "%s", rill_last_error());
-    spin_lock(&loop->lock);
-    if (begin < atomic_load(&loop->sound)) {
-        struct failure *later = loop->failure;
-        loop->failure = failure;
-        atomic_store(&loop->sound, begin);
-        failure = later;
-    }
-    spin_unlock(&loop->lock);
-    failure_release(failure);
-}
 
 /* One thread's work on a loop. */
 struct stint {
@@ -155,7 +139,7 @@ static void run_piece(struct stint *stint, size_t begin, size_t end)
     if (status && error->serial == serial)
         rill_fail(status, "items %zu to %zu returned %s", begin, end - 1, status_text(status));
     if (status)
-        stop_at(loop, begin, status);
+        first_failure_note(&loop->failure, begin, status);
     if (UNLIKELY(stint->traced))
         time_piece(stint, loop->grain ? 1 : end - begin);
 }
@@ -300,7 +284,7 @@ static rill_status run_loop(struct worker *self, struct loop *loop, const char *
     loop->n_shares = MIN(MAX(loop->units, 1), topology->n_workers);
     if (flags & CALL_OP)
         loop->n_shares = MIN(loop->n_shares, topology->n_cpus);
-    atomic_init(&loop->sound, loop->count);
+    atomic_init(&loop->failure.sound, loop->count);
 
     struct share few[5], *lines = few;
     size_t n_lines = loop->n_shares + set_length(topology->n_workers);
@@ -310,9 +294,7 @@ static rill_status run_loop(struct worker *self, struct loop *loop, const char *
     share_out(self, loop, name, flags);
     if (lines != few)
         free_lines(lines);
-    rill_status status = failure_report(loop->failure);
-    failure_release(loop->failure);
-    return status;
+    return first_failure_end(&loop->failure);
 }
 
 rill_status rill_parallel_for_named(rill_runtime *rt, const char *name, size_t count, size_t grain,

@@ -1,4 +1,30 @@
 #include "kernels/cpu/linalg/loops.h"
-#define J2(a, b) a##b
-#define J(a, b) J2(a, b)
-const struct linalg_loops J(linalg_, SIMD_ISA);
+
+#include "kernels/cpu/simd/registers.h"
+
+#include <float.h>
+#include <math.h>
+
+#define OWN(name) float_##name
+#define real float
+#define word int32_t
+#define vector floats
+#define FUSED(a, b, c) MULTIPLY_ADD(ps, 32, a, b, c)
+#define LIMIT(name) FLT_##name
+#include "kernels/cpu/linalg/real_loops.h"
+
+#define OWN(name) double_##name
+#define real double
+#define word int64_t
+#define vector doubles
+#define FUSED(a, b, c) MULTIPLY_ADD(pd, 64, a, b, c)
+#define LIMIT(name) DBL_##name
+#include "kernels/cpu/linalg/real_loops.h"
+
+#define LOOPS(T)                                                                             \
+    {                                                                                        \
+        LANES_OF(T), T##_cholesky, T##_solve, T##_solve_lower, T##_determinant, T##_largest, \
+            T##_swap, T##_scale                                                              \
+    }
+
+const struct linalg_loops FOR_THIS_ISA(linalg) = {LOOPS(float), LOOPS(double)};

@@ -66,7 +66,7 @@ static void multiply_block(const struct blocking *k)
                           .rows = box->rows,
                           .runs = block->runs,
                           .depth = block->depth,
-                          .adds = block->run || block->first || nest->start,
+                          .adds = block->run || block->first || nest->start || nest->adds,
                           .to = to};
     for (int64_t column = 0, whole = box->columns & -micro->panel; column < box->columns;
          column += patch.columns) {

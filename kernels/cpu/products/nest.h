@@ -52,6 +52,7 @@ struct nest {
     void (*pack)(const struct nest *nest, const struct block *block, char *room);
 
     struct target to;
+    bool adds;     /* to what `c` holds */
     bool reuses_c; /* each box goes to the start of `to.c`; see nest_rows_at_once() */
 
     /* Optional: a row that all the sums start from, or a function that starts those of a block. */

@@ -1,0 +1,66 @@
+#include "kernels/cpu/linalg/lapack.h"
+
+#include "kernels/cpu/blas.h"
+
+#include <string.h>
+
+/* sharing.c answers to the names of some, and this table has OpenBLAS's own. */
+#define OWN(name) name##_own __asm__("__real_" #name "_")
+#define PLAIN(name) name##_own __asm__(#name "_")
+#define ROUTINES(X, prefix)                                                                      \
+    X(prefix, gemm, OWN)                                                                         \
+    X(prefix, gemv, PLAIN) X(prefix, trsm, PLAIN) X(prefix, trsv, PLAIN) X(prefix, potrf, PLAIN) \
+        X(prefix, getrf, PLAIN) X(prefix, geqrt3, PLAIN) X(prefix, larfb, PLAIN)
+
+#define DECLARE(prefix, name, symbol) name##_fn symbol(prefix##name);
+#define ENTRY(prefix, name, symbol) .name = prefix##name##_own,
+ROUTINES(DECLARE, s)
+ROUTINES(DECLARE, d)
+ROUTINES(DECLARE, c)
+ROUTINES(DECLARE, z)
+
+const struct lapack *lapack_for(rill_dtype dtype)
+{
+    static const struct lapack tables[] = {
+        {ROUTINES(ENTRY, s)}, {ROUTINES(ENTRY, d)}, {ROUTINES(ENTRY, c)}, {ROUTINES(ENTRY, z)}};
+    return &tables[2 * is_complex(dtype) + (dtype_real(dtype) == RILL_FLOAT64)];
+}
+
+static _Thread_local struct lapack_call *present;
+
+rill_status lapack_begin(struct lapack_call *call)
+{
+    rill_status status = blas_begin(call->cpu->blas);
+    present = status ? NULL : call;
+    return status;
+}
+
+rill_status lapack_end(void)
+{
+    rill_status status = present->status;
+    present = NULL;
+    blas_end();
+    return status;
+}
+
+struct lapack_call *lapack_present(void)
+{
+    return present;
+}
+
+/* It would print. Finite input gets here only if something has overflowed on the way. */
+BLAS_HOOK(void, xerbla_, (const char *name, integer argument, int length))
+{
+    if (present && !present->status)
+        present->status = rill_fail(RILL_ERR_INVALID, "LAPACK's %.*s refused its argument %d",
+                                    length, name, *argument);
+}
+
+/* All that LAPACK needs of Fortran's runtime library. */
+BLAS_HOOK(void, _gfortran_concat_string,
+          (size_t room, char *out, size_t a_length, const char *a, size_t b_length, const char *b))
+{
+    a_length = MIN(a_length, room);
+    memset(out, ' ', room);
+    memcpy(mempcpy(out, a, a_length), b, MIN(b_length, room - a_length));
+}

@@ -1,0 +1,169 @@
+/* LU with partial pivoting, right-looking, for solves and determinants. The right-hand sides are
+ * further columns, so they are swapped and reduced along with the matrix. */
+#include "kernels/cpu/linalg/loops.h"
+#include "kernels/cpu/linalg/substitution.h"
+
+#include <math.h>
+
+struct lu {
+    struct system system;
+    const struct cpu *cpu;
+    struct matrix panel; /* room for one by columns, if `a` does not lie so */
+    int *pivots;         /* the row that each changed places with */
+};
+
+static rill_status factorise_panel(void *context, struct step step)
+{
+    const struct lu *lu = context;
+    struct matrix tiles = system_tiles(&lu->system, step.k, step.rows, step.k), panel = tiles;
+    if (!tiles.by_columns) {
+        panel = block_of(lu->panel, 0, tiles.rows, 0, tiles.columns);
+        matrix_copy(lu->cpu, panel, source_of(tiles));
+    }
+    int first = (int)(step.k * lu->system.tile), *pivots = lu->pivots + first, info;
+    lapack_for(panel.dtype)
+        ->getrf(INT(panel.rows), INT(panel.columns), MATRIX(panel), pivots, &info);
+    for (int64_t i = 0; i < panel.columns; i++)
+        pivots[i] += first - 1;
+    if (!tiles.by_columns)
+        matrix_copy(lu->cpu, tiles, source_of(panel));
+    return RILL_OK;
+}
+
+/* Make the swaps of the pivots from `first` up to `end`, in some whole columns. */
+static void swap_rows(const struct lu *lu, struct matrix m, int64_t first, int64_t end)
+{
+    const struct real_loops *loops = real_loops(lu->cpu, m.dtype);
+    for (int64_t i = first; i < MIN(end, m.rows); i++)
+        if (lu->pivots[i] != i)
+            loops->swap(element_of(m, i, 0), element_of(m, lu->pivots[i], 0),
+                        m.columns << is_complex(m.dtype));
+}
+
+static rill_status swap_and_solve(void *context, struct step step)
+{
+    const struct lu *lu = context;
+    const struct system *s = &lu->system;
+    swap_rows(lu, system_tiles(s, 0, s->graph.down, step.j), step.k * s->tile,
+              (step.k + 1) * s->tile);
+    solve_triangle(system_tiles(s, step.k, 1, step.k), UNIT_LOWER,
+                   system_tiles(s, step.k, 1, step.j));
+    return RILL_OK;
+}
+
+static void add_step(struct lu *lu, int64_t k)
+{
+    struct graph *g = &lu->system.graph;
+    int64_t rows = g->down - k;
+    graph_add(g, factorise_panel, lu, (struct step){k, k, rows, k},
+              (rill_tile_task){"getrf", PANEL});
+    for (int64_t j = k + 1; j < g->across; j++) {
+        int32_t priority = j == k + 1 ? FEEDS_PANEL : BULK;
+        graph_add(g, swap_and_solve, lu, (struct step){k, k, rows, j},
+                  (rill_tile_task){"trsm", priority, {tiles_at(g, k, 1, k)}});
+        system_add_updates(&lu->system, k, j, k + 1, g->down, priority);
+    }
+}
+
+/* Then the graph is to be finished. */
+static void add_factorisation(struct problem *p, struct lu *lu)
+{
+    struct system *s = &lu->system;
+    rill_status status = system_load(p, s);
+    lu->cpu = p->cpu;
+    if (!status && !s->a.by_columns)
+        status = scratch_matrix(p, s->a.rows, s->tile, true, &lu->panel);
+    s->graph.status =
+        status ? status : scratch_bytes(p, (size_t)s->a.rows * sizeof(int), &lu->pivots);
+    for (int64_t k = 0; !s->graph.status && k < s->graph.down; k++)
+        add_step(lu, k);
+}
+
+/* ---- What the pivots tell ---- */
+
+static double size_at(struct matrix m, int64_t row, int64_t column)
+{
+    double complex x = number_at(element_of(m, row, column), m.dtype);
+    return fabs(creal(x)) + fabs(cimag(x));
+}
+
+/* The sizes of all that was taken from pivot k. A panel keeps the order that its rows had in its
+ * own step, so the later swaps are undone on the way. */
+static double terms_of_pivot(const struct lu *lu, int64_t k)
+{
+    const struct system *s = &lu->system;
+    double sum = 0;
+    for (int64_t j = k, row = k, undone = k + 1; j-- > 0;) {
+        while (undone > ROUND_UP(j + 1, s->tile)) {
+            undone--;
+            row = row == undone ? lu->pivots[undone] : row == lu->pivots[undone] ? undone : row;
+        }
+        sum += size_at(s->a, row, j) * size_at(s->a, j, k);
+    }
+    return sum;
+}
+
+static rill_status check_pivots(const struct problem *p, const struct lu *lu, bool may_be_singular)
+{
+    enum {
+        MOST_GROWTH = 64
+    }; /* partial pivoting all but never makes an element this much larger */
+    const struct system *s = &lu->system;
+    rill_dtype dtype = s->a.dtype;
+    for (int64_t k = 0; k < s->a.rows; k++) {
+        double pivot = size_at(s->a, k, k);
+        if (!isfinite(pivot))
+            return problem_fail(p, OVERFLOWS);
+        bool is_small = is_noise(pivot / MOST_GROWTH / (double)(k + 1), s->largest, dtype);
+        if (!may_be_singular && (is_vanishing(pivot, dtype) ||
+                                 (is_small && is_noise(pivot, terms_of_pivot(lu, k), dtype))))
+            return problem_fail(p, "is singular");
+    }
+    return RILL_OK;
+}
+
+rill_status run_solve(struct problem *p)
+{
+    struct lu lu;
+    add_factorisation(p, &lu);
+    system_add_substitution(&lu.system, UPPER);
+    rill_status status = graph_finish(&lu.system.graph);
+    return status ? status : check_pivots(p, &lu, false);
+}
+
+/* Move a power of two out of `x`, so that a product of such numbers stays in range. */
+static double complex normalised(double complex x, int64_t *exponent)
+{
+    int own;
+    frexp(fmax(fabs(creal(x)), fabs(cimag(x))), &own);
+    *exponent += own;
+    return CMPLX(ldexp(creal(x), -own), ldexp(cimag(x), -own));
+}
+
+rill_status run_determinant(struct problem *p)
+{
+    struct lu lu;
+    add_factorisation(p, &lu);
+    rill_status status = graph_finish(&lu.system.graph);
+    if (status || (status = check_pivots(p, &lu, true)))
+        return status;
+    struct matrix a = lu.system.a;
+    double complex product = 1;
+    int64_t exponent = 0;
+    for (int64_t k = 0; k < a.rows; k++) {
+        double complex pivot = normalised(number_at(element_of(a, k, k), a.dtype), &exponent);
+        product = normalised(product * (lu.pivots[k] == k ? pivot : -pivot), &exponent);
+    }
+    double size = cabs(product), power = (double)exponent;
+    void *first = problem_result(p, 0, a.dtype, 1, 1).at;
+    if (p->spec->routine == RILL_ROUTINE_SLOGDET) {
+        rill_dtype real = dtype_real(a.dtype);
+        set_number(first, a.dtype, size ? product / size : 0);
+        set_number(problem_result(p, 1, real, 1, 1).at, real, log(2 * size) + (power - 1) * M_LN2);
+    } else {
+        set_number(
+            first, a.dtype,
+            size ? CMPLX(scalbln(creal(product), exponent), scalbln(cimag(product), exponent)) : 0);
+    }
+    return RILL_OK;
+}

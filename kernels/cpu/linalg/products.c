@@ -1,0 +1,101 @@
+#include "kernels/cpu/linalg/products.h"
+
+#include "kernels/cpu/linalg/loops.h"
+#include "kernels/cpu/products/gemm.h"
+
+/* How BLAS, for which everything lies by columns, is to take a matrix. */
+static letter operation(struct matrix m)
+{
+    return m.by_columns ? "N" : m.conjugated ? "C" : "T";
+}
+
+/* ---- Products ---- */
+
+struct scaled_nest {
+    struct gemm_nest plain;
+    void (*pack)(const struct nest *nest, const struct block *block, char *room);
+    double alpha;
+};
+
+static void pack_scaled(const struct nest *nest, const struct block *block, char *room)
+{
+    const struct scaled_nest *it = (const struct scaled_nest *)nest;
+    it->pack(nest, block, room);
+    if (it->alpha != 1)
+        real_loops(nest->cpu, it->plain.gemm->dtype)
+            ->scale(room, block->depth * ROUND_UP(block->box.columns, nest->microkernel->lanes),
+                    it->alpha);
+}
+
+/* Rill's microkernels, for which `c` lies by rows. */
+static rill_status multiply_reals(const struct cpu *cpu, struct matrix c, double alpha,
+                                  struct matrix a, struct matrix b, bool adds)
+{
+    const rill_matrix a_layout = {.lead = a.lead, .transposed = a.by_columns};
+    const rill_matrix b_layout = {.lead = b.lead, .transposed = b.by_columns};
+    const struct gemm g = {c.dtype,   (int)c.rows, (int)c.columns, (int)a.columns, &a_layout,
+                           &b_layout, a.at,        b.at,           c.at,           (int)c.lead};
+    struct scaled_nest it = {.alpha = alpha};
+    gemm_nest_init(&it.plain, cpu, &g, NULL);
+    struct nest *nest = &it.plain.nest;
+    it.pack = nest->pack;
+    nest->pack = pack_scaled;
+    nest->adds = adds;
+    if (alpha != 1) {
+        nest->b = NULL;
+        nest->b_lead = 0;
+    }
+    return nest_multiply(nest);
+}
+
+void multiply(struct matrix c, double complex alpha, struct matrix a, struct matrix b,
+              double complex beta)
+{
+    enum { LEAST_SIDE = 8, LEAST_TERMS = 1 << 14 }; /* below these, OpenBLAS is quicker */
+    if (!c.by_columns) {
+        multiply(transposed(c), alpha, transposed(b), transposed(a), beta);
+        return;
+    }
+    struct lapack_call *call = lapack_present();
+    int64_t k = a.columns;
+    if (!is_complex(c.dtype) && (beta == 0 || beta == 1) && MIN(c.rows, c.columns) >= LEAST_SIDE &&
+        c.rows * c.columns * MIN(k, LEAST_TERMS) >= LEAST_TERMS && !call->status &&
+        !(call->status = multiply_reals(call->cpu, transposed(c), creal(alpha), transposed(b),
+                                        transposed(a), beta == 1)))
+        return;
+    double complex factors[2];
+    set_number(&factors[0], c.dtype, alpha);
+    set_number(&factors[1], c.dtype, beta);
+    const struct lapack *lapack = lapack_for(c.dtype);
+    if (c.rows == 1 && k > 0 && beta == 1 && b.by_columns && !a.conjugated) /* nothing to pack */
+        lapack->gemv("T", INT(k), INT(c.columns), &factors[0], MATRIX(b), a.at,
+                     INT(source_of(a).across), &factors[1], MATRIX(c));
+    else
+        lapack->gemm(operation(a), operation(b), INT(c.rows), INT(c.columns), INT(k), &factors[0],
+                     MATRIX(a), MATRIX(b), &factors[1], MATRIX(c));
+}
+
+/* ---- Triangular solves ---- */
+
+/* As BLAS sees its memory. */
+static letter stored_half(struct matrix t, enum triangle triangle)
+{
+    return (triangle == UPPER) == t.by_columns ? "U" : "L";
+}
+
+void solve_triangle(struct matrix t, enum triangle triangle, struct matrix b)
+{
+    const struct lapack *lapack = lapack_for(t.dtype);
+    letter half = stored_half(t, triangle), diagonal = triangle == UNIT_LOWER ? "U" : "N";
+    double complex one;
+    set_number(&one, t.dtype, 1);
+    if (b.columns == 1)
+        lapack->trsv(half, operation(t), diagonal, INT(t.rows), MATRIX(t), b.at,
+                     INT(source_of(b).down));
+    else if (b.by_columns)
+        lapack->trsm("L", half, operation(t), diagonal, INT(b.rows), INT(b.columns), &one,
+                     MATRIX(t), MATRIX(b));
+    else
+        lapack->trsm("R", half, operation(transposed(t)), diagonal, INT(b.columns), INT(b.rows),
+                     &one, MATRIX(t), MATRIX(b));
+}

@@ -64,6 +64,7 @@ check_PROGRAMS += %D%/list_ops
 
 check_PROGRAMS += %D%/list_onnx_ops
 %C%_list_onnx_ops_LDADD = libcore.la
+%C%_list_onnx_ops_LDFLAGS = $(CORE_LDFLAGS)
 
 check_LTLIBRARIES += %D%/rill-backend-test.la
 %C%_rill_backend_test_la_SOURCES = %D%/plugin.c

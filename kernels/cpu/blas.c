@@ -133,6 +133,11 @@ void blas_end(void)
     this_calls_slot = NULL;
 }
 
+void *blas_buffer(void)
+{
+    return this_calls_slot->buffer;
+}
+
 /* ---- Calling it ---- */
 
 void blas_describe(char *text, size_t size)

@@ -13,6 +13,9 @@ void blas_free(struct blas *blas);
 rill_status blas_begin(struct blas *blas);
 void blas_end(void);
 
+/* That buffer, which is free to use between calls. */
+void *blas_buffer(void);
+
 /* Define what OpenBLAS gets when it calls `name`, which must be among the OPENBLAS_HOOKS. */
 #define BLAS_HOOK(type, name, parameters)                 \
     type hook_##name parameters __asm__("__wrap_" #name); \

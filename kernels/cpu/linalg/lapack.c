@@ -7,10 +7,11 @@
 /* sharing.c answers to the names of some, and this table has OpenBLAS's own. */
 #define OWN(name) name##_own __asm__("__real_" #name "_")
 #define PLAIN(name) name##_own __asm__(#name "_")
-#define ROUTINES(X, prefix)                                                                      \
-    X(prefix, gemm, OWN)                                                                         \
-    X(prefix, gemv, PLAIN) X(prefix, trsm, PLAIN) X(prefix, trsv, PLAIN) X(prefix, potrf, PLAIN) \
-        X(prefix, getrf, PLAIN) X(prefix, geqrt3, PLAIN) X(prefix, larfb, PLAIN)
+#define ROUTINES(X, prefix)                                                                       \
+    X(prefix, gemm, OWN)                                                                          \
+    X(prefix, gemv, PLAIN)                                                                        \
+    X(prefix, trsm, PLAIN) X(prefix, trsv, PLAIN) X(prefix, potrf, PLAIN) X(prefix, getrf, PLAIN) \
+        X(prefix, geqrt3, PLAIN) X(prefix, larfb, PLAIN)
 
 #define DECLARE(prefix, name, symbol) name##_fn symbol(prefix##name);
 #define ENTRY(prefix, name, symbol) .name = prefix##name##_own,
@@ -35,12 +36,10 @@ rill_status lapack_begin(struct lapack_call *call)
     return status;
 }
 
-rill_status lapack_end(void)
+void lapack_end(void)
 {
-    rill_status status = present->status;
     present = NULL;
     blas_end();
-    return status;
 }
 
 struct lapack_call *lapack_present(void)
@@ -51,9 +50,9 @@ struct lapack_call *lapack_present(void)
 /* It would print. Finite input gets here only if something has overflowed on the way. */
 BLAS_HOOK(void, xerbla_, (const char *name, integer argument, int length))
 {
-    if (present && !present->status)
-        present->status = rill_fail(RILL_ERR_INVALID, "LAPACK's %.*s refused its argument %d",
-                                    length, name, *argument);
+    (void)name, (void)argument, (void)length;
+    if (present)
+        present->was_refused = true;
 }
 
 /* All that LAPACK needs of Fortran's runtime library. */

@@ -43,12 +43,12 @@ const struct lapack *lapack_for(rill_dtype dtype);
 /* Each call into OpenBLAS lies between lapack_begin() and lapack_end(), with no wait between. */
 struct lapack_call {
     const struct cpu *cpu;
-    bool is_shared;     /* the workers may share its large steps; see sharing.c */
-    rill_status status; /* of what Rill has done for it */
+    bool is_shared;   /* the workers may share its large steps; see sharing.c */
+    bool was_refused; /* by a check of LAPACK's arguments */
 };
 
 rill_status lapack_begin(struct lapack_call *call);
-rill_status lapack_end(void);
+void lapack_end(void);
 
 /* This thread's. */
 struct lapack_call *lapack_present(void);

@@ -28,15 +28,15 @@ static void pack_scaled(const struct nest *nest, const struct block *block, char
 }
 
 /* Rill's microkernels, for which `c` lies by rows. */
-static rill_status multiply_reals(const struct cpu *cpu, struct matrix c, double alpha,
-                                  struct matrix a, struct matrix b, bool adds)
+static void multiply_reals(struct matrix c, double alpha, struct matrix a, struct matrix b,
+                           bool adds)
 {
     const rill_matrix a_layout = {.lead = a.lead, .transposed = a.by_columns};
     const rill_matrix b_layout = {.lead = b.lead, .transposed = b.by_columns};
     const struct gemm g = {c.dtype,   (int)c.rows, (int)c.columns, (int)a.columns, &a_layout,
                            &b_layout, a.at,        b.at,           c.at,           (int)c.lead};
     struct scaled_nest it = {.alpha = alpha};
-    gemm_nest_init(&it.plain, cpu, &g, NULL);
+    gemm_nest_init(&it.plain, lapack_present()->cpu, &g, NULL);
     struct nest *nest = &it.plain.nest;
     it.pack = nest->pack;
     nest->pack = pack_scaled;
@@ -45,7 +45,8 @@ static rill_status multiply_reals(const struct cpu *cpu, struct matrix c, double
         nest->b = NULL;
         nest->b_lead = 0;
     }
-    return nest_multiply(nest);
+    nest->room = blas_buffer();
+    nest_multiply(nest);
 }
 
 void multiply(struct matrix c, double complex alpha, struct matrix a, struct matrix b,
@@ -56,13 +57,12 @@ void multiply(struct matrix c, double complex alpha, struct matrix a, struct mat
         multiply(transposed(c), alpha, transposed(b), transposed(a), beta);
         return;
     }
-    struct lapack_call *call = lapack_present();
     int64_t k = a.columns;
     if (!is_complex(c.dtype) && (beta == 0 || beta == 1) && MIN(c.rows, c.columns) >= LEAST_SIDE &&
-        c.rows * c.columns * MIN(k, LEAST_TERMS) >= LEAST_TERMS && !call->status &&
-        !(call->status = multiply_reals(call->cpu, transposed(c), creal(alpha), transposed(b),
-                                        transposed(a), beta == 1)))
+        c.rows * c.columns * MIN(k, LEAST_TERMS) >= LEAST_TERMS) {
+        multiply_reals(transposed(c), creal(alpha), transposed(b), transposed(a), beta == 1);
         return;
+    }
     double complex factors[2];
     set_number(&factors[0], c.dtype, alpha);
     set_number(&factors[1], c.dtype, beta);

@@ -1,6 +1,14 @@
 /* LAPACK's calls of BLAS, which the linker sends here. */
+#include "kernels/cpu/linalg/sharing.h"
+
 #include "kernels/cpu/blas.h"
 #include "kernels/cpu/linalg/products.h"
+
+rill_status lapack_begin_shared(struct lapack_call *call, const struct cpu *cpu)
+{
+    *call = (struct lapack_call){cpu, .is_shared = true};
+    return lapack_begin(call);
+}
 
 static struct matrix operand(rill_dtype dtype, const void *at, integer lead, integer rows,
                              integer columns, letter operation)

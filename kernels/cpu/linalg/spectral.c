@@ -1,6 +1,6 @@
 /* Eigenvalues and singular values, by LAPACK's drivers. */
-#include "kernels/cpu/linalg/lapack.h"
 #include "kernels/cpu/linalg/problem.h"
+#include "kernels/cpu/linalg/sharing.h"
 
 #include <limits.h>
 #include <math.h>
@@ -50,15 +50,13 @@ static bool is_single(const struct driver *d)
 
 static rill_status call(const struct problem *p, driver_fn *run, const struct driver *d, int size)
 {
-    struct lapack_call call = {p->cpu, .is_shared = true};
-    rill_status status = lapack_begin(&call);
+    struct lapack_call call;
+    rill_status status = lapack_begin_shared(&call, p->cpu);
     if (status)
         return status;
     int info = run(d, size);
-    status = lapack_end();
-    return status == RILL_ERR_MEMORY ? status
-           : status || info          ? problem_fail(p, "made its iterations fail to converge")
-                                     : RILL_OK;
+    lapack_end();
+    return info || call.was_refused ? problem_fail(p, "keeps LAPACK from converging") : RILL_OK;
 }
 
 /* `a` and the vectors have room by now. */

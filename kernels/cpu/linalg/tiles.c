@@ -16,8 +16,8 @@ static rill_status run_job(const struct graph *g, const struct job *job)
     if (status)
         return status;
     status = job->run(job->context, job->step);
-    rill_status ending = lapack_end();
-    return status ? status : ending;
+    lapack_end();
+    return status;
 }
 
 void graph_add(struct graph *g, step_fn *run, void *context, struct step step, rill_tile_task task)

@@ -128,9 +128,9 @@ rill_status nest_multiply(const struct nest *nest)
     size_t a_bytes = nest->copies_a ? (size_t)(k.rows * k.a_room.lead) : 0;
     size_t bytes = a_bytes + (nest->b ? 0 : (size_t)panels_bytes(micro, terms, MIN(slab, nest->n)));
     _Alignas(CACHE_LINE) char small[32 * KIB];
-    void *room = small;
-    rill_status status =
-        bytes > sizeof small ? cpu->host->borrow(cpu->device, bytes, &room) : RILL_OK;
+    void *room = nest->room ? nest->room : small;
+    bool borrows = !nest->room && bytes > sizeof small;
+    rill_status status = borrows ? cpu->host->borrow(cpu->device, bytes, &room) : RILL_OK;
     if (status)
         return status;
     k.a_room.at = room;
@@ -139,7 +139,7 @@ rill_status nest_multiply(const struct nest *nest)
         box->columns = MIN(slab, nest->n - box->column);
         multiply_slab(&k);
     }
-    if (room != small)
+    if (borrows)
         cpu->host->give_back(cpu->device, room, bytes);
     return RILL_OK;
 }

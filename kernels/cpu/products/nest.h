@@ -51,6 +51,8 @@ struct nest {
     ptrdiff_t b_lead;
     void (*pack)(const struct nest *nest, const struct block *block, char *room);
 
+    void *room; /* optional: scratch memory of some megabytes, with which it cannot fail */
+
     struct target to;
     bool adds;     /* to what `c` holds */
     bool reuses_c; /* each box goes to the start of `to.c`; see nest_rows_at_once() */

@@ -20,6 +20,11 @@ libcore_la_SOURCES += \
 	%D%/products/redo.c %D%/products/redo.h %D%/products/tiling.c %D%/products/tiling.h \
 	%D%/products/winograd.c
 
+libcore_la_SOURCES += \
+	%D%/fourier/cache.c %D%/fourier/cache.h %D%/fourier/fourier.c %D%/fourier/lanes.c \
+	%D%/fourier/lanes.h %D%/fourier/loops.h %D%/fourier/plans.c %D%/fourier/plans.h \
+	%D%/fourier/rows.c %D%/fourier/rows.h
+
 # For whatever links libcore: the calls within OpenBLAS that blas.c answers.
 OPENBLAS_HOOKS = blas_memory_alloc blas_memory_free openblas_num_threads_env omp_get_max_threads \
 	gotoblas_dynamic_quit
@@ -32,7 +37,9 @@ SIMD_FILES = %D%/simd/elementwise.c %D%/simd/exponentials.h %D%/simd/extremes.h 
 	%D%/simd/normalise.c %D%/simd/runs.h %D%/simd/sorts.c %D%/simd/streaming.h %D%/simd/transposes.h \
 	%D%/simd/statistics.h %D%/simd/trigonometry.h %D%/simd/types.h %D%/simd/vectors.h \
 	%D%/simd/blocks.h %D%/simd/filters.h %D%/simd/flash.h %D%/simd/integers.c %D%/simd/registers.h \
-	%D%/simd/bins.c %D%/simd/strips.h %D%/simd/winograd.h
+	%D%/simd/bins.c %D%/simd/strips.h %D%/simd/winograd.h \
+	%D%/fourier/butterflies.h %D%/fourier/float32.c %D%/fourier/float64.c %D%/fourier/moves.h \
+	%D%/fourier/points.h %D%/fourier/twiddles.h
 # Instrumented builds cannot vectorise, which Clang would warn of.
 SIMD_FLAGS = $(AM_CFLAGS) -fopenmp-simd -fwrapv -fno-math-errno -fno-trapping-math -Wno-pass-failed
 

@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "kernels/cpu/blas.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/fourier/cache.h"
 #include "kernels/cpu/linalg/loops.h"
 #include "kernels/cpu/products/microkernels.h"
 
@@ -42,10 +43,13 @@ static bool has_dot_products(void)
 }
 #endif
 
-#define LOOPS(isa, of_integers)                                                                \
-    {                                                                                          \
-        &elementwise_##isa, &functions_##isa, &folds_##isa, &rows_##isa, &moves_##isa,         \
-            &products_##isa, &sorts_##isa, &bins_##isa, &linalg_##isa, &integers_##of_integers \
+#define LOOPS(isa, of_integers)                                                                 \
+    {                                                                                           \
+        &elementwise_##isa, &functions_##isa, &folds_##isa, &rows_##isa, &moves_##isa,          \
+            &products_##isa, &sorts_##isa, &bins_##isa, &linalg_##isa, &integers_##of_integers, \
+        {                                                                                       \
+            &fourier32_##isa, &fourier64_##isa                                                  \
+        }                                                                                       \
     }
 
 /* Best first. The compiler flags for each are in this folder's Makefile fragment. */
@@ -98,7 +102,8 @@ static rill_status open_cpu(rill_device *device, size_t index, const rill_option
     cpu->device = device;
     cpu->workers = options->workers;
     cpu->cache_bytes = MIN(MAX(cpu->host->cache_bytes(device, 2), 256 * KIB), 2 * MIB);
-    if (!(cpu->blas = blas_new(cpu->workers))) {
+    if (!(cpu->fft_plans = fft_cache_new()) || !(cpu->blas = blas_new(cpu->workers))) {
+        fft_cache_free(cpu->fft_plans);
         free(cpu);
         return RILL_ERR_MEMORY;
     }
@@ -118,6 +123,7 @@ static void close_cpu(void *state)
 {
     struct cpu *cpu = state;
     blas_free(cpu->blas);
+    fft_cache_free(cpu->fft_plans);
     free(cpu);
 }
 
@@ -134,6 +140,8 @@ static bool accepts(void *state, const rill_kernel *kernel)
     case RILL_KERNEL_RESIZE: return cpu_accepts_resize(kernel);
     case RILL_KERNEL_BINCOUNT:
     case RILL_KERNEL_HISTOGRAM: return cpu_accepts_bins(kernel);
+    case RILL_KERNEL_FFT:
+    case RILL_KERNEL_INVERSE_FFT:
     case RILL_KERNEL_LINALG: return true;
     default: return kernel->kind <= RILL_KERNEL_ATTENTION_WEIGHTS;
     }
@@ -167,6 +175,8 @@ static rill_status run(void *state, const rill_kernel *kernel, void *const buffe
     case RILL_KERNEL_NONFINITE_SUM: return cpu_nonfinite_sum(state, kernel, buffers);
     case RILL_KERNEL_BINCOUNT:
     case RILL_KERNEL_HISTOGRAM: return cpu_bins(state, kernel, buffers);
+    case RILL_KERNEL_FFT:
+    case RILL_KERNEL_INVERSE_FFT: return cpu_fourier(state, kernel, buffers);
     case RILL_KERNEL_LINALG: return cpu_linalg(state, kernel, buffers);
     case RILL_KERNEL_NONZERO: return cpu_nonzero(state, kernel, buffers);
     case RILL_KERNEL_SORTED_UP:

@@ -22,20 +22,22 @@ struct cpu {
     const struct bin_loops *bins;
     const struct linalg_loops *linalg;
     const struct integer_loops *integers;
+    const struct fourier_loops *fourier[2]; /* of float32, and of float64 */
     const rill_host *host;
     rill_device *device;
     size_t workers;
     size_t cache_bytes; /* of a core's second level */
     struct blas *blas;
+    struct fft_cache *fft_plans;
 };
 
 typedef rill_status cpu_kernel_fn(const struct cpu *cpu, const rill_kernel *kernel,
                                   void *const buffers[]);
 
 cpu_kernel_fn cpu_map, cpu_place, cpu_reduce, cpu_scan, cpu_rows, cpu_matmul, cpu_sort, cpu_gather,
-    cpu_scatter, cpu_assign, cpu_search, cpu_nonzero, cpu_linalg, cpu_attend, cpu_nonfinite_sum,
-    cpu_windows, cpu_chain, cpu_integer_matmul, cpu_integer_conv, cpu_block_matmul, cpu_resize,
-    cpu_bins;
+    cpu_scatter, cpu_assign, cpu_search, cpu_nonzero, cpu_linalg, cpu_fourier, cpu_attend,
+    cpu_nonfinite_sum, cpu_windows, cpu_chain, cpu_integer_matmul, cpu_integer_conv,
+    cpu_block_matmul, cpu_resize, cpu_bins;
 
 /* Whether those last seven take a kernel. If not, its decomposition or its stages serve better. */
 bool cpu_accepts_bins(const rill_kernel *kernel);

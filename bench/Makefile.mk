@@ -7,11 +7,11 @@ TASKFLOW_CPPFLAGS =
 EXTRA_DIST += \
 	%D%/cluster.py %D%/cluster/starpu.c \
 	%D%/contender.py %D%/embed.py %D%/embed_peer.py %D%/files.py %D%/gpu.py %D%/harness.py %D%/sweep.py \
-	%D%/model_jobs.py %D%/model_peer.py %D%/models.py \
+	%D%/model_jobs.py %D%/model_peer.py %D%/models.py %D%/numerics.py %D%/numerics_peer.py \
 	%D%/profiler.py %D%/tasks %D%/tasks.py %D%/tensor_cases.py %D%/tensor_peer.py %D%/tensors.py
 
 .PHONY: bench bench-batch bench-cluster bench-embed bench-files bench-gpu bench-models \
-	bench-profiler bench-programs bench-sweep bench-tasks tensor-contenders
+	bench-numerics bench-profiler bench-programs bench-sweep bench-tasks tensor-contenders
 
 %D%/venv/ready:
 	$(PYTHON) -m venv %D%/venv
@@ -39,6 +39,11 @@ bench: tensor-contenders
 
 bench-sweep: tensor-contenders
 	%D%/venv/bin/python -B $(srcdir)/%D%/sweep.py $(BENCH_FLAGS)
+
+bench-numerics: all %D%/venv/ready
+	$(MAKE) $(AM_MAKEFLAGS) %D%/tensors/serve
+	%D%/venv/bin/pip install --quiet --upgrade scipy torch
+	%D%/venv/bin/python -B $(srcdir)/%D%/numerics.py $(BENCH_FLAGS)
 
 EXTRA_PROGRAMS += %D%/models/serve
 %C%_models_serve_LDADD = %D%/liblimits.la librill.la

@@ -108,7 +108,7 @@ def store(inputs: Sequence[Array], folder: Path) -> None:
 
 
 def agree(ours: Array, theirs: Array, tolerance: float) -> bool:
-    """Floats may differ by this share of the largest."""
-    if ours.size != theirs.size or ours.dtype.kind != "f" or not ours.size:
+    """Floats and complex numbers may differ by this share of the largest."""
+    if ours.size != theirs.size or ours.dtype.kind not in "fc" or not ours.size:
         return np.array_equal(ours.ravel(), theirs.ravel())
     return bool(np.abs(ours.ravel() - theirs.ravel()).max() <= tolerance * np.abs(theirs).max())

@@ -15,6 +15,7 @@ import numpy as np
 from tensor_cases import VARYING, as_it_is, jax_cases, numpy_cases, torch_cases
 
 Call = Callable[[], Any]
+Peer = Callable[[str, Sequence[Any]], Call | None]
 WORKERS = len(os.sched_getaffinity(0))
 
 
@@ -98,11 +99,11 @@ PEERS = {
 }
 
 
-def load(case: str, views: str, folder: str) -> Call | None:
+def load(peer: Peer, case: str, views: str, folder: str) -> Call | None:
     stored = (np.load(Path(folder, f"{i}.npy")) for i in range(len(views)))
     pairs = zip(stored, views, strict=True)
     inputs = [x.mT if view == "T" else x[..., ::2] if view == "S" else x for x, view in pairs]
-    call = PEERS[sys.argv[1]](case, inputs)
+    call = peer(case, inputs)
     if call:
         np.save(Path(folder, "out.npy"), np.asarray(call()))
     return call
@@ -119,7 +120,7 @@ def seconds_per_call(call: Call, least: float) -> float:
     return passed / calls
 
 
-def main() -> None:
+def serve(peer: Peer) -> None:
     warnings.simplefilter("ignore")
     call: Call | None = None
     for line in sys.stdin:
@@ -127,11 +128,11 @@ def main() -> None:
         if command == "load":
             call = None  # lets the last case's memory go
             with redirect_stdout(sys.stderr):
-                call = load(*arguments)
+                call = load(peer, *arguments)
             print("ready" if call else "absent", flush=True)
         elif call:
             print(seconds_per_call(call, float(arguments[0])), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    serve(PEERS[sys.argv[1]])

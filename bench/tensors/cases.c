@@ -43,6 +43,25 @@ static rill_tensor *histogram(rill_scope *s, rill_tensor *x, rill_tensor *weight
     return F(astype, F(histogram, x, weights, bins, has_range ? range : NULL, NULL), RILL_FLOAT32);
 }
 
+/* These three compute the vectors too, but give only what does not depend on a choice of signs. */
+static rill_tensor *qr_diagonal(rill_scope *s, rill_tensor *x)
+{
+    rill_tensor *r, *q = F(qr, x, false, &r);
+    return rill_eval(q) ? q : F(abs, F(diagonal, r, 0));
+}
+
+static rill_tensor *eigenvalues(rill_scope *s, rill_tensor *x)
+{
+    rill_tensor *vectors, *values = F(eigh, x, &vectors);
+    return rill_eval(vectors) ? vectors : values;
+}
+
+static rill_tensor *singular_values(rill_scope *s, rill_tensor *x)
+{
+    rill_tensor *values, *vh, *u = F(svd, x, false, &values, &vh);
+    return rill_eval(u) ? u : rill_eval(vh) ? vh : values;
+}
+
 static rill_runtime *runtime_of(const rill_scope *s)
 {
     return rill_device_runtime(rill_scope_device(s));
@@ -193,7 +212,16 @@ static rill_tensor *minilm_program(rill_scope *s, rill_tensor *in[])
     X(softmax,         F(softmax, a, -1)) \
     X(layer_norm,      F(layer_norm, a, b, c, 1e-5)) \
     X(conv2d,          F(conv2d, a, b, NULL, RILL_WINDOW(.padding = {1, 1}))) \
-    X(max_pool2d,      F(max_pool2d, a, 2, 2, NULL))
+    X(max_pool2d,      F(max_pool2d, a, 2, 2, NULL)) \
+    X(cholesky,        F(cholesky, a, false)) \
+    X(solve,           F(solve, a, b)) \
+    X(qr,              qr_diagonal(s, a)) \
+    X(eigh,            eigenvalues(s, a)) \
+    X(svd,             singular_values(s, a)) \
+    X(fft,             F(fft, a, 0, -1, RILL_FFT_BACKWARD)) \
+    X(rfft,            F(rfft, a, 0, -1, RILL_FFT_BACKWARD)) \
+    X(irfft,           F(irfft, a, 0, -1, RILL_FFT_BACKWARD)) \
+    X(fft2,            F(fftn, a, RILL_SHAPE_SCALAR, RILL_ALL_AXES, RILL_FFT_BACKWARD))
 
 #define DEFINE(name, expression) \
     static rill_tensor *case_##name(rill_scope *s, rill_tensor *in[]) \

@@ -67,8 +67,9 @@ static void expect_near(rill_tensor *x, rill_tensor *y, double size, int64_t n, 
 static void expect_solves(rill_tensor *a, rill_tensor *x, rill_tensor *b, const char *what)
 {
     rill_tensor *size = F(max, F(abs, x), RILL_AXES(-2), true);
-    expect_near(F(divide, TIMES(a, x), size), F(divide, b, size), largest(a), rill_dim(a, -1),
-                what);
+    double growth = 1 + sqrt((double)rill_dim(a, -1)) / 4; /* of elements, with partial pivoting */
+    expect_near(F(divide, TIMES(a, x), size), F(divide, b, size), growth * largest(a),
+                rill_dim(a, -1), what);
 }
 
 static void expect_orthonormal(rill_tensor *q, const char *what)
@@ -235,8 +236,11 @@ TEST_EACH(rounding_does_not_hide_a_singular_matrix, N_VARIANTS, ANYWHERE)
     FOR_EACH_ORDER (n, count) {
         rill_tensor *a = drawn(dtype, RILL_SHAPE(n, n));
         a = with_part(a, 0, n / 2, n > 1 ? F(select, a, 0, 0) : N(0));
-        FAILS(rill_eval(F(solve, a, F(ones, dtype, RILL_SHAPE(count, n, 1)))), RILL_ERR_INVALID,
-              "the matrix is singular");
+        rill_tensor *b = F(ones, dtype, RILL_SHAPE(count, n, 1));
+        FAILS(rill_eval(F(solve, a, b)), RILL_ERR_INVALID, "the matrix is singular");
+        FAILS(rill_eval(F(solve, ADJOINT(a), b)), RILL_ERR_INVALID, "the matrix is singular");
+        /* Each pivot is the rounding error of the one before, until they underflow. */
+        EXPECT(largest(F(det, F(full, dtype, RILL_SHAPE(n + 1, n + 1), 0.41))) < 1e-7);
     }
 }
 

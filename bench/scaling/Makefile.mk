@@ -18,7 +18,8 @@ CLEAN_FOLDERS += %D%/hooked
 	$(MAKE) $(AM_MAKEFLAGS) -C %D%/hooked formats/tensor.pb-c.h
 	$(MAKE) $(AM_MAKEFLAGS) -C %D%/hooked libcore.la
 	$(AM_V_CCLD)$(CC) -O2 -g $(AM_CPPFLAGS) $(HWLOC_CFLAGS) $(filter %.c,$^) %D%/hooked/.libs/libcore.a \
-		$(SIMULATED_CALLS:%=-Wl,--wrap=%) $(filter-out %.la,$(libcore_la_LIBADD)) -pthread -o $@
+		$(SIMULATED_CALLS:%=-Wl,--wrap=%) $(CORE_LDFLAGS) \
+		$(filter-out %.la,$(libcore_la_LIBADD)) -pthread -o $@
 
 bench-scaling: all $(addprefix bench/tasks-,rill libgomp taskflow)
 	$(MAKE) $(AM_MAKEFLAGS) %D%/simulate bench/parallelism/run

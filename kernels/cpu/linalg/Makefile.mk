@@ -6,4 +6,5 @@ SIMD_FILES += %D%/loops.c %D%/real_loops.h
 
 # The calls within LAPACK that lapack.c and sharing.c answer.
 OPENBLAS_HOOKS += xerbla_ _gfortran_concat_string \
-	sgemm_ dgemm_ cgemm_ zgemm_
+	sgemm_ dgemm_ cgemm_ zgemm_ sgemv_ dgemv_ cgemv_ zgemv_ slarfb_ dlarfb_ clarfb_ zlarfb_ \
+	ssymv_ dsymv_

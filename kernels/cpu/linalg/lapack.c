@@ -5,15 +5,14 @@
 #include <string.h>
 
 /* sharing.c answers to the names of some, and this table has OpenBLAS's own. */
-#define OWN(name) name##_own __asm__("__real_" #name "_")
-#define PLAIN(name) name##_own __asm__(#name "_")
-#define ROUTINES(X, prefix)                                                                       \
-    X(prefix, gemm, OWN)                                                                          \
-    X(prefix, gemv, PLAIN)                                                                        \
-    X(prefix, trsm, PLAIN) X(prefix, trsv, PLAIN) X(prefix, potrf, PLAIN) X(prefix, getrf, PLAIN) \
-        X(prefix, geqrt3, PLAIN) X(prefix, larfb, PLAIN)
+/* clang-format off */
+#define ROUTINES(X, p) \
+    X(p, gemm, "__real_") X(p, gemv, "__real_") X(p, larfb, "__real_") X(p, trsm, "") X(p, trsv, "") \
+    X(p, potrf, "") X(p, getrf2, "") X(p, geqrt3, "")
+/* clang-format on */
 
-#define DECLARE(prefix, name, symbol) name##_fn symbol(prefix##name);
+#define DECLARE(prefix, name, symbol) \
+    name##_fn prefix##name##_own __asm__(symbol #prefix #name "_");
 #define ENTRY(prefix, name, symbol) .name = prefix##name##_own,
 ROUTINES(DECLARE, s)
 ROUTINES(DECLARE, d)

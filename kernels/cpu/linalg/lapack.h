@@ -20,7 +20,7 @@ typedef void trsm_fn(letter side, letter uplo, letter trans, letter diagonal, in
 typedef void trsv_fn(letter uplo, letter trans, letter diagonal, integer n, const void *a, integer,
                      void *x, integer);
 typedef void potrf_fn(letter uplo, integer n, void *a, integer, int *info, size_t);
-typedef void getrf_fn(integer m, integer n, void *a, integer, int *pivots, int *info);
+typedef void getrf2_fn(integer m, integer n, void *a, integer, int *pivots, int *info);
 typedef void geqrt3_fn(integer m, integer n, void *a, integer, void *t, integer, int *info);
 typedef void larfb_fn(letter side, letter trans, letter direction, letter storage, integer m,
                       integer n, integer k, const void *v, integer, const void *t, integer, void *c,
@@ -33,7 +33,7 @@ struct lapack {
     trsm_fn *trsm;
     trsv_fn *trsv;
     potrf_fn *potrf;
-    getrf_fn *getrf;
+    getrf2_fn *getrf2;
     geqrt3_fn *geqrt3;
     larfb_fn *larfb;
 };
@@ -43,7 +43,7 @@ const struct lapack *lapack_for(rill_dtype dtype);
 /* Each call into OpenBLAS lies between lapack_begin() and lapack_end(), with no wait between. */
 struct lapack_call {
     const struct cpu *cpu;
-    bool is_shared;   /* the workers may share its large steps; see sharing.c */
+    char *partials; /* with this scratch memory, the workers share its large steps; see sharing.h */
     bool was_refused; /* by a check of LAPACK's arguments */
 };
 

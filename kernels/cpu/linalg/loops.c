@@ -21,10 +21,10 @@
 #define LIMIT(name) DBL_##name
 #include "kernels/cpu/linalg/real_loops.h"
 
-#define LOOPS(T)                                                                             \
-    {                                                                                        \
-        LANES_OF(T), T##_cholesky, T##_solve, T##_solve_lower, T##_determinant, T##_largest, \
-            T##_swap, T##_scale                                                              \
-    }
+/* clang-format off */
+#define LOOPS(T) \
+    {LANES_OF(T), T##_cholesky, T##_solve, T##_solve_lower, T##_determinant, T##_largest, T##_swap, \
+     T##_scale, T##_symmetric_product, T##_factorise}
+/* clang-format on */
 
 const struct linalg_loops FOR_THIS_ISA(linalg) = {LOOPS(float), LOOPS(double)};

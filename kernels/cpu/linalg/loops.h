@@ -5,7 +5,7 @@
 #include "base/dtype.h"
 #include "kernels/cpu/cpu.h"
 
-enum { TINY_ORDER = 16, WIDEST_VECTOR = 64 /* bytes */ };
+enum { TINY_ORDER = 16, SMALL_ORDER = 128, WIDEST_VECTOR = 64 /* bytes */ };
 
 /* Tiny matrices lie side by side: each of their elements is a vector, with a lane for each matrix.
  * `a` is [n, n] and `b` [n, columns]. The result replaces one of them. It returns a bit for each
@@ -21,6 +21,12 @@ struct real_loops {
     double (*largest)(const void *rows, int64_t count, int64_t length, int64_t lead);
     void (*swap)(void *a, void *b, int64_t n);
     void (*scale)(void *x, int64_t n, double factor);
+    /* Add to `y` the product of `x` and a symmetric matrix of order `n`, but only the terms of the
+     * first columns of its lower triangle, and of their mirror images. It lies by columns. */
+    void (*symmetric_product)(void *y, const void *a, int64_t lead, const void *x, int64_t n,
+                              int64_t columns);
+    /* LU with partial pivoting, in place, of a small matrix whose rows are whole vectors. */
+    void (*factorise)(void *a, int n, int lead, int pivots[]);
 };
 
 struct linalg_loops {

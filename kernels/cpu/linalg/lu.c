@@ -8,25 +8,34 @@
 struct lu {
     struct system system;
     const struct cpu *cpu;
-    struct matrix panel; /* room for one by columns, if `a` does not lie so */
+    struct matrix panel; /* room for one, by columns */
     int *pivots;         /* the row that each changed places with */
 };
 
+/* LAPACK would spend most of its time on calls. */
+static bool is_small(struct matrix a)
+{
+    return a.rows <= SMALL_ORDER && !is_complex(a.dtype);
+}
+
+/* OpenBLAS's own getrf gives NaNs after a pivot whose reciprocal overflows, and getrf2 does not. */
 static rill_status factorise_panel(void *context, struct step step)
 {
     const struct lu *lu = context;
-    struct matrix tiles = system_tiles(&lu->system, step.k, step.rows, step.k), panel = tiles;
-    if (!tiles.by_columns) {
-        panel = block_of(lu->panel, 0, tiles.rows, 0, tiles.columns);
-        matrix_copy(lu->cpu, panel, source_of(tiles));
+    struct matrix tiles = system_tiles(&lu->system, step.k, step.rows, step.k);
+    if (is_small(lu->system.a)) {
+        real_loops(lu->cpu, tiles.dtype)
+            ->factorise(tiles.at, (int)tiles.rows, (int)tiles.lead, lu->pivots);
+        return RILL_OK;
     }
+    struct matrix panel = block_of(lu->panel, 0, tiles.rows, 0, tiles.columns);
     int first = (int)(step.k * lu->system.tile), *pivots = lu->pivots + first, info;
+    matrix_copy(lu->cpu, panel, source_of(tiles));
     lapack_for(panel.dtype)
-        ->getrf(INT(panel.rows), INT(panel.columns), MATRIX(panel), pivots, &info);
+        ->getrf2(INT(panel.rows), INT(panel.columns), MATRIX(panel), pivots, &info);
+    matrix_copy(lu->cpu, tiles, source_of(panel));
     for (int64_t i = 0; i < panel.columns; i++)
         pivots[i] += first - 1;
-    if (!tiles.by_columns)
-        matrix_copy(lu->cpu, tiles, source_of(panel));
     return RILL_OK;
 }
 
@@ -71,8 +80,8 @@ static void add_factorisation(struct problem *p, struct lu *lu)
     struct system *s = &lu->system;
     rill_status status = system_load(p, s);
     lu->cpu = p->cpu;
-    if (!status && !s->a.by_columns)
-        status = scratch_matrix(p, s->a.rows, s->tile, true, &lu->panel);
+    if (!status && !is_small(s->a))
+        status = scratch_matrix(p, s->a.rows, MIN(s->tile, s->a.rows), true, &lu->panel);
     s->graph.status =
         status ? status : scratch_bytes(p, (size_t)s->a.rows * sizeof(int), &lu->pivots);
     for (int64_t k = 0; !s->graph.status && k < s->graph.down; k++)
@@ -87,39 +96,76 @@ static double size_at(struct matrix m, int64_t row, int64_t column)
     return fabs(creal(x)) + fabs(cimag(x));
 }
 
+/* Where a row was before the swaps from `first` up to `end`. */
+static int64_t row_before(const struct lu *lu, int64_t row, int64_t first, int64_t end)
+{
+    for (int64_t i = end; i-- > first;)
+        row = row == i ? lu->pivots[i] : row == lu->pivots[i] ? i : row;
+    return row;
+}
+
 /* The sizes of all that was taken from pivot k. A panel keeps the order that its rows had in its
  * own step, so the later swaps are undone on the way. */
 static double terms_of_pivot(const struct lu *lu, int64_t k)
 {
     const struct system *s = &lu->system;
     double sum = 0;
-    for (int64_t j = k, row = k, undone = k + 1; j-- > 0;) {
-        while (undone > ROUND_UP(j + 1, s->tile)) {
-            undone--;
-            row = row == undone ? lu->pivots[undone] : row == lu->pivots[undone] ? undone : row;
-        }
-        sum += size_at(s->a, row, j) * size_at(s->a, j, k);
+    for (int64_t first = k / s->tile * s->tile, row = k; first >= 0; first -= s->tile) {
+        int64_t end = MIN(first + s->tile, k + 1);
+        for (int64_t j = first; j < MIN(end, k); j++)
+            sum += size_at(s->a, row, j) * size_at(s->a, j, k);
+        row = row_before(lu, row, first, end);
     }
     return sum;
 }
 
+static bool has_twin(struct source a, rill_dtype dtype, int64_t n, int64_t row)
+{
+    int64_t down = a.down * size_of(dtype), across = a.across * size_of(dtype);
+    for (int64_t other = 0; other < n; other++) {
+        int64_t j = 0;
+        while (other != row && j < n &&
+               number_at(a.at + other * down + j * across, dtype) ==
+                   number_at(a.at + row * down + j * across, dtype))
+            j++;
+        if (j == n)
+            return true;
+    }
+    return false;
+}
+
+/* A repeated row or column is the commonest way to be singular. Its pivot is rounding error too,
+ * but later steps may have magnified that. */
+static bool is_repeated(const struct problem *p, const struct lu *lu, int64_t k)
+{
+    struct source a = problem_source(p, &p->spec->a, p->index);
+    return has_twin(a, p->spec->dtype, p->spec->n, row_before(lu, k, 0, k + 1)) ||
+           has_twin(turned(a), p->spec->dtype, p->spec->n, k);
+}
+
 static rill_status check_pivots(const struct problem *p, const struct lu *lu, bool may_be_singular)
 {
-    enum {
-        MOST_GROWTH = 64
-    }; /* partial pivoting all but never makes an element this much larger */
+    enum { MARGIN = 64 }; /* for the growth of elements, and of errors */
     const struct system *s = &lu->system;
     rill_dtype dtype = s->a.dtype;
+    double least = INFINITY;
+    int64_t weakest = -1;
     for (int64_t k = 0; k < s->a.rows; k++) {
         double pivot = size_at(s->a, k, k);
         if (!isfinite(pivot))
             return problem_fail(p, OVERFLOWS);
-        bool is_small = is_noise(pivot / MOST_GROWTH / (double)(k + 1), s->largest, dtype);
-        if (!may_be_singular && (is_vanishing(pivot, dtype) ||
-                                 (is_small && is_noise(pivot, terms_of_pivot(lu, k), dtype))))
+        if (may_be_singular)
+            continue;
+        bool is_suspect = is_noise(pivot / MARGIN, s->largest * (double)(k + 1), dtype);
+        if (is_vanishing(pivot, dtype) ||
+            (is_suspect && is_noise(pivot, terms_of_pivot(lu, k), dtype)))
             return problem_fail(p, "is singular");
+        if (is_suspect && pivot < least) {
+            least = pivot;
+            weakest = k;
+        }
     }
-    return RILL_OK;
+    return weakest >= 0 && is_repeated(p, lu, weakest) ? problem_fail(p, "is singular") : RILL_OK;
 }
 
 rill_status run_solve(struct problem *p)

@@ -25,11 +25,6 @@ void set_number(void *at, rill_dtype dtype, double complex number)
     }
 }
 
-static struct source turned(struct source from)
-{
-    return (struct source){from.at, from.across, from.down};
-}
-
 void matrix_copy(const struct cpu *cpu, struct matrix to, struct source from)
 {
     if (to.by_columns) {
@@ -55,7 +50,7 @@ void matrix_copy(const struct cpu *cpu, struct matrix to, struct source from)
 void matrix_zero(struct matrix m)
 {
     m = m.by_columns ? transposed(m) : m;
-    for (int64_t row = 0; row < m.rows; row++)
+    for (int64_t row = 0; m.columns && row < m.rows; row++)
         memset(element_of(m, row, 0), 0, (size_t)(m.columns * size_of(m.dtype)));
 }
 

@@ -79,6 +79,11 @@ static inline struct source source_of(struct matrix m)
     return (struct source){m.at, m.by_columns ? 1 : m.lead, m.by_columns ? m.lead : 1};
 }
 
+static inline struct source turned(struct source from)
+{
+    return (struct source){from.at, from.across, from.down};
+}
+
 /* One number of any of the four dtypes. A real one drops the imaginary part. */
 double complex number_at(const void *at, rill_dtype dtype);
 void set_number(void *at, rill_dtype dtype, double complex number);

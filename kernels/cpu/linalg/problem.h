@@ -64,7 +64,7 @@ rill_status problem_fail(const struct problem *p, const char *fault);
  * sizes have this sum. Not even its sign is known then. */
 static inline bool is_noise(double pivot, double terms, rill_dtype dtype)
 {
-    return pivot <= 2 * (dtype_real(dtype) == RILL_FLOAT32 ? FLT_EPSILON : DBL_EPSILON) * terms;
+    return pivot <= 4 * (dtype_real(dtype) == RILL_FLOAT32 ? FLT_EPSILON : DBL_EPSILON) * terms;
 }
 
 /* Whether a pivot is 0, or so small that its reciprocal, which BLAS multiplies by, may overflow. */

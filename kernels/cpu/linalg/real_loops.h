@@ -49,6 +49,50 @@ static void OWN(scale)(void *x, int64_t n, double factor)
         ((real *)x)[i] *= (real)factor;
 }
 
+static ALWAYS_INLINE void OWN(add_columns)(real *y, const real *a, int64_t lead, const real *x,
+                                           int64_t n, const int width)
+{
+    vector sums[4] = {0};
+    real rest[4] = {0};
+    int64_t head = width + (n - width) % LANES;
+    for (int j = 0; j < width; j++) {
+        rest[j] = a[j * lead + j] * x[j];
+        for (int64_t i = j + 1; i < head; i++) {
+            y[i] += a[j * lead + i] * x[j];
+            rest[j] += a[j * lead + i] * x[i];
+        }
+    }
+    vector factors[4];
+    UNROLLED for (int j = 0; j < width; j++) factors[j] = ALL(x[j]);
+    for (int64_t i = head; i < n; i += LANES) {
+        vector total = *(vector *)(y + i), xs = *(const vector *)(x + i);
+        UNROLLED for (int j = 0; j < width; j++)
+        {
+            vector column = *(const vector *)(a + j * lead + i);
+            total = FUSED(column, factors[j], total);
+            sums[j] = FUSED(column, xs, sums[j]);
+        }
+        *(vector *)(y + i) = total;
+    }
+    UNROLLED for (int j = 0; j < width; j++)
+    {
+        UNROLLED for (int lane = 0; lane < LANES; lane++) rest[j] += sums[j][lane];
+        y[j] += rest[j];
+    }
+}
+
+static void OWN(symmetric_product)(void *y, const void *a, int64_t lead, const void *x, int64_t n,
+                                   int64_t columns)
+{
+    real *ys = y;
+    const real *as = a, *xs = x;
+    int64_t j = 0;
+    for (; j + 4 <= columns; j += 4)
+        OWN(add_columns)(ys + j, as + j * lead + j, lead, xs + j, n - j, 4);
+    for (; j < columns; j++)
+        OWN(add_columns)(ys + j, as + j * lead + j, lead, xs + j, n - j, 1);
+}
+
 /* ---- Tiny matrices, one in each lane ---- */
 
 static ALWAYS_INLINE vector OWN(size)(vector x)
@@ -127,9 +171,8 @@ static ALWAYS_INLINE mask OWN(eliminate)(vector *a, vector *b, const int n, int 
         product *= *top;
         is_sure &= (mask)(OWN(size)(*top) > least) & OWN(is_normal)(*top);
         is_sure &= determinant ? OWN(is_normal)(product) : is_sure;
-        const vector inverse = 1 / *top;
         for (int i = 1; i < n - k; i++) {
-            vector factor = top[i * n] * inverse;
+            vector factor = top[i * n] / *top; /* exactly 1 for a repeated row */
             OWN(subtract)(top + i * n + 1, factor, top + 1, n - k - 1);
             OWN(subtract)(b + (k + i) * columns, factor, b + k * columns, columns);
         }
@@ -206,6 +249,71 @@ TINY(solve)
 TINY(solve_lower)
 TINY(determinant)
 TINY(cholesky)
+
+/* ---- Small matrices, a vector of columns at a time ---- */
+
+/* The bits of a size, whose last are replaced so that the largest key names the first row with the
+ * largest size, or one within 0.002% of that. */
+static ALWAYS_INLINE word OWN(key)(real x, int row)
+{
+    word bits;
+    memcpy(&bits, &x, sizeof x);
+    return (bits & MAGNITUDE & -SMALL_ORDER) | (SMALL_ORDER - 1 - row);
+}
+
+static ALWAYS_INLINE void OWN(factorise_panel)(vector *a, int n, int vectors, int panel,
+                                               int pivots[])
+{
+    mask lanes;
+    UNROLLED for (int lane = 0; lane < LANES; lane++) lanes[lane] = lane;
+    vector *column = a + panel;
+    word best = 0;
+    for (int i = panel * LANES; i < n; i++)
+        best = MAX(best, OWN(key)(column[i * vectors][0], i));
+    for (int k = panel * LANES, lane = 0; lane < LANES && k < n; k++, lane++) {
+        int other = pivots[k] = SMALL_ORDER - 1 - (int)(best & (SMALL_ORDER - 1));
+        OWN(swap_where)(~(mask){0}, a + k * vectors, a + other * vectors, vectors);
+        const vector top = column[k * vectors];
+        const vector rest = OWN(chosen)(lanes > lane, top, (vector){0});
+        const real pivot = top[lane], inverse = 1 / pivot;
+        const bool is_vanishing = !(pivot >= LIMIT(MIN) || pivot <= -LIMIT(MIN));
+        const int next = MIN(lane + 1, LANES - 1);
+        best = 0;
+        for (int i = k + 1; i < n; i++) {
+            real *row = (real *)(column + i * vectors);
+            real factor =
+                UNLIKELY(is_vanishing) ? (pivot ? row[lane] / pivot : 0) : row[lane] * inverse;
+            vector factors = ALL(factor);
+            *(vector *)row =
+                OWN(chosen)(lanes == lane, factors, FUSED(-factors, rest, *(vector *)row));
+            best = MAX(best, OWN(key)(row[next], i));
+        }
+    }
+}
+
+static void OWN(factorise)(void *elements, int n, int lead, int pivots[])
+{
+    vector *a = elements;
+    const int vectors = lead / LANES;
+    for (int panel = 0; panel * LANES < n; panel++) {
+        OWN(factorise_panel)(a, n, vectors, panel, pivots);
+        for (int j = panel + 1; j * LANES < n; j++) {
+            vector u[LANES], *row = a + panel * LANES * vectors;
+            UNROLLED for (int i = 0; i < LANES; i++, row += vectors)
+            {
+                u[i] = row[j];
+                UNROLLED for (int k = 0; k < i; k++) u[i] = FUSED(-ALL(row[panel][k]), u[k], u[i]);
+                row[j] = u[i];
+            }
+            for (; row < a + n * vectors; row += vectors) {
+                vector sums[2] = {row[j]};
+                UNROLLED for (int k = 0; k < LANES; k++) sums[k % 2] =
+                    FUSED(-ALL(((const real *)&row[panel])[k]), u[k], sums[k % 2]);
+                row[j] = sums[0] + sums[1];
+            }
+        }
+    }
+}
 
 #undef TINY
 #undef SURE_PIVOT

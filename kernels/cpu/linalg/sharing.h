@@ -4,7 +4,8 @@
 
 #include "kernels/cpu/linalg/lapack.h"
 
-/* As lapack_begin(), for a call whose large steps are shared. */
-rill_status lapack_begin_shared(struct lapack_call *call, const struct cpu *cpu);
+/* The `partials` that a driver's lapack_call needs for this matrix; 0 if it is too small to share.
+ */
+size_t lapack_sharing_bytes(struct matrix a);
 
 #endif

@@ -38,6 +38,7 @@ struct driver {
     int64_t reals, integers; /* in `rwork` and `iwork` */
     void *work, *rwork;
     int *iwork;
+    char *partials;
 };
 
 /* With a `size` of -1 it only stores the size that it wants in `work`. Returns LAPACK's `info`. */
@@ -50,8 +51,8 @@ static bool is_single(const struct driver *d)
 
 static rill_status call(const struct problem *p, driver_fn *run, const struct driver *d, int size)
 {
-    struct lapack_call call;
-    rill_status status = lapack_begin_shared(&call, p->cpu);
+    struct lapack_call call = {p->cpu, d->partials};
+    rill_status status = lapack_begin(&call);
     if (status)
         return status;
     int info = run(d, size);
@@ -64,12 +65,14 @@ static rill_status drive(struct problem *p, driver_fn *run, struct driver *d)
 {
     rill_dtype dtype = d->a.dtype;
     size_t size = (size_t)size_of(dtype), real_size = (size_t)size_of(dtype_real(dtype));
+    size_t sharing = lapack_sharing_bytes(d->a);
     double complex wanted;
     d->work = &wanted;
     rill_status status;
     if ((status = problem_load(p, &p->spec->a, d->a, NULL)) ||
         (status = scratch_bytes(p, (size_t)d->reals * real_size, &d->rwork)) ||
         (status = scratch_bytes(p, (size_t)d->integers * sizeof(int), &d->iwork)) ||
+        (sharing && (status = scratch_bytes(p, sharing, &d->partials))) ||
         (!p->workspace && (status = call(p, run, d, -1))))
         return status;
     if (!p->workspace) /* a float may have rounded it down */

@@ -1,5 +1,7 @@
 #include "kernels/cpu/linalg/substitution.h"
 
+#include "kernels/cpu/linalg/loops.h"
+
 rill_status system_load(struct problem *p, struct system *s)
 {
     const rill_matrices *spec = p->spec;
@@ -9,8 +11,10 @@ rill_status system_load(struct problem *p, struct system *s)
                          .b_tile = MAX(tile, ROUND_UP(PART_ELEMENTS / 4 / n, 64))};
     int64_t across = down + CEIL_DIV(spec->columns, s->b_tile);
     s->graph = (struct graph){p->cpu, down, across, down <= 2 && across <= down + 1};
-    /* Rows are swapped, so they are best contiguous; but one tile goes to LAPACK as it is. */
-    rill_status status = scratch_matrix(p, n, n, down == 1, &s->a);
+    rill_status status = scratch_matrix(p, n, ROUND_UP(n, WIDEST_VECTOR / 4), false, &s->a);
+    if (!status) /* whole vectors, for the loops of small matrices */
+        matrix_zero(columns_of(s->a, n, s->a.columns));
+    s->a.columns = n;
     status = status ? status : problem_load(p, &spec->a, s->a, &s->largest);
     return s->graph.status =
                status || !spec->columns ? status : problem_load(p, &spec->b, s->b, NULL);

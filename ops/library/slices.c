@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "ops/library/views.h"
+#include "ops/recipe.h"
 
 /* A step that is never taken may be anything, even one that would overflow a stride. */
 static int64_t step_of(const struct cut *cut)
@@ -48,8 +49,9 @@ rill_tensor *surrounded(rill_scope *s, rill_tensor *x, rill_shape shape, const s
         offset += all[i].start * whole[i];
         strides[i] = step_of(&all[i]) * whole[i];
     }
+    rill_dtype of_fill = is_weak(x) ? RILL_FLOAT32 : x->dtype; /* no other constant is weak */
     const struct piece pieces[] = {{x, offset, strides},
-                                   {build_number(s, x->dtype, shape, fill), 0, whole},
+                                   {build_number(s, of_fill, shape, fill), 0, whole},
                                    {x, offset, strides}};
     rill_tensor *y = tensor_count(x) == shape_count(shape)
                          ? build_pieced(s, x->dtype, shape, pieces, 1)

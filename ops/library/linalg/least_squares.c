@@ -5,35 +5,38 @@
  */
 #include "ops/library/linalg/factors.h"
 #include "ops/library/linalg/systems.h"
+#include "ops/recipe.h"
 
 /* A matrix and its decomposition, which is not recorded. The values that count as 0 are 0. */
 struct decomposed {
     rill_tensor *a, *u, *values, *vh;
 };
 
-static rill_status check_tolerance(rill_scope *s, const rill_tensor *x, const rill_tensor *rtol)
+/* `rtol`, or its default for matrices `x` of that dtype; or an error. It is no operand of its op,
+ * because it does not decide whether the results are weak. */
+static rill_tensor *tolerance(rill_scope *s, const rill_tensor *x, rill_dtype dtype,
+                              rill_tensor *rtol)
 {
-    bool failed = rtol && (check_dtype(s, "rtol", rtol->dtype, KIND_FLOAT) ||
-                           check_broadcasts_to(s, "rtol", rtol, stack_of(x)));
-    return failed ? RILL_ERR_INVALID : RILL_OK;
+    double epsilon = ldexp(1, 1 - dtypes[dtype_real(dtype)].digits);
+    if (!rtol)
+        return N((double)MAX(rows_of(x), columns_of(x)) * epsilon);
+    rtol = F(stop_gradient, rtol);
+    bool is_wrong = !is_error(rtol) && (check_dtype(s, "rtol", rtol->dtype, KIND_FLOAT) ||
+                                        check_broadcasts_to(s, "rtol", rtol, stack_of(x)));
+    return is_wrong ? scope_fail(s) : rtol;
 }
 
-/* The singular values of `x`, with 0 for those that count as 0. */
-static rill_tensor *significant(rill_scope *s, const rill_tensor *x, rill_tensor *values,
-                                rill_tensor *rtol)
+/* The singular values, with 0 for those that count as 0. */
+static rill_tensor *significant(rill_scope *s, rill_tensor *values, rill_tensor *rtol)
 {
-    double epsilon = ldexp(1, 1 - dtypes[dtype_real(x->dtype)].digits);
-    rtol = rtol ? F(stop_gradient, rtol) : N((double)MAX(rows_of(x), columns_of(x)) * epsilon);
     rill_tensor *largest = F(slice, values, -1, 0, 1, 1);
     return IF(F(less_equal, values, MUL(largest, AS_COLUMN(rtol))), N(0), values);
 }
 
-/* `a` is `x` in the dtype to compute in. */
-static struct decomposed decomposition(rill_scope *s, const rill_tensor *x, rill_tensor *a,
-                                       rill_tensor *rtol)
+static struct decomposed decomposition(rill_scope *s, rill_tensor *a, rill_tensor *rtol)
 {
     struct factors f = run_routine(s, RILL_ROUTINE_SVD, RILL_REDUCED_VECTORS, a, NULL);
-    return (struct decomposed){a, f.at[0], significant(s, x, f.at[1], rtol), f.at[2]};
+    return (struct decomposed){a, f.at[0], significant(s, f.at[1], rtol), f.at[2]};
 }
 
 static struct decomposed adjoint_of(rill_scope *s, struct decomposed d)
@@ -83,10 +86,10 @@ rill_tensor *rill_lstsq(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tens
                         rill_tensor **rank)
 {
     struct system system;
-    if (OP_BEGIN(s, lstsq, a, b, rtol ? rtol : a) || check_matrices(s, a) ||
-        check_tolerance(s, a, rtol) || system_arrange(s, a, b, &system))
+    if (OP_BEGIN(s, lstsq, a, b) || check_matrices(s, a) || system_arrange(s, a, b, &system))
         return op_fail_factors(s, rank, NULL);
-    struct decomposed d = decomposition(s, a, system.a, rtol);
+    rtol = tolerance(s, a, is_weak(a) ? system.dtype : a->dtype, rtol);
+    struct decomposed d = decomposition(s, is_error(rtol) ? rtol : system.a, rtol);
     rill_tensor *x = system_solution(s, &system, least_squares(s, d, system.b));
     return rank ? op_end_factors(s, (struct factors){2, {x, rank_from(s, d.values)}}, rank, NULL)
                 : op_end(s, x);
@@ -95,14 +98,15 @@ rill_tensor *rill_lstsq(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tens
 /* It solves for the identity; a tall matrix as its adjoint, whose identity is smaller. */
 rill_tensor *rill_pinv(rill_scope *s, rill_tensor *x, rill_tensor *rtol)
 {
-    if (OP_BEGIN(s, pinv, x, rtol ? rtol : x) || check_matrices(s, x) ||
-        check_tolerance(s, x, rtol))
+    if (OP_BEGIN(s, pinv, x) || check_matrices(s, x))
         return op_fail(s);
+    if (is_error(rtol = tolerance(s, x, x->dtype, rtol)))
+        return op_end(s, rtol);
     rill_dims dims;
     dims_set(&dims, tensor_shape(x));
     dims.at[x->rank - 2] = dims.at[x->rank - 1] = MIN(rows_of(x), columns_of(x));
     rill_tensor *identity = identities(s, dtype_computed(x->dtype), dims_shape(&dims));
-    struct decomposed d = decomposition(s, x, WIDENED(x, x->dtype), rtol);
+    struct decomposed d = decomposition(s, WIDENED(x, x->dtype), rtol);
     rill_tensor *y = rows_of(x) > columns_of(x)
                          ? ADJOINT(least_squares(s, adjoint_of(s, d), identity))
                          : least_squares(s, d, identity);
@@ -111,10 +115,11 @@ rill_tensor *rill_pinv(rill_scope *s, rill_tensor *x, rill_tensor *rtol)
 
 rill_tensor *rill_matrix_rank(rill_scope *s, rill_tensor *x, rill_tensor *rtol)
 {
-    if (OP_BEGIN(s, matrix_rank, x, rtol ? rtol : x) || check_matrices(s, x) ||
-        check_tolerance(s, x, rtol))
+    if (OP_BEGIN(s, matrix_rank, x) || check_matrices(s, x))
         return op_fail(s);
+    if (is_error(rtol = tolerance(s, x, x->dtype, rtol)))
+        return op_end(s, rtol);
     struct factors f =
         run_routine(s, RILL_ROUTINE_SVD, RILL_NO_VECTORS, WIDENED(x, x->dtype), NULL);
-    return op_end(s, rank_from(s, significant(s, x, f.at[0], rtol)));
+    return op_end(s, rank_from(s, significant(s, f.at[0], rtol)));
 }

@@ -28,5 +28,7 @@ rill_tensor *rounded_for(rill_scope *s, rill_tensor *y, rill_dtype dtype)
 rill_tensor *identities(rill_scope *s, rill_dtype dtype, rill_shape shape)
 {
     const int64_t *sizes = shape.dims + shape.rank - 2;
-    return F(broadcast_to, F(eye, dtype, sizes[0], sizes[1], 0), shape);
+    /* Unlike an eye of floats, this can stay weak. */
+    rill_tensor *identity = IF(F(eye, RILL_BOOL, sizes[0], sizes[1], 0), N(1), N(0));
+    return F(broadcast_to, F(astype, identity, dtype), shape);
 }

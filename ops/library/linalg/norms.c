@@ -18,12 +18,12 @@ static rill_tensor *least(rill_scope *s, rill_tensor *sizes, rill_axes axes)
 
 /* ---- Euclidean lengths ---- */
 
-/* A power of two near `size`, whose reciprocal is a normal number too. It changes no digits. */
-static rill_tensor *power_near(rill_scope *s, rill_tensor *size, rill_dtype dtype)
+/* A power of two that brings `size` near 1. It changes no digits. */
+static rill_tensor *scale_for(rill_scope *s, rill_tensor *size, rill_dtype dtype)
 {
     double most = dtypes[dtype].bias - 1;
     rill_tensor *exponent = F(clip, F(floor, F(log2, size)), N(-most), N(most));
-    rill_tensor *power = F(pow, N(2), IF(F(isnan, size), N(0), exponent));
+    rill_tensor *power = F(pow, N(0.5), IF(F(isnan, size), N(0), exponent));
     build_start(s, power); /* so that it is not computed again for each element */
     return power;
 }
@@ -40,10 +40,10 @@ static rill_tensor *length(rill_scope *s, rill_tensor *x, rill_axes axes)
     s->unrecorded++;
     rill_tensor *re = F(real, x), *im = dtype_is(x->dtype, KIND_COMPLEX) ? F(imag, x) : NULL;
     rill_tensor *sizes = im ? F(maximum, F(abs, re), F(abs, im)) : F(abs, re);
-    rill_tensor *scale = power_near(s, largest(s, sizes, axes), dtype_real(x->dtype));
-    rill_tensor *squares = F(square, DIV(F(real, x), scale));
-    squares = im ? ADD(squares, F(square, DIV(F(imag, x), scale))) : squares;
-    rill_tensor *y = MUL(F(sqrt, F(sum, squares, axes, true)), scale);
+    rill_tensor *scale = scale_for(s, largest(s, sizes, axes), dtype_real(x->dtype));
+    rill_tensor *squares = F(square, MUL(F(real, x), scale));
+    squares = im ? ADD(squares, F(square, MUL(F(imag, x), scale))) : squares;
+    rill_tensor *y = DIV(F(sqrt, F(sum, squares, axes, true)), scale);
     s->unrecorded--;
     return record(s, y, RULE(length_gradient, BOTH), &x, 1, NULL, 0);
 }
@@ -79,17 +79,21 @@ static rill_tensor *power_norm(rill_scope *s, rill_tensor *sizes, rill_axes axes
     return record(s, y, RULE(power_norm_gradient, BOTH), &sizes, 1, &order, sizeof order);
 }
 
-static rill_tensor *norm(rill_scope *s, rill_tensor *x, rill_axes axes, double order)
+/* ---- Any order ---- */
+
+static rill_tensor *norm_of_sizes(rill_scope *s, rill_tensor *sizes, rill_axes axes, double order)
 {
-    if (order == 2)
-        return length(s, x, axes);
-    if (order == 0)
-        return F(astype, F(count_nonzero, x, axes, true), dtype_real(x->dtype));
-    rill_tensor *sizes = F(abs, x);
     return order == 1           ? F(sum, sizes, axes, true)
            : order == INFINITY  ? largest(s, sizes, axes)
            : order == -INFINITY ? least(s, sizes, axes)
                                 : power_norm(s, sizes, axes, order);
+}
+
+static rill_tensor *norm(rill_scope *s, rill_tensor *x, rill_axes axes, double order)
+{
+    if (order == 0)
+        return F(astype, F(count_nonzero, x, axes, true), dtype_real(x->dtype));
+    return order == 2 ? length(s, x, axes) : norm_of_sizes(s, F(abs, x), axes, order);
 }
 
 /* ---- The ops ---- */
@@ -152,5 +156,12 @@ rill_tensor *rill_matrix_norm(rill_scope *s, rill_tensor *x, bool keepdims, rill
         return op_refuse(s, "%d is not a rill_matrix_order", (int)order);
     rill_axes axes = RILL_AXES(-2, -1);
     rill_tensor *measures = measure(s, WIDENED(x, x->dtype), matrix_norms[order].measured);
-    return end_norm(s, norm(s, measures, axes, matrix_norms[order].order), x, axes, keepdims);
+    if (matrix_norms[order].order < 0 && !is_error(measures) &&
+        MIN(rows_of(measures), columns_of(measures)) == 0)
+        return op_refuse(s, "the matrices of shape %s are empty, and have no least value",
+                         SHAPE_OF(x));
+    rill_tensor *y = order == RILL_NORM_FROBENIUS
+                         ? length(s, measures, axes)
+                         : norm_of_sizes(s, measures, axes, matrix_norms[order].order);
+    return end_norm(s, y, x, axes, keepdims);
 }

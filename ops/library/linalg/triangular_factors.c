@@ -14,20 +14,27 @@ static rill_tensor *over_adjoint(rill_scope *s, rill_tensor *x, rill_tensor *t, 
 static rill_tensor *cholesky_gradient(const struct backward *back)
 {
     rill_scope *s = back->s;
-    rill_tensor *l_adjoint = ADJOINT(back->y), *p = MUL(MM(l_adjoint, back->g), N(0.5));
+    bool upper = *(const bool *)back->memo;
+    rill_tensor *u = upper ? back->y : ADJOINT(back->y);
+    rill_tensor *p = MUL(MM(u, upper ? ADJOINT(back->g) : back->g), N(0.5));
     rill_tensor *middle = ADD(F(tril, p, 0), ADJOINT(F(tril, p, -1)));
-    return over_adjoint(s, F(solve_triangular, l_adjoint, middle, true), l_adjoint, true);
+    return over_adjoint(s, F(solve_triangular, u, middle, true), u, true);
 }
 
 /* If x = U^H U, then the transpose of U is the lower factor of the transpose of x. */
+static rill_tensor *cholesky_factor(rill_scope *s, rill_tensor *x, bool upper)
+{
+    rill_tensor *a = upper ? TRANSPOSED(x) : x;
+    rill_tensor *l = run_routine(s, RILL_ROUTINE_CHOLESKY, RILL_NO_VECTORS, a, NULL).at[0];
+    return record(s, upper ? TRANSPOSED(l) : l, RULE(cholesky_gradient, RESULT), &x, 1, &upper,
+                  sizeof upper);
+}
+
 rill_tensor *rill_cholesky(rill_scope *s, rill_tensor *x, bool upper)
 {
     if (OP_BEGIN(s, cholesky, x) || check_square(s, x))
         return op_fail(s);
-    rill_tensor *a = WIDENED(upper ? TRANSPOSED(x) : x, x->dtype);
-    rill_tensor *l = run_routine(s, RILL_ROUTINE_CHOLESKY, RILL_NO_VECTORS, a, NULL).at[0];
-    l = record(s, l, RULE(cholesky_gradient, RESULT), &a, 1, NULL, 0);
-    return op_end(s, rounded_for(s, upper ? TRANSPOSED(l) : l, x->dtype));
+    return op_end(s, rounded_for(s, cholesky_factor(s, WIDENED(x, x->dtype), upper), x->dtype));
 }
 
 /* ---- QR ---- */

@@ -69,24 +69,13 @@ static rill_tensor *einsum(struct onnx_call *c)
     return AS(F(einsum, equation, c->in, c->n_in), DTYPE(X));
 }
 
-/* Gaussian elimination with partial pivoting, on all the matrices at once. */
 static rill_tensor *determinant(struct onnx_call *c)
 {
-    int64_t n = DIM(X, -1), batches = onnx_span(X, 0, RANK(X) - 2);
-    if (!HAS_RANK(X, 2, MAX_RANK) || DIM(X, AXIS(RANK(X), -2)) != DIM(X, AXIS(RANK(X), -1)))
-        return REFUSE("shape %s has no square matrices", SHAPE_TEXT(SHAPE(X)));
-    rill_tensor *a = VIEW(X, batches, n, n),
-                *product = F(ones, DTYPE(X), RILL_SHAPE(batches, 1, 1));
-    for (; n > 0 && COUNT(X) && DTYPE(a); n--) {
-        rill_tensor *best = F(argmax, F(abs, F(narrow, a, 2, 0, 1)), 1, true);
-        rill_tensor *row = F(take_along_axis, a, best, 1), *pivot = F(narrow, row, 2, 0, 1);
-        rill_tensor *rest = F(narrow, F(scatter, a, best, F(narrow, a, 1, 0, 1), 1), 1, 1, n);
-        rill_tensor *factors =
-            DIV(F(narrow, rest, 2, 0, 1), IF(F(equal, pivot, N(0)), N(1), pivot));
-        product = MUL(product, IF(F(equal, best, N(0)), pivot, F(negative, pivot)));
-        a = SUB(F(narrow, rest, 2, 1, n), MUL(factors, F(narrow, row, 2, 1, n)));
-    }
-    return F(reshape, product, onnx_sizes(X, 0, RANK(X) - 2));
+    if (!HAS_RANK(X, 2, MAX_RANK))
+        return c->error;
+    AXIS(RANK(X), -2); /* it mixes what lies along these two */
+    AXIS(RANK(X), -1);
+    return F(det, X);
 }
 
 #define TURNING AN_INT("transA", 0), AN_INT("transB", 0), A_FLOAT("alpha", 1)

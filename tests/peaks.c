@@ -82,7 +82,7 @@ static void run_case(void)
     peak_result(y);
     for (int order = 0; order < run.c->order && run.n_watched; order++) {
         y = rill_multiply(s, y, peak_integers(rill_dtype_of(y), 0, rill_shape_of(y)));
-        OK(rill_grad(s, y, run.watched, run.n_watched, gradients));
+        OK(rill_grad(s, rill_real(s, y), run.watched, run.n_watched, gradients));
         for (size_t i = 0; i < run.n_watched; i++)
             peak_result(gradients[i]);
         y = gradients[0];

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import elementwise
+import matrices
 import models
 import numpy as np
+import transforms
 import windows
-from binding import STORAGE
+from binding import STORAGE, listed
 from draws import Draw, Shape
 from models import OPEN
 from numerics import rounded
@@ -42,6 +44,12 @@ def summing(draw: Callable, model: Callable, ulps: float = 16) -> Case:
 def near_one(draw: Callable, model: Callable, ulps: float = 32) -> Case:
     """For results that are differences of values near 1."""
     return Case(draw, model, ulps, lambda *_: 1.0)
+
+
+def solving(draw: Callable, model: Callable) -> Case:
+    """For well-conditioned matrices. An error goes with the largest element of the result."""
+    model = matrices.in_doubles(model)
+    return Case(draw, model, 64, lambda *a: np.abs(listed(model(*a))[0]).max(initial=1))
 
 
 def resized(shape: Shape, axis: int, size: int) -> Shape:
@@ -413,6 +421,9 @@ CASES |= {
         ),
         lambda x, axis, _: np.unstack(x, axis=axis),
     ),
+    "diagonal": Case(
+        lambda g: (g.array(2), g.integer(-4, 4)), lambda x, k: np.linalg.diagonal(x, offset=k)
+    ),
     "bitcast": Case(bitcast, lambda x, d, shape: np.frombuffer(x.tobytes(), d).reshape(shape)),
     # Joining, repeating and padding
     "concat": Case(concat, np.concat),
@@ -542,6 +553,41 @@ CASES |= {
     "tensordot": summing(tensordot, lambda a, b, *axes: np.tensordot(a, b, axes)),
     "vecdot": summing(vecdot, lambda a, b, axis: np.vecdot(a, b, axis=axis)),
     "einsum": summing(einsum, lambda text, xs: np.einsum(text, *xs)),
+    "outer": Case(lambda g: (g.array(1, 1), g.other((g.integer(0, 3),))), np.linalg.outer, 4),
+    "cross": near_one(matrices.cross, lambda a, b, axis: np.linalg.cross(a, b, axis=axis)),
+    # Linear algebra, without matrices.FACTORISATIONS
+    "svdvals": solving(lambda g: (matrices.matrices(g),), np.linalg.svdvals),
+    "solve": solving(lambda g: matrices.system(g, matrices.matrices(g, True)), np.linalg.solve),
+    "solve_triangular": solving(matrices.triangular_system, matrices.solve_triangular),
+    "inv": solving(lambda g: (matrices.matrices(g, True),), np.linalg.inv),
+    "lstsq": solving(
+        lambda g: (*matrices.system(g, a := matrices.matrices(g)), matrices.tolerance(g, a)),
+        matrices.lstsq,
+    ),
+    "pinv": solving(lambda g: (x := matrices.matrices(g), matrices.tolerance(g, x)), matrices.pinv),
+    "matrix_rank": solving(
+        lambda g: (x := matrices.matrices(g), matrices.tolerance(g, x)), matrices.matrix_rank
+    ),
+    "det": solving(lambda g: (matrices.matrices(g, True),), np.linalg.det),
+    "slogdet": solving(lambda g: (matrices.matrices(g, True),), np.linalg.slogdet),
+    "trace": summing(
+        lambda g: (g.array(2), g.integer(-4, 4)), lambda x, k: np.linalg.trace(x, offset=k)
+    ),
+    "vector_norm": Case(matrices.vector_norm, matrices.norm_of_vectors, 16),
+    "matrix_norm": solving(matrices.matrix_norm, matrices.norm_of_matrices),
+    "matrix_power": solving(
+        lambda g: (matrices.matrices(g, True), g.integer(-3 * is_inexact(g.dtype), 6)),
+        np.linalg.matrix_power,
+    ),
+    # Fourier transforms
+    **{
+        op: Case(draw, model, 8, transforms.largest_term(model))
+        for op, (draw, model) in transforms.rows().items()
+    },
+    "fftfreq": Case(transforms.draw_frequencies, lambda _, *rest: np.fft.fftfreq(*rest), 4),
+    "rfftfreq": Case(transforms.draw_frequencies, lambda _, *rest: np.fft.rfftfreq(*rest), 4),
+    "fftshift": Case(lambda g: over(g)[:2], lambda x, axes: transforms.shifted(x, axes, 1)),
+    "ifftshift": Case(lambda g: over(g)[:2], lambda x, axes: transforms.shifted(x, axes, -1)),
     # Neural networks
     "softmax": Case(along, lambda x, axis: np.exp(models.log_softmax(x, axis)), 32),
     "log_softmax": near_one(along, models.log_softmax),
@@ -565,3 +611,6 @@ CASES |= {
     "max_pool2d": Case(pool, lambda x, h, w, window: windows.max_pool(x, (h, w), window)),
     "avg_pool2d": summing(pool, lambda x, h, w, window: windows.avg_pool(x, (h, w), window)),
 }
+
+# For the tests that need no model.
+ARGUMENTS = {op: case.draw for op, case in CASES.items()} | matrices.FACTORISATIONS

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import pytest
 from binding import MAX_RANK, STATUS, RillError, Scope, listed
-from cases import CASES
+from cases import ARGUMENTS
 from draws import Draw, mapped
 from table import DTYPES, OPS
 
@@ -118,7 +118,7 @@ def spoiled(g: Draw, s: Scope, value: object) -> object:
             {key: (1, g.pick(*EXTREMES))[g.flag() :]}, {"groups": g.pick(*EXTREMES)}
         )
     if isinstance(value, str):
-        is_name = value in DTYPES or value.startswith("pad_")
+        is_name = value in DTYPES or value.startswith(("pad_", "norm_", "fft_"))
         return (
             g.pick(-1, 0, 31, 2**31 - 1)
             if is_name
@@ -129,14 +129,14 @@ def spoiled(g: Draw, s: Scope, value: object) -> object:
     return g.pick(*EXTREMES) if type(value) is int else value
 
 
-@pytest.mark.parametrize("op", CASES)
+@pytest.mark.parametrize("op", ARGUMENTS)
 def test_spoiled_arguments(s: Scope, seeds: Callable, op: str) -> None:
     for seed, form in seeds(
         ["least", "empty", "small"] * (4 if OPS[op].family == "Element-wise" else 20)
     ):
         dtypes = OPS[op].dtypes
         g = Draw(seed, dtypes[seed % len(dtypes)], form)
-        arguments = list(CASES[op].draw(g))
+        arguments = list(ARGUMENTS[op](g))
         for _ in range(g.integer(1, 2)):
             i = g.integer(
                 0, len(arguments) - 1 - (op == "unstack")

@@ -6,8 +6,9 @@ from collections.abc import Callable
 import elementwise
 import numpy as np
 import pytest
+import transforms
 from binding import STATUS, STORAGE, RillError, Scope, Tensor, dtype_of, listed
-from cases import CASES
+from cases import ARGUMENTS, CASES
 from draws import Draw, mapped, specials
 from numerics import assert_close, assert_same, rounded, widened
 from table import COMPLEXES, DTYPES, FLOATS, OPS, SIGNED, is_inexact, promoted, real_part
@@ -19,6 +20,9 @@ ON_DEVICE = os.environ.get("RILL_DEVICE", "cpu") not in ("", "cpu")
 FORMS = ["least", "empty", "empty", *["small"] * 6, "long"]
 BINARY = sorted(elementwise.BINARY)
 UNARY = sorted(set(elementwise.REFERENCES) - {*BINARY, "where", "clip", "astype"})
+# A factorisation refuses other values, and a transform spreads them in an order of its own.
+TAKE_FINITE = {op for op, row in OPS.items() if row.family == "Linear algebra"}
+TAKE_FINITE = TAKE_FINITE - {"trace", "vector_norm"} | set(transforms.rows())
 UNWIDENED = {"bitcast", "astype", "nextafter"}
 
 
@@ -37,10 +41,10 @@ def result_dtype(op: str, dtype: str, want: np.ndarray) -> str:
     """Of a result that the model computed wide."""
     if op in UNWIDENED:
         return dtype_of(want, dtype)
-    if op == "complex":
+    if op == "complex" or want.dtype.kind == "c":
         return promoted(dtype, "complex64")
-    if want.dtype.kind in "fc" or dtype in ("int4", "uint4") and want.dtype == np.int8:
-        return dtype if want.dtype.kind == "c" else real_part(dtype)
+    if want.dtype.kind == "f" or dtype in ("int4", "uint4") and want.dtype == np.int8:
+        return real_part(dtype)
     return dtype_of(want, dtype)
 
 
@@ -56,7 +60,7 @@ def check(op: str, dtype: str, arguments: tuple, results: object) -> None:
     for result, want in zip(listed(results), listed(case.model(*arguments)), strict=True):
         got, want = result.read(), np.asarray(want)
         assert result.dtype == result_dtype(op, dtype, want)
-        if not ulps:
+        if not ulps or not is_inexact(result.dtype):
             want = want if op in UNWIDENED else rounded(widened(want), result.dtype)
             assert_same(got, want, *arguments, zero_signs=op not in elementwise.EITHER_ZERO)
             continue
@@ -75,6 +79,7 @@ def values_for(op: str, dtype: str) -> str:
     """Which infinities meet in an einsum depends on how it is factored."""
     if (
         op in ("attention", "cached_attention", "einsum")
+        or op in TAKE_FINITE
         or dtype in COMPLEXES
         and op in elementwise.FINITE_IF_COMPLEX
     ):
@@ -83,7 +88,7 @@ def values_for(op: str, dtype: str) -> str:
 
 
 def test_every_op_has_a_case() -> None:
-    assert set(OPS) == set(CASES) | set(MODELS) | set(KEYED) | set(DRAWS) | BINNING
+    assert set(OPS) == set(ARGUMENTS) | set(MODELS) | set(KEYED) | set(DRAWS) | BINNING
 
 
 @pytest.mark.parametrize(("op", "dtype"), accepted(CASES))
@@ -144,11 +149,13 @@ def of_scalars(s: Scope, x: np.ndarray) -> Tensor:
 FIXING = {"bitcast", "nextafter", "full_like", "zeros_like", "ones_like", "empty_like"}
 
 
-@pytest.mark.parametrize("op", sorted({op for op in CASES if "float64" in OPS[op].dtypes} - FIXING))
+@pytest.mark.parametrize(
+    "op", sorted({op for op in ARGUMENTS if "float64" in OPS[op].dtypes} - FIXING)
+)
 def test_tensors_of_scalars_are_as_precise_as_float64(s: Scope, seeds: Callable, op: str) -> None:
     for seed, chance in seeds([1, 1, 0.5, 0.5, 0.5]):
         g = Draw(seed, "float64", "small", "tame")
-        arguments = tuple(CASES[op].draw(g))
+        arguments = tuple(ARGUMENTS[op](g))
         coin = np.random.default_rng(seed)
 
         def put(x: np.ndarray, coin: np.random.Generator = coin, chance: float = chance) -> Tensor:
@@ -184,7 +191,7 @@ def test_promotion(s: Scope, seeds: Callable, dtype: str) -> None:
                     s.call(op, *passed).eval()
 
 
-@pytest.mark.parametrize("op", [op for op in CASES if OPS[op].dtypes != DTYPES])
+@pytest.mark.parametrize("op", [op for op in ARGUMENTS if OPS[op].dtypes != DTYPES])
 def test_other_dtypes_are_refused(s: Scope, op: str) -> None:
     good = OPS[op].dtypes[-1]
     for dtype in sorted(set(DTYPES) - set(OPS[op].dtypes)):
@@ -194,7 +201,7 @@ def test_other_dtypes_are_refused(s: Scope, op: str) -> None:
             ),
             [
                 dtype if isinstance(a, str) and a == good else a
-                for a in CASES[op].draw(Draw(1, good))
+                for a in ARGUMENTS[op](Draw(1, good))
             ],
         )
         with pytest.raises(RillError, match=rf"^{op}: .*\b{dtype}\b") as error:

@@ -2,7 +2,7 @@ libcore_la_SOURCES += \
 	%D%/cholesky.c %D%/lapack.c %D%/lapack.h %D%/loops.h %D%/lu.c %D%/matrix.c %D%/matrix.h \
 	%D%/problem.h %D%/products.c %D%/products.h %D%/qr.c %D%/sharing.c %D%/sharing.h \
 	%D%/spectral.c %D%/stack.c %D%/substitution.c %D%/substitution.h %D%/tiles.c %D%/tiles.h %D%/tiny.c
-SIMD_FILES += %D%/loops.c %D%/real_loops.h
+SIMD_FILES += %D%/loops.c %D%/real_loops.h %D%/small_loops.h %D%/tiny_loops.h
 
 # The calls within LAPACK that lapack.c and sharing.c answer.
 OPENBLAS_HOOKS += xerbla_ _gfortran_concat_string \

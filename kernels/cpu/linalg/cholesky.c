@@ -64,21 +64,20 @@ static rill_status update(void *context, struct step step)
     return RILL_OK;
 }
 
+/* What leads to the next panel goes a tile at a time, which shortens the critical path. */
 static void add_step(struct graph *g, struct cholesky *c, int64_t k)
 {
     graph_add(g, factorise, c, (struct step){k, k, 1, k}, (rill_tile_task){"potrf", PANEL});
-    for (int64_t i = k + 1, rows; i < g->down; i += rows) {
-        rows = update_rows(i, g->down);
-        graph_add(g, solve, c, (struct step){k, i, rows, k},
-                  (rill_tile_task){"trsm", PANEL, {tiles_at(g, k, 1, k)}});
-    }
+    for (int64_t i = k + 1; i < g->down; i++)
+        graph_add(g, solve, c, (struct step){k, i, 1, k},
+                  (rill_tile_task){"trsm", FEEDS_PANEL, {tiles_at(g, k, 1, k)}});
     for (int64_t j = k + 1; j < g->down; j++) {
+        int32_t priority = j == k + 1 ? FEEDS_PANEL : BULK;
         for (int64_t i = j, rows; i < g->down; i += rows) {
-            rows = update_rows(i, g->down);
+            rows = priority == BULK ? update_rows(i, g->down) : 1;
             graph_add(g, update, c, (struct step){k, i, rows, j},
-                      (rill_tile_task){"gemm",
-                                       j == k + 1 ? FEEDS_PANEL : BULK,
-                                       {tiles_at(g, i, rows, k), tiles_at(g, j, 1, k)}});
+                      (rill_tile_task){
+                          "gemm", priority, {tiles_at(g, i, rows, k), tiles_at(g, j, 1, k)}});
         }
     }
 }

@@ -43,7 +43,8 @@ const struct lapack *lapack_for(rill_dtype dtype);
 /* Each call into OpenBLAS lies between lapack_begin() and lapack_end(), with no wait between. */
 struct lapack_call {
     const struct cpu *cpu;
-    char *partials; /* with this scratch memory, the workers share its large steps; see sharing.h */
+    bool is_shared;   /* the workers may share its large steps; see sharing.c */
+    char *partials;   /* scratch memory for that, or NULL */
     bool was_refused; /* by a check of LAPACK's arguments */
 };
 

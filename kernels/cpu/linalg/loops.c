@@ -24,7 +24,7 @@
 /* clang-format off */
 #define LOOPS(T) \
     {LANES_OF(T), T##_cholesky, T##_solve, T##_solve_lower, T##_determinant, T##_largest, T##_swap, \
-     T##_scale, T##_symmetric_product, T##_factorise}
+     T##_scale, T##_symmetric_product, T##_factorise, T##_solve_band}
 /* clang-format on */
 
 const struct linalg_loops FOR_THIS_ISA(linalg) = {LOOPS(float), LOOPS(double)};

@@ -5,7 +5,7 @@
 #include "base/dtype.h"
 #include "kernels/cpu/cpu.h"
 
-enum { TINY_ORDER = 16, SMALL_ORDER = 128, WIDEST_VECTOR = 64 /* bytes */ };
+enum { TINY_ORDER = 16, SMALL_ORDER = 128, BAND_VECTORS = 4, WIDEST_VECTOR = 64 /* bytes */ };
 
 /* Tiny matrices lie side by side: each of their elements is a vector, with a lane for each matrix.
  * `a` is [n, n] and `b` [n, columns]. The result replaces one of them. It returns a bit for each
@@ -27,6 +27,9 @@ struct real_loops {
                               int64_t columns);
     /* LU with partial pivoting, in place, of a small matrix whose rows are whole vectors. */
     void (*factorise)(void *a, int n, int lead, int pivots[]);
+    /* Solve with a lower triangle of any strides, for `n` rows of BAND_VECTORS vectors. */
+    void (*solve_band)(void *band, const void *t, int64_t down, int64_t across, int n,
+                       bool is_unit);
 };
 
 struct linalg_loops {

@@ -3,6 +3,8 @@
 #include "kernels/cpu/linalg/loops.h"
 #include "kernels/cpu/products/gemm.h"
 
+#include <string.h>
+
 /* How BLAS, for which everything lies by columns, is to take a matrix. */
 static letter operation(struct matrix m)
 {
@@ -83,6 +85,48 @@ static letter stored_half(struct matrix t, enum triangle triangle)
     return (triangle == UPPER) == t.by_columns ? "U" : "L";
 }
 
+enum { BAND_ROWS = 64 };
+
+/* An upper triangle is a lower one that is read from its last element. */
+static void solve_in_bands(struct matrix t, enum triangle triangle, struct matrix b)
+{
+    const struct cpu *cpu = lapack_present()->cpu;
+    const struct real_loops *loops = real_loops(cpu, t.dtype);
+    _Alignas(WIDEST_VECTOR) char room[BAND_ROWS * BAND_VECTORS * WIDEST_VECTOR];
+    int64_t width = (int64_t)BAND_VECTORS * loops->lanes;
+    int64_t last = triangle == UPPER ? t.rows - 1 : 0, way = triangle == UPPER ? -1 : 1;
+    struct source factors = source_of(t);
+    for (int64_t first = 0; first < b.columns; first += width) {
+        struct matrix part = columns_of(b, first, width);
+        struct matrix band = {room, t.dtype, part.rows, width, width};
+        if (part.columns < width) /* stray bits might be denormal, and slow */
+            memset(room, 0, (size_t)(part.rows * width * size_of(t.dtype)));
+        band = (struct matrix){element_of(band, last, 0), t.dtype, part.rows, part.columns,
+                               way * width};
+        matrix_copy(cpu, band, source_of(part));
+        loops->solve_band(room, element_of(t, last, last), way * factors.down, way * factors.across,
+                          (int)t.rows, triangle == UNIT_LOWER);
+        matrix_copy(cpu, part, source_of(band));
+    }
+}
+
+/* Halving leaves most of the work to products. OpenBLAS's solve is three times slower. */
+static void solve_reals(struct matrix t, enum triangle triangle, struct matrix b)
+{
+    if (t.rows <= BAND_ROWS) {
+        solve_in_bands(t, triangle, b);
+        return;
+    }
+    int64_t half = ROUND_UP(t.rows / 2, BAND_ROWS / 2);
+    const int64_t starts[] = {0, half}, sizes[] = {half, t.rows - half};
+    int first = triangle == UPPER, second = !first;
+    struct matrix x = rows_of(b, starts[first], sizes[first]);
+    struct matrix rest = rows_of(b, starts[second], sizes[second]);
+    solve_reals(block_of(t, starts[first], x.rows, starts[first], x.rows), triangle, x);
+    multiply(rest, -1, block_of(t, starts[second], rest.rows, starts[first], x.rows), x, 1);
+    solve_reals(block_of(t, starts[second], rest.rows, starts[second], rest.rows), triangle, rest);
+}
+
 void solve_triangle(struct matrix t, enum triangle triangle, struct matrix b)
 {
     const struct lapack *lapack = lapack_for(t.dtype);
@@ -92,6 +136,8 @@ void solve_triangle(struct matrix t, enum triangle triangle, struct matrix b)
     if (b.columns == 1)
         lapack->trsv(half, operation(t), diagonal, INT(t.rows), MATRIX(t), b.at,
                      INT(source_of(b).down));
+    else if (!is_complex(t.dtype))
+        solve_reals(t, triangle, b);
     else if (b.by_columns)
         lapack->trsm("L", half, operation(t), diagonal, INT(b.rows), INT(b.columns), &one,
                      MATRIX(t), MATRIX(b));

@@ -62,7 +62,7 @@ static rill_status run_part(size_t index, void *context)
 /* A power of 2, which most machines' workers divide. */
 static int64_t parts_for(const struct step *step, double shares)
 {
-    int64_t parts = 1, most = lapack_present()->partials ? MOST_PARTS : 1;
+    int64_t parts = 1, most = lapack_present()->is_shared ? MOST_PARTS : 1;
     while (2 * parts <= MIN(step->length / LEAST_WIDTH, most) && 2 * (double)parts <= shares)
         parts *= 2;
     return parts;
@@ -150,7 +150,7 @@ static struct matrix result_of_part(const struct step *s, int64_t part)
 static void share_and_add(struct step *step, int64_t elements)
 {
     struct matrix y = step->c;
-    bool fits = y.by_columns && y.rows <= LONGEST_PARTIAL;
+    bool fits = lapack_present()->partials && y.by_columns && y.rows <= LONGEST_PARTIAL;
     int64_t parts = fits ? parts_for(step, (double)elements / PART_ELEMENTS) : 1;
     int64_t lead = ROUND_UP(y.rows, CACHE_LINE / size_of(y.dtype));
     step->partials =

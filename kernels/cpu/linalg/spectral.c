@@ -51,7 +51,7 @@ static bool is_single(const struct driver *d)
 
 static rill_status call(const struct problem *p, driver_fn *run, const struct driver *d, int size)
 {
-    struct lapack_call call = {p->cpu, d->partials};
+    struct lapack_call call = {p->cpu, true, d->partials};
     rill_status status = lapack_begin(&call);
     if (status)
         return status;

@@ -7,11 +7,12 @@ struct job {
     step_fn *run;
     void *context;
     struct step step;
+    bool is_shared;
 };
 
 static rill_status run_job(const struct graph *g, const struct job *job)
 {
-    struct lapack_call call = {g->cpu};
+    struct lapack_call call = {g->cpu, job->is_shared};
     rill_status status = lapack_begin(&call);
     if (status)
         return status;
@@ -22,7 +23,7 @@ static rill_status run_job(const struct graph *g, const struct job *job)
 
 void graph_add(struct graph *g, step_fn *run, void *context, struct step step, rill_tile_task task)
 {
-    const struct job job = {run, context, step};
+    const struct job job = {run, context, step, task.priority == PANEL};
     if (g->status)
         return;
     if (g->is_small) {

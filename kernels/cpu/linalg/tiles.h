@@ -6,7 +6,8 @@
 
 #include "kernels/cpu/linalg/matrix.h"
 
-/* The next panel comes before the bulk of the updates, so that it is ready when they end. */
+/* The next panel comes before the bulk of the updates, so that it is ready when they end. All
+ * else waits for it, so idle workers share its products. */
 enum { BULK, FEEDS_PANEL, PANEL };
 
 /* An update takes this many tiles of a column, which share the packing of its second factor. */

@@ -394,7 +394,7 @@ static void use_op(const struct use *use)
     fine(rill_eval(y));
     if (!use->has_gradient)
         return;
-    fine(rill_grad(s, rill_square(s, y), &x, 1, &g));
+    fine(rill_grad(s, rill_real(s, rill_square(s, y)), &x, 1, &g));
     fine(rill_grad(s, g, &x, 1, &h));
     fine(rill_eval(h));
 }

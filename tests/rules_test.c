@@ -54,6 +54,21 @@ TEST(no_rule_reads_more_than_it_keeps)
     }
 }
 
+/* These have other rules for complex numbers, or read them where they do not read floats. */
+TEST(no_rule_for_complex_numbers_reads_more_than_it_keeps)
+{
+    start(NULL);
+    rill_tensor *z = rill_watch(s, rill_complex(s, VECTOR(1, 2), VECTOR(3, 4)));
+    rill_tensor *results[] = {rill_sign(s, z),  rill_abs(s, z),  rill_pow(s, z, z),
+                              rill_asin(s, z),  rill_acos(s, z), rill_asinh(s, z),
+                              rill_acosh(s, z), rill_conj(s, z)};
+    for (size_t i = 0; i < COUNT_OF(results); i++)
+        check_rules_beneath(results[i]->record);
+    EXPECT(results[0]->record->edges[0].is_read);
+    EXPECT(!rill_sign(s, rill_real(s, z))->record->edges[0].is_read);
+    EXPECT(!rill_add(s, z, z)->record->edges[0].is_read);
+}
+
 TEST(a_rule_that_claims_too_little_is_found_out)
 {
     start(NULL);

@@ -7,9 +7,22 @@
 
 static rill_random stream = {1};
 
-static rill_tensor *whole(rill_shape shape)
+static bool is_complex;
+
+static rill_tensor *whole_reals(rill_shape shape)
 {
     return F(astype, F(random_integers, &stream, RILL_INT8, shape, -2, 3), RILL_FLOAT64);
+}
+
+static rill_tensor *whole(rill_shape shape)
+{
+    rill_tensor *x = whole_reals(shape);
+    return is_complex ? F(complex, x, whole_reals(shape)) : x;
+}
+
+static rill_tensor *weighted(rill_tensor *y, int order, rill_tensor *weights)
+{
+    return F(real, F(multiply, order == 1 ? F(square, y) : y, weights));
 }
 
 static rill_tensor *watched(rill_shape shape)
@@ -30,9 +43,8 @@ static void expect_same_derivatives(rill_tensor *y, rill_tensor *plain, rill_ten
     expect_same(y, plain);
     for (int order = 1; order <= 2; order++) {
         rill_tensor *weights = whole(rill_shape_of(y));
-        OK(rill_grad(s, F(multiply, order == 1 ? F(square, y) : y, weights), in, n, found));
-        OK(rill_grad(s, F(multiply, order == 1 ? F(square, plain) : plain, weights), in, n,
-                     expected));
+        OK(rill_grad(s, weighted(y, order, weights), in, n, found));
+        OK(rill_grad(s, weighted(plain, order, weights), in, n, expected));
         for (size_t i = 0; i < n; i++)
             expect_same(found[i], expected[i]);
         y = found[0];
@@ -41,7 +53,7 @@ static void expect_same_derivatives(rill_tensor *y, rill_tensor *plain, rill_ten
     rill_scope_clear(s);
 }
 
-TEST(a_broadcast_factor_gets_the_sum_of_its_gradients)
+TEST_EACH(a_broadcast_factor_gets_the_sum_of_its_gradients, 2, ANYWHERE)
 {
     const rill_shape shapes[][2] = {{S(9, 8), S(20, 8, 1)},
                                     {S(1, 9, 8), S(20, 8, 2)},
@@ -52,6 +64,7 @@ TEST(a_broadcast_factor_gets_the_sum_of_its_gradients)
                                     {S(1, 3, 1, 9, 8), S(4, 3, 5, 8, 1)},
                                     {S(7, 1, 9, 1), S(6, 1, 8)}};
     start_variant(0);
+    is_complex = variant;
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         rill_tensor *a = watched(shapes[i][0]), *b = watched(shapes[i][1]);
         rill_tensor *terms = F(multiply, F(expand_dims, a, -1), F(expand_dims, b, -3));
@@ -59,26 +72,29 @@ TEST(a_broadcast_factor_gets_the_sum_of_its_gradients)
     }
 }
 
-TEST(a_broadcast_vector_gets_the_sum_of_its_gradients)
+TEST_EACH(a_broadcast_vector_gets_the_sum_of_its_gradients, 2, ANYWHERE)
 {
     const rill_shape shapes[][2] = {{S(12, 1, 12), S(12, 12)},
                                     {S(5, 1, 4, 12, 1), S(6, 1, 12, 7)},
                                     {S(12, 2, 11, 1), S(12, 2, 1, 13)}};
     const int64_t axes[] = {-1, -2, 0};
     start_variant(0);
+    is_complex = variant;
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         rill_tensor *a = watched(shapes[i][0]), *b = watched(shapes[i][1]);
         expect_same_derivatives(F(vecdot, a, b, axes[i]),
-                                F(sum, F(multiply, a, b), RILL_AXES(axes[i]), false), LIST(a, b));
+                                F(sum, F(multiply, F(conj, a), b), RILL_AXES(axes[i]), false),
+                                LIST(a, b));
     }
 }
 
 /* The first is cut along a label of the output, and the second along one that is summed. */
-TEST_EACH(einsum_in_tiles_is_einsum_in_pairs, 2, ANYWHERE)
+TEST_EACH(einsum_in_tiles_is_einsum_in_pairs, 4, ANYWHERE)
 {
     start_variant(0);
+    is_complex = variant / 2;
     rill_tensor *a = watched(S(41, 400)), *b = watched(S(40, 400)), *c = watched(S(40, 400));
-    if (variant == 0) {
+    if (variant % 2 == 0) {
         rill_tensor *pair = F(einsum, "ir,jr->ijr", LIST(a, b));
         expect_same_derivatives(F(einsum, "ir,jr,kr->kij", LIST(a, b, c)),
                                 F(einsum, "ijr,kr->kij", LIST(pair, c)), LIST(a, b, c));

@@ -88,6 +88,10 @@ PKG_CHECK_MODULES([TOKENIZER], [libpcre2-8 libutf8proc jansson], [have_generate=
                   [have_generate="no, so no examples/generate; it needs PCRE2 and utf8proc"])
 AM_CONDITIONAL([HAVE_TOKENIZER], [test "$have_generate" = yes])
 
+PKG_CHECK_MODULES([SNDFILE], [sndfile], [have_mel=yes],
+                  [have_mel="no, so no examples/mel; it needs libsndfile"])
+AM_CONDITIONAL([HAVE_SNDFILE], [test "$have_mel" = yes])
+
 dnl A dependency's prefix may hold GNU libiconv, whose header then hides the C library's.
 dnl usage: RILL_ICONV_LIBS(VARIABLE, CFLAGS)
 AC_DEFUN([RILL_ICONV_LIBS],
@@ -112,5 +116,6 @@ AC_MSG_NOTICE([Rill $PACKAGE_VERSION
   embed     $have_embed
   classify  $have_classify
   generate  $have_generate
+  mel       $have_mel
   tests     $have_tests
 ])

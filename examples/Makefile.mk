@@ -66,6 +66,14 @@ noinst_PROGRAMS += %D%/generate
 %C%_generate_LDFLAGS = -no-install
 endif
 
+if HAVE_SNDFILE
+noinst_PROGRAMS += %D%/mel
+%C%_mel_SOURCES = %D%/mel.c %D%/sound.c %D%/sound.h $(CLI)
+%C%_mel_CFLAGS = $(AM_CFLAGS) $(SNDFILE_CFLAGS)
+%C%_mel_LDADD = librill.la $(SNDFILE_LIBS) -lm
+%C%_mel_LDFLAGS = -no-install
+endif
+
 if MPI
 RANKS = %D%/ranks.c %D%/ranks.h
 WITH_MPI = librill-mpi.la $(MPI_LIBS)

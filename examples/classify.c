@@ -5,7 +5,6 @@
 #include "picture.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <err.h>
 #include <stdlib.h>
 #include <string.h>
@@ -106,28 +105,6 @@ static void read_labels(const char *path)
     fclose(file);
 }
 
-static int is_picture(const struct dirent *entry)
-{
-    const char *dot = strrchr(entry->d_name, '.');
-    return dot && *entry->d_name != '.' &&
-           (!strcasecmp(dot, ".jpg") || !strcasecmp(dot, ".jpeg") || !strcasecmp(dot, ".png"));
-}
-
-static char **list_pictures(const char *folder, size_t *n)
-{
-    struct dirent **entries;
-    char **paths = NULL, *path;
-    int count = scandir(folder, &entries, is_picture, alphasort);
-    if (count < 0)
-        err(1, "%s", folder);
-    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    for (int i = 0; i < count; free(entries[i++]))
-        append(&paths, n,
-               asprintf(&path, "%s%s%s", folder, slash, entries[i]->d_name) < 0 ? NULL : path);
-    free(entries);
-    return paths;
-}
-
 /* A picture's line depends only on its file, the model's files and the labels. */
 static void make_incremental(rill_batch *batch, const char *model_path, const char *labels_path)
 {
@@ -163,8 +140,8 @@ int main(int argc, char **argv)
         errx(2, "it needs a model and a folder; try --help");
     if (labels_path)
         read_labels(labels_path);
-    size_t n = 0;
-    paths = list_pictures(argv[first + 1], &n);
+    size_t n;
+    paths = cli_list_files(argv[first + 1], (const char *[]){".jpg", ".jpeg", ".png", NULL}, &n);
     if (!n && (!output || access(output, F_OK)))
         errx(1, "%s has no JPEG or PNG files", argv[first + 1]);
 

@@ -1,5 +1,6 @@
 #include "cli.h"
 
+#include <dirent.h>
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
@@ -108,7 +109,48 @@ int cli_cancel_on_signal(rill_group *group)
     return received;
 }
 
+/* ---- Input ---- */
+
+static bool has_extension(const char *name, const char *const extensions[])
+{
+    const char *dot = strrchr(name, '.');
+    while (dot && *extensions && strcasecmp(dot, *extensions) != 0)
+        extensions++;
+    return dot && *extensions;
+}
+
+char **cli_list_files(const char *folder, const char *const extensions[], size_t *n)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, alphasort);
+    char **paths = count < 0 ? NULL : calloc((size_t)count + 1, sizeof *paths);
+    if (!paths)
+        err(1, "%s", folder);
+    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    *n = 0;
+    for (int i = 0; i < count; free(entries[i++])) {
+        const char *name = entries[i]->d_name;
+        if (*name != '.' && has_extension(name, extensions) &&
+            asprintf(&paths[(*n)++], "%s%s%s", folder, slash, name) < 0)
+            errx(1, "out of memory");
+    }
+    free(entries);
+    return paths;
+}
+
 /* ---- Output ---- */
+
+void cli_npy_header(char header[NPY_HEADER_SIZE], rill_shape shape)
+{
+    static const char start[] = "\x93NUMPY\1\0\x76\0" /* version 1.0, and 118 more bytes */
+                                "{'descr': '<f4', 'fortran_order': False, 'shape': (";
+    char *at = mempcpy(header, start, sizeof start - 1), *last = header + NPY_HEADER_SIZE - 1;
+    for (size_t i = 0; i < shape.rank; i++)
+        at += snprintf(at, (size_t)(last - at), "%lld%s", (long long)shape.dims[i],
+                       i + 1 < shape.rank ? ", " : "), }");
+    memset(at, ' ', (size_t)(last - at));
+    *last = '\n';
+}
 
 static const char *output_name;
 static bool output_is_stdout; /* which may be a file that the shell appends to */

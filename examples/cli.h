@@ -30,6 +30,14 @@ void cli_batch_progress(const rill_batch_progress *progress, void *context);
  * before the group is freed. Returns the signal that has come, or 0. */
 int cli_cancel_on_signal(rill_group *group);
 
+/* The paths of a folder's entries, in order, that are not hidden and end with one of `extensions`,
+ * in either case. A NULL ends that list. */
+char **cli_list_files(const char *folder, const char *const extensions[], size_t *n);
+
+/* What precedes the values in a .npy file of float32, with two or three axes. */
+enum { NPY_HEADER_SIZE = 128 };
+void cli_npy_header(char header[NPY_HEADER_SIZE], rill_shape shape);
+
 /* The file takes its name only in cli_output_commit(), so a failed run leaves no part of it. */
 FILE *cli_output_open(const char *path);
 void cli_output_commit(FILE *file);

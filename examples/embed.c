@@ -195,16 +195,6 @@ static size_t find_devices(rill_runtime *rt, const char *names, rill_device *dev
     return n;
 }
 
-static void make_header(char header[128], size_t rows, int64_t width)
-{
-    int length = snprintf(header + 10, 118,
-                          "{'descr': '<f4', 'fortran_order': False, 'shape': (%zu, %lld), }", rows,
-                          (long long)width);
-    memcpy(header, "\x93NUMPY\1\0\x76", 10); /* version 1.0, and 118 more bytes */
-    memset(header + 10 + length, ' ', 117 - (size_t)length);
-    header[127] = '\n';
-}
-
 /* Until the rows are all there they are kept in OUT.part, and what is done in OUT.state. */
 struct target {
     char *path, *part, *state; /* the last two are NULL for a pipe or a device */
@@ -311,7 +301,7 @@ int main(int argc, char **argv)
 
     rill_runtime *rt = rill_runtime_new(RILL_OPTIONS(.device = device ? "cpu" : NULL));
     rill_scope *s = rt ? rill_scope_new(rt) : NULL;
-    char settings[4096] = "", header[128], text_path[32];
+    char settings[4096] = "", header[NPY_HEADER_SIZE], text_path[32];
     FILE *text = fmemopen(settings, sizeof settings - 1, "w");
     if (!s || !text || !(job.encoder = rill_program_new(rt, bert_embed, 2, 1, &job.bert)))
         errx(1, "%s", text ? rill_last_error() : strerror(errno));
@@ -326,7 +316,7 @@ int main(int argc, char **argv)
     fclose(text);
     lines_open(&job.lines, job.path);
     snprintf(text_path, sizeof text_path, "/dev/fd/%d", fileno(job.lines.file));
-    make_header(header, job.lines.count, job.bert.width);
+    cli_npy_header(header, RILL_SHAPE((int64_t)job.lines.count, job.bert.width));
 
     rill_batch batch =
         *RILL_BATCH(.read = read_chunk, .compute = embed_chunk, .write = write_chunk,

@@ -1,8 +1,8 @@
 /* usage: tests/run [--full | --soak | --once] [--need-all], from the top of the build tree.
  *
  * --once runs only the first variant of each test.
- * --need-all fails instead of skipping when OpenCL, MPI or the data set is missing. TEST_OPENCL=no
- * skips the OpenCL tests, and TEST_DEVICE runs them on another device than opencl:0.
+ * --need-all fails instead of skipping when OpenCL, MPI, libsndfile or the data set is missing.
+ * TEST_OPENCL=no skips the OpenCL tests, and TEST_DEVICE runs them on another device than opencl:0.
  * TEST_TOPOLOGIES names a folder of hwloc XML files to try, and TEST_FILES one of tensor files.
  * TEST_MPIEXEC replaces mpiexec.
  */
@@ -111,6 +111,7 @@ static struct lack {
     {NEEDS_GRAPHVIZ, false, "Graphviz is not installed"},
     {NEEDS_POCL, false, "they use PoCL's own settings, and the device has another driver"},
     {NEEDS_MEMORY_POLICY, false, "this process may not set a memory policy"},
+    {NEEDS_SNDFILE, false, "examples/mel is not built; it needs libsndfile"},
 };
 
 static void on_opencl(void)
@@ -192,6 +193,7 @@ int main(int argc UNUSED, char **argv)
     lacks[10].lacking = access("/usr/bin/dot", X_OK);
     lacks[11].lacking = lacks[0].lacking || !opencl_works("Portable Computing Language");
     lacks[12].lacking = syscall(SYS_get_mempolicy, NULL, NULL, 0, NULL, 0) != 0;
+    lacks[13].lacking = access("examples/mel", X_OK);
 
     char *names[COUNT_OF(entries)];
     SRunner *runner = srunner_create(NULL);
@@ -203,8 +205,8 @@ int main(int argc UNUSED, char **argv)
         free(names[i]);
 
     for (const struct lack *lack = lacks; lack < lacks + COUNT_OF(lacks); lack++) {
-        bool needed =
-            has_flag(argv, "--need-all") && lack->need & (NEEDS_OPENCL | NEEDS_DATASET | NEEDS_MPI);
+        bool needed = has_flag(argv, "--need-all") &&
+                      lack->need & (NEEDS_OPENCL | NEEDS_DATASET | NEEDS_MPI | NEEDS_SNDFILE);
         if (lack->skipped)
             printf("%d %s: %s\n", lack->skipped, needed ? "could not run" : "skipped", lack->why);
         failed += needed ? lack->skipped : 0;

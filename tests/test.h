@@ -30,6 +30,7 @@ enum needs {
     NEEDS_GRAPHVIZ = 8192,
     NEEDS_POCL = 16384,
     NEEDS_MEMORY_POLICY = 32768,
+    NEEDS_SNDFILE = 65536,
     BY_NAME = 512,      /* in tests/mpi/: it needs a launch of its own */
     ON_EACH_DEVICE = 64 /* runs once with `test_device` "cpu" and once with "opencl:0" */
 };

@@ -1,11 +1,12 @@
 """Real models, beside ONNX Runtime. Each is fetched or exported the first time."""
 
 import sys
+import wave
 
 import numpy as np
 import pytest
 import zoo
-from commands import run
+from commands import BUILD, run
 from running import Model, distance, session
 from test_examples import GENERATE, check_classify, greedy, write_pictures
 
@@ -88,6 +89,22 @@ def test_quantized_resnet_is_far_closer_than_the_float_one(scope, fetch, name):
 def test_classify(fetch, tmp_path):
     write_pictures(tmp_path / "pictures")
     check_classify(fetch("mobilenetv2_dynamo")[0], 224, tmp_path / "pictures", 0.1)
+
+
+@pytest.mark.parametrize("bands", [80, 128])
+def test_mel(tmp_path, bands):
+    from transformers import WhisperFeatureExtractor
+
+    t = np.arange(40 * 16000) / 16000
+    noise = np.random.default_rng(0).normal(size=t.size) * np.exp(-t % 7)
+    samples = (8000 * np.sin(600 * t * t) + 4 * noise).astype("<i2")
+    with wave.open(str(tmp_path / "sweep.wav"), "wb") as file:
+        file.setparams((1, 2, 16000, t.size, "NONE", ""))
+        file.writeframes(samples.tobytes())
+    run(BUILD / "examples/mel", tmp_path, tmp_path, "--bands", bands)
+    chunks = np.split(samples / 32768, [30 * 16000])
+    expected = WhisperFeatureExtractor(bands)(chunks, sampling_rate=16000).input_features
+    np.testing.assert_allclose(np.load(tmp_path / "sweep.npy"), expected, rtol=0, atol=2e-4)
 
 
 @pytest.mark.parametrize("name", ["smollm2", "smollm2_int4"])

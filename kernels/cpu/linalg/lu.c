@@ -183,7 +183,7 @@ static double complex normalised(double complex x, int64_t *exponent)
     int own;
     frexp(fmax(fabs(creal(x)), fabs(cimag(x))), &own);
     *exponent += own;
-    return CMPLX(ldexp(creal(x), -own), ldexp(cimag(x), -own));
+    return __builtin_complex(ldexp(creal(x), -own), ldexp(cimag(x), -own));
 }
 
 rill_status run_determinant(struct problem *p)
@@ -207,9 +207,10 @@ rill_status run_determinant(struct problem *p)
         set_number(first, a.dtype, size ? product / size : 0);
         set_number(problem_result(p, 1, real, 1, 1).at, real, log(2 * size) + (power - 1) * M_LN2);
     } else {
-        set_number(
-            first, a.dtype,
-            size ? CMPLX(scalbln(creal(product), exponent), scalbln(cimag(product), exponent)) : 0);
+        set_number(first, a.dtype,
+                   size ? __builtin_complex(scalbln(creal(product), exponent),
+                                            scalbln(cimag(product), exponent))
+                        : 0);
     }
     return RILL_OK;
 }

@@ -84,11 +84,17 @@ static void share(struct step *step, int64_t parts)
     lapack_begin(call);
 }
 
+/* Only the first letter counts, in either case. */
+static bool is(letter word, char lower_case)
+{
+    return (*word | ' ') == lower_case;
+}
+
 static struct matrix operand(rill_dtype dtype, const void *at, integer lead, integer rows,
                              integer columns, letter operation)
 {
-    char code = (char)(*operation | ' ');
-    return (struct matrix){(char *)at, dtype, *rows, *columns, *lead, code == 'n', code == 'c'};
+    return (struct matrix){(char *)at,        dtype, *rows, *columns, *lead, is(operation, 'n'),
+                           is(operation, 'c')};
 }
 
 static double terms_of(struct matrix c, int64_t depth)
@@ -123,7 +129,7 @@ static void larfb_part(const struct step *s, int64_t part, int64_t first, int64_
 {
     (void)part;
     const letter *l = s->letters;
-    struct matrix c = *l[0] == 'L' ? columns_of(s->c, first, count) : rows_of(s->c, first, count);
+    struct matrix c = is(l[0], 'l') ? columns_of(s->c, first, count) : rows_of(s->c, first, count);
     lapack_for(c.dtype)->larfb(l[0], l[1], l[2], l[3], INT(c.rows), INT(c.columns), INT(s->b.rows),
                                MATRIX(s->a), MATRIX(s->b), MATRIX(c),
                                MATRIX(rows_of(s->work, first, count)), 1, 1, 1, 1);
@@ -131,7 +137,7 @@ static void larfb_part(const struct step *s, int64_t part, int64_t first, int64_
 
 static void larfb(struct step step)
 {
-    step.length = *step.letters[0] == 'L' ? step.c.columns : step.c.rows;
+    step.length = is(step.letters[0], 'l') ? step.c.columns : step.c.rows;
     share(&step, parts_for(&step, 2 * terms_of(step.c, step.b.rows) / PART_TERMS));
 }
 
@@ -164,7 +170,7 @@ static void share_and_add(struct step *step, int64_t elements)
 
 static void gemv_part(const struct step *s, int64_t part, int64_t first, int64_t count)
 {
-    bool is_plain = (*s->letters[0] | ' ') == 'n';
+    bool is_plain = is(s->letters[0], 'n');
     struct matrix x = is_plain ? rows_of(s->b, first, count) : s->b;
     struct matrix y = is_plain ? result_of_part(s, part) : rows_of(s->c, first, count);
     lapack_for(y.dtype)->gemv(s->letters[0], INT(s->a.rows), INT(count), s->alpha,
@@ -220,7 +226,7 @@ static void symv_part(const struct step *s, int64_t part, int64_t first, int64_t
               const void *a, integer lda, const void *x, integer incx, const void *beta, void *y, \
               integer incy)) \
     { \
-        bool is_plain = (*trans | ' ') == 'n'; \
+        bool is_plain = is(trans, 'n'); \
         if ((int64_t)*m * *n < 2 * PART_ELEMENTS || *incx < 1 || *incy < 1) \
             lapack_for(dtype)->gemv(trans, m, n, alpha, a, lda, x, incx, beta, y, incy); \
         else \
@@ -241,7 +247,7 @@ HOOKS(z, RILL_COMPLEX128)
     BLAS_HOOK(void, prefix##symv_, (letter half, integer n, const T *alpha, const T *a, integer lda, \
               const T *x, integer incx, const T *beta, T *y, integer incy)) \
     { \
-        if (*half != 'L' || *alpha != 1 || *beta != 0 || *incx != 1 || *incy != 1 || *n < LEAST_WIDTH) { \
+        if (!is(half, 'l') || *alpha != 1 || *beta != 0 || *incx != 1 || *incy != 1 || *n < LEAST_WIDTH) { \
             prefix##symv_own(half, n, alpha, a, lda, x, incx, beta, y, incy); \
             return; \
         } \

@@ -60,23 +60,29 @@ static rill_status call(const struct problem *p, driver_fn *run, const struct dr
     return info || call.was_refused ? problem_fail(p, "keeps LAPACK from converging") : RILL_OK;
 }
 
+static rill_status ask_for_workspace(struct problem *p, driver_fn *run, struct driver d)
+{
+    double complex wanted = 0;
+    d.work = &wanted;
+    rill_status status = call(p, run, &d, -1);
+    double elements = creal(number_at(&wanted, d.a.dtype));
+    p->workspace = (int)MIN(elements * (1 + FLT_EPSILON), INT_MAX); /* a float may round it down */
+    return status;
+}
+
 /* `a` and the vectors have room by now. */
 static rill_status drive(struct problem *p, driver_fn *run, struct driver *d)
 {
     rill_dtype dtype = d->a.dtype;
     size_t size = (size_t)size_of(dtype), real_size = (size_t)size_of(dtype_real(dtype));
     size_t sharing = lapack_sharing_bytes(d->a);
-    double complex wanted;
-    d->work = &wanted;
     rill_status status;
     if ((status = problem_load(p, &p->spec->a, d->a, NULL)) ||
         (status = scratch_bytes(p, (size_t)d->reals * real_size, &d->rwork)) ||
         (status = scratch_bytes(p, (size_t)d->integers * sizeof(int), &d->iwork)) ||
         (sharing && (status = scratch_bytes(p, sharing, &d->partials))) ||
-        (!p->workspace && (status = call(p, run, d, -1))))
+        (!p->workspace && (status = ask_for_workspace(p, run, *d))))
         return status;
-    if (!p->workspace) /* a float may have rounded it down */
-        p->workspace = (int)MIN(creal(number_at(&wanted, dtype)) * (1 + FLT_EPSILON), INT_MAX);
     /* See scratch_matrix() for the last stride. */
     size_t elements = (size_t)p->workspace + (size_t)MAX(d->a.rows, d->a.columns);
     status = scratch_bytes(p, elements * size, &d->work);
@@ -195,11 +201,12 @@ static void join_parts(const struct driver *d, struct matrix values, struct matr
     struct matrix parts = dense_matrix(d->rwork, d->a.dtype, 2, values.columns), v = d->right;
     for (int64_t j = 0; j < values.columns; j++) {
         double imaginary = real_at(parts, 1, j);
-        set_number(element_of(values, 0, j), values.dtype, CMPLX(real_at(parts, 0, j), imaginary));
+        set_number(element_of(values, 0, j), values.dtype,
+                   __builtin_complex(real_at(parts, 0, j), imaginary));
         for (int64_t i = 0; i < vectors.rows; i++)
             set_number(element_of(vectors, i, j), vectors.dtype,
-                       imaginary > 0   ? CMPLX(real_at(v, i, j), real_at(v, i, j + 1))
-                       : imaginary < 0 ? CMPLX(real_at(v, i, j - 1), -real_at(v, i, j))
+                       imaginary > 0   ? __builtin_complex(real_at(v, i, j), real_at(v, i, j + 1))
+                       : imaginary < 0 ? __builtin_complex(real_at(v, i, j - 1), -real_at(v, i, j))
                                        : real_at(v, i, j));
     }
 }

@@ -27,6 +27,9 @@ def differentiable(dtypes: list[str]) -> list[tuple[str, str]]:
 
 def in_domain(op: str, x: np.ndarray) -> np.ndarray:
     """Complex numbers stay off both axes, where all the poles and branch cuts lie."""
+    if OPS[op].family in ("Sorting and searching", "Shapes that depend on values"):
+        ranks = x.ravel().argsort().argsort().reshape(x.shape)
+        return np.asarray(x + 100 * STEP * ranks)  # so that no step changes their order
     if x.dtype.kind == "c" and OPS[op].family == "Element-wise":
         return joined(*(part + np.copysign(0.3, part) for part in (x.real, x.imag)), x.dtype)
     return np.array(DOMAINS.get(op, np.array)(x))

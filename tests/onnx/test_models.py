@@ -104,7 +104,10 @@ def test_mel(tmp_path, bands):
     run(BUILD / "examples/mel", tmp_path, tmp_path, "--bands", bands)
     chunks = np.split(samples / 32768, [30 * 16000])
     expected = WhisperFeatureExtractor(bands)(chunks, sampling_rate=16000).input_features
-    np.testing.assert_allclose(np.load(tmp_path / "sweep.npy"), expected, rtol=0, atol=2e-4)
+    errors = abs(np.load(tmp_path / "sweep.npy") - np.array(expected))
+    # 80 dB below a tone, float32 leaves each side about 2e-4 from the exact level.
+    assert errors.max() < 5e-4
+    assert errors.mean() < 5e-6
 
 
 @pytest.mark.parametrize("name", ["smollm2", "smollm2_int4"])

@@ -128,10 +128,13 @@ static rill_tensor *out[3];
 #define USE_solve              F(solve, SQUARE, F(stack, LIST(x, x), 0))
 #define USE_solve_triangular   F(solve_triangular, SQUARE, x, true)
 #define USE_inv                F(inv, SQUARE)
-#define USE_lstsq              F(lstsq, TALL, ROW, NULL, out)
+#define USE_lstsq              F(multiply, F(lstsq, TALL, ROW, NULL, out), \
+                                 F(lstsq, F(stop_gradient, F(reshape, x, RILL_SHAPE(6, 1))), \
+                                   F(ones, RILL_FLOAT32, RILL_SHAPE(6)), NULL, NULL))
 #define USE_pinv               F(pinv, TALL, F(scalar, 0.01))
 #define USE_matrix_rank        F(matrix_rank, x, NULL)
-#define USE_det                F(det, SQUARE)
+#define USE_det                F(det, F(add, F(tile, SQUARE, RILL_SHAPE(2, 2)), \
+                                 F(eye, RILL_FLOAT32, 4, 4, 0)))
 #define USE_slogdet            (out[0] = F(slogdet, SQUARE, out + 1), F(multiply, out[0], out[1]))
 #define USE_trace              F(trace, x, 0)
 #define USE_vector_norm        F(vector_norm, x, RILL_AXES(1), false, 3)

@@ -172,15 +172,27 @@ BUILD(solution)
     *out = G(solve, in[0], in[1]);
 }
 
-TEST(a_matrix_that_meets_a_stack_is_factorised_once)
+BUILD(best_fit)
+{
+    *out = G(lstsq, in[0], in[1], NULL, NULL);
+}
+
+static char *plan_of(rill_program_fn *build, rill_tensor *const inputs[2])
+{
+    rill_program *program = rill_program_new(rt, build, 2, 1, NULL);
+    char *plan = rill_program_plan(s, program, inputs, RILL_PLAN_TEXT);
+    EXPECT(plan);
+    rill_program_free(program);
+    return plan;
+}
+
+TEST_EACH(a_matrix_that_meets_a_stack_is_factorised_once, 2, ANYWHERE)
 {
     start(NULL);
     rill_tensor *in[] = {ONES(4, 4), ONES(100, 4, 2)};
-    rill_program *program = rill_program_new(rt, solution, 2, 1, NULL);
-    char *plan = rill_program_plan(s, program, in, RILL_PLAN_TEXT);
+    char *plan = plan_of(variant ? best_fit : solution, in);
     EXPECT_TEXT(plan, "[4, 200]");
     free(plan);
-    rill_program_free(program);
 }
 
 BUILD(two_factorisations)
@@ -194,6 +206,15 @@ TEST(a_program_drops_repeated_and_unused_factorisations)
 {
     start(NULL);
     EXPECT_EQ(figures_of(two_factorisations, LIST(ONES(3, 3))).kernels, 3);
+}
+
+TEST(a_tall_fit_needs_no_left_vectors)
+{
+    start(NULL);
+    rill_tensor *in[] = {ONES(100, 4), ONES(100)};
+    char *plan = plan_of(best_fit, in);
+    EXPECT_TEXT(plan, "[5, 5]");
+    free(plan);
 }
 
 TEST(factors_are_freed_with_their_scope)

@@ -242,7 +242,7 @@ def test_solve_triangular(s: Scope, seeds: Callable, dtype: str, upper: bool) ->
 def test_least_squares(s: Scope, seeds: Callable, dtype: str) -> None:
     """The singular values that are kept are of one size, so the results are well determined."""
     kinds = ["apart", "repeated", "huge", "tiny", "deficient", "zero"]
-    for g, a in problems(seeds, dtype, [*SQUARE, *OBLONG], kinds):
+    for g, a in problems(seeds, dtype, [*SQUARE, *OBLONG, (2, 40, 6)], kinds):
         rtol = max(a.shape[-2:]) * epsilon(dtype)
         inverse = wide(np.linalg.pinv(in_doubles(a), rtol=rtol))
         rank = np.rint(np.linalg.trace(inverse @ wide(a)).real).astype(np.int64)
@@ -260,11 +260,22 @@ def test_least_squares(s: Scope, seeds: Callable, dtype: str) -> None:
 @pytest.mark.parametrize("dtype", FULL)
 def test_ill_conditioned_least_squares(s: Scope, seeds: Callable, dtype: str) -> None:
     """The normal equations, or a product with the pseudo-inverse, would leave more."""
-    for g, a in problems(seeds, dtype, [(9, 4), (3, 4, 9), (40, 30)], ["ill"]):
+    for g, a in problems(seeds, dtype, [(9, 4), (3, 4, 9), (40, 30), (2, 300, 7)], ["ill"]):
         b = rounded(in_doubles(a) @ normal(g, (a.shape[-1], 2)), dtype)
         x, rank = s.lstsq(a, b, None)
         assert_solves(a, b, x)
         assert np.all(rank.read() == min(a.shape[-2:]))
+
+
+@pytest.mark.parametrize("rows", [2, 4, 30])
+@pytest.mark.parametrize("dtype", FULL)
+def test_least_squares_passes_a_nan_on_in_its_column(s: Scope, dtype: str, rows: int) -> None:
+    a, b = (Draw(seed, dtype).x((rows, 3)) for seed in (1, 2))
+    want = s.lstsq(a, b, None)[0].read()
+    b[1, 0], b[0, 2] = np.nan, np.inf
+    got = s.lstsq(a, b, None)[0].read()
+    assert not np.isfinite(got[:, [0, 2]]).any()
+    np.testing.assert_allclose(got[:, 1], want[:, 1], rtol=0, atol=64 * epsilon(dtype))
 
 
 @pytest.mark.parametrize("dtype", FULL)

@@ -16,6 +16,7 @@ from test_gradients import weighted_sum
 STEP = 1e-5
 WIDEST = ["float64", "complex128"]
 SQUARE = [(1, 1), (3, 3), (2, 4, 4), (2, 0, 0)]
+SIDES = [*SQUARE, (3, 2, 2), (5, 5), (2, 3, 3)]
 ANY = [*SQUARE, (5, 3), (2, 2, 4), (1, 3), (0, 2)]
 
 
@@ -116,14 +117,14 @@ FUNCTIONS = {
         with_right_sides(matrix, 3),
     ),
     "inv": Function(lambda s, x: s.inv(x)),
-    "det": Function(lambda s, x: s.det(x), orders=4),
+    "det": Function(lambda s, x: s.det(x), shapes=SIDES, orders=4),
     "slogdet": Function(lambda s, x: s.slogdet(x)),
     "pinv": Function(lambda s, x: s.pinv(x, None), shapes=ANY),
     # Singular matrices, and repeated values
-    "det of rank n - 1": Function(lambda s, x: s.det(x), lacking(1), orders=2),
-    "det of rank n - 2": Function(lambda s, x: s.det(x), lacking(2), orders=2),
-    "det of 0": Function(lambda s, x: s.det(x), lacking(9), [(1, 1), (2, 2), (3, 3)], 2),
-    "det of the identity": Function(lambda s, x: s.det(x), identity),
+    "det of rank n - 1": Function(lambda s, x: s.det(x), lacking(1), SIDES, 2),
+    "det of rank n - 2": Function(lambda s, x: s.det(x), lacking(2), SIDES, 2),
+    "det of 0": Function(lambda s, x: s.det(x), lacking(9), SIDES, 2),
+    "det of the identity": Function(lambda s, x: s.det(x), identity, SIDES),
     "eigvalsh repeated": Function(
         lambda s, x: sum_of(s, s.eigvalsh(hermitian_part(s, x))), identity, orders=1
     ),
@@ -205,6 +206,20 @@ def test_both_triangles_share_a_gradient(s: Scope, name: str, dtype: str) -> Non
     got, want = gradient(x), gradient(hermitian_part(s, x))
     np.testing.assert_allclose(want, adjoint(want), atol=1e-12)
     np.testing.assert_allclose(got, want, atol=1e-12)
+
+
+@pytest.mark.parametrize("n", [2, 3, 4, 7])
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_det_with_rows_and_columns_of_any_size(s: Scope, dtype: str, n: int) -> None:
+    """Each element of the gradient is accurate beside the sizes of its own row and column."""
+    g = Draw(n, dtype)
+    rows, columns = (g.rng.permutation(np.geomspace(1e-4, 1e4, n)) for _ in "rc")
+    scales = np.outer(rows, columns)
+    x = s.watch(rounded(matrix(g, (20, n, n))[0] * scales, dtype))
+    plain = widened(x.read()) / scales
+    want = adjoint(np.linalg.inv(plain) * np.linalg.det(plain)[:, None, None])
+    got = s.grad(s.real(s.det(x)), [x])[0].read() * scales
+    np.testing.assert_allclose(got, want, rtol=0, atol=256 * float(limits(dtype).eps))
 
 
 def test_a_complete_qr_of_a_tall_matrix_has_no_gradient(s: Scope) -> None:

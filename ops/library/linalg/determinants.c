@@ -1,27 +1,60 @@
 /* Determinants.
  *
  * The derivative of det(x) is the adjugate of x, which is det(x) x^-1 if there is an inverse. The
- * adjugate and its own derivative are found from singular values instead, with no division, so they
- * hold at singular matrices too. Only derivatives beyond those use the inverse.
+ * adjugate and its own derivative are found without that, so they hold at singular matrices too:
+ * from the elements of a small matrix, and from the singular values of a larger one.
  */
 #include "ops/library/linalg/factors.h"
 
-/* x = U diag(values) Vh has the adjugate phase V adjugate(diag(values)) U^H. */
+/* ---- Small matrices ---- */
+
+enum { LARGEST_SMALL = 3 };
+
+static rill_tensor *small_adjugate(rill_scope *s, rill_tensor *x, int64_t n)
+{
+    if (n == 3)
+        return TRANSPOSED(F(cross, F(roll, x, -1, -2), F(roll, x, 1, -2), -1));
+    if (n == 2)
+        return IF(ON_DIAGONAL(n), F(flip, x, RILL_AXES(-2, -1)), NEG(x));
+    return F(ones_like, x);
+}
+
+/* ---- Larger ones ---- */
+
+/* Singular values are accurate only beside the largest, so they are found in float64, and x is
+ * first scaled by diagonal matrices: R x C = U diag(values) Vh. Its adjugate is then
+ *
+ *     left adjugate(diag(values)) right phase / det(R C),
+ *
+ * where left is C V, right is U^H R, and phase is det(U Vh). */
 struct rotated {
-    rill_tensor *v, *values, *u_adjoint, *phase;
+    rill_tensor *left, *values, *right, *phase;
+    rill_tensor *scales; /* the diagonal of R C */
 };
 
 static struct rotated rotated_from(rill_scope *s, rill_tensor *x)
 {
-    rill_tensor *values, *vh, *u = F(svd, x, false, &values, &vh);
+    x = F(astype, x, dtype_promote(x->dtype, RILL_FLOAT64));
+    rill_tensor *r = scale_for(s, F(max, F(abs, x), RILL_AXES(-1), false));
+    x = MUL(x, AS_COLUMN(r));
+    rill_tensor *c = scale_for(s, F(max, F(abs, x), RILL_AXES(-2), false));
+    rill_tensor *values, *vh, *u = F(svd, MUL(x, AS_ROW(c)), false, &values, &vh);
     rill_tensor *phase = F(sign, MUL(F(det, u), F(det, vh)));
-    return (struct rotated){ADJOINT(vh), values, ADJOINT(u), AS_MATRIX(phase)};
+    return (struct rotated){MUL(AS_COLUMN(c), ADJOINT(vh)), values, MUL(ADJOINT(u), AS_ROW(r)),
+                            AS_MATRIX(phase), MUL(r, c)};
 }
 
-/* The products of the values along the last axis, other than those that are `left_out`. */
-static rill_tensor *product_without(rill_scope *s, rill_tensor *values, rill_tensor *left_out)
+/* For each row of `left_out`, which has `added` axes before its last: the product of the other
+ * values, over det(R C). */
+static rill_tensor *minors_of(rill_scope *s, const struct rotated *r, rill_tensor *left_out,
+                              int added)
 {
-    return F(prod, IF(left_out, N(1), values), RILL_AXES(-1), false);
+    rill_tensor *values = r->values, *scales = r->scales;
+    while (added-- > 0) {
+        values = AS_ROW(values);
+        scales = AS_ROW(scales);
+    }
+    return F(prod, DIV(IF(left_out, N(1), values), scales), RILL_AXES(-1), false);
 }
 
 static rill_tensor *trace_of(rill_scope *s, rill_tensor *x)
@@ -29,7 +62,8 @@ static rill_tensor *trace_of(rill_scope *s, rill_tensor *x)
     return AS_MATRIX(F(trace, x, 0));
 }
 
-/* The adjugate's second derivative at `x`, in the directions `e` and `f`. */
+/* The adjugate's second derivative at `x`, in the directions `e` and `f`. Only this needs an
+ * inverse. */
 static rill_tensor *adjugate_curvature(rill_scope *s, rill_tensor *x, rill_tensor *e,
                                        rill_tensor *f)
 {
@@ -50,12 +84,11 @@ static rill_tensor *adjugate_slope(rill_scope *s, rill_tensor *x, rill_tensor *e
     s->unrecorded++;
     struct rotated r = rotated_from(s, x);
     rill_tensor *on_diagonal = ON_DIAGONAL(n), *either = OR(AS_ROW(on_diagonal), on_diagonal);
-    rill_tensor *minors =
-        IF(on_diagonal, N(0), product_without(s, AS_ROW(AS_ROW(r.values)), either));
-    rill_tensor *change = MM(MM(r.u_adjoint, e), r.v);
+    rill_tensor *minors = IF(on_diagonal, N(0), minors_of(s, &r, either, 2));
+    rill_tensor *change = MM(MM(r.right, e), r.left);
     rill_tensor *diagonal = MM(minors, AS_COLUMN(F(diagonal, change, 0)));
     change = IF(on_diagonal, diagonal, NEG(MUL(change, minors)));
-    rill_tensor *y = MM(MM(r.v, MUL(change, r.phase)), r.u_adjoint);
+    rill_tensor *y = MM(MM(r.left, MUL(change, r.phase)), r.right);
     s->unrecorded--;
     return record(s, y, RULE(slope_gradient, INPUTS), TENSORS(x, e), NULL, 0);
 }
@@ -76,13 +109,17 @@ static rill_tensor *adjugate_gradient(const struct backward *back)
 
 static rill_tensor *adjugate(rill_scope *s, rill_tensor *x, int64_t n)
 {
+    if (n <= LARGEST_SMALL)
+        return small_adjugate(s, x, n);
     s->unrecorded++;
     struct rotated r = rotated_from(s, x);
-    rill_tensor *minors = product_without(s, AS_ROW(r.values), ON_DIAGONAL(n));
-    rill_tensor *y = MM(MUL(r.v, MUL(AS_ROW(minors), r.phase)), r.u_adjoint);
+    rill_tensor *minors = minors_of(s, &r, ON_DIAGONAL(n), 1);
+    rill_tensor *y = MM(MUL(r.left, MUL(AS_ROW(minors), r.phase)), r.right);
     s->unrecorded--;
     return record(s, y, RULE(adjugate_gradient, INPUTS), &x, 1, NULL, 0);
 }
+
+/* ---- The ops ---- */
 
 static rill_tensor *det_gradient(const struct backward *back)
 {

@@ -82,6 +82,25 @@ static rill_tensor *rank_from(rill_scope *s, rill_tensor *values)
     return F(count_nonzero, values, RILL_AXES(-1), false);
 }
 
+/* Replace a tall system by a square one with the same solution and singular values: the first rows
+ * of the R of [a, b]. That saves finding the left vectors, which only a gradient needs. */
+static void shorten(rill_scope *s, struct system *system)
+{
+    rill_tensor *a = system->a, *b = system->b;
+    if (first_error(TENSORS(a, b)) || needs_gradient(s, a) || needs_gradient(s, b))
+        return;
+    int64_t n = columns_of(a), columns = n + columns_of(b);
+    if (rows_of(a) < 2 * columns || columns > 2 * n)
+        return;
+    /* The kernel refuses what is not finite, so that is put back afterwards as NaN. */
+    rill_tensor *zeros_or_nans = F(sum, SUB(b, b), RILL_AXES(-2), true);
+    rill_tensor *both = F(concat, TENSORS(a, IF(F(isfinite, b), b, N(0))), -1);
+    rill_tensor *r = run_routine(s, RILL_ROUTINE_QR, RILL_NO_VECTORS, both, NULL).at[0];
+    r = F(narrow, r, -2, 0, n);
+    system->a = F(narrow, r, -1, 0, n);
+    system->b = ADD(F(narrow, r, -1, n, columns), zeros_or_nans);
+}
+
 rill_tensor *rill_lstsq(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tensor *rtol,
                         rill_tensor **rank)
 {
@@ -89,7 +108,10 @@ rill_tensor *rill_lstsq(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tens
     if (OP_BEGIN(s, lstsq, a, b) || check_matrices(s, a) || system_arrange(s, a, b, &system))
         return op_fail_factors(s, rank, NULL);
     rtol = tolerance(s, a, is_weak(a) ? system.dtype : a->dtype, rtol);
-    struct decomposed d = decomposition(s, is_error(rtol) ? rtol : system.a, rtol);
+    if (is_error(rtol))
+        return op_end_factors(s, (struct factors){2, {rtol, rtol}}, rank, NULL);
+    shorten(s, &system);
+    struct decomposed d = decomposition(s, system.a, rtol);
     rill_tensor *x = system_solution(s, &system, least_squares(s, d, system.b));
     return rank ? op_end_factors(s, (struct factors){2, {x, rank_from(s, d.values)}}, rank, NULL)
                 : op_end(s, x);

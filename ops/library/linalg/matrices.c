@@ -32,3 +32,12 @@ rill_tensor *identities(rill_scope *s, rill_dtype dtype, rill_shape shape)
     rill_tensor *identity = IF(F(eye, RILL_BOOL, sizes[0], sizes[1], 0), N(1), N(0));
     return F(broadcast_to, F(astype, identity, dtype), shape);
 }
+
+rill_tensor *scale_for(rill_scope *s, rill_tensor *sizes)
+{
+    double most = dtypes[sizes->dtype].bias - 1;
+    rill_tensor *exponents = F(clip, F(floor, F(log2, sizes)), N(-most), N(most));
+    rill_tensor *scales = F(pow, N(0.5), IF(F(greater, sizes, N(0)), exponents, N(0)));
+    build_start(s, scales); /* so that they are not computed again for each element */
+    return scales;
+}

@@ -30,6 +30,9 @@ rill_tensor *rounded_for(rill_scope *s, rill_tensor *y, rill_dtype dtype);
 /* Identity matrices of `shape`, which need not be square. */
 rill_tensor *identities(rill_scope *s, rill_dtype dtype, rill_shape shape);
 
+/* The powers of two that bring sizes near 1, and so change no digits; 1 for 0 and for NaN. */
+rill_tensor *scale_for(rill_scope *s, rill_tensor *sizes);
+
 #define MM(a, b) F(matmul, a, b)
 #define TRANSPOSED(x) F(matrix_transpose, x)
 #define ADJOINT(x) TRANSPOSED(F(conj, x))

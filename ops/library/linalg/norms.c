@@ -18,16 +18,6 @@ static rill_tensor *least(rill_scope *s, rill_tensor *sizes, rill_axes axes)
 
 /* ---- Euclidean lengths ---- */
 
-/* A power of two that brings `size` near 1. It changes no digits. */
-static rill_tensor *scale_for(rill_scope *s, rill_tensor *size, rill_dtype dtype)
-{
-    double most = dtypes[dtype].bias - 1;
-    rill_tensor *exponent = F(clip, F(floor, F(log2, size)), N(-most), N(most));
-    rill_tensor *power = F(pow, N(0.5), IF(F(isnan, size), N(0), exponent));
-    build_start(s, power); /* so that it is not computed again for each element */
-    return power;
-}
-
 static rill_tensor *length_gradient(const struct backward *back)
 {
     rill_scope *s = back->s;
@@ -40,7 +30,7 @@ static rill_tensor *length(rill_scope *s, rill_tensor *x, rill_axes axes)
     s->unrecorded++;
     rill_tensor *re = F(real, x), *im = dtype_is(x->dtype, KIND_COMPLEX) ? F(imag, x) : NULL;
     rill_tensor *sizes = im ? F(maximum, F(abs, re), F(abs, im)) : F(abs, re);
-    rill_tensor *scale = scale_for(s, largest(s, sizes, axes), dtype_real(x->dtype));
+    rill_tensor *scale = scale_for(s, largest(s, sizes, axes));
     rill_tensor *squares = F(square, MUL(F(real, x), scale));
     squares = im ? ADD(squares, F(square, MUL(F(imag, x), scale))) : squares;
     rill_tensor *y = DIV(F(sqrt, F(sum, squares, axes, true)), scale);

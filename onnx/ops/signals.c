@@ -43,44 +43,25 @@ static rill_tensor *mel_weights(struct onnx_call *c)
                      values);
 }
 
-/* ---- Transforms, as products with a matrix ---- */
+/* ---- Transforms ---- */
 
-/* [from * parts, to * 2]: each complex factor as the real matrix that multiplies by it. */
-static rill_tensor *fourier_matrix(struct onnx_call *c, int64_t n, int64_t from, int64_t parts,
-                                   int64_t to, double sign)
+/* `axis` is not the last. Half of a real signal's spectrum stands for the other half too. */
+static rill_tensor *transformed(struct onnx_call *c, rill_tensor *x, int64_t n, int64_t axis,
+                                bool is_inverse)
 {
-    double(*factors)[4] = onnx_scratch(c, n, sizeof *factors);
-    for (int64_t i = 0; factors && i < n; i++) {
-        double angle = sign * 2 * M_PI * (double)i / (double)n;
-        bool is_real = 2 * i % n == 0, is_imaginary = !is_real && 4 * i % n == 0;
-        double x = is_imaginary ? 0 : cos(angle), y = is_real ? 0 : sin(angle);
-        memcpy(factors[i], (double[]){x, y, -y, x}, sizeof *factors);
-    }
-    rill_tensor *table =
-        F(narrow, onnx_from(c, DTYPE(X), RILL_SHAPE(n, 2, 2), RILL_FLOAT64, factors), 1, 0, parts);
-    rill_tensor *turns = F(remainder, MUL(VIEW(POSITIONS(from), from, 1), POSITIONS(to)), N(n));
-    return VIEW(PERMUTED(F(take, table, turns, 0), 0, 2, 1, 3), onnx_times(from, parts),
-                onnx_times(to, 2));
-}
-
-/* Along the last axis but one. Half of a real signal's spectrum stands for the other half too. */
-static rill_tensor *transformed(struct onnx_call *c, rill_tensor *x, int64_t n, bool is_inverse)
-{
-    bool is_half = INT("onesided"), gives_reals = is_half && is_inverse;
-    int64_t parts = DIM(x, -1), half = n / 2 + 1, to = is_half && !is_inverse ? half : n;
-    int64_t from = MIN(DIM(x, -2), gives_reals ? half : n);
+    bool is_half = INT("onesided");
+    int64_t parts = DIM(x, -1);
     if (!HAS_RANK(x, 2, MAX_RANK) || n < 1 || parts < 1 || parts > 2)
         return REFUSE("it needs a length of 1 or more, and a last axis of 1 or 2");
-    x = F(narrow, x, -2, 0, from);
-    if (gives_reals) {
-        rill_tensor *is_alone = F(equal, F(remainder, MUL(POSITIONS(from), N(2)), N(n)), N(0));
-        x = IF(VIEW(is_alone, from, 1), x, ADD(x, x));
-    }
-    rill_shape lead = onnx_sizes(x, 0, RANK(x) - 2);
-    rill_tensor *y = F(matmul, RESHAPED(x, lead, RILL_SHAPE(from * parts)),
-                       fourier_matrix(c, n, from, parts, to, is_inverse ? 1 : -1));
-    y = F(narrow, RESHAPED(y, lead, RILL_SHAPE(to, 2)), -1, 0, gives_reals ? 1 : 2);
-    return is_inverse ? DIV(y, N(n)) : y;
+    rill_tensor *z = F(select, x, -1, 0);
+    z = parts == 2 ? F(complex, z, F(select, x, -1, 1)) : z;
+    if (is_inverse && is_half)
+        return F(expand_dims, F(irfft, z, n, axis, RILL_FFT_BACKWARD), -1);
+    z = is_inverse              ? F(ifft, z, n, axis, RILL_FFT_BACKWARD)
+        : is_half && parts == 1 ? F(rfft, z, n, axis, RILL_FFT_BACKWARD)
+                                : F(fft, z, n, axis, RILL_FFT_BACKWARD);
+    z = is_half ? F(narrow, z, axis, 0, n / 2 + 1) : z;
+    return F(stack, (rill_tensor *[]){F(real, z), F(imag, z)}, 2, -1);
 }
 
 static rill_tensor *dft(struct onnx_call *c)
@@ -90,9 +71,20 @@ static rill_tensor *dft(struct onnx_call *c)
         return REFUSE("its axis cannot be the last");
     int64_t n =
         INTEGER(IN(1), INT("onesided") && INT("inverse") ? 2 * (DIM(X, axis) - 1) : DIM(X, axis));
-    rill_tensor *y =
-        transformed(c, F(moveaxis, X, RILL_AXES(axis), RILL_AXES(-2)), n, INT("inverse"));
-    return F(moveaxis, y, RILL_AXES(-2), RILL_AXES(axis));
+    return transformed(c, X, n, axis, INT("inverse"));
+}
+
+/* [batch, frames, n, parts], from [batch, samples, parts]. The signal is cut into hops of `step`
+ * samples. A frame is the start of a hop, or else of several, which are copied as whole rows. */
+static rill_tensor *frames_of(struct onnx_call *c, rill_tensor *x, int64_t n, int64_t step)
+{
+    int64_t batch = DIM(x, 0), parts = DIM(x, 2), frames = (DIM(x, 1) - n) / step + 1;
+    step = frames > 1 ? step : n;
+    int64_t spanned = CEIL_DIV(n, step), hops = frames + spanned - 1;
+    x = VIEW(onnx_padded(c, x, 1, 0, hops * step - DIM(x, 1), 0), batch, hops, step, parts);
+    if (spanned > 1)
+        x = F(take, x, ADD(VIEW(POSITIONS(frames), frames, 1), POSITIONS(spanned)), 1);
+    return F(narrow, VIEW(x, batch, frames, spanned * step, parts), 2, 0, n);
 }
 
 static rill_tensor *stft(struct onnx_call *c)
@@ -101,9 +93,8 @@ static rill_tensor *stft(struct onnx_call *c)
     int64_t step = INTEGER(IN(1), 1), n = INTEGER(IN(3), IN(2) ? COUNT(IN(2)) : DIM(x, 1));
     if (!HAS_RANK(x, 3, 3) || step < 1 || n < 1 || n > DIM(x, 1))
         return REFUSE("its frames do not fit a signal of shape %s", SHAPE_TEXT(SHAPE(X)));
-    rill_tensor *starts = F(arange_int64, RILL_INT64, 0, DIM(x, 1) - n + 1, step);
-    rill_tensor *frames = F(take, x, ADD(F(expand_dims, starts, 1), POSITIONS(n)), 1);
-    return transformed(c, IN(2) ? MUL(frames, VIEW(IN(2), n, 1)) : frames, n, false);
+    rill_tensor *frames = frames_of(c, x, n, step);
+    return transformed(c, IN(2) ? MUL(frames, VIEW(IN(2), n, 1)) : frames, n, 2, false);
 }
 
 #define WINDOWING A_DTYPE("output_datatype", 1), A_FLAG("periodic", 1)

@@ -263,6 +263,27 @@ static rill_tensor *overflowing(struct trial *t)
     }
 }
 
+/* The lengths have each radix, an odd prime of each size, and more terms than local memory holds.
+ * Real numbers go one way, and complex ones each of the other three. */
+static rill_tensor *transforms(struct trial *t)
+{
+    static const struct {
+        int64_t outer, n, small_n, inner;
+    } parts[] = {{37, 840, 120, 1}, {3, 45, 21, 5},        {70, 2, 2, 1},      {3, 1342, 44, 1},
+                 {5, 134, 134, 3},  {1, 100003, 1031, 1}, {2, 20160, 4200, 2}};
+    bool is_real = rill_isdtype(t->dtype, RILL_KIND_FLOAT);
+    size_t ways = is_real ? 1 : 3, part = t->part / ways, way = t->part % ways;
+    if (part >= COUNT_OF(parts))
+        return NULL;
+    int64_t n = t->small ? parts[part].small_n : parts[part].n;
+    int64_t outer = t->small ? (parts[part].outer + 7) / 8 : parts[part].outer;
+    rill_tensor *x = values_between(t, RILL_SHAPE(outer, n, parts[part].inner), -1, 1);
+    return (is_real    ? rill_rfft
+            : way == 0 ? rill_fft
+            : way == 1 ? rill_ifft
+                       : rill_irfft)(t->s, x, n, 1, RILL_FFT_ORTHO);
+}
+
 /* OpenCL allows its functions up to 16 ulp, and the CPU has errors of its own. */
 /* clang-format off */
 const struct check_case check_cases[] = {
@@ -293,6 +314,7 @@ const struct check_case check_cases[] = {
     {"softmax",     softmaxes,         FLOAT,   "f32", 64},
     {"layer norm",  layer_norms,       FLOAT,   "f32", 64, 1},
     {"rms norm",    rms_norms,         FLOAT,   "f32", 64},
+    {"fft",         transforms,        INEXACT, "f32 f64 c64", 16, 1},
     {"attention",   check_attention,   FLOAT,   "f32", 64},
     {"matmul",      check_products,    NUMBER,  "i32 f16 f32", 128},
     {"large",       check_large_products,   INEXACT, "f32", 128},

@@ -81,6 +81,11 @@ def sort(length):
     return one_node("TopK", [floats(2, length), np.array([length])], fixed=[1], outputs=2)
 
 
+def transform(*shape, dtype=np.float32, **options):
+    """Along the second axis. The last has the parts of each number."""
+    return one_node("DFT", [floats(*shape).astype(dtype)], 17, axis=1, **options)
+
+
 case = functools.partial
 
 # Enough work for any GPU's cores, so that arithmetic is what limits them.
@@ -103,4 +108,8 @@ CASES = FULL | {
     "float16": case(product, (512, 768), (768, 3072), np.float16),
     "four_bits": case(four_bits, 256, 1536, 576),
     "four_bits_1": case(four_bits, 1, 1536, 576),
+    "fft_columns": case(transform, 1, 512, 512, 2),
+    "fft_float64": case(transform, 16, 1009, 2, dtype=np.float64),
+    "rfft": case(transform, 1000, 400, 1, onesided=1),
+    "irfft": case(transform, 1000, 201, 2, onesided=1, inverse=1),
 }

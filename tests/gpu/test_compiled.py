@@ -5,6 +5,7 @@ from cases import CASES, FULL
 from compilers import CORES, compiled
 
 HEAVY = {"TILED_PRODUCT", "TILED_ATTENTION", "DEPTHWISE", "MAX_POOL", "AVG_POOL", "SORT"}
+HEAVY |= {"FFT", "REAL_FFT", "REAL_INVERSE_FFT"}
 
 # Of the whole loop over the terms, with its loads and barriers. Intel's work-items have registers
 # for only half the sums, and so miss the 70% that is asked of the others.

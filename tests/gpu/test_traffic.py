@@ -5,7 +5,7 @@ import re
 from math import ceil
 
 import pytest
-from cases import attention, case, conv
+from cases import attention, case, conv, transform
 from playing import play
 
 MOST_RATIO = 1.5
@@ -45,3 +45,11 @@ def test_attention_stores_no_scores(tmp_path, queries, keys):
     )
     needed = heads * depth * 2 * (queries + keys * ceil(queries / source.down / source.rows))
     assert needed <= moved <= MOST_RATIO * needed
+
+
+@pytest.mark.parametrize("n, stages", [(512, 3), (400, 4)])
+def test_a_transform_that_fits_a_tile_moves_its_terms_once(tmp_path, n, stages):
+    """The rest is what each term looks up: a twiddle factor in each stage, and its place."""
+    rows = 8
+    _, moved = counted("FFT", case(transform, rows, n, 2), tmp_path)
+    assert 4 * rows * n <= moved <= MOST_RATIO * rows * n * (4 + 2 * stages + 1)

@@ -4,7 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
-from graphs import agree, floats, integers, ints, one_node
+from graphs import agree, assert_close, floats, integers, ints, one_node
+from running import Model
 
 f32, each = np.float32, pytest.mark.parametrize
 
@@ -224,6 +225,56 @@ def test_transforms(check, n):
         check("DFT", [x, np.int64(n)], 17, axis=1, inverse=inverse)
     check("DFT", [x[..., :1], np.int64(n), np.int64(1)], 20, onesided=1)
     check("STFT", [floats(2, 64, 1), np.int64(5), floats(n)], 17)
+
+
+def as_complex(x):
+    return x[..., 0] + 1j * x[..., 1].astype(float) if x.shape[-1] == 2 else x[..., 0] + 0j
+
+
+def check_transform(scope, case, expected):
+    """Beside NumPy in float64, since ONNX Runtime's own error grows with the length."""
+    model, inputs = case
+    parts = [expected.real, expected.imag] if expected.dtype.kind == "c" else [expected]
+    assert_close(Model(scope, model)(inputs), [np.stack(parts, -1).astype(f32)], 1e-6)
+
+
+@each("n", [1, 4410, 100_003, 1 << 18])
+def test_transforms_of_any_length(scope, n):
+    x, length = floats(1, max(n - 2, 1), 2, 2), np.int64(n)
+    for signal, inverse, onesided, transform in [
+        (x, 0, 0, np.fft.fft),
+        (x, 1, 0, np.fft.ifft),
+        (x, 1, 1, np.fft.irfft),
+        (x[..., :1], 0, 0, np.fft.fft),
+        (x[..., :1], 0, 1, lambda z, *more: np.fft.rfft(z.real, *more)),
+    ]:
+        case = one_node("DFT", [signal, length], 17, axis=1, inverse=inverse, onesided=onesided)
+        check_transform(scope, case, transform(as_complex(signal), n, 1))
+
+
+@each("parts", [1, 2])
+@each(
+    "samples, n, step",
+    [(4000, 400, 160), (50, 7, 1), (50, 10, 10), (53, 5, 8), (9, 9, 2), (9, 4, 2**63 - 1)],
+)
+def test_frames(scope, samples, n, step, parts):
+    x, window = floats(2, samples, parts), floats(n)
+    frames = np.lib.stride_tricks.sliding_window_view(as_complex(x), n, 1)[:, ::step]
+    expected = np.fft.fft(frames * window)[..., : n // 2 + 1 if parts == 1 else n]
+    case = one_node("STFT", [x, np.int64(step), window], 17, onesided=int(parts == 1))
+    check_transform(scope, case, expected)
+
+
+def test_gradients_flow_through_frames(scope):
+    """By Parseval's theorem, the energy counts each sample n times for each frame that has it."""
+    model, inputs = one_node(
+        "STFT", [floats(1, 10, 1), np.int64(2), None, np.int64(6)], 17, onesided=0
+    )
+    x = scope.watch(inputs["x0"])
+    (spectra,) = Model(scope, model).start(inputs | {"x0": x})
+    (gradient,) = scope.grad(scope.sum(scope.square(spectra), None, False), [x])
+    frames = f32([1, 1, 2, 2, 3, 3, 2, 2, 1, 1])[:, None]
+    assert_close([gradient.read()], [2 * 6 * frames * inputs["x0"]])
 
 
 def test_determinants(check):

@@ -6,7 +6,7 @@
 
 #define F(op, ...) rill_##op(s, __VA_ARGS__)
 #define BACKWARD RILL_FFT_BACKWARD
-#define TERMS(...)                                                                             \
+#define TERMS(...)                                                                                \
     TENSOR(RILL_COMPLEX64, float complex, RILL_SHAPE(COUNT_OF(((float complex[]){__VA_ARGS__}))), \
            __VA_ARGS__)
 #define INVALID(t, text) FAILS(rill_status_of(t), RILL_ERR_INVALID, text)
@@ -156,12 +156,35 @@ TEST(a_program_does_not_merge_transforms_that_differ_in_scale_or_length)
     rill_program_free(program);
 }
 
+static rill_status build_windowed(rill_scope *scope, rill_tensor *const in[], rill_tensor *out[],
+                                  void *context)
+{
+    (void)context;
+    rill_tensor *columns = rill_matrix_transpose(scope, rill_multiply(scope, in[0], in[1]));
+    *out = rill_matrix_transpose(scope, rill_rfft(scope, columns, 0, 0, BACKWARD));
+    return RILL_OK;
+}
+
+TEST(a_window_and_a_transpose_need_no_kernels_of_their_own)
+{
+    start(NULL);
+    rill_program *program = rill_program_new(rt, build_windowed, 2, 1, NULL);
+    rill_tensor *in[] = {FLOATS(RILL_SHAPE(2, 2), 1, 2, 3, 4), VECTOR(10, 1)}, *y;
+    OK(rill_program_run(s, program, in, &y));
+    EXPECT_VALUES(F(real, y), 12, 8, 34, 26);
+    rill_plan_figures figures = {sizeof figures};
+    OK(rill_program_figures(s, program, in, &figures));
+    EXPECT_EQ(figures.kernels, 1);
+    rill_program_free(program);
+}
+
 TEST(a_transposed_operand_gives_a_transposed_result)
 {
     start(NULL);
     rill_tensor *x = F(matrix_transpose, FLOATS(RILL_SHAPE(2, 4), 1, 2, 3, 4, 1, 0, 1, 0));
     rill_tensor *y = F(rfft, x, 0, 0, BACKWARD);
     rill_storage storage = {sizeof storage};
-    OK(rill_storage_of(F(matrix_transpose, y), &storage));
     EXPECT_VALUES(F(real, y), 10, 2, -2, 0, -2, 2);
+    OK(rill_storage_of(y, &storage));
+    EXPECT(storage.strides[0] == 1 && storage.strides[1] == 3);
 }

@@ -20,6 +20,8 @@ def is_bound_by_arithmetic(name, source):
 @pytest.mark.parametrize("name", CASES)
 @pytest.mark.parametrize("gpu", CORES)
 def test_kernels_fit_and_keep_busy(played, gpu, name):
+    if (gpu, name) == ("tgllp", "fft_float64"):
+        pytest.skip("this GPU has no float64")
     sources = [source for source in played(gpu, name).sources if source.form in HEAVY]
     assert sources
     assert name not in FULL or any(is_bound_by_arithmetic(name, source) for source in sources)

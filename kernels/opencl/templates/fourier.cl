@@ -19,11 +19,13 @@ typedef struct {
     Index outer, start, inner;
 } Column;
 
-INLINE Column column_of(Pass p, Index number, Index apart)
+/* Oclgrind cannot run an inlined function that returns a struct, so none here does. */
+INLINE void find_column(Pass p, Index number, Index apart, Column *c)
 {
-    Index line = number / INNER, outer = apart > 1 ? line / apart : line;
-    Column c = {outer, line - outer * apart, number - line * INNER};
-    return c;
+    Index line = number / INNER;
+    c->outer = apart > 1 ? line / apart : line;
+    c->start = line - c->outer * apart;
+    c->inner = number - line * INNER;
 }
 
 INLINE Term root_of(global const Term *tables, Roots roots, Index power)
@@ -108,7 +110,7 @@ typedef struct {
 } Share;
 
 /* Neighbouring items take neighbours in global memory: across the columns, or else down each. */
-INLINE Share share_of(Pass p, bool is_across)
+INLINE void find_share(Pass p, bool is_across, Share *share)
 {
     enum { WARP = 32 };
     int down = max(GROUP >> p.shift, 1);
@@ -116,8 +118,10 @@ INLINE Share share_of(Pass p, bool is_across)
         down = max(down, min(1 << (32 - clz((int)p.length - 1)), min((int)WARP, GROUP)));
     int bits = 31 - clz(is_across ? GROUP / down : down);
     int near = ITEM & ((1 << bits) - 1), far = ITEM >> bits;
-    Share share = {is_across ? near : far, GROUP / down, is_across ? far : near, down};
-    return share;
+    share->column = is_across ? near : far;
+    share->columns_apart = GROUP / down;
+    share->row = is_across ? far : near;
+    share->rows_apart = down;
 }
 
 #define FOR_EACH_COLUMN(x, share) \
@@ -140,10 +144,12 @@ INLINE void load_tile(local Term *tile, global const Term *from, Pass p,
                       global const Term *tables PARAMETERS)
 {
     Index apart = p.size / p.length;
-    Share share = share_of(p, apart * INNER > 1);
+    Share share;
+    find_share(p, apart * INNER > 1, &share);
     FOR_EACH_COLUMN(x, share) {
         Index number = (GROUP_ID << p.shift) + x;
-        Column c = column_of(p, number, apart);
+        Column c;
+        find_column(p, number, apart, &c);
         Index turn = p.done > 1 ? c.start % p.done * (apart / p.done) : 0;
         FOR_EACH_ROW(y, share) {
             Term z = 0;
@@ -178,12 +184,14 @@ INLINE void store_tile(local const Term *tile, global Stored *out, global Term *
                        global const Term *filter PARAMETERS)
 {
     Index apart = p.size / p.length;
-    Share share = share_of(p, p.done * INNER > 1);
+    Share share;
+    find_share(p, p.done * INNER > 1, &share);
     FOR_EACH_COLUMN(x, share) {
         Index number = (GROUP_ID << p.shift) + x;
         if (number >= p.columns)
             break;
-        Column c = column_of(p, number, apart);
+        Column c;
+        find_column(p, number, apart, &c);
         Index within = p.done > 1 ? c.start % p.done : 0;
         FOR_EACH_ROW(y, share) {
             Index k = (c.start - within) * p.length + within + y * p.done;
@@ -204,12 +212,14 @@ INLINE void store_tile(local const Term *tile, global Stored *out, global Term *
     global const Term *restrict tables, global const int *restrict schedule, \
     global const Term *restrict filter
 
-INLINE Stage stage_of(Pass p, global const Term *tables, global const int *schedule, int index)
+/* Steps past the filter's go back through the stages. */
+INLINE int run_step(local Term *tiles, int base, Pass p, global const Term *tables,
+                    global const int *schedule, int step)
 {
-    global const int *ints = schedule + p.stages + index * STAGE_INTS;
+    global const int *ints = schedule + p.stages + min(step, 2 * (int)p.n_stages - step) * STAGE_INTS;
     Stage s = {ints[STAGE_RADIX], ints[STAGE_STRIDE],  ints[STAGE_RECIPROCAL],
                p.shift,           p.length << p.shift, tables + ints[STAGE_TABLE]};
-    return s;
+    return run_stage(tiles, base, s, step > p.n_stages);
 }
 
 KERNEL first(BUFFERS, Pass p PARAMETERS)
@@ -222,8 +232,7 @@ KERNEL first(BUFFERS, Pass p PARAMETERS)
         if (step == n)
             filter_tile(tiles, p, schedule + p.places, filter);
         else
-            base = run_stage(tiles, base, stage_of(p, tables, schedule, min(step, 2 * n - step)),
-                             step > n);
+            base = run_step(tiles, base, p, tables, schedule, step);
         SYNC();
     }
     store_tile(tiles + base, out, to, p, tables, schedule + p.places, filter ARGUMENTS);
@@ -236,7 +245,8 @@ KERNEL second(BUFFERS, Pass p PARAMETERS)
 {
     for (int x = ITEM; x < 1 << p.shift; x += GROUP) {
         Index number = (GROUP_ID << p.shift) + x;
-        Column c = column_of(p, number, p.terms);
+        Column c;
+        find_column(p, number, p.terms, &c);
         if (number < p.columns)
             write_term(out, p, tables, c, c.start, SCRATCH(from, c, c.start),
                        SCRATCH(from, c, MIRROR_OF(c.start)), PARAMETER);

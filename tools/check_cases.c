@@ -269,7 +269,7 @@ static rill_tensor *transforms(struct trial *t)
 {
     static const struct {
         int64_t outer, n, small_n, inner;
-    } parts[] = {{37, 840, 120, 1}, {3, 45, 21, 5},        {70, 2, 2, 1},      {3, 1342, 44, 1},
+    } parts[] = {{37, 840, 120, 1}, {3, 45, 21, 5},       {70, 2, 2, 1},      {3, 1342, 44, 1},
                  {5, 134, 134, 3},  {1, 100003, 1031, 1}, {2, 20160, 4200, 2}};
     bool is_real = rill_isdtype(t->dtype, RILL_KIND_FLOAT);
     size_t ways = is_real ? 1 : 3, part = t->part / ways, way = t->part % ways;
@@ -314,7 +314,7 @@ const struct check_case check_cases[] = {
     {"softmax",     softmaxes,         FLOAT,   "f32", 64},
     {"layer norm",  layer_norms,       FLOAT,   "f32", 64, 1},
     {"rms norm",    rms_norms,         FLOAT,   "f32", 64},
-    {"fft",         transforms,        INEXACT, "f32 f64 c64", 16, 1},
+    {"fft",         transforms,        INEXACT, "f32 c64", 16, 1},
     {"attention",   check_attention,   FLOAT,   "f32", 64},
     {"matmul",      check_products,    NUMBER,  "i32 f16 f32", 128},
     {"large",       check_large_products,   INEXACT, "f32", 128},

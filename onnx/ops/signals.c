@@ -57,10 +57,13 @@ static rill_tensor *transformed(struct onnx_call *c, rill_tensor *x, int64_t n, 
     z = parts == 2 ? F(complex, z, F(select, x, -1, 1)) : z;
     if (is_inverse && is_half)
         return F(expand_dims, F(irfft, z, n, axis, RILL_FFT_BACKWARD), -1);
-    z = is_inverse              ? F(ifft, z, n, axis, RILL_FFT_BACKWARD)
-        : is_half && parts == 1 ? F(rfft, z, n, axis, RILL_FFT_BACKWARD)
-                                : F(fft, z, n, axis, RILL_FFT_BACKWARD);
-    z = is_half ? F(narrow, z, axis, 0, n / 2 + 1) : z;
+    z = is_inverse   ? F(ifft, z, n, axis, RILL_FFT_BACKWARD)
+        : parts == 2 ? F(fft, z, n, axis, RILL_FFT_BACKWARD)
+                     : F(rfft, z, n, axis, RILL_FFT_BACKWARD);
+    if (is_half)
+        z = F(narrow, z, axis, 0, n / 2 + 1);
+    else if (!is_inverse && parts == 1) /* mirrored, so that the symmetry is exact */
+        z = JOINED(axis, z, F(conj, F(flip, F(narrow, z, axis, 1, n - n / 2), RILL_AXES(axis))));
     return F(stack, (rill_tensor *[]){F(real, z), F(imag, z)}, 2, -1);
 }
 

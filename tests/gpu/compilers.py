@@ -121,11 +121,12 @@ def for_intel(source, target, folder):
     lanes = min(kept)
     text = kept[lanes].with_suffix(".asm").read_text()
     code = next(folder.glob("*_optimized.ll")).read_text()
-    arrays = re.findall(r"^@.* addrspace\(3\) global \[(\d+) x (?:float|i32)\]", code, re.M)
+    element = r"(?:<(\d+) x )?(?:float|i32)>?"
+    arrays = re.findall(rf"^@.* addrspace\(3\) global \[(\d+) x {element}\]", code, re.M)
     return Kernel(
         128 * 8 // lanes,
         largest(r"//\.(?:spill|private memory) size (\d+)", text),
-        4 * sum(map(int, arrays)),
+        4 * sum(int(count) * int(width or 1) for count, width in arrays),
         share_in_loop(
             re.findall(r"^(?:\w+:|[ (].*).*", text, re.M),
             r"(\w+):",

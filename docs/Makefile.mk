@@ -1,7 +1,7 @@
 dist_doc_DATA = \
 	%D%/accuracy.md %D%/architecture.md %D%/batches.md %D%/clusters.md %D%/debugging.md \
-	%D%/devices.md %D%/files.md %D%/images.md %D%/linalg.md %D%/memory.md %D%/models.md %D%/ops.md \
-	%D%/performance.md %D%/printing.md \
+	%D%/devices.md %D%/files.md %D%/fourier.md %D%/images.md %D%/linalg.md %D%/memory.md \
+	%D%/models.md %D%/ops.md %D%/performance.md %D%/printing.md \
 	%D%/profiling.md %D%/programs.md %D%/quantized.md %D%/report.png %D%/settings.md %D%/speed.svg \
 	%D%/tasks.md %D%/tensors.md
 EXTRA_DIST += %D%/Doxyfile %D%/reference.awk

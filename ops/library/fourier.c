@@ -52,13 +52,18 @@ static rill_tensor *kernel_of(rill_scope *s, rill_tensor *x, struct transform t)
     return record(s, y, RULE(transform_gradient, NO_VALUES), &x, 1, &t, sizeof t);
 }
 
-static rill_tensor *cut_or_padded(rill_scope *s, rill_tensor *x, size_t axis, int64_t length)
+static rill_tensor *cut(rill_scope *s, rill_tensor *x, const struct transform *t)
 {
-    if (is_error(x) || x->dims[axis] >= length)
-        return between(s, x, axis, 0, length);
+    return is_error(x) ? x : between(s, x, t->axis, 0, MIN(x->dims[t->axis], operand_length(t)));
+}
+
+static rill_tensor *padded(rill_scope *s, rill_tensor *x, const struct transform *t)
+{
+    if (is_error(x) || x->dims[t->axis] == operand_length(t))
+        return x;
     rill_dims dims;
-    return embedded(s, x, resized(&dims, tensor_shape(x), axis, length),
-                    &(struct cut){axis, 0, x->dims[axis], 1}, 1, 0);
+    return embedded(s, x, resized(&dims, tensor_shape(x), t->axis, operand_length(t)),
+                    &(struct cut){t->axis, 0, x->dims[t->axis], 1}, 1, 0);
 }
 
 /* The axes of `x` as they are stored, outermost first, and the place of each in that order. */
@@ -72,7 +77,8 @@ static void find_stored_order(const rill_tensor *x, size_t order[], size_t place
     }
 }
 
-/* The result is stored in the order of the operand, so that nothing need be transposed. */
+/* `x` is no longer than the kernel takes. The result is stored in its order of axes, so that
+ * nothing need be transposed. */
 static rill_tensor *transformed(rill_scope *s, rill_tensor *x, struct transform t)
 {
     if (is_error(x))
@@ -80,8 +86,7 @@ static rill_tensor *transformed(rill_scope *s, rill_tensor *x, struct transform 
     size_t order[MAX_RANK], places[MAX_RANK];
     find_stored_order(x, order, places);
     t.axis = places[t.axis];
-    rill_tensor *fitted = cut_or_padded(s, permuted(s, x, order), t.axis, operand_length(&t));
-    return permuted(s, kernel_of(s, fitted, t), places);
+    return permuted(s, kernel_of(s, padded(s, permuted(s, x, order), &t), t), places);
 }
 
 /* Half a spectrum, with `factor` times each term that stands for its conjugate too. */
@@ -159,9 +164,9 @@ static rill_status settle_length(rill_scope *s, const rill_tensor *x, struct tra
 
 /* A kernel for each axis, in the order in which they are given. */
 static rill_status plan(rill_scope *s, const rill_tensor *x, unsigned form, rill_shape lengths,
-                        rill_axes axes, rill_fft_norm norm, struct transform kernels[])
+                        rill_axes axes, rill_fft_norm norm, struct transform kernels[],
+                        size_t count)
 {
-    size_t count = axes_count(axes, x->rank);
     rill_dims largest;
     dims_set(&largest, tensor_shape(x));
     for (size_t i = 0; i < count; i++) {
@@ -181,15 +186,16 @@ static rill_tensor *fourier(rill_scope *s, const struct op *op, unsigned form, r
                             rill_shape lengths, rill_axes axes, rill_fft_norm norm)
 {
     struct transform kernels[MAX_RANK];
-    if (op_begin(s, op, &x, 1) || check_arguments(s, x, form, lengths, axes, norm) ||
-        plan(s, x, form, lengths, axes, norm, kernels))
+    if (op_begin(s, op, &x, 1) || check_arguments(s, x, form, lengths, axes, norm))
         return op_fail(s);
     size_t count = axes_count(axes, x->rank);
+    if (plan(s, x, form, lengths, axes, norm, kernels, count))
+        return op_fail(s);
     bool ends_real = count && kernels[count - 1].is_real && kernels[count - 1].is_inverse;
     rill_tensor *y = form & HERMITIAN && ends_real ? F(conj, x) : x;
-    /* What one axis will drop is not transformed along another. */
-    for (const struct transform *t = kernels; t < kernels + count; t++)
-        y = between(s, y, t->axis, 0, MIN(x->dims[t->axis], operand_length(t)));
+    /* All the cuts come first, so that what one axis drops is not transformed along another. */
+    for (size_t i = 0; i < count; i++)
+        y = cut(s, y, &kernels[i]);
     for (size_t i = 0; i < count; i++)
         y = transformed(s, y, kernels[ends_real ? i : count - 1 - i]);
     y = form & HERMITIAN && !ends_real ? F(conj, y) : y;

@@ -31,6 +31,7 @@ static void set_term(const struct table *t, int64_t index, Wide z)
 
 static bool table_allocate(struct table *t)
 {
+    /* NOLINTNEXTLINE(*.UnixAPI): no table is empty */
     return (t->values = calloc((size_t)t->count, t->each));
 }
 

@@ -1,7 +1,7 @@
 #include "kernels/cpu/fourier/cache.h"
 
 #include "base/alloc.h"
-#include "kernels/cpu/fourier/rows.h"
+#include "kernels/cpu/fourier/bluestein.h"
 
 #include <pthread.h>
 

@@ -4,6 +4,7 @@
 #include "kernels/cpu/fourier/cache.h"
 #include "kernels/cpu/fourier/lanes.h"
 #include "kernels/cpu/fourier/rows.h"
+#include "kernels/cpu/fourier/transposing.h"
 #include "kernels/cpu/split.h"
 
 /* [outer, length, inner], where each index of `outer` is a plane. */
@@ -38,10 +39,19 @@ static rill_status evaluate(const struct plan *map, int64_t first, int64_t count
     return status;
 }
 
-/* Units in a part, if each has this many signals. */
-static int64_t part_length(const struct batch *b, int64_t signals)
+static bool exceeds_cache(const struct batch *b)
 {
-    return MAX(PART_ELEMENTS / 2 / (signals * b->plan->problem.length), 1);
+    return (size_t)(b->outer * plane_bytes(b, &b->plan->out)) > b->cpu->cache_bytes;
+}
+
+/* Of `units` that each have this many signals. A part's first unit has not been fetched, so parts
+ * are long while there are still several for each worker. */
+static int64_t part_length(const struct batch *b, int64_t units, int64_t signals)
+{
+    enum { PARTS_EACH = 8, LEAST_ELEMENTS = PART_ELEMENTS / 2, MOST_ELEMENTS = 16 * PART_ELEMENTS };
+    int64_t elements = signals * b->plan->problem.length;
+    int64_t even = units / (PARTS_EACH * (int64_t)b->cpu->workers);
+    return MAX(MAX(LEAST_ELEMENTS / elements, MIN(even, MOST_ELEMENTS / elements)), 1);
 }
 
 /* ---- Whole planes: one in each lane, or a row that is spread over them ---- */
@@ -51,36 +61,55 @@ static int64_t planes_together(const struct batch *b)
     return b->plan->problem.per_lane ? b->plan->problem.loops->lanes : 1;
 }
 
-static rill_status transform_planes(const struct batch *b, int64_t first, int64_t count,
-                                    const char *in, char *room, bool is_shared)
+static void transform_planes(const struct batch *b, char *out, const char *in, int64_t count,
+                             char *room)
 {
     const struct fft_plan *plan = b->plan;
-    char *out = b->out + first * plane_bytes(b, &plan->out);
+    int64_t in_reals = plane_reals(b, &plan->in), out_reals = plane_reals(b, &plan->out);
+    struct fft_signals from = {IN_ROWS, (char *)in, in_reals, count, in_reals};
+    struct fft_signals to = {IN_ROWS, out, out_reals, count, out_reals};
+    struct fft_region fetched[2] = {{0}};
+    if (exceeds_cache(b) && b->in)
+        fetched[0] = fft_region_of(plan, &from, count * plane_bytes(b, &plan->in));
+    if (exceeds_cache(b))
+        fetched[1] = fft_region_of(plan, &to, 0);
+    fft_lanes(plan, &to, &from, b->scale, room, fetched);
+}
+
+/* `room` is for the transforms, and `evaluated` for their operands. */
+static rill_status run_in_room(const struct batch *b, int64_t first, int64_t end, bool is_shared,
+                               char *room, char *evaluated)
+{
+    const struct fft_plan *plan = b->plan;
+    struct fft_job job = {b->cpu, plan, room, is_shared};
     if (!plan->problem.per_lane)
-        return fft_row(&(struct fft_row){b->cpu, plan, in, out, room, b->scale, is_shared});
-    int64_t from = plane_reals(b, &plan->in), to = plane_reals(b, &plan->out);
-    fft_lanes(plan, &(struct fft_signals){IN_ROWS, out, to, count, to},
-              &(struct fft_signals){IN_ROWS, (char *)in, from, count, from}, b->scale, room);
-    return RILL_OK;
+        fft_prepare_rows(&job, b->scale, exceeds_cache(b) && b->in, exceeds_cache(b));
+    rill_status status = RILL_OK;
+    for (int64_t at = first, count; !status && at < end; at += count) {
+        count = MIN(planes_together(b), end - at);
+        int64_t elements = plan->in.count * b->inner;
+        const char *in = b->in ? b->in + at * plane_bytes(b, &plan->in) : evaluated;
+        char *out = b->out + at * plane_bytes(b, &plan->out);
+        if (!b->in && (status = evaluate(b->map, at * elements, count * elements, evaluated)))
+            break;
+        if (plan->problem.per_lane)
+            transform_planes(b, out, in, count, room);
+        else
+            status = fft_row(&job, out, in);
+    }
+    return status;
 }
 
 static rill_status run_planes(const struct batch *b, int64_t first, int64_t end, bool is_shared)
 {
     const struct fft_plan *plan = b->plan;
-    int64_t together = planes_together(b), elements = plan->in.count * b->inner;
-    size_t work = plan->problem.per_lane ? fft_lanes_room(plan) : fft_row_room(plan);
-    size_t bytes = work + (b->in ? 0 : (size_t)(together * plane_bytes(b, &plan->in)));
+    size_t work = plan->problem.per_lane ? fft_lanes_room(plan) : fft_job_room(plan);
+    size_t bytes = work + (b->in ? 0 : (size_t)(planes_together(b) * plane_bytes(b, &plan->in)));
     void *room;
     rill_status status = b->cpu->host->borrow(b->cpu->device, bytes, &room);
     if (status)
         return status;
-    for (int64_t at = first; !status && at < end; at += together) {
-        int64_t count = MIN(together, end - at);
-        const char *in = b->in ? b->in + at * plane_bytes(b, &plan->in) : (char *)room + work;
-        if (!b->in)
-            status = evaluate(b->map, at * elements, count * elements, (char *)room + work);
-        status = status ? status : transform_planes(b, at, count, in, room, is_shared);
-    }
+    status = run_in_room(b, first, end, is_shared, room, (char *)room + work);
     b->cpu->host->give_back(b->cpu->device, room, bytes);
     return status;
 }
@@ -93,7 +122,7 @@ static rill_status planes_part(void *context, int64_t first, int64_t end)
 /* A huge row is always shared, so that there is only one set of tiles for it. */
 static bool shares_rows(const struct batch *b)
 {
-    enum { LEAST_SHARED = 1 << 14, HUGE_ROW = 1 << 19 };
+    enum { LEAST_SHARED = 1 << 15, HUGE_ROW = 1 << 19 };
     const struct fft_matrix *matrix = &b->plan->matrix;
     int64_t points = matrix->column.count * matrix->row.count;
     return !b->plan->problem.per_lane &&
@@ -108,6 +137,11 @@ static bool is_in_columns(const struct batch *b)
     return b->plan->problem.per_lane == 1 && b->inner > 1;
 }
 
+static int64_t column_tiles(const struct batch *b)
+{
+    return b->outer * CEIL_DIV(b->inner, b->plan->problem.loops->lanes);
+}
+
 static struct fft_signals columns_of(const struct batch *b, const char *data,
                                      const struct fft_side *side, int64_t tile)
 {
@@ -119,6 +153,23 @@ static struct fft_signals columns_of(const struct batch *b, const char *data,
                                 b->inner * side->parts};
 }
 
+static void transform_columns(const struct batch *b, int64_t tile, char *room)
+{
+    const struct fft_plan *plan = b->plan;
+    struct fft_signals in = columns_of(b, b->in, &plan->in, tile);
+    struct fft_signals out = columns_of(b, b->out, &plan->out, tile);
+    out.streams = b->outer * plane_bytes(b, &plan->out) >= LEAST_STREAMED_TRANSFORM &&
+                  fft_can_stream(plan, &out);
+    struct fft_region fetched[2] = {{0}};
+    if (exceeds_cache(b) && tile + 1 < column_tiles(b)) {
+        struct fft_signals next = columns_of(b, b->in, &plan->in, tile + 1);
+        fetched[0] = fft_region_of(plan, &next, 0);
+    }
+    if (exceeds_cache(b) && !out.streams)
+        fetched[1] = fft_region_of(plan, &out, 0);
+    fft_lanes(plan, &out, &in, b->scale, room, fetched);
+}
+
 static rill_status columns_part(void *context, int64_t first, int64_t end)
 {
     const struct batch *b = context;
@@ -126,57 +177,14 @@ static rill_status columns_part(void *context, int64_t first, int64_t end)
     rill_status status = b->cpu->host->borrow(b->cpu->device, fft_lanes_room(b->plan), &room);
     if (status)
         return status;
-    for (int64_t tile = first; tile < end; tile++) {
-        struct fft_signals in = columns_of(b, b->in, &b->plan->in, tile);
-        struct fft_signals out = columns_of(b, b->out, &b->plan->out, tile);
-        fft_lanes(b->plan, &out, &in, b->scale, room);
-    }
+    for (int64_t tile = first; tile < end; tile++)
+        transform_columns(b, tile, room);
+    b->cpu->moves->end_streaming();
     b->cpu->host->give_back(b->cpu->device, room, fft_lanes_room(b->plan));
     return RILL_OK;
 }
 
 /* ---- Columns that cannot lie in lanes are transposed into rows, and back ---- */
-
-struct transposing {
-    const struct cpu *cpu;
-    char *out;
-    const char *in;
-    int64_t rows, columns, size; /* of each plane of `in` */
-};
-
-/* A band cuts the longer side. */
-static int64_t band_length(const struct transposing *t)
-{
-    return MAX(PART_ELEMENTS / MIN(t->rows, t->columns), CACHE_LINE);
-}
-
-static int64_t bands_in_plane(const struct transposing *t)
-{
-    return CEIL_DIV(MAX(t->rows, t->columns), band_length(t));
-}
-
-static rill_status transpose_bands(void *context, int64_t first, int64_t end)
-{
-    const struct transposing *t = context;
-    for (int64_t band = first, length = band_length(t); band < end; band++) {
-        int64_t plane = band / bands_in_plane(t) * t->rows * t->columns;
-        int64_t start = band % bands_in_plane(t) * length;
-        bool is_tall = t->rows > t->columns;
-        int64_t top = is_tall ? start : 0, left = is_tall ? 0 : start;
-        t->cpu->moves->transposes[t->size](
-            t->out + (plane + left * t->rows + top) * t->size, t->rows,
-            t->in + (plane + top * t->columns + left) * t->size, t->columns,
-            (size_t)(is_tall ? t->columns : MIN(length, t->columns - left)),
-            (size_t)(is_tall ? MIN(length, t->rows - top) : t->rows));
-    }
-    return RILL_OK;
-}
-
-static rill_status transpose_planes(struct transposing *t, int64_t planes)
-{
-    return split_range(t->cpu, planes * bands_in_plane(t),
-                       MAX(PART_ELEMENTS / (t->rows * t->columns), 1), transpose_bands, t);
-}
 
 static rill_status run_batch(struct batch *b);
 
@@ -237,23 +245,30 @@ static rill_status run_batch(struct batch *b)
     if (is_transposed)
         return run_transposed(b);
     if (is_in_columns(b))
-        return split_range(b->cpu, b->outer * CEIL_DIV(b->inner, lanes), part_length(b, lanes),
+        return split_range(b->cpu, column_tiles(b), part_length(b, column_tiles(b), lanes),
                            columns_part, b);
     if (shares_rows(b))
         return run_planes(b, 0, b->outer, true);
-    return split_range(b->cpu, b->outer, together * part_length(b, together * b->inner),
+    return split_range(b->cpu, b->outer,
+                       together * part_length(b, b->outer / together, together * b->inner),
                        planes_part, b);
 }
 
-/* See fft_problem.per_lane. */
-static int64_t signals_per_lane(const struct fft_problem *problem, int64_t outer, int64_t inner)
+/* See fft_problem.per_lane. Signals that are spread leave some lanes idle, unless their matrix is
+ * whole squares. So many of them are better side by side, while their tiles fit the cache. */
+static int64_t signals_per_lane(const struct cpu *cpu, const struct fft_problem *problem,
+                                int64_t outer, int64_t inner)
 {
     int64_t points = fft_points(problem), lanes = problem->loops->lanes;
     if (points > LONGEST_TABULATED || !fft_is_smooth(points))
         return 0;
     if (2 * inner > lanes)
         return 1;
-    return points > LONGEST_UNSPLIT ? 0 : outer > inner ? inner : 1;
+    if (points <= LONGEST_UNSPLIT)
+        return outer > inner ? inner : 1;
+    size_t tile = (size_t)(2 * inner * points * lanes) * dtypes[problem->dtype].size;
+    bool is_squares = inner == 1 && points % (lanes * lanes) == 0;
+    return outer >= lanes && tile <= cpu->cache_bytes / 4 && !is_squares ? inner : 0;
 }
 
 rill_status cpu_fourier(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
@@ -262,7 +277,7 @@ rill_status cpu_fourier(const struct cpu *cpu, const rill_kernel *kernel, void *
     struct fft_problem problem = {cpu->fourier[dtype == RILL_FLOAT64], dtype,
                                   kernel->dtype == dtype || map_dtype(kernel->before) == dtype,
                                   kernel->kind == RILL_KERNEL_INVERSE_FFT, kernel->extent};
-    problem.per_lane = signals_per_lane(&problem, kernel->outer, kernel->inner);
+    problem.per_lane = signals_per_lane(cpu, &problem, kernel->outer, kernel->inner);
     const struct fft_plan *plan = fft_plan_acquire(cpu, &problem);
     if (!plan)
         return RILL_ERR_MEMORY;

@@ -37,19 +37,38 @@ struct fft_signals {
     char *data;
     int64_t count, lanes;
     int64_t lead; /* the reals from one row to the next */
+    bool streams; /* past the cache; see fft_can_stream() */
 };
 
 /* A transform of `count` points in each lane, by decimation in time. */
 struct fft_passes {
     int64_t count;
+    int64_t tiles; /* that would have as many lanes */
     const struct fft_pass *first, *last;
     const fft_slot *order; /* where each point must lie beforehand */
 };
 
-/* For each of `count` points, one of `points`, times a complex number if there are `numbers`. */
-struct fft_twiddles {
-    const char *points, *numbers;
+/* Pieces of memory, each as large as a point and `lead` bytes from the last. */
+struct fft_region {
+    const char *first;
+    int64_t pieces, lead;
+};
+
+/* Memory would be idle while a tile is transformed, so the butterflies take turns to fetch what
+ * will be loaded or stored next. That need not exist. */
+enum { PACE_POINTS = 256 };
+struct fft_prefetch {
+    struct fft_region regions[2];
+    int64_t pace; /* the pieces of each to fetch while a pass goes over that many points */
+};
+
+/* Tiles that are `apart` bytes from each other, and which `count` of their points to store. */
+struct fft_turned {
+    char *tiles;
+    int64_t apart;
+    const fft_slot *order;
     int64_t count;
+    bool streams;
 };
 
 /* 2n reals are transformed as n complex numbers. Mixing each term k of that with term n - k gives
@@ -67,15 +86,15 @@ struct fourier_loops {
     void (*store[N_FFT_LAYOUTS])(const struct fft_signals *out, const void *tile,
                                  const fft_slot *slots, double scale);
     /* In place, on points that are `stride` apart. */
-    void (*transform)(void *tile, int64_t stride, const struct fft_passes *passes);
+    void (*transform)(void *tile, int64_t stride, const struct fft_passes *passes,
+                      struct fft_prefetch *prefetch);
     /* Multiply each point by one of the complex `numbers`. */
     void (*twiddle)(void *tile, const void *numbers, int64_t count);
-    /* Multiply by twiddles, and transpose in squares. Each goes to a tile of its own, `apart` bytes
-     * from the last. There the first `lanes` lanes become the points that `order` names. */
-    void (*turn)(char *tiles, int64_t apart, const fft_slot *order, int64_t lanes, const void *tile,
-                 const struct fft_twiddles *twiddles);
-    /* Swap the parts of each point, and multiply it by one of the points of `factors`. Without an
-     * `order` for the results, it may be in place. */
+    /* Multiply by the points of `twiddles`, and transpose in squares, so that lanes become points.
+     * Each square goes to a tile of its own. */
+    void (*turn)(const struct fft_turned *out, void *tile, const void *twiddles, int64_t count);
+    /* Swap the parts of each point, and multiply it by one of the points of `factors`. The results
+     * go where `order` says, if there is one. */
     void (*swap_and_multiply)(void *out, const fft_slot *order, const void *tile,
                               const void *factors, int64_t count);
     void (*mix_tile)(void *tile, const fft_slot *slots, const struct fft_mixing *mixing);

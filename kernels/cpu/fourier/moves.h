@@ -83,9 +83,14 @@ static void store_complex_columns(const struct fft_signals *signals, const void 
                                   const fft_slot *slots, double scale)
 {
     const struct fft_signals out = *signals;
-    for (int64_t i = 0; i < out.count / 2; i++)
-        store_complex((real *)out.data + i * out.lead, out.lanes,
-                      scaled(point_at(tile, slots, i), (real)scale));
+    for (int64_t i = 0; i < out.count / 2; i++) {
+        real *to = (real *)out.data + i * out.lead;
+        point x = scaled(point_at(tile, slots, i), (real)scale);
+        if (out.streams)
+            stream_complex(to, x);
+        else
+            store_complex(to, out.lanes, x);
+    }
 }
 
 #define MOVES                                                                     \

@@ -84,12 +84,12 @@ bool fft_is_smooth(int64_t length)
     return length == 1;
 }
 
-/* The first pass has no twiddles, so it gains most from a large radix. */
+/* The largest that fits the registers, though 16 is better as two of 4; or else the least prime. */
 static int64_t next_radix(int64_t rest)
 {
     if (rest % 2 == 0)
         return rest % 8 == 0 && rest % 32 != 16 ? 8 : rest % 4 == 0 ? 4 : 2;
-    int64_t radix = MIN(rest, 3);
+    int64_t radix = rest % 9 == 0 ? 9 : MIN(rest, 3);
     while (rest % radix)
         radix += 2;
     return radix;
@@ -153,7 +153,8 @@ static struct fft_passes plan_passes(struct fft_plan *plan, int64_t count)
             roots(plan, (struct powers){span, radix - 1, span * radix, .down = 1, .both = 1});
         list[i].roots = roots(plan, (struct powers){1, radix, radix, .across = 1});
     }
-    struct fft_passes passes = {count, list, list + n_passes - 1, order};
+    struct fft_passes passes = {count, CEIL_DIV(count, plan->problem.loops->lanes), list,
+                                list + n_passes - 1, order};
     for (int64_t i = 0; i < count; i++)
         order[i] = digit_reversed(&passes, i);
     return passes;
@@ -164,7 +165,7 @@ static struct fft_matrix plan_matrix(struct fft_plan *plan, struct fft_passes co
 {
     struct fft_matrix matrix = {column, row};
     int64_t rows = column.count, columns = row.count, n = rows * columns;
-    int64_t lanes = plan->problem.loops->lanes, tiles = CEIL_DIV(columns, lanes);
+    int64_t lanes = plan->problem.loops->lanes, tiles = row.tiles;
     if (plan->problem.per_lane) {
         matrix.numbers = roots(plan, (struct powers){columns, rows, n, .both = 1});
         return matrix;
@@ -183,9 +184,8 @@ static void plan_convolution(struct fft_plan *plan, int64_t count)
     struct fft_passes column = plan_passes(plan, rows), row = plan_passes(plan, columns);
     plan->matrix = plan_matrix(plan, column, row);
     plan->back = plan_matrix(plan, row, column);
-    plan->chirp =
-        allocate(plan, CEIL_DIV(columns, lanes) * CEIL_DIV(count, columns) * plan->point_size);
-    plan->filter = allocate(plan, CEIL_DIV(rows, lanes) * columns * plan->point_size);
+    plan->chirp = allocate(plan, row.tiles * CEIL_DIV(count, columns) * plan->point_size);
+    plan->filter = allocate(plan, column.tiles * columns * plan->point_size);
 }
 
 /* ---- Slots ---- */

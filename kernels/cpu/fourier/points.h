@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/fourier/loops.h"
 #include "kernels/cpu/simd/registers.h"
+#include "kernels/cpu/simd/streaming.h"
 
 #if REAL_BITS == 32
 typedef float real;
@@ -155,43 +156,32 @@ static ALWAYS_INLINE void transpose(reals square[LANES])
 
 /* ---- Parts of vectors. A count may be below 0 or above LANES. The other lanes load as 0. ---- */
 
-#if VECTOR == 64
-static ALWAYS_INLINE uint16_t first_lanes(int64_t count)
-{
-    return (uint16_t)((1U << MIN(MAX(count, 0), LANES) * (REAL_BITS / 32)) - 1);
-}
-
-static ALWAYS_INLINE reals load_some(const real *from, int64_t count)
-{
-    return (reals)LOAD_SOME(from, first_lanes(count));
-}
-
-static ALWAYS_INLINE void store_some(real *to, int64_t count, reals x)
-{
-    STORE_SOME(to, first_lanes(count), x);
-}
-#else
 /* clang-format off */
+#define FIRST_LANES(count) (uint16_t)((1U << (count) * (REAL_BITS / 32)) - 1)
+#define IF_COUNTED(i, count) (i) < (count) ? from[i] : 0
+
 static ALWAYS_INLINE reals load_some(const real *from, int64_t count)
 {
     if (count >= LANES)
         return *(const reals *)from;
-#define IF_COUNTED(i, count) (i) < (count) ? from[i] : 0
-    return (reals){EACH_LANE(IF_COUNTED, count)};
+    if (count <= 0)
+        return (reals){0};
+    return HAS_MASKS ? (reals)LOAD_SOME(from, FIRST_LANES(count)) : (reals){EACH_LANE(IF_COUNTED, count)};
 }
 
 static ALWAYS_INLINE void store_some(real *to, int64_t count, reals x)
 {
     if (count >= LANES) {
         *(reals *)to = x;
-        return;
+    } else if (!HAS_MASKS) {
+        UNROLLED for (int i = 0; i < LANES - 1; i++)
+            if (i < count)
+                to[i] = x[i];
+    } else if (count > 0) {
+        STORE_SOME(to, FIRST_LANES(count), x);
     }
-    UNROLLED for (int i = 0; i < LANES - 1; i++)
-        if (i < count)
-            to[i] = x[i];
 }
 /* clang-format on */
-#endif
 
 static ALWAYS_INLINE point load_complex(const real *from, int64_t count)
 {
@@ -204,6 +194,14 @@ static ALWAYS_INLINE void store_complex(real *to, int64_t count, point x)
     interleave(pair, x);
     store_some(to, 2 * count, pair[0]);
     store_some(to + LANES, 2 * count - LANES, pair[1]);
+}
+
+static ALWAYS_INLINE void stream_complex(real *to, point x)
+{
+    reals pair[2];
+    interleave(pair, x);
+    stream_vector(to, &pair[0]);
+    stream_vector(to + LANES, &pair[1]);
 }
 
 /* ---- Tiles ---- */

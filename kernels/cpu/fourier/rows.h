@@ -2,22 +2,11 @@
 #ifndef KERNELS_CPU_FOURIER_ROWS_H
 #define KERNELS_CPU_FOURIER_ROWS_H
 
-#include "kernels/cpu/cpu.h"
-#include "kernels/cpu/fourier/plans.h"
+#include "kernels/cpu/fourier/steps.h"
 
-struct fft_row {
-    const struct cpu *cpu;
-    const struct fft_plan *plan;
-    const char *in;
-    char *out, *room;
-    double scale;
-    bool is_shared; /* among the workers. Only then can it fail. */
-};
+/* Fill in a job's views, all but their `data`. Rows that follow each other may be fetched early. */
+void fft_prepare_rows(struct fft_job *job, double scale, bool fetches_in, bool fetches_out);
 
-size_t fft_row_room(const struct fft_plan *plan);
-rill_status fft_row(const struct fft_row *row);
-
-/* Compute a new plan's chirp and filter. */
-rill_status fft_fill_chirp(const struct cpu *cpu, const struct fft_plan *plan);
+rill_status fft_row(const struct fft_job *job, char *out, const char *in);
 
 #endif

@@ -21,34 +21,41 @@ static void swap_and_multiply(void *out, const fft_slot *order, const void *tile
 }
 
 /* clang-format off */
-static ALWAYS_INLINE void turn_square(reals *parts, const fft_slot *order, int64_t lanes, reals square[LANES])
+/* One part of each of `count` points. */
+static ALWAYS_INLINE void turn_square(const struct fft_turned *out, int part, const point *points,
+                                      int64_t count, int64_t stored, bool streams)
 {
-    transpose(square);
+    reals square[LANES];
     UNROLLED for (int i = 0; i < LANES; i++)
-        if (i < lanes)
-            parts[2 * (size_t)order[i]] = square[i];
-}
-
-static void turn(char *tiles, int64_t apart, const fft_slot *order, int64_t lanes, const void *tile,
-                 const struct fft_twiddles *twiddles)
-{
-    const struct fft_twiddles t = *twiddles;
-    for (int64_t first = 0; first < t.count; first += LANES, tiles += apart) {
-        reals re[LANES], im[LANES];
-        UNROLLED for (int i = 0; i < LANES; i++) {
-            int64_t k = MIN(first + i, t.count - 1);
-            point factor = ((const point *)t.points)[k];
-            if (t.numbers)
-                factor = times(factor, repeated((const real *)t.numbers, k));
-            point x = times(((const point *)tile)[k], factor);
-            re[i] = x.re;
-            im[i] = x.im;
-        }
-        turn_square((reals *)tiles, order, lanes, re);
-        turn_square((reals *)tiles + 1, order, lanes, im);
+        square[i] = ((const reals *)&points[MIN(i, count - 1)])[part];
+    transpose(square);
+    UNROLLED for (int i = 0; i < LANES; i++) {
+        if (i >= stored)
+            break;
+        reals *to = (reals *)out->tiles + 2 * (size_t)out->order[i] + part;
+        if (streams)
+            stream_vector(to, &square[i]);
+        else
+            *to = square[i];
     }
 }
 /* clang-format on */
+
+static void turn(const struct fft_turned *turned, void *tile, const void *twiddles, int64_t count)
+{
+    struct fft_turned out = *turned;
+    point *points = tile;
+    for (int64_t first = 0; first < count; first += LANES, out.tiles += out.apart) {
+        for (int64_t i = first; i < MIN(first + LANES, count); i++)
+            points[i] = times(points[i], ((const point *)twiddles)[i]);
+        for (int part = 0; part < 2; part++) {
+            if (MIN(count - first, out.count) >= LANES && !out.streams)
+                turn_square(&out, part, points + first, LANES, LANES, false);
+            else
+                turn_square(&out, part, points + first, count - first, out.count, out.streams);
+        }
+    }
+}
 
 /* ---- Real transforms ---- */
 

@@ -103,7 +103,8 @@ static rill_status run_in_room(const struct batch *b, int64_t first, int64_t end
 static rill_status run_planes(const struct batch *b, int64_t first, int64_t end, bool is_shared)
 {
     const struct fft_plan *plan = b->plan;
-    size_t work = plan->problem.per_lane ? fft_lanes_room(plan) : fft_job_room(plan);
+    size_t work =
+        fft_with_margin(plan->problem.per_lane ? fft_lanes_room(plan) : fft_job_room(plan));
     size_t bytes = work + (b->in ? 0 : (size_t)(planes_together(b) * plane_bytes(b, &plan->in)));
     void *room;
     rill_status status = b->cpu->host->borrow(b->cpu->device, bytes, &room);
@@ -173,14 +174,15 @@ static void transform_columns(const struct batch *b, int64_t tile, char *room)
 static rill_status columns_part(void *context, int64_t first, int64_t end)
 {
     const struct batch *b = context;
+    size_t bytes = fft_with_margin(fft_lanes_room(b->plan));
     void *room;
-    rill_status status = b->cpu->host->borrow(b->cpu->device, fft_lanes_room(b->plan), &room);
+    rill_status status = b->cpu->host->borrow(b->cpu->device, bytes, &room);
     if (status)
         return status;
     for (int64_t tile = first; tile < end; tile++)
         transform_columns(b, tile, room);
     b->cpu->moves->end_streaming();
-    b->cpu->host->give_back(b->cpu->device, room, fft_lanes_room(b->plan));
+    b->cpu->host->give_back(b->cpu->device, room, bytes);
     return RILL_OK;
 }
 
@@ -254,13 +256,15 @@ static rill_status run_batch(struct batch *b)
                        planes_part, b);
 }
 
-/* See fft_problem.per_lane. Signals that are spread leave some lanes idle, unless their matrix is
- * whole squares. So many of them are better side by side, while their tiles fit the cache. */
+/* See fft_problem.per_lane. A signal that is spread leaves some lanes idle, unless its matrix is
+ * whole squares, and most of them if a prime is most of its length. So enough signals are better
+ * side by side, while their tiles fit the cache. */
 static int64_t signals_per_lane(const struct cpu *cpu, const struct fft_problem *problem,
                                 int64_t outer, int64_t inner)
 {
     int64_t points = fft_points(problem), lanes = problem->loops->lanes;
-    if (points > LONGEST_TABULATED || !fft_is_smooth(points))
+    int64_t prime = fft_largest_factor(points);
+    if (points > LONGEST_TABULATED || !prime)
         return 0;
     if (2 * inner > lanes)
         return 1;
@@ -268,7 +272,8 @@ static int64_t signals_per_lane(const struct cpu *cpu, const struct fft_problem 
         return outer > inner ? inner : 1;
     size_t tile = (size_t)(2 * inner * points * lanes) * dtypes[problem->dtype].size;
     bool is_squares = inner == 1 && points % (lanes * lanes) == 0;
-    return outer >= lanes && tile <= cpu->cache_bytes / 4 && !is_squares ? inner : 0;
+    bool are_enough = outer >= MIN(lanes, points / prime);
+    return are_enough && tile <= cpu->cache_bytes / 2 && !is_squares ? inner : 0;
 }
 
 rill_status cpu_fourier(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])

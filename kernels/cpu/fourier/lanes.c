@@ -31,7 +31,8 @@ static void transform_matrix(const struct fft_plan *plan, char *tile, struct fft
             loops->twiddle(column, matrix->numbers + 2 * j * rows * plan->real_size, rows);
     }
     for (int64_t i = 0; columns > 1 && i < rows; i++)
-        loops->transform(tile + i * plan->point_size, rows + 1, &matrix->row, prefetch);
+        loops->transform(tile + i * plan->point_size, fft_lead(&matrix->column), &matrix->row,
+                         prefetch);
 }
 
 void fft_lanes(const struct fft_plan *plan, const struct fft_signals *out,

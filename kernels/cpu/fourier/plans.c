@@ -76,12 +76,13 @@ static void *roots(struct fft_plan *plan, struct powers p)
 
 /* ---- Factors ---- */
 
-bool fft_is_smooth(int64_t length)
+int64_t fft_largest_factor(int64_t length)
 {
-    for (int64_t factor = 2; factor <= LARGEST_RADIX && length > 1; factor++)
+    int64_t factor = 1;
+    while (length > 1 && ++factor <= LARGEST_RADIX)
         while (length % factor == 0)
             length /= factor;
-    return length == 1;
+    return length == 1 ? factor : 0;
 }
 
 /* The largest that fits the registers, though 16 is better as two of 4; or else the least prime. */
@@ -194,7 +195,7 @@ static void plan_convolution(struct fft_plan *plan, int64_t count)
 static int64_t place_of(const struct fft_plan *plan, bool is_operand, int64_t index)
 {
     const struct fft_passes *column = &plan->matrix.column, *row = &plan->matrix.row;
-    int64_t lead = column->count + 1;
+    int64_t lead = fft_lead(column);
     if (!plan->problem.per_lane)
         return is_operand && !plan->chirp ? column->order[index] : index;
     if (index == column->count * row->count)
@@ -207,7 +208,7 @@ static int64_t place_of(const struct fft_plan *plan, bool is_operand, int64_t in
 static const fft_slot *slots_for(struct fft_plan *plan, bool is_operand, struct fft_side side,
                                  int64_t signals)
 {
-    int64_t apart = (plan->matrix.column.count + 1) * plan->matrix.row.count;
+    int64_t apart = fft_lead(&plan->matrix.column) * plan->matrix.row.count;
     bool swaps = plan->problem.is_inverse != (is_operand && plan->chirp);
     bool is_paired = side.parts == 1 && plan->mixing.n;
     fft_slot *slots = allocate(plan, side.count * signals * side.parts * (int64_t)sizeof *slots);
@@ -260,7 +261,7 @@ rill_status fft_plan_init(struct fft_plan *plan, const struct fft_problem *probl
                           problem->is_inverse ? signal : terms};
     if (count < problem->length)
         plan_mixing(plan, count, problem->is_inverse);
-    if (fft_is_smooth(count)) {
+    if (fft_largest_factor(count)) {
         int64_t rows = count <= LONGEST_UNSPLIT ? count : rows_for(count, lanes);
         struct fft_passes column = plan_passes(plan, rows);
         plan->matrix = plan_matrix(plan, column, plan_passes(plan, count / rows));

@@ -60,8 +60,9 @@ struct fft_plan {
     bool lacks_memory;
 };
 
-/* Whether a length has no prime factor above LARGEST_RADIX. Only then can it lie in a lane. */
-bool fft_is_smooth(int64_t length);
+/* A length's largest prime factor, or 0 if that is above LARGEST_RADIX. It then needs Bluestein's
+ * method, and cannot lie in a lane. */
+int64_t fft_largest_factor(int64_t length);
 
 /* The complex numbers that are transformed. */
 static inline int64_t fft_points(const struct fft_problem *problem)
@@ -69,11 +70,16 @@ static inline int64_t fft_points(const struct fft_problem *problem)
     return problem->is_real && problem->length % 2 == 0 ? problem->length / 2 : problem->length;
 }
 
-/* In a tile, a spare point follows each column or row. It keeps them from sharing the sets of a
- * cache, and is room for the last term of a real transform. */
+/* In a tile, a spare point or two follow each column or row. An odd number in all keeps them from
+ * sharing the sets of a cache, and leaves room for the last term of a real transform. */
+static inline int64_t fft_lead(const struct fft_passes *passes)
+{
+    return (passes->count + 1) | 1;
+}
+
 static inline int64_t fft_tile_bytes(const struct fft_plan *plan, const struct fft_passes *passes)
 {
-    return (passes->count + 1) * plan->point_size;
+    return fft_lead(passes) * plan->point_size;
 }
 
 static inline enum fft_layout fft_columns_of(int64_t parts)

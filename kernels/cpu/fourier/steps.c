@@ -40,7 +40,7 @@ static rill_status run_tiles(void *context, int64_t first, int64_t end)
 {
     const struct step *step = context;
     const struct cpu *cpu = step->job->cpu;
-    size_t bytes = 2 * (size_t)fft_longest_tile(step->job->plan);
+    size_t bytes = fft_with_margin(2 * (size_t)fft_longest_tile(step->job->plan));
     void *room;
     rill_status status = cpu->host->borrow(cpu->device, bytes, &room);
     if (status)

@@ -9,6 +9,13 @@
  * two at a time, and fetching each line first took half as long again. */
 enum { LEAST_STREAMED_TRANSFORM = 1 << 20 };
 
+/* Strided passes lead the processor to fetch far beyond their end. If that were another worker's
+ * room, the two would take each other's lines, and run at half the speed. */
+static inline size_t fft_with_margin(size_t room)
+{
+    return room + MIN(3 * room, MIB);
+}
+
 /* Only whole lines are worth streaming. */
 static inline bool fft_can_stream(const struct fft_plan *plan, const struct fft_signals *out)
 {

@@ -3,6 +3,7 @@
 #include "ops/table.h"
 #include "tests/building.h"
 #include "tests/every_op.h"
+#include "tests/peaks.h"
 
 #define MATRIX(rows, columns, ...) FLOATS(RILL_SHAPE(rows, columns), __VA_ARGS__)
 #define ONES(...) F(ones, RILL_FLOAT32, RILL_SHAPE(__VA_ARGS__))
@@ -215,6 +216,17 @@ TEST(a_tall_fit_needs_no_left_vectors)
     char *plan = plan_of(best_fit, in);
     EXPECT_TEXT(plan, "[5, 5]");
     free(plan);
+}
+
+static rill_tensor *determinant(void)
+{
+    return F(det, peak_floats(RILL_FLOAT64, RILL_SHAPE(200, 200)));
+}
+
+/* It takes a product of singular values for each pair of them. */
+TEST_IF(the_second_derivative_of_det_stores_no_cube, NOT_SANITIZED)
+{
+    expect_modest_peak(&(struct peak_case){"det", determinant, 2, .in_program = true});
 }
 
 TEST(factors_are_freed_with_their_scope)

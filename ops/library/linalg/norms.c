@@ -1,9 +1,8 @@
-/* Norms of vectors and of matrices. */
+/* Norms of vectors and of matrices. Until an op ends, the axes that it reduces stay, with size 1.
+ */
 #include "ops/library/linalg/matrices.h"
 #include "ops/library/reductions.h"
 #include "ops/record.h"
-
-/* The static functions keep the axes that they reduce, with size 1. */
 
 /* The largest of numbers that are not negative, or 0 if there are none. */
 static rill_tensor *largest(rill_scope *s, rill_tensor *sizes, rill_axes axes)
@@ -46,11 +45,10 @@ static rill_tensor *power_norm_gradient(const struct backward *back)
     double order = *(const double *)back->memo;
     rill_tensor *sizes = back->inputs[0], *is_zero = OR(EQ(sizes, N(0)), EQ(back->y, N(0)));
     rill_tensor *shares = DIV(IF(is_zero, N(1), sizes), IF(is_zero, N(1), back->y));
-    return IF(is_zero, N(0), MUL(back->g, F(pow, shares, N(order - 1))));
+    return IF(is_zero, N(0), MUL(back->g, F(pow, shares, SUB(N(order), N(1)))));
 }
 
-/* What to divide by, so that the greatest power is 1. Powers between -1 and 1 are always in range.
- */
+/* What to divide by, so that the greatest power is 1. A root is always in range. */
 static rill_tensor *dominant(rill_scope *s, rill_tensor *sizes, rill_axes axes, double order)
 {
     if (fabs(order) < 1 || !tensor_count(sizes))

@@ -207,6 +207,19 @@ static void complain(rill_batch_item *it, const rill_batch_failure *failure)
     warnx("%s", failure->message);
 }
 
+/* A spectrogram outlives its recording, which may have been deleted to make room. */
+static bool never(const char *path, void *context)
+{
+    (void)path, (void)context;
+    return false;
+}
+
+static rill_status go_on(const char *path, uint64_t n_results, void *context)
+{
+    (void)path, (void)n_results, (void)context;
+    return RILL_OK;
+}
+
 /* ---- The files' names ---- */
 
 static int stem_length(const char *path)
@@ -266,11 +279,12 @@ int main(int argc, char **argv)
     rill_group *group = rill_group_new(rt);
     cli_cancel_on_signal(group);
     rill_status status = rill_batch_run(
-        group, RILL_BATCH(.read = read_chunk, .compute = compute_chunk, .write = write_chunk,
-                          .failed = complain, .progress = cli_batch_progress, .names = paths,
-                          .count = n, .item_size = sizeof(struct chunk), .targets = results,
-                          .state = state, .incremental = 1, .restart = restarts,
-                          .settings = bands == 80 ? "80 bands" : "128 bands"));
+        group,
+        RILL_BATCH(.read = read_chunk, .compute = compute_chunk, .write = write_chunk,
+                   .failed = complain, .progress = cli_batch_progress, .names = paths, .count = n,
+                   .item_size = sizeof(struct chunk), .targets = results, .state = state,
+                   .incremental = 1, .restart = restarts, .may_remove = never, .none_left = go_on,
+                   .settings = bands == 80 ? "80 bands" : "128 bands"));
     int signal = cli_cancel_on_signal(NULL);
     if (status)
         warnx("%s", signal ? "stopped; run it again to go on" : rill_last_error());

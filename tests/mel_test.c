@@ -270,6 +270,12 @@ TEST_IF(a_rerun_does_only_what_has_changed, NEEDS_SNDFILE)
     expect_spectrograms("out/b.npy", samples, 2000, 80);
     EXPECT_EQ(run("mel in out --bands 128"), 0);
     expect_spectrograms("out/a.npy", samples, 1000, 128);
+
+    EXPECT_EQ(run("rm in/a.wav && mel in out --bands 128"), 0);
+    EXPECT_EQ(run("mv in/b.wav in/c.wav && mel in out --bands 128"), 0);
+    expect_spectrograms("out/a.npy", samples, 1000, 128);
+    expect_spectrograms("out/b.npy", samples, 2000, 128);
+    expect_spectrograms("out/c.npy", samples, 2000, 128);
 }
 
 TEST_IF(mel_explains_a_wrong_command, NEEDS_SNDFILE)

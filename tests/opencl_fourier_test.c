@@ -15,7 +15,8 @@ static rill_random stream = {1};
 static rill_tensor *along_the_middle(rill_tensor *x, enum way way, int64_t n)
 {
     static rill_tensor *(*const ops[])(rill_scope *, rill_tensor *, int64_t, int64_t,
-                                       rill_fft_norm) = {rill_fft, rill_ifft, rill_rfft, rill_irfft};
+                                       rill_fft_norm) = {rill_fft, rill_ifft, rill_rfft,
+                                                         rill_irfft};
     return ops[way](s, x, n, 1, RILL_FFT_ORTHO);
 }
 
@@ -96,7 +97,7 @@ static void start_with(size_t local_memory, const rill_options *options)
 /* The least tile holds 512 terms, so these take up to three passes, and twice that to convolve. */
 TEST_EACH(every_way_through_the_passes_is_right, 2 * WAYS, NEEDS_OPENCL)
 {
-    static const int64_t lengths[] = {1,   2,   3,   16,  35,   105,  122,  143,  67,   134,
+    static const int64_t lengths[] = {1,   2,   3,   16,  35,   105,  122,  143,  67,    134,
                                       512, 840, 257, 514, 1024, 2205, 3599, 7198, 20160, 8209};
     start_with(4 << 10, STRICTLY(.cache = NULL));
     bool is_across = variant >= WAYS;
@@ -110,14 +111,26 @@ TEST_IF(a_transform_may_have_wide_indices, NEEDS_OPENCL)
 {
     const int64_t step = INT64_C(1) << 24, n = 8192;
     start(STRICTLY(.cache = NULL));
-    rill_tensor *ramp = F(slice, F(arange_int64, RILL_INT64, 0, n * step, 1), 0, 0, RILL_OPEN, step);
+    rill_tensor *ramp =
+        F(slice, F(arange_int64, RILL_INT64, 0, n * step, 1), 0, 0, RILL_OPEN, step);
     rill_tensor *x = F(reshape, F(astype, ramp, RILL_FLOAT32), RILL_SHAPE(1, n));
     double complex *y = elements_of(along_the_middle(x, FROM_REALS, n));
     for (int64_t k = 1; k <= n / 2; k++) {
-        double complex expected = (double)step * sqrt((double)n) / (cexp(-2 * M_PI * I * (double)k / (double)n) - 1);
+        double complex expected =
+            (double)step * sqrt((double)n) / (cexp(-2 * M_PI * I * (double)k / (double)n) - 1);
         EXPECT(cabs(y[k] - expected) < 1e-6 * cabs(y[0]));
     }
     free(y);
+}
+
+/* One slow core would take seconds over this, which a watchdog may not allow. */
+TEST_IF(a_long_pass_is_launched_in_parts, NEEDS_OPENCL)
+{
+    driver = load_shim("driver");
+    driver->gpu = (struct played_gpu){0x1002, 1, 500, 64 << 10};
+    start(STRICTLY(.cache = NULL));
+    expect_transform(FORWARD, RILL_FLOAT64, 200, 1024, 1);
+    EXPECT(driver->launches > 1);
 }
 
 /* A sixteenth of the budget is too little for these tables, or for all the rows' scratch space. */

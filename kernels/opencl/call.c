@@ -104,6 +104,16 @@ static cl_int enqueue_in_turns(const struct call *call, struct passing *p, int64
     return code;
 }
 
+/* Turns end batches, so the buffers are in use until a later one than they were passed in. */
+static void use_again(const struct call *call, struct own own)
+{
+    for (size_t i = 0; i < own.n_buffers; i++)
+        if (own.buffers[i])
+            buffer_use(call->job.device, own.buffers[i]);
+    for (size_t i = 0; i < call->outline.n_buffers; i++)
+        buffer_use(call->job.device, call->job.buffers[call->outline.buffers[i]]);
+}
+
 rill_status call_enqueue(const struct call *call, const struct entry *entry, int64_t groups,
                          struct own own)
 {
@@ -130,6 +140,8 @@ rill_status call_enqueue(const struct call *call, const struct entry *entry, int
     if (p.code == CL_SUCCESS)
         p.code = outline->in_turns ? enqueue_in_turns(call, &p, groups)
                                    : enqueue(device, entry->kernel, groups, outline->group);
+    if (outline->in_turns)
+        use_again(call, own);
     if (words)
         clReleaseMemObject(words); /* the queue keeps it */
     return checked_launch(device, p.code);

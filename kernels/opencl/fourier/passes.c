@@ -2,6 +2,8 @@
 
 #include "kernels/opencl/fourier/recent.h"
 
+#include <math.h>
+
 /* Some of the kernel's sequences, on their way through the passes. */
 struct flow {
     const struct call *call;
@@ -137,22 +139,32 @@ static rill_status run_all(const struct call *call, const struct plan *plan, voi
     return status;
 }
 
+/* A GPU's work-item needs several loads on their way at once, unless its map has much to compute.
+ */
+static int64_t terms_at_once(struct job job, const struct plan *plan)
+{
+    enum { LIGHT_STEPS = 24, BYTES_IN_FLIGHT = 32 };
+    bool waits = !job.device->is_serial && job.kernel->before->n_steps <= LIGHT_STEPS;
+    return waits ? BYTES_IN_FLIGHT / (int64_t)plan->term_bytes : 1;
+}
+
 static rill_status open_call(struct call *call, struct job job, const struct plan *plan)
 {
     const rill_kernel *k = job.kernel;
     enum form form = form_of(k);
     int64_t given = form == FORM_REAL_INVERSE_FFT ? k->extent / 2 + 1 : k->extent;
-    int64_t tile = tile_of(job.device, plan);
+    int64_t tile = tile_of(job.device, plan), at_once = terms_at_once(job, plan);
     double terms = (double)k->outer * (double)(plan->size + 1) * (double)k->inner;
-    const struct recipe recipe = {form,
-                                  k->dtype,
-                                  k->before,
-                                  .width = k->inner > 1 ? k->inner : given,
-                                  .across = k->inner > 1,
-                                  .reach = terms * (plan->terms < plan->n ? 2 : 1),
-                                  .parameter = k->epsilon,
-                                  .n_sizes = N_SIZES(Pass),
-                                  DEFINES({"TILE", tile})};
+    const struct recipe recipe = {
+        form,
+        k->dtype,
+        k->before,
+        .width = k->inner > 1 ? k->inner : given,
+        .across = k->inner > 1,
+        .reach = fmax(terms * (plan->terms < plan->n ? 2 : 1), (double)(at_once * plan->size)),
+        .parameter = k->epsilon,
+        .n_sizes = N_SIZES(Pass),
+        DEFINES({"TILE", tile}, {"AT_ONCE", at_once})};
     return call_open(call, job, &recipe);
 }
 

@@ -45,23 +45,38 @@ INLINE Term unpaired(Pass p, global const Term *tables, Term a, Term b, Index k)
 
 /* ---- From the operand, and to the result ---- */
 
-INLINE Term read_term(Pass p, global const Term *tables, Column c, Index j PARAMETERS)
+/* What term j is made from. This has no branches, so that several terms' loads can overlap. */
+INLINE void fetch(Pass p, Column c, Index j, Term *a, Term *b PARAMETERS)
 {
 #if defined(FFT)
-    Term z = OPERAND(c, j, p.n);
-    return p.is_inverse ? conjugate(z) : z;
+    *a = *b = OPERAND(c, j, p.n);
 #elif defined(REAL_FFT)
-    Part first = OPERAND(c, IS_PAIRED ? 2 * j : j, p.n);
-    return (Term)(first, IS_PAIRED ? OPERAND(c, 2 * j + 1, p.n) : 0);
+    Index first = IS_PAIRED ? 2 * j : j;
+    *a = *b = (Term)(OPERAND(c, first, p.n), OPERAND(c, first + IS_PAIRED, p.n));
 #else
-    Index given = p.n / 2 + 1;
-    Term a = OPERAND(c, j < given ? j : p.n - j, given);
-    a.y = j == 0 ? 0 : j < given ? -a.y : a.y;
-    if (!IS_PAIRED)
-        return a;
-    Term b = OPERAND(c, p.terms - j, given);
-    return unpaired(p, tables, a, (Term)(b.x, j == 0 ? 0 : b.y), j);
+    Index given = p.n / 2 + 1, own = j < given ? j : p.n - j;
+    *a = OPERAND(c, own, given);
+    *b = OPERAND(c, IS_PAIRED ? p.terms - j : own, given);
 #endif
+}
+
+INLINE Term term_from(Pass p, global const Term *tables, Index j, Term a, Term b)
+{
+#if defined(FFT)
+    return p.is_inverse ? conjugate(a) : a;
+#elif defined(REAL_FFT)
+    return (Term)(a.x, IS_PAIRED ? a.y : 0);
+#else
+    a.y = j == 0 ? 0 : 2 * j <= p.n ? -a.y : a.y;
+    b.y = j == 0 ? 0 : b.y;
+    return IS_PAIRED ? unpaired(p, tables, a, b, j) : a;
+#endif
+}
+
+/* Term j as Bluestein's convolution takes it. */
+INLINE Term prepared(Pass p, global const Term *tables, Index j, Term z)
+{
+    return !IS_PADDED ? z : j < p.terms ? times(z, tables[p.chirp + j]) : 0;
 }
 
 /* What Bluestein's convolution has left for term k, as that term. */
@@ -109,13 +124,14 @@ typedef struct {
     int column, columns_apart, row, rows_apart;
 } Share;
 
-/* Neighbouring items take neighbours in global memory: across the columns, or else down each. */
+/* Neighbouring items take neighbours in global memory: across the columns, or else down each. Down
+ * a short column they are fewer, so that each still has several terms to load at once. */
 INLINE void find_share(Pass p, bool is_across, Share *share)
 {
-    enum { WARP = 32 };
-    int down = max(GROUP >> p.shift, 1);
+    enum { SECTOR = 4, WARP = 32 };
+    int down = max(GROUP >> p.shift, 1), rows = 1 << (32 - clz((int)p.length - 1));
     if (!is_across)
-        down = max(down, min(1 << (32 - clz((int)p.length - 1)), min((int)WARP, GROUP)));
+        down = max(down, min(clamp(rows / AT_ONCE, (int)SECTOR, (int)WARP), min(rows, GROUP)));
     int bits = 31 - clz(is_across ? GROUP / down : down);
     int near = ITEM & ((1 << bits) - 1), far = ITEM >> bits;
     share->column = is_across ? near : far;
@@ -126,20 +142,29 @@ INLINE void find_share(Pass p, bool is_across, Share *share)
 
 #define FOR_EACH_COLUMN(x, share) \
     ROLLED for (int x = share.column; x < 1 << p.shift; x += share.columns_apart)
-#define FOR_EACH_ROW(y, share) for (int y = share.row; y < p.length; y += share.rows_apart)
+#define FOR_EACH_ROW(y, share, each) \
+    ROLLED for (int y = share.row; y < p.length; y += (each) * share.rows_apart)
+#define FOR_EACH_AT_ONCE(i) _Pragma("unroll") for (int i = 0; i < AT_ONCE; i++)
 #define TERM(y, x) tile[slot_of(((y) << p.shift) + (x))]
 
-INLINE Term loaded(global const Term *from, Pass p, global const Term *tables, Column c,
-                   Index j PARAMETERS)
+/* Terms `first`, `first + step` and so on. Any past the end get the values of others. */
+INLINE void load_terms(Term terms[AT_ONCE], global const Term *from, Pass p,
+                       global const Term *tables, Column c, Index first, Index step PARAMETERS)
 {
-    if (!p.reads_operand)
-        return SCRATCH(from, c, j);
-    if (j >= p.terms)
-        return 0;
-    Term z = read_term(p, tables, c, j ARGUMENTS);
-    return IS_PADDED ? times(z, tables[p.chirp + j]) : z;
+    if (!p.reads_operand) {
+        FOR_EACH_AT_ONCE(i) terms[i] = SCRATCH(from, c, min(first + i * step, p.size - 1));
+        return;
+    }
+    Term others[AT_ONCE];
+    FOR_EACH_AT_ONCE(i)
+        fetch(p, c, min(first + i * step, p.terms - 1), &terms[i], &others[i] ARGUMENTS);
+    FOR_EACH_AT_ONCE(i) {
+        Term z = term_from(p, tables, min(first + i * step, p.terms - 1), terms[i], others[i]);
+        terms[i] = prepared(p, tables, first + i * step, z);
+    }
 }
 
+/* The last column also fills any that are left over. */
 INLINE void load_tile(local Term *tile, global const Term *from, Pass p,
                       global const Term *tables PARAMETERS)
 {
@@ -147,15 +172,18 @@ INLINE void load_tile(local Term *tile, global const Term *from, Pass p,
     Share share;
     find_share(p, apart * INNER > 1, &share);
     FOR_EACH_COLUMN(x, share) {
-        Index number = (GROUP_ID << p.shift) + x;
         Column c;
-        find_column(p, number, apart, &c);
+        find_column(p, min((GROUP_ID << p.shift) + x, p.columns - 1), apart, &c);
         Index turn = p.done > 1 ? c.start % p.done * (apart / p.done) : 0;
-        FOR_EACH_ROW(y, share) {
-            Term z = 0;
-            if (number < p.columns)
-                z = loaded(from, p, tables, c, c.start + y * apart ARGUMENTS);
-            TERM(y, x) = p.done > 1 ? times(z, root_of(tables, p.turns, y * turn)) : z;
+        FOR_EACH_ROW(top, share, AT_ONCE) {
+            Term z[AT_ONCE];
+            load_terms(z, from, p, tables, c, c.start + top * apart,
+                       min(share.rows_apart, (int)p.length) * apart ARGUMENTS);
+            FOR_EACH_AT_ONCE(i) {
+                int y = top + i * share.rows_apart;
+                if (y < p.length)
+                    TERM(y, x) = p.done > 1 ? times(z[i], root_of(tables, p.turns, y * turn)) : z[i];
+            }
         }
     }
 }
@@ -193,7 +221,7 @@ INLINE void store_tile(local const Term *tile, global Stored *out, global Term *
         Column c;
         find_column(p, number, apart, &c);
         Index within = p.done > 1 ? c.start % p.done : 0;
-        FOR_EACH_ROW(y, share) {
+        FOR_EACH_ROW(y, share, 1) {
             Index k = (c.start - within) * p.length + within + y * p.done;
             Term z = TRANSFORMED(y, x);
             if (!p.writes_result)

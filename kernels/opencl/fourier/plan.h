@@ -15,7 +15,7 @@
 
 enum {
     LEAST_TILE_BYTES = 1 << 12,
-    MOST_PASSES = 20, /* two passes have more terms than the least tile takes for one, 2^7 */
+    MOST_PASSES = 20, /* enough for any size with the least tile */
     MOST_STAGES = 12
 };
 

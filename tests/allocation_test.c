@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <math.h>
 #include <pthread.h>
 #include <search.h>
 #include <sys/mman.h>
@@ -218,6 +219,28 @@ TEST_EACH(every_allocation_may_fail, 4, ANYWHERE)
                      .trace = scratch("trace.json"));
     for_good = variant >= 2;
     EXPECT(fail_each_allocation(options, use_everything) > 80);
+}
+
+/* In lanes, in transposed rows with a chirp, and in one row that is shared. */
+static void use_transforms(rill_runtime *runtime, rill_group *tasks UNUSED)
+{
+    static const int64_t shapes[][2] = {{12, 20}, {257, 2}, {1 << 16, 1}};
+    rill_scope *scope = made(rill_scope_new(runtime));
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        rill_tensor *x = rill_full(scope, RILL_FLOAT64, (rill_shape){2, shapes[i]}, 1);
+        x = rill_rfft(scope, x, 0, 0, RILL_FFT_FORWARD);
+        double total = 0;
+        x = rill_sum(scope, rill_abs(scope, x), RILL_ALL_AXES, false);
+        EXPECT(!fine(rill_read(x, &total, sizeof total)) ||
+               fabs(total - (double)shapes[i][1]) < 1e-9);
+    }
+    rill_scope_free(scope);
+}
+
+TEST_EACH(every_allocation_of_a_transform_may_fail, 4, ANYWHERE)
+{
+    for_good = variant >= 2;
+    EXPECT(fail_each_allocation(RILL_OPTIONS(.workers = variant % 2 ? 3 : 1), use_transforms) > 60);
 }
 
 TASK(add_the_cell_before)

@@ -2,6 +2,7 @@
 #include "kernels/cpu/fourier/cache.h"
 #include "tests/array.h"
 
+#include <fenv.h>
 #include <float.h>
 #include <pthread.h>
 
@@ -159,10 +160,10 @@ KERNEL_TEST(short_transforms_match_the_definition)
         check_length(n);
 }
 
-/* On both sides of each limit in plans.h, with and without large primes. */
-static const int64_t long_lengths[] = {127,  251,  254,  256,  257,   502,   264,   381,   400,
-                                       512,  514,  520,  1009, 1024,  2018,  2187,  2205,  4096,
-                                       4410, 5005, 8191, 9409, 16384, 32771, 65536, 66150, 132300};
+/* On both sides of each limit in kernels/cpu/fourier/, with and without large primes. */
+static const int64_t long_lengths[] = {
+    127,  251,  254,  256,  257,  502,  264,  381,  400,   512,   514,   520,   1009,   1024,
+    2018, 2187, 2205, 4096, 4410, 5005, 8191, 9409, 16384, 32771, 65536, 66150, 132300, 262144};
 
 KERNEL_TEST(long_transforms_match_the_definition)
 {
@@ -201,7 +202,7 @@ static rill_tensor *in_rows(rill_tensor *t)
 KERNEL_TEST(a_signal_has_the_same_bits_in_any_layout)
 {
     static const int64_t lengths[] = {1, 2, 7, 12, 33, 263, 400, 441, 1024, 1030, 4410};
-    static const int64_t around[][2] = {{1, 2}, {19, 3}, {2, 9}, {3, 16}, {1, 37}};
+    static const int64_t around[][2] = {{1, 2}, {18, 1}, {19, 3}, {2, 9}, {3, 16}, {1, 37}};
     for (size_t i = 0; i < COUNT_OF(lengths) * COUNT_OF(around); i++) {
         int64_t n = lengths[i / COUNT_OF(around)];
         const int64_t *sides = around[i % COUNT_OF(around)];
@@ -217,9 +218,20 @@ KERNEL_TEST(a_signal_has_the_same_bits_in_any_layout)
     }
 }
 
+/* Enough columns are streamed. */
+KERNEL_TEST(many_columns_have_the_bits_of_rows)
+{
+    for (const struct form *f = forms; f < forms + COUNT_OF(forms); f++) {
+        rill_tensor *x = operand(f, 2, 512, 256);
+        expect_same_bits(values_of(in_rows(transformed(f, x, 512))),
+                         values_of(transformed(f, in_rows(x), 512)), 512, f);
+        rill_scope_clear(s);
+    }
+}
+
 /* [outer, length, inner], for each way of sharing the work. */
 static const int64_t batches[][3] = {{700, 100, 1}, {300, 60, 3},  {2, 600, 70}, {50, 2048, 1},
-                                     {3, 40000, 1}, {2, 1009, 40}, {1, 70001, 2}};
+                                     {3, 40000, 1}, {2, 1009, 20}, {1, 70001, 2}};
 
 KERNEL_TEST(a_fused_or_strided_operand_changes_no_bits)
 {
@@ -256,6 +268,23 @@ TEST_EACH(the_number_of_workers_changes_no_bits, COUNT_OF(batches), ANYWHERE)
             free(results[i][f - forms].at);
         }
         free(first.at);
+    }
+}
+
+TEST(the_callers_rounding_mode_changes_no_bits)
+{
+    static const int64_t lengths[] = {30, 514, 100000};
+    for (const int64_t *n = lengths; n < lengths + COUNT_OF(lengths); n++) {
+        struct values results[2];
+        for (int i = 0; i < 2; i++) {
+            start(RILL_OPTIONS(.workers = 1));
+            rill_tensor *x = operand(&forms[6], 1, *n, 1);
+            fesetround(i ? FE_UPWARD : FE_TONEAREST);
+            results[i] = values_of(transformed(&forms[6], x, *n));
+            fesetround(FE_TONEAREST);
+            stop();
+        }
+        expect_same_bits(results[0], results[1], *n, &forms[6]);
     }
 }
 

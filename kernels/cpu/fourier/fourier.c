@@ -1,5 +1,6 @@
 /* The kernels of Fourier transforms. They choose how the signals meet the lanes of a vector, which
  * changes no bits, and share them among the workers. */
+#include "base/fpmode.h"
 #include "kernels/cpu/evaluate.h"
 #include "kernels/cpu/fourier/cache.h"
 #include "kernels/cpu/fourier/lanes.h"
@@ -194,18 +195,17 @@ static rill_status run_transposed(const struct batch *b)
 {
     const struct cpu *cpu = b->cpu;
     const struct fft_side *in = &b->plan->in, *out = &b->plan->out;
+    int64_t size = b->plan->real_size, inner = b->inner;
     size_t before = ROUND_UP((size_t)(b->outer * plane_bytes(b, in)), CACHE_LINE);
     size_t bytes = before + (size_t)(b->outer * plane_bytes(b, out));
     void *room;
     rill_status status = cpu->host->borrow(cpu->device, bytes, &room);
     if (status)
         return status;
-    struct batch rows = {cpu, b->plan, NULL, room, (char *)room + before, b->outer * b->inner,
-                         1,   b->scale};
-    struct transposing there = {cpu,       room,     b->in,
-                                in->count, b->inner, in->parts * b->plan->real_size};
-    struct transposing back = {cpu,      b->out,     rows.out,
-                               b->inner, out->count, out->parts * b->plan->real_size};
+    char *results = (char *)room + before;
+    struct batch rows = {cpu, b->plan, NULL, room, results, b->outer * inner, 1, b->scale};
+    struct transposing there = {cpu, room, b->in, in->count, inner, in->parts * size};
+    struct transposing back = {cpu, b->out, results, inner, out->count, out->parts * size};
     status = transpose_planes(&there, b->outer);
     status = status ? status : run_batch(&rows);
     status = status ? status : transpose_planes(&back, b->outer);
@@ -276,7 +276,8 @@ static int64_t signals_per_lane(const struct cpu *cpu, const struct fft_problem 
     return are_enough && tile <= cpu->cache_bytes / 2 && !is_squares ? inner : 0;
 }
 
-rill_status cpu_fourier(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
+static rill_status run_kernel(const struct cpu *cpu, const rill_kernel *kernel,
+                              void *const buffers[])
 {
     rill_dtype dtype = dtype_real(kernel->dtype);
     struct fft_problem problem = {cpu->fourier[dtype == RILL_FLOAT64], dtype,
@@ -292,5 +293,14 @@ rill_status cpu_fourier(const struct cpu *cpu, const rill_kernel *kernel, void *
         run_batch(&(struct batch){cpu, plan, &map, evaluate_in_place(&map, 0), buffers[0],
                                   kernel->outer, kernel->inner, kernel->epsilon});
     fft_plan_release(cpu, plan);
+    return status;
+}
+
+/* Plans are computed outside split(), and outlive the call. */
+rill_status cpu_fourier(const struct cpu *cpu, const rill_kernel *kernel, void *const buffers[])
+{
+    fpmode callers = fpmode_default();
+    rill_status status = run_kernel(cpu, kernel, buffers);
+    fpmode_restore(callers);
     return status;
 }

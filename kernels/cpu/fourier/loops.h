@@ -43,7 +43,7 @@ struct fft_signals {
 /* A transform of `count` points in each lane, by decimation in time. */
 struct fft_passes {
     int64_t count;
-    int64_t tiles; /* that would have as many lanes */
+    int64_t tiles; /* that it takes to give each of those points a lane instead */
     const struct fft_pass *first, *last;
     const fft_slot *order; /* where each point must lie beforehand */
 };

@@ -36,16 +36,17 @@ void fft_plan_clear(struct fft_plan *plan)
 
 /* ---- Roots of unity ---- */
 
-/* Low roots are used so often that their errors would add up, so they are rounded only once. */
-enum { FEW_ROOTS = 1024 };
-
-/* The angle is reduced to an eighth of a turn in integers, so nothing is lost to its size. */
+/* The angle is reduced to an eighth of a turn in integers, so nothing is lost to its size, and what
+ * is lost to its rounding is put back. Long doubles would escape fpmode_default() on x86. */
 struct root fft_root(int64_t k, int64_t n)
 {
+    const double rest_of_quarter = 6.123233995736766e-17; /* pi / 2 - M_PI_2 */
     int64_t turn = (n - k % n) % n, quarters = (8 * turn + n) / (2 * n);
-    long double angle = M_PI_2l * (4 * turn - quarters * n) / n;
-    double c = n <= FEW_ROOTS ? (double)cosl(angle) : cos((double)angle);
-    double s = n <= FEW_ROOTS ? (double)sinl(angle) : sin((double)angle);
+    double above = (double)(4 * turn - quarters * n), below = (double)n;
+    double ratio = above / below, angle = ratio * M_PI_2;
+    double lost = fma(ratio, M_PI_2, -angle) + ratio * rest_of_quarter +
+                  fma(-ratio, below, above) / below * M_PI_2;
+    double c = cos(angle) - lost * sin(angle), s = sin(angle) + lost * cos(angle);
     const double cosines[] = {c, -s, -c, s};
     return (struct root){cosines[quarters % 4], cosines[(quarters + 3) % 4]};
 }

@@ -7,10 +7,11 @@
 
 #include <rill/backend.h>
 
-/* Up to this many points, a row is transformed in one lane, even if the others are idle. */
+/* Up to this many points, a signal's matrix is one column, and so it always lies in one lane. */
 enum { LONGEST_UNSPLIT = 256 };
 
-/* Beyond this many, the twiddles between columns and rows are products from two small tables. */
+/* Beyond this many, the twiddles between columns and rows are two factors from small tables. Only
+ * a signal that is spread over the lanes has those. */
 enum { LONGEST_TABULATED = 1 << 16 };
 
 struct fft_problem {
@@ -26,7 +27,7 @@ struct fft_problem {
  * multiplied by twiddles, and the rows are transformed. Those are the result's columns.
  *
  * The matrix depends on the length alone, so a signal gives the same bits in a lane as it does when
- * it is spread over them. An unsplit signal is one column. */
+ * it is spread over them. */
 struct fft_matrix {
     struct fft_passes column, row;
     /* In a lane there are only `numbers`, [columns, rows]. Otherwise the twiddles are [tiles of

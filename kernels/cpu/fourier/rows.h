@@ -4,9 +4,10 @@
 
 #include "kernels/cpu/fourier/steps.h"
 
-/* Fill in a job's views, all but their `data`. Rows that follow each other may be fetched early. */
+/* Fill in all of a job's views but their `data`. If more rows follow in memory, and are not in the
+ * cache, say so, and each row fetches the next. */
 void fft_prepare_rows(struct fft_job *job, double scale, bool fetches_in, bool fetches_out);
 
-rill_status fft_row(const struct fft_job *job, char *out, const char *in);
+rill_status fft_row(const struct fft_job *prepared, char *out, const char *in);
 
 #endif

@@ -1,5 +1,6 @@
 /* Each way in which the CPU computes a Fourier transform, and its cache of plans. */
 #include "kernels/cpu/fourier/cache.h"
+#include "kernels/cpu/fourier/roots.h"
 #include "tests/array.h"
 
 #include <fenv.h>
@@ -77,6 +78,19 @@ static void expect_same_bits(struct values a, struct values b, int64_t n, const 
 }
 
 /* ---- Values ---- */
+
+/* A last place is at most half an epsilon, so rounding alone loses up to a quarter. */
+TEST(roots_of_unity_are_rounded_once)
+{
+    for (int64_t n = 1; n < INT64_C(1) << 40; n += n < 100 ? 1 : n / 3) {
+        for (int64_t k = -n; k <= n; k += n / 100 + 1) {
+            struct root root = fft_root(k, n);
+            EXPECT(fabsl(root.re - cosl(2 * M_PIl * k / n)) < 0.4 * DBL_EPSILON);
+            EXPECT(fabsl(root.im + sinl(2 * M_PIl * k / n)) < 0.4 * DBL_EPSILON);
+        }
+    }
+    EXPECT(fft_root(1, 3).re == -0.5 && fft_root(1, 4).re == 0 && fft_root(1, 4).im == -1);
+}
 
 /* Term k by the definition. Half a spectrum is completed with its conjugates. */
 static void add_terms(number sum[2], const struct form *f, struct values x, int64_t n, int64_t k,

@@ -23,9 +23,9 @@ libcore_la_SOURCES += \
 libcore_la_SOURCES += \
 	%D%/fourier/bluestein.c %D%/fourier/bluestein.h %D%/fourier/cache.c %D%/fourier/cache.h \
 	%D%/fourier/fourier.c %D%/fourier/lanes.c %D%/fourier/lanes.h %D%/fourier/loops.h \
-	%D%/fourier/plans.c %D%/fourier/plans.h %D%/fourier/rows.c %D%/fourier/rows.h \
-	%D%/fourier/steps.c %D%/fourier/steps.h %D%/fourier/traffic.h %D%/fourier/transposing.c \
-	%D%/fourier/transposing.h
+	%D%/fourier/plans.c %D%/fourier/plans.h %D%/fourier/roots.c %D%/fourier/roots.h \
+	%D%/fourier/rows.c %D%/fourier/rows.h %D%/fourier/steps.c %D%/fourier/steps.h \
+	%D%/fourier/traffic.h %D%/fourier/transposing.c %D%/fourier/transposing.h
 
 # For whatever links libcore: the calls within OpenBLAS that blas.c answers.
 OPENBLAS_HOOKS = blas_memory_alloc blas_memory_free openblas_num_threads_env omp_get_max_threads \

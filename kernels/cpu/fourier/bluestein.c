@@ -5,6 +5,7 @@
  * and makes the way back a forward transform. The last one swaps them back. */
 #include "kernels/cpu/fourier/bluestein.h"
 
+#include "kernels/cpu/fourier/roots.h"
 #include "kernels/cpu/reals.h"
 
 #include <string.h>

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/util.h"
+#include "kernels/cpu/fourier/roots.h"
 #include "kernels/cpu/reals.h"
 
 #include <math.h>
@@ -35,21 +36,6 @@ void fft_plan_clear(struct fft_plan *plan)
 }
 
 /* ---- Roots of unity ---- */
-
-/* The angle is reduced to an eighth of a turn in integers, so nothing is lost to its size, and what
- * is lost to its rounding is put back. Long doubles would escape fpmode_default() on x86. */
-struct root fft_root(int64_t k, int64_t n)
-{
-    const double rest_of_quarter = 6.123233995736766e-17; /* pi / 2 - M_PI_2 */
-    int64_t turn = (n - k % n) % n, quarters = (8 * turn + n) / (2 * n);
-    double above = (double)(4 * turn - quarters * n), below = (double)n;
-    double ratio = above / below, angle = ratio * M_PI_2;
-    double lost = fma(ratio, M_PI_2, -angle) + ratio * rest_of_quarter +
-                  fma(-ratio, below, above) / below * M_PI_2;
-    double c = cos(angle) - lost * sin(angle), s = sin(angle) + lost * cos(angle);
-    const double cosines[] = {c, -s, -c, s};
-    return (struct root){cosines[quarters % 4], cosines[(quarters + 3) % 4]};
-}
 
 /* A table of powers of an nth root of unity. Entry (i, j) is start + i down + j across + i j both.
  */

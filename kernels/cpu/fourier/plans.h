@@ -110,10 +110,4 @@ static inline double fft_scale(const struct fft_plan *plan, double scale)
 rill_status fft_plan_init(struct fft_plan *plan, const struct fft_problem *problem);
 void fft_plan_clear(struct fft_plan *plan);
 
-/* e^(-2 pi i k / n) */
-struct root {
-    double re, im;
-};
-struct root fft_root(int64_t k, int64_t n);
-
 #endif

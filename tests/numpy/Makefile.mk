@@ -5,7 +5,8 @@ NUMPY_FILES = binding.py cases.py conftest.py draws.py elementwise.py models.py 
 	pytest.ini pytorch.txt record_pytorch.py special_points.py table.py test_bad_input.py \
 	test_dtypes.py test_extremes.py test_files.py test_gradients.py test_histograms.py \
 	test_overflow.py test_pytorch.py test_quantized.py test_random.py test_same_bits.py \
-	test_values.py test_windows.py windows.py
+	test_values.py test_windows.py windows.py \
+	matrices.py test_fourier.py test_linalg.py test_linalg_gradients.py transforms.py
 EXTRA_DIST += $(NUMPY_FILES:%=%D%/%)
 
 .PHONY: check-numpy clean-numpy

@@ -258,7 +258,7 @@ static rill_status run_batch(struct batch *b)
 
 /* See fft_problem.per_lane. A signal that is spread takes more shuffles and leaves lanes idle, most
  * of them if a prime is most of its length. So enough signals are better side by side, while their
- * tiles fit the cache. */
+ * tiles fit the cache. With 16 lanes, rows that make whole squares were a quarter faster spread. */
 static int64_t signals_per_lane(const struct cpu *cpu, const struct fft_problem *problem,
                                 int64_t outer, int64_t inner)
 {
@@ -271,6 +271,8 @@ static int64_t signals_per_lane(const struct cpu *cpu, const struct fft_problem 
     if (points <= LONGEST_UNSPLIT)
         return outer > inner ? inner : 1;
     size_t tile = (size_t)(2 * inner * points * lanes) * dtypes[problem->dtype].size;
+    if (lanes == 16 && inner == 1 && points % (lanes * lanes) == 0)
+        return 0;
     bool are_enough = outer >= MIN(lanes, points / prime);
     return are_enough && tile <= cpu->cache_bytes / 2 ? inner : 0;
 }

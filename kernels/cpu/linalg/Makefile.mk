@@ -7,4 +7,6 @@ SIMD_FILES += %D%/loops.c %D%/real_loops.h %D%/small_loops.h %D%/tiny_loops.h
 # The calls within LAPACK that lapack.c and sharing.c answer.
 OPENBLAS_HOOKS += xerbla_ _gfortran_concat_string \
 	sgemm_ dgemm_ cgemm_ zgemm_ sgemv_ dgemv_ cgemv_ zgemv_ slarfb_ dlarfb_ clarfb_ zlarfb_ \
-	ssymv_ dsymv_
+	ssymv_ dsymv_ sgemv_thread_n dgemv_thread_n \
+	cgemv_thread_n cgemv_thread_o cgemv_thread_r cgemv_thread_s \
+	zgemv_thread_n zgemv_thread_o zgemv_thread_r zgemv_thread_s

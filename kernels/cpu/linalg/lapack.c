@@ -54,6 +54,24 @@ BLAS_HOOK(void, xerbla_, (const char *name, integer argument, int length))
         present->was_refused = true;
 }
 
+/* OpenBLAS has one thread, so it never calls these. Its own would link in 60 KiB of thread-local
+ * arrays, which the C library takes from the stack of every thread in the program. */
+#define UNTHREADED(prefix, form)                       \
+    BLAS_HOOK(int, prefix##gemv_thread_##form, (void)) \
+    {                                                  \
+        return 0;                                      \
+    }
+UNTHREADED(s, n)
+UNTHREADED(d, n)
+UNTHREADED(c, n)
+UNTHREADED(c, o)
+UNTHREADED(c, r)
+UNTHREADED(c, s)
+UNTHREADED(z, n)
+UNTHREADED(z, o)
+UNTHREADED(z, r)
+UNTHREADED(z, s)
+
 /* All that LAPACK needs of Fortran's runtime library. */
 BLAS_HOOK(void, _gfortran_concat_string,
           (size_t room, char *out, size_t a_length, const char *a, size_t b_length, const char *b))

@@ -243,6 +243,41 @@ TEST_EACH(every_allocation_of_a_transform_may_fail, 4, ANYWHERE)
     EXPECT(fail_each_allocation(RILL_OPTIONS(.workers = variant % 2 ? 3 : 1), use_transforms) > 60);
 }
 
+/* Of order * I plus a matrix of ones, which has one eigenvalue of twice its order, and the rest of
+ * its order. */
+static void use_factorisations(rill_runtime *runtime, int64_t order, bool is_spectral)
+{
+    rill_scope *scope = made(rill_scope_new(runtime));
+    double n = (double)order, value = 0;
+    rill_tensor *a =
+        rill_where(scope, rill_eye(scope, RILL_BOOL, order, order, 0),
+                   rill_full(scope, RILL_FLOAT64, RILL_SHAPE(1), n + 1), rill_scalar(scope, 1));
+    rill_tensor *y = is_spectral
+                         ? rill_eigvalsh(scope, a)
+                         : rill_solve(scope, a, rill_ones(scope, RILL_FLOAT64, RILL_SHAPE(order)));
+    EXPECT(!fine(rill_item(rill_sum(scope, y, RILL_ALL_AXES, false), &value)) ||
+           fabs(value - (is_spectral ? n * (n + 1) : 0.5)) < 1e-6);
+    rill_scope_free(scope);
+}
+
+static void use_a_graph_of_tiles(rill_runtime *runtime, rill_group *tasks UNUSED)
+{
+    use_factorisations(runtime, 260, false);
+}
+
+static void use_shared_steps_of_lapack(rill_runtime *runtime, rill_group *tasks UNUSED)
+{
+    use_factorisations(runtime, 520, true);
+}
+
+TEST_EACH(every_allocation_of_a_large_factorisation_may_fail, 8, ANYWHERE)
+{
+    for_good = variant / 2 % 2;
+    EXPECT(fail_each_allocation(RILL_OPTIONS(.workers = variant % 2 ? 3 : 1),
+                                variant < 4 ? use_a_graph_of_tiles : use_shared_steps_of_lapack) >
+           20);
+}
+
 TASK(add_the_cell_before)
 {
     CELL(1) += ((const int64_t *)buffers[0])[-1];

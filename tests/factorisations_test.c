@@ -4,6 +4,8 @@
 #include "tests/report.h"
 
 #include <float.h>
+#include <limits.h>
+#include <pthread.h>
 
 #define F(op, ...) rill_##op(s, __VA_ARGS__)
 #define N(number) F(scalar, number)
@@ -306,6 +308,37 @@ TEST(the_bits_depend_on_neither_workers_nor_strides)
                         "result %zu differs with %zu workers", j, worker_counts[i]);
         stop();
     }
+}
+
+static void *factorise_small_matrices(void *unused)
+{
+    const int64_t sizes[] = {3, 16, 20, 36};
+    for (size_t i = 0; i < 4 * COUNT_OF(sizes); i++) {
+        int64_t n = sizes[i / 4];
+        rill_tensor *a = definite(all_dtypes[i % 4], 1, n), *v;
+        OK(rill_eval(a)); /* so that the kernels run at once, on this stack */
+        rill_tensor *w = F(eig, a, &v), *inverse = F(inv, a), *l = F(cholesky, a, false);
+        rill_tensor *u = F(svd, a, false, NULL, NULL), *q = F(qr, a, false, NULL);
+        expect_near(TIMES(a, v), F(multiply, v, F(expand_dims, w, -2)), largest(w), n, "A V");
+        expect_solves(a, inverse, identity(all_dtypes[i % 4], n), "an inverse");
+        expect_near(TIMES(l, ADJOINT(l)), a, largest(a), n, "L L^H");
+        expect_orthonormal(u, "U");
+        expect_orthonormal(q, "Q");
+    }
+    return unused;
+}
+
+TEST_IF(a_thread_with_a_small_stack_can_factorise, NOT_SANITIZED)
+{
+    start(RILL_OPTIONS(.workers = 1));
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setguardsize(&attributes, 1 << 20); /* a large frame would skip over one page */
+    EXPECT(!pthread_attr_setstacksize(&attributes, MAX(128 << 10, PTHREAD_STACK_MIN)));
+    EXPECT(!pthread_create(&thread, &attributes, factorise_small_matrices, NULL));
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
 }
 
 TEST(a_trace_shows_the_tile_tasks)

@@ -6,6 +6,8 @@
 
 #include <float.h>
 
+#define ROOM_BYTES (40 * KIB) /* for 64 x 64 doubles and their pivots */
+
 /* A worker takes the matrices of its part of the stack through one of these in turn. */
 struct problem {
     const struct cpu *cpu;
@@ -14,9 +16,9 @@ struct problem {
     int64_t index; /* in the stack */
     int workspace; /* the elements that LAPACK has asked for, or 0 */
 
-    /* Scratch memory: what is left of a small array, and then buffers from the pool. */
-    char *free, *end;
-    size_t n_borrowed;
+    /* Scratch memory: ROOM_BYTES for all those matrices, and then further buffers for each. */
+    char *room;
+    size_t used, n_borrowed;
     struct {
         void *at;
         size_t bytes;

@@ -92,7 +92,7 @@ static void solve_in_bands(struct matrix t, enum triangle triangle, struct matri
 {
     const struct cpu *cpu = lapack_present()->cpu;
     const struct real_loops *loops = real_loops(cpu, t.dtype);
-    _Alignas(WIDEST_VECTOR) char room[BAND_ROWS * BAND_VECTORS * WIDEST_VECTOR];
+    char *room = blas_buffer();
     int64_t width = (int64_t)BAND_VECTORS * loops->lanes;
     int64_t last = triangle == UPPER ? t.rows - 1 : 0, way = triangle == UPPER ? -1 : 1;
     struct source factors = source_of(t);

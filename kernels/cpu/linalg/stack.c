@@ -61,10 +61,10 @@ rill_status problem_store(const struct problem *p, struct matrix to, struct matr
 
 rill_status scratch_bytes(struct problem *p, size_t bytes, void *pointer)
 {
-    void *at = p->free;
+    void *at = p->room + p->used;
     bytes = ROUND_UP(bytes, CACHE_LINE);
-    if (bytes <= (size_t)(p->end - p->free)) {
-        p->free += bytes;
+    if (bytes <= ROOM_BYTES - p->used) {
+        p->used += bytes;
     } else {
         rill_status status = p->cpu->host->borrow(p->cpu->device, bytes, &at);
         if (status)
@@ -106,11 +106,8 @@ static rill_status run_one(struct problem *p)
         [RILL_ROUTINE_EIG] = run_eig,
         [RILL_ROUTINE_SVD] = run_svd,
     };
-    _Alignas(CACHE_LINE) char small[36 * KIB];
-    p->free = small;
-    p->end = small + sizeof small;
+    p->used = 0;
     rill_status status = routines[p->spec->routine](p);
-    p->free = p->end = NULL;
     while (p->n_borrowed > 0) {
         p->n_borrowed--;
         p->cpu->host->give_back(p->cpu->device, p->borrowed[p->n_borrowed].at,
@@ -119,15 +116,26 @@ static rill_status run_one(struct problem *p)
     return status;
 }
 
+static rill_status run_each(struct problem *p, int64_t end)
+{
+    rill_status status = RILL_OK;
+    for (; !status && p->index < end; p->index++)
+        status = run_one(p);
+    return status;
+}
+
+/* The room is borrowed, since a small kernel runs on the stack of whichever thread made its op. */
 static rill_status run_part(void *context, int64_t first, int64_t end)
 {
     struct problem p = *(const struct problem *)context;
+    void *room;
+    rill_status status = p.cpu->host->borrow(p.cpu->device, ROOM_BYTES, &room);
+    if (status)
+        return status;
+    p.room = room;
     p.index = first;
-    if (is_tiny(p.spec))
-        return run_tiny(&p, end, run_one);
-    rill_status status = RILL_OK;
-    for (; !status && p.index < end; p.index++)
-        status = run_one(&p);
+    status = is_tiny(p.spec) ? run_tiny(&p, end, run_one) : run_each(&p, end);
+    p.cpu->host->give_back(p.cpu->device, room, ROOM_BYTES);
     return status;
 }
 

@@ -16,8 +16,11 @@ bool is_tiny(const rill_matrices *spec)
 struct lanes {
     const rill_operand *operand;
     int64_t columns;
-    _Alignas(WIDEST_VECTOR) char elements[TINY_ORDER * TINY_ORDER * WIDEST_VECTOR];
+    char *elements;
 };
+
+enum { LANES_BYTES = TINY_ORDER * TINY_ORDER * WIDEST_VECTOR };
+_Static_assert((size_t)2 * LANES_BYTES <= ROOM_BYTES, "both operands fit a problem's room");
 
 /* How many of the next matrices lie evenly apart, and how far. */
 static int64_t run_of(const struct problem *p, const rill_operand *operand, int64_t index,
@@ -81,9 +84,7 @@ static uint32_t run_lanes(const struct problem *p, const struct real_loops *loop
 {
     const rill_matrices *spec = p->spec;
     int n = (int)spec->n, columns = (int)spec->columns;
-    struct lanes a, b;
-    a.operand = &spec->a, a.columns = n;
-    b.operand = &spec->b, b.columns = columns;
+    struct lanes a = {&spec->a, n, p->room}, b = {&spec->b, columns, p->room + LANES_BYTES};
     fill(p, &a, count, loops->lanes);
     if (columns)
         fill(p, &b, count, loops->lanes);

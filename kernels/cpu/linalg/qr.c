@@ -11,11 +11,12 @@ struct qr {
     struct matrix work; /* a row for each column of `a`, and then of Q */
     int64_t order;      /* the reflectors */
     int64_t tile, panels, first_of_q;
+    int64_t further_tile; /* wider, if a matrix has few rows */
 };
 
 static int64_t first_column(const struct qr *qr, int64_t j)
 {
-    return j < qr->panels ? j * qr->tile : qr->order + (j - qr->panels) * qr->tile;
+    return j < qr->panels ? j * qr->tile : qr->order + (j - qr->panels) * qr->further_tile;
 }
 
 static struct matrix panel_of(const struct qr *qr, int64_t k)
@@ -74,7 +75,8 @@ static rill_status factorise(const struct cpu *cpu, struct qr *qr)
 {
     int64_t of_q = CEIL_DIV(qr->q.columns, qr->tile);
     qr->panels = CEIL_DIV(qr->order, qr->tile);
-    qr->first_of_q = qr->panels + CEIL_DIV(qr->a.columns - qr->order, qr->tile);
+    qr->further_tile = MAX(qr->tile, PART_ELEMENTS / 4 / qr->order);
+    qr->first_of_q = qr->panels + CEIL_DIV(qr->a.columns - qr->order, qr->further_tile);
     struct graph g = {cpu, 1, qr->first_of_q + of_q,
                       qr->a.rows * (qr->a.columns + qr->q.columns) <= PART_ELEMENTS / 2};
     for (int64_t k = 0; !g.status && k < qr->panels; k++) {

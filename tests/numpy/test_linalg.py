@@ -269,13 +269,13 @@ def test_ill_conditioned_least_squares(s: Scope, seeds: Callable, dtype: str) ->
 
 @pytest.mark.parametrize("rows", [2, 4, 30])
 @pytest.mark.parametrize("dtype", FULL)
-def test_least_squares_passes_a_nan_on_in_its_column(s: Scope, dtype: str, rows: int) -> None:
-    a, b = (Draw(seed, dtype).x((rows, 3)) for seed in (1, 2))
-    want = s.lstsq(a, b, None)[0].read()
-    b[1, 0], b[0, 2] = np.nan, np.inf
-    got = s.lstsq(a, b, None)[0].read()
-    assert not np.isfinite(got[:, [0, 2]]).any()
-    np.testing.assert_allclose(got[:, 1], want[:, 1], rtol=0, atol=64 * epsilon(dtype))
+def test_least_squares_names_a_bad_right_side(s: Scope, dtype: str, rows: int) -> None:
+    a, b = (Draw(seed, dtype).x((2, 3, rows, 3)) for seed in (1, 2))
+    for value, fault in (np.nan, "a NaN"), (np.inf, "an infinity"):
+        b[1, 2, 1, 0] = value
+        for result in s.lstsq(a, b, None):
+            with pytest.raises(RillError, match=rf"right-hand side at \[1, 2\] .* holds {fault}"):
+                result.eval()
 
 
 @pytest.mark.parametrize("dtype", FULL)
@@ -363,6 +363,24 @@ def test_a_singular_matrix_is_named(s: Scope, seeds: Callable, dtype: str, op: s
         x = rounded(hermitian(Draw(seed, dtype), (2, 3, n, n), apart(n)), dtype)
         x[1, 0, -1, :] = x[1, 0, :, -1] = 0
         assert_fails_at(s, op, x, "[1, 0]", "definite" if op == "cholesky" else "singular")
+
+
+@pytest.mark.parametrize(
+    "op", ["eigh", "eigvalsh", "eig", "eigvals", "svd", "svdvals", "lstsq", "pinv", "matrix_rank"]
+)
+@pytest.mark.parametrize("dtype", FULL)
+def test_values_that_do_not_fit_are_named(s: Scope, dtype: str, op: str) -> None:
+    """Beside an infinite singular value, all would count as 0."""
+    x = np.ones((2, 3, 3), dtype)
+    x[1] = limits(dtype).max / 2
+    assert_fails_at(s, op, x, "[1]", "overflows")
+
+
+@pytest.mark.parametrize("op", ["solve", "solve_triangular", "inv"])
+@pytest.mark.parametrize("dtype", COMPLEXES)
+def test_a_pivot_with_no_reciprocal_is_named(s: Scope, dtype: str, op: str) -> None:
+    x = np.array([np.eye(2), np.eye(2) * (0.6 + 0.6j) * float(limits(dtype).max)], dtype)
+    assert_fails_at(s, op, x, "[1]", "overflows")
 
 
 # ---- Norms ----

@@ -90,12 +90,6 @@ static void add_factorisation(struct problem *p, struct lu *lu)
 
 /* ---- What the pivots tell ---- */
 
-static double size_at(struct matrix m, int64_t row, int64_t column)
-{
-    double complex x = number_at(element_of(m, row, column), m.dtype);
-    return fabs(creal(x)) + fabs(cimag(x));
-}
-
 /* Where a row was before the swaps from `first` up to `end`. */
 static int64_t row_before(const struct lu *lu, int64_t row, int64_t first, int64_t end)
 {
@@ -152,7 +146,7 @@ static rill_status check_pivots(const struct problem *p, const struct lu *lu, bo
     int64_t weakest = -1;
     for (int64_t k = 0; k < s->a.rows; k++) {
         double pivot = size_at(s->a, k, k);
-        if (!isfinite(pivot))
+        if (is_overflowing(pivot, dtype))
             return problem_fail(p, OVERFLOWS);
         if (may_be_singular)
             continue;

@@ -7,6 +7,7 @@
 #include "kernels/cpu/cpu.h"
 
 #include <complex.h>
+#include <math.h>
 
 /* A matrix that BLAS can read: by rows that are `lead` elements apart, or by columns. */
 struct matrix {
@@ -87,6 +88,13 @@ static inline struct source turned(struct source from)
 /* One number of any of the four dtypes. A real one drops the imaginary part. */
 double complex number_at(const void *at, rill_dtype dtype);
 void set_number(void *at, rill_dtype dtype, double complex number);
+
+/* The sum of the sizes of an element's real and imaginary parts. */
+static inline double size_at(struct matrix m, int64_t row, int64_t column)
+{
+    double complex x = number_at(element_of(m, row, column), m.dtype);
+    return fabs(creal(x)) + fabs(cimag(x));
+}
 
 /* On the calling thread. */
 void matrix_copy(const struct cpu *cpu, struct matrix to, struct source from);

@@ -22,7 +22,7 @@ struct problem {
     struct {
         void *at;
         size_t bytes;
-    } borrowed[8];
+    } borrowed[8]; /* an SVD takes the most */
 };
 
 typedef rill_status routine_fn(struct problem *p);
@@ -67,6 +67,13 @@ rill_status problem_fail(const struct problem *p, const char *fault);
 static inline bool is_noise(double pivot, double terms, rill_dtype dtype)
 {
     return pivot <= 4 * (dtype_real(dtype) == RILL_FLOAT32 ? FLT_EPSILON : DBL_EPSILON) * terms;
+}
+
+/* Whether BLAS's reciprocal of a pivot would be 0 or a NaN, from the sum of the sizes of its parts.
+ */
+static inline bool is_overflowing(double pivot, rill_dtype dtype)
+{
+    return !(pivot <= (dtype_real(dtype) == RILL_FLOAT32 ? FLT_MAX : DBL_MAX));
 }
 
 /* Whether a pivot is 0, or so small that its reciprocal, which BLAS multiplies by, may overflow. */

@@ -1,4 +1,5 @@
 /* Eigenvalues and singular values, by LAPACK's drivers. */
+#include "kernels/cpu/linalg/loops.h"
 #include "kernels/cpu/linalg/problem.h"
 #include "kernels/cpu/linalg/sharing.h"
 
@@ -89,6 +90,15 @@ static rill_status drive(struct problem *p, driver_fn *run, struct driver *d)
     return status ? status : call(p, run, d, p->workspace);
 }
 
+/* LAPACK scales a matrix into range, and its values back, which may not fit. */
+static rill_status check_values(const struct problem *p, struct matrix values)
+{
+    int64_t parts = values.columns << is_complex(values.dtype);
+    return isfinite(real_loops(p->cpu, values.dtype)->largest(values.at, 1, parts, parts))
+               ? RILL_OK
+               : problem_fail(p, OVERFLOWS);
+}
+
 static rill_status check_order(const struct problem *p)
 {
     return p->spec->vectors && MIN(p->spec->m, p->spec->n) > MOST_VECTORS
@@ -115,15 +125,16 @@ rill_status run_eigh(struct problem *p)
 {
     const rill_matrices *spec = p->spec;
     int64_t n = spec->n;
+    struct matrix values = problem_result(p, 0, dtype_real(spec->dtype), 1, n);
     struct driver d = {
         .job = spec->vectors ? "V" : "N",
-        .values = problem_result(p, 0, dtype_real(spec->dtype), 1, n).at,
+        .values = values.at,
         .reals = is_complex(spec->dtype) ? 1 + 5 * n + (spec->vectors ? 2 * n * n : 0) : 0,
         .integers = 3 + 5 * n,
     };
     rill_status status;
     if ((status = check_order(p)) || (status = scratch_matrix(p, n, n, true, &d.a)) ||
-        (status = drive(p, eigh, &d)) || !spec->vectors)
+        (status = drive(p, eigh, &d)) || (status = check_values(p, values)) || !spec->vectors)
         return status;
     return problem_store(p, problem_result(p, 1, spec->dtype, n, n), d.a, WHOLE);
 }
@@ -149,13 +160,14 @@ rill_status run_svd(struct problem *p)
     const rill_matrices *spec = p->spec;
     int64_t m = spec->m, n = spec->n, k = MIN(m, n);
     bool is_full = spec->vectors == RILL_ALL_VECTORS;
+    struct matrix values = problem_result(p, spec->vectors > 0, dtype_real(spec->dtype), 1, k);
     struct driver d = {
         .left.lead = 1,
         .right.lead = 1,
         .job = is_full         ? "A"
                : spec->vectors ? "S"
                                : "N",
-        .values = problem_result(p, spec->vectors > 0, dtype_real(spec->dtype), 1, k).at,
+        .values = values.at,
         .reals = is_complex(spec->dtype) ? 7 * k + (spec->vectors ? 6 * k * k : 0) : 0,
         .integers = 8 * k,
     };
@@ -163,12 +175,12 @@ rill_status run_svd(struct problem *p)
     if ((status = check_order(p)) || (status = scratch_matrix(p, m, n, true, &d.a)))
         return status;
     if (!spec->vectors)
-        return drive(p, svd, &d);
+        return (status = drive(p, svd, &d)) ? status : check_values(p, values);
     struct matrix u = problem_result(p, 0, spec->dtype, m, is_full ? m : k);
     struct matrix vh = problem_result(p, 2, spec->dtype, is_full ? n : k, n);
     if ((status = scratch_matrix(p, m, u.columns, true, &d.left)) ||
         (status = scratch_matrix(p, vh.rows, n, true, &d.right)) || (status = drive(p, svd, &d)) ||
-        (status = problem_store(p, u, d.left, WHOLE)))
+        (status = check_values(p, values)) || (status = problem_store(p, u, d.left, WHOLE)))
         return status;
     return problem_store(p, vh, d.right, WHOLE);
 }
@@ -224,8 +236,9 @@ rill_status run_eig(struct problem *p)
         (status = scratch_matrix(p, n, vectors.columns, true, &d.right)) ||
         (status = drive(p, eig, &d)))
         return status;
-    if (is_complex(spec->dtype))
-        return spec->vectors ? problem_store(p, vectors, d.right, WHOLE) : RILL_OK;
-    join_parts(&d, values, vectors);
-    return RILL_OK;
+    if (!is_complex(spec->dtype))
+        join_parts(&d, values, vectors);
+    else if (spec->vectors)
+        status = problem_store(p, vectors, d.right, WHOLE);
+    return status ? status : check_values(p, values);
 }

@@ -93,6 +93,17 @@ rill_status scratch_matrix(struct problem *p, int64_t rows, int64_t columns, boo
 
 /* ---- The stack ---- */
 
+/* Least squares give theirs to a factorisation, so that a NaN in them is named as a solver's is. */
+static rill_status check_right_sides(struct problem *p)
+{
+    const rill_matrices *spec = p->spec;
+    if (!spec->columns || spec->routine < RILL_ROUTINE_QR)
+        return RILL_OK;
+    struct matrix b;
+    rill_status status = scratch_matrix(p, spec->m, spec->columns, false, &b);
+    return status ? status : problem_load(p, &spec->b, b, NULL);
+}
+
 static rill_status run_one(struct problem *p)
 {
     static routine_fn *const routines[] = {
@@ -107,7 +118,8 @@ static rill_status run_one(struct problem *p)
         [RILL_ROUTINE_SVD] = run_svd,
     };
     p->used = 0;
-    rill_status status = routines[p->spec->routine](p);
+    rill_status status = check_right_sides(p);
+    status = status ? status : routines[p->spec->routine](p);
     while (p->n_borrowed > 0) {
         p->n_borrowed--;
         p->cpu->host->give_back(p->cpu->device, p->borrowed[p->n_borrowed].at,

@@ -83,9 +83,13 @@ rill_status run_solve_triangular(struct problem *p)
     struct system s;
     if (system_load(p, &s))
         return s.graph.status;
-    for (int64_t i = 0; i < s.a.rows; i++)
-        if (is_vanishing(cabs(number_at(element_of(s.a, i, i), s.a.dtype)), s.a.dtype))
+    for (int64_t i = 0; i < s.a.rows; i++) {
+        double pivot = size_at(s.a, i, i);
+        if (is_overflowing(pivot, s.a.dtype))
+            return problem_fail(p, OVERFLOWS);
+        if (is_vanishing(pivot, s.a.dtype))
             return problem_fail(p, "is singular");
+    }
     system_add_substitution(&s, LOWER);
     return graph_finish(&s.graph);
 }

@@ -33,9 +33,12 @@ static rill_tensor *significant(rill_scope *s, rill_tensor *values, rill_tensor 
     return IF(F(less_equal, values, MUL(largest, AS_COLUMN(rtol))), N(0), values);
 }
 
-static struct decomposed decomposition(rill_scope *s, rill_tensor *a, rill_tensor *rtol)
+/* It fails if `b`, which may be NULL, is not finite. */
+static struct decomposed decomposition(rill_scope *s, rill_tensor *a, rill_tensor *b,
+                                       rill_tensor *rtol)
 {
-    struct factors f = run_routine(s, RILL_ROUTINE_SVD, RILL_REDUCED_VECTORS, a, NULL);
+    b = b && !is_error(b) && tensor_count(b) ? b : NULL;
+    struct factors f = run_routine(s, RILL_ROUTINE_SVD, RILL_REDUCED_VECTORS, a, b);
     return (struct decomposed){a, f.at[0], significant(s, f.at[1], rtol), f.at[2]};
 }
 
@@ -92,13 +95,11 @@ static void shorten(rill_scope *s, struct system *system)
     int64_t n = columns_of(a), columns = n + columns_of(b);
     if (rows_of(a) < 2 * columns || columns > 2 * n)
         return;
-    /* The kernel refuses what is not finite, so that is put back afterwards as NaN. */
-    rill_tensor *zeros_or_nans = F(sum, SUB(b, b), RILL_AXES(-2), true);
-    rill_tensor *both = F(concat, TENSORS(a, IF(F(isfinite, b), b, N(0))), -1);
-    rill_tensor *r = run_routine(s, RILL_ROUTINE_QR, RILL_NO_VECTORS, both, NULL).at[0];
+    rill_tensor *both = F(concat, TENSORS(a, b), -1), *checked = tensor_count(b) ? b : NULL;
+    rill_tensor *r = run_routine(s, RILL_ROUTINE_QR, RILL_NO_VECTORS, both, checked).at[0];
     r = F(narrow, r, -2, 0, n);
     system->a = F(narrow, r, -1, 0, n);
-    system->b = ADD(F(narrow, r, -1, n, columns), zeros_or_nans);
+    system->b = F(narrow, r, -1, n, columns);
 }
 
 rill_tensor *rill_lstsq(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tensor *rtol,
@@ -111,7 +112,7 @@ rill_tensor *rill_lstsq(rill_scope *s, rill_tensor *a, rill_tensor *b, rill_tens
     if (is_error(rtol))
         return op_end_factors(s, (struct factors){2, {rtol, rtol}}, rank, NULL);
     shorten(s, &system);
-    struct decomposed d = decomposition(s, system.a, rtol);
+    struct decomposed d = decomposition(s, system.a, system.b, rtol);
     rill_tensor *x = system_solution(s, &system, least_squares(s, d, system.b));
     return rank ? op_end_factors(s, (struct factors){2, {x, rank_from(s, d.values)}}, rank, NULL)
                 : op_end(s, x);
@@ -128,7 +129,7 @@ rill_tensor *rill_pinv(rill_scope *s, rill_tensor *x, rill_tensor *rtol)
     dims_set(&dims, tensor_shape(x));
     dims.at[x->rank - 2] = dims.at[x->rank - 1] = MIN(rows_of(x), columns_of(x));
     rill_tensor *identity = identities(s, dtype_computed(x->dtype), dims_shape(&dims));
-    struct decomposed d = decomposition(s, WIDENED(x, x->dtype), rtol);
+    struct decomposed d = decomposition(s, WIDENED(x, x->dtype), NULL, rtol);
     rill_tensor *y = rows_of(x) > columns_of(x)
                          ? ADJOINT(least_squares(s, adjoint_of(s, d), identity))
                          : least_squares(s, d, identity);

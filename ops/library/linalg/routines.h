@@ -13,7 +13,8 @@ struct factors {
 };
 
 /* `a` and `b` have one stack, and one dtype, which kernels compute in. They may be empty, or
- * errors. `b` is NULL, except for a solver. Nothing is recorded. */
+ * errors. A solver needs `b`. For a QR or an SVD, it is NULL, or elements that are only checked to
+ * be finite. Nothing is recorded. */
 struct factors run_routine(rill_scope *s, rill_routine routine, rill_vectors vectors,
                            rill_tensor *a, rill_tensor *b);
 

@@ -71,11 +71,11 @@ typedef struct {
 /* One launch of a Fourier transform; see fourier/plan.h. */
 typedef struct {
     Index first_outer, inner, n, terms, size;
-    Index length, done;    /* of its own transforms; and the product of the earlier passes' */
-    Index columns, shift;  /* how many transforms it does; and a group has 2^shift of them */
+    Index length, done;   /* of its own transforms; and the product of the earlier passes' */
+    Index columns, shift; /* how many transforms it does; and a group has 2^shift of them */
     Index stages, n_stages, places; /* the first and the last say where in the schedule they are */
-    Roots turns, halves;   /* of `size`, between passes; and of `n`, for real numbers */
-    Index chirp;           /* where it is in the tables, if `size` is more than `terms` */
+    Roots turns, halves;            /* of `size`, between passes; and of `n`, for real numbers */
+    Index chirp;                    /* where it is in the tables, if `size` is more than `terms` */
     Index reads_operand, filters, writes_result, is_inverse;
 } Pass;
 

@@ -8,7 +8,7 @@
 /* clang-format off */
 #define ROUTINES(X, p) \
     X(p, gemm, "__real_") X(p, gemv, "__real_") X(p, larfb, "__real_") X(p, trsm, "") X(p, trsv, "") \
-    X(p, potrf, "") X(p, getrf2, "") X(p, geqrt3, "")
+    X(p, potrf, "") X(p, getrf2, "") X(p, geqrt2, "") X(p, geqrt3, "")
 /* clang-format on */
 
 #define DECLARE(prefix, name, symbol) \

@@ -22,6 +22,7 @@ typedef void trsv_fn(letter uplo, letter trans, letter diagonal, integer n, cons
 typedef void potrf_fn(letter uplo, integer n, void *a, integer, int *info, size_t);
 typedef void getrf2_fn(integer m, integer n, void *a, integer, int *pivots, int *info);
 typedef void geqrt3_fn(integer m, integer n, void *a, integer, void *t, integer, int *info);
+typedef geqrt3_fn geqrt2_fn;
 typedef void larfb_fn(letter side, letter trans, letter direction, letter storage, integer m,
                       integer n, integer k, const void *v, integer, const void *t, integer, void *c,
                       integer, void *work, integer, size_t, size_t, size_t, size_t);
@@ -34,6 +35,7 @@ struct lapack {
     trsv_fn *trsv;
     potrf_fn *potrf;
     getrf2_fn *getrf2;
+    geqrt2_fn *geqrt2;
     geqrt3_fn *geqrt3;
     larfb_fn *larfb;
 };

@@ -29,9 +29,12 @@ static rill_status factorise_panel(void *context, struct step step)
 {
     const struct qr *qr = context;
     struct matrix panel = panel_of(qr, step.k), t = columns_of(qr->t, step.k * qr->tile, qr->tile);
+    const struct lapack *lapack = lapack_for(t.dtype);
+    /* The recursive routine spends a thin or small panel's time on calls and on packing. */
+    bool is_plain = panel.columns <= 8 || panel.rows * panel.columns <= 1024;
     int info;
-    lapack_for(t.dtype)->geqrt3(INT(panel.rows), INT(panel.columns), MATRIX(panel), MATRIX(t),
-                                &info);
+    (is_plain ? lapack->geqrt2 : lapack->geqrt3)(INT(panel.rows), INT(panel.columns), MATRIX(panel),
+                                                 MATRIX(t), &info);
     return RILL_OK;
 }
 

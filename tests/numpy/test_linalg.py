@@ -376,6 +376,14 @@ def test_values_that_do_not_fit_are_named(s: Scope, dtype: str, op: str) -> None
     assert_fails_at(s, op, x, "[1]", "overflows")
 
 
+@pytest.mark.parametrize("n", [2, 20])
+@pytest.mark.parametrize("dtype", FULL)
+def test_a_denormal_pivot_is_singular_at_any_order(s: Scope, dtype: str, n: int) -> None:
+    x = np.array([np.eye(n), np.eye(n) * float(limits(dtype).smallest_normal) / 2], dtype)
+    for op in "solve", "solve_triangular":
+        assert_fails_at(s, op, x, "[1]", "singular")
+
+
 @pytest.mark.parametrize("op", ["solve", "solve_triangular", "inv"])
 @pytest.mark.parametrize("dtype", COMPLEXES)
 def test_a_pivot_with_no_reciprocal_is_named(s: Scope, dtype: str, op: str) -> None:

@@ -96,7 +96,10 @@ static ALWAYS_INLINE mask OWN(solve_of)(vector *a, vector *b, const int n, int c
 
 static ALWAYS_INLINE mask OWN(solve_lower_of)(vector *a, vector *b, const int n, int columns)
 {
-    return OWN(are_finite)(a, n * n) & OWN(substitute)(a, b, n, columns, false);
+    mask is_sure = OWN(are_finite)(a, n * n);
+    for (int i = 0; i < n; i++)
+        is_sure &= OWN(is_normal)(a[i * n + i]);
+    return is_sure & OWN(substitute)(a, b, n, columns, false);
 }
 
 static ALWAYS_INLINE mask OWN(determinant_of)(vector *a, vector *b, const int n, int columns)

@@ -376,7 +376,7 @@ typedef enum rill_vectors {
 } rill_vectors;
 
 /** A routine for each matrix of a stack. A fault in one must fail the kernel, and name its index.
- */
+ * A QR or an SVD may have a `b` too, which is only checked to be finite. */
 typedef struct rill_matrices {
     rill_routine routine;
     rill_vectors vectors;

@@ -16,15 +16,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* What OpenBLAS was built to expect, and room for its offsets. A call touches only what it packs.
+/* A product packs about 8 KiB at most for each row of its result, and a block of the other operand.
  */
-#define BUFFER_BYTES (129 * MIB)
+enum { MOST_ROWS = 4096 };
+#define PRODUCT_BYTES (64 * MIB)
 
 /* A thread goes back to the slot that it had last, so each soon has one to itself, whose pages are
  * on its own node. A slot has no buffer until it is first taken. */
 struct slot {
     _Alignas(CACHE_LINE) pthread_mutex_t lock;
     void *buffer;
+    size_t bytes;
 };
 
 static _Thread_local struct slot *this_calls_slot;
@@ -83,7 +85,7 @@ void blas_free(struct blas *blas)
 {
     for (size_t i = 0; i < blas->n_slots; i++)
         if (blas->slots[i].buffer)
-            munmap(blas->slots[i].buffer, BUFFER_BYTES);
+            munmap(blas->slots[i].buffer, blas->slots[i].bytes);
     free(blas);
 }
 
@@ -100,17 +102,25 @@ static struct slot *lock_a_slot(struct blas *blas)
     return slot;
 }
 
+static void try_to_grow(struct slot *slot, size_t bytes)
+{
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return;
+    if (slot->buffer)
+        munmap(slot->buffer, slot->bytes);
+    slot->buffer = pages;
+    slot->bytes = bytes;
+}
+
 /* It is locked, or NULL. With no room for another buffer, callers take turns at those that there
  * are. */
-static struct slot *take_slot(struct blas *blas)
+static struct slot *take_slot(struct blas *blas, size_t bytes)
 {
     struct slot *slot = lock_a_slot(blas);
-    if (!slot->buffer) {
-        void *pages =
-            mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        slot->buffer = pages == MAP_FAILED ? NULL : pages;
-    }
-    for (size_t i = 0; !slot->buffer; i++) {
+    if (slot->bytes < bytes)
+        try_to_grow(slot, bytes);
+    for (size_t i = 0; slot->bytes < bytes; i++) {
         pthread_mutex_unlock(&slot->lock);
         if (i == blas->n_slots)
             return NULL;
@@ -121,10 +131,10 @@ static struct slot *take_slot(struct blas *blas)
     return slot;
 }
 
-rill_status blas_begin(struct blas *blas)
+rill_status blas_begin(struct blas *blas, size_t bytes)
 {
-    this_calls_slot = take_slot(blas);
-    return this_calls_slot ? RILL_OK : fail_memory(BUFFER_BYTES, "OpenBLAS's work");
+    this_calls_slot = take_slot(blas, bytes);
+    return this_calls_slot ? RILL_OK : fail_memory(bytes, "OpenBLAS's work");
 }
 
 void blas_end(void)
@@ -190,10 +200,8 @@ static void multiply_matrices(const struct gemm *g)
     }
 }
 
-/* A call packs about 8 KiB for each row of its result, and those pages stay. */
 static void multiply_in_blocks(const struct gemm *whole)
 {
-    enum { MOST_ROWS = 4096 };
     size_t size = dtypes[whole->dtype].size;
     size_t a_step = whole->a_layout->transposed ? 1 : (size_t)whole->a_layout->lead;
     struct gemm block = *whole;
@@ -207,7 +215,7 @@ static void multiply_in_blocks(const struct gemm *whole)
 
 rill_status blas_gemm(struct blas *blas, const struct gemm *g)
 {
-    rill_status status = blas_begin(blas);
+    rill_status status = blas_begin(blas, PRODUCT_BYTES);
     if (status)
         return status;
     bool is_real = g->dtype == RILL_FLOAT32 || g->dtype == RILL_FLOAT64;

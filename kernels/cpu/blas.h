@@ -9,8 +9,8 @@ struct blas *blas_new(size_t workers);
 void blas_free(struct blas *blas);
 
 /* Around any call into OpenBLAS, which gets one of those. The thread must not wait for tasks in
- * between. Once the first has succeeded, it always does. */
-rill_status blas_begin(struct blas *blas);
+ * between. Once it has succeeded for a size, it always does. */
+rill_status blas_begin(struct blas *blas, size_t bytes);
 void blas_end(void);
 
 /* That buffer, which is free to use between calls. */

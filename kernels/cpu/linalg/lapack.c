@@ -30,7 +30,8 @@ static _Thread_local struct lapack_call *present;
 
 rill_status lapack_begin(struct lapack_call *call)
 {
-    rill_status status = blas_begin(call->cpu->blas);
+    /* What OpenBLAS expects for calls of any size, and room for its offsets. */
+    rill_status status = blas_begin(call->cpu->blas, 129 * MIB);
     present = status ? NULL : call;
     return status;
 }

@@ -92,6 +92,16 @@ TEST(roots_of_unity_are_rounded_once)
     EXPECT(fft_root(1, 3).re == -0.5 && fft_root(1, 4).re == 0 && fft_root(1, 4).im == -1);
 }
 
+TEST(opposite_roots_are_conjugates)
+{
+    for (int64_t n = 1; n < 1000; n++) {
+        for (int64_t k = 0; k <= n / 2; k++) {
+            struct root root = fft_root(k + 3 * n, n), opposite = fft_root(-k, n);
+            EXPECT(root.re == opposite.re && root.im == -opposite.im);
+        }
+    }
+}
+
 /* Term k by the definition. Half a spectrum is completed with its conjugates. */
 static void add_terms(number sum[2], const struct form *f, struct values x, int64_t n, int64_t k,
                       number (*roots)[2])

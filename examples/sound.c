@@ -24,10 +24,11 @@ static uint64_t number_at(const unsigned char bytes[], int size, bool is_big_end
     return number;
 }
 
-/* A program that writes to a pipe cannot go back to fill in the length. */
+/* A program that writes to a pipe cannot go back to fill in the length, so it gives about the
+ * largest that is signed, or unsigned. */
 static bool is_placeholder(uint64_t bytes)
 {
-    return bytes == UINT32_MAX || (bytes >= 0x7fff0000 && bytes <= 0x80000000);
+    return bytes >= 0xffff0000 || (bytes >= 0x7fff0000 && bytes <= 0x80000000);
 }
 
 /* After 12 bytes come chunks, each with a name and a length. RF64 has the samples' at byte 28. */
@@ -49,19 +50,21 @@ static struct extent find_samples(int descriptor)
     return (struct extent){0};
 }
 
-/* Such as "LIST", "ID3" or "TAG". */
+/* Such as "LIST", "ID3", "TAG" or "_PMX". */
 static bool has_name_at(int descriptor, int64_t at)
 {
     unsigned char name[3];
-    return pread(descriptor, name, sizeof name, at) == sizeof name && isalpha(name[0]) &&
-           isalnum(name[1]) && isalnum(name[2]);
+    return pread(descriptor, name, sizeof name, at) == sizeof name &&
+           (isalpha(name[0]) || name[0] == '_') && isalnum(name[1]) && isalnum(name[2]);
 }
 
 static rill_status check_length(int descriptor, int64_t file_bytes)
 {
     enum { MOST_PADDING = 4096 };
     struct extent samples = find_samples(descriptor);
-    if (!samples.start)
+    /* Some programs give the length of the whole file, or of its outermost chunk. */
+    uint64_t rest = (uint64_t)file_bytes - samples.bytes;
+    if (!samples.start || rest == 0 || rest == 8)
         return RILL_OK;
     unsigned long long listed = samples.bytes, present = (uint64_t)(file_bytes - samples.start);
     if (listed > present)

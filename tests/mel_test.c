@@ -195,7 +195,11 @@ TEST_IF(every_sample_format_and_name_gives_the_same, NEEDS_SNDFILE)
         {"in/twin.Wav", "out/twin.Wav.npy", {RATE, FLOATING, 32, 2}},
         {"in/twin.b.wav", "out/twin.b.npy", {RATE, FLOATING, 64, 3}},
         {"in/piped.wav", "out/piped.npy", {RATE, PCM, 16, 1}},
+        {"in/streamed.wav", "out/streamed.npy", {RATE, PCM, 16, 1}},
+        {"in/whole.wav", "out/whole.npy", {RATE, PCM, 16, 1}},
+        {"in/outer.wav", "out/outer.npy", {RATE, PCM, 16, 1}},
         {"in/tagged.wav", "out/tagged.npy", {RATE, PCM, 16, 1}},
+        {"in/xmp.wav", "out/xmp.npy", {RATE, PCM, 16, 1}},
     };
     start(NULL);
     make_chirp(3001);
@@ -203,6 +207,10 @@ TEST_IF(every_sample_format_and_name_gives_the_same, NEEDS_SNDFILE)
         write_wav(cases[i].file, 3001, cases[i].format);
     overwrite("in/piped.wav", 4, UINT32_MAX);
     overwrite("in/piped.wav", HEADER - 4, UINT32_MAX);
+    overwrite("in/streamed.wav", HEADER - 4, UINT32_MAX - (HEADER - 8));
+    overwrite("in/whole.wav", HEADER - 4, HEADER + 2 * 3001);
+    overwrite("in/outer.wav", HEADER - 4, HEADER - 8 + 2 * 3001);
+    EXPECT_EQ(run("printf '_PMX%%9000s' >>in/xmp.wav"), 0);
     EXPECT_EQ(run("printf 'ID3%%9000s' >>in/tagged.wav; echo >in/._LOUD.WAV; echo >in/wav"), 0);
     EXPECT_THAT(run("mel in/ out && ls -q out | wc -l") == 0, "%s", errors);
     EXPECT_EQ(strtol(out, NULL, 10), COUNT_OF(cases));

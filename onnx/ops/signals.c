@@ -96,6 +96,9 @@ static rill_tensor *stft(struct onnx_call *c)
     int64_t step = INTEGER(IN(1), 1), n = INTEGER(IN(3), IN(2) ? COUNT(IN(2)) : DIM(x, 1));
     if (!HAS_RANK(x, 3, 3) || step < 1 || n < 1 || n > DIM(x, 1))
         return REFUSE("its frames do not fit a signal of shape %s", SHAPE_TEXT(SHAPE(X)));
+    if (IN(2) && COUNT(IN(2)) != n)
+        return REFUSE("its window has %" PRId64 " samples, and its frames have %" PRId64,
+                      (int64_t)COUNT(IN(2)), n);
     rill_tensor *frames = frames_of(c, x, n, step);
     return transformed(c, IN(2) ? MUL(frames, VIEW(IN(2), n, 1)) : frames, n, 2, false);
 }

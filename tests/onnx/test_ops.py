@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from binding import RillError
 from graphs import agree, assert_close, floats, integers, ints, one_node
 from running import Model
 
@@ -263,6 +264,12 @@ def test_frames(scope, samples, n, step, parts):
     expected = np.fft.fft(frames * window)[..., : n // 2 + 1 if parts == 1 else n]
     case = one_node("STFT", [x, np.int64(step), window], 17, onesided=int(parts == 1))
     check_transform(scope, case, expected)
+
+
+def test_a_window_must_be_as_long_as_a_frame(scope):
+    model, inputs = one_node("STFT", [floats(1, 50, 1), np.int64(4), floats(9), np.int64(16)], 17)
+    with pytest.raises(RillError, match="its window has 9 samples, and its frames have 16"):
+        Model(scope, model).start(inputs)[0].read()
 
 
 def test_gradients_flow_through_frames(scope):

@@ -128,6 +128,23 @@ def test_the_error_is_within_twice_numpys(
         assert ours <= 2 * distance(numpys(x, n, norm="ortho"), want), n
 
 
+@each("dtype", ["float32", "float64"])
+@each("op", ["fft", "ifft", "rfft", "irfft"])
+def test_values_at_the_ends_of_the_range(s: Scope, op: str, dtype: str) -> None:
+    """The limits of docs/accuracy.md, on noise, a constant, two chirps and an impulse."""
+    info, given = np.finfo(dtype), dtype if op in FROM_REALS else result_dtype("fft", dtype)
+    for n, norm in itertools.product([1, 2, 15, 400, 1024, 263, 526, 4099], NORMS):
+        j, random = np.arange(n), np.random.default_rng(n).uniform(0, 2 * np.pi, n)
+        angles = np.stack([random, 0 * j, np.pi * j * j / n, -np.pi * j * j / n])
+        x = np.vstack([np.exp(1j * angles), j == n // 3])
+        x = (x.real if op in FROM_REALS else x).astype(given)
+        want = getattr(np.fft, op)(widest(x), n, 1, norm)
+        for size in info.max / (8 * n), info.smallest_normal * 8 * n:
+            got = widest(s.call(op, x * size, n, 1, f"fft_{norm}").read()) / size
+            for row, exact in zip(got, want, strict=True):
+                assert distance(row, exact) <= 8 * info.eps * np.linalg.norm(exact), (n, size)
+
+
 @each("n", [30, 67, 1024, 4099, 10_000])
 @each("op", ["fft", "rfft", "irfft"])
 def test_the_layout_changes_no_bits(s: Scope, op: str, n: int) -> None:

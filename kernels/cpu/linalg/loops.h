@@ -12,6 +12,9 @@ enum { TINY_ORDER = 16, SMALL_ORDER = 128, BAND_VECTORS = 4, WIDEST_VECTOR = 64 
  * lane whose result is in doubt, as for a matrix that is nearly singular or is not finite. */
 typedef uint32_t tiny_fn(void *a, void *b, int n, int columns);
 
+/* Solve with a lower triangle of any strides, in place in the `n` rows of `band`. */
+typedef void band_fn(void *band, const void *t, int64_t down, int64_t across, int n, bool is_unit);
+
 struct real_loops {
     int lanes;
     tiny_fn *cholesky;            /* into `a` */
@@ -27,9 +30,7 @@ struct real_loops {
                               int64_t columns);
     /* LU with partial pivoting, in place, of a small matrix whose rows are whole vectors. */
     void (*factorise)(void *a, int n, int lead, int pivots[]);
-    /* Solve with a lower triangle of any strides, for `n` rows of BAND_VECTORS vectors. */
-    void (*solve_band)(void *band, const void *t, int64_t down, int64_t across, int n,
-                       bool is_unit);
+    band_fn *solve_band, *solve_column; /* whose rows are BAND_VECTORS vectors, or one number */
 };
 
 struct linalg_loops {

@@ -93,7 +93,8 @@ static void solve_in_bands(struct matrix t, enum triangle triangle, struct matri
     const struct cpu *cpu = lapack_present()->cpu;
     const struct real_loops *loops = real_loops(cpu, t.dtype);
     char *room = blas_buffer();
-    int64_t width = (int64_t)BAND_VECTORS * loops->lanes;
+    band_fn *solve = b.columns == 1 ? loops->solve_column : loops->solve_band;
+    int64_t width = b.columns == 1 ? 1 : (int64_t)BAND_VECTORS * loops->lanes;
     int64_t last = triangle == UPPER ? t.rows - 1 : 0, way = triangle == UPPER ? -1 : 1;
     struct source factors = source_of(t);
     for (int64_t first = 0; first < b.columns; first += width) {
@@ -104,8 +105,8 @@ static void solve_in_bands(struct matrix t, enum triangle triangle, struct matri
         band = (struct matrix){element_of(band, last, 0), t.dtype, part.rows, part.columns,
                                way * width};
         matrix_copy(cpu, band, source_of(part));
-        loops->solve_band(room, element_of(t, last, last), way * factors.down, way * factors.across,
-                          (int)t.rows, triangle == UNIT_LOWER);
+        solve(room, element_of(t, last, last), way * factors.down, way * factors.across,
+              (int)t.rows, triangle == UNIT_LOWER);
         matrix_copy(cpu, part, source_of(band));
     }
 }
@@ -129,6 +130,10 @@ static void solve_reals(struct matrix t, enum triangle triangle, struct matrix b
 
 void solve_triangle(struct matrix t, enum triangle triangle, struct matrix b)
 {
+    if (!is_complex(t.dtype)) {
+        solve_reals(t, triangle, b);
+        return;
+    }
     const struct lapack *lapack = lapack_for(t.dtype);
     letter half = stored_half(t, triangle), diagonal = triangle == UNIT_LOWER ? "U" : "N";
     double complex one;
@@ -136,8 +141,6 @@ void solve_triangle(struct matrix t, enum triangle triangle, struct matrix b)
     if (b.columns == 1)
         lapack->trsv(half, operation(t), diagonal, INT(t.rows), MATRIX(t), b.at,
                      INT(source_of(b).down));
-    else if (!is_complex(t.dtype))
-        solve_reals(t, triangle, b);
     else if (b.by_columns)
         lapack->trsm("L", half, operation(t), diagonal, INT(b.rows), INT(b.columns), &one,
                      MATRIX(t), MATRIX(b));

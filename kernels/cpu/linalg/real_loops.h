@@ -3,6 +3,7 @@
  *   OWN(name)           a name for this type
  *   real, word, vector  the type, a signed integer of its size, and a vector of it
  *   FUSED(a, b, c)      a b + c, on vectors
+ *   LESS_PRODUCT        c - a b, in the same way
  *   LIMIT(name)         from <float.h>
  */
 
@@ -121,4 +122,5 @@ static ALWAYS_INLINE void OWN(swap_where)(mask condition, vector *a, vector *b, 
 #undef word
 #undef vector
 #undef FUSED
+#undef LESS_PRODUCT
 #undef LIMIT

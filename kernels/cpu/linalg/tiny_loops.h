@@ -8,7 +8,7 @@ static ALWAYS_INLINE vector OWN(size)(vector x)
 static ALWAYS_INLINE void OWN(subtract)(vector *from, vector factor, const vector *row, int n)
 {
     for (int j = 0; j < n; j++)
-        from[j] = FUSED(-factor, row[j], from[j]);
+        from[j] = LESS_PRODUCT(factor, row[j], from[j]);
 }
 
 static ALWAYS_INLINE vector OWN(largest_of)(const vector *x, int n)
@@ -81,7 +81,7 @@ static ALWAYS_INLINE mask OWN(substitute)(const vector *a, vector *b, const int 
         for (int j = 0; j < columns; j++) {
             vector x = b[i * columns + j];
             for (int k = upper ? i + 1 : 0; k < (upper ? n : i); k++)
-                x = FUSED(-a[i * n + k], b[k * columns + j], x);
+                x = LESS_PRODUCT(a[i * n + k], b[k * columns + j], x);
             b[i * columns + j] = x / a[i * n + i];
         }
     }
@@ -115,7 +115,7 @@ static ALWAYS_INLINE mask OWN(cholesky_of)(vector *a, vector *b, const int n, in
     for (int j = 0; j < n; j++) {
         vector *row = a + j * n, pivot = row[j];
         for (int k = 0; k < j; k++)
-            pivot = FUSED(-row[k], row[k], pivot);
+            pivot = LESS_PRODUCT(row[k], row[k], pivot);
         is_sure &= (mask)(pivot > OWN(size)(row[j]) * SURE_PIVOT) & OWN(is_normal)(pivot);
         SIMD
         for (int lane = 0; lane < LANES; lane++)
@@ -123,7 +123,7 @@ static ALWAYS_INLINE mask OWN(cholesky_of)(vector *a, vector *b, const int n, in
         for (int i = j + 1; i < n; i++) {
             vector x = a[i * n + j];
             for (int k = 0; k < j; k++)
-                x = FUSED(-a[i * n + k], row[k], x);
+                x = LESS_PRODUCT(a[i * n + k], row[k], x);
             a[i * n + j] = x / row[j];
             row[i] = (vector){0};
         }

@@ -51,30 +51,43 @@ static void multiply_reals(struct matrix c, double alpha, struct matrix a, struc
     nest_multiply(nest);
 }
 
+/* `c` lies by columns. A `beta` of 0 clears even NaNs. */
+static void scale_reals(struct matrix c, double beta)
+{
+    if (beta == 0)
+        matrix_zero(c);
+    for (int64_t j = 0; beta != 0 && beta != 1 && j < c.columns; j++)
+        real_loops(lapack_present()->cpu, c.dtype)->scale(element_of(c, 0, j), c.rows, beta);
+}
+
+/* OpenBLAS gets no real product of matrices, because its kernels for small ones on AVX-512 call
+ * malloc() and do not check the result. */
 void multiply(struct matrix c, double complex alpha, struct matrix a, struct matrix b,
               double complex beta)
 {
-    enum { LEAST_SIDE = 8, LEAST_TERMS = 1 << 14 }; /* below these, OpenBLAS is quicker */
     if (!c.by_columns) {
         multiply(transposed(c), alpha, transposed(b), transposed(a), beta);
         return;
     }
     int64_t k = a.columns;
-    if (!is_complex(c.dtype) && (beta == 0 || beta == 1) && MIN(c.rows, c.columns) >= LEAST_SIDE &&
-        c.rows * c.columns * MIN(k, LEAST_TERMS) >= LEAST_TERMS) {
-        multiply_reals(transposed(c), creal(alpha), transposed(b), transposed(a), beta == 1);
-        return;
-    }
     double complex factors[2];
     set_number(&factors[0], c.dtype, alpha);
     set_number(&factors[1], c.dtype, beta);
     const struct lapack *lapack = lapack_for(c.dtype);
-    if (c.rows == 1 && k > 0 && beta == 1 && b.by_columns && !a.conjugated) /* nothing to pack */
+    if (!c.rows || !c.columns)
+        return;
+    if (c.rows == 1 && k > 0 && beta == 1 && b.by_columns && !a.conjugated) { /* nothing to pack */
         lapack->gemv("T", INT(k), INT(c.columns), &factors[0], MATRIX(b), a.at,
                      INT(source_of(a).across), &factors[1], MATRIX(c));
-    else
+    } else if (is_complex(c.dtype)) {
         lapack->gemm(operation(a), operation(b), INT(c.rows), INT(c.columns), INT(k), &factors[0],
                      MATRIX(a), MATRIX(b), &factors[1], MATRIX(c));
+    } else {
+        if (beta != 0 || !k)
+            scale_reals(c, creal(beta));
+        if (k)
+            multiply_reals(transposed(c), creal(alpha), transposed(b), transposed(a), beta != 0);
+    }
 }
 
 /* ---- Triangular solves ---- */

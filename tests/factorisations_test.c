@@ -1,7 +1,6 @@
 /* The CPU's factorisations, by their residuals, at orders on each side of every change of method:
  * vector lanes, one call of LAPACK, and graphs of tiles. */
 #include "tests/array.h"
-#include "tests/report.h"
 
 #include <float.h>
 #include <limits.h>
@@ -339,20 +338,4 @@ TEST_IF(a_thread_with_a_small_stack_can_factorise, NOT_SANITIZED)
     EXPECT(!pthread_create(&thread, &attributes, factorise_small_matrices, NULL));
     pthread_join(thread, NULL);
     pthread_attr_destroy(&attributes);
-}
-
-TEST(a_trace_shows_the_tile_tasks)
-{
-    RECORD(.workers = 2);
-    rill_tensor *a = definite(RILL_FLOAT32, 1, 512);
-    OK(rill_eval(F(cholesky, a, false)));
-    OK(rill_eval(F(det, a)));
-    OK(rill_eval(F(qr, a, false, NULL)));
-    make_report();
-    EXPECT_EQ(figure(entry_in("names", "name", "potrf"), "count"), 4);
-    EXPECT_EQ(figure(entry_in("names", "name", "getrf"), "count"), 4);
-    EXPECT_EQ(figure(entry_in("names", "name", "geqrt"), "count"), 8);
-    /* Which tiles the path takes between the first panel and the last depends on their times. */
-    EXPECT_TEXT(critical_path(), "potrf trsm gemm");
-    EXPECT_TEXT(critical_path(), "gemm potrf");
 }

@@ -308,3 +308,19 @@ TEST_EACH(totals_cover_every_task_of_a_long_run, 1, NOT_SANITIZED)
     EXPECT_TEXT(out, test_full ? "tasks 3,000,000," : "tasks 150,000,");
     EXPECT_TEXT(out, test_full ? "3,000,000 × increment" : "150,000 × increment");
 }
+
+TEST(a_trace_shows_the_tile_tasks_of_factorisations)
+{
+    RECORD(.workers = 2);
+    rill_tensor *a = rill_eye(s, RILL_FLOAT32, 512, 512, 0);
+    OK(rill_eval(rill_cholesky(s, a, false)));
+    OK(rill_eval(rill_det(s, a)));
+    OK(rill_eval(rill_qr(s, a, false, NULL)));
+    make_report();
+    EXPECT_EQ(figure(entry_in("names", "name", "potrf"), "count"), 4);
+    EXPECT_EQ(figure(entry_in("names", "name", "getrf"), "count"), 4);
+    EXPECT_EQ(figure(entry_in("names", "name", "geqrt"), "count"), 8);
+    /* Which tiles the path takes between the first panel and the last depends on their times. */
+    EXPECT_TEXT(critical_path(), "potrf trsm gemm");
+    EXPECT_TEXT(critical_path(), "gemm potrf");
+}
